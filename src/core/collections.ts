@@ -1,0 +1,18 @@
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) append(groups, keyOf(item), item);
+  return groups;
+}
+
+export function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
+}
+
+/** The first of the items with the lowest rank. */
+export function minBy<Item>(items: Iterable<Item>, rankOf: (item: Item) => number): Item | undefined {
+  let lowest: Item | undefined;
+  for (const item of items) if (lowest === undefined || rankOf(item) < rankOf(lowest)) lowest = item;
+  return lowest;
+}

@@ -1,0 +1,60 @@
+import { Duration as IsoDuration } from 'luxon';
+import { z } from 'zod';
+import { BatonflowError } from './errors.ts';
+
+/** Milliseconds, or text such as `'2 days'`, `'1h 30m'` or `'P2D'`. A day is 24 hours. */
+export type Duration = number | string;
+
+const dayMs = 86_400_000;
+const maxDurationMs = 100 * 365 * dayMs;
+
+const unitMs = new Map<string, number>(
+  Object.entries({
+    'ms millisecond milliseconds': 1,
+    's sec secs second seconds': 1000,
+    'm min mins minute minutes': 60_000,
+    'h hr hrs hour hours': 3_600_000,
+    'd day days': dayMs,
+    'w wk wks week weeks': 7 * dayMs,
+  }).flatMap(([spellings, ms]) => spellings.split(' ').map((unit): [string, number] => [unit, ms])),
+);
+
+/** `subject` starts the error's sentence, as in "The timeout". */
+export function parseDuration(duration: Duration, subject: string): number {
+  const read = readDuration(duration);
+  if (typeof read === 'number') return read;
+  throw new BatonflowError('invalid_duration', `${subject} ${read.problem}.`);
+}
+
+/** A duration inside options, read as milliseconds. */
+export const durationSchema: z.ZodType<number, unknown> = z.unknown().transform((duration, context) => {
+  const read = readDuration(duration);
+  if (typeof read === 'number') return read;
+  context.addIssue(read.problem);
+  return z.NEVER;
+});
+
+function readDuration(duration: unknown): number | { problem: string } {
+  const ms = typeof duration === 'string' && duration.length <= 100 ? readText(duration.trim()) : duration;
+  if (typeof ms === 'number' && ms >= 0 && ms <= maxDurationMs) return Math.round(ms);
+  const given = typeof duration === 'string' ? JSON.stringify(duration.slice(0, 100)) : String(duration);
+  if (typeof ms === 'number' && !Number.isNaN(ms)) return { problem: `${given} is not from 0 to 100 years` };
+  return {
+    problem:
+      `${given} is not a duration. Give milliseconds as a number, or text such as "90m", "2 days" or "P2D" ` +
+      '(months and years vary in length, so give those in days)',
+  };
+}
+
+function readText(text: string): number {
+  if (/^p.*\d/i.test(text)) {
+    const iso = IsoDuration.fromISO(text.toUpperCase());
+    return iso.isValid && !iso.years && !iso.months ? iso.toMillis() : Number.NaN;
+  }
+  const parts = [...text.toLowerCase().matchAll(/(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)[\s,]*(?:and\s+)?/gy)];
+  if (parts.length === 0 || parts.map(([part]) => part).join('').length !== text.length) return Number.NaN;
+  return parts.reduce(
+    (ms, [, amount, unit = '']) => ms + Number(amount) * (unitMs.get(unit) ?? Number.NaN),
+    0,
+  );
+}

@@ -1,0 +1,90 @@
+export type ErrorCode =
+  | 'action_failed'
+  | 'data_dir_locked'
+  | 'database_unavailable'
+  | 'engine_closed'
+  | 'forbidden'
+  | 'history_diverged'
+  | 'history_too_long'
+  | 'idempotency_conflict'
+  | 'invalid_argument'
+  | 'invalid_configuration'
+  | 'invalid_duration'
+  | 'invalid_form_data'
+  | 'invalid_identity'
+  | 'invalid_input'
+  | 'invalid_payload'
+  | 'invalid_result'
+  | 'invalid_target'
+  | 'invalid_task'
+  | 'invalid_transaction'
+  | 'non_durable_await'
+  | 'payload_too_large'
+  | 'route_not_found'
+  | 'run_busy'
+  | 'run_canceled'
+  | 'run_ended'
+  | 'run_failed'
+  | 'run_not_found'
+  | 'run_not_stalled'
+  | 'run_stalled'
+  | 'run_terminated'
+  | 'schema_too_new'
+  | 'signal_not_declared'
+  | 'task_already_claimed'
+  | 'task_canceled'
+  | 'task_closed'
+  | 'task_expired'
+  | 'task_not_claimed'
+  | 'task_not_found'
+  | 'unauthenticated'
+  | 'unstorable_value'
+  | 'wait_conflict'
+  | 'wait_timeout'
+  | 'workflow_bug'
+  | 'workflow_not_found';
+
+/** What is wrong with one field. `path` reads like `lines[2].amount`, and is empty for the whole value. */
+export interface FieldIssue {
+  path: string;
+  message: string;
+}
+
+/** Every refusal that Batonflow makes. Match on `code`: messages may be reworded. */
+export class BatonflowError extends Error {
+  override readonly name = 'BatonflowError';
+  readonly code: ErrorCode;
+  readonly issues: FieldIssue[];
+
+  constructor(code: ErrorCode, message: string, details: { issues?: FieldIssue[]; cause?: unknown } = {}) {
+    super(message, 'cause' in details ? { cause: details.cause } : undefined);
+    this.code = code;
+    this.issues = details.issues ?? [];
+  }
+}
+
+const maxIssuesListed = 10;
+const maxIssuesKept = 200;
+
+/** A refusal whose message lists the fields at fault. */
+export function fieldError(code: ErrorCode, summary: string, issues: FieldIssue[]): BatonflowError {
+  const listed = issues
+    .slice(0, maxIssuesListed)
+    .map(({ path, message }) => (path ? `${path}: ${message}` : message).replace(/\.$/, ''));
+  if (issues.length > maxIssuesListed) listed.push(`and ${issues.length - maxIssuesListed} more`);
+  return new BatonflowError(code, `${summary}: ${listed.join('; ')}.`, {
+    issues: issues.slice(0, maxIssuesKept),
+  });
+}
+
+export function formatPath(segments: readonly PropertyKey[]): string {
+  return segments.reduce<string>((path, segment) => {
+    if (typeof segment === 'number') return `${path}[${segment}]`;
+    return path ? `${path}.${String(segment)}` : String(segment);
+  }, '');
+}
+
+/** The tail of a message that offers the valid names. */
+export function listNames(names: Iterable<string>): string {
+  return [...names].join(', ') || 'none';
+}

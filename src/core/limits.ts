@@ -1,0 +1,8 @@
+export const limits = {
+  maxPayloadBytes: 1024 * 1024,
+  maxPayloadDepth: 64,
+  maxIdLength: 255,
+  maxTextLength: 10_000,
+  maxHistoryEvents: 50_000,
+  maxPageSize: 200,
+} as const;

@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { BatonflowError } from './errors.ts';
+import { limits } from './limits.ts';
+import { check } from './validation.ts';
+
+export interface PageOptions {
+  /** 200 at most. By default 50 for a list and 200 for a history. */
+  limit?: number;
+  /** The `nextCursor` of the page before. */
+  cursor?: string | null;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  /** Null on the last page. */
+  nextCursor: string | null;
+}
+
+export const pageFields = {
+  limit: z.int().min(1).max(limits.maxPageSize).default(50),
+  cursor: z.string().max(1000).nullish(),
+};
+
+/** A filter that takes one value or several, read as a list. */
+export function oneOrMany<Value>(value: z.ZodType<Value>): z.ZodType<Value[], unknown> {
+  return z.preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(value).min(1));
+}
+
+/** `items` was read with a limit one higher, which tells whether another page follows. */
+export function toPage<Item>(items: Item[], limit: number, sortKeyOf: (item: Item) => unknown): Page<Item> {
+  const last = items.length > limit ? items[limit - 1] : undefined;
+  return {
+    items: items.slice(0, limit),
+    nextCursor: last ? Buffer.from(JSON.stringify(sortKeyOf(last))).toString('base64url') : null,
+  };
+}
+
+export function readCursor<SortKey>(
+  cursor: string | null | undefined,
+  schema: z.ZodType<SortKey>,
+): SortKey | undefined {
+  if (!cursor) return undefined;
+  try {
+    return schema.parse(JSON.parse(Buffer.from(cursor, 'base64url').toString()));
+  } catch {
+    throw new BatonflowError('invalid_argument', 'The cursor is not a nextCursor that this list gave.');
+  }
+}
+
+const historyPageSchema = z.strictObject({
+  ...pageFields,
+  limit: pageFields.limit.default(limits.maxPageSize),
+});
+
+/** For a history, which has no filter and is mostly read whole. */
+export function readPageOptions(options: PageOptions): z.output<typeof historyPageSchema> {
+  return check(historyPageSchema, options, 'invalid_argument', 'The page');
+}

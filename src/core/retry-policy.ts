@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { type Duration, durationSchema } from './duration.ts';
+
+/** How often, and for how long, an operation is tried. */
+export interface AttemptOptions {
+  retry?: { maxAttempts?: number; initialDelay?: Duration; maxDelay?: Duration };
+  /** The limit on one attempt. */
+  timeout?: Duration;
+}
+
+export interface RetryPolicy {
+  maxAttempts: number;
+  initialDelayMs: number;
+  maxDelayMs: number;
+  timeoutMs: number;
+}
+
+const maxTimeoutMs = 24 * 3_600_000;
+
+export const attemptOptionsSchema = z.strictObject({
+  retry: z
+    .strictObject({
+      maxAttempts: z.int32().min(1).optional(),
+      initialDelay: durationSchema.optional(),
+      maxDelay: durationSchema.optional(),
+    })
+    .optional(),
+  timeout: durationSchema
+    .refine((ms) => ms > 0 && ms <= maxTimeoutMs, 'must be from 1 ms to 24 hours')
+    .optional(),
+});
+
+export type CheckedAttemptOptions = z.output<typeof attemptOptionsSchema>;
+
+/** The action's options win over the operation's. */
+export function retryPolicy(
+  defaultAttempts: number,
+  operation: CheckedAttemptOptions,
+  action: CheckedAttemptOptions = {},
+): RetryPolicy {
+  const initialDelayMs = action.retry?.initialDelay ?? operation.retry?.initialDelay ?? 1000;
+  return {
+    maxAttempts: action.retry?.maxAttempts ?? operation.retry?.maxAttempts ?? defaultAttempts,
+    initialDelayMs,
+    maxDelayMs: action.retry?.maxDelay ?? operation.retry?.maxDelay ?? Math.max(initialDelayMs, 300_000),
+    timeoutMs: action.timeout ?? operation.timeout ?? 300_000,
+  };
+}
+
+/** Doubles with each failure. Up to a quarter is taken off, so that entries which failed together part. */
+export function backoffMs(policy: RetryPolicy, failures: number): number {
+  const delayMs = Math.min(policy.maxDelayMs, policy.initialDelayMs * 2 ** Math.min(failures - 1, 50));
+  return Math.round(delayMs * (1 - Math.random() / 4));
+}
