@@ -1,0 +1,108 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { BatonflowError } from '../core/errors.ts';
+import { wasContended, wasRejected } from './failures.ts';
+
+/** A flush's answer for an item that it skipped, because another transaction holds its row. */
+export const busy: unique symbol = Symbol('busy');
+
+export interface BatcherOptions<Item, Result> {
+  /** Gives one answer per item, in order. */
+  flush(items: Item[]): Promise<(Result | typeof busy)[]>;
+  /** Only items with the same key share a batch. */
+  keyOf(item: Item): string;
+  bytesOf?(item: Item): number;
+}
+
+interface Waiting<Item, Result> {
+  item: Item;
+  resolve(answer: Result | typeof busy | Promise<Result | typeof busy>): void;
+  reject(error: unknown): void;
+}
+
+const maxBatchItems = 250;
+const maxBatchBytes = 4 * 1024 * 1024;
+const maxBusyMs = 30_000;
+
+/** Coalesces single writes into multi-row ones: sent at once when idle, gathered while a flush is in flight. */
+export class Batcher<Item, Result> {
+  readonly #options: BatcherOptions<Item, Result>;
+  readonly #queues = new Map<string, Waiting<Item, Result>[]>();
+
+  constructor(options: BatcherOptions<Item, Result>) {
+    this.#options = options;
+  }
+
+  async submit(item: Item): Promise<Result> {
+    const giveUpAt = performance.now() + maxBusyMs;
+    for (let pauseMs = 1; performance.now() < giveUpAt; pauseMs = Math.min(pauseMs * 2, 100)) {
+      const answer = await this.#enqueue(item);
+      if (answer !== busy) return answer;
+      await delay(pauseMs);
+    }
+    throw stillLocked();
+  }
+
+  #enqueue(item: Item): Promise<Result | typeof busy> {
+    return new Promise((resolve, reject) => {
+      const key = this.#options.keyOf(item);
+      const queue = this.#queues.get(key);
+      if (queue) queue.push({ item, resolve, reject });
+      else void this.#drain(key, [{ item, resolve, reject }]);
+    });
+  }
+
+  async #drain(key: string, queue: Waiting<Item, Result>[]): Promise<void> {
+    this.#queues.set(key, queue);
+    while (queue.length > 0) {
+      // Lets the callers that the last flush answered join the next.
+      await new Promise((resolve) => setImmediate(resolve));
+      await this.#flush(this.#take(queue));
+    }
+    this.#queues.delete(key);
+  }
+
+  #take(queue: Waiting<Item, Result>[]): Waiting<Item, Result>[] {
+    let count = 0;
+    let bytes = 0;
+    for (const { item } of queue) {
+      bytes += this.#options.bytesOf?.(item) ?? 0;
+      if (++count === maxBatchItems || bytes >= maxBatchBytes) break;
+    }
+    return queue.splice(0, count);
+  }
+
+  async #flush(batch: Waiting<Item, Result>[]): Promise<void> {
+    try {
+      const answers = await this.#options.flush(batch.map(({ item }) => item));
+      for (const [index, { resolve }] of batch.entries()) resolve(answers[index] as Result);
+    } catch (error) {
+      // After a lost connection the batch may have committed, so only a refused one is sent again.
+      const sendAgain = wasContended(error) || (wasRejected(error) && batch.length > 1);
+      for (const { item, resolve, reject } of batch) {
+        if (sendAgain) resolve(this.#flushAlone(item));
+        else reject(error);
+      }
+    }
+  }
+
+  /** Runs beside the queue, so that the item at fault holds up no other. */
+  async #flushAlone(item: Item): Promise<Result | typeof busy> {
+    const giveUpAt = performance.now() + maxBusyMs;
+    while (performance.now() < giveUpAt) {
+      try {
+        return (await this.#options.flush([item]))[0] as Result;
+      } catch (error) {
+        if (!wasContended(error)) throw error;
+      }
+    }
+    throw stillLocked();
+  }
+}
+
+function stillLocked(): BatonflowError {
+  return new BatonflowError(
+    'run_busy',
+    `Another transaction has held this run for ${maxBusyMs / 1000} seconds, and nothing was written. ` +
+      'If that transaction is the one around this call, pass it as { tx }.',
+  );
+}

@@ -1,0 +1,137 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { BatonflowError } from '../core/errors.ts';
+import { CallerTransactions } from './caller-transactions.ts';
+import { explain } from './failures.ts';
+import { nothing, Sql, sql } from './sql.ts';
+import { runStatement } from './statements.ts';
+import type { Adapter, Connection, Queryable, Transaction, Tx } from './types.ts';
+
+const begin = 'begin isolation level read committed';
+
+// A batch gives up on a lock that someone else holds, and a paused worker gives up the locks that it holds.
+const beginBounded = `${begin}; set local lock_timeout = '250ms';
+  set local idle_in_transaction_session_timeout = '60s'`;
+
+/** Statements and transactions, the same on every adapter. */
+export class Database implements Queryable {
+  readonly adapter: Adapter;
+  readonly #sharded: boolean;
+  readonly #callerTransactions = new CallerTransactions();
+  readonly #enclosing = new AsyncLocalStorage<{ tx?: Tx }>();
+
+  static async over(adapter: Adapter): Promise<Database> {
+    const citus = await new Database(adapter, false).query(
+      sql`select from pg_extension where extname = 'citus'`,
+    );
+    return new Database(adapter, citus.length > 0);
+  }
+
+  private constructor(adapter: Adapter, sharded: boolean) {
+    this.adapter = adapter;
+    this.#sharded = sharded;
+  }
+
+  query<Row = never>(statement: Sql): Promise<Row[]> {
+    return this.adapter.withConnection((connection) => this.#on(connection).query<Row>(statement));
+  }
+
+  onShard(alias: string, batch: readonly { tenant: string }[]): Sql {
+    return this.#sharded ? new Sql([`and ${alias}.tenant = `, ''], [batch[0]?.tenant]) : nothing;
+  }
+
+  /** Work with the same key may share a statement. */
+  batchKey({ tenant }: { tenant: string }): string {
+    return this.#sharded ? tenant : '';
+  }
+
+  /** Waits for locks as long as it takes. */
+  transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#transact(begin, work);
+  }
+
+  /** Fails rather than wait long for a lock. The embedded database has no one to wait for. */
+  batchTransaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#transact(this.adapter.embedded ? begin : beginBounded, work);
+  }
+
+  /** Opens a transaction for the host's own statements. */
+  hostTransaction<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result> {
+    this.refuseReentry('engine.transaction');
+    return this.#transact(begin, (transaction, client) =>
+      this.#callerTransactions.lend(client, transaction, async (tx) => {
+        if (!this.adapter.embedded) return work(tx);
+        const enclosing: { tx?: Tx } = { tx };
+        try {
+          return await this.#enclosing.run(enclosing, work, tx);
+        } finally {
+          enclosing.tx = undefined;
+        }
+      }),
+    );
+  }
+
+  /** Runs `work` inside the caller's open transaction, on that connection alone. */
+  join<Result>(tx: Tx, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#callerTransactions.join(tx, this.#on({ client: tx, keepsSession: false }), work);
+  }
+
+  /** Runs `work` in the caller's transaction, or without one in its own. */
+  write<Result>(tx: Tx | undefined, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return tx ? this.join(tx, work) : this.transaction(work);
+  }
+
+  /** Where a caller's reads go: the embedded database's one connection may be in the caller's own hands. */
+  reader(tx?: Tx): Queryable {
+    const client = tx ?? this.#enclosing.getStore()?.tx;
+    return client ? this.#on({ client, keepsSession: false }) : this;
+  }
+
+  /** Throws where `operation` would wait for ever on the connection that its own caller holds. */
+  refuseReentry(operation: string): void {
+    if (!this.#enclosing.getStore()?.tx) return;
+    throw new BatonflowError(
+      'invalid_transaction',
+      `${operation} was called inside engine.transaction(), which holds the embedded database's one ` +
+        'connection. Pass { tx } to a write, and make any other call after the transaction.',
+    );
+  }
+
+  #on(connection: Connection): Queryable {
+    return {
+      query: <Row>(statement: Sql): Promise<Row[]> =>
+        runStatement<Row>(connection, statement).catch((error) => Promise.reject(explain(error))),
+      onShard: (alias, batch) => this.onShard(alias, batch),
+    };
+  }
+
+  async #transact<Result>(
+    opening: string,
+    work: (tx: Transaction, client: Tx) => Promise<Result>,
+  ): Promise<Result> {
+    const effects: (() => void)[] = [];
+    const result = await this.adapter.withConnection(async (connection) => {
+      const { client } = connection;
+      const send = (text: string): Promise<{ command: string }> =>
+        client.query(text).catch((error) => Promise.reject(explain(error)));
+      let result: Result;
+      try {
+        await send(opening);
+        result = await work(
+          { ...this.#on(connection), afterCommit: (effect) => effects.push(effect) },
+          client,
+        );
+      } catch (error) {
+        // Only a dead connection fails to roll back, and the first error says more.
+        await send('rollback').catch(() => {});
+        throw error;
+      }
+      if ((await send('commit')).command === 'COMMIT') return result;
+      throw new BatonflowError(
+        'invalid_transaction',
+        'The transaction was rolled back, because a statement in it failed and its error was caught.',
+      );
+    });
+    for (const effect of effects) effect();
+    return result;
+  }
+}

@@ -1,0 +1,74 @@
+import { closeSync, existsSync, fsyncSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { NodeFS } from '@electric-sql/pglite/nodefs';
+
+interface EmscriptenNodeFs {
+  stream_ops: { fsync?: (stream: { nfd: number; node: { mode: number } }) => number };
+  tryFSOperation(operation: () => void): void;
+}
+
+const onWindows = process.platform === 'win32';
+const directoryMode = 0o40000;
+
+/** PGlite's Node file system ignores `fsync`. This one passes it to the disk. */
+class SyncingFileSystem extends NodeFS {
+  override async init(...parameters: Parameters<NodeFS['init']>): ReturnType<NodeFS['init']> {
+    const { emscriptenOpts } = await super.init(...parameters);
+    emscriptenOpts.preRun?.push((module) => {
+      const nodeFs = (module as unknown as { NODEFS: EmscriptenNodeFs }).NODEFS;
+      nodeFs.stream_ops.fsync = ({ nfd, node }) => {
+        // Windows cannot sync a directory.
+        if (!(onWindows && node.mode & directoryMode)) nodeFs.tryFSOperation(() => fsyncSync(nfd));
+        return 0;
+      };
+    });
+    return { emscriptenOpts };
+  }
+}
+
+/** Opens the cluster in `directory`, creating it if need be, with every commit synced to disk. */
+export async function openCluster(directory: string): Promise<PGlite> {
+  if (!existsSync(directory)) await createCluster(directory);
+  return PGlite.create({
+    fs: new SyncingFileSystem(directory),
+    // -F turns syncing off, and the default method, fdatasync, never reaches the file system.
+    startParams: [
+      ...PGlite.defaultStartParams.filter((flag) => flag !== '-F'),
+      '-c',
+      'wal_sync_method=fsync',
+    ],
+  });
+}
+
+/** Builds the cluster under another name, so that a crash never leaves half of one in its place. */
+async function createCluster(directory: string): Promise<void> {
+  const draft = `${directory}.new`;
+  rmSync(draft, { recursive: true, force: true });
+  await (await PGlite.create({ fs: new NodeFS(draft) })).close();
+  syncTree(draft);
+  renameSync(draft, directory);
+  syncDirectory(dirname(directory));
+  syncDirectory(dirname(dirname(directory)));
+}
+
+function syncTree(directory: string): void {
+  for (const entry of readdirSync(directory, { withFileTypes: true })) {
+    if (entry.isDirectory()) syncTree(join(directory, entry.name));
+    else sync(join(directory, entry.name), 'r+');
+  }
+  syncDirectory(directory);
+}
+
+function syncDirectory(directory: string): void {
+  if (!onWindows) sync(directory, 'r');
+}
+
+function sync(path: string, flags: string): void {
+  const descriptor = openSync(path, flags);
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}

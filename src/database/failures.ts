@@ -1,0 +1,38 @@
+import { BatonflowError } from '../core/errors.ts';
+
+function sqlStateOf(error: unknown): string | undefined {
+  const { severity, code } = Object(error) as { severity?: unknown; code?: unknown };
+  return typeof severity === 'string' && typeof code === 'string' ? code : undefined;
+}
+
+/** The server answered with an error, so the statement certainly did not commit. */
+export function wasRejected(error: unknown): boolean {
+  return /^(?!08|57P|40003)./.test(sqlStateOf(error) ?? '');
+}
+
+/** Another transaction was in the way, and the same statement may pass in a moment. */
+export function wasContended(error: unknown): boolean {
+  return /^(55P03|40001|40P01)$/.test(sqlStateOf(error) ?? '');
+}
+
+/** The trouble lies with the database or the moment, and not with the data that was sent. */
+export function isPassing(error: unknown): boolean {
+  if (error instanceof BatonflowError) return error.code === 'database_unavailable';
+  return /^(?!22|23|54|P0)./.test(sqlStateOf(error) ?? '');
+}
+
+export function isOutsideTransaction(error: unknown): boolean {
+  return sqlStateOf(error) === '25P01';
+}
+
+export function unavailable(cause: unknown): BatonflowError {
+  const { message, code } = cause as NodeJS.ErrnoException;
+  return new BatonflowError('database_unavailable', `The database cannot be used: ${message || code}.`, {
+    cause,
+  });
+}
+
+/** Passes the server's own answers through, and gives every kind of lost connection one code. */
+export function explain(error: unknown): unknown {
+  return error instanceof BatonflowError || wasRejected(error) ? error : unavailable(error);
+}

@@ -1,0 +1,212 @@
+import { type Sql, sql } from '../sql.ts';
+
+// Payloads and schemas are text: jsonb reorders keys and refuses some legal strings.
+// The tenant leads every key of a tenant's table, so that the tables can be distributed by it.
+export const initialSchema: Sql = sql`
+create schema if not exists batonflow;
+
+create table batonflow.migrations (
+  version int primary key,
+  applied_at timestamptz not null default now()
+);
+
+-- The one clock, in whole milliseconds as in JavaScript. A test sets the time by replacing this function.
+create function batonflow.now() returns timestamptz language sql stable
+  as $$ select date_trunc('milliseconds', statement_timestamp()) $$;
+
+create table batonflow.workflow_versions (
+  workflow_id text collate "C" not null,
+  version int not null,
+  signals text[] not null,
+  primary key (workflow_id, version)
+);
+
+create table batonflow.runs (
+  tenant text collate "C" not null,
+  run_id uuid not null,
+  workflow_id text collate "C" not null,
+  version int not null,
+  idempotency_key text collate "C",
+  input_digest text,
+  input text not null,
+  -- False when the starting process lacked the workflow's schema, so that the executor checks the input.
+  input_checked boolean not null,
+  actor text not null,
+  started_by text collate "C",
+  status text not null default 'running',
+  -- Canceled or compensating: the run takes no more signals or answers.
+  closing boolean not null default false,
+  state text,
+  -- Null while the data is still the input's fields.
+  data text,
+  waiting_for text,
+  result text,
+  error text,
+  -- Raised by every change to the row, so that it guards a transition made from a cached run.
+  revision int not null default 0,
+  position int not null default 0,
+  history_bytes bigint not null default 0,
+  last_command int not null default 0,
+  -- Since when commands have waited, and when the earliest timer is due. A waiting run needs no other row.
+  ready_at timestamptz,
+  timer_at timestamptz,
+  created_at timestamptz not null,
+  updated_at timestamptz not null,
+  ended_at timestamptz,
+  primary key (tenant, run_id),
+  constraint runs_known_status check (
+    status in ('running', 'stalled', 'compensating', 'completed', 'failed', 'canceled', 'terminated')),
+  constraint runs_end_has_time check (
+    (ended_at is null) = (status in ('running', 'stalled', 'compensating')))
+) with (fillfactor = 80);
+create unique index runs_by_key on batonflow.runs (tenant, workflow_id, idempotency_key)
+  where idempotency_key is not null;
+create index runs_by_age on batonflow.runs (tenant, created_at, run_id);
+create index runs_ready on batonflow.runs (ready_at) where ready_at is not null and status <> 'stalled';
+create index runs_by_timer on batonflow.runs (timer_at) where timer_at is not null and status <> 'stalled';
+create index runs_stalled on batonflow.runs (tenant, run_id) where status = 'stalled';
+
+create table batonflow.commands (
+  tenant text collate "C" not null,
+  run_id uuid not null,
+  seq int not null,
+  kind text not null,
+  body text not null,
+  actor text not null,
+  -- Null addresses the run as a whole.
+  branch text,
+  recorded_at timestamptz not null,
+  primary key (tenant, run_id, seq),
+  constraint commands_known_kind check (kind in ('signal', 'event', 'result', 'cancel', 'retry'))
+) with (autovacuum_vacuum_scale_factor = 0.02);
+
+create table batonflow.signal_keys (
+  tenant text collate "C" not null,
+  run_id uuid not null,
+  dedup_key text collate "C" not null,
+  primary key (tenant, run_id, dedup_key)
+);
+
+-- One row per transition. Its events have the positions from first_position on.
+create table batonflow.history (
+  tenant text collate "C" not null,
+  run_id uuid not null,
+  first_position int not null,
+  at timestamptz not null,
+  events text not null,
+  primary key (tenant, run_id, first_position)
+);
+
+create table batonflow.outbox (
+  tenant text collate "C" not null,
+  -- The idempotency key. A run's entries start with the run's id and a colon.
+  entry_id text collate "C" not null,
+  run_id uuid not null,
+  step int not null,
+  kind text not null,
+  target text collate "C" not null,
+  payload text not null,
+  -- Headers, actor and retry policy.
+  envelope text not null,
+  attempts int not null,
+  failures int not null default 0,
+  -- Some attempt ended without a clear answer, and may have had its effect.
+  uncertain boolean not null default false,
+  withdrawn boolean not null default false,
+  last_error text,
+  lease_token uuid,
+  -- When the entry may next be claimed, which under a lease is the lease's end. Null for a dead letter.
+  available_at timestamptz,
+  created_at timestamptz not null,
+  primary key (tenant, entry_id),
+  constraint outbox_known_kind check (kind in ('call', 'dispatch', 'undoable_dispatch'))
+) with (autovacuum_vacuum_scale_factor = 0.02);
+create index outbox_available on batonflow.outbox (available_at) where available_at is not null;
+
+-- A form's versions never change. The digest finds the version that has a given content.
+create table batonflow.system_workflow_form_schemas (
+  form_id text collate "C" not null,
+  version int not null,
+  digest text not null,
+  content text not null,
+  created_at timestamptz not null,
+  primary key (form_id, version),
+  unique (form_id, digest)
+);
+
+create table batonflow.system_workflow_task_definitions (
+  task_type text collate "C" primary key,
+  name text not null,
+  description text,
+  form_id text collate "C" not null,
+  form_type text not null default 'system',
+  default_priority text not null,
+  default_sla_days int,
+  default_assignment text not null,
+  created_at timestamptz not null,
+  updated_at timestamptz not null
+);
+
+create table batonflow.workflow_tasks (
+  tenant text collate "C" not null,
+  task_id uuid not null,
+  execution_id uuid not null,
+  task_type text collate "C" not null,
+  task_definition_type text not null,
+  tenant_task_definition_id uuid,
+  system_task_definition_task_type text collate "C"
+    references batonflow.system_workflow_task_definitions (task_type),
+  form_type text not null,
+  form_id text collate "C" not null,
+  form_version int not null,
+  title text not null,
+  description text,
+  status text not null default 'pending',
+  priority text not null,
+  -- The most urgent first. An unknown priority has no rank, and is refused.
+  priority_rank int not null generated always as (
+    case priority when 'urgent' then 1 when 'high' then 2 when 'medium' then 3 when 'low' then 4 end) stored,
+  due_date timestamptz,
+  context_data text not null,
+  assigned_roles text[] not null,
+  assigned_users text[] not null,
+  created_at timestamptz not null,
+  updated_at timestamptz not null,
+  created_by text,
+  claimed_at timestamptz,
+  claimed_by text,
+  completed_at timestamptz,
+  completed_by text,
+  response_data text,
+  -- Raised by every change. It numbers the task's history too.
+  revision int not null default 1,
+  primary key (tenant, task_id),
+  constraint chk_task_def_type check (
+    (task_definition_type = 'tenant' and tenant_task_definition_id is not null
+      and system_task_definition_task_type is null) or
+    (task_definition_type = 'system' and system_task_definition_task_type is not null
+      and tenant_task_definition_id is null)),
+  constraint tasks_known_status check (status in ('pending', 'claimed', 'completed', 'canceled', 'expired')),
+  constraint tasks_have_assignees check (cardinality(assigned_roles) + cardinality(assigned_users) > 0),
+  constraint tasks_claim_has_holder check (status <> 'claimed' or claimed_by is not null),
+  constraint tasks_completion_has_answer check (
+    (status = 'completed') = (completed_by is not null and response_data is not null))
+);
+create index tasks_by_run on batonflow.workflow_tasks (tenant, execution_id);
+create index tasks_open on batonflow.workflow_tasks (tenant, priority_rank, created_at, task_id)
+  where status in ('pending', 'claimed');
+
+create table batonflow.workflow_task_history (
+  tenant text collate "C" not null,
+  task_id uuid not null,
+  history_id int not null,
+  action text not null,
+  from_status text,
+  to_status text not null,
+  user_id text,
+  "timestamp" timestamptz not null,
+  details text,
+  primary key (tenant, task_id, history_id),
+  foreign key (tenant, task_id) references batonflow.workflow_tasks (tenant, task_id)
+);
+`;

@@ -1,0 +1,37 @@
+import type pg from 'pg';
+import type { Sql } from './sql.ts';
+
+/** A `pg` client inside an open transaction. */
+export type Tx = pg.ClientBase;
+
+/** Somewhere to run statements: the database itself, or one transaction. */
+export interface Queryable {
+  query<Row = never>(statement: Sql): Promise<Row[]>;
+  /**
+   * A condition to append to a `where` clause over a batch. On a sharded database it pins the table
+   * `alias` to the batch's one tenant, which keeps the statement on one shard. Elsewhere it is empty.
+   */
+  onShard(alias: string, batch: readonly { tenant: string }[]): Sql;
+}
+
+export interface Transaction extends Queryable {
+  /** Runs `effect` once the transaction may have committed. It must be harmless after a rollback. */
+  afterCommit(effect: () => void): void;
+}
+
+/** A connection lent for the length of one piece of work. */
+export interface Connection {
+  client: pg.ClientBase;
+  /** Whether statements prepared on this connection are still there for the next statement. */
+  keepsSession: boolean;
+}
+
+/** All that differs between a PostgreSQL server and the embedded database. */
+export interface Adapter {
+  /** One connection, and no other process. */
+  readonly embedded: boolean;
+  withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result>;
+  /** Hears other processes' notifications on `channel` until the adapter closes. */
+  listen(channel: string, onPayload: (payload: string) => void): void;
+  close(): Promise<void>;
+}

@@ -1,0 +1,72 @@
+import { randomUUID } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Database } from './database.ts';
+import { sql } from './sql.ts';
+
+export type Topic = 'runs-ready' | 'runs-settled' | 'outbox-ready' | `changed:${string}`;
+
+const channel = 'batonflow';
+const minGapMs = 10;
+
+/**
+ * Hints that something has been committed. They only shorten a wait: every listener also polls.
+ * They are sent apart from the transaction and coalesced, because commits that notify take turns.
+ */
+export class Wakeups {
+  readonly #database: Database;
+  readonly #listeners = new EventEmitter().setMaxListeners(0);
+  readonly #sender = randomUUID();
+  readonly #unsent = new Set<Topic>();
+  #sending: Promise<void> | undefined;
+  #listening = false;
+  #closed = false;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** Gives the function that unsubscribes. */
+  subscribe(topic: Topic, listener: () => void): () => void {
+    if (!this.#listening) this.#database.adapter.listen(channel, (payload) => this.#hear(payload));
+    this.#listening = true;
+    this.#listeners.on(topic, listener);
+    return () => this.#listeners.off(topic, listener);
+  }
+
+  /** Tells this process and the others. */
+  announce(topic: Topic): void {
+    this.#listeners.emit(topic);
+    this.tellOthers(topic);
+  }
+
+  tellOthers(topic: Topic): void {
+    if (this.#closed || this.#database.adapter.embedded) return;
+    this.#unsent.add(topic);
+    this.#sending ??= this.#send();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#sending;
+  }
+
+  #hear(payload: string): void {
+    const [sender, topic] = [payload.slice(0, this.#sender.length), payload.slice(this.#sender.length)];
+    if (sender !== this.#sender && topic !== 'error') this.#listeners.emit(topic);
+  }
+
+  async #send(): Promise<void> {
+    await new Promise((resolve) => setImmediate(resolve));
+    while (this.#unsent.size > 0) {
+      const payloads = [...this.#unsent].map((topic) => this.#sender + topic);
+      this.#unsent.clear();
+      await this.#database
+        .query(sql`select count(pg_notify(${channel}, payload)) from unnest(${payloads}::text[]) as payload`)
+        // Polling covers for a lost hint, and reports the outage.
+        .catch(() => {});
+      await delay(minGapMs);
+    }
+    this.#sending = undefined;
+  }
+}
