@@ -1,0 +1,95 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { z } from 'zod';
+import type { Delivery } from '../core/delivery.ts';
+import {
+  type AttemptOptions,
+  attemptOptionsSchema,
+  type CheckedAttemptOptions,
+} from '../core/retry-policy.ts';
+import { check } from '../core/validation.ts';
+
+export type Handler<Payload = never, Result = unknown> = (payload: Payload, delivery: Delivery) => Result;
+
+/** One thing that a service does. `defineService` makes these. */
+export interface Operation<Payload = never, Result = unknown> {
+  /** `service.operation` */
+  readonly id: string;
+  readonly payload?: StandardSchemaV1;
+  readonly result?: StandardSchemaV1;
+  readonly handle: Handler;
+  readonly attempts: CheckedAttemptOptions;
+  readonly concurrency?: number;
+  /** Never set: it carries the types. */
+  readonly signature?: (payload: Payload) => Result;
+}
+
+/** An operation, its id, or a plain function, which becomes a private operation of the workflow. */
+export type Target = Operation | Handler | string;
+
+/** What a compensating handler is told about the step that it undoes. */
+export interface CompensatedStep<Payload = unknown, Result = unknown> {
+  payload: Payload;
+  /** Missing when the step's outcome is unknown. */
+  result?: Result;
+  /** The key that the step itself was delivered with. */
+  idempotencyKey: string;
+}
+
+export interface ActionOptions<Payload = unknown, Result = unknown> extends AttemptOptions {
+  /** Undoes the step if the run later fails or is canceled. */
+  compensate?: Operation | Handler<CompensatedStep<Payload, Result>> | string;
+}
+
+export interface Action<Payload = never, Result = unknown> {
+  readonly mode: 'call' | 'dispatch';
+  readonly target: Target;
+  readonly compensate?: Target;
+  readonly attempts: CheckedAttemptOptions;
+  /** Never set: it carries the types. */
+  readonly signature?: (payload: Payload) => Result;
+}
+
+/** A workflow's use of an operation, waiting for its result. */
+export function call<Payload = unknown, Result = unknown>(
+  target: Operation<Payload, Result> | Handler<Payload, Result> | string,
+  options?: ActionOptions<NoInfer<Payload>, NoInfer<Awaited<Result>>>,
+): Action<Payload, Awaited<Result>> {
+  return toAction('call', target, options);
+}
+
+/** A workflow's use of an operation that goes on once the request is committed. */
+export function dispatch<Payload = unknown>(
+  target: Operation<Payload> | Handler<Payload> | string,
+  options?: ActionOptions<NoInfer<Payload>>,
+): Action<Payload, void> {
+  return toAction('dispatch', target, options);
+}
+
+const targetSchema = z.custom<Target>(
+  (target) => ['string', 'function'].includes(typeof target) || typeof Object(target).handle === 'function',
+  'must be an operation of a service, its id, or a function',
+);
+
+const optionsSchema = attemptOptionsSchema.extend({
+  // A misspelt operation is undefined, and must not pass for "no compensation".
+  compensate: targetSchema.exactOptional(),
+});
+
+function toAction<Payload, Result>(
+  mode: Action['mode'],
+  target: unknown,
+  options: unknown,
+): Action<Payload, Result> {
+  const { compensate, ...attempts } = check(
+    optionsSchema,
+    options ?? {},
+    'invalid_configuration',
+    `The options object of ${mode}()`,
+  );
+  return {
+    mode,
+    target: check(targetSchema, target, 'invalid_configuration', `The target of ${mode}()`),
+    compensate,
+    attempts,
+  };
+}

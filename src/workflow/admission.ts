@@ -1,0 +1,42 @@
+import { BatonflowError, listNames } from '../core/errors.ts';
+import { validate } from '../core/validation.ts';
+import { type Encoded, encode } from '../database/codec.ts';
+import type { Workflow } from './define-workflow.ts';
+import { describeWorkflow } from './program.ts';
+
+// What a workflow accepts from outside. A process that lacks the workflow's code passes undefined for it.
+
+/** Checks the input against the workflow's schema, if that is at hand. */
+export async function encodeInput(
+  workflow: Workflow | undefined,
+  id: string,
+  input: unknown,
+): Promise<Encoded> {
+  const subject = `The input of workflow "${id}"`;
+  return encode(await validate(workflow?.input, input, 'invalid_input', subject), subject);
+}
+
+/** Checks the payload against the signal's schema, if that is at hand. */
+export async function encodeSignal(
+  workflow: Workflow | undefined,
+  name: string,
+  payload: unknown,
+): Promise<Encoded> {
+  const schema = workflow?.signals[name];
+  const subject = `The payload of signal "${name}"`;
+  return encode(
+    await validate(schema === true ? undefined : schema, payload, 'invalid_payload', subject),
+    subject,
+  );
+}
+
+export function undeclaredSignal(
+  workflow: { id: string; version: number },
+  name: string,
+  declared: string[],
+): BatonflowError {
+  return new BatonflowError(
+    'signal_not_declared',
+    `${describeWorkflow(workflow)} has no signal "${name}". It declares: ${listNames(declared)}.`,
+  );
+}

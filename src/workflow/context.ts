@@ -1,0 +1,84 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Actor } from '../core/identity.ts';
+import type { Deadline } from '../core/instant.ts';
+import type { LogLevel } from '../core/logger.ts';
+import type { Action, Handler } from './actions.ts';
+
+export type SignalDeclarations = Record<string, StandardSchemaV1 | true>;
+export type ActionDeclarations = Record<string, Action | Handler>;
+
+/** The actions that every workflow has. Each side-effect recorder adds its own by augmentation. */
+// biome-ignore lint/suspicious/noEmptyInterface: only an interface can be augmented
+export interface BuiltInActions {}
+
+/** The payloads of the events that every workflow may wait for, by name. Augmented in the same way. */
+// biome-ignore lint/suspicious/noEmptyInterface: only an interface can be augmented
+export interface BuiltInEvents {}
+
+/** A signal or task event, as a wait gives it. */
+export interface ReceivedEvent<Name extends string = string, Payload = unknown> {
+  name: Name;
+  payload: Payload;
+  actor: Actor;
+  /** When it was recorded. */
+  at: Date;
+}
+
+type EventName<Signals> = (keyof Signals | keyof BuiltInEvents) & string;
+
+type Received<Signals, Name extends string> = Name extends keyof Signals
+  ? ReceivedEvent<
+      Name,
+      Signals[Name] extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<Signals[Name]> : unknown
+    >
+  : Name extends keyof BuiltInEvents
+    ? ReceivedEvent<Name, BuiltInEvents[Name]>
+    : never;
+
+type ActionFunction<Payload, Result> = (
+  ...payload: undefined extends Payload ? [payload?: Payload] : [payload: Payload]
+) => Promise<Awaited<Result>>;
+
+type ActionFunctions<Actions> = {
+  [Name in keyof Actions]: Actions[Name] extends Handler<infer Payload, infer Result>
+    ? ActionFunction<Payload, Result>
+    : Actions[Name] extends Action<infer Payload, infer Result>
+      ? ActionFunction<Payload, Result>
+      : never;
+};
+
+/** The run's own fields, which `runs.get` shows. They start as the fields of the input. */
+export interface RunData<Input> {
+  get<Key extends keyof Input & string>(key: Key): Input[Key];
+  get<Value = unknown>(key: string): Value | undefined;
+  set(key: string, value: unknown): void;
+}
+
+/** All that a workflow function may await, and its only source of time and chance. */
+export interface WorkflowContext<Input = unknown, Signals = unknown, Actions = unknown> {
+  readonly runId: string;
+  readonly tenant: string;
+  readonly input: Input;
+  readonly data: RunData<Input>;
+  /** Names the stage that the run is in, for people and for `runs.get`. */
+  setState(state: string): void;
+  readonly actions: ActionFunctions<Actions> & BuiltInActions;
+  readonly events: {
+    /** Gives the first of the named events. Rejects with `wait_timeout` when the timeout passes. */
+    waitFor<const Name extends EventName<Signals>>(
+      names: Name | readonly Name[],
+      options?: { timeout?: Deadline },
+    ): Promise<Received<Signals, Name>>;
+  };
+  sleep(until: Deadline): Promise<void>;
+  /** Runs the functions side by side, settles as the first does, and stops the others where they stand. */
+  race<const Entrants extends readonly (() => unknown)[]>(
+    entrants: Entrants,
+  ): Promise<Awaited<ReturnType<Entrants[number]>>>;
+  /** The database's time when the run last moved. */
+  now(): Date;
+  random(): number;
+  uuid(): string;
+  /** Writes once the transition has committed, and never on replay. */
+  readonly logger: Record<LogLevel, (message: string, fields?: object) => void>;
+}

@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import { BatonflowError, listNames } from '../core/errors.ts';
+import { type Deadline, resolveDeadline } from '../core/instant.ts';
+import type { LogLevel } from '../core/logger.ts';
+import { check, functionSchema, idSchema } from '../core/validation.ts';
+import { decode, encode } from '../database/codec.ts';
+import { undeclaredSignal } from './admission.ts';
+import { Chance } from './chance.ts';
+import type { WorkflowContext } from './context.ts';
+import type { ActionScheduled, RunStarted, WaitStarted } from './events.ts';
+import { subjectOf } from './mailbox.ts';
+import type { ActionPlan, Program } from './program.ts';
+import type { DataFields } from './run-data.ts';
+import { race } from './scope.ts';
+
+export type StepRequest = Omit<ActionScheduled, 'step'> | Omit<WaitStarted, 'step'>;
+
+/** What a context needs from the execution behind it. */
+export interface ContextHost {
+  program: Program;
+  runId: string;
+  tenant: string;
+  data: DataFields;
+  now(): number;
+  knowsSubject(subject: string): boolean;
+  /** Runs `use` if the function may act now. A misuse stalls the run, where no `catch` can hide it. */
+  guard<Result>(use: () => Result): Result | undefined;
+  openStep(request: StepRequest): Promise<unknown>;
+  setState(state: string): void;
+  log(level: LogLevel, message: string, fields?: object): void;
+}
+
+const namesSchema = z.array(z.string()).min(1);
+const waitOptionsSchema = z.strictObject({ timeout: z.custom<Deadline>().optional() });
+const entrantsSchema = z.array(functionSchema<() => unknown>()).min(1);
+
+export function createContext(host: ContextHost, { input, seed }: RunStarted): WorkflowContext {
+  const chance = new Chance(seed);
+  const durably = (use: () => Promise<unknown>): Promise<never> =>
+    (host.guard(use) ?? new Promise(() => {})) as Promise<never>;
+  const step = (describe: () => StepRequest): Promise<never> => durably(() => host.openStep(describe()));
+  const logAt = (level: LogLevel) => (message: string, fields?: object) => host.log(level, message, fields);
+
+  const actions: Record<string, (payload: unknown) => Promise<never>> = {};
+  for (const [name, plan] of host.program.actions) {
+    actions[name] = (payload) => step(() => describeAction(name, plan, payload));
+  }
+
+  return {
+    runId: host.runId,
+    tenant: host.tenant,
+    input: decode(input),
+    data: {
+      get: (key: string) => host.data.get(key) as never,
+      set: (key, value) => host.guard(() => host.data.set(key, value)),
+    },
+    setState: (state) =>
+      host.guard(() => host.setState(check(idSchema, state, 'invalid_argument', 'The state'))),
+    actions: actions as never,
+    events: { waitFor: (names, options) => step(() => describeWait(host, names, options)) },
+    sleep: (until) =>
+      step(() => ({
+        type: 'wait_started',
+        names: [],
+        dueAt: resolveDeadline(until, host.now(), 'The sleep'),
+      })),
+    race: (entrants) =>
+      durably(() =>
+        race(check(entrantsSchema, entrants, 'invalid_argument', 'The list given to context.race')),
+      ),
+    now: () => new Date(host.now()),
+    random: () => chance.random(),
+    uuid: () => chance.uuid(),
+    logger: { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') },
+  };
+}
+
+function describeAction(action: string, plan: ActionPlan, given: unknown): StepRequest {
+  const payload = encode(given, `The payload of action "${action}"`);
+  const destination =
+    plan.mode === 'record'
+      ? { target: plan.recorder }
+      : { target: plan.route.target, compensate: plan.compensate };
+  return { type: 'action_scheduled', action, mode: plan.mode, payload, ...destination };
+}
+
+function describeWait(host: ContextHost, given: unknown, options: unknown = {}): StepRequest {
+  const names = check(namesSchema, [given].flat(), 'invalid_argument', 'The name given to waitFor');
+  const { timeout } = check(waitOptionsSchema, options, 'invalid_argument', 'The options object of waitFor');
+  for (const name of names) requireAwaitable(host, name);
+  const dueAt = timeout === undefined ? undefined : resolveDeadline(timeout, host.now(), 'The timeout');
+  return { type: 'wait_started', names: [...new Set(names)], dueAt };
+}
+
+/** A wait for something that no one can send would never end. */
+function requireAwaitable(
+  { program: { workflow, subjectEvents }, knowsSubject }: ContextHost,
+  name: string,
+): void {
+  if (Object.hasOwn(workflow.signals, name)) return;
+  const kind = name.slice(0, name.indexOf(':'));
+  const events = subjectEvents.get(kind);
+  if (!events) throw undeclaredSignal(workflow, name, Object.keys(workflow.signals));
+  const subject = subjectOf(name);
+  if (!events.includes(name.slice(subject.length + 1))) {
+    throw new BatonflowError(
+      'invalid_argument',
+      `"${name}" is not an event. Write ${kind}:<id>:<event>, with one of: ${listNames(events)}.`,
+    );
+  }
+  if (!knowsSubject(subject)) {
+    throw new BatonflowError(
+      'invalid_argument',
+      `The wait for "${name}" names no ${kind} that this run created.`,
+    );
+  }
+}

@@ -1,0 +1,77 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { z } from 'zod';
+import {
+  check,
+  functionSchema,
+  idSchema,
+  isStandardSchema,
+  nameSchema,
+  standardSchema,
+} from '../core/validation.ts';
+import type { ActionDeclarations, SignalDeclarations, WorkflowContext } from './context.ts';
+
+export interface WorkflowOptions<Id, Given, Input, Signals, Actions, Result> {
+  id: Id;
+  /** Raise it when an edit changes the steps that open runs have taken. A run stays on its version. */
+  version: number;
+  /** What people see in place of the id. */
+  title?: string;
+  input?: StandardSchemaV1<Given, Input>;
+  /** Each signal's schema, or `true` for any payload. */
+  signals?: Signals;
+  actions?: Actions;
+  run(context: WorkflowContext<Input, Signals, Actions>): Promise<Result>;
+}
+
+export interface Workflow<Id extends string = string, Given = never, Result = unknown> {
+  readonly id: Id;
+  readonly version: number;
+  readonly title?: string;
+  readonly input?: StandardSchemaV1;
+  readonly signals: SignalDeclarations;
+  readonly actions: ActionDeclarations;
+  readonly run: (context: WorkflowContext) => unknown;
+  /** Never set: it carries the types. */
+  readonly signature?: (input: Given) => Result;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: only this lets an engine with typed workflows pass as a plain Engine
+export type AnyWorkflow = any;
+
+export const workflowSchema: z.ZodType<Workflow> = z.strictObject({
+  id: nameSchema,
+  version: z.int32().min(1),
+  title: idSchema.optional(),
+  input: standardSchema.optional(),
+  signals: z
+    .record(
+      idSchema,
+      z.custom<StandardSchemaV1 | true>(
+        (signal) => signal === true || isStandardSchema(signal),
+        'must be a Standard Schema, or true for any payload',
+      ),
+    )
+    .default({}),
+  actions: z
+    .record(
+      nameSchema,
+      z.custom<ActionDeclarations[string]>(
+        (action) => typeof action === 'function' || ['call', 'dispatch'].includes(Object(action).mode),
+        'must be call(...), dispatch(...) or a function',
+      ),
+    )
+    .default({}),
+  run: functionSchema<Workflow['run']>(),
+});
+
+export function defineWorkflow<
+  const Id extends string,
+  Input = unknown,
+  Given = Input,
+  Signals extends SignalDeclarations = Record<never, never>,
+  Actions extends ActionDeclarations = Record<never, never>,
+  Result = unknown,
+>(options: WorkflowOptions<Id, Given, Input, Signals, Actions, Result>): Workflow<Id, Given, Result> {
+  const workflow = check(workflowSchema, options, 'invalid_configuration', `Workflow "${options?.id}"`);
+  return workflow as Workflow<Id, Given, Result>;
+}

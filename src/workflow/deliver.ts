@@ -1,0 +1,47 @@
+import { type ErrorRecord, fromErrorRecord } from '../core/error-record.ts';
+import { BatonflowError } from '../core/errors.ts';
+import { decode } from '../database/codec.ts';
+import type { ReceivedEvent } from './context.ts';
+import type { ActionScheduled, Arrival, Outcome, SubjectEvent, WaitStarted } from './events.ts';
+import type { Match } from './mailbox.ts';
+import type { Step } from './steps.ts';
+
+// The function always gets the stored value, decoded, so that it sees the same live and on replay.
+
+export function deliverOutcome({ event, promise }: Step, outcome: Extract<Outcome, { step: number }>): void {
+  switch (outcome.type) {
+    case 'action_committed':
+    case 'action_completed':
+      promise.resolve(decode(outcome.result));
+      return;
+    case 'action_failed':
+      promise.reject(actionFailed((event as ActionScheduled).action, decode(outcome.error)));
+      return;
+    case 'signal_received':
+      promise.resolve(toReceived(outcome));
+      return;
+    case 'timer_fired': {
+      const { names } = event as WaitStarted;
+      if (names.length === 0) promise.resolve(undefined);
+      else
+        promise.reject(
+          new BatonflowError('wait_timeout', `The wait for "${names.join('" or "')}" timed out.`),
+        );
+    }
+  }
+}
+
+export function deliverMatch({ wait, letter, awaited }: Match): void {
+  if (awaited || !letter.closes) wait.promise.resolve(toReceived(letter));
+  else wait.promise.reject(new BatonflowError(letter.closes.code, letter.closes.message));
+}
+
+function toReceived({ name, payload, actor, recordedAt }: SubjectEvent & Arrival): ReceivedEvent {
+  return { name, payload: decode(payload), actor: { ...actor }, at: new Date(recordedAt) };
+}
+
+function actionFailed(action: string, error: ErrorRecord): BatonflowError {
+  return new BatonflowError('action_failed', `Action "${action}" failed: ${error.message}`, {
+    cause: fromErrorRecord(error),
+  });
+}

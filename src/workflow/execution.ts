@@ -1,0 +1,173 @@
+import { toErrorRecord } from '../core/error-record.ts';
+import type { BatonflowError } from '../core/errors.ts';
+import { systemActor } from '../core/identity.ts';
+import type { LogLevel } from '../core/logger.ts';
+import { type Encoded, encode } from '../database/codec.ts';
+import { createContext, type StepRequest } from './create-context.ts';
+import { deliverMatch, deliverOutcome } from './deliver.ts';
+import type { Conclusion, Outcome, RunEvent, RunStarted } from './events.ts';
+import { asBug, isProgrammingError, nonDurableAwait, requireOneWaitPerSignal } from './faults.ts';
+import { Mailbox } from './mailbox.ts';
+import type { Program } from './program.ts';
+import { DataFields } from './run-data.ts';
+import { currentScope } from './scope.ts';
+import { OpenSteps } from './steps.ts';
+import { takeTurn } from './turn.ts';
+
+export interface LogLine {
+  level: LogLevel;
+  message: string;
+  fields?: object;
+}
+
+/** What the function did in answer to one outcome. */
+export interface Reaction {
+  events: RunEvent[];
+  logs: LogLine[];
+}
+
+/** One workflow function in progress. Live and on replay, outcomes reach it through `apply` alone. */
+export class Execution {
+  readonly program: Program;
+  readonly steps = new OpenSteps();
+  readonly #run: { tenant: string; runId: string };
+  readonly #onStray: (run: { tenant: string; runId: string }) => void;
+  readonly #mailbox = new Mailbox();
+  #data: DataFields | undefined;
+  #state: string | undefined;
+  #conclusion: Conclusion | undefined;
+  #fault: BatonflowError | undefined;
+  #reaction: Reaction = { events: [], logs: [] };
+  #inTurn = false;
+  #now = 0;
+  #lastStep = 0;
+
+  /** `onStray` is called if the function moves by itself, which the next `apply` would report. */
+  constructor(
+    program: Program,
+    run: { tenant: string; runId: string },
+    onStray: (run: { tenant: string; runId: string }) => void,
+  ) {
+    this.program = program;
+    this.#run = run;
+    this.#onStray = onStray;
+  }
+
+  /** Set once the function has returned or thrown. */
+  get conclusion(): Conclusion | undefined {
+    return this.#conclusion;
+  }
+
+  get state(): string | undefined {
+    return this.#state;
+  }
+
+  snapshotData(): Encoded | undefined {
+    return this.#data?.snapshot();
+  }
+
+  /** Hands the function one outcome and lets it run until it waits again. Throws if the run must stall. */
+  async apply(outcome: Outcome, at: number): Promise<Reaction> {
+    this.requireSound();
+    this.#now = at;
+    this.#reaction = { events: [], logs: [] };
+    await this.#turn(() => this.#hand(outcome));
+    while (!this.#conclusion) {
+      const match = this.#mailbox.take(() => this.steps.listening());
+      if (!match) break;
+      this.steps.close(match.wait.event.step);
+      await this.#turn(() => deliverMatch(match));
+    }
+    if (!this.#conclusion) {
+      if (!this.steps.canMove()) this.#fault = nonDurableAwait();
+      this.requireSound();
+      requireOneWaitPerSignal(this.program.workflow, this.steps.listening());
+    }
+    return this.#reaction;
+  }
+
+  requireSound(): void {
+    if (this.#fault) throw this.#fault;
+  }
+
+  async #turn(begin: () => void): Promise<void> {
+    await takeTurn(
+      () => {
+        this.#inTurn = true;
+        this.#guard(begin);
+      },
+      () => {
+        this.#inTurn = false;
+      },
+    );
+    this.requireSound();
+  }
+
+  #hand(outcome: Outcome): void {
+    if (outcome.type === 'run_started') this.#start(outcome);
+    else if (outcome.type === 'event_received') this.#mailbox.add(outcome);
+    else {
+      for (const event of (outcome.type === 'action_committed' && outcome.events) || []) {
+        this.#mailbox.add({ ...event, actor: systemActor('workflow'), recordedAt: this.#now });
+      }
+      const step = this.steps.close(outcome.step);
+      if (step) deliverOutcome(step, outcome);
+    }
+  }
+
+  #start(started: RunStarted): void {
+    this.#data = new DataFields(started.input);
+    const context = createContext(
+      {
+        ...this.#run,
+        program: this.program,
+        data: this.#data,
+        now: () => this.#now,
+        knowsSubject: (subject) => this.#mailbox.knows(subject),
+        guard: (use) => this.#guard(use),
+        openStep: (request) => this.#openStep(request),
+        setState: (state) => {
+          if (state !== this.#state) this.#reaction.events.push({ type: 'state_changed', state });
+          this.#state = state;
+        },
+        log: (level, message, fields) =>
+          this.#guard(() => this.#reaction.logs.push({ level, message, fields })),
+      },
+      started,
+    );
+    (async () => await this.program.workflow.run(context))().then(
+      (result) =>
+        this.#conclude(() => ({ status: 'completed', result: encode(result, "The workflow's result") })),
+      (error) =>
+        this.#conclude(() => {
+          if (isProgrammingError(error)) throw error;
+          return { status: 'failed', error: toErrorRecord(error) };
+        }),
+    );
+  }
+
+  #conclude(describe: () => Conclusion): void {
+    this.#conclusion = this.#guard(describe);
+  }
+
+  #openStep(request: StepRequest): Promise<unknown> {
+    const event = { ...request, step: ++this.#lastStep };
+    this.#reaction.events.push(event);
+    return this.steps.open(event, this.#now);
+  }
+
+  #guard<Result>(use: () => Result): Result | undefined {
+    if (this.#fault || this.#conclusion || currentScope()?.closed) return undefined;
+    if (!this.#inTurn) {
+      this.#fault = nonDurableAwait();
+      this.#onStray(this.#run);
+      return undefined;
+    }
+    try {
+      return use();
+    } catch (error) {
+      this.#fault = asBug(error);
+      return undefined;
+    }
+  }
+}

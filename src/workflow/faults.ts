@@ -1,0 +1,41 @@
+import { toErrorRecord } from '../core/error-record.ts';
+import { BatonflowError } from '../core/errors.ts';
+import type { Workflow } from './define-workflow.ts';
+import type { Wait } from './steps.ts';
+
+// The faults in a workflow's code that stall its run.
+
+const programmingErrors = [TypeError, ReferenceError, RangeError, SyntaxError, EvalError, URIError];
+
+export function isProgrammingError(error: unknown): boolean {
+  return programmingErrors.some((kind) => error instanceof kind);
+}
+
+export function asBug(error: unknown): BatonflowError {
+  if (error instanceof BatonflowError) return error;
+  const { name, message } = toErrorRecord(error);
+  const place = error instanceof Error ? /^\s+(at .+)$/m.exec(error.stack ?? '')?.[1] : undefined;
+  return new BatonflowError('workflow_bug', `${name}: ${message}${place ? ` (${place})` : ''}.`, {
+    cause: error,
+  });
+}
+
+export function nonDurableAwait(): BatonflowError {
+  return new BatonflowError(
+    'non_durable_await',
+    'The workflow awaited something that is not durable, such as fetch, a query or setTimeout. ' +
+      'Move that work into an action, and wait with context.sleep.',
+  );
+}
+
+/** Of two such waits one is usually left over from a race, and would swallow the signal. */
+export function requireOneWaitPerSignal({ signals }: Workflow, listening: Wait[]): void {
+  const names = listening.flatMap(({ event }) => event.names.filter((name) => Object.hasOwn(signals, name)));
+  const doubled = names.find((name, index) => names.indexOf(name) !== index);
+  if (doubled === undefined) return;
+  throw new BatonflowError(
+    'wait_conflict',
+    `Two waits are listening for the signal "${doubled}". If one lost a race, use context.race, which ` +
+      'closes its losers, or give the wait a timeout. To take several signals, wait for one after another.',
+  );
+}

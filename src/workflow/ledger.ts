@@ -1,0 +1,84 @@
+import type { Encoded } from '../database/codec.ts';
+import type { ActionScheduled, Ending, RunEvent } from './events.ts';
+import type { Route } from './program.ts';
+
+export interface Undoable {
+  scheduled: ActionScheduled;
+  route: Route;
+  result?: Encoded;
+}
+
+export type CompensationMove =
+  | { move: 'wait' | 'finish' }
+  | { move: 'undo'; undoable: Undoable }
+  | { move: 'stall'; undoable: Undoable; error: Encoded };
+
+/** What history alone says about a run's effects: enough to end the run without its function. */
+export class Ledger {
+  /** Set once compensation has started. */
+  ending: Ending | undefined;
+  lastStep = 0;
+  /** The side-effect recorders that the run has used. */
+  readonly recorders = new Set<string>();
+  /** Steps whose outbox entry will report back. */
+  readonly #unsettled = new Set<number>();
+  /** Steps that have had, or may have had, an effect to undo, oldest first. */
+  readonly #undoable: Undoable[] = [];
+  #undo: { step: number; error?: Encoded } | undefined;
+
+  get hasUnsettled(): boolean {
+    return this.#unsettled.size > 0;
+  }
+
+  get hasUndoable(): boolean {
+    return this.#undoable.length > 0;
+  }
+
+  note(event: RunEvent): void {
+    if ('step' in event) this.lastStep = Math.max(this.lastStep, event.step);
+    switch (event.type) {
+      case 'action_scheduled':
+        if (event.mode === 'record') this.recorders.add(event.target);
+        if (event.mode === 'call' || event.compensate) this.#unsettled.add(event.step);
+        if (event.compensate) this.#undoable.push({ scheduled: event, route: event.compensate });
+        return;
+      case 'action_completed':
+        this.#unsettled.delete(event.step);
+        if (event.step === this.#undo?.step) {
+          this.#undoable.pop();
+          this.#undo = undefined;
+        } else this.#amend(event.step, (undoable) => [{ ...undoable, result: event.result }]);
+        return;
+      case 'action_failed':
+        this.#unsettled.delete(event.step);
+        if (event.step === this.#undo?.step) this.#undo.error = event.error;
+        else if (!event.uncertain) this.#amend(event.step, () => []);
+        return;
+      case 'compensation_started':
+        this.ending = event.ending;
+        return;
+      case 'undo_scheduled':
+        this.#unsettled.add(event.step);
+        this.#undo = { step: event.step };
+        return;
+      case 'run_retried':
+        if (this.#undo?.error) this.#undo = undefined;
+    }
+  }
+
+  /** Newest first, one at a time, and only when nothing is in flight, so that no undo overtakes its step. */
+  nextMove(): CompensationMove {
+    const undoable = this.#undoable.at(-1);
+    if (!undoable) return { move: 'finish' };
+    if (this.hasUnsettled) return { move: 'wait' };
+    return this.#undo?.error
+      ? { move: 'stall', undoable, error: this.#undo.error }
+      : { move: 'undo', undoable };
+  }
+
+  #amend(step: number, replace: (undoable: Undoable) => Undoable[]): void {
+    const index = this.#undoable.findLastIndex(({ scheduled }) => scheduled.step <= step);
+    const undoable = this.#undoable[index];
+    if (undoable?.scheduled.step === step) this.#undoable.splice(index, 1, ...replace(undoable));
+  }
+}

@@ -1,0 +1,24 @@
+import type { RetryPolicy } from '../core/retry-policy.ts';
+import type { Workflow } from './define-workflow.ts';
+
+/** An operation to reach through the outbox. */
+export interface Route {
+  target: string;
+  policy: RetryPolicy;
+}
+
+/** An action with its targets resolved. A `record` is written by a side-effect recorder in the transition. */
+export type ActionPlan =
+  { mode: 'call' | 'dispatch'; route: Route; compensate?: Route } | { mode: 'record'; recorder: string };
+
+/** A workflow that has passed the composition check, ready to execute. */
+export interface Program {
+  workflow: Workflow;
+  actions: ReadonlyMap<string, ActionPlan>;
+  /** For each kind of subject, such as `Task`, the events that one can have. */
+  subjectEvents: ReadonlyMap<string, readonly string[]>;
+}
+
+export function describeWorkflow({ id, version }: { id: string; version: number }): string {
+  return `Workflow "${id}" v${version}`;
+}
