@@ -1,0 +1,96 @@
+import type { ErrorRecord } from '../core/error-record.ts';
+import { encodeOwn } from '../database/codec.ts';
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import type { Lease } from './entry.ts';
+
+// Writes by the holder of a lease. A worker that has lost its lease changes nothing.
+
+const leaseFields = {
+  tenant: ['text', (lease: Lease): string => lease.tenant],
+  entry_id: ['text', (lease: Lease): string => lease.entryId],
+  lease_token: ['uuid', (lease: Lease): string => lease.leaseToken],
+} as const;
+
+/** Matches an entry `o` to a lease `l` that still holds. */
+const leaseHolds: Sql = sql`o.tenant = l.tenant and o.entry_id = l.entry_id and o.lease_token = l.lease_token`;
+
+/** Removes the entries whose lease still holds, and gives those leases. */
+export async function deleteLeased<Held extends Lease>(
+  tx: Queryable,
+  leases: readonly Held[],
+): Promise<Held[]> {
+  const rows = await tx.query<Lease>(sql`
+    delete from batonflow.outbox o using ${rowsOf('l', leases, leaseFields)}
+     where ${leaseHolds} ${tx.onShard('o', leases)}
+    returning ${leaseColumns}`);
+  return among(leases, rows);
+}
+
+const leaseColumns: Sql = sql`o.tenant, o.entry_id as "entryId", o.lease_token as "leaseToken"`;
+
+function among<Held extends Lease>(leases: readonly Held[], found: readonly Lease[]): Held[] {
+  const keyOf = ({ entryId, leaseToken }: Lease): string => entryId + leaseToken;
+  const keys = new Set(found.map(keyOf));
+  return leases.filter((lease) => keys.has(keyOf(lease)));
+}
+
+/** Selects and locks the entries whose lease still holds, passing over those that another statement has locked. */
+export function lockLeased(db: Queryable, leases: readonly Lease[]): Sql {
+  return sql`
+    select o.tenant, o.entry_id, o.run_id
+      from batonflow.outbox o, ${rowsOf('l', leases, leaseFields)}
+     where ${leaseHolds} ${db.onShard('o', leases)}
+       for update of o skip locked`;
+}
+
+/** Extends the leases, and gives those that still hold. */
+export async function renewLeases<Held extends Lease>(
+  db: Queryable,
+  leases: readonly Held[],
+  leaseMs: number,
+): Promise<Held[]> {
+  const rows = await db.query<Lease>(sql`
+    with free as materialized (${lockLeased(db, leases)}),
+    renewed as (
+      update batonflow.outbox o set available_at = batonflow.now() + ${leaseMs}::int * interval '1 ms'
+        from free
+       where o.tenant = free.tenant and o.entry_id = free.entry_id ${db.onShard('o', leases)})
+    select ${leaseColumns}
+      from batonflow.outbox o, ${rowsOf('l', leases, leaseFields)}
+     where ${leaseHolds} ${db.onShard('o', leases)}`);
+  return among(leases, rows);
+}
+
+export interface Release extends Lease {
+  /** Until the next attempt. Null makes the entry a dead letter. */
+  delayMs: number | null;
+  uncertain: boolean;
+  /** Given when the attempt counts as a failure. */
+  error?: ErrorRecord;
+}
+
+/** Gives the entries back. One that was withdrawn meanwhile is due at once, so that it gets reported. */
+export async function releaseLeases(db: Queryable, releases: readonly Release[]): Promise<void> {
+  await db.query(sql`
+    update batonflow.outbox o
+       set lease_token = null,
+           failures = o.failures + (l.error is not null)::int,
+           last_error = coalesce(l.error, o.last_error),
+           uncertain = o.uncertain or l.uncertain,
+           available_at = batonflow.now() + (case when o.withdrawn then 0 else l.delay_ms end) * interval '1 ms'
+      from ${rowsOf<Release>('l', releases, {
+        ...leaseFields,
+        delay_ms: ['bigint', (release) => release.delayMs],
+        uncertain: ['boolean', (release) => release.uncertain],
+        error: ['text', (release) => release.error && encodeOwn(release.error)],
+      })}
+     where ${leaseHolds} ${db.onShard('o', releases)}`);
+}
+
+/** Ends every lease. Only for a database that no other worker can be using. */
+export async function expireAllLeases(db: Queryable): Promise<void> {
+  await db.query(
+    sql`update batonflow.outbox set available_at = batonflow.now() where lease_token is not null`,
+  );
+}

@@ -1,0 +1,80 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Logger } from '../core/logger.ts';
+import { Batcher } from '../database/batcher.ts';
+import type { Database } from '../database/database.ts';
+import { retryDelayMs } from './attempt.ts';
+import type { AttemptOutcome, Lease, LeasedEntry } from './entry.ts';
+import { deleteLeased, type Release, releaseLeases } from './leases.ts';
+
+export interface SettlerParts {
+  database: Database;
+  logger: Logger;
+  /** Removes the entry and gives its outcome to the run, in one commit, if the lease still holds. */
+  report(entry: LeasedEntry, outcome: AttemptOutcome): Promise<void>;
+  onReleased(): void;
+}
+
+const pauseAfterErrorMs = 500;
+
+/** Writes down how attempts ended. */
+export class Settler {
+  readonly #parts: SettlerParts;
+  readonly #deletions: Batcher<Lease, void>;
+  readonly #releases: Batcher<Release, void>;
+
+  constructor(parts: SettlerParts) {
+    const { database } = parts;
+    const batching = <Item extends Lease>(write: (db: Database, items: Item[]) => Promise<unknown>) =>
+      new Batcher<Item, void>({
+        keyOf: (item) => database.batchKey(item),
+        flush: (items) => write(database, items).then(() => []),
+      });
+    this.#parts = parts;
+    this.#deletions = batching<Lease>(deleteLeased);
+    this.#releases = batching<Release>(releaseLeases);
+  }
+
+  /** Keeps trying through an outage while `worthTrying`, since giving up means running the handler again. */
+  async settle(
+    entry: LeasedEntry,
+    outcome: AttemptOutcome | undefined,
+    worthTrying: () => boolean,
+  ): Promise<void> {
+    for (;;) {
+      try {
+        return await this.#write(entry, outcome);
+      } catch (err) {
+        this.#parts.logger.warn({ ...factsOf(entry), err }, 'An outcome could not be recorded');
+        if (!worthTrying()) return;
+        await delay(pauseAfterErrorMs);
+      }
+    }
+  }
+
+  async #write(entry: LeasedEntry, outcome: AttemptOutcome | undefined): Promise<void> {
+    const { logger, report } = this.#parts;
+    if (!outcome) return this.#release({ ...entry, delayMs: 0, uncertain: true });
+    const { failure } = outcome;
+    if (!failure) return entry.kind === 'dispatch' ? this.#deletions.submit(entry) : report(entry, outcome);
+
+    const { error } = failure;
+    const uncertain = entry.uncertain || failure.uncertain;
+    const delayMs = retryDelayMs(entry, failure);
+    if (delayMs !== undefined) {
+      logger.warn({ ...factsOf(entry), error, delayMs }, 'An attempt failed, and will be repeated');
+      return this.#release({ ...entry, delayMs, uncertain, error });
+    }
+    if (entry.kind === 'call' || entry.withdrawn) return report(entry, { failure: { error, uncertain } });
+    logger.error({ ...factsOf(entry), error }, 'A dispatch failed for good, and is kept as a dead letter');
+    return this.#release({ ...entry, delayMs: null, uncertain, error });
+  }
+
+  async #release(release: Release): Promise<void> {
+    await this.#releases.submit(release);
+    this.#parts.onReleased();
+  }
+}
+
+function factsOf({ tenant, runId, target, attempts }: LeasedEntry): object {
+  return { tenant, runId, target, attempt: attempts };
+}

@@ -1,0 +1,63 @@
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import type { Entry } from './entry.ts';
+
+// The outbox's part in a run's transition.
+
+/** An entry with a token is leased to this worker in the commit that writes it, which saves a claim. */
+export type NewEntry = Entry & { leaseToken?: string };
+
+/** Inserts the entries whose run is in `runs`, a table with `tenant` and `run_id`. */
+export function insertEntries(entries: readonly NewEntry[], leaseMs: number, runs: Sql): Sql {
+  return sql`
+    insert into batonflow.outbox
+      (tenant, entry_id, run_id, step, kind, target, payload, envelope, lease_token, attempts, available_at, created_at)
+    select e.*, (e.lease_token is not null)::int,
+           batonflow.now() + (e.lease_token is not null)::int * ${leaseMs}::int * interval '1 ms', batonflow.now()
+      from ${rowsOf('e', entries, {
+        tenant: ['text', (entry) => entry.tenant],
+        entry_id: ['text', (entry) => entry.entryId],
+        run_id: ['uuid', (entry) => entry.runId],
+        step: ['int', (entry) => entry.step],
+        kind: ['text', (entry) => entry.kind],
+        target: ['text', (entry) => entry.target],
+        payload: ['text', (entry) => entry.payload],
+        envelope: ['text', (entry) => JSON.stringify(entry.envelope)],
+        lease_token: ['uuid', (entry) => entry.leaseToken],
+      })}
+     where (e.tenant, e.run_id) in (select tenant, run_id from ${runs})`;
+}
+
+/** Deletes the entries in the table `entries` whose run is in the table `runs`. */
+export function deleteEntries(
+  db: Queryable,
+  batch: readonly { tenant: string }[],
+  entries: Sql,
+  runs: Sql,
+): Sql {
+  return sql`
+    delete from batonflow.outbox o using ${entries} e
+     where o.tenant = e.tenant and o.entry_id = e.entry_id ${db.onShard('o', batch)}
+       and (e.tenant, e.run_id) in (select tenant, run_id from ${runs})`;
+}
+
+/**
+ * Stops further attempts at the entries that would report to these runs. The relay reports each as withdrawn,
+ * after any attempt in flight. A plain dispatch stands: the run was told that it is committed.
+ */
+export async function withdrawEntries(
+  tx: Queryable,
+  runs: readonly { tenant: string; runId: string; at: number }[],
+): Promise<void> {
+  await tx.query(sql`
+    update batonflow.outbox o
+       set withdrawn = true,
+           available_at = case when o.lease_token is null then r.at else o.available_at end
+      from ${rowsOf('r', runs, {
+        tenant: ['text', (run) => run.tenant],
+        run_id: ['text', (run) => run.runId],
+        at: ['timestamptz', (run) => run.at],
+      })}
+     where o.tenant = r.tenant and o.entry_id > r.run_id || ':' and o.entry_id < r.run_id || ';'
+       and o.kind <> 'dispatch' ${tx.onShard('o', runs)}`);
+}
