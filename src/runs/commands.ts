@@ -1,0 +1,130 @@
+import { groupBy } from '../core/collections.ts';
+import type { Actor } from '../core/identity.ts';
+import type { Encoded } from '../database/codec.ts';
+import { nothing, rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Queryable, Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import type { Settlement, SubjectEvent } from '../workflow/events.ts';
+import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from './run.ts';
+
+export interface SignalBody {
+  kind: 'signal';
+  name: string;
+  payload: Encoded;
+  /** False when the sender lacked the signal's schema, so that the executor checks the payload. */
+  checked: boolean;
+}
+
+/** A start needs no command: it is a run whose history is still empty. */
+export type CommandBody =
+  | SignalBody
+  | { kind: 'event'; event: SubjectEvent }
+  | { kind: 'result'; settlement: Settlement }
+  | { kind: 'cancel' | 'retry'; reason?: string };
+
+export interface NewCommand<Body = CommandBody> extends RunKey {
+  body: Body;
+  actor: Actor;
+  /** Null addresses the run as a whole. */
+  branch: string | null;
+}
+
+export interface Command<Body = CommandBody> extends NewCommand<Body> {
+  /** Missing on a fused command, which is applied without being stored. */
+  seq?: number;
+  recordedAt: number;
+}
+
+export interface LockedRun extends RunKey {
+  status: RunStatus;
+  closing: boolean;
+  lastCommand: number;
+}
+
+/** Locks runs in key order. With `skip`, those that someone else holds are left out. */
+export function lockRuns(
+  tx: Queryable,
+  runs: readonly RunKey[],
+  held: 'wait' | 'skip',
+): Promise<LockedRun[]> {
+  return tx.query<LockedRun>(sql`
+    select r.tenant, r.run_id as "runId", r.status, r.closing, r.last_command as "lastCommand"
+      from batonflow.runs r, ${runKeyRows(runs)}
+     where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}
+     order by r.tenant, r.run_id
+       for update of r ${held === 'skip' ? sql`skip locked` : nothing}`);
+}
+
+/** Queues commands for runs that `tx` has locked. A cancel or a retry gives a stalled run another try. */
+export async function appendCommands(
+  tx: Transaction,
+  wakeups: Wakeups,
+  runs: readonly LockedRun[],
+  commands: readonly NewCommand[],
+): Promise<void> {
+  const byRun = groupBy(commands, keyOf);
+  const queues = runs.flatMap((run) => {
+    const added = byRun.get(keyOf(run)) ?? [];
+    const has = (kind: CommandBody['kind']): boolean => added.some(({ body }) => body.kind === kind);
+    const resumes = run.status === 'stalled' && (has('cancel') || has('retry'));
+    return added.length > 0 ? { ...run, added, closing: run.closing || has('cancel'), resumes } : [];
+  });
+  const numbered = queues.flatMap(({ added, lastCommand }) =>
+    added.map((command, index) => ({ ...command, seq: lastCommand + index + 1 })),
+  );
+  await tx.query(sql`
+    with queued as (
+      insert into batonflow.commands (tenant, run_id, seq, kind, body, actor, branch, recorded_at)
+      select c.*, batonflow.now() from ${rowsOf('c', numbered, {
+        ...runKeyFields,
+        seq: ['int', (command) => command.seq],
+        kind: ['text', (command) => command.body.kind],
+        body: ['text', (command) => JSON.stringify(command.body)],
+        actor: ['text', (command) => JSON.stringify(command.actor)],
+        branch: ['text', (command) => command.branch],
+      })})
+    update batonflow.runs r
+       set revision = r.revision + 1,
+           last_command = q.last_command,
+           closing = q.closing,
+           status = case when q.resumes then 'running' else r.status end,
+           error = case when q.resumes then null else r.error end,
+           ready_at = least(r.ready_at, batonflow.now())
+      from ${rowsOf('q', queues, {
+        ...runKeyFields,
+        last_command: ['int', (queue) => queue.lastCommand + queue.added.length],
+        closing: ['boolean', (queue) => queue.closing],
+        resumes: ['boolean', (queue) => queue.resumes],
+      })}
+     where r.tenant = q.tenant and r.run_id = q.run_id ${tx.onShard('r', queues)}`);
+  tx.afterCommit(() => wakeups.announce('runs-ready'));
+}
+
+/** Each run's commands after `afterSeq`, in order. */
+export async function readCommands(
+  tx: Queryable,
+  runs: readonly (RunKey & { afterSeq: number })[],
+): Promise<Map<string, Command[]>> {
+  const commands = await tx.query<Command>(sql`
+    select c.tenant, c.run_id as "runId", c.seq, c.body::json, c.actor::json, c.branch, c.recorded_at as "recordedAt"
+      from batonflow.commands c,
+           ${rowsOf('k', runs, { ...runKeyFields, after_seq: ['int', (run) => run.afterSeq] })}
+     where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.after_seq ${tx.onShard('c', runs)}
+     order by c.seq`);
+  return groupBy(commands, keyOf);
+}
+
+/** Removes exactly the commands that were applied, for the runs in the table `runs`. */
+export function deleteCommands(db: Queryable, applied: readonly Command[], runs: Sql): Sql {
+  return sql`
+    delete from batonflow.commands c
+     using ${rowsOf('a', applied, { ...runKeyFields, seq: ['int', (command) => command.seq] })}
+     where c.tenant = a.tenant and c.run_id = a.run_id and c.seq = a.seq ${db.onShard('c', applied)}
+       and (a.tenant, a.run_id) in (select tenant, run_id from ${runs})`;
+}
+
+/** Roughly, for bounding a batch. */
+export function bytesOf(body: CommandBody): number {
+  if (body.kind === 'signal') return body.payload.length;
+  return body.kind === 'result' && 'result' in body.settlement ? body.settlement.result.length : 0;
+}

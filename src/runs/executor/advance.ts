@@ -1,0 +1,174 @@
+import { toErrorRecord } from '../../core/error-record.ts';
+import { BatonflowError } from '../../core/errors.ts';
+import { systemActor } from '../../core/identity.ts';
+import { limits } from '../../core/limits.ts';
+import { decode, type Encoded, encodeOwn } from '../../database/codec.ts';
+import { entryIdOf } from '../../outbox/entry.ts';
+import { encodeInput, encodeSignal } from '../../workflow/admission.ts';
+import type { ActionScheduled, Conclusion, Ending, Outcome } from '../../workflow/events.ts';
+import type { Execution } from '../../workflow/execution.ts';
+import type { SideEffectRecorder } from '../recorder.ts';
+import type { NextInput } from './command-queue.ts';
+import type { LiveRun } from './live-run.ts';
+import type { Transition } from './transition.ts';
+
+/** How the function's part in a run ended. */
+export type Exit = Ending | Extract<Conclusion, { status: 'completed' }>;
+
+// A busy run commits in pieces, so that it holds neither its lock nor its batch for long.
+const maxEventsPerTransition = 1000;
+const maxBytesPerTransition = 4 * 1024 * 1024;
+// One turn cannot be cut, so it has a limit of its own.
+const maxBytesPerTurn = 64 * 1024 * 1024;
+
+/** Feeds a run's function its inputs until it has to wait or has ended. */
+export class Advance {
+  readonly #transition: Transition;
+  readonly #execution: Execution;
+  readonly #recorders: ReadonlyMap<string, SideEffectRecorder>;
+
+  constructor(
+    transition: Transition,
+    execution: Execution,
+    recorders: ReadonlyMap<string, SideEffectRecorder>,
+  ) {
+    this.#transition = transition;
+    this.#execution = execution;
+    this.#recorders = recorders;
+  }
+
+  /** Gives undefined if the run goes on. Throws if it must stall. */
+  async run(): Promise<Exit | undefined> {
+    const transition = this.#transition;
+    const execution = this.#execution;
+    const { run, progress } = transition;
+    execution.requireSound();
+    let exit = run.start && (await this.#start(run.start));
+    while (!exit) {
+      const { conclusion } = execution;
+      if (
+        !conclusion &&
+        (transition.eventCount >= maxEventsPerTransition || transition.bytes >= maxBytesPerTransition)
+      ) {
+        progress.readyAt = progress.at;
+        return undefined;
+      }
+      const uncommitted = execution.steps.nextUncommitted();
+      if (uncommitted) await this.#commitAction(uncommitted);
+      else if (conclusion) return conclusion.status === 'failed' ? failure(conclusion.error) : conclusion;
+      else {
+        const input = run.queue.take(execution.steps.listening(), progress.at);
+        if (!input) return undefined;
+        exit = await this.#take(input);
+      }
+    }
+    return exit;
+  }
+
+  async #start({ input, inputChecked, actor }: NonNullable<LiveRun['start']>): Promise<Exit | undefined> {
+    const { workflow } = this.#execution.program;
+    const checked = inputChecked ? input : await orRefusal(encodeInput(workflow, workflow.id, decode(input)));
+    const refused = checked instanceof BatonflowError;
+    const started = this.#transition.appendStart(refused ? input : checked, actor);
+    if (refused) return failure(toErrorRecord(checked));
+    if (checked !== input) this.#transition.progress.input = checked;
+    await this.#react(started);
+    return undefined;
+  }
+
+  async #take(input: NextInput): Promise<Exit | undefined> {
+    const transition = this.#transition;
+    if (input.kind === 'timer') {
+      transition.actor = systemActor('timer');
+      await this.#apply({ type: 'timer_fired', step: input.wait.event.step });
+      return undefined;
+    }
+    const { body, actor, recordedAt } = input.command;
+    transition.applied.push(input.command);
+    if (body.kind !== 'retry') transition.actor = actor;
+    if (input.kind === 'signal') await this.#receive(input);
+    else if (body.kind === 'result') await this.#apply(body.settlement);
+    else if (body.kind === 'event')
+      await this.#apply({ type: 'event_received', ...body.event, actor, recordedAt });
+    else if (body.kind === 'retry') transition.append({ type: 'run_retried', actor, reason: body.reason });
+    else if (body.kind === 'cancel') return { status: 'canceled', actor, reason: body.reason };
+    return undefined;
+  }
+
+  async #receive({ wait, command }: Extract<NextInput, { kind: 'signal' }>): Promise<void> {
+    const { body, actor, recordedAt } = command;
+    const { workflow } = this.#execution.program;
+    const payload = body.checked
+      ? body.payload
+      : await orRefusal(encodeSignal(workflow, body.name, decode(body.payload)));
+    const signal = { name: body.name, actor, recordedAt };
+    if (payload instanceof BatonflowError) {
+      this.#transition.append({
+        type: 'signal_refused',
+        ...signal,
+        error: encodeOwn(toErrorRecord(payload)),
+      });
+    } else await this.#apply({ type: 'signal_received', step: wait.event.step, ...signal, payload });
+  }
+
+  async #commitAction({ step, action, mode, target, payload }: ActionScheduled): Promise<void> {
+    if (mode === 'dispatch')
+      return this.#apply({ type: 'action_committed', step, result: encodeOwn(undefined) });
+    const { run, actor, progress, effects } = this.#transition;
+    const recorder = this.#recorders.get(target) as SideEffectRecorder;
+    const intent = {
+      tenant: run.tenant,
+      runId: run.runId,
+      action,
+      payload: decode(payload),
+      actor,
+      now: progress.at,
+    };
+    const { result, events, effect } = await recorder.prepare(intent);
+    effects.push({ recorder: target, effect });
+    await this.#apply({ type: 'action_committed', step, result: encodeOwn(result), events });
+  }
+
+  async #apply(outcome: Outcome): Promise<void> {
+    this.#transition.append(outcome);
+    await this.#react(outcome);
+  }
+
+  async #react(outcome: Outcome): Promise<void> {
+    const transition = this.#transition;
+    const { events, logs } = await this.#execution.apply(outcome, transition.progress.at);
+    for (const line of logs) transition.logs.push(line);
+    for (const event of events) {
+      transition.append(event);
+      if (event.type === 'action_scheduled') this.#send(event);
+    }
+    if (transition.bytes > maxBytesPerTurn) {
+      throw new BatonflowError(
+        'payload_too_large',
+        `The workflow started steps with over ${maxBytesPerTurn} bytes of payload at once. Start fewer at a time.`,
+      );
+    }
+    if (transition.progress.position > limits.maxHistoryEvents) {
+      throw new BatonflowError(
+        'history_too_long',
+        `The run's history would pass ${limits.maxHistoryEvents} events. Spread the work over several runs.`,
+      );
+    }
+  }
+
+  #send({ step, action, payload }: ActionScheduled): void {
+    const plan = this.#execution.program.actions.get(action);
+    if (!plan || plan.mode === 'record') return;
+    const kind = plan.mode === 'dispatch' && plan.compensate ? 'undoable_dispatch' : plan.mode;
+    const entryId = entryIdOf(this.#transition.run.runId, step);
+    this.#transition.send({ entryId, step, kind, payload, action, route: plan.route });
+  }
+}
+
+function failure(error: object): Ending {
+  return { status: 'failed', error: encodeOwn(error) };
+}
+
+function orRefusal(encoding: Promise<Encoded>): Promise<Encoded | BatonflowError> {
+  return encoding.catch((error) => (error instanceof BatonflowError ? error : Promise.reject(error)));
+}

@@ -1,0 +1,77 @@
+import { append, minBy } from '../../core/collections.ts';
+import { isInTime } from '../../workflow/mailbox.ts';
+import type { Wait } from '../../workflow/steps.ts';
+import type { Command, SignalBody } from '../commands.ts';
+
+type Signal = Command<SignalBody>;
+
+export type NextInput =
+  | { kind: 'timer'; wait: Wait }
+  | { kind: 'signal'; wait: Wait; command: Signal }
+  | { kind: 'command'; command: Command };
+
+/** Decides what a run takes next: commands in their order, timers at their due time, and signals when awaited. */
+export class CommandQueue {
+  /** The last stored command that has been applied or parked. */
+  lastSeq = 0;
+  parkedBytes = 0;
+  readonly #parked = new Map<string, Signal[]>();
+  #unread: readonly Command[] = [];
+  #next = 0;
+
+  /** Replaces the commands that are still unread. */
+  offer(commands: readonly Command[]): void {
+    this.#unread = commands;
+    this.#next = 0;
+  }
+
+  /** Undefined when the run has to wait. */
+  take(listening: readonly Wait[], now: number): NextInput | undefined {
+    const due = listening.filter(({ event }) => event.dueAt !== undefined && event.dueAt <= now);
+    const timer = minBy(due, ({ event }) => event.dueAt as number);
+    const waitFor = (name: string): Wait | undefined =>
+      listening.find(({ event }) => event.names.includes(name));
+    const awaited = listening.flatMap(({ event }) =>
+      event.names.flatMap((name) => this.#parked.get(name)?.[0] ?? []),
+    );
+    const parked = minBy(awaited, ({ seq }) => seq as number);
+
+    for (;;) {
+      const command = parked ?? this.#unread[this.#next];
+      if (timer && !(command && isInTime(command.recordedAt, timer))) return { kind: 'timer', wait: timer };
+      if (!command) return undefined;
+      if (parked) this.#unpark(parked);
+      else this.#advance(command);
+      if (!isSignal(command)) return { kind: 'command', command };
+      const wait = waitFor(command.body.name);
+      if (wait) return { kind: 'signal', wait, command };
+      this.#park(command);
+    }
+  }
+
+  /** For a run whose function will take nothing more: all the unread commands but its signals. */
+  takeRest(): Command[] {
+    const rest = this.#unread.slice(this.#next);
+    for (const command of rest) this.#advance(command);
+    return rest.filter((command) => !isSignal(command));
+  }
+
+  #advance({ seq }: Command): void {
+    this.#next++;
+    this.lastSeq = seq ?? this.lastSeq;
+  }
+
+  #park(signal: Signal): void {
+    append(this.#parked, signal.body.name, signal);
+    this.parkedBytes += signal.body.payload.length;
+  }
+
+  #unpark({ body }: Signal): void {
+    this.#parked.get(body.name)?.shift();
+    this.parkedBytes -= body.payload.length;
+  }
+}
+
+function isSignal(command: Command): command is Signal {
+  return command.body.kind === 'signal';
+}

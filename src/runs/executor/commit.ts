@@ -1,0 +1,120 @@
+import { groupBy } from '../../core/collections.ts';
+import { join, nothing, rowsOf, type Sql, sql } from '../../database/sql.ts';
+import type { Queryable, Transaction } from '../../database/types.ts';
+import { lockLeased } from '../../outbox/leases.ts';
+import { deleteEntries, insertEntries, withdrawEntries } from '../../outbox/write-entries.ts';
+import { deleteCommands } from '../commands.ts';
+import { insertHistory } from '../history.ts';
+import type { SideEffectRecorder } from '../recorder.ts';
+import { assignProgress, insertStartedRuns, progressFields } from '../rows.ts';
+import type { NewRun } from '../run.ts';
+import type { Transition } from './transition.ts';
+
+const maxBytesPerStatement = 16 * 1024 * 1024;
+
+/** Whether the transition takes more than the one statement, or may have to wait for a lock. */
+export function needsTransaction({ effects, closes, withdraws, start }: Transition): boolean {
+  return effects.length > 0 || closes.size > 0 || withdraws || start?.idempotency !== undefined;
+}
+
+/** Splits transitions into groups that each fit one statement. */
+export function bySize(transitions: readonly Transition[]): Transition[][] {
+  let bytes = 0;
+  const groups = groupBy(transitions, (transition) => {
+    bytes += transition.bytes + (transition.progress.data?.length ?? 0);
+    return Math.floor(bytes / maxBytesPerStatement);
+  });
+  return [...groups.values()];
+}
+
+/**
+ * Writes runs, history, outbox and commands in one statement, and gives the transitions that it took.
+ * It passes over a run that is locked or has changed, a result whose lease is lost, and a repeated start.
+ */
+export async function writeTransitions(
+  db: Queryable,
+  transitions: readonly Transition[],
+  leaseMs: number,
+): Promise<Transition[]> {
+  const started = transitions.filter(
+    (transition): transition is Transition & { start: NewRun } => !!transition.start,
+  );
+  const moved = transitions.filter(({ start }) => !start);
+  const chunks = transitions.flatMap(({ chunk }) => chunk ?? []);
+  const entries = transitions.flatMap((transition) => transition.entries);
+  const applied = transitions.flatMap((transition) =>
+    transition.applied.filter(({ seq }) => seq !== undefined),
+  );
+  const settles = moved.some(({ leases }) => leases.length > 0);
+  const sources = [
+    moved.length > 0 && sql`select tenant, run_id from moved`,
+    started.length > 0 && sql`select tenant, run_id from started`,
+  ];
+  const taken = sql`taken`;
+  const parts = [
+    moved.length > 0 && moveRuns(db, moved),
+    started.length > 0 && sql`started as (${insertStartedRuns(started)})`,
+    sql`taken as materialized (${join(sources, ' union all ')})`,
+    settles &&
+      sql`settled as (${deleteEntries(
+        db,
+        moved.map(({ run }) => run),
+        sql`leased`,
+        taken,
+      )})`,
+    chunks.length > 0 && sql`appended as (${insertHistory(chunks, taken)})`,
+    entries.length > 0 && sql`sent as (${insertEntries(entries, leaseMs, taken)})`,
+    applied.length > 0 && sql`applied as (${deleteCommands(db, applied, taken)})`,
+  ];
+  const rows = await db.query<{ run_id: string }>(sql`with ${join(parts, ', ')} select run_id from taken`);
+  const runIds = new Set(rows.map((row) => row.run_id));
+  return transitions.filter(({ run }) => runIds.has(run.runId));
+}
+
+/** Every guard is on a locked row, since only those are checked again against a concurrent commit. */
+function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
+  const runs = transitions.map(({ run }) => run);
+  const leases = transitions.flatMap((transition) => transition.leases);
+  const leasesHold = sql`
+    left join (select tenant, run_id, count(*) as leases from leased group by tenant, run_id) held
+      on held.tenant = t.tenant and held.run_id = t.run_id
+    where coalesce(held.leases, 0) = t.leases`;
+  return sql`
+    ${leases.length > 0 ? sql`leased as materialized (${lockLeased(db, leases)}),` : nothing}
+    wanted as materialized (
+      select t.* from ${rowsOf<Transition>('t', transitions, {
+        ...progressFields,
+        input: ['text', ({ progress }) => progress.input],
+        revision: ['int', ({ run }) => run.revision],
+        leases: ['int', (transition) => transition.leases.length],
+      })} ${leases.length > 0 ? leasesHold : nothing}),
+    unchanged as materialized (
+      select t.* from batonflow.runs r, wanted t
+       where r.tenant = t.tenant and r.run_id = t.run_id and r.revision = t.revision ${db.onShard('r', runs)}
+         for update of r skip locked),
+    moved as (
+      update batonflow.runs r set ${assignProgress}
+        from unchanged t
+       where r.tenant = t.tenant and r.run_id = t.run_id ${db.onShard('r', runs)}
+      returning r.tenant, r.run_id)`;
+}
+
+/** The rest of the transitions that `writeTransitions` took, in the lock order: tasks, then outbox entries. */
+export async function writeEffects(
+  tx: Transaction,
+  transitions: readonly Transition[],
+  recorders: ReadonlyMap<string, SideEffectRecorder>,
+): Promise<void> {
+  const effects = groupBy(
+    transitions.flatMap((transition) => transition.effects),
+    ({ recorder }) => recorder,
+  );
+  for (const [name, recorder] of recorders) {
+    const own = effects.get(name)?.map(({ effect }) => effect);
+    if (own) await recorder.write(tx, own);
+    const closing = transitions.filter(({ closes }) => closes.has(name)).map(({ run }) => run);
+    if (closing.length > 0) await recorder.closeRuns(tx, closing);
+  }
+  const withdrawing = transitions.filter(({ withdraws }) => withdraws).map(({ progress }) => progress);
+  if (withdrawing.length > 0) await withdrawEntries(tx, withdrawing);
+}

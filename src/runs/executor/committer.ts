@@ -1,0 +1,137 @@
+import { randomUUID } from 'node:crypto';
+import type { ErrorRecord } from '../../core/error-record.ts';
+import type { Logger } from '../../core/logger.ts';
+import { decode } from '../../database/codec.ts';
+import type { Database } from '../../database/database.ts';
+import type { Queryable, Transaction } from '../../database/types.ts';
+import type { Wakeups } from '../../database/wakeups.ts';
+import type { Relay } from '../../outbox/relay.ts';
+import type { SideEffectRecorder } from '../recorder.ts';
+import { isSettled, type Results } from '../results.ts';
+import { bySize, needsTransaction, writeEffects, writeTransitions } from './commit.ts';
+import type { LiveRuns } from './live-run.ts';
+import type { Transition } from './transition.ts';
+
+export interface CommitterParts {
+  database: Database;
+  wakeups: Wakeups;
+  logger: Logger;
+  relay: Relay;
+  results: Results;
+  recorders: ReadonlyMap<string, SideEffectRecorder>;
+  liveRuns: LiveRuns;
+  /** Told when a run will next need an executor. */
+  onDue(inMs: number): void;
+}
+
+/** Commits transitions and then, never before, lets the world hear of them. */
+export class Committer {
+  readonly #parts: CommitterParts;
+
+  constructor(parts: CommitterParts) {
+    this.#parts = parts;
+  }
+
+  /** Commits transitions that were made without a lock, and gives those that still held. */
+  commitFused(transitions: readonly Transition[]): Promise<Transition[]> {
+    const { database } = this.#parts;
+    return this.#thenPublish(transitions, () =>
+      transitions.some(needsTransaction) || bySize(transitions).length > 1
+        ? database.batchTransaction((tx) => this.write(tx, transitions))
+        : this.#writeRows(database, transitions),
+    );
+  }
+
+  /** Commits the transitions that `make` gives, in the transaction in which it has locked their runs. */
+  async commitLocked(make: (tx: Transaction) => Promise<Transition[]>): Promise<void> {
+    const transitions: Transition[] = [];
+    await this.#thenPublish(transitions, () =>
+      this.#parts.database.batchTransaction(async (tx) => {
+        transitions.push(...(await make(tx)));
+        return this.write(tx, transitions);
+      }),
+    );
+  }
+
+  /** Writes without publishing, for a transaction that someone else commits. */
+  async write(tx: Transaction, transitions: readonly Transition[]): Promise<Transition[]> {
+    const taken: Transition[] = [];
+    for (const group of bySize(transitions)) taken.push(...(await this.#writeRows(tx, group)));
+    await writeEffects(tx, taken, this.#parts.recorders);
+    return taken;
+  }
+
+  #writeRows(db: Queryable, transitions: readonly Transition[]): Promise<Transition[]> {
+    const { relay } = this.#parts;
+    // A local lease: where this worker's relay has room, an entry is its own from the commit that writes it.
+    const leaseToken = randomUUID();
+    for (const { entries, withdraws } of transitions) {
+      for (const entry of entries)
+        if (!withdraws && relay.reserve(entry.target)) entry.leaseToken = leaseToken;
+    }
+    return writeTransitions(db, transitions, relay.leaseMs);
+  }
+
+  async #thenPublish(
+    transitions: readonly Transition[],
+    commit: () => Promise<Transition[]>,
+  ): Promise<Transition[]> {
+    let taken: Transition[] = [];
+    try {
+      taken = await commit();
+      return taken;
+    } finally {
+      const committed = new Set(taken);
+      for (const transition of transitions) {
+        if (committed.has(transition)) this.#publish(transition);
+        else
+          for (const { target, leaseToken } of transition.entries)
+            if (leaseToken) this.#parts.relay.unreserve(target);
+      }
+    }
+  }
+
+  #publish(transition: Transition): void {
+    const { wakeups, relay, results, onDue } = this.#parts;
+    const { progress, entries, withdraws } = transition;
+    if (isSettled(progress.status)) {
+      results.notice(progress);
+      wakeups.tellOthers('runs-settled');
+    } else this.#keepLive(transition);
+    const dueAt = progress.readyAt ?? progress.timerAt;
+    if (dueAt !== undefined) onDue(dueAt - progress.at);
+    wakeups.announce(`changed:${progress.tenant}`);
+    if (withdraws || entries.some(({ leaseToken }) => !leaseToken)) wakeups.announce('outbox-ready');
+    this.#log(transition);
+    for (const { leaseToken, ...entry } of entries) {
+      if (leaseToken)
+        relay.deliver({ ...entry, leaseToken, attempts: 1, failures: 0, uncertain: false, withdrawn: false });
+    }
+  }
+
+  #keepLive(transition: Transition): void {
+    const { run, progress } = transition;
+    if (transition.updateLedger().ending) run.execution = undefined;
+    run.revision++;
+    run.position = progress.position;
+    run.historyBytes = progress.historyBytes;
+    run.at = progress.at;
+    run.start = undefined;
+    run.storedData = progress.data ?? run.storedData;
+    run.caughtUp = progress.readyAt === undefined;
+    run.queue.offer([]);
+    this.#parts.liveRuns.put(run);
+  }
+
+  #log({ run: { tenant, runId, workflowId: workflow }, progress, logs }: Transition): void {
+    const { logger } = this.#parts;
+    for (const { level, message, fields } of logs)
+      logger[level]({ ...fields, tenant, runId, workflow }, message);
+    if (!progress.error) return;
+    const { code, message: reason } = decode<ErrorRecord>(progress.error);
+    logger[progress.status === 'stalled' ? 'error' : 'warn'](
+      { tenant, runId, workflow, code, reason },
+      `A run ${progress.status}`,
+    );
+  }
+}

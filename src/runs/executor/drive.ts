@@ -1,0 +1,107 @@
+import { minBy } from '../../core/collections.ts';
+import { toErrorRecord } from '../../core/error-record.ts';
+import { encodeOwn } from '../../database/codec.ts';
+import type { HistoryChunk } from '../../workflow/events.ts';
+import { Execution } from '../../workflow/execution.ts';
+import { asBug } from '../../workflow/faults.ts';
+import type { Program } from '../../workflow/program.ts';
+import { replay } from '../../workflow/replay.ts';
+import type { Catalog } from '../catalog.ts';
+import type { Command } from '../commands.ts';
+import type { SideEffectRecorder } from '../recorder.ts';
+import type { RunKey, Waiting } from '../run.ts';
+import { Advance } from './advance.ts';
+import type { LiveRun } from './live-run.ts';
+import { Transition } from './transition.ts';
+import { beginEnding, compensate, recordOnly } from './wind-down.ts';
+
+export interface DriveParts {
+  catalog: Catalog;
+  recorders: ReadonlyMap<string, SideEffectRecorder>;
+  /** Told of a function that has moved by itself, so that the run is looked at and stalls. */
+  onStray(run: RunKey): void;
+}
+
+export interface Work {
+  run: LiveRun;
+  /** The part of its history that `run` has not seen. */
+  history: readonly HistoryChunk[];
+  commands: readonly Command[];
+}
+
+const maxAwaitedListed = 50;
+
+/** Works out a run's next transition, in memory. It never throws: a fault gives a transition that stalls. */
+export async function drive(
+  parts: DriveParts,
+  { run, history, commands }: Work,
+  now: number,
+): Promise<Transition> {
+  for (const { events, at } of history) {
+    for (const event of events) run.ledger.note(event);
+    run.at = at;
+  }
+  const program = parts.catalog.find(run.workflowId, run.version);
+  if (program && !run.ledger.ending) {
+    try {
+      run.queue.offer(commands);
+      return await driveFunction(parts, program, new Transition(run, now), history);
+    } catch (fault) {
+      if (!commands.some(({ body }) => body.kind === 'cancel')) return stall(run, fault, now);
+    }
+  }
+  const transition = new Transition(run, now);
+  run.queue.offer(commands);
+  const cancellation = recordOnly(transition, run.queue.takeRest());
+  if (run.ledger.ending) compensate(transition);
+  else if (cancellation) beginEnding(transition, cancellation);
+  return transition;
+}
+
+async function driveFunction(
+  parts: DriveParts,
+  program: Program,
+  transition: Transition,
+  history: readonly HistoryChunk[],
+): Promise<Transition> {
+  const { run, progress } = transition;
+  const key = { tenant: run.tenant, runId: run.runId };
+  run.execution ??= new Execution(program, key, parts.onStray);
+  const { execution } = run;
+  if (history.length > 0) await replay(execution, history);
+  const exit = await new Advance(transition, execution, parts.recorders).run();
+  const data = execution.snapshotData();
+  if (data !== run.storedData) progress.data = data;
+  progress.state = execution.state;
+  if (exit) {
+    recordOnly(transition, run.queue.takeRest());
+    beginEnding(transition, exit);
+  } else noteWaits(transition, execution);
+  return transition;
+}
+
+function noteWaits({ progress }: Transition, { steps }: Execution): void {
+  const waits = steps.listening().map(({ event }) => event);
+  progress.timerAt = minBy(waits, ({ dueAt }) => dueAt ?? Number.POSITIVE_INFINITY)?.dueAt;
+  progress.waitingFor = waits.slice(0, maxAwaitedListed).map(
+    ({ names, dueAt }): Waiting<number> => ({
+      kind: names.length > 0 ? 'event' : 'sleep',
+      names,
+      until: dueAt,
+    }),
+  );
+  for (const { event } of steps.awaitedCalls()) {
+    if (progress.waitingFor.length >= maxAwaitedListed) break;
+    progress.waitingFor.push({ kind: 'action', names: [event.action] });
+  }
+}
+
+/** A transition that changes nothing but the status: the commands stay queued for the next try. */
+export function stall(run: LiveRun, fault: unknown, now: number): Transition {
+  const transition = new Transition(run, now);
+  const error = toErrorRecord(asBug(fault));
+  error.message +=
+    ' The run goes on when a worker starts with mended code, or on retry. It can also be canceled.';
+  Object.assign(transition.progress, { status: 'stalled', error: encodeOwn(error) });
+  return transition;
+}

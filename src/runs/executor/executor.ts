@@ -1,0 +1,94 @@
+import { groupBy } from '../../core/collections.ts';
+import type { Actor } from '../../core/identity.ts';
+import type { Transaction } from '../../database/types.ts';
+import type { Lease } from '../../outbox/entry.ts';
+import type { Catalog } from '../catalog.ts';
+import { bytesOf, type NewCommand } from '../commands.ts';
+import type { NewRun, RunKey } from '../run.ts';
+import { findStalled, markReady } from './claim.ts';
+import { Committer, type CommitterParts } from './committer.ts';
+import { FusedLane } from './fused-lane.ts';
+import { LiveRuns } from './live-run.ts';
+import { QueuedLane } from './queued-lane.ts';
+import { termination } from './terminate.ts';
+
+export interface ExecutorParts extends Omit<CommitterParts, 'liveRuns' | 'onDue'> {
+  catalog: Catalog;
+  pollMs: number;
+  maxCachedRuns: number;
+}
+
+const stalledPageSize = 500;
+
+/** Moves runs. Recorded commands take the queued lane; what arises in this worker tries the fused lane first. */
+export class Executor {
+  readonly #parts: ExecutorParts;
+  readonly #committer: Committer;
+  readonly #queued: QueuedLane;
+  readonly #fused: FusedLane;
+  #running = false;
+
+  constructor(parts: ExecutorParts) {
+    const liveRuns = new LiveRuns(parts.maxCachedRuns);
+    const committer = new Committer({ ...parts, liveRuns, onDue: (inMs) => this.#queued.loop.wake(inMs) });
+    const shared = { ...parts, liveRuns, committer, onStray: (run: RunKey) => this.#lookAt(run) };
+    this.#parts = parts;
+    this.#committer = committer;
+    this.#queued = new QueuedLane(shared);
+    this.#fused = new FusedLane(shared);
+  }
+
+  async start(): Promise<void> {
+    await this.#resumeStalled();
+    this.#running = true;
+    this.#parts.wakeups.subscribe('runs-ready', () => this.#queued.loop.wake());
+    this.#queued.loop.start();
+  }
+
+  async stop(): Promise<void> {
+    this.#running = false;
+    await this.#queued.loop.stop();
+  }
+
+  /** True if the run has been stored, together with its first transition. */
+  async tryStart(start: NewRun): Promise<boolean> {
+    const { tenant, runId, input, inputChecked: hasCode } = start;
+    return this.#running && hasCode && this.#fused.submit({ tenant, runId, start, bytes: input.length });
+  }
+
+  /** True if the result has been applied, and its entry removed. */
+  async tryResult(command: NewCommand, lease: Lease): Promise<boolean> {
+    const { tenant, runId, body } = command;
+    return this.#running && this.#fused.submit({ tenant, runId, command, lease, bytes: bytesOf(body) });
+  }
+
+  async terminate(tx: Transaction, run: RunKey, actor: Actor, reason: string | undefined): Promise<void> {
+    const { recorders, wakeups } = this.#parts;
+    const transition = await termination(tx, run, { actor, reason }, recorders.keys());
+    if (!transition) return;
+    await this.#committer.write(tx, [transition]);
+    tx.afterCommit(() => {
+      for (const topic of ['runs-settled', 'outbox-ready', `changed:${run.tenant}`] as const)
+        wakeups.announce(topic);
+    });
+  }
+
+  /** A worker that starts may bring the code that a stalled run needs. */
+  async #resumeStalled(): Promise<void> {
+    const { database, catalog } = this.#parts;
+    let page: RunKey[] = [];
+    do {
+      page = await findStalled(database, catalog.versions, page.at(-1), stalledPageSize);
+      for (const runs of groupBy(page, (run) => database.batchKey(run)).values())
+        await markReady(database, runs, 'stalled');
+    } while (page.length === stalledPageSize);
+  }
+
+  #lookAt(run: RunKey): void {
+    if (!this.#running) return;
+    markReady(this.#parts.database, [run], 'running').then(
+      () => this.#queued.loop.wake(),
+      (err) => this.#parts.logger.error({ ...run, err }, 'A run that moved by itself could not be stalled'),
+    );
+  }
+}

@@ -1,0 +1,79 @@
+import { LRUCache } from 'lru-cache';
+import type { Encoded } from '../../database/codec.ts';
+import type { Execution } from '../../workflow/execution.ts';
+import { Ledger } from '../../workflow/ledger.ts';
+import { keyOf, type NewRun, type RunKey } from '../run.ts';
+import { CommandQueue } from './command-queue.ts';
+
+/** A run in memory, as of a committed position of its history. */
+export interface LiveRun extends RunKey {
+  workflowId: string;
+  version: number;
+  revision: number;
+  position: number;
+  historyBytes: number;
+  /** The time of its last transition. */
+  at: number;
+  /** Until the start is in history. */
+  start?: Pick<NewRun, 'input' | 'inputChecked' | 'actor'>;
+  /** Missing until the function is needed, and never needed to compensate. */
+  execution?: Execution;
+  ledger: Ledger;
+  queue: CommandQueue;
+  storedData?: Encoded;
+  /** False when it stopped with commands still to read, which a fused one must not pass. */
+  caughtUp: boolean;
+}
+
+export function blankRun({
+  tenant,
+  runId,
+  workflowId,
+  version,
+}: RunKey & Pick<NewRun, 'workflowId' | 'version'>): LiveRun {
+  return {
+    tenant,
+    runId,
+    workflowId,
+    version,
+    revision: 0,
+    position: 0,
+    historyBytes: 0,
+    at: 0,
+    ledger: new Ledger(),
+    queue: new CommandQueue(),
+    caughtUp: true,
+  };
+}
+
+const maxCachedBytes = 256 * 1024 * 1024;
+const idleMs = 60_000;
+
+/** Saves replaying runs that moved lately. It is only ever a hint: every use is checked against the stored run. */
+export class LiveRuns {
+  readonly #cache: LRUCache<string, LiveRun>;
+
+  constructor(maxRuns: number) {
+    this.#cache = new LRUCache({
+      max: maxRuns,
+      maxSize: maxCachedBytes,
+      sizeCalculation: (run) => run.historyBytes + run.queue.parkedBytes + 1,
+      ttl: idleMs,
+    });
+  }
+
+  /** Hands the run over. It comes back only if its transition commits, so a failed one leaves no trace. */
+  take(run: RunKey): LiveRun | undefined {
+    const live = this.#cache.get(keyOf(run));
+    this.#cache.delete(keyOf(run));
+    return live;
+  }
+
+  put(run: LiveRun): void {
+    this.#cache.set(keyOf(run), run);
+  }
+
+  dropIdle(): void {
+    this.#cache.purgeStale();
+  }
+}

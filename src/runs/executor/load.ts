@@ -1,0 +1,51 @@
+import type { Queryable } from '../../database/types.ts';
+import { readCommands } from '../commands.ts';
+import { readHistories } from '../history.ts';
+import { keyOf } from '../run.ts';
+import type { ClaimedRun } from './claim.ts';
+import { CommandQueue } from './command-queue.ts';
+import type { Work } from './drive.ts';
+import { blankRun, type LiveRun, type LiveRuns } from './live-run.ts';
+
+const maxHistoryBytesPerBatch = 32 * 1024 * 1024;
+
+/** Reads what claimed runs need beyond the cache. Those that would make the batch too large are left for the next. */
+export async function loadWork(
+  tx: Queryable,
+  claimed: readonly ClaimedRun[],
+  liveRuns: LiveRuns,
+): Promise<Work[]> {
+  const loading: { stored: ClaimedRun; run: LiveRun }[] = [];
+  let bytes = 0;
+  for (const stored of claimed) {
+    if (bytes >= maxHistoryBytesPerBatch) break;
+    const cached = liveRuns.take(stored);
+    // A cached run is ahead only if the database has lost commits, as after a restore.
+    const run = cached && cached.revision <= stored.revision ? cached : blankRun(stored);
+    // Another worker has moved the run, and may have taken signals that are parked here.
+    if (run.position < stored.position) run.queue = new CommandQueue();
+    bytes += stored.historyBytes - run.historyBytes;
+    loading.push({ stored, run });
+  }
+
+  const behind = loading.filter(({ stored, run }) => run.position < stored.position).map(({ run }) => run);
+  const histories = behind.length > 0 ? await readHistories(tx, behind) : undefined;
+  const commands = await readCommands(
+    tx,
+    loading.map(({ run }) => ({ tenant: run.tenant, runId: run.runId, afterSeq: run.queue.lastSeq })),
+  );
+  return loading.map(({ stored, run }) => ({
+    run: asStored(run, stored),
+    history: histories?.get(keyOf(run)) ?? [],
+    commands: commands.get(keyOf(run)) ?? [],
+  }));
+}
+
+export function asStored(
+  run: LiveRun,
+  { revision, position, historyBytes, input, inputChecked, actor }: ClaimedRun,
+): LiveRun {
+  if (run.position !== position) run.storedData = undefined;
+  const start = input === null ? undefined : { input, inputChecked, actor };
+  return Object.assign(run, { revision, position, historyBytes, start });
+}

@@ -1,0 +1,89 @@
+import { groupBy } from '../../core/collections.ts';
+import type { Logger } from '../../core/logger.ts';
+import { Loop } from '../../core/loop.ts';
+import { readClock } from '../../database/clock.ts';
+import type { Database } from '../../database/database.ts';
+import { isPassing } from '../../database/failures.ts';
+import type { RunKey } from '../run.ts';
+import { claimRuns, findRuns } from './claim.ts';
+import type { Committer } from './committer.ts';
+import { type DriveParts, drive, stall } from './drive.ts';
+import { blankRun, type LiveRuns } from './live-run.ts';
+import { asStored, loadWork } from './load.ts';
+
+export interface QueuedLaneParts extends DriveParts {
+  database: Database;
+  logger: Logger;
+  liveRuns: LiveRuns;
+  committer: Committer;
+  pollMs: number;
+}
+
+const maxFound = 500;
+const maxBatch = 125;
+const lockedRunPauseMs = 25;
+
+/** Applies recorded commands and due timers, to batches of runs that it locks. */
+export class QueuedLane {
+  readonly loop: Loop;
+  readonly #parts: QueuedLaneParts;
+
+  constructor(parts: QueuedLaneParts) {
+    this.#parts = parts;
+    this.loop = new Loop(
+      () => this.#pass(),
+      parts.pollMs,
+      (err) => parts.logger.error({ err }, 'The executor could not move runs'),
+    );
+  }
+
+  async #pass(): Promise<void> {
+    const { database, catalog, liveRuns, pollMs } = this.#parts;
+    liveRuns.dropIdle();
+    const found = await findRuns(database, catalog.versions, pollMs, maxFound);
+    const due = found.filter(({ dueInMs }) => dueInMs <= 0);
+    const upcoming = found.find(({ dueInMs }) => dueInMs > 0);
+    if (upcoming) this.loop.wake(upcoming.dueInMs);
+
+    let moved = 0;
+    for (const runs of groupBy(due, (run) => database.batchKey(run)).values()) {
+      for (let from = 0; from < runs.length; from += maxBatch)
+        moved += await this.#move(runs.slice(from, from + maxBatch));
+    }
+    if (moved > 0 && due.length >= maxFound) this.loop.wake();
+    else if (moved < due.length) this.loop.wake(lockedRunPauseMs);
+  }
+
+  /** Gives the number of runs that moved. */
+  async #move(runs: RunKey[]): Promise<number> {
+    let moved = 0;
+    try {
+      await this.#parts.committer.commitLocked(async (tx) => {
+        const claimed = await claimRuns(tx, runs);
+        if (claimed.length === 0) return [];
+        const work = await loadWork(tx, claimed, this.#parts.liveRuns);
+        // Read under the locks, so that whatever was recorded before this time has been loaded.
+        const now = await readClock(tx);
+        moved = work.length;
+        return Promise.all(work.map((each) => drive(this.#parts, each, now)));
+      });
+      return moved;
+    } catch (error) {
+      if (isPassing(error)) throw error;
+      if (runs.length === 1) return this.#stall(runs, error);
+    }
+    // One run's transition was refused. The others must not suffer for it.
+    moved = 0;
+    for (const run of runs) moved += await this.#move([run]);
+    return moved;
+  }
+
+  async #stall(runs: RunKey[], fault: unknown): Promise<number> {
+    await this.#parts.committer.commitLocked(async (tx) => {
+      const claimed = await claimRuns(tx, runs);
+      const now = await readClock(tx);
+      return claimed.map((stored) => stall(asStored(blankRun(stored), stored), fault, now));
+    });
+    return runs.length;
+  }
+}

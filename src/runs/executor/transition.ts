@@ -1,0 +1,112 @@
+import { randomUUID } from 'node:crypto';
+import { type Actor, systemActor } from '../../core/identity.ts';
+import type { Encoded } from '../../database/codec.ts';
+import type { Lease } from '../../outbox/entry.ts';
+import type { NewEntry } from '../../outbox/write-entries.ts';
+import type { RunEvent, RunStarted } from '../../workflow/events.ts';
+import type { LogLine } from '../../workflow/execution.ts';
+import type { Ledger } from '../../workflow/ledger.ts';
+import type { Route } from '../../workflow/program.ts';
+import type { Command } from '../commands.ts';
+import type { NewChunk } from '../history.ts';
+import type { Progress } from '../rows.ts';
+import type { NewRun } from '../run.ts';
+import type { LiveRun } from './live-run.ts';
+
+export type Send = Pick<NewEntry, 'entryId' | 'step' | 'kind' | 'payload'> & { action: string; route: Route };
+
+/** Everything that one move of a run will commit, gathered in memory first. */
+export class Transition {
+  readonly run: LiveRun;
+  readonly progress: Progress;
+  readonly entries: NewEntry[] = [];
+  readonly effects: { recorder: string; effect: unknown }[] = [];
+  readonly applied: Command[] = [];
+  readonly logs: LogLine[] = [];
+  /** The recorders that must close what the run has open. */
+  readonly closes = new Set<string>();
+  /** Whether the run's entries are to be withdrawn. */
+  withdraws = false;
+  /** Whose command is being applied. */
+  actor: Actor = systemActor('timer');
+  /** For a fused start: the run is not stored yet. */
+  start?: NewRun;
+  /** For fused results: the entries that this commit removes. */
+  leases: Lease[] = [];
+  readonly #events: RunEvent[] = [];
+  readonly #texts: string[] = [];
+  #noted = 0;
+
+  constructor(run: LiveRun, now: number) {
+    const { tenant, runId, position, historyBytes } = run;
+    this.run = run;
+    const at = Math.max(now, run.at);
+    this.progress = {
+      tenant,
+      runId,
+      at,
+      status: 'running',
+      closing: false,
+      position,
+      historyBytes,
+      waitingFor: [],
+    };
+  }
+
+  get eventCount(): number {
+    return this.#events.length;
+  }
+
+  get bytes(): number {
+    return this.progress.historyBytes - this.run.historyBytes;
+  }
+
+  get chunk(): NewChunk | undefined {
+    if (this.#texts.length === 0) return undefined;
+    const { tenant, runId, position } = this.run;
+    return {
+      tenant,
+      runId,
+      firstPosition: position,
+      at: this.progress.at,
+      events: `[${this.#texts.join(',')}]`,
+    };
+  }
+
+  append(event: RunEvent): void {
+    const text = JSON.stringify(event);
+    this.#events.push(event);
+    this.#texts.push(text);
+    this.progress.position++;
+    this.progress.historyBytes += text.length;
+  }
+
+  /** Opens the history. */
+  appendStart(input: Encoded, actor: Actor): RunStarted {
+    const event: RunStarted = { type: 'run_started', input, seed: randomUUID(), actor };
+    this.actor = actor;
+    this.append(event);
+    return event;
+  }
+
+  /** Brings the run's ledger up to this transition. Until then the transition can be thrown away. */
+  updateLedger(): Ledger {
+    for (const event of this.#events.slice(this.#noted)) this.run.ledger.note(event);
+    this.#noted = this.#events.length;
+    return this.run.ledger;
+  }
+
+  send({ action, route, ...entry }: Send): void {
+    const { tenant, runId, workflowId } = this.run;
+    const headers = {
+      'x-workflow-id': runId,
+      'x-workflow-step-sequence': String(entry.step),
+      'x-workflow-step-id': action,
+      'x-workflow-definition-id': workflowId,
+      'x-workflow-definition-scope': 'system',
+      'x-workflow-scope': `tenant:${tenant}`,
+    };
+    const envelope = { headers, actor: this.actor, policy: route.policy };
+    this.entries.push({ ...entry, tenant, runId, target: route.target, envelope });
+  }
+}

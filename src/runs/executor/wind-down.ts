@@ -1,0 +1,90 @@
+import { type ErrorRecord, fromErrorRecord, toErrorRecord } from '../../core/error-record.ts';
+import { BatonflowError } from '../../core/errors.ts';
+import { decode, encodeOwn } from '../../database/codec.ts';
+import { entryIdOf } from '../../outbox/entry.ts';
+import type { CompensatedStep } from '../../workflow/actions.ts';
+import type { Ending } from '../../workflow/events.ts';
+import type { Undoable } from '../../workflow/ledger.ts';
+import type { Command } from '../commands.ts';
+import type { Exit } from './advance.ts';
+import type { Transition } from './transition.ts';
+
+// How a run ends. This reads history alone, so it works when the function is broken or missing.
+
+/** Puts commands into history without the function, and gives the cancellation if one is among them. */
+export function recordOnly(transition: Transition, commands: readonly Command[]): Ending | undefined {
+  const { start } = transition.run;
+  if (start && transition.progress.position === 0) transition.appendStart(start.input, start.actor);
+  let cancellation: Ending | undefined;
+  for (const command of commands) {
+    const { body, actor, recordedAt } = command;
+    transition.applied.push(command);
+    transition.actor = actor;
+    if (body.kind === 'result') transition.append(body.settlement);
+    else if (body.kind === 'event')
+      transition.append({ type: 'event_received', ...body.event, actor, recordedAt });
+    else if (body.kind === 'retry') transition.append({ type: 'run_retried', actor, reason: body.reason });
+    else if (body.kind === 'cancel') cancellation ??= { status: 'canceled', actor, reason: body.reason };
+  }
+  return cancellation;
+}
+
+/** Closes what the run has open, and ends it or starts to compensate. */
+export function beginEnding(transition: Transition, exit: Exit): void {
+  const ledger = transition.updateLedger();
+  for (const recorder of ledger.recorders) transition.closes.add(recorder);
+  if (exit.status === 'completed') {
+    transition.append({ type: 'run_completed', result: exit.result });
+    Object.assign(transition.progress, exit);
+    return;
+  }
+  transition.withdraws = ledger.hasUnsettled;
+  if (ledger.hasUndoable) {
+    transition.append({ type: 'compensation_started', ending: exit });
+    compensate(transition);
+  } else end(transition, exit);
+}
+
+/** Makes the next move of a run that is compensating. */
+export function compensate(transition: Transition): void {
+  const ledger = transition.updateLedger();
+  const next = ledger.nextMove();
+  Object.assign(transition.progress, { status: 'compensating', closing: true });
+  if (next.move === 'finish') end(transition, ledger.ending as Ending);
+  else if (next.move === 'undo') scheduleUndo(transition, next.undoable, ledger.lastStep + 1);
+  else if (next.move === 'stall') {
+    const cause = fromErrorRecord(decode<ErrorRecord>(next.error));
+    const message =
+      `Action "${next.undoable.scheduled.action}" could not be undone: ${cause.message} ` +
+      'Remove the cause and retry the run, or terminate it.';
+    const error = encodeOwn(toErrorRecord(new BatonflowError('action_failed', message, { cause })));
+    Object.assign(transition.progress, { status: 'stalled', error });
+  }
+}
+
+function scheduleUndo(transition: Transition, { scheduled, route, result }: Undoable, step: number): void {
+  const { action, step: undoes } = scheduled;
+  const idempotencyKey = entryIdOf(transition.run.runId, undoes);
+  const undone: CompensatedStep = { payload: decode(scheduled.payload), idempotencyKey };
+  if (result !== undefined && scheduled.mode === 'call') undone.result = decode(result);
+  transition.append({ type: 'undo_scheduled', step, undoes, action, target: route.target });
+  // Named after the step that it undoes, so that its key is the same after a retry of the run.
+  transition.send({
+    entryId: `${idempotencyKey}:undo`,
+    step,
+    kind: 'call',
+    payload: encodeOwn(undone),
+    action,
+    route,
+  });
+}
+
+function end(transition: Transition, ending: Ending): void {
+  transition.progress.status = ending.status;
+  if (ending.status === 'canceled') {
+    transition.append({ type: 'run_canceled', actor: ending.actor, reason: ending.reason });
+  } else {
+    transition.append({ type: 'run_failed', error: ending.error });
+    transition.progress.error = ending.error;
+  }
+}

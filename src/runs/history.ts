@@ -1,0 +1,118 @@
+import { z } from 'zod';
+import { groupBy } from '../core/collections.ts';
+import type { ErrorRecord } from '../core/error-record.ts';
+import type { Actor } from '../core/identity.ts';
+import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../core/paging.ts';
+import { decode, type Encoded } from '../database/codec.ts';
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import type { HistoryChunk, RunEvent } from '../workflow/events.ts';
+import { readRun } from './read.ts';
+import { keyOf, type RunKey, runKeyFields } from './run.ts';
+
+export interface NewChunk extends RunKey {
+  firstPosition: number;
+  at: number;
+  /** A JSON list of RunEvents. */
+  events: string;
+}
+
+/** Appends the chunks whose run is in the table `runs`. */
+export function insertHistory(chunks: readonly NewChunk[], runs: Sql): Sql {
+  return sql`
+    insert into batonflow.history (tenant, run_id, first_position, at, events)
+    select h.* from ${rowsOf('h', chunks, {
+      ...runKeyFields,
+      first_position: ['int', (chunk) => chunk.firstPosition],
+      at: ['timestamptz', (chunk) => chunk.at],
+      events: ['text', (chunk) => chunk.events],
+    })}
+     where (h.tenant, h.run_id) in (select tenant, run_id from ${runs})`;
+}
+
+/** Each run's history from `position` to its end, by `keyOf`. */
+export async function readHistories(
+  db: Queryable,
+  runs: readonly (RunKey & { position: number })[],
+): Promise<Map<string, HistoryChunk[]>> {
+  const chunks = await db.query<RunKey & HistoryChunk>(sql`
+    select h.tenant, h.run_id as "runId", h.at, h.events::json
+      from batonflow.history h, ${rowsOf('k', runs, { ...runKeyFields, since: ['int', (run) => run.position] })}
+     where h.tenant = k.tenant and h.run_id = k.run_id and h.first_position >= k.since ${db.onShard('h', runs)}
+     order by h.first_position`);
+  return groupBy(chunks, keyOf);
+}
+
+/** An event of a run's history. Which fields it has depends on its type. */
+export interface HistoryEvent {
+  /** Counts from 0. */
+  position: number;
+  type: RunEvent['type'];
+  at: Date;
+  step?: number;
+  action?: string;
+  mode?: 'call' | 'dispatch' | 'record';
+  target?: string;
+  /** The step that an undo is for. */
+  undoes?: number;
+  name?: string;
+  names?: string[];
+  state?: string;
+  input?: unknown;
+  payload?: unknown;
+  result?: unknown;
+  error?: ErrorRecord;
+  actor?: Actor;
+  reason?: string;
+  dueAt?: Date;
+  recordedAt?: Date;
+}
+
+const cursorSchema = z.tuple([z.int32(), z.int32()]);
+
+/** The oldest first. */
+export async function listHistory(
+  db: Queryable,
+  run: RunKey,
+  options: PageOptions,
+): Promise<Page<HistoryEvent>> {
+  const { limit, cursor } = readPageOptions(options);
+  const [fromChunk, afterPosition] = readCursor(cursor, cursorSchema) ?? [0, -1];
+  await readRun(db, run, sql`r.status`);
+  const chunks = await db.query<HistoryChunk & { first: number }>(sql`
+    select first_position as first, at, events::json
+      from batonflow.history
+     where tenant = ${run.tenant} and run_id = ${run.runId} and first_position >= ${fromChunk}
+     order by first_position
+     limit ${limit + 2}`);
+  const placed = chunks
+    .flatMap(({ first, at, events }) =>
+      events.map((event, index) => ({ event, at, first, position: first + index })),
+    )
+    .filter(({ position }) => position > afterPosition);
+  const { items, nextCursor } = toPage(placed, limit, ({ first, position }) => [first, position]);
+  return { items: items.map(({ event, at, position }) => toPublic(event, at, position)), nextCursor };
+}
+
+const plainFields = [
+  'step',
+  'action',
+  'mode',
+  'target',
+  'undoes',
+  'name',
+  'names',
+  'state',
+  'actor',
+  'reason',
+];
+
+function toPublic(event: RunEvent, at: number, position: number): HistoryEvent {
+  const shown: Record<string, unknown> = { position, type: event.type, at: new Date(at) };
+  for (const [field, value] of Object.entries(event.type === 'compensation_started' ? event.ending : event)) {
+    if (plainFields.includes(field)) shown[field] = value;
+    else if (['input', 'payload', 'result', 'error'].includes(field)) shown[field] = decode(value as Encoded);
+    else if (['dueAt', 'recordedAt'].includes(field)) shown[field] = new Date(value as number);
+  }
+  return shown as unknown as HistoryEvent;
+}

@@ -1,0 +1,102 @@
+import { BatonflowError } from '../core/errors.ts';
+import { Batcher, busy } from '../database/batcher.ts';
+import type { Database } from '../database/database.ts';
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Queryable, Transaction, Tx } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import type { Lease } from '../outbox/entry.ts';
+import { deleteLeased } from '../outbox/leases.ts';
+import { appendCommands, bytesOf, type LockedRun, lockRuns, type NewCommand } from './commands.ts';
+import { readRuns } from './read.ts';
+import { keyOf, runKeyFields, runNotFound } from './run.ts';
+
+export interface CommandRequest extends NewCommand {
+  /** A request whose key the run has seen is a duplicate, whatever else is true of it. */
+  dedupKey?: string;
+  /** A result counts only while its entry's lease holds. The entry is removed in the same commit. */
+  lease?: Lease;
+  /** Decides under the run's lock. */
+  admit(run: LockedRun): 'record' | 'ignore' | BatonflowError;
+}
+
+type Answer = 'record' | 'ignore' | 'duplicate' | BatonflowError;
+type Keyed = CommandRequest & { dedupKey: string };
+
+/** Records commands: in batches, or in the caller's transaction. A refusal writes nothing. */
+export class Intake {
+  readonly #database: Database;
+  readonly #wakeups: Wakeups;
+  readonly #batcher: Batcher<CommandRequest, Answer>;
+
+  constructor(database: Database, wakeups: Wakeups) {
+    this.#database = database;
+    this.#wakeups = wakeups;
+    this.#batcher = new Batcher({
+      keyOf: (request) => database.batchKey(request),
+      bytesOf: ({ body }) => bytesOf(body),
+      flush: (requests) => database.batchTransaction((tx) => this.#record(tx, requests, 'skip')),
+    });
+  }
+
+  async record(request: CommandRequest, tx?: Tx): Promise<{ duplicate: boolean }> {
+    const answer = tx
+      ? (await this.#database.join(tx, (joined) => this.#record(joined, [request], 'wait')))[0]
+      : await this.#batcher.submit(request);
+    if (answer instanceof BatonflowError) throw answer;
+    return { duplicate: answer === 'duplicate' };
+  }
+
+  async #record(
+    tx: Transaction,
+    requests: CommandRequest[],
+    held: 'wait' | 'skip',
+  ): Promise<(Answer | typeof busy)[]> {
+    const locked = new Map((await lockRuns(tx, requests, held)).map((run) => [keyOf(run), run]));
+    const mine = requests.filter((request) => locked.has(keyOf(request)));
+    const skipped = requests.filter((request) => !locked.has(keyOf(request)));
+    const existing = skipped.length > 0 ? await readRuns(tx, skipped, sql`r.status`) : new Map();
+    const seenKeys = await readSeenKeys(tx, mine.filter(hasKey));
+    const leases = mine.flatMap(({ lease }) => lease ?? []);
+    const holding = new Set(leases.length > 0 ? await deleteLeased(tx, leases) : []);
+
+    const answers = requests.map((request): Answer | typeof busy => {
+      const run = locked.get(keyOf(request));
+      if (!run) return existing.has(keyOf(request)) ? busy : runNotFound(request.runId);
+      if (request.lease && !holding.has(request.lease)) return 'ignore';
+      if (hasKey(request) && seenKeys.has(dedupIdOf(request))) return 'duplicate';
+      const answer = request.admit(run);
+      if (answer === 'record' && hasKey(request)) seenKeys.add(dedupIdOf(request));
+      return answer;
+    });
+
+    const accepted = requests.filter((_, index) => answers[index] === 'record');
+    if (accepted.length > 0) await appendCommands(tx, this.#wakeups, [...locked.values()], accepted);
+    if (accepted.some(hasKey)) {
+      await tx.query(
+        sql`insert into batonflow.signal_keys select * from ${keyRows(accepted.filter(hasKey))}`,
+      );
+    }
+    return answers;
+  }
+}
+
+function hasKey(request: CommandRequest): request is Keyed {
+  return request.dedupKey !== undefined;
+}
+
+function dedupIdOf({ tenant, runId, dedupKey }: Pick<Keyed, 'tenant' | 'runId' | 'dedupKey'>): string {
+  return JSON.stringify([tenant, runId, dedupKey]);
+}
+
+function keyRows(requests: Keyed[]): Sql {
+  return rowsOf('k', requests, { ...runKeyFields, dedup_key: ['text', (request) => request.dedupKey] });
+}
+
+async function readSeenKeys(tx: Queryable, requests: Keyed[]): Promise<Set<string>> {
+  if (requests.length === 0) return new Set();
+  const seen = await tx.query<Keyed>(sql`
+    select s.tenant, s.run_id as "runId", s.dedup_key as "dedupKey"
+      from batonflow.signal_keys s, ${keyRows(requests)}
+     where s.tenant = k.tenant and s.run_id = k.run_id and s.dedup_key = k.dedup_key ${tx.onShard('s', requests)}`);
+  return new Set(seen.map(dedupIdOf));
+}

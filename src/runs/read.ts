@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import type { Actor } from '../core/identity.ts';
+import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
+import { check, idSchema } from '../core/validation.ts';
+import { decode, type Encoded } from '../database/codec.ts';
+import { join, type Sql, sql, timestamp, toDate } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import { fieldsOf } from '../workflow/run-data.ts';
+import {
+  keyOf,
+  type Run,
+  type RunKey,
+  type RunStatus,
+  type RunSummary,
+  runKeyRows,
+  runNotFound,
+  runStatuses,
+  type Waiting,
+} from './run.ts';
+
+/** The given columns of `r` for those of the runs that exist, by `keyOf`. */
+export async function readRuns<Row>(
+  db: Queryable,
+  runs: readonly RunKey[],
+  columns: Sql,
+): Promise<Map<string, Row & RunKey>> {
+  const rows = await db.query<Row & RunKey>(sql`
+    select r.tenant, r.run_id as "runId", ${columns}
+      from batonflow.runs r, ${runKeyRows(runs)}
+     where r.tenant = k.tenant and r.run_id = k.run_id ${db.onShard('r', runs)}`);
+  return new Map(rows.map((row) => [keyOf(row), row]));
+}
+
+export async function readRun<Row>(db: Queryable, run: RunKey, columns: Sql): Promise<Row & RunKey> {
+  const row = (await readRuns<Row>(db, [run], columns)).get(keyOf(run));
+  if (!row) throw runNotFound(run.runId);
+  return row;
+}
+
+interface SummaryRow {
+  runId: string;
+  workflow: string;
+  version: number;
+  status: RunStatus;
+  state: string | null;
+  startedBy: Actor;
+  createdAt: number;
+  updatedAt: number;
+  endedAt: number | null;
+}
+
+interface DetailRow extends SummaryRow {
+  input: Encoded;
+  data: Encoded | null;
+  waitingFor: Waiting<number>[] | null;
+  result: Encoded | null;
+  error: Encoded | null;
+}
+
+const summaryColumns = sql`r.workflow_id as workflow, r.version, r.status, r.state, r.actor::json as "startedBy",
+  r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
+
+export async function getRun(db: Queryable, run: RunKey): Promise<Run> {
+  const row = await readRun<DetailRow>(
+    db,
+    run,
+    sql`${summaryColumns}, r.input, r.data, r.waiting_for::json as "waitingFor", r.result, r.error`,
+  );
+  return {
+    ...toSummary(row),
+    input: decode(row.input),
+    data: fieldsOf(decode(row.data ?? row.input)),
+    waitingFor: (row.waitingFor ?? []).map(({ until, ...rest }) =>
+      until ? { ...rest, until: new Date(until) } : rest,
+    ),
+    result: row.result === null ? undefined : decode(row.result),
+    error: row.error === null ? null : decode(row.error),
+  };
+}
+
+export interface RunFilter extends PageOptions {
+  workflow?: string;
+  status?: RunStatus | RunStatus[];
+  /** A user's id. */
+  startedBy?: string;
+}
+
+const filterSchema = z.strictObject({
+  ...pageFields,
+  workflow: idSchema.optional(),
+  status: oneOrMany(z.enum(runStatuses)).optional(),
+  startedBy: idSchema.optional(),
+});
+
+const cursorSchema = z.tuple([z.coerce.date(), z.guid()]);
+
+/** The newest first. */
+export async function listRuns(db: Queryable, tenant: string, given: RunFilter): Promise<Page<RunSummary>> {
+  const { workflow, status, startedBy, limit, cursor } = check(
+    filterSchema,
+    given,
+    'invalid_argument',
+    'The filter',
+  );
+  const after = readCursor(cursor, cursorSchema);
+  const conditions = [
+    sql`r.tenant = ${tenant}`,
+    workflow !== undefined && sql`r.workflow_id = ${workflow}`,
+    status && sql`r.status = any(${status}::text[])`,
+    startedBy !== undefined && sql`r.started_by = ${startedBy}`,
+    after && sql`(r.created_at, r.run_id) < (${timestamp(after[0].getTime())}, ${after[1]}::uuid)`,
+  ];
+  const rows = await db.query<SummaryRow>(sql`
+    select r.run_id as "runId", ${summaryColumns}
+      from batonflow.runs r
+     where ${join(conditions, ' and ')}
+     order by r.created_at desc, r.run_id desc
+     limit ${limit + 1}`);
+  return toPage(rows.map(toSummary), limit, (run) => [run.createdAt, run.runId]);
+}
+
+function toSummary({ runId, workflow, version, status, state, startedBy, ...times }: SummaryRow): RunSummary {
+  return {
+    runId,
+    workflow,
+    version,
+    status,
+    state,
+    startedBy,
+    createdAt: new Date(times.createdAt),
+    updatedAt: new Date(times.updatedAt),
+    endedAt: toDate(times.endedAt),
+  };
+}

@@ -1,0 +1,32 @@
+import type { Actor } from '../core/identity.ts';
+import type { Transaction } from '../database/types.ts';
+import type { SubjectEvent } from '../workflow/events.ts';
+import type { RunKey } from './run.ts';
+
+/** A workflow's call of a recorder's action. */
+export interface Intent extends RunKey {
+  action: string;
+  payload: unknown;
+  actor: Actor;
+  now: number;
+}
+
+export interface Prepared<Effect> {
+  /** What the action gives the workflow. */
+  result: unknown;
+  events?: SubjectEvent[];
+  effect: Effect;
+}
+
+/** Provides actions whose effects are rows, written in the transaction of the run's transition. */
+export interface SideEffectRecorder<Effect = unknown> {
+  readonly name: string;
+  readonly actions: readonly string[];
+  /** The things that its actions create, whose events a workflow may wait for as `<kind>:<id>:<event>`. */
+  readonly subject?: { kind: string; events: readonly string[] };
+  /** Must have no effect, since the transition may be thrown away. An error stalls the run. */
+  prepare(intent: Intent): Prepared<Effect> | Promise<Prepared<Effect>>;
+  write(tx: Transaction, effects: Effect[]): Promise<void>;
+  /** Closes whatever these runs still have open. They are locked, and ending. */
+  closeRuns(tx: Transaction, runs: RunKey[]): Promise<void>;
+}

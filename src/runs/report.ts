@@ -1,0 +1,34 @@
+import { encodeOwn } from '../database/codec.ts';
+import type { AttemptOutcome, LeasedEntry } from '../outbox/entry.ts';
+import type { Settlement } from '../workflow/events.ts';
+import type { NewCommand } from './commands.ts';
+import type { Executor } from './executor/executor.ts';
+import type { Intake } from './intake.ts';
+import { hasEnded } from './run.ts';
+
+/** Gives an entry's final outcome to its run: fused with the transition if it can be, and otherwise recorded. */
+export async function reportOutcome(
+  executor: Executor,
+  intake: Intake,
+  entry: LeasedEntry,
+  outcome: AttemptOutcome,
+): Promise<void> {
+  const { tenant, runId, step, envelope } = entry;
+  const { failure } = outcome;
+  const settlement: Settlement = failure
+    ? { type: 'action_failed', step, error: encodeOwn(failure.error), uncertain: failure.uncertain }
+    : { type: 'action_completed', step, result: outcome.result };
+  const command: NewCommand = {
+    tenant,
+    runId,
+    actor: envelope.actor,
+    branch: null,
+    body: { kind: 'result', settlement },
+  };
+  if (await executor.tryResult(command, entry)) return;
+  await intake.record({
+    ...command,
+    lease: entry,
+    admit: (run) => (hasEnded(run.status) ? 'ignore' : 'record'),
+  });
+}

@@ -1,0 +1,128 @@
+import { groupBy } from '../core/collections.ts';
+import { type ErrorRecord, fromErrorRecord } from '../core/error-record.ts';
+import { BatonflowError } from '../core/errors.ts';
+import type { Logger } from '../core/logger.ts';
+import { Loop } from '../core/loop.ts';
+import { Batcher } from '../database/batcher.ts';
+import { decode, type Encoded } from '../database/codec.ts';
+import type { Database } from '../database/database.ts';
+import { sql } from '../database/sql.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import { readRuns } from './read.ts';
+import { hasEnded, keyOf, type RunKey, type RunStatus, runNotFound } from './run.ts';
+
+export interface Standing extends RunKey {
+  status: RunStatus;
+  result?: Encoded | null;
+  error?: Encoded | null;
+}
+
+interface Waiter extends RunKey {
+  resolve(standing: Standing): void;
+  reject(error: unknown): void;
+}
+
+/** True when `result()` has an answer. */
+export function isSettled(status: RunStatus): boolean {
+  return status === 'stalled' || hasEnded(status);
+}
+
+/** The callers of `result()`. This process's commits answer them directly, and one poll covers them all. */
+export class Results {
+  readonly #database: Database;
+  readonly #wakeups: Wakeups;
+  readonly #waiters = new Map<string, Set<Waiter>>();
+  readonly #firstLook: Batcher<RunKey, void>;
+  readonly #polling: Loop;
+  #stopListening: (() => void) | undefined;
+
+  constructor(database: Database, wakeups: Wakeups, logger: Logger, pollMs: number) {
+    this.#database = database;
+    this.#wakeups = wakeups;
+    this.#firstLook = new Batcher({
+      keyOf: (run) => database.batchKey(run),
+      flush: (runs) => this.#look(runs),
+    });
+    this.#polling = new Loop(
+      () => this.#lookAtAll(),
+      pollMs,
+      (err) => logger.warn({ err }, 'The results of runs could not be read'),
+    );
+  }
+
+  async await(run: RunKey, signal?: AbortSignal): Promise<unknown> {
+    signal?.throwIfAborted();
+    let waiter!: Waiter;
+    const settled = new Promise<Standing>((resolve, reject) => {
+      waiter = { ...run, resolve, reject };
+    });
+    const onAbort = (): void => waiter.reject(signal?.reason);
+    signal?.addEventListener('abort', onAbort);
+    this.#add(waiter);
+    // If the database is away, the poll goes on asking.
+    this.#firstLook.submit(run).catch(() => {});
+    try {
+      return toResult(await settled);
+    } finally {
+      signal?.removeEventListener('abort', onAbort);
+      this.#remove(waiter);
+    }
+  }
+
+  notice(standing: Standing): void {
+    if (!isSettled(standing.status)) return;
+    for (const waiter of this.#waiters.get(keyOf(standing)) ?? []) waiter.resolve(standing);
+  }
+
+  async close(): Promise<void> {
+    const closed = new BatonflowError('engine_closed', 'The engine was closed before the run had a result.');
+    for (const waiters of this.#waiters.values()) for (const waiter of waiters) waiter.reject(closed);
+    await this.#polling.stop();
+  }
+
+  #add(waiter: Waiter): void {
+    if (!this.#stopListening) {
+      this.#stopListening = this.#wakeups.subscribe('runs-settled', () => this.#polling.wake());
+      this.#polling.start();
+    }
+    this.#waiters.set(keyOf(waiter), (this.#waiters.get(keyOf(waiter)) ?? new Set()).add(waiter));
+  }
+
+  #remove(waiter: Waiter): void {
+    const waiters = this.#waiters.get(keyOf(waiter));
+    waiters?.delete(waiter);
+    if (waiters?.size === 0) this.#waiters.delete(keyOf(waiter));
+  }
+
+  async #lookAtAll(): Promise<void> {
+    const runs = [...this.#waiters.values()].flatMap(([first]) => first ?? []);
+    for (const batch of groupBy(runs, (run) => this.#database.batchKey(run)).values())
+      await this.#look(batch);
+  }
+
+  async #look(runs: RunKey[]): Promise<never[]> {
+    // Only those who asked before the read are answered by it: a stall that it shows may since have been retried.
+    const asking = runs.map((run) => [...(this.#waiters.get(keyOf(run)) ?? [])]);
+    const found = await readRuns<Standing>(this.#database, runs, sql`r.status, r.result, r.error`);
+    for (const waiter of asking.flat()) {
+      const standing = found.get(keyOf(waiter));
+      if (!standing) waiter.reject(runNotFound(waiter.runId));
+      else if (isSettled(standing.status)) waiter.resolve(standing);
+    }
+    return [];
+  }
+}
+
+function toResult({ runId, status, result, error }: Standing): unknown {
+  if (status === 'completed') return decode(result as Encoded);
+  if (status !== 'failed' && status !== 'stalled') {
+    throw new BatonflowError(
+      status === 'canceled' ? 'run_canceled' : 'run_terminated',
+      `Run ${runId} was ${status}.`,
+    );
+  }
+  const record = decode<ErrorRecord>(error as Encoded);
+  throw new BatonflowError(`run_${status}`, `Run ${runId} ${status}: ${record.message}`, {
+    cause: fromErrorRecord(record),
+  });
+}

@@ -1,0 +1,95 @@
+import type { ErrorRecord } from '../core/error-record.ts';
+import { BatonflowError } from '../core/errors.ts';
+import type { Actor } from '../core/identity.ts';
+import type { Encoded } from '../database/codec.ts';
+import { rowsOf, type Sql } from '../database/sql.ts';
+
+export const runStatuses = [
+  'running',
+  'stalled',
+  'compensating',
+  'completed',
+  'failed',
+  'canceled',
+  'terminated',
+] as const;
+export type RunStatus = (typeof runStatuses)[number];
+
+export interface RunKey {
+  tenant: string;
+  runId: string;
+}
+
+/** A run's start, as it is recorded. */
+export interface NewRun extends RunKey {
+  workflowId: string;
+  version: number;
+  input: Encoded;
+  inputChecked: boolean;
+  actor: Actor;
+  idempotency?: { key: string; inputDigest: string };
+}
+
+/** One thing that an open run is waiting for. */
+export interface Waiting<Time = Date> {
+  kind: 'action' | 'event' | 'sleep';
+  /** The action, or the signals and task events of one wait. */
+  names: string[];
+  until?: Time;
+}
+
+export interface RunSummary {
+  runId: string;
+  workflow: string;
+  version: number;
+  status: RunStatus;
+  /** The last `context.setState`. */
+  state: string | null;
+  startedBy: Actor;
+  createdAt: Date;
+  updatedAt: Date;
+  endedAt: Date | null;
+}
+
+export interface Run extends RunSummary {
+  input: unknown;
+  data: Record<string, unknown>;
+  waitingFor: Waiting[];
+  /** Set once the run has completed. */
+  result: unknown;
+  /** Why the run failed, or why it is stalled and what to do next. */
+  error: ErrorRecord | null;
+}
+
+export function hasEnded(status: RunStatus): boolean {
+  return status !== 'running' && status !== 'stalled' && status !== 'compensating';
+}
+
+/** For maps. A run's id has a fixed length, so no two keys run together. */
+export function keyOf({ tenant, runId }: RunKey): string {
+  return runId + tenant;
+}
+
+export const runKeyFields = {
+  tenant: ['text', (run: RunKey): string => run.tenant],
+  run_id: ['uuid', (run: RunKey): string => run.runId],
+} as const;
+
+/** The runs' keys as a table `k`. */
+export function runKeyRows(runs: readonly RunKey[]): Sql {
+  return rowsOf('k', runs, runKeyFields);
+}
+
+export function runNotFound(runId: unknown): BatonflowError {
+  return new BatonflowError(
+    'run_not_found',
+    `There is no run ${JSON.stringify(String(runId).slice(0, 100))}.`,
+  );
+}
+
+export function runEnded({ runId, status }: { runId: string; status: RunStatus }): BatonflowError {
+  return new BatonflowError(
+    'run_ended',
+    `Run ${runId} ${hasEnded(status) ? `has ended as ${status}` : 'is being canceled or undone'}.`,
+  );
+}

@@ -1,0 +1,84 @@
+import { BatonflowError } from '../core/errors.ts';
+import type { Actor } from '../core/identity.ts';
+import { Batcher } from '../database/batcher.ts';
+import { encodeOwn } from '../database/codec.ts';
+import type { Database } from '../database/database.ts';
+import { sql } from '../database/sql.ts';
+import type { Queryable, Tx } from '../database/types.ts';
+import { encodeSignal, undeclaredSignal } from '../workflow/admission.ts';
+import type { Catalog } from './catalog.ts';
+import type { Intake } from './intake.ts';
+import { readRuns } from './read.ts';
+import { hasEnded, keyOf, type RunKey, runEnded, runNotFound } from './run.ts';
+
+export interface Signal extends RunKey {
+  name: string;
+  payload: unknown;
+  actor: Actor;
+  dedupKey?: string;
+}
+
+/** The version that a run is pinned to, which never changes and so needs no lock. */
+interface Pinned {
+  id: string;
+  version: number;
+  signals: string[];
+}
+
+/** Checks signals against their run's version, and records them. */
+export class Signaller {
+  readonly #database: Database;
+  readonly #catalog: Catalog;
+  readonly #intake: Intake;
+  readonly #pinned: Batcher<RunKey, Pinned | undefined>;
+
+  constructor(database: Database, catalog: Catalog, intake: Intake) {
+    this.#database = database;
+    this.#catalog = catalog;
+    this.#intake = intake;
+    this.#pinned = new Batcher({
+      keyOf: (run) => database.batchKey(run),
+      flush: (runs) => readPinned(database, runs),
+    });
+  }
+
+  async send({ name, payload: given, ...signal }: Signal, tx?: Tx): Promise<{ duplicate: boolean }> {
+    const pinned = tx
+      ? (await readPinned(this.#database.reader(tx), [signal]))[0]
+      : await this.#pinned.submit(signal);
+    if (!pinned) throw runNotFound(signal.runId);
+    const workflow = this.#catalog.find(pinned.id, pinned.version)?.workflow;
+    const declared = workflow ? Object.keys(workflow.signals) : pinned.signals;
+
+    let payload = encodeOwn(undefined);
+    let refusal: BatonflowError | undefined;
+    try {
+      if (!declared.includes(name)) throw undeclaredSignal(pinned, name, declared);
+      payload = await encodeSignal(workflow, name, given);
+    } catch (error) {
+      // A duplicate is recognised before any refusal, and only the run's lock can tell one.
+      if (!(error instanceof BatonflowError) || signal.dedupKey === undefined) throw error;
+      refusal = error;
+    }
+    return this.#intake.record(
+      {
+        ...signal,
+        branch: null,
+        body: { kind: 'signal', name, payload, checked: workflow !== undefined },
+        admit: (run) => refusal ?? (hasEnded(run.status) || run.closing ? runEnded(run) : 'record'),
+      },
+      tx,
+    );
+  }
+}
+
+async function readPinned(db: Queryable, runs: RunKey[]): Promise<(Pinned | undefined)[]> {
+  const found = await readRuns<Pinned>(
+    db,
+    runs,
+    sql`r.workflow_id as id, r.version,
+        (select to_json(v.signals) from batonflow.workflow_versions v
+          where v.workflow_id = r.workflow_id and v.version = r.version) as signals`,
+  );
+  return runs.map((run) => found.get(keyOf(run)));
+}
