@@ -1,0 +1,92 @@
+import { BatonflowError, fieldError, formatPath } from '../core/errors.ts';
+import type { Caller } from '../core/identity.ts';
+import { encodeOwn, toJson } from '../database/codec.ts';
+import type { Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import type { FormRegistry } from '../forms/registry.ts';
+import { appendCommands, type LockedRun, lockRuns } from '../runs/commands.ts';
+import type { SubjectEvent } from '../workflow/events.ts';
+import { readTaskFor, type TaskRow } from './read.ts';
+import { type TaskAction, taskEventName } from './task.ts';
+import { markClaimed, markCompleted, markUnclaimed } from './write.ts';
+
+/** A change that has been checked: how to write it, and what the run is to hear of it. */
+interface Change {
+  write(): Promise<boolean>;
+  event: SubjectEvent;
+}
+
+/** What people do to tasks. The task, its history and the run's command commit together, and a refusal writes nothing. */
+export class Lifecycle {
+  readonly #forms: FormRegistry;
+  readonly #wakeups: Wakeups;
+
+  constructor(forms: FormRegistry, wakeups: Wakeups) {
+    this.#forms = forms;
+    this.#wakeups = wakeups;
+  }
+
+  claim(tx: Transaction, caller: Caller, taskId: string): Promise<void> {
+    const userId = caller.actor.userId as string;
+    return this.#act(tx, caller, taskId, 'claim', async (task) => {
+      if (task.status === 'claimed') return undefined;
+      return {
+        write: () => markClaimed(tx, task, userId),
+        event: { name: taskEventName(task.taskId, 'Claimed'), payload: encodeOwn({ userId }) },
+      };
+    });
+  }
+
+  unclaim(tx: Transaction, caller: Caller, taskId: string): Promise<void> {
+    return this.#act(tx, caller, taskId, 'unclaim', async (task) => ({
+      write: () => markUnclaimed(tx, task, caller.actor.userId),
+      event: {
+        name: taskEventName(task.taskId, 'Unclaimed'),
+        payload: encodeOwn({ userId: task.claimedBy }),
+      },
+    }));
+  }
+
+  complete(tx: Transaction, caller: Caller, taskId: string, given: unknown): Promise<void> {
+    const userId = caller.actor.userId as string;
+    return this.#act(tx, caller, taskId, 'complete', async (task) => {
+      // A form's answer is JSON on every channel, and what is checked is what is stored.
+      const formData = toJson(given, 'The form data');
+      const issues = (await this.#forms.load(tx, task)).validate(formData);
+      if (issues.length > 0) {
+        const fields = issues.map(({ path, message }) => ({ path: formatPath(path), message }));
+        throw fieldError('invalid_form_data', 'The form data is not valid', fields);
+      }
+      return {
+        write: () => markCompleted(tx, task, userId, formData),
+        event: {
+          name: taskEventName(task.taskId, 'Complete'),
+          payload: encodeOwn(formData),
+          closes: {
+            code: 'task_closed',
+            message: `Task ${task.taskId} was completed, and has no more events.`,
+          },
+        },
+      };
+    });
+  }
+
+  async #act(
+    tx: Transaction,
+    caller: Caller,
+    taskId: string,
+    action: TaskAction,
+    plan: (task: TaskRow) => Promise<Change | undefined>,
+  ): Promise<void> {
+    const task = await readTaskFor(tx, caller, taskId, action);
+    const change = await plan(task);
+    if (!change) return;
+    const [run] = (await lockRuns(tx, [task], 'wait')) as [LockedRun];
+    if (run.closing) throw new BatonflowError('task_closed', 'This task is canceled.');
+    // Someone else came first. Under the lock a second look is final, and says who.
+    if (!(await change.write())) return this.#act(tx, caller, taskId, action, plan);
+    const body = { kind: 'event', event: change.event } as const;
+    await appendCommands(tx, this.#wakeups, [run], [{ ...run, body, actor: caller.actor, branch: null }]);
+    tx.afterCommit(() => this.#wakeups.announce(`changed:${caller.tenant}`));
+  }
+}
