@@ -1,0 +1,28 @@
+import { Hono } from 'hono';
+import { BatonflowError } from '../core/errors.ts';
+import type { Engine } from '../engine/engine.ts';
+import { createHandler } from '../http/handler.ts';
+import { pageRoutes } from '../http/page.ts';
+import { toProblem } from '../http/problems.ts';
+import { type DemoUser, findDemoUser } from './demo-users.ts';
+
+const loopbackHost = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+
+/** The API and the inbox, where anyone may be any demo user. No other site may therefore reach it through a browser. */
+export function devApp(engine: Engine, users: readonly DemoUser[]): Hono {
+  const handler = createHandler(engine, { authenticate: (request) => findDemoUser(users, request) });
+  return new Hono()
+    .use((exchange, next) => {
+      const { host = '', origin } = exchange.req.header();
+      if (loopbackHost.test(host) && (origin === undefined || origin === `http://${host.toLowerCase()}`))
+        return next();
+      throw new BatonflowError(
+        'forbidden',
+        'batonflow dev answers only its own page, at a loopback address.',
+      );
+    })
+    .route('/', pageRoutes())
+    .get('/demo-users', (exchange) => exchange.json({ items: users }))
+    .all('*', (exchange) => handler(exchange.req.raw))
+    .onError((error) => toProblem(error, engine.logger));
+}

@@ -1,0 +1,33 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Duration } from '../core/duration.ts';
+import type { Identity } from '../core/identity.ts';
+import type { Logger } from '../core/logger.ts';
+import type { Tx } from '../database/types.ts';
+import type { Runs } from '../runs/api.ts';
+import type { Tasks } from '../tasks/api.ts';
+import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
+
+/** The engine, as one person or the system sees it within one tenant. */
+export interface Session<Workflows extends Workflow = AnyWorkflow> {
+  runs: Runs<Workflows>;
+  tasks: Tasks;
+  /**
+   * Calls `listener` soon after a run or task of the tenant changes, on any worker. It is a hint to read again,
+   * and can be lost with a connection. Gives the function that unsubscribes.
+   */
+  onChange(listener: () => void): () => void;
+}
+
+export interface Engine<Workflows extends Workflow = AnyWorkflow> {
+  /** The newest version of each workflow that this process has. */
+  readonly workflows: readonly { id: string; version: number; title?: string; input?: StandardSchemaV1 }[];
+  readonly logger: Logger;
+  /** Begins executing. Without it the process only records and reads. */
+  start(): Promise<void>;
+  as(identity: Identity): Session<Workflows>;
+  asSystem(tenant: string): Session<Workflows>;
+  /** Commits when `work` returns and rolls back when it throws. */
+  transaction<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
+  /** Gives handlers `grace` to finish (10 seconds unless set), hands back the rest, and closes what it opened. */
+  close(options?: { grace?: Duration }): Promise<void>;
+}

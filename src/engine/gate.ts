@@ -1,0 +1,34 @@
+import { BatonflowError } from '../core/errors.ts';
+
+/** Lets the calls that are under way finish before the database closes, and refuses later ones. */
+export class Gate {
+  readonly #underWay = new Set<Promise<unknown>>();
+  #closed = false;
+
+  async pass<Result>(call: () => Promise<Result>): Promise<Result> {
+    if (this.#closed) throw new BatonflowError('engine_closed', 'The engine has been closed.');
+    const result = call();
+    this.#underWay.add(result);
+    try {
+      return await result;
+    } finally {
+      this.#underWay.delete(result);
+    }
+  }
+
+  /** The same methods, each passing the gate. */
+  guard<Api extends object>(api: Api): Api {
+    const methods = Object.entries(api) as [string, (...parameters: unknown[]) => Promise<unknown>][];
+    return Object.fromEntries(
+      methods.map(([name, method]) => [
+        name,
+        (...parameters: unknown[]) => this.pass(() => method(...parameters)),
+      ]),
+    ) as Api;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled(this.#underWay);
+  }
+}

@@ -1,0 +1,50 @@
+import type { Context } from 'hono';
+import type { z } from 'zod';
+import { BatonflowError } from '../core/errors.ts';
+import type { Caller, Right } from '../core/identity.ts';
+import { check } from '../core/validation.ts';
+import { stringify } from '../database/codec.ts';
+import type { Session } from '../engine/engine.ts';
+
+// What every route does with its request and its answer.
+
+export interface Authenticated {
+  Variables: { caller: Caller; session: Session };
+}
+
+export type Exchange = Context<Authenticated>;
+
+export function hasRight(exchange: Exchange, right: Right): boolean {
+  return exchange.var.caller.rights.includes(right);
+}
+
+/** The only way from a route to the engine: it throws unless the caller has one of the rights. */
+export function sessionWith(exchange: Exchange, ...rights: Right[]): Session {
+  if (rights.some((right) => hasRight(exchange, right))) return exchange.var.session;
+  throw new BatonflowError('forbidden', `This needs the right ${rights.join(' or ')}.`);
+}
+
+export async function readBody<Body>(exchange: Exchange, schema: z.ZodType<Body>): Promise<Body> {
+  const text = await exchange.req.text();
+  let body: unknown;
+  try {
+    body = text.trim() === '' ? {} : JSON.parse(text);
+  } catch (error) {
+    throw new BatonflowError('invalid_argument', `The body is not JSON: ${(error as Error).message}.`);
+  }
+  return check(schema, body, 'invalid_argument', 'The body');
+}
+
+/** The query string as a filter. The engine checks it, and refuses what it does not know. */
+export function readFilter(exchange: Exchange): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(exchange.req.queries()).map(([name, values]) => {
+      if (values.length > 1) return [name, values];
+      return [name, name === 'limit' ? Number(values[0]) : values[0]];
+    }),
+  );
+}
+
+export function reply(exchange: Exchange, body: unknown, status: 200 | 201 | 202 = 200): Response {
+  return exchange.body(stringify(body), status, { 'content-type': 'application/json' });
+}

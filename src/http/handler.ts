@@ -1,0 +1,84 @@
+import { Hono, type MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { z } from 'zod';
+import { BatonflowError } from '../core/errors.ts';
+import { type Identity, userCaller } from '../core/identity.ts';
+import { limits } from '../core/limits.ts';
+import { check, functionSchema } from '../core/validation.ts';
+import type { Engine } from '../engine/engine.ts';
+import { streamChanges } from './changes.ts';
+import { type Authenticated, reply } from './exchange.ts';
+import { pageRoutes } from './page.ts';
+import { toProblem } from './problems.ts';
+import { runRoutes } from './run-routes.ts';
+import { taskRoutes } from './task-routes.ts';
+import { workflowRoutes } from './workflow-routes.ts';
+
+type MaybeIdentity = Identity | null | undefined;
+
+export interface HandlerOptions {
+  /** Says who sent the request, from your own session or token. Giving nothing answers 401. */
+  authenticate(request: Request): MaybeIdentity | Promise<MaybeIdentity>;
+  /** The path that the handler is mounted under, such as `/workflows`. */
+  basePath?: string;
+}
+
+const optionsSchema = z.strictObject({
+  authenticate: functionSchema<HandlerOptions['authenticate']>(),
+  basePath: z
+    .string()
+    .regex(/^(\/[\w.~-]+)*\/?$/, 'must be a path such as /workflows')
+    .default(''),
+});
+
+// Room for a payload at its limit that is written with spaces or escapes.
+const maxBodyBytes = 4 * limits.maxPayloadBytes;
+
+/** The API under `/v1` and the inbox page, as a fetch handler. Every route is authenticated. */
+export function createHandler(
+  engine: Engine,
+  options: HandlerOptions,
+): (request: Request) => Promise<Response> {
+  const { authenticate, basePath } = check(
+    optionsSchema,
+    options ?? {},
+    'invalid_configuration',
+    'The options object of createHandler',
+  );
+  const app = new Hono<Authenticated>({ strict: false })
+    .basePath(basePath.replace(/\/$/, ''))
+    .use(async (exchange, next) => {
+      const identity = await authenticate(exchange.req.raw);
+      if (!identity) throw new BatonflowError('unauthenticated', 'Sign in first.');
+      exchange.set('caller', userCaller(identity));
+      exchange.set('session', engine.as(identity));
+      exchange.header('x-content-type-options', 'nosniff');
+      exchange.header('cache-control', 'no-store');
+      await next();
+    })
+    .post('*', requireJson, bodyLimit({ maxSize: maxBodyBytes, onError: refuseLargeBody }))
+    .get('/v1/me', (exchange) => {
+      const { tenant, actor, roles, rights } = exchange.var.caller;
+      return reply(exchange, { tenant, userId: actor.userId, roles, rights });
+    })
+    .get('/v1/changes', streamChanges)
+    .route('/v1/workflows', workflowRoutes(engine.workflows))
+    .route('/v1/runs', runRoutes())
+    .route('/v1/tasks', taskRoutes())
+    .route('/', pageRoutes())
+    .notFound(() =>
+      toProblem(new BatonflowError('route_not_found', 'There is no such route.'), engine.logger),
+    )
+    .onError((error) => toProblem(error, engine.logger));
+  return async (request) => app.fetch(request);
+}
+
+/** Another site cannot send this type without the server's consent, so a cookie alone moves nothing. */
+const requireJson: MiddlewareHandler = (exchange, next) => {
+  if (/^application\/json\s*(;|$)/i.test(exchange.req.header('content-type') ?? '')) return next();
+  throw new BatonflowError('invalid_argument', 'A POST needs the header "content-type: application/json".');
+};
+
+function refuseLargeBody(): never {
+  throw new BatonflowError('payload_too_large', `The body is larger than ${maxBodyBytes} bytes.`);
+}

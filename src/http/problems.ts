@@ -1,0 +1,46 @@
+import { STATUS_CODES } from 'node:http';
+import { BatonflowError, type ErrorCode } from '../core/errors.ts';
+import type { Logger } from '../core/logger.ts';
+
+const statuses: Partial<Record<ErrorCode, number>> = {
+  invalid_argument: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  route_not_found: 404,
+  run_not_found: 404,
+  task_not_found: 404,
+  workflow_not_found: 404,
+  idempotency_conflict: 409,
+  run_busy: 409,
+  run_ended: 409,
+  run_not_stalled: 409,
+  task_already_claimed: 409,
+  task_closed: 409,
+  task_not_claimed: 409,
+  payload_too_large: 413,
+  invalid_form_data: 422,
+  invalid_input: 422,
+  invalid_payload: 422,
+  signal_not_declared: 422,
+  unstorable_value: 422,
+};
+
+/** An RFC 9457 problem. What is not the caller's fault is logged, and its details stay on the server. */
+export function toProblem(error: unknown, logger: Logger): Response {
+  const code = error instanceof BatonflowError ? error.code : 'internal_error';
+  const status = statuses[code as ErrorCode];
+  if (status && error instanceof BatonflowError) {
+    return problem(status, { code, detail: error.message, issues: error.issues });
+  }
+  logger.error({ err: error }, 'A request failed');
+  return code === 'database_unavailable' || code === 'engine_closed'
+    ? problem(503, { code, detail: 'The service is not available. Try again in a moment.', issues: [] })
+    : problem(500, { code, detail: "The request failed. The server's log says why.", issues: [] });
+}
+
+function problem(status: number, fields: object): Response {
+  return new Response(JSON.stringify({ title: STATUS_CODES[status], status, ...fields }), {
+    status,
+    headers: { 'content-type': 'application/problem+json' },
+  });
+}
