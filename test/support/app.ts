@@ -1,0 +1,115 @@
+import { createEngine } from 'batonflow';
+import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
+import { emptyDatabase, emptyDataDir } from './storage.ts';
+
+export const onServer = inject('backend') === 'postgres';
+
+/** Runs on each database that is at hand. */
+export const test = anyTest.skipIf(onServer && !inject('serverUrl'));
+
+const notRegistered = Object.assign(() => {}, { each: () => () => {} });
+
+/** For what needs several connections or workers. */
+export const serverTest = onServer ? test : notRegistered;
+export const embeddedTest = onServer ? notRegistered : test;
+/** For what needs no database, and so runs once. */
+export const pureTest = embeddedTest;
+
+export const startTime = Date.parse('2030-01-07T09:00:00Z');
+export const [second, minute, hour, day] = [1000, 60_000, 3_600_000, 86_400_000];
+
+export async function emptyStorage() {
+  return onServer ? { database: await emptyDatabase() } : { dataDir: emptyDataDir() };
+}
+
+/** An engine on an empty database, whose clock stands still until the test moves it. */
+export async function startApp(options = {}, { start = true } = {}) {
+  const storage = await emptyStorage();
+  const logs = [];
+  const logAt = (level) => (fields, message) => logs.push({ level, message, ...fields });
+  const logger = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') };
+  let now = startTime;
+
+  const app = {
+    ...storage,
+    logs,
+    /** Another engine on the same database. */
+    async open(changes = {}, { start = true } = {}) {
+      const engine = await createEngine({ ...storage, logger, pollInterval: 20, ...options, ...changes });
+      onTestFinished(() => engine.close({ grace: 0 }));
+      if (start) await engine.start();
+      return engine;
+    },
+    /** Closes the engine and opens a new one, as a deploy does. */
+    async restart(changes, mode) {
+      await app.engine.close({ grace: 0 });
+      app.engine = await app.open(changes, mode);
+    },
+    as: (userId, roles = [], more = {}) => app.engine.as({ tenant: 'acme', userId, roles, ...more }),
+    get runs() {
+      return app.as('erin').runs;
+    },
+    sql: (text, values) => app.engine.transaction(async (tx) => (await tx.query(text, values)).rows),
+    async count(table) {
+      return (await app.sql(`select count(*)::int from batonflow.${table}`))[0].count;
+    },
+    /** Every row that the engine has stored, for showing that a refusal wrote nothing. */
+    async dump() {
+      const tables = await app.sql(
+        `select tablename from pg_tables where schemaname = 'batonflow' order by 1`,
+      );
+      const dump = {};
+      for (const { tablename } of tables) {
+        dump[tablename] = await app.sql(`select t::text from batonflow.${tablename} t order by 1`);
+      }
+      return dump;
+    },
+    async advance(ms) {
+      now += ms;
+      await app.sql(`create or replace function batonflow.now() returns timestamptz language sql stable
+        as $$ select '${new Date(now).toISOString()}'::timestamptz $$`);
+    },
+    /** Waits until nothing more will happen unless the clock moves or the test acts. */
+    async idle() {
+      const work = `
+        select run_id::text from batonflow.runs
+         where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
+        union all
+        select entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()`;
+      await expect.poll(() => app.sql(work), { interval: 3 }).toEqual([]);
+    },
+    /** Starts a run, lets it go as far as it can, and gives its id. */
+    async started(workflow, input, startOptions) {
+      const { runId } = await app.runs.start(workflow, input, startOptions);
+      await app.idle();
+      return runId;
+    },
+    async resultOf(workflow, input) {
+      return app.runs.result((await app.runs.start(workflow, input)).runId);
+    },
+    async eventTypes(runId) {
+      return (await app.runs.history(runId)).items.map(({ type }) => type);
+    },
+  };
+  app.engine = await app.open({}, { start: false });
+  await app.advance(0);
+  if (start) await app.engine.start();
+  return app;
+}
+
+/** A promise that the test settles, to hold a handler at a chosen moment. */
+export function latch() {
+  let open;
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}
+
+/** The error that `promise` rejects with. */
+export function failureOf(promise) {
+  return promise.then(
+    (value) => expect.fail(`Expected a rejection, but got ${JSON.stringify(value)}`),
+    (error) => error,
+  );
+}

@@ -1,0 +1,59 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFileSync, chownSync, mkdtempSync, rmSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { findPostgresProgram } from './programs.ts';
+
+export interface Cluster {
+  url: string;
+  port: number;
+  /** Stops the server as a crash would, and starts it again. */
+  crashAndRestart(): void;
+  remove(): void;
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** A temporary directory, and the user to run a server in it as. Servers refuse to run as root. */
+export function serverHome(): { cwd: string; uid?: number; gid?: number } {
+  const cwd = mkdtempSync(join(tmpdir(), 'batonflow-server-'));
+  if (process.getuid?.() !== 0) return { cwd };
+  const nobody = 65_534;
+  chownSync(cwd, nobody, nobody);
+  return { cwd, uid: nobody, gid: nobody };
+}
+
+/** A throwaway PostgreSQL server on loopback, with its default, full durability. */
+export async function startCluster(): Promise<Cluster> {
+  const home = serverHome();
+  const port = await freePort();
+  const run = (program: string, ...parameters: string[]): void => {
+    execFileSync(findPostgresProgram(program) as string, ['-D', 'data', ...parameters], {
+      ...home,
+      stdio: 'pipe',
+    });
+  };
+  run('initdb', '--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync');
+  appendFileSync(
+    join(home.cwd, 'data/postgresql.conf'),
+    `listen_addresses = '127.0.0.1'\nport = ${port}\nunix_socket_directories = ''\nmax_connections = 200\n`,
+  );
+  run('pg_ctl', '--log=log', 'start');
+  return {
+    url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+    port,
+    crashAndRestart: () => run('pg_ctl', '--log=log', '--mode=immediate', 'restart'),
+    remove() {
+      run('pg_ctl', '--mode=immediate', 'stop');
+      rmSync(home.cwd, { recursive: true });
+    },
+  };
+}

@@ -1,0 +1,48 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { TestProject } from 'vitest/node';
+import { openCluster } from '../../src/database/embedded/durable-files.ts';
+import { startCluster } from './cluster.ts';
+import { findPostgresProgram, findProgram } from './programs.ts';
+
+let setUp = false;
+
+/** Finds the programs that the tests need, and starts what they share. Vitest calls this once per project. */
+export default async function setup(project: TestProject): Promise<(() => void) | undefined> {
+  if (setUp || !project.isRootProject()) return undefined;
+  setUp = true;
+  const programs = {
+    initdb: findPostgresProgram('initdb'),
+    chromium: findProgram(['chromium', 'chromium-browser', 'google-chrome']),
+    pgbouncer: findProgram(['pgbouncer'], ['/usr/sbin']),
+    strace: findProgram(['strace']),
+  };
+  const givenUrl = process.env.TEST_DATABASE_URL;
+  const onServer = givenUrl
+    ? 'the tests that start a PostgreSQL server of their own'
+    : 'every test on a PostgreSQL server';
+  const skipped = [
+    !programs.initdb &&
+      `${onServer}: install PostgreSQL 15 or later (apt-get install postgresql), or set TEST_DATABASE_URL`,
+    !programs.chromium && 'the browser tests: put Chromium on the PATH (apt-get install chromium)',
+    !programs.pgbouncer && 'the pooler test: install PgBouncer (apt-get install pgbouncer)',
+    !programs.strace && 'the disk sync test: install strace (apt-get install strace)',
+  ].flatMap((line) => (line ? `Skipped ${line}.` : []));
+  if (skipped.length > 0 && process.env.CI === 'true') {
+    throw new Error(`With CI=true no test may be skipped.\n${skipped.join('\n')}`);
+  }
+
+  const scratch = mkdtempSync(join(tmpdir(), 'batonflow-test-'));
+  const cluster = !givenUrl && programs.initdb ? await startCluster() : undefined;
+  // Copying an empty cluster is much quicker than creating one for every test file.
+  await (await openCluster(join(scratch, 'empty-cluster'))).close();
+  project.provide('programs', programs);
+  project.provide('serverUrl', givenUrl || cluster?.url);
+  project.provide('scratch', scratch);
+  return () => {
+    cluster?.remove();
+    rmSync(scratch, { recursive: true, force: true });
+    for (const line of skipped) console.warn(line);
+  };
+}

@@ -1,0 +1,26 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const source = (path: string): string => fileURLToPath(new URL(`src/${path}`, import.meta.url));
+
+export default defineConfig({
+  resolve: { alias: { 'batonflow/http': source('http/index.ts'), batonflow: source('index.ts') } },
+  test: {
+    globalSetup: 'test/support/global-setup.ts',
+    maxWorkers: 2,
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 30_000, interval: 10 } },
+    projects: [
+      {
+        extends: true,
+        test: { name: 'embedded', include: ['src/**/*.test.ts'], provide: { backend: 'embedded' } },
+      },
+      {
+        extends: true,
+        test: { name: 'postgres', include: ['src/**/*.test.ts'], provide: { backend: 'postgres' } },
+      },
+      { extends: true, test: { name: 'end-to-end', include: ['test/*.test.ts'], testTimeout: 180_000 } },
+    ],
+  },
+});
