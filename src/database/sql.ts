@@ -1,3 +1,5 @@
+import { type ColumnType, type ColumnValue, encodeArray } from './binary-array.ts';
+
 /** A statement, or a piece of one. Interpolated values become parameters; interpolated `Sql` is spliced in. */
 export class Sql {
   readonly #strings: readonly string[];
@@ -31,11 +33,7 @@ export function join(pieces: readonly (Sql | false | undefined)[], separator: st
   return new Sql(['', ...present.map((_, index) => (index < present.length - 1 ? separator : ''))], present);
 }
 
-type ColumnType = 'text' | 'uuid' | 'int' | 'bigint' | 'boolean' | 'timestamptz';
-type Column<Item> = readonly [
-  type: ColumnType,
-  read: (item: Item) => string | number | boolean | null | undefined,
-];
+type Column<Item> = readonly [type: ColumnType, read: (item: Item) => ColumnValue];
 
 /**
  * Many items as a table for a `from` clause, with one array parameter per column, so that a statement's
@@ -46,19 +44,19 @@ export function rowsOf<Item>(
   items: readonly Item[],
   columns: Record<string, Column<Item>>,
 ): Sql {
-  const arrays = Object.values(columns).map(([type, read]) => {
-    const values = items.map(read);
-    return new Sql(['', `::${type}[]`], [type === 'timestamptz' ? values.map(toIsoText) : values]);
-  });
+  const arrays = Object.values(columns).map(
+    ([type, read]) => new Sql(['', `::${type}[]`], [encodeArray(type, items.map(read))]),
+  );
   return new Sql(['unnest(', `) as ${alias}(${Object.keys(columns).join(', ')})`], [join(arrays, ', ')]);
 }
 
-export function timestamp(epochMs: number): Sql {
-  return sql`${toIsoText(epochMs)}::timestamptz`;
+/** Whether `alias.run_id` is in the table `runs`. "is true" has it hashed, where a join might loop over it. */
+export function inRuns(alias: string, runs: Sql): Sql {
+  return new Sql([`(${alias}.run_id in (select run_id from `, ')) is true'], [runs]);
 }
 
-function toIsoText(epochMs: unknown): string | null {
-  return typeof epochMs === 'number' ? new Date(epochMs).toISOString() : null;
+export function timestamp(instant: Date): Sql {
+  return sql`${instant.toISOString()}::timestamptz`;
 }
 
 /** For a nullable time that a query gave. */

@@ -1,13 +1,23 @@
-import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import { inRuns, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
-import type { Entry } from './entry.ts';
+import type { Entry, Lease, LeasedEntry } from './entry.ts';
 
 // The outbox's part in a run's transition.
 
 /** An entry with a token is leased to this worker in the commit that writes it, which saves a claim. */
 export type NewEntry = Entry & { leaseToken?: string };
 
-/** Inserts the entries whose run is in `runs`, a table with `tenant` and `run_id`. */
+/** A leased entry as `insertEntries` has stored it. */
+export function asFirstAttempt(entry: NewEntry): LeasedEntry {
+  return Object.assign(entry as Entry & Lease, {
+    attempts: 1,
+    failures: 0,
+    uncertain: false,
+    withdrawn: false,
+  });
+}
+
+/** Inserts the entries whose run is in `runs`, a table with a `run_id`. */
 export function insertEntries(entries: readonly NewEntry[], leaseMs: number, runs: Sql): Sql {
   return sql`
     insert into batonflow.outbox
@@ -25,7 +35,7 @@ export function insertEntries(entries: readonly NewEntry[], leaseMs: number, run
         envelope: ['text', (entry) => JSON.stringify(entry.envelope)],
         lease_token: ['uuid', (entry) => entry.leaseToken],
       })}
-     where (e.tenant, e.run_id) in (select tenant, run_id from ${runs})`;
+     where ${inRuns('e', runs)}`;
 }
 
 /** Deletes the entries in the table `entries` whose run is in the table `runs`. */
@@ -38,7 +48,7 @@ export function deleteEntries(
   return sql`
     delete from batonflow.outbox o using ${entries} e
      where o.tenant = e.tenant and o.entry_id = e.entry_id ${db.onShard('o', batch)}
-       and (e.tenant, e.run_id) in (select tenant, run_id from ${runs})`;
+       and ${inRuns('e', runs)}`;
 }
 
 /**

@@ -1,7 +1,7 @@
 import { groupBy } from '../core/collections.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Encoded } from '../database/codec.ts';
-import { nothing, rowsOf, type Sql, sql } from '../database/sql.ts';
+import { inRuns, nothing, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { Settlement, SubjectEvent } from '../workflow/events.ts';
@@ -120,7 +120,7 @@ export function deleteCommands(db: Queryable, applied: readonly Command[], runs:
     delete from batonflow.commands c
      using ${rowsOf('a', applied, { ...runKeyFields, seq: ['int', (command) => command.seq] })}
      where c.tenant = a.tenant and c.run_id = a.run_id and c.seq = a.seq ${db.onShard('c', applied)}
-       and (a.tenant, a.run_id) in (select tenant, run_id from ${runs})`;
+       and ${inRuns('a', runs)}`;
 }
 
 /** Roughly, for bounding a batch. */

@@ -4,7 +4,7 @@ import type { ErrorRecord } from '../core/error-record.ts';
 import type { Actor } from '../core/identity.ts';
 import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../core/paging.ts';
 import { decode, type Encoded } from '../database/codec.ts';
-import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import { inRuns, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { HistoryChunk, RunEvent } from '../workflow/events.ts';
 import { readRun } from './read.ts';
@@ -27,7 +27,7 @@ export function insertHistory(chunks: readonly NewChunk[], runs: Sql): Sql {
       at: ['timestamptz', (chunk) => chunk.at],
       events: ['text', (chunk) => chunk.events],
     })}
-     where (h.tenant, h.run_id) in (select tenant, run_id from ${runs})`;
+     where ${inRuns('h', runs)}`;
 }
 
 /** Each run's history from `position` to its end, by `keyOf`. */

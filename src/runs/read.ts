@@ -108,7 +108,7 @@ export async function listRuns(db: Queryable, tenant: string, given: RunFilter):
     workflow !== undefined && sql`r.workflow_id = ${workflow}`,
     status && sql`r.status = any(${status}::text[])`,
     startedBy !== undefined && sql`r.started_by = ${startedBy}`,
-    after && sql`(r.created_at, r.run_id) < (${timestamp(after[0].getTime())}, ${after[1]}::uuid)`,
+    after && sql`(r.created_at, r.run_id) < (${timestamp(after[0])}, ${after[1]}::uuid)`,
   ];
   const rows = await db.query<SummaryRow>(sql`
     select r.run_id as "runId", ${summaryColumns}

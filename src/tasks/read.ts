@@ -118,7 +118,7 @@ export async function listTasks(
     runId !== undefined && sql`t.execution_id = ${runId}`,
     taskType !== undefined && sql`t.task_type = ${taskType}`,
     after &&
-      sql`(t.priority_rank, t.created_at, t.task_id) > (${after[0]}, ${timestamp(after[1].getTime())}, ${after[2]}::uuid)`,
+      sql`(t.priority_rank, t.created_at, t.task_id) > (${after[0]}, ${timestamp(after[1])}, ${after[2]}::uuid)`,
   ];
   const rows = await db.query<TaskRow>(sql`
     select ${columns}

@@ -119,7 +119,8 @@ export class Execution {
     this.#data = new DataFields(started.input);
     const context = createContext(
       {
-        ...this.#run,
+        tenant: this.#run.tenant,
+        runId: this.#run.runId,
         program: this.program,
         data: this.#data,
         now: () => this.#now,
@@ -151,7 +152,7 @@ export class Execution {
   }
 
   #openStep(request: StepRequest): Promise<unknown> {
-    const event = { ...request, step: ++this.#lastStep };
+    const event = Object.assign(request, { step: ++this.#lastStep });
     this.#reaction.events.push(event);
     return this.steps.open(event, this.#now);
   }

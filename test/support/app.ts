@@ -99,7 +99,7 @@ export async function startApp(options = {}, { start = true } = {}) {
 
 /** A promise that the test settles, to hold a handler at a chosen moment. */
 export function latch() {
-  let open;
+  let open = (_value) => {};
   const opened = new Promise((resolve) => {
     open = resolve;
   });

@@ -47,8 +47,8 @@ export async function writeTransitions(
   );
   const settles = moved.some(({ leases }) => leases.length > 0);
   const sources = [
-    moved.length > 0 && sql`select tenant, run_id from moved`,
-    started.length > 0 && sql`select tenant, run_id from started`,
+    moved.length > 0 && sql`select run_id from moved`,
+    started.length > 0 && sql`select run_id from started`,
   ];
   const taken = sql`taken`;
   const parts = [

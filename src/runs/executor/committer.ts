@@ -6,6 +6,7 @@ import type { Database } from '../../database/database.ts';
 import type { Queryable, Transaction } from '../../database/types.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { Relay } from '../../outbox/relay.ts';
+import { asFirstAttempt } from '../../outbox/write-entries.ts';
 import type { SideEffectRecorder } from '../recorder.ts';
 import { isSettled, type Results } from '../results.ts';
 import { bySize, needsTransaction, writeEffects, writeTransitions } from './commit.ts';
@@ -103,10 +104,7 @@ export class Committer {
     wakeups.announce(`changed:${progress.tenant}`);
     if (withdraws || entries.some(({ leaseToken }) => !leaseToken)) wakeups.announce('outbox-ready');
     this.#log(transition);
-    for (const { leaseToken, ...entry } of entries) {
-      if (leaseToken)
-        relay.deliver({ ...entry, leaseToken, attempts: 1, failures: 0, uncertain: false, withdrawn: false });
-    }
+    for (const entry of entries) if (entry.leaseToken) relay.deliver(asFirstAttempt(entry));
   }
 
   #keepLive(transition: Transition): void {

@@ -57,9 +57,9 @@ export class FusedLane {
   async #drive(items: Fusable[], now: number): Promise<Transition | undefined> {
     const first = items[0] as Fusable;
     const { start } = first;
-    const run = start ? { ...blankRun(start), start } : this.#parts.liveRuns.take(first);
+    const run = start ? Object.assign(blankRun(start), { start }) : this.#parts.liveRuns.take(first);
     if (!run?.caughtUp) return undefined;
-    const commands = items.flatMap(({ command }) => (command ? { ...command, recordedAt: now } : []));
+    const commands = items.flatMap(({ command }) => (command ? { recordedAt: now, ...command } : []));
     const transition = await drive(this.#parts, { run, history: [], commands }, now);
     if (
       transition.progress.status === 'stalled' ||

@@ -96,17 +96,17 @@ export class Transition {
     return this.run.ledger;
   }
 
-  send({ action, route, ...entry }: Send): void {
+  send({ entryId, step, kind, payload, action, route }: Send): void {
     const { tenant, runId, workflowId } = this.run;
     const headers = {
       'x-workflow-id': runId,
-      'x-workflow-step-sequence': String(entry.step),
+      'x-workflow-step-sequence': String(step),
       'x-workflow-step-id': action,
       'x-workflow-definition-id': workflowId,
       'x-workflow-definition-scope': 'system',
       'x-workflow-scope': `tenant:${tenant}`,
     };
     const envelope = { headers, actor: this.actor, policy: route.policy };
-    this.entries.push({ ...entry, tenant, runId, target: route.target, envelope });
+    this.entries.push({ tenant, entryId, runId, step, kind, payload, target: route.target, envelope });
   }
 }
