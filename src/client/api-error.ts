@@ -1,0 +1,34 @@
+import type { ErrorCode, FieldIssue } from '../core/errors.ts';
+
+/** `unreachable` means that no answer came from Batonflow, so a write may or may not have happened. */
+export type ApiErrorCode = ErrorCode | 'internal_error' | 'unreachable';
+
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+  readonly code: ApiErrorCode;
+  readonly issues: FieldIssue[];
+
+  constructor(code: ApiErrorCode, message: string, issues: FieldIssue[] = []) {
+    super(message);
+    this.code = code;
+    this.issues = issues;
+  }
+}
+
+export function hasCode(error: unknown, ...codes: ApiErrorCode[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+export function unreachable(): ApiError {
+  return new ApiError('unreachable', 'The server cannot be reached. Try again in a moment.');
+}
+
+/** A proxy in between may answer with a page of its own rather than with a problem. */
+export async function readProblem(response: Response): Promise<ApiError> {
+  type Problem = { code?: ApiErrorCode; detail?: string; issues?: FieldIssue[] } | null;
+  const problem = (await response.json().catch(() => null)) as Problem;
+  if (problem?.code && problem.detail) return new ApiError(problem.code, problem.detail, problem.issues);
+  if (response.status === 401) return new ApiError('unauthenticated', 'Sign in first.');
+  if (response.status === 404) return new ApiError('route_not_found', 'There is no such route.');
+  return unreachable();
+}
