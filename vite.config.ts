@@ -1,0 +1,19 @@
+import react from '@vitejs/plugin-react';
+import { defineConfig } from 'vite';
+
+export default defineConfig({
+  root: 'src/ui',
+  // A host may mount the page under any path.
+  base: './',
+  plugins: [react()],
+  build: {
+    outDir: '../../dist/ui',
+    emptyOutDir: true,
+    rolldownOptions: {
+      // Only a test helper of @rjsf/core imports this validator, which needs eval. Both are left out.
+      external: ['@rjsf/validator-ajv8'],
+      treeshake: { moduleSideEffects: [{ external: true, sideEffects: false }] },
+      output: { codeSplitting: { groups: [{ name: 'react', test: /node_modules[\\/]react(-dom)?[\\/]/ }] } },
+    },
+  },
+});
