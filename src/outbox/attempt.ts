@@ -19,7 +19,7 @@ export class Attempt {
   async run(destination: Destination): Promise<AttemptOutcome | undefined> {
     const { withdrawn, attempts, failures, envelope } = this.entry;
     if (withdrawn) return refusal('withdrawn', 'The run ended before this step was delivered.');
-    if (attempts - failures - 1 > maxInterruptions) {
+    if (attempts - failures > maxInterruptions) {
       return refusal('interrupted', `Its worker stopped during ${maxInterruptions} attempts.`);
     }
     const { timeoutMs } = envelope.policy;

@@ -103,7 +103,7 @@ export class Relay {
       const upcoming = found[due.length];
       if (upcoming) this.#claiming.wake(upcoming.dueInMs);
       if (due.length < maxClaim) this.#slots.clearBacklog(targets);
-      const reserved = due.filter(({ target }) => this.#slots.take(target));
+      const reserved = this.#lessOwn(due).filter(({ target }) => this.#slots.take(target));
       for (const batch of groupBy(reserved, (candidate) => database.batchKey(candidate)).values()) {
         await this.#claim(batch);
       }
@@ -112,6 +112,15 @@ export class Relay {
       targets = targets.filter((target) => !due.some((candidate) => candidate.target === target));
       this.#claiming.wake();
     }
+  }
+
+  /** Our own lease can run out, as when the machine has slept. It is renewed, so that no handler runs beside itself. */
+  #lessOwn(due: Candidate[]): Candidate[] {
+    if (due.length === 0) return due;
+    const own = new Set(Array.from(this.#attempts.keys(), ({ entry }) => entry.entryId));
+    const others = due.filter(({ entryId }) => !own.has(entryId));
+    if (others.length < due.length) this.#renewing.wake();
+    return others;
   }
 
   async #claim(reserved: Candidate[]): Promise<void> {

@@ -4,12 +4,13 @@ import { type AttemptOptions, attemptOptionsSchema } from '../core/retry-policy.
 import { check, functionSchema, nameSchema, standardSchema } from '../core/validation.ts';
 import type { Handler, Operation } from '../workflow/actions.ts';
 
-export interface OperationOptions<Payload = never> extends AttemptOptions {
+export interface OperationOptions<Payload = unknown> extends AttemptOptions {
   payload?: StandardSchemaV1<unknown, Payload>;
   result?: StandardSchemaV1;
   /** How many attempts one worker runs at once. 100 by default. */
   concurrency?: number;
-  handle: Handler<Payload>;
+  // biome-ignore lint/suspicious/noExplicitAny: with no schema, the handler's own annotation says what it takes
+  handle: Handler<unknown extends Payload ? any : Payload>;
 }
 
 type PayloadOf<Options> = Options extends { payload: infer Schema extends StandardSchemaV1 }

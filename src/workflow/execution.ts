@@ -10,7 +10,7 @@ import { asBug, isProgrammingError, nonDurableAwait, requireOneWaitPerSignal } f
 import { Mailbox } from './mailbox.ts';
 import type { Program } from './program.ts';
 import { DataFields } from './run-data.ts';
-import { currentScope } from './scope.ts';
+import { currentScope, outsideScopes } from './scope.ts';
 import { OpenSteps } from './steps.ts';
 import { takeTurn } from './turn.ts';
 
@@ -94,7 +94,7 @@ export class Execution {
     await takeTurn(
       () => {
         this.#inTurn = true;
-        this.#guard(begin);
+        this.#stallOnError(() => outsideScopes(begin));
       },
       () => {
         this.#inTurn = false;
@@ -164,6 +164,10 @@ export class Execution {
       this.#onStray(this.#run);
       return undefined;
     }
+    return this.#stallOnError(use);
+  }
+
+  #stallOnError<Result>(use: () => Result): Result | undefined {
     try {
       return use();
     } catch (error) {

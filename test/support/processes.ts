@@ -42,7 +42,7 @@ export function startProcess(command, parameters, { env, cwd } = {}) {
 }
 
 /** Starts the built `batonflow dev`, on `database` or else in `dataDir`, and waits for its address. */
-export async function startDev({ config = exampleConfig, dataDir, database = '', port = 0 }) {
+export async function startDev({ config = exampleConfig, dataDir, database = '', port = 0, env = {} }) {
   const parameters = [
     cli,
     'dev',
@@ -52,7 +52,7 @@ export async function startDev({ config = exampleConfig, dataDir, database = '',
     String(port),
     ...(dataDir ? ['--data-dir', dataDir] : []),
   ];
-  return listening(startProcess(process.execPath, parameters, { env: { DATABASE_URL: database } }));
+  return listening(startProcess(process.execPath, parameters, { env: { ...env, DATABASE_URL: database } }));
 }
 
 /** Adds the address that a `batonflow dev` process prints, and a way to call its API as a demo user. */

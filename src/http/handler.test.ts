@@ -1,0 +1,234 @@
+import { defineWorkflow } from 'batonflow';
+import { createHandler } from 'batonflow/http';
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { startApp, test } from '../../test/support/app.ts';
+
+const ask = defineWorkflow({
+  id: 'ask',
+  version: 1,
+  title: 'Ask a manager',
+  input: z.object({ amount: z.number() }),
+  signals: { nudge: true },
+  async run({ actions, events, data }) {
+    const { taskId } = await actions.createHumanTask({
+      taskType: 'approval',
+      assignTo: { roles: ['manager'] },
+    });
+    data.set('answer', (await events.waitFor(`Task:${taskId}:Complete`)).payload);
+    return { cents: 500n };
+  },
+});
+
+const people = {
+  nobody: {},
+  erin: { rights: ['runs:start'] },
+  bob: { rights: ['runs:start'] },
+  ann: { rights: ['tasks:work'], roles: ['manager'] },
+  ada: { rights: ['tasks:admin'], roles: ['manager'] },
+  sam: { rights: ['runs:signal'] },
+  olga: { rights: ['runs:operate'] },
+  gus: {
+    rights: ['tasks:work', 'tasks:admin', 'runs:signal', 'runs:operate'],
+    roles: ['manager'],
+    tenant: 'globex',
+  },
+};
+
+async function serve(basePath = '') {
+  const app = await startApp({
+    workflows: [ask],
+    forms: [{ name: 'approval', jsonSchema: { type: 'object', required: ['approved'] } }],
+    taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
+  });
+  const handler = createHandler(app.engine, {
+    basePath,
+    async authenticate({ headers }) {
+      const userId = headers.get('user');
+      if (userId === 'broken') throw new Error('The secret session store is down');
+      return people[userId] && { tenant: 'acme', userId, ...people[userId] };
+    },
+  });
+  const send = (user, path, init = {}) =>
+    handler(
+      new Request(`http://localhost${path}`, {
+        ...init,
+        headers: { user, 'content-type': 'application/json', ...init.headers },
+      }),
+    );
+  const api = async (user, route, body) => {
+    const [method, path] = route.split(' ');
+    const response = await send(user, `${basePath}/v1${path}`, { method, body: JSON.stringify(body) });
+    const text = await response.text();
+    return { status: response.status, ...(text && { body: JSON.parse(text) }) };
+  };
+  const { runId } = (await api('erin', 'POST /runs', { workflow: 'ask', input: { amount: 5 } })).body;
+  const [{ taskId }] = (await api('ann', 'GET /tasks')).body.items;
+  return { app, send, api, runId, taskId };
+}
+
+const routesOf = ({ runId, taskId }) => ({
+  'GET /workflows': ['erin', 'bob', 'olga'],
+  'POST /runs': ['erin', 'bob'],
+  'GET /runs': ['erin', 'bob', 'olga'],
+  'GET /runs?startedBy=erin': ['erin', 'olga'],
+  [`GET /runs/${runId}`]: ['erin', 'bob', 'olga'],
+  [`GET /runs/${runId}/history`]: ['olga'],
+  [`POST /runs/${runId}/signals`]: ['sam', 'olga'],
+  [`POST /runs/${runId}/cancel`]: ['olga'],
+  [`POST /runs/${runId}/terminate`]: ['olga'],
+  [`POST /runs/${runId}/retry`]: ['olga'],
+  'GET /tasks': ['ann', 'ada'],
+  [`GET /tasks?runId=${runId}`]: [],
+  [`GET /tasks/${taskId}`]: ['ann', 'ada'],
+  [`GET /tasks/${taskId}/history`]: ['ann', 'ada'],
+  [`POST /tasks/${taskId}/claim`]: ['ann'],
+  [`POST /tasks/${taskId}/unclaim`]: ['ann', 'ada'],
+  [`POST /tasks/${taskId}/complete`]: ['ann'],
+});
+
+test('no route is open, and each needs its own right', async () => {
+  const served = await serve();
+  const { app, api, send } = served;
+  const routes = Object.entries(routesOf(served));
+  const before = await app.dump();
+  for (const path of ['/', '/v1/me', '/v1/changes', '/nothing'])
+    expect((await send('', path)).status).toBe(401);
+  expect((await send('nobody', '/v1/changes')).status).toBe(403);
+  for (const [route, allowed] of routes) {
+    expect((await api('', route)).status, route).toBe(401);
+    for (const user of Object.keys(people).filter((user) => user !== 'gus' && !allowed.includes(user))) {
+      expect((await api(user, route)).status, `${user}: ${route}`).toBe(403);
+    }
+  }
+  expect(await app.dump()).toEqual(before);
+  for (const [route, allowed] of routes) {
+    for (const user of allowed)
+      expect([401, 403, 500], `${user}: ${route}`).not.toContain((await api(user, route)).status);
+  }
+  expect(() => createHandler(app.engine, {})).toThrow(/authenticate: must be a function/);
+});
+
+test("another tenant's run and task are not found, and no row changes", async () => {
+  const served = await serve();
+  const before = await served.app.dump();
+  for (const route of Object.keys(routesOf(served)).filter((route) => /\/(runs|tasks)\//.test(route))) {
+    const body = route.endsWith('signals')
+      ? { name: 'nudge' }
+      : route.endsWith('complete')
+        ? { formData: { approved: true } }
+        : undefined;
+    expect((await served.api('gus', route, body)).status, route).toBe(404);
+  }
+  expect(await served.app.dump()).toEqual(before);
+});
+
+test("a task reveals nothing of its run, and a starter sees their own run without others' answers", async () => {
+  const { app, api, runId, taskId } = await serve('/flows');
+  expect((await api('ann', `POST /tasks/${taskId}/claim`)).status).toBe(204);
+  const spoofed = { formData: { approved: true, userId: 'max', note: 'private' } };
+  expect((await api('ann', `POST /tasks/${taskId}/complete`, spoofed)).status).toBe(204);
+  await app.idle();
+
+  for (const route of [
+    'GET /tasks?status=completed&status=canceled',
+    `GET /tasks/${taskId}`,
+    `GET /tasks/${taskId}/history`,
+  ]) {
+    const text = JSON.stringify(await api('ann', route));
+    expect(text).toContain('completed');
+    expect(text).not.toContain(runId);
+  }
+  const own = await api('erin', `GET /runs/${runId}`);
+  expect(own.body).toMatchObject({
+    status: 'completed',
+    result: { cents: '500' },
+    createdAt: '2030-01-07T09:00:00.000Z',
+  });
+  expect(JSON.stringify(own)).not.toContain('private');
+  expect((await api('bob', `GET /runs/${runId}`)).status).toBe(404);
+  expect((await api('bob', 'GET /runs')).body.items).toEqual([]);
+  expect((await api('olga', `GET /runs/${runId}`)).body.data.answer.note).toBe('private');
+  expect((await api('ann', `GET /tasks/${taskId}`)).body.completedBy).toBe('ann');
+});
+
+test('starts and signals are idempotent, and a workflow describes its input', async () => {
+  const { api, send, runId } = await serve();
+  const start = { workflow: 'ask', input: { amount: 1 } };
+  const first = await api('erin', 'POST /runs', { ...start, idempotencyKey: 'k' });
+  const repeat = await send('erin', '/v1/runs', {
+    method: 'POST',
+    body: `\uFEFF${JSON.stringify(start)}\r\n`,
+    headers: { 'idempotency-key': 'k' },
+  });
+  expect([first.status, repeat.status, await repeat.json()]).toEqual([
+    201,
+    200,
+    { runId: first.body.runId, duplicate: true },
+  ]);
+  for (const duplicate of [false, true]) {
+    expect(await api('sam', `POST /runs/${runId}/signals`, { name: 'nudge', dedupKey: 'k' })).toEqual({
+      status: 202,
+      body: { duplicate },
+    });
+  }
+  expect((await api('erin', 'GET /workflows')).body.items).toMatchObject([
+    { id: 'ask', version: 1, title: 'Ask a manager', inputSchema: { required: ['amount'] } },
+  ]);
+});
+
+test('a bad request gets a problem with a code, and writes nothing', async () => {
+  const { app, api, send, taskId } = await serve();
+  const before = await app.dump();
+  const post = async (init) => (await send('erin', '/v1/runs', { method: 'POST', ...init })).json();
+  const start = { workflow: 'ask', input: { amount: 1 } };
+
+  expect(await post({ body: '{"workflow":' })).toMatchObject({
+    status: 400,
+    detail: expect.stringContaining('not JSON'),
+  });
+  expect(await post({ body: JSON.stringify({ ...start, tenant: 'globex' }) })).toMatchObject({
+    status: 400,
+    code: 'invalid_argument',
+  });
+  expect(
+    await post({ body: JSON.stringify(start), headers: { 'content-type': 'text/plain' } }),
+  ).toMatchObject({ status: 400 });
+  expect(await post({ body: ' '.repeat(5e6) })).toMatchObject({ status: 413, code: 'payload_too_large' });
+  expect(await post({ body: '{"workflow": "no\\u0000"}' })).toMatchObject({
+    status: 404,
+    code: 'workflow_not_found',
+  });
+  expect(await post({ body: '{"workflow": "ask", "input": {}}' })).toMatchObject({
+    status: 422,
+    issues: [{ path: 'amount' }],
+  });
+  expect((await api('ann', `POST /tasks/${taskId}/complete`, { formData: {} })).body).toMatchObject({
+    status: 422,
+    code: 'invalid_form_data',
+    issues: [{ path: 'approved', message: 'is required' }],
+  });
+  expect((await api('ann', 'GET /tasks?priority=high')).body).toMatchObject({
+    status: 400,
+    detail: expect.stringContaining('priority'),
+  });
+  expect((await api('ann', `GET /tasks/${taskId}/claim`)).body.code).toBe('route_not_found');
+  expect(await app.dump()).toEqual(before);
+
+  const broken = await api('broken', 'GET /me');
+  expect([broken.status, JSON.stringify(broken).includes('secret')]).toEqual([500, false]);
+  expect(app.logs).toMatchObject([{ level: 'error', err: { message: expect.stringContaining('secret') } }]);
+});
+
+test('the change stream tells a tenant of its own changes only, and says nothing about them', async () => {
+  const { app, api, send } = await serve();
+  const reader = (await send('ann', '/v1/changes')).body.pipeThrough(new TextDecoderStream()).getReader();
+  let foreignChanges = 0;
+  app.engine.asSystem('globex').onChange(() => foreignChanges++);
+  const event = { done: false, value: 'event: changed\ndata: {}\n\n' };
+  expect(await reader.read()).toEqual(event);
+  await api('erin', 'POST /runs', { workflow: 'ask', input: { amount: 1 } });
+  expect(await reader.read()).toEqual(event);
+  expect(foreignChanges).toBe(0);
+  await reader.cancel();
+});

@@ -1,0 +1,123 @@
+import { call, defineService, defineWorkflow } from 'batonflow';
+import { expect } from 'vitest';
+import { day, hour, latch, serverTest, startApp, test } from '../../test/support/app.ts';
+
+serverTest(
+  'with three workers, every action runs once and every signal is taken once, in order',
+  async () => {
+    const keys = [];
+    const busy = defineWorkflow({
+      id: 'busy',
+      version: 1,
+      signals: { next: true },
+      actions: {
+        async double(value, { idempotencyKey }) {
+          keys.push(idempotencyKey);
+          return value * 2;
+        },
+      },
+      async run({ actions, events, sleep }) {
+        const doubled = [];
+        while (doubled.length < 5) {
+          const [{ payload }] = await Promise.all([events.waitFor('next'), actions.double(0), sleep(0)]);
+          doubled.push(await actions.double(payload));
+        }
+        return doubled;
+      },
+    });
+    const app = await startApp({ workflows: [busy] });
+    const workers = [app.engine, await app.open(), await app.open()].map(
+      (engine) => engine.asSystem('acme').runs,
+    );
+
+    const results = await Promise.all(
+      Array.from({ length: 100 }, async (_, index) => {
+        const { runId } = await workers[index % 3].start('busy');
+        for (let value = 1; value <= 5; value++)
+          await workers[(index + value) % 3].signal(runId, 'next', value);
+        return workers[(index + 1) % 3].result(runId);
+      }),
+    );
+    expect(results).toEqual(Array(100).fill([2, 4, 6, 8, 10]));
+    expect([keys.length, new Set(keys).size]).toEqual([1000, 1000]);
+    expect([await app.count('commands'), await app.count('outbox')]).toEqual([0, 0]);
+    expect(app.logs).toEqual([]);
+  },
+);
+
+serverTest('a result does not pass a command that was recorded before it', async () => {
+  const slow = latch();
+  const racing = defineWorkflow({
+    id: 'racing',
+    version: 1,
+    signals: { stop: true },
+    actions: { work: () => slow.opened.then(() => 'result') },
+    run: ({ actions, events }) => Promise.race([actions.work(), events.waitFor('stop').then(() => 'signal')]),
+  });
+  const app = await startApp({ workflows: [racing], pollInterval: '1 hour' });
+  const { runId } = await app.runs.start('racing');
+  // A second engine on a transaction of this one's records the signal, and wakes no one until it is too late.
+  const recorder = await app.open({}, { start: false });
+  await app.engine.transaction(async (tx) => {
+    await recorder.asSystem('acme').runs.signal(runId, 'stop', null, { tx });
+    await recorder.close();
+  });
+  slow.open();
+  expect(await app.runs.result(runId)).toBe('signal');
+});
+
+serverTest('notifications alone carry work and results between processes', async () => {
+  const echo = defineWorkflow({ id: 'echo', version: 1, run: async ({ input }) => input });
+  const app = await startApp({ workflows: [echo], pollInterval: '1 hour' });
+  const { runs, onChange } = (await app.open({ workflows: [] }, { start: false })).asSystem('acme');
+  let changes = 0;
+  onChange(() => changes++);
+  const listening = `select from pg_stat_activity where datname = current_database() and query = 'listen batonflow'`;
+  await expect.poll(() => app.sql(listening)).toHaveLength(2);
+
+  expect(await runs.result((await runs.start('echo', 'there and back')).runId)).toBe('there and back');
+  changes = 0;
+  await app.runs.start('echo');
+  await expect.poll(() => changes).toBeGreaterThan(0);
+});
+
+serverTest('a worker delivers only the operations that it has', async () => {
+  const served = [];
+  const serviceOf = (worker) =>
+    defineService('mail', { send: { handle: () => served.push(worker), concurrency: 1 } });
+  const mailing = defineWorkflow({
+    id: 'mailing',
+    version: 1,
+    actions: { send: call('mail.send') },
+    run: ({ actions }) => Promise.all(Array.from({ length: 30 }, () => actions.send())),
+  });
+  const app = await startApp({ workflows: [mailing], services: [serviceOf('first')] });
+  await app.open({ workflows: [], services: [] });
+  await app.open({ workflows: [], services: [serviceOf('second')] });
+  expect(await app.resultOf('mailing')).toHaveLength(30);
+  expect(served).toHaveLength(30);
+  expect(app.logs).toEqual([]);
+});
+
+test('timers that fall due all at once do not starve a signal', async () => {
+  const woken = [];
+  const waiting = defineWorkflow({
+    id: 'waiting',
+    version: 1,
+    signals: { go: true },
+    async run({ input, events, sleep }) {
+      await (input === 'signal' ? events.waitFor('go') : sleep('1 hour'));
+      woken.push(input);
+    },
+  });
+  const app = await startApp({ workflows: [waiting] });
+  await Promise.all(Array.from({ length: 1500 }, () => app.runs.start('waiting', 'timer')));
+  const runId = await app.started('waiting', 'signal');
+  await app.restart({}, { start: false });
+  await app.advance(hour + day);
+  await app.runs.signal(runId, 'go');
+  await app.engine.start();
+  await app.idle();
+  expect(woken).toHaveLength(1501);
+  expect(woken.indexOf('signal')).toBeLessThan(250);
+});

@@ -1,0 +1,200 @@
+import { call, defineService, defineWorkflow, dispatch, PermanentError, RetryAfterError } from 'batonflow';
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { failureOf, hour, minute, second, startApp, startTime, test } from '../../test/support/app.ts';
+
+/** A workflow that takes one action, made by `toAction` from the operation, and gives its result or its error. */
+function appWith(operation, toAction = call) {
+  const billing = defineService('billing', { charge: operation });
+  const flow = defineWorkflow({
+    id: 'flow',
+    version: 1,
+    actions: { pay: toAction(billing.charge) },
+    run: ({ actions, input }) =>
+      actions.pay(input).catch(({ code, message, cause }) => ({
+        code,
+        message,
+        cause: { name: cause.name, message: cause.message, code: cause.code },
+      })),
+  });
+  return startApp({ workflows: [flow], services: [billing] });
+}
+
+async function nextAttemptInMs(app) {
+  const [{ ms }] = await app.sql(
+    `select extract(epoch from available_at - batonflow.now())::float * 1000 as ms from batonflow.outbox`,
+  );
+  return Math.round(ms);
+}
+
+test('a handler gets the checked payload and its delivery, only after the step is committed', async () => {
+  const seen = {};
+  const app = await appWith({
+    payload: z.object({ amount: z.number(), currency: z.string().default('EUR') }),
+    result: z.object({ id: z.string() }),
+    async handle(payload, delivery) {
+      Object.assign(seen, {
+        payload,
+        delivery,
+        history: await app.eventTypes(delivery.headers['x-workflow-id']),
+      });
+      return { id: 'ch_1', secret: 'stripped' };
+    },
+  });
+  const runId = await app.started('flow', { amount: 5 });
+
+  expect(await app.runs.result(runId)).toEqual({ id: 'ch_1' });
+  expect(seen).toEqual({
+    payload: { amount: 5, currency: 'EUR' },
+    history: ['run_started', 'action_scheduled'],
+    delivery: {
+      idempotencyKey: `${runId}:1`,
+      attempt: 1,
+      tenant: 'acme',
+      actor: { kind: 'user', userId: 'erin' },
+      context: {},
+      signal: expect.any(AbortSignal),
+      headers: {
+        'x-workflow-id': runId,
+        'x-workflow-step-sequence': '1',
+        'x-workflow-step-id': 'pay',
+        'x-workflow-definition-id': 'flow',
+        'x-workflow-definition-scope': 'system',
+        'x-workflow-scope': 'tenant:acme',
+      },
+    },
+  });
+});
+
+test('a call makes three attempts under one key, backing off, and then fails with a catchable error', async () => {
+  const attempts = [];
+  const app = await appWith({
+    handle(_payload, { attempt, idempotencyKey }) {
+      attempts.push([attempt, idempotencyKey]);
+      throw Object.assign(new TypeError('fetch failed'), { code: 'ECONNRESET' });
+    },
+  });
+  const runId = await app.started('flow');
+  for (const fullMs of [second, 2 * second]) {
+    const ms = await nextAttemptInMs(app);
+    expect(ms >= 0.75 * fullMs && ms <= fullMs, `${ms} ms`).toBe(true);
+    const before = attempts.length;
+    await app.advance(ms - 1);
+    await app.idle();
+    expect(attempts).toHaveLength(before);
+    await app.advance(1);
+    await app.idle();
+  }
+  expect(attempts).toEqual([1, 2, 3].map((attempt) => [attempt, `${runId}:1`]));
+  expect(await app.runs.result(runId)).toEqual({
+    code: 'action_failed',
+    message: 'Action "pay" failed: fetch failed',
+    cause: { name: 'TypeError', message: 'fetch failed', code: 'ECONNRESET' },
+  });
+});
+
+test("an action's options win over its operation's, and entries that fail together are spread out", async () => {
+  const app = await appWith(
+    { retry: { maxAttempts: 1, initialDelay: '1 hour' }, handle: () => Promise.reject(new Error('Down')) },
+    (target) => call(target, { retry: { maxAttempts: 2 } }),
+  );
+  await Promise.all(Array.from({ length: 10 }, () => app.started('flow')));
+  const times = (await app.sql('select available_at from batonflow.outbox')).map(
+    (row) => row.available_at - startTime,
+  );
+  expect(times.filter((ms) => ms >= 45 * minute && ms <= hour)).toHaveLength(10);
+  expect(new Set(times).size).toBeGreaterThan(5);
+});
+
+test("a handler's TypeError fails the run rather than stall it, even uncaught", async () => {
+  const actions = { bad: call(async () => null.field, { retry: { maxAttempts: 1 } }) };
+  const app = await startApp({
+    workflows: [defineWorkflow({ id: 'flow', version: 1, actions, run: (context) => context.actions.bad() })],
+  });
+  expect(await failureOf(app.resultOf('flow'))).toMatchObject({
+    code: 'run_failed',
+    cause: { code: 'action_failed', cause: { name: 'TypeError' } },
+  });
+});
+
+test('a permanent failure is not retried', async () => {
+  const app = await appWith({
+    handle: () => Promise.reject(new PermanentError('Card declined', { code: 'declined' })),
+  });
+  expect((await app.resultOf('flow')).cause).toEqual({
+    name: 'PermanentError',
+    message: 'Card declined',
+    code: 'declined',
+  });
+});
+
+test('a handler can name the delay before its next attempt', async () => {
+  const app = await appWith({
+    handle: (_payload, { attempt }) =>
+      attempt === 1 ? Promise.reject(new RetryAfterError('Slow down', '90m')) : attempt,
+  });
+  const runId = await app.started('flow');
+  expect(await nextAttemptInMs(app)).toBe(90 * minute);
+  await app.advance(90 * minute);
+  expect(await app.runs.result(runId)).toBe(2);
+});
+
+test('a bad payload or result fails the action for good, naming the field', async () => {
+  const results = { wrong: { id: 1 }, unstorable: { id: 'a', at: new Map() } };
+  const app = await appWith({
+    payload: z.string(),
+    result: z.looseObject({ id: z.string() }),
+    handle: (kind) => results[kind],
+  });
+  const causeOf = async (input) => (await app.resultOf('flow', input)).cause;
+  expect(await causeOf(5)).toMatchObject({
+    code: 'invalid_payload',
+    message: expect.stringContaining('billing.charge'),
+  });
+  expect(await causeOf('wrong')).toMatchObject({
+    code: 'invalid_result',
+    message: expect.stringContaining('id:'),
+  });
+  expect(await causeOf('unstorable')).toMatchObject({
+    code: 'unstorable_value',
+    message: expect.stringContaining('at:'),
+  });
+});
+
+test('whatever a handler throws reaches the workflow as an error', async () => {
+  const thrown = ['text \0', undefined, { code: 42 }];
+  const app = await appWith({ retry: { maxAttempts: 1 }, handle: (index) => Promise.reject(thrown[index]) });
+  const causes = await Promise.all(thrown.map(async (_, index) => (await app.resultOf('flow', index)).cause));
+  expect(causes).toMatchObject([{ message: 'text \0' }, { message: 'undefined' }, { code: 42 }]);
+});
+
+test('a dispatch lets the run go on, makes twenty attempts, and is then kept as a dead letter', async () => {
+  let attempts = 0;
+  const app = await appWith({ handle: () => Promise.reject(new Error(`Down ${++attempts}`)) }, () =>
+    dispatch('billing.charge'),
+  );
+  expect(await app.resultOf('flow')).toBeUndefined();
+  for (let round = 0; round < 22; round++) {
+    await app.idle();
+    await app.advance(5 * minute);
+  }
+  expect(attempts).toBe(20);
+  expect(await app.sql('select available_at, last_error from batonflow.outbox')).toEqual([
+    { available_at: null, last_error: expect.stringContaining('Down 20') },
+  ]);
+  expect(app.logs.filter(({ level }) => level === 'error')).toMatchObject([
+    { target: 'billing.charge', attempt: 20 },
+  ]);
+});
+
+test('a dispatch that the run does not await is still delivered, once', async () => {
+  const sent = [];
+  const actions = { tell: dispatch((message) => sent.push(message)) };
+  const run = async ({ actions }) => void actions.tell('goodbye');
+  const app = await startApp({ workflows: [defineWorkflow({ id: 'flow', version: 1, actions, run })] });
+  const runId = await app.started('flow');
+  expect([sent, await app.eventTypes(runId)]).toEqual([
+    ['goodbye'],
+    ['run_started', 'action_scheduled', 'action_committed', 'run_completed'],
+  ]);
+});
