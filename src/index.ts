@@ -21,7 +21,7 @@ export { defineService, type OperationOptions, type Service } from './services/d
 export { PermanentError, RetryAfterError } from './services/handler-errors.ts';
 export type { Tasks } from './tasks/api.ts';
 export type { TaskDefinition } from './tasks/definitions.ts';
-export type { TaskFilter } from './tasks/read.ts';
+export type { TaskFilter } from './tasks/list.ts';
 export type { CreatedTask, HumanTaskRequest } from './tasks/recorder.ts';
 export type {
   Assignment,

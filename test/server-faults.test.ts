@@ -53,23 +53,28 @@ async function worker(database, step, options = {}) {
   return { engine, runs, logs, finish };
 }
 
-test.skipIf(!initdb)('a worker outlives a crash of the server, and records the result that it held', async () => {
-  const cluster = await ownCluster();
-  const slow = latch();
-  let attempts = 0;
-  const { engine, runs, finish } = await worker(cluster.url, () => slow.opened.then(() => ++attempts));
-  const { runId } = await runs.start('flow');
+test.skipIf(!initdb)(
+  'a worker outlives a crash of the server, and records the result that it held',
+  async () => {
+    const cluster = await ownCluster();
+    const slow = latch();
+    let attempts = 0;
+    const { engine, runs, finish } = await worker(cluster.url, () => slow.opened.then(() => ++attempts));
+    const { runId } = await runs.start('flow');
 
-  const cutShort = engine.transaction(async (tx) => {
-    cluster.crashAndRestart();
-    slow.open();
-    await runs.start('flow', null, { tx });
-  });
-  await expect(cutShort).rejects.toMatchObject({ code: 'database_unavailable' });
-  expect(await finish(runId)).toBe(1);
-  expect((await runs.list()).items).toHaveLength(1);
-  await expect.poll(() => queryOnce(cluster.url, `select from pg_stat_activity where query = 'listen batonflow'`)).toHaveLength(1);
-});
+    const cutShort = engine.transaction(async (tx) => {
+      cluster.crashAndRestart();
+      slow.open();
+      await runs.start('flow', null, { tx });
+    });
+    await expect(cutShort).rejects.toMatchObject({ code: 'database_unavailable' });
+    expect(await finish(runId)).toBe(1);
+    expect((await runs.list()).items).toHaveLength(1);
+    await expect
+      .poll(() => queryOnce(cluster.url, `select from pg_stat_activity where query = 'listen batonflow'`))
+      .toHaveLength(1);
+  },
+);
 
 test.skipIf(!initdb)('a commit whose reply is lost is neither lost nor applied twice', async () => {
   const cluster = await ownCluster();
@@ -83,7 +88,9 @@ test.skipIf(!initdb)('a commit whose reply is lost is neither lost nor applied t
       if (doomed && bytes.includes(doomed)) [cut, doomed] = [true, ''];
       server.write(bytes);
     });
-    server.on('data', (bytes) => (cut && bytes.includes(transactionEnded) ? client.destroy() : client.write(bytes)));
+    server.on('data', (bytes) =>
+      cut && bytes.includes(transactionEnded) ? client.destroy() : client.write(bytes),
+    );
     client.on('close', () => server.destroy()).on('error', () => {});
     server.on('close', () => client.destroy()).on('error', () => {});
   });
@@ -95,7 +102,11 @@ test.skipIf(!initdb)('a commit whose reply is lost is neither lost nor applied t
     keys.push(idempotencyKey);
     return 'the result';
   };
-  const { runs, finish } = await worker(`postgres://postgres@127.0.0.1:${proxy.address().port}/postgres`, step, { lease: 300 });
+  const { runs, finish } = await worker(
+    `postgres://postgres@127.0.0.1:${proxy.address().port}/postgres`,
+    step,
+    { lease: 300 },
+  );
 
   doomed = 'the input';
   const { runId } = await runs.start('flow', 'the input');
@@ -104,25 +115,30 @@ test.skipIf(!initdb)('a commit whose reply is lost is neither lost nor applied t
   expect((await runs.history(runId)).items.filter(({ type }) => type === 'action_completed')).toHaveLength(1);
 });
 
-test.skipIf(!initdb || !pgbouncer)('workers behind PgBouncer in transaction mode need no special setting', async () => {
-  const cluster = await ownCluster();
-  const [home, port] = [serverHome(), await freePort()];
-  writeFileSync(
-    join(home.cwd, 'pgbouncer.ini'),
-    `[databases]\npostgres = host=127.0.0.1 port=${cluster.port} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n` +
-      `listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n`,
-  );
-  const pooler = spawn(pgbouncer, ['pgbouncer.ini'], { ...home, stdio: 'ignore' });
-  onTestFinished(() => {
-    pooler.kill('SIGKILL');
-    rmSync(home.cwd, { recursive: true });
-  });
-  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
-  await expect.poll(() => queryOnce(url, 'select')).toHaveLength(1);
+test.skipIf(!initdb || !pgbouncer)(
+  'workers behind PgBouncer in transaction mode need no special setting',
+  async () => {
+    const cluster = await ownCluster();
+    const [home, port] = [serverHome(), await freePort()];
+    writeFileSync(
+      join(home.cwd, 'pgbouncer.ini'),
+      `[databases]\npostgres = host=127.0.0.1 port=${cluster.port} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n` +
+        `listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n`,
+    );
+    const pooler = spawn(pgbouncer, ['pgbouncer.ini'], { ...home, stdio: 'ignore' });
+    onTestFinished(() => {
+      pooler.kill('SIGKILL');
+      rmSync(home.cwd, { recursive: true });
+    });
+    const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
+    await expect.poll(() => queryOnce(url, 'select')).toHaveLength(1);
 
-  const workers = await Promise.all([1, 2].map(() => worker(url, async (input) => input * 2)));
-  const inputs = Array.from({ length: 30 }, (_, input) => input);
-  const results = inputs.map(async (input) => workers[input % 2].finish((await workers[0].runs.start('flow', input)).runId));
-  expect(await Promise.all(results)).toEqual(inputs.map((input) => input * 2));
-  expect(workers.flatMap(({ logs }) => logs)).toEqual([]);
-});
+    const workers = await Promise.all([1, 2].map(() => worker(url, async (input) => input * 2)));
+    const inputs = Array.from({ length: 30 }, (_, input) => input);
+    const results = inputs.map(async (input) =>
+      workers[input % 2].finish((await workers[0].runs.start('flow', input)).runId),
+    );
+    expect(await Promise.all(results)).toEqual(inputs.map((input) => input * 2));
+    expect(workers.flatMap(({ logs }) => logs)).toEqual([]);
+  },
+);

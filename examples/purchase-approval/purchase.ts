@@ -15,6 +15,7 @@ export const purchase = defineWorkflow({
   version: 1,
   title: 'Purchase request',
   input: PurchaseRequest,
+  runTitle: ({ item, amount }) => `${item} for ${euros.format(amount)}`,
   actions: {
     placeOrder: call(purchasing.placeOrder, { compensate: purchasing.cancelOrder }),
   },

@@ -23,7 +23,7 @@ export interface Client {
   watchChanges(onChange: () => Promise<void>, signal: AbortSignal): Promise<void>;
   tasks: {
     list(
-      filter: Paged<{ status?: readonly TaskStatus[]; view?: 'mine' | 'all' }>,
+      filter: Paged<{ status?: readonly TaskStatus[]; view?: 'mine' | 'all'; order?: 'priority' | 'recent' }>,
     ): Promise<Page<TaskSummary>>;
     get(taskId: string): Promise<Task>;
     history(taskId: string, page: Paged): Promise<Page<TaskHistoryEntry>>;

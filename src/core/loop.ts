@@ -1,3 +1,5 @@
+import { AsyncResource } from 'node:async_hooks';
+
 /**
  * Runs `pass` now and then, never twice at once: every `intervalMs`, and sooner when woken.
  * A wake during a pass causes another, so none is lost.
@@ -6,6 +8,8 @@ export class Loop {
   readonly #pass: () => Promise<void>;
   readonly #intervalMs: number;
   readonly #onError: (error: unknown) => void;
+  /** A pass must not see the async context of whoever woke it. */
+  readonly #home = new AsyncResource('batonflow');
   #active = false;
   #running: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -37,25 +41,25 @@ export class Loop {
 
   #schedule(): void {
     clearTimeout(this.#timer);
-    const delayMs = Math.min(this.#nextPassAt - performance.now(), this.#intervalMs);
-    if (delayMs > 0) this.#timer = setTimeout(() => this.#begin(), delayMs);
-    else this.#begin();
+    const begin = (): void => {
+      this.#running = this.#home.runInAsyncScope(() => this.#run());
+    };
+    const delayMs = this.#nextPassAt - performance.now();
+    if (delayMs > 0) this.#timer = setTimeout(begin, delayMs);
+    else begin();
   }
 
-  #begin(): void {
-    this.#running = new Promise((resolve) => setImmediate(resolve))
-      .then(() => {
-        this.#nextPassAt = Number.POSITIVE_INFINITY;
-        return this.#active ? this.#pass() : undefined;
-      })
-      .catch((error) => {
-        // Wakes are dropped after a failure, so that an outage is not hammered.
-        this.#nextPassAt = Number.POSITIVE_INFINITY;
-        this.#onError(error);
-      })
-      .then(() => {
-        this.#running = undefined;
-        if (this.#active) this.#schedule();
-      });
+  async #run(): Promise<void> {
+    await new Promise((resolve) => setImmediate(resolve));
+    this.#nextPassAt = performance.now() + this.#intervalMs;
+    try {
+      if (this.#active) await this.#pass();
+    } catch (error) {
+      // The wakes so far are dropped, so that an outage is not hammered.
+      this.#nextPassAt = performance.now() + this.#intervalMs;
+      this.#onError(error);
+    }
+    this.#running = undefined;
+    if (this.#active) this.#schedule();
   }
 }

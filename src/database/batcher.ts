@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { setTimeout as delay } from 'node:timers/promises';
 import { BatonflowError } from '../core/errors.ts';
 import { wasContended, wasRejected } from './failures.ts';
@@ -27,6 +28,8 @@ const maxBusyMs = 30_000;
 export class Batcher<Item, Result> {
   readonly #options: BatcherOptions<Item, Result>;
   readonly #queues = new Map<string, Waiting<Item, Result>[]>();
+  /** A batch serves many callers, so it must not see the async context, such as the tenant, of the first. */
+  readonly #home = new AsyncResource('batonflow');
 
   constructor(options: BatcherOptions<Item, Result>) {
     this.#options = options;
@@ -47,7 +50,7 @@ export class Batcher<Item, Result> {
       const key = this.#options.keyOf(item);
       const queue = this.#queues.get(key);
       if (queue) queue.push({ item, resolve, reject });
-      else void this.#drain(key, [{ item, resolve, reject }]);
+      else void this.#home.runInAsyncScope(() => this.#drain(key, [{ item, resolve, reject }]));
     });
   }
 

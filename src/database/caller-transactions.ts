@@ -1,7 +1,7 @@
 import { Mutex } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
 import { isOutsideTransaction } from './failures.ts';
-import { sql } from './sql.ts';
+import { type Sql, sql } from './sql.ts';
 import type { Queryable, Transaction, Tx } from './types.ts';
 
 // We are not told when the host commits a transaction of its own. Polling finds the work in any case.
@@ -46,6 +46,13 @@ export class CallerTransactions {
       if (!lent) await requireOpenTransaction(statements);
       return work({ ...statements, afterCommit: lent?.afterCommit ?? guessAtCommit });
     });
+  }
+
+  reader(tx: Tx, { query, onShard }: Queryable): Queryable {
+    return {
+      onShard,
+      query: <Row>(statement: Sql) => this.#turnsOf(tx).runExclusive(() => query<Row>(statement)),
+    };
   }
 
   #turnsOf(tx: Tx): Mutex {

@@ -83,7 +83,7 @@ export class Database implements Queryable {
   /** Where a caller's reads go: the embedded database's one connection may be in the caller's own hands. */
   reader(tx?: Tx): Queryable {
     const client = tx ?? this.#enclosing.getStore()?.tx;
-    return client ? this.#on({ client, keepsSession: false }) : this;
+    return client ? this.#callerTransactions.reader(client, this.#on({ client, keepsSession: false })) : this;
   }
 
   /** Throws where `operation` would wait for ever on the connection that its own caller holds. */

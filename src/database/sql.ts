@@ -55,10 +55,6 @@ export function inRuns(alias: string, runs: Sql): Sql {
   return new Sql([`(${alias}.run_id in (select run_id from `, ')) is true'], [runs]);
 }
 
-export function timestamp(instant: Date): Sql {
-  return sql`${instant.toISOString()}::timestamptz`;
-}
-
 /** For a nullable time that a query gave. */
 export function toDate(epochMs: number | null): Date | null {
   return epochMs === null ? null : new Date(epochMs);

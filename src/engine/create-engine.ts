@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { parseDuration } from '../core/duration.ts';
 import { type Caller, systemCaller, userCaller } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
@@ -64,8 +65,11 @@ function wire(settings: Settings, composition: Composition, database: Database, 
   const sessionOf = (caller: Caller): Session => ({
     runs: gate.guard(createRuns({ database, starter, signaller, intake, executor, results }, caller)),
     tasks: gate.guard(createTasks({ database, forms, lifecycle }, caller)),
-    // Apart from the commit that announces it, so that a listener which throws cannot upset that.
-    onChange: (listener) => wakeups.subscribe(`changed:${caller.tenant}`, () => queueMicrotask(listener)),
+    onChange(listener) {
+      // In its own context and apart from the commit, so that a listener which throws cannot upset that.
+      const bound = AsyncResource.bind(listener);
+      return wakeups.subscribe(`changed:${caller.tenant}`, () => queueMicrotask(bound));
+    },
   });
 
   const start = async (): Promise<void> => {

@@ -103,8 +103,7 @@ export class Relay {
       const upcoming = found[due.length];
       if (upcoming) this.#claiming.wake(upcoming.dueInMs);
       if (due.length < maxClaim) this.#slots.clearBacklog(targets);
-      const reserved = this.#lessOwn(due).filter(({ target }) => this.#slots.take(target));
-      for (const batch of groupBy(reserved, (candidate) => database.batchKey(candidate)).values()) {
+      for (const batch of groupBy(this.#lessOwn(due), (candidate) => database.batchKey(candidate)).values()) {
         await this.#claim(batch);
       }
       if (due.length < maxClaim) return;
@@ -123,14 +122,15 @@ export class Relay {
     return others;
   }
 
-  async #claim(reserved: Candidate[]): Promise<void> {
-    const { database, logger, leaseMs } = this.#parts;
-    const entries = await claimEntries(database, reserved, leaseMs).catch((err): LeasedEntry[] => {
-      logger.error({ err }, 'The relay could not claim entries');
-      return [];
-    });
-    const claimed = new Set(entries.map(({ entryId }) => entryId));
-    for (const { entryId, target } of reserved) if (!claimed.has(entryId)) this.unreserve(target);
+  async #claim(candidates: Candidate[]): Promise<void> {
+    const reserved = candidates.filter(({ target }) => this.#slots.take(target));
+    let entries: LeasedEntry[] = [];
+    try {
+      if (reserved.length > 0) entries = await claimEntries(this.#parts.database, reserved, this.leaseMs);
+    } finally {
+      const claimed = new Set(entries.map(({ entryId }) => entryId));
+      for (const { entryId, target } of reserved) if (!claimed.has(entryId)) this.unreserve(target);
+    }
     for (const entry of entries) this.deliver(entry);
   }
 

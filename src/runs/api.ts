@@ -136,7 +136,7 @@ export function createRuns(
 function admitCancel(run: LockedRun): ReturnType<CommandRequest['admit']> {
   if (run.status === 'canceled') return 'ignore';
   if (hasEnded(run.status)) return runEnded(run);
-  return run.closing ? 'ignore' : 'record';
+  return run.closing && run.status !== 'stalled' ? 'ignore' : 'record';
 }
 
 function admitRetry({ runId, status }: LockedRun): ReturnType<CommandRequest['admit']> {

@@ -3,7 +3,7 @@ import type { Actor } from '../core/identity.ts';
 import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
-import { join, type Sql, sql, timestamp, toDate } from '../database/sql.ts';
+import { join, type Sql, sql, toDate } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import { fieldsOf } from '../workflow/run-data.ts';
 import {
@@ -41,6 +41,7 @@ interface SummaryRow {
   runId: string;
   workflow: string;
   version: number;
+  title: string | null;
   status: RunStatus;
   state: string | null;
   startedBy: Actor;
@@ -57,7 +58,8 @@ interface DetailRow extends SummaryRow {
   error: Encoded | null;
 }
 
-const summaryColumns = sql`r.workflow_id as workflow, r.version, r.status, r.state, r.actor::json as "startedBy",
+const summaryColumns = sql`r.workflow_id as workflow, r.version, r.title, r.status, r.state,
+  r.actor::json as "startedBy",
   r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 
 export async function getRun(db: Queryable, run: RunKey): Promise<Run> {
@@ -92,7 +94,7 @@ const filterSchema = z.strictObject({
   startedBy: idSchema.optional(),
 });
 
-const cursorSchema = z.tuple([z.coerce.date(), z.guid()]);
+const cursorSchema = z.tuple([z.iso.datetime(), z.guid()]);
 
 /** The newest first. */
 export async function listRuns(db: Queryable, tenant: string, given: RunFilter): Promise<Page<RunSummary>> {
@@ -108,7 +110,7 @@ export async function listRuns(db: Queryable, tenant: string, given: RunFilter):
     workflow !== undefined && sql`r.workflow_id = ${workflow}`,
     status && sql`r.status = any(${status}::text[])`,
     startedBy !== undefined && sql`r.started_by = ${startedBy}`,
-    after && sql`(r.created_at, r.run_id) < (${timestamp(after[0])}, ${after[1]}::uuid)`,
+    after && sql`(r.created_at, r.run_id) < (${after[0]}::timestamptz, ${after[1]}::uuid)`,
   ];
   const rows = await db.query<SummaryRow>(sql`
     select r.run_id as "runId", ${summaryColumns}
@@ -119,11 +121,21 @@ export async function listRuns(db: Queryable, tenant: string, given: RunFilter):
   return toPage(rows.map(toSummary), limit, (run) => [run.createdAt, run.runId]);
 }
 
-function toSummary({ runId, workflow, version, status, state, startedBy, ...times }: SummaryRow): RunSummary {
+function toSummary({
+  runId,
+  workflow,
+  version,
+  title,
+  status,
+  state,
+  startedBy,
+  ...times
+}: SummaryRow): RunSummary {
   return {
     runId,
     workflow,
     version,
+    title,
     status,
     state,
     startedBy,

@@ -7,7 +7,9 @@ import type { RunKey } from './run.ts';
 export interface Intent extends RunKey {
   action: string;
   payload: unknown;
+  /** Whose command led to the call. */
   actor: Actor;
+  startedBy: Actor;
   now: number;
 }
 

@@ -46,6 +46,7 @@ type WithStart = { start: NewRun };
 const startFields = {
   workflow_id: ['text', ({ start }: WithStart) => start.workflowId],
   version: ['int', ({ start }: WithStart) => start.version],
+  title: ['text', ({ start }: WithStart) => start.title],
   idempotency_key: ['text', ({ start }: WithStart) => start.idempotency?.key],
   input_digest: ['text', ({ start }: WithStart) => start.idempotency?.inputDigest],
   input: ['text', ({ start }: WithStart) => start.input],
@@ -54,7 +55,8 @@ const startFields = {
   started_by: ['text', ({ start }: WithStart) => start.actor.userId],
 } as const;
 
-const startColumns = sql`workflow_id, version, idempotency_key, input_digest, input, input_checked, actor, started_by`;
+const startColumns = sql`workflow_id, version, title, idempotency_key, input_digest, input, input_checked, actor,
+  started_by`;
 
 // Both inserts go in key order, so that two batches with the same keys cannot deadlock.
 

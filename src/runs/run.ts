@@ -24,6 +24,7 @@ export interface RunKey {
 export interface NewRun extends RunKey {
   workflowId: string;
   version: number;
+  title?: string;
   input: Encoded;
   inputChecked: boolean;
   actor: Actor;
@@ -42,6 +43,8 @@ export interface RunSummary {
   runId: string;
   workflow: string;
   version: number;
+  /** From the workflow's `runTitle`, if the process that started the run had it. */
+  title: string | null;
   status: RunStatus;
   /** The last `context.setState`. */
   state: string | null;

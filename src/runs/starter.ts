@@ -7,7 +7,7 @@ import type { Database } from '../database/database.ts';
 import { rowsOf, sql } from '../database/sql.ts';
 import type { Queryable, Transaction, Tx } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
-import { encodeInput } from '../workflow/admission.ts';
+import { encodeInput, titleOf } from '../workflow/admission.ts';
 import type { Catalog } from './catalog.ts';
 import type { Executor } from './executor/executor.ts';
 import { insertReadyRuns } from './rows.ts';
@@ -50,12 +50,14 @@ export class Starter {
     const { database, catalog, executor } = this.#parts;
     const version = await catalog.newestVersion(database.reader(tx), workflowId);
     const workflow = catalog.find(workflowId, version)?.workflow;
+    const encoded = await encodeInput(workflow, workflowId, input);
     const start: NewRun = {
       tenant: caller.tenant,
       runId: timeOrderedUuid(),
       workflowId,
       version,
-      input: await encodeInput(workflow, workflowId, input),
+      title: titleOf(workflow, encoded),
+      input: encoded,
       inputChecked: workflow !== undefined,
       actor: caller.actor,
       // The input as given, since a schema may fill in defaults that differ each time.

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { call, defineService, defineWorkflow, dispatch, PermanentError, RetryAfterError } from 'batonflow';
 import { expect } from 'vitest';
 import { z } from 'zod';
@@ -197,4 +198,18 @@ test('a dispatch that the run does not await is still delivered, once', async ()
     ['goodbye'],
     ['run_started', 'action_scheduled', 'action_committed', 'run_completed'],
   ]);
+});
+
+test("a handler never runs in the async context of someone's request", async () => {
+  const request = new AsyncLocalStorage();
+  const app = await appWith({ handle: () => request.getStore() ?? 'none' });
+  const inRequest = (tenant, start) =>
+    request.run(tenant, async () => {
+      const { runs } = app.engine.asSystem(tenant);
+      return runs.result((await start(runs)).runId);
+    });
+  const fused = (runs) => runs.start('flow');
+  const queued = (runs) => app.engine.transaction((tx) => runs.start('flow', null, { tx }));
+  expect(await Promise.all([inRequest('acme', fused), inRequest('globex', fused)])).toEqual(['none', 'none']);
+  expect(await inRequest('acme', queued)).toBe('none');
 });

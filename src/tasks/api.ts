@@ -5,8 +5,10 @@ import type { Database } from '../database/database.ts';
 import type { Transaction } from '../database/types.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import type { FormRegistry } from '../forms/registry.ts';
+import { listTaskHistory } from './history.ts';
 import type { Lifecycle } from './lifecycle.ts';
-import { getTask, listTaskHistory, listTasks, type TaskFilter } from './read.ts';
+import { listTasks, type TaskFilter } from './list.ts';
+import { getTask } from './read.ts';
 import type { Task, TaskAction, TaskHistoryEntry, TaskSummary } from './task.ts';
 
 /** The tasks that one caller may see. Any other is not found. */

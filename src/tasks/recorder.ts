@@ -64,7 +64,7 @@ export function taskRecorder(definitions: TaskDefinitions, forms: FormRegistry):
 function prepareTask(
   definitions: TaskDefinitions,
   forms: FormRegistry,
-  { tenant, runId, payload, actor, now }: Intent,
+  { tenant, runId, payload, startedBy, now }: Intent,
 ): Prepared<NewTask> {
   const request = check(requestSchema, payload, 'invalid_task', 'The request of createHumanTask');
   const definition = definitions.get(request.taskType);
@@ -88,7 +88,7 @@ function prepareTask(
     contextData: encodeOwn(request.contextData),
     assignment,
     createdAt: now,
-    createdBy: actor.userId,
+    createdBy: startedBy.userId,
   };
   const { taskId, formId } = task;
   return {

@@ -35,6 +35,8 @@ export interface TaskSummary {
   dueDate: Date | null;
   assignment: Assignment;
   createdAt: Date;
+  updatedAt: Date;
+  /** The person who started its run. */
   createdBy: string | null;
   claimedAt: Date | null;
   claimedBy: string | null;

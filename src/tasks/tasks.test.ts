@@ -239,14 +239,21 @@ test('a list holds what the caller may act on, the most urgent first, and each f
   const [low, urgent, medium, high] = Object.values(made).map(({ taskId }) => taskId);
   const own = (await ask({ taskType: 'audit', assignTo: { users: ['ann'] } })).taskId;
   const hidden = (await ask({ assignTo: { roles: ['finance'] } })).taskId;
-  await max.claim(medium);
   await max.complete(high, { approved: true });
+  await app.advance(1);
+  await max.claim(medium);
 
   expect(await idsOf(ann.list())).toEqual([urgent, low, own]);
   expect(await idsOf(max.list())).toEqual([urgent, medium, low]);
   expect(await idsOf(ann.list({ view: 'all' }))).toEqual([urgent, medium, low, own]);
   expect(await idsOf(ann.list({ status: 'completed' }))).toEqual([high]);
   expect(await idsOf(ann.list({ taskType: 'audit' }))).toEqual([own]);
+  const recent = { status: ['claimed', 'completed'], view: 'all', order: 'recent', limit: 1 };
+  const latest = await ann.list(recent);
+  expect([await idsOf(latest), await idsOf(ann.list({ ...recent, cursor: latest.nextCursor }))]).toEqual([
+    [medium],
+    [high],
+  ]);
   expect(await idsOf(ann.list({ runId: made.low.runId }))).toEqual([low]);
   expect(await idsOf(app.as('erin').tasks.list({ view: 'all' }))).toEqual([]);
   expect(await idsOf(app.engine.asSystem('globex').tasks.list())).toEqual([]);

@@ -53,7 +53,7 @@ export interface Action<Payload = never, Result = unknown> {
 export function call<Payload = unknown, Result = unknown>(
   target: Operation<Payload, Result> | Handler<Payload, Result> | string,
   options?: ActionOptions<NoInfer<Payload>, NoInfer<Awaited<Result>>>,
-): Action<Payload, Awaited<Result>> {
+): Action<NoInfer<Payload>, NoInfer<Awaited<Result>>> {
   return toAction('call', target, options);
 }
 
@@ -61,7 +61,7 @@ export function call<Payload = unknown, Result = unknown>(
 export function dispatch<Payload = unknown>(
   target: Operation<Payload> | Handler<Payload> | string,
   options?: ActionOptions<NoInfer<Payload>>,
-): Action<Payload, void> {
+): Action<NoInfer<Payload>, void> {
   return toAction('dispatch', target, options);
 }
 

@@ -1,6 +1,7 @@
 import { BatonflowError, listNames } from '../core/errors.ts';
+import { limits } from '../core/limits.ts';
 import { validate } from '../core/validation.ts';
-import { type Encoded, encode } from '../database/codec.ts';
+import { decode, type Encoded, encode } from '../database/codec.ts';
 import type { Workflow } from './define-workflow.ts';
 import { describeWorkflow } from './program.ts';
 
@@ -14,6 +15,15 @@ export async function encodeInput(
 ): Promise<Encoded> {
   const subject = `The input of workflow "${id}"`;
   return encode(await validate(workflow?.input, input, 'invalid_input', subject), subject);
+}
+
+/** Cut to fit, since a title is no reason to refuse a start. */
+export function titleOf(workflow: Workflow | undefined, input: Encoded): string | undefined {
+  if (!workflow?.runTitle) return undefined;
+  return String(workflow.runTitle(decode(input)))
+    .slice(0, limits.maxIdLength)
+    .replaceAll('\0', '')
+    .toWellFormed();
 }
 
 /** Checks the payload against the signal's schema, if that is at hand. */

@@ -12,13 +12,16 @@ test('a run shows its input, data, state and what it waits for', async () => {
     workflows: [
       flow(
         async (context) => {
-          context.data.set('total', `${context.data.get('item')} for ${context.tenant}`);
+          context.data.set(
+            'total',
+            `${context.data.get('item')} for ${context.startedBy.userId} at ${context.tenant}`,
+          );
           context.data.get('tags').push('urgent');
           context.setState('waiting');
           await context.events.waitFor('go', { timeout: '2 days' });
           return [context.input, context.runId];
         },
-        { input },
+        { input, runTitle: ({ item }) => `A ${item}` },
       ),
     ],
   });
@@ -26,9 +29,10 @@ test('a run shows its input, data, state and what it waits for', async () => {
 
   expect(await app.runs.get(runId)).toMatchObject({
     status: 'running',
+    title: 'A desk',
     state: 'waiting',
     input: { item: 'desk', tags: [] },
-    data: { item: 'desk', tags: ['urgent'], total: 'desk for acme' },
+    data: { item: 'desk', tags: ['urgent'], total: 'desk for erin at acme' },
     waitingFor: [{ kind: 'event', names: ['go'], until: new Date(startTime + 2 * day) }],
     startedBy: { kind: 'user', userId: 'erin' },
     createdAt: new Date(startTime),
@@ -37,7 +41,7 @@ test('a run shows its input, data, state and what it waits for', async () => {
   expect(await app.runs.result(runId)).toEqual([{ item: 'desk', tags: [] }, runId]);
   expect(await app.runs.get(runId)).toMatchObject({
     state: 'waiting',
-    data: { total: 'desk for acme' },
+    data: { total: 'desk for erin at acme' },
     waitingFor: [],
   });
 });

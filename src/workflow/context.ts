@@ -58,6 +58,7 @@ export interface RunData<Input> {
 export interface WorkflowContext<Input = unknown, Signals = unknown, Actions = unknown> {
   readonly runId: string;
   readonly tenant: string;
+  readonly startedBy: Actor;
   readonly input: Input;
   readonly data: RunData<Input>;
   /** Names the stage that the run is in, for people and for `runs.get`. */

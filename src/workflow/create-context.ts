@@ -34,7 +34,7 @@ const namesSchema = z.array(z.string()).min(1);
 const waitOptionsSchema = z.strictObject({ timeout: z.custom<Deadline>().optional() });
 const entrantsSchema = z.array(functionSchema<() => unknown>()).min(1);
 
-export function createContext(host: ContextHost, { input, seed }: RunStarted): WorkflowContext {
+export function createContext(host: ContextHost, { input, seed, actor }: RunStarted): WorkflowContext {
   const chance = new Chance(seed);
   const durably = (use: () => Promise<unknown>): Promise<never> =>
     (host.guard(use) ?? new Promise(() => {})) as Promise<never>;
@@ -49,6 +49,7 @@ export function createContext(host: ContextHost, { input, seed }: RunStarted): W
   return {
     runId: host.runId,
     tenant: host.tenant,
+    startedBy: { ...actor },
     input: decode(input),
     data: {
       get: (key: string) => host.data.get(key) as never,

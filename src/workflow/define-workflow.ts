@@ -16,6 +16,8 @@ export interface WorkflowOptions<Id, Given, Input, Signals, Actions, Result> {
   version: number;
   /** What people see in place of the id. */
   title?: string;
+  /** Names one run in lists, from its input. */
+  runTitle?(input: Input): string;
   input?: StandardSchemaV1<Given, Input>;
   /** Each signal's schema, or `true` for any payload. */
   signals?: Signals;
@@ -27,6 +29,7 @@ export interface Workflow<Id extends string = string, Given = never, Result = un
   readonly id: Id;
   readonly version: number;
   readonly title?: string;
+  readonly runTitle?: (input: unknown) => string;
   readonly input?: StandardSchemaV1;
   readonly signals: SignalDeclarations;
   readonly actions: ActionDeclarations;
@@ -42,6 +45,7 @@ export const workflowSchema: z.ZodType<Workflow> = z.strictObject({
   id: nameSchema,
   version: z.int32().min(1),
   title: idSchema.optional(),
+  runTitle: functionSchema<(input: unknown) => string>().optional(),
   input: standardSchema.optional(),
   signals: z
     .record(

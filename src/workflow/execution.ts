@@ -10,7 +10,7 @@ import { asBug, isProgrammingError, nonDurableAwait, requireOneWaitPerSignal } f
 import { Mailbox } from './mailbox.ts';
 import type { Program } from './program.ts';
 import { DataFields } from './run-data.ts';
-import { currentScope, outsideScopes } from './scope.ts';
+import { currentScope } from './scope.ts';
 import { OpenSteps } from './steps.ts';
 import { takeTurn } from './turn.ts';
 
@@ -94,7 +94,7 @@ export class Execution {
     await takeTurn(
       () => {
         this.#inTurn = true;
-        this.#stallOnError(() => outsideScopes(begin));
+        this.#stallOnError(begin);
       },
       () => {
         this.#inTurn = false;

@@ -154,7 +154,7 @@ test('replay after any event agrees with the live run', async () => {
         for (const trace of replayed.traces) expect(whole.slice(0, trace.length)).toStrictEqual(trace);
         expect(withoutRunFacts(whole)).toStrictEqual(withoutRunFacts(live.traces.at(-1)));
         replays += replayed.traces.length - 1;
-      neverReplayed += Number(live.traces.length === 1);
+        neverReplayed += Number(live.traces.length === 1);
       },
     ),
     { seed: Number(process.env.TEST_SEED ?? 20_300_107), numRuns: 60, endOnFailure: true },

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
 // Node tracks async context only from the first use, so hosts without context.race do not pay for it.
-const entered = new AsyncLocalStorage<Scope | undefined>();
+const entered = new AsyncLocalStorage<Scope>();
 
 /** One entrant of `context.race`, with everything that it starts. */
 export class Scope {
@@ -24,12 +24,6 @@ export class Scope {
 /** Undefined in the workflow function's own flow. */
 export function currentScope(): Scope | undefined {
   return entered.getStore();
-}
-
-/** The executor may have been woken from within another run's entrant, and have inherited its scope. */
-export function outsideScopes(work: () => void): void {
-  if (currentScope()) entered.run(undefined, work);
-  else work();
 }
 
 export function race(entrants: readonly (() => unknown)[]): Promise<unknown> {

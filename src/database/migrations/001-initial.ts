@@ -26,6 +26,7 @@ create table batonflow.runs (
   run_id uuid not null,
   workflow_id text collate "C" not null,
   version int not null,
+  title text,
   idempotency_key text collate "C",
   input_digest text,
   input text not null,
@@ -195,6 +196,7 @@ create table batonflow.workflow_tasks (
 create index tasks_by_run on batonflow.workflow_tasks (tenant, execution_id);
 create index tasks_open on batonflow.workflow_tasks (tenant, priority_rank, created_at, task_id)
   where status in ('pending', 'claimed');
+create index tasks_by_change on batonflow.workflow_tasks (tenant, updated_at, task_id);
 
 create table batonflow.workflow_task_history (
   tenant text collate "C" not null,

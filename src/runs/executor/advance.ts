@@ -65,11 +65,11 @@ export class Advance {
     return exit;
   }
 
-  async #start({ input, inputChecked, actor }: NonNullable<LiveRun['start']>): Promise<Exit | undefined> {
+  async #start({ input, inputChecked }: NonNullable<LiveRun['start']>): Promise<Exit | undefined> {
     const { workflow } = this.#execution.program;
     const checked = inputChecked ? input : await orRefusal(encodeInput(workflow, workflow.id, decode(input)));
     const refused = checked instanceof BatonflowError;
-    const started = this.#transition.appendStart(refused ? input : checked, actor);
+    const started = this.#transition.appendStart(refused ? input : checked);
     if (refused) return failure(toErrorRecord(checked));
     if (checked !== input) this.#transition.progress.input = checked;
     await this.#react(started);
@@ -122,6 +122,7 @@ export class Advance {
       action,
       payload: decode(payload),
       actor,
+      startedBy: run.startedBy,
       now: progress.at,
     };
     const { result, events, effect } = await recorder.prepare(intent);

@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { ErrorRecord } from '../../core/error-record.ts';
 import type { Logger } from '../../core/logger.ts';
-import { decode } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
 import type { Queryable, Transaction } from '../../database/types.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
@@ -11,6 +9,7 @@ import type { SideEffectRecorder } from '../recorder.ts';
 import { isSettled, type Results } from '../results.ts';
 import { bySize, needsTransaction, writeEffects, writeTransitions } from './commit.ts';
 import type { LiveRuns } from './live-run.ts';
+import { logTransition } from './log.ts';
 import type { Transition } from './transition.ts';
 
 export interface CommitterParts {
@@ -103,7 +102,7 @@ export class Committer {
     if (dueAt !== undefined) onDue(dueAt - progress.at);
     wakeups.announce(`changed:${progress.tenant}`);
     if (withdraws || entries.some(({ leaseToken }) => !leaseToken)) wakeups.announce('outbox-ready');
-    this.#log(transition);
+    logTransition(this.#parts.logger, transition);
     for (const entry of entries) if (entry.leaseToken) relay.deliver(asFirstAttempt(entry));
   }
 
@@ -119,17 +118,5 @@ export class Committer {
     run.caughtUp = progress.readyAt === undefined;
     run.queue.offer([]);
     this.#parts.liveRuns.put(run);
-  }
-
-  #log({ run: { tenant, runId, workflowId: workflow }, progress, logs }: Transition): void {
-    const { logger } = this.#parts;
-    for (const { level, message, fields } of logs)
-      logger[level]({ ...fields, tenant, runId, workflow }, message);
-    if (!progress.error) return;
-    const { code, message: reason } = decode<ErrorRecord>(progress.error);
-    logger[progress.status === 'stalled' ? 'error' : 'warn'](
-      { tenant, runId, workflow, code, reason },
-      `A run ${progress.status}`,
-    );
   }
 }

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
 import type { Execution } from '../../workflow/execution.ts';
 import { Ledger } from '../../workflow/ledger.ts';
@@ -9,13 +10,14 @@ import { CommandQueue } from './command-queue.ts';
 export interface LiveRun extends RunKey {
   workflowId: string;
   version: number;
+  startedBy: Actor;
   revision: number;
   position: number;
   historyBytes: number;
   /** The time of its last transition. */
   at: number;
   /** Until the start is in history. */
-  start?: Pick<NewRun, 'input' | 'inputChecked' | 'actor'>;
+  start?: Pick<NewRun, 'input' | 'inputChecked'>;
   /** Missing until the function is needed, and never needed to compensate. */
   execution?: Execution;
   ledger: Ledger;
@@ -30,12 +32,14 @@ export function blankRun({
   runId,
   workflowId,
   version,
-}: RunKey & Pick<NewRun, 'workflowId' | 'version'>): LiveRun {
+  actor,
+}: RunKey & Pick<NewRun, 'workflowId' | 'version' | 'actor'>): LiveRun {
   return {
     tenant,
     runId,
     workflowId,
     version,
+    startedBy: actor,
     revision: 0,
     position: 0,
     historyBytes: 0,

@@ -43,9 +43,9 @@ export async function loadWork(
 
 export function asStored(
   run: LiveRun,
-  { revision, position, historyBytes, input, inputChecked, actor }: ClaimedRun,
+  { revision, position, historyBytes, input, inputChecked }: ClaimedRun,
 ): LiveRun {
   if (run.position !== position) run.storedData = undefined;
-  const start = input === null ? undefined : { input, inputChecked, actor };
+  const start = input === null ? undefined : { input, inputChecked };
   return Object.assign(run, { revision, position, historyBytes, start });
 }

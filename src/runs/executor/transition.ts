@@ -82,7 +82,8 @@ export class Transition {
   }
 
   /** Opens the history. */
-  appendStart(input: Encoded, actor: Actor): RunStarted {
+  appendStart(input: Encoded): RunStarted {
+    const actor = this.run.startedBy;
     const event: RunStarted = { type: 'run_started', input, seed: randomUUID(), actor };
     this.actor = actor;
     this.append(event);

@@ -14,7 +14,7 @@ import type { Transition } from './transition.ts';
 /** Puts commands into history without the function, and gives the cancellation if one is among them. */
 export function recordOnly(transition: Transition, commands: readonly Command[]): Ending | undefined {
   const { start } = transition.run;
-  if (start && transition.progress.position === 0) transition.appendStart(start.input, start.actor);
+  if (start && transition.progress.position === 0) transition.appendStart(start.input);
   let cancellation: Ending | undefined;
   for (const command of commands) {
     const { body, actor, recordedAt } = command;

@@ -24,7 +24,8 @@ export function currentState({ status, state }: RunSummary): string | null {
   return status === 'running' || status === 'completed' ? state : null;
 }
 
-export function titleOf({ workflow }: RunSummary, workflows: WorkflowSummary[] = []): string {
+export function titleOf({ workflow, title: own }: RunSummary, workflows: WorkflowSummary[] = []): string {
+  if (own) return own;
   const title = workflows.find(({ id }) => id === workflow)?.title ?? workflow;
   return title === workflow ? humanize(workflow) : title;
 }

@@ -4,12 +4,15 @@ import { type PagedQuery, usePages } from '../live/use-pages.ts';
 import { useWrite, type Write } from '../live/use-write.ts';
 import { useSession } from '../session/session.ts';
 
-const statuses = { open: ['pending', 'claimed'], done: ['completed', 'canceled', 'expired'] } as const;
+const filters = {
+  open: { order: 'priority' },
+  done: { status: ['completed', 'canceled', 'expired'], order: 'recent' },
+} as const;
 
 /** Includes what colleagues hold, so that a task does not vanish when one of them claims it. */
-export function useTasks(which: keyof typeof statuses): PagedQuery<TaskSummary> {
+export function useTasks(which: keyof typeof filters): PagedQuery<TaskSummary> {
   const { tasks } = useSession().client;
-  return usePages(['tasks', which], (cursor) => tasks.list({ status: statuses[which], view: 'all', cursor }));
+  return usePages(['tasks', which], (cursor) => tasks.list({ ...filters[which], view: 'all', cursor }));
 }
 
 export function useTask(taskId: string): UseQueryResult<Task> {

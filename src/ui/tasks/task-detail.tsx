@@ -7,7 +7,7 @@ import { hrefOf } from '../navigation/route.ts';
 import { useTask } from './queries.ts';
 import { TaskAnswer } from './task-answer.tsx';
 import { TaskClaim } from './task-claim.tsx';
-import { PriorityBadge, TaskHolder, TaskTime } from './task-facts.tsx';
+import { PriorityBadge, TaskHolder, TaskRequester, TaskTime } from './task-facts.tsx';
 import { TaskHistory } from './task-history.tsx';
 import { TaskNotice } from './task-notice.tsx';
 
@@ -22,6 +22,7 @@ export function TaskDetail({ taskId }: { taskId: string }): ReactNode {
             </Title>
             <Group gap="0.5rem 1rem" fz="sm" c="dimmed">
               <PriorityBadge priority={task.priority} />
+              <TaskRequester task={task} />
               <TaskHolder task={task} />
               <TaskTime task={task} />
               {task.runId && (

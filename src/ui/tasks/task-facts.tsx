@@ -31,6 +31,11 @@ export function TaskHolder({ task: { status, claimedBy, completedBy } }: { task:
   return <span>{status === 'pending' ? 'Unclaimed' : capitalize(status)}</span>;
 }
 
+export function TaskRequester({ task: { createdBy } }: { task: TaskSummary }): ReactNode {
+  const { nameOf } = useSession();
+  return createdBy && <span>Requested by {nameOf(createdBy)}</span>;
+}
+
 /** When an open task is due, or when a completed one was done. */
 export function TaskTime({ task }: { task: TaskSummary }): ReactNode {
   const now = useNow();

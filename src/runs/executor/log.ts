@@ -1,0 +1,23 @@
+import type { ErrorRecord } from '../../core/error-record.ts';
+import type { Logger } from '../../core/logger.ts';
+import { decode } from '../../database/codec.ts';
+import type { Transition } from './transition.ts';
+
+/** Writes what a committed transition has to say: the workflow's own lines, and why it failed or stalled. */
+export function logTransition(logger: Logger, { run, progress, logs }: Transition): void {
+  const facts = { tenant: run.tenant, runId: run.runId, workflow: run.workflowId };
+  for (const { level, message, fields } of logs) {
+    try {
+      logger[level]({ ...fields, ...facts }, message);
+    } catch (err) {
+      // The fields are the workflow's, and the rest of the batch is still to be published.
+      logger.error({ ...facts, err }, "A workflow's log line could not be written");
+    }
+  }
+  if (!progress.error) return;
+  const { code, message: reason } = decode<ErrorRecord>(progress.error);
+  logger[progress.status === 'stalled' ? 'error' : 'warn'](
+    { ...facts, code, reason },
+    `A run ${progress.status}`,
+  );
+}

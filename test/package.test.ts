@@ -1,0 +1,89 @@
+import { execFileSync } from 'node:child_process';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, inject, test } from 'vitest';
+import { listening, projectRoot, startProcess } from './support/processes.ts';
+import { emptyDataDir } from './support/storage.ts';
+
+const consumer = mkdtempSync(join(inject('scratch'), 'consumer-'));
+const installed = join(consumer, 'node_modules/batonflow');
+const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
+
+/** Installs the packed package outside the checkout, with its production dependencies only and no network. */
+beforeAll(() => {
+  const pack = ['pack', '--ignore-scripts', '--silent', '--pack-destination', consumer];
+  const tarball = execFileSync('npm', pack, { cwd: projectRoot, encoding: 'utf8' }).trim();
+  mkdirSync(installed, { recursive: true });
+  execFileSync('tar', ['-xzf', tarball, '-C', installed, '--strip-components=1'], { cwd: consumer });
+  for (const [path, { dev }] of Object.entries(readJson(`${projectRoot}package-lock.json`).packages)) {
+    if (path && !dev && existsSync(projectRoot + path))
+      cpSync(projectRoot + path, join(consumer, path), { recursive: true });
+  }
+  writeFileSync(join(consumer, 'package.json'), '{ "type": "module" }');
+});
+
+/** A page's TypeScript samples, which together make one module. */
+function samplesOf(page) {
+  const blocks = readFileSync(join(installed, page), 'utf8').matchAll(/^```ts\n(.*?)^```$/gms);
+  return [...blocks].map(([, code]) => code).join('\n');
+}
+
+test('the installed package serves the example and its inbox', async () => {
+  const bin = join(installed, readJson(join(installed, 'package.json')).bin.batonflow);
+  const config = 'node_modules/batonflow/examples/purchase-approval/batonflow.config.ts';
+  const parameters = [bin, 'dev', '--config', config, '--port', '0', '--data-dir', emptyDataDir()];
+  const dev = await listening(startProcess(process.execPath, parameters, { cwd: consumer }));
+
+  const [, script] = /src="([^"]+\.js)"/.exec(await (await fetch(dev.url)).text());
+  expect((await fetch(new URL(script, dev.url))).status).toBe(200);
+  const { runId } = (
+    await dev.request('acme/erin', '/runs', { workflow: 'purchase', input: { item: 'Desk', amount: 250 } })
+  ).body;
+  const [{ taskId }] = (await dev.request('acme/ann', '/tasks')).body.items;
+  await dev.request('acme/ann', `/tasks/${taskId}/complete`, { formData: { approved: true } });
+  await expect
+    .poll(async () => (await dev.request('acme/erin', `/runs/${runId}`)).body.state)
+    .toBe('Ordered');
+});
+
+test("the README's sample runs, and its process ends by itself", async () => {
+  writeFileSync(join(consumer, 'readme.mts'), samplesOf('README.md'));
+  const sample = startProcess(process.execPath, ['--import=jiti/register', 'readme.mts'], { cwd: consumer });
+  expect(await sample.exited).toEqual({ code: 0, output: 'Refunded 120, approved by ann\n' });
+});
+
+test('the samples in the docs compile, and types are inferred from definitions', async () => {
+  const pages = [
+    'README.md',
+    ...readdirSync(join(installed, 'docs'))
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => `docs/${name}`),
+  ];
+  mkdirSync(join(consumer, 'samples'));
+  for (const page of pages)
+    writeFileSync(join(consumer, 'samples', `${page.replace('/', '-')}.ts`), samplesOf(page));
+  cpSync(`${projectRoot}test/fixtures/types.ts`, join(consumer, 'samples/types.ts'));
+  const compilerOptions = {
+    strict: true,
+    module: 'nodenext',
+    target: 'es2023',
+    types: ['node'],
+    noEmit: true,
+    skipLibCheck: true,
+  };
+  writeFileSync(join(consumer, 'tsconfig.json'), JSON.stringify({ compilerOptions, include: ['samples'] }));
+
+  expect(pages.filter(samplesOf).length).toBeGreaterThan(4);
+  expect(await startProcess(`${projectRoot}node_modules/.bin/tsc`, [], { cwd: consumer }).exited).toEqual({
+    code: 0,
+    output: '',
+  });
+});
