@@ -9,8 +9,8 @@ import type { Adapter, Connection, Queryable, Transaction, Tx } from './types.ts
 const begin = 'begin isolation level read committed';
 
 // A batch gives up on a lock that someone else holds, and a paused worker gives up the locks that it holds.
-const beginBounded = `${begin}; set local lock_timeout = '250ms';
-  set local idle_in_transaction_session_timeout = '60s'`;
+const bounds = `set local lock_timeout = '250ms'; set local idle_in_transaction_session_timeout = '60s'`;
+const boundsOnShards = `set local citus.propagate_set_commands = 'local'; ${bounds}`;
 
 /** Statements and transactions, the same on every adapter. */
 export class Database implements Queryable {
@@ -51,7 +51,8 @@ export class Database implements Queryable {
 
   /** Fails rather than wait long for a lock. The embedded database has no one to wait for. */
   batchTransaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    return this.#transact(this.adapter.embedded ? begin : beginBounded, work);
+    if (this.adapter.embedded) return this.#transact(begin, work);
+    return this.#transact(`${begin}; ${this.#sharded ? boundsOnShards : bounds}`, work);
   }
 
   /** Opens a transaction for the host's own statements. */

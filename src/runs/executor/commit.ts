@@ -71,7 +71,10 @@ export async function writeTransitions(
   return transitions.filter(({ run }) => runIds.has(run.runId));
 }
 
-/** Every guard is on a locked row, since only those are checked again against a concurrent commit. */
+/**
+ * Every guard is on a locked row, since only those are checked again against a concurrent commit.
+ * The locking queries are wrapped, because Citus misreads their hidden columns when it passes their rows on.
+ */
 function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
   const runs = transitions.map(({ run }) => run);
   const leases = transitions.flatMap((transition) => transition.leases);
@@ -80,7 +83,7 @@ function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
       on held.tenant = t.tenant and held.run_id = t.run_id
     where coalesce(held.leases, 0) = t.leases`;
   return sql`
-    ${leases.length > 0 ? sql`leased as materialized (${lockLeased(db, leases)}),` : nothing}
+    ${leases.length > 0 ? sql`leased as materialized (select * from (${lockLeased(db, leases)}) locked),` : nothing}
     wanted as materialized (
       select t.* from ${rowsOf<Transition>('t', transitions, {
         ...progressFields,
@@ -89,9 +92,10 @@ function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
         leases: ['int', (transition) => transition.leases.length],
       })} ${leases.length > 0 ? leasesHold : nothing}),
     unchanged as materialized (
-      select t.* from batonflow.runs r, wanted t
-       where r.tenant = t.tenant and r.run_id = t.run_id and r.revision = t.revision ${db.onShard('r', runs)}
-         for update of r skip locked),
+      select * from (
+        select t.* from batonflow.runs r, wanted t
+         where r.tenant = t.tenant and r.run_id = t.run_id and r.revision = t.revision ${db.onShard('r', runs)}
+           for update of r skip locked) locked),
     moved as (
       update batonflow.runs r set ${assignProgress}
         from unchanged t
