@@ -91,6 +91,7 @@ test('of two managers on one task, each is told what the other did and loses not
   await press(ann, 'Claim');
   await see(max, 'Ann has claimed this task');
   expect(await max.getByRole('button', { name: 'Submit' }).isDisabled()).toBe(true);
+  expect(await max.getByRole('radio', { name: 'Approve' }).isDisabled()).toBe(true);
 
   await press(ann, 'Release');
   await approve(max);

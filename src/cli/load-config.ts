@@ -15,7 +15,7 @@ export async function loadConfig(file: string): Promise<Config> {
   }
   const jiti = createJiti(import.meta.url, {
     interopDefault: false,
-    nativeModules: ['batonflow'],
+
     sourceMaps: true,
   });
   const { default: config } = await jiti.import<{ default?: Config }>(path);

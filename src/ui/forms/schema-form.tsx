@@ -1,4 +1,4 @@
-import { Alert, Button, Stack } from '@mantine/core';
+import { Alert, Button, Fieldset, Stack } from '@mantine/core';
 import { withTheme } from '@rjsf/core';
 import {
   type Experimental_DefaultFormStateBehavior,
@@ -67,35 +67,38 @@ export function SchemaForm({ form, submitLabel, disabled, onSubmit }: SchemaForm
   }
 
   return (
-    <ThemedForm
-      schema={schema}
-      uiSchema={form.uiSchema}
-      initialFormData={form.defaultValues}
-      validator={validator}
-      experimental_defaultFormStateBehavior={defaults}
-      extraErrors={serverErrors}
-      disabled={disabled}
-      liveValidate={attempted ? 'onChange' : undefined}
-      showErrorList={false}
-      omitExtraData
-      noHtml5Validate
-      focusOnFirstError
-      onChange={clearErrors}
-      onError={showErrors}
-      onSubmit={({ formData }) => submit(formData)}
-    >
-      <Stack gap="sm" mt="sm">
-        {unplaced.map(({ property = '', message, stack }) => (
-          <Alert key={stack} color="red">
-            {humanize(property)}: {message}
-          </Alert>
-        ))}
-        {!disabled && errorsOf(failure).length === 0 && <Failure error={failure} />}
-        <Button type="submit" disabled={disabled} loading={sending} me="auto">
-          {submitLabel}
-        </Button>
-      </Stack>
-    </ThemedForm>
+    // The theme leaves the radio buttons of a disabled form looking as if they worked.
+    <Fieldset variant="unstyled" disabled={disabled} miw={0}>
+      <ThemedForm
+        schema={schema}
+        uiSchema={form.uiSchema}
+        initialFormData={form.defaultValues}
+        validator={validator}
+        experimental_defaultFormStateBehavior={defaults}
+        extraErrors={serverErrors}
+        disabled={disabled}
+        liveValidate={attempted ? 'onChange' : undefined}
+        showErrorList={false}
+        omitExtraData
+        noHtml5Validate
+        focusOnFirstError
+        onChange={clearErrors}
+        onError={showErrors}
+        onSubmit={({ formData }) => submit(formData)}
+      >
+        <Stack gap="sm" mt="sm">
+          {unplaced.map(({ property = '', message, stack }) => (
+            <Alert key={stack} color="red">
+              {humanize(property)}: {message}
+            </Alert>
+          ))}
+          {!disabled && errorsOf(failure).length === 0 && <Failure error={failure} />}
+          <Button type="submit" disabled={disabled} loading={sending} me="auto">
+            {submitLabel}
+          </Button>
+        </Stack>
+      </ThemedForm>
+    </Fieldset>
   );
 }
 
