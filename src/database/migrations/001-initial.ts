@@ -21,6 +21,27 @@ create table batonflow.workflow_versions (
   primary key (workflow_id, version)
 );
 
+-- A document's versions never change. text is as it was published, and document is what was read from it.
+create table batonflow.system_workflow_documents (
+  workflow_id text collate "C" not null,
+  version int not null,
+  title text,
+  text text not null,
+  document text not null,
+  digest text not null,
+  requires text[] not null,
+  published_by text not null,
+  published_at timestamptz not null,
+  retired_at timestamptz,
+  primary key (workflow_id, version)
+);
+
+create table batonflow.workflow_documents (
+  tenant text collate "C" not null,
+  like batonflow.system_workflow_documents,
+  primary key (tenant, workflow_id, version)
+);
+
 create table batonflow.runs (
   tenant text collate "C" not null,
   run_id uuid not null,

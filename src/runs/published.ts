@@ -1,0 +1,29 @@
+import type { Queryable } from '../database/types.ts';
+import type { Workflow } from '../workflow/define-workflow.ts';
+
+/** Where a definition comes from: the workers' code, or a document published for everyone or for one tenant. */
+export type Source = 'code' | 'system' | 'tenant';
+
+/** The definition that a run of this tenant stays on. */
+export interface Pin {
+  tenant: string;
+  workflowId: string;
+  version: number;
+  source: Source;
+}
+
+export interface PublishedPin extends Pin {
+  /** What a worker must have in order to execute it, as the composition check named it. */
+  requires: string[];
+}
+
+/** What runs need to know of workflow documents. */
+export interface Published {
+  /** For each, the highest version that is not retired: the tenant's own, or else the system's. */
+  newest(
+    db: Queryable,
+    wanted: readonly { tenant: string; workflowId: string }[],
+  ): Promise<(PublishedPin | undefined)[]>;
+  /** Retired versions too. It gives the same object for as long as that is cached. */
+  load(db: Queryable, pin: Pin): Promise<Workflow>;
+}
