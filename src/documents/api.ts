@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { BatonflowError } from '../core/errors.ts';
+import type { Actor } from '../core/identity.ts';
+import type { Page } from '../core/paging.ts';
+import { check, nameSchema } from '../core/validation.ts';
+import type { Database } from '../database/database.ts';
+import { sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
+import type { DefinitionScope, PlanVerdict, WorkflowPlan } from '../workflow/plan.ts';
+import {
+  type DocumentFilter,
+  type DocumentSummary,
+  findVersion,
+  listStartable,
+  listVersions,
+  type StartableDocument,
+} from './list.ts';
+import { shelfOf } from './shelf.ts';
+import { insertVersion, markRetired } from './write.ts';
+
+export interface Publication {
+  id: string;
+  version: number;
+  scope: DefinitionScope;
+  /** True when this version was there already, with the same content. */
+  duplicate: boolean;
+}
+
+/** The workflow documents of one scope. Any other's are not found. */
+export interface DocumentsApi {
+  /** Takes YAML or JSON text, or an object. A version never changes once it is published. */
+  publish(document: string | object, options?: WriteOptions): Promise<Publication>;
+  list(filter?: DocumentFilter): Promise<Page<DocumentSummary>>;
+  /** Without a version, the highest that is not retired, or else the highest. */
+  get(id: string, version?: number): Promise<DocumentSummary & { text: string }>;
+  /** Stops new runs of one version, or of all. Open runs carry on. */
+  retire(id: string, version?: number, options?: WriteOptions): Promise<void>;
+  /** The version that a start would take, for the first 200 ids. A tenant's list includes the system's. */
+  startable(): Promise<StartableDocument[]>;
+}
+
+export interface DocumentsParts {
+  database: Database;
+  checkPlan(plan: WorkflowPlan): PlanVerdict;
+}
+
+const writeSchema = z.strictObject(writeFields);
+const keySchema = z.object({ id: nameSchema, version: z.int32().min(1).optional() });
+
+export function createDocumentsApi(
+  parts: DocumentsParts,
+  tenant: string | undefined,
+  actor: Actor,
+): DocumentsApi {
+  const { database } = parts;
+  const shelf = shelfOf(tenant);
+  const { scope } = shelf;
+
+  return {
+    async publish(given, options) {
+      const { tx } = checkWrite(database, 'documents.publish', writeSchema, options);
+      const { checkDocument } = await import('./check.ts');
+      const checked = await checkDocument(given, {
+        scope,
+        checkPlan: (plan) => parts.checkPlan(plan),
+        isTaken: async (id) => tenant === undefined && isInCode(database.reader(tx), id),
+      });
+      const inserted = await database.write(tx, (db) => insertVersion(db, shelf, checked, actor));
+      return { id: checked.document.id, version: checked.document.version, scope, duplicate: !inserted };
+    },
+    list: (filter = {}) => listVersions(database.reader(), shelf, filter),
+    async get(id, version) {
+      check(keySchema, { id, version }, 'invalid_argument', 'The document to get');
+      const found = await findVersion(database.reader(), shelf, id, version);
+      if (!found) throw documentNotFound(scope, id, version);
+      return found;
+    },
+    async retire(id, version, options) {
+      check(keySchema, { id, version }, 'invalid_argument', 'The document to retire');
+      const { tx } = checkWrite(database, 'documents.retire', writeSchema, options);
+      const found = await database.write(tx, (db) => markRetired(db, shelf, id, version));
+      if (!found) throw documentNotFound(scope, id, version);
+    },
+    startable: () => listStartable(database.reader(), tenant),
+  };
+}
+
+async function isInCode(db: Queryable, id: string): Promise<boolean> {
+  if (!nameSchema.safeParse(id).success) return false;
+  return (
+    (await db.query(sql`select from batonflow.workflow_versions where workflow_id = ${id} limit 1`)).length >
+    0
+  );
+}
+
+export function documentNotFound(scope: DefinitionScope, id: string, version?: number): BatonflowError {
+  const which = version === undefined ? '' : ` v${version}`;
+  return new BatonflowError(
+    'workflow_not_found',
+    `There is no document "${id}"${which} in the scope ${scope}.`,
+  );
+}

@@ -1,0 +1,48 @@
+import { BatonflowError } from '../core/errors.ts';
+import type { Reference } from '../expressions/interpreter.ts';
+import { hasExpression, parseTemplate } from '../expressions/template.ts';
+import type { Fault, Path } from './faults.ts';
+import { expressionRoots } from './format.ts';
+import { fieldsOf, itemsOf, type StepOutline } from './outline.ts';
+
+const templateFields = `state payload headers duration until title description priority dueDate assignTo
+  contextData result message`.split(/\s+/);
+
+/** Parses each template in the step. `ids` are the steps that it may refer to. */
+export function checkExpressions({ path, fields }: StepOutline, ids: ReadonlySet<string>): Fault[] {
+  const faults: Fault[] = [];
+
+  function checkText(text: string, path: Path, isCondition: boolean): void {
+    try {
+      const { whole, references } = parseTemplate(text, expressionRoots);
+      const problems = new Set(references.flatMap((reference) => referenceProblem(reference, ids) ?? []));
+      if (isCondition && !whole) problems.add(`must be one whole expression, such as \${input.amount > 100}`);
+      for (const message of problems) faults.push({ path, message });
+    } catch (error) {
+      if (!(error instanceof BatonflowError)) throw error;
+      faults.push({ path, message: error.message });
+    }
+  }
+
+  function checkValue(value: unknown, path: Path): void {
+    if (typeof value === 'string' && hasExpression(value)) checkText(value, path, false);
+    for (const [index, item] of itemsOf(value).entries()) checkValue(item, [...path, index]);
+    for (const [key, field] of Object.entries(fieldsOf(value))) checkValue(field, [...path, key]);
+  }
+
+  for (const field of templateFields) checkValue(fields[field], [...path, field]);
+  if (fields.type === 'wait' || fields.type === 'task') checkValue(fields.timeout, [...path, 'timeout']);
+  for (const [index, each] of itemsOf(fields.cases).entries()) {
+    const { when } = fieldsOf(each);
+    if (typeof when === 'string') checkText(when, [...path, 'cases', index, 'when'], true);
+  }
+  return faults;
+}
+
+function referenceProblem({ root, key }: Reference, ids: ReadonlySet<string>): string | undefined {
+  if (root === 'run' && key !== 'id' && key !== 'tenant')
+    return 'can read only run.id and run.tenant of the run';
+  if (root !== 'steps') return undefined;
+  if (key === undefined) return `must name a step, as in steps.charge or steps['check-stock']`;
+  return ids.has(key) ? undefined : `refers to the step "${key}", which does not exist`;
+}

@@ -1,0 +1,77 @@
+import { BatonflowError } from '../core/errors.ts';
+import { resolveDeadline } from '../core/instant.ts';
+import { attemptOptionsSchema } from '../core/retry-policy.ts';
+import { hasExpression } from '../expressions/template.ts';
+import { isInstantText } from './check-flow.ts';
+import { type Fault, type Path, shorten } from './faults.ts';
+import { type Fields, fieldsOf, type StepOutline } from './outline.ts';
+
+/** The rules within one step that its shape cannot express. */
+export function checkStep({ path, fields }: StepOutline, signals: Fields): Fault[] {
+  return [...faultsOf(fields, signals)].map((fault) => ({ ...fault, path: [...path, ...fault.path] }));
+}
+
+function* faultsOf(fields: Fields, signals: Fields): Generator<Fault> {
+  const { type } = fields;
+  for (const field of ['target', 'compensate', 'taskType', 'code']) {
+    const value = fields[field];
+    if (typeof value === 'string' && hasExpression(value)) {
+      yield { path: [field], message: 'must be written out, and cannot be an expression' };
+    }
+  }
+  if (type === 'call' || type === 'dispatch') yield* actionFaults(fields);
+  if (type === 'timer') yield* timerFaults(fields);
+  if (type === 'task') yield* deadlineFaults(fields, 'dueDate');
+  if (type === 'wait') yield* signalFaults(fields.signal, signals);
+  if (type === 'wait' || type === 'task') {
+    yield* deadlineFaults(fields, 'timeout');
+    if (fields.onTimeout !== undefined && fields.timeout === undefined) {
+      yield { path: ['onTimeout'], message: 'needs a timeout' };
+    }
+  }
+}
+
+function* actionFaults({ id, retry, timeout }: Fields): Generator<Fault> {
+  if (id === 'createHumanTask') yield { path: ['id'], message: 'is the name of a built-in action' };
+  const { initialDelay, maxDelay } = fieldsOf(retry);
+  const { error } = attemptOptionsSchema.safeParse({
+    retry: { initialDelay: asDuration(initialDelay), maxDelay: asDuration(maxDelay) },
+    timeout: asDuration(timeout),
+  });
+  for (const { path, message } of error?.issues ?? []) yield { path: path as Path, message };
+}
+
+function* timerFaults(fields: Fields): Generator<Fault> {
+  const { duration, until } = fields;
+  if ((duration === undefined) === (until === undefined)) {
+    yield { path: [], message: 'must have either duration or until' };
+  }
+  if (typeof until === 'string' && !hasExpression(until) && !isInstantText(until)) {
+    yield { path: ['until'], message: 'must be an instant, such as 2030-01-31T17:00:00+01:00' };
+  } else yield* deadlineFaults(fields, 'until');
+  yield* deadlineFaults(fields, 'duration');
+}
+
+function* signalFaults(signal: unknown, signals: Fields): Generator<Fault> {
+  for (const [index, name] of [signal].flat().entries()) {
+    if (typeof name !== 'string' || Object.hasOwn(signals, name)) continue;
+    const path = Array.isArray(signal) ? ['signal', index] : ['signal'];
+    yield { path, message: `"${shorten(name)}" is not declared under signals` };
+  }
+}
+
+function* deadlineFaults(fields: Fields, field: string): Generator<Fault> {
+  const deadline = asDuration(fields[field]);
+  if (deadline === undefined || hasExpression(String(deadline))) return;
+  try {
+    resolveDeadline(deadline, 0, '');
+  } catch (error) {
+    if (!(error instanceof BatonflowError)) throw error;
+    yield { path: [field], message: error.message.trimStart() };
+  }
+}
+
+/** Any other type is a fault of shape. */
+function asDuration(value: unknown): string | number | undefined {
+  return typeof value === 'string' || typeof value === 'number' ? value : undefined;
+}

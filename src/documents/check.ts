@@ -1,0 +1,104 @@
+import type { DefinitionScope, PlanVerdict, WorkflowPlan } from '../workflow/plan.ts';
+import { checkExpressions } from './check-expressions.ts';
+import { checkFlow } from './check-flow.ts';
+import { checkShape } from './check-shape.ts';
+import { checkStep } from './check-step.ts';
+import { type Fault, invalidDocument, shorten } from './faults.ts';
+import { maxSteps, type WorkflowDocument } from './format.ts';
+import { allSteps, type Fields, fieldsOf, outlineOf, type StepOutline } from './outline.ts';
+import { readDocument } from './read.ts';
+
+const maxSchemaLength = 64 * 1024;
+
+/** What a document is checked against. */
+export interface Surroundings {
+  scope: DefinitionScope;
+  checkPlan(plan: WorkflowPlan): PlanVerdict;
+  /** Whether a code workflow keeps this id from the document. */
+  isTaken(id: string): Promise<boolean>;
+}
+
+export interface CheckedDocument {
+  text: string;
+  document: WorkflowDocument;
+  requires: string[];
+}
+
+/** Gives a document that can run, or throws one `invalid_document` with all of its faults. */
+export async function checkDocument(given: unknown, around: Surroundings): Promise<CheckedDocument> {
+  const { text, data, faults: unread, locate } = readDocument(given);
+  const refuse = (faults: Fault[]): Error =>
+    invalidDocument(faults.map((fault) => ({ ...fault, ...locate(fault.path) })));
+  const fields = fieldsOf(data);
+  const outline = outlineOf(fields.steps, ['steps']);
+  const steps = allSteps(outline);
+  const extra = steps[maxSteps];
+  if (extra) throw refuse([{ path: extra.path, message: `takes the document past ${maxSteps} steps` }]);
+
+  const ids = new Set(steps.flatMap(({ id }) => id ?? []));
+  const plan = planOf(fields, steps, around.scope);
+  const verdict = around.checkPlan(plan);
+  const faults = [
+    unread,
+    checkShape(data),
+    checkDeclarations(fields),
+    repeatedIds(steps),
+    steps.flatMap((step) => [...checkStep(step, fieldsOf(fields.signals)), ...checkExpressions(step, ids)]),
+    checkFlow(outline, ids),
+    verdict.faults.map(({ step, message }) => ({
+      path: steps.find(({ id }) => id !== undefined && id === step)?.path ?? [],
+      message,
+    })),
+  ].flat();
+  if (await around.isTaken(plan.id)) {
+    faults.push({ path: ['id'], message: 'belongs to a workflow in code, which only a tenant can override' });
+  }
+  if (faults.length > 0) throw refuse(faults);
+  return { text, document: data as WorkflowDocument, requires: verdict.requires };
+}
+
+function checkDeclarations({ input, signals }: Fields): Fault[] {
+  const names = Object.keys(fieldsOf(signals));
+  const schemas = [
+    { path: ['input'], schema: input },
+    ...names.map((name) => ({ path: ['signals', name], schema: fieldsOf(signals)[name] })),
+  ];
+  return [
+    ...names
+      .filter((name) => name.startsWith('Task:'))
+      .map((name) => ({ path: ['signals', name], message: 'must not start with "Task:"' })),
+    ...schemas
+      .filter(({ schema }) => JSON.stringify(schema ?? null).length > maxSchemaLength)
+      .map(({ path }) => ({ path, message: `must have at most ${maxSchemaLength} characters as JSON` })),
+  ];
+}
+
+function repeatedIds(steps: readonly StepOutline[]): Fault[] {
+  return steps
+    .filter((step) => step.id !== undefined && steps.find(({ id }) => id === step.id) !== step)
+    .map(({ path }) => ({ path: [...path, 'id'], message: 'is the id of an earlier step' }));
+}
+
+/** As much of the plan as can be read. */
+function planOf(
+  { id, version }: Fields,
+  steps: readonly StepOutline[],
+  scope: DefinitionScope,
+): WorkflowPlan {
+  const plan: WorkflowPlan = {
+    id: typeof id === 'string' ? shorten(id) : '',
+    version: typeof version === 'number' ? version : 0,
+    scope,
+    source: 'document',
+    uses: [],
+    tasks: [],
+  };
+  for (const { id: step = '', fields } of steps) {
+    const { type, target, compensate, taskType } = fields;
+    if (type === 'task' && typeof taskType === 'string') plan.tasks.push({ step, taskType });
+    if (type !== 'call' && type !== 'dispatch') continue;
+    if (typeof target === 'string') plan.uses.push({ step, kind: type, target });
+    if (typeof compensate === 'string') plan.uses.push({ step, kind: 'compensation', target: compensate });
+  }
+  return plan;
+}

@@ -1,0 +1,49 @@
+import type { Template } from '../expressions/template.ts';
+import { type Action, call, dispatch } from '../workflow/actions.ts';
+import { defineWorkflow, type Workflow } from '../workflow/define-workflow.ts';
+import { toStandardSchema } from './data-schema.ts';
+import type { Step, StepOf, WorkflowDocument } from './format.ts';
+import { runList } from './run-steps.ts';
+import { RunValues } from './run-values.ts';
+
+/** The ordinary workflow that does what a checked document says. */
+export function compileDocument(document: WorkflowDocument): Workflow {
+  const { id, version, title, input, signals = {}, steps } = document;
+  const templates = new Map<string, Template>();
+  const actions = flatten(steps).filter((step) => step.type === 'call' || step.type === 'dispatch');
+  const workflow = defineWorkflow<string, unknown, unknown, Record<never, never>, Record<never, never>>({
+    id,
+    version,
+    title,
+    input: input && toStandardSchema(input),
+    signals: Object.fromEntries(
+      Object.entries(signals).map(([name, schema]) => [name, schema === true || toStandardSchema(schema)]),
+    ),
+    actions: Object.fromEntries(actions.map((step) => [step.id, toAction(step)])),
+    run: (context) => runList(steps, { context, values: new RunValues(context, templates) }),
+  });
+  return { ...workflow, branchSignals: branchSignalsOf(steps) };
+}
+
+function toAction({ type, target, compensate, retry, timeout }: StepOf<'call' | 'dispatch'>): Action {
+  const options = { retry, timeout, ...(compensate !== undefined && { compensate }) };
+  return type === 'call' ? call(target, options) : dispatch(target, options);
+}
+
+function flatten(steps: readonly Step[]): Step[] {
+  return steps.flatMap((step) => [step, ...branchesOf(step).flatMap(([, branch]) => flatten(branch))]);
+}
+
+function branchesOf(step: Step): [string, Step[]][] {
+  return step.type === 'fork' ? Object.entries(step.branches) : [];
+}
+
+/** Branches of different forks may share a name, and then share an entry. */
+function branchSignalsOf(steps: readonly Step[]): Record<string, string[]> {
+  const signals = new Map<string, string[]>();
+  for (const [name, branch] of flatten(steps).flatMap(branchesOf)) {
+    const awaited = flatten(branch).flatMap((step) => (step.type === 'wait' ? step.signal : []));
+    signals.set(name, [...new Set([...(signals.get(name) ?? []), ...awaited])]);
+  }
+  return Object.fromEntries(signals);
+}

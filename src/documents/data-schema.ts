@@ -1,0 +1,62 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { toJson } from '../database/codec.ts';
+import { createValidator, type FormValidator } from '../forms/validate.ts';
+import type { DataSchema } from './data-schema-format.ts';
+
+const maxWork = 40_000_000;
+const workPerFault = 100;
+
+/** Gives the value as JSON would carry it, since that is what the schema describes. */
+export function toStandardSchema(schema: DataSchema): StandardSchemaV1 & StandardJSONSchemaV1 {
+  let validator: FormValidator | undefined;
+  const copy = (): DataSchema => structuredClone(schema);
+  return {
+    '~standard': {
+      version: 1,
+      vendor: 'batonflow',
+      jsonSchema: { input: copy, output: copy },
+      validate(given) {
+        const value = toJson(given, 'The value');
+        if (workOf(schema, value, 0) > maxWork) {
+          return { issues: [{ message: 'has too many values to check against this schema' }] };
+        }
+        validator ??= createValidator(schema);
+        const issues = validator(withoutPrototypes(value));
+        return issues.length > 0 ? { issues } : { value };
+      },
+    },
+  };
+}
+
+/** The validator would take an inherited "constructor" for a field. */
+function withoutPrototypes(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(withoutPrototypes);
+  const fields = Object.entries(value).map(([key, field]) => [key, withoutPrototypes(field)]);
+  return Object.setPrototypeOf(Object.fromEntries(fields), null);
+}
+
+/** A bound on the validator's work: a wide schema over a long list costs the product of the two. */
+function workOf(schema: DataSchema | boolean | undefined, value: unknown, pathLength: number): number {
+  if (schema === undefined || schema === true) return 0;
+  if (schema === false) return workPerFault + pathLength;
+  let work = weightOf(schema) + (1 + (schema.required?.length ?? 0)) * (workPerFault + pathLength);
+  if (typeof value !== 'object' || value === null) return work;
+  const { items, properties = {}, additionalProperties } = schema;
+  for (const [key, field] of Object.entries(value)) {
+    const named = Object.hasOwn(properties, key) ? properties[key] : additionalProperties;
+    work += workOf(Array.isArray(value) ? items : named, field, pathLength + key.length + 1);
+    if (work > maxWork) break;
+  }
+  return work;
+}
+
+const weights = new WeakMap<DataSchema, number>();
+
+function weightOf(schema: DataSchema): number {
+  const weight =
+    weights.get(schema) ??
+    JSON.stringify([schema.enum, schema.const, schema.required, Object.keys(schema.properties ?? {})]).length;
+  weights.set(schema, weight);
+  return weight;
+}

@@ -1,0 +1,75 @@
+import { LRUCache } from 'lru-cache';
+import type { Actor } from '../core/identity.ts';
+import { limits } from '../core/limits.ts';
+import { rowsOf, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import type { Pin, Published, PublishedPin } from '../runs/published.ts';
+import type { Workflow } from '../workflow/define-workflow.ts';
+import { createDocumentsApi, type DocumentsApi, type DocumentsParts, documentNotFound } from './api.ts';
+import { shelfOf } from './shelf.ts';
+
+export type { DocumentsApi, Publication } from './api.ts';
+export type { DocumentIssue } from './faults.ts';
+export type { DocumentFilter, DocumentSummary, StartableDocument } from './list.ts';
+
+type Wanted = Pick<Pin, 'tenant' | 'workflowId'>;
+
+/** The published documents. The parsers are imported on first use, so an engine without documents has none. */
+export class Documents implements Published {
+  readonly #parts: DocumentsParts;
+  /** By scope and digest: a version's number is free again if its publication rolls back. */
+  readonly #compiled = new LRUCache<string, Workflow>({ max: 1000, maxSize: 16 * limits.maxPayloadBytes });
+
+  constructor(parts: DocumentsParts) {
+    this.#parts = parts;
+  }
+
+  /** `tenant` undefined is the system scope. */
+  manage(tenant: string | undefined, actor: Actor): DocumentsApi {
+    return createDocumentsApi(this.#parts, tenant, actor);
+  }
+
+  async newest(db: Queryable, wanted: readonly Wanted[]): Promise<(PublishedPin | undefined)[]> {
+    const distinct = [...new Map(wanted.map((each) => [keyOf(each), each])).values()];
+    const names = rowsOf('w', distinct, {
+      tenant: ['text', ({ tenant }) => tenant],
+      workflow_id: ['text', ({ workflowId }) => workflowId],
+    });
+    const pins = await db.query<PublishedPin>(sql`
+      select distinct on (tenant, workflow_id)
+             tenant, workflow_id as "workflowId", version, source, to_json(requires) as requires
+        from (select d.tenant, d.workflow_id, d.version, d.requires, 'tenant' as source
+                from ${names} join batonflow.workflow_documents d using (tenant, workflow_id)
+               where d.retired_at is null ${db.onShard('d', distinct)}
+              union all
+              select w.tenant, s.workflow_id, s.version, s.requires, 'system'
+                from ${names} join batonflow.system_workflow_documents s using (workflow_id)
+               where s.retired_at is null) live
+       order by tenant, workflow_id, source = 'system', version desc`);
+    const byKey = new Map(pins.map((pin) => [keyOf(pin), pin]));
+    return wanted.map((each) => byKey.get(keyOf(each)));
+  }
+
+  async load(db: Queryable, { tenant, workflowId, version, source }: Pin): Promise<Workflow> {
+    const { scope, table, owns } = shelfOf(source === 'tenant' ? tenant : undefined);
+    const row = sql`${table} d where ${owns} and workflow_id = ${workflowId} and version = ${version}`;
+    const [known] = await db.query<{ digest: string }>(sql`select digest from ${row}`);
+    const cached = known && this.#compiled.get(known.digest + scope);
+    if (cached) return cached;
+
+    const [stored] = await db.query<{ digest: string; document: string }>(
+      sql`select digest, document from ${row}`,
+    );
+    if (!stored) throw documentNotFound(scope, workflowId, version);
+    const { compileDocument } = await import('./compile.ts');
+    // Another load may have finished meanwhile, and both must give the same object.
+    const key = stored.digest + scope;
+    const workflow = this.#compiled.get(key) ?? compileDocument(JSON.parse(stored.document));
+    this.#compiled.set(key, workflow, { size: stored.document.length });
+    return workflow;
+  }
+}
+
+function keyOf({ tenant, workflowId }: Wanted): string {
+  return `${tenant}\0${workflowId}`;
+}

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { BatonflowError } from '../core/errors.ts';
+import { check, textSchema } from '../core/validation.ts';
+import { assignmentSchema, prioritySchema } from '../tasks/definitions.ts';
+import type { HumanTaskRequest } from '../tasks/recorder.ts';
+import type { StepOf } from './format.ts';
+import { atField } from './run-values.ts';
+import { hasCode, type Running, type StepOutcome } from './running.ts';
+
+const computedTaskSchema = z.object({
+  title: textSchema.optional(),
+  description: textSchema.optional(),
+  priority: prioritySchema.optional(),
+  assignTo: assignmentSchema
+    .refine(({ roles, users }) => roles.length + users.length > 0, 'must name a role or a user')
+    .optional(),
+  contextData: z.record(z.string(), z.unknown()).optional(),
+});
+
+export async function runTimer(step: StepOf<'timer'>, { context, values }: Running): Promise<StepOutcome> {
+  const field = step.until === undefined ? 'duration' : 'until';
+  const until = atField(step, field, () => values.deadline(step[field] as string | number));
+  const waits = until > context.now();
+  await context.sleep(until);
+  if (waits) values.rested();
+  return {};
+}
+
+export async function runWait(step: StepOf<'wait'>, running: Running): Promise<StepOutcome> {
+  const { context, values } = running;
+  const timeout = deadlineOf(step, 'timeout', running);
+  const waits = !timeout || timeout > context.now();
+  try {
+    const gave = await context.events.waitFor(step.signal as never, { timeout });
+    values.rested();
+    return { gave };
+  } catch (error) {
+    if (!hasCode(error, 'wait_timeout')) throw error;
+    return timedOut(step, waits, running);
+  }
+}
+
+export async function runTask(step: StepOf<'task'>, running: Running): Promise<StepOutcome> {
+  const { context, values } = running;
+  const request = requestOf(step, running);
+  const timeout = deadlineOf(step, 'timeout', running);
+  const ask = async (): Promise<StepOutcome> => {
+    const { taskId } = await context.actions.createHumanTask(request);
+    const { payload, actor, at } = await context.events.waitFor(`Task:${taskId}:Complete`);
+    values.rested();
+    return { gave: { taskId, payload, actor, at } };
+  };
+  if (!timeout) return ask();
+
+  // As a branch that loses, the task is closed, and no one answers it after the run has moved on.
+  const waits = timeout > context.now();
+  const { value: settle } = await context.fork(
+    step.id,
+    {
+      answer: () =>
+        ask().then(
+          (outcome) => async () => outcome,
+          (error) => () => Promise.reject(error),
+        ),
+      timeout: () => context.sleep(timeout).then(() => async () => timedOut(step, waits, running)),
+    },
+    { join: 'first_success' },
+  );
+  return settle();
+}
+
+function timedOut(step: StepOf<'wait' | 'task'>, waited: boolean, { values }: Running): StepOutcome {
+  if (waited) values.rested();
+  if (step.onTimeout !== undefined) return { gave: { timedOut: true }, jump: step.onTimeout };
+  throw new BatonflowError('wait_timeout', `Step "${step.id}" timed out.`);
+}
+
+function deadlineOf<Field extends string>(
+  step: { id: string } & Partial<Record<Field, string | number>>,
+  field: Field,
+  { values }: Running,
+): Date | undefined {
+  const written: string | number | undefined = step[field];
+  return written === undefined ? undefined : atField(step, field, () => values.deadline(written));
+}
+
+function requestOf(step: StepOf<'task'>, running: Running): HumanTaskRequest {
+  const { taskType, title, description, priority, assignTo, contextData } = step;
+  const { values } = running;
+  const text = (source: string | undefined): string | undefined =>
+    (source && values.text(source).trim()) || undefined;
+  const computed = atField(step, 'its task', () => {
+    const data = values.data({ priority, assignTo, contextData }) as object;
+    const request = { ...data, title: text(title), description: text(description) };
+    return check(computedTaskSchema, request, 'invalid_task', 'The request');
+  });
+  return { ...computed, taskType, dueDate: deadlineOf(step, 'dueDate', running) };
+}

@@ -1,0 +1,20 @@
+import { BatonflowError, type ErrorCode } from '../core/errors.ts';
+import type { WorkflowContext } from '../workflow/context.ts';
+import type { RunValues } from './run-values.ts';
+
+/** One run of a document. */
+export interface Running {
+  context: WorkflowContext;
+  values: RunValues;
+}
+
+export interface StepOutcome {
+  /** What `steps.<id>` is from now on. */
+  gave?: unknown;
+  /** Where to go, if not where the step goes by default. */
+  jump?: string;
+}
+
+export function hasCode(error: unknown, code: ErrorCode): error is BatonflowError {
+  return error instanceof BatonflowError && error.code === code;
+}

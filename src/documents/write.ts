@@ -1,0 +1,56 @@
+import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { BatonflowError } from '../core/errors.ts';
+import type { Actor } from '../core/identity.ts';
+import { nothing, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import type { CheckedDocument } from './check.ts';
+import type { Shelf } from './shelf.ts';
+
+/** False when the version was there already, with the same content. */
+export async function insertVersion(
+  tx: Queryable,
+  { table, owns, keyColumn, keyValue }: Shelf,
+  { text, document, requires }: CheckedDocument,
+  actor: Actor,
+): Promise<boolean> {
+  const { id, version, title } = document;
+  const json = JSON.stringify(document);
+  const digest = createHash('sha256').update(json).digest('hex');
+  const inserted = await tx.query(sql`
+    insert into ${table}
+      (${keyColumn} workflow_id, version, title, text, document, digest, requires, published_by, published_at)
+    values (${keyValue} ${id}, ${version}, ${title}, ${text}, ${json}, ${digest}, ${requires}::text[],
+            ${JSON.stringify(actor)}, batonflow.now())
+    on conflict do nothing
+    returning version`);
+  if (inserted.length > 0) return true;
+  // The insert has waited for a rival's commit, which this later statement sees.
+  const [stored] = await tx.query<{ document: string }>(sql`
+    select document from ${table} d where ${owns} and workflow_id = ${id} and version = ${version}`);
+  if (stored && isDeepStrictEqual(JSON.parse(stored.document), JSON.parse(json))) return false;
+  throw new BatonflowError(
+    'version_conflict',
+    `Workflow "${id}" v${version} is already published, with other content. Raise the version.`,
+  );
+}
+
+/** False when there is no such document. A version that is already retired keeps its time. */
+export async function markRetired(
+  tx: Queryable,
+  { table, owns }: Shelf,
+  id: string,
+  version: number | undefined,
+): Promise<boolean> {
+  const found = await tx.query(sql`
+    update ${table} d set retired_at = coalesce(retired_at, ${await nowOf(tx)}::timestamptz)
+     where ${owns} and workflow_id = ${id} ${version === undefined ? nothing : sql`and version = ${version}`}
+    returning version`);
+  return found.length > 0;
+}
+
+/** Read apart, since Citus refuses a stable function inside the coalesce of an update. */
+async function nowOf(tx: Queryable): Promise<string> {
+  const [row] = await tx.query<{ now: number }>(sql`select batonflow.now() as now`);
+  return new Date(row?.now as number).toISOString();
+}

@@ -1,0 +1,130 @@
+import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
+import { limits } from '../core/limits.ts';
+import { type Fault, invalidDocument, type Path, type Position } from './faults.ts';
+
+const maxValues = 100_000;
+
+interface Place {
+  offset: number;
+  parts?: Map<string | number, Place>;
+}
+
+/** Turns parsed YAML into JSON data, remembering where each value stood. Aliases count as what they stand for. */
+export class YamlData {
+  readonly data: unknown;
+  readonly faults: Fault[] = [];
+  readonly #top: Place;
+  readonly #positionAt: (offset: number) => Position | undefined;
+  readonly #anchors = new Map<string, ParsedNode>();
+  readonly #aliases = new Map<ParsedNode, ParsedNode | undefined>();
+  readonly #anchored = new Set<ParsedNode>();
+  readonly #path: (string | number)[] = [];
+  #values = 0;
+  #characters = 0;
+
+  constructor(root: ParsedNode | null, positionAt: (offset: number) => Position | undefined) {
+    this.#positionAt = positionAt;
+    this.#top = { offset: root?.range[0] ?? 0 };
+    this.data = this.#read(root, this.#top);
+  }
+
+  /** Where the value at `path` is, or else the nearest one around it. */
+  offsetOf(path: Path): number {
+    let place = this.#top;
+    for (const segment of path) {
+      const part = place.parts?.get(segment);
+      if (!part) break;
+      place = part;
+    }
+    return place.offset;
+  }
+
+  #read(given: ParsedNode | null, place: Place): unknown {
+    const node = given && this.#resolve(given);
+    if (node === undefined) return this.#fault('is an alias of no anchor before it');
+    if (isScalar(node) && typeof node.value === 'string') this.#characters += node.value.length;
+    if (++this.#values > maxValues) throw this.#stop(`takes the document past ${maxValues} values`, place);
+    if (this.#characters > limits.maxPayloadBytes) {
+      throw this.#stop(
+        `takes the document past ${limits.maxPayloadBytes} characters, aliases included`,
+        place,
+      );
+    }
+    if (!isMap(node) && !isSeq(node)) return isScalar(node) ? this.#scalar(node) : null;
+    if (this.#path.length >= limits.maxPayloadDepth) {
+      throw this.#stop(`is nested more than ${limits.maxPayloadDepth} levels deep`, place);
+    }
+    place.parts = new Map();
+    if (isMap(node)) return this.#fields(node, place);
+    return node.items.map((item, index) => this.#readPart(place, index, item.range[0], item));
+  }
+
+  /** An anchor's name can be used again, so an alias keeps the meaning that it had where it stands. */
+  #resolve(node: ParsedNode): ParsedNode | undefined {
+    if (isAlias(node)) {
+      if (!this.#aliases.has(node)) this.#aliases.set(node, this.#anchors.get(node.source));
+      return this.#aliases.get(node);
+    }
+    if (node.anchor && !this.#anchored.has(node)) {
+      this.#anchored.add(node);
+      this.#anchors.set(node.anchor, node);
+    }
+    return node;
+  }
+
+  #fields(node: YAMLMap.Parsed, place: Place): Record<string, unknown> {
+    const fields = new Map<string, unknown>();
+    for (const { key, value } of node.items) {
+      if (!isScalar(key))
+        throw this.#stop('has a key that is not text. Put quotes around an expression', place);
+      const name = key.source;
+      this.#characters += name.length;
+      const field = this.#readPart(place, name, key.range[0], value);
+      const problem = fields.has(name) ? 'is given twice' : keyProblem(name);
+      if (problem) this.faults.push({ path: [...this.#path, name], message: problem });
+      else fields.set(name, field);
+    }
+    return Object.fromEntries(fields);
+  }
+
+  #readPart(whole: Place, segment: string | number, offset: number, node: ParsedNode | null): unknown {
+    const place = { offset };
+    whole.parts?.set(segment, place);
+    this.#path.push(segment);
+    const value = this.#read(node, place);
+    this.#path.pop();
+    return value;
+  }
+
+  #scalar({ value, source = '' }: Scalar): unknown {
+    const problem = typeof value === 'number' ? numberProblem(value, source) : textProblem(String(value));
+    if (problem) this.#fault(problem);
+    return value;
+  }
+
+  #fault(message: string): null {
+    this.faults.push({ path: [...this.#path], message });
+    return null;
+  }
+
+  #stop(message: string, { offset }: Place): Error {
+    return invalidDocument([{ path: this.#path, message, ...this.#positionAt(offset) }]);
+  }
+}
+
+function keyProblem(name: string): string | undefined {
+  if (name === '<<') return 'is a merge key, which YAML 1.2 does not have. Write the fields out';
+  return name === '__proto__' ? 'is reserved' : textProblem(name);
+}
+
+function textProblem(text: string): string | undefined {
+  return /[\0\p{Surrogate}]/u.test(text)
+    ? 'must not hold a NUL character or half a surrogate pair'
+    : undefined;
+}
+
+function numberProblem(value: number, source: string): string | undefined {
+  const loses = /^[-+]?0\d/.test(source) || (/^[-+]?\d+$/.test(source) && !Number.isSafeInteger(value));
+  if (loses) return 'would lose digits as a number. Put quotes around it';
+  return Number.isFinite(value) ? undefined : 'must be a finite number';
+}

@@ -1,0 +1,38 @@
+import { BatonflowError } from '../core/errors.ts';
+import { limits } from '../core/limits.ts';
+
+/** All that an expression can see. It reads neither the host's clock nor its locale. */
+export interface Environment {
+  /** The root names and their values. */
+  values: Record<string, unknown>;
+  now: Date;
+  locale: string;
+  timeZone: string;
+  budget: Budget;
+}
+
+const maxWork = 16 * limits.maxPayloadBytes;
+
+/** Bounds the work of the expressions that share it. A unit is about one character handled. */
+export class Budget {
+  #spent = 0;
+
+  spend(units: number): void {
+    this.#spent += units;
+    if (this.#spent > maxWork) throw cannot('This is too much work to do at once');
+  }
+
+  refill(): void {
+    this.#spent = 0;
+  }
+}
+
+/** An allowed expression has met values that it cannot work with. */
+export function cannot(problem: string): BatonflowError {
+  return new BatonflowError('invalid_expression', `${problem}.`);
+}
+
+/** `offset` counts from 0 in the template's text. */
+export function refusal(problem: string, offset: number): BatonflowError {
+  return new BatonflowError('invalid_expression', `At character ${offset + 1}: ${problem}.`);
+}

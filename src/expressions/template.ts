@@ -1,0 +1,81 @@
+import { type Expression, parseExpressionAt } from 'acorn';
+import { cannot, type Environment, refusal } from './environment.ts';
+import { type Evaluate, Interpreter, type Reference } from './interpreter.ts';
+import { joinText, kindOf } from './values.ts';
+
+export const maxExpressionLength = 2000;
+
+/** Text with `${...}` in it. What an expression gives is never read as a template in its turn. */
+export interface Template {
+  /** Whether the text is one expression and nothing else. */
+  readonly whole: boolean;
+  readonly references: readonly Reference[];
+  /** A whole expression's value, or else the text. */
+  value(environment: Environment): unknown;
+  text(environment: Environment): string;
+  /** Refuses anything but true and false, so that a misspelt field does not pass for "no". */
+  condition(environment: Environment): boolean;
+}
+
+export function hasExpression(text: string): boolean {
+  return text.includes('${');
+}
+
+/** Throws `invalid_expression`, with the position, for all that is not allowed. `roots` are the names in reach. */
+export function parseTemplate(source: string, roots: readonly string[]): Template {
+  const parts: (string | Evaluate)[] = [];
+  const references: Reference[] = [];
+  let at = 0;
+  for (let open = source.indexOf('${'); open >= 0; open = source.indexOf('${', at)) {
+    if (open > at) parts.push(source.slice(at, open));
+    const { node, end } = readExpression(source, open + 2);
+    const interpreter = new Interpreter(roots, open + 2);
+    parts.push(interpreter.build(node));
+    references.push(...interpreter.references);
+    at = end;
+  }
+  const [first] = parts;
+  const tail = source.slice(at);
+  // A block of YAML ends with a line break that its writer does not see.
+  const only = parts.length === 1 && typeof first === 'function' && ['', '\n'].includes(tail) && first;
+  parts.push(tail);
+
+  const text = (environment: Environment): string => {
+    environment.budget.spend(source.length);
+    const values = parts.map((part) => (typeof part === 'string' ? part : part(environment)));
+    return joinText(values, '', environment);
+  };
+  const value = (environment: Environment): unknown => {
+    if (!only) return text(environment);
+    environment.budget.spend(source.length);
+    return only(environment);
+  };
+  const condition = (environment: Environment): boolean => {
+    const answer = value(environment);
+    if (typeof answer === 'boolean') return answer;
+    throw cannot(`A condition must give true or false, and this gave ${kindOf(answer)}`);
+  };
+  return { whole: only !== false, references, value, text, condition };
+}
+
+function readExpression(source: string, start: number): { node: Expression; end: number } {
+  // The parser sees no more than an expression may hold, which bounds its time and its stack.
+  const window = source.slice(start, start + maxExpressionLength + 1);
+  const refuse = (problem: string, offset: number): Error =>
+    window.length > maxExpressionLength && !window.includes('}', offset)
+      ? refusal(`the expression does not end within ${maxExpressionLength} characters`, start)
+      : refusal(problem, start + offset);
+  let node: Expression;
+  try {
+    node = parseExpressionAt(window, 0, { ecmaVersion: 2022, sourceType: 'module', preserveParens: true });
+  } catch (error) {
+    const { message, pos = 0 } = error as Error & { pos?: number };
+    throw refuse(
+      message.replace(/ \(\d+:\d+\)$/, '').replace(/^./, (first) => first.toLowerCase()),
+      pos,
+    );
+  }
+  const close = window.length - window.slice(node.end).trimStart().length;
+  if (window[close] !== '}') throw refuse('expected "}"', close);
+  return { node, end: start + close + 1 };
+}

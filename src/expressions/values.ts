@@ -1,0 +1,65 @@
+import { limits } from '../core/limits.ts';
+import { dateText } from './dates.ts';
+import { cannot, type Environment } from './environment.ts';
+
+export type Kind = 'a missing value' | 'text' | 'a number' | 'a boolean' | 'a date' | 'a list' | 'an object';
+
+export function kindOf(value: unknown): Kind {
+  if (value === undefined || value === null) return 'a missing value';
+  if (typeof value === 'string') return 'text';
+  if (typeof value === 'number') return Number.isNaN(value) ? 'a missing value' : 'a number';
+  if (typeof value === 'bigint') return 'a number';
+  if (typeof value === 'boolean') return 'a boolean';
+  if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'a missing value' : 'a date';
+  return Array.isArray(value) ? 'a list' : 'an object';
+}
+
+export function isMissing(value: unknown): boolean {
+  return kindOf(value) === 'a missing value';
+}
+
+/** Reads an own property, and never runs a getter. */
+export function propertyOf(holder: unknown, key: unknown): unknown {
+  if (isMissing(holder) || isMissing(key)) return undefined;
+  if (typeof key !== 'string' && typeof key !== 'number') {
+    throw cannot(`A key must be text or a number, and this is ${kindOf(key)}`);
+  }
+  return Object.getOwnPropertyDescriptor(holder, key)?.value;
+}
+
+export function numberOf(value: unknown, user: string): number {
+  if (typeof value === 'number') return value;
+  if (typeof value !== 'bigint') throw cannot(`${user} takes numbers, and was given ${kindOf(value)}`);
+  if (Number.isSafeInteger(Number(value))) return Number(value);
+  throw cannot(`${user} was given an integer that is too large to be exact`);
+}
+
+export function finite(result: number, user: string): number {
+  // Adding zero turns -0 into 0.
+  if (Number.isFinite(result)) return result + 0;
+  throw cannot(`${user} gives no finite number here`);
+}
+
+export function textOf(value: unknown): string {
+  const kind = kindOf(value);
+  if (kind === 'a missing value') return '';
+  if (kind === 'a list' || kind === 'an object') {
+    throw cannot(`Text cannot hold ${kind}. Name one of its fields, or join a list`);
+  }
+  return value instanceof Date ? dateText(value) : String(value);
+}
+
+/** Measures before it builds. */
+export function joinText(values: readonly unknown[], separator: string, { budget }: Environment): string {
+  const pieces = values.map(textOf);
+  const length = pieces.reduce((sum, piece) => sum + separator.length + piece.length, -separator.length);
+  requireTextLength(length);
+  budget.spend(length + pieces.length);
+  return pieces.join(separator);
+}
+
+export function requireTextLength(length: number): void {
+  if (length > limits.maxPayloadBytes) {
+    throw cannot(`The text would be longer than ${limits.maxPayloadBytes} characters`);
+  }
+}
