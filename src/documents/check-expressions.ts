@@ -1,18 +1,19 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Reference } from '../expressions/interpreter.ts';
 import { hasExpression, parseTemplate } from '../expressions/template.ts';
-import type { Fault, Path } from './faults.ts';
+import { type Fault, maxIssues, type Path } from './faults.ts';
 import { expressionRoots } from './format.ts';
 import { fieldsOf, itemsOf, type StepOutline } from './outline.ts';
 
 const templateFields = `state payload headers duration until title description priority dueDate assignTo
   contextData result message`.split(/\s+/);
 
-/** Parses each template in the step. `ids` are the steps that it may refer to. */
-export function checkExpressions({ path, fields }: StepOutline, ids: ReadonlySet<string>): Fault[] {
+/** Parses each template in the steps. `ids` are those that it may refer to. */
+export function checkExpressions(steps: readonly StepOutline[], ids: ReadonlySet<string>): Fault[] {
   const faults: Fault[] = [];
 
   function checkText(text: string, path: Path, isCondition: boolean): void {
+    if (faults.length >= maxIssues) return;
     try {
       const { whole, references } = parseTemplate(text, expressionRoots);
       const problems = new Set(references.flatMap((reference) => referenceProblem(reference, ids) ?? []));
@@ -30,11 +31,13 @@ export function checkExpressions({ path, fields }: StepOutline, ids: ReadonlySet
     for (const [key, field] of Object.entries(fieldsOf(value))) checkValue(field, [...path, key]);
   }
 
-  for (const field of templateFields) checkValue(fields[field], [...path, field]);
-  if (fields.type === 'wait' || fields.type === 'task') checkValue(fields.timeout, [...path, 'timeout']);
-  for (const [index, each] of itemsOf(fields.cases).entries()) {
-    const { when } = fieldsOf(each);
-    if (typeof when === 'string') checkText(when, [...path, 'cases', index, 'when'], true);
+  for (const { path, fields } of steps) {
+    for (const field of templateFields) checkValue(fields[field], [...path, field]);
+    if (fields.type === 'wait' || fields.type === 'task') checkValue(fields.timeout, [...path, 'timeout']);
+    for (const [index, each] of itemsOf(fields.cases).entries()) {
+      const { when } = fieldsOf(each);
+      if (typeof when === 'string') checkText(when, [...path, 'cases', index, 'when'], true);
+    }
   }
   return faults;
 }

@@ -1,4 +1,5 @@
 import { BatonflowError } from '../core/errors.ts';
+import { readHeaders } from '../core/headers.ts';
 import { resolveDeadline } from '../core/instant.ts';
 import { attemptOptionsSchema } from '../core/retry-policy.ts';
 import { hasExpression } from '../expressions/template.ts';
@@ -31,14 +32,29 @@ function* faultsOf(fields: Fields, signals: Fields): Generator<Fault> {
   }
 }
 
-function* actionFaults({ id, retry, timeout }: Fields): Generator<Fault> {
+function* actionFaults({ id, headers, retry, timeout }: Fields): Generator<Fault> {
   if (id === 'createHumanTask') yield { path: ['id'], message: 'is the name of a built-in action' };
+  yield* headerFaults(fieldsOf(headers));
   const { initialDelay, maxDelay } = fieldsOf(retry);
   const { error } = attemptOptionsSchema.safeParse({
     retry: { initialDelay: asDuration(initialDelay), maxDelay: asDuration(maxDelay) },
     timeout: asDuration(timeout),
   });
   for (const { path, message } of error?.issues ?? []) yield { path: path as Path, message };
+}
+
+/** What an expression gives is checked when it runs. */
+function* headerFaults(headers: Fields): Generator<Fault> {
+  const known = Object.entries(headers).map(([name, value]) => [
+    name,
+    typeof value === 'string' && !hasExpression(value) ? value : '',
+  ]);
+  try {
+    readHeaders(Object.fromEntries(known));
+  } catch (error) {
+    if (!(error instanceof BatonflowError)) throw error;
+    yield* error.issues.map(({ path, message }) => ({ path: ['headers', path], message }));
+  }
 }
 
 function* timerFaults(fields: Fields): Generator<Fault> {

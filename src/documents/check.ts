@@ -43,7 +43,8 @@ export async function checkDocument(given: unknown, around: Surroundings): Promi
     checkShape(data),
     checkDeclarations(fields),
     repeatedIds(steps),
-    steps.flatMap((step) => [...checkStep(step, fieldsOf(fields.signals)), ...checkExpressions(step, ids)]),
+    steps.flatMap((step) => checkStep(step, fieldsOf(fields.signals))),
+    checkExpressions(steps, ids),
     checkFlow(outline, ids),
     verdict.faults.map(({ step, message }) => ({
       path: steps.find(({ id }) => id !== undefined && id === step)?.path ?? [],

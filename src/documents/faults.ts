@@ -16,7 +16,7 @@ export interface Position {
 /** One of the `issues` of `invalid_document`. It has a position when the document came as text. */
 export interface DocumentIssue extends FieldIssue, Partial<Position> {}
 
-const maxIssues = 200;
+export const maxIssues = 200;
 const maxQuotedLength = 300;
 
 /** One refusal for all the faults, in the order of the text. */

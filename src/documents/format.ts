@@ -11,14 +11,11 @@ const maxSignals = 100;
 export const expressionRoots: readonly string[] = ['input', 'steps', 'run'];
 
 const name = nameSchema.refine((text) => text !== '__proto__', 'is reserved');
-const expression = z.string().regex(/\$\{/, 'must be an expression');
+const expression = z.string().regex(/\$\{/, { abort: true });
 const duration = z.union([z.number(), z.string()], 'must be milliseconds, or text such as "2 days"');
 const names = z.union([z.array(idSchema), expression], 'must be a list, or an expression that gives one');
 const jump = (when: string): z.ZodOptional<z.ZodString> =>
   name.optional().describe(`The id of a step in the same list, to go to ${when}.`);
-
-export const headerName: z.ZodString = idSchema.regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a header name');
-export const headerValue: z.ZodString = textSchema.regex(/^[^\r\n]*$/, 'must not hold a line break');
 
 const anyStep = {
   id: name.describe('Unique in the document.'),
@@ -31,7 +28,7 @@ const actionStep = {
   ...passingStep,
   target: idSchema.describe('An operation, as service.operation.'),
   payload: z.unknown().optional(),
-  headers: z.record(headerName, headerValue).optional(),
+  headers: z.record(idSchema, z.string()).optional(),
   compensate: idSchema
     .optional()
     .describe('The operation that undoes the step if the run fails or is canceled.'),

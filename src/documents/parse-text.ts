@@ -8,6 +8,8 @@ const maxTokens = 200_000;
 const layout = new Set(['space', 'newline', 'comment', 'scalar']);
 const stringOrComment = /"[^"\\]*(?:\\.[^"\\]*)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|\t/g;
 
+type Refuse = (problem: string, offset: number) => Error;
+
 export interface ParsedText {
   root: ParsedNode | null;
   positionAt(offset: number): Position;
@@ -23,46 +25,53 @@ export function parseText(given: string): ParsedText {
     const { line, col } = lines.linePos(offset);
     return { line, column: col };
   };
-  const refuse = (...problems: [message: string, offset: number][]): Error =>
-    invalidDocument(problems.map(([message, offset]) => ({ path: [], message, ...positionAt(offset) })));
+  const refuse = (problem: string, offset: number): Error =>
+    invalidDocument([{ path: [], message: shorten(problem), ...positionAt(offset) }]);
 
   const unstorable = text.search(/[\0\p{Surrogate}]/u);
   if (unstorable >= 0)
-    throw refuse(['The text holds a NUL or a broken character. Save it as UTF-8', unstorable]);
+    throw refuse('The text holds a NUL or a broken character. Save it as UTF-8', unstorable);
 
-  // The library compares each key with all before it, so repeated keys are found later, with a map.
-  const composer = new Composer({ schema: 'core', merge: false, resolveKnownTags: false, uniqueKeys: false });
-  const documents = [];
-  for (const document of composer.compose(boundedTokens(text, refuse), true, text.length)) {
-    const problems = [...document.errors, ...document.warnings];
-    if (problems.length > 0) {
-      throw refuse(
-        ...problems.slice(0, 200).map(({ message, pos }): [string, number] => [shorten(message), pos[0]]),
-      );
-    }
-    const { contents, range } = document;
+  const roots: ParsedNode[] = [];
+  for (const { contents, range } of strictComposer(refuse).compose(boundedTokens(text, refuse))) {
     if (!contents || (isScalar(contents) && contents.source === '')) continue;
-    if (documents.push(contents) > 1)
-      throw refuse(['A second document begins. Publish one at a time', range[0]]);
+    if (roots.push(contents) > 1) throw refuse('A second document begins. Publish one at a time', range[0]);
   }
-  return { root: documents[0] ?? null, positionAt };
+  return { root: roots[0] ?? null, positionAt };
+}
+
+/** Throws at the first error or warning. What follows a slip in syntax is mostly its echo. */
+function strictComposer(refuse: Refuse): Composer {
+  let first: Error | undefined;
+  // The library would go on to make an Error for each, which for 1 MiB of them takes a gigabyte.
+  const onError = (source: number | number[] | { offset: number }, _code: string, problem: string): never => {
+    const [offset = 0] = typeof source === 'object' && 'offset' in source ? [source.offset] : [source].flat();
+    first ??= refuse(problem, offset);
+    throw first;
+  };
+  // Its check for repeated keys compares each with all before it, so those are found later, with a map.
+  const options = { schema: 'core', merge: false, resolveKnownTags: false, uniqueKeys: false };
+  return Object.assign(new Composer(options), { onError } as object);
 }
 
 /** Stops a text that is too deep or too dense before anything recurses into it. */
-function* boundedTokens(text: string, refuse: (problem: [string, number]) => Error): Generator<CST.Token> {
+function* boundedTokens(text: string, refuse: Refuse): Generator<CST.Token> {
   const parser = new Parser();
   let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
     if (!layout.has(CST.tokenType(lexeme) ?? '') && ++count > maxTokens) {
-      throw refuse([
+      throw refuse(
         `The document has more than ${maxTokens} keys, values and punctuation marks`,
         parser.offset,
-      ]);
+      );
     }
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'error') throw refuse(token.message, token.offset);
+      yield token;
+    }
     // The stack also holds the document and a scalar. The exact depth is checked on the data.
     if (parser.stack.length > limits.maxPayloadDepth + 2) {
-      throw refuse([`The document is nested more than ${limits.maxPayloadDepth} levels deep`, parser.offset]);
+      throw refuse(`The document is nested more than ${limits.maxPayloadDepth} levels deep`, parser.offset);
     }
   }
   yield* parser.end();

@@ -1,16 +1,16 @@
-import { check } from '../core/validation.ts';
+import { type Headers, readHeaders } from '../core/headers.ts';
 import { textOf } from '../expressions/values.ts';
-import { headerValue, type StepOf } from './format.ts';
+import type { StepOf } from './format.ts';
 import { atField } from './run-values.ts';
 import { hasCode, type Running, type StepOutcome } from './running.ts';
 
 type ActionStep = StepOf<'call' | 'dispatch'>;
-type Send = (payload: unknown, options: { headers?: Record<string, string> }) => Promise<unknown>;
+type Send = (payload: unknown, options: { headers?: Headers }) => Promise<unknown>;
 
 export async function runAction(step: ActionStep, running: Running): Promise<StepOutcome> {
   const { context, values } = running;
   const payload = atField(step, 'payload', () => values.data(step.payload));
-  const headers = headersOf(step, running);
+  const headers = atField(step, 'headers', () => headersOf(step, running));
   const send = Reflect.get(context.actions, step.id) as Send;
   try {
     return { gave: await send(payload, { headers }) };
@@ -23,16 +23,12 @@ export async function runAction(step: ActionStep, running: Running): Promise<Ste
   }
 }
 
-function headersOf(step: ActionStep, { values }: Running): Record<string, string> | undefined {
-  if (!step.headers) return undefined;
-  const fill = (written: string): string => {
+/** A number becomes text, and a missing value is refused. */
+function headersOf({ headers }: ActionStep, { values }: Running): Headers | undefined {
+  if (!headers) return undefined;
+  const filled = Object.entries(headers).map(([name, written]) => {
     const value = values.data(written);
-    return check(headerValue, value == null ? value : textOf(value), 'invalid_header', 'The header');
-  };
-  return Object.fromEntries(
-    Object.entries(step.headers).map(([name, value]) => [
-      name,
-      atField(step, `headers.${name}`, () => fill(value)),
-    ]),
-  );
+    return [name, value === undefined || value === null ? value : textOf(value)];
+  });
+  return readHeaders(Object.fromEntries(filled));
 }
