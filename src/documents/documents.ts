@@ -19,6 +19,8 @@ export class Documents implements Published {
   readonly #parts: DocumentsParts;
   /** By scope and digest: a version's number is free again if its publication rolls back. */
   readonly #compiled = new LRUCache<string, Workflow>({ max: 1000, maxSize: 16 * limits.maxPayloadBytes });
+  /** Of the versions that were read outside any transaction, and so are committed for good. */
+  readonly #digests = new LRUCache<string, string>({ max: 10_000 });
 
   constructor(parts: DocumentsParts) {
     this.#parts = parts;
@@ -53,17 +55,22 @@ export class Documents implements Published {
   async load(db: Queryable, { tenant, workflowId, version, source }: Pin): Promise<Workflow> {
     const { scope, table, owns } = shelfOf(source === 'tenant' ? tenant : undefined);
     const row = sql`${table} d where ${owns} and workflow_id = ${workflowId} and version = ${version}`;
-    const [known] = await db.query<{ digest: string }>(sql`select digest from ${row}`);
-    const cached = known && this.#compiled.get(known.digest + scope);
-    if (cached) return cached;
+    const name = `${workflowId} ${version} ${scope}`;
+    const digest =
+      this.#digests.get(name) ??
+      (await db.query<{ digest: string }>(sql`select digest from ${row}`))[0]?.digest;
+    if (digest === undefined) throw documentNotFound(scope, workflowId, version);
+    if (db === this.#parts.database) this.#digests.set(name, digest);
 
-    const [stored] = await db.query<{ digest: string; document: string }>(
-      sql`select digest, document from ${row}`,
+    const key = digest + scope;
+    const cached = this.#compiled.get(key);
+    if (cached) return cached;
+    const [stored] = await db.query<{ document: string }>(
+      sql`select document from ${row} and digest = ${digest}`,
     );
     if (!stored) throw documentNotFound(scope, workflowId, version);
     const { compileDocument } = await import('./compile.ts');
     // Another load may have finished meanwhile, and both must give the same object.
-    const key = stored.digest + scope;
     const workflow = this.#compiled.get(key) ?? compileDocument(JSON.parse(stored.document));
     this.#compiled.set(key, workflow, { size: stored.document.length });
     return workflow;

@@ -54,19 +54,15 @@ export async function runTask(step: StepOf<'task'>, running: Running): Promise<S
 
   // As a branch that loses, the task is closed, and no one answers it after the run has moved on.
   const waits = timeout > context.now();
-  const { value: settle } = await context.fork(
+  const { value: answer } = await context.fork(
     step.id,
-    {
-      answer: () =>
-        ask().then(
-          (outcome) => async () => outcome,
-          (error) => () => Promise.reject(error),
-        ),
-      timeout: () => context.sleep(timeout).then(() => async () => timedOut(step, waits, running)),
-    },
+    // A canceled task ends the fork too, which a failing branch would not.
+    { answer: () => Promise.allSettled([ask()]), timeout: () => context.sleep(timeout) },
     { join: 'first_success' },
   );
-  return settle();
+  if (!answer) return timedOut(step, waits, running);
+  if (answer[0].status === 'rejected') throw answer[0].reason;
+  return answer[0].value;
 }
 
 function timedOut(step: StepOf<'wait' | 'task'>, waited: boolean, { values }: Running): StepOutcome {
