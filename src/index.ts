@@ -1,4 +1,5 @@
 export type { Delivery } from './core/delivery.ts';
+export type { Carrier, DurableContext } from './core/durable-context.ts';
 export type { Duration } from './core/duration.ts';
 export type { ErrorRecord } from './core/error-record.ts';
 export { BatonflowError, type ErrorCode, type FieldIssue } from './core/errors.ts';
@@ -9,16 +10,36 @@ export type { Page, PageOptions } from './core/paging.ts';
 export type { AttemptOptions } from './core/retry-policy.ts';
 export type { Tx } from './database/types.ts';
 export type { WriteOptions } from './database/write-options.ts';
+export type {
+  DocumentFilter,
+  DocumentIssue,
+  DocumentSummary,
+  DocumentsApi,
+  Publication,
+  StartableDocument,
+} from './documents/documents.ts';
+export type { WorkflowValidator } from './engine/composition-check.ts';
 export { createEngine } from './engine/create-engine.ts';
 export type { Engine, Session } from './engine/engine.ts';
-export { type Config, defineConfig, type EngineOptions } from './engine/options.ts';
+export { type Config, defineConfig, type EngineOptions, type ServiceContributor } from './engine/options.ts';
 export type { Form, FormDefinition, JsonSchema } from './forms/form.ts';
+export type { DeadLetter, DeadLetterFilter } from './outbox/dead-letters.ts';
+export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity-carriage.ts';
+export type { Handled } from './outbox/receipts.ts';
 export type { RepairOptions, RunId, Runs, SignalOptions, StartOptions } from './runs/api.ts';
 export type { HistoryEvent } from './runs/history.ts';
+export type { SideEffectRecorder } from './runs/host-recorder.ts';
 export type { RunFilter } from './runs/read.ts';
+export type { Intent } from './runs/recorder.ts';
 export type { Run, RunStatus, RunSummary, Waiting } from './runs/run.ts';
+export type { SignalFate } from './runs/signal-fates.ts';
 export { defineService, type OperationOptions, type Service } from './services/define-service.ts';
+export type { OutboxDestination } from './services/destination.ts';
 export { PermanentError, RetryAfterError } from './services/handler-errors.ts';
+export type { TargetResolver } from './services/operations.ts';
+export type { EnqueueOptions, Outbox } from './services/outbox-api.ts';
+export type { Receipts } from './services/receipts-api.ts';
+export type { SignalRequest } from './services/signal-ingress.ts';
 export type { Tasks } from './tasks/api.ts';
 export type { TaskDefinition } from './tasks/definitions.ts';
 export type { TaskFilter } from './tasks/list.ts';
@@ -40,5 +61,8 @@ export {
   dispatch,
   type Operation,
 } from './workflow/actions.ts';
-export type { ReceivedEvent, WorkflowContext } from './workflow/context.ts';
+export type { JoinPolicy } from './workflow/branches.ts';
+export type { BuiltInActions, ReceivedEvent, StepOptions, WorkflowContext } from './workflow/context.ts';
 export { defineWorkflow, type Workflow } from './workflow/define-workflow.ts';
+export type { Branch } from './workflow/events.ts';
+export type { DefinitionScope, WorkflowPlan } from './workflow/plan.ts';

@@ -23,7 +23,7 @@ export type TaskHistoryEntry = Sent<tasks.TaskHistoryEntry>;
 export type RunSummary = Sent<runs.RunSummary>;
 export type Run = ForOperators<
   Omit<Sent<runs.Run>, 'waitingFor'> & { waitingFor: runs.Waiting<string>[] },
-  'data' | 'waitingFor' | 'error'
+  'data' | 'waitingFor' | 'error' | 'deadLetters'
 >;
 export type HistoryEvent = Sent<history.HistoryEvent>;
 export type Repair = 'cancel' | 'terminate' | 'retry';

@@ -1,3 +1,4 @@
+import type { DurableContext } from './durable-context.ts';
 import type { Actor } from './identity.ts';
 
 /** What a handler knows about the attempt that it is serving. */
@@ -7,11 +8,10 @@ export interface Delivery {
   /** Counts from 1. */
   attempt: number;
   tenant: string;
-  /** Whose start, signal or answer led to this step. */
+  /** The relay, as the system or a service, on behalf of the person whose transaction wrote the entry. */
   actor: Actor;
   headers: Record<string, string>;
-  /** Durable context, by namespace. */
-  context: Record<string, Record<string, unknown>>;
+  context: DurableContext;
   /** Aborted when the attempt times out, loses its lease, or outlasts the engine's shutdown. */
   signal: AbortSignal;
 }

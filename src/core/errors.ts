@@ -40,6 +40,7 @@ export type ErrorCode =
   | 'task_already_claimed'
   | 'task_canceled'
   | 'task_closed'
+  | 'task_deadline_passed'
   | 'task_not_claimed'
   | 'task_not_found'
   | 'unauthenticated'

@@ -1,8 +1,17 @@
 import { z } from 'zod';
-import { check, idSchema } from './validation.ts';
+import type { DurableContext } from './durable-context.ts';
+import { BatonflowError } from './errors.ts';
+import { check, idSchema, textSchema } from './validation.ts';
 
 /** What a person may do over HTTP. In the host's process only `tasks:admin` makes a difference. */
-export const rights = ['tasks:work', 'tasks:admin', 'runs:start', 'runs:signal', 'runs:operate'] as const;
+export const rights = [
+  'tasks:work',
+  'tasks:admin',
+  'runs:start',
+  'runs:signal',
+  'runs:operate',
+  'documents:publish',
+] as const;
 export type Right = (typeof rights)[number];
 
 /** A person, as the host's authentication knows them. */
@@ -13,10 +22,24 @@ export interface Identity {
   rights?: readonly Right[];
 }
 
-/** Who caused something. */
+/** Who caused something. `onBehalfOf` is the person whose transaction led a service or the system to act. */
 export type Actor =
-  | { kind: 'user'; userId: string; reason?: undefined }
-  | { kind: 'system'; reason: string; userId?: undefined };
+  | { kind: 'user'; userId: string; onBehalfOf?: undefined }
+  | { kind: 'service'; serviceId: string; onBehalfOf?: string; userId?: undefined }
+  | { kind: 'system'; reason: string; onBehalfOf?: string; userId?: undefined }
+  /** `degraded`: an identity came along but could not be verified. `none`: the engine carries no identity. */
+  | { kind: 'degraded' | 'none'; onBehalfOf?: undefined; userId?: undefined };
+
+export const actorSchema: z.ZodType<Actor> = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('user'), userId: idSchema }),
+  z.object({ kind: z.literal('service'), serviceId: idSchema, onBehalfOf: idSchema.optional() }),
+  z.object({ kind: z.literal('system'), reason: textSchema, onBehalfOf: idSchema.optional() }),
+  z.object({ kind: z.enum(['degraded', 'none']) }),
+]);
+
+export function personBehind(actor: Actor): string | undefined {
+  return actor.userId ?? actor.onBehalfOf;
+}
 
 /** A checked identity, or the system acting within one tenant. */
 export interface Caller {
@@ -24,6 +47,8 @@ export interface Caller {
   actor: Actor;
   roles: readonly string[];
   rights: readonly Right[];
+  /** Passed on with the caller's signals and outbox entries. */
+  context?: DurableContext;
 }
 
 // Other fields are ignored, so that a host can pass its own session object.
@@ -39,12 +64,17 @@ export function userCaller(identity: Identity): Caller {
   return { ...rest, actor: { kind: 'user', userId } };
 }
 
-export function systemCaller(tenant: string): Caller {
+/** The host's own code, which may manage all of the tenant. It is no person, and so completes no task. */
+export function trustedCaller(tenant: string, given: unknown, context?: DurableContext): Caller {
+  const actor = check(actorSchema, given, 'invalid_identity', 'The actor');
+  if (actor.kind === 'user')
+    throw new BatonflowError('invalid_identity', 'A person acts through engine.as().');
   return {
     tenant: check(idSchema, tenant, 'invalid_identity', 'The tenant'),
-    actor: systemActor('application'),
+    actor,
     roles: [],
     rights,
+    context,
   };
 }
 

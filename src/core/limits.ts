@@ -4,5 +4,6 @@ export const limits = {
   maxIdLength: 255,
   maxTextLength: 10_000,
   maxHistoryEvents: 50_000,
+  maxHistoryBytes: 128 * 1024 * 1024,
   maxPageSize: 200,
 } as const;

@@ -1,6 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setTimeout as delay } from 'node:timers/promises';
-import { BatonflowError } from '../core/errors.ts';
+import { maxBusyMs, stillLocked, untilUncontended } from './contention.ts';
 import { wasContended, wasRejected } from './failures.ts';
 
 /** A flush's answer for an item that it skipped, because another transaction holds its row. */
@@ -22,7 +22,6 @@ interface Waiting<Item, Result> {
 
 const maxBatchItems = 250;
 const maxBatchBytes = 4 * 1024 * 1024;
-const maxBusyMs = 30_000;
 
 /** Coalesces single writes into multi-row ones: sent at once when idle, gathered while a flush is in flight. */
 export class Batcher<Item, Result> {
@@ -90,22 +89,6 @@ export class Batcher<Item, Result> {
 
   /** Runs beside the queue, so that the item at fault holds up no other. */
   async #flushAlone(item: Item): Promise<Result | typeof busy> {
-    const giveUpAt = performance.now() + maxBusyMs;
-    while (performance.now() < giveUpAt) {
-      try {
-        return (await this.#options.flush([item]))[0] as Result;
-      } catch (error) {
-        if (!wasContended(error)) throw error;
-      }
-    }
-    throw stillLocked();
+    return (await untilUncontended(() => this.#options.flush([item])))[0] as Result;
   }
-}
-
-function stillLocked(): BatonflowError {
-  return new BatonflowError(
-    'run_busy',
-    `Another transaction has held this run for ${maxBusyMs / 1000} seconds, and nothing was written. ` +
-      'If that transaction is the one around this call, pass it as { tx }.',
-  );
 }

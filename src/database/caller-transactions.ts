@@ -12,12 +12,9 @@ export class CallerTransactions {
   readonly #lent = new WeakMap<Tx, Transaction>();
   readonly #turns = new WeakMap<Tx, Mutex>();
 
-  /** Lends `client` to the host. The loan ends with `work`, since the connection then serves others. */
-  async lend<Result>(
-    client: Tx,
-    transaction: Transaction,
-    work: (tx: Tx) => Promise<Result>,
-  ): Promise<Result> {
+  /** Lends the transaction's client to the host. The loan ends with `work`, since the connection then serves others. */
+  async lend<Result>(transaction: Transaction, work: (tx: Tx) => Promise<Result>): Promise<Result> {
+    const { client } = transaction;
     let open = true;
     const query = (...parameters: unknown[]): unknown => {
       if (open) return Reflect.apply(client.query, client, parameters);
@@ -44,7 +41,12 @@ export class CallerTransactions {
     return this.#turnsOf(tx).runExclusive(async () => {
       const lent = this.#lent.get(tx);
       if (!lent) await requireOpenTransaction(statements);
-      return work({ ...statements, afterCommit: lent?.afterCommit ?? guessAtCommit });
+      // The client gets turns of its own, since a write that a recorder makes on it comes within this turn.
+      return work({
+        ...statements,
+        client: new Proxy(tx, {}),
+        afterCommit: lent?.afterCommit ?? guessAtCommit,
+      });
     });
   }
 

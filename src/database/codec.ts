@@ -1,3 +1,4 @@
+import type { DurableContext } from '../core/durable-context.ts';
 import { BatonflowError, fieldError, formatPath } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 
@@ -20,6 +21,20 @@ const revivers = {
 /** Encodes a user's value, within the limits. `subject` starts the error's sentence, as in "The input". */
 export function encode(value: unknown, subject: string): Encoded {
   return new Encoder(subject, limits.maxPayloadBytes, limits.maxPayloadDepth).encode(value);
+}
+
+/** The limits apply to the carrier as a whole. Gives undefined for an empty context. */
+export function encodeContext(context: DurableContext): Encoded | undefined {
+  if (Object.keys(context).length === 0) return undefined;
+  encode({ context }, 'The carrier');
+  return encodeOwn(context);
+}
+
+/** For a message that holds `parts` values, each of which may be at the limits. */
+export function encodeParts(value: unknown, subject: string, parts: number): Encoded {
+  return new Encoder(subject, parts * limits.maxPayloadBytes + 8192, limits.maxPayloadDepth + 1).encode(
+    value,
+  );
 }
 
 /** Encodes a value that Batonflow put together from parts which were each within the limits. */

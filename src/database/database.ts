@@ -1,6 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { Semaphore } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
 import { CallerTransactions } from './caller-transactions.ts';
+import { untilUncontended } from './contention.ts';
 import { explain } from './failures.ts';
 import { nothing, Sql, sql } from './sql.ts';
 import { runStatement } from './statements.ts';
@@ -17,6 +19,8 @@ export class Database implements Queryable {
   readonly adapter: Adapter;
   readonly #sharded: boolean;
   readonly #callerTransactions = new CallerTransactions();
+  /** Leaves connections for the engine, on whose work an open transaction may be waiting. */
+  readonly #hostTransactions: Semaphore;
   readonly #enclosing = new AsyncLocalStorage<{ tx?: Tx }>();
 
   static async over(adapter: Adapter): Promise<Database> {
@@ -29,6 +33,7 @@ export class Database implements Queryable {
   private constructor(adapter: Adapter, sharded: boolean) {
     this.adapter = adapter;
     this.#sharded = sharded;
+    this.#hostTransactions = new Semaphore(Math.max(1, adapter.maxConnections - 2));
   }
 
   query<Row = never>(statement: Sql): Promise<Row[]> {
@@ -55,19 +60,25 @@ export class Database implements Queryable {
     return this.#transact(`${begin}; ${this.#sharded ? boundsOnShards : bounds}`, work);
   }
 
-  /** Opens a transaction for the host's own statements. */
+  /** Opens a transaction for the host's own statements. Reads that are made within it join it. */
   hostTransaction<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result> {
-    this.refuseReentry('engine.transaction');
-    return this.#transact(begin, (transaction, client) =>
-      this.#callerTransactions.lend(client, transaction, async (tx) => {
-        if (!this.adapter.embedded) return work(tx);
-        const enclosing: { tx?: Tx } = { tx };
-        try {
-          return await this.#enclosing.run(enclosing, work, tx);
-        } finally {
-          enclosing.tx = undefined;
-        }
-      }),
+    if (this.#enclosing.getStore()?.tx) {
+      throw new BatonflowError(
+        'invalid_transaction',
+        'Transactions do not nest. Pass on the tx of the one that is open.',
+      );
+    }
+    const enclosing: { tx?: Tx } = {};
+    const enclose = async (tx: Tx): Promise<Result> => {
+      enclosing.tx = tx;
+      try {
+        return await this.#enclosing.run(enclosing, work, tx);
+      } finally {
+        enclosing.tx = undefined;
+      }
+    };
+    return this.#hostTransactions.runExclusive(() =>
+      this.transaction((tx) => this.#callerTransactions.lend(tx, enclose)),
     );
   }
 
@@ -76,12 +87,12 @@ export class Database implements Queryable {
     return this.#callerTransactions.join(tx, this.#on({ client: tx, keepsSession: false }), work);
   }
 
-  /** Runs `work` in the caller's transaction, or without one in its own. */
+  /** Runs `work` in the caller's transaction, or without one in its own, which may then be tried several times. */
   write<Result>(tx: Tx | undefined, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    return tx ? this.join(tx, work) : this.transaction(work);
+    return tx ? this.join(tx, work) : untilUncontended(() => this.batchTransaction(work));
   }
 
-  /** Where a caller's reads go: the embedded database's one connection may be in the caller's own hands. */
+  /** Where a caller's reads go: into its open transaction, if it has one. */
   reader(tx?: Tx): Queryable {
     const client = tx ?? this.#enclosing.getStore()?.tx;
     return client ? this.#callerTransactions.reader(client, this.#on({ client, keepsSession: false })) : this;
@@ -89,7 +100,7 @@ export class Database implements Queryable {
 
   /** Throws where `operation` would wait for ever on the connection that its own caller holds. */
   refuseReentry(operation: string): void {
-    if (!this.#enclosing.getStore()?.tx) return;
+    if (!this.adapter.embedded || !this.#enclosing.getStore()?.tx) return;
     throw new BatonflowError(
       'invalid_transaction',
       `${operation} was called inside engine.transaction(), which holds the embedded database's one ` +
@@ -105,10 +116,7 @@ export class Database implements Queryable {
     };
   }
 
-  async #transact<Result>(
-    opening: string,
-    work: (tx: Transaction, client: Tx) => Promise<Result>,
-  ): Promise<Result> {
+  async #transact<Result>(opening: string, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     const effects: (() => void)[] = [];
     const result = await this.adapter.withConnection(async (connection) => {
       const { client } = connection;
@@ -117,10 +125,11 @@ export class Database implements Queryable {
       let result: Result;
       try {
         await send(opening);
-        result = await work(
-          { ...this.#on(connection), afterCommit: (effect) => effects.push(effect) },
+        result = await work({
+          ...this.#on(connection),
           client,
-        );
+          afterCommit: (effect) => effects.push(effect),
+        });
       } catch (error) {
         // Only a dead connection fails to roll back, and the first error says more.
         await send('rollback').catch(() => {});

@@ -18,7 +18,7 @@ export function wasContended(error: unknown): boolean {
 /** The trouble lies with the database or the moment, and not with the data that was sent. */
 export function isPassing(error: unknown): boolean {
   if (error instanceof BatonflowError) return error.code === 'database_unavailable';
-  return /^(?!22|23|54|P0)./.test(sqlStateOf(error) ?? '');
+  return /^(08|25|40|53|55|57|58|XX)/.test(sqlStateOf(error) ?? '');
 }
 
 export function isOutsideTransaction(error: unknown): boolean {

@@ -35,6 +35,10 @@ export class PostgresAdapter implements Adapter {
     this.#pool.on('error', this.#onConnectionError);
   }
 
+  get maxConnections(): number {
+    return this.#pool.options.max;
+  }
+
   async withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     const client = await this.#pool.connect().catch((error) => Promise.reject(unavailable(error)));
     client.on('error', this.#onConnectionError);

@@ -17,6 +17,8 @@ export interface Queryable {
 export interface Transaction extends Queryable {
   /** Runs `effect` once the transaction may have committed. It must be harmless after a rollback. */
   afterCommit(effect: () => void): void;
+  /** For the host's own statements. */
+  client: Tx;
 }
 
 /** A connection lent for the length of one piece of work. */
@@ -30,6 +32,7 @@ export interface Connection {
 export interface Adapter {
   /** One connection, and no other process. */
   readonly embedded: boolean;
+  readonly maxConnections: number;
   withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result>;
   /** Hears other processes' notifications on `channel` until the adapter closes. */
   listen(channel: string, onPayload: (payload: string) => void): void;

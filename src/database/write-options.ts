@@ -12,6 +12,8 @@ export const writeFields = {
   tx: z.custom<Tx>((tx) => typeof Object(tx).query === 'function', 'must be a pg client').optional(),
 };
 
+export const writeSchema: z.ZodType<WriteOptions> = z.strictObject(writeFields);
+
 export function checkWrite<Options extends WriteOptions>(
   database: Database,
   operation: string,

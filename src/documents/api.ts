@@ -6,7 +6,7 @@ import { check, nameSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import { sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
-import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
+import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
 import type { DefinitionScope, PlanVerdict, WorkflowPlan } from '../workflow/plan.ts';
 import {
   type DocumentFilter,
@@ -45,7 +45,6 @@ export interface DocumentsParts {
   checkPlan(plan: WorkflowPlan): PlanVerdict;
 }
 
-const writeSchema = z.strictObject(writeFields);
 const keySchema = z.object({ id: nameSchema, version: z.int32().min(1).optional() });
 
 export function createDocumentsApi(

@@ -51,6 +51,7 @@ function strictComposer(refuse: Refuse): Composer {
   };
   // Its check for repeated keys compares each with all before it, so those are found later, with a map.
   const options = { schema: 'core', merge: false, resolveKnownTags: false, uniqueKeys: false };
+  // `onError` is private to the library, whose version is therefore pinned.
   return Object.assign(new Composer(options), { onError } as object);
 }
 

@@ -1,50 +1,99 @@
 import { BatonflowError } from '../core/errors.ts';
+import { check } from '../core/validation.ts';
 import { FormRegistry } from '../forms/registry.ts';
-import type { Destination } from '../outbox/entry.ts';
-import { Catalog } from '../runs/catalog.ts';
-import type { SideEffectRecorder } from '../runs/recorder.ts';
-import { operationDestination } from '../services/destination.ts';
-import { Operations } from '../services/operations.ts';
+import type { Recorder } from '../runs/recorder.ts';
+import { serviceSchema } from '../services/define-service.ts';
+import { Operations, usesOf } from '../services/operations.ts';
+import { signalIngress } from '../services/signal-ingress.ts';
 import { TaskDefinitions } from '../tasks/definitions.ts';
 import { taskRecorder } from '../tasks/recorder.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import { describeWorkflow, type Program } from '../workflow/program.ts';
+import { CompositionCheck } from './composition-check.ts';
+import type { Engine } from './engine.ts';
 import type { Settings } from './options.ts';
+import type { Parts } from './wire.ts';
 
 /** The definitions, checked against each other. */
 export interface Composition {
-  catalog: Catalog;
+  programs: Program[];
+  toProgram(workflow: Workflow): Program;
+  compositionCheck: CompositionCheck;
+  operations: Operations;
   forms: FormRegistry;
   taskDefinitions: TaskDefinitions;
-  recorders: ReadonlyMap<string, SideEffectRecorder>;
-  destinations: ReadonlyMap<string, Destination>;
+  recorders: ReadonlyMap<string, Recorder>;
 }
 
-/** Touches no database, so that a wrong configuration writes nothing. */
-export async function compose(settings: Settings): Promise<Composition> {
+/** Touches no database, so that a wrong configuration writes nothing. `later` answers once the engine is wired. */
+export async function compose(
+  settings: Settings,
+  later: () => Parts & { engine: Engine },
+): Promise<Composition> {
   const forms = await FormRegistry.of(settings.forms);
   const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms);
-  const recorders: SideEffectRecorder[] = [taskRecorder(taskDefinitions, forms)];
-  const operations = new Operations(settings.services);
-  const catalog = new Catalog(
-    settings.workflows.map((workflow) => toProgram(workflow, operations, recorders)),
+  const recorders = [
+    taskRecorder(taskDefinitions, forms, () => later().lifecycle) as Recorder,
+    ...settings.recorders,
+  ];
+  requireUnique(
+    'recorder',
+    recorders.map(({ name }) => `"${name}"`),
   );
+  requireUnique(
+    "recorders' action",
+    recorders.flatMap(({ actions }) => actions.map((action) => `"${action}"`)),
+  );
+  requireUnique(
+    'workflow',
+    settings.workflows.map(({ id, version }) => `"${id}" v${version}`),
+  );
+
+  const contributed = settings.serviceContributors.map((contribute) =>
+    check(
+      serviceSchema,
+      contribute(() => later().engine),
+      'invalid_configuration',
+      "A service contributor's service",
+    ),
+  );
+  const services = [signalIngress(later), ...settings.services, ...contributed];
+  const operations = new Operations(services, settings.destinations, settings.resolveTarget);
+  const compositionCheck = new CompositionCheck(operations, taskDefinitions.types, settings.validators);
+  const faults = settings.workflows.flatMap((workflow) => {
+    const { id, version } = workflow;
+    return compositionCheck.check({
+      id,
+      version,
+      scope: 'system',
+      source: 'code',
+      uses: usesOf(workflow),
+      tasks: [],
+    }).faults;
+  });
+  if (faults.length > 0) {
+    const code = faults.some(({ step }) => step) ? 'invalid_target' : 'invalid_configuration';
+    throw new BatonflowError(code, faults.map(({ message }) => message).join('\n'));
+  }
+
+  const toProgram = (workflow: Workflow): Program => assemble(workflow, operations, recorders);
   return {
-    catalog,
+    programs: settings.workflows.map(toProgram),
+    toProgram,
+    compositionCheck,
+    operations,
     forms,
     taskDefinitions,
     recorders: new Map(recorders.map((recorder) => [recorder.name, recorder])),
-    destinations: new Map(
-      operations.all().map((operation) => [operation.id, operationDestination(operation)]),
-    ),
   };
 }
 
-function toProgram(
-  workflow: Workflow,
-  operations: Operations,
-  recorders: readonly SideEffectRecorder[],
-): Program {
+function requireUnique(kind: string, names: readonly string[]): void {
+  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  if (repeated) throw new BatonflowError('invalid_configuration', `The ${kind} ${repeated} is given twice.`);
+}
+
+function assemble(workflow: Workflow, operations: Operations, recorders: readonly Recorder[]): Program {
   const refuse = (problem: string): BatonflowError =>
     new BatonflowError('invalid_configuration', `${describeWorkflow(workflow)} ${problem}.`);
   const actions = operations.plan(workflow);

@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { call, createEngine, defineService, defineWorkflow, dispatch } from 'batonflow';
+import { call, createEngine, defineService, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { failureOf, pureTest } from '../../test/support/app.ts';
 import { freePort } from '../../test/support/cluster.ts';
@@ -38,7 +38,13 @@ pureTest.each([
   [/compensate: must be an operation/, () => call(billing.charge, { compensate: billing.refund })],
   [/retry.maxAttempts/, () => call(billing.charge, { retry: { maxAttempts: 0 } })],
   [/timeout: must be from 1 ms to 24 hours/, () => call(billing.charge, { timeout: '30 days' })],
-  [/charge.handle: must be a function/, () => defineService('billing', { charge: {} })],
+  [/charge.handle: must be a function/, () => defineService('billing', { charge: { handle: 1 } })],
+  [
+    /destination "biling" is named after none/,
+    () => ({ services: [billing], destinations: { biling: { deliver: handle } } }),
+  ],
+  [/identity.keys\[0\]: .*32 characters/, () => ({ identity: { keys: ['short'] } })],
+  [/recorders\[0\]: must have/, () => ({ recorders: [{ name: 'audit' }] })],
   [/"billing.charge" is given twice/, () => ({ services: [billing, billing] })],
   [/services\[0\]: must be made by defineService/, () => ({ services: [{ charge: { handle } }] })],
   [/form "form" is not valid: \/properties\/a\/type/, () => form({ properties: { a: { type: 'text' } } })],
@@ -53,20 +59,6 @@ pureTest.each([
   const error = await failureOf((async () => createEngine({ dataDir, ...configure() }))());
   expect(error).toMatchObject({ code: 'invalid_configuration', message: expect.stringMatching(message) });
   expect(readdirSync(dataDir)).toEqual([]);
-});
-
-pureTest('an unknown target is refused, naming the workflow, the action and the target', async () => {
-  for (const ship of [dispatch('warehouse.ship'), call(billing.charge, { compensate: 'warehouse.ship' })]) {
-    const options = {
-      dataDir: scratchDirectory(),
-      services: [billing],
-      workflows: [flow({ actions: { ship } })],
-    };
-    expect(await failureOf(createEngine(options))).toMatchObject({
-      code: 'invalid_target',
-      message: expect.stringMatching(/"flow" v1, action "ship".*"warehouse.ship".*billing.charge/),
-    });
-  }
 });
 
 pureTest('a database that cannot be reached is reported without its password', async () => {

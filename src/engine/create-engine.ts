@@ -1,85 +1,63 @@
-import { AsyncResource } from 'node:async_hooks';
+import { durableContextSchema } from '../core/durable-context.ts';
 import { parseDuration } from '../core/duration.ts';
-import { type Caller, systemCaller, userCaller } from '../core/identity.ts';
-import type { Logger } from '../core/logger.ts';
-import type { Database } from '../database/database.ts';
+import { BatonflowError } from '../core/errors.ts';
+import { type Caller, systemActor, trustedCaller, userCaller } from '../core/identity.ts';
+import { check } from '../core/validation.ts';
 import { exclusively } from '../database/migrate.ts';
 import { openDatabase } from '../database/open.ts';
-import { Wakeups } from '../database/wakeups.ts';
-import { Relay } from '../outbox/relay.ts';
-import { createRuns } from '../runs/api.ts';
-import { Executor } from '../runs/executor/executor.ts';
-import { Intake } from '../runs/intake.ts';
-import { reportOutcome } from '../runs/report.ts';
-import { Results } from '../runs/results.ts';
-import { Signaller } from '../runs/signaller.ts';
-import { Starter } from '../runs/starter.ts';
-import { createTasks } from '../tasks/api.ts';
-import { Lifecycle } from '../tasks/lifecycle.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
-import { type Composition, compose } from './compose.ts';
+import { compose } from './compose.ts';
 import type { Engine, Session } from './engine.ts';
 import { Gate } from './gate.ts';
-import { type EngineOptions, readOptions, type Settings } from './options.ts';
+import { type EngineOptions, readOptions } from './options.ts';
+import { createSession } from './session.ts';
+import { type Parts, wire } from './wire.ts';
 
 /** Checks the definitions, opens and migrates the database, and throws if anything is wrong. */
 export async function createEngine<Workflows extends Workflow = never>(
   options: EngineOptions<Workflows> = {},
 ): Promise<Engine<Workflows>> {
   const settings = readOptions(options);
-  const composition = await compose(settings);
+  let ready: (Parts & { engine: Engine }) | undefined;
+  const composition = await compose(settings, () => {
+    if (ready) return ready;
+    throw new BatonflowError(
+      'invalid_configuration',
+      'A service contributor may ask for the engine only in a handler.',
+    );
+  });
   const logger = settings.logger ?? (await import('pino')).pino({ name: 'batonflow' }, process.stderr);
   const database = await openDatabase(settings.database, settings.dataDir, logger);
   try {
+    const parts = wire(settings, composition, database, logger);
     await exclusively(database, async (tx) => {
-      for (const part of [composition.catalog, composition.forms, composition.taskDefinitions])
+      for (const part of [parts.catalog, parts.forms, parts.taskDefinitions, parts.carriage.keys])
         await part.store(tx);
     });
+    ready = { ...parts, engine: toEngine(parts) };
+    return ready.engine;
   } catch (error) {
     await database.adapter.close();
     throw error;
   }
-  return wire(settings, composition, database, logger);
 }
 
-function wire(settings: Settings, composition: Composition, database: Database, logger: Logger): Engine {
-  const { lease: leaseMs, pollInterval: pollMs, maxCachedRuns } = settings;
-  const { catalog, forms } = composition;
-  const wakeups = new Wakeups(database);
-  const shared = { ...composition, database, wakeups, logger, pollMs };
-  const intake = new Intake(database, wakeups);
-  const results = new Results(database, wakeups, logger, pollMs);
-  const relay: Relay = new Relay({
-    ...shared,
-    leaseMs,
-    report: (entry, outcome) => reportOutcome(executor, intake, entry, outcome),
-  });
-  const executor = new Executor({ ...shared, relay, results, maxCachedRuns });
-  const starter = new Starter({ ...shared, executor });
-  const signaller = new Signaller(database, catalog, intake);
-  const lifecycle = new Lifecycle(forms, wakeups);
+function toEngine(parts: Parts): Engine {
+  const { database, wakeups, relay, executor, results, housekeeping, carriage } = parts;
   const gate = new Gate();
+  const sessionOf = (caller: Caller): Session => createSession(parts, gate, caller);
   let starting: Promise<void> | undefined;
   let closing: Promise<void> | undefined;
-
-  const sessionOf = (caller: Caller): Session => ({
-    runs: gate.guard(createRuns({ database, starter, signaller, intake, executor, results }, caller)),
-    tasks: gate.guard(createTasks({ database, forms, lifecycle }, caller)),
-    onChange(listener) {
-      // In its own context and apart from the commit, so that a listener which throws cannot upset that.
-      const bound = AsyncResource.bind(listener);
-      return wakeups.subscribe(`changed:${caller.tenant}`, () => queueMicrotask(bound));
-    },
-  });
 
   const start = async (): Promise<void> => {
     await relay.start();
     await executor.start();
+    housekeeping.start();
   };
 
   const close = async (graceMs: number): Promise<void> => {
     await starting?.catch(() => {});
-    await executor.stop();
+    await Promise.all([executor.stop(), housekeeping.stop()]);
     // Handlers may still use the engine while they finish.
     await relay.stop(graceMs);
     await Promise.all([gate.close(), results.close()]);
@@ -88,10 +66,32 @@ function wire(settings: Settings, composition: Composition, database: Database, 
   };
 
   return {
-    workflows: catalog.workflows,
-    logger,
+    workflows: parts.catalog.workflows,
+    logger: parts.logger,
+    systemDocuments: gate.guard(parts.documents.manage(undefined, systemActor('application'))),
     as: (identity) => sessionOf(userCaller(identity)),
-    asSystem: (tenant) => sessionOf(systemCaller(tenant)),
+    asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>
+      sessionOf(
+        trustedCaller(tenant, { kind: 'system', reason, ...(onBehalfOf !== undefined && { onBehalfOf }) }),
+      ),
+    asService: (tenant, serviceId, { onBehalfOf } = {}) =>
+      sessionOf(
+        trustedCaller(tenant, {
+          kind: 'service',
+          serviceId,
+          ...(onBehalfOf !== undefined && { onBehalfOf }),
+        }),
+      ),
+    asDelivery: ({ tenant, actor, context = {} }) =>
+      sessionOf(
+        trustedCaller(tenant, actor, check(durableContextSchema, context, 'invalid_carrier', 'The context')),
+      ),
+    rotateIdentityKey: () =>
+      gate.pass(async () => {
+        database.refuseReentry('engine.rotateIdentityKey');
+        await exclusively(database, (tx) => carriage.keys.rotate(tx));
+        await carriage.keys.reload(database);
+      }),
     transaction: (work) => gate.pass(() => database.hostTransaction(work)),
     start: () =>
       gate.pass(async () => {

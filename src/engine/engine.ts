@@ -1,9 +1,13 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Delivery } from '../core/delivery.ts';
 import type { Duration } from '../core/duration.ts';
 import type { Identity } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Tx } from '../database/types.ts';
+import type { DocumentsApi } from '../documents/documents.ts';
 import type { Runs } from '../runs/api.ts';
+import type { Outbox } from '../services/outbox-api.ts';
+import type { Receipts } from '../services/receipts-api.ts';
 import type { Tasks } from '../tasks/api.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
@@ -11,6 +15,10 @@ import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
   runs: Runs<Workflows>;
   tasks: Tasks;
+  outbox: Outbox;
+  receipts: Receipts;
+  /** The tenant's own workflow documents. */
+  documents: DocumentsApi;
   /**
    * Calls `listener` soon after a run or task of the tenant changes, on any worker. It is a hint to read again,
    * and can be lost with a connection. Gives the function that unsubscribes.
@@ -19,13 +27,22 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
 }
 
 export interface Engine<Workflows extends Workflow = AnyWorkflow> {
-  /** The newest version of each workflow that this process has. */
+  /** The newest version of each workflow in this process's code. */
   readonly workflows: readonly { id: string; version: number; title?: string; input?: StandardSchemaV1 }[];
   readonly logger: Logger;
   /** Begins executing. Without it the process only records and reads. */
   start(): Promise<void>;
   as(identity: Identity): Session<Workflows>;
-  asSystem(tenant: string): Session<Workflows>;
+  asSystem(tenant: string, options?: { reason?: string; onBehalfOf?: string }): Session<Workflows>;
+  asService(tenant: string, serviceId: string, options?: { onBehalfOf?: string }): Session<Workflows>;
+  /** For a handler: what it does then is recorded with its delivery's actor, and carries its durable context on. */
+  asDelivery(
+    delivery: Pick<Delivery, 'tenant' | 'actor'> & { context?: Delivery['context'] },
+  ): Session<Workflows>;
+  /** The workflow documents that every tenant has. */
+  readonly systemDocuments: DocumentsApi;
+  /** Stores a new key for identity snapshots. Entries that older keys signed are still delivered. */
+  rotateIdentityKey(): Promise<void>;
   /** Commits when `work` returns and rolls back when it throws. */
   transaction<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
   /** Gives handlers `grace` to finish (10 seconds unless set), hands back the rest, and closes what it opened. */

@@ -3,12 +3,21 @@ import { z } from 'zod';
 import { type Duration, durationSchema } from '../core/duration.ts';
 import type { Identity } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
-import { check } from '../core/validation.ts';
+import { check, functionSchema, nameSchema } from '../core/validation.ts';
 import type { FormDefinition } from '../forms/form.ts';
 import { formDefinitionSchema } from '../forms/registry.ts';
-import type { Service } from '../services/define-service.ts';
+import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity-carriage.ts';
+import { hostRecorderSchema, type SideEffectRecorder } from '../runs/host-recorder.ts';
+import { type Service, serviceSchema } from '../services/define-service.ts';
+import type { OutboxDestination } from '../services/destination.ts';
+import type { TargetResolver } from '../services/operations.ts';
 import { type TaskDefinition, taskDefinitionSchema } from '../tasks/definitions.ts';
 import { type Workflow, workflowSchema } from '../workflow/define-workflow.ts';
+import type { WorkflowValidator } from './composition-check.ts';
+import type { Engine } from './engine.ts';
+
+/** Makes a service whose handlers need the engine. `engine` answers once `createEngine` has returned. */
+export type ServiceContributor = (engine: () => Engine) => Service;
 
 export interface EngineOptions<Workflows extends Workflow = Workflow> {
   /** A connection string or your own pool. Left out, the embedded database is used. */
@@ -17,6 +26,19 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   dataDir?: string;
   workflows?: readonly Workflows[];
   services?: readonly Service[];
+  /** Where the services that live elsewhere are, by the service's name. */
+  destinations?: Record<string, OutboxDestination>;
+  serviceContributors?: readonly ServiceContributor[];
+  resolveTarget?: TargetResolver;
+  // biome-ignore lint/suspicious/noExplicitAny: each recorder has effects of its own type
+  recorders?: readonly SideEffectRecorder<any>[];
+  validators?: readonly WorkflowValidator[];
+  /** How entries carry the person that they act for. With false they carry no one. */
+  identity?: IdentityOptions | false;
+  /** How many signals a run may hold that no wait has taken. 100 unless set. */
+  maxOpenSignalsPerInstance?: number;
+  /** How long a repeated message is recognised by its receipt. 30 days unless set. */
+  receiptRetention?: Duration;
   forms?: readonly FormDefinition[];
   taskDefinitions?: readonly TaskDefinition[];
   /** A pino logger, or anything with its four levels. Unless set, JSON lines go to standard error. */
@@ -55,16 +77,27 @@ const optionsSchema = z.strictObject({
     .optional(),
   dataDir: z.string().min(1).default('.batonflow'),
   workflows: z.array(workflowSchema).default([]),
-  services: z
-    .array(
-      z.custom<Service>(
-        (given) =>
-          Object(given) === given &&
-          Object.values(given as object).every((each) => each?.id && each.attempts),
-        'must be made by defineService',
+  services: z.array(serviceSchema).default([]),
+  destinations: z
+    .record(
+      nameSchema,
+      z.custom<OutboxDestination>(
+        (given) => typeof Object(given).deliver === 'function',
+        'must have a deliver method',
       ),
     )
-    .default([]),
+    .default({}),
+  serviceContributors: z.array(functionSchema<ServiceContributor>()).default([]),
+  resolveTarget: functionSchema<TargetResolver>().optional(),
+  recorders: z.array(hostRecorderSchema).default([]),
+  validators: z.array(functionSchema<WorkflowValidator>()).default([]),
+  identity: z
+    .preprocess((given) => (given === false ? null : given), identityOptionsSchema.nullable())
+    .prefault({}),
+  maxOpenSignalsPerInstance: z.int().min(1).max(10_000).default(100),
+  receiptRetention: durationSchema
+    .refine((ms) => ms >= 3_600_000, 'must be at least 1 hour')
+    .default(30 * 86_400_000),
   forms: z.array(formDefinitionSchema).default([]),
   taskDefinitions: z.array(taskDefinitionSchema).default([]),
   logger: z

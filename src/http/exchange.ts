@@ -1,7 +1,9 @@
-import type { Context } from 'hono';
+import type { Context, MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
 import type { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
 import type { Caller, Right } from '../core/identity.ts';
+import { limits } from '../core/limits.ts';
 import { check } from '../core/validation.ts';
 import { stringify } from '../database/codec.ts';
 import type { Session } from '../engine/engine.ts';
@@ -14,6 +16,16 @@ export interface Authenticated {
 
 export type Exchange = Context<Authenticated>;
 
+// Room for a payload at its limit that is written with spaces or escapes.
+export const maxBodyBytes: number = 4 * limits.maxPayloadBytes;
+
+export const limitBody: MiddlewareHandler = bodyLimit({
+  maxSize: maxBodyBytes,
+  onError() {
+    throw new BatonflowError('payload_too_large', `The body is larger than ${maxBodyBytes} bytes.`);
+  },
+});
+
 export function hasRight(exchange: Exchange, right: Right): boolean {
   return exchange.var.caller.rights.includes(right);
 }
@@ -24,7 +36,7 @@ export function sessionWith(exchange: Exchange, ...rights: Right[]): Session {
   throw new BatonflowError('forbidden', `This needs the right ${rights.join(' or ')}.`);
 }
 
-export async function readBody<Body>(exchange: Exchange, schema: z.ZodType<Body>): Promise<Body> {
+export async function readBody<Body>(exchange: Context, schema: z.ZodType<Body>): Promise<Body> {
   const text = await exchange.req.text();
   let body: unknown;
   try {

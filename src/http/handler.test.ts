@@ -28,6 +28,7 @@ const people = {
   ada: { rights: ['tasks:admin'], roles: ['manager'] },
   sam: { rights: ['runs:signal'] },
   olga: { rights: ['runs:operate'] },
+  pia: { rights: ['documents:publish'] },
   gus: {
     rights: ['tasks:work', 'tasks:admin', 'runs:signal', 'runs:operate'],
     roles: ['manager'],
@@ -78,6 +79,14 @@ const routesOf = ({ runId, taskId }) => ({
   [`POST /runs/${runId}/cancel`]: ['olga'],
   [`POST /runs/${runId}/terminate`]: ['olga'],
   [`POST /runs/${runId}/retry`]: ['olga'],
+  [`GET /runs/${runId}/signals`]: ['olga'],
+  'GET /dead-letters': ['olga'],
+  [`POST /dead-letters/${runId}:1/retry`]: ['olga'],
+  [`POST /dead-letters/${runId}:1/discard`]: ['olga'],
+  'GET /documents': ['pia'],
+  'POST /documents': ['pia'],
+  'GET /documents/ask/1': ['pia'],
+  'POST /documents/ask/retire': ['pia'],
   'GET /tasks': ['ann', 'ada'],
   [`GET /tasks?runId=${runId}`]: [],
   [`GET /tasks/${taskId}`]: ['ann', 'ada'],
@@ -113,7 +122,7 @@ test("another tenant's run and task are not found, and no row changes", async ()
   const served = await serve();
   const before = await served.app.dump();
   for (const route of Object.keys(routesOf(served)).filter((route) => /\/(runs|tasks)\//.test(route))) {
-    const body = route.endsWith('signals')
+    const body = /^POST.*signals$/.test(route)
       ? { name: 'nudge' }
       : route.endsWith('complete')
         ? { formData: { approved: true } }
@@ -231,4 +240,44 @@ test('the change stream tells a tenant of its own changes only, and says nothing
   expect(await reader.read()).toEqual(event);
   expect(foreignChanges).toBe(0);
   await reader.cancel();
+});
+
+test('no public route takes a carrier or an actor, or reaches the signal ingress', async () => {
+  const { app, api, runId } = await serve();
+  const before = await app.dump();
+  for (const extra of [
+    { metadata: { context: {} } },
+    { context: {} },
+    { actor: { kind: 'user', userId: 'ann' } },
+  ]) {
+    expect((await api('olga', `POST /runs/${runId}/signals`, { name: 'nudge', ...extra })).status).toBe(400);
+  }
+  const document = {
+    id: 'sneak',
+    version: 1,
+    steps: [{ id: 'post', type: 'dispatch', target: 'workflow.signals.post' }],
+  };
+  expect((await api('pia', 'POST /documents', document)).body.detail).toMatch(/not open to tenants/);
+  expect((await api('erin', 'POST /runs', { workflow: 'workflow.signals.post' })).status).toBe(404);
+  expect(await app.dump()).toEqual(before);
+});
+
+test("a tenant publishes a document, which takes the place of the system's workflow until it is retired", async () => {
+  const { app, api, send } = await serve();
+  const document = 'id: ask\nversion: 7\nsteps:\n  - { id: done, type: complete, result: mine }\n';
+  const answers = [];
+  for (const text of [document, document, document.replace('mine', 'other'), 'id: ask']) {
+    const headers = { 'content-type': 'application/yaml' };
+    answers.push(await send('pia', '/v1/documents', { method: 'POST', body: text, headers }));
+  }
+  expect(answers.map(({ status }) => status)).toEqual([201, 200, 409, 422]);
+  expect((await answers[3].json()).issues[0]).toMatchObject({ path: 'version', line: 1 });
+  expect((await api('pia', 'GET /documents/ask')).body).toMatchObject({ version: 7, text: document });
+  expect((await api('erin', 'GET /workflows')).body.items).toMatchObject([{ id: 'ask', version: 7 }]);
+  expect(await app.runs.result((await api('erin', 'POST /runs', { workflow: 'ask' })).body.runId)).toBe(
+    'mine',
+  );
+
+  expect((await api('pia', 'POST /documents/ask/retire')).status).toBe(204);
+  expect((await api('erin', 'GET /workflows')).body.items).toMatchObject([{ id: 'ask', version: 1 }]);
 });

@@ -1,13 +1,13 @@
 import { Hono, type MiddlewareHandler } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
 import { type Identity, userCaller } from '../core/identity.ts';
-import { limits } from '../core/limits.ts';
 import { check, functionSchema } from '../core/validation.ts';
 import type { Engine } from '../engine/engine.ts';
 import { streamChanges } from './changes.ts';
-import { type Authenticated, reply } from './exchange.ts';
+import { deadLetterRoutes } from './dead-letter-routes.ts';
+import { documentRoutes } from './document-routes.ts';
+import { type Authenticated, limitBody, reply } from './exchange.ts';
 import { pageRoutes } from './page.ts';
 import { toProblem } from './problems.ts';
 import { runRoutes } from './run-routes.ts';
@@ -31,9 +31,6 @@ const optionsSchema = z.strictObject({
     .default(''),
 });
 
-// Room for a payload at its limit that is written with spaces or escapes.
-const maxBodyBytes = 4 * limits.maxPayloadBytes;
-
 /** The API under `/v1` and the inbox page, as a fetch handler. Every route is authenticated. */
 export function createHandler(
   engine: Engine,
@@ -56,7 +53,7 @@ export function createHandler(
       exchange.header('cache-control', 'no-store');
       await next();
     })
-    .post('*', requireJson, bodyLimit({ maxSize: maxBodyBytes, onError: refuseLargeBody }))
+    .post('*', requireJson, limitBody)
     .get('/v1/me', (exchange) => {
       const { tenant, actor, roles, rights } = exchange.var.caller;
       return reply(exchange, { tenant, userId: actor.userId, roles, rights });
@@ -65,6 +62,8 @@ export function createHandler(
     .route('/v1/workflows', workflowRoutes(engine.workflows))
     .route('/v1/runs', runRoutes())
     .route('/v1/tasks', taskRoutes())
+    .route('/v1/documents', documentRoutes())
+    .route('/v1/dead-letters', deadLetterRoutes())
     .route('/', pageRoutes())
     .notFound(() =>
       toProblem(new BatonflowError('route_not_found', 'There is no such route.'), engine.logger),
@@ -73,12 +72,13 @@ export function createHandler(
   return async (request) => app.fetch(request);
 }
 
-/** Another site cannot send this type without the server's consent, so a cookie alone moves nothing. */
+/** Another site cannot send these types without the server's consent, so a cookie alone moves nothing. */
 const requireJson: MiddlewareHandler = (exchange, next) => {
-  if (/^application\/json\s*(;|$)/i.test(exchange.req.header('content-type') ?? '')) return next();
-  throw new BatonflowError('invalid_argument', 'A POST needs the header "content-type: application/json".');
+  const type = /^application\/(json|yaml)\s*(;|$)/i.exec(exchange.req.header('content-type') ?? '')?.[1];
+  if (type?.toLowerCase() === 'json' || (type && /\/v1\/documents\/?$/.test(exchange.req.path)))
+    return next();
+  throw new BatonflowError(
+    'invalid_argument',
+    'A POST needs the header "content-type: application/json", or for a document "application/yaml".',
+  );
 };
-
-function refuseLargeBody(): never {
-  throw new BatonflowError('payload_too_large', `The body is larger than ${maxBodyBytes} bytes.`);
-}

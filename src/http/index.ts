@@ -1,1 +1,3 @@
 export { createHandler, type HandlerOptions } from './handler.ts';
+export { type HttpDestinationOptions, httpDestination } from './webhooks/destination.ts';
+export { type WebhookHandlerOptions, webhookHandler } from './webhooks/handler.ts';

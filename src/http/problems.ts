@@ -6,6 +6,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   invalid_argument: 400,
   unauthenticated: 401,
   forbidden: 403,
+  dead_letter_not_found: 404,
   route_not_found: 404,
   run_not_found: 404,
   task_not_found: 404,
@@ -16,13 +17,17 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   run_not_stalled: 409,
   task_already_claimed: 409,
   task_closed: 409,
+  task_deadline_passed: 409,
   task_not_claimed: 409,
+  version_conflict: 409,
   payload_too_large: 413,
+  invalid_document: 422,
   invalid_form_data: 422,
   invalid_input: 422,
   invalid_payload: 422,
   signal_not_declared: 422,
   unstorable_value: 422,
+  signal_limit: 429,
 };
 
 /** An RFC 9457 problem. What is not the caller's fault is logged, and its details stay on the server. */
@@ -38,9 +43,9 @@ export function toProblem(error: unknown, logger: Logger): Response {
     : problem(500, { code, detail: "The request failed. The server's log says why.", issues: [] });
 }
 
-function problem(status: number, fields: object): Response {
+export function problem(status: number, fields: object, headers: Record<string, string> = {}): Response {
   return new Response(JSON.stringify({ title: STATUS_CODES[status], status, ...fields }), {
     status,
-    headers: { 'content-type': 'application/problem+json' },
+    headers: { ...headers, 'content-type': 'application/problem+json' },
   });
 }

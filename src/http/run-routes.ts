@@ -20,6 +20,7 @@ const signalSchema = z.strictObject({
   name: z.string(),
   payload: z.unknown().optional(),
   dedupKey: z.string().optional(),
+  branch: z.string().optional(),
 });
 const repairSchema = z.strictObject({ reason: z.string().optional() });
 
@@ -27,7 +28,7 @@ const repairSchema = z.strictObject({ reason: z.string().optional() });
 function shown(exchange: Exchange, run: Run): object {
   if (hasRight(exchange, 'runs:operate')) return run;
   if (run.startedBy.userId !== exchange.var.caller.actor.userId) throw runNotFound(run.runId);
-  const { data, waitingFor, error, ...own } = run;
+  const { data, waitingFor, error, deadLetters, ...own } = run;
   return own;
 }
 
@@ -63,16 +64,21 @@ export function runRoutes(): Hono<Authenticated> {
       const { runs } = sessionWith(exchange, 'runs:operate');
       return reply(exchange, await runs.history(exchange.req.param('runId'), readFilter(exchange)));
     })
+    .get('/:runId/signals', async (exchange) => {
+      const { runs } = sessionWith(exchange, 'runs:operate');
+      return reply(exchange, await runs.signals(exchange.req.param('runId'), readFilter(exchange)));
+    })
     .post('/:runId/signals', async (exchange) => {
       const { runs } = sessionWith(exchange, 'runs:signal', 'runs:operate');
       const {
         name,
         payload,
+        branch,
         dedupKey = exchange.req.header('idempotency-key'),
       } = await readBody(exchange, signalSchema);
       return reply(
         exchange,
-        await runs.signal(exchange.req.param('runId'), name, payload, { dedupKey }),
+        await runs.signal(exchange.req.param('runId'), name, payload, { dedupKey, branch }),
         202,
       );
     });

@@ -1,6 +1,7 @@
 import { toErrorRecord } from '../core/error-record.ts';
 import { backoffMs } from '../core/retry-policy.ts';
 import type { AttemptOutcome, Destination, Failure, LeasedEntry } from './entry.ts';
+import type { IdentityCarriage } from './identity-carriage.ts';
 
 // A crash is not the handler's failure and uses up no attempt, unless the handler keeps causing it.
 const maxInterruptions = 25;
@@ -16,13 +17,8 @@ export class Attempt {
   }
 
   /** Gives undefined if the attempt was abandoned. */
-  async run(destination: Destination): Promise<AttemptOutcome | undefined> {
-    const { withdrawn, attempts, failures, envelope } = this.entry;
-    if (withdrawn) return refusal('withdrawn', 'The run ended before this step was delivered.');
-    if (attempts - failures > maxInterruptions) {
-      return refusal('interrupted', `Its worker stopped during ${maxInterruptions} attempts.`);
-    }
-    const { timeoutMs } = envelope.policy;
+  async run(destination: Destination, carriage: IdentityCarriage): Promise<AttemptOutcome | undefined> {
+    const { timeoutMs } = this.entry.envelope.policy;
     let timer: NodeJS.Timeout | undefined;
     const outcome = await new Promise<AttemptOutcome | undefined>((end) => {
       this.#end = end;
@@ -34,13 +30,30 @@ export class Attempt {
         };
         this.#interrupt({ failure: { error, uncertain: true } }, new DOMException(error.message, error.name));
       }, timeoutMs);
-      destination
-        .deliver(this.entry, this.#abort)
-        .then(end, (thrown) => end({ failure: { error: toErrorRecord(thrown), uncertain: true } }));
+      this.#deliver(destination, carriage).then(end, (thrown) =>
+        end({ failure: { error: toErrorRecord(thrown), uncertain: true } }),
+      );
     });
     clearTimeout(timer);
     this.#end = undefined;
     return outcome;
+  }
+
+  async #deliver(destination: Destination, carriage: IdentityCarriage): Promise<AttemptOutcome | undefined> {
+    const { entry } = this;
+    let unverified: unknown;
+    try {
+      entry.actor = await carriage.actorOf(entry);
+    } catch (error) {
+      unverified = error;
+    }
+    if (entry.withdrawn) return refusal('withdrawn', 'The step was withdrawn before it was delivered.');
+    if (entry.attempts - entry.failures > maxInterruptions) {
+      return refusal('interrupted', `Its worker stopped during ${maxInterruptions} attempts.`);
+    }
+    // Not for good: during a rotation, another worker may have the key.
+    if (!entry.actor) return { failure: { error: toErrorRecord(unverified), uncertain: false } };
+    return this.#end && destination.deliver(entry, entry.actor, this.#abort);
   }
 
   /** Stops the handler, if it is still running, and leaves the entry to a later attempt. */
@@ -51,6 +64,7 @@ export class Attempt {
   #interrupt(outcome: AttemptOutcome | undefined, reason: Error): void {
     if (!this.#end) return;
     this.#end(outcome);
+    this.#end = undefined;
     this.#abort.abort(reason);
   }
 }

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { rowsOf, sql } from '../database/sql.ts';
+import { sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { LeasedEntry } from './entry.ts';
+import { entryKeyRows, mayGo } from './lanes.ts';
 
 export interface Candidate {
   tenant: string;
   entryId: string;
   target: string;
+  lane: string | null;
   dueInMs: number;
 }
 
@@ -18,7 +20,7 @@ export function findEntries(
   limit: number,
 ): Promise<Candidate[]> {
   return db.query<Candidate>(sql`
-    select tenant, entry_id as "entryId", target,
+    select tenant, entry_id as "entryId", target, lane,
            (extract(epoch from available_at - batonflow.now()) * 1000)::bigint as "dueInMs"
       from batonflow.outbox
      where available_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' and target = any(${targets}::text[])
@@ -35,11 +37,8 @@ export function claimEntries(
   return db.query<LeasedEntry>(sql`
     with due as materialized (
       select o.tenant, o.entry_id
-        from batonflow.outbox o, ${rowsOf('c', candidates, {
-          tenant: ['text', (candidate) => candidate.tenant],
-          entry_id: ['text', (candidate) => candidate.entryId],
-        })}
-       where o.tenant = c.tenant and o.entry_id = c.entry_id and o.available_at <= batonflow.now()
+        from batonflow.outbox o, ${entryKeyRows(candidates)}
+       where o.tenant = k.tenant and o.entry_id = k.entry_id and o.available_at <= batonflow.now() and ${mayGo}
              ${db.onShard('o', candidates)}
          for update of o skip locked)
     update batonflow.outbox o
@@ -49,6 +48,6 @@ export function claimEntries(
            available_at = batonflow.now() + ${leaseMs}::int * interval '1 ms'
       from due
      where o.tenant = due.tenant and o.entry_id = due.entry_id ${db.onShard('o', candidates)}
-    returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.kind, o.target, o.payload,
+    returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.lane, o.kind, o.target, o.payload,
               o.envelope::json, o.attempts, o.failures, o.uncertain, o.withdrawn, o.lease_token as "leaseToken"`);
 }

@@ -11,16 +11,28 @@ export type EntryKind = 'call' | 'dispatch' | 'undoable_dispatch';
 
 export interface Envelope {
   headers: Record<string, string>;
-  actor: Actor;
   policy: RetryPolicy;
+  identity?: IdentitySnapshot;
+  /** An encoded DurableContext. */
+  context?: Encoded;
+}
+
+/** The person whose transaction wrote an entry, signed together with that entry. */
+export interface IdentitySnapshot {
+  userId: string;
+  keyId: string;
+  signature: string;
 }
 
 export interface Entry {
   tenant: string;
   /** Also the idempotency key. */
   entryId: string;
-  runId: string;
-  step: number;
+  /** The run that it comes from or is meant for. */
+  runId: string | null;
+  step: number | null;
+  /** The entries of one lane are delivered in the order of their steps. */
+  lane: string | null;
   kind: EntryKind;
   target: string;
   payload: Encoded;
@@ -40,6 +52,8 @@ export interface LeasedEntry extends Entry, Lease {
   failures: number;
   uncertain: boolean;
   withdrawn: boolean;
+  /** Who the attempt acts as, once that has been worked out. */
+  actor?: Actor;
 }
 
 export interface Failure {
@@ -56,9 +70,18 @@ export type AttemptOutcome = { result: Encoded; failure?: undefined } | { failur
 export interface Destination {
   /** How many attempts one worker runs at once. */
   concurrency: number;
-  deliver(entry: LeasedEntry, abort: AbortController): Promise<AttemptOutcome>;
+  deliver(entry: LeasedEntry, actor: Actor, abort: AbortController): Promise<AttemptOutcome>;
 }
 
-export function entryIdOf(runId: string, name: string | number): string {
-  return `${runId}:${name}`;
+export function entryIdOf(runId: string, step: number): string {
+  return `${runId}:${step}`;
+}
+
+/** Named after the step that it undoes, so that its key is the same after a retry of the run. */
+export function undoEntryIdOf(runId: string, step: number): string {
+  return `${entryIdOf(runId, step)}:undo`;
+}
+
+export function isUndo(entryId: string): boolean {
+  return entryId.endsWith(':undo');
 }

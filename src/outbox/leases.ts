@@ -1,8 +1,10 @@
 import type { ErrorRecord } from '../core/error-record.ts';
 import { encodeOwn } from '../database/codec.ts';
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
-import type { Queryable } from '../database/types.ts';
+import type { Queryable, Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
 import type { Lease } from './entry.ts';
+import { type Removed, releaseLanes } from './lanes.ts';
 
 // Writes by the holder of a lease. A worker that has lost its lease changes nothing.
 
@@ -15,16 +17,18 @@ const leaseFields = {
 /** Matches an entry `o` to a lease `l` that still holds. */
 const leaseHolds: Sql = sql`o.tenant = l.tenant and o.entry_id = l.entry_id and o.lease_token = l.lease_token`;
 
-/** Removes the entries whose lease still holds, and gives those leases. */
+/** Removes the entries whose lease still holds, lets their lanes go on, and gives those leases. */
 export async function deleteLeased<Held extends Lease>(
-  tx: Queryable,
+  tx: Transaction,
+  wakeups: Wakeups,
   leases: readonly Held[],
 ): Promise<Held[]> {
-  const rows = await tx.query<Lease>(sql`
+  const removed = await tx.query<Lease & Removed>(sql`
     delete from batonflow.outbox o using ${rowsOf('l', leases, leaseFields)}
      where ${leaseHolds} ${tx.onShard('o', leases)}
-    returning ${leaseColumns}`);
-  return among(leases, rows);
+    returning ${leaseColumns}, o.lane, o.withdrawn`);
+  await releaseLanes(tx, wakeups, removed);
+  return among(leases, removed);
 }
 
 const leaseColumns: Sql = sql`o.tenant, o.entry_id as "entryId", o.lease_token as "leaseToken"`;
@@ -78,6 +82,7 @@ export async function releaseLeases(db: Queryable, releases: readonly Release[])
            failures = o.failures + (l.error is not null)::int,
            last_error = coalesce(l.error, o.last_error),
            uncertain = o.uncertain or l.uncertain,
+           dead_at = batonflow.now() + (case when l.delay_ms is null and not o.withdrawn then 0 end) * interval '1 ms',
            available_at = batonflow.now() + (case when o.withdrawn then 0 else l.delay_ms end) * interval '1 ms'
       from ${rowsOf<Release>('l', releases, {
         ...leaseFields,

@@ -6,6 +6,8 @@ import type { Wakeups } from '../database/wakeups.ts';
 import { Attempt } from './attempt.ts';
 import { type Candidate, claimEntries, findEntries } from './claim.ts';
 import type { Destination, LeasedEntry } from './entry.ts';
+import type { IdentityCarriage } from './identity-carriage.ts';
+import { holdFollowers } from './lanes.ts';
 import { expireAllLeases, renewLeases } from './leases.ts';
 import { Settler, type SettlerParts } from './settler.ts';
 import { Slots } from './slots.ts';
@@ -15,12 +17,14 @@ export interface RelayParts {
   wakeups: Wakeups;
   logger: Logger;
   destinations: ReadonlyMap<string, Destination>;
+  carriage: IdentityCarriage;
   report: SettlerParts['report'];
   leaseMs: number;
   pollMs: number;
 }
 
 const maxClaim = 250;
+const lockedEntryPauseMs = 25;
 
 /** Delivers committed entries to the destinations that this worker has: at least once, under a lease. */
 export class Relay {
@@ -37,7 +41,7 @@ export class Relay {
     const onError = (err: unknown): void => parts.logger.error({ err }, 'The relay could not use the outbox');
     this.#parts = parts;
     this.#slots = new Slots(parts.destinations);
-    this.#settler = new Settler({ ...parts, onReleased: () => parts.wakeups.announce('outbox-ready') });
+    this.#settler = new Settler(parts);
     this.#claiming = new Loop(() => this.#claimDue(), parts.pollMs, onError);
     this.#renewing = new Loop(() => this.#renew(), parts.leaseMs / 3, onError);
   }
@@ -88,7 +92,8 @@ export class Relay {
   async #runToSettlement(attempt: Attempt): Promise<void> {
     const { entry } = attempt;
     const destination = this.#parts.destinations.get(entry.target) as Destination;
-    const outcome = this.#state === 'stopped' ? undefined : await attempt.run(destination);
+    const outcome =
+      this.#state === 'stopped' ? undefined : await attempt.run(destination, this.#parts.carriage);
     this.unreserve(entry.target);
     await this.#settler.settle(entry, outcome, () => this.#state === 'running');
     this.#attempts.delete(attempt);
@@ -123,7 +128,11 @@ export class Relay {
   }
 
   async #claim(candidates: Candidate[]): Promise<void> {
-    const reserved = candidates.filter(({ target }) => this.#slots.take(target));
+    const inLanes = candidates.filter(({ lane }) => lane !== null);
+    const held = inLanes.length > 0 ? await holdFollowers(this.#parts.database, inLanes) : undefined;
+    const reserved = candidates.filter(
+      ({ entryId, target }) => !held?.has(entryId) && this.#slots.take(target),
+    );
     let entries: LeasedEntry[] = [];
     try {
       if (reserved.length > 0) entries = await claimEntries(this.#parts.database, reserved, this.leaseMs);
@@ -132,6 +141,7 @@ export class Relay {
       for (const { entryId, target } of reserved) if (!claimed.has(entryId)) this.unreserve(target);
     }
     for (const entry of entries) this.deliver(entry);
+    if (entries.length < reserved.length) this.#claiming.wake(lockedEntryPauseMs);
   }
 
   async #renew(): Promise<void> {

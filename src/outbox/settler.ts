@@ -2,16 +2,18 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from '../core/logger.ts';
 import { Batcher } from '../database/batcher.ts';
 import type { Database } from '../database/database.ts';
+import type { Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
 import { retryDelayMs } from './attempt.ts';
 import type { AttemptOutcome, Lease, LeasedEntry } from './entry.ts';
 import { deleteLeased, type Release, releaseLeases } from './leases.ts';
 
 export interface SettlerParts {
   database: Database;
+  wakeups: Wakeups;
   logger: Logger;
   /** Removes the entry and gives its outcome to the run, in one commit, if the lease still holds. */
   report(entry: LeasedEntry, outcome: AttemptOutcome): Promise<void>;
-  onReleased(): void;
 }
 
 const pauseAfterErrorMs = 500;
@@ -23,14 +25,16 @@ export class Settler {
   readonly #releases: Batcher<Release, void>;
 
   constructor(parts: SettlerParts) {
-    const { database } = parts;
-    const batching = <Item extends Lease>(write: (db: Database, items: Item[]) => Promise<unknown>) =>
-      new Batcher<Item, void>({
+    const { database, wakeups } = parts;
+    const batching = <Item extends Lease>(
+      write: (tx: Transaction, items: Item[]) => Promise<unknown>,
+    ): Batcher<Item, void> =>
+      new Batcher({
         keyOf: (item) => database.batchKey(item),
-        flush: (items) => write(database, items).then(() => []),
+        flush: (items) => database.batchTransaction((tx) => write(tx, items)).then(() => []),
       });
     this.#parts = parts;
-    this.#deletions = batching<Lease>(deleteLeased);
+    this.#deletions = batching((tx, leases) => deleteLeased(tx, wakeups, leases));
     this.#releases = batching<Release>(releaseLeases);
   }
 
@@ -71,10 +75,10 @@ export class Settler {
 
   async #release(release: Release): Promise<void> {
     await this.#releases.submit(release);
-    this.#parts.onReleased();
+    this.#parts.wakeups.announce('outbox-ready');
   }
 }
 
-function factsOf({ tenant, runId, target, attempts }: LeasedEntry): object {
-  return { tenant, runId, target, attempt: attempts };
+function factsOf({ tenant, entryId, runId, target, attempts }: LeasedEntry): object {
+  return { tenant, entryId, runId, target, attempt: attempts };
 }

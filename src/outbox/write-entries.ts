@@ -1,11 +1,17 @@
-import { inRuns, rowsOf, type Sql, sql } from '../database/sql.ts';
+import { inRuns, nothing, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { Entry, Lease, LeasedEntry } from './entry.ts';
 
 // The outbox's part in a run's transition.
 
-/** An entry with a token is leased to this worker in the commit that writes it, which saves a claim. */
-export type NewEntry = Entry & { leaseToken?: string };
+export interface NewEntry extends Entry {
+  /** With a token it is leased to this worker in the commit that writes it, which saves a claim. */
+  leaseToken?: string;
+  /** Its lane may hold an earlier entry, so that it cannot be leased at once. */
+  follows?: boolean;
+  /** The person to sign into its envelope. */
+  writtenFor?: string;
+}
 
 /** A leased entry as `insertEntries` has stored it. */
 export function asFirstAttempt(entry: NewEntry): LeasedEntry {
@@ -17,11 +23,12 @@ export function asFirstAttempt(entry: NewEntry): LeasedEntry {
   });
 }
 
-/** Inserts the entries whose run is in `runs`, a table with a `run_id`. */
-export function insertEntries(entries: readonly NewEntry[], leaseMs: number, runs: Sql): Sql {
+/** With `runs`, a table with a `run_id`, it inserts only the entries of those runs. */
+export function insertEntries(entries: readonly NewEntry[], leaseMs: number, runs?: Sql): Sql {
   return sql`
     insert into batonflow.outbox
-      (tenant, entry_id, run_id, step, kind, target, payload, envelope, lease_token, attempts, available_at, created_at)
+      (tenant, entry_id, run_id, step, lane, kind, target, payload, envelope, lease_token, attempts,
+       available_at, created_at)
     select e.*, (e.lease_token is not null)::int,
            batonflow.now() + (e.lease_token is not null)::int * ${leaseMs}::int * interval '1 ms', batonflow.now()
       from ${rowsOf('e', entries, {
@@ -29,13 +36,14 @@ export function insertEntries(entries: readonly NewEntry[], leaseMs: number, run
         entry_id: ['text', (entry) => entry.entryId],
         run_id: ['uuid', (entry) => entry.runId],
         step: ['int', (entry) => entry.step],
+        lane: ['text', (entry) => entry.lane],
         kind: ['text', (entry) => entry.kind],
         target: ['text', (entry) => entry.target],
         payload: ['text', (entry) => entry.payload],
         envelope: ['text', (entry) => JSON.stringify(entry.envelope)],
         lease_token: ['uuid', (entry) => entry.leaseToken],
       })}
-     where ${inRuns('e', runs)}`;
+     ${runs ? sql`where ${inRuns('e', runs)}` : nothing}`;
 }
 
 /** Deletes the entries in the table `entries` whose run is in the table `runs`. */
@@ -61,7 +69,7 @@ export async function withdrawEntries(
 ): Promise<void> {
   await tx.query(sql`
     update batonflow.outbox o
-       set withdrawn = true,
+       set withdrawn = true, dead_at = null,
            available_at = case when o.lease_token is null then r.at else o.available_at end
       from ${rowsOf('r', runs, {
         tenant: ['text', (run) => run.tenant],

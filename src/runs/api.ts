@@ -13,6 +13,7 @@ import type { CommandRequest, Intake } from './intake.ts';
 import { getRun, listRuns, type RunFilter } from './read.ts';
 import type { Results } from './results.ts';
 import { hasEnded, type Run, type RunKey, type RunSummary, runEnded, runNotFound } from './run.ts';
+import { listSignalFates, type SignalFate } from './signal-fates.ts';
 import type { Signaller } from './signaller.ts';
 import type { Starter } from './starter.ts';
 
@@ -25,8 +26,10 @@ export interface StartOptions extends WriteOptions {
 }
 
 export interface SignalOptions extends WriteOptions {
-  /** Holds per run, even after its end. */
+  /** Holds per run and branch, even after the run's end. */
   dedupKey?: string;
+  /** Keeps the signal for the waits of one branch, named by its id or its token. */
+  branch?: string;
 }
 
 export interface RepairOptions extends WriteOptions {
@@ -59,6 +62,7 @@ export interface Runs<Workflows extends Workflow = AnyWorkflow> {
   result<Result = unknown>(runId: RunId<Result>, options?: { signal?: AbortSignal }): Promise<Result>;
   list(filter?: RunFilter): Promise<Page<RunSummary>>;
   history(runId: string, options?: PageOptions): Promise<Page<HistoryEvent>>;
+  signals(runId: string, options?: PageOptions): Promise<Page<SignalFate>>;
   /** Ends the run after the commands before it, undoing the steps that have a compensation. */
   cancel(runId: string, options?: RepairOptions): Promise<void>;
   /** Ends the run now, undoing nothing. */
@@ -77,7 +81,11 @@ export interface RunsParts {
 }
 
 const startSchema = z.strictObject({ ...writeFields, idempotencyKey: idSchema.optional() });
-const signalSchema = z.strictObject({ ...writeFields, dedupKey: idSchema.optional() });
+const signalSchema = z.strictObject({
+  ...writeFields,
+  dedupKey: idSchema.optional(),
+  branch: idSchema.optional(),
+});
 const repairSchema = z.strictObject({ ...writeFields, reason: textSchema.optional() });
 const resultSchema = z.strictObject({ signal: z.instanceof(AbortSignal).optional() });
 
@@ -106,9 +114,12 @@ export function createRuns(
       return (await starter.start(caller, workflow, input, checked)) as never;
     },
     async signal(runId, name, payload, options) {
-      const { dedupKey, tx } = checkWrite(database, 'runs.signal', signalSchema, options);
+      const { dedupKey, branch, tx } = checkWrite(database, 'runs.signal', signalSchema, options);
       check(idSchema, name, 'invalid_argument', "The signal's name");
-      return signaller.send({ ...keyOf(runId), actor, name, payload, dedupKey }, tx);
+      return signaller.send(
+        { ...keyOf(runId), actor, context: caller.context, name, payload, dedupKey, branch },
+        tx,
+      );
     },
     get: async (runId) => getRun(database.reader(), keyOf(runId)),
     async result(runId, options = {}) {
@@ -123,6 +134,7 @@ export function createRuns(
     },
     list: (filter = {}) => listRuns(database.reader(), tenant, filter),
     history: async (runId, options = {}) => listHistory(database.reader(), keyOf(runId), options),
+    signals: async (runId, options = {}) => listSignalFates(database.reader(), keyOf(runId), options),
     cancel: (runId, options) => repair('cancel', runId, options, admitCancel),
     retry: (runId, options) => repair('retry', runId, options, admitRetry),
     async terminate(runId, options) {

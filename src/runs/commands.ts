@@ -25,6 +25,8 @@ export type CommandBody =
 export interface NewCommand<Body = CommandBody> extends RunKey {
   body: Body;
   actor: Actor;
+  /** An encoded DurableContext, bound for the work that the command drives. */
+  context?: Encoded | null;
   /** Null addresses the run as a whole. */
   branch: string | null;
 }
@@ -74,13 +76,15 @@ export async function appendCommands(
   );
   await tx.query(sql`
     with queued as (
-      insert into batonflow.commands (tenant, run_id, seq, kind, body, actor, branch, recorded_at)
+      insert into batonflow.commands (tenant, run_id, seq, kind, name, body, actor, context, branch, recorded_at)
       select c.*, batonflow.now() from ${rowsOf('c', numbered, {
         ...runKeyFields,
         seq: ['int', (command) => command.seq],
         kind: ['text', (command) => command.body.kind],
+        name: ['text', ({ body }) => (body.kind === 'signal' ? body.name : null)],
         body: ['text', (command) => JSON.stringify(command.body)],
         actor: ['text', (command) => JSON.stringify(command.actor)],
+        context: ['text', (command) => command.context],
         branch: ['text', (command) => command.branch],
       })})
     update batonflow.runs r
@@ -106,7 +110,8 @@ export async function readCommands(
   runs: readonly (RunKey & { afterSeq: number })[],
 ): Promise<Map<string, Command[]>> {
   const commands = await tx.query<Command>(sql`
-    select c.tenant, c.run_id as "runId", c.seq, c.body::json, c.actor::json, c.branch, c.recorded_at as "recordedAt"
+    select c.tenant, c.run_id as "runId", c.seq, c.body::json, c.actor::json, c.context, c.branch,
+           c.recorded_at as "recordedAt"
       from batonflow.commands c,
            ${rowsOf('k', runs, { ...runKeyFields, after_seq: ['int', (run) => run.afterSeq] })}
      where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.after_seq ${tx.onShard('c', runs)}

@@ -6,7 +6,7 @@ import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from
 import { decode, type Encoded } from '../database/codec.ts';
 import { inRuns, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
-import type { HistoryChunk, RunEvent } from '../workflow/events.ts';
+import type { Branch, HistoryChunk, RunEvent } from '../workflow/events.ts';
 import { readRun } from './read.ts';
 import { keyOf, type RunKey, runKeyFields } from './run.ts';
 
@@ -55,6 +55,8 @@ export interface HistoryEvent {
   target?: string;
   /** The step that an undo is for. */
   undoes?: number;
+  /** The branch that took the step. */
+  branch?: Branch;
   name?: string;
   names?: string[];
   state?: string;
@@ -100,6 +102,7 @@ const plainFields = [
   'mode',
   'target',
   'undoes',
+  'branch',
   'name',
   'names',
   'state',

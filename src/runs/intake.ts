@@ -1,14 +1,17 @@
+import { groupBy } from '../core/collections.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { Batcher, busy } from '../database/batcher.ts';
 import type { Database } from '../database/database.ts';
-import { rowsOf, type Sql, sql } from '../database/sql.ts';
-import type { Queryable, Transaction, Tx } from '../database/types.ts';
+import { sql } from '../database/sql.ts';
+import type { Transaction, Tx } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { Lease } from '../outbox/entry.ts';
 import { deleteLeased } from '../outbox/leases.ts';
 import { appendCommands, bytesOf, type LockedRun, lockRuns, type NewCommand } from './commands.ts';
 import { readRuns } from './read.ts';
-import { keyOf, runKeyFields, runNotFound } from './run.ts';
+import { keyOf, runNotFound } from './run.ts';
+import { idOfKey, insertKeys, readSeenKeys } from './signal-keys.ts';
+import { SignalLimit } from './signal-limit.ts';
 
 export interface CommandRequest extends NewCommand {
   /** A request whose key the run has seen is a duplicate, whatever else is true of it. */
@@ -26,9 +29,11 @@ type Keyed = CommandRequest & { dedupKey: string };
 export class Intake {
   readonly #database: Database;
   readonly #wakeups: Wakeups;
+  readonly #maxOpenSignals: number;
   readonly #batcher: Batcher<CommandRequest, Answer>;
 
-  constructor(database: Database, wakeups: Wakeups) {
+  constructor(database: Database, wakeups: Wakeups, maxOpenSignals: number) {
+    this.#maxOpenSignals = maxOpenSignals;
     this.#database = database;
     this.#wakeups = wakeups;
     this.#batcher = new Batcher({
@@ -57,46 +62,36 @@ export class Intake {
     const existing = skipped.length > 0 ? await readRuns(tx, skipped, sql`r.status`) : new Map();
     const seenKeys = await readSeenKeys(tx, mine.filter(hasKey));
     const leases = mine.flatMap(({ lease }) => lease ?? []);
-    const holding = new Set(leases.length > 0 ? await deleteLeased(tx, leases) : []);
+    const holding = new Set(leases.length > 0 ? await deleteLeased(tx, this.#wakeups, leases) : []);
+    const signals = groupBy(
+      mine.filter(({ body }) => body.kind === 'signal'),
+      keyOf,
+    );
+    const nearLimit = [...locked.values()].filter((run) => {
+      const added = signals.get(keyOf(run))?.length ?? 0;
+      return added > 0 && run.lastCommand + added > this.#maxOpenSignals;
+    });
+    const limit = await SignalLimit.read(tx, nearLimit, this.#maxOpenSignals);
 
     const answers = requests.map((request): Answer | typeof busy => {
       const run = locked.get(keyOf(request));
       if (!run) return existing.has(keyOf(request)) ? busy : runNotFound(request.runId);
       if (request.lease && !holding.has(request.lease)) return 'ignore';
-      if (hasKey(request) && seenKeys.has(dedupIdOf(request))) return 'duplicate';
+      if (hasKey(request) && seenKeys.has(idOfKey(request))) return 'duplicate';
       const answer = request.admit(run);
-      if (answer === 'record' && hasKey(request)) seenKeys.add(dedupIdOf(request));
-      return answer;
+      if (answer !== 'record' || request.body.kind !== 'signal') return answer;
+      const refusal = limit.admit({ ...request, name: request.body.name });
+      if (!refusal && hasKey(request)) seenKeys.add(idOfKey(request));
+      return refusal ?? answer;
     });
 
     const accepted = requests.filter((_, index) => answers[index] === 'record');
     if (accepted.length > 0) await appendCommands(tx, this.#wakeups, [...locked.values()], accepted);
-    if (accepted.some(hasKey)) {
-      await tx.query(
-        sql`insert into batonflow.signal_keys select * from ${keyRows(accepted.filter(hasKey))}`,
-      );
-    }
+    await insertKeys(tx, accepted.filter(hasKey));
     return answers;
   }
 }
 
 function hasKey(request: CommandRequest): request is Keyed {
   return request.dedupKey !== undefined;
-}
-
-function dedupIdOf({ tenant, runId, dedupKey }: Pick<Keyed, 'tenant' | 'runId' | 'dedupKey'>): string {
-  return JSON.stringify([tenant, runId, dedupKey]);
-}
-
-function keyRows(requests: Keyed[]): Sql {
-  return rowsOf('k', requests, { ...runKeyFields, dedup_key: ['text', (request) => request.dedupKey] });
-}
-
-async function readSeenKeys(tx: Queryable, requests: Keyed[]): Promise<Set<string>> {
-  if (requests.length === 0) return new Set();
-  const seen = await tx.query<Keyed>(sql`
-    select s.tenant, s.run_id as "runId", s.dedup_key as "dedupKey"
-      from batonflow.signal_keys s, ${keyRows(requests)}
-     where s.tenant = k.tenant and s.run_id = k.run_id and s.dedup_key = k.dedup_key ${tx.onShard('s', requests)}`);
-  return new Set(seen.map(dedupIdOf));
 }

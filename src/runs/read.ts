@@ -5,7 +5,9 @@ import { check, idSchema } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import { join, type Sql, sql, toDate } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import { listDeadLetters } from '../outbox/dead-letters.ts';
 import { fieldsOf } from '../workflow/run-data.ts';
+import type { Source } from './published.ts';
 import {
   keyOf,
   type Run,
@@ -41,6 +43,7 @@ interface SummaryRow {
   runId: string;
   workflow: string;
   version: number;
+  source: Source;
   title: string | null;
   status: RunStatus;
   state: string | null;
@@ -58,7 +61,7 @@ interface DetailRow extends SummaryRow {
   error: Encoded | null;
 }
 
-const summaryColumns = sql`r.workflow_id as workflow, r.version, r.title, r.status, r.state,
+const summaryColumns = sql`r.workflow_id as workflow, r.version, r.source, r.title, r.status, r.state,
   r.actor::json as "startedBy",
   r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 
@@ -77,6 +80,7 @@ export async function getRun(db: Queryable, run: RunKey): Promise<Run> {
     ),
     result: row.result === null ? undefined : decode(row.result),
     error: row.error === null ? null : decode(row.error),
+    deadLetters: (await listDeadLetters(db, run.tenant, { runId: run.runId })).items,
   };
 }
 
@@ -125,6 +129,7 @@ function toSummary({
   runId,
   workflow,
   version,
+  source,
   title,
   status,
   state,
@@ -135,6 +140,7 @@ function toSummary({
     runId,
     workflow,
     version,
+    source,
     title,
     status,
     state,

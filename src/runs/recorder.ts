@@ -1,3 +1,4 @@
+import type { DurableContext } from '../core/durable-context.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Transaction } from '../database/types.ts';
 import type { SubjectEvent } from '../workflow/events.ts';
@@ -10,6 +11,7 @@ export interface Intent extends RunKey {
   /** Whose command led to the call. */
   actor: Actor;
   startedBy: Actor;
+  context: DurableContext;
   now: number;
 }
 
@@ -21,11 +23,16 @@ export interface Prepared<Effect> {
 }
 
 /** Provides actions whose effects are rows, written in the transaction of the run's transition. */
-export interface SideEffectRecorder<Effect = unknown> {
+export interface Recorder<Effect = unknown> {
   readonly name: string;
   readonly actions: readonly string[];
   /** The things that its actions create, whose events a workflow may wait for as `<kind>:<id>:<event>`. */
-  readonly subject?: { kind: string; events: readonly string[] };
+  readonly subject?: {
+    kind: string;
+    events: readonly string[];
+    /** Closes those whose branch has lost, and tells their runs, which go on. */
+    abandon(tx: Transaction, subjects: (RunKey & { id: string })[]): Promise<void>;
+  };
   /** Must have no effect, since the transition may be thrown away. An error stalls the run. */
   prepare(intent: Intent): Prepared<Effect> | Promise<Prepared<Effect>>;
   write(tx: Transaction, effects: Effect[]): Promise<void>;

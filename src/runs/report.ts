@@ -1,3 +1,4 @@
+import { systemActor } from '../core/identity.ts';
 import { encodeOwn } from '../database/codec.ts';
 import type { AttemptOutcome, LeasedEntry } from '../outbox/entry.ts';
 import type { Settlement } from '../workflow/events.ts';
@@ -13,7 +14,8 @@ export async function reportOutcome(
   entry: LeasedEntry,
   outcome: AttemptOutcome,
 ): Promise<void> {
-  const { tenant, runId, step, envelope } = entry;
+  const { tenant, envelope, actor = systemActor(entry.target) } = entry;
+  const [runId, step] = [entry.runId as string, entry.step as number];
   const { failure } = outcome;
   const settlement: Settlement = failure
     ? { type: 'action_failed', step, error: encodeOwn(failure.error), uncertain: failure.uncertain }
@@ -21,11 +23,13 @@ export async function reportOutcome(
   const command: NewCommand = {
     tenant,
     runId,
-    actor: envelope.actor,
+    actor,
+    context: envelope.context,
     branch: null,
     body: { kind: 'result', settlement },
   };
-  if (await executor.tryResult(command, entry)) return;
+  // Removing an entry from a lane takes a second statement, which a fused commit does not have.
+  if (entry.lane === null && (await executor.tryResult(command, entry))) return;
   await intake.record({
     ...command,
     lease: entry,

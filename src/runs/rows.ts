@@ -9,13 +9,13 @@ export interface Progress extends RunKey {
   closing: boolean;
   position: number;
   historyBytes: number;
-  waitingFor: Waiting<number>[];
   timerAt?: number;
   /** Set when the transition stopped at its size limit, with more to do. */
   readyAt?: number;
   result?: Encoded;
   error?: Encoded;
   // These keep their stored value when left out.
+  waitingFor?: Waiting<number>[];
   state?: string;
   data?: Encoded;
   input?: Encoded;
@@ -46,6 +46,8 @@ type WithStart = { start: NewRun };
 const startFields = {
   workflow_id: ['text', ({ start }: WithStart) => start.workflowId],
   version: ['int', ({ start }: WithStart) => start.version],
+  source: ['text', ({ start }: WithStart) => start.source],
+  requires: ['text', ({ start }: WithStart) => start.requires.join(' ')],
   title: ['text', ({ start }: WithStart) => start.title],
   idempotency_key: ['text', ({ start }: WithStart) => start.idempotency?.key],
   input_digest: ['text', ({ start }: WithStart) => start.idempotency?.inputDigest],
@@ -55,8 +57,8 @@ const startFields = {
   started_by: ['text', ({ start }: WithStart) => start.actor.userId],
 } as const;
 
-const startColumns = sql`workflow_id, version, title, idempotency_key, input_digest, input, input_checked, actor,
-  started_by`;
+const startColumns = sql`workflow_id, version, source, requires, title, idempotency_key, input_digest, input,
+  input_checked, actor, started_by`;
 
 // Both inserts go in key order, so that two batches with the same keys cannot deadlock.
 
@@ -89,6 +91,6 @@ export function insertStartedRuns(runs: readonly (WithStart & WithProgress)[]): 
 export const assignProgress: Sql = sql`
   revision = r.revision + 1, status = t.status, closing = r.closing or t.closing,
   state = coalesce(t.state, r.state), data = coalesce(t.data, r.data), input = coalesce(t.input, r.input),
-  waiting_for = t.waiting_for, result = t.result, error = t.error,
+  waiting_for = coalesce(t.waiting_for, r.waiting_for), result = t.result, error = t.error,
   position = t.history_position, history_bytes = t.history_bytes,
   ready_at = t.ready_at, timer_at = t.timer_at, updated_at = t.updated_at, ended_at = t.ended_at`;

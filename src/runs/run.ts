@@ -3,6 +3,9 @@ import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Encoded } from '../database/codec.ts';
 import { rowsOf, type Sql } from '../database/sql.ts';
+import type { DeadLetter } from '../outbox/dead-letters.ts';
+import type { Branch } from '../workflow/events.ts';
+import type { Pin, Source } from './published.ts';
 
 export const runStatuses = [
   'running',
@@ -21,9 +24,9 @@ export interface RunKey {
 }
 
 /** A run's start, as it is recorded. */
-export interface NewRun extends RunKey {
-  workflowId: string;
-  version: number;
+export interface NewRun extends RunKey, Pin {
+  /** What a worker must have in order to execute it. */
+  requires: readonly string[];
   title?: string;
   input: Encoded;
   inputChecked: boolean;
@@ -37,12 +40,15 @@ export interface Waiting<Time = Date> {
   /** The action, or the signals and task events of one wait. */
   names: string[];
   until?: Time;
+  branch?: Branch;
 }
 
 export interface RunSummary {
   runId: string;
   workflow: string;
   version: number;
+  /** Where its definition comes from. */
+  source: Source;
   /** From the workflow's `runTitle`, if the process that started the run had it. */
   title: string | null;
   status: RunStatus;
@@ -62,6 +68,8 @@ export interface Run extends RunSummary {
   result: unknown;
   /** Why the run failed, or why it is stalled and what to do next. */
   error: ErrorRecord | null;
+  /** The first 50 of its dispatches, and of the signals posted to it, that could not be delivered. */
+  deadLetters: DeadLetter[];
 }
 
 export function hasEnded(status: RunStatus): boolean {

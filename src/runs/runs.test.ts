@@ -262,3 +262,23 @@ test('the cache of live runs is bounded, and saves a long run from being replaye
   }
   expect(entered).toEqual(['a', 'b', 'c', 'a']);
 });
+
+test('a repeated start still gives the first run after a new version has changed the schema', async () => {
+  const app = await startApp({ workflows });
+  const { runId } = await app.runs.start('order', input, { idempotencyKey: 'k' });
+  await app.restart({ workflows: [order, { ...order, version: 2, input: z.object({ sku: z.string() }) }] });
+  expect(await app.runs.start('order', input, { idempotencyKey: 'k' })).toEqual({ runId, duplicate: true });
+  expect((await failureOf(app.runs.start('order', input, { idempotencyKey: 'new' }))).code).toBe(
+    'invalid_input',
+  );
+});
+
+test('a title that cannot be made is left out, and a circular input has a code', async () => {
+  const app = await startApp({ workflows: [{ ...order, runTitle: (given) => given.no.such.field }] });
+  expect((await app.runs.get(await app.started('order', input))).title).toBeNull();
+  const circular = { ...input };
+  circular.self = circular;
+  expect((await failureOf(app.runs.start('order', circular, { idempotencyKey: 'k' }))).code).toBe(
+    'unstorable_value',
+  );
+});

@@ -1,13 +1,16 @@
+import type { DurableContext } from '../core/durable-context.ts';
 import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import { Batcher } from '../database/batcher.ts';
-import { encodeOwn } from '../database/codec.ts';
+import { type Encoded, encodeContext, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { sql } from '../database/sql.ts';
 import type { Queryable, Tx } from '../database/types.ts';
 import { encodeSignal, undeclaredSignal } from '../workflow/admission.ts';
+import type { Workflow } from '../workflow/define-workflow.ts';
 import type { Catalog } from './catalog.ts';
 import type { Intake } from './intake.ts';
+import type { Pin } from './published.ts';
 import { readRuns } from './read.ts';
 import { hasEnded, keyOf, type RunKey, runEnded, runNotFound } from './run.ts';
 
@@ -16,13 +19,15 @@ export interface Signal extends RunKey {
   payload: unknown;
   actor: Actor;
   dedupKey?: string;
+  /** A branch's token or id. */
+  branch?: string;
+  context?: DurableContext;
 }
 
 /** The version that a run is pinned to, which never changes and so needs no lock. */
-interface Pinned {
-  id: string;
-  version: number;
-  signals: string[];
+interface Pinned extends Pin {
+  /** As stored by a process that has the code. */
+  signals: string[] | null;
 }
 
 /** Checks signals against their run's version, and records them. */
@@ -42,18 +47,22 @@ export class Signaller {
     });
   }
 
-  async send({ name, payload: given, ...signal }: Signal, tx?: Tx): Promise<{ duplicate: boolean }> {
+  async send(
+    { name, payload: given, branch, context: givenContext, ...signal }: Signal,
+    tx?: Tx,
+  ): Promise<{ duplicate: boolean }> {
     const pinned = tx
       ? (await readPinned(this.#database.reader(tx), [signal]))[0]
       : await this.#pinned.submit(signal);
     if (!pinned) throw runNotFound(signal.runId);
-    const workflow = this.#catalog.find(pinned.id, pinned.version)?.workflow;
-    const declared = workflow ? Object.keys(workflow.signals) : pinned.signals;
+    const workflow = await this.#catalog.workflowOf(this.#database.reader(tx), pinned);
 
     let payload = encodeOwn(undefined);
+    let context: Encoded | undefined;
     let refusal: BatonflowError | undefined;
     try {
-      if (!declared.includes(name)) throw undeclaredSignal(pinned, name, declared);
+      requireDeclared(pinned, workflow, name, branch);
+      context = givenContext && encodeContext(givenContext);
       payload = await encodeSignal(workflow, name, given);
     } catch (error) {
       // A duplicate is recognised before any refusal, and only the run's lock can tell one.
@@ -63,7 +72,8 @@ export class Signaller {
     return this.#intake.record(
       {
         ...signal,
-        branch: null,
+        context,
+        branch: branch ?? null,
         body: { kind: 'signal', name, payload, checked: workflow !== undefined },
         admit: (run) => refusal ?? (hasEnded(run.status) || run.closing ? runEnded(run) : 'record'),
       },
@@ -72,11 +82,26 @@ export class Signaller {
   }
 }
 
+function requireDeclared(
+  pinned: Pinned,
+  workflow: Workflow | undefined,
+  name: string,
+  branch: string | undefined,
+): void {
+  const named = { id: pinned.workflowId, version: pinned.version };
+  const declared = workflow ? Object.keys(workflow.signals) : (pinned.signals ?? []);
+  if (!declared.includes(name)) throw undeclaredSignal(named, name, declared);
+  // A token says nothing of its branch until the run has made it.
+  if (!workflow?.branchSignals || branch === undefined || branch.includes(':')) return;
+  const awaited = (Object.hasOwn(workflow.branchSignals, branch) && workflow.branchSignals[branch]) || [];
+  if (!awaited.includes(name)) throw undeclaredSignal(named, name, awaited, branch);
+}
+
 async function readPinned(db: Queryable, runs: RunKey[]): Promise<(Pinned | undefined)[]> {
   const found = await readRuns<Pinned>(
     db,
     runs,
-    sql`r.workflow_id as id, r.version,
+    sql`r.workflow_id as "workflowId", r.version, r.source,
         (select to_json(v.signals) from batonflow.workflow_versions v
           where v.workflow_id = r.workflow_id and v.version = r.version) as signals`,
   );

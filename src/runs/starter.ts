@@ -1,15 +1,16 @@
-import { createHash } from 'node:crypto';
 import { v7 as timeOrderedUuid } from 'uuid';
-import { BatonflowError } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
+import { isName } from '../core/validation.ts';
 import { Batcher } from '../database/batcher.ts';
 import type { Database } from '../database/database.ts';
-import { rowsOf, sql } from '../database/sql.ts';
-import type { Queryable, Transaction, Tx } from '../database/types.ts';
+import type { Transaction, Tx } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { encodeInput, titleOf } from '../workflow/admission.ts';
+import type { Workflow } from '../workflow/define-workflow.ts';
 import type { Catalog } from './catalog.ts';
 import type { Executor } from './executor/executor.ts';
+import { type Claimant, digestOf, type Holder, readHolders, type Started, toAnswer } from './idempotency.ts';
+import type { PublishedPin } from './published.ts';
 import { insertReadyRuns } from './rows.ts';
 import type { NewRun } from './run.ts';
 
@@ -20,20 +21,19 @@ export interface StarterParts {
   executor: Executor;
 }
 
-/** The run that holds a start's idempotency key: itself, unless it is a repeat. */
-interface Holder {
-  runId: string;
-  inputDigest?: string;
-}
-
 /** Records starts. */
 export class Starter {
   readonly #parts: StarterParts;
   readonly #batcher: Batcher<NewRun, Holder>;
+  readonly #documents: Batcher<{ tenant: string; workflowId: string }, PublishedPin | undefined>;
 
   constructor(parts: StarterParts) {
-    const { database } = parts;
+    const { database, catalog } = parts;
     this.#parts = parts;
+    this.#documents = new Batcher({
+      keyOf: (wanted) => database.batchKey(wanted),
+      flush: (wanted) => catalog.published.newest(database, wanted),
+    });
     this.#batcher = new Batcher({
       keyOf: (start) => database.batchKey(start),
       bytesOf: ({ input }) => input.length,
@@ -46,38 +46,69 @@ export class Starter {
     workflowId: string,
     input: unknown,
     { idempotencyKey, tx }: { idempotencyKey?: string; tx?: Tx },
-  ): Promise<{ runId: string; duplicate: boolean }> {
-    const { database, catalog, executor } = this.#parts;
-    const version = await catalog.newestVersion(database.reader(tx), workflowId);
-    const workflow = catalog.find(workflowId, version)?.workflow;
-    const encoded = await encodeInput(workflow, workflowId, input);
-    const start: NewRun = {
-      tenant: caller.tenant,
-      runId: timeOrderedUuid(),
-      workflowId,
-      version,
-      title: titleOf(workflow, encoded),
-      input: encoded,
-      inputChecked: workflow !== undefined,
-      actor: caller.actor,
-      // The input as given, since a schema may fill in defaults that differ each time.
-      idempotency:
-        idempotencyKey === undefined ? undefined : { key: idempotencyKey, inputDigest: digestOf(input) },
-    };
-    if (!tx && (await executor.tryStart(start))) return { runId: start.runId, duplicate: false };
-
-    const holder = tx
-      ? ((await database.join(tx, (joined) => this.#insert(joined, [start])))[0] as Holder)
-      : await this.#batcher.submit(start);
-    const duplicate = holder.runId !== start.runId;
-    if (duplicate && holder.inputDigest !== start.idempotency?.inputDigest) {
-      throw new BatonflowError(
-        'idempotency_conflict',
-        `The idempotency key ${JSON.stringify(idempotencyKey)} has already started workflow "${workflowId}" ` +
-          'with a different input. Repeat that input, or use a new key.',
-      );
+  ): Promise<Started> {
+    const { database, executor } = this.#parts;
+    const idempotency =
+      idempotencyKey === undefined ? undefined : { key: idempotencyKey, inputDigest: digestOf(input) };
+    const claimant = { tenant: caller.tenant, runId: timeOrderedUuid(), workflowId, idempotency };
+    let prepared: { start: NewRun; workflow?: Workflow };
+    try {
+      prepared = await this.#prepare(claimant, caller, input, tx);
+    } catch (refusal) {
+      // The definition may have changed since the start that this one repeats.
+      if (!idempotency || !isName(workflowId)) throw refusal;
+      const holder = (await readHolders(database.reader(tx), [claimant])).get(claimant.runId);
+      if (holder?.inputDigest !== idempotency.inputDigest) throw refusal;
+      return toAnswer(claimant, holder);
     }
-    return { runId: holder.runId, duplicate };
+    const { start, workflow } = prepared;
+    if (!tx && (await executor.tryStart(start, workflow))) return toAnswer(start, start);
+    if (!tx) return toAnswer(start, await this.#batcher.submit(start));
+    return toAnswer(start, (await database.join(tx, (joined) => this.#insert(joined, [start])))[0] as Holder);
+  }
+
+  async #prepare(
+    { tenant, runId, workflowId, idempotency }: Claimant,
+    { actor }: Caller,
+    given: unknown,
+    tx: Tx | undefined,
+  ): Promise<{ start: NewRun; workflow?: Workflow }> {
+    const { database, catalog } = this.#parts;
+    const pin = await this.#choose(tenant, workflowId, tx);
+    const { version, source, requires } = pin;
+    const workflow = await catalog.workflowOf(database.reader(tx), pin);
+    const input = await encodeInput(workflow, workflowId, given);
+    const title = titleOf(workflow, input);
+    const inputChecked = workflow !== undefined;
+    return {
+      workflow,
+      start: {
+        tenant,
+        runId,
+        workflowId,
+        version,
+        source,
+        requires,
+        title,
+        input,
+        inputChecked,
+        actor,
+        idempotency,
+      },
+    };
+  }
+
+  async #choose(tenant: string, workflowId: string, tx: Tx | undefined): Promise<PublishedPin> {
+    const { database, catalog } = this.#parts;
+    const db = database.reader(tx);
+    const wanted = { tenant, workflowId };
+    let document: PublishedPin | undefined;
+    if (isName(workflowId)) {
+      document = tx
+        ? (await catalog.published.newest(db, [wanted]))[0]
+        : await this.#documents.submit(wanted);
+    }
+    return catalog.choose(db, tenant, workflowId, document);
   }
 
   async #insert(tx: Transaction, starts: NewRun[]): Promise<Holder[]> {
@@ -93,29 +124,4 @@ export class Starter {
     const holders = repeats.length > 0 ? await readHolders(tx, repeats) : new Map<string, Holder>();
     return starts.map((start) => holders.get(start.runId) ?? start);
   }
-}
-
-async function readHolders(tx: Queryable, repeats: NewRun[]): Promise<Map<string, Holder>> {
-  const rows = await tx.query<Holder & { repeat: string }>(sql`
-    select n.run_id as repeat, r.run_id as "runId", r.input_digest as "inputDigest"
-      from batonflow.runs r, ${rowsOf('n', repeats, {
-        tenant: ['text', (start) => start.tenant],
-        run_id: ['uuid', (start) => start.runId],
-        workflow_id: ['text', (start) => start.workflowId],
-        idempotency_key: ['text', (start) => start.idempotency?.key],
-      })}
-     where r.tenant = n.tenant and r.workflow_id = n.workflow_id and r.idempotency_key = n.idempotency_key
-           ${tx.onShard('r', repeats)}`);
-  return new Map(rows.map((row) => [row.repeat, row]));
-}
-
-/** The same for inputs that differ only in the order of their keys. */
-function digestOf(input: unknown): string {
-  const canonical = JSON.stringify([input], (_key, value: unknown) => {
-    if (typeof value === 'bigint') return { bigint: String(value) };
-    if (value instanceof Map || value instanceof Set) return [...value];
-    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-    return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
-  });
-  return createHash('sha256').update(canonical).digest('base64url');
 }

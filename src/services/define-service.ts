@@ -5,25 +5,31 @@ import { check, functionSchema, nameSchema, standardSchema } from '../core/valid
 import type { Handler, Operation } from '../workflow/actions.ts';
 
 export interface OperationOptions<Payload = unknown> extends AttemptOptions {
-  payload?: StandardSchemaV1<unknown, Payload>;
+  /** A schema, or false if the operation takes no payload. */
+  payload?: StandardSchemaV1<unknown, Payload> | false;
   result?: StandardSchemaV1;
   /** How many attempts one worker runs at once. 100 by default. */
   concurrency?: number;
+  /** It acknowledges nothing: it is tried once, and only `outbox.enqueue` may use it. */
+  oneWay?: boolean;
+  /** Lets the documents that tenants publish use it. */
+  openToTenants?: boolean;
+  /** Leave it out for a service that lives elsewhere, and give the engine a destination for that service. */
   // biome-ignore lint/suspicious/noExplicitAny: with no schema, the handler's own annotation says what it takes
-  handle: Handler<unknown extends Payload ? any : Payload>;
+  handle?: Handler<unknown extends Payload ? any : Payload>;
 }
 
 type PayloadOf<Options> = Options extends { payload: infer Schema extends StandardSchemaV1 }
   ? StandardSchemaV1.InferInput<Schema>
   : Options extends { handle: Handler<infer Payload> }
     ? Payload
-    : never;
+    : unknown;
 
 type ResultOf<Options> = Options extends { result: infer Schema extends StandardSchemaV1 }
   ? StandardSchemaV1.InferOutput<Schema>
   : Options extends { handle: Handler<never, infer Result> }
     ? Awaited<Result>
-    : never;
+    : unknown;
 
 /** A service's operations, by name. */
 export type Service = Record<string, Operation>;
@@ -31,14 +37,16 @@ export type Service = Record<string, Operation>;
 const operationsSchema = z.record(
   nameSchema,
   attemptOptionsSchema.extend({
-    payload: standardSchema.optional(),
+    payload: z.union([z.literal(false), standardSchema], 'must be a Standard Schema or false').optional(),
     result: standardSchema.optional(),
     concurrency: z.int32().min(1).optional(),
-    handle: functionSchema<Handler>(),
+    oneWay: z.boolean().optional(),
+    openToTenants: z.boolean().optional(),
+    handle: functionSchema<Handler>().optional(),
   }),
 );
 
-export function defineService<Payloads, Operations extends Record<string, { handle: unknown }>>(
+export function defineService<Payloads, Operations extends Record<string, object>>(
   name: string,
   operations: Operations & { [Name in keyof Payloads]: OperationOptions<Payloads[Name]> },
 ): { [Name in keyof Operations]: Operation<PayloadOf<Operations[Name]>, ResultOf<Operations[Name]>> } {
@@ -47,7 +55,13 @@ export function defineService<Payloads, Operations extends Record<string, { hand
   return Object.fromEntries(
     Object.entries(checked).map(([operation, { retry, timeout, ...rest }]): [string, Operation] => [
       operation,
-      { ...rest, id: `${name}.${operation}`, attempts: { retry, timeout } },
+      { ...rest, service: name, id: `${name}.${operation}`, attempts: { retry, timeout } },
     ]),
   ) as never;
 }
+
+export const serviceSchema: z.ZodType<Service> = z.custom<Service>(
+  (given) =>
+    Object(given) === given && Object.values(given as object).every((each) => each?.id && each.attempts),
+  'must be made by defineService',
+);

@@ -1,48 +1,83 @@
 import type { Delivery } from '../core/delivery.ts';
 import { toErrorRecord } from '../core/error-record.ts';
+import type { Actor } from '../core/identity.ts';
+import type { Logger } from '../core/logger.ts';
 import { validate } from '../core/validation.ts';
-import { decode, encode } from '../database/codec.ts';
-import type { AttemptOutcome, Destination, Failure, LeasedEntry } from '../outbox/entry.ts';
+import { decode, encode, encodeOwn } from '../database/codec.ts';
+import {
+  type AttemptOutcome,
+  type Destination,
+  type Failure,
+  isUndo,
+  type LeasedEntry,
+} from '../outbox/entry.ts';
 import type { Operation } from '../workflow/actions.ts';
 import { PermanentError, RetryAfterError } from './handler-errors.ts';
 
+/** Delivers a service's entries to where that service lives. It answers and throws as a handler does. */
+export interface OutboxDestination {
+  deliver(target: string, payload: unknown, delivery: Delivery): unknown;
+}
+
 const defaultConcurrency = 100;
 
-/** Delivers entries to an operation's handler in this process. */
-export function operationDestination(operation: Operation): Destination {
+/** Delivers an operation's entries to its service's destination, or without one to its own handler. */
+export function operationDestination(
+  operation: Operation,
+  outlet: OutboxDestination | undefined,
+  logger: Logger,
+): Destination {
   return {
     concurrency: operation.concurrency ?? defaultConcurrency,
-    deliver: (entry, abort) => invoke(operation, entry, abort),
+    async deliver(entry, actor, abort) {
+      const outcome = await invoke(operation, outlet, entry, deliveryOf(entry, actor, abort));
+      if (!operation.oneWay || !outcome.failure) return outcome;
+      logger.warn(
+        { tenant: entry.tenant, target: entry.target, error: outcome.failure.error },
+        'A one-way message failed',
+      );
+      return { result: encodeOwn(undefined) };
+    },
   };
+}
+
+export function checkPayload(operation: Operation, payload: unknown): Promise<unknown> {
+  return validate(
+    operation.payload || undefined,
+    payload,
+    'invalid_payload',
+    `The payload of ${operation.id}`,
+  );
 }
 
 async function invoke(
   operation: Operation,
+  outlet: OutboxDestination | undefined,
   entry: LeasedEntry,
-  abort: AbortController,
+  delivery: Delivery,
 ): Promise<AttemptOutcome> {
   // What a failure would mean at the point that has been reached.
   let classify = (_thrown: unknown): Omit<Failure, 'error'> => ({ permanent: true, uncertain: false });
   try {
     const given = decode(entry.payload);
-    const payload = await validate(
-      operation.payload,
-      given,
-      'invalid_payload',
-      `The payload of ${operation.id}`,
-    );
+    const payload = await checkPayload(operation, given);
 
     classify = classifyHandlerError;
-    const returned = await operation.handle(payload as never, deliveryOf(entry, abort));
+    // The far end applies its own schema, and so gets the payload as it was given.
+    const returned = await (outlet
+      ? outlet.deliver(operation.id, given, delivery)
+      : operation.handle?.(payload as never, delivery));
 
     classify = () => ({ permanent: true, uncertain: true });
     const subject = `The result of ${operation.id}`;
-    // No one reads a dispatch's result, so it cannot fail one.
-    const result =
-      entry.kind === 'call'
-        ? await validate(operation.result, returned, 'invalid_result', subject)
-        : undefined;
-    return { result: encode(result, subject) };
+    // No one reads the result of a dispatch or of an undo, so it cannot fail one.
+    const isRead = entry.kind === 'call' && !isUndo(entry.entryId);
+    return {
+      result: encode(
+        isRead ? await validate(operation.result, returned, 'invalid_result', subject) : undefined,
+        subject,
+      ),
+    };
   } catch (thrown) {
     return { failure: { error: toErrorRecord(thrown), ...classify(thrown) } };
   }
@@ -50,18 +85,22 @@ async function invoke(
 
 function classifyHandlerError(thrown: unknown): Omit<Failure, 'error'> {
   if (thrown instanceof PermanentError) return { permanent: true, uncertain: false };
-  if (thrown instanceof RetryAfterError) return { retryAfterMs: thrown.delayMs, uncertain: false };
+  if (thrown instanceof RetryAfterError) return { retryAfterMs: thrown.delayMs, uncertain: thrown.uncertain };
   return { uncertain: true };
 }
 
-function deliveryOf({ entryId, attempts, tenant, envelope }: LeasedEntry, abort: AbortController): Delivery {
+function deliveryOf(
+  { entryId, attempts, tenant, envelope }: LeasedEntry,
+  actor: Actor,
+  abort: AbortController,
+): Delivery {
   return {
     idempotencyKey: entryId,
     attempt: attempts,
     tenant,
-    actor: { ...envelope.actor },
+    actor: { ...actor },
     headers: envelope.headers,
-    context: {},
+    context: envelope.context ? decode(envelope.context) : {},
     // Node makes the signal on first use, and most handlers never look.
     get signal(): AbortSignal {
       return abort.signal;

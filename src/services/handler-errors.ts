@@ -16,15 +16,22 @@ export class PermanentError extends Error {
   }
 }
 
-/** Thrown by a handler that has had no effect and knows when to try again. It uses up an attempt. */
+/** Thrown by a handler that has had no effect and wants another attempt: after the delay, or with the usual backoff. */
 export class RetryAfterError extends Error {
   override name = 'RetryAfterError';
   readonly code: string | undefined;
-  readonly delayMs: number;
+  readonly delayMs: number | undefined;
+  /** Set it if the attempt may have had its effect after all, so that the step is compensated. */
+  readonly uncertain: boolean;
 
-  constructor(message: string, delay: Duration, options: HandlerErrorOptions = {}) {
+  constructor(
+    message: string,
+    delay?: Duration,
+    options: HandlerErrorOptions & { uncertain?: boolean } = {},
+  ) {
     super(message, options);
     this.code = options.code;
-    this.delayMs = parseDuration(delay, 'The delay');
+    this.uncertain = options.uncertain ?? false;
+    this.delayMs = delay === undefined ? undefined : parseDuration(delay, 'The delay');
   }
 }

@@ -1,45 +1,80 @@
-import { BatonflowError, listNames } from '../core/errors.ts';
+import { BatonflowError } from '../core/errors.ts';
 import { retryPolicy } from '../core/retry-policy.ts';
 import { type Action, call, type Operation, type Target } from '../workflow/actions.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
+import type { WorkflowPlan } from '../workflow/plan.ts';
 import { type ActionPlan, describeWorkflow } from '../workflow/program.ts';
 import type { Service } from './define-service.ts';
+import type { OutboxDestination } from './destination.ts';
 
-const defaultAttempts = { call: 3, dispatch: 20, compensation: 20 };
+/** Gives the id of the operation that a target stands for, such as a renamed one. Giving nothing keeps the target. */
+export type TargetResolver = (target: string) => string | undefined;
+
+export const defaultAttempts = { call: 3, dispatch: 20, compensation: 20 } as const;
 
 /** Every operation that this process has, by target id. */
 export class Operations {
   readonly #shared = new Map<string, Operation>();
   readonly #private: Operation[] = [];
+  readonly #destinations: ReadonlyMap<string, OutboxDestination>;
+  readonly #resolveTarget: TargetResolver | undefined;
 
-  constructor(services: readonly Service[]) {
+  constructor(
+    services: readonly Service[],
+    destinations: Record<string, OutboxDestination>,
+    resolveTarget?: TargetResolver,
+  ) {
     for (const operation of services.flatMap((service) => Object.values(service))) {
       if (this.#shared.has(operation.id)) {
         throw new BatonflowError('invalid_configuration', `The operation "${operation.id}" is given twice.`);
       }
       this.#shared.set(operation.id, operation);
     }
+    this.#destinations = new Map(Object.entries(destinations));
+    this.#resolveTarget = resolveTarget;
+    const stray = Object.keys(destinations).find(
+      (name) => !this.shared.some(({ service }) => service === name),
+    );
+    if (stray !== undefined) {
+      throw new BatonflowError(
+        'invalid_configuration',
+        `The destination "${stray}" is named after none of the services.`,
+      );
+    }
   }
 
-  all(): Operation[] {
-    return [...this.#shared.values(), ...this.#private];
+  get shared(): Operation[] {
+    return [...this.#shared.values()];
   }
 
-  /** Resolves the workflow's actions to operations, and refuses one that has none. */
+  /** Those that this process can deliver to. */
+  get deliverable(): Operation[] {
+    return [...this.shared.filter((operation) => this.isDeliverable(operation)), ...this.#private];
+  }
+
+  destinationOf({ service }: Operation): OutboxDestination | undefined {
+    return this.#destinations.get(service);
+  }
+
+  isDeliverable(operation: Operation): boolean {
+    return operation.handle !== undefined || this.#destinations.has(operation.service);
+  }
+
+  find(target: string): Operation | undefined {
+    return this.#shared.get(this.#resolveTarget?.(target) ?? target);
+  }
+
+  /** Resolves the workflow's actions to operations. The composition check says more about one that has none. */
   plan(workflow: Workflow): Map<string, ActionPlan> {
     const plans = new Map<string, ActionPlan>();
-    for (const [name, declared] of Object.entries(workflow.actions)) {
-      const action: Action = typeof declared === 'function' ? call(declared) : declared;
-      const operation = this.#resolve(workflow, name, action.target);
-      const undo =
-        action.compensate === undefined
-          ? undefined
-          : this.#resolve(workflow, name, action.compensate, ':undo');
+    for (const [name, { mode, target, compensate, attempts }] of actionsOf(workflow)) {
+      const operation = this.#resolve(workflow, name, target);
+      const undo = compensate === undefined ? undefined : this.#resolve(workflow, name, compensate, ':undo');
       plans.set(name, {
-        mode: action.mode,
+        mode,
         route: {
           target: operation.id,
-          policy: retryPolicy(defaultAttempts[action.mode], operation.attempts, action.attempts),
+          policy: retryPolicy(defaultAttempts[mode], operation.attempts, attempts),
         },
         compensate: undo && {
           target: undo.id,
@@ -53,21 +88,40 @@ export class Operations {
   #resolve(workflow: Workflow, action: string, target: Target, suffix = ''): Operation {
     if (typeof target === 'function') {
       // No service's name holds an "@", and the version keeps a run with the function that it started with.
-      const operation = {
-        id: `${workflow.id}@${workflow.version}.${action}${suffix}`,
-        handle: target,
-        attempts: {},
-      };
+      const service = `${workflow.id}@${workflow.version}`;
+      const operation = { id: `${service}.${action}${suffix}`, service, handle: target, attempts: {} };
       this.#private.push(operation);
       return operation;
     }
-    const id = typeof target === 'string' ? target : target.id;
-    const operation = this.#shared.get(id);
+    const operation = this.find(idOf(target));
     if (operation) return operation;
     throw new BatonflowError(
       'invalid_target',
-      `${describeWorkflow(workflow)}, action "${action}": the target "${id}" is in none of the engine's services. ` +
-        `They have: ${listNames(this.#shared.keys())}.`,
+      `${describeWorkflow(workflow)}, step "${action}": the target "${idOf(target)}" is gone.`,
     );
   }
+}
+
+function idOf(target: Operation | string): string {
+  return typeof target === 'string' ? target : target.id;
+}
+
+function actionsOf({ actions }: Workflow): [string, Action][] {
+  return Object.entries(actions).map(([name, action]) => [
+    name,
+    typeof action === 'function' ? call(action) : action,
+  ]);
+}
+
+/** The services that a workflow in code uses. Its plain functions are its own, and need no check. */
+export function usesOf(workflow: Workflow): WorkflowPlan['uses'] {
+  return actionsOf(workflow).flatMap(([step, { mode, target, compensate }]) => {
+    const uses = [
+      [mode, target],
+      ['compensation', compensate],
+    ] as const;
+    return uses.flatMap(([kind, used]) =>
+      used === undefined || typeof used === 'function' ? [] : { step, kind, target: idOf(used) },
+    );
+  });
 }

@@ -52,7 +52,7 @@ test('a handler gets the checked payload and its delivery, only after the step i
       idempotencyKey: `${runId}:1`,
       attempt: 1,
       tenant: 'acme',
-      actor: { kind: 'user', userId: 'erin' },
+      actor: { kind: 'system', reason: 'billing.charge', onBehalfOf: 'erin' },
       context: {},
       signal: expect.any(AbortSignal),
       headers: {

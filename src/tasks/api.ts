@@ -1,9 +1,8 @@
-import { z } from 'zod';
 import type { Caller } from '../core/identity.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
 import type { Database } from '../database/database.ts';
 import type { Transaction } from '../database/types.ts';
-import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
+import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
 import type { FormRegistry } from '../forms/registry.ts';
 import { listTaskHistory } from './history.ts';
 import type { Lifecycle } from './lifecycle.ts';
@@ -29,8 +28,6 @@ export interface TasksParts {
   forms: FormRegistry;
   lifecycle: Lifecycle;
 }
-
-const writeSchema = z.strictObject(writeFields);
 
 export function createTasks({ database, forms, lifecycle }: TasksParts, caller: Caller): Tasks {
   const write = async (

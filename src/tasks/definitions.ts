@@ -62,6 +62,10 @@ export class TaskDefinitions {
     }
   }
 
+  get types(): string[] {
+    return [...this.#byType.keys()];
+  }
+
   get(taskType: string): Definition {
     const definition = this.#byType.get(taskType);
     if (definition) return definition;

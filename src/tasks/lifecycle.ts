@@ -1,14 +1,17 @@
 import { BatonflowError, fieldError, formatPath } from '../core/errors.ts';
-import type { Caller } from '../core/identity.ts';
+import { type Caller, systemActor } from '../core/identity.ts';
 import { encodeOwn, toJson } from '../database/codec.ts';
+import { sql } from '../database/sql.ts';
 import type { Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { FormRegistry } from '../forms/registry.ts';
-import { appendCommands, type LockedRun, lockRuns } from '../runs/commands.ts';
+import { appendCommands, type LockedRun, lockRuns, type NewCommand } from '../runs/commands.ts';
+import { readRun } from '../runs/read.ts';
+import type { RunKey, Waiting } from '../runs/run.ts';
 import type { SubjectEvent } from '../workflow/events.ts';
 import { readTaskFor, type TaskRow } from './read.ts';
-import { type TaskAction, taskEventName } from './task.ts';
-import { markClaimed, markCompleted, markUnclaimed } from './write.ts';
+import { type TaskAction, type TaskKey, taskEventName } from './task.ts';
+import { cancelTasksOfBranches, markClaimed, markCompleted, markUnclaimed } from './write.ts';
 
 /** A change that has been checked: how to write it, and what the run is to hear of it. */
 interface Change {
@@ -71,6 +74,31 @@ export class Lifecycle {
     });
   }
 
+  /** Cancels the tasks of branches that have lost. `tx` holds their runs. One that is already completed stays so. */
+  async abandon(tx: Transaction, tasks: (RunKey & TaskKey)[]): Promise<void> {
+    const canceled = await cancelTasksOfBranches(tx, tasks);
+    const commands = tasks
+      .filter(({ taskId }) => canceled.has(taskId))
+      .map(({ tenant, runId, taskId }): NewCommand => {
+        const closes = {
+          code: 'task_canceled',
+          message: `Task ${taskId} was canceled, as its branch lost.`,
+          abruptly: true,
+        } as const;
+        const event = { name: taskEventName(taskId, 'Canceled'), payload: encodeOwn({}), closes };
+        return {
+          tenant,
+          runId,
+          actor: systemActor('branch closed'),
+          branch: null,
+          body: { kind: 'event', event },
+        };
+      });
+    if (commands.length === 0) return;
+    const runs = new Map((await lockRuns(tx, commands, 'wait')).map((run) => [run.runId, run]));
+    await appendCommands(tx, this.#wakeups, [...runs.values()], commands);
+  }
+
   async #act(
     tx: Transaction,
     caller: Caller,
@@ -83,10 +111,30 @@ export class Lifecycle {
     if (!change) return;
     const [run] = (await lockRuns(tx, [task], 'wait')) as [LockedRun];
     if (run.closing) throw new BatonflowError('task_closed', 'This task is canceled.');
+    if (action === 'complete') await requireInTime(tx, task);
     // Someone else came first. Under the lock a second look is final, and says who.
     if (!(await change.write())) return this.#act(tx, caller, taskId, action, plan);
     const body = { kind: 'event', event: change.event } as const;
     await appendCommands(tx, this.#wakeups, [run], [{ ...run, body, actor: caller.actor, branch: null }]);
     tx.afterCommit(() => this.#wakeups.announce(`changed:${caller.tenant}`));
   }
+}
+
+/** No one is told that their answer counts when the run is about to take its timeout instead. */
+async function requireInTime(tx: Transaction, task: TaskRow): Promise<void> {
+  const { waits, now } = await readRun<{ waits: Waiting<number>[] | null; now: number }>(
+    tx,
+    task,
+    sql`r.waiting_for::json as waits, batonflow.now() as now`,
+  );
+  const name = taskEventName(task.taskId, 'Complete');
+  const own = waits?.find(({ names }) => names.includes(name));
+  // A timer in another branch of the same fork may be about to close the task's branch.
+  const bearsOnIt = (wait: Waiting<number>): boolean =>
+    wait === own || (!!own?.branch && wait.branch?.fork === own.branch.fork);
+  if (!waits?.some((wait) => wait.until !== undefined && wait.until <= now && bearsOnIt(wait))) return;
+  throw new BatonflowError(
+    'task_deadline_passed',
+    'The time for this answer has run out. If the task is still open in a moment, send it again.',
+  );
 }

@@ -2,11 +2,13 @@ import { v7 as timeOrderedUuid } from 'uuid';
 import { z } from 'zod';
 import { fieldError } from '../core/errors.ts';
 import { type Deadline, resolveDeadline } from '../core/instant.ts';
-import { check, idSchema, textSchema } from '../core/validation.ts';
+import { limits } from '../core/limits.ts';
+import { check, fitText, idSchema } from '../core/validation.ts';
 import { encodeOwn } from '../database/codec.ts';
 import type { FormRegistry } from '../forms/registry.ts';
-import type { Intent, Prepared, SideEffectRecorder } from '../runs/recorder.ts';
+import type { Intent, Prepared, Recorder } from '../runs/recorder.ts';
 import { assignmentSchema, prioritySchema, type TaskDefinitions } from './definitions.ts';
+import type { Lifecycle } from './lifecycle.ts';
 import { type Assignment, type Priority, taskEventName, taskEvents } from './task.ts';
 import { cancelTasksOfRuns, insertTasks, type NewTask } from './write.ts';
 
@@ -39,10 +41,12 @@ declare module '../workflow/context.ts' {
   }
 }
 
+const shownTextSchema = z.string().transform((text) => fitText(text.trim(), limits.maxTextLength));
+
 const requestSchema = z.strictObject({
   taskType: idSchema,
-  title: textSchema.trim().min(1).optional(),
-  description: textSchema.optional(),
+  title: shownTextSchema.optional(),
+  description: shownTextSchema.optional(),
   priority: prioritySchema.optional(),
   dueDate: z.custom<Deadline>().optional(),
   assignTo: assignmentSchema.optional(),
@@ -50,11 +54,23 @@ const requestSchema = z.strictObject({
 });
 
 /** Plugs tasks into runs: a task is created in the transition that asks for it, and closed when its run ends. */
-export function taskRecorder(definitions: TaskDefinitions, forms: FormRegistry): SideEffectRecorder<NewTask> {
+export function taskRecorder(
+  definitions: TaskDefinitions,
+  forms: FormRegistry,
+  lifecycle: () => Lifecycle,
+): Recorder<NewTask> {
   return {
     name: 'tasks',
     actions: ['createHumanTask'],
-    subject: { kind: 'Task', events: taskEvents },
+    subject: {
+      kind: 'Task',
+      events: taskEvents,
+      abandon: (tx, subjects) =>
+        lifecycle().abandon(
+          tx,
+          subjects.map(({ id, ...run }) => ({ ...run, taskId: id })),
+        ),
+    },
     prepare: (intent) => prepareTask(definitions, forms, intent),
     write: insertTasks,
     closeRuns: cancelTasksOfRuns,
@@ -81,7 +97,7 @@ function prepareTask(
     taskId: timeOrderedUuid(),
     runId,
     taskType: request.taskType,
-    title: request.title ?? definition.name,
+    title: request.title || definition.name,
     description: request.description ?? definition.description,
     priority: request.priority ?? definition.defaultPriority,
     dueDate: due === null ? undefined : resolveDeadline(due, now, 'The dueDate'),

@@ -1,6 +1,15 @@
 import { defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
-import { day, failureOf, hour, startApp, startTime, test } from '../../test/support/app.ts';
+import {
+  day,
+  failureOf,
+  hour,
+  latch,
+  serverTest,
+  startApp,
+  startTime,
+  test,
+} from '../../test/support/app.ts';
 
 const jsonSchema = { type: 'object', required: ['approved'], properties: { approved: { type: 'boolean' } } };
 
@@ -134,7 +143,6 @@ test('a request that is wrong stalls the run with the field at fault, and create
     [{ assignTo: { users: [undefined] } }, /assignTo\.users\[0\]/],
     [{ priority: 'asap' }, /priority/],
     [{ dueDate: 'soon' }, /dueDate "soon"/],
-    [{ title: 'a\0b' }, /title.*NUL/],
     [{ asignTo: {} }, /asignTo/],
   ];
   for (const [request, reason] of requests) {
@@ -303,24 +311,105 @@ test.each([
   await expect(app.resultOf('ask')).rejects.toThrow(reason);
 });
 
-test('an answer in time beats the deadline, and a late one does not, even when workers were down', async () => {
-  const { app, ask, ann } = await inbox(({ events }, taskId) =>
-    events.waitFor(`Task:${taskId}:Complete`, { timeout: '1 day' }).then(
-      () => 'answered',
-      ({ code }) => code,
-    ),
-  );
+test('an answer in time beats the deadline, and a late one is refused, even when workers were down', async () => {
+  const { app, ask, ann } = await inbox(async ({ events }, taskId) => {
+    const answer = (timeout) => events.waitFor(`Task:${taskId}:Complete`, { timeout });
+    return answer('1 day').then(
+      () => 'in time',
+      () => answer('1 day').then(() => 'after a reminder'),
+    );
+  });
   const [inTime, late] = [await ask(), await ask()];
   await app.restart({}, { start: false });
   await ann.complete(inTime.taskId, { approved: true });
   await app.advance(2 * day);
-  await ann.complete(late.taskId, { approved: true });
+  expect((await failureOf(ann.complete(late.taskId, { approved: true }))).code).toBe('task_deadline_passed');
   await app.engine.start();
+  await app.idle();
+  await ann.complete(late.taskId, { approved: true });
   expect([await app.runs.result(inTime.runId), await app.runs.result(late.runId)]).toEqual([
-    'answered',
-    'wait_timeout',
+    'in time',
+    'after a reminder',
   ]);
 });
+
+test.each(['one wait', 'a race'])(
+  'of a signal and an answer that both came early, %s takes the first',
+  async (kind) => {
+    const { app, ask, ann } = await inbox(async ({ events, sleep }, taskId) => {
+      await sleep('1 hour');
+      const names = ['go', `Task:${taskId}:Complete`];
+      const first =
+        kind === 'a race' ? Promise.race(names.map((name) => events.waitFor(name))) : events.waitFor(names);
+      return (await first).name === 'go' ? 'signal' : 'answer';
+    });
+    const [withdrawn, answered] = [await ask(), await ask()];
+    await app.runs.signal(withdrawn.runId, 'go');
+    for (const { taskId } of [withdrawn, answered]) await ann.complete(taskId, { approved: true });
+    await app.runs.signal(answered.runId, 'go');
+    await app.idle();
+    await app.restart();
+    await app.advance(hour);
+    expect([await app.runs.result(withdrawn.runId), await app.runs.result(answered.runId)]).toEqual([
+      'signal',
+      'answer',
+    ]);
+  },
+);
+
+test('a wait on two tasks goes on while either can still have the event', async () => {
+  const { app, ask, ann } = await inbox(async ({ events, actions }, first) => {
+    const { taskId: second } = await actions.createHumanTask({
+      taskType: 'approval',
+      assignTo: { roles: ['manager'] },
+    });
+    return (await events.waitFor([`Task:${first}:Claimed`, `Task:${second}:Claimed`])).actor.userId;
+  });
+  const { runId, taskId } = await ask();
+  await ann.complete(taskId, { approved: true });
+  await app.idle();
+  await ann.claim((await ann.list()).items[0].taskId);
+  expect(await app.runs.result(runId)).toBe('ann');
+});
+
+test('text that cannot be stored as it is does not stall a run', async () => {
+  const { ask, ann } = await inbox();
+  const { taskId } = await ask({ title: `a\0b${'😀'.slice(0, 1)}`, description: 'x'.repeat(20_000) });
+  expect(await ann.get(taskId)).toMatchObject({ title: 'a\uFFFDb\uFFFD', description: 'x'.repeat(10_000) });
+});
+
+serverTest(
+  'people who wait on a held run, or read inside their transactions, do not use up the pool',
+  async () => {
+    const { app, ask, ann } = await inbox();
+    const held = await ask();
+    const [locked, release] = [latch(), latch()];
+    const holding = app.engine.transaction(async (tx) => {
+      await app.runs.signal(held.runId, 'go', null, { tx });
+      locked.open();
+      await release.opened;
+    });
+    await locked.opened;
+    const clicks = Array.from({ length: 12 }, () => ann.claim(held.taskId));
+    const started = await Promise.all(Array.from({ length: 12 }, () => app.runs.start('ask')));
+    await Promise.all(
+      started.map(({ runId }) =>
+        app.engine.transaction(async (tx) => {
+          const [{ taskId }] = (await ann.list({ runId })).items;
+          await ann.complete(taskId, { approved: true }, { tx });
+          expect((await ann.get(taskId)).status).toBe('completed');
+          await app.runs.start('ask');
+        }),
+      ),
+    );
+    release.open();
+    await Promise.all([holding, ...clicks]);
+    expect((await ann.history(held.taskId)).items.map(({ action }) => action)).toEqual([
+      'created',
+      'claimed',
+    ]);
+  },
+);
 
 test('a run that ends closes its open tasks, and a stalled run keeps them', async () => {
   const { app, ask, ann } = await inbox(async ({ events }) => {

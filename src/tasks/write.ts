@@ -56,18 +56,39 @@ export async function insertTasks(tx: Queryable, tasks: NewTask[]): Promise<void
 }
 
 export async function cancelTasksOfRuns(tx: Queryable, runs: RunKey[]): Promise<void> {
-  await tx.query(sql`
+  await cancelTasks(tx, runs, runKeyRows(runs), sql`t.execution_id = k.run_id`, 'The workflow ended.');
+}
+
+/** Gives the ids of those that were still open. */
+export function cancelTasksOfBranches(tx: Queryable, tasks: TaskKey[]): Promise<Set<string>> {
+  const keys = rowsOf('k', tasks, {
+    tenant: ['text', (task) => task.tenant],
+    task_id: ['uuid', (task) => task.taskId],
+  });
+  return cancelTasks(tx, tasks, keys, sql`t.task_id = k.task_id`, 'The workflow went on without it.');
+}
+
+async function cancelTasks(
+  tx: Queryable,
+  batch: readonly { tenant: string }[],
+  keys: Sql,
+  matches: Sql,
+  reason: string,
+): Promise<Set<string>> {
+  const canceled = await tx.query<{ task_id: string }>(sql`
     with canceled as (
       update batonflow.workflow_tasks t
          set status = 'canceled', revision = t.revision + 1, updated_at = batonflow.now()
-        from ${runKeyRows(runs)}
-       where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true
-             ${tx.onShard('t', runs)}
+        from ${keys}
+       where t.tenant = k.tenant and ${matches} and (t.status in ('pending', 'claimed')) is true
+             ${tx.onShard('t', batch)}
       returning t.tenant, t.task_id, t.revision, t.claimed_by, t.updated_at)
     ${intoHistory}
     select tenant, task_id, revision, 'canceled', case when claimed_by is null then 'pending' else 'claimed' end,
-           'canceled', null, updated_at, ${encodeOwn({ reason: 'The workflow ended.' })}
-      from canceled`);
+           'canceled', null, updated_at, ${encodeOwn({ reason })}
+      from canceled
+    returning task_id`);
+  return new Set(canceled.map((row) => row.task_id));
 }
 
 /** A task as the caller saw it when it decided. */

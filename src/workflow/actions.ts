@@ -14,9 +14,14 @@ export type Handler<Payload = never, Result = unknown> = (payload: Payload, deli
 export interface Operation<Payload = never, Result = unknown> {
   /** `service.operation` */
   readonly id: string;
-  readonly payload?: StandardSchemaV1;
+  readonly service: string;
+  /** False when it takes none. */
+  readonly payload?: StandardSchemaV1 | false;
   readonly result?: StandardSchemaV1;
-  readonly handle: Handler;
+  /** Missing when the service lives elsewhere, behind a destination. */
+  readonly handle?: Handler;
+  readonly oneWay?: boolean;
+  readonly openToTenants?: boolean;
   readonly attempts: CheckedAttemptOptions;
   readonly concurrency?: number;
   /** Never set: it carries the types. */
@@ -66,7 +71,7 @@ export function dispatch<Payload = unknown>(
 }
 
 const targetSchema = z.custom<Target>(
-  (target) => ['string', 'function'].includes(typeof target) || typeof Object(target).handle === 'function',
+  (target) => ['string', 'function'].includes(typeof target) || typeof Object(target).service === 'string',
   'must be an operation of a service, its id, or a function',
 );
 

@@ -1,6 +1,6 @@
 import { BatonflowError, listNames } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
-import { validate } from '../core/validation.ts';
+import { fitText, validate } from '../core/validation.ts';
 import { decode, type Encoded, encode } from '../database/codec.ts';
 import type { Workflow } from './define-workflow.ts';
 import { describeWorkflow } from './program.ts';
@@ -17,13 +17,13 @@ export async function encodeInput(
   return encode(await validate(workflow?.input, input, 'invalid_input', subject), subject);
 }
 
-/** Cut to fit, since a title is no reason to refuse a start. */
+/** A title is no reason to refuse a start, so one that cannot be made is left out. */
 export function titleOf(workflow: Workflow | undefined, input: Encoded): string | undefined {
-  if (!workflow?.runTitle) return undefined;
-  return String(workflow.runTitle(decode(input)))
-    .slice(0, limits.maxIdLength)
-    .replaceAll('\0', '')
-    .toWellFormed();
+  try {
+    return workflow?.runTitle && fitText(String(workflow.runTitle(decode(input))), limits.maxIdLength);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Checks the payload against the signal's schema, if that is at hand. */
@@ -43,10 +43,12 @@ export async function encodeSignal(
 export function undeclaredSignal(
   workflow: { id: string; version: number },
   name: string,
-  declared: string[],
+  declared: readonly string[],
+  branch?: string,
 ): BatonflowError {
+  const place = branch === undefined ? '' : ` in a branch "${branch}"`;
   return new BatonflowError(
     'signal_not_declared',
-    `${describeWorkflow(workflow)} has no signal "${name}". It declares: ${listNames(declared)}.`,
+    `${describeWorkflow(workflow)} has no signal "${name}"${place}. It declares: ${listNames(declared)}.`,
   );
 }

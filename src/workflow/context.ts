@@ -3,6 +3,7 @@ import type { Actor } from '../core/identity.ts';
 import type { Deadline } from '../core/instant.ts';
 import type { LogLevel } from '../core/logger.ts';
 import type { Action, Handler } from './actions.ts';
+import type { JoinPolicy } from './branches.ts';
 
 export type SignalDeclarations = Record<string, StandardSchemaV1 | true>;
 export type ActionDeclarations = Record<string, Action | Handler>;
@@ -35,8 +36,21 @@ type Received<Signals, Name extends string> = Name extends keyof Signals
     ? ReceivedEvent<Name, BuiltInEvents[Name]>
     : never;
 
+export interface StepOptions {
+  /** Delivered beside the engine's own. Names that start with `x-workflow-` are the engine's, and are dropped. */
+  headers?: Record<string, string> | null;
+}
+
+type BranchBodies = Record<string, () => unknown>;
+
+type Joined<Bodies extends BranchBodies, Join extends JoinPolicy> = Join extends 'first_success'
+  ? { [Id in keyof Bodies]: { branch: Id; value: Awaited<ReturnType<Bodies[Id]>> } }[keyof Bodies]
+  : { [Id in keyof Bodies]: Awaited<ReturnType<Bodies[Id]>> };
+
 type ActionFunction<Payload, Result> = (
-  ...payload: undefined extends Payload ? [payload?: Payload] : [payload: Payload]
+  ...parameters: undefined extends Payload
+    ? [payload?: Payload, options?: StepOptions]
+    : [payload: Payload, options?: StepOptions]
 ) => Promise<Awaited<Result>>;
 
 type ActionFunctions<Actions> = {
@@ -76,6 +90,12 @@ export interface WorkflowContext<Input = unknown, Signals = unknown, Actions = u
   race<const Entrants extends readonly (() => unknown)[]>(
     entrants: Entrants,
   ): Promise<Awaited<ReturnType<Entrants[number]>>>;
+  /** Runs named branches side by side, and joins them. Those that the policy does not wait for are closed. */
+  fork<Bodies extends BranchBodies, Join extends JoinPolicy = 'all'>(
+    name: string,
+    branches: Bodies,
+    options?: { join?: Join },
+  ): Promise<Joined<Bodies, Join>>;
   /** The database's time when the run last moved. */
   now(): Date;
   random(): number;

@@ -1,17 +1,19 @@
 import { z } from 'zod';
 import { BatonflowError, listNames } from '../core/errors.ts';
+import { readHeaders } from '../core/headers.ts';
 import { type Deadline, resolveDeadline } from '../core/instant.ts';
+import { limits } from '../core/limits.ts';
 import type { LogLevel } from '../core/logger.ts';
-import { check, functionSchema, idSchema } from '../core/validation.ts';
+import { check, fitText, functionSchema, nameSchema } from '../core/validation.ts';
 import { decode, encode } from '../database/codec.ts';
 import { undeclaredSignal } from './admission.ts';
+import { Forks, joinPolicies, race } from './branches.ts';
 import { Chance } from './chance.ts';
 import type { WorkflowContext } from './context.ts';
 import type { ActionScheduled, RunStarted, WaitStarted } from './events.ts';
 import { subjectOf } from './mailbox.ts';
 import type { ActionPlan, Program } from './program.ts';
 import type { DataFields } from './run-data.ts';
-import { race } from './scope.ts';
 
 export type StepRequest = Omit<ActionScheduled, 'step'> | Omit<WaitStarted, 'step'>;
 
@@ -30,20 +32,30 @@ export interface ContextHost {
   log(level: LogLevel, message: string, fields?: object): void;
 }
 
+const stateSchema = z.string().transform((state) => fitText(state, limits.maxIdLength));
 const namesSchema = z.array(z.string()).min(1);
 const waitOptionsSchema = z.strictObject({ timeout: z.custom<Deadline>().optional() });
 const entrantsSchema = z.array(functionSchema<() => unknown>()).min(1);
+const stepOptionsSchema = z.strictObject({ headers: z.unknown().optional() });
+const forkSchema = z.object({
+  name: nameSchema,
+  branches: z
+    .record(nameSchema, functionSchema<() => unknown>())
+    .refine((all) => Object.keys(all).length > 0, 'must not be empty'),
+  options: z.strictObject({ join: z.enum(joinPolicies).default('all') }).prefault({}),
+});
 
 export function createContext(host: ContextHost, { input, seed, actor }: RunStarted): WorkflowContext {
   const chance = new Chance(seed);
+  const forks = new Forks();
   const durably = (use: () => Promise<unknown>): Promise<never> =>
     (host.guard(use) ?? new Promise(() => {})) as Promise<never>;
   const step = (describe: () => StepRequest): Promise<never> => durably(() => host.openStep(describe()));
   const logAt = (level: LogLevel) => (message: string, fields?: object) => host.log(level, message, fields);
 
-  const actions: Record<string, (payload: unknown) => Promise<never>> = {};
+  const actions: Record<string, (payload: unknown, options?: unknown) => Promise<never>> = {};
   for (const [name, plan] of host.program.actions) {
-    actions[name] = (payload) => step(() => describeAction(name, plan, payload));
+    actions[name] = (payload, options) => step(() => describeAction(name, plan, payload, options));
   }
 
   return {
@@ -56,7 +68,7 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
       set: (key, value) => host.guard(() => host.data.set(key, value)),
     },
     setState: (state) =>
-      host.guard(() => host.setState(check(idSchema, state, 'invalid_argument', 'The state'))),
+      host.guard(() => host.setState(check(stateSchema, state, 'invalid_argument', 'The state'))),
     actions: actions as never,
     events: { waitFor: (names, options) => step(() => describeWait(host, names, options)) },
     sleep: (until) =>
@@ -69,6 +81,11 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
       durably(() =>
         race(check(entrantsSchema, entrants, 'invalid_argument', 'The list given to context.race')),
       ),
+    fork: (name, branches, options) =>
+      durably(() => {
+        const fork = check(forkSchema, { name, branches, options }, 'invalid_argument', 'The fork');
+        return forks.fork(fork.name, fork.branches, fork.options.join);
+      }),
     now: () => new Date(host.now()),
     random: () => chance.random(),
     uuid: () => chance.uuid(),
@@ -76,13 +93,21 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
   };
 }
 
-function describeAction(action: string, plan: ActionPlan, given: unknown): StepRequest {
+function describeAction(action: string, plan: ActionPlan, given: unknown, options: unknown): StepRequest {
   const payload = encode(given, `The payload of action "${action}"`);
+  // `list.map(actions.name)` passes an index here.
+  const headers =
+    typeof options === 'object' && options !== null
+      ? readHeaders(
+          check(stepOptionsSchema, options, 'invalid_argument', `The options object of action "${action}"`)
+            .headers,
+        )
+      : undefined;
   const destination =
     plan.mode === 'record'
       ? { target: plan.recorder }
       : { target: plan.route.target, compensate: plan.compensate };
-  return { type: 'action_scheduled', action, mode: plan.mode, payload, ...destination };
+  return { type: 'action_scheduled', action, mode: plan.mode, payload, headers, ...destination };
 }
 
 function describeWait(host: ContextHost, given: unknown, options: unknown = {}): StepRequest {

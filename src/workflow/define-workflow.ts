@@ -32,6 +32,8 @@ export interface Workflow<Id extends string = string, Given = never, Result = un
   readonly runTitle?: (input: unknown) => string;
   readonly input?: StandardSchemaV1;
   readonly signals: SignalDeclarations;
+  /** For each branch, the signals that are awaited in it. Known ahead for documents only. */
+  readonly branchSignals?: Record<string, string[]>;
   readonly actions: ActionDeclarations;
   readonly run: (context: WorkflowContext) => unknown;
   /** Never set: it carries the types. */

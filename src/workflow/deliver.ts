@@ -8,7 +8,10 @@ import type { Step } from './steps.ts';
 
 // The function always gets the stored value, decoded, so that it sees the same live and on replay.
 
-export function deliverOutcome({ event, promise }: Step, outcome: Extract<Outcome, { step: number }>): void {
+export function deliverOutcome(
+  { event, promise }: Step,
+  outcome: Exclude<Extract<Outcome, { step: number }>, { type: 'event_taken' }>,
+): void {
   switch (outcome.type) {
     case 'action_committed':
     case 'action_completed':

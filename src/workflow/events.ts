@@ -1,5 +1,6 @@
 import type { ErrorRecord } from '../core/error-record.ts';
 import type { ErrorCode } from '../core/errors.ts';
+import type { Headers } from '../core/headers.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Encoded } from '../database/codec.ts';
 import type { Route } from './program.ts';
@@ -13,6 +14,16 @@ export interface RunStarted {
   actor: Actor;
 }
 
+/** One branch of one fork. */
+export interface Branch {
+  /** Unique within the run. */
+  token: string;
+  fork: string;
+  id: string;
+  /** What a signal may be addressed to in order to reach it: its token and id, and those of the branches around it. */
+  addresses: string[];
+}
+
 export interface ActionScheduled {
   type: 'action_scheduled';
   step: number;
@@ -21,6 +32,8 @@ export interface ActionScheduled {
   target: string;
   payload: Encoded;
   compensate?: Route;
+  headers?: Headers;
+  branch?: Branch;
 }
 
 export interface WaitStarted {
@@ -29,6 +42,7 @@ export interface WaitStarted {
   /** Empty for a sleep. */
   names: string[];
   dueAt?: number;
+  branch?: Branch;
 }
 
 /** Something that happened to a subject, such as a task, which one of the run's steps created. */
@@ -36,8 +50,8 @@ export interface SubjectEvent {
   /** `<kind>:<id>:<event>` */
   name: string;
   payload: Encoded;
-  /** Marks the subject's last event. Waits for its other events reject with this. */
-  closes?: { code: ErrorCode; message: string };
+  /** Marks the subject's last event. A wait that it leaves without hope rejects with this, and with `abruptly` any wait on the subject. */
+  closes?: { code: ErrorCode; message: string; abruptly?: boolean };
 }
 
 export interface Arrival {
@@ -56,9 +70,17 @@ export type Outcome =
   | Settlement
   /** A dispatch or record is part of the transition, and the function may go on. */
   | { type: 'action_committed'; step: number; result: Encoded; events?: SubjectEvent[] }
-  | ({ type: 'signal_received'; step: number; name: string; payload: Encoded } & Arrival)
-  | ({ type: 'event_received' } & SubjectEvent & Arrival)
+  | ({ type: 'signal_received'; step: number; name: string; payload: Encoded } & SignalArrival)
+  | ({ type: 'event_received'; seq: number } & SubjectEvent & Arrival)
+  /** A wait is settled by an event that the run has received. */
+  | { type: 'event_taken'; step: number }
   | { type: 'timer_fired'; step: number };
+
+/** A signal's place in the run's queue, and the branch that it was addressed to. */
+export interface SignalArrival extends Arrival {
+  seq: number;
+  to: string | null;
+}
 
 /** Why a run is ending short of its result. `error` is an encoded ErrorRecord. */
 export type Ending =
@@ -69,7 +91,7 @@ export type RunEvent =
   | ActionScheduled
   | WaitStarted
   | { type: 'state_changed'; state: string }
-  | ({ type: 'signal_refused'; name: string; error: Encoded } & Arrival)
+  | ({ type: 'signal_refused'; name: string; error: Encoded } & SignalArrival)
   | { type: 'compensation_started'; ending: Ending }
   | { type: 'undo_scheduled'; step: number; undoes: number; action: string; target: string }
   | { type: 'run_retried' | 'run_canceled' | 'run_terminated'; actor: Actor; reason?: string }

@@ -7,11 +7,11 @@ import { createContext, type StepRequest } from './create-context.ts';
 import { deliverMatch, deliverOutcome } from './deliver.ts';
 import type { Conclusion, Outcome, RunEvent, RunStarted } from './events.ts';
 import { asBug, isProgrammingError, nonDurableAwait, requireOneWaitPerSignal } from './faults.ts';
-import { Mailbox } from './mailbox.ts';
+import { Mailbox, type Match } from './mailbox.ts';
 import type { Program } from './program.ts';
 import { DataFields } from './run-data.ts';
 import { currentScope } from './scope.ts';
-import { OpenSteps } from './steps.ts';
+import { OpenSteps, type Wait } from './steps.ts';
 import { takeTurn } from './turn.ts';
 
 export interface LogLine {
@@ -24,20 +24,22 @@ export interface LogLine {
 export interface Reaction {
   events: RunEvent[];
   logs: LogLine[];
+  /** The subjects, such as tasks, of the branches that it has closed. */
+  abandoned: string[];
 }
 
 /** One workflow function in progress. Live and on replay, outcomes reach it through `apply` alone. */
 export class Execution {
   readonly program: Program;
   readonly steps = new OpenSteps();
+  readonly mailbox = new Mailbox();
   readonly #run: { tenant: string; runId: string };
   readonly #onStray: (run: { tenant: string; runId: string }) => void;
-  readonly #mailbox = new Mailbox();
   #data: DataFields | undefined;
   #state: string | undefined;
   #conclusion: Conclusion | undefined;
   #fault: BatonflowError | undefined;
-  #reaction: Reaction = { events: [], logs: [] };
+  #reaction: Reaction = { events: [], logs: [], abandoned: [] };
   #inTurn = false;
   #now = 0;
   #lastStep = 0;
@@ -70,19 +72,14 @@ export class Execution {
   async apply(outcome: Outcome, at: number): Promise<Reaction> {
     this.requireSound();
     this.#now = at;
-    this.#reaction = { events: [], logs: [] };
+    this.#reaction = { events: [], logs: [], abandoned: [] };
     await this.#turn(() => this.#hand(outcome));
-    while (!this.#conclusion) {
-      const match = this.#mailbox.take(() => this.steps.listening());
-      if (!match) break;
-      this.steps.close(match.wait.event.step);
-      await this.#turn(() => deliverMatch(match));
-    }
     if (!this.#conclusion) {
       if (!this.steps.canMove()) this.#fault = nonDurableAwait();
       this.requireSound();
       requireOneWaitPerSignal(this.program.workflow, this.steps.listening());
     }
+    this.#reaction.abandoned = this.mailbox.takeAbandoned();
     return this.#reaction;
   }
 
@@ -105,13 +102,19 @@ export class Execution {
 
   #hand(outcome: Outcome): void {
     if (outcome.type === 'run_started') this.#start(outcome);
-    else if (outcome.type === 'event_received') this.#mailbox.add(outcome);
+    else if (outcome.type === 'event_received') this.mailbox.add(outcome);
     else {
-      for (const event of (outcome.type === 'action_committed' && outcome.events) || []) {
-        this.#mailbox.add({ ...event, actor: systemActor('workflow'), recordedAt: this.#now });
-      }
       const step = this.steps.close(outcome.step);
-      if (step) deliverOutcome(step, outcome);
+      if (!step) return;
+      for (const event of (outcome.type === 'action_committed' && outcome.events) || []) {
+        this.mailbox.add(
+          { ...event, actor: systemActor('workflow'), recordedAt: this.#now, seq: 0 },
+          step.scope,
+        );
+      }
+      if (step.scope?.closed) return;
+      if (outcome.type === 'event_taken') deliverMatch(this.mailbox.take(step as Wait) as Match);
+      else deliverOutcome(step, outcome);
     }
   }
 
@@ -124,7 +127,7 @@ export class Execution {
         program: this.program,
         data: this.#data,
         now: () => this.#now,
-        knowsSubject: (subject) => this.#mailbox.knows(subject),
+        knowsSubject: (subject) => this.mailbox.knows(subject),
         guard: (use) => this.#guard(use),
         openStep: (request) => this.#openStep(request),
         setState: (state) => {
@@ -152,7 +155,7 @@ export class Execution {
   }
 
   #openStep(request: StepRequest): Promise<unknown> {
-    const event = Object.assign(request, { step: ++this.#lastStep });
+    const event = Object.assign(request, { step: ++this.#lastStep, branch: currentScope()?.branch });
     this.#reaction.events.push(event);
     return this.steps.open(event, this.#now);
   }

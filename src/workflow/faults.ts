@@ -23,17 +23,25 @@ export function asBug(error: unknown): BatonflowError {
 export function nonDurableAwait(): BatonflowError {
   return new BatonflowError(
     'non_durable_await',
-    'The workflow awaited something that is not durable, such as fetch, a query or setTimeout. ' +
-      'Move that work into an action, and wait with context.sleep.',
+    'The workflow awaited something that is not durable, such as fetch, a query, setTimeout or a step of a ' +
+      'branch that has lost. Move outside work into an action, and wait with context.sleep.',
   );
 }
 
-/** Of two such waits one is usually left over from a race, and would swallow the signal. */
+/** Of two such waits in one branch, one is usually left over from a race, and would swallow the signal. */
 export function requireOneWaitPerSignal({ signals }: Workflow, listening: Wait[]): void {
-  const names = listening.flatMap(({ event }) => event.names.filter((name) => Object.hasOwn(signals, name)));
-  const doubled = names.find((name, index) => names.indexOf(name) !== index);
-  if (doubled === undefined) return;
-  throw new BatonflowError(
+  const heard = new Set<string>();
+  for (const { event } of listening) {
+    for (const name of event.names.filter((each) => Object.hasOwn(signals, each))) {
+      const key = `${event.branch?.token} ${name}`;
+      if (heard.has(key)) throw waitConflict(name);
+      heard.add(key);
+    }
+  }
+}
+
+function waitConflict(doubled: string): BatonflowError {
+  return new BatonflowError(
     'wait_conflict',
     `Two waits are listening for the signal "${doubled}". If one lost a race, use context.race, which ` +
       'closes its losers, or give the wait a timeout. To take several signals, wait for one after another.',

@@ -20,6 +20,8 @@ export class Ledger {
   lastStep = 0;
   /** The side-effect recorders that the run has used. */
   readonly recorders = new Set<string>();
+  /** The tokens of the branches that have dispatched, with undefined for the run's own flow. */
+  readonly dispatchers = new Set<string | undefined>();
   /** Steps whose outbox entry will report back. */
   readonly #unsettled = new Set<number>();
   /** Steps that have had, or may have had, an effect to undo, oldest first. */
@@ -39,6 +41,7 @@ export class Ledger {
     switch (event.type) {
       case 'action_scheduled':
         if (event.mode === 'record') this.recorders.add(event.target);
+        if (event.mode === 'dispatch') this.dispatchers.add(event.branch?.token);
         if (event.mode === 'call' || event.compensate) this.#unsettled.add(event.step);
         if (event.compensate) this.#undoable.push({ scheduled: event, route: event.compensate });
         return;

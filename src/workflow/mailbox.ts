@@ -1,8 +1,9 @@
 import { append, minBy } from '../core/collections.ts';
 import type { Arrival, SubjectEvent } from './events.ts';
+import type { Scope } from './scope.ts';
 import type { Wait } from './steps.ts';
 
-export type Letter = SubjectEvent & Arrival & { order: number };
+export type Letter = SubjectEvent & Arrival & { seq: number };
 
 export interface Match {
   wait: Wait;
@@ -20,36 +21,52 @@ export class Mailbox {
   readonly #unread = new Map<string, Letter[]>();
   /** Each subject's last event, once it has had one. That event answers every wait, however late. */
   readonly #subjects = new Map<string, Letter | undefined>();
-  #count = 0;
+  /** The open subjects that were created in a branch or a race entrant. */
+  readonly #owners = new Map<string, Scope>();
 
-  add(event: SubjectEvent & Arrival): void {
-    const letter = { ...event, order: this.#count++ };
+  add(event: Letter, owner?: Scope): void {
     const subject = subjectOf(event.name);
-    this.#subjects.set(subject, this.#subjects.get(subject) ?? (event.closes && letter));
-    append(this.#unread, event.name, letter);
+    this.#subjects.set(subject, this.#subjects.get(subject) ?? (event.closes && event));
+    append(this.#unread, event.name, event);
+    if (event.closes) this.#owners.delete(subject);
+    else if (owner) this.#owners.set(subject, owner);
+  }
+
+  /** The open subjects whose owner has been closed since the last call. */
+  takeAbandoned(): string[] {
+    const abandoned = [...this.#owners].filter(([, owner]) => owner.closed).map(([subject]) => subject);
+    for (const subject of abandoned) this.#owners.delete(subject);
+    return abandoned;
   }
 
   knows(subject: string): boolean {
     return this.#subjects.has(subject);
   }
 
-  /** The earliest event that settles one of the waits. */
-  take(waits: () => Wait[]): Match | undefined {
-    if (this.#count === 0) return undefined;
-    const matches = waits().flatMap((wait) => this.#match(wait) ?? []);
-    const match = minBy(matches, ({ letter }) => letter.order);
+  /** The earliest event that would settle one of the waits in time. */
+  peek(waits: readonly Wait[]): Match | undefined {
+    if (this.#subjects.size === 0) return undefined;
+    const matches = waits.flatMap((wait) => this.#match(wait) ?? []);
+    return minBy(
+      matches.filter(({ letter, wait }) => isInTime(letter.recordedAt, wait)),
+      ({ letter }) => letter.seq,
+    );
+  }
+
+  take(wait: Wait): Match | undefined {
+    const match = this.#match(wait);
     if (match && !match.letter.closes) this.#unread.get(match.letter.name)?.shift();
     return match;
   }
 
   #match(wait: Wait): Match | undefined {
     const { names } = wait.event;
-    const letters = names.flatMap(
-      (name) => this.#unread.get(name)?.[0] ?? this.#subjects.get(subjectOf(name)) ?? [],
-    );
-    const letter = minBy(letters, ({ order }) => order);
-    if (!letter || !isInTime(letter.recordedAt, wait)) return undefined;
-    return { wait, letter, awaited: names.includes(letter.name) };
+    const closings = names.flatMap((name) => this.#subjects.get(subjectOf(name)) ?? []);
+    const unread = names.flatMap((name) => this.#unread.get(name)?.[0] ?? []);
+    const fatal = closings.filter(({ closes }) => closes?.abruptly);
+    const hopeless = closings.length === names.length ? minBy(closings, ({ seq }) => -seq) : undefined;
+    const letter = minBy([...unread, ...fatal], ({ seq }) => seq) ?? hopeless;
+    return letter && { wait, letter, awaited: names.includes(letter.name) };
   }
 }
 

@@ -12,6 +12,7 @@ const outcomeTypes: Record<Outcome['type'], true> = {
   action_failed: true,
   signal_received: true,
   event_received: true,
+  event_taken: true,
   timer_fired: true,
 };
 
@@ -59,6 +60,9 @@ function isStep(event: RunEvent): event is StepEvent {
 }
 
 function describeStep(event: StepEvent): string {
-  if (event.type === 'action_scheduled') return `a ${event.mode} of "${event.action}"`;
-  return event.names.length > 0 ? `a wait for "${event.names.toSorted().join('" or "')}"` : 'a sleep';
+  const place = event.branch ? ` in the branch "${event.branch.id}" of "${event.branch.fork}"` : '';
+  if (event.type === 'action_scheduled') return `a ${event.mode} of "${event.action}"${place}`;
+  return (
+    (event.names.length > 0 ? `a wait for "${event.names.toSorted().join('" or "')}"` : 'a sleep') + place
+  );
 }

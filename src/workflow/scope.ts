@@ -1,12 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Branch } from './events.ts';
 
-// Node tracks async context only from the first use, so hosts without context.race do not pay for it.
+// Node tracks async context only from the first use, so hosts without races and forks do not pay for it.
 const entered = new AsyncLocalStorage<Scope>();
 
-/** One entrant of `context.race`, with everything that it starts. */
+/** One entrant of `context.race` or one branch of a fork, with everything that it starts. */
 export class Scope {
   readonly #parent: Scope | undefined = currentScope();
   #closed = false;
+  /** The innermost branch that it is in. */
+  readonly branch: Branch | undefined;
+
+  constructor(branch?: Branch) {
+    this.branch = branch ?? this.#parent?.branch;
+  }
 
   get closed(): boolean {
     return this.#closed || this.#parent?.closed === true;
@@ -24,20 +31,4 @@ export class Scope {
 /** Undefined in the workflow function's own flow. */
 export function currentScope(): Scope | undefined {
   return entered.getStore();
-}
-
-export function race(entrants: readonly (() => unknown)[]): Promise<unknown> {
-  const entries = entrants.map((entrant) => ({ entrant, scope: new Scope() }));
-  return new Promise((resolve, reject) => {
-    for (const { entrant, scope } of entries) {
-      const finish =
-        (settle: (outcome: unknown) => void) =>
-        (outcome: unknown): void => {
-          if (scope.closed) return;
-          for (const other of entries) if (other.scope !== scope) other.scope.close();
-          settle(outcome);
-        };
-      scope.run(async () => await entrant()).then(finish(resolve), finish(reject));
-    }
-  });
 }

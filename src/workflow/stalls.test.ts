@@ -1,6 +1,6 @@
 import { call, defineWorkflow, dispatch } from 'batonflow';
 import { expect } from 'vitest';
-import { day, failureOf, latch, startApp, test } from '../../test/support/app.ts';
+import { day, failureOf, latch, serverTest, startApp, test } from '../../test/support/app.ts';
 
 const actions = { one: async () => 1, two: async () => 2, tell: dispatch(async () => {}) };
 const flow = (run, more = {}) =>
@@ -195,4 +195,13 @@ test('a loop that never waits is committed in pieces, lets others run, and stall
   expect(await app.resultOf('flow')).toBe('done');
   expect((await app.runs.get(runId)).status).toBe('running');
   expect((await failureOf(app.runs.result(runId))).cause.code).toBe('history_too_long');
+});
+
+serverTest('a history is bounded in bytes too', async () => {
+  const heavy = flow(async ({ actions }) => {
+    for (;;) await actions.one('x'.repeat(1_000_000));
+  });
+  const app = await startApp({ workflows: [heavy] });
+  expect((await failureOf(app.resultOf('flow'))).cause.code).toBe('history_too_long');
+  expect(await app.count('history')).toBeLessThan(140);
 });

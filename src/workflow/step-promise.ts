@@ -65,8 +65,11 @@ export class StepPromise<Value> extends Promise<Value> {
       this.#follow({ scope: currentScope(), resolvers: [onFulfilled, onRejected] });
       return this.#subscribe(spending(onFulfilled), spending(onRejected)) as Promise<Fulfilled | Rejected>;
     }
-    const derived = new StepPromise<unknown>(this.#onFollowed);
-    this.#follow({ scope: currentScope(), derived });
+    const follow = (): void => this.#follow({ scope, derived });
+    const scope = currentScope();
+    const derived: StepPromise<unknown> = new StepPromise(follow);
+    // A bare `catch` wants no outcome until someone waits on what it gives.
+    if (onFulfilled) follow();
     this.#subscribe(onFulfilled as Callback, onRejected as Callback).then(derived.resolve, derived.reject);
     return derived as Promise<Fulfilled | Rejected>;
   }

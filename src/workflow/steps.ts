@@ -32,13 +32,12 @@ export class OpenSteps {
     return step.promise;
   }
 
-  /** Removes the step. Gives it back unless it was in a race entrant that has lost. */
   close(id: number): Step | undefined {
     const step = this.#all.get(id);
     if (!step) return undefined;
     this.#all.delete(id);
     this.#homeOf(step.event).delete(step);
-    return step.scope?.closed ? undefined : step;
+    return step;
   }
 
   /** The waits and sleeps that someone wants. The others take no signal and set no timer. */

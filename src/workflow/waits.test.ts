@@ -87,6 +87,11 @@ const races = {
         .finally(() => {}),
       sleep('1 day').then(() => undefined),
     ]),
+  'Promise.race, with a catch on the side'({ events, sleep }) {
+    const wait = events.waitFor('a');
+    wait.catch(() => {});
+    return Promise.race([wait, sleep('1 day')]);
+  },
   'context.race over helpers': ({ race, events, sleep, actions }) =>
     race([
       async () => {
@@ -125,7 +130,7 @@ test.each(['Promise.race', 'context.race'])(
   'a wait that lost in %s listens again, with its deadline',
   async (kind) => {
     const app = await appWith(async (context) => {
-      const wait = context.events.waitFor('a', { timeout: '2 days' });
+      const wait = context.events.waitFor('a', { timeout: '2 days' }).then((signal) => signal);
       if (kind === 'Promise.race') await Promise.race([wait, context.sleep('1 day')]);
       else await context.race([() => wait, () => context.sleep('1 day')]);
       await context.events.waitFor('b');

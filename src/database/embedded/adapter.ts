@@ -38,6 +38,7 @@ export async function openEmbedded(dataDir: string, logger: Logger): Promise<Ada
 /** PGlite has one connection, so its users take turns. */
 class EmbeddedAdapter implements Adapter {
   readonly embedded = true;
+  readonly maxConnections = 1;
   readonly #pglite: PGlite;
   readonly #client: pg.Client;
   readonly #unlock: () => void;

@@ -47,6 +47,10 @@ create table batonflow.runs (
   run_id uuid not null,
   workflow_id text collate "C" not null,
   version int not null,
+  -- Whether the definition is code, or a document of the system or of the tenant.
+  source text not null,
+  -- What a worker must have in order to execute the run, with spaces between.
+  requires text not null,
   title text,
   idempotency_key text collate "C",
   input_digest text,
@@ -76,6 +80,7 @@ create table batonflow.runs (
   updated_at timestamptz not null,
   ended_at timestamptz,
   primary key (tenant, run_id),
+  constraint runs_known_source check (source in ('code', 'system', 'tenant')),
   constraint runs_known_status check (
     status in ('running', 'stalled', 'compensating', 'completed', 'failed', 'canceled', 'terminated')),
   constraint runs_end_has_time check (
@@ -93,8 +98,11 @@ create table batonflow.commands (
   run_id uuid not null,
   seq int not null,
   kind text not null,
+  -- A signal's name.
+  name text,
   body text not null,
   actor text not null,
+  context text,
   -- Null addresses the run as a whole.
   branch text,
   recorded_at timestamptz not null,
@@ -105,8 +113,10 @@ create table batonflow.commands (
 create table batonflow.signal_keys (
   tenant text collate "C" not null,
   run_id uuid not null,
+  -- Empty for the run as a whole.
+  branch text collate "C" not null,
   dedup_key text collate "C" not null,
-  primary key (tenant, run_id, dedup_key)
+  primary key (tenant, run_id, branch, dedup_key)
 );
 
 -- One row per transition. Its events have the positions from first_position on.
@@ -123,12 +133,15 @@ create table batonflow.outbox (
   tenant text collate "C" not null,
   -- The idempotency key. A run's entries start with the run's id and a colon.
   entry_id text collate "C" not null,
-  run_id uuid not null,
-  step int not null,
+  -- The run that it comes from or is meant for, if any.
+  run_id uuid,
+  step int,
+  -- The entries of one lane are delivered in the order of their steps.
+  lane text collate "C",
   kind text not null,
   target text collate "C" not null,
   payload text not null,
-  -- Headers, actor and retry policy.
+  -- Headers, identity snapshot, durable context and retry policy.
   envelope text not null,
   attempts int not null,
   failures int not null default 0,
@@ -137,13 +150,32 @@ create table batonflow.outbox (
   withdrawn boolean not null default false,
   last_error text,
   lease_token uuid,
-  -- When the entry may next be claimed, which under a lease is the lease's end. Null for a dead letter.
+  -- When the entry may next be claimed, which under a lease is the lease's end.
+  -- Null for a dead letter, and for an entry that is held behind another in its lane.
   available_at timestamptz,
+  dead_at timestamptz,
   created_at timestamptz not null,
   primary key (tenant, entry_id),
   constraint outbox_known_kind check (kind in ('call', 'dispatch', 'undoable_dispatch'))
 ) with (autovacuum_vacuum_scale_factor = 0.02);
 create index outbox_available on batonflow.outbox (available_at) where available_at is not null;
+create index outbox_lanes on batonflow.outbox (tenant, lane, step) where lane is not null;
+create index outbox_dead on batonflow.outbox (tenant, run_id, entry_id) where dead_at is not null;
+
+create table batonflow.receipts (
+  tenant text collate "C" not null,
+  message_id text collate "C" not null,
+  created_at timestamptz not null,
+  primary key (tenant, message_id)
+);
+create index receipts_by_age on batonflow.receipts (created_at);
+
+-- The keys that sign identity snapshots. The highest generation signs, and all of them verify.
+create table batonflow.identity_keys (
+  generation int primary key,
+  secret text not null,
+  created_at timestamptz not null
+);
 
 -- A form's versions never change. The digest finds the version that has a given content.
 create table batonflow.system_workflow_form_schemas (

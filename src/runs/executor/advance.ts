@@ -1,3 +1,4 @@
+import type { DurableContext } from '../../core/durable-context.ts';
 import { toErrorRecord } from '../../core/error-record.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { systemActor } from '../../core/identity.ts';
@@ -7,7 +8,7 @@ import { entryIdOf } from '../../outbox/entry.ts';
 import { encodeInput, encodeSignal } from '../../workflow/admission.ts';
 import type { ActionScheduled, Conclusion, Ending, Outcome } from '../../workflow/events.ts';
 import type { Execution } from '../../workflow/execution.ts';
-import type { SideEffectRecorder } from '../recorder.ts';
+import type { Recorder } from '../recorder.ts';
 import type { NextInput } from './command-queue.ts';
 import type { LiveRun } from './live-run.ts';
 import type { Transition } from './transition.ts';
@@ -25,13 +26,9 @@ const maxBytesPerTurn = 64 * 1024 * 1024;
 export class Advance {
   readonly #transition: Transition;
   readonly #execution: Execution;
-  readonly #recorders: ReadonlyMap<string, SideEffectRecorder>;
+  readonly #recorders: ReadonlyMap<string, Recorder>;
 
-  constructor(
-    transition: Transition,
-    execution: Execution,
-    recorders: ReadonlyMap<string, SideEffectRecorder>,
-  ) {
+  constructor(transition: Transition, execution: Execution, recorders: ReadonlyMap<string, Recorder>) {
     this.#transition = transition;
     this.#execution = execution;
     this.#recorders = recorders;
@@ -57,7 +54,7 @@ export class Advance {
       if (uncommitted) await this.#commitAction(uncommitted);
       else if (conclusion) return conclusion.status === 'failed' ? failure(conclusion.error) : conclusion;
       else {
-        const input = run.queue.take(execution.steps.listening(), progress.at);
+        const input = run.queue.take(execution.steps.listening(), execution.mailbox, progress.at);
         if (!input) return undefined;
         exit = await this.#take(input);
       }
@@ -79,29 +76,33 @@ export class Advance {
   async #take(input: NextInput): Promise<Exit | undefined> {
     const transition = this.#transition;
     if (input.kind === 'timer') {
-      transition.actor = systemActor('timer');
+      transition.cause = { actor: systemActor('timer') };
       await this.#apply({ type: 'timer_fired', step: input.wait.event.step });
       return undefined;
     }
-    const { body, actor, recordedAt } = input.command;
+    if (input.kind === 'letter') {
+      await this.#apply({ type: 'event_taken', step: input.wait.event.step });
+      return undefined;
+    }
+    const { body, actor, recordedAt, seq } = input.command;
     transition.applied.push(input.command);
-    if (body.kind !== 'retry') transition.actor = actor;
+    if (body.kind !== 'retry') transition.cause = input.command;
     if (input.kind === 'signal') await this.#receive(input);
     else if (body.kind === 'result') await this.#apply(body.settlement);
     else if (body.kind === 'event')
-      await this.#apply({ type: 'event_received', ...body.event, actor, recordedAt });
+      await this.#apply({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
     else if (body.kind === 'retry') transition.append({ type: 'run_retried', actor, reason: body.reason });
     else if (body.kind === 'cancel') return { status: 'canceled', actor, reason: body.reason };
     return undefined;
   }
 
   async #receive({ wait, command }: Extract<NextInput, { kind: 'signal' }>): Promise<void> {
-    const { body, actor, recordedAt } = command;
+    const { body, actor, recordedAt, seq, branch } = command;
     const { workflow } = this.#execution.program;
     const payload = body.checked
       ? body.payload
       : await orRefusal(encodeSignal(workflow, body.name, decode(body.payload)));
-    const signal = { name: body.name, actor, recordedAt };
+    const signal = { name: body.name, actor, recordedAt, seq: seq as number, to: branch };
     if (payload instanceof BatonflowError) {
       this.#transition.append({
         type: 'signal_refused',
@@ -114,14 +115,15 @@ export class Advance {
   async #commitAction({ step, action, mode, target, payload }: ActionScheduled): Promise<void> {
     if (mode === 'dispatch')
       return this.#apply({ type: 'action_committed', step, result: encodeOwn(undefined) });
-    const { run, actor, progress, effects } = this.#transition;
-    const recorder = this.#recorders.get(target) as SideEffectRecorder;
+    const { run, cause, progress, effects } = this.#transition;
+    const recorder = this.#recorders.get(target) as Recorder;
     const intent = {
       tenant: run.tenant,
       runId: run.runId,
       action,
       payload: decode(payload),
-      actor,
+      actor: cause.actor,
+      context: cause.context ? decode<DurableContext>(cause.context) : {},
       startedBy: run.startedBy,
       now: progress.at,
     };
@@ -137,8 +139,9 @@ export class Advance {
 
   async #react(outcome: Outcome): Promise<void> {
     const transition = this.#transition;
-    const { events, logs } = await this.#execution.apply(outcome, transition.progress.at);
+    const { events, logs, abandoned } = await this.#execution.apply(outcome, transition.progress.at);
     for (const line of logs) transition.logs.push(line);
+    for (const subject of abandoned) transition.abandoned.push(subject);
     for (const event of events) {
       transition.append(event);
       if (event.type === 'action_scheduled') this.#send(event);
@@ -149,20 +152,23 @@ export class Advance {
         `The workflow started steps with over ${maxBytesPerTurn} bytes of payload at once. Start fewer at a time.`,
       );
     }
-    if (transition.progress.position > limits.maxHistoryEvents) {
+    const { position, historyBytes } = transition.progress;
+    if (position > limits.maxHistoryEvents || historyBytes > limits.maxHistoryBytes) {
       throw new BatonflowError(
         'history_too_long',
-        `The run's history would pass ${limits.maxHistoryEvents} events. Spread the work over several runs.`,
+        `The run's history would pass ${limits.maxHistoryEvents} events or ${limits.maxHistoryBytes} bytes. ` +
+          'Spread the work over several runs.',
       );
     }
   }
 
-  #send({ step, action, payload }: ActionScheduled): void {
+  #send(origin: ActionScheduled): void {
+    const { step, action, payload } = origin;
     const plan = this.#execution.program.actions.get(action);
     if (!plan || plan.mode === 'record') return;
     const kind = plan.mode === 'dispatch' && plan.compensate ? 'undoable_dispatch' : plan.mode;
     const entryId = entryIdOf(this.#transition.run.runId, step);
-    this.#transition.send({ entryId, step, kind, payload, action, route: plan.route });
+    this.#transition.send({ entryId, step, kind, payload, origin, route: plan.route });
   }
 }
 

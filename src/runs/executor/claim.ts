@@ -2,15 +2,14 @@ import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
 import { type Sql, sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
+import type { Pin } from '../published.ts';
 import { type RunKey, type RunStatus, runKeyRows } from '../run.ts';
 
 export interface Candidate extends RunKey {
   dueInMs: number;
 }
 
-export interface ClaimedRun extends RunKey {
-  workflowId: string;
-  version: number;
+export interface ClaimedRun extends RunKey, Pin {
   status: RunStatus;
   revision: number;
   position: number;
@@ -21,8 +20,8 @@ export interface ClaimedRun extends RunKey {
   actor: Actor;
 }
 
-function isServed(versions: string[]): Sql {
-  return sql`r.workflow_id || '@' || r.version = any(${versions}::text[])`;
+function isServed(capabilities: string[]): Sql {
+  return sql`string_to_array(r.requires, ' ') <@ ${capabilities}::text[]`;
 }
 
 /**
@@ -31,7 +30,7 @@ function isServed(versions: string[]): Sql {
  */
 export function findRuns(
   db: Queryable,
-  versions: string[],
+  capabilities: string[],
   withinMs: number,
   limit: number,
 ): Promise<Candidate[]> {
@@ -39,19 +38,19 @@ export function findRuns(
     (select r.tenant, r.run_id as "runId", 0::bigint as "dueInMs"
        from batonflow.runs r
       where r.ready_at is not null and r.status <> 'stalled'
-        and (${isServed(versions)} or (r.closing and r.ready_at <= batonflow.now() - interval '2 seconds'))
+        and (${isServed(capabilities)} or (r.closing and r.ready_at <= batonflow.now() - interval '2 seconds'))
       order by r.ready_at
       limit ${limit})
     union all
     (select r.tenant, r.run_id, (extract(epoch from r.timer_at - batonflow.now()) * 1000)::bigint
        from batonflow.runs r
       where r.timer_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' and r.status <> 'stalled'
-        and r.ready_at is null and ${isServed(versions)}
+        and r.ready_at is null and ${isServed(capabilities)}
       order by r.timer_at
       limit ${limit})`);
 }
 
-export const claimedColumns: Sql = sql`r.workflow_id as "workflowId", r.version, r.status, r.revision, r.position,
+export const claimedColumns: Sql = sql`r.workflow_id as "workflowId", r.version, r.source, r.status, r.revision, r.position,
   r.history_bytes as "historyBytes", case when r.position = 0 then r.input end as input,
   r.input_checked as "inputChecked", r.actor::json`;
 
@@ -66,17 +65,17 @@ export function claimRuns(tx: Queryable, runs: readonly RunKey[]): Promise<Claim
        for update of r skip locked`);
 }
 
-/** The stalled runs of these versions after `after`, in key order. */
+/** The stalled runs that this worker can execute, after `after`, in key order. */
 export function findStalled(
   db: Queryable,
-  versions: string[],
+  capabilities: string[],
   after: RunKey | undefined,
   limit: number,
 ): Promise<RunKey[]> {
   return db.query<RunKey>(sql`
     select r.tenant, r.run_id as "runId"
       from batonflow.runs r
-     where r.status = 'stalled' and ${isServed(versions)}
+     where r.status = 'stalled' and ${isServed(capabilities)}
        and (r.tenant, r.run_id) > (${after?.tenant ?? ''}, ${after?.runId ?? '00000000-0000-0000-0000-000000000000'}::uuid)
      order by r.tenant, r.run_id
      limit ${limit}`);

@@ -1,5 +1,6 @@
 import { append, minBy } from '../../core/collections.ts';
-import { isInTime } from '../../workflow/mailbox.ts';
+import { takes } from '../../workflow/branches.ts';
+import { isInTime, type Mailbox } from '../../workflow/mailbox.ts';
 import type { Wait } from '../../workflow/steps.ts';
 import type { Command, SignalBody } from '../commands.ts';
 
@@ -7,6 +8,7 @@ type Signal = Command<SignalBody>;
 
 export type NextInput =
   | { kind: 'timer'; wait: Wait }
+  | { kind: 'letter'; wait: Wait }
   | { kind: 'signal'; wait: Wait; command: Signal }
   | { kind: 'command'; command: Command };
 
@@ -26,15 +28,19 @@ export class CommandQueue {
   }
 
   /** Undefined when the run has to wait. */
-  take(listening: readonly Wait[], now: number): NextInput | undefined {
+  take(listening: readonly Wait[], mailbox: Mailbox, now: number): NextInput | undefined {
     const due = listening.filter(({ event }) => event.dueAt !== undefined && event.dueAt <= now);
     const timer = minBy(due, ({ event }) => event.dueAt as number);
-    const waitFor = (name: string): Wait | undefined =>
-      listening.find(({ event }) => event.names.includes(name));
-    const awaited = listening.flatMap(({ event }) =>
-      event.names.flatMap((name) => this.#parked.get(name)?.[0] ?? []),
-    );
+    const waitFor = ({ body, branch }: Signal): Wait | undefined =>
+      listening.find(({ event }) => takes(event, { name: body.name, branch }));
+    const names = new Set(this.parkedBytes > 0 ? listening.flatMap(({ event }) => event.names) : []);
+    const awaited = [...names].flatMap((name) => this.#parked.get(name)?.find(waitFor) ?? []);
     const parked = minBy(awaited, ({ seq }) => seq as number);
+    const match = mailbox.peek(listening);
+    if (match && match.letter.seq < (parked?.seq ?? Number.POSITIVE_INFINITY)) {
+      const isLate = timer && !isInTime(match.letter.recordedAt, timer);
+      return isLate ? { kind: 'timer', wait: timer } : { kind: 'letter', wait: match.wait };
+    }
 
     for (;;) {
       const command = parked ?? this.#unread[this.#next];
@@ -43,7 +49,7 @@ export class CommandQueue {
       if (parked) this.#unpark(parked);
       else this.#advance(command);
       if (!isSignal(command)) return { kind: 'command', command };
-      const wait = waitFor(command.body.name);
+      const wait = waitFor(command);
       if (wait) return { kind: 'signal', wait, command };
       this.#park(command);
     }
@@ -66,9 +72,10 @@ export class CommandQueue {
     this.parkedBytes += signal.body.payload.length;
   }
 
-  #unpark({ body }: Signal): void {
-    this.#parked.get(body.name)?.shift();
-    this.parkedBytes -= body.payload.length;
+  #unpark(signal: Signal): void {
+    const parked = this.#parked.get(signal.body.name) ?? [];
+    parked.splice(parked.indexOf(signal), 1);
+    this.parkedBytes -= signal.body.payload.length;
   }
 }
 

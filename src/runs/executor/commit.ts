@@ -5,7 +5,7 @@ import { lockLeased } from '../../outbox/leases.ts';
 import { deleteEntries, insertEntries, withdrawEntries } from '../../outbox/write-entries.ts';
 import { deleteCommands } from '../commands.ts';
 import { insertHistory } from '../history.ts';
-import type { SideEffectRecorder } from '../recorder.ts';
+import type { Recorder } from '../recorder.ts';
 import { assignProgress, insertStartedRuns, progressFields } from '../rows.ts';
 import type { NewRun } from '../run.ts';
 import type { Transition } from './transition.ts';
@@ -13,8 +13,10 @@ import type { Transition } from './transition.ts';
 const maxBytesPerStatement = 16 * 1024 * 1024;
 
 /** Whether the transition takes more than the one statement, or may have to wait for a lock. */
-export function needsTransaction({ effects, closes, withdraws, start }: Transition): boolean {
-  return effects.length > 0 || closes.size > 0 || withdraws || start?.idempotency !== undefined;
+export function needsTransaction({ effects, abandoned, closes, withdraws, start }: Transition): boolean {
+  return (
+    effects.length + abandoned.length > 0 || closes.size > 0 || withdraws || start?.idempotency !== undefined
+  );
 }
 
 /** Splits transitions into groups that each fit one statement. */
@@ -107,7 +109,7 @@ function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
 export async function writeEffects(
   tx: Transaction,
   transitions: readonly Transition[],
-  recorders: ReadonlyMap<string, SideEffectRecorder>,
+  recorders: ReadonlyMap<string, Recorder>,
 ): Promise<void> {
   const effects = groupBy(
     transitions.flatMap((transition) => transition.effects),
@@ -116,6 +118,13 @@ export async function writeEffects(
   for (const [name, recorder] of recorders) {
     const own = effects.get(name)?.map(({ effect }) => effect);
     if (own) await recorder.write(tx, own);
+    const prefix = `${recorder.subject?.kind}:`;
+    const abandoned = transitions.flatMap(({ run: { tenant, runId }, abandoned }) =>
+      abandoned
+        .filter((subject) => subject.startsWith(prefix))
+        .map((subject) => ({ tenant, runId, id: subject.slice(prefix.length) })),
+    );
+    if (abandoned.length > 0) await recorder.subject?.abandon(tx, abandoned);
     const closing = transitions.filter(({ closes }) => closes.has(name)).map(({ run }) => run);
     if (closing.length > 0) await recorder.closeRuns(tx, closing);
   }

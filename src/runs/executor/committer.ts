@@ -3,9 +3,10 @@ import type { Logger } from '../../core/logger.ts';
 import type { Database } from '../../database/database.ts';
 import type { Queryable, Transaction } from '../../database/types.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
+import type { IdentityCarriage } from '../../outbox/identity-carriage.ts';
 import type { Relay } from '../../outbox/relay.ts';
 import { asFirstAttempt } from '../../outbox/write-entries.ts';
-import type { SideEffectRecorder } from '../recorder.ts';
+import type { Recorder } from '../recorder.ts';
 import { isSettled, type Results } from '../results.ts';
 import { bySize, needsTransaction, writeEffects, writeTransitions } from './commit.ts';
 import type { LiveRuns } from './live-run.ts';
@@ -17,8 +18,9 @@ export interface CommitterParts {
   wakeups: Wakeups;
   logger: Logger;
   relay: Relay;
+  carriage: IdentityCarriage;
   results: Results;
-  recorders: ReadonlyMap<string, SideEffectRecorder>;
+  recorders: ReadonlyMap<string, Recorder>;
   liveRuns: LiveRuns;
   /** Told when a run will next need an executor. */
   onDue(inMs: number): void;
@@ -62,12 +64,14 @@ export class Committer {
   }
 
   #writeRows(db: Queryable, transitions: readonly Transition[]): Promise<Transition[]> {
-    const { relay } = this.#parts;
+    const { relay, carriage } = this.#parts;
     // A local lease: where this worker's relay has room, an entry is its own from the commit that writes it.
     const leaseToken = randomUUID();
     for (const { entries, withdraws } of transitions) {
-      for (const entry of entries)
-        if (!withdraws && relay.reserve(entry.target)) entry.leaseToken = leaseToken;
+      for (const entry of entries) {
+        entry.envelope.identity = carriage.snapshot(entry, entry.writtenFor);
+        if (!withdraws && !entry.follows && relay.reserve(entry.target)) entry.leaseToken = leaseToken;
+      }
     }
     return writeTransitions(db, transitions, relay.leaseMs);
   }

@@ -8,7 +8,7 @@ import type { Program } from '../../workflow/program.ts';
 import { replay } from '../../workflow/replay.ts';
 import type { Catalog } from '../catalog.ts';
 import type { Command } from '../commands.ts';
-import type { SideEffectRecorder } from '../recorder.ts';
+import type { Recorder } from '../recorder.ts';
 import type { RunKey, Waiting } from '../run.ts';
 import { Advance } from './advance.ts';
 import type { LiveRun } from './live-run.ts';
@@ -17,7 +17,7 @@ import { beginEnding, compensate, recordOnly } from './wind-down.ts';
 
 export interface DriveParts {
   catalog: Catalog;
-  recorders: ReadonlyMap<string, SideEffectRecorder>;
+  recorders: ReadonlyMap<string, Recorder>;
   /** Told of a function that has moved by itself, so that the run is looked at and stalls. */
   onStray(run: RunKey): void;
 }
@@ -41,9 +41,9 @@ export async function drive(
     for (const event of events) run.ledger.note(event);
     run.at = at;
   }
-  const program = parts.catalog.find(run.workflowId, run.version);
-  if (program && !run.ledger.ending) {
+  if (run.workflow && !run.ledger.ending) {
     try {
+      const program = parts.catalog.programOf(run, run.workflow);
       run.queue.offer(commands);
       return await driveFunction(parts, program, new Transition(run, now), history);
     } catch (fault) {
@@ -80,20 +80,28 @@ async function driveFunction(
   return transition;
 }
 
-function noteWaits({ progress }: Transition, { steps }: Execution): void {
+function noteWaits({ progress }: Transition, { steps, program }: Execution): void {
   const waits = steps.listening().map(({ event }) => event);
   progress.timerAt = minBy(waits, ({ dueAt }) => dueAt ?? Number.POSITIVE_INFINITY)?.dueAt;
-  progress.waitingFor = waits.slice(0, maxAwaitedListed).map(
-    ({ names, dueAt }): Waiting<number> => ({
-      kind: names.length > 0 ? 'event' : 'sleep',
-      names,
-      until: dueAt,
-    }),
-  );
+  // Every wait for a signal is listed, since the limit on open signals goes by this list.
+  const waitingFor = waits
+    .filter(
+      ({ names }, index) =>
+        index < maxAwaitedListed || names.some((name) => Object.hasOwn(program.workflow.signals, name)),
+    )
+    .map(
+      ({ names, dueAt, branch }): Waiting<number> => ({
+        kind: names.length > 0 ? 'event' : 'sleep',
+        names,
+        until: dueAt,
+        branch,
+      }),
+    );
   for (const { event } of steps.awaitedCalls()) {
-    if (progress.waitingFor.length >= maxAwaitedListed) break;
-    progress.waitingFor.push({ kind: 'action', names: [event.action] });
+    if (waitingFor.length >= maxAwaitedListed) break;
+    waitingFor.push({ kind: 'action', names: [event.action], branch: event.branch });
   }
+  progress.waitingFor = waitingFor;
 }
 
 /** A transition that changes nothing but the status: the commands stay queued for the next try. */
@@ -102,6 +110,6 @@ export function stall(run: LiveRun, fault: unknown, now: number): Transition {
   const error = toErrorRecord(asBug(fault));
   error.message +=
     ' The run goes on when a worker starts with mended code, or on retry. It can also be canceled.';
-  Object.assign(transition.progress, { status: 'stalled', error: encodeOwn(error) });
+  Object.assign(transition.progress, { status: 'stalled', error: encodeOwn(error), waitingFor: undefined });
   return transition;
 }

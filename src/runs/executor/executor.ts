@@ -2,6 +2,7 @@ import { groupBy } from '../../core/collections.ts';
 import type { Actor } from '../../core/identity.ts';
 import type { Transaction } from '../../database/types.ts';
 import type { Lease } from '../../outbox/entry.ts';
+import type { Workflow } from '../../workflow/define-workflow.ts';
 import type { Catalog } from '../catalog.ts';
 import { bytesOf, type NewCommand } from '../commands.ts';
 import type { NewRun, RunKey } from '../run.ts';
@@ -51,9 +52,10 @@ export class Executor {
   }
 
   /** True if the run has been stored, together with its first transition. */
-  async tryStart(start: NewRun): Promise<boolean> {
-    const { tenant, runId, input, inputChecked: hasCode } = start;
-    return this.#running && hasCode && this.#fused.submit({ tenant, runId, start, bytes: input.length });
+  async tryStart(start: NewRun, workflow: Workflow | undefined): Promise<boolean> {
+    if (!this.#running || !workflow || !this.#parts.catalog.serves(start.requires)) return false;
+    const { tenant, runId, input } = start;
+    return this.#fused.submit({ tenant, runId, start, workflow, bytes: input.length });
   }
 
   /** True if the result has been applied, and its entry removed. */
@@ -78,7 +80,7 @@ export class Executor {
     const { database, catalog } = this.#parts;
     let page: RunKey[] = [];
     do {
-      page = await findStalled(database, catalog.versions, page.at(-1), stalledPageSize);
+      page = await findStalled(database, catalog.capabilities, page.at(-1), stalledPageSize);
       for (const runs of groupBy(page, (run) => database.batchKey(run)).values())
         await markReady(database, runs, 'stalled');
     } while (page.length === stalledPageSize);

@@ -3,6 +3,7 @@ import { Batcher } from '../../database/batcher.ts';
 import { readClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
 import type { Lease } from '../../outbox/entry.ts';
+import type { Workflow } from '../../workflow/define-workflow.ts';
 import type { NewCommand } from '../commands.ts';
 import type { NewRun, RunKey } from '../run.ts';
 import type { Committer } from './committer.ts';
@@ -17,7 +18,7 @@ export interface FusedLaneParts extends DriveParts {
 }
 
 export type Fusable = RunKey & { bytes: number } & (
-    | { start: NewRun; command?: undefined }
+    | { start: NewRun; workflow: Workflow; command?: undefined }
     | { command: NewCommand; lease: Lease; start?: undefined }
   );
 
@@ -57,7 +58,9 @@ export class FusedLane {
   async #drive(items: Fusable[], now: number): Promise<Transition | undefined> {
     const first = items[0] as Fusable;
     const { start } = first;
-    const run = start ? Object.assign(blankRun(start), { start }) : this.#parts.liveRuns.take(first);
+    const run = first.start
+      ? Object.assign(blankRun(first.start), { start, workflow: first.workflow })
+      : this.#parts.liveRuns.take(first);
     if (!run?.caughtUp) return undefined;
     const commands = items.flatMap(({ command }) => (command ? { recordedAt: now, ...command } : []));
     const transition = await drive(this.#parts, { run, history: [], commands }, now);

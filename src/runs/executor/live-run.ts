@@ -1,15 +1,17 @@
 import { LRUCache } from 'lru-cache';
 import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
+import type { Workflow } from '../../workflow/define-workflow.ts';
 import type { Execution } from '../../workflow/execution.ts';
 import { Ledger } from '../../workflow/ledger.ts';
+import type { Pin } from '../published.ts';
 import { keyOf, type NewRun, type RunKey } from '../run.ts';
 import { CommandQueue } from './command-queue.ts';
 
 /** A run in memory, as of a committed position of its history. */
-export interface LiveRun extends RunKey {
-  workflowId: string;
-  version: number;
+export interface LiveRun extends RunKey, Pin {
+  /** Missing for code that this worker lacks. */
+  workflow?: Workflow;
   startedBy: Actor;
   revision: number;
   position: number;
@@ -32,13 +34,15 @@ export function blankRun({
   runId,
   workflowId,
   version,
+  source,
   actor,
-}: RunKey & Pick<NewRun, 'workflowId' | 'version' | 'actor'>): LiveRun {
+}: RunKey & Pin & { actor: Actor }): LiveRun {
   return {
     tenant,
     runId,
     workflowId,
     version,
+    source,
     startedBy: actor,
     revision: 0,
     position: 0,

@@ -1,4 +1,6 @@
+import { groupBy } from '../../core/collections.ts';
 import type { Queryable } from '../../database/types.ts';
+import { type Catalog, scopeOf } from '../catalog.ts';
 import { readCommands } from '../commands.ts';
 import { readHistories } from '../history.ts';
 import { keyOf } from '../run.ts';
@@ -13,7 +15,7 @@ const maxHistoryBytesPerBatch = 32 * 1024 * 1024;
 export async function loadWork(
   tx: Queryable,
   claimed: readonly ClaimedRun[],
-  liveRuns: LiveRuns,
+  { liveRuns, catalog }: { liveRuns: LiveRuns; catalog: Catalog },
 ): Promise<Work[]> {
   const loading: { stored: ClaimedRun; run: LiveRun }[] = [];
   let bytes = 0;
@@ -28,6 +30,13 @@ export async function loadWork(
     loading.push({ stored, run });
   }
 
+  const lacking = loading.map(({ run }) => run).filter(({ workflow }) => !workflow);
+  for (const alike of groupBy(lacking, (run) =>
+    JSON.stringify([run.source, scopeOf(run), run.workflowId, run.version]),
+  ).values()) {
+    const workflow = await catalog.workflowOf(tx, alike[0] as LiveRun);
+    for (const run of alike) run.workflow = workflow;
+  }
   const behind = loading.filter(({ stored, run }) => run.position < stored.position).map(({ run }) => run);
   const histories = behind.length > 0 ? await readHistories(tx, behind) : undefined;
   const commands = await readCommands(

@@ -40,7 +40,7 @@ export class QueuedLane {
   async #pass(): Promise<void> {
     const { database, catalog, liveRuns, pollMs } = this.#parts;
     liveRuns.dropIdle();
-    const found = await findRuns(database, catalog.versions, pollMs, maxFound);
+    const found = await findRuns(database, catalog.capabilities, pollMs, maxFound);
     const due = found.filter(({ dueInMs }) => dueInMs <= 0);
     const upcoming = found.find(({ dueInMs }) => dueInMs > 0);
     if (upcoming) this.loop.wake(upcoming.dueInMs);
@@ -61,7 +61,7 @@ export class QueuedLane {
       await this.#parts.committer.commitLocked(async (tx) => {
         const claimed = await claimRuns(tx, runs);
         if (claimed.length === 0) return [];
-        const work = await loadWork(tx, claimed, this.#parts.liveRuns);
+        const work = await loadWork(tx, claimed, this.#parts);
         // Read under the locks, so that whatever was recorded before this time has been loaded.
         const now = await readClock(tx);
         moved = work.length;

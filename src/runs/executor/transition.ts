@@ -1,19 +1,26 @@
 import { randomUUID } from 'node:crypto';
-import { type Actor, systemActor } from '../../core/identity.ts';
+import type { Headers } from '../../core/headers.ts';
+import { personBehind, systemActor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
 import type { Lease } from '../../outbox/entry.ts';
 import type { NewEntry } from '../../outbox/write-entries.ts';
-import type { RunEvent, RunStarted } from '../../workflow/events.ts';
+import type { ActionScheduled, RunEvent, RunStarted } from '../../workflow/events.ts';
 import type { LogLine } from '../../workflow/execution.ts';
 import type { Ledger } from '../../workflow/ledger.ts';
 import type { Route } from '../../workflow/program.ts';
+import { scopeOf } from '../catalog.ts';
 import type { Command } from '../commands.ts';
 import type { NewChunk } from '../history.ts';
 import type { Progress } from '../rows.ts';
 import type { NewRun } from '../run.ts';
 import type { LiveRun } from './live-run.ts';
 
-export type Send = Pick<NewEntry, 'entryId' | 'step' | 'kind' | 'payload'> & { action: string; route: Route };
+export interface Send extends Pick<NewEntry, 'entryId' | 'kind' | 'payload'> {
+  step: number;
+  route: Route;
+  /** The step that is being delivered or undone. */
+  origin: Pick<ActionScheduled, 'action' | 'headers' | 'branch'>;
+}
 
 /** Everything that one move of a run will commit, gathered in memory first. */
 export class Transition {
@@ -27,14 +34,17 @@ export class Transition {
   readonly closes = new Set<string>();
   /** Whether the run's entries are to be withdrawn. */
   withdraws = false;
-  /** Whose command is being applied. */
-  actor: Actor = systemActor('timer');
+  /** The subjects of the branches that have been closed. */
+  readonly abandoned: string[] = [];
+  /** Who sent the command that is being applied, and the durable context that came with it. */
+  cause: Pick<Command, 'actor' | 'context'> = { actor: systemActor('executor') };
   /** For a fused start: the run is not stored yet. */
   start?: NewRun;
   /** For fused results: the entries that this commit removes. */
   leases: Lease[] = [];
   readonly #events: RunEvent[] = [];
   readonly #texts: string[] = [];
+  readonly #dispatchers = new Set<string | undefined>();
   #noted = 0;
 
   constructor(run: LiveRun, now: number) {
@@ -85,7 +95,7 @@ export class Transition {
   appendStart(input: Encoded): RunStarted {
     const actor = this.run.startedBy;
     const event: RunStarted = { type: 'run_started', input, seed: randomUUID(), actor };
-    this.actor = actor;
+    this.cause = { actor };
     this.append(event);
     return event;
   }
@@ -97,17 +107,44 @@ export class Transition {
     return this.run.ledger;
   }
 
-  send({ entryId, step, kind, payload, action, route }: Send): void {
-    const { tenant, runId, workflowId } = this.run;
-    const headers = {
+  send({ entryId, step, kind, payload, route, origin: { action, branch, headers: own } }: Send): void {
+    const { tenant, runId, workflowId, ledger } = this.run;
+    const headers: Headers = {
       'x-workflow-id': runId,
       'x-workflow-step-sequence': String(step),
       'x-workflow-step-id': action,
       'x-workflow-definition-id': workflowId,
-      'x-workflow-definition-scope': 'system',
+      'x-workflow-definition-scope': scopeOf(this.run),
       'x-workflow-scope': `tenant:${tenant}`,
     };
-    const envelope = { headers, actor: this.actor, policy: route.policy };
-    this.entries.push({ tenant, entryId, runId, step, kind, payload, target: route.target, envelope });
+    if (branch) {
+      headers['x-workflow-branch-token-id'] = branch.token;
+      headers['x-workflow-fork-step-id'] = branch.fork;
+      headers['x-workflow-branch-id'] = branch.id;
+    }
+    const envelope = {
+      headers: own ? { ...own, ...headers } : headers,
+      policy: route.policy,
+      context: this.cause.context ?? undefined,
+    };
+    const writtenFor = personBehind(this.cause.actor);
+    const entry: NewEntry = {
+      tenant,
+      entryId,
+      runId,
+      step,
+      lane: null,
+      kind,
+      payload,
+      target: route.target,
+      envelope,
+      writtenFor,
+    };
+    if (kind !== 'call') {
+      entry.lane = `${runId}:${branch?.token ?? ''}`;
+      entry.follows = ledger.dispatchers.has(branch?.token) || this.#dispatchers.has(branch?.token);
+      this.#dispatchers.add(branch?.token);
+    }
+    this.entries.push(entry);
   }
 }

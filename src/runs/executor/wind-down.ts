@@ -1,7 +1,7 @@
 import { type ErrorRecord, fromErrorRecord, toErrorRecord } from '../../core/error-record.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { decode, encodeOwn } from '../../database/codec.ts';
-import { entryIdOf } from '../../outbox/entry.ts';
+import { entryIdOf, undoEntryIdOf } from '../../outbox/entry.ts';
 import type { CompensatedStep } from '../../workflow/actions.ts';
 import type { Ending } from '../../workflow/events.ts';
 import type { Undoable } from '../../workflow/ledger.ts';
@@ -17,12 +17,12 @@ export function recordOnly(transition: Transition, commands: readonly Command[])
   if (start && transition.progress.position === 0) transition.appendStart(start.input);
   let cancellation: Ending | undefined;
   for (const command of commands) {
-    const { body, actor, recordedAt } = command;
+    const { body, actor, recordedAt, seq } = command;
     transition.applied.push(command);
-    transition.actor = actor;
+    transition.cause = command;
     if (body.kind === 'result') transition.append(body.settlement);
     else if (body.kind === 'event')
-      transition.append({ type: 'event_received', ...body.event, actor, recordedAt });
+      transition.append({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
     else if (body.kind === 'retry') transition.append({ type: 'run_retried', actor, reason: body.reason });
     else if (body.kind === 'cancel') cancellation ??= { status: 'canceled', actor, reason: body.reason };
   }
@@ -32,6 +32,8 @@ export function recordOnly(transition: Transition, commands: readonly Command[])
 /** Closes what the run has open, and ends it or starts to compensate. */
 export function beginEnding(transition: Transition, exit: Exit): void {
   const ledger = transition.updateLedger();
+  // They are closed with all the rest, and there is no function left to tell.
+  transition.abandoned.length = 0;
   for (const recorder of ledger.recorders) transition.closes.add(recorder);
   if (exit.status === 'completed') {
     transition.append({ type: 'run_completed', result: exit.result });
@@ -68,13 +70,12 @@ function scheduleUndo(transition: Transition, { scheduled, route, result }: Undo
   const undone: CompensatedStep = { payload: decode(scheduled.payload), idempotencyKey };
   if (result !== undefined && scheduled.mode === 'call') undone.result = decode(result);
   transition.append({ type: 'undo_scheduled', step, undoes, action, target: route.target });
-  // Named after the step that it undoes, so that its key is the same after a retry of the run.
   transition.send({
-    entryId: `${idempotencyKey}:undo`,
+    entryId: undoEntryIdOf(transition.run.runId, undoes),
     step,
     kind: 'call',
     payload: encodeOwn(undone),
-    action,
+    origin: scheduled,
     route,
   });
 }

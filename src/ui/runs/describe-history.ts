@@ -32,6 +32,7 @@ function describe(event: HistoryEvent, opening: HistoryEvent, by: string): strin
     case 'undo_scheduled':
       return `${step} began`;
     case 'action_committed':
+    case 'event_taken':
       return undefined;
     case 'action_completed':
       return `${step} succeeded`;

@@ -1,0 +1,82 @@
+import { toErrorRecord } from '../core/error-record.ts';
+import { listNames } from '../core/errors.ts';
+import type { Operations } from '../services/operations.ts';
+import { problemWith } from '../services/shapes.ts';
+import type { Operation } from '../workflow/actions.ts';
+import type { PlanFault, PlanVerdict, WorkflowPlan } from '../workflow/plan.ts';
+import { describeWorkflow } from '../workflow/program.ts';
+
+/** A rule of your own for every workflow. It gives, or throws, what it objects to. */
+export type WorkflowValidator = (plan: WorkflowPlan) => readonly string[] | string | undefined;
+
+/** Checks workflows against the engine around them: those in code at start, and documents when they are published. */
+export class CompositionCheck {
+  readonly #operations: Operations;
+  readonly #taskTypes: readonly string[];
+  readonly #validators: readonly WorkflowValidator[];
+
+  constructor(
+    operations: Operations,
+    taskTypes: readonly string[],
+    validators: readonly WorkflowValidator[],
+  ) {
+    this.#operations = operations;
+    this.#taskTypes = taskTypes;
+    this.#validators = validators;
+  }
+
+  /** What this process has, of all that a verdict may require. */
+  get capabilities(): string[] {
+    const operations = this.#operations.shared.filter((operation) =>
+      this.#operations.isDeliverable(operation),
+    );
+    return [
+      ...operations.map((operation) => needOf(operation, false)),
+      ...operations.filter(({ openToTenants }) => openToTenants).map((operation) => needOf(operation, true)),
+      ...this.#taskTypes.map(needOfTask),
+    ];
+  }
+
+  check(plan: WorkflowPlan): PlanVerdict {
+    const byTenant = plan.scope !== 'system';
+    const faults: PlanFault[] = [];
+    const requires = new Set<string>();
+    const refuse = (step: string, problem: string): void => {
+      faults.push({ step, message: `${describeWorkflow(plan)}, step "${step}": ${problem}.` });
+    };
+    for (const use of plan.uses) {
+      const problem = problemWith(this.#operations, use, byTenant);
+      if (problem) refuse(use.step, `the target "${use.target}" ${problem}`);
+      else requires.add(needOf(this.#operations.find(use.target) as Operation, byTenant));
+    }
+    for (const { step, taskType } of plan.tasks) {
+      if (this.#taskTypes.includes(taskType)) requires.add(needOfTask(taskType));
+      else
+        refuse(
+          step,
+          `the taskType "${taskType}" has no definition. The task types are: ${listNames(this.#taskTypes)}`,
+        );
+    }
+    for (const objection of this.#validators.flatMap((validator) => objectionsOf(validator, plan))) {
+      faults.push({ message: `${describeWorkflow(plan)}: ${objection}` });
+    }
+    return { faults, requires: [...requires] };
+  }
+}
+
+function objectionsOf(validator: WorkflowValidator, plan: WorkflowPlan): readonly string[] {
+  try {
+    return [validator(plan) ?? []].flat();
+  } catch (error) {
+    return [toErrorRecord(error).message];
+  }
+}
+
+/** A worker on which an operation is no longer open to tenants leaves their documents' runs alone. */
+function needOf({ id }: Operation, byTenant: boolean): string {
+  return `${byTenant ? 'open' : 'operation'}:${id}`;
+}
+
+function needOfTask(taskType: string): string {
+  return `task:${encodeURIComponent(taskType)}`;
+}

@@ -1,0 +1,93 @@
+import type { Logger } from '../core/logger.ts';
+import { Loop } from '../core/loop.ts';
+import type { Database } from '../database/database.ts';
+import { Wakeups } from '../database/wakeups.ts';
+import { Documents } from '../documents/documents.ts';
+import { IdentityCarriage } from '../outbox/identity-carriage.ts';
+import { sweepReceipts } from '../outbox/receipts.ts';
+import { Relay } from '../outbox/relay.ts';
+import { Catalog } from '../runs/catalog.ts';
+import { Executor } from '../runs/executor/executor.ts';
+import { Intake } from '../runs/intake.ts';
+import { reportOutcome } from '../runs/report.ts';
+import { Results } from '../runs/results.ts';
+import { Signaller } from '../runs/signaller.ts';
+import { Starter } from '../runs/starter.ts';
+import { operationDestination } from '../services/destination.ts';
+import { Lifecycle } from '../tasks/lifecycle.ts';
+import type { Composition } from './compose.ts';
+import type { Settings } from './options.ts';
+
+export interface Parts extends Composition {
+  database: Database;
+  logger: Logger;
+  wakeups: Wakeups;
+  documents: Documents;
+  catalog: Catalog;
+  carriage: IdentityCarriage;
+  intake: Intake;
+  results: Results;
+  relay: Relay;
+  executor: Executor;
+  starter: Starter;
+  signaller: Signaller;
+  lifecycle: Lifecycle;
+  /** A worker's chores. */
+  housekeeping: Loop;
+}
+
+const pollsBetweenChores = 120;
+
+/** Makes the engine's parts, and hands the lower ones what they need from the higher. */
+export function wire(
+  settings: Settings,
+  composition: Composition,
+  database: Database,
+  logger: Logger,
+): Parts {
+  const { lease: leaseMs, pollInterval: pollMs, maxCachedRuns } = settings;
+  const { compositionCheck, operations, forms } = composition;
+  const wakeups = new Wakeups(database);
+  const documents = new Documents({ database, checkPlan: (plan) => compositionCheck.check(plan) });
+  const catalog = new Catalog({
+    ...composition,
+    published: documents,
+    capabilities: compositionCheck.capabilities,
+  });
+  const carriage = new IdentityCarriage(settings.identity, database, logger);
+  const shared = { ...composition, database, logger, wakeups, documents, catalog, carriage, pollMs };
+
+  const intake = new Intake(database, wakeups, settings.maxOpenSignalsPerInstance);
+  const results = new Results(database, wakeups, logger, pollMs);
+  const relay: Relay = new Relay({
+    ...shared,
+    leaseMs,
+    destinations: new Map(
+      operations.deliverable.map((each) => [
+        each.id,
+        operationDestination(each, operations.destinationOf(each), logger),
+      ]),
+    ),
+    report: (entry, outcome) => reportOutcome(executor, intake, entry, outcome),
+  });
+  const executor = new Executor({ ...shared, relay, results, maxCachedRuns });
+  const housekeeping: Loop = new Loop(
+    async () => {
+      await carriage.keys.reload(database);
+      if (await sweepReceipts(database, settings.receiptRetention)) housekeeping.wake();
+    },
+    pollMs * pollsBetweenChores,
+    (err) => logger.warn({ err }, 'Housekeeping failed'),
+  );
+  return {
+    ...shared,
+    intake,
+    results,
+    relay,
+    executor,
+    housekeeping,
+    starter: new Starter({ ...shared, executor }),
+    signaller: new Signaller(database, catalog, intake),
+    lifecycle: new Lifecycle(forms, wakeups),
+  };
+}

@@ -1,0 +1,15 @@
+import { Hono } from 'hono';
+import { type Authenticated, readFilter, reply, sessionWith } from './exchange.ts';
+
+export function deadLetterRoutes(): Hono<Authenticated> {
+  const routes = new Hono<Authenticated>().get('/', async (exchange) =>
+    reply(exchange, await sessionWith(exchange, 'runs:operate').outbox.deadLetters(readFilter(exchange))),
+  );
+  for (const repair of ['retry', 'discard'] as const) {
+    routes.post(`/:entryId/${repair}`, async (exchange) => {
+      await sessionWith(exchange, 'runs:operate').outbox[repair](exchange.req.param('entryId'));
+      return exchange.body(null, 204);
+    });
+  }
+  return routes;
+}

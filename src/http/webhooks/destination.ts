@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { check } from '../../core/validation.ts';
+import { stringify } from '../../database/codec.ts';
+import type { OutboxDestination } from '../../services/destination.ts';
+import { RetryAfterError } from '../../services/handler-errors.ts';
+import { readAnswer } from './answer.ts';
+import { type Message, type Secrets, secretsSchema } from './message.ts';
+
+export interface HttpDestinationOptions {
+  url: string;
+  /** A Standard Webhooks secret. With several, each one signs. */
+  secret: Secrets;
+}
+
+const optionsSchema = z.strictObject({
+  url: z
+    .url({ protocol: /^https?$/ })
+    .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), 'must not hold a user or a password'),
+  secret: secretsSchema,
+});
+
+/** Names that steer the connection, which a workflow's own headers must not. */
+const transportHeaders =
+  /^(host|connection|keep-alive|upgrade|expect|te|trailer|transfer-encoding|content-.*|webhook-.*)$/;
+
+/** These fail before a byte has been sent. */
+const unreached = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+
+/** Delivers a service's entries as POST requests, signed as Standard Webhooks. */
+export function httpDestination(options: HttpDestinationOptions): OutboxDestination {
+  const { url, secret: signers } = check(
+    optionsSchema,
+    options,
+    'invalid_configuration',
+    'The options object of httpDestination',
+  );
+  return {
+    async deliver(type, data, { idempotencyKey, tenant, actor, attempt, headers, context, signal }) {
+      // The receiver compares this with its own wall clock, so it is not the database's time.
+      const sentAt = new Date();
+      const message: Message = {
+        type,
+        timestamp: sentAt.toISOString(),
+        data,
+        tenant,
+        actor,
+        attempt,
+        headers,
+        context,
+      };
+      const body = stringify(message);
+      const response = await fetch(url, {
+        method: 'POST',
+        redirect: 'manual',
+        signal,
+        body,
+        headers: {
+          ...toHttpHeaders(headers),
+          'content-type': 'application/json',
+          'webhook-id': idempotencyKey,
+          'webhook-timestamp': String(Math.floor(sentAt.getTime() / 1000)),
+          'webhook-signature': signers.map((signer) => signer.sign(idempotencyKey, sentAt, body)).join(' '),
+        },
+      }).catch((error) => Promise.reject(explainSilence(error)));
+      return readAnswer(response);
+    },
+  };
+}
+
+/** HTTP carries ASCII only. The body has the exact values. */
+function toHttpHeaders(headers: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(headers)
+      .filter(([name]) => !transportHeaders.test(name))
+      .map(([name, value]) => [name, value.replace(/[^ -~]+/g, encodeURIComponent)]),
+  );
+}
+
+function explainSilence(error: Error): Error {
+  const { code = error.name } = Object(error.cause) as { code?: string };
+  return new RetryAfterError(`The service did not answer (${code}).`, undefined, {
+    code,
+    uncertain: !unreached.includes(code),
+  });
+}

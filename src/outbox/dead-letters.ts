@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import type { ErrorRecord } from '../core/error-record.ts';
+import { BatonflowError } from '../core/errors.ts';
+import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
+import { check, idSchema } from '../core/validation.ts';
+import { decode, type Encoded } from '../database/codec.ts';
+import { join, type Sql, sql } from '../database/sql.ts';
+import type { Queryable, Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import { type Removed, releaseLanes } from './lanes.ts';
+
+/** An entry that was refused for good or ran out of attempts. It stays until someone retries or discards it. */
+export interface DeadLetter {
+  /** Also the entry's idempotency key. */
+  entryId: string;
+  runId: string | null;
+  target: string;
+  payload: unknown;
+  attempts: number;
+  error: ErrorRecord;
+  deadAt: Date;
+}
+
+export interface DeadLetterFilter extends PageOptions {
+  runId?: string;
+}
+
+const filterSchema = z.strictObject({ ...pageFields, runId: z.guid().optional() });
+
+type Row = Omit<DeadLetter, 'payload' | 'error' | 'deadAt'> & {
+  payload: Encoded;
+  error: Encoded;
+  deadAt: number;
+};
+
+export async function listDeadLetters(
+  db: Queryable,
+  tenant: string,
+  given: DeadLetterFilter,
+): Promise<Page<DeadLetter>> {
+  const { runId, limit, cursor } = check(filterSchema, given, 'invalid_argument', 'The filter');
+  const after = readCursor(cursor, idSchema);
+  const conditions = [
+    sql`tenant = ${tenant} and dead_at is not null`,
+    runId !== undefined && sql`run_id = ${runId}`,
+    after !== undefined && sql`entry_id > ${after}`,
+  ];
+  const rows = await db.query<Row>(sql`
+    select entry_id as "entryId", run_id as "runId", target, payload, attempts, last_error as error, dead_at as "deadAt"
+      from batonflow.outbox
+     where ${join(conditions, ' and ')}
+     order by entry_id
+     limit ${limit + 1}`);
+  const letters = rows.map((row) => ({
+    ...row,
+    payload: decode(row.payload),
+    error: decode<ErrorRecord>(row.error),
+    deadAt: new Date(row.deadAt),
+  }));
+  return toPage(letters, limit, ({ entryId }) => entryId);
+}
+
+interface EntryKey {
+  tenant: string;
+  entryId: string;
+}
+
+/** Gives the entry all of its attempts again, under the same idempotency key. */
+export function retryDeadLetter(tx: Transaction, wakeups: Wakeups, key: EntryKey): Promise<void> {
+  return revive(tx, wakeups, key, sql`attempts = 0, failures = 0`);
+}
+
+/** Drops the entry, and lets those behind it go. */
+export async function discardDeadLetter(tx: Transaction, wakeups: Wakeups, key: EntryKey): Promise<void> {
+  const removed = await tx.query<Removed>(sql`
+    delete from batonflow.outbox where ${isDead(key)} and kind = 'dispatch' returning tenant, lane, withdrawn`);
+  if (removed.length > 0) return releaseLanes(tx, wakeups, removed);
+  // Its run has yet to hear whether there is anything to undo, so the relay reports it as withdrawn.
+  return revive(tx, wakeups, key, sql`withdrawn = true`);
+}
+
+async function revive(tx: Transaction, wakeups: Wakeups, key: EntryKey, columns: Sql): Promise<void> {
+  const revived = await tx.query(sql`
+    update batonflow.outbox set ${columns}, dead_at = null, available_at = batonflow.now()
+     where ${isDead(key)}
+    returning entry_id`);
+  if (revived.length === 0)
+    throw new BatonflowError('dead_letter_not_found', `There is no dead letter "${key.entryId}".`);
+  tx.afterCommit(() => wakeups.announce('outbox-ready'));
+}
+
+function isDead({ tenant, entryId }: EntryKey): Sql {
+  return sql`tenant = ${tenant} and entry_id = ${entryId} and dead_at is not null`;
+}

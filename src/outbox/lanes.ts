@@ -1,0 +1,78 @@
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Queryable, Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+
+// An entry is claimed only when it is the first in its lane. The rest are held out of the queue, so that those
+// behind a dead letter cost nothing, and each removal lets the next one go.
+
+const earlierInLane = sql`
+  select from batonflow.outbox earlier
+   where earlier.tenant = o.tenant and earlier.lane = o.lane and earlier.step < o.step`;
+
+/** For an entry `o`. A withdrawn entry is not delivered, and so need not wait. */
+export const mayGo: Sql = sql`(o.lane is null or o.withdrawn or not exists (${earlierInLane}))`;
+
+export function entryKeyRows(entries: readonly { tenant: string; entryId: string }[]): Sql {
+  return rowsOf('k', entries, {
+    tenant: ['text', (entry) => entry.tenant],
+    entry_id: ['text', (entry) => entry.entryId],
+  });
+}
+
+/**
+ * Holds those that are not first, and gives their ids. It does so only while it has a lock on an earlier entry,
+ * whose removal therefore comes afterwards and cannot miss it.
+ */
+export async function holdFollowers(
+  db: Queryable,
+  entries: readonly { tenant: string; entryId: string }[],
+): Promise<Set<string>> {
+  const held = await db.query<{ entry_id: string }>(sql`
+    with behind as materialized (
+      select o.tenant, o.entry_id
+        from batonflow.outbox o, ${entryKeyRows(entries)}
+       where o.tenant = k.tenant and o.entry_id = k.entry_id and not o.withdrawn ${db.onShard('o', entries)}
+         and exists (${earlierInLane} for key share skip locked)
+         for update of o skip locked)
+    update batonflow.outbox o set available_at = null
+      from behind
+     where o.tenant = behind.tenant and o.entry_id = behind.entry_id ${db.onShard('o', entries)}
+    returning o.entry_id`);
+  return new Set(held.map((row) => row.entry_id));
+}
+
+export interface Removed {
+  tenant: string;
+  lane: string | null;
+  withdrawn: boolean;
+}
+
+/**
+ * Call it after removing entries, in the same transaction. A withdrawn entry may have left from the middle of its
+ * lane while the first was leaving too, so it lets all go, and those that must wait are held again.
+ */
+export async function releaseLanes(
+  tx: Transaction,
+  wakeups: Wakeups,
+  removed: readonly Removed[],
+): Promise<void> {
+  const lanes = removed.filter(({ lane }) => lane !== null);
+  if (lanes.length === 0) return;
+  const released = await tx.query(sql`
+    with upto as materialized (
+      select l.tenant, l.lane,
+             case when l.withdrawn then 2147483647
+                  else (select min(o.step) from batonflow.outbox o
+                         where o.tenant = l.tenant and o.lane = l.lane ${tx.onShard('o', lanes)}) end as step
+        from ${rowsOf('l', lanes, {
+          tenant: ['text', (each) => each.tenant],
+          lane: ['text', (each) => each.lane],
+          withdrawn: ['boolean', (each) => each.withdrawn],
+        })})
+    update batonflow.outbox o set available_at = batonflow.now()
+      from upto
+     where o.tenant = upto.tenant and o.lane = upto.lane and o.step <= upto.step ${tx.onShard('o', lanes)}
+       and o.available_at is null and o.dead_at is null
+    returning o.step`);
+  if (released.length > 0) tx.afterCommit(() => wakeups.announce('outbox-ready'));
+}

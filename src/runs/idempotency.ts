@@ -1,0 +1,66 @@
+import { createHash } from 'node:crypto';
+import { BatonflowError } from '../core/errors.ts';
+import { rowsOf, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import type { NewRun } from './run.ts';
+
+export type Claimant = Pick<NewRun, 'tenant' | 'runId' | 'workflowId' | 'idempotency'>;
+
+/** The run that holds a start's idempotency key: itself, unless it is a repeat. */
+export interface Holder {
+  runId: string;
+  inputDigest?: string;
+}
+
+export interface Started {
+  runId: string;
+  duplicate: boolean;
+}
+
+/** The runs that hold these starts' keys, by the id of each start. */
+export async function readHolders(tx: Queryable, repeats: readonly Claimant[]): Promise<Map<string, Holder>> {
+  const rows = await tx.query<Holder & { repeat: string }>(sql`
+    select n.run_id as repeat, r.run_id as "runId", r.input_digest as "inputDigest"
+      from batonflow.runs r, ${rowsOf('n', repeats, {
+        tenant: ['text', (start) => start.tenant],
+        run_id: ['uuid', (start) => start.runId],
+        workflow_id: ['text', (start) => start.workflowId],
+        idempotency_key: ['text', (start) => start.idempotency?.key],
+      })}
+     where r.tenant = n.tenant and r.workflow_id = n.workflow_id and r.idempotency_key = n.idempotency_key
+           ${tx.onShard('r', repeats)}`);
+  return new Map(rows.map((row) => [row.repeat, row]));
+}
+
+/** Of the input as given, since a schema may fill in defaults that differ each time. The order of keys does not count. */
+export function digestOf(input: unknown): string {
+  try {
+    return createHash('sha256')
+      .update(JSON.stringify([input], canonical))
+      .digest('base64url');
+  } catch (cause) {
+    throw new BatonflowError(
+      'unstorable_value',
+      'The input cannot be compared with a repeat: it contains itself.',
+      { cause },
+    );
+  }
+}
+
+function canonical(_key: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return { bigint: String(value) };
+  if (value instanceof Map || value instanceof Set) return [...value];
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+export function toAnswer(start: Claimant, holder: Holder): Started {
+  const duplicate = holder.runId !== start.runId;
+  if (!duplicate || holder.inputDigest === start.idempotency?.inputDigest)
+    return { runId: holder.runId, duplicate };
+  throw new BatonflowError(
+    'idempotency_conflict',
+    `The idempotency key ${JSON.stringify(start.idempotency?.key)} has already started workflow ` +
+      `"${start.workflowId}" with a different input. Repeat that input, or use a new key.`,
+  );
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import type { Actor } from '../core/identity.ts';
+import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../core/paging.ts';
+import { sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import { readRun } from './read.ts';
+import type { RunKey } from './run.ts';
+
+export interface SignalFate {
+  name: string;
+  /** `refused` is for a payload that only the worker could check. */
+  fate: 'parked' | 'applied' | 'refused' | 'never_consumed';
+  branch: string | null;
+  actor: Actor;
+  recordedAt: Date;
+}
+
+/** What has become of each signal that a run has recorded, the oldest first. */
+export async function listSignalFates(
+  db: Queryable,
+  run: RunKey,
+  options: PageOptions,
+): Promise<Page<SignalFate>> {
+  const { limit, cursor } = readPageOptions(options);
+  await readRun(db, run, sql`r.status`);
+  // One statement, so that a signal on its way from the queue into history is seen exactly once.
+  const rows = await db.query<Omit<SignalFate, 'recordedAt'> & { seq: number; recordedAt: number }>(sql`
+    select * from (
+      select c.seq, c.name, case when r.ended_at is not null or r.closing then 'never_consumed' else 'parked' end as fate,
+             c.branch, c.actor::json, (extract(epoch from c.recorded_at) * 1000)::bigint as "recordedAt"
+        from batonflow.commands c join batonflow.runs r using (tenant, run_id)
+       where tenant = ${run.tenant} and run_id = ${run.runId} and c.kind = 'signal'
+      union all
+      select (e ->> 'seq')::int, e ->> 'name', case e ->> 'type' when 'signal_received' then 'applied' else 'refused' end,
+             e ->> 'to', e -> 'actor', (e ->> 'recordedAt')::bigint
+        from batonflow.history h, json_array_elements(h.events::json) as e
+       where h.tenant = ${run.tenant} and h.run_id = ${run.runId} and h.events like '%"signal_re%'
+         and e ->> 'type' in ('signal_received', 'signal_refused')) signals
+     where seq > ${readCursor(cursor, z.int32()) ?? 0}
+     order by seq
+     limit ${limit + 1}`);
+  const { items, nextCursor } = toPage(rows, limit, ({ seq }) => seq);
+  return {
+    items: items.map(({ seq, ...signal }) => ({ ...signal, recordedAt: new Date(signal.recordedAt) })),
+    nextCursor,
+  };
+}

@@ -1,0 +1,36 @@
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import { type RunKey, runKeyFields } from './run.ts';
+
+/** A sender's name for a signal. It holds for one run, or for one branch of it, even after the run's end. */
+export interface SignalKey extends RunKey {
+  branch: string | null;
+  dedupKey: string;
+}
+
+export function idOfKey({ tenant, runId, branch, dedupKey }: SignalKey): string {
+  return JSON.stringify([tenant, runId, branch ?? '', dedupKey]);
+}
+
+/** Those of the keys that have been stored, by `idOfKey`. */
+export async function readSeenKeys(tx: Queryable, keys: readonly SignalKey[]): Promise<Set<string>> {
+  if (keys.length === 0) return new Set();
+  const seen = await tx.query<SignalKey>(sql`
+    select s.tenant, s.run_id as "runId", s.branch, s.dedup_key as "dedupKey"
+      from batonflow.signal_keys s, ${keyRows(keys)}
+     where s.tenant = k.tenant and s.run_id = k.run_id and s.branch = k.branch and s.dedup_key = k.dedup_key
+           ${tx.onShard('s', keys)}`);
+  return new Set(seen.map(idOfKey));
+}
+
+export async function insertKeys(tx: Queryable, keys: readonly SignalKey[]): Promise<void> {
+  if (keys.length > 0) await tx.query(sql`insert into batonflow.signal_keys select * from ${keyRows(keys)}`);
+}
+
+function keyRows(keys: readonly SignalKey[]): Sql {
+  return rowsOf('k', keys, {
+    ...runKeyFields,
+    branch: ['text', (key) => key.branch ?? ''],
+    dedup_key: ['text', (key) => key.dedupKey],
+  });
+}

@@ -1,0 +1,139 @@
+import { v7 as timeOrderedUuid } from 'uuid';
+import { z } from 'zod';
+import { type DurableContext, durableContextSchema } from '../core/durable-context.ts';
+import { BatonflowError } from '../core/errors.ts';
+import { readHeaders } from '../core/headers.ts';
+import { type Caller, personBehind } from '../core/identity.ts';
+import type { Page } from '../core/paging.ts';
+import { retryPolicy } from '../core/retry-policy.ts';
+import { check, idSchema } from '../core/validation.ts';
+import { encode, encodeContext, encodeParts } from '../database/codec.ts';
+import type { Database } from '../database/database.ts';
+import type { Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
+import {
+  type DeadLetter,
+  type DeadLetterFilter,
+  discardDeadLetter,
+  listDeadLetters,
+  retryDeadLetter,
+} from '../outbox/dead-letters.ts';
+import type { Entry } from '../outbox/entry.ts';
+import type { IdentityCarriage } from '../outbox/identity-carriage.ts';
+import { insertEntries } from '../outbox/write-entries.ts';
+import type { Operation } from '../workflow/actions.ts';
+import { checkPayload } from './destination.ts';
+import { defaultAttempts, type Operations } from './operations.ts';
+import { type SignalRequest, signalTarget } from './signal-ingress.ts';
+
+export interface EnqueueOptions extends WriteOptions {
+  headers?: Record<string, string> | null;
+  /** Unless set, that of the delivery which the session acts for. */
+  context?: DurableContext;
+}
+
+type PayloadFor<Target> = Target extends typeof signalTarget
+  ? SignalRequest
+  : Target extends Operation<infer Payload>
+    ? Payload
+    : unknown;
+
+/** One tenant's part of the outbox. */
+export interface Outbox {
+  /** The message is delivered after its transaction commits: at least once, and in no set order. */
+  enqueue<const Target extends Operation | string>(
+    target: Target,
+    payload: PayloadFor<Target>,
+    options?: EnqueueOptions,
+  ): Promise<{ entryId: string }>;
+  deadLetters(filter?: DeadLetterFilter): Promise<Page<DeadLetter>>;
+  /** Gives a dead letter all of its attempts again, under the same idempotency key. */
+  retry(entryId: string, options?: WriteOptions): Promise<void>;
+  /** Drops a dead letter, and lets the dispatches behind it go. */
+  discard(entryId: string, options?: WriteOptions): Promise<void>;
+}
+
+export interface OutboxParts {
+  database: Database;
+  wakeups: Wakeups;
+  operations: Operations;
+  carriage: IdentityCarriage;
+}
+
+const enqueueSchema = z.strictObject({
+  ...writeFields,
+  headers: z.unknown().optional(),
+  context: durableContextSchema.optional(),
+});
+
+export function createOutbox(
+  { database, wakeups, operations, carriage }: OutboxParts,
+  caller: Caller,
+): Outbox {
+  const { tenant } = caller;
+  const repair =
+    (name: string, change: typeof retryDeadLetter): Outbox['retry'] =>
+    async (given, options) => {
+      const { tx } = checkWrite(database, `outbox.${name}`, writeSchema, options);
+      const entryId = check(idSchema, given, 'invalid_argument', "The entry's id");
+      await database.write(tx, async (transaction: Transaction) => {
+        await change(transaction, wakeups, { tenant, entryId });
+        transaction.afterCommit(() => wakeups.announce(`changed:${tenant}`));
+      });
+    };
+
+  return {
+    async enqueue(target, payload, options) {
+      const {
+        tx,
+        headers,
+        context = caller.context,
+      } = checkWrite(database, 'outbox.enqueue', enqueueSchema, options);
+      const operation = findDeliverable(operations, typeof target === 'string' ? target : target?.id);
+      const entry = await toEntry(operation, tenant, payload);
+      entry.envelope.headers = readHeaders(headers) ?? {};
+      entry.envelope.context = context && encodeContext(context);
+      entry.envelope.identity = carriage.snapshot(entry, personBehind(caller.actor));
+      await database.write(tx, async (transaction) => {
+        await transaction.query(insertEntries([entry], 0));
+        transaction.afterCommit(() => wakeups.announce('outbox-ready'));
+      });
+      return { entryId: entry.entryId };
+    },
+    deadLetters: (filter = {}) => listDeadLetters(database.reader(), tenant, filter),
+    retry: repair('retry', retryDeadLetter),
+    discard: repair('discard', discardDeadLetter),
+  };
+}
+
+function findDeliverable(operations: Operations, target: string): Operation {
+  const operation = operations.find(target);
+  if (operation && operations.isDeliverable(operation)) return operation;
+  const problem = operation
+    ? 'has neither a handler nor a destination'
+    : "is in none of the engine's services";
+  throw new BatonflowError(
+    'invalid_target',
+    `The target ${JSON.stringify(String(target).slice(0, 300))} ${problem}.`,
+  );
+}
+
+async function toEntry(operation: Operation, tenant: string, payload: unknown): Promise<Entry> {
+  const subject = `The payload of ${operation.id}`;
+  const isSignal = operation.id === signalTarget;
+  // A signal's payload and its carrier each have the limit to themselves, which the ingress applies.
+  const encoded = isSignal ? encodeParts(payload, subject, 2) : encode(payload, subject);
+  const checked = await checkPayload(operation, payload);
+  return {
+    tenant,
+    entryId: timeOrderedUuid(),
+    runId: isSignal ? (checked as SignalRequest).runId : null,
+    step: null,
+    lane: null,
+    kind: 'dispatch',
+    target: operation.id,
+    payload: encoded,
+    envelope: { headers: {}, policy: retryPolicy(defaultAttempts.dispatch, operation.attempts) },
+  };
+}

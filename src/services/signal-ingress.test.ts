@@ -1,0 +1,191 @@
+import { defineWorkflow, dispatch } from 'batonflow';
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { failureOf, hour, startApp, test } from '../../test/support/app.ts';
+
+const post = 'workflow.signals.post';
+
+async function ingress(options = {}) {
+  const contexts = [];
+  const note = async (_payload, { context, tenant }) => void contexts.push({ context, tenant });
+  const order = defineWorkflow({
+    id: 'order',
+    version: 1,
+    signals: { paid: z.object({ amount: z.number() }), noted: true, closed: true },
+    actions: { note, tell: dispatch(note) },
+    async run({ events, actions }) {
+      const { payload } = await events.waitFor('paid');
+      await actions.note();
+      await actions.tell();
+      await events.waitFor('closed');
+      await actions.note();
+      return payload;
+    },
+  });
+  const app = await startApp({ workflows: [order], ...options });
+  const send = async (request, enqueueOptions) => {
+    const { entryId } = await app.as('erin').outbox.enqueue(post, request, enqueueOptions);
+    await app.idle();
+    return entryId;
+  };
+  const fatesOf = async (runId) =>
+    (await app.runs.signals(runId)).items.map(({ name, fate }) => `${name} ${fate}`);
+  const lastErrors = async () =>
+    (await app.sql('select last_error::json from batonflow.outbox order by entry_id')).map(
+      (row) => row.last_error.json.code,
+    );
+  return { app, order, send, contexts, fatesOf, lastErrors, runId: await app.started('order') };
+}
+
+const paid = { name: 'paid', payload: { amount: 5 } };
+
+test('a delivery means that the signal is recorded, and a worker with the code applies it afterwards', async () => {
+  const { app, runId, fatesOf } = await ingress();
+  await app.restart({ workflows: [] });
+  await app.as('erin').outbox.enqueue(post, { runId, ...paid, dedupKey: 'k' });
+  await expect.poll(() => app.count('outbox')).toBe(0);
+  expect([await fatesOf(runId), await app.count('receipts'), await app.count('signal_keys')]).toEqual([
+    ['paid parked'],
+    1,
+    1,
+  ]);
+  await app.restart();
+  await app.idle();
+  expect(await fatesOf(runId)).toEqual(['paid applied']);
+});
+
+test("every signal's fate can be read, in order", async () => {
+  const { app, runId, send, fatesOf } = await ingress();
+  await send({ runId, name: 'noted' });
+  await send({ runId, name: 'closed' });
+  expect(await fatesOf(runId)).toEqual(['noted parked', 'closed parked']);
+  await send({ runId, ...paid });
+  expect(await app.runs.result(runId)).toEqual({ amount: 5 });
+  expect(await fatesOf(runId)).toEqual(['noted never_consumed', 'closed applied', 'paid applied']);
+  const { nextCursor: cursor } = await app.runs.signals(runId, { limit: 2 });
+  expect((await app.runs.signals(runId, { cursor })).items).toMatchObject([
+    { name: 'paid', actor: { onBehalfOf: 'erin' }, recordedAt: expect.any(Date) },
+  ]);
+});
+
+test('a repeated delivery and a repeated signal are each dropped, even after the end; another run or branch is not', async () => {
+  const { app, runId, send, fatesOf } = await ingress();
+  const other = await app.started('order');
+  await app.sql(`create table copies (like batonflow.outbox)`);
+  await app.engine.transaction(async (tx) => {
+    await app.as('erin').outbox.enqueue(post, { runId, name: 'noted' }, { tx });
+    await tx.query('insert into copies select * from batonflow.outbox');
+  });
+  await app.idle();
+  await app.runs.signal(runId, 'closed', null, { dedupKey: 'direct' });
+  await send({ runId, ...paid, dedupKey: 'k' });
+  await app.runs.result(runId);
+
+  await app.sql('insert into batonflow.outbox select * from copies');
+  await send({ runId, ...paid, dedupKey: 'k' });
+  await send({ runId, name: 'closed', dedupKey: 'direct' });
+  expect([await fatesOf(runId), await app.count('outbox')]).toEqual([
+    ['noted never_consumed', 'closed applied', 'paid applied'],
+    0,
+  ]);
+
+  for (const branch of [undefined, 'east', 'west', 'west'])
+    await send({ runId: other, name: 'noted', dedupKey: 'k', branch });
+  expect((await app.runs.signals(other)).items.map(({ branch }) => branch)).toEqual([null, 'east', 'west']);
+});
+
+test('each refusal rolls everything back, so that the relay tries again', async () => {
+  const { app, runId, send, lastErrors } = await ingress({ maxOpenSignalsPerInstance: 1 });
+  const [ended, full] = [await app.started('order'), await app.started('order')];
+  const { runId: foreign } = await app.engine.asSystem('globex').runs.start('order');
+  await app.runs.terminate(ended);
+  await app.runs.signal(full, 'closed');
+  const big = 'x'.repeat(2 ** 20);
+  const refusals = [
+    [{ runId: crypto.randomUUID(), ...paid }, 'run_not_found'],
+    [{ runId: foreign, ...paid, metadata: { context: { tenant: { id: 'globex' } } } }, 'run_not_found'],
+    [{ runId: ended, ...paid }, 'run_ended'],
+    [{ runId, name: 'payed' }, 'signal_not_declared'],
+    [{ runId, name: 'paid', payload: {} }, 'invalid_payload'],
+    [{ runId, name: 'noted', payload: big }, 'payload_too_large'],
+    [{ runId, ...paid, metadata: { context: { trace: { big } } } }, 'payload_too_large'],
+    [{ runId, ...paid, metadata: { context: [] } }, 'invalid_carrier'],
+    [{ runId, ...paid, metadata: { context: { trace: 'not an object' } } }, 'invalid_carrier'],
+    [{ runId: full, name: 'noted' }, 'signal_limit'],
+  ];
+  for (const [request] of refusals) await send({ ...request, dedupKey: 'k' });
+  const written = () => Promise.all(['receipts', 'signal_keys', 'commands'].map((table) => app.count(table)));
+  expect([await lastErrors(), await written()]).toEqual([refusals.map(([, code]) => code), [0, 0, 1]]);
+
+  await app.advance(hour);
+  await app.idle();
+  expect(await app.sql('select distinct attempts from batonflow.outbox')).toEqual([{ attempts: 2 }]);
+  expect([await lastErrors(), await written()]).toEqual([refusals.map(([, code]) => code), [0, 0, 1]]);
+});
+
+test('a payload and a carrier that are both exactly at the limit are accepted', async () => {
+  const { runId, send, fatesOf } = await ingress();
+  const filling = (around) => 'x'.repeat(2 ** 20 - JSON.stringify(around).length);
+  await send({
+    runId,
+    name: 'noted',
+    payload: filling(''),
+    metadata: { context: { a: { b: filling({ context: { a: { b: '' } } }) } } },
+  });
+  expect(await fatesOf(runId)).toEqual(['noted parked']);
+});
+
+test('a carrier is bound for the work that its signal drives, without its identity, and changes no tenant', async () => {
+  const { app, runId, send, contexts } = await ingress();
+  const kept = { trace: { id: 't1' }, tenant: { id: 'globex' } };
+  const forged = { identity: { userId: 'mallory' }, 'identity-snapshot': { userId: 'mallory' } };
+  await send(
+    { runId, ...paid, metadata: { context: { ...kept, ...forged } } },
+    { context: { ambient: { replaced: true } } },
+  );
+  await send({ runId, name: 'closed', metadata: null }, { context: { ambient: { used: true } } });
+
+  const bound = { context: kept, tenant: 'acme' };
+  expect(contexts).toEqual([bound, bound, { context: { ambient: { used: true } }, tenant: 'acme' }]);
+  expect(JSON.stringify(await app.dump())).not.toContain('mallory');
+});
+
+test('the carrier of a duplicate is never decoded', async () => {
+  const { app, runId, send } = await ingress();
+  await send({ runId, name: 'noted', dedupKey: 'k' });
+  await send({ runId, name: 'noted', dedupKey: 'k', metadata: 'malformed' });
+  expect(await app.count('outbox')).toBe(0);
+});
+
+test('the limit on open signals holds under concurrent senders, and never shuts out an awaited one', async () => {
+  const { app, runId } = await ingress();
+  const senders = app.database ? [app.engine, await app.open({}, { start: false })] : [app.engine];
+  const signal = (index, name, payload) =>
+    senders[index % senders.length].asSystem('acme').runs.signal(runId, name, payload);
+  const outcomes = await Promise.allSettled(
+    Array.from({ length: 130 }, (_, index) => signal(index, 'noted')),
+  );
+  expect(outcomes.flatMap(({ reason }) => reason?.code ?? [])).toEqual(Array(30).fill('signal_limit'));
+
+  await app.restart({}, { start: false });
+  await app.runs.signal(runId, 'paid', { amount: 5 });
+  // That one has used up the open wait.
+  expect((await failureOf(app.runs.signal(runId, 'paid', { amount: 6 }))).code).toBe('signal_limit');
+  await app.engine.start();
+  await app.idle();
+  await app.runs.signal(runId, 'closed');
+  expect(await app.runs.result(runId)).toEqual({ amount: 5 });
+});
+
+test('a run signals another through the outbox', async () => {
+  const { app, order, runId, fatesOf } = await ingress();
+  const payer = defineWorkflow({
+    id: 'payer',
+    version: 1,
+    actions: { post: dispatch(post) },
+    run: ({ actions, input }) => actions.post({ runId: input, ...paid }),
+  });
+  await app.restart({ workflows: [order, payer] });
+  await app.started('payer', runId);
+  expect(await fatesOf(runId)).toEqual(['paid applied']);
+});
