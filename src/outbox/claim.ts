@@ -38,8 +38,8 @@ export function claimEntries(
     with due as materialized (
       select o.tenant, o.entry_id
         from batonflow.outbox o, ${entryKeyRows(candidates)}
-       where o.tenant = k.tenant and o.entry_id = k.entry_id and o.available_at <= batonflow.now() and ${mayGo}
-             ${db.onShard('o', candidates)}
+       where o.tenant = k.tenant and o.entry_id = k.entry_id and o.available_at <= batonflow.now()
+         and ${mayGo(db, candidates)} ${db.onShard('o', candidates)}
          for update of o skip locked)
     update batonflow.outbox o
        set attempts = o.attempts + 1,

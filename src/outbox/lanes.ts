@@ -5,14 +5,20 @@ import type { Wakeups } from '../database/wakeups.ts';
 // An entry is claimed only when it is the first in its lane. The rest are held out of the queue, so that those
 // behind a dead letter cost nothing, and each removal lets the next one go.
 
-const earlierInLane = sql`
-  select from batonflow.outbox earlier
-   where earlier.tenant = o.tenant and earlier.lane = o.lane and earlier.step < o.step`;
+type Batch = readonly { tenant: string; entryId: string }[];
 
-/** For an entry `o`. A withdrawn entry is not delivered, and so need not wait. */
-export const mayGo: Sql = sql`(o.lane is null or o.withdrawn or not exists (${earlierInLane}))`;
+function earlierInLane(db: Queryable, batch: Batch): Sql {
+  return sql`
+    select from batonflow.outbox earlier
+     where earlier.tenant = o.tenant and earlier.lane = o.lane and earlier.step < o.step ${db.onShard('earlier', batch)}`;
+}
 
-export function entryKeyRows(entries: readonly { tenant: string; entryId: string }[]): Sql {
+/** A condition on an entry `o`. A withdrawn entry is not delivered, and so need not wait. */
+export function mayGo(db: Queryable, batch: Batch): Sql {
+  return sql`(o.lane is null or o.withdrawn or not exists (${earlierInLane(db, batch)}))`;
+}
+
+export function entryKeyRows(entries: Batch): Sql {
   return rowsOf('k', entries, {
     tenant: ['text', (entry) => entry.tenant],
     entry_id: ['text', (entry) => entry.entryId],
@@ -23,16 +29,13 @@ export function entryKeyRows(entries: readonly { tenant: string; entryId: string
  * Holds those that are not first, and gives their ids. It does so only while it has a lock on an earlier entry,
  * whose removal therefore comes afterwards and cannot miss it.
  */
-export async function holdFollowers(
-  db: Queryable,
-  entries: readonly { tenant: string; entryId: string }[],
-): Promise<Set<string>> {
+export async function holdFollowers(db: Queryable, entries: Batch): Promise<Set<string>> {
   const held = await db.query<{ entry_id: string }>(sql`
     with behind as materialized (
       select o.tenant, o.entry_id
         from batonflow.outbox o, ${entryKeyRows(entries)}
        where o.tenant = k.tenant and o.entry_id = k.entry_id and not o.withdrawn ${db.onShard('o', entries)}
-         and exists (${earlierInLane} for key share skip locked)
+         and exists (${earlierInLane(db, entries)} for key share skip locked)
          for update of o skip locked)
     update batonflow.outbox o set available_at = null
       from behind

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import type { Actor } from '../core/identity.ts';
 import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
@@ -7,7 +6,6 @@ import { join, type Sql, sql, toDate } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import { listDeadLetters } from '../outbox/dead-letters.ts';
 import { fieldsOf } from '../workflow/run-data.ts';
-import type { Source } from './published.ts';
 import {
   keyOf,
   type Run,
@@ -39,15 +37,7 @@ export async function readRun<Row>(db: Queryable, run: RunKey, columns: Sql): Pr
   return row;
 }
 
-interface SummaryRow {
-  runId: string;
-  workflow: string;
-  version: number;
-  source: Source;
-  title: string | null;
-  status: RunStatus;
-  state: string | null;
-  startedBy: Actor;
+interface SummaryRow extends Omit<RunSummary, 'createdAt' | 'updatedAt' | 'endedAt'> {
   createdAt: number;
   updatedAt: number;
   endedAt: number | null;
@@ -66,21 +56,21 @@ const summaryColumns = sql`r.workflow_id as workflow, r.version, r.source, r.tit
   r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 
 export async function getRun(db: Queryable, run: RunKey): Promise<Run> {
-  const row = await readRun<DetailRow>(
+  const { tenant, input, data, waitingFor, result, error, ...summary } = await readRun<DetailRow>(
     db,
     run,
     sql`${summaryColumns}, r.input, r.data, r.waiting_for::json as "waitingFor", r.result, r.error`,
   );
   return {
-    ...toSummary(row),
-    input: decode(row.input),
-    data: fieldsOf(decode(row.data ?? row.input)),
-    waitingFor: (row.waitingFor ?? []).map(({ until, ...rest }) =>
+    ...toSummary(summary),
+    input: decode(input),
+    data: fieldsOf(decode(data ?? input)),
+    waitingFor: (waitingFor ?? []).map(({ until, ...rest }) =>
       until ? { ...rest, until: new Date(until) } : rest,
     ),
-    result: row.result === null ? undefined : decode(row.result),
-    error: row.error === null ? null : decode(row.error),
-    deadLetters: (await listDeadLetters(db, run.tenant, { runId: run.runId })).items,
+    result: result === null ? undefined : decode(result),
+    error: error === null ? null : decode(error),
+    deadLetters: (await listDeadLetters(db, tenant, { runId: run.runId })).items,
   };
 }
 
@@ -125,28 +115,6 @@ export async function listRuns(db: Queryable, tenant: string, given: RunFilter):
   return toPage(rows.map(toSummary), limit, (run) => [run.createdAt, run.runId]);
 }
 
-function toSummary({
-  runId,
-  workflow,
-  version,
-  source,
-  title,
-  status,
-  state,
-  startedBy,
-  ...times
-}: SummaryRow): RunSummary {
-  return {
-    runId,
-    workflow,
-    version,
-    source,
-    title,
-    status,
-    state,
-    startedBy,
-    createdAt: new Date(times.createdAt),
-    updatedAt: new Date(times.updatedAt),
-    endedAt: toDate(times.endedAt),
-  };
+function toSummary({ createdAt, updatedAt, endedAt, ...run }: SummaryRow): RunSummary {
+  return { ...run, createdAt: new Date(createdAt), updatedAt: new Date(updatedAt), endedAt: toDate(endedAt) };
 }
