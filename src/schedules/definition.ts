@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { durationSchema } from '../core/duration.ts';
+import { check, idSchema, nameSchema } from '../core/validation.ts';
+import { decode, type Encoded, encode } from '../database/codec.ts';
+import { cronSchema, timeZoneSchema } from './cron.ts';
+import {
+  type MissedPolicy,
+  missedPolicies,
+  type OverlapPolicy,
+  overlapPolicies,
+  type Timing,
+} from './schedule.ts';
+
+/** A checked definition. */
+export type Definition = Timing & {
+  id: string;
+  workflow: string;
+  input: Encoded;
+  timeField: string | null;
+  overlap: OverlapPolicy;
+  missed: MissedPolicy;
+};
+
+const minIntervalMs = 1000;
+
+const definitionSchema = z
+  .strictObject({
+    id: idSchema,
+    workflow: nameSchema,
+    input: z.unknown().optional(),
+    timeField: nameSchema.optional(),
+    cron: cronSchema.optional(),
+    timeZone: timeZoneSchema.optional(),
+    every: durationSchema
+      .refine((ms) => ms >= minIntervalMs, 'must be at least a second (a number is milliseconds)')
+      .optional(),
+    overlap: z.enum(overlapPolicies).default('skip'),
+    missed: z.enum(missedPolicies).default('latest'),
+  })
+  .superRefine(({ input, timeField, cron, timeZone, every, overlap, missed }, context) => {
+    const refuse = (field: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: [field], message });
+    if (cron === undefined && every === undefined) refuse('cron', 'give either cron or every');
+    if (cron !== undefined && every !== undefined) refuse('every', 'give either cron or every, not both');
+    if (cron === undefined && every !== undefined && timeZone !== undefined)
+      refuse('timeZone', 'has no effect on an interval, which is elapsed time. For a time of day, give cron');
+    if (missed === 'all' && overlap !== 'allow' && overlap !== 'queue')
+      refuse('missed', '"all" needs the overlap "allow" or "queue", or its runs would displace each other');
+    if (timeField && input !== undefined && Object.prototype.toString.call(input) !== '[object Object]')
+      refuse('timeField', 'needs an input that is an object, or none');
+  });
+
+export function readDefinition(given: unknown): Definition {
+  const { input, timeField, cron, timeZone, every, ...rest } = check(
+    definitionSchema,
+    given,
+    'invalid_schedule',
+    'The schedule',
+  );
+  const timing: Timing =
+    cron === undefined
+      ? { cron: null, timeZone: null, everyMs: every as number }
+      : { cron, timeZone: timeZone ?? 'UTC', everyMs: null };
+  return { ...rest, ...timing, timeField: timeField ?? null, input: encode(input, "The schedule's input") };
+}
+
+/** The input of the run that is scheduled for `at`. */
+export function inputFor({ input, timeField }: Definition, at: number): unknown {
+  if (timeField === null) return decode(input);
+  return { ...decode<object | undefined>(input), [timeField]: new Date(at).toISOString() };
+}

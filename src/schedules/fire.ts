@@ -1,0 +1,121 @@
+import { toErrorRecord } from '../core/error-record.ts';
+import { type Caller, personBehind, trustedCaller } from '../core/identity.ts';
+import { readClock } from '../database/clock.ts';
+import { isPassing, wasRejected } from '../database/failures.ts';
+import type { Transaction } from '../database/types.ts';
+import { lockRuns } from '../runs/commands.ts';
+import { hasEnded, type RunKey } from '../runs/run.ts';
+import { inputFor } from './definition.ts';
+import { claimDue, readOverlapping } from './due.ts';
+import type { SchedulesParts } from './parts.ts';
+import { type Plan, planOf } from './plan.ts';
+import type { StoredSchedule } from './read.ts';
+import { saveProgress } from './write.ts';
+
+const maxBatchSize = 50;
+/** A batch stops early after this long, so that its locks are short. */
+const maxBatchMs = 200;
+
+/** Advances a batch of the tenant's due schedules, and starts their runs in the same commit. False if none moved. */
+export async function fireDue(parts: SchedulesParts, tx: Transaction, tenant: string): Promise<boolean> {
+  const claimed = await claimDue(tx, tenant, maxBatchSize);
+  if (claimed.length === 0) return false;
+  const now = await readClock(tx);
+  const overlapping = await readOverlapping(tx, claimed);
+  const stopAt = performance.now() + maxBatchMs;
+  const moved: StoredSchedule[] = [];
+  for (const schedule of claimed) {
+    const after = await advance(parts, tx, schedule, now, overlapping.has(schedule.id));
+    if (after) moved.push(after);
+    if (after && performance.now() > stopAt) break;
+  }
+  if (moved.length === 0) return false;
+  await saveProgress(tx, moved);
+  tx.afterCommit(() => {
+    parts.wakeups.announce('runs-ready');
+    parts.wakeups.announce(`changed:${tenant}`);
+  });
+  return true;
+}
+
+/** Gives undefined when the schedule must be tried again later. */
+async function advance(
+  parts: SchedulesParts,
+  tx: Transaction,
+  before: StoredSchedule,
+  now: number,
+  lastRunIsOpen: boolean,
+): Promise<StoredSchedule | undefined> {
+  let plan: Plan;
+  try {
+    plan = planOf(before, now, lastRunIsOpen);
+  } catch (error) {
+    // This runtime may lack a zone that the creator's had. Left due, the schedule would hold up the rest.
+    return { ...refused(parts, tx, before, error), paused: true, queued: false };
+  }
+  const { schedule, fireAt } = plan;
+  if (fireAt === undefined) return schedule;
+
+  const { tenant, id, lastRunId, counts } = schedule;
+  const displaced = lastRunIsOpen && schedule.overlap === 'cancel' && { tenant, runId: lastRunId as string };
+  if (displaced && (await lockRuns(tx, [displaced], 'skip')).length === 0) return undefined;
+  const caller = callerOf(schedule);
+  let runId: string;
+  try {
+    ({ runId } = await parts.starter.start(caller, schedule.workflow, inputFor(schedule, fireAt), {
+      idempotencyKey: `schedule:${id}:${new Date(fireAt).toISOString()}`,
+      tx: tx.client,
+    }));
+  } catch (error) {
+    if (isPassing(error) || wasRejected(error)) throw error;
+    return refused(parts, tx, schedule, error);
+  }
+  // After the start, so that a refused one cancels nothing.
+  if (displaced && displaced.runId !== runId) await cancel(parts, tx, caller, displaced);
+  return {
+    ...schedule,
+    lastFiredAt: fireAt,
+    lastRunId: runId,
+    lastError: null,
+    counts: { ...counts, started: counts.started + 1 },
+  };
+}
+
+function callerOf({ tenant, id, createdBy }: StoredSchedule): Caller {
+  const onBehalfOf = personBehind(createdBy);
+  return trustedCaller(tenant, {
+    kind: 'system',
+    reason: `schedule:${id}`,
+    ...(onBehalfOf && { onBehalfOf }),
+  });
+}
+
+async function cancel(
+  { intake }: SchedulesParts,
+  tx: Transaction,
+  { actor }: Caller,
+  run: RunKey,
+): Promise<void> {
+  await intake.record(
+    {
+      ...run,
+      actor,
+      branch: null,
+      body: { kind: 'cancel', reason: "The schedule's next time has come." },
+      admit: ({ status, closing }) =>
+        hasEnded(status) || (closing && status !== 'stalled') ? 'ignore' : 'record',
+    },
+    tx.client,
+  );
+}
+
+function refused(
+  { logger }: SchedulesParts,
+  tx: Transaction,
+  schedule: StoredSchedule,
+  err: unknown,
+): StoredSchedule {
+  const { tenant, id, counts } = schedule;
+  tx.afterCommit(() => logger.warn({ err, tenant, scheduleId: id }, 'A schedule could not start its run'));
+  return { ...schedule, lastError: toErrorRecord(err), counts: { ...counts, refused: counts.refused + 1 } };
+}

@@ -1,0 +1,16 @@
+import type { Logger } from '../core/logger.ts';
+import type { Database } from '../database/database.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import type { Catalog } from '../runs/catalog.ts';
+import type { Intake } from '../runs/intake.ts';
+import type { Starter } from '../runs/starter.ts';
+
+export interface SchedulesParts {
+  database: Database;
+  wakeups: Wakeups;
+  logger: Logger;
+  pollMs: number;
+  catalog: Catalog;
+  starter: Starter;
+  intake: Intake;
+}

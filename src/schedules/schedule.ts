@@ -1,0 +1,81 @@
+import type { Duration } from '../core/duration.ts';
+import type { ErrorRecord } from '../core/error-record.ts';
+import { BatonflowError } from '../core/errors.ts';
+import type { Actor } from '../core/identity.ts';
+
+export const overlapPolicies = ['skip', 'allow', 'queue', 'cancel'] as const;
+/** What a time does when it finds the schedule's last run still open. */
+export type OverlapPolicy = (typeof overlapPolicies)[number];
+
+export const missedPolicies = ['latest', 'all'] as const;
+/** Which times fire when several have passed. `all` is the latest 100, the oldest first. */
+export type MissedPolicy = (typeof missedPolicies)[number];
+
+export type ScheduleDefinition = {
+  /** Unique in the tenant. */
+  id: string;
+  workflow: string;
+  input?: unknown;
+  /** A field of each run's input that is set to the time it was scheduled for, as ISO text in UTC. */
+  timeField?: string;
+  /** `skip` unless set. */
+  overlap?: OverlapPolicy;
+  /** `latest` unless set. `all` needs the overlap `allow` or `queue`. */
+  missed?: MissedPolicy;
+} & (
+  | { cron: string /** An IANA name. UTC unless set. */; timeZone?: string; every?: undefined }
+  | { every: Duration; cron?: undefined; timeZone?: undefined }
+);
+
+/** When a schedule fires. */
+export type Timing =
+  { cron: string; timeZone: string; everyMs: null } | { cron: null; timeZone: null; everyMs: number };
+
+/** What became of a schedule's times. */
+export interface ScheduleCounts {
+  started: number;
+  /** Dropped because the run before was still open. */
+  skipped: number;
+  /** Dropped because no worker ran. */
+  missed: number;
+  /** The start was refused. */
+  refused: number;
+}
+
+export interface Schedule {
+  id: string;
+  workflow: string;
+  input: unknown;
+  timeField: string | null;
+  cron: string | null;
+  timeZone: string | null;
+  everyMs: number | null;
+  overlap: OverlapPolicy;
+  missed: MissedPolicy;
+  paused: boolean;
+  /** A time has come, and waits for the last run to end. */
+  queued: boolean;
+  /** Null while paused or queued. */
+  nextAt: Date | null;
+  /** The time that the last run was scheduled for. */
+  lastFiredAt: Date | null;
+  lastRunId: string | null;
+  /** Why a start was refused. The next start clears it. */
+  lastError: ErrorRecord | null;
+  counts: ScheduleCounts;
+  /** Who created or last replaced it. */
+  createdBy: Actor;
+  createdAt: Date;
+}
+
+export interface ScheduleKey {
+  tenant: string;
+  id: string;
+}
+
+export function scheduleNotFound(id: unknown): BatonflowError {
+  return new BatonflowError(
+    'schedule_not_found',
+    `There is no schedule ${JSON.stringify(String(id).slice(0, 100))}.`,
+  );
+}
