@@ -1,0 +1,47 @@
+import { nothing, type Sql, sql } from '../database/sql.ts';
+import type { Transaction } from '../database/types.ts';
+import { keyColumns, nameOf, type Table } from './tables.ts';
+
+export const maxRows = 1000;
+const maxTasks = 200;
+
+/** Deletes up to `maxRows` of the tenant's rows `t` that meet `condition`, and gives their number. */
+export async function deleteRows(
+  tx: Transaction,
+  table: Table,
+  tenant: string,
+  condition: Sql,
+  held: 'wait' | 'skip',
+): Promise<number> {
+  const deleted = await tx.query(sql`
+    with doomed as materialized (
+      select ${keyColumns(table, 't')} from ${nameOf(table)} t
+       where t.tenant = ${tenant} and ${condition}
+       limit ${maxRows}
+         for update of t ${held === 'skip' ? sql`skip locked` : nothing})
+    delete from ${nameOf(table)} t using doomed
+     where t.tenant = ${tenant} and (${keyColumns(table, 't')}) = (${keyColumns(table, 'doomed')})
+    returning 1`);
+  return deleted.length;
+}
+
+/** Deletes some of the tenant's tasks `t` that meet `condition` and that no one holds, each with all of its history. */
+export async function deleteTasks(
+  tx: Transaction,
+  tenant: string,
+  condition: Sql,
+): Promise<{ tasks: number; entries: number }> {
+  const locked = await tx.query<{ task_id: string }>(sql`
+    select t.task_id from batonflow.workflow_tasks t
+     where t.tenant = ${tenant} and ${condition}
+     limit ${maxTasks}
+       for update skip locked`);
+  if (locked.length === 0) return { tasks: 0, entries: 0 };
+  // Later statements see the history that was written up to the moment of the lock.
+  const ofTasks = sql`tenant = ${tenant} and task_id = any(${locked.map((row) => row.task_id)}::uuid[])`;
+  const entries = await tx.query(
+    sql`delete from batonflow.workflow_task_history where ${ofTasks} returning 1`,
+  );
+  await tx.query(sql`delete from batonflow.workflow_tasks where ${ofTasks}`);
+  return { tasks: locked.length, entries: entries.length };
+}

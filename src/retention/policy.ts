@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { type Duration, durationSchema } from '../core/duration.ts';
+import { nameSchema } from '../core/validation.ts';
+
+/** How long records are kept, counted from the end of their run. Each period is a duration or `'forever'`. */
+export interface RetentionOptions {
+  /** Ended runs, with their history. For ever unless set. */
+  runs?: Duration;
+  /** Periods that replace `runs`, by the workflow's id. */
+  workflows?: Record<string, Duration>;
+  /** Tasks, with their answers and history. For ever unless set. A task never goes before its run. */
+  decisions?: Duration;
+}
+
+/** For ever is infinity. */
+export interface RetentionPolicy {
+  runsMs: number;
+  runsMsByWorkflow: ReadonlyMap<string, number>;
+  decisionsMs: number;
+}
+
+// The least period catches a number that was meant as days, which would otherwise remove everything.
+const boundedSchema = durationSchema.refine((ms) => ms >= 3_600_000, 'must be at least 1 hour');
+
+const periodSchema: z.ZodType<number, unknown> = z
+  .preprocess((given) => (given === 'forever' ? undefined : given), boundedSchema.optional())
+  .transform((ms) => ms ?? Number.POSITIVE_INFINITY);
+
+export const retentionSchema: z.ZodType<RetentionPolicy, unknown> = z
+  .strictObject({
+    runs: periodSchema.prefault('forever'),
+    workflows: z.record(nameSchema, periodSchema).default({}),
+    decisions: periodSchema.prefault('forever'),
+  })
+  .transform(({ runs, workflows, decisions }, context): RetentionPolicy => {
+    const policy = {
+      runsMs: runs,
+      runsMsByWorkflow: new Map(Object.entries(workflows)),
+      decisionsMs: decisions,
+    };
+    if (decisions < shortestRunPeriodMs(policy)) {
+      context.addIssue({
+        code: 'custom',
+        path: ['decisions'],
+        message:
+          'is shorter than any run is kept, and a task never goes before its run. Set runs to no more than this',
+      });
+    }
+    return policy;
+  })
+  .prefault({});
+
+export function runPeriodMs(policy: RetentionPolicy, workflowId: string): number {
+  return policy.runsMsByWorkflow.get(workflowId) ?? policy.runsMs;
+}
+
+export function shortestRunPeriodMs(policy: RetentionPolicy): number {
+  return Math.min(policy.runsMs, ...policy.runsMsByWorkflow.values());
+}

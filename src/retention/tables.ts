@@ -1,0 +1,93 @@
+import { Sql, sql } from '../database/sql.ts';
+
+/** A table that has a `tenant` column. */
+export interface Table {
+  name: string;
+  /** The primary key, after the tenant. */
+  key: readonly string[];
+  /** For rows that are part of a run and go with it, the column that names the run. */
+  runColumn?: string;
+  /** Columns that have passed the codec. */
+  encoded?: readonly string[];
+  /** Columns of JSON text that the engine wrote, which may have encoded values within. */
+  structured?: readonly string[];
+  /** Columns of other text that may be large. */
+  verbatim?: readonly string[];
+  /** Columns that are never exported. */
+  withheld?: readonly string[];
+}
+
+/** Every such table, by the kind of record that it holds, in the order of an export. */
+export const tables = {
+  document: {
+    name: 'workflow_documents',
+    key: ['workflow_id', 'version'],
+    structured: ['published_by'],
+    verbatim: ['text', 'document'],
+    withheld: ['document'],
+  },
+  schedule: {
+    name: 'schedules',
+    key: ['schedule_id'],
+    encoded: ['input'],
+    structured: ['created_by', 'last_error'],
+  },
+  run: {
+    name: 'runs',
+    key: ['run_id'],
+    encoded: ['input', 'data', 'result', 'error'],
+    structured: ['actor', 'waiting_for'],
+  },
+  history: {
+    name: 'history',
+    key: ['run_id', 'first_position'],
+    runColumn: 'run_id',
+    structured: ['events'],
+  },
+  command: {
+    name: 'commands',
+    key: ['run_id', 'seq'],
+    runColumn: 'run_id',
+    encoded: ['context'],
+    structured: ['body', 'actor'],
+  },
+  signalKey: { name: 'signal_keys', key: ['run_id', 'branch', 'dedup_key'], runColumn: 'run_id' },
+  child: { name: 'children', key: ['parent_run_id', 'run_id'], runColumn: 'parent_run_id' },
+  removedRun: { name: 'removed_runs', key: ['run_id'] },
+  task: { name: 'workflow_tasks', key: ['task_id'], encoded: ['context_data', 'response_data'] },
+  taskHistory: { name: 'workflow_task_history', key: ['task_id', 'history_id'], encoded: ['details'] },
+  outboxEntry: {
+    name: 'outbox',
+    key: ['entry_id'],
+    encoded: ['payload', 'last_error'],
+    structured: ['envelope'],
+    withheld: ['lease_token'],
+  },
+  receipt: { name: 'receipts', key: ['message_id'] },
+} as const satisfies Record<string, Table>;
+
+export type RecordKind = keyof typeof tables;
+
+export const kinds = Object.keys(tables) as RecordKind[];
+
+export const runParts = Object.values<Table>(tables).filter(
+  (table): table is Table & { runColumn: string } => table.runColumn !== undefined,
+);
+
+export function nameOf(table: Table): Sql {
+  return new Sql([`batonflow.${table.name}`]);
+}
+
+export function column(name: string): Sql {
+  return new Sql([`"${name}"`]);
+}
+
+export function keyColumns(table: Table, alias: string): Sql {
+  return new Sql([table.key.map((name) => `${alias}."${name}"`).join(', ')]);
+}
+
+/** Whether the run of a row `t` is there. The offset keeps it an index probe, where a join might read every run. */
+export function hasRun(tenant: string, runColumn: string): Sql {
+  return sql`exists (
+    select from batonflow.runs r where r.tenant = ${tenant} and r.run_id = t.${column(runColumn)} offset 0)`;
+}

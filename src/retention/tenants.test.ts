@@ -1,0 +1,189 @@
+import { call, defineService, defineWorkflow, dispatch } from 'batonflow';
+import pg from 'pg';
+import { expect, onTestFinished } from 'vitest';
+import { day, failureOf, latch, serverTest, startApp, startTime, test } from '../../test/support/app.ts';
+import { kinds, tables } from './tables.ts';
+
+const jsonSchema = { type: 'object', properties: { approved: { type: 'boolean' } } };
+const workflow = (id, run, more = {}) =>
+  defineWorkflow({ id, version: 1, signals: { go: true }, run, ...more });
+const mail = defineService('mail', { send: { handle: () => Promise.reject(new Error('Down')) } });
+
+const ask = workflow(
+  'ask',
+  async ({ actions, events, input }) => {
+    await actions.send(input);
+    const { taskId } = await actions.createHumanTask({ taskType: 'approval', assignTo: { users: ['ann'] } });
+    await events.waitFor(`Task:${taskId}:Complete`, { timeout: '999 days' });
+  },
+  {
+    actions: { send: dispatch(mail.send, { retry: { maxAttempts: 1 }, headers: { authorization: 'hush' } }) },
+  },
+);
+
+/** Two tenants, each with a row in every table. */
+async function twoTenants() {
+  const app = await startApp({
+    services: [mail],
+    workflows: [ask, workflow('plain', async () => {})],
+    forms: ['approval', 'unused'].map((name) => ({ name, jsonSchema })),
+    taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
+  });
+  for (const tenant of ['acme', 'globex']) {
+    const { runs, documents, receipts, schedules } = app.as('erin', [], { tenant });
+    const { runId } = await runs.start('ask', { tenant, amount: 5n, on: new Date(0), seed: 'rye' });
+    await runs.signal(runId, 'go', { tenant }, { dedupKey: 'parked' });
+    await documents.publish({ id: 'flow', version: 1, steps: [{ id: 'end', type: 'complete' }] });
+    await receipts.once('m1', async () => {});
+    await schedules.create({ id: 'daily', workflow: 'plain', every: day, input: { tenant } });
+    await app.sql(`
+      insert into batonflow.removed_runs values ('${tenant}', gen_random_uuid(), now(), true);
+      insert into batonflow.children (tenant, parent_run_id, run_id) values ('${tenant}', '${runId}', gen_random_uuid())`);
+  }
+  await app.idle();
+  return app;
+}
+
+async function exported(app, tenant) {
+  const records = [];
+  for await (const record of app.engine.exportTenant(tenant)) records.push(record);
+  return records;
+}
+
+const rowsOf = (dump, tenant) =>
+  Object.values(dump).flatMap((rows) => rows.filter(({ t }) => t.startsWith(`(${tenant},`)));
+
+test('an export has every row of its tenant as plain JSON, and no secret', async () => {
+  const app = await twoTenants();
+  const keys = await app.sql(`
+    select c.table_name as name, (
+             select json_agg(k.column_name order by k.ordinal_position)
+               from information_schema.key_column_usage k where k.constraint_name = c.table_name || '_pkey') as key
+      from information_schema.columns c where c.table_schema = 'batonflow' and c.column_name = 'tenant'`);
+  const byName = (a, b) => a.name.localeCompare(b.name);
+  const known = Object.values(tables).map(({ name, key }) => ({ name, key: ['tenant', ...key] }));
+  expect(known.sort(byName)).toEqual(keys.sort(byName));
+
+  const records = await exported(app, 'acme');
+  const fieldsOf = (wanted) => records.filter(({ kind }) => kind === wanted).map(({ fields }) => fields);
+  expect(new Set(records.map(({ kind }) => kind))).toEqual(new Set([...kinds, 'form']));
+  expect(records).toHaveLength(rowsOf(await app.dump(), 'acme').length + 1);
+  const input = { tenant: 'acme', amount: '5', on: '1970-01-01T00:00:00.000Z', seed: 'rye' };
+  expect(fieldsOf('run')).toMatchObject([{ input, createdAt: new Date(startTime).toISOString() }]);
+  expect(fieldsOf('history')[0].events[0]).toEqual({
+    type: 'run_started',
+    input,
+    actor: { kind: 'user', userId: 'erin' },
+  });
+  expect(fieldsOf('form')).toMatchObject([{ formId: 'approval', version: 1, content: { jsonSchema } }]);
+
+  const text = JSON.stringify(records);
+  expect(JSON.parse(text)).toStrictEqual(records);
+  const secrets = await app.sql(`
+    select secret from batonflow.identity_keys
+    union all select events::json -> 0 ->> 'seed' from batonflow.history where first_position = 0`);
+  for (const absent of ['globex', 'hush', 'signature', '\\"', ...secrets.map(({ secret }) => secret)])
+    expect(JSON.stringify(records.filter(({ kind }) => kind !== 'document'))).not.toContain(absent);
+  expect((await failureOf(exported(app, ''))).code).toBe('invalid_argument');
+});
+
+test('an export pages through many rows and large ones, and holds nothing while its reader waits', async () => {
+  const app = await startApp({ workflows: [workflow('plain', async () => {})] }, { start: false });
+  const inputs = [...Array(6).fill('x'.repeat(1_000_000)), ...Array(250).keys()];
+  const started = await Promise.all(inputs.map((input) => app.runs.start('plain', input)));
+  const runIds = [];
+  for await (const { fields } of app.engine.exportTenant('acme')) {
+    if (runIds.push(fields.runId) === 1) await app.engine.asSystem('globex').runs.start('plain');
+  }
+  expect(runIds).toEqual(started.map(({ runId }) => runId).sort());
+});
+
+test("erasure removes all of one tenant's rows and no other, and can be repeated", async () => {
+  const app = await twoTenants();
+  await app.sql(
+    `insert into batonflow.receipts select 'acme', n, batonflow.now() from generate_series(1, 2500) n`,
+  );
+  const before = await app.dump();
+  const own = new Set(rowsOf(before, 'acme'));
+  const erased = await app.engine.eraseTenant('acme');
+
+  for (const kind of kinds)
+    expect(erased[kind], kind).toBe(before[tables[kind].name].filter((row) => own.has(row)).length);
+  const rest = Object.entries(before).map(([name, rows]) => [name, rows.filter((row) => !own.has(row))]);
+  expect(await app.dump()).toEqual(Object.fromEntries(rest));
+  expect(new Set(Object.values(await app.engine.eraseTenant('acme')))).toEqual(new Set([0]));
+  expect((await failureOf(app.engine.eraseTenant(undefined))).code).toBe('invalid_argument');
+});
+
+test('handlers that outlive an erasure write nothing, and waiters get an answer', async () => {
+  const [release, arrived] = [latch(), []];
+  const hold = async (fails) => {
+    arrived.push(fails);
+    await release.opened;
+    if (fails) throw new Error('Down');
+  };
+  const slow = defineService('slow', { hold: { handle: hold } });
+  const once = { retry: { maxAttempts: 1 } };
+  const actions = {
+    called: call(slow.hold, once),
+    sent: dispatch(slow.hold, once),
+    undoable: dispatch(slow.hold, { ...once, compensate: slow.hold }),
+  };
+  const run = async ({ actions, events, input }) => {
+    await actions[input.action](input.fails);
+    await events.waitFor('go');
+  };
+  const app = await startApp({ services: [slow], workflows: [workflow('hold', run, { actions })] });
+  const inputs = Object.keys(actions).flatMap((action) => [true, false].map((fails) => ({ action, fails })));
+  const answers = inputs.map((input) => failureOf(app.resultOf('hold', input)));
+  await expect.poll(() => arrived.length).toBe(inputs.length);
+
+  await app.engine.eraseTenant('acme');
+  for (const { code } of await Promise.all(answers))
+    expect(['run_terminated', 'run_not_found']).toContain(code);
+  release.open();
+  // Closing waits until every outcome has been dealt with.
+  await app.engine.close();
+  await app.restart();
+  expect(rowsOf(await app.dump(), 'acme')).toEqual([]);
+  expect(app.logs.filter(({ err }) => err)).toEqual([]);
+});
+
+serverTest('erasure under load waits for a run that the host holds, and spares the next tenant', async () => {
+  const steps = { acme: 0, globex: 0 };
+  const run = async ({ actions, events, input }) => {
+    for (let step = 0; step < input; step++) await actions.step();
+    if (input === 0) await events.waitFor('go');
+  };
+  const step = async (_, { tenant }) => void steps[tenant]++;
+  const app = await startApp({ workflows: [workflow('busy', run, { actions: { step } })] });
+  const workers = [app.engine, await app.open()];
+  const held = await app.started('busy', 0);
+  const host = new pg.Client(app.database);
+  await host.connect();
+  onTestFinished(() => host.end());
+  await host.query('begin');
+  await app.runs.signal(held, 'go', null, { tx: host });
+
+  const start = async (tenant, length, index) => {
+    const { runs } = workers[index % 2].asSystem(tenant);
+    const { runId } = await runs.start('busy', length);
+    return () => runs.result(runId);
+  };
+  const many = (tenant, length) =>
+    Promise.all(Array.from({ length: 20 }, (_, index) => start(tenant, length, index)));
+  const [, spared] = await Promise.all([many('acme', 10_000), many('globex', 30)]);
+  await expect.poll(() => steps.acme).toBeGreaterThan(40);
+  const erasures = Promise.all(workers.map((worker) => worker.eraseTenant('acme')));
+  await expect.poll(async () => (await app.runs.list()).items.map(({ runId }) => runId)).toEqual([held]);
+  expect(await app.eventTypes(held)).toContain('run_started');
+  await host.query('commit');
+
+  const [first, second] = await erasures;
+  expect(first.run + second.run).toBe(21);
+  await Promise.all(spared.map((result) => result()));
+  await Promise.all(workers.map((worker) => worker.close()));
+  await app.restart();
+  expect([rowsOf(await app.dump(), 'acme'), steps.globex]).toEqual([[], 600]);
+  expect(app.logs.filter(({ err }) => err)).toEqual([]);
+});

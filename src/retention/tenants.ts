@@ -1,0 +1,3 @@
+export { type Erased, eraseTenant } from './erase.ts';
+export { exportTenant } from './export.ts';
+export type { ExportedRecord } from './records.ts';
