@@ -12,12 +12,12 @@ const mail = defineService('mail', { send: { handle: () => Promise.reject(new Er
 const ask = workflow(
   'ask',
   async ({ actions, events, input }) => {
-    await actions.send(input);
+    await actions.send(input, { headers: { authorization: 'hush' } });
     const { taskId } = await actions.createHumanTask({ taskType: 'approval', assignTo: { users: ['ann'] } });
     await events.waitFor(`Task:${taskId}:Complete`, { timeout: '999 days' });
   },
   {
-    actions: { send: dispatch(mail.send, { retry: { maxAttempts: 1 }, headers: { authorization: 'hush' } }) },
+    actions: { send: dispatch(mail.send, { retry: { maxAttempts: 1 } }) },
   },
 );
 
@@ -33,7 +33,7 @@ async function twoTenants() {
     const { runs, documents, receipts, schedules } = app.as('erin', [], { tenant });
     const { runId } = await runs.start('ask', { tenant, amount: 5n, on: new Date(0), seed: 'rye' });
     await runs.signal(runId, 'go', { tenant }, { dedupKey: 'parked' });
-    await documents.publish({ id: 'flow', version: 1, steps: [{ id: 'end', type: 'complete' }] });
+    await documents.publish('id: flow\nversion: 1\nsteps: [{ id: end, type: complete }]');
     await receipts.once('m1', async () => {});
     await schedules.create({ id: 'daily', workflow: 'plain', every: day, input: { tenant } });
     await app.sql(`
@@ -82,8 +82,8 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
   const secrets = await app.sql(`
     select secret from batonflow.identity_keys
     union all select events::json -> 0 ->> 'seed' from batonflow.history where first_position = 0`);
-  for (const absent of ['globex', 'hush', 'signature', '\\"', ...secrets.map(({ secret }) => secret)])
-    expect(JSON.stringify(records.filter(({ kind }) => kind !== 'document'))).not.toContain(absent);
+  for (const absent of ['globex', 'hush', 'signature', '{\\"', ...secrets.map(({ secret }) => secret)])
+    expect(text).not.toContain(absent);
   expect((await failureOf(exported(app, ''))).code).toBe('invalid_argument');
 });
 
