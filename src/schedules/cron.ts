@@ -5,12 +5,18 @@ import { z } from 'zod';
 const longNames =
   /\b(january|february|march|april|june|july|august|september|october|november|december|(sun|mon|tues|wednes|thurs|fri|satur)day)\b/g;
 
-/** Given no function, croner sets no timer. `sloppyRanges` admits the common "0/15". */
+/** Given no function, croner sets no timer. */
 export function compileCron(cron: string, timeZone: string): Cron {
   const pattern = cron.toLowerCase().replace(longNames, (name) => name.slice(0, 3));
   // An offset spares croner its look-ups in the zone's rules, which are most of its cost.
   const zone = timeZone === 'UTC' ? { utcOffset: 0 } : { timezone: timeZone };
-  return new Cron(pattern, { ...zone, sloppyRanges: true });
+  return new Cron(pattern, {
+    ...zone,
+    // Admits the common "0/15".
+    sloppyRanges: true,
+    // Otherwise "30 2,14 * * *" loses a time when the clocks go forward, and repeats one when they go back.
+    fixedTimeRule: 'no-wildcard',
+  });
 }
 
 export const cronSchema: z.ZodType<string> = z

@@ -1,0 +1,288 @@
+import { defineWorkflow } from 'batonflow';
+import { createHandler } from 'batonflow/http';
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { day, failureOf, hour, latch, minute, serverTest, startApp, test } from '../../test/support/app.ts';
+
+const report = defineWorkflow({
+  id: 'report',
+  version: 1,
+  input: z.object({ at: z.iso.datetime(), pages: z.number().optional() }),
+  run: async ({ input }) => input.at,
+});
+
+const slow = defineWorkflow({
+  id: 'slow',
+  version: 1,
+  signals: { done: true },
+  async run({ events }) {
+    await events.waitFor('done');
+  },
+});
+
+const hourly = { id: 'hourly', workflow: 'report', cron: '@hourly', timeField: 'at' };
+
+/** The clock starts at 09:00 UTC. */
+async function start(mode) {
+  const app = await startApp({ workflows: [report, slow] }, mode);
+  const settle = async () => {
+    const due = `
+      select schedule_id from batonflow.schedules s
+       where next_at <= batonflow.now() or queued and not exists (
+         select from batonflow.runs r where r.run_id = s.last_run_id and r.ended_at is null)`;
+    for (let round = 0; round < 2; round++) {
+      await expect.poll(() => app.sql(due), { interval: 3, timeout: 20_000 }).toEqual([]);
+      await app.idle();
+    }
+  };
+  return {
+    app,
+    settle,
+    schedules: () => app.as('erin').schedules,
+    async pass(...steps) {
+      for (const ms of steps) {
+        await app.advance(ms);
+        await settle();
+      }
+    },
+    /** The time of day that each of a schedule's runs was scheduled for, and its status. */
+    async fired(id) {
+      const { items } = await app.runs.list({ limit: 200 });
+      const own = items.filter(({ startedBy }) => startedBy.reason === `schedule:${id}`);
+      const runs = await Promise.all(own.map(({ runId }) => app.runs.get(runId)));
+      return runs.map(({ input, status }) => `${input.at.slice(11, 16)} ${status}`).sort();
+    },
+  };
+}
+
+test('a schedule starts its workflow as the system, with the time in its input', async () => {
+  const { app, schedules, pass } = await start();
+  const created = await schedules().create({
+    ...hourly,
+    cron: '30 10 * * *',
+    timeZone: 'Europe/Berlin',
+    input: { pages: 2 },
+  });
+  expect(created).toMatchObject({ nextAt: new Date('2030-01-07T09:30Z'), overlap: 'skip', lastRunId: null });
+  await pass(30 * minute - 1);
+  expect(await app.count('runs')).toBe(0);
+
+  await pass(1);
+  const schedule = await schedules().get('hourly');
+  expect(schedule).toMatchObject({
+    lastFiredAt: new Date('2030-01-07T09:30Z'),
+    nextAt: new Date('2030-01-08T09:30Z'),
+    counts: { started: 1, skipped: 0, missed: 0, refused: 0 },
+  });
+  expect(await app.runs.get(schedule.lastRunId)).toMatchObject({
+    status: 'completed',
+    input: { pages: 2, at: '2030-01-07T09:30:00.000Z' },
+    startedBy: { kind: 'system', reason: 'schedule:hourly', onBehalfOf: 'erin' },
+  });
+
+  await schedules().delete('hourly');
+  await pass(day);
+  expect([await app.count('runs'), app.logs]).toEqual([1, []]);
+});
+
+test('what passes during a pause is not fired, and an interval keeps its beat', async () => {
+  const { schedules, pass, fired } = await start();
+  const definition = { id: 'beat', workflow: 'report', every: '40m', timeField: 'at' };
+  await schedules().create(definition);
+  await pass(40 * minute);
+  expect(await schedules().pause('beat')).toMatchObject({ paused: true, nextAt: null });
+  await pass(90 * minute);
+  expect(await schedules().create(definition)).toMatchObject({ paused: true });
+  await schedules().resume('beat');
+  await pass(0, 30 * minute);
+  expect(await fired('beat')).toEqual(['09:40 completed', '11:40 completed']);
+  expect((await schedules().get('beat')).counts).toMatchObject({ started: 2, missed: 0 });
+});
+
+test('after an outage the latest time fires, or each of them, even if a deploy creates the schedule again', async () => {
+  const { app, schedules, settle, fired } = await start({ start: false });
+  await schedules().create(hourly);
+  await schedules().create({ ...hourly, id: 'each', missed: 'all', overlap: 'queue' });
+  await app.advance(3.5 * hour);
+  await schedules().create(hourly);
+  await schedules().resume('hourly');
+  await app.engine.start();
+  await expect.poll(() => fired('each')).toEqual(['10:00 completed', '11:00 completed', '12:00 completed']);
+  await settle();
+  expect(await fired('hourly')).toEqual(['12:00 completed']);
+  expect((await schedules().get('hourly')).counts).toMatchObject({ started: 1, missed: 2 });
+});
+
+test('each overlap policy deals with a run that is still open', async () => {
+  const { app, schedules, pass, fired } = await start();
+  for (const overlap of ['skip', 'allow', 'queue', 'cancel'])
+    await schedules().create({ ...hourly, id: overlap, workflow: 'slow', overlap });
+  await pass(hour, hour, hour);
+  expect(await fired('allow')).toEqual(['10:00 running', '11:00 running', '12:00 running']);
+  expect(await fired('cancel')).toEqual(['10:00 canceled', '11:00 canceled', '12:00 running']);
+  expect(await schedules().get('queue')).toMatchObject({ queued: true, nextAt: null });
+
+  for (const id of ['skip', 'queue']) await app.runs.signal((await schedules().get(id)).lastRunId, 'done');
+  await pass(0);
+  expect(await fired('skip')).toEqual(['10:00 completed']);
+  expect(await fired('queue')).toEqual(['10:00 completed', '12:00 running']);
+  expect((await schedules().get('skip')).counts).toMatchObject({ started: 1, skipped: 2, missed: 0 });
+  expect((await schedules().get('queue')).counts).toMatchObject({ started: 2, skipped: 1, missed: 0 });
+
+  await pass(hour);
+  expect(await fired('skip')).toEqual(['10:00 completed', '13:00 running']);
+  expect(await schedules().pause('queue')).toMatchObject({ queued: false });
+  expect(await schedules().resume('queue')).toMatchObject({ nextAt: new Date('2030-01-07T14:00Z') });
+});
+
+test('a clock that steps back fires nothing again', async () => {
+  const { schedules, pass, fired } = await start();
+  await schedules().create(hourly);
+  await pass(hour, -30 * minute);
+  await schedules().pause('hourly');
+  await schedules().resume('hourly');
+  expect(await schedules().create({ ...hourly, cron: '0 */1 * * *' })).toMatchObject({
+    nextAt: new Date('2030-01-07T11:00Z'),
+  });
+  await schedules().delete('hourly');
+  await schedules().create(hourly);
+  await pass(30 * minute, hour);
+  expect(await fired('hourly')).toEqual(['10:00 completed', '11:00 completed']);
+});
+
+test('a refused or rolled back schedule writes nothing', async () => {
+  const { app, schedules } = await start();
+  const before = await app.dump();
+  const refusals = [
+    [{ cron: '0 0 30 2 *' }, 'invalid_schedule', 'cron: never fires'],
+    [{ timezone: 'Europe/Berlin' }, 'invalid_schedule', 'timezone'],
+    [{ workflow: 'raport' }, 'workflow_not_found', 'report'],
+    [{ input: { pages: 'two' } }, 'invalid_input', 'pages'],
+  ];
+  const rollback = app.engine.transaction(async (tx) => {
+    for (const [change, code, text] of refusals) {
+      expect(await failureOf(schedules().create({ ...hourly, ...change }, { tx }))).toMatchObject({
+        code,
+        message: expect.stringContaining(text),
+      });
+    }
+    await schedules().create(hourly, { tx });
+    throw new Error(`Saw ${(await schedules().get('hourly')).id}`);
+  });
+  await expect(rollback).rejects.toThrow('Saw hourly');
+  expect(await app.dump()).toEqual(before);
+});
+
+test('a start that is refused later is recorded, cancels nothing and blocks nobody', async () => {
+  const { app, schedules, pass, fired } = await start();
+  await schedules().create({ ...hourly, id: 'broken', workflow: 'slow', overlap: 'cancel' });
+  await schedules().create(hourly);
+  await pass(hour);
+  const strict = defineWorkflow({
+    id: 'slow',
+    version: 2,
+    input: z.object({ n: z.number() }),
+    async run() {},
+  });
+  await app.restart({ workflows: [report, slow, strict] });
+  await pass(hour);
+  expect(await fired('hourly')).toEqual(['10:00 completed', '11:00 completed']);
+  expect(await fired('broken')).toEqual(['10:00 running']);
+  expect(await schedules().get('broken')).toMatchObject({
+    lastError: { code: 'invalid_input' },
+    nextAt: new Date('2030-01-07T12:00Z'),
+    counts: { started: 1, refused: 1 },
+  });
+  expect(app.logs).toMatchObject([{ level: 'warn', scheduleId: 'broken' }]);
+
+  await schedules().create({ ...hourly, id: 'broken', workflow: 'slow', overlap: 'allow', input: { n: 1 } });
+  await pass(hour);
+  expect(await schedules().get('broken')).toMatchObject({ lastError: null, counts: { started: 2 } });
+});
+
+test("over HTTP an operator manages the tenant's schedules, and nobody else does", async () => {
+  const { app } = await start();
+  const people = {
+    olga: { tenant: 'acme', rights: ['runs:operate'] },
+    erin: { tenant: 'acme', rights: ['runs:start'] },
+    gus: { tenant: 'globex', rights: ['runs:operate'] },
+  };
+  const handler = createHandler(app.engine, {
+    authenticate: ({ headers }) => ({ userId: headers.get('user'), ...people[headers.get('user')] }),
+  });
+  const api = async (user, method, path, body) => {
+    const headers = { user, 'content-type': 'application/json' };
+    const init = { method, headers, body: JSON.stringify(body) };
+    const response = await handler(new Request(`http://localhost/v1/schedules${path}`, init));
+    return { status: response.status, ...(response.status !== 204 && (await response.json())) };
+  };
+  for (const [id, workflow] of Object.entries({ 'a/1': 'report', b: 'slow', c: 'report' }))
+    expect(await api('olga', 'POST', '', { ...hourly, id, workflow })).toMatchObject({ status: 200, id });
+  expect((await api('olga', 'POST', '', { ...hourly, cron: 'daily' })).status).toBe(422);
+
+  const before = await app.dump();
+  for (const route of ['GET /b', 'POST /b/pause', 'POST /b/resume', 'DELETE /b']) {
+    expect((await api('erin', ...route.split(' '))).status).toBe(403);
+    expect(await api('gus', ...route.split(' '))).toMatchObject({ status: 404, code: 'schedule_not_found' });
+  }
+  expect((await api('erin', 'POST', '', hourly)).status).toBe(403);
+  expect((await api('gus', 'GET', '')).items).toEqual([]);
+  expect(await app.dump()).toEqual(before);
+
+  const first = await api('olga', 'GET', '?workflow=report&limit=1');
+  const second = await api('olga', 'GET', `?workflow=report&cursor=${first.nextCursor}`);
+  expect([...first.items, ...second.items].map(({ id }) => id)).toEqual(['a/1', 'c']);
+  expect((await api('olga', 'GET', '?paused=true')).status).toBe(400);
+  expect(await api('olga', 'POST', '/a%2F1/pause')).toMatchObject({ paused: true });
+  expect(await api('olga', 'DELETE', '/b')).toEqual({ status: 204 });
+});
+
+serverTest('with three workers, each time of each schedule fires once', async () => {
+  const { app, pass } = await start();
+  await Promise.all([app.open(), app.open()]);
+  for (const tenant of ['acme', 'globex']) {
+    const { schedules } = app.engine.asSystem(tenant);
+    await Promise.all(Array.from({ length: 120 }, (_, n) => schedules.create({ ...hourly, id: `s${n}` })));
+  }
+  await pass(hour, hour);
+  expect(await app.count('runs')).toBe(480);
+  expect(await app.sql('select distinct started_count::int as n from batonflow.schedules')).toEqual([
+    { n: 2 },
+  ]);
+  expect(app.logs).toEqual([]);
+});
+
+serverTest("one tenant's crowd of schedules delays another's by one batch", async () => {
+  const { app, schedules, settle } = await start({ start: false });
+  await Promise.all(Array.from({ length: 150 }, (_, n) => schedules().create({ ...hourly, id: `s${n}` })));
+  await app.engine.asSystem('globex').schedules.create({ ...hourly, cron: '1 10 * * *' });
+  await app.advance(hour + minute);
+  await app.engine.start();
+  await settle();
+  const started = await app.sql('select tenant from batonflow.runs order by run_id');
+  expect(started).toHaveLength(151);
+  expect(started.findIndex(({ tenant }) => tenant === 'globex')).toBeLessThanOrEqual(50);
+});
+
+serverTest('a schedule whose run or row is locked waits, and the others fire', async () => {
+  const { app, schedules, pass, settle, fired } = await start();
+  await schedules().create({ ...hourly, id: 'cancel', workflow: 'slow', overlap: 'cancel' });
+  for (const id of ['edited', 'free']) await schedules().create({ ...hourly, id });
+  await pass(hour);
+  const { lastRunId } = await schedules().get('cancel');
+  const [locked, release] = [latch(), latch()];
+  const holding = app.engine.transaction(async (tx) => {
+    await tx.query('select from batonflow.runs where run_id = $1 for update', [lastRunId]);
+    await schedules().pause('edited', { tx });
+    locked.open();
+    await release.opened;
+  });
+  await locked.opened;
+  await app.advance(hour);
+  await expect.poll(() => fired('free')).toHaveLength(2);
+  release.open();
+  await holding;
+  await settle();
+  expect(await fired('cancel')).toEqual(['10:00 canceled', '11:00 running']);
+  expect(await fired('edited')).toEqual(['10:00 completed']);
+});
