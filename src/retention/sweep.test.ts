@@ -148,7 +148,9 @@ serverTest(
     const host = new pg.Client(app.database);
     await host.connect();
     onTestFinished(() => host.end());
-    await host.query(`begin; select from batonflow.runs where run_id = '${held}' for update`);
+    await host.query(
+      `begin; select from batonflow.runs where tenant = 'acme' and run_id = '${held}' for update`,
+    );
     await Promise.all([app.open(), app.open()]);
 
     await app.advance(day);
