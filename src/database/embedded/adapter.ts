@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { PGlite } from '@electric-sql/pglite';
 import { Mutex } from 'async-mutex';
@@ -12,45 +12,66 @@ import { openCluster } from './durable-files.ts';
 import { EmbeddedSocket } from './socket.ts';
 import { Upkeep } from './upkeep.ts';
 
+const clusterName = 'postgres';
+
+export function embeddedExists(dataDir: string): boolean {
+  return existsSync(join(dataDir, clusterName));
+}
+
 export async function openEmbedded(dataDir: string, logger: Logger): Promise<Adapter> {
   const directory = resolve(dataDir);
   let unlock: (() => void) | undefined;
   try {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     unlock = lockDirectory(directory);
-    const pglite = await openCluster(join(directory, 'postgres'));
-    const client = new pg.Client({
-      stream: () => new EmbeddedSocket(pglite),
-      // Stated, so that the PG* variables of the environment do not apply.
-      user: 'postgres',
-      database: 'postgres',
-      ssl: false,
-      options: ' ',
+    const pglite = await openCluster(join(directory, clusterName));
+    const release = unlock;
+    return await adapterOver(pglite, logger, async () => {
+      await pglite.close();
+      release();
     });
-    await client.connect();
-    return new EmbeddedAdapter(pglite, client, unlock, logger);
   } catch (error) {
     unlock?.();
     throw error instanceof BatonflowError ? error : unavailable(error);
   }
 }
 
+/** `release` is called once the adapter has closed its connection. */
+export async function adapterOver(
+  pglite: PGlite,
+  logger: Logger,
+  release: () => Promise<void>,
+): Promise<EmbeddedAdapter> {
+  const client = new pg.Client({
+    stream: () => new EmbeddedSocket(pglite),
+    // Stated, so that the PG* variables of the environment do not apply.
+    user: 'postgres',
+    database: 'postgres',
+    ssl: false,
+    options: ' ',
+  });
+  await client.connect();
+  return new EmbeddedAdapter(client, release, logger);
+}
+
 /** PGlite has one connection, so its users take turns. */
-class EmbeddedAdapter implements Adapter {
+export class EmbeddedAdapter implements Adapter {
   readonly embedded = true;
   readonly maxConnections = 1;
-  readonly #pglite: PGlite;
   readonly #client: pg.Client;
-  readonly #unlock: () => void;
+  readonly #release: () => Promise<void>;
   readonly #logger: Logger;
   readonly #turns = new Mutex();
   readonly #upkeep = new Upkeep();
 
-  constructor(pglite: PGlite, client: pg.Client, unlock: () => void, logger: Logger) {
-    this.#pglite = pglite;
+  constructor(client: pg.Client, release: () => Promise<void>, logger: Logger) {
     this.#client = client;
-    this.#unlock = unlock;
+    this.#release = release;
     this.#logger = logger;
+  }
+
+  get inUse(): boolean {
+    return this.#turns.isLocked();
   }
 
   withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
@@ -69,8 +90,7 @@ class EmbeddedAdapter implements Adapter {
   close(): Promise<void> {
     return this.#turns.runExclusive(async () => {
       await this.#client.end();
-      await this.#pglite.close();
-      this.#unlock();
+      await this.#release();
     });
   }
 }

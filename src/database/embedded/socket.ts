@@ -1,4 +1,5 @@
 import { Duplex } from 'node:stream';
+import { setImmediate } from 'node:timers';
 import type { PGlite } from '@electric-sql/pglite';
 
 /** Stands in for the network, so that an ordinary `pg` client talks to PGlite. */

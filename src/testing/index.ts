@@ -1,0 +1,3 @@
+export { createTestEngine } from './create-test-engine.ts';
+export type { Call, CallFilter, Replacement } from './replacements.ts';
+export type { LogEntry, TestEngine, TestEngineOptions } from './test-engine.ts';

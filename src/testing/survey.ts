@@ -1,0 +1,47 @@
+import type { Encoded } from '../database/codec.ts';
+import { sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import { isDue } from '../schedules/due.ts';
+
+export interface StalledRun {
+  runId: string;
+  workflow: string;
+  version: number;
+  error: Encoded;
+}
+
+/** What the engine has to do at the present moment of its clock, and when it next has anything. */
+export interface Survey {
+  /** Some of the runs that can move. */
+  runs: { runId: string; workflow: string }[];
+  /** Some of the entries that are due or being delivered. */
+  entries: { entryId: string; runId: string | null; target: string; leased: boolean }[];
+  schedulesDue: boolean;
+  stalled: StalledRun[];
+  nextDueAt: number | null;
+}
+
+export async function survey(db: Queryable): Promise<Survey> {
+  const [row] = await db.query<Survey>(sql`
+    select (select coalesce(json_agg(r), '[]')
+              from (select run_id as "runId", workflow_id as workflow from batonflow.runs
+                     where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
+                     limit ${5}) r) as runs,
+           (select coalesce(json_agg(o), '[]')
+              from (select entry_id as "entryId", run_id as "runId", target, lease_token is not null as leased
+                      from batonflow.outbox
+                     where lease_token is not null or available_at <= batonflow.now()
+                     order by leased desc limit 5) o) as entries,
+           exists (select from batonflow.schedules s where ${isDue}) as "schedulesDue",
+           (select coalesce(json_agg(s), '[]')
+              from (select run_id as "runId", workflow_id as workflow, version, error from batonflow.runs
+                     where status = 'stalled') s) as stalled,
+           least((select min(timer_at) from batonflow.runs where status <> 'stalled'),
+                 (select min(available_at) from batonflow.outbox),
+                 (select min(next_at) from batonflow.schedules)) as "nextDueAt"`);
+  return row as Survey;
+}
+
+export function isIdle({ runs, entries, schedulesDue }: Survey): boolean {
+  return runs.length === 0 && entries.length === 0 && !schedulesDue;
+}

@@ -1,0 +1,47 @@
+import type { Duration } from '../core/duration.ts';
+import type { Deadline } from '../core/instant.ts';
+import type { LogLevel } from '../core/logger.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { Config } from '../engine/options.ts';
+import type { Operation } from '../workflow/actions.ts';
+import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
+import type { Call, CallFilter, Replacement } from './replacements.ts';
+
+/** Your configuration fits as it is. Its `database`, `dataDir` and `pollInterval` are not used. */
+export interface TestEngineOptions<Workflows extends Workflow = Workflow> extends Config<Workflows> {
+  /** Where the clock stands at first: a `Date`, or ISO text with its offset. The present unless set. */
+  now?: Date | string;
+  /** Lets runs stall without failing the test. */
+  allowStalls?: boolean;
+  /** How long, in real time, the engine may stay busy at one moment of its clock. 4 seconds unless set. */
+  idleTimeout?: Duration;
+}
+
+export interface LogEntry {
+  level: LogLevel;
+  message: string;
+  fields: object;
+}
+
+/**
+ * A started engine whose clock stands still. Each call returns once the engine is idle, and rejects with
+ * `run_stalled` if a run has stalled meanwhile.
+ */
+export interface TestEngine<Workflows extends Workflow = AnyWorkflow> extends Engine<Workflows> {
+  now(): Date;
+  /** Moves the clock by a duration or to an instant, stopping at everything that falls due on the way. */
+  advance(to: Deadline): Promise<void>;
+  /** Waits until nothing more will happen unless the clock moves or the test acts. */
+  idle(): Promise<void>;
+  /** Answers one action of a workflow in code, in all its versions. It comes before a replaced operation. */
+  replaceAction(workflow: string, action: string, replacement: Replacement): void;
+  /** Answers the undoing of that action. */
+  replaceCompensation(workflow: string, action: string, replacement: Replacement): void;
+  /** Answers an operation for everyone who uses it, in place of its handler or its destination. */
+  replaceOperation(operation: Operation | string, replacement: Replacement): void;
+  /** Every attempt at an action or operation of yours, replaced or not, the oldest first. */
+  calls(filter?: CallFilter): Call[];
+  /** What the engine and the workflows have logged. */
+  readonly logs: readonly LogEntry[];
+  [Symbol.asyncDispose](): Promise<void>;
+}
