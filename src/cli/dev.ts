@@ -7,7 +7,7 @@ import { createEngine } from '../engine/create-engine.ts';
 import { consoleLogger } from './console-logger.ts';
 import { readDemoUsers } from './demo-users.ts';
 import { devApp } from './dev-app.ts';
-import { loadConfig } from './load-config.ts';
+import { loadConfig, storageOf } from './load-config.ts';
 
 export interface DevOptions {
   config: string;
@@ -20,9 +20,9 @@ const loopback = '127.0.0.1';
 export async function dev(options: DevOptions): Promise<void> {
   const config = await loadConfig(options.config);
   const users = readDemoUsers(config.demoUsers);
-  const database = config.database || process.env.DATABASE_URL || undefined;
-  const dataDir = options.dataDir ?? config.dataDir ?? '.batonflow';
-  const engine = await createEngine({ logger: consoleLogger, ...config, database, dataDir });
+  const { database, dataDir } = storageOf(config, options.dataDir);
+  const verifyReplay = config.verifyReplay ?? true;
+  const engine = await createEngine({ logger: consoleLogger, ...config, database, dataDir, verifyReplay });
   const server = createServer(getRequestListener(devApp(engine, users).fetch));
   try {
     await listen(server, options.port);

@@ -25,3 +25,16 @@ export async function loadConfig(file: string): Promise<Config> {
     `${path} has no default export. Write: export default defineConfig({ ... }).`,
   );
 }
+
+export interface Storage {
+  database?: Config['database'];
+  dataDir: string;
+}
+
+/** Where every command looks for the database. */
+export function storageOf(config: Config, dataDir: string | undefined): Storage {
+  return {
+    database: config.database || process.env.DATABASE_URL || undefined,
+    dataDir: dataDir ?? config.dataDir ?? '.batonflow',
+  };
+}

@@ -1,0 +1,72 @@
+import { LRUCache } from 'lru-cache';
+import { BatonflowError } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
+import { compileDocument } from '../../documents/compile.ts';
+import { type Composition, compose } from '../../engine/compose.ts';
+import type { Settings } from '../../engine/options.ts';
+import { idsOf } from '../../services/operations.ts';
+import type { Workflow } from '../../workflow/define-workflow.ts';
+import { describeWorkflow, type Program } from '../../workflow/program.ts';
+import type { RecordedRun } from './recorded-run.ts';
+
+/** The code at hand, checked as an engine checks it, with no database. */
+export class Build {
+  readonly #composition: Composition;
+  readonly #targets: Set<string>;
+  readonly #capabilities: Set<string>;
+  readonly #documents = new LRUCache<string, Program>({
+    maxSize: 16 * limits.maxPayloadBytes,
+    sizeCalculation: (_program, key) => key.length,
+  });
+
+  static async of(settings: Settings): Promise<Build> {
+    return new Build(
+      await compose(settings, () => {
+        throw new BatonflowError(
+          'invalid_configuration',
+          'A service contributor may ask for the engine only in a handler.',
+        );
+      }),
+    );
+  }
+
+  private constructor(composition: Composition) {
+    this.#composition = composition;
+    this.#targets = new Set(composition.operations.deliverable.flatMap(idsOf));
+    this.#capabilities = new Set(composition.compositionCheck.capabilities);
+  }
+
+  get workflows(): Workflow[] {
+    return this.#composition.programs.map(({ workflow }) => workflow);
+  }
+
+  delivers(target: string): boolean {
+    return this.#targets.has(target);
+  }
+
+  /** Throws if a worker with this code would not execute the run. */
+  programOf({ source, workflow: id, version, document, requires }: RecordedRun): Program {
+    const name = describeWorkflow({ id, version });
+    if (source === 'code') {
+      const program = this.#composition.programs.find(
+        ({ workflow }) => workflow.id === id && workflow.version === version,
+      );
+      if (program) return program;
+      throw new BatonflowError('workflow_not_found', `${name} is not in the configuration. Put it back.`);
+    }
+    if (!document) throw new BatonflowError('invalid_document', `The document of ${name} is missing.`);
+    const lacking = requires.split(' ').filter((needed) => needed && !this.#capabilities.has(needed));
+    if (lacking.length > 0) {
+      throw new BatonflowError(
+        'invalid_target',
+        `${name} is a document that needs what the configuration lacks: ${lacking.join(', ')}.`,
+      );
+    }
+    const key = source + document;
+    const program =
+      this.#documents.get(key) ??
+      this.#composition.toProgram(compileDocument(JSON.parse(document)), source === 'tenant');
+    this.#documents.set(key, program);
+    return program;
+  }
+}

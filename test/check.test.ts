@@ -1,0 +1,190 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createEngine } from 'batonflow';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { ordersConfig } from './fixtures/check/orders.config.ts';
+import { cli, projectRoot, startProcess } from './support/processes.ts';
+import { emptyDatabase, emptyDataDir, queryOnce, scratchDirectory } from './support/storage.ts';
+
+const serverTest = test.skipIf(!inject('serverUrl'));
+const config = `${projectRoot}test/fixtures/check/orders.config.ts`;
+const greeting = {
+  id: 'greeting',
+  version: 1,
+  signals: { done: true },
+  steps: [
+    { id: 'greet', type: 'call', target: 'shop.greet' },
+    { id: 'done', type: 'wait', signal: 'done' },
+  ],
+};
+
+function batonflow(parameters, env = {}) {
+  return startProcess(process.execPath, [cli, ...parameters, '--config', config], { env }).exited;
+}
+
+/** The report alone, without what goes to standard error. */
+async function checkAsJson(parameters, env = {}) {
+  const command = ['-c', '"$@" 2>/dev/null', 'sh', process.execPath, cli, 'check', '--json', '-c', config];
+  const { code, output } = await startProcess('sh', [...command, ...parameters], { env }).exited;
+  const report = JSON.parse(output);
+  expect(code).toBe(report.ok ? 0 : 1);
+  return report;
+}
+
+/** Leaves waiting runs of "order" v2 in two tenants, some continued as new, a document's, and an ended run. */
+async function seed(storage, count = 2) {
+  const engine = await createEngine({ ...ordersConfig('only-2'), ...storage, pollInterval: 20 });
+  onTestFinished(() => engine.close());
+  await engine.start();
+  const waiting = async (tenant, workflow, input) => {
+    const { runs } = engine.asSystem(tenant);
+    const { runId } = await runs.start(workflow, input);
+    await expect.poll(async () => (await runs.get(runId)).waitingFor[0]?.kind).toBe('event');
+    return runId;
+  };
+  const acme = engine.asSystem('acme');
+  await acme.documents.publish(greeting);
+  await acme.runs.terminate(await waiting('acme', 'order'));
+  const documentRun = await waiting('acme', 'greeting');
+  const orders = await Promise.all(
+    Array.from({ length: count }, (_, index) =>
+      index % 2 ? waiting('globex', 'order', 'continue') : waiting('acme', 'order'),
+    ),
+  );
+  return { engine, orders, documentRun };
+}
+
+async function dump(database) {
+  const tables = await queryOnce(database, `select tablename from pg_tables where schemaname = 'batonflow'`);
+  const rowsOf = ({ tablename }) =>
+    `select '${tablename}', t.xmin::text, t::text from batonflow.${tablename} t`;
+  const all = tables.map(rowsOf).join(' union all ');
+  return queryOnce(database, `select * from (${all}) as rows (name, writer, content) order by 1, 3`);
+}
+
+serverTest('a harmless change passes over several pages of runs, with no write and no handler', async () => {
+  const database = await emptyDatabase();
+  const { engine } = await seed({ database }, 210);
+  await engine.close();
+  const idle = await createEngine({ ...ordersConfig('only-2'), database });
+  await idle.asSystem('acme').runs.start('order');
+  await idle.close();
+  const before = await dump(database);
+  const handlerLog = join(scratchDirectory(), 'handlers');
+
+  expect(
+    await checkAsJson([], { DATABASE_URL: database, CHANGE: 'harmless', HANDLER_LOG: handlerLog }),
+  ).toEqual({
+    ok: true,
+    runs: 212,
+    faults: [],
+    faultCount: 0,
+    stalled: 0,
+    versions: [
+      { workflow: 'order', version: 1, openRuns: 0, verdict: 'removable' },
+      { workflow: 'order', version: 2, openRuns: 211, verdict: 'needed' },
+      { workflow: 'order', version: 3, openRuns: 0, verdict: 'newest' },
+    ],
+  });
+  expect(await dump(database)).toEqual(before);
+  expect(existsSync(handlerLog)).toBe(false);
+});
+
+serverTest('a build that would strand runs fails, naming each run and the cause', async () => {
+  const database = await emptyDatabase();
+  const { orders, documentRun } = await seed({ database });
+  const env = (CHANGE) => ({ DATABASE_URL: database, CHANGE });
+  const [diverging, noVersion, noGreet, noRefund] = await Promise.all([
+    batonflow(['check'], env('extra-step')),
+    ...['no-2', 'no-greet', 'no-refund'].map((change) => checkAsJson([], env(change))),
+  ]);
+
+  expect(diverging.code).toBe(1);
+  expect(diverging.output).toContain('Checking open runs: 0 of 3\n');
+  expect(diverging.output).toContain(`history_diverged: run ${orders[1]} of "order" v2, tenant "globex"`);
+  expect(diverging.output).toContain('a wait for "paid" as step 2 where the code makes a call of "audit"');
+  expect(diverging.output).toContain('order v1: 0 open runs, can be removed');
+  expect(diverging.output).toContain('Checked 3 open runs: 2 faults.');
+  expect(noVersion.faults).toMatchObject(orders.map((runId) => ({ runId, code: 'workflow_not_found' })));
+  expect(noVersion.versions).toContainEqual({
+    workflow: 'order',
+    version: 2,
+    openRuns: 2,
+    verdict: 'missing',
+  });
+  expect(noGreet.faults).toMatchObject([
+    { runId: documentRun, message: expect.stringContaining('shop.greet') },
+  ]);
+  expect(noRefund.faults).toMatchObject(
+    orders.map(() => ({ message: expect.stringContaining('shop.refund') })),
+  );
+});
+
+serverTest('a history that cannot be read to its end is a fault of its run alone', async () => {
+  const database = await emptyDatabase();
+  const { orders } = await seed({ database }, 5);
+  const damages = [
+    'delete from batonflow.history where run_id = $1 and first_position = 0',
+    'delete from batonflow.history where run_id = $1 and first_position > 0',
+    'update batonflow.history set events = left(events, 20) where run_id = $1',
+    `update batonflow.history set events = replace(events, 'wait_started', 'novelty') where run_id = $1`,
+  ];
+  for (const [index, damage] of damages.entries()) await queryOnce(database, damage, [orders[index]]);
+
+  const { faults, runs } = await checkAsJson([], { DATABASE_URL: database });
+  expect(runs).toBe(6);
+  expect(Object.fromEntries(faults.map(({ runId, code }) => [runId, code]))).toEqual(
+    Object.fromEntries(orders.slice(0, 4).map((runId) => [runId, 'history_unreadable'])),
+  );
+});
+
+serverTest('a database that Batonflow has never used is refused, and not migrated', async () => {
+  const database = await emptyDatabase();
+  expect(await batonflow(['check'], { DATABASE_URL: database })).toMatchObject({
+    code: 1,
+    output: expect.stringContaining('has never run on this database'),
+  });
+  expect(await queryOnce(database, `select from pg_namespace where nspname = 'batonflow'`)).toEqual([]);
+});
+
+test('an embedded database is exported once it is free, and the file is checked with no database', async () => {
+  const [dataDir, scratch] = [emptyDataDir(), scratchDirectory()];
+  const [file, absent] = [join(scratch, 'histories.jsonl'), join(scratch, 'absent')];
+  const { engine } = await seed({ dataDir });
+  const [inUse, missing] = await Promise.all(
+    [dataDir, absent].map((directory) => batonflow(['check', '--data-dir', directory])),
+  );
+  expect(inUse).toMatchObject({ code: 1, output: expect.stringMatching(/is in use.*Stop that process/) });
+  expect(missing).toMatchObject({
+    code: 1,
+    output: expect.stringContaining('There is no embedded database'),
+  });
+  expect(existsSync(absent)).toBe(false);
+
+  await engine.close();
+  expect(await batonflow(['export-histories', file, '--data-dir', dataDir])).toMatchObject({
+    code: 0,
+    output: expect.stringContaining('Wrote 3 open runs'),
+  });
+  const text = readFileSync(file, 'utf8');
+  const lines = text.trim().split('\n');
+  const checkText = (name, content, env) => {
+    writeFileSync(join(scratch, name), content);
+    return checkAsJson(['--histories', join(scratch, name)], env);
+  };
+  const [windows, diverging, cut, thinned, empty] = await Promise.all([
+    checkText('windows', `\uFEFF${lines.join('\r\n\r\n')}`),
+    checkText('diverging', text, { CHANGE: 'extra-step' }),
+    checkText('cut', text.slice(0, -40)),
+    checkText('thinned', lines.toSpliced(1, 1).join('\n')),
+    checkText('empty', ''),
+  ]);
+  const messagesOf = ({ faults }) => faults.map(({ message }) => message).join('\n');
+
+  expect(windows).toMatchObject({ ok: true, runs: 3 });
+  expect(diverging.faults.map(({ code }) => code)).toEqual(['history_diverged', 'history_diverged']);
+  expect(messagesOf(cut)).toMatch(/line 4 is not JSON.\n.*is cut short/);
+  expect(cut.versions.map(({ verdict }) => verdict)).not.toContain('removable');
+  expect(messagesOf(thinned)).toContain('counts 3 runs, but 2 are there');
+  expect(messagesOf(empty)).toContain('is empty');
+});
