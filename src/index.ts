@@ -26,13 +26,28 @@ export type { Form, FormDefinition, JsonSchema } from './forms/form.ts';
 export type { DeadLetter, DeadLetterFilter } from './outbox/dead-letters.ts';
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity-carriage.ts';
 export type { Handled } from './outbox/receipts.ts';
+export type { RetentionOptions } from './retention/policy.ts';
+export type { RecordKind } from './retention/tables.ts';
+export type { Erased, ExportedRecord } from './retention/tenants.ts';
 export type { RepairOptions, RunId, Runs, SignalOptions, StartOptions } from './runs/api.ts';
+export type { KeyAddress } from './runs/business-keys.ts';
 export type { HistoryEvent } from './runs/history.ts';
 export type { SideEffectRecorder } from './runs/host-recorder.ts';
-export type { RunFilter } from './runs/read.ts';
 export type { Intent } from './runs/recorder.ts';
+export type { RepairKind } from './runs/repair.ts';
 export type { Run, RunStatus, RunSummary, Waiting } from './runs/run.ts';
 export type { SignalFate } from './runs/signal-fates.ts';
+export type { SignalledRun } from './runs/signal-with-start.ts';
+export type { RunConditions, RunFilter } from './runs/views.ts';
+export type { Schedules } from './schedules/api.ts';
+export type { ScheduleFilter } from './schedules/read.ts';
+export type {
+  MissedPolicy,
+  OverlapPolicy,
+  Schedule,
+  ScheduleCounts,
+  ScheduleDefinition,
+} from './schedules/schedule.ts';
 export { defineService, type OperationOptions, type Service } from './services/define-service.ts';
 export type { OutboxDestination } from './services/destination.ts';
 export { PermanentError, RetryAfterError } from './services/handler-errors.ts';
@@ -56,12 +71,14 @@ export type {
 export {
   type Action,
   type ActionOptions,
+  type CallOptions,
   type CompensatedStep,
   call,
   dispatch,
   type Operation,
 } from './workflow/actions.ts';
 export type { JoinPolicy } from './workflow/branches.ts';
+export type { Child, ChildOptions } from './workflow/children.ts';
 export type { BuiltInActions, ReceivedEvent, StepOptions, WorkflowContext } from './workflow/context.ts';
 export { defineWorkflow, type Workflow } from './workflow/define-workflow.ts';
 export type { Branch } from './workflow/events.ts';

@@ -16,3 +16,13 @@ export function minBy<Item>(items: Iterable<Item>, rankOf: (item: Item) => numbe
   for (const item of items) if (lowest === undefined || rankOf(item) < rankOf(lowest)) lowest = item;
   return lowest;
 }
+
+/** One item of each tenant in turn, keeping each tenant's order. The tenants after `last` come first. */
+export function takeTurns<Item extends { tenant: string }>(items: readonly Item[], last = ''): Item[] {
+  const rank = (tenant: string): string => (tenant > last ? '0' : '1') + tenant;
+  const queues = [...groupBy(items, ({ tenant }) => tenant)].sort(([a], [b]) => (rank(a) < rank(b) ? -1 : 1));
+  return queues
+    .flatMap(([, queue]) => queue.map((item, turn) => ({ item, turn })))
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ item }) => item);
+}

@@ -13,6 +13,8 @@ export interface RetryPolicy {
   initialDelayMs: number;
   maxDelayMs: number;
   timeoutMs: number;
+  /** Running out of attempts stalls the run, instead of failing the step. */
+  stallsRun?: boolean;
 }
 
 const maxTimeoutMs = 24 * 3_600_000;
@@ -44,6 +46,16 @@ export function retryPolicy(
     initialDelayMs,
     maxDelayMs: action.retry?.maxDelay ?? operation.retry?.maxDelay ?? Math.max(initialDelayMs, 300_000),
     timeoutMs: action.timeout ?? operation.timeout ?? 300_000,
+  };
+}
+
+/** A tenant may ask less of an operation than its own policy does, and never more. */
+export function noHarderThan(own: RetryPolicy, asked: RetryPolicy): RetryPolicy {
+  return {
+    maxAttempts: Math.min(own.maxAttempts, asked.maxAttempts),
+    initialDelayMs: Math.max(own.initialDelayMs, asked.initialDelayMs),
+    maxDelayMs: Math.max(own.initialDelayMs, asked.maxDelayMs),
+    timeoutMs: Math.min(own.timeoutMs, Math.max(1000, asked.timeoutMs)),
   };
 }
 

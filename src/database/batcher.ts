@@ -2,6 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { setTimeout as delay } from 'node:timers/promises';
 import { maxBusyMs, stillLocked, untilUncontended } from './contention.ts';
 import { wasContended, wasRejected } from './failures.ts';
+import { FairQueue } from './fair-queue.ts';
 
 /** A flush's answer for an item that it skipped, because another transaction holds its row. */
 export const busy: unique symbol = Symbol('busy');
@@ -24,9 +25,9 @@ const maxBatchItems = 250;
 const maxBatchBytes = 4 * 1024 * 1024;
 
 /** Coalesces single writes into multi-row ones: sent at once when idle, gathered while a flush is in flight. */
-export class Batcher<Item, Result> {
+export class Batcher<Item extends { tenant: string }, Result> {
   readonly #options: BatcherOptions<Item, Result>;
-  readonly #queues = new Map<string, Waiting<Item, Result>[]>();
+  readonly #queues = new Map<string, FairQueue<Waiting<Item, Result>>>();
   /** A batch serves many callers, so it must not see the async context, such as the tenant, of the first. */
   readonly #home = new AsyncResource('batonflow');
 
@@ -47,15 +48,16 @@ export class Batcher<Item, Result> {
   #enqueue(item: Item): Promise<Result | typeof busy> {
     return new Promise((resolve, reject) => {
       const key = this.#options.keyOf(item);
-      const queue = this.#queues.get(key);
-      if (queue) queue.push({ item, resolve, reject });
-      else void this.#home.runInAsyncScope(() => this.#drain(key, [{ item, resolve, reject }]));
+      const draining = this.#queues.get(key);
+      const queue = draining ?? new FairQueue<Waiting<Item, Result>>();
+      queue.push(item.tenant, { item, resolve, reject });
+      if (!draining) void this.#home.runInAsyncScope(() => this.#drain(key, queue));
     });
   }
 
-  async #drain(key: string, queue: Waiting<Item, Result>[]): Promise<void> {
+  async #drain(key: string, queue: FairQueue<Waiting<Item, Result>>): Promise<void> {
     this.#queues.set(key, queue);
-    while (queue.length > 0) {
+    while (!queue.isEmpty) {
       // Lets the callers that the last flush answered join the next.
       await new Promise((resolve) => setImmediate(resolve));
       await this.#flush(this.#take(queue));
@@ -63,14 +65,14 @@ export class Batcher<Item, Result> {
     this.#queues.delete(key);
   }
 
-  #take(queue: Waiting<Item, Result>[]): Waiting<Item, Result>[] {
-    let count = 0;
-    let bytes = 0;
-    for (const { item } of queue) {
-      bytes += this.#options.bytesOf?.(item) ?? 0;
-      if (++count === maxBatchItems || bytes >= maxBatchBytes) break;
+  #take(queue: FairQueue<Waiting<Item, Result>>): Waiting<Item, Result>[] {
+    const batch: Waiting<Item, Result>[] = [];
+    for (let bytes = 0; !queue.isEmpty && batch.length < maxBatchItems && bytes < maxBatchBytes; ) {
+      const waiting = queue.shift() as Waiting<Item, Result>;
+      bytes += this.#options.bytesOf?.(waiting.item) ?? 0;
+      batch.push(waiting);
     }
-    return queue.splice(0, count);
+    return batch;
   }
 
   async #flush(batch: Waiting<Item, Result>[]): Promise<void> {

@@ -30,13 +30,6 @@ export function encodeContext(context: DurableContext): Encoded | undefined {
   return encodeOwn(context);
 }
 
-/** For a message that holds `parts` values, each of which may be at the limits. */
-export function encodeParts(value: unknown, subject: string, parts: number): Encoded {
-  return new Encoder(subject, parts * limits.maxPayloadBytes + 8192, limits.maxPayloadDepth + 1).encode(
-    value,
-  );
-}
-
 /** Encodes a value that Batonflow put together from parts which were each within the limits. */
 export function encodeOwn(value: unknown): Encoded {
   return new Encoder('A value', Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY).encode(value);

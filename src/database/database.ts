@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { randomUUID } from 'node:crypto';
 import { Semaphore } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
 import { CallerTransactions } from './caller-transactions.ts';
@@ -90,6 +91,24 @@ export class Database implements Queryable {
   /** Runs `work` in the caller's transaction, or without one in its own, which may then be tried several times. */
   write<Result>(tx: Tx | undefined, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     return tx ? this.join(tx, work) : untilUncontended(() => this.batchTransaction(work));
+  }
+
+  /** As `write`, for work that is made of several writes which each take a `tx`. */
+  writeTogether<Result>(tx: Tx | undefined, work: (tx: Tx) => Promise<Result>): Promise<Result> {
+    if (tx) return this.underSavepoint(tx, () => work(tx));
+    return this.write(undefined, (own) => this.#callerTransactions.lend(own, work));
+  }
+
+  /** Undoes `work` if it throws, and leaves the caller's transaction usable. */
+  async underSavepoint<Result>(tx: Tx, work: () => Promise<Result>): Promise<Result> {
+    const name = `batonflow_${randomUUID().replaceAll('-', '')}`;
+    await this.join(tx, (joined) => joined.query(new Sql([`savepoint ${name}`])));
+    try {
+      return await work();
+    } catch (error) {
+      await this.reader(tx).query(new Sql([`rollback to savepoint ${name}`]));
+      throw error;
+    }
   }
 
   /** Where a caller's reads go: into its open transaction, if it has one. */

@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Database } from './database.ts';
 import { sql } from './sql.ts';
 
-export type Topic = 'runs-ready' | 'runs-settled' | 'outbox-ready' | `changed:${string}`;
+export type Topic = 'runs-ready' | 'runs-settled' | 'outbox-ready' | 'schedules-due' | `changed:${string}`;
 
 const channel = 'batonflow';
 const minGapMs = 10;

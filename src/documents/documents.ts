@@ -19,7 +19,7 @@ export class Documents implements Published {
   readonly #parts: DocumentsParts;
   /** By scope and digest: a version's number is free again if its publication rolls back. */
   readonly #compiled = new LRUCache<string, Workflow>({ max: 1000, maxSize: 16 * limits.maxPayloadBytes });
-  /** Of the versions that were read outside any transaction, and so are committed for good. */
+  /** Of the system's versions that were read outside any transaction. A tenant's can be erased. */
   readonly #digests = new LRUCache<string, string>({ max: 10_000 });
 
   constructor(parts: DocumentsParts) {
@@ -60,7 +60,7 @@ export class Documents implements Published {
       this.#digests.get(name) ??
       (await db.query<{ digest: string }>(sql`select digest from ${row}`))[0]?.digest;
     if (digest === undefined) throw documentNotFound(scope, workflowId, version);
-    if (db === this.#parts.database) this.#digests.set(name, digest);
+    if (source !== 'tenant' && db === this.#parts.database) this.#digests.set(name, digest);
 
     const key = digest + scope;
     const cached = this.#compiled.get(key);

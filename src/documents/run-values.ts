@@ -9,6 +9,7 @@ import { expressionRoots } from './format.ts';
 
 /** Taking a step, in the units of a budget. */
 const stepWork = 8192;
+const maxWorkPerRun = 256 * 1024 * 1024;
 
 /** What one run's expressions see, and how much work it may still do before it has to wait. */
 export class RunValues {
@@ -16,6 +17,7 @@ export class RunValues {
   readonly #templates: Map<string, Template>;
   readonly #steps: Record<string, unknown> = Object.create(null);
   readonly #budget = new Budget();
+  #spent = 0;
 
   /** `templates` is shared by the runs of one document. */
   constructor(context: WorkflowContext, templates: Map<string, Template>) {
@@ -24,12 +26,19 @@ export class RunValues {
   }
 
   countStep(): void {
+    // A replay repeats all of a run's work at once, so there is a limit on the whole too.
+    if (this.#spent > maxWorkPerRun) {
+      throw new BatonflowError(
+        'invalid_expression',
+        'This run has done more work than a document may do in all.',
+      );
+    }
     this.#budget.spend(stepWork);
   }
 
   /** The run has waited, and others have had their turn. */
   rested(): void {
-    this.#budget.refill();
+    this.#spent += this.#budget.refill();
   }
 
   record(stepId: string, outcome: unknown): void {

@@ -1,14 +1,16 @@
 import { BatonflowError } from '../core/errors.ts';
 import { check } from '../core/validation.ts';
 import { FormRegistry } from '../forms/registry.ts';
+import { childRecorder } from '../runs/child-recorder.ts';
 import type { Recorder } from '../runs/recorder.ts';
+import { childOperations } from '../services/child-service.ts';
 import { serviceSchema } from '../services/define-service.ts';
 import { Operations, usesOf } from '../services/operations.ts';
 import { signalIngress } from '../services/signal-ingress.ts';
 import { TaskDefinitions } from '../tasks/definitions.ts';
 import { taskRecorder } from '../tasks/recorder.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
-import { describeWorkflow, type Program } from '../workflow/program.ts';
+import { type ActionPlan, describeWorkflow, type Program } from '../workflow/program.ts';
 import { CompositionCheck } from './composition-check.ts';
 import type { Engine } from './engine.ts';
 import type { Settings } from './options.ts';
@@ -17,7 +19,7 @@ import type { Parts } from './wire.ts';
 /** The definitions, checked against each other. */
 export interface Composition {
   programs: Program[];
-  toProgram(workflow: Workflow): Program;
+  toProgram(workflow: Workflow, byTenant: boolean): Program;
   compositionCheck: CompositionCheck;
   operations: Operations;
   forms: FormRegistry;
@@ -34,6 +36,7 @@ export async function compose(
   const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms);
   const recorders = [
     taskRecorder(taskDefinitions, forms, () => later().lifecycle) as Recorder,
+    childRecorder(later) as Recorder,
     ...settings.recorders,
   ];
   requireUnique(
@@ -57,7 +60,7 @@ export async function compose(
       "A service contributor's service",
     ),
   );
-  const services = [signalIngress(later), ...settings.services, ...contributed];
+  const services = [signalIngress(later), childOperations(later), ...settings.services, ...contributed];
   const operations = new Operations(services, settings.destinations, settings.resolveTarget);
   const compositionCheck = new CompositionCheck(operations, taskDefinitions.types, settings.validators);
   const faults = settings.workflows.flatMap((workflow) => {
@@ -76,9 +79,10 @@ export async function compose(
     throw new BatonflowError(code, faults.map(({ message }) => message).join('\n'));
   }
 
-  const toProgram = (workflow: Workflow): Program => assemble(workflow, operations, recorders);
+  const toProgram = (workflow: Workflow, byTenant: boolean): Program =>
+    assemble(workflow, operations.plan(workflow, byTenant), recorders);
   return {
-    programs: settings.workflows.map(toProgram),
+    programs: settings.workflows.map((workflow) => toProgram(workflow, false)),
     toProgram,
     compositionCheck,
     operations,
@@ -93,10 +97,13 @@ function requireUnique(kind: string, names: readonly string[]): void {
   if (repeated) throw new BatonflowError('invalid_configuration', `The ${kind} ${repeated} is given twice.`);
 }
 
-function assemble(workflow: Workflow, operations: Operations, recorders: readonly Recorder[]): Program {
+function assemble(
+  workflow: Workflow,
+  actions: Map<string, ActionPlan>,
+  recorders: readonly Recorder[],
+): Program {
   const refuse = (problem: string): BatonflowError =>
     new BatonflowError('invalid_configuration', `${describeWorkflow(workflow)} ${problem}.`);
-  const actions = operations.plan(workflow);
   const subjectEvents = new Map<string, readonly string[]>();
   for (const { name, actions: builtIns, subject } of recorders) {
     for (const action of builtIns) {

@@ -1,6 +1,6 @@
 import { toErrorRecord } from '../core/error-record.ts';
 import { listNames } from '../core/errors.ts';
-import type { Operations } from '../services/operations.ts';
+import { idsOf, type Operations } from '../services/operations.ts';
 import { problemWith } from '../services/shapes.ts';
 import type { Operation } from '../workflow/actions.ts';
 import type { PlanFault, PlanVerdict, WorkflowPlan } from '../workflow/plan.ts';
@@ -31,8 +31,11 @@ export class CompositionCheck {
       this.#operations.isDeliverable(operation),
     );
     return [
-      ...operations.map((operation) => needOf(operation, false)),
-      ...operations.filter(({ openToTenants }) => openToTenants).map((operation) => needOf(operation, true)),
+      ...operations.flatMap(idsOf).map((id) => needOf(id, false)),
+      ...operations
+        .filter(({ openToTenants }) => openToTenants)
+        .flatMap(idsOf)
+        .map((id) => needOf(id, true)),
       ...this.#taskTypes.map(needOfTask),
     ];
   }
@@ -45,9 +48,9 @@ export class CompositionCheck {
       faults.push({ step, message: `${describeWorkflow(plan)}, step "${step}": ${problem}.` });
     };
     for (const use of plan.uses) {
-      const problem = problemWith(this.#operations, use, byTenant);
+      const problem = problemWith(this.#operations, use, plan);
       if (problem) refuse(use.step, `the target "${use.target}" ${problem}`);
-      else requires.add(needOf(this.#operations.find(use.target) as Operation, byTenant));
+      else requires.add(needOf((this.#operations.find(use.target) as Operation).id, byTenant));
     }
     for (const { step, taskType } of plan.tasks) {
       if (this.#taskTypes.includes(taskType)) requires.add(needOfTask(taskType));
@@ -73,7 +76,7 @@ function objectionsOf(validator: WorkflowValidator, plan: WorkflowPlan): readonl
 }
 
 /** A worker on which an operation is no longer open to tenants leaves their documents' runs alone. */
-function needOf({ id }: Operation, byTenant: boolean): string {
+function needOf(id: string, byTenant: boolean): string {
   return `${byTenant ? 'open' : 'operation'}:${id}`;
 }
 

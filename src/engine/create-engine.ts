@@ -2,14 +2,17 @@ import { durableContextSchema } from '../core/durable-context.ts';
 import { parseDuration } from '../core/duration.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { type Caller, systemActor, trustedCaller, userCaller } from '../core/identity.ts';
+import type { Logger } from '../core/logger.ts';
 import { check } from '../core/validation.ts';
+import type { Database } from '../database/database.ts';
 import { exclusively } from '../database/migrate.ts';
 import { openDatabase } from '../database/open.ts';
+import { eraseTenant, exportTenant } from '../retention/tenants.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import { compose } from './compose.ts';
 import type { Engine, Session } from './engine.ts';
 import { Gate } from './gate.ts';
-import { type EngineOptions, readOptions } from './options.ts';
+import { type EngineOptions, readOptions, type Settings } from './options.ts';
 import { createSession } from './session.ts';
 import { type Parts, wire } from './wire.ts';
 
@@ -17,6 +20,14 @@ import { type Parts, wire } from './wire.ts';
 export async function createEngine<Workflows extends Workflow = never>(
   options: EngineOptions<Workflows> = {},
 ): Promise<Engine<Workflows>> {
+  const open: OpenDatabase = (settings, logger) => openDatabase(settings.database, settings.dataDir, logger);
+  return (await openEngine(options, open)).engine;
+}
+
+export type OpenDatabase = (settings: Settings, logger: Logger) => Promise<Database>;
+
+/** The engine with its parts, on the migrated database that `open` gives. */
+export async function openEngine(options: unknown, open: OpenDatabase): Promise<Parts & { engine: Engine }> {
   const settings = readOptions(options);
   let ready: (Parts & { engine: Engine }) | undefined;
   const composition = await compose(settings, () => {
@@ -27,7 +38,7 @@ export async function createEngine<Workflows extends Workflow = never>(
     );
   });
   const logger = settings.logger ?? (await import('pino')).pino({ name: 'batonflow' }, process.stderr);
-  const database = await openDatabase(settings.database, settings.dataDir, logger);
+  const database = await open(settings, logger);
   try {
     const parts = wire(settings, composition, database, logger);
     await exclusively(database, async (tx) => {
@@ -35,7 +46,7 @@ export async function createEngine<Workflows extends Workflow = never>(
         await part.store(tx);
     });
     ready = { ...parts, engine: toEngine(parts) };
-    return ready.engine;
+    return ready;
   } catch (error) {
     await database.adapter.close();
     throw error;
@@ -43,7 +54,7 @@ export async function createEngine<Workflows extends Workflow = never>(
 }
 
 function toEngine(parts: Parts): Engine {
-  const { database, wakeups, relay, executor, results, housekeeping, carriage } = parts;
+  const { database, wakeups, relay, executor, results, housekeeping, carriage, workers, scheduler } = parts;
   const gate = new Gate();
   const sessionOf = (caller: Caller): Session => createSession(parts, gate, caller);
   let starting: Promise<void> | undefined;
@@ -52,12 +63,14 @@ function toEngine(parts: Parts): Engine {
   const start = async (): Promise<void> => {
     await relay.start();
     await executor.start();
+    await workers.enlist();
+    scheduler.start();
     housekeeping.start();
   };
 
   const close = async (graceMs: number): Promise<void> => {
     await starting?.catch(() => {});
-    await Promise.all([executor.stop(), housekeeping.stop()]);
+    await Promise.all([executor.stop(), housekeeping.stop(), scheduler.stop(), workers.leave()]);
     // Handlers may still use the engine while they finish.
     await relay.stop(graceMs);
     await Promise.all([gate.close(), results.close()]);
@@ -92,6 +105,8 @@ function toEngine(parts: Parts): Engine {
         await exclusively(database, (tx) => carriage.keys.rotate(tx));
         await carriage.keys.reload(database);
       }),
+    exportTenant: (tenant) => gate.stream(exportTenant(database, tenant)),
+    eraseTenant: (tenant) => gate.pass(() => eraseTenant(database, wakeups, tenant)),
     transaction: (work) => gate.pass(() => database.hostTransaction(work)),
     start: () =>
       gate.pass(async () => {

@@ -5,7 +5,9 @@ import type { Identity } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Tx } from '../database/types.ts';
 import type { DocumentsApi } from '../documents/documents.ts';
+import type { eraseTenant, exportTenant } from '../retention/tenants.ts';
 import type { Runs } from '../runs/api.ts';
+import type { Schedules } from '../schedules/api.ts';
 import type { Outbox } from '../services/outbox-api.ts';
 import type { Receipts } from '../services/receipts-api.ts';
 import type { Tasks } from '../tasks/api.ts';
@@ -17,6 +19,7 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
   tasks: Tasks;
   outbox: Outbox;
   receipts: Receipts;
+  schedules: Schedules;
   /** The tenant's own workflow documents. */
   documents: DocumentsApi;
   /**
@@ -43,6 +46,10 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   readonly systemDocuments: DocumentsApi;
   /** Stores a new key for identity snapshots. Entries that older keys signed are still delivered. */
   rotateIdentityKey(): Promise<void>;
+  /** Streams everything that is stored for the tenant. */
+  exportTenant(tenant: string): ReturnType<typeof exportTenant>;
+  /** Removes everything that is stored for the tenant, open runs included, and undoes nothing. */
+  eraseTenant(tenant: string): ReturnType<typeof eraseTenant>;
   /** Commits when `work` returns and rolls back when it throws. */
   transaction<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result>;
   /** Gives handlers `grace` to finish (10 seconds unless set), hands back the rest, and closes what it opened. */

@@ -27,6 +27,13 @@ export class Gate {
     ) as Api;
   }
 
+  /** The same items, each passing the gate. */
+  async *stream<Item>(items: AsyncIterable<Item>): AsyncGenerator<Item> {
+    const source = items[Symbol.asyncIterator]();
+    const next = (): Promise<IteratorResult<Item>> => this.pass(() => source.next());
+    for (let item = await next(); !item.done; item = await next()) yield item.value;
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled(this.#underWay);

@@ -7,6 +7,7 @@ import { check, functionSchema, nameSchema } from '../core/validation.ts';
 import type { FormDefinition } from '../forms/form.ts';
 import { formDefinitionSchema } from '../forms/registry.ts';
 import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity-carriage.ts';
+import { type RetentionOptions, retentionSchema } from '../retention/policy.ts';
 import { hostRecorderSchema, type SideEffectRecorder } from '../runs/host-recorder.ts';
 import { type Service, serviceSchema } from '../services/define-service.ts';
 import type { OutboxDestination } from '../services/destination.ts';
@@ -49,6 +50,10 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   pollInterval?: Duration;
   /** How many runs a worker keeps in memory to save replaying them. 1,000 unless set. */
   maxCachedRuns?: number;
+  /** What is removed once it is old. Nothing, unless set. */
+  retention?: RetentionOptions;
+  /** Replays a run after each of its transitions, and stalls it if anything differs. Slow: for tests and development. */
+  verifyReplay?: boolean;
 }
 
 /** What `batonflow.config.ts` exports by default. */
@@ -110,6 +115,8 @@ const optionsSchema = z.strictObject({
   lease: boundedDuration(100).default(15_000),
   pollInterval: boundedDuration(1).default(500),
   maxCachedRuns: z.int().min(1).max(1_000_000).default(1000),
+  retention: retentionSchema.prefault({}),
+  verifyReplay: z.boolean().default(false),
   demoUsers: z.unknown().optional(),
 });
 

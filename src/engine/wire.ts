@@ -6,14 +6,18 @@ import { Documents } from '../documents/documents.ts';
 import { IdentityCarriage } from '../outbox/identity-carriage.ts';
 import { sweepReceipts } from '../outbox/receipts.ts';
 import { Relay } from '../outbox/relay.ts';
+import { sweepExpired } from '../retention/sweep.ts';
 import { Catalog } from '../runs/catalog.ts';
 import { Executor } from '../runs/executor/executor.ts';
 import { Intake } from '../runs/intake.ts';
-import { reportOutcome } from '../runs/report.ts';
+import { reportHalt, reportOutcome } from '../runs/report.ts';
 import { Results } from '../runs/results.ts';
 import { Signaller } from '../runs/signaller.ts';
 import { Starter } from '../runs/starter.ts';
+import { Workers } from '../runs/workers.ts';
+import { Scheduler } from '../schedules/scheduler.ts';
 import { operationDestination } from '../services/destination.ts';
+import { idsOf } from '../services/operations.ts';
 import { Lifecycle } from '../tasks/lifecycle.ts';
 import type { Composition } from './compose.ts';
 import type { Settings } from './options.ts';
@@ -32,6 +36,9 @@ export interface Parts extends Composition {
   starter: Starter;
   signaller: Signaller;
   lifecycle: Lifecycle;
+  workers: Workers;
+  scheduler: Scheduler;
+  pollMs: number;
   /** A worker's chores. */
   housekeeping: Loop;
 }
@@ -45,7 +52,7 @@ export function wire(
   database: Database,
   logger: Logger,
 ): Parts {
-  const { lease: leaseMs, pollInterval: pollMs, maxCachedRuns } = settings;
+  const { lease: leaseMs, pollInterval: pollMs, maxCachedRuns, verifyReplay } = settings;
   const { compositionCheck, operations, forms } = composition;
   const wakeups = new Wakeups(database);
   const documents = new Documents({ database, checkPlan: (plan) => compositionCheck.check(plan) });
@@ -55,7 +62,8 @@ export function wire(
     capabilities: compositionCheck.capabilities,
   });
   const carriage = new IdentityCarriage(settings.identity, database, logger);
-  const shared = { ...composition, database, logger, wakeups, documents, catalog, carriage, pollMs };
+  const workers = new Workers(database, catalog.capabilities, pollMs, logger);
+  const shared = { ...composition, workers, database, logger, wakeups, documents, catalog, carriage, pollMs };
 
   const intake = new Intake(database, wakeups, settings.maxOpenSignalsPerInstance);
   const results = new Results(database, wakeups, logger, pollMs);
@@ -63,22 +71,36 @@ export function wire(
     ...shared,
     leaseMs,
     destinations: new Map(
-      operations.deliverable.map((each) => [
-        each.id,
-        operationDestination(each, operations.destinationOf(each), logger),
-      ]),
+      operations.deliverable.flatMap((operation) => {
+        const destination = operationDestination(operation, operations.destinationOf(operation), logger);
+        return idsOf(operation).map((id) => [id, destination] as const);
+      }),
     ),
+    halt: (entry, release) => reportHalt(intake, entry, release),
     report: (entry, outcome) => reportOutcome(executor, intake, entry, outcome),
   });
-  const executor = new Executor({ ...shared, relay, results, maxCachedRuns });
+  const executor = new Executor({
+    ...shared,
+    relay,
+    results,
+    maxCachedRuns,
+    verifyReplay,
+    workerId: workers.ownId,
+  });
   const housekeeping: Loop = new Loop(
     async () => {
       await carriage.keys.reload(database);
-      if (await sweepReceipts(database, settings.receiptRetention)) housekeeping.wake();
+      await executor.resumeStalledByOlder();
+      const sweeps = [
+        await sweepReceipts(database, settings.receiptRetention),
+        await sweepExpired(database, settings.retention),
+      ];
+      if (sweeps.includes(true)) housekeeping.wake();
     },
     pollMs * pollsBetweenChores,
     (err) => logger.warn({ err }, 'Housekeeping failed'),
   );
+  const starter = new Starter({ ...shared, executor });
   return {
     ...shared,
     intake,
@@ -86,7 +108,8 @@ export function wire(
     relay,
     executor,
     housekeeping,
-    starter: new Starter({ ...shared, executor }),
+    starter,
+    scheduler: new Scheduler({ ...shared, starter, intake }),
     signaller: new Signaller(database, catalog, intake),
     lifecycle: new Lifecycle(forms, wakeups),
   };

@@ -22,8 +22,11 @@ export class Budget {
     if (this.#spent > maxWork) throw cannot('This is too much work to do at once');
   }
 
-  refill(): void {
+  /** Gives what had been spent. */
+  refill(): number {
+    const spent = this.#spent;
     this.#spent = 0;
+    return spent;
   }
 }
 

@@ -52,7 +52,10 @@ export function readFilter(exchange: Exchange): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(exchange.req.queries()).map(([name, values]) => {
       if (values.length > 1) return [name, values];
-      return [name, name === 'limit' ? Number(values[0]) : values[0]];
+      const [text = ''] = values;
+      if (name === 'limit' || name === 'version') return [name, Number(text)];
+      const isFlag = (name === 'served' || name === 'retired') && /^(true|false)$/.test(text);
+      return [name, isFlag ? text === 'true' : text];
     }),
   );
 }

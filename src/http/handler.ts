@@ -11,6 +11,7 @@ import { type Authenticated, limitBody, reply } from './exchange.ts';
 import { pageRoutes } from './page.ts';
 import { toProblem } from './problems.ts';
 import { runRoutes } from './run-routes.ts';
+import { scheduleRoutes } from './schedule-routes.ts';
 import { taskRoutes } from './task-routes.ts';
 import { workflowRoutes } from './workflow-routes.ts';
 
@@ -62,6 +63,7 @@ export function createHandler(
     .route('/v1/workflows', workflowRoutes(engine.workflows))
     .route('/v1/runs', runRoutes())
     .route('/v1/tasks', taskRoutes())
+    .route('/v1/schedules', scheduleRoutes())
     .route('/v1/documents', documentRoutes())
     .route('/v1/dead-letters', deadLetterRoutes())
     .route('/', pageRoutes())

@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
+import { repairKinds } from '../runs/repair.ts';
 import { type Run, runNotFound } from '../runs/run.ts';
 import {
   type Authenticated,
@@ -15,6 +16,8 @@ const startSchema = z.strictObject({
   workflow: z.string(),
   input: z.unknown().optional(),
   idempotencyKey: z.string().optional(),
+  key: z.string().optional(),
+  deadline: z.union([z.string(), z.number()]).optional(),
 });
 const signalSchema = z.strictObject({
   name: z.string(),
@@ -22,7 +25,13 @@ const signalSchema = z.strictObject({
   dedupKey: z.string().optional(),
   branch: z.string().optional(),
 });
+const keyedSignalSchema = signalSchema.extend({
+  workflow: z.string(),
+  key: z.string(),
+  start: z.strictObject({ input: z.unknown().optional() }).optional(),
+});
 const repairSchema = z.strictObject({ reason: z.string().optional() });
+const bulkRepairSchema = repairSchema.extend({ filter: z.record(z.string(), z.unknown()) });
 
 /** A starter follows their own run, but its data and errors may hold what others answered. */
 function shown(exchange: Exchange, run: Run): object {
@@ -39,9 +48,11 @@ export function runRoutes(): Hono<Authenticated> {
       const {
         workflow,
         input,
+        key,
+        deadline,
         idempotencyKey = exchange.req.header('idempotency-key'),
       } = await readBody(exchange, startSchema);
-      const started = await runs.start(workflow, input, { idempotencyKey });
+      const started = await runs.start(workflow, input, { idempotencyKey, key, deadline });
       return reply(exchange, started, started.duplicate ? 200 : 201);
     })
     .get('/', async (exchange) => {
@@ -55,6 +66,18 @@ export function runRoutes(): Hono<Authenticated> {
           ? sessionWith(exchange, 'runs:start', 'runs:operate')
           : sessionWith(exchange, 'runs:operate');
       return reply(exchange, await runs.list(filter));
+    })
+    .post('/signals', async (exchange) => {
+      const { runs } = sessionWith(exchange, 'runs:signal', 'runs:operate');
+      const { workflow, key, name, payload, start, ...given } = await readBody(exchange, keyedSignalSchema);
+      const options = { dedupKey: exchange.req.header('idempotency-key'), ...given };
+      if (!start) return reply(exchange, await runs.signal({ workflow, key }, name, payload, options), 202);
+      sessionWith(exchange, 'runs:start');
+      return reply(
+        exchange,
+        await runs.signalWithStart({ workflow, key }, name, payload, { ...options, ...start }),
+        202,
+      );
     })
     .get('/:runId', async (exchange) => {
       const { runs } = sessionWith(exchange, 'runs:start', 'runs:operate');
@@ -82,7 +105,12 @@ export function runRoutes(): Hono<Authenticated> {
         202,
       );
     });
-  for (const repair of ['cancel', 'terminate', 'retry'] as const) {
+  for (const repair of repairKinds) {
+    routes.post(`/${repair}`, async (exchange) => {
+      const { runs } = sessionWith(exchange, 'runs:operate');
+      const { filter, reason } = await readBody(exchange, bulkRepairSchema);
+      return reply(exchange, await runs.repair(repair, filter, { reason }));
+    });
     routes.post(`/:runId/${repair}`, async (exchange) => {
       const { runs } = sessionWith(exchange, 'runs:operate');
       await runs[repair](exchange.req.param('runId'), await readBody(exchange, repairSchema));

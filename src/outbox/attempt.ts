@@ -6,11 +6,16 @@ import type { IdentityCarriage } from './identity-carriage.ts';
 // A crash is not the handler's failure and uses up no attempt, unless the handler keeps causing it.
 const maxInterruptions = 25;
 
-/** One try at an entry. An attempt that is interrupted ends at once, and its late result is discarded. */
+/** How long an aborted handler gets to return, so that its retry or its undo does not run beside it. */
+function graceMs(timeoutMs: number): number {
+  return Math.min(Math.max(timeoutMs, 1000), 10_000);
+}
+
+/** One try at an entry. The late result of one that has timed out or been abandoned is discarded. */
 export class Attempt {
   readonly entry: LeasedEntry;
   readonly #abort = new AbortController();
-  #end: ((outcome: AttemptOutcome | undefined) => void) | undefined;
+  #end: (() => void) | undefined;
 
   constructor(entry: LeasedEntry) {
     this.entry = entry;
@@ -20,7 +25,9 @@ export class Attempt {
   async run(destination: Destination, carriage: IdentityCarriage): Promise<AttemptOutcome | undefined> {
     const { timeoutMs } = this.entry.envelope.policy;
     let timer: NodeJS.Timeout | undefined;
-    const outcome = await new Promise<AttemptOutcome | undefined>((end) => {
+    let timedOut: AttemptOutcome | undefined;
+    const outcome = await new Promise<AttemptOutcome | undefined>((resolve) => {
+      const end = (own?: AttemptOutcome): void => resolve(timedOut ?? own);
       this.#end = end;
       timer = setTimeout(() => {
         const error = {
@@ -28,7 +35,9 @@ export class Attempt {
           code: 'timeout',
           message: `The attempt took over ${timeoutMs} ms.`,
         };
-        this.#interrupt({ failure: { error, uncertain: true } }, new DOMException(error.message, error.name));
+        timedOut = { failure: { error, uncertain: true } };
+        timer = setTimeout(end, graceMs(timeoutMs));
+        this.#abort.abort(new DOMException(error.message, error.name));
       }, timeoutMs);
       this.#deliver(destination, carriage).then(end, (thrown) =>
         end({ failure: { error: toErrorRecord(thrown), uncertain: true } }),
@@ -58,14 +67,10 @@ export class Attempt {
 
   /** Stops the handler, if it is still running, and leaves the entry to a later attempt. */
   abandon(reason: string): void {
-    this.#interrupt(undefined, new DOMException(reason, 'AbortError'));
-  }
-
-  #interrupt(outcome: AttemptOutcome | undefined, reason: Error): void {
     if (!this.#end) return;
-    this.#end(outcome);
+    this.#end();
     this.#end = undefined;
-    this.#abort.abort(reason);
+    this.#abort.abort(new DOMException(reason, 'AbortError'));
   }
 }
 

@@ -12,6 +12,9 @@ export interface Candidate {
   dueInMs: number;
 }
 
+const candidateColumns = sql`tenant, entry_id as "entryId", target, lane,
+  (extract(epoch from available_at - batonflow.now()) * 1000)::bigint as "dueInMs"`;
+
 /** The entries that are due first. It locks nothing, so it may span shards. */
 export function findEntries(
   db: Queryable,
@@ -20,12 +23,40 @@ export function findEntries(
   limit: number,
 ): Promise<Candidate[]> {
   return db.query<Candidate>(sql`
-    select tenant, entry_id as "entryId", target, lane,
-           (extract(epoch from available_at - batonflow.now()) * 1000)::bigint as "dueInMs"
+    select ${candidateColumns}
       from batonflow.outbox
      where available_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' and target = any(${targets}::text[])
      order by available_at
      limit ${limit}`);
+}
+
+/** One target's due entries, tenant by tenant from the one after `tenant`. */
+export function findEntriesAfter(
+  db: Queryable,
+  target: string,
+  tenant: string,
+  limit: number,
+): Promise<Candidate[]> {
+  return db.query<Candidate>(sql`
+    select ${candidateColumns}
+      from batonflow.outbox
+     where target = ${target} and tenant > ${tenant} and available_at <= batonflow.now()
+     order by tenant, available_at
+     limit ${limit}`);
+}
+
+/** As `claimEntries`, but no more than leave `limit` attempts under way in all. The claims of one key take turns. */
+export async function claimWithinLimit(
+  tx: Queryable,
+  candidates: readonly Candidate[],
+  leaseMs: number,
+  { key, limit }: { key: string; limit: number },
+): Promise<{ entries: LeasedEntry[]; room: number }> {
+  await tx.query(sql`select pg_advisory_xact_lock(hashtextextended(${`batonflow.limit ${key}`}, 0))`);
+  const [counted] = await tx.query<{ running: number }>(sql`
+    select count(*) as running from batonflow.outbox where limit_key = ${key} and available_at > batonflow.now()`);
+  const room = Math.max(0, limit - (counted?.running ?? 0));
+  return { room, entries: room > 0 ? await claimEntries(tx, candidates.slice(0, room), leaseMs, key) : [] };
 }
 
 /** Leases those of the candidates that are still due. A lease that ran out leaves its attempt's outcome unknown. */
@@ -33,6 +64,7 @@ export function claimEntries(
   db: Queryable,
   candidates: readonly Candidate[],
   leaseMs: number,
+  limitKey?: string,
 ): Promise<LeasedEntry[]> {
   return db.query<LeasedEntry>(sql`
     with due as materialized (
@@ -45,6 +77,7 @@ export function claimEntries(
        set attempts = o.attempts + 1,
            uncertain = o.uncertain or o.lease_token is not null,
            lease_token = ${randomUUID()}::uuid,
+           limit_key = ${limitKey}::text,
            available_at = batonflow.now() + ${leaseMs}::int * interval '1 ms'
       from due
      where o.tenant = due.tenant and o.entry_id = due.entry_id ${db.onShard('o', candidates)}

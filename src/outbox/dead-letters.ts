@@ -7,6 +7,7 @@ import { decode, type Encoded } from '../database/codec.ts';
 import { join, type Sql, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
+import type { EntryKey } from './entry.ts';
 import { type Removed, releaseLanes } from './lanes.ts';
 
 /** An entry that was refused for good or ran out of attempts. It stays until someone retries or discards it. */
@@ -41,7 +42,7 @@ export async function listDeadLetters(
   const { runId, limit, cursor } = check(filterSchema, given, 'invalid_argument', 'The filter');
   const after = readCursor(cursor, idSchema);
   const conditions = [
-    sql`tenant = ${tenant} and dead_at is not null`,
+    sql`tenant = ${tenant} and dead_at is not null and kind <> 'call'`,
     runId !== undefined && sql`run_id = ${runId}`,
     after !== undefined && sql`entry_id > ${after}`,
   ];
@@ -58,11 +59,6 @@ export async function listDeadLetters(
     deadAt: new Date(row.deadAt),
   }));
   return toPage(letters, limit, ({ entryId }) => entryId);
-}
-
-interface EntryKey {
-  tenant: string;
-  entryId: string;
 }
 
 /** Gives the entry all of its attempts again, under the same idempotency key. */
@@ -89,6 +85,7 @@ async function revive(tx: Transaction, wakeups: Wakeups, key: EntryKey, columns:
   tx.afterCommit(() => wakeups.announce('outbox-ready'));
 }
 
+/** A call that has stalled its run is no dead letter: it is repaired through that run. */
 function isDead({ tenant, entryId }: EntryKey): Sql {
-  return sql`tenant = ${tenant} and entry_id = ${entryId} and dead_at is not null`;
+  return sql`tenant = ${tenant} and entry_id = ${entryId} and dead_at is not null and kind <> 'call'`;
 }

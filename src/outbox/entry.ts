@@ -24,6 +24,11 @@ export interface IdentitySnapshot {
   signature: string;
 }
 
+export interface EntryKey {
+  tenant: string;
+  entryId: string;
+}
+
 export interface Entry {
   tenant: string;
   /** Also the idempotency key. */
@@ -69,7 +74,9 @@ export type AttemptOutcome = { result: Encoded; failure?: undefined } | { failur
 /** Where the entries of one target go. */
 export interface Destination {
   /** How many attempts one worker runs at once. */
-  concurrency: number;
+  slots: number;
+  /** How many run at once across all workers. Entries count together when their `name` is the same. */
+  limit?: { name: string; limit: number; perTenant: boolean };
   deliver(entry: LeasedEntry, actor: Actor, abort: AbortController): Promise<AttemptOutcome>;
 }
 

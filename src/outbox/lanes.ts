@@ -1,11 +1,12 @@
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
+import type { EntryKey } from './entry.ts';
 
 // An entry is claimed only when it is the first in its lane. The rest are held out of the queue, so that those
 // behind a dead letter cost nothing, and each removal lets the next one go.
 
-type Batch = readonly { tenant: string; entryId: string }[];
+type Batch = readonly EntryKey[];
 
 function earlierInLane(db: Queryable, batch: Batch): Sql {
   return sql`
@@ -52,7 +53,8 @@ export interface Removed {
 
 /**
  * Call it after removing entries, in the same transaction. A withdrawn entry may have left from the middle of its
- * lane while the first was leaving too, so it lets all go, and those that must wait are held again.
+ * lane while the first was leaving too, so it lets all go, and counts as no one's successor. Those that must wait
+ * are held again.
  */
 export async function releaseLanes(
   tx: Transaction,
@@ -66,7 +68,8 @@ export async function releaseLanes(
       select l.tenant, l.lane,
              case when l.withdrawn then 2147483647
                   else (select min(o.step) from batonflow.outbox o
-                         where o.tenant = l.tenant and o.lane = l.lane ${tx.onShard('o', lanes)}) end as step
+                         where o.tenant = l.tenant and o.lane = l.lane and not o.withdrawn
+                               ${tx.onShard('o', lanes)}) end as step
         from ${rowsOf('l', lanes, {
           tenant: ['text', (each) => each.tenant],
           lane: ['text', (each) => each.lane],

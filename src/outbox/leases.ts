@@ -74,11 +74,14 @@ export interface Release extends Lease {
   error?: ErrorRecord;
 }
 
-/** Gives the entries back. One that was withdrawn meanwhile is due at once, so that it gets reported. */
-export async function releaseLeases(db: Queryable, releases: readonly Release[]): Promise<void> {
-  await db.query(sql`
+/** Gives the entries back. One that was withdrawn meanwhile is due at once, so that it gets reported. Gives those whose lease still held. */
+export async function releaseLeases<Held extends Release>(
+  db: Queryable,
+  releases: readonly Held[],
+): Promise<Held[]> {
+  const released = await db.query<Lease>(sql`
     update batonflow.outbox o
-       set lease_token = null,
+       set lease_token = null, limit_key = null,
            failures = o.failures + (l.error is not null)::int,
            last_error = coalesce(l.error, o.last_error),
            uncertain = o.uncertain or l.uncertain,
@@ -90,7 +93,9 @@ export async function releaseLeases(db: Queryable, releases: readonly Release[])
         uncertain: ['boolean', (release) => release.uncertain],
         error: ['text', (release) => release.error && encodeOwn(release.error)],
       })}
-     where ${leaseHolds} ${db.onShard('o', releases)}`);
+     where ${leaseHolds} ${db.onShard('o', releases)}
+    returning o.entry_id as "entryId", l.lease_token as "leaseToken"`);
+  return among(releases, released);
 }
 
 /** Ends every lease. Only for a database that no other worker can be using. */

@@ -10,36 +10,21 @@ export interface ReceiptKey {
 
 export type Handled<Result> = { duplicate: false; result: Result } | { duplicate: true; result?: undefined };
 
-/** Runs `work` unless the message has a receipt, and writes the receipt in the same transaction. */
+/** Runs `work` unless the message has a receipt, and writes the receipt. If this throws, `tx` must be rolled back. */
 export async function handleOnce<Result>(
   database: Database,
+  tx: Tx,
   { tenant, messageId }: ReceiptKey,
-  work: (tx: Tx) => Promise<Result>,
-  given?: Tx,
+  work: () => Promise<Result>,
 ): Promise<Handled<Result>> {
-  const handle = async (tx: Tx): Promise<Handled<Result>> => {
-    // A copy of the message that is being handled elsewhere waits here, to learn whether that commits.
-    const written = await database.join(tx, (joined) =>
-      joined.query(sql`
-        insert into batonflow.receipts (tenant, message_id, created_at) values (${tenant}, ${messageId}, batonflow.now())
-            on conflict do nothing
-        returning 1`),
-    );
-    if (written.length === 0) return { duplicate: true };
-    try {
-      return { duplicate: false, result: await work(tx) };
-    } catch (error) {
-      // The caller may catch this and commit. If the transaction is broken instead, it takes the receipt with it.
-      const forget = sql`delete from batonflow.receipts where tenant = ${tenant} and message_id = ${messageId}`;
-      if (given)
-        await database
-          .reader(tx)
-          .query(forget)
-          .catch(() => {});
-      throw error;
-    }
-  };
-  return given ? handle(given) : database.hostTransaction(handle);
+  // A copy of the message that is being handled elsewhere waits here, to learn whether that commits.
+  const written = await database.join(tx, (joined) =>
+    joined.query(sql`
+      insert into batonflow.receipts (tenant, message_id, created_at) values (${tenant}, ${messageId}, batonflow.now())
+          on conflict do nothing
+      returning 1`),
+  );
+  return written.length === 0 ? { duplicate: true } : { duplicate: false, result: await work() };
 }
 
 const maxSwept = 1000;

@@ -4,10 +4,10 @@ import { Loop } from '../core/loop.ts';
 import type { Database } from '../database/database.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { Attempt } from './attempt.ts';
-import { type Candidate, claimEntries, findEntries } from './claim.ts';
+import type { Candidate } from './claim.ts';
+import { Claimer } from './claimer.ts';
 import type { Destination, LeasedEntry } from './entry.ts';
 import type { IdentityCarriage } from './identity-carriage.ts';
-import { holdFollowers } from './lanes.ts';
 import { expireAllLeases, renewLeases } from './leases.ts';
 import { Settler, type SettlerParts } from './settler.ts';
 import { Slots } from './slots.ts';
@@ -19,12 +19,10 @@ export interface RelayParts {
   destinations: ReadonlyMap<string, Destination>;
   carriage: IdentityCarriage;
   report: SettlerParts['report'];
+  halt: SettlerParts['halt'];
   leaseMs: number;
   pollMs: number;
 }
-
-const maxClaim = 250;
-const lockedEntryPauseMs = 25;
 
 /** Delivers committed entries to the destinations that this worker has: at least once, under a lease. */
 export class Relay {
@@ -42,7 +40,13 @@ export class Relay {
     this.#parts = parts;
     this.#slots = new Slots(parts.destinations);
     this.#settler = new Settler(parts);
-    this.#claiming = new Loop(() => this.#claimDue(), parts.pollMs, onError);
+    this.#claiming = new Claimer({
+      ...parts,
+      slots: this.#slots,
+      lessOwn: (due) => this.#lessOwn(due),
+      deliver: (entry) => this.deliver(entry),
+      onError,
+    }).loop;
     this.#renewing = new Loop(() => this.#renew(), parts.leaseMs / 3, onError);
   }
 
@@ -76,7 +80,9 @@ export class Relay {
 
   /** Reserves a slot for an entry about to be written. Follow it with `deliver` or `unreserve`. */
   reserve(target: string): boolean {
-    return this.#state === 'running' && this.#slots.takeUnlessBacklogged(target);
+    // Only a claim can count the attempts of the other workers.
+    const isLimited = this.#parts.destinations.get(target)?.limit !== undefined;
+    return this.#state === 'running' && !isLimited && this.#slots.takeUnlessBacklogged(target);
   }
 
   unreserve(target: string): void {
@@ -97,25 +103,7 @@ export class Relay {
     this.unreserve(entry.target);
     await this.#settler.settle(entry, outcome, () => this.#state === 'running');
     this.#attempts.delete(attempt);
-  }
-
-  async #claimDue(): Promise<void> {
-    const { database, pollMs } = this.#parts;
-    let targets = this.#slots.survey();
-    while (targets.length > 0) {
-      const found = await findEntries(database, targets, pollMs, maxClaim);
-      const due = found.filter(({ dueInMs }) => dueInMs <= 0);
-      const upcoming = found[due.length];
-      if (upcoming) this.#claiming.wake(upcoming.dueInMs);
-      if (due.length < maxClaim) this.#slots.clearBacklog(targets);
-      for (const batch of groupBy(this.#lessOwn(due), (candidate) => database.batchKey(candidate)).values()) {
-        await this.#claim(batch);
-      }
-      if (due.length < maxClaim) return;
-      // One target's backlog may be hiding the entries of the others.
-      targets = targets.filter((target) => !due.some((candidate) => candidate.target === target));
-      this.#claiming.wake();
-    }
+    if (destination.limit) this.#parts.wakeups.announce('outbox-ready');
   }
 
   /** Our own lease can run out, as when the machine has slept. It is renewed, so that no handler runs beside itself. */
@@ -125,23 +113,6 @@ export class Relay {
     const others = due.filter(({ entryId }) => !own.has(entryId));
     if (others.length < due.length) this.#renewing.wake();
     return others;
-  }
-
-  async #claim(candidates: Candidate[]): Promise<void> {
-    const inLanes = candidates.filter(({ lane }) => lane !== null);
-    const held = inLanes.length > 0 ? await holdFollowers(this.#parts.database, inLanes) : undefined;
-    const reserved = candidates.filter(
-      ({ entryId, target }) => !held?.has(entryId) && this.#slots.take(target),
-    );
-    let entries: LeasedEntry[] = [];
-    try {
-      if (reserved.length > 0) entries = await claimEntries(this.#parts.database, reserved, this.leaseMs);
-    } finally {
-      const claimed = new Set(entries.map(({ entryId }) => entryId));
-      for (const { entryId, target } of reserved) if (!claimed.has(entryId)) this.unreserve(target);
-    }
-    for (const entry of entries) this.deliver(entry);
-    if (entries.length < reserved.length) this.#claiming.wake(lockedEntryPauseMs);
   }
 
   async #renew(): Promise<void> {

@@ -14,6 +14,8 @@ export interface SettlerParts {
   logger: Logger;
   /** Removes the entry and gives its outcome to the run, in one commit, if the lease still holds. */
   report(entry: LeasedEntry, outcome: AttemptOutcome): Promise<void>;
+  /** Sets the entry aside and stalls its run, in one commit, if the lease still holds. */
+  halt(entry: LeasedEntry, release: Release): Promise<void>;
 }
 
 const pauseAfterErrorMs = 500;
@@ -67,6 +69,9 @@ export class Settler {
     if (delayMs !== undefined) {
       logger.warn({ ...factsOf(entry), error, delayMs }, 'An attempt failed, and will be repeated');
       return this.#release({ ...entry, delayMs, uncertain, error });
+    }
+    if (entry.envelope.policy.stallsRun && !failure.permanent) {
+      return this.#parts.halt(entry, { ...entry, delayMs: null, uncertain, error });
     }
     if (entry.kind === 'call' || entry.withdrawn) return report(entry, { failure: { error, uncertain } });
     logger.error({ ...factsOf(entry), error }, 'A dispatch failed for good, and is kept as a dead letter');

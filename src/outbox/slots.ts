@@ -7,7 +7,7 @@ export class Slots {
   readonly #backlogged = new Set<string>();
 
   constructor(destinations: ReadonlyMap<string, Destination>) {
-    for (const [target, { concurrency }] of destinations) this.#free.set(target, concurrency);
+    for (const [target, { slots }] of destinations) this.#free.set(target, slots);
   }
 
   /** The targets that have room. The rest may have a backlog that no one has looked for. */
@@ -36,6 +36,14 @@ export class Slots {
   release(target: string): boolean {
     this.#free.set(target, (this.#free.get(target) ?? 0) + 1);
     return this.#backlogged.has(target);
+  }
+
+  hasRoom(target: string): boolean {
+    return (this.#free.get(target) ?? 0) > 0;
+  }
+
+  noteBacklog(target: string): void {
+    this.#backlogged.add(target);
   }
 
   clearBacklog(targets: readonly string[]): void {

@@ -1,6 +1,7 @@
 import { inRuns, nothing, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
-import type { Entry, Lease, LeasedEntry } from './entry.ts';
+import type { Entry, EntryKey, Lease, LeasedEntry } from './entry.ts';
+import { entryKeyRows } from './lanes.ts';
 
 // The outbox's part in a run's transition.
 
@@ -78,4 +79,22 @@ export async function withdrawEntries(
       })}
      where o.tenant = r.tenant and o.entry_id > r.run_id || ':' and o.entry_id < r.run_id || ';'
        and o.kind <> 'dispatch' ${tx.onShard('o', runs)}`);
+}
+
+/** The same for single calls, whose outcome no one wants any more. */
+export async function withdrawCalls(tx: Queryable, calls: readonly EntryKey[]): Promise<void> {
+  await tx.query(sql`
+    update batonflow.outbox o
+       set withdrawn = true, dead_at = null,
+           available_at = least(o.available_at, batonflow.now() + (case when o.lease_token is null then 0 end) * interval '1 ms')
+      from ${entryKeyRows(calls)}
+     where o.tenant = k.tenant and o.entry_id = k.entry_id ${tx.onShard('o', calls)}`);
+}
+
+/** Gives calls that have stalled their run all of their attempts again. */
+export async function reviveCalls(tx: Queryable, calls: readonly EntryKey[]): Promise<void> {
+  await tx.query(sql`
+    update batonflow.outbox o set attempts = 0, failures = 0, dead_at = null, available_at = batonflow.now()
+      from ${entryKeyRows(calls)}
+     where o.tenant = k.tenant and o.entry_id = k.entry_id and o.dead_at is not null ${tx.onShard('o', calls)}`);
 }

@@ -1,21 +1,20 @@
 import { z } from 'zod';
-import { BatonflowError } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
+import type { Deadline } from '../core/instant.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
-import { check, idSchema, isUuid, textSchema } from '../core/validation.ts';
-import type { Database } from '../database/database.ts';
+import { check, idSchema, isUuid, nameSchema, textSchema } from '../core/validation.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
-import type { LockedRun } from './commands.ts';
-import type { Executor } from './executor/executor.ts';
+import type { KeyAddress } from './business-keys.ts';
 import { type HistoryEvent, listHistory } from './history.ts';
-import type { CommandRequest, Intake } from './intake.ts';
-import { getRun, listRuns, type RunFilter } from './read.ts';
+import { type RepairKind, type RepairParts, repairKinds, repairRun, repairRuns } from './repair.ts';
 import type { Results } from './results.ts';
-import { hasEnded, type Run, type RunKey, type RunSummary, runEnded, runNotFound } from './run.ts';
+import { type Run, type RunKey, type RunSummary, runNotFound } from './run.ts';
 import { listSignalFates, type SignalFate } from './signal-fates.ts';
-import type { Signaller } from './signaller.ts';
+import { type SignalledRun, signalWithStart } from './signal-with-start.ts';
+import type { Signal, Signaller } from './signaller.ts';
 import type { Starter } from './starter.ts';
+import { getRun, listRuns, type RunConditions, type RunFilter } from './views.ts';
 
 /** A run's id. Straight from `start`, it also tells `result` the type to expect. */
 export type RunId<Result = unknown> = string & { readonly result?: Result };
@@ -23,6 +22,10 @@ export type RunId<Result = unknown> = string & { readonly result?: Result };
 export interface StartOptions extends WriteOptions {
   /** Holds per tenant and workflow. A repeat gives the first run, and conflicts if the input differs. */
   idempotencyKey?: string;
+  /** The business key. It is unique among the workflow's open runs in the tenant, and can address signals. */
+  key?: string;
+  /** When the run fails if it is still going. It takes the place of the workflow's own. */
+  deadline?: Deadline;
 }
 
 export interface SignalOptions extends WriteOptions {
@@ -52,11 +55,18 @@ export interface Runs<Workflows extends Workflow = AnyWorkflow> {
     options?: StartOptions,
   ): Promise<{ runId: RunId<ResultOf<Named<Workflows, Id>>>; duplicate: boolean }>;
   signal(
-    runId: string,
+    to: string | KeyAddress,
     name: string,
     payload?: unknown,
     options?: SignalOptions,
   ): Promise<{ duplicate: boolean }>;
+  /** Signals the open run with the key, and starts one with `input` first if there is none. */
+  signalWithStart(
+    to: KeyAddress,
+    name: string,
+    payload?: unknown,
+    options?: SignalOptions & { input?: unknown; deadline?: Deadline },
+  ): Promise<SignalledRun>;
   get(runId: string): Promise<Run>;
   /** Waits. Rejects with `run_failed`, `run_canceled`, `run_terminated` or `run_stalled`. */
   result<Result = unknown>(runId: RunId<Result>, options?: { signal?: AbortSignal }): Promise<Result>;
@@ -69,59 +79,75 @@ export interface Runs<Workflows extends Workflow = AnyWorkflow> {
   terminate(runId: string, options?: RepairOptions): Promise<void>;
   /** Gives a stalled run another try. */
   retry(runId: string, options?: RepairOptions): Promise<void>;
+  /** Cancels, terminates or retries each run that meets the filter and can take that repair. */
+  repair(
+    kind: RepairKind,
+    filter: RunConditions,
+    options?: { reason?: string },
+  ): Promise<{ repaired: number; skipped: number }>;
 }
 
-export interface RunsParts {
-  database: Database;
+export interface RunsParts extends RepairParts {
   starter: Starter;
   signaller: Signaller;
-  intake: Intake;
-  executor: Executor;
   results: Results;
 }
 
-const startSchema = z.strictObject({ ...writeFields, idempotencyKey: idSchema.optional() });
+const deadlineSchema = z.custom<Deadline>().optional();
+const addressSchema = z.strictObject({ workflow: nameSchema, key: idSchema });
+const startSchema = z.strictObject({
+  ...writeFields,
+  idempotencyKey: idSchema.optional(),
+  key: idSchema.optional(),
+  deadline: deadlineSchema,
+});
 const signalSchema = z.strictObject({
   ...writeFields,
   dedupKey: idSchema.optional(),
   branch: idSchema.optional(),
 });
+const signalWithStartSchema = signalSchema.extend({
+  input: z.unknown().optional(),
+  deadline: deadlineSchema,
+});
 const repairSchema = z.strictObject({ ...writeFields, reason: textSchema.optional() });
 const resultSchema = z.strictObject({ signal: z.instanceof(AbortSignal).optional() });
 
-export function createRuns(
-  { database, starter, signaller, intake, executor, results }: RunsParts,
-  caller: Caller,
-): Runs {
+export function createRuns(parts: RunsParts, caller: Caller): Runs {
+  const { database, starter, signaller, results, workers } = parts;
   const { tenant, actor } = caller;
   const keyOf = (runId: unknown): RunKey => {
     if (!isUuid(runId)) throw runNotFound(runId);
     return { tenant, runId: runId.toLowerCase() };
   };
-  const repair = async (
-    kind: 'cancel' | 'retry',
-    runId: string,
-    options: unknown,
-    admit: CommandRequest['admit'],
-  ): Promise<void> => {
-    const { reason, tx } = checkWrite(database, `runs.${kind}`, repairSchema, options);
-    await intake.record({ ...keyOf(runId), actor, branch: null, body: { kind, reason }, admit }, tx);
+  const repair =
+    (kind: RepairKind): Runs['cancel'] =>
+    async (runId, options) => {
+      const { reason, tx } = checkWrite(database, `runs.${kind}`, repairSchema, options);
+      await repairRun(parts, keyOf(runId), { kind, actor, reason }, tx);
+    };
+  const signalOf = (name: string, payload: unknown, { dedupKey, branch }: SignalOptions): Signal => {
+    check(idSchema, name, 'invalid_argument', "The signal's name");
+    return { tenant, actor, context: caller.context, name, payload, dedupKey, branch };
   };
+  const keyAddressOf = (given: unknown): KeyAddress =>
+    check(addressSchema, given, 'invalid_argument', 'The address');
 
   return {
     async start(workflow, input, options) {
       const checked = checkWrite(database, 'runs.start', startSchema, options);
       return (await starter.start(caller, workflow, input, checked)) as never;
     },
-    async signal(runId, name, payload, options) {
-      const { dedupKey, branch, tx } = checkWrite(database, 'runs.signal', signalSchema, options);
-      check(idSchema, name, 'invalid_argument', "The signal's name");
-      return signaller.send(
-        { ...keyOf(runId), actor, context: caller.context, name, payload, dedupKey, branch },
-        tx,
-      );
+    async signal(to, name, payload, options) {
+      const checked = checkWrite(database, 'runs.signal', signalSchema, options);
+      const address = typeof to === 'object' ? keyAddressOf(to) : keyOf(to).runId;
+      return signaller.send(address, signalOf(name, payload, checked), checked.tx);
     },
-    get: async (runId) => getRun(database.reader(), keyOf(runId)),
+    async signalWithStart(to, name, payload, options) {
+      const checked = checkWrite(database, 'runs.signalWithStart', signalWithStartSchema, options);
+      return signalWithStart(parts, caller, keyAddressOf(to), signalOf(name, payload, checked), checked);
+    },
+    get: async (runId) => getRun(database.reader(), workers, keyOf(runId)),
     async result(runId, options = {}) {
       const { signal } = check(
         resultSchema,
@@ -132,29 +158,25 @@ export function createRuns(
       database.refuseReentry('runs.result');
       return (await results.await(keyOf(runId), signal)) as never;
     },
-    list: (filter = {}) => listRuns(database.reader(), tenant, filter),
+    list: (filter = {}) => listRuns(database.reader(), workers, tenant, filter),
     history: async (runId, options = {}) => listHistory(database.reader(), keyOf(runId), options),
     signals: async (runId, options = {}) => listSignalFates(database.reader(), keyOf(runId), options),
-    cancel: (runId, options) => repair('cancel', runId, options, admitCancel),
-    retry: (runId, options) => repair('retry', runId, options, admitRetry),
-    async terminate(runId, options) {
-      const { reason, tx } = checkWrite(database, 'runs.terminate', repairSchema, options);
-      const run = keyOf(runId);
-      await database.write(tx, (transaction) => executor.terminate(transaction, run, actor, reason));
+    cancel: repair('cancel'),
+    terminate: repair('terminate'),
+    retry: repair('retry'),
+    async repair(kind, filter, options = {}) {
+      const { reason } = check(
+        repairSchema.omit({ tx: true }),
+        options,
+        'invalid_argument',
+        'The options object of runs.repair',
+      );
+      database.refuseReentry('runs.repair');
+      return repairRuns(parts, tenant, filter, {
+        kind: check(z.enum(repairKinds), kind, 'invalid_argument', 'The repair'),
+        actor,
+        reason,
+      });
     },
   };
-}
-
-function admitCancel(run: LockedRun): ReturnType<CommandRequest['admit']> {
-  if (run.status === 'canceled') return 'ignore';
-  if (hasEnded(run.status)) return runEnded(run);
-  return run.closing && run.status !== 'stalled' ? 'ignore' : 'record';
-}
-
-function admitRetry({ runId, status }: LockedRun): ReturnType<CommandRequest['admit']> {
-  if (status === 'stalled') return 'record';
-  return new BatonflowError(
-    'run_not_stalled',
-    `Run ${runId} is ${status}. Only a stalled run can be retried.`,
-  );
 }

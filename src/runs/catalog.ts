@@ -13,7 +13,7 @@ export interface CatalogParts {
   published: Published;
   /** The operations and task types that this process has, as the composition check names them. */
   capabilities: readonly string[];
-  toProgram(document: Workflow): Program;
+  toProgram(document: Workflow, byTenant: boolean): Program;
 }
 
 export function scopeOf({ source, tenant }: Pin): DefinitionScope {
@@ -62,9 +62,15 @@ export class Catalog {
   /** Throws if a document's targets have changed since it was published. */
   programOf({ source }: Pin, workflow: Workflow): Program {
     if (source === 'code') return this.#code.get(codeKey(workflow.id, workflow.version)) as Program;
-    const program = this.#compiled.get(workflow) ?? this.#toProgram(workflow);
+    const program = this.#compiled.get(workflow) ?? this.#toProgram(workflow, source === 'tenant');
     this.#compiled.set(workflow, program);
     return program;
+  }
+
+  /** What a run goes on with when it continues as new: the newest version in this worker's code. */
+  successorOf(workflowId: string): { version: number; requires: string } {
+    const { version } = this.#newest.get(workflowId) as Workflow;
+    return { version, requires: codeKey(workflowId, version) };
   }
 
   /** What a new run takes: the tenant's document, or else code here, the system's document, or code elsewhere. */

@@ -20,6 +20,8 @@ export type CommandBody =
   | SignalBody
   | { kind: 'event'; event: SubjectEvent }
   | { kind: 'result'; settlement: Settlement }
+  /** A call has run out of attempts, and its action asks for an operator. */
+  | { kind: 'halt'; step: number; error: Encoded }
   | { kind: 'cancel' | 'retry'; reason?: string };
 
 export interface NewCommand<Body = CommandBody> extends RunKey {

@@ -80,13 +80,14 @@ export async function listHistory(
 ): Promise<Page<HistoryEvent>> {
   const { limit, cursor } = readPageOptions(options);
   const [fromChunk, afterPosition] = readCursor(cursor, cursorSchema) ?? [0, -1];
-  await readRun(db, run, sql`r.status`);
   const chunks = await db.query<HistoryChunk & { first: number }>(sql`
     select first_position as first, at, events::json
       from batonflow.history
      where tenant = ${run.tenant} and run_id = ${run.runId} and first_position >= ${fromChunk}
      order by first_position
      limit ${limit + 2}`);
+  // Second, because retention removes the run before its history: a page is whole if the run is still there.
+  await readRun(db, run, sql`r.status`);
   const placed = chunks
     .flatMap(({ first, at, events }) =>
       events.map((event, index) => ({ event, at, first, position: first + index })),

@@ -2,9 +2,10 @@ import { createHash } from 'node:crypto';
 import { BatonflowError } from '../core/errors.ts';
 import { rowsOf, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import { keyInUse } from './business-keys.ts';
 import type { NewRun } from './run.ts';
 
-export type Claimant = Pick<NewRun, 'tenant' | 'runId' | 'workflowId' | 'idempotency'>;
+export type Claimant = Pick<NewRun, 'tenant' | 'runId' | 'workflowId' | 'idempotency' | 'key'>;
 
 /** The run that holds a start's idempotency key: itself, unless it is a repeat. */
 export interface Holder {
@@ -54,7 +55,9 @@ function canonical(_key: string, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-export function toAnswer(start: Claimant, holder: Holder): Started {
+/** A start without a holder was kept out by its business key. */
+export function toAnswer(start: Claimant, holder: Holder | undefined): Started {
+  if (!holder) throw keyInUse({ workflow: start.workflowId, key: start.key as string });
   const duplicate = holder.runId !== start.runId;
   if (!duplicate || holder.inputDigest === start.idempotency?.inputDigest)
     return { runId: holder.runId, duplicate };

@@ -6,10 +6,10 @@ import { sql } from '../database/sql.ts';
 import type { Transaction, Tx } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { Lease } from '../outbox/entry.ts';
-import { deleteLeased } from '../outbox/leases.ts';
+import { deleteLeased, type Release, releaseLeases } from '../outbox/leases.ts';
 import { appendCommands, bytesOf, type LockedRun, lockRuns, type NewCommand } from './commands.ts';
 import { readRuns } from './read.ts';
-import { keyOf, runNotFound } from './run.ts';
+import { hasEnded, keyOf, runNotFound } from './run.ts';
 import { idOfKey, insertKeys, readSeenKeys } from './signal-keys.ts';
 import { SignalLimit } from './signal-limit.ts';
 
@@ -18,6 +18,8 @@ export interface CommandRequest extends NewCommand {
   dedupKey?: string;
   /** A result counts only while its entry's lease holds. The entry is removed in the same commit. */
   lease?: Lease;
+  /** Has the entry given back in this way instead, if its run is still open. */
+  release?: Release;
   /** Decides under the run's lock. */
   admit(run: LockedRun): 'record' | 'ignore' | BatonflowError;
 }
@@ -61,8 +63,8 @@ export class Intake {
     const skipped = requests.filter((request) => !locked.has(keyOf(request)));
     const existing = skipped.length > 0 ? await readRuns(tx, skipped, sql`r.status`) : new Map();
     const seenKeys = await readSeenKeys(tx, mine.filter(hasKey));
-    const leases = mine.flatMap(({ lease }) => lease ?? []);
-    const holding = new Set(leases.length > 0 ? await deleteLeased(tx, this.#wakeups, leases) : []);
+    const gone = skipped.filter((request) => !existing.has(keyOf(request)));
+    const holding = await this.#endLeases(tx, [...mine, ...gone], locked);
     const signals = groupBy(
       mine.filter(({ body }) => body.kind === 'signal'),
       keyOf,
@@ -75,8 +77,9 @@ export class Intake {
 
     const answers = requests.map((request): Answer | typeof busy => {
       const run = locked.get(keyOf(request));
-      if (!run) return existing.has(keyOf(request)) ? busy : runNotFound(request.runId);
-      if (request.lease && !holding.has(request.lease)) return 'ignore';
+      if (existing.has(keyOf(request))) return busy;
+      if (request.lease && !(run && holding.has(request.release ?? request.lease))) return 'ignore';
+      if (!run) return runNotFound(request.runId);
       if (hasKey(request) && seenKeys.has(idOfKey(request))) return 'duplicate';
       const answer = request.admit(run);
       if (answer !== 'record' || request.body.kind !== 'signal') return answer;
@@ -89,6 +92,22 @@ export class Intake {
     if (accepted.length > 0) await appendCommands(tx, this.#wakeups, [...locked.values()], accepted);
     await insertKeys(tx, accepted.filter(hasKey));
     return answers;
+  }
+
+  /** Gives the leases that still held. An entry whose run is gone is removed all the same. */
+  async #endLeases(
+    tx: Transaction,
+    requests: CommandRequest[],
+    runs: Map<string, LockedRun>,
+  ): Promise<Set<Lease>> {
+    const isKept = (request: CommandRequest): boolean =>
+      !!request.release && !hasEnded(runs.get(keyOf(request))?.status ?? 'terminated');
+    const removals = requests.flatMap((request) => (!isKept(request) && request.lease) || []);
+    const releases = requests.flatMap((request) => (isKept(request) && request.release) || []);
+    return new Set([
+      ...(removals.length > 0 ? await deleteLeased(tx, this.#wakeups, removals) : []),
+      ...(releases.length > 0 ? await releaseLeases(tx, releases) : []),
+    ]);
   }
 }
 

@@ -1,6 +1,7 @@
 import { systemActor } from '../core/identity.ts';
 import { encodeOwn } from '../database/codec.ts';
 import type { AttemptOutcome, LeasedEntry } from '../outbox/entry.ts';
+import type { Release } from '../outbox/leases.ts';
 import type { Settlement } from '../workflow/events.ts';
 import type { NewCommand } from './commands.ts';
 import type { Executor } from './executor/executor.ts';
@@ -34,5 +35,19 @@ export async function reportOutcome(
     ...command,
     lease: entry,
     admit: (run) => (hasEnded(run.status) ? 'ignore' : 'record'),
+  });
+}
+
+/** Tells a run that one of its calls has run out of attempts, and waits for an operator. */
+export async function reportHalt(intake: Intake, entry: LeasedEntry, release: Release): Promise<void> {
+  await intake.record({
+    tenant: entry.tenant,
+    runId: entry.runId as string,
+    actor: entry.actor ?? systemActor(entry.target),
+    branch: null,
+    body: { kind: 'halt', step: entry.step as number, error: encodeOwn(release.error) },
+    lease: entry,
+    release,
+    admit: () => 'record',
   });
 }

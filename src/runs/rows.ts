@@ -1,5 +1,6 @@
 import type { Encoded } from '../database/codec.ts';
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
 import { hasEnded, type NewRun, type RunKey, type RunStatus, runKeyFields, type Waiting } from './run.ts';
 
 /** Where a transition leaves a run. */
@@ -14,6 +15,8 @@ export interface Progress extends RunKey {
   readyAt?: number;
   result?: Encoded;
   error?: Encoded;
+  /** Set when other code might get the run going again. */
+  stalledBy?: string;
   // These keep their stored value when left out.
   waitingFor?: Waiting<number>[];
   state?: string;
@@ -33,6 +36,7 @@ export const progressFields = {
   waiting_for: ['text', ({ progress }: WithProgress) => JSON.stringify(progress.waitingFor)],
   result: ['text', ({ progress }: WithProgress) => progress.result],
   error: ['text', ({ progress }: WithProgress) => progress.error],
+  stalled_by: ['uuid', ({ progress }: WithProgress) => progress.stalledBy],
   history_position: ['int', ({ progress }: WithProgress) => progress.position],
   history_bytes: ['bigint', ({ progress }: WithProgress) => progress.historyBytes],
   ready_at: ['timestamptz', ({ progress }: WithProgress) => progress.readyAt],
@@ -49,6 +53,9 @@ const startFields = {
   source: ['text', ({ start }: WithStart) => start.source],
   requires: ['text', ({ start }: WithStart) => start.requires.join(' ')],
   title: ['text', ({ start }: WithStart) => start.title],
+  key: ['text', ({ start }: WithStart) => start.key],
+  parent_run_id: ['uuid', ({ start }: WithStart) => start.parentRunId],
+  deadline_at: ['timestamptz', ({ start }: WithStart) => start.deadlineAt],
   idempotency_key: ['text', ({ start }: WithStart) => start.idempotency?.key],
   input_digest: ['text', ({ start }: WithStart) => start.idempotency?.inputDigest],
   input: ['text', ({ start }: WithStart) => start.input],
@@ -57,8 +64,8 @@ const startFields = {
   started_by: ['text', ({ start }: WithStart) => start.actor.userId],
 } as const;
 
-const startColumns = sql`workflow_id, version, source, requires, title, idempotency_key, input_digest, input,
-  input_checked, actor, started_by`;
+const startColumns = sql`workflow_id, version, source, requires, title, key, parent_run_id, deadline_at,
+  idempotency_key, input_digest, input, input_checked, actor, started_by`;
 
 // Both inserts go in key order, so that two batches with the same keys cannot deadlock.
 
@@ -69,7 +76,7 @@ export function insertReadyRuns(starts: readonly NewRun[]): Sql {
     insert into batonflow.runs (tenant, run_id, ${startColumns}, ready_at, updated_at, created_at)
     select n.*, batonflow.now(), batonflow.now(), batonflow.now()
       from ${rowsOf('n', rows, { ...runKeyFields, ...startFields })}
-     order by n.tenant, n.workflow_id, n.idempotency_key
+     order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
     returning tenant, run_id`;
 }
@@ -78,11 +85,11 @@ export function insertReadyRuns(starts: readonly NewRun[]): Sql {
 export function insertStartedRuns(runs: readonly (WithStart & WithProgress)[]): Sql {
   return sql`
     insert into batonflow.runs (
-      tenant, run_id, status, closing, state, data, waiting_for, result, error, position, history_bytes,
-      ready_at, timer_at, updated_at, ended_at, ${startColumns}, revision, created_at)
+      tenant, run_id, status, closing, state, data, waiting_for, result, error, stalled_by, position,
+      history_bytes, ready_at, timer_at, updated_at, ended_at, ${startColumns}, revision, created_at)
     select n.*, 1, n.updated_at
       from ${rowsOf('n', runs, { ...progressFields, ...startFields })}
-     order by n.tenant, n.workflow_id, n.idempotency_key
+     order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
     returning tenant, run_id`;
 }
@@ -92,5 +99,29 @@ export const assignProgress: Sql = sql`
   revision = r.revision + 1, status = t.status, closing = r.closing or t.closing,
   state = coalesce(t.state, r.state), data = coalesce(t.data, r.data), input = coalesce(t.input, r.input),
   waiting_for = coalesce(t.waiting_for, r.waiting_for), result = t.result, error = t.error,
+  stalled_by = t.stalled_by,
   position = t.history_position, history_bytes = t.history_bytes,
   ready_at = t.ready_at, timer_at = t.timer_at, updated_at = t.updated_at, ended_at = t.ended_at`;
+
+export interface Restart extends RunKey {
+  input: Encoded;
+  version: number;
+  requires: string;
+  stepOffset: number;
+}
+
+/** Has runs begin again from the end of their history. The caller holds them. */
+export async function restartRuns(tx: Queryable, restarts: readonly Restart[]): Promise<void> {
+  await tx.query(sql`
+    update batonflow.runs r
+       set input = n.input, input_checked = false, version = n.version, requires = n.requires, state = null, data = null,
+           history_start = r.position, history_bytes = 0, step_offset = n.step_offset
+      from ${rowsOf('n', restarts, {
+        ...runKeyFields,
+        input: ['text', (restart) => restart.input],
+        version: ['int', (restart) => restart.version],
+        requires: ['text', (restart) => restart.requires],
+        step_offset: ['int', (restart) => restart.stepOffset],
+      })}
+     where r.tenant = n.tenant and r.run_id = n.run_id ${tx.onShard('r', restarts)}`);
+}

@@ -28,6 +28,9 @@ export interface NewRun extends RunKey, Pin {
   /** What a worker must have in order to execute it. */
   requires: readonly string[];
   title?: string;
+  key?: string;
+  parentRunId?: string;
+  deadlineAt?: number;
   input: Encoded;
   inputChecked: boolean;
   actor: Actor;
@@ -51,7 +54,12 @@ export interface RunSummary {
   source: Source;
   /** From the workflow's `runTitle`, if the process that started the run had it. */
   title: string | null;
+  /** The business key. */
+  key: string | null;
+  parentRunId: string | null;
   status: RunStatus;
+  /** False for an open run that no live worker can execute. */
+  served: boolean;
   /** The last `context.setState`. */
   state: string | null;
   startedBy: Actor;
@@ -64,6 +72,7 @@ export interface Run extends RunSummary {
   input: unknown;
   data: Record<string, unknown>;
   waitingFor: Waiting[];
+  deadline: Date | null;
   /** Set once the run has completed. */
   result: unknown;
   /** Why the run failed, or why it is stalled and what to do next. */

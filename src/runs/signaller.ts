@@ -8,13 +8,15 @@ import { sql } from '../database/sql.ts';
 import type { Queryable, Tx } from '../database/types.ts';
 import { encodeSignal, undeclaredSignal } from '../workflow/admission.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
+import { findByKey, type KeyAddress, keyNotFound } from './business-keys.ts';
 import type { Catalog } from './catalog.ts';
 import type { Intake } from './intake.ts';
 import type { Pin } from './published.ts';
 import { readRuns } from './read.ts';
 import { hasEnded, keyOf, type RunKey, runEnded, runNotFound } from './run.ts';
 
-export interface Signal extends RunKey {
+export interface Signal {
+  tenant: string;
   name: string;
   payload: unknown;
   actor: Actor;
@@ -47,8 +49,16 @@ export class Signaller {
     });
   }
 
-  async send(
-    { name, payload: given, branch, context: givenContext, ...signal }: Signal,
+  /** `address` is a run's id or its business key. */
+  async send(address: string | KeyAddress, signal: Signal, tx?: Tx): Promise<{ duplicate: boolean }> {
+    if (typeof address === 'string') return this.#sendTo({ ...signal, runId: address }, tx);
+    const holder = await findByKey(this.#database.reader(tx), signal.tenant, address, signal);
+    if (!holder) throw keyNotFound(address);
+    return this.#sendTo({ ...signal, runId: holder.runId }, tx);
+  }
+
+  async #sendTo(
+    { name, payload: given, branch, context: givenContext, ...signal }: Signal & RunKey,
     tx?: Tx,
   ): Promise<{ duplicate: boolean }> {
     const pinned = tx

@@ -1,8 +1,11 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import type { Caller } from '../core/identity.ts';
+import { type Deadline, resolveDeadline } from '../core/instant.ts';
 import { isName } from '../core/validation.ts';
 import { Batcher } from '../database/batcher.ts';
+import { readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
+import { sql } from '../database/sql.ts';
 import type { Transaction, Tx } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { encodeInput, titleOf } from '../workflow/admission.ts';
@@ -11,8 +14,9 @@ import type { Catalog } from './catalog.ts';
 import type { Executor } from './executor/executor.ts';
 import { type Claimant, digestOf, type Holder, readHolders, type Started, toAnswer } from './idempotency.ts';
 import type { PublishedPin } from './published.ts';
+import { readRuns } from './read.ts';
 import { insertReadyRuns } from './rows.ts';
-import type { NewRun } from './run.ts';
+import { keyOf, type NewRun } from './run.ts';
 
 export interface StarterParts {
   database: Database;
@@ -21,10 +25,20 @@ export interface StarterParts {
   executor: Executor;
 }
 
+export interface StartRequest {
+  idempotencyKey?: string;
+  key?: string;
+  deadline?: Deadline;
+  tx?: Tx;
+  /** For a child, whose id its parent has chosen. */
+  runId?: string;
+  parentRunId?: string;
+}
+
 /** Records starts. */
 export class Starter {
   readonly #parts: StarterParts;
-  readonly #batcher: Batcher<NewRun, Holder>;
+  readonly #batcher: Batcher<NewRun, Holder | undefined>;
   readonly #documents: Batcher<{ tenant: string; workflowId: string }, PublishedPin | undefined>;
 
   constructor(parts: StarterParts) {
@@ -41,19 +55,15 @@ export class Starter {
     });
   }
 
-  async start(
-    caller: Caller,
-    workflowId: string,
-    input: unknown,
-    { idempotencyKey, tx }: { idempotencyKey?: string; tx?: Tx },
-  ): Promise<Started> {
+  async start(caller: Caller, workflowId: string, input: unknown, options: StartRequest): Promise<Started> {
     const { database, executor } = this.#parts;
+    const { idempotencyKey, key, tx, runId = timeOrderedUuid() } = options;
     const idempotency =
       idempotencyKey === undefined ? undefined : { key: idempotencyKey, inputDigest: digestOf(input) };
-    const claimant = { tenant: caller.tenant, runId: timeOrderedUuid(), workflowId, idempotency };
+    const claimant = { tenant: caller.tenant, runId, workflowId, idempotency, key };
     let prepared: { start: NewRun; workflow?: Workflow };
     try {
-      prepared = await this.#prepare(claimant, caller, input, tx);
+      prepared = await this.#prepare(claimant, caller, input, options);
     } catch (refusal) {
       // The definition may have changed since the start that this one repeats.
       if (!idempotency || !isName(workflowId)) throw refusal;
@@ -64,14 +74,14 @@ export class Starter {
     const { start, workflow } = prepared;
     if (!tx && (await executor.tryStart(start, workflow))) return toAnswer(start, start);
     if (!tx) return toAnswer(start, await this.#batcher.submit(start));
-    return toAnswer(start, (await database.join(tx, (joined) => this.#insert(joined, [start])))[0] as Holder);
+    return toAnswer(start, (await database.join(tx, (joined) => this.#insert(joined, [start])))[0]);
   }
 
   async #prepare(
-    { tenant, runId, workflowId, idempotency }: Claimant,
+    { tenant, runId, workflowId, idempotency, key }: Claimant,
     { actor }: Caller,
     given: unknown,
-    tx: Tx | undefined,
+    { tx, deadline: ownDeadline, parentRunId }: StartRequest,
   ): Promise<{ start: NewRun; workflow?: Workflow }> {
     const { database, catalog } = this.#parts;
     const pin = await this.#choose(tenant, workflowId, tx);
@@ -79,6 +89,11 @@ export class Starter {
     const workflow = await catalog.workflowOf(database.reader(tx), pin);
     const input = await encodeInput(workflow, workflowId, given);
     const title = titleOf(workflow, input);
+    const deadline = ownDeadline ?? workflow?.deadline;
+    const deadlineAt =
+      deadline === undefined
+        ? undefined
+        : resolveDeadline(deadline, await readClock(database.reader(tx)), 'The deadline');
     const inputChecked = workflow !== undefined;
     return {
       workflow,
@@ -90,6 +105,9 @@ export class Starter {
         source,
         requires,
         title,
+        key,
+        parentRunId,
+        deadlineAt,
         input,
         inputChecked,
         actor,
@@ -111,7 +129,7 @@ export class Starter {
     return catalog.choose(db, tenant, workflowId, document);
   }
 
-  async #insert(tx: Transaction, starts: NewRun[]): Promise<Holder[]> {
+  async #insert(tx: Transaction, starts: NewRun[]): Promise<(Holder | undefined)[]> {
     const inserted = new Set(
       (await tx.query<{ run_id: string }>(insertReadyRuns(starts))).map((row) => row.run_id),
     );
@@ -119,9 +137,13 @@ export class Starter {
       this.#parts.wakeups.announce('runs-ready');
       for (const { tenant } of starts) this.#parts.wakeups.announce(`changed:${tenant}`);
     });
-    // A start with no key can clash only with itself, after a fused commit whose reply was lost.
-    const repeats = starts.filter((start) => start.idempotency && !inserted.has(start.runId));
-    const holders = repeats.length > 0 ? await readHolders(tx, repeats) : new Map<string, Holder>();
-    return starts.map((start) => holders.get(start.runId) ?? start);
+    const passedOver = starts.filter((start) => !inserted.has(start.runId));
+    if (passedOver.length === 0) return starts;
+    const holders = await readHolders(tx, passedOver);
+    // A start meets itself after a fused commit whose reply was lost.
+    const stored = await readRuns(tx, passedOver, sql`r.status`);
+    return starts.map((start) =>
+      inserted.has(start.runId) || stored.has(keyOf(start)) ? start : holders.get(start.runId),
+    );
   }
 }

@@ -8,12 +8,14 @@ export interface OperationOptions<Payload = unknown> extends AttemptOptions {
   /** A schema, or false if the operation takes no payload. */
   payload?: StandardSchemaV1<unknown, Payload> | false;
   result?: StandardSchemaV1;
-  /** How many attempts one worker runs at once. 100 by default. */
-  concurrency?: number;
+  /** How many attempts may run at once across all workers: in all, or for each tenant. */
+  concurrency?: number | { limit: number; perTenant?: boolean };
+  /** Ids that it had before a rename, which stored runs, documents and entries may still use. */
+  formerIds?: readonly string[];
   /** It acknowledges nothing: it is tried once, and only `outbox.enqueue` may use it. */
   oneWay?: boolean;
-  /** Lets the documents that tenants publish use it. */
-  openToTenants?: boolean;
+  /** Lets tenants' documents use it. With `undoes`, only as the compensation of that operation. */
+  openToTenants?: boolean | { undoes: string };
   /** Leave it out for a service that lives elsewhere, and give the engine a destination for that service. */
   // biome-ignore lint/suspicious/noExplicitAny: with no schema, the handler's own annotation says what it takes
   handle?: Handler<unknown extends Payload ? any : Payload>;
@@ -39,9 +41,17 @@ const operationsSchema = z.record(
   attemptOptionsSchema.extend({
     payload: z.union([z.literal(false), standardSchema], 'must be a Standard Schema or false').optional(),
     result: standardSchema.optional(),
-    concurrency: z.int32().min(1).optional(),
+    concurrency: z
+      .preprocess(
+        (given) => (typeof given === 'number' ? { limit: given } : given),
+        z.strictObject({ limit: z.int32().min(1), perTenant: z.boolean().default(false) }),
+      )
+      .optional(),
+    formerIds: z
+      .array(z.string().regex(/^[\w][\w.-]*$/, 'must be an id such as service.operation'))
+      .optional(),
     oneWay: z.boolean().optional(),
-    openToTenants: z.boolean().optional(),
+    openToTenants: z.union([z.boolean(), z.strictObject({ undoes: z.string() })]).optional(),
     handle: functionSchema<Handler>().optional(),
   }),
 );
@@ -65,3 +75,10 @@ export const serviceSchema: z.ZodType<Service> = z.custom<Service>(
     Object(given) === given && Object.values(given as object).every((each) => each?.id && each.attempts),
   'must be made by defineService',
 );
+
+/** For the engine's own services, each of whose attempts takes a connection from the pool. */
+export function holdingConnections(service: Service): Service {
+  return Object.fromEntries(
+    Object.entries(service).map(([name, operation]) => [name, { ...operation, slots: 4 }]),
+  );
+}

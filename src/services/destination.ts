@@ -19,7 +19,7 @@ export interface OutboxDestination {
   deliver(target: string, payload: unknown, delivery: Delivery): unknown;
 }
 
-const defaultConcurrency = 100;
+const usualSlots = 100;
 
 /** Delivers an operation's entries to its service's destination, or without one to its own handler. */
 export function operationDestination(
@@ -28,7 +28,8 @@ export function operationDestination(
   logger: Logger,
 ): Destination {
   return {
-    concurrency: operation.concurrency ?? defaultConcurrency,
+    slots: operation.slots ?? Math.max(usualSlots, operation.concurrency?.limit ?? 0),
+    limit: operation.concurrency && { name: operation.id, ...operation.concurrency },
     async deliver(entry, actor, abort) {
       const outcome = await invoke(operation, outlet, entry, deliveryOf(entry, actor, abort));
       if (!operation.oneWay || !outcome.failure) return outcome;

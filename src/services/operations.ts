@@ -1,5 +1,5 @@
 import { BatonflowError } from '../core/errors.ts';
-import { retryPolicy } from '../core/retry-policy.ts';
+import { noHarderThan, retryPolicy } from '../core/retry-policy.ts';
 import { type Action, call, type Operation, type Target } from '../workflow/actions.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import type { WorkflowPlan } from '../workflow/plan.ts';
@@ -25,10 +25,11 @@ export class Operations {
     resolveTarget?: TargetResolver,
   ) {
     for (const operation of services.flatMap((service) => Object.values(service))) {
-      if (this.#shared.has(operation.id)) {
-        throw new BatonflowError('invalid_configuration', `The operation "${operation.id}" is given twice.`);
+      for (const id of idsOf(operation)) {
+        if (this.#shared.has(id))
+          throw new BatonflowError('invalid_configuration', `The operation "${id}" is given twice.`);
+        this.#shared.set(id, operation);
       }
-      this.#shared.set(operation.id, operation);
     }
     this.#destinations = new Map(Object.entries(destinations));
     this.#resolveTarget = resolveTarget;
@@ -44,7 +45,7 @@ export class Operations {
   }
 
   get shared(): Operation[] {
-    return [...this.#shared.values()];
+    return [...new Set(this.#shared.values())];
   }
 
   /** Those that this process can deliver to. */
@@ -65,17 +66,19 @@ export class Operations {
   }
 
   /** Resolves the workflow's actions to operations. The composition check says more about one that has none. */
-  plan(workflow: Workflow): Map<string, ActionPlan> {
+  plan(workflow: Workflow, byTenant: boolean): Map<string, ActionPlan> {
     const plans = new Map<string, ActionPlan>();
-    for (const [name, { mode, target, compensate, attempts }] of actionsOf(workflow)) {
+    for (const [name, { mode, target, compensate, attempts, onExhausted }] of actionsOf(workflow)) {
       const operation = this.#resolve(workflow, name, target);
       const undo = compensate === undefined ? undefined : this.#resolve(workflow, name, compensate, ':undo');
+      const asked = retryPolicy(defaultAttempts[mode], operation.attempts, attempts);
+      const policy = byTenant
+        ? noHarderThan(retryPolicy(defaultAttempts[mode], operation.attempts), asked)
+        : asked;
+      if (onExhausted === 'stall') policy.stallsRun = true;
       plans.set(name, {
         mode,
-        route: {
-          target: operation.id,
-          policy: retryPolicy(defaultAttempts[mode], operation.attempts, attempts),
-        },
+        route: { target: operation.id, policy },
         compensate: undo && {
           target: undo.id,
           policy: retryPolicy(defaultAttempts.compensation, undo.attempts),
@@ -100,6 +103,10 @@ export class Operations {
       `${describeWorkflow(workflow)}, step "${action}": the target "${idOf(target)}" is gone.`,
     );
   }
+}
+
+export function idsOf({ id, formerIds = [] }: Operation): string[] {
+  return [id, ...formerIds];
 }
 
 function idOf(target: Operation | string): string {

@@ -7,7 +7,7 @@ import { type Caller, personBehind } from '../core/identity.ts';
 import type { Page } from '../core/paging.ts';
 import { retryPolicy } from '../core/retry-policy.ts';
 import { check, idSchema } from '../core/validation.ts';
-import { encode, encodeContext, encodeParts } from '../database/codec.ts';
+import { encode, encodeContext } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import type { Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
@@ -25,7 +25,7 @@ import { insertEntries } from '../outbox/write-entries.ts';
 import type { Operation } from '../workflow/actions.ts';
 import { checkPayload } from './destination.ts';
 import { defaultAttempts, type Operations } from './operations.ts';
-import { type SignalRequest, signalTarget } from './signal-ingress.ts';
+import { encodeSignalRequest, type SignalRequest, signalTarget } from './signal-ingress.ts';
 
 export interface EnqueueOptions extends WriteOptions {
   headers?: Record<string, string> | null;
@@ -122,13 +122,12 @@ function findDeliverable(operations: Operations, target: string): Operation {
 async function toEntry(operation: Operation, tenant: string, payload: unknown): Promise<Entry> {
   const subject = `The payload of ${operation.id}`;
   const isSignal = operation.id === signalTarget;
-  // A signal's payload and its carrier each have the limit to themselves, which the ingress applies.
-  const encoded = isSignal ? encodeParts(payload, subject, 2) : encode(payload, subject);
   const checked = await checkPayload(operation, payload);
+  const encoded = isSignal ? encodeSignalRequest(checked as SignalRequest) : encode(payload, subject);
   return {
     tenant,
     entryId: timeOrderedUuid(),
-    runId: isSignal ? (checked as SignalRequest).runId : null,
+    runId: isSignal ? ((checked as SignalRequest).runId ?? null) : null,
     step: null,
     lane: null,
     kind: 'dispatch',

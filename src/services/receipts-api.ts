@@ -23,7 +23,9 @@ export function createReceipts(database: Database, tenant: string): Receipts {
       const { tx } = checkWrite(database, 'receipts.once', writeSchema, options);
       // The prefix keeps the host's ids apart from the signal ingress's.
       const messageId = `message:${check(idSchema, given, 'invalid_argument', "The message's id")}`;
-      return handleOnce(database, { tenant, messageId }, work, tx);
+      const handle = (open: Tx): Promise<Handled<never>> =>
+        handleOnce(database, open, { tenant, messageId }, () => work(open) as Promise<never>);
+      return tx ? database.underSavepoint(tx, () => handle(tx)) : database.hostTransaction(handle);
     },
   };
 }

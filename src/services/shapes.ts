@@ -5,12 +5,18 @@ import type { Operations } from './operations.ts';
 /** What is wrong with a workflow's use of a target, as the end of a sentence about that target. */
 export function problemWith(
   operations: Operations,
-  { kind, target }: WorkflowPlan['uses'][number],
-  byTenant: boolean,
+  { step, kind, target }: WorkflowPlan['uses'][number],
+  plan: WorkflowPlan,
 ): string | undefined {
   const operation = operations.find(target);
   if (!operation) return "is in none of the engine's services";
-  if (byTenant && !operation.openToTenants) return "is not open to tenants' documents";
+  const opening = plan.scope === 'system' || operation.openToTenants;
+  if (!opening) return "is not open to tenants' documents";
+  if (opening !== true) {
+    const undone = plan.uses.find((use) => use.step === step && use.kind !== 'compensation')?.target;
+    const fits = kind === 'compensation' && operations.find(undone ?? '')?.id === opening.undoes;
+    if (!fits) return `is open to tenants' documents only as the compensation of "${opening.undoes}"`;
+  }
   if (operation.oneWay) return `is one-way, and a ${kind} needs an acknowledgement`;
   if (kind !== 'call' && operation.result) return `returns a result, which a ${kind} would drop`;
   if (kind !== 'call' && !takesOnePayload(operation))

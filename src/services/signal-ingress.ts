@@ -1,17 +1,22 @@
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { Delivery } from '../core/delivery.ts';
 import { type Carrier, readCarrier } from '../core/durable-context.ts';
-import { idSchema } from '../core/validation.ts';
+import { idSchema, nameSchema } from '../core/validation.ts';
+import { type Encoded, encode, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { handleOnce } from '../outbox/receipts.ts';
 import type { Signaller } from '../runs/signaller.ts';
-import { defineService, type Service } from './define-service.ts';
+import { defineService, holdingConnections, type Service } from './define-service.ts';
 
 export const signalTarget = 'workflow.signals.post';
 
 /** The payload of `workflow.signals.post`. The tenant and the actor are the delivery's, and cannot be given. */
 export interface SignalRequest {
-  runId: string;
+  /** Give this, or `workflow` and `key`. */
+  runId?: string;
+  workflow?: string;
+  key?: string;
   name: string;
   payload?: unknown;
   dedupKey?: string;
@@ -21,14 +26,28 @@ export interface SignalRequest {
   metadata?: Carrier | null;
 }
 
-const requestSchema = z.strictObject({
-  runId: z.guid().toLowerCase(),
-  name: idSchema,
-  payload: z.unknown().optional(),
-  dedupKey: idSchema.optional(),
-  branch: idSchema.nullish(),
-  metadata: z.unknown().optional(),
-});
+const requestSchema = z
+  .strictObject({
+    runId: z.guid().toLowerCase().optional(),
+    workflow: nameSchema.optional(),
+    key: idSchema.optional(),
+    name: idSchema,
+    payload: z.unknown().optional(),
+    dedupKey: idSchema.optional(),
+    branch: idSchema.nullish(),
+    metadata: z.unknown().optional(),
+  })
+  .refine(
+    ({ runId, workflow, key }) => (runId ? !workflow && !key : workflow && key),
+    'must have either runId, or workflow and key',
+  );
+
+/** The signal's payload and its carrier each have the limits to themselves. */
+export function encodeSignalRequest(request: SignalRequest): Encoded {
+  encode(request.payload, `The payload of signal "${request.name}"`);
+  encode(request.metadata, 'The carrier');
+  return encodeOwn(request);
+}
 
 interface IngressParts {
   database: Database;
@@ -37,28 +56,29 @@ interface IngressParts {
 
 /** The way into a run for services. Like any operation, it is reached through the outbox and in no other way. */
 export function signalIngress(parts: () => IngressParts): Service {
-  return defineService('workflow.signals', {
-    // Each attempt holds a connection.
-    post: {
-      payload: requestSchema,
-      concurrency: 4,
-      handle: (request, delivery) => post(parts(), request, delivery),
-    },
+  const service = defineService('workflow.signals', {
+    post: { payload: requestSchema, handle: (request, delivery) => post(parts(), request, delivery) },
   });
+  return holdingConnections(service);
 }
 
 /** A refusal rolls the receipt back with everything else, so the relay tries again. */
 async function post(
   { database, signaller }: IngressParts,
-  { metadata, branch: given, ...signal }: z.output<typeof requestSchema>,
+  { metadata, branch: given, runId, workflow, key, ...signal }: z.output<typeof requestSchema>,
   { tenant, actor, context: delivered, idempotencyKey }: Delivery,
 ): Promise<void> {
   const branch = given ?? undefined;
+  const address = runId ?? { workflow: workflow as string, key: key as string };
   // A sender's key is unique only within its run and branch.
-  const messageId = `signal:${JSON.stringify([signal.runId, branch, signal.dedupKey ?? { delivery: idempotencyKey }])}`;
-  await handleOnce(database, { tenant, messageId }, (tx) => {
-    // Read only now, so that a duplicate is never decoded, and a malformed carrier leaves no receipt.
-    const context = metadata === undefined || metadata === null ? delivered : readCarrier(metadata);
-    return signaller.send({ payload: undefined, ...signal, tenant, actor, branch, context }, tx);
-  });
+  const messageId = `signal:${createHash('sha256')
+    .update(JSON.stringify([address, branch, signal.dedupKey ?? { delivery: idempotencyKey }]))
+    .digest('base64url')}`;
+  await database.writeTogether(undefined, (tx) =>
+    handleOnce(database, tx, { tenant, messageId }, async () => {
+      // Read only now, so that a duplicate is never decoded, and a malformed carrier leaves no receipt.
+      const context = metadata === undefined || metadata === null ? delivered : readCarrier(metadata);
+      return signaller.send(address, { payload: undefined, ...signal, tenant, actor, branch, context }, tx);
+    }),
+  );
 }

@@ -5,12 +5,12 @@ import { sql } from '../database/sql.ts';
 import type { Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { FormRegistry } from '../forms/registry.ts';
-import { appendCommands, type LockedRun, lockRuns, type NewCommand } from '../runs/commands.ts';
+import { appendCommands, lockRuns, type NewCommand } from '../runs/commands.ts';
 import { readRun } from '../runs/read.ts';
 import type { RunKey, Waiting } from '../runs/run.ts';
 import type { SubjectEvent } from '../workflow/events.ts';
 import { readTaskFor, type TaskRow } from './read.ts';
-import { type TaskAction, type TaskKey, taskEventName } from './task.ts';
+import { type TaskAction, type TaskKey, taskEventName, taskNotFound } from './task.ts';
 import { cancelTasksOfBranches, markClaimed, markCompleted, markUnclaimed } from './write.ts';
 
 /** A change that has been checked: how to write it, and what the run is to hear of it. */
@@ -109,7 +109,8 @@ export class Lifecycle {
     const task = await readTaskFor(tx, caller, taskId, action);
     const change = await plan(task);
     if (!change) return;
-    const [run] = (await lockRuns(tx, [task], 'wait')) as [LockedRun];
+    const [run] = await lockRuns(tx, [task], 'wait');
+    if (!run) throw taskNotFound(taskId);
     if (run.closing) throw new BatonflowError('task_closed', 'This task is canceled.');
     if (action === 'complete') await requireInTime(tx, task);
     // Someone else came first. Under the lock a second look is final, and says who.
@@ -122,17 +123,18 @@ export class Lifecycle {
 
 /** No one is told that their answer counts when the run is about to take its timeout instead. */
 async function requireInTime(tx: Transaction, task: TaskRow): Promise<void> {
-  const { waits, now } = await readRun<{ waits: Waiting<number>[] | null; now: number }>(
-    tx,
-    task,
-    sql`r.waiting_for::json as waits, batonflow.now() as now`,
-  );
+  const { waits, deadlineAt, now } = await readRun<{
+    waits: Waiting<number>[] | null;
+    deadlineAt: number | null;
+    now: number;
+  }>(tx, task, sql`r.waiting_for::json as waits, r.deadline_at as "deadlineAt", batonflow.now() as now`);
   const name = taskEventName(task.taskId, 'Complete');
   const own = waits?.find(({ names }) => names.includes(name));
   // A timer in another branch of the same fork may be about to close the task's branch.
   const bearsOnIt = (wait: Waiting<number>): boolean =>
     wait === own || (!!own?.branch && wait.branch?.fork === own.branch.fork);
-  if (!waits?.some((wait) => wait.until !== undefined && wait.until <= now && bearsOnIt(wait))) return;
+  const deadlines = [deadlineAt, ...(waits ?? []).filter(bearsOnIt).map(({ until }) => until)];
+  if (!deadlines.some((at) => typeof at === 'number' && at <= now)) return;
   throw new BatonflowError(
     'task_deadline_passed',
     'The time for this answer has run out. If the task is still open in a moment, send it again.',

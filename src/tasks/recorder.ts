@@ -1,6 +1,7 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import { z } from 'zod';
 import { fieldError } from '../core/errors.ts';
+import { personBehind } from '../core/identity.ts';
 import { type Deadline, resolveDeadline } from '../core/instant.ts';
 import { limits } from '../core/limits.ts';
 import { check, fitText, idSchema } from '../core/validation.ts';
@@ -104,7 +105,7 @@ function prepareTask(
     contextData: encodeOwn(request.contextData),
     assignment,
     createdAt: now,
-    createdBy: startedBy.userId,
+    createdBy: personBehind(startedBy),
   };
   const { taskId, formId } = task;
   return {

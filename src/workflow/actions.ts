@@ -21,9 +21,13 @@ export interface Operation<Payload = never, Result = unknown> {
   /** Missing when the service lives elsewhere, behind a destination. */
   readonly handle?: Handler;
   readonly oneWay?: boolean;
-  readonly openToTenants?: boolean;
+  readonly openToTenants?: boolean | { undoes: string };
+  readonly formerIds?: readonly string[];
   readonly attempts: CheckedAttemptOptions;
-  readonly concurrency?: number;
+  /** Holds across workers. */
+  readonly concurrency?: { limit: number; perTenant: boolean };
+  /** How many attempts one worker runs at once, where that is not the usual number. */
+  readonly slots?: number;
   /** Never set: it carries the types. */
   readonly signature?: (payload: Payload) => Result;
 }
@@ -45,10 +49,16 @@ export interface ActionOptions<Payload = unknown, Result = unknown> extends Atte
   compensate?: Operation | Handler<CompensatedStep<Payload, Result>> | string;
 }
 
+export interface CallOptions<Payload = unknown, Result = unknown> extends ActionOptions<Payload, Result> {
+  /** With `stall`, running out of attempts stalls the run, and `runs.retry` goes on from this step. */
+  onExhausted?: 'fail' | 'stall';
+}
+
 export interface Action<Payload = never, Result = unknown> {
   readonly mode: 'call' | 'dispatch';
   readonly target: Target;
   readonly compensate?: Target;
+  readonly onExhausted?: 'fail' | 'stall';
   readonly attempts: CheckedAttemptOptions;
   /** Never set: it carries the types. */
   readonly signature?: (payload: Payload) => Result;
@@ -57,7 +67,7 @@ export interface Action<Payload = never, Result = unknown> {
 /** A workflow's use of an operation, waiting for its result. */
 export function call<Payload = unknown, Result = unknown>(
   target: Operation<Payload, Result> | Handler<Payload, Result> | string,
-  options?: ActionOptions<NoInfer<Payload>, NoInfer<Awaited<Result>>>,
+  options?: CallOptions<NoInfer<Payload>, NoInfer<Awaited<Result>>>,
 ): Action<NoInfer<Payload>, NoInfer<Awaited<Result>>> {
   return toAction('call', target, options);
 }
@@ -80,13 +90,15 @@ const optionsSchema = attemptOptionsSchema.extend({
   compensate: targetSchema.exactOptional(),
 });
 
+const callOptionsSchema = optionsSchema.extend({ onExhausted: z.enum(['fail', 'stall']).optional() });
+
 function toAction<Payload, Result>(
   mode: Action['mode'],
   target: unknown,
   options: unknown,
 ): Action<Payload, Result> {
-  const { compensate, ...attempts } = check(
-    optionsSchema,
+  const { compensate, onExhausted, ...attempts } = check<z.output<typeof callOptionsSchema>>(
+    mode === 'call' ? callOptionsSchema : optionsSchema,
     options ?? {},
     'invalid_configuration',
     `The options object of ${mode}()`,
@@ -95,6 +107,7 @@ function toAction<Payload, Result>(
     mode,
     target: check(targetSchema, target, 'invalid_configuration', `The target of ${mode}()`),
     compensate,
+    onExhausted,
     attempts,
   };
 }

@@ -51,9 +51,9 @@ export async function race(entrants: readonly (() => unknown)[]): Promise<unknow
 export class Forks {
   #branches = 0;
 
-  async fork(name: string, bodies: Record<string, () => unknown>, join: JoinPolicy): Promise<unknown> {
-    const ids = Object.keys(bodies);
-    const strands = Object.entries(bodies).map(([id, body]) => ({
+  async fork(name: string, bodies: [id: string, body: () => unknown][], join: JoinPolicy): Promise<unknown> {
+    const ids = bodies.map(([id]) => id);
+    const strands = bodies.map(([id, body]) => ({
       body,
       scope: new Scope(this.#branch(name, id)),
     }));

@@ -4,6 +4,7 @@ import type { Deadline } from '../core/instant.ts';
 import type { LogLevel } from '../core/logger.ts';
 import type { Action, Handler } from './actions.ts';
 import type { JoinPolicy } from './branches.ts';
+import type { Child, ChildOptions } from './children.ts';
 
 export type SignalDeclarations = Record<string, StandardSchemaV1 | true>;
 export type ActionDeclarations = Record<string, Action | Handler>;
@@ -40,6 +41,9 @@ export interface StepOptions {
   /** Delivered beside the engine's own. Names that start with `x-workflow-` are the engine's, and are dropped. */
   headers?: Record<string, string> | null;
 }
+
+/** A workflow, or its id. */
+type ChildWorkflow<Given, Result> = { id: string; signature?: (input: Given) => Result } | string;
 
 type BranchBodies = Record<string, () => unknown>;
 
@@ -96,6 +100,22 @@ export interface WorkflowContext<Input = unknown, Signals = unknown, Actions = u
     branches: Bodies,
     options?: { join?: Join },
   ): Promise<Joined<Bodies, Join>>;
+  /** Runs another workflow, and gives its result. Rejects with `child_failed` or `child_canceled`. */
+  child<Given = unknown, Result = unknown>(
+    workflow: ChildWorkflow<Given, Result>,
+    input?: NoInfer<Given>,
+    options?: ChildOptions,
+  ): Promise<Result>;
+  /** The same, giving the child's id before its result. */
+  startChild<Given = unknown, Result = unknown>(
+    workflow: ChildWorkflow<Given, Result>,
+    input?: NoInfer<Given>,
+    options?: ChildOptions,
+  ): Promise<Child<Result>>;
+  /** Begins the run again with an empty history, on the newest version. It keeps its id and its parked signals. */
+  continueAsNew(input?: unknown): Promise<never>;
+  /** True unless the run had passed this point before the patch was written. */
+  patched(id: string): boolean;
   /** The database's time when the run last moved. */
   now(): Date;
   random(): number;

@@ -4,11 +4,19 @@ import { readHeaders } from '../core/headers.ts';
 import { type Deadline, resolveDeadline } from '../core/instant.ts';
 import { limits } from '../core/limits.ts';
 import type { LogLevel } from '../core/logger.ts';
-import { check, fitText, functionSchema, nameSchema } from '../core/validation.ts';
-import { decode, encode } from '../database/codec.ts';
+import { check, fitText, functionSchema, idSchema, nameSchema } from '../core/validation.ts';
+import { decode, type Encoded, encode } from '../database/codec.ts';
 import { undeclaredSignal } from './admission.ts';
 import { Forks, joinPolicies, race } from './branches.ts';
 import { Chance } from './chance.ts';
+import {
+  type Child,
+  type ChildEnding,
+  type ChildOptions,
+  childEventName,
+  resultOfChild,
+  startChildAction,
+} from './children.ts';
 import type { WorkflowContext } from './context.ts';
 import type { ActionScheduled, RunStarted, WaitStarted } from './events.ts';
 import { subjectOf } from './mailbox.ts';
@@ -29,6 +37,8 @@ export interface ContextHost {
   guard<Result>(use: () => Result): Result | undefined;
   openStep(request: StepRequest): Promise<unknown>;
   setState(state: string): void;
+  patched(name: string): boolean;
+  continueAsNew(input: Encoded): void;
   log(level: LogLevel, message: string, fields?: object): void;
 }
 
@@ -39,9 +49,7 @@ const entrantsSchema = z.array(functionSchema<() => unknown>()).min(1);
 const stepOptionsSchema = z.strictObject({ headers: z.unknown().optional() });
 const forkSchema = z.object({
   name: nameSchema,
-  branches: z
-    .record(nameSchema, functionSchema<() => unknown>())
-    .refine((all) => Object.keys(all).length > 0, 'must not be empty'),
+  branches: z.array(z.tuple([nameSchema, functionSchema<() => unknown>()])).min(1, 'must not be empty'),
   options: z.strictObject({ join: z.enum(joinPolicies).default('all') }).prefault({}),
 });
 
@@ -57,6 +65,26 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
   for (const [name, plan] of host.program.actions) {
     actions[name] = (payload, options) => step(() => describeAction(name, plan, payload, options));
   }
+
+  const startChild = (
+    given: { id: string } | string,
+    input?: unknown,
+    options?: ChildOptions,
+  ): Promise<Child<never>> => {
+    const workflow = typeof given === 'string' ? given : given?.id;
+    const started: Promise<string> = (actions[startChildAction] as (request: unknown) => Promise<never>)({
+      ...options,
+      workflow,
+      input,
+    });
+    return started.then((runId) => ({
+      runId,
+      result: () =>
+        step(() => describeWait(host, childEventName(runId, 'Ended'))).then(
+          ({ payload }: { payload: ChildEnding }) => resultOfChild(workflow, payload) as never,
+        ),
+    }));
+  };
 
   return {
     runId: host.runId,
@@ -83,9 +111,23 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
       ),
     fork: (name, branches, options) =>
       durably(() => {
-        const fork = check(forkSchema, { name, branches, options }, 'invalid_argument', 'The fork');
+        const fork = check(
+          forkSchema,
+          { name, branches: Object.entries(branches ?? {}), options },
+          'invalid_argument',
+          'The fork',
+        );
         return forks.fork(fork.name, fork.branches, fork.options.join);
       }),
+    startChild,
+    child: (workflow, input, options) => startChild(workflow, input, options).then((child) => child.result()),
+    continueAsNew: (next) =>
+      durably(() => {
+        host.continueAsNew(encode(next, 'The input of continueAsNew'));
+        return new Promise(() => {});
+      }),
+    patched: (id) =>
+      host.guard(() => host.patched(check(idSchema, id, 'invalid_argument', "The patch's id"))) ?? false,
     now: () => new Date(host.now()),
     random: () => chance.random(),
     uuid: () => chance.uuid(),

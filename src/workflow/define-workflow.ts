@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
+import { type Duration, durationSchema } from '../core/duration.ts';
 import {
   check,
   functionSchema,
@@ -19,6 +20,8 @@ export interface WorkflowOptions<Id, Given, Input, Signals, Actions, Result> {
   /** Names one run in lists, from its input. */
   runTitle?(input: Input): string;
   input?: StandardSchemaV1<Given, Input>;
+  /** How long a run may take in all. After that it fails with `run_deadline_passed`. */
+  deadline?: Duration;
   /** Each signal's schema, or `true` for any payload. */
   signals?: Signals;
   actions?: Actions;
@@ -31,6 +34,8 @@ export interface Workflow<Id extends string = string, Given = never, Result = un
   readonly title?: string;
   readonly runTitle?: (input: unknown) => string;
   readonly input?: StandardSchemaV1;
+  /** In milliseconds. */
+  readonly deadline?: number;
   readonly signals: SignalDeclarations;
   /** For each branch, the signals that are awaited in it. Known ahead for documents only. */
   readonly branchSignals?: Record<string, string[]>;
@@ -49,6 +54,7 @@ export const workflowSchema: z.ZodType<Workflow> = z.strictObject({
   title: idSchema.optional(),
   runTitle: functionSchema<(input: unknown) => string>().optional(),
   input: standardSchema.optional(),
+  deadline: durationSchema.optional(),
   signals: z
     .record(
       idSchema,

@@ -11,6 +11,8 @@ export interface RunStarted {
   type: 'run_started';
   input: Encoded;
   seed: string;
+  /** The last step before the run continued as new. Steps go on from there, so that their keys stay unique. */
+  stepOffset?: number;
   actor: Actor;
 }
 
@@ -91,6 +93,10 @@ export type RunEvent =
   | ActionScheduled
   | WaitStarted
   | { type: 'state_changed'; state: string }
+  | { type: 'patch_applied'; name: string }
+  /** A call has run out of attempts, and waits for an operator. `error` is an encoded ErrorRecord. */
+  | { type: 'action_exhausted'; step: number; action: string; error: Encoded }
+  | { type: 'run_continued'; input: Encoded }
   | ({ type: 'signal_refused'; name: string; error: Encoded } & SignalArrival)
   | { type: 'compensation_started'; ending: Ending }
   | { type: 'undo_scheduled'; step: number; undoes: number; action: string; target: string }
@@ -104,4 +110,7 @@ export interface HistoryChunk {
   events: RunEvent[];
 }
 
-export type Conclusion = { status: 'completed'; result: Encoded } | { status: 'failed'; error: ErrorRecord };
+export type Conclusion =
+  | { status: 'continued'; input: Encoded }
+  | { status: 'completed'; result: Encoded }
+  | { status: 'failed'; error: ErrorRecord };

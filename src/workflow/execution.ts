@@ -26,6 +26,14 @@ export interface Reaction {
   logs: LogLine[];
   /** The subjects, such as tasks, of the branches that it has closed. */
   abandoned: string[];
+  /** The open calls of those branches. */
+  abandonedCalls: number[];
+  /** How long it held the event loop. */
+  busyMs: number;
+}
+
+function noReaction(): Reaction {
+  return { events: [], logs: [], abandoned: [], abandonedCalls: [], busyMs: 0 };
 }
 
 /** One workflow function in progress. Live and on replay, outcomes reach it through `apply` alone. */
@@ -39,7 +47,9 @@ export class Execution {
   #state: string | undefined;
   #conclusion: Conclusion | undefined;
   #fault: BatonflowError | undefined;
-  #reaction: Reaction = { events: [], logs: [], abandoned: [] };
+  #reaction: Reaction = noReaction();
+  readonly #patches = new Map<string, boolean>();
+  #recordedPatches: readonly string[] | undefined;
   #inTurn = false;
   #now = 0;
   #lastStep = 0;
@@ -68,11 +78,15 @@ export class Execution {
     return this.#data?.snapshot();
   }
 
-  /** Hands the function one outcome and lets it run until it waits again. Throws if the run must stall. */
-  async apply(outcome: Outcome, at: number): Promise<Reaction> {
+  /**
+   * Hands the function one outcome and lets it run until it waits again. Throws if the run must stall.
+   * On replay, `recordedPatches` names the patches that it took in answer to this outcome.
+   */
+  async apply(outcome: Outcome, at: number, recordedPatches?: readonly string[]): Promise<Reaction> {
     this.requireSound();
+    this.#recordedPatches = recordedPatches;
     this.#now = at;
-    this.#reaction = { events: [], logs: [], abandoned: [] };
+    this.#reaction = noReaction();
     await this.#turn(() => this.#hand(outcome));
     if (!this.#conclusion) {
       if (!this.steps.canMove()) this.#fault = nonDurableAwait();
@@ -80,6 +94,7 @@ export class Execution {
       requireOneWaitPerSignal(this.program.workflow, this.steps.listening());
     }
     this.#reaction.abandoned = this.mailbox.takeAbandoned();
+    this.#reaction.abandonedCalls = this.steps.takeAbandonedCalls();
     return this.#reaction;
   }
 
@@ -88,13 +103,16 @@ export class Execution {
   }
 
   async #turn(begin: () => void): Promise<void> {
+    let began = 0;
     await takeTurn(
       () => {
+        began = performance.now();
         this.#inTurn = true;
         this.#stallOnError(begin);
       },
       () => {
         this.#inTurn = false;
+        this.#reaction.busyMs = performance.now() - began;
       },
     );
     this.requireSound();
@@ -119,6 +137,7 @@ export class Execution {
   }
 
   #start(started: RunStarted): void {
+    this.#lastStep = started.stepOffset ?? 0;
     this.#data = new DataFields(started.input);
     const context = createContext(
       {
@@ -133,6 +152,10 @@ export class Execution {
         setState: (state) => {
           if (state !== this.#state) this.#reaction.events.push({ type: 'state_changed', state });
           this.#state = state;
+        },
+        patched: (name) => this.#patched(name),
+        continueAsNew: (input) => {
+          this.#conclusion = { status: 'continued', input };
         },
         log: (level, message, fields) =>
           this.#guard(() => this.#reaction.logs.push({ level, message, fields })),
@@ -151,7 +174,17 @@ export class Execution {
   }
 
   #conclude(describe: () => Conclusion): void {
-    this.#conclusion = this.#guard(describe);
+    this.#conclusion ??= this.#guard(describe);
+  }
+
+  /** A run keeps its first answer, so that it never mixes the two sides of one patch. */
+  #patched(name: string): boolean {
+    const known = this.#patches.get(name);
+    if (known !== undefined) return known;
+    const applies = this.#recordedPatches?.includes(name) ?? true;
+    this.#patches.set(name, applies);
+    if (applies) this.#reaction.events.push({ type: 'patch_applied', name });
+    return applies;
   }
 
   #openStep(request: StepRequest): Promise<unknown> {

@@ -22,6 +22,8 @@ export class Ledger {
   readonly recorders = new Set<string>();
   /** The tokens of the branches that have dispatched, with undefined for the run's own flow. */
   readonly dispatchers = new Set<string | undefined>();
+  /** The calls that have run out of attempts and wait for a retry, by step. */
+  readonly exhausted = new Map<number, Extract<RunEvent, { type: 'action_exhausted' }>>();
   /** Steps whose outbox entry will report back. */
   readonly #unsettled = new Set<number>();
   /** Steps that have had, or may have had, an effect to undo, oldest first. */
@@ -39,6 +41,12 @@ export class Ledger {
   note(event: RunEvent): void {
     if ('step' in event) this.lastStep = Math.max(this.lastStep, event.step);
     switch (event.type) {
+      case 'run_started':
+        this.lastStep = event.stepOffset ?? 0;
+        return;
+      case 'action_exhausted':
+        this.exhausted.set(event.step, event);
+        return;
       case 'action_scheduled':
         if (event.mode === 'record') this.recorders.add(event.target);
         if (event.mode === 'dispatch') this.dispatchers.add(event.branch?.token);
@@ -65,6 +73,7 @@ export class Ledger {
         this.#undo = { step: event.step };
         return;
       case 'run_retried':
+        this.exhausted.clear();
         if (this.#undo?.error) this.#undo = undefined;
     }
   }

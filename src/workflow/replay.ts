@@ -16,8 +16,15 @@ const outcomeTypes: Record<Outcome['type'], true> = {
   timer_fired: true,
 };
 
-/** Brings the function forward through recorded transitions, checking that it takes the steps that they hold. */
-export async function replay(execution: Execution, history: readonly HistoryChunk[]): Promise<void> {
+/**
+ * Brings the function forward through recorded transitions, checking that it takes the steps that they hold.
+ * `compare` is shown each step as the code takes it, beside the same step as it was recorded.
+ */
+export async function replay(
+  execution: Execution,
+  history: readonly HistoryChunk[],
+  compare?: (taken: StepEvent, recorded: StepEvent, chunk: HistoryChunk) => void,
+): Promise<void> {
   const diverged = (recorded: string, taken: string): BatonflowError =>
     new BatonflowError(
       'history_diverged',
@@ -31,24 +38,40 @@ export async function replay(execution: Execution, history: readonly HistoryChun
     if (extra) throw diverged('no step', `makes ${describeStep(extra)}`);
   };
 
-  for (const { at, events } of history) {
-    for (const event of events) {
+  for (const chunk of history) {
+    const { at, events } = chunk;
+    for (const [index, event] of events.entries()) {
       if (isOutcome(event)) {
         requireAllConfirmed();
-        if (execution.conclusion) throw diverged('the run going on', 'ends');
-        unconfirmed = (await execution.apply(event, at)).events.filter(isStep).reverse();
+        // A dispatch that was not awaited is committed after the function has ended.
+        if (execution.conclusion && event.type !== 'action_committed')
+          throw diverged('the run going on', 'ends');
+        unconfirmed = (await execution.apply(event, at, patchesAfter(events, index))).events
+          .filter(isStep)
+          .reverse();
       } else if (isStep(event)) {
         const taken = unconfirmed.pop();
         const recorded = `${describeStep(event)} as step ${event.step}`;
         if (!taken) throw diverged(recorded, execution.conclusion ? 'ends' : 'makes none');
         if (describeStep(taken) !== describeStep(event))
           throw diverged(recorded, `makes ${describeStep(taken)}`);
+        compare?.(taken, event, chunk);
         // What was recorded stands, even if the code now gives another payload or deadline.
         Object.assign(taken, { dueAt: undefined, compensate: undefined }, event);
       }
     }
   }
   requireAllConfirmed();
+}
+
+function patchesAfter(events: readonly RunEvent[], outcomeIndex: number): string[] {
+  const patches: string[] = [];
+  for (let index = outcomeIndex + 1; index < events.length; index++) {
+    const event = events[index] as RunEvent;
+    if (isOutcome(event)) break;
+    if (event.type === 'patch_applied') patches.push(event.name);
+  }
+  return patches;
 }
 
 function isOutcome(event: RunEvent): event is Outcome {
@@ -59,7 +82,7 @@ function isStep(event: RunEvent): event is StepEvent {
   return event.type === 'action_scheduled' || event.type === 'wait_started';
 }
 
-function describeStep(event: StepEvent): string {
+export function describeStep(event: StepEvent): string {
   const place = event.branch ? ` in the branch "${event.branch.id}" of "${event.branch.fork}"` : '';
   if (event.type === 'action_scheduled') return `a ${event.mode} of "${event.action}"${place}`;
   return (

@@ -18,6 +18,8 @@ export class OpenSteps {
   readonly #waits = new Set<Wait>();
   readonly #calls = new Set<Step<ActionScheduled>>();
   readonly #uncommitted = new Set<Step<ActionScheduled>>();
+  /** The calls that were made in a branch or a race entrant. */
+  readonly #scopedCalls = new Set<Step>();
 
   open(event: ActionScheduled | WaitStarted, startedAt: number): Promise<unknown> {
     const home = this.#homeOf(event);
@@ -29,6 +31,7 @@ export class OpenSteps {
     };
     this.#all.set(event.step, step);
     home.add(step);
+    if (step.scope && home === this.#calls) this.#scopedCalls.add(step);
     return step.promise;
   }
 
@@ -36,6 +39,7 @@ export class OpenSteps {
     const step = this.#all.get(id);
     if (!step) return undefined;
     this.#all.delete(id);
+    this.#scopedCalls.delete(step);
     this.#homeOf(step.event).delete(step);
     return step;
   }
@@ -43,6 +47,19 @@ export class OpenSteps {
   /** The waits and sleeps that someone wants. The others take no signal and set no timer. */
   listening(): Wait[] {
     return [...wanted(this.#waits)];
+  }
+
+  /** The open calls whose branch has been closed since this was last asked. */
+  takeAbandonedCalls(): number[] {
+    const abandoned = [...this.#scopedCalls].filter(({ scope }) => scope?.closed);
+    for (const step of abandoned) this.#scopedCalls.delete(step);
+    return abandoned.map(({ event }) => event.step);
+  }
+
+  /** Undefined unless it is a call whose outcome can still reach the function. */
+  openCall(id: number): ActionScheduled | undefined {
+    const step = this.#all.get(id);
+    return step?.event.type === 'action_scheduled' && !step.scope?.closed ? step.event : undefined;
   }
 
   awaitedCalls(): Iterable<Step<ActionScheduled>> {

@@ -52,6 +52,10 @@ create table batonflow.runs (
   -- What a worker must have in order to execute the run, with spaces between.
   requires text not null,
   title text,
+  -- The business key.
+  key text collate "C",
+  parent_run_id uuid,
+  deadline_at timestamptz,
   idempotency_key text collate "C",
   input_digest text,
   input text not null,
@@ -68,9 +72,14 @@ create table batonflow.runs (
   waiting_for text,
   result text,
   error text,
+  -- The worker whose code stalled it. Null when only an operator can get it going.
+  stalled_by uuid,
   -- Raised by every change to the row, so that it guards a transition made from a cached run.
   revision int not null default 0,
   position int not null default 0,
+  -- Where replay begins, and the last step before it. Continuing as new moves both.
+  history_start int not null default 0,
+  step_offset int not null default 0,
   history_bytes bigint not null default 0,
   last_command int not null default 0,
   -- Since when commands have waited, and when the earliest timer is due. A waiting run needs no other row.
@@ -89,9 +98,27 @@ create table batonflow.runs (
 create unique index runs_by_key on batonflow.runs (tenant, workflow_id, idempotency_key)
   where idempotency_key is not null;
 create index runs_by_age on batonflow.runs (tenant, created_at, run_id);
-create index runs_ready on batonflow.runs (ready_at) where ready_at is not null and status <> 'stalled';
+create unique index runs_open_by_business_key on batonflow.runs (tenant, workflow_id, key)
+  where key is not null and ended_at is null;
+create index runs_by_business_key on batonflow.runs (tenant, key) where key is not null;
+create index runs_ready on batonflow.runs (tenant, ready_at) where ready_at is not null and status <> 'stalled';
 create index runs_by_timer on batonflow.runs (timer_at) where timer_at is not null and status <> 'stalled';
+create index runs_by_tenant_timer on batonflow.runs (tenant, timer_at) where timer_at is not null and status <> 'stalled';
 create index runs_stalled on batonflow.runs (tenant, run_id) where status = 'stalled';
+
+-- The children that end with their parent. A row goes when its child has reported, or has been told to stop.
+create table batonflow.children (
+  tenant text collate "C" not null,
+  parent_run_id uuid not null,
+  run_id uuid not null,
+  primary key (tenant, parent_run_id, run_id)
+);
+
+create table batonflow.workers (
+  worker_id uuid primary key,
+  capabilities text[] not null,
+  alive_until timestamptz not null
+);
 
 create table batonflow.commands (
   tenant text collate "C" not null,
@@ -107,7 +134,7 @@ create table batonflow.commands (
   branch text,
   recorded_at timestamptz not null,
   primary key (tenant, run_id, seq),
-  constraint commands_known_kind check (kind in ('signal', 'event', 'result', 'cancel', 'retry'))
+  constraint commands_known_kind check (kind in ('signal', 'event', 'result', 'halt', 'cancel', 'retry'))
 ) with (autovacuum_vacuum_scale_factor = 0.02);
 
 create table batonflow.signal_keys (
@@ -150,6 +177,8 @@ create table batonflow.outbox (
   withdrawn boolean not null default false,
   last_error text,
   lease_token uuid,
+  -- The concurrency limit that the present attempt counts towards.
+  limit_key text collate "C",
   -- When the entry may next be claimed, which under a lease is the lease's end.
   -- Null for a dead letter, and for an entry that is held behind another in its lane.
   available_at timestamptz,
@@ -159,6 +188,8 @@ create table batonflow.outbox (
   constraint outbox_known_kind check (kind in ('call', 'dispatch', 'undoable_dispatch'))
 ) with (autovacuum_vacuum_scale_factor = 0.02);
 create index outbox_available on batonflow.outbox (available_at) where available_at is not null;
+create index outbox_by_tenant on batonflow.outbox (target, tenant, available_at) where available_at is not null;
+create index outbox_limited on batonflow.outbox (limit_key) where limit_key is not null;
 create index outbox_lanes on batonflow.outbox (tenant, lane, step) where lane is not null;
 create index outbox_dead on batonflow.outbox (tenant, run_id, entry_id) where dead_at is not null;
 

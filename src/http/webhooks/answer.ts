@@ -9,7 +9,7 @@ const maxRetryAfterMs = 24 * 3_600_000;
 /** Gives a service's result, or throws what its answer means for the entry. */
 export async function readAnswer(response: Response): Promise<unknown> {
   const { status, headers } = response;
-  const body = await readJson(response);
+  const body = await readBody(response);
   if (response.ok) return body;
 
   const { code, detail } = Object(body) as Record<string, unknown>;
@@ -22,29 +22,30 @@ export async function readAnswer(response: Response): Promise<unknown> {
   throw new RetryAfterError(message, retryAfterMs(headers), { ...options, uncertain });
 }
 
-/** Undefined for a body that is empty or is not JSON, such as a bare "OK". */
-async function readJson({ body, headers }: Response): Promise<unknown> {
+/** A body that is not JSON, such as a bare "OK", is given as text. */
+async function readBody({ body, ok }: Response): Promise<unknown> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of body ?? []) {
     bytes += chunk.length;
+    if (bytes > maxBodyBytes && !ok) return undefined;
     if (bytes > maxBodyBytes)
       throw new BatonflowError('payload_too_large', `The service's answer is over ${maxBodyBytes} bytes.`);
     chunks.push(chunk);
   }
+  const text = new TextDecoder().decode(Buffer.concat(chunks));
   try {
-    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
-  } catch (error) {
-    if (bytes > 0 && /json/i.test(headers.get('content-type') ?? '')) throw error;
-    return undefined;
+    return JSON.parse(text);
+  } catch {
+    return text || undefined;
   }
 }
 
 /** The header holds seconds or a date. A date is measured against the service's own clock. */
 function retryAfterMs(headers: Headers): number | undefined {
   const asked = headers.get('retry-after') ?? '';
-  const ms = /^\d+$/.test(asked)
-    ? Number(asked) * 1000
-    : Date.parse(asked) - (Date.parse(headers.get('date') ?? '') || Date.now());
-  return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), maxRetryAfterMs);
+  const sentAt = Date.parse(headers.get('date') ?? '') || Date.now();
+  const ms = /GMT$/.test(asked) ? Date.parse(asked) - sentAt : Number(asked) * 1000;
+  // Without a real delay the usual backoff applies, so that the attempts are not used up at once.
+  return ms > 0 ? Math.min(Math.max(ms, 1000), maxRetryAfterMs) : undefined;
 }

@@ -8,17 +8,19 @@ import { entryIdOf } from '../../outbox/entry.ts';
 import { encodeInput, encodeSignal } from '../../workflow/admission.ts';
 import type { ActionScheduled, Conclusion, Ending, Outcome } from '../../workflow/events.ts';
 import type { Execution } from '../../workflow/execution.ts';
+import type { Ledger } from '../../workflow/ledger.ts';
 import type { Recorder } from '../recorder.ts';
 import type { NextInput } from './command-queue.ts';
 import type { LiveRun } from './live-run.ts';
 import type { Transition } from './transition.ts';
 
 /** How the function's part in a run ended. */
-export type Exit = Ending | Extract<Conclusion, { status: 'completed' }>;
+export type Exit = Ending | Extract<Conclusion, { status: 'completed' | 'continued' }>;
 
 // A busy run commits in pieces, so that it holds neither its lock nor its batch for long.
 const maxEventsPerTransition = 1000;
 const maxBytesPerTransition = 4 * 1024 * 1024;
+const maxBusyMsPerTransition = 100;
 // One turn cannot be cut, so it has a limit of its own.
 const maxBytesPerTurn = 64 * 1024 * 1024;
 
@@ -27,11 +29,15 @@ export class Advance {
   readonly #transition: Transition;
   readonly #execution: Execution;
   readonly #recorders: ReadonlyMap<string, Recorder>;
+  #busyMs = 0;
+  /** The calls that wait for an operator. The run is stalled if any is left at the end. */
+  readonly exhausted: Ledger['exhausted'];
 
   constructor(transition: Transition, execution: Execution, recorders: ReadonlyMap<string, Recorder>) {
     this.#transition = transition;
     this.#execution = execution;
     this.#recorders = recorders;
+    this.exhausted = new Map(transition.run.ledger.exhausted);
   }
 
   /** Gives undefined if the run goes on. Throws if it must stall. */
@@ -39,14 +45,12 @@ export class Advance {
     const transition = this.#transition;
     const execution = this.#execution;
     const { run, progress } = transition;
+    const deadlineAt = run.deadlineAt ?? Number.POSITIVE_INFINITY;
     execution.requireSound();
     let exit = run.start && (await this.#start(run.start));
     while (!exit) {
       const { conclusion } = execution;
-      if (
-        !conclusion &&
-        (transition.eventCount >= maxEventsPerTransition || transition.bytes >= maxBytesPerTransition)
-      ) {
+      if (!conclusion && this.#isFull()) {
         progress.readyAt = progress.at;
         return undefined;
       }
@@ -54,12 +58,21 @@ export class Advance {
       if (uncommitted) await this.#commitAction(uncommitted);
       else if (conclusion) return conclusion.status === 'failed' ? failure(conclusion.error) : conclusion;
       else {
-        const input = run.queue.take(execution.steps.listening(), execution.mailbox, progress.at);
-        if (!input) return undefined;
+        const input = run.queue.take(execution.steps.listening(), execution.mailbox, progress.at, deadlineAt);
+        if (!input) return deadlineAt <= progress.at ? pastDeadline(deadlineAt) : undefined;
         exit = await this.#take(input);
       }
     }
     return exit;
+  }
+
+  #isFull(): boolean {
+    const { events, bytes } = this.#transition;
+    return (
+      events.length >= maxEventsPerTransition ||
+      bytes >= maxBytesPerTransition ||
+      this.#busyMs >= maxBusyMsPerTransition
+    );
   }
 
   async #start({ input, inputChecked }: NonNullable<LiveRun['start']>): Promise<Exit | undefined> {
@@ -91,9 +104,21 @@ export class Advance {
     else if (body.kind === 'result') await this.#apply(body.settlement);
     else if (body.kind === 'event')
       await this.#apply({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
-    else if (body.kind === 'retry') transition.append({ type: 'run_retried', actor, reason: body.reason });
-    else if (body.kind === 'cancel') return { status: 'canceled', actor, reason: body.reason };
+    else if (body.kind === 'halt') this.#halt(body.step, body.error);
+    else if (body.kind === 'retry') {
+      transition.append({ type: 'run_retried', actor, reason: body.reason });
+      for (const step of this.exhausted.keys()) transition.revivedCalls.add(step);
+      this.exhausted.clear();
+    } else if (body.kind === 'cancel') return { status: 'canceled', actor, reason: body.reason };
     return undefined;
+  }
+
+  #halt(step: number, error: Encoded): void {
+    const call = this.#execution.steps.openCall(step);
+    if (!call) return void this.#transition.withdrawnCalls.add(step);
+    const event = { type: 'action_exhausted', step, action: call.action, error } as const;
+    this.#transition.append(event);
+    this.exhausted.set(step, event);
   }
 
   async #receive({ wait, command }: Extract<NextInput, { kind: 'signal' }>): Promise<void> {
@@ -139,8 +164,13 @@ export class Advance {
 
   async #react(outcome: Outcome): Promise<void> {
     const transition = this.#transition;
-    const { events, logs, abandoned } = await this.#execution.apply(outcome, transition.progress.at);
+    const { events, logs, abandoned, abandonedCalls, busyMs } = await this.#execution.apply(
+      outcome,
+      transition.progress.at,
+    );
     for (const line of logs) transition.logs.push(line);
+    this.#busyMs += busyMs;
+    for (const step of abandonedCalls) transition.withdrawnCalls.add(step);
     for (const subject of abandoned) transition.abandoned.push(subject);
     for (const event of events) {
       transition.append(event);
@@ -153,11 +183,14 @@ export class Advance {
       );
     }
     const { position, historyBytes } = transition.progress;
-    if (position > limits.maxHistoryEvents || historyBytes > limits.maxHistoryBytes) {
+    if (
+      position - transition.run.historyStart > limits.maxHistoryEvents ||
+      historyBytes > limits.maxHistoryBytes
+    ) {
       throw new BatonflowError(
         'history_too_long',
         `The run's history would pass ${limits.maxHistoryEvents} events or ${limits.maxHistoryBytes} bytes. ` +
-          'Spread the work over several runs.',
+          'Have the workflow call context.continueAsNew before that, or spread its work over children.',
       );
     }
   }
@@ -174,6 +207,11 @@ export class Advance {
 
 function failure(error: object): Ending {
   return { status: 'failed', error: encodeOwn(error) };
+}
+
+function pastDeadline(deadlineAt: number): Ending {
+  const message = `The run passed its deadline, ${new Date(deadlineAt).toISOString()}.`;
+  return failure(toErrorRecord(new BatonflowError('run_deadline_passed', message)));
 }
 
 function orRefusal(encoding: Promise<Encoded>): Promise<Encoded | BatonflowError> {

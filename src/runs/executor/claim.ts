@@ -4,14 +4,21 @@ import { type Sql, sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import type { Pin } from '../published.ts';
 import { type RunKey, type RunStatus, runKeyRows } from '../run.ts';
+import { canServe } from '../workers.ts';
 
 export interface Candidate extends RunKey {
+  /** False when it has commands. */
+  forTimer: boolean;
   dueInMs: number;
 }
 
 export interface ClaimedRun extends RunKey, Pin {
   status: RunStatus;
   revision: number;
+  parentRunId: string | null;
+  deadlineAt: number | null;
+  historyStart: number;
+  stepOffset: number;
   position: number;
   historyBytes: number;
   /** Only while the history is empty. */
@@ -20,38 +27,46 @@ export interface ClaimedRun extends RunKey, Pin {
   actor: Actor;
 }
 
-function isServed(capabilities: string[]): Sql {
-  return sql`string_to_array(r.requires, ' ') <@ ${capabilities}::text[]`;
+/** The tenants after which a search goes on. */
+export interface Turn {
+  commandsAfter: string;
+  /** Left out while timers have no backlog. They are then found by their time, those soon due included. */
+  timersAfter?: string;
 }
 
 /**
- * Runs with commands, and runs with a timer due within `withinMs`: `limit` of each, so that neither kind starves
- * the other. It locks nothing, so it may span shards. Any worker can cancel a run that its own have left waiting.
+ * Runs with commands, and runs with a timer due: `limit` of each, so that neither kind starves the other.
+ * It locks nothing, so it may span shards. Any worker can cancel a run that its own have left waiting.
  */
 export function findRuns(
   db: Queryable,
   capabilities: string[],
+  { commandsAfter, timersAfter }: Turn,
   withinMs: number,
   limit: number,
 ): Promise<Candidate[]> {
+  const timers =
+    timersAfter === undefined
+      ? sql`r.timer_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' order by r.timer_at`
+      : sql`r.timer_at <= batonflow.now() and r.tenant > ${timersAfter} order by r.tenant, r.timer_at`;
   return db.query<Candidate>(sql`
-    (select r.tenant, r.run_id as "runId", 0::bigint as "dueInMs"
+    (select r.tenant, r.run_id as "runId", false as "forTimer", 0::bigint as "dueInMs"
        from batonflow.runs r
-      where r.ready_at is not null and r.status <> 'stalled'
-        and (${isServed(capabilities)} or (r.closing and r.ready_at <= batonflow.now() - interval '2 seconds'))
-      order by r.ready_at
+      where r.ready_at is not null and r.status <> 'stalled' and r.tenant > ${commandsAfter}
+        and (${canServe(capabilities)} or (r.closing and r.ready_at <= batonflow.now() - interval '2 seconds'))
+      order by r.tenant, r.ready_at
       limit ${limit})
     union all
-    (select r.tenant, r.run_id, (extract(epoch from r.timer_at - batonflow.now()) * 1000)::bigint
+    (select r.tenant, r.run_id, true, (extract(epoch from r.timer_at - batonflow.now()) * 1000)::bigint
        from batonflow.runs r
-      where r.timer_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' and r.status <> 'stalled'
-        and r.ready_at is null and ${isServed(capabilities)}
-      order by r.timer_at
+      where r.status <> 'stalled' and r.ready_at is null and ${canServe(capabilities)} and ${timers}
       limit ${limit})`);
 }
 
 export const claimedColumns: Sql = sql`r.workflow_id as "workflowId", r.version, r.source, r.status, r.revision, r.position,
-  r.history_bytes as "historyBytes", case when r.position = 0 then r.input end as input,
+  r.history_bytes as "historyBytes", case when r.position = r.history_start then r.input end as input,
+  r.parent_run_id as "parentRunId", r.deadline_at as "deadlineAt", r.history_start as "historyStart",
+  r.step_offset as "stepOffset",
   r.input_checked as "inputChecked", r.actor::json`;
 
 /** Locks those of the runs that still have work and that no one else holds. */
@@ -65,17 +80,18 @@ export function claimRuns(tx: Queryable, runs: readonly RunKey[]): Promise<Claim
        for update of r skip locked`);
 }
 
-/** The stalled runs that this worker can execute, after `after`, in key order. */
+/** The runs that this worker can execute and that a worker with a lower id has stalled, in key order. */
 export function findStalled(
   db: Queryable,
   capabilities: string[],
+  belowWorkerId: string,
   after: RunKey | undefined,
   limit: number,
 ): Promise<RunKey[]> {
   return db.query<RunKey>(sql`
     select r.tenant, r.run_id as "runId"
       from batonflow.runs r
-     where r.status = 'stalled' and ${isServed(capabilities)}
+     where r.status = 'stalled' and r.stalled_by < ${belowWorkerId}::uuid and ${canServe(capabilities)}
        and (r.tenant, r.run_id) > (${after?.tenant ?? ''}, ${after?.runId ?? '00000000-0000-0000-0000-000000000000'}::uuid)
      order by r.tenant, r.run_id
      limit ${limit}`);

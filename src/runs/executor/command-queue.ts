@@ -27,9 +27,11 @@ export class CommandQueue {
     this.#next = 0;
   }
 
-  /** Undefined when the run has to wait. */
-  take(listening: readonly Wait[], mailbox: Mailbox, now: number): NextInput | undefined {
-    const due = listening.filter(({ event }) => event.dueAt !== undefined && event.dueAt <= now);
+  /** Undefined when the run has to wait. It takes nothing that came at or after `deadlineAt`. */
+  take(listening: readonly Wait[], mailbox: Mailbox, now: number, deadlineAt: number): NextInput | undefined {
+    const due = listening.filter(
+      ({ event: { dueAt } }) => dueAt !== undefined && dueAt <= now && dueAt < deadlineAt,
+    );
     const timer = minBy(due, ({ event }) => event.dueAt as number);
     const waitFor = ({ body, branch }: Signal): Wait | undefined =>
       listening.find(({ event }) => takes(event, { name: body.name, branch }));
@@ -45,7 +47,7 @@ export class CommandQueue {
     for (;;) {
       const command = parked ?? this.#unread[this.#next];
       if (timer && !(command && isInTime(command.recordedAt, timer))) return { kind: 'timer', wait: timer };
-      if (!command) return undefined;
+      if (!command || command.recordedAt >= deadlineAt) return undefined;
       if (parked) this.#unpark(parked);
       else this.#advance(command);
       if (!isSignal(command)) return { kind: 'command', command };

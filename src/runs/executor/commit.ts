@@ -1,11 +1,10 @@
 import { groupBy } from '../../core/collections.ts';
 import { join, nothing, rowsOf, type Sql, sql } from '../../database/sql.ts';
-import type { Queryable, Transaction } from '../../database/types.ts';
+import type { Queryable } from '../../database/types.ts';
 import { lockLeased } from '../../outbox/leases.ts';
-import { deleteEntries, insertEntries, withdrawEntries } from '../../outbox/write-entries.ts';
+import { deleteEntries, insertEntries } from '../../outbox/write-entries.ts';
 import { deleteCommands } from '../commands.ts';
 import { insertHistory } from '../history.ts';
-import type { Recorder } from '../recorder.ts';
 import { assignProgress, insertStartedRuns, progressFields } from '../rows.ts';
 import type { NewRun } from '../run.ts';
 import type { Transition } from './transition.ts';
@@ -13,10 +12,17 @@ import type { Transition } from './transition.ts';
 const maxBytesPerStatement = 16 * 1024 * 1024;
 
 /** Whether the transition takes more than the one statement, or may have to wait for a lock. */
-export function needsTransaction({ effects, abandoned, closes, withdraws, start }: Transition): boolean {
+export function needsTransaction(transition: Transition): boolean {
+  const { effects, abandoned, closes, restart, start } = transition;
+  const isKeyed = start?.idempotency !== undefined || start?.key !== undefined;
   return (
-    effects.length + abandoned.length > 0 || closes.size > 0 || withdraws || start?.idempotency !== undefined
+    effects.length + abandoned.length + closes.size > 0 || changesEntries(transition) || !!restart || isKeyed
   );
+}
+
+/** Whether it withdraws or revives entries that are already in the outbox. */
+export function changesEntries({ withdraws, withdrawnCalls, revivedCalls }: Transition): boolean {
+  return withdraws || withdrawnCalls.size + revivedCalls.size > 0;
 }
 
 /** Splits transitions into groups that each fit one statement. */
@@ -103,31 +109,4 @@ function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
         from unchanged t
        where r.tenant = t.tenant and r.run_id = t.run_id ${db.onShard('r', runs)}
       returning r.tenant, r.run_id)`;
-}
-
-/** The rest of the transitions that `writeTransitions` took, in the lock order: tasks, then outbox entries. */
-export async function writeEffects(
-  tx: Transaction,
-  transitions: readonly Transition[],
-  recorders: ReadonlyMap<string, Recorder>,
-): Promise<void> {
-  const effects = groupBy(
-    transitions.flatMap((transition) => transition.effects),
-    ({ recorder }) => recorder,
-  );
-  for (const [name, recorder] of recorders) {
-    const own = effects.get(name)?.map(({ effect }) => effect);
-    if (own) await recorder.write(tx, own);
-    const prefix = `${recorder.subject?.kind}:`;
-    const abandoned = transitions.flatMap(({ run: { tenant, runId }, abandoned }) =>
-      abandoned
-        .filter((subject) => subject.startsWith(prefix))
-        .map((subject) => ({ tenant, runId, id: subject.slice(prefix.length) })),
-    );
-    if (abandoned.length > 0) await recorder.subject?.abandon(tx, abandoned);
-    const closing = transitions.filter(({ closes }) => closes.has(name)).map(({ run }) => run);
-    if (closing.length > 0) await recorder.closeRuns(tx, closing);
-  }
-  const withdrawing = transitions.filter(({ withdraws }) => withdraws).map(({ progress }) => progress);
-  if (withdrawing.length > 0) await withdrawEntries(tx, withdrawing);
 }

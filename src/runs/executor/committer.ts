@@ -8,7 +8,8 @@ import type { Relay } from '../../outbox/relay.ts';
 import { asFirstAttempt } from '../../outbox/write-entries.ts';
 import type { Recorder } from '../recorder.ts';
 import { isSettled, type Results } from '../results.ts';
-import { bySize, needsTransaction, writeEffects, writeTransitions } from './commit.ts';
+import { bySize, changesEntries, needsTransaction, writeTransitions } from './commit.ts';
+import { writeEffects } from './effects.ts';
 import type { LiveRuns } from './live-run.ts';
 import { logTransition } from './log.ts';
 import type { Transition } from './transition.ts';
@@ -67,10 +68,11 @@ export class Committer {
     const { relay, carriage } = this.#parts;
     // A local lease: where this worker's relay has room, an entry is its own from the commit that writes it.
     const leaseToken = randomUUID();
-    for (const { entries, withdraws } of transitions) {
+    for (const { entries, withdraws, withdrawnCalls } of transitions) {
       for (const entry of entries) {
         entry.envelope.identity = carriage.snapshot(entry, entry.writtenFor);
-        if (!withdraws && !entry.follows && relay.reserve(entry.target)) entry.leaseToken = leaseToken;
+        const mayGo = !withdraws && !withdrawnCalls.has(entry.step ?? 0) && !entry.follows;
+        if (mayGo && relay.reserve(entry.target)) entry.leaseToken = leaseToken;
       }
     }
     return writeTransitions(db, transitions, relay.leaseMs);
@@ -97,15 +99,16 @@ export class Committer {
 
   #publish(transition: Transition): void {
     const { wakeups, relay, results, onDue } = this.#parts;
-    const { progress, entries, withdraws } = transition;
+    const { progress, entries, restart } = transition;
     if (isSettled(progress.status)) {
       results.notice(progress);
       wakeups.tellOthers('runs-settled');
-    } else this.#keepLive(transition);
+    } else if (!restart) this.#keepLive(transition);
     const dueAt = progress.readyAt ?? progress.timerAt;
     if (dueAt !== undefined) onDue(dueAt - progress.at);
     wakeups.announce(`changed:${progress.tenant}`);
-    if (withdraws || entries.some(({ leaseToken }) => !leaseToken)) wakeups.announce('outbox-ready');
+    if (changesEntries(transition) || entries.some(({ leaseToken }) => !leaseToken))
+      wakeups.announce('outbox-ready');
     logTransition(this.#parts.logger, transition);
     for (const entry of entries) if (entry.leaseToken) relay.deliver(asFirstAttempt(entry));
   }

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { minBy } from '../../core/collections.ts';
 import { toErrorRecord } from '../../core/error-record.ts';
 import { encodeOwn } from '../../database/codec.ts';
@@ -6,6 +7,7 @@ import { Execution } from '../../workflow/execution.ts';
 import { asBug } from '../../workflow/faults.ts';
 import type { Program } from '../../workflow/program.ts';
 import { replay } from '../../workflow/replay.ts';
+import { verifyReplay } from '../../workflow/verify.ts';
 import type { Catalog } from '../catalog.ts';
 import type { Command } from '../commands.ts';
 import type { Recorder } from '../recorder.ts';
@@ -13,11 +15,14 @@ import type { RunKey, Waiting } from '../run.ts';
 import { Advance } from './advance.ts';
 import type { LiveRun } from './live-run.ts';
 import { Transition } from './transition.ts';
-import { beginEnding, compensate, recordOnly } from './wind-down.ts';
+import { beginEnding, compensate, continueAsNew, recordOnly, stallForOperator } from './wind-down.ts';
 
 export interface DriveParts {
   catalog: Catalog;
   recorders: ReadonlyMap<string, Recorder>;
+  workerId: string;
+  /** Whether each transition is checked against a fresh replay. */
+  verifyReplay: boolean;
   /** Told of a function that has moved by itself, so that the run is looked at and stalls. */
   onStray(run: RunKey): void;
 }
@@ -30,6 +35,7 @@ export interface Work {
 }
 
 const maxAwaitedListed = 50;
+const maxAlwaysVerified = 128;
 
 /** Works out a run's next transition, in memory. It never throws: a fault gives a transition that stalls. */
 export async function drive(
@@ -47,7 +53,7 @@ export async function drive(
       run.queue.offer(commands);
       return await driveFunction(parts, program, new Transition(run, now), history);
     } catch (fault) {
-      if (!commands.some(({ body }) => body.kind === 'cancel')) return stall(run, fault, now);
+      if (!commands.some(({ body }) => body.kind === 'cancel')) return stall(run, fault, now, parts.workerId);
     }
   }
   const transition = new Transition(run, now);
@@ -69,20 +75,47 @@ async function driveFunction(
   run.execution ??= new Execution(program, key, parts.onStray);
   const { execution } = run;
   if (history.length > 0) await replay(execution, history);
-  const exit = await new Advance(transition, execution, parts.recorders).run();
+  const advance = new Advance(transition, execution, parts.recorders);
+  const exit = await advance.run();
+  if (parts.verifyReplay && (!exit || execution.conclusion)) await verify(transition, execution, history);
   const data = execution.snapshotData();
   if (data !== run.storedData) progress.data = data;
   progress.state = execution.state;
-  if (exit) {
+  if (exit?.status === 'continued')
+    continueAsNew(transition, exit.input, parts.catalog.successorOf(run.workflowId));
+  else if (exit) {
     recordOnly(transition, run.queue.takeRest());
     beginEnding(transition, exit);
-  } else noteWaits(transition, execution);
+  } else {
+    noteWaits(transition, execution);
+    const stuck = [...advance.exhausted.values()].find(({ step }) => execution.steps.openCall(step));
+    if (stuck) stallForOperator(transition, `Action "${stuck.action}" has run out of attempts`, stuck.error);
+  }
   return transition;
 }
 
-function noteWaits({ progress }: Transition, { steps, program }: Execution): void {
+/** A long run is verified only now and then, which keeps the cost of that linear. */
+async function verify(
+  { run, progress, events }: Transition,
+  execution: Execution,
+  loaded: readonly HistoryChunk[],
+): Promise<void> {
+  run.trail ??= [];
+  for (const chunk of loaded) run.trail.push(chunk);
+  if (events.length === 0) return;
+  const count = run.trail.push({ at: progress.at, events: [...events] });
+  if (count > maxAlwaysVerified && !execution.conclusion && !Number.isInteger(Math.log2(count))) return;
+  // So that a look at the wall clock gives another answer.
+  await delay(2);
+  await verifyReplay(execution, run, run.trail);
+}
+
+function noteWaits({ run, progress }: Transition, { steps, program }: Execution): void {
   const waits = steps.listening().map(({ event }) => event);
-  progress.timerAt = minBy(waits, ({ dueAt }) => dueAt ?? Number.POSITIVE_INFINITY)?.dueAt;
+  progress.timerAt = minBy(
+    [...waits.map(({ dueAt }) => dueAt), run.deadlineAt].filter((at) => typeof at === 'number'),
+    (at) => at,
+  );
   // Every wait for a signal is listed, since the limit on open signals goes by this list.
   const waitingFor = waits
     .filter(
@@ -105,11 +138,16 @@ function noteWaits({ progress }: Transition, { steps, program }: Execution): voi
 }
 
 /** A transition that changes nothing but the status: the commands stay queued for the next try. */
-export function stall(run: LiveRun, fault: unknown, now: number): Transition {
+export function stall(run: LiveRun, fault: unknown, now: number, stalledBy: string): Transition {
   const transition = new Transition(run, now);
   const error = toErrorRecord(asBug(fault));
   error.message +=
     ' The run goes on when a worker starts with mended code, or on retry. It can also be canceled.';
-  Object.assign(transition.progress, { status: 'stalled', error: encodeOwn(error), waitingFor: undefined });
+  Object.assign(transition.progress, {
+    status: 'stalled',
+    error: encodeOwn(error),
+    stalledBy,
+    waitingFor: undefined,
+  });
   return transition;
 }

@@ -1,3 +1,4 @@
+import { MAX as highestUuid } from 'uuid';
 import { groupBy } from '../../core/collections.ts';
 import type { Actor } from '../../core/identity.ts';
 import type { Transaction } from '../../database/types.ts';
@@ -15,6 +16,8 @@ import { termination } from './terminate.ts';
 
 export interface ExecutorParts extends Omit<CommitterParts, 'liveRuns' | 'onDue'> {
   catalog: Catalog;
+  workerId: string;
+  verifyReplay: boolean;
   pollMs: number;
   maxCachedRuns: number;
 }
@@ -40,7 +43,7 @@ export class Executor {
   }
 
   async start(): Promise<void> {
-    await this.#resumeStalled();
+    await this.#resumeStalled(highestUuid);
     this.#running = true;
     this.#parts.wakeups.subscribe('runs-ready', () => this.#queued.loop.wake());
     this.#queued.loop.start();
@@ -75,12 +78,17 @@ export class Executor {
     });
   }
 
+  /** In a rolling deploy, older workers go on stalling the runs that this one has the fix for. */
+  async resumeStalledByOlder(): Promise<void> {
+    await this.#resumeStalled(this.#parts.workerId);
+  }
+
   /** A worker that starts may bring the code that a stalled run needs. */
-  async #resumeStalled(): Promise<void> {
+  async #resumeStalled(belowWorkerId: string): Promise<void> {
     const { database, catalog } = this.#parts;
     let page: RunKey[] = [];
     do {
-      page = await findStalled(database, catalog.capabilities, page.at(-1), stalledPageSize);
+      page = await findStalled(database, catalog.capabilities, belowWorkerId, page.at(-1), stalledPageSize);
       for (const runs of groupBy(page, (run) => database.batchKey(run)).values())
         await markReady(database, runs, 'stalled');
     } while (page.length === stalledPageSize);

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
+import type { HistoryChunk } from '../../workflow/events.ts';
 import type { Execution } from '../../workflow/execution.ts';
 import { Ledger } from '../../workflow/ledger.ts';
 import type { Pin } from '../published.ts';
@@ -13,6 +14,11 @@ export interface LiveRun extends RunKey, Pin {
   /** Missing for code that this worker lacks. */
   workflow?: Workflow;
   startedBy: Actor;
+  parentRunId?: string | null;
+  deadlineAt?: number | null;
+  /** Where its present history begins, and the last step before that. */
+  historyStart: number;
+  stepOffset: number;
   revision: number;
   position: number;
   historyBytes: number;
@@ -25,6 +31,8 @@ export interface LiveRun extends RunKey, Pin {
   ledger: Ledger;
   queue: CommandQueue;
   storedData?: Encoded;
+  /** Its history, kept only while replays are verified. */
+  trail?: HistoryChunk[];
   /** False when it stopped with commands still to read, which a fused one must not pass. */
   caughtUp: boolean;
 }
@@ -36,7 +44,14 @@ export function blankRun({
   version,
   source,
   actor,
-}: RunKey & Pin & { actor: Actor }): LiveRun {
+  parentRunId,
+  deadlineAt,
+  historyStart = 0,
+  stepOffset = 0,
+}: RunKey &
+  Pin & { actor: Actor } & Partial<
+    Pick<LiveRun, 'parentRunId' | 'deadlineAt' | 'historyStart' | 'stepOffset'>
+  >): LiveRun {
   return {
     tenant,
     runId,
@@ -44,8 +59,12 @@ export function blankRun({
     version,
     source,
     startedBy: actor,
+    parentRunId,
+    deadlineAt,
+    historyStart,
+    stepOffset,
     revision: 0,
-    position: 0,
+    position: historyStart,
     historyBytes: 0,
     at: 0,
     ledger: new Ledger(),

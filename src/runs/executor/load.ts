@@ -23,7 +23,10 @@ export async function loadWork(
     if (bytes >= maxHistoryBytesPerBatch) break;
     const cached = liveRuns.take(stored);
     // A cached run is ahead only if the database has lost commits, as after a restore.
-    const run = cached && cached.revision <= stored.revision ? cached : blankRun(stored);
+    const run =
+      cached?.historyStart === stored.historyStart && cached.revision <= stored.revision
+        ? cached
+        : blankRun(stored);
     // Another worker has moved the run, and may have taken signals that are parked here.
     if (run.position < stored.position) run.queue = new CommandQueue();
     bytes += stored.historyBytes - run.historyBytes;

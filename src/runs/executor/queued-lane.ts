@@ -1,11 +1,11 @@
-import { groupBy } from '../../core/collections.ts';
+import { groupBy, takeTurns } from '../../core/collections.ts';
 import type { Logger } from '../../core/logger.ts';
 import { Loop } from '../../core/loop.ts';
 import { readClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
 import { isPassing } from '../../database/failures.ts';
 import type { RunKey } from '../run.ts';
-import { claimRuns, findRuns } from './claim.ts';
+import { type Candidate, claimRuns, findRuns, type Turn } from './claim.ts';
 import type { Committer } from './committer.ts';
 import { type DriveParts, drive, stall } from './drive.ts';
 import { blankRun, type LiveRuns } from './live-run.ts';
@@ -27,6 +27,7 @@ const lockedRunPauseMs = 25;
 export class QueuedLane {
   readonly loop: Loop;
   readonly #parts: QueuedLaneParts;
+  #turn: Turn = { commandsAfter: '' };
 
   constructor(parts: QueuedLaneParts) {
     this.#parts = parts;
@@ -40,8 +41,10 @@ export class QueuedLane {
   async #pass(): Promise<void> {
     const { database, catalog, liveRuns, pollMs } = this.#parts;
     liveRuns.dropIdle();
-    const found = await findRuns(database, catalog.capabilities, pollMs, maxFound);
-    const due = found.filter(({ dueInMs }) => dueInMs <= 0);
+    const found = await findRuns(database, catalog.capabilities, this.#turn, pollMs, maxFound);
+    const due = takeTurns(found.filter(({ dueInMs }) => dueInMs <= 0));
+    const wasPartial = this.#turn.commandsAfter !== '' || !!this.#turn.timersAfter;
+    this.#turn = nextTurn(this.#turn, found);
     const upcoming = found.find(({ dueInMs }) => dueInMs > 0);
     if (upcoming) this.loop.wake(upcoming.dueInMs);
 
@@ -50,8 +53,9 @@ export class QueuedLane {
       for (let from = 0; from < runs.length; from += maxBatch)
         moved += await this.#move(runs.slice(from, from + maxBatch));
     }
-    if (moved > 0 && due.length >= maxFound) this.loop.wake();
-    else if (moved < due.length) this.loop.wake(lockedRunPauseMs);
+    const hasMore = wasPartial || due.length >= maxFound;
+    if (hasMore && (moved > 0 || due.length === 0)) this.loop.wake();
+    else if (hasMore || moved < due.length) this.loop.wake(lockedRunPauseMs);
   }
 
   /** Gives the number of runs that moved. */
@@ -82,8 +86,19 @@ export class QueuedLane {
     await this.#parts.committer.commitLocked(async (tx) => {
       const claimed = await claimRuns(tx, runs);
       const now = await readClock(tx);
-      return claimed.map((stored) => stall(asStored(blankRun(stored), stored), fault, now));
+      return claimed.map((stored) =>
+        stall(asStored(blankRun(stored), stored), fault, now, this.#parts.workerId),
+      );
     });
     return runs.length;
   }
+}
+
+/** After a full page the search moves on to the next tenant, so that none has to wait for another's backlog. */
+function nextTurn({ timersAfter }: Turn, found: readonly Candidate[]): Turn {
+  const lastOfFull = (page: Candidate[]): string | undefined => page[maxFound - 1]?.tenant;
+  const commandsAfter = lastOfFull(found.filter(({ forTimer }) => !forTimer)) ?? '';
+  const lastTimer = lastOfFull(found.filter(({ forTimer, dueInMs }) => forTimer && dueInMs <= 0));
+  if (timersAfter === undefined) return { commandsAfter, timersAfter: lastTimer && '' };
+  return { commandsAfter, timersAfter: lastTimer ?? (timersAfter === '' ? undefined : '') };
 }

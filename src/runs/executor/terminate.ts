@@ -8,7 +8,7 @@ import { type ClaimedRun, claimedColumns } from './claim.ts';
 import { blankRun } from './live-run.ts';
 import { asStored } from './load.ts';
 import { Transition } from './transition.ts';
-import { recordOnly } from './wind-down.ts';
+import { recordOnly, tellParent } from './wind-down.ts';
 
 /** Locks the run and gives the transition that ends it, with neither its code nor its history. */
 export async function termination(
@@ -28,6 +28,7 @@ export async function termination(
   recordOnly(transition, run.queue.takeRest());
   transition.append({ type: 'run_terminated', actor, reason });
   transition.progress.status = 'terminated';
+  tellParent(transition);
   transition.withdraws = true;
   for (const recorder of recorders) transition.closes.add(recorder);
   return transition;

@@ -11,7 +11,7 @@ import type { Route } from '../../workflow/program.ts';
 import { scopeOf } from '../catalog.ts';
 import type { Command } from '../commands.ts';
 import type { NewChunk } from '../history.ts';
-import type { Progress } from '../rows.ts';
+import type { Progress, Restart } from '../rows.ts';
 import type { NewRun } from '../run.ts';
 import type { LiveRun } from './live-run.ts';
 
@@ -36,6 +36,11 @@ export class Transition {
   withdraws = false;
   /** The subjects of the branches that have been closed. */
   readonly abandoned: string[] = [];
+  /** The steps whose calls are to be withdrawn, and those that are to get their attempts again. */
+  readonly withdrawnCalls = new Set<number>();
+  readonly revivedCalls = new Set<number>();
+  /** Set when the run continues as new. */
+  restart?: Restart;
   /** Who sent the command that is being applied, and the durable context that came with it. */
   cause: Pick<Command, 'actor' | 'context'> = { actor: systemActor('executor') };
   /** For a fused start: the run is not stored yet. */
@@ -63,8 +68,8 @@ export class Transition {
     };
   }
 
-  get eventCount(): number {
-    return this.#events.length;
+  get events(): readonly RunEvent[] {
+    return this.#events;
   }
 
   get bytes(): number {
@@ -94,7 +99,13 @@ export class Transition {
   /** Opens the history. */
   appendStart(input: Encoded): RunStarted {
     const actor = this.run.startedBy;
-    const event: RunStarted = { type: 'run_started', input, seed: randomUUID(), actor };
+    const event: RunStarted = {
+      type: 'run_started',
+      input,
+      seed: randomUUID(),
+      actor,
+      stepOffset: this.run.stepOffset || undefined,
+    };
     this.cause = { actor };
     this.append(event);
     return event;
@@ -142,7 +153,11 @@ export class Transition {
     };
     if (kind !== 'call') {
       entry.lane = `${runId}:${branch?.token ?? ''}`;
-      entry.follows = ledger.dispatchers.has(branch?.token) || this.#dispatchers.has(branch?.token);
+      // Dispatches from before the run continued as new may still be in the lane.
+      entry.follows =
+        this.run.stepOffset > 0 ||
+        ledger.dispatchers.has(branch?.token) ||
+        this.#dispatchers.has(branch?.token);
       this.#dispatchers.add(branch?.token);
     }
     this.entries.push(entry);

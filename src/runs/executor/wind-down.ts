@@ -1,10 +1,12 @@
 import { type ErrorRecord, fromErrorRecord, toErrorRecord } from '../../core/error-record.ts';
 import { BatonflowError } from '../../core/errors.ts';
-import { decode, encodeOwn } from '../../database/codec.ts';
+import { decode, type Encoded, encodeOwn } from '../../database/codec.ts';
 import { entryIdOf, undoEntryIdOf } from '../../outbox/entry.ts';
 import type { CompensatedStep } from '../../workflow/actions.ts';
+import type { ChildEnding } from '../../workflow/children.ts';
 import type { Ending } from '../../workflow/events.ts';
-import type { Undoable } from '../../workflow/ledger.ts';
+import type { Ledger, Undoable } from '../../workflow/ledger.ts';
+import { childEntry } from '../child-messages.ts';
 import type { Command } from '../commands.ts';
 import type { Exit } from './advance.ts';
 import type { Transition } from './transition.ts';
@@ -14,7 +16,8 @@ import type { Transition } from './transition.ts';
 /** Puts commands into history without the function, and gives the cancellation if one is among them. */
 export function recordOnly(transition: Transition, commands: readonly Command[]): Ending | undefined {
   const { start } = transition.run;
-  if (start && transition.progress.position === 0) transition.appendStart(start.input);
+  if (start && transition.progress.position === transition.run.historyStart)
+    transition.appendStart(start.input);
   let cancellation: Ending | undefined;
   for (const command of commands) {
     const { body, actor, recordedAt, seq } = command;
@@ -29,15 +32,40 @@ export function recordOnly(transition: Transition, commands: readonly Command[])
   return cancellation;
 }
 
-/** Closes what the run has open, and ends it or starts to compensate. */
-export function beginEnding(transition: Transition, exit: Exit): void {
+function closeWhatIsOpen(transition: Transition): Ledger {
   const ledger = transition.updateLedger();
+  for (const step of ledger.exhausted.keys()) transition.withdrawnCalls.add(step);
   // They are closed with all the rest, and there is no function left to tell.
   transition.abandoned.length = 0;
   for (const recorder of ledger.recorders) transition.closes.add(recorder);
+  return ledger;
+}
+
+/** Closes what the run has open, and has it begin again. Its unread commands and parked signals stay queued. */
+export function continueAsNew(
+  transition: Transition,
+  input: Encoded,
+  next: { version: number; requires: string },
+): void {
+  const { run, progress } = transition;
+  transition.append({ type: 'run_continued', input });
+  transition.restart = {
+    tenant: run.tenant,
+    runId: run.runId,
+    input,
+    ...next,
+    stepOffset: closeWhatIsOpen(transition).lastStep,
+  };
+  progress.readyAt = progress.at;
+}
+
+/** Closes what the run has open, and ends it or starts to compensate. */
+export function beginEnding(transition: Transition, exit: Exclude<Exit, { status: 'continued' }>): void {
+  const ledger = closeWhatIsOpen(transition);
   if (exit.status === 'completed') {
     transition.append({ type: 'run_completed', result: exit.result });
     Object.assign(transition.progress, exit);
+    tellParent(transition);
     return;
   }
   transition.withdraws = ledger.hasUnsettled;
@@ -53,15 +81,24 @@ export function compensate(transition: Transition): void {
   const next = ledger.nextMove();
   Object.assign(transition.progress, { status: 'compensating', closing: true });
   if (next.move === 'finish') end(transition, ledger.ending as Ending);
-  else if (next.move === 'undo') scheduleUndo(transition, next.undoable, ledger.lastStep + 1);
-  else if (next.move === 'stall') {
-    const cause = fromErrorRecord(decode<ErrorRecord>(next.error));
-    const message =
-      `Action "${next.undoable.scheduled.action}" could not be undone: ${cause.message} ` +
-      'Remove the cause and retry the run, or terminate it.';
-    const error = encodeOwn(toErrorRecord(new BatonflowError('action_failed', message, { cause })));
-    Object.assign(transition.progress, { status: 'stalled', error });
+  else if (next.move === 'undo') {
+    if (ledger.ending?.status === 'canceled') transition.cause = { actor: ledger.ending.actor };
+    scheduleUndo(transition, next.undoable, ledger.lastStep + 1);
+  } else if (next.move === 'stall') {
+    stallForOperator(
+      transition,
+      `Action "${next.undoable.scheduled.action}" could not be undone`,
+      next.error,
+    );
   }
+}
+
+/** Unlike the stall for a bug, it keeps the transition, and lasts until someone repairs the run. */
+export function stallForOperator({ progress }: Transition, summary: string, failure: Encoded): void {
+  const cause = fromErrorRecord(decode<ErrorRecord>(failure));
+  const message = `${summary}: ${cause.message.replace(/\.$/, '')}. Remove the cause and retry the run, or end it.`;
+  progress.status = 'stalled';
+  progress.error = encodeOwn(toErrorRecord(new BatonflowError('action_failed', message, { cause })));
 }
 
 function scheduleUndo(transition: Transition, { scheduled, route, result }: Undoable, step: number): void {
@@ -88,4 +125,16 @@ function end(transition: Transition, ending: Ending): void {
     transition.append({ type: 'run_failed', error: ending.error });
     transition.progress.error = ending.error;
   }
+  tellParent(transition);
+}
+
+export function tellParent({
+  run: { tenant, runId, parentRunId },
+  progress: { status, result, error },
+  entries,
+}: Transition): void {
+  if (!parentRunId) return;
+  const ending = { status, result, error } as ChildEnding;
+  // It is this run's entry, since only those of the runs that a statement takes are written.
+  entries.push({ ...childEntry(tenant, 'report', { runId, parentRunId, ending }), runId });
 }

@@ -28,16 +28,22 @@ function describe(event: HistoryEvent, opening: HistoryEvent, by: string): strin
       return `Moved to “${event.state}”`;
     case 'action_scheduled':
       if (event.action === 'createHumanTask') return describeNewTask(event.payload);
+      if (event.target === 'children') return 'Started another workflow';
       return event.mode === 'call' ? `${step} began` : `${step} was handed off`;
     case 'undo_scheduled':
       return `${step} began`;
     case 'action_committed':
     case 'event_taken':
+    case 'patch_applied':
       return undefined;
     case 'action_completed':
       return `${step} succeeded`;
     case 'action_failed':
       return `${step} failed`;
+    case 'action_exhausted':
+      return `${step} ran out of attempts`;
+    case 'run_continued':
+      return 'Continued as new';
     case 'wait_started':
       return describeWait(event);
     case 'timer_fired':
@@ -69,11 +75,13 @@ function describeNewTask(request: unknown): string {
 
 function describeWait({ names = [], dueAt }: HistoryEvent): string {
   const until = dueAt ? ` until ${formatInstant(dueAt)}` : '';
+  if (names[0]?.startsWith('Run:')) return 'Waiting for the other workflow';
   const awaited = new Set(names.map((name) => (taskEvent.test(name) ? 'a task' : `the signal “${name}”`)));
   return awaited.size === 0 ? `Paused${until}` : `Waiting for ${[...awaited].join(' or ')}${until}`;
 }
 
 function describeArrival(name: string): string {
+  if (name.startsWith('Run:')) return 'The other workflow ended';
   const happened = taskEvent.exec(name)?.[1];
   return happened ? `Task ${taskVerbs[happened] ?? happened.toLowerCase()}` : `Signal “${name}” sent`;
 }

@@ -1,0 +1,132 @@
+import { groupBy, takeTurns } from '../core/collections.ts';
+import { Loop } from '../core/loop.ts';
+import { untilUncontended } from '../database/contention.ts';
+import type { Database } from '../database/database.ts';
+import { type Candidate, claimEntries, claimWithinLimit, findEntries, findEntriesAfter } from './claim.ts';
+import type { Destination, LeasedEntry } from './entry.ts';
+import { holdFollowers } from './lanes.ts';
+import type { Slots } from './slots.ts';
+
+export interface ClaimerParts {
+  database: Database;
+  destinations: ReadonlyMap<string, Destination>;
+  slots: Slots;
+  leaseMs: number;
+  pollMs: number;
+  /** Leaves out the entries that this worker is already attempting. */
+  lessOwn(candidates: Candidate[]): Candidate[];
+  /** The entry has a lease and a slot. */
+  deliver(entry: LeasedEntry): void;
+  onError(error: unknown): void;
+}
+
+const maxFound = 250;
+const lockedEntryPauseMs = 25;
+
+/** Finds the entries that are due, and leases those that this worker has room for. Tenants take turns. */
+export class Claimer {
+  readonly loop: Loop;
+  readonly #parts: ClaimerParts;
+  /** For each target, the tenant that was served last. */
+  readonly #lastServed = new Map<string, string>();
+
+  constructor(parts: ClaimerParts) {
+    this.#parts = parts;
+    this.loop = new Loop(() => this.#pass(), parts.pollMs, parts.onError);
+  }
+
+  async #pass(): Promise<void> {
+    const { database, slots, pollMs } = this.#parts;
+    let targets = slots.survey();
+    while (targets.length > 0) {
+      const found = await findEntries(database, targets, pollMs, maxFound);
+      const due = found.filter(({ dueInMs }) => dueInMs <= 0);
+      if (due.length < maxFound) {
+        const upcoming = found[due.length];
+        if (upcoming) this.loop.wake(upcoming.dueInMs);
+        slots.clearBacklog(targets);
+        await this.#serve(due);
+        return;
+      }
+      // A backlog hides the entries of other tenants and of other targets.
+      const crowded = new Set(due.map(({ target }) => target));
+      for (const target of crowded) await this.#goRound(target);
+      targets = targets.filter((target) => !crowded.has(target));
+    }
+  }
+
+  /** Visits each tenant with due entries at most once, from the one after the last served. */
+  async #goRound(target: string): Promise<void> {
+    const { database, slots } = this.#parts;
+    const last = this.#lastServed.get(target) ?? '';
+    slots.noteBacklog(target);
+    for (const [from, upTo] of last ? [[last], ['', last]] : [['']]) {
+      let after = from as string;
+      for (;;) {
+        const page = await findEntriesAfter(database, target, after, maxFound);
+        const { progressed, atLimit } = await this.#serve(page);
+        if (progressed) this.loop.wake();
+        if (atLimit || !slots.hasRoom(target)) return;
+        if (page.length < maxFound) break;
+        after = (page.at(-1) as Candidate).tenant;
+        if (upTo !== undefined && after >= upTo) break;
+      }
+    }
+  }
+
+  async #serve(due: Candidate[]): Promise<{ progressed: boolean; atLimit: boolean }> {
+    const { database, destinations, lessOwn } = this.#parts;
+    const inTurn = [...groupBy(lessOwn(due), ({ target }) => target)].flatMap(([target, own]) =>
+      takeTurns(own, this.#lastServed.get(target)),
+    );
+    const held = new Set<string>();
+    for (const batch of groupBy(
+      inTurn.filter(({ lane }) => lane !== null),
+      (each) => database.batchKey(each),
+    ).values()) {
+      for (const entryId of await holdFollowers(database, batch)) held.add(entryId);
+    }
+
+    const outcome = { progressed: held.size > 0, atLimit: false };
+    const free = inTurn.filter(({ entryId }) => !held.has(entryId));
+    for (const batch of groupBy(free, (each) =>
+      JSON.stringify([database.batchKey(each), this.#limitOf(each)?.key]),
+    ).values()) {
+      const { claimed, atLimit } = await this.#claim(batch);
+      outcome.progressed ||= claimed > 0;
+      outcome.atLimit ||= atLimit && !destinations.get((batch[0] as Candidate).target)?.limit?.perTenant;
+    }
+    return outcome;
+  }
+
+  async #claim(candidates: Candidate[]): Promise<{ claimed: number; atLimit: boolean }> {
+    const { database, slots, leaseMs, deliver } = this.#parts;
+    const limit = this.#limitOf(candidates[0] as Candidate);
+    const reserved = candidates.slice(0, limit?.limit).filter(({ target }) => slots.take(target));
+    if (reserved.length === 0) return { claimed: 0, atLimit: false };
+    let entries: LeasedEntry[] = [];
+    let room = Number.POSITIVE_INFINITY;
+    try {
+      if (!limit) entries = await claimEntries(database, reserved, leaseMs);
+      else {
+        const claim = (): ReturnType<typeof claimWithinLimit> =>
+          database.batchTransaction((tx) => claimWithinLimit(tx, reserved, leaseMs, limit));
+        ({ entries, room } = await untilUncontended(claim));
+      }
+    } finally {
+      const claimed = new Set(entries.map(({ entryId }) => entryId));
+      for (const { entryId, target, tenant } of reserved) {
+        if (claimed.has(entryId)) this.#lastServed.set(target, tenant);
+        else slots.release(target);
+      }
+    }
+    for (const entry of entries) deliver(entry);
+    if (entries.length < Math.min(reserved.length, room)) this.loop.wake(lockedEntryPauseMs);
+    return { claimed: entries.length, atLimit: entries.length >= room };
+  }
+
+  #limitOf({ target, tenant }: Candidate): { key: string; limit: number } | undefined {
+    const limit = this.#parts.destinations.get(target)?.limit;
+    return limit && { key: limit.perTenant ? `${limit.name} ${tenant}` : limit.name, limit: limit.limit };
+  }
+}

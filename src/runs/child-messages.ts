@@ -1,0 +1,49 @@
+import type { RetryPolicy } from '../core/retry-policy.ts';
+import { encodeOwn } from '../database/codec.ts';
+import type { NewEntry } from '../outbox/write-entries.ts';
+import type { ChildEnding, ChildRequest } from '../workflow/children.ts';
+
+// Runs reach other runs through the outbox, so that no transaction holds two of them.
+
+export const childService = 'workflow.runs';
+
+export interface ChildMessages {
+  start: Omit<ChildRequest, 'detached'> & Relation;
+  stop: Relation & { how: 'cancel' | 'terminate' };
+  report: Relation & { ending: ChildEnding };
+}
+
+export interface Relation {
+  runId: string;
+  parentRunId: string;
+}
+
+// A lost message would leave a run waiting for ever, so it outlasts any outage.
+const policy: RetryPolicy = {
+  maxAttempts: 10_000,
+  initialDelayMs: 1000,
+  maxDelayMs: 60_000,
+  timeoutMs: 60_000,
+};
+
+const placesInLane = { start: 1, stop: 2, report: null };
+
+/** A stop shares its lane with the start, and so cannot pass it. */
+export function childEntry<Kind extends keyof ChildMessages>(
+  tenant: string,
+  kind: Kind,
+  message: ChildMessages[Kind],
+): NewEntry {
+  const step = placesInLane[kind];
+  return {
+    tenant,
+    entryId: `${message.runId}/${kind}`,
+    runId: message.parentRunId,
+    step,
+    lane: step === null ? null : `${message.runId}/`,
+    kind: 'dispatch',
+    target: `${childService}.${kind}`,
+    payload: encodeOwn(message),
+    envelope: { headers: {}, policy },
+  };
+}

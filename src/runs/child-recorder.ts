@@ -1,0 +1,123 @@
+import { v7 as timeOrderedUuid } from 'uuid';
+import { z } from 'zod';
+import { personBehind } from '../core/identity.ts';
+import { type Deadline, resolveDeadline } from '../core/instant.ts';
+import { check, idSchema, nameSchema } from '../core/validation.ts';
+import { encodeContext, encodeOwn } from '../database/codec.ts';
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import type { IdentityCarriage } from '../outbox/identity-carriage.ts';
+import { insertEntries, type NewEntry } from '../outbox/write-entries.ts';
+import { childEventName, childSubject, startChildAction } from '../workflow/children.ts';
+import { childEntry, type Relation } from './child-messages.ts';
+import { readRuns } from './read.ts';
+import type { Intent, Prepared, Recorder } from './recorder.ts';
+import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from './run.ts';
+
+interface NewChild extends Relation {
+  tenant: string;
+  detached: boolean;
+  entry: NewEntry;
+}
+
+interface Outlets {
+  wakeups: Wakeups;
+  carriage: IdentityCarriage;
+}
+
+const requestSchema = z.strictObject({
+  workflow: nameSchema,
+  input: z.unknown().optional(),
+  key: idSchema.optional(),
+  deadline: z.custom<Deadline>().optional(),
+  detached: z.boolean().default(false),
+});
+
+/** Plugs children into runs: a start is sent with the transition that asks for it, and a stop when the parent ends. */
+export function childRecorder(outlets: () => Outlets): Recorder<NewChild> {
+  return {
+    name: 'children',
+    actions: [startChildAction],
+    subject: {
+      ...childSubject,
+      async abandon(tx, children) {
+        const keys = rowsOf('k', children, { ...runKeyFields, child: ['uuid', ({ id }) => id] });
+        await stop(tx, outlets(), children, keys, sql`and c.run_id = k.child`);
+      },
+    },
+    prepare,
+    async write(tx, children) {
+      const attached = rowsOf(
+        'n',
+        children.filter(({ detached }) => !detached),
+        {
+          tenant: ['text', (child) => child.tenant],
+          parent_run_id: ['uuid', (child) => child.parentRunId],
+          run_id: ['uuid', (child) => child.runId],
+        },
+      );
+      await tx.query(sql`insert into batonflow.children select * from ${attached}`);
+      await send(
+        tx,
+        outlets(),
+        children.map(({ entry }) => entry),
+      );
+    },
+    closeRuns: (tx, runs) => stop(tx, outlets(), runs, runKeyRows(runs), sql``),
+  };
+}
+
+function prepare({
+  tenant,
+  runId: parentRunId,
+  payload,
+  startedBy,
+  context,
+  now,
+}: Intent): Prepared<NewChild> {
+  const {
+    detached,
+    deadline: given,
+    ...request
+  } = check(requestSchema, payload, 'invalid_argument', 'The child');
+  const deadline =
+    given === undefined ? undefined : new Date(resolveDeadline(given, now, "The child's deadline"));
+  const runId = timeOrderedUuid();
+  const entry = childEntry(tenant, 'start', { input: undefined, ...request, deadline, runId, parentRunId });
+  entry.envelope.context = encodeContext(context);
+  entry.writtenFor = personBehind(startedBy);
+  return {
+    result: runId,
+    events: [{ name: childEventName(runId, 'Started'), payload: encodeOwn({}) }],
+    effect: { tenant, runId, parentRunId, detached, entry },
+  };
+}
+
+/** A child is terminated with its parent, and canceled in every other case. */
+async function stop(
+  tx: Transaction,
+  outlets: Outlets,
+  parents: RunKey[],
+  keys: Sql,
+  narrowing: Sql,
+): Promise<void> {
+  const open = await tx.query<Relation & { tenant: string }>(sql`
+    delete from batonflow.children c using ${keys}
+     where c.tenant = k.tenant and c.parent_run_id = k.run_id ${narrowing} ${tx.onShard('c', parents)}
+    returning c.tenant, c.parent_run_id as "parentRunId", c.run_id as "runId"`);
+  if (open.length === 0) return;
+  const statuses = await readRuns<{ status: RunStatus }>(tx, parents, sql`r.status`);
+  const entries = open.map(({ tenant, runId, parentRunId }) => {
+    const how =
+      statuses.get(keyOf({ tenant, runId: parentRunId }))?.status === 'terminated' ? 'terminate' : 'cancel';
+    return childEntry(tenant, 'stop', { runId, parentRunId, how });
+  });
+  await send(tx, outlets, entries);
+}
+
+async function send(tx: Transaction, { wakeups, carriage }: Outlets, entries: NewEntry[]): Promise<void> {
+  for (const entry of entries) entry.envelope.identity = carriage.snapshot(entry, entry.writtenFor);
+  await tx.query(insertEntries(entries, 0));
+  tx.afterCommit(() => wakeups.announce('outbox-ready'));
+}

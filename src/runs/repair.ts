@@ -1,0 +1,108 @@
+import { BatonflowError } from '../core/errors.ts';
+import type { Actor } from '../core/identity.ts';
+import { limits } from '../core/limits.ts';
+import { check } from '../core/validation.ts';
+import type { Database } from '../database/database.ts';
+import type { Tx } from '../database/types.ts';
+import type { LockedRun } from './commands.ts';
+import type { Executor } from './executor/executor.ts';
+import type { CommandRequest, Intake } from './intake.ts';
+import { hasEnded, type RunKey, type RunStatus, runEnded } from './run.ts';
+import { conditionsSchema, listRuns, type RunConditions } from './views.ts';
+import type { Workers } from './workers.ts';
+
+export const repairKinds = ['cancel', 'terminate', 'retry'] as const;
+export type RepairKind = (typeof repairKinds)[number];
+
+export interface Repair {
+  kind: RepairKind;
+  actor: Actor;
+  reason?: string;
+}
+
+export interface RepairParts {
+  database: Database;
+  intake: Intake;
+  executor: Executor;
+  workers: Workers;
+}
+
+export async function repairRun(
+  { database, intake, executor }: RepairParts,
+  run: RunKey,
+  { kind, actor, reason }: Repair,
+  tx?: Tx,
+): Promise<void> {
+  if (kind === 'terminate')
+    return database.write(tx, (transaction) => executor.terminate(transaction, run, actor, reason));
+  const admit = kind === 'cancel' ? admitCancel : admitRetry;
+  await intake.record({ ...run, actor, branch: null, body: { kind, reason }, admit }, tx);
+}
+
+function admitCancel(run: LockedRun): ReturnType<CommandRequest['admit']> {
+  if (run.status === 'canceled') return 'ignore';
+  if (hasEnded(run.status)) return runEnded(run);
+  return run.closing && run.status !== 'stalled' ? 'ignore' : 'record';
+}
+
+function admitRetry({ runId, status }: LockedRun): ReturnType<CommandRequest['admit']> {
+  if (status === 'stalled') return 'record';
+  return new BatonflowError(
+    'run_not_stalled',
+    `Run ${runId} is ${status}. Only a stalled run can be retried.`,
+  );
+}
+
+/** Whether the refusal only says that the run has no need of the repair. */
+export function isMoot(error: unknown): boolean {
+  return (
+    error instanceof BatonflowError && ['run_ended', 'run_not_stalled', 'run_not_found'].includes(error.code)
+  );
+}
+
+const repairable: Record<RepairKind, RunStatus[]> = {
+  cancel: ['running', 'stalled'],
+  terminate: ['running', 'stalled', 'compensating'],
+  retry: ['stalled'],
+};
+
+// An undefined value would drop its condition, and widen the set without a word.
+const selectionSchema = conditionsSchema
+  .refine((given) => Object.keys(given).length > 0, 'must have a condition')
+  .refine(
+    (given) => !Object.values<unknown>(given).includes(undefined),
+    'must not have a condition that is undefined',
+  );
+
+/** Repairs each run that meets the conditions, in its own commit. `skipped` counts those that moved on meanwhile. */
+export async function repairRuns(
+  parts: RepairParts,
+  tenant: string,
+  given: RunConditions,
+  repair: Repair,
+): Promise<{ repaired: number; skipped: number }> {
+  const conditions = check(selectionSchema, given, 'invalid_argument', 'The filter') as RunConditions & {
+    status?: RunStatus[];
+  };
+  const status = repairable[repair.kind].filter((each) => conditions.status?.includes(each) ?? true);
+  const counts = { repaired: 0, skipped: 0 };
+  // Cancels and retries are batched, but each termination takes a connection.
+  const limit = repair.kind === 'terminate' ? 4 : limits.maxPageSize;
+  for (let cursor: string | null = null, more = status.length > 0; more; more = cursor !== null) {
+    const page = await listRuns(parts.database, parts.workers, tenant, {
+      ...conditions,
+      status,
+      limit,
+      cursor,
+    });
+    for (const outcome of await Promise.allSettled(
+      page.items.map(({ runId }) => repairRun(parts, { tenant, runId }, repair)),
+    )) {
+      if (outcome.status === 'fulfilled') counts.repaired++;
+      else if (isMoot(outcome.reason)) counts.skipped++;
+      else throw outcome.reason;
+    }
+    cursor = page.nextCursor;
+  }
+  return counts;
+}

@@ -1,0 +1,138 @@
+import { z } from 'zod';
+import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
+import { check, idSchema } from '../core/validation.ts';
+import { decode, type Encoded } from '../database/codec.ts';
+import { join, type Sql, sql, toDate } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import { listDeadLetters } from '../outbox/dead-letters.ts';
+import { fieldsOf } from '../workflow/run-data.ts';
+import { readRun } from './read.ts';
+import { type Run, type RunKey, type RunStatus, type RunSummary, runStatuses, type Waiting } from './run.ts';
+import type { Workers } from './workers.ts';
+
+// Runs as callers see them.
+
+interface SummaryRow extends Omit<RunSummary, 'createdAt' | 'updatedAt' | 'endedAt'> {
+  createdAt: number;
+  updatedAt: number;
+  endedAt: number | null;
+}
+
+interface DetailRow extends SummaryRow {
+  input: Encoded;
+  data: Encoded | null;
+  waitingFor: Waiting<number>[] | null;
+  deadline: number | null;
+  result: Encoded | null;
+  error: Encoded | null;
+}
+
+function summaryColumns(served: Sql): Sql {
+  return sql`r.workflow_id as workflow, r.version, r.source, r.title, r.key, r.parent_run_id as "parentRunId",
+    r.status, ${served} as served, r.state, r.actor::json as "startedBy",
+    r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
+}
+
+export async function getRun(db: Queryable, workers: Workers, run: RunKey): Promise<Run> {
+  const { tenant, input, data, waitingFor, deadline, result, error, ...summary } = await readRun<DetailRow>(
+    db,
+    run,
+    sql`${summaryColumns(await workers.served(db))}, r.input, r.data, r.waiting_for::json as "waitingFor",
+        r.deadline_at as deadline, r.result, r.error`,
+  );
+  return {
+    ...toSummary(summary),
+    input: decode(input),
+    data: fieldsOf(decode(data ?? input)),
+    waitingFor: (waitingFor ?? []).map(({ until, ...rest }) =>
+      until ? { ...rest, until: new Date(until) } : rest,
+    ),
+    deadline: toDate(deadline),
+    result: result === null ? undefined : decode(result),
+    error: error === null ? null : decode(error),
+    deadLetters: (await listDeadLetters(db, tenant, { runId: run.runId })).items,
+  };
+}
+
+/** A run must meet every condition that is given. */
+export interface RunConditions {
+  workflow?: string;
+  version?: number;
+  status?: RunStatus | RunStatus[];
+  state?: string;
+  key?: string;
+  /** A user's id. */
+  startedBy?: string;
+  parentRunId?: string;
+  served?: boolean;
+  /** From this instant on. As text, it needs its offset. */
+  createdFrom?: Date | string;
+  createdBefore?: Date | string;
+}
+
+export interface RunFilter extends RunConditions, PageOptions {}
+
+const instantSchema = z.preprocess(
+  (given) => (given instanceof Date && !Number.isNaN(given.getTime()) ? given.toISOString() : given),
+  z.iso.datetime({
+    offset: true,
+    error: 'must be a Date, or ISO text with its offset such as 2030-01-31T09:00:00Z',
+  }),
+);
+
+export const conditionsSchema = z
+  .strictObject({
+    workflow: idSchema,
+    version: z.int32(),
+    status: oneOrMany(z.enum(runStatuses)),
+    state: idSchema,
+    key: idSchema,
+    startedBy: idSchema,
+    parentRunId: z.guid(),
+    served: z.boolean(),
+    createdFrom: instantSchema,
+    createdBefore: instantSchema,
+  })
+  .partial();
+
+const filterSchema = conditionsSchema.extend(pageFields);
+const cursorSchema = z.tuple([z.iso.datetime(), z.guid()]);
+
+/** The newest first. */
+export async function listRuns(
+  db: Queryable,
+  workers: Workers,
+  tenant: string,
+  given: RunFilter,
+): Promise<Page<RunSummary>> {
+  const { limit, cursor, ...filter } = check(filterSchema, given, 'invalid_argument', 'The filter');
+  const after = readCursor(cursor, cursorSchema);
+  const served = await workers.served(db);
+  const conditions: Record<keyof RunConditions, (value: unknown) => Sql> = {
+    workflow: (id) => sql`r.workflow_id = ${id}`,
+    version: (version) => sql`r.version = ${version}`,
+    status: (statuses) => sql`r.status = any(${statuses}::text[])`,
+    state: (state) => sql`r.state = ${state}`,
+    key: (key) => sql`r.key = ${key}`,
+    startedBy: (userId) => sql`r.started_by = ${userId}`,
+    parentRunId: (runId) => sql`r.parent_run_id = ${runId}`,
+    served: (wanted) => sql`${served} = ${wanted}`,
+    createdFrom: (instant) => sql`r.created_at >= ${instant}::timestamptz`,
+    createdBefore: (instant) => sql`r.created_at < ${instant}::timestamptz`,
+  };
+  const met = Object.entries(filter).map(
+    ([name, value]) => value !== undefined && conditions[name as keyof RunConditions](value),
+  );
+  const following = after && sql`(r.created_at, r.run_id) < (${after[0]}::timestamptz, ${after[1]}::uuid)`;
+  const rows = await db.query<SummaryRow>(sql`
+    select r.run_id as "runId", ${summaryColumns(served)}
+      from batonflow.runs r
+     where ${join([sql`r.tenant = ${tenant}`, ...met, following], ' and ')}
+     order by r.created_at desc, r.run_id desc
+     limit ${limit + 1}`);
+  return toPage(rows.map(toSummary), limit, (run) => [run.createdAt, run.runId]);
+}
+
+function toSummary({ createdAt, updatedAt, endedAt, ...run }: SummaryRow): RunSummary {
+  return { ...run, createdAt: new Date(createdAt), updatedAt: new Date(updatedAt), endedAt: toDate(endedAt) };
+}

@@ -1,0 +1,72 @@
+import { v7 as timeOrderedUuid } from 'uuid';
+import type { Logger } from '../core/logger.ts';
+import { Loop } from '../core/loop.ts';
+import type { Database } from '../database/database.ts';
+import { join, type Sql, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+
+const pollsBetweenBeats = 20;
+const minAliveMs = 30_000;
+
+/** Whether a worker with these capabilities can execute the run `r`. */
+export function canServe(capabilities: readonly string[]): Sql {
+  return sql`string_to_array(r.requires, ' ') <@ ${capabilities}::text[]`;
+}
+
+/** Tells others what this worker can execute. Nothing is assigned by it: it only shows the runs that no one can serve. */
+export class Workers {
+  /** That of a later engine sorts higher. */
+  readonly ownId: string = timeOrderedUuid();
+  readonly #database: Database;
+  readonly #capabilities: readonly string[];
+  readonly #aliveMs: number;
+  readonly #beating: Loop;
+  #working = false;
+
+  constructor(database: Database, capabilities: readonly string[], pollMs: number, logger: Logger) {
+    const beatMs = pollMs * pollsBetweenBeats;
+    this.#database = database;
+    this.#capabilities = capabilities;
+    this.#aliveMs = Math.max(minAliveMs, 3 * beatMs);
+    this.#beating = new Loop(
+      () => this.#beat(),
+      beatMs,
+      (err) => logger.warn({ err }, 'The worker could not report in'),
+    );
+  }
+
+  async enlist(): Promise<void> {
+    this.#working = true;
+    // The embedded database has no other process to tell.
+    if (this.#database.adapter.embedded) return;
+    await this.#database.query(sql`delete from batonflow.workers where alive_until < batonflow.now()`);
+    await this.#beat();
+    this.#beating.start();
+  }
+
+  async leave(): Promise<void> {
+    if (!this.#working) return;
+    this.#working = false;
+    await this.#beating.stop();
+    // If this fails, the row runs out by itself.
+    await this.#database
+      .query(sql`delete from batonflow.workers where worker_id = ${this.ownId}`)
+      .catch(() => {});
+  }
+
+  /** Whether the run `r` has ended or has a live worker. */
+  async served(db: Queryable): Promise<Sql> {
+    const others = await db.query<{ capabilities: string[] }>(sql`
+      select to_json(capabilities) as capabilities
+        from (select distinct capabilities from batonflow.workers where alive_until > batonflow.now()) alive`);
+    const own = this.#working && canServe(this.#capabilities);
+    return sql`(${join([sql`r.ended_at is not null`, own, ...others.map(({ capabilities }) => canServe(capabilities))], ' or ')})`;
+  }
+
+  async #beat(): Promise<void> {
+    await this.#database.query(sql`
+      insert into batonflow.workers (worker_id, capabilities, alive_until)
+      values (${this.ownId}, ${this.#capabilities}::text[], batonflow.now() + ${this.#aliveMs}::bigint * interval '1 ms')
+          on conflict (worker_id) do update set alive_until = excluded.alive_until`);
+  }
+}

@@ -1,0 +1,40 @@
+import { BatonflowError } from '../core/errors.ts';
+import type { HistoryChunk } from './events.ts';
+import { Execution } from './execution.ts';
+import { describeStep, replay } from './replay.ts';
+
+/** Replays the whole history in a fresh function, and throws unless that ends up exactly where the live one is. */
+export async function verifyReplay(
+  live: Execution,
+  run: { tenant: string; runId: string },
+  history: readonly HistoryChunk[],
+): Promise<void> {
+  const again = new Execution(live.program, run, () => {});
+  try {
+    // Earlier transitions may have been made by earlier code, whose payloads were free to differ.
+    await replay(again, history, (taken, recorded, chunk) => {
+      if (chunk === history.at(-1))
+        requireSame(`step ${recorded.step}, ${describeStep(recorded)},`, recorded, taken);
+    });
+  } catch (error) {
+    if (!(error instanceof BatonflowError && error.code === 'history_diverged')) throw error;
+    throw nonDeterministic('took other steps', error);
+  }
+  requireSame('its state', live.state, again.state);
+  requireSame('its data', live.snapshotData(), again.snapshotData());
+  requireSame('its ending', live.conclusion, again.conclusion);
+}
+
+function requireSame(subject: string, live: unknown, replayed: unknown): void {
+  if (JSON.stringify(live) !== JSON.stringify(replayed))
+    throw nonDeterministic(`made ${subject} differently`);
+}
+
+function nonDeterministic(difference: string, cause?: Error): BatonflowError {
+  return new BatonflowError(
+    'non_deterministic',
+    `On replay the workflow ${difference}. Something in it changes by itself, such as Date.now(), new Date(), ` +
+      'Math.random() or a variable outside it. Use context.now(), context.random() and context.uuid(), or an action.',
+    cause && { cause },
+  );
+}
