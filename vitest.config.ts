@@ -4,7 +4,13 @@ import { defineConfig } from 'vitest/config';
 const source = (path: string): string => fileURLToPath(new URL(`src/${path}`, import.meta.url));
 
 export default defineConfig({
-  resolve: { alias: { 'batonflow/http': source('http/index.ts'), batonflow: source('index.ts') } },
+  resolve: {
+    alias: {
+      'batonflow/http': source('http/index.ts'),
+      'batonflow/testing': source('testing/index.ts'),
+      batonflow: source('index.ts'),
+    },
+  },
   test: {
     globalSetup: 'test/support/global-setup.ts',
     maxWorkers: 2,

@@ -38,13 +38,16 @@ async function measure<Reading>(
   return reading;
 }
 
+function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number;
+}
+
 async function stepsRate(system: string): Promise<number> {
   const rates = await measure<number[]>('steps.ts', (databaseUrl) => [system, databaseUrl]);
-  const median = rates.toSorted((a, b) => a - b)[Math.floor(rates.length / 2)] as number;
   console.log(
-    `  ${system.padEnd(10)} ${Math.round(median)} workflows/s (rounds: ${rates.map(Math.round).join(', ')})`,
+    `  ${system.padEnd(10)} ${Math.round(median(rates))} workflows/s (rounds: ${rates.map(Math.round).join(', ')})`,
   );
-  return median;
+  return median(rates);
 }
 
 try {
@@ -69,6 +72,17 @@ try {
   ])) {
     console.log(`  ${String(runs).padStart(7)} runs  ${heapMb.toFixed(1)} MB`);
   }
+
+  console.log('\nlong run: the mean time of a step, over 100 steps');
+  for (const [event, ms] of await measure<[number, number][]>('long-run.ts', (databaseUrl) => [
+    databaseUrl,
+  ])) {
+    console.log(`  from event ${String(event).padStart(6)}  ${ms.toFixed(2)} ms`);
+  }
+
+  console.log("\nfairness: a one-step run, from start to result, beside another tenant's 100,000");
+  const times = await measure<number[]>('fairness.ts', (databaseUrl) => [databaseUrl]);
+  console.log(`  median ${Math.round(median(times))} ms, slowest ${Math.round(Math.max(...times))} ms`);
 } finally {
   await admin.end();
   cluster.remove();

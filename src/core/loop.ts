@@ -1,4 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
+import { setImmediate } from 'node:timers';
 
 /**
  * Runs `pass` now and then, never twice at once: every `intervalMs`, and sooner when woken.

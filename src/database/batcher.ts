@@ -1,4 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
+import { setImmediate } from 'node:timers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { maxBusyMs, stillLocked, untilUncontended } from './contention.ts';
 import { wasContended, wasRejected } from './failures.ts';

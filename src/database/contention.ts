@@ -22,7 +22,7 @@ export async function untilUncontended<Result>(attempt: () => Promise<Result>): 
 export function stillLocked(): BatonflowError {
   return new BatonflowError(
     'run_busy',
-    `Another transaction has held this run for ${maxBusyMs / 1000} seconds, and nothing was written. ` +
+    `Another transaction has held what this call needs for ${maxBusyMs / 1000} seconds, and nothing was written. ` +
       'If that transaction is the one around this call, pass it as { tx }.',
   );
 }

@@ -22,20 +22,24 @@ export function exclusively<Result>(
 /** Applies the missing migrations, all or none. A database that is up to date needs no right to alter it. */
 export function migrate(database: Database): Promise<void> {
   return exclusively(database, async (tx) => {
-    const applied = await appliedVersion(tx);
-    if (applied > migrations.length) {
-      throw new BatonflowError(
-        'schema_too_new',
-        `The database has schema version ${applied}, and this Batonflow knows only up to ` +
-          `${migrations.length}. Upgrade the batonflow package.`,
-      );
-    }
+    const applied = await knownVersion(tx);
     for (const [index, migration] of migrations.entries()) {
       if (index < applied) continue;
       await tx.query(migration);
       await tx.query(sql`insert into batonflow.migrations (version) values (${index + 1})`);
     }
   });
+}
+
+/** The schema's version, which is 0 before any migration. One from a later Batonflow is refused. */
+export async function knownVersion(db: Queryable): Promise<number> {
+  const applied = await appliedVersion(db);
+  if (applied <= migrations.length) return applied;
+  throw new BatonflowError(
+    'schema_too_new',
+    `The database has schema version ${applied}, and this Batonflow knows only up to ` +
+      `${migrations.length}. Upgrade the batonflow package.`,
+  );
 }
 
 async function appliedVersion(tx: Queryable): Promise<number> {

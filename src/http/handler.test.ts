@@ -80,6 +80,10 @@ const routesOf = ({ runId, taskId }) => ({
   [`POST /runs/${runId}/terminate`]: ['olga'],
   [`POST /runs/${runId}/retry`]: ['olga'],
   [`GET /runs/${runId}/signals`]: ['olga'],
+  'POST /runs/signals': ['sam', 'olga'],
+  'POST /runs/cancel': ['olga'],
+  'POST /runs/terminate': ['olga'],
+  'POST /runs/retry': ['olga'],
   'GET /dead-letters': ['olga'],
   [`POST /dead-letters/${runId}:1/retry`]: ['olga'],
   [`POST /dead-letters/${runId}:1/discard`]: ['olga'],
@@ -121,7 +125,9 @@ test('no route is open, and each needs its own right', async () => {
 test("another tenant's run and task are not found, and no row changes", async () => {
   const served = await serve();
   const before = await served.app.dump();
-  for (const route of Object.keys(routesOf(served)).filter((route) => /\/(runs|tasks)\//.test(route))) {
+  for (const route of Object.keys(routesOf(served)).filter((route) =>
+    /\/(runs|tasks)\/[\da-f]{8}/.test(route),
+  )) {
     const body = /^POST.*signals$/.test(route)
       ? { name: 'nudge' }
       : route.endsWith('complete')
@@ -280,4 +286,22 @@ test("a tenant publishes a document, which takes the place of the system's workf
 
   expect((await api('pia', 'POST /documents/ask/retire')).status).toBe(204);
   expect((await api('erin', 'GET /workflows')).body.items).toMatchObject([{ id: 'ask', version: 1 }]);
+});
+
+test('runs are signalled by key, started by a signal, and repaired as a set', async () => {
+  const { api } = await serve();
+  const signal = { workflow: 'ask', key: 'k', name: 'nudge' };
+  const start = { input: { amount: 1 } };
+  expect((await api('sam', 'POST /runs/signals', signal)).status).toBe(404);
+  expect((await api('sam', 'POST /runs/signals', { ...signal, start })).status).toBe(403);
+  const { runId } = (await api('erin', 'POST /runs', { workflow: 'ask', key: 'k', ...start })).body;
+  expect((await api('erin', 'POST /runs', { workflow: 'ask', key: 'k', ...start })).status).toBe(409);
+  expect((await api('sam', 'POST /runs/signals', signal)).status).toBe(202);
+  const found = await api('olga', 'GET /runs?key=k&version=1&served=true');
+  expect(found.body.items).toMatchObject([{ runId }]);
+  expect((await api('olga', 'POST /runs/terminate', { filter: {} })).status).toBe(400);
+  expect((await api('olga', 'POST /runs/terminate', { filter: { key: 'k' } })).body).toEqual({
+    repaired: 1,
+    skipped: 0,
+  });
 });

@@ -75,7 +75,7 @@ test('bad input gets a code, its cause and its field, and writes nothing', async
     [() => runs.signal(runId, 'noted', Number.NaN), 'unstorable_value', /NaN/],
     [() => runs.signal("' or 1=1", 'paid'), 'run_not_found', /or 1=1/],
     [() => runs.get(undefined), 'run_not_found', /undefined/],
-    [() => runs.list({ state: 'x' }), 'invalid_argument', /state/],
+    [() => runs.list({ stage: 'x' }), 'invalid_argument', /stage/],
     [() => runs.list({ status: 'done' }), 'invalid_argument', /status/],
     [() => runs.list({ limit: 201 }), 'invalid_argument', /limit/],
     [() => runs.list({ cursor: 'nonsense' }), 'invalid_argument', /cursor/],

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { BatonflowError } from '../../core/errors.ts';
 import { Database } from '../../database/database.ts';
+import { knownVersion } from '../../database/migrate.ts';
 import { PostgresAdapter } from '../../database/postgres.ts';
 import { sql } from '../../database/sql.ts';
 import type { Adapter, Queryable } from '../../database/types.ts';
@@ -12,10 +13,7 @@ export async function openExisting({ database: server, dataDir }: Storage): Prom
   const adapter = server ? new PostgresAdapter(server, consoleLogger) : await existingEmbedded(dataDir);
   try {
     const database = await Database.over(adapter);
-    const tables = await database.query(
-      sql`select from pg_tables where schemaname = 'batonflow' and tablename = 'runs'`,
-    );
-    if (tables.length > 0) return database;
+    if ((await knownVersion(database)) > 0) return database;
     throw new BatonflowError(
       'invalid_configuration',
       'Batonflow has never run on this database, so it has no runs. Name the one that your workers use.',

@@ -48,6 +48,7 @@ export class Advance {
     const deadlineAt = run.deadlineAt ?? Number.POSITIVE_INFINITY;
     execution.requireSound();
     let exit = run.start && (await this.#start(run.start));
+    let hasTakenInput = false;
     while (!exit) {
       const { conclusion } = execution;
       if (!conclusion && this.#isFull()) {
@@ -56,14 +57,26 @@ export class Advance {
       }
       const uncommitted = execution.steps.nextUncommitted();
       if (uncommitted) await this.#commitAction(uncommitted);
+      else if (conclusion?.status === 'continued' && !hasTakenInput)
+        return this.#interruption(deadlineAt) ?? conclusion;
       else if (conclusion) return conclusion.status === 'failed' ? failure(conclusion.error) : conclusion;
       else {
         const input = run.queue.take(execution.steps.listening(), execution.mailbox, progress.at, deadlineAt);
         if (!input) return deadlineAt <= progress.at ? pastDeadline(deadlineAt) : undefined;
+        hasTakenInput = true;
         exit = await this.#take(input);
       }
     }
     return exit;
+  }
+
+  /** A run that continues as new without ever waiting would otherwise meet neither its cancel nor its deadline. */
+  #interruption(deadlineAt: number): Ending | undefined {
+    const { run, progress } = this.#transition;
+    for (const { body, actor } of run.queue.unread) {
+      if (body.kind === 'cancel') return { status: 'canceled', actor, reason: body.reason };
+    }
+    return deadlineAt <= progress.at ? pastDeadline(deadlineAt) : undefined;
   }
 
   #isFull(): boolean {

@@ -57,9 +57,13 @@ export class CommandQueue {
     }
   }
 
+  get unread(): readonly Command[] {
+    return this.#unread.slice(this.#next);
+  }
+
   /** For a run whose function will take nothing more: all the unread commands but its signals. */
   takeRest(): Command[] {
-    const rest = this.#unread.slice(this.#next);
+    const rest = this.unread;
     for (const command of rest) this.#advance(command);
     return rest.filter((command) => !isSignal(command));
   }
