@@ -12,7 +12,10 @@ export const shopService: ServiceContributor = (engine) =>
         await receipts.once(delivery.idempotencyKey, (tx) => write(tx, delivery, orderId, 'charged'));
       },
     },
-    refund: { openToTenants: true, handle: (step, delivery) => undo(engine(), step, delivery, 'refunded') },
+    refund: {
+      openToTenants: { undoes: 'shop.charge' },
+      handle: (step, delivery) => undo(engine(), step, delivery, 'refunded'),
+    },
     bookCourier: {
       payload: z.object({ orderId: z.string(), country: z.string(), shelf: z.string() }),
       openToTenants: true,

@@ -176,6 +176,38 @@ test('faults of composition come with the others, and a tenant reaches only what
   expect(await app.runs.get(await app.started('flow'))).toMatchObject({ status: 'completed' });
 });
 
+test("an operation that is open as an undo serves a tenant only as that one's compensation", async () => {
+  const refunds = [];
+  const billing = defineService('billing', {
+    charge: { openToTenants: true, handle: () => 'ch_1' },
+    echo: { openToTenants: true, handle: (payload) => payload },
+    refund: {
+      openToTenants: { undoes: 'billing.charge' },
+      handle: ({ result }) => void refunds.push(result),
+    },
+  });
+  const app = await startApp({ services: [billing] });
+  const { documents } = app.as('erin');
+  const charge = { id: 'pay', type: 'call', target: 'billing.charge', compensate: 'billing.refund' };
+  const flow = (...steps) => ({ id: 'flow', version: 1, steps: [charge, ...steps] });
+  const misuses = [
+    { id: 'a', type: 'call', target: 'billing.refund' },
+    { id: 'b', type: 'dispatch', target: 'billing.refund' },
+    { id: 'c', type: 'call', target: 'billing.echo', compensate: 'billing.refund' },
+  ];
+  expect((await failureOf(documents.publish(flow(...misuses)))).issues).toMatchObject(
+    [1, 2, 3].map((index) => ({
+      path: `steps[${index}]`,
+      message: expect.stringContaining('only as the compensation of "billing.charge"'),
+    })),
+  );
+  await app.engine.systemDocuments.publish(flow(...misuses));
+
+  await documents.publish(flow({ id: 'end', type: 'fail', message: 'No stock' }));
+  await expect(app.resultOf('flow')).rejects.toThrow('No stock');
+  expect(refunds).toEqual(['ch_1']);
+});
+
 test('a document of exactly 1 MiB is published and runs', async () => {
   const app = await startApp();
   const text = `${JSON.stringify(giving('large'))}\n#`.padEnd(1024 * 1024, '-');

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { defineService, PermanentError } from 'batonflow';
 import { expect } from 'vitest';
-import { day, hour, startApp, test } from '../../test/support/app.ts';
+import { day, hour, minute, second, startApp, test } from '../../test/support/app.ts';
 
 /** An engine whose operations note what they were given in `app.seen`. */
 async function shop() {
@@ -14,11 +14,17 @@ async function shop() {
       return answer(payload);
     },
   });
+  const down = () => Promise.reject(new Error('Down'));
   const billing = defineService('billing', {
     charge: noting('charge', ({ amount }) => ({ id: `ch_${amount}` })),
     refund: noting('refund'),
     decline: noting('decline', () => Promise.reject(new PermanentError('No funds', { code: 'declined' }))),
-    flake: noting('flake', () => Promise.reject(new Error('Down'))),
+    flake: { ...noting('flake', down), retry: { initialDelay: 0 } },
+    fragile: {
+      ...noting('fragile', down),
+      retry: { maxAttempts: 2, initialDelay: '1 hour' },
+      timeout: '1 minute',
+    },
   });
   const app = await startApp({
     services: [billing, defineService('warehouse', { ship: noting('ship') })],
@@ -86,7 +92,7 @@ test('a call takes headers and a retry policy, and onError gets its failure', as
         type: 'call',
         target: 'billing.flake',
         headers,
-        retry: { maxAttempts: 2, initialDelay: 0 },
+        retry: { maxAttempts: 2 },
         onError: 'pay',
       },
       complete('unexpected', 'wrong'),
@@ -111,6 +117,41 @@ test('a call takes headers and a retry policy, and onError gets its failure', as
     'x-workflow-step-id': 'try',
     'x-workflow-definition-scope': 'tenant:acme',
   });
+});
+
+const insistent = {
+  id: 'try',
+  type: 'call',
+  target: 'billing.fragile',
+  retry: { maxAttempts: 5, initialDelay: 0, maxDelay: 0 },
+};
+
+test("a tenant's document retries no sooner and no more often than the operation does, but the system's may", async () => {
+  const app = await shop();
+  const runId = await app.run([insistent]);
+  await app.after(app.advance(44 * minute), runId);
+  expect(app.seen).toHaveLength(1);
+  expect(await app.after(app.advance(16 * minute), runId)).toMatchObject({ status: 'failed' });
+  expect(app.seen.splice(0)).toHaveLength(2);
+
+  await app.engine.systemDocuments.publish({ id: 'trusted', version: 1, steps: [insistent] });
+  await app.started('trusted');
+  expect(app.seen).toHaveLength(5);
+});
+
+test("a tenant's timeout is kept between a second and the operation's own", async () => {
+  const app = await shop();
+  for (const [timeout, timeoutMs] of [
+    [1, second],
+    ['5 seconds', 5 * second],
+    ['1 day', minute],
+  ]) {
+    const runId = await app.run([{ ...insistent, timeout }]);
+    const [{ envelope }] = await app.sql('select envelope::text from batonflow.outbox where run_id = $1', [
+      runId,
+    ]);
+    expect(envelope).toMatch(new RegExp(`"timeoutMs": ?${timeoutMs}\\b`));
+  }
 });
 
 test('a failure undoes the earlier steps, newest first', async () => {
@@ -262,4 +303,24 @@ test('a loop whose computed timer never waits is stopped', async () => {
     status: 'failed',
     error: { message: expect.stringContaining('too much work') },
   });
+});
+
+test('a loop that waits in every round is stopped once its work in all is too much', async () => {
+  const app = await shop();
+  const cases = Array(10).fill({ when: "${input.includes('y')}", next: 'end' });
+  const runId = await app.run(
+    [
+      { id: 'search', type: 'decision', cases },
+      { id: 'rest', type: 'call', target: 'warehouse.ship' },
+      { id: 'again', type: 'decision', cases: [{ when: '${true}', next: 'search' }] },
+      complete(),
+    ],
+    'x'.repeat(1_000_000),
+  );
+  expect(await app.runs.get(runId)).toMatchObject({
+    status: 'failed',
+    error: { code: 'invalid_expression', message: expect.stringContaining('may do in all') },
+  });
+  // 256 MiB, at ten million characters a round.
+  expect(app.seen).toHaveLength(27);
 });

@@ -1,6 +1,16 @@
-import { call, defineService, defineWorkflow } from 'batonflow';
+import { once } from 'node:events';
+import { call, defineService, defineWorkflow, PermanentError } from 'batonflow';
 import { expect } from 'vitest';
-import { hour, latch, minute, second, serverTest, startApp, test } from '../../test/support/app.ts';
+import {
+  failureOf,
+  hour,
+  latch,
+  minute,
+  second,
+  serverTest,
+  startApp,
+  test,
+} from '../../test/support/app.ts';
 
 const calling = (id, action) =>
   defineWorkflow({ id, version: 1, actions: { action }, run: ({ actions }) => actions.action() });
@@ -29,6 +39,39 @@ test('an attempt that times out is aborted, keeps its key for the next, and its 
   finish();
   await app.advance(minute);
   expect(await app.runs.result(runId)).toBe(delivery.idempotencyKey);
+});
+
+test('an undo gives a handler that has timed out a second to return, and then goes ahead', async () => {
+  const at = {};
+  const neverReturns = async (_payload, { signal }) => {
+    await once(signal, 'abort');
+    at.aborted = performance.now();
+    await latch().opened;
+  };
+  const compensate = () => {
+    at.undone = performance.now();
+  };
+  const action = call(neverReturns, { timeout: 20, retry: { maxAttempts: 1 }, compensate });
+  const app = await startApp({ workflows: [calling('flow', action)] });
+  expect((await failureOf(app.resultOf('flow'))).cause.cause.code).toBe('timeout');
+  expect(at.undone - at.aborted).toBeGreaterThan(0.9 * second);
+});
+
+test.each([
+  ['result', () => 'late'],
+  ['refusal', () => Promise.reject(new PermanentError('Aborted'))],
+])('a %s that comes within the grace still counts as a timeout, and is undone', async (_, answer) => {
+  const undone = [];
+  const action = call((_payload, { signal }) => once(signal, 'abort').then(answer), {
+    timeout: 20,
+    retry: { maxAttempts: 1 },
+    compensate: ({ result }) => void undone.push(result),
+  });
+  const app = await startApp({ workflows: [calling('flow', action)] });
+  expect([(await failureOf(app.resultOf('flow'))).cause.cause.code, undone]).toEqual([
+    'timeout',
+    [undefined],
+  ]);
 });
 
 test('an operation runs no more attempts at once than its concurrency, and holds up no other', async () => {

@@ -201,3 +201,26 @@ test('a step that is withdrawn from the middle of the line lets no later dispatc
   await expect.poll(() => app.count('outbox')).toBe(0);
   expect(payloads()).toEqual(['run 1', 'run 3']);
 });
+
+serverTest('a line moves on when its first entry leaves while a withdrawn one is leaving too', async () => {
+  const first = latch();
+  const { app, payloads } = await dispatching(
+    threeInOrder('undoable'),
+    (payload) => payload === 'run 1' && first.opened,
+  );
+  await app.runs.start('flow', 'run');
+  const held = 'select step from batonflow.outbox where available_at is null order by 1';
+  await expect.poll(() => app.sql(held)).toEqual([{ step: 2 }, { step: 3 }]);
+
+  // Stands for another worker, which has let the line go and has not yet committed the removal.
+  await app.sql(`update batonflow.outbox set withdrawn = true, available_at = '2031-01-01' where step = 2`);
+  await app.engine.transaction(async (tx) => {
+    await tx.query('delete from batonflow.outbox where step = 2');
+    first.open();
+    await expect
+      .poll(async () => (await tx.query('select from batonflow.outbox where step = 1')).rows)
+      .toEqual([]);
+  });
+  await app.idle();
+  expect(payloads()).toEqual(['run 1', 'run 3']);
+});

@@ -111,6 +111,26 @@ test('work that fails leaves no receipt, even if the caller goes on to commit', 
   expect(await app.sql('select text from notes')).toEqual([{ text: 'kept' }]);
 });
 
+test.each([
+  ['throws', () => Promise.reject(new Error('No'))],
+  ['has a statement fail', (tx) => tx.query('select 1 / 0')],
+])(
+  "work that %s is undone with its receipt, and the rest of the caller's transaction commits",
+  async (_, fail) => {
+    const { app } = await mailing();
+    const { receipts } = app.as('erin');
+    await app.engine.transaction(async (tx) => {
+      await note('before')(tx);
+      await failureOf(receipts.once('m1', () => note('lost')(tx).then(() => fail(tx)), { tx }));
+      await note('after')(tx);
+    });
+    expect([await app.count('receipts'), await app.sql('select text from notes order by 1')]).toEqual([
+      0,
+      [{ text: 'after' }, { text: 'before' }],
+    ]);
+  },
+);
+
 test('receipts are removed after thirty days, and not before', async () => {
   const { app } = await mailing();
   const { receipts } = app.as('erin');

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { call, defineService, defineWorkflow, dispatch, PermanentError, RetryAfterError } from 'batonflow';
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { failureOf, hour, minute, second, startApp, startTime, test } from '../../test/support/app.ts';
+import { failureOf, hour, latch, minute, second, startApp, startTime, test } from '../../test/support/app.ts';
 
 /** A workflow that takes one action, made by `toAction` from the operation, and gives its result or its error. */
 function appWith(operation, toAction = call) {
@@ -212,4 +212,69 @@ test("a handler never runs in the async context of someone's request", async () 
   const queued = (runs) => app.engine.transaction((tx) => runs.start('flow', null, { tx }));
   expect(await Promise.all([inRequest('acme', fused), inRequest('globex', fused)])).toEqual(['none', 'none']);
   expect(await inRequest('acme', queued)).toBe('none');
+});
+
+test('every undo that a cancel causes acts for the one who canceled, even if a step settles after it', async () => {
+  const actors = [];
+  const [entered, leave] = [latch(), latch()];
+  const handle = (what) => {
+    if (what !== 'flight') return;
+    entered.open();
+    return leave.opened;
+  };
+  const book = call(handle, { compensate: (_step, { actor }) => void actors.push(actor.onBehalfOf) });
+  const run = ({ actions }) => actions.book('hotel').then(() => actions.book('flight'));
+  const app = await startApp({
+    workflows: [defineWorkflow({ id: 'flow', version: 1, actions: { book }, run })],
+  });
+  const { runId } = await app.runs.start('flow');
+  await entered.opened;
+  await app.as('olga').runs.cancel(runId);
+  await expect.poll(() => app.runs.get(runId)).toMatchObject({ status: 'compensating' });
+  leave.open();
+  await app.idle();
+  expect(actors).toEqual(['olga', 'olga']);
+});
+
+test('after a rename, the entries, undos and documents that name a former id still work', async () => {
+  const seen = [];
+  const noting = (name, more) => ({ openToTenants: true, handle: () => void seen.push(name), ...more });
+  const app = await startApp({
+    services: [defineService('billing', { charge: noting('old charge'), refund: noting('old refund') })],
+  });
+  await app.as('erin').documents.publish({
+    id: 'flow',
+    version: 1,
+    signals: { go: true },
+    steps: [
+      { id: 'first', type: 'call', target: 'billing.charge', compensate: 'billing.refund' },
+      { id: 'hold', type: 'wait', signal: 'go' },
+      { id: 'second', type: 'call', target: 'billing.charge' },
+      { id: 'end', type: 'fail', message: 'No stock' },
+    ],
+  });
+  const open = await app.started('flow');
+  await app.restart({}, { start: false });
+  await app.as('erin').outbox.enqueue('billing.charge', null);
+
+  const payments = defineService('payments', {
+    take: noting('take', { formerIds: ['billing.charge'] }),
+    giveBack: noting('giveBack', { formerIds: ['billing.refund'] }),
+  });
+  await app.restart({ services: [payments] });
+  await app.idle();
+  expect(seen.splice(0)).toEqual(['old charge', 'take']);
+
+  await app.runs.signal(open, 'go');
+  await expect(app.runs.result(open)).rejects.toThrow('No stock');
+  await app.started('flow');
+  expect(seen).toEqual(['take', 'giveBack', 'take']);
+});
+
+test('a former id cannot be that of another operation', async () => {
+  const billing = defineService('billing', { charge: {}, take: { formerIds: ['billing.charge'] } });
+  expect(await failureOf(startApp({ services: [billing] }))).toMatchObject({
+    code: 'invalid_configuration',
+    message: expect.stringContaining('"billing.charge" is given twice'),
+  });
 });

@@ -1,7 +1,7 @@
 import { defineWorkflow, dispatch } from 'batonflow';
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { failureOf, hour, startApp, test } from '../../test/support/app.ts';
+import { failureOf, hour, latch, serverTest, startApp, test } from '../../test/support/app.ts';
 
 const post = 'workflow.signals.post';
 
@@ -100,15 +100,12 @@ test('each refusal rolls everything back, so that the relay tries again', async 
   const { runId: foreign } = await app.engine.asSystem('globex').runs.start('order');
   await app.runs.terminate(ended);
   await app.runs.signal(full, 'closed');
-  const big = 'x'.repeat(2 ** 20);
   const refusals = [
     [{ runId: crypto.randomUUID(), ...paid }, 'run_not_found'],
     [{ runId: foreign, ...paid, metadata: { context: { tenant: { id: 'globex' } } } }, 'run_not_found'],
     [{ runId: ended, ...paid }, 'run_ended'],
     [{ runId, name: 'payed' }, 'signal_not_declared'],
     [{ runId, name: 'paid', payload: {} }, 'invalid_payload'],
-    [{ runId, name: 'noted', payload: big }, 'payload_too_large'],
-    [{ runId, ...paid, metadata: { context: { trace: { big } } } }, 'payload_too_large'],
     [{ runId, ...paid, metadata: { context: [] } }, 'invalid_carrier'],
     [{ runId, ...paid, metadata: { context: { trace: 'not an object' } } }, 'invalid_carrier'],
     [{ runId: full, name: 'noted' }, 'signal_limit'],
@@ -121,6 +118,44 @@ test('each refusal rolls everything back, so that the relay tries again', async 
   await app.idle();
   expect(await app.sql('select distinct attempts from batonflow.outbox')).toEqual([{ attempts: 2 }]);
   expect([await lastErrors(), await written()]).toEqual([refusals.map(([, code]) => code), [0, 0, 1]]);
+});
+
+test('a payload or a carrier past the limit is refused when it is enqueued, and nothing is written', async () => {
+  const { app, runId, send } = await ingress();
+  const big = 'x'.repeat(2 ** 20);
+  const before = await app.dump();
+  for (const [request, subject] of [
+    [{ runId, name: 'noted', payload: big }, 'The payload of signal "noted"'],
+    [{ runId, ...paid, metadata: { context: { trace: { big } } } }, 'The carrier'],
+  ]) {
+    expect(await failureOf(send({ ...request, dedupKey: 'k' }))).toMatchObject({
+      code: 'payload_too_large',
+      message: expect.stringContaining(subject),
+    });
+  }
+  expect(await app.dump()).toEqual(before);
+});
+
+serverTest("a signal gets in while the host's transactions take every connection that they may", async () => {
+  const { app, runId, fatesOf } = await ingress();
+  const end = latch();
+  const transactions = Array.from({ length: 50 }, () => app.engine.transaction(() => end.opened));
+  try {
+    await app.as('erin').outbox.enqueue(post, { runId, ...paid });
+    await expect.poll(() => fatesOf(runId)).toEqual(['paid applied']);
+  } finally {
+    end.open();
+    await Promise.all(transactions);
+  }
+});
+
+test('a signal is addressed by a run id or by a workflow and a key, and never by both', async () => {
+  const { app, send, fatesOf } = await ingress();
+  const runId = await app.started('order', null, { key: 'o-7' });
+  await send({ workflow: 'order', key: 'o-7', ...paid });
+  expect(await fatesOf(runId)).toEqual(['paid applied']);
+  for (const address of [{}, { key: 'o-7' }, { workflow: 'order' }, { runId, workflow: 'order', key: 'o-7' }])
+    expect((await failureOf(send({ ...address, name: 'noted' }))).code).toBe('invalid_payload');
 });
 
 test('a payload and a carrier that are both exactly at the limit are accepted', async () => {

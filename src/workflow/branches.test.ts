@@ -114,6 +114,59 @@ test.each(Object.keys(contests))(
   },
 );
 
+test.each(Object.keys(contests))(
+  'the call of a branch that loses %s gets no further attempt',
+  async (kind) => {
+    let attempts = 0;
+    const app = await appWith(
+      async (context) => {
+        await contests[kind](context, [() => context.events.waitFor('go'), () => context.actions.ask()]);
+        return (await context.events.waitFor('quote')).payload;
+      },
+      { ask: () => Promise.reject(new Error(`Down ${++attempts}`)) },
+    );
+    const runId = await app.started('flow');
+    await app.runs.signal(runId, 'go');
+    await app.idle();
+    expect(await app.count('outbox')).toBe(0);
+
+    await app.restart();
+    await app.advance(day);
+    await app.runs.signal(runId, 'quote', 'went on');
+    expect([await app.runs.result(runId), attempts]).toEqual(['went on', 1]);
+  },
+);
+
+test('a signal for a branch that has joined stays parked, though the run waits for its name', async () => {
+  const app = await appWith(async ({ fork, events }) => {
+    await fork('f', { quick: async () => {} });
+    return (await events.waitFor('quote')).payload;
+  });
+  const runId = await app.started('flow');
+  await app.runs.signal(runId, 'quote', 'late', { branch: 'branch:1' });
+  await app.idle();
+  expect((await app.runs.signals(runId)).items).toMatchObject([{ fate: 'parked' }]);
+  await app.runs.signal(runId, 'quote', 'unaddressed');
+  expect(await app.runs.result(runId)).toBe('unaddressed');
+});
+
+test('a branch may be named "constructor"', async () => {
+  const app = await appWith(async ({ fork, events }) =>
+    Object.entries(
+      await fork('f', {
+        constructor: async () => (await events.waitFor('quote')).payload,
+        other: async () => 'B',
+      }),
+    ),
+  );
+  const runId = await app.started('flow');
+  await app.runs.signal(runId, 'quote', 'A', { branch: 'constructor' });
+  expect(await app.runs.result(runId)).toEqual([
+    ['constructor', 'A'],
+    ['other', 'B'],
+  ]);
+});
+
 test('a bug in a branch stalls the run, whatever the policy', async () => {
   const app = await appWith(({ fork, events, input: join }) =>
     fork('f', { bug: async () => null.field, fine: () => events.waitFor('go') }, { join }),

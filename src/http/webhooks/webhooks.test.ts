@@ -7,7 +7,7 @@ import { call, defineService, defineWorkflow, PermanentError, RetryAfterError } 
 import { httpDestination, webhookHandler } from 'batonflow/http';
 import { expect, onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { failureOf, hour, minute, pureTest, startApp, test } from '../../../test/support/app.ts';
+import { day, failureOf, hour, minute, pureTest, startApp, test } from '../../../test/support/app.ts';
 import { freePort } from '../../../test/support/cluster.ts';
 
 const [key, otherKey] = ['a', 'b'].map((letter) => Buffer.from(letter.repeat(24)));
@@ -88,7 +88,14 @@ test("an answer's status decides whether it is retried, when, and whether its st
     [{ status: 422 }, undefined, false],
     [{ status: 410 }, undefined, false],
     [{ status: 429, headers: { 'retry-after': '120' } }, 2 * minute, false],
-    [{ status: 429, headers: { 'retry-after': 'soon' } }, backoff, false],
+    [{ status: 429, headers: { 'retry-after': '2.5' } }, 2500, false],
+    [{ status: 429, headers: { 'retry-after': '0.01' } }, 1000, false],
+    [{ status: 429, headers: { 'retry-after': '999999999' } }, day, false],
+    ...['soon', 'in 5', '5, 5', '-5', '0', '', 'Sun, 31 Dec 2000 10:00:00 GMT'].map((asked) => [
+      { status: 429, headers: { 'retry-after': asked } },
+      backoff,
+      false,
+    ]),
     [{ status: 401 }, backoff, false],
     [{ status: 503, headers: dated }, 5 * minute, true],
     [{ status: 500 }, backoff, true],
@@ -98,7 +105,7 @@ test("an answer's status decides whether it is retried, when, and whether its st
   for (const [answer, expectedMs, isUndone] of cases) {
     const runId = await app.started('flow', answer);
     expect(await waitMs(runId), JSON.stringify(answer)).toEqual(expectedMs);
-    await app.advance(hour);
+    await app.advance(day);
     const { cause } = await failureOf(app.runs.result(runId));
     if (answer.status)
       expect(cause.cause).toMatchObject({
@@ -106,6 +113,23 @@ test("an answer's status decides whether it is retried, when, and whether its st
         message: `The service answered ${answer.status}: Not today`,
       });
     expect(undone.splice(0), JSON.stringify(answer)).toEqual(isUndone ? [answer] : []);
+  }
+});
+
+test('a body that is not JSON is the result as text, whatever type it claims', async () => {
+  const url = await listen(async (request, response) => {
+    const { type, body } = JSON.parse(await text(request)).data;
+    response.setHeader('content-type', type).end(body);
+  });
+  const { app } = await calling(url);
+  for (const [type, body, result] of [
+    ['text/plain', 'OK', 'OK'],
+    ['application/json', 'Größe {', 'Größe {'],
+    ['text/plain', '{"a": 1}', { a: 1 }],
+    ['application/json', '', undefined],
+  ]) {
+    const run = await app.runs.get(await app.started('flow', { type, body }));
+    expect([run.status, run.result]).toEqual(['completed', result]);
   }
 });
 
