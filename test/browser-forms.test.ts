@@ -110,3 +110,19 @@ test('an operator pages through runs, reads a fault, and retries, terminates and
   await see(panel(olga, 'History'), 'Canceled by you');
   await see(panel(olga, 'History'), 'Site was sold');
 });
+
+test('an operator finds runs by status and by key', async () => {
+  const dev = await startFixture();
+  await start(dev, 'broken');
+  await dev.request('acme/ida', '/runs', { workflow: 'inspection', key: 'SITE-7' });
+  const olga = await openAs(dev, 'Olga');
+  const rows = () => olga.getByRole('main').getByRole('link').allInnerTexts();
+
+  await olga.getByLabel('Status').selectOption('Stalled');
+  await expect.poll(rows).toEqual([expect.stringContaining('Broken')]);
+  await olga.getByLabel('Status').selectOption('No worker');
+  await see(olga, 'No run matches');
+  await olga.getByLabel('Status').selectOption('Any status');
+  await olga.getByLabel('Key').fill(' SITE-7 ');
+  await expect.poll(rows).toEqual([expect.stringContaining('SITE-7')]);
+});

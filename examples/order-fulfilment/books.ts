@@ -34,7 +34,7 @@ export async function undo(
   const { receipts } = engine.asDelivery(delivery);
   await receipts.once(delivery.idempotencyKey, async (tx) => {
     // Taking the step's own receipt tells whether it happened, and stops a late copy of it if it did not.
-    const { duplicate: happened } = await receipts.once(step.idempotencyKey, async () => {}, { tx });
-    if (happened) await write(tx, delivery, step.payload.orderId, effect);
+    const { duplicate } = await receipts.once(step.idempotencyKey, async () => {}, { tx });
+    if (duplicate || step.result !== undefined) await write(tx, delivery, step.payload.orderId, effect);
   });
 }

@@ -6,6 +6,7 @@ import type {
   Page,
   Repair,
   Run,
+  RunConditions,
   RunSummary,
   Task,
   TaskHistoryEntry,
@@ -32,7 +33,7 @@ export interface Client {
     complete(taskId: string, formData: unknown): Promise<void>;
   };
   runs: {
-    list(filter: Paged<{ startedBy?: string }>): Promise<Page<RunSummary>>;
+    list(filter: Paged<RunConditions>): Promise<Page<RunSummary>>;
     get(runId: string): Promise<Run>;
     history(runId: string, page: Paged): Promise<Page<HistoryEvent>>;
     start(

@@ -6,7 +6,7 @@ export interface ClientOptions {
   headers?: Record<string, string>;
 }
 
-type Query = Record<string, string | readonly string[] | null | undefined>;
+type Query = Record<string, string | boolean | readonly string[] | null | undefined>;
 
 /** Every method rejects with an ApiError. */
 export interface Transport {
@@ -46,7 +46,7 @@ export function createTransport({ baseUrl, headers }: ClientOptions): Transport 
 function toSearch(query: Query): string {
   const search = new URLSearchParams();
   for (const [name, values] of Object.entries(query)) {
-    for (const value of [values ?? []].flat()) search.append(name, value);
+    for (const value of [values ?? []].flat()) search.append(name, String(value));
   }
   return search.size > 0 ? `?${search}` : '';
 }

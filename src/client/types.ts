@@ -2,6 +2,7 @@ import type { Right } from '../core/identity.ts';
 import type { JsonSchema } from '../forms/form.ts';
 import type * as history from '../runs/history.ts';
 import type * as runs from '../runs/run.ts';
+import type * as views from '../runs/views.ts';
 import type * as tasks from '../tasks/task.ts';
 
 export type { FieldIssue } from '../core/errors.ts';
@@ -26,6 +27,7 @@ export type Run = ForOperators<
   'data' | 'waitingFor' | 'error' | 'deadLetters'
 >;
 export type HistoryEvent = Sent<history.HistoryEvent>;
+export type RunConditions = Pick<views.RunConditions, 'startedBy' | 'status' | 'served' | 'key'>;
 export type Repair = 'cancel' | 'terminate' | 'retry';
 
 export interface Me {

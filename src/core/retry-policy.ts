@@ -54,7 +54,7 @@ export function noHarderThan(own: RetryPolicy, asked: RetryPolicy): RetryPolicy 
   return {
     maxAttempts: Math.min(own.maxAttempts, asked.maxAttempts),
     initialDelayMs: Math.max(own.initialDelayMs, asked.initialDelayMs),
-    maxDelayMs: Math.max(own.initialDelayMs, asked.maxDelayMs),
+    maxDelayMs: Math.max(own.maxDelayMs, asked.maxDelayMs),
     timeoutMs: Math.min(own.timeoutMs, Math.max(1000, asked.timeoutMs)),
   };
 }

@@ -29,11 +29,18 @@ export async function handleOnce<Result>(
 
 const maxSwept = 1000;
 
-/** Removes some of the receipts that are older than `retentionMs`. True if there may be more. */
+/**
+ * Removes some of the receipts that are older than `retentionMs`. True if there may be more.
+ * That of an open run's step stays, since its undo may ask whether the step happened.
+ */
 export async function sweepReceipts(database: Database, retentionMs: number): Promise<boolean> {
   const old = await database.query<ReceiptKey>(sql`
-    select tenant, message_id as "messageId" from batonflow.receipts
+    select tenant, message_id as "messageId" from batonflow.receipts c
      where created_at < batonflow.now() - ${retentionMs}::bigint * interval '1 ms'
+       and not exists (
+             select from batonflow.runs r
+              where r.tenant = c.tenant and r.ended_at is null
+                and r.run_id = substring(c.message_id from '^message:([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}):')::uuid)
      order by created_at
      limit ${maxSwept}`);
   for (const batch of groupBy(old, (receipt) => database.batchKey(receipt)).values()) {

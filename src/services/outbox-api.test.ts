@@ -1,4 +1,4 @@
-import { defineService } from 'batonflow';
+import { defineService, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { z } from 'zod';
 import { day, failureOf, minute, second, startApp, test } from '../../test/support/app.ts';
@@ -140,4 +140,16 @@ test('receipts are removed after thirty days, and not before', async () => {
   await app.advance(30 * day - 1);
   await expect.poll(() => app.count('receipts')).toBe(1);
   expect(await receipts.once('young', note('again'))).toEqual({ duplicate: true });
+});
+
+test("a step's receipt is kept for as long as its run is open", async () => {
+  const pause = defineWorkflow({ id: 'pause', version: 1, run: ({ sleep, input }) => sleep(input) });
+  const app = await startApp({ workflows: [pause] });
+  const [open, ended] = [await app.started('pause', '90 days'), await app.started('pause', 0)];
+  for (const runId of [open, ended]) await app.as('erin').receipts.once(`${runId}:1`, async () => {});
+  await app.advance(31 * day);
+  await app.restart();
+  await expect
+    .poll(() => app.sql('select message_id from batonflow.receipts'))
+    .toEqual([{ message_id: `message:${open}:1` }]);
 });

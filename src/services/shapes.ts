@@ -14,7 +14,9 @@ export function problemWith(
   if (!opening) return "is not open to tenants' documents";
   if (opening !== true) {
     const undone = plan.uses.find((use) => use.step === step && use.kind !== 'compensation')?.target;
-    const fits = kind === 'compensation' && operations.find(undone ?? '')?.id === opening.undoes;
+    const original = operations.find(undone ?? '');
+    const fits =
+      kind === 'compensation' && original !== undefined && original === operations.find(opening.undoes);
     if (!fits) return `is open to tenants' documents only as the compensation of "${opening.undoes}"`;
   }
   if (operation.oneWay) return `is one-way, and a ${kind} needs an acknowledgement`;

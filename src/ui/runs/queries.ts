@@ -1,7 +1,14 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { v4 as randomUuid } from 'uuid';
-import type { HistoryEvent, Repair, Run, RunSummary, WorkflowSummary } from '../../client/types.ts';
+import type {
+  HistoryEvent,
+  Repair,
+  Run,
+  RunConditions,
+  RunSummary,
+  WorkflowSummary,
+} from '../../client/types.ts';
 import { type PagedQuery, usePages } from '../live/use-pages.ts';
 import { useWrite, type Write } from '../live/use-write.ts';
 import { useSession } from '../session/session.ts';
@@ -17,9 +24,9 @@ export function useWorkflows(): UseQueryResult<WorkflowSummary[]> {
   });
 }
 
-export function useRuns(startedBy?: string): PagedQuery<RunSummary> {
+export function useRuns(conditions: RunConditions): PagedQuery<RunSummary> {
   const { runs } = useSession().client;
-  return usePages(['runs', { startedBy }], (cursor) => runs.list({ startedBy, cursor }));
+  return usePages(['runs', conditions], (cursor) => runs.list({ ...conditions, cursor }));
 }
 
 export function useRun(runId: string): UseQueryResult<Run> {

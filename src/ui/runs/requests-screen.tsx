@@ -11,7 +11,7 @@ import { RunDetail } from './run-detail.tsx';
 import { RunRow } from './run-row.tsx';
 
 export function RequestsScreen(route: Route): ReactNode {
-  const runs = useRuns(useSession().me.userId);
+  const runs = useRuns({ startedBy: useSession().me.userId });
   return (
     <ListDetail
       title="My requests"

@@ -22,7 +22,9 @@ export function RunDetail({ runId }: { runId: string }): ReactNode {
               {titleOf(run, workflows)}
             </Title>
             <Group gap="0.5rem 1rem" fz="sm" c="dimmed">
-              <StatusBadge status={run.status} />
+              <StatusBadge run={run} />
+              {run.key && <span>{run.key}</span>}
+              {operates && <span>Version {run.version}</span>}
               <RunStart run={run} />
             </Group>
           </Stack>

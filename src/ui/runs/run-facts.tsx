@@ -5,7 +5,7 @@ import { RelativeTime } from '../common/time.tsx';
 import { humanize } from '../common/words.ts';
 import { useSession } from '../session/session.ts';
 
-const statuses: Record<RunStatus, { label: string; color: string }> = {
+export const statuses: Record<RunStatus, { label: string; color: string }> = {
   running: { label: 'In progress', color: 'indigo' },
   stalled: { label: 'Stalled', color: 'orange' },
   compensating: { label: 'Being undone', color: 'yellow' },
@@ -15,8 +15,11 @@ const statuses: Record<RunStatus, { label: string; color: string }> = {
   terminated: { label: 'Terminated', color: 'gray' },
 };
 
-export function StatusBadge({ status }: { status: RunStatus }): ReactNode {
-  return <Badge color={statuses[status].color}>{statuses[status].label}</Badge>;
+export const unserved = { label: 'No worker', color: 'orange' };
+
+export function StatusBadge({ run }: { run: RunSummary }): ReactNode {
+  const { label, color } = run.served ? statuses[run.status] : unserved;
+  return <Badge color={color}>{label}</Badge>;
 }
 
 /** A run that was cut short keeps its last state, such as "Waiting for a manager", which is no longer true. */

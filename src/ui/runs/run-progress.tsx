@@ -29,6 +29,12 @@ export function RunProgress({ run }: { run: Run }): ReactNode {
         </Panel>
       )}
       {trouble && <Alert color={run.status === 'stalled' ? 'orange' : 'red'}>{trouble}</Alert>}
+      {!run.served && (
+        <Alert color="orange">
+          No live worker can execute version {run.version} of this workflow. Nothing is lost, and it goes on
+          when one starts.
+        </Alert>
+      )}
       {seemsToWait && run.startedBy.userId === me.userId && (
         <DemoHint
           view="inbox"

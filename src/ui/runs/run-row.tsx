@@ -9,12 +9,8 @@ export function RunRow({ run, route }: { run: RunSummary; route: Route }): React
   const workflows = useWorkflows().data;
   const state = currentState(run);
   return (
-    <ListRow
-      id={run.runId}
-      route={route}
-      title={titleOf(run, workflows)}
-      badge={<StatusBadge status={run.status} />}
-    >
+    <ListRow id={run.runId} route={route} title={titleOf(run, workflows)} badge={<StatusBadge run={run} />}>
+      {run.key && <span>{run.key}</span>}
       {state && <span>{state}</span>}
       <RunStart run={run} />
     </ListRow>
