@@ -2,12 +2,13 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createEngine } from 'batonflow';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { ordersConfig } from './fixtures/check/orders.config.ts';
+import { billingConfig, ordersConfig } from './fixtures/check/orders.config.ts';
 import { cli, projectRoot, startProcess } from './support/processes.ts';
 import { emptyDatabase, emptyDataDir, queryOnce, scratchDirectory } from './support/storage.ts';
 
 const serverTest = test.skipIf(!inject('serverUrl'));
 const config = `${projectRoot}test/fixtures/check/orders.config.ts`;
+const logger = { debug() {}, info() {}, warn() {}, error() {} };
 const greeting = {
   id: 'greeting',
   version: 1,
@@ -81,9 +82,9 @@ serverTest('a harmless change passes over several pages of runs, with no write a
     faultCount: 0,
     stalled: 0,
     versions: [
-      { workflow: 'order', version: 1, openRuns: 0, verdict: 'removable' },
-      { workflow: 'order', version: 2, openRuns: 211, verdict: 'needed' },
-      { workflow: 'order', version: 3, openRuns: 0, verdict: 'newest' },
+      { workflow: 'order', version: 1, openRuns: 0, outboxEntries: 0, verdict: 'removable' },
+      { workflow: 'order', version: 2, openRuns: 211, outboxEntries: 0, verdict: 'needed' },
+      { workflow: 'order', version: 3, openRuns: 0, outboxEntries: 0, verdict: 'newest' },
     ],
   });
   expect(await dump(database)).toEqual(before);
@@ -110,6 +111,7 @@ serverTest('a build that would strand runs fails, naming each run and the cause'
     workflow: 'order',
     version: 2,
     openRuns: 2,
+    outboxEntries: 0,
     verdict: 'missing',
   });
   expect(noGreet.faults).toMatchObject([
@@ -118,6 +120,78 @@ serverTest('a build that would strand runs fails, naming each run and the cause'
   expect(noRefund.faults).toMatchObject(
     orders.map(() => ({ message: expect.stringContaining('shop.refund') })),
   );
+});
+
+serverTest('entries in the outbox and schedules need their code, in an export too', async () => {
+  const database = await emptyDatabase();
+  const engine = await createEngine({ ...billingConfig('billing-1'), database, pollInterval: 20, logger });
+  onTestFinished(() => engine.close());
+  await engine.start();
+  const { runs } = engine.asSystem('acme');
+  await runs.result((await runs.start('subscription')).runId);
+  const { runId } = await runs.start('reminder');
+  const tried = 'select target from batonflow.outbox where last_error is not null order by 1';
+  await expect
+    .poll(() => queryOnce(database, tried))
+    .toEqual([{ target: 'mail.send' }, { target: 'subscription@1.invoice' }]);
+  await engine.close();
+
+  const idle = await createEngine({ ...billingConfig('billing-1'), database });
+  onTestFinished(() => idle.close());
+  const document = (id) => ({ id, version: 1, steps: [{ id: 'end', type: 'complete' }] });
+  const [acme, globex] = [idle.asSystem('acme'), idle.asSystem('globex')];
+  await idle.systemDocuments.publish(document('shared'));
+  await acme.documents.publish(document('own'));
+  await globex.documents.publish(document('own'));
+  for (const workflow of ['subscription', 'shared', 'own'])
+    await acme.schedules.create({ id: workflow, workflow, every: '1 day' });
+  await globex.schedules.create({ id: 'paused', workflow: 'subscription', every: '1 day' });
+  await globex.schedules.pause('paused');
+  const env = (CHANGE) => ({ DATABASE_URL: database, CHANGE });
+  const [kept, renamed, callOnly] = await Promise.all([
+    batonflow(['check'], env('billing')),
+    checkAsJson([], env('billing-renamed')),
+    checkAsJson([], env('billing-gone')),
+  ]);
+  expect(kept).toMatchObject({
+    code: 0,
+    output: expect.stringContaining('subscription v1: 0 open runs, 2 outbox entries, still needed'),
+  });
+  expect(renamed.faults).toEqual([]);
+  expect(callOnly.faults).toMatchObject([
+    { runId },
+    { code: 'invalid_target', target: 'subscription@1.invoice', entries: 2 },
+    { code: 'workflow_not_found', tenant: 'acme', scheduleId: 'subscription', workflow: 'subscription' },
+  ]);
+
+  await acme.outbox.enqueue('mail.send', 'hello');
+  await acme.documents.retire('own', 1);
+  const file = join(scratchDirectory(), 'histories.jsonl');
+  await batonflow(['export-histories', file], env('billing'));
+  const [gone, exported, text] = await Promise.all([
+    checkAsJson([], env('billing-gone')),
+    checkAsJson(['--histories', file], { CHANGE: 'billing-gone' }),
+    batonflow(['check', '--histories', file], { CHANGE: 'billing-gone' }),
+  ]);
+  expect(gone.faults).toMatchObject([
+    { runId },
+    { code: 'invalid_target', target: 'mail.send', entries: 1 },
+    { target: 'subscription@1.invoice' },
+    { code: 'workflow_not_found', tenant: 'acme', scheduleId: 'own' },
+    { scheduleId: 'subscription' },
+  ]);
+  expect(gone.versions).toContainEqual({
+    workflow: 'subscription',
+    version: 1,
+    openRuns: 0,
+    outboxEntries: 2,
+    verdict: 'missing',
+  });
+  expect(exported).toEqual(gone);
+  expect(text.output).toContain(
+    'invalid_target: the outbox\n  The outbox has 1 entry for the operation "mail.send"',
+  );
+  expect(text.output).toContain('workflow_not_found: schedule "own" of "own", tenant "acme"');
 });
 
 serverTest('a history that cannot be read to its end is a fault of its run alone', async () => {
@@ -185,6 +259,6 @@ test('an embedded database is exported once it is free, and the file is checked 
   expect(diverging.faults.map(({ code }) => code)).toEqual(['history_diverged', 'history_diverged']);
   expect(messagesOf(cut)).toMatch(/line 4 is not JSON.\n.*is cut short/);
   expect(cut.versions.map(({ verdict }) => verdict)).not.toContain('removable');
-  expect(messagesOf(thinned)).toContain('counts 3 runs, but 2 are there');
+  expect(messagesOf(thinned)).toContain('counts 3 records, but 2 are there');
   expect(messagesOf(empty)).toContain('is empty');
 });

@@ -2,12 +2,13 @@ import { Console } from 'node:console';
 import { readOptions } from '../../engine/options.ts';
 import { loadConfig, storageOf } from '../load-config.ts';
 import { Build } from './build.ts';
+import { checkSchedule, checkTarget } from './check-others.ts';
 import { checkRun } from './check-run.ts';
 import { readHistoryFile } from './history-file.ts';
 import { Progress } from './progress.ts';
-import type { RunSource } from './recorded-run.ts';
 import { type Fault, jsonReport, type Report, textReport } from './report.ts';
-import { storedRuns } from './stored-runs.ts';
+import type { Dependent, Source, Unreadable } from './source.ts';
+import { storedSource } from './stored-source.ts';
 import { Versions } from './versions.ts';
 
 export interface CheckOptions {
@@ -17,7 +18,7 @@ export interface CheckOptions {
   json?: boolean;
 }
 
-/** True if the code at hand can go on with every open run. */
+/** True if the code at hand can go on with every open run, outbox entry and schedule. */
 export async function check(options: CheckOptions): Promise<boolean> {
   // What the configuration or a workflow prints must not end up in the report.
   globalThis.console = new Console(process.stderr);
@@ -27,7 +28,7 @@ export async function check(options: CheckOptions): Promise<boolean> {
   const settings = readOptions({ ...config, ...storage });
   const build = await Build.of(settings);
   const source = await (options.histories === undefined
-    ? storedRuns(settings)
+    ? storedSource(settings)
     : readHistoryFile(options.histories));
   try {
     return await checkAll(build, source, options.json ? jsonReport() : textReport());
@@ -36,30 +37,36 @@ export async function check(options: CheckOptions): Promise<boolean> {
   }
 }
 
-async function checkAll(build: Build, source: RunSource, report: Report): Promise<boolean> {
-  const progress = new Progress('Checking', source.expected);
+async function checkAll(build: Build, source: Source, report: Report): Promise<boolean> {
+  const progress = new Progress('Checking', source.expectedRuns);
   const versions = new Versions(build.workflows);
   let faultCount = 0;
   let stalled = 0;
   let countedAll = true;
-  const fail = (fault: Fault): Promise<void> => {
-    faultCount++;
-    progress.clear();
-    return report.fault(fault);
+  const faultOf = async (item: Dependent | Unreadable): Promise<Fault | undefined> => {
+    if ('unreadable' in item) {
+      countedAll = false;
+      return { code: 'history_unreadable', message: item.unreadable };
+    }
+    if ('scheduleId' in item) return checkSchedule(build, item);
+    if ('target' in item) {
+      versions.countEntries(item);
+      return checkTarget(build, item);
+    }
+    const { tenant, runId, workflow, version } = item;
+    const problem = await checkRun(build, item);
+    if (item.status === 'stalled') stalled++;
+    versions.countRun(item);
+    progress.tick();
+    return problem && { tenant, runId, workflow, version, source: item.source, ...problem };
   };
   try {
-    for await (const run of source.runs) {
-      if ('unreadable' in run) {
-        countedAll = false;
-        await fail({ code: 'history_unreadable', message: run.unreadable });
-        continue;
-      }
-      const { tenant, runId, workflow, version } = run;
-      const problem = await checkRun(build, run);
-      if (problem) await fail({ tenant, runId, workflow, version, source: run.source, ...problem });
-      if (run.status === 'stalled') stalled++;
-      versions.count(run);
-      progress.tick();
+    for await (const item of source.items) {
+      const fault = await faultOf(item);
+      if (!fault) continue;
+      faultCount++;
+      progress.clear();
+      await report.fault(fault);
     }
   } finally {
     progress.clear();

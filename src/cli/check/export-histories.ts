@@ -2,24 +2,26 @@ import { readOptions } from '../../engine/options.ts';
 import { loadConfig, storageOf } from '../load-config.ts';
 import { writeHistoryFile } from './history-file.ts';
 import { Progress } from './progress.ts';
-import type { RecordedRun } from './recorded-run.ts';
 import { counted } from './report.ts';
-import { storedRuns } from './stored-runs.ts';
+import type { Dependent } from './source.ts';
+import { storedSource } from './stored-source.ts';
 
 export async function exportHistories(
   file: string,
   options: { config: string; dataDir?: string },
 ): Promise<void> {
-  const source = await storedRuns(readOptions(storageOf(await loadConfig(options.config), options.dataDir)));
-  const progress = new Progress('Exporting', source.expected);
-  async function* runs(): AsyncGenerator<RecordedRun> {
-    for await (const run of source.runs) {
-      progress.tick();
-      yield run;
+  const source = await storedSource(
+    readOptions(storageOf(await loadConfig(options.config), options.dataDir)),
+  );
+  const progress = new Progress('Exporting', source.expectedRuns);
+  async function* items(): AsyncGenerator<Dependent> {
+    for await (const item of source.items) {
+      if ('runId' in item) progress.tick();
+      yield item;
     }
   }
   try {
-    await writeHistoryFile(file, runs());
+    await writeHistoryFile(file, items());
   } finally {
     progress.clear();
     await source.close();

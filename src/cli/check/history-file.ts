@@ -5,27 +5,35 @@ import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
 import { BatonflowError } from '../../core/errors.ts';
 import { check } from '../../core/validation.ts';
-import { type RecordedRun, type RunSource, recordedRunSchema, type Unreadable } from './recorded-run.ts';
+import { recordedRunSchema } from './recorded-run.ts';
+import {
+  codeScheduleSchema,
+  type Dependent,
+  outboxTargetSchema,
+  type Source,
+  type Unreadable,
+} from './source.ts';
 
-// JSON Lines: an opening line, a line for each run, and a closing line whose count shows that none is missing.
+// JSON Lines: an opening line, a line for each run, outbox target and schedule, and a closing line whose count shows
+// that none is missing.
 
-const opening = { batonflow: 'histories', format: 1 } as const;
+const opening = { batonflow: 'histories', format: 2 } as const;
 const openingSchema = z.object({
   batonflow: z.literal(opening.batonflow),
   format: z.literal(opening.format),
 });
-const closingSchema = z.strictObject({ runs: z.int() });
+const closingSchema = z.strictObject({ records: z.int() });
 
 /** The file appears whole or not at all, and only its owner may read it, since histories hold payloads. */
-export async function writeHistoryFile(file: string, runs: AsyncIterable<RecordedRun>): Promise<void> {
+export async function writeHistoryFile(file: string, items: AsyncIterable<Dependent>): Promise<void> {
   async function* lines(): AsyncGenerator<string> {
     let count = 0;
     yield `${JSON.stringify(opening)}\n`;
-    for await (const run of runs) {
+    for await (const item of items) {
       count++;
-      yield `${JSON.stringify(run)}\n`;
+      yield `${JSON.stringify(item)}\n`;
     }
-    yield `${JSON.stringify({ runs: count })}\n`;
+    yield `${JSON.stringify({ records: count })}\n`;
   }
   const draft = `${file}.${process.pid}.part`;
   try {
@@ -37,9 +45,9 @@ export async function writeHistoryFile(file: string, runs: AsyncIterable<Recorde
   }
 }
 
-export async function readHistoryFile(file: string): Promise<RunSource> {
+export async function readHistoryFile(file: string): Promise<Source> {
   const handle = await open(file).catch((error) => Promise.reject(unusable(file, 'read', error)));
-  return { runs: parseLines(file, linesOf(file, handle)), close: () => handle.close() };
+  return { items: parseLines(file, linesOf(file, handle)), close: () => handle.close() };
 }
 
 async function* linesOf(file: string, handle: FileHandle): AsyncGenerator<string> {
@@ -54,10 +62,10 @@ async function* linesOf(file: string, handle: FileHandle): AsyncGenerator<string
 async function* parseLines(
   file: string,
   lines: AsyncIterable<string>,
-): AsyncGenerator<RecordedRun | Unreadable> {
+): AsyncGenerator<Dependent | Unreadable> {
   let number = 0;
   let opened = false;
-  /** The runs since the opening line. Undefined outside an export: several may follow one another. */
+  /** The records since the opening line. Undefined outside an export: several may follow one another. */
   let count: number | undefined;
   for await (const line of lines) {
     const place = `${file}, line ${++number}`;
@@ -77,12 +85,12 @@ async function* parseLines(
     }
     const closing = closingSchema.safeParse(value).data;
     if (closing) {
-      if (closing.runs !== count)
-        yield { unreadable: `${place} counts ${closing.runs} runs, but ${count} are there.` };
+      if (closing.records !== count)
+        yield { unreadable: `${place} counts ${closing.records} records, but ${count} are there.` };
       count = undefined;
     } else {
       count++;
-      yield toRun(value, place);
+      yield toDependent(value, place);
     }
   }
   if (!opened) yield { unreadable: `${file} is empty.` };
@@ -97,10 +105,15 @@ function parseJson(text: string): unknown {
   }
 }
 
-function toRun(value: unknown, place: string): RecordedRun | Unreadable {
+function schemaOf(line: object): z.ZodType<Dependent> {
+  if ('scheduleId' in line) return codeScheduleSchema;
+  return 'target' in line ? outboxTargetSchema : recordedRunSchema;
+}
+
+function toDependent(value: unknown, place: string): Dependent | Unreadable {
   if (value === undefined) return { unreadable: `${place} is not JSON.` };
   try {
-    return check(recordedRunSchema, value, 'invalid_argument', place);
+    return check(schemaOf(Object(value)), value, 'invalid_argument', place);
   } catch (error) {
     return { unreadable: (error as Error).message };
   }

@@ -21,15 +21,3 @@ export const recordedRunSchema = z.object({
 });
 
 export type RecordedRun = z.output<typeof recordedRunSchema>;
-
-/** A part of a source that could not be read. */
-export interface Unreadable {
-  unreadable: string;
-}
-
-export interface RunSource<Item = RecordedRun | Unreadable> {
-  /** For progress only, since runs start and end meanwhile. */
-  expected?: number;
-  runs: AsyncIterable<Item>;
-  close(): Promise<void>;
-}

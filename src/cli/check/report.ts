@@ -1,10 +1,12 @@
 import type { Problem } from './check-run.ts';
 import type { RecordedRun } from './recorded-run.ts';
+import type { CodeSchedule, OutboxTarget } from './source.ts';
 import type { VersionUse } from './versions.ts';
 
-/** It names no run when a part of the file could not be read. */
+/** It names a run, a schedule or an outbox target, and none of them when a part of the file could not be read. */
 export type Fault = Problem &
-  Partial<Pick<RecordedRun, 'tenant' | 'runId' | 'workflow' | 'version' | 'source'>>;
+  Partial<Pick<RecordedRun, 'tenant' | 'runId' | 'workflow' | 'version' | 'source'>> &
+  Partial<CodeSchedule & Pick<OutboxTarget, 'target' | 'entries'>>;
 
 export interface Summary {
   ok: boolean;
@@ -28,29 +30,34 @@ const verdicts: Record<VersionUse['verdict'], string> = {
   missing: 'NEEDED, BUT NOT IN THE CODE',
 };
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
 }
 
 export function textReport(): Report {
   return {
-    fault({ tenant, runId, workflow, version, position, code, message }) {
-      const place = position === undefined ? '' : `, from event ${position}`;
-      const subject = runId
-        ? `run ${runId} of "${workflow}" v${version}, tenant "${tenant}"${place}`
-        : 'the file';
-      return write(`${printable(`${code}: ${subject}`)}\n  ${printable(message)}\n`);
-    },
+    fault: (fault) =>
+      write(`${printable(`${fault.code}: ${subjectOf(fault)}`)}\n  ${printable(fault.message)}\n`),
     end({ ok, runs, faultCount, stalled, versions }) {
-      const lines = versions.map(
-        ({ workflow, version, openRuns, verdict }) =>
-          `${printable(workflow)} v${version}: ${counted(openRuns, 'open run')}, ${verdicts[verdict]}`,
-      );
+      const lines = versions.map(describeUse);
       if (stalled > 0) lines.push(`Stalled before this check: ${counted(stalled, 'run')}.`);
       lines.push(`Checked ${counted(runs, 'open run')}: ${ok ? 'no faults' : counted(faultCount, 'fault')}.`);
       return write(`${ok ? '' : '\n'}${lines.join('\n')}\n`);
     },
   };
+}
+
+function subjectOf({ tenant, runId, scheduleId, target, workflow, version, position }: Fault): string {
+  if (scheduleId !== undefined) return `schedule "${scheduleId}" of "${workflow}", tenant "${tenant}"`;
+  if (target !== undefined) return 'the outbox';
+  if (runId === undefined) return 'the file';
+  const place = position === undefined ? '' : `, from event ${position}`;
+  return `run ${runId} of "${workflow}" v${version}, tenant "${tenant}"${place}`;
+}
+
+function describeUse({ workflow, version, openRuns, outboxEntries, verdict }: VersionUse): string {
+  const entries = outboxEntries > 0 ? `, ${counted(outboxEntries, 'outbox entry', 'outbox entries')}` : '';
+  return `${printable(workflow)} v${version}: ${counted(openRuns, 'open run')}${entries}, ${verdicts[verdict]}`;
 }
 
 export function jsonReport(): Report {

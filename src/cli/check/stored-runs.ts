@@ -4,9 +4,8 @@ import { rowsOf, sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import { shelfOf } from '../../documents/shelf.ts';
 import { keyOf, type RunKey, runKeyFields } from '../../runs/run.ts';
-import type { Storage } from '../load-config.ts';
-import { openExisting, readOnly } from './open-existing.ts';
-import type { RecordedRun, RunSource } from './recorded-run.ts';
+import { readOnly } from './open-existing.ts';
+import type { RecordedRun } from './recorded-run.ts';
 
 type RunRow = Omit<RecordedRun, 'history' | 'document'> & { historyBytes: number };
 type ChunkRow = RunKey & RecordedRun['history'][number];
@@ -15,15 +14,7 @@ const maxPageRuns = 200;
 const maxPageBytes = 16 * 1024 * 1024;
 
 /** Every tenant's open runs. Each page is a short snapshot of its own, so that a long check holds back no vacuum. */
-export async function storedRuns(storage: Storage): Promise<RunSource<RecordedRun>> {
-  const database = await openExisting(storage);
-  const [count] = await readOnly(database, (db) =>
-    db.query<{ open: number }>(sql`select count(*) as open from batonflow.runs where ended_at is null`),
-  );
-  return { expected: count?.open, runs: pages(database), close: () => database.adapter.close() };
-}
-
-async function* pages(database: Database): AsyncGenerator<RecordedRun> {
+export async function* storedRuns(database: Database): AsyncGenerator<RecordedRun> {
   let page: RecordedRun[] = [];
   do {
     const after = page.at(-1);
