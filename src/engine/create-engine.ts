@@ -7,6 +7,7 @@ import { check } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import { exclusively } from '../database/migrate.ts';
 import { openDatabase } from '../database/open.ts';
+import { checkRetainedNames } from '../retention/check-names.ts';
 import { eraseTenant, exportTenant } from '../retention/tenants.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import { compose } from './compose.ts';
@@ -45,7 +46,7 @@ export async function openEngine(options: unknown, open: OpenDatabase): Promise<
       for (const part of [parts.catalog, parts.forms, parts.taskDefinitions, parts.carriage.keys])
         await part.store(tx);
     });
-    ready = { ...parts, engine: toEngine(parts) };
+    ready = { ...parts, engine: toEngine(parts, settings) };
     return ready;
   } catch (error) {
     await database.adapter.close();
@@ -53,7 +54,7 @@ export async function openEngine(options: unknown, open: OpenDatabase): Promise<
   }
 }
 
-function toEngine(parts: Parts): Engine {
+function toEngine(parts: Parts, { retention }: Settings): Engine {
   const { database, wakeups, relay, executor, results, housekeeping, carriage, workers, scheduler } = parts;
   const gate = new Gate();
   const sessionOf = (caller: Caller): Session => createSession(parts, gate, caller);
@@ -61,6 +62,7 @@ function toEngine(parts: Parts): Engine {
   let closing: Promise<void> | undefined;
 
   const start = async (): Promise<void> => {
+    await checkRetainedNames(database, retention);
     await relay.start();
     await executor.start();
     await workers.enlist();

@@ -14,7 +14,7 @@ interface EndedRun extends RunKey {
 }
 
 /**
- * A run `r` stays while the outbox has an entry that it wrote, or a dead letter that is meant for it.
+ * A run `r` stays while the outbox has an entry of one of its steps, or a dead letter that is meant for it.
  * "is true" keeps these as index probes, where a join might read the whole outbox.
  */
 const owesNothing: Sql = sql`
@@ -26,25 +26,28 @@ const owesNothing: Sql = sql`
 /** Removes the oldest expired runs of each workflow, and leaves their other rows to be cleared. True if it removed any. */
 export async function removeExpiredRuns(database: Database, policy: RetentionPolicy): Promise<boolean> {
   let removed = 0;
-  let afterWorkflow = '';
+  let workflows = sql`true`;
+  const hasExpired = ({ workflowId, ageMs }: EndedRun): boolean => ageMs >= runPeriodMs(policy, workflowId);
   while (removed < maxPerSweep) {
-    const oldest = await findOldest(database, afterWorkflow);
-    const expired = oldest.filter(({ workflowId, ageMs }) => ageMs >= runPeriodMs(policy, workflowId));
-    removed += await sumByTenant(database, expired, removeRuns);
+    const oldest = await findOldest(database, workflows);
+    const gone = await sumByTenant(database, oldest.filter(hasExpired), removeRuns);
+    removed += gone;
     const last = oldest[maxBatch - 1];
     if (!last) break;
-    afterWorkflow = last.workflowId;
+    // The page may have cut its last workflow short. One that is full of locked runs would only come again.
+    const again = hasExpired(last) && (gone > 0 || oldest[0]?.workflowId !== last.workflowId);
+    workflows = again ? sql`r.workflow_id >= ${last.workflowId}` : sql`r.workflow_id > ${last.workflowId}`;
   }
   return removed > 0;
 }
 
 /** It locks nothing, so it may span shards. */
-function findOldest(db: Queryable, afterWorkflow: string): Promise<EndedRun[]> {
+function findOldest(db: Queryable, workflows: Sql): Promise<EndedRun[]> {
   return db.query<EndedRun>(sql`
     select r.tenant, r.run_id as "runId", r.workflow_id as "workflowId",
            (extract(epoch from batonflow.now() - r.ended_at) * 1000)::bigint as "ageMs"
       from batonflow.runs r
-     where r.ended_at is not null and r.workflow_id > ${afterWorkflow} and ${owesNothing}
+     where r.ended_at is not null and ${workflows} and ${owesNothing}
      order by r.workflow_id, r.ended_at
      limit ${maxBatch}`);
 }

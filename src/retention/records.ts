@@ -1,4 +1,6 @@
 import { decode, type Encoded, stringify } from '../database/codec.ts';
+import { type ChildMessages, childService } from '../runs/child-messages.ts';
+import { type ChildEnding, childEventName } from '../workflow/children.ts';
 import type { RecordKind, Table } from './tables.ts';
 
 /** One stored row, as plain JSON: a time or a Date is ISO text, and a bigint is its digits. */
@@ -22,7 +24,12 @@ export function toRecord(kind: ExportedRecord['kind'], table: Table, row: Row): 
   const fields = Object.entries(row)
     .filter(([name]) => !table.withheld?.includes(name))
     .map(([name, value]) => [camelCase(name), readColumn(table, name, value)]);
-  return { kind, fields: JSON.parse(stringify(Object.fromEntries(fields))) };
+  const record = Object.fromEntries(fields);
+  if (isChildReport(row)) {
+    const report: ChildMessages['report'] = record.payload;
+    record.payload = { ...report, ending: readEnding(report.ending) };
+  }
+  return { kind, fields: JSON.parse(stringify(record)) };
 }
 
 function readColumn(table: Table, name: string, value: unknown): unknown {
@@ -35,7 +42,23 @@ function readColumn(table: Table, name: string, value: unknown): unknown {
 function readField(name: string, value: unknown): unknown {
   if (secretFields.has(name)) return undefined;
   if (typeof value === 'number' && timeFields.has(name)) return new Date(value);
+  if (isChildEnded(value)) return { ...value, payload: readEnding(value.payload) };
   return typeof value === 'string' && encodedFields.has(name) ? decode(value as Encoded) : value;
+}
+
+function isChildReport({ target, entry_id: entryId }: Row): boolean {
+  return target === `${childService}.report` && String(entryId).endsWith('/report');
+}
+
+/** Only a subject's event has `closes`, so no signal passes for one. */
+function isChildEnded(value: unknown): value is { payload: ChildEnding } {
+  const { name, closes } = Object(value);
+  return closes !== undefined && name === childEventName(String(name).split(':')[1] ?? '', 'Ended');
+}
+
+/** A child's result and error are encoded values within an encoded value. */
+function readEnding({ result, error, ...rest }: ChildEnding): Row {
+  return { ...rest, result: result && decode(result), error: error && decode(error) };
 }
 
 function camelCase(name: string): string {

@@ -78,6 +78,45 @@ test("an ended run goes after its workflow's period, and frees its idempotency k
   expect((await app.runs.start('plain', {}, { idempotencyKey: 'k' })).duplicate).toBe(false);
 });
 
+test('a longer period for a name that is no workflow is refused before anything goes', async () => {
+  const app = await sweeping(undefined);
+  const audit = await app.started('audit');
+  await app.advance(2 * day);
+  const keeping = (workflows) => ({ retention: { runs: '1 day', workflows } });
+  await app.restart(keeping({ audits: 'forever', own: '2 days', shared: '2 days' }), { start: false });
+  expect(await failureOf(app.engine.start())).toMatchObject({
+    code: 'invalid_configuration',
+    message: expect.stringContaining('no workflow or document: "audits", "own", "shared".'),
+  });
+  await untilLeft(app, [audit]);
+
+  const document = (id) => ({ id, version: 1, steps: [{ id: 'end', type: 'complete' }] });
+  await app.engine.asSystem('globex').documents.publish(document('own'));
+  await app.engine.systemDocuments.publish(document('shared'));
+  expect((await failureOf(app.engine.start())).message).toContain('document: "audits".');
+  // "audit" is now a stored version only, and an unknown name with no longer period loses nothing.
+  const periods = { audit: 'forever', own: '2 days', shared: '2 days', same: '1 day', shorter: '1 hour' };
+  await app.restart({ ...keeping(periods), workflows: [] });
+  await untilLeft(app, [audit]);
+});
+
+test('a workflow that a page of kept runs cuts short is read again', async () => {
+  const app = await sweeping({ runs: '1 day', workflows: { audit: 'forever' } });
+  const workflows = [...Array(199).fill('audit'), ...Array(20).fill('brief')];
+  await Promise.all(workflows.map((id) => app.runs.start(id)));
+  await app.idle();
+  for (const statement of [
+    'create table deletions (size int)',
+    `create function note() returns trigger language plpgsql
+       as $$ begin insert into deletions select count(*) from gone; return null; end $$`,
+    'create trigger note after delete on batonflow.runs referencing old table as gone execute function note()',
+  ])
+    await app.sql(statement);
+  await app.advance(day);
+  await expect.poll(() => app.count('runs')).toBe(199);
+  expect(await app.sql('select size from deletions order by 1')).toEqual([{ size: 1 }, { size: 19 }]);
+});
+
 test('a decision outlives its run, for ever unless it has a period', async () => {
   const app = await sweeping({ runs: '1 day' });
   const first = await decided(app);

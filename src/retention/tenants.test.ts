@@ -1,4 +1,4 @@
-import { call, defineService, defineWorkflow, dispatch } from 'batonflow';
+import { call, defineService, defineWorkflow, dispatch, PermanentError } from 'batonflow';
 import pg from 'pg';
 import { expect, onTestFinished } from 'vitest';
 import { day, failureOf, latch, serverTest, startApp, startTime, test } from '../../test/support/app.ts';
@@ -85,6 +85,42 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
   for (const absent of ['globex', 'hush', 'signature', '{\\"', ...secrets.map(({ secret }) => secret)])
     expect(text).not.toContain(absent);
   expect((await failureOf(exported(app, ''))).code).toBe('invalid_argument');
+});
+
+test("an export decodes a child's result and error, wherever they are on their way", async () => {
+  const child = workflow('child', async ({ input }) => {
+    if (input === 'fail') throw new PermanentError('No stock');
+    return { amount: 5n, result: 'plain text' };
+  });
+  const parent = workflow('parent', async (context) => {
+    await context.child(child, 'succeed');
+    await context.child(child, 'fail').catch(() => {});
+  });
+  const app = await startApp({ workflows: [parent, child] });
+  // Reports and commands last only a moment, so copies are kept and put back once no worker runs.
+  for (const table of ['outbox', 'commands']) {
+    await app.sql(`create table seen_${table} (like batonflow.${table})`);
+    await app.sql(`create function keep_${table}() returns trigger language plpgsql
+      as $$ begin insert into seen_${table} select new.*; return null; end $$`);
+    await app.sql(`create trigger keep after insert on batonflow.${table}
+      for each row execute function keep_${table}()`);
+  }
+  await app.started('parent');
+  await app.restart({}, { start: false });
+  for (const table of ['outbox', 'commands']) {
+    await app.sql(`drop trigger keep on batonflow.${table}`);
+    await app.sql(`insert into batonflow.${table} select * from seen_${table}`);
+  }
+
+  const all = (await exported(app, 'acme')).map(({ fields }) => fields);
+  const payloadsOf = (events) => events.filter((event) => event?.closes).map(({ payload }) => payload);
+  const endings = [
+    { status: 'completed', result: { amount: '5', result: 'plain text' } },
+    { status: 'failed', error: expect.objectContaining({ message: 'No stock' }) },
+  ];
+  expect(payloadsOf(all.flatMap(({ events }) => events))).toEqual(endings);
+  expect(payloadsOf(all.map(({ body }) => body?.event))).toEqual(endings);
+  expect(all.flatMap(({ payload }) => payload?.ending ?? [])).toEqual(endings);
 });
 
 test('an export pages through many rows and large ones, and holds nothing while its reader waits', async () => {
