@@ -179,6 +179,9 @@ test('actions, compensations and operations are replaced, wherever they live', a
 test.each([
   ['Date.now()', () => Date.now()],
   ['Math.random()', () => Math.random()],
+  ["today's date", () => new Date().toISOString().slice(0, 10)],
+  ['a date that has yet to come', () => Date.now() > Date.parse('2999-01-01')],
+  ['a rare chance', () => Math.random() < 1e-9],
 ])('a workflow that uses %s fails the call that moved it', async (_name, unrepeatable) => {
   const run = async (context) => {
     await context.sleep('1 day');

@@ -66,7 +66,7 @@ export function deleteEntries(
  */
 export async function withdrawEntries(
   tx: Queryable,
-  runs: readonly { tenant: string; runId: string; at: number }[],
+  runs: readonly { tenant: string; runId: string; at: number; upToStep?: number }[],
 ): Promise<void> {
   await tx.query(sql`
     update batonflow.outbox o
@@ -76,9 +76,10 @@ export async function withdrawEntries(
         tenant: ['text', (run) => run.tenant],
         run_id: ['text', (run) => run.runId],
         at: ['timestamptz', (run) => run.at],
+        up_to_step: ['int', (run) => run.upToStep],
       })}
      where o.tenant = r.tenant and o.entry_id > r.run_id || ':' and o.entry_id < r.run_id || ';'
-       and o.kind <> 'dispatch' ${tx.onShard('o', runs)}`);
+       and o.kind <> 'dispatch' and (r.up_to_step is null or o.step <= r.up_to_step) ${tx.onShard('o', runs)}`);
 }
 
 /** The same for single calls, whose outcome no one wants any more. */

@@ -49,6 +49,10 @@ export class Catalog {
     return [...this.#newest.values()];
   }
 
+  newestVersion(id: string): number | undefined {
+    return this.#newest.get(id)?.version;
+  }
+
   serves(requires: readonly string[]): boolean {
     return requires.every((needed) => this.capabilities.includes(needed));
   }
@@ -79,10 +83,11 @@ export class Catalog {
     tenant: string,
     id: string,
     document: PublishedPin | undefined,
+    minVersion = 0,
   ): Promise<PublishedPin> {
-    const local = this.#newest.get(id)?.version;
+    const local = this.newestVersion(id);
     if (document && (document.source === 'tenant' || local === undefined)) return document;
-    const version = local ?? (await newestStored(db, id));
+    const version = Math.max(minVersion, local ?? (await newestStored(db, id)));
     return { tenant, workflowId: id, version, source: 'code', requires: [codeKey(id, version)] };
   }
 

@@ -1,6 +1,9 @@
 import type { RetryPolicy } from '../core/retry-policy.ts';
 import { encodeOwn } from '../database/codec.ts';
-import type { NewEntry } from '../outbox/write-entries.ts';
+import type { Transaction } from '../database/types.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import type { IdentityCarriage } from '../outbox/identity-carriage.ts';
+import { insertEntries, type NewEntry } from '../outbox/write-entries.ts';
 import type { ChildEnding, ChildRequest } from '../workflow/children.ts';
 
 // Runs reach other runs through the outbox, so that no transaction holds two of them.
@@ -8,7 +11,7 @@ import type { ChildEnding, ChildRequest } from '../workflow/children.ts';
 export const childService = 'workflow.runs';
 
 export interface ChildMessages {
-  start: Omit<ChildRequest, 'detached'> & Relation;
+  start: ChildRequest & Relation & { minVersion?: number };
   stop: Relation & { how: 'cancel' | 'terminate' };
   report: Relation & { ending: ChildEnding };
 }
@@ -46,4 +49,19 @@ export function childEntry<Kind extends keyof ChildMessages>(
     payload: encodeOwn(message),
     envelope: { headers: {}, policy },
   };
+}
+
+export interface ChildPost {
+  wakeups: Wakeups;
+  carriage: IdentityCarriage;
+}
+
+export async function sendChildEntries(
+  tx: Transaction,
+  { wakeups, carriage }: ChildPost,
+  entries: NewEntry[],
+): Promise<void> {
+  for (const entry of entries) entry.envelope.identity = carriage.snapshot(entry, entry.writtenFor);
+  await tx.query(insertEntries(entries, 0));
+  tx.afterCommit(() => wakeups.announce('outbox-ready'));
 }

@@ -6,11 +6,10 @@ import { check, idSchema, nameSchema } from '../core/validation.ts';
 import { encodeContext, encodeOwn } from '../database/codec.ts';
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Transaction } from '../database/types.ts';
-import type { Wakeups } from '../database/wakeups.ts';
-import type { IdentityCarriage } from '../outbox/identity-carriage.ts';
-import { insertEntries, type NewEntry } from '../outbox/write-entries.ts';
+import type { NewEntry } from '../outbox/write-entries.ts';
 import { childEventName, childSubject, startChildAction } from '../workflow/children.ts';
-import { childEntry, type Relation } from './child-messages.ts';
+import type { Catalog } from './catalog.ts';
+import { type ChildPost, childEntry, type Relation, sendChildEntries } from './child-messages.ts';
 import { readRuns } from './read.ts';
 import type { Intent, Prepared, Recorder } from './recorder.ts';
 import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from './run.ts';
@@ -21,9 +20,8 @@ interface NewChild extends Relation {
   entry: NewEntry;
 }
 
-interface Outlets {
-  wakeups: Wakeups;
-  carriage: IdentityCarriage;
+interface Outlets extends ChildPost {
+  catalog: Catalog;
 }
 
 const requestSchema = z.strictObject({
@@ -32,6 +30,7 @@ const requestSchema = z.strictObject({
   key: idSchema.optional(),
   deadline: z.custom<Deadline>().optional(),
   detached: z.boolean().default(false),
+  codeOnly: z.boolean(),
 });
 
 /** Plugs children into runs: a start is sent with the transition that asks for it, and a stop when the parent ends. */
@@ -46,7 +45,7 @@ export function childRecorder(outlets: () => Outlets): Recorder<NewChild> {
         await stop(tx, outlets(), children, keys, sql`and c.run_id = k.child`);
       },
     },
-    prepare,
+    prepare: (intent) => prepare(outlets().catalog, intent),
     async write(tx, children) {
       const attached = rowsOf(
         'n',
@@ -58,7 +57,7 @@ export function childRecorder(outlets: () => Outlets): Recorder<NewChild> {
         },
       );
       await tx.query(sql`insert into batonflow.children select * from ${attached}`);
-      await send(
+      await sendChildEntries(
         tx,
         outlets(),
         children.map(({ entry }) => entry),
@@ -68,29 +67,28 @@ export function childRecorder(outlets: () => Outlets): Recorder<NewChild> {
   };
 }
 
-function prepare({
-  tenant,
-  runId: parentRunId,
-  payload,
-  startedBy,
-  context,
-  now,
-}: Intent): Prepared<NewChild> {
-  const {
-    detached,
-    deadline: given,
-    ...request
-  } = check(requestSchema, payload, 'invalid_argument', 'The child');
+function prepare(
+  catalog: Catalog,
+  { tenant, runId: parentRunId, payload, startedBy, context, now }: Intent,
+): Prepared<NewChild> {
+  const { deadline: given, ...request } = check(requestSchema, payload, 'invalid_argument', 'The child');
   const deadline =
     given === undefined ? undefined : new Date(resolveDeadline(given, now, "The child's deadline"));
   const runId = timeOrderedUuid();
-  const entry = childEntry(tenant, 'start', { input: undefined, ...request, deadline, runId, parentRunId });
+  const entry = childEntry(tenant, 'start', {
+    input: undefined,
+    ...request,
+    deadline,
+    runId,
+    parentRunId,
+    minVersion: catalog.newestVersion(request.workflow),
+  });
   entry.envelope.context = encodeContext(context);
   entry.writtenFor = personBehind(startedBy);
   return {
     result: runId,
     events: [{ name: childEventName(runId, 'Started'), payload: encodeOwn({}) }],
-    effect: { tenant, runId, parentRunId, detached, entry },
+    effect: { tenant, runId, parentRunId, detached: request.detached, entry },
   };
 }
 
@@ -113,11 +111,5 @@ async function stop(
       statuses.get(keyOf({ tenant, runId: parentRunId }))?.status === 'terminated' ? 'terminate' : 'cancel';
     return childEntry(tenant, 'stop', { runId, parentRunId, how });
   });
-  await send(tx, outlets, entries);
-}
-
-async function send(tx: Transaction, { wakeups, carriage }: Outlets, entries: NewEntry[]): Promise<void> {
-  for (const entry of entries) entry.envelope.identity = carriage.snapshot(entry, entry.writtenFor);
-  await tx.query(insertEntries(entries, 0));
-  tx.afterCommit(() => wakeups.announce('outbox-ready'));
+  await sendChildEntries(tx, outlets, entries);
 }

@@ -1,7 +1,7 @@
 import { call, defineService, defineWorkflow, PermanentError } from 'batonflow';
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { day, failureOf, startApp, test } from '../../test/support/app.ts';
+import { day, failureOf, serverTest, startApp, test } from '../../test/support/app.ts';
 
 const workflow = (id, run, more = {}) =>
   defineWorkflow({ id, version: 1, signals: { go: true }, run, ...more });
@@ -150,4 +150,79 @@ test("no caller can forge a child's end", async () => {
   const { app, runId, childId } = await family((context, part) => context.child(part, 1));
   const forged = app.runs.signal(runId, `Run:${childId}:Ended`, { status: 'completed' });
   expect((await failureOf(forged)).code).toBe('signal_not_declared');
+});
+
+test('a child whose parent has ended before its start does not start', async () => {
+  const { app, done } = await family(async (context, part) => {
+    await Promise.all([1, 2, 3].map((n) => context.startChild(part, n)));
+    throw new Error('Changed my mind');
+  });
+  expect([done, await app.count('runs'), await app.count('outbox')]).toEqual([[], 1, 0]);
+});
+
+test('swapping two children, or two types of task, is a divergence', async () => {
+  const task = (context, taskType) =>
+    context.actions.createHumanTask({ taskType, assignTo: { roles: ['r'] } });
+  const builds = (first) => ({
+    forms: [{ name: 'f', jsonSchema: { type: 'object' } }],
+    taskDefinitions: ['a', 'b'].map((taskType) => ({ taskType, name: taskType, form: 'f' })),
+    workflows: [
+      ...['a', 'b'].map((id) => workflow(id, async () => id)),
+      workflow('children', (context) => context.child(first).then(() => context.events.waitFor('go'))),
+      workflow('tasks', (context) => task(context, first).then(() => context.events.waitFor('go'))),
+    ],
+  });
+  const app = await startApp(builds('a'));
+  const runIds = [await app.started('children'), await app.started('tasks')];
+  await app.restart(builds('b'));
+  for (const runId of runIds) {
+    await app.runs.signal(runId, 'go');
+    expect((await failureOf(app.runs.result(runId))).cause).toMatchObject({
+      code: 'history_diverged',
+      message: expect.stringMatching(/"a" as step 1 where the code makes .* "b"/),
+    });
+  }
+});
+
+test("a tenant's document stands in for a child that is named by its id, and only then", async () => {
+  const screen = workflow('screen', async () => 'code');
+  const both = workflow('both', async ({ child }) => [
+    await child(screen),
+    (await child('screen')) === 'code',
+  ]);
+  const app = await startApp({ workflows: [screen, both] });
+  await app
+    .as('pia')
+    .documents.publish({ id: 'screen', version: 1, steps: [{ id: 'end', type: 'complete' }] });
+  expect(await app.resultOf('both')).toEqual(['code', false]);
+});
+
+serverTest('an older worker starts no child and no scheduled run on its own version', async () => {
+  const [v1, v2] = [1, 2].map((version) => workflow('part', async () => version, { version }));
+  const whole = workflow('whole', ({ child }) =>
+    Promise.all(Array.from({ length: 30 }, () => child('part'))),
+  );
+  const app = await startApp({ workflows: [v1] });
+  const newer = await app.open({ workflows: [v1, v2, whole] }, { start: false });
+  await newer.asSystem('acme').schedules.create({ id: 'daily', workflow: 'part', every: '1 day' });
+  await app.advance(day);
+  await expect.poll(async () => (await app.runs.list()).items).toMatchObject([{ version: 2 }]);
+  await newer.start();
+  expect(await app.resultOf('whole')).toEqual(Array(30).fill(2));
+});
+
+serverTest("a parent that a transaction holds delays no one else's children", async () => {
+  const { app, runId, children } = await family(
+    (context, part) => Promise.all([1, 2, 3, 4, 5, 6].map((n) => context.child(part, n))),
+    [workflow('leaf', async () => 'leaf'), workflow('other', ({ child }) => child('leaf'))],
+  );
+  const elsewhere = (await app.open({}, { start: false })).asSystem('globex').runs;
+  await app.engine.transaction(async (tx) => {
+    await app.runs.signal(runId, 'go', undefined, { tx });
+    const acme = (await app.open({}, { start: false })).asSystem('acme').runs;
+    for (const child of children) await acme.signal(child.runId, 'go');
+    for (const child of children) await acme.result(child.runId);
+    expect(await elsewhere.result((await elsewhere.start('other')).runId)).toBe('leaf');
+  });
+  expect(await app.runs.result(runId)).toHaveLength(6);
 });

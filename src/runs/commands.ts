@@ -11,8 +11,10 @@ export interface SignalBody {
   kind: 'signal';
   name: string;
   payload: Encoded;
-  /** False when the sender lacked the signal's schema, so that the executor checks the payload. */
-  checked: boolean;
+  /** The version whose schema the sender applied. If there is none, or the run has left it, the executor checks. */
+  checkedFor?: number;
+  /** What was sent, where the schema changed it. */
+  given?: Encoded;
 }
 
 /** A start needs no command: it is a run whose history is still empty. */

@@ -1,5 +1,6 @@
 import { call, defineService, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
+import { z } from 'zod';
 import {
   day,
   failureOf,
@@ -162,4 +163,81 @@ test('verifyReplay stalls a run whose payloads differ on replay', async () => {
   });
   expect((await failureOf(app.resultOf('long'))).cause.code).toBe('non_deterministic');
   expect(await app.resultOf('sound')).toBe('same');
+});
+
+test('code from before a patch stalls a run that has taken it, instead of taking the old side', async () => {
+  const charged = [];
+  const build = (isPatched) =>
+    workflow(
+      async ({ events, actions, patched }) => {
+        const fixed = isPatched && patched('fix');
+        await events.waitFor('go');
+        await (fixed ? actions.chargeNew() : actions.chargeOld());
+      },
+      { actions: { chargeNew: () => void charged.push('new'), chargeOld: () => void charged.push('old') } },
+    );
+  const app = await startApp({ workflows: [build(true)] });
+  const runId = await app.started('long');
+  await app.restart({ workflows: [build(false)] });
+  await app.runs.signal(runId, 'go');
+  expect((await failureOf(app.runs.result(runId))).cause.message).toContain('the patch "fix"');
+  await app.restart({ workflows: [build(true)] });
+  await expect.poll(() => charged).toEqual(['new']);
+});
+
+test('a cancel withdraws a call from before the run continued as new', async () => {
+  let attempts = 0;
+  const charge = () => Promise.reject(new Error(`Attempt ${++attempts} failed`));
+  const racing = workflow(
+    async ({ actions, events, input, continueAsNew }) => {
+      if (input) return events.waitFor('stop');
+      await Promise.race([actions.charge(), events.waitFor('go')]);
+      return continueAsNew(true);
+    },
+    { actions: { charge } },
+  );
+  const app = await startApp({ workflows: [racing] });
+  const runId = await app.started('long');
+  await app.runs.signal(runId, 'go');
+  await app.idle();
+  await app.runs.cancel(runId);
+  await app.idle();
+  await app.advance(hour);
+  await app.idle();
+  expect([attempts, (await app.runs.get(runId)).status]).toEqual([1, 'canceled']);
+});
+
+test('a parked signal is checked as it was sent, by the schema of the version that takes it', async () => {
+  const cents = z.number().transform((euros) => euros * 100);
+  const [v1, v2] = [z.union([cents, z.string()]), cents].map((pay, index) =>
+    workflow(
+      async ({ events, input, continueAsNew }) =>
+        input ? (await events.waitFor('pay')).payload : events.waitFor('go').then(() => continueAsNew(true)),
+      { version: index + 1, signals: { go: true, pay } },
+    ),
+  );
+  const app = await startApp({ workflows: [v1] });
+  const runId = await app.started('long');
+  await app.restart({ workflows: [v1, v2] });
+  for (const payload of ['10', 7]) await app.runs.signal(runId, 'pay', payload);
+  await app.runs.signal(runId, 'go');
+  expect(await app.runs.result(runId)).toBe(700);
+  expect(await app.eventTypes(runId)).toContain('signal_refused');
+});
+
+test('a run stalls at the limit of its history, and gets out by continuing as new', async () => {
+  const build = (rounds) =>
+    workflow(async ({ input, sleep, continueAsNew }) => {
+      if (input) return 'out';
+      for (let round = 0; round < rounds; round++) await sleep(0);
+      return continueAsNew(true);
+    });
+  const app = await startApp({ workflows: [build(Number.POSITIVE_INFINITY)] });
+  const { runId } = await app.runs.start('long');
+  expect((await failureOf(app.runs.result(runId))).cause).toMatchObject({
+    code: 'history_too_long',
+    message: expect.stringContaining('continueAsNew'),
+  });
+  await app.restart({ workflows: [build(25_000)] });
+  await expect.poll(async () => (await app.runs.get(runId)).result).toBe('out');
 });

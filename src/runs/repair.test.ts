@@ -1,12 +1,14 @@
 import { call, defineService, defineWorkflow, PermanentError } from 'batonflow';
 import { expect } from 'vitest';
-import { failureOf, startApp, test } from '../../test/support/app.ts';
+import { day, failureOf, startApp, test } from '../../test/support/app.ts';
 
 async function payouts() {
   const bank = { open: false, calls: [] };
   const service = defineService('bank', {
     hold: { handle: () => void bank.calls.push('hold') },
-    free: { handle: () => void bank.calls.push('free') },
+    free: {
+      handle: () => (bank.keeps ? Promise.reject(new PermanentError('No')) : void bank.calls.push('free')),
+    },
     pay: {
       handle(_, { idempotencyKey }) {
         bank.calls.push(idempotencyKey);
@@ -93,4 +95,69 @@ test('a filter that would widen by mistake is refused', async () => {
     expect((await failureOf(app.runs.repair('terminate', filter))).code).toBe('invalid_argument');
   }
   expect(await app.dump()).toEqual(before);
+});
+
+async function stalling(run) {
+  const card = { works: false, charges: 0 };
+  const charge = () => {
+    if (!card.works) throw new Error('The terminal is down');
+    return ++card.charges;
+  };
+  const options = { retry: { maxAttempts: 1 }, onExhausted: 'stall' };
+  const service = defineService('card', { charge: { handle: charge } });
+  const actions = { charge: call(service.charge, options) };
+  const app = await startApp({
+    services: [service],
+    workflows: [defineWorkflow({ id: 'pay', version: 1, signals: { go: true }, actions, run })],
+  });
+  return { app, card };
+}
+
+test('one retry revives more exhausted calls than a transition holds', async () => {
+  const { app, card } = await stalling(({ actions }) =>
+    Promise.all(Array.from({ length: 1100 }, () => actions.charge())).then((all) => all.length),
+  );
+  const runId = await app.started('pay');
+  card.works = true;
+  await app.runs.retry(runId);
+  expect(await app.runs.result(runId)).toBe(1100);
+});
+
+test('a call that has lost a race neither stalls the run nor is revived with another', async () => {
+  const { app, card } = await stalling(async ({ actions, events, sleep }) => {
+    await Promise.race([actions.charge(), sleep(0)]);
+    await events.waitFor('go');
+    return actions.charge();
+  });
+  const runId = await app.started('pay');
+  expect((await app.runs.get(runId)).status).toBe('running');
+  await app.runs.signal(runId, 'go');
+  await app.idle();
+  card.works = true;
+  await app.runs.retry(runId);
+  await app.runs.result(runId);
+  await app.idle();
+  expect([card.charges, await app.count('outbox')]).toEqual([1, 0]);
+});
+
+test('a stalled run that is canceled after its deadline records who canceled it', async () => {
+  const { app } = await payouts();
+  const runId = await app.started('payout', undefined, { deadline: '1 day' });
+  await app.advance(2 * day);
+  await app.as('olga').runs.cancel(runId, { reason: 'Too late' });
+  await app.idle();
+  expect((await app.runs.history(runId)).items.at(-1)).toMatchObject({
+    type: 'run_canceled',
+    reason: 'Too late',
+  });
+});
+
+test('a run that has stalled in its undo refuses a cancel', async () => {
+  const { app, bank } = await payouts();
+  const runId = await app.started('payout');
+  bank.keeps = true;
+  await app.runs.cancel(runId);
+  await app.idle();
+  expect((await failureOf(app.runs.cancel(runId))).message).toContain('Retry or terminate it');
+  expect(await app.runs.repair('cancel', { workflow: 'payout' })).toEqual({ repaired: 0, skipped: 1 });
 });

@@ -42,7 +42,12 @@ export async function repairRun(
 function admitCancel(run: LockedRun): ReturnType<CommandRequest['admit']> {
   if (run.status === 'canceled') return 'ignore';
   if (hasEnded(run.status)) return runEnded(run);
-  return run.closing && run.status !== 'stalled' ? 'ignore' : 'record';
+  if (!run.closing) return 'record';
+  if (run.status !== 'stalled') return 'ignore';
+  return new BatonflowError(
+    'run_ended',
+    `Run ${run.runId} is already being undone, and has stalled. Retry or terminate it.`,
+  );
 }
 
 function admitRetry({ runId, status }: LockedRun): ReturnType<CommandRequest['admit']> {

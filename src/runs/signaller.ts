@@ -26,7 +26,7 @@ export interface Signal {
   context?: DurableContext;
 }
 
-/** The version that a run is pinned to, which never changes and so needs no lock. */
+/** The version that a run is pinned to. It is read without a lock, since the executor notices a change. */
 interface Pinned extends Pin {
   /** As stored by a process that has the code. */
   signals: string[] | null;
@@ -68,12 +68,18 @@ export class Signaller {
     const workflow = await this.#catalog.workflowOf(this.#database.reader(tx), pinned);
 
     let payload = encodeOwn(undefined);
+    let unchecked: Encoded | undefined;
     let context: Encoded | undefined;
     let refusal: BatonflowError | undefined;
     try {
       requireDeclared(pinned, workflow, name, branch);
       context = givenContext && encodeContext(givenContext);
       payload = await encodeSignal(workflow, name, given);
+      if (pinned.source === 'code' && workflow && workflow.signals[name] !== true) {
+        // The run may continue as new, onto a version with another schema.
+        const sent = await encodeSignal(undefined, name, given).catch(() => payload);
+        if (sent !== payload) unchecked = sent;
+      }
     } catch (error) {
       // A duplicate is recognised before any refusal, and only the run's lock can tell one.
       if (!(error instanceof BatonflowError) || signal.dedupKey === undefined) throw error;
@@ -84,7 +90,7 @@ export class Signaller {
         ...signal,
         context,
         branch: branch ?? null,
-        body: { kind: 'signal', name, payload, checked: workflow !== undefined },
+        body: { kind: 'signal', name, payload, checkedFor: workflow?.version, given: unchecked },
         admit: (run) => refusal ?? (hasEnded(run.status) || run.closing ? runEnded(run) : 'record'),
       },
       tx,

@@ -33,6 +33,10 @@ export interface StartRequest {
   /** For a child, whose id its parent has chosen. */
   runId?: string;
   parentRunId?: string;
+  /** The code's version as whoever asked for the run knew it. This worker may be older. */
+  minVersion?: number;
+  /** No document may stand in for the workflow. */
+  codeOnly?: boolean;
 }
 
 /** Records starts. */
@@ -81,10 +85,11 @@ export class Starter {
     { tenant, runId, workflowId, idempotency, key }: Claimant,
     { actor }: Caller,
     given: unknown,
-    { tx, deadline: ownDeadline, parentRunId }: StartRequest,
+    request: StartRequest,
   ): Promise<{ start: NewRun; workflow?: Workflow }> {
     const { database, catalog } = this.#parts;
-    const pin = await this.#choose(tenant, workflowId, tx);
+    const { tx, deadline: ownDeadline, parentRunId } = request;
+    const pin = await this.#choose(tenant, workflowId, request);
     const { version, source, requires } = pin;
     const workflow = await catalog.workflowOf(database.reader(tx), pin);
     const input = await encodeInput(workflow, workflowId, given);
@@ -116,17 +121,21 @@ export class Starter {
     };
   }
 
-  async #choose(tenant: string, workflowId: string, tx: Tx | undefined): Promise<PublishedPin> {
+  async #choose(
+    tenant: string,
+    workflowId: string,
+    { tx, minVersion, codeOnly }: StartRequest,
+  ): Promise<PublishedPin> {
     const { database, catalog } = this.#parts;
     const db = database.reader(tx);
     const wanted = { tenant, workflowId };
     let document: PublishedPin | undefined;
-    if (isName(workflowId)) {
+    if (isName(workflowId) && !codeOnly) {
       document = tx
         ? (await catalog.published.newest(db, [wanted]))[0]
         : await this.#documents.submit(wanted);
     }
-    return catalog.choose(db, tenant, workflowId, document);
+    return catalog.choose(db, tenant, workflowId, document, minVersion);
   }
 
   async #insert(tx: Transaction, starts: NewRun[]): Promise<(Holder | undefined)[]> {

@@ -68,8 +68,8 @@ export function createSchedules({ database, wakeups, catalog }: SchedulesParts, 
       return write('create', options, async (tx) => {
         const replaced = await lockSchedule(tx, key);
         const dueAt = timeOnCreating(definition, replaced, await readClock(tx));
-        await checkStart(tx, catalog, tenant, definition, dueAt);
-        await upsertSchedule(tx, caller, definition, dueAt);
+        const minVersion = await checkStart(tx, catalog, tenant, definition, dueAt);
+        await upsertSchedule(tx, caller, definition, { dueAt, minVersion });
         return getSchedule(tx, key);
       });
     },
@@ -97,16 +97,17 @@ function timeOnResuming(stored: StoredSchedule, now: number): number {
   return stored.dueAt > now ? stored.dueAt : timeAfter(stored, stored.dueAt, now);
 }
 
-/** Throws what a start would throw today. */
+/** Throws what a start would throw today. Gives the version of the code that it would take, or 0 for a document. */
 async function checkStart(
   db: Queryable,
   catalog: Catalog,
   tenant: string,
   definition: Definition,
   at: number,
-): Promise<void> {
+): Promise<number> {
   const workflowId = definition.workflow;
   const [document] = await catalog.published.newest(db, [{ tenant, workflowId }]);
-  const workflow = await catalog.workflowOf(db, await catalog.choose(db, tenant, workflowId, document));
-  await encodeInput(workflow, workflowId, inputFor(definition, at));
+  const pin = await catalog.choose(db, tenant, workflowId, document);
+  await encodeInput(await catalog.workflowOf(db, pin), workflowId, inputFor(definition, at));
+  return pin.source === 'code' ? pin.version : 0;
 }

@@ -64,6 +64,7 @@ async function advance(
   try {
     ({ runId } = await parts.starter.start(caller, schedule.workflow, inputFor(schedule, fireAt), {
       idempotencyKey: `schedule:${id}:${new Date(fireAt).toISOString()}`,
+      minVersion: schedule.minVersion,
       tx: tx.client,
     }));
   } catch (error) {

@@ -12,6 +12,7 @@ import { type Schedule, type ScheduleCounts, type ScheduleKey, scheduleNotFound 
 export type StoredSchedule = Definition & {
   tenant: string;
   dueAt: number;
+  minVersion: number;
   paused: boolean;
   queued: boolean;
   lastFiredAt: number | null;
@@ -33,11 +34,11 @@ export const scheduleColumns: Sql = sql`
   s.last_fired_at as "lastFiredAt", s.last_run_id as "lastRunId", s.last_error::json as "lastError",
   json_build_object('started', s.started_count, 'skipped', s.skipped_count, 'missed', s.missed_count,
     'refused', s.refused_count) as counts,
-  s.created_by::json as "createdBy", s.created_at as "createdAt"`;
+  s.min_version as "minVersion", s.created_by::json as "createdBy", s.created_at as "createdAt"`;
 
 const filterSchema = z.strictObject({ ...pageFields, workflow: idSchema.optional() });
 
-function toSchedule({ tenant, dueAt, ...stored }: StoredSchedule): Schedule {
+function toSchedule({ tenant, dueAt, minVersion, ...stored }: StoredSchedule): Schedule {
   return {
     ...stored,
     input: decode(stored.input),

@@ -24,6 +24,8 @@ export interface ChildOptions {
 export interface ChildRequest extends ChildOptions {
   workflow: string;
   input: unknown;
+  /** It was named by its definition, so no document may stand in for it. */
+  codeOnly: boolean;
 }
 
 export interface Child<Result = unknown> {

@@ -76,6 +76,7 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
       ...options,
       workflow,
       input,
+      codeOnly: typeof given !== 'string',
     });
     return started.then((runId) => ({
       runId,

@@ -41,6 +41,8 @@ export class Execution {
   readonly program: Program;
   readonly steps = new OpenSteps();
   readonly mailbox = new Mailbox();
+  /** Called as each turn begins. What it gives is called as the turn ends. */
+  aroundTurn?: () => () => void;
   readonly #run: { tenant: string; runId: string };
   readonly #onStray: (run: { tenant: string; runId: string }) => void;
   #data: DataFields | undefined;
@@ -104,13 +106,16 @@ export class Execution {
 
   async #turn(begin: () => void): Promise<void> {
     let began = 0;
+    let leave: (() => void) | undefined;
     await takeTurn(
       () => {
         began = performance.now();
         this.#inTurn = true;
+        leave = this.aroundTurn?.();
         this.#stallOnError(begin);
       },
       () => {
+        leave?.();
         this.#inTurn = false;
         this.#reaction.busyMs = performance.now() - began;
       },

@@ -1,4 +1,6 @@
 import { BatonflowError } from '../core/errors.ts';
+import { decode } from '../database/codec.ts';
+import { startChildAction } from './children.ts';
 import type { ActionScheduled, HistoryChunk, Outcome, RunEvent, WaitStarted } from './events.ts';
 import type { Execution } from './execution.ts';
 import { describeWorkflow } from './program.ts';
@@ -46,9 +48,13 @@ export async function replay(
         // A dispatch that was not awaited is committed after the function has ended.
         if (execution.conclusion && event.type !== 'action_committed')
           throw diverged('the run going on', 'ends');
-        unconfirmed = (await execution.apply(event, at, patchesAfter(events, index))).events
-          .filter(isStep)
-          .reverse();
+        const patches = patchesAfter(events, index);
+        const reaction = (await execution.apply(event, at, patches)).events;
+        // Code from before a patch would take the old side of a run that has chosen the new.
+        const asked = patchesAfter(reaction, -1);
+        const unasked = patches.find((name) => !asked.includes(name));
+        if (unasked !== undefined) throw diverged(`the patch "${unasked}"`, 'does not ask for it');
+        unconfirmed = reaction.filter(isStep).reverse();
       } else if (isStep(event)) {
         const taken = unconfirmed.pop();
         const recorded = `${describeStep(event)} as step ${event.step}`;
@@ -84,8 +90,17 @@ function isStep(event: RunEvent): event is StepEvent {
 
 export function describeStep(event: StepEvent): string {
   const place = event.branch ? ` in the branch "${event.branch.id}" of "${event.branch.fork}"` : '';
-  if (event.type === 'action_scheduled') return `a ${event.mode} of "${event.action}"${place}`;
+  if (event.type === 'action_scheduled') return describeAction(event) + place;
   return (
     (event.names.length > 0 ? `a wait for "${event.names.toSorted().join('" or "')}"` : 'a sleep') + place
   );
+}
+
+/** All children share one action, and so do all tasks. What tells them apart is in the payload. */
+function describeAction({ mode, action, payload }: ActionScheduled): string {
+  const field = (name: string): string =>
+    String(decode<Record<string, unknown> | undefined>(payload)?.[name]);
+  if (action === startChildAction) return `a child "${field('workflow')}"`;
+  if (action === 'createHumanTask') return `a task of type "${field('taskType')}"`;
+  return `a ${mode} of "${action}"`;
 }

@@ -1,4 +1,5 @@
 import { BatonflowError } from '../core/errors.ts';
+import { watchAmbient } from './ambient-watch.ts';
 import type { HistoryChunk } from './events.ts';
 import { Execution } from './execution.ts';
 import { describeStep, replay } from './replay.ts';
@@ -10,6 +11,8 @@ export async function verifyReplay(
   history: readonly HistoryChunk[],
 ): Promise<void> {
   const again = new Execution(live.program, run, () => {});
+  const uses = new Set<string>();
+  again.aroundTurn = () => watchAmbient((use) => uses.add(use));
   try {
     // Earlier transitions may have been made by earlier code, whose payloads were free to differ.
     await replay(again, history, (taken, recorded, chunk) => {
@@ -18,8 +21,10 @@ export async function verifyReplay(
     });
   } catch (error) {
     if (!(error instanceof BatonflowError && error.code === 'history_diverged')) throw error;
-    throw nonDeterministic('took other steps', error);
+    if (uses.size === 0) throw nonDeterministic('took other steps', error);
   }
+  // They may agree twice within a moment, and still differ on a replay next week.
+  if (uses.size > 0) throw nonDeterministic(`called ${[...uses].join(' and ')}`);
   requireSame('its state', live.state, again.state);
   requireSame('its data', live.snapshotData(), again.snapshotData());
   requireSame('its ending', live.conclusion, again.conclusion);

@@ -5,6 +5,8 @@ create table batonflow.schedules (
   tenant text collate "C" not null,
   schedule_id text collate "C" not null,
   workflow_id text collate "C" not null,
+  -- The code's version that accepted the input. An older worker must not start its own.
+  min_version int not null,
   -- As it was given, since each start applies the workflow's schema anew.
   input text not null,
   time_field text,

@@ -6,9 +6,8 @@ import { limits } from '../../core/limits.ts';
 import { decode, type Encoded, encodeOwn } from '../../database/codec.ts';
 import { entryIdOf } from '../../outbox/entry.ts';
 import { encodeInput, encodeSignal } from '../../workflow/admission.ts';
-import type { ActionScheduled, Conclusion, Ending, Outcome } from '../../workflow/events.ts';
+import type { ActionScheduled, Conclusion, Ending, Outcome, RunEvent } from '../../workflow/events.ts';
 import type { Execution } from '../../workflow/execution.ts';
-import type { Ledger } from '../../workflow/ledger.ts';
 import type { Recorder } from '../recorder.ts';
 import type { NextInput } from './command-queue.ts';
 import type { LiveRun } from './live-run.ts';
@@ -16,6 +15,8 @@ import type { Transition } from './transition.ts';
 
 /** How the function's part in a run ended. */
 export type Exit = Ending | Extract<Conclusion, { status: 'completed' | 'continued' }>;
+
+type Exhaustion = Extract<RunEvent, { type: 'action_exhausted' }>;
 
 // A busy run commits in pieces, so that it holds neither its lock nor its batch for long.
 const maxEventsPerTransition = 1000;
@@ -30,14 +31,13 @@ export class Advance {
   readonly #execution: Execution;
   readonly #recorders: ReadonlyMap<string, Recorder>;
   #busyMs = 0;
-  /** The calls that wait for an operator. The run is stalled if any is left at the end. */
-  readonly exhausted: Ledger['exhausted'];
+  readonly #exhausted: Map<number, Exhaustion>;
 
   constructor(transition: Transition, execution: Execution, recorders: ReadonlyMap<string, Recorder>) {
     this.#transition = transition;
     this.#execution = execution;
     this.#recorders = recorders;
-    this.exhausted = new Map(transition.run.ledger.exhausted);
+    this.#exhausted = new Map(transition.run.ledger.exhausted);
   }
 
   /** Gives undefined if the run goes on. Throws if it must stall. */
@@ -62,7 +62,7 @@ export class Advance {
       else if (conclusion) return conclusion.status === 'failed' ? failure(conclusion.error) : conclusion;
       else {
         const input = run.queue.take(execution.steps.listening(), execution.mailbox, progress.at, deadlineAt);
-        if (!input) return deadlineAt <= progress.at ? pastDeadline(deadlineAt) : undefined;
+        if (!input) return deadlineAt <= progress.at ? this.#interruption(deadlineAt) : undefined;
         hasTakenInput = true;
         exit = await this.#take(input);
       }
@@ -70,7 +70,15 @@ export class Advance {
     return exit;
   }
 
-  /** A run that continues as new without ever waiting would otherwise meet neither its cancel nor its deadline. */
+  /** The calls that wait for an operator. One that has lost a race does not, unless it is awaited again. */
+  stuckCalls(): Exhaustion[] {
+    if (this.#exhausted.size === 0) return [];
+    return [...this.#execution.steps.awaitedCalls()].flatMap(
+      ({ event }) => this.#exhausted.get(event.step) ?? [],
+    );
+  }
+
+  /** For a run that will take no command: it is past its deadline, or continues as new without ever waiting. */
   #interruption(deadlineAt: number): Ending | undefined {
     const { run, progress } = this.#transition;
     for (const { body, actor } of run.queue.unread) {
@@ -120,8 +128,15 @@ export class Advance {
     else if (body.kind === 'halt') this.#halt(body.step, body.error);
     else if (body.kind === 'retry') {
       transition.append({ type: 'run_retried', actor, reason: body.reason });
-      for (const step of this.exhausted.keys()) transition.revivedCalls.add(step);
-      this.exhausted.clear();
+      const stuck = new Set(this.stuckCalls().map(({ step }) => step));
+      for (const exhaustion of this.#exhausted.values()) {
+        // A retry clears them all from the ledger, so one that is not repeated is noted again.
+        if (!stuck.has(exhaustion.step)) transition.append(exhaustion);
+      }
+      for (const step of stuck) {
+        transition.revivedCalls.add(step);
+        this.#exhausted.delete(step);
+      }
     } else if (body.kind === 'cancel') return { status: 'canceled', actor, reason: body.reason };
     return undefined;
   }
@@ -131,15 +146,16 @@ export class Advance {
     if (!call) return void this.#transition.withdrawnCalls.add(step);
     const event = { type: 'action_exhausted', step, action: call.action, error } as const;
     this.#transition.append(event);
-    this.exhausted.set(step, event);
+    this.#exhausted.set(step, event);
   }
 
   async #receive({ wait, command }: Extract<NextInput, { kind: 'signal' }>): Promise<void> {
     const { body, actor, recordedAt, seq, branch } = command;
     const { workflow } = this.#execution.program;
-    const payload = body.checked
-      ? body.payload
-      : await orRefusal(encodeSignal(workflow, body.name, decode(body.payload)));
+    const payload =
+      body.checkedFor === workflow.version
+        ? body.payload
+        : await orRefusal(encodeSignal(workflow, body.name, decode(body.given ?? body.payload)));
     const signal = { name: body.name, actor, recordedAt, seq: seq as number, to: branch };
     if (payload instanceof BatonflowError) {
       this.#transition.append({
@@ -196,10 +212,11 @@ export class Advance {
       );
     }
     const { position, historyBytes } = transition.progress;
-    if (
+    const isTooLong =
       position - transition.run.historyStart > limits.maxHistoryEvents ||
-      historyBytes > limits.maxHistoryBytes
-    ) {
+      historyBytes > limits.maxHistoryBytes;
+    // A function that has concluded gets out, so that the advice can be followed.
+    if (isTooLong && !this.#execution.conclusion) {
       throw new BatonflowError(
         'history_too_long',
         `The run's history would pass ${limits.maxHistoryEvents} events or ${limits.maxHistoryBytes} bytes. ` +

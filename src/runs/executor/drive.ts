@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { minBy } from '../../core/collections.ts';
 import { toErrorRecord } from '../../core/error-record.ts';
 import { encodeOwn } from '../../database/codec.ts';
@@ -88,8 +87,10 @@ async function driveFunction(
     beginEnding(transition, exit);
   } else {
     noteWaits(transition, execution);
-    const stuck = [...advance.exhausted.values()].find(({ step }) => execution.steps.openCall(step));
-    if (stuck) stallForOperator(transition, `Action "${stuck.action}" has run out of attempts`, stuck.error);
+    const [stuck] = advance.stuckCalls();
+    // A transition that was cut short has commands left, and a repair may be among them.
+    if (stuck && progress.readyAt === undefined)
+      stallForOperator(transition, `Action "${stuck.action}" has run out of attempts`, stuck.error);
   }
   return transition;
 }
@@ -105,8 +106,6 @@ async function verify(
   if (events.length === 0) return;
   const count = run.trail.push({ at: progress.at, events: [...events] });
   if (count > maxAlwaysVerified && !execution.conclusion && !Number.isInteger(Math.log2(count))) return;
-  // So that a look at the wall clock gives another answer.
-  await delay(2);
   await verifyReplay(execution, run, run.trail);
 }
 

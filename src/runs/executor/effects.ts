@@ -31,7 +31,9 @@ export async function writeEffects(
     const closing = transitions.filter(({ closes }) => closes.has(name)).map(({ run }) => run);
     if (closing.length > 0) await recorder.closeRuns(tx, closing);
   }
-  const withdrawing = transitions.filter(({ withdraws }) => withdraws).map(({ progress }) => progress);
+  const withdrawing = transitions
+    .filter(({ withdraws }) => withdraws)
+    .map(({ progress, withdrawsUpToStep }) => ({ ...progress, upToStep: withdrawsUpToStep }));
   const callsOf = (which: 'revivedCalls' | 'withdrawnCalls'): EntryKey[] =>
     transitions.flatMap(({ run: { tenant, runId }, [which]: steps }) =>
       Array.from(steps, (step) => ({ tenant, entryId: entryIdOf(runId, step) })),

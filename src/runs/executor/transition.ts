@@ -34,6 +34,8 @@ export class Transition {
   readonly closes = new Set<string>();
   /** Whether the run's entries are to be withdrawn. */
   withdraws = false;
+  /** Spares the undo that this transition may send. */
+  withdrawsUpToStep?: number;
   /** The subjects of the branches that have been closed. */
   readonly abandoned: string[] = [];
   /** The steps whose calls are to be withdrawn, and those that are to get their attempts again. */

@@ -68,7 +68,9 @@ export function beginEnding(transition: Transition, exit: Exclude<Exit, { status
     tellParent(transition);
     return;
   }
-  transition.withdraws = ledger.hasUnsettled;
+  // The ledger knows nothing of the calls from before the run continued as new.
+  transition.withdraws = ledger.hasUnsettled || transition.run.stepOffset > 0;
+  transition.withdrawsUpToStep = ledger.lastStep;
   if (ledger.hasUndoable) {
     transition.append({ type: 'compensation_started', ending: exit });
     compensate(transition);
