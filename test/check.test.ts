@@ -192,6 +192,17 @@ serverTest('entries in the outbox and schedules need their code, in an export to
     'invalid_target: the outbox\n  The outbox has 1 entry for the operation "mail.send"',
   );
   expect(text.output).toContain('workflow_not_found: schedule "own" of "own", tenant "acme"');
+
+  await queryOnce(
+    database,
+    `update batonflow.schedules set min_version = 9 where schedule_id = 'subscription'`,
+  );
+  expect((await checkAsJson([], env('billing'))).faults).toContainEqual(
+    expect.objectContaining({
+      scheduleId: 'subscription',
+      message: expect.stringContaining('created for v9'),
+    }),
+  );
 });
 
 serverTest('a history that cannot be read to its end is a fault of its run alone', async () => {

@@ -18,10 +18,14 @@ export function checkTarget(
 }
 
 export function checkSchedule(build: Build, schedule: CodeSchedule): Fault | undefined {
-  if (build.workflows.some(({ id }) => id === schedule.workflow)) return undefined;
+  const versions = build.workflows.filter(({ id }) => id === schedule.workflow);
+  if (versions.some(({ version }) => version >= schedule.version)) return undefined;
   return {
     ...schedule,
     code: 'workflow_not_found',
-    message: `Workflow "${schedule.workflow}" is neither in the configuration nor a live document. Put it back, or pause or delete the schedule.`,
+    message:
+      versions.length > 0
+        ? `The schedule was created for v${schedule.version}, which is newer than any in the configuration. Create it again from this build.`
+        : `Workflow "${schedule.workflow}" is neither in the configuration nor a live document. Put it back, or pause or delete the schedule.`,
   };
 }

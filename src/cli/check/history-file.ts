@@ -17,7 +17,7 @@ import {
 // JSON Lines: an opening line, a line for each run, outbox target and schedule, and a closing line whose count shows
 // that none is missing.
 
-const opening = { batonflow: 'histories', format: 2 } as const;
+const opening = { batonflow: 'histories', format: 1 } as const;
 const openingSchema = z.object({
   batonflow: z.literal(opening.batonflow),
   format: z.literal(opening.format),

@@ -15,6 +15,8 @@ export const codeScheduleSchema = z.object({
   tenant: z.string(),
   scheduleId: z.string(),
   workflow: z.string(),
+  /** The oldest that it will start. */
+  version: z.int(),
 });
 
 export type OutboxTarget = z.output<typeof outboxTargetSchema>;

@@ -42,7 +42,7 @@ function outboxTargets(db: Queryable): Promise<OutboxTarget[]> {
 
 function codeSchedulesAfter(db: Queryable, after: CodeSchedule | undefined): Promise<CodeSchedule[]> {
   return db.query<CodeSchedule>(sql`
-    select s.tenant, s.schedule_id as "scheduleId", s.workflow_id as workflow
+    select s.tenant, s.schedule_id as "scheduleId", s.workflow_id as workflow, s.min_version as version
       from batonflow.schedules s
      where not s.paused and (s.tenant, s.schedule_id) > (${after?.tenant ?? ''}, ${after?.scheduleId ?? ''})
        and not exists (select from batonflow.workflow_documents d
