@@ -27,7 +27,7 @@ export async function findByKey(
       from batonflow.runs r
       left join batonflow.signal_keys s
         on s.tenant = r.tenant and s.run_id = r.run_id
-       and s.branch = ${signal.branch ?? ''} and s.dedup_key = ${signal.dedupKey}::text
+       and s.branch = ${signal.branch ?? ''} and s.dedup_key = ${signal.dedupKey ?? ''}
      where r.tenant = ${tenant} and r.workflow_id = ${workflow} and r.key = ${key}
      order by "hasSignal" desc, open desc, r.created_at desc
      limit 1`);

@@ -4,11 +4,17 @@ import { type StoredSchedule, scheduleColumns } from './read.ts';
 
 // Finding locks nothing, and claiming stays within one tenant, as a sharded database requires.
 
-const lastRunIsOpen = sql`exists (
-  select from batonflow.runs r where r.tenant = s.tenant and r.run_id = s.last_run_id and r.ended_at is null)`;
+function lastRunIsOpen(tenant: Sql): Sql {
+  return sql`exists (
+    select from batonflow.runs r where r.tenant = ${tenant} and r.run_id = s.last_run_id and r.ended_at is null)`;
+}
+
+function isDueIn(tenant: Sql): Sql {
+  return sql`(s.next_at <= batonflow.now() or (s.queued and not ${lastRunIsOpen(tenant)}))`;
+}
 
 /** Whether a worker has something to do for the schedule `s`. */
-export const isDue: Sql = sql`(s.next_at <= batonflow.now() or (s.queued and not ${lastRunIsOpen}))`;
+export const isDue: Sql = isDueIn(sql`s.tenant`);
 
 /** Those that have waited longest come first. */
 export async function findDueTenants(db: Queryable, limit: number): Promise<string[]> {
@@ -30,7 +36,7 @@ export async function msUntilNextTime(db: Queryable): Promise<number | null> {
 export function claimDue(tx: Queryable, tenant: string, limit: number): Promise<StoredSchedule[]> {
   return tx.query<StoredSchedule>(sql`
     select ${scheduleColumns} from batonflow.schedules s
-     where s.tenant = ${tenant} and ${isDue}
+     where s.tenant = ${tenant} and ${isDueIn(sql`${tenant}`)}
      order by s.due_at limit ${limit}
        for update of s skip locked`);
 }
@@ -43,6 +49,6 @@ export async function readOverlapping(
   const open = await tx.query<{ id: string }>(sql`
     select s.schedule_id as id from batonflow.schedules s
      where s.tenant = ${claimed[0]?.tenant} and s.schedule_id = any(${claimed.map(({ id }) => id)}::text[])
-       and ${lastRunIsOpen}`);
+       and ${lastRunIsOpen(sql`s.tenant`)}`);
   return new Set(open.map(({ id }) => id));
 }
