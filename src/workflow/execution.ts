@@ -7,10 +7,10 @@ import { createContext, type StepRequest } from './create-context.ts';
 import { deliverMatch, deliverOutcome } from './deliver.ts';
 import type { Conclusion, Outcome, RunEvent, RunStarted } from './events.ts';
 import { asBug, isProgrammingError, nonDurableAwait, requireOneWaitPerSignal } from './faults.ts';
-import { Mailbox, type Match } from './mailbox.ts';
+import { type Letter, Mailbox, type Match, subjectOf } from './mailbox.ts';
 import type { Program } from './program.ts';
 import { DataFields } from './run-data.ts';
-import { currentScope } from './scope.ts';
+import { currentScope, type Scope } from './scope.ts';
 import { OpenSteps, type Wait } from './steps.ts';
 import { takeTurn } from './turn.ts';
 
@@ -93,7 +93,9 @@ export class Execution {
     if (!this.#conclusion) {
       if (!this.steps.canMove()) this.#fault = nonDurableAwait();
       this.requireSound();
-      requireOneWaitPerSignal(this.program.workflow, this.steps.listening());
+      const alert = this.steps.alert();
+      requireOneWaitPerSignal(this.program.workflow, alert);
+      for (const wait of alert) this.#restIfQuiet(wait);
     }
     this.#reaction.abandoned = this.mailbox.takeAbandoned();
     this.#reaction.abandonedCalls = this.steps.takeAbandonedCalls();
@@ -125,20 +127,31 @@ export class Execution {
 
   #hand(outcome: Outcome): void {
     if (outcome.type === 'run_started') this.#start(outcome);
-    else if (outcome.type === 'event_received') this.mailbox.add(outcome);
+    else if (outcome.type === 'event_received') this.#post(outcome);
     else {
       const step = this.steps.close(outcome.step);
       if (!step) return;
       for (const event of (outcome.type === 'action_committed' && outcome.events) || []) {
-        this.mailbox.add(
-          { ...event, actor: systemActor('workflow'), recordedAt: this.#now, seq: 0 },
-          step.scope,
-        );
+        this.#post({ ...event, actor: systemActor('workflow'), recordedAt: this.#now, seq: 0 }, step.scope);
       }
       if (step.scope?.closed) return;
       if (outcome.type === 'event_taken') deliverMatch(this.mailbox.take(step as Wait) as Match);
       else deliverOutcome(step, outcome);
     }
+  }
+
+  #post(letter: Letter, owner?: Scope): void {
+    this.mailbox.add(letter, owner);
+    this.steps.rouse(subjectOf(letter.name));
+  }
+
+  #restIfQuiet(wait: Wait): void {
+    const { names, dueAt } = wait.event;
+    if (dueAt !== undefined) return;
+    const subject = subjectOf(names[0] as string);
+    const isOfSubject = (name: string): boolean =>
+      !Object.hasOwn(this.program.workflow.signals, name) && subjectOf(name) === subject;
+    if (names.every(isOfSubject) && !this.mailbox.peek([wait])) this.steps.rest(wait, subject);
   }
 
   #start(started: RunStarted): void {

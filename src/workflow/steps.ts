@@ -1,3 +1,4 @@
+import { append } from '../core/collections.ts';
 import type { ActionScheduled, WaitStarted } from './events.ts';
 import { currentScope, type Scope } from './scope.ts';
 import { StepPromise } from './step-promise.ts';
@@ -18,6 +19,9 @@ export class OpenSteps {
   readonly #waits = new Set<Wait>();
   readonly #calls = new Set<Step<ActionScheduled>>();
   readonly #uncommitted = new Set<Step<ActionScheduled>>();
+  // Waits that only a subject's next event can settle. Set aside, they cost other events nothing.
+  readonly #resting = new Set<Wait>();
+  readonly #restingBySubject = new Map<string, Wait[]>();
   /** The calls that were made in a branch or a race entrant. */
   readonly #scopedCalls = new Set<Step>();
 
@@ -40,13 +44,32 @@ export class OpenSteps {
     if (!step) return undefined;
     this.#all.delete(id);
     this.#scopedCalls.delete(step);
+    this.#resting.delete(step as Wait);
     this.#homeOf(step.event).delete(step);
     return step;
   }
 
   /** The waits and sleeps that someone wants. The others take no signal and set no timer. */
   listening(): Wait[] {
+    return [...new Set([...wanted(this.#waits), ...wanted(this.#resting)])];
+  }
+
+  /** Those of them that are not at rest. */
+  alert(): Wait[] {
     return [...wanted(this.#waits)];
+  }
+
+  rest(wait: Wait, subject: string): void {
+    this.#waits.delete(wait);
+    this.#resting.add(wait);
+    append(this.#restingBySubject, subject, wait);
+  }
+
+  rouse(subject: string): void {
+    for (const wait of this.#restingBySubject.get(subject) ?? []) {
+      if (this.#resting.delete(wait)) this.#waits.add(wait);
+    }
+    this.#restingBySubject.delete(subject);
   }
 
   /** The open calls whose branch has been closed since this was last asked. */
@@ -73,7 +96,10 @@ export class OpenSteps {
 
   /** False when no outcome could ever move the function again. */
   canMove(): boolean {
-    return this.#uncommitted.size > 0 || !wanted(this.#calls).next().done || !wanted(this.#waits).next().done;
+    return (
+      this.#uncommitted.size > 0 ||
+      [this.#calls, this.#waits, this.#resting].some((steps) => !wanted<Step>(steps).next().done)
+    );
   }
 
   #homeOf(event: Step['event']): Set<Step> {

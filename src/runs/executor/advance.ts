@@ -61,7 +61,7 @@ export class Advance {
         return this.#interruption(deadlineAt) ?? conclusion;
       else if (conclusion) return conclusion.status === 'failed' ? failure(conclusion.error) : conclusion;
       else {
-        const input = run.queue.take(execution.steps.listening(), execution.mailbox, progress.at, deadlineAt);
+        const input = run.queue.take(execution.steps.alert(), execution.mailbox, progress.at, deadlineAt);
         if (!input) return deadlineAt <= progress.at ? this.#interruption(deadlineAt) : undefined;
         hasTakenInput = true;
         exit = await this.#take(input);
