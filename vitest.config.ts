@@ -22,7 +22,13 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'embedded', include: ['src/**/*.test.ts'], provide: { backend: 'embedded' } },
+        // Sharing a process saves compiling PGlite for every file.
+        test: {
+          name: 'embedded',
+          isolate: false,
+          include: ['src/**/*.test.ts'],
+          provide: { backend: 'embedded' },
+        },
       },
       {
         extends: true,

@@ -18,13 +18,13 @@ export const pureTest = embeddedTest;
 export const startTime = Date.parse('2030-01-07T09:00:00Z');
 export const [second, minute, hour, day] = [1000, 60_000, 3_600_000, 86_400_000];
 
-export async function emptyStorage() {
-  return onServer ? { database: await emptyDatabase() } : { dataDir: emptyDataDir() };
+export async function emptyStorage(options) {
+  return onServer ? { database: await emptyDatabase() } : { dataDir: emptyDataDir(options) };
 }
 
 /** An engine on an empty database, whose clock stands still until the test moves it. */
 export async function startApp(options = {}, { start = true } = {}) {
-  const storage = await emptyStorage();
+  const storage = await emptyStorage({ migrated: true });
   const logs = [];
   const logAt = (level) => (fields, message) => logs.push({ level, message, ...fields });
   const logger = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') };

@@ -1,8 +1,9 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
 import { openCluster } from '../../src/database/embedded/durable-files.ts';
+import { createEngine } from '../../src/index.ts';
 import { startCluster } from './cluster.ts';
 import { findPostgresProgram, findProgram } from './programs.ts';
 
@@ -37,6 +38,8 @@ export default async function setup(project: TestProject): Promise<(() => void) 
   const cluster = !givenUrl && programs.initdb ? await startCluster() : undefined;
   // Copying an empty cluster is much quicker than creating one for every test file.
   await (await openCluster(join(scratch, 'empty-cluster'))).close();
+  cpSync(join(scratch, 'empty-cluster'), join(scratch, 'migrated', 'postgres'), { recursive: true });
+  await (await createEngine({ dataDir: join(scratch, 'migrated') })).close();
   project.provide('programs', programs);
   project.provide('serverUrl', givenUrl || cluster?.url);
   project.provide('scratch', scratch);

@@ -11,10 +11,14 @@ export function scratchDirectory() {
   return directory;
 }
 
-/** A data directory whose embedded database exists but is empty. */
-export function emptyDataDir() {
+/** A data directory whose embedded database exists but is empty. It is quicker to use if it is `migrated`. */
+export function emptyDataDir({ migrated = false } = {}) {
   const dataDir = scratchDirectory();
-  cpSync(join(inject('scratch'), 'empty-cluster'), join(dataDir, 'postgres'), { recursive: true });
+  cpSync(
+    join(inject('scratch'), migrated ? 'migrated/postgres' : 'empty-cluster'),
+    join(dataDir, 'postgres'),
+    { recursive: true },
+  );
   return dataDir;
 }
 
