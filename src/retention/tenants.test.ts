@@ -223,3 +223,20 @@ serverTest('erasure under load waits for a run that the host holds, and spares t
   expect([rowsOf(await app.dump(), 'acme'), steps.globex]).toEqual([[], 600]);
   expect(app.logs.filter(({ err }) => err)).toEqual([]);
 });
+
+test("an erased tenant's document is forgotten, even if its id and version are used again", async () => {
+  const app = await startApp();
+  for (const result of ['first', 'second']) {
+    const steps = [{ id: 'end', type: 'complete', result }];
+    await app.as('pia').documents.publish({ id: 'flow', version: 1, steps });
+    expect(await app.resultOf('flow')).toBe(result);
+    await app.engine.eraseTenant('acme');
+  }
+});
+
+test('an export from a closed engine is refused', async () => {
+  const app = await startApp();
+  await app.engine.close();
+  const records = app.engine.exportTenant('acme')[Symbol.asyncIterator]();
+  await expect(records.next()).rejects.toMatchObject({ code: 'engine_closed' });
+});
