@@ -26,3 +26,24 @@ export function takeTurns<Item extends { tenant: string }>(items: readonly Item[
     .sort((a, b) => a.turn - b.turn)
     .map(({ item }) => item);
 }
+
+export function mapValues<Value>(
+  record: Record<string, Value>,
+  map: (value: Value) => Value,
+): Record<string, Value> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+}
+
+type Method = (...parameters: unknown[]) => Promise<unknown>;
+
+/** The same methods, each called through `around`. */
+export function wrapMethods<Api extends object>(
+  api: Api,
+  around: (call: () => Promise<unknown>) => Promise<unknown>,
+): Api {
+  const wrap =
+    (method: Method): Method =>
+    (...parameters) =>
+      around(() => method(...parameters));
+  return mapValues(api as Record<string, Method>, wrap) as Api;
+}

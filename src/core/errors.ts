@@ -103,3 +103,7 @@ export function formatPath(segments: readonly PropertyKey[]): string {
 export function listNames(names: Iterable<string>): string {
   return [...names].join(', ') || 'none';
 }
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is BatonflowError {
+  return error instanceof BatonflowError && codes.includes(error.code);
+}

@@ -78,6 +78,6 @@ export function trustedCaller(tenant: string, given: unknown, context?: DurableC
   };
 }
 
-export function systemActor(reason: string): Actor {
-  return { kind: 'system', reason };
+export function systemActor(reason: string, onBehalfOf?: string): Actor {
+  return { kind: 'system', reason, ...(onBehalfOf !== undefined && { onBehalfOf }) };
 }

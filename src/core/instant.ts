@@ -12,10 +12,15 @@ export function resolveDeadline(deadline: Deadline, nowMs: number, subject: stri
     if (year >= 1 && year <= 9999) return deadline.getTime();
     throw new BatonflowError('invalid_duration', `${subject} is not a valid date in the years 1 to 9999.`);
   }
-  if (typeof deadline === 'string' && /^\s*\d{4}-\d\d-\d\d/.test(deadline)) {
+  if (typeof deadline === 'string' && isInstantText(deadline)) {
     return resolveDeadline(parseInstant(deadline.trim(), subject), nowMs, subject);
   }
   return nowMs + parseDuration(deadline, subject);
+}
+
+/** Whether the text is meant as an instant, and not as a duration. */
+export function isInstantText(text: string): boolean {
+  return /^\s*\d{4}-\d\d-\d\d/.test(text);
 }
 
 function parseInstant(text: string, subject: string): Date {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Page } from '../core/paging.ts';
-import { check, nameSchema } from '../core/validation.ts';
+import { check, isName, nameSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import { sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
@@ -86,7 +86,7 @@ export function createDocumentsApi(
 }
 
 async function isInCode(db: Queryable, id: string): Promise<boolean> {
-  if (!nameSchema.safeParse(id).success) return false;
+  if (!isName(id)) return false;
   return (
     (await db.query(sql`select from batonflow.workflow_versions where workflow_id = ${id} limit 1`)).length >
     0

@@ -1,4 +1,5 @@
 import { parseDuration } from '../core/duration.ts';
+import { isInstantText } from '../core/instant.ts';
 import { hasExpression } from '../expressions/template.ts';
 import { type Fault, type Path, shorten } from './faults.ts';
 import { fieldsOf, itemsOf, type StepOutline } from './outline.ts';
@@ -81,10 +82,6 @@ function isNoDelay(deadline: unknown): boolean {
     // A bad duration is a fault of its own.
     return false;
   }
-}
-
-export function isInstantText(text: string): boolean {
-  return /^\s*\d{4}-\d\d-\d\d/.test(text);
 }
 
 function reach(edges: readonly Edge[][], follows: (edge: Edge) => boolean): Set<number> {

@@ -1,9 +1,8 @@
 import { BatonflowError } from '../core/errors.ts';
 import { readHeaders } from '../core/headers.ts';
-import { resolveDeadline } from '../core/instant.ts';
+import { isInstantText, resolveDeadline } from '../core/instant.ts';
 import { attemptOptionsSchema } from '../core/retry-policy.ts';
 import { hasExpression } from '../expressions/template.ts';
-import { isInstantText } from './check-flow.ts';
 import { type Fault, type Path, shorten } from './faults.ts';
 import { type Fields, fieldsOf, type StepOutline } from './outline.ts';
 

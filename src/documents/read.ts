@@ -1,4 +1,4 @@
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { toJson } from '../database/codec.ts';
 import { type Fault, invalidDocument, type Path, type Position } from './faults.ts';
@@ -34,7 +34,7 @@ function textOf(given: unknown): string {
   try {
     return JSON.stringify(toJson(given, 'The document'));
   } catch (error) {
-    if (!(error instanceof BatonflowError && error.code === 'unstorable_value')) throw error;
+    if (!hasCode(error, 'unstorable_value')) throw error;
     throw invalidDocument(error.issues.map(({ path, message }) => ({ path: path ? [path] : [], message })));
   }
 }

@@ -1,8 +1,9 @@
+import { hasCode } from '../core/errors.ts';
 import { type Headers, readHeaders } from '../core/headers.ts';
 import { textOf } from '../expressions/values.ts';
 import type { StepOf } from './format.ts';
 import { atField } from './run-values.ts';
-import { hasCode, type Running, type StepOutcome } from './running.ts';
+import type { Running, StepOutcome } from './running.ts';
 
 type ActionStep = StepOf<'call' | 'dispatch'>;
 type Send = (payload: unknown, options: { headers?: Headers }) => Promise<unknown>;

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import { check, textSchema } from '../core/validation.ts';
 import { assignmentSchema, prioritySchema } from '../tasks/definitions.ts';
 import type { HumanTaskRequest } from '../tasks/recorder.ts';
 import type { StepOf } from './format.ts';
 import { atField } from './run-values.ts';
-import { hasCode, type Running, type StepOutcome } from './running.ts';
+import type { Running, StepOutcome } from './running.ts';
 
 const computedTaskSchema = z.object({
   title: textSchema.optional(),

@@ -1,4 +1,3 @@
-import { BatonflowError, type ErrorCode } from '../core/errors.ts';
 import type { WorkflowContext } from '../workflow/context.ts';
 import type { RunValues } from './run-values.ts';
 
@@ -13,8 +12,4 @@ export interface StepOutcome {
   gave?: unknown;
   /** Where to go, if not where the step goes by default. */
   jump?: string;
-}
-
-export function hasCode(error: unknown, code: ErrorCode): error is BatonflowError {
-  return error instanceof BatonflowError && error.code === code;
 }

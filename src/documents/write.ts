@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
+import { readClock } from '../database/clock.ts';
 import { nothing, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { CheckedDocument } from './check.ts';
@@ -42,15 +43,11 @@ export async function markRetired(
   id: string,
   version: number | undefined,
 ): Promise<boolean> {
+  // Read apart, since Citus refuses a stable function inside the coalesce of an update.
+  const now = new Date(await readClock(tx)).toISOString();
   const found = await tx.query(sql`
-    update ${table} d set retired_at = coalesce(retired_at, ${await nowOf(tx)}::timestamptz)
+    update ${table} d set retired_at = coalesce(retired_at, ${now}::timestamptz)
      where ${owns} and workflow_id = ${id} ${version === undefined ? nothing : sql`and version = ${version}`}
     returning version`);
   return found.length > 0;
-}
-
-/** Read apart, since Citus refuses a stable function inside the coalesce of an update. */
-async function nowOf(tx: Queryable): Promise<string> {
-  const [row] = await tx.query<{ now: number }>(sql`select batonflow.now() as now`);
-  return new Date(row?.now as number).toISOString();
 }

@@ -92,6 +92,14 @@ export async function compose(
   };
 }
 
+/** For a `later` that has no engine to give. */
+export function refuseEarlyUse(): never {
+  throw new BatonflowError(
+    'invalid_configuration',
+    'A service contributor may ask for the engine only in a handler.',
+  );
+}
+
 function requireUnique(kind: string, names: readonly string[]): void {
   const repeated = names.find((name, index) => names.indexOf(name) !== index);
   if (repeated) throw new BatonflowError('invalid_configuration', `The ${kind} ${repeated} is given twice.`);

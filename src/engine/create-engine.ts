@@ -1,6 +1,5 @@
 import { durableContextSchema } from '../core/durable-context.ts';
 import { parseDuration } from '../core/duration.ts';
-import { BatonflowError } from '../core/errors.ts';
 import { type Caller, systemActor, trustedCaller, userCaller } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { check } from '../core/validation.ts';
@@ -10,7 +9,7 @@ import { openDatabase } from '../database/open.ts';
 import { checkRetainedNames } from '../retention/check-names.ts';
 import { eraseTenant, exportTenant } from '../retention/tenants.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
-import { compose } from './compose.ts';
+import { compose, refuseEarlyUse } from './compose.ts';
 import type { Engine, Session } from './engine.ts';
 import { Gate } from './gate.ts';
 import { type EngineOptions, readOptions, type Settings } from './options.ts';
@@ -31,13 +30,7 @@ export type OpenDatabase = (settings: Settings, logger: Logger) => Promise<Datab
 export async function openEngine(options: unknown, open: OpenDatabase): Promise<Parts & { engine: Engine }> {
   const settings = readOptions(options);
   let ready: (Parts & { engine: Engine }) | undefined;
-  const composition = await compose(settings, () => {
-    if (ready) return ready;
-    throw new BatonflowError(
-      'invalid_configuration',
-      'A service contributor may ask for the engine only in a handler.',
-    );
-  });
+  const composition = await compose(settings, () => ready ?? refuseEarlyUse());
   const logger = settings.logger ?? (await import('pino')).pino({ name: 'batonflow' }, process.stderr);
   const database = await open(settings, logger);
   try {
@@ -86,9 +79,7 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     systemDocuments: gate.guard(parts.documents.manage(undefined, systemActor('application'))),
     as: (identity) => sessionOf(userCaller(identity)),
     asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>
-      sessionOf(
-        trustedCaller(tenant, { kind: 'system', reason, ...(onBehalfOf !== undefined && { onBehalfOf }) }),
-      ),
+      sessionOf(trustedCaller(tenant, systemActor(reason, onBehalfOf))),
     asService: (tenant, serviceId, { onBehalfOf } = {}) =>
       sessionOf(
         trustedCaller(tenant, {

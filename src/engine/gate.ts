@@ -1,3 +1,4 @@
+import { wrapMethods } from '../core/collections.ts';
 import { BatonflowError } from '../core/errors.ts';
 
 /** Lets the calls that are under way finish before the database closes, and refuses later ones. */
@@ -18,13 +19,7 @@ export class Gate {
 
   /** The same methods, each passing the gate. */
   guard<Api extends object>(api: Api): Api {
-    const methods = Object.entries(api) as [string, (...parameters: unknown[]) => Promise<unknown>][];
-    return Object.fromEntries(
-      methods.map(([name, method]) => [
-        name,
-        (...parameters: unknown[]) => this.pass(() => method(...parameters)),
-      ]),
-    ) as Api;
+    return wrapMethods(api, (call) => this.pass(call));
   }
 
   /** The same items, each passing the gate. */

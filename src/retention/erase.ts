@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { NIL as lowestUuid } from 'uuid';
 import { BatonflowError } from '../core/errors.ts';
 import { check, idSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
@@ -49,7 +50,7 @@ async function eraseFreeRows(database: Database, tenant: string, erased: Erased)
   };
 
   await drain('schedule');
-  let after: string | undefined = '00000000-0000-0000-0000-000000000000';
+  let after: string | undefined = lowestUuid;
   while (after) after = await database.write(undefined, (tx) => haltRuns(tx, tenant, after as string));
   await drain('outboxEntry');
   for (;;) {

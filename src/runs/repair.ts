@@ -1,4 +1,4 @@
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import { limits } from '../core/limits.ts';
 import { check } from '../core/validation.ts';
@@ -60,9 +60,7 @@ function admitRetry({ runId, status }: LockedRun): ReturnType<CommandRequest['ad
 
 /** Whether the refusal only says that the run has no need of the repair. */
 export function isMoot(error: unknown): boolean {
-  return (
-    error instanceof BatonflowError && ['run_ended', 'run_not_stalled', 'run_not_found'].includes(error.code)
-  );
+  return hasCode(error, 'run_ended', 'run_not_stalled', 'run_not_found');
 }
 
 const repairable: Record<RepairKind, RunStatus[]> = {

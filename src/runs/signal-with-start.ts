@@ -1,4 +1,4 @@
-import { BatonflowError } from '../core/errors.ts';
+import { hasCode } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
 import type { Deadline } from '../core/instant.ts';
 import type { Database } from '../database/database.ts';
@@ -34,9 +34,7 @@ export function signalWithStart(
         return { runId, started: !existing, ...(await signaller.send(runId, signal, tx)) };
       } catch (error) {
         // Another caller started the run, or it ended, after it was looked for.
-        const raced =
-          error instanceof BatonflowError && (error.code === 'key_in_use' || error.code === 'run_ended');
-        if (!raced || tries === maxTries) throw error;
+        if (!hasCode(error, 'key_in_use', 'run_ended') || tries === maxTries) throw error;
       }
     }
   });

@@ -1,5 +1,5 @@
 import { toErrorRecord } from '../core/error-record.ts';
-import { type Caller, personBehind, trustedCaller } from '../core/identity.ts';
+import { type Caller, personBehind, systemActor, trustedCaller } from '../core/identity.ts';
 import { readClock } from '../database/clock.ts';
 import { isPassing, wasRejected } from '../database/failures.ts';
 import type { Transaction } from '../database/types.ts';
@@ -83,12 +83,7 @@ async function advance(
 }
 
 function callerOf({ tenant, id, createdBy }: StoredSchedule): Caller {
-  const onBehalfOf = personBehind(createdBy);
-  return trustedCaller(tenant, {
-    kind: 'system',
-    reason: `schedule:${id}`,
-    ...(onBehalfOf && { onBehalfOf }),
-  });
+  return trustedCaller(tenant, systemActor(`schedule:${id}`, personBehind(createdBy)));
 }
 
 async function cancel(

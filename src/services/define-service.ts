@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
+import { mapValues } from '../core/collections.ts';
 import { type AttemptOptions, attemptOptionsSchema } from '../core/retry-policy.ts';
 import { check, functionSchema, nameSchema, standardSchema } from '../core/validation.ts';
 import type { Handler, Operation } from '../workflow/actions.ts';
@@ -78,7 +79,5 @@ export const serviceSchema: z.ZodType<Service> = z.custom<Service>(
 
 /** For the engine's own services, each of whose attempts takes a connection from the pool. */
 export function holdingConnections(service: Service): Service {
-  return Object.fromEntries(
-    Object.entries(service).map(([name, operation]) => [name, { ...operation, slots: 4 }]),
-  );
+  return mapValues(service, (operation) => ({ ...operation, slots: 4 }));
 }

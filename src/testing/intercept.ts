@@ -1,3 +1,4 @@
+import { mapValues } from '../core/collections.ts';
 import type { Delivery } from '../core/delivery.ts';
 import type { Settings } from '../engine/options.ts';
 import type { Service } from '../services/define-service.ts';
@@ -44,11 +45,4 @@ export function intercept(given: Definitions, { answer, unanswered }: Intercepto
         answer(id, payload, delivery, () => destination.deliver(id, payload, delivery)),
     })),
   };
-}
-
-function mapValues<Value>(
-  record: Record<string, Value>,
-  map: (value: Value) => Value,
-): Record<string, Value> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
 }

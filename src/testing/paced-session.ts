@@ -1,3 +1,4 @@
+import { wrapMethods } from '../core/collections.ts';
 import { BatonflowError } from '../core/errors.ts';
 import type { Session } from '../engine/engine.ts';
 import type { Runs } from '../runs/api.ts';
@@ -11,16 +12,9 @@ export interface Pace {
   isInside(): boolean;
 }
 
-type Method = (...parameters: unknown[]) => Promise<unknown>;
-
 /** The same methods, each returning once its effects can be read. */
 export function pacedApi<Api extends object>(api: Api, pace: Pace): Api {
-  return Object.fromEntries(
-    Object.entries(api as Record<string, Method>).map(([name, method]) => [
-      name,
-      (...parameters: unknown[]) => pace.call(() => method(...parameters)),
-    ]),
-  ) as Api;
+  return wrapMethods(api, (call) => pace.call(call));
 }
 
 export function pacedSession(session: Session, pace: Pace): Session {

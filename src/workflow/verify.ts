@@ -1,4 +1,4 @@
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import { watchAmbient } from './ambient-watch.ts';
 import type { HistoryChunk } from './events.ts';
 import { Execution } from './execution.ts';
@@ -20,7 +20,7 @@ export async function verifyReplay(
         requireSame(`step ${recorded.step}, ${describeStep(recorded)},`, recorded, taken);
     });
   } catch (error) {
-    if (!(error instanceof BatonflowError && error.code === 'history_diverged')) throw error;
+    if (!hasCode(error, 'history_diverged')) throw error;
     if (uses.size === 0) throw nonDeterministic('took other steps', error);
   }
   // They may agree twice within a moment, and still differ on a replay next week.

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { BatonflowError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { compileDocument } from '../../documents/compile.ts';
-import { type Composition, compose } from '../../engine/compose.ts';
+import { type Composition, compose, refuseEarlyUse } from '../../engine/compose.ts';
 import type { Settings } from '../../engine/options.ts';
 import { idsOf } from '../../services/operations.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
@@ -20,14 +20,7 @@ export class Build {
   });
 
   static async of(settings: Settings): Promise<Build> {
-    return new Build(
-      await compose(settings, () => {
-        throw new BatonflowError(
-          'invalid_configuration',
-          'A service contributor may ask for the engine only in a handler.',
-        );
-      }),
-    );
+    return new Build(await compose(settings, refuseEarlyUse));
   }
 
   private constructor(composition: Composition) {

@@ -1,3 +1,4 @@
+import { NIL as lowestUuid } from 'uuid';
 import { groupBy } from '../../core/collections.ts';
 import type { Database } from '../../database/database.ts';
 import { rowsOf, sql } from '../../database/sql.ts';
@@ -29,7 +30,7 @@ function openRunsAfter(db: Queryable, after: RunKey | undefined): Promise<RunRow
            history_start as "historyStart", position, history_bytes as "historyBytes"
       from batonflow.runs
      where ended_at is null
-       and (tenant, run_id) > (${after?.tenant ?? ''}, ${after?.runId ?? '00000000-0000-0000-0000-000000000000'}::uuid)
+       and (tenant, run_id) > (${after?.tenant ?? ''}, ${after?.runId ?? lowestUuid}::uuid)
      order by tenant, run_id
      limit ${maxPageRuns}`);
 }

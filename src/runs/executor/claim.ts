@@ -1,3 +1,4 @@
+import { NIL as lowestUuid } from 'uuid';
 import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
 import { type Sql, sql } from '../../database/sql.ts';
@@ -92,7 +93,7 @@ export function findStalled(
     select r.tenant, r.run_id as "runId"
       from batonflow.runs r
      where r.status = 'stalled' and r.stalled_by < ${belowWorkerId}::uuid and ${canServe(capabilities)}
-       and (r.tenant, r.run_id) > (${after?.tenant ?? ''}, ${after?.runId ?? '00000000-0000-0000-0000-000000000000'}::uuid)
+       and (r.tenant, r.run_id) > (${after?.tenant ?? ''}, ${after?.runId ?? lowestUuid}::uuid)
      order by r.tenant, r.run_id
      limit ${limit}`);
 }

@@ -19,8 +19,7 @@ export function useWorkflows(): UseQueryResult<WorkflowSummary[]> {
   return useQuery({
     queryKey: ['workflows'],
     queryFn: client.workflows,
-    select: ({ items }) =>
-      items.filter(({ id, version }) => !items.some((other) => other.id === id && other.version > version)),
+    select: ({ items }) => items,
   });
 }
 
