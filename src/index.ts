@@ -22,7 +22,7 @@ export type { WorkflowValidator } from './engine/composition-check.ts';
 export { createEngine } from './engine/create-engine.ts';
 export type { Engine, Session } from './engine/engine.ts';
 export { type Config, defineConfig, type EngineOptions, type ServiceContributor } from './engine/options.ts';
-export type { Form, FormDefinition, JsonSchema } from './forms/form.ts';
+export * from './forms/index.ts';
 export type { DeadLetter, DeadLetterFilter } from './outbox/dead-letters.ts';
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity-carriage.ts';
 export type { Handled } from './outbox/receipts.ts';

@@ -7,6 +7,7 @@ import { check, idSchema, textSchema } from './validation.ts';
 export const rights = [
   'tasks:work',
   'tasks:admin',
+  'tasks:configure',
   'runs:start',
   'runs:signal',
   'runs:operate',
