@@ -1,0 +1,1 @@
+export type { Form, FormDefinition, JsonSchema } from './form.ts';
