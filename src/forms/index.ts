@@ -1,1 +1,8 @@
-export type { Form, FormDefinition, JsonSchema } from './form.ts';
+export {
+  type AnswerOf,
+  defineForm,
+  type Form,
+  type FormDefinition,
+  type InlineForm,
+  type JsonSchema,
+} from './form.ts';

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+
+/** The roles of a person, or 'all' for the host's own code. */
+export type Roles = readonly string[] | 'all';
+
+/** Who looks at a form. Without a locale and a zone they get en-US and UTC, never the machine's. */
+export interface Viewer {
+  roles: Roles;
+  locale?: string;
+  timeZone?: string;
+}
+
+function works(attempt: () => unknown): boolean {
+  try {
+    return Boolean(attempt());
+  } catch {
+    return false;
+  }
+}
+
+export function isLocale(locale: string): boolean {
+  return works(() => Intl.DateTimeFormat.supportedLocalesOf(locale).length);
+}
+
+export function isTimeZone(timeZone: string): boolean {
+  return works(() => new Intl.DateTimeFormat('en-US', { timeZone }));
+}
+
+/** To be spread into the options of whatever presents a form. */
+export const localeFields: {
+  locale: z.ZodOptional<z.ZodString>;
+  timeZone: z.ZodOptional<z.ZodString>;
+} = {
+  locale: z
+    .string()
+    .trim()
+    .max(100)
+    .overwrite((locale) => locale.replaceAll('_', '-'))
+    .refine(isLocale, 'must be a known locale, such as "en-GB"')
+    .optional(),
+  timeZone: z
+    .string()
+    .trim()
+    .max(100)
+    .refine(isTimeZone, 'must be a known time zone, such as "Europe/Berlin"')
+    .optional(),
+};
