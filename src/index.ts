@@ -8,6 +8,7 @@ export type { Deadline } from './core/instant.ts';
 export type { Logger } from './core/logger.ts';
 export type { Page, PageOptions } from './core/paging.ts';
 export type { AttemptOptions } from './core/retry-policy.ts';
+export type { EncryptionOptions } from './database/encryption-options.ts';
 export type { Tx } from './database/types.ts';
 export type { WriteOptions } from './database/write-options.ts';
 export type {

@@ -50,9 +50,10 @@ export class CallerTransactions {
     });
   }
 
-  reader(tx: Tx, { query, onShard }: Queryable): Queryable {
+  reader(tx: Tx, { query, onShard, vault }: Queryable): Queryable {
     return {
       onShard,
+      vault,
       query: <Row>(statement: Sql) => this.#turnsOf(tx).runExclusive(() => query<Row>(statement)),
     };
   }

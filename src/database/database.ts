@@ -8,6 +8,7 @@ import { explain } from './failures.ts';
 import { nothing, Sql, sql } from './sql.ts';
 import { runStatement } from './statements.ts';
 import type { Adapter, Connection, Queryable, Transaction, Tx } from './types.ts';
+import type { Vault } from './vault.ts';
 
 const begin = 'begin isolation level read committed';
 
@@ -18,21 +19,23 @@ const boundsOnShards = `set local citus.propagate_set_commands = 'local'; ${boun
 /** Statements and transactions, the same on every adapter. */
 export class Database implements Queryable {
   readonly adapter: Adapter;
+  readonly vault: Vault;
   readonly #sharded: boolean;
   readonly #callerTransactions = new CallerTransactions();
   /** Leaves connections for the engine, on whose work an open transaction may be waiting. */
   readonly #hostTransactions: Semaphore;
   readonly #enclosing = new AsyncLocalStorage<{ tx?: Tx }>();
 
-  static async over(adapter: Adapter): Promise<Database> {
-    const citus = await new Database(adapter, false).query(
+  static async over(adapter: Adapter, vault: Vault): Promise<Database> {
+    const citus = await new Database(adapter, vault, false).query(
       sql`select from pg_extension where extname = 'citus'`,
     );
-    return new Database(adapter, citus.length > 0);
+    return new Database(adapter, vault, citus.length > 0);
   }
 
-  private constructor(adapter: Adapter, sharded: boolean) {
+  private constructor(adapter: Adapter, vault: Vault, sharded: boolean) {
     this.adapter = adapter;
+    this.vault = vault;
     this.#sharded = sharded;
     this.#hostTransactions = new Semaphore(Math.max(1, adapter.maxConnections - 2));
   }
@@ -132,6 +135,7 @@ export class Database implements Queryable {
       query: <Row>(statement: Sql): Promise<Row[]> =>
         runStatement<Row>(connection, statement).catch((error) => Promise.reject(explain(error))),
       onShard: (alias, batch) => this.onShard(alias, batch),
+      vault: this.vault,
     };
   }
 

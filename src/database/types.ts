@@ -1,11 +1,14 @@
 import type pg from 'pg';
 import type { Sql } from './sql.ts';
+import type { Vault } from './vault.ts';
 
 /** A `pg` client inside an open transaction. */
 export type Tx = pg.ClientBase;
 
 /** Somewhere to run statements: the database itself, or one transaction. */
 export interface Queryable {
+  /** Every payload is sealed on its way into a statement, and opened on its way out. */
+  readonly vault: Vault;
   query<Row = never>(statement: Sql): Promise<Row[]>;
   /**
    * A condition to append to a `where` clause over a batch. On a sharded database it pins the table

@@ -6,6 +6,7 @@ import { check } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import { exclusively } from '../database/migrate.ts';
 import { openDatabase } from '../database/open.ts';
+import { Vault } from '../database/vault.ts';
 import { checkRetainedNames } from '../retention/check-names.ts';
 import { eraseTenant, exportTenant } from '../retention/tenants.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
@@ -20,11 +21,12 @@ import { type Parts, wire } from './wire.ts';
 export async function createEngine<Workflows extends Workflow = never>(
   options: EngineOptions<Workflows> = {},
 ): Promise<Engine<Workflows>> {
-  const open: OpenDatabase = (settings, logger) => openDatabase(settings.database, settings.dataDir, logger);
+  const open: OpenDatabase = (settings, vault, logger) =>
+    openDatabase(settings.database, settings.dataDir, vault, logger);
   return (await openEngine(options, open)).engine;
 }
 
-export type OpenDatabase = (settings: Settings, logger: Logger) => Promise<Database>;
+export type OpenDatabase = (settings: Settings, vault: Vault, logger: Logger) => Promise<Database>;
 
 /** The engine with its parts, on the migrated database that `open` gives. */
 export async function openEngine(options: unknown, open: OpenDatabase): Promise<Parts & { engine: Engine }> {
@@ -32,7 +34,7 @@ export async function openEngine(options: unknown, open: OpenDatabase): Promise<
   let ready: (Parts & { engine: Engine }) | undefined;
   const composition = await compose(settings, () => ready ?? refuseEarlyUse());
   const logger = settings.logger ?? (await import('pino')).pino({ name: 'batonflow' }, process.stderr);
-  const database = await open(settings, logger);
+  const database = await open(settings, new Vault(settings.encryption?.keys), logger);
   try {
     const parts = wire(settings, composition, database, logger);
     await exclusively(database, async (tx) => {

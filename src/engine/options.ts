@@ -4,6 +4,7 @@ import { type Duration, durationSchema } from '../core/duration.ts';
 import type { Identity } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { check, functionSchema, nameSchema } from '../core/validation.ts';
+import { type EncryptionOptions, encryptionSchema } from '../database/encryption-options.ts';
 import type { FormDefinition } from '../forms/form.ts';
 import { formDefinitionSchema } from '../forms/registry.ts';
 import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity-carriage.ts';
@@ -25,6 +26,8 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   database?: string | pg.Pool;
   /** Where the embedded database lives. `.batonflow` unless set. */
   dataDir?: string;
+  /** The keys with which payloads are encrypted in the database. Left out, they are stored as they are. */
+  encryption?: EncryptionOptions;
   workflows?: readonly Workflows[];
   services?: readonly Service[];
   /** Where the services that live elsewhere are, by the service's name. */
@@ -81,6 +84,7 @@ const optionsSchema = z.strictObject({
     .transform((given) => (typeof given === 'string' ? given.trim() : given))
     .optional(),
   dataDir: z.string().min(1).default('.batonflow'),
+  encryption: encryptionSchema.optional(),
   workflows: z.array(workflowSchema).default([]),
   services: z.array(serviceSchema).default([]),
   destinations: z

@@ -4,6 +4,7 @@ import type { Logger, LogLevel } from '../core/logger.ts';
 import { Database } from '../database/database.ts';
 import { openInMemory } from '../database/embedded/in-memory.ts';
 import { migrate } from '../database/migrate.ts';
+import type { Vault } from '../database/vault.ts';
 import { openEngine } from '../engine/create-engine.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readOptions } from '../engine/options.ts';
@@ -41,7 +42,7 @@ export async function createTestEngine<Workflows extends Workflow = never>(
   });
   const parts = await openEngine(
     { ...engineOptions, ...definitions, logger: recording(logs, settings.logger) },
-    (_settings, logger) => openStopped(clock, logger),
+    (_settings, vault, logger) => openStopped(clock, vault, logger),
   );
   const { engine } = parts;
   await engine.start();
@@ -98,8 +99,8 @@ export async function createTestEngine<Workflows extends Workflow = never>(
   return testEngine;
 }
 
-async function openStopped(clock: Clock, logger: Logger): Promise<Database> {
-  const database = await Database.over(await openInMemory(logger));
+async function openStopped(clock: Clock, vault: Vault, logger: Logger): Promise<Database> {
+  const database = await Database.over(await openInMemory(logger), vault);
   await migrate(database);
   await clock.install(database);
   return database;

@@ -5,6 +5,7 @@ import { knownVersion } from '../../database/migrate.ts';
 import { PostgresAdapter } from '../../database/postgres.ts';
 import { sql } from '../../database/sql.ts';
 import type { Adapter, Queryable } from '../../database/types.ts';
+import { Vault } from '../../database/vault.ts';
 import { consoleLogger } from '../console-logger.ts';
 import type { Storage } from '../load-config.ts';
 
@@ -12,7 +13,7 @@ import type { Storage } from '../load-config.ts';
 export async function openExisting({ database: server, dataDir }: Storage): Promise<Database> {
   const adapter = server ? new PostgresAdapter(server, consoleLogger) : await existingEmbedded(dataDir);
   try {
-    const database = await Database.over(adapter);
+    const database = await Database.over(adapter, new Vault());
     if ((await knownVersion(database)) > 0) return database;
     throw new BatonflowError(
       'invalid_configuration',

@@ -1,0 +1,92 @@
+import { BatonflowError } from '../core/errors.ts';
+import { algorithm, Cipher } from './cipher.ts';
+import type { EncryptionKey } from './encryption-options.ts';
+
+// Sealed text is {"cipher":"aes-256-gcm","key":"<id>","data":"<base64>"}.
+const beforeKeyId = `{"cipher":"${algorithm}","key":"`;
+const afterKeyId = '","data":"';
+const afterData = '"}';
+
+// Sealed bytes begin with their form. The encrypted form goes on with the length of the key's id, and the id.
+const plainForm = 0;
+const encryptedForm = 1;
+
+/** Encrypts what goes into the database, and decrypts what comes out. Without keys, it lets text through. */
+export class Vault {
+  readonly enabled: boolean;
+  /** The first encrypts. */
+  readonly ciphers: readonly Cipher[];
+  /** How all that this vault encrypts begins, so that a statement can tell it from the rest. */
+  readonly textPrefix: string;
+  readonly bytesPrefix: Buffer;
+
+  constructor(keys: readonly EncryptionKey[] = []) {
+    this.enabled = keys.length > 0;
+    this.ciphers = keys.map((key) => new Cipher(key));
+    const id = keys[0]?.id ?? '';
+    this.textPrefix = beforeKeyId + id + afterKeyId;
+    this.bytesPrefix = Buffer.from(
+      this.enabled ? [encryptedForm, id.length, ...Buffer.from(id)] : [plainForm],
+    );
+  }
+
+  /** Takes an encoded value, or JSON text that the engine wrote. Two seals of one text differ. */
+  seal(text: string): string {
+    const cipher = this.ciphers[0];
+    return cipher ? this.textPrefix + cipher.encrypt(Buffer.from(text)).toString('base64') + afterData : text;
+  }
+
+  /** Takes sealed text, or text from before there were keys. Throws `undecryptable`. */
+  open<Text extends string = string>(stored: string): Text {
+    if (!stored.startsWith(beforeKeyId)) return stored as Text;
+    const idEnd = stored.indexOf(afterKeyId, beforeKeyId.length);
+    if (idEnd < 0) throw damaged();
+    const data = Buffer.from(stored.slice(idEnd + afterKeyId.length, -afterData.length), 'base64');
+    return this.#decrypt(stored.slice(beforeKeyId.length, idEnd), data).toString() as Text;
+  }
+
+  /** As `seal`, for a column that may be null. */
+  sealOptional(text: string | null | undefined): string | null {
+    return text === null || text === undefined ? null : this.seal(text);
+  }
+
+  openOptional<Text extends string = string>(stored: string | null): Text | null {
+    return stored === null ? null : this.open<Text>(stored);
+  }
+
+  /** Adds a header also without keys, so that no file can pass for ciphertext. */
+  sealBytes(bytes: Uint8Array): Buffer {
+    return Buffer.concat([this.bytesPrefix, this.ciphers[0]?.encrypt(bytes) ?? bytes]);
+  }
+
+  /** Takes only what `sealBytes` gave. Throws `undecryptable`. */
+  openBytes(stored: Uint8Array): Buffer {
+    const bytes = Buffer.from(stored.buffer, stored.byteOffset, stored.byteLength);
+    if (bytes[0] === plainForm) return bytes.subarray(1);
+    if (bytes[0] !== encryptedForm) throw damaged();
+    const idEnd = 2 + (bytes[1] ?? 0);
+    return this.#decrypt(bytes.toString('latin1', 2, idEnd), bytes.subarray(idEnd));
+  }
+
+  #decrypt(keyId: string, data: Buffer): Buffer {
+    const cipher = this.ciphers.find(({ id }) => id === keyId);
+    if (!cipher) throw /^[\w.-]{1,32}$/.test(keyId) ? lacking(keyId) : damaged();
+    const plain = cipher.decrypt(data);
+    if (plain) return plain;
+    throw damaged();
+  }
+}
+
+function lacking(keyId: string): BatonflowError {
+  return new BatonflowError(
+    'undecryptable',
+    `A stored value is encrypted with the key "${keyId}", which this process lacks. Add it to encryption.keys.`,
+  );
+}
+
+function damaged(): BatonflowError {
+  return new BatonflowError(
+    'undecryptable',
+    'A stored value cannot be decrypted, because it was changed after it was written. Restore its row from a backup.',
+  );
+}
