@@ -28,6 +28,7 @@ export type { DeadLetter, DeadLetterFilter } from './outbox/dead-letters.ts';
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity-carriage.ts';
 export type { Handled } from './outbox/receipts.ts';
 export type { RetentionOptions } from './retention/policy.ts';
+export type { Reencrypted } from './retention/reencrypt.ts';
 export type { RecordKind } from './retention/tables.ts';
 export type { Erased, ExportedRecord } from './retention/tenants.ts';
 export type { RepairOptions, RunId, Runs, SignalOptions, StartOptions } from './runs/api.ts';

@@ -1,12 +1,13 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Database } from './database.ts';
+import { encryptionSchema } from './migrations/001-encryption.ts';
 import { initialSchema } from './migrations/001-initial.ts';
 import { retentionSchema } from './migrations/001-retention.ts';
 import { schedulesSchema } from './migrations/001-schedules.ts';
 import { type Sql, sql } from './sql.ts';
 import type { Queryable, Transaction } from './types.ts';
 
-const migrations: Sql[] = [sql`${initialSchema} ${schedulesSchema} ${retentionSchema}`];
+const migrations: Sql[] = [sql`${initialSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema}`];
 
 /** Runs `work` while no other process sets the database up. The lock ends with the transaction, as poolers need. */
 export function exclusively<Result>(

@@ -34,16 +34,13 @@ export function join(pieces: readonly (Sql | false | undefined)[], separator: st
 }
 
 type Column<Item> = readonly [type: ColumnType, read: (item: Item) => ColumnValue];
+export type Columns<Item> = Record<string, Column<Item>>;
 
 /**
  * Many items as a table for a `from` clause, with one array parameter per column, so that a statement's
  * text is the same for any number of rows. A `timestamptz` is given in epoch milliseconds.
  */
-export function rowsOf<Item>(
-  alias: string,
-  items: readonly Item[],
-  columns: Record<string, Column<Item>>,
-): Sql {
+export function rowsOf<Item>(alias: string, items: readonly Item[], columns: Columns<Item>): Sql {
   const arrays = Object.values(columns).map(
     ([type, read]) => new Sql(['', `::${type}[]`], [encodeArray(type, items.map(read))]),
   );

@@ -1,9 +1,10 @@
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import { algorithm, Cipher } from './cipher.ts';
 import type { EncryptionKey } from './encryption-options.ts';
 
 // Sealed text is {"cipher":"aes-256-gcm","key":"<id>","data":"<base64>"}.
-const beforeKeyId = `{"cipher":"${algorithm}","key":"`;
+const opening = '{"cipher":';
+const beforeKeyId = `${opening}"${algorithm}","key":"`;
 const afterKeyId = '","data":"';
 const afterData = '"}';
 
@@ -14,6 +15,8 @@ const encryptedForm = 1;
 /** Encrypts what goes into the database, and decrypts what comes out. Without keys, it lets text through. */
 export class Vault {
   readonly enabled: boolean;
+  /** Of the key that encrypts. */
+  readonly keyId: string | undefined;
   /** The first encrypts. */
   readonly ciphers: readonly Cipher[];
   /** How all that this vault encrypts begins, so that a statement can tell it from the rest. */
@@ -23,7 +26,8 @@ export class Vault {
   constructor(keys: readonly EncryptionKey[] = []) {
     this.enabled = keys.length > 0;
     this.ciphers = keys.map((key) => new Cipher(key));
-    const id = keys[0]?.id ?? '';
+    this.keyId = keys[0]?.id;
+    const id = this.keyId ?? '';
     this.textPrefix = beforeKeyId + id + afterKeyId;
     this.bytesPrefix = Buffer.from(
       this.enabled ? [encryptedForm, id.length, ...Buffer.from(id)] : [plainForm],
@@ -38,9 +42,9 @@ export class Vault {
 
   /** Takes sealed text, or text from before there were keys. Throws `undecryptable`. */
   open<Text extends string = string>(stored: string): Text {
-    if (!stored.startsWith(beforeKeyId)) return stored as Text;
+    if (!stored.startsWith(opening)) return stored as Text;
     const idEnd = stored.indexOf(afterKeyId, beforeKeyId.length);
-    if (idEnd < 0) throw damaged();
+    if (idEnd < 0 || !stored.startsWith(beforeKeyId)) throw damaged();
     const data = Buffer.from(stored.slice(idEnd + afterKeyId.length, -afterData.length), 'base64');
     return this.#decrypt(stored.slice(beforeKeyId.length, idEnd), data).toString() as Text;
   }
@@ -74,6 +78,16 @@ export class Vault {
     const plain = cipher.decrypt(data);
     if (plain) return plain;
     throw damaged();
+  }
+}
+
+/** For one item of a batch, whose failure to open must not harm the others. */
+export function orUndecryptable<Result>(open: () => Result): Result | BatonflowError {
+  try {
+    return open();
+  } catch (error) {
+    if (hasCode(error, 'undecryptable')) return error;
+    throw error;
   }
 }
 

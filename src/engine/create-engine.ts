@@ -4,10 +4,12 @@ import { type Caller, systemActor, trustedCaller, userCaller } from '../core/ide
 import type { Logger } from '../core/logger.ts';
 import { check } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
+import { registerKeys } from '../database/key-register.ts';
 import { exclusively } from '../database/migrate.ts';
 import { openDatabase } from '../database/open.ts';
 import { Vault } from '../database/vault.ts';
 import { checkRetainedNames } from '../retention/check-names.ts';
+import { reencrypt } from '../retention/reencrypt.ts';
 import { eraseTenant, exportTenant } from '../retention/tenants.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import { compose, refuseEarlyUse } from './compose.ts';
@@ -38,6 +40,7 @@ export async function openEngine(options: unknown, open: OpenDatabase): Promise<
   try {
     const parts = wire(settings, composition, database, logger);
     await exclusively(database, async (tx) => {
+      await registerKeys(tx);
       for (const part of [parts.catalog, parts.forms, parts.taskDefinitions, parts.carriage.keys])
         await part.store(tx);
     });
@@ -100,6 +103,7 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
         await exclusively(database, (tx) => carriage.keys.rotate(tx));
         await carriage.keys.reload(database);
       }),
+    reencrypt: () => reencrypt(database, (step) => gate.pass(step)),
     exportTenant: (tenant) => gate.stream(exportTenant(database, tenant)),
     eraseTenant: (tenant) => gate.pass(() => eraseTenant(database, wakeups, tenant)),
     transaction: (work) => gate.pass(() => database.hostTransaction(work)),

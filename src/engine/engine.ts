@@ -5,6 +5,7 @@ import type { Identity } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Tx } from '../database/types.ts';
 import type { DocumentsApi } from '../documents/documents.ts';
+import type { Reencrypted } from '../retention/reencrypt.ts';
 import type { eraseTenant, exportTenant } from '../retention/tenants.ts';
 import type { Runs } from '../runs/api.ts';
 import type { Schedules } from '../schedules/api.ts';
@@ -46,6 +47,8 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   readonly systemDocuments: DocumentsApi;
   /** Stores a new key for identity snapshots. Entries that older keys signed are still delivered. */
   rotateIdentityKey(): Promise<void>;
+  /** Rewrites whatever is not encrypted with the first key, beside running workers. It may be repeated at any point. */
+  reencrypt(): Promise<Reencrypted>;
   /** Streams everything that is stored for the tenant. */
   exportTenant(tenant: string): ReturnType<typeof exportTenant>;
   /** Removes everything that is stored for the tenant, open runs included, and undoes nothing. */

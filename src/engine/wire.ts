@@ -1,6 +1,7 @@
 import type { Logger } from '../core/logger.ts';
 import { Loop } from '../core/loop.ts';
 import type { Database } from '../database/database.ts';
+import { discreetLogger } from '../database/discreet-logger.ts';
 import { Wakeups } from '../database/wakeups.ts';
 import { Documents } from '../documents/documents.ts';
 import { IdentityCarriage } from '../outbox/identity-carriage.ts';
@@ -50,8 +51,9 @@ export function wire(
   settings: Settings,
   composition: Composition,
   database: Database,
-  logger: Logger,
+  hostLogger: Logger,
 ): Parts {
+  const logger = database.vault.enabled ? discreetLogger(hostLogger) : hostLogger;
   const { lease: leaseMs, pollInterval: pollMs, maxCachedRuns, verifyReplay } = settings;
   const { compositionCheck, operations, forms } = composition;
   const wakeups = new Wakeups(database);
@@ -86,6 +88,7 @@ export function wire(
     maxCachedRuns,
     verifyReplay,
     workerId: workers.ownId,
+    workflowLogger: hostLogger,
   });
   const housekeeping: Loop = new Loop(
     async () => {

@@ -50,6 +50,10 @@ export class Attempt {
 
   async #deliver(destination: Destination, carriage: IdentityCarriage): Promise<AttemptOutcome | undefined> {
     const { entry } = this;
+    if (entry.undecryptable && !entry.withdrawn)
+      return {
+        failure: { error: toErrorRecord(entry.undecryptable), uncertain: false, undecryptable: true },
+      };
     let unverified: unknown;
     try {
       entry.actor = await carriage.actorOf(entry);

@@ -3,6 +3,7 @@ import { sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { LeasedEntry } from './entry.ts';
 import { entryKeyRows, mayGo } from './lanes.ts';
+import { openEntry, type SealedEntry } from './open-entry.ts';
 
 export interface Candidate {
   tenant: string;
@@ -60,13 +61,13 @@ export async function claimWithinLimit(
 }
 
 /** Leases those of the candidates that are still due. A lease that ran out leaves its attempt's outcome unknown. */
-export function claimEntries(
+export async function claimEntries(
   db: Queryable,
   candidates: readonly Candidate[],
   leaseMs: number,
   limitKey?: string,
 ): Promise<LeasedEntry[]> {
-  return db.query<LeasedEntry>(sql`
+  const claimed = await db.query<SealedEntry>(sql`
     with due as materialized (
       select o.tenant, o.entry_id
         from batonflow.outbox o, ${entryKeyRows(candidates)}
@@ -82,5 +83,6 @@ export function claimEntries(
       from due
      where o.tenant = due.tenant and o.entry_id = due.entry_id ${db.onShard('o', candidates)}
     returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.lane, o.kind, o.target, o.payload,
-              o.envelope::json, o.attempts, o.failures, o.uncertain, o.withdrawn, o.lease_token as "leaseToken"`);
+              o.envelope, o.attempts, o.failures, o.uncertain, o.withdrawn, o.lease_token as "leaseToken"`);
+  return claimed.map((entry) => openEntry(db.vault, entry));
 }

@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import type { ErrorRecord } from '../core/error-record.ts';
+import { type ErrorRecord, toErrorRecord } from '../core/error-record.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import { join, type Sql, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
+import { orUndecryptable, type Vault } from '../database/vault.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { EntryKey } from './entry.ts';
 import { type Removed, releaseLanes } from './lanes.ts';
@@ -29,8 +30,8 @@ export interface DeadLetterFilter extends PageOptions {
 const filterSchema = z.strictObject({ ...pageFields, runId: z.guid().optional() });
 
 type Row = Omit<DeadLetter, 'payload' | 'error' | 'deadAt'> & {
-  payload: Encoded;
-  error: Encoded;
+  payload: string;
+  error: string;
   deadAt: number;
 };
 
@@ -54,11 +55,19 @@ export async function listDeadLetters(
      limit ${limit + 1}`);
   const letters = rows.map((row) => ({
     ...row,
-    payload: decode(row.payload),
-    error: decode<ErrorRecord>(row.error),
+    ...contentOf(db.vault, row),
     deadAt: new Date(row.deadAt),
   }));
   return toPage(letters, limit, ({ entryId }) => entryId);
+}
+
+/** A letter that cannot be decrypted is listed with that as its error, so that it hides no other. */
+function contentOf(vault: Vault, { payload, error }: Row): Pick<DeadLetter, 'payload' | 'error'> {
+  const content = orUndecryptable(() => ({
+    payload: decode(vault.open<Encoded>(payload)),
+    error: decode<ErrorRecord>(vault.open<Encoded>(error)),
+  }));
+  return content instanceof BatonflowError ? { payload: undefined, error: toErrorRecord(content) } : content;
 }
 
 /** Gives the entry all of its attempts again, under the same idempotency key. */

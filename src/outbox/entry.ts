@@ -59,6 +59,8 @@ export interface LeasedEntry extends Entry, Lease {
   withdrawn: boolean;
   /** Who the attempt acts as, once that has been worked out. */
   actor?: Actor;
+  /** Why this worker cannot read the payload and the envelope. */
+  undecryptable?: Error;
 }
 
 export interface Failure {
@@ -67,6 +69,8 @@ export interface Failure {
   uncertain: boolean;
   permanent?: boolean;
   retryAfterMs?: number;
+  /** A stored value could not be decrypted. That is no verdict on the entry, so it uses up no attempt. */
+  undecryptable?: boolean;
 }
 
 export type AttemptOutcome = { result: Encoded; failure?: undefined } | { failure: Failure };

@@ -72,6 +72,8 @@ export interface Release extends Lease {
   uncertain: boolean;
   /** Given when the attempt counts as a failure. */
   error?: ErrorRecord;
+  /** The attempt is taken back, as if it had not been made. */
+  uncounted?: boolean;
 }
 
 /** Gives the entries back. One that was withdrawn meanwhile is due at once, so that it gets reported. Gives those whose lease still held. */
@@ -82,6 +84,7 @@ export async function releaseLeases<Held extends Release>(
   const released = await db.query<Lease>(sql`
     update batonflow.outbox o
        set lease_token = null, limit_key = null,
+           attempts = o.attempts - l.uncounted::int,
            failures = o.failures + (l.error is not null)::int,
            last_error = coalesce(l.error, o.last_error),
            uncertain = o.uncertain or l.uncertain,
@@ -91,7 +94,8 @@ export async function releaseLeases<Held extends Release>(
         ...leaseFields,
         delay_ms: ['bigint', (release) => release.delayMs],
         uncertain: ['boolean', (release) => release.uncertain],
-        error: ['text', (release) => release.error && encodeOwn(release.error)],
+        uncounted: ['boolean', (release) => release.uncounted ?? false],
+        error: ['text', (release) => release.error && db.vault.seal(encodeOwn(release.error))],
       })}
      where ${leaseHolds} ${db.onShard('o', releases)}
     returning o.entry_id as "entryId", l.lease_token as "leaseToken"`);

@@ -19,6 +19,7 @@ export interface SettlerParts {
 }
 
 const pauseAfterErrorMs = 500;
+const undecryptableDelayMs = 10_000;
 
 /** Writes down how attempts ended. */
 export class Settler {
@@ -65,6 +66,10 @@ export class Settler {
 
     const { error } = failure;
     const uncertain = entry.uncertain || failure.uncertain;
+    if (failure.undecryptable) {
+      logger.error({ ...factsOf(entry), error }, 'An entry waits for a worker that can decrypt it');
+      return this.#release({ ...entry, delayMs: undecryptableDelayMs, uncertain, uncounted: true });
+    }
     const delayMs = retryDelayMs(entry, failure);
     if (delayMs !== undefined) {
       logger.warn({ ...factsOf(entry), error, delayMs }, 'An attempt failed, and will be repeated');

@@ -1,5 +1,6 @@
 import { inRuns, nothing, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import type { Vault } from '../database/vault.ts';
 import type { Entry, EntryKey, Lease, LeasedEntry } from './entry.ts';
 import { entryKeyRows } from './lanes.ts';
 
@@ -25,7 +26,7 @@ export function asFirstAttempt(entry: NewEntry): LeasedEntry {
 }
 
 /** With `runs`, a table with a `run_id`, it inserts only the entries of those runs. */
-export function insertEntries(entries: readonly NewEntry[], leaseMs: number, runs?: Sql): Sql {
+export function insertEntries(vault: Vault, entries: readonly NewEntry[], leaseMs: number, runs?: Sql): Sql {
   return sql`
     insert into batonflow.outbox
       (tenant, entry_id, run_id, step, lane, kind, target, payload, envelope, lease_token, attempts,
@@ -40,8 +41,8 @@ export function insertEntries(entries: readonly NewEntry[], leaseMs: number, run
         lane: ['text', (entry) => entry.lane],
         kind: ['text', (entry) => entry.kind],
         target: ['text', (entry) => entry.target],
-        payload: ['text', (entry) => entry.payload],
-        envelope: ['text', (entry) => JSON.stringify(entry.envelope)],
+        payload: ['text', (entry) => vault.seal(entry.payload)],
+        envelope: ['text', (entry) => vault.seal(JSON.stringify(entry.envelope))],
         lease_token: ['uuid', (entry) => entry.leaseToken],
       })}
      ${runs ? sql`where ${inRuns('e', runs)}` : nothing}`;

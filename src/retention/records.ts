@@ -1,9 +1,10 @@
 import { decode, type Encoded, stringify } from '../database/codec.ts';
+import { Vault } from '../database/vault.ts';
 import { type ChildMessages, childService } from '../runs/child-messages.ts';
 import { type ChildEnding, childEventName } from '../workflow/children.ts';
 import type { RecordKind, Table } from './tables.ts';
 
-/** One stored row, as plain JSON: a time or a Date is ISO text, and a bigint is its digits. */
+/** One stored row, as plain JSON: a time or a Date is ISO text, a bigint is its digits, and bytes are base64. */
 export interface ExportedRecord {
   kind: RecordKind | 'form';
   /** The row's columns, in camel case. */
@@ -15,15 +16,20 @@ export type Row = Record<string, unknown>;
 const timeColumn = /(^|_)(at|date|timestamp)$/;
 
 // These name the fields of events, commands and envelopes. A user's own fields are inside encoded values.
-const encodedFields = new Set(['input', 'payload', 'result', 'error', 'context']);
+const encodedFields = new Set(['input', 'payload', 'given', 'details', 'result', 'error', 'context']);
 const timeFields = new Set(['dueAt', 'recordedAt', 'until']);
 /** A seed foretells a run's random values, a signature vouches for a person, and headers may carry credentials. */
 const secretFields = new Set(['seed', 'signature', 'keyId', 'headers']);
 
-export function toRecord(kind: ExportedRecord['kind'], table: Table, row: Row): ExportedRecord {
+export function toRecord(
+  kind: ExportedRecord['kind'],
+  table: Table,
+  row: Row,
+  vault: Vault = new Vault(),
+): ExportedRecord {
   const fields = Object.entries(row)
     .filter(([name]) => !table.withheld?.includes(name))
-    .map(([name, value]) => [camelCase(name), readColumn(table, name, value)]);
+    .map(([name, value]) => [camelCase(name), readColumn(vault, table, name, value)]);
   const record = Object.fromEntries(fields);
   if (isChildReport(row)) {
     const report: ChildMessages['report'] = record.payload;
@@ -32,8 +38,12 @@ export function toRecord(kind: ExportedRecord['kind'], table: Table, row: Row): 
   return { kind, fields: JSON.parse(stringify(record)) };
 }
 
-function readColumn(table: Table, name: string, value: unknown): unknown {
-  if (typeof value !== 'string') return value;
+function readColumn(vault: Vault, table: Table, name: string, stored: unknown): unknown {
+  if (typeof stored !== 'string') return stored;
+  // As JSON, a bytea is \x and its hex digits.
+  if (table.sealedBytes?.includes(name))
+    return vault.openBytes(Buffer.from(stored.slice(2), 'hex')).toString('base64');
+  const value = table.sealed?.includes(name) ? vault.open(stored) : stored;
   if (table.encoded?.includes(name)) return decode(value as Encoded) ?? null;
   if (table.structured?.includes(name)) return JSON.parse(value, readField);
   return timeColumn.test(name) ? new Date(value) : value;

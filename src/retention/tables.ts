@@ -13,6 +13,10 @@ export interface Table {
   structured?: readonly string[];
   /** Columns of other text that may be large. */
   verbatim?: readonly string[];
+  /** Text columns that have passed `vault.seal`. Reencryption knows of no others, so each must be listed. */
+  sealed?: readonly string[];
+  /** The same for bytea columns and `vault.sealBytes`. */
+  sealedBytes?: readonly string[];
   /** Columns that are never exported. */
   withheld?: readonly string[];
 }
@@ -31,18 +35,22 @@ export const tables = {
     key: ['schedule_id'],
     encoded: ['input'],
     structured: ['created_by', 'last_error'],
+    sealed: ['input', 'last_error'],
   },
   run: {
     name: 'runs',
     key: ['run_id'],
     encoded: ['input', 'data', 'result', 'error'],
     structured: ['actor', 'waiting_for'],
+    sealed: ['input', 'input_digest', 'data', 'result', 'error'],
   },
   history: {
     name: 'history',
     key: ['run_id', 'first_position'],
     runColumn: 'run_id',
     structured: ['events'],
+    sealed: ['events'],
+    withheld: ['signals'],
   },
   command: {
     name: 'commands',
@@ -50,6 +58,7 @@ export const tables = {
     runColumn: 'run_id',
     encoded: ['context'],
     structured: ['body', 'actor'],
+    sealed: ['body', 'context'],
   },
   signalKey: { name: 'signal_keys', key: ['run_id', 'branch', 'dedup_key'], runColumn: 'run_id' },
   child: { name: 'children', key: ['parent_run_id', 'run_id'], runColumn: 'parent_run_id' },
@@ -61,6 +70,7 @@ export const tables = {
     key: ['entry_id'],
     encoded: ['payload', 'last_error'],
     structured: ['envelope'],
+    sealed: ['payload', 'envelope', 'last_error'],
     withheld: ['lease_token'],
   },
   receipt: { name: 'receipts', key: ['message_id'] },

@@ -62,6 +62,6 @@ export async function sendChildEntries(
   entries: NewEntry[],
 ): Promise<void> {
   for (const entry of entries) entry.envelope.identity = carriage.snapshot(entry, entry.writtenFor);
-  await tx.query(insertEntries(entries, 0));
+  await tx.query(insertEntries(tx.vault, entries, 0));
   tx.afterCommit(() => wakeups.announce('outbox-ready'));
 }

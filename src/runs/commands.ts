@@ -86,9 +86,9 @@ export async function appendCommands(
         seq: ['int', (command) => command.seq],
         kind: ['text', (command) => command.body.kind],
         name: ['text', ({ body }) => (body.kind === 'signal' ? body.name : null)],
-        body: ['text', (command) => JSON.stringify(command.body)],
+        body: ['text', (command) => tx.vault.seal(JSON.stringify(command.body))],
         actor: ['text', (command) => JSON.stringify(command.actor)],
-        context: ['text', (command) => command.context],
+        context: ['text', (command) => tx.vault.sealOptional(command.context)],
         branch: ['text', (command) => command.branch],
       })})
     update batonflow.runs r
@@ -113,13 +113,20 @@ export async function readCommands(
   tx: Queryable,
   runs: readonly (RunKey & { afterSeq: number })[],
 ): Promise<Map<string, Command[]>> {
-  const commands = await tx.query<Command>(sql`
-    select c.tenant, c.run_id as "runId", c.seq, c.body::json, c.actor::json, c.context, c.branch,
+  const rows = await tx.query<Command<string>>(sql`
+    select c.tenant, c.run_id as "runId", c.seq, c.body, c.actor::json, c.context, c.branch,
            c.recorded_at as "recordedAt"
       from batonflow.commands c,
            ${rowsOf('k', runs, { ...runKeyFields, after_seq: ['int', (run) => run.afterSeq] })}
      where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.after_seq ${tx.onShard('c', runs)}
      order by c.seq`);
+  const commands = rows.map(
+    (row): Command => ({
+      ...row,
+      body: JSON.parse(tx.vault.open(row.body)),
+      context: tx.vault.openOptional<Encoded>(row.context ?? null),
+    }),
+  );
   return groupBy(commands, keyOf);
 }
 

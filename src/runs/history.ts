@@ -6,6 +6,7 @@ import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from
 import { decode, type Encoded } from '../database/codec.ts';
 import { inRuns, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import type { Vault } from '../database/vault.ts';
 import type { Branch, HistoryChunk, RunEvent } from '../workflow/events.ts';
 import { readRun } from './read.ts';
 import { keyOf, type RunKey, runKeyFields } from './run.ts';
@@ -15,17 +16,22 @@ export interface NewChunk extends RunKey {
   at: number;
   /** A JSON list of RunEvents. */
   events: string;
+  /** From `outlineSignals`. */
+  signals?: string;
 }
 
+type SealedChunk = { at: number; events: string };
+
 /** Appends the chunks whose run is in the table `runs`. */
-export function insertHistory(chunks: readonly NewChunk[], runs: Sql): Sql {
+export function insertHistory(vault: Vault, chunks: readonly NewChunk[], runs: Sql): Sql {
   return sql`
-    insert into batonflow.history (tenant, run_id, first_position, at, events)
+    insert into batonflow.history (tenant, run_id, first_position, at, events, signals)
     select h.* from ${rowsOf('h', chunks, {
       ...runKeyFields,
       first_position: ['int', (chunk) => chunk.firstPosition],
       at: ['timestamptz', (chunk) => chunk.at],
-      events: ['text', (chunk) => chunk.events],
+      events: ['text', (chunk) => vault.seal(chunk.events)],
+      signals: ['text', (chunk) => chunk.signals],
     })}
      where ${inRuns('h', runs)}`;
 }
@@ -35,12 +41,19 @@ export async function readHistories(
   db: Queryable,
   runs: readonly (RunKey & { position: number })[],
 ): Promise<Map<string, HistoryChunk[]>> {
-  const chunks = await db.query<RunKey & HistoryChunk>(sql`
-    select h.tenant, h.run_id as "runId", h.at, h.events::json
+  const rows = await db.query<RunKey & SealedChunk>(sql`
+    select h.tenant, h.run_id as "runId", h.at, h.events
       from batonflow.history h, ${rowsOf('k', runs, { ...runKeyFields, since: ['int', (run) => run.position] })}
      where h.tenant = k.tenant and h.run_id = k.run_id and h.first_position >= k.since ${db.onShard('h', runs)}
      order by h.first_position`);
-  return groupBy(chunks, keyOf);
+  return groupBy(
+    rows.map((row) => ({ ...row, events: openEvents(db.vault, row.events) })),
+    keyOf,
+  );
+}
+
+function openEvents(vault: Vault, stored: string): RunEvent[] {
+  return JSON.parse(vault.open(stored));
 }
 
 /** An event of a run's history. Which fields it has depends on its type. */
@@ -80,8 +93,8 @@ export async function listHistory(
 ): Promise<Page<HistoryEvent>> {
   const { limit, cursor } = readPageOptions(options);
   const [fromChunk, afterPosition] = readCursor(cursor, cursorSchema) ?? [0, -1];
-  const chunks = await db.query<HistoryChunk & { first: number }>(sql`
-    select first_position as first, at, events::json
+  const chunks = await db.query<SealedChunk & { first: number }>(sql`
+    select first_position as first, at, events
       from batonflow.history
      where tenant = ${run.tenant} and run_id = ${run.runId} and first_position >= ${fromChunk}
      order by first_position
@@ -90,7 +103,7 @@ export async function listHistory(
   await readRun(db, run, sql`r.status`);
   const placed = chunks
     .flatMap(({ first, at, events }) =>
-      events.map((event, index) => ({ event, at, first, position: first + index })),
+      openEvents(db.vault, events).map((event, index) => ({ event, at, first, position: first + index })),
     )
     .filter(({ position }) => position > afterPosition);
   const { items, nextCursor } = toPage(placed, limit, ({ first, position }) => [first, position]);

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { BatonflowError } from '../core/errors.ts';
 import { rowsOf, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import type { Vault } from '../database/vault.ts';
 import { keyInUse } from './business-keys.ts';
 import type { NewRun } from './run.ts';
 
@@ -10,6 +11,7 @@ export type Claimant = Pick<NewRun, 'tenant' | 'runId' | 'workflowId' | 'idempot
 /** The run that holds a start's idempotency key: itself, unless it is a repeat. */
 export interface Holder {
   runId: string;
+  /** Sealed. */
   inputDigest?: string;
 }
 
@@ -55,12 +57,17 @@ function canonical(_key: string, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
+export function hasSameInput(vault: Vault, start: Claimant, holder: Holder): boolean {
+  return (
+    holder.inputDigest !== undefined && vault.open(holder.inputDigest) === start.idempotency?.inputDigest
+  );
+}
+
 /** A start without a holder was kept out by its business key. */
-export function toAnswer(start: Claimant, holder: Holder | undefined): Started {
+export function toAnswer(vault: Vault, start: Claimant, holder: Holder | undefined): Started {
   if (!holder) throw keyInUse({ workflow: start.workflowId, key: start.key as string });
   const duplicate = holder.runId !== start.runId;
-  if (!duplicate || holder.inputDigest === start.idempotency?.inputDigest)
-    return { runId: holder.runId, duplicate };
+  if (!duplicate || hasSameInput(vault, start, holder)) return { runId: holder.runId, duplicate };
   throw new BatonflowError(
     'idempotency_conflict',
     `The idempotency key ${JSON.stringify(start.idempotency?.key)} has already started workflow ` +

@@ -7,14 +7,16 @@ import { Batcher } from '../database/batcher.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { sql } from '../database/sql.ts';
+import type { Vault } from '../database/vault.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { readRuns } from './read.ts';
 import { hasEnded, keyOf, type RunKey, type RunStatus, runNotFound } from './run.ts';
 
 export interface Standing extends RunKey {
   status: RunStatus;
-  result?: Encoded | null;
-  error?: Encoded | null;
+  /** Encoded, and perhaps sealed. */
+  result?: string | null;
+  error?: string | null;
 }
 
 interface Waiter extends RunKey {
@@ -62,7 +64,7 @@ export class Results {
     // If the database is away, the poll goes on asking.
     this.#firstLook.submit(run).catch(() => {});
     try {
-      return toResult(await settled);
+      return toResult(this.#database.vault, await settled);
     } finally {
       signal?.removeEventListener('abort', onAbort);
       this.#remove(waiter);
@@ -113,15 +115,15 @@ export class Results {
   }
 }
 
-function toResult({ runId, status, result, error }: Standing): unknown {
-  if (status === 'completed') return decode(result as Encoded);
+function toResult(vault: Vault, { runId, status, result, error }: Standing): unknown {
+  if (status === 'completed') return decode(vault.open<Encoded>(result as string));
   if (status !== 'failed' && status !== 'stalled') {
     throw new BatonflowError(
       status === 'canceled' ? 'run_canceled' : 'run_terminated',
       `Run ${runId} was ${status}.`,
     );
   }
-  const record = decode<ErrorRecord>(error as Encoded);
+  const record = decode<ErrorRecord>(vault.open<Encoded>(error as string));
   throw new BatonflowError(`run_${status}`, `Run ${runId} ${status}: ${record.message}`, {
     cause: fromErrorRecord(record),
   });

@@ -1,6 +1,7 @@
 import type { Encoded } from '../database/codec.ts';
-import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import { type Columns, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import type { Vault } from '../database/vault.ts';
 import { hasEnded, type NewRun, type RunKey, type RunStatus, runKeyFields, type Waiting } from './run.ts';
 
 /** Where a transition leaves a run. */
@@ -26,43 +27,44 @@ export interface Progress extends RunKey {
 
 type WithProgress = { progress: Progress };
 
-export const progressFields = {
-  tenant: ['text', ({ progress }: WithProgress) => progress.tenant],
-  run_id: ['uuid', ({ progress }: WithProgress) => progress.runId],
-  status: ['text', ({ progress }: WithProgress) => progress.status],
-  closing: ['boolean', ({ progress }: WithProgress) => progress.closing],
-  state: ['text', ({ progress }: WithProgress) => progress.state],
-  data: ['text', ({ progress }: WithProgress) => progress.data],
-  waiting_for: ['text', ({ progress }: WithProgress) => JSON.stringify(progress.waitingFor)],
-  result: ['text', ({ progress }: WithProgress) => progress.result],
-  error: ['text', ({ progress }: WithProgress) => progress.error],
-  stalled_by: ['uuid', ({ progress }: WithProgress) => progress.stalledBy],
-  history_position: ['int', ({ progress }: WithProgress) => progress.position],
-  history_bytes: ['bigint', ({ progress }: WithProgress) => progress.historyBytes],
-  ready_at: ['timestamptz', ({ progress }: WithProgress) => progress.readyAt],
-  timer_at: ['timestamptz', ({ progress }: WithProgress) => progress.timerAt],
-  updated_at: ['timestamptz', ({ progress }: WithProgress) => progress.at],
-  ended_at: ['timestamptz', ({ progress }: WithProgress) => (hasEnded(progress.status) ? progress.at : null)],
-} as const;
+export const progressFields = (vault: Vault): Columns<WithProgress> => ({
+  tenant: ['text', ({ progress }) => progress.tenant],
+  run_id: ['uuid', ({ progress }) => progress.runId],
+  status: ['text', ({ progress }) => progress.status],
+  closing: ['boolean', ({ progress }) => progress.closing],
+  state: ['text', ({ progress }) => progress.state],
+  data: ['text', ({ progress }) => vault.sealOptional(progress.data)],
+  waiting_for: ['text', ({ progress }) => JSON.stringify(progress.waitingFor)],
+  result: ['text', ({ progress }) => vault.sealOptional(progress.result)],
+  error: ['text', ({ progress }) => vault.sealOptional(progress.error)],
+  stalled_by: ['uuid', ({ progress }) => progress.stalledBy],
+  history_position: ['int', ({ progress }) => progress.position],
+  history_bytes: ['bigint', ({ progress }) => progress.historyBytes],
+  ready_at: ['timestamptz', ({ progress }) => progress.readyAt],
+  timer_at: ['timestamptz', ({ progress }) => progress.timerAt],
+  updated_at: ['timestamptz', ({ progress }) => progress.at],
+  ended_at: ['timestamptz', ({ progress }) => (hasEnded(progress.status) ? progress.at : null)],
+});
 
 type WithStart = { start: NewRun };
 
-const startFields = {
-  workflow_id: ['text', ({ start }: WithStart) => start.workflowId],
-  version: ['int', ({ start }: WithStart) => start.version],
-  source: ['text', ({ start }: WithStart) => start.source],
-  requires: ['text', ({ start }: WithStart) => start.requires.join(' ')],
-  title: ['text', ({ start }: WithStart) => start.title],
-  key: ['text', ({ start }: WithStart) => start.key],
-  parent_run_id: ['uuid', ({ start }: WithStart) => start.parentRunId],
-  deadline_at: ['timestamptz', ({ start }: WithStart) => start.deadlineAt],
-  idempotency_key: ['text', ({ start }: WithStart) => start.idempotency?.key],
-  input_digest: ['text', ({ start }: WithStart) => start.idempotency?.inputDigest],
-  input: ['text', ({ start }: WithStart) => start.input],
-  input_checked: ['boolean', ({ start }: WithStart) => start.inputChecked],
-  actor: ['text', ({ start }: WithStart) => JSON.stringify(start.actor)],
-  started_by: ['text', ({ start }: WithStart) => start.actor.userId],
-} as const;
+const startFields = (vault: Vault): Columns<WithStart> => ({
+  workflow_id: ['text', ({ start }) => start.workflowId],
+  version: ['int', ({ start }) => start.version],
+  source: ['text', ({ start }) => start.source],
+  requires: ['text', ({ start }) => start.requires.join(' ')],
+  title: ['text', ({ start }) => start.title],
+  key: ['text', ({ start }) => start.key],
+  parent_run_id: ['uuid', ({ start }) => start.parentRunId],
+  deadline_at: ['timestamptz', ({ start }) => start.deadlineAt],
+  idempotency_key: ['text', ({ start }) => start.idempotency?.key],
+  // Sealed, since a digest gives away an input that can be guessed.
+  input_digest: ['text', ({ start }) => vault.sealOptional(start.idempotency?.inputDigest)],
+  input: ['text', ({ start }) => vault.seal(start.input)],
+  input_checked: ['boolean', ({ start }) => start.inputChecked],
+  actor: ['text', ({ start }) => JSON.stringify(start.actor)],
+  started_by: ['text', ({ start }) => start.actor.userId],
+});
 
 const startColumns = sql`workflow_id, version, source, requires, title, key, parent_run_id, deadline_at,
   idempotency_key, input_digest, input, input_checked, actor, started_by`;
@@ -70,25 +72,25 @@ const startColumns = sql`workflow_id, version, source, requires, title, key, par
 // Both inserts go in key order, so that two batches with the same keys cannot deadlock.
 
 /** Inserts runs that wait for an executor, and gives the keys of those that were no duplicates. */
-export function insertReadyRuns(starts: readonly NewRun[]): Sql {
+export function insertReadyRuns(vault: Vault, starts: readonly NewRun[]): Sql {
   const rows = starts.map((start) => ({ ...start, start }));
   return sql`
     insert into batonflow.runs (tenant, run_id, ${startColumns}, ready_at, updated_at, created_at)
     select n.*, batonflow.now(), batonflow.now(), batonflow.now()
-      from ${rowsOf('n', rows, { ...runKeyFields, ...startFields })}
+      from ${rowsOf<RunKey & WithStart>('n', rows, { ...runKeyFields, ...startFields(vault) })}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
     returning tenant, run_id`;
 }
 
 /** The same, for runs whose first transition has been made. */
-export function insertStartedRuns(runs: readonly (WithStart & WithProgress)[]): Sql {
+export function insertStartedRuns(vault: Vault, runs: readonly (WithStart & WithProgress)[]): Sql {
   return sql`
     insert into batonflow.runs (
       tenant, run_id, status, closing, state, data, waiting_for, result, error, stalled_by, position,
       history_bytes, ready_at, timer_at, updated_at, ended_at, ${startColumns}, revision, created_at)
     select n.*, 1, n.updated_at
-      from ${rowsOf('n', runs, { ...progressFields, ...startFields })}
+      from ${rowsOf<WithStart & WithProgress>('n', runs, { ...progressFields(vault), ...startFields(vault) })}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
     returning tenant, run_id`;
@@ -118,7 +120,7 @@ export async function restartRuns(tx: Queryable, restarts: readonly Restart[]): 
            history_start = r.position, history_bytes = 0, step_offset = n.step_offset
       from ${rowsOf('n', restarts, {
         ...runKeyFields,
-        input: ['text', (restart) => restart.input],
+        input: ['text', (restart) => tx.vault.seal(restart.input)],
         version: ['int', (restart) => restart.version],
         requires: ['text', (restart) => restart.requires],
         step_offset: ['int', (restart) => restart.stepOffset],

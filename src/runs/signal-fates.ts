@@ -3,6 +3,7 @@ import type { Actor } from '../core/identity.ts';
 import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../core/paging.ts';
 import { sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import type { RunEvent } from '../workflow/events.ts';
 import { readRun } from './read.ts';
 import type { RunKey } from './run.ts';
 
@@ -13,6 +14,23 @@ export interface SignalFate {
   branch: string | null;
   actor: Actor;
   recordedAt: Date;
+}
+
+/** What stays readable of the signals among these events, as JSON. Undefined if there are none. */
+export function outlineSignals(events: readonly RunEvent[]): string | undefined {
+  const signals = events.flatMap((event) => {
+    if (event.type !== 'signal_received' && event.type !== 'signal_refused') return [];
+    const { seq, name, to, actor, recordedAt } = event;
+    return {
+      seq,
+      name,
+      fate: event.type === 'signal_received' ? 'applied' : 'refused',
+      to,
+      actor,
+      recordedAt,
+    };
+  });
+  return signals.length > 0 ? JSON.stringify(signals) : undefined;
 }
 
 /** What has become of each signal that a run has recorded, the oldest first. */
@@ -31,11 +49,10 @@ export async function listSignalFates(
         from batonflow.commands c join batonflow.runs r using (tenant, run_id)
        where tenant = ${run.tenant} and run_id = ${run.runId} and c.kind = 'signal'
       union all
-      select (e ->> 'seq')::int, e ->> 'name', case e ->> 'type' when 'signal_received' then 'applied' else 'refused' end,
+      select (e ->> 'seq')::int, e ->> 'name', e ->> 'fate',
              e ->> 'to', e -> 'actor', (e ->> 'recordedAt')::bigint
-        from batonflow.history h, json_array_elements(h.events::json) as e
-       where h.tenant = ${run.tenant} and h.run_id = ${run.runId} and h.events like '%"signal_re%'
-         and e ->> 'type' in ('signal_received', 'signal_refused')) signals
+        from batonflow.history h, json_array_elements(h.signals::json) as e
+       where h.tenant = ${run.tenant} and h.run_id = ${run.runId} and h.signals is not null) signals
      where seq > ${readCursor(cursor, z.int32()) ?? 0}
      order by seq
      limit ${limit + 1}`);

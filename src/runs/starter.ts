@@ -12,7 +12,15 @@ import { encodeInput, titleOf } from '../workflow/admission.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import type { Catalog } from './catalog.ts';
 import type { Executor } from './executor/executor.ts';
-import { type Claimant, digestOf, type Holder, readHolders, type Started, toAnswer } from './idempotency.ts';
+import {
+  type Claimant,
+  digestOf,
+  type Holder,
+  hasSameInput,
+  readHolders,
+  type Started,
+  toAnswer,
+} from './idempotency.ts';
 import type { PublishedPin } from './published.ts';
 import { readRuns } from './read.ts';
 import { insertReadyRuns } from './rows.ts';
@@ -72,13 +80,17 @@ export class Starter {
       // The definition may have changed since the start that this one repeats.
       if (!idempotency || !isName(workflowId)) throw refusal;
       const holder = (await readHolders(database.reader(tx), [claimant])).get(claimant.runId);
-      if (holder?.inputDigest !== idempotency.inputDigest) throw refusal;
-      return toAnswer(claimant, holder);
+      if (!holder || !hasSameInput(database.vault, claimant, holder)) throw refusal;
+      return toAnswer(database.vault, claimant, holder);
     }
     const { start, workflow } = prepared;
-    if (!tx && (await executor.tryStart(start, workflow))) return toAnswer(start, start);
-    if (!tx) return toAnswer(start, await this.#batcher.submit(start));
-    return toAnswer(start, (await database.join(tx, (joined) => this.#insert(joined, [start])))[0]);
+    if (!tx && (await executor.tryStart(start, workflow))) return toAnswer(database.vault, start, start);
+    if (!tx) return toAnswer(database.vault, start, await this.#batcher.submit(start));
+    return toAnswer(
+      database.vault,
+      start,
+      (await database.join(tx, (joined) => this.#insert(joined, [start])))[0],
+    );
   }
 
   async #prepare(
@@ -140,7 +152,7 @@ export class Starter {
 
   async #insert(tx: Transaction, starts: NewRun[]): Promise<(Holder | undefined)[]> {
     const inserted = new Set(
-      (await tx.query<{ run_id: string }>(insertReadyRuns(starts))).map((row) => row.run_id),
+      (await tx.query<{ run_id: string }>(insertReadyRuns(tx.vault, starts))).map((row) => row.run_id),
     );
     tx.afterCommit(() => {
       this.#parts.wakeups.announce('runs-ready');

@@ -19,12 +19,12 @@ interface SummaryRow extends Omit<RunSummary, 'createdAt' | 'updatedAt' | 'ended
 }
 
 interface DetailRow extends SummaryRow {
-  input: Encoded;
-  data: Encoded | null;
+  input: string;
+  data: string | null;
   waitingFor: Waiting<number>[] | null;
   deadline: number | null;
-  result: Encoded | null;
-  error: Encoded | null;
+  result: string | null;
+  error: string | null;
 }
 
 function summaryColumns(served: Sql): Sql {
@@ -40,16 +40,17 @@ export async function getRun(db: Queryable, workers: Workers, run: RunKey): Prom
     sql`${summaryColumns(await workers.served(db))}, r.input, r.data, r.waiting_for::json as "waitingFor",
         r.deadline_at as deadline, r.result, r.error`,
   );
+  const read = <Value>(stored: string): Value => decode<Value>(db.vault.open<Encoded>(stored));
   return {
     ...toSummary(summary),
-    input: decode(input),
-    data: fieldsOf(decode(data ?? input)),
+    input: read(input),
+    data: fieldsOf(read(data ?? input)),
     waitingFor: (waitingFor ?? []).map(({ until, ...rest }) =>
       until ? { ...rest, until: new Date(until) } : rest,
     ),
     deadline: toDate(deadline),
-    result: result === null ? undefined : decode(result),
-    error: error === null ? null : decode(error),
+    result: result === null ? undefined : read(result),
+    error: error === null ? null : read(error),
     deadLetters: (await listDeadLetters(db, tenant, { runId: run.runId })).items,
   };
 }

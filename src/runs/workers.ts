@@ -13,6 +13,15 @@ export function canServe(capabilities: readonly string[]): Sql {
   return sql`string_to_array(r.requires, ' ') <@ ${capabilities}::text[]`;
 }
 
+/** A live worker that encrypts with another key than this process does, or with none. */
+export async function findWorkerWithOtherKey(db: Queryable): Promise<{ keyId: string | null } | undefined> {
+  const [worker] = await db.query<{ keyId: string | null }>(sql`
+    select key_id as "keyId" from batonflow.workers
+     where alive_until > batonflow.now() and key_id is distinct from ${db.vault.keyId}::text
+     limit 1`);
+  return worker;
+}
+
 /** Tells others what this worker can execute. Nothing is assigned by it: it only shows the runs that no one can serve. */
 export class Workers {
   /** That of a later engine sorts higher. */
@@ -65,8 +74,9 @@ export class Workers {
 
   async #beat(): Promise<void> {
     await this.#database.query(sql`
-      insert into batonflow.workers (worker_id, capabilities, alive_until)
-      values (${this.ownId}, ${this.#capabilities}::text[], batonflow.now() + ${this.#aliveMs}::bigint * interval '1 ms')
+      insert into batonflow.workers (worker_id, capabilities, key_id, alive_until)
+      values (${this.ownId}, ${this.#capabilities}::text[], ${this.#database.vault.keyId},
+              batonflow.now() + ${this.#aliveMs}::bigint * interval '1 ms')
           on conflict (worker_id) do update set alive_until = excluded.alive_until`);
   }
 }

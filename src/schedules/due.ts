@@ -33,10 +33,15 @@ export async function msUntilNextTime(db: Queryable): Promise<number | null> {
 }
 
 /** Locks due schedules, passing over those that someone else holds. */
-export function claimDue(tx: Queryable, tenant: string, limit: number): Promise<StoredSchedule[]> {
+export function claimDue(
+  tx: Queryable,
+  tenant: string,
+  except: string[],
+  limit: number,
+): Promise<StoredSchedule[]> {
   return tx.query<StoredSchedule>(sql`
     select ${scheduleColumns} from batonflow.schedules s
-     where s.tenant = ${tenant} and ${isDueIn(sql`${tenant}`)}
+     where s.tenant = ${tenant} and ${isDueIn(sql`${tenant}`)} and s.schedule_id <> all(${except}::text[])
      order by s.due_at limit ${limit}
        for update of s skip locked`);
 }

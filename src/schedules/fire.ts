@@ -1,6 +1,8 @@
 import { toErrorRecord } from '../core/error-record.ts';
+import { hasCode } from '../core/errors.ts';
 import { type Caller, personBehind, systemActor, trustedCaller } from '../core/identity.ts';
 import { readClock } from '../database/clock.ts';
+import type { Encoded } from '../database/codec.ts';
 import { isPassing, wasRejected } from '../database/failures.ts';
 import type { Transaction } from '../database/types.ts';
 import { lockRuns } from '../runs/commands.ts';
@@ -16,16 +18,31 @@ const maxBatchSize = 50;
 /** A batch stops early after this long, so that its locks are short. */
 const maxBatchMs = 200;
 
-/** Advances a batch of the tenant's due schedules, and starts their runs in the same commit. False if none moved. */
-export async function fireDue(parts: SchedulesParts, tx: Transaction, tenant: string): Promise<boolean> {
-  const claimed = await claimDue(tx, tenant, maxBatchSize);
+/**
+ * Advances a batch of the tenant's due schedules, and starts their runs in the same commit. False if none moved.
+ * Those that it cannot decrypt stay due, and are added to `setAside`, the ids that it passes over.
+ */
+export async function fireDue(
+  parts: SchedulesParts,
+  tx: Transaction,
+  tenant: string,
+  setAside: Set<string>,
+): Promise<boolean> {
+  const claimed = await claimDue(tx, tenant, [...setAside], maxBatchSize);
   if (claimed.length === 0) return false;
   const now = await readClock(tx);
   const overlapping = await readOverlapping(tx, claimed);
   const stopAt = performance.now() + maxBatchMs;
   const moved: StoredSchedule[] = [];
   for (const schedule of claimed) {
-    const after = await advance(parts, tx, schedule, now, overlapping.has(schedule.id));
+    const after = await advance(parts, tx, schedule, now, overlapping.has(schedule.id)).catch((err) => {
+      if (!hasCode(err, 'undecryptable')) throw err;
+      setAside.add(schedule.id);
+      parts.logger.error(
+        { err, tenant, scheduleId: schedule.id },
+        'A schedule waits for a worker that can decrypt it',
+      );
+    });
     if (after) moved.push(after);
     if (after && performance.now() > stopAt) break;
   }
@@ -62,13 +79,14 @@ async function advance(
   const caller = callerOf(schedule);
   let runId: string;
   try {
-    ({ runId } = await parts.starter.start(caller, schedule.workflow, inputFor(schedule, fireAt), {
+    const input = inputFor({ ...schedule, input: tx.vault.open<Encoded>(schedule.input) }, fireAt);
+    ({ runId } = await parts.starter.start(caller, schedule.workflow, input, {
       idempotencyKey: `schedule:${id}:${new Date(fireAt).toISOString()}`,
       minVersion: schedule.minVersion,
       tx: tx.client,
     }));
   } catch (error) {
-    if (isPassing(error) || wasRejected(error)) throw error;
+    if (isPassing(error) || wasRejected(error) || hasCode(error, 'undecryptable')) throw error;
     return refused(parts, tx, schedule, error);
   }
   // After the start, so that a refused one cancels nothing.
@@ -113,5 +131,6 @@ function refused(
 ): StoredSchedule {
   const { tenant, id, counts } = schedule;
   tx.afterCommit(() => logger.warn({ err, tenant, scheduleId: id }, 'A schedule could not start its run'));
-  return { ...schedule, lastError: toErrorRecord(err), counts: { ...counts, refused: counts.refused + 1 } };
+  const lastError = tx.vault.seal(JSON.stringify(toErrorRecord(err)));
+  return { ...schedule, lastError, counts: { ...counts, refused: counts.refused + 1 } };
 }

@@ -1,27 +1,39 @@
 import { z } from 'zod';
-import type { ErrorRecord } from '../core/error-record.ts';
+import { toErrorRecord } from '../core/error-record.ts';
+import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
-import { decode } from '../database/codec.ts';
+import { decode, type Encoded } from '../database/codec.ts';
 import { nothing, type Sql, sql, toDate } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import { orUndecryptable, type Vault } from '../database/vault.ts';
 import type { Definition } from './definition.ts';
-import { type Schedule, type ScheduleCounts, type ScheduleKey, scheduleNotFound } from './schedule.ts';
+import {
+  type Schedule,
+  type ScheduleCounts,
+  type ScheduleKey,
+  scheduleNotFound,
+  type Timing,
+} from './schedule.ts';
 
-export type StoredSchedule = Definition & {
-  tenant: string;
-  dueAt: number;
-  minVersion: number;
-  paused: boolean;
-  queued: boolean;
-  lastFiredAt: number | null;
-  lastRunId: string | null;
-  lastError: ErrorRecord | null;
-  counts: ScheduleCounts;
-  createdBy: Actor;
-  createdAt: number;
-};
+export type StoredSchedule = Timing &
+  Omit<Definition, keyof Timing | 'input'> & {
+    tenant: string;
+    /** Sealed. */
+    input: string;
+    dueAt: number;
+    minVersion: number;
+    paused: boolean;
+    queued: boolean;
+    lastFiredAt: number | null;
+    lastRunId: string | null;
+    /** An ErrorRecord as JSON, sealed. */
+    lastError: string | null;
+    counts: ScheduleCounts;
+    createdBy: Actor;
+    createdAt: number;
+  };
 
 export interface ScheduleFilter extends PageOptions {
   workflow?: string;
@@ -31,17 +43,24 @@ export interface ScheduleFilter extends PageOptions {
 export const scheduleColumns: Sql = sql`
   s.tenant, s.schedule_id as id, s.workflow_id as workflow, s.input, s.time_field as "timeField", s.cron,
   s.time_zone as "timeZone", s.every_ms as "everyMs", s.overlap, s.missed, s.due_at as "dueAt", s.paused, s.queued,
-  s.last_fired_at as "lastFiredAt", s.last_run_id as "lastRunId", s.last_error::json as "lastError",
+  s.last_fired_at as "lastFiredAt", s.last_run_id as "lastRunId", s.last_error as "lastError",
   json_build_object('started', s.started_count, 'skipped', s.skipped_count, 'missed', s.missed_count,
     'refused', s.refused_count) as counts,
   s.min_version as "minVersion", s.created_by::json as "createdBy", s.created_at as "createdAt"`;
 
 const filterSchema = z.strictObject({ ...pageFields, workflow: idSchema.optional() });
 
-function toSchedule({ tenant, dueAt, minVersion, ...stored }: StoredSchedule): Schedule {
+/** One that cannot be decrypted shows that as its last error, so that it can still be listed, paused and replaced. */
+function toSchedule(vault: Vault, { tenant, dueAt, minVersion, ...stored }: StoredSchedule): Schedule {
+  const content = orUndecryptable(() => ({
+    input: decode(vault.open<Encoded>(stored.input)),
+    lastError: JSON.parse(vault.openOptional(stored.lastError) ?? 'null'),
+  }));
   return {
     ...stored,
-    input: decode(stored.input),
+    ...(content instanceof BatonflowError
+      ? { input: undefined, lastError: toErrorRecord(content) }
+      : content),
     nextAt: stored.paused || stored.queued ? null : new Date(dueAt),
     lastFiredAt: toDate(stored.lastFiredAt),
     createdAt: new Date(stored.createdAt),
@@ -55,7 +74,7 @@ function selectOne({ tenant, id }: ScheduleKey): Sql {
 export async function getSchedule(db: Queryable, key: ScheduleKey): Promise<Schedule> {
   const [stored] = await db.query<StoredSchedule>(selectOne(key));
   if (!stored) throw scheduleNotFound(key.id);
-  return toSchedule(stored);
+  return toSchedule(db.vault, stored);
 }
 
 export async function lockSchedule(tx: Queryable, key: ScheduleKey): Promise<StoredSchedule | undefined> {
@@ -72,5 +91,9 @@ export async function listSchedules(db: Queryable, tenant: string, filter: unkno
            ${after === undefined ? nothing : sql`and s.schedule_id > ${after}`}
      order by s.schedule_id
      limit ${limit + 1}`);
-  return toPage(stored.map(toSchedule), limit, ({ id }) => id);
+  return toPage(
+    stored.map((each) => toSchedule(db.vault, each)),
+    limit,
+    ({ id }) => id,
+  );
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { Loop } from '../core/loop.ts';
 import { isPassing, wasContended } from '../database/failures.ts';
 import { findDueTenants, msUntilNextTime } from './due.ts';
@@ -5,11 +6,18 @@ import { fireDue } from './fire.ts';
 import type { SchedulesParts } from './parts.ts';
 
 const maxTenantsPerPass = 1000;
+const setAsideMs = 10_000;
 
 /** Fires due schedules. A pass gives each tenant one batch, so that no tenant's crowd delays another's. */
 export class Scheduler {
   readonly #parts: SchedulesParts;
   readonly #loop: Loop;
+  /** By tenant, the schedules that this worker could not decrypt. Still due, they would crowd out the rest. */
+  readonly #setAside = new LRUCache<string, Set<string>>({
+    max: maxTenantsPerPass,
+    ttl: setAsideMs,
+    noUpdateTTL: true,
+  });
   #unsubscribe: (() => void) | undefined;
 
   constructor(parts: SchedulesParts) {
@@ -39,8 +47,11 @@ export class Scheduler {
     if (waitMs !== null) this.#loop.wake(waitMs);
     for (const tenant of await findDueTenants(database, maxTenantsPerPass)) {
       if (!this.#unsubscribe) return;
+      const setAside = this.#setAside.get(tenant) ?? new Set();
       try {
-        if (await database.batchTransaction((tx) => fireDue(this.#parts, tx, tenant))) this.#loop.wake();
+        if (await database.batchTransaction((tx) => fireDue(this.#parts, tx, tenant, setAside)))
+          this.#loop.wake();
+        if (setAside.size > 0) this.#setAside.set(tenant, setAside);
       } catch (err) {
         if (isPassing(err) && !wasContended(err)) throw err;
         logger.warn({ err, tenant }, "Firing a tenant's schedules failed");

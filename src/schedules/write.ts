@@ -15,7 +15,7 @@ export async function upsertSchedule(
   await tx.query(sql`
     insert into batonflow.schedules (tenant, schedule_id, workflow_id, input, time_field, cron, time_zone,
       every_ms, overlap, missed, created_by, due_at, min_version, created_at)
-    values (${tenant}, ${id}, ${workflow}, ${input}, ${timeField}, ${cron}, ${timeZone}, ${everyMs}, ${overlap},
+    values (${tenant}, ${id}, ${workflow}, ${tx.vault.seal(input)}, ${timeField}, ${cron}, ${timeZone}, ${everyMs}, ${overlap},
       ${missed}, ${JSON.stringify(actor)}, ${new Date(dueAt).toISOString()}, ${minVersion}, batonflow.now())
     on conflict (tenant, schedule_id) do update
       set workflow_id = excluded.workflow_id, input = excluded.input, time_field = excluded.time_field,
@@ -38,7 +38,7 @@ export async function saveProgress(tx: Queryable, schedules: readonly StoredSche
         queued: ['boolean', ({ queued }) => queued],
         last_fired_at: ['timestamptz', ({ lastFiredAt }) => lastFiredAt],
         last_run_id: ['uuid', ({ lastRunId }) => lastRunId],
-        last_error: ['text', ({ lastError }) => lastError && JSON.stringify(lastError)],
+        last_error: ['text', ({ lastError }) => lastError],
         started: ['bigint', ({ counts }) => counts.started],
         skipped: ['bigint', ({ counts }) => counts.skipped],
         missed: ['bigint', ({ counts }) => counts.missed],

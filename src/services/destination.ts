@@ -1,5 +1,6 @@
 import type { Delivery } from '../core/delivery.ts';
 import { toErrorRecord } from '../core/error-record.ts';
+import { hasCode } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { validate } from '../core/validation.ts';
@@ -32,7 +33,7 @@ export function operationDestination(
     limit: operation.concurrency && { name: operation.id, ...operation.concurrency },
     async deliver(entry, actor, abort) {
       const outcome = await invoke(operation, outlet, entry, deliveryOf(entry, actor, abort));
-      if (!operation.oneWay || !outcome.failure) return outcome;
+      if (!operation.oneWay || !outcome.failure || outcome.failure.undecryptable) return outcome;
       logger.warn(
         { tenant: entry.tenant, target: entry.target, error: outcome.failure.error },
         'A one-way message failed',
@@ -87,7 +88,7 @@ async function invoke(
 function classifyHandlerError(thrown: unknown): Omit<Failure, 'error'> {
   if (thrown instanceof PermanentError) return { permanent: true, uncertain: false };
   if (thrown instanceof RetryAfterError) return { retryAfterMs: thrown.delayMs, uncertain: thrown.uncertain };
-  return { uncertain: true };
+  return { uncertain: true, undecryptable: hasCode(thrown, 'undecryptable') };
 }
 
 function deliveryOf(

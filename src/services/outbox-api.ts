@@ -96,7 +96,7 @@ export function createOutbox(
       entry.envelope.context = context && encodeContext(context);
       entry.envelope.identity = carriage.snapshot(entry, personBehind(caller.actor));
       await database.write(tx, async (transaction) => {
-        await transaction.query(insertEntries([entry], 0));
+        await transaction.query(insertEntries(transaction.vault, [entry], 0));
         transaction.afterCommit(() => wakeups.announce('outbox-ready'));
       });
       return { entryId: entry.entryId };

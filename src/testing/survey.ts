@@ -39,6 +39,7 @@ export async function survey(db: Queryable): Promise<Survey> {
            least((select min(timer_at) from batonflow.runs where status <> 'stalled'),
                  (select min(available_at) from batonflow.outbox),
                  (select min(next_at) from batonflow.schedules)) as "nextDueAt"`);
+  for (const run of (row as Survey).stalled) run.error = db.vault.open<Encoded>(run.error);
   return row as Survey;
 }
 

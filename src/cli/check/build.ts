@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { BatonflowError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
+import { Vault } from '../../database/vault.ts';
 import { compileDocument } from '../../documents/compile.ts';
 import { type Composition, compose, refuseEarlyUse } from '../../engine/compose.ts';
 import type { Settings } from '../../engine/options.ts';
@@ -11,6 +12,7 @@ import type { RecordedRun } from './recorded-run.ts';
 
 /** The code at hand, checked as an engine checks it, with no database. */
 export class Build {
+  readonly vault: Vault;
   readonly #composition: Composition;
   readonly #targets: Set<string>;
   readonly #capabilities: Set<string>;
@@ -20,10 +22,11 @@ export class Build {
   });
 
   static async of(settings: Settings): Promise<Build> {
-    return new Build(await compose(settings, refuseEarlyUse));
+    return new Build(await compose(settings, refuseEarlyUse), new Vault(settings.encryption?.keys));
   }
 
-  private constructor(composition: Composition) {
+  private constructor(composition: Composition, vault: Vault) {
+    this.vault = vault;
     this.#composition = composition;
     this.#targets = new Set(composition.operations.deliverable.flatMap(idsOf));
     this.#capabilities = new Set(composition.compositionCheck.capabilities);

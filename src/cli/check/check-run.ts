@@ -17,7 +17,7 @@ export interface Problem {
 
 /** Undefined if a worker with this build would go on with the run. */
 export async function checkRun(build: Build, run: RecordedRun): Promise<Problem | undefined> {
-  const history = readHistory(run);
+  const history = readHistory(build.vault, run);
   if (typeof history === 'string') return { code: 'history_unreadable', message: history };
   const events = history.flatMap((chunk) => chunk.events);
   try {

@@ -28,7 +28,7 @@ export async function check(options: CheckOptions): Promise<boolean> {
   const settings = readOptions({ ...config, ...storage });
   const build = await Build.of(settings);
   const source = await (options.histories === undefined
-    ? storedSource(settings)
+    ? storedSource(settings, build.vault)
     : readHistoryFile(options.histories));
   try {
     return await checkAll(build, source, options.json ? jsonReport() : textReport());

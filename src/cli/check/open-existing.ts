@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { BatonflowError } from '../../core/errors.ts';
 import { Database } from '../../database/database.ts';
+import { checkKeys } from '../../database/key-register.ts';
 import { knownVersion } from '../../database/migrate.ts';
 import { PostgresAdapter } from '../../database/postgres.ts';
 import { sql } from '../../database/sql.ts';
@@ -9,16 +10,19 @@ import { Vault } from '../../database/vault.ts';
 import { consoleLogger } from '../console-logger.ts';
 import type { Storage } from '../load-config.ts';
 
-/** Opens a database that an engine has set up. It creates and migrates nothing. */
-export async function openExisting({ database: server, dataDir }: Storage): Promise<Database> {
+/** Opens a database that an engine has set up. It creates and migrates nothing. Keys, if given, are checked. */
+export async function openExisting({ database: server, dataDir }: Storage, vault?: Vault): Promise<Database> {
   const adapter = server ? new PostgresAdapter(server, consoleLogger) : await existingEmbedded(dataDir);
   try {
-    const database = await Database.over(adapter, new Vault());
-    if ((await knownVersion(database)) > 0) return database;
-    throw new BatonflowError(
-      'invalid_configuration',
-      'Batonflow has never run on this database, so it has no runs. Name the one that your workers use.',
-    );
+    const database = await Database.over(adapter, vault ?? new Vault());
+    if ((await knownVersion(database)) === 0) {
+      throw new BatonflowError(
+        'invalid_configuration',
+        'Batonflow has never run on this database, so it has no runs. Name the one that your workers use.',
+      );
+    }
+    if (vault) await checkKeys(database);
+    return database;
   } catch (error) {
     await adapter.close();
     throw error;

@@ -1,3 +1,5 @@
+import { BatonflowError } from '../../core/errors.ts';
+import { orUndecryptable, type Vault } from '../../database/vault.ts';
 import type { HistoryChunk, RunEvent } from '../../workflow/events.ts';
 import type { RecordedRun } from './recorded-run.ts';
 
@@ -30,11 +32,16 @@ const eventTypes: Record<RunEvent['type'], true> = {
 export type PlacedChunk = HistoryChunk & { position: number };
 
 /** The run's whole history, or why it cannot be read to its end. */
-export function readHistory({ history, historyStart, position: end }: RecordedRun): PlacedChunk[] | string {
+export function readHistory(
+  vault: Vault,
+  { history, historyStart, position: end }: RecordedRun,
+): PlacedChunk[] | string {
   const chunks: PlacedChunk[] = [];
   let next = historyStart;
-  for (const { position, at, events: text } of history) {
+  for (const { position, at, events: stored } of history) {
     if (position !== next) return `Its history goes on at event ${position}, where event ${next} belongs.`;
+    const text = orUndecryptable(() => vault.open(stored));
+    if (text instanceof BatonflowError) return text.message;
     const events = parseEvents(text);
     if (!events) return `Its history is not a JSON list from event ${position} on.`;
     const unknown = events.findIndex((event) => !Object.hasOwn(eventTypes, event?.type));

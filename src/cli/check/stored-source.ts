@@ -1,6 +1,7 @@
 import type { Database } from '../../database/database.ts';
 import { sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
+import type { Vault } from '../../database/vault.ts';
 import type { Storage } from '../load-config.ts';
 import { openExisting, readOnly } from './open-existing.ts';
 import type { CodeSchedule, Dependent, OutboxTarget, Source } from './source.ts';
@@ -8,9 +9,9 @@ import { storedRuns } from './stored-runs.ts';
 
 const maxPageSchedules = 1000;
 
-/** What every tenant has that depends on the code. */
-export async function storedSource(storage: Storage): Promise<Source<Dependent>> {
-  const database = await openExisting(storage);
+/** What every tenant has that depends on the code. Histories stay sealed. */
+export async function storedSource(storage: Storage, vault?: Vault): Promise<Source<Dependent>> {
+  const database = await openExisting(storage, vault);
   const [count] = await readOnly(database, (db) =>
     db.query<{ open: number }>(sql`select count(*) as open from batonflow.runs where ended_at is null`),
   );

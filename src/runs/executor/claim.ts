@@ -1,6 +1,5 @@
 import { NIL as lowestUuid } from 'uuid';
 import type { Actor } from '../../core/identity.ts';
-import type { Encoded } from '../../database/codec.ts';
 import { type Sql, sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import type { Pin } from '../published.ts';
@@ -22,8 +21,8 @@ export interface ClaimedRun extends RunKey, Pin {
   stepOffset: number;
   position: number;
   historyBytes: number;
-  /** Only while the history is empty. */
-  input: Encoded | null;
+  /** Sealed, and only while the history is empty. */
+  input: string | null;
   inputChecked: boolean;
   actor: Actor;
 }

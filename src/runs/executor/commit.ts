@@ -61,7 +61,7 @@ export async function writeTransitions(
   const taken = sql`taken`;
   const parts = [
     moved.length > 0 && moveRuns(db, moved),
-    started.length > 0 && sql`started as (${insertStartedRuns(started)})`,
+    started.length > 0 && sql`started as (${insertStartedRuns(db.vault, started)})`,
     sql`taken as materialized (${join(sources, ' union all ')})`,
     settles &&
       sql`settled as (${deleteEntries(
@@ -70,8 +70,8 @@ export async function writeTransitions(
         sql`leased`,
         taken,
       )})`,
-    chunks.length > 0 && sql`appended as (${insertHistory(chunks, taken)})`,
-    entries.length > 0 && sql`sent as (${insertEntries(entries, leaseMs, taken)})`,
+    chunks.length > 0 && sql`appended as (${insertHistory(db.vault, chunks, taken)})`,
+    entries.length > 0 && sql`sent as (${insertEntries(db.vault, entries, leaseMs, taken)})`,
     applied.length > 0 && sql`applied as (${deleteCommands(db, applied, taken)})`,
   ];
   const rows = await db.query<{ run_id: string }>(sql`with ${join(parts, ', ')} select run_id from taken`);
@@ -94,8 +94,8 @@ function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
     ${leases.length > 0 ? sql`leased as materialized (select * from (${lockLeased(db, leases)}) locked),` : nothing}
     wanted as materialized (
       select t.* from ${rowsOf<Transition>('t', transitions, {
-        ...progressFields,
-        input: ['text', ({ progress }) => progress.input],
+        ...progressFields(db.vault),
+        input: ['text', ({ progress }) => db.vault.sealOptional(progress.input)],
         revision: ['int', ({ run }) => run.revision],
         leases: ['int', (transition) => transition.leases.length],
       })} ${leases.length > 0 ? leasesHold : nothing}),

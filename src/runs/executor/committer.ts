@@ -18,6 +18,8 @@ export interface CommitterParts {
   database: Database;
   wakeups: Wakeups;
   logger: Logger;
+  /** Takes a workflow's own lines as they are. */
+  workflowLogger: Logger;
   relay: Relay;
   carriage: IdentityCarriage;
   results: Results;
@@ -109,7 +111,7 @@ export class Committer {
     wakeups.announce(`changed:${progress.tenant}`);
     if (changesEntries(transition) || entries.some(({ leaseToken }) => !leaseToken))
       wakeups.announce('outbox-ready');
-    logTransition(this.#parts.logger, transition);
+    logTransition(this.#parts, transition);
     for (const entry of entries) if (entry.leaseToken) relay.deliver(asFirstAttempt(entry));
   }
 

@@ -141,7 +141,9 @@ export function stall(run: LiveRun, fault: unknown, now: number, stalledBy: stri
   const transition = new Transition(run, now);
   const error = toErrorRecord(asBug(fault));
   error.message +=
-    ' The run goes on when a worker starts with mended code, or on retry. It can also be canceled.';
+    error.code === 'undecryptable'
+      ? ' The run goes on when a worker starts that can decrypt it, or on retry. It can also be terminated.'
+      : ' The run goes on when a worker starts with mended code, or on retry. It can also be canceled.';
   Object.assign(transition.progress, {
     status: 'stalled',
     error: encodeOwn(error),

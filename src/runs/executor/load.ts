@@ -1,5 +1,7 @@
 import { groupBy } from '../../core/collections.ts';
+import type { Encoded } from '../../database/codec.ts';
 import type { Queryable } from '../../database/types.ts';
+import type { Vault } from '../../database/vault.ts';
 import { type Catalog, scopeOf } from '../catalog.ts';
 import { readCommands } from '../commands.ts';
 import { readHistories } from '../history.ts';
@@ -47,17 +49,17 @@ export async function loadWork(
     loading.map(({ run }) => ({ tenant: run.tenant, runId: run.runId, afterSeq: run.queue.lastSeq })),
   );
   return loading.map(({ stored, run }) => ({
-    run: asStored(run, stored),
+    run: Object.assign(asStored(run, stored), { start: startOf(tx.vault, stored) }),
     history: histories?.get(keyOf(run)) ?? [],
     commands: commands.get(keyOf(run)) ?? [],
   }));
 }
 
-export function asStored(
-  run: LiveRun,
-  { revision, position, historyBytes, input, inputChecked }: ClaimedRun,
-): LiveRun {
+export function asStored(run: LiveRun, { revision, position, historyBytes }: ClaimedRun): LiveRun {
   if (run.position !== position) run.storedData = undefined;
-  const start = input === null ? undefined : { input, inputChecked };
-  return Object.assign(run, { revision, position, historyBytes, start });
+  return Object.assign(run, { revision, position, historyBytes });
+}
+
+export function startOf(vault: Vault, { input, inputChecked }: ClaimedRun): LiveRun['start'] {
+  return input === null ? undefined : { input: vault.open<Encoded>(input), inputChecked };
 }

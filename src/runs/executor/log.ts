@@ -4,11 +4,14 @@ import { decode } from '../../database/codec.ts';
 import type { Transition } from './transition.ts';
 
 /** Writes what a committed transition has to say: the workflow's own lines, and why it failed or stalled. */
-export function logTransition(logger: Logger, { run, progress, logs }: Transition): void {
+export function logTransition(
+  { logger, workflowLogger }: { logger: Logger; workflowLogger: Logger },
+  { run, progress, logs }: Transition,
+): void {
   const facts = { tenant: run.tenant, runId: run.runId, workflow: run.workflowId };
   for (const { level, message, fields } of logs) {
     try {
-      logger[level]({ ...fields, ...facts }, message);
+      workflowLogger[level]({ ...fields, ...facts }, message);
     } catch (err) {
       // The fields are the workflow's, and the rest of the batch is still to be published.
       logger.error({ ...facts, err }, "A workflow's log line could not be written");

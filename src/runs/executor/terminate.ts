@@ -1,3 +1,4 @@
+import { hasCode } from '../../core/errors.ts';
 import type { Actor } from '../../core/identity.ts';
 import { readClock } from '../../database/clock.ts';
 import type { Queryable } from '../../database/types.ts';
@@ -6,7 +7,7 @@ import { readRun } from '../read.ts';
 import { hasEnded, keyOf, type RunKey, runEnded } from '../run.ts';
 import { type ClaimedRun, claimedColumns } from './claim.ts';
 import { blankRun } from './live-run.ts';
-import { asStored } from './load.ts';
+import { asStored, startOf } from './load.ts';
 import { Transition } from './transition.ts';
 import { recordOnly, tellParent } from './wind-down.ts';
 
@@ -23,7 +24,13 @@ export async function termination(
   if (hasEnded(stored.status)) throw runEnded(stored);
 
   const run = asStored(blankRun(stored), stored);
-  run.queue.offer((await readCommands(tx, [{ ...key, afterSeq: 0 }])).get(keyOf(key)) ?? []);
+  try {
+    run.start = startOf(tx.vault, stored);
+    run.queue.offer((await readCommands(tx, [{ ...key, afterSeq: 0 }])).get(keyOf(key)) ?? []);
+  } catch (error) {
+    // The last resort must work. What cannot be decrypted stays where it is, outside history.
+    if (!hasCode(error, 'undecryptable')) throw error;
+  }
   const transition = new Transition(run, await readClock(tx));
   recordOnly(transition, run.queue.takeRest());
   transition.append({ type: 'run_terminated', actor, reason });

@@ -13,6 +13,7 @@ import type { Command } from '../commands.ts';
 import type { NewChunk } from '../history.ts';
 import type { Progress, Restart } from '../rows.ts';
 import type { NewRun } from '../run.ts';
+import { outlineSignals } from '../signal-fates.ts';
 import type { LiveRun } from './live-run.ts';
 
 export interface Send extends Pick<NewEntry, 'entryId' | 'kind' | 'payload'> {
@@ -87,6 +88,7 @@ export class Transition {
       firstPosition: position,
       at: this.progress.at,
       events: `[${this.#texts.join(',')}]`,
+      signals: outlineSignals(this.#events),
     };
   }
 
