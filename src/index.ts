@@ -1,3 +1,4 @@
+export * from './calendars/index.ts';
 export type { Delivery } from './core/delivery.ts';
 export type { Carrier, DurableContext } from './core/durable-context.ts';
 export type { Duration } from './core/duration.ts';
@@ -24,9 +25,13 @@ export { createEngine } from './engine/create-engine.ts';
 export type { Engine, Session } from './engine/engine.ts';
 export { type Config, defineConfig, type EngineOptions, type ServiceContributor } from './engine/options.ts';
 export * from './forms/index.ts';
+export * from './notifications/index.ts';
 export type { DeadLetter, DeadLetterFilter } from './outbox/dead-letters.ts';
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity-carriage.ts';
 export type { Handled } from './outbox/receipts.ts';
+export type { Absence } from './people/absences.ts';
+export type { AbsenceRequest, Colleague, PeopleApi } from './people/api.ts';
+export { type Directory, directoryOf, type Person } from './people/directory.ts';
 export type { RetentionOptions } from './retention/policy.ts';
 export type { Reencrypted } from './retention/reencrypt.ts';
 export type { RecordKind } from './retention/tables.ts';
@@ -57,19 +62,32 @@ export type { TargetResolver } from './services/operations.ts';
 export type { EnqueueOptions, Outbox } from './services/outbox-api.ts';
 export type { Receipts } from './services/receipts-api.ts';
 export type { SignalRequest } from './services/signal-ingress.ts';
-export type { Tasks } from './tasks/api.ts';
-export type { TaskDefinition } from './tasks/definitions.ts';
-export type { TaskFilter } from './tasks/list.ts';
-export type { CreatedTask, HumanTaskRequest } from './tasks/recorder.ts';
+export type { CompleteOptions, ReasonOptions, Tasks } from './tasks/api.ts';
+export * from './tasks/attachments/index.ts';
+export type { BulkResult } from './tasks/bulk.ts';
+export * from './tasks/collaboration/index.ts';
+export * from './tasks/definitions/index.ts';
+export type { CountOptions, TaskCounts, TaskGrouping } from './tasks/listing/counts.ts';
+export type { TaskConditions, TaskView } from './tasks/listing/filter.ts';
+export type { TaskFilter, TaskOrder } from './tasks/listing/list.ts';
 export type {
   Assignment,
+  Completion,
+  Delegation,
+  HistoryAction,
+  NotificationKind,
+  Outcome,
   Priority,
   Task,
   TaskAction,
   TaskHistoryEntry,
   TaskStatus,
   TaskSummary,
+  Vote,
 } from './tasks/task.ts';
+export type { TaskFacts } from './tasks/views.ts';
+export type { CreatedTask, TaskQuery, TaskResult, TaskUpdate, Unanswered } from './tasks/workflow/actions.ts';
+export type { Escalation, HumanTaskRequest, InlineTaskRequest, TaskRules } from './tasks/workflow/request.ts';
 export {
   type Action,
   type ActionOptions,

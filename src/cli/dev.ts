@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { BatonflowError } from '../core/errors.ts';
 import { createEngine } from '../engine/create-engine.ts';
+import { directoryOf } from '../people/directory.ts';
 import { consoleLogger } from './console-logger.ts';
 import { readDemoUsers } from './demo-users.ts';
 import { devApp } from './dev-app.ts';
@@ -22,7 +23,8 @@ export async function dev(options: DevOptions): Promise<void> {
   const users = readDemoUsers(config.demoUsers);
   const { database, dataDir } = storageOf(config, options.dataDir);
   const verifyReplay = config.verifyReplay ?? true;
-  const engine = await createEngine({ logger: consoleLogger, ...config, database, dataDir, verifyReplay });
+  const defaults = { logger: consoleLogger, directory: directoryOf(users) };
+  const engine = await createEngine({ ...defaults, ...config, database, dataDir, verifyReplay });
   const server = createServer(getRequestListener(devApp(engine, users).fetch));
   try {
     await listen(server, options.port);

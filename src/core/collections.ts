@@ -27,11 +27,17 @@ export function takeTurns<Item extends { tenant: string }>(items: readonly Item[
     .map(({ item }) => item);
 }
 
-export function mapValues<Value>(
+export function mapValues<Value, Mapped = Value>(
   record: Record<string, Value>,
-  map: (value: Value) => Value,
-): Record<string, Value> {
+  map: (value: Value) => Mapped,
+): Record<string, Mapped> {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+}
+
+/** As `Promise.all`, but it rejects only once all have settled, so that none goes on using what the caller closes. */
+export async function allFinished<Value>(promises: readonly Promise<Value>[]): Promise<Value[]> {
+  await Promise.allSettled(promises);
+  return Promise.all(promises);
 }
 
 type Method = (...parameters: unknown[]) => Promise<unknown>;

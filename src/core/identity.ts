@@ -23,9 +23,12 @@ export interface Identity {
   rights?: readonly Right[];
 }
 
-/** Who caused something. `onBehalfOf` is the person whose transaction led a service or the system to act. */
+/**
+ * Who caused something. `onBehalfOf` is the person whose transaction led a service or the system to act, or on a
+ * task, the person whom a substitute or a delegate stood in for.
+ */
 export type Actor =
-  | { kind: 'user'; userId: string; onBehalfOf?: undefined }
+  | { kind: 'user'; userId: string; onBehalfOf?: string }
   | { kind: 'service'; serviceId: string; onBehalfOf?: string; userId?: undefined }
   | { kind: 'system'; reason: string; onBehalfOf?: string; userId?: undefined }
   /** `degraded`: an identity came along but could not be verified. `none`: the engine carries no identity. */

@@ -188,6 +188,7 @@ test('a plain database is encrypted, and its key is rotated and dropped', async 
   await app.restart(using(older), idle);
   await expectReadable(app, runId);
   const first = await app.engine.reencrypt();
+  expect(await exported(app)).toEqual(records);
   expect(first).toMatchObject({ complete: true, busy: 0, undecryptable: 0, requiredKeys: ['older'] });
   expect(await columnsWith(app, secret, digestOf(secret))).toEqual([]);
 

@@ -1,13 +1,21 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Database } from './database.ts';
+import { attachmentsSchema } from './migrations/001-attachments.ts';
+import { calendarsSchema } from './migrations/001-calendars.ts';
+import { collaborationSchema } from './migrations/001-collaboration.ts';
+import { definitionsSchema } from './migrations/001-definitions.ts';
 import { encryptionSchema } from './migrations/001-encryption.ts';
 import { initialSchema } from './migrations/001-initial.ts';
 import { retentionSchema } from './migrations/001-retention.ts';
 import { schedulesSchema } from './migrations/001-schedules.ts';
+import { tasksSchema } from './migrations/001-tasks.ts';
 import { type Sql, sql } from './sql.ts';
 import type { Queryable, Transaction } from './types.ts';
 
-const migrations: Sql[] = [sql`${initialSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema}`];
+const migrations: Sql[] = [
+  sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
+      ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema}`,
+];
 
 /** Runs `work` while no other process sets the database up. The lock ends with the transaction, as poolers need. */
 export function exclusively<Result>(

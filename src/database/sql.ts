@@ -33,18 +33,28 @@ export function join(pieces: readonly (Sql | false | undefined)[], separator: st
   return new Sql(['', ...present.map((_, index) => (index < present.length - 1 ? separator : ''))], present);
 }
 
-type Column<Item> = readonly [type: ColumnType, read: (item: Item) => ColumnValue];
+type Column<Item> =
+  | readonly [type: ColumnType, read: (item: Item) => ColumnValue]
+  | readonly [type: 'text[]', read: (item: Item) => readonly string[]];
+
 export type Columns<Item> = Record<string, Column<Item>>;
 
 /**
  * Many items as a table for a `from` clause, with one array parameter per column, so that a statement's
  * text is the same for any number of rows. A `timestamptz` is given in epoch milliseconds.
+ * A `text[]` arrives as text, and has to be cast.
  */
 export function rowsOf<Item>(alias: string, items: readonly Item[], columns: Columns<Item>): Sql {
-  const arrays = Object.values(columns).map(
-    ([type, read]) => new Sql(['', `::${type}[]`], [encodeArray(type, items.map(read))]),
+  const arrays = Object.values(columns).map(([type, read]) =>
+    type === 'text[]'
+      ? sql`${encodeArray('text', items.map(read).map(arrayLiteral))}::text[]`
+      : new Sql(['', `::${type}[]`], [encodeArray(type, items.map(read))]),
   );
   return new Sql(['unnest(', `) as ${alias}(${Object.keys(columns).join(', ')})`], [join(arrays, ', ')]);
+}
+
+function arrayLiteral(items: readonly string[]): string {
+  return `{${items.map((item) => `"${item.replace(/["\\]/g, '\\$&')}"`).join(',')}}`;
 }
 
 /** Whether `alias.run_id` is in the table `runs`. "is true" has it hashed, where a join might loop over it. */

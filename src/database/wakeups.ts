@@ -5,7 +5,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Database } from './database.ts';
 import { sql } from './sql.ts';
 
-export type Topic = 'runs-ready' | 'runs-settled' | 'outbox-ready' | 'schedules-due' | `changed:${string}`;
+export type Topic =
+  'runs-ready' | 'runs-settled' | 'outbox-ready' | 'schedules-due' | 'tasks-due' | `changed:${string}`;
 
 const channel = 'batonflow';
 const minGapMs = 10;

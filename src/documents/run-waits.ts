@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { BatonflowError, hasCode } from '../core/errors.ts';
 import { check, textSchema } from '../core/validation.ts';
-import { assignmentSchema, prioritySchema } from '../tasks/definitions.ts';
-import type { HumanTaskRequest } from '../tasks/recorder.ts';
+import { assignmentSchema, prioritySchema } from '../tasks/fields.ts';
+import type { HumanTaskRequest } from '../tasks/workflow/request.ts';
 import type { StepOf } from './format.ts';
 import { atField } from './run-values.ts';
 import type { Running, StepOutcome } from './running.ts';

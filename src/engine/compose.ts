@@ -1,16 +1,21 @@
 import { BatonflowError } from '../core/errors.ts';
 import { check } from '../core/validation.ts';
-import { FormRegistry } from '../forms/registry.ts';
+import { FormRegistry } from '../forms/registry/registry.ts';
 import { childRecorder } from '../runs/child-recorder.ts';
 import type { Recorder } from '../runs/recorder.ts';
 import { childOperations } from '../services/child-service.ts';
 import { serviceSchema } from '../services/define-service.ts';
 import { Operations, usesOf } from '../services/operations.ts';
 import { signalIngress } from '../services/signal-ingress.ts';
-import { TaskDefinitions } from '../tasks/definitions.ts';
-import { taskRecorder } from '../tasks/recorder.ts';
+import { TaskDefinitions } from '../tasks/definitions/definitions.ts';
+import { taskRecorder } from '../tasks/workflow/recorder.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
-import { type ActionPlan, describeWorkflow, type Program } from '../workflow/program.ts';
+import {
+  type ActionPlan,
+  type CompositeAction,
+  describeWorkflow,
+  type Program,
+} from '../workflow/program.ts';
 import { CompositionCheck } from './composition-check.ts';
 import type { Engine } from './engine.ts';
 import type { Settings } from './options.ts';
@@ -32,10 +37,10 @@ export async function compose(
   settings: Settings,
   later: () => Parts & { engine: Engine },
 ): Promise<Composition> {
-  const forms = await FormRegistry.of(settings.forms);
+  const forms = await FormRegistry.of(settings.forms, { canEncrypt: settings.encryption !== undefined });
   const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms);
   const recorders = [
-    taskRecorder(taskDefinitions, forms, () => later().lifecycle) as Recorder,
+    taskRecorder(later) as Recorder,
     childRecorder(later) as Recorder,
     ...settings.recorders,
   ];
@@ -45,7 +50,7 @@ export async function compose(
   );
   requireUnique(
     "recorders' action",
-    recorders.flatMap(({ actions }) => actions.map((action) => `"${action}"`)),
+    recorders.flatMap(actionsOf).map((action) => `"${action}"`),
   );
   requireUnique(
     'workflow',
@@ -113,16 +118,27 @@ function assemble(
   const refuse = (problem: string): BatonflowError =>
     new BatonflowError('invalid_configuration', `${describeWorkflow(workflow)} ${problem}.`);
   const subjectEvents = new Map<string, readonly string[]>();
-  for (const { name, actions: builtIns, subject } of recorders) {
-    for (const action of builtIns) {
-      if (actions.has(action)) throw refuse(`declares the action "${action}", which is built in`);
-      actions.set(action, { mode: 'record', recorder: name });
-    }
+  const compositeActions = new Map<string, CompositeAction>();
+  for (const recorder of recorders) {
+    const { name, subject } = recorder;
+    const taken = actionsOf(recorder).find((action) => actions.has(action));
+    if (taken) throw refuse(`declares the action "${taken}", which is built in`);
+    for (const action of recorder.actions)
+      actions.set(action, {
+        mode: 'record',
+        recorder: name,
+        label: (payload) => recorder.label?.(action, payload),
+      });
+    for (const entry of Object.entries(recorder.compositeActions ?? {})) compositeActions.set(...entry);
     if (!subject) continue;
     const reserved = Object.keys(workflow.signals).find((signal) => signal.startsWith(`${subject.kind}:`));
     if (reserved)
       throw refuse(`declares the signal "${reserved}", but no signal may start with "${subject.kind}:"`);
     subjectEvents.set(subject.kind, subject.events);
   }
-  return { workflow, actions, subjectEvents };
+  return { workflow, actions, compositeActions, subjectEvents };
+}
+
+function actionsOf({ actions, compositeActions = {} }: Recorder): string[] {
+  return [...actions, ...Object.keys(compositeActions)];
 }

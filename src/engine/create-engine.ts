@@ -8,9 +8,11 @@ import { registerKeys } from '../database/key-register.ts';
 import { exclusively } from '../database/migrate.ts';
 import { openDatabase } from '../database/open.ts';
 import { Vault } from '../database/vault.ts';
+import { createFormsApi } from '../forms/registry/api.ts';
 import { checkRetainedNames } from '../retention/check-names.ts';
 import { reencrypt } from '../retention/reencrypt.ts';
 import { eraseTenant, exportTenant } from '../retention/tenants.ts';
+import { createTaskDefinitionsApi } from '../tasks/definitions/api.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import { compose, refuseEarlyUse } from './compose.ts';
 import type { Engine, Session } from './engine.ts';
@@ -65,12 +67,19 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     await executor.start();
     await workers.enlist();
     scheduler.start();
+    parts.alarmClock.start();
     housekeeping.start();
   };
 
   const close = async (graceMs: number): Promise<void> => {
     await starting?.catch(() => {});
-    await Promise.all([executor.stop(), housekeeping.stop(), scheduler.stop(), workers.leave()]);
+    await Promise.all([
+      executor.stop(),
+      housekeeping.stop(),
+      scheduler.stop(),
+      parts.alarmClock.stop(),
+      workers.leave(),
+    ]);
     // Handlers may still use the engine while they finish.
     await relay.stop(graceMs);
     await Promise.all([gate.close(), results.close()]);
@@ -82,6 +91,8 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     workflows: parts.catalog.workflows,
     logger: parts.logger,
     systemDocuments: gate.guard(parts.documents.manage(undefined, systemActor('application'))),
+    systemForms: gate.guard(createFormsApi(parts, undefined, systemActor('application'))),
+    systemTaskDefinitions: gate.guard(createTaskDefinitionsApi(parts, undefined, systemActor('application'))),
     as: (identity) => sessionOf(userCaller(identity)),
     asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>
       sessionOf(trustedCaller(tenant, systemActor(reason, onBehalfOf))),

@@ -1,10 +1,14 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { CalendarApi } from '../calendars/api.ts';
 import type { Delivery } from '../core/delivery.ts';
 import type { Duration } from '../core/duration.ts';
 import type { Identity } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Tx } from '../database/types.ts';
 import type { DocumentsApi } from '../documents/documents.ts';
+import type { FormsApi } from '../forms/registry/api.ts';
+import type { Notifications } from '../notifications/api.ts';
+import type { PeopleApi } from '../people/api.ts';
 import type { Reencrypted } from '../retention/reencrypt.ts';
 import type { eraseTenant, exportTenant } from '../retention/tenants.ts';
 import type { Runs } from '../runs/api.ts';
@@ -12,12 +16,22 @@ import type { Schedules } from '../schedules/api.ts';
 import type { Outbox } from '../services/outbox-api.ts';
 import type { Receipts } from '../services/receipts-api.ts';
 import type { Tasks } from '../tasks/api.ts';
+import type { Attachments } from '../tasks/attachments/api.ts';
+import type { Collaboration } from '../tasks/collaboration/api.ts';
+import type { TaskDefinitionsApi } from '../tasks/definitions/api.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
 /** The engine, as one person or the system sees it within one tenant. */
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
   runs: Runs<Workflows>;
-  tasks: Tasks;
+  tasks: Tasks & Collaboration;
+  attachments: Attachments;
+  notifications: Notifications;
+  people: PeopleApi;
+  calendar: CalendarApi;
+  /** The tenant's own forms and task definitions, beside the system's. */
+  forms: FormsApi;
+  taskDefinitions: TaskDefinitionsApi;
   outbox: Outbox;
   receipts: Receipts;
   schedules: Schedules;
@@ -45,6 +59,9 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   ): Session<Workflows>;
   /** The workflow documents that every tenant has. */
   readonly systemDocuments: DocumentsApi;
+  /** The forms and task definitions that every tenant has. */
+  readonly systemForms: FormsApi;
+  readonly systemTaskDefinitions: TaskDefinitionsApi;
   /** Stores a new key for identity snapshots. Entries that older keys signed are still delivered. */
   rotateIdentityKey(): Promise<void>;
   /** Rewrites whatever is not encrypted with the first key, beside running workers. It may be repeated at any point. */

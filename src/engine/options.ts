@@ -1,19 +1,22 @@
 import type pg from 'pg';
 import { z } from 'zod';
+import { type BusinessCalendar, calendarSchema } from '../calendars/calendar.ts';
 import { type Duration, durationSchema } from '../core/duration.ts';
 import type { Identity } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { check, functionSchema, nameSchema } from '../core/validation.ts';
 import { type EncryptionOptions, encryptionSchema } from '../database/encryption-options.ts';
 import type { FormDefinition } from '../forms/form.ts';
-import { formDefinitionSchema } from '../forms/registry.ts';
+import { formDefinitionSchema } from '../forms/registry/registry.ts';
 import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity-carriage.ts';
+import { type Directory, directorySchema } from '../people/directory.ts';
 import { type RetentionOptions, retentionSchema } from '../retention/policy.ts';
 import { hostRecorderSchema, type SideEffectRecorder } from '../runs/host-recorder.ts';
 import { type Service, serviceSchema } from '../services/define-service.ts';
 import type { OutboxDestination } from '../services/destination.ts';
 import type { TargetResolver } from '../services/operations.ts';
-import { type TaskDefinition, taskDefinitionSchema } from '../tasks/definitions.ts';
+import { type AttachmentOptions, attachmentOptionsSchema } from '../tasks/attachments/options.ts';
+import { type TaskDefinition, taskDefinitionSchema } from '../tasks/definitions/definitions.ts';
 import { type Workflow, workflowSchema } from '../workflow/define-workflow.ts';
 import type { WorkflowValidator } from './composition-check.ts';
 import type { Engine } from './engine.ts';
@@ -45,6 +48,12 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   receiptRetention?: Duration;
   forms?: readonly FormDefinition[];
   taskDefinitions?: readonly TaskDefinition[];
+  /** Who the tenants' people are, which roles they hold and how to reach them. */
+  directory?: Directory;
+  /** The business calendar of tenants that have set none. */
+  calendar?: BusinessCalendar;
+  /** Where attached files are kept, and the limits on them. */
+  attachments?: AttachmentOptions;
   /** A pino logger, or anything with its four levels. Unless set, JSON lines go to standard error. */
   logger?: Logger;
   /** How long the attempts of a worker that has died wait for another worker. 15 seconds unless set. */
@@ -109,6 +118,9 @@ const optionsSchema = z.strictObject({
     .default(30 * 86_400_000),
   forms: z.array(formDefinitionSchema).default([]),
   taskDefinitions: z.array(taskDefinitionSchema).default([]),
+  directory: directorySchema.optional(),
+  calendar: calendarSchema.prefault({}),
+  attachments: attachmentOptionsSchema.prefault({}),
   logger: z
     .custom<Logger>(
       (given) =>

@@ -1,3 +1,4 @@
+import { Calendars } from '../calendars/calendars.ts';
 import type { Logger } from '../core/logger.ts';
 import { Loop } from '../core/loop.ts';
 import type { Database } from '../database/database.ts';
@@ -7,6 +8,7 @@ import { Documents } from '../documents/documents.ts';
 import { IdentityCarriage } from '../outbox/identity-carriage.ts';
 import { sweepReceipts } from '../outbox/receipts.ts';
 import { Relay } from '../outbox/relay.ts';
+import { People } from '../people/people.ts';
 import { sweepExpired } from '../retention/sweep.ts';
 import { Catalog } from '../runs/catalog.ts';
 import { Executor } from '../runs/executor/executor.ts';
@@ -19,14 +21,17 @@ import { Workers } from '../runs/workers.ts';
 import { Scheduler } from '../schedules/scheduler.ts';
 import { operationDestination } from '../services/destination.ts';
 import { idsOf } from '../services/operations.ts';
+import { AlarmClock } from '../tasks/alarm-clock.ts';
+import { sweepAttachments } from '../tasks/attachments/sweep.ts';
+import { sweepDrafts } from '../tasks/collaboration/sweep.ts';
+import { sweepTemporary } from '../tasks/definitions/sweep.ts';
 import { Lifecycle } from '../tasks/lifecycle.ts';
+import { CountCache } from '../tasks/listing/counts.ts';
+import type { TasksParts } from '../tasks/parts.ts';
 import type { Composition } from './compose.ts';
 import type { Settings } from './options.ts';
 
-export interface Parts extends Composition {
-  database: Database;
-  logger: Logger;
-  wakeups: Wakeups;
+export interface Parts extends Composition, TasksParts {
   documents: Documents;
   catalog: Catalog;
   carriage: IdentityCarriage;
@@ -36,7 +41,7 @@ export interface Parts extends Composition {
   executor: Executor;
   starter: Starter;
   signaller: Signaller;
-  lifecycle: Lifecycle;
+  alarmClock: AlarmClock;
   workers: Workers;
   scheduler: Scheduler;
   pollMs: number;
@@ -55,7 +60,7 @@ export function wire(
 ): Parts {
   const logger = database.vault.enabled ? discreetLogger(hostLogger) : hostLogger;
   const { lease: leaseMs, pollInterval: pollMs, maxCachedRuns, verifyReplay } = settings;
-  const { compositionCheck, operations, forms } = composition;
+  const { compositionCheck, operations } = composition;
   const wakeups = new Wakeups(database);
   const documents = new Documents({ database, checkPlan: (plan) => compositionCheck.check(plan) });
   const catalog = new Catalog({
@@ -66,6 +71,14 @@ export function wire(
   const carriage = new IdentityCarriage(settings.identity, database, logger);
   const workers = new Workers(database, catalog.capabilities, pollMs, logger);
   const shared = { ...composition, workers, database, logger, wakeups, documents, catalog, carriage, pollMs };
+  const tasks = {
+    ...shared,
+    calendars: new Calendars(settings.calendar),
+    people: new People(settings.directory),
+    lifecycle: new Lifecycle(wakeups),
+    countCache: new CountCache(),
+    attachments: settings.attachments,
+  };
 
   const intake = new Intake(database, wakeups, settings.maxOpenSignalsPerInstance);
   const results = new Results(database, wakeups, logger, pollMs);
@@ -97,6 +110,9 @@ export function wire(
       const sweeps = [
         await sweepReceipts(database, settings.receiptRetention),
         await sweepExpired(database, settings.retention),
+        await sweepTemporary(tasks),
+        await sweepDrafts(tasks),
+        await sweepAttachments(tasks),
       ];
       if (sweeps.includes(true)) housekeeping.wake();
     },
@@ -105,7 +121,7 @@ export function wire(
   );
   const starter = new Starter({ ...shared, executor });
   return {
-    ...shared,
+    ...tasks,
     intake,
     results,
     relay,
@@ -114,6 +130,6 @@ export function wire(
     starter,
     scheduler: new Scheduler({ ...shared, starter, intake }),
     signaller: new Signaller(database, catalog, intake),
-    lifecycle: new Lifecycle(forms, wakeups),
+    alarmClock: new AlarmClock(shared),
   };
 }

@@ -47,6 +47,8 @@ export async function readBody<Body>(exchange: Context, schema: z.ZodType<Body>)
   return check(schema, body, 'invalid_argument', 'The body');
 }
 
+const flags = new Set(['served', 'retired', 'overdue', 'unread']);
+
 /** The query string as a filter. The engine checks it, and refuses what it does not know. */
 export function readFilter(exchange: Exchange): Record<string, unknown> {
   return Object.fromEntries(
@@ -54,7 +56,7 @@ export function readFilter(exchange: Exchange): Record<string, unknown> {
       if (values.length > 1) return [name, values];
       const [text = ''] = values;
       if (name === 'limit' || name === 'version') return [name, Number(text)];
-      const isFlag = (name === 'served' || name === 'retired') && /^(true|false)$/.test(text);
+      const isFlag = flags.has(name) && /^(true|false)$/.test(text);
       return [name, isFlag ? text === 'true' : text];
     }),
   );

@@ -142,7 +142,7 @@ test("a task reveals nothing of its run, and a starter sees their own run withou
   const { app, api, runId, taskId } = await serve('/flows');
   expect((await api('ann', `POST /tasks/${taskId}/claim`)).status).toBe(204);
   const spoofed = { formData: { approved: true, userId: 'max', note: 'private' } };
-  expect((await api('ann', `POST /tasks/${taskId}/complete`, spoofed)).status).toBe(204);
+  expect((await api('ann', `POST /tasks/${taskId}/complete`, spoofed)).status).toBe(200);
   await app.idle();
 
   for (const route of [
@@ -223,9 +223,9 @@ test('a bad request gets a problem with a code, and writes nothing', async () =>
     code: 'invalid_form_data',
     issues: [{ path: 'approved', message: 'is required' }],
   });
-  expect((await api('ann', 'GET /tasks?priority=high')).body).toMatchObject({
+  expect((await api('ann', 'GET /tasks?urgency=high')).body).toMatchObject({
     status: 400,
-    detail: expect.stringContaining('priority'),
+    detail: expect.stringContaining('urgency'),
   });
   expect((await api('ann', `GET /tasks/${taskId}/claim`)).body.code).toBe('route_not_found');
   expect(await app.dump()).toEqual(before);

@@ -4,11 +4,16 @@ import { BatonflowError } from '../core/errors.ts';
 import { type Identity, userCaller } from '../core/identity.ts';
 import { check, functionSchema } from '../core/validation.ts';
 import type { Engine } from '../engine/engine.ts';
+import { attachmentRoutes } from './attachment-routes.ts';
+import { calendarRoutes } from './calendar-routes.ts';
 import { streamChanges } from './changes.ts';
+import { collaborationRoutes } from './collaboration-routes.ts';
 import { deadLetterRoutes } from './dead-letter-routes.ts';
+import { definitionRoutes } from './definition-routes.ts';
 import { documentRoutes } from './document-routes.ts';
 import { type Authenticated, limitBody, reply } from './exchange.ts';
 import { pageRoutes } from './page.ts';
+import { peopleRoutes } from './people-routes.ts';
 import { toProblem } from './problems.ts';
 import { runRoutes } from './run-routes.ts';
 import { scheduleRoutes } from './schedule-routes.ts';
@@ -62,7 +67,12 @@ export function createHandler(
     .get('/v1/changes', streamChanges)
     .route('/v1/workflows', workflowRoutes(engine.workflows))
     .route('/v1/runs', runRoutes())
+    .route('/v1', definitionRoutes())
+    .route('/v1', calendarRoutes())
+    .route('/v1', attachmentRoutes())
+    .route('/v1', collaborationRoutes())
     .route('/v1/tasks', taskRoutes())
+    .route('/v1/people', peopleRoutes())
     .route('/v1/schedules', scheduleRoutes())
     .route('/v1/documents', documentRoutes())
     .route('/v1/dead-letters', deadLetterRoutes())

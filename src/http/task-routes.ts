@@ -1,7 +1,8 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
+import type { Right } from '../core/identity.ts';
 import type { Tasks } from '../tasks/api.ts';
-import type { TaskSummary } from '../tasks/task.ts';
+import type { TaskAction, TaskSummary } from '../tasks/task.ts';
 import {
   type Authenticated,
   type Exchange,
@@ -12,45 +13,142 @@ import {
   sessionWith,
 } from './exchange.ts';
 
-const completionSchema = z.strictObject({ formData: z.unknown() });
+// The engine checks the values. These say only which fields a body may have.
+const any = z.any();
+const reason = { reason: any.optional() };
+const answerSchema = z.strictObject({
+  formData: any,
+  idempotencyKey: any.optional(),
+  locale: any.optional(),
+  timeZone: any.optional(),
+});
+const delegationSchema = z.strictObject({ userId: any, ...reason });
+const reassignmentSchema = z.strictObject({ assignTo: any, ...reason });
+const updateSchema = z.strictObject({ priority: any.optional(), dueDate: any.optional(), ...reason });
 
-const readable = (exchange: Exchange): Tasks => sessionWith(exchange, 'tasks:work', 'tasks:admin').tasks;
-const workable = (exchange: Exchange): Tasks => sessionWith(exchange, 'tasks:work').tasks;
+const toRead: Right[] = ['tasks:work', 'tasks:admin'];
 
-/** Seeing a task does not reveal its run. */
-function shown(exchange: Exchange, { runId, ...task }: TaskSummary): object {
-  const actions = task.actions.filter((action) => action === 'unclaim' || hasRight(exchange, 'tasks:work'));
-  return { ...task, actions, runId: hasRight(exchange, 'runs:operate') ? runId : undefined };
+/** An action takes one of these rights, and then the engine's own rule decides. */
+const rightsFor: Record<TaskAction, Right[]> = {
+  claim: ['tasks:work'],
+  complete: ['tasks:work'],
+  delegate: ['tasks:work'],
+  unclaim: toRead,
+  comment: toRead,
+  reassign: ['tasks:admin'],
+  update: ['tasks:admin'],
+  cancel: ['tasks:admin'],
+};
+
+function tasksFor(exchange: Exchange, action?: TaskAction): Tasks {
+  return sessionWith(exchange, ...(action ? rightsFor[action] : toRead)).tasks;
+}
+
+/** Seeing a task does not reveal its run, except to the person who started it. */
+export function shownTask(exchange: Exchange, { runId, ...task }: TaskSummary): object {
+  const actions = task.actions.filter((action) =>
+    rightsFor[action].some((right) => hasRight(exchange, right)),
+  );
+  const knowsRun = hasRight(exchange, 'runs:operate') || task.createdBy === exchange.var.caller.actor.userId;
+  return { ...task, actions, runId: knowsRun ? runId : undefined };
+}
+
+function filterOf(exchange: Exchange): Record<string, unknown> {
+  const filter = readFilter(exchange);
+  if ('runId' in filter) sessionWith(exchange, 'runs:operate');
+  return filter;
 }
 
 export function taskRoutes(): Hono<Authenticated> {
+  const act =
+    <Body>(
+      action: TaskAction,
+      schema: z.ZodType<Body>,
+      work: (tasks: Tasks, taskId: string, body: Body) => Promise<unknown>,
+    ) =>
+    async (exchange: Exchange): Promise<Response> => {
+      const tasks = tasksFor(exchange, action);
+      const result = await work(
+        tasks,
+        exchange.req.param('taskId') as string,
+        await readBody(exchange, schema),
+      );
+      return result === undefined ? exchange.body(null, 204) : reply(exchange, result);
+    };
+  const nothing = z.strictObject({});
+  const taskIds = { taskIds: any };
+
   return new Hono<Authenticated>()
     .get('/', async (exchange) => {
-      const filter = readFilter(exchange);
-      if ('runId' in filter) sessionWith(exchange, 'runs:operate');
-      const { items, nextCursor } = await readable(exchange).list(filter);
-      return reply(exchange, { items: items.map((task) => shown(exchange, task)), nextCursor });
+      const { items, nextCursor } = await tasksFor(exchange).list(filterOf(exchange));
+      return reply(exchange, { items: items.map((task) => shownTask(exchange, task)), nextCursor });
     })
+    .get('/counts', async (exchange) => reply(exchange, await tasksFor(exchange).count(filterOf(exchange))))
+    .post(
+      '/bulk/claim',
+      act('claim', z.strictObject(taskIds), async (tasks, _, body) => ({
+        results: await tasks.claimMany(body.taskIds),
+      })),
+    )
+    .post(
+      '/bulk/complete',
+      act('complete', z.strictObject({ answers: any }), async (tasks, _, body) => ({
+        results: await tasks.completeMany(body.answers),
+      })),
+    )
+    .post(
+      '/bulk/reassign',
+      act(
+        'reassign',
+        reassignmentSchema.extend(taskIds),
+        async (tasks, _, { taskIds, assignTo, ...options }) => ({
+          results: await tasks.reassignMany(taskIds, assignTo, options),
+        }),
+      ),
+    )
     .get('/:taskId', async (exchange) =>
-      reply(exchange, shown(exchange, await readable(exchange).get(exchange.req.param('taskId')))),
+      reply(
+        exchange,
+        shownTask(exchange, await tasksFor(exchange).get(exchange.req.param('taskId'), readFilter(exchange))),
+      ),
     )
     .get('/:taskId/history', async (exchange) =>
-      reply(exchange, await readable(exchange).history(exchange.req.param('taskId'), readFilter(exchange))),
+      reply(exchange, await tasksFor(exchange).history(exchange.req.param('taskId'), readFilter(exchange))),
     )
-    .post('/:taskId/claim', async (exchange) => {
-      await workable(exchange).claim(exchange.req.param('taskId'));
-      return exchange.body(null, 204);
-    })
-    .post('/:taskId/unclaim', async (exchange) => {
-      await readable(exchange).unclaim(exchange.req.param('taskId'));
-      return exchange.body(null, 204);
-    })
-    .post('/:taskId/complete', async (exchange) => {
-      const tasks = workable(exchange);
-      await tasks.complete(
-        exchange.req.param('taskId'),
-        (await readBody(exchange, completionSchema)).formData,
-      );
-      return exchange.body(null, 204);
-    });
+    .post(
+      '/:taskId/claim',
+      act('claim', nothing, (tasks, taskId) => tasks.claim(taskId)),
+    )
+    .post(
+      '/:taskId/unclaim',
+      act('unclaim', nothing, (tasks, taskId) => tasks.unclaim(taskId)),
+    )
+    .post(
+      '/:taskId/complete',
+      act('complete', answerSchema, (tasks, taskId, { formData, ...options }) =>
+        tasks.complete(taskId, formData, options),
+      ),
+    )
+    .post(
+      '/:taskId/delegate',
+      act('delegate', delegationSchema, (tasks, taskId, { userId, ...options }) =>
+        tasks.delegate(taskId, userId, options),
+      ),
+    )
+    .post(
+      '/:taskId/reassign',
+      act('reassign', reassignmentSchema, (tasks, taskId, { assignTo, ...options }) =>
+        tasks.reassign(taskId, assignTo, options),
+      ),
+    )
+    .post(
+      '/:taskId/update',
+      act('update', updateSchema, (tasks, taskId, { reason, ...changes }) =>
+        tasks.update(taskId, changes, { reason }),
+      ),
+    )
+    .post(
+      '/:taskId/cancel',
+      act('cancel', z.strictObject(reason), (tasks, taskId, options) => tasks.cancel(taskId, options)),
+    );
 }

@@ -26,9 +26,9 @@ export async function* exportTenant(database: Database, tenant: string): AsyncIt
       const form = kind === 'task' && row.form_type === 'system' && `${row.form_version}:${row.form_id}`;
       if (form && !formsGiven.has(form)) {
         formsGiven.add(form);
-        yield toRecord('form', forms, await readForm(database.reader(), row));
+        yield toRecord('form', forms, await readForm(database.reader(), row), database.vault);
       }
-      yield toRecord(kind, tables[kind], row);
+      yield toRecord(kind, tables[kind], row, database.vault);
     }
   }
 }
@@ -43,9 +43,9 @@ async function* readRows(database: Database, table: Table, tenant: string): Asyn
 
 /** The rows that follow `last`, up to the one that crosses the limit in bytes. */
 async function readPage(db: Queryable, table: Table, tenant: string, last: Row | undefined): Promise<Row[]> {
-  const { encoded = [], structured = [], verbatim = [], runColumn } = table;
+  const { encoded = [], structured = [], verbatim = [], sealedBytes = [], runColumn } = table;
   const key = keyColumns(table, 't');
-  const sizes = [...encoded, ...structured, ...verbatim].map(
+  const sizes = [...encoded, ...structured, ...verbatim, ...sealedBytes].map(
     (name) => sql`coalesce(octet_length(t.${column(name)}), 0)`,
   );
   const lastKey = last && table.key.map((name) => sql`${last[name]}`);

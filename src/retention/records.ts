@@ -1,5 +1,5 @@
 import { decode, type Encoded, stringify } from '../database/codec.ts';
-import { Vault } from '../database/vault.ts';
+import type { Vault } from '../database/vault.ts';
 import { type ChildMessages, childService } from '../runs/child-messages.ts';
 import { type ChildEnding, childEventName } from '../workflow/children.ts';
 import type { RecordKind, Table } from './tables.ts';
@@ -21,12 +21,7 @@ const timeFields = new Set(['dueAt', 'recordedAt', 'until']);
 /** A seed foretells a run's random values, a signature vouches for a person, and headers may carry credentials. */
 const secretFields = new Set(['seed', 'signature', 'keyId', 'headers']);
 
-export function toRecord(
-  kind: ExportedRecord['kind'],
-  table: Table,
-  row: Row,
-  vault: Vault = new Vault(),
-): ExportedRecord {
+export function toRecord(kind: ExportedRecord['kind'], table: Table, row: Row, vault: Vault): ExportedRecord {
   const fields = Object.entries(row)
     .filter(([name]) => !table.withheld?.includes(name))
     .map(([name, value]) => [camelCase(name), readColumn(vault, table, name, value)]);

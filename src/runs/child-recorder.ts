@@ -45,6 +45,7 @@ export function childRecorder(outlets: () => Outlets): Recorder<NewChild> {
         await stop(tx, outlets(), children, keys, sql`and c.run_id = k.child`);
       },
     },
+    label: (_, { workflow }) => `a child "${String(workflow)}"`,
     prepare: (intent) => prepare(outlets().catalog, intent),
     async write(tx, children) {
       const attached = rowsOf(

@@ -108,6 +108,14 @@ export async function appendCommands(
   tx.afterCommit(() => wakeups.announce('runs-ready'));
 }
 
+/** Refuses the transitions that have been made from the runs as they were. `tx` has locked them. */
+export async function touchRuns(tx: Queryable, runs: readonly RunKey[]): Promise<void> {
+  await tx.query(sql`
+    update batonflow.runs r set revision = r.revision + 1
+      from ${runKeyRows(runs)}
+     where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}`);
+}
+
 /** Each run's commands after `afterSeq`, in order. */
 export async function readCommands(
   tx: Queryable,

@@ -1,11 +1,14 @@
 import type { DurableContext } from '../core/durable-context.ts';
 import type { Actor } from '../core/identity.ts';
-import type { Transaction } from '../database/types.ts';
+import type { Queryable, Transaction } from '../database/types.ts';
 import type { SubjectEvent } from '../workflow/events.ts';
+import type { CompositeAction, StepLabel } from '../workflow/program.ts';
 import type { RunKey } from './run.ts';
 
 /** A workflow's call of a recorder's action. */
 export interface Intent extends RunKey {
+  /** The id of the run's workflow. */
+  workflow: string;
   action: string;
   payload: unknown;
   /** Whose command led to the call. */
@@ -22,10 +25,21 @@ export interface Prepared<Effect> {
   effect: Effect;
 }
 
+export interface Sources<Effect> {
+  /** For reading. The run may not be locked, and then the transition commits only if the run's row is unchanged. */
+  db: Queryable;
+  /** The recorder's effects so far in this transition. */
+  earlier: Effect[];
+}
+
 /** Provides actions whose effects are rows, written in the transaction of the run's transition. */
 export interface Recorder<Effect = unknown> {
   readonly name: string;
   readonly actions: readonly string[];
+  /** Actions that are made of other steps, and are none themselves. */
+  readonly compositeActions?: Record<string, CompositeAction>;
+  /** Tells apart the steps that share an action, so that replay notices when they swap places. */
+  label?(action: string, payload: Record<string, unknown>): ReturnType<StepLabel>;
   /** The things that its actions create, whose events a workflow may wait for as `<kind>:<id>:<event>`. */
   readonly subject?: {
     kind: string;
@@ -34,7 +48,7 @@ export interface Recorder<Effect = unknown> {
     abandon(tx: Transaction, subjects: (RunKey & { id: string })[]): Promise<void>;
   };
   /** Must have no effect, since the transition may be thrown away. An error stalls the run. */
-  prepare(intent: Intent): Prepared<Effect> | Promise<Prepared<Effect>>;
+  prepare(intent: Intent, sources: Sources<Effect>): Prepared<Effect> | Promise<Prepared<Effect>>;
   write(tx: Transaction, effects: Effect[]): Promise<void>;
   /** Closes whatever these runs still have open. They are locked, and ending. */
   closeRuns(tx: Transaction, runs: RunKey[]): Promise<void>;

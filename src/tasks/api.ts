@@ -1,48 +1,195 @@
+import { z } from 'zod';
 import type { Caller } from '../core/identity.ts';
+import type { Deadline } from '../core/instant.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
-import type { Database } from '../database/database.ts';
-import type { Transaction } from '../database/types.ts';
-import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
-import type { FormRegistry } from '../forms/registry.ts';
+import { check, idSchema, textSchema } from '../core/validation.ts';
+import type { Queryable, Transaction, Tx } from '../database/types.ts';
+import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
+import { localeFields } from '../forms/viewer.ts';
+import type { Standing } from '../people/people.ts';
+import { type BulkResult, forEachTask, readBulk } from './bulk.ts';
+import type { Change } from './change.ts';
+import { type Answer, completeTask } from './complete.ts';
+import { assignmentSchema, deadlineSchema, prioritySchema } from './fields.ts';
 import { listTaskHistory } from './history.ts';
-import type { Lifecycle } from './lifecycle.ts';
-import { listTasks, type TaskFilter } from './list.ts';
-import { getTask } from './read.ts';
-import type { Task, TaskAction, TaskHistoryEntry, TaskSummary } from './task.ts';
+import { type CountOptions, countTasks, type TaskCounts } from './listing/counts.ts';
+import { listTasks, type TaskFilter } from './listing/list.ts';
+import type { TasksParts } from './parts.ts';
+import { amend } from './rules/deadlines.ts';
+import { cancel } from './rules/ending.ts';
+import { claim, delegate, reassign, unclaim } from './rules/holding.ts';
+import type {
+  Assignment,
+  Completion,
+  Priority,
+  Task,
+  TaskAction,
+  TaskHistoryEntry,
+  TaskSummary,
+} from './task.ts';
+import { getTask, type LocaleOptions } from './views.ts';
+
+export interface CompleteOptions extends WriteOptions, LocaleOptions {
+  /** Makes it safe to send again: the same person with the same key gets the first answer back. */
+  idempotencyKey?: string;
+}
+
+export interface ReasonOptions extends WriteOptions {
+  /** Kept in the task's history. */
+  reason?: string;
+}
 
 /** The tasks that one caller may see. Any other is not found. */
 export interface Tasks {
   /** By default the open tasks that the caller may act on, the most urgent first. */
   list(filter?: TaskFilter): Promise<Page<TaskSummary>>;
-  get(taskId: string): Promise<Task>;
+  /** How many tasks the same filter lists, in all and by group. A large count may be a few seconds old. */
+  count(options?: CountOptions): Promise<TaskCounts>;
+  get(taskId: string, options?: LocaleOptions): Promise<Task>;
+  history(taskId: string, options?: PageOptions): Promise<Page<TaskHistoryEntry>>;
   /** Makes the task the caller's alone. Completing needs no claim. */
   claim(taskId: string, options?: WriteOptions): Promise<void>;
+  /** Gives up a claim, or ends a delegation from or to the caller. */
   unclaim(taskId: string, options?: WriteOptions): Promise<void>;
   /** Checks the answer against the task's form. Of two who race, one gets `task_closed`. */
-  complete(taskId: string, formData: unknown, options?: WriteOptions): Promise<void>;
-  history(taskId: string, options?: PageOptions): Promise<Page<TaskHistoryEntry>>;
+  complete(taskId: string, formData: unknown, options?: CompleteOptions): Promise<Completion>;
+  /** Has someone else answer in the caller's place. */
+  delegate(taskId: string, userId: string, options?: ReasonOptions): Promise<void>;
+  /** Replaces the assignees. This, `update` and `cancel` take the right `tasks:admin`. */
+  reassign(taskId: string, assignTo: Partial<Assignment>, options?: ReasonOptions): Promise<void>;
+  update(
+    taskId: string,
+    changes: { priority?: Priority; dueDate?: Deadline | null },
+    options?: ReasonOptions,
+  ): Promise<void>;
+  cancel(taskId: string, options?: ReasonOptions): Promise<void>;
+  /** These three take up to 200 tasks, and give a result for each. */
+  claimMany(taskIds: readonly string[]): Promise<BulkResult<void>[]>;
+  completeMany(answers: readonly Answer[]): Promise<BulkResult<Completion>[]>;
+  reassignMany(
+    taskIds: readonly string[],
+    assignTo: Partial<Assignment>,
+    options?: { reason?: string },
+  ): Promise<BulkResult<void>[]>;
 }
 
-export interface TasksParts {
-  database: Database;
-  forms: FormRegistry;
-  lifecycle: Lifecycle;
-}
+const reasonFields = { reason: textSchema.trim().optional() };
+const reasonSchema = z.strictObject({ ...writeFields, ...reasonFields });
+const answerFields = { ...localeFields, idempotencyKey: idSchema.optional() };
+const completeSchema = z.strictObject({ ...writeFields, ...answerFields });
+const answerSchema = z.strictObject({ taskId: z.string(), formData: z.unknown(), ...answerFields });
+const taskIdSchema = z.string().transform((taskId) => ({ taskId }));
+const changesSchema = z.strictObject({
+  priority: prioritySchema.optional(),
+  dueDate: deadlineSchema.nullish(),
+});
+const localeSchema = z.strictObject(localeFields);
 
-export function createTasks({ database, forms, lifecycle }: TasksParts, caller: Caller): Tasks {
-  const write = async (
+export function createTasks(parts: TasksParts, caller: Caller): Tasks {
+  const { database, forms, people, calendars, lifecycle, countCache } = parts;
+  const { tenant } = caller;
+
+  const read = async <Result>(
+    work: (db: Queryable, standing: Standing) => Promise<Result>,
+  ): Promise<Result> => work(database.reader(), await people.standingOf(database.reader(), caller));
+
+  const write = async <Result>(
+    tx: Tx | undefined,
+    work: (tx: Transaction, standing: Standing) => Promise<Result>,
+  ): Promise<Result> => {
+    const standing = await people.standingOf(database.reader(tx), caller);
+    return database.write(tx, (own) => {
+      own.afterCommit(() => countCache.forget(caller));
+      return work(own, standing);
+    });
+  };
+
+  const act = (
     action: TaskAction,
-    options: unknown,
-    work: (tx: Transaction) => Promise<void>,
-  ): Promise<void> => database.write(checkWrite(database, `tasks.${action}`, writeSchema, options).tx, work);
+    taskId: string,
+    tx: Tx | undefined,
+    plan: (change: Change, standing: Standing, tx: Transaction) => void | Promise<void>,
+  ): Promise<void> =>
+    write(tx, (own, standing) =>
+      lifecycle.act(own, { caller: standing, taskId, action, plan: (change) => plan(change, standing, own) }),
+    );
+
+  const assignees = async (given: unknown): Promise<Assignment> => {
+    const assignment = check(assignmentSchema, given, 'invalid_argument', 'The assignment');
+    await people.requireKnown(tenant, assignment.users);
+    return assignment;
+  };
+
+  const complete = (answer: Answer, tx?: Tx): Promise<Completion> =>
+    write(tx, (own, standing) => completeTask(parts, own, standing, answer));
 
   return {
-    list: (filter = {}) => listTasks(database.reader(), caller, filter),
-    get: (taskId) => getTask(database.reader(), forms, caller, taskId),
-    history: (taskId, options = {}) => listTaskHistory(database.reader(), caller, taskId, options),
-    claim: (taskId, options) => write('claim', options, (tx) => lifecycle.claim(tx, caller, taskId)),
-    unclaim: (taskId, options) => write('unclaim', options, (tx) => lifecycle.unclaim(tx, caller, taskId)),
-    complete: (taskId, formData, options) =>
-      write('complete', options, (tx) => lifecycle.complete(tx, caller, taskId, formData)),
+    list: (filter = {}) => read((db, standing) => listTasks(db, standing, filter)),
+    count: (options = {}) => read((db, standing) => countTasks(db, countCache, standing, options)),
+    get: (taskId, options = {}) =>
+      read((db, standing) =>
+        getTask(
+          db,
+          forms,
+          standing,
+          taskId,
+          check(localeSchema, options, 'invalid_argument', 'The options object of tasks.get'),
+        ),
+      ),
+    history: (taskId, options = {}) =>
+      read((db, standing) => listTaskHistory(db, forms, standing, taskId, options)),
+    claim: async (taskId, options) =>
+      act('claim', taskId, checkWrite(database, 'tasks.claim', writeSchema, options).tx, claim),
+    unclaim: async (taskId, options) =>
+      act('unclaim', taskId, checkWrite(database, 'tasks.unclaim', writeSchema, options).tx, unclaim),
+    async complete(taskId, formData, options) {
+      const { tx, ...rest } = checkWrite(database, 'tasks.complete', completeSchema, options);
+      return complete({ ...rest, taskId, formData }, tx);
+    },
+    async delegate(taskId, userId, options) {
+      const { tx, reason } = checkWrite(database, 'tasks.delegate', reasonSchema, options);
+      await people.requireKnown(tenant, [check(idSchema, userId, 'invalid_argument', 'The delegate')]);
+      await act('delegate', taskId, tx, (change) => delegate(change, userId, reason));
+    },
+    async reassign(taskId, assignTo, options) {
+      const { tx, reason } = checkWrite(database, 'tasks.reassign', reasonSchema, options);
+      const assignment = await assignees(assignTo);
+      await act('reassign', taskId, tx, (change) => reassign(change, assignment, reason));
+    },
+    async update(taskId, changes, options) {
+      const { tx, reason } = checkWrite(database, 'tasks.update', reasonSchema, options);
+      const { priority, dueDate: due } = check(changesSchema, changes, 'invalid_argument', 'The change');
+      await act('update', taskId, tx, async (change, _, own) => {
+        const dueDate =
+          due == null ? due : await calendars.resolve(own, tenant, due, change.task.now, 'The dueDate');
+        amend(change, { priority, dueDate }, reason);
+      });
+    },
+    async cancel(taskId, options) {
+      const { tx, reason } = checkWrite(database, 'tasks.cancel', reasonSchema, options);
+      await act('cancel', taskId, tx, (change) => cancel(change, reason));
+    },
+    async claimMany(taskIds) {
+      database.refuseReentry('tasks.claimMany');
+      return forEachTask(readBulk(taskIdSchema, taskIds), ({ taskId }) =>
+        act('claim', taskId, undefined, claim),
+      );
+    },
+    async completeMany(answers) {
+      database.refuseReentry('tasks.completeMany');
+      return forEachTask(readBulk(answerSchema, answers), (answer) => complete(answer));
+    },
+    async reassignMany(taskIds, assignTo, options) {
+      const { reason } = checkWrite<ReasonOptions>(
+        database,
+        'tasks.reassignMany',
+        z.strictObject(reasonFields),
+        options,
+      );
+      const [tasks, assignment] = [readBulk(taskIdSchema, taskIds), await assignees(assignTo)];
+      return forEachTask(tasks, ({ taskId }) =>
+        act('reassign', taskId, undefined, (change) => reassign(change, assignment, reason)),
+      );
+    },
   };
 }

@@ -1,36 +1,99 @@
 import { z } from 'zod';
-import type { Caller } from '../core/identity.ts';
 import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../core/paging.ts';
 import { decode, type Encoded } from '../database/codec.ts';
-import { sql } from '../database/sql.ts';
+import { type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
-import { readTaskFor } from './read.ts';
-import type { TaskHistoryEntry } from './task.ts';
+import type { Form } from '../forms/form.ts';
+import { maySee, redactAnswer, redactContext } from '../forms/redact.ts';
+import type { FormRegistry } from '../forms/registry/registry.ts';
+import type { Viewer } from '../forms/viewer.ts';
+import type { Standing } from '../people/people.ts';
+import { contextColumn, contextOf, readTaskFor, type WithContext } from './read.ts';
+import type { TaskState } from './state.ts';
+import type { Completion, HistoryDetails, Outcome, TaskHistoryEntry, TaskKey, Vote } from './task.ts';
+import { rolesOf } from './viewer.ts';
+
+export type HistoryRow = Omit<TaskHistoryEntry, 'at' | 'details'> & { at: number; details: string | null };
+
+/** A `HistoryRow` from the table `h`. */
+export const historyColumns: Sql = sql`h.history_id as "historyId", h.action, h.from_status as "fromStatus",
+  h.to_status as "toStatus", h.user_id as "userId", h.actor::json, h."timestamp" as at, h.details`;
 
 /** The oldest first. */
 export async function listTaskHistory(
   db: Queryable,
-  caller: Caller,
+  forms: FormRegistry,
+  caller: Standing,
   taskId: string,
   options: PageOptions,
 ): Promise<Page<TaskHistoryEntry>> {
   const { limit, cursor } = readPageOptions(options);
-  await readTaskFor(db, caller, taskId, 'view');
-  type Row = Omit<TaskHistoryEntry, 'at' | 'details'> & { id: number; at: number; details: Encoded | null };
-  const rows = await db.query<Row>(sql`
-    select history_id as id, action, from_status as "fromStatus", to_status as "toStatus", user_id as "userId",
-           "timestamp" as at, details
-      from batonflow.workflow_task_history
-     where tenant = ${caller.tenant} and task_id = ${taskId} and history_id > ${readCursor(cursor, z.int32()) ?? 0}
-     order by history_id
-     limit ${limit + 1}`);
-  const { items, nextCursor } = toPage(rows, limit, ({ id }) => id);
-  return {
-    items: items.map(({ id, at, details, ...entry }) => ({
-      ...entry,
-      at: new Date(at),
-      details: details ? decode(details) : {},
-    })),
-    nextCursor,
-  };
+  const task = await readTaskFor<WithContext>(db, caller, taskId, 'view', contextColumn);
+  const after = readCursor(cursor, z.int32()) ?? 0;
+  const entries = await readEntries(db, task, sql`h.history_id > ${after}`, limit + 1);
+  const { items, nextCursor } = toPage(entries, limit, ({ historyId }) => historyId);
+  const [form, context] = [await forms.load(db, task), contextOf(db, task)];
+  return { items: items.map((entry) => redactEntry(entry, form, context, rolesOf(caller))), nextCursor };
+}
+
+/** Whole: a person may see only what `redactEntry` leaves. */
+export function toEntry(db: Queryable, row: HistoryRow): TaskHistoryEntry {
+  const { historyId, action, fromStatus, toStatus, userId, actor } = row;
+  const details = row.details === null ? {} : decode<HistoryDetails>(db.vault.open<Encoded>(row.details));
+  return { historyId, action, fromStatus, toStatus, userId, actor, at: new Date(row.at), details };
+}
+
+export function redactEntry(
+  entry: TaskHistoryEntry,
+  form: Form,
+  context: Record<string, unknown>,
+  roles: Viewer['roles'],
+): TaskHistoryEntry {
+  const details = { ...entry.details };
+  const { seen, attachment } = details;
+  if (seen) {
+    details.formData = redactAnswer(form, context, roles, details.formData);
+    details.seen = { ...seen, contextData: redactContext(form, seen.contextData, roles) };
+  }
+  if (attachment && !maySee(form, context, roles, attachment.path)) delete details.attachment;
+  return { ...entry, details };
+}
+
+const isVote = sql`h.action in ('voted', 'completed')`;
+
+/** The votes that `task` has counted, whole and the oldest first. */
+export async function readVotes(db: Queryable, task: TaskState): Promise<Vote[]> {
+  if (task.voters.length === 0) return [];
+  const counted = sql`${isVote} and h.user_id = any(${task.voters}::text[])`;
+  return (await readEntries(db, task, counted)).map(toVote);
+}
+
+/** The answer that the person gave with this key, if they did. */
+export async function findCompletion(
+  db: Queryable,
+  task: TaskKey,
+  userId: string,
+  idempotencyKey: string,
+): Promise<Completion | undefined> {
+  const own = sql`${isVote} and h.user_id = ${userId} and h.idempotency_key = ${idempotencyKey}`;
+  const [entry] = await readEntries(db, task, own);
+  return entry && { ...toVote(entry), taskId: task.taskId, status: entry.toStatus, duplicate: true };
+}
+
+function toVote({ actor, at, details }: TaskHistoryEntry): Vote {
+  return { actor: actor as Vote['actor'], outcome: details.outcome as Outcome, data: details.formData, at };
+}
+
+async function readEntries(
+  db: Queryable,
+  { tenant, taskId }: TaskKey,
+  condition: Sql,
+  limit?: number,
+): Promise<TaskHistoryEntry[]> {
+  const rows = await db.query<HistoryRow>(sql`
+    select ${historyColumns} from batonflow.workflow_task_history h
+     where h.tenant = ${tenant} and h.task_id = ${taskId} and ${condition}
+     order by h.history_id
+     limit ${limit}`);
+  return rows.map((row) => toEntry(db, row));
 }

@@ -1,142 +1,82 @@
-import { BatonflowError, fieldError, formatPath } from '../core/errors.ts';
-import { type Caller, systemActor } from '../core/identity.ts';
-import { encodeOwn, toJson } from '../database/codec.ts';
-import { sql } from '../database/sql.ts';
+import { BatonflowError } from '../core/errors.ts';
+import type { Actor } from '../core/identity.ts';
+import type { Sql } from '../database/sql.ts';
 import type { Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
-import type { FormRegistry } from '../forms/registry.ts';
-import { appendCommands, lockRuns, type NewCommand } from '../runs/commands.ts';
-import { readRun } from '../runs/read.ts';
-import type { RunKey, Waiting } from '../runs/run.ts';
-import type { SubjectEvent } from '../workflow/events.ts';
-import { readTaskFor, type TaskRow } from './read.ts';
-import { type TaskAction, type TaskKey, taskEventName, taskNotFound } from './task.ts';
-import { cancelTasksOfBranches, markClaimed, markCompleted, markUnclaimed } from './write.ts';
+import type { Standing } from '../people/people.ts';
+import { lockRuns } from '../runs/commands.ts';
+import { Change } from './change.ts';
+import { commitChanges } from './commit.ts';
+import { readTaskFor } from './read.ts';
+import { seatOf } from './rules/seats.ts';
+import type { TaskState } from './state.ts';
+import { type TaskAction, taskNotFound } from './task.ts';
+import { writeNote } from './write.ts';
 
-/** A change that has been checked: how to write it, and what the run is to hear of it. */
-interface Change {
-  write(): Promise<boolean>;
-  event: SubjectEvent;
+export interface Act<More, Result> {
+  caller: Standing;
+  taskId: string;
+  /** What the caller must be allowed. */
+  action: TaskAction | 'view';
+  moreColumns?: Sql;
+  /** Puts what is to happen into `change`. It may read, must not write, and runs again if someone else comes first. */
+  plan(change: Change, task: TaskState & More): Result | Promise<Result>;
+  /** A last check, under the run's lock. */
+  confirm?(task: TaskState): Promise<void>;
 }
 
-/** What people do to tasks. The task, its history and the run's command commit together, and a refusal writes nothing. */
+/** The one way in which callers change tasks. The task, its history and the run's command commit together. */
 export class Lifecycle {
-  readonly #forms: FormRegistry;
   readonly #wakeups: Wakeups;
 
-  constructor(forms: FormRegistry, wakeups: Wakeups) {
-    this.#forms = forms;
+  constructor(wakeups: Wakeups) {
     this.#wakeups = wakeups;
   }
 
-  claim(tx: Transaction, caller: Caller, taskId: string): Promise<void> {
-    const userId = caller.actor.userId as string;
-    return this.#act(tx, caller, taskId, 'claim', async (task) => {
-      if (task.status === 'claimed') return undefined;
-      return {
-        write: () => markClaimed(tx, task, userId),
-        event: { name: taskEventName(task.taskId, 'Claimed'), payload: encodeOwn({ userId }) },
-      };
-    });
-  }
-
-  unclaim(tx: Transaction, caller: Caller, taskId: string): Promise<void> {
-    return this.#act(tx, caller, taskId, 'unclaim', async (task) => ({
-      write: () => markUnclaimed(tx, task, caller.actor.userId),
-      event: {
-        name: taskEventName(task.taskId, 'Unclaimed'),
-        payload: encodeOwn({ userId: task.claimedBy }),
-      },
-    }));
-  }
-
-  complete(tx: Transaction, caller: Caller, taskId: string, given: unknown): Promise<void> {
-    const userId = caller.actor.userId as string;
-    return this.#act(tx, caller, taskId, 'complete', async (task) => {
-      // A form's answer is JSON on every channel, and what is checked is what is stored.
-      const formData = toJson(given, 'The form data');
-      const issues = (await this.#forms.load(tx, task)).validate(formData);
-      if (issues.length > 0) {
-        const fields = issues.map(({ path, message }) => ({ path: formatPath(path), message }));
-        throw fieldError('invalid_form_data', 'The form data is not valid', fields);
-      }
-      return {
-        write: () => markCompleted(tx, task, userId, formData),
-        event: {
-          name: taskEventName(task.taskId, 'Complete'),
-          payload: encodeOwn(formData),
-          closes: {
-            code: 'task_closed',
-            message: `Task ${task.taskId} was completed, and has no more events.`,
-          },
-        },
-      };
-    });
-  }
-
-  /** Cancels the tasks of branches that have lost. `tx` holds their runs. One that is already completed stays so. */
-  async abandon(tx: Transaction, tasks: (RunKey & TaskKey)[]): Promise<void> {
-    const canceled = await cancelTasksOfBranches(tx, tasks);
-    const commands = tasks
-      .filter(({ taskId }) => canceled.has(taskId))
-      .map(({ tenant, runId, taskId }): NewCommand => {
-        const closes = {
-          code: 'task_canceled',
-          message: `Task ${taskId} was canceled, as its branch lost.`,
-          abruptly: true,
-        } as const;
-        const event = { name: taskEventName(taskId, 'Canceled'), payload: encodeOwn({}), closes };
-        return {
-          tenant,
-          runId,
-          actor: systemActor('branch closed'),
-          branch: null,
-          body: { kind: 'event', event },
-        };
-      });
-    if (commands.length === 0) return;
-    const runs = new Map((await lockRuns(tx, commands, 'wait')).map((run) => [run.runId, run]));
-    await appendCommands(tx, this.#wakeups, [...runs.values()], commands);
-  }
-
-  async #act(
-    tx: Transaction,
-    caller: Caller,
-    taskId: string,
-    action: TaskAction,
-    plan: (task: TaskRow) => Promise<Change | undefined>,
-  ): Promise<void> {
-    const task = await readTaskFor(tx, caller, taskId, action);
-    const change = await plan(task);
-    if (!change) return;
-    const [run] = await lockRuns(tx, [task], 'wait');
-    if (!run) throw taskNotFound(taskId);
-    if (run.closing) throw new BatonflowError('task_closed', 'This task is canceled.');
-    if (action === 'complete') await requireInTime(tx, task);
+  /** Changes the task's state. A refusal writes nothing. */
+  async act<More, Result>(tx: Transaction, act: Act<More, Result>): Promise<Result> {
+    const { change, task, result } = await plan(tx, act);
+    if (change.entries.length === 0) return result;
+    const runs = await lockRuns(tx, [task], 'wait');
+    if (!runs[0]) throw taskNotFound(act.taskId);
+    if (runs[0].closing) {
+      // The task may have ended the run, and then says who acted.
+      await readTaskFor(tx, act.caller, act.taskId, act.action);
+      throw new BatonflowError('task_closed', 'This task is canceled, as its workflow is.');
+    }
+    await act.confirm?.(task);
     // Someone else came first. Under the lock a second look is final, and says who.
-    if (!(await change.write())) return this.#act(tx, caller, taskId, action, plan);
-    const body = { kind: 'event', event: change.event } as const;
-    await appendCommands(tx, this.#wakeups, [run], [{ ...run, body, actor: caller.actor, branch: null }]);
-    tx.afterCommit(() => this.#wakeups.announce(`changed:${caller.tenant}`));
+    return (await commitChanges(tx, this.#wakeups, runs, [change])) ? result : this.act(tx, act);
+  }
+
+  /**
+   * Adds to the task's history without changing its state, and without waiting for its run. When it returns, `tx`
+   * holds the task, and the caller is still allowed `action`.
+   */
+  async note<More, Result>(tx: Transaction, act: Omit<Act<More, Result>, 'confirm'>): Promise<Result> {
+    const { change, result } = await plan(tx, act);
+    if (!(await writeNote(tx, change))) return this.note(tx, act);
+    tx.afterCommit(() => this.#wakeups.announce(`changed:${act.caller.tenant}`));
+    return result;
   }
 }
 
-/** No one is told that their answer counts when the run is about to take its timeout instead. */
-async function requireInTime(tx: Transaction, task: TaskRow): Promise<void> {
-  const { waits, deadlineAt, now } = await readRun<{
-    waits: Waiting<number>[] | null;
-    deadlineAt: number | null;
-    now: number;
-  }>(tx, task, sql`r.waiting_for::json as waits, r.deadline_at as "deadlineAt", batonflow.now() as now`);
-  const name = taskEventName(task.taskId, 'Complete');
-  const own = waits?.find(({ names }) => names.includes(name));
-  // A timer in another branch of the same fork may be about to close the task's branch.
-  const bearsOnIt = (wait: Waiting<number>): boolean =>
-    wait === own || (!!own?.branch && wait.branch?.fork === own.branch.fork);
-  const deadlines = [deadlineAt, ...(waits ?? []).filter(bearsOnIt).map(({ until }) => until)];
-  if (!deadlines.some((at) => typeof at === 'number' && at <= now)) return;
-  throw new BatonflowError(
-    'task_deadline_passed',
-    'The time for this answer has run out. If the task is still open in a moment, send it again.',
-  );
+async function plan<More, Result>(
+  tx: Transaction,
+  act: Act<More, Result>,
+): Promise<{ change: Change; task: TaskState; result: Result }> {
+  const task = await readTaskFor<More>(tx, act.caller, act.taskId, act.action, act.moreColumns);
+  const change = new Change(task, actorOn(act, task));
+  return { change, task, result: await act.plan(change, task) };
+}
+
+/** Names both people when one acts from another's seat. */
+function actorOn({ caller, action }: Pick<Act<never, never>, 'caller' | 'action'>, task: TaskState): Actor {
+  const { actor } = caller;
+  const usesSeat =
+    action === 'claim' || action === 'complete' || action === 'delegate' || action === 'unclaim';
+  const seat = usesSeat ? seatOf(caller, task) : undefined;
+  return actor.kind === 'user' && seat !== undefined && seat !== actor.userId
+    ? { ...actor, onBehalfOf: seat }
+    : actor;
 }

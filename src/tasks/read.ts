@@ -1,85 +1,62 @@
-import type { Caller } from '../core/identity.ts';
 import { isUuid } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
-import { nothing, type Sql, sql, toDate } from '../database/sql.ts';
+import { nothing, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
-import type { FormRegistry, FormVersion } from '../forms/registry.ts';
-import { allowedActions, refusalOf } from './access.ts';
-import { type Task, type TaskAction, type TaskSummary, taskNotFound } from './task.ts';
+import type { Standing } from '../people/people.ts';
+import { refusalOf } from './rules/access.ts';
+import type { TaskState } from './state.ts';
+import { type TaskAction, taskNotFound } from './task.ts';
 
-type Times = 'dueDate' | 'createdAt' | 'updatedAt' | 'claimedAt' | 'completedAt';
-
-export type TaskRow = Omit<TaskSummary, Times | 'actions'> &
-  Record<Times, number | null> &
-  FormVersion & { tenant: string; revision: number };
-
-export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution_id as "runId", t.task_type as "taskType", t.title,
-  t.description, t.status, t.priority, t.due_date as "dueDate", t.created_at as "createdAt", t.created_by as "createdBy",
+/** A `TaskState` from the table `t`. */
+export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution_id as "runId", t.workflow_id as workflow,
+  t.task_type as "taskType", t.type_name as "typeName", t.title, t.description, t.status, t.outcome, t.priority,
+  t.due_date as "dueDate", t.expires_at as "expiresAt", t.escalation_level as "escalationLevel", t.alarms::json,
   json_build_object('roles', t.assigned_roles, 'users', t.assigned_users) as assignment,
-  t.claimed_at as "claimedAt", t.claimed_by as "claimedBy", t.completed_at as "completedAt",
-  t.completed_by as "completedBy", t.form_id as "formId", t.form_version as "formVersion", t.revision,
-  t.updated_at as "updatedAt"`;
+  to_json(array(select json_build_object('from', d.owner, 'to', d.delegate)
+                  from unnest(t.delegators, t.delegates) as d(owner, delegate))) as delegations,
+  to_json(t.excluded_users) as excluded, to_json(t.watchers) as watchers, to_json(t.voters) as voters,
+  t.quorum, t.veto, t.delegable, t.approvals, t.rejections,
+  t.created_at as "createdAt", t.created_by as "createdBy", t.updated_at as "updatedAt",
+  t.claimed_at as "claimedAt", t.claimed_by as "claimedBy", t.claimed_for as "claimedFor",
+  t.completed_at as "completedAt", t.completed_by as "completedBy", t.completed_for as "completedFor",
+  t.canceled_by as "canceledBy", t.form_type as "formType", t.form_id as "formId", t.form_version as "formVersion",
+  t.revision, batonflow.now() as now`;
 
-/** The only way to a single task: it throws unless the caller may take `action` on it. */
+/** For `moreColumns`. `contextOf` reads it. */
+export const contextColumn: Sql = sql`, t.context_data as "storedContext"`;
+
+export interface WithContext {
+  storedContext: string;
+}
+
+/** The only way from a caller to a single task: it throws unless they may take `action` on it. */
 export async function readTaskFor<More = unknown>(
   db: Queryable,
-  caller: Caller,
+  caller: Standing,
   taskId: unknown,
   action: TaskAction | 'view',
   moreColumns: Sql = nothing,
-): Promise<TaskRow & More> {
+): Promise<TaskState & More> {
   if (!isUuid(taskId)) throw taskNotFound(taskId);
-  const [task] = await db.query<TaskRow & More>(sql`
-    select ${taskColumns} ${moreColumns}
-      from batonflow.workflow_tasks t
-     where t.tenant = ${caller.tenant} and t.task_id = ${taskId}`);
+  const [task] = await readTasks<More>(db, caller.tenant, sql`t.task_id = ${taskId}`, moreColumns);
   if (!task) throw taskNotFound(taskId);
   const refusal = refusalOf(caller, task, action);
   if (refusal) throw refusal();
   return task;
 }
 
-export async function getTask(
+/** For the engine's own use: no one's rights are checked. */
+export function readTasks<More = unknown>(
   db: Queryable,
-  forms: FormRegistry,
-  caller: Caller,
-  taskId: string,
-): Promise<Task> {
-  const payloads = sql`, t.context_data as context, t.response_data as response`;
-  const task = await readTaskFor<{ context: Encoded; response: Encoded | null }>(
-    db,
-    caller,
-    taskId,
-    'view',
-    payloads,
-  );
-  return {
-    ...toSummary(caller, task),
-    contextData: decode(task.context),
-    form: (await forms.load(db, task)).form,
-    responseData: task.response && decode(task.response),
-  };
+  tenant: string,
+  condition: Sql,
+  moreColumns: Sql = nothing,
+): Promise<(TaskState & More)[]> {
+  return db.query<TaskState & More>(sql`
+    select ${taskColumns} ${moreColumns} from batonflow.workflow_tasks t where t.tenant = ${tenant} and ${condition}`);
 }
 
-export function toSummary(caller: Caller, task: TaskRow): TaskSummary {
-  const { taskId, runId, taskType, title, description, status, priority, assignment } = task;
-  return {
-    taskId,
-    runId,
-    taskType,
-    title,
-    description,
-    status,
-    priority,
-    assignment,
-    dueDate: toDate(task.dueDate),
-    createdAt: toDate(task.createdAt) as Date,
-    updatedAt: toDate(task.updatedAt) as Date,
-    createdBy: task.createdBy,
-    claimedAt: toDate(task.claimedAt),
-    claimedBy: task.claimedBy,
-    completedAt: toDate(task.completedAt),
-    completedBy: task.completedBy,
-    actions: allowedActions(caller, task),
-  };
+/** The whole context, of which a person may see only what `presentForm` or `redactContext` leaves. */
+export function contextOf(db: Queryable, { storedContext }: WithContext): Record<string, unknown> {
+  return decode(db.vault.open<Encoded>(storedContext));
 }

@@ -1,5 +1,7 @@
 import { BatonflowError } from '../core/errors.ts';
+import type { Actor } from '../core/identity.ts';
 import type { Form } from '../forms/form.ts';
+import type { FormVersion } from '../forms/registry/version.ts';
 
 export const taskStatuses = ['pending', 'claimed', 'completed', 'canceled', 'expired'] as const;
 export type TaskStatus = (typeof taskStatuses)[number];
@@ -8,10 +10,35 @@ export type TaskStatus = (typeof taskStatuses)[number];
 export const priorities = ['urgent', 'high', 'medium', 'low'] as const;
 export type Priority = (typeof priorities)[number];
 
-export const taskActions = ['claim', 'unclaim', 'complete'] as const;
+/** Whoever may `complete` a task may also edit its draft and attach files. */
+export const taskActions = [
+  'claim',
+  'unclaim',
+  'complete',
+  'delegate',
+  'comment',
+  'reassign',
+  'update',
+  'cancel',
+] as const;
 export type TaskAction = (typeof taskActions)[number];
 
 export const taskEvents = ['Created', 'Claimed', 'Unclaimed', 'Complete', 'Canceled', 'Expired'] as const;
+export type TaskEvent = (typeof taskEvents)[number];
+
+export const notificationKinds = [
+  'assignment',
+  'mention',
+  'reminder',
+  'due_soon',
+  'overdue',
+  'escalation',
+  'high_priority',
+] as const;
+export type NotificationKind = (typeof notificationKinds)[number];
+
+/** What an answer means. `completed` is neither a yes nor a no, as on a form that asks for no decision. */
+export type Outcome = 'approved' | 'rejected' | 'completed';
 
 export interface TaskKey {
   tenant: string;
@@ -24,46 +51,150 @@ export interface Assignment {
   users: string[];
 }
 
+/** `to` answers in place of `from`. */
+export interface Delegation {
+  from: string;
+  to: string;
+}
+
 export interface TaskSummary {
   taskId: string;
   runId: string;
+  workflow: string;
   taskType: string;
+  /** The name of its definition. */
+  typeName: string;
   title: string;
   description: string | null;
   status: TaskStatus;
+  /** Null until it is completed. */
+  outcome: Outcome | null;
   priority: Priority;
   dueDate: Date | null;
+  /** Open, and past its due date. */
+  overdue: boolean;
+  expiresAt: Date | null;
+  /** How many of its escalations have happened. */
+  escalationLevel: number;
   assignment: Assignment;
+  delegations: Delegation[];
+  /** How many approvals it takes, and the votes so far. */
+  quorum: number;
+  approvals: number;
+  rejections: number;
   createdAt: Date;
   updatedAt: Date;
   /** The person who started its run. */
   createdBy: string | null;
   claimedAt: Date | null;
   claimedBy: string | null;
+  /** Whom the holder stands in for. */
+  claimedFor: string | null;
   completedAt: Date | null;
   completedBy: string | null;
+  completedFor: string | null;
+  /** Null unless a person canceled it. */
+  canceledBy: string | null;
   /** What the caller may do to it now. */
   actions: TaskAction[];
+  /** Whom the caller would answer for, as a substitute or a delegate. */
+  actingFor: string | null;
 }
 
-export interface Task extends TaskSummary {
+/** One person's answer. */
+export interface Vote<Data = unknown> {
+  /** With `onBehalfOf` when they stood in for someone. */
+  actor: Extract<Actor, { kind: 'user' }>;
+  outcome: Outcome;
+  data: Data;
+  at: Date;
+}
+
+/** A task as the caller may see it: whatever their roles hide is missing. */
+export interface Task extends TaskSummary, FormVersion {
   contextData: Record<string, unknown>;
-  /** The form as it was when the task was created. */
+  /** The version that the task was created with, its templates filled in. */
   form: Form;
   responseData: unknown;
+  /** The oldest first. */
+  votes: Vote[];
+}
+
+/** What became of an answer. The task is still open when its quorum needs more. */
+export interface Completion extends Vote {
+  taskId: string;
+  status: TaskStatus;
+  /** True when the idempotency key was known, and this is the first answer again. */
+  duplicate: boolean;
+}
+
+export type HistoryAction =
+  | 'created'
+  | 'viewed'
+  | 'claimed'
+  | 'unclaimed'
+  | 'delegated'
+  | 'delegation_ended'
+  | 'reassigned'
+  | 'updated'
+  | 'commented'
+  | 'draft_saved'
+  | 'attached'
+  | 'reminded'
+  | 'escalated'
+  | 'voted'
+  | 'completed'
+  | 'canceled'
+  | 'expired';
+
+/** The fields that can be changed while a task is open. */
+export type TaskFields = Partial<Pick<TaskSummary, 'title' | 'description' | 'priority' | 'dueDate'>>;
+
+export interface HistoryDetails {
+  /** Of `voted` and `completed`: the answer, and what the person had before them. */
+  formData?: unknown;
+  outcome?: Outcome;
+  seen?: FormVersion & {
+    title: string;
+    description: string | null;
+    contextData: Record<string, unknown>;
+    roles: readonly string[];
+    locale?: string;
+    timeZone?: string;
+  };
+  reason?: string;
+  /** Of `delegated` and `delegation_ended`. */
+  delegation?: Delegation;
+  /** Of `unclaimed`: who held it. */
+  holder?: string;
+  /** Of `created`, `reassigned`, `escalated` and `updated`. */
+  before?: TaskFields & { assignment?: Assignment };
+  after?: TaskFields & { assignment?: Assignment };
+  /** Of `commented`. */
+  text?: string;
+  mentions?: string[];
+  /** Of `attached`. */
+  attachment?: { attachmentId: string; name: string; path: (string | number)[] };
 }
 
 export interface TaskHistoryEntry {
-  action: 'created' | 'claimed' | 'unclaimed' | 'completed' | 'canceled';
+  /** Counts from 1 within the task. */
+  historyId: number;
+  action: HistoryAction;
   fromStatus: TaskStatus | null;
   toStatus: TaskStatus;
-  /** Null when the workflow did it. */
+  /** Null when no person did it. */
   userId: string | null;
+  actor: Actor;
   at: Date;
-  details: { formData?: unknown; reason?: string };
+  details: HistoryDetails;
 }
 
-export function taskEventName(taskId: string, event: (typeof taskEvents)[number]): string {
+export function isOpen({ status }: { status: TaskStatus }): boolean {
+  return status === 'pending' || status === 'claimed';
+}
+
+export function taskEventName(taskId: string, event: TaskEvent): string {
   return `Task:${taskId}:${event}`;
 }
 

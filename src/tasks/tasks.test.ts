@@ -80,7 +80,7 @@ test('a task goes from its workflow to a person and back, with its history', asy
     createdBy: 'erin',
     contextData: { amount: 5n },
     form: { jsonSchema, uiSchema: { 'ui:order': ['*'] }, defaultValues: { approved: true } },
-    actions: ['claim', 'complete'],
+    actions: ['claim', 'complete', 'delegate', 'comment'],
   });
 
   await ann.claim(taskId);
@@ -90,11 +90,14 @@ test('a task goes from its workflow to a person and back, with its history', asy
   await ann.complete(taskId, { approved: false });
 
   const at = new Date(startTime + hour);
+  const actor = { kind: 'user', userId: 'ann' };
   expect(await app.runs.result(runId)).toEqual({
     name: `Task:${taskId}:Complete`,
     payload: { approved: false },
-    actor: { kind: 'user', userId: 'ann' },
+    actor,
     at,
+    outcome: 'rejected',
+    votes: [{ actor, at, outcome: 'rejected', data: { approved: false } }],
   });
   expect(await ann.get(taskId)).toMatchObject({
     completedBy: 'ann',
@@ -192,7 +195,7 @@ test('every refusal names its cause and changes no row', async () => {
     [() => ann.complete(open, { approved: 'yes' }), 'invalid_form_data', /approved: must be true or false/],
     [() => ann.complete(open), 'invalid_form_data', /must be an object/],
     [() => ann.complete(open, { ...yes, n: Number.NaN }), 'unstorable_value', /n: is NaN/],
-    [() => ann.list({ assignee: 'ann' }), 'invalid_argument', /assignee/],
+    [() => ann.list({ owner: 'ann' }), 'invalid_argument', /owner/],
   ];
   for (const [call, code, message = /./] of refusals) {
     expect(await failureOf(call())).toMatchObject({ code, message: expect.stringMatching(message) });
@@ -200,7 +203,7 @@ test('every refusal names its cause and changes no row', async () => {
   expect(await app.dump()).toEqual(before);
 
   await admin.unclaim(claimed);
-  expect((await max.get(claimed)).actions).toEqual(['claim', 'complete']);
+  expect((await max.get(claimed)).actions).toEqual(['claim', 'complete', 'delegate', 'comment']);
 });
 
 test('of completions that race, exactly one wins, and the run hears that one', async () => {

@@ -1,139 +1,171 @@
+import { v7 as timeOrderedUuid } from 'uuid';
+import { groupBy, mapValues } from '../core/collections.ts';
+import { systemActor } from '../core/identity.ts';
 import { type Encoded, encodeOwn } from '../database/codec.ts';
-import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import { type Columns, rowsOf, Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
-import type { FormVersion } from '../forms/registry.ts';
 import { type RunKey, runKeyRows } from '../runs/run.ts';
-import type { Assignment, Priority, TaskHistoryEntry, TaskKey, TaskStatus } from './task.ts';
+import type { Change, Origin } from './change.ts';
+import { changingColumns, fixedColumns } from './columns.ts';
+import type { TaskState } from './state.ts';
 
-// Each change to a task writes its history in the same statement. The caller holds the lock of the task's run.
+// Tasks, their history and their notifications are written in one statement, however many there are.
 
-export interface NewTask extends TaskKey, RunKey, FormVersion {
-  taskType: string;
-  title: string;
-  description?: string;
-  priority: Priority;
-  dueDate?: number;
-  contextData: Encoded;
-  assignment: Assignment;
-  createdAt: number;
-  createdBy?: string;
+/** One task's changes, taken together. */
+interface Write extends Pick<Change, 'task' | 'entries' | 'notices' | 'response'> {
+  origin?: Origin;
 }
 
 const intoHistory = sql`insert into batonflow.workflow_task_history
-  (tenant, task_id, history_id, action, from_status, to_status, user_id, "timestamp", details)`;
+  (tenant, task_id, history_id, action, from_status, to_status, user_id, actor, "timestamp", details, idempotency_key)`;
 
-export async function insertTasks(tx: Queryable, tasks: NewTask[]): Promise<void> {
-  await tx.query(sql`
-    with created as (
-      insert into batonflow.workflow_tasks
-        (tenant, task_id, execution_id, task_type, form_id, form_version, title, description, priority, due_date,
-         context_data, created_at, created_by, updated_at, assigned_roles, assigned_users,
-         task_definition_type, system_task_definition_task_type, form_type)
-      select tenant, task_id, run_id, task_type, form_id, form_version, title, description, priority, due_date,
-             context_data, created_at, created_by, created_at,
-             array(select json_array_elements_text(roles::json)), array(select json_array_elements_text(users::json)),
-             'system', task_type, 'system'
-        from ${rowsOf('n', tasks, {
-          tenant: ['text', (task) => task.tenant],
-          task_id: ['uuid', (task) => task.taskId],
-          run_id: ['uuid', (task) => task.runId],
-          task_type: ['text', (task) => task.taskType],
-          form_id: ['text', (task) => task.formId],
-          form_version: ['int', (task) => task.formVersion],
-          title: ['text', (task) => task.title],
-          description: ['text', (task) => task.description],
-          priority: ['text', (task) => task.priority],
-          due_date: ['timestamptz', (task) => task.dueDate],
-          context_data: ['text', (task) => task.contextData],
-          created_at: ['timestamptz', (task) => task.createdAt],
-          created_by: ['text', (task) => task.createdBy],
-          roles: ['text', (task) => JSON.stringify(task.assignment.roles)],
-          users: ['text', (task) => JSON.stringify(task.assignment.users)],
-        })}
-      returning tenant, task_id, revision, status, created_at)
-    ${intoHistory}
-    select tenant, task_id, revision, 'created', null, status, null, created_at, null from created`);
+const keyColumns: Columns<{ task: TaskState }> = {
+  tenant: ['text', ({ task }) => task.tenant],
+  task_id: ['uuid', ({ task }) => task.taskId],
+};
+
+const guardColumns: Columns<Write> = {
+  ...keyColumns,
+  revision: ['int', ({ task }) => task.revision],
+  entries: ['int', ({ entries }) => entries.length],
+};
+
+/** False if a task has changed since it was read. `tx` holds the tasks' runs. */
+export async function writeChanges(tx: Queryable, changes: readonly Change[]): Promise<boolean> {
+  const writes = Array.from(groupBy(changes, ({ task }) => task.taskId).values(), merge);
+  const created = writes.filter(({ origin }) => origin);
+  const changed = writes.filter(({ origin }) => !origin);
+  if (created.length > 0) await withTrail(tx, created, insertTasks(tx, created));
+  return changed.length === 0 || withTrail(tx, changed, updateTasks(tx, changed));
 }
 
+/**
+ * Writes history and notifications that change nothing else, such as a comment, and so needs no lock on the run.
+ * False if the task has changed since it was read. It holds the task's row until `tx` ends.
+ */
+export function writeNote(tx: Queryable, note: Change): Promise<boolean> {
+  return withTrail(
+    tx,
+    [note],
+    sql`update batonflow.workflow_tasks t set entries = t.entries + n.entries
+          from ${rowsOf('n', [note], guardColumns)}
+         where ${isUnchanged(tx, [note])}`,
+  );
+}
+
+/** `tx` holds the runs, which are ending. */
 export async function cancelTasksOfRuns(tx: Queryable, runs: RunKey[]): Promise<void> {
-  await cancelTasks(tx, runs, runKeyRows(runs), sql`t.execution_id = k.run_id`, 'The workflow ended.');
-}
-
-/** Gives the ids of those that were still open. */
-export function cancelTasksOfBranches(tx: Queryable, tasks: TaskKey[]): Promise<Set<string>> {
-  const keys = rowsOf('k', tasks, {
-    tenant: ['text', (task) => task.tenant],
-    task_id: ['uuid', (task) => task.taskId],
-  });
-  return cancelTasks(tx, tasks, keys, sql`t.task_id = k.task_id`, 'The workflow went on without it.');
-}
-
-async function cancelTasks(
-  tx: Queryable,
-  batch: readonly { tenant: string }[],
-  keys: Sql,
-  matches: Sql,
-  reason: string,
-): Promise<Set<string>> {
-  const canceled = await tx.query<{ task_id: string }>(sql`
+  const details = tx.vault.seal(encodeOwn({ reason: 'The workflow ended.' }));
+  await tx.query(sql`
     with canceled as (
       update batonflow.workflow_tasks t
-         set status = 'canceled', revision = t.revision + 1, updated_at = batonflow.now()
-        from ${keys}
-       where t.tenant = k.tenant and ${matches} and (t.status in ('pending', 'claimed')) is true
-             ${tx.onShard('t', batch)}
-      returning t.tenant, t.task_id, t.revision, t.claimed_by, t.updated_at)
+         set status = 'canceled', alarm_at = null, revision = t.revision + 1, entries = t.entries + 1,
+             updated_at = batonflow.now()
+        from ${runKeyRows(runs)}
+       where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true
+             ${tx.onShard('t', runs)}
+      returning t.tenant, t.task_id, t.entries, t.claimed_by, t.updated_at)
     ${intoHistory}
-    select tenant, task_id, revision, 'canceled', case when claimed_by is null then 'pending' else 'claimed' end,
-           'canceled', null, updated_at, ${encodeOwn({ reason })}
-      from canceled
-    returning task_id`);
-  return new Set(canceled.map((row) => row.task_id));
+    select tenant, task_id, entries, 'canceled', case when claimed_by is null then 'pending' else 'claimed' end,
+           'canceled', null, ${JSON.stringify(systemActor('workflow'))}, updated_at, ${details}, null
+      from canceled`);
 }
 
-/** A task as the caller saw it when it decided. */
-type Seen = TaskKey & { status: TaskStatus; revision: number };
-
-// These are false when the task has changed since it was seen.
-
-export function markClaimed(tx: Queryable, task: Seen, userId: string): Promise<boolean> {
-  const columns = sql`status = 'claimed', claimed_by = ${userId}, claimed_at = batonflow.now()`;
-  return change(tx, task, columns, 'claimed', userId);
+function merge(changes: Change[]): Write {
+  return {
+    task: (changes.at(-1) as Change).task,
+    origin: changes[0]?.origin,
+    response: changes.at(-1)?.response,
+    entries: changes.flatMap(({ entries }) => entries),
+    notices: changes.flatMap(({ notices }) => notices),
+  };
 }
 
-export function markUnclaimed(tx: Queryable, task: Seen, userId: string | undefined): Promise<boolean> {
-  return change(tx, task, sql`status = 'pending', claimed_by = null, claimed_at = null`, 'unclaimed', userId);
+function insertTasks(tx: Queryable, writes: readonly Write[]): Sql {
+  const columns: Columns<Write> = {
+    ...guardColumns,
+    ...ofTask({ ...fixedColumns, ...changingColumns }),
+    revision: ['int', () => 1],
+    context_data: ['text', ({ origin }) => tx.vault.seal(origin?.contextData as Encoded)],
+    task_definition_type: ['text', ({ origin }) => (origin?.tenantDefinitionId ? 'tenant' : 'system')],
+    tenant_task_definition_id: ['uuid', ({ origin }) => origin?.tenantDefinitionId],
+    system_task_definition_task_type: [
+      'text',
+      ({ origin, task }) => (origin?.tenantDefinitionId ? null : task.taskType),
+    ],
+  };
+  return sql`insert into batonflow.workflow_tasks as t (${listOf(columns, (name) => name)})
+             select ${listOf(columns, (_, value) => value)} from ${rowsOf('n', writes, columns)}`;
 }
 
-export function markCompleted(
-  tx: Queryable,
-  task: Seen,
-  userId: string,
-  formData: unknown,
-): Promise<boolean> {
-  const columns = sql`status = 'completed', completed_by = ${userId}, completed_at = batonflow.now(),
-    response_data = ${encodeOwn(formData)}`;
-  return change(tx, task, columns, 'completed', userId, { formData });
+function updateTasks(tx: Queryable, writes: readonly Write[]): Sql {
+  const columns: Columns<Write> = {
+    ...ofTask(changingColumns),
+    response_data: ['text', ({ response }) => response && tx.vault.seal(response)],
+  };
+  return sql`update batonflow.workflow_tasks t
+                set ${listOf(columns, (name, value) => `${name} = ${value}`)},
+                    revision = t.revision + 1, entries = t.entries + n.entries
+               from ${rowsOf('n', writes, { ...guardColumns, ...columns })}
+              where ${isUnchanged(tx, writes)}`;
 }
 
-async function change(
-  tx: Queryable,
-  { tenant, taskId, status, revision }: Seen,
-  columns: Sql,
-  action: TaskHistoryEntry['action'],
-  userId: string | undefined,
-  details?: TaskHistoryEntry['details'],
-): Promise<boolean> {
-  const rows = await tx.query(sql`
-    with changed as (
-      update batonflow.workflow_tasks
-         set ${columns}, revision = revision + 1, updated_at = batonflow.now()
-       where tenant = ${tenant} and task_id = ${taskId} and revision = ${revision}
-      returning tenant, task_id, revision, status, updated_at)
-    ${intoHistory}
-    select tenant, task_id, revision, ${action}::text, ${status}::text, status, ${userId}::text, updated_at,
-           ${details && encodeOwn(details)}::text
-      from changed
-    returning task_id`);
-  return rows.length === 1;
+function isUnchanged(tx: Queryable, writes: readonly Write[]): Sql {
+  const tasks = writes.map(({ task }) => task);
+  return sql`t.tenant = n.tenant and t.task_id = n.task_id and t.revision = n.revision ${tx.onShard('t', tasks)}`;
+}
+
+/** Runs `statement` on the tasks `t`, and adds the history and notifications of those that it took. */
+async function withTrail(tx: Queryable, writes: readonly Write[], statement: Sql): Promise<boolean> {
+  const entries = writes.flatMap(({ task, entries }) =>
+    entries.map((entry, index) => ({ ...entry, task, fromEnd: entries.length - 1 - index })),
+  );
+  const notices = writes.flatMap(({ task, notices }) => notices.map((notice) => ({ ...notice, task })));
+  const written = await tx.query(sql`
+    with written as (${statement} returning t.tenant, t.task_id, t.entries),
+    logged as (
+      ${intoHistory}
+      select w.tenant, w.task_id, w.entries - e.from_end, e.action, e.from_status, e.to_status, e.user_id, e.actor, e.at,
+             e.details, e.idempotency_key
+        from written w, ${rowsOf('e', entries, {
+          ...keyColumns,
+          from_end: ['int', (entry) => entry.fromEnd],
+          action: ['text', (entry) => entry.action],
+          from_status: ['text', (entry) => entry.fromStatus],
+          to_status: ['text', (entry) => entry.toStatus],
+          user_id: ['text', ({ actor }) => actor.userId],
+          actor: ['text', ({ actor }) => JSON.stringify(actor)],
+          at: ['timestamptz', ({ task }) => task.updatedAt],
+          details: ['text', ({ details }) => details && tx.vault.seal(encodeOwn(details))],
+          idempotency_key: ['text', (entry) => entry.idempotencyKey],
+        })}
+       where e.tenant = w.tenant and e.task_id = w.task_id),
+    notified as (
+      insert into batonflow.task_notifications
+        (tenant, task_id, notification_id, kinds, users, roles, except_users, user_id, created_at)
+      select w.tenant, w.task_id, m.id, m.kinds::text[], m.users::text[], m.roles::text[], m.except_users::text[],
+             m.user_id, m.at
+        from written w, ${rowsOf('m', notices, {
+          ...keyColumns,
+          id: ['uuid', () => timeOrderedUuid()],
+          kinds: ['text[]', (notice) => notice.kinds],
+          users: ['text[]', (notice) => notice.users],
+          roles: ['text[]', (notice) => notice.roles],
+          except_users: ['text[]', (notice) => notice.except],
+          user_id: ['text', (notice) => notice.causedBy],
+          at: ['timestamptz', ({ task }) => Math.max(task.now, task.updatedAt)],
+        })}
+       where m.tenant = w.tenant and m.task_id = w.task_id)
+    select task_id from written`);
+  return written.length === writes.length;
+}
+
+function ofTask(columns: Columns<TaskState>): Columns<Write> {
+  return mapValues(columns, ([type, read]) => [type, ({ task }: Write) => read(task)] as never);
+}
+
+/** A list with an item for each column, made from its name and its value in the rows `n`. */
+function listOf(columns: Columns<Write>, item: (name: string, value: string) => string): Sql {
+  const items = Object.entries(columns).map(([name, [type]]) => item(name, `n.${name}::${type}`));
+  return new Sql([items.join(', ')]);
 }

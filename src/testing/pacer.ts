@@ -81,11 +81,12 @@ export class Pacer {
     return found;
   }
 
-  #prod({ runs, entries, schedulesDue }: Survey): void {
+  #prod({ runs, entries, schedulesDue, tasksDue }: Survey): void {
     const { wakeups } = this.#parts;
     if (runs.length > 0) wakeups.announce('runs-ready');
     if (entries.some(({ leased }) => !leased)) wakeups.announce('outbox-ready');
     if (schedulesDue) wakeups.announce('schedules-due');
+    if (tasksDue) wakeups.announce('tasks-due');
   }
 
   /** Covers the work that leaves no row to see, such as housekeeping, and saves surveys. */

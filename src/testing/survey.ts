@@ -2,6 +2,7 @@ import type { Encoded } from '../database/codec.ts';
 import { sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import { isDue } from '../schedules/due.ts';
+import { hasDueAlarm } from '../tasks/alarm-clock.ts';
 
 export interface StalledRun {
   runId: string;
@@ -17,6 +18,7 @@ export interface Survey {
   /** Some of the entries that are due or being delivered. */
   entries: { entryId: string; runId: string | null; target: string; leased: boolean }[];
   schedulesDue: boolean;
+  tasksDue: boolean;
   stalled: StalledRun[];
   nextDueAt: number | null;
 }
@@ -33,16 +35,18 @@ export async function survey(db: Queryable): Promise<Survey> {
                      where lease_token is not null or available_at <= batonflow.now()
                      order by leased desc limit 5) o) as entries,
            exists (select from batonflow.schedules s where ${isDue}) as "schedulesDue",
+           exists (select from batonflow.workflow_tasks t where ${hasDueAlarm}) as "tasksDue",
            (select coalesce(json_agg(s), '[]')
               from (select run_id as "runId", workflow_id as workflow, version, error from batonflow.runs
                      where status = 'stalled') s) as stalled,
            least((select min(timer_at) from batonflow.runs where status <> 'stalled'),
                  (select min(available_at) from batonflow.outbox),
+                 (select min(alarm_at) from batonflow.workflow_tasks),
                  (select min(next_at) from batonflow.schedules)) as "nextDueAt"`);
   for (const run of (row as Survey).stalled) run.error = db.vault.open<Encoded>(run.error);
   return row as Survey;
 }
 
-export function isIdle({ runs, entries, schedulesDue }: Survey): boolean {
-  return runs.length === 0 && entries.length === 0 && !schedulesDue;
+export function isIdle({ runs, entries, schedulesDue, tasksDue }: Survey): boolean {
+  return runs.length === 0 && entries.length === 0 && !schedulesDue && !tasksDue;
 }

@@ -13,7 +13,7 @@ export type ActionDeclarations = Record<string, Action | Handler>;
 // biome-ignore lint/suspicious/noEmptyInterface: only an interface can be augmented
 export interface BuiltInActions {}
 
-/** The payloads of the events that every workflow may wait for, by name. Augmented in the same way. */
+/** The `payload` and other own fields of the events that every workflow may wait for, by name. Augmented in the same way. */
 // biome-ignore lint/suspicious/noEmptyInterface: only an interface can be augmented
 export interface BuiltInEvents {}
 
@@ -34,7 +34,7 @@ type Received<Signals, Name extends string> = Name extends keyof Signals
       Signals[Name] extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<Signals[Name]> : unknown
     >
   : Name extends keyof BuiltInEvents
-    ? ReceivedEvent<Name, BuiltInEvents[Name]>
+    ? Omit<ReceivedEvent<Name>, 'payload'> & BuiltInEvents[Name]
     : never;
 
 export interface StepOptions {

@@ -65,6 +65,9 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
   for (const [name, plan] of host.program.actions) {
     actions[name] = (payload, options) => step(() => describeAction(name, plan, payload, options));
   }
+  for (const [name, compose] of host.program.compositeActions) {
+    actions[name] = (payload) => compose(context, payload) as Promise<never>;
+  }
 
   const startChild = (
     given: { id: string } | string,
@@ -87,7 +90,7 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
     }));
   };
 
-  return {
+  const context: WorkflowContext = {
     runId: host.runId,
     tenant: host.tenant,
     startedBy: { ...actor },
@@ -134,6 +137,7 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
     uuid: () => chance.uuid(),
     logger: { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') },
   };
+  return context;
 }
 
 function describeAction(action: string, plan: ActionPlan, given: unknown, options: unknown): StepRequest {
@@ -148,7 +152,7 @@ function describeAction(action: string, plan: ActionPlan, given: unknown, option
       : undefined;
   const destination =
     plan.mode === 'record'
-      ? { target: plan.recorder }
+      ? { target: plan.recorder, label: plan.label(Object(given)) }
       : { target: plan.route.target, compensate: plan.compensate };
   return { type: 'action_scheduled', action, mode: plan.mode, payload, headers, ...destination };
 }

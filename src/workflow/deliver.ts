@@ -39,8 +39,9 @@ export function deliverMatch({ wait, letter, awaited }: Match): void {
   else wait.promise.reject(new BatonflowError(letter.closes.code, letter.closes.message));
 }
 
-function toReceived({ name, payload, actor, recordedAt }: SubjectEvent & Arrival): ReceivedEvent {
-  return { name, payload: decode(payload), actor: { ...actor }, at: new Date(recordedAt) };
+function toReceived({ name, payload, details, actor, recordedAt }: SubjectEvent & Arrival): ReceivedEvent {
+  const event = { name, payload: decode(payload), actor: { ...actor }, at: new Date(recordedAt) };
+  return details ? { ...event, ...decode<object>(details) } : event;
 }
 
 function actionFailed(action: string, error: ErrorRecord): BatonflowError {

@@ -32,6 +32,8 @@ export interface ActionScheduled {
   action: string;
   mode: 'call' | 'dispatch' | 'record';
   target: string;
+  /** Tells it from other steps of the same action. */
+  label?: string;
   payload: Encoded;
   compensate?: Route;
   headers?: Headers;
@@ -52,6 +54,8 @@ export interface SubjectEvent {
   /** `<kind>:<id>:<event>` */
   name: string;
   payload: Encoded;
+  /** An object of more fields for the wait that takes it. */
+  details?: Encoded;
   /** Marks the subject's last event. A wait that it leaves without hope rejects with this, and with `abruptly` any wait on the subject. */
   closes?: { code: ErrorCode; message: string; abruptly?: boolean };
 }

@@ -26,10 +26,11 @@ export class Mailbox {
 
   add(event: Letter, owner?: Scope): void {
     const subject = subjectOf(event.name);
+    const isNew = !this.#subjects.has(subject);
     this.#subjects.set(subject, this.#subjects.get(subject) ?? (event.closes && event));
     append(this.#unread, event.name, event);
     if (event.closes) this.#owners.delete(subject);
-    else if (owner) this.#owners.set(subject, owner);
+    else if (owner && isNew) this.#owners.set(subject, owner);
   }
 
   /** The open subjects whose owner has been closed since the last call. */

@@ -1,4 +1,5 @@
 import type { RetryPolicy } from '../core/retry-policy.ts';
+import type { WorkflowContext } from './context.ts';
 import type { Workflow } from './define-workflow.ts';
 
 /** An operation to reach through the outbox. */
@@ -9,12 +10,19 @@ export interface Route {
 
 /** An action with its targets resolved. A `record` is written by a side-effect recorder in the transition. */
 export type ActionPlan =
-  { mode: 'call' | 'dispatch'; route: Route; compensate?: Route } | { mode: 'record'; recorder: string };
+  | { mode: 'call' | 'dispatch'; route: Route; compensate?: Route }
+  | { mode: 'record'; recorder: string; label: StepLabel };
+
+/** Names a step by its payload, as in `a child "refund"`. */
+export type StepLabel = (payload: Record<string, unknown>) => string | undefined;
+
+export type CompositeAction = (context: WorkflowContext, payload: unknown) => Promise<unknown>;
 
 /** A workflow that has passed the composition check, ready to execute. */
 export interface Program {
   workflow: Workflow;
   actions: ReadonlyMap<string, ActionPlan>;
+  compositeActions: ReadonlyMap<string, CompositeAction>;
   /** For each kind of subject, such as `Task`, the events that one can have. */
   subjectEvents: ReadonlyMap<string, readonly string[]>;
 }

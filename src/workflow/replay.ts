@@ -1,6 +1,4 @@
 import { BatonflowError } from '../core/errors.ts';
-import { decode } from '../database/codec.ts';
-import { startChildAction } from './children.ts';
 import type { ActionScheduled, HistoryChunk, Outcome, RunEvent, WaitStarted } from './events.ts';
 import type { Execution } from './execution.ts';
 import { describeWorkflow } from './program.ts';
@@ -90,17 +88,9 @@ function isStep(event: RunEvent): event is StepEvent {
 
 export function describeStep(event: StepEvent): string {
   const place = event.branch ? ` in the branch "${event.branch.id}" of "${event.branch.fork}"` : '';
-  if (event.type === 'action_scheduled') return describeAction(event) + place;
+  if (event.type === 'action_scheduled')
+    return (event.label ?? `a ${event.mode} of "${event.action}"`) + place;
   return (
     (event.names.length > 0 ? `a wait for "${event.names.toSorted().join('" or "')}"` : 'a sleep') + place
   );
-}
-
-/** All children share one action, and so do all tasks. What tells them apart is in the payload. */
-function describeAction({ mode, action, payload }: ActionScheduled): string {
-  const field = (name: string): string =>
-    String(decode<Record<string, unknown> | undefined>(payload)?.[name]);
-  if (action === startChildAction) return `a child "${field('workflow')}"`;
-  if (action === 'createHumanTask') return `a task of type "${field('taskType')}"`;
-  return `a ${mode} of "${action}"`;
 }

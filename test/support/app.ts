@@ -75,6 +75,8 @@ export async function startApp(options = {}, { start = true } = {}) {
         select run_id::text from batonflow.runs
          where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
         union all
+        select task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
+        union all
         select entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()`;
       await expect.poll(() => app.sql(work), { interval: 3 }).toEqual([]);
     },

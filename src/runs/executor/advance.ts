@@ -4,6 +4,7 @@ import { BatonflowError } from '../../core/errors.ts';
 import { systemActor } from '../../core/identity.ts';
 import { limits } from '../../core/limits.ts';
 import { decode, type Encoded, encodeOwn } from '../../database/codec.ts';
+import type { Queryable } from '../../database/types.ts';
 import { entryIdOf } from '../../outbox/entry.ts';
 import { encodeInput, encodeSignal } from '../../workflow/admission.ts';
 import type { ActionScheduled, Conclusion, Ending, Outcome, RunEvent } from '../../workflow/events.ts';
@@ -30,10 +31,17 @@ export class Advance {
   readonly #transition: Transition;
   readonly #execution: Execution;
   readonly #recorders: ReadonlyMap<string, Recorder>;
+  readonly #db: Queryable;
   #busyMs = 0;
   readonly #exhausted: Map<number, Exhaustion>;
 
-  constructor(transition: Transition, execution: Execution, recorders: ReadonlyMap<string, Recorder>) {
+  constructor(
+    transition: Transition,
+    execution: Execution,
+    recorders: ReadonlyMap<string, Recorder>,
+    db: Queryable,
+  ) {
+    this.#db = db;
     this.#transition = transition;
     this.#execution = execution;
     this.#recorders = recorders;
@@ -174,6 +182,7 @@ export class Advance {
     const intent = {
       tenant: run.tenant,
       runId: run.runId,
+      workflow: run.workflowId,
       action,
       payload: decode(payload),
       actor: cause.actor,
@@ -181,7 +190,8 @@ export class Advance {
       startedBy: run.startedBy,
       now: progress.at,
     };
-    const { result, events, effect } = await recorder.prepare(intent);
+    const earlier = effects.filter((each) => each.recorder === target).map(({ effect }) => effect);
+    const { result, events, effect } = await recorder.prepare(intent, { db: this.#db, earlier });
     effects.push({ recorder: target, effect });
     await this.#apply({ type: 'action_committed', step, result: encodeOwn(result), events });
   }

@@ -1,6 +1,8 @@
 import { minBy } from '../../core/collections.ts';
 import { toErrorRecord } from '../../core/error-record.ts';
 import { encodeOwn } from '../../database/codec.ts';
+import { isPassing } from '../../database/failures.ts';
+import type { Queryable } from '../../database/types.ts';
 import type { HistoryChunk } from '../../workflow/events.ts';
 import { Execution } from '../../workflow/execution.ts';
 import { asBug } from '../../workflow/faults.ts';
@@ -36,9 +38,10 @@ export interface Work {
 const maxAwaitedListed = 50;
 const maxAlwaysVerified = 128;
 
-/** Works out a run's next transition, in memory. It never throws: a fault gives a transition that stalls. */
+/** Works out a run's next transition, in memory. A fault gives one that stalls: it throws only if `db` fails. */
 export async function drive(
   parts: DriveParts,
+  db: Queryable,
   { run, history, commands }: Work,
   now: number,
 ): Promise<Transition> {
@@ -50,8 +53,9 @@ export async function drive(
     try {
       const program = parts.catalog.programOf(run, run.workflow);
       run.queue.offer(commands);
-      return await driveFunction(parts, program, new Transition(run, now), history);
+      return await driveFunction(parts, db, program, new Transition(run, now), history);
     } catch (fault) {
+      if (isPassing(fault)) throw fault;
       if (!commands.some(({ body }) => body.kind === 'cancel')) return stall(run, fault, now, parts.workerId);
     }
   }
@@ -65,6 +69,7 @@ export async function drive(
 
 async function driveFunction(
   parts: DriveParts,
+  db: Queryable,
   program: Program,
   transition: Transition,
   history: readonly HistoryChunk[],
@@ -74,7 +79,7 @@ async function driveFunction(
   run.execution ??= new Execution(program, key, parts.onStray);
   const { execution } = run;
   if (history.length > 0) await replay(execution, history);
-  const advance = new Advance(transition, execution, parts.recorders);
+  const advance = new Advance(transition, execution, parts.recorders, db);
   const exit = await advance.run();
   if (parts.verifyReplay && (!exit || execution.conclusion)) await verify(transition, execution, history);
   const data = execution.snapshotData();

@@ -2,6 +2,8 @@ import { groupBy } from '../../core/collections.ts';
 import { Batcher } from '../../database/batcher.ts';
 import { readClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
+import { sharedReads } from '../../database/shared-reads.ts';
+import type { Queryable } from '../../database/types.ts';
 import type { Lease } from '../../outbox/entry.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
 import type { NewCommand } from '../commands.ts';
@@ -46,8 +48,9 @@ export class FusedLane {
 
   async #flush(items: Fusable[]): Promise<boolean[]> {
     const now = await readClock(this.#parts.database);
+    const db = sharedReads(this.#parts.database);
     const byRun = groupBy(items, ({ runId }) => runId).values();
-    const transitions = (await Promise.all(Array.from(byRun, (own) => this.#drive(own, now)))).filter(
+    const transitions = (await Promise.all(Array.from(byRun, (own) => this.#drive(db, own, now)))).filter(
       (made) => !!made,
     );
     const taken = transitions.length > 0 ? await this.#parts.committer.commitFused(transitions) : [];
@@ -55,7 +58,7 @@ export class FusedLane {
     return items.map(({ runId }) => runIds.has(runId));
   }
 
-  async #drive(items: Fusable[], now: number): Promise<Transition | undefined> {
+  async #drive(db: Queryable, items: Fusable[], now: number): Promise<Transition | undefined> {
     const first = items[0] as Fusable;
     const { start } = first;
     const run = first.start
@@ -63,7 +66,7 @@ export class FusedLane {
       : this.#parts.liveRuns.take(first);
     if (!run?.caughtUp) return undefined;
     const commands = items.flatMap(({ command }) => (command ? { recordedAt: now, ...command } : []));
-    const transition = await drive(this.#parts, { run, history: [], commands }, now);
+    const transition = await drive(this.#parts, db, { run, history: [], commands }, now);
     if (
       transition.progress.status === 'stalled' ||
       transition.applied.filter(({ seq }) => !seq).length < commands.length

@@ -1,9 +1,10 @@
-import { groupBy, takeTurns } from '../../core/collections.ts';
+import { allFinished, groupBy, takeTurns } from '../../core/collections.ts';
 import type { Logger } from '../../core/logger.ts';
 import { Loop } from '../../core/loop.ts';
 import { readClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
 import { isPassing } from '../../database/failures.ts';
+import { sharedReads } from '../../database/shared-reads.ts';
 import type { RunKey } from '../run.ts';
 import { type Candidate, claimRuns, findRuns, type Turn } from './claim.ts';
 import type { Committer } from './committer.ts';
@@ -69,7 +70,8 @@ export class QueuedLane {
         // Read under the locks, so that whatever was recorded before this time has been loaded.
         const now = await readClock(tx);
         moved = work.length;
-        return Promise.all(work.map((each) => drive(this.#parts, each, now)));
+        const db = sharedReads(tx);
+        return allFinished(work.map((each) => drive(this.#parts, db, each, now)));
       });
       return moved;
     } catch (error) {

@@ -10,6 +10,18 @@ const verbs: Record<TaskHistoryEntry['action'], string> = {
   unclaimed: 'Released',
   completed: 'Completed',
   canceled: 'Canceled',
+  expired: 'Expired',
+  viewed: 'Opened',
+  delegated: 'Delegated',
+  delegation_ended: 'Taken back',
+  reassigned: 'Reassigned',
+  updated: 'Changed',
+  commented: 'Commented on',
+  draft_saved: 'Drafted',
+  attached: 'Given a file',
+  reminded: 'Reminded of',
+  escalated: 'Escalated',
+  voted: 'Voted on',
 };
 
 export function TaskHistory({ taskId }: { taskId: string }): ReactNode {

@@ -1,10 +1,14 @@
 import { z } from 'zod';
-import { BatonflowError, listNames } from '../core/errors.ts';
-import { idSchema, textSchema } from '../core/validation.ts';
-import { sql } from '../database/sql.ts';
-import type { Queryable } from '../database/types.ts';
-import type { FormRegistry } from '../forms/registry.ts';
-import { type Assignment, type Priority, priorities } from './task.ts';
+import type { Duration } from '../../core/duration.ts';
+import { BatonflowError, listNames } from '../../core/errors.ts';
+import { idSchema, textSchema } from '../../core/validation.ts';
+import { sql } from '../../database/sql.ts';
+import type { Queryable, Transaction } from '../../database/types.ts';
+import type { Form } from '../../forms/form.ts';
+import type { FormRegistry } from '../../forms/registry/registry.ts';
+import type { FormVersion } from '../../forms/registry/version.ts';
+import { assignmentSchema, prioritySchema } from '../fields.ts';
+import type { Assignment, Priority } from '../task.ts';
 
 /** A kind of task, for every tenant. */
 export interface TaskDefinition {
@@ -20,16 +24,6 @@ export interface TaskDefinition {
   defaultAssignment?: Partial<Assignment>;
 }
 
-export const assignmentSchema = z.strictObject({
-  roles: z.array(idSchema).default([]),
-  users: z.array(idSchema).default([]),
-});
-
-export const prioritySchema = z.preprocess(
-  (given) => (typeof given === 'string' ? given.trim().toLowerCase() : given),
-  z.enum(priorities),
-);
-
 export const taskDefinitionSchema = z.strictObject({
   taskType: idSchema,
   name: idSchema,
@@ -42,11 +36,33 @@ export const taskDefinitionSchema = z.strictObject({
 
 type Definition = z.output<typeof taskDefinitionSchema>;
 
+/** What a new task takes from its definition. */
+export interface ResolvedDefinition {
+  taskType: string;
+  name: string;
+  description: string | undefined;
+  priority: Priority;
+  sla: Duration | null;
+  assignment: Assignment;
+  /** Undefined for the system's. */
+  tenantDefinitionId: string | undefined;
+  pin: FormVersion;
+  form: Form;
+  /** What must be stored with the task, when its form came inline. */
+  temporary?: Temporary;
+}
+
+export interface Temporary {
+  tenant: string;
+}
+
 /** The system's task definitions, from the configuration. */
 export class TaskDefinitions {
   readonly #byType = new Map<string, Definition>();
+  readonly #forms: FormRegistry;
 
   constructor(definitions: readonly Definition[], forms: FormRegistry) {
+    this.#forms = forms;
     for (const definition of definitions) {
       const subject = `The task definition "${definition.taskType}"`;
       if (this.#byType.has(definition.taskType)) {
@@ -74,6 +90,30 @@ export class TaskDefinitions {
       `The taskType "${taskType}" has no definition. The task types are: ${listNames(this.#byType.keys())}.`,
     );
   }
+
+  /** Runs while a transition is worked out: it only reads, and an error stalls the run. */
+  async resolve(
+    db: Queryable,
+    tenant: string,
+    request: { taskType?: string; form?: object },
+  ): Promise<ResolvedDefinition> {
+    const { taskType, name, description, form, ...defaults } = this.get(request.taskType as string);
+    const pin = this.#forms.current(form);
+    return {
+      taskType,
+      name,
+      description,
+      priority: defaults.defaultPriority,
+      sla: defaults.defaultSlaDays && `${defaults.defaultSlaDays} days`,
+      assignment: defaults.defaultAssignment,
+      tenantDefinitionId: undefined,
+      pin,
+      form: await this.#forms.load(db, { ...pin, tenant }),
+    };
+  }
+
+  /** Runs in the transition's transaction, just before the tasks are inserted. */
+  async storeTemporary(_tx: Transaction, _temporaries: readonly Temporary[]): Promise<void> {}
 
   async store(tx: Queryable): Promise<void> {
     for (const { taskType, name, description, form, ...defaults } of this.#byType.values()) {

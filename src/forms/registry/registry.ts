@@ -1,18 +1,13 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { BatonflowError } from '../core/errors.ts';
-import { idSchema } from '../core/validation.ts';
-import { decode, type Encoded, encode } from '../database/codec.ts';
-import { sql } from '../database/sql.ts';
-import type { Queryable } from '../database/types.ts';
-import type { Form, FormDefinition } from './form.ts';
-import { createValidator, type FormValidator } from './validate.ts';
-
-export interface FormVersion {
-  formId: string;
-  formVersion: number;
-}
+import { BatonflowError, fieldError } from '../../core/errors.ts';
+import { idSchema } from '../../core/validation.ts';
+import { decode, type Encoded, encode } from '../../database/codec.ts';
+import { sql } from '../../database/sql.ts';
+import type { Queryable } from '../../database/types.ts';
+import type { Form, FormDefinition } from '../form.ts';
+import type { FormVersion } from './version.ts';
 
 const objectSchema = z.record(z.string(), z.unknown());
 
@@ -26,16 +21,21 @@ export const formDefinitionSchema: z.ZodType<Required<FormDefinition>> = z.stric
 /** Forms by immutable version. A task keeps the version that it was created with, whatever is deployed later. */
 export class FormRegistry {
   readonly #configured = new Map<string, { content: Encoded; version?: number }>();
-  readonly #loaded = new LRUCache<string, { content: Encoded; validate: FormValidator }>({ max: 500 });
+  readonly #loaded = new LRUCache<string, Form>({ max: 500 });
 
-  static async of(definitions: readonly Required<FormDefinition>[]): Promise<FormRegistry> {
+  static async of(
+    definitions: readonly Required<FormDefinition>[],
+    abilities: { canEncrypt: boolean },
+  ): Promise<FormRegistry> {
     const registry = new FormRegistry();
     for (const { name, ...form } of definitions) {
       if (registry.has(name))
         throw new BatonflowError('invalid_configuration', `The form "${name}" is given twice.`);
       const content = encode(form, `The form "${name}"`);
       // Loaded on demand, since it is large and an engine without forms has no use for it.
-      (await import('./check-schema.ts')).checkSchema(form.jsonSchema, name);
+      const issues = (await import('../check-form.ts')).checkForm(form, abilities);
+      if (issues.length > 0)
+        throw fieldError('invalid_configuration', `The form "${name}" is not valid`, issues);
       registry.#configured.set(name, { content });
     }
     return registry;
@@ -51,7 +51,7 @@ export class FormRegistry {
 
   /** The version that this process's configuration holds. Known once `store` has run. */
   current(formId: string): FormVersion {
-    return { formId, formVersion: this.#configured.get(formId)?.version as number };
+    return { formType: 'system', formId, formVersion: this.#configured.get(formId)?.version as number };
   }
 
   /** Adds a version for each form whose content is new. `tx` must hold the set-up lock. */
@@ -69,19 +69,16 @@ export class FormRegistry {
     }
   }
 
-  async load(
-    db: Queryable,
-    { formId, formVersion }: FormVersion,
-  ): Promise<{ form: Form; validate: FormValidator }> {
+  /** Gives the same object for a version each time, and no one may change it. */
+  async load(db: Queryable, { formId, formVersion }: FormVersion & { tenant: string }): Promise<Form> {
     const key = `${formVersion}:${formId}`;
-    let loaded = this.#loaded.get(key);
-    if (!loaded) {
+    let form = this.#loaded.get(key);
+    if (!form) {
       const [row] = await db.query<{ content: Encoded }>(sql`
         select content from batonflow.system_workflow_form_schemas where form_id = ${formId} and version = ${formVersion}`);
-      const { content } = row as { content: Encoded };
-      loaded = { content, validate: createValidator(decode<Form>(content).jsonSchema) };
-      this.#loaded.set(key, loaded);
+      form = decode<Form>((row as { content: Encoded }).content);
+      this.#loaded.set(key, form);
     }
-    return { form: decode(loaded.content), validate: loaded.validate };
+    return form;
   }
 }

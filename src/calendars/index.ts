@@ -1,0 +1,1 @@
+export type { CalendarApi } from './api.ts';

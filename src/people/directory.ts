@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { groupBy } from '../core/collections.ts';
+import { foldText } from '../core/text.ts';
+import { check, functionSchema, idSchema } from '../core/validation.ts';
+
+export interface Person {
+  userId: string;
+  name?: string;
+  /** Shown beside the name. */
+  title?: string;
+  roles?: readonly string[];
+  email?: string;
+  locale?: string;
+  timeZone?: string;
+}
+
+type Answer<Value> = Value | Promise<Value>;
+
+/** The host's word on a tenant's people. It is never asked during a run's transition. */
+export interface Directory {
+  /** Nothing for someone whom the tenant does not have. */
+  find(tenant: string, userId: string): Answer<Person | null | undefined>;
+  holdersOf(tenant: string, role: string): Answer<readonly Person[]>;
+  /** For pickers: up to `limit` people who match what was typed. */
+  search(tenant: string, text: string, limit: number): Answer<readonly Person[]>;
+}
+
+const methods = z.object({ find: functionSchema(), holdersOf: functionSchema(), search: functionSchema() });
+
+export const directorySchema: z.ZodType<Directory> = z.custom<Directory>(
+  (given) => methods.safeParse(given).success,
+  'must have the methods find, holdersOf and search',
+);
+
+const optionalText = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? undefined);
+
+/** Other fields are dropped, so that a host can give its own user records. */
+export const personSchema = z.object({
+  userId: idSchema,
+  name: optionalText,
+  title: optionalText,
+  roles: z.array(idSchema).default([]),
+  email: optionalText,
+  locale: optionalText,
+  timeZone: optionalText,
+});
+
+/** A directory of a fixed list, for small teams, demos and tests. */
+export function directoryOf(people: readonly (Person & { tenant: string })[]): Directory {
+  const listSchema = z.array(personSchema.extend({ tenant: idSchema }));
+  const checked = check(listSchema, people, 'invalid_configuration', 'The list of people');
+  const byTenant = groupBy(checked, ({ tenant }) => tenant);
+  const peopleOf = (tenant: string): typeof checked => byTenant.get(tenant) ?? [];
+  return {
+    find: (tenant, userId) => peopleOf(tenant).find((person) => person.userId === userId),
+    holdersOf: (tenant, role) => peopleOf(tenant).filter(({ roles }) => roles.includes(role)),
+    search: (tenant, text, limit) =>
+      peopleOf(tenant)
+        .filter(({ name, userId }) => foldText(`${name ?? ''} ${userId}`).includes(foldText(text)))
+        .slice(0, limit),
+  };
+}

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { BatonflowError } from '../core/errors.ts';
+import type { Caller } from '../core/identity.ts';
+import { check } from '../core/validation.ts';
+import type { Queryable } from '../database/types.ts';
+import { readCovers } from './absences.ts';
+import { type Directory, personSchema } from './directory.ts';
+
+export type KnownPerson = z.output<typeof personSchema>;
+
+/** Someone who is away, and whom the caller stands in for. */
+export interface Cover {
+  userId: string;
+  roles: readonly string[];
+  since: number;
+}
+
+/** A caller, and everyone whom they may act for at this moment. */
+export interface Standing extends Caller {
+  covers: readonly Cover[];
+}
+
+const answerSchema = z.array(personSchema);
+
+/** Asks the host's directory, if there is one. Use it before a transaction opens, since the host may take its time. */
+export class People {
+  readonly #directory: Directory | undefined;
+
+  constructor(directory: Directory | undefined) {
+    this.#directory = directory;
+  }
+
+  get hasDirectory(): boolean {
+    return this.#directory !== undefined;
+  }
+
+  async find(tenant: string, userId: string): Promise<KnownPerson | undefined> {
+    const person = await this.#directory?.find(tenant, userId);
+    return checked(person ? [person] : [])[0];
+  }
+
+  async holdersOf(tenant: string, role: string): Promise<KnownPerson[]> {
+    return checked((await this.#directory?.holdersOf(tenant, role)) ?? []);
+  }
+
+  async search(tenant: string, text: string, limit: number): Promise<KnownPerson[]> {
+    return checked((await this.#directory?.search(tenant, text, limit)) ?? []).slice(0, limit);
+  }
+
+  /** Keeps work from going to a misspelt id. Without a directory every id is taken on trust. */
+  async requireKnown(tenant: string, userIds: readonly string[]): Promise<void> {
+    if (!this.#directory) return;
+    const found = await Promise.all(userIds.map((userId) => this.find(tenant, userId)));
+    const unknown = userIds.find((_, index) => !found[index]);
+    if (unknown === undefined) return;
+    throw new BatonflowError('invalid_assignment', `There is no one with the id ${JSON.stringify(unknown)}.`);
+  }
+
+  async standingOf(db: Queryable, caller: Caller): Promise<Standing> {
+    const { tenant, actor } = caller;
+    const stored = actor.userId === undefined ? [] : await readCovers(db, tenant, actor.userId);
+    if (!this.#directory) return { ...caller, covers: stored };
+    const covers = await Promise.all(
+      stored.map(async (cover) => {
+        const person = await this.find(tenant, cover.userId);
+        return person ? { ...cover, roles: person.roles } : [];
+      }),
+    );
+    return { ...caller, covers: covers.flat() };
+  }
+}
+
+function checked(people: unknown): KnownPerson[] {
+  return check(answerSchema, people, 'invalid_configuration', "The directory's answer");
+}

@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { BatonflowError, type ErrorCode, type FieldIssue } from '../core/errors.ts';
+import { limits } from '../core/limits.ts';
+import { check } from '../core/validation.ts';
+
+export type BulkResult<Result = undefined> = { taskId: string } & (
+  | { ok: true; result: Result }
+  | { ok: false; error: { code: ErrorCode; message: string; issues: FieldIssue[] } }
+);
+
+export function readBulk<Item>(item: z.ZodType<Item>, given: unknown): Item[] {
+  return check(z.array(item).max(limits.maxPageSize), given, 'invalid_argument', 'The list of tasks');
+}
+
+/** Each task has a transaction of its own, and one refusal stops no other. The results are in the order given. */
+export async function forEachTask<Item extends { taskId: string }, Result>(
+  items: readonly Item[],
+  work: (item: Item) => Promise<Result>,
+): Promise<BulkResult<Result>[]> {
+  const results: BulkResult<Result>[] = [];
+  for (const item of items) {
+    const { taskId } = item;
+    try {
+      results.push({ taskId, ok: true, result: await work(item) });
+    } catch (error) {
+      if (!(error instanceof BatonflowError)) throw error;
+      results.push({
+        taskId,
+        ok: false,
+        error: { code: error.code, message: error.message, issues: error.issues },
+      });
+    }
+  }
+  return results;
+}

@@ -1,0 +1,1 @@
+export type { Collaboration } from './api.ts';

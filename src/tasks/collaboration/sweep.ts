@@ -1,0 +1,6 @@
+import type { TasksParts } from '../parts.ts';
+
+/** True if it got anywhere, and there may be more. */
+export async function sweepDrafts(_parts: TasksParts): Promise<boolean> {
+  return false;
+}

@@ -1,0 +1,132 @@
+import { z } from 'zod';
+import { type Deadline, isInstantText, resolveDeadline } from '../../core/instant.ts';
+import { oneOrMany } from '../../core/paging.ts';
+import { foldText } from '../../core/text.ts';
+import { fitText, idSchema } from '../../core/validation.ts';
+import { join, type Sql, sql } from '../../database/sql.ts';
+import type { Standing } from '../../people/people.ts';
+import { deadlineSchema, prioritySchema } from '../fields.ts';
+import {
+  answersAsSubstitute,
+  answersInPerson,
+  concerns,
+  hasVoted,
+  isOpenTask,
+  selfOf,
+  visibleTo,
+} from '../rules/conditions.ts';
+import { isOpen, type Priority, type TaskStatus, taskStatuses } from '../task.ts';
+
+export const taskViews = ['actionable', 'mine', 'available', 'covering', 'requested', 'done', 'all'] as const;
+export type TaskView = (typeof taskViews)[number];
+
+type OneOrMany<Value> = Value | readonly Value[];
+
+export interface TaskConditions {
+  /**
+   * `actionable`, the default, is what the caller may answer: `mine` (named, claimed or delegated), `available`
+   * (through a role) and `covering` (for someone away). `requested` comes from runs that they started, and `done`
+   * has their vote. `all` is every task that they may see.
+   */
+  view?: TaskView;
+  /** The open ones unless set, and any in the views `requested` and `done`. */
+  status?: OneOrMany<TaskStatus>;
+  priority?: OneOrMany<Priority>;
+  taskType?: OneOrMany<string>;
+  workflow?: OneOrMany<string>;
+  runId?: string;
+  /** A person who holds the task, or while no one does, is named on it or is a delegate. */
+  assignee?: string;
+  /** A role that the task is assigned to. */
+  role?: string;
+  /** An instant, or a duration from now. */
+  dueBefore?: Deadline;
+  dueAfter?: Deadline;
+  overdue?: boolean;
+  /** Words that must all occur in the title, the description or the type's name. */
+  search?: string;
+}
+
+const maxSearchLength = 200;
+
+export const conditionFields = {
+  view: z.enum(taskViews).default('actionable'),
+  status: oneOrMany(z.enum(taskStatuses)).optional(),
+  priority: oneOrMany(prioritySchema).optional(),
+  taskType: oneOrMany(idSchema).optional(),
+  workflow: oneOrMany(idSchema).optional(),
+  runId: z.guid().optional(),
+  assignee: idSchema.optional(),
+  role: idSchema.optional(),
+  dueBefore: deadlineSchema.optional(),
+  dueAfter: deadlineSchema.optional(),
+  overdue: z.boolean().optional(),
+  search: z.string().max(maxSearchLength).optional(),
+};
+
+export type Conditions = z.output<z.ZodObject<typeof conditionFields>>;
+
+export const isOverdue: Sql = sql`(${isOpenTask} and t.due_date <= batonflow.now()) is true`;
+
+/** Who has the task `t` by name. */
+export const namedOnTask: Sql = sql`case when t.status = 'claimed' then array[t.claimed_by]
+  else t.assigned_users || t.delegates end`;
+
+/** Everything but the view and the status. */
+export function narrowing(tenant: string, filter: Conditions): Sql {
+  const { priority, taskType, workflow, runId, assignee, role, dueBefore, dueAfter, overdue, search } =
+    filter;
+  const words = foldText(fitText(search ?? '', maxSearchLength)).split(' ');
+  const patterns = words.filter((word) => word !== '').map((word) => `%${word.replace(/[\\%_]/g, '\\$&')}%`);
+  const conditions = [
+    sql`t.tenant = ${tenant}`,
+    priority && sql`t.priority = any(${priority}::text[])`,
+    taskType && sql`t.task_type = any(${taskType}::text[])`,
+    workflow && sql`t.workflow_id = any(${workflow}::text[])`,
+    runId !== undefined && sql`t.execution_id = ${runId}`,
+    assignee !== undefined && sql`${assignee} = any(${namedOnTask})`,
+    role !== undefined && sql`${role} = any(t.assigned_roles)`,
+    dueBefore !== undefined && sql`t.due_date < ${timeOf(dueBefore, 'The filter dueBefore')}`,
+    dueAfter !== undefined && sql`t.due_date >= ${timeOf(dueAfter, 'The filter dueAfter')}`,
+    overdue !== undefined && sql`(${isOverdue}) = ${overdue}`,
+    patterns.length > 0 && sql`t.search_text like all(${patterns}::text[])`,
+  ];
+  return join(conditions, ' and ');
+}
+
+export function inView(caller: Standing, view: TaskView, status: readonly TaskStatus[] | undefined): Sql {
+  const onlyOpen = status
+    ? status.every((each) => isOpen({ status: each }))
+    : view !== 'requested' && view !== 'done';
+  return join(
+    [onlyOpen && isOpenTask, status && sql`t.status = any(${status}::text[])`, selects(caller, view)],
+    ' and ',
+  );
+}
+
+function selects(caller: Standing, view: TaskView): Sql {
+  if (view === 'all') return visibleTo(caller);
+  if (caller.actor.userId === undefined) return view === 'actionable' ? sql`true` : sql`false`;
+  const self = selfOf(caller);
+  const live = sql`(${isOpenTask} and (t.expires_at <= batonflow.now()) is not true)`;
+  const [inPerson, asSubstitute] = [answersInPerson(caller), answersAsSubstitute(caller)];
+  const isNamed = sql`${self.userId} = any(${namedOnTask})`;
+  const views = {
+    // Among closed tasks: those that they might have answered.
+    actionable: sql`((${live} and (${inPerson} or ${asSubstitute})) or (not ${isOpenTask} and ${concerns(caller)}))`,
+    mine: sql`(${live} and ${isNamed} and (${inPerson} or (t.status = 'claimed' and ${asSubstitute})))`,
+    available: sql`(${live} and ${inPerson} and not ${isNamed})`,
+    covering: sql`(${live} and ${asSubstitute} and not ${inPerson})`,
+    requested: sql`(t.created_by = ${self.userId} and ${visibleTo(caller)})`,
+    done: hasVoted(self),
+  };
+  return views[view];
+}
+
+function timeOf(deadline: Deadline, subject: string): Sql {
+  const ms = resolveDeadline(deadline, 0, subject);
+  const isInstant = deadline instanceof Date || isInstantText(String(deadline));
+  return isInstant
+    ? sql`${new Date(ms).toISOString()}::timestamptz`
+    : sql`batonflow.now() + ${ms}::bigint * interval '1 ms'`;
+}

@@ -1,0 +1,22 @@
+import type { Calendars } from '../calendars/calendars.ts';
+import type { Logger } from '../core/logger.ts';
+import type { Database } from '../database/database.ts';
+import type { Wakeups } from '../database/wakeups.ts';
+import type { FormRegistry } from '../forms/registry/registry.ts';
+import type { People } from '../people/people.ts';
+import type { AttachmentSettings } from './attachments/options.ts';
+import type { Lifecycle } from './lifecycle.ts';
+import type { CountCache } from './listing/counts.ts';
+
+/** What the engine hands to everything that serves a caller's work on tasks. */
+export interface TasksParts {
+  database: Database;
+  wakeups: Wakeups;
+  logger: Logger;
+  forms: FormRegistry;
+  calendars: Calendars;
+  people: People;
+  lifecycle: Lifecycle;
+  countCache: CountCache;
+  attachments: AttachmentSettings;
+}

@@ -1,0 +1,117 @@
+import { BatonflowError } from '../../core/errors.ts';
+import type { Standing } from '../../people/people.ts';
+import { isPastExpiry, type TaskState } from '../state.ts';
+import { isOpen, type TaskAction, taskActions, taskNotFound } from '../task.ts';
+import { isAssigned, seatOf, seatsOf } from './seats.ts';
+
+export type Refusal = () => BatonflowError;
+
+/** The one rule for who may do what to a task, on every channel. Gives undefined when the caller may. */
+export function refusalOf(
+  caller: Standing,
+  task: TaskState,
+  action: TaskAction | 'view',
+): Refusal | undefined {
+  if (!maySeeTask(caller, task)) return () => taskNotFound(task.taskId);
+  if (action === 'view') return undefined;
+  const isManaging = action === 'reassign' || action === 'update' || action === 'cancel';
+  if (caller.actor.userId === undefined && !isManaging && action !== 'unclaim')
+    return refusal('forbidden', `Only a person can ${action} a task. Use engine.as() with their identity.`);
+  if (!isOpen(task) || isPastExpiry(task, task.now)) return () => closed(task);
+  if (action === 'comment') return undefined;
+  if (isManaging) return refusalToManage(caller, task, action);
+  return action === 'unclaim' ? refusalToUnclaim(caller, task) : refusalToAnswer(caller, task, action);
+}
+
+export function allowedActions(caller: Standing, task: TaskState): TaskAction[] {
+  // Claiming what one holds is allowed, so that a repeat is harmless, but it is nothing to offer.
+  const offered = taskActions.filter((action) => action !== 'claim' || task.status === 'pending');
+  return offered.filter((action) => !refusalOf(caller, task, action));
+}
+
+export function isAdmin({ rights }: Standing): boolean {
+  return rights.includes('tasks:admin');
+}
+
+/** Whether the caller holds the claim, or it is held for them, or by someone whom they stand in for. */
+export function controlsClaim(caller: Standing, task: TaskState): boolean {
+  const { userId } = caller.actor;
+  if (task.status !== 'claimed') return false;
+  return task.claimedBy === userId || task.claimedFor === userId || seatOf(caller, task) !== undefined;
+}
+
+/** `visibleTo` says the same in SQL. */
+function maySeeTask(caller: Standing, task: TaskState): boolean {
+  const { userId } = caller.actor;
+  if (isAdmin(caller) || userId === undefined || task.watchers.includes(userId)) return true;
+  if (task.excluded.includes(userId)) return false;
+  const isOnIt = (person: { userId: string; roles: readonly string[] }): boolean =>
+    isAssigned(person, task) || task.delegations.some(({ to }) => to === person.userId);
+  return (
+    isOnIt({ userId, roles: caller.roles }) ||
+    task.claimedBy === userId ||
+    task.voters.includes(userId) ||
+    caller.covers.some(
+      (cover) =>
+        isOnIt(cover) &&
+        !task.excluded.includes(cover.userId) &&
+        (isOpen(task) || task.updatedAt >= cover.since),
+    )
+  );
+}
+
+function refusalToAnswer(caller: Standing, task: TaskState, action: TaskAction): Refusal | undefined {
+  const userId = caller.actor.userId as string;
+  if (task.excluded.includes(userId))
+    return refusal('forbidden', 'You are excluded from deciding this task.');
+  if (task.voters.includes(userId))
+    return refusal('task_already_answered', `This task already has the vote of ${userId}.`);
+  if (seatsOf(caller, task).length === 0) {
+    const given = task.delegations.find(({ from }) => from === userId);
+    if (given)
+      return refusal('forbidden', `You have delegated this task to ${given.to}. Unclaim it to take it back.`);
+    const voted = caller.covers.find((cover) => task.voters.includes(cover.userId));
+    if (voted) return refusal('task_already_answered', `This task already has the vote of ${voted.userId}.`);
+    return refusal('forbidden', 'This task is not assigned to you.');
+  }
+  if (seatOf(caller, task) === undefined) return () => claimedByAnother(task);
+  if (action === 'delegate' && !task.delegable)
+    return refusal('forbidden', 'This task may not be delegated.');
+  return undefined;
+}
+
+function refusalToUnclaim(caller: Standing, task: TaskState): Refusal | undefined {
+  const { userId } = caller.actor;
+  if (
+    controlsClaim(caller, task) ||
+    task.delegations.some(({ from, to }) => from === userId || to === userId)
+  )
+    return undefined;
+  if (task.status === 'pending') return refusal('task_not_claimed', 'No one has claimed this task.');
+  return isAdmin(caller) ? undefined : () => claimedByAnother(task);
+}
+
+function refusalToManage(caller: Standing, task: TaskState, action: TaskAction): Refusal | undefined {
+  if (!isAdmin(caller)) return refusal('forbidden', `It takes the right tasks:admin to ${action} a task.`);
+  // Someone who may not decide may not choose who does, nor end the task to get round it.
+  if (task.excluded.some((userId) => userId === caller.actor.userId))
+    return refusal('forbidden', `You are excluded from this task, so someone else must ${action} it.`);
+  return undefined;
+}
+
+function closed({ status, completedBy, completedFor, canceledBy }: TaskState): BatonflowError {
+  if (status === 'completed') {
+    const who = completedFor ? `${completedBy} for ${completedFor}` : completedBy;
+    return new BatonflowError('task_closed', `This task has already been completed by ${who}.`);
+  }
+  if (status !== 'canceled') return new BatonflowError('task_closed', 'This task has expired.');
+  return new BatonflowError('task_closed', `This task has been canceled by ${canceledBy ?? 'the system'}.`);
+}
+
+function claimedByAnother({ claimedBy }: TaskState): BatonflowError {
+  return new BatonflowError('task_already_claimed', `This task has been claimed by ${claimedBy}.`);
+}
+
+function refusal(...error: ConstructorParameters<typeof BatonflowError>): Refusal {
+  return () => new BatonflowError(...error);
+}

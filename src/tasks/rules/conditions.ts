@@ -1,0 +1,81 @@
+import { join, type Sql, sql } from '../../database/sql.ts';
+import type { Standing } from '../../people/people.ts';
+import { isAdmin } from './access.ts';
+
+// The rules of access.ts and seats.ts, as conditions on a task `t`. A property test holds the two together.
+
+/** Spelt out, so that the index of open tasks applies. */
+export const isOpenTask: Sql = sql`t.status in ('pending', 'claimed')`;
+
+export interface Principal {
+  userId: Sql;
+  roles: Sql;
+}
+
+export function selfOf({ actor, roles }: Standing): Principal {
+  return { userId: sql`${actor.userId}::text`, roles: sql`${roles}::text[]` };
+}
+
+/** Whether `condition` holds for someone whom the caller stands in for. `c.since` is when that began. */
+export function forSomeCover({ covers }: Standing, condition: (cover: Principal) => Sql): Sql {
+  if (covers.length === 0) return sql`false`;
+  const rows = covers.map(({ userId, roles, since }) => ({ user_id: userId, roles, since: new Date(since) }));
+  return sql`exists (
+    select from json_to_recordset(${JSON.stringify(rows)}::json) as c(user_id text, roles text[], since timestamptz)
+     where ${condition({ userId: sql`c.user_id`, roles: sql`c.roles` })})`;
+}
+
+export function visibleTo(caller: Standing): Sql {
+  return isAdmin(caller) || caller.actor.userId === undefined ? sql`true` : concerns(caller);
+}
+
+/** What the caller would see without the right to see everything. */
+export function concerns(caller: Standing): Sql {
+  const self = selfOf(caller);
+  const covered = forSomeCover(
+    caller,
+    (cover) =>
+      sql`${isOnIt(cover)} and ${cover.userId} <> all(t.excluded_users) and (${isOpenTask} or t.updated_at >= c.since)`,
+  );
+  const reasons = [isOnIt(self), sql`t.claimed_by = ${self.userId}`, hasVoted(self), covered];
+  return sql`(${self.userId} = any(t.watchers)
+    or (${self.userId} <> all(t.excluded_users) and (${join(reasons, ' or ')}) is true))`;
+}
+
+/** Whether the caller may answer an open task from their own seat, or one that was delegated to them. */
+export function answersInPerson(caller: Standing): Sql {
+  const self = selfOf(caller);
+  return sql`(${hasSeat(self)} and (t.status = 'pending' or t.claimed_by = ${self.userId}))`;
+}
+
+/** Whether the caller may answer an open task for someone who is away. */
+export function answersAsSubstitute(caller: Standing): Sql {
+  const self = selfOf(caller);
+  const covered = forSomeCover(
+    caller,
+    (cover) =>
+      sql`${hasSeat(cover)} and (t.status = 'pending' or t.claimed_by in (${self.userId}, ${cover.userId}))`,
+  );
+  return sql`(${covered} and not ${isOut(self)})`;
+}
+
+export function hasVoted({ userId }: Principal): Sql {
+  return sql`${userId} = any(t.voters)`;
+}
+
+function hasSeat(person: Principal): Sql {
+  return sql`(not ${isOut(person)}
+    and ((${isAssigned(person)} and ${person.userId} <> all(t.delegators)) or ${person.userId} = any(t.delegates)))`;
+}
+
+function isAssigned({ userId, roles }: Principal): Sql {
+  return sql`(${userId} = any(t.assigned_users) or t.assigned_roles && ${roles})`;
+}
+
+function isOnIt(person: Principal): Sql {
+  return sql`(${isAssigned(person)} or ${person.userId} = any(t.delegates))`;
+}
+
+function isOut(person: Principal): Sql {
+  return sql`(${person.userId} = any(t.excluded_users) or ${hasVoted(person)})`;
+}

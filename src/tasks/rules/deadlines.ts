@@ -1,0 +1,86 @@
+import { minBy } from '../../core/collections.ts';
+import { toDate } from '../../database/sql.ts';
+import type { Change } from '../change.ts';
+import { type Alarm, isPastExpiry, type TaskState } from '../state.ts';
+import { isOpen, type NotificationKind, type Priority, priorities } from '../task.ts';
+import { expire } from './ending.ts';
+import { isPressing, release } from './holding.ts';
+
+// What time does to a task. These are pure.
+
+const maxWarningMs = 86_400_000;
+
+/** A task is due soon when a quarter of its time is left, and no earlier than a day ahead. */
+export function dueAlarms(dueAt: number | null, now: number): Alarm[] {
+  if (dueAt === null) return [];
+  const overdue: Alarm = { kind: 'overdue', at: dueAt };
+  if (dueAt <= now) return [overdue];
+  return [{ kind: 'due_soon', at: dueAt - Math.min(maxWarningMs, Math.ceil((dueAt - now) / 4)) }, overdue];
+}
+
+export function nextAlarmAt(task: TaskState): number | undefined {
+  const times = [...task.alarms.map(({ at }) => at), ...(task.expiresAt === null ? [] : [task.expiresAt])];
+  return isOpen(task) ? minBy(times, (at) => at) : undefined;
+}
+
+/** Applies every alarm that is due. After an outage, people are told once and not once for each. */
+export function ringAlarms(change: Change): void {
+  const { alarms, now } = change.task;
+  if (isPastExpiry(change.task, now)) {
+    expire(change);
+    return;
+  }
+  const due = alarms.filter(({ at }) => at <= now).sort((a, b) => a.at - b.at);
+  const has = (kind: Alarm['kind']): boolean => due.some((alarm) => alarm.kind === kind);
+  const wasPressing = isPressing(change.task);
+  change.task = { ...change.task, alarms: alarms.filter(({ at }) => at > now) };
+  if (has('reminder')) change.record('reminded', {});
+  for (const alarm of due) if (alarm.kind === 'escalation') escalate(change, alarm);
+  const kinds: (NotificationKind | false)[] = [
+    has('escalation') && 'escalation',
+    has('overdue') && 'overdue',
+    has('reminder') && 'reminder',
+    has('due_soon') && !has('overdue') && 'due_soon',
+    !wasPressing && isPressing(change.task) && 'high_priority',
+  ];
+  if (due.length > 0) change.notify(kinds.filter((kind) => kind !== false));
+}
+
+function escalate(change: Change, { to, priority: wanted }: Extract<Alarm, { kind: 'escalation' }>): void {
+  // A claim would keep out the very people who are to step in.
+  if (to.roles.length + to.users.length > 0) release(change, 'The task was escalated.');
+  const { assignment, priority, escalationLevel } = change.task;
+  const after = {
+    assignment: {
+      roles: [...new Set([...assignment.roles, ...to.roles])],
+      users: [...new Set([...assignment.users, ...to.users])],
+    },
+    priority: minBy([priority, wanted ?? priority], (each) => priorities.indexOf(each)) as Priority,
+  };
+  change.record(
+    'escalated',
+    { ...after, escalationLevel: escalationLevel + 1 },
+    { before: { assignment, priority }, after },
+  );
+}
+
+export type Amendment = Partial<Pick<TaskState, 'title' | 'description' | 'priority' | 'dueDate'>>;
+
+/** Sets the fields that are given and differ. A new due date has its own warnings. */
+export function amend(change: Change, given: Amendment, reason: string | undefined): void {
+  const { task } = change;
+  const names = (Object.keys(given) as (keyof Amendment)[]).filter(
+    (name) => given[name] !== undefined && given[name] !== task[name],
+  );
+  if (names.length === 0) return;
+  const pick = (source: Amendment): Amendment =>
+    Object.fromEntries(names.map((name) => [name, source[name]]));
+  const shown = ({ dueDate, ...rest }: Amendment): object =>
+    dueDate === undefined ? rest : { ...rest, dueDate: toDate(dueDate) };
+  const after = pick(given);
+  const others = task.alarms.filter(({ kind }) => kind !== 'due_soon' && kind !== 'overdue');
+  const alarms =
+    after.dueDate === undefined ? task.alarms : [...others, ...dueAlarms(after.dueDate, task.now)];
+  change.record('updated', { ...after, alarms }, { before: shown(pick(task)), after: shown(after), reason });
+  if (!isPressing(task) && isPressing(change.task)) change.notify(['high_priority']);
+}

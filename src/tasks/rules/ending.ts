@@ -1,0 +1,81 @@
+import { fieldError } from '../../core/errors.ts';
+import { encodeOwn } from '../../database/codec.ts';
+import type { Change } from '../change.ts';
+import type { TaskState } from '../state.ts';
+import type { HistoryDetails, Outcome, Vote } from '../task.ts';
+import { release } from './holding.ts';
+import { canReachQuorum } from './seats.ts';
+
+// How a task ends. These are pure, and the caller's right to each has been checked.
+
+export interface Ballot {
+  data: unknown;
+  outcome: Outcome;
+  /** The field of the form that decides, if it has one. */
+  decisionField: string | undefined;
+  seen: HistoryDetails['seen'];
+  idempotencyKey: string | undefined;
+}
+
+/** Counts the actor's answer, and completes the task if that decides it. `earlier` are the votes so far. */
+export function vote(change: Change, ballot: Ballot, earlier: readonly Vote[]): Vote {
+  const { task } = change;
+  const actor = change.actor as Vote['actor'];
+  const { data, outcome, seen, idempotencyKey } = ballot;
+  if (task.quorum > 1 && outcome === 'completed') {
+    const issue = { path: ballot.decisionField ?? '', message: 'is required' };
+    throw fieldError('invalid_form_data', 'The form data is not valid', [issue]);
+  }
+  const spent = actor.onBehalfOf === undefined ? [actor.userId] : [actor.userId, actor.onBehalfOf];
+  const counted = {
+    voters: [...task.voters, ...spent],
+    approvals: task.approvals + Number(outcome === 'approved'),
+    rejections: task.rejections + Number(outcome === 'rejected'),
+  };
+  const cast: Vote = { actor, outcome, data, at: new Date(Math.max(task.now, task.updatedAt)) };
+  const details = { formData: data, outcome, seen };
+
+  if (!isDecided({ ...task, ...counted }, outcome)) {
+    release(change, 'Its holder has voted.');
+    // A seat that was lent to someone who can no longer vote goes back to its owner.
+    const delegations = task.delegations.filter(
+      ({ from, to }) => !spent.includes(from) && !spent.includes(to),
+    );
+    change.record('voted', { ...counted, delegations }, details).idempotencyKey = idempotencyKey;
+    return cast;
+  }
+  const completed: Partial<TaskState> = {
+    ...counted,
+    status: 'completed',
+    outcome,
+    completedAt: cast.at.getTime(),
+    completedBy: actor.userId,
+    completedFor: actor.onBehalfOf ?? null,
+  };
+  change.record('completed', completed, details).idempotencyKey = idempotencyKey;
+  change.response = encodeOwn(data);
+  change.emit('Complete', data, {
+    details: encodeOwn({ outcome, votes: [...earlier, cast] }),
+    closes: { code: 'task_closed', message: `Task ${task.taskId} was completed, and has no more events.` },
+  });
+  return cast;
+}
+
+/** A task always ends with the outcome of the vote that decides it. */
+function isDecided(task: TaskState, latest: Outcome): boolean {
+  if (latest !== 'rejected') return latest === 'completed' || task.approvals >= task.quorum;
+  const joining = task.alarms.flatMap((alarm) => (alarm.kind === 'escalation' ? alarm.to : []));
+  return task.veto || task.rejections >= task.quorum || !canReachQuorum(task, joining);
+}
+
+export function cancel(change: Change, reason: string | undefined): void {
+  change.record('canceled', { status: 'canceled', canceledBy: change.actor.userId ?? null }, { reason });
+  const message = `Task ${change.task.taskId} was canceled.`;
+  change.emit('Canceled', { reason }, { closes: { code: 'task_canceled', message, abruptly: true } });
+}
+
+export function expire(change: Change): void {
+  change.record('expired', { status: 'expired' });
+  const message = `Task ${change.task.taskId} expired before it was decided.`;
+  change.emit('Expired', {}, { closes: { code: 'task_expired', message, abruptly: true } });
+}

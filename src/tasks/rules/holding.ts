@@ -1,0 +1,103 @@
+import { BatonflowError } from '../../core/errors.ts';
+import type { Standing } from '../../people/people.ts';
+import type { Change } from '../change.ts';
+import type { TaskState } from '../state.ts';
+import type { Assignment, Delegation, NotificationKind } from '../task.ts';
+import { controlsClaim } from './access.ts';
+import { canReachQuorum } from './seats.ts';
+
+// Who has a task. These are pure, and the caller's right to each has been checked.
+
+export const unheld: Partial<TaskState> = {
+  status: 'pending',
+  claimedBy: null,
+  claimedFor: null,
+  claimedAt: null,
+};
+
+export function claim(change: Change): void {
+  const { userId, onBehalfOf } = change.actor;
+  if (change.task.claimedBy === userId) return;
+  change.record('claimed', heldBy(change.task, userId as string, onBehalfOf));
+  change.emit('Claimed', { userId });
+}
+
+/** Gives up the claim, together with the delegation that it came from, or else the caller's delegations. */
+export function unclaim(change: Change, caller: Standing): void {
+  const { userId } = caller.actor;
+  const { task } = change;
+  const own = task.delegations.filter(({ from, to }) => from === userId || to === userId);
+  const releases = controlsClaim(caller, task) || own.length === 0;
+  const behindClaim = ({ from, to }: Delegation): boolean =>
+    from === task.claimedFor && to === task.claimedBy;
+  if (releases) release(change);
+  for (const delegation of releases ? task.delegations.filter(behindClaim) : own) {
+    const delegations = change.task.delegations.filter((each) => each !== delegation);
+    change.record('delegation_ended', { delegations }, { delegation });
+    if (delegation.from !== userId) change.notify(['assignment'], { roles: [], users: [delegation.from] });
+  }
+}
+
+export function release(change: Change, reason?: string): void {
+  const { status, claimedBy } = change.task;
+  if (status !== 'claimed') return;
+  change.record('unclaimed', unheld, { holder: claimedBy as string, reason });
+  change.emit('Unclaimed', { userId: claimedBy });
+}
+
+/** Lends the actor's seat. The delegate gets the claim too, unless others have still to vote beside them. */
+export function delegate(change: Change, to: string, reason: string | undefined): void {
+  const { task, actor } = change;
+  const from = (actor.onBehalfOf ?? actor.userId) as string;
+  const obstacle =
+    (to === actor.userId && 'is you') ||
+    (to === from && 'is whom you stand in for. Unclaim the task to give it back') ||
+    (task.excluded.includes(to) && 'is excluded from this task') ||
+    (task.voters.includes(to) && 'has already voted on this task');
+  if (obstacle)
+    throw new BatonflowError('invalid_assignment', `The delegate ${JSON.stringify(to)} ${obstacle}.`);
+  const delegation = { from, to };
+  const delegations = [...task.delegations.filter((each) => each.from !== from), delegation];
+  const passesClaim = task.quorum === 1 || task.status === 'claimed';
+  change.record(
+    'delegated',
+    { delegations, ...(passesClaim && heldBy(task, to, from)) },
+    { delegation, reason },
+  );
+  if (passesClaim) change.emit('Claimed', { userId: to });
+  change.notify(assignmentKinds(task), { roles: [], users: [to] });
+}
+
+/** Replaces the assignees. Claims and delegations end, and votes stand. */
+export function reassign(change: Change, assignment: Assignment, reason: string | undefined): void {
+  const before = { assignment: change.task.assignment };
+  requireAnswerable({ ...change.task, assignment });
+  release(change, 'The task was reassigned.');
+  change.record('reassigned', { assignment, delegations: [] }, { before, after: { assignment }, reason });
+  change.notify(assignmentKinds(change.task));
+}
+
+export function requireAnswerable(task: TaskState): void {
+  if (canReachQuorum(task)) return;
+  const { quorum, approvals, assignment } = task;
+  const problem =
+    assignment.users.length === 0
+      ? 'must name a role or a user'
+      : `must name a role, or ${quorum - approvals === 1 ? 'a user' : `${quorum - approvals} users`} who may still vote. ` +
+        'Those who are excluded or have voted do not count';
+  throw new BatonflowError('invalid_assignment', `No one could finish this task: assignTo: ${problem}.`, {
+    issues: [{ path: 'assignTo', message: problem }],
+  });
+}
+
+export function isPressing({ priority }: Pick<TaskState, 'priority'>): boolean {
+  return priority === 'high' || priority === 'urgent';
+}
+
+export function assignmentKinds(task: TaskState): NotificationKind[] {
+  return isPressing(task) ? ['high_priority', 'assignment'] : ['assignment'];
+}
+
+function heldBy({ now }: TaskState, userId: string, onBehalfOf: string | undefined): Partial<TaskState> {
+  return { status: 'claimed', claimedBy: userId, claimedFor: onBehalfOf ?? null, claimedAt: now };
+}

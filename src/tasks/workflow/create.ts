@@ -1,0 +1,112 @@
+import { v7 as timeOrderedUuid } from 'uuid';
+import type { z } from 'zod';
+import { fieldError } from '../../core/errors.ts';
+import { personBehind, systemActor } from '../../core/identity.ts';
+import type { Deadline } from '../../core/instant.ts';
+import { check } from '../../core/validation.ts';
+import { encodeOwn } from '../../database/codec.ts';
+import { toDate } from '../../database/sql.ts';
+import { decisionOf } from '../../forms/decision.ts';
+import type { Intent } from '../../runs/recorder.ts';
+import { Change } from '../change.ts';
+import { dueAlarms } from '../rules/deadlines.ts';
+import { assignmentKinds, requireAnswerable } from '../rules/holding.ts';
+import type { Alarm, TaskState } from '../state.ts';
+import type { CreatedTask } from './actions.ts';
+import type { Preparation, Surroundings } from './preparation.ts';
+import { requestSchema } from './request.ts';
+
+type Request = z.output<typeof requestSchema>;
+type Resolve = (deadline: Deadline, subject: string) => Promise<number>;
+
+export async function createTask(
+  intent: Intent,
+  { db, definitions, calendars }: Surroundings,
+): Promise<Preparation> {
+  const { tenant, runId, action, now } = intent;
+  const subject = `The request of ${action}`;
+  const request = check(requestSchema, intent.payload, 'invalid_task', subject);
+  const refuse = (path: string, message: string): Error =>
+    fieldError('invalid_task', `${subject} is not valid`, [{ path, message }]);
+  if (action !== 'createHumanTask' && !request.form) throw refuse('form', 'is required');
+  const definition = await definitions.resolve(db, tenant, request);
+  if (request.quorum > 1 && decisionOf(definition.form)?.approve === undefined)
+    throw refuse(
+      'quorum',
+      'needs a form that says which answer approves: a boolean "approved", or "ui:decision"',
+    );
+
+  const resolve: Resolve = (deadline, name) => calendars.resolve(db, tenant, deadline, now, name);
+  const due = request.dueDate === undefined ? definition.sla : request.dueDate;
+  const dueDate = due === null ? null : await resolve(due, 'The dueDate');
+  const requester = personBehind(intent.startedBy);
+  const withRequester = (people: string[], wanted: boolean): string[] =>
+    wanted && requester !== undefined ? [...new Set([...people, requester])] : people;
+  const task: TaskState = {
+    ...untouched,
+    ...definition.pin,
+    tenant,
+    taskId: timeOrderedUuid(),
+    runId,
+    workflow: intent.workflow,
+    taskType: definition.taskType,
+    typeName: definition.name,
+    title: request.title || definition.name,
+    description: request.description ?? definition.description ?? null,
+    priority: request.priority ?? definition.priority,
+    assignment: request.assignTo ?? definition.assignment,
+    excluded: withRequester(request.exclude, request.excludeRequester),
+    watchers: withRequester(request.watchers, request.showToRequester),
+    quorum: request.quorum,
+    veto: request.veto,
+    delegable: request.delegable,
+    dueDate,
+    expiresAt:
+      request.expireAfter === undefined ? null : await resolve(request.expireAfter, 'The expireAfter'),
+    alarms: [...dueAlarms(dueDate, now), ...(await alarmsOf(request, resolve))],
+    createdAt: now,
+    updatedAt: now,
+    createdBy: requester ?? null,
+    now,
+  };
+  requireAnswerable(task);
+
+  const { taskId, formId, assignment, priority } = task;
+  const change = new Change(task, systemActor('workflow'));
+  change.origin = {
+    contextData: encodeOwn(request.contextData),
+    tenantDefinitionId: definition.tenantDefinitionId,
+  };
+  change.record('created', {}, { after: { assignment, priority, dueDate: toDate(dueDate) } });
+  change.emit('Created', { taskId });
+  change.notify(assignmentKinds(task));
+  const result: CreatedTask = { taskId, status: 'pending', formId, assignment };
+  return { result, change, temporary: definition.temporary };
+}
+
+async function alarmsOf({ remindAfter, escalate }: Request, resolve: Resolve): Promise<Alarm[]> {
+  const alarms: Alarm[] = [];
+  for (const after of remindAfter)
+    alarms.push({ kind: 'reminder', at: await resolve(after, 'The remindAfter') });
+  for (const { after, ...step } of escalate)
+    alarms.push({ kind: 'escalation', at: await resolve(after, "The escalation's time"), ...step });
+  return alarms;
+}
+
+const untouched = {
+  status: 'pending',
+  outcome: null,
+  escalationLevel: 0,
+  delegations: [],
+  voters: [],
+  approvals: 0,
+  rejections: 0,
+  claimedAt: null,
+  claimedBy: null,
+  claimedFor: null,
+  completedAt: null,
+  completedBy: null,
+  completedFor: null,
+  canceledBy: null,
+  revision: 0,
+} satisfies Partial<TaskState>;

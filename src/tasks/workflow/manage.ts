@@ -1,0 +1,108 @@
+import { z } from 'zod';
+import { BatonflowError } from '../../core/errors.ts';
+import { systemActor } from '../../core/identity.ts';
+import { oneOrMany, pageFields, readCursor, toPage } from '../../core/paging.ts';
+import { check, idSchema } from '../../core/validation.ts';
+import { join, sql } from '../../database/sql.ts';
+import type { Intent } from '../../runs/recorder.ts';
+import { Change } from '../change.ts';
+import { shownTextSchema } from '../fields.ts';
+import { readTasks } from '../read.ts';
+import { amend } from '../rules/deadlines.ts';
+import { cancel, expire } from '../rules/ending.ts';
+import { reassign } from '../rules/holding.ts';
+import { isPastExpiry, type TaskState } from '../state.ts';
+import { isOpen, taskStatuses } from '../task.ts';
+import { factsOf } from '../views.ts';
+import type { Preparation, Surroundings } from './preparation.ts';
+import { changeableFields } from './request.ts';
+
+// A task is read here without a lock. Whoever changes it raises its run's revision, which then refuses the transition.
+
+const getSchema = z.strictObject({ taskId: z.guid() });
+const cancelSchema = getSchema.extend({ reason: shownTextSchema.optional() });
+const updateSchema = cancelSchema.extend(changeableFields);
+const querySchema = z
+  .strictObject({
+    ...pageFields,
+    status: oneOrMany(z.enum(taskStatuses)).optional(),
+    taskType: idSchema.optional(),
+  })
+  .prefault({});
+
+export async function getOwnTask(intent: Intent, around: Surroundings): Promise<Preparation> {
+  return { result: factsOf(await ownTask(intent, around, requestOf(getSchema, intent).taskId)) };
+}
+
+/** The oldest first. */
+export async function queryOwnTasks(intent: Intent, { db, earlier }: Surroundings): Promise<Preparation> {
+  const { status, taskType, limit, cursor } = requestOf(querySchema, intent);
+  const after = readCursor(cursor, z.guid());
+  const changed = new Map(earlier.map(({ task }) => [task.taskId, task]));
+  const conditions = [
+    sql`t.execution_id = ${intent.runId} and t.task_id <> all(${[...changed.keys()]}::uuid[])`,
+    status && sql`t.status = any(${status}::text[])`,
+    taskType !== undefined && sql`t.task_type = ${taskType}`,
+    after !== undefined && sql`t.task_id > ${after}`,
+  ];
+  const stored = await readTasks(
+    db,
+    intent.tenant,
+    sql`${join(conditions, ' and ')} order by t.task_id limit ${limit + 1}`,
+  );
+  const unstored = [...changed.values()].filter(
+    (task) =>
+      (status?.includes(task.status) ?? true) &&
+      (taskType ?? task.taskType) === task.taskType &&
+      task.taskId > (after ?? ''),
+  );
+  const tasks = [...stored, ...unstored].sort((a, b) => (a.taskId < b.taskId ? -1 : 1));
+  return { result: toPage(tasks.map(factsOf), limit, ({ taskId }) => taskId) };
+}
+
+export function updateOwnTask(intent: Intent, around: Surroundings): Promise<Preparation> {
+  const { taskId, reason, assignTo, dueDate: due, title, ...fields } = requestOf(updateSchema, intent);
+  return changeIfOpen(intent, around, taskId, async (change) => {
+    const dueDate =
+      due == null
+        ? due
+        : await around.calendars.resolve(around.db, intent.tenant, due, intent.now, 'The dueDate');
+    amend(change, { ...fields, title: title || undefined, dueDate }, reason);
+    if (assignTo) reassign(change, assignTo, reason);
+  });
+}
+
+export function cancelOwnTask(intent: Intent, around: Surroundings): Promise<Preparation> {
+  const { taskId, reason } = requestOf(cancelSchema, intent);
+  return changeIfOpen(intent, around, taskId, (change) => cancel(change, reason));
+}
+
+async function changeIfOpen(
+  intent: Intent,
+  around: Surroundings,
+  taskId: string,
+  apply: (change: Change) => void | Promise<void>,
+): Promise<Preparation> {
+  const change = new Change(await ownTask(intent, around, taskId), systemActor('workflow'));
+  if (isOpen(change.task)) await (isPastExpiry(change.task, intent.now) ? expire(change) : apply(change));
+  return { result: factsOf(change.task), change: change.entries.length > 0 ? change : undefined };
+}
+
+async function ownTask(
+  { tenant, runId, now, action }: Intent,
+  { db, earlier }: Surroundings,
+  taskId: string,
+): Promise<TaskState> {
+  const task =
+    earlier.findLast((change) => change.task.taskId === taskId)?.task ??
+    (await readTasks(db, tenant, sql`t.task_id = ${taskId} and t.execution_id = ${runId}`))[0];
+  if (task) return { ...task, now };
+  throw new BatonflowError(
+    'invalid_task',
+    `${action} names the task ${taskId}, which this run did not create.`,
+  );
+}
+
+function requestOf<Request>(schema: z.ZodType<Request>, { action, payload }: Intent): Request {
+  return check(schema, payload, 'invalid_task', `The request of ${action}`);
+}

@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import type { Deadline } from '../../core/instant.ts';
+import { idSchema } from '../../core/validation.ts';
+import type { InlineForm } from '../../forms/form.ts';
+import { assignmentSchema, deadlineSchema, namesSchema, prioritySchema, shownTextSchema } from '../fields.ts';
+import type { Assignment, Priority } from '../task.ts';
+
+/** A step of a task's escalation ladder. */
+export interface Escalation {
+  after: Deadline;
+  /** Who joins the assignees. A claim is released, so that they can act. */
+  to?: Partial<Assignment>;
+  /** Raises the priority. */
+  priority?: Priority;
+}
+
+/** Times count from the task's creation, and may be in business time, as in `'2 business days'`. */
+export interface TaskRules {
+  /** How many people must approve. 1 unless set. */
+  quorum?: number;
+  /** Whether one rejection decides, as it does unless set. Without it, rejecting takes a quorum too. */
+  veto?: boolean;
+  /** People who can neither see nor decide it, in person or through anyone else. */
+  exclude?: readonly string[];
+  /** Excludes the person who started the run. */
+  excludeRequester?: boolean;
+  /** People who may see it and comment, even if they are excluded. */
+  watchers?: readonly string[];
+  /** Makes the person who started the run a watcher. */
+  showToRequester?: boolean;
+  /** True unless set. */
+  delegable?: boolean;
+  remindAfter?: Deadline | readonly Deadline[];
+  escalate?: Escalation | readonly Escalation[];
+  /** Ends the task for good, without a decision. Never, unless set. */
+  expireAfter?: Deadline;
+}
+
+export interface TaskDetails extends TaskRules {
+  /** The definition's name unless set. */
+  title?: string;
+  description?: string;
+  priority?: Priority;
+  /** Null for none. */
+  dueDate?: Deadline | null;
+  assignTo?: Partial<Assignment>;
+  /** What the person is shown beside the form. It is all that they learn of the run. */
+  contextData?: Record<string, unknown>;
+}
+
+export interface HumanTaskRequest extends TaskDetails {
+  taskType: string;
+}
+
+export interface InlineTaskRequest<Form extends InlineForm = InlineForm> extends TaskDetails {
+  form: Form;
+  /** A definition to take the type and the defaults from. Left out, a temporary one is made. */
+  taskType?: string;
+}
+
+const maxQuorum = 25;
+const maxAlarms = 20;
+
+const upTo = <Item>(item: z.ZodType<Item, unknown>): z.ZodType<Item[], unknown> =>
+  z.preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(item).max(maxAlarms)).default([]);
+
+const escalationSchema = z
+  .strictObject({
+    after: deadlineSchema,
+    to: assignmentSchema.prefault({}),
+    priority: prioritySchema.optional(),
+  })
+  .refine(
+    ({ to, priority }) => to.roles.length + to.users.length > 0 || priority,
+    'must name people or a priority',
+  );
+
+export const ruleFields = {
+  quorum: z.int().min(1).max(maxQuorum).default(1),
+  veto: z.boolean().default(true),
+  exclude: namesSchema,
+  excludeRequester: z.boolean().default(false),
+  watchers: namesSchema,
+  showToRequester: z.boolean().default(false),
+  delegable: z.boolean().default(true),
+  remindAfter: upTo(deadlineSchema),
+  escalate: upTo(escalationSchema),
+  expireAfter: deadlineSchema.optional(),
+};
+
+/** What can be given at creation, and changed later. */
+export const changeableFields = {
+  title: shownTextSchema.optional(),
+  description: shownTextSchema.optional(),
+  priority: prioritySchema.optional(),
+  dueDate: deadlineSchema.nullish(),
+  assignTo: assignmentSchema.optional(),
+};
+
+export const requestSchema = z
+  .strictObject({
+    taskType: idSchema.optional(),
+    form: z.looseObject({}).optional(),
+    contextData: z.record(z.string(), z.unknown()).default({}),
+    ...changeableFields,
+    ...ruleFields,
+  })
+  .refine(({ taskType, form }) => taskType !== undefined || form, {
+    path: ['taskType'],
+    error: 'is required without a form',
+  });
