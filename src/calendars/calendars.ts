@@ -1,28 +1,34 @@
 import { type Deadline, resolveDeadline } from '../core/instant.ts';
 import type { Queryable } from '../database/types.ts';
-import type { BusinessCalendar } from './calendar.ts';
+import { addBusinessTime } from './add-business-time.ts';
+import { readBusinessTime } from './business-time.ts';
+import type { Calendar } from './calendar.ts';
+import { readCalendar } from './stored.ts';
 
 /** Reads deadlines against the tenants' business calendars. */
 export class Calendars {
-  readonly fallback: BusinessCalendar;
+  /** For tenants that have set none. */
+  readonly fallback: Calendar;
 
-  constructor(fallback: BusinessCalendar) {
+  constructor(fallback: Calendar) {
     this.fallback = fallback;
   }
 
-  /** Gives epoch milliseconds. `subject` starts the error's sentence. */
+  /** Gives epoch milliseconds. `subject` starts the error's sentence. Only business time costs a statement. */
   async resolve(
-    _db: Queryable,
-    _tenant: string,
+    db: Queryable,
+    tenant: string,
     deadline: Deadline,
     nowMs: number,
     subject: string,
   ): Promise<number> {
-    return resolveDeadline(deadline, nowMs, subject);
+    const time = readBusinessTime(deadline, subject);
+    if (!time) return resolveDeadline(deadline, nowMs, subject);
+    return addBusinessTime((await readCalendar(db, tenant)) ?? this.fallback, nowMs, time, subject);
   }
 }
 
 /** Throws what `resolve` would throw for a deadline that no calendar can read. */
 export function checkDeadline(deadline: Deadline, subject: string): void {
-  resolveDeadline(deadline, 0, subject);
+  if (!readBusinessTime(deadline, subject)) resolveDeadline(deadline, 0, subject);
 }

@@ -34,11 +34,23 @@ export const durationSchema: z.ZodType<number, unknown> = z.unknown().transform(
   return z.NEVER;
 });
 
+/** Whether this is meant as working time, such as `'2 business days'`, which takes a calendar to read. */
+export function isBusinessTime(duration: unknown): duration is string {
+  return typeof duration === 'string' && /business|work/i.test(duration.slice(0, 100));
+}
+
 function readDuration(duration: unknown): number | { problem: string } {
   const ms = typeof duration === 'string' && duration.length <= 100 ? readText(duration.trim()) : duration;
   if (typeof ms === 'number' && ms >= 0 && ms <= maxDurationMs) return Math.round(ms);
   const given = typeof duration === 'string' ? JSON.stringify(duration.slice(0, 100)) : String(duration);
   if (typeof ms === 'number' && !Number.isNaN(ms)) return { problem: `${given} is not from 0 to 100 years` };
+  if (isBusinessTime(duration)) {
+    return {
+      problem:
+        `${given} is business time, which works only for a task's deadlines. ` +
+        'Give elapsed time here, such as "2 days"',
+    };
+  }
   return {
     problem:
       `${given} is not a duration. Give milliseconds as a number, or text such as "90m", "2 days" or "P2D" ` +
