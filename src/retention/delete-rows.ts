@@ -1,9 +1,12 @@
 import { nothing, type Sql, sql } from '../database/sql.ts';
 import type { Transaction } from '../database/types.ts';
-import { keyColumns, nameOf, type Table } from './tables.ts';
+import { keyColumns, nameOf, type RecordKind, type Table, tables, taskParts } from './tables.ts';
 
 export const maxRows = 1000;
 const maxTasks = 200;
+
+/** How many rows went, by kind. */
+export type Deleted = Partial<Record<RecordKind, number>>;
 
 /** Deletes up to `maxRows` of the tenant's rows `t` that meet `condition`, and gives their number. */
 export async function deleteRows(
@@ -25,23 +28,20 @@ export async function deleteRows(
   return deleted.length;
 }
 
-/** Deletes some of the tenant's tasks `t` that meet `condition` and that no one holds, each with all of its history. */
-export async function deleteTasks(
-  tx: Transaction,
-  tenant: string,
-  condition: Sql,
-): Promise<{ tasks: number; entries: number }> {
+/** Deletes some of the tenant's tasks `t` that meet `condition` and that no one holds, each with all of its parts. */
+export async function deleteTasks(tx: Transaction, tenant: string, condition: Sql): Promise<Deleted> {
   const locked = await tx.query<{ task_id: string }>(sql`
     select t.task_id from batonflow.workflow_tasks t
      where t.tenant = ${tenant} and ${condition}
      limit ${maxTasks}
        for update skip locked`);
-  if (locked.length === 0) return { tasks: 0, entries: 0 };
-  // Later statements see the history that was written up to the moment of the lock.
+  if (locked.length === 0) return {};
+  // Later statements see the parts that were written up to the moment of the lock.
   const ofTasks = sql`tenant = ${tenant} and task_id = any(${locked.map((row) => row.task_id)}::uuid[])`;
-  const entries = await tx.query(
-    sql`delete from batonflow.workflow_task_history where ${ofTasks} returning 1`,
-  );
-  await tx.query(sql`delete from batonflow.workflow_tasks where ${ofTasks}`);
-  return { tasks: locked.length, entries: entries.length };
+  const deleted: Deleted = {};
+  for (const kind of [...taskParts.toReversed(), 'task' as const])
+    deleted[kind] = (
+      await tx.query(sql`delete from ${nameOf(tables[kind])} where ${ofTasks} returning 1`)
+    ).length;
+  return deleted;
 }

@@ -7,7 +7,7 @@ import { join, type Sql, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { deleteRows, deleteTasks, maxRows } from './delete-rows.ts';
-import { hasRun, kinds, nameOf, type RecordKind, type Table, tables } from './tables.ts';
+import { hasRun, kinds, nameOf, type RecordKind, type Table, tables, taskParts } from './tables.ts';
 
 /** How many rows were removed, by kind. */
 export type Erased = Record<RecordKind, number>;
@@ -15,8 +15,8 @@ export type Erased = Record<RecordKind, number>;
 const maxRounds = 600;
 const pauseMs = 50;
 
-/** These go in steps of their own. The rest follow the runs. */
-const leading: readonly RecordKind[] = ['schedule', 'outboxEntry', 'task', 'taskHistory', 'run'];
+/** These go in steps of their own. The rest follow the runs, each before what it refers to. */
+const leading: readonly RecordKind[] = ['schedule', 'outboxEntry', 'task', ...taskParts, 'run'];
 
 /**
  * Removes every row of the tenant, and returns once one snapshot shows none. It passes over locked rows and comes
@@ -54,13 +54,12 @@ async function eraseFreeRows(database: Database, tenant: string, erased: Erased)
   while (after) after = await database.write(undefined, (tx) => haltRuns(tx, tenant, after as string));
   await drain('outboxEntry');
   for (;;) {
-    const { tasks, entries } = await database.write(undefined, (tx) => deleteTasks(tx, tenant, sql`true`));
-    if (tasks === 0) break;
-    erased.task += tasks;
-    erased.taskHistory += entries;
+    const deleted = await database.write(undefined, (tx) => deleteTasks(tx, tenant, sql`true`));
+    if (!deleted.task) break;
+    for (const kind of kinds) erased[kind] += deleted[kind] ?? 0;
   }
   await drain('run', sql`t.ended_at is not null`);
-  for (const kind of kinds.filter((each) => !leading.includes(each))) {
+  for (const kind of kinds.filter((each) => !leading.includes(each)).reverse()) {
     const { runColumn }: Table = tables[kind];
     await drain(kind, runColumn === undefined ? undefined : sql`not ${hasRun(tenant, runColumn)}`);
   }

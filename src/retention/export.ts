@@ -3,7 +3,7 @@ import type { Database } from '../database/database.ts';
 import { join, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import { type ExportedRecord, type Row, toRecord } from './records.ts';
-import { column, hasRun, keyColumns, kinds, nameOf, type Table, tables } from './tables.ts';
+import { column, hasRun, keyColumns, keyOf, kinds, nameOf, type Table, tables } from './tables.ts';
 
 const maxPageRows = 200;
 const maxPageBytes = 4 * 1024 * 1024;
@@ -48,7 +48,7 @@ async function readPage(db: Queryable, table: Table, tenant: string, last: Row |
   const sizes = [...encoded, ...structured, ...verbatim, ...sealedBytes].map(
     (name) => sql`coalesce(octet_length(t.${column(name)}), 0)`,
   );
-  const lastKey = last && table.key.map((name) => sql`${last[name]}`);
+  const lastKey = last && keyOf(table).map((name) => sql`${last[name]}`);
   const conditions = [
     sql`t.tenant = ${tenant}`,
     lastKey && sql`(${key}) > (${join(lastKey, ', ')})`,

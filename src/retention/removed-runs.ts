@@ -36,7 +36,7 @@ async function clear(tx: Transaction, tenant: string, found: string[]): Promise<
 async function removeDecisions(tx: Transaction, tenant: string, found: string[]): Promise<number> {
   const runIds = await lockRemoved(tx, tenant, found);
   if (runIds.length === 0) return 0;
-  const { tasks } = await deleteTasks(tx, tenant, sql`t.execution_id = any(${runIds}::uuid[])`);
+  const { task: tasks = 0 } = await deleteTasks(tx, tenant, sql`t.execution_id = any(${runIds}::uuid[])`);
   return tasks + (await forgetTaskless(tx, tenant, runIds));
 }
 

@@ -3,7 +3,7 @@ import { Sql, sql } from '../database/sql.ts';
 /** A table that has a `tenant` column. */
 export interface Table {
   name: string;
-  /** The primary key, after the tenant. */
+  /** The primary key, after the tenant. If it starts with `task_id`, the rows are part of a task and go with it. */
   key: readonly string[];
   /** For rows that are part of a run and go with it, the column that names the run. */
   runColumn?: string;
@@ -21,7 +21,7 @@ export interface Table {
   withheld?: readonly string[];
 }
 
-/** Every such table, by the kind of record that it holds, in the order of an export. */
+/** Every such table, by the kind of record that it holds, in the order of an export: what others refer to comes first. */
 export const tables = {
   document: {
     name: 'workflow_documents',
@@ -30,6 +30,7 @@ export const tables = {
     verbatim: ['text', 'document'],
     withheld: ['document'],
   },
+  calendar: { name: 'business_calendars', key: [], structured: ['calendar', 'set_by'] },
   schedule: {
     name: 'schedules',
     key: ['schedule_id'],
@@ -99,6 +100,10 @@ export const runParts = Object.values<Table>(tables).filter(
   (table): table is Table & { runColumn: string } => table.runColumn !== undefined,
 );
 
+export const taskParts: RecordKind[] = kinds.filter(
+  (kind) => kind !== 'task' && tables[kind].key[0] === 'task_id',
+);
+
 export function nameOf(table: Table): Sql {
   return new Sql([`batonflow.${table.name}`]);
 }
@@ -107,8 +112,17 @@ export function column(name: string): Sql {
   return new Sql([`"${name}"`]);
 }
 
+/** The columns that tell one tenant's rows apart. Never empty, so that it can stand in a statement. */
+export function keyOf({ key }: Table): readonly string[] {
+  return key.length > 0 ? key : ['tenant'];
+}
+
 export function keyColumns(table: Table, alias: string): Sql {
-  return new Sql([table.key.map((name) => `${alias}."${name}"`).join(', ')]);
+  return new Sql([
+    keyOf(table)
+      .map((name) => `${alias}."${name}"`)
+      .join(', '),
+  ]);
 }
 
 /** Whether the run of a row `t` is there. The offset keeps it an index probe, where a join might read every run. */

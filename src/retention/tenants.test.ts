@@ -30,10 +30,12 @@ async function twoTenants() {
     taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
   });
   for (const tenant of ['acme', 'globex']) {
-    const { runs, documents, receipts, schedules } = app.as('erin', [], { tenant });
+    const { runs, documents, receipts, schedules, people, calendar } = app.as('erin', [], { tenant });
     const { runId } = await runs.start('ask', { tenant, amount: 5n, on: new Date(0), seed: 'rye' });
     await runs.signal(runId, 'go', { tenant }, { dedupKey: 'parked' });
     await documents.publish('id: flow\nversion: 1\nsteps: [{ id: end, type: complete }]');
+    await people.setAbsence({ substitute: 'max', until: '2 days' });
+    await calendar.set({ holidays: ['2030-12-25'] });
     await receipts.once('m1', async () => {});
     await schedules.create({ id: 'daily', workflow: 'plain', every: day, input: { tenant } });
     await app.sql(`
