@@ -13,6 +13,8 @@ export type Evaluate = (environment: Environment) => unknown;
 export interface Reference {
   root: string;
   key?: string;
+  /** All the keys that follow the root, as far as they are written out. */
+  path: string[];
 }
 
 /** Turns a syntax tree into a function. What has no case here is refused, so the two cannot drift apart. */
@@ -20,6 +22,8 @@ export class Interpreter {
   readonly references: Reference[] = [];
   readonly #roots: readonly string[];
   readonly #offset: number;
+  /** The nodes that are a root name and written keys alone. */
+  readonly #paths = new Map<AnyNode, string[]>();
   #depth = 0;
 
   /** `offset` is where the expression starts in its template. */
@@ -101,7 +105,9 @@ export class Interpreter {
     if (!this.#roots.includes(root)) {
       throw this.#refuse(node, `"${root}" is not known. An expression can read: ${listNames(this.#roots)}`);
     }
-    this.references.push({ root, key });
+    const path: string[] = [];
+    this.references.push({ root, key, path });
+    this.#paths.set(node, path);
     return ({ values }) => propertyOf(values, root);
   }
 
@@ -109,6 +115,11 @@ export class Interpreter {
     const written = node.computed ? literalOf(node.property) : nameOf(node.property);
     const holder =
       node.object.type === 'Identifier' ? this.#root(node.object, written) : this.build(node.object);
+    const path = this.#paths.get(node.object);
+    if (path && written !== undefined) {
+      path.push(written);
+      this.#paths.set(node, path);
+    }
     const key = node.computed ? this.build(node.property) : () => written;
     return (environment) => propertyOf(holder(environment), key(environment));
   }

@@ -1,4 +1,5 @@
 import { type Expression, parseExpressionAt } from 'acorn';
+import { hasCode } from '../core/errors.ts';
 import { cannot, type Environment, refusal } from './environment.ts';
 import { type Evaluate, Interpreter, type Reference } from './interpreter.ts';
 import { joinText, kindOf } from './values.ts';
@@ -13,6 +14,8 @@ export interface Template {
   /** A whole expression's value, or else the text. */
   value(environment: Environment): unknown;
   text(environment: Environment): string;
+  /** Text for a person to read. It never fails: an expression that does is empty, and a list is joined. */
+  display(environment: Environment): string;
   /** Refuses anything but true and false, so that a misspelt field does not pass for "no". */
   condition(environment: Environment): boolean;
 }
@@ -45,6 +48,8 @@ export function parseTemplate(source: string, roots: readonly string[]): Templat
     const values = parts.map((part) => (typeof part === 'string' ? part : part(environment)));
     return joinText(values, '', environment);
   };
+  const display = (environment: Environment): string =>
+    parts.map((part) => (typeof part === 'string' ? part : displayed(part, environment))).join('');
   const value = (environment: Environment): unknown => {
     if (!only) return text(environment);
     environment.budget.spend(source.length);
@@ -55,7 +60,16 @@ export function parseTemplate(source: string, roots: readonly string[]): Templat
     if (typeof answer === 'boolean') return answer;
     throw cannot(`A condition must give true or false, and this gave ${kindOf(answer)}`);
   };
-  return { whole: only !== false, references, value, text, condition };
+  return { whole: only !== false, references, value, text, display, condition };
+}
+
+function displayed(evaluate: Evaluate, environment: Environment): string {
+  try {
+    return joinText([evaluate(environment)].flat(), ', ', environment);
+  } catch (error) {
+    if (!hasCode(error, 'invalid_expression')) throw error;
+    return '';
+  }
 }
 
 function readExpression(source: string, start: number): { node: Expression; end: number } {

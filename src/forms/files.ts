@@ -1,30 +1,100 @@
+import { Field, locks, uiOption } from './field.ts';
 import type { Form, Path } from './form.ts';
+import type { FormIssue } from './schema/evaluator.ts';
+import { attachmentIdOf } from './schema/formats.ts';
+import { noBranches, partsOf, schemasFor } from './schema/parts.ts';
+import { indexOf } from './schema/references.ts';
+import { Work } from './schema/work.ts';
+import { isIndex } from './tree.ts';
 
 export interface FileRules {
+  /** As in HTML: `.pdf`, `image/*` or `text/csv`, in lower case. */
   accept?: string[];
   maxBytes?: number;
 }
 
-type Fields = Record<
-  string,
-  { format?: string; readOnly?: boolean; items?: { format?: string } } | undefined
->;
-
+/** The references in an answer's file fields. The same text in any other field is only text. */
 export function attachmentsIn(shown: Form, data: unknown): { path: Path; attachmentId: string }[] {
-  return Object.entries(data ?? {}).flatMap(([name, value]) =>
-    [value].flat().flatMap((item, index) => {
-      const attachmentId = /^attachment:(.*)$/.exec(String(item))?.[1];
-      const path = Array.isArray(value) ? [name, index] : [name];
-      return attachmentId && fileFieldAt(shown, path) ? [{ path, attachmentId }] : [];
-    }),
-  );
+  const files = filesIn(shown, data, new Work(), (text) => attachmentIdOf(text) !== undefined);
+  return files.map(({ path, text }) => ({ path, attachmentId: attachmentIdOf(text) as string }));
 }
 
-export function fileFieldAt(shown: Form, [name = '']: Path): FileRules | undefined {
-  const field = (shown.jsonSchema.properties as Fields | undefined)?.[name];
-  if (field?.readOnly || !['attachment', 'data-url'].includes((field?.items ?? field)?.format ?? ''))
-    return undefined;
-  const ui = shown.uiSchema[name] as { 'ui:options'?: FileRules } | undefined;
-  const { accept, maxBytes } = ui?.['ui:options'] ?? {};
-  return { accept: accept && String(accept).split(','), maxBytes };
+/** Undefined unless the path names a file field that can be changed, a list of files, or an item of one. */
+export function fileFieldAt(shown: Form, path: Path): FileRules | undefined {
+  const work = new Work();
+  const { references } = indexOf(shown.jsonSchema);
+  let field = Field.of(shown, work);
+  // A lock that depends on other answers is applied when they are known.
+  let certain = partsOf([shown.jsonSchema], references, noBranches, work);
+  const isWritable = (): boolean => !locks(field.ui) && !certain.some((part) => part.readOnly === true);
+  const enter = (key: string | number): boolean => {
+    field = field.child(key);
+    const schemas = certain.flatMap((part) => schemasFor(part, key, work));
+    certain = partsOf(schemas.length > 0 ? schemas : field.parts.slice(0, 1), references, noBranches, work);
+    return field.parts.length > 0 && isWritable();
+  };
+  const reached =
+    isWritable() && path.every((key) => enter(field.isList && isIndex(key) ? Number(key) : key));
+  return reached && (!field.isList || enter(0)) && isFile(field) ? rulesOf(field) : undefined;
+}
+
+/** A file that comes inside the answer, as a data URL, keeps to the same rules as an attached one. */
+export function* inlineFileFaults(shown: Form, data: unknown, work: Work): Iterable<FormIssue> {
+  for (const { path, text, field } of filesIn(shown, data, work, (each) => each.startsWith('data:'))) {
+    const { accept, maxBytes = Number.POSITIVE_INFINITY } = rulesOf(field);
+    const comma = text.indexOf(',');
+    const [type = '', ...parameters] = text.slice('data:'.length, comma).toLowerCase().split(';');
+    const name = parameters.find((parameter) => parameter.startsWith('name=')) ?? '';
+    const fits = (rule: string): boolean =>
+      rule.startsWith('.') ? name.endsWith(rule) : ['*/*', type, `${type.split('/')[0]}/*`].includes(rule);
+    work.spend(accept?.length ?? 0);
+    if (accept && !accept.some(fits)) yield { path, message: `must be a file of type ${accept.join(', ')}` };
+    const length = text.length - comma - 1 - (text.endsWith('==') ? 2 : Number(text.endsWith('=')));
+    const bytes = parameters.includes('base64') ? Math.floor(length * 0.75) : length;
+    if (bytes > maxBytes) yield { path, message: `must be a file of at most ${maxBytes} bytes` };
+  }
+}
+
+interface Found {
+  path: Path;
+  text: string;
+  field: Field;
+}
+
+function filesIn(shown: Form, data: unknown, work: Work, isWanted: (text: string) => boolean): Found[] {
+  const found: Found[] = [];
+  const path: Path = [];
+  let root: Field | undefined;
+  const visit = (value: unknown): void => {
+    if (typeof value === 'string' && isWanted(value)) {
+      root ??= Field.of(shown, work);
+      const field = path.reduce((holder, key) => holder.child(key), root);
+      work.spend(path.length + field.parts.length);
+      if (isFile(field)) found.push({ path: [...path], text: value, field });
+    }
+    if (typeof value !== 'object' || value === null) return;
+    for (const [key, part] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      path.push(key);
+      visit(part);
+      path.pop();
+    }
+  };
+  visit(data);
+  return found;
+}
+
+function isFile({ parts }: Field): boolean {
+  return parts.some(({ format }) => format === 'attachment' || format === 'data-url');
+}
+
+function rulesOf({ ui, parent, path }: Field): FileRules {
+  const list = typeof path.at(-1) === 'number' ? parent : undefined;
+  const option = (name: string): unknown => uiOption(ui, name) ?? (list && uiOption(list.ui, name));
+  const accept = String(option('accept') ?? '')
+    .toLowerCase()
+    .split(',')
+    .map((rule) => rule.trim())
+    .filter(Boolean);
+  const maxBytes = option('maxBytes') as number | undefined;
+  return { ...(accept.length > 0 && { accept }), ...(maxBytes !== undefined && { maxBytes }) };
 }

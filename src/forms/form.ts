@@ -36,5 +36,6 @@ export function defineForm<const F extends InlineForm>(definition: F): F {
 }
 
 export function draftOf({ $schema }: JsonSchema): '7' | '2019-09' | '2020-12' {
-  return (/2019-09|2020-12/.exec(String($schema))?.[0] as '2019-09' | '2020-12' | undefined) ?? '7';
+  if (typeof $schema !== 'string') return '7';
+  return (/2019-09|2020-12/.exec($schema)?.[0] as '2019-09' | '2020-12' | undefined) ?? '7';
 }

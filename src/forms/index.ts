@@ -1,3 +1,4 @@
+export type { DisplayCondition } from './conditions.ts';
 export {
   type AnswerOf,
   defineForm,

@@ -1,11 +1,32 @@
+import { environmentOf, expandTemplates } from './expand.ts';
 import type { Form } from './form.ts';
+import { generatedFor, withGenerated } from './generate.ts';
+import { remembered } from './json.ts';
+import { Work } from './schema/work.ts';
+import { slotsIn } from './templates.ts';
 import type { Viewer } from './viewer.ts';
+import { sightOf } from './visibility/sight.ts';
 
 export interface Presented {
   form: Form;
   contextData: Record<string, unknown>;
 }
 
-export function presentForm(form: Form, contextData: Record<string, unknown>, _viewer: Viewer): Presented {
-  return { form, contextData };
+const isStatic = remembered((form: Form) => slotsIn(form, new Work(Number.POSITIVE_INFINITY)).length === 0);
+
+/**
+ * A stored form and a task's context as one person may see them. The result shares objects with the
+ * arguments and with other results, so copy it before changing it. It holds data where the form held
+ * templates, so never present it again.
+ */
+export function presentForm(form: Form, contextData: Record<string, unknown>, viewer: Viewer): Presented {
+  const sight = sightOf(form, viewer.roles);
+  const visible = sight?.form ?? form;
+  const readable = sight?.context.readable(contextData) ?? contextData;
+  const shown = sight?.context.shown(readable) ?? contextData;
+  if (isStatic(visible)) return { form: visible, contextData: shown };
+  const environment = environmentOf(readable, viewer);
+  // First, so that no amount of display text can use up the budget of the fields that must be answered.
+  const generated = generatedFor(visible, form, environment);
+  return { form: withGenerated(expandTemplates(visible, environment), generated), contextData: shown };
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 
 /** The roles of a person, or 'all' for the host's own code. */
@@ -8,6 +9,8 @@ export interface Viewer {
   roles: Roles;
   locale?: string;
   timeZone?: string;
+  /** What `new Date()` gives in a template. The machine's time, if left out. */
+  now?: Date;
 }
 
 function works(attempt: () => unknown): boolean {
@@ -22,8 +25,14 @@ export function isLocale(locale: string): boolean {
   return works(() => Intl.DateTimeFormat.supportedLocalesOf(locale).length);
 }
 
+/** Making a formatter to find out takes longer than presenting most forms. */
+const zones = new LRUCache<string, boolean>({
+  max: 500,
+  memoMethod: (timeZone) => works(() => new Intl.DateTimeFormat('en-US', { timeZone })),
+});
+
 export function isTimeZone(timeZone: string): boolean {
-  return works(() => new Intl.DateTimeFormat('en-US', { timeZone }));
+  return zones.memo(timeZone);
 }
 
 /** To be spread into the options of whatever presents a form. */

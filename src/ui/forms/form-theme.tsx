@@ -4,6 +4,7 @@ import { Templates, Widgets } from '@rjsf/mantine';
 import {
   errorId,
   type FieldErrorProps,
+  type FieldTemplateProps,
   getSchemaType,
   type RegistryWidgetsType,
   type TitleFieldProps,
@@ -11,6 +12,7 @@ import {
 } from '@rjsf/utils';
 import { type ComponentType, type ReactNode, useEffect } from 'react';
 import { FileWidget } from './file-widget.tsx';
+import { unlessHidden } from './hidden-fields.tsx';
 import { TimeWidget } from './time-widget.tsx';
 
 const MantineCheckbox = Widgets.CheckboxWidget as ComponentType<WidgetProps>;
@@ -51,8 +53,10 @@ function TitleFieldTemplate({ id, title, optionalDataControl }: TitleFieldProps)
 // The theme's own pickers write times that JSON Schema's formats refuse. These use the browser's pickers.
 const { DateWidget, DateTimeWidget } = getDefaultRegistry().widgets;
 
+const FieldTemplate = unlessHidden(Templates.FieldTemplate as ComponentType<FieldTemplateProps>);
+
 export const formTheme: ThemeProps = {
-  templates: { ...Templates, FieldErrorTemplate, TitleFieldTemplate },
+  templates: { ...Templates, FieldTemplate, FieldErrorTemplate, TitleFieldTemplate },
   widgets: {
     ...Widgets,
     CheckboxWidget,

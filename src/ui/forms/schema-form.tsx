@@ -8,11 +8,13 @@ import {
 } from '@rjsf/utils';
 import { type ReactNode, useMemo, useState } from 'react';
 import { ApiError } from '../../client/api-error.ts';
+import { admitAnswer, hiddenFields } from '../../forms/answer.ts';
 import type { Form } from '../../forms/form.ts';
 import { Failure } from '../common/failure.tsx';
 import { humanize } from '../common/words.ts';
 import { drawnSchema } from './drawn-schema.ts';
 import { formTheme } from './form-theme.tsx';
+import { HiddenFields, pathKey } from './hidden-fields.tsx';
 import { asJson, formValidator, toFormError } from './validator.ts';
 
 export interface SchemaFormProps {
@@ -34,7 +36,14 @@ const defaults: Experimental_DefaultFormStateBehavior = {
 
 export function SchemaForm({ form, submitLabel, disabled, onSubmit }: SchemaFormProps): ReactNode {
   const schema = useMemo(() => drawnSchema(form.jsonSchema), [form.jsonSchema]);
-  const validator = useMemo(() => formValidator(form.jsonSchema), [form.jsonSchema]);
+  const { jsonSchema, uiSchema, defaultValues } = form;
+  const shown = useMemo(
+    () => ({ jsonSchema, uiSchema: uiSchema ?? {}, defaultValues: defaultValues ?? {} }),
+    [jsonSchema, uiSchema, defaultValues],
+  );
+  const validator = useMemo(() => formValidator(shown), [shown]);
+  const [typed, setTyped] = useState<unknown>(shown.defaultValues);
+  const hidden = useMemo(() => new Set(hiddenFields(shown, asJson(typed)).map(pathKey)), [shown, typed]);
   const [sending, setSending] = useState(false);
   const [failure, setFailure] = useState<Error | null>(null);
   const [unplaced, setUnplaced] = useState<RJSFValidationError[]>([]);
@@ -58,7 +67,7 @@ export function SchemaForm({ form, submitLabel, disabled, onSubmit }: SchemaForm
     clearErrors();
     setSending(true);
     try {
-      await onSubmit(asJson(data));
+      await onSubmit(admitAnswer(shown, asJson(data)).data);
     } catch (error) {
       setFailure(error as Error);
       showErrors(errorsOf(error));
@@ -69,35 +78,40 @@ export function SchemaForm({ form, submitLabel, disabled, onSubmit }: SchemaForm
   return (
     // The theme leaves the radio buttons of a disabled form looking as if they worked.
     <Fieldset variant="unstyled" disabled={disabled} miw={0}>
-      <ThemedForm
-        schema={schema}
-        uiSchema={form.uiSchema}
-        initialFormData={form.defaultValues}
-        validator={validator}
-        experimental_defaultFormStateBehavior={defaults}
-        extraErrors={serverErrors}
-        disabled={disabled}
-        liveValidate={attempted ? 'onChange' : undefined}
-        showErrorList={false}
-        omitExtraData
-        noHtml5Validate
-        focusOnFirstError
-        onChange={clearErrors}
-        onError={showErrors}
-        onSubmit={({ formData }) => submit(formData)}
-      >
-        <Stack gap="sm" mt="sm">
-          {unplaced.map(({ property = '', message, stack }) => (
-            <Alert key={stack} color="red">
-              {humanize(property)}: {message}
-            </Alert>
-          ))}
-          {!disabled && errorsOf(failure).length === 0 && <Failure error={failure} />}
-          <Button type="submit" disabled={disabled} loading={sending} me="auto">
-            {submitLabel}
-          </Button>
-        </Stack>
-      </ThemedForm>
+      <HiddenFields value={hidden}>
+        <ThemedForm
+          schema={schema}
+          uiSchema={form.uiSchema}
+          initialFormData={form.defaultValues}
+          validator={validator}
+          experimental_defaultFormStateBehavior={defaults}
+          extraErrors={serverErrors}
+          disabled={disabled}
+          liveValidate={attempted ? 'onChange' : undefined}
+          showErrorList={false}
+          omitExtraData
+          noHtml5Validate
+          focusOnFirstError
+          onChange={({ formData }) => {
+            setTyped(formData);
+            clearErrors();
+          }}
+          onError={showErrors}
+          onSubmit={({ formData }) => submit(formData)}
+        >
+          <Stack gap="sm" mt="sm">
+            {unplaced.map(({ property = '', message, stack }) => (
+              <Alert key={stack} color="red">
+                {humanize(property)}: {message}
+              </Alert>
+            ))}
+            {!disabled && errorsOf(failure).length === 0 && <Failure error={failure} />}
+            <Button type="submit" disabled={disabled} loading={sending} me="auto">
+              {submitLabel}
+            </Button>
+          </Stack>
+        </ThemedForm>
+      </HiddenFields>
     </Fieldset>
   );
 }

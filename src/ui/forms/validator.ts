@@ -1,14 +1,16 @@
 import { type RJSFSchema, type RJSFValidationError, toErrorSchema, type ValidatorType } from '@rjsf/utils';
 import { type FieldIssue, formatPath } from '../../core/errors.ts';
-import type { JsonSchema } from '../../forms/form.ts';
+import { admitAnswer } from '../../forms/answer.ts';
+import type { Form, JsonSchema } from '../../forms/form.ts';
 import { createValidator, type FormValidator } from '../../forms/validate.ts';
 import { capitalize } from '../common/words.ts';
 
 /** RJSF's validator for one form. It is the server's own, so it gives the same verdict and needs no eval. */
-export function formValidator(schema: JsonSchema): ValidatorType {
-  const validate = createValidator(schema);
+export function formValidator(form: Form): ValidatorType {
   const errorsIn = (data: unknown): RJSFValidationError[] =>
-    validate(asJson(data)).map(({ path, message }) => toFormError({ path: formatPath(path), message }));
+    admitAnswer(form, asJson(data)).issues.map(({ path, message }) =>
+      toFormError({ path: formatPath(path), message }),
+    );
   const parts = new Map<string, FormValidator>();
 
   return {
@@ -20,7 +22,7 @@ export function formValidator(schema: JsonSchema): ValidatorType {
     isValid(part, data) {
       if (data === undefined) return false;
       const key = JSON.stringify(part);
-      const validatePart = parts.get(key) ?? createValidator(withinRoot(key, schema));
+      const validatePart = parts.get(key) ?? createValidator(withinRoot(key, form.jsonSchema));
       parts.set(key, validatePart);
       return validatePart(asJson(data)).length === 0;
     },

@@ -1,0 +1,4 @@
+import type { Path } from '../form.ts';
+
+/** Takes a fault, with its place in the form. */
+export type Report = (path: Path, message: string) => void;

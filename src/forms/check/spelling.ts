@@ -1,0 +1,36 @@
+/** The keys that protect something, each with how many slips still count as an attempt to write it. */
+const guarded: Record<string, number> = {
+  visibleTo: 2,
+  contextVisibleTo: 3,
+  sensitive: 2,
+  displayIf: 2,
+  readonly: 2,
+  disabled: 1,
+  decision: 1,
+  optionsFrom: 2,
+  fieldsFrom: 2,
+};
+
+/** The guarded key that this one is, or was probably meant to be. */
+export function guardedKeyLike(key: string): string | undefined {
+  const letters = key
+    .toLowerCase()
+    .replace(/^\s*(ui|x-)/, '')
+    .replace(/[^a-z]/g, '');
+  if (/^(visib|roles$|hiddenfrom$)/.test(letters)) return 'visibleTo';
+  return Object.entries(guarded).find(([name, slips]) => isWithin(letters, name.toLowerCase(), slips))?.[0];
+}
+
+/** Whether so many letters added, dropped, changed or swapped turn one word into the other. */
+function isWithin(one: string, other: string, slips: number): boolean {
+  if (slips < 0 || Math.abs(one.length - other.length) > slips) return false;
+  if (!one || !other) return true;
+  const [restOfOne, restOfOther] = [one.slice(1), other.slice(1)];
+  if (one[0] === other[0]) return isWithin(restOfOne, restOfOther, slips);
+  return (
+    isWithin(restOfOne, restOfOther, slips - 1) ||
+    isWithin(restOfOne, other, slips - 1) ||
+    isWithin(one, restOfOther, slips - 1) ||
+    (one[0] === other[1] && one[1] === other[0] && isWithin(one.slice(2), other.slice(2), slips - 1))
+  );
+}

@@ -1,0 +1,61 @@
+import type { Field } from './field.ts';
+import { keyOf } from './schema/value-faults.ts';
+import type { Work } from './schema/work.ts';
+
+/** The value of `ui:displayIf`. */
+export type DisplayCondition =
+  | { readonly field: string; readonly value: unknown }
+  | { readonly field: string; readonly not: unknown }
+  | { readonly and: readonly DisplayCondition[] }
+  | { readonly or: readonly DisplayCondition[] };
+
+export function conditionOf({ ui }: Field): DisplayCondition | undefined {
+  return ui['ui:displayIf'] as DisplayCondition | undefined;
+}
+
+/** Finds the field that a condition on `from` names: beside it, or else in the nearest section around it. */
+export function locate(from: Field, name: string): { holder: Field; keys: string[] } | undefined {
+  for (let holder = from.parent; holder; holder = holder.parent) {
+    for (const keys of [[name], name.split('.')]) {
+      let field: Field | undefined = holder;
+      for (const key of keys) field = field?.names.has(key) ? field.child(key) : undefined;
+      if (field) return { holder, keys };
+    }
+  }
+  return undefined;
+}
+
+export function isMet(condition: DisplayCondition, read: (field: string) => unknown, work: Work): boolean {
+  work.spend(4);
+  if ('and' in condition) return condition.and.every((part) => isMet(part, read, work));
+  if ('or' in condition) return condition.or.some((part) => isMet(part, read, work));
+  const answer = read(condition.field);
+  return 'value' in condition ? agrees(answer, condition.value, work) : !agrees(answer, condition.not, work);
+}
+
+/** A list on one side agrees with any of its items on the other. */
+function agrees(answer: unknown, wanted: unknown, work: Work): boolean {
+  if (answer === undefined) return false;
+  const sides =
+    Array.isArray(answer) === Array.isArray(wanted)
+      ? [[answer], [wanted]]
+      : [[answer].flat(), [wanted].flat()];
+  const [answers = [], wanteds = []] = sides.map((side) => side.map((each) => keyOf(each, work)));
+  return answers.some((key) => wanteds.includes(key));
+}
+
+/** The condition for someone who cannot answer some fields. It no longer names them. */
+export function withUnanswered(
+  condition: DisplayCondition,
+  isUnanswered: (field: string) => boolean,
+): DisplayCondition | boolean {
+  if ('field' in condition) return isUnanswered(condition.field) ? 'not' in condition : condition;
+  const deciding = 'or' in condition;
+  const parts = ('or' in condition ? condition.or : condition.and).map((part) =>
+    withUnanswered(part, isUnanswered),
+  );
+  if (parts.includes(deciding)) return deciding;
+  const open = parts.filter((part) => typeof part !== 'boolean');
+  if (open.length === 0) return !deciding;
+  return deciding ? { or: open } : { and: open };
+}

@@ -1,0 +1,88 @@
+import type { Form, JsonSchema, Path } from './form.ts';
+import { isObject, type JsonObject, listOf, own } from './json.ts';
+import { allBranches, partsOf, propertyNamesOf, schemasFor, tupleOf } from './schema/parts.ts';
+import { indexOf, type References } from './schema/references.ts';
+import type { Work } from './schema/work.ts';
+
+/** RJSF reads `ui:x` and `ui:options.x` alike. */
+export function uiOption(ui: JsonObject, name: string): unknown {
+  return ui[`ui:${name}`] ?? own(ui['ui:options'], name);
+}
+
+export function locks(ui: JsonObject): boolean {
+  return ['readonly', 'disabled'].some(
+    (name) => uiOption(ui, name) === true || own(ui['ui:globalOptions'], name) === true,
+  );
+}
+
+interface Origin {
+  references: References;
+  work: Work;
+}
+
+/** A place in a form, with all that the form may say about it, under whatever condition. */
+export class Field {
+  readonly parts: readonly JsonSchema[];
+  /** The properties that any part declares. */
+  readonly names: ReadonlySet<string>;
+  readonly ui: JsonObject;
+  readonly parent: Field | undefined;
+  /** One index stands for all the items that are alike. */
+  readonly path: Path;
+  readonly tupleLength: number;
+  readonly #origin: Origin;
+  readonly #children = new Map<string | number, Field>();
+
+  /** The whole form, or else the value that one of its subschemas describes. */
+  static of(form: Form, work: Work, schema: JsonSchema = form.jsonSchema): Field {
+    const origin = { references: indexOf(form.jsonSchema).references, work };
+    return new Field(origin, [schema], schema === form.jsonSchema ? form.uiSchema : {}, []);
+  }
+
+  private constructor(origin: Origin, schemas: unknown[], ui: unknown, path: Path, parent?: Field) {
+    this.#origin = origin;
+    this.parts = partsOf(schemas, origin.references, allBranches, origin.work);
+    const names = this.parts.flatMap(propertyNamesOf);
+    origin.work.spend(8 + names.length + path.length / 8);
+    this.names = new Set(names);
+    this.tupleLength = this.parts.reduce((most, part) => Math.max(most, tupleOf(part).length), 0);
+    this.ui = isObject(ui) ? ui : {};
+    this.path = path;
+    this.parent = parent;
+  }
+
+  get isList(): boolean {
+    return this.parts.some((part) => part.type === 'array' || 'items' in part || 'prefixItems' in part);
+  }
+
+  child(given: string | number): Field {
+    const key = typeof given === 'number' ? Math.min(given, this.tupleLength) : given;
+    let child = this.#children.get(key);
+    if (!child) {
+      const { work } = this.#origin;
+      work.spend(this.parts.length);
+      const schemas = this.parts.flatMap((part) => schemasFor(part, key, work));
+      child = new Field(this.#origin, schemas, this.#uiOf(key), [...this.path, key], this);
+      this.#children.set(key, child);
+    }
+    return child;
+  }
+
+  /** The field that a key of this field's uiSchema speaks of. `index` is for a list of uiSchemas under that key. */
+  under(key: string, index?: number): Field | undefined {
+    if (this.names.has(key)) return index === undefined ? this.child(key) : undefined;
+    if (!this.isList) return undefined;
+    if (key === 'items')
+      return index === undefined || index < this.tupleLength ? this.child(index ?? 0) : undefined;
+    return key === 'additionalItems' && index === undefined && this.tupleLength > 0
+      ? this.child(this.tupleLength)
+      : undefined;
+  }
+
+  #uiOf(key: string | number): unknown {
+    if (typeof key === 'string') return key.startsWith('ui:') ? undefined : own(this.ui, key);
+    const { items, additionalItems } = this.ui;
+    if (key > 0 && key === this.tupleLength && additionalItems) return additionalItems;
+    return isObject(items) ? items : listOf(items)[key];
+  }
+}

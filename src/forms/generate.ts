@@ -1,0 +1,153 @@
+import { z } from 'zod';
+import { limits } from '../core/limits.ts';
+import type { Environment } from '../expressions/environment.ts';
+import { sourceValue } from './expand.ts';
+import { Field } from './field.ts';
+import type { Form, JsonSchema } from './form.ts';
+import { entriesOf, isObject, type JsonObject, listOf, mapEntries, own } from './json.ts';
+import { rewriteSchema } from './schema/rewrite.ts';
+import { Work } from './schema/work.ts';
+import { sourceKeys } from './templates.ts';
+import { branchAt, emptyTree, isEmpty, type Tree, treeOf } from './tree.ts';
+
+// The context describes options and fields, and is never taken as schema: it cannot bring a pattern or a reference.
+
+const maxFields = 1000;
+const maxGeneratedLength = 4 * limits.maxPayloadBytes;
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const count = z.int().min(0);
+
+const keywords: Record<string, z.ZodType> = {
+  type: z.enum(['string', 'number', 'integer', 'boolean']),
+  title: z.string(),
+  description: z.string(),
+  default: scalar,
+  format: z.enum(['date', 'date-time', 'time', 'email', 'uri', 'uuid', 'attachment']),
+  minimum: z.number(),
+  maximum: z.number(),
+  multipleOf: z.number().positive(),
+  minLength: count,
+  maxLength: count,
+  readOnly: z.boolean(),
+};
+
+/** The keys with which the context describes an option or a field. */
+export const describingKeys: ReadonlySet<string> = new Set([
+  ...Object.keys(keywords),
+  'name',
+  'required',
+  'options',
+  'value',
+  'label',
+]);
+
+/** What is added to the schema of each field that has a source. `stored` is the form that holds the templates. */
+export function generatedFor(form: Form, stored: Form, environment: Environment): Tree<JsonSchema> {
+  const generated = emptyTree<JsonSchema>();
+  const visit = (
+    { value: ui, children }: Tree<JsonObject>,
+    field: Field | undefined,
+    path: string[],
+  ): void => {
+    if (!field) return;
+    if (ui) {
+      const list = listOf(
+        sourceValue(stored, String(ui['ui:optionsFrom'] ?? ui['ui:fieldsFrom']), environment),
+      );
+      branchAt(generated, path).value = ui['ui:optionsFrom'] ? optionsOf(list) : fieldsOf(list, field.names);
+    }
+    for (const [key, child] of children) visit(child, field.under(key), [...path, key]);
+  };
+  const sources = treeOf(form.uiSchema, (ui) => (sourceKeys.some((key) => ui[key]) ? ui : undefined));
+  // Names come from the stored form, so that a generated field cannot take the place of a hidden one.
+  if (!isEmpty(sources)) visit(sources, Field.of(stored, new Work(Number.POSITIVE_INFINITY)), []);
+  return generated;
+}
+
+function optionsOf(list: unknown[]): JsonSchema {
+  const labels = new Map<unknown, unknown>();
+  for (const option of list) {
+    const value = isObject(option) ? own(option, 'value') : option;
+    if (value !== undefined && typeof value !== 'object' && !labels.has(value))
+      labels.set(value, own(option, 'label'));
+  }
+  if (![...labels.values()].some((label) => typeof label === 'string')) return { enum: [...labels.keys()] };
+  return {
+    oneOf: [...labels].map(([value, label]) => ({
+      const: value,
+      title: typeof label === 'string' ? label : String(value),
+    })),
+  };
+}
+
+function fieldsOf(list: unknown[], declared: ReadonlySet<string>): JsonSchema {
+  if (list.length > maxFields) return unanswerable(`The task gives more than ${maxFields} fields.`);
+  const properties = new Map<string, JsonSchema>();
+  const required: string[] = [];
+  for (const item of list) {
+    const described = isObject(item) ? item : { name: item };
+    const name = typeof described.name === 'number' ? String(described.name) : described.name;
+    if (typeof name !== 'string' || !name || name.startsWith('ui:') || name in Object.prototype) continue;
+    if (declared.has(name) || properties.has(name)) continue;
+    const schema = mapEntries(
+      keywords,
+      (rule, keyword) => (rule as z.ZodType).safeParse(own(described, keyword)).data,
+    );
+    const options = Array.isArray(described.options) ? described.options : undefined;
+    const first = own(options?.[0], 'value') ?? options?.[0];
+    const type = ['number', 'boolean'].includes(typeof first) ? typeof first : 'string';
+    properties.set(name, { type, ...schema, ...(options && optionsOf(options)) });
+    if (described.required === true) required.push(name);
+  }
+  return { properties: Object.fromEntries(properties), required };
+}
+
+/** Leaving some of the questions out would let an incomplete answer pass. */
+function unanswerable(description: string): JsonSchema {
+  return { description, not: {} };
+}
+
+/** The form with its generated options and fields, and without their sources. */
+export function withGenerated(form: Form, generated: Tree<JsonSchema>): Form {
+  if (isEmpty(generated)) return form;
+  let length = 0;
+  const { schema, definitions } = rewriteSchema(form.jsonSchema, generated, (original, place, descend) => {
+    const copy = descend(original);
+    const added = place.tree.value;
+    const wouldRefuse = added?.properties && original.additionalProperties === false;
+    if (!added || place.asks || !(place.outermost || wouldRefuse)) return copy;
+    if (length <= maxGeneratedLength) length += JSON.stringify(added).length;
+    return extend(
+      copy,
+      length > maxGeneratedLength ? unanswerable('The task gives too many options or fields.') : added,
+    );
+  });
+  const uiSchema = withoutSources(form.uiSchema, generated);
+  const shared = uiSchema['ui:definitions'];
+  if (shared) {
+    const moved = definitions.map(({ reference, original }) => [reference, own(shared, original)]);
+    uiSchema['ui:definitions'] = Object.fromEntries(moved.filter(([, ui]) => ui));
+  }
+  return { ...form, jsonSchema: schema, uiSchema };
+}
+
+function extend(schema: JsonSchema, added: JsonSchema): JsonSchema {
+  if (added.properties) {
+    const properties = Object.fromEntries([...entriesOf(schema.properties), ...entriesOf(added.properties)]);
+    const required = [...new Set([...listOf(schema.required), ...listOf(added.required)])];
+    return { ...schema, properties, ...(required.length > 0 && { required }) };
+  }
+  const clashes = ['enum', 'oneOf'].some((keyword) => keyword in added && keyword in schema);
+  return clashes ? { ...schema, allOf: [...listOf(schema.allOf), added] } : { ...schema, ...added };
+}
+
+function withoutSources(ui: unknown, { value, children }: Tree<JsonSchema>): JsonObject {
+  return mapEntries(ui, (part, key) => {
+    // RJSF refuses an order that leaves fields out.
+    if (key === 'ui:order' && value?.properties) return [...new Set([...listOf(part), '*'])];
+    const child = children.get(key);
+    if (child) return withoutSources(part, child);
+    return sourceKeys.includes(key) ? undefined : part;
+  });
+}

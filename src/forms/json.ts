@@ -1,0 +1,50 @@
+import { limits } from '../core/limits.ts';
+
+export type JsonObject = Record<string, unknown>;
+
+/** False for lists and dates. */
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+}
+
+/** Never gives an inherited property, such as `constructor`. */
+export function own(holder: unknown, key: string | number): unknown {
+  if (typeof holder !== 'object' || holder === null || !Object.hasOwn(holder, key)) return undefined;
+  return (holder as JsonObject)[key];
+}
+
+export function entriesOf(value: unknown): [string, unknown][] {
+  return isObject(value) ? Object.entries(value) : [];
+}
+
+export function listOf<Item = unknown>(value: unknown): Item[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** Leaves out the entries for which `map` gives undefined. */
+export function mapEntries(object: unknown, map: (value: unknown, key: string) => unknown): JsonObject {
+  const mapped = entriesOf(object).map(([key, value]) => [key, map(value, key)]);
+  return Object.fromEntries(mapped.filter(([, value]) => value !== undefined));
+}
+
+/** The same text for equal values, whatever the order of their keys. */
+export function canonical(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonical)}]`;
+  if (!isObject(value)) return JSON.stringify(value) ?? '';
+  const keys = Object.keys(value).sort();
+  return `{${keys.map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`)}}`;
+}
+
+export function isTooDeep(value: unknown, depth = 0): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth >= limits.maxPayloadDepth || Object.values(value).some((part) => isTooDeep(part, depth + 1));
+}
+
+/** Computes once for each object, and forgets with it. */
+export function remembered<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as Value;
+  };
+}

@@ -1,0 +1,171 @@
+import type { JsonSchema, Path } from '../form.ts';
+import { isObject, type JsonObject, listOf, own } from '../json.ts';
+import { dependenciesOf, isFixed, noBranches, partsOf, propertyNamesOf, schemasFor } from './parts.ts';
+import { indexOf, type References } from './references.ts';
+import { valueFaults } from './value-faults.ts';
+import { TooMuchWork, type Work } from './work.ts';
+
+// The validators that need no eval run patterns on the platform's backtracking engine, and cannot be
+// stopped once started. This one meters each step, and can excuse a hidden field from being required.
+
+export interface FormIssue {
+  path: Path;
+  message: string;
+}
+
+/** For each object of an answer, the fields that the person could not fill in. */
+export type Excused = ReadonlyMap<object, ReadonlySet<string>>;
+
+interface Visit {
+  path: Path;
+  depth: number;
+  excused?: Excused;
+  /** Gathers the keys that some schema has described, where `unevaluated…` needs to know. */
+  described?: Set<string | number>;
+}
+
+type Faults = Generator<FormIssue, void, undefined>;
+
+const maxDepth = 400;
+
+/** Applies the schemas of one document to JSON values. Throws `TooMuchWork`. */
+export class Evaluator {
+  readonly #references: References;
+  readonly #work: Work;
+
+  constructor(root: JsonSchema, work: Work) {
+    this.#references = indexOf(root).references;
+    this.#work = work;
+  }
+
+  /** Lazy, so that a caller pays only for the faults that it takes. */
+  faults(schema: unknown, value: unknown, excused?: Excused): Faults {
+    return this.#faults(schema, value, { path: [], depth: 0, excused });
+  }
+
+  holds(schema: unknown, value: unknown): boolean {
+    return this.#holds(schema, value, { path: [], depth: 0 });
+  }
+
+  /** The alternatives that an unfinished object may be meant for: none of its fixed fields says otherwise. */
+  candidates(options: unknown[], value: JsonObject, depth = 0): unknown[] {
+    const agrees = (part: JsonSchema): boolean => {
+      this.#work.spend(propertyNamesOf(part).length);
+      return propertyNamesOf(part).every((name) => {
+        const [field, given] = [own(part.properties, name), own(value, name)];
+        return given === undefined || !isFixed(field) || this.#holds(field, given, { path: [], depth });
+      });
+    };
+    return options.filter((option) =>
+      partsOf([option], this.#references, noBranches, this.#work).every(agrees),
+    );
+  }
+
+  #holds(schema: unknown, value: unknown, { path, depth, described }: Visit, excused?: Excused): boolean {
+    const gathered = described && new Set<string | number>();
+    if (!this.#faults(schema, value, { path, depth, excused, described: gathered }).next().done) return false;
+    this.#merge(gathered, described);
+    return true;
+  }
+
+  #merge(from: Visit['described'], into: Visit['described']): void {
+    if (!from || !into) return;
+    this.#work.spend(from.size);
+    for (const key of from) into.add(key);
+  }
+
+  *#faults(schema: unknown, value: unknown, outer: Visit): Faults {
+    const { path, excused } = outer;
+    this.#work.spend(2 + outer.depth / 16);
+    if (outer.depth > maxDepth) throw new TooMuchWork();
+    if (schema === false) yield { path, message: 'is not allowed' };
+    if (!isObject(schema)) return;
+    const rest = Array.isArray(value) ? schema.unevaluatedItems : schema.unevaluatedProperties;
+    const described = rest === undefined ? outer.described : new Set<string | number>();
+    const visit = { path, depth: outer.depth + 1, excused, described };
+
+    for (const message of valueFaults(schema, value, this.#work)) yield { path, message };
+    if (this.#references.has(schema))
+      yield* this.#faults(this.#references.get(schema) ?? false, value, visit);
+    if (schema.allOf || schema.anyOf || schema.oneOf || 'if' in schema || 'not' in schema) {
+      yield* this.#combined(schema, value, visit);
+    }
+    if (typeof value !== 'object' || value === null) return;
+    const keys = Array.isArray(value) ? [...value.keys()] : Object.keys(value);
+    this.#work.spend(keys.length / 2);
+    if (Array.isArray(value)) yield* this.#items(schema, value, visit);
+    else yield* this.#fields(schema, value as JsonObject, visit);
+    if (rest === undefined) return;
+    for (const key of keys) if (!described?.has(key)) yield* this.#child(rest, value, key, visit);
+    this.#merge(described, outer.described);
+  }
+
+  #child(schema: unknown, holder: object, key: string | number, visit: Visit): Faults {
+    visit.described?.add(key);
+    const { path, depth, excused } = visit;
+    return this.#faults(schema, own(holder, key), { path: [...path, key], depth, excused });
+  }
+
+  *#combined(schema: JsonSchema, value: unknown, visit: Visit): Faults {
+    if ('not' in schema && this.#holds(schema.not, value, { ...visit, described: undefined })) {
+      yield { path: visit.path, message: 'is not allowed' };
+    }
+    if (schema.anyOf) yield* this.#choice(listOf(schema.anyOf), Number.POSITIVE_INFINITY, value, visit);
+    for (const part of listOf(schema.allOf)) yield* this.#faults(part, value, visit);
+    if (schema.oneOf) yield* this.#choice(listOf(schema.oneOf), 1, value, visit);
+    if ('if' in schema) {
+      yield* this.#faults(this.#holds(schema.if, value, visit) ? schema.then : schema.else, value, visit);
+    }
+  }
+
+  *#choice(options: unknown[], most: number, value: unknown, visit: Visit): Faults {
+    const { path, excused } = visit;
+    const fitting = options.filter((option) => this.#holds(option, value, visit)).length;
+    if (fitting > most) yield { path, message: 'must fit only one of the choices' };
+    if (fitting > 0) return;
+    if (excused?.size && options.some((option) => this.#holds(option, value, visit, excused))) return;
+    // What each rejected alternative lacks would read as if all of it were needed.
+    const meant = isObject(value) ? this.candidates(options, value, visit.depth) : [];
+    if (meant.length === 1) yield* this.#faults(meant[0], value, visit);
+    else yield { path, message: 'must fit one of the choices' };
+  }
+
+  *#fields(schema: JsonSchema, value: JsonObject, visit: Visit): Faults {
+    const declared = propertyNamesOf(schema);
+    const dependencies = dependenciesOf(schema);
+    this.#work.spend((declared.length + dependencies.length) / 4);
+    const demands = dependencies.filter(([name]) => Object.hasOwn(value, name)).map(([, demand]) => demand);
+    for (const demand of [listOf(schema.required), ...demands]) {
+      if (!Array.isArray(demand)) yield* this.#faults(demand, value, visit);
+      this.#work.spend(listOf(demand).length / 4);
+      for (const name of listOf<string>(demand)) {
+        if (Object.hasOwn(value, name) || visit.excused?.get(value)?.has(name)) continue;
+        yield { path: [...visit.path, name], message: 'is required' };
+      }
+    }
+    const others = Object.keys(value).filter((name) => own(schema.properties, name) === undefined);
+    for (const name of [...declared.filter((each) => Object.hasOwn(value, each)), ...others]) {
+      if ('propertyNames' in schema && !this.#holds(schema.propertyNames, name, visit)) {
+        yield { path: [...visit.path, name], message: 'is not allowed' };
+      }
+      for (const part of schemasFor(schema, name, this.#work)) yield* this.#child(part, value, name, visit);
+    }
+  }
+
+  *#items(schema: JsonSchema, items: unknown[], visit: Visit): Faults {
+    const { path, depth } = visit;
+    let contained = 0;
+    for (const [index, item] of items.entries()) {
+      for (const part of schemasFor(schema, index, this.#work)) yield* this.#child(part, items, index, visit);
+      if (!('contains' in schema && this.#holds(schema.contains, item, { path, depth }))) continue;
+      visit.described?.add(index);
+      contained++;
+    }
+    if (!('contains' in schema)) return;
+    const { minContains = 1, maxContains = items.length } = schema as Record<string, number>;
+    if (contained < minContains)
+      yield { path, message: `must have at least ${minContains} items of the kind asked for` };
+    if (contained > maxContains)
+      yield { path, message: `must have at most ${maxContains} items of the kind asked for` };
+  }
+}

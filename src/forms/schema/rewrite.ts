@@ -1,0 +1,99 @@
+import type { JsonSchema } from '../form.ts';
+import { isObject, mapEntries } from '../json.ts';
+import type { Tree } from '../tree.ts';
+import { indexOf, referenceKeywords, referenceOf } from './references.ts';
+import { asking, forItems, inPlace, mapSubschemas, type Schema } from './subschemas.ts';
+
+export interface Place<Value> {
+  tree: Tree<Value>;
+  /** Inside an `if`, a `not` or a `contains`. */
+  asks: boolean;
+  /** The field's own schema, and not one that it includes. */
+  outermost: boolean;
+}
+
+/** `descend` rewrites the subschemas of what it is given. */
+export type Edit<Value> = (
+  schema: JsonSchema,
+  place: Place<Value>,
+  descend: (schema: JsonSchema) => JsonSchema,
+) => JsonSchema;
+
+export interface Rewritten<Value> {
+  schema: JsonSchema;
+  /** Each definition's reference, with the one that it was made from. */
+  definitions: { reference: string; original: string; tree?: Tree<Value> }[];
+}
+
+const naming = new Set<string>([
+  ...referenceKeywords,
+  ...['$id', '$anchor', '$dynamicAnchor', '$recursiveAnchor', '$defs', 'definitions', '$comment'],
+]);
+
+/**
+ * Edits the schemas of the fields in a tree. Fields that share a definition and are edited differently each
+ * get a copy of it, and a definition that nothing refers to any longer is left out.
+ */
+export function rewriteSchema<Value>(
+  root: JsonSchema,
+  tree: Tree<Value>,
+  edit: Edit<Value>,
+): Rewritten<Value> {
+  type Position = Omit<Place<Value>, 'tree'> & { tree?: Tree<Value> };
+  const { references } = indexOf(root);
+  const shelf = '$defs' in root ? '$defs' : 'definitions';
+  const wanted: (Position & { target: Schema; name: string; original: string })[] = [];
+  const known = new Map<Schema, Map<unknown, string[]>>();
+  const names = new Set<string>();
+
+  function define(target: Schema, original: string, position: Position): string {
+    const byTree = known.get(target) ?? new Map<unknown, string[]>();
+    const variants = byTree.get(position.tree) ?? [];
+    known.set(target, byTree.set(position.tree, variants));
+    const variant = Number(position.asks && position.tree !== undefined);
+    if (!variants[variant]) {
+      // Any other reference may spell out the name of a hidden field.
+      const given = /^#\/(?:definitions|\$defs)\/([\w.-]+)$/.exec(original)?.[1] ?? 'part';
+      const name = names.has(given) ? `${given}+${names.size}` : given;
+      names.add(name);
+      variants[variant] = name;
+      wanted.push({ ...position, outermost: false, target, name, original });
+    }
+    return `#/${shelf}/${variants[variant]}`;
+  }
+
+  function inner({ tree, asks }: Position, keyword: string, key?: string | number): Position {
+    const position = { asks: asks || asking.has(keyword), outermost: !inPlace.has(keyword) };
+    if (inPlace.has(keyword)) return { ...position, tree };
+    if (keyword === 'properties') return { ...position, tree: tree?.children.get(String(key)) };
+    return { ...position, tree: forItems.has(keyword) ? tree?.children.get('items') : undefined };
+  }
+
+  function copy(schema: JsonSchema, position: Position): JsonSchema {
+    const descend = (edited: JsonSchema): JsonSchema => {
+      const bare = mapEntries(edited, (value, keyword) => (naming.has(keyword) ? undefined : value));
+      const copied = mapSubschemas(bare, (part, keyword, key) => copy(part, inner(position, keyword, key)));
+      if (!references.has(schema)) return copied;
+      return {
+        $ref: define(references.get(schema) ?? false, String(referenceOf(schema)), position),
+        ...copied,
+      };
+    };
+    return position.tree ? edit(schema, { ...position, tree: position.tree }, descend) : descend(schema);
+  }
+
+  const schema = copy(root, { tree, asks: false, outermost: true });
+  const definitions: [string, Schema][] = [];
+  // The list grows as it is read.
+  for (const { target, name, tree, asks, outermost } of wanted) {
+    definitions.push([name, isObject(target) ? copy(target, { tree, asks, outermost }) : target]);
+  }
+  return {
+    schema: definitions.length > 0 ? { ...schema, [shelf]: Object.fromEntries(definitions) } : schema,
+    definitions: wanted.map(({ name, original, tree }) => ({
+      reference: `#/${shelf}/${name}`,
+      original,
+      tree,
+    })),
+  };
+}

@@ -1,0 +1,32 @@
+import { BatonflowError } from '../../core/errors.ts';
+
+const maxSteps = 2_000_000;
+
+export class TooMuchWork extends BatonflowError {
+  constructor() {
+    super('invalid_form_data', 'The answer is too large or too deeply nested to check against this form.');
+  }
+}
+
+/**
+ * Bounds one check of an answer. A step is about one schema applied to one value. It counts steps and
+ * not time, so that the browser and the server give up on the same answers.
+ */
+export class Work {
+  #left: number;
+  readonly #paid = new Set<string>();
+
+  constructor(steps: number = maxSteps) {
+    this.#left = steps;
+  }
+
+  spend(steps: number): void {
+    this.#left -= steps;
+    if (this.#left < 0) throw new TooMuchWork();
+  }
+
+  spendOnce(purpose: string, steps: number): void {
+    if (!this.#paid.has(purpose)) this.spend(steps);
+    this.#paid.add(purpose);
+  }
+}
