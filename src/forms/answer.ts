@@ -1,39 +1,11 @@
-import { inlineFileFaults } from './files.ts';
-import type { Form, Path } from './form.ts';
-import { isObject, isTooDeep } from './json.ts';
+import { type Admitted, admitAnswer } from './admit.ts';
+import type { Form } from './form.ts';
+import { isTooDeep } from './json.ts';
 import { type Presented, presentForm } from './present.ts';
 import { redactAnswer } from './redact.ts';
-import { Evaluator } from './schema/evaluator.ts';
-import { sift } from './sift.ts';
-import { type FormIssue, metered } from './validate.ts';
 import type { Viewer } from './viewer.ts';
 
-export interface Admitted {
-  /** What is passed on, if there are no issues. */
-  data: unknown;
-  issues: FormIssue[];
-}
-
-/**
- * The verdict on an answer, the same in the browser and on the server. Hidden fields are dropped and not
- * required, read-only ones get the form's own value, and the rest is validated. `shown` comes from
- * `presentForm`, and `given` is JSON.
- */
-export function admitAnswer(shown: Form, given: unknown): Admitted {
-  let data: unknown;
-  const issues = metered(given, function* (work) {
-    // A missing answer must not pass as one that holds only the read-only values.
-    const sifted = sift(shown, given ?? null, work);
-    data = sifted.data ?? null;
-    // To JSON Schema, a value that is no object lacks no required field.
-    const { type, properties } = shown.jsonSchema;
-    if (properties && !type && !isObject(data)) yield { path: [], message: 'must be an object' };
-    if (!sifted.settled) yield { path: [], message: 'has answers that hide each other. Clear one of them' };
-    yield* new Evaluator(shown.jsonSchema, work).faults(shown.jsonSchema, data, sifted.excused);
-    yield* inlineFileFaults(shown, data, work);
-  });
-  return { data, issues };
-}
+export { type Admitted, admitAnswer };
 
 /** For the server. `form` is the stored one. What the person may not see is dropped from what they sent. */
 export function admitAnswerFor(
@@ -45,14 +17,4 @@ export function admitAnswerFor(
   const shown = presentForm(form, contextData, viewer);
   const allowed = isTooDeep(given) ? given : redactAnswer(form, contextData, viewer.roles, given);
   return { ...admitAnswer(shown.form, allowed), shown };
-}
-
-/** The fields and sections that conditions hide for the present data. What is inside one is not listed. */
-export function hiddenFields(shown: Form, data: unknown): Path[] {
-  let hidden: Path[] = [];
-  metered(data, (work) => {
-    hidden = sift(shown, data ?? {}, work).hidden;
-    return [];
-  });
-  return hidden;
 }

@@ -20,7 +20,7 @@ interface Index {
 
 /** Ids mean something only inside their own document, so two tenants' forms cannot collide. */
 export const indexOf: (root: JsonSchema) => Index = remembered((root) => {
-  const rootBase = 'https://batonflow.invalid/form';
+  const rootBase = 'https://unnamed.invalid/';
   const byUri = new Map<string, JsonSchema>([[rootBase, root]]);
   const bases = new Map<unknown, string>();
   const misnamed = new Set<JsonSchema>();

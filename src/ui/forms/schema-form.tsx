@@ -8,7 +8,7 @@ import {
 } from '@rjsf/utils';
 import { type ReactNode, useMemo, useState } from 'react';
 import { ApiError } from '../../client/api-error.ts';
-import { admitAnswer, hiddenFields } from '../../forms/answer.ts';
+import { admitAnswer, hiddenFields } from '../../forms/admit.ts';
 import type { Form } from '../../forms/form.ts';
 import { Failure } from '../common/failure.tsx';
 import { humanize } from '../common/words.ts';

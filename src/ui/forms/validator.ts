@@ -1,6 +1,6 @@
 import { type RJSFSchema, type RJSFValidationError, toErrorSchema, type ValidatorType } from '@rjsf/utils';
 import { type FieldIssue, formatPath } from '../../core/errors.ts';
-import { admitAnswer } from '../../forms/answer.ts';
+import { admitAnswer } from '../../forms/admit.ts';
 import type { Form, JsonSchema } from '../../forms/form.ts';
 import { createValidator, type FormValidator } from '../../forms/validate.ts';
 import { capitalize } from '../common/words.ts';

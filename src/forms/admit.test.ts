@@ -2,7 +2,7 @@
 import { expect } from 'vitest';
 import { pureTest } from '../../test/support/app.ts';
 import { boolean, formOf, list, number, object, text } from '../../test/support/forms.ts';
-import { admitAnswer, hiddenFields } from './answer.ts';
+import { admitAnswer, hiddenFields } from './admit.ts';
 import { decisionOf, outcomeOf } from './decision.ts';
 import { attachmentsIn, fileFieldAt } from './files.ts';
 
