@@ -1,24 +1,19 @@
-import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
+import { remembered } from '../json.ts';
 import type { Work } from './work.ts';
 
-const compiled = new LRUCache<string, RE2JS | Error>({ max: 200 });
+/** For one check only: a pattern that is used gathers up to 8 MB of states. */
+const compiledFor = remembered((_work: Work) => new Map<string, RE2JS | Error>());
 
 /** RE2 never backtracks: its time is at most the text's length times the pattern's size. */
 export function compilePattern(source: string): RE2JS | Error {
-  let pattern = compiled.get(source);
-  if (!pattern) {
-    try {
-      const translated = RE2JS.translateRegExp(source);
-      // JSON Schema has no flags, and ignoring case over a wide range takes seconds to compile.
-      if (/\(\?[imsU-]+[:)]/.test(translated)) throw new Error('it sets a flag');
-      pattern = RE2JS.compile(translated);
-    } catch (error) {
-      pattern = error as Error;
-    }
-    compiled.set(source, pattern);
+  try {
+    const translated = RE2JS.translateRegExp(source);
+    // JSON Schema has no flags, and ignoring case over a wide range takes seconds to compile.
+    return /\(\?[imsU-]+[:)]/.test(translated) ? new Error('it sets a flag') : RE2JS.compile(translated);
+  } catch (error) {
+    return error as Error;
   }
-  return pattern;
 }
 
 /** In instructions. A Unicode class is one, but has hundreds of ranges. */
@@ -31,9 +26,12 @@ export function compilingCost(pattern: RE2JS): number {
  * and the workflow's own schema then has the last word.
  */
 export function matches(source: string, text: string, work: Work): boolean | undefined {
-  const pattern = compilePattern(source);
+  const compiled = compiledFor(work);
+  const isNew = !compiled.has(source);
+  const pattern = compiled.get(source) ?? compilePattern(source);
+  compiled.set(source, pattern);
   if (pattern instanceof Error) return undefined;
-  work.spendOnce(source, 10 * compilingCost(pattern));
+  if (isNew) work.spend(10 * compilingCost(pattern));
   work.spend(5 + (pattern.programSize() * text.length) / 10);
   return pattern.test(text);
 }

@@ -14,7 +14,6 @@ export class TooMuchWork extends BatonflowError {
  */
 export class Work {
   #left: number;
-  readonly #paid = new Set<string>();
 
   constructor(steps: number = maxSteps) {
     this.#left = steps;
@@ -23,10 +22,5 @@ export class Work {
   spend(steps: number): void {
     this.#left -= steps;
     if (this.#left < 0) throw new TooMuchWork();
-  }
-
-  spendOnce(purpose: string, steps: number): void {
-    if (!this.#paid.has(purpose)) this.spend(steps);
-    this.#paid.add(purpose);
   }
 }
