@@ -1,7 +1,74 @@
 import { Hono } from 'hono';
-import type { Authenticated } from './exchange.ts';
+import { z } from 'zod';
+import { check } from '../core/validation.ts';
+import type { Session } from '../engine/engine.ts';
+import {
+  type Authenticated,
+  type Exchange,
+  hasRight,
+  readBody,
+  readFilter,
+  reply,
+  sessionWith,
+} from './exchange.ts';
+import { notificationRoutes } from './notification-routes.ts';
 
-/** Mounted under `/v1`. */
+// The engine checks the values. These say only which fields a body may have.
+const any = z.any();
+const commentSchema = z.strictObject({ text: any, mentions: any.optional(), idempotencyKey: any.optional() });
+const draftSchema = z.strictObject({ changes: any.optional() });
+// Whether runs are shown is not the caller's to say.
+const exportSchema = z.looseObject({ format: any.optional(), runIds: z.never('is unknown').optional() });
+
+const toRead = (exchange: Exchange): Session['tasks'] =>
+  sessionWith(exchange, 'tasks:work', 'tasks:admin').tasks;
+const toAnswer = (exchange: Exchange): Session['tasks'] => sessionWith(exchange, 'tasks:work').tasks;
+
+function filterOf(exchange: Exchange): Record<string, unknown> {
+  const filter = readFilter(exchange);
+  if ('runId' in filter) sessionWith(exchange, 'runs:operate');
+  return filter;
+}
+
+async function downloadAudit(exchange: Exchange): Promise<Response> {
+  const tasks = toRead(exchange);
+  const options = check(exportSchema, filterOf(exchange), 'invalid_argument', 'The query');
+  const stream = await tasks.exportAudit({ ...options, runIds: hasRight(exchange, 'runs:operate') });
+  const isCsv = /csv/i.test(options.format ?? '');
+  return exchange.body(stream, 200, {
+    'content-type': isCsv ? 'text/csv; charset=utf-8' : 'application/json',
+    'content-disposition': `attachment; filename="task-audit.${isCsv ? 'csv' : 'json'}"`,
+  });
+}
+
+/** Mounted under `/v1`, ahead of the routes that would take `activity` for a task's id. */
 export function collaborationRoutes(): Hono<Authenticated> {
-  return new Hono<Authenticated>();
+  return new Hono<Authenticated>()
+    .route('/notifications', notificationRoutes())
+    .get('/tasks/activity', async (exchange) =>
+      reply(exchange, await toRead(exchange).activity(filterOf(exchange))),
+    )
+    .get('/tasks/audit', downloadAudit)
+    .get('/tasks/:taskId/comments', async (exchange) =>
+      reply(exchange, await toRead(exchange).comments(exchange.req.param('taskId'), readFilter(exchange))),
+    )
+    .post('/tasks/:taskId/comments', async (exchange) => {
+      const tasks = toRead(exchange);
+      const { text, ...options } = await readBody(exchange, commentSchema);
+      const comment = await tasks.comment(exchange.req.param('taskId'), text, options);
+      return reply(exchange, comment, comment.duplicate ? 200 : 201);
+    })
+    .post('/tasks/:taskId/viewed', async (exchange) => {
+      const tasks = toRead(exchange);
+      await tasks.markViewed(exchange.req.param('taskId'), await readBody(exchange, z.strictObject({})));
+      return exchange.body(null, 204);
+    })
+    .get('/tasks/:taskId/draft', async (exchange) =>
+      reply(exchange, await toAnswer(exchange).getDraft(exchange.req.param('taskId'))),
+    )
+    .post('/tasks/:taskId/draft', async (exchange) => {
+      const tasks = toAnswer(exchange);
+      const { changes } = await readBody(exchange, draftSchema);
+      return reply(exchange, await tasks.saveDraft(exchange.req.param('taskId'), changes));
+    });
 }

@@ -1,8 +1,86 @@
+import { z } from 'zod';
 import type { Caller } from '../core/identity.ts';
+import { limits } from '../core/limits.ts';
+import type { Page } from '../core/paging.ts';
+import { check } from '../core/validation.ts';
+import type { Transaction } from '../database/types.ts';
+import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
+import { writeReads } from '../tasks/collaboration/addressees.ts';
+import { personOf } from '../tasks/collaboration/hold.ts';
 import type { TasksParts } from '../tasks/parts.ts';
+import {
+  countUnread,
+  findUnread,
+  listNotifications,
+  type NotificationFilter,
+  type Recipient,
+  recipientOf,
+  type TaskNotification,
+} from './inbox.ts';
+import {
+  type NotificationPreferences,
+  type PreferenceChanges,
+  readPreferences,
+  writePreferences,
+} from './preferences.ts';
 
-export type Notifications = Record<never, never>;
+/**
+ * One person's notifications about the tasks that they may see now. It reaches back 30 days, to at most the newest
+ * 1,000 that name them and the newest 1,000 for their roles.
+ */
+export interface Notifications {
+  /** The newest first. */
+  list(filter?: NotificationFilter): Promise<Page<TaskNotification>>;
+  unreadCount(): Promise<number>;
+  /** Takes up to 200 ids, and passes over those that are not the caller's. `marked` were unread. */
+  markRead(notificationIds: readonly string[], options?: WriteOptions): Promise<{ marked: number }>;
+  /** Marks what is there now. One that commits a moment later is unread, whatever its time. */
+  markAllRead(options?: WriteOptions): Promise<{ marked: number }>;
+  getPreferences(): Promise<NotificationPreferences>;
+  /** Changes only what is given. */
+  setPreferences(changes: PreferenceChanges, options?: WriteOptions): Promise<NotificationPreferences>;
+}
 
-export function createNotifications(_parts: TasksParts, _caller: Caller): Notifications {
-  return {};
+const idsSchema = z.array(z.guid()).max(limits.maxPageSize);
+
+export function createNotifications(
+  { database, people, wakeups }: TasksParts,
+  caller: Caller,
+): Notifications {
+  const { tenant } = caller;
+  const self = (): string => personOf(caller, 'have notifications');
+  const announce = (tx: Transaction): void => tx.afterCommit(() => wakeups.announce(`changed:${tenant}`));
+
+  const recipient = async (db = database.reader()): Promise<Recipient> =>
+    recipientOf(db, await people.standingOf(db, caller), self());
+
+  const mark = async ({ tx }: WriteOptions, ids?: readonly string[]): Promise<{ marked: number }> => {
+    const reader = await recipient(database.reader(tx));
+    return database.write(tx, async (own) => {
+      const marked = await writeReads(own, reader, await findUnread(own, reader, ids));
+      if (marked > 0) announce(own);
+      return { marked };
+    });
+  };
+
+  return {
+    list: async (filter = {}) => listNotifications(database.reader(), await recipient(), filter),
+    unreadCount: async () => countUnread(database.reader(), await recipient()),
+    markRead: async (ids, options) =>
+      mark(
+        checkWrite(database, 'notifications.markRead', writeSchema, options),
+        check(idsSchema, ids, 'invalid_argument', 'The list of notification ids'),
+      ),
+    markAllRead: async (options) =>
+      mark(checkWrite(database, 'notifications.markAllRead', writeSchema, options)),
+    getPreferences: async () => readPreferences(database.reader(), tenant, self()),
+    async setPreferences(changes, options) {
+      const { tx } = checkWrite(database, 'notifications.setPreferences', writeSchema, options);
+      return database.write(tx, async (own) => {
+        await writePreferences(own, tenant, self(), changes);
+        announce(own);
+        return readPreferences(own, tenant, self());
+      });
+    },
+  };
 }

@@ -1,1 +1,5 @@
+export type { ActivityEntry, ActivityFilter } from '../audit/activity.ts';
+export type { AuditOptions } from '../audit/export.ts';
 export type { Collaboration } from './api.ts';
+export type { CommentOptions, PostedComment, TaskComment } from './comments.ts';
+export type { Draft, DraftField, SavedDraft } from './drafts.ts';

@@ -1,0 +1,33 @@
+import { Hono } from 'hono';
+import { z } from 'zod';
+import type { Notifications } from '../notifications/api.ts';
+import { type Authenticated, type Exchange, readBody, readFilter, reply, sessionWith } from './exchange.ts';
+
+const readSchema = z.strictObject({ notificationIds: z.any() });
+
+const notificationsOf = (exchange: Exchange): Notifications =>
+  sessionWith(exchange, 'tasks:work', 'tasks:admin').notifications;
+
+export function notificationRoutes(): Hono<Authenticated> {
+  return new Hono<Authenticated>()
+    .get('/', async (exchange) => reply(exchange, await notificationsOf(exchange).list(readFilter(exchange))))
+    .get('/unread-count', async (exchange) =>
+      reply(exchange, { count: await notificationsOf(exchange).unreadCount() }),
+    )
+    .post('/read', async (exchange) => {
+      const notifications = notificationsOf(exchange);
+      const { notificationIds } = await readBody(exchange, readSchema);
+      return reply(exchange, await notifications.markRead(notificationIds));
+    })
+    .post('/read-all', async (exchange) => {
+      const notifications = notificationsOf(exchange);
+      return reply(exchange, await notifications.markAllRead(await readBody(exchange, z.strictObject({}))));
+    })
+    .get('/preferences', async (exchange) =>
+      reply(exchange, await notificationsOf(exchange).getPreferences()),
+    )
+    .post('/preferences', async (exchange) => {
+      const notifications = notificationsOf(exchange);
+      return reply(exchange, await notifications.setPreferences(await readBody(exchange, z.any())));
+    });
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { check } from '../core/validation.ts';
+import { rowsOf, sql } from '../database/sql.ts';
+import type { Queryable } from '../database/types.ts';
+import { type NotificationKind, notificationKinds } from '../tasks/task.ts';
+
+const channels = ['inbox', 'email', 'push'] as const;
+export type NotificationChannel = (typeof channels)[number];
+
+/** Everything is on until a person switches it off. Only `inbox` has an effect. */
+export type NotificationPreferences = Record<NotificationKind, Record<NotificationChannel, boolean>>;
+export type PreferenceChanges = { [Kind in NotificationKind]?: Partial<NotificationPreferences[Kind]> };
+
+interface Setting {
+  kind: string;
+  channel: string;
+  enabled: boolean;
+}
+
+const changesSchema = z.partialRecord(
+  z.enum(notificationKinds),
+  z.partialRecord(z.enum(channels), z.boolean().optional()).optional(),
+);
+
+export async function readPreferences(
+  db: Queryable,
+  tenant: string,
+  userId: string,
+): Promise<NotificationPreferences> {
+  const off = await db.query<Setting>(sql`
+    select kind, channel from batonflow.notification_preferences
+     where tenant = ${tenant} and user_id = ${userId} and not enabled`);
+  const isOn = (kind: string, channel: string): boolean =>
+    !off.some((setting) => setting.kind === kind && setting.channel === channel);
+  const channelsOf = (kind: string): object =>
+    Object.fromEntries(channels.map((channel) => [channel, isOn(kind, channel)]));
+  return Object.fromEntries(
+    notificationKinds.map((kind) => [kind, channelsOf(kind)]),
+  ) as NotificationPreferences;
+}
+
+/** A row for each switch, so that two changes at once both hold. */
+export async function writePreferences(
+  tx: Queryable,
+  tenant: string,
+  userId: string,
+  given: PreferenceChanges,
+): Promise<void> {
+  const changes = check(changesSchema, given, 'invalid_argument', 'The change of preferences');
+  const settings = notificationKinds.flatMap((kind) =>
+    channels.flatMap((channel): Setting[] => {
+      const enabled = changes[kind]?.[channel];
+      return enabled === undefined ? [] : [{ kind, channel, enabled }];
+    }),
+  );
+  await tx.query(sql`
+    insert into batonflow.notification_preferences (tenant, user_id, kind, channel, enabled)
+    select ${tenant}, ${userId}, s.kind, s.channel, s.enabled
+      from ${rowsOf('s', settings, {
+        kind: ['text', (setting) => setting.kind],
+        channel: ['text', (setting) => setting.channel],
+        enabled: ['boolean', (setting) => setting.enabled],
+      })}
+    on conflict (tenant, user_id, kind, channel) do update set enabled = excluded.enabled`);
+}

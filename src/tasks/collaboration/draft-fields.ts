@@ -1,0 +1,93 @@
+import { isDeepStrictEqual } from 'node:util';
+import { groupBy } from '../../core/collections.ts';
+import { BatonflowError } from '../../core/errors.ts';
+import { isObject, type JsonObject, own } from '../../forms/json.ts';
+
+// A draft is a flat list of fields, so that each is merged and credited on its own. These are pure.
+
+export const maxDraftFields = 2000;
+
+/** Anything but an object is one field, a list too. Null is a field that was cleared. */
+export interface Leaf {
+  path: string[];
+  value: unknown;
+}
+
+export interface StoredField extends Leaf {
+  userId: string;
+  at: number;
+}
+
+export function leavesOf(data: JsonObject): Leaf[] {
+  const leaves: Leaf[] = [];
+  const collect = (value: unknown, path: string[]): void => {
+    if (!isObject(value)) requireRoom(leaves.push({ path, value }));
+    else for (const [name, part] of Object.entries(value)) collect(part, [...path, name]);
+  };
+  collect(data, []);
+  return leaves;
+}
+
+/** Where one leaf lies inside another, the inner one counts. */
+export function dataOf(leaves: readonly Leaf[], depth = 0): JsonObject {
+  const byName = groupBy(leaves, ({ path }) => path[depth] as string);
+  return Object.fromEntries(
+    Array.from(byName, ([name, group]) => {
+      const inner = group.filter(({ path }) => path.length > depth + 1);
+      return [name, inner.length > 0 ? dataOf(inner, depth + 1) : group[0]?.value];
+    }),
+  );
+}
+
+/** The leaves that `redact` leaves, and of a list what it leaves. */
+export function redactLeaves<Item extends Leaf>(
+  leaves: readonly Item[],
+  redact: (data: JsonObject) => unknown,
+): Item[] {
+  const shown = redact(dataOf(leaves));
+  return leaves.flatMap((leaf) => {
+    const value = leaf.path.reduce<unknown>(own, shown);
+    if (value === undefined) return [];
+    return Array.isArray(leaf.value) ? { ...leaf, value } : leaf;
+  });
+}
+
+/**
+ * The fields after the edits, or undefined if they change nothing. `seen` are the fields as the editor sees them:
+ * clearing a section spares what is hidden inside it, and sending back what one was shown is no edit.
+ */
+export function merge(
+  fields: readonly StoredField[],
+  seen: readonly Leaf[],
+  edits: readonly StoredField[],
+): StoredField[] | undefined {
+  const seenValues = new Map(seen.map(({ path, value }) => [keyOf(path), value]));
+  const seenSections = new Set(seen.flatMap(({ path }) => sectionsOf(path)));
+  const news = edits.filter(
+    ({ path, value }) =>
+      seenSections.has(keyOf(path)) || !isDeepStrictEqual(seenValues.get(keyOf(path)), value),
+  );
+  if (news.length === 0) return undefined;
+  const edited = new Set(news.map(({ path }) => keyOf(path)));
+  const entered = new Set(news.flatMap(({ path }) => sectionsOf(path)));
+  const isReplaced = ({ path, value }: Leaf): boolean =>
+    edited.has(keyOf(path)) ||
+    (value !== null && entered.has(keyOf(path))) ||
+    (seenValues.has(keyOf(path)) && sectionsOf(path).some((section) => edited.has(section)));
+  const merged = [...fields.filter((field) => !isReplaced(field)), ...news];
+  requireRoom(merged.length);
+  return merged;
+}
+
+function keyOf(path: readonly string[]): string {
+  return JSON.stringify(path);
+}
+
+function sectionsOf(path: readonly string[]): string[] {
+  return path.slice(1).map((_, index) => keyOf(path.slice(0, index + 1)));
+}
+
+function requireRoom(fields: number): void {
+  if (fields > maxDraftFields)
+    throw new BatonflowError('payload_too_large', `A draft holds ${maxDraftFields} fields at most.`);
+}
