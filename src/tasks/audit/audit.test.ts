@@ -5,7 +5,7 @@ import { asText } from './csv.ts';
 
 pureTest('a cell that a spreadsheet would run or rewrite is marked as text', () => {
   const risky = ['=1', '+1', '-1', '@a', '  =1', '\t=1', '\r\n+1', '\u200b=1', '＝1', '\u3000＠a', "'a"];
-  for (const cell of [...risky, '007', '1E5', '3-4', '1.10', '123456789012345678'])
+  for (const cell of [...risky, '007', 'jan1', '1E5', '3-4', '1.10', '123456789012345678'])
     expect(asText(cell)).toBe(`'${cell}`);
   for (const cell of [
     'ann',

@@ -1,4 +1,5 @@
 import { stringify as toCsv } from 'csv-stringify/sync';
+import { isUuid } from '../../core/validation.ts';
 import { stringify } from '../../database/codec.ts';
 import type { TrailEntry } from './trail.ts';
 
@@ -8,11 +9,14 @@ export type AuditEntry = Omit<TrailEntry, 'runId'> & { runId?: string };
 const formula = /^[\s\p{Cc}\p{Cf}]*[=+\-@＝＋－＠﹦﹢﹣﹫]|^[\t\r\n']/u;
 // What a spreadsheet would rewrite as a number or a date, such as 007, 1E5, 3-4 or an id of 18 digits.
 const numeric = /^\s*[\d.][\d\s.,:/%-]*(e[+-]?\d+)?$/i;
+const monthAndDay = /^(jan|feb|mar|march|apr|april|may|june?|july?|aug|sept?|oct|nov|dec)[ /-]?\d{1,4}$/i;
 const plainNumber = /^(0|[1-9]\d{0,10})$/;
 
 /** An apostrophe makes it text. One that was there already gets another, so that taking one off always undoes it. */
 export function asText(cell: string): string {
-  return formula.test(cell) || (numeric.test(cell) && !plainNumber.test(cell)) ? `'${cell}` : cell;
+  const isRewritten =
+    (numeric.test(cell) && !plainNumber.test(cell) && !isUuid(cell)) || monthAndDay.test(cell);
+  return isRewritten || formula.test(cell) ? `'${cell}` : cell;
 }
 
 const columns: Record<string, (entry: AuditEntry) => string | number | null | undefined> = {
