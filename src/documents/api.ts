@@ -7,7 +7,9 @@ import type { Database } from '../database/database.ts';
 import { sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
-import type { DefinitionScope, PlanVerdict, WorkflowPlan } from '../workflow/plan.ts';
+import { knownTaskTypes, offerTaskTypes } from '../tasks/definitions/task-types.ts';
+import type { DefinitionScope, WorkflowPlan } from '../workflow/plan.ts';
+import type { Verdict } from './check.ts';
 import {
   type DocumentFilter,
   type DocumentSummary,
@@ -42,7 +44,7 @@ export interface DocumentsApi {
 
 export interface DocumentsParts {
   database: Database;
-  checkPlan(plan: WorkflowPlan): PlanVerdict;
+  checkPlan(plan: WorkflowPlan): Verdict;
 }
 
 const keySchema = z.object({ id: nameSchema, version: z.int32().min(1).optional() });
@@ -63,6 +65,9 @@ export function createDocumentsApi(
       const checked = await checkDocument(given, {
         scope,
         checkPlan: (plan) => parts.checkPlan(plan),
+        canEncrypt: database.vault.enabled,
+        knownTaskTypes: (wanted) => knownTaskTypes(database.reader(tx), tenant, wanted),
+        offerTaskTypes: () => offerTaskTypes(database.reader(tx), tenant),
         isTaken: async (id) => tenant === undefined && isInCode(database.reader(tx), id),
       });
       const inserted = await database.write(tx, (db) => insertVersion(db, shelf, checked, actor));

@@ -6,7 +6,8 @@ import { expressionRoots } from './format.ts';
 import { fieldsOf, itemsOf, type StepOutline } from './outline.ts';
 
 const templateFields = `state payload headers duration until title description priority dueDate assignTo
-  contextData result message`.split(/\s+/);
+  contextData quorum veto exclude excludeRequester watchers showToRequester delegable remindAfter escalate
+  expireAfter result message`.split(/\s+/);
 
 /** Parses each template in the steps. `ids` are those that it may refer to. */
 export function checkExpressions(steps: readonly StepOutline[], ids: ReadonlySet<string>): Fault[] {

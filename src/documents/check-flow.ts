@@ -59,6 +59,8 @@ export function checkFlow(steps: readonly StepOutline[], ids: ReadonlySet<string
     if (fields.onError !== undefined) edges.push(jump(fields.onError, ['onError'], false));
     if (fields.onTimeout !== undefined)
       edges.push(jump(fields.onTimeout, ['onTimeout'], isNoDelay(fields.timeout)));
+    if (fields.onExpiry !== undefined)
+      edges.push(jump(fields.onExpiry, ['onExpiry'], isNoDelay(fields.expireAfter)));
     return edges;
   }
 

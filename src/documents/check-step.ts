@@ -1,3 +1,4 @@
+import { checkDeadline } from '../calendars/calendars.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { readHeaders } from '../core/headers.ts';
 import { isInstantText, resolveDeadline } from '../core/instant.ts';
@@ -21,7 +22,7 @@ function* faultsOf(fields: Fields, signals: Fields): Generator<Fault> {
   }
   if (type === 'call' || type === 'dispatch') yield* actionFaults(fields);
   if (type === 'timer') yield* timerFaults(fields);
-  if (type === 'task') yield* deadlineFaults(fields, 'dueDate');
+  if (type === 'task') yield* taskFaults(fields);
   if (type === 'wait') yield* signalFaults(fields.signal, signals);
   if (type === 'wait' || type === 'task') {
     yield* deadlineFaults(fields, 'timeout');
@@ -31,8 +32,7 @@ function* faultsOf(fields: Fields, signals: Fields): Generator<Fault> {
   }
 }
 
-function* actionFaults({ id, headers, retry, timeout }: Fields): Generator<Fault> {
-  if (id === 'createHumanTask') yield { path: ['id'], message: 'is the name of a built-in action' };
+function* actionFaults({ headers, retry, timeout }: Fields): Generator<Fault> {
   yield* headerFaults(fieldsOf(headers));
   const { initialDelay, maxDelay } = fieldsOf(retry);
   const { error } = attemptOptionsSchema.safeParse({
@@ -56,6 +56,29 @@ function* headerFaults(headers: Fields): Generator<Fault> {
   }
 }
 
+function* taskFaults(fields: Fields): Generator<Fault> {
+  const { taskType, form, dueDate, expireAfter, onExpiry, remindAfter, escalate } = fields;
+  if (taskType === undefined && form === undefined)
+    yield { path: ['taskType'], message: 'is required without a form' };
+  if (onExpiry !== undefined && expireAfter === undefined)
+    yield { path: ['onExpiry'], message: 'needs expireAfter' };
+  yield* timeFaults(dueDate, ['dueDate'], checkDeadline);
+  yield* timeFaults(expireAfter, ['expireAfter'], checkDeadline);
+  for (const [after, path] of oneOrEach(remindAfter, 'remindAfter'))
+    yield* timeFaults(after, path, checkDeadline);
+  for (const [rung, path] of oneOrEach(escalate, 'escalate')) {
+    const { after, to, priority } = fieldsOf(rung);
+    yield* timeFaults(after, [...path, 'after'], checkDeadline);
+    if (priority === undefined && Object.values(fieldsOf(to)).flat().length === 0)
+      yield { path, message: 'must name people or a priority' };
+  }
+}
+
+function oneOrEach(value: unknown, field: string): [unknown, Path][] {
+  if (Array.isArray(value)) return value.map((item, index) => [item, [field, index]]);
+  return value === undefined ? [] : [[value, [field]]];
+}
+
 function* timerFaults(fields: Fields): Generator<Fault> {
   const { duration, until } = fields;
   if ((duration === undefined) === (until === undefined)) {
@@ -75,14 +98,18 @@ function* signalFaults(signal: unknown, signals: Fields): Generator<Fault> {
   }
 }
 
-function* deadlineFaults(fields: Fields, field: string): Generator<Fault> {
-  const deadline = asDuration(fields[field]);
+function deadlineFaults(fields: Fields, field: string): Generator<Fault> {
+  return timeFaults(fields[field], [field], (deadline, subject) => resolveDeadline(deadline, 0, subject));
+}
+
+function* timeFaults(written: unknown, path: Path, read: typeof checkDeadline): Generator<Fault> {
+  const deadline = asDuration(written);
   if (deadline === undefined || hasExpression(String(deadline))) return;
   try {
-    resolveDeadline(deadline, 0, '');
+    read(deadline, '');
   } catch (error) {
     if (!(error instanceof BatonflowError)) throw error;
-    yield { path: [field], message: error.message.trimStart() };
+    yield { path, message: error.message.trimStart() };
   }
 }
 

@@ -13,7 +13,13 @@ import { documentFormat } from './format.ts';
 const mebibyte = 1024 * 1024;
 const around = {
   scope: 'system',
-  checkPlan: () => ({ faults: [], requires: [] }),
+  checkPlan: () => ({
+    faults: [],
+    requires: [],
+    reserved: { actions: ['createHumanTask'], subjectKinds: ['Task'] },
+  }),
+  canEncrypt: false,
+  knownTaskTypes: async (wanted) => wanted,
   isTaken: async () => false,
 };
 const read = async (given) => (await checkDocument(given, around)).document;
@@ -101,6 +107,13 @@ test.each([
   [{ type: 'wait', signal: 'go', onTimeout: 'a' }, 'onTimeout: needs a timeout'],
   [{ type: 'wait', signal: ['go', 'stop'] }, 'signal[1]: "stop" is not declared'],
   [{ type: 'task', taskType: '${input.kind}' }, 'taskType: must be written out'],
+  [{ type: 'task' }, 'taskType: is required without a form'],
+  [{ type: 'task', form: { jsonSchema: { type: 'text' } } }, 'form.jsonSchema'],
+  [{ type: 'task', taskType: 't', quorum: 26 }, 'quorum: '],
+  [{ type: 'task', taskType: 't', remindAfter: ['1d', 'soon'] }, 'remindAfter[1]: "soon"'],
+  [{ type: 'task', taskType: 't', escalate: { after: '1d' } }, 'escalate: must name people or a priority'],
+  [{ type: 'task', taskType: 't', exclude: '${steps.gone}' }, 'exclude: refers to the step "gone"'],
+  [{ type: 'task', taskType: 't', expireAfter: '1d', onExpiry: 'gone' }, 'onExpiry: "gone" is no step'],
   [{ type: 'task', taskType: 't', priority: 'asap' }, 'priority: must be one of'],
   [{ type: 'call', target: 'x.y', timeout: '2 days' }, 'timeout: must be from 1 ms to 24 hours'],
   [{ type: 'call', target: 'x.y', retry: { maxDelay: 'soon' } }, 'retry.maxDelay: "soon" is not a duration'],

@@ -3,6 +3,7 @@ import { checkExpressions } from './check-expressions.ts';
 import { checkFlow } from './check-flow.ts';
 import { checkShape } from './check-shape.ts';
 import { checkStep } from './check-step.ts';
+import { checkTasks, type TaskSurroundings } from './check-tasks.ts';
 import { type Fault, invalidDocument, shorten } from './faults.ts';
 import { maxSteps, type WorkflowDocument } from './format.ts';
 import { allSteps, type Fields, fieldsOf, outlineOf, type StepOutline } from './outline.ts';
@@ -10,10 +11,21 @@ import { readDocument } from './read.ts';
 
 const maxSchemaLength = 64 * 1024;
 
+/** What the engine's recorders keep for themselves. */
+export interface ReservedNames {
+  actions: readonly string[];
+  /** No signal may start with one of these and a colon. */
+  subjectKinds: readonly string[];
+}
+
+export interface Verdict extends PlanVerdict {
+  reserved: ReservedNames;
+}
+
 /** What a document is checked against. */
-export interface Surroundings {
+export interface Surroundings extends TaskSurroundings {
   scope: DefinitionScope;
-  checkPlan(plan: WorkflowPlan): PlanVerdict;
+  checkPlan(plan: WorkflowPlan): Verdict;
   /** Whether a code workflow keeps this id from the document. */
   isTaken(id: string): Promise<boolean>;
 }
@@ -42,6 +54,8 @@ export async function checkDocument(given: unknown, around: Surroundings): Promi
     unread,
     checkShape(data),
     checkDeclarations(fields),
+    reservedNames(fields, steps, verdict.reserved),
+    await checkTasks(steps, around),
     repeatedIds(steps),
     steps.flatMap((step) => checkStep(step, fieldsOf(fields.signals))),
     checkExpressions(steps, ids),
@@ -64,13 +78,28 @@ function checkDeclarations({ input, signals }: Fields): Fault[] {
     { path: ['input'], schema: input },
     ...names.map((name) => ({ path: ['signals', name], schema: fieldsOf(signals)[name] })),
   ];
+  return schemas
+    .filter(({ schema }) => JSON.stringify(schema ?? null).length > maxSchemaLength)
+    .map(({ path }) => ({ path, message: `must have at most ${maxSchemaLength} characters as JSON` }));
+}
+
+/** The id of a call or a dispatch becomes the name of an action. */
+function reservedNames(
+  { signals }: Fields,
+  steps: readonly StepOutline[],
+  { actions, subjectKinds }: ReservedNames,
+): Fault[] {
   return [
-    ...names
-      .filter((name) => name.startsWith('Task:'))
-      .map((name) => ({ path: ['signals', name], message: 'must not start with "Task:"' })),
-    ...schemas
-      .filter(({ schema }) => JSON.stringify(schema ?? null).length > maxSchemaLength)
-      .map(({ path }) => ({ path, message: `must have at most ${maxSchemaLength} characters as JSON` })),
+    ...Object.keys(fieldsOf(signals)).flatMap((name) =>
+      subjectKinds
+        .filter((kind) => name.startsWith(`${kind}:`))
+        .map((kind) => ({ path: ['signals', name], message: `must not start with "${kind}:"` })),
+    ),
+    ...steps
+      .filter(
+        ({ id = '', fields: { type } }) => (type === 'call' || type === 'dispatch') && actions.includes(id),
+      )
+      .map(({ path }) => ({ path: [...path, 'id'], message: 'is the name of a built-in action' })),
   ];
 }
 

@@ -7,6 +7,8 @@ import { dataSchemaFormat } from './data-schema-format.ts';
 
 export const maxSteps = 1000;
 const maxSignals = 100;
+const maxQuorum = 25;
+const maxAlarms = 20;
 
 export const expressionRoots: readonly string[] = ['input', 'steps', 'run'];
 
@@ -16,6 +18,39 @@ const duration = z.union([z.number(), z.string()], 'must be milliseconds, or tex
 const names = z.union([z.array(idSchema), expression], 'must be a list, or an expression that gives one');
 const jump = (when: string): z.ZodOptional<z.ZodString> =>
   name.optional().describe(`The id of a step in the same list, to go to ${when}.`);
+
+const priority = z.union([z.enum(priorities), expression], `must be one of ${priorities.join(', ')}`);
+const people = z.strictObject({ roles: names.optional(), users: names.optional() });
+const flag = z.union([z.boolean(), expression], 'must be true or false').optional();
+const object = z.record(z.string(), z.unknown());
+const escalation = z.strictObject({ after: duration, to: people.optional(), priority: priority.optional() });
+
+const taskRules = {
+  quorum: z
+    .union([z.int().min(1).max(maxQuorum), expression], `must be a whole number from 1 to ${maxQuorum}`)
+    .optional()
+    .describe('How many people must approve.'),
+  veto: flag,
+  exclude: names.optional(),
+  excludeRequester: flag,
+  watchers: names.optional(),
+  showToRequester: flag,
+  delegable: flag,
+  remindAfter: z
+    .union(
+      [duration, z.array(duration).max(maxAlarms)],
+      `must be a duration, or a list of up to ${maxAlarms}`,
+    )
+    .optional(),
+  escalate: z
+    .union(
+      [escalation, z.array(escalation).max(maxAlarms)],
+      `must be an object, or a list of up to ${maxAlarms}`,
+    )
+    .optional(),
+  expireAfter: duration.optional().describe('Without onExpiry, passing it is a failure.'),
+  onExpiry: jump('when the task expires'),
+};
 
 const anyStep = {
   id: name.describe('Unique in the document.'),
@@ -74,13 +109,23 @@ const plainSteps = [
   z.strictObject({
     type: z.literal('task'),
     ...waitingStep,
-    taskType: idSchema,
+    taskType: idSchema.optional(),
+    form: z
+      .strictObject({
+        name: idSchema.optional(),
+        jsonSchema: object,
+        uiSchema: object.optional(),
+        defaultValues: object.optional(),
+      })
+      .optional()
+      .describe("In place of the type's form. Its templates read the task's contextData."),
     title: textSchema.min(1).optional(),
     description: textSchema.optional(),
-    priority: z.union([z.enum(priorities), expression], `must be one of ${priorities.join(', ')}`).optional(),
+    priority: priority.optional(),
     dueDate: duration.optional(),
-    assignTo: z.strictObject({ roles: names.optional(), users: names.optional() }).optional(),
-    contextData: z.union([z.record(z.string(), z.unknown()), expression], 'must be an object').optional(),
+    assignTo: people.optional(),
+    contextData: z.union([object, expression], 'must be an object').optional(),
+    ...taskRules,
   }),
   z.strictObject({
     type: z.literal('decision'),

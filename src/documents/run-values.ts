@@ -1,3 +1,4 @@
+import { checkDeadline } from '../calendars/calendars.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { type Deadline, resolveDeadline } from '../core/instant.ts';
 import { encode } from '../database/codec.ts';
@@ -60,13 +61,22 @@ export class RunValues {
     return value;
   }
 
-  /** A missing value is refused: it must not pass for "no deadline". */
   deadline(written: string | number): Date {
+    return new Date(resolveDeadline(this.#fillDeadline(written), this.#context.now().getTime(), 'The value'));
+  }
+
+  /** Checked, and left for the tenant's calendar to read. */
+  calendarDeadline(written: string | number): Deadline {
+    const deadline = this.#fillDeadline(written);
+    checkDeadline(deadline, 'The value');
+    return deadline;
+  }
+
+  /** A missing value is refused: it must not pass for "no deadline". */
+  #fillDeadline(written: string | number): Deadline {
     const value = this.#fill(written);
-    if (!['text', 'a number', 'a date'].includes(kindOf(value))) {
-      throw new BatonflowError('invalid_duration', `It gave ${kindOf(value)}, not a duration or an instant.`);
-    }
-    return new Date(resolveDeadline(value as Deadline, this.#context.now().getTime(), 'The value'));
+    if (['text', 'a number', 'a date'].includes(kindOf(value))) return value as Deadline;
+    throw new BatonflowError('invalid_duration', `It gave ${kindOf(value)}, not a duration or an instant.`);
   }
 
   #fill(written: unknown): unknown {

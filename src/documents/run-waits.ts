@@ -1,21 +1,8 @@
-import { z } from 'zod';
 import { BatonflowError, hasCode } from '../core/errors.ts';
-import { check, textSchema } from '../core/validation.ts';
-import { assignmentSchema, prioritySchema } from '../tasks/fields.ts';
-import type { HumanTaskRequest } from '../tasks/workflow/request.ts';
 import type { StepOf } from './format.ts';
 import { atField } from './run-values.ts';
 import type { Running, StepOutcome } from './running.ts';
-
-const computedTaskSchema = z.object({
-  title: textSchema.optional(),
-  description: textSchema.optional(),
-  priority: prioritySchema.optional(),
-  assignTo: assignmentSchema
-    .refine(({ roles, users }) => roles.length + users.length > 0, 'must name a role or a user')
-    .optional(),
-  contextData: z.record(z.string(), z.unknown()).optional(),
-});
+import { requestOf } from './task-request.ts';
 
 export async function runTimer(step: StepOf<'timer'>, { context, values }: Running): Promise<StepOutcome> {
   const field = step.until === undefined ? 'duration' : 'until';
@@ -42,13 +29,19 @@ export async function runWait(step: StepOf<'wait'>, running: Running): Promise<S
 
 export async function runTask(step: StepOf<'task'>, running: Running): Promise<StepOutcome> {
   const { context, values } = running;
-  const request = requestOf(step, running);
+  const request = requestOf(step, values);
   const timeout = deadlineOf(step, 'timeout', running);
   const ask = async (): Promise<StepOutcome> => {
     const { taskId } = await context.actions.createHumanTask(request);
-    const { payload, actor, at } = await context.events.waitFor(`Task:${taskId}:Complete`);
-    values.rested();
-    return { gave: { taskId, payload, actor, at } };
+    try {
+      const { payload, actor, at, outcome, votes } = await context.events.waitFor(`Task:${taskId}:Complete`);
+      values.rested();
+      return { gave: { taskId, payload, actor, at, outcome, votes } };
+    } catch (error) {
+      if (!hasCode(error, 'task_expired') || step.onExpiry === undefined) throw error;
+      values.rested();
+      return { gave: { taskId, outcome: 'expired' }, jump: step.onExpiry };
+    }
   };
   if (!timeout) return ask();
 
@@ -78,17 +71,4 @@ function deadlineOf<Field extends string>(
 ): Date | undefined {
   const written: string | number | undefined = step[field];
   return written === undefined ? undefined : atField(step, field, () => values.deadline(written));
-}
-
-function requestOf(step: StepOf<'task'>, running: Running): HumanTaskRequest {
-  const { taskType, title, description, priority, assignTo, contextData } = step;
-  const { values } = running;
-  const text = (source: string | undefined): string | undefined =>
-    (source && values.text(source).trim()) || undefined;
-  const computed = atField(step, 'its task', () => {
-    const data = values.data({ priority, assignTo, contextData }) as object;
-    const request = { ...data, title: text(title), description: text(description) };
-    return check(computedTaskSchema, request, 'invalid_task', 'The request');
-  });
-  return { ...computed, taskType, dueDate: deadlineOf(step, 'dueDate', running) };
 }

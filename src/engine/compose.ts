@@ -37,7 +37,10 @@ export async function compose(
   settings: Settings,
   later: () => Parts & { engine: Engine },
 ): Promise<Composition> {
-  const forms = await FormRegistry.of(settings.forms, { canEncrypt: settings.encryption !== undefined });
+  const forms = await FormRegistry.of(settings.forms, {
+    canEncrypt: settings.encryption !== undefined,
+    readText: async (text) => (await import('../documents/read.ts')).readDocument(text),
+  });
   const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms);
   const recorders = [
     taskRecorder(later) as Recorder,
@@ -67,7 +70,10 @@ export async function compose(
   );
   const services = [signalIngress(later), childOperations(later), ...settings.services, ...contributed];
   const operations = new Operations(services, settings.destinations, settings.resolveTarget);
-  const compositionCheck = new CompositionCheck(operations, taskDefinitions.types, settings.validators);
+  const compositionCheck = new CompositionCheck(operations, settings.validators, {
+    actions: recorders.flatMap(actionsOf),
+    subjectKinds: recorders.flatMap(({ subject }) => subject?.kind ?? []),
+  });
   const faults = settings.workflows.flatMap((workflow) => {
     const { id, version } = workflow;
     return compositionCheck.check({

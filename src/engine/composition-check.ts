@@ -1,9 +1,9 @@
 import { toErrorRecord } from '../core/error-record.ts';
-import { listNames } from '../core/errors.ts';
+import type { ReservedNames, Verdict } from '../documents/check.ts';
 import { idsOf, type Operations } from '../services/operations.ts';
 import { problemWith } from '../services/shapes.ts';
 import type { Operation } from '../workflow/actions.ts';
-import type { PlanFault, PlanVerdict, WorkflowPlan } from '../workflow/plan.ts';
+import type { PlanFault, WorkflowPlan } from '../workflow/plan.ts';
 import { describeWorkflow } from '../workflow/program.ts';
 
 /** A rule of your own for every workflow. It gives, or throws, what it objects to. */
@@ -12,16 +12,12 @@ export type WorkflowValidator = (plan: WorkflowPlan) => readonly string[] | stri
 /** Checks workflows against the engine around them: those in code at start, and documents when they are published. */
 export class CompositionCheck {
   readonly #operations: Operations;
-  readonly #taskTypes: readonly string[];
+  readonly #reserved: ReservedNames;
   readonly #validators: readonly WorkflowValidator[];
 
-  constructor(
-    operations: Operations,
-    taskTypes: readonly string[],
-    validators: readonly WorkflowValidator[],
-  ) {
+  constructor(operations: Operations, validators: readonly WorkflowValidator[], reserved: ReservedNames) {
     this.#operations = operations;
-    this.#taskTypes = taskTypes;
+    this.#reserved = reserved;
     this.#validators = validators;
   }
 
@@ -36,11 +32,11 @@ export class CompositionCheck {
         .filter(({ openToTenants }) => openToTenants)
         .flatMap(idsOf)
         .map((id) => needOf(id, true)),
-      ...this.#taskTypes.map(needOfTask),
     ];
   }
 
-  check(plan: WorkflowPlan): PlanVerdict {
+  /** Task types are left to the caller: they are in the database, where every worker finds them. */
+  check(plan: WorkflowPlan): Verdict {
     const byTenant = plan.scope !== 'system';
     const faults: PlanFault[] = [];
     const requires = new Set<string>();
@@ -52,18 +48,10 @@ export class CompositionCheck {
       if (problem) refuse(use.step, `the target "${use.target}" ${problem}`);
       else requires.add(needOf((this.#operations.find(use.target) as Operation).id, byTenant));
     }
-    for (const { step, taskType } of plan.tasks) {
-      if (this.#taskTypes.includes(taskType)) requires.add(needOfTask(taskType));
-      else
-        refuse(
-          step,
-          `the taskType "${taskType}" has no definition. The task types are: ${listNames(this.#taskTypes)}`,
-        );
-    }
     for (const objection of this.#validators.flatMap((validator) => objectionsOf(validator, plan))) {
       faults.push({ message: `${describeWorkflow(plan)}: ${objection}` });
     }
-    return { faults, requires: [...requires] };
+    return { faults, requires: [...requires], reserved: this.#reserved };
   }
 }
 
@@ -78,8 +66,4 @@ function objectionsOf(validator: WorkflowValidator, plan: WorkflowPlan): readonl
 /** A worker on which an operation is no longer open to tenants leaves their documents' runs alone. */
 function needOf(id: string, byTenant: boolean): string {
   return `${byTenant ? 'open' : 'operation'}:${id}`;
-}
-
-function needOfTask(taskType: string): string {
-  return `task:${encodeURIComponent(taskType)}`;
 }

@@ -1,84 +1,107 @@
-import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { z } from 'zod';
 import { BatonflowError, fieldError } from '../../core/errors.ts';
-import { idSchema } from '../../core/validation.ts';
-import { decode, type Encoded, encode } from '../../database/codec.ts';
+import { type Actor, systemActor } from '../../core/identity.ts';
+import { limits } from '../../core/limits.ts';
+import { decode, type Encoded } from '../../database/codec.ts';
 import { sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import type { Form, FormDefinition } from '../form.ts';
-import type { FormVersion } from './version.ts';
+import { type Content, contentOf, issuesOf } from './form-shape.ts';
+import type { Abilities } from './read-form.ts';
+import { shelfOf, systemShelf } from './shelf.ts';
+import { type FormVersion, formNotFound } from './version.ts';
+import { addVersion, lockOrCreateForm, markActive } from './write.ts';
 
-const objectSchema = z.record(z.string(), z.unknown());
+export { formDefinitionSchema } from './form-shape.ts';
 
-export const formDefinitionSchema: z.ZodType<Required<FormDefinition>> = z.strictObject({
-  name: idSchema,
-  jsonSchema: objectSchema,
-  uiSchema: objectSchema.default({}),
-  defaultValues: objectSchema.default({}),
-});
+export const configurationActor: Actor = systemActor('configuration');
 
-/** Forms by immutable version. A task keeps the version that it was created with, whatever is deployed later. */
+type Pin = FormVersion & { tenant: string };
+
+/** Forms by immutable version. A task keeps the version that it was created with, whatever is published later. */
 export class FormRegistry {
-  readonly #configured = new Map<string, { content: Encoded; version?: number }>();
-  readonly #loaded = new LRUCache<string, Form>({ max: 500 });
+  readonly abilities: Abilities;
+  readonly #configured = new Map<string, Content & { version: number }>();
+  /** By scope and digest, since a tenant's names and numbers are free again once it is erased. */
+  readonly #contents = new LRUCache<string, Form>({ max: 2000, maxSize: 16 * limits.maxPayloadBytes });
+  readonly #systemDigests = new LRUCache<string, string>({ max: 10_000 });
 
   static async of(
     definitions: readonly Required<FormDefinition>[],
-    abilities: { canEncrypt: boolean },
+    abilities: Abilities,
   ): Promise<FormRegistry> {
-    const registry = new FormRegistry();
+    const registry = new FormRegistry(abilities);
     for (const { name, ...form } of definitions) {
-      if (registry.has(name))
+      if (registry.configured(name))
         throw new BatonflowError('invalid_configuration', `The form "${name}" is given twice.`);
-      const content = encode(form, `The form "${name}"`);
-      // Loaded on demand, since it is large and an engine without forms has no use for it.
-      const issues = (await import('../check-form.ts')).checkForm(form, abilities);
+      const content = contentOf(form, `The form "${name}"`);
+      const issues = await issuesOf(form, abilities.canEncrypt);
       if (issues.length > 0)
         throw fieldError('invalid_configuration', `The form "${name}" is not valid`, issues);
-      registry.#configured.set(name, { content });
+      registry.#configured.set(name, { ...content, version: 0 });
     }
     return registry;
   }
 
-  get names(): Iterable<string> {
+  private constructor(abilities: Abilities) {
+    this.abilities = abilities;
+  }
+
+  get configuredNames(): Iterable<string> {
     return this.#configured.keys();
   }
 
-  has(name: string): boolean {
-    return this.#configured.has(name);
+  /** What this process's configuration holds. Its version is known once `store` has run. */
+  configured(name: string): (Content & { version: number }) | undefined {
+    return this.#configured.get(name);
   }
 
-  /** The version that this process's configuration holds. Known once `store` has run. */
-  current(formId: string): FormVersion {
-    return { formType: 'system', formId, formVersion: this.#configured.get(formId)?.version as number };
-  }
-
-  /** Adds a version for each form whose content is new. `tx` must hold the set-up lock. */
+  /** Adds a version for each form whose content is new. What was chosen at run time stays active. */
   async store(tx: Queryable): Promise<void> {
-    for (const [formId, form] of this.#configured) {
-      const digest = createHash('sha256').update(form.content).digest('base64url');
-      const versions = await tx.query<{ version: number; digest: string }>(sql`
-        select version, digest from batonflow.system_workflow_form_schemas where form_id = ${formId}`);
-      form.version = versions.find((stored) => stored.digest === digest)?.version;
-      if (form.version) continue;
-      form.version = versions.length + 1;
-      await tx.query(sql`
-        insert into batonflow.system_workflow_form_schemas (form_id, version, digest, content, created_at)
-        values (${formId}, ${form.version}, ${digest}, ${form.content}, batonflow.now())`);
+    for (const [name, content] of this.#configured) {
+      const locked = await lockOrCreateForm(tx, systemShelf, name, 'configuration', configurationActor);
+      content.version = (await addVersion(tx, locked, content, configurationActor)).version;
+      const follows = locked.source === 'configuration' || locked.status === 'draft';
+      if (follows && locked.activeVersion !== content.version)
+        await markActive(tx, locked, content, 'configuration', configurationActor);
     }
   }
 
-  /** Gives the same object for a version each time, and no one may change it. */
-  async load(db: Queryable, { formId, formVersion }: FormVersion & { tenant: string }): Promise<Form> {
+  /** The form of a task. Gives the same object for a version while it is cached, and no one may change it. */
+  async load(db: Queryable, pin: Pin): Promise<Form> {
+    const { formType, formId, formVersion } = pin;
     const key = `${formVersion}:${formId}`;
-    let form = this.#loaded.get(key);
-    if (!form) {
-      const [row] = await db.query<{ content: Encoded }>(sql`
-        select content from batonflow.system_workflow_form_schemas where form_id = ${formId} and version = ${formVersion}`);
-      form = decode<Form>((row as { content: Encoded }).content);
-      this.#loaded.set(key, form);
-    }
+    const digest =
+      (formType === 'system' && this.#systemDigests.get(key)) || (await readColumn(db, pin, 'digest'));
+    // A task pins only a version that was committed, and the system's are never deleted.
+    if (formType === 'system') this.#systemDigests.set(key, digest);
+    return this.loadByDigest(db, pin, digest);
+  }
+
+  /** As `load`, but with no statement at all when the content is cached. */
+  async loadByDigest(db: Queryable, pin: Pin, digest: string): Promise<Form> {
+    const key = digest + (pin.formType === 'tenant' ? pin.tenant : '');
+    const cached = this.#contents.get(key);
+    if (cached) return cached;
+    const encoded = db.vault.open<Encoded>(await readColumn(db, pin, 'content', digest));
+    // Another load may have finished meanwhile, and both must give the same object.
+    const form = this.#contents.get(key) ?? decode<Form>(encoded);
+    this.#contents.set(key, form, { size: encoded.length });
     return form;
   }
+}
+
+async function readColumn(
+  db: Queryable,
+  { tenant, formType, formId, formVersion }: Pin,
+  column: 'digest' | 'content',
+  digest?: string,
+): Promise<string> {
+  const shelf = shelfOf(formType === 'tenant' ? tenant : undefined);
+  const [row] = await db.query<{ value: string }>(sql`
+    select ${column === 'digest' ? sql`digest` : sql`content`} as value from ${shelf.versions} v
+     where ${shelf.owns('v')} and form_id = ${formId} and version = ${formVersion}
+       and digest = coalesce(${digest}, digest)`);
+  if (!row) throw formNotFound(formId, formVersion);
+  return row.value;
 }

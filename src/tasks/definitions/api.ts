@@ -1,11 +1,150 @@
+import { z } from 'zod';
+import { BatonflowError, fieldError } from '../../core/errors.ts';
 import type { Actor } from '../../core/identity.ts';
+import type { Page } from '../../core/paging.ts';
+import { check, idSchema } from '../../core/validation.ts';
+import type { Database } from '../../database/database.ts';
+import { sql } from '../../database/sql.ts';
+import type { Queryable } from '../../database/types.ts';
+import { checkWrite, type WriteOptions, writeSchema } from '../../database/write-options.ts';
+import { type DefinitionFilter, definitionFilterSchema, listAcross } from '../../forms/registry/list.ts';
+import { findVersion } from '../../forms/registry/read.ts';
+import {
+  type ScopeOption,
+  type Shelf,
+  scopeSchema,
+  shelfOf,
+  visibleShelves,
+} from '../../forms/registry/shelf.ts';
+import type { DefinitionSource } from '../../forms/registry/version.ts';
+import {
+  type GivenDefinition,
+  type TaskDefinition,
+  taskDefinitionSchema,
+  withDefaults,
+} from './definition.ts';
+import type { TaskDefinitions } from './definitions.ts';
+import {
+  markRemoved,
+  type StoredRow,
+  type StoredTaskDefinition,
+  storedOn,
+  toStored,
+  upsertDefinition,
+} from './rows.ts';
 
-export type TaskDefinitionsApi = Record<never, never>;
+/** Reads one scope's task definitions and the system's, and changes only its own. Any other's are not found. */
+export interface TaskDefinitionsApi {
+  /** Creates or replaces the definition of a type. Tasks that exist stay as they are. */
+  put(definition: TaskDefinition, options?: WriteOptions): Promise<StoredTaskDefinition>;
+  /** The tenant's own ahead of the system's, as a new task would take it. */
+  get(taskType: string, options?: ScopeOption): Promise<StoredTaskDefinition>;
+  list(filter?: DefinitionFilter): Promise<Page<StoredTaskDefinition>>;
+  /** Tasks that exist stay as they are. Without a tenant's own, the system's counts again. */
+  remove(taskType: string, options?: WriteOptions): Promise<void>;
+  /** Hands a system definition that was changed or removed at run time back to the configuration. */
+  reset(taskType: string, options?: WriteOptions): Promise<StoredTaskDefinition>;
+}
+
+const subject = 'The task definition';
+const getSchema = z.strictObject({ scope: scopeSchema });
 
 export function createTaskDefinitionsApi(
-  _parts: object,
-  _tenant: string | undefined,
-  _actor: Actor,
+  { database, taskDefinitions }: { database: Database; taskDefinitions: TaskDefinitions },
+  tenant: string | undefined,
+  actor: Actor,
 ): TaskDefinitionsApi {
-  return {};
+  const own = shelfOf(tenant);
+
+  async function save(
+    db: Queryable,
+    given: GivenDefinition,
+    source: DefinitionSource,
+  ): Promise<StoredTaskDefinition> {
+    const refuse = (message: string): Error =>
+      fieldError('invalid_task_definition', `${subject} is not valid`, [{ path: 'form', message }]);
+    // A system definition always needs the system's form, for the tenants that have none of their own.
+    const shelves = tenant === undefined ? [own] : visibleShelves(own, given.formType);
+    const shelf = await holdActiveForm(db, shelves, given.form);
+    if (!shelf) {
+      const scopes = shelves.map(({ scope }) => scope).join(' or ');
+      throw refuse(`"${given.form}" is no active form in the scope ${scopes}. Publish or activate it first`);
+    }
+    if (tenant !== undefined) {
+      const found = await findVersion(db, shelf, given.form, undefined);
+      const objection = found && (await taskDefinitions.objectionTo(db, tenant, given.taskType, found.form));
+      if (objection) throw refuse(objection);
+    }
+    const definition = withDefaults(given, shelf.tenant === undefined ? 'system' : 'tenant');
+    await upsertDefinition(db, own, definition, { source, actor });
+    return find(db, [own], given.taskType);
+  }
+
+  return {
+    async put(definition, options) {
+      const { tx } = checkWrite(database, 'taskDefinitions.put', writeSchema, options);
+      const given = check(taskDefinitionSchema, definition, 'invalid_task_definition', subject);
+      return database.write(tx, (db) => save(db, given, 'api'));
+    },
+    async get(taskType, options = {}) {
+      const { scope } = check(getSchema, options, 'invalid_argument', 'The definition to get');
+      return find(database.reader(), visibleShelves(own, scope), checkType(taskType));
+    },
+    async list(given = {}) {
+      const filter = check(definitionFilterSchema, given, 'invalid_argument', 'The filter');
+      const listing = { key: sql`d.task_type`, select: storedOn };
+      const { items, nextCursor } = await listAcross<StoredRow>(database.reader(), own, filter, listing);
+      return { items: items.map(toStored), nextCursor };
+    },
+    async remove(taskType, options) {
+      checkType(taskType);
+      const { tx } = checkWrite(database, 'taskDefinitions.remove', writeSchema, options);
+      if (!(await database.write(tx, (db) => markRemoved(db, own, taskType, actor))))
+        throw notFound(taskType, 'this scope');
+    },
+    async reset(taskType, options) {
+      checkType(taskType);
+      const { tx } = checkWrite(database, 'taskDefinitions.reset', writeSchema, options);
+      const configured = tenant === undefined && taskDefinitions.configured(taskType);
+      if (!configured) throw notFound(taskType, "this scope's configuration");
+      return database.write(tx, (db) => save(db, configured, 'configuration'));
+    },
+  };
+}
+
+/** The first of the shelves on which the form is active. The lock keeps it from being archived meanwhile. */
+async function holdActiveForm(
+  tx: Queryable,
+  shelves: readonly Shelf[],
+  name: string,
+): Promise<Shelf | undefined> {
+  for (const shelf of shelves) {
+    const held = await tx.query(sql`
+      select from ${shelf.forms} f where ${shelf.owns('f')} and name = ${name} and status = 'active' for share`);
+    if (held.length > 0) return shelf;
+  }
+  return undefined;
+}
+
+async function find(
+  db: Queryable,
+  shelves: readonly Shelf[],
+  taskType: string,
+): Promise<StoredTaskDefinition> {
+  for (const shelf of shelves) {
+    const [row] = await db.query<StoredRow>(sql`select ${storedOn(shelf)} and d.task_type = ${taskType}`);
+    if (row) return toStored(row);
+  }
+  throw notFound(taskType, 'this scope');
+}
+
+function checkType(taskType: string): string {
+  return check(idSchema, taskType, 'invalid_argument', 'The taskType');
+}
+
+function notFound(taskType: string, place: string): BatonflowError {
+  return new BatonflowError(
+    'task_definition_not_found',
+    `There is no task definition "${taskType}" in ${place}.`,
+  );
 }

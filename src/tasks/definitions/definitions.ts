@@ -1,40 +1,21 @@
-import { z } from 'zod';
 import type { Duration } from '../../core/duration.ts';
 import { BatonflowError, listNames } from '../../core/errors.ts';
-import { idSchema, textSchema } from '../../core/validation.ts';
-import { sql } from '../../database/sql.ts';
 import type { Queryable, Transaction } from '../../database/types.ts';
 import type { Form } from '../../forms/form.ts';
-import type { FormRegistry } from '../../forms/registry/registry.ts';
+import { configurationActor, type FormRegistry } from '../../forms/registry/registry.ts';
+import { systemShelf } from '../../forms/registry/shelf.ts';
 import type { FormVersion } from '../../forms/registry/version.ts';
-import { assignmentSchema, prioritySchema } from '../fields.ts';
 import type { Assignment, Priority } from '../task.ts';
+import { type ActiveVersion, type Candidate, findCandidates } from './candidates.ts';
+import { type Definition, type GivenDefinition, slaOf, withDefaults } from './definition.ts';
+import { InlineForms, type Temporary } from './inline-forms.ts';
+import { unlessChangedAtRunTime, upsertDefinition } from './rows.ts';
+import { decisionClash } from './same-decision.ts';
+import { storeTemporaries } from './store-temporary.ts';
+import { offerTaskTypes } from './task-types.ts';
 
-/** A kind of task, for every tenant. */
-export interface TaskDefinition {
-  taskType: string;
-  name: string;
-  description?: string;
-  /** The name of one of the engine's forms. */
-  form: string;
-  /** `medium` unless set. */
-  defaultPriority?: Priority;
-  /** Days until a task that gives no due date is due: 3 unless set, and never if null. */
-  defaultSlaDays?: number | null;
-  defaultAssignment?: Partial<Assignment>;
-}
-
-export const taskDefinitionSchema = z.strictObject({
-  taskType: idSchema,
-  name: idSchema,
-  description: textSchema.optional(),
-  form: idSchema,
-  defaultPriority: prioritySchema.default('medium'),
-  defaultSlaDays: z.int().min(1).max(36_500).nullable().default(3),
-  defaultAssignment: assignmentSchema.default({ roles: [], users: [] }),
-});
-
-type Definition = z.output<typeof taskDefinitionSchema>;
+export { type TaskDefinition, taskDefinitionSchema } from './definition.ts';
+export type { Temporary } from './inline-forms.ts';
 
 /** What a new task takes from its definition. */
 export interface ResolvedDefinition {
@@ -52,81 +33,138 @@ export interface ResolvedDefinition {
   temporary?: Temporary;
 }
 
-export interface Temporary {
-  tenant: string;
-}
-
-/** The system's task definitions, from the configuration. */
+/** Finds the definition and the form of a new task. */
 export class TaskDefinitions {
-  readonly #byType = new Map<string, Definition>();
+  readonly #configured = new Map<string, Definition>();
   readonly #forms: FormRegistry;
+  readonly #inlineForms: InlineForms;
 
-  constructor(definitions: readonly Definition[], forms: FormRegistry) {
+  constructor(definitions: readonly GivenDefinition[], forms: FormRegistry) {
     this.#forms = forms;
+    this.#inlineForms = new InlineForms(forms.abilities.canEncrypt);
     for (const definition of definitions) {
       const subject = `The task definition "${definition.taskType}"`;
-      if (this.#byType.has(definition.taskType)) {
+      if (this.#configured.has(definition.taskType)) {
         throw new BatonflowError('invalid_configuration', `${subject} is given twice.`);
       }
-      if (!forms.has(definition.form)) {
+      if (!forms.configured(definition.form)) {
         throw new BatonflowError(
           'invalid_configuration',
-          `${subject} names the form "${definition.form}". The forms are: ${listNames(forms.names)}.`,
+          `${subject} names the form "${definition.form}". The forms are: ${listNames(forms.configuredNames)}.`,
         );
       }
-      this.#byType.set(definition.taskType, definition);
+      this.#configured.set(definition.taskType, withDefaults(definition, 'system'));
     }
   }
 
-  get types(): string[] {
-    return [...this.#byType.keys()];
-  }
-
-  get(taskType: string): Definition {
-    const definition = this.#byType.get(taskType);
-    if (definition) return definition;
-    throw new BatonflowError(
-      'invalid_task',
-      `The taskType "${taskType}" has no definition. The task types are: ${listNames(this.#byType.keys())}.`,
-    );
+  configured(taskType: string): Definition | undefined {
+    return this.#configured.get(taskType);
   }
 
   /** Runs while a transition is worked out: it only reads, and an error stalls the run. */
   async resolve(
     db: Queryable,
     tenant: string,
-    request: { taskType?: string; form?: object },
+    { taskType, form }: { taskType?: string; form?: object },
   ): Promise<ResolvedDefinition> {
-    const { taskType, name, description, form, ...defaults } = this.get(request.taskType as string);
-    const pin = this.#forms.current(form);
-    return {
-      taskType,
-      name,
-      description,
-      priority: defaults.defaultPriority,
-      sla: defaults.defaultSlaDays && `${defaults.defaultSlaDays} days`,
-      assignment: defaults.defaultAssignment,
-      tenantDefinitionId: undefined,
-      pin,
-      form: await this.#forms.load(db, { ...pin, tenant }),
-    };
+    if (!form) {
+      const { winner, system } = await this.#find(db, tenant, taskType as string);
+      return { ...defaultsOf(winner), ...(await this.#formOf(db, tenant, winner, system)) };
+    }
+    const temporary = await this.#inlineForms.read(tenant, form, taskType === undefined);
+    const { definition, id, content } = temporary;
+    const chosen =
+      taskType === undefined
+        ? { definition, tenantDefinitionId: id }
+        : (await this.#find(db, tenant, taskType)).winner;
+    const pin: FormVersion = { formType: 'tenant', formId: definition.form, formVersion: 1 };
+    return { ...defaultsOf(chosen), pin, form: content.form, temporary };
   }
 
   /** Runs in the transition's transaction, just before the tasks are inserted. */
-  async storeTemporary(_tx: Transaction, _temporaries: readonly Temporary[]): Promise<void> {}
+  storeTemporary(tx: Transaction, temporaries: readonly Temporary[]): Promise<void> {
+    return storeTemporaries(tx, temporaries);
+  }
 
   async store(tx: Queryable): Promise<void> {
-    for (const { taskType, name, description, form, ...defaults } of this.#byType.values()) {
-      await tx.query(sql`
-        insert into batonflow.system_workflow_task_definitions
-          (task_type, name, description, form_id, default_priority, default_sla_days, default_assignment,
-           created_at, updated_at)
-        values (${taskType}, ${name}, ${description}, ${form}, ${defaults.defaultPriority}, ${defaults.defaultSlaDays},
-                ${JSON.stringify(defaults.defaultAssignment)}, batonflow.now(), batonflow.now())
-        on conflict (task_type) do update
-          set name = excluded.name, description = excluded.description, form_id = excluded.form_id,
-              default_priority = excluded.default_priority, default_sla_days = excluded.default_sla_days,
-              default_assignment = excluded.default_assignment, updated_at = excluded.updated_at`);
+    for (const definition of this.#configured.values()) {
+      await upsertDefinition(tx, systemShelf, definition, {
+        source: 'configuration',
+        actor: configurationActor,
+        replaces: unlessChangedAtRunTime,
+      });
     }
   }
+
+  /** Why the tenant's tasks of this type may not have this form, if they may not. */
+  async objectionTo(
+    db: Queryable,
+    tenant: string,
+    taskType: string,
+    form: Form,
+  ): Promise<string | undefined> {
+    const { system } = await this.#candidates(db, tenant, taskType);
+    return system?.systemForm && decisionClash(await this.#load(db, tenant, system.systemForm), form);
+  }
+
+  #candidates(db: Queryable, tenant: string, taskType: string): ReturnType<typeof findCandidates> {
+    return findCandidates(db, this.#forms, { tenant, taskType, configured: this.configured(taskType) });
+  }
+
+  async #find(
+    db: Queryable,
+    tenant: string,
+    taskType: string,
+  ): Promise<{ winner: Candidate; system: Candidate | undefined }> {
+    const { own, system } = await this.#candidates(db, tenant, taskType);
+    const winner = own ?? system;
+    if (winner) return { winner, system };
+    throw new BatonflowError(
+      'invalid_task',
+      `The taskType "${taskType}" has no definition. ${await offerTaskTypes(db, tenant)}`,
+    );
+  }
+
+  async #formOf(
+    db: Queryable,
+    tenant: string,
+    winner: Candidate,
+    system: Candidate | undefined,
+  ): Promise<{ pin: FormVersion; form: Form }> {
+    const { definition, systemForm, tenantForm } = winner;
+    const refuse = (problem: string): Error =>
+      new BatonflowError(
+        'invalid_task',
+        `The form "${definition.form}" of the taskType "${definition.taskType}" ${problem}, then retry the run.`,
+      );
+    const fallback = winner === system ? systemForm : undefined;
+    const active = definition.formType === 'system' ? systemForm : (tenantForm ?? fallback);
+    if (!active) throw refuse('has no active version. Activate one');
+    const form = await this.#load(db, tenant, active);
+    if (system?.systemForm && system.systemForm !== active) {
+      const clash = decisionClash(await this.#load(db, tenant, system.systemForm), form);
+      if (clash) throw refuse(clash);
+    }
+    const { digest: _, ...pin } = active;
+    return { pin, form };
+  }
+
+  #load(db: Queryable, tenant: string, version: ActiveVersion): Promise<Form> {
+    return this.#forms.loadByDigest(db, { ...version, tenant }, version.digest);
+  }
+}
+
+function defaultsOf({
+  definition,
+  tenantDefinitionId,
+}: Pick<Candidate, 'definition' | 'tenantDefinitionId'>): Omit<ResolvedDefinition, 'pin' | 'form'> {
+  return {
+    taskType: definition.taskType,
+    name: definition.name,
+    description: definition.description ?? undefined,
+    priority: definition.defaultPriority,
+    sla: slaOf(definition),
+    assignment: definition.defaultAssignment,
+    tenantDefinitionId,
+  };
 }
