@@ -115,8 +115,8 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
         await carriage.keys.reload(database);
       }),
     reencrypt: () => reencrypt(database, (step) => gate.pass(step)),
-    exportTenant: (tenant) => gate.stream(exportTenant(database, tenant)),
-    eraseTenant: (tenant) => gate.pass(() => eraseTenant(database, wakeups, tenant)),
+    exportTenant: (tenant) => gate.stream(exportTenant(parts, tenant)),
+    eraseTenant: (tenant) => gate.pass(() => eraseTenant(parts, tenant)),
     transaction: (work) => gate.pass(() => database.hostTransaction(work)),
     start: () =>
       gate.pass(async () => {

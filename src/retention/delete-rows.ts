@@ -1,5 +1,6 @@
 import { nothing, type Sql, sql } from '../database/sql.ts';
 import type { Transaction } from '../database/types.ts';
+import { discardFiles } from '../tasks/attachments/write.ts';
 import { keyColumns, nameOf, type RecordKind, type Table, tables, taskParts } from './tables.ts';
 
 export const maxRows = 1000;
@@ -38,6 +39,8 @@ export async function deleteTasks(tx: Transaction, tenant: string, condition: Sq
   if (locked.length === 0) return {};
   // Later statements see the parts that were written up to the moment of the lock.
   const ofTasks = sql`tenant = ${tenant} and task_id = any(${locked.map((row) => row.task_id)}::uuid[])`;
+  // Their content may be in another store, which no transaction should wait for.
+  await discardFiles(tx, ofTasks);
   const deleted: Deleted = {};
   for (const kind of [...taskParts.toReversed(), 'task' as const])
     deleted[kind] = (

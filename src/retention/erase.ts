@@ -6,7 +6,9 @@ import type { Database } from '../database/database.ts';
 import { join, type Sql, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
+import type { StoreParts } from '../tasks/attachments/store.ts';
 import { deleteRows, deleteTasks, maxRows } from './delete-rows.ts';
+import { eraseFiles } from './files.ts';
 import { hasRun, kinds, nameOf, type RecordKind, type Table, tables, taskParts } from './tables.ts';
 
 /** How many rows were removed, by kind. */
@@ -16,18 +18,28 @@ const maxRounds = 600;
 const pauseMs = 50;
 
 /** These go in steps of their own. The rest follow the runs, each before what it refers to. */
-const leading: readonly RecordKind[] = ['schedule', 'outboxEntry', 'task', ...taskParts, 'run'];
+const apart: readonly RecordKind[] = [
+  'attachment',
+  'attachmentChunk',
+  'schedule',
+  'outboxEntry',
+  'task',
+  ...taskParts,
+  'run',
+];
 
 /**
  * Removes every row of the tenant, and returns once one snapshot shows none. It passes over locked rows and comes
  * back for them, so that it never holds up a batch which other tenants share. It may be repeated at any point.
  */
-export async function eraseTenant(database: Database, wakeups: Wakeups, tenant: string): Promise<Erased> {
+export async function eraseTenant(parts: StoreParts & { wakeups: Wakeups }, tenant: string): Promise<Erased> {
+  const { database, wakeups } = parts;
   check(idSchema, tenant, 'invalid_argument', 'The tenant');
   database.refuseReentry('engine.eraseTenant');
   const erased = Object.fromEntries(kinds.map((kind) => [kind, 0])) as Erased;
   for (let round = 0; round < maxRounds; round++) {
     await eraseFreeRows(database, tenant, erased);
+    await eraseFiles(parts, tenant, erased);
     wakeups.announce('runs-settled');
     wakeups.announce(`changed:${tenant}`);
     if (!(await hasRows(database, tenant))) return erased;
@@ -59,7 +71,7 @@ async function eraseFreeRows(database: Database, tenant: string, erased: Erased)
     for (const kind of kinds) erased[kind] += deleted[kind] ?? 0;
   }
   await drain('run', sql`t.ended_at is not null`);
-  for (const kind of kinds.filter((each) => !leading.includes(each)).reverse()) {
+  for (const kind of kinds.filter((each) => !apart.includes(each)).reverse()) {
     const { runColumn }: Table = tables[kind];
     await drain(kind, runColumn === undefined ? undefined : sql`not ${hasRun(tenant, runColumn)}`);
   }

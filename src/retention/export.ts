@@ -2,6 +2,8 @@ import { check, idSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import { join, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import type { StoreParts } from '../tasks/attachments/store.ts';
+import { exportContent } from './files.ts';
 import { type ExportedRecord, type Row, toRecord } from './records.ts';
 import { column, hasRun, keyColumns, keyOf, kinds, nameOf, type Table, tables } from './tables.ts';
 
@@ -18,10 +20,11 @@ const forms: Table = {
  * Every record of the tenant, and each form version ahead of the first task that pins it. Each page is a statement
  * of its own, so a slow reader holds no connection and no snapshot.
  */
-export async function* exportTenant(database: Database, tenant: string): AsyncIterable<ExportedRecord> {
+export async function* exportTenant(parts: StoreParts, tenant: string): AsyncIterable<ExportedRecord> {
+  const { database } = parts;
   check(idSchema, tenant, 'invalid_argument', 'The tenant');
   const formsGiven = new Set<string>();
-  for (const kind of kinds) {
+  for (const kind of kinds.filter((each) => each !== 'attachmentChunk')) {
     for await (const row of readRows(database, tables[kind], tenant)) {
       const form = kind === 'task' && row.form_type === 'system' && `${row.form_version}:${row.form_id}`;
       if (form && !formsGiven.has(form)) {
@@ -29,6 +32,7 @@ export async function* exportTenant(database: Database, tenant: string): AsyncIt
         yield toRecord('form', forms, await readForm(database.reader(), row), database.vault);
       }
       yield toRecord(kind, tables[kind], row, database.vault);
+      if (kind === 'attachment') yield* exportContent(parts, row);
     }
   }
 }

@@ -80,6 +80,15 @@ export const tables = {
     sealed: ['details'],
   },
   taskNotification: { name: 'task_notifications', key: ['task_id', 'notification_id'] },
+  attachment: {
+    name: 'task_attachments',
+    key: ['attachment_id'],
+    structured: ['path', 'name'],
+    sealed: ['name', 'file_key'],
+    withheld: ['file_key'],
+  },
+  // Encrypted with the key in the attachment's row, and exported and erased along with that.
+  attachmentChunk: { name: 'task_attachment_chunks', key: ['attachment_id', 'position'] },
   absence: { name: 'absences', key: ['user_id'], structured: ['set_by'] },
   outboxEntry: {
     name: 'outbox',

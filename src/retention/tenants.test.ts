@@ -4,7 +4,10 @@ import { expect, onTestFinished } from 'vitest';
 import { day, failureOf, latch, serverTest, startApp, startTime, test } from '../../test/support/app.ts';
 import { kinds, tables } from './tables.ts';
 
-const jsonSchema = { type: 'object', properties: { approved: { type: 'boolean' } } };
+const jsonSchema = {
+  type: 'object',
+  properties: { approved: { type: 'boolean' }, proof: { type: 'string', format: 'attachment' } },
+};
 const workflow = (id, run, more = {}) =>
   defineWorkflow({ id, version: 1, signals: { go: true }, run, ...more });
 const mail = defineService('mail', { send: { handle: () => Promise.reject(new Error('Down')) } });
@@ -43,6 +46,11 @@ async function twoTenants() {
       insert into batonflow.children (tenant, parent_run_id, run_id) values ('${tenant}', '${runId}', gen_random_uuid())`);
   }
   await app.idle();
+  for (const tenant of ['acme', 'globex']) {
+    const { tasks, attachments } = app.as('ann', [], { tenant });
+    const [{ taskId }] = (await tasks.list()).items;
+    await attachments.upload(taskId, { field: 'proof', name: `${tenant}.txt`, body: Buffer.from(tenant) });
+  }
   return app;
 }
 

@@ -1,1 +1,7 @@
 export type { Attachments } from './api.ts';
+export type { Attachment, Download, FileKey } from './attachment.ts';
+export { directoryStore } from './directory-store.ts';
+export { defaultAttachmentTypes } from './file-types.ts';
+export type { AttachmentOptions } from './options.ts';
+export type { AttachmentStore } from './store.ts';
+export type { Upload } from './upload.ts';

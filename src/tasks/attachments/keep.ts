@@ -1,13 +1,33 @@
 import { fieldError, formatPath } from '../../core/errors.ts';
+import { isUuid } from '../../core/validation.ts';
+import { type Sql, sql } from '../../database/sql.ts';
 import type { Transaction } from '../../database/types.ts';
+import type { Path } from '../../forms/form.ts';
 import type { TaskKey } from '../task.ts';
+import { isSameField } from './field-path.ts';
 
 /** Marks the files of an answer as part of the task's record. It throws, and writes nothing, if one is not the task's. */
 export async function keepAttachments(
-  _tx: Transaction,
-  _task: TaskKey,
-  files: readonly { path: (string | number)[]; attachmentId: string }[],
+  tx: Transaction,
+  { tenant, taskId }: TaskKey,
+  files: readonly { path: Path; attachmentId: string }[],
 ): Promise<void> {
-  const issues = files.map(({ path }) => ({ path: formatPath(path), message: 'is not a file of this task' }));
-  throw fieldError('invalid_form_data', 'The form data is not valid', issues);
+  const ids = files.map(({ attachmentId }) => attachmentId).filter(isUuid);
+  const named: Sql = sql`tenant = ${tenant} and task_id = ${taskId} and attachment_id = any(${ids}::uuid[])`;
+  // Whoever removes a file discards it first, so under this lock it is either refused or safe.
+  const found = await tx.query<{ id: string; path: Path }>(sql`
+    select attachment_id as id, path::json from batonflow.task_attachments
+     where ${named} and status in ('stored', 'kept')
+     order by attachment_id
+       for no key update`);
+  const paths = new Map(found.map(({ id, path }) => [id, path]));
+  const issues = files.flatMap(({ path, attachmentId }) => {
+    const uploadedFor = paths.get(attachmentId.toLowerCase());
+    if (uploadedFor && isSameField(uploadedFor, path)) return [];
+    return { path: formatPath(path), message: 'is not a file that was uploaded for this field of this task' };
+  });
+  if (issues.length > 0) throw fieldError('invalid_form_data', 'The form data is not valid', issues);
+  await tx.query(
+    sql`update batonflow.task_attachments set status = 'kept' where ${named} and status = 'stored'`,
+  );
 }

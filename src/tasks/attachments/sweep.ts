@@ -1,6 +1,49 @@
+import { sql } from '../../database/sql.ts';
 import type { TasksParts } from '../parts.ts';
+import { taskIsOpen } from './read.ts';
+import { type Doomed, removeFile } from './remove.ts';
+import { isFile } from './write.ts';
 
-/** True if it got anywhere, and there may be more. */
-export async function sweepAttachments(_parts: TasksParts): Promise<boolean> {
-  return false;
+const maxBatch = 50;
+
+/** Removes some broken uploads, discarded files and files that no answer kept. True if there may be more. */
+export async function sweepAttachments(parts: TasksParts): Promise<boolean> {
+  const { database, attachments, logger } = parts;
+  const isDue = sql`a.sweep_at <= batonflow.now()`;
+  let removed = 0;
+  // A closed task never opens again, and its files were kept in the commit that closed it, or earlier.
+  for (const [isOrphan, stillIs] of [
+    [isDue, isDue],
+    [sql`a.status = 'stored' and not ${taskIsOpen}`, sql`a.status = 'stored'`],
+  ]) {
+    // It locks nothing, so it may span shards.
+    const orphans = await database.query<Doomed>(sql`
+      select a.tenant, a.attachment_id as "attachmentId", a.outside from batonflow.task_attachments a
+       where ${isOrphan} and (not a.outside or ${attachments.store !== undefined})
+       limit ${maxBatch}`);
+    for (const file of orphans) {
+      // The new time keeps other workers off, and a file that cannot be removed out of the way of the rest.
+      const claimed = await database.query(sql`
+        with free as materialized (
+          select a.attachment_id from batonflow.task_attachments a
+           where ${isFile(file)} and ${stillIs}
+             for update skip locked)
+        update batonflow.task_attachments a set status = 'discarded', sweep_at = batonflow.now() + interval '5 minutes'
+          from free
+         where ${isFile(file)}
+        returning 1`);
+      if (claimed.length === 0) continue;
+      try {
+        removed += (await removeFile(parts, file)).files;
+      } catch (err) {
+        logger.warn(
+          { err, tenant: file.tenant, attachmentId: file.attachmentId },
+          'A file could not be removed',
+        );
+        // The store may be down, and other chores are waiting.
+        return false;
+      }
+    }
+  }
+  return removed > 0;
 }

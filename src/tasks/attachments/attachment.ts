@@ -1,0 +1,53 @@
+import { BatonflowError } from '../../core/errors.ts';
+import { isUuid } from '../../core/validation.ts';
+import type { Path } from '../../forms/form.ts';
+
+export interface Attachment {
+  attachmentId: string;
+  /** `attachment:<id>`, which is the value of the form's field. */
+  reference: string;
+  name: string;
+  type: string;
+  /** In bytes. */
+  size: number;
+  taskId: string;
+  /** The form field that it was uploaded for. */
+  path: Path;
+  uploadedBy: string;
+  uploadedAt: Date;
+  /** Whether an answer names it. Other files go when their task closes. */
+  kept: boolean;
+}
+
+export interface Download extends Attachment {
+  /** Nothing is fetched until it is read. */
+  body: ReadableStream<Uint8Array>;
+}
+
+export interface FileKey {
+  tenant: string;
+  /** A UUID that no other file has, in any tenant. */
+  attachmentId: string;
+}
+
+const scheme = 'attachment:';
+
+export function referenceTo(attachmentId: string): string {
+  return scheme + attachmentId;
+}
+
+/** Takes a reference or a bare id. */
+export function idOf(reference: unknown): string {
+  const text = typeof reference === 'string' ? reference.trim().toLowerCase() : '';
+  const id = text.startsWith(scheme) ? text.slice(scheme.length) : text;
+  if (isUuid(id)) return id;
+  throw attachmentNotFound();
+}
+
+export function attachmentNotFound(): BatonflowError {
+  return new BatonflowError('attachment_not_found', 'There is no such file.');
+}
+
+export function refused(message: string, cause?: unknown): BatonflowError {
+  return new BatonflowError('attachment_refused', message, cause === undefined ? {} : { cause });
+}
