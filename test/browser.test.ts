@@ -33,11 +33,11 @@ test('a purchase goes from an employee to a manager and back, with no reload', a
     'My requests',
   ]);
 
-  await fillPurchase(erin, 'Keyboard', '19.99');
+  await fillPurchase(erin, 'Keyboard', '119.99');
   await erin.getByRole('button', { name: 'Send request' }).dblclick();
   await see(details(erin), 'Waiting for a manager');
 
-  await follow(ann, 'Approve Keyboard for €19.99');
+  await follow(ann, 'Approve Keyboard for €119.99');
   await press(ann, 'Claim');
   await see(details(ann), 'Claimed by you');
   await approve(ann);
@@ -56,7 +56,7 @@ test('a purchase goes from an employee to a manager and back, with no reload', a
 test('a rejection needs a decision and a comment, and markup stays text', async () => {
   const dev = await startExample();
   const markup = '<img src=x onerror=alert(1)><b>bold</b>';
-  const runId = await startPurchase(dev, { item: markup, amount: 5, reason: markup });
+  const runId = await startPurchase(dev, { item: markup, amount: 500, reason: markup });
   const ann = await openAs(dev, 'Ann');
   await follow(ann, markup);
   await see(panel(ann, 'About this task'), markup);
@@ -78,7 +78,7 @@ test('a rejection needs a decision and a comment, and markup stays text', async 
   await see(panel(ann, 'Result'), markup);
   expect(await ann.locator('main img, main b').count()).toBe(0);
   const { result } = (await dev.request('acme/erin', `/runs/${runId}`)).body;
-  expect(result).toEqual({ approved: false, decidedBy: 'ann', comments: markup });
+  expect(result).toEqual({ outcome: 'rejected', decidedBy: 'ann', comments: markup });
 });
 
 test('of two managers on one task, each is told what the other did and loses nothing typed', async () => {
@@ -141,7 +141,8 @@ test('the page carries on when the server is killed and started again', async ()
   await startDev({ dataDir, port: new URL(dev.url).port });
   await ann.getByText('Reconnecting').waitFor({ state: 'hidden' });
   await press(ann, 'Submit');
-  await see(panel(erin, 'Result'), 'Typed before the crash');
+  await see(panel(ann, 'Answer'), 'Typed before the crash');
+  await see(panel(erin, 'Result'), /^PO-/);
 });
 
 test('a hidden tab lets go of its connection, and catches up when it is shown', async () => {
@@ -169,11 +170,11 @@ test('a hidden tab lets go of its connection, and catches up when it is shown', 
 test('on a phone, one person follows the hints through the whole demo', async () => {
   const page = await openAs(await startExample(), 'Erin', phone);
   const overflowPx = () => details(page).evaluate((pane) => pane.scrollWidth - pane.clientWidth);
-  await fillPurchase(page, 'W'.repeat(100), '20.50');
+  await fillPurchase(page, 'W'.repeat(100), '120.50');
   await press(page, 'Send request');
   await press(page, 'Switch to Ann');
 
-  await follow(page, '€20.50');
+  await follow(page, '€120.50');
   await approve(page);
   expect(await panel(page, 'Inbox').isVisible()).toBe(false);
   expect(await overflowPx()).toBe(0);

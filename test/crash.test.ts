@@ -30,14 +30,14 @@ describe.each(Object.keys(storages))('on %s', (kind) => {
       const [{ taskId }] = (await dev.request('acme/ann', '/tasks')).body.items;
       expect(
         (await dev.request('acme/ann', `/tasks/${taskId}/complete`, { formData: { approved: true } })).status,
-      ).toBe(204);
+      ).toBe(200);
       await expect.poll(run).toMatchObject({ state: 'Placing the order' });
       await dev.kill();
 
       dev = await startDev(storage);
       await expect.poll(run, { interval: 100 }).toMatchObject({
         status: 'completed',
-        result: { decidedBy: 'ann', orderNumber: expect.any(String) },
+        result: { approvedBy: ['ann'], orderNumber: expect.any(String) },
       });
     },
   );
@@ -59,7 +59,7 @@ describe.each(Object.keys(storages))('on %s', (kind) => {
           const { status } = await dev.request('acme/ann', `/tasks/${taskId}/complete`, {
             formData: { answer },
           });
-          if (status !== 204) continue;
+          if (status !== 200) continue;
           expect(answered.has(Number(title))).toBe(false);
           answered.set(Number(title), answer);
         }

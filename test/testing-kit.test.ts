@@ -71,11 +71,12 @@ test("the example's tests pass under node:test, whose process ends and leaves no
     '--test',
     '--test-reporter=tap',
     `${projectRoot}examples/purchase-approval/purchase.test.ts`,
+    `${projectRoot}examples/invoice-export/invoice-export.test.ts`,
   ];
   const env = { TMPDIR: temporary, JITI_FS_CACHE: 'false' };
   expect(await startProcess(process.execPath, parameters, { cwd, env }).exited).toMatchObject({
     code: 0,
-    output: expect.stringContaining('# pass 2'),
+    output: expect.stringContaining('# pass 5'),
   });
   expect([...readdirSync(cwd), ...readdirSync(temporary)]).toEqual([]);
 });

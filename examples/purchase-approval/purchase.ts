@@ -1,4 +1,4 @@
-import { call, defineWorkflow } from 'batonflow';
+import { call, defineWorkflow, type HumanTaskRequest } from 'batonflow';
 import { z } from 'zod';
 import { purchasing } from './purchasing.ts';
 
@@ -9,6 +9,19 @@ const PurchaseRequest = z.object({
 });
 
 const euros = new Intl.NumberFormat('en', { style: 'currency', currency: 'EUR' });
+
+/** What holds for every approval of a purchase. */
+const policy: HumanTaskRequest = {
+  taskType: 'approval',
+  excludeRequester: true,
+  showToRequester: true,
+  dueDate: '2 business days',
+  remindAfter: '1 business day',
+  escalate: { after: '2 business days', to: { roles: ['director'] }, priority: 'high' },
+  expireAfter: '5 business days',
+};
+
+const endings = { rejected: 'Rejected', expired: 'Expired', canceled: 'Withdrawn', completed: 'Undecided' };
 
 export const purchase = defineWorkflow({
   id: 'purchase',
@@ -21,29 +34,38 @@ export const purchase = defineWorkflow({
   },
   async run(context) {
     const { item, amount, reason } = context.input;
+    const stages = [
+      { above: 100, state: 'Waiting for a manager', role: 'manager', quorum: 1 },
+      { above: 10_000, state: 'Waiting for finance', role: 'finance', quorum: 2 },
+    ];
 
-    context.setState('Waiting for a manager');
-    const { taskId } = await context.actions.createHumanTask({
-      taskType: 'approval',
-      title: `Approve ${item} for ${euros.format(amount)}`,
-      priority: amount >= 5000 ? 'high' : 'medium',
-      dueDate: '2 days',
-      assignTo: { roles: ['manager'] },
-      contextData: { item, amount: euros.format(amount), reason },
-    });
-    const decision = await context.events.waitFor(`Task:${taskId}:Complete`);
-    const { approved, comments } = decision.payload;
-
-    if (!approved) {
-      context.setState('Rejected');
-      return { approved, decidedBy: decision.actor.userId, comments };
+    const approvedBy: string[] = [];
+    for (const { state, role, quorum } of stages.filter(({ above }) => amount > above)) {
+      context.setState(state);
+      // A substitute or a delegate may answer. Neither they nor the person they stood in for approve twice.
+      const {
+        outcome,
+        actor,
+        data,
+        votes = [],
+      } = await context.actions.askPerson({
+        ...policy,
+        title: `Approve ${item} for ${euros.format(amount)}`,
+        assignTo: { roles: [role] },
+        quorum,
+        exclude: approvedBy,
+        contextData: { item, amount: euros.format(amount), reason },
+      });
+      if (outcome !== 'approved') {
+        context.setState(endings[outcome]);
+        return { outcome, decidedBy: actor.userId, comments: data?.comments };
+      }
+      approvedBy.push(...votes.flatMap(({ actor }) => [actor.userId, actor.onBehalfOf ?? []].flat()));
     }
 
     context.setState('Placing the order');
     const { orderNumber } = await context.actions.placeOrder({ item, amount });
-    context.logger.info('The order is placed', { orderNumber });
-
     context.setState('Ordered');
-    return { approved, decidedBy: decision.actor.userId, comments, orderNumber };
+    return { outcome: 'approved', approvedBy, orderNumber };
   },
 });

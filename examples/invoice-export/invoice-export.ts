@@ -1,0 +1,63 @@
+import { BatonflowError, call, defineForm, defineWorkflow } from 'batonflow';
+import { accounting, accounts, Invoice } from './accounting.ts';
+
+const repairForm = defineForm({
+  name: 'Failed export',
+  jsonSchema: {
+    type: 'object',
+    description: 'The accounting system answered: ${contextData.problem}',
+    required: ['next', 'account'],
+    additionalProperties: false,
+    properties: {
+      next: { type: 'string', title: 'What should happen?', enum: ['Try again', 'Skip this invoice'] },
+      account: { type: 'string', title: 'Account', enum: accounts },
+    },
+  },
+  uiSchema: {
+    next: { 'ui:widget': 'radio' },
+    account: { 'ui:displayIf': { field: 'next', value: 'Try again' } },
+  },
+  defaultValues: { next: 'Try again' },
+});
+
+export const invoiceExport = defineWorkflow({
+  id: 'invoice-export',
+  version: 1,
+  title: 'Invoice export',
+  input: Invoice,
+  runTitle: ({ number, customer }) => `Invoice ${number} for ${customer}`,
+  actions: { exportInvoice: call(accounting.exportInvoice) },
+  async run(context) {
+    let invoice = context.input;
+    for (;;) {
+      context.setState('Exporting');
+      const exported = await context.actions.exportInvoice(invoice).catch(asProblem);
+      if (typeof exported !== 'string') {
+        context.setState('Exported');
+        return exported;
+      }
+
+      context.setState('Waiting for a bookkeeper');
+      const { data } = await context.actions.askPerson({
+        form: repairForm,
+        title: `Invoice ${invoice.number} could not be exported`,
+        priority: 'high',
+        dueDate: '4 business hours',
+        assignTo: { roles: ['bookkeeper'] },
+        contextData: { invoice: invoice.number, customer: invoice.customer, problem: exported },
+      });
+      if (data?.next !== 'Try again') {
+        context.setState('Skipped');
+        return { booking: null };
+      }
+      invoice = { ...invoice, account: data.account ?? invoice.account };
+    }
+  },
+});
+
+/** What the service said when it refused. Any other error is not one for a bookkeeper. */
+function asProblem(error: unknown): string {
+  if (error instanceof BatonflowError && error.code === 'action_failed')
+    return (error.cause as Error).message;
+  throw error;
+}

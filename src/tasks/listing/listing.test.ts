@@ -1,0 +1,238 @@
+import { defineWorkflow } from 'batonflow';
+import fc from 'fast-check';
+import { expect } from 'vitest';
+import { day, hour, startTime, test } from '../../../test/support/app.ts';
+import { approvalForm, idsOf, refusalOf, startInbox, yes } from '../../../test/support/inbox.ts';
+
+const many = defineWorkflow({
+  id: 'many',
+  version: 1,
+  signals: { end: true },
+  async run({ actions, events, input }) {
+    await Promise.all(
+      input.map((request) =>
+        actions.createHumanTask({ taskType: 'approval', assignTo: { roles: ['manager'] }, ...request }),
+      ),
+    );
+    await events.waitFor('end');
+  },
+});
+
+test('each filter excludes something, each order pages without a gap, and counts agree with lists', async () => {
+  const app = await startInbox({
+    workflows: [many],
+    taskDefinitions: ['approval', 'audit'].map((taskType) => ({
+      taskType,
+      name: `The ${taskType}`,
+      form: approvalForm.name,
+    })),
+  });
+  const requests = {
+    a: { title: 'Café INV-1042', priority: 'low', dueDate: '1 hour' },
+    b: {
+      title: '100% wool',
+      description: 'Straße_1',
+      priority: 'urgent',
+      dueDate: null,
+      assignTo: { users: ['ann'] },
+    },
+    c: {
+      taskType: 'audit',
+      title: '請求書の承認',
+      dueDate: '5 days',
+      assignTo: { roles: ['manager', 'auditor'] },
+    },
+  };
+  const names = new Map();
+  for (const [name, request] of Object.entries(requests)) {
+    names.set((await app.ask(request)).taskId, name);
+    await app.advance(hour);
+  }
+  const { taskId: d } = await app.ask([{ title: 'Desk', dueDate: null }], 'many');
+  names.set(d, 'd');
+  const ann = app.tasksOf('ann', 'manager');
+  await app.advance(hour);
+  await ann.claim([...names.keys()][0]);
+  const listed = async (filter) =>
+    (await idsOf(ann.list(filter))).map((taskId) => names.get(taskId)).join('');
+
+  const filters = [
+    [{}, 'bcda'],
+    [{ view: 'mine' }, 'ba'],
+    [{ view: 'available' }, 'cd'],
+    [{ view: 'done' }, ''],
+    [{ status: 'claimed' }, 'a'],
+    [{ priority: ['Low ', 'urgent'] }, 'ba'],
+    [{ taskType: 'audit' }, 'c'],
+    [{ workflow: 'many' }, 'd'],
+    [{ assignee: 'ann' }, 'ba'],
+    [{ role: 'auditor' }, 'c'],
+    [{ overdue: true }, 'a'],
+    [{ overdue: false }, 'bcd'],
+    [{ dueBefore: '1 day' }, 'a'],
+    [{ dueAfter: new Date(startTime + day) }, 'c'],
+    [{ search: ' 1042  CAFE\r\n' }, 'a'],
+    [{ search: 'strasse' }, 'b'],
+    [{ search: '%' }, 'b'],
+    [{ search: '_' }, 'b'],
+    [{ search: '承認' }, 'c'],
+    [{ search: 'the audit' }, 'c'],
+    [{ search: "\\'\0" }, ''],
+  ];
+  for (const [filter, expected] of filters)
+    expect([filter, await listed(filter), (await ann.count(filter)).total]).toEqual([
+      filter,
+      expected,
+      expected.length,
+    ]);
+
+  for (const [order, expected] of Object.entries({
+    priority: 'bcda',
+    due: 'acbd',
+    newest: 'dcba',
+    oldest: 'abcd',
+    recent: 'adcb',
+  })) {
+    let [cursor, seen] = [null, ''];
+    do {
+      seen += await listed({ order, limit: 1, cursor });
+      cursor = (await ann.list({ order, limit: 1, cursor })).nextCursor;
+    } while (cursor);
+    expect([order, seen]).toEqual([order, expected]);
+  }
+  const { nextCursor } = await ann.list({ order: 'oldest', limit: 1 });
+  expect(await refusalOf(ann.list({ order: 'newest', cursor: nextCursor }))).toMatch(/^invalid_argument/);
+  expect(await refusalOf(ann.list({ dueBefore: '2030-02-01' }))).toMatch(/depends on a time zone/);
+
+  for (const groupBy of [
+    'status',
+    'priority',
+    'taskType',
+    'workflow',
+    'assignee',
+    'role',
+    'overdue',
+    'view',
+  ]) {
+    const { total, groups } = await ann.count({ groupBy });
+    expect([total, groups.length > 0]).toEqual([4, true]);
+    for (const { key, count } of groups)
+      expect(await listed({ [groupBy]: groupBy === 'overdue' ? key === 'true' : key })).toHaveLength(count);
+  }
+  expect((await ann.count({ groupBy: 'taskType' })).groups).toEqual([
+    { key: 'approval', count: 3, label: 'The approval' },
+    { key: 'audit', count: 1, label: 'The audit' },
+  ]);
+
+  // A count that is large enough to be cached still shows the caller's own write.
+  await app.started(
+    'many',
+    Array.from({ length: 1000 }, () => ({ dueDate: null })),
+  );
+  expect((await ann.count()).total).toBe(1004);
+  await ann.complete(d, yes);
+  expect((await ann.count()).total).toBe(1003);
+  expect(
+    (await app.engine.as({ tenant: 'globex', userId: 'ann', roles: ['manager'] }).tasks.count()).total,
+  ).toBe(0);
+});
+
+test('a bulk action gives a result for each task, and one refusal stops no other', async () => {
+  const app = await startInbox({ workflows: [many] });
+  await app.started('many', [{}, {}, {}]);
+  const [ann, max] = [app.tasksOf('ann', 'manager'), app.tasksOf('max', 'manager')];
+  const [a, b, c] = await idsOf(ann.list());
+  const verdicts = async (results) => (await results).map(({ ok, error }) => (ok ? 'ok' : error.code));
+  await max.claim(b);
+
+  const before = await app.dump();
+  const foreign = app.engine.as({
+    tenant: 'globex',
+    userId: 'ann',
+    roles: ['manager'],
+    rights: ['tasks:admin'],
+  }).tasks;
+  for (const results of [
+    foreign.claimMany([a]),
+    foreign.completeMany([{ taskId: a, formData: yes }]),
+    foreign.reassignMany([a], { users: ['x'] }),
+  ])
+    expect(await verdicts(results)).toEqual(['task_not_found']);
+  for (const attempt of [
+    () => foreign.delegate(a, 'x'),
+    () => foreign.reassign(a, { users: ['x'] }),
+    () => foreign.update(a, { priority: 'low' }),
+    () => foreign.cancel(a),
+  ])
+    expect(await refusalOf(attempt())).toMatch(/^task_not_found/);
+  expect(await verdicts(ann.reassignMany([a], { users: ['zoe'] }))).toEqual(['forbidden']);
+  expect(await refusalOf(ann.claimMany(Array(201).fill(a)))).toMatch(/^invalid_argument.*200/);
+  expect(await app.dump()).toEqual(before);
+
+  expect(await verdicts(ann.claimMany([a, b, 'nonsense', c]))).toEqual([
+    'ok',
+    'task_already_claimed',
+    'task_not_found',
+    'ok',
+  ]);
+  expect(
+    await ann.completeMany([
+      { taskId: a, formData: { approved: 1 } },
+      { taskId: c, formData: yes },
+    ]),
+  ).toMatchObject([
+    { taskId: a, ok: false, error: { code: 'invalid_form_data', issues: [{ path: 'approved' }] } },
+    { taskId: c, ok: true, result: { status: 'completed', outcome: 'approved' } },
+  ]);
+  expect(await verdicts(app.admin().tasks.reassignMany([a, b, c], { users: ['zoe'] }))).toEqual([
+    'ok',
+    'ok',
+    'task_closed',
+  ]);
+  expect(await idsOf(app.tasksOf('zoe').list())).toEqual([a, b]);
+});
+
+test('whatever people have done, lists hold exactly the tasks that each may see and answer', async () => {
+  const app = await startInbox({ workflows: [many] });
+  const roles = { a: ['x'], b: ['x', 'y'], c: ['y'], d: [], e: [] };
+  const names = Object.keys(roles);
+  const as = (name) => app.as(name, roles[name]);
+  const sample = (arbitrary, numRuns) => fc.sample(arbitrary, { seed: 5, numRuns });
+  const [person, some] = [fc.constantFrom(...names), fc.subarray(names, { maxLength: 2 })];
+  const request = fc.record({
+    assignTo: fc.record({ roles: fc.subarray(['x', 'y'], { minLength: 1 }), users: some }),
+    exclude: fc.subarray(names, { maxLength: 1 }),
+    watchers: fc.subarray(names, { maxLength: 1 }),
+    quorum: fc.constantFrom(1, 2, 3),
+  });
+  await app.started('many', sample(request, 24));
+  const taskIds = await idsOf(app.engine.asSystem('acme').tasks.list());
+  for (const [absent, substitute] of ['ad', 'cd', 'eb'])
+    await as(absent).people.setAbsence({ substitute, until: '1 day' });
+  const move = fc.tuple(
+    person,
+    fc.constantFrom('claim', 'unclaim', 'complete', 'delegate'),
+    fc.constantFrom(...taskIds),
+    person,
+  );
+  let done = 0;
+  for (const [name, action, taskId, other] of sample(move, 140)) {
+    const argument = { complete: yes, delegate: other }[action];
+    done += (await Promise.allSettled([as(name).tasks[action](taskId, argument)]))[0].status === 'fulfilled';
+  }
+  expect(done).toBeGreaterThan(40);
+
+  const status = ['pending', 'claimed', 'completed'];
+  for (const { tasks } of names.map(as)) {
+    const read = (await Promise.allSettled(taskIds.map((taskId) => tasks.get(taskId)))).flatMap(
+      ({ value }) => value ?? [],
+    );
+    const answerable = await idsOf({ items: read.filter(({ actions }) => actions.includes('complete')) });
+    const views = await Promise.all(
+      ['mine', 'available', 'covering'].map((view) => idsOf(tasks.list({ view }))),
+    );
+    expect(await idsOf(tasks.list({ view: 'all', status }))).toEqual(await idsOf({ items: read }));
+    expect(await idsOf(tasks.list())).toEqual(answerable);
+    expect([...new Set(views.flat())].sort()).toEqual(answerable.sort());
+  }
+});
