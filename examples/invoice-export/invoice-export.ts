@@ -5,6 +5,7 @@ const repairForm = defineForm({
   name: 'Failed export',
   jsonSchema: {
     type: 'object',
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: the form's own template
     description: 'The accounting system answered: ${contextData.problem}',
     required: ['next', 'account'],
     additionalProperties: false,

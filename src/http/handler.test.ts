@@ -98,6 +98,19 @@ const routesOf = ({ runId, taskId }) => ({
   [`POST /tasks/${taskId}/claim`]: ['ann'],
   [`POST /tasks/${taskId}/unclaim`]: ['ann', 'ada'],
   [`POST /tasks/${taskId}/complete`]: ['ann'],
+  [`POST /tasks/${taskId}/delegate`]: ['ann'],
+  [`POST /tasks/${taskId}/reassign`]: ['ada'],
+  [`POST /tasks/${taskId}/update`]: ['ada'],
+  [`POST /tasks/${taskId}/cancel`]: ['ada'],
+  'GET /tasks/counts': ['ann', 'ada'],
+  'POST /tasks/bulk/claim': ['ann'],
+  'POST /tasks/bulk/complete': ['ann'],
+  'POST /tasks/bulk/reassign': ['ada'],
+  'GET /people?search=a': ['ann', 'ada'],
+  'GET /people?userId=ann': ['erin', 'bob', 'ann', 'ada', 'olga'],
+  'GET /people/ann/absence': ['ann', 'ada'],
+  'POST /people/ann/absence': ['ann', 'ada'],
+  'DELETE /people/max/absence': ['ada'],
 });
 
 test('no route is open, and each needs its own right', async () => {
@@ -128,11 +141,13 @@ test("another tenant's run and task are not found, and no row changes", async ()
   for (const route of Object.keys(routesOf(served)).filter((route) =>
     /\/(runs|tasks)\/[\da-f]{8}/.test(route),
   )) {
-    const body = /^POST.*signals$/.test(route)
-      ? { name: 'nudge' }
-      : route.endsWith('complete')
-        ? { formData: { approved: true } }
-        : undefined;
+    const bodies = {
+      signals: { name: 'nudge' },
+      complete: { formData: { approved: true } },
+      delegate: { userId: 'sam' },
+      reassign: { assignTo: { users: ['sam'] } },
+    };
+    const body = route.startsWith('POST') ? bodies[route.split('/').at(-1)] : undefined;
     expect((await served.api('gus', route, body)).status, route).toBe(404);
   }
   expect(await served.app.dump()).toEqual(before);
@@ -304,4 +319,44 @@ test('runs are signalled by key, started by a signal, and repaired as a set', as
     repaired: 1,
     skipped: 0,
   });
+});
+
+test('tasks are counted, handed on and answered in bulk, and a repeated answer is harmless', async () => {
+  const { api, send, taskId } = await serve();
+  const task = `/tasks/${taskId}`;
+  expect((await api('ann', 'GET /tasks/counts?groupBy=priority&overdue=false')).body).toEqual({
+    total: 1,
+    groups: [{ key: 'medium', count: 1 }],
+  });
+  expect((await api('ada', `GET ${task}?locale=de-DE`)).body.actions).toEqual([
+    'comment',
+    'reassign',
+    'update',
+    'cancel',
+  ]);
+  expect((await api('ann', `GET ${task}?timeZone=Mars`)).status).toBe(400);
+  await api('ada', `POST ${task}/update`, { priority: 'urgent', dueDate: '1 business day' });
+  await api('ann', `POST ${task}/delegate`, { userId: 'zoe', reason: 'Busy' });
+  expect((await api('ann', 'POST /tasks/bulk/claim', { taskIds: [taskId] })).body.results).toMatchObject([
+    { taskId, ok: false, error: { code: 'forbidden' } },
+  ]);
+  await api('ada', 'POST /tasks/bulk/reassign', { taskIds: [taskId], assignTo: { users: ['zoe'] } });
+  await api('ada', 'POST /people/zoe/absence', { substitute: 'ann', until: '1 week' });
+  expect((await api('ann', 'GET /tasks?view=covering')).body.items).toMatchObject([
+    { priority: 'urgent', dueDate: '2030-01-08T09:00:00.000Z', actingFor: 'zoe' },
+  ]);
+
+  const answer = { formData: { approved: true } };
+  const init = { method: 'POST', body: JSON.stringify(answer), headers: { 'idempotency-key': 'k' } };
+  const first = await (await send('ann', `/v1${task}/complete`, init)).json();
+  expect(first).toMatchObject({ outcome: 'approved', actor: { userId: 'ann', onBehalfOf: 'zoe' } });
+  const answers = [
+    { taskId, ...answer, idempotencyKey: 'k' },
+    { taskId, ...answer },
+  ];
+  expect((await api('ann', 'POST /tasks/bulk/complete', { answers })).body.results).toMatchObject([
+    { ok: true, result: { ...first, duplicate: true } },
+    { ok: false, error: { code: 'task_closed', message: expect.stringContaining('by ann for zoe') } },
+  ]);
+  expect((await api('ann', `POST ${task}/complete`, answer)).status).toBe(409);
 });

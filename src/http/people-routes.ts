@@ -38,7 +38,7 @@ export function peopleRoutes(): Hono<Authenticated> {
         await people.setAbsence(await readBody(exchange, z.any()), exchange.req.param()),
       );
     })
-    .post('/:userId/absence/clear', async (exchange) => {
+    .delete('/:userId/absence', async (exchange) => {
       await peopleOf(exchange).clearAbsence(exchange.req.param());
       return exchange.body(null, 204);
     });

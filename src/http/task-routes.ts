@@ -64,7 +64,7 @@ export function taskRoutes(): Hono<Authenticated> {
     <Body>(
       action: TaskAction,
       schema: z.ZodType<Body>,
-      work: (tasks: Tasks, taskId: string, body: Body) => Promise<unknown>,
+      work: (tasks: Tasks, taskId: string, body: Body, exchange: Exchange) => Promise<unknown>,
     ) =>
     async (exchange: Exchange): Promise<Response> => {
       const tasks = tasksFor(exchange, action);
@@ -72,6 +72,7 @@ export function taskRoutes(): Hono<Authenticated> {
         tasks,
         exchange.req.param('taskId') as string,
         await readBody(exchange, schema),
+        exchange,
       );
       return result === undefined ? exchange.body(null, 204) : reply(exchange, result);
     };
@@ -125,8 +126,11 @@ export function taskRoutes(): Hono<Authenticated> {
     )
     .post(
       '/:taskId/complete',
-      act('complete', answerSchema, (tasks, taskId, { formData, ...options }) =>
-        tasks.complete(taskId, formData, options),
+      act('complete', answerSchema, (tasks, taskId, { formData, ...options }, exchange) =>
+        tasks.complete(taskId, formData, {
+          idempotencyKey: exchange.req.header('idempotency-key'),
+          ...options,
+        }),
       ),
     )
     .post(

@@ -53,10 +53,10 @@ export async function startApp(options = {}, { start = true } = {}) {
     async count(table) {
       return (await app.sql(`select count(*)::int from batonflow.${table}`))[0].count;
     },
-    /** Every row that the engine has stored, for showing that a refusal wrote nothing. */
+    /** Every row but the workers' heartbeats, for showing that a refusal wrote nothing. */
     async dump() {
       const tables = await app.sql(
-        `select tablename from pg_tables where schemaname = 'batonflow' order by 1`,
+        `select tablename from pg_tables where schemaname = 'batonflow' and tablename <> 'workers' order by 1`,
       );
       const dump = {};
       for (const { tablename } of tables) {

@@ -50,7 +50,7 @@ declare module '../../workflow/context.ts' {
     /** Asks people and gives what became of it. Only `outcome === 'approved'` is a yes. */
     askPerson<const Form extends InlineForm>(
       request: InlineTaskRequest<Form>,
-    ): Promise<TaskResult<AnswerOf<Form>> | Unanswered>;
+    ): Promise<TaskResult<NoInfer<AnswerOf<Form>>> | Unanswered>;
     askPerson(request: HumanTaskRequest): Promise<TaskResult | Unanswered>;
     /** Hands work to people. Wait for `Task:<taskId>:Complete` to get the answer. */
     createHumanTask(request: HumanTaskRequest | InlineTaskRequest): Promise<CreatedTask>;
@@ -60,7 +60,7 @@ declare module '../../workflow/context.ts' {
     /** Rejects with `task_canceled` or `task_expired`. */
     createInlineTaskAndWaitForResult<const Form extends InlineForm>(
       request: InlineTaskRequest<Form>,
-    ): Promise<TaskResult<AnswerOf<Form>>>;
+    ): Promise<TaskResult<NoInfer<AnswerOf<Form>>>>;
     /** These four reach only the run's own tasks. */
     getHumanTask(request: { taskId: string }): Promise<TaskFacts>;
     queryHumanTasks(query?: TaskQuery): Promise<Page<TaskFacts>>;
