@@ -349,7 +349,7 @@ test('tasks are counted, handed on and answered in bulk, and a repeated answer i
   const answer = { formData: { approved: true } };
   const init = { method: 'POST', body: JSON.stringify(answer), headers: { 'idempotency-key': 'k' } };
   const first = await (await send('ann', `/v1${task}/complete`, init)).json();
-  expect(first).toMatchObject({ outcome: 'approved', actor: { userId: 'ann', onBehalfOf: 'zoe' } });
+  expect(first).toMatchObject({ status: 'completed', actor: { userId: 'ann', onBehalfOf: 'zoe' } });
   const answers = [
     { taskId, ...answer, idempotencyKey: 'k' },
     { taskId, ...answer },
