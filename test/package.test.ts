@@ -70,7 +70,8 @@ test('the samples in the docs compile, and types are inferred from definitions',
   mkdirSync(join(consumer, 'samples'));
   for (const page of pages)
     writeFileSync(join(consumer, 'samples', `${page.replace('/', '-')}.ts`), samplesOf(page));
-  cpSync(`${projectRoot}test/fixtures/types.ts`, join(consumer, 'samples/types.ts'));
+  for (const name of ['types.ts', 'form-types.ts'])
+    cpSync(`${projectRoot}test/fixtures/${name}`, join(consumer, 'samples', name));
   const compilerOptions = {
     strict: true,
     module: 'nodenext',

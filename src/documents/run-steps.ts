@@ -1,4 +1,3 @@
-import { limits } from '../core/limits.ts';
 import type { Step, StepOf } from './format.ts';
 import { runAction } from './run-action.ts';
 import { atField } from './run-values.ts';
@@ -23,9 +22,7 @@ function begin(step: Step, { context, values }: Running): void {
   atField(step, 'without a wait before it', () => values.countStep());
   if (step.state === undefined) return;
   const state = atField(step, 'state', () => values.text(step.state as string));
-  // Cut to fit, since a label is no reason to stop a run.
-  const label = state.replaceAll('\0', '').slice(0, limits.maxIdLength).toWellFormed();
-  if (label) context.setState(label);
+  if (state) context.setState(state);
 }
 
 async function runStep(step: Exclude<Step, { type: 'complete' }>, running: Running): Promise<StepOutcome> {

@@ -39,7 +39,7 @@ export async function repairRun(
   await intake.record({ ...run, actor, branch: null, body: { kind, reason }, admit }, tx);
 }
 
-function admitCancel(run: LockedRun): ReturnType<CommandRequest['admit']> {
+export function admitCancel(run: LockedRun): ReturnType<CommandRequest['admit']> {
   if (run.status === 'canceled') return 'ignore';
   if (hasEnded(run.status)) return runEnded(run);
   if (!run.closing) return 'record';

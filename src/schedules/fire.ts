@@ -6,7 +6,8 @@ import type { Encoded } from '../database/codec.ts';
 import { isPassing, wasRejected } from '../database/failures.ts';
 import type { Transaction } from '../database/types.ts';
 import { lockRuns } from '../runs/commands.ts';
-import { hasEnded, type RunKey } from '../runs/run.ts';
+import { admitCancel } from '../runs/repair.ts';
+import type { RunKey } from '../runs/run.ts';
 import { inputFor } from './definition.ts';
 import { claimDue, readOverlapping } from './due.ts';
 import type { SchedulesParts } from './parts.ts';
@@ -116,8 +117,7 @@ async function cancel(
       actor,
       branch: null,
       body: { kind: 'cancel', reason: "The schedule's next time has come." },
-      admit: ({ status, closing }) =>
-        hasEnded(status) || (closing && status !== 'stalled') ? 'ignore' : 'record',
+      admit: (locked) => (admitCancel(locked) === 'record' ? 'record' : 'ignore'),
     },
     tx.client,
   );

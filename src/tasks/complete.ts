@@ -69,7 +69,12 @@ function castVote(
       const viewer = { roles: caller.roles, locale, timeZone };
       // A form's answer is JSON on every channel, and what is checked is what is stored.
       const given = toJson(formData, 'The form data');
-      const { data, issues, shown } = admitAnswerFor(form, contextOf(tx, task), viewer, given);
+      const { data, issues, shown } = admitAnswerFor(
+        form,
+        contextOf(tx, task),
+        { ...viewer, now: new Date(task.now) },
+        given,
+      );
       if (issues.length > 0) {
         const fields = issues.map(({ path, message }) => ({ path: formatPath(path), message }));
         throw fieldError('invalid_form_data', 'The form data is not valid', fields);

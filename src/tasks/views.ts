@@ -13,7 +13,7 @@ import type { TaskState } from './state.ts';
 import { isOpen, type Task, type TaskSummary } from './task.ts';
 import { rolesOf } from './viewer.ts';
 
-export type LocaleOptions = Omit<Viewer, 'roles'>;
+export type LocaleOptions = Pick<Viewer, 'locale' | 'timeZone'>;
 
 export async function getTask(
   db: Queryable,
@@ -25,7 +25,7 @@ export async function getTask(
   const task = await readTaskFor<WithContext>(db, caller, taskId, 'view', contextColumn);
   const { formType, formId, formVersion } = task;
   const [form, context, roles] = [await forms.load(db, task), contextOf(db, task), rolesOf(caller)];
-  const shown = presentForm(form, context, { ...locale, roles });
+  const shown = presentForm(form, context, { ...locale, roles, now: new Date(task.now) });
   const votes = (await readVotes(db, task)).map((vote) => ({
     ...vote,
     data: redactAnswer(form, context, roles, vote.data),
