@@ -13,7 +13,14 @@ export default defineConfig({
       // Only a test helper of @rjsf/core imports this validator, which needs eval. Both are left out.
       external: ['@rjsf/validator-ajv8'],
       treeshake: { moduleSideEffects: [{ external: true, sideEffects: false }] },
-      output: { codeSplitting: { groups: [{ name: 'react', test: /node_modules[\\/]react(-dom)?[\\/]/ }] } },
+      output: {
+        codeSplitting: {
+          groups: [
+            { name: 'react', test: /node_modules[\\/]react(-dom)?[\\/]/ },
+            { name: 're2js', test: /node_modules[\\/]re2js/ },
+          ],
+        },
+      },
     },
   },
 });

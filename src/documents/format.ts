@@ -1,14 +1,13 @@
 import { z } from 'zod';
 import { idSchema, nameSchema, textSchema } from '../core/validation.ts';
 import { priorities } from '../tasks/task.ts';
+import { maxAlarms, maxQuorum } from '../tasks/workflow/request.ts';
 import { dataSchemaFormat } from './data-schema-format.ts';
 
 // The one description of a document's shape. It changes no value, so what passes is stored as it was written.
 
 export const maxSteps = 1000;
 const maxSignals = 100;
-const maxQuorum = 25;
-const maxAlarms = 20;
 
 export const expressionRoots: readonly string[] = ['input', 'steps', 'run'];
 

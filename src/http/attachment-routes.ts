@@ -21,10 +21,13 @@ export function attachmentRoutes(): Hono<Authenticated> {
       reply(exchange, { items: await filesOf(exchange).list(exchange.req.param('taskId')) }),
     )
     .get('/attachments/:id', async (exchange) =>
-      reply(exchange, await filesOf(exchange).get(exchange.req.param('id'))),
+      reply(exchange, await filesOf(exchange).get(exchange.req.param('id'), readFilter(exchange))),
     )
     .get('/attachments/:id/content', async (exchange) => {
-      const { name, type, size, body } = await filesOf(exchange).download(exchange.req.param('id'));
+      const { name, type, size, body } = await filesOf(exchange).download(
+        exchange.req.param('id'),
+        readFilter(exchange),
+      );
       return exchange.body(body, 200, {
         'content-type': type,
         'content-length': String(size),

@@ -87,10 +87,13 @@ export function createHandler(
 /** Another site cannot send these types without the server's consent, so a cookie alone moves nothing. */
 const requireJson: MiddlewareHandler = (exchange, next) => {
   const type = /^application\/(json|yaml)\s*(;|$)/i.exec(exchange.req.header('content-type') ?? '')?.[1];
-  if (type?.toLowerCase() === 'json' || (type && /\/v1\/documents\/?$/.test(exchange.req.path)))
+  if (
+    type?.toLowerCase() === 'json' ||
+    (type && /\/v1\/(documents|forms|forms\/check)\/?$/.test(exchange.req.path))
+  )
     return next();
   throw new BatonflowError(
     'invalid_argument',
-    'A POST needs the header "content-type: application/json", or for a document "application/yaml".',
+    'A POST needs the header "content-type: application/json", or for a document or a form "application/yaml".',
   );
 };

@@ -30,6 +30,25 @@ export const tables = {
     verbatim: ['text', 'document'],
     withheld: ['document'],
   },
+  tenantForm: {
+    name: 'workflow_form_definitions',
+    key: ['name'],
+    structured: ['updated_by'],
+    withheld: ['search_text'],
+  },
+  tenantFormVersion: {
+    name: 'workflow_form_schemas',
+    key: ['form_id', 'version'],
+    encoded: ['content'],
+    structured: ['created_by'],
+    sealed: ['content'],
+  },
+  taskDefinition: {
+    name: 'workflow_task_definitions',
+    key: ['task_type'],
+    structured: ['default_sla', 'default_assignment', 'updated_by'],
+    withheld: ['search_text'],
+  },
   calendar: { name: 'business_calendars', key: [], structured: ['calendar', 'set_by'] },
   schedule: {
     name: 'schedules',
@@ -80,6 +99,9 @@ export const tables = {
     sealed: ['details'],
   },
   taskNotification: { name: 'task_notifications', key: ['task_id', 'notification_id'] },
+  notificationRead: { name: 'notification_reads', key: ['task_id', 'notification_id', 'user_id'] },
+  notificationPreference: { name: 'notification_preferences', key: ['user_id', 'kind', 'channel'] },
+  taskDraft: { name: 'task_drafts', key: ['task_id', 'user_id'], encoded: ['fields'], sealed: ['fields'] },
   attachment: {
     name: 'task_attachments',
     key: ['attachment_id'],

@@ -47,9 +47,14 @@ async function twoTenants() {
   }
   await app.idle();
   for (const tenant of ['acme', 'globex']) {
-    const { tasks, attachments } = app.as('ann', [], { tenant });
+    const { tasks, attachments, notifications, forms, taskDefinitions } = app.as('ann', [], { tenant });
     const [{ taskId }] = (await tasks.list()).items;
     await attachments.upload(taskId, { field: 'proof', name: `${tenant}.txt`, body: Buffer.from(tenant) });
+    await tasks.markViewed(taskId);
+    await tasks.saveDraft(taskId, { approved: true });
+    await notifications.setPreferences({ overdue: { inbox: false } });
+    await forms.publish({ name: 'own', jsonSchema });
+    await taskDefinitions.put({ taskType: 'own', name: 'Own', form: 'own' });
   }
   return app;
 }

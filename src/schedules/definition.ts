@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { durationSchema } from '../core/duration.ts';
+import { timeZoneSchema } from '../core/time-zone.ts';
 import { check, idSchema, nameSchema } from '../core/validation.ts';
 import { decode, type Encoded, encode } from '../database/codec.ts';
-import { cronSchema, timeZoneSchema } from './cron.ts';
+import { cronSchema } from './cron.ts';
 import {
   type MissedPolicy,
   missedPolicies,

@@ -11,6 +11,7 @@ import type { Standing } from '../people/people.ts';
 import { readRun } from '../runs/read.ts';
 import type { Waiting } from '../runs/run.ts';
 import { keepAttachments } from './attachments/keep.ts';
+import { isPassedOn } from './attachments/sight.ts';
 import { findCompletion, readVotes } from './history.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { contextColumn, contextOf, type WithContext } from './read.ts';
@@ -79,7 +80,7 @@ function castVote(
         const fields = issues.map(({ path, message }) => ({ path: formatPath(path), message }));
         throw fieldError('invalid_form_data', 'The form data is not valid', fields);
       }
-      files = attachmentsIn(shown.form, data);
+      files = attachmentsIn(shown.form, data).filter((file) => !isPassedOn(shown.contextData, file));
       const { formType, formId, formVersion, title, description } = task;
       const seen = {
         formType,

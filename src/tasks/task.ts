@@ -140,6 +140,7 @@ export type HistoryAction =
   | 'commented'
   | 'draft_saved'
   | 'attached'
+  | 'detached'
   | 'reminded'
   | 'escalated'
   | 'voted'
@@ -173,7 +174,7 @@ export interface HistoryDetails {
   /** Of `commented`. */
   text?: string;
   mentions?: string[];
-  /** Of `attached`. */
+  /** Of `attached` and `detached`. */
   attachment?: { attachmentId: string; name: string; path: (string | number)[] };
 }
 

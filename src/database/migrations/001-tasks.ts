@@ -80,6 +80,7 @@ create index tasks_by_run on batonflow.workflow_tasks (tenant, execution_id);
 create index tasks_open on batonflow.workflow_tasks (tenant, priority_rank, created_at, task_id)
   where status in ('pending', 'claimed');
 create index tasks_by_change on batonflow.workflow_tasks (tenant, updated_at, task_id);
+create index tasks_by_form on batonflow.workflow_tasks (tenant, form_id) where form_type = 'tenant';
 create index tasks_by_alarm on batonflow.workflow_tasks (alarm_at) where alarm_at is not null;
 
 create table batonflow.workflow_task_history (

@@ -3,16 +3,18 @@ import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
 import { check } from '../../core/validation.ts';
 import { sql } from '../../database/sql.ts';
-import type { Queryable } from '../../database/types.ts';
-import { maySee } from '../../forms/redact.ts';
 import type { TasksParts } from '../parts.ts';
-import { contextColumn, contextOf, readTaskFor, type WithContext } from '../read.ts';
-import { rolesOf } from '../viewer.ts';
 import { type Attachment, attachmentNotFound, type Download, idOf, refused } from './attachment.ts';
 import { type FileBody, isFileBody } from './incoming.ts';
 import { type FileRow, readContent, readFiles, toAttachment } from './read.ts';
+import { sightOn } from './sight.ts';
 import { type Upload, uploadFile } from './upload.ts';
 import { discardFiles, isFile } from './write.ts';
+
+export interface FileOptions {
+  /** The task that the caller has open. It lets them read a file of the same run that its context names. */
+  taskId?: string;
+}
 
 /** The files of tasks. A person reaches those of the tasks and fields that they may see, and the host's code all. */
 export interface Attachments {
@@ -21,12 +23,13 @@ export interface Attachments {
   /** The oldest first. */
   list(taskId: string): Promise<Attachment[]>;
   /** Takes a reference or an id. */
-  get(reference: string): Promise<Attachment>;
-  download(reference: string): Promise<Download>;
+  get(reference: string, options?: FileOptions): Promise<Attachment>;
+  download(reference: string, options?: FileOptions): Promise<Download>;
   /** Takes back one's own upload, unless an answer names it. */
   remove(reference: string): Promise<void>;
 }
 
+const optionsSchema = z.strictObject({ taskId: z.string().optional() });
 const keySchema = z.string().min(1).max(1000);
 const uploadSchema = z.strictObject({
   field: z.union(
@@ -46,27 +49,15 @@ const uploadSchema = z.strictObject({
 });
 
 export function createAttachments(parts: TasksParts, caller: Caller): Attachments {
-  const { database, people, forms } = parts;
+  const { database, people, lifecycle } = parts;
   const { tenant, actor } = caller;
 
-  /** Throws unless the caller may see the task, and gives the test for its files. */
-  const sightOn = async (db: Queryable, taskId: string): Promise<(file: FileRow) => boolean> => {
-    const task = await readTaskFor<WithContext>(
-      db,
-      await people.standingOf(db, caller),
-      taskId,
-      'view',
-      contextColumn,
-    );
-    const [form, context] = [await forms.load(db, task), contextOf(db, task)];
-    return ({ path }) => maySee(form, context, rolesOf(caller), path);
-  };
-
-  const find = async (reference: string): Promise<FileRow> => {
+  const find = async (reference: string, options: FileOptions = {}): Promise<FileRow> => {
+    const { taskId } = check(optionsSchema, options, 'invalid_argument', 'The options object');
     const db = database.reader();
     const [file] = await readFiles(db, tenant, sql`a.attachment_id = ${idOf(reference)}`);
     try {
-      if (file && (await sightOn(db, file.taskId))(file)) return file;
+      if (file && (await (await sightOn(parts, db, caller, taskId ?? file.taskId))(file))) return file;
     } catch (error) {
       if (!hasCode(error, 'task_not_found')) throw error;
     }
@@ -80,13 +71,14 @@ export function createAttachments(parts: TasksParts, caller: Caller): Attachment
     },
     async list(taskId) {
       const db = database.reader();
-      const isVisible = await sightOn(db, taskId);
+      const isVisible = await sightOn(parts, db, caller, taskId);
       const files = await readFiles(db, tenant, sql`a.task_id = ${taskId}`);
-      return files.filter(isVisible).map((file) => toAttachment(db, file));
+      const visible = await Promise.all(files.map(isVisible));
+      return files.filter((_, index) => visible[index]).map((file) => toAttachment(db, file));
     },
-    get: async (reference) => toAttachment(database, await find(reference)),
-    async download(reference) {
-      const file = await find(reference);
+    get: async (reference, options) => toAttachment(database, await find(reference, options)),
+    async download(reference, options) {
+      const file = await find(reference, options);
       return { ...toAttachment(database, file), body: toStream(readContent(parts, file)) };
     },
     async remove(reference) {
@@ -95,8 +87,18 @@ export function createAttachments(parts: TasksParts, caller: Caller): Attachment
       if (file.uploadedBy !== actor.userId && !caller.rights.includes('tasks:admin'))
         throw new BatonflowError('forbidden', "Removing someone else's file needs the right tasks:admin.");
       const unkept = sql`${isFile(file)} and a.status <> 'kept'`;
-      if ((await database.write(undefined, (tx) => discardFiles(tx, unkept))) === 0)
-        throw refused("This file is part of an answer, and stays in the task's record.");
+      const { taskId, attachmentId, name, path } = toAttachment(database, file);
+      const standing = await people.standingOf(database, caller);
+      await database.write(undefined, async (tx) => {
+        await lifecycle.note(tx, {
+          caller: standing,
+          taskId,
+          action: 'view',
+          plan: (change) => void change.record('detached', {}, { attachment: { attachmentId, name, path } }),
+        });
+        if ((await discardFiles(tx, unkept)) === 0)
+          throw refused("This file is part of an answer, and stays in the task's record.");
+      });
     },
   };
 }

@@ -1,4 +1,4 @@
-export type { Attachments } from './api.ts';
+export type { Attachments, FileOptions } from './api.ts';
 export type { Attachment, Download, FileKey } from './attachment.ts';
 export { directoryStore } from './directory-store.ts';
 export { defaultAttachmentTypes } from './file-types.ts';

@@ -34,6 +34,7 @@ const actions: { [Action in HistoryAction]: Action } = {
   commented: 'commented',
   draft_saved: 'draft_saved',
   attached: 'attached',
+  detached: 'detached',
   reminded: 'reminded',
   escalated: 'escalated',
   voted: 'voted',

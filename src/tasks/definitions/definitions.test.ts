@@ -178,8 +178,6 @@ test("a tenant's definition wins, and no change reaches an open task or turns a 
   expect([await titleOf(ask()), await titleOf(ask(undefined, ann('globex')))]).toEqual(['Ours', 'System']);
 
   await app.engine.eraseTenant('acme');
-  await app.sql('delete from batonflow.workflow_form_definitions');
-  await app.sql('delete from batonflow.workflow_form_schemas');
   expect((await forms.publish(formOf('approval', 'Newcomer'))).version).toBe(1);
   expect(await titleOf(ask())).toBe('Newcomer');
 });

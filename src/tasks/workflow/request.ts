@@ -58,8 +58,8 @@ export interface InlineTaskRequest<Form extends InlineForm = InlineForm> extends
   taskType?: string;
 }
 
-const maxQuorum = 25;
-const maxAlarms = 20;
+export const maxQuorum = 25;
+export const maxAlarms = 20;
 
 const upTo = <Item>(item: z.ZodType<Item, unknown>): z.ZodType<Item[], unknown> =>
   z.preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(item).max(maxAlarms)).default([]);

@@ -19,6 +19,7 @@ const verbs: Record<TaskHistoryEntry['action'], string> = {
   commented: 'Commented on',
   draft_saved: 'Drafted',
   attached: 'Given a file',
+  detached: 'Relieved of a file',
   reminded: 'Reminded of',
   escalated: 'Escalated',
   voted: 'Voted on',
