@@ -22,7 +22,7 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        // Sharing a process saves compiling PGlite for every file.
+        // Sharing a process saves loading the source, and compiling PGlite, for every file.
         test: {
           name: 'embedded',
           isolate: false,
@@ -32,7 +32,12 @@ export default defineConfig({
       },
       {
         extends: true,
-        test: { name: 'postgres', include: ['src/**/*.test.ts'], provide: { backend: 'postgres' } },
+        test: {
+          name: 'postgres',
+          isolate: false,
+          include: ['src/**/*.test.ts'],
+          provide: { backend: 'postgres' },
+        },
       },
       { extends: true, test: { name: 'end-to-end', include: ['test/*.test.ts'], testTimeout: 180_000 } },
     ],

@@ -51,7 +51,8 @@ test("the tenant leads every key of a tenant's table, as sharding needs", async 
 serverTest("the host's own type parsers do not change what the engine reads", async () => {
   const app = await startApp({ workflows: [steps] }, { start: false });
   const pool = new pg.Pool({ connectionString: app.database, types: { getTypeParser: () => String } });
-  onTestFinished(() => pool.end());
+  // The pool's connections may still be closing when the test's database is dropped.
+  onTestFinished(() => pool.on('error', () => {}).end());
   const { runs } = (await app.open({ database: pool })).asSystem('acme');
   const { runId } = await runs.start('steps', { count: 2 });
   expect(await runs.result(runId)).toBe(2);

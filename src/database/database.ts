@@ -24,6 +24,7 @@ export class Database implements Queryable {
   readonly #callerTransactions = new CallerTransactions();
   /** Leaves connections for the engine, on whose work an open transaction may be waiting. */
   readonly #hostTransactions: Semaphore;
+  readonly #repeats: Semaphore;
   readonly #enclosing = new AsyncLocalStorage<{ tx?: Tx }>();
 
   static async over(adapter: Adapter, vault: Vault): Promise<Database> {
@@ -37,6 +38,7 @@ export class Database implements Queryable {
     this.adapter = adapter;
     this.vault = vault;
     this.#sharded = sharded;
+    this.#repeats = new Semaphore(Math.ceil(adapter.maxConnections / 3));
     this.#hostTransactions = new Semaphore(Math.max(1, adapter.maxConnections - 2));
   }
 
@@ -93,7 +95,7 @@ export class Database implements Queryable {
 
   /** Runs `work` in the caller's transaction, or without one in its own, which may then be tried several times. */
   write<Result>(tx: Tx | undefined, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    return tx ? this.join(tx, work) : untilUncontended(() => this.batchTransaction(work));
+    return tx ? this.join(tx, work) : untilUncontended(() => this.batchTransaction(work), this.#repeats);
   }
 
   /** As `write`, for work that is made of several writes which each take a `tx`. */

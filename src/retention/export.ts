@@ -14,6 +14,7 @@ const forms: Table = {
   name: 'system_workflow_form_schemas',
   key: ['form_id', 'version'],
   encoded: ['content'],
+  structured: ['created_by'],
 };
 
 /**
