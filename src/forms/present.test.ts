@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { pureTest } from '../../test/support/app.ts';
 import { boolean, formOf, frozen, list, number, object, text } from '../../test/support/forms.ts';
 import { admitAnswerFor } from './answer.ts';
+import { checkForm } from './check-form.ts';
 import { presentForm } from './present.ts';
 import { maySee, redactAnswer, redactContext } from './redact.ts';
 import { localeFields } from './viewer.ts';
@@ -325,4 +326,29 @@ pureTest("a hidden field's name and value appear in nothing that is presented or
     expect(seenBy(['clerk'])[0].issues).toEqual([]);
   });
   fc.assert(property, { seed: 5, numRuns: 150 });
+});
+
+pureTest("widgets' texts and steps are expanded, and steps lose the fields that are hidden", () => {
+  const texts = (value) => ({ text: value, href: value, label: value, currency: value });
+  const schema = object({ sum: number, pay: number, band: text });
+  const form = formOf(schema, {
+    'ui:steps': [
+      { title: 'pay', description: 'In ${contextData.unit}', fields: ['sum', 'pay'] },
+      { title: 'Band ${contextData.grade}', fields: ['band'] },
+    ],
+    sum: { 'ui:widget': 'money', 'ui:options': texts('${contextData.unit}') },
+    pay: hr,
+    band: hr,
+  });
+  const shown = present(form, { unit: 'EUR', grade: 'B' });
+  expect(shown.form.uiSchema).toEqual({
+    'ui:steps': [{ title: 'pay', description: 'In EUR', fields: ['sum'] }],
+    sum: { 'ui:widget': 'money', 'ui:options': texts('EUR') },
+  });
+  expect(shown.contextData).toEqual({ unit: 'EUR' });
+  expect(present(form, { grade: 'B' }, { roles: ['hr'] }).form.uiSchema['ui:steps'][1].title).toBe('Band B');
+  const uiSchema = { 'ui:steps': [{ title: '${x}', fields: [] }], sum: { 'ui:options': texts('${x}') } };
+  expect(checkForm({ jsonSchema: schema, uiSchema, defaultValues: {} }, { canEncrypt: true })).toHaveLength(
+    5,
+  );
 });

@@ -11,6 +11,8 @@ export type Slot = { path: Path } & ({ kind: 'text' | 'source' } | { kind: 'valu
 export const sourceKeys: readonly string[] = ['ui:optionsFrom', 'ui:fieldsFrom'];
 
 const textOptions = new Set(['title', 'description', 'help', 'placeholder', 'enumNames', 'submitText']);
+/** What widgets show, such as the text of an alert or the address of a link. */
+export const widgetTexts: readonly string[] = ['text', 'href', 'label', 'currency'];
 
 /** Gets each template, and each date or bigint among the defaults. Undefined leaves the value out. */
 type Replace = (found: string | Date | bigint, slot: Slot) => unknown;
@@ -56,7 +58,7 @@ export function mapTemplates(form: Form, work: Work, replace: Replace): Form {
         return isTemplate(part) ? replace(part, { kind: 'source', path: at }) : part;
       if (key === 'ui:displayIf') return part;
       const option = key.startsWith('ui:') ? key.slice(3) : areOptions && key;
-      if (option && textOptions.has(option)) return text(part, at);
+      if (option && (textOptions.has(option) || widgetTexts.includes(option))) return text(part, at);
       return ui(part, at, Boolean(option) && option !== 'definitions');
     });
   }

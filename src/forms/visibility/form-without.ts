@@ -1,8 +1,9 @@
 import { type DisplayCondition, locate, withUnanswered } from '../conditions.ts';
 import { Field } from '../field.ts';
 import type { Form } from '../form.ts';
-import { isObject, type JsonObject, mapEntries, own } from '../json.ts';
+import { isObject, type JsonObject, listOf, mapEntries, own } from '../json.ts';
 import { Work } from '../schema/work.ts';
+import { widgetTexts } from '../templates.ts';
 import { type Hidden, hides, hidesPath, valueWithout } from './hidden.ts';
 import { schemaWithout } from './schema-without.ts';
 
@@ -62,6 +63,7 @@ const nameless = new Set([
   'placeholder',
   'visibleTo',
   'decision',
+  ...widgetTexts,
 ]);
 
 /** Takes the names of hidden fields out of an option that may list them, such as `order` or `layoutGrid`. */
@@ -77,6 +79,16 @@ function optionWithout(name: string, value: unknown, hidden: Hidden | undefined)
     if (!isObject(part)) return part;
     return typeof part.name === 'string' && names(part.name) ? undefined : mapEntries(part, without);
   };
+  if (name === 'steps' && Array.isArray(value)) {
+    return value.flatMap((step) => {
+      const all = listOf(own(step, 'fields'));
+      const fields = all.filter(
+        (each) => !hidesPath(hidden, String(each).split('.')) && !hides(hidden, each),
+      );
+      if (fields.length === all.length) return [step];
+      return fields.length > 0 ? [{ ...step, fields }] : [];
+    });
+  }
   // An order speaks only of the fields beside it.
   return name === 'order' && Array.isArray(value)
     ? value.filter((each) => !hides(hidden, each))
