@@ -27,6 +27,7 @@ export default defineConfig({
           name: 'embedded',
           isolate: false,
           include: ['src/**/*.test.ts'],
+          exclude: ['src/ui/**'],
           provide: { backend: 'embedded' },
         },
       },
@@ -36,10 +37,20 @@ export default defineConfig({
           name: 'postgres',
           isolate: false,
           include: ['src/**/*.test.ts'],
+          exclude: ['src/ui/**'],
           provide: { backend: 'postgres' },
         },
       },
       { extends: true, test: { name: 'end-to-end', include: ['test/*.test.ts'], testTimeout: 180_000 } },
+      {
+        extends: true,
+        test: {
+          name: 'browser',
+          isolate: false,
+          include: ['src/ui/**/*.test.ts'],
+          provide: { backend: 'postgres' },
+        },
+      },
     ],
   },
 });

@@ -25,6 +25,7 @@ export { createEngine } from './engine/create-engine.ts';
 export type { Engine, Session } from './engine/engine.ts';
 export { type Config, defineConfig, type EngineOptions, type ServiceContributor } from './engine/options.ts';
 export * from './forms/index.ts';
+export type { Changes, ChangesOptions } from './live/changes.ts';
 export * from './notifications/index.ts';
 export type { DeadLetter, DeadLetterFilter } from './outbox/dead-letters.ts';
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity-carriage.ts';
@@ -67,9 +68,11 @@ export * from './tasks/attachments/index.ts';
 export type { BulkResult } from './tasks/bulk.ts';
 export * from './tasks/collaboration/index.ts';
 export * from './tasks/definitions/index.ts';
+export * from './tasks/insight/index.ts';
 export type { CountOptions, TaskCounts, TaskGrouping } from './tasks/listing/counts.ts';
 export type { TaskConditions, TaskView } from './tasks/listing/filter.ts';
 export type { TaskFilter, TaskOrder } from './tasks/listing/list.ts';
+export type { TaskProgress } from './tasks/progress.ts';
 export type {
   Assignment,
   Completion,

@@ -18,7 +18,7 @@ test('batonflow dev serves loopback only, refuses foreign hosts and origins, and
   };
 
   expect(host).toBe(`127.0.0.1:${port}`);
-  for (const path of ['/', '/demo-users', '/v1/tasks']) {
+  for (const path of ['/', '/settings.json', '/v1/tasks']) {
     expect(await statusOf(path, { origin: dev.url })).toBe(200);
     expect(await statusOf(path, { host: `localhost:${port}` })).toBe(200);
     expect(await statusOf(path, { host: `rebound.example:${port}` })).toBe(403);

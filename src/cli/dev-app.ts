@@ -21,8 +21,8 @@ export function devApp(engine: Engine, users: readonly DemoUser[]): Hono {
         'batonflow dev answers only its own page, at a loopback address.',
       );
     })
-    .route('/', pageRoutes())
-    .get('/demo-users', (exchange) => exchange.json({ items: users }))
+    .get('/settings.json', (exchange) => exchange.json({ demoUsers: users }))
+    .route('/', pageRoutes({}))
     .all('*', (exchange) => handler(exchange.req.raw))
     .onError((error) => toProblem(error, engine.logger));
 }

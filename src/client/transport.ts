@@ -1,34 +1,48 @@
 import { readProblem, unreachable } from './api-error.ts';
 
+type Headers = Record<string, string>;
+
 export interface ClientOptions {
-  /** Where the handler is mounted, ending in a slash. In a browser it may be relative. */
+  /** Where the handler is mounted. In a browser it may be relative. */
   baseUrl: string;
-  headers?: Record<string, string>;
+  /** A function is asked before each request, so that it can renew a token. */
+  headers?: Headers | (() => Headers | Promise<Headers>);
+  /** `include` sends cookies to another origin too. */
+  credentials?: 'omit' | 'same-origin' | 'include';
 }
 
-type Query = Record<string, string | boolean | readonly string[] | null | undefined>;
-
-/** Every method rejects with an ApiError. */
+/** Every method rejects with an ApiError. Paths are relative, as in `v1/tasks`. */
 export interface Transport {
-  open(path: string, init?: RequestInit): Promise<Response>;
-  get<Body>(path: string, query?: Query): Promise<Body>;
+  readonly credentials: ClientOptions['credentials'];
+  urlOf(path: string, query?: object): string;
+  headers(): Promise<Headers>;
+  /** For a body that is not JSON, or an answer that is read as it comes. It has no time limit. */
+  open(
+    path: string,
+    init?: Omit<RequestInit, 'headers'> & { headers?: Headers; query?: object },
+  ): Promise<Response>;
+  get<Body>(path: string, query?: object): Promise<Body>;
   post<Body = void>(path: string, body?: object): Promise<Body>;
+  delete(path: string): Promise<void>;
 }
 
 const timeoutMs = 30_000;
 
-export function createTransport({ baseUrl, headers }: ClientOptions): Transport {
-  async function open(path: string, init: RequestInit = {}): Promise<Response> {
-    const request = {
-      ...init,
-      headers: { ...headers, ...(init.body ? { 'content-type': 'application/json' } : {}) },
-    };
-    const response = await fetch(baseUrl + path, request).catch(throwUnreachable);
+export function createTransport({ baseUrl, headers: given, credentials }: ClientOptions): Transport {
+  const urlOf: Transport['urlOf'] = (path, query = {}) =>
+    `${baseUrl.replace(/\/$/, '')}/${path}${toSearch(query)}`;
+  const headers = async (): Promise<Headers> => ({
+    ...(typeof given === 'function' ? await given() : given),
+  });
+
+  const open: Transport['open'] = async (path, { query, ...init } = {}) => {
+    const request = { ...init, credentials, headers: { ...(await headers()), ...init.headers } };
+    const response = await fetch(urlOf(path, query), request).catch(throwUnreachable);
     if (!response.ok) throw await readProblem(response);
     return response;
-  }
+  };
 
-  async function exchange<Body>(path: string, init?: RequestInit): Promise<Body> {
+  async function exchange<Body>(path: string, init: Parameters<Transport['open']>[1]): Promise<Body> {
     const response = await open(path, { ...init, signal: AbortSignal.timeout(timeoutMs) });
     return response
       .text()
@@ -37,16 +51,31 @@ export function createTransport({ baseUrl, headers }: ClientOptions): Transport 
   }
 
   return {
+    credentials,
+    urlOf,
+    headers,
     open,
-    get: (path, query = {}) => exchange(path + toSearch(query)),
-    post: (path, body = {}) => exchange(path, { method: 'POST', body: JSON.stringify(body) }),
+    get: (path, query) => exchange(path, { query }),
+    post: (path, body = {}) =>
+      exchange(path, {
+        method: 'POST',
+        body: JSON.stringify(body),
+        headers: { 'content-type': 'application/json' },
+      }),
+    delete: (path) => exchange(path, { method: 'DELETE' }),
   };
 }
 
-function toSearch(query: Query): string {
+/** A path whose values are encoded, as in path`v1/tasks/${taskId}`. */
+export function path(strings: TemplateStringsArray, ...values: (string | number)[]): string {
+  return String.raw(strings, ...values.map(encodeURIComponent));
+}
+
+function toSearch(query: object): string {
   const search = new URLSearchParams();
   for (const [name, values] of Object.entries(query)) {
-    for (const value of [values ?? []].flat()) search.append(name, String(value));
+    for (const value of [values ?? []].flat())
+      search.append(name, value instanceof Date ? value.toISOString() : String(value));
   }
   return search.size > 0 ? `?${search}` : '';
 }

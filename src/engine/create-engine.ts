@@ -90,6 +90,7 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
   return {
     workflows: parts.catalog.workflows,
     logger: parts.logger,
+    hasDirectory: parts.people.hasDirectory,
     systemDocuments: gate.guard(parts.documents.manage(undefined, systemActor('application'))),
     systemForms: gate.guard(createFormsApi(parts, undefined, systemActor('application'))),
     systemTaskDefinitions: gate.guard(createTaskDefinitionsApi(parts, undefined, systemActor('application'))),

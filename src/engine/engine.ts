@@ -7,6 +7,7 @@ import type { Logger } from '../core/logger.ts';
 import type { Tx } from '../database/types.ts';
 import type { DocumentsApi } from '../documents/documents.ts';
 import type { FormsApi } from '../forms/registry/api.ts';
+import type { Changes, ChangesOptions } from '../live/changes.ts';
 import type { Notifications } from '../notifications/api.ts';
 import type { PeopleApi } from '../people/api.ts';
 import type { Reencrypted } from '../retention/reencrypt.ts';
@@ -19,12 +20,13 @@ import type { Tasks } from '../tasks/api.ts';
 import type { Attachments } from '../tasks/attachments/api.ts';
 import type { Collaboration } from '../tasks/collaboration/api.ts';
 import type { TaskDefinitionsApi } from '../tasks/definitions/api.ts';
+import type { InsightApi } from '../tasks/insight/api.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
 /** The engine, as one person or the system sees it within one tenant. */
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
   runs: Runs<Workflows>;
-  tasks: Tasks & Collaboration;
+  tasks: Tasks & Collaboration & InsightApi;
   attachments: Attachments;
   notifications: Notifications;
   people: PeopleApi;
@@ -37,17 +39,15 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
   schedules: Schedules;
   /** The tenant's own workflow documents. */
   documents: DocumentsApi;
-  /**
-   * Calls `listener` soon after a run or task of the tenant changes, on any worker. It is a hint to read again,
-   * and can be lost with a connection. Gives the function that unsubscribes.
-   */
-  onChange(listener: () => void): () => void;
+  /** Batches of what changes for the caller, on any worker. It names no task that they may not see. */
+  changes(options?: ChangesOptions): AsyncIterable<Changes>;
 }
 
 export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   /** The newest version of each workflow in this process's code. */
   readonly workflows: readonly { id: string; version: number; title?: string; input?: StandardSchemaV1 }[];
   readonly logger: Logger;
+  readonly hasDirectory: boolean;
   /** Begins executing. Without it the process only records and reads. */
   start(): Promise<void>;
   as(identity: Identity): Session<Workflows>;

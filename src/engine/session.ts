@@ -1,8 +1,8 @@
-import { AsyncResource } from 'node:async_hooks';
 import { createCalendarApi } from '../calendars/api.ts';
 import { mapValues } from '../core/collections.ts';
 import type { Caller } from '../core/identity.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
+import { watchChanges } from '../live/changes.ts';
 import { createNotifications } from '../notifications/api.ts';
 import { createPeopleApi } from '../people/api.ts';
 import { createRuns } from '../runs/api.ts';
@@ -13,6 +13,7 @@ import { createTasks } from '../tasks/api.ts';
 import { createAttachments } from '../tasks/attachments/api.ts';
 import { createCollaboration } from '../tasks/collaboration/api.ts';
 import { createTaskDefinitionsApi } from '../tasks/definitions/api.ts';
+import { createInsight } from '../tasks/insight/api.ts';
 import type { Session } from './engine.ts';
 import type { Gate } from './gate.ts';
 import type { Parts } from './wire.ts';
@@ -26,7 +27,11 @@ export function createSession(parts: Parts, gate: Gate, caller: Caller): Session
   };
   const apis = {
     runs: lazily(() => createRuns(parts, caller)),
-    tasks: lazily(() => ({ ...createTasks(parts, caller), ...createCollaboration(parts, caller) })),
+    tasks: lazily(() => ({
+      ...createTasks(parts, caller),
+      ...createCollaboration(parts, caller),
+      ...createInsight(parts, caller),
+    })),
     attachments: lazily(() => createAttachments(parts, caller)),
     notifications: lazily(() => createNotifications(parts, caller)),
     people: lazily(() => createPeopleApi(parts, caller)),
@@ -38,15 +43,11 @@ export function createSession(parts: Parts, gate: Gate, caller: Caller): Session
     schedules: lazily(() => createSchedules(parts, caller)),
     documents: lazily(() => parts.documents.manage(tenant, actor)),
   };
-  const session: Pick<Session, 'onChange'> = {
-    onChange(listener) {
-      // In its own context and apart from the commit, so that a listener which throws cannot upset that.
-      const bound = AsyncResource.bind(listener);
-      return parts.wakeups.subscribe(`changed:${tenant}`, () => queueMicrotask(bound));
-    },
+  const session: Pick<Session, 'changes'> = {
+    changes: (options = {}) => watchChanges(parts, caller, options, (look) => gate.pass(look)),
   };
   const getters = mapValues(apis, (get: () => object) => ({ get, enumerable: true }));
-  return Object.defineProperties(session, getters) as Pick<Session, 'onChange'> & Made<typeof apis>;
+  return Object.defineProperties(session, getters) as Pick<Session, 'changes'> & Made<typeof apis>;
 }
 
 type Made<Makers extends Record<string, () => unknown>> = {

@@ -1,30 +1,30 @@
 import { streamSSE } from 'hono/streaming';
-import { type Exchange, sessionWith } from './exchange.ts';
+import { hasCode } from '../core/errors.ts';
+import type { Logger } from '../core/logger.ts';
+import { stringify } from '../database/codec.ts';
+import { type Exchange, hasRight, sessionWith } from './exchange.ts';
 
-const minGapMs = 100;
-// Keeps proxies from closing the stream, and covers for a hint that was lost.
-const quietMs = 10_000;
 // The client then connects again, and so is authenticated again.
 const lifetimeMs = 5 * 60_000;
 
-/** Server-sent events that say "read again" and carry nothing else, so they reveal no task or run. */
-export function streamChanges(exchange: Exchange): Response {
+/** Server-sent events, each a batch of what has changed for the caller. */
+export function streamChanges(exchange: Exchange, logger: Logger): Response {
   const session = sessionWith(exchange, 'tasks:work', 'tasks:admin', 'runs:start', 'runs:operate');
+  const tasks = hasRight(exchange, 'tasks:work') || hasRight(exchange, 'tasks:admin');
+  const ownRuns = hasRight(exchange, 'runs:start') ? 'own' : 'none';
+  const runs = hasRight(exchange, 'runs:operate') ? 'all' : ownRuns;
   exchange.header('x-accel-buffering', 'no');
   return streamSSE(exchange, async (stream) => {
-    const endAt = performance.now() + lifetimeMs;
-    let wake = (): void => {};
-    const unsubscribe = session.onChange(() => wake());
-    stream.onAbort(() => wake());
-    while (!stream.aborted && performance.now() < endAt) {
-      const woken = new Promise<void>((resolve) => {
-        wake = resolve;
-      });
-      const timer = setTimeout(() => wake(), quietMs).unref();
-      await stream.writeSSE({ event: 'changed', data: '{}' });
-      await Promise.all([woken, stream.sleep(minGapMs)]);
+    const end = new AbortController();
+    const timer = setTimeout(() => end.abort(), lifetimeMs).unref();
+    stream.onAbort(() => end.abort());
+    try {
+      for await (const changes of session.changes({ tasks, runs, signal: end.signal }))
+        await stream.writeSSE({ event: 'changes', data: stringify(changes) });
+    } catch (err) {
+      if (!hasCode(err, 'engine_closed')) logger.warn({ err }, 'A stream of changes ended early');
+    } finally {
       clearTimeout(timer);
     }
-    unsubscribe();
   });
 }

@@ -12,7 +12,8 @@ import { deadLetterRoutes } from './dead-letter-routes.ts';
 import { definitionRoutes } from './definition-routes.ts';
 import { documentRoutes } from './document-routes.ts';
 import { type Authenticated, limitBody, reply } from './exchange.ts';
-import { pageRoutes } from './page.ts';
+import { insightRoutes } from './insight-routes.ts';
+import { type PageOptions, pageOptionsSchema, pageRoutes } from './page.ts';
 import { peopleRoutes } from './people-routes.ts';
 import { toProblem } from './problems.ts';
 import { runRoutes } from './run-routes.ts';
@@ -27,6 +28,7 @@ export interface HandlerOptions {
   authenticate(request: Request): MaybeIdentity | Promise<MaybeIdentity>;
   /** The path that the handler is mounted under, such as `/workflows`. */
   basePath?: string;
+  page?: PageOptions;
 }
 
 const optionsSchema = z.strictObject({
@@ -35,6 +37,7 @@ const optionsSchema = z.strictObject({
     .string()
     .regex(/^(\/[\w.~-]+)*\/?$/, 'must be a path such as /workflows')
     .default(''),
+  page: pageOptionsSchema.default({}),
 });
 
 /** The API under `/v1` and the inbox page, as a fetch handler. Every route is authenticated. */
@@ -42,7 +45,7 @@ export function createHandler(
   engine: Engine,
   options: HandlerOptions,
 ): (request: Request) => Promise<Response> {
-  const { authenticate, basePath } = check(
+  const { authenticate, basePath, page } = check(
     optionsSchema,
     options ?? {},
     'invalid_configuration',
@@ -62,9 +65,16 @@ export function createHandler(
     .post('*', requireJson, limitBody)
     .get('/v1/me', (exchange) => {
       const { tenant, actor, roles, rights } = exchange.var.caller;
-      return reply(exchange, { tenant, userId: actor.userId, roles, rights });
+      return reply(exchange, {
+        tenant,
+        userId: actor.userId,
+        roles,
+        rights,
+        hasDirectory: engine.hasDirectory,
+      });
     })
-    .get('/v1/changes', streamChanges)
+    .get('/v1/changes', (exchange) => streamChanges(exchange, engine.logger))
+    .route('/v1', insightRoutes())
     .route('/v1/workflows', workflowRoutes(engine.workflows))
     .route('/v1/runs', runRoutes())
     .route('/v1', definitionRoutes())
@@ -76,7 +86,7 @@ export function createHandler(
     .route('/v1/schedules', scheduleRoutes())
     .route('/v1/documents', documentRoutes())
     .route('/v1/dead-letters', deadLetterRoutes())
-    .route('/', pageRoutes())
+    .route('/', pageRoutes(page))
     .notFound(() =>
       toProblem(new BatonflowError('route_not_found', 'There is no such route.'), engine.logger),
     )

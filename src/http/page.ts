@@ -1,15 +1,49 @@
 import { fileURLToPath } from 'node:url';
 import { serveStatic } from '@hono/node-server/serve-static';
 import { Hono } from 'hono';
+import { z } from 'zod';
+import { localeFields } from '../forms/viewer.ts';
+
+/** How the inbox's own page looks and speaks. Anyone can read these. */
+export interface PageOptions {
+  /** In place of "Batonflow". */
+  title?: string;
+  /** Replacements by their English text. */
+  strings?: Record<string, string | (Partial<Record<Intl.LDMLPluralRule, string>> & { other: string })>;
+  /** The browser's unless set. */
+  locale?: string;
+  /** CSS variables, such as `{ '--batonflow-accent': '#0a7' }`. */
+  theme?: Record<`--batonflow-${string}`, string>;
+}
+
+export const pageOptionsSchema: z.ZodType<PageOptions> = z.strictObject({
+  title: z.string().min(1).max(100).optional(),
+  strings: z
+    .record(z.string(), z.union([z.string(), z.object({ other: z.string() }).catchall(z.string())]))
+    .optional(),
+  locale: localeFields.locale,
+  theme: z.record(z.templateLiteral(['--batonflow-', z.string()]), z.string()).optional(),
+});
 
 // The inbox is built ahead of time, so that a server installs none of its libraries.
 const root = fileURLToPath(new URL('../../dist/ui', import.meta.url));
 
 const contentSecurityPolicy =
-  "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'";
+  "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; base-uri 'none'; frame-ancestors 'none'";
 
 /** The inbox's files, which hold no data. They refer to each other and to the API by relative addresses. */
-export function pageRoutes(): Hono {
+export function pageRoutes(settings: PageOptions): Hono {
+  const name = settings.title ?? 'Batonflow';
+  const manifest = {
+    name,
+    short_name: name,
+    start_url: './',
+    scope: './',
+    display: 'standalone',
+    background_color: '#ffffff',
+    theme_color: settings.theme?.['--batonflow-accent'] ?? '#3b5bdb',
+    icons: [192, 512].map((px) => ({ src: `icon-${px}.png`, sizes: `${px}x${px}`, type: 'image/png' })),
+  };
   return new Hono()
     .get('/', async (exchange, next) => {
       const { pathname, search } = new URL(exchange.req.url);
@@ -18,6 +52,13 @@ export function pageRoutes(): Hono {
       exchange.header('cache-control', 'no-cache');
       return serveStatic({ root, path: 'index.html' })(exchange, next);
     })
+    .get('/settings.json', (exchange) => exchange.json(settings))
+    .get('/manifest.webmanifest', (exchange) =>
+      exchange.body(JSON.stringify(manifest), 200, { 'content-type': 'application/manifest+json' }),
+    )
+    .get('/:file{(?:icon-\\d+\\.png|service-worker\\.js)}', (exchange, next) =>
+      serveStatic({ root, path: exchange.req.param('file') })(exchange, next),
+    )
     .get('/assets/:file{[\\w-][\\w.-]*}', (exchange, next) => {
       exchange.header('cache-control', 'private, max-age=31536000, immutable');
       return serveStatic({ root, path: `assets/${exchange.req.param('file')}` })(exchange, next);

@@ -113,6 +113,9 @@ export function taskRoutes(): Hono<Authenticated> {
         shownTask(exchange, await tasksFor(exchange).get(exchange.req.param('taskId'), readFilter(exchange))),
       ),
     )
+    .get('/:taskId/progress', async (exchange) =>
+      reply(exchange, await tasksFor(exchange).progress(exchange.req.param('taskId'))),
+    )
     .get('/:taskId/history', async (exchange) =>
       reply(exchange, await tasksFor(exchange).history(exchange.req.param('taskId'), readFilter(exchange))),
     )

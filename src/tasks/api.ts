@@ -15,6 +15,7 @@ import { listTaskHistory } from './history.ts';
 import { type CountOptions, countTasks, type TaskCounts } from './listing/counts.ts';
 import { listTasks, type TaskFilter } from './listing/list.ts';
 import type { TasksParts } from './parts.ts';
+import { readProgress, type TaskProgress } from './progress.ts';
 import { amend } from './rules/deadlines.ts';
 import { cancel } from './rules/ending.ts';
 import { claim, delegate, reassign, unclaim } from './rules/holding.ts';
@@ -47,6 +48,8 @@ export interface Tasks {
   count(options?: CountOptions): Promise<TaskCounts>;
   get(taskId: string, options?: LocaleOptions): Promise<Task>;
   history(taskId: string, options?: PageOptions): Promise<Page<TaskHistoryEntry>>;
+  /** Where the task's run stands. */
+  progress(taskId: string): Promise<TaskProgress>;
   /** Makes the task the caller's alone. Completing needs no claim. */
   claim(taskId: string, options?: WriteOptions): Promise<void>;
   /** Gives up a claim, or ends a delegation from or to the caller. */
@@ -138,6 +141,7 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
       ),
     history: (taskId, options = {}) =>
       read((db, standing) => listTaskHistory(db, forms, standing, taskId, options)),
+    progress: (taskId) => read((db, standing) => readProgress(db, parts.catalog, standing, taskId)),
     claim: async (taskId, options) =>
       act('claim', taskId, checkWrite(database, 'tasks.claim', writeSchema, options).tx, claim),
     unclaim: async (taskId, options) =>

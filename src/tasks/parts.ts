@@ -4,6 +4,7 @@ import type { Database } from '../database/database.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { FormRegistry } from '../forms/registry/registry.ts';
 import type { People } from '../people/people.ts';
+import type { Catalog } from '../runs/catalog.ts';
 import type { AttachmentSettings } from './attachments/options.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { CountCache } from './listing/counts.ts';
@@ -13,6 +14,7 @@ export interface TasksParts {
   database: Database;
   wakeups: Wakeups;
   logger: Logger;
+  catalog: Catalog;
   forms: FormRegistry;
   calendars: Calendars;
   people: People;

@@ -1,23 +1,18 @@
-import '@mantine/core/styles.css';
-import { MantineProvider } from '@mantine/core';
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
-import { ErrorBoundary } from './common/error-boundary.tsx';
-import { QueryScope } from './live/query-scope.tsx';
-import { SignIn } from './session/sign-in.tsx';
-import { Shell } from './shell/shell.tsx';
-import { cssVariables, theme } from './shell/theme.ts';
+import { App } from './shell/app.tsx';
+import type { PageSettings } from './shell/page-settings.ts';
+
+const settings: PageSettings = await (await fetch('settings.json')).json();
+for (const [name, value] of Object.entries(settings.theme ?? {}))
+  document.documentElement.style.setProperty(name, value);
+if (settings.strings && settings.locale) document.documentElement.lang = settings.locale;
 
 createRoot(document.getElementById('page') as HTMLElement).render(
   <StrictMode>
-    <MantineProvider theme={theme} cssVariablesResolver={cssVariables} defaultColorScheme="auto">
-      <ErrorBoundary>
-        <QueryScope>
-          <SignIn>
-            <Shell />
-          </SignIn>
-        </QueryScope>
-      </ErrorBoundary>
-    </MantineProvider>
+    <App settings={settings} />
   </StrictMode>,
 );
+
+// It is missing on a page that is not served securely, and the inbox works without it.
+navigator.serviceWorker?.register('service-worker.js').catch(() => {});

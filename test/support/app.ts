@@ -33,6 +33,8 @@ export async function startApp(options = {}, { start = true } = {}) {
   const app = {
     ...storage,
     logs,
+    /** The database's time. */
+    now: () => now,
     /** Another engine on the same database. */
     async open(changes = {}, { start = true } = {}) {
       const engine = await createEngine({ ...storage, logger, pollInterval: 20, ...options, ...changes });

@@ -1,5 +1,6 @@
+import { createRequire } from 'node:module';
 import { chromium } from 'playwright-core';
-import { afterAll, test as anyTest, expect, inject, onTestFinished } from 'vitest';
+import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
 
 const executablePath = inject('programs').chromium;
 
@@ -15,17 +16,24 @@ const args = [
   '--no-first-run',
 ];
 
+// One browser serves all the tests of a process, and ends with it.
 let launched = null;
-afterAll(async () => (await launched)?.close());
 
 /**
  * Opens `url` in a browser context of its own. The test fails on any script error, console error or breach
  * of the content security policy, except for what matches `expectedErrors`.
  */
-export async function openPage(url, { expectedErrors = undefined, ...options } = {}) {
+export async function openPage(url, { expectedErrors = undefined, prepare = undefined, ...options } = {}) {
   launched ??= chromium.launch({ executablePath, args });
-  const context = await (await launched).newContext({ locale: 'en-US', ...options });
+  const context = await (await launched).newContext({
+    locale: 'en-US',
+    timezoneId: 'UTC',
+    reducedMotion: 'reduce',
+    serviceWorkers: 'block',
+    ...options,
+  });
   context.setDefaultTimeout(30_000);
+  await prepare?.(context);
   const page = await context.newPage();
   const errors = [];
   page.on('pageerror', (error) => errors.push(error.message));
@@ -46,7 +54,7 @@ export async function openPage(url, { expectedErrors = undefined, ...options } =
 export async function openAs(dev, name, options = {}) {
   const page = await openPage(dev.url, options);
   await press(page, new RegExp(`^${name}`));
-  await see(page.getByRole('navigation'));
+  await see(page.getByRole('banner'));
   return page;
 }
 
@@ -59,3 +67,35 @@ export const follow = (page, name) => page.getByRole('link', { name }).first().c
 export function see(within, text = undefined) {
   return (text ? within.getByText(text) : within).filter({ visible: true }).first().waitFor();
 }
+
+const axeSource = createRequire(import.meta.url)('axe-core').source;
+const axeTags = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa', 'best-practice'];
+
+/** Fails on any violation that axe finds on the screen as it stands. */
+export async function expectAccessible(page) {
+  await page.evaluate(`if (!window.axe) { ${axeSource} }`);
+  const violations = await page.evaluate(async (values) => {
+    const finite = document
+      .getAnimations()
+      .filter(({ effect }) => effect.getTiming().iterations !== Infinity);
+    await Promise.allSettled(finite.map(({ finished }) => finished));
+    const found = await window.axe.run({ runOnly: { type: 'tag', values }, resultTypes: ['violations'] });
+    return found.violations.flatMap(({ id, nodes }) =>
+      nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 200)} ${failureSummary}`),
+    );
+  }, axeTags);
+  expect(violations).toEqual([]);
+}
+
+/** Fails if the page or one of its panes scrolls sideways. */
+export async function expectNoOverflow(page) {
+  const wide = await page.evaluate(() =>
+    [document.documentElement, ...document.querySelectorAll('main, main section, [role=dialog]')]
+      .filter((element) => element.scrollWidth > element.clientWidth + 1 && element.clientWidth > 1)
+      .map((element) => element.cloneNode().outerHTML),
+  );
+  expect(wide).toEqual([]);
+}
+
+/** Put it in every text that users supply. It must show as it is, and `openPage` fails the test if it runs. */
+export const markup = '<img src=x onerror=alert(1)><b>bold</b>';

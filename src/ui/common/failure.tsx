@@ -1,7 +1,35 @@
-import { Alert } from '@mantine/core';
 import type { ReactNode } from 'react';
+import type { ApiErrorCode } from '../../client/api-error.ts';
+import { useI18n } from '../i18n/i18n.tsx';
+import type { Translator } from '../i18n/translator.ts';
+import { Notice } from './notice.tsx';
+
+interface Failed {
+  code?: ApiErrorCode;
+  message: string;
+}
+
+/** The server's own messages name people by id, so the common refusals have words of their own. */
+export function explain(t: Translator, { code, message }: Failed): string {
+  const words: Partial<Record<ApiErrorCode, string>> = {
+    unreachable: t('The server cannot be reached. Try again in a moment.'),
+    unauthenticated: t('You have been signed out. Sign in again to carry on.'),
+    internal_error: t('Something went wrong on the server. Try again in a moment.'),
+    database_unavailable: t('The service is not available. Try again in a moment.'),
+    forbidden: t('You are not allowed to do this.'),
+    task_not_found: t('This task is no longer yours to see.'),
+    task_closed: t('This task has already been closed.'),
+    task_already_claimed: t('Someone else has claimed this task.'),
+    task_already_answered: t('Your vote has already been counted.'),
+    task_not_claimed: t('No one has claimed this task.'),
+    task_deadline_passed: t('The time for this answer has run out.'),
+    invalid_form_data: t('The answer is not complete. Check its fields.'),
+  };
+  return (code && words[code]) ?? message;
+}
 
 /** Why a write did not go through. */
-export function Failure({ error }: { error: Error | null }): ReactNode {
-  return error && <Alert color="red">{error.message}</Alert>;
+export function Failure({ error }: { error: Failed | null }): ReactNode {
+  const { t } = useI18n();
+  return error && <Notice tone="danger">{explain(t, error)}</Notice>;
 }

@@ -1,7 +1,10 @@
 import { Button } from '@mantine/core';
+import { CloudOff, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { hasCode } from '../../client/api-error.ts';
+import { ApiError } from '../../client/api-error.ts';
+import { useI18n } from '../i18n/i18n.tsx';
 import { EmptyState } from './empty-state.tsx';
+import { explain } from './failure.tsx';
 import { Loading } from './loading.tsx';
 
 interface Props<Data> {
@@ -11,21 +14,27 @@ interface Props<Data> {
 
 /** What has been read stays on screen when a later read fails, and with it whatever is being typed. */
 export function Loaded<Data>({ query: { data, error, refetch }, children }: Props<Data>): ReactNode {
-  if (hasCode(error, 'task_not_found', 'run_not_found')) {
-    return <EmptyState title="Not found">This does not exist, or it is not yours to see.</EmptyState>;
+  const { t } = useI18n();
+  if (error instanceof ApiError && error.code.endsWith('_not_found') && error.code !== 'route_not_found') {
+    return (
+      <EmptyState icon={SearchX} title={t('Not found')}>
+        {t('This does not exist, or it is not yours to see.')}
+      </EmptyState>
+    );
   }
   if (data !== undefined) return children(data);
   if (!error) return <Loading />;
   return (
     <EmptyState
-      title="This could not be loaded"
+      icon={CloudOff}
+      title={t('This could not be loaded')}
       action={
         <Button variant="default" onClick={() => refetch()}>
-          Try again
+          {t('Try again')}
         </Button>
       }
     >
-      {error.message}
+      {explain(t, error)}
     </EmptyState>
   );
 }

@@ -1,16 +1,31 @@
-import { Paper, Stack, Title } from '@mantine/core';
+import { Group, Stack, Title } from '@mantine/core';
 import { type ReactNode, useId } from 'react';
 
-export function Panel({ title, children }: { title: string; children: ReactNode }): ReactNode {
+interface Props {
+  title: string;
+  /** Shown across from the title. */
+  aside?: ReactNode;
+  children: ReactNode;
+}
+
+/** A named part of a detail pane, under its h2. */
+export function Panel({ title, aside, children }: Props): ReactNode {
   const titleId = useId();
   return (
-    <Paper component="section" aria-labelledby={titleId} withBorder p="md">
-      <Stack gap="sm">
-        <Title id={titleId} order={3} size="h6" c="dimmed">
+    <Stack
+      component="section"
+      aria-labelledby={titleId}
+      gap="sm"
+      pt="md"
+      style={{ borderTop: '1px solid var(--bf-border)' }}
+    >
+      <Group justify="space-between" gap="xs">
+        <Title id={titleId} order={3} size="h6">
           {title}
         </Title>
-        {children}
-      </Stack>
-    </Paper>
+        {aside}
+      </Group>
+      {children}
+    </Stack>
   );
 }

@@ -1,5 +1,4 @@
 import { Fragment, type ReactNode } from 'react';
-import { formatValue } from './format-value.ts';
 import classes from './values.module.css';
 import { humanize } from './words.ts';
 
@@ -57,5 +56,5 @@ export function Values({ value, schema }: { value: unknown; schema?: Labels | nu
     );
   }
   const choice = (schema?.oneOf ?? schema?.anyOf)?.find((option) => option.const === value);
-  return <span className={classes.text}>{choice?.title ?? formatValue(value)}</span>;
+  return <span className={classes.text}>{choice?.title ?? String(value)}</span>;
 }

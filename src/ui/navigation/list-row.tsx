@@ -1,32 +1,27 @@
 import { Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
-import classes from './list-detail.module.css';
-import { hrefOf, type Route } from './route.ts';
+import classes from './panes.module.css';
 
 interface Props {
-  id: string;
-  route: Route;
+  href: string;
+  current: boolean;
   title: string;
-  badge: ReactNode;
+  tag?: ReactNode;
   /** The facts under the title. */
-  children: ReactNode;
+  children?: ReactNode;
 }
 
-export function ListRow({ id, route, title, badge, children }: Props): ReactNode {
+export function ListRow({ href, current, title, tag, children }: Props): ReactNode {
   return (
     <li>
-      <a
-        className={classes.row}
-        href={hrefOf({ ...route, selected: id })}
-        aria-current={id === route.selected || undefined}
-      >
+      <a className={classes.row} href={href} aria-current={current || undefined}>
         <Group justify="space-between" align="start" wrap="nowrap" gap="xs">
           <Text size="sm" fw={600} lineClamp={2}>
             {title}
           </Text>
-          {badge}
+          {tag}
         </Group>
-        <Group justify="space-between" gap="0 1rem" mt={4} fz="sm" c="dimmed">
+        <Group justify="space-between" gap="0 1em" mt={2} fz="xs" c="dimmed">
           {children}
         </Group>
       </a>

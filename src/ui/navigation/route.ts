@@ -1,33 +1,37 @@
-import { useSyncExternalStore } from 'react';
+import { useMemo, useSyncExternalStore } from 'react';
 
 // The place is kept in the hash, so that it survives a reload wherever the page is mounted.
 
-const views = ['inbox', 'done', 'requests', 'runs'] as const;
-export type View = (typeof views)[number];
-
+/** `#/inbox/mine/<taskId>?priority=high` has the path `['inbox', 'mine', taskId]`. The first names the section. */
 export interface Route {
-  view?: View;
-  /** The task or run that is open beside the list. */
-  selected?: string;
+  path: string[];
+  params: URLSearchParams;
 }
 
-export const newRequest = { view: 'requests', selected: 'new' } as const satisfies Route;
+type Params = URLSearchParams | Record<string, string>;
 
-export function hrefOf({ view, selected }: Route): string {
-  return `#/${[view, selected].filter(Boolean).join('/')}`;
+export function hrefOf(path: readonly (string | undefined)[], params: Params = {}): string {
+  const search = String(new URLSearchParams(params));
+  const segments = path.flatMap((segment) => (segment ? encodeURIComponent(segment) : []));
+  return `#/${segments.join('/')}${search && `?${search}`}`;
 }
 
-export function readRoute(hash: string): Route {
-  const [, view, selected] = hash.split('/');
-  return { view: views.find((known) => known === view), selected: selected || undefined };
-}
-
-export function navigate(route: Route): void {
-  location.hash = hrefOf(route);
+/** `replace` leaves no step for the back button, which suits typing and moving through a list. */
+export function navigate(href: string, { replace = false } = {}): void {
+  history[replace ? 'replaceState' : 'pushState'](null, '', href);
+  dispatchEvent(new HashChangeEvent('hashchange'));
 }
 
 export function useRoute(): Route {
-  return readRoute(useSyncExternalStore(subscribe, () => location.hash));
+  const hash = useSyncExternalStore(subscribe, () => location.hash);
+  return useMemo(() => readRoute(hash), [hash]);
+}
+
+export function readRoute(hash: string): Route {
+  const [, path = '', search] = /^#?\/?([^?]*)\??(.*)$/s.exec(hash) ?? [];
+  // Unlike decodeURIComponent, this never throws.
+  const decode = (segment: string): string => new URLSearchParams(`s=${segment}`).get('s') as string;
+  return { path: path.split('/').filter(Boolean).map(decode), params: new URLSearchParams(search) };
 }
 
 function subscribe(onChange: () => void): () => void {

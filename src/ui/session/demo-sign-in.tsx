@@ -1,8 +1,8 @@
 import { useSessionStorage } from '@mantine/hooks';
-import { type ReactNode, useRef } from 'react';
-import { QueryScope } from '../live/query-scope.tsx';
-import { navigate, type Route, readRoute, type View } from '../navigation/route.ts';
-import { type DemoUser, demoKeyOf } from './demo.ts';
+import { type ReactNode, useMemo, useRef } from 'react';
+import { createClient } from '../../client/client.ts';
+import { hrefOf, navigate } from '../navigation/route.ts';
+import { DemoContext, type DemoUser, demoKeyOf } from './demo.ts';
 import { SessionProvider } from './session-provider.tsx';
 import { UserPicker } from './user-picker.tsx';
 
@@ -13,19 +13,21 @@ export function DemoSignIn({ users, children }: { users: DemoUser[]; children: R
     defaultValue: '',
     getInitialValueInEffect: false,
   });
-  const leftOff = useRef(new Map<DemoUser, Route>());
+  const client = useMemo(() => createClient({ baseUrl: '.', headers: { 'x-demo-user': chosen } }), [chosen]);
+  const leftOff = useRef(new Map<DemoUser, string>());
   const current = users.find((user) => demoKeyOf(user) === chosen);
   if (!current) return <UserPicker users={users} onPick={(user) => choose(demoKeyOf(user))} />;
 
-  const switchTo = (user: DemoUser, view?: View): void => {
-    leftOff.current.set(current, readRoute(location.hash));
-    const last = leftOff.current.get(user);
-    navigate(last && (!view || last.view === view) ? last : { view });
+  const switchTo = (user: DemoUser): void => {
+    leftOff.current.set(current, location.hash);
     choose(demoKeyOf(user));
+    navigate(leftOff.current.get(user) || hrefOf([]));
   };
   return (
-    <QueryScope key={chosen}>
-      <SessionProvider demo={{ users, current, switchTo }}>{children}</SessionProvider>
-    </QueryScope>
+    <DemoContext value={{ users, current, switchTo }}>
+      <SessionProvider key={chosen} client={client}>
+        {children}
+      </SessionProvider>
+    </DemoContext>
   );
 }

@@ -1,16 +1,16 @@
 import { createContext, use } from 'react';
 import type { Client } from '../../client/client.ts';
 import type { Me, Right } from '../../client/types.ts';
-import type { Demo } from './demo.ts';
+import type { Names } from './names.ts';
 
 export interface Session {
   client: Client;
   me: Me;
-  may(right: Right): boolean;
-  /** What to call a person: "you", their name where it is known, or else their id. */
-  nameOf(userId: string): string;
-  /** Set under `batonflow dev`. */
-  demo?: Demo;
+  /** Whether the person has any of the rights. */
+  may(...rights: Right[]): boolean;
+  /** Whether the host can say who its people are. */
+  hasDirectory: boolean;
+  names: Names;
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined);

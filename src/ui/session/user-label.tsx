@@ -1,17 +1,22 @@
-import { Avatar, Group, Text } from '@mantine/core';
+import { Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
-import type { DemoUser } from './demo.ts';
+import { Avatar } from '../common/avatar.tsx';
+import { humanize } from '../common/words.ts';
 
-export function UserLabel({ user }: { user: DemoUser }): ReactNode {
+export function UserLabel({
+  user: { name, title, tenant },
+}: {
+  user: { name: string; title?: string; tenant?: string };
+}): ReactNode {
   return (
     <Group component="span" gap="xs" wrap="nowrap" ta="start">
-      <Avatar component="span" name={user.name} color="initials" size={34} aria-hidden />
+      <Avatar name={name} size={28} />
       <span>
         <Text span display="block" size="sm" fw={600} lh={1.25}>
-          {user.name}
+          {name}
         </Text>{' '}
         <Text span display="block" size="xs" c="dimmed" fw={400}>
-          {[user.title, user.tenant].filter(Boolean).join(' · ')}
+          {[title, tenant && humanize(tenant)].filter(Boolean).join(' · ')}
         </Text>
       </span>
     </Group>

@@ -1,12 +1,15 @@
 import { Group, Text } from '@mantine/core';
-import type { ReactNode } from 'react';
+import { type ReactNode, use } from 'react';
 import logo from './logo.svg';
+import { ProductName } from './page-settings.ts';
 
 export function Brand(): ReactNode {
   return (
-    <Group gap="xs" wrap="nowrap">
-      <img src={logo} alt="" width={26} height={26} />
-      <Text fw={650}>Batonflow</Text>
+    <Group gap="xs" wrap="nowrap" miw={0}>
+      <img src={logo} alt="" width={22} height={22} />
+      <Text fw={650} truncate>
+        {use(ProductName)}
+      </Text>
     </Group>
   );
 }

@@ -1,26 +1,94 @@
+import {
+  Activity,
+  CalendarClock,
+  ChartColumn,
+  FileCode,
+  type LucideIcon,
+  MailWarning,
+  Send,
+  Workflow,
+} from 'lucide-react';
 import type { ComponentType } from 'react';
 import type { Right } from '../../client/types.ts';
-import type { Route, View } from '../navigation/route.ts';
-import { RequestsScreen } from '../runs/requests-screen.tsx';
-import { RunsScreen } from '../runs/runs-screen.tsx';
+import { onDemand } from '../common/on-demand.tsx';
+import type { Translator } from '../i18n/translator.ts';
+import { InboxScreen } from '../inbox/inbox-screen.tsx';
 import type { Session } from '../session/session.ts';
-import { InboxScreen } from '../tasks/inbox-screen.tsx';
 
 export interface Section {
-  label: string;
-  /** The section opens on the first. */
-  views: [View, ...View[]];
+  /** The first part of its routes. */
+  id: string;
+  label(t: Translator): string;
+  /** The inbox has none, since the sidebar shows its views. */
+  icon?: LucideIcon;
+  inConsole?: boolean;
   /** Any one of them opens the section. */
   rights: Right[];
-  Screen: ComponentType<Route>;
+  Screen: ComponentType;
 }
 
 const sections: Section[] = [
-  { label: 'Inbox', views: ['inbox', 'done'], rights: ['tasks:work', 'tasks:admin'], Screen: InboxScreen },
-  { label: 'My requests', views: ['requests'], rights: ['runs:start'], Screen: RequestsScreen },
-  { label: 'All runs', views: ['runs'], rights: ['runs:operate'], Screen: RunsScreen },
+  { id: 'inbox', label: (t) => t('Inbox'), rights: ['tasks:work', 'tasks:admin'], Screen: InboxScreen },
+  {
+    id: 'requests',
+    label: (t) => t('My requests'),
+    icon: Send,
+    rights: ['runs:start'],
+    Screen: onDemand(async () => (await import('../requests/requests-screen.tsx')).RequestsScreen),
+  },
+  {
+    id: 'activity',
+    label: (t) => t('Activity'),
+    icon: Activity,
+    rights: ['tasks:work', 'tasks:admin'],
+    Screen: onDemand(async () => (await import('../activity/activity-screen.tsx')).ActivityScreen),
+  },
+  {
+    id: 'runs',
+    label: (t) => t('Runs'),
+    icon: Workflow,
+    inConsole: true,
+    rights: ['runs:operate'],
+    Screen: onDemand(async () => (await import('../console/runs/runs-screen.tsx')).RunsScreen),
+  },
+  {
+    id: 'dead-letters',
+    label: (t) => t('Dead letters'),
+    icon: MailWarning,
+    inConsole: true,
+    rights: ['runs:operate'],
+    Screen: onDemand(
+      async () => (await import('../console/dead-letters/dead-letters-screen.tsx')).DeadLettersScreen,
+    ),
+  },
+  {
+    id: 'schedules',
+    label: (t) => t('Schedules'),
+    icon: CalendarClock,
+    inConsole: true,
+    rights: ['runs:operate'],
+    Screen: onDemand(async () => (await import('../console/schedules/schedules-screen.tsx')).SchedulesScreen),
+  },
+  {
+    id: 'definitions',
+    label: (t) => t('Definitions'),
+    icon: FileCode,
+    inConsole: true,
+    rights: ['tasks:configure', 'tasks:admin', 'documents:publish', 'runs:operate'],
+    Screen: onDemand(
+      async () => (await import('../console/definitions/definitions-screen.tsx')).DefinitionsScreen,
+    ),
+  },
+  {
+    id: 'insight',
+    label: (t) => t('Insight'),
+    icon: ChartColumn,
+    inConsole: true,
+    rights: ['tasks:admin'],
+    Screen: onDemand(async () => (await import('../console/insight/insight-screen.tsx')).InsightScreen),
+  },
 ];
 
-export function sectionsFor(session: Session): Section[] {
-  return sections.filter(({ rights }) => rights.some(session.may));
+export function sectionsFor({ may }: Session): Section[] {
+  return sections.filter(({ rights }) => may(...rights));
 }

@@ -1,33 +1,94 @@
+import { ActionIcon, Group } from '@mantine/core';
 import { useDocumentTitle } from '@mantine/hooks';
-import type { ReactNode } from 'react';
+import { Menu as MenuIcon, X } from 'lucide-react';
+import { type ReactNode, use, useRef, useState } from 'react';
 import { EmptyState } from '../common/empty-state.tsx';
+import { ErrorBoundary } from '../common/error-boundary.tsx';
+import { useI18n } from '../i18n/i18n.tsx';
+import { ShortcutSheet } from '../keyboard/shortcut-sheet.tsx';
+import { useShortcuts } from '../keyboard/shortcuts.tsx';
 import { ConnectionNotice } from '../live/connection-notice.tsx';
-import { useRoute } from '../navigation/route.ts';
+import { hrefOf, navigate, useRoute } from '../navigation/route.ts';
+import { NotificationsButton } from '../notifications/notifications-button.tsx';
 import { useSession } from '../session/session.ts';
-import { Header } from './header.tsx';
+import { SettingsButton } from '../settings/settings-button.tsx';
+import { AccountMenu } from './account-menu.tsx';
+import { Brand } from './brand.tsx';
+import { ProductName } from './page-settings.ts';
 import { sectionsFor } from './sections.ts';
 import classes from './shell.module.css';
+import { Sidebar } from './sidebar.tsx';
 
 export function Shell(): ReactNode {
+  const { t } = useI18n();
+  const session = useSession();
   const route = useRoute();
-  const sections = sectionsFor(useSession());
-  const named = sections.find(({ views }) => views.some((view) => view === route.view));
-  const current = named ?? sections[0];
-  useDocumentTitle(current ? `${current.label} · Batonflow` : 'Batonflow');
+  const sections = sectionsFor(session);
+  const current = sections.find(({ id }) => id === route.path[0]) ?? sections[0];
+  const [showsSheet, setShowsSheet] = useState(false);
+  // On a phone the menu takes the place of the screen, until the person has gone somewhere.
+  const [menuOpenAt, setMenuOpenAt] = useState<typeof route>();
+  const showsMenu = menuOpenAt === route;
+  const main = useRef<HTMLElement>(null);
+  const product = use(ProductName);
+  useDocumentTitle(current ? `${current.label(t)} · ${product}` : product);
+  useShortcuts([
+    { key: '?', label: t('Show the shortcuts'), run: () => setShowsSheet(true) },
+    session.may('runs:start') && {
+      key: 'n',
+      label: t('New request'),
+      run: () => navigate(hrefOf(['requests', 'new'])),
+    },
+  ]);
 
   return (
-    <div className={classes.shell}>
-      <Header sections={sections} current={current} />
-      {current ? (
-        <>
-          <ConnectionNotice />
-          <current.Screen {...(named ? route : { view: current.views[0] })} />
-        </>
-      ) : (
-        <EmptyState title="Nothing here for you yet">
-          Ask your administrator for access to tasks or requests.
-        </EmptyState>
-      )}
+    <div className={classes.shell} data-menu={showsMenu}>
+      <header className={classes.side}>
+        <button type="button" className={classes.skip} onClick={() => main.current?.focus()}>
+          {t('Skip to the content')}
+        </button>
+        <div className={classes.bar}>
+          <ActionIcon
+            className={classes.burger}
+            variant="subtle"
+            color="gray"
+            size={40}
+            aria-label={t('Menu')}
+            aria-expanded={showsMenu}
+            onClick={() => setMenuOpenAt(showsMenu ? undefined : route)}
+          >
+            {showsMenu ? <X size={20} /> : <MenuIcon size={20} />}
+          </ActionIcon>
+          <Brand />
+          {session.may('tasks:work', 'tasks:admin') && (
+            <Group gap={0} wrap="nowrap" ms="auto">
+              <NotificationsButton />
+              <SettingsButton />
+            </Group>
+          )}
+        </div>
+        {/* biome-ignore lint/a11y/noStaticElementInteractions lint/a11y/useKeyWithClickEvents: it only hears the clicks of links */}
+        <div
+          className={classes.menu}
+          onClick={({ target }) => (target as Element).closest('a') && setMenuOpenAt(undefined)}
+        >
+          <Sidebar sections={sections} current={current} />
+          <AccountMenu onShortcuts={() => setShowsSheet(true)} />
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1} className={classes.main}>
+        <ConnectionNotice />
+        <ErrorBoundary key={current?.id}>
+          {current ? (
+            <current.Screen />
+          ) : (
+            <EmptyState title={t('Nothing here for you yet')}>
+              {t('Ask your administrator for access to tasks or requests.')}
+            </EmptyState>
+          )}
+        </ErrorBoundary>
+      </main>
+      {showsSheet && <ShortcutSheet onClose={() => setShowsSheet(false)} />}
     </div>
   );
 }

@@ -1,0 +1,139 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { z } from 'zod';
+import type { Caller } from '../core/identity.ts';
+import { check } from '../core/validation.ts';
+import { listNotifications, recipientOf, type TaskNotification } from '../notifications/inbox.ts';
+import type { TasksParts } from '../tasks/parts.ts';
+import { stampOwnRuns, stampTasks, type TaskStamp } from './snapshot.ts';
+
+/** What has changed for one person since the batch before. An empty batch only says that the stream is alive. */
+export interface Changes {
+  /** The first batch: read everything, since anything may have been missed. */
+  reload?: true;
+  /** The tasks that have appeared, changed their state or gone. */
+  tasks?: string[];
+  /** The tasks that have only a new comment, file, view or draft. */
+  notes?: string[];
+  /** The newest 20 unread notifications, when they differ. */
+  unread?: TaskNotification[];
+  runs?: true;
+}
+
+export interface ChangesOptions {
+  /** Whether to follow tasks and notifications. True unless set. */
+  tasks?: boolean;
+  /** Whose runs to follow: those that the caller started, unless set. `all` takes in schedules and dead letters. */
+  runs?: 'none' | 'own' | 'all';
+  /** Ends the stream. */
+  signal?: AbortSignal;
+}
+
+interface Snapshot {
+  tasks: Map<string, TaskStamp>;
+  unread: TaskNotification[];
+  runs: string;
+}
+
+const optionsSchema = z.strictObject({
+  tasks: z.boolean().default(true),
+  runs: z.enum(['none', 'own', 'all']).default('own'),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+
+const minGapMs = 150;
+// A stream takes at most a tenth of a connection's time, however busy its tenant is.
+const restPerLook = 9;
+// Covers for a hint that was lost, and keeps proxies from closing a stream.
+const quietMs = 10_000;
+const maxUnread = 20;
+
+/** `guard` runs each look at the database, and throws once the engine has closed. */
+export async function* watchChanges(
+  parts: TasksParts,
+  caller: Caller,
+  given: ChangesOptions,
+  guard: <Result>(look: () => Promise<Result>) => Promise<Result>,
+): AsyncGenerator<Changes> {
+  const { signal, ...wanted } = check(
+    optionsSchema,
+    given,
+    'invalid_argument',
+    'The options object of changes',
+  );
+  let hints = 0;
+  let wake = (): void => {};
+  const unsubscribe = parts.wakeups.subscribe(`changed:${caller.tenant}`, () => {
+    hints++;
+    wake();
+  });
+  const onAbort = (): void => wake();
+  signal?.addEventListener('abort', onAbort);
+  try {
+    let before: Snapshot | undefined;
+    let sentAt = 0;
+    while (!signal?.aborted) {
+      const [hintsSeen, began] = [hints, performance.now()];
+      const now = await guard(() => look(parts, caller, wanted, hintsSeen));
+      const restMs = Math.min(quietMs, Math.max(minGapMs, (performance.now() - began) * restPerLook));
+      const changes: Changes = before ? difference(before, now) : { reload: true, unread: now.unread };
+      before = now;
+      if (Object.keys(changes).length > 0 || began >= sentAt + quietMs) {
+        sentAt = began;
+        yield changes;
+      }
+      await delay(restMs);
+      if (hints > hintsSeen || signal?.aborted) continue;
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, Math.max(0, sentAt + quietMs - performance.now()) + 1).unref();
+        wake = () => resolve(clearTimeout(timer));
+      });
+    }
+  } finally {
+    unsubscribe();
+    signal?.removeEventListener('abort', onAbort);
+  }
+}
+
+async function look(
+  { database, people }: TasksParts,
+  caller: Caller,
+  wanted: Required<Omit<ChangesOptions, 'signal'>>,
+  hints: number,
+): Promise<Snapshot> {
+  const { tenant, actor } = caller;
+  // Whoever may see every run hears of every hint, and once in a while besides, for those that were lost.
+  const everything = `${hints} ${Math.floor(performance.now() / quietMs)}`;
+  const runs =
+    wanted.runs === 'own'
+      ? await stampOwnRuns(database, tenant, actor.userId)
+      : wanted.runs === 'all'
+        ? everything
+        : '';
+  if (!wanted.tasks) return { runs, tasks: new Map(), unread: [] };
+  const standing = await people.standingOf(database, caller);
+  const tasks = await stampTasks(database, standing);
+  if (actor.userId === undefined) return { runs, tasks, unread: [] };
+  const recipient = await recipientOf(database, standing, actor.userId);
+  return {
+    runs,
+    tasks,
+    unread: (await listNotifications(database, recipient, { unread: true, limit: maxUnread })).items,
+  };
+}
+
+function difference(before: Snapshot, now: Snapshot): Changes {
+  const [tasks, notes]: [string[], string[]] = [[], []];
+  for (const [taskId, stamp] of now.tasks) {
+    const former = before.tasks.get(taskId);
+    if (former?.revision !== stamp.revision) tasks.push(taskId);
+    else if (former.notes !== stamp.notes) notes.push(taskId);
+  }
+  for (const [taskId, { open }] of before.tasks) if (open && !now.tasks.has(taskId)) tasks.push(taskId);
+  const idsOf = ({ unread }: Snapshot): string => unread.map(({ notificationId }) => notificationId).join();
+  return {
+    ...(tasks.length > 0 && { tasks }),
+    ...(notes.length > 0 && { notes }),
+    ...(idsOf(before) !== idsOf(now) && { unread: now.unread }),
+    ...(before.runs !== now.runs && { runs: true }),
+  };
+}

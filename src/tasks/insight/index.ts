@@ -1,0 +1,1 @@
+export type { InsightApi } from './api.ts';

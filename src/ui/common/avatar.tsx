@@ -1,0 +1,13 @@
+import type { ReactNode } from 'react';
+import classes from './avatar.module.css';
+
+/** Initials on a colour that follows the name. It is decoration, so put the name beside it. */
+export function Avatar({ name, size = 24 }: { name: string; size?: number }): ReactNode {
+  const words = name.trim().split(/\s+/);
+  const initials = [words[0], words.length > 1 ? words.at(-1) : '']
+    .map((word) => [...(word ?? '')][0] ?? '')
+    .join('');
+  const hue = [...name].reduce((sum, letter) => (sum * 31 + (letter.codePointAt(0) ?? 0)) % 360, 7);
+  const style = { width: size, height: size, fontSize: size * 0.42, background: `oklch(0.48 0.1 ${hue})` };
+  return <span className={classes.avatar} style={style} data-initials={initials.toUpperCase()} aria-hidden />;
+}

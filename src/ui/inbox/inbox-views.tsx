@@ -1,0 +1,5 @@
+import type { ReactNode } from 'react';
+
+export function InboxViews(_props: { active: boolean }): ReactNode {
+  return null;
+}

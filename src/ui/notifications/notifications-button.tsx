@@ -1,0 +1,5 @@
+import type { ReactNode } from 'react';
+
+export function NotificationsButton(): ReactNode {
+  return null;
+}

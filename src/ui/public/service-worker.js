@@ -1,0 +1,14 @@
+// It stores nothing, so that no task outlives a session on the device. It only explains a page that cannot load.
+const offlinePage = `<!doctype html><html lang="en"><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
+<meta http-equiv="refresh" content="10"><title>Offline</title>
+<main style="font: 16px system-ui; text-align: center; padding: 30vh 16px"><h1>You are offline</h1>
+<p>Your inbox opens as soon as the connection is back.</p></main></html>`;
+
+addEventListener('fetch', (event) => {
+  const isPage =
+    event.request.mode === 'navigate' && event.request.url.split(/[?#]/)[0] === registration.scope;
+  if (!isPage) return;
+  const offline = () => new Response(offlinePage, { status: 503, headers: { 'content-type': 'text/html' } });
+  event.respondWith(fetch(event.request).catch(offline));
+});

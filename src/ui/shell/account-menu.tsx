@@ -1,0 +1,63 @@
+import { Menu, UnstyledButton } from '@mantine/core';
+import { Check, ChevronsUpDown, Keyboard } from 'lucide-react';
+import { type ReactNode, use } from 'react';
+import { useI18n } from '../i18n/i18n.tsx';
+import { DemoContext, demoKeyOf } from '../session/demo.ts';
+import { useSession } from '../session/session.ts';
+import { useNames } from '../session/use-names.ts';
+import { UserLabel } from '../session/user-label.tsx';
+import { useAppearance } from './appearance.ts';
+import classes from './shell.module.css';
+
+export function AccountMenu({ onShortcuts }: { onShortcuts(): void }): ReactNode {
+  const { t } = useI18n();
+  const { me } = useSession();
+  const nameOf = useNames();
+  const demo = use(DemoContext);
+  const [scheme, chooseScheme] = useAppearance();
+  const schemes = [
+    ['auto', t('As the device')],
+    ['light', t('Light')],
+    ['dark', t('Dark')],
+  ] as const;
+  return (
+    <Menu position="top-start" width={260}>
+      <Menu.Target>
+        <UnstyledButton className={classes.account}>
+          <UserLabel user={demo?.current ?? { name: nameOf(me.userId) }} />
+          <ChevronsUpDown size={14} />
+        </UnstyledButton>
+      </Menu.Target>
+      <Menu.Dropdown className={classes.accountMenu}>
+        {demo && (
+          <>
+            <Menu.Label>{t('Switch demo user')}</Menu.Label>
+            {demo.users
+              .filter((user) => user !== demo.current)
+              .map((user) => (
+                <Menu.Item key={demoKeyOf(user)} py={4} onClick={() => demo.switchTo(user)}>
+                  <UserLabel user={user} />
+                </Menu.Item>
+              ))}
+            <Menu.Divider />
+          </>
+        )}
+        <Menu.Label>{t('Appearance')}</Menu.Label>
+        {schemes.map(([value, label]) => (
+          <Menu.Item
+            key={value}
+            aria-current={value === scheme}
+            leftSection={<Check size={14} visibility={value === scheme ? undefined : 'hidden'} />}
+            onClick={() => chooseScheme(value)}
+          >
+            {label}
+          </Menu.Item>
+        ))}
+        <Menu.Divider />
+        <Menu.Item leftSection={<Keyboard size={14} />} onClick={onShortcuts}>
+          {t('Keyboard shortcuts')}
+        </Menu.Item>
+      </Menu.Dropdown>
+    </Menu>
+  );
+}

@@ -1,0 +1,10 @@
+import { createContext } from 'react';
+import type { DemoUser } from '../../cli/demo-users.ts';
+import type { PageOptions } from '../../http/page.ts';
+
+export interface PageSettings extends PageOptions {
+  /** Set under `batonflow dev`. */
+  demoUsers?: DemoUser[];
+}
+
+export const ProductName = createContext('Batonflow');

@@ -1,0 +1,49 @@
+import '@mantine/core/styles.css';
+import './theme.css';
+import { MantineProvider, type MantineThemeOverride } from '@mantine/core';
+import { useColorScheme } from '@mantine/hooks';
+import { type ReactNode, useMemo } from 'react';
+import { ErrorBoundary } from '../common/error-boundary.tsx';
+import { type I18nOptions, I18nProvider } from '../i18n/i18n.tsx';
+
+export type ColorScheme = 'light' | 'dark' | 'auto';
+
+interface Props extends I18nOptions {
+  colorScheme: ColorScheme;
+  /** The element that takes the theme, and the one that dialogs and menus open in. The document's unless set. */
+  root?: { themed: HTMLElement; portal: HTMLElement };
+  children: ReactNode;
+}
+
+/** The look and the language that every screen has. It adds no style element, so a strict policy need not allow any. */
+export function Surface({ colorScheme, root, children, ...i18n }: Props): ReactNode {
+  const preferred = useColorScheme(undefined, { getInitialValueInEffect: false });
+  const theme = useMemo(
+    (): MantineThemeOverride => ({
+      respectReducedMotion: true,
+      cursorType: 'pointer',
+      components: {
+        Portal: { defaultProps: { target: root?.portal } },
+        Button: { defaultProps: { fw: 550 } },
+        Menu: { defaultProps: { shadow: 'md', withInitialFocusPlaceholder: false } },
+        // Clamping would silently change an amount. An error lets the person decide.
+        NumberInput: { defaultProps: { clampBehavior: 'none', hideControls: true } },
+        Textarea: { defaultProps: { autosize: true, minRows: 3 } },
+      },
+    }),
+    [root],
+  );
+  return (
+    <MantineProvider
+      theme={theme}
+      forceColorScheme={colorScheme === 'auto' ? preferred : colorScheme}
+      getRootElement={() => root?.themed ?? document.documentElement}
+      withCssVariables={false}
+      withGlobalClasses={false}
+    >
+      <I18nProvider {...i18n}>
+        <ErrorBoundary>{children}</ErrorBoundary>
+      </I18nProvider>
+    </MantineProvider>
+  );
+}
