@@ -1,7 +1,91 @@
-import type { Transport } from './transport.ts';
+import type * as attachments from '../tasks/attachments/attachment.ts';
+import { readProblem, unreachable } from './api-error.ts';
+import { path, type Transport } from './transport.ts';
+import type { Sent } from './types.ts';
 
-export type AttachmentsClient = Record<never, never>;
+export type Attachment = Sent<attachments.Attachment>;
 
-export function attachmentsClient(_transport: Transport): AttachmentsClient {
-  return {};
+export interface Upload {
+  /** As in `lines[2].receipt`, or the keys of that path. */
+  field: string | readonly (string | number)[];
+  name: string;
+  body: Blob;
+  /** The body's own unless set. */
+  type?: string;
+  /** Gets the share that has been sent, from 0 to 1. Only a browser can tell. */
+  onProgress?(share: number): void;
+  /** Ends the upload, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** For a file that an earlier task's answer passed on: the task whose context names it. */
+type Via = { taskId?: string };
+
+/** As `session.attachments`. A file is named by its reference or by its id. */
+export interface AttachmentsClient {
+  upload(taskId: string, upload: Upload): Promise<Attachment>;
+  list(taskId: string): Promise<Attachment[]>;
+  get(reference: string, options?: Via): Promise<Attachment>;
+  download(reference: string, options?: Via): Promise<Response>;
+  remove(reference: string): Promise<void>;
+}
+
+export function attachmentsClient(transport: Transport): AttachmentsClient {
+  const { get, post, open } = transport;
+  const pathOf = (reference: string): string => path`v1/attachments/${reference.replace(/^attachment:/, '')}`;
+  return {
+    async upload(taskId, upload) {
+      const response = await put(transport, path`v1/tasks/${taskId}/attachments`, upload);
+      return response.json().catch(() => Promise.reject(unreachable())) as Promise<Attachment>;
+    },
+    list: async (taskId) => (await get<{ items: Attachment[] }>(path`v1/tasks/${taskId}/attachments`)).items,
+    get: (reference, options) => get(pathOf(reference), options),
+    download: (reference, query) => open(`${pathOf(reference)}/content`, { query }),
+    remove: (reference) => post(`${pathOf(reference)}/remove`),
+  };
+}
+
+/** The part of XMLHttpRequest that is used. This file also compiles without the browser's types. */
+interface BrowserRequest extends EventTarget {
+  upload: { onprogress(event: { loaded: number; total: number }): void };
+  withCredentials: boolean;
+  status: number;
+  responseText: string;
+  open(method: string, url: string): void;
+  setRequestHeader(name: string, value: string): void;
+  send(body: Blob): void;
+  abort(): void;
+}
+
+/** `fetch` cannot tell how much of a body it has sent, so a browser uses XMLHttpRequest. */
+async function put(transport: Transport, target: string, upload: Upload): Promise<Response> {
+  const { field, name, body, type = body.type, onProgress, signal } = upload;
+  const query = { field, name };
+  const typed = { 'content-type': type || 'application/octet-stream' };
+  const { XMLHttpRequest } = globalThis as { XMLHttpRequest?: new () => unknown };
+  if (!XMLHttpRequest || !onProgress) {
+    return transport
+      .open(target, { method: 'PUT', query, body, headers: typed, signal })
+      .catch((error: unknown) => Promise.reject(signal?.aborted ? signal.reason : error));
+  }
+
+  const headers = { ...(await transport.headers()), ...typed };
+  signal?.throwIfAborted();
+  const request = new XMLHttpRequest() as BrowserRequest;
+  const abort = (): void => request.abort();
+  request.open('PUT', transport.urlOf(target, query));
+  request.withCredentials = transport.credentials === 'include';
+  for (const [header, value] of Object.entries(headers)) request.setRequestHeader(header, value);
+  request.upload.onprogress = ({ loaded, total }) => onProgress(total > 0 ? loaded / total : 0);
+  signal?.addEventListener('abort', abort);
+  await new Promise((resolve) => {
+    request.addEventListener('loadend', resolve);
+    request.send(body);
+  });
+  signal?.removeEventListener('abort', abort);
+  signal?.throwIfAborted();
+  if (request.status === 0) throw unreachable();
+  const response = new Response(request.responseText || null, { status: request.status });
+  if (!response.ok) throw await readProblem(response);
+  return response;
 }
