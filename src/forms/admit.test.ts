@@ -111,7 +111,7 @@ pureTest("a read-only field gets the form's own value, and a row keeps its own w
         payee: object({ iban: text, note: text }),
         rows: list(object({ sku: { ...text, readOnly: true }, count: number })),
       },
-      { required: ['id', 'unset'] },
+      { required: ['id'] },
     ),
     {
       fee: { 'ui:disabled': true },
@@ -126,7 +126,10 @@ pureTest("a read-only field gets the form's own value, and a row keeps its own w
   const rowsOf = (...skus) => admit(form, { rows: skus.map((sku) => ({ sku })) }).rows.map(({ sku }) => sku);
   expect(rowsOf('y')).toEqual(['y']);
   expect(rowsOf('y', 'x')).toEqual(['y', 'x']);
-  expect(rowsOf('forged', 'y', 'y')).toEqual(['x', 'y', undefined]);
+  expect(admit(form, { rows: [{ sku: 'forged' }, { sku: 'y' }, { sku: 'y' }] })).toEqual([
+    expect.stringMatching(/^rows.0 is none of the rows/),
+    expect.stringMatching(/^rows.2 is none of the rows/),
+  ]);
 });
 
 pureTest('a form that holds itself, and a long list, are admitted', () => {

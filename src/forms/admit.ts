@@ -28,6 +28,7 @@ export function admitAnswer(shown: Form, given: unknown): Admitted {
     const { type, properties } = shown.jsonSchema;
     if (properties && !type && !isObject(data)) yield { path: [], message: 'must be an object' };
     if (!sifted.settled) yield { path: [], message: 'has answers that hide each other. Clear one of them' };
+    yield* sifted.issues;
     yield* new Evaluator(shown.jsonSchema, work).faults(shown.jsonSchema, data, sifted.excused);
     yield* inlineFileFaults(shown, data, work);
   });

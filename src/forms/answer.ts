@@ -1,20 +1,43 @@
 import { type Admitted, admitAnswer } from './admit.ts';
+import { attempt } from './convert.ts';
+import { defaultAttachmentTypes, isAccepted, labelsOf } from './file-types.ts';
+import { inlineFilesIn } from './files.ts';
 import type { Form } from './form.ts';
 import { isTooDeep } from './json.ts';
 import { type Presented, presentForm } from './present.ts';
 import { redactAnswer } from './redact.ts';
+import { metered } from './validate.ts';
 import type { Viewer } from './viewer.ts';
 
 export { type Admitted, admitAnswer };
 
-/** For the server. `form` is the stored one. What the person may not see is dropped from what they sent. */
+/**
+ * For the server. `form` is the stored one. What the person may not see is dropped from what they sent.
+ * `fileTypes` are the types that the engine accepts, which hold for a data URL as for an attached file.
+ */
 export function admitAnswerFor(
   form: Form,
   contextData: Record<string, unknown>,
   viewer: Viewer,
   given: unknown,
+  fileTypes: readonly string[] = defaultAttachmentTypes,
 ): Admitted & { shown: Presented } {
   const shown = presentForm(form, contextData, viewer);
   const allowed = isTooDeep(given) ? given : redactAnswer(form, contextData, viewer.roles, given);
-  return { ...admitAnswer(shown.form, allowed), shown };
+  const { data, issues } = admitAnswer(shown.form, allowed);
+  if (issues.length > 0) return { data, issues, shown };
+  const refused = metered(data, (work) =>
+    inlineFilesIn(shown.form, data, work)
+      .filter(({ text }) => !isAcceptedInline(text, fileTypes))
+      .map(({ path }) => ({ path, message: `must be a file of type ${fileTypes.join(', ')}` })),
+  );
+  return { data, issues: refused, shown };
+}
+
+function isAcceptedInline(dataUrl: string, fileTypes: readonly string[]): boolean {
+  const [type, ...parameters] = dataUrl.slice('data:'.length, dataUrl.indexOf(',')).split(';');
+  const names = parameters.flatMap((parameter) => /^\s*(?:file)?name="?([^"]+)/i.exec(parameter)?.[1] ?? []);
+  return (names.length > 0 ? names : ['file']).every((name) =>
+    attempt(() => isAccepted(labelsOf(attempt(() => decodeURIComponent(name)) ?? name, type), fileTypes)),
+  );
 }

@@ -1,11 +1,13 @@
 import { type FieldIssue, formatPath } from '../core/errors.ts';
 import { checkDecision } from './check/decision.ts';
+import { checkDefaults } from './check/defaults.ts';
 import { checkKeywords } from './check/keywords.ts';
 import { checkReferences } from './check/references.ts';
 import type { Report } from './check/report.ts';
 import { checkSize } from './check/size.ts';
 import { checkTemplates } from './check/templates.ts';
 import { checkUi } from './check/ui.ts';
+import { checkWithheld } from './check/withheld.ts';
 import { Field } from './field.ts';
 import type { Form } from './form.ts';
 import { indexOf } from './schema/references.ts';
@@ -39,7 +41,10 @@ export function checkForm(form: Form, abilities: { canEncrypt: boolean }): Field
     checkUi(root, abilities, within('uiSchema'));
     checkDecision(form, root, within('uiSchema'));
     checkTemplates(form, work, report);
-    if (issues.length === 0) rehearseRewriting(form, work);
+    if (issues.length > 0) return issues;
+    rehearseRewriting(form, work);
+    checkDefaults(form, work, report);
+    checkWithheld(form, work, report);
   } catch (error) {
     if (!(error instanceof TooMuchWork)) throw error;
     report([], 'The form is too complex: too many schemas apply to its fields');

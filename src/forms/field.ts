@@ -55,6 +55,11 @@ export class Field {
     return this.parts.some((part) => part.type === 'array' || 'items' in part || 'prefixItems' in part);
   }
 
+  /** One index for each kind of item that the field has, as a list. */
+  get itemKeys(): number[] {
+    return this.isList ? Array.from({ length: this.tupleLength + 1 }, (_, index) => index) : [];
+  }
+
   child(given: string | number): Field {
     const key = typeof given === 'number' ? Math.min(given, this.tupleLength) : given;
     let child = this.#children.get(key);

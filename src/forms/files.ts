@@ -55,6 +55,16 @@ export function* inlineFileFaults(shown: Form, data: unknown, work: Work): Itera
   }
 }
 
+/** The data URLs that a person may have put into an answer's file fields. */
+export function inlineFilesIn(shown: Form, data: unknown, work: Work): { path: Path; text: string }[] {
+  const isFixed = (field: Field | undefined): boolean =>
+    field !== undefined &&
+    (locks(field.ui) || field.parts.every((part) => part.readOnly === true) || isFixed(field.parent));
+  return filesIn(shown, data, work, (text) => text.startsWith('data:')).filter(
+    ({ field }) => !isFixed(field),
+  );
+}
+
 interface Found {
   path: Path;
   text: string;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { limits } from '../core/limits.ts';
 import type { Environment } from '../expressions/environment.ts';
-import { sourceValue } from './expand.ts';
+import { impersonal, sourceValue } from './expand.ts';
 import { Field } from './field.ts';
 import type { Form, JsonSchema } from './form.ts';
 import { entriesOf, isObject, type JsonObject, listOf, mapEntries, own } from './json.ts';
@@ -53,7 +53,11 @@ export function generatedFor(form: Form, stored: Form, environment: Environment)
     if (!field) return;
     if (ui) {
       const list = listOf(
-        sourceValue(stored, String(ui['ui:optionsFrom'] ?? ui['ui:fieldsFrom']), environment),
+        sourceValue(
+          stored,
+          String(ui['ui:optionsFrom'] ?? ui['ui:fieldsFrom']),
+          ui['ui:optionsFrom'] ? environment : impersonal(environment),
+        ),
       );
       branchAt(generated, path).value = ui['ui:optionsFrom'] ? optionsOf(list) : fieldsOf(list, field.names);
     }

@@ -5,6 +5,7 @@ import { remembered } from './json.ts';
 import { Work } from './schema/work.ts';
 import { slotsIn } from './templates.ts';
 import type { Viewer } from './viewer.ts';
+import { stripDefaults } from './visibility/defaults.ts';
 import { sightOf } from './visibility/sight.ts';
 
 export interface Presented {
@@ -28,5 +29,7 @@ export function presentForm(form: Form, contextData: Record<string, unknown>, vi
   const environment = environmentOf(readable, viewer);
   // First, so that no amount of display text can use up the budget of the fields that must be answered.
   const generated = generatedFor(visible, form, environment);
-  return { form: withGenerated(expandTemplates(visible, environment), generated), contextData: shown };
+  const expanded = expandTemplates(visible, environment);
+  if (sight) stripDefaults(expanded, sight.hidden);
+  return { form: withGenerated(expanded, generated), contextData: shown };
 }

@@ -4,6 +4,7 @@ import { generatedFor } from './generate.ts';
 import { entriesOf, own } from './json.ts';
 import { branchAt, isEmpty, type Tree } from './tree.ts';
 import type { Roles } from './viewer.ts';
+import { answerWithoutCopies } from './visibility/defaults.ts';
 import { type Hidden, hidesPath, valueWithout } from './visibility/hidden.ts';
 import { sightOf } from './visibility/sight.ts';
 
@@ -18,7 +19,10 @@ export function redactContext(form: Form, contextData: Context, roles: Roles): C
 
 /** An answer or a draft as someone with these roles may read it. */
 export function redactAnswer(form: Form, contextData: Context, roles: Roles, answer: unknown): unknown {
-  return valueWithout(answer, hiddenFrom(form, contextData, roles));
+  const sight = sightOf(form, roles);
+  if (!sight) return answer;
+  const left = valueWithout(answer, hiddenFrom(form, contextData, roles));
+  return answerWithoutCopies(sight.form, left, sight.context.readableAt);
 }
 
 /** False for a hidden field and all inside it. A section that only holds a hidden field may be seen. */

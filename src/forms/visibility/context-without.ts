@@ -6,12 +6,17 @@ import { schemasIn } from '../schema/subschemas.ts';
 import { Work } from '../schema/work.ts';
 import { slotsIn, templateOf } from '../templates.ts';
 import { branchAt, emptyTree, isIndex, type Tree } from '../tree.ts';
+import { pathsOfHidden } from './defaults.ts';
 import { type Hidden, valueWithout } from './hidden.ts';
 
 export interface ContextFilter {
   /** What the templates of visible fields may read. */
   readable(contextData: JsonObject): JsonObject;
-  /** What of that is shown beside the form. */
+  /** The same for a value that was copied from this path. */
+  readableAt(path: string[], value: unknown): unknown;
+  /** The rest of each withheld path that starts with this one. It is empty if all of this one is withheld. */
+  withheldUnder(path: string[]): string[][];
+  /** What of the readable context is shown beside the form. */
   shown(readable: JsonObject): JsonObject;
 }
 
@@ -31,7 +36,12 @@ export function contextFilter(whole: Form, visible: Form, hidden: Hidden, withhe
     .map(({ path }) => path)
     .filter((path) => !readIn(path)?.value);
   const named = withheld.flatMap((path) => [[path], path.split('.').filter((key) => !isIndex(key))]);
-  const removed = pathsOf([...named, ...hiddenReads.filter((path) => !readIn(path))]);
+  const removedPaths = [
+    ...named,
+    ...pathsOfHidden(visible, hidden),
+    ...hiddenReads.filter((path) => !readIn(path)),
+  ];
+  const removed = pathsOf(removedPaths);
   // A hidden template reads all of these, and a visible one reads a part.
   const narrowed = pathsOf(hiddenReads.filter(readIn));
 
@@ -63,6 +73,15 @@ export function contextFilter(whole: Form, visible: Form, hidden: Hidden, withhe
   return {
     readable: (contextData) =>
       (without(valueWithout(contextData, hidden), removed, sources) ?? {}) as JsonObject,
+    readableAt: (path, value) => without(value, path.reduce<Paths | undefined>(step, removed), undefined),
+    withheldUnder(path) {
+      let paths: Paths | undefined = removed;
+      for (const key of path) {
+        if (paths?.value || names.has(key)) return [[]];
+        paths = step(paths, key);
+      }
+      return paths ? endsOf(paths) : [];
+    },
     shown: (readable) => narrow(readable, narrowed, read, false) as JsonObject,
   };
 }
@@ -75,6 +94,10 @@ function pathsOf(paths: string[][]): Paths {
   const tree = emptyTree<true>();
   for (const path of paths) branchAt(tree, path).value = true;
   return tree;
+}
+
+function endsOf({ value, children }: Paths): string[][] {
+  return value ? [[]] : [...children].flatMap(([key, child]) => endsOf(child).map((rest) => [key, ...rest]));
 }
 
 function namesIn({ jsonSchema }: Form): Set<string> {

@@ -1,4 +1,5 @@
 import { formatPath } from '../../core/errors.ts';
+import { isAccepted, type Labels } from '../../forms/file-types.ts';
 import { fileFieldAt } from '../../forms/files.ts';
 import type { Path } from '../../forms/form.ts';
 import { presentForm } from '../../forms/present.ts';
@@ -9,7 +10,6 @@ import { contextColumn, contextOf, readTaskFor, type WithContext } from '../read
 import { rolesOf } from '../viewer.ts';
 import { refused } from './attachment.ts';
 import { pathOf } from './field-path.ts';
-import { isAccepted, type Labels } from './file-types.ts';
 
 /** Throws unless the caller may attach such a file to this field. Gives the field, and its limit. */
 export async function admitFile(

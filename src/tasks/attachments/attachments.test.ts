@@ -20,8 +20,8 @@ import {
   startApp,
   test,
 } from '../../../test/support/app.ts';
+import { labelsOf } from '../../forms/file-types.ts';
 import { isSameField, pathOf } from './field-path.ts';
-import { labelsOf } from './file-types.ts';
 
 const file = { type: 'string', format: 'attachment' };
 const form = {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Duration, durationSchema } from '../../core/duration.ts';
-import { defaultAttachmentTypes } from './file-types.ts';
+import { defaultAttachmentTypes } from '../../forms/file-types.ts';
 import type { AttachmentStore } from './store.ts';
 
 export interface AttachmentOptions {

@@ -1,8 +1,8 @@
 import { type Sql, sql } from '../../database/sql.ts';
 import type { Queryable, Transaction } from '../../database/types.ts';
+import type { Labels } from '../../forms/file-types.ts';
 import type { Path } from '../../forms/form.ts';
 import type { FileKey } from './attachment.ts';
-import type { Labels } from './file-types.ts';
 
 export interface NewFile extends FileKey, Labels {
   taskId: string;

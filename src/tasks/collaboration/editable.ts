@@ -1,18 +1,19 @@
-import { admitAnswer } from '../../forms/answer.ts';
 import { Field } from '../../forms/field.ts';
 import type { Form } from '../../forms/form.ts';
 import { isObject, own } from '../../forms/json.ts';
+import { isLocked } from '../../forms/locks.ts';
 import { Work } from '../../forms/schema/work.ts';
-import { isLocked } from '../../forms/sift.ts';
+import { type Sifted, sift } from '../../forms/sift.ts';
 import { dataOf, type Leaf } from './draft-fields.ts';
 
 /**
  * The edits to fields that a presented form has and lets a person change. Rows of a list get their read-only values
- * back, so that no one can show a colleague a false one. `saved` is the draft so far, which conditions read.
+ * back, so that no one can show a colleague a false one, and a list with a row that is not known is not taken.
+ * `saved` is the draft so far, which conditions read.
  */
 export function editable(shown: Form, saved: readonly Leaf[], edits: readonly Leaf[]): Leaf[] {
   const root = Field.of(shown, new Work());
-  let admitted: unknown;
+  let sifted: Sifted | undefined;
   return edits.flatMap((edit) => {
     const field = edit.path.reduce<Field | undefined>(
       (holder, name) => holder && openChild(holder, name),
@@ -21,8 +22,9 @@ export function editable(shown: Form, saved: readonly Leaf[], edits: readonly Le
     if (!field) return [];
     if (!holdsLocked(field, edit.value)) return edit;
     const latestFirst = [...edits, ...saved].filter(({ value }) => value !== null);
-    admitted ??= admitAnswer(shown, { ...shown.defaultValues, ...dataOf(latestFirst) }).data;
-    const value = edit.path.reduce<unknown>(own, admitted);
+    sifted ??= sift(shown, { ...shown.defaultValues, ...dataOf(latestFirst) }, new Work());
+    if (sifted.issues.some(({ path }) => edit.path.every((name, index) => path[index] === name))) return [];
+    const value = edit.path.reduce<unknown>(own, sifted.data);
     return Array.isArray(value) ? { ...edit, value } : [];
   });
 }

@@ -1,12 +1,13 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import type { z } from 'zod';
-import { fieldError } from '../../core/errors.ts';
+import { fieldError, formatPath } from '../../core/errors.ts';
 import { personBehind, systemActor } from '../../core/identity.ts';
 import type { Deadline } from '../../core/instant.ts';
 import { check } from '../../core/validation.ts';
 import { encodeOwn } from '../../database/codec.ts';
 import { toDate } from '../../database/sql.ts';
 import { decisionOf } from '../../forms/decision.ts';
+import { ownValueIssues } from '../../forms/own-values.ts';
 import type { Intent } from '../../runs/recorder.ts';
 import { Change } from '../change.ts';
 import { dueAlarms } from '../rules/deadlines.ts';
@@ -35,6 +36,11 @@ export async function createTask(
       'quorum',
       'needs a form that says which answer approves: a boolean "approved", or "ui:decision"',
     );
+  const unfit = ownValueIssues(definition.form, request.contextData, new Date(now));
+  if (unfit.length > 0) {
+    const fields = unfit.map(({ path, message }) => ({ path: formatPath(path), message }));
+    throw fieldError('invalid_task', `${subject} does not give its form valid read-only values`, fields);
+  }
 
   const resolve: Resolve = (deadline, name) => calendars.resolve(db, tenant, deadline, now, name);
   const due = request.dueDate === undefined ? definition.sla : request.dueDate;

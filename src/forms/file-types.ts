@@ -1,4 +1,4 @@
-import { refused } from './attachment.ts';
+import { BatonflowError } from '../core/errors.ts';
 
 const officeXml = 'application/vnd.openxmlformats-officedocument';
 const openDocument = 'application/vnd.oasis.opendocument';
@@ -67,5 +67,8 @@ function cleanName(given: string): string {
     .replace(/[.\s]+$/, '')
     .trim();
   if (name.length > 0 && name.length <= maxNameLength) return name;
-  throw refused(`A file's name must have from 1 to ${maxNameLength} characters.`);
+  throw new BatonflowError(
+    'attachment_refused',
+    `A file's name must have from 1 to ${maxNameLength} characters.`,
+  );
 }
