@@ -1,7 +1,7 @@
 import type { ErrorCode, FieldIssue } from '../core/errors.ts';
 
 /** `unreachable` means that no answer came from Batonflow, so a write may or may not have happened. */
-export type ApiErrorCode = ErrorCode | 'internal_error' | 'unreachable';
+export type ApiErrorCode = ErrorCode | 'unreachable';
 
 export class ApiError extends Error {
   override readonly name = 'ApiError';

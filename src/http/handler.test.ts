@@ -1,6 +1,6 @@
 import { defineWorkflow } from 'batonflow';
 import { createHandler } from 'batonflow/http';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { startApp, test } from '../../test/support/app.ts';
 
@@ -94,6 +94,7 @@ const routesOf = ({ runId, taskId }) => ({
   'GET /tasks': ['ann', 'ada'],
   [`GET /tasks?runId=${runId}`]: [],
   [`GET /tasks/${taskId}`]: ['ann', 'ada'],
+  [`GET /tasks/${taskId}/progress`]: ['ann', 'ada'],
   [`GET /tasks/${taskId}/history`]: ['ann', 'ada'],
   [`POST /tasks/${taskId}/claim`]: ['ann'],
   [`POST /tasks/${taskId}/unclaim`]: ['ann', 'ada'],
@@ -250,17 +251,39 @@ test('a bad request gets a problem with a code, and writes nothing', async () =>
   expect(app.logs).toMatchObject([{ level: 'error', err: { message: expect.stringContaining('secret') } }]);
 });
 
-test('the change stream tells a tenant of its own changes only, and says nothing about them', async () => {
-  const { app, api, send } = await serve();
-  const reader = (await send('ann', '/v1/changes')).body.pipeThrough(new TextDecoderStream()).getReader();
-  let foreignChanges = 0;
-  app.engine.asSystem('globex').onChange(() => foreignChanges++);
-  const event = { done: false, value: 'event: changed\ndata: {}\n\n' };
-  expect(await reader.read()).toEqual(event);
-  await api('erin', 'POST /runs', { workflow: 'ask', input: { amount: 1 } });
-  expect(await reader.read()).toEqual(event);
-  expect(foreignChanges).toBe(0);
-  await reader.cancel();
+test('the change stream gives each person batches of their own tasks and alerts, and no word of any other', async () => {
+  const { app, api, send, taskId } = await serve();
+  const listen = async (user) => {
+    const reader = (await send(user, '/v1/changes')).body.pipeThrough(new TextDecoderStream()).getReader();
+    onTestFinished(() => reader.cancel());
+    return async () => JSON.parse(/^event: changes\ndata: (.*)\n\n$/.exec((await reader.read()).value)[1]);
+  };
+  const [ann, bob] = [await listen('ann'), await listen('bob')];
+  expect([await ann(), await bob()]).toMatchObject([
+    { reload: true, unread: [{ taskId, kind: 'assignment' }] },
+    { reload: true, unread: [] },
+  ]);
+
+  await app.as('gus', [], { tenant: 'globex' }).runs.start('ask', { amount: 1 });
+  await app.engine.transaction(async (tx) => {
+    for (const amount of [1, 2, 3]) await app.runs.start('ask', { amount }, { tx });
+  });
+  const batch = await ann();
+  const listed = (await api('ann', 'GET /tasks')).body.items.map((task) => task.taskId);
+  expect([Object.keys(batch), batch.tasks.sort()]).toEqual([['tasks', 'unread'], listed.slice(1).sort()]);
+
+  await api('ada', `POST /tasks/${taskId}/comments`, { text: 'Hello' });
+  expect(await ann()).toEqual({ notes: [taskId] });
+  await api('ada', `POST /tasks/${taskId}/reassign`, { assignTo: { users: ['zoe'] } });
+  expect((await ann()).tasks).toEqual([taskId]);
+  await api('ada', `POST /tasks/${taskId}/cancel`);
+  await api('ada', `POST /tasks/${listed[1]}/update`, { priority: 'urgent' });
+  const alert = await ann();
+  expect([alert.tasks, alert.unread[0].kind]).toEqual([[listed[1]], 'high_priority']);
+
+  // Bob has heard nothing so far, so this is his next batch.
+  await api('bob', 'POST /runs', { workflow: 'ask', input: { amount: 1 } });
+  expect(await bob()).toEqual({ runs: true });
 });
 
 test('no public route takes a carrier or an actor, or reaches the signal ingress', async () => {

@@ -24,6 +24,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   run_not_stalled: 409,
   task_already_answered: 409,
   task_already_claimed: 409,
+  task_changed: 409,
   task_closed: 409,
   task_deadline_passed: 409,
   task_not_claimed: 409,

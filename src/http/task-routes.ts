@@ -19,6 +19,7 @@ const reason = { reason: any.optional() };
 const answerSchema = z.strictObject({
   formData: any,
   idempotencyKey: any.optional(),
+  edition: any.optional(),
   locale: any.optional(),
   timeZone: any.optional(),
 });

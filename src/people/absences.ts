@@ -17,9 +17,11 @@ export function readCovers(
   db: Queryable,
   tenant: string,
   userId: string,
-): Promise<{ userId: string; roles: string[]; since: number }[]> {
+): Promise<{ userId: string; roles: string[]; since: number; setBy: string | null }[]> {
   return db.query(sql`
-    select user_id as "userId", to_json(roles) as roles, starts_at as since from batonflow.absences
+    select user_id as "userId", to_json(roles) as roles, starts_at as since,
+           coalesce(set_by::json ->> 'userId', set_by::json ->> 'onBehalfOf') as "setBy"
+      from batonflow.absences
      where tenant = ${tenant} and substitute_id = ${userId}
        and starts_at <= batonflow.now() and ends_at > batonflow.now()
      order by user_id`);

@@ -13,6 +13,8 @@ export interface Cover {
   userId: string;
   roles: readonly string[];
   since: number;
+  /** The person who named the substitute, if it was one. */
+  setBy: string | null;
 }
 
 /** A caller, and everyone whom they may act for at this moment. */
@@ -47,9 +49,17 @@ export class People {
     return checked((await this.#directory?.search(tenant, text, limit)) ?? []).slice(0, limit);
   }
 
-  /** Keeps work from going to a misspelt id. Without a directory every id is taken on trust. */
-  async requireKnown(tenant: string, userIds: readonly string[]): Promise<void> {
+  /** Keeps work from going to a misspelt id or role. Without a directory each is taken on trust. */
+  async requireKnown(
+    tenant: string,
+    userIds: readonly string[],
+    roles: readonly string[] = [],
+  ): Promise<void> {
     if (!this.#directory) return;
+    for (const role of roles) {
+      if ((await this.holdersOf(tenant, role)).length > 0) continue;
+      throw new BatonflowError('invalid_assignment', `No one has the role ${JSON.stringify(role)}.`);
+    }
     const found = await Promise.all(userIds.map((userId) => this.find(tenant, userId)));
     const unknown = userIds.find((_, index) => !found[index]);
     if (unknown === undefined) return;

@@ -85,7 +85,10 @@ export async function appendCommands(
         ...runKeyFields,
         seq: ['int', (command) => command.seq],
         kind: ['text', (command) => command.body.kind],
-        name: ['text', ({ body }) => (body.kind === 'signal' ? body.name : null)],
+        name: [
+          'text',
+          ({ body }) => (body.kind === 'event' ? body.event.name : body.kind === 'signal' ? body.name : null),
+        ],
         body: ['text', (command) => tx.vault.seal(JSON.stringify(command.body))],
         actor: ['text', (command) => JSON.stringify(command.actor)],
         context: ['text', (command) => tx.vault.sealOptional(command.context)],

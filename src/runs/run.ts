@@ -44,6 +44,8 @@ export interface Waiting<Time = Date> {
   names: string[];
   until?: Time;
   branch?: Branch;
+  /** True if the run stops waiting for it when something else comes first. */
+  racing?: true;
 }
 
 export interface RunSummary {

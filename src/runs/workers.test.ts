@@ -69,16 +69,16 @@ serverTest('a result does not pass a command that was recorded before it', async
 serverTest('notifications alone carry work and results between processes', async () => {
   const echo = defineWorkflow({ id: 'echo', version: 1, run: async ({ input }) => input });
   const app = await startApp({ workflows: [echo], pollInterval: '1 hour' });
-  const { runs, onChange } = (await app.open({ workflows: [] }, { start: false })).asSystem('acme');
-  let changes = 0;
-  onChange(() => changes++);
+  const session = (await app.open({ workflows: [] }, { start: false })).asSystem('acme');
+  const { runs } = session;
+  const changes = session.changes({ runs: 'all' })[Symbol.asyncIterator]();
+  await changes.next();
   const listening = `select from pg_stat_activity where datname = current_database() and query = 'listen batonflow'`;
   await expect.poll(() => app.sql(listening)).toHaveLength(2);
 
   expect(await runs.result((await runs.start('echo', 'there and back')).runId)).toBe('there and back');
-  changes = 0;
-  await app.runs.start('echo');
-  await expect.poll(() => changes).toBeGreaterThan(0);
+  expect((await changes.next()).value).toEqual({ runs: true });
+  await changes.return();
 });
 
 serverTest('a worker delivers only the operations that it has', async () => {

@@ -1,4 +1,6 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
+import { hasCode } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
 import type { Deadline } from '../core/instant.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
@@ -33,6 +35,8 @@ import { getTask, type LocaleOptions } from './views.ts';
 export interface CompleteOptions extends WriteOptions, LocaleOptions {
   /** Makes it safe to send again: the same person with the same key gets the first answer back. */
   idempotencyKey?: string;
+  /** The task's `edition` as the person read it. If it has another by now, the answer is refused. */
+  edition?: number;
 }
 
 export interface ReasonOptions extends WriteOptions {
@@ -78,7 +82,7 @@ export interface Tasks {
 
 const reasonFields = { reason: textSchema.trim().optional() };
 const reasonSchema = z.strictObject({ ...writeFields, ...reasonFields });
-const answerFields = { ...localeFields, idempotencyKey: idSchema.optional() };
+const answerFields = { ...localeFields, idempotencyKey: idSchema.optional(), edition: z.int().optional() };
 const completeSchema = z.strictObject({ ...writeFields, ...answerFields });
 const answerSchema = z.strictObject({ taskId: z.string(), formData: z.unknown(), ...answerFields });
 const taskIdSchema = z.string().transform((taskId) => ({ taskId }));
@@ -86,6 +90,7 @@ const changesSchema = z.strictObject({
   priority: prioritySchema.optional(),
   dueDate: deadlineSchema.nullish(),
 });
+const overtakenPausesMs = [20, 100, 500];
 const localeSchema = z.strictObject(localeFields);
 
 export function createTasks(parts: TasksParts, caller: Caller): Tasks {
@@ -119,12 +124,22 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
 
   const assignees = async (given: unknown): Promise<Assignment> => {
     const assignment = check(assignmentSchema, given, 'invalid_argument', 'The assignment');
-    await people.requireKnown(tenant, assignment.users);
+    await people.requireKnown(tenant, assignment.users, assignment.roles);
     return assignment;
   };
 
-  const complete = (answer: Answer, tx?: Tx): Promise<Completion> =>
-    write(tx, (own, standing) => completeTask(parts, own, standing, answer));
+  /** A worker soon settles whatever may have overtaken an answer, unless the caller's own transaction holds the run. */
+  const complete = async (answer: Answer, tx?: Tx): Promise<Completion> => {
+    for (const pauseMs of tx ? [] : overtakenPausesMs) {
+      try {
+        return await write(tx, (own, standing) => completeTask(parts, own, standing, answer));
+      } catch (error) {
+        if (!hasCode(error, 'task_deadline_passed')) throw error;
+        await delay(pauseMs);
+      }
+    }
+    return write(tx, (own, standing) => completeTask(parts, own, standing, answer));
+  };
 
   return {
     list: (filter = {}) => read((db, standing) => listTasks(db, standing, filter)),
@@ -175,13 +190,13 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
     },
     async claimMany(taskIds) {
       database.refuseReentry('tasks.claimMany');
-      return forEachTask(readBulk(taskIdSchema, taskIds), ({ taskId }) =>
+      return forEachTask(parts.logger, readBulk(taskIdSchema, taskIds), ({ taskId }) =>
         act('claim', taskId, undefined, claim),
       );
     },
     async completeMany(answers) {
       database.refuseReentry('tasks.completeMany');
-      return forEachTask(readBulk(answerSchema, answers), (answer) => complete(answer));
+      return forEachTask(parts.logger, readBulk(answerSchema, answers), (answer) => complete(answer));
     },
     async reassignMany(taskIds, assignTo, options) {
       const { reason } = checkWrite<ReasonOptions>(
@@ -191,7 +206,7 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
         options,
       );
       const [tasks, assignment] = [readBulk(taskIdSchema, taskIds), await assignees(assignTo)];
-      return forEachTask(tasks, ({ taskId }) =>
+      return forEachTask(parts.logger, tasks, ({ taskId }) =>
         act('reassign', taskId, undefined, (change) => reassign(change, assignment, reason)),
       );
     },

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { BatonflowError, type ErrorCode, type FieldIssue } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
+import type { Logger } from '../core/logger.ts';
 import { check } from '../core/validation.ts';
 
 export type BulkResult<Result = undefined> = { taskId: string } & (
@@ -14,6 +15,7 @@ export function readBulk<Item>(item: z.ZodType<Item>, given: unknown): Item[] {
 
 /** Each task has a transaction of its own, and one refusal stops no other. The results are in the order given. */
 export async function forEachTask<Item extends { taskId: string }, Result>(
+  logger: Logger,
   items: readonly Item[],
   work: (item: Item) => Promise<Result>,
 ): Promise<BulkResult<Result>[]> {
@@ -22,8 +24,12 @@ export async function forEachTask<Item extends { taskId: string }, Result>(
     const { taskId } = item;
     try {
       results.push({ taskId, ok: true, result: await work(item) });
-    } catch (error) {
-      if (!(error instanceof BatonflowError)) throw error;
+    } catch (err) {
+      if (!(err instanceof BatonflowError)) logger.error({ err, taskId }, 'A bulk action failed for a task');
+      const error =
+        err instanceof BatonflowError
+          ? err
+          : new BatonflowError('internal_error', "It failed. The server's log says why.");
       results.push({
         taskId,
         ok: false,

@@ -1,6 +1,7 @@
 import type { Actor } from '../core/identity.ts';
 import { type Encoded, encodeOwn } from '../database/codec.ts';
 import type { SubjectEvent } from '../workflow/events.ts';
+import { claimantsOf } from './rules/seats.ts';
 import type { TaskState } from './state.ts';
 import {
   type Assignment,
@@ -65,10 +66,10 @@ export class Change {
 
   /** Tells people, and unless `audience` says whom, those whose answer is awaited. */
   notify(kinds: NotificationKind[], audience?: Assignment): void {
-    const { status, claimedBy, assignment, delegations, excluded, voters } = this.task;
+    const { status, assignment, delegations, excluded, voters } = this.task;
     const causedBy = this.actor.userId;
     const self = causedBy === undefined ? [] : [causedBy];
-    const named = audience ?? (status === 'claimed' && { roles: [], users: [claimedBy as string] });
+    const named = audience ?? (status === 'claimed' && { roles: [], users: claimantsOf(this.task) });
     const delegates = delegations.map(({ to }) => to);
     const delegators = delegations.map(({ from }) => from).filter((from) => !delegates.includes(from));
     this.notices.push({

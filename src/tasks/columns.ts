@@ -28,6 +28,7 @@ export const changingColumns: Columns<TaskState> = {
   title: ['text', (task) => task.title],
   description: ['text', (task) => task.description],
   search_text: ['text', (task) => foldText(`${task.typeName} ${task.title} ${task.description ?? ''}`)],
+  edition: ['int', (task) => task.edition],
   status: ['text', (task) => task.status],
   priority: ['text', (task) => task.priority],
   due_date: ['timestamptz', (task) => task.dueDate],

@@ -75,7 +75,7 @@ function actorOn({ caller, action }: Pick<Act<never, never>, 'caller' | 'action'
   const { actor } = caller;
   const usesSeat =
     action === 'claim' || action === 'complete' || action === 'delegate' || action === 'unclaim';
-  const seat = usesSeat ? seatOf(caller, task) : undefined;
+  const seat = usesSeat ? seatOf(caller, task)?.owner : undefined;
   return actor.kind === 'user' && seat !== undefined && seat !== actor.userId
     ? { ...actor, onBehalfOf: seat }
     : actor;

@@ -9,7 +9,7 @@ import { type TaskAction, taskNotFound } from './task.ts';
 
 /** A `TaskState` from the table `t`. */
 export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution_id as "runId", t.workflow_id as workflow,
-  t.task_type as "taskType", t.type_name as "typeName", t.title, t.description, t.status, t.outcome, t.priority,
+  t.task_type as "taskType", t.type_name as "typeName", t.title, t.description, t.edition, t.status, t.outcome, t.priority,
   t.due_date as "dueDate", t.expires_at as "expiresAt", t.escalation_level as "escalationLevel", t.alarms::json,
   json_build_object('roles', t.assigned_roles, 'users', t.assigned_users) as assignment,
   to_json(array(select json_build_object('from', d.owner, 'to', d.delegate)

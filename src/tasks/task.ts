@@ -66,6 +66,8 @@ export interface TaskSummary {
   typeName: string;
   title: string;
   description: string | null;
+  /** Rises when its title or description changes. */
+  edition: number;
   status: TaskStatus;
   /** Null until it is completed. */
   outcome: Outcome | null;
@@ -163,6 +165,8 @@ export interface HistoryDetails {
     locale?: string;
     timeZone?: string;
   };
+  /** Of an answer by a substitute: who was away, and who had named the substitute. */
+  cover?: { userId: string; setBy: string | null };
   reason?: string;
   /** Of `delegated` and `delegation_ended`. */
   delegation?: Delegation;

@@ -45,7 +45,7 @@ export async function getTask(
 
 export function toSummary(caller: Standing, task: TaskState): TaskSummary {
   const actions = allowedActions(caller, task);
-  const seat = actions.includes('complete') ? seatOf(caller, task) : undefined;
+  const seat = actions.includes('complete') ? seatOf(caller, task)?.owner : undefined;
   return {
     ...factsOf(task),
     actions,
@@ -65,6 +65,7 @@ export function factsOf(task: TaskState): TaskFacts {
     typeName: task.typeName,
     title: task.title,
     description: task.description,
+    edition: task.edition,
     status: task.status,
     outcome: task.outcome,
     priority: task.priority,

@@ -43,7 +43,7 @@ function outcomeOf(finish: Finish): unknown {
 }
 
 export async function race(entrants: readonly (() => unknown)[]): Promise<unknown> {
-  const strands = entrants.map((body) => ({ body, scope: new Scope() }));
+  const strands = entrants.map((body) => ({ body, scope: new Scope(true) }));
   return outcomeOf((await runUntil(strands, () => true))[0] as Finish);
 }
 
@@ -55,7 +55,7 @@ export class Forks {
     const ids = bodies.map(([id]) => id);
     const strands = bodies.map(([id, body]) => ({
       body,
-      scope: new Scope(this.#branch(name, id)),
+      scope: new Scope(join !== 'all', this.#branch(name, id)),
     }));
     // A bug must reach the top and stall the run, whatever the policy does with failures.
     const isBug = (finish: Finish): boolean =>

@@ -10,8 +10,11 @@ export class Scope {
   #closed = false;
   /** The innermost branch that it is in. */
   readonly branch: Branch | undefined;
+  /** Whether it, or a scope around it, is closed when another finishes first. */
+  readonly racing: boolean;
 
-  constructor(branch?: Branch) {
+  constructor(racing: boolean, branch?: Branch) {
+    this.racing = racing || this.#parent?.racing === true;
     this.branch = branch ?? this.#parent?.branch;
   }
 

@@ -12,6 +12,9 @@ interface Follower {
 /** Resolvers that have been called. The entrants of a race share theirs, so the others then know that they lost. */
 const spentResolvers = new WeakSet<Callback>();
 
+/** How many steps each resolver has been given to. `Promise.all` gives each its own, and a race gives all one. */
+const entrantsOf = new WeakMap<Callback, number>();
+
 let speciesLookup = false;
 
 /**
@@ -53,6 +56,17 @@ export class StepPromise<Value> extends Promise<Value> {
     return this.#followers.length > 0;
   }
 
+  /** Whether someone waits for it only until something else comes first. */
+  get racing(): boolean {
+    return (this.#followers ?? []).some(
+      (follower) =>
+        isInterested(follower) &&
+        (follower.scope?.racing ||
+          follower.derived?.racing ||
+          (!!follower.resolvers && (entrantsOf.get(follower.resolvers[0]) ?? 0) > 1)),
+    );
+  }
+
   // biome-ignore lint/suspicious/noThenProperty: this is a promise
   override then<Fulfilled = Value, Rejected = never>(
     onFulfilled?: ((value: Value) => Fulfilled | PromiseLike<Fulfilled>) | null,
@@ -62,15 +76,31 @@ export class StepPromise<Value> extends Promise<Value> {
       // The follower that the combinator's look at `constructor` has just added was no `await`.
       const last = this.#followers?.at(-1);
       if (last && !last.resolvers && !last.derived) this.#followers?.pop();
+      entrantsOf.set(onFulfilled, (entrantsOf.get(onFulfilled) ?? 0) + 1);
       this.#follow({ scope: currentScope(), resolvers: [onFulfilled, onRejected] });
       return this.#subscribe(spending(onFulfilled), spending(onRejected)) as Promise<Fulfilled | Rejected>;
     }
-    const follow = (): void => this.#follow({ scope, derived });
+    let source: StepPromise<unknown> = this as StepPromise<unknown>;
+    const follow = (): void => source.#follow({ scope, derived });
     const scope = currentScope();
     const derived: StepPromise<unknown> = new StepPromise(follow);
     // A bare `catch` wants no outcome until someone waits on what it gives.
     if (onFulfilled) follow();
-    this.#subscribe(onFulfilled as Callback, onRejected as Callback).then(derived.resolve, derived.reject);
+    // A step that a callback gives takes this one's place, so that it too knows who wants it.
+    const chaining = (callback?: Callback | null): Callback | undefined =>
+      typeof callback !== 'function'
+        ? undefined
+        : (outcome) => {
+            const next = callback(outcome);
+            if (!(next instanceof StepPromise)) return next;
+            source = next;
+            follow();
+            return next.#subscribe(undefined, undefined);
+          };
+    this.#subscribe(chaining(onFulfilled as Callback), chaining(onRejected)).then(
+      derived.resolve,
+      derived.reject,
+    );
     return derived as Promise<Fulfilled | Rejected>;
   }
 

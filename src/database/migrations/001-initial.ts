@@ -125,7 +125,7 @@ create table batonflow.commands (
   run_id uuid not null,
   seq int not null,
   kind text not null,
-  -- A signal's name.
+  -- The name of a signal or an event.
   name text,
   body text not null,
   actor text not null,

@@ -18,6 +18,7 @@ create table batonflow.workflow_tasks (
   form_version int not null,
   title text not null,
   description text,
+  edition int not null,
   -- The type's name, the title and the description, without case or accents.
   search_text text collate "C" not null,
   status text not null,

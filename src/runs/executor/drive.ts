@@ -115,23 +115,28 @@ async function verify(
 }
 
 function noteWaits({ run, progress }: Transition, { steps, program }: Execution): void {
-  const waits = steps.listening().map(({ event }) => event);
+  const waits = steps
+    .listening()
+    .map(({ event, scope, promise }) => ({ ...event, racing: scope?.racing || promise.racing }));
   progress.timerAt = minBy(
     [...waits.map(({ dueAt }) => dueAt), run.deadlineAt].filter((at) => typeof at === 'number'),
     (at) => at,
   );
-  // Every wait for a signal is listed, since the limit on open signals goes by this list.
+  // Every wait for a signal is listed, since the limit on open signals goes by this list. So is each in a race.
   const waitingFor = waits
     .filter(
-      ({ names }, index) =>
-        index < maxAwaitedListed || names.some((name) => Object.hasOwn(program.workflow.signals, name)),
+      ({ names, racing }, index) =>
+        index < maxAwaitedListed ||
+        racing ||
+        names.some((name) => Object.hasOwn(program.workflow.signals, name)),
     )
     .map(
-      ({ names, dueAt, branch }): Waiting<number> => ({
+      ({ names, dueAt, branch, racing }): Waiting<number> => ({
         kind: names.length > 0 ? 'event' : 'sleep',
         names,
         until: dueAt,
         branch,
+        racing: racing || undefined,
       }),
     );
   for (const { event } of steps.awaitedCalls()) {

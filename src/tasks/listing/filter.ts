@@ -9,6 +9,7 @@ import { deadlineSchema, prioritySchema } from '../fields.ts';
 import {
   answersAsSubstitute,
   answersInPerson,
+  claimants,
   concerns,
   hasVoted,
   isOpenTask,
@@ -69,7 +70,7 @@ export type Conditions = z.output<z.ZodObject<typeof conditionFields>>;
 export const isOverdue: Sql = sql`(${isOpenTask} and t.due_date <= batonflow.now()) is true`;
 
 /** Who has the task `t` by name. */
-export const namedOnTask: Sql = sql`case when t.status = 'claimed' then array[t.claimed_by]
+export const namedOnTask: Sql = sql`case when t.status = 'claimed' then ${claimants}
   else t.assigned_users || t.delegates end`;
 
 /** Everything but the view and the status. */

@@ -1,8 +1,8 @@
 import { BatonflowError } from '../../core/errors.ts';
 import type { Standing } from '../../people/people.ts';
 import { isPastExpiry, type TaskState } from '../state.ts';
-import { isOpen, type TaskAction, taskActions, taskNotFound } from '../task.ts';
-import { isAssigned, seatOf, seatsOf } from './seats.ts';
+import { type Delegation, isOpen, type TaskAction, taskActions, taskNotFound } from '../task.ts';
+import { claimantsOf, coversOn, isAssigned, seatOf, seatsOf } from './seats.ts';
 
 export type Refusal = () => BatonflowError;
 
@@ -33,11 +33,21 @@ export function isAdmin({ rights }: Standing): boolean {
   return rights.includes('tasks:admin');
 }
 
-/** Whether the caller holds the claim, or it is held for them, or by someone whom they stand in for. */
+/** The caller, and those whom they stand in for on this task. */
+function selvesOn(caller: Standing, task: TaskState): (string | undefined)[] {
+  return [caller.actor.userId, ...coversOn(caller, task).map(({ userId }) => userId)];
+}
+
+/** Whether the claim is held by or for the caller, or someone whom they stand in for. */
 export function controlsClaim(caller: Standing, task: TaskState): boolean {
-  const { userId } = caller.actor;
-  if (task.status !== 'claimed') return false;
-  return task.claimedBy === userId || task.claimedFor === userId || seatOf(caller, task) !== undefined;
+  const parties = task.status === 'claimed' ? [task.claimedFor, ...claimantsOf(task)] : [];
+  return selvesOn(caller, task).some((self) => parties.includes(self as string));
+}
+
+/** The delegations from or to the caller, or someone whom they stand in for. */
+export function ownDelegations(caller: Standing, task: TaskState): Delegation[] {
+  const selves = selvesOn(caller, task);
+  return task.delegations.filter(({ from, to }) => selves.includes(from) || selves.includes(to));
 }
 
 /** `visibleTo` says the same in SQL. */
@@ -51,12 +61,7 @@ function maySeeTask(caller: Standing, task: TaskState): boolean {
     isOnIt({ userId, roles: caller.roles }) ||
     task.claimedBy === userId ||
     task.voters.includes(userId) ||
-    caller.covers.some(
-      (cover) =>
-        isOnIt(cover) &&
-        !task.excluded.includes(cover.userId) &&
-        (isOpen(task) || task.updatedAt >= cover.since),
-    )
+    coversOn(caller, task).some((cover) => isOnIt(cover) && (isOpen(task) || task.updatedAt >= cover.since))
   );
 }
 
@@ -81,12 +86,9 @@ function refusalToAnswer(caller: Standing, task: TaskState, action: TaskAction):
 }
 
 function refusalToUnclaim(caller: Standing, task: TaskState): Refusal | undefined {
-  const { userId } = caller.actor;
-  if (
-    controlsClaim(caller, task) ||
-    task.delegations.some(({ from, to }) => from === userId || to === userId)
-  )
-    return undefined;
+  if (task.excluded.some((userId) => userId === caller.actor.userId))
+    return refusal('forbidden', 'You are excluded from this task.');
+  if (controlsClaim(caller, task) || ownDelegations(caller, task).length > 0) return undefined;
   if (task.status === 'pending') return refusal('task_not_claimed', 'No one has claimed this task.');
   return isAdmin(caller) ? undefined : () => claimedByAnother(task);
 }

@@ -7,6 +7,9 @@ import { isAdmin } from './access.ts';
 /** Spelt out, so that the index of open tasks applies. */
 export const isOpenTask: Sql = sql`t.status in ('pending', 'claimed')`;
 
+export const claimants: Sql = sql`array_remove(
+  array[t.claimed_by, coalesce(t.delegates[array_position(t.delegators, t.claimed_for)], t.claimed_for)], null)`;
+
 export interface Principal {
   userId: Sql;
   roles: Sql;
@@ -19,10 +22,15 @@ export function selfOf({ actor, roles }: Standing): Principal {
 /** Whether `condition` holds for someone whom the caller stands in for. `c.since` is when that began. */
 export function forSomeCover({ covers }: Standing, condition: (cover: Principal) => Sql): Sql {
   if (covers.length === 0) return sql`false`;
-  const rows = covers.map(({ userId, roles, since }) => ({ user_id: userId, roles, since: new Date(since) }));
+  const rows = covers.map(({ userId, roles, since, setBy }) => ({
+    user_id: userId,
+    roles,
+    since: new Date(since),
+    set_by: setBy,
+  }));
   return sql`exists (
-    select from json_to_recordset(${JSON.stringify(rows)}::json) as c(user_id text, roles text[], since timestamptz)
-     where ${condition({ userId: sql`c.user_id`, roles: sql`c.roles` })})`;
+    select from json_to_recordset(${JSON.stringify(rows)}::json) as c(user_id text, roles text[], since timestamptz, set_by text)
+     where not t.excluded_users && array[c.user_id, c.set_by] and ${condition({ userId: sql`c.user_id`, roles: sql`c.roles` })})`;
 }
 
 export function visibleTo(caller: Standing): Sql {
@@ -34,8 +42,7 @@ export function concerns(caller: Standing): Sql {
   const self = selfOf(caller);
   const covered = forSomeCover(
     caller,
-    (cover) =>
-      sql`${isOnIt(cover)} and ${cover.userId} <> all(t.excluded_users) and (${isOpenTask} or t.updated_at >= c.since)`,
+    (cover) => sql`${isOnIt(cover)} and (${isOpenTask} or t.updated_at >= c.since)`,
   );
   const reasons = [isOnIt(self), sql`t.claimed_by = ${self.userId}`, hasVoted(self), covered];
   return sql`(${self.userId} = any(t.watchers)
@@ -45,7 +52,7 @@ export function concerns(caller: Standing): Sql {
 /** Whether the caller may answer an open task from their own seat, or one that was delegated to them. */
 export function answersInPerson(caller: Standing): Sql {
   const self = selfOf(caller);
-  return sql`(${hasSeat(self)} and (t.status = 'pending' or t.claimed_by = ${self.userId}))`;
+  return sql`(${hasSeat(self)} and (t.status = 'pending' or ${self.userId} = any(${claimants})))`;
 }
 
 /** Whether the caller may answer an open task for someone who is away. */
@@ -54,7 +61,7 @@ export function answersAsSubstitute(caller: Standing): Sql {
   const covered = forSomeCover(
     caller,
     (cover) =>
-      sql`${hasSeat(cover)} and (t.status = 'pending' or t.claimed_by in (${self.userId}, ${cover.userId}))`,
+      sql`${hasSeat(cover)} and (t.status = 'pending' or t.claimed_by = ${self.userId} or ${cover.userId} = any(${claimants}))`,
   );
   return sql`(${covered} and not ${isOut(self)})`;
 }

@@ -78,9 +78,14 @@ export function amend(change: Change, given: Amendment, reason: string | undefin
   const shown = ({ dueDate, ...rest }: Amendment): object =>
     dueDate === undefined ? rest : { ...rest, dueDate: toDate(dueDate) };
   const after = pick(given);
+  const edition = task.edition + Number('title' in after || 'description' in after);
   const others = task.alarms.filter(({ kind }) => kind !== 'due_soon' && kind !== 'overdue');
   const alarms =
     after.dueDate === undefined ? task.alarms : [...others, ...dueAlarms(after.dueDate, task.now)];
-  change.record('updated', { ...after, alarms }, { before: shown(pick(task)), after: shown(after), reason });
+  change.record(
+    'updated',
+    { ...after, alarms, edition },
+    { before: shown(pick(task)), after: shown(after), reason },
+  );
   if (!isPressing(task) && isPressing(change.task)) change.notify(['high_priority']);
 }

@@ -1,9 +1,9 @@
 import { fieldError } from '../../core/errors.ts';
 import { encodeOwn } from '../../database/codec.ts';
 import type { Change } from '../change.ts';
-import type { TaskState } from '../state.ts';
+import { isPastExpiry, type TaskState } from '../state.ts';
 import type { HistoryDetails, Outcome, Vote } from '../task.ts';
-import { release } from './holding.ts';
+import { endDelegations, release } from './holding.ts';
 import { canReachQuorum } from './seats.ts';
 
 // How a task ends. These are pure, and the caller's right to each has been checked.
@@ -14,6 +14,7 @@ export interface Ballot {
   /** The field of the form that decides, if it has one. */
   decisionField: string | undefined;
   seen: HistoryDetails['seen'];
+  cover: HistoryDetails['cover'];
   idempotencyKey: string | undefined;
 }
 
@@ -21,7 +22,7 @@ export interface Ballot {
 export function vote(change: Change, ballot: Ballot, earlier: readonly Vote[]): Vote {
   const { task } = change;
   const actor = change.actor as Vote['actor'];
-  const { data, outcome, seen, idempotencyKey } = ballot;
+  const { data, outcome, seen, cover, idempotencyKey } = ballot;
   if (task.quorum > 1 && outcome === 'completed') {
     const issue = { path: ballot.decisionField ?? '', message: 'is required' };
     throw fieldError('invalid_form_data', 'The form data is not valid', [issue]);
@@ -33,15 +34,16 @@ export function vote(change: Change, ballot: Ballot, earlier: readonly Vote[]): 
     rejections: task.rejections + Number(outcome === 'rejected'),
   };
   const cast: Vote = { actor, outcome, data, at: new Date(Math.max(task.now, task.updatedAt)) };
-  const details = { formData: data, outcome, seen };
+  const details = { formData: data, outcome, seen, ...(cover && { cover }) };
 
   if (!isDecided({ ...task, ...counted }, outcome)) {
     release(change, 'Its holder has voted.');
-    // A seat that was lent to someone who can no longer vote goes back to its owner.
-    const delegations = task.delegations.filter(
-      ({ from, to }) => !spent.includes(from) && !spent.includes(to),
-    );
+    const delegations = task.delegations.filter(({ from }) => !spent.includes(from));
     change.record('voted', { ...counted, delegations }, details).idempotencyKey = idempotencyKey;
+    endDelegations(
+      change,
+      delegations.filter(({ to }) => spent.includes(to)),
+    );
     return cast;
   }
   const completed: Partial<TaskState> = {
@@ -64,7 +66,9 @@ export function vote(change: Change, ballot: Ballot, earlier: readonly Vote[]): 
 /** A task always ends with the outcome of the vote that decides it. */
 function isDecided(task: TaskState, latest: Outcome): boolean {
   if (latest !== 'rejected') return latest === 'completed' || task.approvals >= task.quorum;
-  const joining = task.alarms.flatMap((alarm) => (alarm.kind === 'escalation' ? alarm.to : []));
+  const joining = task.alarms.flatMap((alarm) =>
+    alarm.kind === 'escalation' && !isPastExpiry(task, alarm.at) ? alarm.to : [],
+  );
   return task.veto || task.rejections >= task.quorum || !canReachQuorum(task, joining);
 }
 

@@ -3,7 +3,7 @@ import type { Standing } from '../../people/people.ts';
 import type { Change } from '../change.ts';
 import type { TaskState } from '../state.ts';
 import type { Assignment, Delegation, NotificationKind } from '../task.ts';
-import { controlsClaim } from './access.ts';
+import { controlsClaim, ownDelegations } from './access.ts';
 import { canReachQuorum } from './seats.ts';
 
 // Who has a task. These are pure, and the caller's right to each has been checked.
@@ -24,17 +24,22 @@ export function claim(change: Change): void {
 
 /** Gives up the claim, together with the delegation that it came from, or else the caller's delegations. */
 export function unclaim(change: Change, caller: Standing): void {
-  const { userId } = caller.actor;
   const { task } = change;
-  const own = task.delegations.filter(({ from, to }) => from === userId || to === userId);
+  const own = ownDelegations(caller, task);
   const releases = controlsClaim(caller, task) || own.length === 0;
   const behindClaim = ({ from, to }: Delegation): boolean =>
     from === task.claimedFor && to === task.claimedBy;
   if (releases) release(change);
-  for (const delegation of releases ? task.delegations.filter(behindClaim) : own) {
+  endDelegations(change, releases ? task.delegations.filter(behindClaim) : own);
+}
+
+/** Each seat goes back to its owner, who is told. */
+export function endDelegations(change: Change, ended: readonly Delegation[]): void {
+  for (const delegation of ended) {
     const delegations = change.task.delegations.filter((each) => each !== delegation);
     change.record('delegation_ended', { delegations }, { delegation });
-    if (delegation.from !== userId) change.notify(['assignment'], { roles: [], users: [delegation.from] });
+    if (delegation.from !== change.actor.userId)
+      change.notify(['assignment'], { roles: [], users: [delegation.from] });
   }
 }
 

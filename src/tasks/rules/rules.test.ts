@@ -55,6 +55,17 @@ test('a quorum completes once, with the deciding answer and every vote, and a re
     [{ quorum: 2, veto: false }, [no, yes, yes], 'approved'],
     [{ quorum: 2, veto: false }, [no, yes, no], 'rejected'],
     [{ quorum: 2, veto: false, assignTo: { users: ['a', 'b'] } }, [no], 'rejected'],
+    [
+      {
+        quorum: 2,
+        veto: false,
+        assignTo: { users: ['a', 'b'] },
+        expireAfter: '1 day',
+        escalate: { after: '2 days', to: { users: ['c'] } },
+      },
+      [no],
+      'rejected',
+    ],
     [{}, [{}], 'completed'],
   ];
   for (const [request, answers, outcome] of outcomes) {
@@ -98,6 +109,7 @@ test('an excluded person decides by no route, and a task that no one could finis
     () => erin.tasks.delegate(taskId, 'sam'),
     () => erinAsAdmin.reassign(taskId, { users: ['sam'] }),
     () => erinAsAdmin.cancel(taskId),
+    () => erinAsAdmin.unclaim(taskId),
   ])
     expect(await refusalOf(attempt())).toMatch(/^forbidden: You are excluded/);
   expect(await erin.tasks.completeMany([{ taskId, formData: yes }])).toMatchObject([
@@ -118,7 +130,25 @@ test('an excluded person decides by no route, and a task that no one could finis
     [{ escalate: { after: '1 day' } }, /must name people or a priority/],
   ])
     await expect(app.resultOf('ask', request)).rejects.toThrow(reason);
+  const unowned = app.engine.asSystem('acme').runs;
+  await expect(
+    unowned.result((await unowned.start('ask', { excludeRequester: true })).runId),
+  ).rejects.toThrow('would exclude no one');
   expect(await app.count('workflow_tasks')).toBe(2);
+
+  // Nor can she name a substitute for those who do decide.
+  await app.admin('erin').people.setAbsence({ substitute: 'pal', until: '1 day' }, { userId: 'max' });
+  await app.admin().tasks.reassign(taskId, { users: ['max'] });
+  expect(await idsOf(app.tasksOf('pal').list({ view: 'all' }))).toEqual([]);
+  expect(await refusalOf(app.tasksOf('pal').complete(taskId, yes))).toMatch(/^task_not_found/);
+  await app.admin().people.setAbsence({ substitute: 'pal', until: '1 day' }, { userId: 'max' });
+  await app.tasksOf('pal').delegate(taskId, 'dan');
+  await app.tasksOf('pal').unclaim(taskId);
+  await app.tasksOf('pal').complete(taskId, yes);
+  expect((await app.admin().tasks.history(taskId)).items.at(-1).details.cover).toEqual({
+    userId: 'max',
+    setBy: 'olga',
+  });
 });
 
 test('a substitute acts for the absent while that lasts, both are recorded, and each real person votes once', async () => {
@@ -172,7 +202,10 @@ test('a substitute acts for the absent while that lasts, both are recorded, and 
   await sam.claim(taskId);
   await app.advance(2 * day);
   expect(await refusalOf(sam.complete(taskId, yes))).toMatch(/^forbidden/);
-  expect(await refusalOf(ann.tasks.complete(taskId, yes))).toMatch(/^task_already_claimed/);
+  expect(await refusalOf(cat.tasks.complete(taskId, yes))).toMatch(/^task_already_claimed/);
+  expect((await ann.tasks.list({ view: 'mine' })).items).toMatchObject([
+    { taskId, actions: expect.arrayContaining(['complete']) },
+  ]);
   await ann.tasks.unclaim(taskId);
   expect(await ann.people.getAbsence()).toBeNull();
 
@@ -183,6 +216,9 @@ test('a substitute acts for the absent while that lasts, both are recorded, and 
   );
   await app.admin().people.setAbsence({ substitute: 'sam', until: '1 day' }, { userId: 'cat' });
   expect(await idsOf(app.tasksOf('sam').list())).toEqual([taskId]);
+  expect(await refusalOf(app.admin().tasks.reassign(taskId, { roles: ['manger'] }))).toMatch(
+    /No one has the role "manger"/,
+  );
   expect(await app.as('sam').people.holdersOf('manager')).toHaveLength(3);
   expect(await app.as('sam').people.search(' CÄ')).toEqual([{ userId: 'cat' }]);
   expect(await app.engine.asSystem('globex').people.find(['cat'])).toEqual([]);
@@ -239,6 +275,14 @@ test('a task is delegated, passed on, taken back and reassigned, all in its hist
   expect(await refusalOf(max.delegate(shared.taskId, 'ann'))).toMatch(/already voted/);
   await max.complete(shared.taskId, yes);
   expect((await app.runs.result(shared.runId)).outcome).toBe('approved');
+
+  // Someone with a seat of their own votes from it, even on a task that was claimed and handed to them.
+  const pair = await app.ask({ quorum: 2, assignTo: { users: ['ann', 'max'] } });
+  await ann.claim(pair.taskId);
+  await ann.delegate(pair.taskId, 'max');
+  expect((await max.complete(pair.taskId, yes)).actor).toEqual(user('max'));
+  expect((await app.actionsIn(pair.taskId)).slice(-2)).toEqual(['voted', 'delegation_ended']);
+  expect((await ann.complete(pair.taskId, yes)).status).toBe('completed');
 
   const own = await app.ask({ delegable: false });
   expect(await refusalOf(ann.delegate(own.taskId, 'sam'))).toMatch(/may not be delegated/);

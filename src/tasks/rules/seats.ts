@@ -1,5 +1,6 @@
-import type { Standing } from '../../people/people.ts';
+import type { Cover, Standing } from '../../people/people.ts';
 import type { TaskState } from '../state.ts';
+import type { HistoryDetails } from '../task.ts';
 
 // Each assigned person has one seat on a task, and a seat votes once. A delegate or a substitute may sit in it.
 
@@ -16,12 +17,19 @@ export function isAssigned(
   return assignment.users.includes(userId) || assignment.roles.some((role) => roles.includes(role));
 }
 
+/** Those whom the caller stands in for on this task. Someone who is excluded from it names no substitute for it. */
+export function coversOn({ covers }: Standing, { excluded }: TaskState): Cover[] {
+  return covers.filter(
+    ({ userId, setBy }) => !excluded.some((person) => person === userId || person === setBy),
+  );
+}
+
 /** The seats that the caller could answer from, their own first. `hasSeat` says the same in SQL. */
-export function seatsOf({ actor: { userId }, roles, covers }: Standing, task: TaskState): Seat[] {
-  const isOut = (person: string): boolean => task.excluded.includes(person) || task.voters.includes(person);
-  if (userId === undefined || isOut(userId)) return [];
-  return [{ userId, roles }, ...covers]
-    .filter((person) => !isOut(person.userId))
+export function seatsOf(caller: Standing, task: TaskState): Seat[] {
+  const { userId } = caller.actor;
+  if (userId === undefined || task.excluded.includes(userId) || task.voters.includes(userId)) return [];
+  return [{ userId, roles: caller.roles }, ...coversOn(caller, task)]
+    .filter((person) => !task.voters.includes(person.userId))
     .flatMap((person) => {
       const heldBy = person.userId;
       const keepsOwn = isAssigned(person, task) && !task.delegations.some(({ from }) => from === heldBy);
@@ -30,14 +38,29 @@ export function seatsOf({ actor: { userId }, roles, covers }: Standing, task: Ta
     });
 }
 
-/** Whose seat the caller would answer from now. Undefined if they have none, or a claim keeps them out. */
-export function seatOf(caller: Standing, task: TaskState): string | undefined {
-  const { status, claimedBy, claimedFor } = task;
-  const seats = seatsOf(caller, task);
-  if (status !== 'claimed') return seats[0]?.owner;
-  const usable =
-    claimedBy === caller.actor.userId ? seats : seats.filter(({ heldBy }) => heldBy === claimedBy);
-  return (usable.find(({ owner }) => owner === claimedFor) ?? usable[0])?.owner;
+/** Who has a claimed task: its holder and, if that is a substitute, the person whose seat they took. */
+export function claimantsOf({ claimedBy, claimedFor, delegations }: TaskState): string[] {
+  const seatHolder = delegations.find(({ from }) => from === claimedFor)?.to ?? claimedFor;
+  return [...new Set([claimedBy, seatHolder].filter((person) => person !== null))];
+}
+
+/** The seat that the caller would answer from now. Undefined if they have none, or a claim keeps them out. */
+export function seatOf(caller: Standing, task: TaskState): Seat | undefined {
+  const userId = caller.actor.userId as string;
+  const isKeptOut = ({ heldBy }: Seat): boolean =>
+    task.status === 'claimed' && task.claimedBy !== userId && !claimantsOf(task).includes(heldBy);
+  const usable = seatsOf(caller, task).filter((seat) => !isKeptOut(seat));
+  if (usable.length === 0) return undefined;
+  // A person votes once, so voting from another's seat would spend two.
+  if (task.quorum > 1 && isAssigned({ userId, roles: caller.roles }, task))
+    return { owner: userId, heldBy: userId };
+  return usable.find(({ owner }) => owner === task.claimedFor) ?? usable[0];
+}
+
+/** The absence by which the caller has their seat, if it is by one. */
+export function coverOf(caller: Standing, task: TaskState): HistoryDetails['cover'] {
+  const cover = caller.covers.find(({ userId }) => userId === seatOf(caller, task)?.heldBy);
+  return cover && { userId: cover.userId, setBy: cover.setBy };
 }
 
 /** Whether enough people are left to approve. A role may have any number of holders. */

@@ -109,7 +109,8 @@ test('a workflow queries, updates and cancels its tasks, in the transition that 
     dueDate: new Date(startTime + 5 * day),
   });
   expect(await idsOf(zoe.list({ search: 'renamed' }))).toEqual([kept]);
-  await zoe.complete(kept, yes);
+  expect(await refusalOf(zoe.complete(kept, yes, { edition: 1 }))).toMatch(/^task_changed/);
+  await zoe.complete(kept, yes, { edition: 2 });
   expect(await app.runs.result(runId)).toEqual({
     early: ['kept', 'answered'],
     rest: ['dropped', 'answered'],
@@ -156,4 +157,53 @@ serverTest('a cancel that races with votes either comes first, or sees them', as
     });
     expect(await refusalOf(app.tasksOf('c', 'manager').claim(taskId))).toMatch(/^task_closed/);
   }
+});
+
+test('no one is told that their answer counts when something has overtaken it in a race', async () => {
+  const rivals = {
+    sleep: ({ sleep }) => sleep('1 day'),
+    signal: ({ events }) => events.waitFor('go'),
+    task: ({ actions }) => actions.askPerson({ ...request, assignTo: { users: ['max'] } }),
+  };
+  const racing = workflow('racing', async (context) => {
+    const [join, rival] = context.input;
+    const entrants = [() => context.actions.askPerson(request), () => rivals[rival](context)];
+    const first = await (join === 'context'
+      ? context.race(entrants)
+      : Promise[join](entrants.map((entrant) => entrant())));
+    return first?.actor?.userId === 'ann';
+  });
+  const app = await startInbox({ workflows: [racing], verifyReplay: true });
+  const cases = [];
+  for (const input of [
+    ...['context', 'race'].flatMap((join) => Object.keys(rivals).map((rival) => [join, rival])),
+    ['all', 'task'],
+    ['context', 'signal', 'unsent'],
+  ]) {
+    const runId = await app.started('racing', input);
+    const [[own], [other]] = await Promise.all(
+      [['ann', 'manager'], ['max']].map((who) => idsOf(app.tasksOf(...who).list({ runId }))),
+    );
+    cases.push({ input, runId, own, other });
+  }
+  await app.restart({}, { start: false });
+  await app.advance(2 * day);
+  const verdicts = await Promise.all(
+    cases.map(async ({ input, runId, own, other }) => {
+      if (input.at(-1) === 'signal') await app.runs.signal(runId, 'go');
+      if (other) await app.tasksOf('max').complete(other, yes);
+      const ann = app.tasksOf('ann', 'manager');
+      await ann.claim(own);
+      return ann.complete(own, yes).then(
+        ({ status }) => status,
+        ({ code }) => code,
+      );
+    }),
+  );
+  expect(verdicts).toEqual([...Array(6).fill('task_deadline_passed'), 'completed', 'completed']);
+  await app.engine.start();
+  expect(await Promise.all(cases.map(({ runId }) => app.runs.result(runId)))).toEqual([
+    ...Array(7).fill(false),
+    true,
+  ]);
 });

@@ -46,6 +46,11 @@ export async function createTask(
   const due = request.dueDate === undefined ? definition.sla : request.dueDate;
   const dueDate = due === null ? null : await resolve(due, 'The dueDate');
   const requester = personBehind(intent.startedBy);
+  if (request.excludeRequester && requester === undefined)
+    throw refuse(
+      'excludeRequester',
+      'would exclude no one, since no person is behind this run. Start it with engine.as() or onBehalfOf',
+    );
   const withRequester = (people: string[], wanted: boolean): string[] =>
     wanted && requester !== undefined ? [...new Set([...people, requester])] : people;
   const task: TaskState = {
@@ -101,6 +106,7 @@ async function alarmsOf({ remindAfter, escalate }: Request, resolve: Resolve): P
 
 const untouched = {
   status: 'pending',
+  edition: 1,
   outcome: null,
   escalationLevel: 0,
   delegations: [],

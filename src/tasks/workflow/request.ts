@@ -44,7 +44,7 @@ export interface TaskDetails extends TaskRules {
   /** Null for none. */
   dueDate?: Deadline | null;
   assignTo?: Partial<Assignment>;
-  /** What the person is shown beside the form. It is all that they learn of the run. */
+  /** What the person is shown beside the form. Apart from its state, it is all that they learn of the run. */
   contextData?: Record<string, unknown>;
 }
 

@@ -19,6 +19,7 @@ export function explain(t: Translator, { code, message }: Failed): string {
     forbidden: t('You are not allowed to do this.'),
     task_not_found: t('This task is no longer yours to see.'),
     task_closed: t('This task has already been closed.'),
+    task_changed: t('This task has just been changed. Read it again before you answer.'),
     task_already_claimed: t('Someone else has claimed this task.'),
     task_already_answered: t('Your vote has already been counted.'),
     task_not_claimed: t('No one has claimed this task.'),
