@@ -29,7 +29,7 @@ export function TaskRow({ task, onOpen, href, current, before, after }: Props): 
   const facts = rowFacts(task, { t, format, nameOf: useNames(), self: useSession().me.userId });
   const now = useNow();
   const open = isOpen(task);
-  // No change is sent when a due date passes.
+  // The due date may have passed since the list was read.
   const leftMs = task.dueDate === null ? Number.POSITIVE_INFINITY : Date.parse(task.dueDate) - now;
   const overdue = open && (task.overdue || leftMs <= 0);
   const standing = standingOf(t, task);

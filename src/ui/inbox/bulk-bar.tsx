@@ -1,0 +1,68 @@
+import { Button, Checkbox } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { useI18n } from '../i18n/i18n.tsx';
+import type { BulkAction } from './bulk-report.tsx';
+import classes from './inbox.module.css';
+import type { Selection } from './use-selection.ts';
+import type { TaskActions } from './use-task-actions.tsx';
+
+export function BulkBar({ selection, actions }: { selection: Selection; actions: TaskActions }): ReactNode {
+  const { t } = useI18n();
+  const { tasks, candidates } = selection;
+  if (candidates.length === 0) return null;
+  const labels: [BulkAction, string][] = [
+    ['claim', t('Claim')],
+    ['complete', t('Complete')],
+    ['reassign', t('Reassign')],
+  ];
+  const offered = labels.filter(([action]) => tasks.some((task) => task.actions.includes(action)));
+  return (
+    <div className={classes.bar}>
+      <SelectBox
+        label={t('Select all')}
+        checked={tasks.length === candidates.length}
+        indeterminate={tasks.length > 0 && tasks.length < candidates.length}
+        onToggle={() => selection.set(tasks.length > 0 ? [] : candidates.map(({ taskId }) => taskId))}
+      />
+      <span className={classes.selected} aria-live="polite">
+        {tasks.length > 0 ? (
+          t('{count} selected', { count: tasks.length })
+        ) : (
+          <span aria-hidden>{t('Select all')}</span>
+        )}
+      </span>
+      {offered.map(([action, label]) => (
+        <Button
+          key={action}
+          variant="default"
+          size="compact-sm"
+          fz="xs"
+          aria-disabled={actions.isClaiming}
+          data-disabled={actions.isClaiming || undefined}
+          onClick={() => actions.isClaiming || actions.onSelected(action)}
+        >
+          {label}
+        </Button>
+      ))}
+    </div>
+  );
+}
+
+interface SelectBoxProps {
+  label: string;
+  checked: boolean;
+  indeterminate?: boolean;
+  onToggle(withShift: boolean): void;
+}
+
+export function SelectBox({ label, onToggle, ...state }: SelectBoxProps): ReactNode {
+  return (
+    <Checkbox
+      {...state}
+      size="xs"
+      className={classes.select}
+      aria-label={label}
+      onChange={({ nativeEvent }) => onToggle((nativeEvent as MouseEvent).shiftKey)}
+    />
+  );
+}

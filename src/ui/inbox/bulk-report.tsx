@@ -1,0 +1,64 @@
+import { CloseButton, Group } from '@mantine/core';
+import type { ReactNode } from 'react';
+import type { BulkResult, TaskSummary } from '../../client/tasks.ts';
+import { explain } from '../common/failure.tsx';
+import { Notice } from '../common/notice.tsx';
+import { useI18n } from '../i18n/i18n.tsx';
+import type { Translator } from '../i18n/translator.ts';
+import classes from './inbox.module.css';
+
+export type BulkAction = 'claim' | 'complete' | 'reassign';
+
+export interface Report {
+  action: BulkAction;
+  done: number;
+  failures: (Extract<BulkResult, { ok: false }> & { title: string })[];
+}
+
+export function reportOf(
+  action: BulkAction,
+  tasks: readonly TaskSummary[],
+  results: BulkResult<unknown>[],
+): Report {
+  const titles = new Map(tasks.map(({ taskId, title }) => [taskId, title]));
+  const failures = results.flatMap((result) =>
+    result.ok ? [] : { ...result, title: titles.get(result.taskId) ?? '' },
+  );
+  return { action, done: results.length - failures.length, failures };
+}
+
+export function doneText(t: Translator, { action, done }: Report): string {
+  if (action === 'claim') return t.count(done, 'You claimed {count} task.', 'You claimed {count} tasks.');
+  if (action === 'complete')
+    return t.count(done, 'You answered {count} task.', 'You answered {count} tasks.');
+  return t.count(done, 'You reassigned {count} task.', 'You reassigned {count} tasks.');
+}
+
+export function BulkReport({ report, onClose }: { report: Report; onClose(): void }): ReactNode {
+  const { t } = useI18n();
+  const { done, failures } = report;
+  return (
+    <div className={classes.report}>
+      <Notice tone="danger">
+        <Group justify="space-between" align="start" wrap="nowrap" gap="xs">
+          <div>
+            {done > 0 && <div>{doneText(t, report)}</div>}
+            {t.count(
+              failures.length,
+              '{count} task did not go through:',
+              '{count} tasks did not go through:',
+            )}
+          </div>
+          <CloseButton aria-label={t('Dismiss')} onClick={onClose} />
+        </Group>
+        <ul className={classes.titles}>
+          {failures.map(({ taskId, title, error }) => (
+            <li key={taskId}>
+              <strong>{title}</strong> <div>{explain(t, error)}</div>
+            </li>
+          ))}
+        </ul>
+      </Notice>
+    </div>
+  );
+}

@@ -1,0 +1,90 @@
+import type { Priority, TaskOrder, TaskStatus, TaskView } from '../../client/tasks.ts';
+import { hrefOf, type Route } from '../navigation/route.ts';
+import { allStatuses, defaultOrderOf } from './views.ts';
+
+export const priorities: readonly Priority[] = ['urgent', 'high', 'medium', 'low'];
+export const dueFilters = ['overdue', 'today', 'week', 'later'] as const;
+export const groupings = ['priority', 'taskType', 'workflow', 'assignment', 'due'] as const;
+export const orders: readonly TaskOrder[] = ['priority', 'due', 'newest', 'oldest', 'recent'];
+/** The filters whose values come from the tasks themselves. */
+export const facets = ['taskType', 'workflow', 'assignee', 'role'] as const;
+
+export type DueFilter = (typeof dueFilters)[number];
+export type Grouping = (typeof groupings)[number];
+export type Facet = (typeof facets)[number];
+
+export interface Filters extends Partial<Record<Facet, string>> {
+  search: string;
+  status: TaskStatus[];
+  priority: Priority[];
+  due?: DueFilter;
+}
+
+/** All that decides which rows the list has. */
+export interface ListQuery extends Filters {
+  view: TaskView;
+  group?: Grouping;
+  order: TaskOrder;
+  /** How many pages are shown, by the group's key, which is empty without groups. None is a folded group. */
+  pages: Record<string, number>;
+}
+
+export const noFilters: Filters = {
+  search: '',
+  status: [],
+  priority: [],
+  due: undefined,
+  ...Object.fromEntries(facets.map((facet) => [facet, undefined])),
+};
+
+export const maxPages = 20;
+export const maxTextLength = 200;
+
+/** Whatever the address holds that makes no sense is left out. */
+export function readInboxRoute(
+  { path, params }: Route,
+  offered: readonly TaskView[],
+): { query: ListQuery; taskId: string | undefined } {
+  const [, named, taskId] = path[0] === 'inbox' ? path : [];
+  const view = offered.find((each) => each === named?.toLowerCase()) ?? offered[0] ?? 'actionable';
+  const among = <Value extends string>(name: string, values: readonly Value[]): Value[] => {
+    const given = params
+      .getAll(name)
+      .flatMap((list) => list.split(',').map((each) => each.trim().toLowerCase()));
+    return values.filter((value) => given.includes(value.toLowerCase()));
+  };
+  const text = (name: string): string =>
+    (params.get(name) ?? '').replace(/\p{Cc}/gu, ' ').slice(0, maxTextLength);
+  const pages = params.getAll('pages').flatMap((given) => {
+    const [, count, key = ''] = /^(\d+)(?::(.+))?$/s.exec(given) ?? [];
+    return count ? [[key, Math.min(Math.max(Number(count), key ? 0 : 1), maxPages)] as const] : [];
+  });
+  const query: ListQuery = {
+    view,
+    search: text('search'),
+    status: among('status', allStatuses),
+    priority: among('priority', priorities),
+    due: among('due', dueFilters)[0],
+    ...Object.fromEntries(facets.map((facet) => [facet, text(facet).trim() || undefined])),
+    group: among('group', groupings)[0],
+    order: among('order', orders)[0] ?? defaultOrderOf(view),
+    pages: Object.fromEntries(pages),
+  };
+  return { query, taskId: taskId?.toLowerCase() };
+}
+
+export function inboxHref({ view, order, pages, ...rest }: ListQuery, taskId?: string): string {
+  const values = {
+    ...rest,
+    order: order === defaultOrderOf(view) ? undefined : order,
+    pages: Object.entries(pages).map(([key, count]) => (key ? `${count}:${key}` : String(count))),
+  };
+  const params = Object.entries(values).flatMap(([name, given]) =>
+    [given].flat().flatMap((value) => (value ? [[name, value]] : [])),
+  );
+  return hrefOf(['inbox', view, taskId], new URLSearchParams(params));
+}
+
+export function isFiltered({ search, status, priority, due, ...named }: Filters): boolean {
+  return !!(search.trim() || status.length || priority.length || due || facets.some((facet) => named[facet]));
+}

@@ -1,0 +1,70 @@
+import { ActionIcon, Menu } from '@mantine/core';
+import { Check, EllipsisVertical, Forward, Hand, type LucideIcon, Undo2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { TaskSummary } from '../../client/tasks.ts';
+import { useI18n } from '../i18n/i18n.tsx';
+import classes from './inbox.module.css';
+import type { QuickAction } from './use-task-actions.tsx';
+
+interface Props {
+  task: TaskSummary;
+  /** For a screen that has no pointer to hover with. */
+  asMenu: boolean;
+  onAction(action: QuickAction, task: TaskSummary): void;
+}
+
+export function QuickActions({ task, asMenu, onAction }: Props): ReactNode {
+  const { t } = useI18n();
+  const all: { action: QuickAction; icon: LucideIcon; label: string }[] = [
+    { action: 'claim', icon: Hand, label: t('Claim') },
+    { action: 'unclaim', icon: Undo2, label: t('Release') },
+    { action: 'delegate', icon: Forward, label: t('Delegate') },
+    { action: 'complete', icon: Check, label: t('Complete') },
+  ];
+  const offered = all.filter(({ action }) => task.actions.includes(action));
+  if (offered.length === 0) return null;
+  if (asMenu) {
+    return (
+      <Menu position="bottom-end">
+        <Menu.Target>
+          <ActionIcon
+            variant="subtle"
+            color="gray"
+            size={44}
+            aria-label={t('Actions for {title}', { title: task.title })}
+          >
+            <EllipsisVertical size={16} />
+          </ActionIcon>
+        </Menu.Target>
+        <Menu.Dropdown>
+          {offered.map(({ action, icon: Icon, label }) => (
+            <Menu.Item
+              key={action}
+              mih={44}
+              leftSection={<Icon size={16} />}
+              onClick={() => onAction(action, task)}
+            >
+              {label}
+            </Menu.Item>
+          ))}
+        </Menu.Dropdown>
+      </Menu>
+    );
+  }
+  return (
+    <div className={classes.quick}>
+      {offered.map(({ action, icon: Icon, label }) => (
+        <button
+          key={action}
+          type="button"
+          title={label}
+          aria-label={t('{name}: {value}', { name: label, value: task.title })}
+          // The second click of a double click would land on whatever has moved into the button's place.
+          onClick={({ detail }) => detail < 2 && onAction(action, task)}
+        >
+          <Icon size={15} />
+        </button>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,85 @@
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { TaskOrder, TaskSummary, TasksClient } from '../../client/tasks.ts';
+import { useNow } from '../common/time.tsx';
+import { useSession } from '../session/session.ts';
+import { conditionsOf, midnight } from './conditions.ts';
+import { countGroups, type Group, keyOf } from './groups.ts';
+import type { Grouping, ListQuery } from './inbox-route.ts';
+
+interface Rows {
+  tasks: TaskSummary[];
+  hasMore: boolean;
+}
+
+export interface Section extends Group, Rows {
+  /** None while it is folded. */
+  pages: number;
+}
+
+export interface Listing {
+  total: number;
+  sections: Section[];
+}
+
+const rowsPerPage = 50;
+const rowsPerGroupPage = 20;
+const maxRowsPerRequest = 200;
+const maxUnfoldedGroups = 8;
+const maxSiftedUnasked = 1000;
+
+/** The whole list in one read, so that its counts and rows change together. */
+export function useListing(query: ListQuery): UseQueryResult<Listing> {
+  const { tasks } = useSession().client;
+  const now = useNow();
+  return useQuery({
+    queryKey: ['tasks', 'listing', query.view, query, midnight(now)],
+    queryFn: () => (query.group ? readGrouped(tasks, query, query.group, now) : readPlain(tasks, query, now)),
+    placeholderData: (shown, earlier) => (earlier?.queryKey[2] === query.view ? shown : undefined),
+    gcTime: 30_000,
+  });
+}
+
+async function readPlain(tasks: TasksClient, query: ListQuery, now: number): Promise<Listing> {
+  const conditions = conditionsOf(query, now);
+  const pages = query.pages[''] ?? 1;
+  const [{ total }, rows] = await Promise.all([
+    tasks.count(conditions),
+    readRows(tasks, { conditions, count: 0 }, query.order, pages * rowsPerPage),
+  ]);
+  return { total, sections: rows.tasks.length > 0 ? [{ conditions, count: total, pages, ...rows }] : [] };
+}
+
+async function readGrouped(
+  tasks: TasksClient,
+  query: ListQuery,
+  grouping: Grouping,
+  now: number,
+): Promise<Listing> {
+  const { total, groups } = await countGroups(tasks, query, grouping, now);
+  const reading = groups.map(async (group, position) => {
+    const startsFolded = position >= maxUnfoldedGroups || (isUndated(group) && total > maxSiftedUnasked);
+    const pages = query.pages[keyOf(group)] ?? (startsFolded ? 0 : 1);
+    return { ...group, pages, ...(await readRows(tasks, group, query.order, pages * rowsPerGroupPage)) };
+  });
+  return { total, sections: await Promise.all(reading) };
+}
+
+/** The API has no filter for these, so they are sifted from the others. */
+function isUndated({ by }: Group): boolean {
+  return by?.field === 'due' && by.key === 'none';
+}
+
+async function readRows(client: TasksClient, group: Group, order: TaskOrder, wanted: number): Promise<Rows> {
+  const sifts = isUndated(group);
+  const enough = sifts ? Math.min(wanted, group.count) : wanted;
+  // A task that changes between two requests can come twice.
+  const found = new Map<string, TaskSummary>();
+  let cursor: string | null | undefined;
+  while (found.size < enough && cursor !== null) {
+    const limit = sifts ? maxRowsPerRequest : Math.min(wanted - found.size, maxRowsPerRequest);
+    const page = await client.list({ ...group.conditions, order, limit, cursor });
+    for (const task of page.items) if (!sifts || task.dueDate === null) found.set(task.taskId, task);
+    cursor = page.nextCursor;
+  }
+  return { tasks: [...found.values()].slice(0, wanted), hasMore: sifts ? group.count > wanted : !!cursor };
+}

@@ -1,0 +1,72 @@
+import { CheckCheck, Hand, Inbox, Layers, type LucideIcon, SendHorizontal, User, Users } from 'lucide-react';
+import type { TaskOrder, TaskStatus, TaskView } from '../../client/tasks.ts';
+import type { Translator } from '../i18n/translator.ts';
+import type { Session } from '../session/session.ts';
+
+export const openStatuses: readonly TaskStatus[] = ['pending', 'claimed'];
+export const allStatuses: readonly TaskStatus[] = [...openStatuses, 'completed', 'canceled', 'expired'];
+
+interface View {
+  icon: LucideIcon;
+  label(t: Translator): string;
+  /** What it says while it is empty. */
+  hint(t: Translator): string;
+  /** It never holds a closed task. */
+  onlyOpen?: boolean;
+  /** It holds closed tasks unless told otherwise. */
+  isRecord?: boolean;
+}
+
+export const views: Record<TaskView, View> = {
+  actionable: {
+    icon: Inbox,
+    label: (t) => t('Inbox'),
+    hint: (t) => t('New tasks appear here as they arrive.'),
+  },
+  mine: {
+    icon: User,
+    label: (t) => t('Mine'),
+    hint: (t) => t('Tasks that name you, or that you claim, appear here.'),
+    onlyOpen: true,
+  },
+  available: {
+    icon: Hand,
+    label: (t) => t('Available to me'),
+    hint: (t) => t('Tasks that anyone in your role can take appear here.'),
+    onlyOpen: true,
+  },
+  covering: {
+    icon: Users,
+    label: (t) => t('Covering for others'),
+    hint: (t) => t('While you stand in for a colleague, their tasks appear here.'),
+    onlyOpen: true,
+  },
+  requested: {
+    icon: SendHorizontal,
+    label: (t) => t('Requested by me'),
+    hint: (t) => t('Tasks from your requests appear here, if you may see them.'),
+    isRecord: true,
+  },
+  done: {
+    icon: CheckCheck,
+    label: (t) => t('Done'),
+    hint: (t) => t('Tasks that you have answered appear here.'),
+    isRecord: true,
+  },
+  all: {
+    icon: Layers,
+    label: (t) => t('All tasks'),
+    hint: (t) => t("Everyone's open tasks appear here."),
+  },
+};
+
+/** The first is the person's default. */
+export function viewsFor({ may }: Pick<Session, 'may'>): TaskView[] {
+  return (Object.keys(views) as TaskView[]).filter((view) =>
+    may(view === 'all' ? 'tasks:admin' : 'tasks:work'),
+  );
+}
+
+export function defaultOrderOf(view: TaskView): TaskOrder {
+  return views[view].isRecord ? 'recent' : 'priority';
+}
