@@ -1,4 +1,4 @@
-import type { TasksClient } from '../../client/tasks.ts';
+import type { Priority, TasksClient } from '../../client/tasks.ts';
 import { type Conditions, conditionsOf, dueConditions, midnight } from './conditions.ts';
 import { type Facet, type Grouping, type ListQuery, priorities } from './inbox-route.ts';
 import type { DueSpan } from './list-words.ts';
@@ -40,7 +40,7 @@ async function byField(tasks: Counter, conditions: Conditions, field: Facet | 'p
   const { total, groups } = await tasks.count({ ...conditions, groupBy: field });
   // Sorted by size, groups would change places as people work.
   const rankOf = ({ key, label }: (typeof groups)[number]): string =>
-    field === 'priority' ? String(priorities.findIndex((priority) => priority === key)) : (label ?? key);
+    field === 'priority' ? String(priorities.indexOf(key as Priority)) : (label ?? key);
   return {
     total,
     groups: groups

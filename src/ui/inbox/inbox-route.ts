@@ -1,4 +1,5 @@
 import type { Priority, TaskOrder, TaskStatus, TaskView } from '../../client/tasks.ts';
+import { limits } from '../../core/limits.ts';
 import { hrefOf, type Route } from '../navigation/route.ts';
 import { allStatuses, defaultOrderOf } from './views.ts';
 
@@ -38,7 +39,7 @@ export const noFilters: Filters = {
 };
 
 export const maxPages = 20;
-export const maxTextLength = 200;
+export const maxSearchLength = 200;
 
 /** Whatever the address holds that makes no sense is left out. */
 export function readInboxRoute(
@@ -53,19 +54,21 @@ export function readInboxRoute(
       .flatMap((list) => list.split(',').map((each) => each.trim().toLowerCase()));
     return values.filter((value) => given.includes(value.toLowerCase()));
   };
-  const text = (name: string): string =>
-    (params.get(name) ?? '').replace(/\p{Cc}/gu, ' ').slice(0, maxTextLength);
+  const text = (name: string, maxLength: number): string =>
+    (params.get(name) ?? '').replace(/\p{Cc}/gu, ' ').slice(0, maxLength);
   const pages = params.getAll('pages').flatMap((given) => {
     const [, count, key = ''] = /^(\d+)(?::(.+))?$/s.exec(given) ?? [];
     return count ? [[key, Math.min(Math.max(Number(count), key ? 0 : 1), maxPages)] as const] : [];
   });
   const query: ListQuery = {
     view,
-    search: text('search'),
+    search: text('search', maxSearchLength),
     status: among('status', allStatuses),
     priority: among('priority', priorities),
     due: among('due', dueFilters)[0],
-    ...Object.fromEntries(facets.map((facet) => [facet, text(facet).trim() || undefined])),
+    ...Object.fromEntries(
+      facets.map((facet) => [facet, text(facet, limits.maxIdLength).trim() || undefined]),
+    ),
     group: among('group', groupings)[0],
     order: among('order', orders)[0] ?? defaultOrderOf(view),
     pages: Object.fromEntries(pages),

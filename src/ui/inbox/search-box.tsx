@@ -4,7 +4,7 @@ import { Search } from 'lucide-react';
 import { type ReactNode, useRef, useState } from 'react';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useShortcuts } from '../keyboard/shortcuts.tsx';
-import { maxTextLength } from './inbox-route.ts';
+import { maxSearchLength } from './inbox-route.ts';
 
 interface Props {
   value: string;
@@ -32,7 +32,7 @@ export function SearchBox({ value, onChange, onLeave }: Props): ReactNode {
       placeholder={t('Search')}
       leftSection={<Search size={16} />}
       leftSectionPointerEvents="none"
-      maxLength={maxTextLength}
+      maxLength={maxSearchLength}
       flex={1}
       miw={0}
       value={unsent ?? value}

@@ -1,5 +1,6 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import type { TaskOrder, TaskSummary, TasksClient } from '../../client/tasks.ts';
+import { limits } from '../../core/limits.ts';
 import { useNow } from '../common/time.tsx';
 import { useSession } from '../session/session.ts';
 import { conditionsOf, midnight } from './conditions.ts';
@@ -23,7 +24,6 @@ export interface Listing {
 
 const rowsPerPage = 50;
 const rowsPerGroupPage = 20;
-const maxRowsPerRequest = 200;
 const maxUnfoldedGroups = 8;
 const maxSiftedUnasked = 1000;
 
@@ -76,7 +76,7 @@ async function readRows(client: TasksClient, group: Group, order: TaskOrder, wan
   const found = new Map<string, TaskSummary>();
   let cursor: string | null | undefined;
   while (found.size < enough && cursor !== null) {
-    const limit = sifts ? maxRowsPerRequest : Math.min(wanted - found.size, maxRowsPerRequest);
+    const limit = sifts ? limits.maxPageSize : Math.min(wanted - found.size, limits.maxPageSize);
     const page = await client.list({ ...group.conditions, order, limit, cursor });
     for (const task of page.items) if (!sifts || task.dueDate === null) found.set(task.taskId, task);
     cursor = page.nextCursor;

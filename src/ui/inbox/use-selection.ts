@@ -1,10 +1,11 @@
 import { useRef, useState } from 'react';
 import type { TaskSummary } from '../../client/tasks.ts';
+import { limits } from '../../core/limits.ts';
 import { useToast } from '../common/toasts.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 
 /** As many as one bulk request takes. */
-export const maxSelected = 200;
+const maxSelected = limits.maxPageSize;
 
 export interface Selection {
   /** Only those on the list, so that no action reaches a task that is out of sight. */
