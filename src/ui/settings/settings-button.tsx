@@ -1,5 +1,27 @@
-import type { ReactNode } from 'react';
+import { Settings } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { onDemand } from '../common/on-demand.tsx';
+import { useNow } from '../common/time.tsx';
+import { useI18n } from '../i18n/i18n.tsx';
+import { MarkedButton } from '../notifications/marked-button.tsx';
+import { isUnderWay, useAbsence } from './use-absence.ts';
+
+const SettingsDialog = onDemand(async () => (await import('./settings-dialog.tsx')).SettingsDialog, null);
 
 export function SettingsButton(): ReactNode {
-  return null;
+  const { t } = useI18n();
+  const [isOpen, setIsOpen] = useState(false);
+  const isAway = isUnderWay(useAbsence().data, useNow());
+  return (
+    <>
+      <MarkedButton
+        icon={Settings}
+        label={isAway ? t('Settings, you are away') : t('Settings')}
+        mark={isAway ? t('Away') : undefined}
+        tone="warning"
+        onClick={() => setIsOpen(true)}
+      />
+      {isOpen && <SettingsDialog onClose={() => setIsOpen(false)} />}
+    </>
+  );
 }

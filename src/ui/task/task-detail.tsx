@@ -1,5 +1,126 @@
-import type { ReactNode } from 'react';
+import { Stack, Text, Title } from '@mantine/core';
+import { useQueryClient } from '@tanstack/react-query';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { hasCode } from '../../client/api-error.ts';
+import type { Task } from '../../client/tasks.ts';
+import { Loaded } from '../common/loaded.tsx';
+import { onDemand } from '../common/on-demand.tsx';
+import { Panel } from '../common/panel.tsx';
+import { useI18n } from '../i18n/i18n.tsx';
+import { refresh } from '../live/refresh.ts';
+import { useSession } from '../session/session.ts';
+import { Answers } from './answers.tsx';
+import { CommentBox } from './comment-box.tsx';
+import { Progress } from './progress.tsx';
+import { lastKnown, useHistory, useTask } from './queries.ts';
+import { StandingNotice } from './standing-notice.tsx';
+import classes from './task.module.css';
+import { TaskActions } from './task-actions.tsx';
+import { TaskContext } from './task-context.tsx';
+import { TaskFacts, TaskTags } from './task-facts.tsx';
+import { Timeline } from './timeline.tsx';
 
-export function TaskDetail(_props: { taskId: string; onAnswered?(): void }): ReactNode {
-  return null;
+const TaskForm = onDemand(async () => (await import('../answer/task-form.tsx')).TaskForm);
+
+interface Props {
+  taskId: string;
+  onAnswered?(): void;
+}
+
+export function TaskDetail({ taskId, onAnswered }: Props): ReactNode {
+  const query = useTask(taskId);
+  const isGone = hasCode(query.error, 'task_not_found');
+  // Someone who comes back to a task that they have lost gets no copy of it from the cache.
+  const [heldId, setHeldId] = useState<string>();
+  if (query.isSuccess && query.isFetchedAfterMount && heldId !== taskId) setHeldId(taskId);
+  return (
+    <Loaded query={heldId === taskId ? lastKnown(query) : query}>
+      {(task) => (
+        <OpenedTask
+          key={taskId}
+          task={isGone ? { ...task, actions: [] } : task}
+          isGone={isGone}
+          onAnswered={onAnswered}
+        />
+      )}
+    </Loaded>
+  );
+}
+
+function OpenedTask({
+  task,
+  isGone,
+  onAnswered,
+}: {
+  task: Task;
+  isGone: boolean;
+  onAnswered?(): void;
+}): ReactNode {
+  const { t } = useI18n();
+  const { me } = useSession();
+  const history = useHistory(task.taskId);
+  const title = useRef<HTMLHeadingElement>(null);
+  useMarkViewed(task.taskId);
+
+  // Once there, the form stays: it may hold what the person has typed.
+  const mayAnswer = task.actions.includes('complete');
+  const [hasForm, setHasForm] = useState(mayAnswer);
+  if (mayAnswer && !hasForm) setHasForm(true);
+  const hasVoted = task.votes.some(({ actor }) => actor.userId === me.userId);
+
+  return (
+    <Stack component="article" gap="md">
+      <Stack gap={8}>
+        <TaskTags task={task} />
+        <Title ref={title} order={2} size="h3" tabIndex={-1} className={classes.title}>
+          {task.title}
+        </Title>
+        {task.description && (
+          <Text size="sm" className={classes.written}>
+            {task.description}
+          </Text>
+        )}
+      </Stack>
+      <StandingNotice
+        task={task}
+        history={history.data}
+        isGone={isGone}
+        isInterrupted={hasForm && !mayAnswer && !hasVoted}
+      />
+      <TaskFacts task={task} />
+      <TaskActions task={task} />
+      <TaskContext task={task} />
+      <Answers task={task} />
+      {hasForm && (
+        <div hidden={hasVoted}>
+          <Panel title={mayAnswer ? t('Your answer') : t('Your answer (not sent)')}>
+            <TaskForm
+              task={task}
+              onAnswered={() => {
+                title.current?.focus();
+                onAnswered?.();
+              }}
+            />
+          </Panel>
+        </div>
+      )}
+      <Progress task={task} />
+      <Panel title={t('Activity')}>
+        <Timeline task={task} history={history} />
+        <CommentBox task={task} />
+      </Panel>
+    </Stack>
+  );
+}
+
+function useMarkViewed(taskId: string): void {
+  const { client } = useSession();
+  const cache = useQueryClient();
+  useEffect(() => {
+    client.tasks.markViewed(taskId).then(
+      () => refresh(cache, ([kind]) => kind === 'notifications'),
+      // Its notifications stay unread, which is no reason to trouble the reader.
+      () => {},
+    );
+  }, [client, cache, taskId]);
 }

@@ -1,0 +1,125 @@
+import { Button, Group, UnstyledButton, VisuallyHidden } from '@mantine/core';
+import { BellOff, CheckCheck } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { TaskNotification } from '../../client/notifications.ts';
+import { Dialog } from '../common/dialog.tsx';
+import { EmptyState } from '../common/empty-state.tsx';
+import { Failure } from '../common/failure.tsx';
+import { isOpen, standingOf } from '../common/task-words.ts';
+import { RelativeTime } from '../common/time.tsx';
+import { useI18n } from '../i18n/i18n.tsx';
+import { usePages } from '../live/use-pages.ts';
+import { useWrite } from '../live/use-write.ts';
+import { PagedList } from '../navigation/paged-list.tsx';
+import { usePlaces } from '../navigation/places.tsx';
+import { useSession } from '../session/session.ts';
+import { useWording, type Wording } from '../task/entry-words.ts';
+import classes from './notifications.module.css';
+
+export function NotificationsDialog({
+  hasUnread,
+  onClose,
+}: {
+  hasUnread: boolean;
+  onClose(): void;
+}): ReactNode {
+  const { t } = useI18n();
+  const { client } = useSession();
+  const { openTask } = usePlaces();
+  const query = usePages(['notifications', 'list'], (cursor) => client.notifications.list({ cursor }));
+  const markAll = useWrite(client.notifications.markAllRead);
+  const markOne = useWrite((notificationId: string) => client.notifications.markRead([notificationId]));
+  function open({ notificationId, taskId, readAt }: TaskNotification): void {
+    // Opening a task marks its notifications, but this one may be open already.
+    if (!readAt) markOne.mutate(notificationId);
+    onClose();
+    openTask(taskId);
+  }
+  return (
+    <Dialog title={t('Notifications')} onClose={onClose}>
+      {!!query.data?.length && (
+        <Group justify="end" mb={6}>
+          {/* Disabled outright, it would drop the focus out of the dialog. */}
+          <Button
+            variant="subtle"
+            size="compact-sm"
+            leftSection={<CheckCheck size={14} />}
+            aria-disabled={!hasUnread}
+            data-disabled={!hasUnread || undefined}
+            bg="none"
+            onClick={() => hasUnread && markAll.mutate(undefined)}
+          >
+            {t('Mark all as read')}
+          </Button>
+        </Group>
+      )}
+      <Failure error={markAll.error} />
+      <PagedList
+        query={query}
+        empty={
+          <EmptyState icon={BellOff} title={t('No notifications')}>
+            {t('New tasks, mentions and reminders of the last 30 days appear here.')}
+          </EmptyState>
+        }
+      >
+        {(notification) => (
+          <Row
+            key={notification.notificationId}
+            notification={notification}
+            onOpen={() => open(notification)}
+          />
+        )}
+      </PagedList>
+    </Dialog>
+  );
+}
+
+function Row({ notification, onOpen }: { notification: TaskNotification; onOpen(): void }): ReactNode {
+  const wording = useWording();
+  const { t } = wording;
+  const { title, status, readAt, covering, at } = notification;
+  const notes = [
+    covering && t('For someone you cover'),
+    !isOpen(notification) && standingOf(t, { status, outcome: null }).label,
+  ];
+  return (
+    <li>
+      <UnstyledButton className={classes.row} data-unread={!readAt || undefined} onClick={onOpen}>
+        {!readAt && <VisuallyHidden>{t('Unread')}</VisuallyHidden>}
+        <span className={classes.title}>{title}</span>
+        <span>{newsOf(wording, notification)}</span>
+        <span className={classes.note}>
+          <RelativeTime at={at} />
+          {notes.map((note) => note && ` · ${note}`)}
+        </span>
+      </UnstyledButton>
+    </li>
+  );
+}
+
+function newsOf(
+  { t, format, nameOf }: Wording,
+  { kind, kinds, causedBy, dueDate }: TaskNotification,
+): string {
+  const name = causedBy && nameOf(causedBy);
+  switch (kind) {
+    case 'assignment':
+      return name ? t('{name} passed this task to you.', { name }) : t('A new task is waiting for you.');
+    case 'high_priority':
+      return kinds.includes('assignment')
+        ? t('A task of high priority is waiting for you.')
+        : t('This task has a high priority.');
+    case 'mention':
+      return name ? t('{name} mentioned you in a comment.', { name }) : t('You were mentioned in a comment.');
+    case 'reminder':
+      return t('A reminder that your answer is awaited.');
+    case 'due_soon':
+      return dueDate
+        ? t('It is due on {date}.', { date: format.instant(dueDate) })
+        : t('Its due date came near.');
+    case 'overdue':
+      return t('Its due date passed.');
+    case 'escalation':
+      return t('It was escalated after waiting too long.');
+  }
+}

@@ -1,0 +1,96 @@
+import { Checkbox, Text } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import type { NotificationChannel, NotificationKind } from '../../client/notifications.ts';
+import { Failure } from '../common/failure.tsx';
+import { Loaded } from '../common/loaded.tsx';
+import { kindNames } from '../common/notification-words.ts';
+import { useI18n } from '../i18n/i18n.tsx';
+import { useWrite } from '../live/use-write.ts';
+import { useSession } from '../session/session.ts';
+import classes from './settings.module.css';
+
+interface Choice {
+  kind: NotificationKind;
+  channel: NotificationChannel;
+  isOn: boolean;
+}
+
+/** A row for each kind and a column for each channel. A tick is saved at once. */
+export function Preferences(): ReactNode {
+  const { t } = useI18n();
+  const { client } = useSession();
+  const query = useQuery({ queryKey: ['preferences'], queryFn: client.notifications.getPreferences });
+  const [unsaved, setUnsaved] = useState<Choice[]>([]);
+  const [error, setError] = useState<Error | null>(null);
+  const save = useWrite(({ kind, channel, isOn }: Choice) =>
+    client.notifications.setPreferences({ [kind]: { [channel]: isOn } }),
+  );
+  async function choose(choice: Choice): Promise<void> {
+    setError(null);
+    setUnsaved((choices) => [...choices, choice]);
+    await save.mutateAsync(choice).catch(setError);
+    setUnsaved((choices) => choices.filter((other) => other !== choice));
+  }
+
+  // The other channels are stored, but send nothing.
+  const channels: { channel: NotificationChannel; name: string }[] = [
+    { channel: 'inbox', name: t('In the inbox') },
+  ];
+  const occasions: Record<NotificationKind, string> = {
+    assignment: t('A task is assigned or delegated to you'),
+    high_priority: t('One of your tasks is urgent or of high priority'),
+    mention: t('A comment names you'),
+    reminder: t('A task is still waiting for you'),
+    due_soon: t('A due date is near'),
+    overdue: t('A due date has passed'),
+    escalation: t('A task has waited too long'),
+  };
+  return (
+    <Loaded query={query}>
+      {(preferences) => (
+        <>
+          <table className={classes.preferences}>
+            <thead>
+              <tr>
+                <th scope="col">{t('Tell me about')}</th>
+                {channels.map(({ channel, name }) => (
+                  <th key={channel} scope="col">
+                    {name}
+                  </th>
+                ))}
+              </tr>
+            </thead>
+            <tbody>
+              {(Object.entries(kindNames(t)) as [NotificationKind, string][]).map(([kind, kindName]) => (
+                <tr key={kind}>
+                  <th scope="row">
+                    <Text size="sm">{kindName}</Text>
+                    <Text size="xs" c="dimmed">
+                      {occasions[kind]}
+                    </Text>
+                  </th>
+                  {channels.map(({ channel, name }) => (
+                    <td key={channel}>
+                      <Checkbox
+                        size="md"
+                        display="inline-block"
+                        aria-label={t('{kind}: {channel}', { kind: kindName, channel: name })}
+                        checked={
+                          unsaved.findLast((choice) => choice.kind === kind && choice.channel === channel)
+                            ?.isOn ?? preferences[kind][channel]
+                        }
+                        onChange={(event) => choose({ kind, channel, isOn: event.currentTarget.checked })}
+                      />
+                    </td>
+                  ))}
+                </tr>
+              ))}
+            </tbody>
+          </table>
+          <Failure error={error} />
+        </>
+      )}
+    </Loaded>
+  );
+}

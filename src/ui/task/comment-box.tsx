@@ -1,0 +1,93 @@
+import { Button, Group, Stack, Text } from '@mantine/core';
+import { type QueryClient, useQueryClient } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import type { Task } from '../../client/tasks.ts';
+import { Failure } from '../common/failure.tsx';
+import { Notice } from '../common/notice.tsx';
+import { useWrite } from '../live/use-write.ts';
+import { useSession } from '../session/session.ts';
+import { useWording } from './entry-words.ts';
+import { MentionField, type Writing } from './mention-field.tsx';
+import { withIds } from './mentions.ts';
+
+/** The key changes with the text, so that sending again after a lost reply adds nothing. */
+type Unsent = Writing & { idempotencyKey?: string };
+
+const blank: Unsent = { text: '', idsByName: new Map() };
+
+// A look at another task does not cost a half-written comment. It goes with the person's cache.
+const unsentByCache = new WeakMap<QueryClient, Map<string, Unsent>>();
+
+export function CommentBox({ task: { taskId, actions } }: { task: Task }): ReactNode {
+  const { t, format, nameOf } = useWording();
+  const { client } = useSession();
+  const cache = useQueryClient();
+  const [unsent, setUnsent] = useState(unsentByCache.get(cache)?.get(taskId) ?? blank);
+  const keep = (next: Unsent): void => {
+    unsentByCache.set(cache, (unsentByCache.get(cache) ?? new Map()).set(taskId, next));
+    setUnsent(next);
+  };
+  const comment = useWrite(async ({ text: typed, idsByName, idempotencyKey }: Unsent) => {
+    const { text, mentions } = withIds(typed.trim(), idsByName);
+    const { unreached } = await client.tasks.comment(taskId, text, { mentions, idempotencyKey });
+    if (unsentByCache.get(cache)?.get(taskId)?.text === typed) keep(blank);
+    return unreached;
+  });
+  const mayComment = actions.includes('comment');
+  const hasText = unsent.text.trim() !== '';
+  if (!mayComment && !hasText) return null;
+
+  const send = (): void => {
+    if (mayComment && hasText && !comment.isPending) comment.mutate(unsent);
+  };
+  const unreached = (reason: string): string[] =>
+    (comment.data ?? []).filter((each) => each.reason === reason).map(({ userId }) => userId);
+  const [barred, unknown] = [unreached('no_access'), unreached('unknown')];
+  return (
+    <Stack gap="xs" mt={4}>
+      {barred.length > 0 && (
+        <Notice tone="warning">
+          {t.count(
+            barred.length,
+            '{names} may not be able to see this task, and then is not notified.',
+            '{names} may not be able to see this task, and then are not notified.',
+            { names: format.list(barred.map(nameOf)) },
+          )}
+        </Notice>
+      )}
+      {unknown.length > 0 && (
+        <Notice tone="warning">
+          {t('No one was found for {names}.', { names: format.list(unknown.map((name) => `@${name}`)) })}
+        </Notice>
+      )}
+      <MentionField
+        value={unsent}
+        readOnly={!mayComment}
+        onChange={(writing) =>
+          keep({ ...writing, idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join('-') })
+        }
+        onSend={send}
+      />
+      {mayComment ? (
+        <>
+          <Failure error={comment.error} />
+          <Group justify="end">
+            <Button
+              variant="default"
+              size="xs"
+              disabled={!hasText}
+              loading={comment.isPending && hasText}
+              onClick={send}
+            >
+              {t('Add comment')}
+            </Button>
+          </Group>
+        </>
+      ) : (
+        <Text size="xs" c="dimmed">
+          {t('This comment can no longer be sent. You can still copy it.')}
+        </Text>
+      )}
+    </Stack>
+  );
+}

@@ -1,0 +1,60 @@
+import { AlarmClock, Bell, ChevronsUp, Inbox, type LucideIcon, Workflow } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { HistoryAction, TaskHistoryEntry } from '../../client/tasks.ts';
+import { Avatar } from '../common/avatar.tsx';
+import classes from './entry.module.css';
+import { sentenceOf, useWording } from './entry-words.ts';
+import { splitMentions } from './mentions.ts';
+
+const icons: Partial<Record<HistoryAction, LucideIcon>> = {
+  created: Inbox,
+  reminded: Bell,
+  escalated: ChevronsUp,
+  expired: AlarmClock,
+};
+
+interface Props {
+  entry: TaskHistoryEntry;
+  time: ReactNode;
+  /** What it is about, where that is not plain. */
+  subject?: ReactNode;
+  children?: ReactNode;
+}
+
+export function Entries({ children }: { children: ReactNode }): ReactNode {
+  return <ol className={classes.entries}>{children}</ol>;
+}
+
+/** One thing that happened to a task, with the words that came with it. */
+export function Entry({ entry, time, subject, children }: Props): ReactNode {
+  const wording = useWording();
+  const { text, reason, mentions = [] } = entry.details;
+  const Icon = icons[entry.action] ?? Workflow;
+  const written = text ?? reason;
+  return (
+    <li className={classes.entry} data-action={entry.action}>
+      {entry.userId && entry.action !== 'created' ? (
+        <Avatar name={wording.nameOf(entry.userId)} />
+      ) : (
+        <span className={classes.icon}>
+          <Icon size={13} />
+        </span>
+      )}
+      <div>
+        <div className={classes.line}>
+          <span>{sentenceOf(wording, entry)}</span>
+          <span className={classes.time}>{time}</span>
+        </div>
+        {subject}
+        {written && (
+          <p className={classes.written}>
+            {splitMentions(written, mentions).map(({ start, text, userId }) =>
+              userId ? <b key={start}>@{wording.nameOf(userId)}</b> : text,
+            )}
+          </p>
+        )}
+        {children}
+      </div>
+    </li>
+  );
+}

@@ -1,0 +1,130 @@
+import { Textarea } from '@mantine/core';
+import { type KeyboardEvent, type ReactNode, useId, useRef, useState } from 'react';
+import { flushSync } from 'react-dom';
+import type { Colleague } from '../../client/people.ts';
+import { Avatar } from '../common/avatar.tsx';
+import { useI18n } from '../i18n/i18n.tsx';
+import { mentionAt } from './mentions.ts';
+import classes from './task.module.css';
+import { usePeopleSearch } from './use-people-search.ts';
+
+/** What has been typed, and whom each picked name in it stands for. */
+export interface Writing {
+  text: string;
+  idsByName: ReadonlyMap<string, string>;
+}
+
+interface Props {
+  value: Writing;
+  readOnly: boolean;
+  onChange(value: Writing): void;
+  onSend(): void;
+}
+
+const maxOffered = 6;
+
+/** A comment's field, which offers colleagues after an `@`. */
+export function MentionField({ value, readOnly, onChange, onSend }: Props): ReactNode {
+  const { t } = useI18n();
+  const listId = useId();
+  const field = useRef<HTMLTextAreaElement>(null);
+  const [caret, setCaret] = useState<number>();
+  const [moves, setMoves] = useState(0);
+  const typed = caret === undefined || readOnly ? undefined : mentionAt(value.text, caret);
+  const { found, isCurrent } = usePeopleSearch(typed);
+  // While a search is under way, Enter must not pick someone who matched only the earlier letters.
+  const stillMatches = ({ name, userId }: Colleague): boolean =>
+    `${name} ${userId}`.toLowerCase().includes(typed?.toLowerCase() ?? '');
+  const offered =
+    typed === undefined ? [] : (isCurrent ? found : found.filter(stillMatches)).slice(0, maxOffered);
+  const isOffering = offered.length > 0;
+  const active = ((moves % offered.length) + offered.length) % offered.length;
+
+  function pick({ userId, name = userId }: Colleague): void {
+    const end = caret as number;
+    const shown = (value.idsByName.get(name) ?? userId) === userId ? name : `${name} (${userId})`;
+    const head = `${value.text.slice(0, end - (typed as string).length)}${shown} `;
+    flushSync(() => {
+      onChange({
+        text: head + value.text.slice(end),
+        idsByName: new Map(value.idsByName).set(shown, userId),
+      });
+      setCaret(undefined);
+    });
+    field.current?.setSelectionRange(head.length, head.length);
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.nativeEvent.isComposing) return;
+    const choose = (): void => pick(offered[active] as Colleague);
+    const keys: Record<string, () => void> = {
+      ArrowDown: () => setMoves(moves + 1),
+      ArrowUp: () => setMoves(moves - 1),
+      Enter: choose,
+      Tab: choose,
+      Escape: () => setCaret(undefined),
+    };
+    const act =
+      event.key === 'Enter' && (event.ctrlKey || event.metaKey) ? onSend : isOffering && keys[event.key];
+    if (/^(ArrowLeft|ArrowRight|Home|End)$/.test(event.key)) setCaret(undefined);
+    if (!act) return;
+    event.preventDefault();
+    event.stopPropagation();
+    act();
+  }
+
+  return (
+    <div>
+      <Textarea
+        ref={field}
+        aria-label={t('Comment')}
+        aria-autocomplete="list"
+        aria-controls={isOffering ? listId : undefined}
+        aria-activedescendant={isOffering ? `${listId}-${active}` : undefined}
+        // Keeps Escape from also closing a drawer.
+        data-mantine-stop-propagation={isOffering || undefined}
+        placeholder={t('Write a comment. Type @ to mention someone.')}
+        minRows={2}
+        readOnly={readOnly}
+        value={value.text}
+        onChange={({ currentTarget }) => {
+          onChange({ ...value, text: currentTarget.value });
+          setCaret(currentTarget.selectionStart);
+          setMoves(0);
+        }}
+        onKeyDown={onKeyDown}
+        onClick={() => setCaret(undefined)}
+        onBlur={() => setCaret(undefined)}
+      />
+      {isOffering && (
+        <div
+          ref={reveal}
+          id={listId}
+          role="listbox"
+          aria-label={t('People to mention')}
+          className={classes.offers}
+        >
+          {offered.map((person, position) => (
+            // biome-ignore lint/a11y/useKeyWithClickEvents: the field keeps the focus and hears the keys
+            <div
+              key={person.userId}
+              id={`${listId}-${position}`}
+              role="option"
+              tabIndex={-1}
+              aria-selected={position === active}
+              onMouseDown={(event) => event.preventDefault()}
+              onClick={() => pick(person)}
+            >
+              <Avatar name={person.name ?? person.userId} size={20} />
+              {person.name ?? person.userId} <span className={classes.note}>{person.title}</span>
+            </div>
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function reveal(list: HTMLElement | null): void {
+  list?.scrollIntoView({ block: 'nearest' });
+}
