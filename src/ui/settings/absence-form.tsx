@@ -1,4 +1,4 @@
-import { Button, Group, Stack, Text, TextInput } from '@mantine/core';
+import { Button, Group, Text, TextInput } from '@mantine/core';
 import { DateTime } from 'luxon';
 import { type FormEvent, type ReactNode, useState } from 'react';
 import type { Absence } from '../../client/people.ts';
@@ -77,7 +77,7 @@ export function AbsenceForm({ absence }: { absence: Absence | null }): ReactNode
     last: format.date(saved.lastDay),
   };
   return (
-    <Stack component="form" noValidate gap="sm" onSubmit={submit}>
+    <form noValidate className={classes.form} onSubmit={submit}>
       {words ? (
         <Notice tone={isAway ? 'warning' : 'accent'}>
           {isAway
@@ -126,6 +126,6 @@ export function AbsenceForm({ absence }: { absence: Absence | null }): ReactNode
           {absence ? t('Save changes') : t('Set out of office')}
         </Button>
       </Group>
-    </Stack>
+    </form>
   );
 }
