@@ -15,10 +15,9 @@ const repairForm = defineForm({
     },
   },
   uiSchema: {
-    next: { 'ui:widget': 'radio' },
-    account: { 'ui:displayIf': { field: 'next', value: 'Try again' } },
+    'ui:decision': 'next',
+    account: { 'ui:displayIf': { field: 'next', not: 'Skip this invoice' } },
   },
-  defaultValues: { next: 'Try again' },
 });
 
 export const invoiceExport = defineWorkflow({

@@ -22,7 +22,6 @@ export const approvalForm: FormDefinition = {
     else: { dependencies: { approved: ['comments'] } },
   },
   uiSchema: {
-    approved: { 'ui:widget': 'radio' },
     comments: { 'ui:widget': 'textarea', 'ui:help': 'Needed when you reject.' },
   },
 };

@@ -8,7 +8,7 @@ const PurchaseRequest = z.object({
   reason: z.string().max(1000).optional().meta({ title: 'What is it for?' }),
 });
 
-const euros = new Intl.NumberFormat('en', { style: 'currency', currency: 'EUR' });
+export const euros = new Intl.NumberFormat('en', { style: 'currency', currency: 'EUR' });
 
 /** What holds for every approval of a purchase. */
 const policy: HumanTaskRequest = {
