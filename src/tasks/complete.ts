@@ -5,13 +5,12 @@ import type { Transaction } from '../database/types.ts';
 import { admitAnswerFor } from '../forms/answer.ts';
 import { decisionOf, outcomeOf } from '../forms/decision.ts';
 import { attachmentsIn } from '../forms/files.ts';
-import type { FormRegistry } from '../forms/registry/registry.ts';
 import type { Standing } from '../people/people.ts';
 import { keepAttachments } from './attachments/keep.ts';
 import { isPassedOn } from './attachments/sight.ts';
 import { findCompletion, readVotes } from './history.ts';
 import { requireInTime } from './in-time.ts';
-import type { Lifecycle } from './lifecycle.ts';
+import type { TasksParts } from './parts.ts';
 import { contextColumn, contextOf, type WithContext } from './read.ts';
 import { vote } from './rules/ending.ts';
 import { coverOf } from './rules/seats.ts';
@@ -25,10 +24,7 @@ export interface Answer extends LocaleOptions {
   edition?: number;
 }
 
-interface Parts {
-  lifecycle: Lifecycle;
-  forms: FormRegistry;
-}
+type Parts = Pick<TasksParts, 'lifecycle' | 'forms' | 'attachments'>;
 
 export async function completeTask(
   parts: Parts,
@@ -52,7 +48,7 @@ export async function completeTask(
 }
 
 function castVote(
-  { lifecycle, forms }: Parts,
+  { lifecycle, forms, attachments }: Parts,
   tx: Transaction,
   caller: Standing,
   answer: Answer,
@@ -79,6 +75,7 @@ function castVote(
         contextOf(tx, task),
         { ...viewer, now: new Date(task.now) },
         given,
+        attachments.accept,
       );
       if (issues.length > 0) {
         const fields = issues.map(({ path, message }) => ({ path: formatPath(path), message }));

@@ -117,7 +117,7 @@ test('a draft merges edits field by field, and shares no hidden field and no vot
     address: null,
     note: null,
     tags: ['c'],
-    lines: [{ price: 1, remark: 'ok' }],
+    lines: [{ price: 10, remark: 'ok' }],
   });
   expect(await dataFor(hana)).toEqual({
     approved: true,

@@ -30,7 +30,14 @@ export function forSomeCover({ covers }: Standing, condition: (cover: Principal)
   }));
   return sql`exists (
     select from json_to_recordset(${JSON.stringify(rows)}::json) as c(user_id text, roles text[], since timestamptz, set_by text)
-     where not t.excluded_users && array[c.user_id, c.set_by] and ${condition({ userId: sql`c.user_id`, roles: sql`c.roles` })})`;
+     where ${condition({ userId: sql`c.user_id`, roles: sql`c.roles` })})`;
+}
+
+function forSomeCoverOnTask(caller: Standing, condition: (cover: Principal) => Sql): Sql {
+  return forSomeCover(
+    caller,
+    (cover) => sql`not t.excluded_users && array[c.user_id, c.set_by] and ${condition(cover)}`,
+  );
 }
 
 export function visibleTo(caller: Standing): Sql {
@@ -40,7 +47,7 @@ export function visibleTo(caller: Standing): Sql {
 /** What the caller would see without the right to see everything. */
 export function concerns(caller: Standing): Sql {
   const self = selfOf(caller);
-  const covered = forSomeCover(
+  const covered = forSomeCoverOnTask(
     caller,
     (cover) => sql`${isOnIt(cover)} and (${isOpenTask} or t.updated_at >= c.since)`,
   );
@@ -58,7 +65,7 @@ export function answersInPerson(caller: Standing): Sql {
 /** Whether the caller may answer an open task for someone who is away. */
 export function answersAsSubstitute(caller: Standing): Sql {
   const self = selfOf(caller);
-  const covered = forSomeCover(
+  const covered = forSomeCoverOnTask(
     caller,
     (cover) =>
       sql`${hasSeat(cover)} and (t.status = 'pending' or t.claimed_by = ${self.userId} or ${cover.userId} = any(${claimants}))`,
