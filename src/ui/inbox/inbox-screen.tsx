@@ -10,6 +10,7 @@ import { inboxHref, type ListQuery, readInboxRoute } from './inbox-route.ts';
 import { ListControls } from './list-controls.tsx';
 import { OpenTask } from './open-task.tsx';
 import { TaskList } from './task-list.tsx';
+import { useAnswerToast } from './use-answer-toast.ts';
 import { useListShortcuts } from './use-list-shortcuts.ts';
 import { useListing } from './use-listing.ts';
 import { useRowCursor } from './use-row-cursor.ts';
@@ -26,6 +27,7 @@ export function InboxScreen(): ReactNode {
   const listed = new Map(rows.map((task) => [task.taskId, task]));
   const selection = useSelection([...listed.values()], query.view);
   const actions = useTaskActions(selection, query.view);
+  const confirmAnswer = useAnswerToast();
   const cursor = useRowCursor(taskId);
   useListShortcuts({
     cursor,
@@ -45,6 +47,7 @@ export function InboxScreen(): ReactNode {
   /** Goes back to the list. Opening the next task would put its Approve button where this one's was. */
   function onAnswered(): void {
     const now = readInboxRoute(readRoute(location.hash), offered);
+    confirmAnswer(taskId as string);
     if (now.taskId === taskId) navigate(inboxHref(now.query));
   }
 

@@ -19,7 +19,7 @@ export function ListControls({ onLeaveSearch, ...props }: QueryProps & { onLeave
           onChange={(search) => onChange({ search })}
           onLeave={onLeaveSearch}
         />
-        <Options label={t('Filter')} icon={ListFilter} width={368}>
+        <Options label={t('Filter')} icon={ListFilter} width={360}>
           <FilterFields {...props} />
         </Options>
         <Options label={t('Sort and group')} icon={ArrowDownUp} width={240}>

@@ -4,8 +4,9 @@ import { EmptyState } from '../common/empty-state.tsx';
 import { onDemand } from '../common/on-demand.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useKeyboard } from '../keyboard/shortcuts.tsx';
+import type { TaskDetail as Detail } from '../task/task-detail.tsx';
 
-const loadDetail = async () => (await import('../task/task-detail.tsx')).TaskDetail;
+const loadDetail = async (): Promise<typeof Detail> => (await import('../task/task-detail.tsx')).TaskDetail;
 const TaskDetail = onDemand(loadDetail);
 
 const taskIdPattern = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;

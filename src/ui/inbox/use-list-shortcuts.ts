@@ -29,10 +29,5 @@ export function useListShortcuts({ cursor, selection, isOpen, show, claim }: Par
     { key: 'u', label: t('Back to the list'), run: () => isOpen && show(undefined) },
     { key: 'x', label: t('Select the task'), run: onTask((taskId) => selection.toggle(taskId)) },
     { key: 'c', label: t('Claim the task'), run: onTask(claim) },
-    {
-      key: 'Escape',
-      label: t('Clear the selection, or close the task'),
-      run: () => (selection.tasks.length > 0 ? selection.set([]) : isOpen && show(undefined)),
-    },
   ]);
 }

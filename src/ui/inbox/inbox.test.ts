@@ -1,0 +1,176 @@
+import { expect } from 'vitest';
+import {
+  details,
+  expectAccessible,
+  expectNoOverflow,
+  follow,
+  markup,
+  phone,
+  press,
+  see,
+} from '../../../test/support/browser.ts';
+import { yes } from '../../../test/support/inbox.ts';
+import { startSite, test } from '../../../test/support/site.ts';
+
+const until = (read) => expect.poll(read, { timeout: 20_000 });
+const rowOf = (page, title) => page.locator('[data-task]', { hasText: title });
+const titlesOn = (page) => until(() => page.locator('[data-opener] > :first-child').allTextContents());
+const groupsOn = (page) => until(() => page.locator('h2 > [aria-expanded]').allTextContents());
+const focusOn = (page) => until(() => page.evaluate(() => document.activeElement.textContent.slice(0, 60)));
+const select = (page, title, options = {}) => page.getByLabel(`Select ${title}`).click(options);
+const noteForm = (note) => ({
+  jsonSchema: { type: 'object', required: ['note'], properties: { note: { type: 'string', title: 'Note' } } },
+  defaultValues: { note },
+});
+
+test('the address holds the filters, groups, search and pages, and a bad one does no harm', async () => {
+  const site = await startSite();
+  await Promise.all(
+    Array.from({ length: 52 }, (_, n) => site.ask({ title: `Routine ${n}`, priority: 'low' })),
+  );
+  await site.ask({ title: markup, priority: 'urgent', dueDate: '1 minute' });
+  await site.ask({ title: 'Café lease', priority: 'high', dueDate: null, assignTo: { users: ['ann'] } });
+  await site.advance(120_000);
+  const page = await site.visit('ann', '#/inbox/all/counts?priority=soon&order=%00&pages=x&group=7&role=%00');
+
+  await see(details(page), 'Not found');
+  await see(page.getByRole('link', { name: 'Inbox 54' }));
+  await see(rowOf(page, markup), 'Overdue');
+  await titlesOn(page).toHaveLength(50);
+  await press(page, 'Show more');
+  await page.reload();
+  await titlesOn(page).toHaveLength(54);
+
+  await press(page, 'Sort and group');
+  await page.getByRole('combobox', { name: 'Group by' }).selectOption('Due date');
+  await groupsOn(page).toEqual(['Overdue 1', 'Due within 7 days 52', 'No due date 1']);
+  await see(rowOf(page, 'Café lease'));
+  await page.getByRole('combobox', { name: 'Group by' }).selectOption('Assignment');
+  await groupsOn(page).toEqual(['Ann Okafor 1', 'Role: Manager 53']);
+  await page.keyboard.press('Escape');
+
+  await press(page, 'Filter');
+  await page.getByRole('checkbox', { name: 'Urgent', exact: true }).click();
+  await page.getByRole('checkbox', { name: 'High', exact: true }).click();
+  await titlesOn(page).toEqual(['Café lease', markup]);
+  await expectAccessible(page);
+  await page.getByRole('searchbox').fill('CAFE');
+  await titlesOn(page).toEqual(['Café lease']);
+  await page.reload();
+  await groupsOn(page).toEqual(['Ann Okafor 1']);
+  await see(page.getByRole('button', { name: 'Remove Priority: Urgent or High' }));
+  await press(page, 'Clear all');
+  await titlesOn(page).toHaveLength(50);
+});
+
+test('keys move, claim and open, and the focus stays in the list when a row goes', async () => {
+  const site = await startSite();
+  const ids = [];
+  for (const priority of ['urgent', 'high', 'medium', 'low'])
+    ids.push((await site.ask({ title: `Task ${priority}`, priority, form: noteForm('Fine') })).taskId);
+  const page = await site.visit('ann', '#/inbox/available');
+  const type = (key) => page.keyboard.press(key);
+  await titlesOn(page).toHaveLength(4);
+
+  await type('j');
+  await type('j');
+  await focusOn(page).toContain('Task high');
+  await site.sessionOf('max').tasks.claim(ids[1]);
+  await focusOn(page).toContain('Task medium');
+  await type('c');
+  await focusOn(page).toContain('Task low');
+  expect(await site.sessionOf('ann').tasks.get(ids[2])).toMatchObject({ claimedBy: 'ann' });
+
+  await type('o');
+  await type('k');
+  await until(() => page.url()).toContain(ids[0]);
+  await see(details(page).getByRole('heading', { name: 'Task urgent' }));
+  await details(page).getByRole('button', { name: 'Submit' }).click();
+  await see(page, 'Your answer to “Task urgent” was recorded.');
+  await titlesOn(page).toEqual(['Task low']);
+  await focusOn(page).toContain('Task low');
+  expect(page.url()).toMatch(/available$/);
+
+  await type('2');
+  await see(rowOf(page, 'Task medium'), 'Claimed by you');
+  await press(page, 'Release: Task medium');
+  await see(page, 'No tasks here');
+});
+
+test('bulk actions name what failed, and never carry prefilled values to another task', async () => {
+  const site = await startSite();
+  const ids = [];
+  for (const [title, priority, note] of [
+    ['Own note', 'urgent', 'Only mine'],
+    ['First', 'high', ''],
+    [markup, 'medium', ''],
+    ['Last', 'low', ''],
+  ])
+    ids.push((await site.ask({ title, priority, form: noteForm(note) })).taskId);
+  const page = await site.visit('ann');
+  const dialog = page.getByRole('dialog');
+
+  await select(page, 'Own note');
+  await select(page, 'Last', { modifiers: ['Shift'] });
+  await see(page, '4 selected');
+  await press(page, 'Complete');
+  await see(dialog);
+  await page.keyboard.press('Escape');
+  await press(page, 'Complete');
+  await see(dialog, 'Your answer goes to these 3 tasks');
+  await see(dialog.getByRole('status'), 'Own note');
+  await dialog.getByRole('textbox', { name: 'Note' }).fill('Checked');
+  await expectAccessible(page);
+  await site.sessionOf('max').tasks.claim(ids[2]);
+  await press(page, 'Complete 3 tasks');
+  await see(page.getByRole('alert'), `${markup} Someone else has claimed this task.`);
+  await see(page, '1 selected');
+  const answers = await Promise.all(ids.map(async (id) => (await site.admin().tasks.get(id)).responseData));
+  expect(answers).toEqual([null, { note: 'Checked' }, null, { note: 'Checked' }]);
+  await press(page, 'Claim');
+  await see(rowOf(page, 'Own note'), 'Claimed by you');
+
+  const admin = await site.visit('ada');
+  await see(admin.getByRole('heading', { name: 'All tasks' }));
+  await see(rowOf(admin, markup), 'Claimed by Max Berg');
+  await select(admin, 'all');
+  await press(admin, 'Reassign');
+  await admin.getByRole('dialog').getByPlaceholder('Choose or type a role').fill('manager');
+  await admin.keyboard.press('Enter');
+  await admin.getByRole('dialog').getByRole('heading').click();
+  await press(admin.getByRole('dialog'), 'Reassign');
+  await see(admin, 'You reassigned 2 tasks.');
+  await see(page.getByRole('button', { name: `Claim: ${markup}` }));
+});
+
+test('on a phone, a substitute sees the votes so far and answers from the row', async () => {
+  const site = await startSite();
+  const quorum = await site.ask({ title: 'Payout', quorum: 2 });
+  await site.sessionOf('max').tasks.complete(quorum.taskId, yes);
+  const { taskId } = await site.ask({
+    title: markup,
+    contextData: { vendor: 'Nordlys' },
+    form: noteForm('Fine'),
+  });
+  await site.sessionOf('ann').people.setAbsence({ substitute: 'sam', until: '5 days' });
+  const page = await site.visit('sam', '#/inbox/covering', { ...phone, colorScheme: 'dark' });
+
+  await see(rowOf(page, 'Payout'), 'On behalf of Ann Okafor · 1 of 2 approvals');
+  await select(page, 'all');
+  await expectAccessible(page);
+  await expectNoOverflow(page);
+  await follow(page, 'Payout');
+  await follow(page, 'Back to the list');
+  await focusOn(page).toContain('Payout');
+
+  await press(page, `Actions for ${markup}`);
+  await page.getByRole('menuitem', { name: 'Complete' }).click();
+  await see(page.getByRole('dialog'), 'Nordlys');
+  await see(page.getByRole('textbox', { name: 'Note' }));
+  await expectAccessible(page);
+  await expectNoOverflow(page);
+  await press(page, 'Submit');
+  await titlesOn(page).toEqual(['Payout']);
+  await focusOn(page).toContain('Payout');
+  expect(await site.admin().tasks.get(taskId)).toMatchObject({ completedBy: 'sam', completedFor: 'ann' });
+});
