@@ -81,7 +81,7 @@ export function BulkCompleteDialog({ tasks, onDone, onClose }: Props): ReactNode
               {others.length > 0 && (
                 <Notice tone="warning">
                   {t(
-                    'Left out, because their form is filled in differently, is another form, or is not yours to answer:',
+                    'Left out, because the form or its prefilled values differ, or because you cannot answer:',
                   )}
                   <Titles tasks={others} />
                 </Notice>
