@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { z } from 'zod';
 import { repairKinds } from '../runs/repair.ts';
 import { type Run, runNotFound } from '../runs/run.ts';
+import { taskStatuses } from '../tasks/task.ts';
 import {
   type Authenticated,
   type Exchange,
@@ -11,6 +12,7 @@ import {
   reply,
   sessionWith,
 } from './exchange.ts';
+import { shownTask } from './task-routes.ts';
 
 const startSchema = z.strictObject({
   workflow: z.string(),
@@ -33,10 +35,18 @@ const keyedSignalSchema = signalSchema.extend({
 const repairSchema = z.strictObject({ reason: z.string().optional() });
 const bulkRepairSchema = repairSchema.extend({ filter: z.record(z.string(), z.unknown()) });
 
+/** The run in the path, if the caller operates runs or started this one. */
+async function followedRun(exchange: Exchange): Promise<Run> {
+  const { runs } = sessionWith(exchange, 'runs:start', 'runs:operate');
+  const run = await runs.get(exchange.req.param('runId') as string);
+  if (hasRight(exchange, 'runs:operate') || run.startedBy.userId === exchange.var.caller.actor.userId)
+    return run;
+  throw runNotFound(run.runId);
+}
+
 /** A starter follows their own run, but its data and errors may hold what others answered. */
 function shown(exchange: Exchange, run: Run): object {
   if (hasRight(exchange, 'runs:operate')) return run;
-  if (run.startedBy.userId !== exchange.var.caller.actor.userId) throw runNotFound(run.runId);
   const { data, waitingFor, error, deadLetters, ...own } = run;
   return own;
 }
@@ -79,9 +89,22 @@ export function runRoutes(): Hono<Authenticated> {
         202,
       );
     })
-    .get('/:runId', async (exchange) => {
-      const { runs } = sessionWith(exchange, 'runs:start', 'runs:operate');
-      return reply(exchange, shown(exchange, await runs.get(exchange.req.param('runId'))));
+    .get('/:runId', async (exchange) => reply(exchange, shown(exchange, await followedRun(exchange))))
+    .get('/:runId/tasks', async (exchange) => {
+      const { tasks } = sessionWith(exchange, 'tasks:work', 'tasks:admin');
+      const { runId } = await followedRun(exchange);
+      const { items, nextCursor } = await tasks.list({
+        status: taskStatuses,
+        order: 'newest',
+        ...readFilter(exchange),
+        view: 'all',
+        runId,
+      });
+      return reply(exchange, { items: items.map((task) => shownTask(exchange, task)), nextCursor });
+    })
+    .get('/:runId/pending', async (exchange) => {
+      const { runs } = sessionWith(exchange, 'runs:operate');
+      return reply(exchange, await runs.pending(exchange.req.param('runId')));
     })
     .get('/:runId/history', async (exchange) => {
       const { runs } = sessionWith(exchange, 'runs:operate');

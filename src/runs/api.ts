@@ -7,6 +7,7 @@ import { checkWrite, type WriteOptions, writeFields } from '../database/write-op
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 import type { KeyAddress } from './business-keys.ts';
 import { type HistoryEvent, listHistory } from './history.ts';
+import { type Pending, readPending } from './pending.ts';
 import { type RepairKind, type RepairParts, repairKinds, repairRun, repairRuns } from './repair.ts';
 import type { Results } from './results.ts';
 import { type Run, type RunKey, type RunSummary, runNotFound } from './run.ts';
@@ -73,6 +74,8 @@ export interface Runs<Workflows extends Workflow = AnyWorkflow> {
   list(filter?: RunFilter): Promise<Page<RunSummary>>;
   history(runId: string, options?: PageOptions): Promise<Page<HistoryEvent>>;
   signals(runId: string, options?: PageOptions): Promise<Page<SignalFate>>;
+  /** The run's open deliveries with their attempts, and who has its open tasks. */
+  pending(runId: string): Promise<Pending>;
   /** Ends the run after the commands before it, undoing the steps that have a compensation. */
   cancel(runId: string, options?: RepairOptions): Promise<void>;
   /** Ends the run now, undoing nothing. */
@@ -161,6 +164,7 @@ export function createRuns(parts: RunsParts, caller: Caller): Runs {
     list: (filter = {}) => listRuns(database.reader(), workers, tenant, filter),
     history: async (runId, options = {}) => listHistory(database.reader(), keyOf(runId), options),
     signals: async (runId, options = {}) => listSignalFates(database.reader(), keyOf(runId), options),
+    pending: async (runId) => readPending(database.reader(), keyOf(runId)),
     cancel: repair('cancel'),
     terminate: repair('terminate'),
     retry: repair('retry'),

@@ -70,6 +70,8 @@ export interface HistoryEvent {
   undoes?: number;
   /** The branch that took the step. */
   branch?: Branch;
+  /** On an outcome that took more than one. */
+  attempts?: number;
   name?: string;
   names?: string[];
   state?: string;
@@ -117,6 +119,7 @@ const plainFields = [
   'target',
   'undoes',
   'branch',
+  'attempts',
   'name',
   'names',
   'state',

@@ -21,6 +21,7 @@ export async function reportOutcome(
   const settlement: Settlement = failure
     ? { type: 'action_failed', step, error: encodeOwn(failure.error), uncertain: failure.uncertain }
     : { type: 'action_completed', step, result: outcome.result };
+  if (entry.attempts > 1) settlement.attempts = entry.attempts;
   const command: NewCommand = {
     tenant,
     runId,

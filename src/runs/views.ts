@@ -8,6 +8,7 @@ import { listDeadLetters } from '../outbox/dead-letters.ts';
 import { fieldsOf } from '../workflow/run-data.ts';
 import { readRun } from './read.ts';
 import { type Run, type RunKey, type RunStatus, type RunSummary, runStatuses, type Waiting } from './run.ts';
+import { hasWords, searchSchema } from './search.ts';
 import type { Workers } from './workers.ts';
 
 // Runs as callers see them.
@@ -62,6 +63,8 @@ export interface RunConditions {
   status?: RunStatus | RunStatus[];
   state?: string;
   key?: string;
+  /** Words that must all occur in the title, the business key, the workflow's id or the run's, in any case. */
+  search?: string;
   /** A user's id. */
   startedBy?: string;
   parentRunId?: string;
@@ -88,6 +91,7 @@ export const conditionsSchema = z
     status: oneOrMany(z.enum(runStatuses)),
     state: idSchema,
     key: idSchema,
+    search: searchSchema,
     startedBy: idSchema,
     parentRunId: z.guid(),
     served: z.boolean(),
@@ -115,6 +119,7 @@ export async function listRuns(
     status: (statuses) => sql`r.status = any(${statuses}::text[])`,
     state: (state) => sql`r.state = ${state}`,
     key: (key) => sql`r.key = ${key}`,
+    search: (words) => hasWords(words as string),
     startedBy: (userId) => sql`r.started_by = ${userId}`,
     parentRunId: (runId) => sql`r.parent_run_id = ${runId}`,
     served: (wanted) => sql`${served} = ${wanted}`,

@@ -65,10 +65,11 @@ export interface Arrival {
   recordedAt: number;
 }
 
+/** `attempts` is left out when there was one. */
 export type Settlement =
-  | { type: 'action_completed'; step: number; result: Encoded }
+  | { type: 'action_completed'; step: number; result: Encoded; attempts?: number }
   /** `error` is an encoded ErrorRecord. `uncertain` says that some attempt may have had its effect. */
-  | { type: 'action_failed'; step: number; error: Encoded; uncertain: boolean };
+  | { type: 'action_failed'; step: number; error: Encoded; uncertain: boolean; attempts?: number };
 
 /** The events that move the function. */
 export type Outcome =

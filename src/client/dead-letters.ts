@@ -1,0 +1,20 @@
+import type * as letters from '../outbox/dead-letters.ts';
+import { path, type Transport } from './transport.ts';
+import type { Page, Sent } from './types.ts';
+
+export type DeadLetter = Sent<letters.DeadLetter>;
+
+/** As `session.outbox`. */
+export interface DeadLettersClient {
+  list(filter?: letters.DeadLetterFilter): Promise<Page<DeadLetter>>;
+  retry(entryId: string): Promise<void>;
+  discard(entryId: string): Promise<void>;
+}
+
+export function deadLettersClient({ get, post }: Transport): DeadLettersClient {
+  return {
+    list: (filter) => get('v1/dead-letters', filter),
+    retry: (id) => post(path`v1/dead-letters/${id}/retry`),
+    discard: (id) => post(path`v1/dead-letters/${id}/discard`),
+  };
+}
