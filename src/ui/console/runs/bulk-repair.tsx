@@ -1,0 +1,105 @@
+import { Button, Menu } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { ChevronDown } from 'lucide-react';
+import { type ReactNode, useId, useState } from 'react';
+import type { Repair, RunConditions, RunSummary } from '../../../client/runs.ts';
+import type { Page } from '../../../client/types.ts';
+import { Loaded } from '../../common/loaded.tsx';
+import { Notice } from '../../common/notice.tsx';
+import { useToast } from '../../common/toasts.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useSession } from '../../session/session.ts';
+import { RepairDialog, repairable, repairs } from './repair-dialog.tsx';
+
+const maxCounted = 200;
+
+export function BulkRepair({ conditions }: { conditions: RunConditions }): ReactNode {
+  const { t } = useI18n();
+  const [chosen, choose] = useState<{ repair: Repair; conditions: RunConditions }>();
+  const labels = { retry: t('Retry all'), cancel: t('Cancel all'), terminate: t('Terminate all') };
+  return (
+    <>
+      <Menu position="bottom-end" withinPortal={false}>
+        <Menu.Target>
+          <Button size="compact-sm" fz="xs" variant="subtle" rightSection={<ChevronDown size={14} />}>
+            {t('Repair all that match')}
+          </Button>
+        </Menu.Target>
+        <Menu.Dropdown>
+          {repairs.map((repair) => (
+            <Menu.Item key={repair} onClick={() => choose({ repair, conditions })}>
+              {labels[repair]}
+            </Menu.Item>
+          ))}
+        </Menu.Dropdown>
+      </Menu>
+      {chosen && <BulkDialog {...chosen} label={labels[chosen.repair]} onClose={() => choose(undefined)} />}
+    </>
+  );
+}
+
+interface Props {
+  repair: Repair;
+  conditions: RunConditions;
+  label: string;
+  onClose(): void;
+}
+
+function BulkDialog({ repair, conditions, label, onClose }: Props): ReactNode {
+  const { t } = useI18n();
+  const { runs } = useSession().client;
+  const toast = useToast();
+  const status = repairable[repair].filter((each) => conditions.status?.includes(each) ?? true);
+  // Counted once, so that what is confirmed is what was read.
+  const matching = useQuery({
+    queryKey: ['repairable', useId()],
+    queryFn: async (): Promise<Page<RunSummary>> =>
+      status.length > 0
+        ? runs.list({ ...conditions, status, limit: maxCounted })
+        : { items: [], nextCursor: null },
+    staleTime: 'static',
+    gcTime: 0,
+  });
+  const newest = matching.data?.items[0];
+
+  async function confirm(reason: string | undefined): Promise<void> {
+    const createdBefore = new Date(Date.parse((newest as RunSummary).createdAt) + 1);
+    const { repaired, skipped } = await runs.repairAll({ ...conditions, createdBefore }, repair, reason);
+    const done = {
+      retry: t.count(repaired, 'Retrying {count} run', 'Retrying {count} runs'),
+      cancel: t.count(repaired, 'Canceling {count} run', 'Canceling {count} runs'),
+      terminate: t.count(repaired, 'Terminated {count} run', 'Terminated {count} runs'),
+    };
+    toast({ text: done[repair] });
+    if (skipped > 0)
+      toast({
+        text: t.count(skipped, '{count} run had moved on meanwhile', '{count} runs had moved on meanwhile'),
+      });
+  }
+
+  const titles = {
+    retry: t('Retry all stalled runs that match?'),
+    cancel: t('Cancel all open runs that match?'),
+    terminate: t('Terminate all open runs that match?'),
+  };
+  return (
+    <RepairDialog
+      repair={repair}
+      title={titles[repair]}
+      label={label}
+      disabled={!newest}
+      onConfirm={confirm}
+      onClose={onClose}
+    >
+      <Loaded query={matching}>
+        {({ items: { length: count }, nextCursor }) => (
+          <Notice tone={count > 0 ? 'warning' : 'neutral'}>
+            {nextCursor
+              ? t('This applies to more than {count} runs.', { count })
+              : t.count(count, 'This applies to {count} run.', 'This applies to {count} runs.')}
+          </Notice>
+        )}
+      </Loaded>
+    </RepairDialog>
+  );
+}

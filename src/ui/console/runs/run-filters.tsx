@@ -1,0 +1,126 @@
+import { Button, Checkbox, NativeSelect, TextInput } from '@mantine/core';
+import { useDebouncedCallback, useDidUpdate } from '@mantine/hooks';
+import { ListFilter, Search } from 'lucide-react';
+import { type ReactNode, useRef, useState } from 'react';
+import type { RunConditions } from '../../../client/runs.ts';
+import { PersonPicker } from '../../common/person-picker.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useShortcuts } from '../../keyboard/shortcuts.tsx';
+import { hrefOf, navigate, readRoute } from '../../navigation/route.ts';
+import { useWorkflows } from '../../requests/queries.ts';
+import { runStandings, useWorkflowTitles } from '../../requests/run-words.ts';
+import classes from './runs.module.css';
+
+function setFilter(name: keyof RunConditions, value: string | null): void {
+  const { path, params } = readRoute(location.hash);
+  if (value) params.set(name, value);
+  else params.delete(name);
+  navigate(hrefOf(path, params), { replace: true });
+}
+
+export function RunFilters({ conditions }: { conditions: RunConditions }): ReactNode {
+  const { t } = useI18n();
+  const { search = '', status, ...others } = conditions;
+  const count = Object.keys(others).length;
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <div className={classes.filters}>
+      <SearchBox search={search} />
+      <NativeSelect
+        size="xs"
+        aria-label={t('Status')}
+        value={String(status ?? '')}
+        onChange={(event) => setFilter('status', event.currentTarget.value)}
+        data={[
+          { value: '', label: t('Any status') },
+          { value: 'stalled,failed', label: t('Stalled or failed') },
+          ...Object.entries(runStandings(t)).map(([value, { label }]) => ({ value, label })),
+        ]}
+      />
+      <Button
+        size="xs"
+        variant={count > 0 ? 'light' : 'default'}
+        leftSection={<ListFilter size={14} />}
+        aria-expanded={isOpen}
+        onClick={() => setOpen(!isOpen)}
+      >
+        {count > 0 ? t('Filters ({count})', { count }) : t('Filters')}
+      </Button>
+      {isOpen && <MoreFilters {...others} />}
+    </div>
+  );
+}
+
+function SearchBox({ search }: { search: string }): ReactNode {
+  const { t } = useI18n();
+  const input = useRef<HTMLInputElement>(null);
+  const [typed, setTyped] = useState(search);
+  const apply = useDebouncedCallback((text: string) => setFilter('search', text.trim()), 250);
+  useDidUpdate(() => {
+    if (!apply.isPending() && search !== typed.trim()) setTyped(search);
+  }, [search]);
+  useShortcuts([{ key: '/', label: t('Search'), run: () => input.current?.focus() }]);
+  return (
+    <TextInput
+      ref={input}
+      className={classes.wide}
+      size="xs"
+      type="search"
+      aria-label={t('Search runs')}
+      placeholder={t('Title, key or id')}
+      leftSection={<Search size={14} />}
+      maxLength={200}
+      value={typed}
+      onChange={({ currentTarget: { value } }) => {
+        setTyped(value);
+        apply(value);
+      }}
+    />
+  );
+}
+
+function MoreFilters({ workflow = '', startedBy, served, ...times }: RunConditions): ReactNode {
+  const { t } = useI18n();
+  const titleOf = useWorkflowTitles();
+  const ids = new Set(['', ...(useWorkflows().data ?? []).map(({ id }) => id), workflow]);
+  const timeField = (name: 'createdFrom' | 'createdBefore', label: string): ReactNode => (
+    <TextInput
+      type="datetime-local"
+      label={label}
+      max="9999-12-31T23:59"
+      defaultValue={toLocalText(times[name])}
+      onChange={(event) => setFilter(name, new Date(event.currentTarget.value).toJSON())}
+    />
+  );
+  return (
+    <div className={classes.more}>
+      <NativeSelect
+        label={t('Workflow')}
+        value={workflow}
+        onChange={(event) => setFilter('workflow', event.currentTarget.value)}
+        data={Array.from(ids, (id) => ({ value: id, label: id ? titleOf(id) : t('Any workflow') }))}
+      />
+      <PersonPicker
+        label={t('Started by')}
+        value={startedBy ?? null}
+        onChange={(userId) => setFilter('startedBy', userId)}
+      />
+      {timeField('createdFrom', t('Started from'))}
+      {timeField('createdBefore', t('Started before'))}
+      <Checkbox
+        className={classes.wide}
+        my={4}
+        label={t('No worker can run it')}
+        checked={served === false}
+        onChange={(event) => setFilter('served', event.currentTarget.checked ? 'false' : null)}
+      />
+    </div>
+  );
+}
+
+/** As a `datetime-local` input holds it. */
+function toLocalText(instant: Date | string | undefined): string {
+  if (!instant) return '';
+  const date = new Date(instant);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}

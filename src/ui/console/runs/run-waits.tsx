@@ -1,0 +1,178 @@
+import { Button } from '@mantine/core';
+import { Bell, Clock, Hourglass, type LucideIcon, UserRound, Workflow, Zap } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { Pending, PendingDelivery, PendingTask, Run, Waiting } from '../../../client/runs.ts';
+import { Panel } from '../../common/panel.tsx';
+import { humanize } from '../../common/words.ts';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { TaskLink } from '../../navigation/places.tsx';
+import { useRun, useRunTasks } from '../../requests/queries.ts';
+import { currentState, useHolderWords, useWorkflowTitles } from '../../requests/run-words.ts';
+import { RunLink } from './run-link.tsx';
+import { RunStatusTag } from './run-status-tag.tsx';
+import classes from './runs.module.css';
+import { taskTitleOf } from './step-words.ts';
+import { type Step, subjectOf } from './steps.ts';
+
+const shownAtATime = 8;
+
+/** The answer to "what is this waiting for?". */
+export function RunWaits({ run, pending, steps }: { run: Run; pending: Pending; steps: Step[] }): ReactNode {
+  const { t, format } = useI18n();
+  const [shown, setShown] = useState(shownAtATime);
+  const visibleTasks = useRunTasks(run.runId).data;
+  const waits = run.waitingFor ?? [];
+  const limitOf = (wait?: Waiting): string | undefined =>
+    wait?.until && t('Gives up {time}', { time: format.instant(wait.until) });
+
+  const tasks = pending.tasks.flatMap((task) => {
+    const wait = waits.find(({ names }) => names.some((name) => subjectOf(name)?.id === task.taskId));
+    if (!wait) return [];
+    const step = steps.find(({ subjectId }) => subjectId === task.taskId);
+    const visible = visibleTasks?.find(({ taskId }) => taskId === task.taskId);
+    const title = visible ? (
+      <TaskLink inherit underline="always" taskId={task.taskId}>
+        {visible.title}
+      </TaskLink>
+    ) : step ? (
+      taskTitleOf(t, step)
+    ) : (
+      humanize(task.taskType)
+    );
+    return <TaskWait key={task.taskId} task={task} title={title} limit={limitOf(wait)} />;
+  });
+  const others = waits.flatMap((wait, index) => {
+    const { kind, names, until, branch } = wait;
+    const place = branch && t('In the branch {branch}', { branch: branch.id });
+    const key = String(index);
+    if (kind === 'sleep')
+      return (
+        <Wait
+          key={key}
+          icon={Clock}
+          title={t('A timer')}
+          facts={[until && t('Until {time}', { time: format.instant(until) }), place]}
+        />
+      );
+    if (kind === 'action') return [];
+    const signals = names.filter((name) => !subjectOf(name)).map((name) => t('“{text}”', { text: name }));
+    const children = names.map(subjectOf).flatMap((subject) => (subject?.kind === 'Run' ? subject.id : []));
+    const lines = children.map((runId) => (
+      <ChildWait key={key + runId} runId={runId} facts={[limitOf(wait), place]} />
+    ));
+    const title = t('The signal {names}', { names: format.list(signals, 'disjunction') });
+    if (signals.length > 0)
+      lines.push(
+        <Wait key={key} icon={Bell} title={title} facts={[limitOf(wait) ?? t('No time limit'), place]} />,
+      );
+    return lines;
+  });
+  // A run goes on without its dispatches, unless it has to know their fate in order to undo them.
+  const deliveries = pending.deliveries
+    .filter(({ kind }) => kind !== 'dispatch' || run.status === 'compensating')
+    .map((delivery) => <DeliveryWait key={`step ${delivery.step}`} delivery={delivery} />);
+
+  const all = [...deliveries, ...tasks, ...others];
+  if (all.length === 0 && (run.status === 'stalled' || !run.served)) return null;
+  return (
+    <Panel title={t('Waiting for')}>
+      <ul className={classes.waits}>
+        {all.slice(0, shown)}
+        {all.length === 0 && <Wait icon={Hourglass} title={t('A worker to take its next step')} facts={[]} />}
+      </ul>
+      {all.length > shown && (
+        <Button variant="subtle" size="xs" onClick={() => setShown(shown + shownAtATime)}>
+          {t('Show more')}
+        </Button>
+      )}
+    </Panel>
+  );
+}
+
+type Facts = (string | null | undefined | false)[];
+
+function Wait({
+  icon: Icon,
+  title,
+  facts,
+  error,
+}: {
+  icon: LucideIcon;
+  title: ReactNode;
+  facts: Facts;
+  error?: string;
+}): ReactNode {
+  return (
+    <li>
+      <Icon size={16} />
+      <div>
+        <strong>{title}</strong>
+        <p>{facts.filter(Boolean).join(' · ')}</p>
+        {error && <p className={classes.error}>{error}</p>}
+      </div>
+    </li>
+  );
+}
+
+function TaskWait({
+  task,
+  title,
+  limit,
+}: {
+  task: PendingTask;
+  title: ReactNode;
+  limit?: string;
+}): ReactNode {
+  const { t, format } = useI18n();
+  const facts = [
+    useHolderWords()(task),
+    t('Since {time}', { time: format.instant(task.since) }),
+    task.dueDate && t('Due {time}', { time: format.instant(task.dueDate) }),
+    limit,
+  ];
+  return <Wait icon={UserRound} title={title} facts={facts} />;
+}
+
+function ChildWait({ runId, facts }: { runId: string; facts: Facts }): ReactNode {
+  const { t } = useI18n();
+  const child = useRun(runId).data;
+  const titleOf = useWorkflowTitles();
+  const title = child ? (
+    <>
+      <RunLink runId={runId}>{child.title ?? titleOf(child.workflow)}</RunLink> <RunStatusTag run={child} />
+    </>
+  ) : (
+    t('Not started yet')
+  );
+  return (
+    <Wait icon={Workflow} title={title} facts={[t('Child run'), child && currentState(child), ...facts]} />
+  );
+}
+
+function DeliveryWait({ delivery }: { delivery: PendingDelivery }): ReactNode {
+  const { t, format } = useI18n();
+  const { kind, target, standing, attempts, maxAttempts, nextAt, lastError } = delivery;
+  const action = humanize(delivery.action ?? target);
+  const tries = { attempts, max: maxAttempts ?? attempts };
+  const progress = {
+    running: t('Attempt {attempts} of {max} is under way', tries),
+    scheduled:
+      attempts > 0
+        ? t('Attempt {attempts} of {max} did not succeed', tries)
+        : t('No worker has taken it yet'),
+    held: t('Behind an earlier step'),
+    exhausted: t.count(attempts, 'Gave up after {count} attempt', 'Gave up after {count} attempts'),
+  };
+  return (
+    <Wait
+      icon={Zap}
+      title={kind === 'undo' ? t('Undo: {action}', { action }) : action}
+      facts={[
+        target,
+        progress[standing],
+        attempts > 0 && nextAt && t('Next try {time}', { time: format.instant(nextAt) }),
+      ]}
+      error={lastError?.message}
+    />
+  );
+}

@@ -1,0 +1,143 @@
+import {
+  Bell,
+  CircleDot,
+  Clock,
+  GitBranch,
+  type LucideIcon,
+  Send,
+  Undo2,
+  UserRound,
+  Workflow,
+  Zap,
+} from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { PendingDelivery } from '../../../client/runs.ts';
+import { Tag } from '../../common/tag.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useActorNames } from './actors.ts';
+import { Json } from './payload.tsx';
+import { RunLink } from './run-link.tsx';
+import { outcomeOf, titleOf } from './step-words.ts';
+import type { Step } from './steps.ts';
+import classes from './timeline.module.css';
+
+const icons: Record<Step['kind'], LucideIcon> = {
+  call: Zap,
+  dispatch: Send,
+  task: UserRound,
+  child: Workflow,
+  undo: Undo2,
+  wait: Bell,
+  moment: CircleDot,
+};
+
+interface Props {
+  step: Step;
+  delivery?: PendingDelivery;
+  isAwaited: boolean;
+}
+
+export function StepLine({ step, ...live }: Props): ReactNode {
+  const { t, format } = useI18n();
+  const nameOf = useActorNames();
+  const [isOpen, setOpen] = useState(false);
+  const { kind, opening, outcome } = step;
+  const Icon = opening.names?.length === 0 ? Clock : icons[kind];
+  const standing = outcomeOf(t, step, live);
+  const actor = outcome?.actor ?? opening.actor;
+  const attempts = live.delivery?.attempts ?? outcome?.attempts ?? 1;
+  const error = live.delivery?.lastError ?? (outcome ?? step.exhaustion ?? opening).error;
+  const tookMs =
+    outcome && outcome.type !== 'action_committed'
+      ? Date.parse(outcome.at) - Date.parse(opening.at)
+      : undefined;
+  const note = error?.message ?? opening.reason;
+  const duration = (ms: number): string => (ms < 1000 ? t('{count} ms', { count: ms }) : format.duration(ms));
+  return (
+    <li
+      className={classes.step}
+      data-kind={kind}
+      data-tone={standing?.tone ?? (error && 'danger')}
+      data-branch={opening.branch?.id}
+    >
+      <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+        <summary>
+          <Icon size={14} className={classes.icon} />
+          <span>
+            {opening.branch && (
+              <span className={classes.branch}>
+                <GitBranch size={12} role="img" aria-label={t('Branch')} aria-hidden={false} />{' '}
+                {opening.branch.id}
+              </span>
+            )}{' '}
+            <span className={classes.title}>{titleOf(t, step)}</span>{' '}
+            {actor && kind !== 'child' && <span className={classes.quiet}>{nameOf(actor)}</span>}{' '}
+            {attempts > 1 && (
+              <span className={classes.quiet}>
+                {t.count(attempts, '{count} attempt', '{count} attempts')}
+              </span>
+            )}
+            {note && <span className={classes.note}>{note}</span>}
+          </span>
+          <span className={classes.outcome}>
+            {standing &&
+              (standing.tone === 'success' ? (
+                <span>{standing.label}</span>
+              ) : (
+                <Tag tone={standing.tone}>{standing.label}</Tag>
+              ))}{' '}
+            {tookMs !== undefined && <span>{duration(tookMs)}</span>}
+            {kind === 'moment' && opening.type.startsWith('run_') && (
+              <time dateTime={opening.at}>{format.instant(opening.at)}</time>
+            )}
+          </span>
+        </summary>
+        {isOpen && <StepFacts step={step} error={error} />}
+      </details>
+    </li>
+  );
+}
+
+function StepFacts({
+  step: { kind, opening, outcome, subjectId },
+  error,
+}: {
+  step: Step;
+  error: unknown;
+}): ReactNode {
+  const { t, format } = useI18n();
+  const texts = [
+    [t('Began'), format.instant(opening.at)],
+    [t('Ended'), outcome && format.instant(outcome.at)],
+    [t('Time limit'), opening.dueAt && format.instant(opening.dueAt)],
+    [t('Target'), opening.mode !== 'record' && opening.target],
+    [t('Fork'), opening.branch?.fork],
+    [
+      t('Child run'),
+      kind === 'child' && subjectId && (
+        <RunLink key="child" runId={subjectId}>
+          {subjectId}
+        </RunLink>
+      ),
+    ],
+  ] as const;
+  const values = [
+    [t('Input'), opening.input],
+    [t('Payload'), opening.payload],
+    [t('Received'), outcome?.payload],
+    [t('Result'), (outcome ?? opening).result],
+    [t('Error'), error],
+  ] as const;
+  const fact = (label: string, content: ReactNode): ReactNode => (
+    <div key={label}>
+      <dt>{label}</dt>
+      <dd>{content}</dd>
+    </div>
+  );
+  return (
+    <dl className={classes.facts}>
+      {texts.map(([label, text]) => text && fact(label, text))}
+      {values.map(([label, value]) => value !== undefined && fact(label, <Json value={value} />))}
+    </dl>
+  );
+}

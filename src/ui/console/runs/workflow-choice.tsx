@@ -1,0 +1,37 @@
+import { NativeSelect, Stack } from '@mantine/core';
+import { type ReactNode, useState } from 'react';
+import type { WorkflowSummary } from '../../../client/runs.ts';
+import { EmptyState } from '../../common/empty-state.tsx';
+import { Loaded } from '../../common/loaded.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useWorkflows } from '../../requests/queries.ts';
+import { workflowTitle } from '../../requests/run-words.ts';
+
+/** A choice of workflow, above what depends on it. */
+export function WorkflowChoice({ children }: { children(workflow: WorkflowSummary): ReactNode }): ReactNode {
+  const { t } = useI18n();
+  const [chosenId, choose] = useState<string>();
+  return (
+    <Loaded query={useWorkflows()}>
+      {(workflows) => {
+        const chosen = workflows.find(({ id }) => id === chosenId) ?? workflows[0];
+        if (!chosen)
+          return (
+            <EmptyState title={t('Nothing to start')}>{t('No workflow has been set up yet.')}</EmptyState>
+          );
+        return (
+          <Stack>
+            <NativeSelect
+              data-autofocus
+              label={t('Workflow')}
+              data={workflows.map((workflow) => ({ value: workflow.id, label: workflowTitle(workflow) }))}
+              value={chosen.id}
+              onChange={(event) => choose(event.currentTarget.value)}
+            />
+            {children(chosen)}
+          </Stack>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,62 @@
+import type { RunStatus, RunSummary, WorkflowSummary } from '../../client/runs.ts';
+import type { Tone } from '../common/tag.tsx';
+import { humanize } from '../common/words.ts';
+import { useI18n } from '../i18n/i18n.tsx';
+import type { Translator } from '../i18n/translator.ts';
+import { useNames } from '../session/use-names.ts';
+import { useWorkflows } from './queries.ts';
+
+export interface Standing {
+  label: string;
+  tone: Tone;
+}
+
+export function runStandings(t: Translator): Record<RunStatus, Standing> {
+  return {
+    running: { label: t('In progress'), tone: 'accent' },
+    stalled: { label: t('Stalled'), tone: 'warning' },
+    compensating: { label: t('Being undone'), tone: 'warning' },
+    completed: { label: t('Completed'), tone: 'success' },
+    failed: { label: t('Failed'), tone: 'danger' },
+    canceled: { label: t('Canceled'), tone: 'neutral' },
+    terminated: { label: t('Terminated'), tone: 'neutral' },
+  };
+}
+
+/** A run that was cut short keeps its last state, such as "Waiting for a manager", which is no longer true. */
+export function currentState({ status, state }: RunSummary): string | null {
+  if (state === null || (status !== 'running' && status !== 'completed')) return null;
+  return /\s/.test(state) ? state : humanize(state);
+}
+
+export function workflowTitle({ id, title }: Pick<WorkflowSummary, 'id' | 'title'>): string {
+  return title === id ? humanize(id) : title;
+}
+
+export function useWorkflowTitles(): (workflow: string) => string {
+  const workflows = useWorkflows().data;
+  return (id) => workflowTitle(workflows?.find((each) => each.id === id) ?? { id, title: id });
+}
+
+interface Holders {
+  claimedBy: string | null;
+  users: string[];
+  roles: string[];
+}
+
+/** Says who has an open task. */
+export function useHolderWords(): (holders: Holders) => string {
+  const { t, format } = useI18n();
+  const nameOf = useNames();
+  return ({ claimedBy, users, roles }) => {
+    const names = claimedBy
+      ? [nameOf(claimedBy)]
+      : [
+          ...[...new Set(users)].map(nameOf),
+          ...roles.map((role) => t('anyone in the role {role}', { role: humanize(role) })),
+        ];
+    return names.length > 0
+      ? t('With {people}', { people: format.list(names, 'disjunction') })
+      : t('With no one');
+  };
+}
