@@ -1,40 +1,34 @@
 import { Button, Group } from '@mantine/core';
-import { type ReactNode, use } from 'react';
-import type { TaskSummary } from '../../client/tasks.ts';
+import { useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { createClient } from '../../client/client.ts';
+import type { Run } from '../../client/runs.ts';
 import { Notice } from '../common/notice.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { usePlaces } from '../navigation/places.tsx';
-import { DemoContext, type DemoUser } from '../session/demo.ts';
+import { type Demo, type DemoUser, demoKeyOf } from '../session/demo.ts';
+import { useRunTasks } from './queries.ts';
 
-/** Points a newcomer to the colleague whose turn it is. Outside the demo it shows nothing. */
-export function DemoHint({ tasks }: { tasks: TaskSummary[] }): ReactNode {
+/** Points a newcomer to the colleague whose turn it is. */
+export function DemoHint({ demo, run }: { demo: Demo; run: Run }): ReactNode {
   const { t } = useI18n();
   const { openTask } = usePlaces();
-  const demo = use(DemoContext);
-  if (!demo) return null;
-  const { users, current, switchTo } = demo;
-  const colleagues = users.filter(
-    ({ tenant, userId, rights }) =>
-      tenant === current.tenant && userId !== current.userId && rights?.includes('tasks:work'),
-  );
-  const turns = tasks.flatMap((task) =>
-    colleagues.filter((user) => isAskedOf(task, user)).map((user) => ({ task, user })),
-  );
-  // Where several must vote, the first has often done so already.
-  const turn = turns[(turns[0]?.task.approvals ?? 0) % turns.length];
+  const known = useRunTasks(run.runId).data?.map(({ taskId, updatedAt }) => ({ taskId, updatedAt }));
+  const { data: turn } = useQuery({
+    queryKey: ['runs', 'demo-turn', run.runId, known],
+    queryFn: () => findTurn(demo, run, new Set(known?.map(({ taskId }) => taskId))),
+  });
   if (!turn) return null;
   const { name } = turn.user;
+  const takeTurn = (): void => {
+    demo.switchTo(turn.user);
+    openTask(turn.task.taskId);
+  };
   return (
     <Notice tone="accent">
       <Group justify="space-between" gap="xs">
         {t('In this demo you can answer it as {name}.', { name })}
-        <Button
-          size="xs"
-          onClick={() => {
-            switchTo(turn.user);
-            openTask(turn.task.taskId);
-          }}
-        >
+        <Button size="xs" onClick={takeTurn}>
           {t('Switch to {name}', { name })}
         </Button>
       </Group>
@@ -42,7 +36,29 @@ export function DemoHint({ tasks }: { tasks: TaskSummary[] }): ReactNode {
   );
 }
 
-function isAskedOf({ claimedBy, assignment }: TaskSummary, { userId, roles = [] }: DemoUser): boolean {
-  if (claimedBy) return claimedBy === userId;
-  return assignment.users.includes(userId) || assignment.roles.some((role) => roles.includes(role));
+/**
+ * Looks into the colleagues' inboxes, as anyone may in the demo. They are not told a task's run, so for one that is
+ * hidden from the requester it takes the first that this workflow has asked for them since the run began.
+ */
+async function findTurn(
+  { users, current }: Demo,
+  run: Run,
+  known: Set<string>,
+): Promise<{ user: DemoUser; task: { taskId: string } } | null> {
+  const colleagues = users.filter(
+    (user) => user.tenant === current.tenant && user !== current && user.rights?.includes('tasks:work'),
+  );
+  const inboxes = await Promise.all(
+    colleagues.map(async (user) => {
+      const { tasks } = createClient({ baseUrl: '.', headers: { 'x-demo-user': demoKeyOf(user) } });
+      const { items } = await tasks.list({ workflow: run.workflow, order: 'newest' });
+      return items.map((task) => ({ user, task }));
+    }),
+  );
+  const turns = inboxes
+    .flat()
+    .filter(({ task }) => task.createdBy === current.userId && task.createdAt >= run.createdAt)
+    .sort((one, other) => Date.parse(one.task.createdAt) - Date.parse(other.task.createdAt));
+  const hidden = turns.find(({ task }) => task.createdAt <= run.updatedAt);
+  return turns.find(({ task }) => known.has(task.taskId)) ?? hidden ?? null;
 }

@@ -1,11 +1,13 @@
 import { Group, Stack, Text, Title } from '@mantine/core';
-import type { ReactNode } from 'react';
+import { type ReactNode, use } from 'react';
 import type { Run, RunStatus } from '../../client/runs.ts';
 import { Loaded } from '../common/loaded.tsx';
 import { Notice } from '../common/notice.tsx';
 import { Panel } from '../common/panel.tsx';
 import { isBlank, Values } from '../common/values.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
+import { DemoContext } from '../session/demo.ts';
+import { DemoHint } from './demo-hint.tsx';
 import { useRun, useWorkflows } from './queries.ts';
 import { RequestStatus } from './request-status.tsx';
 import { RequestTasks } from './request-tasks.tsx';
@@ -19,6 +21,7 @@ function Request({ run }: { run: Run }): ReactNode {
   const { t, format } = useI18n();
   const kind = useWorkflowTitles()(run.workflow);
   const schema = useWorkflows().data?.find(({ id }) => id === run.workflow)?.inputSchema;
+  const demo = use(DemoContext);
   const troubles: Partial<Record<RunStatus, string>> = {
     stalled: t('This is held up by a fault. Nothing is lost, and an operator can get it going again.'),
     failed: t('This could not be finished. An operator can see why.'),
@@ -47,6 +50,7 @@ function Request({ run }: { run: Run }): ReactNode {
         </Panel>
       )}
       <RequestTasks runId={run.runId} />
+      {demo && run.status === 'running' && <DemoHint demo={demo} run={run} />}
       {!isBlank(run.input) && (
         <Panel title={t('What you asked for')}>
           <Values value={run.input} schema={schema} />

@@ -10,7 +10,6 @@ import { RelativeTime } from '../common/time.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { TaskLink } from '../navigation/places.tsx';
 import { useNames } from '../session/use-names.ts';
-import { DemoHint } from './demo-hint.tsx';
 import { useRunTasks } from './queries.ts';
 import { useHolderWords } from './run-words.ts';
 
@@ -28,7 +27,6 @@ export function RequestTasks({ runId }: { runId: string }): ReactNode {
         ))}
       </Stack>
       <ShowMore query={query} />
-      <DemoHint tasks={tasks.filter(isOpen)} />
     </Panel>
   );
 }

@@ -30,7 +30,7 @@ export function RequestsScreen(): ReactNode {
           component="a"
           size="xs"
           href={hrefOf(['requests', 'new'])}
-          variant={selected === 'new' ? 'default' : 'filled'}
+          variant="default"
           leftSection={<Plus size={14} />}
         >
           {t('New request')}

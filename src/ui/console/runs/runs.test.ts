@@ -1,0 +1,230 @@
+import { call, defineService, defineWorkflow, dispatch, PermanentError } from 'batonflow';
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { hour } from '../../../../test/support/app.ts';
+import {
+  details,
+  expectAccessible,
+  expectNoOverflow,
+  follow,
+  markup,
+  panel,
+  phone,
+  press,
+  see,
+} from '../../../../test/support/browser.ts';
+import { startSite, test } from '../../../../test/support/site.ts';
+
+const tick = defineWorkflow({
+  id: 'tick',
+  version: 1,
+  input: z.object({ times: z.number() }),
+  signals: { stop: true },
+  async run({ input, setState, events }) {
+    for (let count = 1; count <= input.times; count++) setState(`Tick ${count}`);
+    await events.waitFor('stop');
+  },
+});
+
+async function startShop() {
+  const outage = { on: true };
+  const failing = (Failure) => ({
+    handle() {
+      if (outage.on) throw new Failure(`Down ${markup}`);
+    },
+  });
+  const bank = defineService('bank', {
+    hold: { handle: () => ({ hold: 'H-1' }) },
+    release: { handle() {} },
+    pay: failing(Error),
+    tell: failing(PermanentError),
+  });
+  const order = defineWorkflow({
+    id: 'order',
+    version: 1,
+    runTitle: (title) => title,
+    signals: { shipped: z.object({ carrier: z.string() }), note: true },
+    actions: { reserve: call(bank.hold, { compensate: bank.release }), charge: call(bank.pay) },
+    async run(context) {
+      await context.actions.reserve({ amount: 90 });
+      await context.fork('checks', {
+        approval: () =>
+          context.actions.askPerson({
+            taskType: 'approval',
+            title: `Approve ${markup}`,
+            assignTo: { roles: ['manager'] },
+          }),
+        shipping: () => context.events.waitFor('shipped', { timeout: '2 days' }),
+        payment: () => context.actions.charge(),
+        cooling: () => context.sleep('3 days'),
+        counting: () => context.child(tick, { times: 1 }),
+      });
+    },
+  });
+  const payout = defineWorkflow({
+    id: 'payout',
+    version: 1,
+    actions: {
+      pay: call(bank.pay, { retry: { maxAttempts: 1 }, onExhausted: 'stall' }),
+      tell: dispatch(bank.tell),
+    },
+    run: ({ actions, input }) => (input ? actions.tell(input) : actions.pay()),
+  });
+  const people = { otto: { name: 'Otto Rey', rights: ['runs:operate', 'runs:start'] } };
+  return Object.assign(await startSite({ workflows: [order, payout, tick], services: [bank], people }), {
+    outage,
+  });
+}
+
+async function expectFitsPhone(page) {
+  const desktop = page.viewportSize();
+  await page.setViewportSize(phone.viewport);
+  await page.emulateMedia({ colorScheme: 'dark' });
+  await see(page.locator('html[data-mantine-color-scheme=dark]'));
+  await expectAccessible(page);
+  await expectNoOverflow(page);
+  await page.setViewportSize(desktop);
+  await page.emulateMedia({ colorScheme: 'light' });
+  await see(page.locator('html[data-mantine-color-scheme=light]'));
+}
+
+const dialog = (page) => page.getByRole('dialog');
+const line = (page, hasText) => panel(page, 'Timeline').getByRole('listitem').filter({ hasText });
+
+test('an operator sees what a run waits for, signals it and cancels it', async () => {
+  const site = await startShop();
+  const runId = await site.started('order', `Desk ${markup}`, { key: 'PO-17' });
+  await site.runs.signal(runId, 'note');
+  const { tasks } = site.sessionOf('ann');
+  await tasks.claim((await tasks.list()).items[0].taskId);
+  const page = await site.visit('olga', `#/runs/${runId}`);
+  const waits = panel(page, 'Waiting for');
+  for (const text of [
+    `Approve ${markup}`,
+    'With Ann Okafor · Since Jan 7, 2030',
+    'The signal “shipped”',
+    'Gives up Jan 9, 2030',
+    'Attempt 1 of 3 did not succeed · Next try Jan 7, 2030',
+    `Down ${markup}`,
+    'Until Jan 10, 2030',
+  ])
+    await see(waits, text);
+  await see(waits.getByRole('link', { name: 'Tick' }));
+  await see(panel(page, 'Signals'), 'Kept until awaited');
+  expect(await page.getByRole('button', { name: 'Start a run' }).count()).toBe(0);
+  await line(page, 'Reserve').getByText('Reserve').click();
+  await see(line(page, 'Reserve'), '"hold": "H-1"');
+  await expectAccessible(page);
+  await expectFitsPhone(page);
+
+  await press(page, 'Send a signal');
+  await dialog(page).getByLabel('Payload').fill('{ carrier');
+  await press(page, 'Send');
+  await see(dialog(page), 'This is not JSON');
+  await expectAccessible(page);
+  await dialog(page).getByLabel('Payload').fill('{ "carrier": "DHL" }');
+  await press(page, 'Send');
+  await see(line(page, 'Signal: shipped'), 'Olga Marsh');
+  site.outage.on = false;
+  await site.advance(hour);
+  await see(line(page, 'Charge'), '2 attempts');
+
+  await press(page, 'Cancel run');
+  await dialog(page).getByLabel('Reason').fill(markup);
+  await press(dialog(page), 'Cancel run');
+  await see(line(page, 'Undo: Reserve'), 'Done');
+  await see(line(page, /Canceled Olga Marsh/), markup);
+  await see(panel(page, 'Signals'), 'Never taken');
+});
+
+test('an operator repairs the runs that match, and starts one whose history is long', async () => {
+  const site = await startShop();
+  for (const key of ['north-1', 'north-2', 'south-1']) await site.started('payout', undefined, { key });
+  const page = await site.visit('otto', '#/runs?status=stalled');
+  await follow(page, /south-1/);
+  await see(details(page), 'Stalled, and waiting for an operator');
+  await see(panel(page, 'Waiting for'), 'Gave up after 1 attempt');
+  await page.getByLabel('Search runs').fill('NORTH');
+  await page.getByRole('link', { name: /south-1/ }).waitFor({ state: 'detached' });
+  await press(page, 'Filters');
+  await page.getByLabel('Workflow').selectOption('payout');
+  await page.getByLabel('Started by').selectOption({ label: 'Erin Hale' });
+  await page.getByLabel('Started from').fill('2030-01-07T09:00');
+  await page.waitForURL(
+    /status=stalled&search=NORTH&workflow=payout&startedBy=erin&createdFrom=2030-01-07T09/,
+  );
+  await expectAccessible(page);
+
+  site.outage.on = false;
+  await press(page, 'Repair all that match');
+  await page.getByRole('menuitem', { name: 'Retry all' }).click();
+  await see(dialog(page), 'This applies to 2 runs.');
+  await expectAccessible(page);
+  await press(dialog(page), 'Retry all');
+  await see(page, 'No run matches');
+  expect((await site.runs.list({ status: 'stalled' })).items).toMatchObject([{ key: 'south-1' }]);
+
+  await press(page, 'Start a run');
+  await dialog(page).getByLabel('Workflow').selectOption('tick');
+  await dialog(page).getByLabel('Times').fill('3000');
+  await press(page, 'Start');
+  await see(line(page, 'State: Tick 3000'));
+  expect(await panel(page, 'Timeline').getByRole('listitem').count()).toBeLessThan(100);
+  let historyReads = 0;
+  page.on('request', (request) => request.url().endsWith('/history') && historyReads++);
+  await press(page, 'Terminate run');
+  await press(dialog(page), 'Terminate run');
+  await see(line(page, 'Terminated'), 'Otto Rey');
+  expect(historyReads, 'reads from the first page').toBe(0);
+});
+
+test('an operator clears dead letters, and keeps schedules', async () => {
+  const site = await startShop();
+  for (const note of [markup, 'second']) await site.started('payout', { note });
+  const page = await site.visit('olga', '#/dead-letters', { expectedErrors: /status of 4\d\d/ });
+  const letter = page.getByRole('listitem').filter({ hasText: 'bank.tell' }).first();
+  await letter.getByText('Payload').click();
+  await see(letter, `"note": "${markup}"`);
+  await expectAccessible(page);
+  await expectFitsPhone(page);
+  await press(letter, 'Discard');
+  await press(dialog(page), 'Discard');
+  await dialog(page).waitFor({ state: 'detached' });
+  site.outage.on = false;
+  await press(letter, 'Retry');
+  await see(page, 'No dead letters');
+
+  const { schedules } = site.sessionOf('olga');
+  await schedules.create({ id: 'taken', workflow: 'tick', input: { times: 1 }, every: '90 minutes' });
+  await follow(page, 'Schedules');
+  await see(page, 'Every 90 minutes');
+  await press(page, 'New schedule');
+  await dialog(page).getByLabel('Workflow').selectOption('tick');
+  await dialog(page).getByLabel('Name').fill('taken');
+  await dialog(page).getByLabel('Times').fill('2');
+  await press(page, 'Create schedule');
+  await see(dialog(page), 'There is already a schedule named “taken”.');
+  await expectAccessible(page);
+  await dialog(page).getByLabel('Name').fill(markup);
+  await dialog(page).getByLabel('Repeat').selectOption('cron');
+  await dialog(page).getByLabel('Cron pattern').fill('soon');
+  await press(page, 'Create schedule');
+  await see(dialog(page), 'is not cron text');
+  await dialog(page).getByLabel('Repeat').selectOption('weekdays');
+  await press(page, 'Create schedule');
+  const row = page.getByRole('listitem').filter({ hasText: markup });
+  await see(row, /Monday to Friday at 9:00\sAM/);
+  await see(row, 'Next: Jan 8, 2030');
+  await dialog(page).waitFor({ state: 'detached' });
+  await press(row, 'Pause');
+  await see(row, 'Paused');
+  expect(await schedules.get(markup)).toMatchObject({ paused: true, input: { times: 2 } });
+  await expectAccessible(page);
+  await expectFitsPhone(page);
+  await press(row, 'Resume');
+  await see(row, 'Next: Jan 8, 2030');
+  await press(row, 'Delete');
+  await press(dialog(page), 'Delete');
+  await row.waitFor({ state: 'detached' });
+  expect((await schedules.list()).items).toMatchObject([{ id: 'taken' }]);
+});
