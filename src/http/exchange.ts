@@ -47,7 +47,7 @@ export async function readBody<Body>(exchange: Context, schema: z.ZodType<Body>)
   return check(schema, body, 'invalid_argument', 'The body');
 }
 
-const flags = new Set(['served', 'retired', 'overdue', 'unread']);
+const flags = new Set(['served', 'retired', 'overdue', 'hasDueDate', 'unread']);
 
 /** The query string as a filter. The engine checks it, and refuses what it does not know. */
 export function readFilter(exchange: Exchange): Record<string, unknown> {

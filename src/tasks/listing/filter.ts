@@ -44,6 +44,7 @@ export interface TaskConditions {
   dueBefore?: Deadline;
   dueAfter?: Deadline;
   overdue?: boolean;
+  hasDueDate?: boolean;
   /** Words that must all occur in the title, the description or the type's name. */
   search?: string;
 }
@@ -62,6 +63,7 @@ export const conditionFields = {
   dueBefore: deadlineSchema.optional(),
   dueAfter: deadlineSchema.optional(),
   overdue: z.boolean().optional(),
+  hasDueDate: z.boolean().optional(),
   search: z.string().max(maxSearchLength).optional(),
 };
 
@@ -90,6 +92,7 @@ export function narrowing(tenant: string, filter: Conditions): Sql {
     dueBefore !== undefined && sql`t.due_date < ${timeOf(dueBefore, 'The filter dueBefore')}`,
     dueAfter !== undefined && sql`t.due_date >= ${timeOf(dueAfter, 'The filter dueAfter')}`,
     overdue !== undefined && sql`(${isOverdue}) = ${overdue}`,
+    filter.hasDueDate !== undefined && sql`(t.due_date is not null) = ${filter.hasDueDate}`,
     patterns.length > 0 && sql`t.search_text like all(${patterns}::text[])`,
   ];
   return join(conditions, ' and ');

@@ -69,6 +69,7 @@ test('each filter excludes something, each order pages without a gap, and counts
     [{ role: 'auditor' }, 'c'],
     [{ overdue: true }, 'a'],
     [{ overdue: false }, 'bcd'],
+    [{ hasDueDate: false }, 'bd'],
     [{ dueBefore: '1 day' }, 'a'],
     [{ dueAfter: new Date(startTime + day) }, 'c'],
     [{ search: ' 1042  CAFE\r\n' }, 'a'],

@@ -90,7 +90,7 @@ async function byDueDate(tasks: Counter, conditions: Conditions, now: number): P
   const undated: Group = {
     by: { field: 'due', key: 'none' },
     count: dated.reduce((left, { count }) => left - count, total),
-    conditions: { ...conditions, overdue: false },
+    conditions: { ...conditions, hasDueDate: false },
   };
   return { total, groups: [...dated, undated].filter(({ count }) => count > 0) };
 }

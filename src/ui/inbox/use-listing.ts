@@ -25,7 +25,6 @@ export interface Listing {
 const rowsPerPage = 50;
 const rowsPerGroupPage = 20;
 const maxUnfoldedGroups = 8;
-const maxSiftedUnasked = 1000;
 
 /** The whole list in one read, so that its counts and rows change together. */
 export function useListing(query: ListQuery): UseQueryResult<Listing> {
@@ -57,29 +56,21 @@ async function readGrouped(
 ): Promise<Listing> {
   const { total, groups } = await countGroups(tasks, query, grouping, now);
   const reading = groups.map(async (group, position) => {
-    const startsFolded = position >= maxUnfoldedGroups || (isUndated(group) && total > maxSiftedUnasked);
-    const pages = query.pages[keyOf(group)] ?? (startsFolded ? 0 : 1);
+    const pages = query.pages[keyOf(group)] ?? (position >= maxUnfoldedGroups ? 0 : 1);
     return { ...group, pages, ...(await readRows(tasks, group, query.order, pages * rowsPerGroupPage)) };
   });
   return { total, sections: await Promise.all(reading) };
 }
 
-/** The API has no filter for these, so they are sifted from the others. */
-function isUndated({ by }: Group): boolean {
-  return by?.field === 'due' && by.key === 'none';
-}
-
 async function readRows(client: TasksClient, group: Group, order: TaskOrder, wanted: number): Promise<Rows> {
-  const sifts = isUndated(group);
-  const enough = sifts ? Math.min(wanted, group.count) : wanted;
   // A task that changes between two requests can come twice.
   const found = new Map<string, TaskSummary>();
   let cursor: string | null | undefined;
-  while (found.size < enough && cursor !== null) {
-    const limit = sifts ? limits.maxPageSize : Math.min(wanted - found.size, limits.maxPageSize);
+  while (found.size < wanted && cursor !== null) {
+    const limit = Math.min(wanted - found.size, limits.maxPageSize);
     const page = await client.list({ ...group.conditions, order, limit, cursor });
-    for (const task of page.items) if (!sifts || task.dueDate === null) found.set(task.taskId, task);
+    for (const task of page.items) found.set(task.taskId, task);
     cursor = page.nextCursor;
   }
-  return { tasks: [...found.values()].slice(0, wanted), hasMore: sifts ? group.count > wanted : !!cursor };
+  return { tasks: [...found.values()], hasMore: !!cursor };
 }

@@ -1,4 +1,4 @@
-import '@mantine/core/styles.css';
+import '@mantine/core/styles.layer.css';
 import './theme.css';
 import { MantineProvider, type MantineThemeOverride } from '@mantine/core';
 import { useColorScheme } from '@mantine/hooks';
