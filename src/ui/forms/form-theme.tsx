@@ -1,68 +1,72 @@
-import { Group, Input, Title } from '@mantine/core';
 import { getDefaultRegistry, type ThemeProps } from '@rjsf/core';
-import { Templates, Widgets } from '@rjsf/mantine';
 import {
-  errorId,
-  type FieldErrorProps,
-  type FieldTemplateProps,
-  getSchemaType,
+  englishStringTranslator,
+  type Field,
   type RegistryWidgetsType,
-  type TitleFieldProps,
-  type WidgetProps,
+  TranslatableString,
 } from '@rjsf/utils';
-import { type ComponentType, type ReactNode, useEffect } from 'react';
-import { FileWidget } from './file-widget.tsx';
-import { unlessHidden } from './hidden-fields.tsx';
-import { TimeWidget } from './time-widget.tsx';
+import type { Translator } from '../i18n/translator.ts';
+import { FieldTemplate } from './layout/field-template.tsx';
+import * as groupTemplates from './layout/group-templates.tsx';
+import { NullField, ShownField, WidgetField } from './shown-field.tsx';
+import { CheckboxesWidget, CheckboxWidget, RadioWidget, SelectWidget } from './widgets/choice-widgets.tsx';
+import { DateTimeWidget, DateWidget, TimeWidget } from './widgets/date-widgets.tsx';
+import { AlertWidget, HighlightWidget, LinkWidget, MarkdownWidget } from './widgets/display-widgets.tsx';
+import { FileWidget } from './widgets/file-widget.tsx';
+import { MoneyWidget, NumberWidget, RangeWidget } from './widgets/number-widgets.tsx';
+import { PersonWidget, TextareaWidget, TextWidget } from './widgets/text-widgets.tsx';
 
-const MantineCheckbox = Widgets.CheckboxWidget as ComponentType<WidgetProps>;
-
-/** An unticked box answers "no". Radio buttons have no such default, so that nobody decides by accident. */
-function CheckboxWidget(props: WidgetProps): ReactNode {
-  const { required, value, onChange } = props;
-  useEffect(() => {
-    if (required && value === undefined) onChange(false);
-  }, [required, value, onChange]);
-  return <MantineCheckbox {...props} />;
-}
-
-/** An input shows its own errors, but the theme hides those of a group or a list. */
-function FieldErrorTemplate({ errors = [], fieldPathId, schema, registry }: FieldErrorProps): ReactNode {
-  if (errors.length === 0) return null;
-  const type = getSchemaType(schema);
-  const isGroup = type === 'object' || (type === 'array' && !registry.schemaUtils.isMultiSelect(schema));
-  return (
-    <Input.Error id={errorId(fieldPathId)} display={isGroup ? undefined : 'none'}>
-      {errors.join('. ')}
-    </Input.Error>
-  );
-}
-
-/** The theme's titles are as large as the task's own. */
-function TitleFieldTemplate({ id, title, optionalDataControl }: TitleFieldProps): ReactNode {
-  return (
-    <Group justify="space-between" mb={6}>
-      <Title id={id} order={4} size="h5">
-        {title}
-      </Title>
-      {optionalDataControl}
-    </Group>
-  );
-}
-
-// The theme's own pickers write times that JSON Schema's formats refuse. These use the browser's pickers.
-const { DateWidget, DateTimeWidget } = getDefaultRegistry().widgets;
-
-const FieldTemplate = unlessHidden(Templates.FieldTemplate as ComponentType<FieldTemplateProps>);
-
-export const formTheme: ThemeProps = {
-  templates: { ...Templates, FieldTemplate, FieldErrorTemplate, TitleFieldTemplate },
-  widgets: {
-    ...Widgets,
-    CheckboxWidget,
-    FileWidget,
-    DateWidget,
-    DateTimeWidget,
-    TimeWidget,
-  } as RegistryWidgetsType,
+export const fields: ThemeProps['fields'] = {
+  SchemaField: ShownField,
+  WidgetField,
+  NullField,
+  // RJSF's own field would read the text of a number again, in the browser's language.
+  NumberField: getDefaultRegistry().fields.StringField as Field,
 };
+
+export const templates: ThemeProps['templates'] = {
+  ...groupTemplates,
+  FieldTemplate,
+  ButtonTemplates: { SubmitButton: () => null },
+};
+
+/** By the names that `widgetFor` gives. */
+export const widgets: RegistryWidgetsType = {
+  text: TextWidget,
+  password: TextWidget,
+  color: TextWidget,
+  email: TextWidget,
+  uri: TextWidget,
+  textarea: TextareaWidget,
+  person: PersonWidget,
+  number: NumberWidget,
+  money: MoneyWidget,
+  range: RangeWidget,
+  date: DateWidget,
+  time: TimeWidget,
+  'date-time': DateTimeWidget,
+  select: SelectWidget,
+  radio: RadioWidget,
+  checkbox: CheckboxWidget,
+  checkboxes: CheckboxesWidget,
+  file: FileWidget,
+  alert: AlertWidget,
+  highlight: HighlightWidget,
+  link: LinkWidget,
+  markdown: MarkdownWidget,
+};
+
+/** The texts of RJSF that our templates do not replace. */
+export function translateWith(t: Translator): typeof englishStringTranslator {
+  return (text, values) => {
+    const option = t('Option {number}', { number: values?.at(-1) ?? '' });
+    const words: Partial<Record<TranslatableString, string>> = {
+      [TranslatableString.YesLabel]: t('Yes'),
+      [TranslatableString.NoLabel]: t('No'),
+      [TranslatableString.OptionPrefix]: option,
+      [TranslatableString.TitleOptionPrefix]: option,
+      [TranslatableString.NewStringDefault]: '',
+    };
+    return words[text] ?? englishStringTranslator(text, values);
+  };
+}

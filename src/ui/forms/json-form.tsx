@@ -1,6 +1,8 @@
 import { Button, Stack, Textarea } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
+import { useI18n } from '../i18n/i18n.tsx';
+import type { Translator } from '../i18n/translator.ts';
 import type { SchemaFormProps } from './schema-form.tsx';
 
 /** Stands in for a form where there is no schema to draw one from. */
@@ -8,13 +10,14 @@ export function JsonForm({
   submitLabel,
   onSubmit,
 }: Pick<SchemaFormProps, 'submitLabel' | 'onSubmit'>): ReactNode {
+  const { t } = useI18n();
   const [text, setText] = useState('');
-  const submit = useMutation({ mutationFn: async () => onSubmit(parse(text)) });
+  const submit = useMutation({ mutationFn: async () => onSubmit(parse(text, t)) });
   return (
     <Stack gap="sm">
       <Textarea
-        label="Input, as JSON"
-        description="This workflow has no form. Leave this empty if it needs no input."
+        label={t('Input, as JSON')}
+        description={t('This workflow has no form. Leave this empty if it needs no input.')}
         styles={{ input: { fontFamily: 'var(--mantine-font-family-monospace)' } }}
         spellCheck={false}
         value={text}
@@ -28,10 +31,10 @@ export function JsonForm({
   );
 }
 
-function parse(text: string): unknown {
+function parse(text: string, t: Translator): unknown {
   try {
     return text.trim() === '' ? undefined : JSON.parse(text);
   } catch (cause) {
-    throw new Error(`This is not JSON: ${(cause as Error).message}`, { cause });
+    throw new Error(t('This is not JSON: {reason}', { reason: (cause as Error).message }), { cause });
   }
 }

@@ -1,17 +1,8 @@
-import { lazy, type ReactNode, Suspense } from 'react';
-import { ErrorBoundary } from '../common/error-boundary.tsx';
-import { Loading } from '../common/loading.tsx';
+import type { ComponentType } from 'react';
+import { onDemand } from '../common/on-demand.tsx';
 import type { SchemaFormProps } from './schema-form.tsx';
 
-const SchemaForm = lazy(async () => ({ default: (await import('./schema-form.tsx')).SchemaForm }));
-
 /** A form whose libraries, which are half of the page's script, load when it is first shown. */
-export function LazyForm(props: SchemaFormProps): ReactNode {
-  return (
-    <ErrorBoundary>
-      <Suspense fallback={<Loading />}>
-        <SchemaForm {...props} />
-      </Suspense>
-    </ErrorBoundary>
-  );
-}
+export const LazyForm: ComponentType<SchemaFormProps> = onDemand(
+  async () => (await import('./schema-form.tsx')).SchemaForm,
+);

@@ -1,24 +1,13 @@
-import { type RJSFSchema, type RJSFValidationError, toErrorSchema, type ValidatorType } from '@rjsf/utils';
-import { type FieldIssue, formatPath } from '../../core/errors.ts';
-import { admitAnswer } from '../../forms/admit.ts';
+import type { ValidatorType } from '@rjsf/utils';
 import type { Form, JsonSchema } from '../../forms/form.ts';
 import { createValidator, type FormValidator } from '../../forms/validate.ts';
-import { capitalize } from '../common/words.ts';
 
-/** RJSF's validator for one form. It is the server's own, so it gives the same verdict and needs no eval. */
+/** Tells RJSF which branch applies. It is the server's own, so it needs no eval. Answers go through `admitAnswer`. */
 export function formValidator(form: Form): ValidatorType {
-  const errorsIn = (data: unknown): RJSFValidationError[] =>
-    admitAnswer(form, asJson(data)).issues.map(({ path, message }) =>
-      toFormError({ path: formatPath(path), message }),
-    );
   const parts = new Map<string, FormValidator>();
-
   return {
-    validateFormData(data) {
-      const errors = errorsIn(data);
-      return { errors, errorSchema: toErrorSchema(errors) };
-    },
-    rawValidation: <Result>(_schema: RJSFSchema, data: unknown) => ({ errors: errorsIn(data) as Result[] }),
+    validateFormData: () => ({ errors: [], errorSchema: {} }),
+    rawValidation: () => ({}),
     isValid(part, data) {
       if (data === undefined) return false;
       const key = JSON.stringify(part);
@@ -26,14 +15,6 @@ export function formValidator(form: Form): ValidatorType {
       parts.set(key, validatePart);
       return validatePart(asJson(data)).length === 0;
     },
-  };
-}
-
-export function toFormError({ path, message }: FieldIssue): RJSFValidationError {
-  return {
-    property: path,
-    message: message === 'is required' ? 'This is required' : capitalize(message),
-    stack: `${path} ${message}`,
   };
 }
 

@@ -1,0 +1,91 @@
+import { type QueryClient, useQuery, useQueryClient } from '@tanstack/react-query';
+import { useEffect, useLayoutEffect, useReducer, useState } from 'react';
+import type { Task } from '../../client/tasks.ts';
+import { own } from '../../forms/json.ts';
+import { useSession } from '../session/session.ts';
+import { DraftSaver } from './draft-saver.ts';
+import { LocalDraft } from './local-draft.ts';
+
+/** The server forgets someone after 30 seconds. */
+const heartbeatMs = 12_000;
+
+interface OpenDraft {
+  draft: LocalDraft;
+  saver: DraftSaver;
+  isLoading: boolean;
+}
+
+/** Keeps a task's draft in step with the server for as long as the person may answer. */
+export function useDraft({ taskId, form }: Task, mayAnswer: boolean): OpenDraft {
+  const { client, me } = useSession();
+  const cache = useQueryClient();
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  const [{ draft, saver }] = useState(() => {
+    const draft = new LocalDraft(form, me.userId, redraw);
+    return {
+      draft,
+      saver: new DraftSaver(draft, (changes) => client.tasks.saveDraft(taskId, changes), redraw),
+    };
+  });
+  useLayoutEffect(() => saver.allow(mayAnswer), [saver, mayAnswer]);
+
+  // If the draft cannot be read, the form is shown without it.
+  const [isLoading, setLoading] = useState(mayAnswer);
+  const { data, isFetchedAfterMount } = useQuery({
+    queryKey: ['task', taskId, 'draft'],
+    queryFn: async () =>
+      isLoading || ((await staysAnswerable(cache, taskId)) && saver.isOpen)
+        ? client.tasks.getDraft(taskId)
+        : null,
+    enabled: mayAnswer,
+    gcTime: 0,
+  });
+  useLayoutEffect(() => {
+    if (data) draft.receive(data);
+    if (mayAnswer && !isFetchedAfterMount) return;
+    draft.markShown();
+    setLoading(false);
+  }, [draft, data, mayAnswer, isFetchedAfterMount]);
+
+  const [isShared, setShared] = useState(false);
+  if (data?.shared && !isShared) setShared(true);
+  useEffect(() => {
+    if (!isShared) return;
+    const beat = (): void => void (document.hidden || saver.showPresence());
+    const timer = setInterval(beat, heartbeatMs);
+    beat();
+    return () => clearInterval(timer);
+  }, [saver, isShared]);
+
+  useEffect(() => {
+    const listening = new AbortController();
+    const { signal } = listening;
+    const leave = (event: BeforeUnloadEvent): void => {
+      if (saver.isBehind) event.preventDefault();
+      saver.save();
+    };
+    document.addEventListener('visibilitychange', () => saver.save(), { signal });
+    addEventListener('online', () => saver.save(), { signal });
+    addEventListener('beforeunload', leave, { signal });
+    return () => {
+      listening.abort();
+      saver.save();
+    };
+  }, [saver]);
+
+  return { draft, saver, isLoading };
+}
+
+/** A change makes the task and its draft stale at once. If it took the task away, asking for the draft would fail. */
+async function staysAnswerable(cache: QueryClient, taskId: string): Promise<boolean> {
+  // Lets the other reads of the same batch start.
+  await Promise.resolve();
+  const actionsOf = (task: unknown): string[] | undefined => own(task, 'actions') as string[] | undefined;
+  const reads = cache.getQueryCache().findAll({
+    queryKey: ['task', taskId],
+    fetchStatus: 'fetching',
+    predicate: ({ state }) => !!actionsOf(state.data),
+  });
+  const tasks = await Promise.all(reads.map(({ promise }) => promise?.catch(() => undefined)));
+  return tasks.every((task) => actionsOf(task)?.includes('complete'));
+}

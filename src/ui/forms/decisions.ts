@@ -1,0 +1,54 @@
+import { choicesOf, decisionOf, takesBoolean } from '../../forms/decision.ts';
+import { uiOption } from '../../forms/field.ts';
+import type { Form } from '../../forms/form.ts';
+import { listOf, own } from '../../forms/json.ts';
+import { isLocked } from '../../forms/locks.ts';
+import { humanize } from '../common/words.ts';
+import type { Translator } from '../i18n/translator.ts';
+import { fieldAt } from './outline.ts';
+
+export interface Choice {
+  value: unknown;
+  label: string;
+  approves: boolean;
+}
+
+export interface Decisions {
+  field: string;
+  description?: string;
+  /** The approving one comes first. */
+  choices: Choice[];
+}
+
+/** The form's decision as buttons. One that is read-only, or lists no values, stays an ordinary field. */
+export function decisionsOf(form: Form, t: Translator): Decisions | undefined {
+  const decision = decisionOf(form);
+  if (!decision) return undefined;
+  const field = fieldAt(form, [decision.field]);
+  const { parts, ui } = field;
+  // A condition's branch may narrow the field to one value, while the field itself still offers both.
+  const isPlain =
+    takesBoolean(field) && !['const', 'enum', 'oneOf', 'anyOf'].some((key) => key in (parts[0] ?? {}));
+  const values = isPlain ? [true, false] : [...new Set(choicesOf(field))].filter((value) => value !== null);
+  if (values.length === 0 || isLocked(field, parts)) return undefined;
+
+  const names = uiOption(ui, 'enumNames') ?? parts.find((part) => part.enumNames)?.enumNames;
+  const listed = parts.find((part) => part.enum)?.enum ?? values;
+  const labelOf = (value: unknown): string => {
+    const named = own(names, Array.isArray(names) ? listOf(listed).indexOf(value) : String(value));
+    const title = named ?? parts.find((part) => part.const === value && part.title)?.title;
+    if (title) return String(title);
+    if (typeof value !== 'boolean') return humanize(String(value));
+    return value === decision.approve ? t('Approve') : t('Reject');
+  };
+  const choices = values.map((value) => ({
+    value,
+    label: labelOf(value),
+    approves: value === decision.approve,
+  }));
+  return {
+    field: decision.field,
+    description: (uiOption(ui, 'description') ?? parts[0]?.description) as string | undefined,
+    choices: choices.toSorted((one, other) => Number(other.approves) - Number(one.approves)),
+  };
+}

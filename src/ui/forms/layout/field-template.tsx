@@ -1,0 +1,114 @@
+import { Input, TextInput } from '@mantine/core';
+import { ADDITIONAL_PROPERTY_FLAG, type FieldTemplateProps, getUiOptions } from '@rjsf/utils';
+import { PenLine, Trash2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useField, useForm } from '../contexts.ts';
+import { SafeMarkdown } from '../safe-markdown.tsx';
+import { IconButton } from './buttons.tsx';
+import classes from './layout.module.css';
+
+/** A field's label, description, errors and help, around whichever widget it has. */
+export function FieldTemplate(props: FieldTemplateProps): ReactNode {
+  const { id, children, required, readonly, rawDescription, rawHelp, schema, uiSchema, registry } = props;
+  const { t } = useI18n();
+  const { path, key, title: fieldTitle, frame, errors, textId } = useField();
+  const { isOnStep, credits } = useForm();
+  if (props.hidden) return null;
+
+  const options = getUiOptions(uiSchema, registry.globalUiOptions);
+  const isAdditional = ADDITIONAL_PROPERTY_FLAG in schema;
+  const title = isAdditional ? t('Value') : fieldTitle;
+  const credit = credits?.get(key);
+  const rich = (text: string, isMarkdown: unknown): ReactNode =>
+    isMarkdown ? <SafeMarkdown text={text} /> : text;
+  const isGroup = frame === 'section' || frame === 'alternatives' || frame === 'choices';
+  const labelClass = options.label === false ? classes.unseen : classes.label;
+  const label = (
+    <>
+      {title}
+      {required && !readonly && frame !== 'section' && frame !== 'display' && (
+        <span className={classes.required} aria-hidden />
+      )}
+    </>
+  );
+  const about = (
+    <div id={`${textId}-about`} className={classes.about}>
+      {frame !== 'own' && rawDescription && rich(rawDescription, options.enableMarkdownInDescription)}
+    </div>
+  );
+  const status = (
+    <div id={`${textId}-status`} className={classes.status}>
+      {frame !== 'own' && errors.map((error) => <Input.Error key={error}>{error}</Input.Error>)}
+      {rawHelp && <div>{rich(rawHelp, options.enableMarkdownInHelp)}</div>}
+      {credit && (
+        <div className={classes.credit} data-new={credit.isNew || undefined}>
+          <PenLine size={12} />
+          {credit.text}
+        </div>
+      )}
+    </div>
+  );
+  const marks = {
+    className: classes.field,
+    'data-key': key,
+    'data-frame': frame,
+    'data-invalid': errors.length > 0 || undefined,
+    'data-changed': credit?.isNew || undefined,
+    // It stays mounted, and so keeps text that is not yet a value.
+    hidden: path.length === 1 && !isOnStep(key),
+  };
+  const field = isGroup ? (
+    <fieldset {...marks} tabIndex={-1} aria-describedby={`${textId}-about ${textId}-status`}>
+      {title && <legend className={labelClass}>{label}</legend>}
+      {about}
+      {frame === 'section' && status}
+      {children}
+      {frame !== 'section' && status}
+    </fieldset>
+  ) : (
+    <div {...marks} tabIndex={-1}>
+      {frame === 'input' && (
+        <label htmlFor={id} className={labelClass}>
+          {label}
+        </label>
+      )}
+      {frame === 'display' && title && options.widget !== 'alert' && (
+        <div className={labelClass}>{title}</div>
+      )}
+      {frame !== 'checkbox' && about}
+      {children}
+      {frame === 'checkbox' && about}
+      {status}
+    </div>
+  );
+  return isAdditional ? <NamedByPerson {...props}>{field}</NamedByPerson> : field;
+}
+
+/** A field of `additionalProperties`, whose name is typed too. */
+function NamedByPerson(props: FieldTemplateProps): ReactNode {
+  const { label, disabled, readonly, onKeyRenameBlur, onRemoveProperty, children } = props;
+  const { t } = useI18n();
+  const { path, key } = useField();
+  const { isOnStep } = useForm();
+  return (
+    <div className={classes.pair} hidden={path.length === 1 && !isOnStep(key)}>
+      <TextInput
+        key={label}
+        label={t('Name')}
+        classNames={{ label: classes.label }}
+        defaultValue={label}
+        disabled={disabled}
+        readOnly={readonly}
+        onBlur={onKeyRenameBlur}
+      />
+      {children}
+      <IconButton
+        icon={Trash2}
+        label={t('Remove {name}', { name: label })}
+        disabled={disabled || readonly}
+        onClick={onRemoveProperty}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,123 @@
+import {
+  type ArrayFieldItemTemplateProps,
+  type ArrayFieldTemplateProps,
+  type CyclicSchemaExpandProps,
+  canExpand,
+  type MultiSchemaFieldTemplateProps,
+  type ObjectFieldTemplateProps,
+} from '@rjsf/utils';
+import { ArrowDown, ArrowUp, Copy, Trash2 } from 'lucide-react';
+import type { MouseEvent, ReactNode } from 'react';
+import { Notice } from '../../common/notice.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { AddButton, IconButton } from './buttons.tsx';
+import classes from './layout.module.css';
+
+export function ObjectFieldTemplate(props: ObjectFieldTemplateProps): ReactNode {
+  const { properties, schema, uiSchema, formData, disabled, readonly, optionalDataControl, onAddProperty } =
+    props;
+  return (
+    <div className={classes.fields}>
+      {optionalDataControl}
+      {properties.map(({ content }) => content)}
+      {!readonly && canExpand(schema, uiSchema, formData) && (
+        <AddButton disabled={disabled} onClick={onAddProperty} />
+      )}
+    </div>
+  );
+}
+
+export function ArrayFieldTemplate({
+  items,
+  canAdd,
+  disabled,
+  readonly,
+  onAddClick,
+}: ArrayFieldTemplateProps): ReactNode {
+  return (
+    <div className={classes.rows}>
+      {items}
+      {canAdd && !readonly && <AddButton disabled={disabled} onClick={onAddClick} />}
+    </div>
+  );
+}
+
+export function ArrayFieldItemTemplate({
+  children,
+  hasToolbar,
+  buttonsProps: row,
+}: ArrayFieldItemTemplateProps): ReactNode {
+  const { t } = useI18n();
+  const number = row.index + 1;
+
+  function remove(event: MouseEvent<HTMLButtonElement>): void {
+    // The button goes with its row, and the focus would be lost.
+    event.currentTarget.closest<HTMLElement>('[data-key]')?.focus({ preventScroll: true });
+    row.onRemoveItem(event);
+  }
+
+  const { disabled } = row;
+  return (
+    <div className={classes.row}>
+      {children}
+      {hasToolbar && !row.readonly && (
+        <div className={classes.tools}>
+          {row.hasMoveUp && (
+            <IconButton
+              icon={ArrowUp}
+              label={t('Move item {number} up', { number })}
+              disabled={disabled}
+              onClick={row.onMoveUpItem}
+            />
+          )}
+          {row.hasMoveDown && (
+            <IconButton
+              icon={ArrowDown}
+              label={t('Move item {number} down', { number })}
+              disabled={disabled}
+              onClick={row.onMoveDownItem}
+            />
+          )}
+          {row.hasCopy && (
+            <IconButton
+              icon={Copy}
+              label={t('Copy item {number}', { number })}
+              disabled={disabled}
+              onClick={row.onCopyItem}
+            />
+          )}
+          {row.hasRemove && (
+            <IconButton
+              icon={Trash2}
+              label={t('Remove item {number}', { number })}
+              disabled={disabled}
+              onClick={remove}
+            />
+          )}
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function MultiSchemaFieldTemplate({
+  selector,
+  optionSchemaField,
+}: MultiSchemaFieldTemplateProps): ReactNode {
+  return (
+    <div className={classes.fields}>
+      {selector}
+      {optionSchemaField}
+    </div>
+  );
+}
+
+/** A section that holds itself is drawn one level at a time. */
+export function CyclicSchemaExpandTemplate({ fieldPathId, onExpand }: CyclicSchemaExpandProps): ReactNode {
+  return <AddButton onClick={() => onExpand(fieldPathId.$id)} />;
+}
+
+export function UnsupportedFieldTemplate(): ReactNode {
+  const { t } = useI18n();
+  return <Notice>{t('This field cannot be filled in here.')}</Notice>;
+}

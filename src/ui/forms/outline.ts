@@ -1,0 +1,46 @@
+import { hiddenFields } from '../../forms/admit.ts';
+import { conditionOf } from '../../forms/conditions.ts';
+import { Field, uiOption } from '../../forms/field.ts';
+import type { Form, Path } from '../../forms/form.ts';
+import { isObject, listOf, mapEntries, remembered } from '../../forms/json.ts';
+import { Work } from '../../forms/schema/work.ts';
+import { humanize } from '../common/words.ts';
+import { asJson } from './validator.ts';
+
+const rootOf = remembered((form: Form) => Field.of(form, new Work(Number.POSITIVE_INFINITY)));
+
+export function fieldAt(form: Form, path: Readonly<Path>): Field {
+  return path.reduce((holder, key) => holder.child(key), rootOf(form));
+}
+
+export function titleAt(form: Form, path: Readonly<Path>): string {
+  const { ui, parts } = fieldAt(form, path);
+  const title = uiOption(ui, 'title') ?? parts.find((part) => part.title)?.title;
+  return String(title ?? humanize(path.findLast((key) => typeof key === 'string') ?? ''));
+}
+
+/** What is not drawn. The fields of a chosen alternative are drawn before they fit it, or it could never be filled in. */
+export function undrawnFields(form: Form, data: unknown): Path[] {
+  return hiddenFields(form, asJson(data)).filter((path) => {
+    const field = fieldAt(form, path);
+    const offersAlternatives = field.parent?.parts.some(({ oneOf, anyOf }) => oneOf ?? anyOf);
+    const isDependent = field.parent?.parts.some((part) => part.dependencies ?? part.dependentSchemas);
+    return conditionOf(field) !== undefined || !offersAlternatives || isDependent;
+  });
+}
+
+/** The data as JSON. An optional section that is left empty is left out, so that its fields are not required. */
+export function answerOf(form: Form, data: unknown): unknown {
+  const tidy = (field: Field, value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map((item, index) => tidy(field.child(index), item));
+    if (!isObject(value)) return value;
+    return mapEntries(value, (part, name) => {
+      const kept = tidy(field.child(name), part);
+      const isEmpty = isObject(kept) && Object.keys(kept).length === 0;
+      return isEmpty && !field.parts.some(({ required }) => listOf(required).includes(name))
+        ? undefined
+        : kept;
+    });
+  };
+  return tidy(rootOf(form), asJson(data));
+}

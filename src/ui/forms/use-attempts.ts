@@ -1,0 +1,175 @@
+import { useRef, useState } from 'react';
+import { ApiError } from '../../client/api-error.ts';
+import { admitAnswer } from '../../forms/admit.ts';
+import type { Form, Path } from '../../forms/form.ts';
+import { useI18n } from '../i18n/i18n.tsx';
+import type { Report } from './contexts.ts';
+import type { Choice, Decisions } from './decisions.ts';
+import { wordsFor } from './issue-words.ts';
+import { answerOf, titleAt, undrawnFields } from './outline.ts';
+import { isWithin, keyOf, withValue } from './paths.ts';
+import { type Step, stepOf, stepsOf } from './steps.ts';
+
+interface Options {
+  form: Form;
+  filled: unknown;
+  reports: readonly Report[];
+  undrawn: ReadonlySet<string>;
+  decisions?: Decisions;
+  disabled?: boolean;
+  onChange(data: unknown, before: unknown): void;
+  takeUnseen?(): Path[];
+  onSubmit(data: unknown): Promise<unknown>;
+}
+
+export interface Problem {
+  key: string;
+  /** The server gives only the key. */
+  path?: Path;
+  words: string;
+}
+
+/** Where the focus should go: to the first error, or else the field, or else the step's title. */
+export interface FocusRequest {
+  key?: string;
+}
+
+export interface Attempts {
+  steps: Step[];
+  step?: Step;
+  /** Those to show. They appear with an attempt to go on, and from then on follow the typing. */
+  problems: Problem[];
+  /** Why a valid answer was held back. */
+  pause?: string;
+  failure: Error | null;
+  sending?: { choice?: Choice };
+  focus?: FocusRequest;
+  /** Moving forward checks the present step. */
+  goTo(step: Step): void;
+  submit(choice?: Choice): Promise<void>;
+  /** After an edit, the server's objections may no longer hold. */
+  forgetFailure(): void;
+}
+
+/** The way from a filled form to a sent answer, step by step in a wizard. */
+export function useAttempts(options: Options): Attempts {
+  const { form, filled, reports, undrawn, decisions, onChange, takeUnseen, onSubmit } = options;
+  const { t, format } = useI18n();
+  const [stepIndex, setStepIndex] = useState(0);
+  const [checkedUpTo, setCheckedUpTo] = useState(-1);
+  const [pause, setPause] = useState<string>();
+  const [failure, setFailure] = useState<Error | null>(null);
+  const [sending, setSending] = useState<Attempts['sending']>();
+  const [focus, setFocus] = useState<FocusRequest>();
+  const isSending = useRef(false);
+
+  const stepsFor = (hidden: Iterable<string>): Step[] => stepsOf(form, new Set(hidden), decisions?.field);
+  const steps = stepsFor(undrawn);
+  const step = steps.find(({ index }) => index >= stepIndex) ?? steps.at(-1);
+  const indexOf = (key: string, among = steps): number => stepOf(among, key)?.index ?? 0;
+  const faultsOf = (some: readonly Report[]): Problem[] =>
+    some.flatMap(({ path, fault }) => (fault ? { key: keyOf(path), path, words: fault } : []));
+
+  function check(data: unknown): { answer: unknown; problems: Problem[] } {
+    const { data: answer, issues } = admitAnswer(form, answerOf(form, data));
+    const faults = faultsOf(reports);
+    const problems = issues
+      .map(({ path, message }) => ({ key: keyOf(path), path, words: wordsFor(message, t, format.locale) }))
+      .filter(({ key }) => !faults.some((fault) => fault.key === key));
+    return { answer, problems: [...faults, ...problems] };
+  }
+
+  function objectionsOf(error: unknown): Problem[] {
+    const issues = error instanceof ApiError ? error.issues : [];
+    return issues.map(({ path, message }) => ({ key: path, words: wordsFor(message, t, format.locale) }));
+  }
+
+  function show(keys: string[], among = steps): void {
+    const [key] = keys.toSorted((one, other) => indexOf(one, among) - indexOf(other, among));
+    if (key === undefined) return;
+    setStepIndex(indexOf(key, among));
+    setFocus({ key });
+  }
+
+  function goTo(target: Step): void {
+    if (step && target.index > step.index && !options.disabled) {
+      setCheckedUpTo(Math.max(checkedUpTo, step.index));
+      const keys = check(filled)
+        .problems.map(({ key }) => key)
+        .filter((key) => indexOf(key) === step.index);
+      show(keys);
+      if (keys.length > 0) return;
+    }
+    setStepIndex(target.index);
+    setFocus({});
+  }
+
+  async function submit(choice?: Choice): Promise<void> {
+    if (isSending.current) return;
+    const data = decisions && choice ? withValue(filled, [decisions.field], choice.value) : filled;
+    if (data !== filled) onChange(data, filled);
+    setPause(undefined);
+    setFailure(null);
+    setCheckedUpTo(Number.POSITIVE_INFINITY);
+
+    const hidden = undrawnFields(form, data).map(keyOf);
+    const isShown = (key: string): boolean => !hidden.some((outer) => isWithin(key, outer));
+    const among = stepsFor(hidden);
+    const revealed = [...undrawn].filter(isShown);
+    if (choice && revealed.length > 0)
+      setPause(t('Check what has appeared, then choose “{decision}” again.', { decision: choice.label }));
+    const { answer, problems } = check(data);
+    if (problems.length > 0)
+      return show(
+        problems.map(({ key }) => key),
+        among,
+      );
+    if (revealed.length > 0) return show(revealed, among);
+
+    const unseen = takeUnseen?.().filter((path) => isShown(keyOf(path))) ?? [];
+    if (unseen.length > 0) {
+      const fields = format.list(unseen.map((path) => titleAt(form, path)));
+      setPause(
+        t('Nothing was sent, because a colleague has changed {fields}. Check it, then try again.', {
+          fields,
+        }),
+      );
+      return show(unseen.map(keyOf), among);
+    }
+
+    isSending.current = true;
+    setSending({ choice });
+    try {
+      await onSubmit(answer);
+    } catch (error) {
+      setFailure(error as Error);
+      show(
+        objectionsOf(error).map(({ key }) => key),
+        among,
+      );
+    }
+    isSending.current = false;
+    setSending(undefined);
+  }
+
+  const isChecked = ({ key }: Problem): boolean =>
+    checkedUpTo === Number.POSITIVE_INFINITY || (key !== decisions?.field && indexOf(key) <= checkedUpTo);
+  const problems = [
+    ...faultsOf(reports.filter(({ isUrgent }) => isUrgent)),
+    ...(checkedUpTo < 0 ? [] : check(filled).problems.filter(isChecked)),
+    ...objectionsOf(failure),
+  ];
+  const unexplained = objectionsOf(failure).length > 0 ? null : failure;
+  return {
+    steps,
+    step,
+    problems,
+    pause,
+    failure: unexplained,
+    sending,
+    focus,
+    goTo,
+    submit,
+    forgetFailure: () => setFailure(null),
+  };
+}

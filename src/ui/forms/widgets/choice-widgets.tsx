@@ -1,0 +1,118 @@
+import { Checkbox, Radio } from '@mantine/core';
+import { deepEquals, type EnumOptionsType, type WidgetProps } from '@rjsf/utils';
+import { ChevronDown } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { listOf } from '../../../forms/json.ts';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useDescribed, useField, useReport } from '../contexts.ts';
+import { Control } from './control.tsx';
+import classes from './widgets.module.css';
+
+function optionsOf({ options }: WidgetProps): (EnumOptionsType & { key: number; disabled: boolean })[] {
+  return (options.enumOptions ?? []).map((option, key) => ({
+    ...option,
+    key,
+    disabled: listOf(options.enumDisabled).includes(option.value),
+  }));
+}
+
+export function SelectWidget(props: WidgetProps): ReactNode {
+  const { value, placeholder, disabled, readonly, onChange } = props;
+  const { t } = useI18n();
+  const { frame, title } = useField();
+  const options = optionsOf(props);
+  const chosen = options.find((option) => deepEquals(option.value, value));
+  const picksAlternative = frame === 'alternatives';
+  return (
+    <Control
+      of={props}
+      component="select"
+      pointer
+      rightSection={<ChevronDown size={16} />}
+      aria-label={picksAlternative ? title || t('Kind') : undefined}
+      placeholder={undefined}
+      readOnly={undefined}
+      disabled={disabled || readonly}
+      value={chosen?.key ?? ''}
+      onChange={({ currentTarget }) =>
+        onChange(currentTarget.value ? options[Number(currentTarget.value)]?.value : undefined)
+      }
+    >
+      {!(chosen && picksAlternative) && <option value="">{placeholder || t('Choose…')}</option>}
+      {options.map(({ key, label, disabled }) => (
+        <option key={key} value={key} disabled={disabled}>
+          {label}
+        </option>
+      ))}
+    </Control>
+  );
+}
+
+export function RadioWidget(props: WidgetProps): ReactNode {
+  const { id, value, options, required, disabled, readonly, onChange } = props;
+  const { 'aria-describedby': describedBy } = useDescribed();
+  return (
+    <div className={classes.choices} data-inline={options.inline || undefined}>
+      {optionsOf(props).map((option) => (
+        <Radio
+          key={option.key}
+          name={id}
+          label={option.label}
+          aria-describedby={describedBy}
+          required={required}
+          disabled={disabled || readonly || option.disabled}
+          checked={deepEquals(option.value, value)}
+          onChange={() => onChange(option.value)}
+        />
+      ))}
+    </div>
+  );
+}
+
+export function CheckboxesWidget(props: WidgetProps): ReactNode {
+  const { value, disabled, readonly, onChange } = props;
+  const described = useDescribed();
+  const options = optionsOf(props);
+  const isTicked = (option: EnumOptionsType): boolean =>
+    listOf(value).some((item) => deepEquals(item, option.value));
+  return (
+    <div className={classes.choices} data-inline={props.options.inline || undefined}>
+      {options.map((option) => (
+        <Checkbox
+          {...described}
+          key={option.key}
+          label={option.label}
+          disabled={disabled || readonly || option.disabled}
+          checked={isTicked(option)}
+          onChange={() =>
+            onChange(options.filter((each) => isTicked(each) !== (each === option)).map((each) => each.value))
+          }
+        />
+      ))}
+    </div>
+  );
+}
+
+/** An unticked box answers "no". Radio buttons have no such default, so that nobody decides by accident. */
+export function CheckboxWidget({
+  id,
+  value,
+  required,
+  disabled,
+  readonly,
+  onChange,
+}: WidgetProps): ReactNode {
+  const { title } = useField();
+  useReport({ implied: required ? false : undefined });
+  return (
+    <Checkbox
+      {...useDescribed()}
+      id={id}
+      className={classes.checkbox}
+      label={title}
+      disabled={disabled || readonly}
+      checked={value === true}
+      onChange={(event) => onChange(event.currentTarget.checked)}
+    />
+  );
+}

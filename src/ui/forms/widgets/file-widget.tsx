@@ -1,0 +1,177 @@
+import { Button, Input } from '@mantine/core';
+import type { WidgetProps } from '@rjsf/utils';
+import { Paperclip, Upload, X } from 'lucide-react';
+import { type DragEvent, type ReactNode, useRef, useState } from 'react';
+import { Notice } from '../../common/notice.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useSession } from '../../session/session.ts';
+import { useDescribed, useField, useForm, useReport } from '../contexts.ts';
+import { FileLink, useAttachment } from '../file-link.tsx';
+import { fileSize } from '../file-size.ts';
+import { IconButton } from '../layout/buttons.tsx';
+import { fieldAt } from '../outline.ts';
+import { typeName, useUploads } from './use-uploads.ts';
+import classes from './widgets.module.css';
+
+export function FileWidget(props: WidgetProps): ReactNode {
+  const { schema, value, multiple, required, disabled, readonly } = props;
+  const { t, format } = useI18n();
+  const { form, taskId } = useForm();
+  const { path, title } = useField();
+  const described = useDescribed();
+  const picker = useRef<HTMLInputElement>(null);
+  const zone = useRef<HTMLDivElement>(null);
+  const [isOver, setOver] = useState(false);
+  const files = [value].flat().filter((file): file is string => typeof file === 'string' && file !== '');
+  // An upload ends long after the render that began it, and two may end before the next.
+  const latest = useRef({ files, onChange: props.onChange });
+  latest.current = { files, onChange: props.onChange };
+
+  function change(next: string[]): void {
+    latest.current.files = next;
+    latest.current.onChange(multiple && (required || next.length > 0) ? next : next.at(-1));
+  }
+
+  const takesDataUrl = !fieldAt(form, multiple ? [...path, 0] : path).parts.some(
+    (part) => part.format === 'attachment',
+  );
+  const { accept, maxBytes, uploads, refusals, add } = useUploads(takesDataUrl, (file) =>
+    change(multiple ? [...latest.current.files, file] : [file]),
+  );
+  useReport({ fault: uploads.length > 0 ? t('Wait until the upload has finished') : undefined });
+  if (!taskId && !takesDataUrl) return <Notice>{t('Files can be attached only inside a task.')}</Notice>;
+
+  const most = multiple ? (schema.maxItems ?? Number.POSITIVE_INFINITY) : 1;
+  const room = Math.max(most - files.length - uploads.length, 0);
+  const isLocked = disabled || readonly;
+  const keepFocus = (): void =>
+    zone.current?.closest<HTMLElement>('[data-key]')?.focus({ preventScroll: true });
+
+  function drag(event: DragEvent, isInside: boolean): void {
+    event.preventDefault();
+    setOver(isInside && !isLocked);
+    if (event.type === 'drop' && !isLocked) add([...event.dataTransfer.files], room);
+  }
+
+  const limits = [
+    accept && format.list(accept.map(typeName), 'disjunction'),
+    maxBytes && t('up to {size}', { size: fileSize(maxBytes, format.locale) }),
+  ].filter(Boolean);
+  return (
+    // biome-ignore lint/a11y/noStaticElementInteractions: the button does for a keyboard what dropping does
+    <div
+      ref={zone}
+      className={classes.files}
+      onDragOver={(event) => drag(event, true)}
+      onDragLeave={(event) => drag(event, false)}
+      onDrop={(event) => drag(event, false)}
+    >
+      {files.map((file, position) => {
+        const Row = file.startsWith('data:') ? InlineFile : AttachedFile;
+        const remove = (): void => {
+          keepFocus();
+          change(files.toSpliced(position, 1));
+        };
+        // biome-ignore lint/suspicious/noArrayIndexKey: a list may hold the same file twice
+        return <Row key={position} file={file} onRemove={isLocked ? undefined : remove} />;
+      })}
+      {uploads.map(({ id, name, share, cancel }) => (
+        <div key={id} className={classes.file}>
+          <span>{name}</span>
+          <progress value={share} aria-label={t('Uploading {name}', { name })} />
+          <IconButton
+            icon={X}
+            label={t('Cancel the upload of {name}', { name })}
+            onClick={() => {
+              keepFocus();
+              cancel();
+            }}
+          />
+        </div>
+      ))}
+      {readonly && files.length === 0 && <span className={classes.hint}>{t('No file')}</span>}
+      {!readonly && room > 0 && (
+        <div
+          className={classes.drop}
+          data-over={isOver || undefined}
+          data-error={described['aria-invalid'] || undefined}
+        >
+          <Button
+            variant="default"
+            size="xs"
+            leftSection={<Upload size={14} />}
+            aria-describedby={described['aria-describedby']}
+            disabled={disabled}
+            onClick={() => picker.current?.click()}
+          >
+            {multiple ? t('Add files') : t('Choose a file')}
+          </Button>
+          <span className={classes.hint}>
+            <span className={classes.forMouse}>{t('or drop here')}</span>
+            {limits.length > 0 && <span>{limits.join(', ')}</span>}
+          </span>
+        </div>
+      )}
+      <input
+        ref={picker}
+        type="file"
+        hidden
+        aria-label={title}
+        multiple={multiple}
+        accept={accept?.join(',')}
+        disabled={isLocked}
+        onChange={({ currentTarget }) => {
+          keepFocus();
+          add([...(currentTarget.files ?? [])], room);
+          // Or the same file could not be chosen again.
+          currentTarget.value = '';
+        }}
+      />
+      {refusals.map((refusal) => (
+        <Input.Error key={refusal} role="alert">
+          {refusal}
+        </Input.Error>
+      ))}
+    </div>
+  );
+}
+
+interface RowProps {
+  file: string;
+  onRemove?(): void;
+}
+
+function AttachedFile({ file: reference, onRemove }: RowProps): ReactNode {
+  const { t } = useI18n();
+  const { client, me } = useSession();
+  const { taskId } = useForm();
+  const { data: file } = useAttachment({ reference, taskId });
+
+  function remove(): void {
+    onRemove?.();
+    // Any other file, and one that this fails to remove, goes when the task closes.
+    if (file?.uploadedBy === me.userId && !file.kept)
+      client.attachments.remove(reference).catch(() => undefined);
+  }
+
+  return (
+    <div className={classes.file}>
+      <FileLink reference={reference} taskId={taskId} />
+      {onRemove && (
+        <IconButton icon={X} label={t('Remove {name}', { name: file?.name ?? t('File') })} onClick={remove} />
+      )}
+    </div>
+  );
+}
+
+function InlineFile({ file, onRemove }: RowProps): ReactNode {
+  const { t } = useI18n();
+  const name = new URLSearchParams(/;(name=[^;,]*)/.exec(file.slice(0, 2000))?.[1]).get('name') || t('File');
+  return (
+    <div className={classes.file}>
+      <Paperclip size={14} />
+      <span>{name}</span>
+      {onRemove && <IconButton icon={X} label={t('Remove {name}', { name })} onClick={onRemove} />}
+    </div>
+  );
+}

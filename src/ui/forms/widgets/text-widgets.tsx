@@ -1,0 +1,92 @@
+import { getUiOptions, type WidgetProps } from '@rjsf/utils';
+import type { ChangeEvent, ReactNode } from 'react';
+import { PersonPicker } from '../../common/person-picker.tsx';
+import { useField } from '../contexts.ts';
+import { Control } from './control.tsx';
+import classes from './widgets.module.css';
+
+const inputTypes = new Map<unknown, string>([
+  ['password', 'password'],
+  ['color', 'color'],
+  ['email', 'email'],
+  ['uri', 'url'],
+  ['url', 'url'],
+  ['tel', 'tel'],
+]);
+
+function textProps({ value, options, onChange }: WidgetProps): {
+  value: string;
+  onChange(event: ChangeEvent<HTMLInputElement>): void;
+} {
+  return {
+    value: value ?? '',
+    onChange: ({ currentTarget }) => onChange(currentTarget.value || options.emptyValue),
+  };
+}
+
+export function TextWidget(props: WidgetProps): ReactNode {
+  const { schema, options, uiSchema } = props;
+  const { textId } = useField();
+  const type = inputTypes.get(options.inputType ?? getUiOptions(uiSchema).widget) ?? 'text';
+  const examples = Array.isArray(schema.examples) ? [...new Set(schema.examples.map(String))] : undefined;
+  return (
+    <>
+      <Control
+        {...textProps(props)}
+        of={props}
+        type={type}
+        className={type === 'color' ? classes.short : undefined}
+        autoComplete={options.autocomplete ?? (type === 'password' ? 'new-password' : undefined)}
+        list={examples && `${textId}-examples`}
+      />
+      {examples && (
+        <datalist id={`${textId}-examples`}>
+          {examples.map((example) => (
+            <option key={example} value={example} />
+          ))}
+        </datalist>
+      )}
+    </>
+  );
+}
+
+export function TextareaWidget(props: WidgetProps): ReactNode {
+  const rows = Number(props.options.rows) || 3;
+  return (
+    <Control
+      {...textProps(props)}
+      of={props}
+      component="textarea"
+      multiline
+      rows={rows}
+      styles={{ input: { minHeight: `calc(${rows}lh + 14px)` } }}
+    />
+  );
+}
+
+export function PersonWidget({
+  id,
+  value,
+  schema,
+  options,
+  required,
+  disabled,
+  readonly,
+  onChange,
+}: WidgetProps): ReactNode {
+  const { title, errors } = useField();
+  return (
+    <div className={classes.person}>
+      <PersonPicker
+        id={id.replace(/\s/g, '_')}
+        label={title}
+        description={options.description ?? schema.description}
+        error={errors.join('\n') || undefined}
+        required={required}
+        disabled={disabled || readonly}
+        value={value ?? null}
+        onChange={(userId) => onChange(userId ?? undefined)}
+      />
+    </div>
+  );
+}
