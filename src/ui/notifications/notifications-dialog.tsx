@@ -104,15 +104,15 @@ function newsOf(
   const name = causedBy && nameOf(causedBy);
   switch (kind) {
     case 'assignment':
-      return name ? t('{name} passed this task to you.', { name }) : t('A new task is waiting for you.');
+      return name ? t('{name} passed this task to you.', { name }) : t('This task was assigned to you.');
     case 'high_priority':
       return kinds.includes('assignment')
-        ? t('A task of high priority is waiting for you.')
+        ? t('This task was assigned to you with high priority.')
         : t('This task has a high priority.');
     case 'mention':
       return name ? t('{name} mentioned you in a comment.', { name }) : t('You were mentioned in a comment.');
     case 'reminder':
-      return t('A reminder that your answer is awaited.');
+      return t('You were reminded to answer.');
     case 'due_soon':
       return dueDate
         ? t('It is due on {date}.', { date: format.instant(dueDate) })

@@ -4,6 +4,7 @@ import { flushSync } from 'react-dom';
 import type { Colleague } from '../../client/people.ts';
 import { Avatar } from '../common/avatar.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
+import { useSession } from '../session/session.ts';
 import { mentionAt } from './mentions.ts';
 import classes from './task.module.css';
 import { usePeopleSearch } from './use-people-search.ts';
@@ -26,17 +27,21 @@ const maxOffered = 6;
 /** A comment's field, which offers colleagues after an `@`. */
 export function MentionField({ value, readOnly, onChange, onSend }: Props): ReactNode {
   const { t } = useI18n();
+  const { me } = useSession();
   const listId = useId();
   const field = useRef<HTMLTextAreaElement>(null);
   const [caret, setCaret] = useState<number>();
   const [moves, setMoves] = useState(0);
   const typed = caret === undefined || readOnly ? undefined : mentionAt(value.text, caret);
   const { found, isCurrent } = usePeopleSearch(typed);
-  // While a search is under way, Enter must not pick someone who matched only the earlier letters.
-  const stillMatches = ({ name, userId }: Colleague): boolean =>
-    `${name} ${userId}`.toLowerCase().includes(typed?.toLowerCase() ?? '');
   const offered =
-    typed === undefined ? [] : (isCurrent ? found : found.filter(stillMatches)).slice(0, maxOffered);
+    typed === undefined
+      ? []
+      : toOffer(
+          found.filter(({ userId }) => userId !== me.userId),
+          typed,
+          isCurrent,
+        );
   const isOffering = offered.length > 0;
   const active = ((moves % offered.length) + offered.length) % offered.length;
 
@@ -122,6 +127,16 @@ export function MentionField({ value, readOnly, onChange, onSend }: Props): Reac
         </div>
       )}
     </div>
+  );
+}
+
+/** Names that start with what was typed come first. Other matches count only if they are those of this very text. */
+function toOffer(found: Colleague[], typed: string, isCurrent: boolean): Colleague[] {
+  const starts = ({ name = '', userId }: Colleague): boolean =>
+    ` ${name} ${userId}`.toLowerCase().includes(` ${typed.toLowerCase()}`);
+  return [...found.filter(starts), ...found.filter((person) => isCurrent && !starts(person))].slice(
+    0,
+    maxOffered,
   );
 }
 
