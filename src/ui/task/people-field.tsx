@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useSession } from '../session/session.ts';
 import { useNames } from '../session/use-names.ts';
+import { useClosingList } from './use-closing-list.ts';
 import { usePeopleSearch } from './use-people-search.ts';
 
 interface Props {
@@ -16,7 +17,7 @@ export function PeopleField(props: Props): ReactNode {
   const { t } = useI18n();
   const nameOf = useNames();
   const [typed, setTyped] = useState('');
-  const [isOpen, setIsOpen] = useState(false);
+  const list = useClosingList();
   const { found, isCurrent } = usePeopleSearch(typed);
   const field = { ...props, label: t('People'), 'data-autofocus': true };
   if (!useSession().hasDirectory) return <TagsInput {...field} placeholder={t('User name')} />;
@@ -27,6 +28,7 @@ export function PeopleField(props: Props): ReactNode {
   return (
     <MultiSelect
       {...field}
+      {...list}
       searchable
       hidePickedOptions
       selectFirstOptionOnChange
@@ -35,11 +37,6 @@ export function PeopleField(props: Props): ReactNode {
       data={Array.from(names, ([value, label]) => ({ value, label }))}
       filter={({ options }) => options}
       onSearchChange={setTyped}
-      // Left open after a choice, the list would cover the rest of the dialog.
-      dropdownOpened={isOpen}
-      onDropdownOpen={() => setIsOpen(true)}
-      onDropdownClose={() => setIsOpen(false)}
-      onOptionSubmit={() => setIsOpen(false)}
     />
   );
 }

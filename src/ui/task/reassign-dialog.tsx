@@ -12,6 +12,7 @@ import { useSession } from '../session/session.ts';
 import { ActionDialog } from './action-dialog.tsx';
 import { PeopleField } from './people-field.tsx';
 import { ReasonField, reasonOf } from './reason-field.tsx';
+import { useClosingList } from './use-closing-list.ts';
 
 interface Props {
   taskIds: readonly string[];
@@ -26,6 +27,7 @@ export function ReassignDialog({ taskIds, onClose, onDone }: Props): ReactNode {
   const toast = useToast();
   const [users, setUsers] = useState<string[]>([]);
   const [roleNames, setRoleNames] = useState<string[]>([]);
+  const roleList = useClosingList();
   const [reason, setReason] = useState('');
   const [hasTried, setHasTried] = useState(false);
   // No one lists a tenant's roles, so those in use are offered and any other can be typed.
@@ -78,11 +80,13 @@ export function ReassignDialog({ taskIds, onClose, onDone }: Props): ReactNode {
       />
       <Stack gap="xs">
         <TagsInput
+          {...roleList}
           label={t('Roles')}
           placeholder={t('Choose or type a role')}
           data={[...new Set(known.map(humanize))].sort()}
           value={roleNames}
           onChange={setRoleNames}
+          onSearchChange={(typed) => typed && roleList.onDropdownOpen()}
         />
         {unheld.length > 0 && (
           <Notice tone="warning">

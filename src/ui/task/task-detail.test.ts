@@ -126,6 +126,9 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   await press(ada.getByRole('dialog'), 'Reassign');
   await see(ada, 'Choose a person or a role.');
   await choose(ada, 'People', 'Max');
+  await ada.getByLabel('Roles').first().fill('finance');
+  await ada.keyboard.press('Enter');
+  await see(ada, 'No one has this role at present: finance');
   await confirm(ada, 'Reassign');
   await see(details(ann), 'This task has passed to someone else');
   expect(await noteOf(ann).inputValue()).toBe('Nearly there');
@@ -138,7 +141,7 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   expect(await site.admin().tasks.get(taskId)).toMatchObject({
     status: 'canceled',
     canceledBy: 'ada',
-    assignment: { users: ['max'], roles: [] },
+    assignment: { users: ['max'], roles: ['finance'] },
   });
 });
 
