@@ -1,9 +1,8 @@
-import { Stack, TagsInput, Text } from '@mantine/core';
+import { TagsInput, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import { ApiError } from '../../client/api-error.ts';
+import { ApiError, hasCode } from '../../client/api-error.ts';
 import type { BulkResult } from '../../client/tasks.ts';
-import { Notice } from '../common/notice.tsx';
 import { useToast } from '../common/toasts.tsx';
 import { humanize } from '../common/words.ts';
 import { useI18n } from '../i18n/i18n.tsx';
@@ -61,12 +60,19 @@ export function ReassignDialog({ taskIds, onClose, onDone }: Props): ReactNode {
     else toast({ text: t.count(doneCount, 'The task was reassigned.', '{count} tasks were reassigned.') });
     onClose();
   });
+  const refusal = t(
+    'They could not finish this. Someone must have each role, and enough people must be allowed to answer.',
+  );
   const isEmpty = users.length + roles.length === 0;
   return (
     <ActionDialog
       title={t.count(taskIds.length, 'Reassign this task', 'Reassign {count} tasks')}
       confirm={t('Reassign')}
-      write={reassign}
+      write={
+        hasCode(reassign.error, 'invalid_assignment')
+          ? { isPending: false, error: new Error(refusal) }
+          : reassign
+      }
       onSubmit={() => (isEmpty ? setHasTried(true) : reassign.mutate(undefined))}
       onClose={onClose}
     >
@@ -78,22 +84,18 @@ export function ReassignDialog({ taskIds, onClose, onDone }: Props): ReactNode {
         onChange={setUsers}
         error={hasTried && isEmpty && t('Choose a person or a role.')}
       />
-      <Stack gap="xs">
-        <TagsInput
-          {...roleList}
-          label={t('Roles')}
-          placeholder={t('Choose or type a role')}
-          data={[...new Set(known.map(humanize))].sort()}
-          value={roleNames}
-          onChange={setRoleNames}
-          onSearchChange={(typed) => typed && roleList.onDropdownOpen()}
-        />
-        {unheld.length > 0 && (
-          <Notice tone="warning">
-            {t('No one has this role at present: {roles}', { roles: format.list(unheld) })}
-          </Notice>
-        )}
-      </Stack>
+
+      <TagsInput
+        {...roleList}
+        label={t('Roles')}
+        placeholder={t('Choose or type a role')}
+        data={[...new Set(known.map(humanize))].sort()}
+        value={roleNames}
+        onChange={setRoleNames}
+        error={unheld.length > 0 && t('No one has this role: {roles}', { roles: format.list(unheld) })}
+        onSearchChange={(typed) => typed && roleList.onDropdownOpen()}
+      />
+
       <ReasonField value={reason} onChange={setReason} />
     </ActionDialog>
   );

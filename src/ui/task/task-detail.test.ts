@@ -81,7 +81,7 @@ test('two managers on one task are each told what the other did, and lose nothin
 });
 
 test('a task is delegated, changed, reassigned and canceled, and who loses it keeps their typing', async () => {
-  const site = await startSite();
+  const site = await startSite({ people: { ida: { name: 'Ida Roth', roles: ['auditor'] } } });
   const { taskId } = await site.ask({ title: 'Laptops', form, exclude: ['erin'] });
   const [ann, ada] = await Promise.all([
     site.visit('ann', routeTo(taskId), { ...darkPhone, expectedErrors: /status of 4(00|04|22)/ }),
@@ -128,7 +128,10 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   await choose(ada, 'People', 'Max');
   await ada.getByLabel('Roles').first().fill('finance');
   await ada.keyboard.press('Enter');
-  await see(ada, 'No one has this role at present: finance');
+  await see(ada, 'No one has this role: finance');
+  await ada.keyboard.press('Backspace');
+  await ada.keyboard.type('auditor');
+  await ada.keyboard.press('Enter');
   await confirm(ada, 'Reassign');
   await see(details(ann), 'This task has passed to someone else');
   expect(await noteOf(ann).inputValue()).toBe('Nearly there');
@@ -141,7 +144,7 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   expect(await site.admin().tasks.get(taskId)).toMatchObject({
     status: 'canceled',
     canceledBy: 'ada',
-    assignment: { users: ['max'], roles: ['finance'] },
+    assignment: { users: ['max'], roles: ['auditor'] },
   });
 });
 
