@@ -1,7 +1,55 @@
-import type { Transport } from './transport.ts';
+import type { BusinessCalendar, Calendar } from '../calendars/calendar.ts';
+import type { DefinitionFilter } from '../forms/registry/list.ts';
+import type { ScopeOption } from '../forms/registry/shelf.ts';
+import type { TaskDefinition } from '../tasks/definitions/definition.ts';
+import type * as rows from '../tasks/definitions/rows.ts';
+import { type DocumentsClient, documentsClient } from './documents.ts';
+import { type FormsClient, formsClient } from './forms.ts';
+import { type InsightClient, insightClient } from './insight.ts';
+import { path, type Transport } from './transport.ts';
+import type { Page, Sent } from './types.ts';
 
-export type DefinitionClients = Record<never, never>;
+export type { BusinessCalendar, Calendar, TaskDefinition };
+export type StoredTaskDefinition = Sent<rows.StoredTaskDefinition>;
 
-export function definitionClients(_transport: Transport): DefinitionClients {
-  return {};
+export interface DefinitionClients {
+  documents: DocumentsClient;
+  forms: FormsClient;
+  /** As `session.taskDefinitions`. */
+  taskDefinitions: {
+    put(definition: TaskDefinition): Promise<StoredTaskDefinition>;
+    get(taskType: string, options?: ScopeOption): Promise<StoredTaskDefinition>;
+    list(filter?: DefinitionFilter): Promise<Page<StoredTaskDefinition>>;
+    remove(taskType: string): Promise<void>;
+  };
+  /** As `session.calendar`. */
+  calendar: {
+    get(): Promise<Calendar>;
+    set(calendar: BusinessCalendar): Promise<Calendar>;
+    reset(): Promise<void>;
+    resolve(deadline: string, options?: { from?: Date | string }): Promise<string>;
+  };
+  insight: InsightClient;
+}
+
+export function definitionClients(transport: Transport): DefinitionClients {
+  const { get, post } = transport;
+  return {
+    documents: documentsClient(transport),
+    forms: formsClient(transport),
+    taskDefinitions: {
+      put: (definition) => post('v1/task-definitions', definition),
+      get: (taskType, options) => get(path`v1/task-definitions/${taskType}`, options),
+      list: (filter) => get('v1/task-definitions', filter),
+      remove: (taskType) => transport.delete(path`v1/task-definitions/${taskType}`),
+    },
+    calendar: {
+      get: () => get('v1/calendar'),
+      set: (calendar) => post('v1/calendar', calendar),
+      reset: () => post('v1/calendar/reset'),
+      resolve: async (deadline, options) =>
+        (await get<{ at: string }>('v1/calendar/resolve', { deadline, ...options })).at,
+    },
+    insight: insightClient(transport),
+  };
 }

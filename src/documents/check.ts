@@ -7,7 +7,7 @@ import { checkTasks, type TaskSurroundings } from './check-tasks.ts';
 import { type Fault, invalidDocument, shorten } from './faults.ts';
 import { maxSteps, type WorkflowDocument } from './format.ts';
 import { allSteps, type Fields, fieldsOf, outlineOf, type StepOutline } from './outline.ts';
-import { readDocument } from './read.ts';
+import { type Reading, readDocument } from './read.ts';
 
 const maxSchemaLength = 64 * 1024;
 
@@ -34,6 +34,7 @@ export interface CheckedDocument {
   text: string;
   document: WorkflowDocument;
   requires: string[];
+  locate: Reading['locate'];
 }
 
 /** Gives a document that can run, or throws one `invalid_document` with all of its faults. */
@@ -69,7 +70,7 @@ export async function checkDocument(given: unknown, around: Surroundings): Promi
     faults.push({ path: ['id'], message: 'belongs to a workflow in code, which only a tenant can override' });
   }
   if (faults.length > 0) throw refuse(faults);
-  return { text, document: data as WorkflowDocument, requires: verdict.requires };
+  return { text, locate, document: data as WorkflowDocument, requires: verdict.requires };
 }
 
 function checkDeclarations({ input, signals }: Fields): Fault[] {

@@ -11,6 +11,7 @@ import { shelfOf } from './shelf.ts';
 export type { DocumentsApi, Publication } from './api.ts';
 export type { DocumentIssue } from './faults.ts';
 export type { DocumentFilter, DocumentSummary, StartableDocument } from './list.ts';
+export type { WorkflowVersion } from './overview.ts';
 
 type Wanted = Pick<Pin, 'tenant' | 'workflowId'>;
 

@@ -11,10 +11,11 @@ import type { Shelf } from './shelf.ts';
 /** False when the version was there already, with the same content. */
 export async function insertVersion(
   tx: Queryable,
-  { table, owns, keyColumn, keyValue }: Shelf,
+  shelf: Shelf,
   { text, document, requires }: CheckedDocument,
   actor: Actor,
 ): Promise<boolean> {
+  const { table, keyColumn, keyValue } = shelf;
   const { id, version, title } = document;
   const json = JSON.stringify(document);
   const digest = createHash('sha256').update(json).digest('hex');
@@ -27,13 +28,25 @@ export async function insertVersion(
     returning version`);
   if (inserted.length > 0) return true;
   // The insert has waited for a rival's commit, which this later statement sees.
-  const [stored] = await tx.query<{ document: string }>(sql`
-    select document from ${table} d where ${owns} and workflow_id = ${id} and version = ${version}`);
-  if (stored && isDeepStrictEqual(JSON.parse(stored.document), JSON.parse(json))) return false;
+  if ((await compareWithStored(tx, shelf, document)) === 'same') return false;
   throw new BatonflowError(
     'version_conflict',
     `Workflow "${id}" v${version} is already published, with other content. Raise the version.`,
   );
+}
+
+/** How a document stands to what is published under its id and version. */
+export async function compareWithStored(
+  db: Queryable,
+  { table, owns }: Shelf,
+  document: CheckedDocument['document'],
+): Promise<'new' | 'same' | 'other'> {
+  const [stored] = await db.query<{ document: string }>(sql`
+    select document from ${table} d where ${owns} and workflow_id = ${document.id} and version = ${document.version}`);
+  if (!stored) return 'new';
+  return isDeepStrictEqual(JSON.parse(stored.document), JSON.parse(JSON.stringify(document)))
+    ? 'same'
+    : 'other';
 }
 
 /** False when there is no such document. A version that is already retired keeps its time. */

@@ -4,6 +4,7 @@ import { check } from '../core/validation.ts';
 import type { Session } from '../engine/engine.ts';
 import type { TaskDefinition } from '../tasks/definitions/definition.ts';
 import { type Authenticated, type Exchange, readBody, readFilter, reply, sessionWith } from './exchange.ts';
+import { previewForm, previewRequestSchema } from './form-preview.ts';
 
 const activationSchema = z.strictObject({ version: z.number().optional() });
 const publicationSchema = z.strictObject({ draft: z.stringbool().optional() });
@@ -40,6 +41,10 @@ function formRoutes(): Hono<Authenticated> {
     .post('/check', async (exchange) =>
       reply(exchange, await changing(exchange).forms.check(await exchange.req.text())),
     )
+    .post('/preview', async (exchange) => {
+      const { forms } = reading(exchange);
+      return reply(exchange, await previewForm(forms, await readBody(exchange, previewRequestSchema)));
+    })
     .get('/:name', async (exchange) =>
       reply(exchange, await reading(exchange).forms.get(exchange.req.param('name'), readFilter(exchange))),
     )

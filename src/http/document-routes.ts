@@ -16,11 +16,18 @@ export function documentRoutes(): Hono<Authenticated> {
       const published = await documentsOf(exchange).publish(await exchange.req.text());
       return reply(exchange, published, published.duplicate ? 200 : 201);
     })
+    .post('/check', async (exchange) =>
+      reply(exchange, await documentsOf(exchange).check(await exchange.req.text())),
+    )
     .get('/:id/:version?', async (exchange) => {
       const { id, version } = exchange.req.param();
       return reply(
         exchange,
-        await documentsOf(exchange).get(id, version === undefined ? undefined : Number(version)),
+        await documentsOf(exchange).get(
+          id,
+          version === undefined ? undefined : Number(version),
+          readFilter(exchange),
+        ),
       );
     })
     .post('/:id/retire', async (exchange) => {

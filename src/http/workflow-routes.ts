@@ -1,23 +1,50 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { Hono } from 'hono';
+import type { DocumentsApi } from '../documents/documents.ts';
+import type { KnownWorkflow, WorkflowVersion } from '../documents/overview.ts';
 import type { Engine } from '../engine/engine.ts';
-import { type Authenticated, reply, sessionWith } from './exchange.ts';
+import { type Authenticated, type Exchange, readFilter, reply, sessionWith } from './exchange.ts';
 
-/** What the caller's tenant can start. */
+const browsing = (exchange: Exchange): DocumentsApi =>
+  sessionWith(exchange, 'documents:publish', 'runs:operate').documents;
+
+/** What the caller's tenant can start, and where each workflow is defined. */
 export function workflowRoutes(inCode: Engine['workflows']): Hono<Authenticated> {
-  return new Hono<Authenticated>().get('/', async (exchange) => {
-    const documents = await sessionWith(exchange, 'runs:start', 'runs:operate').documents.startable();
-    // A later one takes the place of an earlier one, as it does for a start.
-    const ranked = [...documents, ...inCode, ...documents.filter(({ scope }) => scope !== 'system')];
-    const chosen = new Map(ranked.map((workflow) => [workflow.id, workflow]));
-    const items = Array.from(chosen.values(), ({ id, version, title = id, input }) => ({
-      id,
-      version,
-      title,
-      inputSchema: toJsonSchema(input),
-    }));
-    return reply(exchange, { items, nextCursor: null });
-  });
+  const localById = new Map(inCode.map((workflow) => [workflow.id, workflow]));
+  const describe = (known: WorkflowVersion): KnownWorkflow => {
+    const local = known.source === 'code' ? localById.get(known.id) : undefined;
+    const isLocal = local?.version === known.version;
+    const inputSchema = isLocal ? toJsonSchema(local.input) : null;
+    return { ...known, title: local?.title ?? known.title, isLocal, inputSchema };
+  };
+  // After a rollback, the newest version that was ever stored is not the one that a start takes.
+  const asStarted = (known: WorkflowVersion): WorkflowVersion =>
+    known.source === 'code'
+      ? { ...known, version: localById.get(known.id)?.version ?? known.version }
+      : known;
+
+  return new Hono<Authenticated>()
+    .get('/', async (exchange) => {
+      const documents = await sessionWith(exchange, 'runs:start', 'runs:operate').documents.startable();
+      // A later one takes the place of an earlier one, as it does for a start.
+      const ranked = [...documents, ...inCode, ...documents.filter(({ scope }) => scope !== 'system')];
+      const chosen = new Map(ranked.map((workflow) => [workflow.id, workflow]));
+      const items = Array.from(chosen.values(), ({ id, version, title = id, input }) => ({
+        id,
+        version,
+        title,
+        inputSchema: toJsonSchema(input),
+      }));
+      return reply(exchange, { items, nextCursor: null });
+    })
+    .get('/all', async (exchange) => {
+      const page = await browsing(exchange).workflows(readFilter(exchange));
+      return reply(exchange, { ...page, items: page.items.map(asStarted).map(describe) });
+    })
+    .get('/:id/versions', async (exchange) => {
+      const page = await browsing(exchange).versions(exchange.req.param('id'), readFilter(exchange));
+      return reply(exchange, { ...page, items: page.items.map(describe) });
+    });
 }
 
 /** Null when there is no schema, or JSON Schema cannot express it. */

@@ -1,8 +1,80 @@
+import { z } from 'zod';
+import { BatonflowError } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
+import { isInstantText } from '../../core/instant.ts';
+import { timeZoneSchema } from '../../core/time-zone.ts';
+import { check, idSchema } from '../../core/validation.ts';
+import { readClock } from '../../database/clock.ts';
 import type { TasksParts } from '../parts.ts';
+import {
+  bucketSizes,
+  type Insight,
+  type InsightBucket,
+  type InsightFigures,
+  type InsightOptions,
+} from './insight.ts';
+import { type Range, rangeOf } from './range.ts';
+import { type InsightRow, insightStatement } from './statement.ts';
 
-export type InsightApi = Record<never, never>;
+export interface InsightApi {
+  /** Completion time, SLA compliance, backlog and throughput of all the tenant's tasks. It takes `tasks:admin`. */
+  insight(options?: InsightOptions): Promise<Insight>;
+}
 
-export function createInsight(_parts: TasksParts, _caller: Caller): InsightApi {
-  return {};
+const momentSchema = z.custom<Date | string>(
+  (given) => given instanceof Date || (typeof given === 'string' && isInstantText(given)),
+  'must be a date such as "2030-01-31", or an instant such as "2030-01-31T17:00:00Z"',
+);
+
+const optionsSchema = z.strictObject({
+  from: momentSchema.optional(),
+  until: momentSchema.optional(),
+  timeZone: timeZoneSchema.default('UTC'),
+  bucket: z.enum(bucketSizes).optional(),
+  taskType: idSchema.optional(),
+  userId: idSchema.optional(),
+});
+
+const quiet: InsightFigures = {
+  created: 0,
+  completed: 0,
+  backlog: 0,
+  medianMs: null,
+  p90Ms: null,
+  onTime: 0,
+  missed: 0,
+  compliance: null,
+};
+
+export function createInsight({ database }: TasksParts, caller: Caller): InsightApi {
+  return {
+    async insight(given = {}) {
+      if (!caller.rights.includes('tasks:admin'))
+        throw new BatonflowError('forbidden', 'It takes the right tasks:admin to see figures on all tasks.');
+      const options = check(optionsSchema, given, 'invalid_argument', 'The options object');
+      const db = database.reader();
+      const range = rangeOf(options, await readClock(db));
+      const [row] = (await db.query<InsightRow>(insightStatement(caller.tenant, range, options))) as [
+        InsightRow,
+      ];
+      return {
+        from: new Date(range.from),
+        until: new Date(range.until),
+        timeZone: options.timeZone,
+        bucket: range.bucket,
+        ...row,
+        buckets: everyBucket(range, row.buckets),
+      };
+    },
+  };
+}
+
+function everyBucket({ edges }: Range, eventful: InsightRow['buckets']): InsightBucket[] {
+  const byPosition = new Map(eventful.map(({ position, ...figures }) => [position, figures]));
+  let backlog = byPosition.get(0)?.backlog ?? 0;
+  return edges.map(({ from, until }, index) => {
+    const figures = byPosition.get(index + 1) ?? quiet;
+    backlog += figures.backlog;
+    return { from: new Date(from), until: new Date(until), ...figures, backlog };
+  });
 }

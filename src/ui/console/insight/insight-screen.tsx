@@ -1,5 +1,113 @@
+import { Button } from '@mantine/core';
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { ChartColumn, RefreshCw } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { Avatar } from '../../common/avatar.tsx';
+import { EmptyState } from '../../common/empty-state.tsx';
+import { Loaded } from '../../common/loaded.tsx';
+import { Notice } from '../../common/notice.tsx';
+import { humanize } from '../../common/words.ts';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { Page } from '../../navigation/page.tsx';
+import { hrefOf, navigate, useRoute } from '../../navigation/route.ts';
+import { useSession } from '../../session/session.ts';
+import { useNames } from '../../session/use-names.ts';
+import { Breakdown } from './breakdown.tsx';
+import { type Changes, Filters } from './filters.tsx';
+import { Overview } from './overview.tsx';
+import { maxDays, rangeOf, readPeriod, todayIn } from './period.ts';
 
 export function InsightScreen(): ReactNode {
-  return null;
+  const { t, format } = useI18n();
+  const { client } = useSession();
+  const nameOf = useNames();
+  const { params } = useRoute();
+  const today = todayIn(format.timeZone);
+  const period = readPeriod(params, today);
+  const range = rangeOf(period, today);
+  const [taskType, userId] = [params.get('taskType') || undefined, params.get('userId') || undefined];
+  const options = { ...range, timeZone: format.timeZone, taskType, userId };
+  // Not under 'tasks': in a busy tenant every change would have the figures worked out again.
+  const query = useQuery({
+    queryKey: ['insight', options],
+    queryFn: () => client.insight(options),
+    enabled: range !== undefined,
+    placeholderData: keepPreviousData,
+  });
+
+  const hrefWith = (changes: Changes): string => {
+    const next = Object.entries({ ...Object.fromEntries(params), ...changes });
+    return hrefOf(['insight'], Object.fromEntries(next.filter(([, value]) => value !== undefined)));
+  };
+  const types = (query.data?.byTaskType ?? []).map(({ taskType, name, ...figures }) => ({
+    key: taskType,
+    name,
+    figures,
+  }));
+  const people = (query.data?.byPerson ?? []).map(({ userId, ...figures }) => ({
+    key: userId,
+    name: nameOf(userId),
+    icon: <Avatar name={nameOf(userId)} size={20} />,
+    figures,
+  }));
+
+  return (
+    <Page
+      title={t('Insight')}
+      aside={
+        <Button
+          variant="subtle"
+          size="xs"
+          leftSection={<RefreshCw size={14} />}
+          disabled={!range}
+          onClick={() => query.refetch()}
+        >
+          {t('Refresh')}
+        </Button>
+      }
+    >
+      <Filters
+        period={period}
+        today={today}
+        types={{ rows: types, chosen: taskType ? { key: taskType, name: humanize(taskType) } : undefined }}
+        people={{ rows: people, chosen: userId ? { key: userId, name: nameOf(userId) } : undefined }}
+        onChange={(changes) => navigate(hrefWith(changes), { replace: true })}
+      />
+      {range ? (
+        <Loaded query={query}>
+          {(insight) =>
+            types.length === 0 ? (
+              <EmptyState icon={ChartColumn} title={t('No tasks in this period')}>
+                {t('Try a longer period, or fewer filters.')}
+              </EmptyState>
+            ) : (
+              <div aria-busy={query.isFetching}>
+                <Overview insight={insight} />
+                <Breakdown
+                  title={t('By task type')}
+                  subject={t('Task type')}
+                  rows={types}
+                  chosen={taskType}
+                  hrefFor={(taskType) => hrefWith({ taskType })}
+                />
+                <Breakdown
+                  title={t('By person')}
+                  subject={t('Person')}
+                  rows={people}
+                  chosen={userId}
+                  hrefFor={(userId) => hrefWith({ userId })}
+                />
+              </div>
+            )
+          }
+        </Loaded>
+      ) : (
+        <Notice tone="warning">
+          {t('Choose a first day that is not in the future, and a last day within {count} days from it.', {
+            count: maxDays,
+          })}
+        </Notice>
+      )}
+    </Page>
+  );
 }

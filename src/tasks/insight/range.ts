@@ -1,0 +1,65 @@
+import { DateTime } from 'luxon';
+import { BatonflowError } from '../../core/errors.ts';
+import { resolveDeadline } from '../../core/instant.ts';
+import type { BucketSize, InsightOptions } from './insight.ts';
+
+const usualDays = 30;
+const maxDays = 1100;
+const maxBuckets = 400;
+
+/** In epoch milliseconds. */
+export interface Range {
+  from: number;
+  until: number;
+  now: number;
+  bucket: BucketSize;
+  /** Of the buckets that have begun. The first and the last may be cut short by the range. */
+  edges: { from: number; until: number }[];
+}
+
+export function rangeOf(options: InsightOptions & { timeZone: string }, now: number): Range {
+  const zone = options.timeZone;
+  const until = options.until
+    ? readMoment(options.until, zone, 'until')
+    : nextStart(DateTime.fromMillis(now, { zone }), 'day');
+  const from = options.from ? readMoment(options.from, zone, 'from') : until.minus({ days: usualDays });
+  const days = until.diff(from, 'days').days;
+  if (from.toMillis() > now) throw refusal('The range has not begun yet.');
+  if (days <= 0) throw refusal('The range must end after it begins.');
+  if (days > maxDays) throw refusal(`The range is longer than ${maxDays} days.`);
+
+  const bucket = options.bucket ?? fittingBucket(days);
+  const edges: Range['edges'] = [];
+  for (let start = from; start < until && start.toMillis() <= now; ) {
+    const end = DateTime.min(nextStart(start, bucket), until);
+    if (edges.push({ from: start.toMillis(), until: end.toMillis() }) > maxBuckets)
+      throw refusal(`The range has more than ${maxBuckets} ${bucket}s. Shorten it, or take a larger bucket.`);
+    start = end;
+  }
+  return { from: from.toMillis(), until: until.toMillis(), now, bucket, edges };
+}
+
+function nextStart(moment: DateTime, unit: BucketSize): DateTime {
+  // The start is taken again because a day whose midnight was skipped begins at 01:00, and the next does not.
+  const next = moment.startOf(unit).plus({ [unit]: 1 });
+  return unit === 'hour' ? next : next.startOf(unit);
+}
+
+function fittingBucket(days: number): BucketSize {
+  if (days <= 2) return 'hour';
+  if (days <= 45) return 'day';
+  return days <= 200 ? 'week' : 'month';
+}
+
+function readMoment(given: Date | string, zone: string, name: string): DateTime {
+  if (given instanceof Date || !/^\s*\d{4}-\d\d-\d\d\s*$/.test(given))
+    return DateTime.fromMillis(resolveDeadline(given, 0, `The option ${name}`), { zone });
+  const day = DateTime.fromISO(given.trim(), { zone });
+  if (!day.isValid || day.year < 2)
+    throw refusal(`The option ${name} "${given.trim()}" is not a date that exists.`);
+  return day;
+}
+
+function refusal(message: string): BatonflowError {
+  return new BatonflowError('invalid_argument', message);
+}

@@ -1,0 +1,86 @@
+import { Button, Stack, Text } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import type { Calendar } from '../../../../client/definitions.ts';
+import { groupBy } from '../../../../core/collections.ts';
+import { Loaded } from '../../../common/loaded.tsx';
+import { Panel } from '../../../common/panel.tsx';
+import { useI18n } from '../../../i18n/i18n.tsx';
+import { ListRow } from '../../../navigation/list-row.tsx';
+import { useSession } from '../../../session/session.ts';
+import { Browser } from '../browser.tsx';
+import { ConfirmedAction } from '../confirmed-action.tsx';
+import { DetailHeader, Facts } from '../detail-parts.tsx';
+import { hrefFor } from '../place.ts';
+import { CalendarDialog } from './calendar-dialog.tsx';
+import { daysOf } from './days.ts';
+
+export function CalendarScreen(): ReactNode {
+  const { t } = useI18n();
+  const query = useQuery({
+    queryKey: ['definitions', 'calendar'],
+    queryFn: useSession().client.calendar.get,
+  });
+  return (
+    <Browser
+      kind="calendar"
+      list={
+        <Stack component="ul" m={0} p={0} style={{ listStyle: 'none' }}>
+          <ListRow href={hrefFor(['calendar'], { name: 'business' })} current title={t('Business calendar')}>
+            {query.data?.timeZone}
+          </ListRow>
+        </Stack>
+      }
+    >
+      <Loaded query={query}>{(calendar) => <CalendarDetail calendar={calendar} />}</Loaded>
+    </Browser>
+  );
+}
+
+function CalendarDetail({ calendar }: { calendar: Calendar }): ReactNode {
+  const { t, format } = useI18n();
+  const { client, may } = useSession();
+  const [editing, setEditing] = useState(false);
+  const years = [...groupBy(calendar.holidays, (date) => date.slice(0, 4))];
+  return (
+    <Stack gap="lg">
+      <DetailHeader
+        title={t('Business calendar')}
+        facts={calendar.timeZone}
+        description={t('Due dates in business days or business hours are counted on this calendar.')}
+      >
+        {may('tasks:configure') && (
+          <>
+            <Button onClick={() => setEditing(true)}>{t('Edit')}</Button>
+            <ConfirmedAction
+              danger
+              label={t('Reset')}
+              question={t('Go back to the built-in calendar?')}
+              consequence={t('Your own hours and holidays are removed. Open tasks keep their due dates.')}
+              done={t('The calendar is reset.')}
+              run={client.calendar.reset}
+            />
+          </>
+        )}
+      </DetailHeader>
+      <Panel title={t('Working hours')}>
+        <Facts
+          rows={daysOf(calendar, format.locale).map(({ day, name }) => [
+            name,
+            calendar.hours[day].join(', ').replaceAll('-', '–') || t('Closed'),
+          ])}
+        />
+      </Panel>
+      <Panel title={t('Holidays')}>
+        {years.length > 0 ? (
+          <Facts rows={years.map(([year, dates]) => [year, dates.map(format.date).join(' · ')])} />
+        ) : (
+          <Text size="sm" c="dimmed">
+            {t('No holidays are set.')}
+          </Text>
+        )}
+      </Panel>
+      {editing && <CalendarDialog calendar={calendar} onClose={() => setEditing(false)} />}
+    </Stack>
+  );
+}

@@ -1,0 +1,149 @@
+import { expect } from 'vitest';
+import {
+  details,
+  expectAccessible,
+  expectNoOverflow,
+  follow,
+  markup,
+  phone,
+  press,
+  see,
+} from '../../../../test/support/browser.ts';
+import { startSite, test } from '../../../../test/support/site.ts';
+
+const darkPhone = { ...phone, colorScheme: 'dark' };
+const kindsOn = async (page) => {
+  const kinds = page.getByRole('navigation', { name: 'Kinds of definition' });
+  await see(kinds);
+  return kinds.getByRole('link').allTextContents();
+};
+const confirm = (page, name) => page.getByRole('dialog').getByRole('button', { name, exact: true }).click();
+
+const refund = `name: refund
+jsonSchema:
+  type: object
+  title: "${markup}"
+  description: Refund \${contextData.amount}
+  properties:
+    note: { type: strin, title: Note }
+    account: { type: string, title: Account }
+uiSchema:
+  account: { "ui:visibleTo": [finance] }
+`;
+
+test('a form is corrected, tried, published and given to a task type', async () => {
+  const site = await startSite();
+  const { forms, taskDefinitions } = site.sessionOf('cora');
+  // The two refusals are asked for.
+  const page = await site.visit('cora', '#/definitions/forms', { expectedErrors: /status of 4(00|22)/ });
+  await follow(page, 'New form');
+  const editor = page.getByRole('textbox', { name: 'Text of the form' });
+  await page.locator('input[type=file]').setInputFiles({
+    name: 'refund.yaml',
+    mimeType: 'application/yaml',
+    buffer: Buffer.from(`\uFEFF${refund.replaceAll('\n', '\r\n')}`),
+  });
+  await see(page, '1 problem');
+  await press(page, 'Publish');
+  await see(page, 'It was not published');
+  await page.reload();
+  await press(page, /^Line 7, column/);
+  expect(await editor.inputValue()).toBe(refund);
+  const marked = await page.locator('mark').textContent();
+  expect(
+    await editor.evaluate(
+      (field) =>
+        field === document.activeElement && field.value.slice(field.selectionStart, field.selectionEnd),
+    ),
+  ).toBe(marked);
+  await expectAccessible(page);
+
+  await editor.fill(refund.replace('strin,', 'string,'));
+  await page.getByText('Sample context and roles').click();
+  await page.getByRole('textbox', { name: 'Context' }).fill('amount: 120');
+  await see(page, 'Refund 120');
+  expect(await page.getByRole('textbox', { name: 'Account' }).count()).toBe(0);
+  await page.getByLabel('Roles').first().fill('finance');
+  await page.keyboard.press('Enter');
+  await page.getByRole('textbox', { name: 'Account' }).fill(markup);
+  await press(page, 'Try this answer');
+  await see(page, `"account": "${markup}"`);
+  expect((await forms.list({ scope: 'tenant' })).items).toEqual([]);
+
+  await press(page, 'Save as draft');
+  await see(details(page).getByRole('heading', { name: markup, level: 2 }));
+  await press(page, 'Activate');
+  await confirm(page, 'Activate');
+  await see(details(page).getByRole('button', { name: 'Archive' }));
+
+  await follow(page, 'Task types');
+  await follow(page, /^Approval/);
+  await press(page, 'Customize');
+  await page.getByRole('textbox', { name: 'Name' }).fill(markup);
+  await page.getByRole('combobox', { name: 'Form' }).selectOption('tenant refund');
+  await page.getByLabel('Time to answer').fill('soon');
+  await press(page, 'Save');
+  await see(page.getByRole('dialog'), /"soon"/);
+  await expectAccessible(page);
+  await page.getByLabel('Time to answer').fill('2 business days');
+  await press(page, 'Save');
+  await see(details(page), 'Due in 2 business days');
+  expect(await taskDefinitions.get('approval')).toMatchObject({
+    name: markup,
+    form: 'refund',
+    formType: 'tenant',
+  });
+
+  const reader = await site.visit('ada', '#/definitions/forms', darkPhone);
+  expect(await kindsOn(reader)).toEqual(['Task types', 'Forms', 'Calendar']);
+  await follow(reader, markup);
+  await see(reader.getByRole('textbox', { name: 'Note' }));
+  expect(await reader.getByRole('button', { name: 'Archive' }).count()).toBe(0);
+  await expectAccessible(reader);
+  await expectNoOverflow(reader);
+
+  await press(page, 'Remove');
+  await confirm(page, 'Remove');
+  await see(page, 'Nothing is open');
+  expect(await taskDefinitions.get('approval')).toMatchObject({ scope: 'system' });
+});
+
+test('on a phone, a built-in workflow is customized and retired, and the calendar is changed', async () => {
+  const site = await startSite();
+  const text = `id: greet\nversion: 1\ntitle: "${markup}"\nsteps:\n  - { id: done, type: complete }\n`;
+  await site.engine.systemDocuments.publish(text);
+  const page = await site.visit('cora', '#/definitions', darkPhone);
+  await follow(page, markup);
+  await follow(page, 'Customize');
+  await see(page, 'No problems found.');
+  await press(page, 'Publish');
+  await follow(page, 'Edit as a new version');
+  const editor = page.getByRole('textbox', { name: 'Text of the workflow' });
+  await editor.fill(text.replace('done', 'end'));
+  await see(page.getByRole('button', { name: /^Line 2, .* Raise the version/ }));
+  await expectAccessible(page);
+  await expectNoOverflow(page);
+  await editor.fill(text.replace('version: 1', 'version: 2'));
+  await press(page, 'Publish');
+  await press(page, 'Retire');
+  await confirm(page, 'Retire');
+  await see(details(page).getByRole('link', { name: /^Version 1 In use Your own/ }));
+  await expectAccessible(page);
+
+  await page.goto(`${site.url}#/definitions/calendar/business`);
+  await press(page, 'Edit');
+  await page.getByLabel('Saturday').fill('9:00 - 12:00');
+  await page.getByRole('textbox', { name: 'Holidays' }).fill('Dec 25, 2030\n');
+  await expectAccessible(page);
+  await expectNoOverflow(page);
+  await press(page, 'Save');
+  await see(details(page), '09:00–12:00');
+  expect((await site.sessionOf('cora').calendar.get()).holidays).toEqual(['2030-12-25']);
+
+  const operator = await site.visit('olga', '#/definitions/workflows/greet');
+  expect(await kindsOn(operator)).toEqual(['Workflows']);
+  await see(details(operator).getByRole('link', { name: /^Version 2 Retired/ }));
+  await follow(operator, /^Ask/);
+  await see(details(operator), 'part of the application');
+  await expectAccessible(operator);
+});

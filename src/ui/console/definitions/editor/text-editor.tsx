@@ -1,0 +1,101 @@
+import { UnstyledButton } from '@mantine/core';
+import { memo, type ReactNode, useId, useRef } from 'react';
+import type { FormIssue } from '../../../../client/forms.ts';
+import { groupBy } from '../../../../core/collections.ts';
+import { useI18n } from '../../../i18n/i18n.tsx';
+import classes from './editor.module.css';
+
+interface Props {
+  label: string;
+  placeholder: string;
+  text: string;
+  issues: FormIssue[];
+  /** How the check stands, shown between the text and its issues. */
+  status: ReactNode;
+  onChange(text: string): void;
+}
+
+/** A textarea with line numbers and marks. Tab leaves it, as it leaves any field. */
+export function TextEditor({ label, placeholder, text, issues, status, onChange }: Props): ReactNode {
+  const { t } = useI18n();
+  const statusId = useId();
+  const field = useRef<HTMLTextAreaElement>(null);
+  const copy = useRef<HTMLDivElement>(null);
+  const lines = text.split('\n');
+  const byLine = groupBy(issues, ({ line }) => line);
+
+  function jumpTo({ line = 1, column = 1 }: FormIssue): void {
+    const offset = lines.slice(0, line - 1).reduce((sum, { length }) => sum + length + 1, column - 1);
+    field.current?.focus({ preventScroll: true });
+    field.current?.setSelectionRange(offset, offset + wordAt(text, offset).trimEnd().length);
+    copy.current?.children[line - 1]?.scrollIntoView({ block: 'center' });
+  }
+
+  return (
+    <>
+      <div className={classes.frame}>
+        <div className={classes.sheet}>
+          <div ref={copy} aria-hidden>
+            {lines.map((line, index) => (
+              // biome-ignore lint/suspicious/noArrayIndexKey: a line is known by its number
+              <Line key={index} text={line} issues={byLine.get(index + 1)} />
+            ))}
+          </div>
+          <textarea
+            ref={field}
+            aria-label={label}
+            aria-invalid={issues.length > 0}
+            aria-describedby={statusId}
+            placeholder={placeholder}
+            spellCheck={false}
+            autoCapitalize="off"
+            autoCorrect="off"
+            value={text}
+            onChange={(event) => onChange(event.currentTarget.value)}
+          />
+        </div>
+      </div>
+      <div id={statusId} role="status">
+        {status}
+      </div>
+      {issues.length > 0 && (
+        <ul className={classes.issues} aria-label={t('Problems')}>
+          {issues.map((issue, index) => (
+            // biome-ignore lint/suspicious/noArrayIndexKey: issues have no identity and no state
+            <li key={index}>
+              <UnstyledButton onClick={() => jumpTo(issue)}>
+                {issue.line && (
+                  <b>{t('Line {line}, column {column}', { line: issue.line, column: issue.column ?? 1 })}</b>
+                )}{' '}
+                <code>{issue.path}</code> {issue.message}
+              </UnstyledButton>
+            </li>
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}
+
+const Line = memo(({ text, issues = [] }: { text: string; issues: FormIssue[] | undefined }): ReactNode => {
+  const pieces: ReactNode[] = [];
+  let drawn = 0;
+  // What is missing at the end of a line is marked on its last character.
+  const starts = new Set(issues.map(({ column = 1 }) => Math.max(0, Math.min(column, text.length) - 1)));
+  for (const start of [...starts].sort((one, other) => one - other)) {
+    if (start < drawn) continue;
+    const word = wordAt(text, start);
+    pieces.push(text.slice(drawn, start), <mark key={start}>{word}</mark>);
+    drawn = start + word.length;
+  }
+  return (
+    <div className={classes.line}>
+      {pieces}
+      {text.slice(drawn)}
+    </div>
+  );
+});
+
+function wordAt(text: string, offset: number): string {
+  return /^.?[^\s,]*/.exec(text.slice(offset, offset + 200))?.[0] ?? '';
+}

@@ -1,0 +1,27 @@
+import type { StoredTaskDefinition, TaskDefinition } from '../../../../client/definitions.ts';
+import type { Formats } from '../../../i18n/formats.ts';
+import type { Translator } from '../../../i18n/translator.ts';
+
+type Sla = Pick<StoredTaskDefinition, 'defaultSla' | 'defaultSlaDays'>;
+
+export function describeSla(
+  { t, format }: { t: Translator; format: Formats },
+  { defaultSla, defaultSlaDays }: Sla,
+): string {
+  if (defaultSlaDays !== null) return t.count(defaultSlaDays, 'Due in {count} day', 'Due in {count} days');
+  if (defaultSla === null) return t('No due date');
+  return t('Due in {time}', {
+    time: typeof defaultSla === 'number' ? format.duration(defaultSla) : defaultSla,
+  });
+}
+
+/** As it is typed. Empty means never. */
+export function slaText({ defaultSla, defaultSlaDays }: Sla): string {
+  if (defaultSlaDays !== null) return defaultSlaDays === 1 ? '1 day' : `${defaultSlaDays} days`;
+  return typeof defaultSla === 'number' ? `${defaultSla}ms` : (defaultSla ?? '');
+}
+
+export function readSla(text: string): Pick<TaskDefinition, 'defaultSla' | 'defaultSlaDays'> {
+  const days = /^\s*(\d+)\s*days?\s*$/i.exec(text)?.[1];
+  return days ? { defaultSlaDays: Number(days) } : { defaultSla: text.trim() || null };
+}

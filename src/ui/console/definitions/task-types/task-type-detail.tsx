@@ -1,0 +1,112 @@
+import { Anchor, Button, Stack } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import type { StoredTaskDefinition } from '../../../../client/definitions.ts';
+import { Loaded } from '../../../common/loaded.tsx';
+import { Notice } from '../../../common/notice.tsx';
+import { Panel } from '../../../common/panel.tsx';
+import { priorityNames } from '../../../common/task-words.ts';
+import { humanize } from '../../../common/words.ts';
+import { useI18n } from '../../../i18n/i18n.tsx';
+import { navigate } from '../../../navigation/route.ts';
+import { useSession } from '../../../session/session.ts';
+import { ConfirmedAction } from '../confirmed-action.tsx';
+import { DetailHeader, Facts } from '../detail-parts.tsx';
+import { hrefFor, ownerOf, ownerOption, type Selection, usePlace } from '../place.ts';
+import { ownerNames, useByline, useKnownNames } from '../words.ts';
+import { describeSla } from './sla.ts';
+import { TaskTypeDialog } from './task-type-dialog.tsx';
+
+export function TaskTypeDetail({ selection }: { selection: Selection }): ReactNode {
+  const { taskDefinitions } = useSession().client;
+  const query = useQuery({
+    queryKey: ['definitions', 'task type', selection],
+    async queryFn() {
+      const [type, inUse] = await Promise.all([
+        taskDefinitions.get(selection.name, ownerOption(selection)),
+        taskDefinitions.get(selection.name),
+      ]);
+      return { type, isReplaced: inUse.scope !== type.scope };
+    },
+  });
+  return <Loaded query={query}>{(found) => <TaskType {...found} />}</Loaded>;
+}
+
+function TaskType({ type, isReplaced }: { type: StoredTaskDefinition; isReplaced: boolean }): ReactNode {
+  const { t, format } = useI18n();
+  const { client, may } = useSession();
+  const { hrefTo } = usePlace('task-types');
+  const [nameOf, byline] = [useKnownNames(), useByline()];
+  const [editing, setEditing] = useState(false);
+  const isOwn = ownerOf(type) === 'tenant';
+  const { roles, users } = type.defaultAssignment;
+  const assignees = [...roles.map(humanize), ...users.map(nameOf)];
+  // Without a scope the tenant's form comes first, as it does for such a definition.
+  const formHref = hrefFor(['forms'], {
+    name: type.form,
+    scope: type.formType === 'system' ? 'system' : undefined,
+  });
+
+  async function remove(): Promise<void> {
+    await client.taskDefinitions.remove(type.taskType);
+    navigate(hrefTo(undefined), { replace: true });
+    // The list is read again next, and by then this pane must be gone.
+    await new Promise(requestAnimationFrame);
+  }
+
+  return (
+    <Stack gap="lg">
+      <DetailHeader
+        title={type.name}
+        description={type.description}
+        facts={
+          <>
+            <span>{ownerNames(t)[ownerOf(type)]}</span>
+            <code>{type.taskType}</code>
+          </>
+        }
+      >
+        {may('tasks:configure') && !isReplaced && (
+          <>
+            <Button onClick={() => setEditing(true)}>{isOwn ? t('Edit') : t('Customize')}</Button>
+            {isOwn && (
+              <ConfirmedAction
+                danger
+                label={t('Remove')}
+                question={t('Remove this task type?')}
+                consequence={t(
+                  'New tasks will take the built-in type with the same key. If there is none, a workflow that asks for it stalls. Open tasks stay as they are.',
+                )}
+                done={t('The task type is removed.')}
+                run={remove}
+              />
+            )}
+          </>
+        )}
+      </DetailHeader>
+      {isReplaced && (
+        <Notice>{t('Your own task type with the same key is used in place of this one.')}</Notice>
+      )}
+      <Panel title={t('What new tasks get')}>
+        <Facts
+          rows={[
+            [
+              t('Form'),
+              <Anchor key="form" inherit href={formHref}>
+                {humanize(type.form)}
+              </Anchor>,
+            ],
+            [t('Priority'), priorityNames(t)[type.defaultPriority]],
+            [t('Time to answer'), describeSla({ t, format }, type)],
+            [
+              t('Assigned to'),
+              assignees.length > 0 ? format.list(assignees) : t('Whoever the workflow names'),
+            ],
+            [t('Last changed'), byline(type.updatedBy, type.updatedAt)],
+          ]}
+        />
+      </Panel>
+      {editing && <TaskTypeDialog type={type} onClose={() => setEditing(false)} />}
+    </Stack>
+  );
+}

@@ -1,0 +1,145 @@
+import { Button, Stack, Text } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import { SearchX } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { KnownWorkflow } from '../../../../client/documents.ts';
+import { EmptyState } from '../../../common/empty-state.tsx';
+import { Loaded } from '../../../common/loaded.tsx';
+import { Panel } from '../../../common/panel.tsx';
+import { Tag } from '../../../common/tag.tsx';
+import { humanize } from '../../../common/words.ts';
+import { useI18n } from '../../../i18n/i18n.tsx';
+import { usePages } from '../../../live/use-pages.ts';
+import { useSession } from '../../../session/session.ts';
+import { ConfirmedAction } from '../confirmed-action.tsx';
+import { DetailHeader, Source } from '../detail-parts.tsx';
+import { hrefFor, ownerOption, type Selection, usePlace } from '../place.ts';
+import { Versions } from '../versions.tsx';
+import { ownerNames, useByline } from '../words.ts';
+
+const selectionOf = ({ id, source, version }: KnownWorkflow): Selection => ({
+  name: id,
+  scope: source,
+  version,
+});
+
+export function WorkflowDetail({ selection }: { selection: Selection }): ReactNode {
+  const { t } = useI18n();
+  const { client, may } = useSession();
+  const { hrefTo } = usePlace('workflows');
+  const byline = useByline();
+  const { name } = selection;
+  const query = usePages(['definitions', 'workflow', name], (cursor) =>
+    client.documents.versions(name, { cursor }),
+  );
+  const versions = query.data ?? [];
+  // As a start chooses. Code that this server lacks comes last.
+  const inUse =
+    versions.find(({ source, retiredAt, isLocal }) => (source === 'code' ? isLocal : !retiredAt)) ??
+    versions.find(({ source }) => source === 'code');
+  const shown = selection.version
+    ? versions.find(
+        ({ source, version }) => version === selection.version && source === (selection.scope ?? source),
+      )
+    : (inUse ?? versions[0]);
+  const tagOf = (each: KnownWorkflow): ReactNode =>
+    each === inUse ? <Tag tone="success">{t('In use')}</Tag> : each.retiredAt && <Tag>{t('Retired')}</Tag>;
+  const mayPublish = may('documents:publish');
+
+  return (
+    <Loaded query={query}>
+      {() => (
+        <Stack gap="lg">
+          {shown ? (
+            <DetailHeader
+              title={shown.title ?? humanize(name)}
+              facts={
+                <>
+                  {tagOf(shown)}
+                  <span>{t('Version {version}', { version: String(shown.version) })}</span>
+                  <span>{ownerNames(t)[shown.source]}</span>
+                  <code>{name}</code>
+                </>
+              }
+            >
+              {mayPublish && shown.source !== 'code' && <Actions workflow={shown} />}
+            </DetailHeader>
+          ) : (
+            <EmptyState icon={SearchX} title={t('This version is not among those below')} />
+          )}
+          <Versions
+            query={query}
+            rowOf={(each) => ({
+              href: hrefTo(selectionOf(each)),
+              current: each === shown,
+              version: each.version,
+              tag: tagOf(each),
+              note: [
+                ownerNames(t)[each.source],
+                each.publishedAt && byline(each.publishedBy, each.publishedAt),
+              ]
+                .filter(Boolean)
+                .join(' · '),
+            })}
+          />
+          {shown?.source === 'code' && (
+            <Text size="sm" c="dimmed">
+              {t('This version is part of the application, and changes when the application is updated.')}
+            </Text>
+          )}
+          {shown?.inputSchema && (
+            <Panel title={t('Schema of its input')}>
+              <Source text={JSON.stringify(shown.inputSchema, null, 2)} />
+            </Panel>
+          )}
+          {shown && shown.source !== 'code' && (
+            <Panel title={t('Text')}>
+              {mayPublish ? (
+                <DocumentText selection={selectionOf(shown)} />
+              ) : (
+                <Text size="sm" c="dimmed">
+                  {t('Only those who may publish workflows can read their text.')}
+                </Text>
+              )}
+            </Panel>
+          )}
+        </Stack>
+      )}
+    </Loaded>
+  );
+}
+
+function Actions({ workflow }: { workflow: KnownWorkflow }): ReactNode {
+  const { t } = useI18n();
+  const { documents } = useSession().client;
+  const isOwn = workflow.source === 'tenant';
+  const version = String(workflow.version);
+  return (
+    <>
+      <Button component="a" href={hrefFor(['publish', 'workflow'], selectionOf(workflow))}>
+        {isOwn ? t('Edit as a new version') : t('Customize')}
+      </Button>
+      {isOwn && !workflow.retiredAt && (
+        <ConfirmedAction
+          danger
+          label={t('Retire')}
+          question={t('Retire version {version}?', { version })}
+          consequence={t(
+            'No new run will take this version, and that cannot be undone. Runs that are under way carry on.',
+          )}
+          done={t('Version {version} is retired.', { version })}
+          run={() => documents.retire(workflow.id, workflow.version)}
+        />
+      )}
+    </>
+  );
+}
+
+function DocumentText({ selection }: { selection: Selection }): ReactNode {
+  const { documents } = useSession().client;
+  const query = useQuery({
+    queryKey: ['definitions', 'document', selection],
+    queryFn: () => documents.get(selection.name, selection.version, ownerOption(selection)),
+  });
+  return <Loaded query={query}>{({ text }) => <Source text={text} />}</Loaded>;
+}
