@@ -19,6 +19,18 @@ const kindsOn = async (page) => {
 };
 const confirm = (page, name) => page.getByRole('dialog').getByRole('button', { name, exact: true }).click();
 
+/** Gathers the routes that refuse her, but for the account menu's look-up of her name. */
+async function visitAsCora(site, route, options = {}) {
+  const refused = [];
+  const prepare = (context) =>
+    context.on('response', (response) => {
+      const path = response.url().slice(site.url.length);
+      if (response.status() >= 400 && path !== 'v1/people?userId=cora') refused.push(path);
+    });
+  const page = await site.visit('cora', route, { ...options, prepare, expectedErrors: /status of 4\d\d/ });
+  return { page, refused };
+}
+
 const refund = `name: refund
 jsonSchema:
   type: object
@@ -34,8 +46,7 @@ uiSchema:
 test('a form is corrected, tried, published and given to a task type', async () => {
   const site = await startSite();
   const { forms, taskDefinitions } = site.sessionOf('cora');
-  // The two refusals are asked for.
-  const page = await site.visit('cora', '#/definitions/forms', { expectedErrors: /status of 4(00|22)/ });
+  const { page, refused } = await visitAsCora(site, '#/definitions/forms');
   await follow(page, 'New form');
   const editor = page.getByRole('textbox', { name: 'Text of the form' });
   await page.locator('input[type=file]').setInputFiles({
@@ -106,13 +117,17 @@ test('a form is corrected, tried, published and given to a task type', async () 
   await confirm(page, 'Remove');
   await see(page, 'Nothing is open');
   expect(await taskDefinitions.get('approval')).toMatchObject({ scope: 'system' });
+  expect(refused).toEqual(['v1/forms?draft=false', 'v1/task-definitions']);
 });
 
 test('on a phone, a built-in workflow is customized and retired, and the calendar is changed', async () => {
   const site = await startSite();
   const text = `id: greet\nversion: 1\ntitle: "${markup}"\nsteps:\n  - { id: done, type: complete }\n`;
   await site.engine.systemDocuments.publish(text);
-  const page = await site.visit('cora', '#/definitions', darkPhone);
+  const { page, refused } = await visitAsCora(site, '#/definitions/publish/workflow', darkPhone);
+  await press(page, 'Start from an example');
+  await see(page, 'No problems found.');
+  await follow(page, 'Back');
   await follow(page, markup);
   await follow(page, 'Customize');
   await see(page, 'No problems found.');
@@ -139,6 +154,7 @@ test('on a phone, a built-in workflow is customized and retired, and the calenda
   await press(page, 'Save');
   await see(details(page), '09:00–12:00');
   expect((await site.sessionOf('cora').calendar.get()).holidays).toEqual(['2030-12-25']);
+  expect(refused).toEqual([]);
 
   const operator = await site.visit('olga', '#/definitions/workflows/greet');
   expect(await kindsOn(operator)).toEqual(['Workflows']);

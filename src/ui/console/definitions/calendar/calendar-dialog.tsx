@@ -51,7 +51,11 @@ export function CalendarDialog({ calendar, onClose }: { calendar: Calendar; onCl
             error={issueAt(save.error, 'timeZone')}
             onChange={(event) => setTimeZone(event.currentTarget.value)}
           />
-          <Fieldset variant="unstyled" legend={t('Working hours')} styles={{ legend: { marginBottom: 0 } }}>
+          <Fieldset
+            variant="unstyled"
+            legend={t('Working hours')}
+            styles={{ legend: { marginBottom: 0, fontWeight: 600 } }}
+          >
             <Input.Description mb="xs">
               {t('Such as "09:00-12:00, 13:00-17:00". Leave a free day empty.')}
             </Input.Description>

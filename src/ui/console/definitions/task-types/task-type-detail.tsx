@@ -51,7 +51,7 @@ function TaskType({ type, isReplaced }: { type: StoredTaskDefinition; isReplaced
     await client.taskDefinitions.remove(type.taskType);
     navigate(hrefTo(undefined), { replace: true });
     // The list is read again next, and by then this pane must be gone.
-    await new Promise(requestAnimationFrame);
+    await new Promise((resume) => setTimeout(resume));
   }
 
   return (
