@@ -21,7 +21,9 @@ export async function reportOutcome(
   const settlement: Settlement = failure
     ? { type: 'action_failed', step, error: encodeOwn(failure.error), uncertain: failure.uncertain }
     : { type: 'action_completed', step, result: outcome.result };
-  if (entry.attempts > 1) settlement.attempts = entry.attempts;
+  // The claim that reports a withdrawal tries nothing.
+  const attempts = entry.attempts - Number(entry.withdrawn);
+  if (attempts > 1) settlement.attempts = attempts;
   const command: NewCommand = {
     tenant,
     runId,

@@ -68,6 +68,7 @@ export function outcomeOf(
       if (exhaustion) return { label: t('Out of attempts'), tone: 'danger' };
       return { label: abandoned ? t('Left unfinished') : t('Not awaited'), tone: 'neutral' };
     case 'action_failed':
+      if (outcome.error?.code === 'withdrawn') return { label: t('Withdrawn'), tone: 'neutral' };
       return { label: t('Failed'), tone: 'danger' };
     case 'action_committed':
       return { label: kind === 'dispatch' ? t('Handed off') : t('Done'), tone: 'success' };
