@@ -1,14 +1,16 @@
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'vite';
+import { precompress } from './build/precompress.ts';
 
 export default defineConfig({
   root: 'src/ui',
   // A host may mount the page under any path.
   base: './',
-  plugins: [react()],
+  plugins: [react(), precompress()],
   build: {
     outDir: '../../dist/ui',
     emptyOutDir: true,
+    reportCompressedSize: false,
     rolldownOptions: {
       // Only a test helper of @rjsf/core imports this validator, which needs eval. Both are left out.
       external: ['@rjsf/validator-ajv8'],

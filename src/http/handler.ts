@@ -8,9 +8,11 @@ import { attachmentRoutes } from './attachment-routes.ts';
 import { calendarRoutes } from './calendar-routes.ts';
 import { streamChanges } from './changes.ts';
 import { collaborationRoutes } from './collaboration-routes.ts';
+import { allowOrigins, type CorsOptions, corsOptionsSchema } from './cors.ts';
 import { deadLetterRoutes } from './dead-letter-routes.ts';
 import { definitionRoutes } from './definition-routes.ts';
 import { documentRoutes } from './document-routes.ts';
+import { elementRoutes } from './element-files.ts';
 import { type Authenticated, limitBody, reply } from './exchange.ts';
 import { insightRoutes } from './insight-routes.ts';
 import { type PageOptions, pageOptionsSchema, pageRoutes } from './page.ts';
@@ -29,6 +31,8 @@ export interface HandlerOptions {
   /** The path that the handler is mounted under, such as `/workflows`. */
   basePath?: string;
   page?: PageOptions;
+  /** The other origins whose pages may call the API. None unless set. */
+  cors?: CorsOptions;
 }
 
 const optionsSchema = z.strictObject({
@@ -38,14 +42,15 @@ const optionsSchema = z.strictObject({
     .regex(/^(\/[\w.~-]+)*\/?$/, 'must be a path such as /workflows')
     .default(''),
   page: pageOptionsSchema.default({}),
+  cors: corsOptionsSchema.default({ origins: [] }),
 });
 
-/** The API under `/v1` and the inbox page, as a fetch handler. Every route is authenticated. */
+/** The API under `/v1` and the inbox page, as a fetch handler. Only the element's scripts need no authentication. */
 export function createHandler(
   engine: Engine,
   options: HandlerOptions,
 ): (request: Request) => Promise<Response> {
-  const { authenticate, basePath, page } = check(
+  const { authenticate, basePath, page, cors } = check(
     optionsSchema,
     options ?? {},
     'invalid_configuration',
@@ -53,6 +58,8 @@ export function createHandler(
   );
   const app = new Hono<Authenticated>({ strict: false })
     .basePath(basePath.replace(/\/$/, ''))
+    .route('/embed', elementRoutes())
+    .use(allowOrigins(cors))
     .use(async (exchange, next) => {
       const identity = await authenticate(exchange.req.raw);
       if (!identity) throw new BatonflowError('unauthenticated', 'Sign in first.');

@@ -61,6 +61,7 @@ export function pageRoutes(settings: PageOptions): Hono {
     )
     .get('/assets/:file{[\\w-][\\w.-]*}', (exchange, next) => {
       exchange.header('cache-control', 'private, max-age=31536000, immutable');
-      return serveStatic({ root, path: `assets/${exchange.req.param('file')}` })(exchange, next);
+      const path = `assets/${exchange.req.param('file')}`;
+      return serveStatic({ root, path, precompressed: true })(exchange, next);
     });
 }

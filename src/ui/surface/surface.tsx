@@ -28,7 +28,9 @@ export function Surface({ colorScheme, root, children, ...i18n }: Props): ReactN
         Menu: { defaultProps: { shadow: 'md', withInitialFocusPlaceholder: false } },
         // Clamping would silently change an amount. An error lets the person decide.
         NumberInput: { defaultProps: { clampBehavior: 'none', hideControls: true } },
-        Textarea: { defaultProps: { autosize: true, minRows: 3 } },
+        // Measuring a text and locking the scroll would both write to a host's document.
+        Textarea: { defaultProps: root ? { rows: 3 } : { autosize: true, minRows: 3 } },
+        ModalRoot: { defaultProps: { lockScroll: !root } },
       },
     }),
     [root],

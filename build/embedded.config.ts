@@ -1,0 +1,50 @@
+import react from '@vitejs/plugin-react';
+import { defineConfig, type EnvironmentOptions, esmExternalRequirePlugin, perEnvironmentPlugin } from 'vite';
+import { precompress } from './precompress.ts';
+import { shadowMantine } from './shadow-mantine.ts';
+import { shadowStyles } from './shadow-styles.ts';
+
+// `batonflow/element` has React inside it, and `batonflow/react` uses the host's.
+
+function library(name: string, entry: string): EnvironmentOptions {
+  const usesHostsReact = name === 'react';
+  return {
+    consumer: 'client',
+    build: {
+      outDir: `dist/${name}`,
+      lib: { entry: { [name]: `src/ui/embedded/${entry}` }, formats: ['es'], cssFileName: 'styles' },
+      reportCompressedSize: false,
+      rolldownOptions: {
+        // As in vite.config.ts.
+        external: ['@rjsf/validator-ajv8'],
+        treeshake: { moduleSideEffects: [{ external: true, sideEffects: false }] },
+        plugins: usesHostsReact ? [esmExternalRequirePlugin({ external: [/^react(-dom)?(\/|$)/] })] : [],
+        output: {
+          minify: true,
+          postBanner: ({ isEntry }) => (isEntry && usesHostsReact ? '"use client";' : ''),
+        },
+      },
+    },
+  };
+}
+
+export default defineConfig({
+  mode: 'production',
+  publicDir: false,
+  define: { 'process.env.NODE_ENV': '"production"' },
+  // A host's React may be a production build, whatever NODE_ENV is here.
+  oxc: { jsx: { development: false } },
+  plugins: [
+    react(),
+    shadowMantine(),
+    perEnvironmentPlugin('styles', shadowStyles),
+    perEnvironmentPlugin('compression', ({ name }) => name === 'element' && precompress()),
+  ],
+  environments: { element: library('element', 'element.ts'), react: library('react', 'react.tsx') },
+  builder: {
+    async buildApp({ build, environments }) {
+      const libraries = Object.values(environments).filter(({ config }) => config.build.lib);
+      await Promise.all(libraries.map((environment) => build(environment)));
+    },
+  },
+});

@@ -1,0 +1,44 @@
+import type { Priority } from '../../client/tasks.ts';
+import type { Filter, Settings } from './options.ts';
+
+export const watchedAttributes: string[] = [
+  ...['base-url', 'credentials', 'locale', 'time-zone', 'color-scheme'],
+  ...['view', 'limit', 'order', 'priority', 'task-type', 'workflow', 'run-id', 'overdue'],
+];
+
+// Where the script came from a handler, that handler has the API too.
+const scriptsHandler = /^(https?:.*)\/embed\/[^/]+$/.exec(import.meta.url)?.[1];
+
+export function readSettings(element: HTMLElement): Settings {
+  const baseUrl = textOf(element, 'base-url') ?? scriptsHandler ?? '/';
+  return {
+    baseUrl: new URL(baseUrl, document.baseURI).href.replace(/\/$/, ''),
+    credentials: wordsOf<'include'>(element, 'credentials')?.[0],
+    locale: textOf(element, 'locale'),
+    timeZone: textOf(element, 'time-zone'),
+    colorScheme: wordsOf<'light' | 'dark' | 'auto'>(element, 'color-scheme')?.[0],
+  };
+}
+
+export function readFilter(element: HTMLElement): Filter {
+  return {
+    priority: wordsOf<Priority>(element, 'priority'),
+    taskType: listOf(element, 'task-type'),
+    workflow: listOf(element, 'workflow'),
+    runId: textOf(element, 'run-id'),
+    overdue: element.hasAttribute('overdue') ? wordsOf(element, 'overdue')?.[0] !== 'false' : undefined,
+  };
+}
+
+/** Keywords in any letter case. The server refuses a filter that it does not know, and the list then says so. */
+export function wordsOf<Word extends string>(element: HTMLElement, name: string): Word[] | undefined {
+  return listOf(element, name)?.map((word) => word.toLowerCase() as Word);
+}
+
+function listOf(element: HTMLElement, name: string): string[] | undefined {
+  return textOf(element, name)?.match(/[^\s,]+/g) ?? undefined;
+}
+
+function textOf(element: HTMLElement, name: string): string | undefined {
+  return element.getAttribute(name)?.trim() || undefined;
+}

@@ -1,0 +1,113 @@
+import { Tabs, TextInput } from '@mantine/core';
+import { useDebouncedValue } from '@mantine/hooks';
+import { CircleCheckBig, Search, SearchX } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { TaskFilter } from '../../client/tasks.ts';
+import { EmptyState } from '../common/empty-state.tsx';
+import { useI18n } from '../i18n/i18n.tsx';
+import type { Translator } from '../i18n/translator.ts';
+import { TaskRow } from '../inbox/task-row.tsx';
+import { ConnectionNotice } from '../live/connection-notice.tsx';
+import { usePages } from '../live/use-pages.ts';
+import { PagedList } from '../navigation/paged-list.tsx';
+import { NotificationsButton } from '../notifications/notifications-button.tsx';
+import { useSession } from '../session/session.ts';
+import { SettingsButton } from '../settings/settings-button.tsx';
+import { useTaskCount } from './count-badge.tsx';
+import classes from './embedded.module.css';
+import type { BadgeOptions, InboxOptions, View } from './options.ts';
+
+type OnOpen = (taskId: string, among: string[]) => void;
+
+const usualViews: readonly [View, ...View[]] = ['actionable', 'mine', 'done'];
+const maxSearchLength = 200;
+const typingMs = 200;
+
+function viewNames(t: Translator): Record<View, string> {
+  return {
+    actionable: t('To do'),
+    mine: t('Mine'),
+    available: t('Available'),
+    covering: t('Covering'),
+    requested: t('Requested by me'),
+    done: t('Done'),
+    all: t('All'),
+  };
+}
+
+export function CompactInbox({
+  view: given = usualViews,
+  limit = 10,
+  filter,
+  order,
+  onOpen,
+}: InboxOptions & { onOpen: OnOpen }): ReactNode {
+  const { t } = useI18n();
+  const views = [...new Set([given].flat())];
+  const [chosen, choose] = useState<string | null>(null);
+  const view = views.find((one) => one === chosen) ?? views[0] ?? usualViews[0];
+  const [typed, setTyped] = useState('');
+  const [search] = useDebouncedValue(typed.trim() || undefined, typingMs);
+  const isPast = view === 'done' || view === 'requested';
+  const listed = { ...filter, view, search, limit, order: order ?? (isPast ? 'recent' : 'priority') };
+  return (
+    <Tabs value={view} onChange={choose} className={classes.inbox} tabIndex={-1} data-focus-fallback>
+      <div className={classes.top}>
+        <Tabs.List className={classes.tabs} aria-label={t('Views')}>
+          {views.map((one) => (
+            <Tabs.Tab key={one} value={one} className={classes.tab}>
+              {viewNames(t)[one] ?? one} {one !== 'done' && <Count view={one} filter={filter} />}
+            </Tabs.Tab>
+          ))}
+        </Tabs.List>
+        <div className={classes.tools}>
+          <TextInput
+            type="search"
+            size="xs"
+            flex={1}
+            aria-label={t('Search tasks')}
+            placeholder={t('Search')}
+            leftSection={<Search size={14} />}
+            leftSectionPointerEvents="none"
+            maxLength={maxSearchLength}
+            value={typed}
+            onChange={({ currentTarget }) => setTyped(currentTarget.value)}
+          />
+          <NotificationsButton />
+          <SettingsButton />
+        </div>
+      </div>
+      <ConnectionNotice />
+      {views.map((one) => (
+        <Tabs.Panel key={one} value={one}>
+          {one === view && <Rows filter={listed} onOpen={onOpen} />}
+        </Tabs.Panel>
+      ))}
+    </Tabs>
+  );
+}
+
+function Count(options: BadgeOptions): ReactNode {
+  const { t } = useI18n();
+  const count = useTaskCount(options);
+  return !!count && <span className={classes.count}>{t('{count}', { count })}</span>;
+}
+
+function Rows({ filter, onOpen }: { filter: TaskFilter; onOpen: OnOpen }): ReactNode {
+  const { t } = useI18n();
+  const { client } = useSession();
+  const query = usePages(['tasks', 'compact', filter], (cursor) => client.tasks.list({ ...filter, cursor }));
+  const ids = query.data?.map(({ taskId }) => taskId) ?? [];
+  const empty = filter.search ? (
+    <EmptyState icon={SearchX} title={t('No tasks match')}>
+      {t('Try other words.')}
+    </EmptyState>
+  ) : (
+    <EmptyState icon={CircleCheckBig} title={t('No tasks here')} />
+  );
+  return (
+    <PagedList query={query} empty={empty}>
+      {(task) => <TaskRow key={task.taskId} task={task} onOpen={() => onOpen(task.taskId, ids)} />}
+    </PagedList>
+  );
+}

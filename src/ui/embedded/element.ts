@@ -1,0 +1,114 @@
+import { readFilter, readSettings, watchedAttributes, wordsOf } from './attributes.ts';
+import type { Part } from './board.ts';
+import type { Answered, Filter, InboxOptions, Settings, Strings, View } from './options.ts';
+import { SharedHub } from './shared-hub.ts';
+
+export type { Answered, Filter, Strings, View } from './options.ts';
+
+interface Properties {
+  token?: Settings['token'];
+  strings?: Strings;
+  /** The tag names of your own custom elements, by the name that `ui:widget` gives. */
+  widgets?: Record<string, string>;
+  /** It wins over the attributes that filter. */
+  filter?: Filter;
+}
+
+export interface BatonflowElement extends HTMLElement, Properties {
+  /** Opens the drawer. The element must be in the page. */
+  openTask(taskId: string): void;
+  closeTask(): void;
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    'batonflow-inbox': BatonflowElement;
+    'batonflow-badge': BatonflowElement;
+  }
+  interface GlobalEventHandlersEventMap {
+    'batonflow-answered': CustomEvent<Answered>;
+    'batonflow-count': CustomEvent<{ count: number }>;
+  }
+}
+
+const propertyNames = ['token', 'strings', 'widgets', 'filter'] as const;
+
+function define(tag: string, partOf: (element: HTMLElement, filter: Filter) => Part): void {
+  if (customElements.get(tag)) return;
+
+  class PartElement extends HTMLElement implements BatonflowElement {
+    static observedAttributes = watchedAttributes;
+    readonly #properties: Properties = {};
+    #hub?: SharedHub;
+
+    constructor() {
+      super();
+      for (const name of propertyNames) {
+        // A page may have set it before this script came.
+        Reflect.set(this.#properties, name, Reflect.get(this, name));
+        Object.defineProperty(this, name, {
+          get: () => this.#properties[name],
+          set: (value) => {
+            this.#properties[name] = value;
+            this.#update();
+          },
+        });
+      }
+    }
+
+    connectedCallback(): void {
+      this.#update();
+    }
+
+    disconnectedCallback(): void {
+      this.#update();
+    }
+
+    attributeChangedCallback(): void {
+      this.#update();
+    }
+
+    openTask(taskId: string): void {
+      if (!this.#hub) throw new Error(`Put <${tag}> in the page before it opens a task.`);
+      this.#hub.board.open(taskId, { from: this });
+    }
+
+    closeTask(): void {
+      this.#hub?.board.close();
+    }
+
+    #update(): void {
+      const { filter, ...properties } = this.#properties;
+      const settings = { ...readSettings(this), ...properties };
+      const hub = this.isConnected ? SharedHub.at(settings.baseUrl) : undefined;
+      if (hub !== this.#hub) this.#hub?.leave(this);
+      this.#hub = hub;
+      hub?.join(this, partOf(this, { ...readFilter(this), ...filter }), settings);
+    }
+  }
+  customElements.define(tag, PartElement);
+}
+
+// A server that imports this while rendering has no elements to define.
+if (typeof customElements !== 'undefined') {
+  define('batonflow-inbox', (element, filter) => ({
+    kind: 'inbox',
+    options: {
+      view: wordsOf<View>(element, 'view'),
+      limit: Number(element.getAttribute('limit')) || undefined,
+      order: wordsOf<NonNullable<InboxOptions['order']>>(element, 'order')?.[0],
+      filter,
+    },
+  }));
+  define('batonflow-badge', (element, filter) => ({
+    kind: 'badge',
+    options: {
+      view: wordsOf<View>(element, 'view')?.[0],
+      filter,
+      onCount: (count) =>
+        element.dispatchEvent(
+          new CustomEvent('batonflow-count', { detail: { count }, bubbles: true, composed: true }),
+        ),
+    },
+  }));
+}

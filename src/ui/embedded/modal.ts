@@ -1,0 +1,50 @@
+import { focusedElement } from '../common/use-focus-return.ts';
+import { type Island, showPortal } from './island.ts';
+
+interface Options {
+  label: string;
+  className: string;
+  onClose(): void;
+}
+
+/** Shows `panel` in a native dialog, which makes the host's page inert without writing to it. Gives the undoing. */
+export function showModal(
+  layer: Island,
+  panel: HTMLElement,
+  { label, className, onClose }: Options,
+): () => void {
+  const opener = focusedElement();
+  const around = opener?.closest<HTMLElement>('[data-focus-fallback]');
+  const dialog = Object.assign(document.createElement('dialog'), { className, ariaLabel: label });
+  dialog.onclose = onClose;
+  dialog.onmousedown = ({ target }) => target === dialog && onClose();
+  dialog.addEventListener(
+    'keydown',
+    (event) => event.key === 'Escape' && isForSomethingInside(event, layer) && event.preventDefault(),
+    { capture: true },
+  );
+  // Menus and alerts move in, or they would be inert too.
+  layer.content.append(dialog);
+  dialog.append(panel, layer.portal);
+  dialog.showModal();
+  showPortal(layer);
+
+  return () => {
+    dialog.onclose = null;
+    dialog.close();
+    layer.themed.append(layer.portal);
+    dialog.remove();
+    showPortal(layer);
+    // The row of a task that has been answered is gone.
+    (opener?.isConnected ? opener : around)?.focus({ preventScroll: true });
+  };
+}
+
+/** By the event's path, since what it closes may have gone already. */
+function isForSomethingInside(event: KeyboardEvent, { portal }: Island): boolean {
+  const floating = '[role=dialog], [role=menu], [data-mantine-stop-propagation=true]';
+  return (
+    event.composedPath().some((target) => target instanceof Element && target.matches(floating)) ||
+    portal.querySelector('[role=dialog], [role=menu]') !== null
+  );
+}

@@ -1,0 +1,59 @@
+import { Board, type Part } from './board.ts';
+import type { HubRoot } from './hub-root.tsx';
+import type { Answered, Settings } from './options.ts';
+
+const hubs = new Map<string, SharedHub>();
+
+/** What the elements with one base URL share. A setting that one of them has holds for all. */
+export class SharedHub {
+  readonly board = new Board();
+  readonly #members = new Map<HTMLElement, Settings>();
+  readonly #baseUrl: string;
+  readonly #root: Promise<HubRoot> = import('./hub-root.tsx').then(({ createHubRoot }) => createHubRoot());
+
+  static at(baseUrl: string): SharedHub {
+    const hub = hubs.get(baseUrl) ?? new SharedHub(baseUrl);
+    hubs.set(baseUrl, hub);
+    return hub;
+  }
+
+  private constructor(baseUrl: string) {
+    this.#baseUrl = baseUrl;
+  }
+
+  join(element: HTMLElement, part: Part, settings: Settings): void {
+    this.#members.set(element, settings);
+    this.board.place(element, part);
+    void this.#draw();
+  }
+
+  leave(element: HTMLElement): void {
+    this.#members.delete(element);
+    this.board.remove(element);
+    void this.#draw();
+  }
+
+  async #draw(): Promise<void> {
+    // The wait also lets an element that is only being moved come back.
+    const root = await this.#root;
+    if (hubs.get(this.#baseUrl) !== this) return;
+    if (this.#members.size === 0) {
+      hubs.delete(this.#baseUrl);
+      return root.unmount();
+    }
+    const given = [...this.#members.values()].flatMap(Object.entries).filter(([, value]) => value != null);
+    root.render({
+      ...(Object.fromEntries(given) as Settings),
+      board: this.board,
+      onAnswered: this.#announce,
+    });
+  }
+
+  readonly #announce = (detail: Answered): void => {
+    const opener = this.board.read().opened?.from;
+    const [first] = this.#members.keys();
+    (opener?.isConnected ? opener : first)?.dispatchEvent(
+      new CustomEvent('batonflow-answered', { detail, bubbles: true, composed: true }),
+    );
+  };
+}
