@@ -31,9 +31,15 @@ beforeAll(() => {
 });
 
 /** A page's TypeScript samples, which together make one module. */
-function samplesOf(page) {
-  const blocks = readFileSync(join(installed, page), 'utf8').matchAll(/^```ts\n(.*?)^```$/gms);
-  return [...blocks].map(([, code]) => code).join('\n');
+function samplesOf(page, language = 'ts') {
+  const blocks = readFileSync(join(installed, page), 'utf8').matchAll(/^```(\w+)\n(.*?)^```$/gms);
+  return [...blocks].flatMap(([, name, code]) => (name === language ? code : [])).join('\n');
+}
+
+/** Adds what a host with React has installed by itself. */
+function installReact() {
+  for (const name of ['react', 'react-dom', 'scheduler', '@types/react', 'csstype'])
+    cpSync(`${projectRoot}node_modules/${name}`, join(consumer, 'node_modules', name), { recursive: true });
 }
 
 test('the installed package serves the example and its inbox', async () => {
@@ -60,6 +66,26 @@ test("the README's sample runs, and its process ends by itself", async () => {
   expect(await sample.exited).toEqual({ code: 0, output: 'Refunded 120, approved by ann\n' });
 });
 
+test('a server can render the React components, and import the element', async () => {
+  installReact();
+  writeFileSync(
+    join(consumer, 'render.js'),
+    `import 'batonflow/element';
+    import { BatonflowProvider, TaskInbox } from 'batonflow/react';
+    import { createElement } from 'react';
+    import { renderToString } from 'react-dom/server';
+    const inbox = createElement(TaskInbox, { className: 'ours' });
+    console.log(renderToString(createElement(BatonflowProvider, { baseUrl: '/' }, 'Tasks', inbox)));`,
+  );
+  expect(await startProcess(process.execPath, ['render.js'], { cwd: consumer }).exited).toEqual({
+    code: 0,
+    output: 'Tasks<div class="ours"></div>\n',
+  });
+  const types = join(installed, 'dist/embedded-types');
+  const imported = readdirSync(types).flatMap((name) => readFileSync(join(types, name), 'utf8').match(/from '.*'/g) ?? []);
+  expect(new Set(imported)).toEqual(new Set(["from './options.ts'", "from 'react'"]));
+});
+
 test('the samples in the docs compile, and types are inferred from definitions', async () => {
   const pages = [
     'README.md',
@@ -68,12 +94,18 @@ test('the samples in the docs compile, and types are inferred from definitions',
       .map((name) => `docs/${name}`),
   ];
   mkdirSync(join(consumer, 'samples'));
-  for (const page of pages)
-    writeFileSync(join(consumer, 'samples', `${page.replace('/', '-')}.ts`), samplesOf(page));
+  installReact();
+  for (const page of pages) {
+    for (const language of ['ts', 'tsx']) {
+      const name = `${page.replace('/', '-')}-${language}.${language}`;
+      writeFileSync(join(consumer, 'samples', name), samplesOf(page, language));
+    }
+  }
   for (const name of ['types.ts', 'form-types.ts'])
     cpSync(`${projectRoot}test/fixtures/${name}`, join(consumer, 'samples', name));
   const compilerOptions = {
     strict: true,
+    jsx: 'react-jsx',
     module: 'nodenext',
     target: 'es2023',
     types: ['node'],
@@ -82,7 +114,7 @@ test('the samples in the docs compile, and types are inferred from definitions',
   };
   writeFileSync(join(consumer, 'tsconfig.json'), JSON.stringify({ compilerOptions, include: ['samples'] }));
 
-  expect(pages.filter(samplesOf).length).toBeGreaterThan(4);
+  expect(pages.filter((page) => samplesOf(page)).length).toBeGreaterThan(4);
   expect(await startProcess(`${projectRoot}node_modules/.bin/tsc`, [], { cwd: consumer }).exited).toEqual({
     code: 0,
     output: '',

@@ -1,0 +1,200 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { signedTokens } from 'batonflow/http';
+import { expect, onTestFinished } from 'vitest';
+import {
+  expectAccessible,
+  expectNoOverflow,
+  follow,
+  markup,
+  openPage,
+  phone,
+  press,
+  see,
+} from '../../../test/support/browser.ts';
+import { listening, projectRoot, startProcess } from '../../../test/support/processes.ts';
+import { staff, startSite, test } from '../../../test/support/site.ts';
+import { emptyDatabase, scratchDirectory } from '../../../test/support/storage.ts';
+
+const drawerOf = (page) => page.getByRole('dialog', { name: 'Task', exact: true });
+const rowOf = (page, title) => page.getByRole('tabpanel').getByRole('button', { name: title });
+const hasFocus = (locator) => expect.poll(() => locator.evaluate((one) => one.matches(':focus'))).toBe(true);
+
+/** A page on another origin than the handler's, with the element's script tag and a strict policy. */
+async function startHost({ body, css = '', script = '', handler, cors, ...options }) {
+  const server = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close().closeAllConnections());
+  await once(server, 'listening');
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const site = await startSite({ handler: { ...handler, cors: { origins: [origin], ...cors } }, ...options });
+  const html = `<!doctype html><html lang="en"><title>Host</title>
+    <meta name="viewport" content="width=device-width"><link rel="stylesheet" href="host.css">
+    <main><h1>Host</h1>${body}</main>
+    <script src="host.js"></script><script type="module" src="${site.url}embed/element.js"></script>`;
+  const files = { '/': ['html', html], '/host.css': ['css', css], '/host.js': ['javascript', script] };
+  server.on('request', ({ url }, response) => {
+    const [type, text] = files[url] ?? ['plain', ''];
+    response.setHeader('content-security-policy', `default-src 'self' ${site.url}`);
+    response.setHeader('content-type', `text/${type}`).end(text);
+  });
+  return Object.assign(site, { origin });
+}
+
+test('the example signs a person in, and embeds the inbox by React and by the element', async () => {
+  const env = { PORT: '0', DATABASE_URL: await emptyDatabase(), STATIC_DIR: scratchDirectory() };
+  const { scripts } = JSON.parse(readFileSync(`${projectRoot}package.json`, 'utf8'));
+  const [command, ...parameters] = scripts['example:embedded'].split(' ');
+  const host = await listening(
+    startProcess(`${projectRoot}node_modules/.bin/${command}`, parameters, { env, cwd: projectRoot }),
+  );
+  const page = await openPage(host.url);
+  await page.getByLabel('User name').fill('nora');
+  await page.getByLabel('Password').fill('harbour');
+  await press(page, 'Sign in');
+  await see(page.getByRole('link', { name: 'Activities 4 tasks' }));
+  await see(page.getByRole('tab', { name: 'Waiting for me 4' }));
+  await expectAccessible(page);
+
+  const drawer = drawerOf(page);
+  await rowOf(page, 'Credit Alder Clinic').click();
+  await press(drawer, 'Next task');
+  await see(drawer, '2 of 4');
+  await drawer.getByRole('radio', { name: '4 of 5' }).check();
+  await expectAccessible(page);
+  await press(drawer, 'Submit');
+  await see(page.getByRole('link', { name: 'Activities 3 tasks' }));
+  await press(drawer.locator('> div > div').first(), 'Close');
+  await press(page, 'Show my last one');
+  await see(drawer.getByRole('heading', { name: 'Review the network install' }));
+  await page.keyboard.press('Escape');
+
+  await follow(page, 'Billing');
+  await see(page.getByRole('tab', { name: 'Waiting for me 2' }));
+  await rowOf(page, 'Refund a licence').click();
+  await press(drawer, 'Approve');
+  await see(page.getByRole('link', { name: 'Activities 2 tasks' }));
+});
+
+test("the list is light, leaves a host's page alone, and is not upset by its styles", async () => {
+  const site = await startHost({
+    cors: { credentials: true },
+    body: `<p class="mantine-InputWrapper-error">Ours</p><batonflow-badge></batonflow-badge>
+      <section><batonflow-inbox credentials="include" limit="2"></batonflow-inbox></section><aside></aside>`,
+    css: `html { font-size: 62.5%; --batonflow-accent: rgb(0, 90, 0) }
+      * { color: rgb(90, 0, 0) !important; letter-spacing: 3px !important; text-transform: uppercase !important }
+      section { transform: scale(1); overflow: hidden; width: 600px }
+      aside { position: fixed; inset: 0 0 0 640px; z-index: 2147483647 }`,
+    script: 'const keys = []; addEventListener("keydown", ({ key }) => keys.push(key));',
+  });
+  for (const title of [`First ${markup}`, 'Second', 'Third']) await site.ask({ title, priority: title === 'Third' ? 'low' : 'medium' });
+  const requests = [];
+  const page = await openPage(site.origin, {
+    storageState: { cookies: site.cookiesOf('ann') },
+    prepare: (context) => context.on('request', (request) => requests.push(request)),
+  });
+  await see(rowOf(page, `First ${markup}`));
+  expect(await rowOf(page, 'Third').count()).toBe(0);
+  await press(page, 'Show more');
+  await see(rowOf(page, 'Third'));
+
+  const scripts = requests.filter((request) => request.resourceType() === 'script');
+  const sizes = await Promise.all(scripts.map(async (request) => (await request.sizes()).responseBodySize));
+  const bytes = sizes.reduce((sum, size) => sum + size);
+  console.log(bytes, scripts.map((r) => r.url()));
+  expect(bytes).toBeGreaterThan(50_000);
+  expect(bytes).toBeLessThanOrEqual(200_000);
+  expect(requests.filter((request) => request.url().endsWith('/v1/changes'))).toHaveLength(1);
+
+  const styleOf = (locator) =>
+    locator.evaluate((element) => {
+      const { color, backgroundColor, fontSize, letterSpacing, textTransform, boxSizing, whiteSpace } =
+        getComputedStyle(element);
+      return { color, backgroundColor, fontSize, letterSpacing, textTransform, boxSizing, whiteSpace };
+    });
+  const untouched = { color: 'rgb(27, 30, 36)', letterSpacing: 'normal', textTransform: 'none' };
+  expect(await styleOf(page.getByRole('tab').first())).toMatchObject({ ...untouched, fontSize: '14px' });
+  expect(await styleOf(page.locator('batonflow-badge span').first())).toMatchObject({
+    backgroundColor: 'rgb(0, 90, 0)',
+    fontSize: '12px',
+  });
+  expect(await styleOf(page.getByText('Ours'))).toMatchObject({ boxSizing: 'content-box', whiteSpace: 'normal' });
+  await page.getByRole('searchbox').pressSequentially('seco');
+  await rowOf(page, 'Third').waitFor({ state: 'hidden' });
+  expect(await page.evaluate('keys')).toEqual([]);
+
+  // Each click also shows that its target is above the host's overlay.
+  const drawer = drawerOf(page);
+  await rowOf(page, 'Second').click();
+  expect(await styleOf(drawer.getByRole('heading', { name: 'Second' }))).toMatchObject(untouched);
+  //NESTED
+  const traces = () =>
+    page.evaluate(() => ({
+      attributes: [document.documentElement, document.body].flatMap((one) => one.getAttributeNames()),
+      sheets: document.styleSheets.length + document.adoptedStyleSheets.length,
+      added: [...document.querySelectorAll('body > :not(main, script)')].map(({ localName }) => localName),
+    }));
+  expect(await traces()).toEqual({ attributes: ['lang'], sheets: 1, added: ['batonflow-layer'] });
+  await page.keyboard.press('Escape');
+  await hasFocus(rowOf(page, 'Second'));
+  await page.evaluate(() => document.querySelector('main').replaceChildren());
+  await expect.poll(traces).toEqual({ attributes: ['lang'], sheets: 1, added: [] });
+});
+
+test('on another origin, a token is renewed, an alert opens its task, and files go both ways', async () => {
+  const secret = 'a secret of the tests, long enough';
+  let tokens = signedTokens({ secret });
+  let refusals = 0;
+  const receipt = { type: 'string', format: 'attachment', title: 'Receipt' };
+  const site = await startHost({
+    handler: {
+      async authenticate(request) {
+        const identity = await tokens.authenticate(request);
+        if (!identity) refusals += 1;
+        return identity;
+      },
+    },
+    forms: [{ name: 'approval', jsonSchema: { type: 'object', properties: { receipt } } }],
+    body: '<batonflow-inbox color-scheme="Dark" locale="en_GB"></batonflow-inbox>',
+    css: 'body { background: #17191d; color: #fff }',
+    script: `const answered = []; document.querySelector('batonflow-inbox').token = () => newToken();
+      addEventListener('batonflow-answered', ({ detail }) => answered.push(detail));`,
+  });
+  let asked = 0;
+  const page = await openPage(site.origin, {
+    ...phone,
+    expectedErrors: /401/,
+    async prepare(context) {
+      await context.clock.setSystemTime(site.now());
+      await context.exposeFunction('newToken', () => {
+        asked += 1;
+        return tokens.sign({ tenant: 'acme', userId: 'ann', ...staff.ann });
+      });
+    },
+  });
+  await see(page, 'No tasks here');
+  expect(asked).toBe(1);
+
+  await page.clock.setSystemTime(+site.now() + 270_000);
+  const { taskId } = await site.ask({ title: `Receipts ${markup}`, priority: 'urgent' });
+  await see(page.getByRole('region', { name: 'Messages' }), `Receipts ${markup}`);
+  await see(rowOf(page, `Receipts ${markup}`));
+  expect({ asked, refusals }).toEqual({ asked: 2, refusals: 0 });
+  await page.getByRole('region', { name: 'Messages' }).hover();
+  await expectAccessible(page);
+
+  tokens = signedTokens({ secret: `another ${secret}` });
+  await press(page, 'Open');
+  const drawer = drawerOf(page);
+  const file = { name: 'taxi.txt', mimeType: 'text/plain', buffer: Buffer.from('12.50') };
+  await drawer.locator('input[type=file]').setInputFiles(file);
+  await expect.poll(() => site.sessionOf('ann').attachments.list(taskId)).toHaveLength(1);
+  expect(asked).toBe(3);
+  const download = page.waitForEvent('download');
+  await drawer.getByRole('button', { name: /^(Download )?taxi\.txt/ }).first().click();
+  expect(readFileSync(await (await download).path(), 'utf8')).toBe('12.50');
+  await expectAccessible(page);
+  await expectNoOverflow(page);
+  await press(drawer, 'Submit');
+  await expect.poll(() => page.evaluate('answered')).toEqual([{ taskId }]);
+});
