@@ -64,7 +64,7 @@ test('the example signs a person in, and embeds the inbox by React and by the el
   await expectAccessible(page);
   await press(drawer, 'Submit');
   await see(page.getByRole('link', { name: 'Activities 3 tasks' }));
-  await press(drawer.locator('> div > div').first(), 'Close');
+  await press(drawer, 'Close');
   await press(page, 'Show my last one');
   await see(drawer.getByRole('heading', { name: 'Review the network install' }));
   await page.keyboard.press('Escape');
@@ -79,6 +79,7 @@ test('the example signs a person in, and embeds the inbox by React and by the el
 test("the list is light, leaves a host's page alone, and is not upset by its styles", async () => {
   const site = await startHost({
     cors: { credentials: true },
+    people: { ann: { ...staff.ann, rights: ['tasks:work', 'tasks:admin'] } },
     body: `<p class="mantine-InputWrapper-error">Ours</p><batonflow-badge></batonflow-badge>
       <section><batonflow-inbox credentials="include" limit="2"></batonflow-inbox></section><aside></aside>`,
     css: `html { font-size: 62.5%; --batonflow-accent: rgb(0, 90, 0) }
@@ -124,10 +125,24 @@ test("the list is light, leaves a host's page alone, and is not upset by its sty
   expect(await page.evaluate('keys')).toEqual([]);
 
   // Each click also shows that its target is above the host's overlay.
+  await press(page, 'Settings');
+  await press(page.getByRole('dialog'), 'Close');
+  await hasFocus(page.getByRole('button', { name: 'Settings' }));
   const drawer = drawerOf(page);
   await rowOf(page, 'Second').click();
   expect(await styleOf(drawer.getByRole('heading', { name: 'Second' }))).toMatchObject(untouched);
-  //NESTED
+  await press(drawer, 'Manage');
+  await see(page.getByRole('menu'));
+  await page.keyboard.press('Escape');
+  await hasFocus(drawer.getByRole('button', { name: 'Manage' }));
+  await press(drawer, 'Delegate');
+  const delegating = drawer.getByRole('dialog');
+  await delegating.getByRole('combobox').fill('Max');
+  await see(page.getByRole('option', { name: 'Max Berg' }));
+  await page.keyboard.press('Escape');
+  await page.getByRole('listbox').waitFor({ state: 'hidden' });
+  for (let presses = 0; presses < 6; presses += 1) await page.keyboard.press('Tab');
+  expect(await delegating.evaluate((one) => one.matches(':focus-within'))).toBe(true);
   const traces = () =>
     page.evaluate(() => ({
       attributes: [document.documentElement, document.body].flatMap((one) => one.getAttributeNames()),
@@ -135,6 +150,8 @@ test("the list is light, leaves a host's page alone, and is not upset by its sty
       added: [...document.querySelectorAll('body > :not(main, script)')].map(({ localName }) => localName),
     }));
   expect(await traces()).toEqual({ attributes: ['lang'], sheets: 1, added: ['batonflow-layer'] });
+  await page.keyboard.press('Escape');
+  await hasFocus(drawer.getByRole('button', { name: 'Delegate' }));
   await page.keyboard.press('Escape');
   await hasFocus(rowOf(page, 'Second'));
   await page.evaluate(() => document.querySelector('main').replaceChildren());

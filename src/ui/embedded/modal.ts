@@ -14,7 +14,7 @@ export function showModal(
   { label, className, onClose }: Options,
 ): () => void {
   const opener = focusedElement();
-  const around = opener?.closest<HTMLElement>('[data-focus-fallback]');
+  const around = (opener?.getRootNode() as ParentNode | undefined)?.querySelector<HTMLElement>('[data-focus-fallback]');
   const dialog = Object.assign(document.createElement('dialog'), { className, ariaLabel: label });
   dialog.onclose = onClose;
   dialog.onmousedown = ({ target }) => target === dialog && onClose();
