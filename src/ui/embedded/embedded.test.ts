@@ -102,7 +102,6 @@ test("the list is light, leaves a host's page alone, and is not upset by its sty
   const scripts = requests.filter((request) => request.resourceType() === 'script');
   const sizes = await Promise.all(scripts.map(async (request) => (await request.sizes()).responseBodySize));
   const bytes = sizes.reduce((sum, size) => sum + size);
-  console.log(bytes, scripts.map((r) => r.url()));
   expect(bytes).toBeGreaterThan(50_000);
   expect(bytes).toBeLessThanOrEqual(200_000);
   expect(requests.filter((request) => request.url().endsWith('/v1/changes'))).toHaveLength(1);
@@ -132,7 +131,7 @@ test("the list is light, leaves a host's page alone, and is not upset by its sty
   await rowOf(page, 'Second').click();
   expect(await styleOf(drawer.getByRole('heading', { name: 'Second' }))).toMatchObject(untouched);
   await press(drawer, 'Manage');
-  await see(page.getByRole('menu'));
+  await hasFocus(page.getByRole('menuitem').first());
   await page.keyboard.press('Escape');
   await hasFocus(drawer.getByRole('button', { name: 'Manage' }));
   await press(drawer, 'Delegate');
