@@ -82,7 +82,9 @@ test('a server can render the React components, and import the element', async (
     output: 'Tasks<div class="ours"></div>\n',
   });
   const types = join(installed, 'dist/embedded-types');
-  const imported = readdirSync(types).flatMap((name) => readFileSync(join(types, name), 'utf8').match(/from '.*'/g) ?? []);
+  const imported = readdirSync(types).flatMap(
+    (name) => readFileSync(join(types, name), 'utf8').match(/from '.*'/g) ?? [],
+  );
   expect(new Set(imported)).toEqual(new Set(["from './options.ts'", "from 'react'"]));
 });
 

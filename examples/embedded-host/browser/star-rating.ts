@@ -1,19 +1,15 @@
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(`
   fieldset { margin: 0; padding: 0; border: 0; }
-  legend { padding: 0; font-size: 14px; font-weight: 500; }
   label { position: relative; padding-right: 4px; color: #8a8272; font-size: 28px; line-height: 1.2; }
   label:has(:checked), label:has(~ label :checked) { color: #b45309; }
   label:has(:focus-visible) { outline: 2px solid; }
   input { position: absolute; inset: 0; width: 100%; height: 100%; margin: 0; opacity: 0; cursor: pointer; }
-  p { margin: 0; color: #b92027; font-size: 12px; }
 `);
 
 /** A form widget. As a custom element it serves both screens; one for React alone could be a component. */
 class StarRating extends HTMLElement {
   readonly #fieldset = document.createElement('fieldset');
-  readonly #legend = document.createElement('legend');
-  readonly #error = Object.assign(document.createElement('p'), { role: 'alert' });
   readonly #stars = [1, 2, 3, 4, 5].map((stars) =>
     Object.assign(document.createElement('input'), {
       type: 'radio',
@@ -32,7 +28,7 @@ class StarRating extends HTMLElement {
       );
       return label;
     });
-    this.#fieldset.append(this.#legend, ...labels, this.#error);
+    this.#fieldset.append(...labels);
     this.#fieldset.onchange = () => this.dispatchEvent(new Event('change', { bubbles: true }));
     const root = this.attachShadow({ mode: 'open' });
     root.adoptedStyleSheets = [sheet];
@@ -48,11 +44,7 @@ class StarRating extends HTMLElement {
   }
 
   set label(text: string) {
-    this.#legend.textContent = text;
-  }
-
-  set error(text: string | undefined) {
-    this.#error.textContent = text ?? '';
+    this.#fieldset.ariaLabel = text;
   }
 
   set disabled(disabled: boolean | undefined) {

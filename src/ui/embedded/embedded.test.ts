@@ -88,7 +88,8 @@ test("the list is light, leaves a host's page alone, and is not upset by its sty
       aside { position: fixed; inset: 0 0 0 640px; z-index: 2147483647 }`,
     script: 'const keys = []; addEventListener("keydown", ({ key }) => keys.push(key));',
   });
-  for (const title of [`First ${markup}`, 'Second', 'Third']) await site.ask({ title, priority: title === 'Third' ? 'low' : 'medium' });
+  for (const title of [`First ${markup}`, 'Second', 'Third'])
+    await site.ask({ title, priority: title === 'Third' ? 'low' : 'medium' });
   const requests = [];
   const page = await openPage(site.origin, {
     storageState: { cookies: site.cookiesOf('ann') },
@@ -118,7 +119,10 @@ test("the list is light, leaves a host's page alone, and is not upset by its sty
     backgroundColor: 'rgb(0, 90, 0)',
     fontSize: '12px',
   });
-  expect(await styleOf(page.getByText('Ours'))).toMatchObject({ boxSizing: 'content-box', whiteSpace: 'normal' });
+  expect(await styleOf(page.getByText('Ours'))).toMatchObject({
+    boxSizing: 'content-box',
+    whiteSpace: 'normal',
+  });
   await page.getByRole('searchbox').pressSequentially('seco');
   await rowOf(page, 'Third').waitFor({ state: 'hidden' });
   expect(await page.evaluate('keys')).toEqual([]);
@@ -207,7 +211,10 @@ test('on another origin, a token is renewed, an alert opens its task, and files 
   await expect.poll(() => site.sessionOf('ann').attachments.list(taskId)).toHaveLength(1);
   expect(asked).toBe(3);
   const download = page.waitForEvent('download');
-  await drawer.getByRole('button', { name: /^(Download )?taxi\.txt/ }).first().click();
+  await drawer
+    .getByRole('button', { name: /^(Download )?taxi\.txt/ })
+    .first()
+    .click();
   expect(readFileSync(await (await download).path(), 'utf8')).toBe('12.50');
   await expectAccessible(page);
   await expectNoOverflow(page);

@@ -14,10 +14,17 @@ export function showModal(
   { label, className, onClose }: Options,
 ): () => void {
   const opener = focusedElement();
-  const around = (opener?.getRootNode() as ParentNode | undefined)?.querySelector<HTMLElement>('[data-focus-fallback]');
+  const around = (opener?.getRootNode() as ParentNode | undefined)?.querySelector<HTMLElement>(
+    '[data-focus-fallback]',
+  );
   const dialog = Object.assign(document.createElement('dialog'), { className, ariaLabel: label });
   dialog.onclose = onClose;
-  dialog.onmousedown = ({ target }) => target === dialog && onClose();
+  dialog.addEventListener('mousedown', (event) => {
+    if (event.target !== dialog) return;
+    // On the backdrop. The press would otherwise take the focus from the opener again.
+    event.preventDefault();
+    onClose();
+  });
   dialog.addEventListener(
     'keydown',
     (event) => event.key === 'Escape' && isForSomethingInside(event, layer) && event.preventDefault(),

@@ -55,7 +55,7 @@ export interface Answered {
 }
 
 export interface WidgetProps<Value = unknown> {
-  /** For the control, so that its label and errors find it. */
+  /** For the control, so that its label finds it. The form draws the label and the errors. */
   id: string;
   label: string;
   value: Value | undefined;

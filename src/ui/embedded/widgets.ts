@@ -19,14 +19,13 @@ export function toFormWidgets(widgets: Widgets = {}): RegistryWidgetsType {
 function widgetOfTag(tag: string): ComponentType<WidgetProps> {
   const widget: ComponentType<WidgetProps> =
     byTag.get(tag) ??
-    (({ id, label, value, required, disabled, readonly, rawErrors, onChange }) =>
+    (({ id, label, value, required, disabled, readonly, onChange }) =>
       createElement(tag, {
         id,
         label,
         value,
         required,
         disabled: disabled || readonly,
-        error: rawErrors?.join(' '),
         onChange: ({ currentTarget }: ChangeEvent<HTMLInputElement>) => onChange(currentTarget.value),
       }));
   byTag.set(tag, widget);
