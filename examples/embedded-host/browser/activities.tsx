@@ -1,5 +1,5 @@
 import { BatonflowProvider, TaskBadge, TaskInbox, useTaskDrawer } from 'batonflow/react';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, StrictMode, useState } from 'react';
 import { createRoot } from 'react-dom/client';
 import { strings, widgets } from './inbox-settings.ts';
 
@@ -83,4 +83,8 @@ function Card({ title, items }: { title: string; items: string[][] }): ReactNode
 }
 
 const app = document.getElementById('app') as HTMLElement;
-createRoot(app).render(<Activities name={app.dataset.name} />);
+createRoot(app).render(
+  <StrictMode>
+    <Activities name={app.dataset.name} />
+  </StrictMode>,
+);
