@@ -327,3 +327,59 @@ test("two people share a draft, and neither sends the other's change unseen", as
   await expect.poll(() => field(max, 'Amount').isDisabled()).toBe(true);
   expect(await field(max, 'Amount').inputValue()).toBe('900');
 });
+
+test('rows, alternatives and named entries keep their own values', async () => {
+  const line = {
+    type: 'object',
+    required: ['cost', 'billable'],
+    properties: { cost: { type: 'number' }, billable: { type: 'boolean' }, client: text('Client') },
+  };
+  const { open, answer } = await askWith({
+    jsonSchema: {
+      type: 'object',
+      properties: {
+        lines: { type: 'array', items: line },
+        payment: {
+          type: 'object',
+          oneOf: [
+            { title: 'Card', required: ['card'], properties: { card: text('Card number') } },
+            { title: 'Bank', required: ['iban'], properties: { iban: text('IBAN') } },
+          ],
+        },
+        tags: { type: 'object', additionalProperties: { type: 'string' } },
+      },
+    },
+    uiSchema: { lines: { items: { client: { 'ui:displayIf': { field: 'billable', value: true } } } } },
+    defaultValues: { lines: [{ cost: 1 }, { cost: 2 }], tags: { old: 'x' } },
+  });
+  const ann = await open('ann');
+  const row = (number) => ann.getByRole('group', { name: `Item ${number}` });
+  await press(ann, 'Add to Lines');
+  await field(row(3), 'Billable').check();
+  await field(ann, 'Client').fill(markup);
+  await field(row(3), 'Cost').fill('three');
+  await press(ann, 'Move item 3 up');
+  await press(ann, 'Remove item 1');
+  await ann.getByRole('combobox', { name: 'Payment' }).selectOption('Bank');
+  await field(ann, 'IBAN').fill('NO93');
+  await press(ann, 'Remove old');
+  await press(ann, 'Add to Tags');
+  await field(ann, 'Name').fill('cost centre');
+  await field(ann, 'Name').blur();
+  await field(ann, 'Value').fill('North');
+  await press(ann, 'Submit');
+  await expectFocusOn(field(row(1), 'Cost'));
+  expect(await descriptionOf(field(row(1), 'Cost'))).toBe('Enter a number, such as 1234.56');
+  await expectAccessible(ann);
+
+  await field(row(1), 'Cost').fill('3');
+  await press(ann, 'Submit');
+  await expect.poll(answer).toEqual({
+    lines: [
+      { cost: 3, billable: true, client: markup },
+      { cost: 2, billable: false },
+    ],
+    payment: { iban: 'NO93' },
+    tags: { 'cost centre': 'North' },
+  });
+});

@@ -12,6 +12,7 @@ import { type ComponentType, type ReactNode, use, useId } from 'react';
 import { humanize } from '../common/words.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { FieldContext, useForm, useReport } from './contexts.ts';
+import { fieldAt } from './outline.ts';
 import { keyOf, withoutValue } from './paths.ts';
 import { displayWidgets, frameFor, widgetFor } from './widget-choice.ts';
 import { HostWidgets } from './widgets-context.ts';
@@ -22,7 +23,7 @@ const SchemaField = getDefaultRegistry().fields.SchemaField as ComponentType<Fie
 export function ShownField(props: FieldProps): ReactNode {
   const { fieldPathId, registry, name } = props;
   const { t } = useI18n();
-  const { undrawn, isDrawn, errors: allErrors } = useForm();
+  const { form, undrawn, isDrawn, errors: allErrors } = useForm();
   const hostWidgets = use(HostWidgets);
   const outer = use(FieldContext);
   const textId = useId();
@@ -42,7 +43,8 @@ export function ShownField(props: FieldProps): ReactNode {
   const last = path.at(-1);
   const ownTitle = uiTitle ?? props.schema.title ?? schema.title;
   let title = ownTitle ?? (last === undefined ? '' : humanize(name));
-  if (typeof last === 'number')
+  const isInTuple = typeof last === 'number' && last < fieldAt(form, path.slice(0, -1)).tupleLength;
+  if (typeof last === 'number' && !(isInTuple && ownTitle))
     title = t('{title} {number}', { title: ownTitle ?? t('Item'), number: last + 1 });
   // An alternative has the path of the field that offers it, which has shown the title.
   if (outer?.key === key && !widget) title = '';

@@ -24,12 +24,12 @@ export function FieldTemplate(props: FieldTemplateProps): ReactNode {
     isMarkdown ? <SafeMarkdown text={text} /> : text;
   const isGroup = frame === 'section' || frame === 'alternatives' || frame === 'choices';
   const labelClass = options.label === false ? classes.unseen : classes.label;
+  const isMarked =
+    required && !readonly && typeof path.at(-1) === 'string' && frame !== 'section' && frame !== 'display';
   const label = (
     <>
       {title}
-      {required && !readonly && frame !== 'section' && frame !== 'display' && (
-        <span className={classes.required} aria-hidden />
-      )}
+      {isMarked && <span className={classes.required} aria-hidden />}
     </>
   );
   const about = (

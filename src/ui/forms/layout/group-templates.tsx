@@ -50,32 +50,37 @@ export function ArrayFieldItemTemplate({
   const { t } = useI18n();
   const number = row.index + 1;
 
-  function remove(event: MouseEvent<HTMLButtonElement>): void {
-    // The button goes with its row, and the focus would be lost.
-    event.currentTarget.closest<HTMLElement>('[data-key]')?.focus({ preventScroll: true });
-    row.onRemoveItem(event);
+  function act(
+    event: MouseEvent<HTMLButtonElement>,
+    change: (event: MouseEvent) => void,
+    losesButton: boolean,
+  ): void {
+    // A button that goes with its row, or is disabled at the list's end, would take the focus with it.
+    if (losesButton) event.currentTarget.closest<HTMLElement>('[data-key]')?.focus({ preventScroll: true });
+    change(event);
   }
 
-  const { disabled } = row;
+  const { disabled, hasMoveUp, hasMoveDown } = row;
+  const isMovable = hasMoveUp || hasMoveDown;
   return (
     <div className={classes.row}>
       {children}
       {hasToolbar && !row.readonly && (
         <div className={classes.tools}>
-          {row.hasMoveUp && (
+          {isMovable && (
             <IconButton
               icon={ArrowUp}
               label={t('Move item {number} up', { number })}
-              disabled={disabled}
-              onClick={row.onMoveUpItem}
+              disabled={disabled || !hasMoveUp}
+              onClick={(event) => act(event, row.onMoveUpItem, number === 2)}
             />
           )}
-          {row.hasMoveDown && (
+          {isMovable && (
             <IconButton
               icon={ArrowDown}
               label={t('Move item {number} down', { number })}
-              disabled={disabled}
-              onClick={row.onMoveDownItem}
+              disabled={disabled || !hasMoveDown}
+              onClick={(event) => act(event, row.onMoveDownItem, number === row.totalItems - 1)}
             />
           )}
           {row.hasCopy && (
@@ -91,7 +96,7 @@ export function ArrayFieldItemTemplate({
               icon={Trash2}
               label={t('Remove item {number}', { number })}
               disabled={disabled}
-              onClick={remove}
+              onClick={(event) => act(event, row.onRemoveItem, true)}
             />
           )}
         </div>
