@@ -42,9 +42,11 @@ const darkPhone = { ...phone, colorScheme: 'dark' };
 test('two managers on one task are each told what the other did, and lose nothing typed', async () => {
   const site = await startSite();
   const { taskId } = await site.ask({ title: `Laptops ${markup}`, description: markup, form });
+  // A draft's save can cross the other's claim.
+  const expectedErrors = /status of 409/;
   const [ann, max] = await Promise.all([
-    site.visit('ann', routeTo(taskId)),
-    site.visit('max', routeTo(taskId), darkPhone),
+    site.visit('ann', routeTo(taskId), { expectedErrors }),
+    site.visit('max', routeTo(taskId), { ...darkPhone, expectedErrors }),
   ]);
   await noteOf(max).fill('Too dear');
   await commentOf(max).fill('Half a thought');
@@ -84,7 +86,7 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   const site = await startSite({ people: { ida: { name: 'Ida Roth', roles: ['auditor'] } } });
   const { taskId } = await site.ask({ title: 'Laptops', form, exclude: ['erin'] });
   const [ann, ada] = await Promise.all([
-    site.visit('ann', routeTo(taskId), { ...darkPhone, expectedErrors: /status of 4(00|04|22)/ }),
+    site.visit('ann', routeTo(taskId), { ...darkPhone, expectedErrors: /status of 4(04|09|22)/ }),
     site.visit('ada', routeTo(taskId), { timezoneId: 'Asia/Tokyo' }),
   ]);
   const choose = async (page, label, name) => {

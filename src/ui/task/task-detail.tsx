@@ -3,8 +3,8 @@ import { useQueryClient } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { hasCode } from '../../client/api-error.ts';
 import type { Task } from '../../client/tasks.ts';
+import { TaskForm } from '../answer/task-form.tsx';
 import { Loaded } from '../common/loaded.tsx';
-import { onDemand } from '../common/on-demand.tsx';
 import { Panel } from '../common/panel.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { refresh } from '../live/refresh.ts';
@@ -19,8 +19,6 @@ import { TaskActions } from './task-actions.tsx';
 import { TaskContext } from './task-context.tsx';
 import { TaskFacts, TaskTags } from './task-facts.tsx';
 import { Timeline } from './timeline.tsx';
-
-const TaskForm = onDemand(async () => (await import('../answer/task-form.tsx')).TaskForm);
 
 interface Props {
   taskId: string;
