@@ -19,6 +19,7 @@ export type {
   DocumentsApi,
   Publication,
   StartableDocument,
+  WorkflowVersion,
 } from './documents/documents.ts';
 export type { WorkflowValidator } from './engine/composition-check.ts';
 export { createEngine } from './engine/create-engine.ts';

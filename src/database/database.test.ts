@@ -60,7 +60,7 @@ serverTest("the host's own type parsers do not change what the engine reads", as
 });
 
 embeddedTest('a second engine on a data directory is refused until the first has closed', async () => {
-  const app = await startApp({ workflows: [steps] });
+  const app = await startApp({ workflows: [steps] }, { own: true });
   expect(await failureOf(app.open())).toMatchObject({
     code: 'data_dir_locked',
     message: expect.stringContaining(app.dataDir),
@@ -72,7 +72,7 @@ embeddedTest('a second engine on a data directory is refused until the first has
 embeddedTest(
   'a failed statement leaves the embedded database usable, and closing waits for those in flight',
   async () => {
-    const app = await startApp({ workflows: [steps] });
+    const app = await startApp({ workflows: [steps] }, { own: true });
     await expect(app.sql('select 1 / $1::int', [0])).rejects.toThrow('division by zero');
     const inFlight = Promise.all([app.runs.start('steps', { count: 3 }), app.runs.list()]);
     await app.restart();
@@ -81,7 +81,7 @@ embeddedTest(
 );
 
 embeddedTest('the embedded database vacuums its queues and recycles its log', async () => {
-  const app = await startApp({ workflows: [steps] });
+  const app = await startApp({ workflows: [steps] }, { own: true });
   const payload = Buffer.from(crypto.getRandomValues(new Uint8Array(1100))).toString('base64');
   const checkpoint = 'select redo_lsn from pg_control_checkpoint()';
   const firstCheckpoint = await app.sql(checkpoint);

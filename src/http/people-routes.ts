@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
+import { rights } from '../core/identity.ts';
 import { oneOrMany } from '../core/paging.ts';
 import { check } from '../core/validation.ts';
 import type { PeopleApi } from '../people/api.ts';
@@ -18,11 +19,9 @@ const peopleOf = (exchange: Exchange): PeopleApi => sessionWith(exchange, 'tasks
 
 function lookUp(exchange: Exchange): ReturnType<PeopleApi['find']> {
   const lookup = check(lookupSchema, readFilter(exchange), 'invalid_argument', 'The query');
-  if ('role' in lookup) return peopleOf(exchange).holdersOf(lookup.role);
-  if ('search' in lookup) return peopleOf(exchange).search(lookup.search);
-  return sessionWith(exchange, 'tasks:work', 'tasks:admin', 'runs:start', 'runs:operate').people.find(
-    lookup.userId,
-  );
+  if ('userId' in lookup) return sessionWith(exchange, ...rights).people.find(lookup.userId);
+  const { people } = sessionWith(exchange, 'tasks:work', 'tasks:admin', 'tasks:configure', 'runs:operate');
+  return 'role' in lookup ? people.holdersOf(lookup.role) : people.search(lookup.search);
 }
 
 export function peopleRoutes(): Hono<Authenticated> {

@@ -1,5 +1,6 @@
 import { createEngine } from 'batonflow';
 import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
+import { reusedStorage } from './reused-storage.ts';
 import { emptyDatabase, emptyDataDir } from './storage.ts';
 
 export const onServer = inject('backend') === 'postgres';
@@ -22,22 +23,34 @@ export async function emptyStorage(options) {
   return onServer ? { database: await emptyDatabase() } : { dataDir: emptyDataDir(options) };
 }
 
-/** An engine on an empty database, whose clock stands still until the test moves it. */
-export async function startApp(options = {}, { start = true } = {}) {
-  const storage = await emptyStorage({ migrated: true });
+async function ownStorage() {
+  const place = await emptyStorage({ migrated: true });
+  return { ...place, open: (options) => createEngine({ ...place, ...options }) };
+}
+
+/**
+ * An engine on an empty database, whose clock stands still until the test moves it. With `own`, the database is
+ * made for this test, and an embedded one closes with its engine. A server that is not ours keeps none of them.
+ */
+export async function startApp(
+  options = {},
+  { start = true, own = onServer && !!process.env.TEST_DATABASE_URL } = {},
+) {
+  const storage = await (own ? ownStorage() : reusedStorage(onServer));
   const logs = [];
   const logAt = (level) => (fields, message) => logs.push({ level, message, ...fields });
   const logger = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') };
   let now = startTime;
 
   const app = {
-    ...storage,
+    database: storage.database,
+    dataDir: storage.dataDir,
     logs,
     /** The database's time. */
     now: () => now,
     /** Another engine on the same database. */
     async open(changes = {}, { start = true } = {}) {
-      const engine = await createEngine({ ...storage, logger, pollInterval: 20, ...options, ...changes });
+      const engine = await storage.open({ logger, pollInterval: 20, ...options, ...changes });
       onTestFinished(() => engine.close({ grace: 0 }));
       if (start) await engine.start();
       return engine;

@@ -32,11 +32,19 @@ export async function queryOnce(url, text, values) {
   }
 }
 
-/** The URL of a database that lasts as long as the test. */
-export async function emptyDatabase() {
+export async function createDatabase() {
   const serverUrl = inject('serverUrl');
   const name = `batonflow_test_${randomUUID().replaceAll('-', '')}`;
   await queryOnce(serverUrl, `create database ${name}`);
-  onTestFinished(() => queryOnce(serverUrl, `drop database ${name} with (force)`));
-  return Object.assign(new URL(serverUrl), { pathname: name }).href;
+  return {
+    url: Object.assign(new URL(serverUrl), { pathname: name }).href,
+    drop: () => queryOnce(serverUrl, `drop database ${name} with (force)`),
+  };
+}
+
+/** The URL of a database that lasts as long as the test. */
+export async function emptyDatabase() {
+  const { url, drop } = await createDatabase();
+  onTestFinished(drop);
+  return url;
 }

@@ -17,7 +17,9 @@ function* calls() {
 test('every text is written out where it is used, and listed for translators', async () => {
   const strings = new Map();
   for (const { file, isPlural, rest } of calls()) {
-    const pattern = isPlural ? `^[^]{1,120}?,\\s*(?:${literal}),\\s*(?:${literal})` : `^\\s*(?:${literal})\\s*[,)]`;
+    const pattern = isPlural
+      ? `^[^]{1,120}?,\\s*(?:${literal}),\\s*(?:${literal})`
+      : `^\\s*(?:${literal})\\s*[,)]`;
     const found = new RegExp(pattern).exec(rest);
     expect(found, `${file}: t(${rest.slice(0, 60)}`).not.toBeNull();
     const [first, other] = found.slice(1).flatMap((text) => text?.replace(/\\(.)/g, '$1') ?? []);

@@ -42,7 +42,8 @@ export function activeShortcuts({ sources }: Pick<Keyboard, 'sources'>): Shortcu
   return [...sources].flatMap(({ current }) => current);
 }
 
-const typing = 'input:not([type=checkbox]), textarea, select, [contenteditable], [role=menu], [role=listbox], [role=dialog]';
+const typing =
+  'input:not([type=checkbox]), textarea, select, [contenteditable], [role=menu], [role=listbox], [role=dialog]';
 
 export function KeyboardProvider({ children }: { children: ReactNode }): ReactNode {
   const [sources] = useState(() => new Set<Source>());

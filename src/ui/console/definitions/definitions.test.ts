@@ -25,7 +25,7 @@ async function visitAsCora(site, route, options = {}) {
   const prepare = (context) =>
     context.on('response', (response) => {
       const path = response.url().slice(site.url.length);
-      if (response.status() >= 400 && path !== 'v1/people?userId=cora') refused.push(path);
+      if (response.status() >= 400) refused.push(path);
     });
   const page = await site.visit('cora', route, { ...options, prepare, expectedErrors: /status of 4\d\d/ });
   return { page, refused };

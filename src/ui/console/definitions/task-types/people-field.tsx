@@ -4,7 +4,7 @@ import type { ReactNode } from 'react';
 import { PersonPicker } from '../../../common/person-picker.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useSession } from '../../../session/session.ts';
-import { useKnownNames } from '../words.ts';
+import { useNames } from '../../../session/use-names.ts';
 
 interface Props {
   value: string[];
@@ -12,12 +12,12 @@ interface Props {
   onChange(userIds: string[]): void;
 }
 
-/** Someone who may not search the directory types user names. */
+/** Without a directory it takes user names. */
 export function PeopleField({ value, error, onChange }: Props): ReactNode {
   const { t } = useI18n();
-  const { hasDirectory, may } = useSession();
-  const nameOf = useKnownNames();
-  if (!hasDirectory || !may('tasks:work', 'tasks:admin')) {
+  const { hasDirectory } = useSession();
+  const nameOf = useNames();
+  if (!hasDirectory) {
     return (
       <TagsInput
         label={t('People')}

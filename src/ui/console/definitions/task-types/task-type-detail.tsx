@@ -10,10 +10,11 @@ import { humanize } from '../../../common/words.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { navigate } from '../../../navigation/route.ts';
 import { useSession } from '../../../session/session.ts';
+import { useNames } from '../../../session/use-names.ts';
 import { ConfirmedAction } from '../confirmed-action.tsx';
 import { DetailHeader, Facts } from '../detail-parts.tsx';
 import { hrefFor, ownerOf, ownerOption, type Selection, usePlace } from '../place.ts';
-import { ownerNames, useByline, useKnownNames } from '../words.ts';
+import { ownerNames, useByline } from '../words.ts';
 import { describeSla } from './sla.ts';
 import { TaskTypeDialog } from './task-type-dialog.tsx';
 
@@ -36,7 +37,7 @@ function TaskType({ type, isReplaced }: { type: StoredTaskDefinition; isReplaced
   const { t, format } = useI18n();
   const { client, may } = useSession();
   const { hrefTo } = usePlace('task-types');
-  const [nameOf, byline] = [useKnownNames(), useByline()];
+  const [nameOf, byline] = [useNames(), useByline()];
   const [editing, setEditing] = useState(false);
   const isOwn = ownerOf(type) === 'tenant';
   const { roles, users } = type.defaultAssignment;

@@ -1,0 +1,70 @@
+import { cpSync, mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import { createEngine } from 'batonflow';
+import { inject, onTestFinished } from 'vitest';
+import { Database } from '../../src/database/database.ts';
+import { adapterOver } from '../../src/database/embedded/adapter.ts';
+import { openCluster } from '../../src/database/embedded/durable-files.ts';
+import { openEngine } from '../../src/engine/create-engine.ts';
+import { createDatabase, queryOnce } from './storage.ts';
+
+// Making a database takes far longer than most tests, so a process empties its last one for its next test.
+
+const shapeOfSchema = `select (select count(*) from pg_class) || ' ' || (select count(*) from pg_proc) || ' ' ||
+  (select count(*) from pg_trigger) || ' ' || (select count(*) from pg_constraint) as shape`;
+
+const emptyOut = `do $$
+  declare name text;
+  begin
+    set local session_replication_role = replica;
+    for name in select tablename from pg_tables where schemaname = 'batonflow' and tablename <> 'migrations' loop
+      execute format('delete from batonflow.%I', name);
+    end loop;
+  end $$`;
+
+const spare = { server: [], embedded: [] };
+
+/** A migrated database with no rows, and the way to open an engine on it. One whose schema a test changes is dropped. */
+export async function reusedStorage(onServer) {
+  const shelf = onServer ? spare.server : spare.embedded;
+  const storage = shelf.pop() ?? (await (onServer ? newOnServer() : newEmbedded()));
+  const shapeNow = async () => (await storage.query(shapeOfSchema))[0].shape;
+  storage.shape ??= await shapeNow();
+  onTestFinished(async () => {
+    if ((await shapeNow()) !== storage.shape) return storage.discard();
+    await storage.empty();
+    shelf.push(storage);
+  });
+  return storage;
+}
+
+async function newOnServer() {
+  const { url: database, drop } = await createDatabase();
+  const query = (text) => queryOnce(database, text);
+  const others =
+    'select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()';
+  await (await createEngine({ database })).close();
+  await query(emptyOut);
+  return {
+    database,
+    query,
+    discard: drop,
+    empty: () => query(`${others}; ${emptyOut}`),
+    open: (options) => createEngine({ database, ...options }),
+  };
+}
+
+async function newEmbedded() {
+  const directory = mkdtempSync(join(inject('scratch'), 'reused-'));
+  cpSync(join(inject('scratch'), 'migrated/postgres'), directory, { recursive: true });
+  const pglite = await openCluster(directory);
+  const connect = async (_settings, vault, logger) =>
+    Database.over(await adapterOver(pglite, logger, () => pglite.exec('discard all')), vault);
+  await pglite.exec(emptyOut);
+  return {
+    query: async (text) => (await pglite.query(text)).rows,
+    discard: () => pglite.close(),
+    empty: () => pglite.exec(emptyOut),
+    open: async (options) => (await openEngine(options, connect)).engine,
+  };
+}
