@@ -28,7 +28,7 @@ serverTest('several engines migrate an empty database at once', async () => {
 });
 
 test('a schema that is newer than the code is refused', async () => {
-  const app = await startApp();
+  const app = await startApp({}, { own: true });
   await app.sql('insert into batonflow.migrations (version) values (99)');
   expect(await failureOf(app.restart())).toMatchObject({
     code: 'schema_too_new',
