@@ -42,6 +42,7 @@ export type { RepairOptions, RunId, Runs, SignalOptions, StartOptions } from './
 export type { KeyAddress } from './runs/business-keys.ts';
 export type { HistoryEvent } from './runs/history.ts';
 export type { SideEffectRecorder } from './runs/host-recorder.ts';
+export type { Pending, PendingDelivery, PendingTask } from './runs/pending.ts';
 export type { Intent } from './runs/recorder.ts';
 export type { RepairKind } from './runs/repair.ts';
 export type { Run, RunStatus, RunSummary, Waiting } from './runs/run.ts';

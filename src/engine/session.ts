@@ -14,6 +14,7 @@ import { createAttachments } from '../tasks/attachments/api.ts';
 import { createCollaboration } from '../tasks/collaboration/api.ts';
 import { createTaskDefinitionsApi } from '../tasks/definitions/api.ts';
 import { createInsight } from '../tasks/insight/api.ts';
+import { readOpenTasks } from '../tasks/pending.ts';
 import type { Session } from './engine.ts';
 import type { Gate } from './gate.ts';
 import type { Parts } from './wire.ts';
@@ -26,7 +27,7 @@ export function createSession(parts: Parts, gate: Gate, caller: Caller): Session
     return () => (api ??= gate.guard(make()));
   };
   const apis = {
-    runs: lazily(() => createRuns(parts, caller)),
+    runs: lazily(() => createRuns({ ...parts, readOpenTasks }, caller)),
     tasks: lazily(() => ({
       ...createTasks(parts, caller),
       ...createCollaboration(parts, caller),

@@ -75,6 +75,8 @@ const routesOf = ({ runId, taskId }) => ({
   'GET /runs?startedBy=erin': ['erin', 'olga'],
   [`GET /runs/${runId}`]: ['erin', 'bob', 'olga'],
   [`GET /runs/${runId}/history`]: ['olga'],
+  [`GET /runs/${runId}/pending`]: ['olga'],
+  [`GET /runs/${runId}/tasks`]: [],
   [`POST /runs/${runId}/signals`]: ['sam', 'olga'],
   [`POST /runs/${runId}/cancel`]: ['olga'],
   [`POST /runs/${runId}/terminate`]: ['olga'],

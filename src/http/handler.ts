@@ -106,7 +106,7 @@ const requireJson: MiddlewareHandler = (exchange, next) => {
   const type = /^application\/(json|yaml)\s*(;|$)/i.exec(exchange.req.header('content-type') ?? '')?.[1];
   if (
     type?.toLowerCase() === 'json' ||
-    (type && /\/v1\/(documents|forms|forms\/check)\/?$/.test(exchange.req.path))
+    (type && /\/v1\/(documents|forms)(\/check)?\/?$/.test(exchange.req.path))
   )
     return next();
   throw new BatonflowError(

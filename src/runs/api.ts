@@ -7,7 +7,7 @@ import { checkWrite, type WriteOptions, writeFields } from '../database/write-op
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 import type { KeyAddress } from './business-keys.ts';
 import { type HistoryEvent, listHistory } from './history.ts';
-import { type Pending, readPending } from './pending.ts';
+import { type Pending, type ReadOpenTasks, readPending } from './pending.ts';
 import { type RepairKind, type RepairParts, repairKinds, repairRun, repairRuns } from './repair.ts';
 import type { Results } from './results.ts';
 import { type Run, type RunKey, type RunSummary, runNotFound } from './run.ts';
@@ -94,6 +94,7 @@ export interface RunsParts extends RepairParts {
   starter: Starter;
   signaller: Signaller;
   results: Results;
+  readOpenTasks: ReadOpenTasks;
 }
 
 const deadlineSchema = z.custom<Deadline>().optional();
@@ -164,7 +165,7 @@ export function createRuns(parts: RunsParts, caller: Caller): Runs {
     list: (filter = {}) => listRuns(database.reader(), workers, tenant, filter),
     history: async (runId, options = {}) => listHistory(database.reader(), keyOf(runId), options),
     signals: async (runId, options = {}) => listSignalFates(database.reader(), keyOf(runId), options),
-    pending: async (runId) => readPending(database.reader(), keyOf(runId)),
+    pending: async (runId) => readPending(database.reader(), keyOf(runId), parts.readOpenTasks),
     cancel: repair('cancel'),
     terminate: repair('terminate'),
     retry: repair('retry'),

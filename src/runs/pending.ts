@@ -46,7 +46,13 @@ export interface Pending {
   tasks: PendingTask[];
 }
 
-export async function readPending(db: Queryable, run: RunKey): Promise<Pending> {
+export type ReadOpenTasks = (db: Queryable, run: RunKey) => Promise<PendingTask[]>;
+
+export async function readPending(
+  db: Queryable,
+  run: RunKey,
+  readOpenTasks: ReadOpenTasks,
+): Promise<Pending> {
   await readRun(db, run, sql`r.status`);
   return { deliveries: await readDeliveries(db, run), tasks: await readOpenTasks(db, run) };
 }
@@ -90,18 +96,4 @@ async function readDeliveries(db: Queryable, { tenant, runId }: RunKey): Promise
       since: new Date(since),
     };
   });
-}
-
-type TaskRow = Omit<PendingTask, 'since' | 'dueDate'> & { since: number; dueDate: number | null };
-
-async function readOpenTasks(db: Queryable, { tenant, runId }: RunKey): Promise<PendingTask[]> {
-  const rows = await db.query<TaskRow>(sql`
-    select task_id as "taskId", task_type as "taskType", to_json(assigned_roles) as roles,
-           to_json(assigned_users || delegates) as users, claimed_by as "claimedBy",
-           coalesce(claimed_at, created_at) as since, due_date as "dueDate"
-      from batonflow.workflow_tasks
-     where tenant = ${tenant} and execution_id = ${runId} and status in ('pending', 'claimed')
-     order by task_id
-     limit ${limits.maxPageSize}`);
-  return rows.map((task) => ({ ...task, since: new Date(task.since), dueDate: toDate(task.dueDate) }));
 }

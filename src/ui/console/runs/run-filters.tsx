@@ -3,13 +3,13 @@ import { useDebouncedCallback, useDidUpdate } from '@mantine/hooks';
 import { ListFilter, Search } from 'lucide-react';
 import { type ReactNode, useRef, useState } from 'react';
 import type { RunConditions } from '../../../client/runs.ts';
+import { PersonPicker } from '../../common/person-picker.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useShortcuts } from '../../keyboard/shortcuts.tsx';
 import { hrefOf, navigate, readRoute } from '../../navigation/route.ts';
 import { useWorkflows } from '../../requests/queries.ts';
 import { runStandings, useWorkflowTitles } from '../../requests/run-words.ts';
 import classes from './runs.module.css';
-import { StarterFilter } from './starter-filter.tsx';
 
 function setFilter(name: keyof RunConditions, value: string | null): void {
   const { path, params } = readRoute(location.hash);
@@ -101,7 +101,11 @@ function MoreFilters({ workflow = '', startedBy, served, ...times }: RunConditio
         onChange={(event) => setFilter('workflow', event.currentTarget.value)}
         data={Array.from(ids, (id) => ({ value: id, label: id ? titleOf(id) : t('Any workflow') }))}
       />
-      <StarterFilter value={startedBy} onChange={(userId) => setFilter('startedBy', userId)} />
+      <PersonPicker
+        label={t('Started by')}
+        value={startedBy ?? null}
+        onChange={(userId) => setFilter('startedBy', userId)}
+      />
       {timeField('createdFrom', t('Started from'))}
       {timeField('createdBefore', t('Started before'))}
       <Checkbox

@@ -148,7 +148,8 @@ test('an operator repairs the runs that match, and starts one whose history is l
   await page.getByRole('link', { name: /south-1/ }).waitFor({ state: 'detached' });
   await press(page, 'Filters');
   await page.getByLabel('Workflow').selectOption('payout');
-  await page.getByLabel('Started by').selectOption({ label: 'Erin Hale' });
+  await page.getByRole('combobox', { name: 'Started by' }).fill('erin');
+  await page.getByRole('option', { name: 'Erin Hale' }).click();
   await page.getByLabel('Started from').fill('2030-01-07T09:00');
   await page.waitForURL(
     /status=stalled&search=NORTH&workflow=payout&startedBy=erin&createdFrom=2030-01-07T09/,
