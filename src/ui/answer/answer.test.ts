@@ -1,9 +1,12 @@
 // biome-ignore-all lint/suspicious/noThenProperty: a JSON Schema keyword
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the forms' own templates
+import { defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
+import { z } from 'zod';
 import {
   expectAccessible,
   expectNoOverflow,
+  follow,
   markup,
   phone,
   press,
@@ -11,8 +14,17 @@ import {
 } from '../../../test/support/browser.ts';
 import { startSite, test } from '../../../test/support/site.ts';
 
+const booking = defineWorkflow({
+  id: 'booking',
+  version: 1,
+  title: 'Booking',
+  // JSON Schema cannot express a refinement, so only the server knows this rule.
+  input: z.object({ room: z.string().refine((room) => room !== 'Attic', 'is closed') }),
+  run: async () => 'Booked',
+});
+
 async function askWith(form, request = {}) {
-  const site = await startSite({ forms: [{ name: 'approval', ...form }] });
+  const site = await startSite({ workflows: [booking], forms: [{ name: 'approval', ...form }] });
   const { taskId } = await site.ask({ title: 'Review', ...request });
   return {
     site,
@@ -152,7 +164,7 @@ test('a form submits what the person sees, in any locale and time zone', async (
 });
 
 test('a decision waits for the fields that it brings up, and a lost reply is safe to repeat', async () => {
-  const { open, answer } = await askWith({
+  const { site, open, answer } = await askWith({
     jsonSchema: {
       type: 'object',
       required: ['approved', 'reason'],
@@ -199,6 +211,21 @@ test('a decision waits for the fields that it brings up, and a lost reply is saf
     locale: 'en-GB',
     timeZone: 'Europe/Oslo',
   });
+
+  const erin = await site.visit('erin', '#/requests', { expectedErrors: /422|net::ERR_FAILED/ });
+  await follow(erin, 'New request');
+  await erin.getByRole('radio', { name: 'Booking' }).click();
+  await field(erin, 'Room').fill('Attic');
+  await press(erin, 'Send request');
+  await expectFocusOn(field(erin, 'Room'));
+  expect(await descriptionOf(field(erin, 'Room'))).toBe('Is closed');
+  await field(erin, 'Room').fill('Library');
+  await erin.route('**/v1/runs', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await press(erin, 'Send request');
+  await see(erin, 'The server cannot be reached');
+  await press(erin, 'Send request');
+  await see(erin, 'Booked');
+  expect((await site.runs.list({ workflow: 'booking' })).items).toHaveLength(1);
 });
 
 test('a wizard on a phone checks each step, takes files, and goes back to what the server refuses', async () => {
