@@ -92,7 +92,7 @@ export function tasksClient({ get, post, open }: Transport): TasksClient {
     comments: (id, page) => get(path`v1/tasks/${id}/comments`, page),
     markViewed: (id) => post(path`v1/tasks/${id}/viewed`),
     getDraft: (id) => get(path`v1/tasks/${id}/draft`),
-    saveDraft: (id, changes) => post(path`v1/tasks/${id}/draft`, { changes }),
+    saveDraft: (id, changes) => post(path`v1/tasks/${id}/draft`, { changes }, { outlivesPage: true }),
     activity: (filter) => get('v1/tasks/activity', filter),
     exportAudit: (query) => open('v1/tasks/audit', { query }),
   };

@@ -22,11 +22,13 @@ export interface Transport {
     init?: Omit<RequestInit, 'headers'> & { headers?: Headers; query?: object },
   ): Promise<Response>;
   get<Body>(path: string, query?: object): Promise<Body>;
-  post<Body = void>(path: string, body?: object): Promise<Body>;
+  post<Body = void>(path: string, body?: object, options?: { outlivesPage?: boolean }): Promise<Body>;
   delete(path: string): Promise<void>;
 }
 
 const timeoutMs = 30_000;
+// A browser refuses over 64 KiB of such requests, and a character may take three bytes.
+const maxOutlivingLength = 20_000;
 
 export function createTransport({ baseUrl, headers: given, credentials }: ClientOptions): Transport {
   const urlOf: Transport['urlOf'] = (path, query = {}) =>
@@ -56,12 +58,11 @@ export function createTransport({ baseUrl, headers: given, credentials }: Client
     headers,
     open,
     get: (path, query) => exchange(path, { query }),
-    post: (path, body = {}) =>
-      exchange(path, {
-        method: 'POST',
-        body: JSON.stringify(body),
-        headers: { 'content-type': 'application/json' },
-      }),
+    post(path, given = {}, { outlivesPage = false } = {}) {
+      const body = JSON.stringify(given);
+      const keepalive = outlivesPage && body.length < maxOutlivingLength;
+      return exchange(path, { method: 'POST', body, keepalive, headers: { 'content-type': 'application/json' } });
+    },
     delete: (path) => exchange(path, { method: 'DELETE' }),
   };
 }

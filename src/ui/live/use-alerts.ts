@@ -28,7 +28,7 @@ export function useAlerts(): (unread: readonly TaskNotification[]) => void {
     toast({
       text: fresh.length === 1 ? text : t('{first} (and more)', { first: text }),
       tone: pressing && 'warning',
-      action: { label: t('Open'), run: () => openTask(shown.taskId) },
+      action: { label: t('Show'), run: () => openTask(shown.taskId) },
     });
   };
 }

@@ -62,6 +62,7 @@ function RequestForm({ workflow }: { workflow: WorkflowSummary }): ReactNode {
     <Panel title={workflowTitle(workflow)}>
       {workflow.inputSchema ? (
         <LazyForm
+          withoutDecision
           form={{ jsonSchema: workflow.inputSchema }}
           submitLabel={t('Send request')}
           onSubmit={start.mutateAsync}
