@@ -13,7 +13,8 @@ export default defineConfig({
   },
   test: {
     globalSetup: 'test/support/global-setup.ts',
-    maxWorkers: 2,
+    // Many tests wait on a lease or a poll, which leaves room for one more than the cores.
+    maxWorkers: 3,
     // A file's tests may all be for the other database.
     passWithNoTests: true,
     testTimeout: 60_000,

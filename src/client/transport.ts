@@ -61,7 +61,12 @@ export function createTransport({ baseUrl, headers: given, credentials }: Client
     post(path, given = {}, { outlivesPage = false } = {}) {
       const body = JSON.stringify(given);
       const keepalive = outlivesPage && body.length < maxOutlivingLength;
-      return exchange(path, { method: 'POST', body, keepalive, headers: { 'content-type': 'application/json' } });
+      return exchange(path, {
+        method: 'POST',
+        body,
+        keepalive,
+        headers: { 'content-type': 'application/json' },
+      });
     },
     delete: (path) => exchange(path, { method: 'DELETE' }),
   };

@@ -15,7 +15,7 @@ export default async function setup(project: TestProject): Promise<(() => void) 
   setUp = true;
   const programs = {
     initdb: findPostgresProgram('initdb'),
-    chromium: findProgram(['chromium', 'chromium-browser', 'google-chrome']),
+    chromium: findProgram(['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome']),
     pgbouncer: findProgram(['pgbouncer'], ['/usr/sbin']),
     strace: findProgram(['strace']),
   };

@@ -24,7 +24,12 @@ export function AnswerForm({ task, onAnswered }: TaskFormProps): ReactNode {
       Object.assign(attempt, { answer: canonical(answer), key: randomKey() });
     const { locale, timeZone } = format;
     await saver.closeWith(() =>
-      client.tasks.complete(task.taskId, answer, { idempotencyKey: attempt.key, edition: task.edition, locale, timeZone }),
+      client.tasks.complete(task.taskId, answer, {
+        idempotencyKey: attempt.key,
+        edition: task.edition,
+        locale,
+        timeZone,
+      }),
     );
     onAnswered?.();
   });

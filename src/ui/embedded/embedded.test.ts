@@ -204,7 +204,7 @@ test('on another origin, a token is renewed, an alert opens its task, and files 
   await expectAccessible(page);
 
   tokens = signedTokens({ secret: `another ${secret}` });
-  await press(page, 'Open');
+  await press(page, 'Show');
   const drawer = drawerOf(page);
   const file = { name: 'taxi.txt', mimeType: 'text/plain', buffer: Buffer.from('12.50') };
   await drawer.locator('input[type=file]').setInputFiles(file);

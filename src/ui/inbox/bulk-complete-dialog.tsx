@@ -44,7 +44,13 @@ export function BulkCompleteDialog({ tasks, onDone, onClose }: Props): ReactNode
     const idempotencyKey = keys.get(text) ?? randomId('bulk-');
     keys.set(text, idempotencyKey);
     return client.tasks.completeMany(
-      (query.data ?? []).map(({ taskId, edition }) => ({ taskId, edition, formData, idempotencyKey, ...viewer })),
+      (query.data ?? []).map(({ taskId, edition }) => ({
+        taskId,
+        edition,
+        formData,
+        idempotencyKey,
+        ...viewer,
+      })),
     );
   }
 

@@ -21,7 +21,7 @@ export function AccountMenu({ onShortcuts }: { onShortcuts(): void }): ReactNode
     ['dark', t('Dark')],
   ] as const;
   return (
-    <Menu position="top-start" width={260}>
+    <Menu position="top-start" width={260} withinPortal={false}>
       <Menu.Target>
         <UnstyledButton className={classes.account}>
           <UserLabel user={demo?.current ?? { name: nameOf(me.userId) }} />

@@ -1,5 +1,5 @@
-import { ActionIcon, Group } from '@mantine/core';
-import { useDocumentTitle } from '@mantine/hooks';
+import { ActionIcon, Group, VisuallyHidden } from '@mantine/core';
+import { useDocumentTitle, useMediaQuery } from '@mantine/hooks';
 import { Menu as MenuIcon, X } from 'lucide-react';
 import { type ReactNode, use, useRef, useState } from 'react';
 import { EmptyState } from '../common/empty-state.tsx';
@@ -28,7 +28,7 @@ export function Shell(): ReactNode {
   const [showsSheet, setShowsSheet] = useState(false);
   // On a phone the menu takes the place of the screen, until the person has gone somewhere.
   const [menuOpenAt, setMenuOpenAt] = useState<typeof route>();
-  const showsMenu = menuOpenAt === route;
+  const showsMenu = useMediaQuery('(width < 64em)') && menuOpenAt === route;
   const main = useRef<HTMLElement>(null);
   const product = use(ProductName);
   useDocumentTitle(current ? `${current.label(t)} · ${product}` : product);
@@ -41,8 +41,14 @@ export function Shell(): ReactNode {
     },
   ]);
 
+  const menu = (
+    <div className={classes.menu}>
+      <Sidebar sections={sections} current={current} />
+      <AccountMenu onShortcuts={() => setShowsSheet(true)} />
+    </div>
+  );
   return (
-    <div className={classes.shell} data-menu={showsMenu}>
+    <div className={classes.shell}>
       <header className={classes.side}>
         <button type="button" className={classes.skip} onClick={() => main.current?.focus()}>
           {t('Skip to the content')}
@@ -67,16 +73,19 @@ export function Shell(): ReactNode {
             </Group>
           )}
         </div>
-        {/* biome-ignore lint/a11y/noStaticElementInteractions lint/a11y/useKeyWithClickEvents: it only hears the clicks of links */}
-        <div
-          className={classes.menu}
+        {!showsMenu && menu}
+      </header>
+      {showsMenu && (
+        // biome-ignore lint/a11y/useKeyWithClickEvents: it only hears the clicks of links
+        <main
+          className={classes.menuScreen}
           onClick={({ target }) => (target as Element).closest('a') && setMenuOpenAt(undefined)}
         >
-          <Sidebar sections={sections} current={current} />
-          <AccountMenu onShortcuts={() => setShowsSheet(true)} />
-        </div>
-      </header>
-      <main ref={main} tabIndex={-1} className={classes.main}>
+          <VisuallyHidden component="h1">{t('Menu')}</VisuallyHidden>
+          {menu}
+        </main>
+      )}
+      <main hidden={showsMenu} ref={main} tabIndex={-1} className={classes.main}>
         <ConnectionNotice />
         <ErrorBoundary key={current?.id}>
           {current ? (

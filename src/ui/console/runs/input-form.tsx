@@ -18,7 +18,10 @@ export function InputForm({ schema, submitLabel, onSubmit }: Props): ReactNode {
   const { t } = useI18n();
   const json = useJsonField(t('Input'));
   const submit = useMutation({ mutationFn: async () => onSubmit(json.read()) });
-  if (schema) return <LazyForm withoutDecision form={{ jsonSchema: schema }} submitLabel={submitLabel} onSubmit={onSubmit} />;
+  if (schema)
+    return (
+      <LazyForm withoutDecision form={{ jsonSchema: schema }} submitLabel={submitLabel} onSubmit={onSubmit} />
+    );
   return (
     <Stack gap="sm">
       {json.field}

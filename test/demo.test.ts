@@ -1,0 +1,81 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import {
+  details,
+  expectAccessible,
+  expectNoOverflow,
+  follow,
+  openAs,
+  openPage,
+  panel,
+  phone,
+  press,
+  see,
+  test,
+} from './support/browser.ts';
+import { listening, projectRoot, startProcess } from './support/processes.ts';
+import { scratchDirectory } from './support/storage.ts';
+
+/** Runs what `npm start` runs, after its set-up. */
+function startDemo(dataDir, port = 0) {
+  const { start } = JSON.parse(readFileSync(`${projectRoot}package.json`, 'utf8')).scripts;
+  const env = {
+    DEMO_DATA_DIR: dataDir,
+    PORT: String(port),
+    PATH: `${projectRoot}node_modules/.bin:${process.env.PATH}`,
+  };
+  return listening(startProcess('sh', ['-c', start], { cwd: projectRoot, env }));
+}
+
+test('the demo opens on work in progress, takes a purchase there and back, and outlives a crash', async () => {
+  const dataDir = join(scratchDirectory(), 'demo');
+  const dev = await startDemo(dataDir);
+  const options = { expectedErrors: /net::ERR_|404/ };
+  const erin = await openPage(dev.url, { ...options, ...phone });
+  await see(erin, 'Who would you like to be?');
+  await expectAccessible(erin);
+  await press(erin, /^Erin/);
+  const ann = await openAs(dev, 'Ann', options);
+  await see(panel(ann, 'Inbox'), 'Expenses: Dinner with a client');
+
+  await press(erin, 'Menu');
+  await follow(erin, 'New request');
+  await erin.getByRole('radio', { name: 'Purchase request' }).check();
+  await erin.getByLabel('What do you need?').fill(`Keyboard ${'W'.repeat(80)}`);
+  await erin.getByLabel('Amount in euros').pressSequentially('119.99');
+  await erin.getByRole('button', { name: 'Send request' }).dblclick();
+  await see(details(erin), 'Waiting for a manager');
+  await see(erin.getByRole('button', { name: 'Switch to Ann Okafor' }));
+  await expectNoOverflow(erin);
+
+  await follow(ann, /Approve Keyboard.*€119\.99/);
+  const taskUrl = ann.url();
+  await ann.getByLabel('Comments', { exact: true }).fill('Typed before the crash');
+  await dev.kill();
+  await see(ann, 'Reconnecting');
+  await press(details(ann), 'Approve');
+  await see(ann, 'The server cannot be reached');
+
+  const again = await startDemo(dataDir, new URL(dev.url).port);
+  await ann.getByText('Reconnecting').waitFor({ state: 'hidden' });
+  await press(details(ann), 'Approve');
+  await see(panel(erin, 'Result'), /^PO-/);
+  const { items } = (await again.request('acme/erin', '/runs?search=keyboard')).body;
+  expect(items).toMatchObject([{ state: 'Ordered' }]);
+  await ann.goto(taskUrl);
+  await see(details(ann), 'Typed before the crash');
+
+  // With the next user's reads held back, any task on screen could only come from a cache.
+  await ann.route('**/v1/tasks**', () => {});
+  await press(ann, /^Ann Okafor Manager/);
+  await ann.getByRole('menuitem', { name: 'Gus' }).click();
+  await see(ann.getByRole('button', { name: /^Gus Lind/ }));
+  await ann.goto(taskUrl);
+  await see(details(ann).getByRole('progressbar'));
+  expect(await ann.getByText('Keyboard').count()).toBe(0);
+  await ann.unroute('**/v1/tasks**');
+  await ann.reload();
+  await see(details(ann), 'Not found');
+  await see(panel(ann, 'Inbox'), 'Soldering stations');
+});
