@@ -1,4 +1,6 @@
+export * from './api-keys/index.ts';
 export * from './calendars/index.ts';
+export { type Config, defineConfig } from './cli/config.ts';
 export type { Delivery } from './core/delivery.ts';
 export type { Carrier, DurableContext } from './core/durable-context.ts';
 export type { Duration } from './core/duration.ts';
@@ -24,7 +26,7 @@ export type {
 export type { WorkflowValidator } from './engine/composition-check.ts';
 export { createEngine } from './engine/create-engine.ts';
 export type { Engine, Session } from './engine/engine.ts';
-export { type Config, defineConfig, type EngineOptions, type ServiceContributor } from './engine/options.ts';
+export type { EngineOptions, ServiceContributor } from './engine/options.ts';
 export * from './forms/index.ts';
 export type { Changes, ChangesOptions } from './live/changes.ts';
 export * from './notifications/index.ts';

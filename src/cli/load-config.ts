@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import { BatonflowError } from '../core/errors.ts';
-import type { Config } from '../engine/options.ts';
+import type { Config } from './config.ts';
 
 /** Imports a TypeScript or JavaScript configuration. The engine checks what it holds. */
 export async function loadConfig(file: string): Promise<Config> {

@@ -4,7 +4,10 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { BatonflowError } from '../core/errors.ts';
 import { check } from './check/check.ts';
 import { exportHistories } from './check/export-histories.ts';
+import { commandOnDatabase, exit } from './command.ts';
+import { addDatabaseCommands } from './database/commands.ts';
 import { dev } from './dev.ts';
+import { addManageCommands } from './manage/commands.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
 
@@ -15,40 +18,30 @@ function parsePort(text: string): number {
 
 const program = new Command('batonflow').description(description).version(version);
 
-function commandOnDatabase(name: string, description: string): Command {
-  return program
-    .command(name)
-    .description(description)
-    .option('-c, --config <file>', 'the configuration', 'batonflow.config.ts')
-    .option('--data-dir <directory>', 'where the embedded database lives (default: .batonflow)')
-    .addHelpText(
-      'after',
-      '\nWith $DATABASE_URL set, that PostgreSQL server is used in place of the embedded database.',
-    );
-}
-
-/** The configuration may have left timers or connections of its own. Output to a pipe is written first. */
-function exit(code: number): void {
-  process.stdout.write('', () => process.exit(code));
-}
-
-commandOnDatabase('dev', 'run your workflows and the inbox on this machine, with demo users')
+commandOnDatabase(program, 'dev', 'run your workflows and the inbox on this machine, with demo users')
   .option('-p, --port <port>', 'the port (default: $PORT, or 4680; 0 takes any free one)', parsePort)
   .action((options) => dev({ ...options, port: options.port ?? parsePort(process.env.PORT || '4680') }));
 
-commandOnDatabase('check', 'replay every open run against the code at hand, changing nothing')
+commandOnDatabase(program, 'check', 'replay every open run against the code at hand, changing nothing')
   .addOption(
     new Option('--histories <file>', 'check an exported file, with no database').conflicts('dataDir'),
   )
   .option('--json', 'print the report as JSON')
   .action(async (options) => exit((await check(options)) ? 0 : 1));
 
-commandOnDatabase('export-histories', 'write the histories of the open runs to a file, for check --histories')
+commandOnDatabase(
+  program,
+  'export-histories',
+  'write the histories of the open runs to a file, for check --histories',
+)
   .argument('<file>', 'the file to write')
   .action(async (file, options) => {
     await exportHistories(file, options);
     exit(0);
   });
+
+addDatabaseCommands(program);
+addManageCommands(program);
 
 try {
   await program.parseAsync();

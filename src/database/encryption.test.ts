@@ -59,7 +59,7 @@ async function withSecretEverywhere(options) {
       { actions, signals: { go: true, spare: z.string().trim() } },
     ),
   ];
-  const app = await startApp({ services: [bank], workflows, ...options });
+  const app = await startApp({ services: [bank], workflows, ...options }, { own: true });
   const { runs, outbox, schedules } = app.engine.asDelivery({
     tenant: 'acme',
     actor: { kind: 'service', serviceId: 'bank' },

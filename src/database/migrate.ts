@@ -1,7 +1,9 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Database } from './database.ts';
+import { apiKeysSchema } from './migrations/001-api-keys.ts';
 import { attachmentsSchema } from './migrations/001-attachments.ts';
 import { calendarsSchema } from './migrations/001-calendars.ts';
+import { channelsSchema } from './migrations/001-channels.ts';
 import { collaborationSchema } from './migrations/001-collaboration.ts';
 import { definitionsSchema } from './migrations/001-definitions.ts';
 import { encryptionSchema } from './migrations/001-encryption.ts';
@@ -14,7 +16,7 @@ import type { Queryable, Transaction } from './types.ts';
 
 const migrations: Sql[] = [
   sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
-      ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema}`,
+      ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`,
 ];
 
 /** Runs `work` while no other process sets the database up. The lock ends with the transaction, as poolers need. */

@@ -47,9 +47,15 @@ pureTest.each([
   [/recorders\[0\]: must have/, () => ({ recorders: [{ name: 'audit' }] })],
   [/"billing.charge" is given twice/, () => ({ services: [billing, billing] })],
   [/services\[0\]: must be made by defineService/, () => ({ services: [{ charge: { handle } }] })],
-  [/form "form" is not valid: \/properties\/a\/type/, () => form({ properties: { a: { type: 'text' } } })],
-  [/form "form" is not valid: .*resolve reference/, () => form({ $ref: 'https://example.com/other' })],
-  [/form "form" is not valid: .*regular expression/, () => form({ pattern: '(' })],
+  [
+    /form "form" is not valid: jsonSchema\.properties\.a\.type/,
+    () => form({ properties: { a: { type: 'text' } } }),
+  ],
+  [
+    /form "form" is not valid: jsonSchema\.\$ref: .*Nothing is fetched/,
+    () => form({ $ref: 'https://example.com/other' }),
+  ],
+  [/form "form" is not valid: jsonSchema\.pattern: must be a valid pattern/, () => form({ pattern: '(' })],
   [
     /names the form "fom". The forms are: form/,
     () => ({ ...form({}), taskDefinitions: [{ taskType: 't', name: 'T', form: 'fom' }] }),

@@ -1,3 +1,4 @@
+import { createApiKeys } from '../api-keys/api.ts';
 import { durableContextSchema } from '../core/durable-context.ts';
 import { parseDuration } from '../core/duration.ts';
 import { type Caller, systemActor, trustedCaller, userCaller } from '../core/identity.ts';
@@ -68,6 +69,7 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     await workers.enlist();
     scheduler.start();
     parts.alarmClock.start();
+    parts.channels.start();
     housekeeping.start();
   };
 
@@ -78,11 +80,12 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
       housekeeping.stop(),
       scheduler.stop(),
       parts.alarmClock.stop(),
+      parts.channels.stop(),
       workers.leave(),
     ]);
     // Handlers may still use the engine while they finish.
     await relay.stop(graceMs);
-    await Promise.all([gate.close(), results.close()]);
+    await Promise.all([gate.close(), results.close(), parts.channels.close()]);
     await wakeups.close();
     await database.adapter.close();
   };
@@ -94,6 +97,7 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     systemDocuments: gate.guard(parts.documents.manage(undefined, systemActor('application'))),
     systemForms: gate.guard(createFormsApi(parts, undefined, systemActor('application'))),
     systemTaskDefinitions: gate.guard(createTaskDefinitionsApi(parts, undefined, systemActor('application'))),
+    apiKeys: gate.guard(createApiKeys(parts)),
     as: (identity) => sessionOf(userCaller(identity)),
     asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>
       sessionOf(trustedCaller(tenant, systemActor(reason, onBehalfOf))),

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { ApiKeys } from '../api-keys/api.ts';
 import type { CalendarApi } from '../calendars/api.ts';
 import type { Delivery } from '../core/delivery.ts';
 import type { Duration } from '../core/duration.ts';
@@ -62,6 +63,8 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   /** The forms and task definitions that every tenant has. */
   readonly systemForms: FormsApi;
   readonly systemTaskDefinitions: TaskDefinitionsApi;
+  /** The keys with which services call the HTTP API. */
+  readonly apiKeys: ApiKeys;
   /** Stores a new key for identity snapshots. Entries that older keys signed are still delivered. */
   rotateIdentityKey(): Promise<void>;
   /** Rewrites whatever is not encrypted with the first key, beside running workers. It may be repeated at any point. */

@@ -2,12 +2,12 @@ import type pg from 'pg';
 import { z } from 'zod';
 import { type BusinessCalendar, calendarSchema } from '../calendars/calendar.ts';
 import { type Duration, durationSchema } from '../core/duration.ts';
-import type { Identity } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { check, functionSchema, nameSchema } from '../core/validation.ts';
 import { type EncryptionOptions, encryptionSchema } from '../database/encryption-options.ts';
 import type { FormDefinition } from '../forms/form.ts';
 import { formDefinitionSchema } from '../forms/registry/registry.ts';
+import { type ChannelOptions, channelOptionsSchema } from '../notifications/channels/options.ts';
 import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity-carriage.ts';
 import { type Directory, directorySchema } from '../people/directory.ts';
 import { type RetentionOptions, retentionSchema } from '../retention/policy.ts';
@@ -54,6 +54,8 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   calendar?: BusinessCalendar;
   /** Where attached files are kept, and the limits on them. */
   attachments?: AttachmentOptions;
+  /** How notifications reach people outside the inbox. */
+  notifications?: ChannelOptions;
   /** A pino logger, or anything with its four levels. Unless set, JSON lines go to standard error. */
   logger?: Logger;
   /** How long the attempts of a worker that has died wait for another worker. 15 seconds unless set. */
@@ -66,16 +68,6 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   retention?: RetentionOptions;
   /** Replays a run after each of its transitions, and stalls it if anything differs. Slow: for tests and development. */
   verifyReplay?: boolean;
-}
-
-/** What `batonflow.config.ts` exports by default. */
-export interface Config<Workflows extends Workflow = Workflow> extends EngineOptions<Workflows> {
-  /** The people whom `batonflow dev` lets you act as. The engine ignores them. */
-  demoUsers?: readonly (Identity & { name?: string; title?: string })[];
-}
-
-export function defineConfig<Workflows extends Workflow>(config: Config<Workflows>): Config<Workflows> {
-  return config;
 }
 
 const boundedDuration = (minMs: number): z.ZodType<number, unknown> =>
@@ -121,6 +113,7 @@ const optionsSchema = z.strictObject({
   directory: directorySchema.optional(),
   calendar: calendarSchema.prefault({}),
   attachments: attachmentOptionsSchema.prefault({}),
+  notifications: channelOptionsSchema.optional(),
   logger: z
     .custom<Logger>(
       (given) =>
@@ -134,6 +127,7 @@ const optionsSchema = z.strictObject({
   retention: retentionSchema.prefault({}),
   verifyReplay: z.boolean().default(false),
   demoUsers: z.unknown().optional(),
+  http: z.unknown().optional(),
 });
 
 export type Settings = z.output<typeof optionsSchema>;

@@ -5,6 +5,7 @@ import type { Database } from '../database/database.ts';
 import { discreetLogger } from '../database/discreet-logger.ts';
 import { Wakeups } from '../database/wakeups.ts';
 import { Documents } from '../documents/documents.ts';
+import { Channels } from '../notifications/channels/channels.ts';
 import { IdentityCarriage } from '../outbox/identity-carriage.ts';
 import { sweepReceipts } from '../outbox/receipts.ts';
 import { Relay } from '../outbox/relay.ts';
@@ -42,6 +43,7 @@ export interface Parts extends Composition, TasksParts {
   starter: Starter;
   signaller: Signaller;
   alarmClock: AlarmClock;
+  channels: Channels;
   workers: Workers;
   scheduler: Scheduler;
   pollMs: number;
@@ -80,17 +82,20 @@ export function wire(
     attachments: settings.attachments,
   };
 
+  const channels = new Channels(settings.notifications, tasks);
+
   const intake = new Intake(database, wakeups, settings.maxOpenSignalsPerInstance);
   const results = new Results(database, wakeups, logger, pollMs);
   const relay: Relay = new Relay({
     ...shared,
     leaseMs,
-    destinations: new Map(
-      operations.deliverable.flatMap((operation) => {
+    destinations: new Map([
+      ...channels.destinations,
+      ...operations.deliverable.flatMap((operation) => {
         const destination = operationDestination(operation, operations.destinationOf(operation), logger);
         return idsOf(operation).map((id) => [id, destination] as const);
       }),
-    ),
+    ]),
     halt: (entry, release) => reportHalt(intake, entry, release),
     report: (entry, outcome) => reportOutcome(executor, intake, entry, outcome),
   });
@@ -122,6 +127,7 @@ export function wire(
   const starter = new Starter({ ...shared, executor });
   return {
     ...tasks,
+    channels,
     intake,
     results,
     relay,

@@ -15,6 +15,7 @@ import { documentRoutes } from './document-routes.ts';
 import { elementRoutes } from './element-files.ts';
 import { type Authenticated, limitBody, reply } from './exchange.ts';
 import { insightRoutes } from './insight-routes.ts';
+import { openApiRoutes } from './openapi/routes.ts';
 import { type PageOptions, pageOptionsSchema, pageRoutes } from './page.ts';
 import { peopleRoutes } from './people-routes.ts';
 import { toProblem } from './problems.ts';
@@ -81,6 +82,7 @@ export function createHandler(
       });
     })
     .get('/v1/changes', (exchange) => streamChanges(exchange, engine.logger))
+    .route('/v1', openApiRoutes(basePath))
     .route('/v1', insightRoutes())
     .route('/v1/workflows', workflowRoutes(engine.workflows))
     .route('/v1/runs', runRoutes())

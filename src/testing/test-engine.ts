@@ -2,13 +2,13 @@ import type { Duration } from '../core/duration.ts';
 import type { Deadline } from '../core/instant.ts';
 import type { LogLevel } from '../core/logger.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { Config } from '../engine/options.ts';
+import type { EngineOptions } from '../engine/options.ts';
 import type { Operation } from '../workflow/actions.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 import type { Call, CallFilter, Replacement } from './replacements.ts';
 
 /** Your configuration fits as it is. Its `database`, `dataDir` and `pollInterval` are not used. */
-export interface TestEngineOptions<Workflows extends Workflow = Workflow> extends Config<Workflows> {
+export interface TestEngineOptions<Workflows extends Workflow = Workflow> extends EngineOptions<Workflows> {
   /** Where the clock stands at first: a `Date`, or ISO text with its offset. The present unless set. */
   now?: Date | string;
   /** Lets runs stall without failing the test. */

@@ -18,6 +18,8 @@ export default async function setup(project: TestProject): Promise<(() => void) 
     chromium: findProgram(['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome']),
     pgbouncer: findProgram(['pgbouncer'], ['/usr/sbin']),
     strace: findProgram(['strace']),
+    redis: findProgram(['redis-server', 'valkey-server']),
+    promtool: findProgram(['promtool']),
   };
   const givenUrl = process.env.TEST_DATABASE_URL;
   const onServer = givenUrl
@@ -28,6 +30,8 @@ export default async function setup(project: TestProject): Promise<(() => void) 
       `${onServer}: install PostgreSQL 15 or later (apt-get install postgresql), or set TEST_DATABASE_URL`,
     !programs.chromium && 'the browser tests: put Chromium on the PATH (apt-get install chromium)',
     !programs.pgbouncer && 'the pooler test: install PgBouncer (apt-get install pgbouncer)',
+    !programs.redis && 'the Redis test: install Redis (apt-get install redis-server)',
+    !programs.promtool && 'the check of metrics and alerts: install promtool (apt-get install prometheus)',
     !programs.strace && 'the disk sync test: install strace (apt-get install strace)',
   ].flatMap((line) => (line ? `Skipped ${line}.` : []));
   if (skipped.length > 0 && process.env.CI === 'true') {

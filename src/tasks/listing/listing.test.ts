@@ -145,6 +145,7 @@ test('a bulk action gives a result for each task, and one refusal stops no other
   const [a, b, c] = await idsOf(ann.list());
   const verdicts = async (results) => (await results).map(({ ok, error }) => (ok ? 'ok' : error.code));
   await max.claim(b);
+  await app.idle();
 
   const before = await app.dump();
   const foreign = app.engine.as({

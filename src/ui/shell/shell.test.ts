@@ -125,7 +125,7 @@ test('the page installs as an app, has a menu on a phone, and lists its shortcut
   await page.keyboard.press('?');
   await see(page.getByRole('dialog'), 'New request');
   await expectAccessible(page);
-  await page.getByText('Use single-key shortcuts').click();
+  await page.getByRole('switch', { name: 'Use single-key shortcuts' }).uncheck();
   await page.keyboard.press('Escape');
   await page.getByRole('dialog').waitFor({ state: 'hidden' });
   await page.keyboard.press('n');

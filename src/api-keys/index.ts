@@ -1,0 +1,1 @@
+export type { ApiKeys } from './api.ts';

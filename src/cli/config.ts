@@ -1,0 +1,16 @@
+import type { Identity } from '../core/identity.ts';
+import type { EngineOptions } from '../engine/options.ts';
+import type { HandlerOptions } from '../http/handler.ts';
+import type { Workflow } from '../workflow/define-workflow.ts';
+
+/** What `batonflow.config.ts` exports by default. The engine ignores the fields that it adds. */
+export interface Config<Workflows extends Workflow = Workflow> extends EngineOptions<Workflows> {
+  /** The people whom `batonflow dev` lets you act as. */
+  demoUsers?: readonly (Identity & { name?: string; title?: string; email?: string })[];
+  /** For `batonflow serve`: how people and services sign in, and the handler's other options. */
+  http?: HandlerOptions;
+}
+
+export function defineConfig<Workflows extends Workflow>(config: Config<Workflows>): Config<Workflows> {
+  return config;
+}
