@@ -40,7 +40,7 @@ test('batonflow dev serves loopback only, refuses foreign hosts and origins, and
     emptyDataDir(),
   ]);
   expect(await rival.exited).toEqual({
-    code: 1,
+    code: 2,
     output: `Port ${port} is in use. Choose another with --port or $PORT.\n`,
   });
   expect((await dev.kill('SIGTERM')).code).toBe(0);
@@ -58,5 +58,5 @@ test.each([
   const cwd = scratchDirectory();
   if (source) writeFileSync(join(cwd, 'batonflow.config.ts'), source);
   const { code, output } = await startProcess(process.execPath, [cli, 'dev'], { cwd }).exited;
-  expect([code, output.trim().split('\n')]).toEqual([1, [expect.stringMatching(message)]]);
+  expect([code, output.trim().split('\n')]).toEqual([2, [expect.stringMatching(message)]]);
 });

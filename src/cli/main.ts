@@ -1,12 +1,8 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { BatonflowError } from '../core/errors.ts';
-import { check } from './check/check.ts';
-import { exportHistories } from './check/export-histories.ts';
-import { commandOnDatabase, exit } from './command.ts';
+import { commandOnDatabase, describeFailure, exit, exitCodes } from './command.ts';
 import { addDatabaseCommands } from './database/commands.ts';
-import { dev } from './dev.ts';
 import { addManageCommands } from './manage/commands.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
@@ -16,18 +12,31 @@ function parsePort(text: string): number {
   throw new InvalidArgumentError('A port is a number from 0 to 65535.');
 }
 
-const program = new Command('batonflow').description(description).version(version);
+const program = new Command('batonflow')
+  .description(description)
+  .version(version)
+  .option('--debug', 'show the stack of an error')
+  .configureOutput({ outputError: (text, write) => write(`${text.trim().replaceAll('\n', ' ')}\n`) })
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? exitCodes.done : exitCodes.usage));
 
 commandOnDatabase(program, 'dev', 'run your workflows and the inbox on this machine, with demo users')
   .option('-p, --port <port>', 'the port (default: $PORT, or 4680; 0 takes any free one)', parsePort)
-  .action((options) => dev({ ...options, port: options.port ?? parsePort(process.env.PORT || '4680') }));
+  .action(async (options) =>
+    (await import('./dev.ts')).dev({
+      ...options,
+      port: options.port ?? parsePort(process.env.PORT || '4680'),
+    }),
+  );
 
 commandOnDatabase(program, 'check', 'replay every open run against the code at hand, changing nothing')
   .addOption(
     new Option('--histories <file>', 'check an exported file, with no database').conflicts('dataDir'),
   )
   .option('--json', 'print the report as JSON')
-  .action(async (options) => exit((await check(options)) ? 0 : 1));
+  .action(async (options) => {
+    const { check } = await import('./check/check.ts');
+    exit((await check(options)) ? exitCodes.done : exitCodes.failed);
+  });
 
 commandOnDatabase(
   program,
@@ -36,8 +45,9 @@ commandOnDatabase(
 )
   .argument('<file>', 'the file to write')
   .action(async (file, options) => {
+    const { exportHistories } = await import('./check/export-histories.ts');
     await exportHistories(file, options);
-    exit(0);
+    exit(exitCodes.done);
   });
 
 addDatabaseCommands(program);
@@ -46,8 +56,7 @@ addManageCommands(program);
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(
-    error instanceof BatonflowError || error instanceof InvalidArgumentError ? error.message : error,
-  );
-  process.exit(1);
+  const { message, exitCode } = describeFailure(error, program.opts());
+  console.error(message);
+  exit(exitCode);
 }
