@@ -29,6 +29,7 @@ export type { Engine, Session } from './engine/engine.ts';
 export type { EngineOptions, ServiceContributor } from './engine/options.ts';
 export * from './forms/index.ts';
 export type { Changes, ChangesOptions } from './live/changes.ts';
+export type { Readiness } from './monitoring/health.ts';
 export * from './notifications/index.ts';
 export type { DeadLetter, DeadLetterFilter } from './outbox/dead-letters.ts';
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity-carriage.ts';

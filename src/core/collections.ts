@@ -45,11 +45,11 @@ type Method = (...parameters: unknown[]) => Promise<unknown>;
 /** The same methods, each called through `around`. */
 export function wrapMethods<Api extends object>(
   api: Api,
-  around: (call: () => Promise<unknown>) => Promise<unknown>,
+  around: (call: () => Promise<unknown>, name: string) => Promise<unknown>,
 ): Api {
-  const wrap =
-    (method: Method): Method =>
-    (...parameters) =>
-      around(() => method(...parameters));
-  return mapValues(api as Record<string, Method>, wrap) as Api;
+  const wrapped = Object.entries(api as Record<string, Method>).map(([name, method]) => [
+    name,
+    (...parameters: unknown[]) => around(() => method(...parameters), name),
+  ]);
+  return Object.fromEntries(wrapped) as Api;
 }

@@ -10,6 +10,8 @@ import { exclusively } from '../database/migrate.ts';
 import { openDatabase } from '../database/open.ts';
 import { Vault } from '../database/vault.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
+import { checkDatabase, notReady } from '../monitoring/health.ts';
+import { metricsReader } from '../monitoring/metrics.ts';
 import { checkRetainedNames } from '../retention/check-names.ts';
 import { reencrypt } from '../retention/reencrypt.ts';
 import { eraseTenant, exportTenant } from '../retention/tenants.ts';
@@ -62,6 +64,9 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
   let starting: Promise<void> | undefined;
   let closing: Promise<void> | undefined;
 
+  const isEmbeddedWorker = (): boolean => database.adapter.embedded && !!starting;
+  const readMetrics = metricsReader(parts.monitor.registry, { ...parts, isEmbeddedWorker });
+
   const start = async (): Promise<void> => {
     await checkRetainedNames(database, retention);
     await relay.start();
@@ -98,6 +103,8 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     systemForms: gate.guard(createFormsApi(parts, undefined, systemActor('application'))),
     systemTaskDefinitions: gate.guard(createTaskDefinitionsApi(parts, undefined, systemActor('application'))),
     apiKeys: gate.guard(createApiKeys(parts)),
+    metrics: () => gate.pass(readMetrics),
+    readiness: async () => (closing ? notReady('The engine is closing.') : checkDatabase(database)),
     as: (identity) => sessionOf(userCaller(identity)),
     asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>
       sessionOf(trustedCaller(tenant, systemActor(reason, onBehalfOf))),

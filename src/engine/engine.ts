@@ -9,6 +9,7 @@ import type { Tx } from '../database/types.ts';
 import type { DocumentsApi } from '../documents/documents.ts';
 import type { FormsApi } from '../forms/registry/api.ts';
 import type { Changes, ChangesOptions } from '../live/changes.ts';
+import type { Readiness } from '../monitoring/health.ts';
 import type { Notifications } from '../notifications/api.ts';
 import type { PeopleApi } from '../people/api.ts';
 import type { Reencrypted } from '../retention/reencrypt.ts';
@@ -65,6 +66,10 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   readonly systemTaskDefinitions: TaskDefinitionsApi;
   /** The keys with which services call the HTTP API. */
   readonly apiKeys: ApiKeys;
+  /** In Prometheus's text format. The figures span all tenants. */
+  metrics(): Promise<string>;
+  /** Not ready while it closes, or while the database cannot be used. It answers within two seconds. */
+  readiness(): Promise<Readiness>;
   /** Stores a new key for identity snapshots. Entries that older keys signed are still delivered. */
   rotateIdentityKey(): Promise<void>;
   /** Rewrites whatever is not encrypted with the first key, beside running workers. It may be repeated at any point. */

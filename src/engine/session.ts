@@ -1,5 +1,5 @@
 import { createCalendarApi } from '../calendars/api.ts';
-import { mapValues } from '../core/collections.ts';
+import { wrapMethods } from '../core/collections.ts';
 import type { Caller } from '../core/identity.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
 import { watchChanges } from '../live/changes.ts';
@@ -21,34 +21,37 @@ import type { Parts } from './wire.ts';
 
 export function createSession(parts: Parts, gate: Gate, caller: Caller): Session {
   const { tenant, actor } = caller;
-  // Made on first use, since a session often lasts for one call.
-  const lazily = <Api extends object>(make: () => Api): (() => Api) => {
-    let api: Api | undefined;
-    return () => (api ??= gate.guard(make()));
-  };
   const apis = {
-    runs: lazily(() => createRuns({ ...parts, readOpenTasks }, caller)),
-    tasks: lazily(() => ({
+    runs: () => createRuns({ ...parts, readOpenTasks }, caller),
+    tasks: () => ({
       ...createTasks(parts, caller),
       ...createCollaboration(parts, caller),
       ...createInsight(parts, caller),
-    })),
-    attachments: lazily(() => createAttachments(parts, caller)),
-    notifications: lazily(() => createNotifications(parts, caller)),
-    people: lazily(() => createPeopleApi(parts, caller)),
-    calendar: lazily(() => createCalendarApi(parts, caller)),
-    forms: lazily(() => createFormsApi(parts, tenant, actor)),
-    taskDefinitions: lazily(() => createTaskDefinitionsApi(parts, tenant, actor)),
-    outbox: lazily(() => createOutbox(parts, caller)),
-    receipts: lazily(() => createReceipts(parts.database, tenant)),
-    schedules: lazily(() => createSchedules(parts, caller)),
-    documents: lazily(() => parts.documents.manage(tenant, actor)),
+    }),
+    attachments: () => createAttachments(parts, caller),
+    notifications: () => createNotifications(parts, caller),
+    people: () => createPeopleApi(parts, caller),
+    calendar: () => createCalendarApi(parts, caller),
+    forms: () => createFormsApi(parts, tenant, actor),
+    taskDefinitions: () => createTaskDefinitionsApi(parts, tenant, actor),
+    outbox: () => createOutbox(parts, caller),
+    receipts: () => createReceipts(parts.database, tenant),
+    schedules: () => createSchedules(parts, caller),
+    documents: () => parts.documents.manage(tenant, actor),
   };
   const session: Pick<Session, 'changes'> = {
     changes: (options = {}) => watchChanges(parts, caller, options, (look) => gate.pass(look)),
   };
-  const getters = mapValues(apis, (get: () => object) => ({ get, enumerable: true }));
-  return Object.defineProperties(session, getters) as Pick<Session, 'changes'> & Made<typeof apis>;
+  // Each is made on first use, since a session often lasts for one call.
+  for (const [name, make] of Object.entries<() => object>(apis)) {
+    let api: object | undefined;
+    const get = (): object =>
+      (api ??= wrapMethods(make(), (call, method) =>
+        gate.pass(() => parts.monitor.timed(`${name}.${method}`, caller, call)),
+      ));
+    Object.defineProperty(session, name, { get, enumerable: true });
+  }
+  return session as Pick<Session, 'changes'> & Made<typeof apis>;
 }
 
 type Made<Makers extends Record<string, () => unknown>> = {

@@ -5,6 +5,7 @@ import type { Database } from '../database/database.ts';
 import { discreetLogger } from '../database/discreet-logger.ts';
 import { Wakeups } from '../database/wakeups.ts';
 import { Documents } from '../documents/documents.ts';
+import { Monitor } from '../monitoring/monitor.ts';
 import { Channels } from '../notifications/channels/channels.ts';
 import { IdentityCarriage } from '../outbox/identity-carriage.ts';
 import { sweepReceipts } from '../outbox/receipts.ts';
@@ -44,6 +45,7 @@ export interface Parts extends Composition, TasksParts {
   signaller: Signaller;
   alarmClock: AlarmClock;
   channels: Channels;
+  monitor: Monitor;
   workers: Workers;
   scheduler: Scheduler;
   pollMs: number;
@@ -72,12 +74,27 @@ export function wire(
   });
   const carriage = new IdentityCarriage(settings.identity, database, logger);
   const workers = new Workers(database, catalog.capabilities, pollMs, logger);
-  const shared = { ...composition, workers, database, logger, wakeups, documents, catalog, carriage, pollMs };
+  const monitor = new Monitor(
+    settings.taskDefinitions.map(({ taskType }) => taskType),
+    logger,
+  );
+  const shared = {
+    ...composition,
+    monitor,
+    workers,
+    database,
+    logger,
+    wakeups,
+    documents,
+    catalog,
+    carriage,
+    pollMs,
+  };
   const tasks = {
     ...shared,
     calendars: new Calendars(settings.calendar),
     people: new People(settings.directory),
-    lifecycle: new Lifecycle(wakeups),
+    lifecycle: new Lifecycle(shared),
     countCache: new CountCache(),
     attachments: settings.attachments,
   };

@@ -1,5 +1,22 @@
+import { Hono } from 'hono';
 import type { Engine } from '../engine/engine.ts';
 
-export function createMonitoringHandler(_engine: Engine): (request: Request) => Promise<Response> {
-  return async () => new Response(null, { status: 404 });
+/**
+ * `/metrics`, `/healthz` and `/readyz`, as a fetch handler. It authenticates no one and its figures span all tenants,
+ * so serve it on a port that only your monitoring can reach.
+ */
+export function createMonitoringHandler(engine: Engine): (request: Request) => Promise<Response> {
+  const app = new Hono()
+    .get('/metrics', async (exchange) =>
+      exchange.body(await engine.metrics(), 200, {
+        'content-type': 'text/plain; version=0.0.4; charset=utf-8',
+      }),
+    )
+    // It asks no database, since restarting this process would not mend one.
+    .get('/healthz', (exchange) => exchange.json({ alive: true }))
+    .get('/readyz', async (exchange) => {
+      const readiness = await engine.readiness();
+      return exchange.json(readiness, readiness.ready ? 200 : 503);
+    });
+  return async (request) => app.fetch(request);
 }

@@ -15,6 +15,8 @@ export interface Envelope {
   identity?: IdentitySnapshot;
   /** An encoded DurableContext. */
   context?: Encoded;
+  /** The W3C traceparent under which its attempts are traced. */
+  trace?: string;
 }
 
 /** The person whose transaction wrote an entry, signed together with that entry. */

@@ -9,6 +9,7 @@ import { Claimer } from './claimer.ts';
 import type { Destination, LeasedEntry } from './entry.ts';
 import type { IdentityCarriage } from './identity-carriage.ts';
 import { expireAllLeases, renewLeases } from './leases.ts';
+import { type AttemptObserver, observeAttempt } from './observe.ts';
 import { Settler, type SettlerParts } from './settler.ts';
 import { Slots } from './slots.ts';
 
@@ -18,6 +19,7 @@ export interface RelayParts {
   logger: Logger;
   destinations: ReadonlyMap<string, Destination>;
   carriage: IdentityCarriage;
+  monitor: AttemptObserver;
   report: SettlerParts['report'];
   halt: SettlerParts['halt'];
   leaseMs: number;
@@ -99,7 +101,11 @@ export class Relay {
     const { entry } = attempt;
     const destination = this.#parts.destinations.get(entry.target) as Destination;
     const outcome =
-      this.#state === 'stopped' ? undefined : await attempt.run(destination, this.#parts.carriage);
+      this.#state === 'stopped'
+        ? undefined
+        : await observeAttempt(this.#parts.monitor, entry, () =>
+            attempt.run(destination, this.#parts.carriage),
+          );
     this.unreserve(entry.target);
     await this.#settler.settle(entry, outcome, () => this.#state === 'running');
     this.#attempts.delete(attempt);

@@ -70,7 +70,7 @@ export function childRecorder(outlets: () => Outlets): Recorder<NewChild> {
 
 function prepare(
   catalog: Catalog,
-  { tenant, runId: parentRunId, payload, startedBy, context, now }: Intent,
+  { tenant, runId: parentRunId, payload, startedBy, context, trace, now }: Intent,
 ): Prepared<NewChild> {
   const { deadline: given, ...request } = check(requestSchema, payload, 'invalid_argument', 'The child');
   const deadline =
@@ -85,6 +85,7 @@ function prepare(
     minVersion: catalog.newestVersion(request.workflow),
   });
   entry.envelope.context = encodeContext(context);
+  entry.envelope.trace = trace;
   entry.writtenFor = personBehind(startedBy);
   return {
     result: runId,

@@ -15,6 +15,8 @@ export interface Intent extends RunKey {
   actor: Actor;
   startedBy: Actor;
   context: DurableContext;
+  /** The run's W3C traceparent, if it is traced. */
+  trace?: string;
   now: number;
 }
 

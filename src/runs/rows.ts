@@ -57,6 +57,7 @@ const startFields = (vault: Vault): Columns<WithStart> => ({
   key: ['text', ({ start }) => start.key],
   parent_run_id: ['uuid', ({ start }) => start.parentRunId],
   deadline_at: ['timestamptz', ({ start }) => start.deadlineAt],
+  trace: ['text', ({ start }) => start.trace],
   idempotency_key: ['text', ({ start }) => start.idempotency?.key],
   // Sealed, since a digest gives away an input that can be guessed.
   input_digest: ['text', ({ start }) => vault.sealOptional(start.idempotency?.inputDigest)],
@@ -66,7 +67,7 @@ const startFields = (vault: Vault): Columns<WithStart> => ({
   started_by: ['text', ({ start }) => start.actor.userId],
 });
 
-const startColumns = sql`workflow_id, version, source, requires, title, key, parent_run_id, deadline_at,
+const startColumns = sql`workflow_id, version, source, requires, title, key, parent_run_id, deadline_at, trace,
   idempotency_key, input_digest, input, input_checked, actor, started_by`;
 
 // Both inserts go in key order, so that two batches with the same keys cannot deadlock.

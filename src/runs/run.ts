@@ -31,6 +31,7 @@ export interface NewRun extends RunKey, Pin {
   key?: string;
   parentRunId?: string;
   deadlineAt?: number;
+  trace?: string;
   input: Encoded;
   inputChecked: boolean;
   actor: Actor;

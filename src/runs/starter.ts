@@ -1,6 +1,7 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import type { Caller } from '../core/identity.ts';
 import { type Deadline, resolveDeadline } from '../core/instant.ts';
+import { markStart } from '../core/tracing.ts';
 import { isName } from '../core/validation.ts';
 import { Batcher } from '../database/batcher.ts';
 import { readClock } from '../database/clock.ts';
@@ -125,6 +126,7 @@ export class Starter {
         key,
         parentRunId,
         deadlineAt,
+        trace: markStart(`start ${workflowId}`, { 'batonflow.tenant': tenant, 'batonflow.run_id': runId }),
         input,
         inputChecked,
         actor,

@@ -6,18 +6,16 @@ import type { Database } from '../database/database.ts';
 import { isPassing, wasContended } from '../database/failures.ts';
 import { type Sql, sql } from '../database/sql.ts';
 import type { Transaction } from '../database/types.ts';
-import type { Wakeups } from '../database/wakeups.ts';
 import { lockRuns } from '../runs/commands.ts';
 import type { RunKey } from '../runs/run.ts';
 import { Change } from './change.ts';
-import { commitChanges } from './commit.ts';
+import { commitChanges, type Listeners } from './commit.ts';
 import { readTasks } from './read.ts';
 import { ringAlarms } from './rules/deadlines.ts';
 import type { TaskKey } from './task.ts';
 
-interface Parts {
+interface Parts extends Listeners {
   database: Database;
-  wakeups: Wakeups;
   logger: Logger;
   pollMs: number;
 }
@@ -82,7 +80,7 @@ export class AlarmClock {
       if (closing.get(change.task.runId)) change.task = { ...change.task, alarms: [], expiresAt: null };
       else ringAlarms(change);
     }
-    await commitChanges(tx, this.#parts.wakeups, runs, changes);
+    await commitChanges(tx, this.#parts, runs, changes);
     return changes.length;
   }
 }

@@ -6,11 +6,18 @@ import type { Wakeups } from '../database/wakeups.ts';
 import { appendCommands, type LockedRun, lockRuns, type NewCommand, touchRuns } from '../runs/commands.ts';
 import type { RunKey } from '../runs/run.ts';
 import { Change } from './change.ts';
+import { observeCommit, type TaskObserver } from './observer.ts';
 import { readTasks } from './read.ts';
 import { isOpenTask } from './rules/conditions.ts';
 import { cancel } from './rules/ending.ts';
 import type { TaskKey } from './task.ts';
 import { writeChanges } from './write.ts';
+
+/** Who hears of a change once it has committed. */
+export interface Listeners {
+  wakeups: Wakeups;
+  monitor: TaskObserver;
+}
 
 /**
  * Writes changes that come from outside their runs, which `tx` has locked, and tells the runs.
@@ -18,11 +25,12 @@ import { writeChanges } from './write.ts';
  */
 export async function commitChanges(
   tx: Transaction,
-  wakeups: Wakeups,
+  { wakeups, monitor }: Listeners,
   runs: readonly LockedRun[],
   changes: readonly Change[],
 ): Promise<boolean> {
   if (!(await writeChanges(tx, changes))) return false;
+  observeCommit(tx, monitor, changes);
   const commands = changes.flatMap(({ task: { tenant, runId }, actor, events }) =>
     events.map(
       (event): NewCommand => ({ tenant, runId, actor, branch: null, body: { kind: 'event', event } }),
@@ -41,7 +49,7 @@ export async function commitChanges(
 /** Cancels the tasks of branches that have lost. `tx` holds their runs. One that is already completed stays so. */
 export async function abandonTasks(
   tx: Transaction,
-  wakeups: Wakeups,
+  listeners: Listeners,
   tasks: (RunKey & TaskKey)[],
 ): Promise<void> {
   for (const [tenant, own] of groupBy(tasks, (task) => task.tenant)) {
@@ -51,6 +59,6 @@ export async function abandonTasks(
     const changes = open.map((task) => new Change(task, systemActor('branch closed')));
     for (const change of changes) cancel(change, 'The workflow went on without it.');
     const runs = [...new Map(open.map((task) => [task.runId, task])).values()];
-    await commitChanges(tx, wakeups, await lockRuns(tx, runs, 'wait'), changes);
+    await commitChanges(tx, listeners, await lockRuns(tx, runs, 'wait'), changes);
   }
 }

@@ -24,7 +24,7 @@ export interface Answer extends LocaleOptions {
   edition?: number;
 }
 
-type Parts = Pick<TasksParts, 'lifecycle' | 'forms' | 'attachments'>;
+type Parts = Pick<TasksParts, 'lifecycle' | 'forms' | 'attachments' | 'monitor'>;
 
 export async function completeTask(
   parts: Parts,
@@ -48,7 +48,7 @@ export async function completeTask(
 }
 
 function castVote(
-  { lifecycle, forms, attachments }: Parts,
+  { lifecycle, forms, attachments, monitor }: Parts,
   tx: Transaction,
   caller: Standing,
   answer: Answer,
@@ -79,6 +79,7 @@ function castVote(
       );
       if (issues.length > 0) {
         const fields = issues.map(({ path, message }) => ({ path: formatPath(path), message }));
+        monitor.answerRefused(task, caller, fields);
         throw fieldError('invalid_form_data', 'The form data is not valid', fields);
       }
       files = attachmentsIn(shown.form, data).filter((file) => !isPassedOn(shown.contextData, file));

@@ -2,11 +2,11 @@ import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Sql } from '../database/sql.ts';
 import type { Transaction } from '../database/types.ts';
-import type { Wakeups } from '../database/wakeups.ts';
 import type { Standing } from '../people/people.ts';
 import { lockRuns } from '../runs/commands.ts';
 import { Change } from './change.ts';
-import { commitChanges } from './commit.ts';
+import { commitChanges, type Listeners } from './commit.ts';
+import { observeCommit } from './observer.ts';
 import { readTaskFor } from './read.ts';
 import { seatOf } from './rules/seats.ts';
 import type { TaskState } from './state.ts';
@@ -27,10 +27,10 @@ export interface Act<More, Result> {
 
 /** The one way in which callers change tasks. The task, its history and the run's command commit together. */
 export class Lifecycle {
-  readonly #wakeups: Wakeups;
+  readonly #listeners: Listeners;
 
-  constructor(wakeups: Wakeups) {
-    this.#wakeups = wakeups;
+  constructor(listeners: Listeners) {
+    this.#listeners = listeners;
   }
 
   /** Changes the task's state. A refusal writes nothing. */
@@ -46,7 +46,7 @@ export class Lifecycle {
     }
     await act.confirm?.(task);
     // Someone else came first. Under the lock a second look is final, and says who.
-    return (await commitChanges(tx, this.#wakeups, runs, [change])) ? result : this.act(tx, act);
+    return (await commitChanges(tx, this.#listeners, runs, [change])) ? result : this.act(tx, act);
   }
 
   /**
@@ -56,7 +56,8 @@ export class Lifecycle {
   async note<More, Result>(tx: Transaction, act: Omit<Act<More, Result>, 'confirm'>): Promise<Result> {
     const { change, result } = await plan(tx, act);
     if (!(await writeNote(tx, change))) return this.note(tx, act);
-    tx.afterCommit(() => this.#wakeups.announce(`changed:${act.caller.tenant}`));
+    observeCommit(tx, this.#listeners.monitor, [change]);
+    tx.afterCommit(() => this.#listeners.wakeups.announce(`changed:${act.caller.tenant}`));
     return result;
   }
 }

@@ -8,12 +8,14 @@ import type { Catalog } from '../runs/catalog.ts';
 import type { AttachmentSettings } from './attachments/options.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { CountCache } from './listing/counts.ts';
+import type { TaskObserver } from './observer.ts';
 
 /** What the engine hands to everything that serves a caller's work on tasks. */
 export interface TasksParts {
   database: Database;
   wakeups: Wakeups;
   logger: Logger;
+  monitor: TaskObserver;
   catalog: Catalog;
   forms: FormRegistry;
   calendars: Calendars;

@@ -56,6 +56,8 @@ create table batonflow.runs (
   key text collate "C",
   parent_run_id uuid,
   deadline_at timestamptz,
+  -- The W3C traceparent of its start, if that was traced.
+  trace text,
   idempotency_key text collate "C",
   input_digest text,
   input text not null,

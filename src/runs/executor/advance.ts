@@ -188,6 +188,7 @@ export class Advance {
       actor: cause.actor,
       context: cause.context ? decode<DurableContext>(cause.context) : {},
       startedBy: run.startedBy,
+      trace: run.trace ?? undefined,
       now: progress.at,
     };
     const earlier = effects.filter((each) => each.recorder === target).map(({ effect }) => effect);

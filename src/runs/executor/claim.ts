@@ -16,6 +16,7 @@ export interface ClaimedRun extends RunKey, Pin {
   status: RunStatus;
   revision: number;
   parentRunId: string | null;
+  trace: string | null;
   deadlineAt: number | null;
   historyStart: number;
   stepOffset: number;
@@ -65,7 +66,7 @@ export function findRuns(
 
 export const claimedColumns: Sql = sql`r.workflow_id as "workflowId", r.version, r.source, r.status, r.revision, r.position,
   r.history_bytes as "historyBytes", case when r.position = r.history_start then r.input end as input,
-  r.parent_run_id as "parentRunId", r.deadline_at as "deadlineAt", r.history_start as "historyStart",
+  r.parent_run_id as "parentRunId", r.trace, r.deadline_at as "deadlineAt", r.history_start as "historyStart",
   r.step_offset as "stepOffset",
   r.input_checked as "inputChecked", r.actor::json`;
 

@@ -23,6 +23,7 @@ export interface CommitterParts {
   relay: Relay;
   carriage: IdentityCarriage;
   results: Results;
+  monitor: { moved(transition: Transition): void };
   recorders: ReadonlyMap<string, Recorder>;
   liveRuns: LiveRuns;
   /** Told when a run will next need an executor. */
@@ -102,6 +103,7 @@ export class Committer {
   #publish(transition: Transition): void {
     const { wakeups, relay, results, onDue } = this.#parts;
     const { progress, entries, restart } = transition;
+    this.#parts.monitor.moved(transition);
     if (isSettled(progress.status)) {
       results.notice(progress);
       wakeups.tellOthers('runs-settled');

@@ -1,6 +1,7 @@
 import { MAX as highestUuid } from 'uuid';
 import { groupBy } from '../../core/collections.ts';
 import type { Actor } from '../../core/identity.ts';
+import { once } from '../../core/once.ts';
 import type { Transaction } from '../../database/types.ts';
 import type { Lease } from '../../outbox/entry.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
@@ -72,6 +73,7 @@ export class Executor {
     const transition = await termination(tx, run, { actor, reason }, recorders.keys());
     if (!transition) return;
     await this.#committer.write(tx, [transition]);
+    tx.afterCommit(once(() => this.#parts.monitor.moved(transition)));
     tx.afterCommit(() => {
       for (const topic of ['runs-settled', 'outbox-ready', `changed:${run.tenant}`] as const)
         wakeups.announce(topic);

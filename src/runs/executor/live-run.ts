@@ -16,6 +16,7 @@ export interface LiveRun extends RunKey, Pin {
   startedBy: Actor;
   parentRunId?: string | null;
   deadlineAt?: number | null;
+  trace?: string | null;
   /** Where its present history begins, and the last step before that. */
   historyStart: number;
   stepOffset: number;
@@ -46,11 +47,12 @@ export function blankRun({
   actor,
   parentRunId,
   deadlineAt,
+  trace,
   historyStart = 0,
   stepOffset = 0,
 }: RunKey &
   Pin & { actor: Actor } & Partial<
-    Pick<LiveRun, 'parentRunId' | 'deadlineAt' | 'historyStart' | 'stepOffset'>
+    Pick<LiveRun, 'parentRunId' | 'deadlineAt' | 'trace' | 'historyStart' | 'stepOffset'>
   >): LiveRun {
   return {
     tenant,
@@ -61,6 +63,7 @@ export function blankRun({
     startedBy: actor,
     parentRunId,
     deadlineAt,
+    trace,
     historyStart,
     stepOffset,
     revision: 0,

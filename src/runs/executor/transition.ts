@@ -50,6 +50,8 @@ export class Transition {
   start?: NewRun;
   /** For fused results: the entries that this commit removes. */
   leases: Lease[] = [];
+  /** By this process's clock, for its span. */
+  readonly begunAt = Date.now();
   readonly #events: RunEvent[] = [];
   readonly #texts: string[] = [];
   readonly #dispatchers = new Set<string | undefined>();
@@ -141,6 +143,7 @@ export class Transition {
       headers: own ? { ...own, ...headers } : headers,
       policy: route.policy,
       context: this.cause.context ?? undefined,
+      trace: this.run.trace ?? undefined,
     };
     const writtenFor = personBehind(this.cause.actor);
     const entry: NewEntry = {

@@ -1,8 +1,8 @@
 import type { Calendars } from '../../calendars/calendars.ts';
-import type { Wakeups } from '../../database/wakeups.ts';
 import type { Intent, Recorder } from '../../runs/recorder.ts';
-import { abandonTasks } from '../commit.ts';
+import { abandonTasks, type Listeners } from '../commit.ts';
 import type { TaskDefinitions } from '../definitions/definitions.ts';
+import { observeCommit } from '../observer.ts';
 import { taskEvents } from '../task.ts';
 import { cancelTasksOfRuns, writeChanges } from '../write.ts';
 import { compositeActions } from './actions.ts';
@@ -21,10 +21,9 @@ const actions: Record<string, Prepare> = {
   cancelHumanTask: cancelOwnTask,
 };
 
-interface Parts {
+interface Parts extends Listeners {
   taskDefinitions: TaskDefinitions;
   calendars: Calendars;
-  wakeups: Wakeups;
 }
 
 /** Plugs tasks into runs: a task is created or changed in the transition that asks for it, and closed when its run ends. */
@@ -39,7 +38,7 @@ export function taskRecorder(parts: () => Parts): Recorder<Preparation> {
       abandon: (tx, subjects) =>
         abandonTasks(
           tx,
-          parts().wakeups,
+          parts(),
           subjects.map(({ id, ...run }) => ({ ...run, taskId: id })),
         ),
     },
@@ -63,6 +62,7 @@ export function taskRecorder(parts: () => Parts): Recorder<Preparation> {
       if (temporaries.length > 0) await parts().taskDefinitions.storeTemporary(tx, temporaries);
       const changes = effects.flatMap(({ change }) => change ?? []);
       if (!(await writeChanges(tx, changes))) throw new Error('A task changed while its run was locked.');
+      observeCommit(tx, parts().monitor, changes);
     },
     closeRuns: cancelTasksOfRuns,
   };

@@ -1,0 +1,84 @@
+# Prometheus rules for Batonflow. Every process reports the same gauges, so each rule takes their maximum.
+groups:
+  - name: batonflow
+    rules:
+      - alert: BatonflowDatabaseUnreachable
+        expr: batonflow_database_up == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot read Batonflow's database."
+          description: Run `batonflow doctor` there.
+
+      - alert: BatonflowRunsLagging
+        expr: max by (job) (batonflow_runs_lag_seconds) > 60
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A run has waited {{ $value | humanizeDuration }} for a worker.
+          description: Workers are down, too few, or lack the run's workflow. Run `batonflow doctor`.
+
+      - alert: BatonflowOutboxLagging
+        expr: max by (job) (batonflow_outbox_lag_seconds) > 60
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A due outbox entry has waited {{ $value | humanizeDuration }} for a worker.
+          description: No worker has its operation, or its concurrency limit is too low.
+
+      - alert: BatonflowOutboxBacklogged
+        expr: max by (job) (batonflow_outbox_oldest_seconds) > 3600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: An outbox entry has been undelivered for {{ $value | humanizeDuration }}.
+          description: A service, a mail server or an event sink keeps failing. The log names its target.
+
+      - alert: BatonflowRunsStalled
+        expr: max by (job) (batonflow_runs_open{status="stalled"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} runs are stalled."
+          description: The log names each, and its error says what to do. Mend the cause, then retry them.
+
+      - alert: BatonflowRunsUnserved
+        expr: max by (job) (batonflow_runs_unserved) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: No live worker can execute {{ $value }} open runs.
+          description: Deploy the workflow versions that `batonflow check` names.
+
+      - alert: BatonflowDeadLetters
+        expr: max by (job) (batonflow_dead_letters) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} outbox entries have run out of attempts."
+          description: Retry or discard them in the console, or with `batonflow outbox`.
+
+      - alert: BatonflowTasksUntakeable
+        expr: max by (job) (batonflow_tasks_untakeable) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Too few people are left to decide {{ $value }} tasks.
+          description: The log names them. Reassign them, or give someone the role.
+
+      - alert: BatonflowTasksNearingSla
+        expr: max by (job) (batonflow_tasks_due_soon) > 0
+        for: 30m
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $value }} tasks will soon be overdue."
+          description: Their people have been notified. In the inbox, sort all tasks by due date.
+
+      - alert: BatonflowSlaComplianceLow
+        expr: |
+          sum by (job, task_type) (increase(batonflow_task_sla_total{result="missed"}[1d]))
+            / (sum by (job, task_type) (increase(batonflow_task_sla_total[1d])) >= 10) > 0.1
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the day's {{ $labels.task_type }} tasks missed their due date."
+          description: The console's Insight screen shows where they wait.
