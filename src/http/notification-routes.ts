@@ -29,5 +29,25 @@ export function notificationRoutes(): Hono<Authenticated> {
     .post('/preferences', async (exchange) => {
       const notifications = notificationsOf(exchange);
       return reply(exchange, await notifications.setPreferences(await readBody(exchange, z.any())));
+    })
+    .get('/channels', async (exchange) => reply(exchange, await notificationsOf(exchange).getChannels()))
+    .post('/push-subscriptions', async (exchange) => {
+      const notifications = notificationsOf(exchange);
+      return reply(exchange, await notifications.addPushSubscription(await readBody(exchange, z.any())));
+    })
+    .delete('/push-subscriptions/:subscriptionId', async (exchange) => {
+      await notificationsOf(exchange).removePushSubscription(exchange.req.param('subscriptionId'));
+      return exchange.body(null, 204);
+    })
+    .get('/webhook', async (exchange) =>
+      reply(exchange, { webhook: await notificationsOf(exchange).getWebhook() }),
+    )
+    .post('/webhook', async (exchange) => {
+      const notifications = notificationsOf(exchange);
+      return reply(exchange, await notifications.setWebhook(await readBody(exchange, z.any())));
+    })
+    .delete('/webhook', async (exchange) => {
+      await notificationsOf(exchange).removeWebhook();
+      return exchange.body(null, 204);
     });
 }

@@ -8,6 +8,8 @@ import { checkWrite, type WriteOptions, writeSchema } from '../database/write-op
 import { writeReads } from '../tasks/collaboration/addressees.ts';
 import { personOf } from '../tasks/collaboration/hold.ts';
 import type { TasksParts } from '../tasks/parts.ts';
+import { type ChannelsApi, createChannelsApi } from './channels/api.ts';
+import type { Channels } from './channels/channels.ts';
 import {
   countUnread,
   findUnread,
@@ -28,7 +30,7 @@ import {
  * One person's notifications about the tasks that they may see now. It reaches back 30 days, to at most the newest
  * 1,000 that name them and the newest 1,000 for their roles.
  */
-export interface Notifications {
+export interface Notifications extends ChannelsApi {
   /** The newest first. */
   list(filter?: NotificationFilter): Promise<Page<TaskNotification>>;
   unreadCount(): Promise<number>;
@@ -44,7 +46,7 @@ export interface Notifications {
 const idsSchema = z.array(z.guid()).max(limits.maxPageSize);
 
 export function createNotifications(
-  { database, people, wakeups }: TasksParts,
+  { database, people, wakeups, channels }: TasksParts & { channels: Channels },
   caller: Caller,
 ): Notifications {
   const { tenant } = caller;
@@ -64,6 +66,7 @@ export function createNotifications(
   };
 
   return {
+    ...createChannelsApi(database, channels.settings, caller),
     list: async (filter = {}) => listNotifications(database.reader(), await recipient(), filter),
     unreadCount: async () => countUnread(database.reader(), await recipient()),
     markRead: async (ids, options) =>

@@ -4,10 +4,10 @@ import { rowsOf, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import { type NotificationKind, notificationKinds } from '../tasks/task.ts';
 
-const channels = ['inbox', 'email', 'push'] as const;
+const channels = ['inbox', 'email', 'push', 'webhook'] as const;
 export type NotificationChannel = (typeof channels)[number];
 
-/** Everything is on until a person switches it off. Only `inbox` has an effect. */
+/** Everything is on until a person switches it off. */
 export type NotificationPreferences = Record<NotificationKind, Record<NotificationChannel, boolean>>;
 export type PreferenceChanges = { [Kind in NotificationKind]?: Partial<NotificationPreferences[Kind]> };
 

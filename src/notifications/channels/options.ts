@@ -1,7 +1,95 @@
+import { createECDH } from 'node:crypto';
 import { z } from 'zod';
+import { type Duration, durationSchema } from '../../core/duration.ts';
+import { functionSchema } from '../../core/validation.ts';
+import { defaultTexts, type MessageTexts, type TextName } from './texts.ts';
 
-export type ChannelOptions = Record<never, never>;
+export const outsideChannels = ['email', 'push', 'webhook'] as const;
+export type OutsideChannel = (typeof outsideChannels)[number];
 
-export const channelOptionsSchema = z.strictObject({});
+type TaskUrl = (task: { tenant: string; taskId: string }) => string;
+
+export interface ChannelOptions {
+  /** Where people open the standalone inbox. A channel needs this or `taskUrl`. */
+  inboxUrl?: string;
+  /** The address of a task in the host's own pages. */
+  taskUrl?: TaskUrl;
+  /** `smtp` is a URL such as `smtps://user:password@mail.example.com`. Needs a `directory`. */
+  email?: { smtp: string; from: string };
+  /** A VAPID key pair, and a `mailto:` or `https:` address at which push services can reach the host. */
+  push?: { publicKey: string; privateKey: string; subject: string };
+  /** Lets each person name a URL of their own. */
+  webhook?: boolean;
+  /** How long a person's first notification waits for others to join it. A minute unless set. */
+  batchWindow?: Duration;
+  /** Hosts, as `name` or `name:port`, that people may name although they are private or speak plain HTTP. */
+  allowedHosts?: readonly string[];
+  /** Replacements, by locale. */
+  texts?: Record<string, MessageTexts>;
+}
+
+const maxWindowMs = 24 * 3_600_000;
+const text = z.string().trim();
+const keySchema = text.transform((key) => Buffer.from(key, 'base64url').toString('base64url'));
+
+const pushSchema = z
+  .strictObject({
+    publicKey: keySchema,
+    privateKey: keySchema,
+    subject: text.pipe(z.url({ protocol: /^(mailto|https)$/, error: 'must be a mailto: or https: address' })),
+  })
+  .refine(isKeyPair, 'must hold a VAPID key pair, as "npx web-push generate-vapid-keys" prints one');
+
+const emailSchema = z.strictObject({
+  smtp: text.pipe(z.url({ protocol: /^smtps?$/, error: 'must be an smtp:// or smtps:// URL' })),
+  from: text.regex(
+    /^(?:[^\s<>@]+@[^\s<>@]+|[^<>\r\n]*<[^\s<>@]+@[^\s<>@]+>)$/,
+    'must be an address such as "Tasks <tasks@example.com>"',
+  ),
+});
+
+const hostSchema = text
+  .toLowerCase()
+  .regex(/^(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?$/, 'must be a name or name:port, with no scheme or path');
+
+const textsSchema = z
+  .record(z.string(), z.partialRecord(z.enum(Object.keys(defaultTexts) as TextName[]), z.string()))
+  .transform(
+    (texts): ReadonlyMap<string, MessageTexts> =>
+      new Map(Object.entries(texts).map(([tag, own]) => [tag.toLowerCase().replaceAll('_', '-'), own])),
+  );
+
+export const channelOptionsSchema = z
+  .strictObject({
+    inboxUrl: text
+      .pipe(z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }))
+      .transform((url) => url.replace(/#.*/, ''))
+      .optional(),
+    taskUrl: functionSchema<TaskUrl>().optional(),
+    email: emailSchema.optional(),
+    push: pushSchema.optional(),
+    webhook: z.boolean().optional(),
+    batchWindow: durationSchema.refine((ms) => ms <= maxWindowMs, 'must be 24 hours at most').default(60_000),
+    allowedHosts: z.array(hostSchema).default([]),
+    texts: textsSchema.prefault({}),
+  })
+  .refine(
+    (given) => given.inboxUrl || given.taskUrl || !outsideChannels.some((channel) => given[channel]),
+    'needs inboxUrl or taskUrl, for the links in its messages',
+  );
 
 export type ChannelSettings = z.output<typeof channelOptionsSchema>;
+
+export function channelsOf(settings: ChannelSettings | undefined): OutsideChannel[] {
+  return outsideChannels.filter((channel) => settings?.[channel]);
+}
+
+function isKeyPair({ publicKey, privateKey }: { publicKey: string; privateKey: string }): boolean {
+  try {
+    const pair = createECDH('prime256v1');
+    pair.setPrivateKey(privateKey, 'base64url');
+    return privateKey.length === 43 && pair.getPublicKey('base64url') === publicKey;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,132 @@
+import { createHash, ECDH, randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { BatonflowError } from '../../core/errors.ts';
+import type { Caller } from '../../core/identity.ts';
+import { check, idSchema } from '../../core/validation.ts';
+import type { Database } from '../../database/database.ts';
+import { checkWrite, type WriteOptions, writeSchema } from '../../database/write-options.ts';
+import { personOf } from '../../tasks/collaboration/hold.ts';
+import type { NotificationChannel } from '../preferences.ts';
+import { faultOfUrl } from './address-rule.ts';
+import {
+  type AddressKey,
+  deleteAddress,
+  readAddress,
+  type WebhookAddress,
+  writeAddress,
+} from './addresses.ts';
+import { type ChannelSettings, channelsOf } from './options.ts';
+
+export interface OfferedChannels {
+  /** `inbox`, and those that the host has configured. */
+  channels: NotificationChannel[];
+  /** For the browser's `pushManager.subscribe`. */
+  pushPublicKey: string | null;
+}
+
+/** What a browser's `PushSubscription.toJSON()` gives. */
+export interface PushSubscriptionData {
+  endpoint?: string;
+  expirationTime?: number | null;
+  keys?: Record<string, string>;
+}
+
+/** Where one person is reached outside the inbox. */
+export interface ChannelsApi {
+  getChannels(): Promise<OfferedChannels>;
+  /** Takes the subscription from whoever had it. A person keeps their newest 10. */
+  addPushSubscription(
+    subscription: PushSubscriptionData,
+    options?: WriteOptions,
+  ): Promise<{ subscriptionId: string }>;
+  /** Passes over one that is not the caller's. */
+  removePushSubscription(subscriptionId: string, options?: WriteOptions): Promise<void>;
+  getWebhook(): Promise<{ url: string } | null>;
+  /** Replaces the person's webhook and its secret, which is given only here. */
+  setWebhook(webhook: { url: string }, options?: WriteOptions): Promise<{ url: string; secret: string }>;
+  removeWebhook(options?: WriteOptions): Promise<void>;
+}
+
+const maxUrlLength = 2048;
+
+const keysSchema = z.object({
+  p256dh: z.string().max(100).refine(isPublicKey, 'must be an uncompressed P-256 key in base64url'),
+  auth: z
+    .string()
+    .max(30)
+    .refine((auth) => Buffer.from(auth, 'base64url').length === 16, 'must be 16 bytes in base64url'),
+});
+
+export function createChannelsApi(
+  database: Database,
+  settings: ChannelSettings | undefined,
+  caller: Caller,
+): ChannelsApi {
+  const self = (): string => personOf(caller, 'have notifications');
+  const keyOf = (addressId: string): AddressKey => ({ tenant: caller.tenant, userId: self(), addressId });
+  const webhookKey = (): AddressKey => keyOf(`webhook:${self()}`);
+  const txOf = (method: string, options: WriteOptions | undefined): WriteOptions['tx'] =>
+    checkWrite(database, `notifications.${method}`, writeSchema, options).tx;
+
+  const urlSchemaOf = (channel: 'push' | 'webhook'): z.ZodType<string> => {
+    if (!settings?.[channel]) {
+      const advice = `The host switches it on with the option notifications.${channel}.`;
+      throw new BatonflowError('invalid_argument', `The channel "${channel}" is off. ${advice}`);
+    }
+    return z
+      .string()
+      .trim()
+      .max(maxUrlLength)
+      .transform((url, context) => {
+        const fault = faultOfUrl(url, settings.allowedHosts);
+        if (!fault) return new URL(url).href;
+        context.addIssue(fault);
+        return z.NEVER;
+      });
+  };
+
+  return {
+    getChannels: async () => ({
+      channels: ['inbox', ...channelsOf(settings)],
+      pushPublicKey: settings?.push?.publicKey ?? null,
+    }),
+    async addPushSubscription(given, options) {
+      const schema = z.object({ endpoint: urlSchemaOf('push'), keys: keysSchema });
+      const address = check(schema, given, 'invalid_argument', 'The subscription');
+      const key = keyOf(createHash('sha256').update(address.endpoint).digest('hex'));
+      await database.write(txOf('addPushSubscription', options), (tx) =>
+        writeAddress(tx, key, 'push', address),
+      );
+      return { subscriptionId: key.addressId };
+    },
+    async removePushSubscription(subscriptionId, options) {
+      const key = keyOf(check(idSchema, subscriptionId, 'invalid_argument', "The subscription's id"));
+      await database.write(txOf('removePushSubscription', options), (tx) => deleteAddress(tx, key));
+    },
+    async getWebhook() {
+      const address = await readAddress<WebhookAddress>(database.reader(), webhookKey());
+      return address ? { url: address.url } : null;
+    },
+    async setWebhook(given, options) {
+      const schema = z.strictObject({ url: urlSchemaOf('webhook') });
+      const { url } = check(schema, given, 'invalid_argument', 'The webhook');
+      const address = { url, secret: `whsec_${randomBytes(32).toString('base64')}` };
+      await database.write(txOf('setWebhook', options), (tx) =>
+        writeAddress(tx, webhookKey(), 'webhook', address),
+      );
+      return address;
+    },
+    async removeWebhook(options) {
+      await database.write(txOf('removeWebhook', options), (tx) => deleteAddress(tx, webhookKey()));
+    },
+  };
+}
+
+function isPublicKey(text: string): boolean {
+  const key = Buffer.from(text, 'base64url');
+  try {
+    return key.equals(ECDH.convertKey(key, 'prime256v1') as Buffer);
+  } catch {
+    return false;
+  }
+}
