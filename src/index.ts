@@ -27,6 +27,7 @@ export type { WorkflowValidator } from './engine/composition-check.ts';
 export { createEngine } from './engine/create-engine.ts';
 export type { Engine, Session } from './engine/engine.ts';
 export type { EngineOptions, ServiceContributor } from './engine/options.ts';
+export * from './events/index.ts';
 export * from './forms/index.ts';
 export type { Changes, ChangesOptions } from './live/changes.ts';
 export type { Readiness } from './monitoring/health.ts';

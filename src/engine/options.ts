@@ -5,6 +5,7 @@ import { type Duration, durationSchema } from '../core/duration.ts';
 import type { Logger } from '../core/logger.ts';
 import { check, functionSchema, nameSchema } from '../core/validation.ts';
 import { type EncryptionOptions, encryptionSchema } from '../database/encryption-options.ts';
+import { type EventOptions, eventOptionsSchema } from '../events/options.ts';
 import type { FormDefinition } from '../forms/form.ts';
 import { formDefinitionSchema } from '../forms/registry/registry.ts';
 import { type ChannelOptions, channelOptionsSchema } from '../notifications/channels/options.ts';
@@ -56,6 +57,8 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   attachments?: AttachmentOptions;
   /** How notifications reach people outside the inbox. */
   notifications?: ChannelOptions;
+  /** Where the events of runs and tasks are published, by a name for each sink. */
+  events?: EventOptions;
   /** A pino logger, or anything with its four levels. Unless set, JSON lines go to standard error. */
   logger?: Logger;
   /** How long the attempts of a worker that has died wait for another worker. 15 seconds unless set. */
@@ -114,6 +117,7 @@ const optionsSchema = z.strictObject({
   calendar: calendarSchema.prefault({}),
   attachments: attachmentOptionsSchema.prefault({}),
   notifications: channelOptionsSchema.optional(),
+  events: eventOptionsSchema.default({}),
   logger: z
     .custom<Logger>(
       (given) =>

@@ -5,6 +5,7 @@ import type { Database } from '../database/database.ts';
 import { discreetLogger } from '../database/discreet-logger.ts';
 import { Wakeups } from '../database/wakeups.ts';
 import { Documents } from '../documents/documents.ts';
+import { EventStream } from '../events/stream.ts';
 import { Monitor } from '../monitoring/monitor.ts';
 import { Channels } from '../notifications/channels/channels.ts';
 import { IdentityCarriage } from '../outbox/identity-carriage.ts';
@@ -46,6 +47,7 @@ export interface Parts extends Composition, TasksParts {
   alarmClock: AlarmClock;
   channels: Channels;
   monitor: Monitor;
+  stream: EventStream;
   workers: Workers;
   scheduler: Scheduler;
   pollMs: number;
@@ -78,8 +80,10 @@ export function wire(
     settings.taskDefinitions.map(({ taskType }) => taskType),
     logger,
   );
+  const stream = new EventStream(settings.events, { database, wakeups, pollMs });
   const shared = {
     ...composition,
+    stream,
     monitor,
     workers,
     database,
@@ -108,6 +112,7 @@ export function wire(
     leaseMs,
     destinations: new Map([
       ...channels.destinations,
+      ...stream.destinations,
       ...operations.deliverable.flatMap((operation) => {
         const destination = operationDestination(operation, operations.destinationOf(operation), logger);
         return idsOf(operation).map((id) => [id, destination] as const);

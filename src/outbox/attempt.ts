@@ -54,6 +54,7 @@ export class Attempt {
       return {
         failure: { error: toErrorRecord(entry.undecryptable), uncertain: false, undecryptable: true },
       };
+    if (entry.kind === 'event') return destination.deliver(entry, { kind: 'none' }, this.#abort);
     let unverified: unknown;
     try {
       entry.actor = await carriage.actorOf(entry);

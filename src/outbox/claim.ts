@@ -16,17 +16,21 @@ export interface Candidate {
 const candidateColumns = sql`tenant, entry_id as "entryId", target, lane,
   (extract(epoch from available_at - batonflow.now()) * 1000)::bigint as "dueInMs"`;
 
-/** The entries that are due first. It locks nothing, so it may span shards. */
+/** The entries that are due first. It locks nothing, so it may span shards. Events are found for one target at a time. */
 export function findEntries(
   db: Queryable,
   targets: string[],
+  areEvents: boolean,
   withinMs: number,
   limit: number,
 ): Promise<Candidate[]> {
+  const wanted = areEvents
+    ? sql`kind = 'event' and target = ${targets[0]}`
+    : sql`kind <> 'event' and target = any(${targets}::text[])`;
   return db.query<Candidate>(sql`
     select ${candidateColumns}
       from batonflow.outbox
-     where available_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' and target = any(${targets}::text[])
+     where available_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' and ${wanted}
      order by available_at
      limit ${limit}`);
 }

@@ -10,6 +10,8 @@ import type { Slots } from './slots.ts';
 export interface ClaimerParts {
   database: Database;
   destinations: ReadonlyMap<string, Destination>;
+  /** One sink of events, or else all the other targets. */
+  sink: string | undefined;
   slots: Slots;
   leaseMs: number;
   pollMs: number;
@@ -36,10 +38,12 @@ export class Claimer {
   }
 
   async #pass(): Promise<void> {
-    const { database, slots, pollMs } = this.#parts;
-    let targets = slots.survey();
+    const { database, destinations, sink, slots, pollMs } = this.#parts;
+    let targets = slots
+      .survey()
+      .filter((target) => (sink ? target === sink : !destinations.get(target)?.takesEvents));
     while (targets.length > 0) {
-      const found = await findEntries(database, targets, pollMs, maxFound);
+      const found = await findEntries(database, targets, sink !== undefined, pollMs, maxFound);
       const due = found.filter(({ dueInMs }) => dueInMs <= 0);
       if (due.length < maxFound) {
         const upcoming = found[due.length];

@@ -5,9 +5,10 @@ import type { Encoded } from '../database/codec.ts';
 
 /**
  * A call reports its final outcome to its run. A dispatch reports nothing, and becomes a dead letter when it
- * fails. An undoable dispatch is a dispatch that reports once it is delivered or withdrawn.
+ * fails. An undoable dispatch is a dispatch that reports once it is delivered or withdrawn. An event
+ * reports nothing and acts for no one, and is tried until it is delivered.
  */
-export type EntryKind = 'call' | 'dispatch' | 'undoable_dispatch';
+export type EntryKind = 'call' | 'dispatch' | 'undoable_dispatch' | 'event';
 
 export interface Envelope {
   headers: Record<string, string>;
@@ -83,6 +84,11 @@ export interface Destination {
   slots: number;
   /** How many run at once across all workers. Entries count together when their `name` is the same. */
   limit?: { name: string; limit: number; perTenant: boolean };
+  /** Its entries are events, and are looked for apart from all others. */
+  takesEvents?: boolean;
+  /** Called when the relay starts, and when it has stopped. */
+  open?(): Promise<void>;
+  close?(): void;
   deliver(entry: LeasedEntry, actor: Actor, abort: AbortController): Promise<AttemptOutcome>;
 }
 

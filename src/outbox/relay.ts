@@ -31,7 +31,8 @@ export class Relay {
   readonly #parts: RelayParts;
   readonly #slots: Slots;
   readonly #settler: Settler;
-  readonly #claiming: Loop;
+  /** By the sink that each serves. The one under undefined serves all other targets. */
+  readonly #claiming = new Map<string | undefined, Loop>();
   readonly #renewing: Loop;
   /** Each attempt, with the promise that it has been settled. */
   readonly #attempts = new Map<Attempt, Promise<void>>();
@@ -42,13 +43,20 @@ export class Relay {
     this.#parts = parts;
     this.#slots = new Slots(parts.destinations);
     this.#settler = new Settler(parts);
-    this.#claiming = new Claimer({
-      ...parts,
-      slots: this.#slots,
-      lessOwn: (due) => this.#lessOwn(due),
-      deliver: (entry) => this.deliver(entry),
-      onError,
-    }).loop;
+    const sinks = [...parts.destinations]
+      .filter(([, { takesEvents }]) => takesEvents)
+      .map(([target]) => target);
+    for (const sink of [undefined, ...sinks]) {
+      const claimer = new Claimer({
+        ...parts,
+        sink,
+        slots: this.#slots,
+        lessOwn: (due) => this.#lessOwn(due),
+        deliver: (entry) => this.deliver(entry),
+        onError,
+      });
+      this.#claiming.set(sink, claimer.loop);
+    }
     this.#renewing = new Loop(() => this.#renew(), parts.leaseMs / 3, onError);
   }
 
@@ -60,16 +68,19 @@ export class Relay {
     const { database, wakeups } = this.#parts;
     // The embedded database has one process, so its leases belong to one that has died.
     if (database.adapter.embedded) await expireAllLeases(database);
+    for (const destination of this.#parts.destinations.values()) await destination.open?.();
     this.#state = 'running';
-    wakeups.subscribe('outbox-ready', () => this.#claiming.wake());
-    this.#claiming.start();
+    for (const loop of this.#claiming.values()) {
+      wakeups.subscribe('outbox-ready', () => loop.wake());
+      loop.start();
+    }
     this.#renewing.start();
   }
 
   /** Lets the attempts in flight finish for `graceMs`, then aborts them and gives their entries back. */
   async stop(graceMs: number): Promise<void> {
     this.#state = 'draining';
-    await this.#claiming.stop();
+    await Promise.all(Array.from(this.#claiming.values(), (loop) => loop.stop()));
     const abandonAll = (): void => {
       this.#state = 'stopped';
       for (const attempt of this.#attempts.keys()) attempt.abandon('The engine is closing.');
@@ -78,6 +89,7 @@ export class Relay {
     while (this.#attempts.size > 0) await Promise.all(this.#attempts.values());
     clearTimeout(timer);
     await this.#renewing.stop();
+    for (const destination of this.#parts.destinations.values()) destination.close?.();
   }
 
   /** Reserves a slot for an entry about to be written. Follow it with `deliver` or `unreserve`. */
@@ -88,7 +100,7 @@ export class Relay {
   }
 
   unreserve(target: string): void {
-    if (this.#slots.release(target)) this.#claiming.wake();
+    if (this.#slots.release(target)) (this.#claiming.get(target) ?? this.#claiming.get(undefined))?.wake();
   }
 
   /** Takes over a committed entry that has a lease and a slot. */

@@ -62,7 +62,8 @@ export class Settler {
     const { logger, report } = this.#parts;
     if (!outcome) return this.#release({ ...entry, delayMs: 0, uncertain: true });
     const { failure } = outcome;
-    if (!failure) return entry.kind === 'dispatch' ? this.#deletions.submit(entry) : report(entry, outcome);
+    const isAwaited = entry.kind !== 'dispatch' && entry.kind !== 'event';
+    if (!failure) return isAwaited ? report(entry, outcome) : this.#deletions.submit(entry);
 
     const { error } = failure;
     const uncertain = entry.uncertain || failure.uncertain;

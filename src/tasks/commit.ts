@@ -10,13 +10,15 @@ import { observeCommit, type TaskObserver } from './observer.ts';
 import { readTasks } from './read.ts';
 import { isOpenTask } from './rules/conditions.ts';
 import { cancel } from './rules/ending.ts';
+import type { TaskStream } from './stream.ts';
 import type { TaskKey } from './task.ts';
 import { writeChanges } from './write.ts';
 
-/** Who hears of a change once it has committed. */
+/** Who hears of a change: the stream as it is written, and the others once it has committed. */
 export interface Listeners {
   wakeups: Wakeups;
   monitor: TaskObserver;
+  stream: TaskStream;
 }
 
 /**
@@ -25,11 +27,11 @@ export interface Listeners {
  */
 export async function commitChanges(
   tx: Transaction,
-  { wakeups, monitor }: Listeners,
+  { wakeups, monitor, stream }: Listeners,
   runs: readonly LockedRun[],
   changes: readonly Change[],
 ): Promise<boolean> {
-  if (!(await writeChanges(tx, changes))) return false;
+  if (!(await writeChanges(tx, stream, changes))) return false;
   observeCommit(tx, monitor, changes);
   const commands = changes.flatMap(({ task: { tenant, runId }, actor, events }) =>
     events.map(

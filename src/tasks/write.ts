@@ -3,11 +3,14 @@ import { groupBy, mapValues } from '../core/collections.ts';
 import { systemActor } from '../core/identity.ts';
 import { type Encoded, encodeOwn } from '../database/codec.ts';
 import { type Columns, rowsOf, Sql, sql } from '../database/sql.ts';
-import type { Queryable } from '../database/types.ts';
+import type { Queryable, Transaction } from '../database/types.ts';
 import { type RunKey, runKeyRows } from '../runs/run.ts';
-import type { Change, Origin } from './change.ts';
+import type { Change, Entry, Origin } from './change.ts';
 import { changingColumns, fixedColumns } from './columns.ts';
+import { readTasks } from './read.ts';
 import type { TaskState } from './state.ts';
+import type { TaskStream } from './stream.ts';
+import type { TaskKey } from './task.ts';
 
 // Tasks, their history and their notifications are written in one statement, however many there are.
 
@@ -31,12 +34,18 @@ const guardColumns: Columns<Write> = {
 };
 
 /** False if a task has changed since it was read. `tx` holds the tasks' runs. */
-export async function writeChanges(tx: Queryable, changes: readonly Change[]): Promise<boolean> {
+export async function writeChanges(
+  tx: Transaction,
+  stream: TaskStream,
+  changes: readonly Change[],
+): Promise<boolean> {
   const writes = Array.from(groupBy(changes, ({ task }) => task.taskId).values(), merge);
   const created = writes.filter(({ origin }) => origin);
   const changed = writes.filter(({ origin }) => !origin);
   if (created.length > 0) await withTrail(tx, created, insertTasks(tx, created));
-  return changed.length === 0 || withTrail(tx, changed, updateTasks(tx, changed));
+  if (changed.length > 0 && !(await withTrail(tx, changed, updateTasks(tx, changed)))) return false;
+  await stream.recordTasks(tx, changes);
+  return true;
 }
 
 /**
@@ -54,9 +63,10 @@ export function writeNote(tx: Queryable, note: Change): Promise<boolean> {
 }
 
 /** `tx` holds the runs, which are ending. */
-export async function cancelTasksOfRuns(tx: Queryable, runs: RunKey[]): Promise<void> {
-  const details = tx.vault.seal(encodeOwn({ reason: 'The workflow ended.' }));
-  await tx.query(sql`
+export async function cancelTasksOfRuns(tx: Transaction, stream: TaskStream, runs: RunKey[]): Promise<void> {
+  const actor = systemActor('workflow');
+  const details = { reason: 'The workflow ended.' };
+  const canceled = await tx.query<TaskKey & Pick<Entry, 'fromStatus'>>(sql`
     with canceled as (
       update batonflow.workflow_tasks t
          set status = 'canceled', alarm_at = null, revision = t.revision + 1, entries = t.entries + 1,
@@ -67,8 +77,25 @@ export async function cancelTasksOfRuns(tx: Queryable, runs: RunKey[]): Promise<
       returning t.tenant, t.task_id, t.entries, t.claimed_by, t.updated_at)
     ${intoHistory}
     select tenant, task_id, entries, 'canceled', case when claimed_by is null then 'pending' else 'claimed' end,
-           'canceled', null, ${JSON.stringify(systemActor('workflow'))}, updated_at, ${details}, null
-      from canceled`);
+           'canceled', null, ${JSON.stringify(actor)}, updated_at, ${tx.vault.seal(encodeOwn(details))}, null
+      from canceled
+    returning tenant, task_id as "taskId", from_status as "fromStatus"`);
+  if (canceled.length === 0 || !(await stream.isListening(tx))) return;
+  for (const [tenant, own] of groupBy(canceled, (task) => task.tenant)) {
+    const before = new Map(own.map(({ taskId, fromStatus }) => [taskId, fromStatus]));
+    const tasks = await readTasks(tx, tenant, sql`t.task_id = any(${[...before.keys()]}::uuid[])`);
+    const entryOf = ({ taskId }: TaskKey): Entry => ({
+      action: 'canceled',
+      fromStatus: before.get(taskId) ?? null,
+      toStatus: 'canceled',
+      actor,
+      details,
+    });
+    await stream.recordTasks(
+      tx,
+      tasks.map((task) => ({ task, entries: [entryOf(task)] })),
+    );
+  }
 }
 
 function merge(changes: Change[]): Write {

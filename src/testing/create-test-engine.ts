@@ -8,6 +8,7 @@ import type { Vault } from '../database/vault.ts';
 import { openEngine } from '../engine/create-engine.ts';
 import type { Engine } from '../engine/engine.ts';
 import { readOptions } from '../engine/options.ts';
+import type { EventOptions, EventSettings } from '../events/options.ts';
 import { PermanentError } from '../services/handler-errors.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import { Clock } from './clock.ts';
@@ -41,7 +42,12 @@ export async function createTestEngine<Workflows extends Workflow = never>(
     },
   });
   const parts = await openEngine(
-    { ...engineOptions, ...definitions, logger: recording(logs, settings.logger) },
+    {
+      ...engineOptions,
+      ...definitions,
+      events: subscribersOf(settings.events, faults),
+      logger: recording(logs, settings.logger),
+    },
     (_settings, vault, logger) => openStopped(clock, vault, logger),
   );
   const { engine } = parts;
@@ -97,6 +103,16 @@ export async function createTestEngine<Workflows extends Workflow = never>(
     [Symbol.asyncDispose]: () => close(),
   };
   return testEngine;
+}
+
+/** A test's events must not reach the application's Redis or webhooks. */
+function subscribersOf(sinks: EventSettings, faults: Faults): EventOptions {
+  const kept: EventOptions = {};
+  for (const [name, sink] of Object.entries(sinks)) {
+    const handle = sink?.handle;
+    if (handle) kept[name] = { ...sink, handle: (...given) => inside.run(faults, () => handle(...given)) };
+  }
+  return kept;
 }
 
 async function openStopped(clock: Clock, vault: Vault, logger: Logger): Promise<Database> {

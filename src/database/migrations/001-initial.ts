@@ -84,6 +84,9 @@ create table batonflow.runs (
   step_offset int not null default 0,
   history_bytes bigint not null default 0,
   last_command int not null default 0,
+  -- The event stream's own: the last sequence number given out, and whether it last said that the run has stalled.
+  last_event int not null default 0,
+  stall_published boolean not null default false,
   -- Since when commands have waited, and when the earliest timer is due. A waiting run needs no other row.
   ready_at timestamptz,
   timer_at timestamptz,
@@ -187,13 +190,22 @@ create table batonflow.outbox (
   dead_at timestamptz,
   created_at timestamptz not null,
   primary key (tenant, entry_id),
-  constraint outbox_known_kind check (kind in ('call', 'dispatch', 'undoable_dispatch'))
+  constraint outbox_known_kind check (kind in ('call', 'dispatch', 'undoable_dispatch', 'event'))
 ) with (autovacuum_vacuum_scale_factor = 0.02);
-create index outbox_available on batonflow.outbox (available_at) where available_at is not null;
+create index outbox_available on batonflow.outbox (available_at) where available_at is not null and kind <> 'event';
+-- Apart, so that no search reads through the backlog of a sink that is down.
+create index outbox_events on batonflow.outbox (target, available_at) where available_at is not null and kind = 'event';
 create index outbox_by_tenant on batonflow.outbox (target, tenant, available_at) where available_at is not null;
 create index outbox_limited on batonflow.outbox (limit_key) where limit_key is not null;
 create index outbox_lanes on batonflow.outbox (tenant, lane, step) where lane is not null;
 create index outbox_dead on batonflow.outbox (tenant, run_id, entry_id) where dead_at is not null;
+
+-- What every process records for the event stream.
+create table batonflow.event_sinks (
+  name text collate "C" primary key,
+  types text[] not null,
+  payloads boolean not null
+);
 
 create table batonflow.receipts (
   tenant text collate "C" not null,

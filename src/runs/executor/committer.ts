@@ -12,6 +12,7 @@ import { bySize, changesEntries, needsTransaction, writeTransitions } from './co
 import { writeEffects } from './effects.ts';
 import type { LiveRuns } from './live-run.ts';
 import { logTransition } from './log.ts';
+import type { TransitionStream } from './stream.ts';
 import type { Transition } from './transition.ts';
 
 export interface CommitterParts {
@@ -25,6 +26,7 @@ export interface CommitterParts {
   results: Results;
   monitor: { moved(transition: Transition): void };
   recorders: ReadonlyMap<string, Recorder>;
+  stream: TransitionStream;
   liveRuns: LiveRuns;
   /** Told when a run will next need an executor. */
   onDue(inMs: number): void;
@@ -40,9 +42,11 @@ export class Committer {
 
   /** Commits transitions that were made without a lock, and gives those that still held. */
   commitFused(transitions: readonly Transition[]): Promise<Transition[]> {
-    const { database } = this.#parts;
-    return this.#thenPublish(transitions, () =>
-      transitions.some(needsTransaction) || bySize(transitions).length > 1
+    const { database, stream } = this.#parts;
+    return this.#thenPublish(transitions, async () =>
+      transitions.some(needsTransaction) ||
+      bySize(transitions).length > 1 ||
+      (await stream.isListening(database))
         ? database.batchTransaction((tx) => this.write(tx, transitions))
         : this.#writeRows(database, transitions),
     );
@@ -63,7 +67,8 @@ export class Committer {
   async write(tx: Transaction, transitions: readonly Transition[]): Promise<Transition[]> {
     const taken: Transition[] = [];
     for (const group of bySize(transitions)) taken.push(...(await this.#writeRows(tx, group)));
-    await writeEffects(tx, taken, this.#parts.recorders);
+    const { stream, recorders } = this.#parts;
+    await stream.recordTransitions(tx, taken, () => writeEffects(tx, taken, recorders));
     return taken;
   }
 

@@ -61,9 +61,10 @@ export function taskRecorder(parts: () => Parts): Recorder<Preparation> {
       const temporaries = effects.flatMap(({ temporary }) => temporary ?? []);
       if (temporaries.length > 0) await parts().taskDefinitions.storeTemporary(tx, temporaries);
       const changes = effects.flatMap(({ change }) => change ?? []);
-      if (!(await writeChanges(tx, changes))) throw new Error('A task changed while its run was locked.');
+      if (!(await writeChanges(tx, parts().stream, changes)))
+        throw new Error('A task changed while its run was locked.');
       observeCommit(tx, parts().monitor, changes);
     },
-    closeRuns: cancelTasksOfRuns,
+    closeRuns: (tx, runs) => cancelTasksOfRuns(tx, parts().stream, runs),
   };
 }

@@ -1,0 +1,48 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { toErrorRecord } from '../core/error-record.ts';
+import { decode, encodeOwn } from '../database/codec.ts';
+import type { Destination } from '../outbox/entry.ts';
+import type { StreamEvent } from './event.ts';
+import type { SinkSettings } from './options.ts';
+import type { Sink } from './sinks/sink.ts';
+
+const slots = 32;
+const outagePauseMs = 1000;
+
+/** Hands an entry's events to the sink one by one. `subscribe` is called when the worker starts. */
+export function sinkDestination(settings: SinkSettings | null, subscribe: () => Promise<void>): Destination {
+  let sink: Sink | undefined;
+  /** The runs that have failed since the last success. Many mean an outage, and a few mean refused events. */
+  const failing = new Set<string | null>();
+  return {
+    slots,
+    takesEvents: true,
+    async open() {
+      sink ??= await openSink(settings);
+      await subscribe();
+    },
+    close: () => sink?.close?.(),
+    async deliver({ payload, attempts: attempt, lane }, _actor, { signal }) {
+      try {
+        for (const event of decode<StreamEvent[]>(payload)) {
+          signal.throwIfAborted();
+          await (sink as Sink).publish(event, { attempt, signal });
+        }
+        failing.clear();
+        return { result: encodeOwn(undefined) };
+      } catch (thrown) {
+        // Keeping the slot bounds what an outage costs the database and the log, however long the backlog.
+        if (failing.size < slots) failing.add(lane);
+        else await delay(outagePauseMs, undefined, { signal }).catch(() => {});
+        return { failure: { error: toErrorRecord(thrown), uncertain: true } };
+      }
+    },
+  };
+}
+
+async function openSink(settings: SinkSettings | null): Promise<Sink> {
+  if (settings?.redis) return new (await import('./sinks/redis.ts')).RedisSink(settings.redis);
+  if (settings?.webhook) return (await import('./sinks/webhook.ts')).webhookSink(settings.webhook);
+  // What a retired sink is still owed goes nowhere.
+  return { publish: settings?.handle ?? ((): void => {}) };
+}

@@ -1,0 +1,131 @@
+import type { ErrorRecord } from '../core/error-record.ts';
+import type { Actor } from '../core/identity.ts';
+import type { RunStatus } from '../runs/run.ts';
+import type { Assignment, Delegation, Outcome, Priority, TaskStatus } from '../tasks/task.ts';
+
+export const runEventTypes = [
+  'batonflow.run.started',
+  'batonflow.run.state_changed',
+  'batonflow.run.stalled',
+  'batonflow.run.resumed',
+  'batonflow.run.continued',
+  'batonflow.run.compensating',
+  'batonflow.run.completed',
+  'batonflow.run.failed',
+  'batonflow.run.canceled',
+  'batonflow.run.terminated',
+] as const;
+export type RunEventType = (typeof runEventTypes)[number];
+
+export const taskEventTypes = [
+  'batonflow.task.created',
+  'batonflow.task.claimed',
+  'batonflow.task.unclaimed',
+  'batonflow.task.delegated',
+  'batonflow.task.delegation_ended',
+  'batonflow.task.reassigned',
+  'batonflow.task.updated',
+  'batonflow.task.reminded',
+  'batonflow.task.escalated',
+  'batonflow.task.voted',
+  'batonflow.task.completed',
+  'batonflow.task.canceled',
+  'batonflow.task.expired',
+] as const;
+export type TaskEventType = (typeof taskEventTypes)[number];
+
+/** What every event says of its run. */
+export interface RunFacts {
+  runId: string;
+  workflow: string;
+  version: number;
+  /** The business key. */
+  key: string | null;
+  parentRunId: string | null;
+}
+
+export interface RunEventData {
+  status: RunStatus;
+  /** Of `state_changed`. */
+  state?: string;
+  /** Who started, canceled or terminated it. */
+  actor?: Actor;
+  /** Why it has stalled or failed, or is being undone. */
+  errorCode?: string | number;
+  /** Only for a sink with `payloads`. */
+  payload?: { input?: unknown; result?: unknown; error?: ErrorRecord; reason?: string };
+}
+
+export interface TaskEventData {
+  taskId: string;
+  taskType: string;
+  status: TaskStatus;
+  priority: Priority;
+  dueDate: string | null;
+  assignment: Assignment;
+  claimedBy: string | null;
+  actor: Actor;
+  /** Of `voted` and `completed`. */
+  outcome?: Outcome;
+  /** Of `delegated` and `delegation_ended`. */
+  delegation?: Delegation;
+  /** Only for a sink with `payloads`. */
+  payload?: { title: string; contextData?: unknown; formData?: unknown; reason?: string };
+}
+
+interface CloudEvent<Type, Data> {
+  specversion: '1.0';
+  /** The same on every delivery, and at every sink. */
+  id: string;
+  /** Names the run, also in the events of its tasks. */
+  source: string;
+  type: Type;
+  /** The id of the run or of the task. */
+  subject: string;
+  time: string;
+  datacontenttype: 'application/json';
+  tenant: string;
+  /** Counts the events of one `source` from 1, in ten digits, so that it sorts as text. */
+  sequence: string;
+  data: RunFacts & Data;
+}
+
+/** Something that happened to a run or to one of its tasks, as a CloudEvent. */
+export type StreamEvent = CloudEvent<RunEventType, RunEventData> | CloudEvent<TaskEventType, TaskEventData>;
+
+interface Happened<Type, Data extends { payload?: unknown }> {
+  tenant: string;
+  runId: string;
+  type: Type;
+  subject: string;
+  at: number;
+  data: Omit<Data, 'payload'>;
+  /** Called only for a sink that wants it. */
+  payload?(): Data['payload'];
+}
+
+export type RunOccurrence = Happened<RunEventType, RunEventData>;
+export type TaskOccurrence = Happened<TaskEventType, TaskEventData>;
+
+/** An event that has no place in its run's sequence yet. */
+export type Occurrence = RunOccurrence | TaskOccurrence;
+
+export function toEvent(
+  { tenant, runId, type, subject, at, data, payload }: Occurrence,
+  run: RunFacts,
+  sequence: number,
+  withPayload: boolean,
+): StreamEvent {
+  return {
+    specversion: '1.0',
+    id: `${runId}-${sequence}`,
+    source: `/tenants/${encodeURIComponent(tenant)}/runs/${runId}`,
+    type,
+    subject,
+    time: new Date(at).toISOString(),
+    datacontenttype: 'application/json',
+    tenant,
+    sequence: String(sequence).padStart(10, '0'),
+    data: { ...run, ...data, payload: withPayload ? payload?.() : undefined },
+  } as StreamEvent;
+}

@@ -1,0 +1,2 @@
+export type { RunEventType, StreamEvent, TaskEventType } from './event.ts';
+export type { EventOptions, EventSinkOptions, EventSubscriber } from './options.ts';
