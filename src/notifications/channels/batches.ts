@@ -1,0 +1,124 @@
+import { randomUUID } from 'node:crypto';
+import type { Caller } from '../../core/identity.ts';
+import type { RetryPolicy } from '../../core/retry-policy.ts';
+import { encodeOwn } from '../../database/codec.ts';
+import { sql } from '../../database/sql.ts';
+import type { Queryable } from '../../database/types.ts';
+import type { Entry } from '../../outbox/entry.ts';
+import { insertEntries } from '../../outbox/write-entries.ts';
+import type { TasksParts } from '../../tasks/parts.ts';
+import { notificationKinds } from '../../tasks/task.ts';
+import { readPreferences } from '../preferences.ts';
+import { listAddresses } from './addresses.ts';
+import { type Message, readDigest } from './digest.ts';
+import type { OutsideChannel } from './options.ts';
+import { inTime, retryDelayMs } from './patience.ts';
+import type { Switch } from './switches.ts';
+
+export interface BatchKey {
+  tenant: string;
+  userId: string;
+}
+
+// About half a day of attempts.
+const policy: RetryPolicy = {
+  maxAttempts: 20,
+  initialDelayMs: 10_000,
+  maxDelayMs: 3_600_000,
+  timeoutMs: 60_000,
+};
+const maxFound = 200;
+
+export function targetOf(channel: OutsideChannel): string {
+  return `batonflow:${channel}`;
+}
+
+/** Some of the people whose window has ended. It locks nothing, so it may span shards. */
+export function findDueBatches(db: Queryable): Promise<BatchKey[]> {
+  return db.query(sql`
+    select distinct tenant, user_id as "userId"
+      from (select tenant, user_id from batonflow.notification_batches
+             where due_at <= batonflow.now() order by due_at limit ${maxFound}) due`);
+}
+
+/** Trades a person's batch for outbox entries, in one commit. False if another worker has it. */
+export async function closeBatch(
+  parts: TasksParts,
+  key: BatchKey,
+  switches: readonly Switch[],
+): Promise<boolean> {
+  const { database, wakeups, logger } = parts;
+  const { tenant, userId } = key;
+  const ofPerson = sql`tenant = ${tenant} and user_id = ${userId}`;
+  const rows = await database.query<{ partId: string; isDue: boolean }>(sql`
+    select part_id as "partId", due_at <= batonflow.now() as "isDue"
+      from batonflow.notification_batches where ${ofPerson}`);
+  if (!rows.some(({ isDue }) => isDue)) return false;
+  const partIds = rows.map(({ partId }) => partId);
+  const ofBatch = sql`${ofPerson} and part_id = any(${partIds}::uuid[])`;
+
+  const entries = await makeEntries(parts, key, partIds, switches).catch((err) =>
+    logger.warn({ tenant, userId, err }, 'A message could not be made, and waits'),
+  );
+  return database.transaction(async (tx) => {
+    const held = await tx.query(sql`
+      select from batonflow.notification_batches where ${ofBatch} for update skip locked`);
+    if (held.length < partIds.length) return false;
+    if (!entries) {
+      await tx.query(sql`
+        update batonflow.notification_batches set due_at = batonflow.now() + ${retryDelayMs}::int * interval '1 ms'
+         where ${ofBatch}`);
+      return true;
+    }
+    await tx.query(sql`delete from batonflow.notification_batches where ${ofBatch}`);
+    if (entries.length === 0) return true;
+    await tx.query(insertEntries(tx.vault, entries, 0));
+    tx.afterCommit(() => wakeups.announce('outbox-ready'));
+    return true;
+  });
+}
+
+/** One for each of the person's addresses, so that a bad one holds up no other. */
+async function makeEntries(
+  { database, people }: TasksParts,
+  { tenant, userId }: BatchKey,
+  partIds: readonly string[],
+  switches: readonly Switch[],
+): Promise<Entry[]> {
+  const person = await inTime(people.find(tenant, userId));
+  if (people.hasDirectory && !person) return [];
+  const addresses = await listAddresses(database, tenant, userId);
+  const email = person?.email?.trim();
+  if (email) addresses.push({ channel: 'email', addressId: email });
+  const reachable = switches.filter(({ channel }) => addresses.some((each) => each.channel === channel));
+  if (reachable.length === 0) return [];
+
+  const caller: Caller = { tenant, actor: { kind: 'user', userId }, roles: person?.roles ?? [], rights: [] };
+  const reader = await inTime(people.standingOf(database, caller));
+  const preferences = await readPreferences(database, tenant, userId);
+  const entries: Entry[] = [];
+  for (const { channel, since } of reachable) {
+    const kinds = notificationKinds.filter((kind) => preferences[kind][channel]);
+    const digest = await readDigest(database, reader, partIds, { kinds, since });
+    if (digest.count === 0) continue;
+    for (const { addressId: to } of addresses.filter((each) => each.channel === channel)) {
+      const message: Message = { ...digest, userId, to, locale: person?.locale, timeZone: person?.timeZone };
+      entries.push(toEntry(tenant, channel, message));
+    }
+  }
+  return entries;
+}
+
+function toEntry(tenant: string, channel: OutsideChannel, message: Message): Entry {
+  return {
+    tenant,
+    entryId: `message-${randomUUID()}`,
+    runId: null,
+    step: null,
+    lane: null,
+    kind: 'dispatch',
+    target: targetOf(channel),
+    payload: encodeOwn(message),
+    envelope: { headers: {}, policy },
+  };
+}

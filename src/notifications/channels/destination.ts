@@ -1,0 +1,44 @@
+import { toErrorRecord } from '../../core/error-record.ts';
+import { hasCode } from '../../core/errors.ts';
+import { decode, encodeOwn } from '../../database/codec.ts';
+import type { Queryable } from '../../database/types.ts';
+import type { Destination } from '../../outbox/entry.ts';
+import type { Message } from './digest.ts';
+import type { ChannelSettings, OutsideChannel } from './options.ts';
+import type { Sender } from './sender.ts';
+
+// Mail servers limit the connections of one client. The other addresses are anyone's, and some will be slow.
+const slots = { email: 5, push: 50, webhook: 50 };
+
+/** A channel's library is loaded with its first message. */
+export function channelDestination(
+  db: Queryable,
+  settings: ChannelSettings,
+  channel: OutsideChannel,
+): Destination {
+  let sender: Sender | undefined;
+  return {
+    slots: slots[channel],
+    async deliver({ tenant, entryId, payload }, _actor, { signal }) {
+      sender ??= await loadSender(db, settings, channel);
+      try {
+        const failure = await sender(decode<Message>(payload), { tenant, messageId: entryId, signal });
+        return failure ? { failure } : { result: encodeOwn(null) };
+      } catch (error) {
+        if (!hasCode(error, 'undecryptable')) throw error;
+        return { failure: { error: toErrorRecord(error), uncertain: false, undecryptable: true } };
+      }
+    },
+  };
+}
+
+async function loadSender(
+  db: Queryable,
+  settings: ChannelSettings,
+  channel: OutsideChannel,
+): Promise<Sender> {
+  const { email, push } = settings;
+  if (channel === 'email' && email) return (await import('./send-mail.ts')).mailSender(settings, email);
+  if (channel === 'push' && push) return (await import('./send-push.ts')).pushSender(db, settings, push);
+  return (await import('./send-webhook.ts')).webhookSender(db, settings);
+}

@@ -1,0 +1,80 @@
+import { sql } from '../../database/sql.ts';
+import type { Queryable } from '../../database/types.ts';
+import type { Standing } from '../../people/people.ts';
+import { addresses, reaches, readAt } from '../../tasks/collaboration/addressees.ts';
+import { isOpenTask, selfOf, visibleTo } from '../../tasks/rules/conditions.ts';
+import { type NotificationKind, type Priority, priorities } from '../../tasks/task.ts';
+
+export interface DigestItem {
+  taskId: string;
+  kind: NotificationKind;
+  title: string;
+  priority: Priority;
+  dueDate: string | null;
+  covering: boolean;
+}
+
+/** What a message tells: the most pressing tasks, and how many there are in all. */
+export interface Digest {
+  count: number;
+  tasks: DigestItem[];
+}
+
+/** The payload of an outbox entry. It names a subscription or a webhook, and so holds no secret. */
+export interface Message extends Digest {
+  userId: string;
+  /** A mail address, or the id of a stored address. */
+  to: string;
+  locale?: string;
+  timeZone?: string;
+}
+
+type Row = Omit<DigestItem, 'kind' | 'dueDate'> & {
+  kinds: NotificationKind[];
+  dueDate: number | null;
+  count: number;
+};
+
+const maxListed = 10;
+
+/**
+ * The tasks of a batch that the reader may see and has not read about, each with its newest notification.
+ * A mention is the only kind that is worth telling once its task has closed.
+ */
+export async function readDigest(
+  db: Queryable,
+  reader: Standing,
+  partIds: readonly string[],
+  wanted: { kinds: readonly NotificationKind[]; since: number },
+): Promise<Digest> {
+  const { tenant, actor } = reader;
+  const rows = await db.query<Row>(sql`
+    select *, count(*) over () as count
+      from (select distinct on (n.task_id) n.task_id as "taskId", to_json(n.kinds) as kinds, t.title, t.priority,
+                   t.due_date as "dueDate", not ${addresses(selfOf(reader))} as covering
+              from batonflow.notification_batches b,
+                   unnest(b.task_ids, b.notification_ids) as k(task_id, notification_id),
+                   lateral (select * from batonflow.task_notifications n
+                             where n.tenant = ${tenant} and n.task_id = k.task_id
+                               and n.notification_id = k.notification_id offset 0) n,
+                   lateral (select t.title, t.priority, t.due_date from batonflow.workflow_tasks t
+                             where t.tenant = ${tenant} and t.task_id = n.task_id and ${visibleTo(reader)}
+                               and (${isOpenTask} or 'mention' = any(n.kinds)) offset 0) t
+             where b.tenant = ${tenant} and b.user_id = ${actor.userId} and b.part_id = any(${partIds}::uuid[])
+               and n.kinds && ${wanted.kinds}::text[] and ${reaches(reader)} and ${readAt(reader)} is null
+               and n.created_at >= ${new Date(wanted.since).toISOString()}::timestamptz
+             order by n.task_id, n.created_at desc, n.notification_id desc) told
+     order by array_position(${priorities}::text[], priority::text), "dueDate", "taskId"
+     limit ${maxListed}`);
+  return {
+    count: rows[0]?.count ?? 0,
+    tasks: rows.map(({ taskId, kinds, title, priority, dueDate, covering }) => ({
+      taskId,
+      kind: kinds.find((kind) => wanted.kinds.includes(kind)) as NotificationKind,
+      title,
+      priority,
+      dueDate: dueDate === null ? null : new Date(dueDate).toISOString(),
+      covering,
+    })),
+  };
+}
