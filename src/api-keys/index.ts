@@ -1,1 +1,2 @@
-export type { ApiKeys } from './api.ts';
+export type { ApiKeys, NewApiKey } from './api.ts';
+export type { ApiKey } from './stored.ts';

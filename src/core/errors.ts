@@ -1,5 +1,6 @@
 export type ErrorCode =
   | 'action_failed'
+  | 'api_key_not_found'
   | 'attachment_not_found'
   | 'attachment_refused'
   | 'child_canceled'
@@ -15,6 +16,7 @@ export type ErrorCode =
   | 'history_diverged'
   | 'history_too_long'
   | 'idempotency_conflict'
+  | 'identity_provider_unavailable'
   | 'internal_error'
   | 'invalid_argument'
   | 'invalid_assignment'
@@ -40,6 +42,7 @@ export type ErrorCode =
   | 'non_deterministic'
   | 'non_durable_await'
   | 'payload_too_large'
+  | 'rate_limited'
   | 'route_not_found'
   | 'run_busy'
   | 'run_canceled'

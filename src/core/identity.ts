@@ -51,6 +51,8 @@ export interface Caller {
   actor: Actor;
   roles: readonly string[];
   rights: readonly Right[];
+  /** A service that is not the host's own code, such as the holder of an API key. */
+  limited?: true;
   /** Passed on with the caller's signals and outbox entries. */
   context?: DurableContext;
 }
@@ -80,6 +82,21 @@ export function trustedCaller(tenant: string, given: unknown, context?: DurableC
     rights,
     context,
   };
+}
+
+/** Working on tasks is for people. */
+export const serviceRightsSchema: z.ZodType<Right[]> = z
+  .array(z.enum(rights))
+  .refine(
+    (given) => !given.includes('tasks:work'),
+    'tasks:work is for people, and a service reads tasks with tasks:admin',
+  )
+  .transform((given) => [...new Set(given)]);
+
+/** The service with these rights alone, and no role. */
+export function limitedCaller(tenant: string, service: Actor, given: readonly Right[]): Caller {
+  const own = check(serviceRightsSchema, given, 'invalid_identity', 'The list of rights');
+  return { ...trustedCaller(tenant, service), rights: own, limited: true };
 }
 
 export function systemActor(reason: string, onBehalfOf?: string): Actor {

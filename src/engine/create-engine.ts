@@ -1,7 +1,7 @@
 import { createApiKeys } from '../api-keys/api.ts';
 import { durableContextSchema } from '../core/durable-context.ts';
 import { parseDuration } from '../core/duration.ts';
-import { type Caller, systemActor, trustedCaller, userCaller } from '../core/identity.ts';
+import { type Caller, limitedCaller, systemActor, trustedCaller, userCaller } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { check } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
@@ -108,14 +108,12 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     as: (identity) => sessionOf(userCaller(identity)),
     asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>
       sessionOf(trustedCaller(tenant, systemActor(reason, onBehalfOf))),
-    asService: (tenant, serviceId, { onBehalfOf } = {}) =>
-      sessionOf(
-        trustedCaller(tenant, {
-          kind: 'service',
-          serviceId,
-          ...(onBehalfOf !== undefined && { onBehalfOf }),
-        }),
-      ),
+    asService(tenant, serviceId, { onBehalfOf, rights } = {}) {
+      const actor = { kind: 'service', serviceId, ...(onBehalfOf !== undefined && { onBehalfOf }) } as const;
+      return sessionOf(
+        rights === undefined ? trustedCaller(tenant, actor) : limitedCaller(tenant, actor, rights),
+      );
+    },
     asDelivery: ({ tenant, actor, context = {} }) =>
       sessionOf(
         trustedCaller(tenant, actor, check(durableContextSchema, context, 'invalid_carrier', 'The context')),

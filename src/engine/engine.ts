@@ -3,7 +3,7 @@ import type { ApiKeys } from '../api-keys/api.ts';
 import type { CalendarApi } from '../calendars/api.ts';
 import type { Delivery } from '../core/delivery.ts';
 import type { Duration } from '../core/duration.ts';
-import type { Identity } from '../core/identity.ts';
+import type { Identity, Right } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import type { Tx } from '../database/types.ts';
 import type { DocumentsApi } from '../documents/documents.ts';
@@ -54,7 +54,12 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   start(): Promise<void>;
   as(identity: Identity): Session<Workflows>;
   asSystem(tenant: string, options?: { reason?: string; onBehalfOf?: string }): Session<Workflows>;
-  asService(tenant: string, serviceId: string, options?: { onBehalfOf?: string }): Session<Workflows>;
+  /** With `rights` it has those alone, as an API key does, and sees no field that is kept for a role. */
+  asService(
+    tenant: string,
+    serviceId: string,
+    options?: { onBehalfOf?: string; rights?: readonly Right[] },
+  ): Session<Workflows>;
   /** For a handler: what it does then is recorded with its delivery's actor, and carries its durable context on. */
   asDelivery(
     delivery: Pick<Delivery, 'tenant' | 'actor'> & { context?: Delivery['context'] },

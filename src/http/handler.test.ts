@@ -135,7 +135,7 @@ test('no route is open, and each needs its own right', async () => {
     for (const user of allowed)
       expect([401, 403, 500], `${user}: ${route}`).not.toContain((await api(user, route)).status);
   }
-  expect(() => createHandler(app.engine, {})).toThrow(/authenticate: must be a function/);
+  expect(() => createHandler(app.engine, {})).toThrow(/has no authentication/);
 });
 
 test("another tenant's run and task are not found, and no row changes", async () => {

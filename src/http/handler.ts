@@ -1,14 +1,12 @@
 import { Hono, type MiddlewareHandler } from 'hono';
-import { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
-import { type Identity, userCaller } from '../core/identity.ts';
-import { check, functionSchema } from '../core/validation.ts';
+import { userCaller } from '../core/identity.ts';
 import type { Engine } from '../engine/engine.ts';
 import { attachmentRoutes } from './attachment-routes.ts';
 import { calendarRoutes } from './calendar-routes.ts';
 import { streamChanges } from './changes.ts';
 import { collaborationRoutes } from './collaboration-routes.ts';
-import { allowOrigins, type CorsOptions, corsOptionsSchema } from './cors.ts';
+import { allowOrigins } from './cors.ts';
 import { deadLetterRoutes } from './dead-letter-routes.ts';
 import { definitionRoutes } from './definition-routes.ts';
 import { documentRoutes } from './document-routes.ts';
@@ -16,7 +14,8 @@ import { elementRoutes } from './element-files.ts';
 import { type Authenticated, limitBody, reply } from './exchange.ts';
 import { insightRoutes } from './insight-routes.ts';
 import { openApiRoutes } from './openapi/routes.ts';
-import { type PageOptions, pageOptionsSchema, pageRoutes } from './page.ts';
+import { type HandlerOptions, readHandlerOptions } from './options.ts';
+import { pageRoutes } from './page.ts';
 import { peopleRoutes } from './people-routes.ts';
 import { toProblem } from './problems.ts';
 import { runRoutes } from './run-routes.ts';
@@ -24,45 +23,20 @@ import { scheduleRoutes } from './schedule-routes.ts';
 import { taskRoutes } from './task-routes.ts';
 import { workflowRoutes } from './workflow-routes.ts';
 
-type MaybeIdentity = Identity | null | undefined;
-
-export interface HandlerOptions {
-  /** Says who sent the request, from your own session or token. Giving nothing answers 401. */
-  authenticate(request: Request): MaybeIdentity | Promise<MaybeIdentity>;
-  /** The path that the handler is mounted under, such as `/workflows`. */
-  basePath?: string;
-  page?: PageOptions;
-  /** The other origins whose pages may call the API. None unless set. */
-  cors?: CorsOptions;
-}
-
-const optionsSchema = z.strictObject({
-  authenticate: functionSchema<HandlerOptions['authenticate']>(),
-  basePath: z
-    .string()
-    .regex(/^(\/[\w.~-]+)*\/?$/, 'must be a path such as /workflows')
-    .default(''),
-  page: pageOptionsSchema.default({}),
-  cors: corsOptionsSchema.default({ origins: [] }),
-});
+export { checkHandlerOptions, type HandlerOptions } from './options.ts';
 
 /** The API under `/v1` and the inbox page, as a fetch handler. Only the element's scripts need no authentication. */
 export function createHandler(
   engine: Engine,
   options: HandlerOptions,
 ): (request: Request) => Promise<Response> {
-  const { authenticate, basePath, page, cors } = check(
-    optionsSchema,
-    options ?? {},
-    'invalid_configuration',
-    'The options object of createHandler',
-  );
+  const { authenticate, basePath, page, cors } = readHandlerOptions(options);
   const app = new Hono<Authenticated>({ strict: false })
     .basePath(basePath.replace(/\/$/, ''))
     .route('/embed', elementRoutes())
     .use(allowOrigins(cors))
     .use(async (exchange, next) => {
-      const identity = await authenticate(exchange.req.raw);
+      const identity = await authenticate?.(exchange.req.raw);
       if (!identity) throw new BatonflowError('unauthenticated', 'Sign in first.');
       exchange.set('caller', userCaller(identity));
       exchange.set('session', engine.as(identity));

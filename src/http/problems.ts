@@ -6,6 +6,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   invalid_argument: 400,
   unauthenticated: 401,
   forbidden: 403,
+  api_key_not_found: 404,
   attachment_not_found: 404,
   comment_not_found: 404,
   dead_letter_not_found: 404,
@@ -43,6 +44,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   invalid_task_definition: 422,
   signal_not_declared: 422,
   unstorable_value: 422,
+  rate_limited: 429,
   signal_limit: 429,
 };
 

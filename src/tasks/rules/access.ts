@@ -53,7 +53,9 @@ export function ownDelegations(caller: Standing, task: TaskState): Delegation[] 
 /** `visibleTo` says the same in SQL. */
 function maySeeTask(caller: Standing, task: TaskState): boolean {
   const { userId } = caller.actor;
-  if (isAdmin(caller) || userId === undefined || task.watchers.includes(userId)) return true;
+  if (isAdmin(caller)) return true;
+  if (userId === undefined) return false;
+  if (task.watchers.includes(userId)) return true;
   if (task.excluded.includes(userId)) return false;
   const isOnIt = (person: { userId: string; roles: readonly string[] }): boolean =>
     isAssigned(person, task) || task.delegations.some(({ to }) => to === person.userId);

@@ -41,7 +41,8 @@ function forSomeCoverOnTask(caller: Standing, condition: (cover: Principal) => S
 }
 
 export function visibleTo(caller: Standing): Sql {
-  return isAdmin(caller) || caller.actor.userId === undefined ? sql`true` : concerns(caller);
+  if (isAdmin(caller)) return sql`true`;
+  return caller.actor.userId === undefined ? sql`false` : concerns(caller);
 }
 
 /** What the caller would see without the right to see everything. */

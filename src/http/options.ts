@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { BatonflowError } from '../core/errors.ts';
+import type { Identity } from '../core/identity.ts';
+import { check, functionSchema } from '../core/validation.ts';
+import {
+  type BearerOptions,
+  type BearerSettings,
+  bearerOptionsSchema,
+  type OidcOptions,
+  type OidcSettings,
+  oidcOptionsSchema,
+} from './auth/options.ts';
+import { type CorsOptions, corsOptionsSchema } from './cors.ts';
+import { maxBodyBytes } from './exchange.ts';
+import { type PageOptions, pageOptionsSchema } from './page.ts';
+
+type MaybeIdentity = Identity | null | undefined;
+
+/** Give at least one of `authenticate`, `bearer`, `oidc` and `apiKeys`. */
+export interface HandlerOptions {
+  /** Says who sent the request, from your own session or token. Giving nothing leaves it to the other three. */
+  authenticate?(request: Request): MaybeIdentity | Promise<MaybeIdentity>;
+  bearer?: BearerOptions;
+  oidc?: OidcOptions;
+  /** Accepts the keys of `engine.apiKeys`, in `authorization: Bearer`. */
+  apiKeys?: boolean;
+  /** The path that the handler is mounted under, such as `/workflows`. */
+  basePath?: string;
+  page?: PageOptions;
+  /** The other origins whose pages may call the API. None unless set. */
+  cors?: CorsOptions;
+  limits?: HttpLimits;
+}
+
+/** Each process counts for itself. */
+export interface HttpLimits {
+  /** Of a JSON or YAML body. Attachments have their own limit. */
+  maxBodyBytes?: number;
+  /** For each person. 3,000 unless set. */
+  requestsPerMinute?: number;
+  /** For each API key. 60,000 unless set. */
+  keyRequestsPerMinute?: number;
+  /** Refused credentials from each address. 60 unless set. */
+  failuresPerMinute?: number;
+  /** Open streams of changes for each person or key. 20 unless set. */
+  streamsPerCaller?: number;
+  /** Open streams of changes in all. 5,000 unless set. */
+  streams?: number;
+}
+
+export interface HandlerSettings extends Pick<HandlerOptions, 'authenticate' | 'apiKeys'> {
+  bearer?: BearerSettings;
+  oidc?: OidcSettings;
+  basePath: string;
+  page: PageOptions;
+  cors: CorsOptions;
+  limits: Required<HttpLimits>;
+}
+
+const limit = (fallback: number): z.ZodDefault<z.ZodInt> => z.int().min(1).default(fallback);
+
+const optionsSchema = z.strictObject({
+  authenticate: functionSchema<HandlerOptions['authenticate']>().optional(),
+  bearer: bearerOptionsSchema.optional(),
+  oidc: oidcOptionsSchema.optional(),
+  apiKeys: z.boolean().optional(),
+  basePath: z
+    .string()
+    .regex(/^(\/[\w.~-]+)*\/?$/, 'must be a path such as /workflows')
+    .default(''),
+  page: pageOptionsSchema.default({}),
+  cors: corsOptionsSchema.default({ origins: [] }),
+  limits: z
+    .strictObject({
+      maxBodyBytes: limit(maxBodyBytes),
+      requestsPerMinute: limit(3000),
+      keyRequestsPerMinute: limit(60_000),
+      failuresPerMinute: limit(60),
+      streamsPerCaller: limit(20),
+      streams: limit(5000),
+    })
+    .prefault({}),
+});
+
+export function readHandlerOptions(options: unknown): HandlerSettings {
+  const settings = check(optionsSchema, options ?? {}, 'invalid_configuration', 'The HTTP configuration');
+  if (settings.authenticate || settings.bearer || settings.oidc || settings.apiKeys) return settings;
+  throw new BatonflowError(
+    'invalid_configuration',
+    'The HTTP configuration has no authentication: give at least one of authenticate, bearer, oidc and apiKeys.',
+  );
+}
+
+/** Throws the `invalid_configuration` that `createHandler` would, without an engine or a network. */
+export function checkHandlerOptions(options: unknown): void {
+  readHandlerOptions(options);
+}
