@@ -3,20 +3,26 @@ import { hasCode } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import { stringify } from '../database/codec.ts';
 import { type Exchange, hasRight, sessionWith } from './exchange.ts';
+import type { Throttle } from './throttle.ts';
 
 // The client then connects again, and so is authenticated again.
 const lifetimeMs = 5 * 60_000;
 
 /** Server-sent events, each a batch of what has changed for the caller. */
-export function streamChanges(exchange: Exchange, logger: Logger): Response {
+export function streamChanges(exchange: Exchange, throttle: Throttle, logger: Logger): Response {
   const session = sessionWith(exchange, 'tasks:work', 'tasks:admin', 'runs:start', 'runs:operate');
   const tasks = hasRight(exchange, 'tasks:work') || hasRight(exchange, 'tasks:admin');
   const ownRuns = hasRight(exchange, 'runs:start') ? 'own' : 'none';
   const runs = hasRight(exchange, 'runs:operate') ? 'all' : ownRuns;
+  // No one would read this stream, or end it.
+  if (exchange.req.method === 'HEAD')
+    return exchange.body(null, 200, { 'content-type': 'text/event-stream' });
+  const end = new AbortController();
+  throttle.holdStream(exchange.var.caller, end.signal);
   exchange.header('x-accel-buffering', 'no');
   return streamSSE(exchange, async (stream) => {
-    const end = new AbortController();
-    const timer = setTimeout(() => end.abort(), lifetimeMs).unref();
+    // Aborting the stream also frees a write that waits for a client who has stopped reading.
+    const timer = setTimeout(() => stream.abort(), lifetimeMs).unref();
     stream.onAbort(() => end.abort());
     try {
       for await (const changes of session.changes({ tasks, runs, signal: end.signal }))
@@ -25,6 +31,7 @@ export function streamChanges(exchange: Exchange, logger: Logger): Response {
       if (!hasCode(err, 'engine_closed')) logger.warn({ err }, 'A stream of changes ended early');
     } finally {
       clearTimeout(timer);
+      end.abort();
     }
   });
 }

@@ -31,7 +31,7 @@ export function allowOrigins({ origins, credentials }: CorsOptions): MiddlewareH
     origin: [...origins],
     credentials,
     allowMethods: ['GET', 'POST', 'PUT', 'DELETE'],
-    exposeHeaders: ['content-disposition'],
+    exposeHeaders: ['content-disposition', 'retry-after'],
     maxAge: 600,
   });
   return (exchange, next) =>

@@ -19,12 +19,16 @@ export type Exchange = Context<Authenticated>;
 // Room for a payload at its limit that is written with spaces or escapes.
 export const maxBodyBytes: number = 4 * limits.maxPayloadBytes;
 
-export const limitBody: MiddlewareHandler = bodyLimit({
-  maxSize: maxBodyBytes,
-  onError() {
-    throw new BatonflowError('payload_too_large', `The body is larger than ${maxBodyBytes} bytes.`);
-  },
-});
+export function limitBodyTo(maxBytes: number): MiddlewareHandler {
+  return bodyLimit({
+    maxSize: maxBytes,
+    onError() {
+      throw new BatonflowError('payload_too_large', `The body is larger than ${maxBytes} bytes.`);
+    },
+  });
+}
+
+export const limitBody: MiddlewareHandler = limitBodyTo(maxBodyBytes);
 
 export function hasRight(exchange: Exchange, right: Right): boolean {
   return exchange.var.caller.rights.includes(right);

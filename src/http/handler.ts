@@ -1,8 +1,9 @@
 import { Hono, type MiddlewareHandler } from 'hono';
-import { BatonflowError } from '../core/errors.ts';
-import { userCaller } from '../core/identity.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import type { Engine } from '../engine/engine.ts';
 import { attachmentRoutes } from './attachment-routes.ts';
+import { authentication } from './auth/authenticate.ts';
+import { createSignIn } from './auth/oidc/sign-in.ts';
 import { calendarRoutes } from './calendar-routes.ts';
 import { streamChanges } from './changes.ts';
 import { collaborationRoutes } from './collaboration-routes.ts';
@@ -11,7 +12,7 @@ import { deadLetterRoutes } from './dead-letter-routes.ts';
 import { definitionRoutes } from './definition-routes.ts';
 import { documentRoutes } from './document-routes.ts';
 import { elementRoutes } from './element-files.ts';
-import { type Authenticated, limitBody, reply } from './exchange.ts';
+import { type Authenticated, limitBodyTo, reply } from './exchange.ts';
 import { insightRoutes } from './insight-routes.ts';
 import { openApiRoutes } from './openapi/routes.ts';
 import { type HandlerOptions, readHandlerOptions } from './options.ts';
@@ -20,30 +21,32 @@ import { peopleRoutes } from './people-routes.ts';
 import { toProblem } from './problems.ts';
 import { runRoutes } from './run-routes.ts';
 import { scheduleRoutes } from './schedule-routes.ts';
+import { securityHeaders } from './security-headers.ts';
 import { taskRoutes } from './task-routes.ts';
+import { Throttle } from './throttle.ts';
 import { workflowRoutes } from './workflow-routes.ts';
 
 export { checkHandlerOptions, type HandlerOptions } from './options.ts';
 
-/** The API under `/v1` and the inbox page, as a fetch handler. Only the element's scripts need no authentication. */
+/** The API under `/v1` and the inbox page, as a fetch handler. Only the element's scripts and the sign-in routes need no authentication. */
 export function createHandler(
   engine: Engine,
   options: HandlerOptions,
-): (request: Request) => Promise<Response> {
-  const { authenticate, basePath, page, cors } = readHandlerOptions(options);
+): (request: Request, bindings?: unknown) => Promise<Response> {
+  const settings = readHandlerOptions(options);
+  const { basePath, page, cors, oidc, limits } = settings;
+  const { logger } = engine;
+  const root = basePath.replace(/\/$/, '');
+  const throttle = new Throttle(limits);
+  const signIn = oidc && createSignIn(oidc, { title: page.title ?? 'Batonflow', throttle, logger });
+  const limitBody = limitBodyTo(limits.maxBodyBytes);
+  const secure = securityHeaders(settings);
   const app = new Hono<Authenticated>({ strict: false })
-    .basePath(basePath.replace(/\/$/, ''))
+    .basePath(root)
     .route('/embed', elementRoutes())
+    .route('/auth', signIn?.routes ?? new Hono())
     .use(allowOrigins(cors))
-    .use(async (exchange, next) => {
-      const identity = await authenticate?.(exchange.req.raw);
-      if (!identity) throw new BatonflowError('unauthenticated', 'Sign in first.');
-      exchange.set('caller', userCaller(identity));
-      exchange.set('session', engine.as(identity));
-      exchange.header('x-content-type-options', 'nosniff');
-      exchange.header('cache-control', 'no-store');
-      await next();
-    })
+    .use(authentication(engine, settings, throttle, signIn))
     .post('*', requireJson, limitBody)
     .get('/v1/me', (exchange) => {
       const { tenant, actor, roles, rights } = exchange.var.caller;
@@ -53,9 +56,10 @@ export function createHandler(
         roles,
         rights,
         hasDirectory: engine.hasDirectory,
+        ...(actor.kind === 'service' ? { serviceId: actor.serviceId } : signIn && { canSignOut: true }),
       });
     })
-    .get('/v1/changes', (exchange) => streamChanges(exchange, engine.logger))
+    .get('/v1/changes', (exchange) => streamChanges(exchange, throttle, logger))
     .route('/v1', openApiRoutes(basePath))
     .route('/v1', insightRoutes())
     .route('/v1/workflows', workflowRoutes(engine.workflows))
@@ -70,11 +74,14 @@ export function createHandler(
     .route('/v1/documents', documentRoutes())
     .route('/v1/dead-letters', deadLetterRoutes())
     .route('/', pageRoutes(page))
-    .notFound(() =>
-      toProblem(new BatonflowError('route_not_found', 'There is no such route.'), engine.logger),
-    )
-    .onError((error) => toProblem(error, engine.logger));
-  return async (request) => app.fetch(request);
+    .notFound(() => toProblem(new BatonflowError('route_not_found', 'There is no such route.'), logger))
+    .onError((error, exchange) => {
+      const wantsPage = exchange.req.method === 'GET' && exchange.req.path.replace(/\/$/, '') === root;
+      if (signIn && wantsPage && hasCode(error, 'unauthenticated')) return signIn.invite(exchange);
+      return toProblem(error, logger);
+    });
+  // @hono/node-server passes the socket in `bindings`.
+  return async (request, bindings) => secure(await app.fetch(request, bindings as object));
 }
 
 /** Another site cannot send these types without the server's consent, so a cookie alone moves nothing. */

@@ -38,7 +38,7 @@ export interface HttpLimits {
   maxBodyBytes?: number;
   /** For each person. 3,000 unless set. */
   requestsPerMinute?: number;
-  /** For each API key. 60,000 unless set. */
+  /** For each service that calls with an API key. 60,000 unless set. */
   keyRequestsPerMinute?: number;
   /** Refused credentials from each address. 60 unless set. */
   failuresPerMinute?: number;
@@ -46,6 +46,8 @@ export interface HttpLimits {
   streamsPerCaller?: number;
   /** Open streams of changes in all. 5,000 unless set. */
   streams?: number;
+  /** The sender's address, from a header that your proxy sets. One that fails too often is then turned away unheard. */
+  clientAddress?(request: Request): string | null | undefined;
 }
 
 export interface HandlerSettings extends Pick<HandlerOptions, 'authenticate' | 'apiKeys'> {
@@ -54,7 +56,7 @@ export interface HandlerSettings extends Pick<HandlerOptions, 'authenticate' | '
   basePath: string;
   page: PageOptions;
   cors: CorsOptions;
-  limits: Required<HttpLimits>;
+  limits: HttpLimits & Required<Omit<HttpLimits, 'clientAddress'>>;
 }
 
 const limit = (fallback: number): z.ZodDefault<z.ZodInt> => z.int().min(1).default(fallback);
@@ -78,6 +80,7 @@ const optionsSchema = z.strictObject({
       failuresPerMinute: limit(60),
       streamsPerCaller: limit(20),
       streams: limit(5000),
+      clientAddress: functionSchema<HttpLimits['clientAddress']>().optional(),
     })
     .prefault({}),
 });

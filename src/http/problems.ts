@@ -48,15 +48,32 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   signal_limit: 429,
 };
 
+export class RateLimited extends BatonflowError {
+  readonly retryAfterSeconds: number;
+
+  constructor(message: string, waitMs: number) {
+    super('rate_limited', message);
+    this.retryAfterSeconds = Math.ceil(waitMs / 1000);
+  }
+}
+
+const outages = new Set<ErrorCode>([
+  'database_unavailable',
+  'engine_closed',
+  'identity_provider_unavailable',
+]);
+
 /** An RFC 9457 problem. What is not the caller's fault is logged, and its details stay on the server. */
 export function toProblem(error: unknown, logger: Logger): Response {
   const code = error instanceof BatonflowError ? error.code : 'internal_error';
   const status = statuses[code as ErrorCode];
   if (status && error instanceof BatonflowError) {
-    return problem(status, { code, detail: error.message, issues: error.issues });
+    const wait =
+      error instanceof RateLimited ? { 'retry-after': String(error.retryAfterSeconds) } : undefined;
+    return problem(status, { code, detail: error.message, issues: error.issues }, wait);
   }
   logger.error({ err: error }, 'A request failed');
-  return code === 'database_unavailable' || code === 'engine_closed'
+  return outages.has(code)
     ? problem(503, { code, detail: 'The service is not available. Try again in a moment.', issues: [] })
     : problem(500, { code, detail: "The request failed. The server's log says why.", issues: [] });
 }

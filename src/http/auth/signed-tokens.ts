@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { type Duration, durationSchema } from '../../core/duration.ts';
 import { type Identity, identitySchema } from '../../core/identity.ts';
 import { check, idSchema } from '../../core/validation.ts';
+import { bearerTokenOf } from './bearer.ts';
+import { secretSchema } from './options.ts';
 
 export interface SignedTokensOptions {
   /** At least 32 random bytes, which only your servers know. */
@@ -20,18 +22,12 @@ export interface SignedTokens {
   authenticate(request: Request): Promise<Identity | undefined>;
 }
 
-const minSecretBytes = 32;
 const maxLifetimeSeconds = 3600;
 // The server that signs may be ahead of the one that checks.
 const maxSkewSeconds = 60;
 
 const optionsSchema = z.strictObject({
-  secret: z
-    .union([z.string(), z.instanceof(Uint8Array)], 'must be a string or bytes')
-    .transform((secret) =>
-      typeof secret === 'string' ? new TextEncoder().encode(secret) : Uint8Array.from(secret),
-    )
-    .refine(({ length }) => length >= minSecretBytes, `must have at least ${minSecretBytes} bytes`),
+  secret: secretSchema,
   audience: idSchema.default('batonflow'),
   lifetime: durationSchema
     .refine((ms) => ms >= 1000 && ms <= maxLifetimeSeconds * 1000, 'must be from a second to an hour')
@@ -59,8 +55,8 @@ export function signedTokens(options: SignedTokensOptions): SignedTokens {
         .sign(secret);
     },
 
-    async authenticate({ headers }) {
-      const token = /^Bearer +(\S+)$/i.exec(headers.get('authorization') ?? '')?.[1];
+    async authenticate(request) {
+      const token = bearerTokenOf(request);
       if (!token) return undefined;
       try {
         const { payload } = await jwtVerify(token, secret, { algorithms: ['HS256'], audience });

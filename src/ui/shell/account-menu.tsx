@@ -1,5 +1,5 @@
 import { Menu, UnstyledButton } from '@mantine/core';
-import { Check, ChevronsUpDown, Keyboard } from 'lucide-react';
+import { Check, ChevronsUpDown, Keyboard, LogOut } from 'lucide-react';
 import { type ReactNode, use } from 'react';
 import { useI18n } from '../i18n/i18n.tsx';
 import { DemoContext, demoKeyOf } from '../session/demo.ts';
@@ -57,6 +57,14 @@ export function AccountMenu({ onShortcuts }: { onShortcuts(): void }): ReactNode
         <Menu.Item leftSection={<Keyboard size={14} />} onClick={onShortcuts}>
           {t('Keyboard shortcuts')}
         </Menu.Item>
+        {'canSignOut' in me && me.canSignOut === true && (
+          <form method="post" action="auth/logout">
+            {/* A form that has left the page is not sent, so the menu stays. */}
+            <Menu.Item type="submit" leftSection={<LogOut size={14} />} closeMenuOnClick={false}>
+              {t('Sign out')}
+            </Menu.Item>
+          </form>
+        )}
       </Menu.Dropdown>
     </Menu>
   );
