@@ -12,3 +12,23 @@ addEventListener('fetch', (event) => {
   const offline = () => new Response(offlinePage, { status: 503, headers: { 'content-type': 'text/html' } });
   event.respondWith(fetch(event.request).catch(offline));
 });
+
+addEventListener('push', (event) => {
+  if (!event.data) return;
+  const { title, body, url, lang, tag } = event.data.json();
+  event.waitUntil(
+    registration.showNotification(title, { body, lang, tag, icon: 'icon-192.png', data: { url } }),
+  );
+});
+
+addEventListener('notificationclick', (event) => {
+  event.notification.close();
+  event.waitUntil(openPage(event.notification.data.url));
+});
+
+// A tab that shows something else may hold a half-written answer, and is left alone.
+async function openPage(url) {
+  const tabs = await clients.matchAll({ type: 'window', includeUncontrolled: true });
+  const showing = tabs.find((tab) => tab.url === url);
+  await (showing ? showing.focus() : clients.openWindow(url));
+}

@@ -17,7 +17,7 @@ interface Choice {
 }
 
 /** A row for each kind and a column for each channel. A tick is saved at once. */
-export function Preferences(): ReactNode {
+export function Preferences({ offered }: { offered: NotificationChannel[] }): ReactNode {
   const { t } = useI18n();
   const { client } = useSession();
   const query = useQuery({ queryKey: ['preferences'], queryFn: client.notifications.getPreferences });
@@ -33,10 +33,13 @@ export function Preferences(): ReactNode {
     setUnsaved((choices) => choices.filter((other) => other !== choice));
   }
 
-  // The other channels are stored, but send nothing.
-  const channels: { channel: NotificationChannel; name: string }[] = [
-    { channel: 'inbox', name: t('In the inbox') },
-  ];
+  const names: Record<NotificationChannel, string> = {
+    inbox: t('Inbox'),
+    email: t('Email'),
+    push: t('Push'),
+    webhook: t('Webhook'),
+  };
+  const channels = offered.map((channel) => ({ channel, name: names[channel] }));
   const occasions: Record<NotificationKind, string> = {
     assignment: t('A task is assigned or delegated to you'),
     high_priority: t('One of your tasks is urgent or of high priority'),

@@ -5,7 +5,7 @@ import { Loaded } from '../common/loaded.tsx';
 import { Panel } from '../common/panel.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { AbsenceForm } from './absence-form.tsx';
-import { Preferences } from './preferences.tsx';
+import { NotificationSettings } from './notification-settings.tsx';
 import { useAbsence } from './use-absence.ts';
 
 export function SettingsDialog({ onClose }: { onClose(): void }): ReactNode {
@@ -17,7 +17,7 @@ export function SettingsDialog({ onClose }: { onClose(): void }): ReactNode {
           <Loaded query={useAbsence()}>{(absence) => <AbsenceForm absence={absence} />}</Loaded>
         </Panel>
         <Panel title={t('Notifications')}>
-          <Preferences />
+          <NotificationSettings />
         </Panel>
       </Stack>
     </Dialog>

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { expectAccessible, expectNoOverflow, phone, press, see } from '../../../test/support/browser.ts';
+import { device, startMailServer, startReceiver, vapidKeys } from '../../../test/support/channels.ts';
 import { startSite, test } from '../../../test/support/site.ts';
 
 test('someone goes away for whole days in their zone, comes back, and switches a notification off', async () => {
@@ -27,6 +28,7 @@ test('someone goes away for whole days in their zone, comes back, and switches a
   await see(page.getByRole('button', { name: 'Settings', exact: true }));
   expect(await people.getAbsence()).toBeNull();
 
+  // With no channel configured there is one column.
   await page.getByRole('checkbox', { name: 'Due soon' }).uncheck();
   await expect
     .poll(() => notifications.getPreferences())
@@ -34,4 +36,71 @@ test('someone goes away for whole days in their zone, comes back, and switches a
   await page.setViewportSize({ width: 1280, height: 800 });
   await page.emulateMedia({ colorScheme: 'light' });
   await expectAccessible(page);
+});
+
+test('someone sets up push and a webhook, and the next person at the browser ends the push', async () => {
+  const [{ smtp }, { host, url }] = [await startMailServer(), await startReceiver()];
+  const channels = { email: { smtp, from: 'tasks@acme.test' }, push: vapidKeys(), webhook: true };
+  const site = await startSite({ notifications: { inboxUrl: url, allowedHosts: [host], ...channels } });
+  // A real subscription would call the browser maker's push service.
+  const standInForPushService = (json) => {
+    const made = { toJSON: () => json, unsubscribe: async () => localStorage.removeItem('subscribed') };
+    Object.defineProperty(Notification, 'permission', { value: 'granted' });
+    Notification.requestPermission = async () => 'granted';
+    PushManager.prototype.getSubscription = async () => (localStorage.subscribed ? made : null);
+    PushManager.prototype.subscribe = async () => {
+      localStorage.subscribed = 'yes';
+      return made;
+    };
+  };
+  const page = await site.visit('ann', '', {
+    ...phone,
+    colorScheme: 'dark',
+    serviceWorkers: 'allow',
+    expectedErrors: /400/,
+    prepare: (context) => context.addInitScript(standInForPushService, device(`${url}/phone`).subscription),
+  });
+  await page.evaluate(() => navigator.serviceWorker.ready.then(() => {}));
+  await press(page, 'Settings');
+  await press(page, 'Switch push on');
+  await see(page, 'Push is on for this device.');
+  await page.getByRole('checkbox', { name: 'Mention: Email' }).uncheck();
+  await page.getByLabel('Webhook address').fill('hook');
+  await press(page, 'Add webhook');
+  await see(page, 'Enter a public address that starts with https:// and holds no password.');
+  await page.getByLabel('Webhook address').fill(`${url}/hook`);
+  await press(page, 'Add webhook');
+  expect(await page.getByLabel('Signing secret').inputValue()).toMatch(/^whsec_/);
+  expect(await site.count('notification_addresses')).toBe(2);
+  expect((await site.sessionOf('ann').notifications.getPreferences()).mention).toMatchObject({
+    email: false,
+  });
+  await expectAccessible(page);
+  await expectNoOverflow(page);
+
+  const shown = await page
+    .context()
+    .serviceWorkers()[0]
+    .evaluate(
+      async (message) => {
+        const seen = [];
+        const pending = [];
+        const fire = (event) =>
+          dispatchEvent(Object.assign(event, { waitUntil: (work) => pending.push(work) }));
+        registration.showNotification = async (title, { data }) => {
+          seen.push(title);
+          fire(Object.assign(new Event('notificationclick'), { notification: { data, close() {} } }));
+        };
+        clients.openWindow = async (opened) => seen.push(opened);
+        fire(new PushEvent('push', { data: JSON.stringify(message) }));
+        await Promise.all(pending);
+        return seen;
+      },
+      { title: 'New task: Desk', url: `${url}/#/task` },
+    );
+  expect(shown).toEqual(['New task: Desk', `${url}/#/task`]);
+
+  await page.context().addCookies(site.cookiesOf('max'));
+  await page.reload();
+  await expect.poll(() => page.evaluate(() => localStorage.subscribed)).toBeUndefined();
 });

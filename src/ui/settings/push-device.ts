@@ -1,0 +1,48 @@
+import type { Session } from '../session/session.ts';
+
+// This browser's push subscription. It outlives a session, so the browser also remembers whose it is.
+
+export type DeviceState = 'on' | 'off' | 'blocked' | 'unsupported';
+type Person = Pick<Session, 'client' | 'me'>;
+
+const storageKey = (): string => `batonflow.push ${location.pathname}`;
+const ownerOf = ({ me }: Person): string => JSON.stringify([me.tenant, me.userId]);
+
+async function pushManager(): Promise<PushManager | undefined> {
+  return (await navigator.serviceWorker?.getRegistration())?.pushManager;
+}
+
+async function subscription(): Promise<PushSubscription | null | undefined> {
+  return (await pushManager())?.getSubscription();
+}
+
+export async function readDevice(person: Person): Promise<DeviceState> {
+  if (!('Notification' in window) || !(await pushManager())) return 'unsupported';
+  if (Notification.permission === 'denied') return 'blocked';
+  return (await subscription()) && localStorage.getItem(storageKey()) === ownerOf(person) ? 'on' : 'off';
+}
+
+export async function switchOn(person: Person, applicationServerKey: string): Promise<void> {
+  if ((await Notification.requestPermission()) !== 'granted') return;
+  // One that is left over may be another person's, or for another key.
+  await switchOff();
+  const made = await (await pushManager())?.subscribe({ userVisibleOnly: true, applicationServerKey });
+  if (!made) return;
+  await person.client.notifications.addPushSubscription(made.toJSON());
+  localStorage.setItem(storageKey(), ownerOf(person));
+}
+
+/** The server forgets the subscription when the push service says that it is gone. */
+export async function switchOff(): Promise<void> {
+  await (await subscription())?.unsubscribe();
+  localStorage.removeItem(storageKey());
+}
+
+/** Ends the subscription of whoever was here before, and renews the person's own. */
+export async function takeOverDevice(person: Person): Promise<void> {
+  const owner = localStorage.getItem(storageKey());
+  if (owner === null) return;
+  if (owner !== ownerOf(person)) return switchOff();
+  const own = await subscription();
+  if (own) await person.client.notifications.addPushSubscription(own.toJSON());
+}
