@@ -1,13 +1,13 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { cli, exampleConfig, startDev, startProcess } from './support/processes.ts';
-import { emptyDataDir, scratchDirectory } from './support/storage.ts';
+import { expect, inject, test } from 'vitest';
+import { cli, exampleConfig, listening, projectRoot, startDev, startProcess } from './support/processes.ts';
+import { emptyDatabase, emptyDataDir, queryOnce, scratchDirectory } from './support/storage.ts';
 
 test('batonflow dev serves loopback only, refuses foreign hosts and origins, and stops cleanly', async () => {
-  const dev = await startDev({ dataDir: emptyDataDir() });
+  const dev = await startDev({ dataDir: emptyDataDir({ migrated: true }) });
   const { host, port } = new URL(dev.url);
   const statusOf = async (path, headers) => {
     const [response] = await once(
@@ -37,26 +37,132 @@ test('batonflow dev serves loopback only, refuses foreign hosts and origins, and
     '-p',
     port,
     '--data-dir',
-    emptyDataDir(),
+    emptyDataDir({ migrated: true }),
   ]);
   expect(await rival.exited).toEqual({
-    code: 2,
+    code: 4,
     output: `Port ${port} is in use. Choose another with --port or $PORT.\n`,
   });
   expect((await dev.kill('SIGTERM')).code).toBe(0);
 });
 
-test.each([
-  [undefined, /^There is no configuration at .*batonflow\.config\.ts/],
-  ['export const config = {};', /has no default export/],
-  [
-    '\uFEFFexport default {\r\n  workflow: [] as string[],\r\n};\r\n',
-    /^The configuration is not valid: .*"workflow"/,
-  ],
-  ['export default { demoUsers: [{ tenant: "acme" }] };', /^The list demoUsers is not valid: \[0\]\.userId/],
-])('a wrong configuration gets one line and a failing exit: %j', async (source, message) => {
+const batonflow = (parameters, options) => startProcess(process.execPath, [cli, ...parameters], options);
+
+/** A folder in which only the package has been installed. */
+function newProject() {
   const cwd = scratchDirectory();
-  if (source) writeFileSync(join(cwd, 'batonflow.config.ts'), source);
-  const { code, output } = await startProcess(process.execPath, [cli, 'dev'], { cwd }).exited;
-  expect([code, output.trim().split('\n')]).toEqual([2, [expect.stringMatching(message)]]);
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(projectRoot, join(cwd, 'node_modules/batonflow'));
+  for (const name of ['zod', 'jiti'])
+    symlinkSync(`${projectRoot}node_modules/${name}`, join(cwd, 'node_modules', name));
+  writeFileSync(join(cwd, 'package.json'), '{ "dependencies": { "batonflow": "file:batonflow.tgz" } }');
+  return cwd;
+}
+
+test('a new project runs, reloads on save, outlives a mistake, and leaves no process behind', async () => {
+  const cwd = newProject();
+  const made = await batonflow(['init'], { cwd }).exited;
+  expect(made).toEqual({ code: 0, output: expect.stringMatching(/Next:\n {2}npx batonflow dev/) });
+  const dataDir = emptyDataDir({ migrated: true });
+  const dev = await listening(batonflow(['dev', '-p', '0', '--data-dir', dataDir], { cwd }));
+  const input = { purpose: 'Taxi', amount: 20 };
+  const { runId } = (await dev.request('acme/erin', '/runs', { workflow: 'expense', input })).body;
+
+  const file = join(cwd, 'expense.ts');
+  const source = readFileSync(file, 'utf8');
+  writeFileSync(file, `const = ;\n${source}`);
+  await dev.printed(/\nexpense\.ts:1:7 does not compile: .*\nWaiting for the next save\.\n$/);
+  // By rename, as many editors save, and with an import that Node loads itself.
+  writeFileSync(join(cwd, 'words.js'), 'export const paid = "Settled";');
+  writeFileSync(`${file}~`, `import { paid } from './words.js';\n${source.replace("'Paid'", 'paid')}`);
+  renameSync(`${file}~`, file);
+  await dev.printed(/Reloaded\.\n$/);
+  writeFileSync(join(cwd, 'words.js'), 'export const paid = "Reimbursed";');
+  await dev.printed(/words\.js has changed\.\nReloaded\.\n$/);
+
+  const [{ taskId }] = (await dev.request('acme/ann', '/tasks')).body.items;
+  await dev.request('acme/ann', `/tasks/${taskId}/complete`, { formData: { approved: true } });
+  await expect
+    .poll(async () => (await dev.request('acme/erin', `/runs/${runId}`)).body.state)
+    .toBe('Reimbursed');
+
+  // Its output closes only when the engine's process has gone too.
+  process.kill(dev.pid, 'SIGKILL');
+  await dev.exited;
+  await expect(fetch(dev.url)).rejects.toThrow();
 });
+
+test('a misspelt flag gets one line with a suggestion', async () => {
+  expect(await batonflow(['serve', '--prot', '1']).exited).toEqual({
+    code: 2,
+    output: "error: unknown option '--prot' (Did you mean --port?)\n",
+  });
+});
+
+const draining = `
+import { once } from 'node:events';
+import { defineWorkflow } from 'batonflow';
+
+const untilSignal = once(process, 'SIGTERM');
+const oneStep = (id, work) =>
+  defineWorkflow({ id, version: 1, actions: { work }, run: (context) => context.actions.work() });
+const busy = (name, until) => async () => {
+  if (process.argv.includes('worker')) return 'second';
+  console.log(name, 'is busy');
+  await until;
+  return 'first';
+};
+
+export default {
+  lease: '1 hour',
+  workflows: [oneStep('quick', busy('quick', untilSignal)), oneStep('stuck', busy('stuck', new Promise(() => {})))],
+  http: {
+    async authenticate(request) {
+      if (request.url.endsWith('/me')) await busy('request', untilSignal)();
+      return { tenant: 'acme', userId: 'ann', rights: ['runs:start'] };
+    },
+  },
+};`;
+
+test.skipIf(!inject('serverUrl'))(
+  'on SIGTERM serve drains, and a worker takes over what it hands back',
+  async () => {
+    const cwd = newProject();
+    writeFileSync(join(cwd, 'batonflow.config.ts'), draining);
+    const database = await emptyDatabase();
+    const start = async (...parameters) => {
+      const child = batonflow([...parameters, '--monitor-port', '0'], {
+        cwd,
+        env: { DATABASE_URL: database },
+      });
+      return { ...child, ...JSON.parse((await child.printed(/^.*"Ready".*$/m))[0]) };
+    };
+    const serve = await start('serve', '--port', '0', '--grace', '1s');
+    for (const workflow of ['quick', 'stuck']) {
+      const post = { method: 'POST', headers: { 'content-type': 'application/json' } };
+      await fetch(`${serve.url}/v1/runs`, { ...post, body: JSON.stringify({ workflow }) });
+      await serve.printed(new RegExp(`${workflow} is busy`));
+    }
+    const stream = await fetch(`${serve.url}/v1/changes`);
+    const underWay = fetch(`${serve.url}/v1/me`);
+    await serve.printed(/request is busy/);
+    expect((await fetch(`${serve.url}/metrics`)).status).toBe(404);
+
+    serve.kill('SIGTERM');
+    expect((await underWay).status).toBe(200);
+    expect(await stream.text()).toContain('event: changes');
+    expect((await fetch(`${serve.monitorUrl}/readyz`)).status).toBe(503);
+    await expect(fetch(`${serve.url}/v1/runs`)).rejects.toThrow();
+    expect(await serve.exited).toEqual({ code: 0, output: expect.stringMatching(/"msg":"Stopped"\}\n$/) });
+    expect(await queryOnce(database, 'select lease_token from batonflow.outbox')).toEqual([
+      { lease_token: null },
+    ]);
+
+    const worker = await start('worker');
+    expect(worker.url).toBeUndefined();
+    await expect
+      .poll(() => queryOnce(database, 'select status from batonflow.runs'))
+      .toEqual([{ status: 'completed' }, { status: 'completed' }]);
+    expect((await worker.kill('SIGINT')).code).toBe(0);
+  },
+);

@@ -61,7 +61,7 @@ function expectedFailure(error: unknown): Failure | undefined {
 
 function exitCodeOf(code: ErrorCode): ExitCode {
   if (code === 'database_unavailable' || code === 'data_dir_locked') return exitCodes.unavailable;
-  if (code === 'invalid_configuration' || code === 'invalid_argument') return exitCodes.usage;
+  if (/^invalid_(configuration|argument|duration)$/.test(code)) return exitCodes.usage;
   return code.endsWith('_not_found') ? exitCodes.notFound : exitCodes.failed;
 }
 
@@ -90,5 +90,5 @@ export function commandOnDatabase(parent: Command, name: string, description: st
 
 /** The configuration may have left timers or connections of its own. Output to a pipe is written first. */
 export function exit(code: number): void {
-  process.stdout.write('', () => process.exit(code));
+  process.stdout.write('', () => process.stderr.write('', () => process.exit(code)));
 }

@@ -5,6 +5,7 @@ import { check } from '../core/validation.ts';
 export interface DemoUser extends Identity {
   name: string;
   title?: string;
+  email?: string;
 }
 
 const demoUserSchema = z
@@ -13,6 +14,7 @@ const demoUserSchema = z
     rights: z.array(z.enum(rights)).default(['tasks:work', 'runs:start']),
     name: z.string().optional(),
     title: z.string().optional(),
+    email: z.string().optional(),
   })
   .transform((user): DemoUser => ({ ...user, name: user.name ?? user.userId }));
 

@@ -1,29 +1,33 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import { BatonflowError } from '../core/errors.ts';
+import { readOptions } from '../engine/options.ts';
 import type { Config } from './config.ts';
+import { loadFailure } from './load-failure.ts';
+import { refuseMisspelt } from './misspelt.ts';
 
 /** Imports a TypeScript or JavaScript configuration. The engine checks what it holds. */
 export async function loadConfig(file: string): Promise<Config> {
   const path = resolve(file);
-  if (!existsSync(path)) {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     throw new BatonflowError(
       'invalid_configuration',
-      `There is no configuration at ${path}. Create it, or name another with --config.`,
+      `There is no configuration at ${path}. Create it with "batonflow init", or name another with --config.`,
     );
   }
-  const jiti = createJiti(import.meta.url, {
-    interopDefault: false,
-
-    sourceMaps: true,
-  });
-  const { default: config } = await jiti.import<{ default?: Config }>(path);
-  if (typeof config === 'object' && config !== null) return config;
-  throw new BatonflowError(
-    'invalid_configuration',
-    `${path} has no default export. Write: export default defineConfig({ ... }).`,
-  );
+  const jiti = createJiti(import.meta.url, { interopDefault: false, sourceMaps: true });
+  const { default: config } = await jiti
+    .import<{ default?: Config }>(path)
+    .catch((error) => Promise.reject(loadFailure(path, error)));
+  if (typeof config !== 'object' || config === null) {
+    throw new BatonflowError(
+      'invalid_configuration',
+      `${path} has no default export. Write: export default defineConfig({ ... }).`,
+    );
+  }
+  refuseMisspelt(() => readOptions(config));
+  return config;
 }
 
 export interface Storage {

@@ -1,16 +1,12 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { commandOnDatabase, describeFailure, exit, exitCodes } from './command.ts';
 import { addDatabaseCommands } from './database/commands.ts';
 import { addManageCommands } from './manage/commands.ts';
+import { addRunCommands } from './run-commands.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json');
-
-function parsePort(text: string): number {
-  if (/^\d+$/.test(text.trim()) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError('A port is a number from 0 to 65535.');
-}
 
 const program = new Command('batonflow')
   .description(description)
@@ -19,14 +15,7 @@ const program = new Command('batonflow')
   .configureOutput({ outputError: (text, write) => write(`${text.trim().replaceAll('\n', ' ')}\n`) })
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? exitCodes.done : exitCodes.usage));
 
-commandOnDatabase(program, 'dev', 'run your workflows and the inbox on this machine, with demo users')
-  .option('-p, --port <port>', 'the port (default: $PORT, or 4680; 0 takes any free one)', parsePort)
-  .action(async (options) =>
-    (await import('./dev.ts')).dev({
-      ...options,
-      port: options.port ?? parsePort(process.env.PORT || '4680'),
-    }),
-  );
+addRunCommands(program);
 
 commandOnDatabase(program, 'check', 'replay every open run against the code at hand, changing nothing')
   .addOption(

@@ -38,7 +38,7 @@ export function startProcess(command, parameters, { env, cwd } = {}) {
     expect(output).toMatch(pattern);
     return pattern.exec(output);
   }
-  return { exited, kill, printed, output: () => output };
+  return { pid: child.pid, exited, kill, printed, output: () => output };
 }
 
 /** Starts the built `batonflow dev`, on `database` or else in `dataDir`, and waits for its address. */

@@ -1,0 +1,14 @@
+// Node runs these on a thread of its own.
+import type { InitializeHook, LoadHook } from 'node:module';
+import type { MessagePort } from 'node:worker_threads';
+
+let imports: MessagePort;
+
+export const initialize: InitializeHook<MessagePort> = (port) => {
+  imports = port;
+};
+
+export const load: LoadHook = (url, context, next) => {
+  if (url.startsWith('file:') && !url.includes('/node_modules/')) imports.postMessage(url);
+  return next(url, context);
+};

@@ -1,0 +1,96 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, inject } from 'vitest';
+import { failureOf, pureTest, serverTest } from '../../test/support/app.ts';
+import { scratchDirectory } from '../../test/support/storage.ts';
+import { BatonflowError } from '../core/errors.ts';
+import { createEngine } from '../engine/create-engine.ts';
+import { describeFailure } from './command.ts';
+import { Listener } from './listener.ts';
+import { loadConfig } from './load-config.ts';
+import { apiHandler } from './serve/api-handler.ts';
+
+const describe = (attempt) =>
+  Promise.resolve()
+    .then(attempt)
+    .then(() => 'passed', describeFailure);
+const sentence = (exitCode, pattern) => ({ exitCode, message: expect.stringMatching(pattern) });
+const anyPort = { host: '127.0.0.1', port: 0, flags: { port: '--port' } };
+
+pureTest(
+  'a configuration that does not load gets one sentence that names the file and the cause',
+  async () => {
+    for (const [source, pattern] of [
+      [undefined, /^There is no configuration at .*config\.ts\. Create it/],
+      ['export const config = {};', /has no default export/],
+      ['export default {\n  workflows: [}\n', /^\S+config\.ts:2:15 does not compile: Unexpected token\.$/],
+      ['import "./gone.ts";', /^\S+config\.ts imports "\.\/gone\.ts", which does not exist\.$/],
+      ['import "left-out";', /imports "left-out", which is not installed\.$/],
+      ['import "./throws.ts";', /^\S+throws\.ts failed to load: TypeError: no \uFFFD\[2Jkey here\.$/],
+      ['throw "oops";', /^\S+config\.ts failed to load: oops\.$/],
+      [
+        '\uFEFFexport default {\r\n  workflow: [] as string[],\r\n};\r\n',
+        /"workflow" \(did you mean "workflows"\?\)/,
+      ],
+      ['export default { attachments: { MaxBytes: 1 } };', /attachments: .*did you mean "maxBytes"/],
+    ]) {
+      const folder = scratchDirectory();
+      writeFileSync(join(folder, 'throws.ts'), 'throw new TypeError("no \\x1b[2Jkey\\nhere");');
+      if (source) writeFileSync(join(folder, 'config.ts'), source);
+      expect(await describe(() => loadConfig(join(folder, 'config.ts')))).toEqual(sentence(2, pattern));
+    }
+    for (const [http, pattern] of [
+      [undefined, /^batonflow serve needs authentication/],
+      [{ basePath: '/tasks' }, /has no authentication/],
+      [{ apikeys: true }, /did you mean "apiKeys"/],
+    ])
+      expect(await describe(() => apiHandler({ http }))).toEqual(sentence(2, pattern));
+  },
+);
+
+pureTest('the exit code tells the cause, and only a bug or --debug shows a stack', () => {
+  const codeOf = (code) => describeFailure(new BatonflowError(code, 'No.')).exitCode;
+  const codes = ['schema_too_new', 'invalid_configuration', 'run_not_found', 'data_dir_locked'];
+  expect(codes.map(codeOf)).toEqual([1, 2, 3, 4]);
+  const refusal = new BatonflowError('forbidden', 'No.');
+  expect(describeFailure(refusal).message).toBe('No.');
+  expect(describeFailure(refusal, { debug: true })).toEqual(sentence(1, /^No\.\n.*\n +at /s));
+  expect(describeFailure(new TypeError('A bug'))).toEqual(sentence(1, /A bug\n +at /));
+});
+
+serverTest('a database that cannot be used gets advice, and its password stays out of it', async () => {
+  const vacated = await Listener.open(anyPort);
+  const { port } = vacated;
+  await vacated.close(0);
+  for (const [change, pattern] of [
+    [{ hostname: '127.0.0.1', port }, /ECONNREFUSED.* Check that PostgreSQL is running/],
+    [{ username: 'stranger', password: 'hunter2' }, /"stranger".* Check the user and the password/],
+    [{ pathname: 'absent' }, /"absent" does not exist\. Create it/],
+  ]) {
+    const database = Object.assign(new URL(inject('serverUrl')), change).href;
+    const failure = await describe(() => createEngine({ database }));
+    expect(failure).toEqual(sentence(4, pattern));
+    expect(failure.message).not.toMatch(/hunter2|\n/);
+  }
+});
+
+pureTest('a port in use is refused unless it has spares, and a request that hangs is cut off', async () => {
+  const first = await Listener.open(anyPort);
+  const taken = { ...anyPort, port: first.port };
+  expect(await describe(() => Listener.open(taken))).toEqual({
+    exitCode: 4,
+    message: `Port ${first.port} is in use. Choose another with --port.`,
+  });
+  const second = await Listener.open({ ...taken, spares: 31 });
+  expect(second.port).toBeGreaterThan(first.port);
+  expect((await fetch(second.url)).status).toBe(503);
+  await second.close(1000);
+
+  const arrived = new Promise((resolve) => {
+    first.handler = () => new Promise(() => resolve());
+  });
+  const hanging = failureOf(fetch(first.url));
+  await arrived;
+  await first.close(10);
+  expect(await hanging).toBeInstanceOf(TypeError);
+});
