@@ -152,7 +152,7 @@ test.skipIf(!inject('serverUrl'))(
     expect((await underWay).status).toBe(200);
     expect(await stream.text()).toContain('event: changes');
     expect((await fetch(`${serve.monitorUrl}/readyz`)).status).toBe(503);
-    await expect(fetch(`${serve.url}/v1/runs`)).rejects.toThrow();
+    await expect(once(get(serve.url, { agent: false }), 'response')).rejects.toThrow(/ECONNREFUSED/);
     expect(await serve.exited).toEqual({ code: 0, output: expect.stringMatching(/"msg":"Stopped"\}\n$/) });
     expect(await queryOnce(database, 'select lease_token from batonflow.outbox')).toEqual([
       { lease_token: null },
