@@ -40,6 +40,8 @@ export function describeFailure(error: unknown, { debug = false } = {}): Failure
   return { ...expected, message: debug ? `${sentence}\n\n${inspect(error)}` : sentence };
 }
 
+const networkCall = /^(connect|getaddrinfo)$/;
+
 function expectedFailure(error: unknown): Failure | undefined {
   if (error instanceof CommandError) return { message: error.message, exitCode: error.exitCode };
   const { name, code, message, cause, severity, syscall } = Object(error) as Record<string, unknown>;
@@ -53,7 +55,7 @@ function expectedFailure(error: unknown): Failure | undefined {
   if (typeof severity === 'string')
     return { message: `The database refused: ${message}.`, exitCode: exitCodes.failed };
   if (typeof syscall !== 'string') return undefined;
-  if (/^(connect|getaddrinfo)$/.test(syscall))
+  if (networkCall.test(syscall))
     return { message: `The server cannot be reached: ${message}.`, exitCode: exitCodes.unavailable };
   const exitCode = code === 'ENOENT' ? exitCodes.notFound : exitCodes.failed;
   return { message: `The system refused: ${message}.`, exitCode };
@@ -66,11 +68,11 @@ function exitCodeOf(code: ErrorCode): ExitCode {
 }
 
 function databaseAdvice(cause: unknown): string {
-  const { code = '', message = '', syscall } = Object(cause) as NodeJS.ErrnoException;
+  const { code = '', message = '', syscall = '' } = Object(cause) as NodeJS.ErrnoException;
   const where = 'in $DATABASE_URL or the option "database".';
   if (/^28/.test(code) || /^SASL/.test(message)) return ` Check the user and the password ${where}`;
   if (code === '3D000') return ` Create it, or correct its name ${where}`;
-  if (syscall || code === 'ECONNREFUSED' || /timeout/.test(message))
+  if (networkCall.test(syscall) || code === 'ECONNREFUSED' || /timeout/.test(message))
     return ` Check that PostgreSQL is running, and its host and port ${where}`;
   return '';
 }
