@@ -93,6 +93,20 @@ test('mail goes to those who want it and may act, as text, through refusals and 
     max: { subject: 'New task: Late' },
   });
 
+  // Hana has read hers, and a mention outlives its task.
+  const discussed = await ask({ title: 'Desk\r\nBcc: x@acme.test' });
+  await app.as('hana', ['manager']).tasks.comment(discussed, 'hush', { mentions: ['max'] });
+  await tasks.cancel(discussed);
+  await app.as('hana', ['manager']).tasks.markViewed(await ask({ assignTo: { users: ['hana'] } }));
+  await pass(app);
+  expect(mail.accepted.splice(0)).toMatchObject([
+    {
+      recipients: 'max@acme.test',
+      subject: 'You were mentioned: Desk Bcc: x@acme.test',
+      text: expect.not.stringContaining('hush'),
+    },
+  ]);
+
   // One that commits long after its time.
   await app.sql(`insert into batonflow.task_notifications
     select tenant, task_id, gen_random_uuid(), '{reminder}', '{max}', '{}', '{}', null, created_at
