@@ -6,6 +6,7 @@ const source = (path: string): string => fileURLToPath(new URL(`src/${path}`, im
 export default defineConfig({
   resolve: {
     alias: {
+      'batonflow/client': source('client/index.ts'),
       'batonflow/http': source('http/index.ts'),
       'batonflow/testing': source('testing/index.ts'),
       batonflow: source('index.ts'),

@@ -1,3 +1,4 @@
+import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 import { type AttachmentsClient, attachmentsClient } from './attachments.ts';
 import { type Changes, watchChanges } from './changes.ts';
 import { type DefinitionClients, definitionClients } from './definitions.ts';
@@ -8,8 +9,10 @@ import { type TasksClient, tasksClient } from './tasks.ts';
 import { type ClientOptions, createTransport } from './transport.ts';
 import type { Me } from './types.ts';
 
-/** The HTTP API, as one caller. */
-export interface Client extends RunClients, DefinitionClients {
+/** The HTTP API, as one caller. `Workflows` is a union of definitions, which types starts, signals and results. */
+export interface Client<Workflows extends Workflow = AnyWorkflow>
+  extends RunClients<Workflows>,
+    DefinitionClients {
   me(): Promise<Me>;
   /** Calls `onChanges` on connecting and with each batch, until the stream ends or fails. */
   watchChanges(onChanges: (changes: Changes) => void, signal: AbortSignal): Promise<void>;
@@ -19,7 +22,9 @@ export interface Client extends RunClients, DefinitionClients {
   people: PeopleClient;
 }
 
-export function createClient(options: ClientOptions): Client {
+export function createClient<Workflows extends Workflow = AnyWorkflow>(
+  options: ClientOptions,
+): Client<Workflows> {
   const transport = createTransport(options);
   return {
     me: () => transport.get('v1/me'),
@@ -28,7 +33,7 @@ export function createClient(options: ClientOptions): Client {
     attachments: attachmentsClient(transport),
     notifications: notificationsClient(transport),
     people: peopleClient(transport),
-    ...runClients(transport),
+    ...runClients<Workflows>(transport),
     ...definitionClients(transport),
   };
 }

@@ -1,14 +1,19 @@
+import type { Deadline } from '../core/instant.ts';
 import type { JsonSchema } from '../forms/form.ts';
 import type * as history from '../runs/history.ts';
 import type * as pending from '../runs/pending.ts';
 import type * as runs from '../runs/run.ts';
 import type * as fates from '../runs/signal-fates.ts';
 import type { RunConditions, RunFilter } from '../runs/views.ts';
+import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 import { type DeadLettersClient, deadLettersClient } from './dead-letters.ts';
+import { eachItem } from './paging.ts';
+import { awaitResult } from './run-result.ts';
 import { type SchedulesClient, schedulesClient } from './schedules.ts';
 import type { TaskSummary } from './tasks.ts';
 import { path, type Transport } from './transport.ts';
 import type { Page, PageOptions, Sent, Withheld } from './types.ts';
+import type { IdOf, InputOf, Named, PayloadOf, ResultOf, RunId, SignalOf } from './workflow-types.ts';
 
 export type { RunStatus } from '../runs/run.ts';
 export type { RunConditions, RunFilter };
@@ -31,7 +36,17 @@ export interface WorkflowSummary {
   inputSchema: JsonSchema | null;
 }
 
-export interface RunClients {
+/** `runId` and `started` come with the option `start`. */
+export interface KeyedSignal {
+  duplicate: boolean;
+  runId?: string;
+  started?: boolean;
+}
+
+type SignalOptions = { dedupKey?: string; branch?: string };
+
+export interface RunClients<Workflows extends Workflow = AnyWorkflow> {
+  /** What the tenant can start, by id. It reads every page. */
   workflows(): Promise<Page<WorkflowSummary>>;
   runs: {
     list(filter?: RunFilter): Promise<Page<RunSummary>>;
@@ -41,35 +56,51 @@ export interface RunClients {
     pending(runId: string): Promise<Pending>;
     /** Those that the caller may see, the newest first. */
     tasks(runId: string, page?: PageOptions): Promise<Page<TaskSummary>>;
-    start(
-      workflow: string,
-      input: unknown,
-      options?: { idempotencyKey?: string },
-    ): Promise<{ runId: string; duplicate: boolean }>;
+    start<const Id extends IdOf<Workflows>>(
+      workflow: Id,
+      input: InputOf<Workflows, Id>,
+      options?: { idempotencyKey?: string; key?: string; deadline?: Deadline },
+    ): Promise<{ runId: RunId<Named<Workflows, Id>>; duplicate: boolean }>;
+    /** Asks until the run ends. Rejects with `run_failed`, `run_canceled`, `run_terminated` or `run_stalled`. */
+    result<Of = Workflows>(runId: RunId<Of>, options?: { signal?: AbortSignal }): Promise<Sent<ResultOf<Of>>>;
     repair(runId: string, repair: Repair, reason?: string): Promise<void>;
     repairAll(
       filter: RunConditions,
       repair: Repair,
       reason?: string,
     ): Promise<{ repaired: number; skipped: number }>;
-    signal(
-      runId: string,
-      name: string,
-      payload?: unknown,
-      options?: { dedupKey?: string; branch?: string },
+    signal<Of = Workflows, const Name extends SignalOf<Of> = SignalOf<Of>>(
+      runId: RunId<Of>,
+      name: Name,
+      payload?: PayloadOf<Of, Name>,
+      options?: SignalOptions,
     ): Promise<{ duplicate: boolean }>;
+    /** Signals the open run with the business key. With `start`, it starts one first if there is none. */
+    signalByKey<const Id extends IdOf<Workflows>, const Name extends SignalOf<Named<Workflows, Id>>>(
+      to: { workflow: Id; key: string },
+      name: Name,
+      payload?: PayloadOf<Named<Workflows, Id>, Name>,
+      options?: SignalOptions & { start?: { input?: InputOf<Workflows, Id> } },
+    ): Promise<KeyedSignal>;
   };
   deadLetters: DeadLettersClient;
   schedules: SchedulesClient;
 }
 
-export function runClients(transport: Transport): RunClients {
+export function runClients<Workflows extends Workflow>(transport: Transport): RunClients<Workflows> {
   const { get, post } = transport;
+  const getRun = (id: string): Promise<Run> => get(path`v1/runs/${id}`);
   return {
-    workflows: () => get('v1/workflows'),
+    async workflows() {
+      const items: WorkflowSummary[] = [];
+      for await (const item of eachItem<WorkflowSummary>((next) => get('v1/workflows', next)))
+        items.push(item);
+      return { items, nextCursor: null };
+    },
     runs: {
       list: (filter) => get('v1/runs', filter),
-      get: (id) => get(path`v1/runs/${id}`),
+      get: getRun,
+      result: (id, options) => awaitResult(() => getRun(id), options?.signal),
       history: (id, page) => get(path`v1/runs/${id}/history`, page),
       signals: (id, page) => get(path`v1/runs/${id}/signals`, page),
       pending: (id) => get(path`v1/runs/${id}/pending`),
@@ -79,6 +110,8 @@ export function runClients(transport: Transport): RunClients {
       repairAll: (filter, repair, reason) => post(path`v1/runs/${repair}`, { filter, reason }),
       signal: (id, name, payload, options) =>
         post(path`v1/runs/${id}/signals`, { name, payload, ...options }),
+      signalByKey: (to, name, payload, options) =>
+        post('v1/runs/signals', { ...to, name, payload, ...options }),
     },
     deadLetters: deadLettersClient(transport),
     schedules: schedulesClient(transport),

@@ -54,7 +54,11 @@ export interface TasksClient {
   ): Promise<void>;
   cancel(taskId: string, options?: Reason): Promise<void>;
   claimMany(taskIds: readonly string[]): Promise<BulkResult[]>;
-  completeMany(answers: readonly Answer[]): Promise<BulkResult<Completion>[]>;
+  /** The key serves every answer, since a key holds per task. */
+  completeMany(
+    answers: readonly Answer[],
+    options?: { idempotencyKey?: string },
+  ): Promise<BulkResult<Completion>[]>;
   reassignMany(taskIds: readonly string[], assignTo: Assignees, options?: Reason): Promise<BulkResult[]>;
   comment(
     taskId: string,
@@ -86,7 +90,8 @@ export function tasksClient({ get, post, open }: Transport): TasksClient {
     update: (id, changes, options) => post(path`v1/tasks/${id}/update`, { ...changes, ...options }),
     cancel: (id, options) => post(path`v1/tasks/${id}/cancel`, options),
     claimMany: (taskIds) => each('claim', { taskIds }),
-    completeMany: (answers) => each('complete', { answers }),
+    completeMany: (answers, options) =>
+      each('complete', { answers: answers.map((answer) => ({ ...options, ...answer })) }),
     reassignMany: (taskIds, assignTo, options) => each('reassign', { taskIds, assignTo, ...options }),
     comment: (id, text, options) => post(path`v1/tasks/${id}/comments`, { text, ...options }),
     comments: (id, page) => get(path`v1/tasks/${id}/comments`, page),

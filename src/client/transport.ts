@@ -5,7 +5,9 @@ type Headers = Record<string, string>;
 export interface ClientOptions {
   /** Where the handler is mounted. In a browser it may be relative. */
   baseUrl: string;
-  /** A function is asked before each request, so that it can renew a token. */
+  /** A bearer token or an API key. A function is asked before each request, so that it can renew one. */
+  token?: string | (() => string | Promise<string>);
+  /** A function is asked before each request. */
   headers?: Headers | (() => Headers | Promise<Headers>);
   /** `include` sends cookies to another origin too. */
   credentials?: 'omit' | 'same-origin' | 'include';
@@ -30,12 +32,14 @@ const timeoutMs = 30_000;
 // A browser refuses over 64 KiB of such requests, and a character may take three bytes.
 const maxOutlivingLength = 20_000;
 
-export function createTransport({ baseUrl, headers: given, credentials }: ClientOptions): Transport {
+export function createTransport({ baseUrl, token, headers: given, credentials }: ClientOptions): Transport {
   const urlOf: Transport['urlOf'] = (path, query = {}) =>
     `${baseUrl.replace(/\/$/, '')}/${path}${toSearch(query)}`;
-  const headers = async (): Promise<Headers> => ({
-    ...(typeof given === 'function' ? await given() : given),
-  });
+  async function headers(): Promise<Headers> {
+    const own = typeof given === 'function' ? await given() : given;
+    const bearer = typeof token === 'function' ? await token() : token;
+    return bearer === undefined ? { ...own } : { ...own, authorization: `Bearer ${bearer.trim()}` };
+  }
 
   const open: Transport['open'] = async (path, { query, ...init } = {}) => {
     const request = { ...init, credentials, headers: { ...(await headers()), ...init.headers } };

@@ -4,8 +4,8 @@ export type { FieldIssue } from '../core/errors.ts';
 export type { Actor, Right } from '../core/identity.ts';
 export type { Page, PageOptions } from '../core/paging.ts';
 
-/** A value as it travels: dates are ISO 8601 text. */
-export type Sent<Value> = Value extends Date
+/** A value as it travels: dates are ISO 8601 text, and a bigint is its digits. */
+export type Sent<Value> = Value extends Date | bigint
   ? string
   : Value extends object
     ? { [Field in keyof Value]: Sent<Value[Field]> }

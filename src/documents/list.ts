@@ -43,7 +43,7 @@ interface Row extends Pick<DocumentSummary, 'id' | 'version' | 'title' | 'publis
 const columns = sql`workflow_id as id, version, title, published_by::json as "publishedBy",
   published_at as "publishedAt", retired_at as "retiredAt"`;
 
-const filterSchema = z.strictObject({
+export const filterSchema = z.strictObject({
   ...pageFields,
   id: nameSchema.optional(),
   retired: z.boolean().optional(),

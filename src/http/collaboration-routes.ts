@@ -11,6 +11,7 @@ import {
   reply,
   sessionWith,
 } from './exchange.ts';
+import { idempotencyKeyOf } from './idempotency.ts';
 import { notificationRoutes } from './notification-routes.ts';
 
 // The engine checks the values. These say only which fields a body may have.
@@ -55,7 +56,8 @@ export function collaborationRoutes(): Hono<Authenticated> {
     .post('/tasks/:taskId/comments', async (exchange) => {
       const tasks = toRead(exchange);
       const { text, ...options } = await readBody(exchange, commentSchema);
-      const comment = await tasks.comment(exchange.req.param('taskId'), text, options);
+      const idempotencyKey = idempotencyKeyOf(exchange, 'idempotencyKey', options.idempotencyKey);
+      const comment = await tasks.comment(exchange.req.param('taskId'), text, { ...options, idempotencyKey });
       return reply(exchange, comment, comment.duplicate ? 200 : 201);
     })
     .post('/tasks/:taskId/viewed', async (exchange) => {

@@ -12,22 +12,23 @@ import {
   reply,
   sessionWith,
 } from './exchange.ts';
+import { idempotencyKeyOf } from './idempotency.ts';
 import { shownTask } from './task-routes.ts';
 
-const startSchema = z.strictObject({
+export const startSchema = z.strictObject({
   workflow: z.string(),
   input: z.unknown().optional(),
   idempotencyKey: z.string().optional(),
   key: z.string().optional(),
   deadline: z.union([z.string(), z.number()]).optional(),
 });
-const signalSchema = z.strictObject({
+export const signalSchema = z.strictObject({
   name: z.string(),
   payload: z.unknown().optional(),
   dedupKey: z.string().optional(),
   branch: z.string().optional(),
 });
-const keyedSignalSchema = signalSchema.extend({
+export const keyedSignalSchema = signalSchema.extend({
   workflow: z.string(),
   key: z.string(),
   start: z.strictObject({ input: z.unknown().optional() }).optional(),
@@ -55,14 +56,9 @@ export function runRoutes(): Hono<Authenticated> {
   const routes = new Hono<Authenticated>()
     .post('/', async (exchange) => {
       const { runs } = sessionWith(exchange, 'runs:start');
-      const {
-        workflow,
-        input,
-        key,
-        deadline,
-        idempotencyKey = exchange.req.header('idempotency-key'),
-      } = await readBody(exchange, startSchema);
-      const started = await runs.start(workflow, input, { idempotencyKey, key, deadline });
+      const { workflow, input, ...options } = await readBody(exchange, startSchema);
+      const idempotencyKey = idempotencyKeyOf(exchange, 'idempotencyKey', options.idempotencyKey);
+      const started = await runs.start(workflow, input, { ...options, idempotencyKey });
       return reply(exchange, started, started.duplicate ? 200 : 201);
     })
     .get('/', async (exchange) => {
@@ -80,7 +76,7 @@ export function runRoutes(): Hono<Authenticated> {
     .post('/signals', async (exchange) => {
       const { runs } = sessionWith(exchange, 'runs:signal', 'runs:operate');
       const { workflow, key, name, payload, start, ...given } = await readBody(exchange, keyedSignalSchema);
-      const options = { dedupKey: exchange.req.header('idempotency-key'), ...given };
+      const options = { ...given, dedupKey: idempotencyKeyOf(exchange, 'dedupKey', given.dedupKey) };
       if (!start) return reply(exchange, await runs.signal({ workflow, key }, name, payload, options), 202);
       sessionWith(exchange, 'runs:start');
       return reply(
@@ -116,12 +112,8 @@ export function runRoutes(): Hono<Authenticated> {
     })
     .post('/:runId/signals', async (exchange) => {
       const { runs } = sessionWith(exchange, 'runs:signal', 'runs:operate');
-      const {
-        name,
-        payload,
-        branch,
-        dedupKey = exchange.req.header('idempotency-key'),
-      } = await readBody(exchange, signalSchema);
+      const { name, payload, branch, ...given } = await readBody(exchange, signalSchema);
+      const dedupKey = idempotencyKeyOf(exchange, 'dedupKey', given.dedupKey);
       return reply(
         exchange,
         await runs.signal(exchange.req.param('runId'), name, payload, { dedupKey, branch }),

@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { z } from 'zod';
 import type { Right } from '../core/identity.ts';
 import type { Tasks } from '../tasks/api.ts';
+import type { Answer } from '../tasks/complete.ts';
 import type { TaskAction, TaskSummary } from '../tasks/task.ts';
 import {
   type Authenticated,
@@ -12,6 +13,7 @@ import {
   reply,
   sessionWith,
 } from './exchange.ts';
+import { idempotencyKeyOf } from './idempotency.ts';
 
 // The engine checks the values. These say only which fields a body may have.
 const any = z.any();
@@ -30,7 +32,7 @@ const updateSchema = z.strictObject({ priority: any.optional(), dueDate: any.opt
 const toRead: Right[] = ['tasks:work', 'tasks:admin'];
 
 /** An action takes one of these rights, and then the engine's own rule decides. */
-const rightsFor: Record<TaskAction, Right[]> = {
+export const rightsFor: Record<TaskAction, Right[]> = {
   claim: ['tasks:work'],
   complete: ['tasks:work'],
   delegate: ['tasks:work'],
@@ -58,6 +60,19 @@ function filterOf(exchange: Exchange): Record<string, unknown> {
   const filter = readFilter(exchange);
   if ('runId' in filter) sessionWith(exchange, 'runs:operate');
   return filter;
+}
+
+/** A key holds per task, so the header's serves every answer. What is not a list of answers is the engine's to refuse. */
+function withKeys(exchange: Exchange, answers: Answer[]): Answer[] {
+  if (!Array.isArray(answers)) return answers;
+  return answers.map((answer, index) => {
+    const idempotencyKey = idempotencyKeyOf(
+      exchange,
+      `answers[${index}].idempotencyKey`,
+      answer?.idempotencyKey,
+    );
+    return idempotencyKey === undefined ? answer : { ...answer, idempotencyKey };
+  });
 }
 
 export function taskRoutes(): Hono<Authenticated> {
@@ -94,8 +109,8 @@ export function taskRoutes(): Hono<Authenticated> {
     )
     .post(
       '/bulk/complete',
-      act('complete', z.strictObject({ answers: any }), async (tasks, _, body) => ({
-        results: await tasks.completeMany(body.answers),
+      act('complete', z.strictObject({ answers: any }), async (tasks, _, body, exchange) => ({
+        results: await tasks.completeMany(withKeys(exchange, body.answers)),
       })),
     )
     .post(
@@ -132,8 +147,8 @@ export function taskRoutes(): Hono<Authenticated> {
       '/:taskId/complete',
       act('complete', answerSchema, (tasks, taskId, { formData, ...options }, exchange) =>
         tasks.complete(taskId, formData, {
-          idempotencyKey: exchange.req.header('idempotency-key'),
           ...options,
+          idempotencyKey: idempotencyKeyOf(exchange, 'idempotencyKey', options.idempotencyKey),
         }),
       ),
     )

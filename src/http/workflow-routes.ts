@@ -1,5 +1,7 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { Hono } from 'hono';
+import { z } from 'zod';
+import { readCursor, readPageOptions, toPage } from '../core/paging.ts';
 import type { DocumentsApi } from '../documents/documents.ts';
 import type { KnownWorkflow, WorkflowVersion } from '../documents/overview.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -26,16 +28,20 @@ export function workflowRoutes(inCode: Engine['workflows']): Hono<Authenticated>
   return new Hono<Authenticated>()
     .get('/', async (exchange) => {
       const documents = await sessionWith(exchange, 'runs:start', 'runs:operate').documents.startable();
+      const { limit, cursor } = readPageOptions(readFilter(exchange));
+      const after = readCursor(cursor, z.string()) ?? '';
       // A later one takes the place of an earlier one, as it does for a start.
       const ranked = [...documents, ...inCode, ...documents.filter(({ scope }) => scope !== 'system')];
       const chosen = new Map(ranked.map((workflow) => [workflow.id, workflow]));
-      const items = Array.from(chosen.values(), ({ id, version, title = id, input }) => ({
+      const rest = [...chosen.values()].filter(({ id }) => id > after).sort((a, b) => (a.id < b.id ? -1 : 1));
+      const page = toPage(rest, limit, ({ id }) => id);
+      const items = page.items.map(({ id, version, title = id, input }) => ({
         id,
         version,
         title,
         inputSchema: toJsonSchema(input),
       }));
-      return reply(exchange, { items, nextCursor: null });
+      return reply(exchange, { ...page, items });
     })
     .get('/all', async (exchange) => {
       const page = await browsing(exchange).workflows(readFilter(exchange));

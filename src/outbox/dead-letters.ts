@@ -27,7 +27,7 @@ export interface DeadLetterFilter extends PageOptions {
   runId?: string;
 }
 
-const filterSchema = z.strictObject({ ...pageFields, runId: z.guid().optional() });
+export const filterSchema = z.strictObject({ ...pageFields, runId: z.guid().optional() });
 
 type Row = Omit<DeadLetter, 'payload' | 'error' | 'deadAt'> & {
   payload: string;

@@ -24,7 +24,7 @@ export type Definition = Timing & {
 
 const minIntervalMs = 1000;
 
-const definitionSchema = z
+export const definitionSchema = z
   .strictObject({
     id: idSchema,
     workflow: nameSchema,

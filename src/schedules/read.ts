@@ -48,7 +48,7 @@ export const scheduleColumns: Sql = sql`
     'refused', s.refused_count) as counts,
   s.min_version as "minVersion", s.created_by::json as "createdBy", s.created_at as "createdAt"`;
 
-const filterSchema = z.strictObject({ ...pageFields, workflow: idSchema.optional() });
+export const filterSchema = z.strictObject({ ...pageFields, workflow: idSchema.optional() });
 
 /** One that cannot be decrypted shows that as its last error, so that it can still be listed, paused and replaced. */
 function toSchedule(vault: Vault, { tenant, dueAt, minVersion, ...stored }: StoredSchedule): Schedule {

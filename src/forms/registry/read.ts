@@ -48,7 +48,7 @@ type VersionRow = Omit<FormVersionSummary, 'scope' | 'publishedBy' | 'publishedA
   publishedAt: number;
 };
 
-const filterSchema = definitionFilterSchema.extend({
+export const filterSchema = definitionFilterSchema.extend({
   status: oneOrMany(z.enum(formStatuses)).default([...formStatuses]),
 });
 

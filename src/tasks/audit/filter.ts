@@ -22,7 +22,7 @@ export interface EntryConditions {
   until?: Date | string;
 }
 
-const actions: { [Action in HistoryAction]: Action } = {
+export const actions: { [Action in HistoryAction]: Action } = {
   created: 'created',
   viewed: 'viewed',
   claimed: 'claimed',

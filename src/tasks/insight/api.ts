@@ -26,7 +26,7 @@ const momentSchema = z.custom<Date | string>(
   'must be a date such as "2030-01-31", or an instant such as "2030-01-31T17:00:00Z"',
 );
 
-const optionsSchema = z.strictObject({
+export const optionsSchema = z.strictObject({
   from: momentSchema.optional(),
   until: momentSchema.optional(),
   timeZone: timeZoneSchema.default('UTC'),

@@ -39,7 +39,7 @@ export interface TaskCounts {
   groups: { key: string; count: number /** By `taskType`: the type's name. */; label?: string }[];
 }
 
-const optionsSchema = z.strictObject({ ...conditionFields, groupBy: z.enum(taskGroupings).optional() });
+export const optionsSchema = z.strictObject({ ...conditionFields, groupBy: z.enum(taskGroupings).optional() });
 const maxGroups = 200;
 const costlyFrom = 1000;
 const keptMs = 3000;

@@ -21,7 +21,7 @@ export interface TaskFilter extends TaskConditions, PageOptions {
   order?: TaskOrder;
 }
 
-const filterSchema = z.strictObject({
+export const filterSchema = z.strictObject({
   ...pageFields,
   ...conditionFields,
   order: z.enum(taskOrders).default('priority'),

@@ -1,0 +1,9 @@
+import type { Engine } from 'batonflow';
+import { createHandler, type HandlerOptions } from 'batonflow/http';
+import { Hono } from 'hono';
+
+export function createHonoApp(engine: Engine, options: HandlerOptions): Hono {
+  const handler = createHandler(engine, { ...options, basePath: '/work' });
+  // Ahead of any middleware that reads the body.
+  return new Hono().all('/work/*', (context) => handler(context.req.raw));
+}

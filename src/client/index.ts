@@ -1,0 +1,18 @@
+export { ApiError, type ApiErrorCode, hasCode } from './api-error.ts';
+export type * from './attachments.ts';
+export type { Changes } from './changes.ts';
+export { type Client, createClient } from './client.ts';
+export type * from './dead-letters.ts';
+export type * from './definitions.ts';
+export type * from './documents.ts';
+export type * from './forms.ts';
+export type * from './insight.ts';
+export type * from './notifications.ts';
+export { eachItem, eachPage } from './paging.ts';
+export type * from './people.ts';
+export type * from './runs.ts';
+export type * from './schedules.ts';
+export type * from './tasks.ts';
+export type { ClientOptions } from './transport.ts';
+export type * from './types.ts';
+export type { RunId } from './workflow-types.ts';

@@ -1,0 +1,50 @@
+import { ApiError } from './api-error.ts';
+import type { Run } from './runs.ts';
+
+const firstPauseMs = 50;
+const maxPauseMs = 2000;
+// About a minute of asking, which outlasts a deploy.
+const maxFailuresInRow = 30;
+
+export async function awaitResult<Result>(read: () => Promise<Run>, signal?: AbortSignal): Promise<Result> {
+  let failures = 0;
+  let hasAnswered = false;
+  for (let pauseMs = firstPauseMs; ; pauseMs = Math.min(pauseMs * 2, maxPauseMs)) {
+    signal?.throwIfAborted();
+    const run = await unlessAborted(read(), signal).catch((error: unknown) => {
+      // A server that has never answered is more likely a wrong address than a restart.
+      if (!hasAnswered || !mayPass(error) || ++failures > maxFailuresInRow) throw error;
+    });
+    if (run) {
+      [hasAnswered, failures] = [true, 0];
+      const { runId, status, result, error } = run;
+      if (status === 'completed') return result as Result;
+      if (status !== 'running' && status !== 'compensating')
+        throw new ApiError(`run_${status}`, `Run ${runId} is ${status}${error ? `: ${error.message}` : '.'}`);
+    }
+    await pause(pauseMs, signal);
+  }
+}
+
+function mayPass(error: unknown): boolean {
+  return (
+    error instanceof ApiError &&
+    (error.code === 'unreachable' || error.status === 429 || error.status === 503)
+  );
+}
+
+function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  let timer: ReturnType<typeof setTimeout>;
+  const passed = new Promise<void>((resolve) => {
+    timer = setTimeout(resolve, ms);
+  });
+  return unlessAborted(passed, signal).finally(() => clearTimeout(timer));
+}
+
+function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason);
+    signal?.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}
