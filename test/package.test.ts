@@ -6,9 +6,10 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { beforeAll, expect, inject, test } from 'vitest';
 import { listening, projectRoot, startProcess } from './support/processes.ts';
 import { emptyDataDir } from './support/storage.ts';
@@ -42,6 +43,44 @@ function installReact() {
     cpSync(`${projectRoot}node_modules/${name}`, join(consumer, 'node_modules', name), { recursive: true });
 }
 
+/** The recipes' page shows their files. Only they get the libraries that they are about. */
+function addRecipes(directory) {
+  cpSync(join(installed, 'examples/recipes'), directory, { recursive: true });
+  const files = ['express', 'fastify', 'hono', 'drizzle', 'kysely', 'knex'].map((name) =>
+    readFileSync(join(directory, `${name}.ts`), 'utf8'),
+  );
+  expect(samplesOf('docs/recipes.md')).toBe(files.join('\n'));
+  for (const name of ['express', '@types/express', 'fastify', 'drizzle-orm', 'kysely', 'knex']) {
+    const link = join(directory, 'node_modules', name);
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(`${projectRoot}node_modules/${name}`, link);
+  }
+}
+
+/** Runs a module in the consumer, and gives what it printed and the files that were loaded for it. */
+async function runWatched(name, source) {
+  const log = join(consumer, `${name}.log`);
+  const write = (file, text) => writeFileSync(join(consumer, file), text);
+  const append = `import { appendFileSync } from 'node:fs';
+    const note = (file) => appendFileSync(${JSON.stringify(log)}, file + '\\n');`;
+  write(`${name}.js`, source);
+  write(
+    'hooks.js',
+    `${append}
+    export const load = (url, context, next) => (note(url), next(url, context));`,
+  );
+  write(
+    'watch.js',
+    `${append}
+    import { createRequire, register } from 'node:module';
+    register('./hooks.js', import.meta.url);
+    process.on('exit', () => Object.keys(createRequire(import.meta.url).cache).forEach(note));`,
+  );
+  const parameters = ['--no-deprecation', '--import=./watch.js', `${name}.js`];
+  const ending = await startProcess(process.execPath, parameters, { cwd: consumer }).exited;
+  return { ending, loaded: readFileSync(log, 'utf8').trim().split('\n') };
+}
+
 test('the installed package serves the example and its inbox', async () => {
   const bin = join(installed, readJson(join(installed, 'package.json')).bin.batonflow);
   const config = 'node_modules/batonflow/examples/purchase-approval/batonflow.config.ts';
@@ -64,6 +103,37 @@ test("the README's sample runs, and its process ends by itself", async () => {
   writeFileSync(join(consumer, 'readme.mts'), samplesOf('README.md'));
   const sample = startProcess(process.execPath, ['--import=jiti/register', 'readme.mts'], { cwd: consumer });
   expect(await sample.exited).toEqual({ code: 0, output: 'Refunded 120, approved by ann\n' });
+});
+
+test('running an engine loads no UI, mail, push, Redis or OpenID code', async () => {
+  const { ending, loaded } = await runWatched(
+    'engine',
+    `import { createEngine, defineWorkflow } from 'batonflow';
+    const double = defineWorkflow({ id: 'double', version: 1, run: async ({ input }) => input * 2 });
+    const engine = await createEngine({ workflows: [double], dataDir: ${JSON.stringify(emptyDataDir({ migrated: true }))} });
+    await engine.start();
+    const { runs } = engine.asSystem('acme');
+    console.log(String(await runs.result((await runs.start('double', 21)).runId)));
+    await engine.close();`,
+  );
+  expect(ending).toEqual({ code: 0, output: '42\n' });
+  expect(loaded).toContainEqual(expect.stringContaining('/batonflow/dist/engine/create-engine.js'));
+  const libraries =
+    /node_modules\/(react|react-dom|@mantine|@?hono|nodemailer|web-push|@redis|openid-client|oauth4webapi)\//;
+  const ours = /\/batonflow\/dist\/(ui|react|element|client)\//;
+  expect(loaded.filter((file) => libraries.test(file) || ours.test(file))).toEqual([]);
+});
+
+test('the client loads nothing but itself', async () => {
+  const { ending, loaded } = await runWatched(
+    'client',
+    `import { createClient } from 'batonflow/client';
+    console.log(typeof createClient({ baseUrl: '/' }).runs.start);`,
+  );
+  expect(ending).toEqual({ code: 0, output: 'function\n' });
+  expect(loaded.filter((file) => !file.includes('/batonflow/dist/client/'))).toEqual([
+    expect.stringMatching(/\/client\.js$/),
+  ]);
 });
 
 test('a server can render the React components, and import the element', async () => {
@@ -92,7 +162,7 @@ test('the samples in the docs compile, and types are inferred from definitions',
   const pages = [
     'README.md',
     ...readdirSync(join(installed, 'docs'))
-      .filter((name) => name.endsWith('.md'))
+      .filter((name) => name.endsWith('.md') && name !== 'recipes.md')
       .map((name) => `docs/${name}`),
   ];
   mkdirSync(join(consumer, 'samples'));
@@ -103,8 +173,9 @@ test('the samples in the docs compile, and types are inferred from definitions',
       writeFileSync(join(consumer, 'samples', name), samplesOf(page, language));
     }
   }
-  for (const name of ['types.ts', 'form-types.ts'])
+  for (const name of ['types.ts', 'form-types.ts', 'client-types.ts'])
     cpSync(`${projectRoot}test/fixtures/${name}`, join(consumer, 'samples', name));
+  addRecipes(join(consumer, 'samples/recipes'));
   const compilerOptions = {
     strict: true,
     jsx: 'react-jsx',

@@ -66,7 +66,8 @@ serverTest('the client signs in, starts, signals, pages, waits and reports refus
   for await (const { items } of eachPage((page) => runs.list({ ...page, limit: 2 })))
     sizes.push(items.length);
   const headers = { authorization: 'Bearer secret' };
-  const workflows = async ({ cursor = '' }) => (await fetch(`${baseUrl}/v1/workflows?limit=1&cursor=${cursor}`, { headers })).json();
+  const workflows = async ({ cursor = '' }) =>
+    (await fetch(`${baseUrl}/v1/workflows?limit=1&cursor=${cursor}`, { headers })).json();
   for await (const { id } of eachItem(workflows)) ids.push(id);
   expect([sizes, ids]).toEqual([
     [2, 1],
@@ -90,7 +91,7 @@ serverTest('an Idempotency-Key, quoted or bare, makes each write happen once', a
       headers,
       body: JSON.stringify(body),
     });
-    return { status: response.status, ...(await response.json()) };
+    return { ...(await response.json()), status: response.status };
   };
   const { runId } = await client.runs.start('order', { amount: 1 });
   await client.runs.start('order', { amount: 1 }, { key: 'a' });
