@@ -110,7 +110,8 @@ test('running an engine loads no UI, mail, push, Redis or OpenID code', async ()
     'engine',
     `import { createEngine, defineWorkflow } from 'batonflow';
     const double = defineWorkflow({ id: 'double', version: 1, run: async ({ input }) => input * 2 });
-    const engine = await createEngine({ workflows: [double], dataDir: ${JSON.stringify(emptyDataDir({ migrated: true }))} });
+    const logger = { debug() {}, info() {}, warn() {}, error: console.error };
+    const engine = await createEngine({ workflows: [double], logger, dataDir: ${JSON.stringify(emptyDataDir({ migrated: true }))} });
     await engine.start();
     const { runs } = engine.asSystem('acme');
     console.log(String(await runs.result((await runs.start('double', 21)).runId)));

@@ -50,8 +50,8 @@ const securitySchemes = {
   cookie: {
     type: 'apiKey',
     in: 'cookie',
-    name: 'batonflow_session',
-    description: "A browser's session. The cookie's name depends on how the host signs people in.",
+    name: 'session',
+    description: "A browser's session. The cookie's real name depends on how the host signs people in.",
   },
 };
 
