@@ -69,8 +69,9 @@ serverTest('requests, failures and streams are limited, at no cost to other call
   expect(again.status).toBe(200);
   await Promise.all([again.body.cancel(), opened[2].body.cancel()]);
 
-  vi.useFakeTimers({ toFake: ['performance'] });
-  onTestFinished(() => vi.useRealTimers());
+  let now = Math.ceil(performance.now());
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
+  onTestFinished(() => clock.mockRestore());
   const clientAddress = ({ headers }) => headers.get('x-real-ip');
   const send = senderOf(app, { limits: { requestsPerMinute: 2, failuresPerMinute: 2, clientAddress } });
   const statuses = async (headers, times = 1) => {
@@ -81,7 +82,7 @@ serverTest('requests, failures and streams are limited, at no cost to other call
   expect(await statuses({ cookie: 'ann' }, 3)).toEqual([200, 200, 429]);
   expect((await send('/v1/me', { cookie: 'ann' })).headers.get('retry-after')).toBe('30');
   expect(await statuses({ cookie: 'max' })).toEqual([200]);
-  vi.advanceTimersByTime(30_000);
+  now += 30_000;
   expect(await statuses({ cookie: 'ann' }, 2)).toEqual([200, 429]);
 
   const [bad, good] = [{ authorization: 'Bearer bad' }, { authorization: 'Bearer good-sam' }];
