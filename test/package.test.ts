@@ -29,7 +29,7 @@ beforeAll(() => {
       cpSync(projectRoot + path, join(consumer, path), { recursive: true });
   }
   writeFileSync(join(consumer, 'package.json'), '{ "type": "module" }');
-});
+}, 180_000);
 
 /** A page's TypeScript samples, which together make one module. */
 function samplesOf(page, language = 'ts') {

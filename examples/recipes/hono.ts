@@ -4,6 +4,6 @@ import { Hono } from 'hono';
 
 export function createHonoApp(engine: Engine, options: HandlerOptions): Hono {
   const handler = createHandler(engine, { ...options, basePath: '/work' });
-  // Ahead of any middleware that reads the body.
-  return new Hono().all('/work/*', (context) => handler(context.req.raw));
+  // Ahead of any middleware that reads the body. On Node, `env` tells the handler the caller's address.
+  return new Hono().all('/work/*', (context) => handler(context.req.raw, context.env));
 }

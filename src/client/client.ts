@@ -7,13 +7,15 @@ import { type PeopleClient, peopleClient } from './people.ts';
 import { type RunClients, runClients } from './runs.ts';
 import { type TasksClient, tasksClient } from './tasks.ts';
 import { type ClientOptions, createTransport } from './transport.ts';
-import type { Me } from './types.ts';
+import type { Me, ServiceMe } from './types.ts';
 
 /** The HTTP API, as one caller. `Workflows` is a union of definitions, which types starts, signals and results. */
 export interface Client<Workflows extends Workflow = AnyWorkflow>
   extends RunClients<Workflows>,
     DefinitionClients {
   me(): Promise<Me>;
+  /** As `me`, for a client whose token is an API key. */
+  meAsService(): Promise<ServiceMe>;
   /** Calls `onChanges` on connecting and with each batch, until the stream ends or fails. */
   watchChanges(onChanges: (changes: Changes) => void, signal: AbortSignal): Promise<void>;
   tasks: TasksClient;
@@ -28,6 +30,7 @@ export function createClient<Workflows extends Workflow = AnyWorkflow>(
   const transport = createTransport(options);
   return {
     me: () => transport.get('v1/me'),
+    meAsService: () => transport.get('v1/me'),
     watchChanges: (onChanges, signal) => watchChanges(transport, onChanges, signal),
     tasks: tasksClient(transport),
     attachments: attachmentsClient(transport),

@@ -21,4 +21,11 @@ export interface Me {
   rights: Right[];
   /** Whether the host can say who its people are. */
   hasDirectory: boolean;
+  /** True where people sign in with OpenID Connect. */
+  canSignOut?: boolean;
+}
+
+/** What `me` gives a service, which calls with an API key. */
+export interface ServiceMe extends Omit<Me, 'userId' | 'canSignOut'> {
+  serviceId: string;
 }

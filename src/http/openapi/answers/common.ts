@@ -56,6 +56,9 @@ export const problem = z
   .describe('A refusal or a failure, as RFC 9457 problem details.')
   .register(componentNames, { id: 'Problem' });
 
-export const me = describing<client.Me>('Me')(
-  z.object({ tenant: text, userId: text, roles: texts, rights: z.array(z.enum(rights)), hasDirectory: flag }),
-);
+const caller = z.object({ tenant: text, roles: texts, rights: z.array(z.enum(rights)), hasDirectory: flag });
+
+export const me = z.union([
+  describing<client.Me>('Me')(caller.extend({ userId: text, canSignOut: flag.optional() })),
+  describing<client.ServiceMe>('ServiceMe')(caller.extend({ serviceId: text })),
+]);
