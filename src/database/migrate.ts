@@ -11,7 +11,7 @@ import { initialSchema } from './migrations/001-initial.ts';
 import { retentionSchema } from './migrations/001-retention.ts';
 import { schedulesSchema } from './migrations/001-schedules.ts';
 import { tasksSchema } from './migrations/001-tasks.ts';
-import { type Sql, sql } from './sql.ts';
+import { Sql, sql } from './sql.ts';
 import type { Queryable, Transaction } from './types.ts';
 
 const migrations: Sql[] = [
@@ -19,27 +19,78 @@ const migrations: Sql[] = [
       ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`,
 ];
 
+export const latestVersion: number = migrations.length;
+
+const setUpLock = sql`select pg_advisory_xact_lock(hashtext('batonflow.setup'))`;
+
 /** Runs `work` while no other process sets the database up. The lock ends with the transaction, as poolers need. */
 export function exclusively<Result>(
   database: Database,
   work: (tx: Transaction) => Promise<Result>,
 ): Promise<Result> {
   return database.transaction(async (tx) => {
-    await tx.query(sql`select pg_advisory_xact_lock(hashtext('batonflow.setup'))`);
+    await tx.query(setUpLock);
     return work(tx);
   });
 }
 
-/** Applies the missing migrations, all or none. A database that is up to date needs no right to alter it. */
-export function migrate(database: Database): Promise<void> {
-  return exclusively(database, async (tx) => {
-    const applied = await knownVersion(tx);
-    for (const [index, migration] of migrations.entries()) {
-      if (index < applied) continue;
-      await tx.query(migration);
-      await tx.query(sql`insert into batonflow.migrations (version) values (${index + 1})`);
-    }
-  });
+/**
+ * Applies the missing migrations, all or none, and gives the version that it found. A database that is up to date
+ * needs no right to alter it.
+ */
+export function migrate(database: Database): Promise<number> {
+  return exclusively(database, applyMigrations);
+}
+
+/** As `migrate`, in a transaction that holds the set-up lock. */
+export async function applyMigrations(tx: Queryable): Promise<number> {
+  const applied = await knownVersion(tx);
+  for (const step of stepsFrom(applied)) await tx.query(step);
+  return applied;
+}
+
+/** What `migrate` would do to a schema of version `applied`, as one transaction that fails on any other. */
+export function migrationScript(applied: number): string {
+  if (applied > latestVersion) {
+    throw new BatonflowError(
+      'invalid_argument',
+      `This Batonflow knows schema versions only up to ${latestVersion}.`,
+    );
+  }
+  const guard = `do $$ begin
+  if (select max(version) from batonflow.migrations) is distinct from ${applied} then
+    raise exception 'This script is for schema version ${applied}';
+  end if;
+end $$;`;
+  return [
+    `-- Takes Batonflow's schema from version ${applied} to ${latestVersion}.`,
+    'begin;',
+    `${setUpLock.compile([])};`,
+    ...(applied > 0 ? [guard] : []),
+    ...stepsFrom(applied).map((step) => step.compile([]).trim()),
+    'commit;\n',
+  ].join('\n');
+}
+
+function stepsFrom(applied: number): Sql[] {
+  return migrations
+    .flatMap((migration, index) => [
+      migration,
+      new Sql([`insert into batonflow.migrations (version) values (${index + 1});`]),
+    ])
+    .slice(2 * applied);
+}
+
+/** For what uses a database without migrating it. */
+export async function requireLatest(db: Queryable): Promise<void> {
+  const applied = await knownVersion(db);
+  if (applied === latestVersion) return;
+  throw new BatonflowError(
+    'invalid_configuration',
+    applied === 0
+      ? 'Batonflow has never run on this database, so name the one that your workers use, or run batonflow migrate.'
+      : `The database has schema version ${applied} and this Batonflow needs ${latestVersion}, so run batonflow migrate.`,
+  );
 }
 
 /** The schema's version, which is 0 before any migration. One from a later Batonflow is refused. */

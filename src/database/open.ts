@@ -2,22 +2,26 @@ import type pg from 'pg';
 import type { Logger } from '../core/logger.ts';
 import { Database } from './database.ts';
 import { migrate } from './migrate.ts';
+import { refuseMoved } from './moving/mark.ts';
 import { PostgresAdapter } from './postgres.ts';
 import type { Vault } from './vault.ts';
 
-/** Opens and migrates the server at `server`, or without one the embedded database in `dataDir`. */
+/** Opens the server at `server`, or without one the embedded database in `dataDir`, and migrates or else `prepare`s it. */
 export async function openDatabase(
   server: string | pg.Pool | undefined,
   dataDir: string,
   vault: Vault,
   logger: Logger,
+  prepare: (database: Database) => Promise<unknown> = migrate,
 ): Promise<Database> {
   const adapter = server
     ? new PostgresAdapter(server, logger)
     : await (await import('./embedded/adapter.ts')).openEmbedded(dataDir, logger);
   try {
+    // Only now that the directory is locked can no move be under way.
+    if (!server) refuseMoved(dataDir);
     const database = await Database.over(adapter, vault);
-    await migrate(database);
+    await prepare(database);
     return database;
   } catch (error) {
     await adapter.close();

@@ -1,0 +1,81 @@
+import { BatonflowError } from '../../core/errors.ts';
+import type { Database } from '../database.ts';
+import { wasRejected } from '../failures.ts';
+import { applyMigrations, exclusively } from '../migrate.ts';
+import { Sql, sql } from '../sql.ts';
+import type { Queryable } from '../types.ts';
+import { copySequences, copySettings, copyTable } from './copy.ts';
+import { markMoved, markOf, unmark } from './mark.ts';
+import { readOtherTables, readTables, type Table } from './tables.ts';
+
+export interface Move {
+  /** The embedded database, open and up to date. */
+  source: Database;
+  dataDir: string;
+  target: Database;
+  /** Names the target to whoever opens the directory later. It holds no password. */
+  place: string;
+  onProgress(table: string, copied: number, total: number): void;
+}
+
+export interface Moved {
+  rows: Record<string, number>;
+  /** Tables outside Batonflow's schema. */
+  leftBehind: string[];
+}
+
+/** Gives the target its schema and every row in one transaction, and closes the directory to engines. */
+export async function moveDatabase({ source, dataDir, target, place, onProgress }: Move): Promise<Moved> {
+  let committing = false;
+  try {
+    return await source.transaction((from) =>
+      exclusively(target, async (to) => {
+        for (const tx of [from, to]) await tx.query(copySettings);
+        const tables = await readTables(from);
+        await prepareTarget(to, tables);
+        const moved: Moved = { rows: {}, leftBehind: await readOtherTables(from) };
+        for (const table of tables) {
+          moved.rows[table.name] = await copyTable(from, to, table, (copied, total) =>
+            onProgress(table.name, copied, total),
+          );
+        }
+        await copySequences(from, to);
+        await to.query(sql`set local synchronous_commit = on`);
+        // Before the commit, so that no crash leaves two copies that both open.
+        await markMoved(dataDir, place);
+        committing = true;
+        return moved;
+      }),
+    );
+  } catch (error) {
+    if (!committing || wasRejected(error)) {
+      await unmark(dataDir);
+      if (!wasRejected(error)) throw error;
+      throw refusal(`The server refused a statement (${(error as Error).message})`);
+    }
+    throw new BatonflowError(
+      'database_unavailable',
+      `The connection was lost while ${place} committed: if it has your runs the move is complete, and if not, ` +
+        `delete ${markOf(dataDir)} and move again.`,
+      { cause: error },
+    );
+  }
+}
+
+async function prepareTarget(to: Queryable, tables: readonly Table[]): Promise<void> {
+  const [server] = await to.query<{ encoding: string }>(
+    sql`select current_setting('server_encoding') as encoding`,
+  );
+  if (server?.encoding !== 'UTF8') throw refusal(`The target's encoding is ${server?.encoding} and not UTF8`);
+  await applyMigrations(to);
+  const shapes = new Map((await readTables(to)).map(({ name, shape }) => [name, shape]));
+  for (const { name, shape } of tables) {
+    if (shapes.get(name) !== shape) throw refusal(`The target lacks ${name} or gives it other columns`);
+    if ((await to.query(new Sql([`select from ${name} limit 1`]))).length > 0)
+      throw refusal(`The target already holds Batonflow's data (in ${name}) and must be empty`);
+  }
+}
+
+function refusal(reason: string): BatonflowError {
+  return new BatonflowError('invalid_configuration', `${reason}, so nothing was moved.`);
+}
