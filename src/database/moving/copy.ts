@@ -50,5 +50,6 @@ export async function copySequences(from: Queryable, to: Queryable): Promise<voi
   const sequences = await from.query<{ name: string; last: string }>(sql`
     select format('batonflow.%I', sequencename) as name, last_value::text as last
       from pg_sequences where schemaname = 'batonflow' and last_value is not null`);
-  for (const { name, last } of sequences) await to.query(sql`select setval(${name}::regclass, ${last}::bigint)`);
+  for (const { name, last } of sequences)
+    await to.query(sql`select setval(${name}::regclass, ${last}::bigint)`);
 }

@@ -1,0 +1,19 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { CommandError, exitCodes } from '../command.ts';
+import { withApis } from '../manage/connect.ts';
+import type { Output } from '../manage/output.ts';
+import { settingsOf } from '../manage/settings.ts';
+
+export async function backUp(command: Command, output: Output): Promise<void> {
+  const settings = await settingsOf(command);
+  if (settings.database)
+    throw new CommandError(
+      exitCodes.usage,
+      'The database is on a PostgreSQL server, so back it up with pg_dump.',
+    );
+  const to = resolve(command.args[0] as string);
+  output.note(`Copying ${settings.dataDir}`);
+  await withApis(settings, {}, ({ database }) => database.backUp(to));
+  await output.result({ to }, `The backup is in ${to}.`);
+}

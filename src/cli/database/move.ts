@@ -1,0 +1,63 @@
+import type { Command } from 'commander';
+import pg from 'pg';
+import { hasCode } from '../../core/errors.ts';
+import { Database } from '../../database/database.ts';
+import { markOf } from '../../database/moving/mark.ts';
+import { moveDatabase } from '../../database/moving/move.ts';
+import { PostgresAdapter } from '../../database/postgres.ts';
+import { CommandError, exitCodes } from '../command.ts';
+import { consoleLogger } from '../console-logger.ts';
+import type { Output } from '../manage/output.ts';
+import { openCurrent, settingsOf } from '../manage/settings.ts';
+
+export async function move(command: Command, output: Output): Promise<void> {
+  const url = command.opts<{ to: string }>().to.trim();
+  const place = placeOf(url);
+  // The configuration or $DATABASE_URL may name the server already.
+  const settings = { ...(await settingsOf(command)), database: undefined };
+  const { dataDir } = settings;
+  const source = await openCurrent(settings).catch((error) => {
+    if (!hasCode(error, 'data_dir_locked')) throw error;
+    throw new CommandError(
+      exitCodes.unavailable,
+      `The embedded database in ${dataDir} is in use, so stop the process that holds it before you move it.`,
+    );
+  });
+  const adapter = new PostgresAdapter(url, consoleLogger);
+  try {
+    const target = await Database.over(adapter, source.vault).catch((error) => {
+      if (!hasCode(error, 'database_unavailable')) throw error;
+      throw new CommandError(exitCodes.unavailable, `${error.message} Check --to, which names ${place}.`);
+    });
+    const moved = await moveDatabase({
+      source,
+      dataDir,
+      target,
+      place,
+      onProgress: (table, copied, total) => output.progress.show(`Copying ${table}: ${copied} of ${total}`),
+    });
+    if (moved.leftBehind.length > 0)
+      output.note(`These tables are not Batonflow's, and stay behind: ${moved.leftBehind.join(', ')}.`);
+    await output.result(
+      moved,
+      `Moved and verified ${Object.values(moved.rows).reduce((sum, rows) => sum + rows, 0)} rows.`,
+      `Name ${place} with $DATABASE_URL or the option database, and start your workers.`,
+      `No engine will open ${dataDir} again, unless you delete ${markOf(dataDir)}.`,
+    );
+  } finally {
+    await Promise.all([adapter.close(), source.adapter.close()]);
+  }
+}
+
+/** The database without its user and password. */
+function placeOf(url: string): string {
+  try {
+    if (/^postgres(ql)?:\/\//i.test(url)) {
+      const { host, port, database } = new pg.Client(url);
+      return `${host}:${port}/${database}`;
+    }
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).syscall) throw error;
+  }
+  throw new CommandError(exitCodes.usage, '--to takes a URL such as postgres://user@host:5432/database.');
+}

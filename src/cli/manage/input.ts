@@ -1,0 +1,78 @@
+import { createReadStream } from 'node:fs';
+import { fieldError, hasCode } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
+import { invalidDocument } from '../../documents/faults.ts';
+import { readDocument } from '../../documents/read.ts';
+import { CommandError, exitCodes } from '../command.ts';
+
+/** The text of a file, or with `-` of standard input. */
+export async function readText(file: string): Promise<string> {
+  const name = nameOf(file);
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of file === '-' ? process.stdin : createReadStream(file)) {
+      bytes += chunk.length;
+      if (bytes > limits.maxPayloadBytes) break;
+      chunks.push(chunk);
+    }
+  } catch (cause) {
+    const { code, message } = cause as NodeJS.ErrnoException;
+    throw refusal(code === 'ENOENT' ? `There is no file ${file}.` : `${name} cannot be read (${message}).`);
+  }
+  if (bytes > limits.maxPayloadBytes)
+    throw refusal(`${name} is larger than ${limits.maxPayloadBytes} bytes.`);
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+  } catch {
+    throw refusal(`${name} is not UTF-8 text, so save it as UTF-8.`);
+  }
+}
+
+/** The JSON or YAML of `--data` or `--file`. Undefined if there is neither. */
+export async function readData({ data, file }: { data?: string; file?: string }): Promise<unknown> {
+  if (file !== undefined) return parse(await readText(file), nameOf(file));
+  if (data === undefined) return undefined;
+  if (/^(-|@.*|[^\s"'{[]+\.(json|ya?ml))$/i.test(data))
+    throw refusal(
+      '--data takes the JSON or YAML itself, so name a file with --file, or put quotes around text.',
+    );
+  return parse(data, '--data');
+}
+
+function parse(text: string, name: string): unknown {
+  if (text.trim() === '') throw refusal(`${name} is empty.`);
+  try {
+    const { data, faults, locate } = readDocument(text);
+    if (faults.length > 0)
+      throw invalidDocument(faults.map((fault) => ({ ...fault, ...locate(fault.path) })));
+    const glued = gluedKey(data);
+    if (glued === undefined || text.includes(JSON.stringify(glued))) return data;
+    throw fieldError('invalid_document', 'The document is not valid', [
+      { path: glued, message: 'needs a space after its colon, or the quotes that a shell may have removed' },
+    ]);
+  } catch (error) {
+    if (!hasCode(error, 'invalid_document')) throw error;
+    throw refusal(
+      error.message.replace(/^The document is not valid/, () => `${name} is not valid JSON or YAML`),
+    );
+  }
+}
+
+/** YAML reads `{amount:5}` as the key "amount:5" without a value. */
+function gluedKey(data: unknown): string | undefined {
+  if (typeof data !== 'object' || data === null) return undefined;
+  for (const [key, value] of Object.entries(data)) {
+    const glued = value === null && key.includes(':') ? key : gluedKey(value);
+    if (glued !== undefined) return glued;
+  }
+  return undefined;
+}
+
+function nameOf(file: string): string {
+  return file === '-' ? 'Standard input' : file;
+}
+
+function refusal(message: string): CommandError {
+  return new CommandError(exitCodes.usage, message);
+}

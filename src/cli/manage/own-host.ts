@@ -1,0 +1,49 @@
+import { createApiKeys } from '../../api-keys/api.ts';
+import { systemActor, trustedCaller, userCaller } from '../../core/identity.ts';
+import type { Logger } from '../../core/logger.ts';
+import type { Database } from '../../database/database.ts';
+import { checkKeys, registerKeys } from '../../database/key-register.ts';
+import { exclusively } from '../../database/migrate.ts';
+import { compose, refuseEarlyUse } from '../../engine/compose.ts';
+import { Gate } from '../../engine/gate.ts';
+import type { Settings } from '../../engine/options.ts';
+import { createSession } from '../../engine/session.ts';
+import { wire } from '../../engine/wire.ts';
+import { createFormsApi } from '../../forms/registry/api.ts';
+import { consoleLogger } from '../console-logger.ts';
+import { commandLine, type Host } from './host.ts';
+
+/** A command says itself what it has done. */
+const quietLogger: Logger = { ...consoleLogger, debug() {}, info() {} };
+
+/**
+ * An engine that cannot be started, and that stores none of the configuration's forms and definitions: those at
+ * hand may be older or newer than the ones that are deployed.
+ */
+export async function ownHost(
+  settings: Settings,
+  database: Database,
+  writes: boolean,
+): Promise<Host & { close(): Promise<void> }> {
+  const parts = wire(settings, await compose(settings, refuseEarlyUse), database, quietLogger);
+  if (writes) {
+    await exclusively(database, async (tx) => {
+      await registerKeys(tx);
+      await parts.carriage.keys.store(tx);
+    });
+  } else await checkKeys(database);
+  const gate = new Gate();
+  const actor = systemActor(commandLine);
+  return {
+    as: (identity) => createSession(parts, gate, userCaller(identity)),
+    asSystem: (tenant) => createSession(parts, gate, trustedCaller(tenant, actor)),
+    systemForms: createFormsApi(parts, undefined, actor),
+    systemDocuments: parts.documents.manage(undefined, actor),
+    apiKeys: createApiKeys(parts),
+    transaction: (work) => database.hostTransaction(work),
+    async close() {
+      await Promise.all([gate.close(), parts.results.close(), parts.channels.close()]);
+      await parts.wakeups.close();
+    },
+  };
+}

@@ -1,0 +1,23 @@
+const firstAfterMs = 1000;
+const redrawMs = 100;
+const logLineMs = 5000;
+
+/** Tells of work that lasts, on standard error: one redrawn line on a terminal, and a line now and then in a log. */
+export class Progress {
+  readonly #onTerminal = process.stderr.isTTY && process.env.TERM !== 'dumb';
+  #nextAt = performance.now() + firstAfterMs;
+  #drawn = false;
+
+  show(text: string): void {
+    if (performance.now() < this.#nextAt) return;
+    this.clear();
+    process.stderr.write(this.#onTerminal ? text : `${text}\n`);
+    this.#drawn = this.#onTerminal;
+    this.#nextAt = performance.now() + (this.#onTerminal ? redrawMs : logLineMs);
+  }
+
+  clear(): void {
+    if (this.#drawn) process.stderr.write('\r\x1b[K');
+    this.#drawn = false;
+  }
+}

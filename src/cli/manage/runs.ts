@@ -1,0 +1,111 @@
+import { type Command, Option } from 'commander';
+import type { RunStatus } from '../../runs/run.ts';
+import { addVerb, nameOfActor, pageOptions, reasonOption, words } from './verb.ts';
+
+const repairs = [
+  ['cancel', 'end a run, undoing the steps that have a compensation', 'is being canceled'],
+  ['terminate', 'end a run now, undoing nothing', 'is terminated'],
+  ['retry', 'give a stalled run another try', 'will be tried again'],
+] as const;
+
+export function addRuns(program: Command): void {
+  const noun = program.command('runs').description('find, start, signal and repair runs');
+
+  addVerb<{ workflow?: string; status?: RunStatus[]; key?: string; search?: string; unserved?: boolean }>(
+    noun,
+    {
+      usage: 'list',
+      description: 'list runs, the newest first',
+      options: [
+        new Option('--workflow <id>', 'of this workflow'),
+        words(
+          '--status <statuses>',
+          'running, stalled, compensating, completed, failed, canceled or terminated',
+        ),
+        new Option('--key <key>', 'with this business key'),
+        new Option('--search <words>', 'with these words in the title, the key or an id'),
+        new Option('--unserved', 'that no live worker can execute'),
+        ...pageOptions(),
+      ],
+      perform: ({ runs, output, options: { workflow, status, key, search, unserved } }) =>
+        output.list(
+          (page) =>
+            runs.list({ workflow, status, key, search, served: unserved ? false : undefined, ...page }),
+          {
+            run: (run) => run.runId,
+            workflow: (run) => `${run.workflow} v${run.version}`,
+            status: (run) => (run.served ? run.status : `${run.status}, unserved`),
+            started: (run) => run.createdAt,
+            state: (run) => run.state,
+            title: (run) => run.title ?? run.key,
+          },
+        ),
+    },
+  );
+
+  addVerb(noun, {
+    usage: 'get <run>',
+    description: 'show a run, with what it waits for and its result or error',
+    perform: async ({ runs, output }, runId) => output.fields(await runs.get(runId)),
+  });
+
+  addVerb(noun, {
+    usage: 'history <run>',
+    description: "list a run's events, the oldest first",
+    options: pageOptions(200),
+    perform: ({ runs, output }, runId) =>
+      output.list((page) => runs.history(runId, page), {
+        position: (event) => event.position,
+        at: (event) => event.at,
+        type: (event) => event.type,
+        name: (event) => event.action ?? event.name ?? event.names?.join(', ') ?? event.state,
+        by: (event) => nameOfActor(event.actor),
+        details: (event) =>
+          event.error?.message ?? event.reason ?? event.result ?? event.payload ?? event.input,
+      }),
+  });
+
+  addVerb<{ key?: string; idempotencyKey?: string }>(noun, {
+    usage: 'start <workflow>',
+    description: 'start a run with the given input, and print its id',
+    options: [
+      new Option('--key <key>', 'its business key'),
+      new Option('--idempotency-key <key>', 'a repeat with this key gives the first run'),
+    ],
+    writes: true,
+    reads: 'data',
+    async perform({ runs, output, input, options: { key, idempotencyKey } }, workflow) {
+      const started = await runs.start(workflow, input, { key, idempotencyKey });
+      if (started.duplicate) output.note('This run had been started before.');
+      await output.result(started, started.runId);
+    },
+  });
+
+  addVerb<{ dedupKey?: string; branch?: string }>(noun, {
+    usage: 'signal <run> <signal>',
+    description: 'send a run a signal with the given payload',
+    options: [
+      new Option('--dedup-key <key>', 'a repeat with this key is dropped'),
+      new Option('--branch <branch>', 'for this branch alone'),
+    ],
+    writes: true,
+    reads: 'data',
+    async perform({ runs, output, input, options: { dedupKey, branch } }, runId, name) {
+      const sent = await runs.signal(runId, name, input, { dedupKey, branch });
+      await output.result(sent, `The signal ${sent.duplicate ? 'had been recorded before' : 'is recorded'}.`);
+    },
+  });
+
+  for (const [repair, description, outcome] of repairs) {
+    addVerb<{ reason?: string }>(noun, {
+      usage: `${repair} <run>`,
+      description,
+      options: [reasonOption()],
+      writes: true,
+      async perform({ runs, output, options: { reason } }, runId) {
+        await runs[repair](runId, { reason });
+        await output.result({ runId }, `Run ${runId} ${outcome}.`);
+      },
+    });
+  }
+}
