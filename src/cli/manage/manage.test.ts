@@ -48,7 +48,7 @@ const byCommandLine = { kind: 'system', reason: 'command line' };
 
 /** What holds whether the commands open the database or ask its holder. */
 async function manageRunsAndTasks(engine, batonflow) {
-  const acme = (line, ...more) => batonflow(`${line} -t acme`, ...more);
+  const acme = (line, ...more) => batonflow(line, ...more, '-t', 'acme');
   const { runs, tasks } = engine.asSystem('acme');
   const start = () => acme('runs start order --idempotency-key one -d', JSON.stringify({ title: forgery }));
   const runId = (await start()).out.trim();
@@ -158,7 +158,8 @@ serverTest('the doctor finds what needs repair, and the commands repair it', asy
   for (const { entryId } of [first, second]) await batonflow(`outbox discard ${entryId} -t acme`);
   expect((await batonflow(`runs retry ${stalled} -t acme`)).code).toBe(0);
   await app.idle();
-  await batonflow(`runs terminate ${stalled} -t acme --reason hopeless`);
+  const terminated = await batonflow(`runs terminate ${stalled} -t acme --reason hopeless`);
+  expect(terminated).toMatchObject({ code: 0, err: '' });
   expect((await app.runs.get(stalled)).status).toBe('terminated');
   expect(await warnings()).toEqual([]);
 

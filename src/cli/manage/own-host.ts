@@ -5,10 +5,11 @@ import type { Database } from '../../database/database.ts';
 import { checkKeys, registerKeys } from '../../database/key-register.ts';
 import { exclusively } from '../../database/migrate.ts';
 import { compose, refuseEarlyUse } from '../../engine/compose.ts';
+import type { Engine } from '../../engine/engine.ts';
 import { Gate } from '../../engine/gate.ts';
 import type { Settings } from '../../engine/options.ts';
 import { createSession } from '../../engine/session.ts';
-import { wire } from '../../engine/wire.ts';
+import { type Parts, wire } from '../../engine/wire.ts';
 import { createFormsApi } from '../../forms/registry/api.ts';
 import { consoleLogger } from '../console-logger.ts';
 import { commandLine, type Host } from './host.ts';
@@ -25,7 +26,16 @@ export async function ownHost(
   database: Database,
   writes: boolean,
 ): Promise<Host & { close(): Promise<void> }> {
-  const parts = wire(settings, await compose(settings, refuseEarlyUse), database, quietLogger);
+  let ready: (Parts & { engine: Engine }) | undefined;
+  const composition = await compose(settings, () => ready ?? refuseEarlyUse());
+  const parts = wire(settings, composition, database, quietLogger);
+  ready = {
+    ...parts,
+    // Only handlers ask for it, and none runs here.
+    get engine() {
+      return refuseEarlyUse();
+    },
+  };
   if (writes) {
     await exclusively(database, async (tx) => {
       await registerKeys(tx);
