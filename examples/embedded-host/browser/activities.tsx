@@ -85,6 +85,8 @@ function Card({ title, items }: { title: string; items: string[][] }): ReactNode
 const app = document.getElementById('app') as HTMLElement;
 createRoot(app).render(
   <StrictMode>
-    <Activities name={app.dataset.name} />
+    <div>
+      <Activities name={app.dataset.name} />
+    </div>
   </StrictMode>,
 );

@@ -48,16 +48,47 @@ test('the example signs a person in, and embeds the inbox by React and by the el
   const host = await listening(
     startProcess(`${projectRoot}node_modules/.bin/${command}`, parameters, { env, cwd: projectRoot }),
   );
-  const page = await openPage(host.url);
+  const page = await openPage(host.url, { expectedErrors: /ERR_FAILED/ });
+  await page.route(/\/hub-[^/]*$/, (route) => route.abort(), { times: 1 });
   await page.getByLabel('User name').fill('nora');
   await page.getByLabel('Password').fill('harbour');
   await press(page, 'Sign in');
+  await see(page.getByRole('alert'), 'The tasks could not be loaded');
+  await page.reload();
   await see(page.getByRole('link', { name: 'Activities 4 tasks' }));
   await see(page.getByRole('tab', { name: 'Waiting for me 4' }));
   await expectAccessible(page);
 
+  await page.setViewportSize(phone.viewport);
+  const tops = await page.getByRole('tab').evaluateAll((tabs) => tabs.map((tab) => tab.offsetTop));
+  expect(new Set(tops).size).toBe(1);
+  // Handlers of the host's, on the element around the inbox and on the one around the provider.
+  await page.evaluate(() => {
+    window.heard = [];
+    const hear = ({ type }) => window.heard.push(type);
+    for (const element of document.querySelectorAll('.card, #app > *')) {
+      const key = Object.keys(element).find((name) => name.startsWith('__reactProps'));
+      element[key] = { ...element[key], onClick: hear, onKeyDown: hear, onSubmit: hear };
+    }
+  });
+  await press(page, 'Settings');
+  const settings = page.getByRole('dialog');
+  await settings.getByRole('combobox').fill('tess');
+  await page.getByRole('option').first().click();
+  await settings.getByLabel('Last day').fill('2999-01-01');
+  await press(settings, 'Set out of office');
+  await see(settings.getByRole('button', { name: 'Save changes', disabled: false }));
+  await press(settings, 'End it now');
+  await see(settings.getByRole('button', { name: 'Set out of office' }));
+  await settings.getByRole('checkbox').first().click();
+  await page.keyboard.press('Escape');
+  await settings.waitFor({ state: 'detached' });
+  expect(await page.evaluate('heard')).toEqual([]);
+
   const drawer = drawerOf(page);
+  const overflow = () => page.evaluate(() => getComputedStyle(document.body).overflow);
   await rowOf(page, 'Credit Alder Clinic').click();
+  await expect.poll(overflow).toBe('hidden');
   await press(drawer, 'Next task');
   await see(drawer, '2 of 4');
   await drawer.getByRole('radio', { name: '4 of 5' }).check();
@@ -65,6 +96,7 @@ test('the example signs a person in, and embeds the inbox by React and by the el
   await press(drawer, 'Submit');
   await see(page.getByRole('link', { name: 'Activities 3 tasks' }));
   await press(drawer, 'Close');
+  await expect.poll(overflow).toBe('visible');
   await press(page, 'Show my last one');
   await see(drawer.getByRole('heading', { name: 'Review the network install' }));
   await page.keyboard.press('Escape');
@@ -154,6 +186,7 @@ test("the list is light, leaves a host's page alone, and is not upset by its sty
     }));
   expect(await traces()).toEqual({ attributes: ['lang'], sheets: 1, added: ['batonflow-layer'] });
   await page.keyboard.press('Escape');
+  await press(delegating, 'Discard changes');
   await hasFocus(drawer.getByRole('button', { name: 'Delegate' }));
   await page.keyboard.press('Escape');
   await hasFocus(rowOf(page, 'Second'));

@@ -1,6 +1,7 @@
 import { useCallbackRef, useShallowEffect } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useLayoutEffect, useMemo, useState, useSyncExternalStore } from 'react';
+import { createPortal } from 'react-dom';
 import { type Client, createClient } from '../../client/client.ts';
 import type { Me } from '../../client/types.ts';
 import { Loaded } from '../common/loaded.tsx';
@@ -9,6 +10,7 @@ import { QueryScope } from '../live/query-scope.tsx';
 import { type Places, PlacesContext } from '../navigation/places.tsx';
 import { SessionProvider } from '../session/session-provider.tsx';
 import type { Board, Placed } from './board.ts';
+import { boundary } from './boundary.ts';
 import { CompactInbox } from './compact-inbox.tsx';
 import { CountBadge } from './count-badge.tsx';
 import { Drawer } from './drawer.tsx';
@@ -45,16 +47,21 @@ export function Hub({ board, onAnswered, ...settings }: HubProps): ReactNode {
     [strings, locale, timeZone, colorScheme],
   );
   const places = useMemo((): Places => ({ openTask: (taskId) => board.open(taskId) }), [board]);
-  return (
-    <LookContext value={look}>
-      <HostWidgets value={useMemo(() => toFormWidgets(widgets), [widgets])}>
-        <PlacesContext value={places}>
-          <QueryScope key={JSON.stringify([baseUrl, credentials, hasToken])}>
-            <Parts board={board} client={client} onAnswered={onAnswered} />
-          </QueryScope>
-        </PlacesContext>
-      </HostWidgets>
-    </LookContext>
+  // The boundary needs an element in React's tree, but none in the host's page.
+  const [nowhere] = useState(() => document.createElement('div'));
+  return createPortal(
+    <div {...boundary}>
+      <LookContext value={look}>
+        <HostWidgets value={useMemo(() => toFormWidgets(widgets), [widgets])}>
+          <PlacesContext value={places}>
+            <QueryScope key={JSON.stringify([baseUrl, credentials, hasToken])}>
+              <Parts board={board} client={client} onAnswered={onAnswered} />
+            </QueryScope>
+          </PlacesContext>
+        </HostWidgets>
+      </LookContext>
+    </div>,
+    nowhere,
   );
 }
 

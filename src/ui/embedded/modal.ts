@@ -35,8 +35,10 @@ export function showModal(
   dialog.append(panel, layer.portal);
   dialog.showModal();
   showPortal(layer);
+  const releasePage = holdPage();
 
   return () => {
+    releasePage();
     dialog.onclose = null;
     dialog.close();
     layer.themed.append(layer.portal);
@@ -44,6 +46,19 @@ export function showModal(
     showPortal(layer);
     // The row of a task that has been answered is gone.
     (opener?.isConnected ? opener : around)?.focus({ preventScroll: true });
+  };
+}
+
+/** Keeps the page from scrolling. An animation sets a style with no attribute or sheet for the host to trip over. */
+function holdPage(): () => void {
+  const { documentElement: html, body } = document;
+  const hold = (element: Element, style: Keyframe): Animation =>
+    element.animate([style, style], { fill: 'forwards' });
+  const holds = innerWidth > html.clientWidth ? [hold(html, { scrollbarGutter: 'stable' })] : [];
+  // The viewport takes the body's overflow unless the root has one.
+  holds.push(hold(getComputedStyle(html).overflow === 'visible' ? body : html, { overflow: 'hidden' }));
+  return () => {
+    for (const each of holds) each.cancel();
   };
 }
 

@@ -6,10 +6,13 @@ import {
   use,
   useEffect,
   useMemo,
+  useRef,
   useState,
 } from 'react';
 import { Board, type Part } from './board.ts';
+import { boundary } from './boundary.ts';
 import type { HubProps } from './hub.tsx';
+import { loadPatiently } from './load-patiently.ts';
 import type { Answered, BadgeOptions, InboxOptions, Settings, WidgetProps } from './options.ts';
 
 export type { Answered, Filter, Strings, View, WidgetProps } from './options.ts';
@@ -41,8 +44,16 @@ const BoardContext = createContext<Board | undefined>(undefined);
 export function BatonflowProvider({ children, ...settings }: BatonflowProviderProps): ReactNode {
   const [board] = useState(() => new Board());
   const [loaded, setLoaded] = useState<{ Hub: ComponentType<HubProps> }>();
+  const strings = useRef(settings.strings);
   // In an effect, so that a server never loads it.
-  useEffect(() => void import('./hub.tsx').then(({ Hub }) => setLoaded({ Hub })), []);
+  useEffect(() => {
+    let isMounted = true;
+    const options = { board, strings: () => strings.current, isWanted: () => isMounted };
+    void loadPatiently(() => import('./hub.tsx'), options).then((hub) => hub && setLoaded({ Hub: hub.Hub }));
+    return () => {
+      isMounted = false;
+    };
+  }, [board]);
   return (
     <BoardContext value={board}>
       {children}
@@ -53,7 +64,7 @@ export function BatonflowProvider({ children, ...settings }: BatonflowProviderPr
 
 /** A compact list of the person's tasks, which open in a drawer. */
 export function TaskInbox({ className, style, ...options }: TaskInboxProps): ReactNode {
-  return <div ref={usePlace({ kind: 'inbox', options })} className={className} style={style} />;
+  return <div ref={usePlace({ kind: 'inbox', options })} className={className} style={style} {...boundary} />;
 }
 
 /** How many tasks are waiting. It shows nothing while there are none. */

@@ -1,5 +1,6 @@
 import { Board, type Part } from './board.ts';
 import type { HubRoot } from './hub-root.tsx';
+import { loadPatiently } from './load-patiently.ts';
 import type { Answered, Settings } from './options.ts';
 
 const hubs = new Map<string, SharedHub>();
@@ -9,7 +10,11 @@ export class SharedHub {
   readonly board = new Board();
   readonly #members = new Map<HTMLElement, Settings>();
   readonly #baseUrl: string;
-  readonly #root: Promise<HubRoot> = import('./hub-root.tsx').then(({ createHubRoot }) => createHubRoot());
+  readonly #root: Promise<HubRoot | undefined> = loadPatiently(() => import('./hub-root.tsx'), {
+    board: this.board,
+    strings: () => [...this.#members.values()].findLast(({ strings }) => strings)?.strings,
+    isWanted: () => this.#members.size > 0,
+  }).then((loaded) => loaded?.createHubRoot());
 
   static at(baseUrl: string): SharedHub {
     const hub = hubs.get(baseUrl) ?? new SharedHub(baseUrl);
@@ -37,9 +42,9 @@ export class SharedHub {
     // The wait also lets an element that is only being moved come back.
     const root = await this.#root;
     if (hubs.get(this.#baseUrl) !== this) return;
-    if (this.#members.size === 0) {
+    if (!root || this.#members.size === 0) {
       hubs.delete(this.#baseUrl);
-      return root.unmount();
+      return root?.unmount();
     }
     const given = [...this.#members.values()].flatMap(Object.entries).filter(([, value]) => value != null);
     root.render({

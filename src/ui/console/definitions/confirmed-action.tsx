@@ -14,11 +14,21 @@ interface Props {
   done: string;
   /** Whether it takes something away. */
   danger?: boolean;
+  /** Then `consequence` says why it cannot be done. */
+  disabled?: boolean;
   run(): Promise<unknown>;
 }
 
 /** A button that asks before it changes what new work gets. */
-export function ConfirmedAction({ label, question, consequence, done, danger, run }: Props): ReactNode {
+export function ConfirmedAction({
+  label,
+  question,
+  consequence,
+  done,
+  danger,
+  disabled,
+  run,
+}: Props): ReactNode {
   const { t } = useI18n();
   const toast = useToast();
   const [asking, setAsking] = useState(false);
@@ -47,6 +57,7 @@ export function ConfirmedAction({ label, question, consequence, done, danger, ru
               </Button>
               <Button
                 color={danger ? 'red' : undefined}
+                disabled={disabled}
                 loading={write.isPending}
                 onClick={() => write.mutate(undefined)}
               >

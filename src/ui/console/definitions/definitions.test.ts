@@ -49,12 +49,23 @@ test('a form is corrected, tried, published and given to a task type', async () 
   const { page, refused } = await visitAsCora(site, '#/definitions/forms');
   await follow(page, 'New form');
   const editor = page.getByRole('textbox', { name: 'Text of the form' });
+  await editor.fill('name: approval\njsonSchema: { type: object }');
+  await see(page, 'A built-in form is also named “approval”');
+  const latin = {
+    name: 'old.yaml',
+    mimeType: 'application/yaml',
+    buffer: Buffer.from('name: café', 'latin1'),
+  };
+  await page.locator('input[type=file]').setInputFiles(latin);
+  await see(page, 'Save the file as UTF-8');
+  expect(await editor.inputValue()).toContain('approval');
   await page.locator('input[type=file]').setInputFiles({
     name: 'refund.yaml',
     mimeType: 'application/yaml',
     buffer: Buffer.from(`\uFEFF${refund.replaceAll('\n', '\r\n')}`),
   });
   await see(page, '1 problem');
+  await see(page.getByRole('main'), 'The file has replaced your text.');
   await press(page, 'Publish');
   await see(page, 'It was not published');
   await page.reload();
@@ -92,6 +103,11 @@ test('a form is corrected, tried, published and given to a task type', async () 
   await press(page, 'Customize');
   await page.getByRole('textbox', { name: 'Name' }).fill(markup);
   await page.getByRole('combobox', { name: 'Form' }).selectOption('tenant refund');
+  const people = page.getByRole('combobox', { name: 'People' });
+  await people.fill('max');
+  await page.getByRole('option', { name: 'Max Berg' }).click();
+  await see(page.getByRole('button', { name: 'Remove Max Berg' }));
+  expect(await people.inputValue()).toBe('');
   await page.getByLabel('Time to answer').fill('soon');
   await press(page, 'Save');
   await see(page.getByRole('dialog'), /"soon"/);
@@ -104,6 +120,12 @@ test('a form is corrected, tried, published and given to a task type', async () 
     form: 'refund',
     formType: 'tenant',
   });
+
+  await follow(details(page), markup);
+  await press(page, 'Archive');
+  await see(page.getByRole('dialog'), `First give another form to: ${markup}.`);
+  expect(await page.getByRole('dialog').getByRole('button', { name: 'Archive' }).isDisabled()).toBe(true);
+  await page.goBack();
 
   const reader = await site.visit('ada', '#/definitions/forms', darkPhone);
   expect(await kindsOn(reader)).toEqual(['Task types', 'Forms', 'Calendar']);

@@ -2,6 +2,7 @@ import { Text, Title } from '@mantine/core';
 import { type ReactNode, useId } from 'react';
 import type { InsightFigures } from '../../../client/insight.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
+import { Comparison } from './comparison.tsx';
 import classes from './insight.module.css';
 import { measuresOf } from './measures.ts';
 
@@ -16,6 +17,8 @@ interface Props {
   title: string;
   /** The heading of the names. */
   subject: string;
+  /** The heading of the tasks that came in. */
+  incoming: string;
   rows: BreakdownRow[];
   chosen: string | undefined;
   hrefFor(key: string | undefined): string;
@@ -24,13 +27,13 @@ interface Props {
 const maxRows = 200;
 
 /** A row narrows the charts to itself, and widens them again when it is chosen a second time. */
-export function Breakdown({ title, subject, rows, chosen, hrefFor }: Props): ReactNode {
+export function Breakdown({ title, subject, incoming, rows, chosen, hrefFor }: Props): ReactNode {
   const { t, format } = useI18n();
   const titleId = useId();
   const { count, duration, share } = measuresOf(format);
   if (rows.length === 0) return null;
   const columns = [
-    { figure: 'created', label: t('Created'), measure: count, className: classes.wideOnly },
+    { figure: 'created', label: incoming, measure: count, className: classes.wideOnly },
     { figure: 'completed', label: t('Completed'), measure: count, className: undefined },
     { figure: 'medianMs', label: t('Median time'), measure: duration, className: undefined },
     { figure: 'p90Ms', label: t('90th percentile'), measure: duration, className: classes.wideOnly },
@@ -42,6 +45,7 @@ export function Breakdown({ title, subject, rows, chosen, hrefFor }: Props): Rea
       <Title id={titleId} order={2} size="h6" mt="xl" mb={4}>
         {title}
       </Title>
+      <Comparison rows={rows} />
       <table className={classes.table} aria-labelledby={titleId}>
         <thead>
           <tr>

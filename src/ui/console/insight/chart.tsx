@@ -24,7 +24,8 @@ export function Chart({ title, description, points, series, measure }: Props): R
   const [chosen, choose] = useState<number>();
   const [showsTable, setShowsTable] = useState(false);
   const last = points.length - 1;
-  const index = Math.max(0, Math.min(chosen ?? last, last));
+  const latest = points.findLastIndex(({ figures }) => series.some(({ figure }) => figures[figure] !== null));
+  const index = Math.max(0, Math.min(chosen ?? (latest < 0 ? last : latest), last));
   const { name, figures } = points[index] as Point;
   const spoken = series.map(({ label, figure }) =>
     t('{name}: {value}', { name: label, value: measure.write(figures[figure]) }),

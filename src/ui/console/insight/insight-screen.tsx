@@ -86,6 +86,7 @@ export function InsightScreen(): ReactNode {
                 <Breakdown
                   title={t('By task type')}
                   subject={t('Task type')}
+                  incoming={t('Created')}
                   rows={types}
                   chosen={taskType}
                   hrefFor={(taskType) => hrefWith({ taskType })}
@@ -93,6 +94,7 @@ export function InsightScreen(): ReactNode {
                 <Breakdown
                   title={t('By person')}
                   subject={t('Person')}
+                  incoming={t('Received')}
                   rows={people}
                   chosen={userId}
                   hrefFor={(userId) => hrefWith({ userId })}

@@ -26,6 +26,11 @@ test('an administrator reads the charts by key and pointer, and narrows them to 
   const page = await site.visit('ada', '#/insight?days=7');
   await see(page, '1 on time, 1 missed');
   await see(panel(page, 'By task type'), markup);
+  await see(panel(page, 'Completion time'), 'Jan 8, 2030');
+  const byPerson = panel(page, 'By person');
+  await see(byPerson.getByRole('columnheader', { name: 'Received' }));
+  await byPerson.getByLabel('Compare by').selectOption('SLA compliance');
+  expect(await byPerson.getByRole('listitem').allTextContents()).toEqual(['Ann Okafor100%', `${markup}0%`]);
   const backlog = page.getByRole('slider', { name: 'Backlog' });
   await backlog.press('ArrowLeft');
   expect(await backlog.getAttribute('aria-valuetext')).toBe('Jan 7, 2030: Open: 2');
@@ -37,6 +42,7 @@ test('an administrator reads the charts by key and pointer, and narrows them to 
 
   await follow(page, 'Ann Okafor');
   await see(page, '1 on time, 0 missed');
+  await see(panel(page, 'Completion time'), 'Jan 7, 2030');
   expect(page.url()).toContain('days=7&userId=ann');
   await page.getByRole('combobox', { name: 'Period' }).selectOption('Choose dates');
   await page.getByLabel('First day').fill('2031-01-01');

@@ -9,6 +9,7 @@ interface Props {
   title: string;
   /** Of the button that does it. */
   label: string;
+  /** Then only its button confirms it, and Enter in a field does not. */
   destructive?: boolean;
   disabled?: boolean;
   /** If it rejects, the dialog stays and shows why. */
@@ -28,12 +29,15 @@ export function ConfirmDialog({
 }: Props): ReactNode {
   const { t } = useI18n();
   const write = useWrite<void, unknown>(onConfirm);
+  function confirm(): void {
+    if (!write.isPending) write.mutate(undefined, { onSuccess: onClose });
+  }
   return (
     <Dialog title={title} onClose={onClose}>
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (!write.isPending) write.mutate(undefined, { onSuccess: onClose });
+          if (!destructive) confirm();
         }}
       >
         <Stack fz="sm">
@@ -44,7 +48,8 @@ export function ConfirmDialog({
               {t('Go back')}
             </Button>
             <Button
-              type="submit"
+              type={destructive ? 'button' : 'submit'}
+              onClick={destructive ? confirm : undefined}
               color={destructive ? 'red' : undefined}
               disabled={disabled}
               loading={write.isPending}

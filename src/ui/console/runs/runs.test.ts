@@ -56,6 +56,7 @@ async function startShop() {
           }),
         shipping: () => context.events.waitFor('shipped', { timeout: '2 days' }),
         payment: () => context.actions.charge(),
+        stock: () => context.actions.reserve({ amount: 5 }),
         cooling: () => context.sleep('3 days'),
         counting: () => context.child(tick, { times: 1 }),
       });
@@ -112,7 +113,7 @@ test('an operator sees what a run waits for, signals it and cancels it', async (
   await see(waits.getByRole('link', { name: 'Tick' }));
   await see(panel(page, 'Signals'), 'Kept until awaited');
   expect(await page.getByRole('button', { name: 'Start a run' }).count()).toBe(0);
-  await line(page, 'Reserve').getByText('Reserve').click();
+  await line(page, 'Reserve').getByText('Reserve').first().click();
   await see(line(page, 'Reserve'), '"hold": "H-1"');
   await expectAccessible(page);
   await expectFitsPhone(page);
@@ -131,7 +132,13 @@ test('an operator sees what a run waits for, signals it and cancels it', async (
 
   await press(page, 'Cancel run');
   await dialog(page).getByLabel('Reason').fill(markup);
+  await page.mouse.click(2, 2);
+  await page.keyboard.press('Escape');
+  await see(dialog(page), 'Close without saving?');
+  await expectAccessible(page);
+  await press(dialog(page), 'Keep editing');
   await press(dialog(page), 'Cancel run');
+  await see(line(page, /stock Undo: Reserve/), 'Done');
   await see(line(page, 'Undo: Reserve'), 'Done');
   await see(line(page, /Canceled Olga Marsh/), markup);
   await see(panel(page, 'Signals'), 'Never taken');
@@ -148,13 +155,30 @@ test('an operator repairs the runs that match, and starts one whose history is l
   await page.getByRole('link', { name: /south-1/ }).waitFor({ state: 'detached' });
   await press(page, 'Filters');
   await page.getByLabel('Workflow').selectOption('payout');
-  await page.getByRole('combobox', { name: 'Started by' }).fill('erin');
-  await page.getByRole('option', { name: 'Erin Hale' }).click();
+  const starter = page.getByRole('combobox', { name: 'Started by' });
+  await starter.fill('max');
+  await see(page.locator('[data-combobox-selected]'), 'Max Berg');
+  const searches = Promise.withResolvers();
+  await page.route(/=erin$/, (route) => searches.promise.then(() => route.continue()), { times: 1 });
+  await starter.fill('erin');
+  await starter.press('Enter');
+  expect([await starter.inputValue(), page.url()]).toEqual([
+    'erin',
+    expect.not.stringContaining('startedBy'),
+  ]);
+  searches.resolve();
+  await see(page.locator('[data-combobox-selected]'), 'Erin Hale');
+  await starter.press('Enter');
   await page.getByLabel('Started from').fill('2030-01-07T09:00');
   await page.waitForURL(
     /status=stalled&search=NORTH&workflow=payout&startedBy=erin&createdFrom=2030-01-07T09/,
   );
+  await starter.click();
+  await see(page.getByRole('option', { name: 'Max Berg' }));
+  await starter.press('ArrowDown');
   await expectAccessible(page);
+
+  await starter.press('Escape');
 
   site.outage.on = false;
   await press(page, 'Repair all that match');
@@ -174,8 +198,14 @@ test('an operator repairs the runs that match, and starts one whose history is l
   let historyReads = 0;
   page.on('request', (request) => request.url().endsWith('/history') && historyReads++);
   await press(page, 'Terminate run');
+  await dialog(page).getByLabel('Reason').press('Enter');
+  await page.keyboard.down('Enter');
+  await dialog(page).getByRole('button', { name: 'Terminate run' }).focus();
+  await page.keyboard.down('Enter');
+  await page.keyboard.up('Enter');
+  await dialog(page).getByLabel('Reason').fill('Typed after Enter');
   await press(dialog(page), 'Terminate run');
-  await see(line(page, 'Terminated'), 'Otto Rey');
+  await see(line(page, 'Terminated Otto Rey'), 'Typed after Enter');
   expect(historyReads, 'reads from the first page').toBe(0);
 });
 

@@ -41,7 +41,7 @@ export function StepLine({ step, ...live }: Props): ReactNode {
   const { t, format } = useI18n();
   const nameOf = useActorNames();
   const [isOpen, setOpen] = useState(false);
-  const { kind, opening, outcome } = step;
+  const { kind, opening, outcome, branch = opening.branch } = step;
   const Icon = opening.names?.length === 0 ? Clock : icons[kind];
   const standing = outcomeOf(t, step, live);
   const actor = outcome?.actor ?? opening.actor;
@@ -58,16 +58,15 @@ export function StepLine({ step, ...live }: Props): ReactNode {
       className={classes.step}
       data-kind={kind}
       data-tone={standing?.tone ?? (error && 'danger')}
-      data-branch={opening.branch?.id}
+      data-branch={branch?.id}
     >
       <details onToggle={(event) => setOpen(event.currentTarget.open)}>
         <summary>
           <Icon size={14} className={classes.icon} />
           <span>
-            {opening.branch && (
+            {branch && (
               <span className={classes.branch}>
-                <GitBranch size={12} role="img" aria-label={t('Branch')} aria-hidden={false} />{' '}
-                {opening.branch.id}
+                <GitBranch size={12} role="img" aria-label={t('Branch')} aria-hidden={false} /> {branch.id}
               </span>
             )}{' '}
             <span className={classes.title}>{titleOf(t, step)}</span>{' '}
@@ -99,7 +98,7 @@ export function StepLine({ step, ...live }: Props): ReactNode {
 }
 
 function StepFacts({
-  step: { kind, opening, outcome, subjectId },
+  step: { kind, opening, outcome, subjectId, branch = opening.branch },
   error,
 }: {
   step: Step;
@@ -111,7 +110,7 @@ function StepFacts({
     [t('Ended'), outcome && format.instant(outcome.at)],
     [t('Time limit'), opening.dueAt && format.instant(opening.dueAt)],
     [t('Target'), opening.mode !== 'record' && opening.target],
-    [t('Fork'), opening.branch?.fork],
+    [t('Fork'), branch?.fork],
     [
       t('Child run'),
       kind === 'child' && subjectId && (

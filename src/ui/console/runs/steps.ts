@@ -7,6 +7,8 @@ export interface Step {
   outcome?: HistoryEvent;
   /** A call's last word while it waits for an operator. */
   exhaustion?: HistoryEvent;
+  /** For an undo, that of the step which it undoes. */
+  branch?: HistoryEvent['branch'];
   /** The id of a task or child. */
   subjectId?: string;
   /** The run went on to its end without this step's outcome. */
@@ -34,7 +36,8 @@ export function foldHistory(events: readonly HistoryEvent[]): Step[] {
       case 'action_scheduled':
       case 'undo_scheduled':
       case 'wait_started': {
-        const opened: Step = { kind: kindOf(event), opening: event };
+        const { branch } = event.type === 'undo_scheduled' ? (byNumber.get(event.undoes) ?? event) : event;
+        const opened: Step = { kind: kindOf(event), opening: event, branch };
         byNumber.set(event.step, opened);
         // The line of a task or child already shows that it is awaited.
         const isShown = event.names?.length && !event.dueAt && event.names.every(subjectOf);

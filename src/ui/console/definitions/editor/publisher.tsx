@@ -1,9 +1,10 @@
 import { Button, FileButton, Group, Stack, Text } from '@mantine/core';
 import { Upload } from 'lucide-react';
-import { type ReactNode, useRef } from 'react';
+import { type ReactNode, useRef, useState } from 'react';
 import type { FormIssue } from '../../../../client/forms.ts';
 import { limits } from '../../../../core/limits.ts';
 import { explain, Failure } from '../../../common/failure.tsx';
+import { Notice } from '../../../common/notice.tsx';
 import { useToast } from '../../../common/toasts.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useWrite } from '../../../live/use-write.ts';
@@ -24,9 +25,14 @@ interface Props {
   offersDraft?: boolean;
   /** Gives where the published version is shown. */
   publish(text: string, draft: boolean): Promise<{ version: number; duplicate: boolean; href: string }>;
+  /** What to know before publishing. */
+  notice?: ReactNode;
   /** Shown beside the text. */
   children?: ReactNode;
 }
+
+/** What a decoder leaves in place of bytes that are not UTF-8. */
+const lostCharacter = '\uFFFD';
 
 /** The screen on which a form or a document is written and published. */
 export function Publisher(props: Props): ReactNode {
@@ -34,7 +40,10 @@ export function Publisher(props: Props): ReactNode {
   const { t } = useI18n();
   const toast = useToast();
   const forgetFile = useRef<() => void>(null);
+  const [replaced, setReplaced] = useState<{ said: string; former: string }>();
   const { text, sendable } = unpublished;
+  const isGarbled = text.includes(lostCharacter);
+  const garbled = t('Some characters could not be read. Save the file as UTF-8, and choose it again.');
   const issues = checked.verdict?.issues ?? [];
   const tooLarge = t('The text is larger than 1 MB, which is the most that can be published.');
   const write = useWrite(async (draft: boolean) => {
@@ -53,6 +62,7 @@ export function Publisher(props: Props): ReactNode {
 
   function change(next: string): void {
     if (write.isError) write.reset();
+    setReplaced(undefined);
     unpublished.set(next);
   }
 
@@ -60,7 +70,7 @@ export function Publisher(props: Props): ReactNode {
   function replace(next: string | undefined, said: string): void {
     if (next === undefined) unpublished.discard();
     else change(next);
-    if (unpublished.isChanged) toast({ text: said, action: { label: t('Undo'), run: () => change(text) } });
+    if (unpublished.isChanged) setReplaced({ said, former: text });
   }
 
   async function open(file: File | null): Promise<void> {
@@ -68,7 +78,10 @@ export function Publisher(props: Props): ReactNode {
     if (file.size > limits.maxPayloadBytes) toast({ tone: 'danger', text: tooLarge });
     else {
       await file.text().then(
-        (content) => replace(content, t('The file has replaced your text.')),
+        (content) =>
+          content.includes(lostCharacter)
+            ? toast({ tone: 'danger', text: garbled })
+            : replace(content, t('The file has replaced your text.')),
         () => toast({ tone: 'danger', text: t('The file could not be read.') }),
       );
     }
@@ -79,6 +92,7 @@ export function Publisher(props: Props): ReactNode {
     if (text.trim() === '')
       return [t('It is checked as you type. Nothing is stored until you publish.'), 'muted'];
     if (sendable === undefined) return [tooLarge, 'danger'];
+    if (isGarbled) return [garbled, 'danger'];
     if (checked.error) return [explain(t, checked.error), 'danger'];
     if (!checked.isCurrent) return [t('Checking…'), 'muted'];
     if (issues.length === 0) return [t('No problems found.'), 'success'];
@@ -87,7 +101,7 @@ export function Publisher(props: Props): ReactNode {
 
   const [status, color] = statusOf();
   const sending = (draft: boolean): object => ({
-    disabled: sendable === undefined,
+    disabled: sendable === undefined || isGarbled,
     loading: write.isPending && write.variables === draft,
     onClick: () => write.isPending || write.mutate(draft),
   });
@@ -141,6 +155,15 @@ export function Publisher(props: Props): ReactNode {
               </Button>
             )}
           </Group>
+          {replaced && (
+            <Notice>
+              {replaced.said}{' '}
+              <Button variant="subtle" size="compact-sm" onClick={() => change(replaced.former)}>
+                {t('Undo')}
+              </Button>
+            </Notice>
+          )}
+          {props.notice}
           <TextEditor
             label={label}
             placeholder={t('Type or paste YAML or JSON')}

@@ -14,6 +14,7 @@ import { DetailHeader, Source } from '../detail-parts.tsx';
 import { hrefFor, ownerOf, ownerOption, type Selection, usePlace } from '../place.ts';
 import { Versions } from '../versions.tsx';
 import { ownerNames, useByline } from '../words.ts';
+import { ArchiveAction } from './archive-action.tsx';
 import { textOf } from './form-text.ts';
 import { Preview } from './preview.tsx';
 import { StatusTag } from './status-tag.tsx';
@@ -96,18 +97,7 @@ function Actions({ form }: { form: StoredForm }): ReactNode {
           run={() => forms.activate(form.name, form.version)}
         />
       )}
-      {isOwn && form.status === 'active' && (
-        <ConfirmedAction
-          danger
-          label={t('Archive')}
-          question={t('Archive this form?')}
-          consequence={t(
-            'No task type can use it until you activate a version again. Open tasks keep their form.',
-          )}
-          done={t('The form is archived.')}
-          run={() => forms.archive(form.name)}
-        />
-      )}
+      {isOwn && form.status === 'active' && <ArchiveAction name={form.name} />}
     </>
   );
 }

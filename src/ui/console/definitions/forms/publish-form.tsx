@@ -8,6 +8,7 @@ import { Publisher } from '../editor/publisher.tsx';
 import { useUnpublished } from '../editor/use-unpublished.ts';
 import { hrefFor, ownerOption, type Selection } from '../place.ts';
 import { textOf } from './form-text.ts';
+import { NamesakeNotice } from './namesake-notice.tsx';
 import { Preview } from './preview.tsx';
 import { usePreview } from './use-preview.ts';
 
@@ -41,12 +42,14 @@ function Editor({ base, original }: { base: Selection | undefined; original: str
   const titleId = useId();
   const unpublished = useUnpublished('form', base, original);
   const preview = usePreview(unpublished.sendable, base);
+  const { verdict } = preview.checked;
   return (
     <Publisher
       title={t('Publish a form')}
       label={t('Text of the form')}
       backHref={hrefFor(['forms'], base)}
       offersDraft
+      notice={verdict?.issues.length === 0 && <NamesakeNotice text={verdict.request.form} />}
       {...{ example, unpublished }}
       checked={preview.checked}
       publish={async (text, draft) => {

@@ -43,10 +43,11 @@ function TaskType({ type, isReplaced }: { type: StoredTaskDefinition; isReplaced
   const { roles, users } = type.defaultAssignment;
   const assignees = [...roles.map(humanize), ...users.map(nameOf)];
   // Without a scope the tenant's form comes first, as it does for such a definition.
-  const formHref = hrefFor(['forms'], {
-    name: type.form,
-    scope: type.formType === 'system' ? 'system' : undefined,
-  });
+  const form: Selection = { name: type.form, scope: type.formType === 'system' ? 'system' : undefined };
+  const formTitle = useQuery({
+    queryKey: ['definitions', 'form', form],
+    queryFn: () => client.forms.get(form.name, ownerOption(form)),
+  }).data?.jsonSchema.title;
 
   async function remove(): Promise<void> {
     await client.taskDefinitions.remove(type.taskType);
@@ -93,8 +94,8 @@ function TaskType({ type, isReplaced }: { type: StoredTaskDefinition; isReplaced
           rows={[
             [
               t('Form'),
-              <Anchor key="form" inherit href={formHref}>
-                {humanize(type.form)}
+              <Anchor key="form" inherit href={hrefFor(['forms'], form)}>
+                {typeof formTitle === 'string' ? formTitle : humanize(type.form)}
               </Anchor>,
             ],
             [t('Priority'), priorityNames(t)[type.defaultPriority]],
