@@ -1,5 +1,5 @@
 import { Combobox, InputBase, TextInput, useCombobox } from '@mantine/core';
-import { useDebouncedValue } from '@mantine/hooks';
+import { useDebouncedValue, useId } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useState } from 'react';
 import { useI18n } from '../i18n/i18n.tsx';
@@ -57,7 +57,10 @@ function Search({ without, value, onChange, ...field }: Props): ReactNode {
   // Undefined while the field shows who is chosen.
   const [typed, setTyped] = useState<string>();
   const combobox = useCombobox({ onDropdownClose: () => setTyped(undefined) });
-  const { dropdownOpened, selectFirstOption, resetSelectedOption } = combobox;
+  const { dropdownOpened, selectFirstOption, resetSelectedOption, setListId } = combobox;
+  // Set ahead, since the field points to the list before that is mounted.
+  const listId = useId();
+  useEffect(() => setListId(listId), [setListId, listId]);
   const wanted = typed?.trim() ?? '';
   const [search] = useDebouncedValue(wanted, 150);
   const query = useQuery({
@@ -106,7 +109,13 @@ function Search({ without, value, onChange, ...field }: Props): ReactNode {
         />
       </Combobox.Target>
       <Combobox.Dropdown bg="var(--bf-background)" bd="1px solid var(--bf-border)">
-        <Combobox.Options aria-label={t('Matches')} tabIndex={-1} mah={180} style={{ overflowY: 'auto' }}>
+        <Combobox.Options
+          id={listId}
+          aria-label={t('Matches')}
+          tabIndex={-1}
+          mah={180}
+          style={{ overflowY: 'auto' }}
+        >
           {found?.map(({ userId, name, title }) => (
             <Combobox.Option
               key={userId}

@@ -158,15 +158,18 @@ test('an operator repairs the runs that match, and starts one whose history is l
   const starter = page.getByRole('combobox', { name: 'Started by' });
   await starter.fill('max');
   await see(page.locator('[data-combobox-selected]'), 'Max Berg');
-  const searches = Promise.withResolvers();
-  await page.route(/=erin$/, (route) => searches.promise.then(() => route.continue()), { times: 1 });
+  let answer;
+  const held = new Promise((resolve) => {
+    answer = resolve;
+  });
+  await page.route(/=erin$/, (route) => held.then(() => route.continue()), { times: 1 });
   await starter.fill('erin');
   await starter.press('Enter');
   expect([await starter.inputValue(), page.url()]).toEqual([
     'erin',
     expect.not.stringContaining('startedBy'),
   ]);
-  searches.resolve();
+  answer();
   await see(page.locator('[data-combobox-selected]'), 'Erin Hale');
   await starter.press('Enter');
   await page.getByLabel('Started from').fill('2030-01-07T09:00');
