@@ -158,7 +158,7 @@ test('an operator repairs the runs that match, and starts one whose history is l
   const starter = page.getByRole('combobox', { name: 'Started by' });
   await starter.fill('max');
   await see(page.locator('[data-combobox-selected]'), 'Max Berg');
-  let answer;
+  let answer = null;
   const held = new Promise((resolve) => {
     answer = resolve;
   });
