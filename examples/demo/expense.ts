@@ -37,7 +37,6 @@ export const reviewForm = defineForm({
     type: 'object',
     required: ['verdict', 'note'],
     properties: {
-      amount: { type: 'number', title: 'Amount', readOnly: true },
       verdict: {
         type: 'string',
         oneOf: [
@@ -51,10 +50,8 @@ export const reviewForm = defineForm({
   },
   uiSchema: {
     'ui:decision': { field: 'verdict', approve: 'pay' },
-    amount: money,
     note: { 'ui:widget': 'textarea', 'ui:displayIf': { field: 'verdict', value: ['return', 'refuse'] } },
   },
-  defaultValues: { amount: '${contextData.amount}' },
 });
 
 /** A claim goes back and forth between its owner and a manager until it is paid or refused. */
@@ -69,7 +66,7 @@ export const expense = defineWorkflow({
   runTitle: ({ purpose, amount }) => `${purpose}, ${euros.format(amount)}`,
   async run({ actions, input, setState, startedBy }) {
     const { purpose } = input;
-    let claim: Record<string, unknown> = { amount: input.amount };
+    let claim: { amount: number; spentOn?: unknown; receipts?: unknown } = { amount: input.amount };
     for (;;) {
       setState('Waiting for a manager');
       const review = await actions.askPerson({
@@ -77,7 +74,7 @@ export const expense = defineWorkflow({
         title: `Expenses: ${purpose}`,
         excludeRequester: true,
         showToRequester: true,
-        contextData: { purpose, ...claim },
+        contextData: { purpose, ...claim, amount: euros.format(claim.amount) },
       });
       if (review.data?.verdict !== 'return') {
         setState(review.outcome === 'approved' ? 'Paid' : 'Refused');
@@ -91,7 +88,7 @@ export const expense = defineWorkflow({
         assignTo: { users: [startedBy.userId ?? startedBy.onBehalfOf ?? ''] },
         contextData: { purpose, amount: claim.amount, askedOfYou: review.data.note },
       });
-      claim = { amount: data.amount, spentOn: data.spentOn, receipts: data.receipts };
+      claim = { amount: data.amount as number, spentOn: data.spentOn, receipts: data.receipts };
     }
   },
 });

@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the form's own templates
+// biome-ignore-all lint/suspicious/noThenProperty: a JSON Schema keyword
 import { defineForm, defineWorkflow, dispatch } from 'batonflow';
 import { z } from 'zod';
 import { mail } from './mail.ts';
@@ -7,7 +8,9 @@ export const supplierForm = defineForm({
   name: 'supplier-check',
   jsonSchema: {
     type: 'object',
-    required: ['legalName', 'country', 'vatId', 'approved'],
+    required: ['legalName', 'approved'],
+    if: { required: ['approved'], properties: { approved: { const: true } } },
+    then: { required: ['country', 'vatId'] },
     properties: {
       guide: { type: 'string' },
       legalName: { type: 'string', title: 'Legal name', minLength: 2 },
@@ -63,6 +66,7 @@ export const supplier = defineWorkflow({
     const { outcome } = await actions.askPerson({
       taskType: 'supplier-check',
       title: `Check the new supplier ${input.company}`,
+      excludeRequester: true,
       showToRequester: true,
       contextData: input,
     });

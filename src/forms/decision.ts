@@ -1,4 +1,4 @@
-import { Field } from './field.ts';
+import { Field, uiOption } from './field.ts';
 import type { Form } from './form.ts';
 import { isObject, listOf, own, remembered } from './json.ts';
 import { Work } from './schema/work.ts';
@@ -8,6 +8,15 @@ export interface Decision {
   field: string;
   /** The value that approves. Without one, the field's values are choices and none is a veto. */
   approve?: unknown;
+}
+
+/** A value of the decision field, in the form's own words. */
+export interface Chosen {
+  value: string | number | boolean;
+  /** The value itself, where the form has no name for it. */
+  label: string;
+  /** How many values there were to choose from. */
+  choices: number;
 }
 
 /** The field that `ui:decision` names, or else a boolean named `approved`. */
@@ -26,6 +35,31 @@ export function outcomeOf(form: Form, data: unknown): 'approved' | 'rejected' | 
   const value = decision && own(data, decision.field);
   if (decision?.approve === undefined || value === undefined) return 'completed';
   return value === decision.approve ? 'approved' : 'rejected';
+}
+
+/** Null for a plain boolean, of which the outcome says all. */
+export function chosenIn(form: Form, data: unknown): Chosen | null {
+  const decision = decisionOf(form);
+  const value = decision && (own(data, decision.field) as Chosen['value'] | null | undefined);
+  if (!decision || value === undefined || value === null) return null;
+  const field = Field.of(form, new Work(Number.POSITIVE_INFINITY)).child(decision.field);
+  const named = nameOfChoice(field, value);
+  // Filled in, a template could tell what some readers may not see.
+  const label = named?.includes('${') ? undefined : named;
+  if (typeof value === 'boolean') return label ? { value, label, choices: 2 } : null;
+  const choices = new Set(choicesOf(field).filter((choice) => choice !== null)).size;
+  return { value, label: label ?? String(value), choices };
+}
+
+/** By `ui:enumNames`, or by the title beside its `const`. */
+export function nameOfChoice(field: Field, value: unknown): string | undefined {
+  const { parts, ui } = field;
+  const names = uiOption(ui, 'enumNames') ?? parts.find((part) => part.enumNames)?.enumNames;
+  const listed =
+    parts.find((part) => part.enum)?.enum ?? (takesBoolean(field) ? [true, false] : choicesOf(field));
+  const named = own(names, Array.isArray(names) ? listOf(listed).indexOf(value) : String(value));
+  const title = named ?? parts.find((part) => part.const === value && part.title)?.title;
+  return title ? String(title) : undefined;
 }
 
 /** The values that a field's schemas list. */

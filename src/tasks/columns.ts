@@ -39,6 +39,7 @@ export const changingColumns: Columns<TaskState> = {
   approvals: ['int', (task) => task.approvals],
   rejections: ['int', (task) => task.rejections],
   voters: ['text[]', (task) => task.voters],
+  handovers: ['text', (task) => JSON.stringify(task.handovers)],
   alarms: ['text', (task) => JSON.stringify(task.alarms)],
   alarm_at: ['timestamptz', nextAlarmAt],
   escalation_level: ['int', (task) => task.escalationLevel],
@@ -51,4 +52,5 @@ export const changingColumns: Columns<TaskState> = {
   completed_for: ['text', (task) => task.completedFor],
   canceled_by: ['text', (task) => task.canceledBy],
   outcome: ['text', (task) => task.outcome],
+  decision: ['text', (task) => task.decision && JSON.stringify(task.decision)],
 };

@@ -3,7 +3,7 @@ import { isUuid } from '../core/validation.ts';
 import { toJson } from '../database/codec.ts';
 import type { Transaction } from '../database/types.ts';
 import { admitAnswerFor } from '../forms/answer.ts';
-import { decisionOf, outcomeOf } from '../forms/decision.ts';
+import { chosenIn, decisionOf, outcomeOf } from '../forms/decision.ts';
 import { attachmentsIn } from '../forms/files.ts';
 import type { Standing } from '../people/people.ts';
 import { keepAttachments } from './attachments/keep.ts';
@@ -96,6 +96,7 @@ function castVote(
       const ballot = {
         data,
         outcome: outcomeOf(form, data),
+        decision: chosenIn(form, data),
         decisionField: decisionOf(form)?.field,
         seen,
         cover: coverOf(caller, task),

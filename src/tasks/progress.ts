@@ -3,6 +3,7 @@ import type { Queryable } from '../database/types.ts';
 import type { Standing } from '../people/people.ts';
 import type { Catalog } from '../runs/catalog.ts';
 import type { RunStatus } from '../runs/run.ts';
+import { codeTitle, documentTitle } from './listing/workflow-title.ts';
 import { readTaskFor, readTasks } from './read.ts';
 import { visibleTo } from './rules/conditions.ts';
 import { factsOf, type TaskFacts } from './views.ts';
@@ -28,17 +29,12 @@ export async function readProgress(
   taskId: string,
 ): Promise<TaskProgress> {
   const { tenant, runId, workflow } = await readTaskFor(db, caller, taskId, 'view');
-  const ofRun = sql`d.workflow_id = r.workflow_id and d.version = r.version`;
   const [run] = await db.query<Omit<TaskProgress, 'tasks'>>(sql`
-    select r.status, r.state,
-           case r.source
-             when 'tenant' then (select title from batonflow.workflow_documents d where d.tenant = ${tenant} and ${ofRun})
-             when 'system' then (select title from batonflow.system_workflow_documents d where ${ofRun})
-           end as title
+    select r.status, r.state, ${documentTitle(tenant)} as title
       from batonflow.runs r where r.tenant = ${tenant} and r.run_id = ${runId}`);
   const siblings = sql`t.execution_id = ${runId} and ${visibleTo(caller)} order by t.task_id desc limit ${maxTasks}`;
   return {
-    title: run?.title ?? catalog.workflows.find(({ id }) => id === workflow)?.title ?? null,
+    title: run?.title ?? codeTitle(catalog, workflow) ?? null,
     status: run?.status ?? null,
     state: run?.state ?? null,
     tasks: (await readTasks(db, tenant, siblings)).reverse().map((task) => {

@@ -15,7 +15,7 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
   to_json(array(select json_build_object('from', d.owner, 'to', d.delegate)
                   from unnest(t.delegators, t.delegates) as d(owner, delegate))) as delegations,
   to_json(t.excluded_users) as excluded, to_json(t.watchers) as watchers, to_json(t.voters) as voters,
-  t.quorum, t.veto, t.delegable, t.approvals, t.rejections,
+  t.quorum, t.veto, t.delegable, t.approvals, t.rejections, t.decision::json, t.handovers::json,
   t.created_at as "createdAt", t.created_by as "createdBy", t.updated_at as "updatedAt",
   t.claimed_at as "claimedAt", t.claimed_by as "claimedBy", t.claimed_for as "claimedFor",
   t.completed_at as "completedAt", t.completed_by as "completedBy", t.completed_for as "completedFor",

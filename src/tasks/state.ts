@@ -6,6 +6,11 @@ export type Alarm =
   | { kind: 'reminder' | 'due_soon' | 'overdue'; at: number }
   | { kind: 'escalation'; at: number; to: Assignment; priority?: Priority };
 
+/** Who had a task until it was reassigned, and the person who did that, if any. */
+export interface Handover extends Assignment {
+  by: string | null;
+}
+
 type Derived = 'overdue' | 'actions' | 'actingFor';
 type Times = 'createdAt' | 'updatedAt';
 type OptionalTimes = 'dueDate' | 'expiresAt' | 'claimedAt' | 'completedAt';
@@ -22,6 +27,8 @@ export interface TaskState
   watchers: string[];
   /** Those who have answered, and those whom they answered for. */
   voters: string[];
+  /** The last few, the newest first. */
+  handovers: Handover[];
   veto: boolean;
   delegable: boolean;
   alarms: Alarm[];

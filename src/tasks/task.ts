@@ -1,5 +1,6 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
+import type { Chosen } from '../forms/decision.ts';
 import type { Form } from '../forms/form.ts';
 import type { FormVersion } from '../forms/registry/version.ts';
 
@@ -71,6 +72,8 @@ export interface TaskSummary {
   status: TaskStatus;
   /** Null until it is completed. */
   outcome: Outcome | null;
+  /** What the deciding answer chose, unless that was a plain yes or no. */
+  decision: Chosen | null;
   priority: Priority;
   dueDate: Date | null;
   /** Open, and past its due date. */
@@ -119,7 +122,7 @@ export interface Task extends TaskSummary, FormVersion {
   form: Form;
   responseData: unknown;
   /** The oldest first. */
-  votes: Vote[];
+  votes: (Vote & { decision: Chosen | null })[];
 }
 
 /** What became of an answer. The task is still open when its quorum needs more. */
@@ -157,6 +160,7 @@ export interface HistoryDetails {
   /** Of `voted` and `completed`: the answer, and what the person had before them. */
   formData?: unknown;
   outcome?: Outcome;
+  decision?: Chosen;
   seen?: FormVersion & {
     title: string;
     description: string | null;
@@ -207,5 +211,14 @@ export function taskNotFound(taskId: unknown): BatonflowError {
   return new BatonflowError(
     'task_not_found',
     `There is no task ${JSON.stringify(String(taskId).slice(0, 100))}.`,
+  );
+}
+
+/** For someone who had the task until `userId` gave it to others. It tells nothing else of the task. */
+export function taskReassigned(taskId: string, userId: string): BatonflowError {
+  return new BatonflowError(
+    'task_not_found',
+    `There is no task "${taskId}" for you any longer: ${userId} has reassigned it.`,
+    { issues: [{ path: 'reassignedBy', message: userId }] },
   );
 }

@@ -1,5 +1,6 @@
 import { toDate } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
+import { chosenIn } from '../forms/decision.ts';
 import { presentForm } from '../forms/present.ts';
 import { redactAnswer } from '../forms/redact.ts';
 import type { FormRegistry } from '../forms/registry/registry.ts';
@@ -28,6 +29,7 @@ export async function getTask(
   const shown = presentForm(form, context, { ...locale, roles, now: new Date(task.now) });
   const votes = (await readVotes(db, task)).map((vote) => ({
     ...vote,
+    decision: chosenIn(form, vote.data),
     data: redactAnswer(form, context, roles, vote.data),
   }));
   return {
@@ -68,6 +70,7 @@ export function factsOf(task: TaskState): TaskFacts {
     edition: task.edition,
     status: task.status,
     outcome: task.outcome,
+    decision: task.decision,
     priority: task.priority,
     dueDate: toDate(task.dueDate),
     overdue: isOpen(task) && task.dueDate !== null && task.dueDate <= task.now,

@@ -42,6 +42,8 @@ create table batonflow.workflow_tasks (
   rejections int not null,
   -- Those who have answered, and those whom they answered for.
   voters text[] not null,
+  -- Who had it before its last few reassignments, and who took it from them.
+  handovers text not null default '[]',
   -- The reminders, escalations and other alarms that are still to come, and when the first is due.
   alarms text not null,
   alarm_at timestamptz,
@@ -58,6 +60,8 @@ create table batonflow.workflow_tasks (
   completed_for text,
   canceled_by text,
   outcome text,
+  -- What the deciding answer chose, in its form's words.
+  decision text,
   response_data text,
   -- Raised by every change of state. A comment or another note raises only the number of history entries.
   revision int not null,

@@ -5,6 +5,7 @@ import { check } from '../../core/validation.ts';
 import { join, Sql, sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import type { Standing } from '../../people/people.ts';
+import type { Catalog } from '../../runs/catalog.ts';
 import {
   type Conditions,
   conditionFields,
@@ -15,6 +16,7 @@ import {
   type TaskConditions,
   taskViews,
 } from './filter.ts';
+import { codeTitle, documentTitle } from './workflow-title.ts';
 
 export const taskGroupings = [
   'status',
@@ -36,10 +38,19 @@ export interface CountOptions extends TaskConditions {
 export interface TaskCounts {
   total: number;
   /** The largest first, and 200 at most. A task may be in several by `assignee`, `role` or `view`, or in none. */
-  groups: { key: string; count: number /** By `taskType`: the type's name. */; label?: string }[];
+  groups: {
+    key: string;
+    count: number /** By `taskType`: the type's name. By `workflow`: its title. */;
+    label?: string;
+  }[];
 }
 
-export const optionsSchema = z.strictObject({ ...conditionFields, groupBy: z.enum(taskGroupings).optional() });
+type GroupRow = TaskCounts['groups'][number] & { runId?: string };
+
+export const optionsSchema = z.strictObject({
+  ...conditionFields,
+  groupBy: z.enum(taskGroupings).optional(),
+});
 const maxGroups = 200;
 const costlyFrom = 1000;
 const keptMs = 3000;
@@ -86,11 +97,12 @@ export function countTasks(
   cache: CountCache,
   caller: Standing,
   given: CountOptions,
+  catalog?: Catalog,
 ): Promise<TaskCounts> {
   const options = check(optionsSchema, given, 'invalid_argument', 'The filter');
   const { groupBy, ...filter } = options;
   return cache.through(caller, options, () =>
-    groupBy === 'view' ? countViews(db, caller, filter) : countGroups(db, caller, filter, groupBy),
+    groupBy === 'view' ? countViews(db, caller, filter) : countGroups(db, caller, filter, groupBy, catalog),
   );
 }
 
@@ -99,17 +111,38 @@ async function countGroups(
   caller: Standing,
   filter: Conditions,
   groupBy: keyof typeof keysOf | undefined,
+  catalog: Catalog | undefined,
 ): Promise<TaskCounts> {
   const label = groupBy === 'taskType' ? sql`max(m.type_name)` : sql`null`;
-  const [counts] = await db.query<TaskCounts>(sql`
+  const runId = groupBy === 'workflow' ? sql`max(m.execution_id::text)` : sql`null`;
+  const [counts] = await db.query<{ total: number; groups: GroupRow[] }>(sql`
     with matched as (
-      select ${groupBy ? keysOf[groupBy] : sql`'{}'::text[]`} as keys, t.type_name from batonflow.workflow_tasks t
+      select ${groupBy ? keysOf[groupBy] : sql`'{}'::text[]`} as keys, t.type_name, t.execution_id
+        from batonflow.workflow_tasks t
        where ${narrowing(caller.tenant, filter)} and ${inView(caller, filter.view, filter.status)})
     select (select count(*) from matched) as total,
            (select coalesce(json_strip_nulls(json_agg(g)), '[]')
-              from (select key, count(*), ${label} as label from matched m, unnest(m.keys) as key
+              from (select key, count(*), ${label} as label, ${runId} as "runId" from matched m, unnest(m.keys) as key
                      group by key order by count(*) desc, key limit ${maxGroups}) g) as groups`);
-  return counts as TaskCounts;
+  const { total = 0, groups = [] } = counts ?? {};
+  return { total, groups: groupBy === 'workflow' ? await withTitles(db, caller, groups, catalog) : groups };
+}
+
+/** A document's title may change between versions, and that of one run stands for the group. */
+async function withTitles(
+  db: Queryable,
+  { tenant }: Standing,
+  groups: GroupRow[],
+  catalog: Catalog | undefined,
+): Promise<TaskCounts['groups']> {
+  const rows = await db.query<{ workflow: string; title: string | null }>(sql`
+    select r.workflow_id as workflow, ${documentTitle(tenant)} as title from batonflow.runs r
+     where r.tenant = ${tenant} and r.run_id = any(${groups.map(({ runId }) => runId)}::uuid[])`);
+  const titles = new Map(rows.map(({ workflow, title }) => [workflow, title]));
+  return groups.map(({ key, count }) => {
+    const label = titles.get(key) ?? (catalog && codeTitle(catalog, key));
+    return label ? { key, count, label } : { key, count };
+  });
 }
 
 async function countViews(db: Queryable, caller: Standing, filter: Conditions): Promise<TaskCounts> {

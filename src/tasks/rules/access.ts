@@ -1,7 +1,14 @@
 import { BatonflowError } from '../../core/errors.ts';
 import type { Standing } from '../../people/people.ts';
 import { isPastExpiry, type TaskState } from '../state.ts';
-import { type Delegation, isOpen, type TaskAction, taskActions, taskNotFound } from '../task.ts';
+import {
+  type Delegation,
+  isOpen,
+  type TaskAction,
+  taskActions,
+  taskNotFound,
+  taskReassigned,
+} from '../task.ts';
 import { claimantsOf, coversOn, isAssigned, seatOf, seatsOf } from './seats.ts';
 
 export type Refusal = () => BatonflowError;
@@ -12,7 +19,7 @@ export function refusalOf(
   task: TaskState,
   action: TaskAction | 'view',
 ): Refusal | undefined {
-  if (!maySeeTask(caller, task)) return () => taskNotFound(task.taskId);
+  if (!maySeeTask(caller, task)) return () => notFound(caller, task);
   if (action === 'view') return undefined;
   const isManaging = action === 'reassign' || action === 'update' || action === 'cancel';
   if (caller.actor.userId === undefined && !isManaging && action !== 'unclaim')
@@ -65,6 +72,18 @@ function maySeeTask(caller: Standing, task: TaskState): boolean {
     task.voters.includes(userId) ||
     coversOn(caller, task).some((cover) => isOnIt(cover) && (isOpen(task) || task.updatedAt >= cover.since))
   );
+}
+
+/** Those who lost the task learn who took it from them. */
+function notFound(caller: Standing, task: TaskState): BatonflowError {
+  const userId = caller.actor.userId as string;
+  const people = task.excluded.includes(userId)
+    ? []
+    : [{ userId, roles: caller.roles }, ...coversOn(caller, task)];
+  const lost = task.handovers.find((assignment) =>
+    people.some((person) => isAssigned(person, { assignment })),
+  );
+  return lost?.by ? taskReassigned(task.taskId, lost.by) : taskNotFound(task.taskId);
 }
 
 function refusalToAnswer(caller: Standing, task: TaskState, action: TaskAction): Refusal | undefined {

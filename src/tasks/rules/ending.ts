@@ -1,5 +1,6 @@
 import { fieldError } from '../../core/errors.ts';
 import { encodeOwn } from '../../database/codec.ts';
+import type { Chosen } from '../../forms/decision.ts';
 import type { Change } from '../change.ts';
 import { isPastExpiry, type TaskState } from '../state.ts';
 import type { HistoryDetails, Outcome, Vote } from '../task.ts';
@@ -11,6 +12,7 @@ import { canReachQuorum } from './seats.ts';
 export interface Ballot {
   data: unknown;
   outcome: Outcome;
+  decision: Chosen | null;
   /** The field of the form that decides, if it has one. */
   decisionField: string | undefined;
   seen: HistoryDetails['seen'];
@@ -22,7 +24,7 @@ export interface Ballot {
 export function vote(change: Change, ballot: Ballot, earlier: readonly Vote[]): Vote {
   const { task } = change;
   const actor = change.actor as Vote['actor'];
-  const { data, outcome, seen, cover, idempotencyKey } = ballot;
+  const { data, outcome, decision, seen, cover, idempotencyKey } = ballot;
   if (task.quorum > 1 && outcome === 'completed') {
     const issue = { path: ballot.decisionField ?? '', message: 'is required' };
     throw fieldError('invalid_form_data', 'The form data is not valid', [issue]);
@@ -34,7 +36,7 @@ export function vote(change: Change, ballot: Ballot, earlier: readonly Vote[]): 
     rejections: task.rejections + Number(outcome === 'rejected'),
   };
   const cast: Vote = { actor, outcome, data, at: new Date(Math.max(task.now, task.updatedAt)) };
-  const details = { formData: data, outcome, seen, ...(cover && { cover }) };
+  const details = { formData: data, outcome, seen, ...(decision && { decision }), ...(cover && { cover }) };
 
   if (!isDecided({ ...task, ...counted }, outcome)) {
     release(change, 'Its holder has voted.');
@@ -50,6 +52,7 @@ export function vote(change: Change, ballot: Ballot, earlier: readonly Vote[]): 
     ...counted,
     status: 'completed',
     outcome,
+    decision,
     completedAt: cast.at.getTime(),
     completedBy: actor.userId,
     completedFor: actor.onBehalfOf ?? null,

@@ -4,9 +4,11 @@ import type { Change } from '../change.ts';
 import type { TaskState } from '../state.ts';
 import type { Assignment, Delegation, NotificationKind } from '../task.ts';
 import { controlsClaim, ownDelegations } from './access.ts';
-import { canReachQuorum } from './seats.ts';
+import { canReachQuorum, claimantsOf } from './seats.ts';
 
 // Who has a task. These are pure, and the caller's right to each has been checked.
+
+const maxHandovers = 5;
 
 export const unheld: Partial<TaskState> = {
   status: 'pending',
@@ -77,8 +79,16 @@ export function delegate(change: Change, to: string, reason: string | undefined)
 export function reassign(change: Change, assignment: Assignment, reason: string | undefined): void {
   const before = { assignment: change.task.assignment };
   requireAnswerable({ ...change.task, assignment });
+  const { roles, users } = before.assignment;
+  const holders = [...users, ...change.task.delegations.map(({ to }) => to), ...claimantsOf(change.task)];
+  const handover = { by: change.actor.userId ?? null, roles, users: [...new Set(holders)] };
+  const handovers = [handover, ...change.task.handovers].slice(0, maxHandovers);
   release(change, 'The task was reassigned.');
-  change.record('reassigned', { assignment, delegations: [] }, { before, after: { assignment }, reason });
+  change.record(
+    'reassigned',
+    { assignment, delegations: [], handovers },
+    { before, after: { assignment }, reason },
+  );
   change.notify(assignmentKinds(change.task));
 }
 

@@ -108,6 +108,8 @@ const untouched = {
   status: 'pending',
   edition: 1,
   outcome: null,
+  decision: null,
+  handovers: [],
   escalationLevel: 0,
   delegations: [],
   voters: [],

@@ -26,7 +26,7 @@ export function ExportMenu(): ReactNode {
     onError: (error) => toast({ tone: 'danger', text: explain(t, error) }),
   });
   return (
-    <Menu position="bottom-end">
+    <Menu position="bottom-end" withinPortal={false} floatingStrategy="fixed">
       <Menu.Target>
         <Button variant="default" size="xs" leftSection={<Download size={14} />} loading={download.isPending}>
           {t('Export the audit trail')}

@@ -1,6 +1,7 @@
-import { type ReactNode, useState } from 'react';
-import { canonical } from '../../forms/json.ts';
+import { type ReactNode, useEffect, useState } from 'react';
+import { canonical, own } from '../../forms/json.ts';
 import { Loading } from '../common/loading.tsx';
+import { decisionsOf } from '../forms/decisions.ts';
 import { FormView } from '../forms/form-view.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useWrite } from '../live/use-write.ts';
@@ -8,17 +9,26 @@ import { useSession } from '../session/session.ts';
 import { useNames } from '../session/use-names.ts';
 import { DraftStatus, Presence } from './draft-status.tsx';
 import type { TaskFormProps } from './task-form.tsx';
+import { TaskNote } from './task-notes.ts';
 import { useDraft } from './use-draft.ts';
+import { useHoldBack } from './use-hold-back.ts';
 
-export function AnswerForm({ task, onAnswered }: TaskFormProps): ReactNode {
+export function AnswerForm({ task, firstEdition, onBegun, onAnswered }: TaskFormProps): ReactNode {
   const { t, format } = useI18n();
-  const { client } = useSession();
+  const { client, me } = useSession();
   const nameOf = useNames();
   const mayAnswer = task.actions.includes('complete');
   const { draft, saver, isLoading } = useDraft(task, mayAnswer);
   const [attempt] = useState(() => ({ answer: '', key: '' }));
+  const { warning, holdBack } = useHoldBack(task, firstEdition);
+  const step = new TaskNote<number>('step', me, task.taskId);
+  const { hasOwnEdits } = draft;
+  useEffect(() => {
+    if (hasOwnEdits) onBegun();
+  }, [hasOwnEdits, onBegun]);
 
   const complete = useWrite(async (answer: unknown) => {
+    onBegun();
     // Under the old key, a changed answer would be told that it went through when the first one did.
     if (attempt.answer !== canonical(answer))
       Object.assign(attempt, { answer: canonical(answer), key: randomKey() });
@@ -31,7 +41,9 @@ export function AnswerForm({ task, onAnswered }: TaskFormProps): ReactNode {
         timeZone,
       }),
     );
-    onAnswered?.();
+    step.write(undefined);
+    const decisions = decisionsOf(task.form, t);
+    onAnswered?.(decisions?.choices.find(({ value }) => value === own(answer, decisions.field))?.label);
   });
 
   if (isLoading) return <Loading />;
@@ -56,6 +68,10 @@ export function AnswerForm({ task, onAnswered }: TaskFormProps): ReactNode {
           draft.edit(data, before);
           saver.saveSoon();
         }}
+        warning={warning}
+        holdBack={holdBack}
+        firstStep={step.read()}
+        onStep={(index) => step.write(index || undefined)}
         onCursor={(key) => draft.moveCursor(key)}
         takeUnseen={() => draft.takeUnseen()}
         onSubmit={complete.mutateAsync}

@@ -195,16 +195,22 @@ test('a decision waits for the fields that it brings up, and a lost reply is saf
   await button(ann, 'Approve').dblclick();
   await see(ann, 'then choose “Approve” again');
   await field(ann, 'Account').fill('4711');
+  await press(ann, 'Choose differently');
   await press(ann, 'Reject');
   await expectFocusOn(field(ann, 'Reason'));
   expect(await descriptionOf(field(ann, 'Reason'))).toBe('This is required');
   expect(sent).toEqual([]);
 
   await field(ann, 'Reason').fill('Too dear');
-  await press(ann, 'Reject');
+  await see(ann, '“Reject” leaves out what you entered under “Account”.');
+  expect(await button(ann, 'Approve').count()).toBe(0);
+  await ann.keyboard.press('Tab');
+  await expectFocusOn(button(ann, 'Reject'));
+  await ann.keyboard.press('Enter');
   await see(ann, 'The server cannot be reached');
   await button(ann, 'Reject').dblclick();
   await expect.poll(answer).toEqual({ approved: false, note: markup, reason: 'Too dear' });
+  await see(ann, 'You chose “Reject”.');
   expect(sent).toEqual([sent[0], sent[0]]);
   expect(sent[0]).toMatchObject({
     idempotencyKey: expect.any(String),
@@ -265,6 +271,9 @@ test('a wizard on a phone checks each step, takes files, and goes back to what t
   await field(ann, 'Name').fill('Nordic Steel');
   await press(ann, 'Next');
   await see(ann, 'Step 2 of 3');
+  await see(ann, /^Saved$/);
+  await ann.reload();
+  await see(ann, 'Step 2 of 3');
 
   const picker = ann.locator('input[type=file]');
   await ann.route('**/attachments?*slow.txt', () => {});
@@ -318,6 +327,7 @@ test("two people share a draft, and neither sends the other's change unseen", as
       },
     },
   });
+  await site.ask({ title: 'Another' });
   const ann = await open('ann', { expectedErrors: /net::ERR_FAILED/ });
   const max = await open('max');
   const draft = () => site.sessionOf('ann').tasks.getDraft(taskId);
@@ -329,12 +339,19 @@ test("two people share a draft, and neither sends the other's change unseen", as
   await field(ann, 'Account').clear();
   await field(ann, 'Note').fill(markup);
   await see(ann, 'Not saved yet');
+  await follow(ann, 'Another');
+  await see(ann.getByRole('heading', { name: 'Another' }));
+  await follow(ann, 'Review');
+  await see(ann.getByRole('heading', { name: 'Review' }));
+  expect(await field(ann, 'Note').inputValue()).toBe(markup);
   await ann.unroute('**/draft');
   await see(ann, /^Saved$/);
   expect((await draft()).fields.map(({ path }) => path)).toEqual([['account'], ['note']]);
   await see(max, 'Changed by Ann Okafor');
   expect(await field(max, 'Note').inputValue()).toBe(markup);
+  await field(ann, 'Comment').fill('Half a thought');
   await ann.reload();
+  expect(await field(ann, 'Comment').inputValue()).toBe('Half a thought');
   expect(await field(ann, 'Note').inputValue()).toBe(markup);
   expect(await field(ann, 'Account').inputValue()).toBe('');
 
@@ -349,6 +366,8 @@ test("two people share a draft, and neither sends the other's change unseen", as
   await see(ann, 'a colleague has changed Account and Amount');
   expect(await field(ann, 'Amount').inputValue()).toBe('900');
 
+  await press(ann, 'Approve');
+  await see(ann, 'you have not added your comment');
   await press(ann, 'Approve');
   await expect.poll(answer).toEqual({ approved: true, amount: 900, account: 'Tools', note: markup });
   await expect.poll(() => field(max, 'Amount').isDisabled()).toBe(true);

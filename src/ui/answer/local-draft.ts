@@ -21,6 +21,8 @@ const overlap = (one: string, other: string): boolean => isWithin(one, other) ||
 /** What one person sees of a draft: the server's fields, under their own edits. Its maps are by a field's key. */
 export class LocalDraft {
   data: unknown;
+  /** Whether the person has put anything in, now or on an earlier visit. */
+  hasOwnEdits = false;
   readonly changedByOthers = new Map<string, Change>();
   readonly #unsaved = new Map<string, Edit>();
   /** The server's value when it was last taken over or written. */
@@ -56,6 +58,7 @@ export class LocalDraft {
 
   edit(data: unknown, before: unknown): void {
     this.data = data;
+    this.hasOwnEdits = true;
     for (const edit of isObject(data) ? editsBetween(before, data, []) : []) {
       const key = keyOf(edit.path);
       for (const map of [this.#unsaved, this.changedByOthers, this.#unseen]) {
@@ -111,6 +114,7 @@ export class LocalDraft {
       this.data = isGone ? withoutValue(this.data, path) : withValue(this.data, path, value);
       hasChanged = true;
       this.changedByOthers.delete(key);
+      this.hasOwnEdits ||= userId === this.#userId;
       if (userId === this.#userId) continue;
       this.changedByOthers.set(key, { userId, isNew: this.#isShown });
       if (this.#isShown) this.#unseen.set(key, path);

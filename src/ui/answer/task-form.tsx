@@ -4,7 +4,12 @@ import { onDemand } from '../common/on-demand.tsx';
 
 export interface TaskFormProps {
   task: Task;
-  onAnswered?(): void;
+  /** The task's edition when the person first saw it. */
+  firstEdition: number;
+  /** The person has typed something, or tried to answer. */
+  onBegun(): void;
+  /** Gets the words on the decision's button, if the form has one. */
+  onAnswered?(decision?: string): void;
 }
 
 const AnswerForm = onDemand(async () => (await import('./answer-form.tsx')).AnswerForm);

@@ -4,6 +4,7 @@ import type { Task } from '../../client/tasks.ts';
 import { own } from '../../forms/json.ts';
 import { useSession } from '../session/session.ts';
 import { DraftSaver } from './draft-saver.ts';
+import { type HeldDraft, keepDraft, keptDraft, releaseDraft } from './kept-drafts.ts';
 import { LocalDraft } from './local-draft.ts';
 
 /** The server forgets someone after 30 seconds. */
@@ -20,13 +21,24 @@ export function useDraft({ taskId, form }: Task, mayAnswer: boolean): OpenDraft 
   const { client, me } = useSession();
   const cache = useQueryClient();
   const [, redraw] = useReducer((count: number) => count + 1, 0);
-  const [{ draft, saver }] = useState(() => {
-    const draft = new LocalDraft(form, me.userId, redraw);
-    return {
-      draft,
-      saver: new DraftSaver(draft, (changes) => client.tasks.saveDraft(taskId, changes), redraw),
-    };
+  const [held] = useState((): HeldDraft => {
+    const kept = keptDraft(cache, taskId);
+    if (kept) return kept;
+    const changed = (): void => fresh.onChange();
+    const draft = new LocalDraft(form, me.userId, changed);
+    const saver = new DraftSaver(draft, (changes) => client.tasks.saveDraft(taskId, changes), changed);
+    const fresh: HeldDraft = { draft, saver, onChange: redraw };
+    return fresh;
   });
+  const { draft, saver } = held;
+  useLayoutEffect(() => {
+    if (keptDraft(cache, taskId) === held) releaseDraft(cache, taskId);
+    held.onChange = redraw;
+    return () => {
+      held.draft.moveCursor(undefined);
+      keepDraft(cache, taskId, held);
+    };
+  }, [cache, taskId, held]);
   useLayoutEffect(() => saver.allow(mayAnswer), [saver, mayAnswer]);
 
   // If the draft cannot be read, the form is shown without it.

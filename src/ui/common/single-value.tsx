@@ -5,6 +5,7 @@ import type { Formats } from '../i18n/formats.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useNames } from '../session/use-names.ts';
 import type { Shape } from './value-shape.ts';
+import classes from './values.module.css';
 
 interface Props {
   value: unknown;
@@ -15,6 +16,7 @@ interface Props {
 const day = /^\d{4}-\d\d-\d\d$/;
 const instant = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
 const attachment = /^attachment:[\da-f-]{36}$/i;
+const uuid = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const inlineFile = /^data:[\w.+/-]*(;[^;,]*)*;base64,/;
 const address = /^https?:\/\/\S+$/i;
 
@@ -31,6 +33,13 @@ export function SingleValue({ value, shape, taskId }: Props): ReactNode {
   if (widget === 'password') return '••••••••';
   if (widget === 'person') return <Person userId={text} />;
   if (attachment.test(text)) return <FileLink reference={text} taskId={taskId} />;
+  if (uuid.test(text))
+    return (
+      <details className={classes.folded}>
+        <summary>{t('Reference')}</summary>
+        {text}
+      </details>
+    );
   if (inlineFile.test(text.slice(0, 1000))) return t('A file');
   if (day.test(text) && isRealDay(text)) return <time dateTime={text}>{format.date(text)}</time>;
   if (instant.test(text) && isRealDay(text.slice(0, 10)) && !Number.isNaN(Date.parse(text)))

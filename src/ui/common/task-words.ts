@@ -1,6 +1,7 @@
 import type { Priority, TaskSummary } from '../../client/tasks.ts';
 import type { Translator } from '../i18n/translator.ts';
 import type { Tone } from './tag.tsx';
+import { humanize } from './words.ts';
 
 export function isOpen({ status }: Pick<TaskSummary, 'status'>): boolean {
   return status === 'pending' || status === 'claimed';
@@ -18,10 +19,17 @@ export const priorityTones: Record<Priority, Tone> = {
   low: 'neutral',
 };
 
+export type Decided = Partial<Pick<TaskSummary, 'outcome' | 'decision'>>;
+
+/** As on its button. */
+export function decisionName({ value, label }: NonNullable<TaskSummary['decision']>): string {
+  return label === String(value) ? humanize(label) : label;
+}
+
 /** Where a task stands, which for a completed one is how it was decided. */
 export function standingOf(
   t: Translator,
-  { status, outcome }: Pick<TaskSummary, 'status' | 'outcome'>,
+  { status, outcome, decision }: Pick<TaskSummary, 'status'> & Decided,
 ): { label: string; tone: Tone } {
   const standings = {
     pending: { label: t('Open'), tone: 'accent' },
@@ -32,5 +40,9 @@ export function standingOf(
     canceled: { label: t('Canceled'), tone: 'neutral' },
     expired: { label: t('Expired'), tone: 'warning' },
   } as const;
-  return standings[outcome ?? status];
+  const standing = standings[outcome ?? status];
+  if (!decision) return standing;
+  // One of several ways not to approve, such as asking for more, need not be a no.
+  const isYesOrNo = outcome === 'approved' || (outcome === 'rejected' && decision.choices <= 2);
+  return { label: decisionName(decision), tone: isYesOrNo ? standing.tone : 'neutral' };
 }

@@ -1,7 +1,6 @@
-import { choicesOf, decisionOf, takesBoolean } from '../../forms/decision.ts';
+import { choicesOf, decisionOf, nameOfChoice, takesBoolean } from '../../forms/decision.ts';
 import { uiOption } from '../../forms/field.ts';
 import type { Form } from '../../forms/form.ts';
-import { listOf, own } from '../../forms/json.ts';
 import { isLocked } from '../../forms/locks.ts';
 import { humanize } from '../common/words.ts';
 import type { Translator } from '../i18n/translator.ts';
@@ -32,12 +31,9 @@ export function decisionsOf(form: Form, t: Translator): Decisions | undefined {
   const values = isPlain ? [true, false] : [...new Set(choicesOf(field))].filter((value) => value !== null);
   if (values.length === 0 || isLocked(field, parts)) return undefined;
 
-  const names = uiOption(ui, 'enumNames') ?? parts.find((part) => part.enumNames)?.enumNames;
-  const listed = parts.find((part) => part.enum)?.enum ?? values;
   const labelOf = (value: unknown): string => {
-    const named = own(names, Array.isArray(names) ? listOf(listed).indexOf(value) : String(value));
-    const title = named ?? parts.find((part) => part.const === value && part.title)?.title;
-    if (title) return String(title);
+    const name = nameOfChoice(field, value);
+    if (name) return name;
     if (typeof value !== 'boolean') return humanize(String(value));
     return value === decision.approve ? t('Approve') : t('Reject');
   };

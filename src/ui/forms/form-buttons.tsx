@@ -1,5 +1,5 @@
 import { Button, Loader } from '@mantine/core';
-import type { MouseEvent, ReactNode } from 'react';
+import { type MouseEvent, type ReactNode, useRef } from 'react';
 import { useI18n } from '../i18n/i18n.tsx';
 import type { Choice, Decisions } from './decisions.ts';
 import classes from './form.module.css';
@@ -22,11 +22,14 @@ const once =
 export function FormButtons({ attempts, decisions, submitLabel, disabled, aside }: Props): ReactNode {
   const { t } = useI18n();
   const { steps, step, sending, goTo, submit } = attempts;
+  const pendingButton = useRef<HTMLButtonElement>(null);
   const position = step ? steps.indexOf(step) : 0;
   const [previous, next] = [steps[position - 1], steps[position + 1]];
+  const pending = next ? undefined : attempts.pending;
   const sender = (label: string, isPrimary: boolean, choice?: Choice): ReactNode => (
     <Button
       key={String(choice?.value)}
+      ref={choice && choice === pending ? pendingButton : undefined}
       variant={isPrimary ? 'filled' : 'default'}
       disabled={disabled}
       // A button that is really disabled loses the focus.
@@ -34,24 +37,43 @@ export function FormButtons({ attempts, decisions, submitLabel, disabled, aside 
       leftSection={
         sending && sending.choice === choice ? <Loader size={14} color="currentColor" /> : undefined
       }
+      // A key that is held down would confirm what it has just been asked about.
+      onKeyDown={(event) => event.repeat && event.key === 'Enter' && event.preventDefault()}
       onClick={once(() => submit(choice))}
     >
       {label}
     </Button>
   );
+  const back = previous && (
+    <Button variant="subtle" color="gray" onClick={once(() => goTo(previous))}>
+      {t('Back')}
+    </Button>
+  );
+  // A pending choice stands alone and first, so that neither Tab and Enter nor a second click gives another.
+  const choices = pending ? [pending] : decisions?.choices;
   return (
     <>
       {!next && decisions?.description && <p className={classes.quiet}>{decisions.description}</p>}
       <div className={classes.buttons}>
-        {previous && (
-          <Button variant="subtle" color="gray" onClick={once(() => goTo(previous))}>
-            {t('Back')}
-          </Button>
-        )}
+        {!pending && back}
         {next && <Button onClick={once(() => goTo(next))}>{t('Next')}</Button>}
         {!next &&
-          (decisions?.choices.map((choice) => sender(choice.label, choice.approves, choice)) ??
+          (choices?.map((choice) => sender(choice.label, choice.approves || !!pending, choice)) ??
             sender(submitLabel, true))}
+        {pending && decisions?.choices.length !== 1 && (
+          <Button
+            variant="subtle"
+            color="gray"
+            disabled={disabled}
+            onClick={once(() => {
+              pendingButton.current?.focus();
+              attempts.dropPending();
+            })}
+          >
+            {t('Choose differently')}
+          </Button>
+        )}
+        {pending && back}
         {aside && <div className={classes.aside}>{aside}</div>}
       </div>
     </>

@@ -16,8 +16,9 @@ import { titleAt, undrawnFields } from './outline.ts';
 import { keyOf } from './paths.ts';
 import { StepHeader } from './step-header.tsx';
 import { stepOf } from './steps.ts';
-import { useAttempts } from './use-attempts.ts';
+import { type HoldBack, useAttempts } from './use-attempts.ts';
 import { defaultsBehavior, useFilled } from './use-filled.ts';
+import { hostName } from './widget-boundary.tsx';
 import { HostWidgets } from './widgets-context.ts';
 
 interface Props {
@@ -34,6 +35,12 @@ interface Props {
   credits?: ReadonlyMap<string, Credit>;
   /** The fields that others have changed since this was last called. They hold the answer back once. */
   takeUnseen?(): Path[];
+  holdBack?: HoldBack;
+  /** Shown above the buttons. */
+  warning?: string;
+  /** Where a wizard opens, by the place in `ui:steps`. */
+  firstStep?: number;
+  onStep?(index: number): void;
   /** Gets the key of the field that has the focus. */
   onCursor?(key: string | undefined): void;
   /** Shown beside the buttons. */
@@ -47,7 +54,10 @@ export function FormView(props: Props): ReactNode {
   const id = useId();
   const root = useRef<HTMLDivElement>(null);
   const hostWidgets = use(HostWidgets);
-  const allWidgets = useMemo(() => ({ ...widgets, ...hostWidgets }), [hostWidgets]);
+  const allWidgets = useMemo(() => {
+    const hosts = Object.entries(hostWidgets).map(([name, widget]) => [hostName(name), widget] as const);
+    return { ...widgets, ...Object.fromEntries(hosts) };
+  }, [hostWidgets]);
   const { schema, validator, filled, reports, report } = useFilled(form, data);
   const undrawn = useMemo(() => undrawnFields(form, filled), [form, filled]);
   const undrawnKeys = new Set(undrawn.map(keyOf));
@@ -130,6 +140,7 @@ export function FormView(props: Props): ReactNode {
           ))}
         </Notice>
       )}
+      {!disabled && props.warning && <Notice tone="warning">{props.warning}</Notice>}
       {!disabled && attempts.pause && problems.length === 0 && (
         <Notice tone="accent">{attempts.pause}</Notice>
       )}

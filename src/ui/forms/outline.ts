@@ -2,9 +2,10 @@ import { hiddenFields } from '../../forms/admit.ts';
 import { conditionOf } from '../../forms/conditions.ts';
 import { Field, uiOption } from '../../forms/field.ts';
 import type { Form, Path } from '../../forms/form.ts';
-import { isObject, listOf, mapEntries, remembered } from '../../forms/json.ts';
+import { canonical, isObject, listOf, mapEntries, remembered } from '../../forms/json.ts';
 import { Work } from '../../forms/schema/work.ts';
 import { humanize } from '../common/words.ts';
+import { valueAt } from './paths.ts';
 import { asJson } from './validator.ts';
 
 const rootOf = remembered((form: Form) => Field.of(form, new Work(Number.POSITIVE_INFINITY)));
@@ -27,6 +28,16 @@ export function undrawnFields(form: Form, data: unknown): Path[] {
     const isDependent = field.parent?.parts.some((part) => part.dependencies ?? part.dependentSchemas);
     return conditionOf(field) !== undefined || !offersAlternatives || isDependent;
   });
+}
+
+/** Whether a field holds something other than what the form began with. */
+export function holdsInput(form: Form, data: unknown, path: Readonly<Path>): boolean {
+  const value = valueAt(data, path);
+  if (isObject(value)) return Object.keys(value).some((name) => holdsInput(form, data, [...path, name]));
+  if (Array.isArray(value) ? value.length === 0 : !value && value !== 0) return false;
+  const first =
+    valueAt(form.defaultValues, path) ?? fieldAt(form, path).parts.find((part) => 'default' in part)?.default;
+  return canonical(value) !== canonical(first);
 }
 
 /** The data as JSON. An optional section that is left empty is left out, so that its fields are not required. */

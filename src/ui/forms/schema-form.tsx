@@ -1,6 +1,7 @@
 import { type ReactNode, useMemo, useState } from 'react';
 import type { Form } from '../../forms/form.ts';
 import { FormView } from './form-view.tsx';
+import type { HoldBack } from './use-attempts.ts';
 
 export interface SchemaFormProps {
   form: Pick<Form, 'jsonSchema'> & Partial<Form>;
@@ -10,6 +11,9 @@ export interface SchemaFormProps {
   disabled?: boolean;
   /** For a form that answers no task: a field named `approved` is then a field like any other. */
   withoutDecision?: boolean;
+  holdBack?: HoldBack;
+  /** Shown above the buttons. */
+  warning?: string;
   /** If it rejects, the form shows why and stays as it was. */
   onSubmit(data: unknown): Promise<unknown>;
 }

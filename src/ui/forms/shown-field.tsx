@@ -8,12 +8,13 @@ import {
   type UiSchema,
   type Widget,
 } from '@rjsf/utils';
-import { type ComponentType, type ReactNode, use, useId } from 'react';
+import { type ComponentType, type ReactNode, use, useId, useState } from 'react';
 import { humanize } from '../common/words.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { FieldContext, useForm, useReport } from './contexts.ts';
 import { fieldAt } from './outline.ts';
 import { keyOf, withoutValue } from './paths.ts';
+import { hostName, WidgetBoundary } from './widget-boundary.tsx';
 import { displayWidgets, frameFor, widgetFor } from './widget-choice.ts';
 import { HostWidgets } from './widgets-context.ts';
 
@@ -25,6 +26,8 @@ export function ShownField(props: FieldProps): ReactNode {
   const { t } = useI18n();
   const { form, undrawn, isDrawn, errors: allErrors } = useForm();
   const hostWidgets = use(HostWidgets);
+  const [hasFailed, setHasFailed] = useState(false);
+  const hostDraws = (widget: string): boolean => !hasFailed && Object.hasOwn(hostWidgets, widget);
   const outer = use(FieldContext);
   const textId = useId();
   const { path } = fieldPathId;
@@ -36,7 +39,7 @@ export function ShownField(props: FieldProps): ReactNode {
   const schema = registry.schemaUtils.retrieveSchema(props.schema, formData);
   const given = resolveUiSchema(props.schema, props.uiSchema, registry);
   const { widget: asked, order, title: uiTitle } = getUiOptions(given);
-  const isHosts = typeof asked === 'string' && Object.hasOwn(hostWidgets, asked);
+  const isHosts = typeof asked === 'string' && hostDraws(asked);
   const widget = isHosts ? asked : widgetFor(schema, String(asked), registry);
   const frame = isHosts ? 'input' : frameFor(schema, widget);
 
@@ -53,7 +56,7 @@ export function ShownField(props: FieldProps): ReactNode {
   const { 'ui:widget': _asked, ...uiSchema }: UiSchema = given;
   const { widget: _option, ...options } = given['ui:options'] ?? {};
   uiSchema['ui:options'] = options;
-  if (widget) uiSchema['ui:widget'] = widget;
+  if (widget) uiSchema['ui:widget'] = hostDraws(widget) ? hostName(widget) : widget;
   // Without the wildcard, RJSF draws an error in place of the section.
   if (Array.isArray(order) && !order.includes('*')) uiSchema['ui:order'] = [...order, '*'];
   const type = getSchemaType(schema);
@@ -63,7 +66,7 @@ export function ShownField(props: FieldProps): ReactNode {
   else if (widget === 'select' && isUntyped) uiSchema['ui:field'] = 'StringField';
 
   const errors = frame === 'alternatives' ? [] : (allErrors.get(key) ?? []);
-  return (
+  const field = (
     <FieldContext value={{ path, key, title, frame, errors, textId }}>
       <SchemaField
         {...props}
@@ -73,6 +76,8 @@ export function ShownField(props: FieldProps): ReactNode {
       />
     </FieldContext>
   );
+  if (!widget || !hostDraws(widget)) return field;
+  return <WidgetBoundary onFailure={() => setHasFailed(true)}>{field}</WidgetBoundary>;
 }
 
 /** Draws a widget for a type that RJSF has no widgets for. */

@@ -2,16 +2,24 @@ import { useRef, useState } from 'react';
 import { ApiError } from '../../client/api-error.ts';
 import { admitAnswer } from '../../forms/admit.ts';
 import type { Form, Path } from '../../forms/form.ts';
+import { own } from '../../forms/json.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import type { Report } from './contexts.ts';
 import type { Choice, Decisions } from './decisions.ts';
 import { wordsFor } from './issue-words.ts';
-import { answerOf, titleAt, undrawnFields } from './outline.ts';
+import { answerOf, holdsInput, titleAt, undrawnFields } from './outline.ts';
 import { isWithin, keyOf, withValue } from './paths.ts';
 import { type Step, stepOf, stepsOf } from './steps.ts';
 
+/** Is asked just before a valid answer is sent. Its words, if it gives any, are shown instead of sending. */
+export type HoldBack = () => string | undefined | Promise<string | undefined>;
+
 interface Options {
   form: Form;
+  data: unknown;
+  firstStep?: number;
+  onStep?(index: number): void;
+  holdBack?: HoldBack;
   filled: unknown;
   reports: readonly Report[];
   undrawn: ReadonlySet<string>;
@@ -43,6 +51,9 @@ export interface Attempts {
   pause?: string;
   failure: Error | null;
   sending?: { choice?: Choice };
+  /** Chosen, but not sent yet. */
+  pending?: Choice;
+  dropPending(): void;
   focus?: FocusRequest;
   /** Moving forward checks the present step. */
   goTo(step: Step): void;
@@ -55,7 +66,16 @@ export interface Attempts {
 export function useAttempts(options: Options): Attempts {
   const { form, filled, reports, undrawn, decisions, onChange, takeUnseen, onSubmit } = options;
   const { t, format } = useI18n();
-  const [stepIndex, setStepIndex] = useState(0);
+  const [stepIndex, keepStepIndex] = useState(options.firstStep ?? 0);
+  const setStepIndex = (index: number): void => {
+    keepStepIndex(index);
+    options.onStep?.(index);
+  };
+  // A choice that comes with the draft was held back on an earlier visit.
+  const [pendingValue, setPendingValue] = useState(() => {
+    const drafted = decisions && own(options.data, decisions.field);
+    return decisions && drafted !== own(form.defaultValues, decisions.field) ? drafted : undefined;
+  });
   const [checkedUpTo, setCheckedUpTo] = useState(-1);
   const [pause, setPause] = useState<string>();
   const [failure, setFailure] = useState<Error | null>(null);
@@ -106,50 +126,74 @@ export function useAttempts(options: Options): Attempts {
 
   async function submit(choice?: Choice): Promise<void> {
     if (isSending.current) return;
+    const wasSent = await attempt(choice);
+    setPendingValue(wasSent ? undefined : choice?.value);
+  }
+
+  async function attempt(choice?: Choice): Promise<boolean> {
     const data = decisions && choice ? withValue(filled, [decisions.field], choice.value) : filled;
     if (data !== filled) onChange(data, filled);
     setPause(undefined);
     setFailure(null);
     setCheckedUpTo(Number.POSITIVE_INFINITY);
 
-    const hidden = undrawnFields(form, data).map(keyOf);
+    const hiddenPaths = undrawnFields(form, data);
+    const hidden = hiddenPaths.map(keyOf);
     const isShown = (key: string): boolean => !hidden.some((outer) => isWithin(key, outer));
     const among = stepsFor(hidden);
     const revealed = [...undrawn].filter(isShown);
-    if (choice && revealed.length > 0)
-      setPause(t('Check what has appeared, then choose “{decision}” again.', { decision: choice.label }));
+    const dropped = hiddenPaths.filter(
+      (path) => ![...undrawn].some((outer) => isWithin(keyOf(path), outer)) && holdsInput(form, filled, path),
+    );
+    const titlesOf = (paths: Path[]): string => format.list(paths.map((path) => titleAt(form, path)));
+    const decision = choice?.label ?? '';
+    const cautions = [
+      dropped.length > 0 &&
+        t('“{decision}” leaves out what you entered under “{fields}”.', {
+          decision,
+          fields: titlesOf(dropped),
+        }),
+      revealed.length > 0
+        ? t('Check what has appeared, then choose “{decision}” again.', { decision })
+        : dropped.length > 0 &&
+          t('Nothing was sent. Choose “{decision}” again if you mean it.', { decision }),
+    ].filter(Boolean);
+    if (choice && cautions.length > 0) setPause(cautions.join(' '));
     const { answer, problems } = check(data);
-    if (problems.length > 0)
-      return show(
-        problems.map(({ key }) => key),
-        among,
-      );
-    if (revealed.length > 0) return show(revealed, among);
+    if (problems.length > 0 || cautions.length > 0) {
+      show(problems.length > 0 ? problems.map(({ key }) => key) : revealed, among);
+      return false;
+    }
 
     const unseen = takeUnseen?.().filter((path) => isShown(keyOf(path))) ?? [];
     if (unseen.length > 0) {
-      const fields = format.list(unseen.map((path) => titleAt(form, path)));
       setPause(
         t('Nothing was sent, because a colleague has changed {fields}. Check it, then try again.', {
-          fields,
+          fields: titlesOf(unseen),
         }),
       );
-      return show(unseen.map(keyOf), among);
+      show(unseen.map(keyOf), among);
+      return false;
     }
 
     isSending.current = true;
     setSending({ choice });
     try {
-      await onSubmit(answer);
+      const held = await options.holdBack?.();
+      if (held) setPause(held);
+      else await onSubmit(answer);
+      return !held;
     } catch (error) {
       setFailure(error as Error);
       show(
         objectionsOf(error).map(({ key }) => key),
         among,
       );
+      return false;
+    } finally {
+      isSending.current = false;
+      setSending(undefined);
     }
-    isSending.current = false;
-    setSending(undefined);
   }
 
   const isChecked = ({ key }: Problem): boolean =>
@@ -167,6 +211,11 @@ export function useAttempts(options: Options): Attempts {
     pause,
     failure: unexplained,
     sending,
+    pending: decisions?.choices.find(({ value }) => value === pendingValue),
+    dropPending() {
+      setPendingValue(undefined);
+      setPause(undefined);
+    },
     focus,
     goTo,
     submit,

@@ -1,9 +1,11 @@
 import { Stack, Text } from '@mantine/core';
 import { randomId } from '@mantine/hooks';
-import { useQuery } from '@tanstack/react-query';
-import { type ReactNode, useId, useState } from 'react';
+import { useQuery, useQueryClient } from '@tanstack/react-query';
+import { type ReactNode, useId, useRef, useState } from 'react';
 import { ApiError, hasCode } from '../../client/api-error.ts';
 import type { BulkResult, Task, TaskSummary } from '../../client/tasks.ts';
+import { keptDraft } from '../answer/kept-drafts.ts';
+import { unsentComment } from '../answer/task-notes.ts';
 import { Dialog } from '../common/dialog.tsx';
 import { Loaded } from '../common/loaded.tsx';
 import { Notice } from '../common/notice.tsx';
@@ -11,42 +13,84 @@ import { LazyForm } from '../forms/lazy-form.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useWrite } from '../live/use-write.ts';
 import { useSession } from '../session/session.ts';
+import { useNames } from '../session/use-names.ts';
 import classes from './inbox.module.css';
 
 interface Props {
   tasks: readonly TaskSummary[];
+  /** As the person first saw each task. */
+  editions: ReadonlyMap<string, number>;
   onDone(results: BulkResult<unknown>[]): void;
   onClose(): void;
 }
 
+const lostCodes = [
+  'task_not_found',
+  'task_closed',
+  'task_already_claimed',
+  'task_already_answered',
+  'forbidden',
+] as const;
+
 /** Gives one answer to those of the tasks that show the very same form. */
-export function BulkCompleteDialog({ tasks, onDone, onClose }: Props): ReactNode {
+export function BulkCompleteDialog({ tasks, editions, onDone, onClose }: Props): ReactNode {
   const { t, format } = useI18n();
-  const { client } = useSession();
+  const { client, me } = useSession();
+  const cache = useQueryClient();
   const viewer = { locale: format.locale, timeZone: format.timeZone };
   const read = ({ taskId }: TaskSummary): Promise<Task | undefined> =>
     client.tasks
       .get(taskId, viewer)
       .catch((error) => (hasCode(error, 'task_not_found') ? undefined : Promise.reject(error)));
+  // A task that has just been lost has no draft to give, and the answer to it is refused in its turn.
+  const isBegun = async ({ taskId }: Task): Promise<boolean> =>
+    !!keptDraft(cache, taskId) ||
+    !!unsentComment(me, taskId).read()?.text.trim() ||
+    client.tasks.getDraft(taskId).then(
+      ({ fields }) => fields.length > 0,
+      (error) => (hasCode(error, ...lostCodes) ? false : Promise.reject(error)),
+    );
   // Read once: which tasks get the answer must not change while the person gives it.
   const query = useQuery({
     queryKey: ['bulk', useId()],
-    queryFn: async () => largestAlike(await Promise.all(tasks.map(read))),
+    async queryFn() {
+      const found = (await Promise.all(tasks.map(read))).filter(
+        (task): task is Task => !!task?.actions.includes('complete'),
+      );
+      const marks = await Promise.all(found.map(isBegun));
+      return {
+        alike: largestAlike(found.filter((_, index) => !marks[index])),
+        begun: found.filter((_, index) => marks[index]),
+      };
+    },
     staleTime: 'static',
     gcTime: 0,
   });
+  const [reread, setReread] = useState<Task[]>();
+  const alike = reread ?? query.data?.alike ?? [];
+  const changed = alike.filter(({ taskId, edition }) => edition !== editions.get(taskId));
+  /** The editions that the person has been told of, and so answers. */
+  const told = useRef(new Map(editions));
   const complete = useWrite(send);
   // Sending the same answer again, after a reply was lost, counts as the first time.
   const [keys] = useState(() => new Map<string, string>());
+
+  async function holdBack(): Promise<string | undefined> {
+    const latest = await Promise.all(alike.map(async (task) => (await read(task)) ?? task));
+    if (latest.every(({ taskId, edition }) => edition === told.current.get(taskId))) return undefined;
+    for (const { taskId, edition } of latest) told.current.set(taskId, edition);
+    setReread(latest);
+    return t('Nothing was sent. Read the tasks again, then answer once more.');
+  }
 
   function send(formData: unknown): Promise<BulkResult<unknown>[]> {
     const text = JSON.stringify(formData);
     const idempotencyKey = keys.get(text) ?? randomId('bulk-');
     keys.set(text, idempotencyKey);
     return client.tasks.completeMany(
-      (query.data ?? []).map(({ taskId, edition }) => ({
+      alike.map(({ taskId }) => ({
         taskId,
-        edition,
+        edition: told.current.get(taskId),
         formData,
         idempotencyKey,
         ...viewer,
@@ -68,10 +112,18 @@ export function BulkCompleteDialog({ tasks, onDone, onClose }: Props): ReactNode
   return (
     <Dialog title={t('Complete the selected tasks')} size="lg" onClose={onClose}>
       <Loaded query={query}>
-        {(alike) => {
-          const [first] = alike;
-          if (!first) return <Notice>{t('None of these tasks is yours to answer any longer.')}</Notice>;
-          const others = tasks.filter(({ taskId }) => !alike.some((task) => task.taskId === taskId));
+        {({ alike: [first], begun }) => {
+          const leftOut = begun.length > 0 && (
+            <Notice tone="warning">
+              {t('Left out, because a draft or an unsent comment would be lost. Open these to answer them:')}
+              <Titles tasks={begun} />
+            </Notice>
+          );
+          if (!first)
+            return leftOut || <Notice>{t('None of these tasks is yours to answer any longer.')}</Notice>;
+          const others = tasks.filter(
+            ({ taskId }) => ![...alike, ...begun].some((task) => task.taskId === taskId),
+          );
           return (
             <Stack gap="md">
               <div>
@@ -84,6 +136,7 @@ export function BulkCompleteDialog({ tasks, onDone, onClose }: Props): ReactNode
                 </Text>
                 <Titles tasks={alike} />
               </div>
+              {leftOut}
               {others.length > 0 && (
                 <Notice tone="warning">
                   {t(
@@ -95,6 +148,14 @@ export function BulkCompleteDialog({ tasks, onDone, onClose }: Props): ReactNode
               <LazyForm
                 form={first.form}
                 submitLabel={t.count(alike.length, 'Complete {count} task', 'Complete {count} tasks')}
+                warning={
+                  changed.length > 0
+                    ? t('The title or description has changed since you selected {titles}.', {
+                        titles: format.list(changed.map(({ title }) => t('“{title}”', { title }))),
+                      })
+                    : undefined
+                }
+                holdBack={holdBack}
                 onSubmit={submit}
               />
             </Stack>
@@ -106,10 +167,9 @@ export function BulkCompleteDialog({ tasks, onDone, onClose }: Props): ReactNode
 }
 
 /** Forms are compared as they are presented, so that one task's prefilled values never reach another's answer. */
-function largestAlike(tasks: readonly (Task | undefined)[]): Task[] {
+function largestAlike(tasks: readonly Task[]): Task[] {
   const byForm = new Map<string, Task[]>();
   for (const task of tasks) {
-    if (!task?.actions.includes('complete')) continue;
     const form = JSON.stringify(task.form);
     byForm.set(form, [...(byForm.get(form) ?? []), task]);
   }
@@ -117,10 +177,14 @@ function largestAlike(tasks: readonly (Task | undefined)[]): Task[] {
 }
 
 function Titles({ tasks }: { tasks: readonly TaskSummary[] }): ReactNode {
+  const { t } = useI18n();
+  const nameOf = useNames();
   return (
     <ul className={classes.titles}>
-      {tasks.map(({ taskId, title }) => (
-        <li key={taskId}>{title}</li>
+      {tasks.map(({ taskId, title, createdBy }) => (
+        <li key={taskId}>
+          {createdBy ? t('{title}, requested by {name}', { title, name: nameOf(createdBy) }) : title}
+        </li>
       ))}
     </ul>
   );

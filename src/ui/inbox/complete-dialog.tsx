@@ -1,6 +1,5 @@
 import { Stack, Text } from '@mantine/core';
-import type { ReactNode } from 'react';
-import { hasCode } from '../../client/api-error.ts';
+import { type ReactNode, useState } from 'react';
 import type { TaskSummary } from '../../client/tasks.ts';
 import { Dialog } from '../common/dialog.tsx';
 import { Loaded } from '../common/loaded.tsx';
@@ -9,7 +8,7 @@ import { Values } from '../common/values.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useSession } from '../session/session.ts';
 import { useNames } from '../session/use-names.ts';
-import { lastKnown, useHistory, useTask } from '../task/queries.ts';
+import { lastKnown, lossOf, useHistory, useTask } from '../task/queries.ts';
 import { StandingNotice } from '../task/standing-notice.tsx';
 import { TaskContext } from '../task/task-context.tsx';
 import { rowFacts } from './row-facts.ts';
@@ -25,30 +24,35 @@ export function CompleteDialog({ task: listed, onClose }: { task: TaskSummary; o
   const confirmAnswer = useAnswerToast();
   const query = useTask(listed.taskId);
   const history = useHistory(listed.taskId);
-  const isGone = hasCode(query.error, 'task_not_found');
+  const loss = lossOf(query.error);
+  const [hasBegun, setHasBegun] = useState(false);
   return (
     <Dialog title={(query.data ?? listed).title} size="lg" onClose={onClose}>
       <Loaded query={lastKnown(query)}>
         {(read) => {
-          const task = isGone ? { ...read, actions: [] } : read;
+          const task = loss ? { ...read, actions: [] } : read;
           const hasVoted = task.votes.some(({ actor }) => actor.userId === self);
           return (
             <Stack gap="md">
-              <Text size="sm" c="dimmed">
-                {rowFacts(task, { t, format, nameOf, self }).join(' · ')}
-              </Text>
+              {!loss && (
+                <Text size="sm" c="dimmed">
+                  {rowFacts(task, { t, format, nameOf, self }).join(' · ')}
+                </Text>
+              )}
               {task.description && <Values value={task.description} />}
               <StandingNotice
                 task={task}
                 history={history.data}
-                isGone={isGone}
-                isInterrupted={!hasVoted && (isGone || !read.actions.includes('complete'))}
+                loss={loss}
+                isInterrupted={hasBegun && !hasVoted && !task.actions.includes('complete')}
               />
-              <TaskContext task={task} />
+              {!loss && <TaskContext task={task} />}
               <TaskForm
                 task={task}
-                onAnswered={() => {
-                  confirmAnswer(task.taskId);
+                firstEdition={listed.edition}
+                onBegun={() => setHasBegun(true)}
+                onAnswered={(decision) => {
+                  confirmAnswer(task.taskId, decision);
                   onClose();
                 }}
               />

@@ -45,9 +45,9 @@ export function InboxScreen(): ReactNode {
   }
 
   /** Goes back to the list. Opening the next task would put its Approve button where this one's was. */
-  function onAnswered(): void {
+  function onAnswered(decision?: string): void {
     const now = readInboxRoute(readRoute(location.hash), offered);
-    confirmAnswer(taskId as string);
+    confirmAnswer(taskId as string, decision);
     if (now.taskId === taskId) navigate(inboxHref(now.query));
   }
 

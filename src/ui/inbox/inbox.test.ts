@@ -1,3 +1,4 @@
+import { defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import {
   details,
@@ -21,6 +22,22 @@ const select = (page, title, options = {}) => page.getByLabel(`Select ${title}`)
 const noteForm = (note) => ({
   jsonSchema: { type: 'object', required: ['note'], properties: { note: { type: 'string', title: 'Note' } } },
   defaultValues: { note },
+});
+
+const renaming = defineWorkflow({
+  id: 'renaming',
+  version: 1,
+  signals: { rename: true },
+  async run({ actions, events, input }) {
+    const { taskId } = await actions.createHumanTask({
+      taskType: 'approval',
+      assignTo: { roles: ['manager'] },
+      ...input,
+    });
+    await events.waitFor('rename');
+    await actions.updateHumanTask({ taskId, title: 'Pay 9000' });
+    await events.waitFor(`Task:${taskId}:Complete`);
+  },
 });
 
 test('the address holds the filters, groups, search and pages, and a bad one does no harm', async () => {
@@ -98,33 +115,41 @@ test('keys move, claim and open, and the focus stays in the list when a row goes
 });
 
 test('bulk actions name what failed, and never carry prefilled values to another task', async () => {
-  const site = await startSite();
+  const site = await startSite({ workflows: [renaming] });
   const ids = [];
   for (const [title, priority, note] of [
     ['Own note', 'urgent', 'Only mine'],
     ['First', 'high', ''],
     [markup, 'medium', ''],
-    ['Last', 'low', ''],
+    ['Begun', 'medium', ''],
   ])
     ids.push((await site.ask({ title, priority, form: noteForm(note) })).taskId);
+  const last = await site.ask({ title: 'Last', priority: 'low', form: noteForm('') }, 'renaming');
+  const begunId = ids.splice(3, 1, last.taskId)[0];
+  await site.sessionOf('ann').tasks.saveDraft(begunId, { note: 'Half done' });
   const page = await site.visit('ann');
   const dialog = page.getByRole('dialog');
 
   await select(page, 'Own note');
   await select(page, 'Last', { modifiers: ['Shift'] });
-  await see(page, '4 selected');
+  await see(page, '5 selected');
   await press(page, 'Complete');
   await see(dialog);
   await page.keyboard.press('Escape');
   await press(page, 'Complete');
   await see(dialog, 'Your answer goes to these 3 tasks');
   await see(dialog.getByRole('status'), 'Own note');
+  await see(dialog.getByRole('status').filter({ hasText: 'a draft' }), 'Begun');
   await dialog.getByRole('textbox', { name: 'Note' }).fill('Checked');
   await expectAccessible(page);
   await site.sessionOf('max').tasks.claim(ids[2]);
+  await site.runs.signal(last.runId, 'rename');
+  await site.idle();
+  await press(page, 'Complete 3 tasks');
+  await see(dialog, 'has changed since you selected “Pay 9000”');
   await press(page, 'Complete 3 tasks');
   await see(page.getByRole('alert'), `${markup} Someone else has claimed this task.`);
-  await see(page, '1 selected');
+  await see(page, '2 selected');
   const answers = await Promise.all(ids.map(async (id) => (await site.admin().tasks.get(id)).responseData));
   expect(answers).toEqual([null, { note: 'Checked' }, null, { note: 'Checked' }]);
   await press(page, 'Claim');
@@ -139,19 +164,22 @@ test('bulk actions name what failed, and never carry prefilled values to another
   await admin.keyboard.press('Enter');
   await admin.getByRole('dialog').getByRole('heading').click();
   await press(admin.getByRole('dialog'), 'Reassign');
-  await see(admin, 'You reassigned 2 tasks.');
+  await see(admin, 'You reassigned 3 tasks.');
   await see(page.getByRole('button', { name: `Claim: ${markup}` }));
 });
 
 test('on a phone, a substitute sees the votes so far and answers from the row', async () => {
-  const site = await startSite();
+  const site = await startSite({ workflows: [renaming] });
   const quorum = await site.ask({ title: 'Payout', quorum: 2 });
   await site.sessionOf('max').tasks.complete(quorum.taskId, yes);
-  const { taskId } = await site.ask({
-    title: markup,
-    contextData: { vendor: 'Nordlys' },
-    form: noteForm('Fine'),
-  });
+  const { taskId, runId } = await site.ask(
+    {
+      title: markup,
+      contextData: { vendor: 'Nordlys' },
+      form: noteForm('Fine'),
+    },
+    'renaming',
+  );
   await site.sessionOf('ann').people.setAbsence({ substitute: 'sam', until: '5 days' });
   const page = await site.visit('sam', '#/inbox/covering', { ...phone, colorScheme: 'dark' });
 
@@ -164,11 +192,17 @@ test('on a phone, a substitute sees the votes so far and answers from the row', 
   await focusOn(page).toContain('Payout');
 
   await press(page, `Actions for ${markup}`);
+  await see(page.getByRole('menu'));
+  await expectAccessible(page);
   await page.getByRole('menuitem', { name: 'Complete' }).click();
   await see(page.getByRole('dialog'), 'Nordlys');
   await see(page.getByRole('textbox', { name: 'Note' }));
   await expectAccessible(page);
   await expectNoOverflow(page);
+  await site.runs.signal(runId, 'rename');
+  await see(page.getByRole('dialog'), 'It is now “Pay 9000”.');
+  await press(page, 'Submit');
+  await see(page.getByRole('dialog'), 'Nothing was sent.');
   await press(page, 'Submit');
   await titlesOn(page).toEqual(['Payout']);
   await focusOn(page).toContain('Payout');

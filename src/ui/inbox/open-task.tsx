@@ -15,7 +15,7 @@ interface Props {
   taskId: string | undefined;
   /** Whether the list shows any, so that the person is likely to open one. */
   hasRows: boolean;
-  onAnswered(): void;
+  onAnswered(decision?: string): void;
 }
 
 /** What stands beside the list. */

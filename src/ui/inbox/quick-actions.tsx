@@ -25,7 +25,7 @@ export function QuickActions({ task, asMenu, onAction }: Props): ReactNode {
   if (offered.length === 0) return null;
   if (asMenu) {
     return (
-      <Menu position="bottom-end">
+      <Menu position="bottom-end" withinPortal={false} floatingStrategy="fixed">
         <Menu.Target>
           <ActionIcon
             variant="subtle"

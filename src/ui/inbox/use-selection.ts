@@ -12,6 +12,8 @@ export interface Selection {
   tasks: TaskSummary[];
   /** The listed tasks that something can be done to in bulk. */
   candidates: TaskSummary[];
+  /** The edition that each task had when it was selected. */
+  editions: ReadonlyMap<string, number>;
   has(taskId: string): boolean;
   /** `asRange` does the same to every task since the one that was toggled last. */
   toggle(taskId: string, asRange?: boolean): void;
@@ -26,17 +28,19 @@ export function isSelectable({ actions }: TaskSummary): boolean {
 export function useSelection(listed: readonly TaskSummary[], scope: string): Selection {
   const { t } = useI18n();
   const toast = useToast();
-  const [chosen, setChosen] = useState({ scope, ids: new Set<string>() });
-  if (chosen.scope !== scope) setChosen({ scope, ids: new Set() });
+  const [chosen, setChosen] = useState({ scope, editions: new Map<string, number>() });
+  if (chosen.scope !== scope) setChosen({ scope, editions: new Map() });
   const anchor = useRef<string>(undefined);
   const candidates = listed.filter(isSelectable);
-  const tasks = candidates.filter(({ taskId }) => chosen.ids.has(taskId));
+  const tasks = candidates.filter(({ taskId }) => chosen.editions.has(taskId));
 
   function set(taskIds: readonly string[]): void {
     const ids = [...new Set(taskIds)];
     if (ids.length > maxSelected)
       toast({ text: t('You can select up to {count} tasks.', { count: maxSelected }) });
-    setChosen({ scope, ids: new Set(ids.slice(0, maxSelected)) });
+    const now = new Map(listed.map(({ taskId, edition }) => [taskId, edition]));
+    const editionOf = (taskId: string): number => chosen.editions.get(taskId) ?? now.get(taskId) ?? 0;
+    setChosen({ scope, editions: new Map(ids.slice(0, maxSelected).map((id) => [id, editionOf(id)])) });
   }
 
   function toggle(taskId: string, asRange = false): void {
@@ -47,8 +51,15 @@ export function useSelection(listed: readonly TaskSummary[], scope: string): Sel
     const range = ids.slice(Math.min(from, to), Math.max(from, to) + 1);
     const others = tasks.map((task) => task.taskId).filter((id) => !range.includes(id));
     anchor.current = taskId;
-    set(chosen.ids.has(taskId) ? others : [...others, ...range]);
+    set(chosen.editions.has(taskId) ? others : [...others, ...range]);
   }
 
-  return { tasks, candidates, has: (taskId) => chosen.ids.has(taskId), toggle, set };
+  return {
+    tasks,
+    candidates,
+    editions: chosen.editions,
+    has: (taskId) => chosen.editions.has(taskId),
+    toggle,
+    set,
+  };
 }

@@ -51,7 +51,7 @@ export function useTaskActions(selection: Selection, scope: string): TaskActions
   function onOne(action: QuickAction, task: TaskSummary): void {
     const { taskId, title } = task;
     if (action === 'complete') setDialog(<CompleteDialog task={task} onClose={onClose} />);
-    else if (action === 'delegate') setDialog(<DelegateDialog taskId={taskId} onClose={onClose} />);
+    else if (action === 'delegate') setDialog(<DelegateDialog task={task} onClose={onClose} />);
     else if (!hold.isPending || hold.variables.taskId !== taskId) {
       const text =
         action === 'claim' ? t('You claimed “{title}”.', { title }) : t('You released “{title}”.', { title });
@@ -72,7 +72,9 @@ export function useTaskActions(selection: Selection, scope: string): TaskActions
     setReport(undefined);
     if (action === 'claim') claimMany.mutateAsync(taskIds).then(onDone, onError);
     else if (action === 'complete')
-      setDialog(<BulkCompleteDialog tasks={tasks} onDone={onDone} onClose={onClose} />);
+      setDialog(
+        <BulkCompleteDialog tasks={tasks} editions={selection.editions} onDone={onDone} onClose={onClose} />,
+      );
     else setDialog(<ReassignDialog taskIds={taskIds} onDone={onDone} onClose={onClose} />);
   }
 

@@ -44,8 +44,8 @@ export function Votes({ task }: { task: Task }): ReactNode {
   const wording = useWording();
   return (
     <ul className={classes.votes}>
-      {task.votes.map(({ actor, outcome, data, at }) => {
-        const { label, tone } = standingOf(wording.t, { status: 'completed', outcome });
+      {task.votes.map(({ actor, outcome, decision, data, at }) => {
+        const { label, tone } = standingOf(wording.t, { status: 'completed', outcome, decision });
         return (
           <li key={actor.userId}>
             <Avatar name={wording.nameOf(actor.userId)} />
@@ -76,12 +76,12 @@ export function AnswerValues({ task, data }: { task: Task; data: unknown }): Rea
   );
 }
 
-/** The outcome already tells a yes or a no. */
+/** The decision is told apart from the other values. */
 export function besideDecision({ form }: Task, data: unknown): unknown {
   const named = own(form.uiSchema, 'ui:decision') ?? 'approved';
   const field = own(named, 'field') ?? named;
   if (!isObject(data)) return data;
   return mapEntries(data, (value, name) =>
-    name === field && typeof value === 'boolean' ? undefined : value,
+    name === field && (typeof value === 'boolean' || own(form.uiSchema, 'ui:decision')) ? undefined : value,
   );
 }

@@ -1,36 +1,30 @@
 import { Button, Group, Stack, Text } from '@mantine/core';
-import { type QueryClient, useQueryClient } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { Task } from '../../client/tasks.ts';
+import { type UnsentComment, unsentComment } from '../answer/task-notes.ts';
 import { Failure } from '../common/failure.tsx';
 import { Notice } from '../common/notice.tsx';
 import { useWrite } from '../live/use-write.ts';
 import { useSession } from '../session/session.ts';
 import { useWording } from './entry-words.ts';
-import { MentionField, type Writing } from './mention-field.tsx';
+import { MentionField } from './mention-field.tsx';
 import { withIds } from './mentions.ts';
 
-/** The key changes with the text, so that sending again after a lost reply adds nothing. */
-type Unsent = Writing & { idempotencyKey?: string };
-
-const blank: Unsent = { text: '', idsByName: new Map() };
-
-// A look at another task does not cost a half-written comment. It goes with the person's cache.
-const unsentByCache = new WeakMap<QueryClient, Map<string, Unsent>>();
+const blank: UnsentComment = { text: '', idsByName: [] };
 
 export function CommentBox({ task: { taskId, actions } }: { task: Task }): ReactNode {
   const { t, format, nameOf } = useWording();
-  const { client } = useSession();
-  const cache = useQueryClient();
-  const [unsent, setUnsent] = useState(unsentByCache.get(cache)?.get(taskId) ?? blank);
-  const keep = (next: Unsent): void => {
-    unsentByCache.set(cache, (unsentByCache.get(cache) ?? new Map()).set(taskId, next));
+  const { client, me } = useSession();
+  const note = unsentComment(me, taskId);
+  const [unsent, setUnsent] = useState(() => note.read() ?? blank);
+  const keep = (next: UnsentComment): void => {
+    note.write(next.text === '' ? undefined : next);
     setUnsent(next);
   };
-  const comment = useWrite(async ({ text: typed, idsByName, idempotencyKey }: Unsent) => {
-    const { text, mentions } = withIds(typed.trim(), idsByName);
+  const comment = useWrite(async ({ text: typed, idsByName, idempotencyKey }: UnsentComment) => {
+    const { text, mentions } = withIds(typed.trim(), new Map(idsByName));
     const { unreached } = await client.tasks.comment(taskId, text, { mentions, idempotencyKey });
-    if (unsentByCache.get(cache)?.get(taskId)?.text === typed) keep(blank);
+    if (note.read()?.text === typed) keep(blank);
     return unreached;
   });
   const mayComment = actions.includes('comment');
@@ -61,10 +55,14 @@ export function CommentBox({ task: { taskId, actions } }: { task: Task }): React
         </Notice>
       )}
       <MentionField
-        value={unsent}
+        value={{ text: unsent.text, idsByName: new Map(unsent.idsByName) }}
         readOnly={!mayComment}
-        onChange={(writing) =>
-          keep({ ...writing, idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join('-') })
+        onChange={({ text, idsByName }) =>
+          keep({
+            text,
+            idsByName: [...idsByName],
+            idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join('-'),
+          })
         }
         onSend={send}
       />

@@ -1,3 +1,4 @@
+import { Text } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { hasCode } from '../../client/api-error.ts';
 import { PersonPicker } from '../common/person-picker.tsx';
@@ -5,21 +6,28 @@ import { useToast } from '../common/toasts.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useWrite } from '../live/use-write.ts';
 import { useSession } from '../session/session.ts';
-import { useNames } from '../session/use-names.ts';
 import { ActionDialog } from './action-dialog.tsx';
 import { ReasonField, reasonOf } from './reason-field.tsx';
 
-export function DelegateDialog({ taskId, onClose }: { taskId: string; onClose(): void }): ReactNode {
+interface Props {
+  task: { taskId: string; title: string };
+  onClose(): void;
+}
+
+export function DelegateDialog({ task: { taskId, title }, onClose }: Props): ReactNode {
   const { t } = useI18n();
   const { client, me } = useSession();
-  const nameOf = useNames();
   const toast = useToast();
   const [userId, setUserId] = useState<string | null>(null);
   const [reason, setReason] = useState('');
   const [isMissing, setIsMissing] = useState(false);
   const delegate = useWrite(async (to: string) => {
-    await client.tasks.delegate(taskId, to, reasonOf(reason));
-    toast({ text: t('Delegated to {name}.', { name: nameOf(to) }) });
+    // A toast keeps its words, so the name must be known first.
+    const [[person]] = await Promise.all([
+      client.people.find([to]).catch(() => []),
+      client.tasks.delegate(taskId, to, reasonOf(reason)),
+    ]);
+    toast({ text: t('Delegated to {name}.', { name: person?.name ?? to }) });
     onClose();
   });
   const isRefused = hasCode(delegate.error, 'invalid_assignment');
@@ -34,6 +42,9 @@ export function DelegateDialog({ taskId, onClose }: { taskId: string; onClose():
       onSubmit={() => (userId ? delegate.mutate(userId) : setIsMissing(true))}
       onClose={onClose}
     >
+      <Text size="sm" fw={600}>
+        {title}
+      </Text>
       <PersonPicker
         label={t('Delegate to')}
         description={t('They answer in your name. You can take it back until they do.')}

@@ -1,5 +1,5 @@
 import type { Assignment, HistoryAction, TaskHistoryEntry } from '../../client/tasks.ts';
-import { priorityNames } from '../common/task-words.ts';
+import { type Decided, decisionName, priorityNames } from '../common/task-words.ts';
 import { humanize } from '../common/words.ts';
 import type { Formats } from '../i18n/formats.ts';
 import { useI18n } from '../i18n/i18n.tsx';
@@ -56,7 +56,7 @@ export function sentenceOf(wording: Wording, entry: TaskHistoryEntry): string {
   const { action, actor, userId, details } = entry;
   const name = userId ? personOf(wording, userId, actor.onBehalfOf) : t('The workflow');
   const assignees = details.after?.assignment ? assigneesOf(wording, details.after.assignment) : '';
-  const { delegation, holder, outcome, attachment } = details;
+  const { delegation, holder, outcome, decision, attachment } = details;
   switch (action) {
     case 'created':
       return assignees
@@ -103,12 +103,13 @@ export function sentenceOf(wording: Wording, entry: TaskHistoryEntry): string {
         ...changesOf(wording, name, entry),
       ].join(' ');
     case 'voted':
+      if (decision) return t('{name} voted “{decision}”.', { name, decision: decisionName(decision) });
       if (outcome === 'approved') return t('{name} voted to approve.', { name });
       return outcome === 'rejected'
         ? t('{name} voted to reject.', { name })
         : t('{name} answered.', { name });
     case 'completed':
-      return decisionOf(t, name, outcome);
+      return decisionOf(t, name, details);
     case 'canceled':
       return t('{name} canceled the task.', { name });
     case 'expired':
@@ -116,7 +117,8 @@ export function sentenceOf(wording: Wording, entry: TaskHistoryEntry): string {
   }
 }
 
-export function decisionOf(t: Translator, name: string, outcome: string | null | undefined): string {
+export function decisionOf(t: Translator, name: string, { outcome, decision }: Decided): string {
+  if (decision) return t('{name} chose “{decision}”.', { name, decision: decisionName(decision) });
   if (outcome === 'approved') return t('{name} approved the task.', { name });
   return outcome === 'rejected'
     ? t('{name} rejected the task.', { name })

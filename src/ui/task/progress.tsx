@@ -1,6 +1,6 @@
 import { Anchor, Group, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
-import { CircleCheck, CircleDot, CircleSlash, CircleX } from 'lucide-react';
+import { CircleArrowRight, CircleCheck, CircleDot, CircleSlash, CircleX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Task, TaskProgress } from '../../client/tasks.ts';
 import { Loaded } from '../common/loaded.tsx';
@@ -83,7 +83,7 @@ function Step({ step, isCurrent }: { step: TaskProgress['tasks'][number]; isCurr
   const wording = useWording();
   const { t } = wording;
   const { label, tone } = standingOf(t, step);
-  const Icon = icons[tone];
+  const Icon = step.decision && tone === 'neutral' ? CircleArrowRight : icons[tone];
   const who = step.completedBy
     ? personOf(wording, step.completedBy, step.completedFor)
     : isOpen(step) &&

@@ -1,4 +1,5 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import { hasCode } from '../../client/api-error.ts';
 import type { ActivityEntry, Task } from '../../client/tasks.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { type PagedQuery, usePages } from '../live/use-pages.ts';
@@ -12,6 +13,16 @@ export function useTask(taskId: string): UseQueryResult<Task> {
     queryKey: ['task', taskId],
     queryFn: () => client.tasks.get(taskId, { locale, timeZone }),
   });
+}
+
+/** That the reader can no longer see the task. */
+export interface Loss {
+  reassignedBy: string | undefined;
+}
+
+export function lossOf(error: unknown): Loss | undefined {
+  if (!hasCode(error, 'task_not_found')) return undefined;
+  return { reassignedBy: error.issues.find(({ path }) => path === 'reassignedBy')?.message };
 }
 
 /** The newest first, so that a long history need not be read to its end. */

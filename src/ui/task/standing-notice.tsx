@@ -5,21 +5,22 @@ import type { Tone } from '../common/tag.tsx';
 import { isOpen, standingOf } from '../common/task-words.ts';
 import { useSession } from '../session/session.ts';
 import { assigneesOf, decisionOf, personOf, sentenceOf, useWording, type Wording } from './entry-words.ts';
+import type { Loss } from './queries.ts';
 import classes from './task.module.css';
 
 interface Props {
   task: Task;
   /** The newest first. */
   history: TaskHistoryEntry[] | undefined;
-  isGone: boolean;
-  /** The reader could answer when they came, and now cannot. */
+  loss: Loss | undefined;
+  /** The reader had begun to answer, and now cannot. */
   isInterrupted: boolean;
 }
 
 type Standing = { tone: Tone; text: string };
 
 /** Where the task stands, unless it simply awaits the reader. */
-export function StandingNotice({ task, history, isGone, isInterrupted }: Props): ReactNode {
+export function StandingNotice({ task, history, loss, isInterrupted }: Props): ReactNode {
   const wording = useWording();
   const { t } = wording;
   const { userId } = useSession().me;
@@ -29,13 +30,8 @@ export function StandingNotice({ task, history, isGone, isInterrupted }: Props):
     ({ action, historyId }) => action === 'reassigned' && historyId > (seenId ?? historyId),
   );
 
-  const standings: (Standing | undefined)[] = isGone
-    ? [
-        {
-          tone: 'warning',
-          text: t('This task has passed to someone else, and you can no longer work on it.'),
-        },
-      ]
+  const standings: (Standing | undefined)[] = loss
+    ? [{ tone: 'warning', text: lossWords(wording, loss) }]
     : isOpen(task)
       ? [
           reassigned && { tone: 'accent', text: sentenceOf(wording, reassigned) },
@@ -58,6 +54,12 @@ export function StandingNotice({ task, history, isGone, isInterrupted }: Props):
       )}
     </div>
   );
+}
+
+export function lossWords({ t, nameOf }: Wording, { reassignedBy }: Loss): string {
+  return reassignedBy
+    ? t('{name} has reassigned this task, and you can no longer work on it.', { name: nameOf(reassignedBy) })
+    : t('This task has passed to someone else, and you can no longer work on it.');
 }
 
 function whileOpen(wording: Wording, task: Task, userId: string): Standing | undefined {
@@ -88,8 +90,7 @@ function whileOpen(wording: Wording, task: Task, userId: string): Standing | und
 
 function endingOf(wording: Wording, task: Task): string {
   const { t, nameOf } = wording;
-  if (task.completedBy)
-    return decisionOf(t, personOf(wording, task.completedBy, task.completedFor), task.outcome);
+  if (task.completedBy) return decisionOf(t, personOf(wording, task.completedBy, task.completedFor), task);
   if (task.status === 'expired') return t('The task expired before it was decided.');
   return t('{name} canceled the task.', {
     name: task.canceledBy ? nameOf(task.canceledBy) : t('The workflow'),

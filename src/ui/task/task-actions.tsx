@@ -61,7 +61,7 @@ export function TaskActions({ task }: { task: Task }): ReactNode {
             </Button>
           )}
           {managing.length > 0 && (
-            <Menu position="bottom-start">
+            <Menu position="bottom-start" withinPortal={false} floatingStrategy="fixed">
               <Menu.Target>
                 <Button ref={manage} variant="default" size="xs" rightSection={<ChevronDown size={14} />}>
                   {t('Manage')}
@@ -87,7 +87,7 @@ export function TaskActions({ task }: { task: Task }): ReactNode {
         </Group>
       )}
       {hold.variables && may(hold.variables) && <Failure error={hold.error} />}
-      {dialog === 'delegate' && <DelegateDialog taskId={taskId} onClose={close} />}
+      {dialog === 'delegate' && <DelegateDialog task={task} onClose={close} />}
       {dialog === 'reassign' && <ReassignDialog taskIds={[taskId]} onClose={close} />}
       {dialog === 'update' && <UpdateDialog task={task} onClose={close} />}
       {dialog === 'cancel' && <CancelDialog task={task} onClose={close} />}

@@ -21,6 +21,7 @@ const budgetForm = {
     definitions: { centre: { oneOf: [{ const: 'rd', title: 'Research' }] } },
     properties: {
       ...properties,
+      verdict: { enum: ['ok', 'more', 'no'] },
       centre: { title: 'Cost centre', $ref: '#/definitions/centre' },
       terms: { enum: ['n30', 'n60'] },
       limit: { type: 'number' },
@@ -28,6 +29,8 @@ const budgetForm = {
     },
   },
   uiSchema: {
+    'ui:decision': { field: 'verdict', approve: 'ok' },
+    verdict: { 'ui:enumNames': ['Fine', 'Ask for more', 'Refuse'] },
     terms: { 'ui:enumNames': ['30 days', '60 days'] },
     limit: { 'ui:widget': 'money', 'ui:options': { currency: 'EUR' } },
     owner: { 'ui:widget': 'person' },
@@ -110,9 +113,13 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   await see(ann, 'This person cannot take the task.');
   await choose(ann, 'Delegate to', 'Sam');
   await ann.getByLabel('Reason').fill(markup);
+  await see(ann.getByRole('dialog'), 'Laptops');
   await confirm(ann, 'Delegate');
+  await see(ann, 'Delegated to Sam Ito.');
   await see(panel(ada, 'Activity'), 'Ann Okafor delegated the task to Sam Ito.');
   await see(panel(ada, 'Activity'), markup);
+  await see(details(ann), 'Sam Ito is answering for you.');
+  expect(await details(ann).innerText()).not.toContain('not sent');
   await press(details(ann), 'Take back');
   await noteOf(ann).fill('Nearly there');
   await commentOf(ann).fill('Half a thought');
@@ -135,7 +142,12 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   await ada.keyboard.type('auditor');
   await ada.keyboard.press('Enter');
   await confirm(ada, 'Reassign');
-  await see(details(ann), 'This task has passed to someone else');
+  await see(details(ann), 'Ada Novak has reassigned this task');
+  expect(await details(ann).innerText()).not.toMatch(/Assigned to|Urgent/);
+  await expect(site.sessionOf('erin').tasks.get(taskId)).rejects.toMatchObject({
+    code: 'task_not_found',
+    issues: [],
+  });
   expect(await noteOf(ann).inputValue()).toBe('Nearly there');
   expect(await commentOf(ann).inputValue()).toBe('Half a thought');
 
@@ -166,6 +178,7 @@ test('a requester follows the context, the votes and the earlier answers, and ca
     neededBy: '2030-03-01',
     notADay: '2030-02-30',
     inBudget: false,
+    order: '0b0e7a52-5d0c-4d5e-9a51-3f1f2b7c9e10',
     quote: 'https://example.com/quote',
     script: 'javascript:alert(1)',
     lines: [{ item: markup, quantity: 12000, unitPrice: 0.125, supplier: 'Nordic' }],
@@ -177,7 +190,19 @@ test('a requester follows the context, the votes and the earlier answers, and ca
     await tasks.complete(taskId, { approved: true, ...answer });
     return taskId;
   };
-  await approveAs('max', { centre: 'rd', terms: 'n60', limit: 1250.5, owner: 'sam' });
+  const budgetId = await approveAs('max', {
+    verdict: 'more',
+    centre: 'rd',
+    terms: 'n60',
+    limit: 1250.5,
+    owner: 'sam',
+  });
+  const decision = { value: 'more', label: 'Ask for more', choices: 3 };
+  expect(await site.admin().tasks.get(budgetId)).toMatchObject({
+    outcome: 'rejected',
+    decision,
+    votes: [{ decision }],
+  });
   const page = await site.visit('erin', routeTo(await approveAs('ann', { note: 'Signed' })), {
     ...darkPhone,
     timezoneId: 'America/Los_Angeles',
@@ -187,10 +212,14 @@ test('a requester follows the context, the votes and the earlier answers, and ca
   const context = panel(page, 'About this request');
   for (const text of ['Needed by', 'Mar 1, 2030', '2030-02-30', /^No$/, markup, '12,000', '0.125'])
     await see(context, text);
+  expect(await context.innerText()).not.toContain('0b0e7a52');
+  await context.getByText('Reference').click();
+  await see(context, '0b0e7a52');
   expect(await context.getByRole('link').allInnerTexts()).toEqual(['https://example.com/quote']);
   for (const text of ['1 of 2 approvals', 'Ann Okafor', 'Signed']) await see(panel(page, 'Votes'), text);
   const progress = panel(page, 'Progress');
   await see(progress, 'Final approval');
+  await see(progress.locator('li[data-tone=neutral]'), 'Ask for more · Max Berg');
   await progress.getByText('Answer', { exact: true }).click();
   for (const text of ['Cost centre', 'Research', '60 days', '€1,250.50', 'Sam Ito'])
     await see(progress, text);

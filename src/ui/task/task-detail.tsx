@@ -1,19 +1,20 @@
 import { Stack, Text, Title } from '@mantine/core';
 import { useQueryClient } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
-import { hasCode } from '../../client/api-error.ts';
 import type { Task } from '../../client/tasks.ts';
 import { TaskForm } from '../answer/task-form.tsx';
 import { Loaded } from '../common/loaded.tsx';
+import { Notice } from '../common/notice.tsx';
 import { Panel } from '../common/panel.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { refresh } from '../live/refresh.ts';
 import { useSession } from '../session/session.ts';
 import { Answers } from './answers.tsx';
 import { CommentBox } from './comment-box.tsx';
+import { useWording } from './entry-words.ts';
 import { Progress } from './progress.tsx';
-import { lastKnown, useHistory, useTask } from './queries.ts';
-import { StandingNotice } from './standing-notice.tsx';
+import { type Loss, lastKnown, lossOf, useHistory, useTask } from './queries.ts';
+import { lossWords, StandingNotice } from './standing-notice.tsx';
 import classes from './task.module.css';
 import { TaskActions } from './task-actions.tsx';
 import { TaskContext } from './task-context.tsx';
@@ -22,22 +23,24 @@ import { Timeline } from './timeline.tsx';
 
 interface Props {
   taskId: string;
-  onAnswered?(): void;
+  onAnswered?(decision?: string): void;
 }
 
 export function TaskDetail({ taskId, onAnswered }: Props): ReactNode {
   const query = useTask(taskId);
-  const isGone = hasCode(query.error, 'task_not_found');
+  const wording = useWording();
+  const loss = lossOf(query.error);
   // Someone who comes back to a task that they have lost gets no copy of it from the cache.
   const [heldId, setHeldId] = useState<string>();
   if (query.isSuccess && query.isFetchedAfterMount && heldId !== taskId) setHeldId(taskId);
+  if (loss?.reassignedBy && heldId !== taskId) return <Notice>{lossWords(wording, loss)}</Notice>;
   return (
     <Loaded query={heldId === taskId ? lastKnown(query) : query}>
       {(task) => (
         <OpenedTask
           key={taskId}
-          task={isGone ? { ...task, actions: [] } : task}
-          isGone={isGone}
+          task={loss ? { ...task, actions: [] } : task}
+          loss={loss}
           onAnswered={onAnswered}
         />
       )}
@@ -47,12 +50,12 @@ export function TaskDetail({ taskId, onAnswered }: Props): ReactNode {
 
 function OpenedTask({
   task,
-  isGone,
+  loss,
   onAnswered,
 }: {
   task: Task;
-  isGone: boolean;
-  onAnswered?(): void;
+  loss: Loss | undefined;
+  onAnswered?(decision?: string): void;
 }): ReactNode {
   const { t } = useI18n();
   const { me } = useSession();
@@ -64,12 +67,14 @@ function OpenedTask({
   const mayAnswer = task.actions.includes('complete');
   const [hasForm, setHasForm] = useState(mayAnswer);
   if (mayAnswer && !hasForm) setHasForm(true);
+  const [firstEdition] = useState(task.edition);
+  const [hasBegun, setHasBegun] = useState(false);
   const hasVoted = task.votes.some(({ actor }) => actor.userId === me.userId);
 
   return (
     <Stack component="article" gap="md">
       <Stack gap={8}>
-        <TaskTags task={task} />
+        {!loss && <TaskTags task={task} />}
         <Title ref={title} order={2} size="h3" tabIndex={-1} className={classes.title}>
           {task.title}
         </Title>
@@ -82,31 +87,37 @@ function OpenedTask({
       <StandingNotice
         task={task}
         history={history.data}
-        isGone={isGone}
-        isInterrupted={hasForm && !mayAnswer && !hasVoted}
+        loss={loss}
+        isInterrupted={hasBegun && !mayAnswer && !hasVoted}
       />
-      <TaskFacts task={task} />
+      {!loss && <TaskFacts task={task} />}
       <TaskActions task={task} />
-      <TaskContext task={task} />
-      <Answers task={task} />
+      {!loss && <TaskContext task={task} />}
+      {!loss && <Answers task={task} />}
       {hasForm && (
-        <div hidden={hasVoted}>
+        <div hidden={hasVoted || !(mayAnswer || hasBegun)}>
           <Panel title={mayAnswer ? t('Your answer') : t('Your answer (not sent)')}>
             <TaskForm
               task={task}
-              onAnswered={() => {
+              firstEdition={firstEdition}
+              onBegun={() => setHasBegun(true)}
+              onAnswered={(decision) => {
                 title.current?.focus();
-                onAnswered?.();
+                onAnswered?.(decision);
               }}
             />
           </Panel>
         </div>
       )}
-      <Progress task={task} />
-      <Panel title={t('Activity')}>
-        <Timeline task={task} history={history} />
+      {!loss && <Progress task={task} />}
+      {loss ? (
         <CommentBox task={task} />
-      </Panel>
+      ) : (
+        <Panel title={t('Activity')}>
+          <Timeline task={task} history={history} />
+          <CommentBox task={task} />
+        </Panel>
+      )}
     </Stack>
   );
 }
