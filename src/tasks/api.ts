@@ -143,7 +143,8 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
 
   return {
     list: (filter = {}) => read((db, standing) => listTasks(db, standing, filter)),
-    count: (options = {}) => read((db, standing) => countTasks(db, countCache, standing, options)),
+    count: (options = {}) =>
+      read((db, standing) => countTasks(db, countCache, standing, options, parts.catalog)),
     get: (taskId, options = {}) =>
       read((db, standing) =>
         getTask(

@@ -6,6 +6,7 @@ import { approvalForm, idsOf, refusalOf, startInbox, yes } from '../../../test/s
 
 const many = defineWorkflow({
   id: 'many',
+  title: 'Many at once',
   version: 1,
   signals: { end: true },
   async run({ actions, events, input }) {
@@ -120,6 +121,10 @@ test('each filter excludes something, each order pages without a gap, and counts
     for (const { key, count } of groups)
       expect(await listed({ [groupBy]: groupBy === 'overdue' ? key === 'true' : key })).toHaveLength(count);
   }
+  expect((await ann.count({ groupBy: 'workflow' })).groups).toEqual([
+    { key: 'ask', count: 3 },
+    { key: 'many', count: 1, label: 'Many at once' },
+  ]);
   expect((await ann.count({ groupBy: 'taskType' })).groups).toEqual([
     { key: 'approval', count: 3, label: 'The approval' },
     { key: 'audit', count: 1, label: 'The audit' },

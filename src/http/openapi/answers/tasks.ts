@@ -31,6 +31,7 @@ export const form = z.object({ jsonSchema: fields, uiSchema: fields, defaultValu
 const delegation = z.object({ from: text, to: text });
 const formVersion = { formType: z.enum(['system', 'tenant']), formId: text, formVersion: count };
 const person = text.nullable();
+const chosen = z.object({ value: z.union([text, z.number(), flag]), label: text, choices: count });
 
 const facts = z.object({
   taskId: uuid,
@@ -42,6 +43,7 @@ const facts = z.object({
   edition: count.describe('Send it with an answer, which is then refused if the task has changed since.'),
   status,
   outcome: outcome.nullable(),
+  decision: chosen.nullable(),
   priority,
   dueDate: instant.nullable(),
   overdue: flag,
@@ -83,7 +85,7 @@ export const task = describing<client.Task>('Task')(
     contextData: fields,
     form,
     responseData: anything,
-    votes: z.array(vote),
+    votes: z.array(z.object({ ...vote.shape, decision: chosen.nullable() })),
   }),
 );
 
@@ -111,6 +113,7 @@ const details = z
   .object({
     formData: anything,
     outcome,
+    decision: chosen,
     seen: z.object({
       ...formVersion,
       title: text,
