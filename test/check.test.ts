@@ -226,7 +226,7 @@ serverTest('a history that cannot be read to its end is a fault of its run alone
 serverTest('a database that Batonflow has never used is refused, and not migrated', async () => {
   const database = await emptyDatabase();
   expect(await batonflow(['check'], { DATABASE_URL: database })).toMatchObject({
-    code: 1,
+    code: 2,
     output: expect.stringContaining('has never run on this database'),
   });
   expect(await queryOnce(database, `select from pg_namespace where nspname = 'batonflow'`)).toEqual([]);
@@ -239,9 +239,9 @@ test('an embedded database is exported once it is free, and the file is checked 
   const [inUse, missing] = await Promise.all(
     [dataDir, absent].map((directory) => batonflow(['check', '--data-dir', directory])),
   );
-  expect(inUse).toMatchObject({ code: 1, output: expect.stringMatching(/is in use.*Stop that process/) });
+  expect(inUse).toMatchObject({ code: 4, output: expect.stringMatching(/is in use.*Stop that process/) });
   expect(missing).toMatchObject({
-    code: 1,
+    code: 2,
     output: expect.stringContaining('There is no embedded database'),
   });
   expect(existsSync(absent)).toBe(false);

@@ -136,7 +136,7 @@ test('a second process is refused the data directory, even while the first is pa
   first.kill('SIGSTOP');
   const { code, output } = await startProcess(process.execPath, devIn(dataDir)).exited;
   expect([code, output]).toEqual([
-    1,
+    4,
     expect.stringMatching(/^The embedded database in .* is in use by another Batonflow engine[^\n]*\n$/),
   ]);
 });
@@ -146,6 +146,7 @@ test.skipIf(!inject('programs').strace)(
   async () => {
     const trace = join(scratchDirectory(), 'trace');
     const strace = [
+      '-f',
       '-y',
       '-e',
       'trace=fsync,write,writev',

@@ -69,12 +69,12 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
 
   const start = async (): Promise<void> => {
     await checkRetainedNames(database, retention);
+    await parts.channels.start();
     await relay.start();
     await executor.start();
     await workers.enlist();
     scheduler.start();
     parts.alarmClock.start();
-    parts.channels.start();
     housekeeping.start();
   };
 
@@ -90,7 +90,7 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     ]);
     // Handlers may still use the engine while they finish.
     await relay.stop(graceMs);
-    await Promise.all([gate.close(), results.close(), parts.channels.close()]);
+    await Promise.all([gate.close(), results.close()]);
     await wakeups.close();
     await database.adapter.close();
   };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { oneOrMany } from '../core/paging.ts';
 import { functionSchema, nameSchema } from '../core/validation.ts';
+import { webhookSecretSchema } from '../core/webhook-secret.ts';
 import {
   type RunEventType,
   runEventTypes,
@@ -43,15 +44,7 @@ const webhookSchema = z.strictObject({
   url: z
     .url({ protocol: /^https?$/ })
     .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), 'must not hold a user or a password'),
-  secret: oneOrMany(
-    z
-      .string()
-      .trim()
-      .transform((secret) => secret.replace(/^whsec_/, ''))
-      .pipe(
-        z.base64('must be base64, with or without "whsec_" before it').min(32, 'must hold at least 24 bytes'),
-      ),
-  ),
+  secret: oneOrMany(webhookSecretSchema),
 });
 
 const sinkSchema = z

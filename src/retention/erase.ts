@@ -2,7 +2,6 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { NIL as lowestUuid } from 'uuid';
 import { BatonflowError } from '../core/errors.ts';
 import { check, idSchema } from '../core/validation.ts';
-import type { Database } from '../database/database.ts';
 import { join, type Sql, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
 import type { Wakeups } from '../database/wakeups.ts';
@@ -38,8 +37,7 @@ export async function eraseTenant(parts: StoreParts & { wakeups: Wakeups }, tena
   database.refuseReentry('engine.eraseTenant');
   const erased = Object.fromEntries(kinds.map((kind) => [kind, 0])) as Erased;
   for (let round = 0; round < maxRounds; round++) {
-    await eraseFreeRows(database, tenant, erased);
-    await eraseFiles(parts, tenant, erased);
+    await eraseFreeRows(parts, tenant, erased);
     wakeups.announce('runs-settled');
     wakeups.announce(`changed:${tenant}`);
     if (!(await hasRows(database, tenant))) return erased;
@@ -53,7 +51,8 @@ export async function eraseTenant(parts: StoreParts & { wakeups: Wakeups }, tena
 }
 
 /** What makes more work goes first, and a run goes before its parts, so that none is read with some missing. */
-async function eraseFreeRows(database: Database, tenant: string, erased: Erased): Promise<void> {
+async function eraseFreeRows(parts: StoreParts, tenant: string, erased: Erased): Promise<void> {
+  const { database } = parts;
   const drain = async (kind: RecordKind, condition: Sql = sql`true`): Promise<void> => {
     for (let deleted = maxRows; deleted === maxRows; erased[kind] += deleted)
       deleted = await database.write(undefined, (tx) =>
@@ -65,6 +64,8 @@ async function eraseFreeRows(database: Database, tenant: string, erased: Erased)
   let after: string | undefined = lowestUuid;
   while (after) after = await database.write(undefined, (tx) => haltRuns(tx, tenant, after as string));
   await drain('outboxEntry');
+  // Before their tasks, or the sweep would take them for orphans and they would go uncounted.
+  await eraseFiles(parts, tenant, erased);
   for (;;) {
     const deleted = await database.write(undefined, (tx) => deleteTasks(tx, tenant, sql`true`));
     if (!deleted.task) break;

@@ -101,6 +101,13 @@ export const tables = {
   taskNotification: { name: 'task_notifications', key: ['task_id', 'notification_id'] },
   notificationRead: { name: 'notification_reads', key: ['task_id', 'notification_id', 'user_id'] },
   notificationPreference: { name: 'notification_preferences', key: ['user_id', 'kind', 'channel'] },
+  notificationBatch: { name: 'notification_batches', key: ['user_id', 'part_id'] },
+  notificationAddress: {
+    name: 'notification_addresses',
+    key: ['address_id'],
+    sealed: ['address'],
+    withheld: ['address'],
+  },
   taskDraft: { name: 'task_drafts', key: ['task_id', 'user_id'], encoded: ['fields'], sealed: ['fields'] },
   attachment: {
     name: 'task_attachments',
@@ -120,6 +127,7 @@ export const tables = {
     sealed: ['payload', 'envelope', 'last_error'],
     withheld: ['lease_token'],
   },
+  apiKey: { name: 'api_keys', key: ['key_id'], withheld: ['secret_hash'] },
   receipt: { name: 'receipts', key: ['message_id'] },
 } as const satisfies Record<string, Table>;
 

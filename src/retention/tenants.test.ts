@@ -43,6 +43,9 @@ async function twoTenants() {
     await schedules.create({ id: 'daily', workflow: 'plain', every: day, input: { tenant } });
     await app.sql(`
       insert into batonflow.removed_runs values ('${tenant}', gen_random_uuid(), now(), true);
+      insert into batonflow.notification_batches values ('${tenant}', 'ann', gen_random_uuid(), '{}', '{}', now());
+      insert into batonflow.notification_addresses values ('${tenant}', 'webhook:ann', 'ann', 'webhook', '{"secret":"hush"}', now());
+      insert into batonflow.api_keys values ('${tenant}', gen_random_uuid(), 'ci', '{}', 'hush', now());
       insert into batonflow.children (tenant, parent_run_id, run_id) values ('${tenant}', '${runId}', gen_random_uuid())`);
   }
   await app.idle();

@@ -5,6 +5,9 @@ import { Vault } from '../../database/vault.ts';
 import { compileDocument } from '../../documents/compile.ts';
 import { type Composition, compose, refuseEarlyUse } from '../../engine/compose.ts';
 import type { Settings } from '../../engine/options.ts';
+import { targetOf as sinkTarget } from '../../events/subscriptions.ts';
+import { targetOf as channelTarget } from '../../notifications/channels/batches.ts';
+import { channelsOf } from '../../notifications/channels/options.ts';
 import { idsOf } from '../../services/operations.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
 import { describeWorkflow, type Program } from '../../workflow/program.ts';
@@ -22,13 +25,17 @@ export class Build {
   });
 
   static async of(settings: Settings): Promise<Build> {
-    return new Build(await compose(settings, refuseEarlyUse), new Vault(settings.encryption?.keys));
+    return new Build(await compose(settings, refuseEarlyUse), settings);
   }
 
-  private constructor(composition: Composition, vault: Vault) {
-    this.vault = vault;
+  private constructor(composition: Composition, { encryption, events, notifications }: Settings) {
+    this.vault = new Vault(encryption?.keys);
     this.#composition = composition;
-    this.#targets = new Set(composition.operations.deliverable.flatMap(idsOf));
+    this.#targets = new Set([
+      ...composition.operations.deliverable.flatMap(idsOf),
+      ...Object.keys(events).map(sinkTarget),
+      ...channelsOf(notifications).map(channelTarget),
+    ]);
     this.#capabilities = new Set(composition.compositionCheck.capabilities);
   }
 

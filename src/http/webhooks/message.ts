@@ -4,6 +4,7 @@ import { durableContextSchema } from '../../core/durable-context.ts';
 import { actorSchema } from '../../core/identity.ts';
 import { oneOrMany } from '../../core/paging.ts';
 import { idSchema } from '../../core/validation.ts';
+import { webhookSecretSchema } from '../../core/webhook-secret.ts';
 
 /** The body of a delivery. Everything that a receiver may act on is in it, and so is signed. */
 export const messageSchema = z.object({
@@ -23,11 +24,6 @@ export type Message = z.output<typeof messageSchema>;
 /** One secret or, during a rotation, several. */
 export type Secrets = string | readonly string[];
 
-const secretSchema = z
-  .string()
-  .trim()
-  .transform((secret) => secret.replace(/^whsec_/, ''))
-  .pipe(z.base64('must be base64, with or without "whsec_" before it').min(32, 'must hold at least 24 bytes'))
-  .transform((secret) => new Webhook(secret));
-
-export const secretsSchema: z.ZodType<Webhook[], unknown> = oneOrMany(secretSchema);
+export const secretsSchema: z.ZodType<Webhook[], unknown> = oneOrMany(
+  webhookSecretSchema.transform((secret) => new Webhook(secret)),
+);

@@ -55,9 +55,6 @@ export class Channels {
     await Promise.all([this.#declaring.stop(), this.#sending?.stop()]);
   }
 
-  /** After the relay has stopped. No sender keeps a connection between messages. */
-  async close(): Promise<void> {}
-
   async #pass(windowMs: number): Promise<void> {
     const parts = this.#parts;
     // Looked for first, so that all that committed within their windows is collected before they close.

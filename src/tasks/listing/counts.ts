@@ -97,7 +97,7 @@ export function countTasks(
   cache: CountCache,
   caller: Standing,
   given: CountOptions,
-  catalog?: Catalog,
+  catalog: Catalog,
 ): Promise<TaskCounts> {
   const options = check(optionsSchema, given, 'invalid_argument', 'The filter');
   const { groupBy, ...filter } = options;
