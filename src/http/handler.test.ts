@@ -64,6 +64,7 @@ async function serve(basePath = '') {
     return { status: response.status, ...(text && { body: JSON.parse(text) }) };
   };
   const { runId } = (await api('erin', 'POST /runs', { workflow: 'ask', input: { amount: 5 } })).body;
+  await app.idle();
   const [{ taskId }] = (await api('ann', 'GET /tasks')).body.items;
   return { app, send, api, runId, taskId };
 }
@@ -250,7 +251,7 @@ test('a bad request gets a problem with a code, and writes nothing', async () =>
 
   const broken = await api('broken', 'GET /me');
   expect([broken.status, JSON.stringify(broken).includes('secret')]).toEqual([500, false]);
-  expect(app.logs).toMatchObject([{ level: 'error', err: { message: expect.stringContaining('secret') } }]);
+  expect(app.logs.filter(({ level }) => level === 'error')).toMatchObject([{ err: { message: expect.stringContaining('secret') } }]);
 });
 
 test('the change stream gives each person batches of their own tasks and alerts, and no word of any other', async () => {

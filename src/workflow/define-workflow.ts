@@ -28,7 +28,12 @@ export interface WorkflowOptions<Id, Given, Input, Signals, Actions, Result> {
   run(context: WorkflowContext<Input, Signals, Actions>): Promise<Result>;
 }
 
-export interface Workflow<Id extends string = string, Given = never, Result = unknown> {
+export interface Workflow<
+  Id extends string = string,
+  Given = never,
+  Result = unknown,
+  Signals extends SignalDeclarations = SignalDeclarations,
+> {
   readonly id: Id;
   readonly version: number;
   readonly title?: string;
@@ -36,7 +41,7 @@ export interface Workflow<Id extends string = string, Given = never, Result = un
   readonly input?: StandardSchemaV1;
   /** In milliseconds. */
   readonly deadline?: number;
-  readonly signals: SignalDeclarations;
+  readonly signals: Signals;
   /** For each branch, the signals that are awaited in it. Known ahead for documents only. */
   readonly branchSignals?: Record<string, string[]>;
   readonly actions: ActionDeclarations;
@@ -83,7 +88,9 @@ export function defineWorkflow<
   Signals extends SignalDeclarations = Record<never, never>,
   Actions extends ActionDeclarations = Record<never, never>,
   Result = unknown,
->(options: WorkflowOptions<Id, Given, Input, Signals, Actions, Result>): Workflow<Id, Given, Result> {
+>(
+  options: WorkflowOptions<Id, Given, Input, Signals, Actions, Result>,
+): Workflow<Id, Given, Result, Signals> {
   const workflow = check(workflowSchema, options, 'invalid_configuration', `Workflow "${options?.id}"`);
-  return workflow as Workflow<Id, Given, Result>;
+  return workflow as Workflow<Id, Given, Result, Signals>;
 }

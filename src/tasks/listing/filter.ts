@@ -110,7 +110,7 @@ export function inView(caller: Standing, view: TaskView, status: readonly TaskSt
 
 function selects(caller: Standing, view: TaskView): Sql {
   if (view === 'all') return visibleTo(caller);
-  if (caller.actor.userId === undefined) return view === 'actionable' ? sql`true` : sql`false`;
+  if (caller.actor.userId === undefined) return view === 'actionable' ? visibleTo(caller) : sql`false`;
   const self = selfOf(caller);
   const live = sql`(${isOpenTask} and (t.expires_at <= batonflow.now()) is not true)`;
   const [inPerson, asSubstitute] = [answersInPerson(caller), answersAsSubstitute(caller)];
