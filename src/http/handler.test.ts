@@ -251,7 +251,9 @@ test('a bad request gets a problem with a code, and writes nothing', async () =>
 
   const broken = await api('broken', 'GET /me');
   expect([broken.status, JSON.stringify(broken).includes('secret')]).toEqual([500, false]);
-  expect(app.logs.filter(({ level }) => level === 'error')).toMatchObject([{ err: { message: expect.stringContaining('secret') } }]);
+  expect(app.logs.filter(({ level }) => level === 'error')).toMatchObject([
+    { err: { message: expect.stringContaining('secret') } },
+  ]);
 });
 
 test('the change stream gives each person batches of their own tasks and alerts, and no word of any other', async () => {

@@ -3,6 +3,7 @@ import { BatonflowError } from '../../core/errors.ts';
 import { Database } from '../../database/database.ts';
 import { checkKeys } from '../../database/key-register.ts';
 import { knownVersion } from '../../database/migrate.ts';
+import { refuseMoved } from '../../database/moving/mark.ts';
 import { PostgresAdapter } from '../../database/postgres.ts';
 import { sql } from '../../database/sql.ts';
 import type { Adapter, Queryable } from '../../database/types.ts';
@@ -14,6 +15,7 @@ import type { Storage } from '../load-config.ts';
 export async function openExisting({ database: server, dataDir }: Storage, vault?: Vault): Promise<Database> {
   const adapter = server ? new PostgresAdapter(server, consoleLogger) : await existingEmbedded(dataDir);
   try {
+    if (!server) refuseMoved(dataDir);
     const database = await Database.over(adapter, vault ?? new Vault());
     if ((await knownVersion(database)) === 0) {
       throw new BatonflowError(

@@ -52,7 +52,7 @@ export async function ownHost(
     apiKeys: createApiKeys(parts),
     transaction: (work) => database.hostTransaction(work),
     async close() {
-      await Promise.all([gate.close(), parts.results.close(), parts.channels.close()]);
+      await Promise.all([gate.close(), parts.results.close()]);
       await parts.wakeups.close();
     },
   };
