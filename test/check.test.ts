@@ -4,7 +4,8 @@ import { createEngine } from 'batonflow';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { billingConfig, ordersConfig } from './fixtures/check/orders.config.ts';
 import { cli, projectRoot, startProcess } from './support/processes.ts';
-import { emptyDatabase, emptyDataDir, queryOnce, scratchDirectory } from './support/storage.ts';
+import { queryOnce } from './support/query.ts';
+import { emptyDatabase, emptyDataDir, scratchDirectory } from './support/storage.ts';
 
 const serverTest = test.skipIf(!inject('serverUrl'));
 const config = `${projectRoot}test/fixtures/check/orders.config.ts`;

@@ -4,7 +4,8 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
 import { cli, exampleConfig, listening, projectRoot, startDev, startProcess } from './support/processes.ts';
-import { emptyDatabase, emptyDataDir, queryOnce, scratchDirectory } from './support/storage.ts';
+import { queryOnce } from './support/query.ts';
+import { emptyDatabase, emptyDataDir, scratchDirectory } from './support/storage.ts';
 
 test('batonflow dev serves loopback only, refuses foreign hosts and origins, and stops cleanly', async () => {
   const dev = await startDev({ dataDir: emptyDataDir({ migrated: true }) });

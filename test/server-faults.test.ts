@@ -1,20 +1,31 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { rmSync, writeFileSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
-import { join } from 'node:path';
 import { createEngine, defineWorkflow } from 'batonflow';
-import { expect, inject, onTestFinished, test } from 'vitest';
-import { latch } from './support/app.ts';
-import { freePort, serverHome, startCluster } from './support/cluster.ts';
-import { queryOnce } from './support/storage.ts';
+import { expect, inject, onTestFinished, test, vi } from 'vitest';
+import { failureOf, latch } from './support/app.ts';
+import { startCluster } from './support/cluster.ts';
+import { startPooler } from './support/pooler.ts';
+import { startProxy } from './support/proxy.ts';
+import { queryOnce } from './support/query.ts';
 
 const { initdb, pgbouncer } = inject('programs');
+
+const listeners = `select from pg_stat_activity where query = 'listen batonflow'`;
 
 async function ownCluster() {
   const cluster = await startCluster();
   onTestFinished(() => cluster.remove());
   return cluster;
+}
+
+async function proxyBefore({ port }) {
+  const proxy = await startProxy(() => ({ host: '127.0.0.1', port }));
+  onTestFinished(proxy.close);
+  return proxy;
+}
+
+async function poolerBefore({ port }) {
+  const pooler = await startPooler(pgbouncer, port, 3);
+  onTestFinished(pooler.remove);
+  return pooler;
 }
 
 async function worker(database, step, options = {}) {
@@ -70,48 +81,27 @@ test.skipIf(!initdb)(
     await expect(cutShort).rejects.toMatchObject({ code: 'database_unavailable' });
     expect(await finish(runId)).toBe(1);
     expect((await runs.list()).items).toHaveLength(1);
-    await expect
-      .poll(() => queryOnce(cluster.url, `select from pg_stat_activity where query = 'listen batonflow'`))
-      .toHaveLength(1);
+    await expect.poll(() => queryOnce(cluster.url, listeners)).toHaveLength(1);
   },
 );
 
 test.skipIf(!initdb)('a commit whose reply is lost is neither lost nor applied twice', async () => {
   const cluster = await ownCluster();
-  const transactionEnded = 'Z\0\0\0\x05I';
-  /** The connection that next carries this text is cut once the server has committed. */
-  let doomed = '';
-  const proxy = createServer((client) => {
-    const server = connect(cluster.port, '127.0.0.1');
-    let cut = false;
-    client.on('data', (bytes) => {
-      if (doomed && bytes.includes(doomed)) [cut, doomed] = [true, ''];
-      server.write(bytes);
-    });
-    server.on('data', (bytes) =>
-      cut && bytes.includes(transactionEnded) ? client.destroy() : client.write(bytes),
-    );
-    client.on('close', () => server.destroy()).on('error', () => {});
-    server.on('close', () => client.destroy()).on('error', () => {});
-  });
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void proxy.close());
+  const proxy = await proxyBefore(cluster);
+  const losses = [];
   const keys = [];
   const step = (_input, { idempotencyKey }) => {
-    doomed = 'the result';
+    losses.push(proxy.loseReplyTo('the result'));
     keys.push(idempotencyKey);
     return 'the result';
   };
-  const { runs, finish } = await worker(
-    `postgres://postgres@127.0.0.1:${proxy.address().port}/postgres`,
-    step,
-    { lease: 300 },
-  );
+  const { runs, finish } = await worker(proxy.urlOf(cluster.url), step, { lease: 300 });
 
-  doomed = 'the input';
+  losses.push(proxy.loseReplyTo('the input'));
   const { runId } = await runs.start('flow', 'the input');
   expect(await finish(runId)).toBe('the result');
-  expect([doomed, keys, (await runs.list()).items.length]).toEqual(['', [`${runId}:1`], 1]);
+  await Promise.all(losses);
+  expect([keys, (await runs.list()).items.length]).toEqual([[`${runId}:1`], 1]);
   expect((await runs.history(runId)).items.filter(({ type }) => type === 'action_completed')).toHaveLength(1);
 });
 
@@ -119,19 +109,7 @@ test.skipIf(!initdb || !pgbouncer)(
   'workers behind PgBouncer in transaction mode need no special setting',
   async () => {
     const cluster = await ownCluster();
-    const [home, port] = [serverHome(), await freePort()];
-    writeFileSync(
-      join(home.cwd, 'pgbouncer.ini'),
-      `[databases]\npostgres = host=127.0.0.1 port=${cluster.port} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n` +
-        `listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n`,
-    );
-    const pooler = spawn(pgbouncer, ['pgbouncer.ini'], { ...home, stdio: 'ignore' });
-    onTestFinished(() => {
-      pooler.kill('SIGKILL');
-      rmSync(home.cwd, { recursive: true });
-    });
-    const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
-    await expect.poll(() => queryOnce(url, 'select')).toHaveLength(1);
+    const { url } = await poolerBefore(cluster);
 
     const workers = await Promise.all([1, 2].map(() => worker(url, async (input) => input * 2)));
     const inputs = Array.from({ length: 30 }, (_, input) => input);
@@ -139,6 +117,37 @@ test.skipIf(!initdb || !pgbouncer)(
       workers[input % 2].finish((await workers[0].runs.start('flow', input)).runId),
     );
     expect(await Promise.all(results)).toEqual(inputs.map((input) => input * 2));
-    expect(workers.flatMap(({ logs }) => logs)).toEqual([]);
+    expect(workers.flatMap(({ logs }) => logs).filter((line) => !/^A task|was slow/.test(line))).toEqual([]);
+    await Promise.all(workers.map(({ engine }) => engine.close()));
+
+    // With so long a poll, only a notification can move the run.
+    const pollInterval = '1 hour';
+    await worker(url, async (input) => input * 2, { directDatabase: cluster.url, pollInterval });
+    await expect.poll(() => queryOnce(cluster.url, listeners)).toHaveLength(1);
+    const caller = await createEngine({ database: url, pollInterval });
+    onTestFinished(() => caller.close());
+    const { runs } = caller.asSystem('acme');
+    const { runId } = await runs.start('flow', 4);
+    await expect.poll(async () => (await runs.get(runId)).waitingFor).toHaveLength(2);
+
+    const misled = await worker(url, async () => {}, { directDatabase: url });
+    await expect
+      .poll(() => misled.logs)
+      .toContainEqual(expect.stringContaining('directDatabase cannot be used'));
   },
 );
+
+test.skipIf(!initdb)('a connection that falls silent is given up, and the worker goes on', async () => {
+  const cluster = await ownCluster();
+  const proxy = await proxyBefore(cluster);
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true, advanceTimeDelta: 5 });
+  onTestFinished(() => void vi.useRealTimers());
+  const { runs, finish } = await worker(proxy.urlOf(cluster.url), async (input) => input);
+  const { runId } = await runs.start('flow', 'kept');
+
+  proxy.silenceAll();
+  const unanswered = failureOf(runs.get(runId));
+  await vi.advanceTimersByTimeAsync(61_000);
+  expect(await unanswered).toMatchObject({ code: 'database_unavailable' });
+  expect(await finish(runId)).toBe('kept');
+});

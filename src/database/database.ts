@@ -16,11 +16,15 @@ const begin = 'begin isolation level read committed';
 const bounds = `set local lock_timeout = '250ms'; set local idle_in_transaction_session_timeout = '60s'`;
 const boundsOnShards = `set local citus.propagate_set_commands = 'local'; ${bounds}`;
 
+// A connection can die without a word, as in a failover, and the operating system takes minutes to notice.
+const maxSilenceMs = 60_000;
+
 /** Statements and transactions, the same on every adapter. */
 export class Database implements Queryable {
   readonly adapter: Adapter;
   readonly vault: Vault;
-  readonly #sharded: boolean;
+  /** Whether Citus is installed. */
+  readonly sharded: boolean;
   readonly #callerTransactions = new CallerTransactions();
   /** Leaves connections for the engine, on whose work an open transaction may be waiting. */
   readonly #hostTransactions: Semaphore;
@@ -37,22 +41,25 @@ export class Database implements Queryable {
   private constructor(adapter: Adapter, vault: Vault, sharded: boolean) {
     this.adapter = adapter;
     this.vault = vault;
-    this.#sharded = sharded;
+    this.sharded = sharded;
     this.#repeats = new Semaphore(Math.ceil(adapter.maxConnections / 3));
     this.#hostTransactions = new Semaphore(Math.max(1, adapter.maxConnections - 2));
   }
 
   query<Row = never>(statement: Sql): Promise<Row[]> {
-    return this.adapter.withConnection((connection) => this.#on(connection).query<Row>(statement));
+    return this.adapter.withConnection(
+      (connection) => this.#on(connection).query<Row>(statement),
+      maxSilenceMs,
+    );
   }
 
   onShard(alias: string, batch: readonly { tenant: string }[]): Sql {
-    return this.#sharded ? new Sql([`and ${alias}.tenant = `, ''], [batch[0]?.tenant]) : nothing;
+    return this.sharded ? new Sql([`and ${alias}.tenant = `, ''], [batch[0]?.tenant]) : nothing;
   }
 
   /** Work with the same key may share a statement. */
   batchKey({ tenant }: { tenant: string }): string {
-    return this.#sharded ? tenant : '';
+    return this.sharded ? tenant : '';
   }
 
   /** Waits for locks as long as it takes. */
@@ -63,7 +70,7 @@ export class Database implements Queryable {
   /** Fails rather than wait long for a lock. The embedded database has no one to wait for. */
   batchTransaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     if (this.adapter.embedded) return this.#transact(begin, work);
-    return this.#transact(`${begin}; ${this.#sharded ? boundsOnShards : bounds}`, work);
+    return this.#transact(`${begin}; ${this.sharded ? boundsOnShards : bounds}`, work, maxSilenceMs);
   }
 
   /** Opens a transaction for the host's own statements. Reads that are made within it join it. */
@@ -141,7 +148,11 @@ export class Database implements Queryable {
     };
   }
 
-  async #transact<Result>(opening: string, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+  async #transact<Result>(
+    opening: string,
+    work: (tx: Transaction) => Promise<Result>,
+    withinMs?: number,
+  ): Promise<Result> {
     const effects: (() => void)[] = [];
     const result = await this.adapter.withConnection(async (connection) => {
       const { client } = connection;
@@ -165,7 +176,7 @@ export class Database implements Queryable {
         'invalid_transaction',
         'The transaction was rolled back, because a statement in it failed and its error was caught.',
       );
-    });
+    }, withinMs);
     for (const effect of effects) effect();
     return result;
   }

@@ -1,5 +1,6 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Database } from './database.ts';
+import { distributeTables } from './distribute.ts';
 import { apiKeysSchema } from './migrations/001-api-keys.ts';
 import { attachmentsSchema } from './migrations/001-attachments.ts';
 import { calendarsSchema } from './migrations/001-calendars.ts';
@@ -73,12 +74,13 @@ end $$;`;
 }
 
 function stepsFrom(applied: number): Sql[] {
-  return migrations
+  const steps = migrations
     .flatMap((migration, index) => [
       migration,
       new Sql([`insert into batonflow.migrations (version) values (${index + 1});`]),
     ])
     .slice(2 * applied);
+  return steps.length > 0 ? [...steps, distributeTables] : [];
 }
 
 /** For what uses a database without migrating it. */

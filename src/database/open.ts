@@ -6,16 +6,21 @@ import { refuseMoved } from './moving/mark.ts';
 import { PostgresAdapter } from './postgres.ts';
 import type { Vault } from './vault.ts';
 
-/** Opens the server at `server`, or without one the embedded database in `dataDir`, and migrates or else `prepare`s it. */
+export interface Place {
+  database?: string | pg.Pool;
+  directDatabase?: string;
+  dataDir: string;
+}
+
+/** Opens the server, or without one the embedded database in `dataDir`, and migrates or else `prepare`s it. */
 export async function openDatabase(
-  server: string | pg.Pool | undefined,
-  dataDir: string,
+  { database: server, directDatabase, dataDir }: Place,
   vault: Vault,
   logger: Logger,
   prepare: (database: Database) => Promise<unknown> = migrate,
 ): Promise<Database> {
   const adapter = server
-    ? new PostgresAdapter(server, logger)
+    ? new PostgresAdapter(server, logger, directDatabase)
     : await (await import('./embedded/adapter.ts')).openEmbedded(dataDir, logger);
   try {
     // Only now that the directory is locked can no move be under way.

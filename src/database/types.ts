@@ -36,7 +36,11 @@ export interface Adapter {
   /** One connection, and no other process. */
   readonly embedded: boolean;
   readonly maxConnections: number;
-  withConnection<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result>;
+  /** A server's connection is cut if `work` outlasts `withinMs`. */
+  withConnection<Result>(
+    work: (connection: Connection) => Promise<Result>,
+    withinMs?: number,
+  ): Promise<Result>;
   /** Hears other processes' notifications on `channel` until the adapter closes. */
   listen(channel: string, onPayload: (payload: string) => void): void;
   close(): Promise<void>;

@@ -28,9 +28,7 @@ import { type Parts, wire } from './wire.ts';
 export async function createEngine<Workflows extends Workflow = never>(
   options: EngineOptions<Workflows> = {},
 ): Promise<Engine<Workflows>> {
-  const open: OpenDatabase = (settings, vault, logger) =>
-    openDatabase(settings.database, settings.dataDir, vault, logger);
-  return (await openEngine(options, open)).engine;
+  return (await openEngine(options, openDatabase)).engine;
 }
 
 export type OpenDatabase = (settings: Settings, vault: Vault, logger: Logger) => Promise<Database>;

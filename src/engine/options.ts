@@ -28,6 +28,8 @@ export type ServiceContributor = (engine: () => Engine) => Service;
 export interface EngineOptions<Workflows extends Workflow = Workflow> {
   /** A connection string or your own pool. Left out, the embedded database is used. */
   database?: string | pg.Pool;
+  /** With a pooler in `database`: a connection string that leads past it, on which to hear of other processes' work. */
+  directDatabase?: string;
   /** Where the embedded database lives. `.batonflow` unless set. */
   dataDir?: string;
   /** The keys with which payloads are encrypted in the database. Left out, they are stored as they are. */
@@ -76,16 +78,20 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
 const boundedDuration = (minMs: number): z.ZodType<number, unknown> =>
   durationSchema.refine((ms) => ms >= minMs && ms <= 3_600_000, `must be from ${minMs} ms to 1 hour`);
 
+const connectionString = /^\s*(postgres(ql)?:\/\/|socket:|\/)/i;
+
 const optionsSchema = z.strictObject({
   database: z
     .custom<string | pg.Pool>(
-      (given) =>
-        typeof given === 'string'
-          ? /^\s*(postgres(ql)?:\/\/|socket:|\/)/i.test(given)
-          : 'totalCount' in Object(given),
+      (given) => (typeof given === 'string' ? connectionString.test(given) : 'totalCount' in Object(given)),
       'must be a pg.Pool or a connection string such as postgres://user@host/name',
     )
     .transform((given) => (typeof given === 'string' ? given.trim() : given))
+    .optional(),
+  directDatabase: z
+    .string()
+    .trim()
+    .regex(connectionString, 'must be a connection string such as postgres://user@host/name')
     .optional(),
   dataDir: z.string().min(1).default('.batonflow'),
   encryption: encryptionSchema.optional(),

@@ -125,7 +125,7 @@ serverTest('a process says when its database is gone, and logs a slow call', asy
   });
   release.open();
   await Promise.all([holding, slow]);
-  expect(app.logs).toContainEqual(
+  expect(app.slowWarnings).toContainEqual(
     expect.objectContaining({ operation: 'runs.get', message: 'An operation was slow' }),
   );
 

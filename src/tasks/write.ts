@@ -130,10 +130,12 @@ function updateTasks(tx: Queryable, writes: readonly Write[]): Sql {
     ...ofTask(changingColumns),
     response_data: ['text', ({ response }) => response && tx.vault.seal(response)],
   };
+  const given = { ...guardColumns, ...columns };
+  // Citus allows no cast to an array among the assignments.
   return sql`update batonflow.workflow_tasks t
-                set ${listOf(columns, (name, value) => `${name} = ${value}`)},
+                set ${listOf(columns, (name) => `${name} = n.${name}`)},
                     revision = t.revision + 1, entries = t.entries + n.entries
-               from ${rowsOf('n', writes, { ...guardColumns, ...columns })}
+               from (select ${listOf(given, (name, value) => `${value} as ${name}`)} from ${rowsOf('n', writes, given)}) n
               where ${isUnchanged(tx, writes)}`;
 }
 

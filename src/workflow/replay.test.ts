@@ -2,69 +2,7 @@ import { defineWorkflow, dispatch, PermanentError } from 'batonflow';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { latch, minute, startApp, test } from '../../test/support/app.ts';
-
-const signalNames = Array.from({ length: 200 }, (_, index) => `s${index}`);
-
-const { node: programs } = fc.letrec((tie) => ({
-  leaf: fc.record({
-    kind: fc.constantFrom('call', 'call', 'fail', 'dispatch', 'sleep', 'signal', 'signalOrTimeout', 'throw'),
-    minutes: fc.integer({ min: 0, max: 3 }),
-    // Microtasks between steps, which tell apart orders that only look alike.
-    hops: fc.integer({ min: 0, max: 3 }),
-  }),
-  group: fc.record({
-    kind: fc.constantFrom('sequence', 'sequence', 'all', 'all', 'race', 'contextRace', 'allSettled', 'catch'),
-    parts: fc.array(tie('part'), { minLength: 2, maxLength: 3 }),
-  }),
-  part: fc.oneof({ maxDepth: 3, depthSize: 'large' }, tie('leaf'), tie('group')),
-  node: fc.record({
-    kind: fc.constantFrom('all', 'allSettled'),
-    parts: fc.array(tie('group'), { minLength: 2, maxLength: 2 }),
-  }),
-}));
-
-/** Runs the program in its input. `trace` gets everything that the function can observe, in order. */
-function interpret(context, trace) {
-  let leaves = 0;
-  const step = ({ kind, minutes }, id) => {
-    if (kind === 'call' || kind === 'fail') return context.actions.work({ id, fails: kind === 'fail' });
-    if (kind === 'dispatch') return context.actions.tell();
-    if (kind === 'sleep') return context.sleep(minutes * minute);
-    if (kind === 'throw') return Promise.reject(new Error(`thrown ${id}`));
-    return context.events.waitFor(`s${id}`, { timeout: kind === 'signal' ? undefined : minutes * minute });
-  };
-  const leaf = async (node) => {
-    const id = leaves++;
-    for (let hop = 0; hop < node.hops; hop++) await null;
-    const note = (outcome) => trace.push({ id, outcome, now: context.now(), random: context.random() });
-    try {
-      note(await step(node, id));
-      return id;
-    } catch (error) {
-      note(error.message);
-      throw error;
-    }
-  };
-  const sequence = async (parts) => {
-    const results = [];
-    for (const part of parts) results.push(await run(part));
-    return results;
-  };
-  const groups = {
-    sequence,
-    all: (parts) => Promise.all(parts.map(run)),
-    race: (parts) => Promise.race(parts.map(run)),
-    contextRace: (parts) => context.race(parts.map((part) => () => run(part))),
-    allSettled: async (parts) => (await Promise.allSettled(parts.map(run))).map(({ status }) => status),
-    catch: ([first, ...rest]) => run(first).catch(() => sequence(rest)),
-  };
-  const run = async (node) => {
-    const result = await (node.parts ? groups[node.kind](node.parts) : leaf(node));
-    trace.push({ finished: node.kind, result });
-    return result;
-  };
-  return run(context.input).catch(({ message }) => message);
-}
+import { anySignals, basicSteps, interpret, programsOf } from '../../test/support/generated.ts';
 
 test('replay after any event agrees with the live run', async () => {
   /** For each run, the trace of each time that its function was started. */
@@ -73,7 +11,7 @@ test('replay after any event agrees with the live run', async () => {
   const generated = defineWorkflow({
     id: 'generated',
     version: 1,
-    signals: Object.fromEntries(signalNames.map((name) => [name, true])),
+    signals: anySignals,
     actions: {
       tell: dispatch(async () => {}),
       async work({ id, fails }) {
@@ -137,7 +75,7 @@ test('replay after any event agrees with the live run', async () => {
   let neverReplayed = 0;
   await fc.assert(
     fc.asyncProperty(
-      programs,
+      programsOf(basicSteps, 3).node,
       fc.array(fc.nat(), { minLength: 8, maxLength: 8 }),
       async (program, choices) => {
         const live = await play(program, choices, { replaying: false });

@@ -30,15 +30,15 @@ async function ownStorage() {
 
 /**
  * An engine on an empty database, whose clock stands still until the test moves it. With `own`, the database is
- * made for this test, and an embedded one closes with its engine. A server that is not ours keeps none of them.
+ * made for this test, and an embedded one closes with its engine.
  */
-export async function startApp(
-  options = {},
-  { start = true, own = onServer && !!process.env.TEST_DATABASE_URL } = {},
-) {
+export async function startApp(options = {}, { start = true, own = false } = {}) {
   const storage = await (own ? ownStorage() : reusedStorage(onServer));
   const logs = [];
-  const logAt = (level) => (fields, message) => logs.push({ level, message, ...fields });
+  // Kept apart, since they tell of the machine and not of the code.
+  const slowWarnings = [];
+  const logAt = (level) => (fields, message) =>
+    (message === 'An operation was slow' ? slowWarnings : logs).push({ level, message, ...fields });
   const logger = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') };
   let now = startTime;
 
@@ -46,6 +46,7 @@ export async function startApp(
     database: storage.database,
     dataDir: storage.dataDir,
     logs,
+    slowWarnings,
     /** The database's time. */
     now: () => now,
     /** Another engine on the same database. */

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -5,12 +6,14 @@ import type { TestProject } from 'vitest/node';
 import { openCluster } from '../../src/database/embedded/durable-files.ts';
 import { createEngine } from '../../src/index.ts';
 import { startCluster } from './cluster.ts';
+import { dropDatabases, nodesOf } from './databases.ts';
+import { startPooler } from './pooler.ts';
 import { findPostgresProgram, findProgram } from './programs.ts';
 
 let setUp = false;
 
 /** Finds the programs that the tests need, and starts what they share. Vitest calls this once per project. */
-export default async function setup(project: TestProject): Promise<(() => void) | undefined> {
+export default async function setup(project: TestProject): Promise<(() => Promise<void>) | undefined> {
   if (setUp || !project.isRootProject()) return undefined;
   setUp = true;
   const programs = {
@@ -40,14 +43,21 @@ export default async function setup(project: TestProject): Promise<(() => void) 
 
   const scratch = mkdtempSync(join(tmpdir(), 'batonflow-test-'));
   const cluster = !givenUrl && programs.initdb ? await startCluster() : undefined;
+  const pooler =
+    cluster && process.env.TEST_POOLER ? await startPooler(programs.pgbouncer, cluster.port, 20) : undefined;
+  const databasePrefix = `batonflow_test_${randomUUID().slice(0, 8)}`;
   // Copying an empty cluster is much quicker than creating one for every test file.
   await (await openCluster(join(scratch, 'empty-cluster'))).close();
   cpSync(join(scratch, 'empty-cluster'), join(scratch, 'migrated', 'postgres'), { recursive: true });
   await (await createEngine({ dataDir: join(scratch, 'migrated') })).close();
   project.provide('programs', programs);
-  project.provide('serverUrl', givenUrl || cluster?.url);
+  project.provide('serverUrl', givenUrl || (pooler ?? cluster)?.url);
+  project.provide('databasePrefix', databasePrefix);
+  project.provide('hasCitus', !!givenUrl && (await nodesOf(givenUrl)).length > 0);
   project.provide('scratch', scratch);
-  return () => {
+  return async () => {
+    if (givenUrl) await dropDatabases(givenUrl, databasePrefix);
+    pooler?.remove();
     cluster?.remove();
     rmSync(scratch, { recursive: true, force: true });
     for (const line of skipped) console.warn(line);

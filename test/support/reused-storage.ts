@@ -5,22 +5,22 @@ import { inject, onTestFinished } from 'vitest';
 import { Database } from '../../src/database/database.ts';
 import { adapterOver } from '../../src/database/embedded/adapter.ts';
 import { openCluster } from '../../src/database/embedded/durable-files.ts';
+import { readTables } from '../../src/database/moving/tables.ts';
 import { openEngine } from '../../src/engine/create-engine.ts';
-import { createDatabase, queryOnce } from './storage.ts';
+import { queryOnce } from './query.ts';
+import { newDatabase } from './storage.ts';
 
 // Making a database takes far longer than most tests, so a process empties its last one for its next test.
 
 const shapeOfSchema = `select (select count(*) from pg_class) || ' ' || (select count(*) from pg_proc) || ' ' ||
   (select count(*) from pg_trigger) || ' ' || (select count(*) from pg_constraint) as shape`;
 
-const emptyOut = `do $$
-  declare name text;
-  begin
-    set local session_replication_role = replica;
-    for name in select tablename from pg_tables where schemaname = 'batonflow' and tablename <> 'migrations' loop
-      execute format('delete from batonflow.%I', name);
-    end loop;
-  end $$`;
+/** Each table before those that it refers to. */
+async function emptyingOf(query) {
+  const tables = await readTables({ query: (statement) => query(statement.compile([])) });
+  const deletes = tables.reverse().map(({ name }) => `delete from ${name};`);
+  return `set local citus.multi_shard_modify_mode = 'sequential'; ${deletes.join(' ')}`;
+}
 
 const spare = { server: [], embedded: [] };
 
@@ -39,11 +39,13 @@ export async function reusedStorage(onServer) {
 }
 
 async function newOnServer() {
-  const { url: database, drop } = await createDatabase();
+  const { url: database, drop } = await newDatabase();
   const query = (text) => queryOnce(database, text);
-  const others =
-    'select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()';
+  // Only a test's own connection can still hold a lock. A pooler's idle ones are left alone.
+  const others = `select pg_terminate_backend(pid) from pg_stat_activity
+    where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend' and state <> 'idle'`;
   await (await createEngine({ database })).close();
+  const emptyOut = await emptyingOf(query);
   await query(emptyOut);
   return {
     database,
@@ -60,9 +62,11 @@ async function newEmbedded() {
   const pglite = await openCluster(directory);
   const connect = async (_settings, vault, logger) =>
     Database.over(await adapterOver(pglite, logger, () => pglite.exec('discard all')), vault);
+  const query = async (text) => (await pglite.query(text)).rows;
+  const emptyOut = await emptyingOf(query);
   await pglite.exec(emptyOut);
   return {
-    query: async (text) => (await pglite.query(text)).rows,
+    query,
     discard: () => pglite.close(),
     empty: () => pglite.exec(emptyOut),
     open: async (options) => (await openEngine(options, connect)).engine,

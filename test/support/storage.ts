@@ -1,8 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import pg from 'pg';
 import { inject, onTestFinished } from 'vitest';
+import { createDatabase } from './databases.ts';
 
 /** A directory that lasts as long as the test. */
 export function scratchDirectory() {
@@ -22,29 +21,14 @@ export function emptyDataDir({ migrated = false } = {}) {
   return dataDir;
 }
 
-export async function queryOnce(url, text, values) {
-  const client = new pg.Client(url);
-  await client.connect();
-  try {
-    return (await client.query(text, values)).rows;
-  } finally {
-    await client.end();
-  }
-}
-
-export async function createDatabase() {
-  const serverUrl = inject('serverUrl');
-  const name = `batonflow_test_${randomUUID().replaceAll('-', '')}`;
-  await queryOnce(serverUrl, `create database ${name}`);
-  return {
-    url: Object.assign(new URL(serverUrl), { pathname: name }).href,
-    drop: () => queryOnce(serverUrl, `drop database ${name} with (force)`),
-  };
+/** It is dropped when the suite ends, if not before. */
+export function newDatabase() {
+  return createDatabase(inject('serverUrl'), inject('databasePrefix'));
 }
 
 /** The URL of a database that lasts as long as the test. */
 export async function emptyDatabase() {
-  const { url, drop } = await createDatabase();
+  const { url, drop } = await newDatabase();
   onTestFinished(drop);
   return url;
 }

@@ -7,7 +7,8 @@ import { serverTest } from '../../../test/support/app.ts';
 import { freePort } from '../../../test/support/cluster.ts';
 import { commandLine } from '../../../test/support/command-line.ts';
 import { findPostgresProgram } from '../../../test/support/programs.ts';
-import { emptyDatabase, emptyDataDir, queryOnce, scratchDirectory } from '../../../test/support/storage.ts';
+import { queryOnce } from '../../../test/support/query.ts';
+import { emptyDatabase, emptyDataDir, scratchDirectory } from '../../../test/support/storage.ts';
 import { openControl } from '../manage/control.ts';
 
 const awkward = 'a "quoted", (bracketed) \\ {braced}\nline – ü 🙂';

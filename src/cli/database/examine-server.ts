@@ -38,7 +38,7 @@ export async function examineServer(server: string | pg.Pool): Promise<Finding[]
         'pooler',
         isDirect
           ? 'The connection is direct.'
-          : 'The connection passes a pooler, so workers hear of each other only as often as pollInterval.',
+          : 'The connection passes a pooler, so workers hear of each other only as often as pollInterval, unless directDatabase is set.',
       ),
       skewMs <= maxSkewMs
         ? ok('clock', "The database's clock agrees with this machine's.")

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { latestVersion, migrate, migrationScript } from '../../database/migrate.ts';
+import { distributeTables } from '../../database/distribute.ts';
+import { exclusively, latestVersion, migrate, migrationScript } from '../../database/migrate.ts';
 import { openDatabase } from '../../database/open.ts';
 import { Vault } from '../../database/vault.ts';
 import { CommandError, exitCodes } from '../command.ts';
@@ -13,11 +14,19 @@ export async function migrateCommand(command: Command, output: Output): Promise<
   if (from !== undefined) throw new CommandError(exitCodes.usage, '--from goes with --sql.');
   const { database: server, dataDir } = await settingsOf(command);
   let found = 0;
-  const database = await openDatabase(server, dataDir, new Vault(), consoleLogger, async (opened) => {
-    found = await migrate(opened);
-  });
+  const database = await openDatabase(
+    { database: server, dataDir },
+    new Vault(),
+    consoleLogger,
+    async (opened) => {
+      found = await migrate(opened);
+      // For tables from before Citus was installed. It blocks writes while it copies, so no engine does it at its start.
+      await exclusively(opened, (tx) => tx.query(distributeTables));
+    },
+  );
   await database.adapter.close();
   const which = server ? 'The database' : `The embedded database in ${dataDir}`;
   const outcome = found === latestVersion ? 'is up to date, at' : `went from version ${found} to`;
-  await output.result({}, `${which} ${outcome} version ${latestVersion}.`);
+  const spread = database.sharded ? ['Its tables are distributed by tenant.'] : [];
+  await output.result({}, `${which} ${outcome} version ${latestVersion}.`, ...spread);
 }

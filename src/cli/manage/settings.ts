@@ -29,5 +29,5 @@ export async function openCurrent({ database, dataDir, encryption }: Settings): 
         '$DATABASE_URL, or create it with batonflow migrate.',
     );
   }
-  return openDatabase(database, dataDir, new Vault(encryption?.keys), consoleLogger, requireLatest);
+  return openDatabase({ database, dataDir }, new Vault(encryption?.keys), consoleLogger, requireLatest);
 }

@@ -219,7 +219,7 @@ serverTest(
     expect(await titleOf(ask())).toBe('Operator');
 
     // The clean-up passes over a form that an uncommitted transition holds.
-    const open = (settings, vault, logger) => openDatabase(settings.database, undefined, vault, logger);
+    const open = (settings, vault, logger) => openDatabase(settings, vault, logger);
     const { engine, database, taskDefinitions } = await openEngine({ database: app.database }, open);
     try {
       const { temporary } = await taskDefinitions.resolve(database, 'acme', { form: formOf('x', 'X') });

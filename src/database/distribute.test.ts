@@ -1,0 +1,125 @@
+import { createEngine, defineWorkflow, dispatch } from 'batonflow';
+import pg from 'pg';
+import { expect, inject, onTestFinished } from 'vitest';
+import { pureTest, serverTest, startApp } from '../../test/support/app.ts';
+import { queryOnce } from '../../test/support/query.ts';
+import { emptyDatabase } from '../../test/support/storage.ts';
+import { distributeTables } from './distribute.ts';
+import { migrationScript } from './migrate.ts';
+
+const citusTest = inject('hasCitus') ? serverTest : () => {};
+
+const options = {
+  forms: [{ name: 'check', jsonSchema: {} }],
+  taskDefinitions: [{ taskType: 'check', name: 'Check', form: 'check' }],
+  workflows: [
+    defineWorkflow({
+      id: 'flow',
+      version: 1,
+      signals: { go: true },
+      actions: { step: async () => {}, tell: dispatch(async () => {}) },
+      async run({ actions, events }) {
+        await actions.step();
+        await actions.tell();
+        await events.waitFor('go', { timeout: '1 day' });
+        return (await actions.askPerson({ taskType: 'check', assignTo: { users: ['ann'] } })).outcome;
+      },
+    }),
+  ],
+};
+
+async function finish(engine, tenant, runId) {
+  const { runs, tasks } = engine.as({ tenant, userId: 'ann' });
+  await runs.signal(runId, 'go', null, { dedupKey: 'once' });
+  await expect.poll(async () => (await tasks.list()).items).toHaveLength(1);
+  const [{ taskId }] = (await tasks.list()).items;
+  await tasks.claim(taskId);
+  await tasks.complete(taskId, {});
+  return runs.result(runId);
+}
+
+pureTest('the schema has nothing that Citus could not distribute by tenant', async () => {
+  const app = await startApp({}, { start: false });
+  const keys = await app.sql(`
+    with tenanted as (select attrelid as id, attnum from pg_attribute where attname = 'tenant')
+    select k.conname as name, k.contype = 'f' and k.confrelid not in (select id from tenanted) or k.conkey[1] = t.attnum as fits
+      from pg_constraint k left join tenanted t on t.id = k.conrelid
+     where k.connamespace = 'batonflow'::regnamespace and k.contype in ('f', 'x')
+    union all
+    select i.indexrelid::regclass::text, i.indkey[0] = t.attnum
+      from pg_index i join tenanted t on t.id = i.indrelid where i.indisunique
+    union all
+    select relname, false from pg_class where relnamespace = 'batonflow'::regnamespace and relkind = 'S'
+    union all
+    select tgname, false from pg_trigger where not tgisinternal
+    union all
+    select table_name, data_type = 'text' and collation_name = 'C' and is_nullable = 'NO'
+      from information_schema.columns where table_schema = 'batonflow' and column_name = 'tenant'`);
+  expect(keys.length).toBeGreaterThan(50);
+  expect(keys.filter(({ fits }) => !fits)).toEqual([]);
+});
+
+citusTest('each transaction of a run stays on one shard', async () => {
+  const app = await startApp({}, { start: false });
+  const shards = await app.sql(
+    'select shardid::text, shardminvalue from pg_dist_shard where shardminvalue is not null',
+  );
+  const rangeOf = new Map(shards.map(({ shardid, shardminvalue }) => [shardid, shardminvalue]));
+  expect(
+    await app.sql(`select distinct colocationid from pg_dist_partition where partmethod = 'h'`),
+  ).toHaveLength(1);
+
+  const writes = [];
+  const pool = new pg.Pool({ connectionString: app.database, options: '-c citus.log_remote_commands=on' });
+  onTestFinished(() => pool.end());
+  pool.on('connect', ({ connection }) => {
+    let sent = [];
+    connection.on('notice', ({ message }) => sent.push(message));
+    connection.on('readyForQuery', ({ status }) => {
+      if (status !== 'I') return;
+      if (
+        sent.some((command) =>
+          /(insert into|update|delete from) batonflow\.(runs|outbox|workflow_tasks)_/i.test(command),
+        )
+      )
+        writes.push(sent);
+      sent = [];
+    });
+  });
+  const engine = await app.open({ ...options, database: pool, pollInterval: 500 });
+  const tenants = Array.from({ length: 12 }, (_, index) => `tenant-${index}`);
+  const outcomes = tenants.map(async (tenant) =>
+    finish(engine, tenant, (await engine.asSystem(tenant).runs.start('flow')).runId),
+  );
+  expect(new Set(await Promise.all(outcomes))).toEqual(new Set(['completed']));
+
+  const rangesOf = (commands) =>
+    new Set(
+      [...commands.join().matchAll(/batonflow\.\w+_(\d+)\b/g)].flatMap(([, id]) => rangeOf.get(id) ?? []),
+    );
+  expect(rangesOf(writes.flat()).size).toBeGreaterThan(1);
+  expect(
+    writes.filter((commands) => rangesOf(commands).size > 1 || /PREPARE TRANSACTION/.test(commands)),
+  ).toEqual([]);
+});
+
+citusTest('tables with runs in flight are distributed, and leave no copy behind', async () => {
+  const database = await emptyDatabase();
+  const distribution = distributeTables.compile([]).trim();
+  await queryOnce(database, migrationScript(0).replace(distribution, ''));
+  const before = await createEngine({ ...options, database });
+  await before.start();
+  const { runId } = await before.asSystem('acme').runs.start('flow');
+  await before.close();
+  expect(await queryOnce(database, 'select from pg_dist_partition')).toEqual([]);
+
+  await queryOnce(database, distribution);
+  await queryOnce(database, distribution);
+  expect(await queryOnce(database, `select pg_relation_size('batonflow.runs')::int as bytes`)).toEqual([
+    { bytes: 0 },
+  ]);
+  const after = await createEngine({ ...options, database });
+  onTestFinished(() => after.close());
+  await after.start();
+  expect(await finish(after, 'acme', runId)).toBe('completed');
+});

@@ -1,0 +1,178 @@
+import { call, defineWorkflow, dispatch, PermanentError } from 'batonflow';
+import fc from 'fast-check';
+import { expect } from 'vitest';
+import { latch, minute, serverTest, startApp } from '../../test/support/app.ts';
+import { crashingPool } from '../../test/support/crashing-pool.ts';
+import { anySignals, basicSteps, interpret, programsOf } from '../../test/support/generated.ts';
+
+const long = !!process.env.TEST_LONG;
+const seed = Number(process.env.TEST_SEED ?? 20_300_107);
+const steps = [...basicSteps, 'undoable', 'undoable', 'task', 'child'];
+const definitions = {
+  forms: [{ name: 'check', jsonSchema: {} }],
+  taskDefinitions: [{ taskType: 'check', name: 'Check', form: 'check' }],
+};
+
+/** The world outside, which outlives a crash: the keys that it has seen, and the calls that it has answered. */
+function newWorld() {
+  return { effects: new Map(), answered: new Set(), held: [] };
+}
+
+function generatedIn(current) {
+  const note = (what, { idempotencyKey, headers }) =>
+    current.world.effects.set(idempotencyKey, `${what} ${headers['x-workflow-step-sequence']}`);
+  async function work({ id, fails }, delivery) {
+    const { world } = current;
+    note(`call ${id}`, delivery);
+    if (!world.answered.has(id)) {
+      const { open, opened } = latch();
+      world.held.push({ id, open });
+      await opened;
+    }
+    if (fails) throw new PermanentError(`failed ${id}`);
+    return id;
+  }
+  return defineWorkflow({
+    id: 'generated',
+    version: 1,
+    signals: anySignals,
+    actions: {
+      work,
+      tell: dispatch(async ({ id }, delivery) => void note(`tell ${id}`, delivery)),
+      undoable: call(async (step, delivery) => void note(`do ${step.id}`, delivery), {
+        compensate: async ({ payload }, delivery) => void note(`undo ${payload.id}`, delivery),
+      }),
+    },
+    async run(context) {
+      const trace = [];
+      await interpret(context, trace);
+      context.data.set(
+        'trace',
+        trace.map(({ id, finished }) => finished ?? id),
+      );
+      if (context.input.endsBadly) throw new Error('It ends badly');
+    },
+  });
+}
+
+serverTest(
+  'a generated workflow has the same outcome with a crash before or after any one commit',
+  { timeout: long ? 3_600_000 : 120_000 },
+  async () => {
+    const current = {};
+    const options = { ...definitions, workflows: [generatedIn(current)], lease: '1 hour' };
+    const app = await startApp(options, { start: false });
+    let [worker, engine, plays, crashes] = [undefined, undefined, 0, 0];
+
+    async function replaceWorker() {
+      await engine?.close({ grace: 0 });
+      await worker?.pool.end();
+      if (current.world) current.world.held = [];
+      // Moving the clock past the leases would move the timers too.
+      await app.sql(
+        'update batonflow.outbox set available_at = batonflow.now() where lease_token is not null',
+      );
+      worker = crashingPool(app.database);
+      engine = await app.open({ database: worker.pool });
+    }
+
+    /** Waits until all that is left is what the test holds back, and replaces a worker that crashes meanwhile. */
+    async function settled() {
+      const state = `select (select count(*)::int from batonflow.outbox) as entries,
+        (select count(*)::int from batonflow.runs where status <> 'stalled' and least(ready_at, timer_at) <= batonflow.now()) as ready`;
+      const isQuiet = async () => {
+        if (worker.crashed) await replaceWorker();
+        const [{ entries, ready }] = await app.sql(state);
+        return !worker.crashed && ready === 0 && entries === current.world.held.length;
+      };
+      await expect.poll(isQuiet, { interval: 1 }).toBe(true);
+    }
+
+    /** Gives the run one outside event at a time, in the order that `choices` picks. */
+    async function play(program, choices, plan) {
+      const tenant = `play-${++plays}`;
+      const ann = (of) => of.as({ tenant, userId: 'ann' });
+      const repeated = (write) =>
+        write(ann(engine)).catch(async (error) => {
+          if (!worker.crashed) throw error;
+          await replaceWorker();
+          return write(ann(engine));
+        });
+      const world = newWorld();
+      current.world = world;
+      worker.plan = plan;
+      const { runId } = await repeated(({ runs }) =>
+        runs.start('generated', program, { idempotencyKey: 'once' }),
+      );
+      const { runs, tasks } = ann(app.engine);
+      for (let turn = 0; ; turn++) {
+        await settled();
+        const { status, waitingFor, data } = await runs.get(runId);
+        const open = (await tasks.list({ runId })).items.toSorted((a, b) => a.title - b.title);
+        const signals = waitingFor.flatMap(({ kind, names }) =>
+          kind === 'event' && names[0] in anySignals ? names[0] : [],
+        );
+        const moves = [
+          ...world.held
+            .toSorted((a, b) => a.id - b.id)
+            .map((held) => () => {
+              world.answered.add(held.id);
+              world.held.splice(world.held.indexOf(held), 1)[0].open();
+            }),
+          ...signals.map(
+            (name) => () => repeated(({ runs }) => runs.signal(runId, name, turn, { dedupKey: name })),
+          ),
+          ...open.map(
+            ({ taskId }) =>
+              () =>
+                repeated(({ tasks }) => tasks.complete(taskId, {}, { idempotencyKey: 'once' })),
+          ),
+          ...(waitingFor.some(({ until }) => until) ? [() => app.advance(minute)] : []),
+        ];
+        if (moves.length === 0) {
+          worker.plan = undefined;
+          const [{ count }] = await app.sql('select count(*)::int from batonflow.runs where tenant = $1', [
+            tenant,
+          ]);
+          return {
+            status,
+            trace: data.trace,
+            turns: turn,
+            runs: count,
+            effects: [...world.effects.values()].sort(),
+          };
+        }
+        await moves[choices[turn % choices.length] % moves.length]();
+      }
+    }
+
+    await replaceWorker();
+    const programs = fc.tuple(programsOf(steps, long ? 1 : 0).group, fc.boolean());
+    await fc.assert(
+      fc.asyncProperty(
+        programs,
+        fc.array(fc.nat(), { minLength: 8, maxLength: 8 }),
+        async ([group, endsBadly], choices) => {
+          const program = { ...group, endsBadly };
+          const straight = await play(program, choices);
+          expect(straight.status).toBe(endsBadly ? 'failed' : 'completed');
+          for (const moment of ['before', 'after']) {
+            for (let [commits, struck] = [0, true]; struck; commits++) {
+              const plan = { commits, moment };
+              expect(await play(program, choices, plan), `a crash ${moment} commit ${commits + 1}`).toEqual(
+                straight,
+              );
+              struck = plan.commits < 0;
+              crashes += Number(struck);
+            }
+          }
+        },
+      ),
+      { seed, numRuns: long ? 60 : 3, endOnFailure: true },
+    );
+    if (long) console.log(`${crashes} crashes in 60 workflows`);
+    expect(crashes).toBeGreaterThan(long ? 500 : 20);
+    await engine.close();
+    await worker.pool.end();
+  },
+);

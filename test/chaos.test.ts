@@ -1,0 +1,26 @@
+import { expect, inject, test } from 'vitest';
+import { runChaos } from './chaos/chaos.ts';
+import { sabotages } from './chaos/sabotage.ts';
+import { shortfalls } from './chaos/shortfalls.ts';
+
+const serverTest = test.skipIf(!inject('programs').initdb);
+const seed = process.env.TEST_SEED ?? 1;
+
+serverTest('three workers keep every guarantee through each kind of fault', async () => {
+  const wanted = { on: 'server', runs: 360, faults: 9, seed };
+  const report = await runChaos(wanted);
+  expect([report.breaches, shortfalls(report, wanted)]).toEqual([{}, []]);
+});
+
+serverTest('the checker notices deliveries that do not wait for their commit', async () => {
+  const sabotage = sabotages['deliveries wait for their commit'];
+  const { breaches } = await runChaos({
+    on: 'server',
+    runs: 60,
+    faults: 0,
+    seed,
+    sabotage,
+    patienceMs: 2000,
+  });
+  expect(breaches).toHaveProperty([sabotage.breaks]);
+});

@@ -1,0 +1,67 @@
+/** The callers of one scenario, with all that they were told. Now and then they send a write twice at once. */
+export class Caller {
+  /** Every id that a start was answered with. */
+  runIds = new Set();
+  rolledBack = false;
+  /** `{ value }` or `{ error }` of `runs.result`. */
+  ending;
+  #fleet;
+  #random;
+
+  constructor(fleet, random, tenant, ticket) {
+    [this.#fleet, this.#random] = [fleet, random];
+    Object.assign(this, { tenant, ticket });
+  }
+
+  get runId() {
+    return [...this.runIds][0];
+  }
+
+  /** Throws on a refusal that is not among those `allowed`. */
+  async as(userId, api, method, parameters, allowed = []) {
+    return this.#checked(
+      await this.#fleet.call('session', this.#identity(userId), api, method, ...parameters),
+      allowed,
+    );
+  }
+
+  async start(workflow, more) {
+    const parameters = [workflow, { ticket: this.ticket, ...more }, { idempotencyKey: `${this.ticket}` }];
+    for (const { value } of await this.#perhapsTwice(() => this.as('erin', 'runs', 'start', parameters)))
+      this.runIds.add(value.runId);
+  }
+
+  async signal(name, payload = null, allowed = []) {
+    const parameters = [this.runId, name, payload, { dedupKey: `${name} ${payload}` }];
+    await this.#perhapsTwice(() => this.as('erin', 'runs', 'signal', parameters, allowed));
+  }
+
+  async transact(commits) {
+    const { value } = this.#checked(
+      await this.#fleet.call('transact', this.#identity('erin'), this.ticket, commits),
+      [],
+    );
+    if (commits) this.runIds.add(value.runId);
+    else this.rolledBack = true;
+  }
+
+  async awaitEnding() {
+    if (this.runId)
+      this.ending = await this.as('erin', 'runs', 'result', [this.runId], ['run_failed', 'run_canceled']);
+  }
+
+  #identity(userId) {
+    const rights = userId === 'boss' ? { rights: ['tasks:admin', 'runs:operate'] } : {};
+    return { tenant: this.tenant, userId, roles: userId === 'erin' ? [] : ['manager'], ...rights };
+  }
+
+  #perhapsTwice(send) {
+    return Promise.all(this.#random.oneIn(5) ? [send(), send()] : [send()]);
+  }
+
+  #checked(answer, allowed) {
+    if (answer.error && !allowed.includes(answer.error.code))
+      throw new Error(`${answer.error.code}: ${answer.error.message}`);
+    return answer;
+  }
+}

@@ -1,0 +1,113 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+
+export const sleepMs = 200;
+
+/**
+ * What a worker of this release runs. Each payload names its scenario's `ticket` and its step's `label`, and holds
+ * values that another try at the same transition would not repeat. `log` is told of every attempt.
+ */
+export function definitions({ call, defineService, defineWorkflow, dispatch, PermanentError }, release, log) {
+  async function handle(payload, { idempotencyKey: key, attempt, tenant }) {
+    const receipt = randomUUID();
+    log({ key, tenant, payload, receipt });
+    // Long enough for a fault to find some attempts in flight.
+    if (payload.ticket % 4 === 0) await delay(40);
+    if (payload.ticket % 7 === 0 && attempt === 1) throw new Error('Not this time');
+    if (payload.label === 'declined') throw new PermanentError('Declined');
+    return receipt;
+  }
+  const retry = { initialDelay: 50, maxDelay: 200 };
+  const shop = defineService('shop', {
+    work: { handle, retry },
+    tell: { retry, handle: async (payload, delivery) => void (await handle(payload, delivery)) },
+    undo: {
+      retry,
+      async handle({ payload }, delivery) {
+        await handle({ ...payload, label: `undo ${payload.label}` }, delivery);
+      },
+    },
+  });
+
+  const bodies = {
+    async calls({ work }) {
+      const first = await work('first');
+      const second = await work('second', first);
+      return { first, second, third: await work('third', second) };
+    },
+    async dispatches({ tell }) {
+      for (const label of ['first', 'second', 'third']) await tell(label);
+    },
+    async signals({ work }, { events }) {
+      const ticks = [];
+      for (;;) {
+        const { name, payload } = await events.waitFor(['tick', 'stop']);
+        if (name === 'stop') return ticks;
+        await work(`tick ${ticks.push(payload)}`);
+      }
+    },
+    async timers({ work }, { events, sleep }) {
+      const signalled = await events.waitFor('tick', { timeout: sleepMs }).then(
+        () => true,
+        () => false,
+      );
+      await sleep(sleepMs);
+      await work('awake');
+      return signalled;
+    },
+    async branches({ work, tell }, { fork, race, events }) {
+      const joined = await fork('both', {
+        east: async () => work('east again', await work('east')),
+        west: () => tell('west'),
+      });
+      const winner = await race([
+        () => work('racer').then(() => 'racer'),
+        () => events.waitFor('tick').then(() => 'tick'),
+      ]);
+      return { 'east again': joined.east, winner };
+    },
+    async saga({ work, undoable }, { input }) {
+      await undoable('ship', await undoable('charge'));
+      await work(input.declined ? 'declined' : 'confirmed');
+    },
+    async task({ work }, { actions, input }) {
+      const { outcome, actor, data } = await actions.askPerson({
+        taskType: 'approval',
+        assignTo: { roles: ['manager'] },
+        ...(input.expires && { expireAfter: sleepMs }),
+      });
+      if (outcome === 'approved') await work('pay');
+      return { outcome, by: data && actor.userId, note: data?.note };
+    },
+    family: (_steps, { child, input }) => child('calls', input),
+  };
+
+  const workflowOf = (id, version) =>
+    defineWorkflow({
+      id,
+      version,
+      signals: { tick: true, stop: true },
+      actions: {
+        work: call(shop.work),
+        tell: dispatch(shop.tell),
+        undoable: call(shop.work, { compensate: shop.undo }),
+      },
+      async run(context) {
+        const { ticket } = context.input;
+        const step = (action) => (label, after) =>
+          context.actions[action]({ ticket, label, after, chance: context.uuid(), at: context.now() });
+        // A run that met another version's code would diverge here.
+        if (version % 2 === 0) await step('work')(`prelude of ${id}`);
+        return bodies[id]({ work: step('work'), tell: step('tell'), undoable: step('undoable') }, context);
+      },
+    });
+
+  const versions = Array.from({ length: release }, (_, index) => index + 1);
+  const properties = { approved: { type: 'boolean' }, note: { type: 'string' } };
+  return {
+    services: [shop],
+    workflows: Object.keys(bodies).flatMap((id) => versions.map((version) => workflowOf(id, version))),
+    forms: [{ name: 'approval', jsonSchema: { type: 'object', required: ['approved'], properties } }],
+    taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
+  };
+}

@@ -1,0 +1,137 @@
+import { fork } from 'node:child_process';
+import { EventEmitter, once } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
+
+export const leaseMs = 1000;
+const patienceMs = 3000;
+/** After these a caller cannot tell whether its write counted, and sends it again with the same key. */
+const passing = ['database_unavailable', 'engine_closed', 'run_busy', 'overloaded', 'no_reply'];
+
+/** One place for a worker. As under a supervisor, a process that ends is replaced. */
+class Worker {
+  paused = false;
+  ready = false;
+  #events = new EventEmitter().setMaxListeners(0);
+  #pending = new Map();
+  #calls = 0;
+  #process;
+  #endExpected = false;
+  #retired = false;
+
+  constructor(settings, onCrash) {
+    this.settings = settings;
+    this.onCrash = onCrash;
+    this.#spawn();
+  }
+
+  #spawn() {
+    let errors = '';
+    this.#endExpected = false;
+    this.#process = fork(
+      new URL('worker.ts', import.meta.url),
+      [JSON.stringify({ ...this.settings, leaseMs })],
+      {
+        execArgv: ['--import=jiti/register'],
+        stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+      },
+    );
+    this.#process.stderr.on('data', (text) => {
+      errors += text;
+    });
+    this.#process.on('error', () => {});
+    this.#process.on('message', ({ ready, id, ...answer }) => {
+      if (ready) {
+        this.ready = true;
+        this.#events.emit('ready');
+      }
+      this.#pending.get(id)?.(answer);
+      this.#pending.delete(id);
+    });
+    this.#process.on('close', (code) => {
+      const foundNoDatabase = code === 4;
+      if (!this.#endExpected && !foundNoDatabase) this.onCrash(errors);
+      [this.ready, this.paused] = [false, false];
+      for (const answer of this.#pending.values()) answer({ error: { code: 'no_reply' } });
+      this.#pending.clear();
+      this.#events.emit('ended');
+      if (!this.#retired) this.#spawn();
+    });
+  }
+
+  call(name, parameters) {
+    const id = ++this.#calls;
+    this.#process.send({ id, name, parameters });
+    return new Promise((resolve) => this.#pending.set(id, resolve));
+  }
+
+  async whenReady() {
+    if (!this.ready) await once(this.#events, 'ready');
+  }
+
+  async end(signal) {
+    [this.#endExpected, this.ready] = [true, false];
+    const ended = once(this.#events, 'ended');
+    this.#process.kill(signal);
+    this.#process.kill('SIGCONT');
+    await ended;
+  }
+
+  async pause(ms) {
+    const paused = this.#process;
+    this.paused = true;
+    paused.kill('SIGSTOP');
+    await delay(ms);
+    paused.kill('SIGCONT');
+    if (paused === this.#process) this.paused = false;
+  }
+
+  skew(ms) {
+    this.#process.send({ skew: ms });
+  }
+
+  retire() {
+    this.#retired = true;
+    return this.end('SIGKILL');
+  }
+}
+
+/** The workers, and the callers' way to them. */
+export class Fleet {
+  crashes = [];
+  repeats = 0;
+  #retired = false;
+
+  constructor(settingsOfEach, random) {
+    this.random = random;
+    this.workers = settingsOfEach.map(
+      (settings) => new Worker(settings, (errors) => this.crashes.push(errors)),
+    );
+  }
+
+  whenReady() {
+    return Promise.all(this.workers.map((worker) => worker.whenReady()));
+  }
+
+  /** Asks any worker, again and again, until one gives a clear answer: `{ value }` or `{ error }`. */
+  async call(name, ...parameters) {
+    const waits = parameters[2] === 'result';
+    while (!this.#retired) {
+      const worker = this.random.pick(this.workers.filter(({ ready }) => ready));
+      if (worker) {
+        const asked = worker.call(name, parameters);
+        const impatience = () => delay(patienceMs, { error: { code: 'no_reply' } }, { ref: false });
+        const answer = await (waits ? asked : Promise.race([asked, impatience()]));
+        if (!passing.includes(answer.error?.code)) return answer;
+        this.repeats++;
+      }
+      await delay(150);
+    }
+    return new Promise(() => {});
+  }
+
+  async retire() {
+    if (this.#retired) return;
+    this.#retired = true;
+    await Promise.all(this.workers.map((worker) => worker.retire()));
+  }
+}

@@ -1,0 +1,78 @@
+// npm run chaos -- [--seed N] [--runs N] [--faults N] [--only server|embedded|checker]
+import { parseArgs } from 'node:util';
+import { runChaos } from './chaos.ts';
+import { sabotages } from './sabotage.ts';
+import { shortfalls } from './shortfalls.ts';
+
+const text = (preset) => ({ type: 'string', default: preset });
+const { values } = parseArgs({
+  options: { seed: text(`${Date.now() % 1e6}`), runs: text('20000'), faults: text('200'), only: text() },
+});
+const [seed, runs, faults] = [values.seed, Number(values.runs), Number(values.faults)];
+const givenUrl = process.env.TEST_DATABASE_URL;
+const onProgress = (plays, struck) =>
+  process.stderr.isTTY && process.stderr.write(`  ${plays} workflows, ${struck} faults\r`);
+const listed = (counts) =>
+  Object.entries(counts)
+    .map(([name, count]) => `${name} ${count}`)
+    .join(', ');
+
+function verdict(passes, line) {
+  console.log(`  ${passes ? 'ok  ' : 'FAIL'} ${line}`);
+  if (!passes) process.exitCode = 1;
+}
+
+async function trial(title, wanted) {
+  console.log(title);
+  const report = await runChaos({ ...wanted, seed, onProgress });
+  console.log(`  ${report.runs} runs in ${report.seconds} s: ${listed(report.statuses)}`);
+  console.log(`  ${report.faults} faults: ${listed(report.struck)}`);
+  console.log(
+    `  ${report.deliveries} deliveries, ${report.repeatedDeliveries} of them repeats; callers repeated ${report.repeatedCalls} calls`,
+  );
+  for (const [rule, details] of Object.entries(report.breaches))
+    verdict(
+      false,
+      `${rule}: ${details.length} breaches\n${details
+        .slice(0, 5)
+        .map((each) => `         ${each}`)
+        .join('\n')}`,
+    );
+  for (const shortfall of shortfalls(report, wanted)) verdict(false, shortfall);
+  if (Object.keys(report.breaches).length === 0) verdict(true, 'Every rule holds');
+}
+
+const parts = {
+  server: () =>
+    trial(`Three workers on ${givenUrl ? 'TEST_DATABASE_URL' : 'a primary with a synchronous standby'}`, {
+      on: givenUrl || 'server',
+      runs,
+      faults,
+    }),
+  embedded: () =>
+    trial('One worker on the embedded database', {
+      on: 'embedded',
+      runs: Math.ceil(runs / 10),
+      faults: Math.ceil(faults / 10),
+    }),
+  async checker() {
+    console.log('The checker, with a safeguard taken out');
+    for (const [safeguard, sabotage] of Object.entries(sabotages)) {
+      const { breaches } = await runChaos({
+        on: 'server',
+        runs: 200,
+        faults: sabotage.faults ? 3 : 0,
+        seed,
+        sabotage,
+        patienceMs: 5000,
+      });
+      const found = breaches[sabotage.breaks]?.length ?? 0;
+      verdict(found > 0, `Unless ${safeguard}, it finds ${found} breaches of: ${sabotage.breaks}`);
+    }
+  },
+};
+
+if (values.only && !parts[values.only]) throw new Error(`--only takes ${Object.keys(parts).join(', ')}.`);
+console.log(`Seed ${seed}`);
+for (const [name, part] of Object.entries(parts)) if ((values.only ?? name) === name) await part();
+process.exit();

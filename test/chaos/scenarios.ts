@@ -1,0 +1,159 @@
+import assert from 'node:assert/strict';
+import { setTimeout as delay } from 'node:timers/promises';
+import { sleepMs } from './definitions.ts';
+
+// What callers do, and what must be true afterwards. `play` gives what the callers were told. `judge` compares that
+// with the stored run and with the outside log, of which `labels` are the steps in the order of their first delivery.
+
+const withoutPrelude = (labels) => labels.filter((label) => !label.startsWith('prelude'));
+
+function assertReceipts(result, deliveries) {
+  for (const [label, receipt] of Object.entries(result))
+    assert(
+      deliveries.some((each) => each.payload.label === label && each.receipt === receipt),
+      `No handler gave the result of "${label}"`,
+    );
+}
+
+const calls = {
+  play: (caller) => caller.start('calls'),
+  judge({ run, labels, deliveries }) {
+    assert.equal(run.status, 'completed');
+    assert.deepEqual(withoutPrelude(labels), ['first', 'second', 'third']);
+    assertReceipts(run.result, deliveries);
+  },
+};
+
+export const scenarios = {
+  calls,
+
+  family: { ...calls, play: (caller) => caller.start('family') },
+
+  dispatches: {
+    play: (caller) => caller.start('dispatches'),
+    judge({ run, labels }) {
+      assert.deepEqual([run.status, withoutPrelude(labels)], ['completed', ['first', 'second', 'third']]);
+    },
+  },
+
+  signals: {
+    async play(caller) {
+      await caller.start('signals');
+      for (const tick of [1, 2, 3]) await caller.signal('tick', tick);
+      await caller.signal('stop');
+    },
+    judge: ({ run }) => assert.deepEqual(run.result, [1, 2, 3]),
+  },
+
+  timers: {
+    async play(caller, random) {
+      await caller.start('timers');
+      await delay(random.below(2 * sleepMs));
+      await caller.signal('tick', 1, ['run_ended']);
+    },
+    judge({ run, deliveries }) {
+      const [wait, sleep] = run.events.filter(({ type }) => type === 'wait_started');
+      const taken = run.events.find(({ type }) => type === 'signal_received');
+      const recordedAt = (taken ?? run.commands[0])?.recordedAt;
+      assert.equal(run.result, !!taken);
+      if (recordedAt && recordedAt !== wait.dueAt)
+        assert.equal(!!taken, recordedAt < wait.dueAt, 'Recorded time did not decide');
+      const awake = deliveries.find(({ payload }) => payload.label === 'awake');
+      assert(awake.at >= Date.parse(sleep.dueAt), 'A sleep ended early');
+    },
+  },
+
+  branches: {
+    async play(caller, random) {
+      await caller.start('branches');
+      if (random.oneIn(2)) await caller.signal('tick', 1, ['run_ended']);
+    },
+    judge({ run, labels, deliveries }) {
+      const { winner, ...receipts } = run.result;
+      assertReceipts(receipts, deliveries);
+      assert(labels.includes('west'), "A branch's dispatch was lost");
+      assert(
+        winner === 'racer' ? labels.includes('racer') : run.events.some(({ name }) => name === 'tick'),
+        'The winner never came',
+      );
+    },
+  },
+
+  saga: {
+    async play(caller, random) {
+      await caller.start('saga', { declined: random.oneIn(2) });
+      if (!random.oneIn(3)) return {};
+      await delay(random.below(60));
+      return { canceled: !(await caller.as('erin', 'runs', 'cancel', [caller.runId], ['run_ended'])).error };
+    },
+    judge({ run, labels, told }) {
+      const undone = labels.filter((label) => label.startsWith('undo'));
+      const done = ['ship', 'charge']
+        .filter((label) => labels.includes(label))
+        .map((label) => `undo ${label}`);
+      if (told.canceled === undefined) assert.equal(run.status, run.input.declined ? 'failed' : 'completed');
+      if (run.status === 'completed') return assert.deepEqual(undone, []);
+      // A step whose outcome is unknown is undone too, so there may be more.
+      assert.deepEqual(
+        undone.filter((label) => done.includes(label)),
+        done,
+      );
+    },
+  },
+
+  task: {
+    async play(caller, random) {
+      await caller.start('task', { expires: random.oneIn(3) });
+      let task = null;
+      while (!task) {
+        [task] = (
+          await caller.as('boss', 'tasks', 'list', [
+            { runId: caller.runId, view: 'all', status: allStatuses },
+          ])
+        ).value.items;
+        if (!task) await delay(150);
+      }
+      await delay(random.below(sleepMs));
+      const refusals = ['task_closed', 'task_deadline_passed', 'task_not_found'];
+      const answer = async (userId, approved) => {
+        const parameters = [task.taskId, { approved, note: userId }, { idempotencyKey: userId }];
+        const { error } = await caller.as(userId, 'tasks', 'complete', parameters, refusals);
+        return error ? [] : { outcome: approved ? 'approved' : 'rejected', by: userId, note: userId };
+      };
+      const cancel = async () =>
+        (await caller.as('boss', 'tasks', 'cancel', [task.taskId], refusals)).error
+          ? []
+          : { outcome: 'canceled' };
+      const racers = [
+        answer('ann', true),
+        answer('bob', false),
+        answer('cy', true),
+        random.oneIn(4) ? cancel() : [],
+      ];
+      return { accepted: (await Promise.all(racers)).flat() };
+    },
+    judge({ run, labels, told: { accepted } }) {
+      // A cancel has no key, so one whose reply was lost is refused when it is repeated.
+      if (accepted.length === 0)
+        assert(
+          ['expired', 'canceled'].includes(run.result.outcome),
+          'An answer counted that no one was told of',
+        );
+      else assert.deepEqual(accepted, [run.result]);
+      assert.deepEqual(
+        run.tasks.map(({ completedBy }) => completedBy ?? undefined),
+        [run.result.by],
+      );
+      assert.equal(labels.includes('pay'), run.result.outcome === 'approved');
+    },
+  },
+
+  transaction: {
+    play: (caller, random) => caller.transact(!random.oneIn(3)),
+    judge({ run, labels }) {
+      assert.deepEqual([run.status, labels.includes('message')], ['completed', true]);
+    },
+  },
+};
+
+const allStatuses = ['pending', 'claimed', 'completed', 'canceled', 'expired'];

@@ -1,0 +1,69 @@
+// One worker's process. It makes the calls that its parent sends, and appends each delivery to the outside log.
+import { openSync, writeSync } from 'node:fs';
+import { definitions } from './definitions.ts';
+
+const { library, storage, release, logFile, leaseMs } = JSON.parse(process.argv[2]);
+const trueNow = Date.now;
+let skewMs = 0;
+const now = () => trueNow() + skewMs;
+globalThis.Date = new Proxy(Date, {
+  construct: (real, parameters) => new real(...(parameters.length > 0 ? parameters : [now()])),
+  get: (real, name) => (name === 'now' ? now : real[name]),
+});
+process.on('disconnect', () => process.exit(1));
+
+const file = openSync(logFile, 'a');
+const log = (delivery) => writeSync(file, `${JSON.stringify({ ...delivery, at: trueNow() })}\n`);
+const batonflow = await import(library);
+const quiet = () => {};
+const engine = await batonflow
+  .createEngine({
+    ...storage,
+    ...definitions(batonflow, release, log),
+    lease: leaseMs,
+    pollInterval: 100,
+    logger: { debug: quiet, info: quiet, warn: quiet, error: quiet },
+  })
+  .then(async (created) => {
+    await created.start();
+    return created;
+  })
+  .catch((error) => {
+    if (error.code !== 'database_unavailable') throw error;
+    process.exit(4);
+  });
+
+const calls = {
+  backlog: () =>
+    engine.transaction(async (tx) => (await tx.query('select from batonflow.outbox limit 1')).rowCount),
+  session: (identity, api, method, ...parameters) => engine.as(identity)[api][method](...parameters),
+  /** A start and a message in the host's own transaction. */
+  async transact(identity, ticket, commits) {
+    const { runs, outbox, receipts } = engine.as(identity);
+    const undone = new Error('Rolled back');
+    return engine
+      .transaction(async (tx) => {
+        const started = await runs.start('calls', { ticket }, { tx, idempotencyKey: `${ticket}` });
+        const send = () => outbox.enqueue('shop.tell', { ticket, label: 'message' }, { tx });
+        await receipts.once(`${ticket}`, send, { tx });
+        if (!commits) throw undone;
+        return started;
+      })
+      .catch((error) => (error === undone ? null : Promise.reject(error)));
+  },
+};
+
+process.on('message', async ({ id, name, parameters, skew }) => {
+  if (skew !== undefined) {
+    skewMs = skew;
+    return;
+  }
+  try {
+    process.send({ id, value: await calls[name](...parameters) });
+  } catch (error) {
+    const code = error instanceof batonflow.BatonflowError ? error.code : 'uncoded';
+    process.send({ id, error: { code, message: code === 'uncoded' ? error.stack : error.message } });
+  }
+});
+process.on('SIGTERM', () => engine.close({ grace: 500 }).then(() => process.exit(0)));
+process.send({ ready: true });

@@ -1,0 +1,50 @@
+import { randomUUID } from 'node:crypto';
+import { queryOnce } from './query.ts';
+
+/** Where Citus has nodes, a database of the same name must exist on each. */
+export async function nodesOf(serverUrl) {
+  const hasCitus = await queryOnce(serverUrl, `select from pg_extension where extname = 'citus'`);
+  if (hasCitus.length === 0) return [];
+  return queryOnce(
+    serverUrl,
+    'select nodename as host, nodeport as port, groupid = 0 as "isCoordinator" from pg_dist_node',
+  );
+}
+
+const at = (url, changes) => Object.assign(new URL(url), changes).href;
+
+async function serversOf(serverUrl) {
+  const workers = (await nodesOf(serverUrl)).filter(({ isCoordinator }) => !isCoordinator);
+  return [serverUrl, ...workers.map(({ host, port }) => at(serverUrl, { host: `${host}:${port}` }))];
+}
+
+/** A new database on the server. If the URL's own database is a Citus cluster, so is the new one, on the same nodes. */
+export async function createDatabase(serverUrl, prefix) {
+  const name = `${prefix}_${randomUUID().slice(0, 13).replace('-', '')}`;
+  const url = at(serverUrl, { pathname: name });
+  const [nodes, servers] = await Promise.all([nodesOf(serverUrl), serversOf(serverUrl)]);
+  await Promise.all(
+    servers.map(async (server) => {
+      await queryOnce(server, `create database ${name}`);
+      if (nodes.length > 0) await queryOnce(at(server, { pathname: name }), 'create extension citus');
+    }),
+  );
+  for (const { host, port, isCoordinator } of nodes.toSorted((a, b) => b.isCoordinator - a.isCoordinator)) {
+    await queryOnce(
+      url,
+      `select ${isCoordinator ? 'citus_set_coordinator_host' : 'citus_add_node'}($1, $2)`,
+      [host, port],
+    );
+  }
+  return { url, drop: () => dropDatabases(serverUrl, name) };
+}
+
+/** Drops those whose names start with `prefix`. */
+export async function dropDatabases(serverUrl, prefix) {
+  for (const server of await serversOf(serverUrl)) {
+    const found = await queryOnce(server, 'select datname from pg_database where starts_with(datname, $1)', [
+      prefix,
+    ]);
+    for (const { datname } of found) await queryOnce(server, `drop database ${datname} with (force)`);
+  }
+}
