@@ -131,11 +131,11 @@ function updateTasks(tx: Queryable, writes: readonly Write[]): Sql {
     response_data: ['text', ({ response }) => response && tx.vault.seal(response)],
   };
   const given = { ...guardColumns, ...columns };
-  // Citus allows no cast to an array among the assignments.
+  // Citus allows no cast to an array among the assignments, and the offset keeps the casts apart.
   return sql`update batonflow.workflow_tasks t
                 set ${listOf(columns, (name) => `${name} = n.${name}`)},
                     revision = t.revision + 1, entries = t.entries + n.entries
-               from (select ${listOf(given, (name, value) => `${value} as ${name}`)} from ${rowsOf('n', writes, given)}) n
+               from (select ${listOf(given, (name, value) => `${value} as ${name}`)} from ${rowsOf('n', writes, given)} offset 0) n
               where ${isUnchanged(tx, writes)}`;
 }
 
