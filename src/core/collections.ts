@@ -45,11 +45,11 @@ type Method = (...parameters: unknown[]) => Promise<unknown>;
 /** The same methods, each called through `around`. */
 export function wrapMethods<Api extends object>(
   api: Api,
-  around: (call: () => Promise<unknown>, name: string) => Promise<unknown>,
+  around: (call: () => Promise<unknown>, name: string, parameters: unknown[]) => Promise<unknown>,
 ): Api {
   const wrapped = Object.entries(api as Record<string, Method>).map(([name, method]) => [
     name,
-    (...parameters: unknown[]) => around(() => method(...parameters), name),
+    (...parameters: unknown[]) => around(() => method(...parameters), name, parameters),
   ]);
   return Object.fromEntries(wrapped) as Api;
 }

@@ -41,6 +41,7 @@ export type ErrorCode =
   | 'key_in_use'
   | 'non_deterministic'
   | 'non_durable_await'
+  | 'overloaded'
   | 'payload_too_large'
   | 'rate_limited'
   | 'route_not_found'

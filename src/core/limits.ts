@@ -6,4 +6,6 @@ export const limits = {
   maxHistoryEvents: 50_000,
   maxHistoryBytes: 128 * 1024 * 1024,
   maxPageSize: 200,
+  maxCallsUnderWay: 20_000,
+  maxBytesUnderWay: 256 * 1024 * 1024,
 } as const;

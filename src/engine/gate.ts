@@ -1,13 +1,38 @@
 import { wrapMethods } from '../core/collections.ts';
 import { BatonflowError } from '../core/errors.ts';
+import { Room } from './room.ts';
 
-/** Lets the calls that are under way finish before the database closes, and refuses later ones. */
+/** The holder of the calls that belong to no tenant. No tenant's id is empty. */
+const host = '';
+
+/** Refuses calls for which there is no room. On closing, lets those under way finish, and refuses later ones. */
 export class Gate {
   readonly #underWay = new Set<Promise<unknown>>();
+  readonly #room = new Room();
   #closed = false;
 
-  async pass<Result>(call: () => Promise<Result>): Promise<Result> {
-    if (this.#closed) throw new BatonflowError('engine_closed', 'The engine has been closed.');
+  /** The call takes up some of `holder`'s room until it ends. */
+  async pass<Result>(
+    call: () => Promise<Result>,
+    parameters: readonly unknown[] = [],
+    holder: string = host,
+  ): Promise<Result> {
+    this.#requireOpen();
+    const bytes = this.#room.enter(holder, parameters);
+    let result: Promise<Result> | undefined;
+    try {
+      result = call();
+      this.#underWay.add(result);
+      return await result;
+    } finally {
+      if (result) this.#underWay.delete(result);
+      this.#room.leave(holder, bytes);
+    }
+  }
+
+  /** For a call that only watches. It takes up no room, and is never refused for the lack of it. */
+  async passFreely<Result>(call: () => Promise<Result>): Promise<Result> {
+    this.#requireOpen();
     const result = call();
     this.#underWay.add(result);
     try {
@@ -19,7 +44,7 @@ export class Gate {
 
   /** The same methods, each passing the gate. */
   guard<Api extends object>(api: Api): Api {
-    return wrapMethods(api, (call) => this.pass(call));
+    return wrapMethods(api, (call, _name, parameters) => this.pass(call, parameters));
   }
 
   /** The same items, each passing the gate. */
@@ -32,5 +57,9 @@ export class Gate {
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled(this.#underWay);
+  }
+
+  #requireOpen(): void {
+    if (this.#closed) throw new BatonflowError('engine_closed', 'The engine has been closed.');
   }
 }

@@ -21,6 +21,8 @@ import type { Parts } from './wire.ts';
 
 export function createSession(parts: Parts, gate: Gate, caller: Caller): Session {
   const { tenant, actor } = caller;
+  // Only a delivery's session has a context. It gets room of its own, so that a flood uses up no handler's attempts.
+  const holder = caller.context ? `${tenant}\0deliveries` : tenant;
   const apis = {
     runs: () => createRuns({ ...parts, readOpenTasks }, caller),
     tasks: () => ({
@@ -40,15 +42,17 @@ export function createSession(parts: Parts, gate: Gate, caller: Caller): Session
     documents: () => parts.documents.manage(tenant, actor),
   };
   const session: Pick<Session, 'changes'> = {
-    changes: (options = {}) => watchChanges(parts, caller, options, (look) => gate.pass(look)),
+    changes: (options = {}) => watchChanges(parts, caller, options, (look) => gate.passFreely(look)),
   };
   // Each is made on first use, since a session often lasts for one call.
   for (const [name, make] of Object.entries<() => object>(apis)) {
     let api: object | undefined;
     const get = (): object =>
-      (api ??= wrapMethods(make(), (call, method) =>
-        gate.pass(() => parts.monitor.timed(`${name}.${method}`, caller, call)),
-      ));
+      (api ??= wrapMethods(make(), (call, method, parameters) => {
+        const operation = `${name}.${method}`;
+        const timed = (): Promise<unknown> => parts.monitor.timed(operation, caller, call);
+        return operation === 'runs.result' ? gate.passFreely(timed) : gate.pass(timed, parameters, holder);
+      }));
     Object.defineProperty(session, name, { get, enumerable: true });
   }
   return session as Pick<Session, 'changes'> & Made<typeof apis>;

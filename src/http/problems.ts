@@ -46,6 +46,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   unstorable_value: 422,
   rate_limited: 429,
   signal_limit: 429,
+  overloaded: 503,
 };
 
 export class RateLimited extends BatonflowError {
@@ -68,8 +69,8 @@ export function toProblem(error: unknown, logger: Logger): Response {
   const code = error instanceof BatonflowError ? error.code : 'internal_error';
   const status = statuses[code as ErrorCode];
   if (status && error instanceof BatonflowError) {
-    const wait =
-      error instanceof RateLimited ? { 'retry-after': String(error.retryAfterSeconds) } : undefined;
+    const seconds = error instanceof RateLimited ? error.retryAfterSeconds : code === 'overloaded' && 1;
+    const wait = seconds === false ? undefined : { 'retry-after': String(seconds) };
     return problem(status, { code, detail: error.message, issues: error.issues }, wait);
   }
   logger.error({ err: error }, 'A request failed');
