@@ -31,7 +31,7 @@ class Worker {
       new URL('worker.ts', import.meta.url),
       [JSON.stringify({ ...this.settings, leaseMs })],
       {
-        execArgv: ['--import=jiti/register'],
+        execArgv: ['--import=jiti/register', '--expose-gc'],
         stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
       },
     );

@@ -34,6 +34,12 @@ const engine = await batonflow
   });
 
 const calls = {
+  async measure() {
+    globalThis.gc();
+    const { heapUsed, rss } = process.memoryUsage();
+    const sizes = `select (pg_total_relation_size('batonflow.outbox') + pg_total_relation_size('batonflow.commands'))::float8 as queues`;
+    return { heap: heapUsed, rss, ...(await engine.transaction((tx) => tx.query(sizes))).rows[0] };
+  },
   backlog: () =>
     engine.transaction(async (tx) => (await tx.query('select from batonflow.outbox limit 1')).rowCount),
   session: (identity, api, method, ...parameters) => engine.as(identity)[api][method](...parameters),

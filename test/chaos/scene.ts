@@ -1,0 +1,47 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createDatabase } from '../support/databases.ts';
+import { startProxy } from '../support/proxy.ts';
+import { Fleet } from './fleet.ts';
+import { randomFrom } from './random.ts';
+import { startReplicated } from './replicated.ts';
+import { libraryFor } from './sabotage.ts';
+
+/**
+ * Gives `use` a database with its workers, each behind a proxy of its own. `on` is 'server', 'embedded', or the URL
+ * of a server that is not ours to crash.
+ */
+export async function withScene(options, use) {
+  const cleanUps = [];
+  try {
+    return await use(await setScene(options, cleanUps));
+  } finally {
+    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+  }
+}
+
+async function setScene({ on, seed, sabotage = {} }, cleanUps) {
+  const directory = mkdtempSync(join(tmpdir(), 'batonflow-chaos-'));
+  cleanUps.push(() => rmSync(directory, { recursive: true }));
+  const scene = { logFile: join(directory, 'deliveries'), random: randomFrom(seed, 'faults') };
+  let storages = [{ dataDir: join(directory, 'data') }];
+  scene.storage = () => storages[0];
+  if (on !== 'embedded') {
+    const given = on === 'server' ? undefined : await createDatabase(on, 'batonflow_chaos');
+    scene.servers = given ? undefined : await startReplicated(sabotage.settings);
+    cleanUps.push(given?.drop ?? scene.servers.remove);
+    const url = () => given?.url ?? scene.servers.url();
+    const target = () => ({ host: new URL(url()).hostname, port: Number(new URL(url()).port || 5432) });
+    scene.storage = () => ({ database: url() });
+    scene.proxies = await Promise.all([1, 2, 3].map(() => startProxy(target)));
+    cleanUps.push(...scene.proxies.map((proxy) => proxy.close));
+    storages = scene.proxies.map((proxy) => ({ database: proxy.urlOf(url()) }));
+  }
+  const library = libraryFor(sabotage.edit, directory);
+  const settings = storages.map((storage) => ({ storage, library, logFile: scene.logFile, release: 1 }));
+  scene.fleet = new Fleet(settings, randomFrom(seed, 'fleet'));
+  cleanUps.push(() => scene.fleet.retire());
+  await scene.fleet.whenReady();
+  return scene;
+}

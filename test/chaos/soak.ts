@@ -1,0 +1,61 @@
+// npm run soak -- [--minutes N] [--rate N]
+import { setTimeout as delay } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { newPlay, perform } from './plays.ts';
+import { withScene } from './scene.ts';
+
+const { values } = parseArgs({
+  options: { minutes: { type: 'string', default: '20' }, rate: { type: 'string', default: '10' } },
+});
+const [durationMs, perSecond] = [values.minutes * 60_000, Number(values.rate)];
+const samplesPerQuarter = 10;
+const mebibyte = 2 ** 20;
+/** How much each figure may grow from the second quarter to the last. The first is for warming up. */
+const allowed = { heap: 2 * mebibyte, rss: 32 * mebibyte, queues: mebibyte };
+
+/** Plays the chaos scenarios at a steady rate and with no fault, and measures the largest worker now and then. */
+async function soak({ fleet }) {
+  const began = Date.now();
+  const tally = { started: 0, finished: 0, failures: [] };
+  const quarters = [[], [], [], []];
+  for (let taken = 0; taken < 4 * samplesPerQuarter; await delay(100)) {
+    const elapsedMs = Date.now() - began;
+    while (tally.started < (elapsedMs / 1000) * perSecond) {
+      const play = newPlay(fleet, 'soak', tally.started++);
+      void perform(play).then(() => (play.failure ? tally.failures.push(play.failure) : tally.finished++));
+    }
+    if (elapsedMs < ((taken + 1) * durationMs) / (4 * samplesPerQuarter)) continue;
+    const answers = await Promise.all(fleet.workers.map((worker) => worker.call('measure', [])));
+    const largest = (figure) => [figure, Math.max(...answers.map(({ value }) => value[figure]))];
+    quarters[Math.floor(taken++ / samplesPerQuarter)].push(
+      Object.fromEntries(Object.keys(allowed).map(largest)),
+    );
+  }
+  return { ...tally, failures: [...tally.failures, ...fleet.crashes], quarters };
+}
+
+function report(on, { started, finished, failures, quarters }) {
+  const verdict = (passes, line) => {
+    console.log(`  ${passes ? 'ok  ' : 'FAIL'} ${line}`);
+    if (!passes) process.exitCode = 1;
+  };
+  console.log(`${on}, ${values.minutes} minutes; the median of each quarter, in MiB`);
+  verdict(
+    failures.length === 0 && started - finished < 10 * perSecond,
+    `${finished} of ${started} workflows finished ${failures.slice(0, 3)}`,
+  );
+  for (const [figure, growth] of Object.entries(allowed)) {
+    const medians = quarters.map(
+      (samples) => samples.map((each) => each[figure]).sort((a, b) => a - b)[samplesPerQuarter / 2],
+    );
+    verdict(
+      medians[3] - medians[1] <= growth,
+      `${figure}: ${medians.map((bytes) => (bytes / mebibyte).toFixed(1)).join(', ')}`,
+    );
+  }
+}
+
+await Promise.all(
+  ['server', 'embedded'].map(async (on) => report(on, await withScene({ on, seed: 'soak' }, soak))),
+);
+process.exit();
