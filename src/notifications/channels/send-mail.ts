@@ -5,6 +5,13 @@ import type { ChannelSettings } from './options.ts';
 import { failure, type Sender } from './sender.ts';
 import { word } from './wording.ts';
 
+interface SmtpError {
+  code?: string;
+  responseCode?: number;
+  /** The one that was refused. */
+  command?: string;
+}
+
 // One mailbox, so that a person's record cannot add recipients.
 const mailbox = /^[^\s\p{Cc}@<>,;:"()\\]+@[^\s\p{Cc}@<>,;:"()\\]+$/u;
 
@@ -12,9 +19,9 @@ export function mailSender(
   settings: ChannelSettings,
   { smtp, from }: { smtp: string; from: string },
 ): Sender {
-  const transport = createTransport(withTimeouts(smtp));
+  const transport = createTransport(withDefaults(smtp));
   const domain = domainToASCII(from.replace(/^.*@|>$/g, '')) || 'batonflow.invalid';
-  return async (message, { tenant, messageId }) => {
+  return async (message, { tenant, messageId, signal }) => {
     if (!mailbox.test(message.to))
       return failure('invalid_address', "The directory's email is not one mail address.", {
         permanent: true,
@@ -30,29 +37,38 @@ export function mailSender(
         text: plainBody(wording),
         html: htmlBody(wording),
         headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'All' },
+        signal,
       });
       return undefined;
     } catch (error) {
       // A tenant's operators read this, so it leaves out the server's words and its name.
-      const { responseCode, code = 'no_answer' } = error as { responseCode?: number; code?: string };
+      const { responseCode, command, code = 'no_answer' } = error as SmtpError;
       if (!responseCode) return failure(code, `The mail server failed (${code}).`, { uncertain: true });
       return failure(`smtp_${responseCode}`, `The mail server answered ${responseCode} (${code}).`, {
-        permanent: responseCode >= 500,
+        permanent: isFinal(responseCode, command),
       });
     }
   };
 }
 
-/** The library's own run to minutes, and would outlast the attempt. */
-function withTimeouts(smtp: string): string {
+/** A refused connection, login or sender would strike every mail, and passes once the settings are mended. */
+function isFinal(responseCode: number, command: string | undefined): boolean {
+  const wantsLogin = responseCode === 530;
+  return responseCode >= 500 && !wantsLogin && (command === 'RCPT TO' || command === 'DATA');
+}
+
+function withDefaults(smtp: string): string {
   const url = new URL(smtp);
-  const timeoutsMs = {
+  const defaults = {
+    // The library's own run to minutes, and would outlast the attempt.
     dnsTimeout: 5000,
     connectionTimeout: 10_000,
     greetingTimeout: 10_000,
     socketTimeout: 30_000,
+    // Otherwise the password goes in the clear to a server that offers no STARTTLS.
+    ...(url.password && { requireTLS: true }),
   };
-  for (const [name, ms] of Object.entries(timeoutsMs))
-    if (!url.searchParams.has(name)) url.searchParams.set(name, String(ms));
+  for (const [name, value] of Object.entries(defaults))
+    if (!url.searchParams.has(name)) url.searchParams.set(name, String(value));
   return url.href;
 }
