@@ -1,14 +1,33 @@
+import { networkInterfaces } from 'node:os';
 import ipaddr from 'ipaddr.js';
 
 // Where the server may send a request on a user's word.
 
 const globalUnicast = ipaddr.IPv6.parseCIDR('2000::/3');
+// Azure serves each machine's own settings at an address that is otherwise public.
+const platformNetwork = '168.63.129.16/32';
 
-/** False for every private, loopback, link-local, mapped, translated or reserved address. */
-export function isPublicAddress(text: string): boolean {
+/**
+ * False for every private, loopback, link-local, mapped, translated or reserved address, and for the server's own
+ * subnets, whose addresses may be global ones, as is usual with IPv6.
+ */
+export function isPublicAddress(text: string, ownNetworks: readonly string[] = readOwnNetworks()): boolean {
   if (!ipaddr.isValid(text)) return false;
   const address = ipaddr.parse(text);
-  return address.range() === 'unicast' && (address instanceof ipaddr.IPv4 || address.match(globalUnicast));
+  if (address.range() !== 'unicast' || (address instanceof ipaddr.IPv6 && !address.match(globalUnicast)))
+    return false;
+  return ![platformNetwork, ...ownNetworks]
+    .map((cidr) => ipaddr.parseCIDR(cidr))
+    .some(([network, bits]) => network.kind() === address.kind() && address.match(network, bits));
+}
+
+function readOwnNetworks(): string[] {
+  try {
+    return Object.values(networkInterfaces()).flatMap((own = []) => own.flatMap(({ cidr }) => cidr ?? []));
+  } catch {
+    // Some sandboxes do not tell.
+    return [];
+  }
 }
 
 /** A name without a port stands for the scheme's own port only. */

@@ -233,8 +233,10 @@ pureTest('only public https addresses pass', () => {
   const inner = `0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.2 169.254.1.1 172.31.0.1 192.0.0.1 192.168.0.1 198.18.0.1
     203.0.113.1 224.0.0.1 240.0.0.1 255.255.255.255 :: ::1 ::7f00:1 ::ffff:10.0.0.1 ::ffff:8.8.8.8 64:ff9b::a00:1
     2001::1 2001:db8::1 2002:a00:1::1 3fff::1 4000::1 fc00::1 fe80::1%eth0 fec0::1 ff02::1 name`.split(/\s+/);
-  expect(inner.filter(isPublicAddress)).toEqual([]);
-  expect(['8.8.8.8', '172.32.0.1', '2606:4700::1'].every(isPublicAddress)).toBe(true);
+  const isOutside = (address) => isPublicAddress(address, ['8.8.4.9/24', '2606:4700:1:2::9/64']);
+  const neighbours = ['8.8.4.9', '8.8.4.200', '2606:4700:1:2::1'];
+  expect([...inner, ...neighbours, '168.63.129.16'].filter(isOutside)).toEqual([]);
+  expect(['8.8.8.8', '172.32.0.1', '2606:4700::1'].every(isOutside)).toBe(true);
 
   const passes = (url) => faultOfUrl(url, ['hooks.lan', '10.0.0.1:8080']) === undefined;
   const bad =
