@@ -2,12 +2,14 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { toErrorRecord } from '../core/error-record.ts';
 import { decode, encodeOwn } from '../database/codec.ts';
 import type { Destination } from '../outbox/entry.ts';
+import { RetryAfterError } from '../services/handler-errors.ts';
 import type { StreamEvent } from './event.ts';
 import type { SinkSettings } from './options.ts';
 import type { Sink } from './sinks/sink.ts';
 
 const slots = 32;
 const outagePauseMs = 1000;
+const minRetryAfterMs = 1000;
 
 /** Hands an entry's events to the sink one by one. `subscribe` is called when the worker starts. */
 export function sinkDestination(settings: SinkSettings | null, subscribe: () => Promise<void>): Destination {
@@ -34,7 +36,10 @@ export function sinkDestination(settings: SinkSettings | null, subscribe: () => 
         // Keeping the slot bounds what an outage costs the database and the log, however long the backlog.
         if (failing.size < slots) failing.add(lane);
         else await delay(outagePauseMs, undefined, { signal }).catch(() => {});
-        return { failure: { error: toErrorRecord(thrown), uncertain: true } };
+        // Attempts have no limit, so a delay of nothing would keep the worker spinning.
+        const askedMs = thrown instanceof RetryAfterError ? thrown.delayMs : undefined;
+        const retryAfterMs = askedMs === undefined ? undefined : Math.max(askedMs, minRetryAfterMs);
+        return { failure: { error: toErrorRecord(thrown), uncertain: true, retryAfterMs } };
       }
     },
   };

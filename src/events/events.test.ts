@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { call, createEngine, defineWorkflow } from 'batonflow';
 import { createTestEngine } from 'batonflow/testing';
 import { expect, onTestFinished } from 'vitest';
@@ -99,6 +100,53 @@ test('a run and its tasks make one sequence, with payloads only where they are a
   expect(namesOf(events, terminated).slice(3)).toEqual(['task.voted', 'task.canceled', 'run.terminated']);
   expect(namesOf(events, expired).slice(3)).toEqual(['task.escalated', 'task.expired', 'run.failed']);
   expect(ofRun(events, expired).at(-1).data.errorCode).toBe('task_expired');
+});
+
+serverTest('events wait encrypted and leave readable, those of changes and reminders too', async () => {
+  const [events, all] = collector();
+  const full = [];
+  let isDown = true;
+  const handle = (event) => {
+    if (isDown) throw new Error('Down');
+    full.push(event);
+  };
+  const app = await startApp({
+    workflows: [asking],
+    ...approvalTasks,
+    events: { all, rich: { handle, payloads: true } },
+    encryption: { keys: [{ id: 'one', key: randomBytes(32).toString('base64') }] },
+  });
+  const [ann, max] = ['ann', 'max'].map((userId) => app.as(userId, ['manager']).tasks);
+  const contextData = { note: 'secret' };
+  const runId = await app.started('ask', { contextData, remindAfter: '1 hour' });
+  const taskId = await taskOf(app, runId);
+  await app.engine.asSystem('acme').tasks.update(taskId, { priority: 'high' }, { reason: 'secret' });
+  await ann.delegate(taskId, 'max', { reason: 'secret' });
+  await max.unclaim(taskId);
+  await app.advance(hour);
+  await app.idle();
+  await ann.complete(taskId, { approved: true, note: 'secret' });
+  await app.idle();
+
+  expect(events.slice(3, -2).map(({ type, data }) => [type, data])).toMatchObject([
+    ['batonflow.task.updated', { priority: 'high' }],
+    ['batonflow.task.delegated', { claimedBy: 'max', delegation: { from: 'ann', to: 'max' } }],
+    ['batonflow.task.unclaimed', { claimedBy: null }],
+    ['batonflow.task.delegation_ended', { delegation: { from: 'ann', to: 'max' } }],
+    ['batonflow.task.reminded', { taskId }],
+  ]);
+  expect(JSON.stringify([events, await app.dump()])).not.toContain('secret');
+  isDown = false;
+  await app.advance(minute);
+  await app.idle();
+  const answer = { approved: true, note: 'secret' };
+  expect(Object.fromEntries(full.map(({ type, data }) => [type, data.payload]))).toMatchObject({
+    'batonflow.run.started': { input: { contextData } },
+    'batonflow.task.created': { contextData },
+    'batonflow.task.updated': { reason: 'secret' },
+    'batonflow.task.completed': { formData: answer },
+    'batonflow.run.completed': { result: answer },
+  });
 });
 
 test('a subscriber that fails holds up only its own events of that run, and loses none', async () => {

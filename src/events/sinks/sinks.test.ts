@@ -69,27 +69,28 @@ serverTest('Redis is killed midway: no run waits, and no event is lost or overta
   expect(await app.count('outbox')).toBe(0);
 });
 
-serverTest('a webhook is signed with each secret, and gets a refused event again', async () => {
+serverTest('a webhook is signed with each secret, and gets a refused event again when it asks', async () => {
   const secret = ['a', 'b'].map((letter) => `whsec_${Buffer.alloc(32, letter).toString('base64')}`);
   const requests = [];
-  const statuses = [204, 400, 302];
+  const statuses = [204, 400, 302, 429];
   const server = createServer(async (request, response) => {
     requests.push({ headers: request.headers, body: await text(request) });
-    response.writeHead(statuses.shift() ?? 200, { location: '/elsewhere' }).end();
+    const status = statuses.shift() ?? 200;
+    response.writeHead(status, status === 429 ? { 'retry-after': '90' } : { location: '/elsewhere' }).end();
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   const webhook = { url: `http://127.0.0.1:${server.address().port}/events`, secret };
   const app = await startApp({ workflows: [stepping], events: { crm: { webhook } } });
   const runId = await app.started('steps');
-  for (const expected of [2, 3]) {
+  for (const expected of [2, 3, 4, 4]) {
     expect(requests).toHaveLength(expected);
     await app.advance(minute);
     await app.idle();
   }
   for (const each of secret) {
     const events = requests.map(({ body, headers }) => new Webhook(each).verify(body, headers));
-    expect(numbersOf(events, runId)).toEqual([1, 2, 1, 1, 2, 3, 4, 5]);
+    expect(numbersOf(events, runId)).toEqual([1, 2, 1, 1, 1, 2, 3, 4, 5]);
   }
   expect(requests[0].headers).toMatchObject({
     'content-type': 'application/cloudevents+json; charset=utf-8',

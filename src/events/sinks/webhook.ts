@@ -1,6 +1,10 @@
 import { Webhook } from 'standardwebhooks';
+import { retryAfterMs } from '../../core/retry-after.ts';
+import { RetryAfterError } from '../../services/handler-errors.ts';
 import type { WebhookSettings } from '../options.ts';
 import type { Sink } from './sink.ts';
+
+const waits = { minMs: 1000, maxMs: 3_600_000 };
 
 /** Posts each event in the structured mode of CloudEvents, signed as a Standard Webhook. */
 export function webhookSink({ url, secret }: WebhookSettings): Sink {
@@ -23,7 +27,10 @@ export function webhookSink({ url, secret }: WebhookSettings): Sink {
         },
       });
       await response.body?.cancel();
-      if (!response.ok) throw new Error(`The webhook answered ${response.status} to the event ${event.id}.`);
+      const { ok, status, headers } = response;
+      if (ok) return;
+      const delayMs = retryAfterMs({ asked: headers.get('retry-after'), date: headers.get('date') }, waits);
+      throw new RetryAfterError(`The webhook answered ${status} to the event ${event.id}.`, delayMs);
     },
   };
 }

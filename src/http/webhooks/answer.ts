@@ -1,10 +1,11 @@
 import { BatonflowError } from '../../core/errors.ts';
+import { retryAfterMs } from '../../core/retry-after.ts';
 import { PermanentError, RetryAfterError } from '../../services/handler-errors.ts';
 import { maxBodyBytes } from '../exchange.ts';
 
 /** The refusals that may pass: a secret in rotation, a request still in progress, a busy service. */
 const passingRefusals = [401, 408, 409, 425, 429];
-const maxRetryAfterMs = 24 * 3_600_000;
+const waits = { minMs: 1000, maxMs: 24 * 3_600_000 };
 
 /** Gives a service's result, or throws what its answer means for the entry. */
 export async function readAnswer(response: Response): Promise<unknown> {
@@ -19,7 +20,8 @@ export async function readAnswer(response: Response): Promise<unknown> {
     throw new PermanentError(message, options);
   // A server may fail, or redirect, after it has acted, and a conflict may be with an attempt that then succeeds.
   const uncertain = status >= 500 || status < 400 || status === 409;
-  throw new RetryAfterError(message, retryAfterMs(headers), { ...options, uncertain });
+  const delayMs = retryAfterMs({ asked: headers.get('retry-after'), date: headers.get('date') }, waits);
+  throw new RetryAfterError(message, delayMs, { ...options, uncertain });
 }
 
 /** A body that is not JSON, such as a bare "OK", is given as text. */
@@ -39,13 +41,4 @@ async function readBody({ body, ok }: Response): Promise<unknown> {
   } catch {
     return text || undefined;
   }
-}
-
-/** The header holds seconds or a date. A date is measured against the service's own clock. */
-function retryAfterMs(headers: Headers): number | undefined {
-  const asked = headers.get('retry-after') ?? '';
-  const sentAt = Date.parse(headers.get('date') ?? '') || Date.now();
-  const ms = /GMT$/.test(asked) ? Date.parse(asked) - sentAt : Number(asked) * 1000;
-  // Without a real delay the usual backoff applies, so that the attempts are not used up at once.
-  return ms > 0 ? Math.min(Math.max(ms, 1000), maxRetryAfterMs) : undefined;
 }

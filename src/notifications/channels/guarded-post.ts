@@ -2,6 +2,7 @@ import { lookup } from 'node:dns';
 import http from 'node:http';
 import https from 'node:https';
 import type { LookupFunction } from 'node:net';
+import { retryAfterMs } from '../../core/retry-after.ts';
 import type { Failure } from '../../outbox/entry.ts';
 import { faultOfUrl, isAllowedHost, isPublicAddress } from './address-rule.ts';
 import { failure } from './sender.ts';
@@ -14,7 +15,7 @@ interface Post {
 }
 
 const timeoutMs = 10_000;
-const maxRetryAfterMs = 3_600_000;
+const waits = { minMs: 10_000, maxMs: 3_600_000 };
 /** The refusals that may pass: a secret in rotation, a busy service. */
 const passingRefusals = [401, 408, 409, 425, 429];
 const refused = 'address_refused';
@@ -61,11 +62,10 @@ export async function guardedPost(address: string, post: Post): Promise<Failure 
 
 function verdictOn({ statusCode: status = 0, headers }: http.IncomingMessage): Failure | undefined {
   if (status >= 200 && status < 300) return undefined;
-  const askedMs = Number(headers['retry-after']) * 1000;
   return failure(`http_${status}`, `The address answered ${status}.`, {
     permanent: status < 500 && !passingRefusals.includes(status),
     uncertain: status >= 500,
-    retryAfterMs: askedMs > 0 ? Math.min(Math.max(askedMs, 10_000), maxRetryAfterMs) : undefined,
+    retryAfterMs: retryAfterMs({ asked: headers['retry-after'], date: headers.date }, waits),
   });
 }
 
