@@ -46,3 +46,12 @@ export async function takeOverDevice(person: Person): Promise<void> {
   const own = await subscription();
   if (own) await person.client.notifications.addPushSubscription(own.toJSON());
 }
+
+/** Before signing out, so that the next person at this browser sees no task's title. */
+export async function leaveDevice(): Promise<void> {
+  // Without an owner, a subscription would be that of the host's own service worker.
+  if (localStorage.getItem(storageKey()) === null) return;
+  await switchOff();
+  const registration = await navigator.serviceWorker.getRegistration();
+  for (const shown of (await registration?.getNotifications()) ?? []) shown.close();
+}

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { expectAccessible, expectNoOverflow, phone, press, see } from '../../../test/support/browser.ts';
 import { device, startMailServer, startReceiver, vapidKeys } from '../../../test/support/channels.ts';
+import { startProvider } from '../../../test/support/openid-provider.ts';
 import { startSite, test } from '../../../test/support/site.ts';
 
 test('someone goes away for whole days in their zone, comes back, and switches a notification off', async () => {
@@ -38,10 +39,15 @@ test('someone goes away for whole days in their zone, comes back, and switches a
   await expectAccessible(page);
 });
 
-test('someone sets up push and a webhook, and the next person at the browser ends the push', async () => {
+test('someone sets up push and a webhook, and the next person or signing out ends the push', async () => {
   const [{ smtp }, { host, url }] = [await startMailServer(), await startReceiver()];
   const channels = { email: { smtp, from: 'tasks@acme.test' }, push: vapidKeys(), webhook: true };
-  const site = await startSite({ notifications: { inboxUrl: url, allowedHosts: [host], ...channels } });
+  const handler = {};
+  const site = await startSite({
+    handler,
+    notifications: { inboxUrl: url, allowedHosts: [host], ...channels },
+  });
+  handler.oidc = (await startProvider(site.url.slice(0, -1), {})).options;
   // A real subscription would call the browser maker's push service.
   const standInForPushService = (json) => {
     const made = { toJSON: () => json, unsubscribe: async () => localStorage.removeItem('subscribed') };
@@ -103,4 +109,14 @@ test('someone sets up push and a webhook, and the next person at the browser end
   await page.context().addCookies(site.cookiesOf('max'));
   await page.reload();
   await expect.poll(() => page.evaluate(() => localStorage.subscribed)).toBeUndefined();
+
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await press(page, 'Settings');
+  await press(page, 'Switch push on');
+  await see(page, 'Push is on for this device.');
+  await page.keyboard.press('Escape');
+  await page.getByRole('button', { name: 'Max Berg' }).click();
+  await page.getByRole('menuitem', { name: 'Sign out' }).click();
+  await see(page, 'You are signed out');
+  expect(await page.evaluate(() => localStorage.subscribed)).toBeUndefined();
 });

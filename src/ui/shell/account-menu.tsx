@@ -6,8 +6,20 @@ import { DemoContext, demoKeyOf } from '../session/demo.ts';
 import { useSession } from '../session/session.ts';
 import { useNames } from '../session/use-names.ts';
 import { UserLabel } from '../session/user-label.tsx';
+import { leaveDevice } from '../settings/push-device.ts';
 import { useAppearance } from './appearance.ts';
 import classes from './shell.module.css';
+
+// A push service that is slow must not keep anyone signed in.
+const maxLeavingMs = 2000;
+
+async function signOut(): Promise<void> {
+  const waited = new Promise((resolve) => setTimeout(resolve, maxLeavingMs));
+  await Promise.race([leaveDevice().catch(() => {}), waited]);
+  // The menu may have closed by now, and a form that is not on the page is not sent.
+  const form = Object.assign(document.createElement('form'), { method: 'post', action: 'auth/logout' });
+  document.body.appendChild(form).submit();
+}
 
 export function AccountMenu({ onShortcuts }: { onShortcuts(): void }): ReactNode {
   const { t } = useI18n();
@@ -58,12 +70,9 @@ export function AccountMenu({ onShortcuts }: { onShortcuts(): void }): ReactNode
           {t('Keyboard shortcuts')}
         </Menu.Item>
         {'canSignOut' in me && me.canSignOut === true && (
-          <form method="post" action="auth/logout">
-            {/* A form that has left the page is not sent, so the menu stays. */}
-            <Menu.Item type="submit" leftSection={<LogOut size={14} />} closeMenuOnClick={false}>
-              {t('Sign out')}
-            </Menu.Item>
-          </form>
+          <Menu.Item leftSection={<LogOut size={14} />} onClick={signOut}>
+            {t('Sign out')}
+          </Menu.Item>
         )}
       </Menu.Dropdown>
     </Menu>
