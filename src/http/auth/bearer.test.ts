@@ -106,6 +106,8 @@ serverTest('claims become an identity by their paths or by a function', async ()
   };
   expect(await me(byFunction, { staff: true })).toMatchObject({ tenant: 'x', rights: ['runs:start'] });
   expect((await me(byFunction, {})).status).toBe(401);
+  const withRights = { claims: ({ sub, grants }) => ({ tenant: 'x', userId: sub, rights: grants }) };
+  expect((await me(withRights, {})).rights).toEqual([]);
 });
 
 pureTest('options that would be unsafe are refused in a sentence', () => {

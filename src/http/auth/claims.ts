@@ -59,7 +59,8 @@ export async function identityFrom(claims: Claims, mapping: ClaimMapping): Promi
     throw new BatonflowError('unauthenticated', `The identity provider gave no valid ${field}${place}.`);
   }
   const { roles, rights: claimed } = parsed.data;
-  const givesRights = mapped.rights !== undefined || mapping.rightsByRole !== undefined;
+  // A function that looks rights up and finds none has not left them to the default.
+  const givesRights = 'rights' in mapped || mapping.rightsByRole !== undefined;
   const common: readonly Right[] = mapping.rights ?? (givesRights ? [] : ['tasks:work']);
   const byRole = roles.flatMap((role) => (Object.hasOwn(rightsByRole, role) && rightsByRole[role]) || []);
   return { ...parsed.data, rights: [...new Set([...common, ...claimed, ...byRole])] };
@@ -85,7 +86,7 @@ function readPaths(claims: Claims, paths: ClaimPaths): Partial<Record<keyof Iden
     userId: asId(read('userId')),
     // A role's name may hold spaces, so a lone text is one role.
     roles: [read('roles') || []].flat().map(asId),
-    rights: words && rights.filter((right) => words.includes(right)),
+    ...(words && { rights: rights.filter((right) => words.includes(right)) }),
   };
 }
 
