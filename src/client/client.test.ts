@@ -6,6 +6,7 @@ import { createHandler } from 'batonflow/http';
 import { expect, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { failureOf, serverTest } from '../../test/support/app.ts';
+import { device, vapidKeys } from '../../test/support/channels.ts';
 import { startInbox, yes } from '../../test/support/inbox.ts';
 import { rights } from '../core/identity.ts';
 
@@ -20,12 +21,12 @@ const order = defineWorkflow({
   },
 });
 
-async function serveApi() {
-  const app = await startInbox({ workflows: [order] });
+async function serveApi(options) {
+  const app = await startInbox({ workflows: [order], ...options });
   const ann = { tenant: 'acme', userId: 'ann', roles: ['manager'], rights };
   const authenticate = ({ headers }) => (headers.get('authorization') === 'Bearer secret' ? ann : null);
   const server = serve({
-    fetch: createHandler(app.engine, { authenticate }),
+    fetch: createHandler(app.engine, { authenticate, apiKeys: true }),
     hostname: '127.0.0.1',
     port: 0,
   });
@@ -76,6 +77,36 @@ serverTest('the client signs in, starts, signals, pages, waits and reports refus
   const stuck = eachPage(() => runs.list({ limit: 1 }));
   await stuck.next();
   await expect(stuck.next()).rejects.toThrow('Pass the cursor on');
+
+  // Each would lead to another route, such as the list's.
+  for (const id of ['', '.', '..'])
+    expect(await failureOf(runs.get(id))).toMatchObject({ code: 'invalid_argument' });
+});
+
+serverTest("the client keeps a person's addresses, and tells a service who it is", async () => {
+  const notifications = { inboxUrl: 'https://tasks.test/', push: vapidKeys(), webhook: true };
+  const { app, baseUrl, client } = await serveApi({ notifications });
+  const own = client.notifications;
+  const url = 'https://hooks.test/ann';
+  expect(await own.getChannels()).toMatchObject({ pushPublicKey: notifications.push.publicKey });
+  expect(await own.setWebhook({ url })).toEqual({ url, secret: expect.stringMatching(/^whsec_/) });
+  expect(await own.getWebhook()).toEqual({ url });
+  const { subscriptionId } = await own.addPushSubscription(device(url).subscription);
+  expect(await app.count('notification_addresses')).toBe(2);
+  await own.removePushSubscription(subscriptionId);
+  await own.removeWebhook();
+  expect([await own.getWebhook(), await app.count('notification_addresses')]).toEqual([null, 0]);
+
+  const key = { tenant: 'acme', rights: ['runs:start'] };
+  const { secret } = await app.engine.apiKeys.create({ ...key, name: 'erp' });
+  const service = createClient({ baseUrl, token: secret, headers: { Authorization: 'Basic old' } });
+  expect(await service.meAsService()).toEqual({
+    ...key,
+    serviceId: 'erp',
+    roles: [],
+    hasDirectory: expect.any(Boolean),
+  });
+  expect(await failureOf(service.notifications.getWebhook())).toMatchObject({ status: 403 });
 });
 
 serverTest('an Idempotency-Key, quoted or bare, makes each write happen once', async () => {

@@ -1,4 +1,4 @@
-import { readProblem, unreachable } from './api-error.ts';
+import { ApiError, readProblem, unreachable } from './api-error.ts';
 
 type Headers = Record<string, string>;
 
@@ -38,10 +38,15 @@ export function createTransport({ baseUrl, token, headers: given, credentials }:
   async function headers(): Promise<Headers> {
     const own = typeof given === 'function' ? await given() : given;
     const bearer = typeof token === 'function' ? await token() : token;
-    return bearer === undefined ? { ...own } : { ...own, authorization: `Bearer ${bearer.trim()}` };
+    if (bearer === undefined) return { ...own };
+    const others = Object.entries(own ?? {}).filter(([name]) => name.toLowerCase() !== 'authorization');
+    return { ...Object.fromEntries(others), authorization: `Bearer ${bearer.trim()}` };
   }
 
   const open: Transport['open'] = async (path, { query, ...init } = {}) => {
+    // A URL drops such a segment, and would then name another route.
+    if (/\/\.{0,2}(\/|$)/.test(path))
+      throw new ApiError('invalid_argument', `An id must not be empty, "." or "..", as it is in ${path}.`);
     const request = { ...init, credentials, headers: { ...(await headers()), ...init.headers } };
     const response = await fetch(urlOf(path, query), request).catch(throwUnreachable);
     if (!response.ok) throw await readProblem(response);
