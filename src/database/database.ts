@@ -14,7 +14,9 @@ const begin = 'begin isolation level read committed';
 
 // A batch gives up on a lock that someone else holds, and a paused worker gives up the locks that it holds.
 const bounds = `set local lock_timeout = '250ms'; set local idle_in_transaction_session_timeout = '60s'`;
-const boundsOnShards = `set local citus.propagate_set_commands = 'local'; ${bounds}`;
+const beginBatch = [`${begin}; ${bounds}`];
+// Citus passes the whole text of a setting on to its nodes, so that text must not hold the begin.
+const beginBatchOnShards = [`${begin}; set local citus.propagate_set_commands = 'local'`, bounds];
 
 // A connection can die without a word, as in a failover, and the operating system takes minutes to notice.
 const maxSilenceMs = 60_000;
@@ -64,13 +66,13 @@ export class Database implements Queryable {
 
   /** Waits for locks as long as it takes. */
   transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    return this.#transact(begin, work);
+    return this.#transact([begin], work);
   }
 
   /** Fails rather than wait long for a lock. The embedded database has no one to wait for. */
   batchTransaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    if (this.adapter.embedded) return this.#transact(begin, work);
-    return this.#transact(`${begin}; ${this.sharded ? boundsOnShards : bounds}`, work, maxSilenceMs);
+    if (this.adapter.embedded) return this.#transact([begin], work);
+    return this.#transact(this.sharded ? beginBatchOnShards : beginBatch, work, maxSilenceMs);
   }
 
   /** Opens a transaction for the host's own statements. Reads that are made within it join it. */
@@ -149,7 +151,7 @@ export class Database implements Queryable {
   }
 
   async #transact<Result>(
-    opening: string,
+    opening: readonly string[],
     work: (tx: Transaction) => Promise<Result>,
     withinMs?: number,
   ): Promise<Result> {
@@ -160,7 +162,7 @@ export class Database implements Queryable {
         client.query(text).catch((error) => Promise.reject(explain(error)));
       let result: Result;
       try {
-        await send(opening);
+        for (const text of opening) await send(text);
         result = await work({
           ...this.#on(connection),
           client,
