@@ -5,23 +5,24 @@ import Provider from 'oidc-provider';
 import { onTestFinished } from 'vitest';
 
 /** A real OpenID provider for the page at `publicUrl`. Its sign-in page has one field, `login`, and one button. */
-export async function startProvider(publicUrl, accounts) {
+export async function startProvider(publicUrl, accounts, method = 'client_secret_post') {
   const server = createServer();
   onTestFinished(() => void server.close().closeAllConnections());
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const issuer = `http://127.0.0.1:${server.address().port}`;
-  const [clientId, clientSecret] = ['inbox', 'the secret: 100% of it'];
+  const [clientId, clientSecret] = ['inbox', method === 'none' ? undefined : 'the secret: 100% of it'];
   const { privateKey } = await generateKeyPair('RS256', { extractable: true });
   const provider = new Provider(issuer, {
     clients: [
       {
         client_id: clientId,
         client_secret: clientSecret,
-        token_endpoint_auth_method: 'client_secret_post',
+        token_endpoint_auth_method: method,
         redirect_uris: [`${publicUrl}/auth/callback`],
         post_logout_redirect_uris: [`${publicUrl}/auth/signed-out`],
       },
     ],
+    clientAuthMethods: [method],
     jwks: { keys: [await exportJWK(privateKey)] },
     pkce: { required: () => true },
     claims: { openid: ['sub'], profile: ['tenant', 'roles'] },

@@ -119,3 +119,16 @@ serverTest('a refused sign-in gets a page that says why, and no session', async 
   expectRefusal(await third.send(late), 'not available', 503);
   expectRefusal(await fresh().send(`${site}/auth/login`), 'not available', 503);
 });
+
+serverTest('a public client signs in, and so does one whose secret must go in a header', async () => {
+  const { engine } = await startApp({}, { start: false });
+  for (const method of ['none', 'client_secret_basic']) {
+    const { options, server } = await startProvider(site, accounts, method);
+    const schemes = [];
+    server.on('request', ({ url, headers }) => url === '/token' && schemes.push(headers.authorization));
+    const { send, signIn } = browserFor(engine, options);
+    await signIn('ann');
+    expect(JSON.parse((await send(`${site}/v1/me`)).text)).toMatchObject({ userId: 'ann' });
+    expect(schemes).toEqual([method === 'none' ? undefined : expect.stringMatching(/^Basic /)]);
+  }
+});
