@@ -27,6 +27,9 @@ export class Monitor {
   constructor(taskTypes: readonly string[], logger: Logger) {
     this.#taskTypes = new Set(taskTypes);
     this.#logger = logger;
+    // Prometheus sees no increase in a series that begins at 1, so each process would hide its first miss.
+    for (const taskType of [...taskTypes, other])
+      for (const result of ['met', 'missed']) this.#counters.taskSla.inc({ task_type: taskType, result }, 0);
   }
 
   /** Call it before the cached run is brought up to the transition. */

@@ -96,6 +96,7 @@ test('metrics count queues, runs and tasks with bounded labels, and logs hold no
   await app.engine.asSystem('acme').outbox.enqueue(mail.send);
   await app.advance(3 * day);
   expect(samplesOf(await scrape())).toMatchObject({
+    'task_sla_total{task_type="approval",result="missed"}': 0,
     workers: 0,
     runs_unserved: 7,
     runs_ready: 1,
