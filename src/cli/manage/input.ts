@@ -1,9 +1,10 @@
 import { createReadStream } from 'node:fs';
-import { fieldError, hasCode } from '../../core/errors.ts';
+import { hasCode } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { invalidDocument } from '../../documents/faults.ts';
 import { readDocument } from '../../documents/read.ts';
 import { CommandError, exitCodes } from '../command.ts';
+import { jsonSlips } from './json-slips.ts';
 
 /** The text of a file, or with `-` of standard input. */
 export async function readText(file: string): Promise<string> {
@@ -44,29 +45,15 @@ function parse(text: string, name: string): unknown {
   if (text.trim() === '') throw refusal(`${name} is empty.`);
   try {
     const { data, faults, locate } = readDocument(text);
-    if (faults.length > 0)
-      throw invalidDocument(faults.map((fault) => ({ ...fault, ...locate(fault.path) })));
-    const glued = gluedKey(data);
-    if (glued === undefined || text.includes(JSON.stringify(glued))) return data;
-    throw fieldError('invalid_document', 'The document is not valid', [
-      { path: glued, message: 'needs a space after its colon, or the quotes that a shell may have removed' },
-    ]);
+    const all = [...faults, ...jsonSlips(text)];
+    if (all.length > 0) throw invalidDocument(all.map((fault) => ({ ...fault, ...locate(fault.path) })));
+    return data;
   } catch (error) {
     if (!hasCode(error, 'invalid_document')) throw error;
     throw refusal(
       error.message.replace(/^The document is not valid/, () => `${name} is not valid JSON or YAML`),
     );
   }
-}
-
-/** YAML reads `{amount:5}` as the key "amount:5" without a value. */
-function gluedKey(data: unknown): string | undefined {
-  if (typeof data !== 'object' || data === null) return undefined;
-  for (const [key, value] of Object.entries(data)) {
-    const glued = value === null && key.includes(':') ? key : gluedKey(value);
-    if (glued !== undefined) return glued;
-  }
-  return undefined;
 }
 
 function nameOf(file: string): string {
