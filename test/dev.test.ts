@@ -89,7 +89,9 @@ test('a new project runs, reloads on save, outlives a mistake, and leaves no pro
 
   // Its output closes only when the engine's process has gone too.
   process.kill(dev.pid, 'SIGKILL');
-  await dev.exited;
+  const { output } = await dev.exited;
+  expect(output).toContain('\nPaying 20\n');
+  expect(output).not.toContain(' debug ');
   await expect(fetch(dev.url)).rejects.toThrow();
 });
 

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { createEngine, defineWorkflow } from 'batonflow';
+import { defineWorkflow } from 'batonflow';
 import { expect, onTestFinished } from 'vitest';
 import { serverTest } from '../../../test/support/app.ts';
 import { freePort } from '../../../test/support/cluster.ts';
@@ -10,6 +10,7 @@ import { findPostgresProgram } from '../../../test/support/programs.ts';
 import { queryOnce } from '../../../test/support/query.ts';
 import { emptyDatabase, emptyDataDir, scratchDirectory } from '../../../test/support/storage.ts';
 import { openControl } from '../manage/control.ts';
+import { openWiredEngine } from '../open-engine.ts';
 
 const awkward = 'a "quoted", (bracketed) \\ {braced}\nline – ü 🙂';
 
@@ -42,16 +43,18 @@ function purchasing() {
   };
   const ann = (engine) => engine.as({ tenant: 'acme', userId: 'ann' });
   const taskOf = async (engine) => (await ann(engine).tasks.list()).items[0]?.taskId;
+  const openWired = async (storage) => {
+    const wired = await openWiredEngine({ ...options, ...storage });
+    onTestFinished(() => wired.engine.close({ grace: 0 }));
+    await wired.engine.start();
+    return wired;
+  };
   return {
     deliveries,
     ann,
     taskOf,
-    async open(storage) {
-      const engine = await createEngine({ ...options, ...storage });
-      onTestFinished(() => engine.close({ grace: 0 }));
-      await engine.start();
-      return engine;
-    },
+    openWired,
+    open: async (storage) => (await openWired(storage)).engine,
     async begin(engine) {
       const { runId } = await ann(engine).runs.start('purchase', awkward);
       await expect.poll(() => taskOf(engine)).toBeDefined();
@@ -121,10 +124,11 @@ serverTest('a run goes on from a dump, and repeats what came after it under the 
 serverTest(
   'an embedded database is backed up while it works, and moved with all that is in flight',
   async () => {
-    const { open, begin, finish, deliveries, ann, taskOf } = purchasing();
+    const { open, openWired, begin, finish, deliveries, ann, taskOf } = purchasing();
     const original = emptyDataDir({ migrated: true });
-    const embedded = await open({ dataDir: original });
-    const closeControl = await openControl(embedded, original);
+    const wired = await openWired({ dataDir: original });
+    const embedded = wired.engine;
+    const closeControl = await openControl(wired, original);
     const runId = await begin(embedded);
     const bytes = Uint8Array.from({ length: 700_000 }, (_, index) => index % 256);
     const taskId = await taskOf(embedded);

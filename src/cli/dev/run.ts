@@ -1,5 +1,4 @@
 // The process that `batonflow dev` starts anew after each save. Only a new process forgets every module and timer.
-import { createEngine } from '../../engine/create-engine.ts';
 import { directoryOf } from '../../people/directory.ts';
 import { describeFailure, exit, exitCodes } from '../command.ts';
 import { consoleLogger } from '../console-logger.ts';
@@ -7,6 +6,7 @@ import { readDemoUsers } from '../demo-users.ts';
 import { Listener } from '../listener.ts';
 import { loadConfig, storageOf } from '../load-config.ts';
 import { openControl } from '../manage/control.ts';
+import { openWiredEngine } from '../open-engine.ts';
 import { devApp } from './app.ts';
 import { type DevOptions, devGraceMs, type Report } from './messages.ts';
 import { recordReads } from './record-reads.ts';
@@ -31,20 +31,23 @@ async function run(options: DevOptions): Promise<void> {
   const users = readDemoUsers(config.demoUsers);
   const { database, dataDir } = storageOf(config, options.dataDir);
   const verifyReplay = config.verifyReplay ?? true;
-  const defaults = { logger: consoleLogger, directory: directoryOf(users) };
+  // Each look at a task is a debug line, which would bury what the workflow prints.
+  const logger = options.debug ? consoleLogger : { ...consoleLogger, debug() {} };
+  const defaults = { logger, directory: directoryOf(users) };
   const flags = { port: '--port or $PORT' };
   const listener = await Listener.open({ host: '127.0.0.1', port: options.port, flags });
-  const opening = createEngine({ ...defaults, ...config, database, dataDir, verifyReplay });
+  const opening = openWiredEngine({ ...defaults, ...config, database, dataDir, verifyReplay });
   opened = true;
-  const app = opening.then((engine) => devApp(engine, users, config.http?.page));
+  const app = opening.then(({ engine }) => devApp(engine, users, config.http?.page));
   // A page that asks during a reload waits for its answer.
   listener.handler = async (request) => (await app).fetch(request);
   app.catch(() => {});
-  const engine = await opening;
+  const wired = await opening;
+  const { engine } = wired;
   let closeControl: (() => Promise<void>) | undefined;
   try {
     await app;
-    if (!database) closeControl = await openControl(engine, dataDir);
+    if (!database) closeControl = await openControl(wired, dataDir);
     await engine.start();
     const storage = database ? 'a PostgreSQL server' : `the embedded database in ${dataDir}`;
     await report({ kind: 'ready', url: listener.url, port: listener.port, storage });

@@ -4,16 +4,18 @@ import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { deserialize, serialize } from 'node:v8';
-import type { Engine } from '../../engine/engine.ts';
+import { Gate } from '../../engine/gate.ts';
 import { describeFailure } from '../command.ts';
+import type { WiredEngine } from '../open-engine.ts';
 import { createAddress, removeAddress, withAddress } from './control-address.ts';
 import { replies } from './control-client.ts';
-import { type Answer, answerWith } from './host.ts';
+import { type Answer, answerWith, systemDefinitions } from './host.ts';
 
 /** Lets commands reach an engine that holds the embedded database in `dataDir`. Gives the function that ends it. */
-export async function openControl(engine: Engine, dataDir: string): Promise<() => Promise<void>> {
+export async function openControl(wired: WiredEngine, dataDir: string): Promise<() => Promise<void>> {
   const directory = resolve(dataDir);
-  const answer = answerWith(engine, directory);
+  const gate = new Gate();
+  const answer = answerWith({ ...wired.engine, ...systemDefinitions(wired, gate) }, directory);
   const server = createServer((request, response) => {
     // A stream that breaks off must not look whole.
     respond(answer, request, response).catch(() => response.destroy());
@@ -23,13 +25,13 @@ export async function openControl(engine: Engine, dataDir: string): Promise<() =
     await withAddress(directory, (path) => once(server.listen(path), 'listening'));
   } catch (err) {
     // Some file systems hold no sockets, which is no reason to stop working.
-    engine.logger.warn({ err }, 'Commands such as batonflow runs cannot reach this process');
+    wired.logger.warn({ err }, 'Commands such as batonflow runs cannot reach this process');
     return async () => {};
   }
   return async () => {
     const closed = once(server.close(), 'close');
     server.closeAllConnections();
-    await closed;
+    await Promise.all([closed, gate.close()]);
     await removeAddress(directory);
   };
 }

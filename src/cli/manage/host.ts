@@ -1,6 +1,9 @@
-import type { Identity } from '../../core/identity.ts';
+import { type Identity, systemActor } from '../../core/identity.ts';
 import { backUpEmbedded } from '../../database/backup.ts';
 import type { Engine, Session } from '../../engine/engine.ts';
+import type { Gate } from '../../engine/gate.ts';
+import type { Parts } from '../../engine/wire.ts';
+import { createFormsApi } from '../../forms/registry/api.ts';
 import { readWork, type Work } from '../database/work.ts';
 
 /** As much of an engine as the commands use. */
@@ -32,6 +35,15 @@ export type Answer = (call: Call) => Promise<unknown>;
 
 /** The reason of the system actor that the commands act as. */
 export const commandLine = 'command line';
+
+/** The system's definitions, whose changes are recorded as the command line's. */
+export function systemDefinitions(parts: Parts, gate: Gate): Pick<Host, 'systemForms' | 'systemDocuments'> {
+  const actor = systemActor(commandLine);
+  return {
+    systemForms: gate.guard(createFormsApi(parts, undefined, actor)),
+    systemDocuments: gate.guard(parts.documents.manage(undefined, actor)),
+  };
+}
 
 export function answerWith(host: Host, dataDir: string): Answer {
   return async ({ scope: { tenant, person }, api, method, parameters }) => {

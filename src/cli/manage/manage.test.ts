@@ -1,10 +1,11 @@
 import { mkdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createEngine, defineService, defineWorkflow, dispatch } from 'batonflow';
+import { defineService, defineWorkflow, dispatch } from 'batonflow';
 import { expect, onTestFinished } from 'vitest';
 import { embeddedTest, pureTest, serverTest, startApp } from '../../../test/support/app.ts';
 import { commandLine } from '../../../test/support/command-line.ts';
 import { emptyDataDir, scratchDirectory } from '../../../test/support/storage.ts';
+import { openWiredEngine } from '../open-engine.ts';
 import { openControl } from './control.ts';
 import { readData } from './input.ts';
 
@@ -109,7 +110,8 @@ serverTest('runs, tasks and keys are managed on a server', async () => {
 
 embeddedTest('the same commands ask the process that holds the embedded database', async () => {
   const dataDir = emptyDataDir({ migrated: true });
-  const engine = await createEngine({ ...definitions, dataDir, pollInterval: 20, logger: quiet });
+  const wired = await openWiredEngine({ ...definitions, dataDir, pollInterval: 20, logger: quiet });
+  const { engine } = wired;
   onTestFinished(() => engine.close({ grace: 0 }));
   await engine.start();
   const batonflow = commandLine({ ...definitions, dataDir });
@@ -121,9 +123,20 @@ embeddedTest('the same commands ask the process that holds the embedded database
   writeFileSync(join(dataDir, 'control/socket'), '');
   expect(await batonflow('runs list -t acme')).toMatchObject(unanswered);
 
-  const close = await openControl(engine, dataDir);
+  const close = await openControl(wired, dataDir);
   expect(statSync(join(dataDir, 'control')).mode & 0o777).toBe(0o700);
   await manageRunsAndTasks(engine, batonflow);
+  const file = join(scratchDirectory(), 'definition.yaml');
+  writeFileSync(file, 'name: leave\njsonSchema: { type: object }\n');
+  await batonflow('forms publish --system', file);
+  expect((await engine.systemForms.list({ search: 'leave' })).items).toMatchObject([
+    { updatedBy: byCommandLine },
+  ]);
+  writeFileSync(file, 'id: pause\nversion: 1\nsteps: [{ id: done, type: complete }]\n');
+  await batonflow('workflows publish --system', file);
+  expect((await batonflow('workflows list pause --system --json')).json.items).toMatchObject([
+    { publishedBy: byCommandLine },
+  ]);
   expect(await batonflow('doctor')).toMatchObject({
     code: 0,
     out: expect.stringMatching(/ok +unserved runs/),
@@ -133,7 +146,7 @@ embeddedTest('the same commands ask the process that holds the embedded database
 
   const longPath = join(scratchDirectory(), 'long'.repeat(40));
   symlinkSync(dataDir, longPath);
-  onTestFinished(await openControl(engine, longPath));
+  onTestFinished(await openControl(wired, longPath));
   expect((await batonflow('runs list -t acme --json --data-dir', longPath)).json.items).toHaveLength(1);
 });
 
@@ -164,7 +177,11 @@ serverTest('the doctor finds what needs repair, and the commands repair it', asy
   expect(await warnings()).toEqual([]);
 
   await app.restart({}, { start: false });
-  await batonflow('runs start letter -t acme');
+  expect(await batonflow('runs start letter -t acme --role clerk')).toMatchObject({ code: 2 });
+  expect((await batonflow('runs start letter')).err).toBe('Name a tenant with --tenant.');
+  expect((await batonflow('runs start letter --tenat acme')).err).toContain('Did you mean --tenant?');
+  const requested = (await batonflow('runs start letter -t acme --as erin --role clerk')).out.trim();
+  expect((await app.runs.get(requested)).startedBy).toMatchObject({ userId: 'erin' });
   const before = await app.dump();
   expect(await warnings()).toEqual(['workers', 'unserved runs']);
   expect(await app.dump()).toEqual(before);
@@ -242,7 +259,18 @@ pureTest('data is read as people save it, or refused with the cause', async () =
   for (const text of ['\uFEFF{\r\n\t"für": 5 // note\r\n}', '---\nfür: 5\n'])
     expect(await read(text)).toEqual({ für: 5 });
   expect(await read('{"a:b": null}')).toEqual({ 'a:b': null });
+  expect(await read('{"a": ["NaN", 1e3, null],}')).toEqual({ a: ['NaN', 1000, null] });
+  expect(await read('model: Infinity\nsizes: { a: [small], b: }')).toEqual({
+    model: 'Infinity',
+    sizes: { a: ['small'], b: null },
+  });
   for (const [content, cause] of [
+    ['{\n  "amount": NaN\n}', /amount \(line 2, column 3\).* is NaN/],
+    ['[1, -Infinity]', 'is -Infinity'],
+    ['Infinity', 'is Infinity'],
+    ['{ amount: NaN }', 'is NaN'],
+    ["{'tags': [None]}", 'no JSON value'],
+    ['{"amount": 12,50}', 'without commas'],
     [Buffer.from('für: 5', 'latin1'), 'not UTF-8'],
     ['a: 1\na: 2', 'given twice'],
     ['zip: 01234', 'would lose digits'],

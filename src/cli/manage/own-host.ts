@@ -10,9 +10,8 @@ import { Gate } from '../../engine/gate.ts';
 import type { Settings } from '../../engine/options.ts';
 import { createSession } from '../../engine/session.ts';
 import { type Parts, wire } from '../../engine/wire.ts';
-import { createFormsApi } from '../../forms/registry/api.ts';
 import { consoleLogger } from '../console-logger.ts';
-import { commandLine, type Host } from './host.ts';
+import { commandLine, type Host, systemDefinitions } from './host.ts';
 
 /** A command says itself what it has done. */
 const quietLogger: Logger = { ...consoleLogger, debug() {}, info() {} };
@@ -47,8 +46,7 @@ export async function ownHost(
   return {
     as: (identity) => createSession(parts, gate, userCaller(identity)),
     asSystem: (tenant) => createSession(parts, gate, trustedCaller(tenant, actor)),
-    systemForms: createFormsApi(parts, undefined, actor),
-    systemDocuments: parts.documents.manage(undefined, actor),
+    ...systemDefinitions(parts, gate),
     apiKeys: createApiKeys(parts),
     transaction: (work) => database.hostTransaction(work),
     async close() {

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { RunStatus } from '../../runs/run.ts';
-import { addVerb, nameOfActor, pageOptions, reasonOption, words } from './verb.ts';
+import { addVerb, nameOfActor, pageOptions, reasonOption, repeated, words } from './verb.ts';
 
 const repairs = [
   ['cancel', 'end a run, undoing the steps that have a compensation', 'is being canceled'],
@@ -69,6 +69,8 @@ export function addRuns(program: Command): void {
     usage: 'start <workflow>',
     description: 'start a run with the given input, and print its id',
     options: [
+      new Option('--as <user>', 'the person who requests it (default: the system)'),
+      repeated('--role <role>', 'a role that they hold'),
       new Option('--key <key>', 'its business key'),
       new Option('--idempotency-key <key>', 'a repeat with this key gives the first run'),
     ],

@@ -29,7 +29,8 @@ export function addVerb<Options = object>(noun: Command, verb: Verb<Options>): v
   const [name = '', ...names] = verb.usage.split(' ');
   const command = commandOnDatabase(noun, name, verb.description);
   for (const argument of names) command.argument(argument);
-  command.addOption(new Option('-t, --tenant <tenant>', 'the tenant').makeOptionMandatory(!verb.system));
+  // Not mandatory to commander, which would report a misspelt --tenant as a missing one.
+  command.option('-t, --tenant <tenant>', verb.system ? 'the tenant' : 'the tenant (required)');
   if (verb.system) command.addOption(new Option('--system', 'what every tenant has').conflicts('tenant'));
   if (verb.reads === 'data') {
     command.addOption(new Option('-d, --data <text>', 'JSON or YAML').conflicts('file'));
@@ -38,7 +39,7 @@ export function addVerb<Options = object>(noun: Command, verb: Verb<Options>): v
   for (const option of verb.options ?? []) command.addOption(option);
   command.option('--json', 'print JSON').action(async () => {
     const options = command.opts();
-    const scope = scopeOf(options);
+    const scope = scopeOf(options, verb);
     const [{ runCommand }, { settingsOf }, { withApis }] = await Promise.all([
       import('./run-command.ts'),
       import('./settings.ts'),
@@ -56,9 +57,16 @@ export function addVerb<Options = object>(noun: Command, verb: Verb<Options>): v
   });
 }
 
-function scopeOf({ tenant, system, as: userId, role: roles }: ReturnType<Command['opts']>): Scope {
-  if (tenant === undefined && !system)
-    throw new CommandError(exitCodes.usage, 'Name a tenant with --tenant, or what all have with --system.');
+function scopeOf(
+  { tenant, system, as: userId, role: roles }: ReturnType<Command['opts']>,
+  verb: { system?: boolean; writes?: boolean },
+): Scope {
+  if (tenant === undefined && !system) {
+    const otherwise = verb.system ? ', or what all have with --system' : '';
+    throw new CommandError(exitCodes.usage, `Name a tenant with --tenant${otherwise}.`);
+  }
+  if (verb.writes && roles && userId === undefined)
+    throw new CommandError(exitCodes.usage, '--role is the role of a person, so name them with --as.');
   return { tenant, person: userId === undefined ? undefined : { userId, roles } };
 }
 

@@ -1,11 +1,11 @@
 import { parseDuration } from '../../core/duration.ts';
-import { createEngine } from '../../engine/create-engine.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { createMonitoringHandler } from '../../http/monitoring-handler.ts';
 import { CommandError, exitCodes } from '../command.ts';
 import { Listener } from '../listener.ts';
 import { loadConfig, type Storage, storageOf } from '../load-config.ts';
 import { openControl } from '../manage/control.ts';
+import { openWiredEngine, type WiredEngine } from '../open-engine.ts';
 import { stopSignal } from '../stop-signal.ts';
 
 export interface ServeOptions {
@@ -29,14 +29,14 @@ export async function serve(options: ServeOptions): Promise<void> {
   // Until the engine has started it holds no work, so there is nothing to wait for.
   const opened = await Promise.race([open(options), stopped]);
   if (typeof opened === 'string') return;
-  const { engine, api, monitor, handlerFor, storage } = opened;
-  const { logger } = engine;
+  const { wired, api, monitor, handlerFor, storage } = opened;
+  const { engine, logger } = wired;
   let closeControl: (() => Promise<void>) | undefined;
   let deadline = 0;
   try {
     const handler = handlerFor?.(engine);
     const monitoring = createMonitoringHandler(engine);
-    if (!storage.database) closeControl = await openControl(engine, storage.dataDir);
+    if (!storage.database) closeControl = await openControl(wired, storage.dataDir);
     if (options.worker) await engine.start();
     if (api && handler) api.handler = handler;
     monitor.handler = monitoring;
@@ -77,11 +77,11 @@ async function open(options: ServeOptions): Promise<Opened> {
   monitor.handler = (request) =>
     pathOf(request) === '/healthz' ? Response.json({ alive: true }) : unready('The process is starting.');
   const storage = storageOf(config, options.dataDir);
-  return { engine: await createEngine({ ...config, ...storage }), api, monitor, handlerFor, storage };
+  return { wired: await openWiredEngine({ ...config, ...storage }), api, monitor, handlerFor, storage };
 }
 
 interface Opened {
-  engine: Engine;
+  wired: WiredEngine;
   storage: Storage;
   monitor: Listener;
   api?: Listener;
