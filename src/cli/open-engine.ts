@@ -9,7 +9,5 @@ export type WiredEngine = Parts & { engine: Engine };
 
 /** As `createEngine`, but with the parts, through which commands act under their own name. */
 export function openWiredEngine(options: EngineOptions<Workflow>): Promise<WiredEngine> {
-  return openEngine(options, ({ database, dataDir }, vault, logger) =>
-    openDatabase(database, dataDir, vault, logger),
-  );
+  return openEngine(options, openDatabase);
 }
