@@ -1,12 +1,25 @@
-import { closeSync, existsSync, fsyncSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
+import { BatonflowError } from '../../core/errors.ts';
 
 interface EmscriptenNodeFs {
   stream_ops: { fsync?: (stream: { nfd: number; node: { mode: number } }) => number };
   tryFSOperation(operation: () => void): void;
 }
+
+/** That of the PostgreSQL in PGlite, which reads the files of no other. */
+export const postgresMajor = 19;
 
 const onWindows = process.platform === 'win32';
 const directoryMode = 0o40000;
@@ -30,6 +43,7 @@ class SyncingFileSystem extends NodeFS {
 /** Opens the cluster in `directory`, creating it if need be, with every commit synced to disk. */
 export async function openCluster(directory: string): Promise<PGlite> {
   if (!existsSync(directory)) await createCluster(directory);
+  refuseOtherMajor(directory);
   return PGlite.create({
     fs: new SyncingFileSystem(directory),
     // -F turns syncing off, and the default method, fdatasync, never reaches the file system.
@@ -39,6 +53,25 @@ export async function openCluster(directory: string): Promise<PGlite> {
       'wal_sync_method=fsync',
     ],
   });
+}
+
+function refuseOtherMajor(directory: string): void {
+  const stamp = join(directory, 'PG_VERSION');
+  // PGlite takes a directory without this file for an empty one, and would make a new cluster over it.
+  if (!existsSync(stamp)) {
+    throw new BatonflowError(
+      'invalid_configuration',
+      `${directory} is not a whole embedded database, since it has no PG_VERSION, so restore it from a backup or ` +
+        'choose another dataDir.',
+    );
+  }
+  const major = Number.parseInt(readFileSync(stamp, 'utf8'), 10);
+  if (major === postgresMajor) return;
+  throw new BatonflowError(
+    'invalid_configuration',
+    `The embedded database in ${dirname(directory)} was made by PostgreSQL ${major} and this Batonflow embeds ` +
+      `${postgresMajor}, so open it with the Batonflow that made it, which can also move it to a server.`,
+  );
 }
 
 /** Builds the cluster under another name, so that a crash never leaves half of one in its place. */

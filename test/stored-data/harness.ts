@@ -1,0 +1,53 @@
+import { readdirSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+export const fixtures = fileURLToPath(new URL('.', import.meta.url));
+
+/** Each has a folder of its own. The oldest is first. */
+export const releases = readdirSync(fixtures)
+  .filter((name) => /^\d+\.\d+\.\d+/.test(name))
+  .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+
+/** The options under which each file of rows is written and read. */
+export const variants = {
+  plain: {},
+  encrypted: {
+    encryption: { keys: [{ id: 'fixture', key: Buffer.alloc(32, 'fixture').toString('base64') }] },
+  },
+};
+
+export const factsMark = '-- Facts: ';
+
+const startTime = Date.parse('2030-01-07T09:00:00Z');
+
+const work = `
+  select run_id::text from batonflow.runs
+   where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
+  union all
+  select task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
+  union all
+  select schedule_id from batonflow.schedules where next_at <= batonflow.now()
+  union all
+  select entry_id from batonflow.outbox
+   where (lease_token is not null or available_at <= batonflow.now()) and target <> all($1)`;
+
+/** All that a scenario needs to know of the schema, so that a migration changes this file and no scenario. */
+export function harness(engine) {
+  const sql = (text, values) => engine.transaction(async (tx) => (await tx.query(text, values)).rows);
+  return {
+    /** Sets the clock to so many hours after the start of every scenario. */
+    atHour: (hours) =>
+      sql(`create or replace function batonflow.now() returns timestamptz language sql stable
+        as $$ select '${new Date(startTime + hours * 3_600_000).toISOString()}'::timestamptz $$`),
+    /** Waits until nothing more will happen, but for deliveries to the `hanging` targets. */
+    async idle(hanging = []) {
+      for (const giveUpAt = performance.now() + 60_000; ; await delay(10)) {
+        const left = await sql(work, [hanging]);
+        if (left.length === 0) return;
+        if (performance.now() > giveUpAt) throw new Error(`Still at work on ${JSON.stringify(left)}`);
+      }
+    },
+    undelivered: () => sql('select entry_id, target, last_error from batonflow.outbox'),
+  };
+}
