@@ -1,4 +1,4 @@
-import { defineWorkflow } from 'batonflow';
+import { defineWorkflow, PermanentError } from 'batonflow';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { failureOf, startApp, test } from '../../test/support/app.ts';
@@ -75,4 +75,25 @@ test('a value at the limits is accepted, and one past them is refused', async ()
   expect(await codeOf(Array.from({ length: 60 }).reduce((inner) => [inner, inner], 0))).toBe(
     'payload_too_large',
   );
+});
+
+test('a run that is never replayed gets the stored result and error too, and not the live ones', async () => {
+  class Declined extends PermanentError {}
+  const live = { at: new Date(0) };
+  const first = defineWorkflow({
+    id: 'first',
+    version: 1,
+    actions: { give: async () => live, refuse: () => Promise.reject(new Declined('No')) },
+    async run({ actions }) {
+      const [value, error] = [await actions.give(), await actions.refuse().catch((thrown) => thrown)];
+      return [
+        value,
+        value === live,
+        value.at === live.at,
+        error instanceof Declined || error.cause instanceof Declined,
+      ];
+    },
+  });
+  const app = await startApp({ workflows: [first] });
+  expect(await app.resultOf('first')).toEqual([live, false, false, false]);
 });

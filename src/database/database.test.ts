@@ -1,9 +1,24 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createEngine, defineWorkflow } from 'batonflow';
 import pg from 'pg';
-import { expect, onTestFinished } from 'vitest';
-import { embeddedTest, emptyStorage, failureOf, serverTest, startApp, test } from '../../test/support/app.ts';
+import { expect, onTestFinished, vi } from 'vitest';
+import {
+  embeddedTest,
+  emptyStorage,
+  failureOf,
+  minute,
+  pureTest,
+  serverTest,
+  startApp,
+  test,
+} from '../../test/support/app.ts';
+import { commandLine } from '../../test/support/command-line.ts';
+import { watchedPool } from '../../test/support/watched-pool.ts';
+import { Database } from './database.ts';
+import { PostgresAdapter } from './postgres.ts';
+import { sql } from './sql.ts';
+import { Vault } from './vault.ts';
 
 const steps = defineWorkflow({
   id: 'steps',
@@ -34,6 +49,17 @@ test('a schema that is newer than the code is refused', async () => {
     code: 'schema_too_new',
     message: expect.stringContaining('99'),
   });
+  if (!app.database) return;
+  const batonflow = commandLine({ database: app.database });
+  for (const line of ['migrate', 'doctor', 'runs list --tenant acme']) {
+    const { code, out, err } = await batonflow(line);
+    expect([line, code, out + err]).toEqual([
+      line,
+      1,
+      expect.stringMatching(/version 99.*Upgrade the batonflow package/),
+    ]);
+    expect(out + err).not.toMatch(/\n\s+at /);
+  }
 });
 
 test("the tenant leads every key of a tenant's table, as sharding needs", async () => {
@@ -93,3 +119,81 @@ embeddedTest('the embedded database vacuums its queues and recycles its log', as
   expect(await app.sql(checkpoint)).not.toEqual(firstCheckpoint);
   expect(readdirSync(join(app.dataDir, 'postgres/pg_wal')).length).toBeLessThan(10);
 });
+
+serverTest('a plan that was made for an empty table is dropped once the table may have grown', async () => {
+  const app = await startApp({}, { start: false, own: true });
+  const database = await Database.over(new PostgresAdapter(app.database, app.engine.logger), new Vault());
+  onTestFinished(() => database.adapter.close());
+  await database.query(
+    sql`create table queue (id int primary key, note text) with (autovacuum_enabled = false)`,
+  );
+  await database.query(sql`vacuum analyze queue`);
+  await database.transaction(async (tx) => {
+    const find = () => tx.query(sql`select note from queue where id = ${7}`);
+    const scans = () => tx.query(sql`select pg_stat_get_xact_numscans('queue'::regclass) as whole`);
+    // After five runs PostgreSQL keeps one plan.
+    for (let run = 0; run < 10; run++) await find();
+    await tx.query(sql`insert into queue select generate_series(1, 5000), 'found'`);
+    const later = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 2000);
+    onTestFinished(() => later.mockRestore());
+    const before = await scans();
+    expect([await find(), await scans()]).toEqual([[{ note: 'found' }], before]);
+  });
+});
+
+pureTest('a statement that writes a limited number of rows picks them in a materialized CTE', () => {
+  const source = new URL('..', import.meta.url);
+  const writes = readdirSync(source, { recursive: true })
+    .filter((name) => /(?<!\.test)\.ts$/.test(name))
+    .flatMap((name) =>
+      readFileSync(new URL(name, source), 'utf8')
+        .split(/\(sql`(?=\s*(?:with|update|delete) )/)
+        .slice(1),
+    )
+    .map((rest) => rest.slice(0, rest.indexOf('`)')))
+    .filter((text) => /\b(update (batonflow|\$)|delete from)/.test(text) && /\blimit [$\d]/.test(text));
+  expect(writes.length).toBeGreaterThan(3);
+  expect(writes.filter((text) => !/as materialized \(.*\blimit /s.test(text))).toEqual([]);
+});
+
+serverTest(
+  "on the real clock, and whatever a host's pool has set, work finishes and pages are whole",
+  async () => {
+    const settings =
+      'timezone=Asia/Kathmandu default_transaction_isolation=serializable bytea_output=escape search_path= intervalstyle=iso_8601 standard_conforming_strings=off statement_timeout=20s';
+    const options = settings
+      .split(' ')
+      .map((setting) => `-c ${setting}`)
+      .join(' ');
+    const { database } = await emptyStorage();
+    const errors = [];
+    const logger = { debug() {}, info() {}, warn() {}, error: (...line) => errors.push(line) };
+    const engines = [];
+    for (const max of [1, 5]) {
+      const { pool } = watchedPool(database, { options, max });
+      const engine = await createEngine({ database: pool, workflows: [steps], logger, pollInterval: 20 });
+      onTestFinished(() => engine.close({ grace: 0 }));
+      await engine.start();
+      engines.push(engine.asSystem('acme').runs);
+    }
+    const began = Date.now();
+    const runIds = await Promise.all(
+      Array.from({ length: 20 }, async (_, index) => {
+        const { runId } = await engines[index % 2].start('steps', { count: 3 });
+        expect(await engines[index % 2].result(runId)).toBe(3);
+        return runId;
+      }),
+    );
+
+    const listed = [];
+    let cursor = null;
+    do {
+      const page = await engines[0].list({ limit: 1, cursor });
+      listed.push(...page.items);
+      cursor = page.nextCursor;
+    } while (cursor);
+    expect(listed.map(({ runId }) => runId).sort()).toEqual(runIds.sort());
+    expect(Math.abs(listed[0].createdAt - began)).toBeLessThan(10 * minute);
+    expect(errors).toEqual([]);
+  },
+);

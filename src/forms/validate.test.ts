@@ -1,3 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
@@ -155,4 +158,18 @@ pureTest('patterns, formats, long lists and fanning references all end quickly',
   expect(issuesOf(fanning, nest(60))).toEqual([tooMuch]);
   expect(issuesOf({}, nest(1000))).toEqual([tooMuch]);
   expect(issuesOf({ $ref: '#' }, 1)).toEqual([tooMuch]);
+});
+
+pureTest('nothing keeps a schema once its validator is gone', async () => {
+  const use = () => {
+    const schema = { $id: 'https://example.com/form', properties: { code: { pattern: '^a+$' } } };
+    expect(issuesOf(schema, { code: 'b' })).toHaveLength(1);
+    return new WeakRef(schema);
+  };
+  const schemas = Array.from({ length: 20 }, use);
+  setFlagsFromString('--expose-gc');
+  // A weak reference holds until the turn that made it has ended.
+  await setImmediate();
+  runInNewContext('gc')();
+  expect(schemas.filter((schema) => schema.deref()).length).toBeLessThan(3);
 });

@@ -1,6 +1,7 @@
 import { call, defineService, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { day, hour, latch, serverTest, startApp, test } from '../../test/support/app.ts';
+import { watchedPool } from '../../test/support/watched-pool.ts';
 
 serverTest(
   'with three workers, every action runs once and every signal is taken once, in order',
@@ -121,3 +122,79 @@ test('timers that fall due all at once do not starve a signal', async () => {
   expect(woken).toHaveLength(1501);
   expect(woken.indexOf('signal')).toBeLessThan(250);
 });
+
+serverTest('a signal that is recorded just as its run goes to sleep still wakes it', async () => {
+  const twice = defineWorkflow({
+    id: 'twice',
+    version: 1,
+    signals: { go: true },
+    run: async ({ events }) => [(await events.waitFor('go')).payload, (await events.waitFor('go')).payload],
+  });
+  const app = await startApp({ workflows: [twice] }, { start: false });
+  const { pool, holdBefore } = watchedPool(app.database);
+  await app.open({ database: pool });
+  const runId = await app.started('twice');
+  const commit = holdBefore(/delete from batonflow\.commands/);
+  await app.runs.signal(runId, 'go', 1);
+  await commit.reached;
+  // It gets in, or finds the run locked and tries again.
+  const sender = watchedPool(app.database);
+  const { runs } = (await app.open({ database: sender.pool }, { start: false })).asSystem('acme');
+  let isRecorded = false;
+  const second = runs.signal(runId, 'go', 2).then(() => {
+    isRecorded = true;
+  });
+  await expect.poll(() => isRecorded || sender.count(/batonflow\.runs.*for (no key )?update/s) > 1).toBe(true);
+  commit.release();
+  await second;
+  expect(await app.runs.result(runId)).toEqual([1, 2]);
+});
+
+serverTest('a run and a message that commit after later ones are not skipped', async () => {
+  const delivered = [];
+  const mail = defineService('mail', { send: { handle: (payload) => void delivered.push(payload) } });
+  const echo = defineWorkflow({ id: 'echo', version: 1, run: async ({ input }) => input });
+  const app = await startApp({ workflows: [echo], services: [mail] });
+  const { runs, outbox, changes } = app.as('erin');
+  const [written, commit] = [latch(), latch()];
+  const slow = app.engine.transaction(async (tx) => {
+    await outbox.enqueue(mail.send, 'early', { tx });
+    written.open(await runs.start('echo', 'early', { tx }));
+    await commit.opened;
+  });
+  const { runId } = await written.opened;
+  await app.advance(hour);
+  await outbox.enqueue(mail.send, 'late');
+  await app.started('echo', 'late');
+  const feed = changes()[Symbol.asyncIterator]();
+  await feed.next();
+
+  commit.open();
+  await slow;
+  expect(await runs.result(runId)).toBe('early');
+  await app.idle();
+  expect([delivered, (await feed.next()).value]).toEqual([['late', 'early'], { runs: true }]);
+  await feed.return();
+});
+
+serverTest(
+  'notifications are sent apart from the commits that they tell of, and many go as one',
+  async () => {
+    const echo = defineWorkflow({ id: 'echo', version: 1, run: async ({ input }) => input });
+    const app = await startApp({ workflows: [echo] }, { start: false });
+    const { pool, statements } = watchedPool(app.database);
+    const engine = await app.open({ database: pool }, { start: false });
+    await engine.transaction(async (tx) => {
+      for (let run = 0; run < 20; run++) await engine.asSystem('acme').runs.start('echo', run, { tx });
+    });
+    await engine.close();
+
+    const inTransaction = new Set();
+    const notified = statements.flatMap(({ client, text }) => {
+      if (/^begin/.test(text)) inTransaction.add(client);
+      if (/^(commit|rollback)$/.test(text)) inTransaction.delete(client);
+      return /notify\W/.test(text) ? { alone: !inTransaction.has(client) && !/batonflow\./.test(text) } : [];
+    });
+    expect(notified).toEqual([{ alone: true }]);
+  },
+);

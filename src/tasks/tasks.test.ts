@@ -1,4 +1,5 @@
 import { defineWorkflow } from 'batonflow';
+import { createHandler } from 'batonflow/http';
 import { expect } from 'vitest';
 import {
   day,
@@ -464,4 +465,26 @@ test('a task keeps the form that it was created with', async () => {
 
   await app.restart();
   expect(await app.count('system_workflow_form_schemas')).toBe(2);
+});
+
+serverTest('a scanner that follows any link of a task changes nothing', async () => {
+  const { app, ask } = await inbox();
+  const { taskId } = await ask();
+  const identity = {
+    tenant: 'acme',
+    userId: 'ann',
+    roles: ['manager'],
+    rights: ['tasks:work', 'tasks:admin'],
+  };
+  const handler = createHandler(app.engine, { authenticate: () => identity });
+  const send = (method, path) =>
+    handler(new Request(`http://inbox.test/v1/tasks/${taskId}${path}`, { method }));
+  const before = await app.dump();
+  for (const method of ['GET', 'HEAD']) {
+    for (const path of ['', '/history', '/draft'])
+      expect([path, (await send(method, path)).status]).toEqual([path, 200]);
+    for (const path of ['/claim', '/cancel', '/complete?approved=true', '/claim?_method=POST'])
+      expect([404, 405]).toContain((await send(method, path)).status);
+  }
+  expect(await app.dump()).toEqual(before);
 });
