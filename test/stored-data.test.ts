@@ -5,7 +5,8 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { openCluster, postgresMajor } from '../src/database/embedded/durable-files.ts';
 import { migrationScript } from '../src/database/migrate.ts';
 import { factsMark, fixtures, harness, releases, variants } from './stored-data/harness.ts';
-import { emptyDatabase, emptyDataDir, queryOnce } from './support/storage.ts';
+import { queryOnce } from './support/query.ts';
+import { emptyDatabase, emptyDataDir } from './support/storage.ts';
 
 const read = (release, name) => readFileSync(join(fixtures, release, `${name}.sql`), 'utf8');
 

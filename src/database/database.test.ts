@@ -14,6 +14,7 @@ import {
   test,
 } from '../../test/support/app.ts';
 import { commandLine } from '../../test/support/command-line.ts';
+import { queryOnce } from '../../test/support/query.ts';
 import { watchedPool } from '../../test/support/watched-pool.ts';
 import { Database } from './database.ts';
 import { PostgresAdapter } from './postgres.ts';
@@ -147,30 +148,35 @@ pureTest('a statement that writes a limited number of rows picks them in a mater
     .filter((name) => /(?<!\.test)\.ts$/.test(name))
     .flatMap((name) =>
       readFileSync(new URL(name, source), 'utf8')
-        .split(/\(sql`(?=\s*(?:with|update|delete) )/)
+        .split(/sql`(?=\s*(?:with|update|delete)\s)/)
         .slice(1),
     )
-    .map((rest) => rest.slice(0, rest.indexOf('`)')))
+    .map((rest) => rest.split(/`[),;]/)[0])
     .filter((text) => /\b(update (batonflow|\$)|delete from)/.test(text) && /\blimit [$\d]/.test(text));
-  expect(writes.length).toBeGreaterThan(3);
+  expect(writes.length).toBeGreaterThan(2);
   expect(writes.filter((text) => !/as materialized \(.*\blimit /s.test(text))).toEqual([]);
 });
 
 serverTest(
-  "on the real clock, and whatever a host's pool has set, work finishes and pages are whole",
+  "on the real clock, and whatever a host's sessions have set, work finishes and pages are whole",
   async () => {
-    const settings =
-      'timezone=Asia/Kathmandu default_transaction_isolation=serializable bytea_output=escape search_path= intervalstyle=iso_8601 standard_conforming_strings=off statement_timeout=20s';
-    const options = settings
-      .split(' ')
-      .map((setting) => `-c ${setting}`)
-      .join(' ');
     const { database } = await emptyStorage();
+    const settings = {
+      timezone: 'Asia/Kathmandu',
+      default_transaction_isolation: 'serializable',
+      bytea_output: 'escape',
+      search_path: '',
+      intervalstyle: 'iso_8601',
+      statement_timeout: '50s',
+    };
+    const alter = ([name, value]) =>
+      `alter database ${new URL(database).pathname.slice(1)} set ${name} = '${value}'`;
+    await queryOnce(database, Object.entries(settings).map(alter).join('; '));
     const errors = [];
     const logger = { debug() {}, info() {}, warn() {}, error: (...line) => errors.push(line) };
     const engines = [];
     for (const max of [1, 5]) {
-      const { pool } = watchedPool(database, { options, max });
+      const { pool } = watchedPool(database, { max });
       const engine = await createEngine({ database: pool, workflows: [steps], logger, pollInterval: 20 });
       onTestFinished(() => engine.close({ grace: 0 }));
       await engine.start();

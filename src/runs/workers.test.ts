@@ -144,7 +144,9 @@ serverTest('a signal that is recorded just as its run goes to sleep still wakes 
   const second = runs.signal(runId, 'go', 2).then(() => {
     isRecorded = true;
   });
-  await expect.poll(() => isRecorded || sender.count(/batonflow\.runs.*for (no key )?update/s) > 1).toBe(true);
+  await expect
+    .poll(() => isRecorded || sender.count(/batonflow\.runs.*for (no key )?update/s) > 1)
+    .toBe(true);
   commit.release();
   await second;
   expect(await app.runs.result(runId)).toEqual([1, 2]);

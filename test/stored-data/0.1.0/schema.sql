@@ -695,4 +695,35 @@ create table batonflow.api_keys (
   primary key (tenant, key_id)
 );
 insert into batonflow.migrations (version) values (1);
+do $$
+declare
+  next record;
+  done regclass[] := '{}';
+begin
+  if not exists (select from pg_extension where extname = 'citus') then return; end if;
+  -- One connection to each node, since later tables must see the earlier ones before the commit.
+  set local citus.multi_shard_modify_mode = 'sequential';
+  set local citus.enable_local_reference_table_foreign_keys = off;
+  loop
+    -- No statement joins the two that stay on the coordinator, and a heartbeat then needs no other node.
+    select c.oid::regclass as name,
+           exists (select from pg_attribute a where a.attrelid = c.oid and a.attname = 'tenant') as has_tenant
+      into next
+      from pg_class c
+     where c.relnamespace = 'batonflow'::regnamespace and c.relkind = 'r' and c.relname not in ('migrations', 'workers')
+       and c.oid not in (select logicalrelid from pg_dist_partition)
+       and not exists (select from pg_constraint k
+                        where k.conrelid = c.oid and k.contype = 'f'
+                          and k.confrelid not in (select logicalrelid from pg_dist_partition))
+     order by 2, c.relname
+     limit 1;
+    exit when not found;
+    if next.has_tenant then perform create_distributed_table(next.name, 'tenant');
+    else perform create_reference_table(next.name);
+    end if;
+    done := next.name || done;
+  end loop;
+  -- The coordinator's own copy would otherwise outlive a tenant's erasure.
+  perform truncate_local_data_after_distributing_table(name) from unnest(done) as name;
+end $$;
 commit;
