@@ -2,6 +2,15 @@
 groups:
   - name: batonflow
     rules:
+      # The other rules read what a process reports, and so fall silent with the last one.
+      - alert: BatonflowDown
+        expr: absent(batonflow_database_up)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No Batonflow process answers Prometheus.
+          description: Check that one runs, and that the scrape target is its monitoring port.
+
       - alert: BatonflowDatabaseUnreachable
         expr: batonflow_database_up == 0
         for: 2m
