@@ -1,89 +1,62 @@
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
-import { arch, availableParallelism } from 'node:os';
-import pg from 'pg';
-import { startCluster } from '../test/support/cluster.ts';
-import { findPostgresProgram } from '../test/support/programs.ts';
+import { writeFileSync } from 'node:fs';
+import { readArguments } from './harness/arguments.ts';
+import { Bench } from './harness/bench.ts';
+import { buildMeasurer } from './harness/build.ts';
+import { findLoopbackLauncher } from './harness/namespace.ts';
+import { openServer } from './harness/server.ts';
+import { barChart } from './report/chart.ts';
+import { describeConditions } from './report/conditions.ts';
+import { joinTables, markdown } from './report/format.ts';
+import { targetsTable } from './report/targets.ts';
+import { systemNames } from './setup.ts';
+import { workloads } from './workloads/index.ts';
+import { headlineBars } from './workloads/throughput.ts';
+import type { Findings, Workload } from './workloads/workload.ts';
 
-if (!findPostgresProgram('initdb')) {
-  console.error(
-    'The benchmark starts its own PostgreSQL server. Install one, as with: apt-get install postgresql',
-  );
-  process.exit(1);
-}
+const known = Object.keys(workloads);
+const { workloads: chosen, systems: wanted, scale, profile } = readArguments(known);
 
-const cluster = await startCluster();
-const admin = new pg.Client(cluster.url);
-let databases = 0;
-
-/** Runs a script in a fresh process on a fresh database, and gives what it sends back. */
-async function measure<Reading>(
-  script: string,
-  parameters: (databaseUrl: string) => string[],
-): Promise<Reading> {
-  const name = `bench_${++databases}`;
-  await admin.query(`create database ${name}`);
-  await admin.query('checkpoint');
-  const databaseUrl = Object.assign(new URL(cluster.url), { pathname: name }).href;
-  const child = fork(new URL(script, import.meta.url), parameters(databaseUrl), {
-    execArgv: ['--import=jiti/register', '--expose-gc'],
-  });
-  let reading: Reading | undefined;
-  child.on('message', (message) => {
-    reading = message as Reading;
-  });
-  const [code] = await once(child, 'close');
-  if (code !== 0 || reading === undefined) throw new Error(`${script} failed.`);
-  await admin.query(`drop database ${name} with (force)`);
-  return reading;
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number;
-}
-
-async function stepsRate(system: string): Promise<number> {
-  const rates = await measure<number[]>('steps.ts', (databaseUrl) => [system, databaseUrl]);
+const loopbackLauncher = findLoopbackLauncher();
+const systems = wanted.filter((system) => system !== 'restate' || loopbackLauncher);
+if (systems.length < wanted.length)
   console.log(
-    `  ${system.padEnd(10)} ${Math.round(median(rates))} workflows/s (rounds: ${rates.map(Math.round).join(', ')})`,
+    'Restate is skipped. Its server calls out when it starts, and `unshare --net` with `ip` cannot confine it here.',
   );
-  return median(rates);
-}
 
+const stop = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop.abort());
+
+const measurer = buildMeasurer();
+const server = await openServer();
 try {
-  await admin.connect();
-  const { rows } = await admin.query(
-    `select string_agg(name || ' ' || setting, ', ') as settings
-       from pg_settings where name in ('server_version', 'fsync', 'synchronous_commit')`,
-  );
-  console.log(
-    `${availableParallelism()} ${arch()} cores, Node ${process.version}; PostgreSQL: ${rows[0].settings}`,
-  );
+  const bench = new Bench({
+    server,
+    measurer,
+    systems,
+    scale,
+    profileDirectory: profile,
+    loopbackLauncher,
+    signal: stop.signal,
+  });
+  console.log(await describeConditions(bench.conditions));
 
-  console.log(
-    '\nsteps: 2,000 workflows of three durable steps from 64 callers, the median of 3 rounds after a warm-up',
-  );
-  const dbos = await stepsRate('dbos');
-  console.log(`  ratio      ${((await stepsRate('batonflow')) / dbos).toFixed(1)}`);
-
-  console.log("\nwaiting: the worker's heap after garbage collection");
-  for (const [runs, heapMb] of await measure<[number, number][]>('waiting.ts', (databaseUrl) => [
-    databaseUrl,
-  ])) {
-    console.log(`  ${String(runs).padStart(7)} runs  ${heapMb.toFixed(1)} MB`);
+  const found: Findings[] = [];
+  for (const name of chosen) {
+    console.log(`\n${name}, at ${Math.round(process.uptime())} s`);
+    found.push(await (workloads[name] as Workload)(bench));
   }
 
-  console.log('\nlong run: the mean time of a step, over 100 steps');
-  for (const [event, ms] of await measure<[number, number][]>('long-run.ts', (databaseUrl) => [
-    databaseUrl,
-  ])) {
-    console.log(`  from event ${String(event).padStart(6)}  ${ms.toFixed(2)} ms`);
+  const isFull = chosen.length === known.length && systemNames.every((system) => wanted.includes(system));
+  const tables = isFull ? found.flatMap(({ tables }) => tables) : [];
+  for (const table of joinTables([...tables, targetsTable(found.flatMap(({ targets }) => targets))]))
+    console.log(markdown(table));
+  if (isFull && scale === 1 && server.isOwn && !profile && !process.exitCode) {
+    writeFileSync(new URL('../docs/performance.svg', import.meta.url), barChart(await headlineBars(bench)));
+    console.log('\nThe chart is in docs/performance.svg.');
   }
-
-  console.log("\nfairness: a one-step run, from start to result, beside another tenant's 100,000");
-  const times = await measure<number[]>('fairness.ts', (databaseUrl) => [databaseUrl]);
-  console.log(`  median ${Math.round(median(times))} ms, slowest ${Math.round(Math.max(...times))} ms`);
+} catch (error) {
+  if (!stop.signal.aborted) throw error;
+  process.exitCode = 130;
 } finally {
-  await admin.end();
-  cluster.remove();
+  server.close();
 }

@@ -1,16 +1,27 @@
-import { DBOS } from '@dbos-inc/dbos-sdk';
-import type { OpenSystem } from './system.ts';
+import { DBOS, DBOSClient } from '@dbos-inc/dbos-sdk';
+import type { Setup } from '../setup.ts';
+import type { Client, Step, Worker } from './system.ts';
 
-export const open: OpenSystem = async (systemDatabaseUrl, step) => {
+// Unless told otherwise, `recv` gives up after a minute.
+const timeoutSeconds = 86_400;
+
+export async function open(setup: Setup, step: Step): Promise<Worker> {
   const durableStep = (value: number): Promise<number> => DBOS.runStep(() => step(value), { name: 'step' });
   const steps = DBOS.registerWorkflow(
     async (input: number) => durableStep(await durableStep(await durableStep(input))),
     { name: 'steps' },
   );
+  const approval = DBOS.registerWorkflow(
+    async (input: number) => {
+      const first = await durableStep(input);
+      return durableStep(first + ((await DBOS.recv<number>('go', { timeoutSeconds })) as number));
+    },
+    { name: 'approval' },
+  );
   // Direct starts with no queue, and a pool of 10: the same size as Batonflow's.
   DBOS.setConfig({
     name: 'bench',
-    systemDatabaseUrl,
+    systemDatabaseUrl: setup.databaseUrl,
     systemDatabasePoolSize: 10,
     enableOTLP: false,
     logLevel: 'error',
@@ -18,6 +29,19 @@ export const open: OpenSystem = async (systemDatabaseUrl, step) => {
   await DBOS.launch();
   return {
     runSteps: async (input) => (await DBOS.startWorkflow(steps)(input)).getResult(),
+    async startApproval(input) {
+      // The handle has the result without asking the database.
+      const handle = await DBOS.startWorkflow(approval)(input);
+      return { id: handle.workflowID, result: () => handle.getResult() };
+    },
+    signal: (id, value) => DBOS.send(id, value, 'go'),
+    // Its default of a second between looks would add to the time of a restart.
+    resultOf: async (id) => (await DBOS.getResult<number>(id, { pollingIntervalMs: 10 })) as number,
     close: () => DBOS.shutdown(),
   };
-};
+}
+
+export async function connect(setup: Setup): Promise<Client> {
+  const client = await DBOSClient.create({ systemDatabaseUrl: setup.databaseUrl as string });
+  return { signal: (id, value) => client.send(id, value, 'go'), close: () => client.destroy() };
+}

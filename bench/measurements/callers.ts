@@ -2,11 +2,12 @@
 export async function fromCallers(
   callers: number,
   count: number,
-  work: (index: number) => Promise<unknown>,
+  work: (index: number, caller: number) => Promise<unknown>,
 ): Promise<void> {
   let next = 0;
-  const caller = async (): Promise<void> => {
-    while (next < count) await work(next++);
-  };
-  await Promise.all(Array.from({ length: callers }, caller));
+  await Promise.all(
+    Array.from({ length: callers }, async (_, caller) => {
+      while (next < count) await work(next++, caller);
+    }),
+  );
 }

@@ -1,0 +1,123 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { queryOnce } from '../../test/support/query.ts';
+import { spawnScript } from '../processes/spawn.ts';
+import { printTopStatements } from '../report/statements.ts';
+import type { Setup, SystemName } from '../setup.ts';
+import { installRestate } from './install-restate.ts';
+import type { Server } from './server.ts';
+
+interface Measurements {
+  steps: typeof import('../measurements/steps.ts');
+  approval: typeof import('../measurements/approval.ts');
+  human: typeof import('../measurements/human.ts');
+  wake: typeof import('../measurements/wake.ts');
+  parked: typeof import('../measurements/parked.ts');
+  inbox: typeof import('../measurements/inbox.ts');
+  long: typeof import('../measurements/long.ts');
+  fairness: typeof import('../measurements/fairness.ts');
+}
+export type MeasurementName = keyof Measurements;
+export type Reading<Name extends MeasurementName> = Awaited<ReturnType<Measurements[Name]['measure']>>;
+
+export interface Request<Name extends MeasurementName> {
+  /** What the figure is called. A label is measured once for each system. */
+  label: string;
+  measurement: Name;
+  options?: Parameters<Measurements[Name]['measure']>[1];
+  storage?: 'embedded' | 'slow flush';
+  needsOwnServer?: boolean;
+}
+
+export interface Conditions {
+  server: Server;
+  measurer: URL;
+  systems: SystemName[];
+  scale: number;
+  profileDirectory?: string;
+  /** What Restate is run with. */
+  loopbackLauncher?: string[];
+  signal: AbortSignal;
+}
+
+/** Takes measurements, each in a fresh process on a fresh database. */
+export class Bench {
+  readonly #taken = new Map<string, Promise<unknown>>();
+  readonly conditions: Conditions;
+
+  constructor(conditions: Conditions) {
+    this.conditions = conditions;
+  }
+
+  /** Undefined if it is skipped or fails. `onTaken` is called only by the first to ask. */
+  measure<Name extends MeasurementName>(
+    system: SystemName,
+    request: Request<Name>,
+    onTaken?: (reading: Reading<Name>) => void,
+  ): Promise<Reading<Name> | undefined> {
+    const key = `${system}, ${request.label}`;
+    const take = async (): Promise<Reading<Name> | undefined> => {
+      const { systems, server, signal } = this.conditions;
+      if (!systems.includes(system)) return;
+      if (request.needsOwnServer && !server.isOwn)
+        return void console.log(`  ${key}: skipped, since it needs the benchmark's own server`);
+      try {
+        return await this.#take(system, request, onTaken);
+      } catch (error) {
+        signal.throwIfAborted();
+        console.error(`  ${key}: FAILED. ${error}`);
+        process.exitCode = 1;
+        return;
+      }
+    };
+    if (!this.#taken.has(key)) this.#taken.set(key, take());
+    return this.#taken.get(key) as Promise<Reading<Name> | undefined>;
+  }
+
+  async #take<Name extends MeasurementName>(
+    system: SystemName,
+    { label, measurement: name, options = {}, storage }: Request<Name>,
+    onTaken?: (reading: Reading<Name>) => void,
+  ): Promise<Reading<Name>> {
+    const { server, measurer, scale, loopbackLauncher, signal } = this.conditions;
+    const profileDirectory = system === 'batonflow' ? this.conditions.profileDirectory : undefined;
+    const serverProgram = system === 'restate' ? installRestate() : undefined;
+    const database =
+      system === 'restate' || storage === 'embedded' ? undefined : await server.createDatabase();
+    const directory = mkdtempSync(join(tmpdir(), 'batonflow-bench-'));
+    const meterUrl = database && server.isOwn ? server.url : undefined;
+    const setup: Setup = { system, databaseUrl: database?.url, directory, meterUrl, serverProgram, scale };
+    try {
+      if (database && storage === 'slow flush') await slowDownFlushes(database.url);
+      if (server.isOwn) await queryOnce(server.url, 'checkpoint');
+      const child = spawnScript(
+        measurer,
+        { name, setup, options },
+        {
+          launcher: system === 'restate' ? loopbackLauncher : [],
+          nodeOptions: profileDirectory ? profiling(profileDirectory, label) : [],
+          signal,
+        },
+      );
+      const reading = await child.answer<Reading<Name>>().finally(() => child.end());
+      onTaken?.(reading);
+      if (profileDirectory) await printTopStatements(setup);
+      return reading;
+    } finally {
+      await database?.drop();
+      rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
+    }
+  }
+}
+
+/** Every flush of the log waits a millisecond first. */
+async function slowDownFlushes(databaseUrl: string): Promise<void> {
+  const alter = `alter database ${new URL(databaseUrl).pathname.slice(1)} set`;
+  await queryOnce(databaseUrl, `${alter} commit_delay = 1000; ${alter} commit_siblings = 0`);
+}
+
+function profiling(directory: string, label: string): string[] {
+  const name = label.replace(/\W+/g, '-');
+  return ['--cpu-prof', `--cpu-prof-dir=${directory}`, `--cpu-prof-name=${name}.cpuprofile`];
+}

@@ -1,0 +1,56 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { defineWorkflow, type Engine, type HumanTaskRequest, type Session } from '../../dist/index.js';
+import type { Setup } from '../setup.ts';
+import { engineOn } from '../systems/batonflow.ts';
+
+export const taskTypes = ['expense', 'purchase', 'travel'] as const;
+
+const ask = defineWorkflow({
+  id: 'ask',
+  version: 1,
+  async run({ actions, input }) {
+    const { outcome, data, actor } = await actions.askPerson(input as HumanTaskRequest);
+    return { outcome, data, by: actor.userId };
+  },
+});
+
+const jsonSchema = {
+  type: 'object',
+  required: ['approved', 'amount', 'costCentre', 'payOn'],
+  properties: {
+    approved: { type: 'boolean' },
+    amount: { type: 'number', minimum: 0 },
+    costCentre: { type: 'string', enum: ['sales', 'research', 'support'] },
+    payOn: { type: 'string', format: 'date' },
+    comment: { type: 'string', maxLength: 500 },
+  },
+} as const;
+
+export function answerWith(amount: number): object {
+  return { approved: true, amount, costCentre: 'research', payOn: '2030-01-31', comment: 'Within budget.' };
+}
+
+/** A started engine whose workflow asks a person to fill in a form of five fields. */
+export async function openExpenses(setup: Setup): Promise<Engine> {
+  const engine = await engineOn(setup, {
+    workflows: [ask],
+    forms: [{ name: 'expense', jsonSchema }],
+    taskDefinitions: taskTypes.map((taskType) => ({ taskType, name: taskType, form: 'expense' })),
+  });
+  await engine.start();
+  return engine;
+}
+
+/** Starts a run that asks for the task, and lists the run's tasks until it is there. */
+export async function startTask(
+  { runs, tasks }: Session,
+  request: HumanTaskRequest,
+): Promise<{ runId: string; taskId: string }> {
+  const { runId } = await runs.start('ask', request);
+  for (let pauseMs = 2; pauseMs < 60_000; pauseMs *= 2) {
+    const [task] = (await tasks.list({ runId })).items;
+    if (task) return { runId, taskId: task.taskId };
+    await delay(pauseMs);
+  }
+  throw new Error(`The run ${runId} has made no task.`);
+}

@@ -1,0 +1,35 @@
+import assert from 'node:assert/strict';
+import { type Setup, scaled, tenant } from '../setup.ts';
+import { fromCallers } from './callers.ts';
+import { answerWith, openExpenses, startTask } from './expenses.ts';
+import { type Throughput, throughput } from './rounds.ts';
+
+export async function measure(setup: Setup): Promise<Throughput> {
+  const workflows = scaled(setup, 2000);
+  const roles = ['approver'];
+  const request = { taskType: 'expense', assignTo: { roles } };
+  const engine = await openExpenses(setup);
+
+  const careless = engine.as({ tenant, userId: 'careless', roles });
+  const trial = await startTask(careless, request);
+  await assert.rejects(careless.tasks.complete(trial.taskId, answerWith(-1)), { code: 'invalid_form_data' });
+  await careless.tasks.complete(trial.taskId, answerWith(1));
+
+  const reading = await throughput(setup, workflows, () =>
+    fromCallers(64, workflows, async (amount, caller) => {
+      const userId = `user-${caller}`;
+      const session = engine.as({ tenant, userId, roles });
+      const { runId, taskId } = await startTask(session, {
+        ...request,
+        title: `Expense report ${amount}`,
+        contextData: { amount },
+      });
+      const data = answerWith(amount);
+      await session.tasks.claim(taskId);
+      await session.tasks.complete(taskId, data);
+      assert.deepEqual(await session.runs.result(runId), { outcome: 'approved', data, by: userId });
+    }),
+  );
+  await engine.close();
+  return reading;
+}

@@ -1,0 +1,36 @@
+import type { Setup } from '../setup.ts';
+import { median } from '../statistics.ts';
+import { type Costs, startMeter } from './meter.ts';
+
+export const rounds = 3;
+
+export interface Throughput {
+  /** Workflows a second: the median of `rates`. */
+  rate: number;
+  rates: number[];
+  costs?: Costs;
+}
+
+export async function timeMs(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+export async function inTurn<Result>(times: number, work: () => Promise<Result>): Promise<Result[]> {
+  const results: Result[] = [];
+  while (results.length < times) results.push(await work());
+  return results;
+}
+
+/** `round` runs that many workflows. The first time is the warm-up. */
+export async function throughput(
+  setup: Setup,
+  workflows: number,
+  round: () => Promise<void>,
+): Promise<Throughput> {
+  await round();
+  const costsOf = await startMeter(setup);
+  const rates = await inTurn(rounds, async () => (workflows * 1000) / (await timeMs(round)));
+  return { rate: median(rates), rates, costs: await costsOf(workflows * rounds) };
+}

@@ -1,0 +1,16 @@
+import { fairness } from './fairness.ts';
+import { inbox } from './inbox.ts';
+import { long } from './long.ts';
+import { parked } from './parked.ts';
+import { throughputWorkloads } from './throughput.ts';
+import { wake } from './wake.ts';
+import type { Workload } from './workload.ts';
+
+export const workloads: Record<string, Workload> = {
+  ...throughputWorkloads,
+  wake,
+  parked,
+  inbox,
+  long,
+  fairness,
+};
