@@ -4,7 +4,7 @@ import { Semaphore } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
 import { CallerTransactions } from './caller-transactions.ts';
 import { untilUncontended } from './contention.ts';
-import { explain } from './failures.ts';
+import { explain, wasUnprepared } from './failures.ts';
 import { nothing, Sql, sql } from './sql.ts';
 import { runStatement } from './statements.ts';
 import type { Adapter, Connection, Queryable, Transaction, Tx } from './types.ts';
@@ -49,10 +49,9 @@ export class Database implements Queryable {
   }
 
   query<Row = never>(statement: Sql): Promise<Row[]> {
-    return this.adapter.withConnection(
-      (connection) => this.#on(connection).query<Row>(statement),
-      maxSilenceMs,
-    );
+    const attempt = (): Promise<Row[]> =>
+      this.adapter.withConnection((connection) => this.#on(connection).query<Row>(statement), maxSilenceMs);
+    return attempt().catch((error) => (wasUnprepared(error) ? attempt() : Promise.reject(error)));
   }
 
   onShard(alias: string, batch: readonly { tenant: string }[]): Sql {
@@ -133,10 +132,10 @@ export class Database implements Queryable {
 
   /** Throws where `operation` would wait for ever on the connection that its own caller holds. */
   refuseReentry(operation: string): void {
-    if (!this.adapter.embedded || !this.#enclosing.getStore()?.tx) return;
+    if (this.adapter.maxConnections > 1 || !this.#enclosing.getStore()?.tx) return;
     throw new BatonflowError(
       'invalid_transaction',
-      `${operation} was called inside engine.transaction(), which holds the embedded database's one ` +
+      `${operation} was called inside engine.transaction(), which holds the database's one ` +
         'connection. Pass { tx } to a write, and make any other call after the transaction.',
     );
   }
@@ -169,8 +168,8 @@ export class Database implements Queryable {
           afterCommit: (effect) => effects.push(effect),
         });
       } catch (error) {
-        // Only a dead connection fails to roll back, and the first error says more.
-        await send('rollback').catch(() => {});
+        // A rollback that a pool's query_timeout drops leaves the transaction for the next user to commit.
+        await send('rollback').catch(() => connection.discard?.());
         throw error;
       }
       if ((await send('commit')).command === 'COMMIT') return result;

@@ -12,13 +12,18 @@ export function wasRejected(error: unknown): boolean {
 
 /** Another transaction was in the way, and the same statement may pass in a moment. */
 export function wasContended(error: unknown): boolean {
-  return /^(55P03|40001|40P01)$/.test(sqlStateOf(error) ?? '');
+  return /^(55P03|40001|40P01)$/.test(sqlStateOf(error) ?? '') || wasUnprepared(error);
+}
+
+/** The host has reset the session. The statement did not run, and the adapter prepares no more. */
+export function wasUnprepared(error: unknown): boolean {
+  return sqlStateOf(error) === '26000';
 }
 
 /** The trouble lies with the database or the moment, and not with the data that was sent. */
 export function isPassing(error: unknown): boolean {
   if (error instanceof BatonflowError) return error.code === 'database_unavailable';
-  return /^(08|25|40|53|55|57|58|XX)/.test(sqlStateOf(error) ?? '');
+  return /^(08|25|26|40|53|55|57|58|XX)/.test(sqlStateOf(error) ?? '');
 }
 
 export function isOutsideTransaction(error: unknown): boolean {

@@ -1,6 +1,7 @@
 import pg from 'pg';
+import { BatonflowError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
-import { unavailable } from './failures.ts';
+import { unavailable, wasUnprepared } from './failures.ts';
 import type { Adapter, Connection } from './types.ts';
 
 const reconnectDelayMs = 1000;
@@ -23,6 +24,7 @@ export class PostgresAdapter implements Adapter {
   readonly #keepsSession = new WeakMap<pg.ClientBase, boolean>();
   #listener: pg.Client | undefined;
   #hasWarnedOfDeafness = false;
+  #hostResetsSessions = false;
   #closed = false;
 
   // Without a listener, the error of a connection that the server dropped would end the process.
@@ -51,10 +53,18 @@ export class PostgresAdapter implements Adapter {
     let lost = false;
     const deadline = withinMs && setTimeout(() => cutOff(client, withinMs), withinMs);
     try {
-      if (!this.#keepsSession.has(client)) this.#keepsSession.set(client, await isDirect(client));
-      return await work({ client, keepsSession: this.#keepsSession.get(client) === true });
+      if (!this.#keepsSession.has(client)) {
+        await requireReadable(client);
+        this.#keepsSession.set(client, await isDirect(client));
+      }
+      const keepsSession = !this.#hostResetsSessions && this.#keepsSession.get(client) === true;
+      const discard = (): void => {
+        lost = true;
+      };
+      return await work({ client, keepsSession, discard });
     } catch (error) {
-      lost = (error as { code?: unknown } | undefined)?.code === 'database_unavailable';
+      this.#hostResetsSessions ||= wasUnprepared(error);
+      lost ||= (error as { code?: unknown } | undefined)?.code === 'database_unavailable';
       throw error;
     } finally {
       clearTimeout(deadline);
@@ -103,6 +113,20 @@ export class PostgresAdapter implements Adapter {
 
 function cutOff(client: pg.Client, afterMs: number): void {
   client.connection.stream.destroy(new Error(`it gave no answer within ${afterMs / 1000} seconds`));
+}
+
+/** Under either setting, answers would be misread without an error: 7 January as 1 July, for one. */
+async function requireReadable(client: pg.ClientBase): Promise<void> {
+  if ((client as { binary?: boolean }).binary)
+    throw new BatonflowError('invalid_configuration', 'Batonflow needs a pool without the option "binary".');
+  const { rows } = await client
+    .query(`select current_setting('datestyle') as style`)
+    .catch((error) => Promise.reject(unavailable(error)));
+  if (rows[0].style.startsWith('ISO')) return;
+  throw new BatonflowError(
+    'invalid_configuration',
+    `The connection's DateStyle is "${rows[0].style}", and Batonflow needs ISO. Run: alter role <user> set datestyle = 'ISO'.`,
+  );
 }
 
 /** A pooler such as PgBouncer greets its clients with a process id that it made up. */

@@ -29,6 +29,8 @@ export interface Connection {
   client: pg.ClientBase;
   /** Whether statements prepared on this connection are still there for the next statement. */
   keepsSession: boolean;
+  /** Has it closed when the loan ends. */
+  discard?(): void;
 }
 
 /** All that differs between a PostgreSQL server and the embedded database. */

@@ -1,0 +1,66 @@
+import { createEngine, defineWorkflow } from 'batonflow';
+import { expect } from 'vitest';
+import { failureOf, serverTest, startApp } from '../../test/support/app.ts';
+import { queryOnce } from '../../test/support/query.ts';
+import { emptyDatabase } from '../../test/support/storage.ts';
+import { watchedPool } from '../../test/support/watched-pool.ts';
+
+const echo = defineWorkflow({ id: 'echo', version: 1, run: async ({ input }) => input });
+
+async function onPool(options) {
+  const app = await startApp({ workflows: [echo] }, { start: false });
+  const { pool } = watchedPool(app.database, options);
+  const engine = await app.open({ database: pool }, { start: false });
+  return { app, pool, engine, runs: engine.asSystem('acme').runs };
+}
+
+serverTest('a transaction that could not be rolled back is never committed by the next one', async () => {
+  const { app, pool, engine, runs } = await onPool({ max: 1 });
+  const client = await pool.connect();
+  client.release();
+  await app.engine.transaction(async (other) => {
+    await other.query('select pg_advisory_xact_lock(1)');
+    const abandoned = engine.transaction(async (tx) => {
+      await runs.start('echo', 'abandoned', { tx });
+      // As the pool's option query_timeout does, but not while the engine opens.
+      client.connectionParameters.query_timeout = 50;
+      await tx.query('select pg_advisory_xact_lock(1)');
+    });
+    await expect(abandoned).rejects.toThrow('timeout');
+    client.connectionParameters.query_timeout = 0;
+  });
+  const { runId } = await engine.transaction((tx) => runs.start('echo', 'kept', { tx }));
+  expect((await app.runs.list()).items).toMatchObject([{ runId }]);
+});
+
+serverTest('a pool whose answers would be misread is refused', async () => {
+  const database = await emptyDatabase();
+  await queryOnce(
+    database,
+    `alter database ${new URL(database).pathname.slice(1)} set datestyle = 'SQL, DMY'`,
+  );
+  for (const [options, cause] of [
+    [{}, /DateStyle/],
+    [{ binary: true }, /binary/],
+  ]) {
+    const opening = createEngine({ database: watchedPool(database, options).pool });
+    expect(await failureOf(opening)).toMatchObject({
+      code: 'invalid_configuration',
+      message: expect.stringMatching(cause),
+    });
+  }
+});
+
+serverTest('on a pool of one, a call inside a transaction is refused rather than hang', async () => {
+  const { engine, runs } = await onPool({ max: 1, connectionTimeoutMillis: 5000 });
+  expect((await failureOf(engine.transaction(() => runs.start('echo')))).code).toBe('invalid_transaction');
+});
+
+serverTest('a host may reset the sessions of its pool', async () => {
+  const { pool, runs } = await onPool({ max: 1 });
+  const { runId } = await runs.start('echo');
+  await runs.get(runId);
+  await pool.query('discard all');
+  expect(await runs.get(runId)).toMatchObject({ runId });
+  expect(await runs.start('echo')).toMatchObject({ duplicate: false });
+});
