@@ -5,6 +5,7 @@ export const limits = {
   maxTextLength: 10_000,
   maxHistoryEvents: 50_000,
   maxHistoryBytes: 128 * 1024 * 1024,
+  maxBytesPerTurn: 64 * 1024 * 1024,
   maxPageSize: 200,
   maxCallsUnderWay: 20_000,
   maxBytesUnderWay: 256 * 1024 * 1024,

@@ -6,7 +6,13 @@ import { type Encoded, encode } from '../database/codec.ts';
 import { createContext, type StepRequest } from './create-context.ts';
 import { deliverMatch, deliverOutcome } from './deliver.ts';
 import type { Conclusion, Outcome, RunEvent, RunStarted } from './events.ts';
-import { asBug, isProgrammingError, nonDurableAwait, requireOneWaitPerSignal } from './faults.ts';
+import {
+  asBug,
+  isProgrammingError,
+  nonDurableAwait,
+  requireModestTurn,
+  requireOneWaitPerSignal,
+} from './faults.ts';
 import { type Letter, Mailbox, type Match, subjectOf } from './mailbox.ts';
 import type { Program } from './program.ts';
 import { DataFields } from './run-data.ts';
@@ -55,6 +61,7 @@ export class Execution {
   #inTurn = false;
   #now = 0;
   #lastStep = 0;
+  #bytesInTurn = 0;
 
   /** `onStray` is called if the function moves by itself, which the next `apply` would report. */
   constructor(
@@ -89,6 +96,7 @@ export class Execution {
     this.#recordedPatches = recordedPatches;
     this.#now = at;
     this.#reaction = noReaction();
+    this.#bytesInTurn = 0;
     await this.#turn(() => this.#hand(outcome));
     if (!this.#conclusion) {
       if (!this.steps.canMove()) this.#fault = nonDurableAwait();
@@ -206,6 +214,8 @@ export class Execution {
   }
 
   #openStep(request: StepRequest): Promise<unknown> {
+    if (request.type === 'action_scheduled') this.#bytesInTurn += request.payload.length;
+    requireModestTurn(this.#reaction.events.length, this.#bytesInTurn);
     const event = Object.assign(request, { step: ++this.#lastStep, branch: currentScope()?.branch });
     this.#reaction.events.push(event);
     return this.steps.open(event, this.#now);

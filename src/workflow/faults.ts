@@ -1,5 +1,6 @@
 import { toErrorRecord } from '../core/error-record.ts';
 import { BatonflowError } from '../core/errors.ts';
+import { limits } from '../core/limits.ts';
 import type { Workflow } from './define-workflow.ts';
 import type { Wait } from './steps.ts';
 
@@ -26,6 +27,23 @@ export function nonDurableAwait(): BatonflowError {
     'The workflow awaited something that is not durable, such as fetch, a query, setTimeout or a step of a ' +
       'branch that has lost. Move outside work into an action, and wait with context.sleep.',
   );
+}
+
+/** Checked at each step. By the end of its turn, such a run could have taken all the memory of every worker. */
+export function requireModestTurn(events: number, payloadBytes: number): void {
+  if (payloadBytes > limits.maxBytesPerTurn) {
+    throw new BatonflowError(
+      'payload_too_large',
+      `The workflow started steps with over ${limits.maxBytesPerTurn} bytes of payload at once. Start fewer at a time.`,
+    );
+  }
+  if (events > limits.maxHistoryEvents) {
+    throw new BatonflowError(
+      'history_too_long',
+      `The workflow started over ${limits.maxHistoryEvents} steps at once, which no history holds. ` +
+        'Spread its work over children.',
+    );
+  }
 }
 
 /** Of two such waits in one branch, one is usually left over from a race, and would swallow the signal. */
