@@ -1,6 +1,6 @@
 import { Duration as IsoDuration } from 'luxon';
 import { z } from 'zod';
-import { BatonflowError } from './errors.ts';
+import { BatonflowError, quote } from './errors.ts';
 
 /** Milliseconds, or text such as `'2 days'`, `'1h 30m'` or `'P2D'`. A day is 24 hours. */
 export type Duration = number | string;
@@ -42,7 +42,7 @@ export function isBusinessTime(duration: unknown): duration is string {
 function readDuration(duration: unknown): number | { problem: string } {
   const ms = typeof duration === 'string' && duration.length <= 100 ? readText(duration.trim()) : duration;
   if (typeof ms === 'number' && ms >= 0 && ms <= maxDurationMs) return Math.round(ms);
-  const given = typeof duration === 'string' ? JSON.stringify(duration.slice(0, 100)) : String(duration);
+  const given = quote(duration);
   if (typeof ms === 'number' && !Number.isNaN(ms)) return { problem: `${given} is not from 0 to 100 years` };
   if (isBusinessTime(duration)) {
     return {

@@ -118,6 +118,13 @@ export function formatPath(segments: readonly PropertyKey[]): string {
   }, '');
 }
 
+/** Shows an unchecked argument in a message. It never converts an object, which may throw or take long. */
+export function quote(given: unknown, maxLength = 100): string {
+  if (typeof given === 'string') return JSON.stringify(given.slice(0, maxLength));
+  if (Object(given) !== given) return String(given).slice(0, maxLength);
+  return Array.isArray(given) ? '(a list)' : given instanceof Date ? '(a Date)' : '(an object)';
+}
+
 /** The tail of a message that offers the valid names. */
 export function listNames(names: Iterable<string>): string {
   return [...names].join(', ') || 'none';

@@ -1,9 +1,21 @@
 import { DateTime } from 'luxon';
+import { z } from 'zod';
 import { type Duration, parseDuration } from './duration.ts';
 import { BatonflowError } from './errors.ts';
 
 /** An instant (a `Date`, or ISO text with its offset), or a duration from now. */
 export type Deadline = Date | Duration;
+
+/** ISO text that goes to PostgreSQL as it is, which reads no year 0, no offset past 15:59 and no endless fraction. */
+export const instantTextSchema: z.ZodType<string> = z.iso
+  .datetime({
+    offset: true,
+    error: 'must be a Date, or ISO text with its offset such as 2030-01-31T09:00:00Z',
+  })
+  .refine(
+    (text) => text.length <= 40 && !/^0000|[+-](1[6-9]|2\d):\d\d$/.test(text),
+    'must be in the years 1 to 9999, with an offset under 16 hours and at most 40 characters',
+  );
 
 /** Gives epoch milliseconds. `subject` starts the error's sentence. */
 export function resolveDeadline(deadline: Deadline, nowMs: number, subject: string): number {
@@ -27,7 +39,9 @@ function parseInstant(text: string, subject: string): Date {
   const iso = text.toUpperCase().replace(' ', 'T');
   const instant = DateTime.fromISO(iso);
   const quoted = `${subject} ${JSON.stringify(text.slice(0, 100))}`;
-  if (!instant.isValid) throw new BatonflowError('invalid_duration', `${quoted} is not a date that exists.`);
+  // Luxon takes any two digits for an offset's hours and minutes.
+  if (!instant.isValid || /T.*[+-]((2[4-9]|[3-9]\d)(:?\d\d)?|\d\d:?[6-9]\d)$/.test(iso))
+    throw new BatonflowError('invalid_duration', `${quoted} is not a date that exists.`);
   if (!/T.*(Z|[+-]\d\d(:?\d\d)?)$/.test(iso)) {
     throw new BatonflowError(
       'invalid_duration',

@@ -1,6 +1,6 @@
 import type { Duration } from '../core/duration.ts';
 import type { ErrorRecord } from '../core/error-record.ts';
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, quote } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 
 export const overlapPolicies = ['skip', 'allow', 'queue', 'cancel'] as const;
@@ -74,8 +74,5 @@ export interface ScheduleKey {
 }
 
 export function scheduleNotFound(id: unknown): BatonflowError {
-  return new BatonflowError(
-    'schedule_not_found',
-    `There is no schedule ${JSON.stringify(String(id).slice(0, 100))}.`,
-  );
+  return new BatonflowError('schedule_not_found', `There is no schedule ${quote(id)}.`);
 }

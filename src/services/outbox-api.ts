@@ -1,7 +1,7 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import { z } from 'zod';
 import { type DurableContext, durableContextSchema } from '../core/durable-context.ts';
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, quote } from '../core/errors.ts';
 import { readHeaders } from '../core/headers.ts';
 import { type Caller, personBehind } from '../core/identity.ts';
 import type { Page } from '../core/paging.ts';
@@ -113,10 +113,7 @@ function findDeliverable(operations: Operations, target: string): Operation {
   const problem = operation
     ? 'has neither a handler nor a destination'
     : "is in none of the engine's services";
-  throw new BatonflowError(
-    'invalid_target',
-    `The target ${JSON.stringify(String(target).slice(0, 300))} ${problem}.`,
-  );
+  throw new BatonflowError('invalid_target', `The target ${quote(target, 300)} ${problem}.`);
 }
 
 async function toEntry(operation: Operation, tenant: string, payload: unknown): Promise<Entry> {

@@ -1,4 +1,4 @@
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, quote } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Chosen } from '../forms/decision.ts';
 import type { Form } from '../forms/form.ts';
@@ -208,10 +208,7 @@ export function taskEventName(taskId: string, event: TaskEvent): string {
 }
 
 export function taskNotFound(taskId: unknown): BatonflowError {
-  return new BatonflowError(
-    'task_not_found',
-    `There is no task ${JSON.stringify(String(taskId).slice(0, 100))}.`,
-  );
+  return new BatonflowError('task_not_found', `There is no task ${quote(taskId)}.`);
 }
 
 /** For someone who had the task until `userId` gave it to others. It tells nothing else of the task. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { instantTextSchema } from '../../core/instant.ts';
 import { type Page, type PageOptions, pageFields, readCursor } from '../../core/paging.ts';
 import { check } from '../../core/validation.ts';
 import type { Queryable } from '../../database/types.ts';
@@ -11,8 +12,7 @@ export interface ActivityFilter extends EntryConditions, PageOptions {}
 
 export type ActivityEntry = Omit<TrailEntry, 'runId'>;
 
-/** For a cursor. PostgreSQL has no year 0. */
-export const cursorTimeSchema: z.ZodType<string> = z.iso.datetime().refine((at) => !at.startsWith('0000'));
+export const cursorTimeSchema: z.ZodType<string> = instantTextSchema;
 
 const filterSchema = z.strictObject({ ...pageFields, ...entryFields });
 const positionSchema = z.tuple([cursorTimeSchema, z.guid(), z.int32()]);

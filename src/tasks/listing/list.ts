@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { instantTextSchema } from '../../core/instant.ts';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../../core/paging.ts';
 import { check } from '../../core/validation.ts';
 import { join, type Sql, sql } from '../../database/sql.ts';
@@ -34,7 +35,7 @@ interface Key {
   value: z.ZodType<Sql>;
 }
 
-const time = z.union([z.iso.datetime(), z.literal('infinity')]).transform((at) => sql`${at}::timestamptz`);
+const time = z.union([instantTextSchema, z.literal('infinity')]).transform((at) => sql`${at}::timestamptz`);
 const id: Key = {
   column: sql`t.task_id`,
   of: (task) => task.taskId,
