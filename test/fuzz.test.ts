@@ -1,0 +1,111 @@
+import { BatonflowError } from 'batonflow';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { stringify as toYaml } from 'yaml';
+import { readBusinessTime } from '../src/calendars/business-time.ts';
+import { resolveDeadline } from '../src/core/instant.ts';
+import { checkDocument } from '../src/documents/check.ts';
+import { Budget } from '../src/expressions/environment.ts';
+import { parseTemplate } from '../src/expressions/template.ts';
+import { awkwardText, mangle, mangling, spliced, toJsonText } from './fuzz/awkward.ts';
+import { expressions } from './fuzz/expressions.ts';
+import { long, rounds } from './fuzz/rounds.ts';
+import { document } from './fuzz/samples.ts';
+
+// Only a hang takes this long.
+const timeout = long ? 1_800_000 : 180_000;
+
+/** Every input gives a result or one of the `codes`, and there are some of both kinds. */
+async function fuzz(inputs, count, codes, read) {
+  const outcomes = new Set();
+  const property = fc.asyncProperty(inputs, async (input) => {
+    try {
+      await read(input);
+      outcomes.add('result');
+    } catch (error) {
+      if (!(error instanceof BatonflowError && codes.includes(error.code))) throw error;
+      outcomes.add('refusal');
+    }
+  });
+  await fc.assert(property, rounds(count));
+  expect(outcomes).toEqual(new Set(['result', 'refusal']));
+}
+
+test('an expression gives a value or a refusal', { timeout }, async () => {
+  const input = {
+    text: 'Ab ',
+    sum: 1.5,
+    list: [1, 'a', null, [2]],
+    at: new Date(0),
+    big: 2n ** 70n,
+    odd: { toString: 1 },
+  };
+  const whole = expressions.map((expression) => `\${${expression}}`);
+  const sources = fc.oneof(
+    whole,
+    whole,
+    whole.chain((source) => spliced(source, awkwardText)),
+  );
+  await fuzz(sources, 2000, ['invalid_expression'], (source) => {
+    const template = parseTemplate(source, ['input']);
+    const environment = {
+      values: { input },
+      now: new Date(0),
+      locale: 'en-US',
+      timeZone: 'UTC',
+      budget: new Budget(),
+    };
+    expect(typeof template.display(environment)).toBe('string');
+    expect(template.value(environment)).not.toBeTypeOf('function');
+    expect(typeof template.text(environment)).toBe('string');
+  });
+});
+
+test('a duration, an instant or business time gives a time or a refusal', { timeout }, async () => {
+  const sound = [
+    '1h 30m',
+    '2 days',
+    'P1W2DT3H4.5S',
+    '2030-01-31T17:00:00+01:00',
+    '1.5 business days, 2 working hours',
+  ];
+  const pieces = fc.oneof(awkwardText, fc.constantFrom(...'0123456789.,-+:PTWYMZ '));
+  const deadlines = fc.oneof(
+    ...sound.map((text) => spliced(text, pieces)),
+    fc.anything({ withNullPrototype: true }),
+    fc.date(),
+  );
+  await fuzz(deadlines, 3000, ['invalid_duration'], (deadline) => {
+    const time = readBusinessTime(deadline, 'It');
+    const ms = time ? time.days + time.ms : resolveDeadline(deadline, 0, 'It');
+    expect(new Date(ms).toISOString()).toMatch(/^\d{4}-/);
+  });
+});
+
+test('a document is accepted or refused', { timeout }, async () => {
+  const around = {
+    scope: 'tenant:acme',
+    canEncrypt: false,
+    checkPlan: () => ({ faults: [], requires: [], reserved: { actions: [], subjectKinds: ['Task'] } }),
+    knownTaskTypes: async () => new Set(),
+    offerTaskTypes: async () => '',
+    isTaken: async () => false,
+  };
+  const marks = fc.constantFrom(
+    ...'&*!|>?:-[]{}#"\'\t\n%',
+    '&a ',
+    '*a',
+    '&a [*a]',
+    '<<: ',
+    '!!binary ',
+    '---\n',
+    '.inf',
+    '0x1F',
+    '? [a]\n',
+  );
+  const texts = fc.oneof(
+    mangling.map((changes) => toJsonText(mangle(document, changes))),
+    spliced(toYaml(document), fc.oneof(marks, marks, awkwardText)),
+  );
+  await fuzz(texts, 150, ['invalid_document', 'payload_too_large'], (text) => checkDocument(text, around));
+});

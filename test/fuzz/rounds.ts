@@ -1,0 +1,7 @@
+export const long = process.env.TEST_LONG === '1';
+
+/** Settings for fast-check. `TEST_SEED` picks other inputs, and `TEST_LONG=1` tries many more. */
+export const rounds = (count, variant = 0) => ({
+  seed: Number(process.env.TEST_SEED ?? 20_300_107) + variant,
+  numRuns: long ? 12 * count : count,
+});
