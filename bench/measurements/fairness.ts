@@ -4,6 +4,7 @@ import { defineWorkflow } from '../../dist/index.js';
 import { type Setup, scaled } from '../setup.ts';
 import { engineOn } from '../systems/batonflow.ts';
 import { fromCallers } from './callers.ts';
+import { forgetStatements } from './meter.ts';
 import { inTurn, timeMs } from './rounds.ts';
 
 /** The milliseconds that one tenant's single runs take, while a worker drains another's backlog. */
@@ -25,6 +26,7 @@ export async function measure(setup: Setup, options: { backlog: number }): Promi
   const front = await engineOn(setup, { workflows: [job] });
   const worker = await engineOn(setup, { workflows: [job] });
   await fromCallers(256, backlog, () => front.asSystem('busy').runs.start('job'));
+  await forgetStatements(setup);
   await worker.start();
 
   const { runs } = front.asSystem('quiet');

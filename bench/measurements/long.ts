@@ -3,6 +3,7 @@ import { defineWorkflow } from '../../dist/index.js';
 import { type Setup, scaled, tenant } from '../setup.ts';
 import { median } from '../statistics.ts';
 import { engineOn } from '../systems/batonflow.ts';
+import { forgetStatements } from './meter.ts';
 import { inTurn, rounds, timeMs } from './rounds.ts';
 
 const long = defineWorkflow({
@@ -29,6 +30,7 @@ export async function measure(setup: Setup, { lengths }: { lengths: number[] }):
   };
 
   await msPerStep(3000);
+  await forgetStatements(setup);
   const times: number[] = [];
   for (const length of lengths) times.push(median(await inTurn(rounds, () => msPerStep(length))));
   await engine.close();

@@ -4,6 +4,7 @@ import { spawnScript } from '../processes/spawn.ts';
 import { type Setup, scaled } from '../setup.ts';
 import { median, percentile } from '../statistics.ts';
 import { now, openCounted } from '../systems/counted-worker.ts';
+import { forgetStatements } from './meter.ts';
 import { inTurn, rounds } from './rounds.ts';
 
 // Long enough for a run to get from its first step into its wait.
@@ -40,6 +41,7 @@ export async function measure(
   };
 
   await inTurn(scaled(setup, 100), sample);
+  await forgetStatements(setup);
   const times = await inTurn(rounds, () => inTurn(scaled(setup, 200), sample));
   await signaller?.end();
   await worker.close();

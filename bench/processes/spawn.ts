@@ -17,6 +17,8 @@ export interface SpawnOptions {
   signal?: AbortSignal;
 }
 
+const hungAfterMs = 15 * 60_000;
+
 /** Runs a built script, which finds `input` with `readInput`. */
 export function spawnScript(script: URL, input: unknown, options: SpawnOptions = {}): Child {
   const { launcher = [], nodeOptions = [], signal } = options;
@@ -26,6 +28,7 @@ export function spawnScript(script: URL, input: unknown, options: SpawnOptions =
     stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
     env: { ...process.env, BENCH_INPUT: JSON.stringify(input) },
     signal,
+    timeout: hungAfterMs,
   });
   const ended = new Promise<void>((resolve) =>
     child.on('exit', () => resolve()).on('error', () => resolve()),
