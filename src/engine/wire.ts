@@ -157,7 +157,7 @@ export function wire(
     housekeeping,
     starter,
     scheduler: new Scheduler({ ...shared, starter, intake }),
-    signaller: new Signaller(database, catalog, intake),
+    signaller: new Signaller({ database, catalog, intake, executor }),
     alarmClock: new AlarmClock(shared),
   };
 }

@@ -36,8 +36,10 @@ export interface NewCommand<Body = CommandBody> extends RunKey {
 }
 
 export interface Command<Body = CommandBody> extends NewCommand<Body> {
-  /** Missing on a fused command, which is applied without being stored. */
+  /** Missing on a fused result, whose place no one asks for. */
   seq?: number;
+  /** It is applied without being stored. */
+  fused?: boolean;
   recordedAt: number;
 }
 

@@ -90,7 +90,7 @@ export class Intake {
 
     const accepted = requests.filter((_, index) => answers[index] === 'record');
     if (accepted.length > 0) await appendCommands(tx, this.#wakeups, [...locked.values()], accepted);
-    await insertKeys(tx, accepted.filter(hasKey));
+    if (accepted.some(hasKey)) await tx.query(insertKeys(accepted.filter(hasKey)));
     return answers;
   }
 

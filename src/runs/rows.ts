@@ -97,12 +97,12 @@ export function insertStartedRuns(vault: Vault, runs: readonly (WithStart & With
     returning tenant, run_id`;
 }
 
-/** Sets a run `r` from a row `t` of `progressFields` and `input`. */
+/** Sets a run `r` from a row `t` of `progressFields`, `input` and `last_command`. */
 export const assignProgress: Sql = sql`
   revision = r.revision + 1, status = t.status, closing = r.closing or t.closing,
   state = coalesce(t.state, r.state), data = coalesce(t.data, r.data), input = coalesce(t.input, r.input),
   waiting_for = coalesce(t.waiting_for, r.waiting_for), result = t.result, error = t.error,
-  stalled_by = t.stalled_by,
+  stalled_by = t.stalled_by, last_command = t.last_command,
   position = t.history_position, history_bytes = t.history_bytes,
   ready_at = t.ready_at, timer_at = t.timer_at, updated_at = t.updated_at, ended_at = t.ended_at`;
 

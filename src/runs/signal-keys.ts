@@ -1,4 +1,4 @@
-import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import { inRuns, nothing, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import { type RunKey, runKeyFields } from './run.ts';
 
@@ -23,8 +23,9 @@ export async function readSeenKeys(tx: Queryable, keys: readonly SignalKey[]): P
   return new Set(seen.map(idOfKey));
 }
 
-export async function insertKeys(tx: Queryable, keys: readonly SignalKey[]): Promise<void> {
-  if (keys.length > 0) await tx.query(sql`insert into batonflow.signal_keys select * from ${keyRows(keys)}`);
+/** With `runs`, a table with a `run_id`, it inserts only the keys of those runs. */
+export function insertKeys(keys: readonly SignalKey[], runs?: Sql): Sql {
+  return sql`insert into batonflow.signal_keys select * from ${keyRows(keys)} ${runs ? sql`where ${inRuns('k', runs)}` : nothing}`;
 }
 
 function keyRows(keys: readonly SignalKey[]): Sql {

@@ -10,6 +10,8 @@ import { encodeSignal, undeclaredSignal } from '../workflow/admission.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import { findByKey, type KeyAddress, keyNotFound } from './business-keys.ts';
 import type { Catalog } from './catalog.ts';
+import type { LockedRun, NewCommand, SignalBody } from './commands.ts';
+import type { Executor } from './executor/executor.ts';
 import type { Intake } from './intake.ts';
 import type { Pin } from './published.ts';
 import { readRuns } from './read.ts';
@@ -29,20 +31,26 @@ export interface Signal {
 /** The version that a run is pinned to. It is read without a lock, since the executor notices a change. */
 interface Pinned extends Pin {
   /** As stored by a process that has the code. */
-  signals: string[] | null;
+  signals?: string[] | null;
 }
+
+export interface SignallerParts {
+  database: Database;
+  catalog: Catalog;
+  intake: Intake;
+  executor: Executor;
+}
+
+type Addressed = Signal & RunKey;
 
 /** Checks signals against their run's version, and records them. */
 export class Signaller {
-  readonly #database: Database;
-  readonly #catalog: Catalog;
-  readonly #intake: Intake;
+  readonly #parts: SignallerParts;
   readonly #pinned: Batcher<RunKey, Pinned | undefined>;
 
-  constructor(database: Database, catalog: Catalog, intake: Intake) {
-    this.#database = database;
-    this.#catalog = catalog;
-    this.#intake = intake;
+  constructor(parts: SignallerParts) {
+    const { database } = parts;
+    this.#parts = parts;
     this.#pinned = new Batcher({
       keyOf: (run) => database.batchKey(run),
       flush: (runs) => readPinned(database, runs),
@@ -50,52 +58,66 @@ export class Signaller {
   }
 
   /** `address` is a run's id or its business key. */
-  async send(address: string | KeyAddress, signal: Signal, tx?: Tx): Promise<{ duplicate: boolean }> {
-    if (typeof address === 'string') return this.#sendTo({ ...signal, runId: address }, tx);
-    const holder = await findByKey(this.#database.reader(tx), signal.tenant, address, signal);
-    if (!holder) throw keyNotFound(address);
-    return this.#sendTo({ ...signal, runId: holder.runId }, tx);
+  async send(address: string | KeyAddress, given: Signal, tx?: Tx): Promise<{ duplicate: boolean }> {
+    const signal = { runId: await this.#runAt(address, given, tx), ...given };
+    if (!tx && (await this.#tryFused(signal))) return { duplicate: false };
+    return this.#record(signal, tx);
   }
 
-  async #sendTo(
-    { name, payload: given, branch, context: givenContext, ...signal }: Signal & RunKey,
-    tx?: Tx,
-  ): Promise<{ duplicate: boolean }> {
+  async #runAt(address: string | KeyAddress, signal: Signal, tx: Tx | undefined): Promise<string> {
+    if (typeof address === 'string') return address;
+    const holder = await findByKey(this.#parts.database.reader(tx), signal.tenant, address, signal);
+    if (!holder) throw keyNotFound(address);
+    return holder.runId;
+  }
+
+  /** A refusal is left to the ordinary way, since what this worker remembers of the run may be out of date. */
+  async #tryFused(signal: Addressed): Promise<boolean> {
+    const { executor, database } = this.#parts;
+    const pin = executor.awaiting(signal, { name: signal.name, branch: signal.branch ?? null });
+    const command = pin && (await this.#toCommand(database, pin, signal).catch(() => undefined));
+    return !!command && executor.trySignal(command, signal.dedupKey);
+  }
+
+  async #record(signal: Addressed, tx: Tx | undefined): Promise<{ duplicate: boolean }> {
+    const { database, intake } = this.#parts;
+    const { dedupKey } = signal;
     const pinned = tx
-      ? (await readPinned(this.#database.reader(tx), [signal]))[0]
+      ? (await readPinned(database.reader(tx), [signal]))[0]
       : await this.#pinned.submit(signal);
     if (!pinned) throw runNotFound(signal.runId);
-    const workflow = await this.#catalog.workflowOf(this.#database.reader(tx), pinned);
-
-    let payload = encodeOwn(undefined);
-    let unchecked: Encoded | undefined;
-    let context: Encoded | undefined;
     let refusal: BatonflowError | undefined;
-    try {
-      requireDeclared(pinned, workflow, name, branch);
-      context = givenContext && encodeContext(givenContext);
-      payload = await encodeSignal(workflow, name, given);
-      if (pinned.source === 'code' && workflow && workflow.signals[name] !== true) {
-        // The run may continue as new, onto a version with another schema.
-        const sent = await encodeSignal(undefined, name, given).catch(() => payload);
-        if (sent !== payload) unchecked = sent;
-      }
-    } catch (error) {
+    const command = await this.#toCommand(database.reader(tx), pinned, signal).catch((error) => {
       // A duplicate is recognised before any refusal, and only the run's lock can tell one.
-      if (!(error instanceof BatonflowError) || signal.dedupKey === undefined) throw error;
+      if (!(error instanceof BatonflowError) || dedupKey === undefined) throw error;
       refusal = error;
-    }
-    return this.#intake.record(
-      {
-        ...signal,
-        context,
-        branch: branch ?? null,
-        body: { kind: 'signal', name, payload, checkedFor: workflow?.version, given: unchecked },
-        admit: (run) => refusal ?? (hasEnded(run.status) || run.closing ? runEnded(run) : 'record'),
-      },
-      tx,
-    );
+      return commandOf(signal, { payload: encodeOwn(undefined) });
+    });
+    const admit = (run: LockedRun): 'record' | BatonflowError =>
+      refusal ?? (hasEnded(run.status) || run.closing ? runEnded(run) : 'record');
+    return intake.record({ dedupKey, admit, ...command }, tx);
   }
+
+  async #toCommand(db: Queryable, pinned: Pinned, signal: Addressed): Promise<NewCommand<SignalBody>> {
+    const { name, payload: given } = signal;
+    const workflow = await this.#parts.catalog.workflowOf(db, pinned);
+    requireDeclared(pinned, workflow, name, signal.branch);
+    const context = signal.context && encodeContext(signal.context);
+    const payload = await encodeSignal(workflow, name, given);
+    // The run may continue as new, onto a version with another schema.
+    const mayDiffer = pinned.source === 'code' && workflow && workflow.signals[name] !== true;
+    const sent = mayDiffer ? await encodeSignal(undefined, name, given).catch(() => payload) : payload;
+    const body = { payload, checkedFor: workflow?.version, given: sent === payload ? undefined : sent };
+    return commandOf(signal, body, context);
+  }
+}
+
+function commandOf(
+  { tenant, runId, actor, branch, name }: Addressed,
+  body: Omit<SignalBody, 'kind' | 'name'>,
+  context?: Encoded,
+): NewCommand<SignalBody> {
+  return { tenant, runId, actor, context, branch: branch ?? null, body: { kind: 'signal', name, ...body } };
 }
 
 function requireDeclared(

@@ -13,7 +13,7 @@ export const sabotages = {
   },
   'a repeated signal is recognised': {
     breaks: rules.signalOnce,
-    edit: ['runs/signaller.js', 'branch: branch ?? null,', 'branch: branch ?? null, dedupKey: undefined,'],
+    edit: ['runs/signaller.js', '...given }', '...given, dedupKey: undefined }'],
   },
   'every attempt has the same key': {
     breaks: rules.sameKey,

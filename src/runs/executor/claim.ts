@@ -15,6 +15,7 @@ export interface Candidate extends RunKey {
 export interface ClaimedRun extends RunKey, Pin {
   status: RunStatus;
   revision: number;
+  lastCommand: number;
   parentRunId: string | null;
   trace: string | null;
   deadlineAt: number | null;
@@ -67,7 +68,7 @@ export function findRuns(
 export const claimedColumns: Sql = sql`r.workflow_id as "workflowId", r.version, r.source, r.status, r.revision, r.position,
   r.history_bytes as "historyBytes", case when r.position = r.history_start then r.input end as input,
   r.parent_run_id as "parentRunId", r.trace, r.deadline_at as "deadlineAt", r.history_start as "historyStart",
-  r.step_offset as "stepOffset",
+  r.step_offset as "stepOffset", r.last_command as "lastCommand",
   r.input_checked as "inputChecked", r.actor::json`;
 
 /** Locks those of the runs that still have work and that no one else holds. */

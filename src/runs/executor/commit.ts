@@ -7,6 +7,7 @@ import { deleteCommands } from '../commands.ts';
 import { insertHistory } from '../history.ts';
 import { assignProgress, insertStartedRuns, progressFields } from '../rows.ts';
 import type { NewRun } from '../run.ts';
+import { insertKeys } from '../signal-keys.ts';
 import type { Transition } from './transition.ts';
 
 const maxBytesPerStatement = 16 * 1024 * 1024;
@@ -50,9 +51,8 @@ export async function writeTransitions(
   const moved = transitions.filter(({ start }) => !start);
   const chunks = transitions.flatMap(({ chunk }) => chunk ?? []);
   const entries = transitions.flatMap((transition) => transition.entries);
-  const applied = transitions.flatMap((transition) =>
-    transition.applied.filter(({ seq }) => seq !== undefined),
-  );
+  const applied = transitions.flatMap((transition) => transition.applied.filter(({ fused }) => !fused));
+  const keys = transitions.flatMap(({ signalKey }) => signalKey ?? []);
   const settles = moved.some(({ leases }) => leases.length > 0);
   const sources = [
     moved.length > 0 && sql`select run_id from moved`,
@@ -73,6 +73,7 @@ export async function writeTransitions(
     chunks.length > 0 && sql`appended as (${insertHistory(db.vault, chunks, taken)})`,
     entries.length > 0 && sql`sent as (${insertEntries(db.vault, entries, leaseMs, taken)})`,
     applied.length > 0 && sql`applied as (${deleteCommands(db, applied, taken)})`,
+    keys.length > 0 && sql`keyed as (${insertKeys(keys, taken)})`,
   ];
   const rows = await db.query<{ run_id: string }>(sql`with ${join(parts, ', ')} select run_id from taken`);
   const runIds = new Set(rows.map((row) => row.run_id));
@@ -97,6 +98,7 @@ function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
         ...progressFields(db.vault),
         input: ['text', ({ progress }) => db.vault.sealOptional(progress.input)],
         revision: ['int', ({ run }) => run.revision],
+        last_command: ['int', ({ run }) => run.lastCommand],
         leases: ['int', (transition) => transition.leases.length],
       })} ${leases.length > 0 ? leasesHold : nothing}),
     unchanged as materialized (

@@ -6,7 +6,8 @@ import type { Transaction } from '../../database/types.ts';
 import type { Lease } from '../../outbox/entry.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
 import type { Catalog } from '../catalog.ts';
-import { bytesOf, type NewCommand } from '../commands.ts';
+import { bytesOf, type NewCommand, type SignalBody } from '../commands.ts';
+import type { Pin } from '../published.ts';
 import type { NewRun, RunKey } from '../run.ts';
 import { findStalled, markReady } from './claim.ts';
 import { Committer, type CommitterParts } from './committer.ts';
@@ -29,6 +30,7 @@ const stalledPageSize = 500;
 export class Executor {
   readonly #parts: ExecutorParts;
   readonly #committer: Committer;
+  readonly #liveRuns: LiveRuns;
   readonly #queued: QueuedLane;
   readonly #fused: FusedLane;
   #running = false;
@@ -39,6 +41,7 @@ export class Executor {
     const shared = { ...parts, liveRuns, committer, onStray: (run: RunKey) => this.#lookAt(run) };
     this.#parts = parts;
     this.#committer = committer;
+    this.#liveRuns = liveRuns;
     this.#queued = new QueuedLane(shared);
     this.#fused = new FusedLane(shared);
   }
@@ -59,13 +62,28 @@ export class Executor {
   async tryStart(start: NewRun, workflow: Workflow | undefined): Promise<boolean> {
     if (!this.#running || !workflow || !this.#parts.catalog.serves(start.requires)) return false;
     const { tenant, runId, input } = start;
-    return this.#fused.submit({ tenant, runId, start, workflow, bytes: input.length });
+    return this.#fused.submit({ kind: 'start', tenant, runId, start, workflow, bytes: input.length });
   }
 
   /** True if the result has been applied, and its entry removed. */
   async tryResult(command: NewCommand, lease: Lease): Promise<boolean> {
     const { tenant, runId, body } = command;
-    return this.#running && this.#fused.submit({ tenant, runId, command, lease, bytes: bytesOf(body) });
+    return (
+      this.#running &&
+      this.#fused.submit({ kind: 'result', tenant, runId, command, lease, bytes: bytesOf(body) })
+    );
+  }
+
+  /** The run's version, if the run is in this worker's memory and waits for the signal. It may be out of date. */
+  awaiting(run: RunKey, signal: { name: string; branch: string | null }): Pin | undefined {
+    return this.#running ? this.#liveRuns.awaiting(run, signal) : undefined;
+  }
+
+  /** True if a wait has taken the signal. */
+  trySignal(command: NewCommand<SignalBody>, dedupKey: string | undefined): Promise<boolean> {
+    const { tenant, runId, branch, body } = command;
+    const key = dedupKey === undefined ? undefined : { tenant, runId, branch, dedupKey };
+    return this.#fused.submit({ kind: 'signal', tenant, runId, command, key, bytes: bytesOf(body) });
   }
 
   async terminate(tx: Transaction, run: RunKey, actor: Actor, reason: string | undefined): Promise<void> {

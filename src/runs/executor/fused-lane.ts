@@ -1,4 +1,5 @@
 import { groupBy } from '../../core/collections.ts';
+import { hasCode } from '../../core/errors.ts';
 import { Batcher } from '../../database/batcher.ts';
 import { readClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
@@ -6,8 +7,9 @@ import { sharedReads } from '../../database/shared-reads.ts';
 import type { Queryable } from '../../database/types.ts';
 import type { Lease } from '../../outbox/entry.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
-import type { NewCommand } from '../commands.ts';
+import type { NewCommand, SignalBody } from '../commands.ts';
 import type { NewRun, RunKey } from '../run.ts';
+import { idOfKey, readSeenKeys, type SignalKey } from '../signal-keys.ts';
 import type { Committer } from './committer.ts';
 import { type DriveParts, drive } from './drive.ts';
 import { blankRun, type LiveRuns } from './live-run.ts';
@@ -20,61 +22,93 @@ export interface FusedLaneParts extends DriveParts {
 }
 
 export type Fusable = RunKey & { bytes: number } & (
-    | { start: NewRun; workflow: Workflow; command?: undefined }
-    | { command: NewCommand; lease: Lease; start?: undefined }
+    | { kind: 'start'; start: NewRun; workflow: Workflow }
+    | { kind: 'result'; command: NewCommand; lease: Lease }
+    | { kind: 'signal'; command: NewCommand<SignalBody>; key: SignalKey | undefined }
   );
 
 /**
- * Applies a start or a result that arose in this worker in the very commit that would have recorded it.
+ * Applies a start, a result or a signal that arose in this worker in the very commit that would have recorded it.
  * Whenever that cannot be done, the answer is false, and the caller records it the ordinary way.
  */
 export class FusedLane {
   readonly #parts: FusedLaneParts;
-  readonly #batcher: Batcher<Fusable, boolean>;
+  readonly #batcher: Batcher<Fusable, boolean | Error>;
 
   constructor(parts: FusedLaneParts) {
+    const { database } = parts;
     this.#parts = parts;
     this.#batcher = new Batcher({
-      keyOf: (item) => parts.database.batchKey(item),
+      keyOf: (item) => database.batchKey(item) + (database.adapter.embedded ? '' : halfOf(item)),
       bytesOf: ({ bytes }) => bytes,
-      // The ordinary way reports whatever went wrong here, and finds the run at fault.
-      flush: (items) => this.#flush(items).catch(() => items.map(() => false)),
+      flush: (items) => this.#flush(items).catch((error) => items.map((item) => afterFailure(item, error))),
     });
   }
 
-  submit(item: Fusable): Promise<boolean> {
-    return this.#batcher.submit(item);
+  async submit(item: Fusable): Promise<boolean> {
+    const answer = await this.#batcher.submit(item);
+    if (answer instanceof Error) throw answer;
+    return answer;
   }
 
-  async #flush(items: Fusable[]): Promise<boolean[]> {
-    const now = await readClock(this.#parts.database);
-    const db = sharedReads(this.#parts.database);
-    const byRun = groupBy(items, ({ runId }) => runId).values();
-    const transitions = (await Promise.all(Array.from(byRun, (own) => this.#drive(db, own, now)))).filter(
-      (made) => !!made,
+  async #flush(items: Fusable[]): Promise<(boolean | Error)[]> {
+    const { database, committer } = this.#parts;
+    // A key that is stored after this read raises its run's revision, which refuses the transition.
+    const seen = await readSeenKeys(
+      database,
+      items.flatMap((item) => (item.kind === 'signal' && item.key) || []),
     );
-    const taken = transitions.length > 0 ? await this.#parts.committer.commitFused(transitions) : [];
+    const now = await readClock(database);
+    const db = sharedReads(database);
+    const driving = [...groupBy(items, ({ runId }) => runId).values()]
+      .filter((own) =>
+        own.every((item) => item.kind !== 'signal' || (own.length === 1 && this.#isWanted(item, seen))),
+      )
+      .map((own) => this.#drive(db, own, now));
+    const transitions = (await Promise.all(driving)).filter((made) => !!made);
+    const taken = transitions.length > 0 ? await committer.commitFused(transitions) : [];
     const runIds = new Set(taken.map(({ run }) => run.runId));
     return items.map(({ runId }) => runIds.has(runId));
   }
 
+  /** Trying a signal that no wait takes would cost the run its place in the cache. */
+  #isWanted({ command, key }: Fusable & { kind: 'signal' }, seen: ReadonlySet<string>): boolean {
+    if (key && seen.has(idOfKey(key))) return false;
+    return !!this.#parts.liveRuns.awaiting(command, { name: command.body.name, branch: command.branch });
+  }
+
   async #drive(db: Queryable, items: Fusable[], now: number): Promise<Transition | undefined> {
     const first = items[0] as Fusable;
-    const { start } = first;
-    const run = first.start
-      ? Object.assign(blankRun(first.start), { start, workflow: first.workflow })
-      : this.#parts.liveRuns.take(first);
+    const run =
+      first.kind === 'start'
+        ? Object.assign(blankRun(first.start), { start: first.start, workflow: first.workflow })
+        : this.#parts.liveRuns.take(first);
     if (!run?.caughtUp) return undefined;
-    const commands = items.flatMap(({ command }) => (command ? { recordedAt: now, ...command } : []));
+    const seq = first.kind === 'signal' ? ++run.lastCommand : undefined;
+    const commands = items.flatMap((item) =>
+      item.kind === 'start' ? [] : { recordedAt: now, seq, fused: true, ...item.command },
+    );
     const transition = await drive(this.#parts, db, { run, history: [], commands }, now);
-    if (
-      transition.progress.status === 'stalled' ||
-      transition.applied.filter(({ seq }) => !seq).length < commands.length
-    ) {
-      return undefined;
+    const applied = transition.applied.filter(({ fused }) => fused);
+    if (transition.progress.status === 'stalled' || applied.length < commands.length) return undefined;
+    for (const item of items) {
+      if (item.kind === 'start') transition.start = item.start;
+      else if (item.kind === 'result') transition.leases.push(item.lease);
+      else transition.signalKey = item.key;
     }
-    transition.start = start;
-    transition.leases = items.flatMap((item) => (item.command ? item.lease : []));
     return transition;
   }
+}
+
+/** Runs are split in two, so that this process works out one batch while the server commits the other. */
+function halfOf({ runId }: RunKey): number {
+  return Number.parseInt(runId.slice(-1), 16) % 2;
+}
+
+/**
+ * The ordinary way reports whatever went wrong, and finds the run at fault. It would know a start or a result that
+ * had committed after all, but not a signal without a key.
+ */
+function afterFailure(item: Fusable, error: Error): false | Error {
+  return item.kind === 'signal' && !item.key && hasCode(error, 'database_unavailable') && error;
 }

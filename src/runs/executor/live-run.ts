@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
+import { takes } from '../../workflow/branches.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
 import type { HistoryChunk } from '../../workflow/events.ts';
 import type { Execution } from '../../workflow/execution.ts';
@@ -21,6 +22,7 @@ export interface LiveRun extends RunKey, Pin {
   historyStart: number;
   stepOffset: number;
   revision: number;
+  lastCommand: number;
   position: number;
   historyBytes: number;
   /** The time of its last transition. */
@@ -67,6 +69,7 @@ export function blankRun({
     historyStart,
     stepOffset,
     revision: 0,
+    lastCommand: 0,
     position: historyStart,
     historyBytes: 0,
     at: 0,
@@ -97,6 +100,14 @@ export class LiveRuns {
     const live = this.#cache.get(keyOf(run));
     this.#cache.delete(keyOf(run));
     return live;
+  }
+
+  /** The run, if it is here and one of its open waits would take the signal. It stays in the cache. */
+  awaiting(run: RunKey, signal: { name: string; branch: string | null }): LiveRun | undefined {
+    const live = this.#cache.peek(keyOf(run));
+    return live?.caughtUp && live.execution?.steps.alert().some(({ event }) => takes(event, signal))
+      ? live
+      : undefined;
   }
 
   put(run: LiveRun): void {

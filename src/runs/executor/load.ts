@@ -55,9 +55,12 @@ export async function loadWork(
   }));
 }
 
-export function asStored(run: LiveRun, { revision, position, historyBytes }: ClaimedRun): LiveRun {
+export function asStored(
+  run: LiveRun,
+  { revision, lastCommand, position, historyBytes }: ClaimedRun,
+): LiveRun {
   if (run.position !== position) run.storedData = undefined;
-  return Object.assign(run, { revision, position, historyBytes });
+  return Object.assign(run, { revision, lastCommand, position, historyBytes });
 }
 
 export function startOf(vault: Vault, { input, inputChecked }: ClaimedRun): LiveRun['start'] {

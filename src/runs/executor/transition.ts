@@ -14,6 +14,7 @@ import type { NewChunk } from '../history.ts';
 import type { Progress, Restart } from '../rows.ts';
 import type { NewRun } from '../run.ts';
 import { outlineSignals } from '../signal-fates.ts';
+import type { SignalKey } from '../signal-keys.ts';
 import type { LiveRun } from './live-run.ts';
 
 export interface Send extends Pick<NewEntry, 'entryId' | 'kind' | 'payload'> {
@@ -50,6 +51,8 @@ export class Transition {
   start?: NewRun;
   /** For fused results: the entries that this commit removes. */
   leases: Lease[] = [];
+  /** For a fused signal: the key that this commit stores. */
+  signalKey?: SignalKey;
   /** By this process's clock, for its span. */
   readonly begunAt = Date.now();
   readonly #events: RunEvent[] = [];
