@@ -94,12 +94,13 @@ export function wire(
     carriage,
     pollMs,
   };
+  const countCache = new CountCache();
   const tasks = {
     ...shared,
     calendars: new Calendars(settings.calendar),
-    people: new People(settings.directory),
-    lifecycle: new Lifecycle(shared),
-    countCache: new CountCache(),
+    people: new People(settings.directory, database),
+    lifecycle: new Lifecycle({ ...shared, countCache }),
+    countCache,
     attachments: settings.attachments,
   };
 

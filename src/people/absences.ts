@@ -1,5 +1,6 @@
+import { groupBy } from '../core/collections.ts';
 import type { Actor } from '../core/identity.ts';
-import { sql } from '../database/sql.ts';
+import { rowsOf, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 
 /** A time out of the office. A person has one at most. */
@@ -12,19 +13,35 @@ export interface Absence<Time = Date> {
   setBy: Actor;
 }
 
-/** The absences that are under way and that name `userId` as the substitute. */
-export function readCovers(
-  db: Queryable,
-  tenant: string,
-  userId: string,
-): Promise<{ userId: string; roles: string[]; since: number; setBy: string | null }[]> {
-  return db.query(sql`
-    select user_id as "userId", to_json(roles) as roles, starts_at as since,
-           coalesce(set_by::json ->> 'userId', set_by::json ->> 'onBehalfOf') as "setBy"
-      from batonflow.absences
-     where tenant = ${tenant} and substitute_id = ${userId}
-       and starts_at <= batonflow.now() and ends_at > batonflow.now()
-     order by user_id`);
+/** Someone who is away, and whom the caller stands in for. */
+export interface Cover {
+  userId: string;
+  roles: readonly string[];
+  since: number;
+  /** The person who named the substitute, if it was one. */
+  setBy: string | null;
+}
+
+export interface Substitute {
+  tenant: string;
+  userId: string;
+}
+
+/** For each person, the absences that are under way and that name them as the substitute. */
+export async function readCovers(db: Queryable, people: readonly Substitute[]): Promise<Cover[][]> {
+  const rows = await db.query<Cover & { place: number }>(sql`
+    select p.place, a.user_id as "userId", to_json(a.roles) as roles, a.starts_at as since,
+           coalesce(a.set_by::json ->> 'userId', a.set_by::json ->> 'onBehalfOf') as "setBy"
+      from batonflow.absences a, ${rowsOf('p', [...people.entries()], {
+        place: ['int', ([place]) => place],
+        tenant: ['text', ([, { tenant }]) => tenant],
+        user_id: ['text', ([, { userId }]) => userId],
+      })}
+     where a.tenant = p.tenant and a.substitute_id = p.user_id ${db.onShard('a', people)}
+       and a.starts_at <= batonflow.now() and a.ends_at > batonflow.now()
+     order by a.user_id`);
+  const byPlace = groupBy(rows, ({ place }) => place);
+  return people.map((_, index) => (byPlace.get(index) ?? []).map(({ place, ...cover }) => cover));
 }
 
 /** Undefined unless it is under way or to come. */

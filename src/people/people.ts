@@ -2,20 +2,13 @@ import { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
 import { check } from '../core/validation.ts';
+import { Batcher } from '../database/batcher.ts';
+import type { Database } from '../database/database.ts';
 import type { Queryable } from '../database/types.ts';
-import { readCovers } from './absences.ts';
+import { type Cover, readCovers, type Substitute } from './absences.ts';
 import { type Directory, personSchema } from './directory.ts';
 
 export type KnownPerson = z.output<typeof personSchema>;
-
-/** Someone who is away, and whom the caller stands in for. */
-export interface Cover {
-  userId: string;
-  roles: readonly string[];
-  since: number;
-  /** The person who named the substitute, if it was one. */
-  setBy: string | null;
-}
 
 /** A caller, and everyone whom they may act for at this moment. */
 export interface Standing extends Caller {
@@ -27,9 +20,16 @@ const answerSchema = z.array(personSchema);
 /** Asks the host's directory, if there is one. Use it before a transaction opens, since the host may take its time. */
 export class People {
   readonly #directory: Directory | undefined;
+  readonly #database: Database;
+  readonly #covers: Batcher<Substitute, Cover[]>;
 
-  constructor(directory: Directory | undefined) {
+  constructor(directory: Directory | undefined, database: Database) {
     this.#directory = directory;
+    this.#database = database;
+    this.#covers = new Batcher({
+      keyOf: (person) => database.batchKey(person),
+      flush: (people) => readCovers(database, people),
+    });
   }
 
   get hasDirectory(): boolean {
@@ -68,7 +68,8 @@ export class People {
 
   async standingOf(db: Queryable, caller: Caller): Promise<Standing> {
     const { tenant, actor } = caller;
-    const stored = actor.userId === undefined ? [] : await readCovers(db, tenant, actor.userId);
+    const stored =
+      actor.userId === undefined ? [] : await this.#coversOf(db, { tenant, userId: actor.userId });
     if (!this.#directory) return { ...caller, covers: stored };
     const covers = await Promise.all(
       stored.map(async (cover) => {
@@ -77,6 +78,12 @@ export class People {
       }),
     );
     return { ...caller, covers: covers.flat() };
+  }
+
+  async #coversOf(db: Queryable, person: Substitute): Promise<Cover[]> {
+    return db === this.#database
+      ? this.#covers.submit(person)
+      : ((await readCovers(db, [person]))[0] as Cover[]);
   }
 }
 

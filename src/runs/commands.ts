@@ -33,6 +33,8 @@ export interface NewCommand<Body = CommandBody> extends RunKey {
   context?: Encoded | null;
   /** Null addresses the run as a whole. */
   branch: string | null;
+  /** A time that was read under the run's lock. Left out, it is the time of writing. */
+  recordedAt?: number;
 }
 
 export interface Command<Body = CommandBody> extends NewCommand<Body> {
@@ -83,19 +85,22 @@ export async function appendCommands(
   await tx.query(sql`
     with queued as (
       insert into batonflow.commands (tenant, run_id, seq, kind, name, body, actor, context, branch, recorded_at)
-      select c.*, batonflow.now() from ${rowsOf('c', numbered, {
-        ...runKeyFields,
-        seq: ['int', (command) => command.seq],
-        kind: ['text', (command) => command.body.kind],
-        name: [
-          'text',
-          ({ body }) => (body.kind === 'event' ? body.event.name : body.kind === 'signal' ? body.name : null),
-        ],
-        body: ['text', (command) => tx.vault.seal(JSON.stringify(command.body))],
-        actor: ['text', (command) => JSON.stringify(command.actor)],
-        context: ['text', (command) => tx.vault.sealOptional(command.context)],
-        branch: ['text', (command) => command.branch],
-      })})
+      select c.tenant, c.run_id, c.seq, c.kind, c.name, c.body, c.actor, c.context, c.branch, least(c.at, batonflow.now())
+        from ${rowsOf('c', numbered, {
+          ...runKeyFields,
+          seq: ['int', (command) => command.seq],
+          kind: ['text', (command) => command.body.kind],
+          name: [
+            'text',
+            ({ body }) =>
+              body.kind === 'event' ? body.event.name : body.kind === 'signal' ? body.name : null,
+          ],
+          body: ['text', (command) => tx.vault.seal(JSON.stringify(command.body))],
+          actor: ['text', (command) => JSON.stringify(command.actor)],
+          context: ['text', (command) => tx.vault.sealOptional(command.context)],
+          branch: ['text', (command) => command.branch],
+          at: ['timestamptz', (command) => command.recordedAt],
+        })})
     update batonflow.runs r
        set revision = r.revision + 1,
            last_command = q.last_command,

@@ -5,7 +5,7 @@ import type { Caller } from '../core/identity.ts';
 import type { Deadline } from '../core/instant.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
 import { check, idSchema, textSchema } from '../core/validation.ts';
-import type { Queryable, Transaction, Tx } from '../database/types.ts';
+import type { Queryable, Tx } from '../database/types.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { localeFields } from '../forms/viewer.ts';
 import type { Standing } from '../people/people.ts';
@@ -101,26 +101,21 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
     work: (db: Queryable, standing: Standing) => Promise<Result>,
   ): Promise<Result> => work(database.reader(), await people.standingOf(database.reader(), caller));
 
-  const write = async <Result>(
-    tx: Tx | undefined,
-    work: (tx: Transaction, standing: Standing) => Promise<Result>,
-  ): Promise<Result> => {
-    const standing = await people.standingOf(database.reader(tx), caller);
-    return database.write(tx, (own) => {
-      own.afterCommit(() => countCache.forget(caller));
-      return work(own, standing);
-    });
-  };
+  const standingIn = (tx: Tx | undefined): Promise<Standing> =>
+    people.standingOf(database.reader(tx), caller);
 
-  const act = (
+  const act = async (
     action: TaskAction,
     taskId: string,
     tx: Tx | undefined,
-    plan: (change: Change, standing: Standing, tx: Transaction) => void | Promise<void>,
-  ): Promise<void> =>
-    write(tx, (own, standing) =>
-      lifecycle.act(own, { caller: standing, taskId, action, plan: (change) => plan(change, standing, own) }),
+    plan: (change: Change, standing: Standing, db: Queryable) => void | Promise<void>,
+  ): Promise<void> => {
+    const standing = await standingIn(tx);
+    return lifecycle.act(
+      { caller: standing, taskId, action, plan: (change, _, db) => plan(change, standing, db) },
+      tx,
     );
+  };
 
   const assignees = async (given: unknown): Promise<Assignment> => {
     const assignment = check(assignmentSchema, given, 'invalid_argument', 'The assignment');
@@ -132,13 +127,13 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
   const complete = async (answer: Answer, tx?: Tx): Promise<Completion> => {
     for (const pauseMs of tx ? [] : overtakenPausesMs) {
       try {
-        return await write(tx, (own, standing) => completeTask(parts, own, standing, answer));
+        return await completeTask(parts, await standingIn(tx), answer, tx);
       } catch (error) {
         if (!hasCode(error, 'task_deadline_passed')) throw error;
         await delay(pauseMs);
       }
     }
-    return write(tx, (own, standing) => completeTask(parts, own, standing, answer));
+    return completeTask(parts, await standingIn(tx), answer, tx);
   };
 
   return {

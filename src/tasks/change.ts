@@ -1,13 +1,15 @@
 import type { Actor } from '../core/identity.ts';
 import { type Encoded, encodeOwn } from '../database/codec.ts';
+import type { Standing } from '../people/people.ts';
 import type { SubjectEvent } from '../workflow/events.ts';
-import { claimantsOf } from './rules/seats.ts';
+import { claimantsOf, seatOf } from './rules/seats.ts';
 import type { TaskState } from './state.ts';
 import {
   type Assignment,
   type HistoryAction,
   type HistoryDetails,
   type NotificationKind,
+  type TaskAction,
   type TaskEvent,
   type TaskStatus,
   taskEventName,
@@ -41,6 +43,8 @@ export class Change {
   actor: Actor;
   origin?: Origin;
   response?: Encoded;
+  /** When its events count as recorded, if not when they are written. */
+  recordedAt?: number;
   readonly entries: Entry[] = [];
   readonly notices: Notice[] = [];
   readonly events: SubjectEvent[] = [];
@@ -79,4 +83,14 @@ export class Change {
       except: named ? self : [...self, ...excluded, ...voters, ...delegators],
     });
   }
+}
+
+/** A change that names both people when the caller acts from another's seat. */
+export function changeBy(caller: Standing, action: TaskAction | 'view', task: TaskState): Change {
+  const { actor } = caller;
+  const usesSeat =
+    action === 'claim' || action === 'complete' || action === 'delegate' || action === 'unclaim';
+  const seat = usesSeat ? seatOf(caller, task)?.owner : undefined;
+  const isForAnother = actor.kind === 'user' && seat !== undefined && seat !== actor.userId;
+  return new Change(task, isForAnother ? { ...actor, onBehalfOf: seat } : actor);
 }

@@ -33,9 +33,16 @@ export async function commitChanges(
 ): Promise<boolean> {
   if (!(await writeChanges(tx, stream, changes))) return false;
   observeCommit(tx, monitor, changes);
-  const commands = changes.flatMap(({ task: { tenant, runId }, actor, events }) =>
+  const commands = changes.flatMap(({ task: { tenant, runId }, actor, events, recordedAt }) =>
     events.map(
-      (event): NewCommand => ({ tenant, runId, actor, branch: null, body: { kind: 'event', event } }),
+      (event): NewCommand => ({
+        tenant,
+        runId,
+        actor,
+        recordedAt,
+        branch: null,
+        body: { kind: 'event', event },
+      }),
     ),
   );
   const told = new Set(commands.map(({ runId }) => runId));

@@ -1,17 +1,18 @@
 import { BatonflowError, fieldError, formatPath, hasCode } from '../core/errors.ts';
 import { isUuid } from '../core/validation.ts';
 import { toJson } from '../database/codec.ts';
-import type { Transaction } from '../database/types.ts';
+import type { Tx } from '../database/types.ts';
 import { admitAnswerFor } from '../forms/answer.ts';
 import { chosenIn, decisionOf, outcomeOf } from '../forms/decision.ts';
 import { attachmentsIn } from '../forms/files.ts';
 import type { Standing } from '../people/people.ts';
+import type { Act } from './acts.ts';
 import { keepAttachments } from './attachments/keep.ts';
 import { isPassedOn } from './attachments/sight.ts';
 import { findCompletion, readVotes } from './history.ts';
 import { requireInTime } from './in-time.ts';
 import type { TasksParts } from './parts.ts';
-import { contextColumn, contextOf, type WithContext } from './read.ts';
+import { contextOf } from './read.ts';
 import { vote } from './rules/ending.ts';
 import { coverOf } from './rules/seats.ts';
 import type { Completion } from './task.ts';
@@ -24,55 +25,50 @@ export interface Answer extends LocaleOptions {
   edition?: number;
 }
 
-type Parts = Pick<TasksParts, 'lifecycle' | 'forms' | 'attachments' | 'monitor'>;
+type Parts = Pick<TasksParts, 'database' | 'lifecycle' | 'forms' | 'attachments' | 'monitor'>;
 
 export async function completeTask(
   parts: Parts,
-  tx: Transaction,
   caller: Standing,
   answer: Answer,
+  tx: Tx | undefined,
 ): Promise<Completion> {
   const { taskId, idempotencyKey } = answer;
   const { tenant, actor } = caller;
   try {
-    return await castVote(parts, tx, caller, answer);
+    return await parts.lifecycle.act(voteOf(parts, caller, answer), tx);
   } catch (error) {
     // A repeat always meets a refusal, so the first answer costs no lookup.
     const mayRepeat =
       hasCode(error, 'task_closed', 'task_already_answered', 'task_deadline_passed') && isUuid(taskId);
     if (!mayRepeat || idempotencyKey === undefined || actor.userId === undefined) throw error;
     return (
-      (await findCompletion(tx, { tenant, taskId }, actor.userId, idempotencyKey)) ?? Promise.reject(error)
+      (await findCompletion(parts.database.reader(tx), { tenant, taskId }, actor.userId, idempotencyKey)) ??
+      Promise.reject(error)
     );
   }
 }
 
-function castVote(
-  { lifecycle, forms, attachments, monitor }: Parts,
-  tx: Transaction,
-  caller: Standing,
-  answer: Answer,
-): Promise<Completion> {
+function voteOf({ forms, attachments, monitor }: Parts, caller: Standing, answer: Answer): Act<Completion> {
   const { taskId, formData, idempotencyKey, locale, timeZone } = answer;
   let files: ReturnType<typeof attachmentsIn> = [];
-  return lifecycle.act<WithContext, Completion>(tx, {
+  return {
     caller,
     taskId,
     action: 'complete',
-    moreColumns: contextColumn,
-    async plan(change, task) {
+    async plan(change, task, db) {
       if ((answer.edition ?? task.edition) !== task.edition)
         throw new BatonflowError(
           'task_changed',
           "The task's title or description has changed. Read it again before you answer.",
         );
-      const form = await forms.load(tx, task);
+      const form = await forms.load(db, task);
       const viewer = { roles: caller.roles, locale, timeZone };
       // A form's answer is JSON on every channel, and what is checked is what is stored.
       const given = toJson(formData, 'The form data');
       const { data, issues, shown } = admitAnswerFor(
         form,
-        contextOf(tx, task),
+        contextOf(db, task),
         { ...viewer, now: new Date(task.now) },
         given,
         attachments.accept,
@@ -102,11 +98,12 @@ function castVote(
         cover: coverOf(caller, task),
         idempotencyKey,
       };
-      const cast = vote(change, ballot, await readVotes(tx, task));
+      const cast = vote(change, ballot, await readVotes(db, task));
       return { ...cast, taskId: task.taskId, status: change.task.status, duplicate: false };
     },
-    async confirm(task) {
-      if ((await requireInTime(tx, task)) && files.length > 0) await keepAttachments(tx, task, files);
+    async confirm(tx, task, run) {
+      await requireInTime(tx, task, run);
+      if (files.length > 0) await keepAttachments(tx, task, files);
     },
-  });
+  };
 }

@@ -1,36 +1,40 @@
 import { BatonflowError } from '../core/errors.ts';
-import { sql } from '../database/sql.ts';
-import type { Transaction } from '../database/types.ts';
-import { readRun } from '../runs/read.ts';
-import type { Waiting } from '../runs/run.ts';
+import { rowsOf, sql } from '../database/sql.ts';
+import type { Queryable, Transaction } from '../database/types.ts';
+import { runKeyFields, type Waiting } from '../runs/run.ts';
 import { isPastExpiry, type TaskState } from './state.ts';
 import { taskEventName } from './task.ts';
 
-interface RunFacts {
+export interface RunFacts {
+  taskId: string;
   waits: Waiting<number>[] | null;
   deadlineAt: number | null;
   timerAt: number | null;
   /** Whether it has commands that no worker has looked at. */
   isBehind: boolean;
   now: number;
-  revision: number;
+  taskRevision: number;
 }
 
-/**
- * No one is told that their answer counts when the run is about to go another way. `tx` holds the run.
- * False if the task has changed since it was read, so that the answer will be looked at again.
- */
-export async function requireInTime(tx: Transaction, task: TaskState): Promise<boolean> {
-  const run = await readRun<RunFacts>(
-    tx,
-    task,
-    sql`r.waiting_for::json as waits, r.deadline_at as "deadlineAt", r.timer_at as "timerAt", batonflow.now() as now,
-        r.ready_at is not null as "isBehind",
-        (select t.revision from batonflow.workflow_tasks t where t.tenant = ${task.tenant} and t.task_id = ${task.taskId})`,
-  );
-  if (run.revision !== task.revision) return false;
+/** How the runs of these tasks stand, by the task's id. */
+export async function readRunFacts(
+  db: Queryable,
+  tasks: readonly TaskState[],
+): Promise<Map<string, RunFacts>> {
+  const rows = await db.query<RunFacts>(sql`
+    select t.task_id as "taskId", r.waiting_for::json as waits, r.deadline_at as "deadlineAt",
+           r.timer_at as "timerAt", r.ready_at is not null as "isBehind", batonflow.now(), t.revision as "taskRevision"
+      from batonflow.runs r, batonflow.workflow_tasks t,
+           ${rowsOf<TaskState>('k', tasks, { ...runKeyFields, task_id: ['uuid', (task) => task.taskId] })}
+     where r.tenant = k.tenant and r.run_id = k.run_id and t.tenant = k.tenant and t.task_id = k.task_id
+           ${db.onShard('r', tasks)} ${db.onShard('t', tasks)}`);
+  return new Map(rows.map((row) => [row.taskId, row]));
+}
+
+/** No one is told that their answer counts when the run is about to go another way. `tx` holds the run. */
+export async function requireInTime(tx: Transaction, task: TaskState, run: RunFacts): Promise<void> {
   if (isPastExpiry(task, run.now)) throw new BatonflowError('task_closed', 'This task has expired.');
-  if (!(await mayBeOvertaken(tx, task, run))) return true;
+  if (!(await mayBeOvertaken(tx, task, run))) return;
   throw new BatonflowError(
     'task_deadline_passed',
     'The time for this answer has run out, or something else has come first. If the task is still open in a ' +
@@ -38,20 +42,32 @@ export async function requireInTime(tx: Transaction, task: TaskState): Promise<b
   );
 }
 
+/** Whether the run waits for the task's answer only until something else comes first. */
+export function hasRivals(task: TaskState, run: RunFacts): boolean {
+  const own = waitFor(task, run);
+  return !!own && (!!own.racing || !own.names.every((name) => name.startsWith(prefixOf(task))));
+}
+
+function waitFor({ taskId }: TaskState, { waits }: RunFacts): Waiting<number> | undefined {
+  return waits?.find(({ names }) => names.includes(taskEventName(taskId, 'Complete')));
+}
+
+function prefixOf({ taskId }: TaskState): string {
+  return taskEventName(taskId, 'Complete').replace(/Complete$/, '');
+}
+
 async function mayBeOvertaken(tx: Transaction, task: TaskState, run: RunFacts): Promise<boolean> {
   const waits = run.waits ?? [];
   const hasCome = (at: number | null | undefined): boolean => typeof at === 'number' && at <= run.now;
-  const own = waits.find(({ names }) => names.includes(taskEventName(task.taskId, 'Complete')));
-  if (!own) return hasCome(run.deadlineAt);
+  if (!waitFor(task, run)) return hasCome(run.deadlineAt);
   // Any timer may be a rival, behind a helper that hides the race.
   if ([run.deadlineAt, run.timerAt, ...waits.map(({ until }) => until)].some(hasCome)) return true;
-  const ownPrefix = taskEventName(task.taskId, 'Complete').replace(/Complete$/, '');
-  if (!own.racing && own.names.every((name) => name.startsWith(ownPrefix))) return false;
+  if (!hasRivals(task, run)) return false;
   const awaited = waits.flatMap(({ kind, names }) => (kind === 'event' ? names : []));
   const unapplied = await tx.query(sql`
     select from batonflow.commands c
      where c.tenant = ${task.tenant} and c.run_id = ${task.runId}
-       and case c.kind when 'event' then not starts_with(c.name, ${ownPrefix})
+       and case c.kind when 'event' then not starts_with(c.name, ${prefixOf(task)})
                        when 'signal' then c.name = any(${awaited}::text[]) and ${run.isBehind}
                        else c.kind = 'result' end
      limit 1`);

@@ -1,83 +1,88 @@
-import { BatonflowError } from '../core/errors.ts';
-import type { Actor } from '../core/identity.ts';
+import { Batcher, busy } from '../database/batcher.ts';
+import type { Database } from '../database/database.ts';
 import type { Sql } from '../database/sql.ts';
-import type { Transaction } from '../database/types.ts';
+import type { Transaction, Tx } from '../database/types.ts';
 import type { Standing } from '../people/people.ts';
-import { lockRuns } from '../runs/commands.ts';
-import { Change } from './change.ts';
-import { commitChanges, type Listeners } from './commit.ts';
+import { type Act, performActs, type Verdict } from './acts.ts';
+import { type Change, changeBy } from './change.ts';
+import type { Listeners } from './commit.ts';
+import type { CountCache } from './listing/counts.ts';
 import { observeCommit } from './observer.ts';
 import { readTaskFor } from './read.ts';
-import { seatOf } from './rules/seats.ts';
 import type { TaskState } from './state.ts';
-import { type TaskAction, taskNotFound } from './task.ts';
+import type { TaskAction } from './task.ts';
 import { writeNote } from './write.ts';
 
-export interface Act<More, Result> {
+/** An addition to a task's history that leaves its state alone. */
+export interface Note<More, Result> {
   caller: Standing;
   taskId: string;
   /** What the caller must be allowed. */
   action: TaskAction | 'view';
   moreColumns?: Sql;
-  /** Puts what is to happen into `change`. It may read, must not write, and runs again if someone else comes first. */
+  /** Puts the entries into `change`. It must not write, and runs again if someone else comes first. */
   plan(change: Change, task: TaskState & More): Result | Promise<Result>;
-  /** A last check, under the run's lock. */
-  confirm?(task: TaskState): Promise<void>;
 }
+
+export interface LifecycleParts extends Listeners {
+  database: Database;
+  countCache: CountCache;
+}
+
+/** An answer's size, and its task's, are not known until they are read. This keeps a batch to 64 of them. */
+const nominalAnswerBytes = 64 * 1024;
 
 /** The one way in which callers change tasks. The task, its history and the run's command commit together. */
 export class Lifecycle {
-  readonly #listeners: Listeners;
+  readonly #parts: LifecycleParts;
+  readonly #batcher: Batcher<{ tenant: string; act: Act }, Exclude<Verdict, typeof busy>>;
 
-  constructor(listeners: Listeners) {
-    this.#listeners = listeners;
+  constructor(parts: LifecycleParts) {
+    const { database } = parts;
+    this.#parts = parts;
+    this.#batcher = new Batcher({
+      keyOf: (item) => database.batchKey(item),
+      bytesOf: ({ act }) => (act.action === 'complete' ? nominalAnswerBytes : 0),
+      flush: (items) =>
+        database.batchTransaction((tx) =>
+          this.#perform(
+            tx,
+            items.map(({ act }) => act),
+            'skip',
+          ),
+        ),
+    });
   }
 
-  /** Changes the task's state. A refusal writes nothing. */
-  async act<More, Result>(tx: Transaction, act: Act<More, Result>): Promise<Result> {
-    const { change, task, result } = await plan(tx, act);
-    if (change.entries.length === 0) return result;
-    const runs = await lockRuns(tx, [task], 'wait');
-    if (!runs[0]) throw taskNotFound(act.taskId);
-    if (runs[0].closing) {
-      // The task may have ended the run, and then says who acted.
-      await readTaskFor(tx, act.caller, act.taskId, act.action);
-      throw new BatonflowError('task_closed', 'This task is canceled, as its workflow is.');
-    }
-    await act.confirm?.(task);
-    // Someone else came first. Under the lock a second look is final, and says who.
-    return (await commitChanges(tx, this.#listeners, runs, [change])) ? result : this.act(tx, act);
+  /** Changes the task's state: in a batch, or in the caller's transaction. */
+  async act<Result>(act: Act<Result>, tx?: Tx): Promise<Result> {
+    let verdict: Verdict | undefined = tx
+      ? busy
+      : await this.#batcher.submit({ tenant: act.caller.tenant, act });
+    // The first try leaves `tx` holding the run, so a second is final.
+    while (tx && verdict === busy)
+      [verdict] = await this.#parts.database.join(tx, (joined) => this.#perform(joined, [act], 'wait'));
+    const settled = verdict as Exclude<Verdict, typeof busy>;
+    if ('refusal' in settled) throw settled.refusal;
+    return settled.result as Result;
   }
 
-  /**
-   * Adds to the task's history without changing its state, and without waiting for its run. When it returns, `tx`
-   * holds the task, and the caller is still allowed `action`.
-   */
-  async note<More, Result>(tx: Transaction, act: Omit<Act<More, Result>, 'confirm'>): Promise<Result> {
-    const { change, result } = await plan(tx, act);
-    if (!(await writeNote(tx, change))) return this.note(tx, act);
-    observeCommit(tx, this.#listeners.monitor, [change]);
-    tx.afterCommit(() => this.#listeners.wakeups.announce(`changed:${act.caller.tenant}`));
+  /** Needs no lock on the run. When it returns, `tx` holds the task, and the caller is still allowed `action`. */
+  async note<More, Result>(tx: Transaction, note: Note<More, Result>): Promise<Result> {
+    const { caller, taskId, action, moreColumns } = note;
+    const task = await readTaskFor<More>(tx, caller, taskId, action, moreColumns);
+    const change = changeBy(caller, action, task);
+    const result = await note.plan(change, task);
+    if (!(await writeNote(tx, change))) return this.note(tx, note);
+    observeCommit(tx, this.#parts.monitor, [change]);
+    tx.afterCommit(() => this.#parts.wakeups.announce(`changed:${caller.tenant}`));
     return result;
   }
-}
 
-async function plan<More, Result>(
-  tx: Transaction,
-  act: Act<More, Result>,
-): Promise<{ change: Change; task: TaskState; result: Result }> {
-  const task = await readTaskFor<More>(tx, act.caller, act.taskId, act.action, act.moreColumns);
-  const change = new Change(task, actorOn(act, task));
-  return { change, task, result: await act.plan(change, task) };
-}
-
-/** Names both people when one acts from another's seat. */
-function actorOn({ caller, action }: Pick<Act<never, never>, 'caller' | 'action'>, task: TaskState): Actor {
-  const { actor } = caller;
-  const usesSeat =
-    action === 'claim' || action === 'complete' || action === 'delegate' || action === 'unclaim';
-  const seat = usesSeat ? seatOf(caller, task)?.owner : undefined;
-  return actor.kind === 'user' && seat !== undefined && seat !== actor.userId
-    ? { ...actor, onBehalfOf: seat }
-    : actor;
+  #perform(tx: Transaction, acts: readonly Act[], held: 'wait' | 'skip'): Promise<Verdict[]> {
+    tx.afterCommit(() => {
+      for (const { caller } of acts) this.#parts.countCache.forget(caller);
+    });
+    return performActs(tx, this.#parts, acts, held);
+  }
 }

@@ -1,11 +1,12 @@
+import { groupBy } from '../core/collections.ts';
 import { isUuid } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
-import { nothing, type Sql, sql } from '../database/sql.ts';
+import { nothing, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { Standing } from '../people/people.ts';
 import { refusalOf } from './rules/access.ts';
 import type { TaskState } from './state.ts';
-import { type TaskAction, taskNotFound } from './task.ts';
+import { type TaskAction, type TaskKey, taskNotFound } from './task.ts';
 
 /** A `TaskState` from the table `t`. */
 export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution_id as "runId", t.workflow_id as workflow,
@@ -29,7 +30,7 @@ export interface WithContext {
   storedContext: string;
 }
 
-/** The only way from a caller to a single task: it throws unless they may take `action` on it. */
+/** It throws unless the caller may take `action` on it. */
 export async function readTaskFor<More = unknown>(
   db: Queryable,
   caller: Standing,
@@ -39,10 +40,39 @@ export async function readTaskFor<More = unknown>(
 ): Promise<TaskState & More> {
   if (!isUuid(taskId)) throw taskNotFound(taskId);
   const [task] = await readTasks<More>(db, caller.tenant, sql`t.task_id = ${taskId}`, moreColumns);
+  return requireAllowed(caller, task, taskId, action);
+}
+
+export function requireAllowed<Task extends TaskState>(
+  caller: Standing,
+  task: Task | undefined,
+  taskId: unknown,
+  action: TaskAction | 'view',
+): Task {
   if (!task) throw taskNotFound(taskId);
   const refusal = refusalOf(caller, task, action);
   if (refusal) throw refusal();
   return task;
+}
+
+/** Reads many tasks, of any tenants, and gives the way to find each. No one's rights are checked. */
+export async function readTasksByKey(
+  db: Queryable,
+  keys: readonly (TaskKey & { withContext: boolean })[],
+): Promise<(tenant: string, taskId: unknown) => (TaskState & WithContext) | undefined> {
+  const rows = await db.query<TaskState & WithContext>(sql`
+    select ${taskColumns}, case when k.with_context then t.context_data end as "storedContext"
+      from batonflow.workflow_tasks t, ${rowsOf('k', keys, {
+        tenant: ['text', (key) => key.tenant],
+        task_id: ['uuid', (key) => key.taskId],
+        with_context: ['boolean', (key) => key.withContext],
+      })}
+     where t.tenant = k.tenant and t.task_id = k.task_id ${db.onShard('t', keys)}`);
+  const found = groupBy(rows, ({ tenant, taskId }) => taskId + tenant);
+  return (tenant, taskId) => {
+    const same = isUuid(taskId) ? found.get(taskId.toLowerCase() + tenant) : undefined;
+    return same?.find(({ storedContext }) => storedContext) ?? same?.[0];
+  };
 }
 
 /** For the engine's own use: no one's rights are checked. */

@@ -2,7 +2,7 @@ import { BatonflowError } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
 import type { Transaction } from '../../database/types.ts';
 import type { Change } from '../change.ts';
-import type { Act, Lifecycle } from '../lifecycle.ts';
+import type { Lifecycle, Note } from '../lifecycle.ts';
 import type { TaskState } from '../state.ts';
 
 /**
@@ -12,7 +12,7 @@ import type { TaskState } from '../state.ts';
 export function holdTask<More = unknown>(
   lifecycle: Lifecycle,
   tx: Transaction,
-  act: Omit<Act<More, never>, 'plan' | 'confirm'>,
+  act: Omit<Note<More, never>, 'plan'>,
 ): Promise<{ change: Change; task: TaskState & More }> {
   return lifecycle.note(tx, { ...act, plan: (change, task: TaskState & More) => ({ change, task }) });
 }

@@ -1,4 +1,5 @@
-import type { Cover, Standing } from '../../people/people.ts';
+import type { Cover } from '../../people/absences.ts';
+import type { Standing } from '../../people/people.ts';
 import type { TaskState } from '../state.ts';
 import type { HistoryDetails } from '../task.ts';
 

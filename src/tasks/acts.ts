@@ -1,0 +1,112 @@
+import { BatonflowError } from '../core/errors.ts';
+import { isUuid } from '../core/validation.ts';
+import { busy } from '../database/batcher.ts';
+import { isPassing, wasRejected } from '../database/failures.ts';
+import { sharedReads } from '../database/shared-reads.ts';
+import type { Queryable, Transaction } from '../database/types.ts';
+import type { Standing } from '../people/people.ts';
+import { type LockedRun, lockRuns } from '../runs/commands.ts';
+import { keyOf } from '../runs/run.ts';
+import { type Change, changeBy } from './change.ts';
+import { commitChanges, type Listeners } from './commit.ts';
+import { hasRivals, type RunFacts, readRunFacts } from './in-time.ts';
+import { readTasksByKey, requireAllowed, type WithContext } from './read.ts';
+import type { TaskState } from './state.ts';
+import { type TaskAction, taskNotFound } from './task.ts';
+
+/** What a caller wants done to a task's state. */
+export interface Act<Result = unknown> {
+  caller: Standing;
+  taskId: string;
+  /** What the caller must be allowed. Only `complete` is given the task's context. */
+  action: TaskAction;
+  /** Puts what is to happen into `change`. It may read, must not write, and runs again if someone else comes first. */
+  plan(change: Change, task: TaskState & WithContext, db: Queryable): Result | Promise<Result>;
+  /** A last check, under the run's lock. If it throws, it must have written nothing. */
+  confirm?(tx: Transaction, task: TaskState, run: RunFacts): Promise<void>;
+}
+
+/** `busy` means that the act is to be tried again: its run is held, or someone else came first. */
+export type Verdict = { result: unknown } | { refusal: unknown } | typeof busy;
+
+interface Planned {
+  act: Act;
+  task: TaskState;
+  change: Change;
+  result: unknown;
+}
+
+/** Plans the acts with no lock, and then commits those that still hold under their runs' locks. A refusal writes nothing. */
+export async function performActs(
+  tx: Transaction,
+  listeners: Listeners,
+  acts: readonly Act[],
+  held: 'wait' | 'skip',
+): Promise<Verdict[]> {
+  const verdicts = new Map<Act, Verdict>();
+  const refusing = async (act: Act, step: () => Promise<void>): Promise<void> => {
+    try {
+      await step();
+    } catch (refusal) {
+      // A failed statement has ended the transaction for all.
+      if (wasRejected(refusal) || isPassing(refusal)) throw refusal;
+      verdicts.set(act, { refusal });
+    }
+  };
+
+  const keys = acts.map(({ caller, taskId, action }) => ({
+    tenant: caller.tenant,
+    taskId,
+    withContext: action === 'complete',
+  }));
+  const findTask = await readTasksByKey(
+    tx,
+    keys.filter(({ taskId }) => isUuid(taskId)),
+  );
+  const db = sharedReads(tx);
+  // One to a task, since each must see what the one before it did.
+  const planned = new Map<string, Planned>();
+  for (const act of acts) {
+    await refusing(act, async () => {
+      const task = requireAllowed(
+        act.caller,
+        findTask(act.caller.tenant, act.taskId),
+        act.taskId,
+        act.action,
+      );
+      if (planned.has(task.taskId)) return;
+      const change = changeBy(act.caller, act.action, task);
+      const result = await act.plan(change, task, db);
+      if (change.entries.length > 0) planned.set(task.taskId, { act, task, change, result });
+      else verdicts.set(act, { result });
+    });
+  }
+
+  if (planned.size > 0) {
+    const tasks = Array.from(planned.values(), ({ task }) => task);
+    const locked = new Map((await lockRuns(tx, tasks, held)).map((run) => [keyOf(run), run]));
+    const facts = await readRunFacts(tx, tasks);
+    const changes: Change[] = [];
+    const changed = new Map<string, LockedRun>();
+    for (const { act, task, change, result } of planned.values()) {
+      await refusing(act, async () => {
+        const [run, lock] = [facts.get(task.taskId), locked.get(keyOf(task))];
+        if (!run) throw taskNotFound(act.taskId);
+        if (!lock || run.taskRevision !== task.revision) return;
+        // A rival in this very batch is not yet there to be seen.
+        if (changed.has(keyOf(task)) && hasRivals(task, run)) return;
+        if (lock.closing)
+          throw new BatonflowError('task_closed', 'This task is canceled, as its workflow is.');
+        await act.confirm?.(tx, task, run);
+        // The run must go by the time at which the act was found to be in time.
+        change.recordedAt = run.now;
+        changes.push(change);
+        changed.set(keyOf(task), lock);
+        verdicts.set(act, { result });
+      });
+    }
+    if (changes.length > 0 && !(await commitChanges(tx, listeners, [...changed.values()], changes)))
+      throw new Error('A task changed while its run was locked.');
+  }
+  return acts.map((act) => verdicts.get(act) ?? busy);
+}
