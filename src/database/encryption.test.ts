@@ -311,7 +311,7 @@ serverTest('a key is rotated while workers run, and is kept while anything needs
   await holder.connect();
   onTestFinished(() => holder.end());
   await holder.query(
-    `begin; select from batonflow.history where run_id = '${runIds[0]}' and first_position = 0 for update`,
+    `begin; select from batonflow.history where tenant = 'acme' and run_id = '${runIds[0]}' and first_position = 0 for update`,
   );
   const finish = async (runId) => {
     await app.runs.signal(runId, 'go', 'on');

@@ -8,28 +8,31 @@ const workflow = (id, run, more = {}) =>
   defineWorkflow({ id, version: 1, signals: { go: true }, run, ...more });
 const mail = defineService('mail', { send: { handle: () => Promise.reject(new Error('Down')) } });
 
-const sweeping = (retention) =>
-  startApp({
-    retention,
-    pollInterval: 2,
-    services: [mail],
-    forms: [{ name: 'approval', jsonSchema }],
-    taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
-    workflows: [
-      ...['audit', 'brief', 'plain'].map((id) => workflow(id, async () => id)),
-      workflow('wait', ({ events }) => events.waitFor('go')),
-      workflow('notify', ({ actions }) => actions.send('hello'), {
-        actions: { send: dispatch(mail.send, { retry: { maxAttempts: 1 } }) },
-      }),
-      workflow('ask', async ({ actions, events }) => {
-        const { taskId } = await actions.createHumanTask({
-          taskType: 'approval',
-          assignTo: { users: ['ann'] },
-        });
-        await events.waitFor(`Task:${taskId}:Complete`);
-      }),
-    ],
-  });
+const sweeping = (retention, mode) =>
+  startApp(
+    {
+      retention,
+      pollInterval: 2,
+      services: [mail],
+      forms: [{ name: 'approval', jsonSchema }],
+      taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
+      workflows: [
+        ...['audit', 'brief', 'plain'].map((id) => workflow(id, async () => id)),
+        workflow('wait', ({ events }) => events.waitFor('go')),
+        workflow('notify', ({ actions }) => actions.send('hello'), {
+          actions: { send: dispatch(mail.send, { retry: { maxAttempts: 1 } }) },
+        }),
+        workflow('ask', async ({ actions, events }) => {
+          const { taskId } = await actions.createHumanTask({
+            taskType: 'approval',
+            assignTo: { users: ['ann'] },
+          });
+          await events.waitFor(`Task:${taskId}:Complete`);
+        }),
+      ],
+    },
+    mode,
+  );
 
 async function untilLeft(app, runIds) {
   const left = async () => (await app.runs.list()).items.map(({ runId }) => runId).sort();
@@ -101,7 +104,7 @@ test('a longer period for a name that is no workflow is refused before anything 
 });
 
 test('a workflow that a page of kept runs cuts short is read again', async () => {
-  const app = await sweeping({ runs: '1 day', workflows: { audit: 'forever' } });
+  const app = await sweeping({ runs: '1 day', workflows: { audit: 'forever' } }, { triggers: true });
   const workflows = [...Array(199).fill('audit'), ...Array(20).fill('brief')];
   await Promise.all(workflows.map((id) => app.runs.start(id)));
   await app.idle();
@@ -170,7 +173,7 @@ test('nothing goes without a policy, and a dead letter keeps its run until it is
 serverTest(
   'workers sweep together in bounded steps, past kept runs and a run that the host holds',
   async () => {
-    const app = await sweeping({ runs: '1 day', workflows: { audit: 'forever' } });
+    const app = await sweeping({ runs: '1 day', workflows: { audit: 'forever' } }, { triggers: true });
     const [held, long] = [await app.started('plain'), await app.started('plain')];
     await Promise.all(
       Array.from({ length: 750 }, async (_, index) => {

@@ -114,7 +114,7 @@ test("an export decodes a child's result and error, wherever they are on their w
     await context.child(child, 'succeed');
     await context.child(child, 'fail').catch(() => {});
   });
-  const app = await startApp({ workflows: [parent, child] });
+  const app = await startApp({ workflows: [parent, child] }, { triggers: true });
   // Reports and commands last only a moment, so copies are kept and put back once no worker runs.
   for (const table of ['outbox', 'commands']) {
     await app.sql(`create table seen_${table} (like batonflow.${table})`);

@@ -272,7 +272,9 @@ serverTest('a schedule whose run or row is locked waits, and the others fire', a
   const { lastRunId } = await schedules().get('cancel');
   const [locked, release] = [latch(), latch()];
   const holding = app.engine.transaction(async (tx) => {
-    await tx.query('select from batonflow.runs where run_id = $1 for update', [lastRunId]);
+    await tx.query(`select from batonflow.runs where tenant = 'acme' and run_id = $1 for update`, [
+      lastRunId,
+    ]);
     await schedules().pause('edited', { tx });
     locked.open();
     await release.opened;

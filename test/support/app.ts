@@ -20,20 +20,21 @@ export const startTime = Date.parse('2030-01-07T09:00:00Z');
 export const [second, minute, hour, day] = [1000, 60_000, 3_600_000, 86_400_000];
 
 export async function emptyStorage(options) {
-  return onServer ? { database: await emptyDatabase() } : { dataDir: emptyDataDir(options) };
+  return onServer ? { database: await emptyDatabase(options) } : { dataDir: emptyDataDir(options) };
 }
 
-async function ownStorage() {
-  const place = await emptyStorage({ migrated: true });
+async function ownStorage(distributed) {
+  const place = await emptyStorage({ migrated: true, distributed });
   return { ...place, open: (options) => createEngine({ ...place, ...options }) };
 }
 
 /**
  * An engine on an empty database, whose clock stands still until the test moves it. With `own`, the database is
- * made for this test, and an embedded one closes with its engine.
+ * made for this test, and an embedded one closes with its engine. A test that adds `triggers` gets one that Citus has
+ * not distributed.
  */
-export async function startApp(options = {}, { start = true, own = false } = {}) {
-  const storage = await (own ? ownStorage() : reusedStorage(onServer));
+export async function startApp(options = {}, { start = true, triggers = false, own = triggers } = {}) {
+  const storage = await (own ? ownStorage(!triggers) : reusedStorage(onServer));
   const logs = [];
   // Kept apart, since they tell of the machine and not of the code.
   const slowWarnings = [];

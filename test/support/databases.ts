@@ -19,10 +19,12 @@ async function serversOf(serverUrl) {
 }
 
 /** A new database on the server. If the URL's own database is a Citus cluster, so is the new one, on the same nodes. */
-export async function createDatabase(serverUrl, prefix) {
+export async function createDatabase(serverUrl, prefix, { distributed = true } = {}) {
   const name = `${prefix}_${randomUUID().slice(0, 13).replace('-', '')}`;
   const url = at(serverUrl, { pathname: name });
-  const [nodes, servers] = await Promise.all([nodesOf(serverUrl), serversOf(serverUrl)]);
+  const [nodes, servers] = distributed
+    ? await Promise.all([nodesOf(serverUrl), serversOf(serverUrl)])
+    : [[], [serverUrl]];
   await Promise.all(
     servers.map(async (server) => {
       await queryOnce(server, `create database ${name}`);

@@ -22,13 +22,13 @@ export function emptyDataDir({ migrated = false } = {}) {
 }
 
 /** It is dropped when the suite ends, if not before. */
-export function newDatabase() {
-  return createDatabase(inject('serverUrl'), inject('databasePrefix'));
+export function newDatabase(options) {
+  return createDatabase(inject('serverUrl'), inject('databasePrefix'), options);
 }
 
 /** The URL of a database that lasts as long as the test. */
-export async function emptyDatabase() {
-  const { url, drop } = await newDatabase();
+export async function emptyDatabase(options) {
+  const { url, drop } = await newDatabase(options);
   onTestFinished(drop);
   return url;
 }

@@ -166,6 +166,7 @@ serverTest(
     expect((await batonflow('move --to', database)).err).toContain('already holds');
     await onTarget(`delete from batonflow.receipts;
     create function spoil() returns trigger language plpgsql as $$ begin new.title = 'Other'; return new; end $$;
+    set citus.enable_unsafe_triggers = on;
     create trigger spoil before insert on batonflow.workflow_tasks for each row execute function spoil()`);
     expect((await batonflow('move --to', database)).err).toContain('workflow_tasks differs');
     expect([await onTarget('select from batonflow.runs'), existsSync(mark)]).toEqual([[], false]);
