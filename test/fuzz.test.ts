@@ -1,6 +1,6 @@
 import { BatonflowError } from 'batonflow';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { stringify as toYaml } from 'yaml';
 import { readBusinessTime } from '../src/calendars/business-time.ts';
 import { resolveDeadline } from '../src/core/instant.ts';
@@ -9,8 +9,10 @@ import { Budget } from '../src/expressions/environment.ts';
 import { parseTemplate } from '../src/expressions/template.ts';
 import { awkwardText, mangle, mangling, spliced, toJsonText } from './fuzz/awkward.ts';
 import { expressions } from './fuzz/expressions.ts';
+import { requestsFor } from './fuzz/requests.ts';
 import { long, rounds } from './fuzz/rounds.ts';
 import { document } from './fuzz/samples.ts';
+import { startEngine } from './fuzz/served.ts';
 
 // Only a hang takes this long.
 const timeout = long ? 1_800_000 : 180_000;
@@ -109,3 +111,43 @@ test('a document is accepted or refused', { timeout }, async () => {
   );
   await fuzz(texts, 150, ['invalid_document', 'payload_too_large'], (text) => checkDocument(text, around));
 });
+
+test.skipIf(!inject('serverUrl'))(
+  'every HTTP request gets a result or a coded refusal',
+  { timeout },
+  async () => {
+    const { send, api, known, errors } = await startEngine();
+    const faults = new Map();
+    const succeeded = new Set();
+    const operations = Object.entries(api.paths).flatMap(([path, methods]) =>
+      Object.entries(methods).map(([method, operation]) => ({
+        ...operation,
+        path,
+        method: method.toUpperCase(),
+      })),
+    );
+    for (const [index, operation] of operations.entries()) {
+      const { operationId } = operation;
+      const count = 2 + 2 * operation.parameters.length + (operation.requestBody ? 8 : 0);
+      const requests = requestsFor(operation, api.components.schemas, await known(operation));
+      for (const request of fc.sample(requests, { ...rounds(count, index), unbiased: true })) {
+        const response = await send(request);
+        const body =
+          operationId === 'watchChanges' && response.ok
+            ? await response.body.cancel()
+            : await response.text();
+        if (response.ok) succeeded.add(operationId);
+        const isCoded = response.status < 500 && /"code":"\w+"/.test(body);
+        if ((response.ok || isCoded) && errors.length === 0) continue;
+        const fault = `${operationId} gave ${response.status}: ${errors.splice(0)[0]}`;
+        faults.set(
+          fault.slice(0, 100),
+          `${fault}\n${request.url.slice(0, 300)} ${request.body?.slice(0, 600)}`,
+        );
+      }
+    }
+    expect([...faults.values()]).toEqual([]);
+    expect({}.polluted).toBeUndefined();
+    expect(succeeded.size).toBeGreaterThan(0.75 * operations.length);
+  },
+);

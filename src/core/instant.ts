@@ -30,6 +30,16 @@ export function resolveDeadline(deadline: Deadline, nowMs: number, subject: stri
   return nowMs + parseDuration(deadline, subject);
 }
 
+/** As `resolveDeadline`, for what would be over before it began. */
+export function resolveFutureDeadline(deadline: Deadline, nowMs: number, subject: string): number {
+  const atMs = resolveDeadline(deadline, nowMs, subject);
+  if (atMs >= nowMs) return atMs;
+  throw new BatonflowError(
+    'invalid_duration',
+    `${subject} ${new Date(atMs).toISOString()} has passed. It is now ${new Date(nowMs).toISOString()}.`,
+  );
+}
+
 /** Whether the text is meant as an instant, and not as a duration. */
 export function isInstantText(text: string): boolean {
   return /^\s*\d{4}-\d\d-\d\d/.test(text);

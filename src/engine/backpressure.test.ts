@@ -26,7 +26,7 @@ serverTest("a tenant's flood is refused, and leaves room for others and for the 
   onTestFinished(stuck.open);
   const { runs, people } = app.as('erin');
   const runId = await app.started('parent');
-  const results = Array.from({ length: 100 }, () => runs.result(runId));
+  const results = Array.from({ length: 10_001 }, () => runs.result(runId));
 
   const flood = Array.from({ length: 10_000 }, () => people.search('ann'));
   results.push(runs.result(runId));

@@ -101,7 +101,7 @@ function toEngine(parts: Parts, { retention }: Settings): Engine {
     systemForms: gate.guard(createFormsApi(parts, undefined, systemActor('application'))),
     systemTaskDefinitions: gate.guard(createTaskDefinitionsApi(parts, undefined, systemActor('application'))),
     apiKeys: gate.guard(createApiKeys(parts)),
-    metrics: () => gate.pass(readMetrics),
+    metrics: () => gate.passFreely(readMetrics),
     readiness: async () => (closing ? notReady('The engine is closing.') : checkDatabase(database)),
     as: (identity) => sessionOf(userCaller(identity)),
     asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>

@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { instantTextSchema } from '../core/instant.ts';
 import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
 import { check } from '../core/validation.ts';
 import { join, type Sql, sql, toDate } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { Standing } from '../people/people.ts';
-import { cursorTimeSchema } from '../tasks/audit/activity.ts';
 import { addresses, type NotificationKey, reaches, readAt } from '../tasks/collaboration/addressees.ts';
 import { selfOf, visibleTo } from '../tasks/rules/conditions.ts';
 import { type NotificationKind, notificationKinds, type TaskSummary } from '../tasks/task.ts';
@@ -62,7 +62,7 @@ export async function listNotifications(
   given: NotificationFilter,
 ): Promise<Page<TaskNotification>> {
   const { limit, cursor, unread, kind } = check(filterSchema, given, 'invalid_argument', 'The filter');
-  const last = readCursor(cursor, z.tuple([cursorTimeSchema, z.guid()]));
+  const last = readCursor(cursor, z.tuple([instantTextSchema, z.guid()]));
   const wanted = recipient.kinds.filter((each) => kind?.includes(each) ?? true);
   const conditions = [
     sql`n.kinds && ${wanted}::text[]`,

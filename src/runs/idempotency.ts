@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { BatonflowError } from '../core/errors.ts';
+import { limits } from '../core/limits.ts';
 import { rowsOf, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { Vault } from '../database/vault.ts';
@@ -35,16 +36,29 @@ export async function readHolders(tx: Queryable, repeats: readonly Claimant[]): 
   return new Map(rows.map((row) => [row.repeat, row]));
 }
 
+/** Above the input's own limit, since a schema may drop a part of what is given. */
+const maxDigestedLength = 4 * limits.maxPayloadBytes;
+
 /** Of the input as given, since a schema may fill in defaults that differ each time. The order of keys does not count. */
 export function digestOf(input: unknown): string {
+  let length = 0;
+  const bounded = (key: string, value: unknown): unknown => {
+    length += typeof value === 'string' ? value.length : 1;
+    if (length <= maxDigestedLength) return canonical(key, value);
+    throw new BatonflowError(
+      'payload_too_large',
+      `The input is larger than ${limits.maxPayloadBytes} bytes as JSON. Store it elsewhere and pass a reference.`,
+    );
+  };
   try {
     return createHash('sha256')
-      .update(JSON.stringify([input], canonical))
+      .update(JSON.stringify([input], bounded))
       .digest('base64url');
   } catch (cause) {
+    if (cause instanceof BatonflowError) throw cause;
     throw new BatonflowError(
       'unstorable_value',
-      'The input cannot be compared with a repeat: it contains itself.',
+      'The input cannot be compared with a repeat: it contains itself, or is nested too deeply.',
       { cause },
     );
   }

@@ -148,7 +148,8 @@ test('a deadline undoes and fails the run, whatever it catches and however often
   expect((await failureOf(app.runs.result(runId))).cause.code).toBe('run_deadline_passed');
   expect(undone).toEqual(['seat']);
   expect((await app.runs.get(later)).status).toBe('running');
-  expect((await failureOf(app.runs.start('long', true, { deadline: 'soon' }))).code).toBe('invalid_duration');
+  for (const deadline of ['soon', new Date(app.now() - 1)])
+    expect((await failureOf(app.runs.start('long', true, { deadline }))).code).toBe('invalid_duration');
   expect(() => workflow(async () => {}, { deadline: '1 month' })).toThrow(/deadline/);
 });
 

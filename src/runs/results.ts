@@ -104,7 +104,7 @@ export class Results {
 
   async #look(runs: RunKey[]): Promise<never[]> {
     // Only those who asked before the read are answered by it: a stall that it shows may since have been retried.
-    const asking = runs.map((run) => [...(this.#waiters.get(keyOf(run)) ?? [])]);
+    const asking = [...new Set(runs.map(keyOf))].map((key) => [...(this.#waiters.get(key) ?? [])]);
     const found = await readRuns<Standing>(this.#database, runs, sql`r.status, r.result, r.error`);
     for (const waiter of asking.flat()) {
       const standing = found.get(keyOf(waiter));

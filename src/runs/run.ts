@@ -1,5 +1,5 @@
 import type { ErrorRecord } from '../core/error-record.ts';
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, quote } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Encoded } from '../database/codec.ts';
 import { rowsOf, type Sql } from '../database/sql.ts';
@@ -104,10 +104,7 @@ export function runKeyRows(runs: readonly RunKey[]): Sql {
 }
 
 export function runNotFound(runId: unknown): BatonflowError {
-  return new BatonflowError(
-    'run_not_found',
-    `There is no run ${JSON.stringify(String(runId).slice(0, 100))}.`,
-  );
+  return new BatonflowError('run_not_found', `There is no run ${quote(runId)}.`);
 }
 
 export function runEnded({ runId, status }: { runId: string; status: RunStatus }): BatonflowError {

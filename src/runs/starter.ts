@@ -1,6 +1,6 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import type { Caller } from '../core/identity.ts';
-import { type Deadline, resolveDeadline } from '../core/instant.ts';
+import { type Deadline, resolveDeadline, resolveFutureDeadline } from '../core/instant.ts';
 import { markStart } from '../core/tracing.ts';
 import { isName } from '../core/validation.ts';
 import { Batcher } from '../database/batcher.ts';
@@ -108,10 +108,12 @@ export class Starter {
     const input = await encodeInput(workflow, workflowId, given);
     const title = titleOf(workflow, input);
     const deadline = ownDeadline ?? workflow?.deadline;
+    // A child's deadline may pass while its start is on the way. It then starts, and fails as any late run does.
+    const resolve = parentRunId ? resolveDeadline : resolveFutureDeadline;
     const deadlineAt =
       deadline === undefined
         ? undefined
-        : resolveDeadline(deadline, await readClock(database.reader(tx)), 'The deadline');
+        : resolve(deadline, await readClock(database.reader(tx)), 'The deadline');
     const inputChecked = workflow !== undefined;
     return {
       workflow,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { instantTextSchema } from '../core/instant.ts';
 import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
@@ -78,10 +79,7 @@ export interface RunFilter extends RunConditions, PageOptions {}
 
 const instantSchema = z.preprocess(
   (given) => (given instanceof Date && !Number.isNaN(given.getTime()) ? given.toISOString() : given),
-  z.iso.datetime({
-    offset: true,
-    error: 'must be a Date, or ISO text with its offset such as 2030-01-31T09:00:00Z',
-  }),
+  instantTextSchema,
 );
 
 export const conditionsSchema = z
@@ -101,7 +99,7 @@ export const conditionsSchema = z
   .partial();
 
 const filterSchema = conditionsSchema.extend(pageFields);
-const cursorSchema = z.tuple([z.iso.datetime(), z.guid()]);
+const cursorSchema = z.tuple([instantTextSchema, z.guid()]);
 
 /** The newest first. */
 export async function listRuns(

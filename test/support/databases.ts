@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import type pg from 'pg';
 import { queryOnce } from './query.ts';
 
 /** Where Citus has nodes, a database of the same name must exist on each. */
-export async function nodesOf(serverUrl) {
+export async function nodesOf(serverUrl: string): Promise<pg.QueryResultRow[]> {
   const hasCitus = await queryOnce(serverUrl, `select from pg_extension where extname = 'citus'`);
   if (hasCitus.length === 0) return [];
   return queryOnce(
@@ -11,15 +12,19 @@ export async function nodesOf(serverUrl) {
   );
 }
 
-const at = (url, changes) => Object.assign(new URL(url), changes).href;
+const at = (url: string, changes: Partial<URL>): string => Object.assign(new URL(url), changes).href;
 
-async function serversOf(serverUrl) {
+async function serversOf(serverUrl: string): Promise<string[]> {
   const workers = (await nodesOf(serverUrl)).filter(({ isCoordinator }) => !isCoordinator);
   return [serverUrl, ...workers.map(({ host, port }) => at(serverUrl, { host: `${host}:${port}` }))];
 }
 
 /** A new database on the server. If the URL's own database is a Citus cluster, so is the new one, on the same nodes. */
-export async function createDatabase(serverUrl, prefix, { distributed = true } = {}) {
+export async function createDatabase(
+  serverUrl: string,
+  prefix: string,
+  { distributed = true } = {},
+): Promise<{ url: string; drop(): Promise<void> }> {
   const name = `${prefix}_${randomUUID().slice(0, 13).replace('-', '')}`;
   const url = at(serverUrl, { pathname: name });
   const [nodes, servers] = distributed
@@ -42,7 +47,7 @@ export async function createDatabase(serverUrl, prefix, { distributed = true } =
 }
 
 /** Drops those whose names start with `prefix`. */
-export async function dropDatabases(serverUrl, prefix) {
+export async function dropDatabases(serverUrl: string, prefix: string): Promise<void> {
   for (const server of await serversOf(serverUrl)) {
     const found = await queryOnce(server, 'select datname from pg_database where starts_with(datname, $1)', [
       prefix,

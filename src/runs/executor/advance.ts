@@ -24,7 +24,6 @@ const maxEventsPerTransition = 1000;
 const maxBytesPerTransition = 4 * 1024 * 1024;
 const maxBusyMsPerTransition = 100;
 // One turn cannot be cut, so it has a limit of its own.
-const maxBytesPerTurn = 64 * 1024 * 1024;
 
 /** Feeds a run's function its inputs until it has to wait or has ended. */
 export class Advance {
@@ -216,10 +215,10 @@ export class Advance {
       transition.append(event);
       if (event.type === 'action_scheduled') this.#send(event);
     }
-    if (transition.bytes > maxBytesPerTurn) {
+    if (transition.bytes > limits.maxBytesPerTurn) {
       throw new BatonflowError(
         'payload_too_large',
-        `The workflow started steps with over ${maxBytesPerTurn} bytes of payload at once. Start fewer at a time.`,
+        `The workflow started steps with over ${limits.maxBytesPerTurn} bytes of payload at once. Start fewer at a time.`,
       );
     }
     const { position, historyBytes } = transition.progress;

@@ -12,10 +12,8 @@ export interface ActivityFilter extends EntryConditions, PageOptions {}
 
 export type ActivityEntry = Omit<TrailEntry, 'runId'>;
 
-export const cursorTimeSchema: z.ZodType<string> = instantTextSchema;
-
 const filterSchema = z.strictObject({ ...pageFields, ...entryFields });
-const positionSchema = z.tuple([cursorTimeSchema, z.guid(), z.int32()]);
+const positionSchema = z.tuple([instantTextSchema, z.guid(), z.int32()]);
 
 export async function listActivity(
   db: Queryable,
