@@ -1,4 +1,5 @@
 import { startCluster } from '../../test/support/cluster.ts';
+import { createDatabase } from '../../test/support/databases.ts';
 import { findPostgresProgram } from '../../test/support/programs.ts';
 import { queryOnce } from '../../test/support/query.ts';
 
@@ -10,12 +11,8 @@ export interface Server {
   close(): void;
 }
 
-// The module has no type annotations, so the compiler is kept from following this import.
-const databases: { createDatabase(serverUrl: string, prefix: string): ReturnType<Server['createDatabase']> } =
-  await import(new URL('../../test/support/databases.ts', import.meta.url).href);
-
 function serverAt(url: string, isOwn: boolean, close: () => void): Server {
-  return { url, isOwn, close, createDatabase: () => databases.createDatabase(url, 'bench') };
+  return { url, isOwn, close, createDatabase: () => createDatabase(url, 'bench') };
 }
 
 export async function openServer(): Promise<Server> {

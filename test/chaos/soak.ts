@@ -9,6 +9,7 @@ const { values } = parseArgs({
 });
 const [durationMs, perSecond] = [values.minutes * 60_000, Number(values.rate)];
 const samplesPerQuarter = 10;
+const maxOpen = 50;
 const mebibyte = 2 ** 20;
 /** How much each figure may grow from the second quarter to the last. The first is for warming up. */
 const allowed = { heap: 2 * mebibyte, rss: 32 * mebibyte, queues: mebibyte };
@@ -20,12 +21,15 @@ async function soak({ fleet }) {
   const quarters = [[], [], [], []];
   for (let taken = 0; taken < 4 * samplesPerQuarter; await delay(100)) {
     const elapsedMs = Date.now() - began;
-    while (tally.started < (elapsedMs / 1000) * perSecond) {
+    while (tally.started < (elapsedMs / 1000) * perSecond && tally.started - tally.finished < maxOpen) {
       const play = newPlay(fleet, 'soak', tally.started++);
       void perform(play).then(() => (play.failure ? tally.failures.push(play.failure) : tally.finished++));
     }
     if (elapsedMs < ((taken + 1) * durationMs) / (4 * samplesPerQuarter)) continue;
     const answers = await Promise.all(fleet.workers.map((worker) => worker.call('measure', [])));
+    const refused = answers.find(({ error }) => error);
+    if (refused)
+      throw new Error(`A worker could not be measured: ${JSON.stringify(refused.error)} ${fleet.crashes}`);
     const largest = (figure) => [figure, Math.max(...answers.map(({ value }) => value[figure]))];
     quarters[Math.floor(taken++ / samplesPerQuarter)].push(
       Object.fromEntries(Object.keys(allowed).map(largest)),
@@ -41,7 +45,7 @@ function report(on, { started, finished, failures, quarters }) {
   };
   console.log(`${on}, ${values.minutes} minutes; the median of each quarter, in MiB`);
   verdict(
-    failures.length === 0 && started - finished < 10 * perSecond,
+    failures.length === 0 && finished >= (durationMs / 1000) * perSecond * 0.5,
     `${finished} of ${started} workflows finished ${failures.slice(0, 3)}`,
   );
   for (const [figure, growth] of Object.entries(allowed)) {
