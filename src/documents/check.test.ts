@@ -175,6 +175,9 @@ test('files as people save them give the same document', async () => {
     `%YAML 1.1\n---\n${yaml}---\n`,
     `// A note\n${json.replace('{', '{ /* "and" another */')}`,
     json.replace(/^/gm, '\t'),
+    json.replaceAll('\t', '\u00a0'),
+    `\`\`\`yaml\n${yaml}\`\`\``,
+    `\n~~~~ json\n${json}\n~~~~\n\n`,
   ];
   for (const text of [yaml, json, ...texts]) {
     for (const saved of [text, `\uFEFF${text.replaceAll('\n', '\r\n')}`]) {
@@ -187,6 +190,43 @@ test('files as people save them give the same document', async () => {
     { x: 1 },
     2,
   ]);
+});
+
+test('broken JSON and pasted text are refused with their cause and place', async () => {
+  const json = JSON.stringify(of({ id: 'a', type: 'complete', result: { amount: 0 } }), null, 2);
+  const issuesOf = async (text) => (await failureOf(read(text))).issues;
+  for (const [written, path, words] of [
+    ['NaN', 'amount', 'is NaN'],
+    ['[-Infinity]', 'amount[0]', 'is -Infinity'],
+    ['None', 'amount', 'no JSON value'],
+    ['12,50', '50', 'without commas'],
+  ]) {
+    expect(await issuesOf(json.replace('"amount": 0', `"amount": ${written}`))).toMatchObject([
+      { path: `steps[0].result.${path}`, message: expect.stringContaining(words), line: 12 },
+    ]);
+  }
+  for (const [text, words, line, column] of [
+    [withResult('1').replace('id: ', 'id:\u00a0'), 'U+00A0', 1, 4],
+    [withResult('\n    amount:\u00a05'), 'U+00A0', 7, 12],
+    [withResult('\n    -\u30005'), 'U+3000', 7, 6],
+    [withResult('\n  \u00a0\u00a0amount: 5'), 'U+00A0', 7, 3],
+    [withResult('5\u200b'), 'U+200B', 6, 12],
+    [`Try this\n\`\`\`yaml\n${withResult('1')}\n\`\`\``, 'Markdown fence', 2, 1],
+    [`\`\`\`yaml\n${withResult('.inf')}\n\`\`\``, 'finite', 7, 3],
+  ])
+    expect(await issuesOf(text)).toMatchObject([{ message: expect.stringContaining(words), line, column }]);
+});
+
+test('YAML that only looks like those slips keeps its meaning', async () => {
+  for (const [yaml, result] of [
+    ['None', 'None'],
+    ['Infinity', 'Infinity'],
+    ['{ "ui:widget": radio, none: }', { 'ui:widget': 'radio', none: null }],
+    ['5\u00a0kg', '5\u00a0kg'],
+    ['"a:\u00a0"', 'a:\u00a0'],
+    ['|\n    ```\n    a:\u00a0b\n    ```\n', '```\na:\u00a0b\n```\n'],
+  ])
+    expect((await read(withResult(yaml))).steps[0].result).toEqual(result);
 });
 
 const doublings = Array.from({ length: 40 }, (_, at) => `&a${at + 1} [*a${at}, *a${at}]`);

@@ -1,12 +1,13 @@
 import { Composer, CST, isScalar, Lexer, LineCounter, type ParsedNode, Parser } from 'yaml';
 import { limits } from '../core/limits.ts';
 import { invalidDocument, type Position, shorten } from './faults.ts';
+import { pastingSlip, unfenced } from './pasted.ts';
 
 /** Keys, values and punctuation. The parser's time and memory follow their number, not the text's length. */
 const maxTokens = 200_000;
 
 const layout = new Set(['space', 'newline', 'comment', 'scalar']);
-const stringOrComment = /"[^"\\]*(?:\\.[^"\\]*)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|\t/g;
+const stringOrComment = /"[^"\\]*(?:\\.[^"\\]*)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|[\t\u00a0]/g;
 
 type Refuse = (problem: string, offset: number) => Error;
 
@@ -17,7 +18,7 @@ export interface ParsedText {
 
 /** Parses YAML, and JSON as the YAML that it is. */
 export function parseText(given: string): ParsedText {
-  const text = plainJson(given.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'));
+  const text = plainJson(unfenced(given.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n')));
   const lines = new LineCounter();
   lines.addNewLine(0);
   for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
@@ -59,7 +60,16 @@ function strictComposer(refuse: Refuse): Composer {
 function* boundedTokens(text: string, refuse: Refuse): Generator<CST.Token> {
   const parser = new Parser();
   let count = 0;
+  let previous = '';
+  let inBlock = false;
   for (const lexeme of new Lexer().lex(text)) {
+    // The lexer announces unquoted text and a block's text alike.
+    if (previous === CST.SCALAR) {
+      const slip = inBlock ? undefined : pastingSlip(lexeme);
+      if (slip) throw refuse(slip.problem, parser.offset + slip.index);
+      inBlock = false;
+    } else inBlock ||= CST.tokenType(lexeme) === 'block-scalar-header';
+    previous = lexeme;
     if (!layout.has(CST.tokenType(lexeme) ?? '') && ++count > maxTokens) {
       throw refuse(
         `The document has more than ${maxTokens} keys, values and punctuation marks`,
@@ -78,7 +88,7 @@ function* boundedTokens(text: string, refuse: Refuse): Generator<CST.Token> {
   yield* parser.end();
 }
 
-/** Blanks the comments and tabs that editors allow in JSON, leaving all else in its place. */
+/** Blanks the comments, tabs and no-break spaces between JSON's values, leaving all else in its place. */
 function plainJson(text: string): string {
   if (!/^\s*[{/]/.test(text)) return text;
   const blanked = text.replace(stringOrComment, (found) =>

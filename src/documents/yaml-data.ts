@@ -1,11 +1,13 @@
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { limits } from '../core/limits.ts';
 import { type Fault, invalidDocument, type Path, type Position } from './faults.ts';
+import { bareTextProblem, loneKeyProblem, type Style, styleWithin } from './json-slips.ts';
 
 const maxValues = 100_000;
 
 interface Place {
   offset: number;
+  style: Style;
   parts?: Map<string | number, Place>;
 }
 
@@ -24,7 +26,7 @@ export class YamlData {
 
   constructor(root: ParsedNode | null, positionAt: (offset: number) => Position | undefined) {
     this.#positionAt = positionAt;
-    this.#top = { offset: root?.range[0] ?? 0 };
+    this.#top = { offset: root?.range[0] ?? 0, style: 'top' };
     this.data = this.#read(root, this.#top);
   }
 
@@ -50,13 +52,17 @@ export class YamlData {
         place,
       );
     }
-    if (!isMap(node) && !isSeq(node)) return isScalar(node) ? this.#scalar(node) : null;
+    if (!isMap(node) && !isSeq(node))
+      return isScalar(node) ? this.#scalar(node, given === node ? place.style : 'block') : null;
     if (this.#path.length >= limits.maxPayloadDepth) {
       throw this.#stop(`is nested more than ${limits.maxPayloadDepth} levels deep`, place);
     }
     place.parts = new Map();
     if (isMap(node)) return this.#fields(node, place);
-    return node.items.map((item, index) => this.#readPart(place, index, item.range[0], item));
+    const style = styleWithin(place.style, node);
+    return node.items.map((item, index) =>
+      this.#readPart(place, index, { offset: item.range[0], style }, item),
+    );
   }
 
   /** An anchor's name can be used again, so an alias keeps the meaning that it had where it stands. */
@@ -79,16 +85,18 @@ export class YamlData {
         throw this.#stop('has a key that is not text. Put quotes around an expression', place);
       const name = key.source;
       this.#characters += name.length;
-      const field = this.#readPart(place, name, key.range[0], value);
-      const problem = fields.has(name) ? 'is given twice' : keyProblem(name);
+      const style = styleWithin(place.style, node, key);
+      const field = this.#readPart(place, name, { offset: key.range[0], style }, value);
+      const problem = fields.has(name)
+        ? 'is given twice'
+        : (keyProblem(name) ?? loneKeyProblem(name, value, style));
       if (problem) this.faults.push({ path: [...this.#path, name], message: problem });
       else fields.set(name, field);
     }
     return Object.fromEntries(fields);
   }
 
-  #readPart(whole: Place, segment: string | number, offset: number, node: ParsedNode | null): unknown {
-    const place = { offset };
+  #readPart(whole: Place, segment: string | number, place: Place, node: ParsedNode | null): unknown {
     whole.parts?.set(segment, place);
     this.#path.push(segment);
     const value = this.#read(node, place);
@@ -96,8 +104,12 @@ export class YamlData {
     return value;
   }
 
-  #scalar({ value, source = '' }: Scalar): unknown {
-    const problem = typeof value === 'number' ? numberProblem(value, source) : textProblem(String(value));
+  #scalar(node: Scalar, style: Style): unknown {
+    const { value, source = '' } = node;
+    const problem =
+      typeof value === 'number'
+        ? numberProblem(value, source)
+        : (textProblem(String(value)) ?? bareTextProblem(node, style));
     if (problem) this.#fault(problem);
     return value;
   }
