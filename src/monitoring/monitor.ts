@@ -11,6 +11,8 @@ import type { TaskState } from '../tasks/state.ts';
 import { type Counters, createCounters } from './counters.ts';
 
 const slowMs = 1000;
+// One hiccup makes every call that is under way slow.
+const slowLogGapMs = 10_000;
 const maxSpanEvents = 100;
 /** These wait for something else by design. */
 const patient = new Set(['runs.result', 'attachments.upload', 'receipts.once']);
@@ -23,6 +25,7 @@ export class Monitor {
   readonly #counters: Counters = createCounters(this.registry);
   readonly #taskTypes: ReadonlySet<string>;
   readonly #logger: Logger;
+  readonly #slowLoggedAt = new Map<string, number>();
 
   constructor(taskTypes: readonly string[], logger: Logger) {
     this.#taskTypes = new Set(taskTypes);
@@ -86,11 +89,17 @@ export class Monitor {
       return await call();
     } finally {
       const ms = Math.round(performance.now() - began);
-      if (ms >= slowMs && !patient.has(operation)) {
-        this.#counters.slowOperations.inc({ operation });
-        this.#logger.warn({ tenant, operation, ms }, 'An operation was slow');
-      }
+      if (ms >= slowMs && !patient.has(operation)) this.#wasSlow(operation, tenant, ms);
     }
+  }
+
+  #wasSlow(operation: string, tenant: string, ms: number): void {
+    this.#counters.slowOperations.inc({ operation });
+    const now = performance.now();
+    const loggedAt = this.#slowLoggedAt.get(operation);
+    if (loggedAt !== undefined && now - loggedAt < slowLogGapMs) return;
+    this.#slowLoggedAt.set(operation, now);
+    this.#logger.warn({ tenant, operation, ms }, 'An operation was slow');
   }
 
   #labelsOf({ taskType }: TaskState): { task_type: string } {

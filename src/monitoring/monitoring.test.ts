@@ -5,10 +5,11 @@ import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@
 import { defineService, defineWorkflow, directoryOf, dispatch, PermanentError } from 'batonflow';
 import { createMonitoringHandler } from 'batonflow/http';
 import pg from 'pg';
-import { expect, inject, onTestFinished } from 'vitest';
-import { day, failureOf, hour, latch, serverTest, startApp, test } from '../../test/support/app.ts';
+import { expect, inject, onTestFinished, vi } from 'vitest';
+import { day, failureOf, hour, latch, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
 import { startInbox, yes } from '../../test/support/inbox.ts';
 import { projectRoot } from '../../test/support/processes.ts';
+import { Monitor } from './monitor.ts';
 
 const { promtool } = inject('programs');
 const mail = defineService('mail', {
@@ -135,6 +136,24 @@ serverTest('a process says when its database is gone, and logs a slow call', asy
   await pool.end();
   expect(await engine.readiness()).toMatchObject({ ready: false });
   expect(samplesOf(await engine.metrics()).database_up).toBe(0);
+});
+
+pureTest('every slow call is counted, and each operation is logged once in ten seconds', async () => {
+  let now = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
+  onTestFinished(() => clock.mockRestore());
+  const logged = [];
+  const monitor = new Monitor([], { warn: ({ operation }) => logged.push([operation, now]) });
+  const take = (operation, ms) => monitor.timed(operation, { tenant: 'acme' }, async () => (now += ms));
+  for (let call = 0; call < 12; call++) await take('runs.get', 1000);
+  await take('tasks.list', 999);
+  await take('tasks.list', 1001);
+  expect(logged).toEqual([
+    ['runs.get', 1000],
+    ['runs.get', 11_000],
+    ['tasks.list', 14_000],
+  ]);
+  expect(await monitor.registry.metrics()).toContain('slow_operations_total{operation="runs.get"} 12\n');
 });
 
 serverTest('a trace follows a run across the outbox, another worker and its children', async () => {
