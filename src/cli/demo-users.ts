@@ -1,12 +1,9 @@
 import { z } from 'zod';
-import { type Identity, identitySchema, rights } from '../core/identity.ts';
+import { identitySchema, rights } from '../core/identity.ts';
 import { check } from '../core/validation.ts';
+import type { DemoUser } from '../http/page.ts';
 
-export interface DemoUser extends Identity {
-  name: string;
-  title?: string;
-  email?: string;
-}
+export type { DemoUser };
 
 const demoUserSchema = z
   .strictObject({

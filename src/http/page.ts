@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { serveStatic } from '@hono/node-server/serve-static';
 import { Hono } from 'hono';
 import { z } from 'zod';
+import type { Identity } from '../core/identity.ts';
 import { localeFields } from '../forms/viewer.ts';
 
 /** How the inbox's own page looks and speaks. Anyone can read these. */
@@ -14,6 +15,13 @@ export interface PageOptions {
   locale?: string;
   /** CSS variables, such as `{ '--batonflow-accent': '#0a7' }`. */
   theme?: Record<`--batonflow-${string}`, string>;
+}
+
+/** Someone whom the page offers to sign in as, under `batonflow dev`. */
+export interface DemoUser extends Identity {
+  name: string;
+  title?: string;
+  email?: string;
 }
 
 export const pageOptionsSchema: z.ZodType<PageOptions> = z.strictObject({
