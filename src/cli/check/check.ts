@@ -5,8 +5,8 @@ import { Build } from './build.ts';
 import { checkSchedule, checkTarget } from './check-others.ts';
 import { checkRun } from './check-run.ts';
 import { readHistoryFile } from './history-file.ts';
-import { Progress } from './progress.ts';
 import { type Fault, jsonReport, type Report, textReport } from './report.ts';
+import { RunCounter } from './run-counter.ts';
 import type { Dependent, Source, Unreadable } from './source.ts';
 import { storedSource } from './stored-source.ts';
 import { Versions } from './versions.ts';
@@ -38,7 +38,7 @@ export async function check(options: CheckOptions): Promise<boolean> {
 }
 
 async function checkAll(build: Build, source: Source, report: Report): Promise<boolean> {
-  const progress = new Progress('Checking', source.expectedRuns);
+  const progress = new RunCounter('Checking', source.expectedRuns);
   const versions = new Versions(build.workflows);
   let faultCount = 0;
   let stalled = 0;

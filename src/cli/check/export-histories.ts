@@ -1,8 +1,8 @@
 import { readOptions } from '../../engine/options.ts';
 import { loadConfig, storageOf } from '../load-config.ts';
 import { writeHistoryFile } from './history-file.ts';
-import { Progress } from './progress.ts';
 import { counted } from './report.ts';
+import { RunCounter } from './run-counter.ts';
 import type { Dependent } from './source.ts';
 import { storedSource } from './stored-source.ts';
 
@@ -13,7 +13,7 @@ export async function exportHistories(
   const source = await storedSource(
     readOptions(storageOf(await loadConfig(options.config), options.dataDir)),
   );
-  const progress = new Progress('Exporting', source.expectedRuns);
+  const progress = new RunCounter('Exporting', source.expectedRuns);
   async function* items(): AsyncGenerator<Dependent> {
     for await (const item of source.items) {
       if ('runId' in item) progress.tick();

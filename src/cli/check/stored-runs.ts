@@ -5,7 +5,7 @@ import { rowsOf, sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import { shelfOf } from '../../documents/shelf.ts';
 import { keyOf, type RunKey, runKeyFields } from '../../runs/run.ts';
-import { readOnly } from './open-existing.ts';
+import { readOnly } from './read-only.ts';
 import type { RecordedRun } from './recorded-run.ts';
 
 type RunRow = Omit<RecordedRun, 'history' | 'document'> & { historyBytes: number };

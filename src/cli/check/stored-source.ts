@@ -3,7 +3,8 @@ import { sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import type { Vault } from '../../database/vault.ts';
 import type { Storage } from '../load-config.ts';
-import { openExisting, readOnly } from './open-existing.ts';
+import { openExisting } from './open-existing.ts';
+import { readOnly } from './read-only.ts';
 import type { CodeSchedule, Dependent, OutboxTarget, Source } from './source.ts';
 import { storedRuns } from './stored-runs.ts';
 

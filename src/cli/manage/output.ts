@@ -1,6 +1,6 @@
 import { limits } from '../../core/limits.ts';
 import type { Page, PageOptions } from '../../core/paging.ts';
-import { Progress } from './progress.ts';
+import { Progress } from '../progress.ts';
 import { type Columns, Table } from './table.ts';
 import { asCell, asJson, manyLines, oneLine } from './text.ts';
 

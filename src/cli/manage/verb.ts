@@ -103,7 +103,7 @@ export function reasonOption(): Option {
   return new Option('--reason <text>', 'why, for the history');
 }
 
-export function wholeNumber(text: string): number {
+function wholeNumber(text: string): number {
   if (/^\s*[1-9]\d{0,8}\s*$/.test(text)) return Number(text);
   throw new InvalidArgumentError('It must be a whole number from 1.');
 }

@@ -1,12 +1,15 @@
-const firstAfterMs = 1000;
 const redrawMs = 100;
 const logLineMs = 5000;
 
 /** Tells of work that lasts, on standard error: one redrawn line on a terminal, and a line now and then in a log. */
 export class Progress {
   readonly #onTerminal = process.stderr.isTTY && process.env.TERM !== 'dumb';
-  #nextAt = performance.now() + firstAfterMs;
+  #nextAt: number;
   #drawn = false;
+
+  constructor(firstAfterMs = 1000) {
+    this.#nextAt = performance.now() + firstAfterMs;
+  }
 
   show(text: string): void {
     if (performance.now() < this.#nextAt) return;

@@ -1,0 +1,14 @@
+import type { Database } from '../../database/database.ts';
+import { sql } from '../../database/sql.ts';
+import type { Queryable } from '../../database/types.ts';
+
+/** One snapshot, in which the server itself refuses any write. */
+export function readOnly<Result>(
+  database: Database,
+  read: (db: Queryable) => Promise<Result>,
+): Promise<Result> {
+  return database.transaction(async (tx) => {
+    await tx.query(sql`set transaction isolation level repeatable read, read only`);
+    return read(tx);
+  });
+}
