@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { oneOrMany } from '../core/paging.ts';
 import { functionSchema, nameSchema } from '../core/validation.ts';
-import { webhookSecretSchema } from '../core/webhook-secret.ts';
+import { webhookSecretSchema } from '../core/webhooks.ts';
 import {
   type RunEventType,
   runEventTypes,

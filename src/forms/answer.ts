@@ -9,8 +9,6 @@ import { redactAnswer } from './redact.ts';
 import { metered } from './validate.ts';
 import type { Viewer } from './viewer.ts';
 
-export { type Admitted, admitAnswer };
-
 /**
  * For the server. `form` is the stored one. What the person may not see is dropped from what they sent.
  * `fileTypes` are the types that the engine accepts, which hold for a data URL as for an attached file.

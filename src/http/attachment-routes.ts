@@ -65,9 +65,7 @@ async function upload(exchange: Exchange, taskId: string): Promise<Response> {
 
 /** It is never canceled, as that would close the connection before the sender has heard the refusal. */
 async function* bodyOf({ body }: Request): AsyncGenerator<Uint8Array> {
-  const reader = body?.getReader();
-  if (!reader) return;
-  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) yield piece.value;
+  if (body) yield* body.values({ preventCancel: true });
 }
 
 /** The name twice: in plain ASCII for old clients, and whole as RFC 8187 encodes it. */

@@ -8,6 +8,7 @@ import {
   hasRight,
   readBody,
   readFilter,
+  readTaskFilter,
   reply,
   sessionWith,
 } from './exchange.ts';
@@ -25,15 +26,9 @@ const toRead = (exchange: Exchange): Session['tasks'] =>
   sessionWith(exchange, 'tasks:work', 'tasks:admin').tasks;
 const toAnswer = (exchange: Exchange): Session['tasks'] => sessionWith(exchange, 'tasks:work').tasks;
 
-function filterOf(exchange: Exchange): Record<string, unknown> {
-  const filter = readFilter(exchange);
-  if ('runId' in filter) sessionWith(exchange, 'runs:operate');
-  return filter;
-}
-
 async function downloadAudit(exchange: Exchange): Promise<Response> {
   const tasks = toRead(exchange);
-  const options = check(exportSchema, filterOf(exchange), 'invalid_argument', 'The query');
+  const options = check(exportSchema, readTaskFilter(exchange), 'invalid_argument', 'The query');
   const stream = await tasks.exportAudit({ ...options, runIds: hasRight(exchange, 'runs:operate') });
   const isCsv = /csv/i.test(options.format ?? '');
   return exchange.body(stream, 200, {
@@ -47,7 +42,7 @@ export function collaborationRoutes(): Hono<Authenticated> {
   return new Hono<Authenticated>()
     .route('/notifications', notificationRoutes())
     .get('/tasks/activity', async (exchange) =>
-      reply(exchange, await toRead(exchange).activity(filterOf(exchange))),
+      reply(exchange, await toRead(exchange).activity(readTaskFilter(exchange))),
     )
     .get('/tasks/audit', downloadAudit)
     .get('/tasks/:taskId/comments', async (exchange) =>

@@ -66,6 +66,13 @@ export function readFilter(exchange: Exchange): Record<string, unknown> {
   );
 }
 
+/** Only an operator may ask for the tasks of a run. */
+export function readTaskFilter(exchange: Exchange): Record<string, unknown> {
+  const filter = readFilter(exchange);
+  if ('runId' in filter) sessionWith(exchange, 'runs:operate');
+  return filter;
+}
+
 export function reply(exchange: Exchange, body: unknown, status: 200 | 201 | 202 = 200): Response {
   return exchange.body(stringify(body), status, { 'content-type': 'application/json' });
 }

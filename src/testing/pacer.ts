@@ -3,11 +3,12 @@ import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promi
 import { Mutex } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
 import { type Deadline, resolveDeadline } from '../core/instant.ts';
+import { withinMs } from '../core/within.ts';
 import type { EmbeddedAdapter } from '../database/embedded/adapter.ts';
 import type { Parts } from '../engine/wire.ts';
 import type { Clock } from './clock.ts';
 import type { Faults } from './faults.ts';
-import { notIdle, withinMs } from './patience.ts';
+import { notIdle } from './not-idle.ts';
 import { isIdle, type Survey, survey } from './survey.ts';
 
 /** More turns of the event loop than any part of the engine lets pass between two statements of one job. */
@@ -74,7 +75,7 @@ export class Pacer {
       busy = found;
       return isIdle(found) ? found : undefined;
     };
-    const found = await withinMs(this.#idleTimeoutMs + 500, watch());
+    const found = await withinMs(this.#idleTimeoutMs + 500, watch(), () => undefined);
     if (!found) throw notIdle(busy, this.#idleTimeoutMs);
     this.#faults.noteStalls(found.stalled);
     this.#faults.throwAny();

@@ -1,5 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { retryAfterMs } from '../../core/retry-after.ts';
+import { signedHeaders } from '../../core/webhooks.ts';
 import { RetryAfterError } from '../../services/handler-errors.ts';
 import type { WebhookSettings } from '../options.ts';
 import type { Sink } from './sink.ts';
@@ -11,8 +12,6 @@ export function webhookSink({ url, secret }: WebhookSettings): Sink {
   const signers = secret.map((each) => new Webhook(each));
   return {
     async publish(event, { signal }) {
-      // The receiver compares this with its own wall clock, so it is not the database's time.
-      const sentAt = new Date();
       const body = JSON.stringify(event);
       const response = await fetch(url, {
         method: 'POST',
@@ -21,9 +20,7 @@ export function webhookSink({ url, secret }: WebhookSettings): Sink {
         body,
         headers: {
           'content-type': 'application/cloudevents+json; charset=utf-8',
-          'webhook-id': event.id,
-          'webhook-timestamp': String(Math.floor(sentAt.getTime() / 1000)),
-          'webhook-signature': signers.map((signer) => signer.sign(event.id, sentAt, body)).join(' '),
+          ...signedHeaders(signers, event.id, new Date(), body),
         },
       });
       await response.body?.cancel();

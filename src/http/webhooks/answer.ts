@@ -1,10 +1,9 @@
 import { BatonflowError } from '../../core/errors.ts';
 import { retryAfterMs } from '../../core/retry-after.ts';
+import { passingRefusals } from '../../core/webhooks.ts';
 import { PermanentError, RetryAfterError } from '../../services/handler-errors.ts';
 import { maxBodyBytes } from '../exchange.ts';
 
-/** The refusals that may pass: a secret in rotation, a request still in progress, a busy service. */
-const passingRefusals = [401, 408, 409, 425, 429];
 const waits = { minMs: 1000, maxMs: 24 * 3_600_000 };
 
 /** Gives a service's result, or throws what its answer means for the entry. */

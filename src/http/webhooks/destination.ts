@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { check } from '../../core/validation.ts';
+import { signedHeaders } from '../../core/webhooks.ts';
 import { stringify } from '../../database/codec.ts';
 import type { OutboxDestination } from '../../services/destination.ts';
 import { RetryAfterError } from '../../services/handler-errors.ts';
@@ -36,7 +37,6 @@ export function httpDestination(options: HttpDestinationOptions): OutboxDestinat
   );
   return {
     async deliver(type, data, { idempotencyKey, tenant, actor, attempt, headers, context, signal }) {
-      // The receiver compares this with its own wall clock, so it is not the database's time.
       const sentAt = new Date();
       const message: Message = {
         type,
@@ -57,9 +57,7 @@ export function httpDestination(options: HttpDestinationOptions): OutboxDestinat
         headers: {
           ...toHttpHeaders(headers),
           'content-type': 'application/json',
-          'webhook-id': idempotencyKey,
-          'webhook-timestamp': String(Math.floor(sentAt.getTime() / 1000)),
-          'webhook-signature': signers.map((signer) => signer.sign(idempotencyKey, sentAt, body)).join(' '),
+          ...signedHeaders(signers, idempotencyKey, sentAt, body),
         },
       }).catch((error) => Promise.reject(explainSilence(error)));
       return readAnswer(response);

@@ -4,7 +4,7 @@ import { durableContextSchema } from '../../core/durable-context.ts';
 import { actorSchema } from '../../core/identity.ts';
 import { oneOrMany } from '../../core/paging.ts';
 import { idSchema } from '../../core/validation.ts';
-import { webhookSecretSchema } from '../../core/webhook-secret.ts';
+import { webhookSecretSchema } from '../../core/webhooks.ts';
 
 /** The body of a delivery. Everything that a receiver may act on is in it, and so is signed. */
 export const messageSchema = z.object({

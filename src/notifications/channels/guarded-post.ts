@@ -3,6 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import type { LookupFunction } from 'node:net';
 import { retryAfterMs } from '../../core/retry-after.ts';
+import { passingRefusals } from '../../core/webhooks.ts';
 import type { Failure } from '../../outbox/entry.ts';
 import { faultOfUrl, isAllowedHost, isPublicAddress } from './address-rule.ts';
 import { failure } from './sender.ts';
@@ -16,8 +17,6 @@ interface Post {
 
 const timeoutMs = 10_000;
 const waits = { minMs: 10_000, maxMs: 3_600_000 };
-/** The refusals that may pass: a secret in rotation, a busy service. */
-const passingRefusals = [401, 408, 409, 425, 429];
 const refused = 'address_refused';
 
 /** The socket connects to the very addresses that were checked, so a second answer cannot differ from the first. */

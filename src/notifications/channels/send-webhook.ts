@@ -1,4 +1,5 @@
 import { Webhook } from 'standardwebhooks';
+import { signedHeaders } from '../../core/webhooks.ts';
 import type { Queryable } from '../../database/types.ts';
 import { readAddress, type WebhookAddress } from './addresses.ts';
 import { guardedPost } from './guarded-post.ts';
@@ -10,7 +11,6 @@ export function webhookSender(db: Queryable, settings: ChannelSettings): Sender 
   return async ({ userId, to, count, tasks }, { tenant, messageId, signal }) => {
     const address = await readAddress<WebhookAddress>(db, { tenant, userId, addressId: to });
     if (!address) return undefined;
-    // The receiver compares this with its own wall clock, so it is not the database's time.
     const sentAt = new Date();
     const linked = tasks.map((task) => ({ ...task, url: linkTo(settings, tenant, task.taskId) }));
     const body = JSON.stringify({
@@ -22,9 +22,7 @@ export function webhookSender(db: Queryable, settings: ChannelSettings): Sender 
     return guardedPost(address.url, {
       headers: {
         'content-type': 'application/json',
-        'webhook-id': messageId,
-        'webhook-timestamp': String(Math.floor(sentAt.getTime() / 1000)),
-        'webhook-signature': new Webhook(address.secret).sign(messageId, sentAt, body),
+        ...signedHeaders([new Webhook(address.secret)], messageId, sentAt, body),
       },
       body,
       allowedHosts: settings.allowedHosts,

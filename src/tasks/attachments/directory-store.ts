@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
-import { mkdir, open, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import { syncPath } from '../../database/sync-path.ts';
 import type { FileKey } from './attachment.ts';
 import type { AttachmentStore } from './store.ts';
 
@@ -14,16 +15,10 @@ export function directoryStore(directory: string): AttachmentStore {
       const path = pathOf(key);
       await mkdir(dirname(path), { recursive: true });
       await writeFile(path, content, { flag: 'wx' });
-      // Windows cannot sync a directory.
-      for (const each of process.platform === 'win32' ? [path] : [path, dirname(path), root])
-        await sync(each, each === path ? 'r+' : 'r');
+      await syncPath(path, 'file');
+      for (const each of [dirname(path), root]) await syncPath(each, 'directory');
     },
     get: (key) => createReadStream(pathOf(key)),
     delete: (key) => rm(pathOf(key), { force: true }),
   };
-}
-
-async function sync(path: string, flags: string): Promise<void> {
-  const handle = await open(path, flags);
-  await handle.sync().finally(() => handle.close());
 }

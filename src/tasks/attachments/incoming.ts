@@ -1,4 +1,5 @@
 import { BatonflowError } from '../../core/errors.ts';
+import { withinMs } from '../../core/within.ts';
 import { refused } from './attachment.ts';
 
 /** Bytes, a `Blob` or `File`, or a web or Node.js stream of bytes. */
@@ -61,14 +62,8 @@ async function* piecesOf(body: FileBody): AsyncGenerator<unknown> {
 }
 
 function next(source: AsyncIterator<unknown>, idleMs: number): Promise<IteratorResult<unknown>> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(
-      () => reject(refused(`The upload sent nothing for ${idleMs / 1000} seconds.`)),
-      idleMs,
-    );
-    source
-      .next()
-      .then(resolve, (cause) => reject(refused('The upload broke off.', cause)))
-      .finally(() => clearTimeout(timer));
-  });
+  const reading = source.next().catch((cause) => Promise.reject(refused('The upload broke off.', cause)));
+  return withinMs(idleMs, reading, () =>
+    Promise.reject(refused(`The upload sent nothing for ${idleMs / 1000} seconds.`)),
+  );
 }

@@ -5,7 +5,7 @@ import { isObject, type JsonObject, own } from '../../forms/json.ts';
 
 // A draft is a flat list of fields, so that each is merged and credited on its own. These are pure.
 
-export const maxDraftFields = 2000;
+const maxDraftFields = 2000;
 
 /** Anything but an object is one field, a list too. Null is a field that was cleared. */
 export interface Leaf {

@@ -1,14 +1,5 @@
-import { clearTimeout, setTimeout } from 'node:timers';
 import { BatonflowError } from '../core/errors.ts';
 import type { Survey } from './survey.ts';
-
-/** Undefined if `work` takes longer, in real time whatever timers the test has faked. */
-export function withinMs<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => resolve(undefined), ms);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}
 
 export function notIdle(busy: Survey | undefined, waitedMs: number): BatonflowError {
   const causes = [

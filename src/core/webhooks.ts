@@ -1,0 +1,28 @@
+import type { Webhook } from 'standardwebhooks';
+import { z } from 'zod';
+
+/** A Standard Webhooks secret. It gives the base64 alone. */
+export const webhookSecretSchema: z.ZodType<string, string> = z
+  .string()
+  .trim()
+  .transform((secret) => secret.replace(/^whsec_/, ''))
+  .pipe(
+    z.base64('must be base64, with or without "whsec_" before it').min(32, 'must hold at least 24 bytes'),
+  );
+
+/** The refusals that may pass: a secret in rotation, a request still in progress, a busy service. */
+export const passingRefusals: readonly number[] = [401, 408, 409, 425, 429];
+
+/** The headers of a Standard Webhook. The receiver compares `sentAt` with its wall clock, so it is not the database's time. */
+export function signedHeaders(
+  signers: readonly Webhook[],
+  id: string,
+  sentAt: Date,
+  body: string,
+): Record<string, string> {
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(sentAt.getTime() / 1000)),
+    'webhook-signature': signers.map((signer) => signer.sign(id, sentAt, body)).join(' '),
+  };
+}
