@@ -9,7 +9,10 @@ export type Topic =
   'runs-ready' | 'runs-settled' | 'outbox-ready' | 'schedules-due' | 'tasks-due' | `changed:${string}`;
 
 const channel = 'batonflow';
-const minGapMs = 10;
+// Word of new work goes at once. The rest arises at every commit, and so waits to be sent together.
+const urgentTopics: readonly Topic[] = ['runs-ready', 'outbox-ready', 'schedules-due', 'tasks-due'];
+const urgentGapMs = 1;
+const usualGapMs = 25;
 
 /**
  * Hints that something has been committed. They only shorten a wait: every listener also polls.
@@ -21,6 +24,7 @@ export class Wakeups {
   readonly #sender = randomUUID();
   readonly #unsent = new Set<Topic>();
   #sending: Promise<void> | undefined;
+  #endPause: (() => void) | undefined;
   #listening = false;
   #closed = false;
 
@@ -46,10 +50,12 @@ export class Wakeups {
     if (this.#closed || this.#database.adapter.embedded) return;
     this.#unsent.add(topic);
     this.#sending ??= this.#send();
+    if (urgentTopics.includes(topic)) this.#endPause?.();
   }
 
   async close(): Promise<void> {
     this.#closed = true;
+    this.#endPause?.();
     await this.#sending;
   }
 
@@ -67,8 +73,17 @@ export class Wakeups {
         .query(sql`select count(pg_notify(${channel}, payload)) from unnest(${payloads}::text[]) as payload`)
         // Polling covers for a lost hint, and reports the outage.
         .catch(() => {});
-      await delay(minGapMs);
+      await this.#pause();
     }
     this.#sending = undefined;
+  }
+
+  async #pause(): Promise<void> {
+    await delay(urgentGapMs);
+    if (this.#closed || urgentTopics.some((topic) => this.#unsent.has(topic))) return;
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, usualGapMs);
+      this.#endPause = () => resolve(clearTimeout(timer));
+    });
   }
 }

@@ -160,7 +160,8 @@ export function createRuns(parts: RunsParts, caller: Caller): Runs {
         'The options object of runs.result',
       );
       database.refuseReentry('runs.result');
-      return (await results.await(keyOf(runId), signal)) as never;
+      const run = keyOf(runId);
+      return (await results.await(run, parts.executor.holds(run), signal)) as never;
     },
     list: (filter = {}) => listRuns(database.reader(), workers, tenant, filter),
     history: async (runId, options = {}) => listHistory(database.reader(), keyOf(runId), options),

@@ -24,6 +24,8 @@ interface Waiter extends RunKey {
   reject(error: unknown): void;
 }
 
+const patienceMs = 50;
+
 /** True when `result()` has an answer. */
 export function isSettled(status: RunStatus): boolean {
   return status === 'stalled' || hasEnded(status);
@@ -52,20 +54,23 @@ export class Results {
     );
   }
 
-  async await(run: RunKey, signal?: AbortSignal): Promise<unknown> {
+  /** A run that `isHere`, in this worker's memory, was open a moment ago and is likely to end here. */
+  async await(run: RunKey, isHere: boolean, signal?: AbortSignal): Promise<unknown> {
     signal?.throwIfAborted();
     let waiter!: Waiter;
     const settled = new Promise<Standing>((resolve, reject) => {
-      waiter = { ...run, resolve, reject };
+      waiter = { tenant: run.tenant, runId: run.runId, resolve, reject };
     });
     const onAbort = (): void => waiter.reject(signal?.reason);
     signal?.addEventListener('abort', onAbort);
     this.#add(waiter);
     // If the database is away, the poll goes on asking.
-    this.#firstLook.submit(run).catch(() => {});
+    const look = (): void => void this.#firstLook.submit(run).catch(() => {});
+    const timer = isHere ? setTimeout(look, patienceMs) : void look();
     try {
       return toResult(this.#database.vault, await settled);
     } finally {
+      clearTimeout(timer);
       signal?.removeEventListener('abort', onAbort);
       this.#remove(waiter);
     }

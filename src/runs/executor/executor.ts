@@ -74,6 +74,11 @@ export class Executor {
     );
   }
 
+  /** Whether the run is in this worker's memory. */
+  holds(run: RunKey): boolean {
+    return this.#liveRuns.has(run);
+  }
+
   /** The run's version, if the run is in this worker's memory and waits for the signal. It may be out of date. */
   awaiting(run: RunKey, signal: { name: string; branch: string | null }): Pin | undefined {
     return this.#running ? this.#liveRuns.awaiting(run, signal) : undefined;

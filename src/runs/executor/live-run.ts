@@ -102,6 +102,10 @@ export class LiveRuns {
     return live;
   }
 
+  has(run: RunKey): boolean {
+    return this.#cache.has(keyOf(run));
+  }
+
   /** The run, if it is here and one of its open waits would take the signal. It stays in the cache. */
   awaiting(run: RunKey, signal: { name: string; branch: string | null }): LiveRun | undefined {
     const live = this.#cache.peek(keyOf(run));
