@@ -4,7 +4,6 @@ import { limits } from '../../core/limits.ts';
 import { invalidDocument } from '../../documents/faults.ts';
 import { readDocument } from '../../documents/read.ts';
 import { CommandError, exitCodes } from '../command.ts';
-import { jsonSlips } from './json-slips.ts';
 
 /** The text of a file, or with `-` of standard input. */
 export async function readText(file: string): Promise<string> {
@@ -45,8 +44,8 @@ function parse(text: string, name: string): unknown {
   if (text.trim() === '') throw refusal(`${name} is empty.`);
   try {
     const { data, faults, locate } = readDocument(text);
-    const all = [...faults, ...jsonSlips(text)];
-    if (all.length > 0) throw invalidDocument(all.map((fault) => ({ ...fault, ...locate(fault.path) })));
+    if (faults.length > 0)
+      throw invalidDocument(faults.map((fault) => ({ ...fault, ...locate(fault.path) })));
     return data;
   } catch (error) {
     if (!hasCode(error, 'invalid_document')) throw error;
