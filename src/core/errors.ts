@@ -5,7 +5,6 @@ export type ErrorCode =
   | 'attachment_refused'
   | 'child_canceled'
   | 'child_failed'
-  | 'comment_not_found'
   | 'data_dir_locked'
   | 'database_unavailable'
   | 'dead_letter_not_found'

@@ -8,7 +8,6 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   forbidden: 403,
   api_key_not_found: 404,
   attachment_not_found: 404,
-  comment_not_found: 404,
   dead_letter_not_found: 404,
   form_not_found: 404,
   route_not_found: 404,
