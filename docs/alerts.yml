@@ -19,6 +19,13 @@ groups:
           summary: "{{ $labels.instance }} cannot read Batonflow's database."
           description: Run `batonflow doctor` there.
 
+      - alert: BatonflowOverloaded
+        expr: increase(batonflow_overloaded_calls_total[5m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is refusing calls, since too many are under way."
+          description: The database is slow or away, or a caller makes too many calls at once.
+
       - alert: BatonflowRunsLagging
         expr: max by (job) (batonflow_runs_lag_seconds) > 60
         for: 5m

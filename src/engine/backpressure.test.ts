@@ -38,6 +38,7 @@ serverTest("a tenant's flood is refused, and leaves room for others and for the 
   expect([response.status, response.headers.get('retry-after')]).toEqual([503, '1']);
   expect(await response.json()).toMatchObject({ code: 'overloaded' });
   expect(await app.count('runs')).toBe(1);
+  expect(await app.engine.metrics()).toContain('\nbatonflow_overloaded_calls_total 2\n');
 
   await app.engine.asSystem('globex').runs.start('child');
   const delivery = { tenant: 'acme', actor: { kind: 'none' } };

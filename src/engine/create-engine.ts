@@ -57,7 +57,7 @@ export async function openEngine(options: unknown, open: OpenDatabase): Promise<
 
 function toEngine(parts: Parts, { retention }: Settings): Engine {
   const { database, wakeups, relay, executor, results, housekeeping, carriage, workers, scheduler } = parts;
-  const gate = new Gate();
+  const gate = new Gate(() => parts.monitor.overloaded());
   const sessionOf = (caller: Caller): Session => createSession(parts, gate, caller);
   let starting: Promise<void> | undefined;
   let closing: Promise<void> | undefined;

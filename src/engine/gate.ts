@@ -1,5 +1,5 @@
 import { wrapMethods } from '../core/collections.ts';
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import { Room } from './room.ts';
 
 /** The holder of the calls that belong to no tenant. No tenant's id is empty. */
@@ -9,7 +9,12 @@ const host = '';
 export class Gate {
   readonly #underWay = new Set<Promise<unknown>>();
   readonly #room = new Room();
+  readonly #onOverload: (() => void) | undefined;
   #closed = false;
+
+  constructor(onOverload?: () => void) {
+    this.#onOverload = onOverload;
+  }
 
   /** The call takes up some of `holder`'s room until it ends. */
   async pass<Result>(
@@ -18,7 +23,7 @@ export class Gate {
     holder: string = host,
   ): Promise<Result> {
     this.#requireOpen();
-    const bytes = this.#room.enter(holder, parameters);
+    const bytes = this.#enter(holder, parameters);
     let result: Promise<Result> | undefined;
     try {
       result = call();
@@ -57,6 +62,15 @@ export class Gate {
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled(this.#underWay);
+  }
+
+  #enter(holder: string, parameters: readonly unknown[]): number {
+    try {
+      return this.#room.enter(holder, parameters);
+    } catch (error) {
+      if (hasCode(error, 'overloaded')) this.#onOverload?.();
+      throw error;
+    }
   }
 
   #requireOpen(): void {

@@ -11,6 +11,7 @@ export interface Counters {
   taskSla: Counter<'task_type' | 'result'>;
   invalidAnswers: Counter<'task_type'>;
   slowOperations: Counter<'operation'>;
+  overloadedCalls: Counter<never>;
 }
 
 /** What this process has done. Sum them over your processes. */
@@ -47,5 +48,6 @@ export function createCounters(registry: Registry): Counters {
     ),
     invalidAnswers: counter('task_invalid_answers', 'Answers that did not fit their form.', 'task_type'),
     slowOperations: counter('slow_operations', 'Calls of the engine that took over a second.', 'operation'),
+    overloadedCalls: counter('overloaded_calls', 'Calls that were refused because too many were under way.'),
   };
 }

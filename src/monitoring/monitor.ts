@@ -83,6 +83,10 @@ export class Monitor {
     this.#logger.info({ ...factsOf(task), userId: actor.userId, fields }, 'An answer did not fit its form');
   }
 
+  overloaded(): void {
+    this.#counters.overloadedCalls.inc();
+  }
+
   async timed<Result>(operation: string, { tenant }: Caller, call: () => Promise<Result>): Promise<Result> {
     const began = performance.now();
     try {
