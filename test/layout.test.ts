@@ -68,8 +68,7 @@ test('imports point only downwards in the layout of docs/architecture.md', () =>
       )
       .map(({ target }) => `${file} imports ${target}`),
   );
-  const allowed = /^ui\/(session\/demo|shell\/page-settings)\.ts imports cli\/demo-users\.ts$/;
-  expect(upward.filter((each) => !allowed.test(each))).toEqual([]);
+  expect(upward).toEqual([]);
 });
 
 test('code that runs in a browser loads no storage, and nothing of Node.js', () => {

@@ -3,8 +3,6 @@ import { identitySchema, rights } from '../core/identity.ts';
 import { check } from '../core/validation.ts';
 import type { DemoUser } from '../http/page.ts';
 
-export type { DemoUser };
-
 const demoUserSchema = z
   .strictObject({
     ...identitySchema.shape,

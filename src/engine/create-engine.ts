@@ -28,31 +28,44 @@ import { type Parts, wire } from './wire.ts';
 export async function createEngine<Workflows extends Workflow = never>(
   options: EngineOptions<Workflows> = {},
 ): Promise<Engine<Workflows>> {
-  return (await openEngine(options, openDatabase)).engine;
+  return (await openEngine(options)).engine;
 }
 
-export type OpenDatabase = (settings: Settings, vault: Vault, logger: Logger) => Promise<Database>;
+export type WiredEngine = Parts & { engine: Engine };
+
+type OpenDatabase = (settings: Settings, vault: Vault, logger: Logger) => Promise<Database>;
 
 /** The engine with its parts, on the migrated database that `open` gives. */
-export async function openEngine(options: unknown, open: OpenDatabase): Promise<Parts & { engine: Engine }> {
+export async function openEngine(options: unknown, open: OpenDatabase = openDatabase): Promise<WiredEngine> {
   const settings = readOptions(options);
-  let ready: (Parts & { engine: Engine }) | undefined;
-  const composition = await compose(settings, () => ready ?? refuseEarlyUse());
+  const wireTo = await composeEngine(settings);
   const logger = settings.logger ?? (await import('pino')).pino({ name: 'batonflow' }, process.stderr);
   const database = await open(settings, new Vault(settings.encryption?.keys), logger);
   try {
-    const parts = wire(settings, composition, database, logger);
+    const wired = wireTo(database, logger);
     await exclusively(database, async (tx) => {
       await registerKeys(tx);
-      for (const part of [parts.catalog, parts.forms, parts.taskDefinitions, parts.carriage.keys])
+      for (const part of [wired.catalog, wired.forms, wired.taskDefinitions, wired.carriage.keys])
         await part.store(tx);
     });
-    ready = { ...parts, engine: toEngine(parts, settings) };
-    return ready;
+    return wired;
   } catch (error) {
     await database.adapter.close();
     throw error;
   }
+}
+
+/** Checks the definitions, and gives the function that makes their engine on a database. It stores nothing. */
+export async function composeEngine(
+  settings: Settings,
+): Promise<(database: Database, logger: Logger) => WiredEngine> {
+  let wired: WiredEngine | undefined;
+  const composition = await compose(settings, () => wired ?? refuseEarlyUse());
+  return (database, logger) => {
+    const parts = wire(settings, composition, database, logger);
+    wired = { ...parts, engine: toEngine(parts, settings) };
+    return wired;
+  };
 }
 
 function toEngine(parts: Parts, { retention }: Settings): Engine {

@@ -10,6 +10,7 @@ import {
   hasRight,
   readBody,
   readFilter,
+  readTaskFilter,
   reply,
   sessionWith,
 } from './exchange.ts';
@@ -56,12 +57,6 @@ export function shownTask(exchange: Exchange, { runId, ...task }: TaskSummary): 
   return { ...task, actions, runId: knowsRun ? runId : undefined };
 }
 
-function filterOf(exchange: Exchange): Record<string, unknown> {
-  const filter = readFilter(exchange);
-  if ('runId' in filter) sessionWith(exchange, 'runs:operate');
-  return filter;
-}
-
 /** A key holds per task, so the header's serves every answer. What is not a list of answers is the engine's to refuse. */
 function withKeys(exchange: Exchange, answers: Answer[]): Answer[] {
   if (!Array.isArray(answers)) return answers;
@@ -97,10 +92,12 @@ export function taskRoutes(): Hono<Authenticated> {
 
   return new Hono<Authenticated>()
     .get('/', async (exchange) => {
-      const { items, nextCursor } = await tasksFor(exchange).list(filterOf(exchange));
+      const { items, nextCursor } = await tasksFor(exchange).list(readTaskFilter(exchange));
       return reply(exchange, { items: items.map((task) => shownTask(exchange, task)), nextCursor });
     })
-    .get('/counts', async (exchange) => reply(exchange, await tasksFor(exchange).count(filterOf(exchange))))
+    .get('/counts', async (exchange) =>
+      reply(exchange, await tasksFor(exchange).count(readTaskFilter(exchange))),
+    )
     .post(
       '/bulk/claim',
       act('claim', z.strictObject(taskIds), async (tasks, _, body) => ({

@@ -1,6 +1,4 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
-import { hasCode } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
 import type { Deadline } from '../core/instant.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
@@ -90,7 +88,6 @@ const changesSchema = z.strictObject({
   priority: prioritySchema.optional(),
   dueDate: deadlineSchema.nullish(),
 });
-const overtakenPausesMs = [20, 100, 500];
 const localeSchema = z.strictObject(localeFields);
 
 export function createTasks(parts: TasksParts, caller: Caller): Tasks {
@@ -123,19 +120,6 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
     return assignment;
   };
 
-  /** A worker soon settles whatever may have overtaken an answer, unless the caller's own transaction holds the run. */
-  const complete = async (answer: Answer, tx?: Tx): Promise<Completion> => {
-    for (const pauseMs of tx ? [] : overtakenPausesMs) {
-      try {
-        return await completeTask(parts, await standingIn(tx), answer, tx);
-      } catch (error) {
-        if (!hasCode(error, 'task_deadline_passed')) throw error;
-        await delay(pauseMs);
-      }
-    }
-    return completeTask(parts, await standingIn(tx), answer, tx);
-  };
-
   return {
     list: (filter = {}) => read((db, standing) => listTasks(db, standing, filter)),
     count: (options = {}) =>
@@ -159,7 +143,7 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
       act('unclaim', taskId, checkWrite(database, 'tasks.unclaim', writeSchema, options).tx, unclaim),
     async complete(taskId, formData, options) {
       const { tx, ...rest } = checkWrite(database, 'tasks.complete', completeSchema, options);
-      return complete({ ...rest, taskId, formData }, tx);
+      return completeTask(parts, caller, { ...rest, taskId, formData }, tx);
     },
     async delegate(taskId, userId, options) {
       const { tx, reason } = checkWrite(database, 'tasks.delegate', reasonSchema, options);
@@ -192,7 +176,9 @@ export function createTasks(parts: TasksParts, caller: Caller): Tasks {
     },
     async completeMany(answers) {
       database.refuseReentry('tasks.completeMany');
-      return forEachTask(parts.logger, readBulk(answerSchema, answers), (answer) => complete(answer));
+      return forEachTask(parts.logger, readBulk(answerSchema, answers), (answer) =>
+        completeTask(parts, caller, answer),
+      );
     },
     async reassignMany(taskIds, assignTo, options) {
       const { reason } = checkWrite<ReasonOptions>(

@@ -1,4 +1,6 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { BatonflowError, fieldError, formatPath, hasCode } from '../core/errors.ts';
+import type { Caller } from '../core/identity.ts';
 import { isUuid } from '../core/validation.ts';
 import { toJson } from '../database/codec.ts';
 import type { Tx } from '../database/types.ts';
@@ -25,9 +27,31 @@ export interface Answer extends LocaleOptions {
   edition?: number;
 }
 
-type Parts = Pick<TasksParts, 'database' | 'lifecycle' | 'forms' | 'attachments' | 'monitor'>;
+type Parts = Pick<TasksParts, 'database' | 'people' | 'lifecycle' | 'forms' | 'attachments' | 'monitor'>;
 
+const overtakenPausesMs = [20, 100, 500];
+
+/** A worker soon settles whatever may have overtaken an answer, unless the caller's own transaction holds the run. */
 export async function completeTask(
+  parts: Parts,
+  caller: Caller,
+  answer: Answer,
+  tx?: Tx,
+): Promise<Completion> {
+  const send = async (): Promise<Completion> =>
+    answerOnce(parts, await parts.people.standingOf(parts.database.reader(tx), caller), answer, tx);
+  for (const pauseMs of tx ? [] : overtakenPausesMs) {
+    try {
+      return await send();
+    } catch (error) {
+      if (!hasCode(error, 'task_deadline_passed')) throw error;
+      await delay(pauseMs);
+    }
+  }
+  return send();
+}
+
+async function answerOnce(
   parts: Parts,
   caller: Standing,
   answer: Answer,

@@ -6,7 +6,7 @@ import { priorities } from './task.ts';
 
 // The shapes that requests, definitions and documents share.
 
-export const maxPeoplePerList = 500;
+const maxPeoplePerList = 500;
 
 export const namesSchema = z
   .array(idSchema)

@@ -9,8 +9,8 @@ import { commandLine } from '../../../test/support/command-line.ts';
 import { findPostgresProgram } from '../../../test/support/programs.ts';
 import { queryOnce } from '../../../test/support/query.ts';
 import { emptyDatabase, emptyDataDir, scratchDirectory } from '../../../test/support/storage.ts';
+import { openEngine } from '../../engine/create-engine.ts';
 import { openControl } from '../manage/control.ts';
-import { openWiredEngine } from '../open-engine.ts';
 
 const awkward = 'a "quoted", (bracketed) \\ {braced}\nline – ü 🙂';
 
@@ -44,7 +44,7 @@ function purchasing() {
   const ann = (engine) => engine.as({ tenant: 'acme', userId: 'ann' });
   const taskOf = async (engine) => (await ann(engine).tasks.list()).items[0]?.taskId;
   const openWired = async (storage) => {
-    const wired = await openWiredEngine({ ...options, ...storage });
+    const wired = await openEngine({ ...options, ...storage });
     onTestFinished(() => wired.engine.close({ grace: 0 }));
     await wired.engine.start();
     return wired;

@@ -2,9 +2,10 @@ import { Hono } from 'hono';
 import { BatonflowError } from '../../core/errors.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { createHandler } from '../../http/handler.ts';
+import type { DemoUser } from '../../http/page.ts';
 import { type PageOptions, pageRoutes } from '../../http/page.ts';
 import { toProblem } from '../../http/problems.ts';
-import { type DemoUser, findDemoUser } from '../demo-users.ts';
+import { findDemoUser } from '../demo-users.ts';
 
 const loopbackHost = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 

@@ -1,4 +1,6 @@
 // The process that `batonflow dev` starts anew after each save. Only a new process forgets every module and timer.
+
+import { openEngine } from '../../engine/create-engine.ts';
 import { directoryOf } from '../../people/directory.ts';
 import { describeFailure, exit, exitCodes } from '../command.ts';
 import { consoleLogger } from '../console-logger.ts';
@@ -6,7 +8,6 @@ import { readDemoUsers } from '../demo-users.ts';
 import { Listener } from '../listener.ts';
 import { loadConfig, storageOf } from '../load-config.ts';
 import { openControl } from '../manage/control.ts';
-import { openWiredEngine } from '../open-engine.ts';
 import { devApp } from './app.ts';
 import { type DevOptions, devGraceMs, type Report } from './messages.ts';
 import { recordReads } from './record-reads.ts';
@@ -36,7 +37,7 @@ async function run(options: DevOptions): Promise<void> {
   const defaults = { logger, directory: directoryOf(users) };
   const flags = { port: '--port or $PORT' };
   const listener = await Listener.open({ host: '127.0.0.1', port: options.port, flags });
-  const opening = openWiredEngine({ ...defaults, ...config, database, dataDir, verifyReplay });
+  const opening = openEngine({ ...defaults, ...config, database, dataDir, verifyReplay });
   opened = true;
   const app = opening.then(({ engine }) => devApp(engine, users, config.http?.page));
   // A page that asks during a reload waits for its answer.

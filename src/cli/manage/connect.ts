@@ -14,10 +14,6 @@ export async function withApis<Result>(
     if (!hasCode(error, 'data_dir_locked')) throw error;
   });
   if (!database) return work(apisOver(askHolder(settings.dataDir), scope));
-  try {
-    const host = await (await import('./own-host.ts')).ownHost(settings, database, writes);
-    return await work(apisOver(answerWith(host, settings.dataDir), scope)).finally(host.close);
-  } finally {
-    await database.adapter.close();
-  }
+  const host = await (await import('./own-host.ts')).ownHost(settings, database, writes);
+  return work(apisOver(answerWith(host, settings.dataDir), scope)).finally(host.close);
 }

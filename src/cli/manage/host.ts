@@ -34,7 +34,7 @@ export interface Call {
 export type Answer = (call: Call) => Promise<unknown>;
 
 /** The reason of the system actor that the commands act as. */
-export const commandLine = 'command line';
+const commandLine = 'command line';
 
 /** The system's definitions, whose changes are recorded as the command line's. */
 export function systemDefinitions(parts: Parts, gate: Gate): Pick<Host, 'systemForms' | 'systemDocuments'> {

@@ -5,7 +5,7 @@ import { expect, onTestFinished } from 'vitest';
 import { embeddedTest, pureTest, serverTest, startApp } from '../../../test/support/app.ts';
 import { commandLine } from '../../../test/support/command-line.ts';
 import { emptyDataDir, scratchDirectory } from '../../../test/support/storage.ts';
-import { openWiredEngine } from '../open-engine.ts';
+import { openEngine } from '../../engine/create-engine.ts';
 import { openControl } from './control.ts';
 import { readData } from './input.ts';
 
@@ -110,7 +110,7 @@ serverTest('runs, tasks and keys are managed on a server', async () => {
 
 embeddedTest('the same commands ask the process that holds the embedded database', async () => {
   const dataDir = emptyDataDir({ migrated: true });
-  const wired = await openWiredEngine({ ...definitions, dataDir, pollInterval: 20, logger: quiet });
+  const wired = await openEngine({ ...definitions, dataDir, pollInterval: 20, logger: quiet });
   const { engine } = wired;
   onTestFinished(() => engine.close({ grace: 0 }));
   await engine.start();

@@ -1,11 +1,11 @@
 import { parseDuration } from '../../core/duration.ts';
+import { openEngine, type WiredEngine } from '../../engine/create-engine.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { createMonitoringHandler } from '../../http/monitoring-handler.ts';
 import { CommandError, exitCodes } from '../command.ts';
 import { Listener } from '../listener.ts';
 import { loadConfig, type Storage, storageOf } from '../load-config.ts';
 import { openControl } from '../manage/control.ts';
-import { openWiredEngine, type WiredEngine } from '../open-engine.ts';
 import { stopSignal } from '../stop-signal.ts';
 
 export interface ServeOptions {
@@ -77,7 +77,7 @@ async function open(options: ServeOptions): Promise<Opened> {
   monitor.handler = (request) =>
     pathOf(request) === '/healthz' ? Response.json({ alive: true }) : unready('The process is starting.');
   const storage = storageOf(config, options.dataDir);
-  return { wired: await openWiredEngine({ ...config, ...storage }), api, monitor, handlerFor, storage };
+  return { wired: await openEngine({ ...config, ...storage }), api, monitor, handlerFor, storage };
 }
 
 interface Opened {

@@ -10,7 +10,7 @@ import { canReachQuorum, claimantsOf } from './seats.ts';
 
 const maxHandovers = 5;
 
-export const unheld: Partial<TaskState> = {
+const unheld: Partial<TaskState> = {
   status: 'pending',
   claimedBy: null,
   claimedFor: null,

@@ -1,5 +1,5 @@
 import { createContext } from 'react';
-import type { DemoUser } from '../../cli/demo-users.ts';
+import type { DemoUser } from '../../http/page.ts';
 
 export type { DemoUser };
 

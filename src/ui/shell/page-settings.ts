@@ -1,6 +1,5 @@
 import { createContext } from 'react';
-import type { DemoUser } from '../../cli/demo-users.ts';
-import type { PageOptions } from '../../http/page.ts';
+import type { DemoUser, PageOptions } from '../../http/page.ts';
 
 export interface PageSettings extends PageOptions {
   /** Set under `batonflow dev`. */
