@@ -27,14 +27,10 @@ class Worker {
   #spawn() {
     let errors = '';
     this.#endExpected = false;
-    this.#process = fork(
-      new URL('worker.ts', import.meta.url),
-      [JSON.stringify({ ...this.settings, leaseMs })],
-      {
-        execArgv: ['--import=jiti/register', '--expose-gc'],
-        stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
-      },
-    );
+    this.#process = fork(new URL('worker.ts', import.meta.url), [JSON.stringify(this.settings)], {
+      execArgv: ['--import=jiti/register', '--expose-gc'],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
     this.#process.stderr.on('data', (text) => {
       errors += text;
     });

@@ -3,25 +3,33 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createDatabase } from '../support/databases.ts';
 import { startProxy } from '../support/proxy.ts';
-import { Fleet } from './fleet.ts';
+import { Fleet, leaseMs } from './fleet.ts';
 import { randomFrom } from './random.ts';
 import { startReplicated } from './replicated.ts';
 import { libraryFor } from './sabotage.ts';
 
 /**
  * Gives `use` a database with its workers, each behind a proxy of its own. `on` is 'server', 'embedded', or the URL
- * of a server that is not ours to crash.
+ * of a server that is not ours to crash. `pace` has the engine's options for leases and polls.
  */
 export async function withScene(options, use) {
   const cleanUps = [];
+  const cleanUp = async () => {
+    while (cleanUps.length > 0) await cleanUps.pop()();
+  };
+  // The servers run apart from this process, and would outlive it.
+  const onInterrupt = () =>
+    cleanUp().then(() => process.listenerCount('SIGINT') === 0 && setTimeout(process.exit, 2000, 130));
+  process.once('SIGINT', onInterrupt);
   try {
     return await use(await setScene(options, cleanUps));
   } finally {
-    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+    process.off('SIGINT', onInterrupt);
+    await cleanUp();
   }
 }
 
-async function setScene({ on, seed, sabotage = {} }, cleanUps) {
+async function setScene({ on, seed, sabotage = {}, pace = { lease: leaseMs, pollInterval: 100 } }, cleanUps) {
   const directory = mkdtempSync(join(tmpdir(), 'batonflow-chaos-'));
   cleanUps.push(() => rmSync(directory, { recursive: true }));
   const scene = { logFile: join(directory, 'deliveries'), random: randomFrom(seed, 'faults') };
@@ -39,7 +47,13 @@ async function setScene({ on, seed, sabotage = {} }, cleanUps) {
     storages = scene.proxies.map((proxy) => ({ database: proxy.urlOf(url()) }));
   }
   const library = libraryFor(sabotage.edit, directory);
-  const settings = storages.map((storage) => ({ storage, library, logFile: scene.logFile, release: 1 }));
+  const settings = storages.map((storage) => ({
+    storage,
+    pace,
+    library,
+    logFile: scene.logFile,
+    release: 1,
+  }));
   scene.fleet = new Fleet(settings, randomFrom(seed, 'fleet'));
   cleanUps.push(() => scene.fleet.retire());
   await scene.fleet.whenReady();

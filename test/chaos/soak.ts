@@ -60,6 +60,6 @@ function report(on, { started, finished, failures, quarters }) {
 }
 
 await Promise.all(
-  ['server', 'embedded'].map(async (on) => report(on, await withScene({ on, seed: 'soak' }, soak))),
+  ['server', 'embedded'].map(async (on) => report(on, await withScene({ on, seed: 'soak', pace: {} }, soak))),
 );
 process.exit();

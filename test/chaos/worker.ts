@@ -2,7 +2,7 @@
 import { openSync, writeSync } from 'node:fs';
 import { definitions } from './definitions.ts';
 
-const { library, storage, release, logFile, leaseMs } = JSON.parse(process.argv[2]);
+const { library, storage, release, logFile, pace } = JSON.parse(process.argv[2]);
 const trueNow = Date.now;
 let skewMs = 0;
 const now = () => trueNow() + skewMs;
@@ -20,8 +20,7 @@ const engine = await batonflow
   .createEngine({
     ...storage,
     ...definitions(batonflow, release, log),
-    lease: leaseMs,
-    pollInterval: 100,
+    ...pace,
     logger: { debug: quiet, info: quiet, warn: quiet, error: quiet },
   })
   .then(async (created) => {
