@@ -77,7 +77,8 @@ export * from './tasks/definitions/index.ts';
 export * from './tasks/insight/index.ts';
 export type { CountOptions, TaskCounts, TaskGrouping } from './tasks/listing/counts.ts';
 export type { TaskConditions, TaskView } from './tasks/listing/filter.ts';
-export type { TaskFilter, TaskOrder } from './tasks/listing/list.ts';
+export type { TaskFilter } from './tasks/listing/list.ts';
+export type { TaskOrder } from './tasks/listing/orders.ts';
 export type { TaskProgress } from './tasks/progress.ts';
 export type {
   Assignment,

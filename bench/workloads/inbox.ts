@@ -24,7 +24,7 @@ export const inbox: Workload = async (bench) => {
     targets: readings.map(({ person, question, p95: [small, large] }) => ({
       name: `inbox, ${person}, ${question}: growth of p95`,
       of: [large, small],
-      atMost: question === 'page' ? 2 : 3,
+      atMost: question.startsWith('page') ? 2 : 3,
     })),
   };
 };

@@ -12,7 +12,8 @@ import type { Page, PageOptions, Sent, Withheld } from './types.ts';
 
 export type { CountOptions, TaskCounts, TaskGrouping } from '../tasks/listing/counts.ts';
 export type { TaskConditions, TaskView } from '../tasks/listing/filter.ts';
-export type { TaskFilter, TaskOrder } from '../tasks/listing/list.ts';
+export type { TaskFilter } from '../tasks/listing/list.ts';
+export type { TaskOrder } from '../tasks/listing/orders.ts';
 export type { Assignment, HistoryAction, Outcome, Priority, TaskAction, TaskStatus } from '../tasks/task.ts';
 
 export type TaskSummary = Withheld<Sent<tasks.TaskSummary>, 'runId'>;

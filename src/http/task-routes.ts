@@ -95,9 +95,11 @@ export function taskRoutes(): Hono<Authenticated> {
       const { items, nextCursor } = await tasksFor(exchange).list(readTaskFilter(exchange));
       return reply(exchange, { items: items.map((task) => shownTask(exchange, task)), nextCursor });
     })
-    .get('/counts', async (exchange) =>
-      reply(exchange, await tasksFor(exchange).count(readTaskFilter(exchange))),
-    )
+    .get('/counts', async (exchange) => {
+      const options = readTaskFilter(exchange);
+      if (typeof options.upTo === 'string') options.upTo = Number(options.upTo);
+      return reply(exchange, await tasksFor(exchange).count(options));
+    })
     .post(
       '/bulk/claim',
       act('claim', z.strictObject(taskIds), async (tasks, _, body) => ({

@@ -89,7 +89,7 @@ export const tables = {
     encoded: ['context_data', 'response_data'],
     structured: ['alarms'],
     sealed: ['context_data', 'response_data'],
-    withheld: ['search_text'],
+    withheld: ['search_text', 'lookup_keys'],
   },
   taskHistory: {
     name: 'workflow_task_history',

@@ -1,5 +1,6 @@
-import { foldText } from '../core/text.ts';
 import type { Columns } from '../database/sql.ts';
+import { keysOfTask } from './listing/keys.ts';
+import { spellOut, wordsOfTask } from './listing/search.ts';
 import { nextAlarmAt } from './rules/deadlines.ts';
 import type { TaskState } from './state.ts';
 
@@ -27,7 +28,8 @@ export const fixedColumns: Columns<TaskState> = {
 export const changingColumns: Columns<TaskState> = {
   title: ['text', (task) => task.title],
   description: ['text', (task) => task.description],
-  search_text: ['text', (task) => foldText(`${task.typeName} ${task.title} ${task.description ?? ''}`)],
+  search_text: ['text', (task) => spellOut(wordsOfTask(task))],
+  lookup_keys: ['text[]', keysOfTask],
   edition: ['int', (task) => task.edition],
   status: ['text', (task) => task.status],
   priority: ['text', (task) => task.priority],

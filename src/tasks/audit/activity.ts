@@ -2,9 +2,14 @@ import { z } from 'zod';
 import { instantTextSchema } from '../../core/instant.ts';
 import { type Page, type PageOptions, pageFields, readCursor } from '../../core/paging.ts';
 import { check } from '../../core/validation.ts';
+import { sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import type { FormRegistry } from '../../forms/registry/registry.ts';
 import type { Standing } from '../../people/people.ts';
+import { countUpTo } from '../listing/find.ts';
+import { selectionOf } from '../listing/selection.ts';
+import { candidatesOf } from '../listing/sources.ts';
+import { taskStatuses } from '../task.ts';
 import { type EntryConditions, entryFields, selecting } from './filter.ts';
 import { readTrail, type TrailEntry } from './trail.ts';
 
@@ -14,6 +19,7 @@ export type ActivityEntry = Omit<TrailEntry, 'runId'>;
 
 const filterSchema = z.strictObject({ ...pageFields, ...entryFields });
 const positionSchema = z.tuple([instantTextSchema, z.guid(), z.int32()]);
+const maxFewTasks = 1000;
 
 export async function listActivity(
   db: Queryable,
@@ -24,9 +30,31 @@ export async function listActivity(
   const { limit, cursor, ...filter } = check(filterSchema, given, 'invalid_argument', 'The filter');
   const after = readCursor(cursor, positionSchema);
   const condition = await selecting(db, caller, filter);
-  const { entries, next } = await readTrail(db, forms, caller, { condition, order: 'newest', after, limit });
+  const taskIds = filter.taskId === undefined ? await fewVisible(db, caller, filter.runId) : [filter.taskId];
+  const { entries, next } = await readTrail(db, forms, caller, {
+    condition,
+    taskIds,
+    order: 'newest',
+    after,
+    limit,
+  });
   return {
     items: entries.map(({ runId: _, ...entry }) => entry),
     nextCursor: next ? Buffer.from(JSON.stringify(next)).toString('base64url') : null,
   };
+}
+
+/** The tasks that the caller may see, unless they are many. */
+async function fewVisible(
+  db: Queryable,
+  caller: Standing,
+  runId: string | undefined,
+): Promise<string[] | undefined> {
+  const visible = selectionOf(caller, { view: 'all', status: [...taskStatuses], runId });
+  const { found } = await countUpTo(db, visible, maxFewTasks + 1);
+  if (found > maxFewTasks) return undefined;
+  const rows = await db.query<{ taskId: string }>(
+    sql`select t.task_id as "taskId" from ${candidatesOf(db, visible)} t where ${visible.condition}`,
+  );
+  return rows.map(({ taskId }) => taskId);
 }

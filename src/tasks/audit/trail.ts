@@ -17,6 +17,8 @@ export type Position = [at: string, taskId: string, historyId: number];
 export interface TrailQuery {
   /** From `selecting`. */
   condition: Sql;
+  /** The only tasks whose entries can meet it, where they are known to be few. */
+  taskIds?: string[];
   order: 'oldest' | 'newest';
   after: Position | undefined;
   limit: number;
@@ -37,13 +39,22 @@ export async function readTrail(
   db: Queryable,
   forms: FormRegistry,
   caller: Standing,
-  { condition, order, after, limit }: TrailQuery,
+  { condition, taskIds, order, after, limit }: TrailQuery,
 ): Promise<Stretch> {
   const [direction, beyond] = order === 'newest' ? [sql`desc`, sql`<`] : [sql`asc`, sql`>`];
   const inOrder = sql`order by at ${direction}, "taskId" ${direction}, "historyId" ${direction}`;
   const following = after
     ? sql`(h."timestamp", h.task_id, h.history_id) ${beyond} (${after[0]}::timestamptz, ${after[1]}::uuid, ${after[2]}::int)`
     : sql`true`;
+  // The offsets keep these index probes, where the planner might go through all history in the order of time.
+  const source = taskIds
+    ? sql`unnest(${taskIds}::uuid[]) as few(task_id),
+          lateral (select * from batonflow.workflow_tasks t
+                    where t.tenant = ${caller.tenant} and t.task_id = few.task_id offset 0) t,
+          lateral (select * from batonflow.workflow_task_history h
+                    where h.tenant = ${caller.tenant} and h.task_id = t.task_id offset 0) h`
+    : sql`batonflow.workflow_task_history h
+          join batonflow.workflow_tasks t on t.tenant = h.tenant and t.task_id = h.task_id`;
   const rows = await db.query<Row>(sql`
     select * from (
       select *, count(*) over () as found,
@@ -53,8 +64,7 @@ export async function readTrail(
                      t.task_type as "taskType", t.title, t.form_type as "formType", t.form_id as "formId",
                      t.form_version as "formVersion",
                      case when h.details is not null then t.context_data end as "storedContext"
-                from batonflow.workflow_task_history h
-                join batonflow.workflow_tasks t on t.tenant = h.tenant and t.task_id = h.task_id
+                from ${source}
                where ${condition} and ${following}
                ${inOrder}
                limit ${limit + 1}) page) weighed

@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { mapValues } from '../../core/collections.ts';
 import type { Caller } from '../../core/identity.ts';
 import { check } from '../../core/validation.ts';
-import { join, Sql, sql } from '../../database/sql.ts';
+import { join, nothing, Sql, sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import type { Standing } from '../../people/people.ts';
 import type { Catalog } from '../../runs/catalog.ts';
@@ -12,10 +13,13 @@ import {
   inView,
   isOverdue,
   namedOnTask,
-  narrowing,
   type TaskConditions,
+  type TaskView,
   taskViews,
 } from './filter.ts';
+import { countUpTo } from './find.ts';
+import { isEmpty, selectionOf } from './selection.ts';
+import { candidatesOf } from './sources.ts';
 import { codeTitle, documentTitle } from './workflow-title.ts';
 
 export const taskGroupings = [
@@ -33,36 +37,49 @@ export type TaskGrouping = (typeof taskGroupings)[number];
 export interface CountOptions extends TaskConditions {
   /** The name of a filter. Each group's `key` is the value of that filter which lists it. */
   groupBy?: TaskGrouping;
+  /**
+   * Stops counting at this many tasks, which is quick however many there are. By `view`, each view is counted that
+   * far. Other groups divide the tasks that were counted.
+   */
+  upTo?: number;
 }
 
 export interface TaskCounts {
   total: number;
+  /** There are more than `total`, which is `upTo`. */
+  capped?: true;
   /** The largest first, and 200 at most. A task may be in several by `assignee`, `role` or `view`, or in none. */
   groups: {
     key: string;
-    count: number /** By `taskType`: the type's name. By `workflow`: its title. */;
+    count: number;
+    /** There may be more than `count`. By `view`, there are. */
+    capped?: true;
+    /** By `taskType`: the type's name. By `workflow`: its title. */
     label?: string;
   }[];
 }
 
+type Tally = Omit<TaskCounts, 'groups'>;
 type GroupRow = TaskCounts['groups'][number] & { runId?: string };
 
 export const optionsSchema = z.strictObject({
   ...conditionFields,
   groupBy: z.enum(taskGroupings).optional(),
+  upTo: z.int32().min(1).optional(),
 });
 const maxGroups = 200;
 const costlyFrom = 1000;
 const keptMs = 3000;
 
-const keysOf: Record<Exclude<TaskGrouping, 'view'>, Sql> = {
-  status: sql`array[t.status]`,
-  priority: sql`array[t.priority]`,
-  taskType: sql`array[t.task_type]`,
-  workflow: sql`array[t.workflow_id]`,
-  assignee: sql`array(select distinct unnest(${namedOnTask}))`,
-  role: sql`t.assigned_roles`,
-  overdue: sql`array[(${isOverdue})::text]`,
+/** What tasks are first grouped by, and the keys under which each such group counts. */
+const groupings: Record<Exclude<TaskGrouping, 'view'>, { by: Sql; keys: Sql }> = {
+  status: { by: sql`t.status`, keys: sql`array[m.value]` },
+  priority: { by: sql`t.priority`, keys: sql`array[m.value]` },
+  taskType: { by: sql`t.task_type`, keys: sql`array[m.value]` },
+  workflow: { by: sql`t.workflow_id`, keys: sql`array[m.value]` },
+  assignee: { by: namedOnTask, keys: sql`array(select distinct unnest(m.value))` },
+  role: { by: sql`t.assigned_roles`, keys: sql`m.value` },
+  overdue: { by: isOverdue, keys: sql`array[m.value::text]` },
 };
 
 /** Keeps costly counts for a moment, and drops a person's as soon as they change a task. */
@@ -100,32 +117,63 @@ export function countTasks(
   catalog: Catalog,
 ): Promise<TaskCounts> {
   const options = check(optionsSchema, given, 'invalid_argument', 'The filter');
-  const { groupBy, ...filter } = options;
-  return cache.through(caller, options, () =>
-    groupBy === 'view' ? countViews(db, caller, filter) : countGroups(db, caller, filter, groupBy, catalog),
+  const { groupBy, upTo, ...filter } = options;
+  return cache.through(caller, options, async () => {
+    if (!groupBy) return { ...(await countAll(db, caller, filter, upTo)), groups: [] };
+    if (groupBy === 'view') return countViews(db, caller, filter, upTo);
+    const counts = await countGroups(db, caller, filter, groupBy, upTo);
+    return groupBy === 'workflow'
+      ? { ...counts, groups: await withTitles(db, caller, counts.groups, catalog) }
+      : counts;
+  });
+}
+
+async function countAll(
+  db: Queryable,
+  caller: Standing,
+  filter: Conditions,
+  upTo: number | undefined,
+): Promise<Tally> {
+  const selection = selectionOf(caller, filter);
+  if (isEmpty(selection)) return { total: 0 };
+  if (upTo !== undefined) {
+    const { found } = await countUpTo(db, selection, upTo + 1);
+    return found > upTo ? { total: upTo, capped: true } : { total: found };
+  }
+  const [tally] = await db.query<Tally>(
+    sql`select count(*) as total from ${candidatesOf(db, selection)} t where ${selection.condition}`,
   );
+  return tally as Tally;
 }
 
 async function countGroups(
   db: Queryable,
   caller: Standing,
   filter: Conditions,
-  groupBy: keyof typeof keysOf | undefined,
-  catalog: Catalog | undefined,
-): Promise<TaskCounts> {
-  const label = groupBy === 'taskType' ? sql`max(m.type_name)` : sql`null`;
-  const runId = groupBy === 'workflow' ? sql`max(m.execution_id::text)` : sql`null`;
+  groupBy: keyof typeof groupings,
+  upTo: number | undefined,
+): Promise<Tally & { groups: GroupRow[] }> {
+  const selection = selectionOf(caller, filter);
+  if (isEmpty(selection)) return { total: 0, groups: [] };
+  const counted = upTo === undefined ? undefined : await countUpTo(db, selection, upTo + 1);
+  const isCapped = counted && counted.found > (upTo as number);
+  const { by, keys } = groupings[groupBy];
+  const label = groupBy === 'taskType' ? sql`max(t.type_name collate "C")` : sql`null::text`;
+  const runId = groupBy === 'workflow' ? sql`max(t.execution_id::text)` : sql`null::text`;
   const [counts] = await db.query<{ total: number; groups: GroupRow[] }>(sql`
     with matched as (
-      select ${groupBy ? keysOf[groupBy] : sql`'{}'::text[]`} as keys, t.type_name, t.execution_id
-        from batonflow.workflow_tasks t
-       where ${narrowing(caller.tenant, filter)} and ${inView(caller, filter.view, filter.status)})
-    select (select count(*) from matched) as total,
+      select ${by} as value, count(*), ${label} as label, ${runId} as run_id
+        from (select * from ${isCapped ? counted.source : candidatesOf(db, selection)} t
+               where ${selection.condition} ${counted ? sql`limit ${upTo}` : nothing}) t
+       group by 1)
+    select (select coalesce(sum(count), 0)::bigint from matched) as total,
            (select coalesce(json_strip_nulls(json_agg(g)), '[]')
-              from (select key, count(*), ${label} as label, ${runId} as "runId" from matched m, unnest(m.keys) as key
-                     group by key order by count(*) desc, key limit ${maxGroups}) g) as groups`);
+              from (select key, sum(m.count) as count, max(m.label) as label, max(m.run_id) as "runId"
+                      from matched m, unnest(${keys}) as key
+                     group by key order by 2 desc, key limit ${maxGroups}) g) as groups`);
   const { total = 0, groups = [] } = counts ?? {};
-  return { total, groups: groupBy === 'workflow' ? await withTitles(db, caller, groups, catalog) : groups };
+  if (!isCapped) return { total, groups };
+  return { total, capped: true, groups: groups.map((group) => ({ ...group, capped: true })) };
 }
 
 /** A document's title may change between versions, and that of one run stands for the group. */
@@ -133,24 +181,47 @@ async function withTitles(
   db: Queryable,
   { tenant }: Standing,
   groups: GroupRow[],
-  catalog: Catalog | undefined,
+  catalog: Catalog,
 ): Promise<TaskCounts['groups']> {
   const rows = await db.query<{ workflow: string; title: string | null }>(sql`
     select r.workflow_id as workflow, ${documentTitle(tenant)} as title from batonflow.runs r
      where r.tenant = ${tenant} and r.run_id = any(${groups.map(({ runId }) => runId)}::uuid[])`);
   const titles = new Map(rows.map(({ workflow, title }) => [workflow, title]));
-  return groups.map(({ key, count }) => {
-    const label = titles.get(key) ?? (catalog && codeTitle(catalog, key));
-    return label ? { key, count, label } : { key, count };
+  return groups.map(({ runId: _, ...group }) => {
+    const label = titles.get(group.key) ?? codeTitle(catalog, group.key);
+    return label ? { ...group, label } : group;
   });
 }
 
-async function countViews(db: Queryable, caller: Standing, filter: Conditions): Promise<TaskCounts> {
-  const counts = taskViews.map(
-    (view) => sql`(select count(*) from batonflow.workflow_tasks t
-                    where ${narrowing(caller.tenant, filter)} and ${inView(caller, view, filter.status)}) as ${new Sql([`"${view}"`])}`,
+async function countViews(
+  db: Queryable,
+  caller: Standing,
+  filter: Conditions,
+  upTo: number | undefined,
+): Promise<TaskCounts> {
+  const tallies = upTo === undefined ? await countWithinAll(db, caller, filter) : {};
+  const groups: TaskCounts['groups'] = [];
+  for (const view of taskViews) {
+    tallies[view] ??= await countAll(db, caller, { ...filter, view }, upTo);
+    const { total, ...flag } = tallies[view];
+    groups.push({ key: view, count: total, ...flag });
+  }
+  return { ...(tallies[filter.view] as Tally), groups: groups.sort((a, b) => b.count - a.count) };
+}
+
+/** The views that are parts of `all`, in one pass over it. */
+async function countWithinAll(
+  db: Queryable,
+  caller: Standing,
+  filter: Conditions,
+): Promise<Partial<Record<TaskView, Tally>>> {
+  const all = selectionOf(caller, { ...filter, view: 'all' });
+  const counts = (['actionable', 'mine', 'available', 'covering'] as const).map(
+    (view) => sql`count(*) filter (where ${inView(caller, view, filter.status)}) as ${new Sql([view])}`,
   );
-  const [row = {}] = await db.query<Record<string, number>>(sql`select ${join(counts, ', ')}`);
-  const groups = taskViews.map((key) => ({ key, count: row[key] ?? 0 }));
-  return { total: row[filter.view] ?? 0, groups: groups.sort((a, b) => b.count - a.count) };
+  if (isEmpty(all)) return {};
+  const [row = {}] = await db.query<Record<string, number>>(
+    sql`select count(*) as "all", ${join(counts, ', ')} from ${candidatesOf(db, all)} t where ${all.condition}`,
+  );
+  return mapValues(row, (total) => ({ total }));
 }

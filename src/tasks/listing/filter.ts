@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { type Deadline, isInstantText, resolveDeadline } from '../../core/instant.ts';
 import { oneOrMany } from '../../core/paging.ts';
-import { foldText } from '../../core/text.ts';
-import { fitText, idSchema } from '../../core/validation.ts';
+import { idSchema } from '../../core/validation.ts';
 import { join, type Sql, sql } from '../../database/sql.ts';
 import type { Standing } from '../../people/people.ts';
 import { deadlineSchema, prioritySchema } from '../fields.ts';
@@ -17,6 +16,7 @@ import {
   visibleTo,
 } from '../rules/conditions.ts';
 import { isOpen, type Priority, type TaskStatus, taskStatuses } from '../task.ts';
+import { maxSearchLength, patternOf, phrasesOf } from './search.ts';
 
 export const taskViews = ['actionable', 'mine', 'available', 'covering', 'requested', 'done', 'all'] as const;
 export type TaskView = (typeof taskViews)[number];
@@ -45,11 +45,9 @@ export interface TaskConditions {
   dueAfter?: Deadline;
   overdue?: boolean;
   hasDueDate?: boolean;
-  /** Words that must all occur in the title, the description or the type's name. */
+  /** Beginnings of words, which must all occur in the title, the description or the type's name. */
   search?: string;
 }
-
-const maxSearchLength = 200;
 
 export const conditionFields = {
   view: z.enum(taskViews).default('actionable'),
@@ -79,8 +77,7 @@ export const namedOnTask: Sql = sql`case when t.status = 'claimed' then ${claima
 export function narrowing(tenant: string, filter: Conditions): Sql {
   const { priority, taskType, workflow, runId, assignee, role, dueBefore, dueAfter, overdue, search } =
     filter;
-  const words = foldText(fitText(search ?? '', maxSearchLength)).split(' ');
-  const patterns = words.filter((word) => word !== '').map((word) => `%${word.replace(/[\\%_]/g, '\\$&')}%`);
+  const patterns = phrasesOf(search).map(patternOf);
   const conditions = [
     sql`t.tenant = ${tenant}`,
     priority && sql`t.priority = any(${priority}::text[])`,
@@ -98,10 +95,18 @@ export function narrowing(tenant: string, filter: Conditions): Sql {
   return join(conditions, ' and ');
 }
 
+export type Stage = 'open' | 'closed';
+
+/** Whether the view holds open tasks, closed ones or both. */
+export function stagesOf(view: TaskView, status: readonly TaskStatus[] | undefined): Stage[] {
+  if (!status) return view === 'requested' || view === 'done' ? ['open', 'closed'] : ['open'];
+  const stages = new Set(status.map((each): Stage => (isOpen({ status: each }) ? 'open' : 'closed')));
+  if (view === 'mine' || view === 'available' || view === 'covering') stages.delete('closed');
+  return [...stages];
+}
+
 export function inView(caller: Standing, view: TaskView, status: readonly TaskStatus[] | undefined): Sql {
-  const onlyOpen = status
-    ? status.every((each) => isOpen({ status: each }))
-    : view !== 'requested' && view !== 'done';
+  const onlyOpen = !stagesOf(view, status).includes('closed');
   return join(
     [onlyOpen && isOpenTask, status && sql`t.status = any(${status}::text[])`, selects(caller, view)],
     ' and ',

@@ -75,6 +75,11 @@ test('each filter excludes something, each order pages without a gap, and counts
     [{ dueAfter: new Date(startTime + day) }, 'c'],
     [{ search: ' 1042  CAFE\r\n' }, 'a'],
     [{ search: 'strasse' }, 'b'],
+    [{ search: 'stras wo' }, 'b'],
+    [{ search: 'trasse' }, ''],
+    [{ search: 'ＩＮＶ-10' }, 'a'],
+    [{ search: 'inv-42' }, ''],
+    [{ search: '認承' }, ''],
     [{ search: '%' }, 'b'],
     [{ search: '_' }, 'b'],
     [{ search: '承認' }, 'c'],
@@ -141,6 +146,46 @@ test('each filter excludes something, each order pages without a gap, and counts
   expect(
     (await app.engine.as({ tenant: 'globex', userId: 'ann', roles: ['manager'] }).tasks.count()).total,
   ).toBe(0);
+
+  // Behind a thousand others, tasks are out of a short walk's reach and have to be looked up.
+  for (const [filter, expected] of filters.filter(([{ search }]) => search))
+    expect([filter, await listed({ ...filter, order: 'newest' })]).toEqual([filter, expected]);
+
+  for (const order of ['priority', 'due', 'newest', 'oldest', 'recent']) {
+    const filter = { order, view: 'all', status: ['pending', 'claimed', 'completed'], limit: 200 };
+    const seen = [];
+    let cursor = null;
+    do {
+      const page = await ann.list({ ...filter, cursor });
+      seen.push(...(await idsOf(page)));
+      cursor = page.nextCursor;
+    } while (cursor);
+    expect([order, seen.length, new Set(seen).size]).toEqual([order, 1004, 1004]);
+  }
+
+  for (const upTo of [1, 249, 250, 1002])
+    expect(await ann.count({ upTo })).toEqual({ total: upTo, capped: true, groups: [] });
+  expect(await ann.count({ upTo: 1003 })).toEqual({ total: 1003, groups: [] });
+  expect((await ann.count({ groupBy: 'view', upTo: 2 })).groups).toEqual([
+    { key: 'actionable', count: 2, capped: true },
+    { key: 'mine', count: 2 },
+    { key: 'available', count: 2, capped: true },
+    { key: 'all', count: 2, capped: true },
+    { key: 'done', count: 1 },
+    { key: 'covering', count: 0 },
+    { key: 'requested', count: 0 },
+  ]);
+  expect(await ann.count({ groupBy: 'status', status: 'pending', upTo: 300 })).toEqual({
+    total: 300,
+    capped: true,
+    groups: [{ key: 'pending', count: 300, capped: true }],
+  });
+  expect(await ann.count({ groupBy: 'status', upTo: 1003 })).toEqual(await ann.count({ groupBy: 'status' }));
+  expect(await refusalOf(ann.count({ upTo: 0 }))).toMatch(/^invalid_argument.*upTo/);
+
+  const [a] = names.keys();
+  await app.admin().tasks.reassign(a, { users: ['zoe'] });
+  expect([await idsOf(app.tasksOf('zoe').list()), await listed({ search: 'cafe' })]).toEqual([[a], '']);
 });
 
 test('a bulk action gives a result for each task, and one refusal stops no other', async () => {
@@ -241,5 +286,15 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
     expect(await idsOf(tasks.list({ view: 'all', status }))).toEqual(await idsOf({ items: read }));
     expect(await idsOf(tasks.list())).toEqual(answerable);
     expect([...new Set(views.flat())].sort()).toEqual(answerable.sort());
+    // A short list is found by its conditions alone, and an exact count through the index of keys.
+    const { groups } = await tasks.count({ groupBy: 'view', status });
+    for (const { key: view, count } of groups) {
+      const { length } = await idsOf(tasks.list({ view, status }));
+      expect([view, count, (await tasks.count({ view, status })).total]).toEqual([view, length, length]);
+    }
+    for (const assignee of names)
+      expect((await tasks.count({ view: 'all', status, assignee })).total).toBe(
+        (await tasks.list({ view: 'all', status, assignee })).items.length,
+      );
   }
 });

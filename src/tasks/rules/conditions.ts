@@ -3,6 +3,7 @@ import type { Standing } from '../../people/people.ts';
 import { isAdmin } from './access.ts';
 
 // The rules of access.ts and seats.ts, as conditions on a task `t`. A property test holds the two together.
+// A new way for a task to concern someone also needs a key in listing/keys.ts, which that test covers too.
 
 /** Spelt out, so that the index of open tasks applies. */
 export const isOpenTask: Sql = sql`t.status in ('pending', 'claimed')`;

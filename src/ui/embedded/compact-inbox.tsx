@@ -4,6 +4,7 @@ import { CircleCheckBig, Search, SearchX } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { TaskFilter } from '../../client/tasks.ts';
 import { EmptyState } from '../common/empty-state.tsx';
+import { countAsFigure } from '../common/task-count.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import type { Translator } from '../i18n/translator.ts';
 import { TaskRow } from '../inbox/task-row.tsx';
@@ -90,7 +91,7 @@ export function CompactInbox({
 function Count(options: BadgeOptions): ReactNode {
   const { t } = useI18n();
   const count = useTaskCount(options);
-  return !!count && <span className={classes.count}>{t('{count}', { count })}</span>;
+  return !!count?.total && <span className={classes.count}>{countAsFigure(t, count)}</span>;
 }
 
 function Rows({ filter, onOpen }: { filter: TaskFilter; onOpen: OnOpen }): ReactNode {

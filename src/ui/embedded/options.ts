@@ -46,7 +46,7 @@ export interface BadgeOptions {
   /** `actionable` unless set. */
   view?: View;
   filter?: Filter;
-  /** Called with the first count, and whenever it changes. */
+  /** Called with the first count, and whenever it changes. It stops at 1,000. */
   onCount?(count: number): void;
 }
 

@@ -1,6 +1,7 @@
 import { Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { Loaded } from '../common/loaded.tsx';
+import { countInWords } from '../common/task-count.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { ListDetail } from '../navigation/list-detail.tsx';
 import { navigate, readRoute, useRoute } from '../navigation/route.ts';
@@ -58,7 +59,7 @@ export function InboxScreen(): ReactNode {
         title={views[query.view].label(t)}
         aside={
           <Text size="xs" c="dimmed" aria-live="polite">
-            {listing.data && t.count(listing.data.total, '{count} task', '{count} tasks')}
+            {listing.data && countInWords(t, listing.data)}
           </Text>
         }
         controls={

@@ -1,5 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { maxCounted } from '../common/task-count.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useShortcuts } from '../keyboard/shortcuts.tsx';
 import { NavItem } from '../navigation/nav-item.tsx';
@@ -16,8 +17,11 @@ export function InboxViews({ active }: { active: boolean }): ReactNode {
   const { query } = readInboxRoute(useRoute(), offered);
   const { data: counts } = useQuery({
     queryKey: ['tasks', 'views'],
-    queryFn: () => session.client.tasks.count({ groupBy: 'view' }),
+    queryFn: () => session.client.tasks.count({ groupBy: 'view', upTo: maxCounted }),
   });
+  const countsByView = new Map(
+    counts?.groups.map(({ key, count, capped }) => [key, { total: count, capped }]),
+  );
   useShortcuts(
     offered.map((view, position) => ({
       key: String(position + 1),
@@ -32,7 +36,7 @@ export function InboxViews({ active }: { active: boolean }): ReactNode {
       current={active && view === query.view}
       icon={views[view].icon}
       label={views[view].label(t)}
-      count={counts?.groups.find(({ key }) => key === view)?.count}
+      count={countsByView.get(view)}
     />
   ));
 }

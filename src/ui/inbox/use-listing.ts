@@ -1,6 +1,7 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import type { TaskOrder, TaskSummary, TasksClient } from '../../client/tasks.ts';
 import { limits } from '../../core/limits.ts';
+import { maxCounted, type TaskCount } from '../common/task-count.ts';
 import { useNow } from '../common/time.tsx';
 import { useSession } from '../session/session.ts';
 import { conditionsOf, midnight } from './conditions.ts';
@@ -17,8 +18,7 @@ export interface Section extends Group, Rows {
   pages: number;
 }
 
-export interface Listing {
-  total: number;
+export interface Listing extends TaskCount {
   sections: Section[];
 }
 
@@ -41,11 +41,15 @@ export function useListing(query: ListQuery): UseQueryResult<Listing> {
 async function readPlain(tasks: TasksClient, query: ListQuery, now: number): Promise<Listing> {
   const conditions = conditionsOf(query, now);
   const pages = query.pages[''] ?? 1;
-  const [{ total }, rows] = await Promise.all([
-    tasks.count(conditions),
+  const [{ total, capped }, rows] = await Promise.all([
+    tasks.count({ ...conditions, upTo: maxCounted }),
     readRows(tasks, { conditions, count: 0 }, query.order, pages * rowsPerPage),
   ]);
-  return { total, sections: rows.tasks.length > 0 ? [{ conditions, count: total, pages, ...rows }] : [] };
+  return {
+    total,
+    capped,
+    sections: rows.tasks.length > 0 ? [{ conditions, count: total, pages, ...rows }] : [],
+  };
 }
 
 async function readGrouped(

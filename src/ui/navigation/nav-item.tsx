@@ -1,5 +1,6 @@
 import type { LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { countAsFigure, type TaskCount } from '../common/task-count.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import classes from './nav-item.module.css';
 
@@ -8,17 +9,17 @@ interface Props {
   current: boolean;
   icon: LucideIcon;
   label: string;
-  count?: number;
+  count?: TaskCount;
 }
 
 /** A line of the sidebar. */
 export function NavItem({ href, current, icon: Icon, label, count }: Props): ReactNode {
-  const { format } = useI18n();
+  const { t } = useI18n();
   return (
     <a className={classes.item} href={href} aria-current={current ? 'page' : undefined}>
       <Icon size={16} />
       <span className={classes.label}>{label}</span>{' '}
-      {!!count && <span className={classes.count}>{format.number(count)}</span>}
+      {!!count?.total && <span className={classes.count}>{countAsFigure(t, count)}</span>}
     </a>
   );
 }

@@ -102,8 +102,14 @@ export const progress = describing<client.TaskProgress>('TaskProgress')(
   }),
 );
 
+const capped = z.literal(true).optional();
+
 export const counts = describing<client.TaskCounts>('TaskCounts')(
-  z.object({ total: count, groups: z.array(z.object({ key: text, count, label: text.optional() })) }),
+  z.object({
+    total: count,
+    capped,
+    groups: z.array(z.object({ key: text, count, capped, label: text.optional() })),
+  }),
 );
 
 const changed = facts
