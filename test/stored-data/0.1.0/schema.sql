@@ -372,8 +372,10 @@ create table batonflow.workflow_tasks (
   title text not null,
   description text,
   edition int not null,
-  -- The type's name, the title and the description, without case or accents.
+  -- The words of the type's name, the title and the description, without case or accents.
   search_text text collate "C" not null,
+  -- Hashes of its people, its roles and the beginnings of its words, each with the tenant.
+  lookup_keys text[] collate "C" not null,
   status text not null,
   priority text not null,
   -- The most urgent first. An unknown priority has no rank, and is refused.
@@ -437,6 +439,17 @@ create table batonflow.workflow_tasks (
 create index tasks_by_run on batonflow.workflow_tasks (tenant, execution_id);
 create index tasks_open on batonflow.workflow_tasks (tenant, priority_rank, created_at, task_id)
   where status in ('pending', 'claimed');
+-- No open task is completed. Saying so keeps this index from the statements that are meant for the one above.
+create index tasks_open_by_due on batonflow.workflow_tasks (tenant, coalesce(due_date, 'infinity'), task_id)
+  where status in ('pending', 'claimed') and completed_at is null;
+create index tasks_closed on batonflow.workflow_tasks (tenant, priority_rank, created_at, task_id)
+  where status in ('completed', 'canceled', 'expired');
+-- Put in the negative, so that a lookup cannot be planned as a scan of an index above. Each lookup reads the whole
+-- list of pending entries, which is therefore kept short.
+create index tasks_open_by_key on batonflow.workflow_tasks using gin (lookup_keys)
+  with (gin_pending_list_limit = 256) where status not in ('completed', 'canceled', 'expired');
+create index tasks_closed_by_key on batonflow.workflow_tasks using gin (lookup_keys)
+  with (gin_pending_list_limit = 256) where status not in ('pending', 'claimed');
 create index tasks_by_change on batonflow.workflow_tasks (tenant, updated_at, task_id);
 create index tasks_by_form on batonflow.workflow_tasks (tenant, form_id) where form_type = 'tenant';
 create index tasks_by_alarm on batonflow.workflow_tasks (alarm_at) where alarm_at is not null;
