@@ -26,8 +26,8 @@ const stamps = tables.map(
 const stampOfRows = async () => JSON.stringify(await query(stamps.join(' union all ')));
 
 async function idle() {
-  const work = `select from batonflow.runs where status <> 'stalled' and ready_at is not null
-                union all select from batonflow.outbox`;
+  const work = `select 1 from batonflow.runs where status <> 'stalled' and ready_at is not null
+                union all select 1 from batonflow.outbox`;
   while ((await query(work)).length > 0) await delay(5);
 }
 

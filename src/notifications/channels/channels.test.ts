@@ -22,8 +22,8 @@ const staff = directoryOf(
 /** Moves the clock, and waits for what that sends. */
 async function pass(app, ms = minute) {
   await app.advance(ms);
-  const work = `select from batonflow.task_notifications where collect_at <= batonflow.now()
-    union all select from batonflow.notification_batches where due_at <= batonflow.now()`;
+  const work = `select 1 from batonflow.task_notifications where collect_at <= batonflow.now()
+    union all select 1 from batonflow.notification_batches where due_at <= batonflow.now()`;
   await expect.poll(() => app.sql(work), { interval: 5 }).toEqual([]);
   await app.idle();
 }
