@@ -3,6 +3,9 @@ import { defineConfig } from 'vitest/config';
 
 const source = (path: string): string => fileURLToPath(new URL(`src/${path}`, import.meta.url));
 
+// A server elsewhere, or a cluster, takes many times as long over each statement.
+const patience = process.env.TEST_DATABASE_URL ? 5 : 1;
+
 export default defineConfig({
   resolve: {
     alias: {
@@ -18,9 +21,9 @@ export default defineConfig({
     maxWorkers: 3,
     // A file's tests may all be for the other database.
     passWithNoTests: true,
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 30_000, interval: 10 } },
+    testTimeout: 60_000 * patience,
+    hookTimeout: 60_000 * patience,
+    expect: { poll: { timeout: 30_000 * patience, interval: 10 } },
     projects: [
       {
         extends: true,
@@ -43,7 +46,10 @@ export default defineConfig({
           provide: { backend: 'postgres' },
         },
       },
-      { extends: true, test: { name: 'end-to-end', include: ['test/*.test.ts'], testTimeout: 180_000 } },
+      {
+        extends: true,
+        test: { name: 'end-to-end', include: ['test/*.test.ts'], testTimeout: 180_000 * patience },
+      },
       {
         extends: true,
         test: {

@@ -45,12 +45,11 @@ export async function insertKey(
     sql`select count(*)::int from batonflow.api_keys where tenant = ${key.tenant} and ${isValid}`,
   );
   if ((held?.count ?? 0) >= maxValid) return undefined;
-  const rows = await db.query<Row>(sql`
+  await db.query(sql`
     insert into batonflow.api_keys (tenant, key_id, name, rights, secret_hash, created_at, expires_at)
     values (${key.tenant}, ${key.keyId}, ${key.name}, ${key.rights}::text[], ${key.hash}, batonflow.now(),
-            batonflow.now() + ${key.expiresInMs ?? null}::float8 * interval '1 millisecond')
-    returning ${columns}`);
-  return rows.map(toKey)[0];
+            batonflow.now() + ${key.expiresInMs ?? null}::float8 * interval '1 millisecond')`);
+  return readKey(db, key);
 }
 
 export async function listKeys(db: Queryable, tenant: string, limit: number): Promise<ApiKey[]> {
@@ -65,7 +64,14 @@ export async function revokeKey(db: Queryable, { tenant, keyId }: Place): Promis
   await db.query(
     sql`update batonflow.api_keys set revoked_at = batonflow.now() where ${key} and revoked_at is null`,
   );
-  return (await db.query<Row>(sql`select ${columns} from batonflow.api_keys where ${key}`)).map(toKey)[0];
+  return readKey(db, { tenant, keyId });
+}
+
+async function readKey(db: Queryable, { tenant, keyId }: Place): Promise<ApiKey | undefined> {
+  const rows = await db.query<Row>(
+    sql`select ${columns} from batonflow.api_keys where tenant = ${tenant} and key_id = ${keyId}`,
+  );
+  return rows.map(toKey)[0];
 }
 
 export async function findValidKey(

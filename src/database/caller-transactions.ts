@@ -50,10 +50,11 @@ export class CallerTransactions {
     });
   }
 
-  reader(tx: Tx, { query, onShard, vault }: Queryable): Queryable {
+  reader(tx: Tx, { query, onShard, vault, sharded }: Queryable): Queryable {
     return {
       onShard,
       vault,
+      sharded,
       query: <Row>(statement: Sql) => this.#turnsOf(tx).runExclusive(() => query<Row>(statement)),
     };
   }

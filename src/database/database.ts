@@ -25,7 +25,6 @@ const maxSilenceMs = 60_000;
 export class Database implements Queryable {
   readonly adapter: Adapter;
   readonly vault: Vault;
-  /** Whether Citus is installed. */
   readonly sharded: boolean;
   readonly #callerTransactions = new CallerTransactions();
   /** Leaves connections for the engine, on whose work an open transaction may be waiting. */
@@ -146,6 +145,7 @@ export class Database implements Queryable {
         runStatement<Row>(connection, statement).catch((error) => Promise.reject(explain(error))),
       onShard: (alias, batch) => this.onShard(alias, batch),
       vault: this.vault,
+      sharded: this.sharded,
     };
   }
 

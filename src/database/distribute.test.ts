@@ -74,12 +74,12 @@ citusTest('each transaction of a run stays on one shard', async () => {
   onTestFinished(() => pool.end());
   pool.on('connect', ({ connection }) => {
     let sent = [];
-    connection.on('notice', ({ message }) => sent.push(message));
+    connection.on('notice', ({ message, detail }) => sent.push(`${message} ${detail}`));
     connection.on('readyForQuery', ({ status }) => {
       if (status !== 'I') return;
       if (
         sent.some((command) =>
-          /(insert into|update|delete from) batonflow\.(runs|outbox|workflow_tasks)_/i.test(command),
+          /(insert into|copy|update|delete from) batonflow\.(runs|outbox|workflow_tasks)_/i.test(command),
         )
       )
         writes.push(sent);
@@ -98,8 +98,12 @@ citusTest('each transaction of a run stays on one shard', async () => {
       [...commands.join().matchAll(/batonflow\.\w+_(\d+)\b/g)].flatMap(([, id]) => rangeOf.get(id) ?? []),
     );
   expect(rangesOf(writes.flat()).size).toBeGreaterThan(1);
+  const nodesOf = (commands) =>
+    new Set(commands.flatMap((command) => /on server (\S+)/.exec(command)?.[1] ?? []));
+  expect(nodesOf(writes.flat()).size).toBeGreaterThan(1);
+  const spread = writes.filter((commands) => rangesOf(commands).size > 1 || nodesOf(commands).size > 1);
   expect(
-    writes.filter((commands) => rangesOf(commands).size > 1 || /PREPARE TRANSACTION/.test(commands)),
+    spread.map((commands) => commands.map((command) => command.slice(0, 100) + command.slice(-32))),
   ).toEqual([]);
 });
 

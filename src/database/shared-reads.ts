@@ -8,6 +8,7 @@ export function sharedReads(db: Queryable): Queryable {
   const answers = new Map<string, Promise<unknown[]>>();
   return {
     vault: db.vault,
+    sharded: db.sharded,
     onShard: (alias, batch) => db.onShard(alias, batch),
     query<Row>(statement: Sql): Promise<Row[]> {
       const values: unknown[] = [];

@@ -9,6 +9,8 @@ export type Tx = pg.ClientBase;
 export interface Queryable {
   /** Every payload is sealed on its way into a statement, and opened on its way out. */
   readonly vault: Vault;
+  /** Whether Citus is installed. */
+  readonly sharded: boolean;
   query<Row = never>(statement: Sql): Promise<Row[]>;
   /**
    * A condition to append to a `where` clause over a batch. On a sharded database it pins the table

@@ -50,7 +50,7 @@ test('each kind arrives in its time, for those who want it and may see the task'
   // One that commits after "mark all", with an earlier time.
   expect(await max.notifications.markAllRead()).toEqual({ marked: 5 });
   await app.sql(`insert into batonflow.task_notifications
-    select tenant, task_id, gen_random_uuid(), kinds, users, roles, except_users, user_id, created_at
+    select tenant, task_id, gen_random_uuid(), kinds, users, roles, except_users, user_id, created_at, null
       from batonflow.task_notifications where kinds = '{reminder}'`);
   expect(await kindsFor(max, { unread: true })).toEqual(['reminder']);
 

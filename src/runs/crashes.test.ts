@@ -57,7 +57,7 @@ function generatedIn(current) {
 
 serverTest(
   'a generated workflow has the same outcome with a crash before or after any one commit',
-  { timeout: long ? 3_600_000 : 120_000 },
+  long ? { timeout: 3_600_000 } : {},
   async () => {
     const current = {};
     const options = { ...definitions, workflows: [generatedIn(current)], lease: '1 hour' };
@@ -78,11 +78,9 @@ serverTest(
 
     /** Waits until all that is left is what the test holds back, and replaces a worker that crashes meanwhile. */
     async function settled() {
-      const state = `select (select count(*)::int from batonflow.outbox) as entries,
-        (select count(*)::int from batonflow.runs where status <> 'stalled' and least(ready_at, timer_at) <= batonflow.now()) as ready`;
       const isQuiet = async () => {
         if (worker.crashed) await replaceWorker();
-        const [{ entries, ready }] = await app.sql(state);
+        const { entries, ready } = await app.backlog();
         return !worker.crashed && ready === 0 && entries === current.world.held.length;
       };
       await expect.poll(isQuiet, { interval: 1 }).toBe(true);

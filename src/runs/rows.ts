@@ -94,7 +94,7 @@ export function insertStartedRuns(vault: Vault, runs: readonly (WithStart & With
       from ${rowsOf<WithStart & WithProgress>('n', runs, { ...progressFields(vault), ...startFields(vault) })}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
-    returning tenant, run_id`;
+    returning run_id`;
 }
 
 /** Sets a run `r` from a row `t` of `progressFields`, `input` and `last_command`. */

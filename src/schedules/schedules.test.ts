@@ -31,7 +31,7 @@ async function start(mode) {
        where next_at <= batonflow.now() or queued and not exists (
          select from batonflow.runs r where r.tenant = s.tenant and r.run_id = s.last_run_id and r.ended_at is null)`;
     for (let round = 0; round < 2; round++) {
-      await expect.poll(() => app.sql(due), { interval: 3, timeout: 20_000 }).toEqual([]);
+      await expect.poll(() => app.sql(due), { interval: 3 }).toEqual([]);
       await app.idle();
     }
   };

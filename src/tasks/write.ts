@@ -2,6 +2,7 @@ import { v7 as timeOrderedUuid } from 'uuid';
 import { groupBy, mapValues } from '../core/collections.ts';
 import { systemActor } from '../core/identity.ts';
 import { type Encoded, encodeOwn } from '../database/codec.ts';
+import { writeCompound } from '../database/compound.ts';
 import { type Columns, rowsOf, Sql, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
 import { type RunKey, runKeyRows } from '../runs/run.ts';
@@ -31,6 +32,15 @@ const guardColumns: Columns<Write> = {
   ...keyColumns,
   revision: ['int', ({ task }) => task.revision],
   entries: ['int', ({ entries }) => entries.length],
+};
+
+type Written = { tenant: string; task_id: string; entries: number };
+type Canceled = Written & { updated_at: number; from_status: Entry['fromStatus'] };
+
+const writtenColumns: Columns<Written> = {
+  tenant: ['text', (row) => row.tenant],
+  task_id: ['uuid', (row) => row.task_id],
+  entries: ['int', (row) => row.entries],
 };
 
 /** False if a task has changed since it was read. `tx` holds the tasks' runs. */
@@ -66,23 +76,33 @@ export function writeNote(tx: Queryable, note: Change): Promise<boolean> {
 export async function cancelTasksOfRuns(tx: Transaction, stream: TaskStream, runs: RunKey[]): Promise<void> {
   const actor = systemActor('workflow');
   const details = { reason: 'The workflow ended.' };
-  const canceled = await tx.query<TaskKey & Pick<Entry, 'fromStatus'>>(sql`
-    with canceled as (
-      update batonflow.workflow_tasks t
-         set status = 'canceled', alarm_at = null, revision = t.revision + 1, entries = t.entries + 1,
-             updated_at = batonflow.now()
-        from ${runKeyRows(runs)}
-       where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true
-             ${tx.onShard('t', runs)}
-      returning t.tenant, t.task_id, t.entries, t.claimed_by, t.updated_at)
-    ${intoHistory}
-    select tenant, task_id, entries, 'canceled', case when claimed_by is null then 'pending' else 'claimed' end,
-           'canceled', null, ${JSON.stringify(actor)}, updated_at, ${tx.vault.seal(encodeOwn(details))}, null
-      from canceled
-    returning tenant, task_id as "taskId", from_status as "fromStatus"`);
+  const canceled = await writeCompound<Canceled>(tx, {
+    first: {
+      canceled: sql`canceled as (
+        update batonflow.workflow_tasks t
+           set status = 'canceled', alarm_at = null, revision = t.revision + 1, entries = t.entries + 1,
+               updated_at = batonflow.now()
+          from ${runKeyRows(runs)}
+         where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true
+               ${tx.onShard('t', runs)}
+        returning t.tenant, t.task_id, t.entries, t.updated_at,
+                  case when t.claimed_by is null then 'pending' else 'claimed' end as from_status)`,
+    },
+    columns: {
+      ...writtenColumns,
+      updated_at: ['timestamptz', (row) => row.updated_at],
+      from_status: ['text', (row) => row.from_status],
+    },
+    inserts: [
+      sql`${intoHistory}
+        select tenant, task_id, entries, 'canceled', from_status, 'canceled', null, ${JSON.stringify(actor)}, updated_at,
+               ${tx.vault.seal(encodeOwn(details))}, null
+          from written`,
+    ],
+  });
   if (canceled.length === 0 || !(await stream.isListening(tx))) return;
   for (const [tenant, own] of groupBy(canceled, (task) => task.tenant)) {
-    const before = new Map(own.map(({ taskId, fromStatus }) => [taskId, fromStatus]));
+    const before = new Map(own.map((row) => [row.task_id, row.from_status]));
     const tasks = await readTasks(tx, tenant, sql`t.task_id = any(${[...before.keys()]}::uuid[])`);
     const entryOf = ({ taskId }: TaskKey): Entry => ({
       action: 'canceled',
@@ -150,9 +170,7 @@ async function withTrail(tx: Queryable, writes: readonly Write[], statement: Sql
     entries.map((entry, index) => ({ ...entry, task, fromEnd: entries.length - 1 - index })),
   );
   const notices = writes.flatMap(({ task, notices }) => notices.map((notice) => ({ ...notice, task })));
-  const written = await tx.query(sql`
-    with written as (${statement} returning t.tenant, t.task_id, t.entries),
-    logged as (
+  const logged = sql`
       ${intoHistory}
       select w.tenant, w.task_id, w.entries - e.from_end, e.action, e.from_status, e.to_status, e.user_id, e.actor, e.at,
              e.details, e.idempotency_key
@@ -168,8 +186,8 @@ async function withTrail(tx: Queryable, writes: readonly Write[], statement: Sql
           details: ['text', ({ details }) => details && tx.vault.seal(encodeOwn(details))],
           idempotency_key: ['text', (entry) => entry.idempotencyKey],
         })}
-       where e.tenant = w.tenant and e.task_id = w.task_id),
-    notified as (
+       where e.tenant = w.tenant and e.task_id = w.task_id`;
+  const notified = sql`
       insert into batonflow.task_notifications
         (tenant, task_id, notification_id, kinds, users, roles, except_users, user_id, created_at)
       select w.tenant, w.task_id, m.id, m.kinds::text[], m.users::text[], m.roles::text[], m.except_users::text[],
@@ -184,8 +202,12 @@ async function withTrail(tx: Queryable, writes: readonly Write[], statement: Sql
           user_id: ['text', (notice) => notice.causedBy],
           at: ['timestamptz', ({ task }) => Math.max(task.now, task.updatedAt)],
         })}
-       where m.tenant = w.tenant and m.task_id = w.task_id)
-    select task_id from written`);
+       where m.tenant = w.tenant and m.task_id = w.task_id`;
+  const written = await writeCompound(tx, {
+    first: { tasks: sql`tasks as (${statement} returning t.tenant, t.task_id, t.entries)` },
+    columns: writtenColumns,
+    inserts: [logged, notices.length > 0 && notified],
+  });
   return written.length === writes.length;
 }
 

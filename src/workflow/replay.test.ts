@@ -33,10 +33,8 @@ test('replay after any event agrees with the live run', async () => {
 
   /** Waits until the only entries left are those of the calls that the test is holding. */
   async function settled() {
-    const state = `select (select count(*)::int from batonflow.outbox) as entries,
-      (select count(*)::int from batonflow.runs where status <> 'stalled' and least(ready_at, timer_at) <= batonflow.now()) as ready`;
     const isQuiet = async () => {
-      const [{ entries, ready }] = await app.sql(state);
+      const { entries, ready } = await app.backlog();
       return ready === 0 && entries === calls.length;
     };
     await expect.poll(isQuiet, { interval: 1 }).toBe(true);

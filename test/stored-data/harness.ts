@@ -21,16 +21,16 @@ export const factsMark = '-- Facts: ';
 
 const startTime = Date.parse('2030-01-07T09:00:00Z');
 
-const work = `
-  select run_id::text from batonflow.runs
+const work = `select id from (
+  select tenant, run_id::text as id from batonflow.runs
    where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
   union all
-  select task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
+  select tenant, task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
   union all
-  select schedule_id from batonflow.schedules where next_at <= batonflow.now()
+  select tenant, schedule_id from batonflow.schedules where next_at <= batonflow.now()
   union all
-  select entry_id from batonflow.outbox
-   where (lease_token is not null or available_at <= batonflow.now()) and target <> all($1)`;
+  select tenant, entry_id from batonflow.outbox
+   where (lease_token is not null or available_at <= batonflow.now()) and target <> all($1)) work`;
 
 /** All that a scenario needs to know of the schema, so that a migration changes this file and no scenario. */
 export function harness(engine) {

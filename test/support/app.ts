@@ -88,14 +88,24 @@ export async function startApp(options = {}, { start = true, triggers = false, o
     },
     /** Waits until nothing more will happen unless the clock moves or the test acts. */
     async idle() {
-      const work = `
-        select run_id::text from batonflow.runs
+      // With the tenant in each part, Citus reads all three in one snapshot of each shard.
+      const work = `select id from (
+        select tenant, run_id::text as id from batonflow.runs
          where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
         union all
-        select task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
+        select tenant, task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
         union all
-        select entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()`;
+        select tenant, entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()) work`;
       await expect.poll(() => app.sql(work), { interval: 3 }).toEqual([]);
+    },
+    /** How many outbox entries there are, and how many runs have something to do, in one snapshot. */
+    async backlog() {
+      const [counts] = await app.sql(`
+        select coalesce(sum(entries), 0)::int as entries, coalesce(sum(ready), 0)::int as ready from (
+          select tenant, 1 as entries, 0 as ready from batonflow.outbox
+          union all
+          select tenant, 0, 1 from batonflow.runs where status <> 'stalled' and least(ready_at, timer_at) <= batonflow.now()) work`);
+      return counts;
     },
     /** Starts a run, lets it go as far as it can, and gives its id. */
     async started(workflow, input, startOptions) {

@@ -1,5 +1,6 @@
 import { groupBy } from '../../core/collections.ts';
-import { join, nothing, rowsOf, type Sql, sql } from '../../database/sql.ts';
+import { writeCompound } from '../../database/compound.ts';
+import { nothing, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import type { Queryable } from '../../database/types.ts';
 import { lockLeased } from '../../outbox/leases.ts';
 import { deleteEntries, insertEntries } from '../../outbox/write-entries.ts';
@@ -51,42 +52,33 @@ export async function writeTransitions(
   const moved = transitions.filter(({ start }) => !start);
   const chunks = transitions.flatMap(({ chunk }) => chunk ?? []);
   const entries = transitions.flatMap((transition) => transition.entries);
-  const applied = transitions.flatMap((transition) => transition.applied.filter(({ fused }) => !fused));
   const keys = transitions.flatMap(({ signalKey }) => signalKey ?? []);
-  const settles = moved.some(({ leases }) => leases.length > 0);
-  const sources = [
-    moved.length > 0 && sql`select run_id from moved`,
-    started.length > 0 && sql`select run_id from started`,
-  ];
-  const taken = sql`taken`;
-  const parts = [
-    moved.length > 0 && moveRuns(db, moved),
-    started.length > 0 && sql`started as (${insertStartedRuns(db.vault, started)})`,
-    sql`taken as materialized (${join(sources, ' union all ')})`,
-    settles &&
-      sql`settled as (${deleteEntries(
-        db,
-        moved.map(({ run }) => run),
-        sql`leased`,
-        taken,
-      )})`,
-    chunks.length > 0 && sql`appended as (${insertHistory(db.vault, chunks, taken)})`,
-    entries.length > 0 && sql`sent as (${insertEntries(db.vault, entries, leaseMs, taken)})`,
-    applied.length > 0 && sql`applied as (${deleteCommands(db, applied, taken)})`,
-    keys.length > 0 && sql`keyed as (${insertKeys(keys, taken)})`,
-  ];
-  const rows = await db.query<{ run_id: string }>(sql`with ${join(parts, ', ')} select run_id from taken`);
+  const written = sql`written`;
+  const rows = await writeCompound<{ run_id: string }>(db, {
+    first: {
+      moved: moved.length > 0 && moveRuns(db, moved),
+      started: started.length > 0 && sql`started as (${insertStartedRuns(db.vault, started)})`,
+    },
+    columns: { run_id: ['uuid', (row) => row.run_id] },
+    inserts: [
+      chunks.length > 0 && insertHistory(db.vault, chunks, written),
+      entries.length > 0 && insertEntries(db.vault, entries, leaseMs, written),
+      keys.length > 0 && insertKeys(keys, written),
+    ],
+  });
   const runIds = new Set(rows.map((row) => row.run_id));
   return transitions.filter(({ run }) => runIds.has(run.runId));
 }
 
 /**
+ * Updates the runs, and removes the entries and commands that they have used.
  * Every guard is on a locked row, since only those are checked again against a concurrent commit.
  * The locking queries are wrapped, because Citus misreads their hidden columns when it passes their rows on.
  */
 function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
   const runs = transitions.map(({ run }) => run);
   const leases = transitions.flatMap((transition) => transition.leases);
+  const applied = transitions.flatMap((transition) => transition.applied.filter(({ fused }) => !fused));
   const leasesHold = sql`
     left join (select tenant, run_id, count(*) as leases from leased group by tenant, run_id) held
       on held.tenant = t.tenant and held.run_id = t.run_id
@@ -110,5 +102,7 @@ function moveRuns(db: Queryable, transitions: readonly Transition[]): Sql {
       update batonflow.runs r set ${assignProgress}
         from unchanged t
        where r.tenant = t.tenant and r.run_id = t.run_id ${db.onShard('r', runs)}
-      returning r.tenant, r.run_id)`;
+      returning r.run_id)
+    ${leases.length > 0 ? sql`, settled as (${deleteEntries(db, runs, sql`leased`, sql`moved`)})` : nothing}
+    ${applied.length > 0 ? sql`, applied as (${deleteCommands(db, applied, sql`moved`)})` : nothing}`;
 }

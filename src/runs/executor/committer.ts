@@ -44,6 +44,7 @@ export class Committer {
   commitFused(transitions: readonly Transition[]): Promise<Transition[]> {
     const { database, stream } = this.#parts;
     return this.#thenPublish(transitions, async () =>
+      database.sharded ||
       transitions.some(needsTransaction) ||
       bySize(transitions).length > 1 ||
       (await stream.isListening(database))
