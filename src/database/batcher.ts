@@ -14,6 +14,8 @@ export interface BatcherOptions<Item, Result> {
   /** Only items with the same key share a batch. */
   keyOf(item: Item): string;
   bytesOf?(item: Item): number;
+  /** Lets a busy queue have two batches under way, so that this process works on one while the server has the other. */
+  overlaps?: boolean;
 }
 
 interface Waiting<Item, Result> {
@@ -22,13 +24,21 @@ interface Waiting<Item, Result> {
   reject(error: unknown): void;
 }
 
+/** A queue, and the items that have left it in batches which are still under way. */
+interface Line<Item, Result> {
+  queue: FairQueue<Waiting<Item, Result>>;
+  underWay: number;
+  drainers: number;
+}
+
+const minOverlappingItems = 12;
 const maxBatchItems = 250;
 const maxBatchBytes = 4 * 1024 * 1024;
 
 /** Coalesces single writes into multi-row ones: sent at once when idle, gathered while a flush is in flight. */
 export class Batcher<Item extends { tenant: string }, Result> {
   readonly #options: BatcherOptions<Item, Result>;
-  readonly #queues = new Map<string, FairQueue<Waiting<Item, Result>>>();
+  readonly #lines = new Map<string, Line<Item, Result>>();
   /** A batch serves many callers, so it must not see the async context, such as the tenant, of the first. */
   readonly #home = new AsyncResource('batonflow');
 
@@ -49,26 +59,40 @@ export class Batcher<Item extends { tenant: string }, Result> {
   #enqueue(item: Item): Promise<Result | typeof busy> {
     return new Promise((resolve, reject) => {
       const key = this.#options.keyOf(item);
-      const draining = this.#queues.get(key);
-      const queue = draining ?? new FairQueue<Waiting<Item, Result>>();
-      queue.push(item.tenant, { item, resolve, reject });
-      if (!draining) void this.#home.runInAsyncScope(() => this.#drain(key, queue));
+      const line = this.#lines.get(key) ?? { queue: new FairQueue(), underWay: 0, drainers: 0 };
+      line.queue.push(item.tenant, { item, resolve, reject });
+      if (line.drainers === 0 || (line.drainers === 1 && this.#isWorthTwo(line)))
+        void this.#home.runInAsyncScope(() => this.#drain(key, line));
     });
   }
 
-  async #drain(key: string, queue: FairQueue<Waiting<Item, Result>>): Promise<void> {
-    this.#queues.set(key, queue);
-    while (!queue.isEmpty) {
-      // Lets the callers that the last flush answered join the next.
-      await new Promise((resolve) => setImmediate(resolve));
-      await this.#flush(this.#take(queue));
-    }
-    this.#queues.delete(key);
+  #isWorthTwo({ queue, underWay }: Line<Item, Result>): boolean {
+    return (
+      !!this.#options.overlaps &&
+      queue.size >= minOverlappingItems &&
+      queue.size + underWay >= 2 * minOverlappingItems
+    );
   }
 
-  #take(queue: FairQueue<Waiting<Item, Result>>): Waiting<Item, Result>[] {
+  async #drain(key: string, line: Line<Item, Result>): Promise<void> {
+    this.#lines.set(key, line);
+    line.drainers++;
+    for (;;) {
+      // Lets the callers that the last flush answered join the next.
+      await new Promise((resolve) => setImmediate(resolve));
+      if (line.queue.size === 0 || (line.underWay > 0 && !this.#isWorthTwo(line))) break;
+      const batch = this.#take(line);
+      line.underWay += batch.length;
+      await this.#flush(batch);
+      line.underWay -= batch.length;
+    }
+    if (--line.drainers === 0) this.#lines.delete(key);
+  }
+
+  #take({ queue, underWay, drainers }: Line<Item, Result>): Waiting<Item, Result>[] {
+    const share = Math.min(Math.ceil((queue.size + underWay) / drainers), queue.size, maxBatchItems);
     const batch: Waiting<Item, Result>[] = [];
-    for (let bytes = 0; !queue.isEmpty && batch.length < maxBatchItems && bytes < maxBatchBytes; ) {
+    for (let bytes = 0; batch.length < share && bytes < maxBatchBytes; ) {
       const waiting = queue.shift() as Waiting<Item, Result>;
       bytes += this.#options.bytesOf?.(waiting.item) ?? 0;
       batch.push(waiting);

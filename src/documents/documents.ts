@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Actor } from '../core/identity.ts';
 import { limits } from '../core/limits.ts';
-import { rowsOf, sql } from '../database/sql.ts';
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { Pin, Published, PublishedPin } from '../runs/published.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
@@ -51,6 +51,12 @@ export class Documents implements Published {
        order by tenant, workflow_id, source = 'system', version desc`);
     const byKey = new Map(pins.map((pin) => [keyOf(pin), pin]));
     return wanted.map((each) => byKey.get(keyOf(each)));
+  }
+
+  hasOwn(db: Queryable, batch: readonly { tenant: string }[]): Sql {
+    return sql`exists (
+      select from batonflow.workflow_documents d
+       where d.tenant = n.tenant and d.workflow_id = n.workflow_id and d.retired_at is null ${db.onShard('d', batch)})`;
   }
 
   async load(db: Queryable, { tenant, workflowId, version, source }: Pin): Promise<Workflow> {

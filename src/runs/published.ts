@@ -1,3 +1,4 @@
+import type { Sql } from '../database/sql.ts';
 import type { Queryable } from '../database/types.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 
@@ -24,6 +25,8 @@ export interface Published {
     db: Queryable,
     wanted: readonly { tenant: string; workflowId: string }[],
   ): Promise<(PublishedPin | undefined)[]>;
+  /** Whether a row `n`, with `tenant` and `workflow_id`, has a document of the tenant's own that is not retired. */
+  hasOwn(db: Queryable, batch: readonly { tenant: string }[]): Sql;
   /** Retired versions too. It gives the same object for as long as that is cached. */
   load(db: Queryable, pin: Pin): Promise<Workflow>;
 }

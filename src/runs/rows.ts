@@ -84,14 +84,20 @@ export function insertReadyRuns(vault: Vault, starts: readonly NewRun[]): Sql {
     returning tenant, run_id`;
 }
 
-/** The same, for runs whose first transition has been made. */
-export function insertStartedRuns(vault: Vault, runs: readonly (WithStart & WithProgress)[]): Sql {
+/** The same, for runs whose first transition has been made. `hasDocument` is a condition on a start `n`. */
+export function insertStartedRuns(
+  vault: Vault,
+  runs: readonly (WithStart & WithProgress)[],
+  hasDocument: Sql,
+): Sql {
+  const settled = runs.flatMap(({ start }) => (start.yieldsToDocument ? [] : start.runId));
   return sql`
     insert into batonflow.runs (
       tenant, run_id, status, closing, state, data, waiting_for, result, error, stalled_by, position,
       history_bytes, ready_at, timer_at, updated_at, ended_at, ${startColumns}, revision, created_at)
     select n.*, 1, n.updated_at
       from ${rowsOf<WithStart & WithProgress>('n', runs, { ...progressFields(vault), ...startFields(vault) })}
+     where n.run_id = any(${settled}::uuid[]) or not ${hasDocument}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
     returning run_id`;

@@ -34,6 +34,8 @@ export interface NewRun extends RunKey, Pin {
   trace?: string;
   input: Encoded;
   inputChecked: boolean;
+  /** A fused start is passed over if the tenant has published a document of this id. */
+  yieldsToDocument?: boolean;
   actor: Actor;
   idempotency?: { key: string; inputDigest: string };
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { v7 as timeOrderedUuid } from 'uuid';
 import type { Caller } from '../core/identity.ts';
 import { type Deadline, resolveDeadline, resolveFutureDeadline } from '../core/instant.ts';
@@ -48,11 +49,20 @@ export interface StartRequest {
   codeOnly?: boolean;
 }
 
+interface Prepared {
+  start: NewRun;
+  workflow?: Workflow;
+}
+
+const nameOf = ({ tenant, workflowId }: Claimant): string => `${workflowId} ${tenant}`;
+
 /** Records starts. */
 export class Starter {
   readonly #parts: StarterParts;
   readonly #batcher: Batcher<NewRun, Holder | undefined>;
   readonly #documents: Batcher<{ tenant: string; workflowId: string }, PublishedPin | undefined>;
+  /** Where a tenant's document was last found, so that guessing would be wasted. */
+  readonly #overridden = new LRUCache<string, true>({ max: 10_000 });
 
   constructor(parts: StarterParts) {
     const { database, catalog } = parts;
@@ -74,9 +84,16 @@ export class Starter {
     const idempotency =
       idempotencyKey === undefined ? undefined : { key: idempotencyKey, inputDigest: digestOf(input) };
     const claimant = { tenant: caller.tenant, runId, workflowId, idempotency, key };
-    let prepared: { start: NewRun; workflow?: Workflow };
+    const guess = tx ? undefined : await this.#guess(claimant, caller, input, options);
+    if (guess && (await executor.tryStart(guess.start, guess.workflow)))
+      return toAnswer(database.vault, guess.start, guess.start);
+
+    let prepared: Prepared;
     try {
-      prepared = await this.#prepare(claimant, caller, input, options);
+      const document = await this.#findDocument(claimant, options);
+      prepared =
+        (document?.source !== 'tenant' && guess) ||
+        (await this.#prepare(claimant, caller, input, options, document));
     } catch (refusal) {
       // The definition may have changed since the start that this one repeats.
       if (!idempotency || !isName(workflowId)) throw refusal;
@@ -85,7 +102,8 @@ export class Starter {
       return toAnswer(database.vault, claimant, holder);
     }
     const { start, workflow } = prepared;
-    if (!tx && (await executor.tryStart(start, workflow))) return toAnswer(database.vault, start, start);
+    if (!tx && prepared !== guess && (await executor.tryStart(start, workflow)))
+      return toAnswer(database.vault, start, start);
     if (!tx) return toAnswer(database.vault, start, await this.#batcher.submit(start));
     return toAnswer(
       database.vault,
@@ -94,15 +112,33 @@ export class Starter {
     );
   }
 
+  /** Saves looking for a document: it takes this process's code, and the commit checks that the tenant has none. */
+  async #guess(
+    claimant: Claimant,
+    caller: Caller,
+    input: unknown,
+    request: StartRequest,
+  ): Promise<Prepared | undefined> {
+    if (
+      this.#parts.catalog.newestVersion(claimant.workflowId) === undefined ||
+      this.#overridden.has(nameOf(claimant))
+    )
+      return undefined;
+    const guess = await this.#prepare(claimant, caller, input, request, undefined).catch(() => undefined);
+    if (guess) guess.start.yieldsToDocument = !request.codeOnly;
+    return guess;
+  }
+
   async #prepare(
     { tenant, runId, workflowId, idempotency, key }: Claimant,
     { actor }: Caller,
     given: unknown,
     request: StartRequest,
-  ): Promise<{ start: NewRun; workflow?: Workflow }> {
+    document: PublishedPin | undefined,
+  ): Promise<Prepared> {
     const { database, catalog } = this.#parts;
     const { tx, deadline: ownDeadline, parentRunId } = request;
-    const pin = await this.#choose(tenant, workflowId, request);
+    const pin = await catalog.choose(database.reader(tx), tenant, workflowId, document, request.minVersion);
     const { version, source, requires } = pin;
     const workflow = await catalog.workflowOf(database.reader(tx), pin);
     const input = await encodeInput(workflow, workflowId, given);
@@ -137,21 +173,15 @@ export class Starter {
     };
   }
 
-  async #choose(
-    tenant: string,
-    workflowId: string,
-    { tx, minVersion, codeOnly }: StartRequest,
-  ): Promise<PublishedPin> {
+  async #findDocument(wanted: Claimant, { tx, codeOnly }: StartRequest): Promise<PublishedPin | undefined> {
     const { database, catalog } = this.#parts;
-    const db = database.reader(tx);
-    const wanted = { tenant, workflowId };
-    let document: PublishedPin | undefined;
-    if (isName(workflowId) && !codeOnly) {
-      document = tx
-        ? (await catalog.published.newest(db, [wanted]))[0]
-        : await this.#documents.submit(wanted);
-    }
-    return catalog.choose(db, tenant, workflowId, document, minVersion);
+    if (!isName(wanted.workflowId) || codeOnly) return undefined;
+    const [document] = tx
+      ? await catalog.published.newest(database.reader(tx), [wanted])
+      : [await this.#documents.submit(wanted)];
+    if (document?.source === 'tenant') this.#overridden.set(nameOf(wanted), true);
+    else this.#overridden.delete(nameOf(wanted));
+    return document;
   }
 
   async #insert(tx: Transaction, starts: NewRun[]): Promise<(Holder | undefined)[]> {

@@ -6,6 +6,7 @@ import { lockLeased } from '../../outbox/leases.ts';
 import { deleteEntries, insertEntries } from '../../outbox/write-entries.ts';
 import { deleteCommands } from '../commands.ts';
 import { insertHistory } from '../history.ts';
+import type { Published } from '../published.ts';
 import { assignProgress, insertStartedRuns, progressFields } from '../rows.ts';
 import type { NewRun } from '../run.ts';
 import { insertKeys } from '../signal-keys.ts';
@@ -39,12 +40,14 @@ export function bySize(transitions: readonly Transition[]): Transition[][] {
 
 /**
  * Writes runs, history, outbox and commands in one statement, and gives the transitions that it took.
- * It passes over a run that is locked or has changed, a result whose lease is lost, and a repeated start.
+ * It passes over a run that is locked or has changed, a result whose lease is lost, and a start that is a repeat
+ * or that a document overrides.
  */
 export async function writeTransitions(
   db: Queryable,
   transitions: readonly Transition[],
   leaseMs: number,
+  published: Published,
 ): Promise<Transition[]> {
   const started = transitions.filter(
     (transition): transition is Transition & { start: NewRun } => !!transition.start,
@@ -57,7 +60,16 @@ export async function writeTransitions(
   const rows = await writeCompound<{ run_id: string }>(db, {
     first: {
       moved: moved.length > 0 && moveRuns(db, moved),
-      started: started.length > 0 && sql`started as (${insertStartedRuns(db.vault, started)})`,
+      started:
+        started.length > 0 &&
+        sql`started as (${insertStartedRuns(
+          db.vault,
+          started,
+          published.hasOwn(
+            db,
+            started.map(({ run }) => run),
+          ),
+        )})`,
     },
     columns: { run_id: ['uuid', (row) => row.run_id] },
     inserts: [

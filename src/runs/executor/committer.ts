@@ -6,6 +6,7 @@ import type { Wakeups } from '../../database/wakeups.ts';
 import type { IdentityCarriage } from '../../outbox/identity-carriage.ts';
 import type { Relay } from '../../outbox/relay.ts';
 import { asFirstAttempt } from '../../outbox/write-entries.ts';
+import type { Catalog } from '../catalog.ts';
 import type { Recorder } from '../recorder.ts';
 import { isSettled, type Results } from '../results.ts';
 import { bySize, changesEntries, needsTransaction, writeTransitions } from './commit.ts';
@@ -21,6 +22,7 @@ export interface CommitterParts {
   logger: Logger;
   /** Takes a workflow's own lines as they are. */
   workflowLogger: Logger;
+  catalog: Catalog;
   relay: Relay;
   carriage: IdentityCarriage;
   results: Results;
@@ -84,7 +86,7 @@ export class Committer {
         if (mayGo && relay.reserve(entry.target)) entry.leaseToken = leaseToken;
       }
     }
-    return writeTransitions(db, transitions, relay.leaseMs);
+    return writeTransitions(db, transitions, relay.leaseMs, this.#parts.catalog.published);
   }
 
   async #thenPublish(

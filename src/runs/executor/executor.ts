@@ -5,7 +5,6 @@ import { once } from '../../core/once.ts';
 import type { Transaction } from '../../database/types.ts';
 import type { Lease } from '../../outbox/entry.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
-import type { Catalog } from '../catalog.ts';
 import { bytesOf, type NewCommand, type SignalBody } from '../commands.ts';
 import type { Pin } from '../published.ts';
 import type { NewRun, RunKey } from '../run.ts';
@@ -17,7 +16,6 @@ import { QueuedLane } from './queued-lane.ts';
 import { termination } from './terminate.ts';
 
 export interface ExecutorParts extends Omit<CommitterParts, 'liveRuns' | 'onDue'> {
-  catalog: Catalog;
   workerId: string;
   verifyReplay: boolean;
   pollMs: number;

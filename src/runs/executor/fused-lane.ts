@@ -1,7 +1,8 @@
+import { Mutex } from 'async-mutex';
 import { groupBy } from '../../core/collections.ts';
 import { hasCode } from '../../core/errors.ts';
-import { Batcher } from '../../database/batcher.ts';
-import { readClock } from '../../database/clock.ts';
+import { Batcher, busy } from '../../database/batcher.ts';
+import { RecentClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
 import { sharedReads } from '../../database/shared-reads.ts';
 import type { Queryable } from '../../database/types.ts';
@@ -34,14 +35,21 @@ export type Fusable = RunKey & { bytes: number } & (
 export class FusedLane {
   readonly #parts: FusedLaneParts;
   readonly #batcher: Batcher<Fusable, boolean | Error>;
+  readonly #clock: RecentClock;
+  /** One batch is worked out at a time, so that the first can be on its way while the second is. */
+  readonly #turns = new Mutex();
+  /** The runs in the batches that are under way. */
+  readonly #moving = new Set<string>();
 
   constructor(parts: FusedLaneParts) {
     const { database } = parts;
     this.#parts = parts;
+    this.#clock = new RecentClock(database);
     this.#batcher = new Batcher({
-      keyOf: (item) => database.batchKey(item) + (database.adapter.embedded ? '' : halfOf(item)),
+      keyOf: (item) => database.batchKey(item),
+      overlaps: !database.adapter.embedded,
       bytesOf: ({ bytes }) => bytes,
-      flush: (items) => this.#flush(items).catch((error) => items.map((item) => afterFailure(item, error))),
+      flush: (items) => this.#flush(items),
     });
   }
 
@@ -51,24 +59,39 @@ export class FusedLane {
     return answer;
   }
 
-  async #flush(items: Fusable[]): Promise<(boolean | Error)[]> {
-    const { database, committer } = this.#parts;
+  async #flush(items: Fusable[]): Promise<(boolean | Error | typeof busy)[]> {
+    const byRun = groupBy(
+      items.filter(({ runId }) => !this.#moving.has(runId)),
+      ({ runId }) => runId,
+    );
+    for (const runId of byRun.keys()) this.#moving.add(runId);
+    try {
+      const transitions = await this.#turns.runExclusive(() => this.#driveAll([...byRun.values()]));
+      const taken = transitions.length > 0 ? await this.#parts.committer.commitFused(transitions) : [];
+      const runIds = new Set(taken.map(({ run }) => run.runId));
+      return items.map(({ runId }) => (byRun.has(runId) ? runIds.has(runId) : busy));
+    } catch (error) {
+      return items.map((item) => (byRun.has(item.runId) ? afterFailure(item, error as Error) : busy));
+    } finally {
+      for (const runId of byRun.keys()) this.#moving.delete(runId);
+    }
+  }
+
+  async #driveAll(itemsByRun: Fusable[][]): Promise<Transition[]> {
+    const { database } = this.#parts;
     // A key that is stored after this read raises its run's revision, which refuses the transition.
     const seen = await readSeenKeys(
       database,
-      items.flatMap((item) => (item.kind === 'signal' && item.key) || []),
+      itemsByRun.flatMap(([item]) => (item?.kind === 'signal' && item.key) || []),
     );
-    const now = await readClock(database);
+    const now = await this.#clock.read();
     const db = sharedReads(database);
-    const driving = [...groupBy(items, ({ runId }) => runId).values()]
+    const driving = itemsByRun
       .filter((own) =>
         own.every((item) => item.kind !== 'signal' || (own.length === 1 && this.#isWanted(item, seen))),
       )
       .map((own) => this.#drive(db, own, now));
-    const transitions = (await Promise.all(driving)).filter((made) => !!made);
-    const taken = transitions.length > 0 ? await committer.commitFused(transitions) : [];
-    const runIds = new Set(taken.map(({ run }) => run.runId));
-    return items.map(({ runId }) => runIds.has(runId));
+    return (await Promise.all(driving)).filter((made) => !!made);
   }
 
   /** Trying a signal that no wait takes would cost the run its place in the cache. */
@@ -98,11 +121,6 @@ export class FusedLane {
     }
     return transition;
   }
-}
-
-/** Runs are split in two, so that this process works out one batch while the server commits the other. */
-function halfOf({ runId }: RunKey): number {
-  return Number.parseInt(runId.slice(-1), 16) % 2;
 }
 
 /**
