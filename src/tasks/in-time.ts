@@ -13,7 +13,7 @@ export interface RunFacts {
   /** Whether it has commands that no worker has looked at. */
   isBehind: boolean;
   now: number;
-  taskRevision: number;
+  taskRevision: number | null;
 }
 
 /** How the runs of these tasks stand, by the task's id. */
@@ -22,12 +22,13 @@ export async function readRunFacts(
   tasks: readonly TaskState[],
 ): Promise<Map<string, RunFacts>> {
   const rows = await db.query<RunFacts>(sql`
-    select t.task_id as "taskId", r.waiting_for::json as waits, r.deadline_at as "deadlineAt",
-           r.timer_at as "timerAt", r.ready_at is not null as "isBehind", batonflow.now(), t.revision as "taskRevision"
-      from batonflow.runs r, batonflow.workflow_tasks t,
-           ${rowsOf<TaskState>('k', tasks, { ...runKeyFields, task_id: ['uuid', (task) => task.taskId] })}
-     where r.tenant = k.tenant and r.run_id = k.run_id and t.tenant = k.tenant and t.task_id = k.task_id
-           ${db.onShard('r', tasks)} ${db.onShard('t', tasks)}`);
+    select k.task_id as "taskId", r.waiting_for::json as waits, r.deadline_at as "deadlineAt", r.timer_at as "timerAt",
+           r.ready_at is not null as "isBehind", batonflow.now(),
+           -- Joined, the two tables might be matched on the tenant alone.
+           (select t.revision from batonflow.workflow_tasks t
+             where t.tenant = r.tenant and t.task_id = k.task_id ${db.onShard('t', tasks)}) as "taskRevision"
+      from batonflow.runs r, ${rowsOf<TaskState>('k', tasks, { ...runKeyFields, task_id: ['uuid', (task) => task.taskId] })}
+     where r.tenant = k.tenant and r.run_id = k.run_id ${db.onShard('r', tasks)}`);
   return new Map(rows.map((row) => [row.taskId, row]));
 }
 

@@ -35,6 +35,7 @@ export class Mailbox {
 
   /** The open subjects whose owner has been closed since the last call. */
   takeAbandoned(): string[] {
+    if (this.#owners.size === 0) return [];
     const abandoned = [...this.#owners].filter(([, owner]) => owner.closed).map(([subject]) => subject);
     for (const subject of abandoned) this.#owners.delete(subject);
     return abandoned;

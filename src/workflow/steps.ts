@@ -51,12 +51,12 @@ export class OpenSteps {
 
   /** The waits and sleeps that someone wants. The others take no signal and set no timer. */
   listening(): Wait[] {
-    return [...new Set([...wanted(this.#waits), ...wanted(this.#resting)])];
+    return this.#resting.size === 0 ? this.alert() : [...new Set([...this.alert(), ...wanted(this.#resting)])];
   }
 
   /** Those of them that are not at rest. */
   alert(): Wait[] {
-    return [...wanted(this.#waits)];
+    return this.#waits.size === 0 ? [] : [...wanted(this.#waits)];
   }
 
   rest(wait: Wait, subject: string): void {
@@ -74,6 +74,7 @@ export class OpenSteps {
 
   /** The open calls whose branch has been closed since this was last asked. */
   takeAbandonedCalls(): number[] {
+    if (this.#scopedCalls.size === 0) return [];
     const abandoned = [...this.#scopedCalls].filter(({ scope }) => scope?.closed);
     for (const step of abandoned) this.#scopedCalls.delete(step);
     return abandoned.map(({ event }) => event.step);

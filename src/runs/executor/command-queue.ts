@@ -29,6 +29,7 @@ export class CommandQueue {
 
   /** Undefined when the run has to wait. It takes nothing that came at or after `deadlineAt`. */
   take(listening: readonly Wait[], mailbox: Mailbox, now: number, deadlineAt: number): NextInput | undefined {
+    if (listening.length === 0 && this.#next === this.#unread.length) return undefined;
     const due = listening.filter(
       ({ event: { dueAt } }) => dueAt !== undefined && dueAt <= now && dueAt < deadlineAt,
     );
