@@ -37,12 +37,13 @@ export type ColumnType = keyof typeof elementTypes;
 
 const headerBytes = 20;
 
-// This runs for every column of every batch, so it makes no list and no string of its own.
+// This runs for every column of every batch, so it makes no list, string or iterator of its own.
 export function encodeArray(type: ColumnType, values: readonly ColumnValue[]): Buffer {
   const { typeId, bytes, write }: ElementType = elementTypes[type];
   let size = headerBytes + 4 * values.length;
   let hasNull = false;
-  for (const value of values) {
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index];
     if (value == null) hasNull = true;
     else size += bytes ?? Buffer.byteLength(value as string);
   }
@@ -50,7 +51,8 @@ export function encodeArray(type: ColumnType, values: readonly ColumnValue[]): B
   // One dimension, whether any element is null, the elements' type, their number, and the first index.
   let at = 0;
   for (const field of [1, Number(hasNull), typeId, values.length, 1]) at = buffer.writeInt32BE(field, at);
-  for (const value of values) {
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index];
     if (value == null) at = buffer.writeInt32BE(-1, at);
     else {
       const written = write(buffer, value as never, at + 4);
@@ -76,6 +78,7 @@ const hexDigit = (code: number): number => (code & 15) + (code >> 6) * 9;
 
 function writeUuid(buffer: Buffer, uuid: string, at: number): number {
   let next = at;
-  for (const pair of hexPairsOfUuid) buffer[next++] = hexDigit(uuid.charCodeAt(pair)) * 16 + hexDigit(uuid.charCodeAt(pair + 1));
+  for (const pair of hexPairsOfUuid)
+    buffer[next++] = hexDigit(uuid.charCodeAt(pair)) * 16 + hexDigit(uuid.charCodeAt(pair + 1));
   return next;
 }

@@ -63,16 +63,16 @@ export class Monitor {
     for (const { task, entries } of changes) {
       const labels = this.#labelsOf(task);
       for (const { action, actor } of entries) {
-        this.#counters.taskActions.inc({ ...labels, action });
+        this.#counters.taskActions.inc({ action, ...labels });
         this.#logger.debug(
-          { ...factsOf(task), action, userId: actor.userId, onBehalfOf: actor.onBehalfOf },
+          { action, userId: actor.userId, onBehalfOf: actor.onBehalfOf, ...factsOf(task) },
           'A task was acted on',
         );
         if (action === 'completed')
           this.#counters.taskCompletion.observe(labels, (task.updatedAt - task.createdAt) / 1000);
         if ((action !== 'completed' && action !== 'expired') || task.dueDate === null) continue;
         const isMet = action === 'completed' && task.updatedAt < task.dueDate;
-        this.#counters.taskSla.inc({ ...labels, result: isMet ? 'met' : 'missed' });
+        this.#counters.taskSla.inc({ result: isMet ? 'met' : 'missed', ...labels });
       }
     }
   }

@@ -80,7 +80,7 @@ export async function appendCommands(
     return added.length > 0 ? { ...run, added, closing: run.closing || has('cancel'), resumes } : [];
   });
   const numbered = queues.flatMap(({ added, lastCommand }) =>
-    added.map((command, index) => ({ ...command, seq: lastCommand + index + 1 })),
+    added.map((command, index) => ({ seq: lastCommand + index + 1, ...command })),
   );
   await tx.query(sql`
     with queued as (

@@ -93,7 +93,7 @@ function voteOf({ forms, attachments, monitor }: Parts, caller: Standing, answer
       const { data, issues, shown } = admitAnswerFor(
         form,
         contextOf(db, task),
-        { ...viewer, now: new Date(task.now) },
+        { now: new Date(task.now), ...viewer },
         given,
         attachments.accept,
       );
@@ -123,7 +123,7 @@ function voteOf({ forms, attachments, monitor }: Parts, caller: Standing, answer
         idempotencyKey,
       };
       const cast = vote(change, ballot, await readVotes(db, task));
-      return { ...cast, taskId: task.taskId, status: change.task.status, duplicate: false };
+      return { taskId: task.taskId, status: change.task.status, duplicate: false, ...cast };
     },
     async confirm(tx, task, run) {
       await requireInTime(tx, task, run);

@@ -48,11 +48,8 @@ export async function getTask(
 export function toSummary(caller: Standing, task: TaskState): TaskSummary {
   const actions = allowedActions(caller, task);
   const seat = actions.includes('complete') ? seatOf(caller, task)?.owner : undefined;
-  return {
-    ...factsOf(task),
-    actions,
-    actingFor: seat === undefined || seat === caller.actor.userId ? null : seat,
-  };
+  const actingFor = seat === undefined || seat === caller.actor.userId ? null : seat;
+  return Object.assign(factsOf(task), { actions, actingFor });
 }
 
 /** What is the same for everyone who may see the task. */

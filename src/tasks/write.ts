@@ -167,9 +167,9 @@ function isUnchanged(tx: Queryable, writes: readonly Write[]): Sql {
 /** Runs `statement` on the tasks `t`, and adds the history and notifications of those that it took. */
 async function withTrail(tx: Queryable, writes: readonly Write[], statement: Sql): Promise<boolean> {
   const entries = writes.flatMap(({ task, entries }) =>
-    entries.map((entry, index) => ({ ...entry, task, fromEnd: entries.length - 1 - index })),
+    entries.map((entry, index) => ({ task, fromEnd: entries.length - 1 - index, ...entry })),
   );
-  const notices = writes.flatMap(({ task, notices }) => notices.map((notice) => ({ ...notice, task })));
+  const notices = writes.flatMap(({ task, notices }) => notices.map((notice) => ({ task, ...notice })));
   const logged = sql`
       ${intoHistory}
       select w.tenant, w.task_id, w.entries - e.from_end, e.action, e.from_status, e.to_status, e.user_id, e.actor, e.at,

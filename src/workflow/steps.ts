@@ -51,7 +51,9 @@ export class OpenSteps {
 
   /** The waits and sleeps that someone wants. The others take no signal and set no timer. */
   listening(): Wait[] {
-    return this.#resting.size === 0 ? this.alert() : [...new Set([...this.alert(), ...wanted(this.#resting)])];
+    return this.#resting.size === 0
+      ? this.alert()
+      : [...new Set([...this.alert(), ...wanted(this.#resting)])];
   }
 
   /** Those of them that are not at rest. */

@@ -27,6 +27,16 @@ export const filterSchema = z.strictObject({
   order: z.enum(taskOrders).default('priority'),
 });
 
+type CursorSchema = z.ZodType<[string, Sql[]]>;
+
+// A cursor names its order, so that one from another order is refused.
+const cursorSchemas = Object.fromEntries(
+  taskOrders.map((order): [TaskOrder, CursorSchema] => [
+    order,
+    z.tuple([z.literal(order), z.tuple(orders[order].keys.map(({ value }) => value) as [z.ZodType<Sql>])]),
+  ]),
+);
+
 export async function listTasks(
   db: Queryable,
   caller: Standing,
@@ -34,11 +44,7 @@ export async function listTasks(
 ): Promise<Page<TaskSummary>> {
   const { order, limit, cursor, ...filter } = check(filterSchema, given, 'invalid_argument', 'The filter');
   const { keys } = orders[order];
-  // The cursor names its order, so that one from another order is refused.
-  const last = readCursor(
-    cursor,
-    z.tuple([z.literal(order), z.tuple(keys.map(({ value }) => value) as [z.ZodType<Sql>])]),
-  );
+  const last = readCursor(cursor, cursorSchemas[order] as CursorSchema);
   const rows = await findFirst<TaskState>(db, selectionOf(caller, filter), {
     columns: taskColumns,
     order,

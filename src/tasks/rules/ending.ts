@@ -49,13 +49,13 @@ export function vote(change: Change, ballot: Ballot, earlier: readonly Vote[]): 
     return cast;
   }
   const completed: Partial<TaskState> = {
-    ...counted,
     status: 'completed',
     outcome,
     decision,
     completedAt: cast.at.getTime(),
     completedBy: actor.userId,
     completedFor: actor.onBehalfOf ?? null,
+    ...counted,
   };
   change.record('completed', completed, details).idempotencyKey = idempotencyKey;
   change.response = encodeOwn(data);
