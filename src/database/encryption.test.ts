@@ -154,10 +154,11 @@ test('with keys, no payload is in the database or the logs, and all can be read'
   await expectReadable(app, runId);
 
   await app.engine.close();
+  const storage = { database: app.database, dataDir: app.dataDir ?? 'unused' };
   const buildWith = (keys) => Build.of(readOptions({ services: [bank], workflows, ...keys }));
   const [build, keyless] = [await buildWith(using(older)), await buildWith({})];
-  expect((await failureOf(storedSource(app, keyless.vault))).message).toContain('"older"');
-  const source = await storedSource(app, build.vault);
+  expect((await failureOf(storedSource(storage, keyless.vault))).message).toContain('"older"');
+  const source = await storedSource(storage, build.vault);
   onTestFinished(source.close);
   const items = [];
   for await (const item of source.items) items.push(item);

@@ -63,7 +63,7 @@ export class Monitor {
     for (const { task, entries } of changes) {
       const labels = this.#labelsOf(task);
       for (const { action, actor } of entries) {
-        this.#counters.taskActions.inc({ action, ...labels });
+        this.#counters.taskActions.inc({ task_type: labels.task_type, action });
         this.#logger.debug(
           { action, userId: actor.userId, onBehalfOf: actor.onBehalfOf, ...factsOf(task) },
           'A task was acted on',
@@ -72,7 +72,7 @@ export class Monitor {
           this.#counters.taskCompletion.observe(labels, (task.updatedAt - task.createdAt) / 1000);
         if ((action !== 'completed' && action !== 'expired') || task.dueDate === null) continue;
         const isMet = action === 'completed' && task.updatedAt < task.dueDate;
-        this.#counters.taskSla.inc({ result: isMet ? 'met' : 'missed', ...labels });
+        this.#counters.taskSla.inc({ task_type: labels.task_type, result: isMet ? 'met' : 'missed' });
       }
     }
   }

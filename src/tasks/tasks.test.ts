@@ -11,6 +11,7 @@ import {
   startTime,
   test,
 } from '../../test/support/app.ts';
+import { watchedPool } from '../../test/support/watched-pool.ts';
 
 const jsonSchema = { type: 'object', required: ['approved'], properties: { approved: { type: 'boolean' } } };
 
@@ -313,6 +314,28 @@ test.each([
 ])('a wait for %s stalls rather than wait for ever', async (_, nameOf, reason) => {
   const { app } = await inbox(({ events }, taskId) => events.waitFor(nameOf(taskId)));
   await expect(app.resultOf('ask')).rejects.toThrow(reason);
+});
+
+serverTest('an answer counts if its deadline passes between the last check and the write', async () => {
+  const { app, ask } = await inbox(({ events }, taskId) =>
+    events.waitFor(`Task:${taskId}:Complete`, { timeout: '1 day' }).then(
+      () => 'in time',
+      () => 'too late',
+    ),
+  );
+  const { runId, taskId } = await ask();
+  const { pool, holdBefore } = watchedPool(app.database);
+  const ann = (await app.open({ database: pool }, { start: false })).as({
+    tenant: 'acme',
+    userId: 'ann',
+    roles: ['manager'],
+  });
+  const { reached, release } = holdBefore(/insert into batonflow.commands/);
+  const answer = ann.tasks.complete(taskId, { approved: true });
+  await reached;
+  await app.advance(2 * day);
+  release();
+  expect([(await answer).status, await app.runs.result(runId)]).toEqual(['completed', 'in time']);
 });
 
 test('an answer in time beats the deadline, and a late one is refused, even when workers were down', async () => {
