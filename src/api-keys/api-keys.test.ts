@@ -26,6 +26,12 @@ test('a key is stored hashed, and works until it expires or is revoked', async (
   expect(secret).toMatch(/^bfk_\w+$/);
   expect(JSON.stringify(await app.dump())).not.toContain(secret.slice(36, 100));
 
+  const limited = callerOf(app.engine, { limits: { requestsPerMinute: 1, keyRequestsPerMinute: 2 } });
+  const eager = await apiKeys.create({ ...wanted, tenant: 'eager' });
+  const statuses = [];
+  while (statuses.length < 3) statuses.push((await limited(eager.secret, '/me')).status);
+  expect(statuses).toEqual([200, 200, 429]);
+
   const lastUse = async () =>
     (await apiKeys.list(key.tenant)).find(({ keyId }) => keyId === key.keyId).lastUsedAt;
   expect((await call(secret, '/me')).body).toMatchObject({ tenant: key.tenant, serviceId: 'erp', roles: [] });

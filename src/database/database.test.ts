@@ -63,18 +63,6 @@ test('a schema that is newer than the code is refused', async () => {
   }
 });
 
-test("the tenant leads every key of a tenant's table, as sharding needs", async () => {
-  const app = await startApp();
-  const keys = await app.sql(`
-    select i.indexrelid::regclass::text as name, i.indkey[0] = tenant.attnum as led
-      from pg_index i
-      join pg_class c on c.oid = i.indrelid and c.relnamespace = 'batonflow'::regnamespace
-      join pg_attribute tenant on tenant.attrelid = c.oid and tenant.attname = 'tenant'
-     where i.indisunique`);
-  expect(keys.length).toBeGreaterThan(6);
-  expect(keys.filter(({ led }) => !led)).toEqual([]);
-});
-
 serverTest("the host's own type parsers do not change what the engine reads", async () => {
   const app = await startApp({ workflows: [steps] }, { start: false });
   const pool = new pg.Pool({ connectionString: app.database, types: { getTypeParser: () => String } });

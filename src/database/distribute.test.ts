@@ -4,7 +4,7 @@ import { expect, inject, onTestFinished } from 'vitest';
 import { pureTest, serverTest, startApp } from '../../test/support/app.ts';
 import { queryOnce } from '../../test/support/query.ts';
 import { emptyDatabase } from '../../test/support/storage.ts';
-import { distributeTables } from './distribute.ts';
+import { distributeTables, keepDistributed } from './distribute.ts';
 import { migrationScript } from './migrate.ts';
 
 const citusTest = inject('hasCitus') ? serverTest : () => {};
@@ -57,6 +57,24 @@ pureTest('the schema has nothing that Citus could not distribute by tenant', asy
       from information_schema.columns where table_schema = 'batonflow' and column_name = 'tenant'`);
   expect(keys.length).toBeGreaterThan(50);
   expect(keys.filter(({ fits }) => !fits)).toEqual([]);
+
+  // These are on no tenant's shard, so a tenant's data must never be among them.
+  const tenantless = await app.sql(`
+    select relname from pg_class c where relnamespace = 'batonflow'::regnamespace and relkind = 'r'
+       and not exists (select from pg_attribute where attrelid = c.oid and attname = 'tenant') order by 1`);
+  expect(tenantless.map(({ relname }) => relname)).toEqual([
+    'encryption_keys',
+    'event_sinks',
+    'identity_keys',
+    'migrations',
+    'notification_channels',
+    'system_workflow_documents',
+    'system_workflow_form_definitions',
+    'system_workflow_form_schemas',
+    'system_workflow_task_definitions',
+    'workers',
+    'workflow_versions',
+  ]);
 });
 
 citusTest('each transaction of a run stays on one shard', async () => {
@@ -115,6 +133,7 @@ citusTest('tables with runs in flight are distributed, and leave no copy behind'
   await before.start();
   const { runId } = await before.asSystem('acme').runs.start('flow');
   await before.close();
+  await queryOnce(database, keepDistributed.compile([]));
   expect(await queryOnce(database, 'select from pg_dist_partition')).toEqual([]);
 
   await queryOnce(database, distribution);

@@ -4,13 +4,22 @@ import { type Sql, sql } from './sql.ts';
  * Where Citus is installed, spreads the tenants' tables by tenant and copies the system's to every node. It passes
  * over tables that are done, and elsewhere does nothing.
  */
-export const distributeTables: Sql = sql`
+export const distributeTables: Sql = distributeIf(sql`true`);
+
+/** For a migration's own new tables. Copying a database that is in use blocks its writes, and is left to the operator. */
+export const keepDistributed: Sql = distributeIf(
+  sql`exists (select from pg_dist_partition where logicalrelid = 'batonflow.runs'::regclass)`,
+);
+
+function distributeIf(condition: Sql): Sql {
+  return sql`
 do $$
 declare
   next record;
   done regclass[] := '{}';
 begin
   if not exists (select from pg_extension where extname = 'citus') then return; end if;
+  if not ${condition} then return; end if;
   -- One connection to each node, since later tables must see the earlier ones before the commit.
   set local citus.multi_shard_modify_mode = 'sequential';
   set local citus.enable_local_reference_table_foreign_keys = off;
@@ -36,3 +45,4 @@ begin
   -- The coordinator's own copy would otherwise outlive a tenant's erasure.
   perform truncate_local_data_after_distributing_table(name) from unnest(done) as name;
 end $$;`;
+}

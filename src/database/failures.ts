@@ -5,9 +5,12 @@ function sqlStateOf(error: unknown): string | undefined {
   return typeof severity === 'string' && typeof code === 'string' ? code : undefined;
 }
 
-/** The server answered with an error, so the statement certainly did not commit. */
+/**
+ * The server answered with an error, so the statement certainly did not commit. An internal error says no such thing:
+ * Citus gives one when it loses a node that may have committed.
+ */
 export function wasRejected(error: unknown): boolean {
-  return /^(?!08|57P|40003)./.test(sqlStateOf(error) ?? '');
+  return /^(?!08|57P|40003|XX)./.test(sqlStateOf(error) ?? '');
 }
 
 /** Another transaction was in the way, and the same statement may pass in a moment. */

@@ -33,6 +33,23 @@ serverTest('a transaction that could not be rolled back is never committed by th
   expect((await app.runs.list()).items).toMatchObject([{ runId }]);
 });
 
+serverTest("a server's internal error at the commit is no promise that nothing was written", async () => {
+  const app = await startApp({ workflows: [echo] }, { start: false, triggers: true });
+  await app.sql(`create function lose() returns trigger language plpgsql
+                 as $$ begin raise 'the node is gone' using errcode = 'XX000'; end $$`);
+  await app.sql(`create constraint trigger lose after insert on batonflow.runs initially deferred
+                 for each row execute function lose()`);
+  const starts = [
+    () => app.runs.start('echo'),
+    () => app.engine.transaction((tx) => app.runs.start('echo', null, { tx })),
+  ];
+  for (const start of starts)
+    expect(await failureOf(start())).toMatchObject({
+      code: 'database_unavailable',
+      message: expect.stringContaining('the node is gone'),
+    });
+});
+
 serverTest('a pool whose answers would be misread is refused', async () => {
   const database = await emptyDatabase();
   await queryOnce(

@@ -1,6 +1,6 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Database } from './database.ts';
-import { distributeTables } from './distribute.ts';
+import { distributeTables, keepDistributed } from './distribute.ts';
 import { apiKeysSchema } from './migrations/001-api-keys.ts';
 import { attachmentsSchema } from './migrations/001-attachments.ts';
 import { calendarsSchema } from './migrations/001-calendars.ts';
@@ -80,7 +80,7 @@ function stepsFrom(applied: number): Sql[] {
       new Sql([`insert into batonflow.migrations (version) values (${index + 1});`]),
     ])
     .slice(2 * applied);
-  return steps.length > 0 ? [...steps, distributeTables] : [];
+  return steps.length > 0 ? [...steps, applied === 0 ? distributeTables : keepDistributed] : [];
 }
 
 /** For what uses a database without migrating it. */

@@ -48,10 +48,18 @@ function generatedIn(current) {
       await interpret(context, trace);
       context.data.set(
         'trace',
-        trace.map(({ id, finished }) => finished ?? id),
+        trace.map(({ random: _random, ...seen }) => seen),
       );
       if (context.input.endsBadly) throw new Error('It ends badly');
     },
+  });
+}
+
+/** Without what differs between any two runs: their ids, and the time at which they began. */
+function comparable(trace, began) {
+  return JSON.parse(JSON.stringify(trace), (_, value) => {
+    if (/^\d{4}-\d\d-\d\dT/.test(value)) return Date.parse(value) - began;
+    return typeof value === 'string' ? value.replaceAll(/[\da-f-]{36}/g, 'id') : value;
   });
 }
 
@@ -96,7 +104,7 @@ serverTest(
           await replaceWorker();
           return write(ann(engine));
         });
-      const world = newWorld();
+      const [world, began] = [newWorld(), app.now()];
       current.world = world;
       worker.plan = plan;
       const { runId } = await repeated(({ runs }) =>
@@ -132,12 +140,14 @@ serverTest(
           const [{ count }] = await app.sql('select count(*)::int from batonflow.runs where tenant = $1', [
             tenant,
           ]);
+          const effects = [...world.effects.values()];
           return {
             status,
-            trace: data.trace,
+            trace: comparable(data.trace, began),
             turns: turn,
             runs: count,
-            effects: [...world.effects.values()].sort(),
+            effects: effects.toSorted(),
+            undos: effects.filter((effect) => effect.startsWith('undo')),
           };
         }
         await moves[choices[turn % choices.length] % moves.length]();

@@ -2,6 +2,8 @@
 export class Caller {
   /** Every id that a start was answered with. */
   runIds = new Set();
+  /** For each signal that was acknowledged, how many answers called it new. */
+  signals = new Map();
   rolledBack = false;
   /** `{ value }` or `{ error }` of `runs.result`. */
   ending;
@@ -32,8 +34,10 @@ export class Caller {
   }
 
   async signal(name, payload = null, allowed = []) {
-    const parameters = [this.runId, name, payload, { dedupKey: `${name} ${payload}` }];
-    await this.#perhapsTwice(() => this.as('erin', 'runs', 'signal', parameters, allowed));
+    const dedupKey = `${name} ${payload}`;
+    const send = () => this.as('erin', 'runs', 'signal', [this.runId, name, payload, { dedupKey }], allowed);
+    for (const { value } of await this.#perhapsTwice(send))
+      if (value) this.signals.set(dedupKey, (this.signals.get(dedupKey) ?? 0) + Number(!value.duplicate));
   }
 
   async transact(commits) {

@@ -20,8 +20,8 @@ export function runChaos({ patienceMs = 60_000, ...options }) {
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
-    const statuses = {};
-    for (const { status } of stored.runs.values()) statuses[status] = (statuses[status] ?? 0) + 1;
+    const runs = [...stored.runs.values()];
+    const meantToPass = deliveries.filter(({ fails }) => !fails);
     return {
       breaches: check({
         plays,
@@ -30,12 +30,14 @@ export function runChaos({ patienceMs = 60_000, ...options }) {
         crashes: scene.fleet.crashes,
         period: [began, Date.now()],
       }),
-      runs: stored.runs.size,
-      statuses,
+      runs: runs.length,
+      statuses: tally(runs.map(({ status }) => status)),
+      outcomes: tally(runs.flatMap(({ result }) => result?.outcome ?? [])),
       faults: sum(struck),
       struck,
       deliveries: deliveries.length,
-      repeatedDeliveries: deliveries.length - new Set(deliveries.map(({ key }) => key)).size,
+      repeatedDeliveries: meantToPass.length - new Set(meantToPass.map(({ key }) => key)).size,
+      skewedDeliveries: deliveries.filter(({ skewMs }) => skewMs !== 0).length,
       repeatedCalls: scene.fleet.repeats,
       seconds: Math.round((Date.now() - began) / 1000),
     };
@@ -43,6 +45,12 @@ export function runChaos({ patienceMs = 60_000, ...options }) {
 }
 
 const sum = (counts) => Object.values(counts).reduce((total, count) => total + count);
+
+function tally(names) {
+  const counts = {};
+  for (const name of names) counts[name] = (counts[name] ?? 0) + 1;
+  return counts;
+}
 
 /** Workflows and faults take turns, so that each fault meets work in flight on a machine of any speed. */
 async function playThroughFaults(scene, { runs, faults: wanted, seed, sabotage, onProgress }, patienceMs) {

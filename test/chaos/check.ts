@@ -104,6 +104,7 @@ function checkPlay({ name, caller, told, done, failure }, runs, deliveries, must
     caller.runIds.size <= 1 && roots.length <= 1 && runs.length <= 2,
     `It has ${runs.length} runs`,
   );
+  if (run) checkSignals(caller.signals, run, must);
   if (!must('finishes', done, 'Its callers still wait') || !must('outcome', !failure, failure)) return;
   const { value = null, error } = caller.ending;
   const isAsTold = error
@@ -114,6 +115,19 @@ function checkPlay({ name, caller, told, done, failure }, runs, deliveries, must
     scenarios[name].judge({ run, told, deliveries, labels: [...byLabel.keys()] });
   } catch (error) {
     must('outcome', false, error.message);
+  }
+}
+
+/** A signal that no wait took is still parked. */
+function checkSignals(acknowledged, { events, commands }, must) {
+  const stored = [
+    ...events.filter(({ type }) => type === 'signal_received'),
+    ...commands.map(({ body }) => body).filter(({ kind }) => kind === 'signal'),
+  ].map(({ name, payload }) => `${name} ${payload}`);
+  for (const [signal, timesNew] of acknowledged) {
+    const copies = stored.filter((each) => each === signal).length;
+    must('kept', copies > 0, `Signal "${signal}" is gone`);
+    must('signalOnce', copies <= 1 && timesNew <= 1, `Signal "${signal}" counted more than once`);
   }
 }
 

@@ -10,10 +10,11 @@ export const sleepMs = 200;
 export function definitions({ call, defineService, defineWorkflow, dispatch, PermanentError }, release, log) {
   async function handle(payload, { idempotencyKey: key, attempt, tenant }) {
     const receipt = randomUUID();
-    log({ key, tenant, payload, receipt });
+    const fails = payload.ticket % 7 === 0 && attempt === 1;
+    log({ key, tenant, payload, receipt, fails });
     // Long enough for a fault to find some attempts in flight.
     if (payload.ticket % 4 === 0) await delay(40);
-    if (payload.ticket % 7 === 0 && attempt === 1) throw new Error('Not this time');
+    if (fails) throw new Error('Not this time');
     if (payload.label === 'declined') throw new PermanentError('Declined');
     return receipt;
   }

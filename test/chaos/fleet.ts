@@ -5,7 +5,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 export const leaseMs = 1000;
 const patienceMs = 3000;
 /** After these a caller cannot tell whether its write counted, and sends it again with the same key. */
-const passing = ['database_unavailable', 'engine_closed', 'run_busy', 'overloaded', 'no_reply'];
+const faulty = ['database_unavailable', 'engine_closed', 'no_reply'];
+/** These need no fault, only a busy machine. */
+const slow = ['run_busy', 'overloaded', 'late'];
 
 /** One place for a worker. As under a supervisor, a process that ends is replaced. */
 class Worker {
@@ -115,10 +117,10 @@ export class Fleet {
       const worker = this.random.pick(this.workers.filter(({ ready }) => ready));
       if (worker) {
         const asked = worker.call(name, parameters);
-        const impatience = () => delay(patienceMs, { error: { code: 'no_reply' } }, { ref: false });
+        const impatience = () => delay(patienceMs, { error: { code: 'late' } }, { ref: false });
         const answer = await (waits ? asked : Promise.race([asked, impatience()]));
-        if (!passing.includes(answer.error?.code)) return answer;
-        this.repeats++;
+        if (faulty.includes(answer.error?.code)) this.repeats++;
+        else if (!slow.includes(answer.error?.code)) return answer;
       }
       await delay(150);
     }

@@ -1,6 +1,7 @@
 // npm run chaos -- [--seed N] [--runs N] [--faults N] [--only server|embedded|checker]
 import { parseArgs } from 'node:util';
 import { runChaos } from './chaos.ts';
+import { faults as allFaults } from './faults.ts';
 import { sabotages } from './sabotage.ts';
 import { shortfalls } from './shortfalls.ts';
 
@@ -26,9 +27,12 @@ async function trial(title, wanted) {
   console.log(title);
   const report = await runChaos({ ...wanted, seed, onProgress });
   console.log(`  ${report.runs} runs in ${report.seconds} s: ${listed(report.statuses)}`);
+  console.log(`  tasks: ${listed(report.outcomes)}`);
   console.log(`  ${report.faults} faults: ${listed(report.struck)}`);
+  const spared = Object.keys(allFaults).filter((kind) => !(kind in report.struck));
+  if (spared.length > 0) console.log(`  not possible here: ${spared.join(', ')}`);
   console.log(
-    `  ${report.deliveries} deliveries, ${report.repeatedDeliveries} of them repeats; callers repeated ${report.repeatedCalls} calls`,
+    `  ${report.deliveries} deliveries, ${report.repeatedDeliveries} of them repeats after a fault; faults made callers repeat ${report.repeatedCalls} calls`,
   );
   for (const [rule, details] of Object.entries(report.breaches))
     verdict(

@@ -23,6 +23,10 @@ export const sabotages = {
       "idempotencyKey: entryId + '.' + Math.random()",
     ],
   },
+  'a closed task takes no answer': {
+    breaks: rules.oneEnd,
+    edit: ['tasks/rules/access.js', 'if (!isOpen(task) || isPastExpiry(task, task.now))', 'if (false)'],
+  },
   'a commit reaches the disk before its reply': {
     breaks: rules.kept,
     settings: "synchronous_commit = off\nwal_writer_delay = '10s'\n",

@@ -84,14 +84,19 @@ export const scenarios = {
       await caller.start('saga', { declined: random.oneIn(2) });
       if (!random.oneIn(3)) return {};
       await delay(random.below(60));
-      return { canceled: !(await caller.as('erin', 'runs', 'cancel', [caller.runId], ['run_ended'])).error };
+      const { error } = await caller.as('erin', 'runs', 'cancel', [caller.runId], ['run_ended']);
+      return { cancelSent: true, canceledAt: error ? undefined : Date.now() };
     },
-    judge({ run, labels, told }) {
+    judge({ run, labels, deliveries, told: { cancelSent, canceledAt } }) {
       const undone = labels.filter((label) => label.startsWith('undo'));
       const done = ['ship', 'charge']
         .filter((label) => labels.includes(label))
         .map((label) => `undo ${label}`);
-      if (told.canceled === undefined) assert.equal(run.status, run.input.declined ? 'failed' : 'completed');
+      if (run.status === 'canceled') assert(cancelSent, 'No one canceled it');
+      else assert.equal(run.status, run.input.declined ? 'failed' : 'completed');
+      // Only the last step's result, recorded first, comes before a cancel.
+      const last = deliveries.find(({ payload }) => ['declined', 'confirmed'].includes(payload.label));
+      if (canceledAt && run.status !== 'canceled') assert(last.at <= canceledAt, 'A cancel was lost');
       if (run.status === 'completed') return assert.deepEqual(undone, []);
       // A step whose outcome is unknown is undone too, so there may be more.
       assert.deepEqual(
@@ -124,20 +129,21 @@ export const scenarios = {
         (await caller.as('boss', 'tasks', 'cancel', [task.taskId], refusals)).error
           ? []
           : { outcome: 'canceled' };
+      const cancelSent = random.oneIn(4);
       const racers = [
         answer('ann', true),
         answer('bob', false),
         answer('cy', true),
-        random.oneIn(4) ? cancel() : [],
+        cancelSent ? cancel() : [],
       ];
-      return { accepted: (await Promise.all(racers)).flat() };
+      return { accepted: (await Promise.all(racers)).flat(), cancelSent };
     },
-    judge({ run, labels, told: { accepted } }) {
+    judge({ run, labels, told: { accepted, cancelSent } }) {
       // A cancel has no key, so one whose reply was lost is refused when it is repeated.
       if (accepted.length === 0)
         assert(
-          ['expired', 'canceled'].includes(run.result.outcome),
-          'An answer counted that no one was told of',
+          { expired: run.input.expires, canceled: cancelSent }[run.result.outcome],
+          `The task was ${run.result.outcome}, which no one was told of`,
         );
       else assert.deepEqual(accepted, [run.result]);
       assert.deepEqual(

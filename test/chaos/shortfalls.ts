@@ -7,6 +7,16 @@ export function shortfalls(report, wanted) {
     report.runs < wanted.runs && `Only ${report.runs} runs were stored`,
     // The scenarios fail or cancel about one run in twelve on purpose.
     !(report.statuses.completed >= 0.8 * wanted.runs) && `Only ${report.statuses.completed} runs completed`,
+    ...['failed', 'canceled'].map((status) => !report.statuses[status] && `No run was ${status}`),
+    !(report.outcomes.approved >= wanted.runs / 100) &&
+      `Only ${report.outcomes.approved} tasks were approved`,
     report.repeatedCalls === 0 && 'No fault reached a caller',
+    // A short trial's few faults may all fall between attempts.
+    ...(wanted.faults < 100
+      ? []
+      : [
+          report.repeatedDeliveries === 0 && 'No fault cut an attempt short',
+          report.skewedDeliveries === 0 && 'No worker delivered with a skewed clock',
+        ]),
   ].filter(Boolean);
 }

@@ -13,7 +13,7 @@ globalThis.Date = new Proxy(Date, {
 process.on('disconnect', () => process.exit(1));
 
 const file = openSync(logFile, 'a');
-const log = (delivery) => writeSync(file, `${JSON.stringify({ ...delivery, at: trueNow() })}\n`);
+const log = (delivery) => writeSync(file, `${JSON.stringify({ ...delivery, at: trueNow(), skewMs })}\n`);
 const batonflow = await import(library);
 const quiet = () => {};
 const engine = await batonflow

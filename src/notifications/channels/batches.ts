@@ -60,7 +60,7 @@ export async function closeBatch(
   const entries = await makeEntries(parts, key, partIds, switches).catch((err) =>
     logger.warn({ tenant, userId, err }, 'A message could not be made, and waits'),
   );
-  return database.transaction(async (tx) => {
+  return database.batchTransaction(async (tx) => {
     const held = await tx.query(sql`
       select from batonflow.notification_batches where ${ofBatch} for update skip locked`);
     if (held.length < partIds.length) return false;
