@@ -105,23 +105,22 @@ test.skipIf(!initdb)('a commit whose reply is lost is neither lost nor applied t
   expect((await runs.history(runId)).items.filter(({ type }) => type === 'action_completed')).toHaveLength(1);
 });
 
-test.skipIf(!initdb)(
-  'a signal without a key whose reply is lost is not sent again behind the caller',
-  async () => {
-    const cluster = await ownCluster();
-    const proxy = await proxyBefore(cluster);
-    const { runs } = await worker(proxy.urlOf(cluster.url), async () => {});
+test.skipIf(!initdb)('a signal whose reply is lost is not sent again behind the caller', async () => {
+  const cluster = await ownCluster();
+  const proxy = await proxyBefore(cluster);
+  const { runs } = await worker(proxy.urlOf(cluster.url), async () => {});
+  for (const dedupKey of [undefined, 'once']) {
     const { runId } = await runs.start('flow');
     await expect.poll(async () => (await runs.get(runId)).waitingFor).toHaveLength(2);
 
     const lost = proxy.loseReplyTo('the payload');
-    expect(await failureOf(runs.signal(runId, 'go', 'the payload'))).toMatchObject({
+    expect(await failureOf(runs.signal(runId, 'go', 'the payload', { dedupKey }))).toMatchObject({
       code: 'database_unavailable',
     });
     await lost;
     expect((await runs.signals(runId)).items).toMatchObject([{ fate: 'applied' }]);
-  },
-);
+  }
+});
 
 test.skipIf(!initdb || !pgbouncer)(
   'workers behind PgBouncer in transaction mode need no special setting',

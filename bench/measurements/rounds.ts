@@ -3,6 +3,7 @@ import { median } from '../statistics.ts';
 import { type Costs, startMeter } from './meter.ts';
 
 export const rounds = 3;
+const warmUpMs = 4000;
 
 export interface Throughput {
   /** Workflows a second: the median of `rates`. */
@@ -23,13 +24,13 @@ export async function inTurn<Result>(times: number, work: () => Promise<Result>)
   return results;
 }
 
-/** `round` runs that many workflows. The first time is the warm-up. */
+/** `round` runs that many workflows. It is repeated for `warmUpMs` first, so that a quick system warms up too. */
 export async function throughput(
   setup: Setup,
   workflows: number,
   round: () => Promise<void>,
 ): Promise<Throughput> {
-  await round();
+  for (let warmMs = 0; warmMs < warmUpMs * setup.scale; ) warmMs += await timeMs(round);
   const costsOf = await startMeter(setup);
   const rates = await inTurn(rounds, async () => (workflows * 1000) / (await timeMs(round)));
   return { rate: median(rates), rates, costs: await costsOf(workflows * rounds) };

@@ -1,7 +1,23 @@
-import { readFileSync } from 'node:fs';
-import { arch, availableParallelism, totalmem } from 'node:os';
+import { closeSync, fdatasyncSync, openSync, readFileSync, rmSync, writeSync } from 'node:fs';
+import { arch, availableParallelism, tmpdir, totalmem } from 'node:os';
+import { join } from 'node:path';
 import { queryOnce } from '../../test/support/query.ts';
 import type { Conditions } from '../harness/bench.ts';
+import { median } from '../statistics.ts';
+
+function flushMs(): number {
+  const path = join(tmpdir(), `batonflow-flush-${process.pid}`);
+  const file = openSync(path, 'w');
+  const times = Array.from({ length: 101 }, () => {
+    const began = performance.now();
+    writeSync(file, Buffer.alloc(8192, 1), 0, 8192, 0);
+    fdatasyncSync(file);
+    return performance.now() - began;
+  });
+  closeSync(file);
+  rmSync(path);
+  return median(times);
+}
 
 export async function describeConditions({ server, scale }: Conditions): Promise<string> {
   const [row] = await queryOnce(
@@ -14,6 +30,7 @@ export async function describeConditions({ server, scale }: Conditions): Promise
   );
   return [
     `${availableParallelism()} ${arch()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
+    `A flush in ${tmpdir()}, where all data goes, takes ${flushMs().toFixed(3)} ms`,
     `PostgreSQL: ${row?.settings}`,
     peers.map((entry) => entry.join(' ')).join(', '),
     ...(scale === 1 ? [] : [`Every size is ${scale} of the one named.`]),

@@ -18,11 +18,11 @@ export async function open(setup: Setup, step: Step): Promise<Worker> {
     },
     { name: 'approval' },
   );
-  // Direct starts with no queue, and a pool of 10: the same size as Batonflow's.
+  // Direct starts with no queue, and as many connections as Batonflow has: 10, and one to listen on.
   DBOS.setConfig({
     name: 'bench',
     systemDatabaseUrl: setup.databaseUrl,
-    systemDatabasePoolSize: 10,
+    systemDatabasePoolSize: 11,
     enableOTLP: false,
     logLevel: 'error',
   });

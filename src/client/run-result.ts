@@ -1,5 +1,7 @@
+import type * as runs from '../runs/run.ts';
 import { ApiError } from './api-error.ts';
-import type { Run } from './runs.ts';
+
+type Run = Pick<runs.Run, 'runId' | 'status'> & { result?: unknown; error?: { message: string } | null };
 
 const firstPauseMs = 50;
 const maxPauseMs = 2000;

@@ -51,7 +51,8 @@ export class Batcher<Item extends { tenant: string }, Result> {
     for (let pauseMs = 1; performance.now() < giveUpAt; pauseMs = Math.min(pauseMs * 2, 100)) {
       const answer = await this.#enqueue(item);
       if (answer !== busy) return answer;
-      await delay(pauseMs);
+      // Items that want the same row would otherwise meet again in every round.
+      await delay(pauseMs * 2 * Math.random());
     }
     throw stillLocked();
   }

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { Semaphore } from 'async-mutex';
+import { aside } from '../core/aside.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { CallerTransactions } from './caller-transactions.ts';
 import { untilUncontended } from './contention.ts';
@@ -178,7 +179,7 @@ export class Database implements Queryable {
         'The transaction was rolled back, because a statement in it failed and its error was caught.',
       );
     }, withinMs);
-    for (const effect of effects) effect();
+    for (const effect of effects) aside(effect);
     return result;
   }
 }

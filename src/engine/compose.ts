@@ -19,7 +19,13 @@ import {
 import { CompositionCheck } from './composition-check.ts';
 import type { Engine } from './engine.ts';
 import type { Settings } from './options.ts';
-import type { Parts } from './wire.ts';
+
+/** What the built-in recorders and services ask of the wired engine. */
+type Parts = PartsOf<typeof taskRecorder> &
+  PartsOf<typeof childRecorder> &
+  PartsOf<typeof signalIngress> &
+  PartsOf<typeof childOperations>;
+type PartsOf<Maker extends (parts: () => never) => unknown> = ReturnType<Parameters<Maker>[0]>;
 
 /** The definitions, checked against each other. */
 export interface Composition {

@@ -2,7 +2,7 @@ import { createApiKeys } from '../api-keys/api.ts';
 import { durableContextSchema } from '../core/durable-context.ts';
 import { parseDuration } from '../core/duration.ts';
 import { type Caller, limitedCaller, systemActor, trustedCaller, userCaller } from '../core/identity.ts';
-import type { Logger } from '../core/logger.ts';
+import { harmless, type Logger } from '../core/logger.ts';
 import { check } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import { registerKeys } from '../database/key-register.ts';
@@ -39,7 +39,9 @@ type OpenDatabase = (settings: Settings, vault: Vault, logger: Logger) => Promis
 export async function openEngine(options: unknown, open: OpenDatabase = openDatabase): Promise<WiredEngine> {
   const settings = readOptions(options);
   const wireTo = await composeEngine(settings);
-  const logger = settings.logger ?? (await import('pino')).pino({ name: 'batonflow' }, process.stderr);
+  const logger = harmless(
+    settings.logger ?? (await import('pino')).pino({ name: 'batonflow' }, process.stderr),
+  );
   const database = await open(settings, new Vault(settings.encryption?.keys), logger);
   try {
     const wired = wireTo(database, logger);

@@ -70,7 +70,7 @@ export class People {
     const { tenant, actor } = caller;
     const stored =
       actor.userId === undefined ? [] : await this.#coversOf(db, { tenant, userId: actor.userId });
-    if (!this.#directory) return { covers: stored, ...caller };
+    if (!this.#directory) return { ...caller, covers: stored };
     const covers = await Promise.all(
       stored.map(async (cover) => {
         const person = await this.find(tenant, cover.userId);

@@ -12,7 +12,7 @@ import { findByKey, type KeyAddress, keyNotFound } from './business-keys.ts';
 import type { Catalog } from './catalog.ts';
 import type { LockedRun, NewCommand, SignalBody } from './commands.ts';
 import type { Executor } from './executor/executor.ts';
-import type { Intake } from './intake.ts';
+import type { CommandRequest, Intake } from './intake.ts';
 import type { Pin } from './published.ts';
 import { readRuns } from './read.ts';
 import { hasEnded, keyOf, type RunKey, runEnded, runNotFound } from './run.ts';
@@ -42,11 +42,13 @@ export interface SignallerParts {
 }
 
 type Addressed = Signal & RunKey;
+type Receipt = { duplicate: boolean };
 
 /** Checks signals against their run's version, and records them. */
 export class Signaller {
   readonly #parts: SignallerParts;
   readonly #pinned: Batcher<RunKey, Pinned | undefined>;
+  readonly #underWay = new Map<string, { first: Promise<Receipt>; count: number }>();
 
   constructor(parts: SignallerParts) {
     const { database } = parts;
@@ -58,10 +60,25 @@ export class Signaller {
   }
 
   /** `address` is a run's id or its business key. */
-  async send(address: string | KeyAddress, given: Signal, tx?: Tx): Promise<{ duplicate: boolean }> {
+  async send(address: string | KeyAddress, given: Signal, tx?: Tx): Promise<Receipt> {
     const signal = { runId: await this.#runAt(address, given, tx), ...given };
-    if (!tx && (await this.#tryFused(signal))) return { duplicate: false };
-    return this.#record(signal, tx);
+    return tx ? this.#record(signal, tx) : this.#inOrder(signal);
+  }
+
+  /** The fused lane may hand a signal back, so those sent after it wait for it, and then take the ordinary way. */
+  async #inOrder(signal: Addressed): Promise<Receipt> {
+    const run = keyOf(signal);
+    const ahead = this.#underWay.get(run);
+    const sending = ahead ?? { first: this.#fuseOrRecord(signal), count: 0 };
+    this.#underWay.set(run, sending);
+    sending.count++;
+    try {
+      if (!ahead) return await sending.first;
+      await ahead.first.catch(() => {});
+      return await this.#record(signal);
+    } finally {
+      if (--sending.count === 0) this.#underWay.delete(run);
+    }
   }
 
   async #runAt(address: string | KeyAddress, signal: Signal, tx: Tx | undefined): Promise<string> {
@@ -71,16 +88,28 @@ export class Signaller {
     return holder.runId;
   }
 
-  /** A refusal is left to the ordinary way, since what this worker remembers of the run may be out of date. */
-  async #tryFused(signal: Addressed): Promise<boolean> {
-    const { executor, database } = this.#parts;
+  async #fuseOrRecord(signal: Addressed): Promise<Receipt> {
+    const { executor, database, intake } = this.#parts;
+    // What this worker remembers of the run may be out of date, so a refusal is left to the stored version.
     const pin = executor.awaiting(signal, { name: signal.name, branch: signal.branch ?? null });
     const command = pin && (await this.#toCommand(database, pin, signal).catch(() => undefined));
-    return !!command && executor.trySignal(command, signal.dedupKey);
+    if (command && (await executor.trySignal(command, signal.dedupKey))) return { duplicate: false };
+
+    const { request, refused } = await this.#toRequest(signal);
+    if (!refused && !executor.holds(signal) && (await executor.trySignal(request, signal.dedupKey)))
+      return { duplicate: false };
+    return intake.record(request);
   }
 
-  async #record(signal: Addressed, tx: Tx | undefined): Promise<{ duplicate: boolean }> {
-    const { database, intake } = this.#parts;
+  async #record(signal: Addressed, tx?: Tx): Promise<Receipt> {
+    return this.#parts.intake.record((await this.#toRequest(signal, tx)).request, tx);
+  }
+
+  async #toRequest(
+    signal: Addressed,
+    tx?: Tx,
+  ): Promise<{ request: CommandRequest & NewCommand<SignalBody>; refused: boolean }> {
+    const { database } = this.#parts;
     const { dedupKey } = signal;
     const pinned = tx
       ? (await readPinned(database.reader(tx), [signal]))[0]
@@ -95,7 +124,7 @@ export class Signaller {
     });
     const admit = (run: LockedRun): 'record' | BatonflowError =>
       refusal ?? (hasEnded(run.status) || run.closing ? runEnded(run) : 'record');
-    return intake.record({ dedupKey, admit, ...command }, tx);
+    return { request: { dedupKey, admit, ...command }, refused: !!refusal };
   }
 
   async #toCommand(db: Queryable, pinned: Pinned, signal: Addressed): Promise<NewCommand<SignalBody>> {

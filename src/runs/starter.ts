@@ -51,6 +51,7 @@ export interface StartRequest {
 
 interface Prepared {
   start: NewRun;
+  /** Without it the start is only recorded, and not fused. */
   workflow?: Workflow;
 }
 
@@ -79,37 +80,49 @@ export class Starter {
   }
 
   async start(caller: Caller, workflowId: string, input: unknown, options: StartRequest): Promise<Started> {
-    const { database, executor } = this.#parts;
-    const { idempotencyKey, key, tx, runId = timeOrderedUuid() } = options;
+    const { idempotencyKey, key, runId = timeOrderedUuid() } = options;
     const idempotency =
       idempotencyKey === undefined ? undefined : { key: idempotencyKey, inputDigest: digestOf(input) };
     const claimant = { tenant: caller.tenant, runId, workflowId, idempotency, key };
-    const guess = tx ? undefined : await this.#guess(claimant, caller, input, options);
-    if (guess && (await executor.tryStart(guess.start, guess.workflow)))
-      return toAnswer(database.vault, guess.start, guess.start);
+    return toAnswer(
+      this.#parts.database.vault,
+      claimant,
+      await this.#store(claimant, caller, input, options),
+    );
+  }
+
+  /** Gives the run that holds the start's keys: the new one, or an earlier one that it repeats. */
+  async #store(
+    claimant: Claimant,
+    caller: Caller,
+    input: unknown,
+    request: StartRequest,
+  ): Promise<Holder | undefined> {
+    const { database, executor } = this.#parts;
+    const { tx } = request;
+    const guess = tx ? undefined : await this.#guess(claimant, caller, input, request);
+    if (guess && (await executor.tryStart(guess.start, guess.workflow))) return guess.start;
 
     let prepared: Prepared;
     try {
-      const document = await this.#findDocument(claimant, options);
-      prepared =
-        (document?.source !== 'tenant' && guess) ||
-        (await this.#prepare(claimant, caller, input, options, document));
+      const document = await this.#findDocument(claimant, request);
+      if (guess && document?.source !== 'tenant') prepared = { start: guess.start };
+      else prepared = await this.#prepare(claimant, caller, input, request, document);
     } catch (refusal) {
-      // The definition may have changed since the start that this one repeats.
-      if (!idempotency || !isName(workflowId)) throw refusal;
-      const holder = (await readHolders(database.reader(tx), [claimant])).get(claimant.runId);
-      if (!holder || !hasSameInput(database.vault, claimant, holder)) throw refusal;
-      return toAnswer(database.vault, claimant, holder);
+      return this.#repeatedDespite(refusal, claimant, tx);
     }
     const { start, workflow } = prepared;
-    if (!tx && prepared !== guess && (await executor.tryStart(start, workflow)))
-      return toAnswer(database.vault, start, start);
-    if (!tx) return toAnswer(database.vault, start, await this.#batcher.submit(start));
-    return toAnswer(
-      database.vault,
-      start,
-      (await database.join(tx, (joined) => this.#insert(joined, [start])))[0],
-    );
+    if (tx) return (await database.join(tx, (joined) => this.#insert(joined, [start])))[0];
+    return (await executor.tryStart(start, workflow)) ? start : this.#batcher.submit(start);
+  }
+
+  /** The definition may have changed since the start that this one repeats. */
+  async #repeatedDespite(refusal: unknown, claimant: Claimant, tx: Tx | undefined): Promise<Holder> {
+    const { database } = this.#parts;
+    if (!claimant.idempotency || !isName(claimant.workflowId)) throw refusal;
+    const holder = (await readHolders(database.reader(tx), [claimant])).get(claimant.runId);
+    if (!holder || !hasSameInput(database.vault, claimant, holder)) throw refusal;
+    return holder;
   }
 
   /** Saves looking for a document: it takes this process's code, and the commit checks that the tenant has none. */

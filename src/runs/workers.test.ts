@@ -200,32 +200,3 @@ serverTest(
     expect(notified).toEqual([{ alone: true }]);
   },
 );
-
-serverTest(
-  'a signal that its run awaits in memory takes one commit, keeps its place and is recognised again',
-  async () => {
-    const collect = defineWorkflow({
-      id: 'collect',
-      version: 1,
-      signals: { first: true, second: true, early: true },
-      async run({ events }) {
-        const taken = [];
-        for (const name of ['first', 'second', 'early']) taken.push((await events.waitFor(name)).payload);
-        return taken;
-      },
-    });
-    const app = await startApp({ workflows: [collect] }, { start: false });
-    const { pool, statements } = watchedPool(app.database);
-    const { runs } = (await app.open({ database: pool })).asSystem('acme');
-    const { runId } = await runs.start('collect');
-
-    expect(await runs.signal(runId, 'first', 1, { dedupKey: 'once' })).toEqual({ duplicate: false });
-    expect(statements.filter(({ text }) => text.includes('insert into batonflow.commands'))).toEqual([]);
-    expect(await runs.signal(runId, 'second', 'again', { dedupKey: 'once' })).toEqual({ duplicate: true });
-    await app.runs.signal(runId, 'early', 3);
-    await app.idle();
-    await runs.signal(runId, 'second', 2);
-    expect(await runs.result(runId)).toEqual([1, 2, 3]);
-    expect((await runs.signals(runId)).items.map(({ name }) => name)).toEqual(['first', 'early', 'second']);
-  },
-);

@@ -9,7 +9,7 @@ import { type LockedRun, lockRuns } from '../runs/commands.ts';
 import { keyOf } from '../runs/run.ts';
 import { type Change, changeBy } from './change.ts';
 import { commitChanges, type Listeners } from './commit.ts';
-import { hasRivals, type RunFacts, readRunFacts } from './in-time.ts';
+import { hasRivals, lockTasks, type RunFacts } from './in-time.ts';
 import { readTasksByKey, requireAllowed, type WithContext } from './read.ts';
 import type { TaskState } from './state.ts';
 import { type TaskAction, taskNotFound } from './task.ts';
@@ -26,7 +26,7 @@ export interface Act<Result = unknown> {
   confirm?(tx: Transaction, task: TaskState, run: RunFacts): Promise<void>;
 }
 
-/** `busy` means that the act is to be tried again: its run is held, or someone else came first. */
+/** `busy` means that the act is to be tried again: its run or task is held, or someone else came first. */
 export type Verdict = { result: unknown } | { refusal: unknown } | typeof busy;
 
 interface Planned {
@@ -85,7 +85,7 @@ export async function performActs(
   if (planned.size > 0) {
     const tasks = Array.from(planned.values(), ({ task }) => task);
     const locked = new Map((await lockRuns(tx, tasks, held)).map((run) => [keyOf(run), run]));
-    const facts = await readRunFacts(tx, tasks);
+    const facts = await lockTasks(tx, tasks, held);
     const changes: Change[] = [];
     const changed = new Map<string, LockedRun>();
     for (const { act, task, change, result } of planned.values()) {

@@ -13,7 +13,7 @@ export function readBulk<Item>(item: z.ZodType<Item>, given: unknown): Item[] {
   return check(z.array(item).max(limits.maxPageSize), given, 'invalid_argument', 'The list of tasks');
 }
 
-/** Each task has a transaction of its own, and one refusal stops no other. The results are in the order given. */
+/** One task's refusal stops no other. The results are in the order given. */
 export async function forEachTask<Item extends { taskId: string }, Result>(
   logger: Logger,
   items: readonly Item[],

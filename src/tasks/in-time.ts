@@ -1,5 +1,5 @@
 import { BatonflowError } from '../core/errors.ts';
-import { rowsOf, sql } from '../database/sql.ts';
+import { nothing, rowsOf, sql } from '../database/sql.ts';
 import type { Queryable, Transaction } from '../database/types.ts';
 import { runKeyFields, type Waiting } from '../runs/run.ts';
 import { isPastExpiry, type TaskState } from './state.ts';
@@ -13,20 +13,23 @@ export interface RunFacts {
   /** Whether it has commands that no worker has looked at. */
   isBehind: boolean;
   now: number;
+  /** Null if the task is gone, or was skipped because someone else holds it. */
   taskRevision: number | null;
 }
 
-/** How the runs of these tasks stand, by the task's id. */
-export async function readRunFacts(
+/** Locks the tasks, and tells how their runs stand, by the task's id. */
+export async function lockTasks(
   db: Queryable,
   tasks: readonly TaskState[],
+  held: 'wait' | 'skip',
 ): Promise<Map<string, RunFacts>> {
   const rows = await db.query<RunFacts>(sql`
     select k.task_id as "taskId", r.waiting_for::json as waits, r.deadline_at as "deadlineAt", r.timer_at as "timerAt",
            r.ready_at is not null as "isBehind", batonflow.now(),
            -- Joined, the two tables might be matched on the tenant alone.
            (select t.revision from batonflow.workflow_tasks t
-             where t.tenant = r.tenant and t.task_id = k.task_id ${db.onShard('t', tasks)}) as "taskRevision"
+             where t.tenant = r.tenant and t.task_id = k.task_id ${db.onShard('t', tasks)}
+               for no key update ${held === 'skip' ? sql`skip locked` : nothing}) as "taskRevision"
       from batonflow.runs r, ${rowsOf<TaskState>('k', tasks, { ...runKeyFields, task_id: ['uuid', (task) => task.taskId] })}
      where r.tenant = k.tenant and r.run_id = k.run_id ${db.onShard('r', tasks)}`);
   return new Map(rows.map((row) => [row.taskId, row]));

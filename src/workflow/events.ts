@@ -2,10 +2,16 @@ import type { ErrorRecord } from '../core/error-record.ts';
 import type { ErrorCode } from '../core/errors.ts';
 import type { Headers } from '../core/headers.ts';
 import type { Actor } from '../core/identity.ts';
+import type { RetryPolicy } from '../core/retry-policy.ts';
 import type { Encoded } from '../database/codec.ts';
-import type { Route } from './program.ts';
 
 // The events of a history, as they are stored. Times are epoch milliseconds, and a run numbers its steps from 1.
+
+/** An operation to reach through the outbox. */
+export interface Route {
+  target: string;
+  policy: RetryPolicy;
+}
 
 export interface RunStarted {
   type: 'run_started';

@@ -1,7 +1,6 @@
 import { toErrorRecord } from '../core/error-record.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
-import type { Workflow } from './define-workflow.ts';
 import type { Wait } from './steps.ts';
 
 // The faults in a workflow's code that stall its run.
@@ -47,7 +46,7 @@ export function requireModestTurn(events: number, payloadBytes: number): void {
 }
 
 /** Of two such waits in one branch, one is usually left over from a race, and would swallow the signal. */
-export function requireOneWaitPerSignal({ signals }: Workflow, listening: Wait[]): void {
+export function requireOneWaitPerSignal({ signals }: { signals: object }, listening: Wait[]): void {
   const heard = new Set<string>();
   for (const { event } of listening) {
     for (const name of event.names.filter((each) => Object.hasOwn(signals, each))) {

@@ -1,6 +1,5 @@
 import type { Encoded } from '../database/codec.ts';
-import type { ActionScheduled, Ending, RunEvent } from './events.ts';
-import type { Route } from './program.ts';
+import type { ActionScheduled, Ending, Route, RunEvent } from './events.ts';
 
 export interface Undoable {
   scheduled: ActionScheduled;

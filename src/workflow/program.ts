@@ -1,12 +1,6 @@
-import type { RetryPolicy } from '../core/retry-policy.ts';
 import type { WorkflowContext } from './context.ts';
 import type { Workflow } from './define-workflow.ts';
-
-/** An operation to reach through the outbox. */
-export interface Route {
-  target: string;
-  policy: RetryPolicy;
-}
+import type { Route } from './events.ts';
 
 /** An action with its targets resolved. A `record` is written by a side-effect recorder in the transition. */
 export type ActionPlan =

@@ -16,7 +16,7 @@ wal_retrieve_retry_interval = '50ms'
 `;
 
 /** A primary with a synchronous standby, both on loopback. */
-export async function startReplicated(moreSettings = '') {
+export async function startReplicated() {
   const home = serverHome();
   const run = (program, ...parameters) => promisify(execFile)(findPostgresProgram(program), parameters, home);
   const control = ({ directory, port }, ...action) =>
@@ -69,7 +69,7 @@ export async function startReplicated(moreSettings = '') {
     '--locale=C',
     '--no-sync',
   );
-  appendFileSync(join(home.cwd, primary.directory, 'postgresql.conf'), settings + moreSettings);
+  appendFileSync(join(home.cwd, primary.directory, 'postgresql.conf'), settings);
   await control(primary, 'start');
   await addStandby();
 

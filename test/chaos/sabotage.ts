@@ -27,10 +27,14 @@ export const sabotages = {
     breaks: rules.oneEnd,
     edit: ['tasks/rules/access.js', 'if (!isOpen(task) || isPastExpiry(task, task.now))', 'if (false)'],
   },
-  'a commit reaches the disk before its reply': {
+  'a signal is stored before its reply': {
     breaks: rules.kept,
-    settings: "synchronous_commit = off\nwal_writer_delay = '10s'\n",
-    faults: ['database crash'],
+    edit: [
+      'runs/signaller.js',
+      'this.#inOrder(signal);',
+      '(setTimeout(() => this.#inOrder(signal).catch(() => {}), 500), { duplicate: false });',
+    ],
+    faults: ['SIGKILL'],
   },
 };
 

@@ -37,7 +37,7 @@ async function setScene({ on, seed, sabotage = {}, pace = { lease: leaseMs, poll
   scene.storage = () => storages[0];
   if (on !== 'embedded') {
     const given = on === 'server' ? undefined : await createDatabase(on, 'batonflow_chaos');
-    scene.servers = given ? undefined : await startReplicated(sabotage.settings);
+    scene.servers = given ? undefined : await startReplicated();
     cleanUps.push(given?.drop ?? scene.servers.remove);
     const url = () => given?.url ?? scene.servers.url();
     const target = () => ({ host: new URL(url()).hostname, port: Number(new URL(url()).port || 5432) });

@@ -23,7 +23,6 @@ type Exhaustion = Extract<RunEvent, { type: 'action_exhausted' }>;
 const maxEventsPerTransition = 1000;
 const maxBytesPerTransition = 4 * 1024 * 1024;
 const maxBusyMsPerTransition = 100;
-// One turn cannot be cut, so it has a limit of its own.
 
 /** Feeds a run's function its inputs until it has to wait or has ended. */
 export class Advance {
@@ -214,12 +213,6 @@ export class Advance {
     for (const event of events) {
       transition.append(event);
       if (event.type === 'action_scheduled') this.#send(event);
-    }
-    if (transition.bytes > limits.maxBytesPerTurn) {
-      throw new BatonflowError(
-        'payload_too_large',
-        `The workflow started steps with over ${limits.maxBytesPerTurn} bytes of payload at once. Start fewer at a time.`,
-      );
     }
     const { position, historyBytes } = transition.progress;
     const isTooLong =

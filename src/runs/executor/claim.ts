@@ -72,9 +72,9 @@ export const claimedColumns: Sql = sql`r.workflow_id as "workflowId", r.version,
   r.input_checked as "inputChecked", r.actor::json`;
 
 /** Locks those of the runs that still have work and that no one else holds. */
-export function claimRuns(tx: Queryable, runs: readonly RunKey[]): Promise<ClaimedRun[]> {
-  return tx.query<ClaimedRun>(sql`
-    select r.tenant, r.run_id as "runId", ${claimedColumns}
+export function claimRuns(tx: Queryable, runs: readonly RunKey[]): Promise<(ClaimedRun & { now: number })[]> {
+  return tx.query<ClaimedRun & { now: number }>(sql`
+    select r.tenant, r.run_id as "runId", ${claimedColumns}, batonflow.now()
       from batonflow.runs r, ${runKeyRows(runs)}
      where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}
        -- "is true" keeps the planner on the primary key: the queue's own indexes may hold a long backlog.

@@ -83,10 +83,13 @@ export class Executor {
   }
 
   /** True if a wait has taken the signal. */
-  trySignal(command: NewCommand<SignalBody>, dedupKey: string | undefined): Promise<boolean> {
+  async trySignal(command: NewCommand<SignalBody>, dedupKey: string | undefined): Promise<boolean> {
     const { tenant, runId, branch, body } = command;
     const key = dedupKey === undefined ? undefined : { tenant, runId, branch, dedupKey };
-    return this.#fused.submit({ kind: 'signal', tenant, runId, command, key, bytes: bytesOf(body) });
+    return (
+      this.#running &&
+      this.#fused.submit({ kind: 'signal', tenant, runId, command, key, bytes: bytesOf(body) })
+    );
   }
 
   async terminate(tx: Transaction, run: RunKey, actor: Actor, reason: string | undefined): Promise<void> {

@@ -12,8 +12,9 @@ import type { NewCommand, SignalBody } from '../commands.ts';
 import type { NewRun, RunKey } from '../run.ts';
 import { idOfKey, readSeenKeys, type SignalKey } from '../signal-keys.ts';
 import type { Committer } from './committer.ts';
-import { type DriveParts, drive } from './drive.ts';
+import { type DriveParts, drive, type Work } from './drive.ts';
 import { blankRun, type LiveRuns } from './live-run.ts';
+import { recallAwaiting } from './recall.ts';
 import type { Transition } from './transition.ts';
 
 export interface FusedLaneParts extends DriveParts {
@@ -27,6 +28,8 @@ export type Fusable = RunKey & { bytes: number } & (
     | { kind: 'result'; command: NewCommand; lease: Lease }
     | { kind: 'signal'; command: NewCommand<SignalBody>; key: SignalKey | undefined }
   );
+
+type FusableSignal = Fusable & { kind: 'signal' };
 
 /**
  * Applies a start, a result or a signal that arose in this worker in the very commit that would have recorded it.
@@ -66,7 +69,7 @@ export class FusedLane {
     );
     for (const runId of byRun.keys()) this.#moving.add(runId);
     try {
-      const transitions = await this.#turns.runExclusive(() => this.#driveAll([...byRun.values()]));
+      const transitions = await this.#driveAll([...byRun.values()]);
       const taken = transitions.length > 0 ? await this.#parts.committer.commitFused(transitions) : [];
       const runIds = new Set(taken.map(({ run }) => run.runId));
       return items.map(({ runId }) => (byRun.has(runId) ? runIds.has(runId) : busy));
@@ -79,39 +82,64 @@ export class FusedLane {
 
   async #driveAll(itemsByRun: Fusable[][]): Promise<Transition[]> {
     const { database } = this.#parts;
+    const signals = itemsByRun.flatMap(([item, other]) => (item?.kind === 'signal' && !other ? item : []));
+    const others = itemsByRun.filter((own) => own.every(({ kind }) => kind !== 'signal'));
+    const signalled = signals.length > 0 ? await this.#loadSignalled(signals) : [];
+    return this.#turns.runExclusive(async () => {
+      const now = await this.#clock.read();
+      const db = sharedReads(database);
+      const driving = [
+        ...others.map((own) => this.#drive(db, own, this.#takeFromMemory(own[0] as Fusable), now)),
+        ...signalled.map(([signal, work]) => this.#drive(db, [signal], work, now)),
+      ];
+      return (await Promise.all(driving)).filter((made) => !!made);
+    });
+  }
+
+  /** Leaves out repeats, and signals that no wait takes: trying one would cost the run its place in the cache. */
+  async #loadSignalled(signals: FusableSignal[]): Promise<[FusableSignal, Work | undefined][]> {
+    const { database, liveRuns } = this.#parts;
     // A key that is stored after this read raises its run's revision, which refuses the transition.
     const seen = await readSeenKeys(
       database,
-      itemsByRun.flatMap(([item]) => (item?.kind === 'signal' && item.key) || []),
+      signals.flatMap(({ key }) => key ?? []),
     );
-    const now = await this.#clock.read();
-    const db = sharedReads(database);
-    const driving = itemsByRun
-      .filter((own) =>
-        own.every((item) => item.kind !== 'signal' || (own.length === 1 && this.#isWanted(item, seen))),
-      )
-      .map((own) => this.#drive(db, own, now));
-    return (await Promise.all(driving)).filter((made) => !!made);
+    const fresh = signals.filter(({ key }) => !key || !seen.has(idOfKey(key)));
+    const absent = fresh.filter((signal) => !liveRuns.has(signal)).map(({ command }) => command);
+    const recalled = absent.length > 0 ? await recallAwaiting(database, absent, this.#parts) : undefined;
+    return fresh.map((signal) => {
+      const { body, branch } = signal.command;
+      const isAwaited = liveRuns.awaiting(signal, { name: body.name, branch });
+      return [signal, isAwaited ? this.#takeFromMemory(signal) : recalled?.get(signal.runId)];
+    });
   }
 
-  /** Trying a signal that no wait takes would cost the run its place in the cache. */
-  #isWanted({ command, key }: Fusable & { kind: 'signal' }, seen: ReadonlySet<string>): boolean {
-    if (key && seen.has(idOfKey(key))) return false;
-    return !!this.#parts.liveRuns.awaiting(command, { name: command.body.name, branch: command.branch });
-  }
-
-  async #drive(db: Queryable, items: Fusable[], now: number): Promise<Transition | undefined> {
-    const first = items[0] as Fusable;
+  #takeFromMemory(item: Fusable): Work | undefined {
     const run =
-      first.kind === 'start'
-        ? Object.assign(blankRun(first.start), { start: first.start, workflow: first.workflow })
-        : this.#parts.liveRuns.take(first);
-    if (!run?.caughtUp) return undefined;
-    const seq = first.kind === 'signal' ? ++run.lastCommand : undefined;
+      item.kind === 'start'
+        ? Object.assign(blankRun(item.start), { start: item.start, workflow: item.workflow })
+        : this.#parts.liveRuns.take(item);
+    return run?.caughtUp ? { run, history: [], commands: [] } : undefined;
+  }
+
+  async #drive(
+    db: Queryable,
+    items: Fusable[],
+    work: Work | undefined,
+    now: number,
+  ): Promise<Transition | undefined> {
+    if (!work) return undefined;
+    const { run, history, commands: parked } = work;
+    const seq = items[0]?.kind === 'signal' ? ++run.lastCommand : undefined;
     const commands = items.flatMap((item) =>
       item.kind === 'start' ? [] : { recordedAt: now, seq, fused: true, ...item.command },
     );
-    const transition = await drive(this.#parts, db, { run, history: [], commands }, now);
+    const transition = await drive(
+      this.#parts,
+      db,
+      { run, history, commands: [...parked, ...commands] },
+      now,
+    );
     const applied = transition.applied.filter(({ fused }) => fused);
     if (transition.progress.status === 'stalled' || applied.length < commands.length) return undefined;
     for (const item of items) {
@@ -125,8 +153,8 @@ export class FusedLane {
 
 /**
  * The ordinary way reports whatever went wrong, and finds the run at fault. It would know a start or a result that
- * had committed after all, but not a signal without a key.
+ * had committed after all. A signal it would apply again or, with a key, call a duplicate to its first sender.
  */
 function afterFailure(item: Fusable, error: Error): false | Error {
-  return item.kind === 'signal' && !item.key && hasCode(error, 'database_unavailable') && error;
+  return item.kind === 'signal' && hasCode(error, 'database_unavailable') && error;
 }

@@ -9,14 +9,7 @@ export function logTransition(
   { run, progress, logs }: Transition,
 ): void {
   const facts = { tenant: run.tenant, runId: run.runId, workflow: run.workflowId };
-  for (const { level, message, fields } of logs) {
-    try {
-      workflowLogger[level]({ ...fields, ...facts }, message);
-    } catch (err) {
-      // The fields are the workflow's, and the rest of the batch is still to be published.
-      logger.error({ ...facts, err }, "A workflow's log line could not be written");
-    }
-  }
+  for (const { level, message, fields } of logs) workflowLogger[level]({ ...fields, ...facts }, message);
   if (!progress.error) return;
   const { code, message: reason } = decode<ErrorRecord>(progress.error);
   logger[progress.status === 'stalled' ? 'error' : 'warn'](

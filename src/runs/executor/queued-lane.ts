@@ -1,14 +1,13 @@
 import { allFinished, groupBy, takeTurns } from '../../core/collections.ts';
 import type { Logger } from '../../core/logger.ts';
 import { Loop } from '../../core/loop.ts';
-import { readClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
 import { isPassing } from '../../database/failures.ts';
 import { sharedReads } from '../../database/shared-reads.ts';
 import type { RunKey } from '../run.ts';
 import { type Candidate, claimRuns, findRuns, type Turn } from './claim.ts';
 import type { Committer } from './committer.ts';
-import { type DriveParts, drive, stall } from './drive.ts';
+import { type DriveParts, drive, stall, type Work } from './drive.ts';
 import { blankRun, type LiveRuns } from './live-run.ts';
 import { asStored, loadWork } from './load.ts';
 
@@ -65,13 +64,12 @@ export class QueuedLane {
     try {
       await this.#parts.committer.commitLocked(async (tx) => {
         const claimed = await claimRuns(tx, runs);
-        if (claimed.length === 0) return [];
+        if (!claimed[0]) return [];
+        const claimedAt = claimed[0].now;
         const work = await loadWork(tx, claimed, this.#parts);
-        // Read under the locks, so that whatever was recorded before this time has been loaded.
-        const now = await readClock(tx);
         moved = work.length;
         const db = sharedReads(tx);
-        return allFinished(work.map((each) => drive(this.#parts, db, each, now)));
+        return allFinished(work.map((each) => drive(this.#parts, db, each, presentOf(each, claimedAt))));
       });
       return moved;
     } catch (error) {
@@ -87,13 +85,17 @@ export class QueuedLane {
   async #stall(runs: RunKey[], fault: unknown): Promise<number> {
     await this.#parts.committer.commitLocked(async (tx) => {
       const claimed = await claimRuns(tx, runs);
-      const now = await readClock(tx);
       return claimed.map((stored) =>
-        stall(asStored(blankRun(stored), stored), fault, now, this.#parts.workerId),
+        stall(asStored(blankRun(stored), stored), fault, stored.now, this.#parts.workerId),
       );
     });
     return runs.length;
   }
+}
+
+/** A command may have come between the claim's time and its lock, and must not pass a timer that was due by then. */
+function presentOf({ commands }: Work, claimedAt: number): number {
+  return commands.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), claimedAt);
 }
 
 /** After a full page the search moves on to the next tenant, so that none has to wait for another's backlog. */

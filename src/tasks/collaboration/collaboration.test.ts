@@ -1,7 +1,16 @@
 import { directoryOf } from 'batonflow';
 import { expect } from 'vitest';
-import { failureOf, minute, pureTest, second, startTime, test } from '../../../test/support/app.ts';
+import {
+  failureOf,
+  minute,
+  pureTest,
+  second,
+  serverTest,
+  startTime,
+  test,
+} from '../../../test/support/app.ts';
 import { startOffice } from '../../../test/support/collaboration.ts';
+import { watchedPool } from '../../../test/support/watched-pool.ts';
 import { typedMentions } from './mentions.ts';
 
 const codeOf = async (promise) => (await failureOf(promise)).code;
@@ -191,4 +200,21 @@ test("a stranger or another tenant's person finds nothing, and no row changes", 
   expect(await codeOf(system.tasks.getDraft(taskId))).toBe('forbidden');
   expect(await codeOf(system.notifications.list())).toBe('forbidden');
   expect(await app.dump()).toEqual(before);
+});
+
+serverTest("a comment in a host's open transaction holds up no other task's batch", async () => {
+  const { app, ask, hana } = await startOffice();
+  const [held, free] = [await ask(), await ask()];
+  const { pool, count } = watchedPool(app.database);
+  const other = await app.open({ database: pool }, { start: false });
+  const { tasks } = other.as({ tenant: 'acme', userId: 'max', roles: ['manager'] });
+  const { waiting } = await app.engine.transaction(async (tx) => {
+    await hana.tasks.comment(held, 'One moment', { tx });
+    const waiting = tasks.claim(held);
+    await tasks.claim(free);
+    return { waiting };
+  });
+  await waiting;
+  expect((await tasks.get(held)).claimedBy).toBe('max');
+  expect(count(/^rollback/)).toBe(0);
 });

@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useState } from 'react';
+import type { Task } from '../../client/tasks.ts';
 import { canonical, own } from '../../forms/json.ts';
 import { Loading } from '../common/loading.tsx';
 import { decisionsOf } from '../forms/decisions.ts';
@@ -8,10 +9,19 @@ import { useWrite } from '../live/use-write.ts';
 import { useSession } from '../session/session.ts';
 import { useNames } from '../session/use-names.ts';
 import { DraftStatus, Presence } from './draft-status.tsx';
-import type { TaskFormProps } from './task-form.tsx';
 import { TaskNote } from './task-notes.ts';
 import { useDraft } from './use-draft.ts';
 import { useHoldBack } from './use-hold-back.ts';
+
+export interface TaskFormProps {
+  task: Task;
+  /** The task's edition when the person first saw it. */
+  firstEdition: number;
+  /** The person has typed something, or tried to answer. */
+  onBegun(): void;
+  /** Gets the words on the decision's button, if the form has one. */
+  onAnswered?(decision?: string): void;
+}
 
 export function AnswerForm({ task, firstEdition, onBegun, onAnswered }: TaskFormProps): ReactNode {
   const { t, format } = useI18n();

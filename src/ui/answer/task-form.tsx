@@ -1,16 +1,6 @@
 import type { ReactNode } from 'react';
-import type { Task } from '../../client/tasks.ts';
 import { onDemand } from '../common/on-demand.tsx';
-
-export interface TaskFormProps {
-  task: Task;
-  /** The task's edition when the person first saw it. */
-  firstEdition: number;
-  /** The person has typed something, or tried to answer. */
-  onBegun(): void;
-  /** Gets the words on the decision's button, if the form has one. */
-  onAnswered?(decision?: string): void;
-}
+import type { TaskFormProps } from './answer-form.tsx';
 
 const AnswerForm = onDemand(async () => (await import('./answer-form.tsx')).AnswerForm);
 

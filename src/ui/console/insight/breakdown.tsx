@@ -1,17 +1,10 @@
 import { Text, Title } from '@mantine/core';
 import { type ReactNode, useId } from 'react';
-import type { InsightFigures } from '../../../client/insight.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
+import type { BreakdownRow } from './breakdown-row.ts';
 import { Comparison } from './comparison.tsx';
 import classes from './insight.module.css';
 import { measuresOf } from './measures.ts';
-
-export interface BreakdownRow {
-  key: string;
-  name: string;
-  icon?: ReactNode;
-  figures: InsightFigures;
-}
 
 interface Props {
   title: string;

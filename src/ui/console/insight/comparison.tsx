@@ -1,7 +1,7 @@
 import { NativeSelect, Text } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { useI18n } from '../../i18n/i18n.tsx';
-import type { BreakdownRow } from './breakdown.tsx';
+import type { BreakdownRow } from './breakdown-row.ts';
 import classes from './chart.module.css';
 import { measuresOf } from './measures.ts';
 

@@ -1,7 +1,7 @@
 import { NativeSelect, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { useI18n } from '../../i18n/i18n.tsx';
-import type { BreakdownRow } from './breakdown.tsx';
+import type { BreakdownRow } from './breakdown-row.ts';
 import classes from './insight.module.css';
 import { type Period, presetDays } from './period.ts';
 

@@ -1,0 +1,9 @@
+import type { ReactNode } from 'react';
+import type { InsightFigures } from '../../../client/insight.ts';
+
+export interface BreakdownRow {
+  key: string;
+  name: string;
+  icon?: ReactNode;
+  figures: InsightFigures;
+}
