@@ -14,6 +14,7 @@ import {
   test,
 } from '../../test/support/app.ts';
 import { commandLine } from '../../test/support/command-line.ts';
+import { heapAfterCollection } from '../../test/support/heap.ts';
 import { queryOnce } from '../../test/support/query.ts';
 import { watchedPool } from '../../test/support/watched-pool.ts';
 import { Database } from './database.ts';
@@ -107,6 +108,13 @@ embeddedTest('the embedded database vacuums its queues and recycles its log', as
   expect(bytes).toBeLessThan(8e6);
   expect(await app.sql(checkpoint)).not.toEqual(firstCheckpoint);
   expect(readdirSync(join(app.dataDir, 'postgres/pg_wal')).length).toBeLessThan(10);
+});
+
+embeddedTest('the embedded database keeps none of its replies', async () => {
+  const app = await startApp({}, { start: false });
+  const before = heapAfterCollection();
+  for (let read = 0; read < 300; read++) await app.sql(`select repeat('x', 100000)`);
+  expect(heapAfterCollection() - before).toBeLessThan(10e6);
 });
 
 serverTest('a plan that was made for an empty table is dropped once the table may have grown', async () => {

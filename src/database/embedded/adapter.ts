@@ -50,6 +50,7 @@ export async function adapterOver(
     ssl: false,
     options: ' ',
   });
+  client.on('error', (err) => logger.error({ err }, 'The embedded database has failed'));
   await client.connect();
   return new EmbeddedAdapter(client, release, logger);
 }

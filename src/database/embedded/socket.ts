@@ -19,13 +19,20 @@ export class EmbeddedSocket extends Duplex {
 
   override _read(): void {}
 
-  override _writev(writes: { chunk: Buffer }[], done: () => void): void {
-    const reply = this.#pglite.execProtocolRawSync(Buffer.concat(writes.map(({ chunk }) => chunk)));
-    // PGlite is synchronous, so a reply at once would let a busy engine starve timers and sockets.
-    setImmediate(() => {
-      if (reply.length > 0) this.push(reply);
-      done();
+  override _writev(writes: { chunk: Buffer }[], done: (error?: Error) => void): void {
+    this.#exchange(Buffer.concat(writes.map(({ chunk }) => chunk))).then(() => done(), done);
+  }
+
+  async #exchange(request: Buffer): Promise<void> {
+    const reply: Buffer[] = [];
+    // PGlite's other raw calls keep every reply for good. Its bytes are a view that it will overwrite.
+    await this.#pglite.execProtocolRawStream(request, {
+      syncToFs: false,
+      onRawData: (bytes) => reply.push(Buffer.from(bytes)),
     });
+    // PGlite is synchronous, so a reply at once would let a busy engine starve timers and sockets.
+    await new Promise((resolve) => setImmediate(resolve));
+    for (const bytes of reply) this.push(bytes);
   }
 
   override _final(done: () => void): void {
