@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type pg from 'pg';
+import pg from 'pg';
 import { queryOnce } from './query.ts';
 
 /** Where Citus has nodes, a database of the same name must exist on each. */
@@ -36,14 +36,25 @@ export async function createDatabase(
       if (nodes.length > 0) await queryOnce(at(server, { pathname: name }), 'create extension citus');
     }),
   );
-  for (const { host, port, isCoordinator } of nodes.toSorted((a, b) => b.isCoordinator - a.isCoordinator)) {
-    await queryOnce(
-      url,
-      `select ${isCoordinator ? 'citus_set_coordinator_host' : 'citus_add_node'}($1, $2)`,
-      [host, port],
-    );
-  }
+  if (nodes.length > 0) await addNodes(serverUrl, url, nodes);
   return { url, drop: () => dropDatabases(serverUrl, name) };
+}
+
+/** One database at a time, since adding a node rewrites the roles, which all databases share. */
+async function addNodes(serverUrl: string, url: string, nodes: pg.QueryResultRow[]): Promise<void> {
+  const turn = new pg.Client(serverUrl);
+  await turn.connect();
+  try {
+    await turn.query(`select pg_advisory_lock(hashtext('batonflow.test.nodes'))`);
+    for (const { host, port, isCoordinator } of nodes.toSorted((a, b) => b.isCoordinator - a.isCoordinator))
+      await queryOnce(
+        url,
+        `select ${isCoordinator ? 'citus_set_coordinator_host' : 'citus_add_node'}($1, $2)`,
+        [host, port],
+      );
+  } finally {
+    await turn.end();
+  }
 }
 
 /** Drops those whose names start with `prefix`. */

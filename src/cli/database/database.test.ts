@@ -164,15 +164,18 @@ serverTest(
     await commandLine({ database })('migrate');
     await onTarget(`insert into batonflow.receipts values ('globex', 'theirs', now())`);
     expect((await batonflow('move --to', database)).err).toContain('already holds');
-    await onTarget(`delete from batonflow.receipts;
-    create function spoil() returns trigger language plpgsql as $$ begin new.title = 'Other'; return new; end $$;
-    set citus.enable_unsafe_triggers = on;
-    create trigger spoil before insert on batonflow.workflow_tasks for each row execute function spoil()`);
+    await onTarget('delete from batonflow.receipts');
+    await onTarget(`create function spoil() returns trigger language plpgsql
+      as $$ begin new.title = 'Other'; return new; end $$`);
+    await onTarget(`do $$ begin
+      set local citus.enable_unsafe_triggers = on;
+      create trigger spoil before insert on batonflow.workflow_tasks for each row execute function spoil();
+    end $$`);
     expect((await batonflow('move --to', database)).err).toContain('workflow_tasks differs');
     expect([await onTarget('select from batonflow.runs'), existsSync(mark)]).toEqual([[], false]);
 
-    await onTarget(`drop schema batonflow cascade;
-    alter database ${new URL(database).pathname.slice(1)} set timezone = 'Asia/Kolkata'`);
+    await onTarget(`drop schema batonflow cascade`);
+    await onTarget(`alter database ${new URL(database).pathname.slice(1)} set timezone = 'Asia/Kolkata'`);
     const withPassword = new URL(database);
     withPassword.password ||= 'hunter2';
     const moved = await batonflow('move --json --to', withPassword.href);

@@ -109,7 +109,7 @@ test('mail goes to those who want it and may act, as text, through refusals and 
 
   // One that commits long after its time.
   await app.sql(`insert into batonflow.task_notifications
-    select tenant, task_id, gen_random_uuid(), '{reminder}', '{max}', '{}', '{}', null, created_at
+    select tenant, task_id, gen_random_uuid(), '{reminder}', '{max}', '{}', '{}', null, created_at, batonflow.now()
       from batonflow.task_notifications where task_id = '${taskId}'`);
   await pass(app, 0);
   expect(sent()).toMatchObject({ max: { subject: `Reminder: ${title}` } });
