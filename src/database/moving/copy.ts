@@ -42,7 +42,6 @@ export async function copyTable(
       `The copy of ${table.name} differs from the original, so nothing was moved.`,
     );
   }
-  await to.query(new Sql([`analyze ${table.name}`]));
   return copy.rows;
 }
 

@@ -25,11 +25,19 @@ export interface Moved {
 }
 
 /** Gives the target its schema and every row in one transaction, and closes the directory to engines. */
-export async function moveDatabase({ source, dataDir, target, place, onProgress }: Move): Promise<Moved> {
+export async function moveDatabase(move: Move): Promise<Moved> {
+  const moved = await copyAll(move);
+  // Citus cannot do this in the copy's transaction. If it fails, the move stands and autovacuum catches up.
+  await move.target.query(new Sql([`analyze ${Object.keys(moved.rows).join(', ')}`])).catch(() => {});
+  return moved;
+}
+
+async function copyAll({ source, dataDir, target, place, onProgress }: Move): Promise<Moved> {
   let committing = false;
   try {
     return await source.transaction((from) =>
       exclusively(target, async (to) => {
+        if (to.sharded) await to.query(sql`set local citus.propagate_set_commands = 'local'`);
         for (const tx of [from, to]) await tx.query(copySettings);
         const tables = await readTables(from);
         await prepareTarget(to, tables);
