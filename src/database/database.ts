@@ -6,6 +6,7 @@ import { BatonflowError } from '../core/errors.ts';
 import { CallerTransactions } from './caller-transactions.ts';
 import { untilUncontended } from './contention.ts';
 import { explain, wasUnprepared } from './failures.ts';
+import { Shards } from './shards.ts';
 import { nothing, Sql, sql } from './sql.ts';
 import { runStatement } from './statements.ts';
 import type { Adapter, Connection, Queryable, Transaction, Tx } from './types.ts';
@@ -27,6 +28,7 @@ export class Database implements Queryable {
   readonly adapter: Adapter;
   readonly vault: Vault;
   readonly sharded: boolean;
+  readonly #shards: Shards | undefined;
   readonly #callerTransactions = new CallerTransactions();
   /** Leaves connections for the engine, on whose work an open transaction may be waiting. */
   readonly #hostTransactions: Semaphore;
@@ -44,6 +46,7 @@ export class Database implements Queryable {
     this.adapter = adapter;
     this.vault = vault;
     this.sharded = sharded;
+    this.#shards = sharded ? new Shards(this) : undefined;
     this.#repeats = new Semaphore(Math.ceil(adapter.maxConnections / 3));
     this.#hostTransactions = new Semaphore(Math.max(1, adapter.maxConnections - 2));
   }
@@ -55,12 +58,15 @@ export class Database implements Queryable {
   }
 
   onShard(alias: string, batch: readonly { tenant: string }[]): Sql {
-    return this.sharded ? new Sql([`and ${alias}.tenant = `, ''], [batch[0]?.tenant]) : nothing;
+    if (!this.sharded) return nothing;
+    const tenants = [...new Set(batch.map(({ tenant }) => tenant))];
+    const value = tenants.length > 1 ? sql`any(${tenants}::text[])` : sql`${tenants[0]}`;
+    return new Sql([`and ${alias}.tenant = `, ''], [value]);
   }
 
   /** Work with the same key may share a statement. */
   batchKey({ tenant }: { tenant: string }): string {
-    return this.sharded ? tenant : '';
+    return this.#shards?.keyOf(tenant) ?? '';
   }
 
   /** Waits for locks as long as it takes. */

@@ -105,11 +105,16 @@ citusTest('each transaction of a run stays on one shard', async () => {
     });
   });
   const engine = await app.open({ ...options, database: pool, pollInterval: 500 });
-  const tenants = Array.from({ length: 12 }, (_, index) => `tenant-${index}`);
-  const outcomes = tenants.map(async (tenant) =>
-    finish(engine, tenant, (await engine.asSystem(tenant).runs.start('flow')).runId),
-  );
-  expect(new Set(await Promise.all(outcomes))).toEqual(new Set(['completed']));
+  const tenants = Array.from({ length: 40 }, (_, index) => `tenant-${index}`);
+  // By the second round their shards are known.
+  for (let round = 0; round < 2; round++) {
+    const outcomes = tenants.map(async (tenant) =>
+      finish(engine, tenant, (await engine.asSystem(tenant).runs.start('flow')).runId),
+    );
+    expect(new Set(await Promise.all(outcomes))).toEqual(new Set(['completed']));
+  }
+  const tenantsOf = (commands) => new Set(commands.join().match(/tenant-\d+/g));
+  expect(writes.some((commands) => tenantsOf(commands).size > 1)).toBe(true);
 
   const rangesOf = (commands) =>
     new Set(

@@ -14,7 +14,7 @@ export interface Queryable {
   query<Row = never>(statement: Sql): Promise<Row[]>;
   /**
    * A condition to append to a `where` clause over a batch. On a sharded database it pins the table
-   * `alias` to the batch's one tenant, which keeps the statement on one shard. Elsewhere it is empty.
+   * `alias` to the batch's tenants, which keeps the statement on their one shard. Elsewhere it is empty.
    */
   onShard(alias: string, batch: readonly { tenant: string }[]): Sql;
 }
