@@ -6,12 +6,13 @@ import { expect, onTestFinished } from 'vitest';
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 export const cli = `${projectRoot}dist/cli/main.js`;
 export const exampleConfig = `${projectRoot}examples/purchase-approval/batonflow.config.ts`;
+const shortLived = `${projectRoot}test/support/short-lived.cjs`;
 
 /** Starts a process that is killed, with its children, when the test ends. */
 export function startProcess(command, parameters, { env, cwd } = {}) {
   const child = spawn(command, parameters, {
     cwd,
-    env: { ...process.env, DATABASE_URL: '', PORT: '', ...env },
+    env: { ...process.env, DATABASE_URL: '', PORT: '', NODE_OPTIONS: `--require "${shortLived}"`, ...env },
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
