@@ -77,7 +77,10 @@ async function runWatched(name, source) {
     process.on('exit', () => Object.keys(createRequire(import.meta.url).cache).forEach(note));`,
   );
   const parameters = ['--no-deprecation', '--import=./watch.js', `${name}.js`];
-  const ending = await startProcess(process.execPath, parameters, { cwd: consumer }).exited;
+  const ending = await startProcess(process.execPath, parameters, {
+    cwd: consumer,
+    env: { NODE_OPTIONS: '' },
+  }).exited;
   return { ending, loaded: readFileSync(log, 'utf8').trim().split('\n') };
 }
 

@@ -70,7 +70,8 @@ function exitCodeOf(code: ErrorCode): ExitCode {
 function databaseAdvice(cause: unknown): string {
   const { code = '', message = '', syscall = '' } = Object(cause) as NodeJS.ErrnoException;
   const where = 'in $DATABASE_URL or the option "database".';
-  if (/^28/.test(code) || /^SASL/.test(message)) return ` Check the user and the password ${where}`;
+  if (/^28/.test(code) || /^SASL|authentication failed/.test(message))
+    return ` Check the user and the password ${where}`;
   if (code === '3D000') return ` Create it, or correct its name ${where}`;
   if (networkCall.test(syscall) || code === 'ECONNREFUSED' || /timeout/.test(message))
     return ` Check that PostgreSQL is running, and its host and port ${where}`;

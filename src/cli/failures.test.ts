@@ -64,7 +64,10 @@ serverTest('a database that cannot be used gets advice, and its password stays o
   await vacated.close(0);
   for (const [change, pattern] of [
     [{ hostname: '127.0.0.1', port }, /ECONNREFUSED.* Check that PostgreSQL is running/],
-    [{ username: 'stranger', password: 'hunter2' }, /"stranger".* Check the user and the password/],
+    [
+      { username: 'stranger', password: 'hunter2' },
+      /("stranger"|authentication failed).* Check the user and the password/,
+    ],
     [{ pathname: 'absent' }, /"absent" does not exist\. Create it/],
   ]) {
     const database = Object.assign(new URL(inject('serverUrl')), change).href;

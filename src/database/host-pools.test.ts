@@ -2,7 +2,7 @@ import { createEngine, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { failureOf, serverTest, startApp } from '../../test/support/app.ts';
 import { queryOnce } from '../../test/support/query.ts';
-import { emptyDatabase } from '../../test/support/storage.ts';
+import { emptyDatabase, pastPooler } from '../../test/support/storage.ts';
 import { watchedPool } from '../../test/support/watched-pool.ts';
 
 const echo = defineWorkflow({ id: 'echo', version: 1, run: async ({ input }) => input });
@@ -51,7 +51,9 @@ serverTest("a server's internal error at the commit is no promise that nothing w
 });
 
 serverTest('a pool whose answers would be misread is refused', async () => {
-  const database = await emptyDatabase();
+  const url = await emptyDatabase();
+  // A pooler would set the style that it first saw.
+  const database = pastPooler(url) ?? url;
   await queryOnce(
     database,
     `alter database ${new URL(database).pathname.slice(1)} set datestyle = 'SQL, DMY'`,

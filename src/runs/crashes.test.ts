@@ -26,7 +26,7 @@ function generatedIn(current) {
     note(`call ${id}`, delivery);
     if (!world.answered.has(id)) {
       const { open, opened } = latch();
-      world.held.push({ id, open });
+      world.held.push({ id, open, key: delivery.idempotencyKey });
       await opened;
     }
     if (fails) throw new PermanentError(`failed ${id}`);
@@ -89,6 +89,12 @@ serverTest(
       const isQuiet = async () => {
         if (worker.crashed) await replaceWorker();
         const { entries, ready } = await app.backlog();
+        // A crash spares a withdrawn call its repeat, so its answer is no move in the game.
+        const withdrawn = await app.sql('select entry_id as key from batonflow.outbox where withdrawn');
+        const isWanted = (held) => !withdrawn.some(({ key }) => key === held.key);
+        for (const held of current.world.held) if (!isWanted(held)) held.open();
+        current.world.held = current.world.held.filter(isWanted);
+        if (withdrawn.length > 0) return false;
         return !worker.crashed && ready === 0 && entries === current.world.held.length;
       };
       await expect.poll(isQuiet, { interval: 1 }).toBe(true);

@@ -1,6 +1,7 @@
 import { call, defineService, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { day, hour, latch, serverTest, startApp, test } from '../../test/support/app.ts';
+import { pastPooler } from '../../test/support/storage.ts';
 import { watchedPool } from '../../test/support/watched-pool.ts';
 
 serverTest(
@@ -69,8 +70,10 @@ serverTest('a result does not pass a command that was recorded before it', async
 
 serverTest('notifications alone carry work and results between processes', async () => {
   const echo = defineWorkflow({ id: 'echo', version: 1, run: async ({ input }) => input });
-  const app = await startApp({ workflows: [echo], pollInterval: '1 hour' });
-  const session = (await app.open({ workflows: [] }, { start: false })).asSystem('acme');
+  const app = await startApp({ workflows: [echo], pollInterval: '1 hour' }, { start: false });
+  const directDatabase = pastPooler(app.database);
+  await app.restart({ directDatabase });
+  const session = (await app.open({ workflows: [], directDatabase }, { start: false })).asSystem('acme');
   const { runs } = session;
   const changes = session.changes({ runs: 'all' })[Symbol.asyncIterator]();
   await changes.next();

@@ -65,7 +65,7 @@ const parts = {
       const { breaches } = await runChaos({
         on: 'server',
         runs: 200,
-        faults: sabotage.faults ? 3 : 0,
+        faults: sabotage.faults ? 12 : 0,
         seed,
         sabotage,
         patienceMs: 5000,

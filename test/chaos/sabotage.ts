@@ -32,7 +32,7 @@ export const sabotages = {
     edit: [
       'runs/signaller.js',
       'this.#inOrder(signal);',
-      '(setTimeout(() => this.#inOrder(signal).catch(() => {}), 500), { duplicate: false });',
+      '(setTimeout(() => this.#inOrder(signal).catch(() => {}), 1500), { duplicate: false });',
     ],
     faults: ['SIGKILL'],
   },

@@ -39,7 +39,7 @@ function documentLimits({ documents, runs }) {
       "a document's characters",
       MiB,
       10_000 * MiB,
-      (n) => documents.publish(asText(`[&a ${text(64 * KiB)}${',*a'.repeat(n / (64 * KiB) - 1)}]`)),
+      (n) => documents.publish(asText(`[&a "${text(64 * KiB)}"${',*a'.repeat(n / (64 * KiB) - 1)}]`)),
       { margin: 64 * KiB, long },
     ),
     shape("a document's id", 255, 1_000_000, (n) => publish({ id: text(n) })),

@@ -21,9 +21,10 @@ const tables = await query(
 );
 // A row's xmin changes with each update.
 const stamps = tables.map(
-  ({ tablename }) => `select count(*), sum(xmin::text::bigint) from batonflow.${tablename}`,
+  ({ tablename }) =>
+    `select '${tablename}' as name, count(*), sum(xmin::text::bigint) from batonflow.${tablename}`,
 );
-const stampOfRows = async () => JSON.stringify(await query(stamps.join(' union all ')));
+const stampOfRows = async () => (await query(stamps.join(' union all '))).map((row) => JSON.stringify(row));
 
 async function idle() {
   const work = `select 1 from batonflow.runs where status <> 'stalled' and ready_at is not null
@@ -45,7 +46,8 @@ async function faultsOf({ name, limit, far, code, attempt, margin, prepares }) {
   await idle();
   const before = prepares || (await stampOfRows());
   for (const amount of [far, limit + (margin ?? 1)]) await expectAt(amount, code);
-  if (!prepares && before !== (await stampOfRows())) faults.push(`${name}: a refusal changed rows.`);
+  const changed = prepares ? [] : (await stampOfRows()).filter((stamp) => !before.includes(stamp));
+  if (changed.length > 0) faults.push(`${name}: a refusal changed ${changed}.`);
   for (const amount of margin ? [limit - margin] : [limit - 1, limit]) await expectAt(amount, 'success');
   return faults;
 }

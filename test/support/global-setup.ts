@@ -52,6 +52,7 @@ export default async function setup(project: TestProject): Promise<(() => Promis
   await (await createEngine({ dataDir: join(scratch, 'migrated') })).close();
   project.provide('programs', programs);
   project.provide('serverUrl', givenUrl || (pooler ?? cluster)?.url);
+  project.provide('portBehindPooler', pooler && cluster.port);
   project.provide('databasePrefix', databasePrefix);
   project.provide('hasCitus', !!givenUrl && (await nodesOf(givenUrl)).length > 0);
   project.provide('scratch', scratch);

@@ -26,6 +26,12 @@ export function newDatabase(options) {
   return createDatabase(inject('serverUrl'), inject('databasePrefix'), options);
 }
 
+/** Where the suite runs behind a pooler, the address of the same database without it. */
+export function pastPooler(url) {
+  const port = inject('portBehindPooler');
+  return port && Object.assign(new URL(url), { port }).href;
+}
+
 /** The URL of a database that lasts as long as the test. */
 export async function emptyDatabase(options) {
   const { url, drop } = await newDatabase(options);
