@@ -110,6 +110,28 @@ embeddedTest('the embedded database vacuums its queues and recycles its log', as
   expect(readdirSync(join(app.dataDir, 'postgres/pg_wal')).length).toBeLessThan(10);
 });
 
+serverTest(
+  "an engine's transactions leave nothing that the process's later promises must carry",
+  async () => {
+    const app = await startApp({}, { start: false });
+    const carried = () => Object.getOwnPropertySymbols(Promise.resolve()).length;
+    const before = carried();
+    await app.restart({}, { start: false });
+    await app.sql('select');
+    expect(carried()).toBe(before);
+  },
+);
+
+serverTest("a read joins its own engine's transaction, and not another engine's", async () => {
+  const app = await startApp({ workflows: [steps] }, { start: false });
+  const other = await app.open({}, { start: false });
+  const seenBy = async (engine) => (await engine.asSystem('acme').runs.list()).items.length;
+  await app.engine.transaction(async (tx) => {
+    await app.runs.start('steps', { count: 0 }, { tx });
+    expect(await other.transaction(() => Promise.all([seenBy(app.engine), seenBy(other)]))).toEqual([1, 0]);
+  });
+});
+
 embeddedTest('the embedded database keeps none of its replies', async () => {
   const app = await startApp({}, { start: false });
   const before = heapAfterCollection();

@@ -23,6 +23,9 @@ const beginBatchOnShards = [`${begin}; set local citus.propagate_set_commands = 
 // A connection can die without a word, as in a failover, and the operating system takes minutes to notice.
 const maxSilenceMs = 60_000;
 
+// One for all engines: Node.js never frees a storage that was used, and visits each for every promise.
+const enclosing = new AsyncLocalStorage<Map<Database, { tx?: Tx }>>();
+
 /** Statements and transactions, the same on every adapter. */
 export class Database implements Queryable {
   readonly adapter: Adapter;
@@ -33,7 +36,6 @@ export class Database implements Queryable {
   /** Leaves connections for the engine, on whose work an open transaction may be waiting. */
   readonly #hostTransactions: Semaphore;
   readonly #repeats: Semaphore;
-  readonly #enclosing = new AsyncLocalStorage<{ tx?: Tx }>();
 
   static async over(adapter: Adapter, vault: Vault): Promise<Database> {
     const citus = await new Database(adapter, vault, false).query(
@@ -82,19 +84,18 @@ export class Database implements Queryable {
 
   /** Opens a transaction for the host's own statements. Reads that are made within it join it. */
   hostTransaction<Result>(work: (tx: Tx) => Promise<Result>): Promise<Result> {
-    if (this.#enclosing.getStore()?.tx) {
+    if (this.#enclosingTx) {
       throw new BatonflowError(
         'invalid_transaction',
         'Transactions do not nest. Pass on the tx of the one that is open.',
       );
     }
-    const enclosing: { tx?: Tx } = {};
     const enclose = async (tx: Tx): Promise<Result> => {
-      enclosing.tx = tx;
+      const open: { tx?: Tx } = { tx };
       try {
-        return await this.#enclosing.run(enclosing, work, tx);
+        return await enclosing.run(new Map(enclosing.getStore()).set(this, open), work, tx);
       } finally {
-        enclosing.tx = undefined;
+        open.tx = undefined;
       }
     };
     return this.#hostTransactions.runExclusive(() =>
@@ -132,18 +133,23 @@ export class Database implements Queryable {
 
   /** Where a caller's reads go: into its open transaction, if it has one. */
   reader(tx?: Tx): Queryable {
-    const client = tx ?? this.#enclosing.getStore()?.tx;
+    const client = tx ?? this.#enclosingTx;
     return client ? this.#callerTransactions.reader(client, this.#on({ client, keepsSession: false })) : this;
   }
 
   /** Throws where `operation` would wait for ever on the connection that its own caller holds. */
   refuseReentry(operation: string): void {
-    if (this.adapter.maxConnections > 1 || !this.#enclosing.getStore()?.tx) return;
+    if (this.adapter.maxConnections > 1 || !this.#enclosingTx) return;
     throw new BatonflowError(
       'invalid_transaction',
       `${operation} was called inside engine.transaction(), which holds the database's one ` +
         'connection. Pass { tx } to a write, and make any other call after the transaction.',
     );
+  }
+
+  /** The host's transaction inside which the caller runs, while it is open. */
+  get #enclosingTx(): Tx | undefined {
+    return enclosing.getStore()?.get(this)?.tx;
   }
 
   #on(connection: Connection): Queryable {
