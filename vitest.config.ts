@@ -19,6 +19,8 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     // Many tests wait on a lease or a poll, which leaves room for one more than the cores.
     maxWorkers: 3,
+    // A larger nursery spares most garbage collections.
+    execArgv: ['--max-semi-space-size=64'],
     // A file's tests may all be for the other database.
     passWithNoTests: true,
     testTimeout: 60_000 * patience,

@@ -42,7 +42,8 @@ describe.each(Object.keys(storages))('on %s', (kind) => {
     },
   );
 
-  crashTest(
+  // On a server the chaos test does this and more, so there only the long form repeats it.
+  test.skipIf(kind.includes('server') && (!inject('serverUrl') || process.env.TEST_LONG !== '1'))(
     'under load, SIGKILL loses nothing that was acknowledged, and a repeated delivery keeps its key',
     async () => {
       const effectsFile = join(scratchDirectory(), 'effects');

@@ -214,8 +214,11 @@ test.each([
   const run = async (context) => {
     for (;;) await context.actions.work();
   };
-  const { runs } = await startKit({ workflows: [flow(run, { actions: { work } })], idleTimeout: 500 });
-  await expect(runs.start('flow')).rejects.toThrow(message);
+  const workflows = [flow(run, { actions: { work } })];
+  const { engine, runs } = await startKit({ workflows, idleTimeout: 300 });
+  await expect(runs.start('flow')).rejects.toThrow('still busy');
+  // On a busy machine the time can be up before the handler is called.
+  await expect.poll(async () => (await failureOf(engine.idle())).message).toMatch(message);
 });
 
 test('the result of a waiting run is refused, with what the run waits for', async () => {
