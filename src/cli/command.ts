@@ -70,9 +70,11 @@ function exitCodeOf(code: ErrorCode): ExitCode {
 function databaseAdvice(cause: unknown): string {
   const { code = '', message = '', syscall = '' } = Object(cause) as NodeJS.ErrnoException;
   const where = 'in $DATABASE_URL or the option "database".';
+  // PgBouncer gives every refusal one code.
   if (/^28/.test(code) || /^SASL|authentication failed/.test(message))
     return ` Check the user and the password ${where}`;
-  if (code === '3D000') return ` Create it, or correct its name ${where}`;
+  if (code === '3D000' || /^no such database|^database .* does not exist/.test(message))
+    return ` Create it, or correct its name ${where}`;
   if (networkCall.test(syscall) || code === 'ECONNREFUSED' || /timeout/.test(message))
     return ` Check that PostgreSQL is running, and its host and port ${where}`;
   return '';
