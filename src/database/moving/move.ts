@@ -24,6 +24,10 @@ export interface Moved {
   leftBehind: string[];
 }
 
+/** Citus refuses a write to a reference table after it has read a table that refers to it in parallel. */
+const citusSettings = sql`
+  set local citus.propagate_set_commands = 'local'; set local citus.multi_shard_modify_mode = 'sequential'`;
+
 /** Gives the target its schema and every row in one transaction, and closes the directory to engines. */
 export async function moveDatabase(move: Move): Promise<Moved> {
   const moved = await copyAll(move);
@@ -37,7 +41,7 @@ async function copyAll({ source, dataDir, target, place, onProgress }: Move): Pr
   try {
     return await source.transaction((from) =>
       exclusively(target, async (to) => {
-        if (to.sharded) await to.query(sql`set local citus.propagate_set_commands = 'local'`);
+        if (to.sharded) await to.query(citusSettings);
         for (const tx of [from, to]) await tx.query(copySettings);
         const tables = await readTables(from);
         await prepareTarget(to, tables);
