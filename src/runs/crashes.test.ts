@@ -3,7 +3,13 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import { latch, minute, serverTest, startApp } from '../../test/support/app.ts';
 import { crashingPool } from '../../test/support/crashing-pool.ts';
-import { anySignals, basicSteps, interpret, programsOf } from '../../test/support/generated.ts';
+import {
+  anySignals,
+  basicSteps,
+  idsOfChildren,
+  interpret,
+  programsOf,
+} from '../../test/support/generated.ts';
 
 const long = !!process.env.TEST_LONG;
 const seed = Number(process.env.TEST_SEED ?? 20_300_107);
@@ -21,9 +27,10 @@ function newWorld() {
 function generatedIn(current) {
   const note = (what, { idempotencyKey, headers }) =>
     current.world.effects.set(idempotencyKey, `${what} ${headers['x-workflow-step-sequence']}`);
-  async function work({ id, fails }, delivery) {
+  // Every answer waits for the test, since steps that ended by themselves could do so in either order.
+  async function work({ id, fails }, delivery, kind = 'call') {
     const { world } = current;
-    note(`call ${id}`, delivery);
+    note(`${kind} ${id}`, delivery);
     if (!world.answered.has(id)) {
       const { open, opened } = latch();
       world.held.push({ id, open, key: delivery.idempotencyKey });
@@ -39,7 +46,7 @@ function generatedIn(current) {
     actions: {
       work,
       tell: dispatch(async ({ id }, delivery) => void note(`tell ${id}`, delivery)),
-      undoable: call(async (step, delivery) => void note(`do ${step.id}`, delivery), {
+      undoable: call((step, delivery) => work(step, delivery, 'do'), {
         compensate: async ({ payload }, delivery) => void note(`undo ${payload.id}`, delivery),
       }),
     },
@@ -61,6 +68,19 @@ function comparable(trace, began) {
     if (/^\d{4}-\d\d-\d\dT/.test(value)) return Date.parse(value) - began;
     return typeof value === 'string' ? value.replaceAll(/[\da-f-]{36}/g, 'id') : value;
   });
+}
+
+/**
+ * A call that the run leaves unanswered is withdrawn, which races with its attempt even when nothing crashes. Either
+ * may win, but a failed run must undo what was done.
+ */
+function certainEffects(effects, trace, status) {
+  const isCertain = (effect) =>
+    effect.startsWith('tell') || trace.some(({ id }) => id === effect.split(' ')[1] % idsOfChildren);
+  const idsOf = (kind) =>
+    effects.flatMap((effect) => (effect.startsWith(`${kind} `) ? effect.split(' ')[1] : []));
+  expect(idsOf('undo')).toEqual(status === 'failed' ? expect.arrayContaining(idsOf('do')) : []);
+  return effects.filter(isCertain);
 }
 
 serverTest(
@@ -146,7 +166,7 @@ serverTest(
           const [{ count }] = await app.sql('select count(*)::int from batonflow.runs where tenant = $1', [
             tenant,
           ]);
-          const effects = [...world.effects.values()];
+          const effects = certainEffects([...world.effects.values()], data.trace, status);
           return {
             status,
             trace: comparable(data.trace, began),

@@ -34,14 +34,18 @@ export const programsOf = (steps, maxDepth) =>
     }),
   }));
 
+/** A child's one step has the id of the step that started it, plus this. */
+export const idsOfChildren = 1000;
+
 /** Runs the program in its input. `trace` gets everything that the function can observe, in order. */
 export function interpret(context, trace) {
-  let leaves = 0;
+  let leaves = context.input.firstId ?? 0;
   const step = ({ kind, minutes }, id) => {
     if (kind === 'call' || kind === 'fail') return context.actions.work({ id, fails: kind === 'fail' });
     if (kind === 'dispatch') return context.actions.tell({ id });
     if (kind === 'undoable') return context.actions.undoable({ id });
-    if (kind === 'child') return context.child('generated', { kind: 'dispatch', hops: 0 });
+    if (kind === 'child')
+      return context.child('generated', { kind: 'call', hops: 0, firstId: idsOfChildren + id });
     if (kind === 'task')
       return context.actions.askPerson({ taskType: 'check', title: `${id}`, assignTo: { users: ['ann'] } });
     if (kind === 'sleep') return context.sleep(minutes * minute);
