@@ -154,6 +154,34 @@ test.skipIf(!initdb || !pgbouncer)(
   },
 );
 
+test.skipIf(!initdb)(
+  'a server that takes no writes is unavailable, and its connections are given up',
+  async () => {
+    const { url } = await ownCluster();
+    const { runs, finish } = await worker(url, async (input) => input);
+    const { runId } = await runs.start('flow', 'kept');
+    // As with a demoted primary, the sessions that are opened meanwhile never take a write.
+    const readOnly = (value) =>
+      queryOnce(
+        url,
+        `begin read write; alter role postgres set default_transaction_read_only = ${value}; commit`,
+      );
+    await readOnly('on');
+    await queryOnce(
+      url,
+      `select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'batonflow'`,
+    );
+    for (const write of [() => runs.start('flow'), () => runs.cancel(runId)])
+      await expect
+        .poll(() => failureOf(write()))
+        .toMatchObject({ code: 'database_unavailable', message: expect.stringContaining('read-only') });
+
+    await readOnly('off');
+    await expect.poll(() => runs.start('flow')).toHaveProperty('runId');
+    await expect.poll(() => finish(runId)).toBe('kept');
+  },
+);
+
 test.skipIf(!initdb)('a connection that falls silent is given up, and the worker goes on', async () => {
   const cluster = await ownCluster();
   const proxy = await proxyBefore(cluster);

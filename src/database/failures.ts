@@ -40,7 +40,13 @@ export function unavailable(cause: unknown): BatonflowError {
   });
 }
 
-/** Passes the server's own answers through, and gives every kind of lost connection one code. */
+/** A standby or a demoted primary, a full disk or a failing one. A new connection may reach a better server. */
+function takesNoWrites(error: unknown): boolean {
+  return /^(25006|53100|58)/.test(sqlStateOf(error) ?? '');
+}
+
+/** Passes the server's answers to a statement through, and gives every kind of outage one code. */
 export function explain(error: unknown): unknown {
-  return error instanceof BatonflowError || wasRejected(error) ? error : unavailable(error);
+  if (error instanceof BatonflowError) return error;
+  return wasRejected(error) && !takesNoWrites(error) ? error : unavailable(error);
 }

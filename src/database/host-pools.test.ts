@@ -33,10 +33,14 @@ serverTest('a transaction that could not be rolled back is never committed by th
   expect((await app.runs.list()).items).toMatchObject([{ runId }]);
 });
 
-serverTest("a server's internal error at the commit is no promise that nothing was written", async () => {
+serverTest.each([
+  ['an internal error, which is no promise that nothing was written', 'XX000'],
+  ['a full disk', '53100'],
+  ['a failing disk', '58030'],
+])('the database is unavailable when a commit meets %s', async (_name, state) => {
   const app = await startApp({ workflows: [echo] }, { start: false, triggers: true });
   await app.sql(`create function lose() returns trigger language plpgsql
-                 as $$ begin raise 'the node is gone' using errcode = 'XX000'; end $$`);
+                 as $$ begin raise 'the node is gone' using errcode = '${state}'; end $$`);
   await app.sql(`create constraint trigger lose after insert on batonflow.runs initially deferred
                  for each row execute function lose()`);
   const starts = [
