@@ -62,11 +62,13 @@ serverTest('a database that cannot be used gets advice, and its password stays o
   const vacated = await Listener.open(anyPort);
   const { port } = vacated;
   await vacated.close(0);
+  // PgBouncer does not name the user.
+  const refusedLogin = inject('portBehindPooler') ? 'authentication failed' : '"stranger"';
   for (const [change, pattern] of [
     [{ hostname: '127.0.0.1', port }, /ECONNREFUSED.* Check that PostgreSQL is running/],
     [
       { username: 'stranger', password: 'hunter2' },
-      /("stranger"|authentication failed).* Check the user and the password/,
+      new RegExp(`${refusedLogin}.* Check the user and the password`),
     ],
     [{ pathname: 'absent' }, /"absent" does not exist\. Create it/],
   ]) {
