@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, inject, test } from 'vitest';
+import { long } from './support/long.ts';
 import { cli, exampleConfig, listening, projectRoot, startDev, startProcess } from './support/processes.ts';
 import { emptyDatabase, emptyDataDir, scratchDirectory } from './support/storage.ts';
 
@@ -43,7 +44,7 @@ describe.each(Object.keys(storages))('on %s', (kind) => {
   );
 
   // On a server the chaos test does this and more, so there only the long form repeats it.
-  test.skipIf(kind.includes('server') && (!inject('serverUrl') || process.env.TEST_LONG !== '1'))(
+  test.skipIf(kind.includes('server') && (!inject('serverUrl') || !long))(
     'under load, SIGKILL loses nothing that was acknowledged, and a repeated delivery keeps its key',
     async () => {
       const effectsFile = join(scratchDirectory(), 'effects');

@@ -10,9 +10,10 @@ import { parseTemplate } from '../src/expressions/template.ts';
 import { awkwardText, mangle, mangling, spliced, toJsonText } from './fuzz/awkward.ts';
 import { expressions } from './fuzz/expressions.ts';
 import { requestsFor } from './fuzz/requests.ts';
-import { long, rounds } from './fuzz/rounds.ts';
+import { rounds } from './fuzz/rounds.ts';
 import { document } from './fuzz/samples.ts';
 import { startEngine } from './fuzz/served.ts';
+import { long } from './support/long.ts';
 
 // Only a hang takes this long.
 const timeout = long ? 1_800_000 : 180_000;

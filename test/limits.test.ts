@@ -1,8 +1,8 @@
 import { expect, inject, test } from 'vitest';
+import { long } from './support/long.ts';
 import { projectRoot, startProcess } from './support/processes.ts';
 import { emptyDatabase } from './support/storage.ts';
 
-const long = process.env.TEST_LONG === '1';
 // Only a hang takes this long.
 const timeout = long ? 1_800_000 : 180_000;
 const serverTest = test.skipIf(!inject('serverUrl'));

@@ -10,8 +10,8 @@ import {
   interpret,
   programsOf,
 } from '../../test/support/generated.ts';
+import { long } from '../../test/support/long.ts';
 
-const long = !!process.env.TEST_LONG;
 const seed = Number(process.env.TEST_SEED ?? 20_300_107);
 const steps = [...basicSteps, 'undoable', 'undoable', 'task', 'child'];
 const definitions = {

@@ -1,4 +1,4 @@
-export const long = process.env.TEST_LONG === '1';
+import { long } from '../support/long.ts';
 
 /** Settings for fast-check. `TEST_SEED` picks other inputs, and `TEST_LONG=1` tries many more. */
 export const rounds = (count, variant = 0) => ({

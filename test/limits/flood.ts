@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import { createEngine, defineWorkflow } from 'batonflow';
+import { long } from '../support/long.ts';
 import { quiet } from './stage.ts';
 
 // Makes starts, without awaiting any, while a proxy holds back all that is sent to the database.
@@ -47,7 +48,7 @@ let comeBack = () => {};
 back = new Promise((resolve) => {
   comeBack = resolve;
 });
-await flood('small', process.env.TEST_LONG === '1' ? 1_000_000 : 30_000);
+await flood('small', long ? 1_000_000 : 30_000);
 await flood('large', 1000, () => Buffer.alloc(1_000_000, 'x').toString());
 await flood('others', 100);
 comeBack();

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { createEngine } from 'batonflow';
+import { long } from '../support/long.ts';
 import { definitionLimits } from './definitions.ts';
 import { optionLimits } from './options.ts';
 import { runLimits, workflows } from './runs.ts';
@@ -57,7 +58,7 @@ const table = [
   ...(await taskLimits(engine)),
   ...definitionLimits(engine),
   ...optionLimits(engine),
-].filter(({ long }) => !long || process.env.TEST_LONG === '1');
+].filter((limit) => !limit.long || long);
 const faults = [];
 for (const row of table) {
   const began = performance.now();
