@@ -1,11 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { pureTest } from '../../test/support/app.ts';
+import { collectGarbage } from '../../test/support/heap.ts';
 import { createValidator } from './validate.ts';
 
 const issuesOf = (schema, data) =>
@@ -167,9 +166,8 @@ pureTest('nothing keeps a schema once its validator is gone', async () => {
     return new WeakRef(schema);
   };
   const schemas = Array.from({ length: 20 }, use);
-  setFlagsFromString('--expose-gc');
   // A weak reference holds until the turn that made it has ended.
   await setImmediate();
-  runInNewContext('gc')();
+  collectGarbage();
   expect(schemas.filter((schema) => schema.deref()).length).toBeLessThan(3);
 });

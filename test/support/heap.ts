@@ -1,8 +1,12 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
-export function heapAfterCollection() {
+export function collectGarbage() {
   setFlagsFromString('--expose-gc');
   runInNewContext('gc')();
+}
+
+export function heapAfterCollection() {
+  collectGarbage();
   return process.memoryUsage().heapUsed;
 }
