@@ -1,4 +1,4 @@
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, quote } from '../core/errors.ts';
 import { ambiguousUnitProblem, isBusinessTime } from '../core/time.ts';
 import { type Calendar, readPeriod, type WorkingPeriod, weekdays } from './calendar.ts';
 import { dayMs, WallClock } from './wall-clock.ts';
@@ -22,8 +22,7 @@ export function readBusinessTime(deadline: unknown, subject: string): BusinessTi
   if (!isBusinessTime(deadline)) return undefined;
   const text = deadline.trim();
   const refuse = (problem: string): never => {
-    const quoted = JSON.stringify(text.slice(0, maxTextLength));
-    throw new BatonflowError('invalid_duration', `${subject} ${quoted} ${problem}.`);
+    throw new BatonflowError('invalid_duration', `${subject} ${quote(text)} ${problem}.`);
   };
   const ambiguity = ambiguousUnitProblem(text);
   if (ambiguity) refuse(ambiguity);

@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import { z } from 'zod';
+import { quote } from '../core/errors.ts';
 import { revisionSchema } from '../core/revision.ts';
 import { timeZoneSchema } from '../core/time.ts';
 
@@ -67,9 +68,8 @@ const hoursSchema: z.ZodType<WeeklyHours, unknown> = z
     for (const [name, periods] of Object.entries(given)) {
       const start = name.trim().toLowerCase();
       const day = start.length >= 3 && weekdays.find((each) => each.startsWith(start));
-      const quoted = JSON.stringify(name.slice(0, 100));
-      if (!day) context.addIssue(`${quoted} is not a day of the week, such as "monday"`);
-      else if (hours.has(day)) context.addIssue(`${quoted} gives ${day} a second time`);
+      if (!day) context.addIssue(`${quote(name)} is not a day of the week, such as "monday"`);
+      else if (hours.has(day)) context.addIssue(`${quote(name)} gives ${day} a second time`);
       else hours.set(day, periods);
     }
     if (Object.values(given).every((periods) => periods.length === 0))

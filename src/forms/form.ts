@@ -36,6 +36,9 @@ export interface FormDefinition extends Partial<Form> {
 /** The path of a value in an answer. */
 export type Path = (string | number)[];
 
+/** How a check records an issue at a path in the form. */
+export type Report = (path: Path, message: string) => void;
+
 /** The type of a form's answer. It is known when the form comes from `defineForm` or is written `as const`. */
 export type AnswerOf<F extends InlineForm> = AnswerOfForm<F>;
 

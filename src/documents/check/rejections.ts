@@ -1,7 +1,7 @@
 import { groupBy } from '../../core/collections.ts';
 import { EvaluationBudget, neutralLocale } from '../../expressions/environment.ts';
 import type { Reference } from '../../expressions/interpreter.ts';
-import { parseTemplate, type Template } from '../../expressions/template.ts';
+import { templateParser } from '../../expressions/template.ts';
 import { decisionOf, type FormDecision } from '../../forms/decision.ts';
 import { optionsOf, rootFieldOf } from '../../forms/field.ts';
 import type { Form } from '../../forms/form.ts';
@@ -9,7 +9,7 @@ import { attempt, listOf } from '../../forms/json.ts';
 import type { Problem } from '../../yaml/problems.ts';
 import { expressionRoots } from '../document-run.ts';
 import { allSteps, reachable, type StepNode, stepAfter, successorsOf } from '../graph.ts';
-import { type Fields, fieldsOf } from '../steps/step-type.ts';
+import { type Fields, fieldsOf, type StepCheckDependencies } from '../steps/step-type.ts';
 import { templatesOf } from './expressions.ts';
 
 /** A step's use of `steps.<id>`, with the keys that follow. */
@@ -38,7 +38,7 @@ const maxValuesTried = 10;
 /** Finds deciding tasks whose outcome nothing reads. The document must have passed every other check. */
 export async function checkOutcomes(
   graph: readonly StepNode[],
-  { formOfType }: { formOfType(taskType: string): Promise<Form | undefined> },
+  { formOfType }: Pick<StepCheckDependencies, 'formOfType'>,
 ): Promise<Problem[]> {
   const analysis = new RejectionAnalysis(graph);
   const byType = new Map<unknown, Form | undefined>();
@@ -101,12 +101,14 @@ function outcomeProblem(
 
 /** Follows the graph after an approval and after a rejection, to see whether the document tells them apart. */
 class RejectionAnalysis {
+  readonly #templateOf = templateParser(expressionRoots);
   readonly #reads: Map<string | undefined, OutputRead[]>;
   readonly #byId: Map<unknown, StepNode>;
 
   constructor(graph: readonly StepNode[]) {
     const steps = allSteps(graph);
-    this.#reads = groupBy(steps.flatMap(outputReadsOf), ({ id }) => id);
+    const reads = steps.flatMap((step) => this.#outputReadsOf(step));
+    this.#reads = groupBy(reads, ({ id }) => id);
     this.#byId = new Map(steps.map((step) => [step.id, step]));
   }
 
@@ -158,13 +160,15 @@ class RejectionAnalysis {
   #decisionTargets(decision: StepNode, task: StepNode, answer: Fields): (StepNode | undefined)[] | undefined {
     const targets: (StepNode | undefined)[] = [];
     for (const { when, next } of listOf(decision.fields.cases).map(fieldsOf)) {
-      const template = parseTemplate(String(when), expressionRoots);
+      const template = this.#templateOf(String(when));
       const { references } = template;
       const own = references.filter(({ root, path }) => root === 'steps' && path[0] === task.id);
       const isKnown = ({ path: [, ...keys] }: Reference): boolean =>
         isExplicit(keys) && keys.reduce<unknown>((value, key) => fieldsOf(value)[key], answer) !== undefined;
       if (own.length > 0 && own.every(isKnown) && own.length === references.length) {
-        const holds = evaluate(template, { steps: { [task.id as string]: answer } });
+        const values = { steps: { [task.id as string]: answer } };
+        const environment = { values, now: new Date(0), budget: new EvaluationBudget(), ...neutralLocale };
+        const holds = attempt(() => template.condition(environment));
         if (holds === undefined) return undefined;
         if (holds) return [...targets, this.#byId.get(next)];
       } else if (references.some(({ root, path }) => root === 'steps' && this.#mayHoldOutcome(task, path)))
@@ -193,19 +197,14 @@ class RejectionAnalysis {
     const isBranchedOn = (this.#reads.get(id) ?? []).some(({ field }) => field === 'cases');
     return isTask(step) && (fields.onRejection !== undefined || isBranchedOn);
   }
-}
 
-function evaluate(condition: Template, values: Fields): boolean | undefined {
-  const environment = { values, now: new Date(0), budget: new EvaluationBudget(), ...neutralLocale };
-  return attempt(() => condition.condition(environment));
-}
-
-function outputReadsOf(reader: StepNode): OutputRead[] {
-  return [...templatesOf(reader)].flatMap(({ text, path }) =>
-    parseTemplate(text, expressionRoots)
-      .references.filter(({ root }) => root === 'steps')
-      .map(({ path: [id, ...keys] }) => ({ id, keys, reader, field: path[reader.path.length] })),
-  );
+  #outputReadsOf(reader: StepNode): OutputRead[] {
+    return [...templatesOf(reader)].flatMap(({ text, path }) =>
+      this.#templateOf(text)
+        .references.filter(({ root }) => root === 'steps')
+        .map(({ path: [id, ...keys] }) => ({ id, keys, reader, field: path[reader.path.length] })),
+    );
+  }
 }
 
 function holdsOutcome([part, key]: string[], field: string | undefined): boolean {

@@ -32,13 +32,13 @@ export function matchRows(
       distinctive.filter((column) => columns.has(column)).map((column) => [column, values.get(column)]),
     );
   const [keys, presetKeys] = [rows.map(identityOf), presets.map(identityOf)];
-  const isBlank = (index: number): boolean => keys[index] === '[]';
+  const hasNoKey = (index: number): boolean => keys[index] === '[]';
   const fits = (index: number, origin: number): boolean => {
     const [row, preset] = [rows[index] as RowFingerprint, presets[origin] as RowFingerprint];
     budget.spend(1 + row.values.size / 4);
     const shared = [...row.values].filter(([column]) => preset.values.has(column));
     return (
-      (shared.length > 0 || isBlank(index)) &&
+      (shared.length > 0 || hasNoKey(index)) &&
       shared.every(([column, value]) => preset.values.get(column) === value)
     );
   };
@@ -52,7 +52,7 @@ export function matchRows(
   if (!origins.includes(undefined)) return origins as RowOrigin[];
 
   const staysInPlace = (origin: RowOrigin | undefined, index: number): boolean =>
-    origin === undefined ? !(canGrow && isBlank(index)) && fits(index, index) : origin === index;
+    origin === undefined ? !(canGrow && hasNoKey(index)) && fits(index, index) : origin === index;
   if (rows.length === presets.length && origins.every(staysInPlace)) return [...rows.keys()];
 
   // Rows that are alike are one choice.
@@ -74,10 +74,10 @@ export function matchRows(
     return choices.filter(([origin]) => origin !== undefined && fits(index, origin));
   };
   // If no row can be identified, a new row looks the same as a preset one.
-  const anyIsIdentified = keys.some((_key, index) => !isBlank(index));
+  const anyIsIdentified = keys.some((_key, index) => !hasNoKey(index));
   return origins.map((origin, index) => {
     if (origin !== undefined) return origin;
-    if (isBlank(index)) return anyIsIdentified || free.length === 0 ? 'added' : {};
+    if (hasNoKey(index)) return anyIsIdentified || free.length === 0 ? 'added' : {};
     const [choice, other] = choicesFor(index);
     return other ? { oneOf: choice?.pop() } : (choice?.pop() ?? 'unknown');
   });

@@ -8,8 +8,6 @@ import { type FieldContext, possiblePresets } from './field-context.ts';
 
 // Enforces on the server what the uiSchema prevents in the browser.
 
-const disabledOptionMessage = 'must be one of the choices that are not in "ui:enumDisabled"';
-
 /** The options of a field that cannot be chosen. For a list of options, they may also be named on the list. */
 export const disabledOptions: (field: Field) => unknown[] = memoize((field) => {
   const offering = field.isList ? field.child(0) : field;
@@ -32,7 +30,7 @@ export function disabledOptionIssues(context: FieldContext, budget: StepBudget):
   const presets = possiblePresets(context, budget).map((preset) => [preset].flat());
   budget.spend((disabled.length * presets.flat().length) / 8);
   if (!presets.some((preset) => picked.every((option) => preset.includes(option))))
-    return [{ path, message: disabledOptionMessage }];
+    return [{ path, message: 'must be one of the choices that are not in "ui:enumDisabled"' }];
   const keepsAll = (preset: unknown[]): boolean =>
     disabled.every((option) => !preset.includes(option) || picked.includes(option));
   return isTicked && !presets.some(keepsAll)

@@ -1,15 +1,14 @@
-import type { FieldIssue } from '../../core/errors.ts';
+import { type FieldIssue, formatPath } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { Field } from '../field.ts';
 import { isEmptyTree, treeOf } from '../field-tree.ts';
-import type { Form, Path } from '../form.ts';
+import type { Form, Path, Report } from '../form.ts';
 import { rewriteSchema } from '../schema/rewrite.ts';
-import { StepBudget } from '../schema/step-budget.ts';
+import { StepBudget, StepBudgetExceeded } from '../schema/step-budget.ts';
 import { referenceIndexOf } from '../schema/traversal.ts';
 import { sourceKeys } from '../templates.ts';
 import { checkKeywords, checkReferences } from './json-schema.ts';
 import { checkUiLimits, checkVocabulary } from './mistakes.ts';
-import { collectReports, type Report, within } from './report.ts';
 import { checkDecision, checkUi } from './ui-schema.ts';
 import { checkDefaults, checkTemplates, checkWithheld } from './values.ts';
 
@@ -54,6 +53,30 @@ export function mistakesIn(form: Form): FieldIssue[] {
 function checkMistakes(form: Form, report: Report): void {
   checkVocabulary(form.jsonSchema, within('jsonSchema', report));
   checkUiLimits(form, new StepBudget(maxSteps), within('uiSchema', report));
+}
+
+const maxIssues = 200;
+const tooComplex = 'The form is too complex: too many schemas apply to its fields';
+
+/** Stops a check that has found as many issues as will be listed. */
+class IssueLimitReached extends Error {}
+
+/** Runs a check, and returns what it reported. */
+function collectReports(check: (report: Report, issues: readonly FieldIssue[]) => void): FieldIssue[] {
+  const issues: FieldIssue[] = [];
+  try {
+    check((path, message) => {
+      if (issues.push({ path: formatPath(path), message }) === maxIssues) throw new IssueLimitReached();
+    }, issues);
+  } catch (error) {
+    if (error instanceof StepBudgetExceeded) issues.push({ path: '', message: tooComplex });
+    else if (!(error instanceof IssueLimitReached)) throw error;
+  }
+  return issues;
+}
+
+function within(part: keyof Form, report: Report): Report {
+  return (path, message) => report([part, ...path], message);
 }
 
 /** Hiding and generating copy a shared definition for each field that differs, which could multiply a form's size. */

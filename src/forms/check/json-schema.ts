@@ -1,7 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import type { JsonSchema, Path } from '../form.ts';
+import type { JsonSchema, Path, Report } from '../form.ts';
 import { canonicalJson, entriesOf, isObject, mapEntries, memoize } from '../json.ts';
 import { compilePattern, compilingCost } from '../schema/patterns.ts';
 import {
@@ -14,7 +14,6 @@ import {
   schemasIn,
   subschemasOf,
 } from '../schema/traversal.ts';
-import type { Report } from './report.ts';
 import { guardedKeyLike } from './spelling.ts';
 
 const maxPatternLength = 500;

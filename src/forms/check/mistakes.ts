@@ -1,11 +1,10 @@
 import { Field, optionsOf, uiOption } from '../field.ts';
-import type { Form, JsonSchema, Path } from '../form.ts';
+import type { Form, JsonSchema, Path, Report } from '../form.ts';
 import { entriesOf, getOwn, isObject, type JsonObject, listOf } from '../json.ts';
 import { displayWidgets } from '../locks.ts';
 import { checkedFormats } from '../schema/formats.ts';
 import type { StepBudget } from '../schema/step-budget.ts';
 import { pathTo, referenceIndexOf, referenceOf, schemasIn } from '../schema/traversal.ts';
-import type { Report } from './report.ts';
 import { guardedKeyLike, nearest } from './spelling.ts';
 
 // JSON Schema ignores what it does not know, so a misspelt limit would be no limit.

@@ -4,9 +4,8 @@ import { isTemplate } from '../../expressions/template.ts';
 import { locateField } from '../conditions.ts';
 import { decisionOf } from '../decision.ts';
 import { type Field, optionsOf, uiOption } from '../field.ts';
-import type { Form, Path } from '../form.ts';
+import type { Form, Path, Report } from '../form.ts';
 import { entriesOf, getOwn, isObject, type JsonObject, listOf } from '../json.ts';
-import type { Report } from './report.ts';
 import { guardedKeyLike } from './spelling.ts';
 
 /** A key that protects data must be spelt correctly and be on a field. Other keys are left to RJSF. */

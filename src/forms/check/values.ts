@@ -2,7 +2,7 @@ import { hasCode } from '../../core/errors.ts';
 import { isTemplate } from '../../expressions/template.ts';
 import type { Field } from '../field.ts';
 import { type FieldTree, treeOf } from '../field-tree.ts';
-import type { Form, Path } from '../form.ts';
+import type { Form, Path, Report } from '../form.ts';
 import { entriesOf, listOf } from '../json.ts';
 import { takesParts } from '../present/filter-context.ts';
 import { roleViewOf } from '../present/role-view.ts';
@@ -10,7 +10,6 @@ import { StepBudget } from '../schema/step-budget.ts';
 import { noBranches, partsOf, referenceIndexOf, schemasFor, schemasIn } from '../schema/traversal.ts';
 import { valueErrors } from '../schema/value-keywords.ts';
 import { readsOf, slotsOf, type TemplateSlot, templateOf } from '../templates.ts';
-import type { Report } from './report.ts';
 
 const maxExpressions = 2000;
 const maxTemplatesLength = 100_000;
