@@ -49,8 +49,7 @@ export type {
 export type { FormIssue } from './forms/registry/read-form.ts';
 export type { Changes, ChangesOptions } from './live/changes.ts';
 export type { Readiness } from './monitoring/health.ts';
-export type { Notifications } from './notifications/api.ts';
-export type { OfferedChannels, PushSubscriptionData } from './notifications/channels/api.ts';
+export type { Notifications, OfferedChannels, PushSubscriptionData } from './notifications/api.ts';
 export type { ChannelOptions, MessageTexts } from './notifications/channels/options.ts';
 export type { NotificationFilter, TaskNotification } from './notifications/inbox.ts';
 export type {

@@ -52,7 +52,7 @@ function closingOf(event: RunEvent): [Name, Detail] | undefined {
     case 'run_continued':
       return ['continued', { payload: () => ({ input: decode(event.input) }) }];
     case 'compensation_started':
-      return ['compensating', { status: 'compensating', ...cause(event.ending) }];
+      return ['compensating', { status: 'compensating', ...causeOf(event.ending) }];
     case 'run_completed':
       return ['completed', { status: 'completed', payload: () => ({ result: decode(event.result) }) }];
     case 'run_failed':
@@ -66,7 +66,7 @@ function closingOf(event: RunEvent): [Name, Detail] | undefined {
   }
 }
 
-function cause(ending: EarlyEnding): Detail {
+function causeOf(ending: EarlyEnding): Detail {
   return ending.status === 'failed' ? failure(ending.error) : request(ending);
 }
 

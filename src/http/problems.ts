@@ -48,12 +48,13 @@ export class RateLimited extends BatonflowError {
   }
 }
 
-const outages = new Set<ErrorCode>([
+/** Something that the request depends on is down, so a retry may succeed. */
+export const outageCodes: readonly ErrorCode[] = [
   'database_unavailable',
   'directory_unavailable',
   'engine_closed',
   'identity_provider_unavailable',
-]);
+];
 
 /** Returns an RFC 9457 problem. An error that is not the caller's fault is logged, and its details are not sent. */
 export function toProblem(error: unknown, logger: Logger): Response {
@@ -65,7 +66,7 @@ export function toProblem(error: unknown, logger: Logger): Response {
     return problem(status, { code, detail: error.message, issues: error.issues }, wait);
   }
   logger.error({ err: error }, 'A request failed');
-  return outages.has(code)
+  return outageCodes.includes(code)
     ? problem(503, { code, detail: 'The service is not available. Try again in a moment.', issues: [] })
     : problem(500, { code, detail: "The request failed. The server's log says why.", issues: [] });
 }

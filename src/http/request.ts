@@ -29,8 +29,6 @@ export function limitBodyTo(maxBytes: number): MiddlewareHandler {
   });
 }
 
-export const limitBody: MiddlewareHandler = limitBodyTo(maxBodyBytes);
-
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Refuses other encodings, whose accented letters would be stored as replacement characters. */

@@ -1,6 +1,9 @@
+import { createHash, ECDH, randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { BatonflowError } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
 import type { Page } from '../core/paging.ts';
-import { check } from '../core/validation.ts';
+import { check, idSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import type { Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
@@ -8,8 +11,17 @@ import { checkWrite, type WriteOptions, writeSchema } from '../database/write-op
 import type { People } from '../people/people.ts';
 import { markNotificationsRead } from '../tasks/collaboration/recipients.ts';
 import { requireUserId } from '../tasks/rules/access.ts';
-import { type ChannelsApi, createChannelsApi } from './channels/api.ts';
+import {
+  type AddressKey,
+  deleteAddress,
+  listRemoved,
+  type RemovedAddress,
+  readAddress,
+  type WebhookAddress,
+  writeAddress,
+} from './channels/addresses.ts';
 import type { Channels } from './channels/channels.ts';
+import { channelsOf } from './channels/options.ts';
 import {
   countUnread,
   findUnread,
@@ -21,17 +33,35 @@ import {
   type TaskNotification,
 } from './inbox.ts';
 import {
+  type NotificationChannel,
   type NotificationPreferences,
   type PreferenceChanges,
   readPreferences,
   writePreferences,
 } from './preferences.ts';
+import { urlProblem } from './senders/guarded-post.ts';
+
+export interface OfferedChannels {
+  /** `inbox`, and those that the host has configured. */
+  channels: NotificationChannel[];
+  /** For the browser's `pushManager.subscribe`. */
+  pushPublicKey: string | null;
+  /** The caller's addresses that have been refused permanently, if any. Each is listed until it is set or removed. */
+  removed?: RemovedAddress[];
+}
+
+/** What a browser's `PushSubscription.toJSON()` returns. */
+export interface PushSubscriptionData {
+  endpoint?: string;
+  expirationTime?: number | null;
+  keys?: Record<string, string>;
+}
 
 /**
  * One person's notifications about the tasks that they may see now. The list goes back 30 days, to at most the newest
  * 1,000 that name them and the newest 1,000 for their roles.
  */
-export interface Notifications extends ChannelsApi {
+export interface Notifications {
   /** The newest first. */
   list(filter?: NotificationFilter): Promise<Page<TaskNotification>>;
   unreadCount(): Promise<number>;
@@ -42,6 +72,18 @@ export interface Notifications extends ChannelsApi {
   getPreferences(): Promise<NotificationPreferences>;
   /** Changes only what is given. */
   setPreferences(changes: PreferenceChanges, options?: WriteOptions): Promise<NotificationPreferences>;
+  getChannels(): Promise<OfferedChannels>;
+  /** Takes the subscription from whoever had it. A person keeps their newest 10. */
+  addPushSubscription(
+    subscription: PushSubscriptionData,
+    options?: WriteOptions,
+  ): Promise<{ subscriptionId: string }>;
+  /** Ignores one that is not the caller's. */
+  removePushSubscription(subscriptionId: string, options?: WriteOptions): Promise<void>;
+  getWebhook(): Promise<{ url: string } | null>;
+  /** Replaces the person's webhook and its secret, which is returned only here. */
+  setWebhook(webhook: { url: string }, options?: WriteOptions): Promise<{ url: string; secret: string }>;
+  removeWebhook(options?: WriteOptions): Promise<void>;
 }
 
 interface NotificationsDependencies {
@@ -51,13 +93,32 @@ interface NotificationsDependencies {
   channels: Channels;
 }
 
+const maxUrlLength = 2048;
+
+const pushKeysSchema = z.object({
+  p256dh: z.string().max(100).refine(isPublicKey, 'must be an uncompressed P-256 key in base64url'),
+  auth: z
+    .string()
+    .max(30)
+    .refine((auth) => Buffer.from(auth, 'base64url').length === 16, 'must be 16 bytes in base64url'),
+});
+
 export function createNotifications(
   { database, people, wakeups, channels }: NotificationsDependencies,
   caller: Caller,
 ): Notifications {
-  const { tenant } = caller;
+  const { tenant, actor } = caller;
+  const { settings } = channels;
   const userId = (): string => requireUserId(caller, 'have notifications');
+  const keyOf = (addressId: string): AddressKey => ({ tenant, userId: userId(), addressId });
+  const webhookKey = (): AddressKey => keyOf(`webhook:${userId()}`);
   const announce = (tx: Transaction): void => tx.afterCommit(() => wakeups.announce(`changed:${tenant}`));
+  const write = <Result>(
+    method: keyof Notifications,
+    options: unknown,
+    work: (tx: Transaction) => Promise<Result>,
+  ): Promise<Result> =>
+    database.write(checkWrite(database, `notifications.${method}`, writeSchema, options).tx, work);
 
   const recipient = async (db = database.reader()): Promise<Recipient> =>
     recipientOf(db, await people.principalOf(db, caller), userId());
@@ -71,8 +132,24 @@ export function createNotifications(
     });
   };
 
+  const urlSchemaOf = (channel: 'push' | 'webhook'): z.ZodType<string> => {
+    if (!settings?.[channel]) {
+      const advice = `The host switches it on with the option notifications.${channel}.`;
+      throw new BatonflowError('invalid_argument', `The channel "${channel}" is off. ${advice}`);
+    }
+    return z
+      .string()
+      .trim()
+      .max(maxUrlLength)
+      .transform((url, context) => {
+        const problem = urlProblem(url, settings.allowedHosts);
+        if (!problem) return new URL(url).href;
+        context.addIssue(problem);
+        return z.NEVER;
+      });
+  };
+
   return {
-    ...createChannelsApi(database, channels.settings, caller),
     list: async (filter = {}) => listNotifications(database.reader(), await recipient(), filter),
     unreadCount: async () => countUnread(database.reader(), await recipient()),
     markRead: async (ids, options) =>
@@ -83,13 +160,53 @@ export function createNotifications(
     markAllRead: async (options) =>
       mark(checkWrite(database, 'notifications.markAllRead', writeSchema, options)),
     getPreferences: async () => readPreferences(database.reader(), tenant, userId()),
-    async setPreferences(changes, options) {
-      const { tx } = checkWrite(database, 'notifications.setPreferences', writeSchema, options);
-      return database.write(tx, async (own) => {
-        await writePreferences(own, tenant, userId(), changes);
-        announce(own);
-        return readPreferences(own, tenant, userId());
-      });
+    setPreferences: async (changes, options) =>
+      write('setPreferences', options, async (tx) => {
+        await writePreferences(tx, tenant, userId(), changes);
+        announce(tx);
+        return readPreferences(tx, tenant, userId());
+      }),
+
+    async getChannels() {
+      const removed = actor.kind === 'user' ? await listRemoved(database.reader(), tenant, actor.userId) : [];
+      return {
+        channels: ['inbox', ...channelsOf(settings)],
+        pushPublicKey: settings?.push?.publicKey ?? null,
+        ...(removed.length > 0 && { removed }),
+      };
     },
+    async addPushSubscription(given, options) {
+      const schema = z.object({ endpoint: urlSchemaOf('push'), keys: pushKeysSchema });
+      const address = check(schema, given, 'invalid_argument', 'The subscription');
+      const key = keyOf(createHash('sha256').update(address.endpoint).digest('hex'));
+      await write('addPushSubscription', options, (tx) => writeAddress(tx, key, 'push', address));
+      return { subscriptionId: key.addressId };
+    },
+    async removePushSubscription(subscriptionId, options) {
+      const key = keyOf(check(idSchema, subscriptionId, 'invalid_argument', "The subscription's id"));
+      await write('removePushSubscription', options, (tx) => deleteAddress(tx, key));
+    },
+    async getWebhook() {
+      const stored = await readAddress<WebhookAddress>(database.reader(), webhookKey());
+      return stored ? { url: stored.address.url } : null;
+    },
+    async setWebhook(given, options) {
+      const schema = z.strictObject({ url: urlSchemaOf('webhook') });
+      const { url } = check(schema, given, 'invalid_argument', 'The webhook');
+      const address = { url, secret: `whsec_${randomBytes(32).toString('base64')}` };
+      await write('setWebhook', options, (tx) => writeAddress(tx, webhookKey(), 'webhook', address));
+      return address;
+    },
+    removeWebhook: async (options) =>
+      write('removeWebhook', options, (tx) => deleteAddress(tx, webhookKey())),
   };
+}
+
+function isPublicKey(text: string): boolean {
+  const key = Buffer.from(text, 'base64url');
+  try {
+    return key.equals(ECDH.convertKey(key, 'prime256v1') as Buffer);
+  } catch {
+    return false;
+  }
 }

@@ -50,10 +50,6 @@ export const retentionSchema: z.ZodType<RetentionPolicy, unknown> = z
   })
   .prefault({});
 
-export function runPeriodMs(policy: RetentionPolicy, workflowId: string): number {
-  return policy.runsMsByWorkflow.get(workflowId) ?? policy.runsMs;
-}
-
 export function shortestRunPeriodMs(policy: RetentionPolicy): number {
   return Math.min(policy.runsMs, ...policy.runsMsByWorkflow.values());
 }

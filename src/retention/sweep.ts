@@ -5,7 +5,7 @@ import { wasContended } from '../database/failures.ts';
 import { type Queryable, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { RunKey } from '../runs/run.ts';
 import { deleteEndedRuns } from '../runs/storage/runs-table.ts';
-import { type RetentionPolicy, runPeriodMs, shortestRunPeriodMs } from './policy.ts';
+import { type RetentionPolicy, shortestRunPeriodMs } from './policy.ts';
 import { column, deleteRows, deleteTasks, maxRows, runParts } from './tables.ts';
 
 // A run is removed in three stages, each in short transactions: its row moves to `removed_runs`, then its history and
@@ -46,7 +46,8 @@ export async function sweepExpired(database: Database, policy: RetentionPolicy):
 async function removeExpiredRuns(database: Database, policy: RetentionPolicy): Promise<number> {
   let removed = 0;
   let workflows = sql`true`;
-  const hasExpired = ({ workflowId, ageMs }: EndedRun): boolean => ageMs >= runPeriodMs(policy, workflowId);
+  const hasExpired = ({ workflowId, ageMs }: EndedRun): boolean =>
+    ageMs >= (policy.runsMsByWorkflow.get(workflowId) ?? policy.runsMs);
   while (removed < maxPerSweep) {
     const oldest = await findOldest(database, workflows);
     const gone = await sumByTenant(database, oldest.filter(hasExpired), removeRuns);

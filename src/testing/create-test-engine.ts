@@ -104,7 +104,7 @@ export async function createTestEngine<Workflows extends Workflow = never>(
     asSystem: (...args) => waitingSession(engine.asSystem(...args), waiter),
     asService: (...args) => waitingSession(engine.asService(...args), waiter),
     asDelivery: (...args) => waitingSession(engine.asDelivery(...args), waiter),
-    systemDocuments: waitingApi(engine.systemDocuments, waiter),
+    systemDocuments: wrapMethods(engine.systemDocuments, waiter.callAndWait),
     transaction: (work) => waiter.callAndWait(() => engine.transaction(work)),
     now,
     advance: (to) => outsideCallbacks('advance', () => time.advance(to)),
@@ -136,17 +136,12 @@ interface IdleWaiter {
   isInCallback(): boolean;
 }
 
-/** Wraps each method so that it returns only once its effects can be read. */
-function waitingApi<Api extends object>(api: Api, waiter: IdleWaiter): Api {
-  return wrapMethods(api, (call) => waiter.callAndWait(call));
-}
-
-/** Also makes `runs.result` throw for a run that is still waiting, since with a stopped clock it would hang. */
+/** Each method waits for its effects. `runs.result` throws for a waiting run, since with a stopped clock it would hang. */
 function waitingSession(session: Session, waiter: IdleWaiter): Session {
   const wrapped = Object.fromEntries(
     Object.entries(session).map(([name, part]) => [
       name,
-      typeof part === 'function' ? part : waitingApi(part, waiter),
+      typeof part === 'function' ? part : wrapMethods(part, waiter.callAndWait),
     ]),
   ) as unknown as Session;
   const result: Runs['result'] = async (runId, options) => {

@@ -147,19 +147,16 @@ function checkVersion({ version, isStandby }: ServerInfo): Finding {
 }
 
 function checkTls({ ssl, host }: pg.Client): Finding {
+  const isLocal = /^(\/|localhost$|127\.[\d.]+$|::1$)/i.test(host);
   if (Object(ssl).rejectUnauthorized === false)
-    return (isLocal(host) ? ok : warn)(
+    return (isLocal ? ok : warn)(
       'tls',
       "The connection is encrypted, but the server's certificate is not checked. For that, add sslmode=verify-full, and sslrootcert for a private authority.",
     );
   if (ssl) return ok('tls', "The connection is encrypted, and the server's certificate is checked.");
-  return isLocal(host)
+  return isLocal
     ? ok('tls', 'The connection is not encrypted, and stays on this machine.')
     : warn('tls', 'The connection is not encrypted. Turn TLS on at the server, and add sslmode=verify-full.');
-}
-
-function isLocal(host: string): boolean {
-  return /^(\/|localhost$|127\.[\d.]+$|::1$)/i.test(host);
 }
 
 function checkNotify(error: string | undefined, directUrl: string | undefined): Finding {

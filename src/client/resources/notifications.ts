@@ -1,4 +1,4 @@
-import type * as channels from '../../notifications/channels/api.ts';
+import type * as channels from '../../notifications/api.ts';
 import type * as inbox from '../../notifications/inbox.ts';
 import type { NotificationPreferences, PreferenceChanges } from '../../notifications/preferences.ts';
 import { createCall } from '../call.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { pageFields } from '../../core/paging.ts';
-import type { PushSubscriptionData } from '../../notifications/channels/api.ts';
+import type { PushSubscriptionData } from '../../notifications/api.ts';
 import { notificationIdsSchema } from '../../notifications/inbox.ts';
 import { notificationChannels, preferenceChangesSchema } from '../../notifications/preferences.ts';
 import { rightsFor } from '../../tasks/rules/access.ts';

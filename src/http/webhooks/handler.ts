@@ -10,7 +10,7 @@ import { checkPayload } from '../../services/destination.ts';
 import { PermanentError, RetryAfterError } from '../../services/handler-errors.ts';
 import { idsOf } from '../../services/operations.ts';
 import { problem, toProblem } from '../problems.ts';
-import { limitBody, readBody } from '../request.ts';
+import { limitBodyTo, maxBodyBytes, readBody } from '../request.ts';
 import { messageSchema, type Secrets, secretsSchema } from './message.ts';
 
 export interface WebhookHandlerOptions {
@@ -45,7 +45,7 @@ export function webhookHandler(options: WebhookHandlerOptions): (request: Reques
       .flatMap((each) => idsOf(each).map((id) => [id, each])),
   );
   const app = new Hono()
-    .post('*', limitBody, async (context) => {
+    .post('*', limitBodyTo(maxBodyBytes), async (context) => {
       const [text, received] = [await context.req.text(), context.req.header()];
       if (!secret.some((verifier) => isSigned(verifier, text, received))) {
         throw new BatonflowError('unauthenticated', 'The signature is missing, wrong or too old.');

@@ -40,15 +40,14 @@ export async function dev(options: DevOptions): Promise<ExitCode> {
     });
     const reported = child.ended.then((failure) => {
       if (replaced) return;
-      if (failure && hasRun && !stop.signal.aborted) {
+      if (!failure || stop.signal.aborted) return stop.abort();
+      if (hasRun) {
         child.files.addFolders();
         console.error(`${failure.message}\nWaiting for the next save.`);
         return;
       }
-      if (failure && !stop.signal.aborted) {
-        console.error(failure.message);
-        exitCode = failure.exitCode;
-      }
+      console.error(failure.message);
+      exitCode = failure.exitCode;
       stop.abort();
     });
 

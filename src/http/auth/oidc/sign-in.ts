@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { BatonflowError, hasCode } from '../../../core/errors.ts';
 import type { Identity } from '../../../core/identity.ts';
 import type { Engine } from '../../../engine/engine.ts';
-import { RateLimited } from '../../problems.ts';
+import { outageCodes, RateLimited } from '../../problems.ts';
 import type { Throttle } from '../../throttle.ts';
 import { AccessRefused } from '../access.ts';
 import { personFromClaims } from '../claims.ts';
@@ -102,7 +102,7 @@ export function createSignIn(
     if (!hasCode(error, 'unauthenticated', 'forbidden')) {
       logger.error({ err: error }, 'A sign-in failed');
       const text = 'Signing in is not available. Try again in a moment.';
-      return show(context, { ...page, text, status: isOutage(error) ? 503 : 500 });
+      return show(context, { ...page, text, status: hasCode(error, ...outageCodes) ? 503 : 500 });
     }
     logger.warn({ reason: error.message, cause: error.cause }, 'A sign-in or sign-out was refused');
     const text = `${error.message} If this happens again, ask your administrator.`;
@@ -147,16 +147,6 @@ export function createSignIn(
           })
         : showError(error, context, publicUrl),
   };
-}
-
-function isOutage(error: Error): boolean {
-  return hasCode(
-    error,
-    'identity_provider_unavailable',
-    'directory_unavailable',
-    'database_unavailable',
-    'engine_closed',
-  );
 }
 
 /** Only a query and a fragment are kept, so the redirect cannot lead to another page. */
