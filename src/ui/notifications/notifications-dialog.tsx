@@ -1,4 +1,4 @@
-import { Button, Group, UnstyledButton, VisuallyHidden } from '@mantine/core';
+import { Button, Group, Text, UnstyledButton, VisuallyHidden } from '@mantine/core';
 import { BellOff, CheckCheck } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { NotificationKind, TaskNotification } from '../../client/resources/notifications.ts';
@@ -77,12 +77,14 @@ function Row({ notification, onOpen }: { notification: TaskNotification; onOpen(
     <li>
       <UnstyledButton className={classes.row} data-unread={!readAt || undefined} onClick={onOpen}>
         {!readAt && <VisuallyHidden>{t('Unread')}</VisuallyHidden>}
-        <span className={classes.title}>{title}</span>
+        <Text span inherit lineClamp={2} fw={readAt ? undefined : 600}>
+          {title}
+        </Text>
         <span>{describeNotification(localizer, notification)}</span>
-        <span className={classes.note}>
+        <Text span inherit fz="xs" c="dimmed">
           <RelativeTime at={at} />
           {notes.map((note) => note && ` · ${note}`)}
-        </span>
+        </Text>
       </UnstyledButton>
     </li>
   );

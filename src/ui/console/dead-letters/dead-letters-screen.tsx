@@ -14,8 +14,7 @@ import { useI18n } from '../../i18n/i18n.tsx';
 import { useApiMutation, usePagedQuery } from '../../live/queries.tsx';
 import { hrefOf, useRoute } from '../../navigation/route.ts';
 import { useSession } from '../../session/session.ts';
-import { Payload } from '../common/payload.tsx';
-import { RunLink, useActorNames } from '../common/references.tsx';
+import { Payload, RunLink, useActorNames } from '../common/values.tsx';
 
 export function DeadLettersScreen(): ReactNode {
   const { t } = useI18n();

@@ -13,21 +13,27 @@ import type { Owner } from './route.ts';
 
 interface HeaderProps {
   title: string;
-  /** Tags and facts under the title. */
-  facts?: ReactNode;
+  tag?: ReactNode;
+  facts: string[];
+  /** The name by which other definitions refer to it. */
+  name?: string;
   description?: string | null;
   /** The buttons. */
   children?: ReactNode;
 }
 
-export function DetailHeader({ title, facts, description, children }: HeaderProps): ReactNode {
+export function DetailHeader({ title, tag, facts, name, description, children }: HeaderProps): ReactNode {
   return (
     <div>
       <Title order={2} size="h3">
         {title}
       </Title>
       <Group gap="4px 10px" mt={6} fz="sm" c="dimmed">
-        {facts}
+        {tag}
+        {facts.map((fact) => (
+          <span key={fact}>{fact}</span>
+        ))}
+        {name && <code>{name}</code>}
       </Group>
       {description && (
         <Text size="sm" mt="sm">

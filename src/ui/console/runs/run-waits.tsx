@@ -8,7 +8,7 @@ import { useI18n } from '../../i18n/i18n.tsx';
 import { TaskLink } from '../../navigation/links.tsx';
 import { currentState, useAssigneeText, workflowTitleOf } from '../../runs/labels.ts';
 import { useRun, useRunTasks } from '../../runs/queries.ts';
-import { RunLink, RunStatusTag } from '../common/references.tsx';
+import { RunLink, RunStatusTag } from '../common/values.tsx';
 import classes from './runs.module.css';
 import { taskTitleOf } from './timeline/step-labels.ts';
 import { subjectOf, type TimelineStep } from './timeline/steps.ts';

@@ -13,7 +13,7 @@ import { hrefOf, navigate, useRoute } from '../../navigation/route.ts';
 import { currentState, workflowTitleOf } from '../../runs/labels.ts';
 import { useRuns, useStartRun } from '../../runs/queries.ts';
 import { useSession } from '../../session/session.ts';
-import { RunStatusTag, useActorNames } from '../common/references.tsx';
+import { RunStatusTag, useActorNames } from '../common/values.tsx';
 import { InputForm, WorkflowDialog } from '../common/workflow-input.tsx';
 import { BulkRepair } from './repair.tsx';
 import { RunDetail } from './run-detail.tsx';

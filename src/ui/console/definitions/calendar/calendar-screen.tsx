@@ -48,7 +48,7 @@ function CalendarDetail({ calendar }: { calendar: Calendar }): ReactNode {
     <Stack gap="lg">
       <DetailHeader
         title={t('Business calendar')}
-        facts={calendar.timeZone}
+        facts={[calendar.timeZone]}
         description={t('Due dates in business days or business hours are counted on this calendar.')}
       >
         {may('tasks:configure') && (

@@ -101,14 +101,9 @@ function FormDetail({ selection }: { selection: DefinitionRef }): ReactNode {
         <Stack gap="lg">
           <DetailHeader
             title={typeof form.jsonSchema.title === 'string' ? form.jsonSchema.title : humanize(name)}
-            facts={
-              <>
-                <FormStatusTag status={form.status} />
-                <span>{t('Version {version}', { version: String(form.version) })}</span>
-                <span>{ownerNames(t)[ownerOf(form)]}</span>
-                <code>{name}</code>
-              </>
-            }
+            tag={<FormStatusTag status={form.status} />}
+            facts={[t('Version {version}', { version: String(form.version) }), ownerNames(t)[ownerOf(form)]]}
+            name={name}
           >
             {may('tasks:configure') && <FormActions form={form} />}
           </DetailHeader>

@@ -134,12 +134,8 @@ function TaskType({ type, isReplaced, onEdit }: TaskTypeProps): ReactNode {
       <DetailHeader
         title={type.name}
         description={type.description}
-        facts={
-          <>
-            <span>{ownerNames(t)[ownerOf(type)]}</span>
-            <code>{type.taskType}</code>
-          </>
-        }
+        facts={[ownerNames(t)[ownerOf(type)]]}
+        name={type.taskType}
       >
         {may('tasks:configure') && !isReplaced && (
           <>

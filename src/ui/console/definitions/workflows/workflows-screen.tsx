@@ -111,14 +111,12 @@ function WorkflowDetail({ selection }: { selection: DefinitionRef }): ReactNode 
           {shown ? (
             <DetailHeader
               title={shown.title ?? humanize(name)}
-              facts={
-                <>
-                  {tagOf(shown)}
-                  <span>{t('Version {version}', { version: String(shown.version) })}</span>
-                  <span>{ownerNames(t)[shown.source]}</span>
-                  <code>{name}</code>
-                </>
-              }
+              tag={tagOf(shown)}
+              facts={[
+                t('Version {version}', { version: String(shown.version) }),
+                ownerNames(t)[shown.source],
+              ]}
+              name={name}
             >
               {mayPublish && shown.source !== 'code' && <WorkflowActions workflow={shown} />}
             </DetailHeader>

@@ -1,13 +1,15 @@
-import { Anchor } from '@mantine/core';
-import { CircleX, type LucideIcon, TriangleAlert, Unplug } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { Anchor, Button } from '@mantine/core';
+import { ChevronRight, CircleX, type LucideIcon, TriangleAlert, Unplug } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
 import type { RunStatus, RunSummary } from '../../../client/resources/runs.ts';
 import type { Actor } from '../../../client/types.ts';
 import { Tag } from '../../common/feedback/tag.tsx';
+import { Disclosure } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { hrefOf } from '../../navigation/route.ts';
 import { runStatusLabels } from '../../runs/labels.ts';
 import { useLocalizer } from '../../session/session.ts';
+import classes from '../runs/runs.module.css';
 
 export function RunLink({ runId, children }: { runId: string; children: ReactNode }): ReactNode {
   return (
@@ -49,4 +51,38 @@ export function useActorNames(): (actor: Actor) => string {
     actor.onBehalfOf
       ? t('{name} for {person}', { name: own(actor), person: nameOf(actor.onBehalfOf) })
       : own(actor);
+}
+
+const maxShownAtFirst = 4000;
+
+export function Json({ value }: { value: unknown }): ReactNode {
+  const { t } = useI18n();
+  const [isWhole, setWhole] = useState(false);
+  const text = JSON.stringify(value, null, 2) ?? t('None');
+  const isCut = !isWhole && text.length > maxShownAtFirst;
+  return (
+    <>
+      <pre className={classes.json}>{isCut ? `${text.slice(0, maxShownAtFirst)}…` : text}</pre>
+      {isCut && (
+        <Button variant="subtle" size="compact-sm" onClick={() => setWhole(true)}>
+          {t('Show all')}
+        </Button>
+      )}
+    </>
+  );
+}
+
+/** A value as JSON, collapsed at first. */
+export function Payload({ label, value }: { label: string; value: unknown }): ReactNode {
+  const summary = (
+    <>
+      <ChevronRight size={14} className={classes.chevron} />
+      {label}
+    </>
+  );
+  return (
+    <Disclosure summary={summary} className={classes.fold}>
+      <Json value={value} />
+    </Disclosure>
+  );
 }
