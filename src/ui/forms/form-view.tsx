@@ -8,7 +8,7 @@ import { useI18n } from '../i18n/i18n.tsx';
 import { FormContext, type FormSources, type FormState } from './contexts.ts';
 import classes from './form.module.css';
 import { FormButtons } from './form-buttons.tsx';
-import { HostWidgets, hostName } from './host-widgets.ts';
+import { HostWidgets } from './host-widgets.ts';
 import { decisionsOf } from './model/decisions.ts';
 import { titleAt, unrenderedFields } from './model/fields.ts';
 import { keyOf } from './model/paths.ts';
@@ -38,10 +38,7 @@ export function FormView(props: FormViewProps): ReactNode {
   const id = useId();
   const root = useRef<HTMLDivElement>(null);
   const hostWidgets = use(HostWidgets);
-  const allWidgets = useMemo(() => {
-    const hosts = Object.entries(hostWidgets).map(([name, widget]) => [hostName(name), widget] as const);
-    return { ...widgets, ...Object.fromEntries(hosts) };
-  }, [hostWidgets]);
+  const allWidgets = useMemo(() => ({ ...widgets, ...hostWidgets }), [hostWidgets]);
   const { schema, validator, filled, statuses, report } = useFormData(form, data);
   const hidden = useMemo(() => unrenderedFields(form, withoutRowIds(filled)), [form, filled]);
   const hiddenKeys = new Set(hidden.map(keyOf));

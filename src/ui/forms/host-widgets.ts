@@ -1,9 +1,8 @@
 import type { RegistryWidgetsType } from '@rjsf/utils';
 import { type ChangeEvent, type ComponentType, createContext, createElement } from 'react';
-import { mapValues } from '../../core/collections.ts';
 import type { WidgetProps } from '../embedded/options.ts';
 
-/** A host's own widgets, by their `ui:widget` name. They override ours. */
+/** A host's own widgets, by the `hostName` of their `ui:widget` name. They override ours. */
 export const HostWidgets = createContext<RegistryWidgetsType>({});
 
 /** Registers a host's widget under its own name, since ours is still needed as its fallback. */
@@ -17,10 +16,11 @@ export type Widgets = Record<string, ComponentType<WidgetProps<never>> | string>
 const byTag = new Map<string, ComponentType<WidgetProps>>();
 
 export function toFormWidgets(widgets: Widgets = {}): RegistryWidgetsType {
-  const resolved = mapValues(widgets, (widget) =>
+  const entries = Object.entries(widgets).map(([name, widget]) => [
+    hostName(name),
     typeof widget === 'string' ? widgetOfTag(widget) : widget,
-  );
-  return resolved as RegistryWidgetsType;
+  ]);
+  return Object.fromEntries(entries);
 }
 
 /** The custom element receives properties, and fires a bubbling `change` event when its `value` changes. */

@@ -1,10 +1,10 @@
 import type { Priority, TaskOrder, TaskStatus, TaskView } from '../../client/resources/tasks.ts';
 import { limits } from '../../core/limits.ts';
+import { priorities, taskStatuses } from '../../tasks/task.ts';
 import { maxSearchLength } from '../common/inputs/search-input.tsx';
 import { hrefOf, type Route } from '../navigation/route.ts';
-import { allStatuses, defaultOrderOf } from './views.ts';
+import { defaultOrderOf } from './views.ts';
 
-export const priorities: readonly Priority[] = ['urgent', 'high', 'medium', 'low'];
 export const dueFilters = ['overdue', 'today', 'week', 'later'] as const;
 const groupings = ['priority', 'taskType', 'workflow', 'assignment', 'due'] as const;
 const orders: readonly TaskOrder[] = ['priority', 'due', 'newest', 'oldest', 'recent'];
@@ -63,7 +63,7 @@ export function readInboxRoute(
   const query: ListQuery = {
     view,
     search: text('search', maxSearchLength),
-    status: among('status', allStatuses),
+    status: among('status', taskStatuses),
     priority: among('priority', priorities),
     due: among('due', dueFilters)[0],
     ...Object.fromEntries(

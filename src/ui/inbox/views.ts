@@ -4,7 +4,6 @@ import type { Translator } from '../i18n/i18n.tsx';
 import type { UserSession } from '../session/session.ts';
 
 export const openStatuses: readonly TaskStatus[] = ['pending', 'claimed'];
-export const allStatuses: readonly TaskStatus[] = [...openStatuses, 'completed', 'canceled', 'expired'];
 
 interface View {
   icon: LucideIcon;

@@ -4,9 +4,7 @@ import { humanize } from '../i18n/formats.ts';
 import type { Translator } from '../i18n/i18n.tsx';
 import type { Localizer } from '../session/session.ts';
 
-export function isOpen({ status }: Pick<TaskSummary, 'status'>): boolean {
-  return status === 'pending' || status === 'claimed';
-}
+export { isOpen } from '../../tasks/task.ts';
 
 /** The most urgent first. */
 export function priorityNames(t: Translator): Record<Priority, string> {

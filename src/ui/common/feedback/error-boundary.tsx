@@ -1,5 +1,6 @@
 import { Button } from '@mantine/core';
-import { Component, type ComponentType, lazy, type ReactNode, Suspense } from 'react';
+import { type ComponentType, lazy, type ReactNode, Suspense } from 'react';
+import { ErrorBoundary as Boundary } from 'react-error-boundary';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { EmptyState, Loading } from './states.tsx';
 
@@ -11,21 +12,8 @@ interface ErrorBoundaryProps {
 }
 
 /** Keeps a component that throws, or whose script did not load, from blanking the page. */
-export class ErrorBoundary extends Component<ErrorBoundaryProps, { failed: boolean }> {
-  override state = { failed: false };
-
-  static getDerivedStateFromError(): { failed: boolean } {
-    return { failed: true };
-  }
-
-  override componentDidCatch(): void {
-    this.props.onError?.();
-  }
-
-  override render(): ReactNode {
-    const { fallback = <Broken />, children } = this.props;
-    return this.state.failed ? fallback : children;
-  }
+export function ErrorBoundary({ fallback = <Broken />, ...props }: ErrorBoundaryProps): ReactNode {
+  return <Boundary fallback={fallback} {...props} />;
 }
 
 function Broken(): ReactNode {

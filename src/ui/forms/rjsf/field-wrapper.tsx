@@ -30,7 +30,7 @@ export function FieldWrapper(props: FieldProps): ReactNode {
   const { form, hidden, isRendered, errors: allErrors, placeOf } = useForm();
   const hostWidgets = use(HostWidgets);
   const [hasFailed, setHasFailed] = useState(false);
-  const isHostWidget = (widget: string): boolean => !hasFailed && Object.hasOwn(hostWidgets, widget);
+  const isHostWidget = (widget: string): boolean => !hasFailed && hostName(widget) in hostWidgets;
   const outer = use(FieldContext);
   const textId = useId();
   const { path } = fieldPathId;

@@ -3,23 +3,16 @@ import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Priority, TaskStatus } from '../../../client/resources/tasks.ts';
+import { priorities, taskStatuses } from '../../../tasks/task.ts';
 import { errorMessage } from '../../common/feedback/notice.tsx';
 import { OptionalSelect, Select, type SelectOption } from '../../common/inputs/select.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useNames, useSession } from '../../session/session.ts';
 import { priorityNames } from '../../task/labels.ts';
 import classes from '../inbox.module.css';
-import {
-  dueFilters,
-  type Facet,
-  facets,
-  isFiltered,
-  type ListQuery,
-  noFilters,
-  priorities,
-} from '../inbox-route.ts';
+import { dueFilters, type Facet, facets, isFiltered, type ListQuery, noFilters } from '../inbox-route.ts';
 import { dueNames, facetNames, facetValueName, groupingNames, orderNames, statusNames } from '../labels.ts';
-import { allStatuses, defaultOrderOf, openStatuses, views } from '../views.ts';
+import { defaultOrderOf, openStatuses, views } from '../views.ts';
 
 export interface QueryProps {
   query: ListQuery;
@@ -42,7 +35,7 @@ export function FilterFields({ query, onChange }: QueryProps): ReactNode {
         value={query.status}
         onChange={(status) => onChange({ status: status as TaskStatus[] })}
       >
-        {checkboxes(views[query.view].onlyOpen ? openStatuses : allStatuses, statusNames(t))}
+        {checkboxes(views[query.view].onlyOpen ? openStatuses : taskStatuses, statusNames(t))}
       </Checkbox.Group>
       <OptionalSelect
         label={t('Due date')}

@@ -1,7 +1,8 @@
 import type { Priority, TaskConditions, TasksClient } from '../../../client/resources/tasks.ts';
-import { type DueFilter, type Facet, type Grouping, type ListQuery, priorities } from '../inbox-route.ts';
+import { priorities, taskStatuses } from '../../../tasks/task.ts';
+import type { DueFilter, Facet, Grouping, ListQuery } from '../inbox-route.ts';
 import type { DueSpan } from '../labels.ts';
-import { allStatuses, openStatuses, views } from '../views.ts';
+import { openStatuses, views } from '../views.ts';
 
 export interface TaskGroup {
   /** What the group's tasks have in common. Missing for an ungrouped list. */
@@ -56,7 +57,7 @@ async function byField(tasks: Counter, conditions: Conditions, field: Facet | 'p
 
 /** A claimed task is under its holder. Any other is under each of its people and roles. */
 async function byAssignment(tasks: Counter, query: ListQuery, conditions: Conditions): Promise<Groups> {
-  const defaults = views[query.view].includesClosed ? allStatuses : openStatuses;
+  const defaults = views[query.view].includesClosed ? taskStatuses : openStatuses;
   const status = (query.status.length > 0 ? query.status : defaults).filter((each) => each !== 'claimed');
   const [people, roles] = await Promise.all([
     byField(tasks, conditions, 'assignee'),

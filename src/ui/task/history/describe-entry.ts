@@ -1,27 +1,13 @@
 import type { HistoryAction, TaskHistoryEntry } from '../../../client/resources/tasks.ts';
+import { historyActions } from '../../../tasks/task.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
 import { type Decided, decisionName, formatAssignees, formatPerson, priorityNames } from '../labels.ts';
 
 /** Views and draft saves appear only in the audit export. */
-export const visibleActions: HistoryAction[] = [
-  'created',
-  'claimed',
-  'unclaimed',
-  'delegated',
-  'delegation_ended',
-  'reassigned',
-  'updated',
-  'commented',
-  'attached',
-  'detached',
-  'reminded',
-  'escalated',
-  'voted',
-  'completed',
-  'canceled',
-  'expired',
-];
+export const visibleActions: HistoryAction[] = historyActions.filter(
+  (action) => action !== 'viewed' && action !== 'draft_saved',
+);
 
 /** Describes a history entry in a sentence or two, without its reason or comment. */
 export function describeEntry(localizer: Localizer, entry: TaskHistoryEntry): string {
