@@ -11,7 +11,11 @@ export function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item
 }
 
 /** Splits the items, in order, into chunks whose sizes add up to about `maxSize`. No item is split. */
-export function chunkBySize<Item>(items: Item[], maxSize: number, sizeOf: (item: Item) => number): Item[][] {
+export function chunkBySize<Item>(
+  items: Iterable<Item>,
+  maxSize: number,
+  sizeOf: (item: Item) => number,
+): Item[][] {
   let end = 0;
   const chunks = groupBy(items, (item) => {
     const start = end;

@@ -1,7 +1,8 @@
 // biome-ignore-all lint/suspicious/noThenProperty: a JSON Schema keyword
+import { defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { failureOf, pureTest, test } from '../../../test/support/app.ts';
+import { failureOf, pureTest, startApp, test } from '../../../test/support/app.ts';
 import { list, number, object, text } from '../../../test/support/forms.ts';
 import { startInbox } from '../../../test/support/inbox.ts';
 import { checkForm } from './check-form.ts';
@@ -107,4 +108,24 @@ test('a form with a mistake is refused from code, when it is published, and inli
   const { runId, taskId } = await app.ask({ form: mistaken });
   expect(taskId).toBeUndefined();
   expect(await app.runs.get(runId)).toMatchObject({ status: 'stalled', error: { message: named } });
+});
+
+test('the child of a run from before mistakes were refused still gets its inline form', async () => {
+  const child = defineWorkflow({
+    id: 'child',
+    version: 1,
+    run: ({ actions }) => actions.askPerson({ form: mistaken, assignTo: { roles: ['manager'] } }),
+  });
+  const parent = defineWorkflow({
+    id: 'parent',
+    version: 1,
+    signals: { go: true },
+    run: (context) => context.events.waitFor('go').then(() => context.child(child)),
+  });
+  const app = await startApp({ workflows: [parent, child] });
+  const runId = await app.started('parent');
+  await app.sql('update batonflow.runs set format = 1');
+  await app.runs.signal(runId, 'go');
+  await app.idle();
+  expect((await app.as('max', ['manager']).tasks.list()).items).toHaveLength(1);
 });

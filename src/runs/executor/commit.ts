@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { once } from '../../core/async.ts';
-import { groupBy } from '../../core/collections.ts';
+import { chunkBySize, groupBy } from '../../core/collections.ts';
 import type { ErrorRecord } from '../../core/error-record.ts';
 import { autocommit, faultPoint, isDisabled } from '../../core/fault-points.ts';
 import { type Logger, runSafely } from '../../core/logger.ts';
@@ -229,12 +229,8 @@ function changesEntries({ withdraws, withdrawnCalls, revivedCalls }: Transition)
 
 /** Splits transitions into groups that each fit one statement. */
 function splitBySize(transitions: readonly Transition[]): Transition[][] {
-  let bytes = 0;
-  const groups = groupBy(transitions, (transition) => {
-    bytes += transition.bytes + (transition.progress.data?.length ?? 0);
-    return Math.floor(bytes / maxBytesPerStatement);
-  });
-  return [...groups.values()];
+  const sizeOf = ({ bytes, progress }: Transition): number => bytes + (progress.data?.length ?? 0);
+  return chunkBySize(transitions, maxBytesPerStatement, sizeOf);
 }
 
 /**

@@ -16,7 +16,7 @@ import {
   temporaryPrefix,
 } from '../../forms/registry/definition.ts';
 import { keyOf, type RunKey } from '../../runs/run.ts';
-import { readRuns } from '../../runs/storage/runs-table.ts';
+import { beganInFormatOne, readRuns } from '../../runs/storage/runs-table.ts';
 import { type NormalizedDefinition, temporaryDefinition } from './definition.ts';
 
 /** An inline form, as it must be stored with its task. */
@@ -90,7 +90,6 @@ export class InlineForms {
  * such a form is from 0.1.0 too. A run that is not stored yet is looked up again once it is.
  */
 async function predatesMistakes(db: Queryable, run: RunKey): Promise<boolean> {
-  const column = sql`r.format = 1 or r.source <> 'code' as "isExempt"`;
-  const found = await readRuns<{ isExempt: boolean }>(db, [run], column);
-  return found.get(keyOf(run))?.isExempt === true;
+  const found = await readRuns<{ source: string }>(db, [run], sql`r.source`);
+  return (found.get(keyOf(run))?.source ?? 'code') !== 'code' || beganInFormatOne(db, run);
 }
