@@ -74,7 +74,7 @@ export type { KeyAddress } from './runs/inputs/signaller.ts';
 export type { Intent, SideEffectRecorder } from './runs/recorder.ts';
 export type { RepairKind } from './runs/repair/repair.ts';
 export type { Run, RunStatus, RunSummary, Waiting } from './runs/run.ts';
-export type { HistoryEvent } from './runs/storage/history.ts';
+export type { HistoryEvent } from './runs/views/history.ts';
 export type { Pending, PendingDelivery, PendingTask } from './runs/views/pending.ts';
 export type { RunConditions, RunFilter } from './runs/views/runs.ts';
 export type { SignalFate } from './runs/views/signal-fates.ts';

@@ -10,3 +10,14 @@ export const limits = {
   maxCallsUnderWay: 20_000,
   maxBytesUnderWay: 256 * 1024 * 1024,
 } as const;
+
+/** How long the engine waits for users' code. The project's own tests shorten these. */
+export const timeBudgets = {
+  schemaMs: 10_000,
+  recorderMs: 5000,
+  directoryMs: 10_000,
+  /** For a workflow's function, between two of its waits. */
+  turnMs: 10_000,
+  /** After a background job has made no progress for this long, the worker is not ready. */
+  stuckMs: 30_000,
+};

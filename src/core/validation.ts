@@ -47,19 +47,6 @@ export function check<Output>(
   throw schemaError(code, subject, parsed.error.issues);
 }
 
-/** Checks a value against a user's schema, if there is one, and returns the schema's output. */
-export async function validate(
-  schema: StandardSchemaV1 | undefined,
-  value: unknown,
-  code: ErrorCode,
-  subject: string,
-): Promise<unknown> {
-  if (!schema) return value;
-  const parsed = await schema['~standard'].validate(value);
-  if (parsed.issues) throw schemaError(code, subject, parsed.issues);
-  return parsed.value;
-}
-
 export function schemaError(
   code: ErrorCode,
   subject: string,

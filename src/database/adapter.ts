@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import type { Fallbacks } from '../core/fallbacks.ts';
 
 /** A connection that is borrowed for one piece of work. */
 export interface Connection {
@@ -16,6 +17,7 @@ export interface Adapter {
   /** One connection, and no other process. */
   readonly embedded: boolean;
   readonly maxConnections: number;
+  readonly fallbacks: Fallbacks;
   /** A server's connection is cut if `work` outlasts `timeoutMs`. */
   withConnection<Result>(
     work: (connection: Connection) => Promise<Result>,

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { Semaphore } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
+import type { Fallbacks } from '../core/fallbacks.ts';
 import { faultPoint } from '../core/fault-points.ts';
 import { runSafely } from '../core/logger.ts';
 import type { Adapter, Connection } from './adapter.ts';
@@ -30,6 +31,7 @@ const enclosing = new AsyncLocalStorage<Map<Database, { tx?: Tx }>>();
 export class Database implements Queryable {
   readonly adapter: Adapter;
   readonly vault: Vault;
+  readonly fallbacks: Fallbacks;
   readonly sharded: boolean;
   readonly #shardKeyOf: (tenant: string) => string;
   readonly #callerTransactions = new CallerTransactions();
@@ -52,6 +54,7 @@ export class Database implements Queryable {
   private constructor(adapter: Adapter, vault: Vault, sharded: boolean) {
     this.adapter = adapter;
     this.vault = vault;
+    this.fallbacks = adapter.fallbacks;
     this.sharded = sharded;
     this.#shardKeyOf = sharded ? shardKeys(this) : () => '';
     this.#retries = new Semaphore(Math.ceil(adapter.maxConnections / 3));

@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import type { Fallbacks } from '../core/fallbacks.ts';
 import { type ColumnType, type ColumnValue, encodeArray } from './binary-array.ts';
 import type { Encoded } from './codec.ts';
 import type { Encrypted, Vault } from './encryption/vault.ts';
@@ -56,6 +57,7 @@ export type Tx = pg.ClientBase;
 export interface Queryable {
   /** Encrypts every payload that goes into a statement, and decrypts it on the way out. */
   readonly vault: Vault;
+  readonly fallbacks: Fallbacks;
   /** Whether Citus is installed. */
   readonly sharded: boolean;
   query<Row = never>(statement: Sql): Promise<Row[]>;
@@ -75,7 +77,8 @@ export interface Transaction extends Queryable {
 
 /** The same database or transaction, with its statements sent through `query`. */
 export function withQuery(db: Queryable, query: Queryable['query']): Queryable {
-  return { query, vault: db.vault, sharded: db.sharded, onShard: (alias, batch) => db.onShard(alias, batch) };
+  const { vault, fallbacks, sharded } = db;
+  return { query, vault, fallbacks, sharded, onShard: (alias, batch) => db.onShard(alias, batch) };
 }
 
 type Column<Item> =

@@ -80,6 +80,7 @@ export function wire(
   const calendars = new Calendars(settings.calendar);
   const taskTypes = settings.taskDefinitions.map(({ taskType }) => taskType);
   const monitor = new Monitor(taskTypes, people, logger);
+  database.fallbacks.on('taken', (fallback) => monitor.fellBack(fallback));
   const published = new Documents(database);
   const catalog = new Catalog({
     programs,

@@ -54,6 +54,7 @@ export const outageCodes: readonly ErrorCode[] = [
   'directory_unavailable',
   'engine_closed',
   'identity_provider_unavailable',
+  'too_slow',
 ];
 
 /** Returns an RFC 9457 problem. An error that is not the caller's fault is logged, and its details are not sent. */

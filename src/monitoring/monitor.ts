@@ -1,5 +1,6 @@
 import { Counter, Histogram, Registry } from 'prom-client';
 import type { FieldIssue } from '../core/errors.ts';
+import type { Fallback } from '../core/fallbacks.ts';
 import type { Caller } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { endSpan, startChildSpan } from '../core/tracing.ts';
@@ -15,7 +16,7 @@ import type { TaskState } from '../tasks/rules/state.ts';
 const [minute, hour, day] = [60, 3600, 86_400];
 const slowMs = 1000;
 // One pause of the database makes every call in progress slow, so the log is rate-limited.
-const slowLogGapMs = 10_000;
+const logGapMs = 10_000;
 const maxSpanEvents = 100;
 /** These wait for something else by design. */
 const waitingOperations = new Set(['runs.result', 'attachments.upload', 'receipts.once']);
@@ -35,6 +36,7 @@ const counters = {
   schedule_times_dropped: ['Scheduled times that started no run.', 'reason'],
   task_unreachable: ['Tasks that name an unknown person, or too few people who may answer.', 'reason'],
   slow_operations: ['Engine calls that took over a second.', 'operation'],
+  fallbacks: ['Times that the engine took a slower or lesser way.', 'kind'],
   overloaded_calls: ['Calls refused because too many were in progress.'],
 } satisfies Record<string, [help: string, ...labels: string[]]>;
 
@@ -59,7 +61,7 @@ export class Monitor {
   readonly #taskTypes: ReadonlySet<string>;
   readonly #logger: Logger;
   readonly #checkReachability: (changes: readonly TaskChange[]) => void;
-  readonly #slowLoggedAt = new Map<string, number>();
+  readonly #loggedAt = new Map<string, number>();
 
   constructor(taskTypes: readonly string[], people: People, logger: Logger) {
     this.#checkReachability = createReachabilityCheck(
@@ -139,6 +141,11 @@ export class Monitor {
     this.#count('schedule_times_dropped', { reason }, count);
   }
 
+  fellBack({ kind, warning }: Fallback): void {
+    this.#count('fallbacks', { kind });
+    if (warning) this.#warnSparingly(kind, { ...warning.facts, fallback: kind }, warning.message);
+  }
+
   overloaded(): void {
     this.#count('overloaded_calls');
   }
@@ -159,11 +166,15 @@ export class Monitor {
 
   #wasSlow(operation: string, tenant: string, ms: number): void {
     this.#count('slow_operations', { operation });
+    this.#warnSparingly(operation, { tenant, operation, ms }, 'An operation was slow');
+  }
+
+  #warnSparingly(topic: string, facts: object, message: string): void {
     const now = performance.now();
-    const loggedAt = this.#slowLoggedAt.get(operation);
-    if (loggedAt !== undefined && now - loggedAt < slowLogGapMs) return;
-    this.#slowLoggedAt.set(operation, now);
-    this.#logger.warn({ tenant, operation, ms }, 'An operation was slow');
+    const loggedAt = this.#loggedAt.get(topic);
+    if (loggedAt !== undefined && now - loggedAt < logGapMs) return;
+    this.#loggedAt.set(topic, now);
+    this.#logger.warn(facts, message);
   }
 
   #labelsOf({ taskType }: TaskState): { task_type: string } {

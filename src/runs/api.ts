@@ -17,7 +17,7 @@ import type { KeyAddress, NewSignal } from './inputs/signaller.ts';
 import { type RepairKind, repairKinds, repairRun, repairRuns } from './repair/repair.ts';
 import type { ResultWaiters } from './results.ts';
 import { type Run, type RunKey, type RunSummary, runNotFound } from './run.ts';
-import { type HistoryEvent, listHistory } from './storage/history.ts';
+import { type HistoryEvent, listHistory } from './views/history.ts';
 import { type Pending, type ReadOpenTasks, readPending } from './views/pending.ts';
 import { getRun, listRuns, type RunConditions, type RunFilter } from './views/runs.ts';
 import { listSignalFates, type SignalFate } from './views/signal-fates.ts';

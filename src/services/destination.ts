@@ -3,7 +3,7 @@ import { toErrorRecord } from '../core/error-record.ts';
 import { hasCode } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
-import { validate } from '../core/validation.ts';
+import { validate } from '../core/user-code.ts';
 import { decode, encode, encodeOwn } from '../database/codec.ts';
 import {
   type AttemptFailure,

@@ -4,6 +4,7 @@ import { BatonflowError, listNames } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { truncateText } from '../core/text.ts';
 import { type Duration, durationSchema, lacksUnit } from '../core/time.ts';
+import { validate } from '../core/user-code.ts';
 import {
   check,
   functionSchema,
@@ -11,7 +12,6 @@ import {
   isStandardSchema,
   nameSchema,
   standardSchema,
-  validate,
 } from '../core/validation.ts';
 import { decode, type Encoded, encode } from '../database/codec.ts';
 import { accessFields, type WorkflowAccess } from './access.ts';

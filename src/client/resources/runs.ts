@@ -2,7 +2,7 @@ import type { Deadline } from '../../core/time.ts';
 import type { JsonSchema } from '../../forms/form.ts';
 import type * as letters from '../../outbox/dead-letters.ts';
 import type * as runs from '../../runs/run.ts';
-import type * as history from '../../runs/storage/history.ts';
+import type * as history from '../../runs/views/history.ts';
 import type * as pending from '../../runs/views/pending.ts';
 import type { RunConditions, RunFilter } from '../../runs/views/runs.ts';
 import type * as fates from '../../runs/views/signal-fates.ts';

@@ -6,6 +6,7 @@ import type { PGlite } from '@electric-sql/pglite';
 import { Mutex } from 'async-mutex';
 import pg from 'pg';
 import { BatonflowError } from '../../core/errors.ts';
+import { Fallbacks } from '../../core/fallbacks.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { Adapter } from '../adapter.ts';
 import { unavailable } from '../failures.ts';
@@ -60,6 +61,7 @@ export async function adapterOver(
   return {
     embedded: true,
     maxConnections: 1,
+    fallbacks: new Fallbacks(),
     isInUse: () => mutex.isLocked(),
     withConnection: (work) =>
       mutex.runExclusive(async () => {

@@ -10,11 +10,16 @@ import { initialSchema } from './001-initial.ts';
 import { retentionSchema } from './001-retention.ts';
 import { schedulesSchema } from './001-schedules.ts';
 import { tasksSchema } from './001-tasks.ts';
+import { executorChanges } from './002-executor.ts';
+import { outboxChanges } from './002-outbox.ts';
+import { runGrowthChanges } from './002-run-growth.ts';
+import { runListChanges } from './002-run-lists.ts';
 import { safeDefaults } from './002-safe-defaults.ts';
+import { taskChanges } from './002-tasks.ts';
 
 /** One entry for each schema version. An entry that has been released never changes. */
 export const migrations: Sql[] = [
   sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
       ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`,
-  safeDefaults,
+  sql`${safeDefaults} ${executorChanges} ${outboxChanges} ${runGrowthChanges} ${runListChanges} ${taskChanges}`,
 ];

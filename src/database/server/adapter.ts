@@ -1,4 +1,5 @@
 import pg from 'pg';
+import { Fallbacks } from '../../core/fallbacks.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { Adapter, Connection } from '../adapter.ts';
 import { breaksConnection, lostPreparedStatement, unavailable } from '../failures.ts';
@@ -9,6 +10,7 @@ import { Sessions } from './sessions.ts';
 /** A PostgreSQL server, through our own pool or the host's. */
 export class PostgresAdapter implements Adapter {
   readonly embedded = false;
+  readonly fallbacks = new Fallbacks();
   readonly #endpoint: Endpoint;
   readonly #pool: pg.Pool;
   readonly #ownsPool: boolean;

@@ -1,0 +1,3 @@
+import { type Sql, sql } from '../sql.ts';
+
+export const taskChanges: Sql = sql``;

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import type { ErrorRecord } from '../../core/error-record.ts';
+import { faultPoint } from '../../core/fault-points.ts';
+import type { Actor } from '../../core/identity.ts';
+import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../../core/paging.ts';
+import { decode, type Encoded } from '../../database/codec.ts';
+import { type Queryable, sql } from '../../database/sql.ts';
+import type { Branch, RunEvent } from '../../workflow/history.ts';
+import type { RunKey } from '../run.ts';
+import { decryptEvents, type EncryptedChunk } from '../storage/history.ts';
+import { readRun } from '../storage/runs-table.ts';
+
+/** An event of a run's history. Which fields it has depends on its type. */
+export interface HistoryEvent {
+  /** Counts from 0. */
+  position: number;
+  type: RunEvent['type'];
+  at: Date;
+  step?: number;
+  action?: string;
+  mode?: 'call' | 'dispatch' | 'record';
+  target?: string;
+  /** The step that an undo is for. */
+  undoes?: number;
+  /** The branch that took the step. */
+  branch?: Branch;
+  /** On an outcome that took more than one. */
+  attempts?: number;
+  name?: string;
+  names?: string[];
+  state?: string;
+  input?: unknown;
+  payload?: unknown;
+  result?: unknown;
+  error?: ErrorRecord;
+  actor?: Actor;
+  reason?: string;
+  dueAt?: Date;
+  recordedAt?: Date;
+}
+
+const cursorSchema = z.tuple([z.int32(), z.int32()]);
+
+/** The oldest first. */
+export async function listHistory(
+  db: Queryable,
+  run: RunKey,
+  options: PageOptions,
+): Promise<Page<HistoryEvent>> {
+  const { limit, cursor } = readPageOptions(options);
+  const [fromChunk, afterPosition] = readCursor(cursor, cursorSchema) ?? [0, -1];
+  await faultPoint(db, 'history.beforeList');
+  const chunks = await db.query<EncryptedChunk & { first: number }>(sql`
+    select first_position as first, at, events
+      from batonflow.history
+     where tenant = ${run.tenant} and run_id = ${run.runId} and first_position >= ${fromChunk}
+     order by first_position
+     limit ${limit + 2}`);
+  // Read second, because retention removes the run before its history: a page is complete if the run still exists.
+  await readRun(db, run, sql`r.status`);
+  const placed = chunks
+    .flatMap(({ first, at, events }) =>
+      decryptEvents(db.vault, events).map((event, index) => ({ event, at, first, position: first + index })),
+    )
+    .filter(({ position }) => position > afterPosition);
+  const { items, nextCursor } = toPage(placed, limit, ({ first, position }) => [first, position]);
+  return { items: items.map(({ event, at, position }) => toPublic(event, at, position)), nextCursor };
+}
+
+const plainFields = [
+  'step',
+  'action',
+  'mode',
+  'target',
+  'undoes',
+  'branch',
+  'attempts',
+  'name',
+  'names',
+  'state',
+  'actor',
+  'reason',
+];
+
+function toPublic(event: RunEvent, at: number, position: number): HistoryEvent {
+  const shown: Record<string, unknown> = { position, type: event.type, at: new Date(at) };
+  for (const [field, value] of Object.entries(event.type === 'compensation_started' ? event.ending : event)) {
+    if (plainFields.includes(field)) shown[field] = value;
+    else if (['input', 'payload', 'result', 'error'].includes(field)) shown[field] = decode(value as Encoded);
+    else if (['dueAt', 'recordedAt'].includes(field)) shown[field] = new Date(value as number);
+  }
+  return shown as unknown as HistoryEvent;
+}
