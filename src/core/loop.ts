@@ -1,6 +1,13 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setImmediate } from 'node:timers';
 
+/** Is told how a loop's passes go, in order to notice one that is stuck. */
+export interface PassWatch {
+  begin(): void;
+  progressed(): void;
+  end(): void;
+}
+
 /**
  * A polling loop. It runs `pass` every `intervalMs`, sooner when woken, and never twice at once.
  * A wake during a pass causes another, so none is lost.
@@ -9,6 +16,7 @@ export class Loop {
   readonly #pass: () => Promise<void>;
   readonly #intervalMs: number;
   readonly #onError: (error: unknown) => void;
+  readonly #watch: PassWatch | undefined;
   /** A pass must not see the async context of whoever woke it. */
   readonly #asyncScope = new AsyncResource('batonflow');
   #active = false;
@@ -16,10 +24,16 @@ export class Loop {
   #timer: NodeJS.Timeout | undefined;
   #nextPassAt = Number.POSITIVE_INFINITY;
 
-  constructor(pass: () => Promise<void>, intervalMs: number, onError: (error: unknown) => void) {
+  constructor(
+    pass: () => Promise<void>,
+    intervalMs: number,
+    onError: (error: unknown) => void,
+    watch?: PassWatch,
+  ) {
     this.#pass = pass;
     this.#intervalMs = intervalMs;
     this.#onError = onError;
+    this.#watch = watch;
   }
 
   start(): void {
@@ -32,6 +46,11 @@ export class Loop {
     if (!this.#active || at >= this.#nextPassAt) return;
     this.#nextPassAt = at;
     if (!this.#running) this.#schedule();
+  }
+
+  /** A pass that may be long calls this after each piece of its work, so that it is not taken for stuck. */
+  progressed(): void {
+    this.#watch?.progressed();
   }
 
   async stop(): Promise<void> {
@@ -53,6 +72,7 @@ export class Loop {
   async #run(): Promise<void> {
     await new Promise((resolve) => setImmediate(resolve));
     this.#nextPassAt = performance.now() + this.#intervalMs;
+    this.#watch?.begin();
     try {
       if (this.#active) await this.#pass();
     } catch (error) {
@@ -60,6 +80,7 @@ export class Loop {
       this.#nextPassAt = performance.now() + this.#intervalMs;
       this.#onError(error);
     }
+    this.#watch?.end();
     this.#running = undefined;
     if (this.#active) this.#schedule();
   }

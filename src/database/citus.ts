@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { Batcher } from './batching/batcher.ts';
+import type { Contention } from './contention.ts';
 import { type Queryable, type Sql, sql } from './sql.ts';
 
 /**
@@ -57,8 +58,9 @@ const freshMs = 10_000;
  * Returns a function whose key is the same for the tenants of one Citus shard, so that they can share a statement.
  * A tenant has a key of its own until its shard has been looked up.
  */
-export function shardKeys(db: Queryable): (tenant: string) => string {
+export function shardKeys(db: Queryable, contention: Contention): (tenant: string) => string {
   const lookUps = new Batcher({
+    contention,
     keyOf: () => '',
     flush: (wanted: { tenant: string }[]) => readShards(db, wanted),
   });
@@ -70,8 +72,8 @@ export function shardKeys(db: Queryable): (tenant: string) => string {
     fetchMethod: (tenant) => lookUps.submit({ tenant }),
   });
   return (tenant) => {
-    // If the database is unavailable, the work itself reports that.
-    if (!known.has(tenant)) known.fetch(tenant).catch(() => {});
+    // If the database is unavailable, the work itself logs that.
+    if (!known.has(tenant)) known.fetch(tenant).catch(() => db.fallbacks.count('shard_unknown'));
     return known.get(tenant, { allowStale: true }) ?? `tenant ${tenant}`;
   };
 }

@@ -1,6 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
-import { Semaphore } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
 import type { Fallbacks } from '../core/fallbacks.ts';
 import { faultPoint } from '../core/fault-points.ts';
@@ -8,36 +7,84 @@ import { runSafely } from '../core/logger.ts';
 import type { Adapter, Connection } from './adapter.ts';
 import { CallerTransactions } from './caller-transactions.ts';
 import { shardKeys } from './citus.ts';
+import { Contention } from './contention.ts';
 import type { Vault } from './encryption/vault.ts';
-import { lostPreparedStatement, retryWhileLocked, toDatabaseError } from './failures.ts';
+import {
+  lostPreparedStatement,
+  maxBusyMs,
+  retryWhileLocked,
+  stillLocked,
+  toDatabaseError,
+} from './failures.ts';
 import { nothing, type Queryable, raw, Sql, sql, type Transaction, type Tx, withQuery } from './sql.ts';
 import { runStatement } from './statements.ts';
+import { Turns } from './turns.ts';
+import { Watchdog } from './watchdog.ts';
 
 const begin = 'begin isolation level read committed';
 
-// A batch gives up on a lock that someone else holds, and a paused worker gives up the locks that it holds.
-const bounds = `set local lock_timeout = '250ms'; set local idle_in_transaction_session_timeout = '60s'`;
-const beginBatch = [`${begin}; ${bounds}`];
-// Citus passes the whole text of a setting on to its nodes, so that text must not hold the begin.
-const beginBatchOnShards = [`${begin}; set local citus.propagate_set_commands = 'local'`, bounds];
+/** How long a batch waits for a lock. `brief` is for work that loses little by trying again. */
+const lockWaits = { usual: '250ms', brief: '25ms' };
+
+type LockWait = keyof typeof lockWaits;
+
+/** A batch gives up on a lock that someone else holds, and a paused worker gives up the locks that it holds. */
+function beginBatch(sharded: boolean, lockWait: LockWait): string[] {
+  const bounds = `set local lock_timeout = '${lockWaits[lockWait]}'; set local idle_in_transaction_session_timeout = '60s'`;
+  // Citus passes the whole text of a setting on to its nodes, so that text must not hold the begin.
+  return sharded
+    ? [`${begin}; set local citus.propagate_set_commands = 'local'`, bounds]
+    : [`${begin}; ${bounds}`];
+}
 
 // A connection can die silently, as in a failover, and the operating system takes minutes to notice.
 const maxSilenceMs = 60_000;
 
 // One for all engines: Node.js never frees a storage that was used, and visits each for every promise.
-const enclosing = new AsyncLocalStorage<Map<Database, { tx?: Tx }>>();
+const enclosing = new AsyncLocalStorage<Map<Adapter, { tx?: Tx }>>();
+
+// As long as the pool waits for a connection.
+const maxTurnWaitMs = 30_000;
+
+/** The owner of the transactions that name no tenant. No tenant's id is empty. */
+const host = '';
+
+/** What a database and its views for tenants have in common. */
+interface Shared {
+  contention: Contention;
+  watchdog: Watchdog;
+  callerTransactions: CallerTransactions;
+  /** The connections that callers may hold. The others are left to the batches and the background jobs. */
+  callers: Turns;
+  /** Fewer than those, since an open transaction may be waiting for a call. */
+  hostTransactions: Turns;
+  shardKeyOf?: (tenant: string) => string;
+}
+
+function newShared({ maxConnections, fallbacks }: Adapter): Shared {
+  const spare = maxConnections < 8 ? 1 : 2;
+  const forCallers = maxConnections < 3 ? maxConnections : maxConnections - spare;
+  return {
+    contention: new Contention(maxConnections, fallbacks),
+    watchdog: new Watchdog(fallbacks),
+    callerTransactions: new CallerTransactions(),
+    callers: new Turns(forCallers, spare),
+    hostTransactions: new Turns(Math.max(1, forCallers - 1), 1),
+  };
+}
 
 /** Statements and transactions, the same on every adapter. */
 export class Database implements Queryable {
   readonly adapter: Adapter;
   readonly vault: Vault;
   readonly fallbacks: Fallbacks;
+  readonly contention: Contention;
+  readonly watchdog: Watchdog;
   readonly sharded: boolean;
-  readonly #shardKeyOf: (tenant: string) => string;
-  readonly #callerTransactions = new CallerTransactions();
-  /** Leaves connections for the engine, on whose work an open transaction may be waiting. */
-  readonly #hostTransactions: Semaphore;
-  readonly #retries: Semaphore;
+  readonly #shared: Shared;
+  readonly #callerTransactions: CallerTransactions;
+  /** In whose turn this view takes connections. The engine's own work waits for none. */
+  readonly #owner: string | undefined;
 
   static async over(adapter: Adapter, vault: Vault): Promise<Database> {
     const [found] = await new Database(adapter, vault, false).query<{ encoding: string; citus: boolean }>(sql`
@@ -51,19 +98,36 @@ export class Database implements Queryable {
     );
   }
 
-  private constructor(adapter: Adapter, vault: Vault, sharded: boolean) {
+  private constructor(
+    adapter: Adapter,
+    vault: Vault,
+    sharded: boolean,
+    shared: Shared = newShared(adapter),
+    owner?: string,
+  ) {
     this.adapter = adapter;
     this.vault = vault;
     this.fallbacks = adapter.fallbacks;
+    this.contention = shared.contention;
+    this.watchdog = shared.watchdog;
     this.sharded = sharded;
-    this.#shardKeyOf = sharded ? shardKeys(this) : () => '';
-    this.#retries = new Semaphore(Math.ceil(adapter.maxConnections / 3));
-    this.#hostTransactions = new Semaphore(Math.max(1, adapter.maxConnections - 2));
+    this.#shared = shared;
+    this.#callerTransactions = shared.callerTransactions;
+    this.#owner = owner;
+    if (sharded) shared.shardKeyOf ??= shardKeys(this, shared.contention);
+  }
+
+  /**
+   * The same database, for a tenant's calls. Tenants take turns at the connections, and however slow or many the calls
+   * of one are, some connections are left for other tenants, and some for the engine's own work.
+   */
+  forTenant(tenant: string): Database {
+    return new Database(this.adapter, this.vault, this.sharded, this.#shared, tenant);
   }
 
   query<Row = never>(statement: Sql): Promise<Row[]> {
     const attempt = (): Promise<Row[]> =>
-      this.adapter.withConnection((connection) => {
+      this.#withConnection((connection) => {
         const run = (): Promise<Row[]> => this.#on(connection).query<Row>(statement);
         return connection.overrides ? inTransaction(connection, [begin], run) : run();
       }, maxSilenceMs);
@@ -79,7 +143,7 @@ export class Database implements Queryable {
 
   /** Work with the same key may share a statement. */
   batchKey({ tenant }: { tenant: string }): string {
-    return this.#shardKeyOf(tenant);
+    return this.#shared.shardKeyOf?.(tenant) ?? '';
   }
 
   /** Waits for locks without a time limit. */
@@ -88,9 +152,12 @@ export class Database implements Queryable {
   }
 
   /** Fails rather than wait long for a lock. The embedded database has no other transaction to wait for. */
-  batchTransaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+  batchTransaction<Result>(
+    work: (tx: Transaction) => Promise<Result>,
+    lockWait: LockWait = 'usual',
+  ): Promise<Result> {
     if (this.adapter.embedded) return this.#transact([begin], work);
-    return this.#transact(this.sharded ? beginBatchOnShards : beginBatch, work, maxSilenceMs);
+    return this.#transact(beginBatch(this.sharded, lockWait), work, maxSilenceMs);
   }
 
   /** Opens a transaction for the host's own statements. Reads that are made within it join it. */
@@ -104,13 +171,17 @@ export class Database implements Queryable {
     const enclose = async (tx: Tx): Promise<Result> => {
       const open: { tx?: Tx } = { tx };
       try {
-        return await enclosing.run(new Map(enclosing.getStore()).set(this, open), work, tx);
+        return await enclosing.run(new Map(enclosing.getStore()).set(this.adapter, open), work, tx);
       } finally {
         open.tx = undefined;
       }
     };
-    return this.#hostTransactions.runExclusive(() =>
-      this.transaction((tx) => this.#callerTransactions.lend(tx, enclose)),
+    // A tenant's transactions have turns of their own, since they may be waiting for its other calls.
+    const owner = this.#owner === undefined ? host : `${this.#owner}\0transactions`;
+    const { hostTransactions, callers } = this.#shared;
+    const engines = new Database(this.adapter, this.vault, this.sharded, this.#shared);
+    return hostTransactions.run(owner, () =>
+      callers.run(owner, () => engines.transaction((tx) => this.#callerTransactions.lend(tx, enclose))),
     );
   }
 
@@ -121,7 +192,17 @@ export class Database implements Queryable {
 
   /** Runs `work` in the caller's transaction, or without one in its own, which may then be tried several times. */
   write<Result>(tx: Tx | undefined, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
-    return tx ? this.join(tx, work) : retryWhileLocked(() => this.batchTransaction(work), this.#retries);
+    if (tx) return this.join(tx, work);
+    const giveUpAt = performance.now() + maxBusyMs;
+    // Any number of callers who wait for one locked run leave connections for the rest, their own tenant's included.
+    const retry = (): Promise<Result> =>
+      this.contention.retries.run(this.#owner ?? host, () =>
+        performance.now() < giveUpAt ? this.batchTransaction(work) : Promise.reject(stillLocked()),
+      );
+    return retryWhileLocked(
+      (isRetry) => (isRetry ? retry() : this.batchTransaction(work, 'brief')),
+      this.fallbacks,
+    );
   }
 
   /** Like `write`, for work that is made of several writes which each take a `tx`. */
@@ -160,11 +241,23 @@ export class Database implements Queryable {
 
   /** The host's transaction inside which the caller runs, while it is open. */
   get #enclosingTx(): Tx | undefined {
-    return enclosing.getStore()?.get(this)?.tx;
+    return enclosing.getStore()?.get(this.adapter)?.tx;
+  }
+
+  #withConnection<Result>(
+    work: (connection: Connection) => Promise<Result>,
+    timeoutMs?: number,
+  ): Promise<Result> {
+    const { adapter } = this;
+    if (this.#owner === undefined) return adapter.withConnection(work, timeoutMs);
+    const maxWaitMs = adapter.embedded ? undefined : maxTurnWaitMs;
+    return this.#shared.callers.run(this.#owner, () => adapter.withConnection(work, timeoutMs), maxWaitMs);
   }
 
   #on(connection: Connection): Queryable {
-    return withQuery(this, <Row>(statement: Sql) => runStatement<Row>(connection, statement).catch(rethrow));
+    return withQuery(this, <Row>(statement: Sql) =>
+      runStatement<Row>(connection, statement, this.fallbacks).catch(rethrow),
+    );
   }
 
   async #transact<Result>(
@@ -173,7 +266,7 @@ export class Database implements Queryable {
     timeoutMs?: number,
   ): Promise<Result> {
     const effects: (() => void)[] = [];
-    const result = await this.adapter.withConnection(
+    const result = await this.#withConnection(
       (connection) =>
         inTransaction(connection, opening, async () => {
           const afterCommit = (effect: () => void): void => void effects.push(effect);

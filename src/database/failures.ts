@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Semaphore } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
+import type { Fallbacks } from '../core/fallbacks.ts';
 import { tlsAdvice } from './server/tls.ts';
 
 /** The server refused a statement for a limit or a right that its administrator has set. */
@@ -46,6 +46,10 @@ export function wasDenied(error: unknown): boolean {
   return sqlStateOf(error) === '42501';
 }
 
+export function isDiskFull(error: unknown): boolean {
+  return [error, Object(error).cause].some((each) => sqlStateOf(each) === '53100');
+}
+
 export function breaksConnection(error: unknown): boolean {
   return Object(error).code === 'database_unavailable' && !(error instanceof RefusedStatement);
 }
@@ -85,20 +89,18 @@ export function toDatabaseError(error: unknown): unknown {
 export const maxBusyMs = 30_000;
 const pauseMs = 50;
 
-/**
- * Retries a transaction that timed out on a lock. It holds no connection in between, and retries share `slots`, so
- * that any number of callers who wait for one locked run leave connections for the rest.
- */
+/** Retries a transaction that timed out on a lock. It holds no connection in between. */
 export async function retryWhileLocked<Result>(
-  attempt: () => Promise<Result>,
-  slots?: Semaphore,
+  attempt: (isRetry: boolean) => Promise<Result>,
+  fallbacks?: Fallbacks,
 ): Promise<Result> {
   const giveUpAt = performance.now() + maxBusyMs;
   for (let isRetry = false; performance.now() < giveUpAt; isRetry = true) {
     try {
-      return await (isRetry && slots ? slots.runExclusive(attempt) : attempt());
+      return await attempt(isRetry);
     } catch (error) {
       if (!wasContended(error)) throw error;
+      if (!isRetry) fallbacks?.count('lock_awaited');
       await delay(pauseMs);
     }
   }

@@ -41,7 +41,7 @@ export async function migrate(database: Database): Promise<number> {
     await tx.query(sql`set local lock_timeout = '500ms'`);
     return applyMigrations(tx);
   };
-  return retryWhileLocked(() => withSetupLock(database, attempt)).catch((error) => {
+  return retryWhileLocked(() => withSetupLock(database, attempt), database.fallbacks).catch((error) => {
     if (!hasCode(error, 'run_busy')) throw error;
     throw new BatonflowError(
       'database_unavailable',

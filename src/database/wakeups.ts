@@ -77,8 +77,8 @@ export class Wakeups {
       this.#unsent.clear();
       await this.#database
         .query(sql`select count(pg_notify(${channel}, payload)) from unnest(${payloads}::text[]) as payload`)
-        // Polling covers for a lost hint, and reports the outage.
-        .catch(() => {});
+        // Polling covers for a lost hint, and logs the outage.
+        .catch(() => this.#database.fallbacks.count('hint_lost'));
       await this.#pause();
     }
     this.#sending = undefined;

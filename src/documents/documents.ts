@@ -1,5 +1,5 @@
 import { groupBy } from '../core/collections.ts';
-import type { Database } from '../database/database.ts';
+import { Database } from '../database/database.ts';
 import { type Queryable, rowsOf, type Sql, sql } from '../database/sql.ts';
 import type {
   DefinitionCandidate,
@@ -16,7 +16,6 @@ type Wanted = Pick<VersionPin, 'tenant' | 'workflowId'>;
 
 /** Finds and loads published documents for the executor. The compiler is imported on first use. */
 export class Documents implements PublishedDefinitions {
-  readonly #database: Database;
   readonly #cache = new VersionCache<Workflow>({
     table: documentsTable,
     nameColumn: sql`workflow_id`,
@@ -26,9 +25,8 @@ export class Documents implements PublishedDefinitions {
     notFound: ({ store, name, version }) => documentNotFound(store.scope, name, version),
   });
 
-  constructor(database: Database) {
-    this.#database = database;
-  }
+  // biome-ignore lint/complexity/noUselessConstructor: the caller still passes it
+  constructor(_database?: Database) {}
 
   async newest(db: Queryable, wanted: readonly Wanted[]): Promise<DefinitionCandidates[]> {
     const distinct = [...new Map(wanted.map((each) => [keyOf(each), each])).values()];
@@ -65,7 +63,11 @@ export class Documents implements PublishedDefinitions {
 
   load(db: Queryable, { tenant, workflowId, version, source }: VersionPin): Promise<Workflow> {
     const store = new ScopedStore(source === 'tenant' ? tenant : undefined);
-    return this.#cache.load(db, { store, name: workflowId, version }, { isCommitted: db === this.#database });
+    return this.#cache.load(
+      db,
+      { store, name: workflowId, version },
+      { isCommitted: db instanceof Database },
+    );
   }
 }
 

@@ -15,7 +15,7 @@ import { openDatabase, warnIfFsyncOff } from '../database/open.ts';
 import { createDocumentsApi } from '../documents/api.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
 import { metricsReader } from '../monitoring/gauges.ts';
-import { checkDatabase, notReady } from '../monitoring/health.ts';
+import { checkReadiness, notReady } from '../monitoring/health.ts';
 import { eraseTenant } from '../retention/erase.ts';
 import { exportTenant } from '../retention/export.ts';
 import { reencrypt } from '../retention/reencrypt.ts';
@@ -136,7 +136,7 @@ function toEngine(components: Components): Engine {
     // Every tenant's requests read these, so they share no limit that one tenant could use up.
     signIns: wrapMethods(createSignIns({ database }), (call) => admission.runUnlimited(call)),
     metrics: () => admission.runUnlimited(readMetrics),
-    readiness: async () => (closing ? notReady('The engine is closing.') : checkDatabase(database)),
+    readiness: async () => (closing ? notReady('The engine is closing.') : checkReadiness(database)),
     as: (identity) => sessionOf(userCaller(identity)),
     asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>
       sessionOf(trustedCaller(tenant, systemActor(reason, onBehalfOf))),

@@ -40,6 +40,7 @@ export class WorkerRegistry {
       () => this.#heartbeat(),
       heartbeatMs,
       (err) => logger.warn({ err }, 'The worker could not write its heartbeat'),
+      database.watchdog.watch('heartbeat'),
     );
   }
 
@@ -59,7 +60,7 @@ export class WorkerRegistry {
     // If this fails, the row expires by itself.
     await this.#database
       .query(sql`delete from batonflow.workers where worker_id = ${this.ownId}`)
-      .catch(() => {});
+      .catch(() => this.#database.fallbacks.count('worker_left_registered'));
   }
 
   /** Whether the run `r` has ended or has a live worker. */

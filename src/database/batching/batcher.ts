@@ -1,10 +1,12 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setImmediate } from 'node:timers';
-import { setTimeout as delay } from 'node:timers/promises';
-import { maxBusyMs, retryWhileLocked, stillLocked, wasContended, wasRejected } from '../failures.ts';
+import { groupBy } from '../../core/collections.ts';
+import { Fallbacks } from '../../core/fallbacks.ts';
+import { Contention } from '../contention.ts';
+import { wasContended, wasRejected } from '../failures.ts';
+import { blocked, busy, type Outcome, WaitingLines } from './waiting-lines.ts';
 
-/** A flush's result for an item that it skipped, because another transaction holds its row. */
-export const busy: unique symbol = Symbol('busy');
+export { busy };
 
 export interface BatcherOptions<Item, Result> {
   /** Returns one result per item, in order. */
@@ -12,13 +14,17 @@ export interface BatcherOptions<Item, Result> {
   /** Only items with the same key share a batch. */
   keyOf(item: Item): string;
   bytesOf?(item: Item): number;
+  /** The database's. Only a batcher whose flush submits to another goes without. */
+  contention?: Contention;
+  /** For writes: what the item locks within its tenant, such as its run. Items that wait for the same lock form a line. */
+  subjectOf?(item: Item): string;
   /** Lets a busy queue have two batches in flight, so that this process works on one while the server has the other. */
   overlaps?: boolean;
 }
 
 interface PendingItem<Item, Result> {
   item: Item;
-  resolve(result: Result | typeof busy | Promise<Result | typeof busy>): void;
+  resolve(outcome: Outcome<Result>): void;
   reject(error: unknown): void;
 }
 
@@ -33,36 +39,59 @@ const minOverlappingItems = 12;
 const maxBatchItems = 250;
 const maxBatchBytes = 4 * 1024 * 1024;
 
-/** Coalesces single writes into multi-row ones: sent at once when idle, gathered while a flush is in flight. */
+/**
+ * Coalesces single writes into multi-row ones: sent at once when idle, gathered while a flush is in flight. A batch
+ * that fails is sent again outside the queue, first tenant by tenant and then item by item.
+ */
 export class Batcher<Item extends { tenant: string }, Result> {
   readonly #options: BatcherOptions<Item, Result>;
   readonly #queues = new Map<string, KeyQueue<Item, Result>>();
+  readonly #contention: Contention;
+  readonly #lines = new WaitingLines<Item, Result>((item, how) =>
+    how === 'alone' ? this.#sendAlone(item) : this.#enqueue(item),
+  );
   /** A batch serves many callers, so it must not see the async context, such as the tenant, of the first. */
   readonly #asyncScope = new AsyncResource('batonflow');
 
   constructor(options: BatcherOptions<Item, Result>) {
     this.#options = options;
+    this.#contention = options.contention ?? new Contention(1, new Fallbacks());
   }
 
   async submit(item: Item): Promise<Result> {
-    const giveUpAt = performance.now() + maxBusyMs;
-    for (let pauseMs = 1; performance.now() < giveUpAt; pauseMs = Math.min(pauseMs * 2, 100)) {
-      const result = await this.#enqueue(item);
-      if (result !== busy) return result;
-      // Items that want the same row would otherwise meet again in every round.
-      await delay(pauseMs * 2 * Math.random());
-    }
-    throw stillLocked();
+    const outcome = await this.#enqueue(item);
+    if (outcome !== busy && outcome !== blocked) return outcome as Result;
+    this.#contention.fallbacks.count('lock_awaited');
+    const subject = this.#subjectOf(item);
+    return this.#asyncScope.runInAsyncScope(() => this.#lines.join(subject, item, outcome === blocked));
   }
 
-  #enqueue(item: Item): Promise<Result | typeof busy> {
-    return new Promise((resolve, reject) => {
-      const key = this.#options.keyOf(item);
-      const state = this.#queues.get(key) ?? { queue: new FairQueue(), inFlight: 0, drainers: 0 };
-      state.queue.push(item.tenant, { item, resolve, reject });
-      if (state.drainers === 0 || (state.drainers === 1 && this.#shouldOverlap(state)))
-        void this.#asyncScope.runInAsyncScope(() => this.#drain(key, state));
-    });
+  #enqueue(item: Item): Promise<Outcome<Result>> {
+    return new Promise((resolve, reject) => this.#push({ item, resolve, reject }));
+  }
+
+  #push(pending: PendingItem<Item, Result>): void {
+    const key = this.#keyOf(pending.item);
+    const state = this.#queues.get(key) ?? { queue: new FairQueue(), inFlight: 0, drainers: 0 };
+    state.queue.push(pending.item.tenant, pending);
+    if (state.drainers === 0 || (state.drainers === 1 && this.#shouldOverlap(state)))
+      void this.#asyncScope.runInAsyncScope(() => this.#drain(key, state));
+  }
+
+  #keyOf(item: Item): string {
+    const key = this.#options.keyOf(item);
+    const isApart = this.#options.subjectOf && this.#contention.isApart(item.tenant);
+    return isApart ? `${key}\0${item.tenant}` : key;
+  }
+
+  #subjectOf(item: Item): unknown {
+    const subject = this.#options.subjectOf?.(item);
+    return subject === undefined ? item : `${item.tenant}\0${subject}`;
+  }
+
+  /** Whether another item has just waited in vain for the lock that this one needs. */
+  #isBlocked(item: Item): boolean {
+    return !this.#lines.isEmpty && this.#lines.isBlocked(this.#subjectOf(item));
   }
 
   #shouldOverlap({ queue, inFlight }: KeyQueue<Item, Result>): boolean {
@@ -80,7 +109,8 @@ export class Batcher<Item extends { tenant: string }, Result> {
       // Lets the callers that the last flush resolved join the next.
       await new Promise((resolve) => setImmediate(resolve));
       if (state.queue.size === 0 || (state.inFlight > 0 && !this.#shouldOverlap(state))) break;
-      const batch = this.#take(state);
+      const batch = this.#take(key, state);
+      if (batch.length === 0) continue;
       state.inFlight += batch.length;
       await this.#flush(batch);
       state.inFlight -= batch.length;
@@ -88,13 +118,18 @@ export class Batcher<Item extends { tenant: string }, Result> {
     if (--state.drainers === 0) this.#queues.delete(key);
   }
 
-  #take({ queue, inFlight, drainers }: KeyQueue<Item, Result>): PendingItem<Item, Result>[] {
+  #take(key: string, { queue, inFlight, drainers }: KeyQueue<Item, Result>): PendingItem<Item, Result>[] {
     const share = Math.min(Math.ceil((queue.size + inFlight) / drainers), queue.size, maxBatchItems);
     const batch: PendingItem<Item, Result>[] = [];
-    for (let bytes = 0; batch.length < share && bytes < maxBatchBytes; ) {
+    for (let bytes = 0; batch.length < share && bytes < maxBatchBytes && queue.size > 0; ) {
       const pending = queue.shift() as PendingItem<Item, Result>;
-      bytes += this.#options.bytesOf?.(pending.item) ?? 0;
-      batch.push(pending);
+      if (this.#isBlocked(pending.item)) pending.resolve(blocked);
+      // Its tenant may have been set apart while it was queued.
+      else if (this.#options.subjectOf && this.#keyOf(pending.item) !== key) this.#push(pending);
+      else {
+        bytes += this.#options.bytesOf?.(pending.item) ?? 0;
+        batch.push(pending);
+      }
     }
     return batch;
   }
@@ -105,17 +140,43 @@ export class Batcher<Item extends { tenant: string }, Result> {
       for (const [index, { resolve }] of batch.entries()) resolve(results[index] as Result);
     } catch (error) {
       // After a lost connection the batch may have committed, so only a refused one is sent again.
-      const sendAgain = wasContended(error) || (wasRejected(error) && batch.length > 1);
-      for (const { item, resolve, reject } of batch) {
-        if (sendAgain) resolve(this.#flushAlone(item));
-        else reject(error);
-      }
+      if (wasContended(error) || wasRejected(error)) this.#takeApart(batch, error);
+      else for (const { reject } of batch) reject(error);
     }
   }
 
-  /** Runs outside the queue, so that the item that failed the batch delays no other. */
-  async #flushAlone(item: Item): Promise<Result | typeof busy> {
-    return (await retryWhileLocked(() => this.#options.flush([item])))[0] as Result;
+  #takeApart(batch: PendingItem<Item, Result>[], error: unknown): void {
+    const { fallbacks, retries } = this.#contention;
+    const [first] = batch as [PendingItem<Item, Result>];
+    const byTenant = groupBy(batch, ({ item }) => item.tenant);
+    if (byTenant.size === 1) this.#contention.setApart(first.item.tenant);
+    if (batch.length === 1) {
+      if (wasContended(error)) first.resolve(blocked);
+      else first.reject(error);
+      return;
+    }
+    if (wasContended(error)) fallbacks.count('batch_met_lock');
+    else
+      fallbacks.warn(
+        'batch_refused',
+        { err: error },
+        'The database refused a batch, which is sent again in parts',
+      );
+    if (byTenant.size > 1) {
+      for (const [tenant, own] of byTenant) void retries.run(tenant, () => this.#flush(own));
+      return;
+    }
+    for (const pending of batch) {
+      void retries.run(pending.item.tenant, async () =>
+        this.#isBlocked(pending.item) ? pending.resolve(blocked) : this.#flush([pending]),
+      );
+    }
+  }
+
+  #sendAlone(item: Item): Promise<Outcome<Result>> {
+    return new Promise((resolve, reject) => {
+      void this.#contention.retries.run(item.tenant, () => this.#flush([{ item, resolve, reject }]));
+    });
   }
 }
 

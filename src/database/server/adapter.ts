@@ -2,7 +2,7 @@ import pg from 'pg';
 import { Fallbacks } from '../../core/fallbacks.ts';
 import type { Logger } from '../../core/logger.ts';
 import type { Adapter, Connection } from '../adapter.ts';
-import { breaksConnection, lostPreparedStatement, unavailable } from '../failures.ts';
+import { breaksConnection, isDiskFull, lostPreparedStatement, unavailable } from '../failures.ts';
 import { type Endpoint, endpointOfPool, endpointOfUrl } from './endpoint.ts';
 import { Listener } from './listener.ts';
 import { Sessions } from './sessions.ts';
@@ -23,8 +23,10 @@ export class PostgresAdapter implements Adapter {
   #hostResetsSessions = false;
 
   // Without a listener, the error of a connection that the server dropped would end the process.
-  readonly #onConnectionError = (error: Error): void =>
+  readonly #onConnectionError = (error: Error): void => {
+    this.fallbacks.count('connection_lost');
     this.#logger.warn({ reason: error.message }, 'A database connection was lost');
+  };
 
   /** `directUrl` leads past a pooler, and is used only to listen. */
   constructor(database: string | pg.Pool, logger: Logger, directUrl?: string) {
@@ -62,12 +64,14 @@ export class PostgresAdapter implements Adapter {
     try {
       const { isDirect, overrides } = this.#sessions.recent(client) ?? (await this.#sessions.check(client));
       const keepsSession = !this.#hostResetsSessions && (isDirect || this.#proxyKeepsSessions);
+      if (!keepsSession) this.fallbacks.count('statements_unprepared');
+      if (overrides) this.fallbacks.count('settings_overridden');
       const discard = (): void => {
         lost = true;
       };
       return await work({ client, keepsSession, overrides, discard });
     } catch (error) {
-      this.#hostResetsSessions ||= lostPreparedStatement(error);
+      this.#noteFailure(error);
       lost ||= breaksConnection(error);
       throw error;
     } finally {
@@ -77,15 +81,29 @@ export class PostgresAdapter implements Adapter {
     }
   }
 
+  #noteFailure(error: unknown): void {
+    if (isDiskFull(error)) this.fallbacks.warn('disk_full', { err: error }, "The database's disk is full");
+    if (this.#hostResetsSessions || !lostPreparedStatement(error)) return;
+    this.#hostResetsSessions = true;
+    const message =
+      "The pool's sessions are reset or swapped, so statements are not prepared, which is slower";
+    this.fallbacks.warn('prepared_statement_lost', {}, message);
+  }
+
   listen(channel: string, onPayload: (payload: string) => void): void {
     let hasWarned = false;
-    this.#listener.listen(channel, onPayload, (reason) => {
+    this.#listener.listen(channel, onPayload, (fault) => {
+      const reason = fault?.reason;
       if (!this.#listensElsewhere) this.#proxyKeepsSessions = !reason;
-      else if (reason && !hasWarned)
-        this.#logger.warn(
-          { reason },
-          "directDatabase cannot be used, so other processes' work is found by polling",
-        );
+      // Behind a pooler, with no way past it, polling is what the configuration asks for.
+      const isExpected = fault?.isPermanent && !this.#listensElsewhere;
+      if (reason) this.fallbacks.count('not_listening');
+      if (reason && !isExpected && !hasWarned) {
+        const what = this.#listensElsewhere
+          ? 'directDatabase cannot be used'
+          : 'Notifications cannot be received';
+        this.#logger.warn({ reason }, `${what}, so other processes' work is found by polling`);
+      }
       hasWarned = !!reason;
     });
   }

@@ -32,7 +32,11 @@ export class Listener {
   }
 
   /** Reconnects until it is closed. After each attempt it calls `onOutcome`, with the reason if that failed. */
-  listen(channel: string, onPayload: (payload: string) => void, onOutcome: (fault?: string) => void): void {
+  listen(
+    channel: string,
+    onPayload: (payload: string) => void,
+    onOutcome: (fault?: ListenFailure) => void,
+  ): void {
     if (this.#closing.signal.aborted) return;
     const again = (delayMs: number): void =>
       void setTimeout(() => this.listen(channel, onPayload, onOutcome), delayMs).unref();
@@ -45,7 +49,7 @@ export class Listener {
     };
     void this.open(subscribe).then((fault) => {
       if (this.#closing.signal.aborted) return;
-      onOutcome(fault?.reason);
+      onOutcome(fault);
       if (fault) again(fault.isPermanent ? probeAgainMs : reconnectDelayMs);
     });
   }

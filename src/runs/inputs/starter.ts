@@ -48,22 +48,21 @@ export class Starter {
     this.#catalog = catalog;
     this.#executor = executor;
     this.#documents = new Batcher({
+      contention: database.contention,
       keyOf: (start) => database.batchKey(start),
       flush: (starts) => catalog.published.newest(database, starts),
     });
   }
 
-  async start(
-    { tenant, actor }: Caller,
-    workflowId: string,
-    input: unknown,
-    request: StartRequest,
-  ): Promise<Receipt> {
-    const { idempotencyKey: key, runId = timeOrderedUuid(), ...rest } = request;
-    const { tx } = request;
-    const idempotency = key === undefined ? undefined : { key, inputDigest: digestOf(input) };
-    // The spread comes last, since V8 is very slow to add fields to a copy.
-    const start = { tenant, actor, workflowId, input, idempotency, runId, ...rest };
+  /** Chooses the definition and validates the input, and writes nothing. The result is for `Executor.submit`. */
+  async prepare(caller: Caller, workflowId: string, input: unknown, request: StartRequest): Promise<NewRun> {
+    const start = toStart(caller, workflowId, input, request);
+    return this.#prepare(start, await this.#findCandidates(start));
+  }
+
+  async start(caller: Caller, workflowId: string, input: unknown, request: StartRequest): Promise<Receipt> {
+    const start = toStart(caller, workflowId, input, request);
+    const { tenant, runId, idempotency, tx } = start;
     let isValid = false;
     const build = async (failedGuess?: NewRun): Promise<NewRun> => {
       const candidates = await this.#findCandidates(start);
@@ -76,7 +75,7 @@ export class Starter {
     } catch (error) {
       if (isValid || !idempotency || !isName(workflowId) || hasCode(error, 'forbidden')) throw error;
       // A repeat succeeds even if the definition has changed since, and would refuse it today.
-      const repeated = await findRepeated(this.#database.reader(tx), start);
+      const repeated = await findRepeated(this.#database.forTenant(tenant).reader(tx), start);
       if (repeated === undefined) throw error;
       return { runId: repeated, duplicate: repeated !== runId };
     }
@@ -86,7 +85,11 @@ export class Starter {
   async #guess(start: Start): Promise<NewRun | undefined> {
     const isInCode = this.#catalog.newestVersion(start.workflowId) !== undefined;
     if (!isInCode || this.#overridden.has(cacheKeyOf(start))) return undefined;
-    const guess = await this.#prepare(start, {}).catch(() => undefined);
+    const guess = await this.#prepare(start, {}).catch((error) => {
+      // A document may accept what the code refuses. A schema that gave no answer is not asked twice.
+      if (hasCode(error, 'too_slow')) throw error;
+      return undefined;
+    });
     if (guess) guess.yieldsToDocument = !start.codeOnly;
     return guess;
   }
@@ -104,7 +107,7 @@ export class Starter {
 
   async #prepare(start: Start, candidates: DefinitionCandidates): Promise<NewRun> {
     const { tenant, runId, workflowId, parentRunId } = start;
-    const db = this.#database.reader(start.tx);
+    const db = this.#database.forTenant(tenant).reader(start.tx);
     const chosen = await this.#catalog.chooseForStart(db, start, candidates, start);
     const workflow = await this.#catalog.workflowOf(db, chosen);
     const input = await encodeInput(workflow, workflowId, start.input);
@@ -133,6 +136,18 @@ export class Starter {
       idempotency: start.idempotency,
     };
   }
+}
+
+function toStart(
+  { tenant, actor }: Caller,
+  workflowId: string,
+  input: unknown,
+  request: StartRequest,
+): Start {
+  const { idempotencyKey: key, runId = timeOrderedUuid(), ...rest } = request;
+  const idempotency = key === undefined ? undefined : { key, inputDigest: digestOf(input) };
+  // The spread comes last, since V8 is very slow to add fields to a copy.
+  return { tenant, actor, workflowId, input, idempotency, runId, ...rest };
 }
 
 function cacheKeyOf({ tenant, workflowId }: Start): string {

@@ -24,9 +24,13 @@ export type RecordStart = (start: NewRun, tx?: Tx) => Promise<Receipt>;
 /** Records starts as runs with an empty history: in batches, or in the caller's transaction. */
 export function createStartWriter(database: Database, wakeups: Wakeups): RecordStart {
   const batcher = new Batcher<NewRun, KeyOwner | undefined>({
+    contention: database.contention,
     keyOf: (start) => database.batchKey(start),
+    // An insert waits for any open transaction that has used one of its keys.
+    subjectOf: ({ workflowId, key, idempotency, runId }) =>
+      `${workflowId} ${key ?? idempotency?.key ?? runId}`,
     bytesOf: ({ input }) => input.length,
-    flush: (starts) => database.batchTransaction((tx) => insertStarts(tx, wakeups, starts)),
+    flush: (starts) => database.batchTransaction((tx) => insertStarts(tx, wakeups, starts), 'brief'),
   });
 
   return async (start, tx) => {
