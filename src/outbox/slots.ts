@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
-import type { Destination, LeasedEntry } from './entry.ts';
+import type { Destination, Entry, LeasedEntry } from './entry.ts';
 
 /**
  * Counts each target's attempts separately, so that a slow handler holds up no other. It is also how the executor
@@ -41,6 +42,17 @@ export class Slots extends EventEmitter<{ leased: [LeasedEntry]; freed: [target:
     // Only a claim can count the attempts of the other workers.
     const isLimited = this.destinations.get(target)?.limit !== undefined;
     return this.isOpen && !isLimited && !this.backlogged.has(target) && this.take(target);
+  }
+
+  /** Gives an entry that is about to be written a lease, if there is room for its attempt. */
+  lease(entry: Entry & { leaseToken?: string }): void {
+    if (this.reserve(entry.target)) entry.leaseToken = randomUUID();
+  }
+
+  /** Undoes `lease`, for an entry that was not written. */
+  cancel(entry: Entry & { leaseToken?: string }): void {
+    if (entry.leaseToken) this.free(entry.target);
+    entry.leaseToken = undefined;
   }
 
   /** Returns a slot that a claim did not use. */
