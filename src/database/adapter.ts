@@ -18,6 +18,8 @@ export interface Adapter {
   readonly embedded: boolean;
   readonly maxConnections: number;
   readonly fallbacks: Fallbacks;
+  /** Known only of the embedded database, which looks again as it is used. */
+  readonly isDiskFull?: boolean;
   /** A server's connection is cut if `work` outlasts `timeoutMs`. */
   withConnection<Result>(
     work: (connection: Connection) => Promise<Result>,

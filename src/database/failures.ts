@@ -6,6 +6,8 @@ import { tlsAdvice } from './server/tls.ts';
 /** The server refused a statement for a limit or a right that its administrator has set. */
 class RefusedStatement extends BatonflowError {}
 
+class DiskFull extends BatonflowError {}
+
 const remedies: Record<string, string> = {
   '57014': 'Nothing was written. If that recurs, raise statement_timeout for the role.',
   '55P03': 'Nothing was written. If that recurs, raise lock_timeout for the role.',
@@ -47,7 +49,9 @@ export function wasDenied(error: unknown): boolean {
 }
 
 export function isDiskFull(error: unknown): boolean {
-  return [error, Object(error).cause].some((each) => sqlStateOf(each) === '53100');
+  return (
+    error instanceof DiskFull || [error, Object(error).cause].some((each) => sqlStateOf(each) === '53100')
+  );
 }
 
 export function breaksConnection(error: unknown): boolean {
@@ -68,6 +72,11 @@ export function unavailable(cause: unknown): BatonflowError {
   const { message, code } = cause as NodeJS.ErrnoException;
   const text = `The database cannot be used: ${message || code}.${tlsAdvice(cause)}`;
   return new BatonflowError('database_unavailable', text, { cause });
+}
+
+export function diskFull(cause?: unknown): BatonflowError {
+  const text = 'The database cannot be used: its disk is full. Nothing that was recorded is lost. Make room.';
+  return new DiskFull('database_unavailable', text, { cause });
 }
 
 /** A standby or a demoted primary, a full disk or a failing one. A new connection may reach a better server. */

@@ -17,6 +17,7 @@ export async function checkReadiness(database: Database): Promise<Readiness> {
     (error) => (hasCode(error, 'schema_too_new') ? error.message : 'The database cannot be used.'),
   );
   const fault = await withTimeout(timeoutMs, check, () => 'The database does not answer in time.');
+  if (database.adapter.isDiskFull) return notReady("The database's disk is full.");
   if (fault) return notReady(fault);
   const stuck = database.watchdog.stuckJobs;
   return stuck.length > 0 ? notReady(`A background job is stuck: ${stuck.join(', ')}.`) : { ready: true };

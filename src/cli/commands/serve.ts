@@ -1,4 +1,6 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { parseDuration } from '../../core/time.ts';
+import { isDiskFull } from '../../database/failures.ts';
 import { openEngine, type WiredEngine } from '../../engine/create-engine.ts';
 import { createMonitoringHandler } from '../../http/monitoring-handler.ts';
 import { openControlSocket } from '../admin/control-socket.ts';
@@ -21,6 +23,7 @@ export interface ServeOptions {
 
 const defaultMonitorPort = 9464;
 const maxGraceMs = 3_600_000;
+const fullDiskPauseMs = 5000;
 
 /** Runs until a signal, and then drains. If it throws, the caller ends the process. */
 export async function serve(options: ServeOptions): Promise<void> {
@@ -87,7 +90,20 @@ async function open(options: ServeOptions): Promise<{
     new URL(url).pathname === '/healthz'
       ? Response.json({ alive: true })
       : notReady('The process is starting.');
-  return { wired: await openEngine({ ...config, ...storage }), api, monitor, http, storage };
+  return { wired: await openOnceThereIsRoom({ ...config, ...storage }), api, monitor, http, storage };
+}
+
+/** A process that ended here would only be started again, with ever longer pauses. */
+async function openOnceThereIsRoom(options: object): Promise<WiredEngine> {
+  for (let isFirst = true; ; isFirst = false) {
+    try {
+      return await openEngine(options);
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      if (isFirst) console.error(`${(error as Error).message} The process waits for that.`);
+      await delay(fullDiskPauseMs);
+    }
+  }
 }
 
 export async function requireHttpOptions({ http }: Config): Promise<Config['http']> {

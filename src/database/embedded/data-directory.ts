@@ -12,7 +12,10 @@ import { dirname, join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
 import { BatonflowError } from '../../core/errors.ts';
+import { diskFull } from '../failures.ts';
 import { syncPath, syncTree } from '../fsync.ts';
+import { abandon, type PostgresModule } from './crashes.ts';
+import { hasRoom } from './disk-room.ts';
 
 /**
  * Makes the directory if need be, and takes the operating system's lock, which a crash releases and a slow holder
@@ -41,7 +44,10 @@ export async function lockDirectory(dataDir: string): Promise<() => void> {
 }
 
 interface EmscriptenNodeFs {
-  stream_ops: { fsync?: (stream: { nfd: number; node: { mode: number } }) => number };
+  stream_ops: {
+    fsync?: (stream: { nfd: number; node: { mode: number } }) => number;
+    write(stream: object, buffer: Uint8Array, offset: number, length: number, position: number): number;
+  };
   tryFSOperation(operation: () => void): void;
 }
 
@@ -51,16 +57,26 @@ export const postgresMajor = 19;
 const onWindows = process.platform === 'win32';
 const directoryMode = 0o40000;
 
-/** PGlite's Node file system ignores `fsync`. This one passes it to the disk. */
+/** PGlite's Node file system ignores `fsync`. This one passes it to the disk, and never writes only a part. */
 class SyncingFileSystem extends NodeFS {
+  module: PostgresModule | undefined;
+
   override async init(...parameters: Parameters<NodeFS['init']>): ReturnType<NodeFS['init']> {
     const { emscriptenOpts } = await super.init(...parameters);
     emscriptenOpts.preRun?.push((module) => {
+      this.module = module as unknown as PostgresModule;
       const nodeFs = (module as unknown as { NODEFS: EmscriptenNodeFs }).NODEFS;
       nodeFs.stream_ops.fsync = ({ nfd, node }) => {
         // Windows cannot sync a directory.
         if (!(onWindows && node.mode & directoryMode)) nodeFs.tryFSOperation(() => fsyncSync(nfd));
         return 0;
+      };
+      // A disk that fills takes a part without an error, which PGlite overlooks when it makes a cluster.
+      const { write } = nodeFs.stream_ops;
+      nodeFs.stream_ops.write = (stream, buffer, offset, length, position) => {
+        for (let done = 0; done < length; )
+          done += write(stream, buffer, offset + done, length - done, position + done);
+        return length;
       };
     });
     return { emscriptenOpts };
@@ -71,15 +87,27 @@ class SyncingFileSystem extends NodeFS {
 export async function openCluster(directory: string): Promise<PGlite> {
   if (!existsSync(directory)) await createCluster(directory);
   refuseOtherMajor(directory);
-  return PGlite.create({
-    fs: new SyncingFileSystem(directory),
-    // -F turns syncing off, and the default method, fdatasync, never reaches the file system.
-    startParams: [
-      ...PGlite.defaultStartParams.filter((flag) => flag !== '-F'),
-      '-c',
-      'wal_sync_method=fsync',
-    ],
-  });
+  // We hold the directory's lock, and PostgreSQL refuses to start beside one of its own that was left half written.
+  rmSync(join(directory, 'postmaster.pid'), { force: true });
+  // -F turns syncing off, and the default method, fdatasync, never reaches the file system.
+  const params = PGlite.defaultStartParams.filter((flag) => flag !== '-F');
+  return start(directory, [...params, '-c', 'wal_sync_method=fsync']);
+}
+
+async function start(directory: string, startParams: string[]): Promise<PGlite> {
+  const fs = new SyncingFileSystem(directory);
+  let reason: string | undefined;
+  const onStderr = (line: string): boolean => {
+    reason ??= /(?:FATAL|PANIC): +(.*)/.exec(line)?.[1];
+    return false;
+  };
+  try {
+    return await PGlite.create({ fs, startParams, onStderr });
+  } catch (cause) {
+    if (fs.module?._clear_setitimer) abandon(fs.module);
+    if (!hasRoom(dirname(directory))) throw diskFull(cause);
+    throw reason ? new Error(reason, { cause }) : cause;
+  }
 }
 
 function refuseOtherMajor(directory: string): void {
@@ -105,8 +133,12 @@ function refuseOtherMajor(directory: string): void {
 async function createCluster(directory: string): Promise<void> {
   const draft = `${directory}.new`;
   rmSync(draft, { recursive: true, force: true });
-  await (await PGlite.create({ fs: new NodeFS(draft) })).close();
-  await syncTree(draft);
-  renameSync(draft, directory);
+  try {
+    await (await start(draft, PGlite.defaultStartParams)).close();
+    await syncTree(draft);
+    renameSync(draft, directory);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
   for (const parent of [dirname(directory), dirname(dirname(directory))]) await syncPath(parent, 'directory');
 }

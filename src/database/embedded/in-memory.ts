@@ -1,6 +1,7 @@
 import { PGlite } from '@electric-sql/pglite';
 import type { Logger } from '../../core/logger.ts';
 import { adapterOver, type EmbeddedAdapter } from './adapter.ts';
+import { hasCrashed, moduleOf } from './crashes.ts';
 
 /** Creating a cluster takes seconds and emptying one takes milliseconds, so closed ones are kept for the next user. */
 const spare: PGlite[] = [];
@@ -24,12 +25,13 @@ const deleteEverything = `
 export async function openInMemory(logger: Logger): Promise<EmbeddedAdapter> {
   const pglite = spare.pop() ?? (await PGlite.create());
   return adapterOver(pglite, logger, async () => {
+    if (hasCrashed(pglite)) return;
     if (spare.length >= maxSpare) return pglite.close();
     await pglite.exec(deleteEverything);
     // The session outlives its client, and the next one prepares its statements under the same names.
     await pglite.exec('discard all');
     // PostgreSQL's timer for flushing statistics would keep the process alive for ten seconds more.
-    (pglite.Module as unknown as { _clear_setitimer(): void })._clear_setitimer();
+    moduleOf(pglite)._clear_setitimer();
     spare.push(pglite);
   });
 }
