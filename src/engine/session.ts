@@ -21,11 +21,12 @@ import type { Session } from './engine.ts';
 import type { Components } from './wire.ts';
 
 export function createSession(components: Components, admission: AdmissionControl, caller: Caller): Session {
-  const { database, logger, wakeups, monitor, catalog, executor, starter, signaller, results } = components;
+  const { logger, wakeups, monitor, catalog, executor, starter, signaller, results } = components;
   const { workers, operations, identityPropagator, compositionCheck, channels, people, calendars } =
     components;
-  const { forms, taskDefinitions, taskWriter, countCache, attachments } = components;
+  const { forms, taskDefinitions, taskWriter, draftSaves, countCache, attachments } = components;
   const { tenant, actor } = caller;
+  const database = components.database.forTenant(tenant);
   // Only a delivery's session has a context. It has a limit of its own, so that a flood uses up no handler's attempts.
   const owner = caller.context ? `${tenant}\0deliveries` : tenant;
   const apis = {
@@ -40,11 +41,10 @@ export function createSession(components: Components, admission: AdmissionContro
         { database, taskWriter, forms, attachments, monitor, people, calendars, catalog, countCache, logger },
         caller,
       ),
-      ...createCollaboration({ database, people, forms, wakeups, monitor }, caller),
+      ...createCollaboration({ database, people, forms, wakeups, monitor, draftSaves }, caller),
       ...createInsight({ database }, caller),
     }),
-    attachments: () =>
-      createAttachments({ database, people, forms, attachments, logger, wakeups, monitor }, caller),
+    attachments: () => createAttachments({ database, people, forms, attachments, wakeups, monitor }, caller),
     notifications: () => createNotifications({ database, people, wakeups, channels }, caller),
     people: () => createPeopleApi({ database, people, wakeups }, caller),
     calendar: () => createCalendarApi({ database, calendars }, caller),

@@ -1,8 +1,8 @@
 import { Calendars } from '../calendars/calendars.ts';
 import type { Logger } from '../core/logger.ts';
-import { Loop } from '../core/loop.ts';
 import type { Database } from '../database/database.ts';
 import { redactingLogger } from '../database/encryption/redacting-logger.ts';
+import { TenantQueue } from '../database/tenant-queue.ts';
 import { Wakeups } from '../database/wakeups.ts';
 import { Documents } from '../documents/documents.ts';
 import { EventStream } from '../events/stream.ts';
@@ -27,13 +27,15 @@ import { WorkerRegistry } from '../runs/workers.ts';
 import { Scheduler } from '../schedules/scheduler.ts';
 import { operationDestinations } from '../services/destination.ts';
 import { sweepSignIns } from '../sign-ins/sign-ins.ts';
-import { sweepAttachments } from '../tasks/attachments/store.ts';
+import { discardUnkeptFiles, removingFiles } from '../tasks/attachments/sweep.ts';
 import { TaskWriter } from '../tasks/commands/task-writer.ts';
 import { DeadlineWorker } from '../tasks/deadline-worker.ts';
 import { sweepTemporary } from '../tasks/definitions/temporary-forms.ts';
+import { DraftSaves } from '../tasks/drafts/save.ts';
 import { sweepDrafts } from '../tasks/drafts/store.ts';
 import { CountCache } from '../tasks/listing/counts.ts';
 import type { Composition } from './compose.ts';
+import { Housekeeping } from './housekeeping.ts';
 import type { Settings } from './options.ts';
 
 /** What the engine's methods, the built-in services, the command line and the test kit use. */
@@ -54,9 +56,10 @@ export interface Components extends Composition {
   calendars: Calendars;
   countCache: CountCache;
   taskWriter: TaskWriter;
+  draftSaves: DraftSaves;
   attachments: Settings['attachments'];
   channels: Channels;
-  housekeeping: Loop;
+  housekeeping: Housekeeping;
   /** Starts the background jobs, which makes the process a worker. */
   startWorker(): Promise<void>;
   /** Stops them. Handlers get `graceMs` to finish, and may use the engine meanwhile. */
@@ -81,7 +84,7 @@ export function wire(
   const taskTypes = settings.taskDefinitions.map(({ taskType }) => taskType);
   const monitor = new Monitor(taskTypes, people, logger);
   database.fallbacks.on('taken', (fallback) => monitor.fellBack(fallback));
-  const published = new Documents(database);
+  const published = new Documents();
   const catalog = new Catalog({
     programs,
     toProgram,
@@ -93,7 +96,7 @@ export function wire(
   // Where outbox entries go.
   const identityPropagator = new IdentityPropagator(settings.identity, database, logger);
   const stream = new EventStream(settings.events, { database, wakeups, pollMs });
-  const channels = new Channels(settings.notifications, { database, wakeups, logger, people, pollMs });
+  const channels = new Channels(settings.notifications, { database, wakeups, people, pollMs });
   const slots = new Slots(
     new Map([...channels.destinations, ...stream.destinations, ...operationDestinations(operations, logger)]),
   );
@@ -156,7 +159,7 @@ export function wire(
     catalog,
     recorders,
   });
-  const deadlineWorker = new DeadlineWorker({ database, wakeups, logger, stream, monitor, pollMs });
+  const deadlineWorker = new DeadlineWorker({ database, wakeups, stream, monitor, pollMs });
   const scheduler = new Scheduler({
     database,
     wakeups,
@@ -168,22 +171,21 @@ export function wire(
     pollMs,
   });
 
-  const housekeeping: Loop = new Loop(
-    async () => {
-      await identityPropagator.keys.reload(database);
-      await executor.resumeStalled();
-      const hasMore = [
-        await sweepReceipts(database, settings.receiptRetention),
-        await sweepExpired(database, settings.retention),
-        await sweepTemporary({ database }),
-        await sweepDrafts({ database }),
-        await sweepAttachments({ database, attachments, logger }),
-        await sweepSignIns(database),
-      ];
-      if (hasMore.includes(true)) housekeeping.wake();
+  const sweepMs = pollMs * pollsPerHousekeeping;
+  const fileRemover = new TenantQueue(removingFiles({ database, attachments }), database, sweepMs);
+  const housekeeping = new Housekeeping(
+    {
+      'identity keys': () => identityPropagator.keys.reload(database),
+      'stalled runs': () => executor.resumeStalled(),
+      receipts: () => sweepReceipts(database, settings.receiptRetention),
+      retention: () => sweepExpired(database, settings.retention),
+      'temporary forms': () => sweepTemporary({ database }),
+      drafts: () => sweepDrafts({ database }),
+      files: () => discardUnkeptFiles(database).finally(() => fileRemover.wake()),
+      'sign-ins': () => sweepSignIns(database),
     },
-    pollMs * pollsPerHousekeeping,
-    (err) => logger.warn({ err }, 'Housekeeping failed'),
+    database,
+    sweepMs,
   );
 
   return {
@@ -204,17 +206,20 @@ export function wire(
     calendars,
     countCache,
     taskWriter,
+    draftSaves: new DraftSaves(),
     attachments,
     channels,
     housekeeping,
     async startWorker() {
       await checkRetainedNames(database, settings.retention, logger);
       for (const job of [channels, relay, executor, workers]) await job.start();
-      for (const job of [scheduler, deadlineWorker, housekeeping]) job.start();
+      for (const job of [scheduler, deadlineWorker, fileRemover, housekeeping]) job.start();
     },
     async stopWorker(graceMs) {
       await Promise.all(
-        [executor, housekeeping, scheduler, deadlineWorker, channels, workers].map((job) => job.stop()),
+        [executor, housekeeping, fileRemover, scheduler, deadlineWorker, channels, workers].map((job) =>
+          job.stop(),
+        ),
       );
       await relay.stop(graceMs);
     },

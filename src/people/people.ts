@@ -1,10 +1,13 @@
 import { z } from 'zod';
-import { withTimeout } from '../core/async.ts';
 import { BatonflowError } from '../core/errors.ts';
+import { FairSemaphore } from '../core/fair-semaphore.ts';
+import type { Fallbacks } from '../core/fallbacks.ts';
 import type { Caller } from '../core/identity.ts';
+import { timeBudgets } from '../core/limits.ts';
+import { withinBudget } from '../core/user-code.ts';
 import { check } from '../core/validation.ts';
 import { Batcher } from '../database/batching/batcher.ts';
-import type { Database } from '../database/database.ts';
+import { Database } from '../database/database.ts';
 import type { Queryable } from '../database/sql.ts';
 import { type Cover, type PersonKey, readCovers, type StoredCover } from './absences.ts';
 import { type Directory, personSchema } from './directory.ts';
@@ -16,20 +19,25 @@ export interface Principal extends Caller {
   covers: readonly Cover[];
 }
 
-const timeoutMs = 2000;
+const maxCallsPerTenant = 32;
 
 const peopleSchema = z.array(personSchema);
 
-/** Asks the host's directory, if there is one. Use it before a transaction opens, since the host may be slow. */
+/**
+ * Asks the host's directory, if there is one. Use it before a transaction opens, since the host may be slow. A call
+ * that fails, answers badly or runs out of time throws `directory_unavailable`.
+ */
 export class People {
+  readonly fallbacks: Fallbacks;
+  readonly #calls = new FairSemaphore(maxCallsPerTenant);
   readonly #directory: Directory | undefined;
-  readonly #database: Database;
   readonly #covers: Batcher<PersonKey, StoredCover[]>;
 
   constructor(directory: Directory | undefined, database: Database) {
+    this.fallbacks = database.fallbacks;
     this.#directory = directory;
-    this.#database = database;
     this.#covers = new Batcher({
+      contention: database.contention,
       keyOf: (person) => database.batchKey(person),
       flush: (people) => readCovers(database, people),
     });
@@ -40,25 +48,27 @@ export class People {
   }
 
   async find(tenant: string, userId: string): Promise<KnownPerson | undefined> {
-    const person = await this.#directory?.find(tenant, userId);
-    return validatePeople(person ? [person] : [])[0];
+    const found = await this.#ask(tenant, async (directory) => {
+      const person = await directory.find(tenant, userId);
+      return person ? [person] : [];
+    });
+    return found[0];
   }
 
   /** The person's current roles. Undefined if the directory does not know the person. */
   async rolesOf(tenant: string, userId: string): Promise<string[] | undefined> {
-    const late = (): Promise<never> => Promise.reject(new Error(`It took over ${timeoutMs} ms.`));
-    const person = await withTimeout(timeoutMs, this.find(tenant, userId), late).catch((cause: unknown) => {
-      throw new BatonflowError('directory_unavailable', 'The directory gave no usable answer.', { cause });
-    });
-    return person?.roles;
+    return (await this.find(tenant, userId))?.roles;
   }
 
-  async holdersOf(tenant: string, role: string): Promise<KnownPerson[]> {
-    return validatePeople((await this.#directory?.holdersOf(tenant, role)) ?? []);
+  holdersOf(tenant: string, role: string): Promise<KnownPerson[]> {
+    return this.#ask(tenant, async (directory) => directory.holdersOf(tenant, role));
   }
 
   async search(tenant: string, text: string, limit: number): Promise<KnownPerson[]> {
-    return validatePeople((await this.#directory?.search(tenant, text, limit)) ?? []).slice(0, limit);
+    return (await this.#ask(tenant, async (directory) => directory.search(tenant, text, limit))).slice(
+      0,
+      limit,
+    );
   }
 
   /** Throws for a misspelt id or role. Without a directory, every name is accepted. */
@@ -94,7 +104,7 @@ export class People {
     if (actor.userId === undefined) return { ...caller, covers: [] };
     const self = { tenant, userId: actor.userId };
     const [stored = []] =
-      db === this.#database ? [await this.#covers.submit(self)] : await readCovers(db, [self]);
+      db instanceof Database ? [await this.#covers.submit(self)] : await readCovers(db, [self]);
     // Only a directory can say which roles the absent person holds today.
     if (!this.#directory) return { ...caller, covers: stored.map((cover) => ({ ...cover, roles: [] })) };
     const covers = await Promise.all(
@@ -105,6 +115,25 @@ export class People {
     );
     return { ...caller, covers: covers.flat() };
   }
+
+  /** The wait for one of the tenant's slots counts towards the budget. */
+  async #ask(tenant: string, call: (directory: Directory) => Promise<unknown>): Promise<KnownPerson[]> {
+    const directory = this.#directory;
+    if (!directory) return [];
+    const inTime = (work: Promise<unknown>): Promise<unknown> =>
+      withinBudget(timeBudgets.directoryMs, work, 'The directory');
+    let isWanted = true;
+    try {
+      // A call that never answers gives up its slot too, or the tenant could not recover.
+      const answer = await inTime(this.#calls.run(tenant, async () => isWanted && inTime(call(directory))));
+      return check(peopleSchema, answer ?? [], 'invalid_configuration', "The directory's answer");
+    } catch (cause) {
+      isWanted = false;
+      const message = 'A lookup failed. Requests that need one are refused, and jobs wait for the directory';
+      this.fallbacks.warn('directory_unavailable', { tenant, err: cause }, message);
+      throw new BatonflowError('directory_unavailable', 'The directory gave no usable answer.', { cause });
+    }
+  }
 }
 
 /** A directory cannot list its roles, so the likeliest ones are tried. */
@@ -113,8 +142,4 @@ function otherSpellings(name: string): string[] {
   const capitalized = lower.replace(/^./, (first) => first.toUpperCase());
   const spellings = new Set([lower, capitalized, lower.toUpperCase()]);
   return [...spellings].filter((spelling) => spelling !== name && spelling !== '');
-}
-
-function validatePeople(people: unknown): KnownPerson[] {
-  return check(peopleSchema, people, 'invalid_configuration', "The directory's answer");
 }

@@ -31,6 +31,7 @@ import {
   getSchedule,
   listSchedules,
   lockSchedule,
+  readSchedule,
   revisionOfSchedule,
   type ScheduleFilter,
   type StoredSchedule,
@@ -102,20 +103,28 @@ export function createSchedules(deps: SchedulesDependencies, caller: Caller): Sc
       const creatorRoles = applicant?.roles ?? null;
       const { revision, ...definition } = checkSchedule(given);
       const key = keyOf(definition.id);
+      const firstTime = (replaced: StoredSchedule | undefined, now: number): number => {
+        requireRevision(
+          revision,
+          replaced ? revisionOfSchedule(database.vault, replaced) : null,
+          `The schedule ${quote(key.id)}`,
+        );
+        // It never goes back to a time that has fired, even if the clock has.
+        return replaced && hasSameTiming(replaced, definition)
+          ? replaced.dueAt
+          : timeAfter(definition, now, Math.max(now, replaced?.lastFiredAt ?? now));
+      };
+      // Before the transaction, since the workflow's schema may be slow.
+      const db = database.reader(rest.tx);
+      const at = firstTime(await readSchedule(db, key), await readClock(db));
+      const minVersion = await checkStart(db, catalog, tenant, definition, at, applicant);
       return write('create', rest, async (tx) => {
         // If there was no row to lock, another transaction may have inserted one. The next round reads it.
         for (;;) {
           const replaced = await lockSchedule(tx, key);
-          const current = replaced ? revisionOfSchedule(tx.vault, replaced) : null;
-          requireRevision(revision, current, `The schedule ${quote(key.id)}`);
           const now = await readClock(tx);
-          const keepsTiming = replaced && hasSameTiming(replaced, definition);
-          // It never goes back to a time that has fired, even if the clock has.
-          const dueAt = keepsTiming
-            ? replaced.dueAt
-            : timeAfter(definition, now, Math.max(now, replaced?.lastFiredAt ?? now));
-          const minVersion = await checkStart(tx, catalog, tenant, definition, dueAt, applicant);
-          if (replaced && !keepsTiming && !replaced.paused)
+          const dueAt = firstTime(replaced, now);
+          if (replaced && !hasSameTiming(replaced, definition) && !replaced.paused)
             await saveProgress(tx, [dropWaiting(tx, replaced, now)]);
           if (await upsertSchedule(tx, caller, definition, { dueAt, minVersion, creatorRoles }, !!replaced))
             return getSchedule(tx, key);

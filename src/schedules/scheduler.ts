@@ -1,29 +1,29 @@
-import { LRUCache } from 'lru-cache';
-import { groupBy } from '../core/collections.ts';
 import { toErrorRecord } from '../core/error-record.ts';
 import { BatonflowError, hasCode } from '../core/errors.ts';
 import { personBehind, systemActor, trustedCaller } from '../core/identity.ts';
-import { Loop } from '../core/loop.ts';
-import { readClock } from '../database/clock.ts';
+import { paced } from '../core/pacer.ts';
 import type { Encoded } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
-import { isTransient, wasContended, wasRejected } from '../database/failures.ts';
+import { isTransient, wasRejected } from '../database/failures.ts';
 import type { Transaction } from '../database/sql.ts';
+import { type DueItem, TenantQueue } from '../database/tenant-queue.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { People } from '../people/people.ts';
 import type { Executor } from '../runs/executor/executor.ts';
 import type { Starter } from '../runs/inputs/starter.ts';
 import { ignoreIfUnneeded, type Repair, repairRun } from '../runs/repair/repair.ts';
+import type { NewRun } from '../runs/run.ts';
 import { lockRuns } from '../runs/storage/commands.ts';
 import type { ExternalCaller } from '../workflow/access.ts';
 import { inputFor } from './definition.ts';
 import { type DropReporter, type FiringPlan, planNextTime, reportDropped } from './plan.ts';
 import {
-  claimDue,
-  findDueCreators,
+  type DueSchedule,
   findDueTenants,
+  lockUnchanged,
   msUntilNextTime,
-  readOverlapping,
+  readDue,
+  readSchedule,
   type StoredSchedule,
   saveProgress,
 } from './store.ts';
@@ -37,202 +37,183 @@ interface SchedulerDependencies extends DropReporter {
   pollMs: number;
 }
 
-const maxTenantsPerPass = 1000;
-const postponeMs = 10_000;
+/** What is to become of a due schedule's next time. */
+interface Firing extends FiringPlan {
+  due: DueSchedule;
+  /** For `fireAt`, unless it is refused. */
+  run?: NewRun;
+  refusal?: { error: unknown };
+}
 
-/** Fires due schedules. A pass runs one batch for each tenant, so that a tenant with many schedules delays no other. */
+type RolesOf = (userId: string) => Promise<string[] | undefined>;
+
+const maxInputBytes = 16 * 1024;
+
+/**
+ * Fires due schedules. Each start is prepared with no lock, since the directory and the workflow's schema may be slow.
+ * A schedule that is unchanged by then advances in the commit that starts its run.
+ */
 export class Scheduler {
   readonly #deps: SchedulerDependencies;
-  readonly #loop: Loop;
-  /** By tenant, the schedules that this worker cannot fire for now. They stay due, and would otherwise fill every batch. */
-  readonly #postponed = new LRUCache<string, Set<string>>({
-    max: maxTenantsPerPass,
-    ttl: postponeMs,
-    noUpdateTTL: true,
-  });
+  readonly #queue: TenantQueue<Firing>;
   #unsubscribe: (() => void) | undefined;
 
   constructor(deps: SchedulerDependencies) {
+    const { database, pollMs } = deps;
     this.#deps = deps;
-    const onError = (err: unknown): void => deps.logger.warn({ err }, 'Looking for due schedules failed');
-    this.#loop = new Loop(() => this.#pass(), deps.pollMs, onError);
+    this.#queue = new TenantQueue<Firing>(
+      {
+        name: 'schedules',
+        pageSize: 50,
+        maxUnderWay: 1000,
+        findTenants: () => this.#findTenants(),
+        read: (tenant, except, limit) => this.#read(tenant, except, limit),
+        commit: (tenant, firings) => database.batchTransaction((tx) => this.#commit(tx, tenant, firings)),
+      },
+      database,
+      pollMs,
+    );
   }
 
   start(): void {
-    this.#unsubscribe ??= this.#deps.wakeups.subscribe('schedules-due', () => this.#loop.wake());
-    this.#loop.start();
+    this.#unsubscribe ??= this.#deps.wakeups.subscribe('schedules-due', () => this.#queue.wake());
+    this.#queue.start();
   }
 
   async stop(): Promise<void> {
     this.#unsubscribe?.();
     this.#unsubscribe = undefined;
-    await this.#loop.stop();
+    await this.#queue.stop();
   }
 
-  async #pass(): Promise<void> {
-    const { database, logger } = this.#deps;
-    // Read first, so that a time which comes during the pass is not left to the next poll.
+  async #findTenants(): Promise<string[]> {
+    const { database } = this.#deps;
+    // Read first, so that a time which comes during the search is not left to the next poll.
     const waitMs = await msUntilNextTime(database);
-    if (waitMs !== null) this.#loop.wake(waitMs);
-    for (const tenant of await findDueTenants(database, maxTenantsPerPass)) {
-      if (!this.#unsubscribe) return;
-      const postponed = this.#postponed.get(tenant) ?? new Set();
-      try {
-        if (await new ScheduleBatch(this.#deps, tenant, postponed).run()) this.#loop.wake();
-        if (postponed.size > 0) this.#postponed.set(tenant, postponed);
-      } catch (err) {
-        if (isTransient(err) && !wasContended(err)) throw err;
-        logger.warn({ err, tenant }, "Firing a tenant's schedules failed");
-      }
+    if (waitMs !== null) this.#queue.wake(waitMs);
+    return findDueTenants(database);
+  }
+
+  async #read(tenant: string, except: string[], limit: number): Promise<DueItem<Firing>[]> {
+    const { database, people } = this.#deps;
+    const lookups = new Map<string, ReturnType<RolesOf>>();
+    const rolesOf: RolesOf = (userId) => {
+      const lookup = lookups.get(userId) ?? people.rolesOf(tenant, userId);
+      lookups.set(userId, lookup);
+      return lookup;
+    };
+    const found = await readDue(database, tenant, except, { limit, maxInputBytes });
+    return found.map((due) => ({
+      key: due.id,
+      bytes: 2 * due.inputBytes,
+      prepare: () => this.#prepare(due, rolesOf),
+    }));
+  }
+
+  /** Throws if the schedule must be tried again later. */
+  async #prepare(due: DueSchedule, rolesOf: RolesOf): Promise<Firing> {
+    const { database, starter } = this.#deps;
+    const { tenant, id, workflow, minVersion, createdBy } = due;
+    let plan: FiringPlan;
+    try {
+      plan = await paced(database.fallbacks, tenant, () => planNextTime(due, due.now, due.lastRunIsOpen));
+    } catch (error) {
+      // This Node.js may lack a time zone that the creator's had.
+      return { due, schedule: { ...due, paused: true, queued: false }, dropped: [], refusal: { error } };
     }
-  }
-}
-
-const maxLookups = 200;
-const maxBatchSize = 50;
-/** A batch stops early after this long, so that its locks are short. */
-const maxBatchMs = 200;
-
-/** Advances some of one tenant's due schedules, and starts their runs in the same commit. */
-class ScheduleBatch {
-  readonly #deps: SchedulerDependencies;
-  readonly #tenant: string;
-  readonly #postponed: Set<string>;
-  /** Each creator's roles according to the directory, or undefined for someone who has left. */
-  readonly #rolesByCreator = new Map<string, string[] | undefined>();
-
-  /** It skips the schedules in `postponed`, and adds those that it cannot decrypt or whose creator it cannot look up. */
-  constructor(deps: SchedulerDependencies, tenant: string, postponed: Set<string>) {
-    this.#deps = deps;
-    this.#tenant = tenant;
-    this.#postponed = postponed;
-  }
-
-  /** Returns false if no schedule advanced. */
-  async run(): Promise<boolean> {
-    // Before the transaction, since the directory may be slow.
-    if (this.#deps.people.hasDirectory) await this.#lookUpCreators();
-    return this.#deps.database.batchTransaction((tx) => this.#advanceDue(tx));
-  }
-
-  async #lookUpCreators(): Promise<void> {
-    const { database, people, logger } = this.#deps;
-    const tenant = this.#tenant;
-    const due = await findDueCreators(database, tenant, [...this.#postponed], maxLookups);
-    const lookups = [...groupBy(due, ({ createdBy }) => createdBy.userId)].map(
-      async ([userId, schedules]) => {
-        try {
-          if (userId !== undefined) this.#rolesByCreator.set(userId, await people.rolesOf(tenant, userId));
-        } catch (err) {
-          for (const { id } of schedules) this.#postponed.add(id);
-          logger.warn({ err, tenant, userId }, "A person's schedules wait for the directory");
-        }
-      },
-    );
-    await Promise.all(lookups);
-  }
-
-  /** The person whose roles the directory must confirm before the schedule fires, if any. */
-  #creatorToCheck({ creatorRoles, createdBy }: StoredSchedule): string | undefined {
-    return creatorRoles && this.#deps.people.hasDirectory ? createdBy.userId : undefined;
+    if (plan.fireAt === undefined) return { due, ...plan };
+    try {
+      const applicant = await this.#externalCallerOf(due, rolesOf);
+      const stored =
+        due.inputBytes > maxInputBytes ? await readSchedule(database.forTenant(tenant), due) : due;
+      // One that was deleted meanwhile does not commit.
+      if (!stored) return { due, ...plan };
+      const input = inputFor({ ...due, input: database.vault.decrypt<Encoded>(stored.input) }, plan.fireAt);
+      const caller = trustedCaller(tenant, systemActor(`schedule:${id}`, personBehind(createdBy)));
+      const idempotencyKey = `schedule:${id}:${new Date(plan.fireAt).toISOString()}`;
+      const run = await starter.prepare(caller, workflow, input, { idempotencyKey, minVersion, applicant });
+      return { due, run, ...plan };
+    } catch (error) {
+      if (isOutage(error)) throw error;
+      return { due, refusal: { error }, ...plan };
+    }
   }
 
   /** A schedule that was made over HTTP starts only what its creator may start today. Without a directory, their stored roles count. */
-  #externalCallerOf(schedule: StoredSchedule): ExternalCaller | undefined {
-    if (!schedule.creatorRoles) return undefined;
-    const creator = this.#creatorToCheck(schedule);
-    const roles = creator === undefined ? schedule.creatorRoles : this.#rolesByCreator.get(creator);
-    if (roles) return { actor: schedule.createdBy, roles };
+  async #externalCallerOf(
+    { creatorRoles, createdBy }: StoredSchedule,
+    rolesOf: RolesOf,
+  ): Promise<ExternalCaller | undefined> {
+    if (!creatorRoles) return undefined;
+    const creator = this.#deps.people.hasDirectory ? createdBy.userId : undefined;
+    const roles = creator === undefined ? creatorRoles : await rolesOf(creator);
+    if (roles) return { actor: createdBy, roles };
     throw new BatonflowError(
       'forbidden',
       `The directory no longer has ${creator}, who made this schedule. Someone else must create it again.`,
     );
   }
 
-  async #advanceDue(tx: Transaction): Promise<boolean> {
-    const { wakeups, logger } = this.#deps;
-    const tenant = this.#tenant;
-    const claimed = await claimDue(tx, tenant, [...this.#postponed], maxBatchSize);
-    if (claimed.length === 0) return false;
-    const now = await readClock(tx);
-    const overlapping = await readOverlapping(tx, claimed);
-    const stopAt = performance.now() + maxBatchMs;
+  /** Returns the ids of the schedules that someone else holds or has changed, or whose run to cancel is locked. */
+  async #commit(tx: Transaction, tenant: string, firings: readonly Firing[]): Promise<string[]> {
+    const { wakeups } = this.#deps;
+    const locked = await lockUnchanged(
+      tx,
+      firings.map(({ due }) => due),
+    );
     const advanced: StoredSchedule[] = [];
-    for (const schedule of claimed) {
-      const creator = this.#creatorToCheck(schedule);
-      // It came due after the lookup, and is left for the next batch.
-      if (creator !== undefined && !this.#rolesByCreator.has(creator)) continue;
-      try {
-        const after = await this.#advance(tx, schedule, now, overlapping.has(schedule.id));
-        if (after) advanced.push(after);
-        if (after && performance.now() > stopAt) break;
-      } catch (err) {
-        if (!hasCode(err, 'undecryptable')) throw err;
-        this.#postponed.add(schedule.id);
-        logger.error(
-          { err, tenant, scheduleId: schedule.id },
-          'A schedule waits for a worker that can decrypt it',
-        );
-      }
+    const skipped: string[] = [];
+    for (const firing of firings) {
+      const after = locked.has(firing.due.id) && (await this.#fire(tx, firing));
+      if (after) {
+        reportDropped(this.#deps, tx, after, firing.dropped);
+        advanced.push(after);
+      } else skipped.push(firing.due.id);
     }
-    if (advanced.length === 0) return false;
+    if (advanced.length === 0) return skipped;
     await saveProgress(tx, advanced);
     tx.afterCommit(() => {
       wakeups.announce('runs-ready');
       wakeups.announce(`changed:${tenant}`);
     });
-    return true;
+    return skipped;
   }
 
   /** Returns the schedule's new state, or undefined if it must be tried again later. */
-  async #advance(
-    tx: Transaction,
-    before: StoredSchedule,
-    now: number,
-    lastRunIsOpen: boolean,
-  ): Promise<StoredSchedule | undefined> {
-    let plan: FiringPlan;
-    try {
-      plan = planNextTime(before, now, lastRunIsOpen);
-    } catch (error) {
-      // This Node.js may lack a time zone that the creator's had. Left due, the schedule would hold up the rest.
-      return { ...this.#refused(tx, before, before.dueAt, now, error), paused: true, queued: false };
-    }
-    const { schedule, fireAt, dropped } = plan;
-    const after = fireAt === undefined ? schedule : await this.#fire(tx, schedule, fireAt, lastRunIsOpen);
-    if (after) reportDropped(this.#deps, tx, schedule, dropped);
-    return after;
-  }
-
   async #fire(
     tx: Transaction,
-    schedule: StoredSchedule,
-    fireAt: number,
-    lastRunIsOpen: boolean,
+    { due, schedule, fireAt, run, refusal }: Firing,
   ): Promise<StoredSchedule | undefined> {
-    const { tenant, id, lastRunId, counts, createdBy } = schedule;
-    const displaced = lastRunIsOpen &&
+    const { executor } = this.#deps;
+    const { tenant, lastRunId, counts } = schedule;
+    const refuse = (error: unknown): StoredSchedule =>
+      this.#refused(
+        tx,
+        schedule,
+        fireAt ?? due.dueAt,
+        fireAt === undefined ? due.now : schedule.dueAt,
+        error,
+      );
+    if (refusal) return refuse(refusal.error);
+    if (!run || fireAt === undefined) return schedule;
+    const displaced = due.lastRunIsOpen &&
       schedule.overlap === 'cancel' && { tenant, runId: lastRunId as string };
     if (displaced && (await lockRuns(tx, [displaced], 'skip')).length === 0) return undefined;
-    const caller = trustedCaller(tenant, systemActor(`schedule:${id}`, personBehind(createdBy)));
     let runId: string;
     try {
-      const input = inputFor({ ...schedule, input: tx.vault.decrypt<Encoded>(schedule.input) }, fireAt);
-      ({ runId } = await this.#deps.starter.start(caller, schedule.workflow, input, {
-        idempotencyKey: `schedule:${id}:${new Date(fireAt).toISOString()}`,
-        minVersion: schedule.minVersion,
-        applicant: this.#externalCallerOf(schedule),
-        tx: tx.client,
-      }));
+      ({ runId } = await executor.submit(run, tx.client));
     } catch (error) {
-      if (isTransient(error) || wasRejected(error) || hasCode(error, 'undecryptable')) throw error;
-      return this.#refused(tx, schedule, fireAt, schedule.dueAt, error);
+      if (isOutage(error)) throw error;
+      return refuse(error);
     }
     // After the start, so that a refused one cancels nothing.
     if (displaced && displaced.runId !== runId) {
-      const reason = "The schedule's next time has come.";
-      const cancel: Repair = { kind: 'cancel', actor: caller.actor, reason };
-      await repairRun(this.#deps.executor, displaced, cancel, tx.client).catch(ignoreIfUnneeded);
+      const cancel: Repair = {
+        kind: 'cancel',
+        actor: run.actor,
+        reason: "The schedule's next time has come.",
+      };
+      await repairRun(executor, displaced, cancel, tx.client).catch(ignoreIfUnneeded);
     }
     return {
       ...schedule,
@@ -255,4 +236,13 @@ class ScheduleBatch {
     const lastError = tx.vault.encrypt(JSON.stringify(toErrorRecord(err)));
     return { ...schedule, lastError, counts: { ...counts, refused: counts.refused + 1 } };
   }
+}
+
+/** It says nothing about the schedule, whose time must therefore not be dropped. */
+function isOutage(error: unknown): boolean {
+  return (
+    isTransient(error) ||
+    wasRejected(error) ||
+    hasCode(error, 'undecryptable', 'directory_unavailable', 'too_slow')
+  );
 }

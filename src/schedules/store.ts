@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { toErrorRecord } from '../core/error-record.ts';
 import { BatonflowError } from '../core/errors.ts';
-import type { Actor, Caller } from '../core/identity.ts';
+import type { Caller } from '../core/identity.ts';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
 import { revisionOf } from '../core/revision.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import { orUndecryptable, type Vault } from '../database/encryption/vault.ts';
 import { nothing, type Queryable, rowsOf, type Sql, sql, toDate } from '../database/sql.ts';
+import { isNoneOf } from '../database/tenant-queue.ts';
 import type { CheckedSchedule } from './definition.ts';
 import { type Schedule, type ScheduleKey, scheduleNotFound, type Timing } from './schedule.ts';
 
@@ -32,14 +33,18 @@ export interface ScheduleFilter extends PageOptions {
 }
 
 /** A `StoredSchedule`, from the table `s`. */
-const scheduleColumns: Sql = sql`
-  s.tenant, s.schedule_id as id, s.workflow_id as workflow, s.input, s.time_field as "timeField", s.cron,
+const scheduleColumns: Sql = columnsWith(sql`s.input`);
+
+function columnsWith(input: Sql): Sql {
+  return sql`
+  s.tenant, s.schedule_id as id, s.workflow_id as workflow, ${input} as input, s.time_field as "timeField", s.cron,
   s.time_zone as "timeZone", s.every_ms as "everyMs", s.overlap, s.missed, s.due_at as "dueAt", s.paused, s.queued,
   s.last_fired_at as "lastFiredAt", s.last_run_id as "lastRunId", s.last_error as "lastError",
   json_build_object('started', s.started_count, 'skipped', s.skipped_count, 'missed', s.missed_count,
     'refused', s.refused_count) as counts,
   s.min_version as "minVersion", to_json(s.creator_roles) as "creatorRoles",
   s.created_by::json as "createdBy", s.created_at as "createdAt"`;
+}
 
 export const filterSchema = z.strictObject({ ...pageFields, workflow: idSchema.optional() });
 
@@ -75,9 +80,13 @@ function selectOne({ tenant, id }: ScheduleKey): Sql {
 }
 
 export async function getSchedule(db: Queryable, key: ScheduleKey): Promise<Schedule> {
-  const [stored] = await db.query<StoredSchedule>(selectOne(key));
+  const stored = await readSchedule(db, key);
   if (!stored) throw scheduleNotFound(key.id);
   return toSchedule(db.vault, stored);
+}
+
+export async function readSchedule(db: Queryable, key: ScheduleKey): Promise<StoredSchedule | undefined> {
+  return (await db.query<StoredSchedule>(selectOne(key)))[0];
 }
 
 export async function lockSchedule(tx: Queryable, key: ScheduleKey): Promise<StoredSchedule | undefined> {
@@ -168,10 +177,10 @@ function isDueIn(tenant: Sql): Sql {
 export const isDue: Sql = isDueIn(sql`s.tenant`);
 
 /** The tenants that have waited longest come first. */
-export async function findDueTenants(db: Queryable, limit: number): Promise<string[]> {
+export async function findDueTenants(db: Queryable): Promise<string[]> {
   const due = await db.query<{ tenant: string }>(sql`
     select s.tenant from batonflow.schedules s where ${isDue}
-     group by s.tenant order by min(s.due_at) limit ${limit}`);
+     group by s.tenant order by min(s.due_at)`);
   return due.map(({ tenant }) => tenant);
 }
 
@@ -183,41 +192,38 @@ export async function msUntilNextTime(db: Queryable): Promise<number | null> {
   return next ? next.at - next.now : null;
 }
 
-/** Who created the due schedules whose starts are checked against `startableBy`. */
-export function findDueCreators(
+export type DueSchedule = StoredSchedule & {
+  /** Changes with every write to its row. */
+  rowVersion: string;
+  /** If this is above the limit of the read, `input` is empty. */
+  inputBytes: number;
+  lastRunIsOpen: boolean;
+  now: number;
+};
+
+/** Reads due schedules with no lock, those that have waited longest first. */
+export function readDue(
   db: Queryable,
   tenant: string,
   except: string[],
-  limit: number,
-): Promise<{ id: string; createdBy: Actor }[]> {
-  return db.query(sql`
-    select s.schedule_id as id, s.created_by::json as "createdBy" from batonflow.schedules s
-     where s.tenant = ${tenant} and s.creator_roles is not null and ${isDue} and s.schedule_id <> all(${except}::text[])
+  { limit, maxInputBytes }: { limit: number; maxInputBytes: number },
+): Promise<DueSchedule[]> {
+  const input = sql`case when octet_length(s.input) <= ${maxInputBytes} then s.input else '' end`;
+  return db.query<DueSchedule>(sql`
+    select ${columnsWith(input)}, s.xmin::text as "rowVersion", octet_length(s.input) as "inputBytes",
+           ${lastRunIsOpen(sql`${tenant}`)} as "lastRunIsOpen", batonflow.now()
+      from batonflow.schedules s
+     where s.tenant = ${tenant} and not s.paused and s.due_at <= batonflow.now() and (${isDueIn(sql`${tenant}`)}) is true
+       and ${isNoneOf(sql`s.schedule_id`, except)}
      order by s.due_at limit ${limit}`);
 }
 
-/** Locks due schedules, and skips those that another transaction has locked. */
-export function claimDue(
-  tx: Queryable,
-  tenant: string,
-  except: string[],
-  limit: number,
-): Promise<StoredSchedule[]> {
-  return tx.query<StoredSchedule>(sql`
-    select ${scheduleColumns} from batonflow.schedules s
-     where s.tenant = ${tenant} and ${isDueIn(sql`${tenant}`)} and s.schedule_id <> all(${except}::text[])
-     order by s.due_at limit ${limit}
-       for update of s skip locked`);
-}
-
-/** The ids of the schedules whose last run has not ended. They belong to one tenant. */
-export async function readOverlapping(
-  tx: Queryable,
-  claimed: readonly StoredSchedule[],
-): Promise<Set<string>> {
-  const open = await tx.query<{ id: string }>(sql`
-    select s.schedule_id as id from batonflow.schedules s
-     where s.tenant = ${claimed[0]?.tenant} and s.schedule_id = any(${claimed.map(({ id }) => id)}::text[])
-       and ${lastRunIsOpen(sql`s.tenant`)}`);
-  return new Set(open.map(({ id }) => id));
+/** Locks those of one tenant's schedules that are free and as they were read, and returns their ids. */
+export async function lockUnchanged(tx: Queryable, due: readonly DueSchedule[]): Promise<Set<string>> {
+  const locked = await tx.query<{ id: string; rowVersion: string }>(sql`
+    select s.schedule_id as id, s.xmin::text as "rowVersion" from batonflow.schedules s
+     where s.tenant = ${due[0]?.tenant} and s.schedule_id = any(${due.map(({ id }) => id)}::text[])
+       for update skip locked`);
+  const versions = new Map(due.map(({ id, rowVersion }) => [id, rowVersion]));
+  return new Set(locked.filter(({ id, rowVersion }) => versions.get(id) === rowVersion).map(({ id }) => id));
 }

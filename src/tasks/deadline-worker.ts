@@ -1,10 +1,7 @@
-import { groupBy } from '../core/collections.ts';
 import { systemActor } from '../core/identity.ts';
-import type { Logger } from '../core/logger.ts';
-import { Loop } from '../core/loop.ts';
 import type { Database } from '../database/database.ts';
-import { isTransient, wasContended } from '../database/failures.ts';
 import { type Sql, sql, type Transaction } from '../database/sql.ts';
+import { type DueItem, findDueTenants, isNoneOf, TenantQueue } from '../database/tenant-queue.ts';
 import type { RunKey } from '../runs/run.ts';
 import { lockRuns } from '../runs/storage/commands.ts';
 import { TaskChange } from './rules/change.ts';
@@ -16,71 +13,76 @@ import type { TaskKey } from './task.ts';
 
 interface DeadlineWorkerDependencies extends TaskListeners {
   database: Database;
-  logger: Logger;
   pollMs: number;
 }
 
-const maxFound = 500;
+type DueTask = RunKey & TaskKey;
+
+const pageSize = 200;
 
 /** Whether the task `t` has a reminder, an escalation or an expiry that is due. */
 export const hasDueAlarm: Sql = sql`t.alarm_at <= batonflow.now()`;
 
 /** Sends reminders, escalates and expires tasks when their time has come. Every worker runs one. */
 export class DeadlineWorker {
-  readonly #loop: Loop;
+  readonly #queue: TenantQueue<DueTask>;
   readonly #deps: DeadlineWorkerDependencies;
 
   constructor(deps: DeadlineWorkerDependencies) {
+    const { database, pollMs } = deps;
     this.#deps = deps;
-    this.#loop = new Loop(
-      () => this.#fireDueAlarms(),
-      deps.pollMs,
-      (err) => deps.logger.error({ err }, 'The deadlines of tasks could not be applied'),
+    this.#queue = new TenantQueue<DueTask>(
+      {
+        name: 'task deadlines',
+        pageSize,
+        maxUnderWay: pageSize,
+        findTenants: () => findDueTenants(database, sql`batonflow.workflow_tasks`, sql`alarm_at`),
+        read: (tenant, except, limit) => this.#read(tenant, except, limit),
+        commit: (tenant, tasks) => database.batchTransaction((tx) => this.#fire(tx, tenant, tasks)),
+      },
+      database,
+      pollMs,
     );
   }
 
   start(): void {
-    this.#deps.wakeups.subscribe('tasks-due', () => this.#loop.wake());
-    this.#loop.start();
+    this.#deps.wakeups.subscribe('tasks-due', () => this.#queue.wake());
+    this.#queue.start();
   }
 
   stop(): Promise<void> {
-    return this.#loop.stop();
+    return this.#queue.stop();
   }
 
-  async #fireDueAlarms(): Promise<void> {
-    const { database, logger } = this.#deps;
-    // This query takes no lock, so it may span shards.
-    const due = await database.query<RunKey & TaskKey>(sql`
-      select t.tenant, t.execution_id as "runId", t.task_id as "taskId" from batonflow.workflow_tasks t
-       where ${hasDueAlarm} order by t.alarm_at limit ${maxFound}`);
-    let fired = 0;
-    for (const [tenant, tasks] of groupBy(due, (task) => task.tenant)) {
-      try {
-        fired += await database.batchTransaction((tx) => this.#fire(tx, tenant, tasks));
-      } catch (err) {
-        if (wasContended(err)) continue;
-        if (isTransient(err)) throw err;
-        logger.warn({ err, tenant }, "Applying the deadlines of a tenant's tasks failed");
-      }
-    }
-    if (fired > 0 && due.length === maxFound) this.#loop.wake();
+  /** `except` holds the ids of tasks, and of runs whose tasks are all to be left out. */
+  async #read(tenant: string, except: string[], limit: number): Promise<DueItem<DueTask>[]> {
+    const due = await this.#deps.database.query<DueTask & { bytes: number }>(sql`
+      select t.tenant, t.execution_id as "runId", t.task_id as "taskId",
+             octet_length(t.alarms) + octet_length(t.handovers) + 2 * octet_length(t.search_text) as bytes
+        from batonflow.workflow_tasks t
+       where t.tenant = ${tenant} and ${hasDueAlarm}
+         and ${isNoneOf(sql`t.task_id`, except)} and ${isNoneOf(sql`t.execution_id`, except)}
+       order by t.alarm_at limit ${limit}`);
+    return due.map((task) => ({ key: task.taskId, bytes: task.bytes, prepare: () => task }));
   }
 
-  /** Skips the tasks of runs that someone else has locked, and returns the number of the rest. */
-  async #fire(tx: Transaction, tenant: string, found: readonly (RunKey & TaskKey)[]): Promise<number> {
+  /** Returns the ids of the runs and tasks that it skipped, because someone else holds them or has fired them. */
+  async #fire(tx: Transaction, tenant: string, found: readonly DueTask[]): Promise<string[]> {
     const runs = await lockRuns(tx, [...new Map(found.map((task) => [task.runId, task])).values()], 'skip');
     const closing = new Map(runs.map((run) => [run.runId, run.closing]));
     const taskIds = found.filter(({ runId }) => closing.has(runId)).map(({ taskId }) => taskId);
-    const tasks = await readTasks(tx, tenant, sql`t.task_id = any(${taskIds}::uuid[]) and ${hasDueAlarm}`);
-    if (tasks.length === 0) return 0;
+    // "is true" keeps the planner on the primary key, away from the queue's backlog.
+    const isFreeAndDue = sql`t.task_id = any(${taskIds}::uuid[]) and (${hasDueAlarm}) is true for no key update skip locked`;
+    const tasks = await readTasks(tx, tenant, isFreeAndDue);
     const changes = tasks.map((task) => new TaskChange(task, systemActor('deadline')));
     for (const change of changes) {
       // The run is about to cancel the task, so no one should be notified of it.
       if (closing.get(change.task.runId)) change.task = { ...change.task, alarms: [], expiresAt: null };
       else fireAlarms(change);
     }
-    await commitChanges(tx, this.#deps, runs, changes);
-    return changes.length;
+    if (changes.length > 0) await commitChanges(tx, this.#deps, runs, changes);
+    const fired = new Set(tasks.map(({ taskId }) => taskId));
+    const skipped = found.filter(({ taskId }) => !fired.has(taskId));
+    return [...new Set(skipped.map(({ runId, taskId }) => (closing.has(runId) ? taskId : runId)))];
   }
 }

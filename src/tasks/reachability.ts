@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { withTimeout } from '../core/async.ts';
+import { hasCode } from '../core/errors.ts';
 import type { People } from '../people/people.ts';
 import type { TaskChange } from './rules/change.ts';
 import type { TaskState } from './rules/state.ts';
@@ -18,8 +18,12 @@ interface Lookup {
   problem?: string;
 }
 
-const maxInFlight = 10_000;
-const maxLookupMs = 10_000;
+/** Of the checks that wait for the directory. No tenant gets more than it leaves free. */
+const maxNamesHeld = 200_000;
+/** What a task takes besides its names. */
+const namesPerTask = 10;
+/** More than any quorum with all who are excluded from it. */
+const maxHoldersKept = 1000;
 const assigningActions: HistoryAction[] = ['created', 'reassigned', 'escalated'];
 
 /**
@@ -33,11 +37,19 @@ export function createReachabilityCheck(
 ): (changes: readonly TaskChange[]) => void {
   // Pending lookups are shared, so a burst of tasks asks the directory once for each name.
   const lookups = new LRUCache<string, Promise<Lookup>>({
-    max: 2000,
+    max: 200,
     ttl: 10_000,
-    memoMethod: (key) => withTimeout(maxLookupMs, lookUp(people, JSON.parse(key)), timedOut),
+    memoMethod: (key) => lookUp(people, JSON.parse(key)),
   });
-  let inFlight = 0;
+  const heldByTenant = new Map<string, number>();
+  let free = maxNamesHeld;
+
+  function hold(tenant: string, names: number): void {
+    const held = (heldByTenant.get(tenant) ?? 0) + names;
+    if (held > 0) heldByTenant.set(tenant, held);
+    else heldByTenant.delete(tenant);
+    free -= names;
+  }
 
   async function check(task: TaskState): Promise<void> {
     const { tenant, assignment, excluded, voters, quorum, approvals } = task;
@@ -63,11 +75,23 @@ export function createReachabilityCheck(
     if (!people.hasDirectory) return;
     for (const { task, entries } of changes) {
       const isAssigned = entries.some(({ action }) => assigningActions.includes(action));
-      if (!isAssigned || !isOpen(task) || inFlight >= maxInFlight) continue;
-      inFlight++;
-      check(task)
-        .catch(onFailure)
-        .finally(() => inFlight--);
+      if (!isAssigned || !isOpen(task)) continue;
+      const { tenant, assignment, excluded, watchers } = task;
+      const names =
+        namesPerTask + assignment.roles.length + assignment.users.length + excluded.length + watchers.length;
+      if ((heldByTenant.get(tenant) ?? 0) + names > free) {
+        people.fallbacks.count('reachability_unchecked');
+        continue;
+      }
+      hold(tenant, names);
+      // Without the parts that may be large.
+      check({ ...task, title: '', description: null, alarms: [], handovers: [] })
+        .catch((error) =>
+          hasCode(error, 'directory_unavailable')
+            ? people.fallbacks.count('reachability_unchecked')
+            : onFailure(error),
+        )
+        .finally(() => hold(tenant, -names));
     }
   };
 }
@@ -77,11 +101,7 @@ async function lookUp(
   [tenant, list, name]: [string, keyof Assignment, string],
 ): Promise<Lookup> {
   const found = list === 'roles' ? await people.holdersOf(tenant, name) : [await people.find(tenant, name)];
-  const userIds = found.flatMap((person) => person?.userId ?? []);
+  const userIds = found.slice(0, maxHoldersKept).flatMap((person) => person?.userId ?? []);
   if (userIds.length > 0) return { userIds };
   return { userIds, problem: await people.whyUnknown(tenant, list, name) };
-}
-
-async function timedOut(): Promise<never> {
-  throw new Error(`The directory gave no answer within ${maxLookupMs} ms.`);
 }

@@ -1,3 +1,11 @@
 import { type Sql, sql } from '../sql.ts';
 
-export const taskChanges: Sql = sql``;
+export const taskChanges: Sql = sql`
+-- Tenants take turns at each of these queues, and a turn must not read past another tenant's backlog.
+create index tasks_by_tenant_alarm on batonflow.workflow_tasks (tenant, alarm_at) where alarm_at is not null;
+create index notifications_to_collect_by_tenant on batonflow.task_notifications (tenant, collect_at)
+  where collect_at is not null;
+create index batches_by_tenant_due_time on batonflow.notification_batches (tenant, due_at);
+create index attachments_to_sweep_by_tenant on batonflow.task_attachments (tenant, sweep_at) where sweep_at is not null;
+create index schedules_by_tenant_due_time on batonflow.schedules (tenant, due_at) where not paused;
+`;

@@ -1,4 +1,3 @@
-import { withTimeout } from '../../core/async.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import type { Identity } from '../../core/identity.ts';
 import type { Engine } from '../../engine/engine.ts';
@@ -18,8 +17,6 @@ export class AccessRefused extends BatonflowError {
   }
 }
 
-const directoryTimeoutMs = 10_000;
-
 // ASCII only, since toLowerCase also turns some other letters into ASCII ones.
 const lowerCase = (id: string): string => id.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 
@@ -30,14 +27,9 @@ const lowerCase = (id: string): string => id.replace(/[A-Z]/g, (letter) => lette
 export async function requireKnownPerson(engine: Engine, { tenant, userId }: Identity): Promise<Person> {
   if (!engine.hasDirectory) return { userId };
   const lower = lowerCase(userId);
-  const lookUp = async (): Promise<Person | undefined> =>
+  const person =
     (await engine.findPerson(tenant, userId)) ??
-    (lower !== userId && userId.includes('@') ? engine.findPerson(tenant, lower) : undefined);
-  const person = await withTimeout(directoryTimeoutMs, lookUp(), () =>
-    Promise.reject(new Error(`It took over ${directoryTimeoutMs} ms.`)),
-  ).catch((cause: unknown) => {
-    throw new BatonflowError('directory_unavailable', 'The directory gave no usable answer.', { cause });
-  });
+    (lower !== userId && userId.includes('@') ? await engine.findPerson(tenant, lower) : undefined);
   if (person && lowerCase(person.userId) === lower) return person;
   throw new AccessRefused(
     'This account is not among the people who have access here.',

@@ -1,16 +1,20 @@
 import { randomUUID } from 'node:crypto';
+import { Semaphore } from 'async-mutex';
+import { allFinished } from '../../core/async.ts';
+import { hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
 import type { RetryPolicy } from '../../core/retry-policy.ts';
 import { nowPlus } from '../../database/clock.ts';
 import { encodeOwn } from '../../database/codec.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
+import { type DueItem, findDueTenants, isNoneOf, type QueuedWork } from '../../database/tenant-queue.ts';
 import type { Entry } from '../../outbox/entry.ts';
 import { insertEntries } from '../../outbox/write-entries.ts';
-import type { PersonKey } from '../../people/absences.ts';
+import type { KnownPerson, People, Principal } from '../../people/people.ts';
 import { notificationKinds } from '../../tasks/task.ts';
 import { readPreferences } from '../preferences.ts';
 import { listAddresses } from './addresses.ts';
-import { type ChannelDependencies, retryDelayMs, withDirectoryTimeout } from './collect.ts';
+import { type ChannelDependencies, retryDelayMs } from './collect.ts';
 import { type ChannelMessage, readDigest } from './digest.ts';
 import type { OutsideChannel } from './options.ts';
 
@@ -22,28 +26,98 @@ const policy: RetryPolicy = {
   maxDelayMs: 3_600_000,
   timeoutMs: 60_000,
 };
-const maxFound = 200;
+const peopleAtOnce = 4;
 
 export function channelTarget(channel: OutsideChannel): string {
   return `batonflow:${channel}`;
 }
 
-/** Some of the people whose window has ended. It locks nothing, so it may span shards. */
-export function findDueBatches(db: Queryable): Promise<PersonKey[]> {
-  return db.query(sql`
-    select distinct tenant, user_id as "userId"
-      from (select tenant, user_id from batonflow.notification_batches
-             where due_at <= batonflow.now() order by due_at limit ${maxFound}) due`);
+/** Someone whose window has ended, with what the directory says of them. */
+interface Recipient {
+  userId: string;
+  person?: KnownPerson;
+  /** Undefined for someone who has left. */
+  reader?: Principal;
+  isDirectoryDown?: boolean;
+}
+
+/** Turns each person's batch into messages when its window ends. `failingOf` names notifications not to wait for. */
+export function closing(
+  deps: ChannelDependencies,
+  failingOf: (tenant: string) => string[],
+): QueuedWork<Recipient> {
+  const { database } = deps;
+  return {
+    name: 'sending notifications',
+    pageSize: 8,
+    maxUnderWay: 24,
+    findTenants: () => findDueTenants(database, sql`batonflow.notification_batches`, sql`due_at`),
+    read: (tenant, except, limit) => readDue(deps, tenant, except, limit, failingOf(tenant)),
+    async commit(tenant, recipients) {
+      const enabled = await readEnabledChannels(database);
+      const slots = new Semaphore(peopleAtOnce);
+      const closed = await allFinished(
+        recipients.map((each) => slots.runExclusive(() => closeBatch(deps, tenant, each, enabled))),
+      );
+      return recipients.filter((_, index) => !closed[index]).map(({ userId }) => userId);
+    },
+  };
+}
+
+/** A batch stays open until all that committed within its window is collected, and any backlog after an outage too. */
+async function readDue(
+  { database, people }: ChannelDependencies,
+  tenant: string,
+  except: string[],
+  limit: number,
+  failing: string[],
+): Promise<DueItem<Recipient>[]> {
+  const due = await database.query<{ userId: string }>(sql`
+    with uncollected as materialized (
+      select collect_at from batonflow.task_notifications
+       where tenant = ${tenant} and collect_at is not null and ${isNoneOf(sql`notification_id`, failing)}
+       order by collect_at limit 1)
+    select user_id as "userId"
+      from (select user_id, due_at from batonflow.notification_batches
+             where tenant = ${tenant} and due_at <= batonflow.now() and ${isNoneOf(sql`user_id`, except)}
+             order by due_at limit ${limit}) b
+     where not exists (select from uncollected
+                        where collect_at <= b.due_at or collect_at < batonflow.now() - interval '1 minute')`);
+  return Array.from(new Set(due.map(({ userId }) => userId)), (userId) => ({
+    key: userId,
+    prepare: () => lookUp({ database, people }, tenant, userId),
+  }));
+}
+
+async function lookUp(
+  { database, people }: { database: Queryable; people: People },
+  tenant: string,
+  userId: string,
+): Promise<Recipient> {
+  try {
+    const person = await people.find(tenant, userId);
+    if (people.hasDirectory && !person) return { userId };
+    const caller: Caller = {
+      tenant,
+      actor: { kind: 'user', userId },
+      roles: person?.roles ?? [],
+      rights: [],
+    };
+    return { userId, person, reader: await people.principalOf(database, caller) };
+  } catch (error) {
+    if (!hasCode(error, 'directory_unavailable')) throw error;
+    return { userId, isDirectoryDown: true };
+  }
 }
 
 /** Replaces a person's batch with outbox entries, in one commit. Returns false if another worker has it. */
-export async function closeBatch(
-  deps: ChannelDependencies,
-  key: PersonKey,
+async function closeBatch(
+  { database, wakeups }: ChannelDependencies,
+  tenant: string,
+  recipient: Recipient,
   enabled: readonly EnabledChannel[],
 ): Promise<boolean> {
-  const { database, wakeups, logger } = deps;
-  const { tenant, userId } = key;
+  const { userId } = recipient;
   const ofPerson = sql`tenant = ${tenant} and user_id = ${userId}`;
   const rows = await database.query<{ partId: string; isDue: boolean }>(sql`
     select part_id as "partId", due_at <= batonflow.now() as "isDue"
@@ -52,9 +126,9 @@ export async function closeBatch(
   const partIds = rows.map(({ partId }) => partId);
   const ofBatch = sql`${ofPerson} and part_id = any(${partIds}::uuid[])`;
 
-  const entries = await makeEntries(deps, key, partIds, enabled).catch((err) =>
-    logger.warn({ tenant, userId, err }, 'A message could not be made, and waits'),
-  );
+  const entries = recipient.isDirectoryDown
+    ? undefined
+    : await makeEntries(database, recipient, partIds, enabled);
   return database.batchTransaction(async (tx) => {
     const held = await tx.query(sql`
       select from batonflow.notification_batches where ${ofBatch} for update skip locked`);
@@ -74,21 +148,19 @@ export async function closeBatch(
 
 /** One for each of the person's addresses, so that a bad one holds up no other. */
 async function makeEntries(
-  { database, people }: ChannelDependencies,
-  { tenant, userId }: PersonKey,
+  database: Queryable,
+  { userId, person, reader }: Recipient,
   partIds: readonly string[],
   enabled: readonly EnabledChannel[],
 ): Promise<Entry[]> {
-  const person = await withDirectoryTimeout(people.find(tenant, userId));
-  if (people.hasDirectory && !person) return [];
+  if (!reader) return [];
+  const { tenant } = reader;
   const addresses = await listAddresses(database, tenant, userId);
   const email = person?.email?.trim();
   if (email) addresses.push({ channel: 'email', addressId: email });
   const reachable = enabled.filter(({ channel }) => addresses.some((each) => each.channel === channel));
   if (reachable.length === 0) return [];
 
-  const caller: Caller = { tenant, actor: { kind: 'user', userId }, roles: person?.roles ?? [], rights: [] };
-  const reader = await withDirectoryTimeout(people.principalOf(database, caller));
   const preferences = await readPreferences(database, tenant, userId);
   const entries: Entry[] = [];
   for (const { channel, since } of reachable) {
@@ -136,6 +208,6 @@ export async function declareChannels(db: Queryable, own: readonly OutsideChanne
      where channel <> all(${own}::text[]) and seen_at < batonflow.now() - interval '1 hour'`);
 }
 
-export function readEnabledChannels(db: Queryable): Promise<EnabledChannel[]> {
+function readEnabledChannels(db: Queryable): Promise<EnabledChannel[]> {
   return db.query(sql`select channel, since from batonflow.notification_channels`);
 }

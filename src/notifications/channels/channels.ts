@@ -1,22 +1,15 @@
-import { Semaphore } from 'async-mutex';
-import { allFinished } from '../../core/async.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { Loop } from '../../core/loop.ts';
+import { TenantQueue } from '../../database/tenant-queue.ts';
 import type { Destination } from '../../outbox/entry.ts';
 import { type Capture, channelDestination } from '../senders/destination.ts';
-import {
-  channelTarget,
-  closeBatch,
-  declareChannels,
-  findDueBatches,
-  readEnabledChannels,
-} from './batches.ts';
-import { type ChannelDependencies, collect } from './collect.ts';
+import { channelTarget, closing, declareChannels } from './batches.ts';
+import { type ChannelDependencies, collecting } from './collect.ts';
 import { type ChannelSettings, channelsOf } from './options.ts';
 
+type Queue = Pick<TenantQueue<unknown>, 'start' | 'wake' | 'stop'>;
+
 const declareEveryMs = 60_000;
-const maxRoundsOfCollecting = 20;
-const batchesAtOnce = 4;
 
 /** Turns notifications into messages: it collects them in each reader's batch, and hands batches to the outbox. */
 export class Channels {
@@ -27,11 +20,10 @@ export class Channels {
   readonly settings: ChannelSettings | undefined;
   readonly #deps: ChannelDependencies;
   readonly #declaring: Loop;
-  readonly #sending: Loop | undefined;
-  #stopped = false;
+  readonly #queues: Queue[] = [];
 
   constructor(settings: ChannelSettings | undefined, deps: ChannelDependencies & { pollMs: number }) {
-    const { database, people, logger, pollMs } = deps;
+    const { database, people, pollMs } = deps;
     if (settings?.email && !people.hasDirectory) {
       throw new BatonflowError(
         'invalid_configuration',
@@ -39,12 +31,32 @@ export class Channels {
       );
     }
     const own = channelsOf(settings);
-    const onError = (err: unknown): void => logger.warn({ err }, 'Notifications could not be sent out');
+    const onError = (err: unknown): void =>
+      database.fallbacks.warn(
+        'job_failed',
+        { job: 'declaring channels', err },
+        'A background job failed, and is tried again',
+      );
     this.settings = settings;
     this.#deps = deps;
-    this.#declaring = new Loop(() => declareChannels(database, own), declareEveryMs, onError);
+    this.#declaring = new Loop(
+      () => declareChannels(database, own),
+      declareEveryMs,
+      onError,
+      database.watchdog.watch('declaring channels'),
+    );
     if (!settings || own.length === 0) return;
-    this.#sending = new Loop(() => this.#pass(settings.batchWindow), pollMs, onError);
+    const collector = new TenantQueue(
+      collecting(deps, settings.batchWindow, () => sender.wake()),
+      database,
+      pollMs,
+    );
+    const sender: Queue = new TenantQueue(
+      closing(deps, (tenant) => collector.postponedOf(tenant)),
+      database,
+      pollMs,
+    );
+    this.#queues.push(collector, sender);
     for (const channel of own)
       this.destinations.set(
         channelTarget(channel),
@@ -55,35 +67,17 @@ export class Channels {
   /** Once this resolves, new notifications are sent. It never rejects, since the loop tries again and reports. */
   async start(): Promise<void> {
     this.#declaring.start();
-    this.#sending?.start();
-    if (this.#sending) await declareChannels(this.#deps.database, channelsOf(this.settings)).catch(() => {});
+    for (const queue of this.#queues) queue.start();
+    if (this.#queues.length > 0)
+      await declareChannels(this.#deps.database, channelsOf(this.settings)).catch(() => {});
   }
 
   /** Looks for due work before the next poll. */
   wake(): void {
-    this.#sending?.wake();
+    for (const queue of this.#queues) queue.wake();
   }
 
   async stop(): Promise<void> {
-    this.#stopped = true;
-    await Promise.all([this.#declaring.stop(), this.#sending?.stop()]);
-  }
-
-  async #pass(windowMs: number): Promise<void> {
-    const deps = this.#deps;
-    // Looked for first, so that all that committed within their windows is collected before they close.
-    const due = await findDueBatches(deps.database);
-    let hasMore = true;
-    for (let round = 0; hasMore && round < maxRoundsOfCollecting && !this.#stopped; round++)
-      hasMore = await collect(deps, windowMs);
-    if (hasMore) this.#sending?.wake();
-    if (due.length === 0) return;
-
-    const enabled = await readEnabledChannels(deps.database);
-    const slots = new Semaphore(batchesAtOnce);
-    const closed = await allFinished(
-      due.map((key) => slots.runExclusive(() => !this.#stopped && closeBatch(deps, key, enabled))),
-    );
-    if (closed.includes(true)) this.#sending?.wake();
+    await Promise.all([this.#declaring, ...this.#queues].map((job) => job.stop()));
   }
 }

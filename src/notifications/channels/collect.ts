@@ -1,26 +1,28 @@
 import { randomUUID } from 'node:crypto';
-import { allFinished, withTimeout } from '../../core/async.ts';
 import { groupBy } from '../../core/collections.ts';
-import type { Logger } from '../../core/logger.ts';
 import { nowPlus } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
 import { type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
+import { type DueItem, findDueTenants, isNoneOf, type QueuedWork } from '../../database/tenant-queue.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
-import type { KnownPerson, People } from '../../people/people.ts';
+import type { People } from '../../people/people.ts';
 import { type NotificationKey, notificationKeyRows } from '../../tasks/collaboration/recipients.ts';
 
 export interface ChannelDependencies {
   database: Database;
   people: People;
   wakeups: Wakeups;
-  logger: Logger;
 }
 
 interface Uncollected extends NotificationKey {
-  tenant: string;
   users: string[];
   roles: string[];
   createdAt: number;
+}
+
+interface Addressed extends Uncollected {
+  /** The holders of each of its roles. Undefined if the directory has failed. */
+  holders: string[][] | undefined;
 }
 
 /** Notifications that address the same people. */
@@ -30,59 +32,110 @@ interface Audience {
   dueAt: number;
 }
 
-const maxCollected = 500;
+/** How long work waits after a directory lookup has failed. */
+export const retryDelayMs = 30_000;
 
-/** Adds new notifications to the batch of everyone whom they may address. Returns true if there may be more. */
-export async function collect(deps: ChannelDependencies, windowMs: number): Promise<boolean> {
-  const found = await deps.database.query<Uncollected>(sql`
-    select tenant, task_id as "taskId", notification_id as "notificationId", to_json(users) as users,
-           to_json(roles) as roles, created_at as "createdAt"
-      from batonflow.task_notifications
-     where collect_at <= batonflow.now()
-     order by collect_at
-     limit ${maxCollected}`);
-  const byTenant = groupBy(found, ({ tenant }) => tenant);
-  await allFinished(Array.from(byTenant, ([tenant, own]) => collectOfTenant(deps, tenant, own, windowMs)));
-  return found.length === maxCollected;
-}
+const bytesPerName = 64;
+const maxNamesRead = 10_000;
+const maxReadersPerCommit = 50_000;
 
-async function collectOfTenant(
-  { database, people, logger }: ChannelDependencies,
-  tenant: string,
-  found: Uncollected[],
+/** Adds new notifications to the batch of everyone whom they may address. */
+export function collecting(
+  deps: ChannelDependencies,
   windowMs: number,
-): Promise<void> {
-  const holders = new Map<string, KnownPerson[]>();
-  const lookUp = (role: string): Promise<unknown> =>
-    withDirectoryTimeout(people.holdersOf(tenant, role)).then(
-      (persons) => holders.set(role, persons),
-      (err) => logger.warn({ tenant, role, err }, 'Messages wait for the directory'),
-    );
-  await Promise.all(Array.from(new Set(found.flatMap(({ roles }) => roles)), lookUp));
-  const isKnown = ({ roles }: Uncollected): boolean => roles.every((role) => holders.has(role));
-
-  return database.write(undefined, async (tx) => {
-    const waiting = found.filter((each) => !isKnown(each));
-    await setCollectAt(tx, tenant, waiting, nowPlus(retryDelayMs));
-    const taken = await setCollectAt(tx, tenant, found.filter(isKnown), sql`null`);
-    const byAudience = groupBy(taken, ({ users, roles }) => JSON.stringify([users, roles]));
-    const audiences = Array.from(byAudience.values(), (keys): Audience => {
-      const { users, roles } = keys[0] as Uncollected;
-      const byRole = roles.flatMap((role) => holders.get(role) ?? []).map(({ userId }) => userId);
-      const dueAt = Math.min(...keys.map(({ createdAt }) => createdAt)) + windowMs;
-      return { readers: [...users, ...byRole], keys, dueAt };
-    });
-    if (audiences.length > 0) await addToBatches(tx, tenant, audiences);
-  });
+  onCollected: () => void,
+): QueuedWork<Addressed> {
+  const { database } = deps;
+  return {
+    name: 'collecting notifications',
+    pageSize: 500,
+    maxUnderWay: 2000,
+    findTenants: () => findDueTenants(database, sql`batonflow.task_notifications`, sql`collect_at`),
+    read: (tenant, except, limit) => readUncollected(deps, tenant, except, limit),
+    async commit(tenant, found) {
+      const skipped = await database.batchTransaction((tx) => collect(tx, tenant, found, windowMs));
+      onCollected();
+      return skipped;
+    },
+  };
 }
 
-/** Returns those that no other worker has taken. It waits for their locks, or a batch could close without them. */
+async function readUncollected(
+  { database, people }: ChannelDependencies,
+  tenant: string,
+  except: string[],
+  limit: number,
+): Promise<DueItem<Addressed>[]> {
+  const found = await database.query<Uncollected>(sql`
+    select task_id as "taskId", notification_id as "notificationId", to_json(users) as users, to_json(roles) as roles,
+           created_at as "createdAt"
+      from (select *, sum(cardinality(users) + cardinality(roles))
+                        over (order by collect_at rows between unbounded preceding and 1 preceding) as names_before
+              from batonflow.task_notifications
+             where tenant = ${tenant} and collect_at <= batonflow.now() and ${isNoneOf(sql`notification_id`, except)}
+             order by collect_at limit ${limit}) oldest
+     where coalesce(names_before, 0) < ${maxNamesRead}`);
+  const lookups = new Map<string, Promise<string[]>>();
+  const holdersOf = (role: string): Promise<string[]> => {
+    const lookup =
+      lookups.get(role) ?? people.holdersOf(tenant, role).then((all) => all.map(({ userId }) => userId));
+    lookups.set(role, lookup);
+    return lookup;
+  };
+  return found.map((each) => ({
+    key: each.notificationId,
+    bytes: (each.users.length + each.roles.length) * bytesPerName,
+    // `People` reports a failure.
+    prepare: async () => ({
+      holders: await Promise.all(each.roles.map(holdersOf)).catch(() => undefined),
+      ...each,
+    }),
+  }));
+}
+
+/** Returns the ids of those that another worker has. What does not fit into one commit stays due. */
+async function collect(
+  tx: Queryable,
+  tenant: string,
+  found: Addressed[],
+  windowMs: number,
+): Promise<string[]> {
+  const waiting = found.filter(({ holders }) => !holders);
+  const byAudience = groupBy(
+    found.filter(({ holders }) => holders),
+    ({ users, roles }) => JSON.stringify([users, roles]),
+  );
+  const groups: { readers: string[]; own: Addressed[] }[] = [];
+  let readerCount = 0;
+  for (const own of byAudience.values()) {
+    if (readerCount >= maxReadersPerCommit) break;
+    const { users, holders = [] } = own[0] as Addressed;
+    const readers = [...new Set(users.concat(...holders))];
+    readerCount += readers.length;
+    groups.push({ readers, own });
+  }
+
+  const known = groups.flatMap(({ own }) => own);
+  const taken = new Set([
+    ...(await setCollectAt(tx, tenant, waiting, nowPlus(retryDelayMs))),
+    ...(await setCollectAt(tx, tenant, known, sql`null`)),
+  ]);
+  const audiences = groups.flatMap(({ readers, own }): Audience | [] => {
+    const keys = own.filter(({ notificationId }) => taken.has(notificationId));
+    const dueAt = Math.min(...keys.map(({ createdAt }) => createdAt)) + windowMs;
+    return keys.length > 0 ? { readers, keys, dueAt } : [];
+  });
+  if (audiences.length > 0) await addToBatches(tx, tenant, audiences);
+  return [...waiting, ...known].map(({ notificationId }) => notificationId).filter((id) => !taken.has(id));
+}
+
+/** Returns the ids of those that no other worker has taken. */
 async function setCollectAt(
   tx: Queryable,
   tenant: string,
   notifications: Uncollected[],
   time: Sql,
-): Promise<Uncollected[]> {
+): Promise<string[]> {
   if (notifications.length === 0) return [];
   const changed = await tx.query<{ id: string }>(sql`
     with free as materialized (
@@ -90,14 +143,12 @@ async function setCollectAt(
         from batonflow.task_notifications n, ${notificationKeyRows(notifications)}
        where n.tenant = ${tenant} and n.task_id = k.task_id and n.notification_id = k.notification_id
          and (n.collect_at <= batonflow.now()) is true
-       order by n.task_id, n.notification_id
-         for no key update of n)
+         for no key update of n skip locked)
     update batonflow.task_notifications n set collect_at = ${time}
       from free
      where n.tenant = ${tenant} and n.task_id = free.task_id and n.notification_id = free.notification_id
     returning n.notification_id as id`);
-  const ids = new Set(changed.map(({ id }) => id));
-  return notifications.filter(({ notificationId }) => ids.has(notificationId));
+  return changed.map(({ id }) => id);
 }
 
 /** Substitutes are added too. Who is really notified is decided when the message is built. */
@@ -120,16 +171,4 @@ async function addToBatches(tx: Queryable, tenant: string, audiences: Audience[]
     insert into batonflow.notification_batches (tenant, user_id, part_id, task_ids, notification_ids, due_at)
     select ${tenant}, r.user_id, s.part_id, s.task_ids, s.notification_ids, s.due_at
       from reader r join audience s using (part_id)`);
-}
-
-/** How long work waits after a directory lookup has failed. */
-export const retryDelayMs = 30_000;
-
-const directoryTimeoutMs = 10_000;
-
-/** A directory that hangs counts as one that is down. */
-export function withDirectoryTimeout<Result>(lookup: Promise<Result>): Promise<Result> {
-  return withTimeout(directoryTimeoutMs, lookup, () =>
-    Promise.reject(new Error(`The directory took over ${directoryTimeoutMs} ms.`)),
-  );
 }

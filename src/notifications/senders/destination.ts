@@ -5,6 +5,7 @@ import type { Queryable } from '../../database/sql.ts';
 import type { Destination } from '../../outbox/entry.ts';
 import type { ChannelMessage } from '../channels/digest.ts';
 import type { ChannelSettings, OutsideChannel } from '../channels/options.ts';
+import { hasUnknownLocale } from './render.ts';
 import type { OutgoingMessage, SendContext, Sender } from './sender.ts';
 
 // Mail servers limit the connections of one client. The other addresses are anyone's, and some will be slow.
@@ -28,6 +29,7 @@ export function channelDestination(
       sender ??= await loadSender(db, settings, channel);
       try {
         const message = decode<ChannelMessage>(payload);
+        if (channel !== 'webhook' && hasUnknownLocale(message)) db.fallbacks.count('unknown_locale');
         const take = currentCapture();
         const capture: SendContext['capture'] =
           take && ((outgoing) => void take({ tenant, userId: message.userId, ...outgoing }));
@@ -48,6 +50,11 @@ async function loadSender(
 ): Promise<Sender> {
   const { email, push } = settings;
   if (channel === 'email' && email) return (await import('./mail.ts')).mailSender(settings, email);
+  if (!(await import('./guarded-post.ts')).readOwnNetworks()) {
+    const message =
+      "The server's network interfaces cannot be listed, so people's URLs are not checked against its subnets";
+    db.fallbacks.warn('own_networks_unknown', { channel }, message);
+  }
   if (channel === 'push' && push) return (await import('./push.ts')).pushSender(db, settings, push);
   return (await import('./webhook.ts')).webhookSender(db, settings);
 }

@@ -90,7 +90,10 @@ const platformNetwork = '168.63.129.16/32';
  * False for every private, loopback, link-local, mapped, translated or reserved address, and for the server's own
  * subnets, whose addresses may be global ones, as is usual with IPv6.
  */
-export function isPublicAddress(text: string, ownNetworks: readonly string[] = readOwnNetworks()): boolean {
+export function isPublicAddress(
+  text: string,
+  ownNetworks: readonly string[] = readOwnNetworks() ?? [],
+): boolean {
   if (!ipaddr.isValid(text)) return false;
   const address = ipaddr.parse(text);
   if (address.range() !== 'unicast' || (address instanceof ipaddr.IPv6 && !address.match(globalUnicast)))
@@ -100,12 +103,12 @@ export function isPublicAddress(text: string, ownNetworks: readonly string[] = r
     .some(([network, bits]) => network.kind() === address.kind() && address.match(network, bits));
 }
 
-function readOwnNetworks(): string[] {
+export function readOwnNetworks(): string[] | undefined {
   try {
     return Object.values(networkInterfaces()).flatMap((own = []) => own.flatMap(({ cidr }) => cidr ?? []));
   } catch {
     // Some sandboxes refuse this call.
-    return [];
+    return undefined;
   }
 }
 

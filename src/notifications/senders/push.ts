@@ -54,6 +54,7 @@ export function pushSender(
     if (code === 'http_404' || code === 'http_410') await deleteAddress(db, key);
     else if (code === 'http_403') await markRemoved(db, key, stored.encrypted, endpoint);
     else return failure;
+    db.fallbacks.count('address_removed');
     return undefined;
   };
 }

@@ -28,9 +28,9 @@ export function renderMessage(
   tenant: string,
   message: ChannelMessage,
 ): RenderedMessage {
-  const locale = knownLocale(message.locale);
+  const locale = knownLocale(message.locale) ?? 'en';
   const translate = translator(settings.texts, locale);
-  const dates = dateFormat(locale, message.timeZone);
+  const dates = dateFormat(locale, message.timeZone) ?? (dateFormat(locale) as Intl.DateTimeFormat);
   const number = (count: number): string => count.toLocaleString(locale);
   const tasks = message.tasks.map(({ taskId, kind, title, priority, dueDate, covering }) => ({
     kind: translate(kind),
@@ -81,20 +81,24 @@ function oneLine(title: string): string {
 
 // A wrong locale or time zone in the directory must not stop a message.
 
-function knownLocale(given = 'en'): string {
+export function hasUnknownLocale({ locale, timeZone }: ChannelMessage): boolean {
+  return !knownLocale(locale) || (timeZone !== undefined && !dateFormat('en', timeZone));
+}
+
+function knownLocale(given = 'en'): string | undefined {
   try {
     return Intl.getCanonicalLocales(given.trim().replaceAll('_', '-'))[0] as string;
   } catch {
-    return 'en';
+    return undefined;
   }
 }
 
-function dateFormat(locale: string, timeZone = 'UTC'): Intl.DateTimeFormat {
+function dateFormat(locale: string, timeZone = 'UTC'): Intl.DateTimeFormat | undefined {
   const date = { year: 'numeric', month: 'short', day: 'numeric' } as const;
   const time = { hour: 'numeric', minute: '2-digit', timeZoneName: 'short' } as const;
   try {
     return new Intl.DateTimeFormat([locale, 'en'], { ...date, ...time, timeZone: timeZone.trim() });
   } catch {
-    return dateFormat(locale);
+    return undefined;
   }
 }

@@ -33,6 +33,7 @@ export function webhookSender(db: Queryable, settings: ChannelSettings): Sender 
     });
     if (failure?.error.code !== 'http_410') return failure;
     await markRemoved(db, key, stored.encrypted, address.url);
+    db.fallbacks.count('address_removed');
     return undefined;
   };
 }

@@ -1,14 +1,14 @@
 import { createReadStream } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { BatonflowError } from '../../core/errors.ts';
-import type { Logger } from '../../core/logger.ts';
+import { BatonflowError, hasCode } from '../../core/errors.ts';
+import { withinBudget } from '../../core/user-code.ts';
 import type { Database } from '../../database/database.ts';
 import { syncPath } from '../../database/fsync.ts';
 import { type Sql, sql } from '../../database/sql.ts';
 import type { FileKey } from './attachment.ts';
 import { decryptFrames } from './encryption.ts';
-import { isStillNeeded, matchesFile, type StoredFile } from './rows.ts';
+import { matchesFile, type StoredFile } from './rows.ts';
 
 /** Keeps the content of files outside the database. It sees only ciphertext, and never a name. */
 export interface AttachmentStore {
@@ -22,7 +22,34 @@ export interface AttachmentStore {
 
 export interface StoreDependencies {
   database: Database;
-  attachments: { store?: AttachmentStore };
+  attachments: { store?: AttachmentStore; idleTimeout: number };
+}
+
+const slowestBytesPerMs = 1000;
+
+/** How long a store may be silent. One that buffers a file needs longer for more bytes. */
+export function storeBudgetMs({ attachments }: StoreDependencies, bytes = 0): number {
+  return attachments.idleTimeout + Math.floor(bytes / slowestBytesPerMs);
+}
+
+/** Rejects with `too_slow` unless the store's `work` settles within `ms`. */
+export async function awaitStore<Result>(
+  { database }: StoreDependencies,
+  { tenant, attachmentId }: FileKey,
+  ms: number,
+  work: Result | Promise<Result>,
+): Promise<Result> {
+  try {
+    return await withinBudget(ms, Promise.resolve(work), 'The attachment store');
+  } catch (err) {
+    if (hasCode(err, 'too_slow'))
+      database.fallbacks.warn(
+        'store_too_slow',
+        { tenant, attachmentId, ms },
+        'The attachment store gave no answer',
+      );
+    throw err;
+  }
 }
 
 /** Files from before the engine had an outside store stay in the database. */
@@ -88,8 +115,19 @@ export async function removeFile(
   deps: StoreDependencies,
   file: DiscardedFile,
 ): Promise<{ files: number; chunks: number }> {
+  await deleteContent(deps, file);
+  return deleteRows(deps, file);
+}
+
+export async function deleteContent(deps: StoreDependencies, file: DiscardedFile): Promise<void> {
   const { tenant, attachmentId } = file;
-  await storeOf(deps, file).delete({ tenant, attachmentId });
+  await awaitStore(deps, file, storeBudgetMs(deps), storeOf(deps, file).delete({ tenant, attachmentId }));
+}
+
+export function deleteRows(
+  deps: StoreDependencies,
+  file: FileKey,
+): Promise<{ files: number; chunks: number }> {
   return deps.database.write(undefined, async (tx) => {
     const deleteFrom = (table: Sql): Promise<unknown[]> =>
       tx.query(sql`delete from ${table} a where ${matchesFile(file)} returning 1`);
@@ -106,47 +144,16 @@ export function readContent(deps: StoreDependencies, file: StoredFile): AsyncGen
   async function* stored(): AsyncGenerator<Uint8Array> {
     yield* await store.get({ tenant: file.tenant, attachmentId: file.attachmentId });
   }
-  return decryptFrames(key, file.size, stored());
-}
-
-const maxSwept = 50;
-
-/** Removes some broken uploads, discarded files and files that no answer kept. Returns true if more may be left. */
-export async function sweepAttachments(deps: StoreDependencies & { logger: Logger }): Promise<boolean> {
-  const { database, attachments, logger } = deps;
-  const isDue = sql`a.sweep_at <= batonflow.now()`;
-  let removed = 0;
-  // A closed task never opens again, and its files were kept in the commit that closed it, or earlier.
-  for (const [isOrphan, isStillOrphan] of [
-    [isDue, isDue],
-    [sql`a.status = 'stored' and not ${isStillNeeded}`, sql`a.status = 'stored'`],
-  ]) {
-    // This query takes no lock, so it may span shards.
-    const orphans = await database.query<DiscardedFile>(sql`
-      select a.tenant, a.attachment_id as "attachmentId", a.outside from batonflow.task_attachments a
-       where ${isOrphan} and (not a.outside or ${attachments.store !== undefined})
-       limit ${maxSwept}`);
-    for (const file of orphans) {
-      // The later time keeps other workers away, and stops a file that cannot be removed from blocking the rest.
-      const claimed = await database.query(sql`
-        with free as materialized (
-          select a.attachment_id from batonflow.task_attachments a
-           where ${matchesFile(file)} and ${isStillOrphan}
-             for update skip locked)
-        update batonflow.task_attachments a set status = 'discarded', sweep_at = batonflow.now() + interval '5 minutes'
-          from free
-         where ${matchesFile(file)}
-        returning 1`);
-      if (claimed.length === 0) continue;
-      try {
-        removed += (await removeFile(deps, file)).files;
-      } catch (err) {
-        const { tenant, attachmentId } = file;
-        logger.warn({ err, tenant, attachmentId }, 'A file could not be removed');
-        // The store may be down, and other housekeeping is waiting.
-        return false;
-      }
+  async function* inTime(): AsyncGenerator<Uint8Array> {
+    const pieces = stored();
+    const next = (): Promise<IteratorResult<Uint8Array>> =>
+      awaitStore(deps, file, storeBudgetMs(deps, file.size), pieces.next());
+    try {
+      for (let piece = await next(); !piece.done; piece = await next()) yield piece.value;
+    } finally {
+      // Not awaited, since a store that hangs closes only after its pending read.
+      pieces.return(undefined).catch(() => {});
     }
   }
-  return removed > 0;
+  return decryptFrames(key, file.size, inTime());
 }

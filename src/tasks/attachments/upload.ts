@@ -1,8 +1,8 @@
+import { EventEmitter, once } from 'node:events';
 import { v7 as timeOrderedUuid } from 'uuid';
 import { withTimeout } from '../../core/async.ts';
-import { BatonflowError, formatPath } from '../../core/errors.ts';
+import { BatonflowError, formatPath, hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
-import type { Logger } from '../../core/logger.ts';
 import { sql } from '../../database/sql.ts';
 import { fileLabelsOf, isAccepted } from '../../forms/file-types.ts';
 import { type FileRules, fileFieldAt } from '../../forms/files.ts';
@@ -17,7 +17,7 @@ import { type Attachment, attachmentRefused, fieldPathOf, referenceTo } from './
 import { encryptFrames, newFileKey } from './encryption.ts';
 import type { AttachmentSettings } from './options.ts';
 import { beginUpload, discardFiles, extendUpload, finishUpload, matchesFile, type NewFile } from './rows.ts';
-import { removeFile, storeOf } from './store.ts';
+import { awaitStore, removeFile, storeBudgetMs, storeOf } from './store.ts';
 
 export interface Upload {
   /** The form's field, as in `receipt` or `lines[2].receipt`, or as a list of keys. */
@@ -35,7 +35,6 @@ export type FileBody = Uint8Array | Blob | AsyncIterable<Uint8Array>;
 
 export interface UploadDependencies extends ReaderDependencies, NoteDependencies {
   attachments: AttachmentSettings;
-  logger: Logger;
 }
 
 /** A body that is about to be read, with its limits. */
@@ -52,7 +51,7 @@ export async function uploadFile(
   taskId: string,
   { field, name, type, body, size = sizeOf(body) }: Upload,
 ): Promise<Attachment> {
-  const { database, people, forms, logger } = deps;
+  const { database, people, forms } = deps;
   const { store, accept, maxPerTask, idleTimeout: idleMs } = deps.attachments;
   const labels = fileLabelsOf(name, type ?? (body instanceof Blob ? body.type : undefined));
   const reader = { db: database, forms, caller: await people.principalOf(database, caller) };
@@ -77,7 +76,13 @@ export async function uploadFile(
     const uploadedAt = new Date(await recordUpload(deps, caller, file, stored));
     return { ...described, reference: referenceTo(attachmentId), size: stored, uploadedAt, kept: false };
   } catch (error) {
-    await cleanUp(deps, file).catch((err) => logger.warn({ err }, 'A broken upload is left to the sweep'));
+    await cleanUp(deps, file, error).catch((err) =>
+      database.fallbacks.warn(
+        'file_not_removed',
+        { tenant: file.tenant, attachmentId, err },
+        'A broken upload is left to the sweep',
+      ),
+    );
     throw error;
   }
 }
@@ -101,21 +106,45 @@ function requireFileField(
 /** Returns the size. */
 async function storeContent(deps: UploadDependencies, file: NewFile, incoming: Incoming): Promise<number> {
   const outcome: { drained?: true; failure?: unknown } = {};
+  // The store's time runs only while it has the turn, and not while the sender does.
+  const turns = new EventEmitter();
+  let isStoresTurn = true;
+  const passTurn = (toStore: boolean): void => {
+    isStoresTurn = toStore;
+    turns.emit('passed');
+  };
   async function* frames(): AsyncGenerator<Buffer> {
     try {
+      passTurn(false);
       for await (const frame of encryptFrames(file.key, receive(incoming))) {
         if (!(await extendUpload(deps.database, file))) throw uploadAbandoned();
+        passTurn(true);
         yield frame;
+        passTurn(false);
       }
       outcome.drained = true;
     } catch (error) {
       outcome.failure = error;
       throw error;
+    } finally {
+      passTurn(true);
     }
   }
   // A store may wrap the sender's error in an error of its own, or swallow it.
   try {
-    await storeOf(deps, file).put({ tenant: file.tenant, attachmentId: file.attachmentId }, frames());
+    let isOver = false;
+    const { tenant, attachmentId } = file;
+    const putting = Promise.resolve(storeOf(deps, file).put({ tenant, attachmentId }, frames()));
+    const onOver = (): void => {
+      isOver = true;
+      turns.emit('passed');
+    };
+    putting.then(onOver, onOver);
+    while (!isOver) {
+      const passed = once(turns, 'passed');
+      await (isStoresTurn ? awaitStore(deps, file, storeBudgetMs(deps, incoming.received), passed) : passed);
+    }
+    await putting;
   } catch (error) {
     throw outcome.failure ?? error;
   }
@@ -140,8 +169,10 @@ async function recordUpload(
   });
 }
 
-async function cleanUp(deps: UploadDependencies, file: NewFile): Promise<void> {
+async function cleanUp(deps: UploadDependencies, file: NewFile, cause: unknown): Promise<void> {
   await discardFiles(deps.database, sql`${matchesFile(file)} and a.status = 'uploading'`);
+  // The sender should not wait for that store again. The sweep removes what it has.
+  if (hasCode(cause, 'too_slow')) return;
   // A commit may have gone through although its reply was lost.
   const finished = await deps.database.query(
     sql`select from batonflow.task_attachments a where ${matchesFile(file)} and a.status <> 'discarded'`,

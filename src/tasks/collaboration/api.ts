@@ -6,11 +6,11 @@ import type { Principal } from '../../people/people.ts';
 import { type AuditOptions, exportAudit } from '../audit/export.ts';
 import { type ActivityEntry, type ActivityFilter, listActivity } from '../audit/trail.ts';
 import { type Draft, getDraft, getUnsent, type Unsent } from '../drafts/read.ts';
-import { type DraftOptions, type SavedDraft, saveDraft } from '../drafts/save.ts';
+import { type DraftDependencies, type DraftOptions, type SavedDraft, saveDraft } from '../drafts/save.ts';
 import { requireUserId } from '../rules/access.ts';
 import { beginNote, type NoteDependencies } from '../storage/commit.ts';
 import { hasEntry } from '../storage/history.ts';
-import { type ReaderDependencies, readerFor, readTaskFor, type TaskReader } from '../storage/read.ts';
+import { readerFor, readTaskFor, type TaskReader } from '../storage/read.ts';
 import { writeNote } from '../storage/write.ts';
 import {
   addComment,
@@ -41,10 +41,7 @@ export interface Collaboration {
   exportAudit(options?: AuditOptions): Promise<ReadableStream<Uint8Array>>;
 }
 
-export function createCollaboration(
-  deps: ReaderDependencies & NoteDependencies,
-  caller: Caller,
-): Collaboration {
+export function createCollaboration(deps: DraftDependencies, caller: Caller): Collaboration {
   const { database } = deps;
   const reader = (tx?: Tx): Promise<TaskReader> => readerFor(deps, caller, tx);
   return {
@@ -53,7 +50,7 @@ export function createCollaboration(
     async markViewed(taskId, options) {
       const { tx } = checkWrite(database, 'tasks.markViewed', writeSchema, options);
       const viewer = (await reader(tx)).caller;
-      return database.write(tx, (own) => markViewed(deps, own, viewer, taskId));
+      return database.write(tx, (own) => markViewed(deps, own, viewer, taskId, !!tx));
     },
     getDraft: async (taskId) => getDraft(await reader(), taskId),
     saveDraft: (taskId, changes = {}, options) => saveDraft(deps, caller, taskId, changes, options),
@@ -69,11 +66,12 @@ async function markViewed(
   tx: Transaction,
   caller: Principal,
   taskId: string,
+  isHosts: boolean,
 ): Promise<void> {
   const task = await readTaskFor({ db: tx, caller }, taskId, 'view');
   const userId = requireUserId(caller, 'view a task');
   if (!(await hasEntry(tx, task, userId, 'viewed'))) {
-    const change = await beginNote(deps, tx, caller, taskId, 'view');
+    const change = await beginNote(deps, tx, caller, taskId, 'view', { isHosts });
     change.record('viewed', {});
     // Checked again under the lock, in case another request came first.
     if (!(await hasEntry(tx, task, userId, 'viewed'))) await writeNote(tx, change);

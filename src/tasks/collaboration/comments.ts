@@ -76,7 +76,7 @@ export async function addComment(
   const repeat = await findRepeat(db);
   if (repeat) return repeat;
   return database.write(tx, async (own) => {
-    const change = await beginNote(deps, own, caller, taskId, 'comment');
+    const change = await beginNote(deps, own, caller, taskId, 'comment', { isHosts: !!tx });
     const concurrentRepeat = await findRepeat(own);
     if (concurrentRepeat) return concurrentRepeat;
     const [{ comments = 0, entries = 0 } = {}] = await own.query<{ comments: number; entries: number }>(sql`

@@ -1,5 +1,6 @@
 import { fieldError, formatPath, hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
+import { paced } from '../../core/pacer.ts';
 import { isUuid } from '../../core/validation.ts';
 import { toJson } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
@@ -16,7 +17,7 @@ import { vote } from '../rules/ending.ts';
 import { sharesDraft } from '../rules/redaction.ts';
 import { coverOf } from '../rules/seats.ts';
 import { findCompletion, readVotes } from '../storage/history.ts';
-import { loadContent } from '../storage/read.ts';
+import { loadContent, readStoredContext } from '../storage/read.ts';
 import type { TaskObserver } from '../storage/write.ts';
 import type { Completion, LocaleOptions } from '../task.ts';
 import type { TaskCommand, TaskWriter } from './task-writer.ts';
@@ -69,12 +70,14 @@ function answerCommand(
     taskId,
     edition,
     async plan(change, { caller, task, db }) {
-      const { form, context } = await loadContent(db, forms, task);
+      task.storedContext ??= await readStoredContext(db, task);
+      const { form, context } = await loadContent(db, forms, task as typeof task & { storedContext: string });
       const { roles } = caller;
       const viewer = { roles, locale, timeZone, now: new Date(task.now) };
-      // Converted first, so that what is validated is what is stored, on every channel.
-      const given = toJson(formData, 'The form data');
-      const { data, issues, shown } = validateSubmission(form, context, viewer, given, attachments.accept);
+      const { data, issues, shown } = await paced(db.fallbacks, task.tenant, () =>
+        // Converted first, so that what is validated is what is stored, on every channel.
+        validateSubmission(form, context, viewer, toJson(formData, 'The form data'), attachments.accept),
+      );
       if (issues.length > 0) {
         const fields = issues.map(({ path, message }) => ({ path: formatPath(path), message }));
         monitor.answerRefused(task, caller, fields);
@@ -104,7 +107,8 @@ function answerCommand(
         cover: coverOf(caller, task),
         idempotencyKey,
       };
-      const cast = vote(change, ballot, await readVotes(db, task));
+      change.answerBytes = JSON.stringify(ballot.data)?.length ?? 0;
+      const cast = await vote(change, ballot, () => readVotes(db, task));
       return { taskId: task.taskId, status: change.task.status, duplicate: false, ...cast, data };
     },
   };

@@ -1,7 +1,6 @@
 import { BatonflowError } from '../../core/errors.ts';
 import { encodeOwn } from '../../database/codec.ts';
 import { sql, type Transaction } from '../../database/sql.ts';
-import { type PreviewDependencies, wouldRead } from '../../runs/executor/preview.ts';
 import { isLost, maxWaitsListed, type StoredWait } from '../../runs/run.ts';
 import type { SubjectEvent } from '../../workflow/history.ts';
 import type { TaskChange } from '../rules/change.ts';
@@ -12,22 +11,32 @@ import { taskEventName } from '../task.ts';
 // An answer is acknowledged only if the run will read it. If a timeout is already due, or another event is about to win
 // the race that the task is in, the answer is refused with `task_deadline_passed`.
 
-/** Throws if the run would not read the answer in `change`. `tx` holds the run. */
+/** Whether the run would read `event`, which only a replay can tell. It is asked under the run's lock, and answered outside. */
+export interface ReplayQuestion {
+  event: SubjectEvent;
+  /** The run's revision and the time when it was asked. */
+  revision: number;
+  at: number;
+}
+
+export interface Replayed extends Omit<ReplayQuestion, 'event'> {
+  /** Undefined if this process cannot tell. */
+  isRead: boolean | undefined;
+}
+
+/**
+ * Throws if the run would not read the answer in `change`.
+ * Returns a question if that takes a replay, and `replayed` is not of the run as it is. `tx` holds the run.
+ */
 export async function requireInTime(
-  deps: PreviewDependencies,
   tx: Transaction,
   change: TaskChange,
   run: LockedTask,
-): Promise<void> {
+  replayed: Replayed | undefined,
+): Promise<ReplayQuestion | undefined> {
   const { task } = change;
   if (isPastExpiry(task, run.now)) throw new BatonflowError('task_closed', 'This task has expired.');
   const name = taskEventName(task.taskId, 'Complete');
-  // A vote that leaves the task open has no event, so an empty answer stands in for the one that will end it.
-  const answer = (): SubjectEvent =>
-    change.events.find((event) => event.name === name) ?? { name, payload: encodeOwn({}) };
-  const wouldReadAnswer = ({ isUnbounded = false } = {}): Promise<boolean | undefined> =>
-    wouldRead(deps, tx, task, answer(), run.now, isUnbounded);
-
   const waits = run.waits ?? [];
   const wait = waitForAnswer(run);
   // Any timer may be racing the task, inside a helper function. A full list may have been cut before this task's wait.
@@ -35,14 +44,27 @@ export async function requireInTime(
     wait || waits.length >= maxWaitsListed ? isTimerDue(run) : (run.deadlineAt ?? Infinity) <= run.now;
   if (isLate) throw tryAgain('The time for this answer has run out');
   // A run with unapplied commands may be about to wait for the task again.
-  if (isLost(waits, name) && !(run.isBehind && (await wouldReadAnswer()))) throw notAwaited(waits);
-  if (await hasCompetingCommand(tx, task, run)) {
-    if (!(await wouldReadAnswer()))
-      throw tryAgain('Something else has reached the workflow before this answer');
-  } else if (wait?.lost) {
-    const isRead = await wouldReadAnswer({ isUnbounded: true });
-    if (!isRead) throw isRead === false ? notAwaited(waits) : cannotTell();
+  const hasMovedOn = isLost(waits, name);
+  if (hasMovedOn && !run.isBehind) throw notAwaited(waits);
+  const hasRival = !hasMovedOn && (await hasCompetingCommand(tx, task, run));
+  if (!hasMovedOn && !hasRival && !wait?.lost) return undefined;
+
+  if (replayed?.revision !== run.runRevision) {
+    // A vote that leaves the task open has no event, so an empty answer stands in for the one that will end it.
+    const event = change.events.find((each) => each.name === name) ?? { name, payload: encodeOwn({}) };
+    return { event, revision: run.runRevision, at: run.now };
   }
+  if (replayed.isRead) {
+    // Nothing has reached the run since then, and a timer that the replay did not see must not overtake the answer.
+    change.recordedAt = replayed.at;
+    return undefined;
+  }
+  if (hasRival) throw overtaken();
+  throw hasMovedOn || replayed.isRead === false ? notAwaited(waits) : cannotTell();
+}
+
+export function overtaken(): BatonflowError {
+  return tryAgain('Something else has reached the workflow before this answer');
 }
 
 /** Whether the run waits for the task's answer only until something else comes first. */

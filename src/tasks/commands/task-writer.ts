@@ -1,30 +1,34 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { Semaphore } from 'async-mutex';
 import { BatonflowError, hasCode } from '../../core/errors.ts';
+import { FairSemaphore } from '../../core/fair-semaphore.ts';
 import { faultPoint } from '../../core/fault-points.ts';
 import type { Caller } from '../../core/identity.ts';
-import { Batcher, busy } from '../../database/batching/batcher.ts';
+import { isUuid } from '../../core/validation.ts';
+import { Batcher } from '../../database/batching/batcher.ts';
 import { sharedReads } from '../../database/batching/shared-reads.ts';
 import type { Database } from '../../database/database.ts';
-import { isTransient, wasRejected } from '../../database/failures.ts';
+import { isTransient, maxBusyMs, stillLocked, wasRejected } from '../../database/failures.ts';
 import type { Queryable, Transaction, Tx } from '../../database/sql.ts';
 import type { People, Principal } from '../../people/people.ts';
-import type { PreviewDependencies } from '../../runs/executor/preview.ts';
-import { keyOf } from '../../runs/run.ts';
+import { type PreviewDependencies, wouldRead } from '../../runs/executor/preview.ts';
+import { keyOf, type RunKey } from '../../runs/run.ts';
 import { type LockedRun, lockRuns } from '../../runs/storage/commands.ts';
 import { keepAttachments } from '../attachments/rows.ts';
 import type { CountCache } from '../listing/counts.ts';
 import { actorFor, requireAllowed, requireDelegatorAssigned } from '../rules/access.ts';
 import { TaskChange } from '../rules/change.ts';
 import { delegatorOf } from '../rules/seats.ts';
-import type { TaskState } from '../rules/state.ts';
+import { isPastExpiry, type TaskState } from '../rules/state.ts';
 import { commitChanges, lockTasks } from '../storage/commit.ts';
-import { readTasksByKey, type TaskWithContext } from '../storage/read.ts';
+import { readTasksByKey, type SizedTask } from '../storage/read.ts';
 import type { TaskListeners } from '../storage/write.ts';
-import { type TaskAction, taskNotFound } from '../task.ts';
-import { isInRace, requireInTime } from './late-answers.ts';
+import { type TaskAction, type TaskKey, taskNotFound } from '../task.ts';
+import { isInRace, overtaken, type Replayed, type ReplayQuestion, requireInTime } from './late-answers.ts';
 
-// Every change that a caller makes to a task's state takes this path. `execute` submits a command and is the only
-// place that retries one. `#apply` is what happens to it, in five steps.
+// Every change that a caller makes to a task's state takes this path: the task is read in a batch, the change is
+// planned by itself with no lock, and it commits in a batch if the task's revision is still the same. So no form,
+// directory or replay is ever waited for inside a batch.
 
 /** A change that a caller wants made to one task. */
 export interface TaskCommand<Result = unknown> {
@@ -40,31 +44,36 @@ export interface TaskCommand<Result = unknown> {
 interface PlanContext {
   caller: Principal;
   /** Only `complete` gets the stored context. */
-  task: TaskWithContext;
+  task: SizedTask;
   db: Queryable;
 }
 
 interface Submission {
-  tenant: string;
   caller: Principal;
   command: TaskCommand;
   /** What the directory has said of delegators: their roles, or undefined for someone who has left. */
   delegatorRoles: Map<string, string[] | undefined>;
+  replayed?: Replayed;
 }
 
 type CommandResult =
   | { kind: 'applied'; value: unknown }
   | { kind: 'refused'; error: unknown }
-  /** The directory must be asked first. It may be slow, so that never happens inside a batch. */
-  | { kind: 'needs_roles'; userId: string };
+  /** Someone else holds the task or its run, or has changed the task. */
+  | { kind: 'stale' }
+  | { kind: 'needs_roles'; userId: string }
+  | { kind: 'needs_replay'; run: RunKey; question: ReplayQuestion };
 
 interface Plan {
+  tenant: string;
   submission: Submission;
   /** As it was read. */
-  task: TaskState;
+  task: SizedTask;
   change: TaskChange;
   value: unknown;
 }
+
+type WantedTask = TaskKey & { withContext: boolean };
 
 interface TaskWriterDependencies extends TaskListeners, PreviewDependencies {
   database: Database;
@@ -72,24 +81,50 @@ interface TaskWriterDependencies extends TaskListeners, PreviewDependencies {
   countCache: CountCache;
 }
 
-/** The size of an answer and of its task is unknown until they are read. This estimate limits a batch to 64 answers. */
-const nominalAnswerBytes = 64 * 1024;
+/** A task's size is unknown until it is read. This estimate limits a read to 64 tasks. */
+const nominalTaskBytes = 64 * 1024;
+const maxSmallBytes = 16 * 1024;
+const maxLargeBytesAtOnce = 32 * 1024 * 1024;
+const maxLockedPauseMs = 100;
+const maxReplays = 5;
 
 /** A worker soon applies whatever may have overtaken an answer, so the answer is tried again after these pauses. */
 const overtakenPausesMs = [20, 100, 500];
 
+const stale: CommandResult = { kind: 'stale' };
+
 /** Applies callers' commands to tasks. The task, its history and the event for its run commit together. */
 export class TaskWriter {
   readonly #deps: TaskWriterDependencies;
-  readonly #batcher: Batcher<Submission, CommandResult>;
+  readonly #reads: Batcher<WantedTask, { task: SizedTask | undefined; db: Queryable }>;
+  readonly #commits: Batcher<Plan, CommandResult>;
+  /** A task takes one command at a time, since the next must see what this one did. */
+  readonly #byTask = new FairSemaphore(1);
+  // A plan holds what it has read until it commits. These bound that memory, and one tenant's part of it.
+  readonly #plans = new FairSemaphore(128, 2048);
+  readonly #largePlans = new FairSemaphore(2);
+  readonly #largeBytes = new Semaphore(maxLargeBytesAtOnce);
 
   constructor(deps: TaskWriterDependencies) {
     const { database } = deps;
+    const { contention } = database;
     this.#deps = deps;
-    this.#batcher = new Batcher({
-      keyOf: (submission) => database.batchKey(submission),
-      bytesOf: ({ command }) => (command.action === 'complete' ? nominalAnswerBytes : 0),
-      flush: (batch) => database.batchTransaction((tx) => this.#apply(tx, batch, 'skip')),
+    this.#reads = new Batcher({
+      contention,
+      keyOf: (wanted) => database.batchKey(wanted),
+      bytesOf: () => nominalTaskBytes,
+      async flush(wanted) {
+        // The plans of one batch look up the same forms.
+        const db = sharedReads(database);
+        return (await readTasksByKey(database, wanted, maxSmallBytes)).map((task) => ({ task, db }));
+      },
+    });
+    this.#commits = new Batcher({
+      contention,
+      keyOf: (plan) => database.batchKey(plan),
+      subjectOf: ({ task }) => task.taskId,
+      bytesOf: ({ task, change }) => task.contentBytes + change.answerBytes,
+      flush: (plans) => database.batchTransaction((tx) => this.#commit(tx, plans, 'skip')),
     });
   }
 
@@ -99,115 +134,161 @@ export class TaskWriter {
     const { tenant } = caller;
     const newSubmission = async (): Promise<Submission> => {
       const principal = await people.principalOf(database.reader(tx), caller);
-      return { tenant, caller: principal, command, delegatorRoles: new Map() };
+      return { caller: principal, command, delegatorRoles: new Map(), replayed: undefined };
     };
     // The caller's transaction holds the run, so no worker could move it during a pause.
     const pausesMs = tx ? [] : [...overtakenPausesMs];
     let submission = await newSubmission();
+    let replays = 0;
     for (;;) {
-      const [result = busy] = tx
-        ? await database.join(tx, (joined) => this.#apply(joined, [submission], 'wait'))
-        : [await this.#batcher.submit(submission)];
-      // Only in `tx`, since the batcher waits out a lock by itself. `tx` now holds the run, so the next try is final.
-      if (result === busy) continue;
+      const result = await (tx ? this.#tryIn(tx, submission) : this.#tryUntilFree(submission));
       if (result.kind === 'applied') return result.value as Result;
       if (result.kind === 'needs_roles') {
         submission.delegatorRoles.set(result.userId, await people.rolesOf(tenant, result.userId));
+      } else if (result.kind === 'needs_replay') {
+        if (replays++ === maxReplays) throw overtaken();
+        submission.replayed = await this.#replay(result.run, result.question, tx);
+      } else if (result.kind === 'stale') {
+        // Only in `tx`, which now holds the run, so the next try is final.
+        database.fallbacks.count('task_write_repeated');
       } else if (hasCode(result.error, 'task_deadline_passed') && pausesMs.length > 0) {
+        database.fallbacks.count('task_write_repeated');
         await delay(pausesMs.shift());
+        const { replayed } = submission;
         submission = await newSubmission();
+        submission.replayed = replayed;
       } else throw result.error;
     }
   }
 
-  /** Returns a result for each submission. `busy` means that its run or task was locked, or changed by someone else. */
-  async #apply(
-    tx: Transaction,
-    batch: readonly Submission[],
-    ifLocked: 'wait' | 'skip',
-  ): Promise<(CommandResult | typeof busy)[]> {
-    const deps = this.#deps;
-    const results = new Map<Submission, CommandResult>();
-    const inOrder = (): (CommandResult | typeof busy)[] => batch.map((each) => results.get(each) ?? busy);
-    const refuse = (submission: Submission, error: unknown): void => {
-      // A failed statement has aborted the transaction for the whole batch.
-      if (wasRejected(error) || isTransient(error)) throw error;
-      results.set(submission, { kind: 'refused', error });
-    };
-    tx.afterCommit(() => {
-      for (const { caller } of batch) deps.countCache.forget(caller);
-    });
+  /** The result counts only if the run still has the question's revision at the commit. */
+  async #replay(run: RunKey, { event, revision, at }: ReplayQuestion, tx?: Tx): Promise<Replayed> {
+    const { database } = this.#deps;
+    database.fallbacks.count('answer_needed_replay');
+    const isRead = await wouldRead(
+      this.#deps,
+      database.forTenant(run.tenant).reader(tx),
+      run,
+      event,
+      at,
+      true,
+    );
+    return { isRead, revision, at };
+  }
 
-    // 1. Read the tasks, with no lock.
-    const keys = batch.map(({ tenant, command: { taskId, action } }) => ({
-      tenant,
-      taskId,
-      withContext: action === 'complete',
-    }));
-    const findTask = await readTasksByKey(tx, keys);
+  async #tryIn(tx: Tx, submission: Submission): Promise<CommandResult> {
+    const { database } = this.#deps;
+    const db = database.reader(tx);
+    const [task] = await readTasksByKey(db, [wantedBy(submission)], maxSmallBytes);
+    const plan = await this.#plan(submission, task, db);
+    if ('kind' in plan) return plan;
+    return (await database.join(tx, (joined) => this.#commit(joined, [plan], 'wait')))[0] as CommandResult;
+  }
 
-    // 2. Check each caller's access, and plan the change in memory.
-    const db = sharedReads(tx);
-    const plans = new Map<string, Plan>();
-    for (const submission of batch) {
-      const { tenant, caller, command, delegatorRoles } = submission;
-      try {
-        const task = requireAllowed(caller, findTask(tenant, command.taskId), command.taskId, command.action);
-        // A task takes one change per batch, since the next must see what this one did.
-        if (plans.has(task.taskId)) continue;
-        requireEdition(task, command.edition);
-        const delegator =
-          command.action === 'complete' && deps.people.hasDirectory && delegatorOf(caller, task);
-        if (delegator && !delegatorRoles.has(delegator)) {
-          results.set(submission, { kind: 'needs_roles', userId: delegator });
-          continue;
-        }
-        if (delegator) requireDelegatorAssigned(task, delegator, delegatorRoles.get(delegator));
-        const change = new TaskChange(task, actorFor(caller, task, command.action));
-        const value = await command.plan(change, { caller, task, db });
-        if (change.entries.length > 0) plans.set(task.taskId, { submission, task, change, value });
-        else results.set(submission, { kind: 'applied', value });
-      } catch (error) {
-        refuse(submission, error);
+  /** While it waits for a lock it holds no plan, so that a locked run takes nothing from its tenant's other tasks. */
+  #tryUntilFree(submission: Submission): Promise<CommandResult> {
+    const { tenant, taskId } = wantedBy(submission);
+    const giveUpAt = performance.now() + maxBusyMs;
+    return this.#byTask.run(`${isUuid(taskId) && taskId.toLowerCase()} ${tenant}`, async () => {
+      for (let pauseMs = 1; ; pauseMs = Math.min(pauseMs * 2, maxLockedPauseMs)) {
+        const result = await this.#plans.run(tenant, () => this.#tryInBatches(submission));
+        if (result !== stale) return result;
+        if (performance.now() >= giveUpAt) throw stillLocked();
+        this.#deps.database.fallbacks.count('task_write_repeated');
+        await delay(pauseMs * 2 * Math.random());
       }
-    }
-    if (plans.size === 0) return inOrder();
+    });
+  }
 
-    // 3. Lock the runs, and then the tasks.
+  async #tryInBatches(submission: Submission): Promise<CommandResult> {
+    const { task, db } = await this.#reads.submit(wantedBy(submission));
+    const planAndCommit = async (reader: Queryable): Promise<CommandResult> => {
+      const plan = await this.#plan(submission, task, reader);
+      return 'kind' in plan ? plan : this.#commits.submit(plan);
+    };
+    if (!task || task.contentBytes <= maxSmallBytes) return planAndCommit(db);
+    const own = this.#deps.database.forTenant(task.tenant);
+    const bytes = Math.min(task.contentBytes, maxLargeBytesAtOnce);
+    return this.#largePlans.run(task.tenant, () =>
+      this.#largeBytes.runExclusive(() => planAndCommit(own), bytes),
+    );
+  }
+
+  /** Checks the caller's access, and plans the change in memory. A refusal throws. */
+  async #plan(
+    submission: Submission,
+    found: SizedTask | undefined,
+    db: Queryable,
+  ): Promise<Plan | CommandResult> {
+    const { caller, command, delegatorRoles } = submission;
+    const task = requireAllowed(caller, found, command.taskId, command.action);
+    requireEdition(task, command.edition);
+    const delegator =
+      command.action === 'complete' && this.#deps.people.hasDirectory && delegatorOf(caller, task);
+    if (delegator && !delegatorRoles.has(delegator)) return { kind: 'needs_roles', userId: delegator };
+    if (delegator) requireDelegatorAssigned(task, delegator, delegatorRoles.get(delegator));
+    const change = new TaskChange(task, actorFor(caller, task, command.action));
+    const value = await command.plan(change, { caller, task, db });
+    return change.entries.length > 0
+      ? { tenant: task.tenant, submission, task, change, value }
+      : { kind: 'applied', value };
+  }
+
+  /** Locks the runs and then the tasks, and writes the plans that still hold. Returns a result for each. */
+  async #commit(
+    tx: Transaction,
+    plans: readonly Plan[],
+    ifLocked: 'wait' | 'skip',
+  ): Promise<CommandResult[]> {
+    const deps = this.#deps;
+    tx.afterCommit(() => {
+      for (const { submission } of plans) deps.countCache.forget(submission.caller);
+    });
     await faultPoint(tx, 'tasks.beforeWrite');
-    const tasks = Array.from(plans.values(), ({ task }) => task);
+    const tasks = plans.map(({ task }) => task);
     const lockedRuns = new Map((await lockRuns(tx, tasks, ifLocked)).map((run) => [keyOf(run), run]));
     const lockedTasks = await lockTasks(tx, tasks, ifLocked);
 
-    // 4. Keep the plans that still hold under the locks.
     const changes: TaskChange[] = [];
     const changedRuns = new Map<string, LockedRun>();
-    for (const { submission, task, change, value } of plans.values()) {
+    const accept = async ({ submission, task, change, value }: Plan): Promise<CommandResult> => {
+      const [run, locked] = [lockedRuns.get(keyOf(task)), lockedTasks.get(task.taskId)];
+      if (!locked) throw taskNotFound(submission.command.taskId);
+      if (!run || locked.revision !== task.revision) return stale;
+      if (isPastExpiry(task, locked.now) && !isPastExpiry(task, task.now)) return stale;
+      // An event that competes with this one is not visible yet if it is in the same batch.
+      if (changedRuns.has(keyOf(task)) && (isInRace(locked) || submission.replayed)) return stale;
+      if (run.closing) throw new BatonflowError('task_closed', 'This task is canceled, as its workflow is.');
+      // The run must order the event by the time at which it was found to be in time.
+      change.recordedAt = locked.now;
+      if (submission.command.action === 'complete') {
+        const question = await requireInTime(tx, change, locked, submission.replayed);
+        if (question)
+          return { kind: 'needs_replay', run: { tenant: run.tenant, runId: run.runId }, question };
+      }
+      // Last, because it writes, and a refused command must not.
+      if (change.files) await keepAttachments(tx, task, change.files);
+      changes.push(change);
+      changedRuns.set(keyOf(task), run);
+      return { kind: 'applied', value };
+    };
+    const results: CommandResult[] = [];
+    for (const plan of plans) {
       try {
-        const [run, locked] = [lockedRuns.get(keyOf(task)), lockedTasks.get(task.taskId)];
-        if (!locked) throw taskNotFound(submission.command.taskId);
-        if (!run || locked.revision !== task.revision) continue;
-        // An event that competes with this one is not visible yet if it is in the same batch.
-        if (changedRuns.has(keyOf(task)) && isInRace(locked)) continue;
-        if (run.closing)
-          throw new BatonflowError('task_closed', 'This task is canceled, as its workflow is.');
-        if (submission.command.action === 'complete') await requireInTime(deps, tx, change, locked);
-        // Last, because it writes, and a refused command must not.
-        if (change.files) await keepAttachments(tx, task, change.files);
-        // The run must order the event by the time at which it was found to be in time.
-        change.recordedAt = locked.now;
-        changes.push(change);
-        changedRuns.set(keyOf(task), run);
-        results.set(submission, { kind: 'applied', value });
+        results.push(await accept(plan));
       } catch (error) {
-        refuse(submission, error);
+        // A failed statement has aborted the transaction for the whole batch.
+        if (wasRejected(error) || isTransient(error)) throw error;
+        results.push({ kind: 'refused', error });
       }
     }
-
-    // 5. Write the tasks, their history and notifications, and the events for their runs.
     if (changes.length > 0) await commitChanges(tx, deps, [...changedRuns.values()], changes);
-    return inOrder();
+    return results;
   }
+}
+
+function wantedBy({ caller, command }: Submission): WantedTask {
+  return { tenant: caller.tenant, taskId: command.taskId, withContext: command.action === 'complete' };
 }
 
 function requireEdition(task: TaskState, edition: number | undefined): void {

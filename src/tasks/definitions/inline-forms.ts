@@ -47,7 +47,7 @@ export class InlineForms {
   readonly #canEncrypt: boolean;
   readonly #checked = new LRUCache<string, CheckedContent>({
     max: 1000,
-    maxSize: 8 * limits.maxPayloadBytes,
+    maxSize: 4 * limits.maxPayloadBytes,
   });
 
   constructor(canEncrypt: boolean) {

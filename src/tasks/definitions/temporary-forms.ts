@@ -2,7 +2,7 @@ import { groupBy } from '../../core/collections.ts';
 import { systemActor } from '../../core/identity.ts';
 import { foldText } from '../../core/text.ts';
 import type { Database } from '../../database/database.ts';
-import { wasContended } from '../../database/failures.ts';
+import { isTransient, wasContended } from '../../database/failures.ts';
 import { type Columns, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import type { TemporaryForm } from './inline-forms.ts';
 import { searchTextOf } from './store.ts';
@@ -121,9 +121,16 @@ export async function sweepTemporary({ database }: { database: Database }): Prom
       handled += await database.batchTransaction(
         async (tx) => (await removeUnused(tx, tenant, names)) + (await postpone(tx, tenant, names)),
       );
-    } catch (error) {
+    } catch (err) {
       // The next sweep finds these again.
-      if (!wasContended(error)) throw error;
+      if (wasContended(err)) database.fallbacks.count('due_work_skipped');
+      else if (isTransient(err)) throw err;
+      else
+        database.fallbacks.warn(
+          'sweep_failed',
+          { job: 'temporary forms', tenant, err },
+          'Housekeeping failed',
+        );
     }
   }
   return handled > 0 && due.length === maxForms;

@@ -1,4 +1,5 @@
 import { formatPath } from '../../core/errors.ts';
+import { paced } from '../../core/pacer.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
 import { validateSubmission } from '../../forms/answer/submission.ts';
 import { mergeDrafts } from '../../forms/drafts/merge.ts';
@@ -66,9 +67,9 @@ export async function withContributions(
   if (byPlace.size === 0) return undefined;
 
   const viewer = { ...answer.viewer, roles: 'all' } as const;
-  const validate = (data: unknown): ReturnType<typeof validateSubmission> =>
-    validateSubmission(form, context, viewer, data, answer.fileTypes);
-  const alone = validate(answer.data);
+  const validate = (data: unknown): Promise<ReturnType<typeof validateSubmission>> =>
+    paced(db.fallbacks, task.tenant, () => validateSubmission(form, context, viewer, data, answer.fileTypes));
+  const alone = await validate(answer.data);
   const shown = alone.shown.form;
   const stored = await readFiles(db, task.tenant, sql`a.task_id = ${task.taskId}`);
   const isMissing = ({ attachmentId, path }: MergedAnswer['files'][number]): boolean =>
@@ -81,7 +82,7 @@ export async function withContributions(
     value: withDefaults(root, shown, candidate),
   }));
   while (candidates.length > 0) {
-    const { data, issues } = validate(withValues(answer.data, candidates));
+    const { data, issues } = await validate(withValues(answer.data, candidates));
     const errors = [
       ...issues.filter(({ path, message }) => !knownIssues.has(formatPath(path) + message)),
       ...attachmentsIn(shown, data).filter(isMissing),
@@ -96,6 +97,7 @@ export async function withContributions(
       [isInvalid, isSuspect].find((isBad) => candidates.some(isBad)) ?? (() => errors.length > 0);
     const valid = candidates.filter((candidate) => !blamed(candidate));
     if (valid.length < candidates.length) {
+      db.fallbacks.count('contribution_dropped');
       candidates = valid;
       continue;
     }

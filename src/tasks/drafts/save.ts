@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { BatonflowError, formatPath } from '../../core/errors.ts';
+import { FairSemaphore } from '../../core/fair-semaphore.ts';
 import type { Caller } from '../../core/identity.ts';
+import { paced } from '../../core/pacer.ts';
+import { isUuid } from '../../core/validation.ts';
 import { toJson } from '../../database/codec.ts';
 import { sql, type Transaction } from '../../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../../database/write-options.ts';
@@ -20,9 +23,16 @@ import { getOwn, isObject, type JsonObject, mapEntries } from '../../forms/json.
 import { isLocked, mayBeLocked } from '../../forms/locks.ts';
 import { presentForm } from '../../forms/present/present.ts';
 import { StepBudget } from '../../forms/schema/step-budget.ts';
+import type { TaskState } from '../rules/state.ts';
 import { beginNote, type NoteDependencies } from '../storage/commit.ts';
 import { hasEntry } from '../storage/history.ts';
-import { type ReaderDependencies, readerFor, readTaskWithContent, type TaskReader } from '../storage/read.ts';
+import {
+  type ReaderDependencies,
+  readerFor,
+  readTaskWithContent,
+  type TaskContent,
+  type TaskReader,
+} from '../storage/read.ts';
 import { writeNote } from '../storage/write.ts';
 import {
   dataOf,
@@ -42,6 +52,7 @@ import {
   type DraftPart,
   encryptPart,
   readDraft,
+  type StoredDraft,
   saveOverwritten,
   writePart,
   writePresence,
@@ -66,6 +77,18 @@ const optionsSchema = z.strictObject({
   dismiss: z.array(z.string().max(100)).max(1000).default([]),
 });
 
+export type DraftDependencies = ReaderDependencies & NoteDependencies & { draftSaves: DraftSaves };
+
+/** Saves of one task's draft go one at a time, and a tenant's few at a time, since each holds a draft and a context. */
+export class DraftSaves {
+  readonly #byTask = new FairSemaphore(1);
+  readonly #byTenant = new FairSemaphore(16);
+
+  run<Result>(tenant: string, taskId: unknown, save: () => Promise<Result>): Promise<Result> {
+    return this.#byTask.run(`${isUuid(taskId) && taskId} ${tenant}`, () => this.#byTenant.run(tenant, save));
+  }
+}
+
 interface Save {
   edits: Leaf[];
   base: unknown;
@@ -73,7 +96,7 @@ interface Save {
 }
 
 export async function saveDraft(
-  deps: ReaderDependencies & NoteDependencies,
+  deps: DraftDependencies,
   caller: Caller,
   taskId: string,
   changes: unknown,
@@ -86,37 +109,79 @@ export async function saveDraft(
   const save = { edits: leavesOf(data), base: toJson(base, 'The base of the draft'), dismiss };
   requireRoomForPlaces(Math.max(placesLength(data), placesLength(save.base)));
   const reader = await readerFor(deps, caller, tx);
-  return deps.database.write(tx, (db) => applySave(deps, { ...reader, db }, taskId, save));
+  const { db } = reader;
+  const userId = caller.actor.userId as string;
+  // The form is evaluated with no lock, and again if a colleague has saved meanwhile.
+  const attempt = async (): Promise<SavedDraft | undefined> => {
+    const task = await readTaskWithContent(reader, taskId, 'complete');
+    const before = await readDraft(db, task, userId);
+    const plan = await paced(db.fallbacks, task.tenant, () => planSave(reader, task, before, save));
+    const after = await deps.database.write(tx, (own) => writeSave(deps, own, reader, plan, !!tx));
+    return after && { ...toDraft(plan.view, after), ignored: plan.ignored };
+  };
+  for (;;) {
+    const saved = await (tx ? attempt() : deps.draftSaves.run(caller.tenant, taskId, attempt));
+    if (saved) return saved;
+    db.fallbacks.count('task_write_repeated');
+  }
 }
 
-async function applySave(
-  deps: NoteDependencies,
-  reader: TaskReader & { db: Transaction },
-  taskId: string,
-  { edits, base, dismiss }: Save,
-): Promise<SavedDraft> {
-  const { db: tx, caller } = reader;
-  const userId = caller.actor.userId as string;
-  const task = await readTaskWithContent(reader, taskId, 'complete');
-  // Presence heartbeats take no row lock.
-  const isHeartbeat = edits.length + dismiss.length === 0;
-  const note = isHeartbeat ? undefined : await beginNote(deps, tx, caller, taskId, 'complete', task);
+interface SavePlan extends Save {
+  task: TaskState;
+  view: DraftView;
+  before: StoredDraft;
+  shared?: DraftPart & { overwritten: OverwrittenValue[] };
+  own?: DraftPart;
+  /** The parts to write, each with its encrypted fields. */
+  changed: (readonly [DraftPart, string])[];
+  ignored: string[];
+}
+
+function planSave(
+  { db, caller }: TaskReader,
+  task: TaskState & TaskContent,
+  before: StoredDraft,
+  save: Save,
+): SavePlan {
+  const { edits, base } = save;
   const view = draftViewOf(caller, task);
-  const before = await readDraft(tx, task, userId);
+  if (edits.length === 0) return { task, view, before, changed: [], ignored: [], ...save };
   const fields = fieldsOf(view, before);
   const seen = redactLeaves(fields, view.redact);
 
   const shown = presentForm(task.form, task.context, { roles: caller.roles }).form;
   const sent = redactLeaves(edits, view.redact);
   const taken = allowedEdits(shown, seen, withListsMerged(sent, view.redact(base), dataOf(seen)));
-  const editor = { userId, at: task.now, base, redact: view.redact };
+  const editor = { userId: caller.actor.userId as string, at: task.now, base, redact: view.redact };
   const personal = taken.filter(({ isPersonal }) => isPersonal);
   const common = taken.filter(({ isPersonal }) => !isPersonal);
   const shared = view.isShared ? applyEdits(before.shared, common, editor) : undefined;
   const own = view.isShared
     ? applyEdits(before.own, personal, editor)
     : applyEdits({ ...before.own, fields }, taken, editor);
-  const changed = [shared, own].flatMap((part) => (part ? [[part, encryptPart(tx, part)] as const] : []));
+  const changed = [shared, own].flatMap((part) => (part ? [[part, encryptPart(db, part)] as const] : []));
+  const takenPaths = new Set(taken.map(({ path }) => path));
+  const ignored = edits.filter(({ path }) => !takenPaths.has(path)).map(({ path }) => formatPath(path));
+  return { task, view, before, shared, own, changed, ignored, ...save };
+}
+
+/** Returns the draft afterwards, or undefined if it has changed since the plan was made. */
+async function writeSave(
+  deps: NoteDependencies,
+  tx: Transaction,
+  { caller }: TaskReader,
+  { task, before: planned, shared, own, changed, edits, dismiss }: SavePlan,
+  isHosts: boolean,
+): Promise<StoredDraft | undefined> {
+  const userId = caller.actor.userId as string;
+  // Presence heartbeats take no row lock.
+  const isHeartbeat = edits.length + dismiss.length === 0;
+  const note = isHeartbeat
+    ? undefined
+    : await beginNote(deps, tx, caller, task.taskId, 'complete', { justRead: task, isHosts });
+  const before = note ? await readDraft(tx, task, userId) : planned;
+  if (before.shared.version !== planned.shared.version || before.own.version !== planned.own.version)
+    return undefined;
   for (const [part, encrypted] of changed) await writePart(tx, task, part, encrypted);
   await saveOverwritten(tx, task, shared?.overwritten ?? [], userId);
   const replaced = before.replaced.filter(({ id }) => !dismiss.includes(id));
@@ -131,10 +196,7 @@ async function applySave(
   const arrives = !before.present.includes(userId);
   if (arrives && !note) tx.afterCommit(() => deps.wakeups.announce(`changed:${task.tenant}`));
   const present = arrives ? [...before.present, userId].sort() : before.present;
-  const takenPaths = new Set(taken.map(({ path }) => path));
-  const ignored = edits.filter(({ path }) => !takenPaths.has(path)).map(({ path }) => formatPath(path));
-  const after = { shared: shared ?? before.shared, own: own ?? before.own, replaced, present };
-  return { ...toDraft(view, after), ignored };
+  return { shared: shared ?? before.shared, own: own ?? before.own, replaced, present };
 }
 
 /** A list with a base is merged with the one in the draft. Any other list replaces it. */

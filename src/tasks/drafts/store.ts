@@ -127,6 +127,7 @@ export async function writeReplaced(
       return newest.length === 0 ? null : tx.vault.encrypt(encode(newest, 'The draft'));
     } catch (error) {
       if (!hasCode(error, 'payload_too_large')) throw error;
+      tx.fallbacks.count('replaced_values_dropped');
       return encrypt(newest.slice(Math.ceil(newest.length / 4)));
     }
   };

@@ -54,6 +54,8 @@ export class TaskChange {
   /** The answer that completes the task. */
   response?: Encoded;
   files?: AnswerFiles;
+  /** An estimate, for limiting a batch. */
+  answerBytes = 0;
   /** When its events count as recorded, if not when they are written. */
   recordedAt?: number;
   readonly entries: NewHistoryEntry[] = [];

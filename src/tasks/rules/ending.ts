@@ -7,7 +7,7 @@ import type { TaskChange } from './change.ts';
 import { canReachQuorum } from './seats.ts';
 import { isPastExpiry, type TaskState } from './state.ts';
 
-// Voting, canceling and expiring. These functions are pure, and assume that access has been checked.
+// Voting, canceling and expiring. These functions write nothing, and assume that access has been checked.
 
 interface Ballot extends Pick<HistoryDetails, 'seen' | 'cover' | 'contributions'> {
   data: unknown;
@@ -18,8 +18,12 @@ interface Ballot extends Pick<HistoryDetails, 'seen' | 'cover' | 'contributions'
   idempotencyKey: string | undefined;
 }
 
-/** Counts the actor's answer, and completes the task if that decides it. `earlier` are the votes so far. */
-export function vote(change: TaskChange, ballot: Ballot, earlier: readonly Vote[]): Vote {
+/** Counts the actor's answer, and completes the task if that decides it. Only then does it read the votes so far. */
+export async function vote(
+  change: TaskChange,
+  ballot: Ballot,
+  readEarlier: () => Promise<Vote[]>,
+): Promise<Vote> {
   const { task } = change;
   const actor = change.actor as Vote['actor'];
   const { data, outcome, decision, seen, cover, contributions, idempotencyKey } = ballot;
@@ -63,7 +67,7 @@ export function vote(change: TaskChange, ballot: Ballot, earlier: readonly Vote[
   change.record('completed', completed, details).idempotencyKey = idempotencyKey;
   change.response = encodeOwn(data);
   change.emit('Complete', data, {
-    details: encodeOwn({ outcome, votes: [...earlier, cast] }),
+    details: encodeOwn({ outcome, votes: [...(await readEarlier()), cast] }),
     closes: { code: 'task_closed', message: `Task ${task.taskId} was completed, and has no more events.` },
   });
   return cast;

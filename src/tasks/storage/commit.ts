@@ -2,7 +2,13 @@ import { faultPoint } from '../../core/fault-points.ts';
 import { nothing, type Queryable, rowsOf, sql, type Transaction } from '../../database/sql.ts';
 import type { Principal } from '../../people/people.ts';
 import { runKeyFields, type StoredWait } from '../../runs/run.ts';
-import { appendCommands, type LockedRun, type NewCommand, touchRuns } from '../../runs/storage/commands.ts';
+import {
+  appendCommands,
+  type LockedRun,
+  lockRuns,
+  type NewCommand,
+  touchRuns,
+} from '../../runs/storage/commands.ts';
 import { actorFor, type TaskAccess } from '../rules/access.ts';
 import { TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
@@ -16,6 +22,7 @@ export interface LockedTask {
   taskId: string;
   /** Null if the task is gone, or was skipped because someone else holds it. */
   revision: number | null;
+  runRevision: number;
   waits: StoredWait[] | null;
   deadlineAt: number | null;
   timerAt: number | null;
@@ -31,7 +38,7 @@ export async function lockTasks(
   ifLocked: 'wait' | 'skip',
 ): Promise<Map<string, LockedTask>> {
   const rows = await db.query<LockedTask>(sql`
-    select k.task_id as "taskId", r.waiting_for::json as waits, r.deadline_at as "deadlineAt", r.timer_at as "timerAt",
+    select k.task_id as "taskId", r.revision as "runRevision", r.waiting_for::json as waits, r.deadline_at as "deadlineAt", r.timer_at as "timerAt",
            r.ready_at is not null as "isBehind", batonflow.now(),
            -- A subquery, because the planner might join the two tables on the tenant alone.
            (select t.revision from batonflow.workflow_tasks t
@@ -77,6 +84,9 @@ export type NoteDependencies = Omit<TaskListeners, 'stream'>;
  * needs no lock on the run. It throws unless the caller may take `action`. Record the entry in the returned change,
  * and pass that to `writeNote`, which can no longer fail.
  * `justRead` saves a read, and must have been checked for `action`.
+ *
+ * A host's transaction may stay open for long, so there it locks the run as well. Batches skip a locked run, but one
+ * that ends or changes this task would wait for it.
  */
 export async function beginNote(
   deps: NoteDependencies,
@@ -84,11 +94,12 @@ export async function beginNote(
   caller: Principal,
   taskId: string,
   action: TaskAccess,
-  justRead?: TaskState,
+  { justRead, isHosts = false }: { justRead?: TaskState; isHosts?: boolean } = {},
 ): Promise<TaskChange> {
   const task = justRead ?? (await readTaskFor({ db: tx, caller }, taskId, action));
   const change = new TaskChange(task, actorFor(caller, task, action));
   await faultPoint(tx, 'tasks.beforeWrite');
+  if (isHosts) await lockRuns(tx, [task], 'wait');
   // An empty note takes the lock, unless the task has changed and access must be checked again.
   if (!(await writeNote(tx, change))) return beginNote(deps, tx, caller, taskId, action);
   observeCommit(tx, deps.monitor, [change]);

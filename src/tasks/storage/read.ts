@@ -1,4 +1,3 @@
-import { groupBy } from '../../core/collections.ts';
 import type { Caller } from '../../core/identity.ts';
 import { isUuid } from '../../core/validation.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
@@ -10,7 +9,7 @@ import type { FormRegistry } from '../../forms/registry/registry.ts';
 import type { People, Principal } from '../../people/people.ts';
 import { requireAllowed, type TaskAccess } from '../rules/access.ts';
 import type { TaskState } from '../rules/state.ts';
-import type { TaskKey } from '../task.ts';
+import { type TaskKey, taskNotFound } from '../task.ts';
 import { taskColumns } from './columns.ts';
 
 export interface ReaderDependencies {
@@ -26,7 +25,7 @@ export interface TaskReader {
   caller: Principal;
 }
 
-export type TaskWithContext = TaskState & { storedContext: string };
+type TaskWithContext = TaskState & { storedContext: string };
 
 /** A task's form and context, not redacted. A person may see only what `presentForm` or `redactContext` leaves. */
 export interface TaskContent {
@@ -87,23 +86,47 @@ export function readTasks(db: Queryable, tenant: string, condition: Sql): Promis
     select ${taskColumns} from batonflow.workflow_tasks t where t.tenant = ${tenant} and ${condition}`);
 }
 
-/** Reads tasks of any tenants in one statement, and returns a function that finds each. */
+/** A task as a command reads it. */
+export type SizedTask = TaskState & {
+  /** Null unless it was wanted and is small. */
+  storedContext: string | null;
+  /** Of what an answer may read: the context, the shared draft and the earlier votes. 0 unless it was wanted. */
+  contentBytes: number;
+};
+
+/** Reads tasks of any tenants in one statement, in the order of the keys. */
 export async function readTasksByKey(
   db: Queryable,
   wanted: readonly (TaskKey & { withContext: boolean })[],
-): Promise<(tenant: string, taskId: unknown) => TaskWithContext | undefined> {
-  const keys = wanted.filter(({ taskId }) => isUuid(taskId));
-  const rows = await db.query<TaskWithContext>(sql`
-    select ${taskColumns}, case when k.with_context then t.context_data end as "storedContext"
+  maxContextBytes: number,
+): Promise<(SizedTask | undefined)[]> {
+  const keys = wanted.flatMap((key, place) => (isUuid(key.taskId) ? { place, key, tenant: key.tenant } : []));
+  const rows = await db.query<SizedTask & { place: number }>(sql`
+    select k.place, ${taskColumns},
+           case when k.with_context and octet_length(t.context_data) <= ${maxContextBytes} then t.context_data end as "storedContext",
+           case when k.with_context then octet_length(t.context_data)
+             + coalesce((select octet_length(d.fields) from batonflow.task_drafts d
+                          where d.tenant = t.tenant and d.task_id = t.task_id and d.user_id = '' ${db.onShard('d', keys)}), 0)
+             + case when cardinality(t.voters) = 0 then 0 else
+                 (select coalesce(sum(octet_length(h.details)), 0) from batonflow.workflow_task_history h
+                   where h.tenant = t.tenant and h.task_id = t.task_id and h.action = 'voted' ${db.onShard('h', keys)}) end
+           else 0 end as "contentBytes"
       from batonflow.workflow_tasks t, ${rowsOf('k', keys, {
-        tenant: ['text', (key) => key.tenant],
-        task_id: ['uuid', (key) => key.taskId],
-        with_context: ['boolean', (key) => key.withContext],
+        place: ['int', ({ place }) => place],
+        tenant: ['text', ({ tenant }) => tenant],
+        task_id: ['uuid', ({ key }) => key.taskId],
+        with_context: ['boolean', ({ key }) => key.withContext],
       })}
      where t.tenant = k.tenant and t.task_id = k.task_id ${db.onShard('t', keys)}`);
-  const found = groupBy(rows, ({ tenant, taskId }) => taskId + tenant);
-  return (tenant, taskId) => {
-    const same = isUuid(taskId) ? found.get(taskId.toLowerCase() + tenant) : undefined;
-    return same?.find(({ storedContext }) => storedContext) ?? same?.[0];
-  };
+  const tasks = new Array<SizedTask | undefined>(wanted.length).fill(undefined);
+  for (const row of rows) tasks[row.place] = row;
+  return tasks;
+}
+
+/** The context of a task that `readTasksByKey` found too large to share a statement. */
+export async function readStoredContext(db: Queryable, { tenant, taskId }: TaskKey): Promise<string> {
+  const [row] = await db.query<{ context: string }>(sql`
+    select context_data as context from batonflow.workflow_tasks where tenant = ${tenant} and task_id = ${taskId}`);
+  if (!row) throw taskNotFound(taskId);
+  return row.context;
 }
