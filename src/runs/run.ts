@@ -60,7 +60,7 @@ export interface Waiting<Time = Date> {
   racing?: true;
 }
 
-/** A run's row lists this many of its waits, and beyond them those that signals and answers are checked against. */
+/** A run's row lists this many of its waits. Signals and answers are checked against the others too: see `wait-index.ts`. */
 export const maxWaitsListed = 50;
 
 export interface StoredWait extends Waiting<number> {
@@ -69,6 +69,19 @@ export interface StoredWait extends Waiting<number> {
    * `perhaps` marks a wait that may be inside a helper which has lost a race.
    */
   lost?: 'yes' | 'perhaps';
+  /** Marks an entry that is not a wait. It stands for those in the table of waits, and names their signals. */
+  index?: WaitIndexFacts;
+}
+
+/** What holds for all the waits in a run's index. */
+export interface WaitIndexFacts {
+  /** Of all its rows. */
+  digest: string;
+  /** Any wait for a subject may be in a helper that races, or in one that has lost. */
+  helpersRace: boolean;
+  hasLosers: boolean;
+  /** Whether a wait that timed out counts as lost. */
+  timeoutsAreLost: boolean;
 }
 
 export function isLost(waits: readonly StoredWait[], eventName: string): boolean {

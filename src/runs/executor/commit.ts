@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { once } from '../../core/async.ts';
 import { chunkBySize, groupBy } from '../../core/collections.ts';
@@ -28,8 +27,10 @@ import { isSettled, type ResultWaiters } from '../results.ts';
 import type { NewRun } from '../run.ts';
 import { deleteCommands } from '../storage/commands.ts';
 import { insertHistory } from '../storage/history.ts';
+import { writeDataPatches } from '../storage/run-data.ts';
 import { assignProgress, insertStartedRuns, progressFields, restartRuns } from '../storage/runs-table.ts';
 import { insertSignalKeys } from '../storage/signal-keys.ts';
+import { writeWaitRows } from '../storage/wait-index.ts';
 import type { RunCache } from './run-cache.ts';
 import type { Transition } from './transition.ts';
 
@@ -116,9 +117,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
       const committed = new Set(isDisabled('deliverOnlyAfterCommit') ? transitions : written);
       for (const transition of transitions) {
         if (committed.has(transition)) runSafely(() => this.#afterCommit(transition));
-        else
-          for (const { target, leaseToken } of transition.entries)
-            if (leaseToken) this.#deps.slots.free(target);
+        else for (const entry of transition.entries) this.#deps.slots.cancel(entry);
       }
     }
   }
@@ -144,6 +143,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
     const chunks = transitions.flatMap(({ chunk }) => chunk ?? []);
     const entries = transitions.flatMap((transition) => transition.entries);
     const keys = transitions.flatMap(({ signalKey }) => signalKey ?? []);
+    const progresses = transitions.map(({ progress }) => progress);
     const written = sql`written`;
     await faultPoint(db, 'executor.beforeWrite');
     const rows = await writeCompound<{ run_id: string }>(db, {
@@ -158,6 +158,8 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
         chunks.length > 0 && insertHistory(db.vault, chunks, written),
         entries.length > 0 && insertEntries(db.vault, entries, leaseMs, written),
         keys.length > 0 && insertSignalKeys(keys, written),
+        ...writeDataPatches(db, progresses, written),
+        ...writeWaitRows(db, progresses, written),
       ],
     });
     const runIds = new Set(rows.map((row) => row.run_id));
@@ -167,12 +169,11 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
   /** An entry for which this worker has a free slot is leased to it by the commit that writes it, which saves a claim. */
   #signAndLease(transitions: readonly Transition[]): void {
     const { slots, identityPropagator } = this.#deps;
-    const leaseToken = randomUUID();
     for (const { entries, withdraws, withdrawnCalls } of transitions) {
       for (const entry of entries) {
         entry.envelope.identity = identityPropagator.snapshot(entry, entry.writtenFor);
         const isDeliverable = !withdraws && !withdrawnCalls.has(entry.step ?? 0) && !entry.follows;
-        if (isDeliverable && slots.reserve(entry.target)) entry.leaseToken = leaseToken;
+        if (isDeliverable) slots.lease(entry);
       }
     }
   }
@@ -229,7 +230,8 @@ function changesEntries({ withdraws, withdrawnCalls, revivedCalls }: Transition)
 
 /** Splits transitions into groups that each fit one statement. */
 function splitBySize(transitions: readonly Transition[]): Transition[][] {
-  const sizeOf = ({ bytes, progress }: Transition): number => bytes + (progress.data?.length ?? 0);
+  const sizeOf = ({ bytes, progress }: Transition): number =>
+    bytes + ((progress.data ?? progress.dataPatch)?.length ?? 0);
   return chunkBySize(transitions, maxBytesPerStatement, sizeOf);
 }
 

@@ -103,7 +103,8 @@ export function stallForOperator({ progress }: Transition, summary: string, fail
   const cause = fromErrorRecord(decode<ErrorRecord>(failure));
   const message = `${summary}: ${cause.message.replace(/\.$/, '')}. Remove the cause and retry the run, or end it.`;
   progress.status = 'stalled';
-  progress.error = encodeOwn(toErrorRecord(new BatonflowError('action_failed', message, { cause })));
+  const code = hasCode(cause, 'interrupted') ? 'interrupted' : 'action_failed';
+  progress.error = encodeOwn(toErrorRecord(new BatonflowError(code, message, { cause })));
 }
 
 function scheduleUndo(

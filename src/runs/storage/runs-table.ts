@@ -61,6 +61,17 @@ export interface RunProgress extends RunKey {
   state?: string;
   data?: Encoded;
   input?: Encoded;
+  // These go to tables of their own.
+  dataPatch?: Encoded;
+  dropsDataPatches?: boolean;
+  waitRows?: WaitRow[];
+}
+
+/** A row of a run's index of waits. With no `entry` it is to be removed. */
+export interface WaitRow extends RunKey {
+  topic: string;
+  step: number;
+  entry?: string;
 }
 
 type WithProgress = { progress: RunProgress };

@@ -1,4 +1,7 @@
+import { type BatonflowError, hasCode } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
 import { decode, type Encoded, encode } from '../../database/codec.ts';
+import { roughSize } from './rough-size.ts';
 
 export function fieldsOf(input: unknown): Record<string, unknown> {
   const hasFields =
@@ -6,34 +9,77 @@ export function fieldsOf(input: unknown): Record<string, unknown> {
   return hasFields ? (input as Record<string, unknown>) : {};
 }
 
-/** `context.data`. A run that never changes it pays nothing for it. */
+export const dataSubject = 'context.data';
+
+const maxUncheckedBytes = 8 * limits.maxPayloadBytes;
+const maxWeighedValues = 100;
+
+/** `context.data`. A run that never uses it pays nothing for it. */
 export class DataFields {
-  readonly #input: Encoded;
-  #fields: Map<string, unknown> | undefined;
-  #changed = false;
+  readonly input: Encoded;
+  /** Missing until the function first uses it. */
+  fields: Map<string, unknown> | undefined;
+  wasSet = false;
+  /** The keys whose value the function may hold, and so may change in place. */
+  readonly exposed: string[] = [];
+  #isExposed: Set<string> | undefined;
+  #setKeys: Set<string> | undefined;
+  #uncheckedBytes = 0;
 
   constructor(input: Encoded) {
-    this.#input = input;
+    this.input = input;
   }
 
   get(key: string): unknown {
-    return this.#load().get(key);
+    const value = this.#load().get(key);
+    this.#expose(key, value);
+    return value;
   }
 
   set(key: string, value: unknown): void {
     this.#load().set(key, value);
+    this.#expose(key, value);
+    this.wasSet = true;
+    this.#setKeys ??= new Set();
+    this.#setKeys.add(key);
   }
 
-  /** Undefined while the data is still the input's fields. A value from `get` may have been changed in place. */
+  /** Call it before `set`. The limit is checked at each commit, and this keeps what piles up before one in bounds. */
+  overflow(key: string, value: unknown): BatonflowError | undefined {
+    if (this.fields?.get(key) === value) return undefined;
+    this.#uncheckedBytes += roughSize([key, value], maxWeighedValues);
+    if (this.#uncheckedBytes <= maxUncheckedBytes) return undefined;
+    this.#uncheckedBytes = 0;
+    try {
+      encode(Object.fromEntries(this.fields ?? []), dataSubject);
+    } catch (error) {
+      if (hasCode(error, 'payload_too_large')) return error;
+      throw error;
+    }
+    return undefined;
+  }
+
+  /** The keys that have been set since this was last asked. */
+  takeSetKeys(): ReadonlySet<string> {
+    const keys = this.#setKeys ?? new Set();
+    this.#setKeys = undefined;
+    this.#uncheckedBytes = 0;
+    return keys;
+  }
+
   snapshot(): Encoded | undefined {
-    if (!this.#fields) return undefined;
-    const data = encode(Object.fromEntries(this.#fields), 'context.data');
-    this.#changed ||= data !== this.#input;
-    return this.#changed ? data : undefined;
+    return this.fields && encode(Object.fromEntries(this.fields), dataSubject);
+  }
+
+  #expose(key: string, value: unknown): void {
+    if (typeof value !== 'object' || value === null || this.#isExposed?.has(key)) return;
+    this.#isExposed ??= new Set();
+    this.#isExposed.add(key);
+    this.exposed.push(key);
   }
 
   #load(): Map<string, unknown> {
-    this.#fields ??= new Map(Object.entries(fieldsOf(decode(this.#input))));
-    return this.#fields;
+    this.fields ??= new Map(Object.entries(fieldsOf(decode(this.input))));
+    return this.fields;
   }
 }
