@@ -12,7 +12,7 @@ export interface PageOptions {
 
 export interface Page<Item> {
   items: Item[];
-  /** Null on the last page. */
+  /** Null on the last page. Any other may have fewer items than `limit`, or none. */
   nextCursor: string | null;
 }
 
@@ -26,13 +26,22 @@ export function oneOrMany<Value>(value: z.ZodType<Value>): z.ZodType<Value[], un
   return z.preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(value).min(1));
 }
 
-/** `items` was read with a limit one higher, which tells whether another page follows. */
-export function toPage<Item>(items: Item[], limit: number, sortKeyOf: (item: Item) => unknown): Page<Item> {
-  const last = items.length > limit ? items[limit - 1] : undefined;
-  return {
-    items: items.slice(0, limit),
-    nextCursor: last ? Buffer.from(JSON.stringify(sortKeyOf(last))).toString('base64url') : null,
-  };
+/** A page ends with the item that takes it past this size. */
+export const maxPageBytes: number = 4 * 1024 * 1024;
+
+/** Unless `hasMore` is given, `items` was read with a limit one higher, which tells whether another page follows. */
+export function toPage<Item>(
+  items: Item[],
+  limit: number,
+  sortKeyOf: (item: Item) => unknown,
+  hasMore: boolean = items.length > limit,
+): Page<Item> {
+  const shown = items.slice(0, limit);
+  return { items: shown, nextCursor: hasMore ? toCursor(sortKeyOf(shown.at(-1) as Item)) : null };
+}
+
+export function toCursor(sortKey: unknown): string {
+  return Buffer.from(JSON.stringify(sortKey)).toString('base64url');
 }
 
 export function readCursor<SortKey>(

@@ -3,11 +3,12 @@ import { z } from 'zod';
 import type { Caller } from '../core/identity.ts';
 import { check } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
-import { type Queryable, sql } from '../database/sql.ts';
+import { type Queryable, type Sql, sql } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { listNotifications, recipientOf, type TaskNotification } from '../notifications/inbox.ts';
 import type { People, Principal } from '../people/people.ts';
-import { findFirst } from '../tasks/listing/find.ts';
+import { newestIn, ranges } from '../runs/views/ranges.ts';
+import { candidatesOf, findFirst } from '../tasks/listing/find.ts';
 import { selectionOf } from '../tasks/listing/selection.ts';
 import { isOpenTask, visibleTo } from '../tasks/rules/access-sql.ts';
 
@@ -156,6 +157,8 @@ interface TaskStamp {
 const maxOpen = 500;
 const maxClosed = 50;
 const maxRuns = 50;
+const fewTasks = 500;
+const isRecent = sql`t.updated_at > batonflow.now() - interval '10 minutes'`;
 
 /** The most recently changed tasks that the caller may see. Any change of state puts a task among them. */
 async function stampTasks(db: Queryable, caller: Principal): Promise<Map<string, TaskStamp>> {
@@ -168,17 +171,29 @@ async function stampTasks(db: Queryable, caller: Principal): Promise<Map<string,
   // Read second, so that a task which closes in between is seen as closed.
   const closed = await db.query<TaskStamp>(sql`
     select ${columns}
-      from (select * from batonflow.workflow_tasks t
-             where t.tenant = ${tenant} and t.updated_at > batonflow.now() - interval '10 minutes'
+      from (select * from ${await closedTasksFor(db, caller)} t
+             where t.tenant = ${tenant} and ${isRecent}
                and (${isOpenTask}) is false and ${visibleTo(caller)}
              order by t.updated_at desc limit ${maxClosed}) t`);
   return new Map([...open, ...closed].map((stamp) => [stamp.taskId, stamp]));
 }
 
+/** Where to look for the caller's closed tasks: among their own, if those are few and the tenant is busy. */
+async function closedTasksFor(db: Queryable, caller: Principal): Promise<Sql> {
+  const all = sql`batonflow.workflow_tasks`;
+  const closed = selectionOf(caller, { view: 'all', status: ['completed'] });
+  if (!closed.someKeys) return all;
+  const own = candidatesOf(db, closed);
+  const [{ isOwnShorter = false } = {}] = await db.query<{ isOwnShorter: boolean }>(sql`
+    select exists (select from ${all} t where t.tenant = ${caller.tenant} and ${isRecent}
+                    order by t.updated_at desc offset ${fewTasks})
+           and not exists (select from ${own} t offset ${fewTasks}) as "isOwnShorter"`);
+  return isOwnShorter ? own : all;
+}
+
 /** Differs once one of the person's latest runs has started, ended or reached another state. */
 async function stampOwnRuns(db: Queryable, tenant: string, userId: string | undefined): Promise<string> {
-  const rows = await db.query(sql`
-    select run_id, status, state from batonflow.runs
-     where tenant = ${tenant} and started_by = ${userId} order by created_at desc, run_id desc limit ${maxRuns}`);
-  return JSON.stringify(rows);
+  if (userId === undefined) return '';
+  const latest = { columns: sql`r.run_id, r.status, r.state`, length: sql`${maxRuns}` };
+  return JSON.stringify(await db.query(newestIn({ db, tenant }, ranges.startedBy(userId), latest)));
 }

@@ -6,6 +6,7 @@ import type { People } from '../people/people.ts';
 import type { WorkerRegistry } from '../runs/workers.ts';
 import { isOpenTask } from '../tasks/rules/access-sql.ts';
 import { priorities } from '../tasks/task.ts';
+import { untakeableCounter } from '../tasks/untakeable.ts';
 
 // What the database holds, in all tenants. Every process reports the same values, so take the maximum over them.
 
@@ -47,7 +48,8 @@ const minSlowMs = 50;
 /** Returns a function that renders a process's counters and the database's gauges as Prometheus text. */
 export function metricsReader(counters: Registry, deps: GaugeDependencies): () => Promise<string> {
   const queues = cachedWhenSlow(() => readQueues(deps.database));
-  const openWork = cachedWhenSlow(() => readOpenWork(deps));
+  const countUntakeable = untakeableCounter(deps);
+  const openWork = cachedWhenSlow(() => readOpenWork(deps, countUntakeable));
   return async () => {
     let readings: Readings = { database_up: 0 };
     try {
@@ -116,11 +118,14 @@ async function readQueues(db: Queryable): Promise<Readings & { workers: number }
 }
 
 /** This reads every open run and task, so it is cached apart from the queues. */
-async function readOpenWork(deps: GaugeDependencies): Promise<Readings> {
+async function readOpenWork(
+  deps: GaugeDependencies,
+  countUntakeable: () => Promise<number>,
+): Promise<Readings> {
   const { database, workers, logger } = deps;
   const runs = await database.query<{ key: string; count: number; unserved: number }>(sql`
     select r.status as key, count(*), count(*) filter (where not ${await workers.served(database)}) as unserved
-      from batonflow.runs r where r.ended_at is null group by r.status`);
+      from batonflow.runs r where r.status in ('running', 'stalled', 'compensating') group by r.status`);
   const warnedFrom = sql`t.due_date - least(interval '1 day', (t.due_date - t.created_at) / 4)`;
   const tasks = await database.query<{ key: string; count: number; soon: number; overdue: number }>(sql`
     select t.priority as key, count(*), count(*) filter (where t.due_date <= batonflow.now()) as overdue,
@@ -132,7 +137,7 @@ async function readOpenWork(deps: GaugeDependencies): Promise<Readings> {
     tasks_open: countsOf(priorities, tasks),
     tasks_due_soon: tasks.reduce((sum, { soon }) => sum + soon, 0),
     tasks_overdue: tasks.reduce((sum, { overdue }) => sum + overdue, 0),
-    tasks_untakeable: await countUntakeable(deps).catch((err) => {
+    tasks_untakeable: await countUntakeable().catch((err) => {
       logger.warn({ err }, 'The tasks that no one can take could not be counted');
       return Number.NaN;
     }),
@@ -142,56 +147,4 @@ async function readOpenWork(deps: GaugeDependencies): Promise<Readings> {
 /** Includes every key, so that an alert on one never lacks its series. */
 function countsOf(keys: readonly string[], rows: { key: string; count: number }[]): Record<string, number> {
   return Object.fromEntries(keys.map((key) => [key, rows.find((row) => row.key === key)?.count ?? 0]));
-}
-
-/** Open tasks that the same people could answer. */
-interface TaskGroup {
-  tenant: string;
-  roles: string[];
-  users: string[];
-  /** Excluded, or has already voted. */
-  barred: string[];
-  holder: string | null;
-  needed: number;
-  count: number;
-  taskId: string;
-}
-
-const maxGroups = 1000;
-const maxLogged = 10;
-
-/** Counts the open tasks whose assignees have left or lost their roles. Without a directory that is 0. */
-async function countUntakeable({ database, people, logger }: GaugeDependencies): Promise<number> {
-  if (!people.hasDirectory) return 0;
-  const groups = await database.query<TaskGroup>(sql`
-    select t.tenant, to_json(t.assigned_roles) as roles, to_json(t.assigned_users || t.delegates) as users,
-           to_json(t.excluded_users || t.voters) as barred, t.claimed_by as holder, t.quorum - t.approvals as needed,
-           count(*), min(t.task_id::text) as "taskId"
-      from batonflow.workflow_tasks t where ${isOpenTask}
-     group by t.tenant, t.assigned_roles, t.assigned_users, t.delegates, t.excluded_users, t.voters, t.claimed_by,
-              t.quorum - t.approvals
-     order by min(t.created_at) limit ${maxGroups}`);
-  const cache = new Map<string, (undefined | { userId: string })[]>();
-  const idsOf = async (tenant: string, kind: 'role' | 'user', name: string): Promise<string[]> => {
-    const key = JSON.stringify([tenant, kind, name]);
-    const found =
-      cache.get(key) ??
-      (kind === 'role' ? await people.holdersOf(tenant, name) : [await people.find(tenant, name)]);
-    cache.set(key, found);
-    return found.flatMap((person) => person?.userId ?? []);
-  };
-
-  const stuck: TaskGroup[] = [];
-  for (const group of groups) {
-    const { tenant, roles, users, barred, holder, needed } = group;
-    const left = new Set<string>();
-    for (const role of roles) for (const userId of await idsOf(tenant, 'role', role)) left.add(userId);
-    for (const user of users) for (const userId of await idsOf(tenant, 'user', user)) left.add(userId);
-    for (const userId of barred) left.delete(userId);
-    if (left.size < needed || (holder !== null && (await idsOf(tenant, 'user', holder)).length === 0))
-      stuck.push(group);
-  }
-  for (const { tenant, taskId, roles, count } of stuck.slice(0, maxLogged))
-    logger.warn({ tenant, taskId, roles, count }, 'Too few people are left to decide a task. Reassign it');
-  return stuck.reduce((sum, { count }) => sum + count, 0);
 }

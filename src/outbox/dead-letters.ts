@@ -7,6 +7,7 @@ import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../
 import { check, idSchema } from '../core/validation.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import { orUndecryptable, type Vault } from '../database/encryption/vault.ts';
+import { readPage } from '../database/pages.ts';
 import { join, type Queryable, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { Entry, EntryKey } from './entry.ts';
@@ -37,6 +38,7 @@ type Row = Omit<DeadLetter, 'payload' | 'error' | 'deadAt'> & {
   deadAt: number;
 };
 
+/** A page stops short of `limit` where payloads are large. */
 export async function listDeadLetters(
   db: Queryable,
   tenant: string,
@@ -49,14 +51,17 @@ export async function listDeadLetters(
     runId !== undefined && sql`run_id = ${runId}`,
     after !== undefined && sql`entry_id > ${after}`,
   ];
-  const rows = await db.query<Row>(sql`
-    select entry_id as "entryId", run_id as "runId", target, payload, attempts, last_error as error, dead_at as "deadAt"
-      from batonflow.outbox
-     where ${join(conditions, ' and ')}
-     order by entry_id
-     limit ${limit + 1}`);
+  const { rows, hasMore } = await readPage<Row>(db, {
+    rows: sql`
+      select entry_id as "entryId", run_id as "runId", target, payload, attempts, last_error as error,
+             dead_at as "deadAt", octet_length(payload) + coalesce(octet_length(last_error), 0) as bytes
+        from batonflow.outbox
+       where ${join(conditions, ' and ')}`,
+    order: sql`order by "entryId"`,
+    limit,
+  });
   const letters = rows.map((row) => ({ ...row, ...contentOf(db.vault, row), deadAt: new Date(row.deadAt) }));
-  return toPage(letters, limit, ({ entryId }) => entryId);
+  return toPage(letters, limit, ({ entryId }) => entryId, hasMore);
 }
 
 /** A letter that cannot be decrypted is listed with that as its error, so that it hides no other. */

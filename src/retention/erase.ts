@@ -53,6 +53,7 @@ export async function eraseTenant(
     wakeups.announce('runs-settled');
     wakeups.announce(`changed:${tenant}`);
     if (!(await hasRows(database, tenant))) return erased;
+    database.fallbacks.count('erasure_repeated');
     await delay(pauseMs);
   }
   throw new BatonflowError(
@@ -66,10 +67,13 @@ export async function eraseTenant(
 async function eraseUnlockedRows(deps: StoreDependencies, tenant: string, erased: Erased): Promise<void> {
   const { database } = deps;
   const drain = async (kind: RecordKind, condition: Sql = sql`true`): Promise<void> => {
-    for (let deleted = maxRows; deleted === maxRows; erased[kind] += deleted)
-      deleted = await database.write(undefined, (tx) =>
+    for (;;) {
+      const { count, hasMore } = await database.write(undefined, (tx) =>
         deleteRows(tx, tables[kind], tenant, condition, 'skip'),
       );
+      erased[kind] += count;
+      if (!hasMore) return;
+    }
   };
 
   await drain('schedule');

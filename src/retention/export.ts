@@ -1,4 +1,4 @@
-import { allRows } from '../core/paging.ts';
+import { allRows, maxPageBytes } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { decode, type Encoded, stringify } from '../database/codec.ts';
 import type { Vault } from '../database/encryption/vault.ts';
@@ -7,7 +7,6 @@ import { type ChildMessages, childService } from '../runs/children.ts';
 import { readContent, type StoreDependencies } from '../tasks/attachments/store.ts';
 import { type ChildEnding, childEventName } from '../workflow/children.ts';
 import {
-  column,
   hasRun,
   keyColumns,
   keyOf,
@@ -15,19 +14,19 @@ import {
   nameOf,
   type RecordKind,
   type StoredRow,
+  sizeOf,
   type TenantTable,
   tables,
 } from './tables.ts';
 
 /** One stored row, as plain JSON: a time or a Date is ISO text, a bigint is its digits, and bytes are base64. */
 export interface ExportedRecord {
-  kind: RecordKind | 'form';
+  kind: Exclude<RecordKind, 'runText'> | 'form';
   /** The row's columns, in camel case. */
   fields: Record<string, unknown>;
 }
 
 const maxPageRows = 200;
-const maxPageBytes = 4 * 1024 * 1024;
 
 const forms: TenantTable = {
   name: 'system_workflow_form_schemas',
@@ -44,7 +43,8 @@ export async function* exportTenant(deps: StoreDependencies, tenant: string): As
   const { database } = deps;
   check(idSchema, tenant, 'invalid_argument', 'The tenant');
   const exportedForms = new Set<string>();
-  for (const kind of kinds.filter((each) => each !== 'attachmentChunk')) {
+  // A file's content follows its row, and a run's text only repeats its title and key.
+  for (const kind of kinds.filter((each) => each !== 'attachmentChunk' && each !== 'runText')) {
     const rows = allRows<StoredRow>((last) => readPage(database.reader(), tables[kind], tenant, last));
     for await (const row of rows) {
       const form = kind === 'task' && row.form_type === 'system' && `${row.form_version}:${row.form_id}`;
@@ -65,11 +65,9 @@ async function readPage(
   tenant: string,
   last: StoredRow | undefined,
 ): Promise<StoredRow[]> {
-  const { encoded = [], structured = [], verbatim = [], encryptedBytes = [], runColumn } = table;
+  const { runColumn } = table;
   const key = keyColumns(table, 't');
-  const sizes = [...encoded, ...structured, ...verbatim, ...encryptedBytes].map(
-    (name) => sql`coalesce(octet_length(t.${column(name)}), 0)`,
-  );
+  const bytes = sizeOf(table, (value) => sql`octet_length(${value}::text)`);
   const lastKey = last && keyOf(table).map((name) => sql`${last[name]}`);
   const conditions = [
     sql`t.tenant = ${tenant}`,
@@ -79,7 +77,7 @@ async function readPage(
   ];
   const page = await db.query<{ stored: StoredRow }>(sql`
     select to_json(t) as stored
-      from (select t.*, sum(${join([sql`0`, ...sizes], ' + ')})
+      from (select t.*, sum(${bytes})
                           over (order by ${key} rows between unbounded preceding and 1 preceding) as bytes_before
               from ${nameOf(table)} t
              where ${join(conditions, ' and ')}
@@ -179,5 +177,6 @@ async function* exportContent(deps: StoreDependencies, row: StoredRow): AsyncIte
       select from batonflow.task_attachments
        where tenant = ${tenant} and attachment_id = ${attachmentId} and status <> 'discarded'`);
     if (remaining.length > 0) throw error;
+    deps.database.fallbacks.count('exported_file_gone');
   }
 }

@@ -2,6 +2,8 @@ import { createEngine, defineService, defineWorkflow, dispatch } from 'batonflow
 import pg from 'pg';
 import { expect, onTestFinished } from 'vitest';
 import { day, failureOf, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
+import { fallbacksOf } from '../../test/support/isolation.ts';
+import { copyRows } from '../../test/support/reads.ts';
 
 const jsonSchema = { type: 'object', properties: { approved: { type: 'boolean' } } };
 const workflow = (id, run, more = {}) =>
@@ -104,21 +106,49 @@ test('a longer period for an unknown workflow is refused before anything is remo
   expect(app.logs).toContainEqual(expect.objectContaining({ level: 'warn', names: ['shorter'] }));
 });
 
-test('a workflow that a page of kept runs cuts short is read again', async () => {
-  const app = await sweeping({ runs: '1 day', workflows: { audit: 'forever' } }, { triggers: true });
-  const workflows = [...Array(199).fill('audit'), ...Array(20).fill('brief')];
-  await Promise.all(workflows.map((id) => app.runs.start(id)));
-  await app.idle();
+/** Ended runs like `model`, which ended before it. */
+const copyRun = (app, model, count, changes) =>
+  copyRows(app, 'runs', `run_id = '${model}'`, count, {
+    run_id: 'gen_random_uuid()',
+    ended_at: `t.ended_at - n * interval '1 ms'`,
+    ...changes,
+  });
+
+test('tenants take turns, and kept runs hide no others', async () => {
+  const app = await sweeping(undefined, { triggers: true });
+  const model = await app.started('plain');
+  await copyRun(app, model, 2000, { tenant: `'aaa'`, workflow_id: `'brief'` });
+  await copyRun(app, model, 250, { tenant: `'ab' || n`, workflow_id: `'audit'` });
   for (const statement of [
-    'create table deletions (size int)',
+    'create table deletions (place serial, tenant text)',
     `create function note() returns trigger language plpgsql
-       as $$ begin insert into deletions select count(*) from gone; return null; end $$`,
+       as $$ begin insert into deletions (tenant) select distinct tenant from gone; return null; end $$`,
     'create trigger note after delete on batonflow.runs referencing old table as gone execute function note()',
   ])
     await app.sql(statement);
   await app.advance(day);
-  await expect.poll(() => app.count('runs')).toBe(199);
-  expect(await app.sql('select size from deletions order by 1')).toEqual([{ size: 1 }, { size: 19 }]);
+  await app.restart({ retention: { runs: '1 day', workflows: { audit: 'forever' } } });
+  await expect.poll(() => app.count('runs')).toBe(250);
+  const order = (await app.sql('select tenant from deletions order by place')).map(({ tenant }) => tenant);
+  expect(order).toHaveLength(11);
+  expect(order.indexOf('acme')).toBeLessThan(3);
+});
+
+serverTest('held rows keep only their own runs', async () => {
+  const app = await sweeping(undefined);
+  const [model, heldPart] = [await app.started('plain'), await app.started('plain')];
+  await copyRun(app, model, 250, { key: `'held'` });
+  const host = new pg.Client(app.database);
+  await host.connect();
+  onTestFinished(() => host.end());
+  await host.query(`begin; select from batonflow.runs where tenant = 'acme' and key = 'held' for update;
+    select from batonflow.history where tenant = 'acme' and run_id = '${heldPart}' for update`);
+  await app.advance(day);
+  await app.restart({ retention: { runs: '1 day' } });
+  await expect.poll(() => app.sql('select run_id from batonflow.history')).toEqual([{ run_id: heldPart }]);
+  expect(await fallbacksOf(app.engine, 'sweep_contended')).toBeGreaterThan(0);
+  await host.query('commit');
+  await expect.poll(async () => (await app.count('runs')) + (await app.count('history'))).toBe(0);
 });
 
 test('a decision outlives its run, for ever unless it has a period', async () => {

@@ -1,4 +1,4 @@
-import { nothing, raw, type Sql, sql, type Transaction } from '../database/sql.ts';
+import { join, nothing, raw, type Sql, sql, type Transaction } from '../database/sql.ts';
 import { discardFiles } from '../tasks/attachments/rows.ts';
 
 /** A table that has a `tenant` column. */
@@ -12,7 +12,7 @@ export interface TenantTable {
   encoded?: readonly string[];
   /** Columns of JSON text that the engine wrote, which may have encoded values within. */
   structured?: readonly string[];
-  /** Columns of other text that may be large. */
+  /** Other columns that may be large. */
   verbatim?: readonly string[];
   /** Text columns that are written with `vault.encrypt`. Reencryption knows of no others, so each must be listed. */
   encrypted?: readonly string[];
@@ -64,13 +64,16 @@ export const tables = {
     encoded: ['input', 'data', 'result', 'error'],
     structured: ['actor', 'waiting_for'],
     encrypted: ['input', 'input_digest', 'data', 'result', 'error'],
+    notExported: ['text_indexed'],
   },
+  runText: { name: 'run_texts', key: ['run_id'], runColumn: 'run_id' },
   history: {
     name: 'history',
     key: ['run_id', 'first_position'],
     runColumn: 'run_id',
     structured: ['events'],
     encrypted: ['events'],
+    verbatim: ['signals'],
     notExported: ['signals'],
   },
   command: {
@@ -81,6 +84,14 @@ export const tables = {
     structured: ['body', 'actor'],
     encrypted: ['body', 'context'],
   },
+  dataPatch: {
+    name: 'data_patches',
+    key: ['run_id', 'position'],
+    runColumn: 'run_id',
+    encoded: ['patch'],
+    encrypted: ['patch'],
+  },
+  wait: { name: 'waits', key: ['run_id', 'topic', 'step'], runColumn: 'run_id', verbatim: ['entry'] },
   signalKey: { name: 'signal_keys', key: ['run_id', 'branch', 'dedup_key'], runColumn: 'run_id' },
   child: { name: 'children', key: ['parent_run_id', 'run_id'], runColumn: 'parent_run_id' },
   removedRun: { name: 'removed_runs', key: ['run_id'] },
@@ -89,6 +100,20 @@ export const tables = {
     key: ['task_id'],
     encoded: ['context_data', 'response_data'],
     structured: ['alarms'],
+    verbatim: [
+      'title',
+      'description',
+      'search_text',
+      'lookup_keys',
+      'handovers',
+      'assigned_roles',
+      'assigned_users',
+      'excluded_users',
+      'watchers',
+      'delegators',
+      'delegates',
+      'voters',
+    ],
     encrypted: ['context_data', 'response_data'],
     notExported: ['search_text', 'lookup_keys'],
   },
@@ -99,7 +124,11 @@ export const tables = {
     structured: ['actor'],
     encrypted: ['details'],
   },
-  taskNotification: { name: 'task_notifications', key: ['task_id', 'notification_id'] },
+  taskNotification: {
+    name: 'task_notifications',
+    key: ['task_id', 'notification_id'],
+    verbatim: ['users', 'roles', 'except_users'],
+  },
   notificationRead: { name: 'notification_reads', key: ['task_id', 'notification_id', 'user_id'] },
   notificationPreference: { name: 'notification_preferences', key: ['user_id', 'kind', 'channel'] },
   notificationBatch: { name: 'notification_batches', key: ['user_id', 'part_id'] },
@@ -131,7 +160,7 @@ export const tables = {
     encoded: ['payload', 'last_error'],
     structured: ['envelope'],
     encrypted: ['payload', 'envelope', 'last_error'],
-    notExported: ['lease_token'],
+    notExported: ['lease_token', 'lost_worker'],
   },
   discardedLetter: { name: 'discarded_letters', key: ['discard_id'], structured: ['discarded_by'] },
   apiKey: { name: 'api_keys', key: ['key_id'], notExported: ['secret_hash'] },
@@ -177,30 +206,45 @@ export function hasRun(tenant: string, runColumn: string): Sql {
     select from batonflow.runs r where r.tenant = ${tenant} and r.run_id = t.${column(runColumn)} offset 0)`;
 }
 
+/** Adds up a measure, such as `octet_length`, over the columns of a row `t` that may be large. */
+export function sizeOf(table: TenantTable, measure: (value: Sql) => Sql): Sql {
+  const { encoded = [], structured = [], verbatim = [], encryptedBytes = [] } = table;
+  const sizes = [...encoded, ...structured, ...verbatim, ...encryptedBytes].map(
+    (name) => sql`coalesce(${measure(sql`t.${column(name)}`)}, 0)`,
+  );
+  return join([sql`0::bigint`, ...sizes], ' + ');
+}
+
 export const maxRows = 1000;
+const maxDeletedBytes = 32 * 1024 * 1024;
 const maxTasks = 200;
 
 /** How many rows were deleted, by kind. */
 type Deleted = Partial<Record<RecordKind, number>>;
 
-/** Deletes up to `maxRows` of the tenant's rows `t` that meet `condition`, and returns their number. */
+/** Deletes the tenant's rows `t` that meet `condition`, up to a number of rows and of stored bytes. */
 export async function deleteRows(
   tx: Transaction,
   table: TenantTable,
   tenant: string,
   condition: Sql,
   onLocked: 'wait' | 'skip',
-): Promise<number> {
-  const deleted = await tx.query(sql`
-    with chosen as materialized (
-      select ${keyColumns(table, 't')} from ${nameOf(table)} t
+): Promise<{ count: number; hasMore: boolean }> {
+  const deleted = await tx.query<{ bytes: number }>(sql`
+    with locked as materialized (
+      select ${keyColumns(table, 't')}, ${sizeOf(table, (value) => sql`pg_column_size(${value})`)} as bytes
+        from ${nameOf(table)} t
        where t.tenant = ${tenant} and ${condition}
        limit ${maxRows}
-         for update of t ${onLocked === 'skip' ? sql`skip locked` : nothing})
+         for update of t ${onLocked === 'skip' ? sql`skip locked` : nothing}),
+    chosen as materialized (
+      select * from (select *, sum(bytes) over (rows unbounded preceding) - bytes as bytes_before from locked) l
+       where bytes_before < ${maxDeletedBytes})
     delete from ${nameOf(table)} t using chosen
      where t.tenant = ${tenant} and (${keyColumns(table, 't')}) = (${keyColumns(table, 'chosen')})
-    returning 1`);
-  return deleted.length;
+    returning chosen.bytes`);
+  const bytes = deleted.reduce((sum, row) => sum + row.bytes, 0);
+  return { count: deleted.length, hasMore: deleted.length === maxRows || bytes >= maxDeletedBytes };
 }
 
 /** Deletes some of the tenant's tasks `t` that meet `condition` and are not locked, each with all of its parts. */
@@ -217,8 +261,9 @@ export async function deleteTasks(tx: Transaction, tenant: string, condition: Sq
   await discardFiles(tx, ofTasks);
   const deleted: Deleted = {};
   for (const kind of [...taskParts.toReversed(), 'task' as const]) {
-    const rows = await tx.query(sql`delete from ${nameOf(tables[kind])} where ${ofTasks} returning 1`);
-    deleted[kind] = rows.length;
+    const [gone] = await tx.query<{ count: number }>(sql`
+      with gone as (delete from ${nameOf(tables[kind])} where ${ofTasks} returning 1) select count(*) from gone`);
+    deleted[kind] = gone?.count;
   }
   return deleted;
 }

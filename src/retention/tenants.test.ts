@@ -86,7 +86,9 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
 
   const records = await exported(app, 'acme');
   const fieldsOf = (wanted) => records.filter(({ kind }) => kind === wanted).map(({ fields }) => fields);
-  expect(new Set(records.map(({ kind }) => kind))).toEqual(new Set([...kinds, 'form']));
+  expect(new Set(records.map(({ kind }) => kind))).toEqual(
+    new Set([...kinds.filter((kind) => kind !== 'runText'), 'form']),
+  );
   expect(records).toHaveLength(rowsOf(await app.dump(), 'acme').length + 1);
   const input = { tenant: 'acme', amount: '5', on: '1970-01-01T00:00:00.000Z', seed: 'rye' };
   expect(fieldsOf('run')).toMatchObject([{ input, createdAt: new Date(startTime).toISOString() }]);

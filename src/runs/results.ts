@@ -1,8 +1,9 @@
-import { groupBy } from '../core/collections.ts';
+import { chunkBySize, groupBy } from '../core/collections.ts';
 import { type ErrorRecord, fromErrorRecord } from '../core/error-record.ts';
 import { BatonflowError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
 import { Loop } from '../core/loop.ts';
+import { maxPageBytes } from '../core/paging.ts';
 import { Batcher } from '../database/batching/batcher.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
@@ -25,6 +26,9 @@ interface Waiter extends RunKey {
 }
 
 const firstReadDelayMs = 50;
+// A larger outcome takes a second read, so that no statement returns much more than a page.
+const maxInlineBytes = 4096;
+const outcomeBytes = sql`coalesce(octet_length(r.result), 0) + coalesce(octet_length(r.error), 0)`;
 
 /** True when `result()` has an answer. */
 export function isSettled(status: RunStatus): boolean {
@@ -46,11 +50,13 @@ export class ResultWaiters {
     this.#firstReads = new Batcher({
       keyOf: (run) => database.batchKey(run),
       flush: (runs) => this.#read(runs),
+      contention: database.contention,
     });
     this.#polling = new Loop(
       () => this.#readAll(),
       pollMs,
       (err) => logger.warn({ err }, 'The results of runs could not be read'),
+      database.watchdog.watch('results'),
     );
   }
 
@@ -66,8 +72,8 @@ export class ResultWaiters {
     this.#startPolling();
     const waiters = this.#waiters.get(keyOf(run)) ?? new Set();
     this.#waiters.set(keyOf(run), waiters.add(waiter));
-    // If this read fails, the poll repeats it.
-    const read = (): void => void this.#firstReads.submit(run).catch(() => {});
+    const read = (): void =>
+      void this.#firstReads.submit(run).catch(() => this.#database.fallbacks.count('result_left_to_poll'));
     const timer = isCached ? setTimeout(read, firstReadDelayMs) : void read();
     try {
       return toResult(this.#database.vault, await settled);
@@ -105,13 +111,35 @@ export class ResultWaiters {
   async #read(runs: RunKey[]): Promise<never[]> {
     // The read answers only those who were waiting before it: a stall that it shows may since have been retried.
     const waiting = [...new Set(runs.map(keyOf))].flatMap((key) => [...(this.#waiters.get(key) ?? [])]);
-    const found = await readRuns<RunOutcome>(this.#database, runs, sql`r.status, r.result, r.error`);
-    for (const waiter of waiting) {
-      const outcome = found.get(keyOf(waiter));
-      if (!outcome) waiter.reject(runNotFound(waiter.runId));
-      else if (isSettled(outcome.status)) waiter.resolve(outcome);
-    }
+    const large = await this.#answer(waiting, () => maxInlineBytes, maxInlineBytes);
+    await this.#answer([...large.keys()], (waiter) => large.get(waiter) as number, Number.MAX_SAFE_INTEGER);
     return [];
+  }
+
+  /** Answers the waiters whose runs have settled. It returns those whose outcomes are over `maxBytes`, with the sizes. */
+  async #answer(
+    waiting: Waiter[],
+    bytesOf: (waiter: Waiter) => number,
+    maxBytes: number,
+  ): Promise<Map<Waiter, number>> {
+    const large = new Map<Waiter, number>();
+    const fits = sql`${outcomeBytes} <= ${maxBytes}::bigint`;
+    const columns = sql`r.status, ${outcomeBytes} as bytes,
+      case when ${fits} then r.result end as result, case when ${fits} then r.error end as error`;
+    const byRun = [...groupBy(waiting, keyOf).values()] as [Waiter, ...Waiter[]][];
+    for (const batch of chunkBySize(byRun, maxPageBytes, ([first]) => bytesOf(first))) {
+      const runs = batch.map(([first]) => first);
+      const found = await readRuns<RunOutcome & { bytes: number }>(this.#database, runs, columns);
+      this.#polling.progressed();
+      for (const waiter of batch.flat()) {
+        const outcome = found.get(keyOf(waiter));
+        if (!outcome) waiter.reject(runNotFound(waiter.runId));
+        else if (!isSettled(outcome.status)) continue;
+        else if (outcome.bytes > maxBytes) large.set(waiter, outcome.bytes);
+        else waiter.resolve(outcome);
+      }
+    }
+    return large;
   }
 }
 

@@ -3,7 +3,7 @@ import type { Actor, DurableContext } from '../../core/identity.ts';
 import { Batcher } from '../../database/batching/batcher.ts';
 import { type Encoded, encodeContext, encodeOwn } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
-import { type Queryable, sql, type Tx } from '../../database/sql.ts';
+import { type Queryable, type Sql, sql, type Tx } from '../../database/sql.ts';
 import { encodeSignal, undeclaredSignal, type Workflow } from '../../workflow/define-workflow.ts';
 import type { Catalog, VersionPin } from '../catalog.ts';
 import type { Executor } from '../executor/executor.ts';
@@ -11,6 +11,7 @@ import { hasEnded, keyOf, type RunKey, runEnded, runNotFound } from '../run.ts';
 import type { CommandRequest, Decision } from '../storage/command-writer.ts';
 import type { LockedRun, SignalBody } from '../storage/commands.ts';
 import { readRuns } from '../storage/runs-table.ts';
+import { newestIn, ranges, runsOf } from '../views/ranges.ts';
 
 export interface NewSignal {
   tenant: string;
@@ -25,7 +26,7 @@ export interface NewSignal {
 }
 
 /** The version that a run is pinned to. It is read without a lock, since the executor validates again if it changes. */
-interface RunVersion extends VersionPin {
+export interface RunVersion extends VersionPin {
   /** As stored by a process that has the code. */
   signals?: string[] | null;
 }
@@ -52,6 +53,7 @@ export class Signaller {
     this.#versions = new Batcher({
       keyOf: (run) => database.batchKey(run),
       flush: (runs) => readVersions(database, runs),
+      contention: database.contention,
     });
   }
 
@@ -67,9 +69,27 @@ export class Signaller {
     return { duplicate };
   }
 
+  /** Finds the run and validates the signal, and writes nothing. `version` is for a run that is not stored yet. */
+  async prepare(
+    address: string | KeyAddress,
+    given: NewSignal,
+    version?: RunVersion,
+  ): Promise<CommandRequest> {
+    return this.#build(
+      { runId: await this.#findRunId(address, given, undefined), ...given },
+      undefined,
+      version,
+    );
+  }
+
   async #findRunId(address: string | KeyAddress, signal: NewSignal, tx: Tx | undefined): Promise<string> {
     if (typeof address === 'string') return address;
-    const run = await findByKey(this.#database.reader(tx), signal.tenant, address, signal);
+    const run = await findByKey(
+      this.#database.forTenant(signal.tenant).reader(tx),
+      signal.tenant,
+      address,
+      signal,
+    );
     if (run) return run.runId;
     throw new BatonflowError(
       'run_not_found',
@@ -80,12 +100,16 @@ export class Signaller {
   /** The cached version may be out of date, so only the stored one can refuse the signal. */
   async #guess(signal: AddressedSignal): Promise<CommandRequest | undefined> {
     const version = this.#executor.runCache.awaiting(signal, { name: signal.name, branch: signal.branch });
-    return version && this.#validate(this.#database, version, signal).catch(() => undefined);
+    if (!version) return undefined;
+    return this.#validate(this.#database, version, signal).catch(
+      () => void this.#database.fallbacks.count('signal_checked_again'),
+    );
   }
 
-  async #build(signal: AddressedSignal, tx: Tx | undefined): Promise<CommandRequest> {
-    const db = this.#database.reader(tx);
-    const version = tx ? (await readVersions(db, [signal]))[0] : await this.#versions.submit(signal);
+  async #build(signal: AddressedSignal, tx: Tx | undefined, known?: RunVersion): Promise<CommandRequest> {
+    const db = this.#database.forTenant(signal.tenant).reader(tx);
+    const version =
+      known ?? (tx ? (await readVersions(db, [signal]))[0] : await this.#versions.submit(signal));
     if (!version) throw runNotFound(signal.runId);
     return this.#validate(db, version, signal).catch((refusal) => {
       if (!(refusal instanceof BatonflowError) || signal.dedupKey === undefined) throw refusal;
@@ -102,7 +126,10 @@ export class Signaller {
     // The run may continue as new, onto a version with another schema.
     const mayDiffer = version.source === 'code' && workflow && workflow.signals[name] !== true;
     const sent = mayDiffer
-      ? await encodeSignal(undefined, name, signal.payload).catch(() => payload)
+      ? await encodeSignal(undefined, name, signal.payload).catch(() => {
+          db.fallbacks.count('signal_original_dropped');
+          return payload;
+        })
       : payload;
     const given = sent === payload ? undefined : sent;
     return toRequest(signal, { payload, checkedFor: workflow?.version, given, start }, context);
@@ -154,6 +181,8 @@ export interface KeyHolder {
   hasSignal: boolean;
 }
 
+const fewRuns = 20;
+
 /** The run that a signal by key is for: one that has recorded it already, or else the open one, or else the latest. */
 export async function findByKey(
   db: Queryable,
@@ -161,14 +190,27 @@ export async function findByKey(
   { workflow, key }: KeyAddress,
   signal: { dedupKey?: string; branch?: string } = {},
 ): Promise<KeyHolder | undefined> {
-  const [holder] = await db.query<KeyHolder>(sql`
-    select r.run_id as "runId", r.ended_at is null as open, s.run_id is not null as "hasSignal"
-      from batonflow.runs r
-      left join batonflow.signal_keys s
-        on s.tenant = r.tenant and s.run_id = r.run_id
-       and s.branch = ${signal.branch ?? ''} and s.dedup_key = ${signal.dedupKey ?? ''}
-     where r.tenant = ${tenant} and r.workflow_id = ${workflow} and r.key = ${key}
-     order by "hasSignal" desc, open desc, r.created_at desc
-     limit 1`);
-  return holder;
+  const scope = { db, tenant };
+  const isSignal = sql`s.tenant = ${tenant} and s.branch = ${signal.branch ?? ''} and s.dedup_key = ${signal.dedupKey ?? ''}`;
+  const read = (runs: Sql): Promise<(KeyHolder & { workflow: string })[]> =>
+    db.query(sql`
+      select r.run_id as "runId", r.workflow_id as workflow, r.ended_at is null as open,
+             exists (select from batonflow.signal_keys s where ${isSignal} and s.run_id = r.run_id offset 0) as "hasSignal"
+        from (${runs}) r
+       order by "hasSignal" desc, open desc, r.created_at desc, r.run_id desc`);
+  const columns = sql`r.run_id, r.workflow_id, r.created_at, r.ended_at`;
+  let found = await read(newestIn(scope, ranges.key(key), { columns, length: sql`${fewRuns}` }));
+  // A key that is used again and again has too many runs to read, so each of the three is looked up.
+  if (found.length === fewRuns) {
+    const ofWorkflow = sql`r.workflow_id = ${workflow}`;
+    found = await read(sql`
+      (select ${columns} from (select s.run_id from batonflow.signal_keys s where ${isSignal} offset 0) s,
+              lateral (select * from ${runsOf(scope)} and r.run_id = s.run_id offset 0) r
+        where ${ofWorkflow} and r.key = ${key} limit 1)
+      union all
+      (select ${columns} from ${runsOf(scope)} and ${ofWorkflow} and r.key = ${key} and r.ended_at is null)
+      union all
+      (select * from (${newestIn(scope, ranges.key(key), { columns, length: sql`null` })}) r where ${ofWorkflow} limit 1)`);
+  }
+  return found.find((run) => run.workflow === workflow);
 }

@@ -1,3 +1,5 @@
+import { Semaphore } from 'async-mutex';
+import { withTimeout } from '../../core/async.ts';
 import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Actor } from '../../core/identity.ts';
 import { limits } from '../../core/limits.ts';
@@ -8,7 +10,7 @@ import type { Executor } from '../executor/executor.ts';
 import { hasEnded, type RunKey, type RunStatus, runEnded } from '../run.ts';
 import type { Decision } from '../storage/command-writer.ts';
 import type { LockedRun } from '../storage/commands.ts';
-import { conditionsSchema, listRuns, type RunConditions } from '../views/runs.ts';
+import { conditionsSchema, listRuns, type RunConditions, type RunFilter } from '../views/runs.ts';
 import type { WorkerRegistry } from '../workers.ts';
 
 export const repairKinds = ['cancel', 'terminate', 'retry'] as const;
@@ -73,6 +75,9 @@ const selectionSchema = conditionsSchema
     'must not have a condition that is undefined',
   );
 
+// A repair that takes longer is likely to be waiting for its run's lock, and gives its place to the next.
+const patienceMs = 500;
+
 /** Repairs each run that meets the conditions, in its own commit. `skipped` counts those that moved on meanwhile. */
 export async function repairRuns(
   { database, workers, executor }: { database: Database; workers: WorkerRegistry; executor: Executor },
@@ -84,16 +89,40 @@ export async function repairRuns(
   const status = repairable[repair.kind].filter((each) => conditions.status?.includes(each) ?? true);
   const counts = { repaired: 0, skipped: 0 };
   // Cancels and retries are batched, but each termination takes a connection.
-  const limit = repair.kind === 'terminate' ? 4 : limits.maxPageSize;
-  for (let cursor: string | null = null, more = status.length > 0; more; more = cursor !== null) {
-    const page = await listRuns(database, workers, tenant, { ...conditions, status, limit, cursor });
-    const repairs = page.items.map(({ runId }) => repairRun(executor, { tenant, runId }, repair));
-    for (const outcome of await Promise.allSettled(repairs)) {
-      if (outcome.status === 'fulfilled') counts.repaired++;
-      else if (isRepairUnneeded(outcome.reason)) counts.skipped++;
-      else throw outcome.reason;
+  const places = new Semaphore(repair.kind === 'terminate' ? 4 : limits.maxPageSize);
+  const underWay = new Set<Promise<unknown>>();
+  let failure: unknown;
+  // A run that stays locked is reported only once the rest have been repaired.
+  const mustStop = (): boolean => failure !== undefined && !hasCode(failure, 'run_busy');
+  const repairOne = async (runId: string): Promise<void> => {
+    try {
+      await repairRun(executor, { tenant, runId }, repair);
+      counts.repaired++;
+    } catch (error) {
+      if (isRepairUnneeded(error)) counts.skipped++;
+      else if (!mustStop()) failure = error;
     }
-    cursor = page.nextCursor;
+  };
+  try {
+    for (
+      let cursor: string | null = null, more = status.length > 0;
+      more;
+      more = cursor !== null && !mustStop()
+    ) {
+      const filter: RunFilter = { ...conditions, status, limit: limits.maxPageSize, cursor };
+      const page = await listRuns(database, workers, tenant, filter);
+      for (const { runId } of page.items) {
+        const [, release] = await places.acquire();
+        if (mustStop()) break;
+        const done: Promise<unknown> = repairOne(runId).then(() => underWay.delete(done));
+        underWay.add(done);
+        void withTimeout(patienceMs, done, () => database.fallbacks.count('repair_overtaken')).then(release);
+      }
+      cursor = page.nextCursor;
+    }
+  } finally {
+    await Promise.all(underWay);
   }
+  if (failure !== undefined) throw failure;
   return counts;
 }

@@ -2,8 +2,16 @@ import { z } from 'zod';
 import type { ErrorRecord } from '../../core/error-record.ts';
 import { faultPoint } from '../../core/fault-points.ts';
 import type { Actor } from '../../core/identity.ts';
-import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../../core/paging.ts';
+import {
+  maxPageBytes,
+  type Page,
+  type PageOptions,
+  readCursor,
+  readPageOptions,
+  toCursor,
+} from '../../core/paging.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
+import { readPage } from '../../database/pages.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
 import type { Branch, RunEvent } from '../../workflow/history.ts';
 import type { RunKey } from '../run.ts';
@@ -41,7 +49,7 @@ export interface HistoryEvent {
 
 const cursorSchema = z.tuple([z.int32(), z.int32()]);
 
-/** The oldest first. */
+/** The oldest first. A page stops short of `limit` where events are large. */
 export async function listHistory(
   db: Queryable,
   run: RunKey,
@@ -50,21 +58,31 @@ export async function listHistory(
   const { limit, cursor } = readPageOptions(options);
   const [fromChunk, afterPosition] = readCursor(cursor, cursorSchema) ?? [0, -1];
   await faultPoint(db, 'history.beforeList');
-  const chunks = await db.query<EncryptedChunk & { first: number }>(sql`
-    select first_position as first, at, events
-      from batonflow.history
-     where tenant = ${run.tenant} and run_id = ${run.runId} and first_position >= ${fromChunk}
-     order by first_position
-     limit ${limit + 2}`);
+  const { rows: chunks, hasMore } = await readPage<EncryptedChunk & { first: number }>(db, {
+    rows: sql`
+      select first_position as first, at, events, octet_length(events) as bytes
+        from batonflow.history
+       where tenant = ${run.tenant} and run_id = ${run.runId} and first_position >= ${fromChunk}`,
+    order: sql`order by first`,
+    // The first may have been shown whole.
+    limit: limit + 1,
+  });
   // Read second, because retention removes the run before its history: a page is complete if the run still exists.
   await readRun(db, run, sql`r.status`);
-  const placed = chunks
-    .flatMap(({ first, at, events }) =>
-      decryptEvents(db.vault, events).map((event, index) => ({ event, at, first, position: first + index })),
-    )
-    .filter(({ position }) => position > afterPosition);
-  const { items, nextCursor } = toPage(placed, limit, ({ first, position }) => [first, position]);
-  return { items: items.map(({ event, at, position }) => toPublic(event, at, position)), nextCursor };
+  const items: HistoryEvent[] = [];
+  let [bytes, next] = [0, 0];
+  for (const { first, at, events } of chunks) {
+    next = first;
+    for (const event of decryptEvents(db.vault, events)) {
+      const position = next++;
+      if (position <= afterPosition) continue;
+      if (items.length === limit || bytes >= maxPageBytes)
+        return { items, nextCursor: toCursor([first, position - 1]) };
+      items.push(toPublic(event, at, position));
+      bytes += JSON.stringify(event).length;
+    }
+  }
+  return { items, nextCursor: hasMore ? toCursor([next, next - 1]) : null };
 }
 
 const plainFields = [

@@ -3,6 +3,7 @@ import { BatonflowError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { orUndecryptable } from '../../database/encryption/vault.ts';
+import { readPage } from '../../database/pages.ts';
 import { type Queryable, sql, toDate } from '../../database/sql.ts';
 import { type EntryKind, type Envelope, isUndo } from '../../outbox/entry.ts';
 import type { RunKey } from '../run.ts';
@@ -66,36 +67,48 @@ interface EntryRow extends Pick<PendingDelivery, 'step' | 'target' | 'standing' 
   since: number;
 }
 
+/** An envelope may be large and little of it is shown, so they are read a few at a time. */
 async function readDeliveries(db: Queryable, { tenant, runId }: RunKey): Promise<PendingDelivery[]> {
-  // A run's entry ids start with its id and a colon, so the primary key finds them.
-  const rows = await db.query<EntryRow>(sql`
-    select entry_id as "entryId", step, kind, target, attempts, deferrals, envelope, last_error as error,
-           available_at as "availableAt", created_at as since,
-           case when dead_at is not null then 'exhausted' when lease_token is not null then 'running'
-                when available_at is null then 'held' else 'scheduled' end as standing
-      from batonflow.outbox
-     where tenant = ${tenant} and entry_id > ${`${runId}:`} and entry_id < ${`${runId};`} and not withdrawn
-       and step is not null
-     order by step
-     limit ${limits.maxPageSize}`);
-  return rows.map(({ entryId, kind, deferrals, envelope, error, availableAt, since, ...entry }) => {
-    const content = orUndecryptable(() => {
-      const { headers, policy }: Envelope = JSON.parse(db.vault.decrypt(envelope));
-      return {
-        action: headers['x-workflow-step-id'] ?? null,
-        // An attempt that was told to try later does not count.
-        maxAttempts: policy.maxAttempts + deferrals,
-        lastError: error === null ? null : decode<ErrorRecord>(db.vault.decrypt<Encoded>(error)),
-      };
+  const deliveries: PendingDelivery[] = [];
+  for (let last: EntryRow | undefined; ; ) {
+    // A run's entry ids start with its id and a colon, so the primary key finds them.
+    const { rows, hasMore }: { rows: EntryRow[]; hasMore: boolean } = await readPage<EntryRow>(db, {
+      rows: sql`
+        select entry_id as "entryId", step, kind, target, attempts, deferrals, envelope, last_error as error,
+               available_at as "availableAt", created_at as since,
+               case when dead_at is not null then 'exhausted' when lease_token is not null then 'running'
+                    when available_at is null then 'held' else 'scheduled' end as standing,
+               octet_length(envelope) + coalesce(octet_length(last_error), 0) as bytes
+          from batonflow.outbox
+         where tenant = ${tenant} and entry_id > ${`${runId}:`} and entry_id < ${`${runId};`} and not withdrawn
+           and (step, entry_id) > (${last?.step ?? -1}::int, ${last?.entryId ?? ''}::text)`,
+      order: sql`order by step, "entryId"`,
+      limit: limits.maxPageSize - deliveries.length,
     });
+    deliveries.push(...rows.map((row) => toDelivery(db, row)));
+    if (!hasMore || deliveries.length === limits.maxPageSize) return deliveries;
+    last = rows.at(-1);
+  }
+}
+
+function toDelivery(db: Queryable, row: EntryRow): PendingDelivery {
+  const { entryId, kind, deferrals, envelope, error, availableAt, since, ...entry } = row;
+  const content = orUndecryptable(() => {
+    const { headers, policy }: Envelope = JSON.parse(db.vault.decrypt(envelope));
     return {
-      ...entry,
-      ...(content instanceof BatonflowError
-        ? { action: null, maxAttempts: null, lastError: toErrorRecord(content) }
-        : content),
-      kind: isUndo(entryId) ? 'undo' : kind === 'call' ? 'call' : 'dispatch',
-      nextAt: entry.standing === 'scheduled' ? toDate(availableAt) : null,
-      since: new Date(since),
+      action: headers['x-workflow-step-id'] ?? null,
+      // An attempt that was told to try later does not count.
+      maxAttempts: policy.maxAttempts + deferrals,
+      lastError: error === null ? null : decode<ErrorRecord>(db.vault.decrypt<Encoded>(error)),
     };
   });
+  return {
+    ...entry,
+    ...(content instanceof BatonflowError
+      ? { action: null, maxAttempts: null, lastError: toErrorRecord(content) }
+      : content),
+    kind: isUndo(entryId) ? 'undo' : kind === 'call' ? 'call' : 'dispatch',
+    nextAt: entry.standing === 'scheduled' ? toDate(availableAt) : null,
+    since: new Date(since),
+  };
 }

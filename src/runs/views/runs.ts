@@ -1,23 +1,28 @@
+import { NIL as lowestUuid } from 'uuid';
 import { z } from 'zod';
-import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toPage } from '../../core/paging.ts';
+import {
+  oneOrMany,
+  type Page,
+  type PageOptions,
+  pageFields,
+  readCursor,
+  toCursor,
+} from '../../core/paging.ts';
 import { truncateText } from '../../core/text.ts';
 import { instantTextSchema } from '../../core/time.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { join, type Queryable, type Sql, sql, toDate } from '../../database/sql.ts';
 import { listDeadLetters } from '../../outbox/dead-letters.ts';
-import { fieldsOf } from '../../workflow/execution/run-data.ts';
 import type { Catalog } from '../catalog.ts';
-import {
-  type Run,
-  type RunKey,
-  type RunStatus,
-  type RunSummary,
-  runStatuses,
-  type StoredWait,
-} from '../run.ts';
+import { hasEnded, type Run, type RunKey, type RunStatus, type RunSummary, runStatuses } from '../run.ts';
+import { type DataRow, dataColumns, dataOf } from '../storage/run-data.ts';
 import { readRun } from '../storage/runs-table.ts';
+import { type WaitsRow, waitingOf, waitsColumns } from '../storage/wait-index.ts';
 import type { WorkerRegistry } from '../workers.ts';
+import { kindsOf, type Position, ranges, type Scope } from './ranges.ts';
+import { findNewest, inKinds, inRange, type Source } from './scan.ts';
+import { hasWords, sourcesOfWords } from './search.ts';
 
 // Reads and searches runs for callers.
 
@@ -27,10 +32,7 @@ interface SummaryRow extends Omit<RunSummary, 'createdAt' | 'updatedAt' | 'ended
   endedAt: number | null;
 }
 
-interface DetailRow extends SummaryRow {
-  input: string;
-  data: string | null;
-  waitingFor: StoredWait[] | null;
+interface DetailRow extends SummaryRow, DataRow, WaitsRow {
   deadline: number | null;
   result: string | null;
   error: string | null;
@@ -53,21 +55,19 @@ export async function getRun(
   { workers, catalog }: { workers: WorkerRegistry; catalog: Catalog },
   run: RunKey,
 ): Promise<Run> {
-  const { tenant, input, data, waitingFor, deadline, result, error, ...summary } = await readRun<DetailRow>(
-    db,
-    run,
-    sql`${summaryColumns(await workers.served(db))}, r.input, r.data, r.waiting_for::json as "waitingFor",
+  const { tenant, input, data, patches, listedWaits, signalWaits, deadline, result, error, ...summary } =
+    await readRun<DetailRow>(
+      db,
+      run,
+      sql`${summaryColumns(await workers.served(db))}, ${dataColumns}, ${waitsColumns},
         r.deadline_at as deadline, r.result, r.error`,
-  );
+    );
   const read = <Value>(stored: string): Value => decode<Value>(db.vault.decrypt<Encoded>(stored));
   return {
     ...toSummary(summary),
     input: read(input),
-    data: fieldsOf(read(data ?? input)),
-    waitingFor: (waitingFor ?? []).flatMap(({ until, lost, ...rest }) => {
-      if (lost === 'yes') return [];
-      return until ? { ...rest, until: new Date(until) } : rest;
-    }),
+    data: dataOf(db.vault, { input, data, patches }),
+    waitingFor: waitingOf({ listedWaits, signalWaits }),
     deadline: toDate(deadline),
     result: result === null ? undefined : read(result),
     showResult:
@@ -131,7 +131,9 @@ export const conditionsSchema = z
 const filterSchema = conditionsSchema.extend(pageFields);
 const cursorSchema = z.tuple([instantTextSchema, z.guid()]);
 
-/** The newest first. */
+type Conditions = z.output<typeof conditionsSchema>;
+
+/** The newest first. A page may be short or empty, if it had to pass many runs that do not match. */
 export async function listRuns(
   db: Queryable,
   workers: WorkerRegistry,
@@ -139,8 +141,20 @@ export async function listRuns(
   given: RunFilter,
 ): Promise<Page<RunSummary>> {
   const { limit, cursor, ...filter } = check(filterSchema, given, 'invalid_argument', 'The filter');
-  const after = readCursor(cursor, cursorSchema);
+  const { createdFrom, createdBefore } = filter;
+  const first: Position | undefined = createdBefore === undefined ? undefined : [createdBefore, lowestUuid];
+  const after = readCursor(cursor, cursorSchema) ?? first;
+  const notBefore = createdFrom === undefined ? undefined : Date.parse(createdFrom);
   const served = await workers.served(db);
+  const { rows, stoppedAt } = await findNewest<SummaryRow>(
+    { db, tenant, condition: conditionOf(filter, served), notBefore },
+    await sourcesOf({ db, tenant }, filter, served),
+    { columns: sql`r.run_id as "runId", ${summaryColumns(served)}`, after, limit },
+  );
+  return { items: rows.map(toSummary), nextCursor: stoppedAt ? toCursor(stoppedAt) : null };
+}
+
+function conditionOf(filter: Conditions, served: Sql): Sql {
   const conditions: Record<keyof RunConditions, (value: unknown) => Sql> = {
     workflow: (id) => sql`r.workflow_id = ${id}`,
     version: (version) => sql`r.version = ${version}`,
@@ -157,40 +171,27 @@ export async function listRuns(
   const met = Object.entries(filter).map(
     ([name, value]) => value !== undefined && conditions[name as keyof RunConditions](value),
   );
-  const following = after && sql`(r.created_at, r.run_id) < (${after[0]}::timestamptz, ${after[1]}::uuid)`;
-  const rows = await db.query<SummaryRow>(sql`
-    select r.run_id as "runId", ${summaryColumns(served)}
-      from batonflow.runs r
-     where ${join([sql`r.tenant = ${tenant}`, ...met, following], ' and ')}
-     order by r.created_at desc, r.run_id desc
-     limit ${limit + 1}`);
-  return toPage(rows.map(toSummary), limit, (run) => [run.createdAt, run.runId]);
+  return join([sql`true`, ...met], ' and ');
+}
+
+/** A source for each condition that an index serves, the likeliest to be short first. */
+async function sourcesOf(scope: Scope, filter: Conditions, isServed: Sql): Promise<Source[]> {
+  const { workflow, version, status, served, search } = filter;
+  const sources = (['key', 'parentRunId', 'startedBy', 'state'] as const).flatMap((name): Source[] => {
+    const value = filter[name];
+    return value === undefined ? [] : [(scan) => [inRange(scan, ranges[name](value))]];
+  });
+  const statuses = runStatuses.filter(
+    (each) => (status?.includes(each) ?? true) && !(served === false && hasEnded(each)),
+  );
+  const kinds = kindsOf(scope, statuses, workflow);
+  const ofKinds: Source = (scan) => [inKinds(scan, kinds, conditionOf({ version, served }, isServed))];
+  // Without a workflow the kinds may be many, and the newest runs often fill the page by themselves.
+  if (sources.length === 0 && workflow === undefined) sources.push((scan) => [inRange(scan, ranges.all)]);
+  if ([workflow, version, status, served].some((value) => value !== undefined)) sources.push(ofKinds);
+  return search === undefined ? sources : [...sources, ...(await sourcesOfWords(scope, search, kinds))];
 }
 
 function toSummary({ createdAt, updatedAt, endedAt, ...run }: SummaryRow): RunSummary {
   return { ...run, createdAt: new Date(createdAt), updatedAt: new Date(updatedAt), endedAt: toDate(endedAt) };
-}
-
-// A shorter word, such as an order's number, would occur in many ids by chance.
-const partOfId = /^[\da-f-]{8,}$/i;
-
-/** Whether each word occurs in the title, key, workflow or id of the run `r`. */
-function hasWords(search: string): Sql {
-  const found = search.split(/\s+/).map((word) => {
-    const inText = sql`concat_ws(' ', r.title collate "C", r.key, r.workflow_id) ~ ${inAnyCase(word)}`;
-    return partOfId.test(word)
-      ? sql`(${inText} or strpos(r.run_id::text, ${word.toLowerCase()}) > 0)`
-      : inText;
-  });
-  return join(found, ' and ');
-}
-
-/** Spells the cases out, because what `ilike` makes of letters beyond ASCII depends on the database's locale. */
-function inAnyCase(word: string): string {
-  return Array.from(word, (letter) => {
-    if (/[ -/:-@[-`{-~]/.test(letter)) return `\\${letter}`;
-    const upper = letter.toUpperCase();
-    const cases = new Set([letter, letter.toLowerCase(), upper, upper.toLowerCase()]);
-    return cases.size > 1 ? `(?:${[...cases].join('|')})` : letter;
-  }).join('');
 }

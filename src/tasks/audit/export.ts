@@ -7,13 +7,7 @@ import { stringify } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
 import { sql } from '../../database/sql.ts';
 import type { TaskReader } from '../storage/read.ts';
-import {
-  type AuditConditions,
-  auditCondition,
-  auditFilterFields,
-  readTrail,
-  type TrailEntry,
-} from './trail.ts';
+import { type AuditConditions, auditFilterFields, readTrail, selectTrail, type TrailEntry } from './trail.ts';
 
 export interface AuditOptions extends AuditConditions {
   /** `json` unless set. */
@@ -48,19 +42,20 @@ export async function exportAudit(
   given: AuditOptions,
 ): Promise<ReadableStream<Uint8Array>> {
   const { format, runIds, ...filter } = check(optionsSchema, given, 'invalid_argument', 'The export');
-  const selected = await auditCondition(reader, filter);
   // Without an end, a slow reader would never catch up with a busy tenant.
   const end = new Date(await readClock(reader.db));
-  const condition = sql`${selected} and h."timestamp" <= ${end.toISOString()}::timestamptz`;
-  const query = { condition, order: 'oldest', limit: pageEntries } as const;
+  const selected = await selectTrail(reader, filter);
+  const period = sql`${selected.period} and h."timestamp" <= ${end.toISOString()}::timestamptz`;
+  const query = { ...selected, period, order: 'oldest', limit: pageEntries } as const;
   const { opening, body, closing } = formats[format];
 
   let page = await readTrail(reader, query);
   async function* chunks(): AsyncGenerator<Uint8Array> {
-    for (let isFirst = true; ; isFirst = false) {
+    for (let start = opening, isFirst = true; ; start = '') {
       const { entries, next } = page;
       const shown = runIds ? entries : entries.map(({ runId: _, ...entry }) => entry);
-      yield new TextEncoder().encode((isFirst ? opening : '') + body(shown, isFirst) + (next ? '' : closing));
+      yield new TextEncoder().encode(start + body(shown, isFirst) + (next ? '' : closing));
+      isFirst &&= entries.length === 0;
       if (!next) return;
       // The stream may outlive a transaction that it was made in.
       page = await readTrail({ ...reader, db: database.reader() }, { ...query, after: next });

@@ -70,6 +70,7 @@ export const countOptionsSchema = z.strictObject({
 const maxGroups = 200;
 const minCachedCount = 1000;
 const cacheTtlMs = 3000;
+const maxCachedBytes = 4 * 1024 * 1024;
 
 /** What tasks are first grouped by, and the keys under which each such group counts. */
 const groupings: Record<Exclude<TaskGrouping, 'view'>, { by: Sql; keys: Sql }> = {
@@ -84,24 +85,30 @@ const groupings: Record<Exclude<TaskGrouping, 'view'>, { by: Sql; keys: Sql }> =
 
 /** Caches large counts for a few seconds, and drops a person's as soon as they change a task. */
 export class CountCache {
-  readonly #byPerson = new LRUCache<string, LRUCache<string, TaskCounts>>({ max: 1000 });
+  /** A person's counts are stored under their number, so that forgetting the number drops them all. */
+  readonly #numbers = new LRUCache<string, number>({ max: 1000 });
+  readonly #counts = new LRUCache<string, TaskCounts>({
+    maxSize: maxCachedBytes,
+    sizeCalculation: (counts, key) => key.length + JSON.stringify(counts).length,
+    ttl: cacheTtlMs,
+  });
+  #lastNumber = 0;
 
   async getOrCount(caller: Principal, query: unknown, count: () => Promise<TaskCounts>): Promise<TaskCounts> {
-    // Looked up before counting. If a write overtakes the count, the stale result goes into the cache that was dropped.
-    const own =
-      this.#byPerson.get(keyOf(caller)) ?? new LRUCache<string, TaskCounts>({ max: 20, ttl: cacheTtlMs });
-    this.#byPerson.set(keyOf(caller), own);
-    const key = JSON.stringify([caller.roles, caller.rights, caller.covers, query]);
-    const cached = own.get(key);
+    // Looked up before counting. If a write overtakes the count, the stale result goes under the forgotten number.
+    const number = this.#numbers.get(keyOf(caller)) ?? ++this.#lastNumber;
+    this.#numbers.set(keyOf(caller), number);
+    const key = JSON.stringify([number, caller.roles, caller.rights, caller.covers, query]);
+    const cached = this.#counts.get(key);
     if (cached) return structuredClone(cached);
     const counts = await count();
     if (Math.max(counts.total, counts.groups[0]?.count ?? 0) >= minCachedCount)
-      own.set(key, structuredClone(counts));
+      this.#counts.set(key, structuredClone(counts));
     return counts;
   }
 
   forget(caller: Caller): void {
-    this.#byPerson.delete(keyOf(caller));
+    this.#numbers.delete(keyOf(caller));
   }
 }
 

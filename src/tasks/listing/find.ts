@@ -1,3 +1,4 @@
+import { maxPageBytes } from '../../core/paging.ts';
 import { join, nothing, type Queryable, type Sql, sql } from '../../database/sql.ts';
 import { isOpenTask } from '../rules/access-sql.ts';
 import { priorities } from '../task.ts';
@@ -24,18 +25,27 @@ interface FirstQuery {
   /** The values of the order's keys in the last task of the page before. */
   after?: Sql[];
   limit: number;
+  /** The size of a task's large columns. With it, the rows end with the first that is `beyondPage`. */
+  bytes?: Sql;
 }
 
 export async function findFirst<Row>(
   db: Queryable,
   selection: TaskSelection,
-  { columns, order, after, limit }: FirstQuery,
+  { columns, order, after, limit, bytes }: FirstQuery,
 ): Promise<Row[]> {
   if (isEmpty(selection)) return [];
-  const read = <Read>(what: Sql, source: Sql, condition: Sql): Promise<Read[]> =>
-    db.query<Read>(sql`
-      select ${what} from (select * from ${source} t where ${condition} ${orderBy(order)} limit ${limit}) t
+  const read = <Read>(what: Sql, source: Sql, condition: Sql): Promise<Read[]> => {
+    const first = sql`(select * from ${source} t where ${condition} ${orderBy(order)} limit ${limit}) t`;
+    if (!bytes) return db.query<Read>(sql`select ${what} from ${first} ${orderBy(order)}`);
+    const before = sql`over (${orderBy(order)} rows between unbounded preceding and 1 preceding)`;
+    return db.query<Read>(sql`
+      select ${what}, t.beyond as "beyondPage"
+        from (select *, bool_or(t.beyond) ${before} as is_surplus
+                from (select *, sum(${bytes}) ${before} >= ${maxPageBytes} as beyond from ${first}) t) t
+       where t.is_surplus is not true
        ${orderBy(order)}`);
+  };
   const scanned = await tryScans(selection, order, limit, async (length) => {
     const rows = await read<Row & { place: number }>(
       sql`${columns}, t.place`,
@@ -107,7 +117,13 @@ export function candidatesOf(db: Queryable, selection: TaskSelection): Sql {
   const { runId, stages, someKeys, allKeys } = selection;
   if (runId !== undefined)
     return sql`(${tasksOfTenant(db, selection)} and t.execution_id = ${runId} offset 0)`;
-  if (!someKeys && allKeys.length === 0) return sql`batonflow.workflow_tasks`;
+  if (!someKeys && allKeys.length === 0) {
+    const closed = stages.includes('closed') && narrowClosed(selection);
+    if (!closed) return sql`batonflow.workflow_tasks`;
+    const parts = [closed, ...(stages.includes('open') ? [isOpenTask] : [])];
+    const lookups = parts.map((part) => sql`(${tasksOfTenant(db, selection)} and ${part} offset 0)`);
+    return sql`(${join(lookups, ' union all ')})`;
+  }
   // The subqueries hide the keys from the planner, which would assume that a rare key is common and read the whole table.
   const hasKeys = join(
     [
@@ -121,6 +137,14 @@ export function candidatesOf(db: Queryable, selection: TaskSelection): Sql {
       sql`(${everyTask} where ${indexed[stage].byKey} and ${hasKeys} ${db.onShard('t', [selection])} offset 0)`,
   );
   return sql`(${join(lookups, ' union all ')})`;
+}
+
+/** A condition that has an index of its own, and that the selection's closed tasks meet. */
+function narrowClosed({ statuses, taskTypes, workflows }: TaskSelection): Sql | undefined {
+  if (statuses && !statuses.includes('completed'))
+    return sql`t.status in ('canceled', 'expired') and t.status = any((select ${statuses}::text[])::text[])`;
+  const [column, values] = taskTypes ? [sql`t.task_type`, taskTypes] : [sql`t.workflow_id`, workflows];
+  return values && sql`(${isOpenTask}) is not true and ${column} = any((select ${values}::text[])::text[])`;
 }
 
 /** Whether `orderedScanOf` has an index for this order. A run's tasks are few, and need none. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../../core/paging.ts';
 import { check } from '../../core/validation.ts';
-import type { Sql } from '../../database/sql.ts';
+import { type Sql, sql } from '../../database/sql.ts';
 import type { TaskState } from '../rules/state.ts';
 import { taskColumns } from '../storage/columns.ts';
 import type { TaskReader } from '../storage/read.ts';
@@ -25,6 +25,10 @@ export const taskFilterSchema = z.strictObject({
   order: z.enum(taskOrders).default('priority'),
 });
 
+const taskBytes = sql`octet_length(concat(t.title, t.description, t.alarms, t.handovers, t.decision, t.assigned_roles,
+  t.assigned_users, t.excluded_users, t.watchers, t.delegators, t.delegates, t.voters))`;
+
+/** A page stops short of `limit` where tasks are large. */
 export async function listTasks({ db, caller }: TaskReader, given: TaskFilter): Promise<Page<TaskSummary>> {
   const { order, limit, cursor, ...filter } = check(
     taskFilterSchema,
@@ -36,12 +40,14 @@ export async function listTasks({ db, caller }: TaskReader, given: TaskFilter): 
   // A cursor names its order, so that one from another order is refused.
   const values = keys.map(({ value }) => value) as [z.ZodType<Sql>];
   const last = cursor ? readCursor(cursor, z.tuple([z.literal(order), z.tuple(values)])) : undefined;
-  const rows = await findFirst<TaskState>(db, selectionOf(caller, filter), {
+  const rows = await findFirst<TaskState & { beyondPage: boolean | null }>(db, selectionOf(caller, filter), {
     columns: taskColumns,
     order,
     after: last?.[1],
     limit: limit + 1,
+    bytes: taskBytes,
   });
   const summaries = rows.map((row) => toSummary(caller, row));
-  return toPage(summaries, limit, (task) => [order, keys.map((key) => key.of(task))]);
+  const shown = rows.at(-1)?.beyondPage ? rows.length - 1 : limit;
+  return toPage(summaries, shown, (task) => [order, keys.map((key) => key.of(task))]);
 }

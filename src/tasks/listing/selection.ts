@@ -156,6 +156,9 @@ export interface TaskSelection {
   stages: Stage[];
   runId: string | undefined;
   priorities: readonly Priority[] | undefined;
+  statuses: readonly TaskStatus[] | undefined;
+  taskTypes: readonly string[] | undefined;
+  workflows: readonly string[] | undefined;
   /** Each task has at least one of these lookup keys. */
   someKeys: string[] | undefined;
   /** Each task has all of these. */
@@ -173,6 +176,9 @@ export function selectionOf(caller: Principal, filter: ParsedConditions): TaskSe
     stages: stagesOf(view, status),
     runId: filter.runId,
     priorities: filter.priority,
+    statuses: status,
+    taskTypes: filter.taskType,
+    workflows: filter.workflow,
     someKeys: audience && lookupKeysOf(tenant, audience),
     allKeys: lookupKeysOf(tenant, [
       ...termsOf('stem', stems),

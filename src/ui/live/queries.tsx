@@ -98,11 +98,28 @@ export function usePagedQuery<Item>(
 ): PagedQuery<Item> {
   return useInfiniteQuery({
     queryKey,
-    queryFn: ({ pageParam }) => read(pageParam),
+    queryFn: ({ pageParam }) => readAtLeast(read, 1, { cursor: pageParam, maxRequests: 10 }),
     initialPageParam: null as string | null,
     getNextPageParam: (page) => page.nextCursor,
     select: ({ pages }) => pages.flatMap((page) => page.items),
   });
+}
+
+/** Joins pages until they have `count` items. A search among very many runs may return several empty pages first. */
+export async function readAtLeast<Item>(
+  read: (cursor: string | null) => Promise<Page<Item>>,
+  count: number,
+  {
+    cursor = null,
+    maxRequests = Number.POSITIVE_INFINITY,
+  }: { cursor?: string | null; maxRequests?: number } = {},
+): Promise<Page<Item>> {
+  let page = await read(cursor);
+  for (let requests = 1; page.nextCursor && page.items.length < count && requests < maxRequests; requests++) {
+    const { items, nextCursor } = await read(page.nextCursor);
+    page = { items: [...page.items, ...items], nextCursor };
+  }
+  return page;
 }
 
 /** Reads every page. Only for lists that are known to be short. */

@@ -14,6 +14,9 @@ interface PagedListProps<Item> {
 }
 
 export function PagedList<Item>({ query, empty, children }: PagedListProps<Item>): ReactNode {
+  const { t } = useI18n();
+  const isUnfinished = query.data?.length === 0 && query.hasNextPage;
+  if (isUnfinished) return <ShowMore query={query} label={t('No match so far. Look further')} />;
   return (
     <>
       <Loaded query={query}>

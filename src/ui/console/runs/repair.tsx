@@ -10,7 +10,7 @@ import { Loaded } from '../../common/feedback/states.tsx';
 import { useToast } from '../../common/feedback/toasts.tsx';
 import { ActionMenu } from '../../common/inputs/action-menu.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { emptyPage, readOnce } from '../../live/queries.tsx';
+import { emptyPage, readAtLeast, readOnce } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
 
 export const repairs: Repair[] = ['retry', 'cancel', 'terminate'];
@@ -109,7 +109,12 @@ function BulkDialog({ repair, conditions, label, onClose }: BulkDialogProps): Re
   const matching = useQuery({
     queryKey: ['repairable', useId()],
     queryFn: async () =>
-      status.length > 0 ? runs.list({ ...conditions, status, limit: maxCounted }) : emptyPage,
+      status.length > 0
+        ? readAtLeast(
+            (cursor) => runs.list({ ...conditions, status, limit: maxCounted, cursor }),
+            maxCounted + 1,
+          )
+        : emptyPage,
     ...readOnce,
   });
   const newest = matching.data?.items[0];
@@ -144,10 +149,10 @@ function BulkDialog({ repair, conditions, label, onClose }: BulkDialogProps): Re
       onClose={onClose}
     >
       <Loaded query={matching}>
-        {({ items: { length: count }, nextCursor }) => (
+        {({ items: { length: count } }) => (
           <Notice tone={count > 0 ? 'warning' : 'neutral'}>
-            {nextCursor
-              ? t('This applies to more than {count} runs.', { count })
+            {count > maxCounted
+              ? t('This applies to more than {count} runs.', { count: maxCounted })
               : t.count(count, 'This applies to {count} run.', 'This applies to {count} runs.')}
           </Notice>
         )}
