@@ -47,9 +47,9 @@ const minSlowMs = 50;
 
 /** Returns a function that renders a process's counters and the database's gauges as Prometheus text. */
 export function metricsReader(counters: Registry, deps: GaugeDependencies): () => Promise<string> {
-  const queues = cachedWhenSlow(() => readQueues(deps.database));
+  const queues = cachedWhenSlow(deps.database, () => readQueues(deps.database));
   const countUntakeable = untakeableCounter(deps);
-  const openWork = cachedWhenSlow(() => readOpenWork(deps, countUntakeable));
+  const openWork = cachedWhenSlow(deps.database, () => readOpenWork(deps, countUntakeable));
   return async () => {
     let readings: Readings = { database_up: 0 };
     try {
@@ -57,7 +57,7 @@ export function metricsReader(counters: Registry, deps: GaugeDependencies): () =
       const allWorkers = workers + Number(deps.isEmbeddedWorker());
       readings = { workers: allWorkers, ...waiting, ...(await openWork()), database_up: 1 };
     } catch (err) {
-      deps.logger.warn({ err }, 'The gauges could not be read');
+      deps.database.fallbacks.warn('gauges_unread', { err }, 'The gauges could not be read');
     }
     return Registry.merge([counters, toRegistry(readings)]).metrics();
   };
@@ -75,12 +75,18 @@ function toRegistry(readings: Readings): Registry {
 }
 
 /** Callers share a reading that is in progress, or that was slow and is still recent. */
-function cachedWhenSlow<Reading>(read: () => Promise<Reading>): () => Promise<Reading> {
+function cachedWhenSlow<Reading>(
+  { fallbacks }: Queryable,
+  read: () => Promise<Reading>,
+): () => Promise<Reading> {
   let last: Promise<Reading> | undefined;
   let cachedUntil = 0;
   return () => {
     const began = performance.now();
-    if (last && began < cachedUntil) return last;
+    if (last && began < cachedUntil) {
+      fallbacks.count('gauges_reused');
+      return last;
+    }
     const cacheFor = (takenMs: number): void => {
       cachedUntil = takenMs < minSlowMs ? 0 : began + takenMs * cachedMsPerMsTaken;
     };
@@ -122,7 +128,7 @@ async function readOpenWork(
   deps: GaugeDependencies,
   countUntakeable: () => Promise<number>,
 ): Promise<Readings> {
-  const { database, workers, logger } = deps;
+  const { database, workers } = deps;
   const runs = await database.query<{ key: string; count: number; unserved: number }>(sql`
     select r.status as key, count(*), count(*) filter (where not ${await workers.served(database)}) as unserved
       from batonflow.runs r where r.status in ('running', 'stalled', 'compensating') group by r.status`);
@@ -138,7 +144,11 @@ async function readOpenWork(
     tasks_due_soon: tasks.reduce((sum, { soon }) => sum + soon, 0),
     tasks_overdue: tasks.reduce((sum, { overdue }) => sum + overdue, 0),
     tasks_untakeable: await countUntakeable().catch((err) => {
-      logger.warn({ err }, 'The tasks that no one can take could not be counted');
+      database.fallbacks.warn(
+        'gauges_unread',
+        { err },
+        'The tasks that no one can take could not be counted',
+      );
       return Number.NaN;
     }),
   };

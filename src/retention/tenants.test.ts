@@ -34,7 +34,11 @@ async function twoTenants() {
   });
   for (const tenant of ['acme', 'globex']) {
     const { runs, documents, receipts, schedules, people, calendar } = app.as('erin', [], { tenant });
-    const { runId } = await runs.start('ask', { tenant, amount: 5n, on: new Date(0), seed: 'rye' });
+    const { runId } = await runs.start(
+      'ask',
+      { tenant, amount: 5n, on: new Date(0), seed: 'rye' },
+      { key: 'PO-1' },
+    );
     await runs.signal(runId, 'go', { tenant }, { dedupKey: 'parked' });
     await documents.publish('id: flow\nversion: 1\nsteps: [{ id: end, type: complete }]');
     await people.setAbsence({ substitute: 'max', until: '2 days' });
@@ -48,6 +52,7 @@ async function twoTenants() {
       insert into batonflow.discarded_letters values ('${tenant}', gen_random_uuid(), 'm1', null, 'mail.send', '{"kind":"none"}', now());
       insert into batonflow.api_keys values ('${tenant}', gen_random_uuid(), 'ci', '{}', 'hush', now());
       insert into batonflow.sign_ins values ('${tenant}', gen_random_uuid(), 'ann', 'hush', '2100-01-01');
+      insert into batonflow.data_patches (tenant, run_id, position, patch) values ('${tenant}', '${runId}', 999, '{"json":{}}');
       insert into batonflow.children (tenant, parent_run_id, run_id) values ('${tenant}', '${runId}', gen_random_uuid())`);
   }
   await app.idle();
@@ -89,7 +94,7 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
   expect(new Set(records.map(({ kind }) => kind))).toEqual(
     new Set([...kinds.filter((kind) => kind !== 'runText'), 'form']),
   );
-  expect(records).toHaveLength(rowsOf(await app.dump(), 'acme').length + 1);
+  expect(records).toHaveLength(rowsOf({ ...(await app.dump()), run_texts: [] }, 'acme').length + 1);
   const input = { tenant: 'acme', amount: '5', on: '1970-01-01T00:00:00.000Z', seed: 'rye' };
   expect(fieldsOf('run')).toMatchObject([{ input, createdAt: new Date(startTime).toISOString() }]);
   expect(fieldsOf('history')[0].events[0]).toEqual({

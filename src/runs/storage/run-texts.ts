@@ -1,10 +1,10 @@
-import { inRuns, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
+import { inRuns, nothing, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import { type NewRun, runKeyFields } from '../run.ts';
 
 // The index of runs' titles and keys. It is written once, with the start, and only narrows down where a search looks.
 
-/** Indexes those of the starts that are in the table `runs`. False if none has a title or a key. */
-export function insertRunTexts(starts: readonly NewRun[], runs: Sql): Sql | false {
+/** Indexes the starts, or those of them that are in the table `runs`. False if none has a title or a key. */
+export function insertRunTexts(starts: readonly NewRun[], runs?: Sql): Sql | false {
   const named = starts.filter(({ title, key }) => title !== undefined || key !== undefined);
   if (named.length === 0) return false;
   return sql`
@@ -13,7 +13,7 @@ export function insertRunTexts(starts: readonly NewRun[], runs: Sql): Sql | fals
       ...runKeyFields,
       text: ['text', ({ title = '', key = '' }) => `${title} ${key}`.trim()],
     })}
-     where ${inRuns('t', runs)}`;
+     ${runs ? sql`where ${inRuns('t', runs)}` : nothing}`;
 }
 
 /** The ways to write a letter in any case. Some are longer than the letter, as "SS" is for "ß". */
