@@ -9,7 +9,7 @@ export type FaultPoint =
   | 'executor.beforeSearch'
   /** The executor has read a run's row, and is about to read its history. */
   | 'executor.beforeHistoryRead'
-  /** Transitions have been computed. The queued path holds their runs' locks. */
+  /** Transitions have been computed, and are about to be written. */
   | 'executor.beforeWrite'
   /** A writer other than the executor is about to lock runs. */
   | 'runs.beforeLock'

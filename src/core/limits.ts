@@ -8,7 +8,7 @@ export const limits = {
   maxBytesPerTurn: 64 * 1024 * 1024,
   maxPageSize: 200,
   maxCallsUnderWay: 20_000,
-  maxBytesUnderWay: 256 * 1024 * 1024,
+  maxBytesUnderWay: 48 * 1024 * 1024,
 } as const;
 
 /** How long the engine waits for users' code. The project's own tests shorten these. */

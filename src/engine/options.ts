@@ -12,7 +12,7 @@ import { type ChannelOptions, channelOptionsSchema } from '../notifications/chan
 import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity.ts';
 import { type Directory, directorySchema } from '../people/directory.ts';
 import { type RetentionOptions, retentionSchema } from '../retention/policy.ts';
-import { hostRecorderSchema, type SideEffectRecorder } from '../runs/recorder.ts';
+import { hostRecorderSchema, type SideEffectRecorder } from '../runs/host-recorder.ts';
 import { type Service, serviceSchema } from '../services/define-service.ts';
 import type { OutboxDestination, TargetResolver } from '../services/operations.ts';
 import { type AttachmentOptions, attachmentOptionsSchema } from '../tasks/attachments/options.ts';

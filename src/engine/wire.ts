@@ -18,6 +18,7 @@ import { sweepExpired } from '../retention/sweep.ts';
 import { Catalog } from '../runs/catalog.ts';
 import { Committer } from '../runs/executor/commit.ts';
 import { Executor } from '../runs/executor/executor.ts';
+import { Pacer } from '../runs/executor/pacing.ts';
 import { RunCache } from '../runs/executor/run-cache.ts';
 import { outcomeReporter } from '../runs/inputs/report.ts';
 import { Signaller } from '../runs/inputs/signaller.ts';
@@ -104,6 +105,7 @@ export function wire(
   // Runs.
   const results = new ResultWaiters(database, wakeups, logger, pollMs);
   const runCache = new RunCache(settings.maxCachedRuns);
+  const pacer = new Pacer(database.fallbacks);
   const committer = new Committer({
     database,
     wakeups,
@@ -126,7 +128,9 @@ export function wire(
     catalog,
     recorders,
     runCache,
+    pacer,
     committer,
+    leaseMs,
     maxOpenSignals: settings.maxOpenSignalsPerInstance,
     workerId: workers.ownId,
     verifyReplay: settings.verifyReplay,
@@ -158,6 +162,8 @@ export function wire(
     monitor,
     catalog,
     recorders,
+    runCache,
+    pacer,
   });
   const deadlineWorker = new DeadlineWorker({ database, wakeups, stream, monitor, pollMs });
   const scheduler = new Scheduler({

@@ -126,6 +126,9 @@ export interface Run extends RunSummary {
   deadLetters: DeadLetter[];
 }
 
+/** A run whose worker has stopped this often in a row while moving it is a suspect, and is moved apart from other suspects. */
+export const suspectAfter = 2;
+
 export function hasEnded(status: RunStatus): boolean {
   return status !== 'running' && status !== 'stalled' && status !== 'compensating';
 }

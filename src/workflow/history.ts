@@ -155,6 +155,9 @@ export interface HistoryChunk {
   events: RunEvent[];
 }
 
+/** A history that may be too large for memory. Each call reads it again from its beginning. */
+export type HistoryPages = () => AsyncIterable<readonly HistoryChunk[]>;
+
 export type Conclusion =
   | { status: 'continued'; input: Encoded }
   | { status: 'completed'; result: Encoded }

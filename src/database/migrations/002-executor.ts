@@ -1,3 +1,11 @@
 import { type Sql, sql } from '../sql.ts';
 
-export const executorChanges: Sql = sql``;
+export const executorChanges: Sql = sql`
+-- The worker that is moving the run. No index has these, so that a claim is a cheap update.
+alter table batonflow.runs
+  add column claimed_by uuid,
+  add column claimed_until timestamptz,
+  -- How often in a row a worker has stopped while it was moving the run.
+  add column interruptions smallint not null default 0;
+create index runs_by_ready_time on batonflow.runs (ready_at) where ready_at is not null and status <> 'stalled';
+`;

@@ -1,15 +1,11 @@
 import { NIL as lowestUuid } from 'uuid';
 import type { Actor } from '../../core/identity.ts';
+import { nowPlus } from '../../database/clock.ts';
 import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import type { VersionPin } from '../catalog.ts';
-import { type RunKey, type RunStatus, runKeyRows } from '../run.ts';
+import { type RunKey, type RunStatus, runKeyRows, suspectAfter } from '../run.ts';
+import { readRuns } from '../storage/runs-table.ts';
 import { canServe } from '../workers.ts';
-
-export interface DueRun extends RunKey {
-  /** False if it is due because it has commands. */
-  forTimer: boolean;
-  dueInMs: number;
-}
 
 /** What a run in memory has in common with its row. */
 export interface RunState extends RunKey, VersionPin {
@@ -27,63 +23,108 @@ export interface RunState extends RunKey, VersionPin {
 
 export interface StoredRun extends RunState {
   status: RunStatus;
-  /** Encrypted. Read only while the history is empty. */
+  closing: boolean;
+  /** The size of its input while its history is empty. The input itself, encrypted, is read only if it is small. */
+  inputBytes: number | null;
   input: string | null;
   inputChecked: boolean;
   actor: Actor;
+  interruptions: number;
+  now: number;
 }
 
-/** The tenants after which the next search continues. */
-export interface SearchCursor {
-  commandsAfter: string;
-  /** Left out while timers have no backlog. They are then found by their time, those soon due included. */
-  timersAfter?: string;
+/** What a batch reads for each of its runs at most: of its input, of its history, and of its commands. */
+export const maxBatchedBytes = 64 * 1024;
+
+export function storedRunColumns(maxInputBytes: number = maxBatchedBytes): Sql {
+  return sql`r.workflow_id as "workflowId", r.version, r.source, r.status, r.closing, r.revision, r.position,
+    r.history_bytes as "historyBytes", case when r.position = r.history_start then octet_length(r.input) end as "inputBytes",
+    case when r.position = r.history_start and octet_length(r.input) <= ${maxInputBytes}::float8 then r.input end as input,
+    r.parent_run_id as "parentRunId", r.trace, r.deadline_at as "deadlineAt", r.history_start as "historyStart",
+    r.step_offset as "stepOffset", r.last_command as "lastCommand", r.input_checked as "inputChecked", r.actor::json,
+    r.interruptions, batonflow.now()`;
 }
+
+export const isUnclaimed: Sql = sql`(r.claimed_by is null or r.claimed_until <= batonflow.now())`;
 
 /**
- * Runs with commands, and runs with a timer due: `limit` of each, so that neither kind starves the other.
- * It locks nothing, so it may span shards. Any worker may cancel a run if none that has its code does so soon.
+ * One worker's claims on runs. A claim keeps other workers from doing the same work, and shows afterwards that a worker
+ * stopped during it. It guards no write: the run's revision does. A transition's commit ends the claim.
  */
-export function findDueRuns(
-  db: Queryable,
-  capabilities: string[],
-  { commandsAfter, timersAfter }: SearchCursor,
-  withinMs: number,
-  limit: number,
-): Promise<DueRun[]> {
-  const timers =
-    timersAfter === undefined
-      ? sql`r.timer_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' order by r.timer_at`
-      : sql`r.timer_at <= batonflow.now() and r.tenant > ${timersAfter} order by r.tenant, r.timer_at`;
-  return db.query<DueRun>(sql`
-    (select r.tenant, r.run_id as "runId", false as "forTimer", 0::bigint as "dueInMs"
-       from batonflow.runs r
-      where r.ready_at is not null and r.status <> 'stalled' and r.tenant > ${commandsAfter}
-        and (${canServe(capabilities)} or (r.closing and r.ready_at <= batonflow.now() - interval '2 seconds'))
-      order by r.tenant, r.ready_at
-      limit ${limit})
-    union all
-    (select r.tenant, r.run_id, true, (extract(epoch from r.timer_at - batonflow.now()) * 1000)::bigint
-       from batonflow.runs r
-      where r.status <> 'stalled' and r.ready_at is null and ${canServe(capabilities)} and ${timers}
-      limit ${limit})`);
+export class Claims {
+  readonly #db: Queryable;
+  readonly #workerId: string;
+  readonly #until: Sql;
+
+  constructor(db: Queryable, workerId: string, leaseMs: number) {
+    this.#db = db;
+    this.#workerId = workerId;
+    this.#until = nowPlus(leaseMs);
+  }
+
+  /** Claims those of the runs that still have work, and are neither locked nor claimed. */
+  take(runs: readonly RunKey[]): Promise<StoredRun[]> {
+    return updateUnlocked<StoredRun>(
+      this.#db,
+      runs,
+      sql`r.status <> 'stalled' and (r.ready_at is not null or r.timer_at <= batonflow.now()) and ${isUnclaimed}`,
+      sql`claimed_by = ${this.#workerId}::uuid, claimed_until = ${this.#until},
+          interruptions = r.interruptions + (r.claimed_by is not null and r.interruptions < ${suspectAfter})::int`,
+      storedRunColumns(),
+    );
+  }
+
+  /** Extends the claims, and returns those of the runs that have neither ended nor been canceled. */
+  async renew(runs: readonly RunKey[]): Promise<Map<string, RunKey>> {
+    await updateUnlocked(this.#db, runs, this.#isOwn, sql`claimed_until = ${this.#until}`);
+    return readRuns(this.#db, runs, sql`r.status`, sql`and (r.ended_at is null and not r.closing) is true`);
+  }
+
+  /** Counts a suspect's attempt before it is made, since a crash would leave no chance to. False if the run is locked. */
+  async countAttempt(run: RunKey): Promise<boolean> {
+    return (
+      (await updateUnlocked(this.#db, [run], this.#isOwn, sql`interruptions = r.interruptions + 1`)).length >
+      0
+    );
+  }
+
+  /** Gives up claims that no commit has ended. Returns the runs that are still claimed, because they were locked. */
+  async release(runs: readonly RunKey[]): Promise<RunKey[]> {
+    const released = await updateUnlocked(
+      this.#db,
+      runs,
+      this.#isOwn,
+      sql`claimed_by = null, claimed_until = null, interruptions = least(r.interruptions, ${suspectAfter})`,
+    );
+    if (released.length === runs.length) return [];
+    return [...(await readRuns(this.#db, runs, sql`r.status`, sql`and ${this.#isOwn}`)).values()];
+  }
+
+  get #isOwn(): Sql {
+    return sql`r.claimed_by = ${this.#workerId}::uuid`;
+  }
 }
 
-export const storedRunColumns: Sql = sql`r.workflow_id as "workflowId", r.version, r.source, r.status, r.revision, r.position,
-  r.history_bytes as "historyBytes", case when r.position = r.history_start then r.input end as input,
-  r.parent_run_id as "parentRunId", r.trace, r.deadline_at as "deadlineAt", r.history_start as "historyStart",
-  r.step_offset as "stepOffset", r.last_command as "lastCommand",
-  r.input_checked as "inputChecked", r.actor::json`;
-
-/** Locks those of the runs that still have work and are not locked already. */
-export function claimRuns(tx: Queryable, runs: readonly RunKey[]): Promise<(StoredRun & { now: number })[]> {
-  return tx.query<StoredRun & { now: number }>(sql`
-    select r.tenant, r.run_id as "runId", ${storedRunColumns}, batonflow.now()
-      from batonflow.runs r, ${runKeyRows(runs)}
-     where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}
-       -- "is true" keeps the planner on the primary key: the queue's own indexes may hold a long backlog.
-       and (r.status <> 'stalled' and (r.ready_at is not null or r.timer_at <= batonflow.now())) is true
-       for update of r skip locked`);
+/** Updates those of the runs that meet the condition and are not locked, and returns their keys and `columns`. */
+function updateUnlocked<Row>(
+  db: Queryable,
+  runs: readonly RunKey[],
+  condition: Sql,
+  assignments: Sql,
+  columns: Sql = sql`r.status`,
+): Promise<Row[]> {
+  return db.query<Row>(sql`
+    with free as materialized (
+      select r.tenant, r.run_id
+        from batonflow.runs r, ${runKeyRows(runs)}
+       where r.tenant = k.tenant and r.run_id = k.run_id ${db.onShard('r', runs)}
+         -- "is true" keeps the planner on the primary key: the queue's own indexes may hold a long backlog.
+         and (${condition}) is true
+         for update of r skip locked)
+    update batonflow.runs r set ${assignments}
+      from free
+     where r.tenant = free.tenant and r.run_id = free.run_id ${db.onShard('r', runs)}
+    returning r.tenant, r.run_id as "runId", ${columns}`);
 }
 
 /** The runs that this worker can execute and that a worker with a lower id has stalled, in key order. */
@@ -109,14 +150,6 @@ export async function markReady(
   runs: readonly RunKey[],
   from: 'running' | 'stalled',
 ): Promise<void> {
-  await db.query(sql`
-    with free as materialized (
-      select r.tenant, r.run_id
-        from batonflow.runs r, ${runKeyRows(runs)}
-       where r.tenant = k.tenant and r.run_id = k.run_id and r.status = ${from} ${db.onShard('r', runs)}
-         for update of r skip locked)
-    update batonflow.runs r
-       set status = 'running', error = null, revision = r.revision + 1, ready_at = least(r.ready_at, batonflow.now())
-      from free
-     where r.tenant = free.tenant and r.run_id = free.run_id ${db.onShard('r', runs)}`);
+  const resumed = sql`status = 'running', error = null, revision = r.revision + 1, ready_at = batonflow.now()`;
+  await updateUnlocked(db, runs, sql`r.status = ${from}`, resumed);
 }

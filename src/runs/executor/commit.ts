@@ -82,17 +82,17 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
       transitions.some(needsTransaction) ||
       splitBySize(transitions).length > 1 ||
       (await stream.isListening(database))
-        ? database.batchTransaction((tx) => this.#write(tx, transitions))
+        ? database.batchTransaction((tx) => this.#write(tx, transitions), 'brief')
         : autocommit(database, () => this.#writeRows(database, transitions)),
     );
   }
 
-  /** Commits the transitions that `compute` returns, in the transaction in which it has locked their runs. */
-  commitLocked(compute: (tx: Transaction) => Promise<Transition[]>): Promise<Transition[]> {
+  /** Commits the transitions that `lock` returns, in the transaction in which it has locked their runs. */
+  commitLocked(database: Database, lock: (tx: Transaction) => Promise<Transition[]>): Promise<Transition[]> {
     const transitions: Transition[] = [];
     return this.#commit(transitions, () =>
-      this.#deps.database.batchTransaction(async (tx) => {
-        transitions.push(...(await compute(tx)));
+      database.batchTransaction(async (tx) => {
+        transitions.push(...(await lock(tx)));
         return this.#write(tx, transitions);
       }),
     );
@@ -255,7 +255,7 @@ function updateRuns(db: Queryable, transitions: readonly Transition[]): Sql {
         ...progressFields(db.vault),
         input: ['encrypted', ({ progress }) => db.vault.encryptOptional(progress.input)],
         revision: ['int', ({ run }) => run.revision],
-        last_command: ['int', ({ run }) => run.lastCommand],
+        last_command: ['int', ({ run, signalSeq }) => signalSeq ?? run.lastCommand],
         leases: ['int', (transition) => transition.leases.length],
       })} ${leases.length > 0 ? leasesHold : nothing}),
     unchanged as materialized (

@@ -101,6 +101,9 @@ class CrashingWorker {
     await this.app.sql(
       'update batonflow.outbox set available_at = batonflow.now() where lease_token is not null',
     );
+    await this.app.sql(
+      'update batonflow.runs set claimed_until = batonflow.now() where claimed_by is not null',
+    );
     this.process = crashingPool(this.app.database);
     this.engine = await this.app.open({ database: this.process.pool });
     this.process.watch(this.engine);

@@ -1,32 +1,45 @@
 import { type ErrorRecord, fromErrorRecord, toErrorRecord } from '../../core/error-record.ts';
 import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Actor } from '../../core/identity.ts';
-import { readClock } from '../../database/clock.ts';
+import { limits } from '../../core/limits.ts';
 import { decode, type Encoded, encodeOwn } from '../../database/codec.ts';
 import type { Queryable } from '../../database/sql.ts';
 import { entryIdOf, undoEntryIdOf } from '../../outbox/entry.ts';
 import type { CompensatedStep } from '../../workflow/actions.ts';
 import type { ChildEnding } from '../../workflow/children.ts';
-import type { EarlyEnding } from '../../workflow/history.ts';
+import type { Conclusion, EarlyEnding } from '../../workflow/history.ts';
 import type { CompensableStep, CompensationState } from '../../workflow/replay/compensation.ts';
 import { childEntry, forwardEntry } from '../children.ts';
 import { hasEnded, keyOf, type RunKey, runEnded } from '../run.ts';
-import { type Command, lockRuns, readCommands } from '../storage/commands.ts';
+import { type Command, lockRuns, readCommands, toCommands } from '../storage/commands.ts';
 import { readRun } from '../storage/runs-table.ts';
 import { type StoredRun, storedRunColumns } from './claim.ts';
-import type { FunctionExit } from './function-driver.ts';
-import { asStored, startOf } from './load.ts';
+import { asStored, readAhead, startOf } from './load.ts';
+import type { Pace } from './pacing.ts';
 import { Transition } from './transition.ts';
 
 // How a run ends. This reads history alone, so it works when the function is broken or missing.
 
-/** Puts commands into history without the function, and returns the cancellation if one is among them. */
-export function recordOnly(transition: Transition, commands: readonly Command[]): EarlyEnding | undefined {
-  const { start } = transition.run;
-  if (start && transition.progress.position === transition.run.historyStart)
-    transition.appendStart(start.input);
-  let cancellation: EarlyEnding | undefined;
-  for (const command of commands) {
+/** How the function's part in a run ended. */
+export type FunctionExit = EarlyEnding | Extract<Conclusion, { status: 'completed' | 'continued' }>;
+
+/**
+ * Puts the unread commands into history without the function, as far as one transition holds them. Signals stay
+ * where they are. Without `pace`, it reads no further bodies.
+ */
+export async function recordRest(db: Queryable, transition: Transition, pace?: Pace): Promise<void> {
+  const { run, progress } = transition;
+  if (run.start && progress.position === run.historyStart) transition.appendStart(run.start.input);
+  const { unread } = run.queue;
+  if (unread.length === 0) return;
+  const isMissing = ({ body, unloadedBytes }: Command): boolean => body.kind !== 'signal' && !!unloadedBytes;
+  if (pace) await readAhead(db, unread.filter(isMissing), pace);
+  const end = unread.findIndex((command) => isMissing(command) || command.body.kind === 'more');
+  if (end >= 0) {
+    run.queue.offer(unread.slice(0, end));
+    progress.readyAt = progress.at;
+  }
+  for (const command of run.queue.takeRest()) {
     const { body, actor, recordedAt, seq } = command;
     transition.applied.push(command);
     transition.cause = command;
@@ -34,9 +47,11 @@ export function recordOnly(transition: Transition, commands: readonly Command[])
     else if (body.kind === 'event')
       transition.append({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
     else if (body.kind === 'retry') transition.append({ type: 'run_retried', actor, reason: body.reason });
-    else if (body.kind === 'cancel') cancellation ??= { status: 'canceled', actor, reason: body.reason };
   }
-  return cancellation;
+}
+
+export function cancellationBy({ actor, body }: Command): EarlyEnding {
+  return { status: 'canceled', actor, reason: (body as { reason?: string }).reason };
 }
 
 function closeWhatIsOpen(transition: Transition): CompensationState {
@@ -140,8 +155,10 @@ function end(transition: Transition, ending: EarlyEnding): void {
 }
 
 /** Not for a run that someone has canceled or terminated, which is not meant to begin again. */
-function forwardSignals({ run, entries }: Transition): void {
-  if (run.queue.hasSignalsToForward) entries.push(forwardEntry(run));
+function forwardSignals({ run, entries, progress }: Transition): void {
+  // The commands that it has not read in full may hold some.
+  if (run.queue.hasSignalsToForward || run.hasUnloaded || progress.readyAt !== undefined)
+    entries.push(forwardEntry(run));
 }
 
 function tellParent({ run, progress: { status, result, error }, entries }: Transition): void {
@@ -160,20 +177,21 @@ export async function termination(
   recorders: Iterable<string>,
 ): Promise<Transition | undefined> {
   await lockRuns(tx, [key], 'wait');
-  const stored = await readRun<StoredRun>(tx, key, storedRunColumns);
+  const stored = await readRun<StoredRun>(tx, key, storedRunColumns(Number.POSITIVE_INFINITY));
   if (stored.status === 'terminated') return undefined;
   if (hasEnded(stored.status)) throw runEnded(stored);
 
   const run = asStored(stored);
   try {
     run.start = startOf(tx.vault, stored);
-    run.queue.offer((await readCommands(tx, [{ ...key, afterSeq: 0 }])).get(keyOf(key)) ?? []);
+    const range = { ...key, afterSeq: 0, lastCommand: stored.lastCommand, maxBytes: limits.maxPayloadBytes };
+    run.queue.offer(toCommands(tx.vault, (await readCommands(tx, [range])).get(keyOf(key)) ?? []));
   } catch (error) {
     // Terminating is the last resort, and must work. What cannot be decrypted stays where it is, outside history.
     if (!hasCode(error, 'undecryptable')) throw error;
   }
-  const transition = new Transition(run, await readClock(tx));
-  recordOnly(transition, run.queue.takeRest());
+  const transition = new Transition(run, stored.now);
+  await recordRest(tx, transition);
   transition.append({ type: 'run_terminated', actor, reason });
   transition.progress.status = 'terminated';
   tellParent(transition);

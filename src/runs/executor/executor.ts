@@ -7,12 +7,15 @@ import { keyOf, type Receipt, type RunKey } from '../run.ts';
 import { type CommandRequest, CommandWriter } from '../storage/command-writer.ts';
 import { createStartWriter, type RecordStart } from '../storage/start-writer.ts';
 import { findStalled, markReady } from './claim.ts';
+import type { Committer } from './commit.ts';
+import { CommitQueue } from './commit-queue.ts';
 import { termination } from './ending.ts';
 import { FastPath, isSignal, type RunInput } from './fast-path.ts';
 import { QueuedPath, type QueuedPathDependencies } from './queued-path.ts';
 import type { RunCache } from './run-cache.ts';
 
-interface ExecutorDependencies extends Omit<QueuedPathDependencies, 'onStray'> {
+interface ExecutorDependencies extends Omit<QueuedPathDependencies, 'onStray' | 'commitQueue'> {
+  committer: Committer;
   wakeups: Wakeups;
   maxOpenSignals: number;
 }
@@ -39,6 +42,8 @@ export class Executor {
   readonly #queuedPath: QueuedPath;
   readonly #fastPath: FastPath;
   readonly #ordered = new Map<string, { first: Promise<Receipt>; count: number }>();
+  /** How many commands are being recorded for each run. The fast path must not overtake them. */
+  readonly #recording = new Map<string, number>();
   #running = false;
 
   constructor(deps: ExecutorDependencies) {
@@ -48,8 +53,9 @@ export class Executor {
     this.#deps = deps;
     this.#recordStart = createStartWriter(database, wakeups);
     this.#commandWriter = new CommandWriter(database, wakeups, deps.maxOpenSignals);
-    this.#queuedPath = new QueuedPath({ ...deps, onStray });
-    this.#fastPath = new FastPath({ ...deps, onStray });
+    const commitQueue = new CommitQueue(database, committer, deps.recorders);
+    this.#queuedPath = new QueuedPath({ ...deps, onStray, commitQueue });
+    this.#fastPath = new FastPath({ ...deps, onStray, commitQueue });
     committer.on('due', (inMs) => this.#queuedPath.loop.wake(inMs));
   }
 
@@ -58,12 +64,12 @@ export class Executor {
     await this.resumeStalled(highestUuid);
     this.#running = true;
     this.#deps.wakeups.subscribe('runs-ready', () => this.#queuedPath.loop.wake());
-    this.#queuedPath.loop.start();
+    this.#queuedPath.start();
   }
 
   async stop(): Promise<void> {
     this.#running = false;
-    await this.#queuedPath.loop.stop();
+    await this.#queuedPath.stop();
   }
 
   /**
@@ -79,7 +85,7 @@ export class Executor {
   /** Ends the run at once, ahead of its commands. */
   terminate(run: RunKey, actor: Actor, reason: string | undefined, tx?: Tx): Promise<void> {
     const { database, committer, recorders } = this.#deps;
-    return database.write(tx, async (transaction) => {
+    return database.forTenant(run.tenant).write(tx, async (transaction) => {
       const transition = await termination(transaction, run, { actor, reason }, recorders.keys());
       if (transition) await committer.commitWith(transaction, transition);
     });
@@ -103,6 +109,7 @@ export class Executor {
     // A signal for a cached run has had its chance: the guess looked at the run's waits.
     const isHopeless = input === guessed || (isSignal(input) && this.runCache.has(input));
     if (!isHopeless && (await this.#tryFastPath(input))) return { runId: input.runId, duplicate: false };
+    if (this.#running) this.#deps.database.fallbacks.count('input_queued');
     return this.#record(input);
   }
 
@@ -115,18 +122,35 @@ export class Executor {
     try {
       if (!ahead) return await queue.first;
       await ahead.first.catch(() => {});
-      return await this.#commandWriter.recordInOrder((await input.build()) as CommandRequest);
+      const request = (await input.build()) as CommandRequest;
+      return await this.#whileRecording(request, this.#commandWriter.recordInOrder(request));
     } finally {
       if (--queue.count === 0) this.#ordered.delete(key);
     }
   }
 
   #tryFastPath(input: RunInput): Promise<boolean> | false {
-    return this.#running && this.#fastPath.apply(input);
+    const isBehindOthers = this.#recording.size > 0 && this.#recording.has(keyOf(input));
+    return this.#running && !isBehindOthers && this.#fastPath.apply(input);
   }
 
   #record(input: RunInput, tx?: Tx): Promise<Receipt> {
-    return 'body' in input ? this.#commandWriter.record(input, tx) : this.#recordStart(input, tx);
+    if (!('body' in input)) return this.#recordStart(input, tx);
+    return this.#whileRecording(input, this.#commandWriter.record(input, tx));
+  }
+
+  async #whileRecording(run: RunKey, recording: Promise<Receipt>): Promise<Receipt> {
+    const key = keyOf(run);
+    this.#recording.set(key, (this.#recording.get(key) ?? 0) + 1);
+    try {
+      const receipt = await recording;
+      if (!receipt.duplicate) this.#deps.runCache.noteCommand(run);
+      return receipt;
+    } finally {
+      const others = (this.#recording.get(key) as number) - 1;
+      if (others > 0) this.#recording.set(key, others);
+      else this.#recording.delete(key);
+    }
   }
 
   #recheck(run: RunKey): void {

@@ -65,6 +65,7 @@ serverTest('so does one whose run is not in memory, unless the run changes while
   const hold = holdAt(engine, 'executor.beforeHistoryRead');
   const overtaken = runs.signal(raced.runId, 'first', 'slow');
   await hold.reached;
+  await app.engine.start();
   await app.runs.signal(raced.runId, 'first', 'quick');
   await app.idle();
   hold.release();
@@ -111,17 +112,18 @@ serverTest('and they keep it while they wait for their run to be unlocked', asyn
   const payloads = Array.from({ length: 20 }, (_, index) => index);
   const { runId } = await app.runs.start('collect', Array(payloads.length).fill('first'));
   const worker = await app.open({}, { start: false });
-  const locked = holdAt(worker, 'executor.beforeWrite');
+  const locked = holdAt(worker, 'commands.beforeAppend');
 
   const first = holdAt(app.engine, 'database.afterCommit');
   const sent = payloads.map((payload) => app.runs.signal(runId, 'first', payload));
   await first.reached;
-  await worker.start();
+  sent.push(worker.asSystem('acme').runs.signal(runId, 'early'));
   await locked.reached;
   let tries = 0;
   onFaultPoint(app.engine, 'runs.beforeLock', () => ++tries === 3 && locked.release());
   first.release();
   await Promise.all(sent);
+  await worker.start();
   expect(await app.runs.result(runId)).toEqual(payloads);
 });
 

@@ -1,4 +1,5 @@
 import { Mutex } from 'async-mutex';
+import { LRUCache } from 'lru-cache';
 import { groupBy } from '../../core/collections.ts';
 import { hasCode } from '../../core/errors.ts';
 import { Batcher, busy } from '../../database/batching/batcher.ts';
@@ -8,23 +9,22 @@ import type { Database } from '../../database/database.ts';
 import { wasRejected } from '../../database/failures.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
 import { acceptsSignal } from '../../workflow/execution/branches.ts';
-import { keyOf, type NewRun, type Waiting } from '../run.ts';
+import { keyOf, type NewRun, type RunKey, type Waiting } from '../run.ts';
 import type { CommandRequest } from '../storage/command-writer.ts';
 import { bytesOf, type SignalBody } from '../storage/commands.ts';
 import { readRuns } from '../storage/runs-table.ts';
 import { hasDedupKey, readSeenSignalKeys, signalKeyId } from '../storage/signal-keys.ts';
 import { canServe } from '../workers.ts';
-import { type StoredRun, storedRunColumns } from './claim.ts';
-import type { Committer } from './commit.ts';
+import { maxBatchedBytes, type StoredRun, storedRunColumns } from './claim.ts';
+import type { CommitQueue, Drive } from './commit-queue.ts';
 import { type DriveDependencies, drive } from './drive.ts';
-import { type DriveInput, loadRuns } from './load.ts';
-import { newLoadedRun, type RunCache } from './run-cache.ts';
-import type { Transition } from './transition.ts';
+import { catchUp, type DriveInput, type RunToLoad, readTogether, runToLoad } from './load.ts';
+import { Pace, Superseded } from './pacing.ts';
+import { type Hold, type LoadedRun, newLoadedRun } from './run-cache.ts';
 
 export interface PathDependencies extends DriveDependencies {
   database: Database;
-  runCache: RunCache;
-  committer: Committer;
+  commitQueue: CommitQueue;
 }
 
 /** A start, or a command for a run that exists. */
@@ -32,18 +32,29 @@ export type RunInput = NewRun | CommandRequest;
 
 type SignalInput = CommandRequest<SignalBody>;
 
-/** The sender waits for the replay of a run that is not cached, and so does the rest of its batch. */
-const maxReplayedBytes = 64 * 1024;
+/** The inputs of one run in a batch. */
+interface Attempt {
+  inputs: RunInput[];
+  hold: Hold;
+  pace?: Pace;
+  /** For a signal whose run is not in memory. */
+  load?: RunToLoad;
+  isWanted: boolean;
+}
+
+type Outcome = boolean | Error;
 
 /** Applies a start, a result or a signal from this worker in the commit that would otherwise have recorded it. */
 export class FastPath {
   readonly #deps: PathDependencies;
-  readonly #batcher: Batcher<RunInput, boolean | Error>;
+  readonly #batcher: Batcher<RunInput, Outcome | Promise<Outcome>>;
   readonly #clock: RecentClock;
   /** One batch is driven at a time, so that the first can be written while the second is driven. */
   readonly #driving = new Mutex();
   /** The ids of the runs in the batches that are in flight. */
   readonly #inFlight = new Set<string>();
+  /** The runs whose transitions other processes' commands have overtaken. Recording their inputs saves more replays. */
+  readonly #contended = new LRUCache<string, true>({ max: 10_000 });
 
   constructor(deps: PathDependencies) {
     const { database } = deps;
@@ -53,6 +64,7 @@ export class FastPath {
       keyOf: (input) => database.batchKey(input),
       overlaps: !database.adapter.embedded,
       bytesOf: (input) => ('body' in input ? bytesOf(input.body) : input.input.length),
+      contention: database.contention,
       flush: (inputs) => this.#flush(inputs),
     });
   }
@@ -66,104 +78,137 @@ export class FastPath {
 
   #isEligible(input: RunInput): boolean {
     if (!('body' in input)) return !!input.workflow && this.#deps.catalog.serves(input.requires);
+    if (this.#contended.size > 0 && this.#contended.has(keyOf(input))) return false;
     if (isSignal(input)) return !input.refusal;
     // Removing an entry from a lane takes a second statement, and the fast path has only one.
     return input.body.kind === 'result' && input.lease?.lane === null;
   }
 
-  async #flush(inputs: RunInput[]): Promise<(boolean | Error | typeof busy)[]> {
+  /** It ends once the shared write has. The outcome of a run that commits late is then still to come. */
+  async #flush(inputs: RunInput[]): Promise<(Outcome | Promise<Outcome> | typeof busy)[]> {
+    const { database, runCache, commitQueue } = this.#deps;
     const free = inputs.filter(({ runId }) => !this.#inFlight.has(runId));
     const byRun = groupBy(free, ({ runId }) => runId);
-    for (const runId of byRun.keys()) this.#inFlight.add(runId);
+    const attempts = [...byRun.values()].flatMap((own): Attempt | [] => {
+      // A signal is applied only if it is its run's one input in the batch.
+      const hold = (own.length === 1 || !own.some(isSignal)) && runCache.hold(own[0] as RunInput);
+      return hold ? { inputs: own, hold, isWanted: true } : [];
+    });
+    for (const { hold } of attempts) this.#inFlight.add(hold.runId);
+    let committed: Promise<boolean>[];
     try {
-      const transitions = await this.#driveAll([...byRun.values()]);
-      const written = transitions.length > 0 ? await this.#deps.committer.commitUnlocked(transitions) : [];
-      const runIds = new Set(written.map(({ run }) => run.runId));
-      return inputs.map(({ runId }) => (byRun.has(runId) ? runIds.has(runId) : busy));
+      await this.#loadSignalled(attempts.filter(({ inputs: [input] }) => isSignal(input as RunInput)));
+      const [drives, shared] = await this.#driving.runExclusive(async () => {
+        const now = await this.#clock.read();
+        const db = sharedReads(database);
+        const drives = attempts.map((attempt) => this.#drive(db, attempt, now));
+        return [drives, await commitQueue.gather(drives)] as const;
+      });
+      committed = await commitQueue.commit(drives, shared);
     } catch (error) {
-      return inputs.map((input) => (byRun.has(input.runId) ? afterFailure(input, error as Error) : busy));
+      committed = attempts.map(() => Promise.reject(error));
+    }
+    const outcomes = new Map<string, Promise<Set<RunInput> | Error>>();
+    for (const [index, attempt] of attempts.entries()) {
+      this.#inFlight.delete(attempt.hold.runId);
+      outcomes.set(attempt.hold.runId, this.#finish(attempt, committed[index] as Promise<boolean>));
+    }
+    return inputs.map((input) => {
+      if (!byRun.has(input.runId)) return busy;
+      const outcome = outcomes.get(input.runId);
+      return (
+        outcome?.then((applied) =>
+          applied instanceof Set ? applied.has(input) : afterFailure(input, applied),
+        ) ?? false
+      );
+    });
+  }
+
+  /** Returns the inputs that were applied, or why none was. */
+  async #finish(attempt: Attempt, committing: Promise<boolean>): Promise<Set<RunInput> | Error> {
+    const { database, runCache } = this.#deps;
+    const { hold } = attempt;
+    try {
+      if (await committing) return new Set(attempt.inputs);
+      if (attempt.pace && 'body' in (attempt.inputs[0] as RunInput)) this.#contended.set(keyOf(hold), true);
+      return new Set();
+    } catch (err) {
+      const facts = { tenant: hold.tenant, runId: hold.runId, err };
+      if (!(err instanceof Superseded))
+        database.fallbacks.warn(
+          'fast_path_failed',
+          facts,
+          'The fast path failed, so its input is recorded instead',
+        );
+      return err as Error;
     } finally {
-      for (const runId of byRun.keys()) this.#inFlight.delete(runId);
+      attempt.pace?.hold(0);
+      runCache.release(hold);
     }
   }
 
-  /** A signal is applied only if it is its run's one input in the batch. */
-  async #driveAll(inputsByRun: RunInput[][]): Promise<Transition[]> {
-    const signals = inputsByRun.flatMap(([input, other]) =>
-      input && isSignal(input) && !other ? input : [],
-    );
-    const others = inputsByRun.filter((inputs) => !inputs.some(isSignal));
-    const signalled = signals.length > 0 ? await this.#loadSignalled(signals) : [];
-    return this.#driving.runExclusive(async () => {
-      const now = await this.#clock.read();
-      const db = sharedReads(this.#deps.database);
-      const transitions = await Promise.all([
-        ...others.map((inputs) => this.#drive(db, inputs, this.#takeFromMemory(inputs[0] as RunInput), now)),
-        ...signalled.map(([signal, loaded]) => this.#drive(db, [signal], loaded, now)),
-      ]);
-      return transitions.filter((transition) => !!transition);
-    });
-  }
-
   /** Leaves out duplicates, and signals that no wait accepts: trying one would evict its run from the cache. */
-  async #loadSignalled(signals: SignalInput[]): Promise<[SignalInput, DriveInput | undefined][]> {
-    const { database, runCache } = this.#deps;
-    // A key that is stored after this read raises its run's revision, which rejects the transition.
-    const seen = await readSeenSignalKeys(database, signals.filter(hasDedupKey));
-    const fresh = signals.filter((signal) => !hasDedupKey(signal) || !seen.has(signalKeyId(signal)));
-    const uncached = fresh.filter((signal) => !runCache.has(signal));
-    const loaded = uncached.length > 0 ? await this.#loadAwaiting(uncached) : [];
-    const loadedById = new Map(loaded.map((each) => [each.run.runId, each]));
-    return fresh.map((signal) => {
-      const isAwaited = runCache.awaiting(signal, { name: signal.body.name, branch: signal.branch });
-      return [signal, isAwaited ? this.#takeFromMemory(signal) : loadedById.get(signal.runId)];
-    });
-  }
-
-  /**
-   * Loads the runs that wait for these signals and have nothing else to do. It locks nothing: a run that changes
-   * meanwhile gets another revision, which rejects the transition.
-   */
-  async #loadAwaiting(signals: readonly SignalInput[]): Promise<DriveInput[]> {
-    const { database, runCache, catalog } = this.#deps;
-    const stored = await readRuns<StoredRun & { waits: Waiting<number>[] | null }>(
-      database,
-      signals,
-      sql`${storedRunColumns}, r.waiting_for::json as waits`,
-      sql`and (r.status = 'running' and r.ready_at is null and not r.closing and r.history_bytes <= ${maxReplayedBytes}
-               and ${canServe(catalog.capabilities)}) is true`,
-    );
-    const awaiting = signals.flatMap((signal) => {
-      const run = stored.get(keyOf(signal));
+  async #loadSignalled(attempts: Attempt[]): Promise<void> {
+    const { database, runCache, catalog, pacer } = this.#deps;
+    if (attempts.length === 0) return;
+    const signalOf = ({ inputs }: Attempt): SignalInput => inputs[0] as SignalInput;
+    // A signal with the same key that is stored after this read takes this one's number, which voids the transition.
+    const seen = await readSeenSignalKeys(database, attempts.map(signalOf).filter(hasDedupKey));
+    const isFresh = (signal: SignalInput): boolean => !hasDedupKey(signal) || !seen.has(signalKeyId(signal));
+    const uncached = attempts.map(signalOf).filter((signal) => isFresh(signal) && !runCache.has(signal));
+    const idle =
+      uncached.length > 0 ? await readIdleRuns(database, uncached, catalog.capabilities) : undefined;
+    for (const attempt of attempts) {
+      const signal = signalOf(attempt);
       const sent = { name: signal.body.name, branch: signal.branch };
-      return run?.waits?.some((wait) => wait.kind === 'event' && acceptsSignal(wait, sent)) ? run : [];
-    });
-    return awaiting.length > 0 ? loadRuns(database, awaiting, catalog, runCache) : [];
+      const stored = idle?.get(keyOf(signal));
+      if (stored?.waits?.some((wait) => wait.kind === 'event' && acceptsSignal(wait, sent)))
+        attempt.load = runToLoad(stored, attempt.hold, new Pace(pacer, stored));
+      attempt.isWanted = isFresh(signal) && !!(attempt.load || runCache.awaiting(signal, sent));
+    }
+    await readTogether(
+      database,
+      attempts.flatMap(({ load }) => load ?? []),
+    );
   }
 
-  #takeFromMemory(input: RunInput): DriveInput | undefined {
-    const run =
-      'body' in input
-        ? this.#deps.runCache.take(input)
-        : Object.assign(newLoadedRun(input), { start: input, workflow: input.workflow });
-    return run?.caughtUp ? { run, history: [], commands: [] } : undefined;
+  #takeFromMemory({ inputs: [input], hold }: Attempt, now: number): DriveInput | undefined {
+    const { runCache, pacer } = this.#deps;
+    let run: LoadedRun | undefined;
+    if (input && !('body' in input))
+      run = Object.assign(newLoadedRun(input), { start: input, workflow: input.workflow });
+    else {
+      const cached = runCache.caughtUp(hold);
+      // A signal or an answer that has just been recorded would have to come before the result.
+      const mayBeOvertaken = input?.body.kind === 'result' && cached?.execution?.awaitsEvents;
+      if (cached && !mayBeOvertaken) run = runCache.take(hold);
+    }
+    return run && { run, pace: new Pace(pacer, run), commands: [], now };
   }
 
-  async #drive(
-    db: Queryable,
-    inputs: RunInput[],
-    loaded: DriveInput | undefined,
-    now: number,
-  ): Promise<Transition | undefined> {
+  /** Undefined unless it applies the first input. Any that do not fit the transition are removed from the attempt. */
+  async #drive(db: Queryable, attempt: Attempt, now: number): Drive {
+    const { inputs, load, isWanted } = attempt;
+    if (!isWanted) return undefined;
+    const loaded = load
+      ? await catchUp(this.#deps, this.#deps.database, load)
+      : this.#takeFromMemory(attempt, now);
     if (!loaded) return undefined;
-    const seq = inputs.some(isSignal) ? ++loaded.run.lastCommand : undefined;
+    attempt.pace = loaded.pace;
+    loaded.now = Math.max(loaded.now, now);
+    const seq = inputs.some(isSignal) ? loaded.run.lastCommand + 1 : undefined;
     const added = inputs.flatMap((input) =>
-      'body' in input ? { recordedAt: now, seq, unstored: true, ...input } : [],
+      'body' in input ? { recordedAt: loaded.now, seq, unstored: true, ...input } : [],
     );
     loaded.commands = [...loaded.commands, ...added];
-    const transition = await drive(this.#deps, db, loaded, now);
-    const applied = transition.applied.filter(({ unstored }) => unstored);
-    if (transition.progress.status === 'stalled' || applied.length < added.length) return undefined;
+    const transition = await drive(this.#deps, db, loaded);
+    const applied = transition.applied.filter(({ unstored }) => unstored).length;
+    if (transition.progress.status === 'stalled' || (applied === 0 && added.length > 0)) {
+      this.#deps.database.fallbacks.count('transition_dropped');
+      return undefined;
+    }
+    if (applied < added.length) inputs.length = applied;
+    transition.signalSeq = seq;
     for (const input of inputs) {
       if (!('body' in input)) transition.start = input;
       else if (input.lease) transition.leases.push(input.lease);
@@ -171,6 +216,21 @@ export class FastPath {
     }
     return transition;
   }
+}
+
+/** The runs that have nothing to do and are quick to replay, with their waits. It locks nothing. */
+function readIdleRuns(
+  db: Queryable,
+  runs: readonly RunKey[],
+  capabilities: readonly string[],
+): Promise<Map<string, StoredRun & { waits: Waiting<number>[] | null }>> {
+  return readRuns(
+    db,
+    runs,
+    sql`${storedRunColumns()}, r.waiting_for::json as waits`,
+    sql`and (r.status = 'running' and r.ready_at is null and not r.closing and r.claimed_by is null
+             and r.history_bytes <= ${maxBatchedBytes} and ${canServe(capabilities)}) is true`,
+  );
 }
 
 export function isSignal(input: RunInput): input is SignalInput {

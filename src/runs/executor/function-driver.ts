@@ -20,17 +20,16 @@ import type {
 } from '../../workflow/history.ts';
 import { mayStall, reopen, reopening } from '../../workflow/replay/reopen.ts';
 import type { Recorder } from '../recorder.ts';
-import { keyOf } from '../run.ts';
 import type { Command } from '../storage/commands.ts';
-import { readHistories } from '../storage/history.ts';
+import { pagesOfHistory } from '../storage/history.ts';
 import type { NextInput } from './command-queue.ts';
+import { cancellationBy, type FunctionExit } from './ending.ts';
+import { maxParkedBytes, readAhead } from './load.ts';
+import type { Pace } from './pacing.ts';
 import type { LoadedRun } from './run-cache.ts';
 import type { Transition } from './transition.ts';
 
-/** How the function's part in a run ended. */
-export type FunctionExit = EarlyEnding | Extract<Conclusion, { status: 'completed' | 'continued' }>;
-
-// A busy run commits in pieces, so that it holds neither its lock nor its batch for long.
+// A busy run commits in pieces, so that it holds little memory, and a crash loses little work.
 const maxEventsPerTransition = 1000;
 const maxBytesPerTransition = 4 * 1024 * 1024;
 const maxBusyMsPerTransition = 100;
@@ -40,11 +39,13 @@ export class FunctionDriver {
   readonly #transition: Transition;
   readonly #recorders: ReadonlyMap<string, Recorder>;
   readonly #db: Queryable;
+  readonly #pace: Pace;
   #busyMs = 0;
   readonly #exhausted: Map<number, ActionExhausted>;
 
-  constructor(transition: Transition, recorders: ReadonlyMap<string, Recorder>, db: Queryable) {
+  constructor(transition: Transition, recorders: ReadonlyMap<string, Recorder>, db: Queryable, pace: Pace) {
     this.#db = db;
+    this.#pace = pace;
     this.#transition = transition;
     this.#recorders = recorders;
     this.#exhausted = new Map(transition.run.compensation.exhausted);
@@ -79,6 +80,10 @@ export class FunctionDriver {
       } else {
         const input = run.queue.take(execution.activeWaits(), execution.mailbox, progress.at, deadlineAt);
         if (!input) return deadlineAt <= progress.at ? this.#interruption(deadlineAt) : undefined;
+        if ('command' in input && input.command.body.kind === 'more') {
+          progress.readyAt = progress.at;
+          return undefined;
+        }
         hasTakenInput = true;
         exit = await this.#take(input);
       }
@@ -114,9 +119,10 @@ export class FunctionDriver {
       .flatMap((error) => failuresIn(error))
       .filter(({ exhausted }) => exhausted || !wasThrown);
     if (blamed.length === 0) return false;
-    const stored = await readHistories(this.#db, [{ ...run, position: run.historyStart }]);
-    const history = [...(stored.get(keyOf(run)) ?? []), { at: progress.at, events: [...events] }];
-    const reopened = await reopen(this.#execution, history, new Set(blamed.map(({ step }) => step)));
+    const { tenant, runId, historyStart, position } = run;
+    const stored = pagesOfHistory(this.#db, { tenant, runId, position: historyStart, until: position });
+    const current = { at: progress.at, events: [...events] };
+    const reopened = await reopen(this.#execution, stored, current, new Set(blamed.map(({ step }) => step)));
     if (!reopened) return false;
     run.execution = reopened.execution;
     for (const event of reopened.events) this.#noteExhausted(event);
@@ -126,9 +132,8 @@ export class FunctionDriver {
   /** For a run that will take no command: it is past its deadline, or continues as new without ever waiting. */
   #interruption(deadlineAt: number): EarlyEnding | undefined {
     const { run, progress } = this.#transition;
-    for (const { body, actor } of run.queue.unread) {
-      if (body.kind === 'cancel') return { status: 'canceled', actor, reason: body.reason };
-    }
+    const cancel = run.queue.unread.find(({ body }) => body.kind === 'cancel');
+    if (cancel) return cancellationBy(cancel);
     if (deadlineAt > progress.at) return undefined;
     const message = `The run passed its deadline, ${new Date(deadlineAt).toISOString()}.`;
     return failure(toErrorRecord(new BatonflowError('run_deadline_passed', message)));
@@ -165,6 +170,7 @@ export class FunctionDriver {
       await this.#apply({ type: 'event_taken', step: input.wait.event.step });
       return undefined;
     }
+    if (input.command.unloadedBytes) await this.#load(input.command);
     const { body, actor, recordedAt, seq } = input.command;
     transition.applied.push(input.command);
     if (body.kind !== 'retry') transition.cause = input.command;
@@ -179,8 +185,16 @@ export class FunctionDriver {
       await this.#apply({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
     else if (body.kind === 'halt') this.#halt(body.step, body.error);
     else if (body.kind === 'retry') this.#retry(actor, body.reason);
-    else if (body.kind === 'cancel') return { status: 'canceled', actor, reason: body.reason };
+    else if (body.kind === 'cancel') return cancellationBy(input.command);
     return undefined;
+  }
+
+  /** A signal that is read ahead may be parked, and then stays in memory. */
+  #load(command: Command): Promise<void> {
+    const { unread, parkedBytes } = this.#transition.run.queue;
+    const isWanted = ({ body, unloadedBytes }: Command): boolean =>
+      !!unloadedBytes && (body.kind !== 'signal' || parkedBytes <= maxParkedBytes);
+    return readAhead(this.#db, [command, ...unread.filter(isWanted)], this.#pace);
   }
 
   async #fail(failed: ActionFailed): Promise<void> {
@@ -269,6 +283,7 @@ export class FunctionDriver {
       transition.append(event);
       if (event.type === 'action_scheduled') this.#send(event);
     }
+    this.#pace.hold(transition.bytes + sizeOfConclusion(this.#execution.conclusion));
     const { position, historyBytes } = transition.progress;
     const isTooLong =
       position - transition.run.historyStart > limits.maxHistoryEvents ||
@@ -293,10 +308,17 @@ export class FunctionDriver {
   }
 }
 
+function sizeOfConclusion(conclusion: Conclusion | undefined): number {
+  if (conclusion?.status === 'completed') return conclusion.result.length;
+  return conclusion?.status === 'continued' ? conclusion.input.length : 0;
+}
+
 function failure(error: object): EarlyEnding {
   return { status: 'failed', error: encodeOwn(error) };
 }
 
 function orRefusal(encoding: Promise<Encoded>): Promise<Encoded | BatonflowError> {
-  return encoding.catch((error) => (error instanceof BatonflowError ? error : Promise.reject(error)));
+  // A schema that gives no answer has not refused the value.
+  const isRefusal = (error: unknown): boolean => error instanceof BatonflowError && error.code !== 'too_slow';
+  return encoding.catch((error) => (isRefusal(error) ? error : Promise.reject(error)));
 }

@@ -3,36 +3,62 @@ import type { Queryable } from '../../database/sql.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
 import { subjectOf } from '../../workflow/execution/mailbox.ts';
 import type { SubjectEvent } from '../../workflow/history.ts';
-import { hasEnded, isLost, type RunKey } from '../run.ts';
+import { hasEnded, isLost, type RunKey, suspectAfter } from '../run.ts';
 import { readRun } from '../storage/runs-table.ts';
 import { type StoredRun, storedRunColumns } from './claim.ts';
 import { type DriveDependencies, drive } from './drive.ts';
-import { loadRuns } from './load.ts';
+import { catchUp, readTogether, runToLoad } from './load.ts';
+import { Pace, Superseded } from './pacing.ts';
+import { sizeOf } from './run-cache.ts';
+import type { Transition } from './transition.ts';
 
-export type PreviewDependencies = Pick<DriveDependencies, 'catalog' | 'recorders'>;
-
-/** The caller keeps the run locked while it is replayed, and the rest of its batch waits too. */
-const maxHistoryBytes = 256 * 1024;
+export type PreviewDependencies = Pick<DriveDependencies, 'catalog' | 'recorders' | 'runCache' | 'pacer'>;
 
 /**
- * Whether the run could still read this event after the commands and timers that it has yet to apply. It is computed
- * in memory, and nothing is written. Undefined if this process cannot tell. `tx` has locked the run. `isUnbounded` is for
- * a question that no worker will settle, and replays a history of any length.
+ * Whether the run could still read this event after the commands and timers that it has yet to apply. It replays the
+ * run in memory, which may take long. It needs no lock, and writes nothing. Undefined if this process cannot tell.
  */
 export async function wouldRead(
-  { catalog, recorders }: PreviewDependencies,
-  tx: Queryable,
-  key: RunKey,
+  { catalog, recorders, runCache, pacer }: PreviewDependencies,
+  db: Queryable,
+  { tenant, runId }: RunKey,
   event: SubjectEvent,
-  now: number,
-  isUnbounded: boolean,
 ): Promise<boolean | undefined> {
-  const stored = await readRun<StoredRun>(tx, key, storedRunColumns);
-  const [work] =
-    stored.historyBytes > maxHistoryBytes && !isUnbounded ? [] : await loadRuns(tx, [stored], catalog);
-  if (!work?.run.workflow) return undefined;
-  const deps = { catalog, recorders, workerId: 'preview', verifyReplay: false, onStray: (): void => {} };
-  const { progress, abandoned, restart, run } = await drive(deps, tx, work, now);
+  const stored = await readRun<StoredRun>(db, { tenant, runId }, storedRunColumns());
+  const hold = { tenant, runId, bytes: 0 };
+  // It does not wait for memory, since those who have it may be waiting for the caller's transaction.
+  if (
+    stored.interruptions >= suspectAfter ||
+    !runCache.tryReserve(hold, sizeOf(stored, stored.inputBytes ?? 0))
+  )
+    return undefined;
+  try {
+    const deps = {
+      catalog,
+      recorders,
+      runCache,
+      pacer,
+      workerId: 'preview',
+      verifyReplay: false,
+      onStray(): void {},
+    };
+    const load = runToLoad(stored, hold, new Pace(pacer, stored, false));
+    await readTogether(db, [load]);
+    const input = await catchUp(deps, db, load);
+    if (!input.run.workflow && !input.run.compensation.ending) return undefined;
+    return await isReadAfter(await drive(deps, db, input), event);
+  } catch (error) {
+    if (error instanceof Superseded) return undefined;
+    throw error;
+  } finally {
+    runCache.free(hold);
+  }
+}
+
+async function isReadAfter(
+  { progress, abandoned, restart, run }: Transition,
+  event: SubjectEvent,
+): Promise<boolean | undefined> {
   if (restart || progress.closing || hasEnded(progress.status)) return false;
   if (progress.stalledBy || progress.readyAt !== undefined) return undefined;
   if (abandoned.includes(subjectOf(event.name)) || isLost(progress.waitingFor ?? [], event.name))

@@ -1,100 +1,256 @@
-import { allFinished } from '../../core/async.ts';
-import { groupBy, interleaveByTenant } from '../../core/collections.ts';
+import { Mutex } from 'async-mutex';
+import { withTimeout } from '../../core/async.ts';
+import { chunkBySize, groupBy, interleaveByTenant, minBy } from '../../core/collections.ts';
+import { BatonflowError, hasCode } from '../../core/errors.ts';
 import { faultPoint } from '../../core/fault-points.ts';
 import type { Logger } from '../../core/logger.ts';
 import { Loop } from '../../core/loop.ts';
 import { sharedReads } from '../../database/batching/shared-reads.ts';
 import { isTransient } from '../../database/failures.ts';
-import type { RunKey } from '../run.ts';
-import { claimRuns, type DueRun, findDueRuns, type SearchCursor } from './claim.ts';
+import type { Queryable } from '../../database/sql.ts';
+import { keyOf, type RunKey, suspectAfter } from '../run.ts';
+import { Claims, type StoredRun } from './claim.ts';
+import type { Drive } from './commit-queue.ts';
 import { drive, stall } from './drive.ts';
 import type { PathDependencies } from './fast-path.ts';
-import { asStored, type DriveInput, loadRuns } from './load.ts';
+import { asStored, catchUp, type RunToLoad, readTogether, runToLoad } from './load.ts';
+import { Pace, Superseded } from './pacing.ts';
+import type { Hold } from './run-cache.ts';
+import { RunSearch } from './search.ts';
 
 export interface QueuedPathDependencies extends PathDependencies {
   logger: Logger;
   pollMs: number;
+  leaseMs: number;
 }
 
-const maxFound = 500;
-const maxBatch = 125;
-const lockedRunPauseMs = 25;
+/** A claimed run, until its transition has committed or is dropped. */
+interface Move extends RunToLoad {
+  claimedAt: number;
+  done?: Promise<void>;
+}
 
-/** Applies recorded commands and due timers, to batches of runs that it locks. */
+const maxBatch = 125;
+/** A tenant gets no more of these than it leaves free. */
+const maxMoves = 750;
+const lockedRunPauseMs = 25;
+/** A cancel comes after the commands before it, unless getting to those takes longer than this. */
+const cancelGraceMs = 2000;
+/** How long a pass keeps other runs back for its suspects, and how long closing waits for the moves in progress. */
+const patienceMs = 1000;
+/** A suspect gets three attempts alone. If it is then canceled, ending it without its function gets three more. */
+const attemptsAlone = 3;
+
+/**
+ * Applies recorded commands and due timers. It claims a batch of runs, and drives them with no lock. A run that is slow
+ * leaves its batch and carries on beside the next.
+ */
 export class QueuedPath {
   readonly loop: Loop;
   readonly #deps: QueuedPathDependencies;
-  #cursor: SearchCursor = { commandsAfter: '' };
+  readonly #search: RunSearch;
+  readonly #claims: Claims;
+  readonly #renewing: Loop;
+  readonly #renewalMs: number;
+  readonly #moves = new Map<string, Move>();
+  readonly #suspects = new Mutex();
+  /** The claims that no commit has ended, each with the time to release it. */
+  readonly #unreleased = new Map<RunKey, number>();
+  #lastFailure: unknown;
+  #isStopped = false;
 
   constructor(deps: QueuedPathDependencies) {
+    const { database, catalog, workerId, leaseMs, pollMs } = deps;
     this.#deps = deps;
-    const onError = (err: unknown): void => deps.logger.error({ err }, 'The executor could not move runs');
-    this.loop = new Loop(() => this.#pass(), deps.pollMs, onError);
+    this.#search = new RunSearch(database, catalog.capabilities);
+    // The embedded database has one process, so any claim on a run that is not moving is from one that has died.
+    this.#claims = new Claims(database, workerId, database.adapter.embedded ? 0 : leaseMs);
+    this.#renewalMs = Math.min(leaseMs / 3, cancelGraceMs / 2);
+    const onError = (err: unknown): void => this.#logFailure(err);
+    this.loop = new Loop(() => this.#pass(), pollMs, onError, database.watchdog.watch('executor'));
+    this.#renewing = new Loop(() => this.#renew(), this.#renewalMs, onError);
+  }
+
+  start(): void {
+    this.loop.start();
+    this.#renewing.start();
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.loop.stop(), this.#renewing.stop()]);
+    this.#isStopped = true;
+    const moves = [...this.#moves.values()];
+    for (const { pace } of moves) pace.isSuperseded = true;
+    await withTimeout(patienceMs, Promise.all(moves.map(({ done }) => done)), () => []);
+    for (const { hold } of this.#moves.values()) this.#unreleased.set(hold, 0);
+    // If this fails, the claims expire.
+    await this.#releaseClaims(Number.POSITIVE_INFINITY).catch(() => {});
   }
 
   async #pass(): Promise<void> {
-    const { database, catalog, runCache, pollMs } = this.#deps;
+    const { database, runCache, pollMs } = this.#deps;
     runCache.dropIdle();
+    await this.#releaseClaims(performance.now());
     await faultPoint(database, 'executor.beforeSearch');
-    const found = await findDueRuns(database, catalog.capabilities, this.#cursor, pollMs, maxFound);
-    const due = interleaveByTenant(found.filter(({ dueInMs }) => dueInMs <= 0));
-    const wasPartial = this.#cursor.commandsAfter !== '' || !!this.#cursor.timersAfter;
-    this.#cursor = nextCursor(this.#cursor, found);
-    const upcoming = found.find(({ dueInMs }) => dueInMs > 0);
-    if (upcoming) this.loop.wake(upcoming.dueInMs);
-
-    let moved = 0;
-    for (const runs of groupBy(due, (run) => database.batchKey(run)).values()) {
-      for (let from = 0; from < runs.length; from += maxBatch)
-        moved += await this.#move(runs.slice(from, from + maxBatch));
+    const { due, nextInMs, hasMore } = await this.#search.next(pollMs);
+    if (nextInMs !== undefined) this.loop.wake(nextInMs);
+    const wanted = interleaveByTenant(due.filter((run) => !this.#moves.has(keyOf(run))));
+    let claimed = 0;
+    for (const runs of groupBy(wanted, (run) => database.batchKey(run)).values()) {
+      for (const batch of chunkBySize(runs, maxBatch, () => 1)) {
+        claimed += await this.#claimAndMove(batch);
+        this.loop.progressed();
+      }
     }
-    const hasMore = wasPartial || due.length >= maxFound;
-    if (hasMore && (moved > 0 || due.length === 0)) this.loop.wake();
-    else if (hasMore || moved < due.length) this.loop.wake(lockedRunPauseMs);
+    if (hasMore && (claimed > 0 || due.length === 0)) this.loop.wake();
+    else if (hasMore || claimed < wanted.length) this.loop.wake(lockedRunPauseMs);
   }
 
-  /** Returns the number of runs that moved. */
-  async #move(runs: RunKey[]): Promise<number> {
-    const { committer, runCache, catalog } = this.#deps;
+  /** Returns the number of runs that it claimed. */
+  async #claimAndMove(runs: RunKey[]): Promise<number> {
+    const moves = await this.#claim(this.#hold(runs));
+    const isSuspect = ({ stored }: Move): boolean => stored.interruptions >= suspectAfter;
+    // A culprit that is not yet a suspect would otherwise stop the process during a suspect's attempt.
+    const suspects = moves.filter(isSuspect).sort((a, b) => a.stored.interruptions - b.stored.interruptions);
+    for (const move of suspects) move.done = this.#finish(move, this.#moveAlone(move));
+    if (suspects.length > 0)
+      await withTimeout(patienceMs, Promise.all(suspects.map(({ done }) => done)), () => []);
+    await this.#moveTogether(moves.filter((move) => !isSuspect(move)));
+    return moves.length;
+  }
+
+  /** Leaves out the runs that the fast path is moving, and those past their tenant's share. */
+  #hold(runs: RunKey[]): Hold[] {
+    const moving = groupBy(this.#moves.values(), ({ hold }) => hold.tenant);
+    let free = maxMoves - this.#moves.size;
+    return [...groupBy(runs, ({ tenant }) => tenant)].flatMap(([tenant, own]) => {
+      const share = Math.max(0, Math.floor((free - (moving.get(tenant)?.length ?? 0)) / 2));
+      const holds = own.slice(0, share).flatMap((run) => this.#deps.runCache.hold(run) ?? []);
+      free -= holds.length;
+      return holds;
+    });
+  }
+
+  async #claim(holds: Hold[]): Promise<Move[]> {
+    const { runCache, pacer } = this.#deps;
+    let claimed = new Map<string, StoredRun>();
     try {
-      const moved = await committer.commitLocked(async (tx) => {
-        const claimed = await claimRuns(tx, runs);
-        if (!claimed[0]) return [];
-        const claimedAt = claimed[0].now;
-        const loaded = await loadRuns(tx, claimed, catalog, runCache);
-        const db = sharedReads(tx);
-        return allFinished(loaded.map((each) => drive(this.#deps, db, each, currentTimeOf(each, claimedAt))));
-      });
-      return moved.length;
+      if (holds.length > 0)
+        claimed = new Map((await this.#claims.take(holds)).map((run) => [keyOf(run), run]));
     } catch (error) {
-      if (isTransient(error)) throw error;
-      if (runs.length === 1) return this.#stall(runs, error);
+      // The claim may have committed.
+      for (const hold of holds) this.#unreleased.set(hold, 0);
+      throw error;
+    } finally {
+      for (const hold of holds) if (!claimed.has(keyOf(hold))) runCache.release(hold);
     }
-    // The database refused one run's transition, which must not hold up the others.
-    let moved = 0;
-    for (const run of runs) moved += await this.#move([run]);
-    return moved;
+    const claimedAt = performance.now();
+    return holds.flatMap((hold) => {
+      const stored = claimed.get(keyOf(hold));
+      if (!stored) return [];
+      const load = runToLoad(stored, hold, new Pace(pacer, stored), runCache.take(hold));
+      const move = Object.assign(load, { claimedAt });
+      this.#moves.set(keyOf(hold), move);
+      return move;
+    });
   }
 
-  async #stall(runs: RunKey[], fault: unknown): Promise<number> {
-    const { committer, workerId } = this.#deps;
-    await committer.commitLocked(async (tx) =>
-      (await claimRuns(tx, runs)).map((stored) => stall(asStored(stored), fault, stored.now, workerId)),
+  /** Resolves once the transitions that were ready in time have been written. */
+  async #moveTogether(moves: Move[]): Promise<void> {
+    const { database, commitQueue } = this.#deps;
+    if (moves.length === 0) return;
+    const reading = readTogether(database, moves);
+    await reading.catch(() => {});
+    const db = sharedReads(database);
+    const drives = moves.map((move) => reading.then(() => this.#drive(move, db)));
+    const outcomes = await commitQueue.commit(drives, await commitQueue.gather(drives));
+    for (const [index, move] of moves.entries())
+      move.done = this.#finish(move, outcomes[index] as Promise<boolean>);
+  }
+
+  /** Suspects are driven one at a time, so that the next crash is charged to the right one. */
+  async #moveAlone(move: Move): Promise<boolean> {
+    const { database, commitQueue } = this.#deps;
+    const { tenant, runId, interruptions, closing } = move.stored;
+    const attempts = interruptions - suspectAfter;
+    if (attempts >= attemptsAlone) move.fault = interrupted(interruptions);
+    if (attempts >= (closing ? 2 : 1) * attemptsAlone) throw move.fault;
+    const message = 'A worker has stopped repeatedly while it moved a run, which is now moved apart';
+    database.fallbacks.warn('run_isolated', { tenant, runId, interruptions }, message);
+    const transition = await this.#suspects.runExclusive(async () =>
+      !this.#isStopped && (await this.#claims.countAttempt(move.hold))
+        ? this.#drive(move, database)
+        : undefined,
     );
-    return runs.length;
+    return !!transition && commitQueue.commitLate(transition);
+  }
+
+  async #drive(move: Move, batchDb: Queryable): Drive {
+    const input = await catchUp(this.#deps, this.#deps.database, move);
+    // After a long replay, what the batch has read is out of date.
+    const db = performance.now() - move.claimedAt < patienceMs ? batchDb : this.#deps.database;
+    const transition = await drive(this.#deps, db, input);
+    return this.#isStopped ? undefined : transition;
+  }
+
+  /** A run that cannot be read, or whose transition cannot be written, stalls. */
+  async #finish({ stored, hold, pace }: Move, committing: Promise<boolean>): Promise<void> {
+    const { commitQueue, runCache, workerId } = this.#deps;
+    let isCommitted = false;
+    let hasFailed = false;
+    try {
+      isCommitted = await committing.catch((error) => {
+        if (error instanceof Superseded || hasCode(error, 'run_busy') || this.#isStopped) return false;
+        if (isTransient(error)) throw error;
+        return commitQueue.commitLate(stall(asStored(stored), error, stored.now, workerId));
+      });
+    } catch (error) {
+      this.#logFailure(error);
+      hasFailed = true;
+    }
+    pace.hold(0);
+    runCache.release(hold);
+    this.#moves.delete(keyOf(hold));
+    if (isCommitted) return;
+    // After a failure the run stays claimed for a poll, so that it is not tried again at once.
+    const releaseInMs = hasFailed ? this.#deps.pollMs : 0;
+    this.#unreleased.set(hold, performance.now() + releaseInMs);
+    this.loop.wake(releaseInMs);
+  }
+
+  /** Also stops the replays of runs that have been canceled or terminated. */
+  async #renew(): Promise<void> {
+    const now = performance.now();
+    const slow = [...this.#moves.values()].filter(({ claimedAt }) => now - claimedAt >= this.#renewalMs);
+    for (const moves of groupBy(slow, ({ hold }) => this.#deps.database.batchKey(hold)).values()) {
+      const wanted = await this.#claims.renew(moves.map(({ hold }) => hold));
+      for (const { hold, pace, claimedAt } of moves)
+        pace.isSuperseded ||= !wanted.has(keyOf(hold)) && now - claimedAt >= cancelGraceMs;
+    }
+  }
+
+  async #releaseClaims(upTo: number): Promise<void> {
+    const due = [...this.#unreleased].flatMap(([run, at]) => (at <= upTo ? run : []));
+    for (const runs of groupBy(due, (run) => this.#deps.database.batchKey(run)).values()) {
+      const locked = await this.#claims.release(runs);
+      for (const run of runs) this.#unreleased.delete(run);
+      for (const run of locked) this.#unreleased.set(run, performance.now() + lockedRunPauseMs);
+    }
+    const next = minBy(this.#unreleased.values(), (at) => at);
+    if (next !== undefined) this.loop.wake(next - performance.now());
+  }
+
+  #logFailure(err: unknown): void {
+    // An outage fails every run of a batch with the same error.
+    if (err !== this.#lastFailure) this.#deps.logger.error({ err }, 'The executor could not move runs');
+    this.#lastFailure = err;
   }
 }
 
-/** A command may arrive between the claim's time and its lock, and must not overtake a timer that was due by then. */
-function currentTimeOf({ commands }: DriveInput, claimedAt: number): number {
-  return commands.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), claimedAt);
-}
-
-/** After a full page the search moves on to the next tenant, so that none has to wait for another's backlog. */
-function nextCursor({ timersAfter }: SearchCursor, found: readonly DueRun[]): SearchCursor {
-  const lastOfFull = (page: DueRun[]): string | undefined => page[maxFound - 1]?.tenant;
-  const commandsAfter = lastOfFull(found.filter(({ forTimer }) => !forTimer)) ?? '';
-  const lastTimer = lastOfFull(found.filter(({ forTimer, dueInMs }) => forTimer && dueInMs <= 0));
-  if (timersAfter === undefined) return { commandsAfter, timersAfter: lastTimer && '' };
-  return { commandsAfter, timersAfter: lastTimer ?? (timersAfter === '' ? undefined : '') };
+function interrupted(times: number): BatonflowError {
+  return new BatonflowError(
+    'interrupted',
+    `A worker stopped ${times} times in a row while it ran this workflow's function, which may end its process, ` +
+      'never finish computing, or run out of memory. Fix that and retry the run, or cancel it.',
+  );
 }

@@ -1,4 +1,6 @@
+import { getHeapStatistics } from 'node:v8';
 import { LRUCache } from 'lru-cache';
+import { interleaveByTenant } from '../../core/collections.ts';
 import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
@@ -24,10 +26,12 @@ export interface LoadedRun extends RunState {
   execution?: Execution;
   compensation: CompensationState;
   queue: CommandQueue;
+  /** Whether a signal in its queue may be without its body. */
+  hasUnloaded?: boolean;
   storedData?: Encoded;
   /** Its history, kept only while replays are verified. */
-  trail?: HistoryChunk[];
-  /** False when it stopped with commands still to read, which a command on the fast path must not overtake. */
+  trail: HistoryChunk[];
+  /** False when it has commands still to read, which a command on the fast path must not overtake. */
   caughtUp: boolean;
 }
 
@@ -53,49 +57,160 @@ export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { ac
     at: 0,
     compensation: new CompensationState(),
     queue: new CommandQueue(),
+    trail: [],
     caughtUp: true,
   };
 }
 
-const maxCachedBytes = 256 * 1024 * 1024;
+/** For the runs in memory, cached or moving. A function may keep several times its history's size, once that is parsed. */
+const maxBytes = Math.min(256 * 1024 * 1024, getHeapStatistics().heap_size_limit / 5);
+/** A larger run counts as this large, so that any run can be moved, and leaves room for others. */
+const maxBytesPerRun = 0.75 * maxBytes;
+/** A smaller run never waits for memory. The number of runs that move at once is limited too. */
+const minCountedBytes = 256 * 1024;
+const bytesPerEvent = 512;
 const idleMs = 60_000;
 
-/** Saves replaying runs that moved recently. It is only a hint: every use is checked against the stored run. */
+/** An estimate of the memory that the run needs once it is replayed. */
+export function sizeOf({ historyBytes, position, historyStart }: RunState, otherBytes: number): number {
+  return Math.ceil(
+    Math.min(historyBytes + (position - historyStart) * bytesPerEvent + otherBytes + 1, maxBytesPerRun),
+  );
+}
+
+/** A run that is being moved or previewed. */
+export interface Hold extends RunKey {
+  /** The memory that is set aside for it. */
+  bytes: number;
+}
+
+interface Waiter {
+  tenant: string;
+  hold: Hold;
+  bytes: number;
+  admit(): void;
+}
+
+/**
+ * The runs in this process's memory: those that are moving, and a cache that saves replaying those that moved recently.
+ * The cache is only a hint, since every use is checked against the stored run. It gives way to the moving ones.
+ */
 export class RunCache {
   readonly #cache: LRUCache<string, LoadedRun>;
+  readonly #moving = new Map<string, Hold>();
+  readonly #bytesByTenant = new Map<string, number>();
+  #heldBytes = 0;
+  #waiters: Waiter[] = [];
+  #lastAdmitted = '';
 
   constructor(maxRuns: number) {
     this.#cache = new LRUCache({
       max: maxRuns,
-      maxSize: maxCachedBytes,
-      sizeCalculation: (run) => run.historyBytes + run.queue.parkedBytes + 1,
+      maxSize: Math.ceil(maxBytes),
+      sizeCalculation: (run) => sizeOf(run, run.queue.parkedBytes),
       ttl: idleMs,
     });
   }
 
-  /** Removes the run. It is put back only if its transition commits, so a failed one leaves no trace. */
-  take(run: RunKey): LoadedRun | undefined {
-    const cached = this.#cache.get(keyOf(run));
-    this.#cache.delete(keyOf(run));
-    return cached;
+  /** The sole right to move the run in this process, until `release`. Undefined if it is already moving. */
+  hold({ tenant, runId }: RunKey): Hold | undefined {
+    const hold = { tenant, runId, bytes: 0 };
+    const key = keyOf(hold);
+    if (this.#moving.has(key)) return undefined;
+    this.#moving.set(key, hold);
+    return hold;
+  }
+
+  /** Removes the run from the cache. It is put back only if its transition commits, so a failed one leaves no trace. */
+  take(hold: Hold): LoadedRun | undefined {
+    const run = this.#cache.get(keyOf(hold));
+    if (!run) return undefined;
+    this.#cache.delete(keyOf(hold));
+    this.#setAside(hold, sizeOf(run, run.queue.parkedBytes));
+    return run;
+  }
+
+  /** Sets memory aside if that is possible at once. A tenant that already has some gets no more than half in all. */
+  tryReserve(hold: Hold, bytes: number): boolean {
+    const ofTenant = (this.#bytesByTenant.get(hold.tenant) ?? 0) - hold.bytes;
+    const isRoom =
+      this.#heldBytes - hold.bytes + bytes <= maxBytes &&
+      (ofTenant === 0 || ofTenant + bytes <= maxBytes / 2);
+    if (!isRoom && bytes >= minCountedBytes && bytes > hold.bytes) return false;
+    this.#setAside(hold, bytes);
+    return true;
+  }
+
+  /** Waits for memory, and tenants take turns. The hold must have none yet, or two could wait for each other's. */
+  reserve(hold: Hold, bytes: number): Promise<void> {
+    return new Promise((admit) => this.#waiters.push({ tenant: hold.tenant, hold, bytes, admit }));
+  }
+
+  /** Frees the hold's memory, for a run that was taken and is dropped. */
+  free(hold: Hold): void {
+    if (hold.bytes === 0) return;
+    this.#setAside(hold, 0);
+    this.#waiters = interleaveByTenant(this.#waiters, this.#lastAdmitted).filter((waiter) => {
+      if (!this.tryReserve(waiter.hold, waiter.bytes)) return true;
+      this.#lastAdmitted = waiter.tenant;
+      waiter.admit();
+      return false;
+    });
+  }
+
+  release(hold: Hold): void {
+    this.#moving.delete(keyOf(hold));
+    this.free(hold);
+  }
+
+  /** The cache takes over the memory of the run's hold. */
+  put(run: LoadedRun): void {
+    const hold = this.#moving.get(keyOf(run));
+    this.#cache.set(keyOf(run), run);
+    if (hold) this.free(hold);
+    this.#trim();
   }
 
   has(run: RunKey): boolean {
     return this.#cache.has(keyOf(run));
   }
 
-  /** The run, if it is cached and one of its open waits accepts the signal. It stays in the cache. */
-  awaiting(run: RunKey, signal: SignalAddress): LoadedRun | undefined {
+  /** The run, if it is cached and has read all the commands that this process knows of. It stays in the cache. */
+  caughtUp(run: RunKey): LoadedRun | undefined {
     const cached = this.#cache.peek(keyOf(run));
-    const waits = cached?.caughtUp ? cached.execution?.activeWaits() : undefined;
-    return waits?.some(({ event }) => acceptsSignal(event, signal)) ? cached : undefined;
+    return cached?.caughtUp ? cached : undefined;
   }
 
-  put(run: LoadedRun): void {
-    this.#cache.set(keyOf(run), run);
+  /** The same, if one of its open waits accepts the signal. */
+  awaiting(run: RunKey, signal: SignalAddress): LoadedRun | undefined {
+    const cached = this.caughtUp(run);
+    return cached?.execution?.activeWaits().some(({ event }) => acceptsSignal(event, signal))
+      ? cached
+      : undefined;
+  }
+
+  /** Notes that the run has a new command. */
+  noteCommand(run: RunKey): void {
+    const cached = this.caughtUp(run);
+    if (cached) cached.caughtUp = false;
   }
 
   dropIdle(): void {
     this.#cache.purgeStale();
+  }
+
+  #setAside(hold: Hold, wanted: number): void {
+    const bytes = wanted < minCountedBytes ? 0 : wanted;
+    if (bytes === hold.bytes) return;
+    const ofTenant = (this.#bytesByTenant.get(hold.tenant) ?? 0) + bytes - hold.bytes;
+    if (ofTenant > 0) this.#bytesByTenant.set(hold.tenant, ofTenant);
+    else this.#bytesByTenant.delete(hold.tenant);
+    this.#heldBytes += bytes - hold.bytes;
+    hold.bytes = bytes;
+    this.#trim();
+  }
+
+  #trim(): void {
+    while (this.#cache.calculatedSize + this.#heldBytes > maxBytes && this.#cache.pop());
   }
 }

@@ -50,7 +50,8 @@ export class Transition {
   start?: NewRun;
   /** For results on the fast path: the entries that this commit removes. */
   leases: Lease[] = [];
-  /** For a signal on the fast path: the key that this commit stores. */
+  /** For a signal on the fast path: the number that it takes, and the key that this commit stores. */
+  signalSeq?: number;
   signalKey?: SignalKey;
   /** By this process's clock, for its span. */
   readonly begunAt = Date.now();
@@ -132,6 +133,7 @@ export class Transition {
     const { run, progress } = this;
     if (this.updateCompensation().ending) run.execution = undefined;
     run.revision++;
+    run.lastCommand = this.signalSeq ?? run.lastCommand;
     run.position = progress.position;
     run.historyBytes = progress.historyBytes;
     run.at = progress.at;

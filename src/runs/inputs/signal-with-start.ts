@@ -4,8 +4,8 @@ import { decode, encode } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
 import { isTransient } from '../../database/failures.ts';
 import { sql, type Tx } from '../../database/sql.ts';
-import { keyOf, type RunKey } from '../run.ts';
-import { readCommands } from '../storage/commands.ts';
+import type { RunKey } from '../run.ts';
+import { type Command, findCommand } from '../storage/commands.ts';
 import { findByKey, type KeyAddress, type KeyHolder, type NewSignal, type Signaller } from './signaller.ts';
 import type { Starter, StartRequest } from './starter.ts';
 
@@ -106,13 +106,16 @@ export async function forwardSignals(
        for update of c`);
   const [address] = left;
   if (!address) return { forwarded: 0 };
-  const seqs = new Set(left.map(({ seq }) => seq));
-  const commands =
-    (await readCommands(db, [{ tenant, runId, afterSeq: 0 }])).get(keyOf({ tenant, runId })) ?? [];
   const forwarded: number[] = [];
   let refusal: BatonflowError | undefined;
-  for (const { seq, body, actor, context, branch } of commands) {
-    if (body.kind !== 'signal' || !body.start || !seqs.has(seq as number)) continue;
+  // One at a time, since together they may be too large for memory.
+  for (const { seq } of left) {
+    const { body, actor, context, branch } = (await findCommand(
+      db,
+      { tenant, runId },
+      sql`c.seq = ${seq}`,
+    )) as Command;
+    if (body.kind !== 'signal' || !body.start) continue;
     const { name, given, payload, start } = body;
     const signal: NewSignal = {
       tenant,
@@ -128,7 +131,7 @@ export async function forwardSignals(
         const sending = { ...start, address, holder, signal, input: decode(start.input) };
         await send(deps, { tenant, actor, roles: [], rights: [] }, sending, own);
       });
-      forwarded.push(seq as number);
+      forwarded.push(seq);
     } catch (error) {
       if (!(error instanceof BatonflowError) || isTransient(error)) throw error;
       refusal = error;

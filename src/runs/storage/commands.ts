@@ -2,6 +2,7 @@ import { groupBy } from '../../core/collections.ts';
 import { faultPoint } from '../../core/fault-points.ts';
 import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
+import type { Vault } from '../../database/encryption/vault.ts';
 import {
   inRuns,
   nothing,
@@ -14,7 +15,7 @@ import {
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { ExternalCaller } from '../../workflow/access.ts';
 import type { ActionOutcome, SubjectEvent } from '../../workflow/history.ts';
-import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from '../run.ts';
+import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows, suspectAfter } from '../run.ts';
 
 export interface SignalBody {
   kind: 'signal';
@@ -35,7 +36,9 @@ export type CommandBody =
   | { kind: 'result'; settlement: ActionOutcome }
   /** A call has run out of attempts, and its action asks for an operator. */
   | { kind: 'halt'; step: number; error: Encoded }
-  | { kind: 'cancel' | 'retry'; reason?: string };
+  | { kind: 'cancel' | 'retry'; reason?: string }
+  /** Never stored. It ends a page of commands that has others after it, and has the time of the first of those. */
+  | { kind: 'more' };
 
 export interface NewCommand<Body = CommandBody> extends RunKey {
   body: Body;
@@ -53,6 +56,8 @@ export interface Command<Body = CommandBody> extends NewCommand<Body> {
   seq?: number;
   /** Set on the fast path, which applies it without storing it. */
   unstored?: boolean;
+  /** Set until `loadBodies` has read its body and its context. Meanwhile the body has only its kind and name. */
+  unloadedBytes?: number;
   recordedAt: number;
 }
 
@@ -89,7 +94,8 @@ export async function appendCommands(
     const added = byRun.get(keyOf(run)) ?? [];
     const has = (kind: CommandBody['kind']): boolean => added.some(({ body }) => body.kind === kind);
     const resumes = run.status === 'stalled' && (has('cancel') || has('retry'));
-    return added.length > 0 ? { ...run, added, closing: run.closing || has('cancel'), resumes } : [];
+    const closing = run.closing || has('cancel');
+    return added.length > 0 ? { added, resumes, isRetried: has('retry'), ...run, closing } : [];
   });
   const numbered = queues.flatMap(({ added, lastCommand }) =>
     added.map((command, index) => ({ seq: lastCommand + index + 1, ...command })),
@@ -116,16 +122,18 @@ export async function appendCommands(
         })})
     update batonflow.runs r
        set revision = r.revision + 1,
+           interruptions = case when q.is_retried then least(r.interruptions, ${suspectAfter}) else r.interruptions end,
            last_command = q.last_command,
            closing = q.closing,
            status = case when q.resumes then 'running' else r.status end,
            error = case when q.resumes then null else r.error end,
-           ready_at = least(r.ready_at, batonflow.now())
+           ready_at = least(case when not q.resumes then r.ready_at end, batonflow.now())
       from ${rowsOf('q', queues, {
         ...runKeyFields,
         last_command: ['int', (queue) => queue.lastCommand + queue.added.length],
         closing: ['boolean', (queue) => queue.closing],
         resumes: ['boolean', (queue) => queue.resumes],
+        is_retried: ['boolean', (queue) => queue.isRetried],
       })}
      where r.tenant = q.tenant and r.run_id = q.run_id ${tx.onShard('r', queues)}`);
   tx.afterCommit(() => wakeups.announce('runs-ready'));
@@ -139,26 +147,102 @@ export async function touchRuns(tx: Queryable, runs: readonly RunKey[]): Promise
      where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}`);
 }
 
-/** Each run's commands after `afterSeq`, in order. */
+const maxCommandsPerPage = 250;
+
+/** The commands of one run to read, and how many bytes of their bodies. */
+export interface CommandRange extends RunKey {
+  afterSeq: number;
+  lastCommand: number;
+  maxBytes: number;
+}
+
+/** A command as it is read. `toCommands` decrypts it. */
+export interface CommandRow extends Omit<Command<string | null>, 'context'> {
+  context: string | null;
+  kind: CommandBody['kind'];
+  name: string | null;
+  bytes: number;
+}
+
+/** A page of each run's commands, in order, by `keyOf`. A repair's body is always read, and is small. */
 export async function readCommands(
-  tx: Queryable,
-  runs: readonly (RunKey & { afterSeq: number })[],
-): Promise<Map<string, Command[]>> {
-  const rows = await tx.query<Command<string>>(sql`
-    select c.tenant, c.run_id as "runId", c.seq, c.body, c.actor::json, c.context, c.branch,
-           c.recorded_at as "recordedAt"
-      from batonflow.commands c,
-           ${rowsOf('k', runs, { ...runKeyFields, after_seq: ['int', (run) => run.afterSeq] })}
-     where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.after_seq ${tx.onShard('c', runs)}
+  db: Queryable,
+  ranges: readonly CommandRange[],
+): Promise<Map<string, CommandRow[]>> {
+  const wanted = ranges.filter(({ afterSeq, lastCommand }) => afterSeq < lastCommand);
+  if (wanted.length === 0) return new Map();
+  const bytes = sql`octet_length(c.body) + coalesce(octet_length(c.context), 0)`;
+  const fits = sql`c.end_byte <= k.max_bytes or c.kind in ('cancel', 'retry')`;
+  const rows = await db.query<CommandRow>(sql`
+    select c.tenant, c.run_id as "runId", c.seq, c.kind, c.name, c.actor::json, c.branch, c.recorded_at as "recordedAt",
+           ${bytes} as bytes, case when ${fits} then c.body end as body, case when ${fits} then c.context end as context
+      from ${rowsOf('k', wanted, {
+        ...runKeyFields,
+        after_seq: ['int', (range) => range.afterSeq],
+        last_seq: ['int', (range) => range.lastCommand],
+        max_bytes: ['int', (range) => range.maxBytes],
+      })},
+           lateral (select c.*, sum(${bytes}) over (order by c.seq rows unbounded preceding) as end_byte
+                      from batonflow.commands c
+                     where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.after_seq and c.seq <= k.last_seq
+                           ${db.onShard('c', wanted)}
+                     order by c.seq
+                     limit ${maxCommandsPerPage + 1}) c
      order by c.seq`);
-  const commands = rows.map(
-    (row): Command => ({
-      ...row,
-      body: JSON.parse(tx.vault.decrypt(row.body)),
-      context: tx.vault.decryptOptional<Encoded>(row.context ?? null),
-    }),
+  return groupBy(rows, keyOf);
+}
+
+export function toCommands(vault: Vault, page: readonly CommandRow[]): Command[] {
+  return page.map(
+    ({ tenant, runId, seq, kind, name, actor, branch, recordedAt, bytes, body, context }, index) => {
+      if (index === maxCommandsPerPage)
+        return { tenant, runId, actor, branch, recordedAt, body: { kind: 'more' } };
+      return {
+        tenant,
+        runId,
+        seq,
+        actor,
+        branch,
+        recordedAt,
+        body: body === null ? { kind, name, payload: '' } : JSON.parse(vault.decrypt(body)),
+        context: vault.decryptOptional<Encoded>(context),
+        unloadedBytes: body === null ? bytes : undefined,
+      };
+    },
   );
-  return groupBy(commands, keyOf);
+}
+
+/** Completes commands of one run that were read without their bodies. */
+export async function loadBodies(db: Queryable, commands: readonly Command[]): Promise<void> {
+  if (!commands[0]) return;
+  const { tenant, runId } = commands[0];
+  const rows = await db.query<{ seq: number; body: string; context: string | null }>(sql`
+    select seq, body, context from batonflow.commands
+     where tenant = ${tenant} and run_id = ${runId} and seq = any(${commands.map(({ seq }) => seq)}::int[])`);
+  const bySeq = new Map(rows.map((row) => [row.seq, row]));
+  for (const command of commands) {
+    const row = bySeq.get(command.seq as number);
+    // The run has changed, then, so what follows from this error is never committed.
+    if (!row) throw new Error('Another worker has applied this command.');
+    command.body = JSON.parse(db.vault.decrypt(row.body));
+    command.context = db.vault.decryptOptional<Encoded>(row.context);
+    command.unloadedBytes = undefined;
+  }
+}
+
+/** The run's first command `c` that meets the condition. */
+export async function findCommand(
+  db: Queryable,
+  { tenant, runId }: RunKey,
+  condition: Sql,
+): Promise<Command | undefined> {
+  const rows = await db.query<CommandRow>(sql`
+    select tenant, run_id as "runId", seq, actor::json, branch, recorded_at as "recordedAt", body, context
+      from batonflow.commands c
+     where tenant = ${tenant} and run_id = ${runId} and ${condition}
+     order by seq
+     limit 1`);
+  return toCommands(db.vault, rows)[0];
 }
 
 /** Removes exactly the commands that were applied, for the runs in the table `runs`. */

@@ -2,7 +2,7 @@ import { groupBy } from '../../core/collections.ts';
 import { faultPoint } from '../../core/fault-points.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import { inRuns, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../../database/sql.ts';
-import type { HistoryChunk, RunEvent } from '../../workflow/history.ts';
+import type { HistoryChunk, HistoryPages, RunEvent } from '../../workflow/history.ts';
 import { keyOf, type RunKey, runKeyFields } from '../run.ts';
 
 export interface NewChunk extends RunKey {
@@ -30,21 +30,59 @@ export function insertHistory(vault: Vault, chunks: readonly NewChunk[], runs: S
      where ${inRuns('h', runs)}`;
 }
 
-/** Each run's history from `position` to its end, by `keyOf`. */
+/** A part of a run's history: from `position`, and up to `until`. */
+export interface HistoryRange extends RunKey {
+  position: number;
+  until: number;
+}
+
+export type ChunkRow = RunKey & EncryptedChunk & { first: number };
+
+const maxBytesPerPage = 2 * 1024 * 1024;
+const maxChunksPerPage = 1000;
+
+/** The first page of each range, by `keyOf`. A page has at least one chunk, however large. */
 export async function readHistories(
   db: Queryable,
-  runs: readonly (RunKey & { position: number })[],
-): Promise<Map<string, HistoryChunk[]>> {
+  ranges: readonly HistoryRange[],
+): Promise<Map<string, ChunkRow[]>> {
+  if (ranges.length === 0) return new Map();
   await faultPoint(db, 'executor.beforeHistoryRead');
-  const rows = await db.query<RunKey & EncryptedChunk>(sql`
-    select h.tenant, h.run_id as "runId", h.at, h.events
-      from batonflow.history h, ${rowsOf('k', runs, { ...runKeyFields, since: ['int', (run) => run.position] })}
-     where h.tenant = k.tenant and h.run_id = k.run_id and h.first_position >= k.since ${db.onShard('h', runs)}
+  const rows = await db.query<ChunkRow>(sql`
+    select h.tenant, h.run_id as "runId", h.first_position as first, h.at, h.events
+      from ${rowsOf('k', ranges, {
+        ...runKeyFields,
+        since: ['int', (range) => range.position],
+        until: ['int', (range) => range.until],
+      })},
+           lateral (select h.*, sum(octet_length(h.events)) over (order by h.first_position rows unbounded preceding) as end_byte
+                      from batonflow.history h
+                     where h.tenant = k.tenant and h.run_id = k.run_id and h.first_position >= k.since
+                       and h.first_position < k.until ${db.onShard('h', ranges)}
+                     order by h.first_position
+                     limit ${maxChunksPerPage}) h
+     where h.end_byte - octet_length(h.events) < ${maxBytesPerPage}
      order by h.first_position`);
-  return groupBy(
-    rows.map((row) => ({ ...row, events: decryptEvents(db.vault, row.events) })),
-    keyOf,
-  );
+  return groupBy(rows, keyOf);
+}
+
+/** The range, a page at a time. If it is one page, that is read only once, or not at all if it is given as `firstPage`. */
+export function pagesOfHistory(db: Queryable, range: HistoryRange, firstPage?: ChunkRow[]): HistoryPages {
+  let whole: HistoryChunk[] | undefined;
+  return async function* (): AsyncGenerator<HistoryChunk[]> {
+    if (whole) return yield whole;
+    for (let { position } = range; position < range.until; ) {
+      const isFirst = position === range.position;
+      const rows =
+        (isFirst && firstPage) || (await readHistories(db, [{ ...range, position }])).get(keyOf(range)) || [];
+      const chunks = rows.map(({ at, events }) => ({ at, events: decryptEvents(db.vault, events) }));
+      const last = rows.at(-1);
+      if (!last) throw new Error(`The run's history has no event at position ${position}.`);
+      position = last.first + (chunks.at(-1) as HistoryChunk).events.length;
+      if (isFirst && position >= range.until) whole = chunks;
+      yield chunks;
+    }
+  };
 }
 
 export function decryptEvents(vault: Vault, stored: string): RunEvent[] {

@@ -89,7 +89,7 @@ export const progressFields = (vault: Vault): Columns<WithProgress> => ({
   stalled_by: ['uuid', ({ progress }) => progress.stalledBy],
   history_position: ['int', ({ progress }) => progress.position],
   history_bytes: ['bigint', ({ progress }) => progress.historyBytes],
-  ready_at: ['timestamptz', ({ progress }) => progress.readyAt],
+  ready_at: ['timestamptz', ({ progress }) => (hasEnded(progress.status) ? null : progress.readyAt)],
   timer_at: ['timestamptz', ({ progress }) => progress.timerAt],
   updated_at: ['timestamptz', ({ progress }) => progress.at],
   ended_at: ['timestamptz', ({ progress }) => (hasEnded(progress.status) ? progress.at : null)],
@@ -157,7 +157,8 @@ export const assignProgress: Sql = sql`
   revision = r.revision + 1, status = t.status, closing = r.closing or t.closing,
   state = coalesce(t.state, r.state), data = coalesce(t.data, r.data), input = coalesce(t.input, r.input),
   waiting_for = coalesce(t.waiting_for, r.waiting_for), result = t.result, error = t.error,
-  stalled_by = t.stalled_by, last_command = t.last_command,
+  stalled_by = t.stalled_by, last_command = t.last_command, claimed_by = null, claimed_until = null,
+  interruptions = r.interruptions * (t.status = 'stalled')::int,
   position = t.history_position, history_bytes = t.history_bytes,
   ready_at = t.ready_at, timer_at = t.timer_at, updated_at = t.updated_at, ended_at = t.ended_at`;
 

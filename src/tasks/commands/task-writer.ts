@@ -170,8 +170,6 @@ export class TaskWriter {
       database.forTenant(run.tenant).reader(tx),
       run,
       event,
-      at,
-      true,
     );
     return { isRead, revision, at };
   }

@@ -36,6 +36,13 @@ export interface Reaction {
   busyMs: number;
 }
 
+/** Keeps a function from taking more than its share of the process. Either method may stop it by failing. */
+export interface TurnPace {
+  /** Asked as each turn is about to begin. If it returns a promise, the turn waits for that and asks again. */
+  pause(): Promise<void> | undefined;
+  spent(ms: number): void;
+}
+
 type RunIds = { tenant: string; runId: string };
 
 /** Called if the function acts outside a turn, after awaiting something that is not durable. The next `apply` would throw. */
@@ -63,6 +70,7 @@ export class Execution {
   isStrict = false;
   /** Called as each turn begins. The function that it returns is called as the turn ends. */
   aroundTurn?: () => () => void;
+  pace?: TurnPace;
   readonly #run: RunIds;
   readonly #onStray: OnStray;
   #data: DataFields | undefined;
@@ -109,6 +117,11 @@ export class Execution {
     return this.conclusion ? [] : this.steps.active();
   }
 
+  /** Whether a wait is listening for a signal, or for an event of a subject. */
+  get awaitsEvents(): boolean {
+    return this.steps.listening().some(({ event }) => event.names.length > 0);
+  }
+
   /** What has been abandoned since this was last asked. */
   takeAbandoned(): Abandoned {
     const abandoned = this.#abandoned;
@@ -119,7 +132,7 @@ export class Execution {
 
   /** A new function for the same run, with nothing replayed. */
   fresh(onStray: OnStray = this.#onStray): Execution {
-    return new Execution(this.program, this.#run, onStray);
+    return Object.assign(new Execution(this.program, this.#run, onStray), { pace: this.pace });
   }
 
   snapshotData(): Encoded | undefined {
@@ -184,8 +197,12 @@ export class Execution {
   async #turn(begin: () => void): Promise<void> {
     let began = 0;
     let leave: (() => void) | undefined;
+    let pause: Promise<void> | undefined;
     await this.promises.takeTurn(
       () => {
+        // Only here is it known what the other runs' turns in this round of the event loop have cost.
+        pause = this.pace?.pause();
+        if (pause) return;
         began = performance.now();
         this.#inTurn = true;
         leave = this.aroundTurn?.();
@@ -197,6 +214,8 @@ export class Execution {
         this.#reaction.busyMs = performance.now() - began;
       },
     );
+    if (pause) return pause.then(() => this.#turn(begin));
+    this.pace?.spent(this.#reaction.busyMs);
   }
 
   #deliver(outcome: OutcomeEvent): void {

@@ -1,8 +1,15 @@
-import { BatonflowError } from '../../core/errors.ts';
+import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Execution } from '../execution/execution.ts';
-import type { ActionExhausted, ActionFailed, ActionScheduled, HistoryChunk, RunEvent } from '../history.ts';
+import type {
+  ActionExhausted,
+  ActionFailed,
+  ActionScheduled,
+  HistoryChunk,
+  HistoryPages,
+  RunEvent,
+} from '../history.ts';
 import type { Program } from '../program.ts';
-import { isStep, reactionTo, replay, withoutReopened } from './replay.ts';
+import { isStep, Retractions, reactionTo, replay, withoutReopened } from './replay.ts';
 
 // A call's failure must reach the function, which may catch it. If it turns out to end the run instead, the failure
 // is retracted: the function is replayed without it, and so waits for the call again.
@@ -28,14 +35,19 @@ export function reopening(
 
 /**
  * Retracts the failures of the `blamed` steps, which the function has thrown or has left unhandled. Undefined if one
- * has already led to something that cannot be undone. The last chunk of `history` is the transition in progress.
+ * has already led to something that cannot be undone. `current` is the transition in progress, which follows `stored`.
  */
 export async function reopen(
   live: Execution,
-  history: readonly HistoryChunk[],
+  stored: HistoryPages,
+  current: HistoryChunk,
   blamed: ReadonlySet<number>,
 ): Promise<Reopened | undefined> {
-  const events = withoutReopened(history).flatMap((chunk) => chunk.events);
+  const outline: RunEvent[] = [];
+  for await (const page of stored())
+    for (const { events } of page) for (const each of events) outline.push(outlineOf(each));
+  const all = [...outline, ...current.events];
+  const { events } = withoutReopened([{ at: 0, events: all }])[0] as HistoryChunk;
   const calls = new Map(
     events.flatMap((each) => (each.type === 'action_scheduled' ? [[each.step, each]] : [])),
   );
@@ -53,36 +65,48 @@ export async function reopen(
   const others = failures.filter(
     ({ event, stalls, index }) => stalls && index > lastStepAt && !blamed.has(event.step),
   );
-  const laterSteps = new Set<RunEvent>(events.slice(lastStepAt + 1).filter(isStep));
+  const laterSteps = new Set(
+    events.slice(lastStepAt + 1).flatMap((event) => (isStep(event) ? event.step : [])),
+  );
   for (const chosen of wasThrown && others.length > 0 ? [[...own, ...others], own] : [own]) {
     const reopenings = chosen.map(({ event }) => event);
-    const execution = await replayWithout(live, history, reopenings, laterSteps);
+    const retractions = new Retractions();
+    for (const event of [...all, ...reopenings]) retractions.note(event);
+    const execution = await replayWithout(live, stored, current, retractions, laterSteps);
     if (execution && [...execution.neededCalls()].some(({ step }) => blamed.has(step)))
       return { execution, events: reopenings };
   }
   return undefined;
 }
 
+/** Drops what may be large. Choosing the failures to retract needs only the order of the steps and outcomes. */
+function outlineOf(event: RunEvent): RunEvent {
+  if (event.type === 'action_failed') return event;
+  const { type, step, action, reopens } = event as ActionExhausted;
+  return { type, step, action, reopens } as RunEvent;
+}
+
 /** Undefined unless the function takes the same steps without those failures, and has closed the same tasks and calls. */
 async function replayWithout(
   live: Execution,
-  history: readonly HistoryChunk[],
-  reopenings: ActionExhausted[],
-  laterSteps: ReadonlySet<RunEvent>,
+  stored: HistoryPages,
+  current: HistoryChunk,
+  retractions: Retractions,
+  laterSteps: ReadonlySet<number>,
 ): Promise<Execution | undefined> {
-  const chunks = withoutReopened([...history, { at: 0, events: reopenings }]);
+  const withoutRetracted = retractions.filter();
   const execution = live.fresh();
   let isSame = true;
   const compare = (taken: RunEvent, recorded: RunEvent): void => {
-    if (laterSteps.has(recorded) && 'payload' in taken && 'payload' in recorded)
+    if (isStep(recorded) && laterSteps.has(recorded.step) && 'payload' in taken && 'payload' in recorded)
       isSame &&= taken.payload === recorded.payload;
   };
   try {
-    await replay(execution, chunks.slice(0, -2), compare);
+    for await (const page of stored()) await replay(execution, withoutRetracted(page), compare);
     execution.takeAbandoned();
-    await replay(execution, chunks.slice(-2), compare);
+    await replay(execution, withoutRetracted([current]), compare);
   } catch (error) {
-    if (error instanceof BatonflowError) return undefined;
+    if (error instanceof BatonflowError && !hasCode(error, 'database_unavailable')) return undefined;
     throw error;
   }
   return isSame && execution.abandonedCount === live.abandonedCount ? execution : undefined;

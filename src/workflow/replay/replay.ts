@@ -33,6 +33,7 @@ const mayFollowEnd = new Set<OutcomeEvent['type']>([
 
 /**
  * Brings the function forward through recorded transitions, checking that it takes the steps that they hold.
+ * They must hold no retracted failure.
  * `compare` receives each step as the code takes it, with the same step as it was recorded.
  */
 export async function replay(
@@ -53,7 +54,7 @@ export async function replay(
     if (extra) throw diverged('no step', `makes ${describeStep(extra)}`);
   };
 
-  for (const { at, events } of withoutReopened(history)) {
+  for (const { at, events } of history) {
     for (const [index, event] of events.entries()) {
       if (isOutcome(event)) {
         requireAllConfirmed();
@@ -80,25 +81,53 @@ export async function replay(
   requireAllConfirmed();
 }
 
-export function reopensCall(event: RunEvent): event is ActionExhausted {
+function reopensCall(event: RunEvent): event is ActionExhausted {
   return event.type === 'action_exhausted' && !!event.reopens;
 }
 
-/** The history as the function is to see it: without the failures that were retracted, and what it did about them. */
-export function withoutReopened<Chunk extends HistoryChunk>(history: readonly Chunk[]): readonly Chunk[] {
-  if (!history.some(({ events }) => events.some(reopensCall))) return history;
-  const lastFailures = new Map<number, RunEvent>();
-  const retracted = new Set<RunEvent | undefined>();
-  for (const event of history.flatMap(({ events }) => events)) {
-    if (event.type === 'action_failed') lastFailures.set(event.step, event);
-    else if (reopensCall(event)) retracted.add(lastFailures.get(event.step));
+/** The failures that a history retracts later on. The function is to see neither them, nor what it did about them. */
+export class Retractions {
+  readonly #failuresByStep = new Map<number, number>();
+  /** Each is a step, and which of its failures. */
+  readonly #retracted = new Set<string>();
+
+  get isEmpty(): boolean {
+    return this.#retracted.size === 0;
   }
-  let isSkipping = false;
-  const isKept = (event: RunEvent): boolean => {
-    if (isOutcome(event)) isSkipping = retracted.has(event);
-    return !reopensCall(event) && !(isSkipping && (isOutcome(event) || event.type === 'patch_applied'));
-  };
-  return history.map((chunk) => ({ ...chunk, events: chunk.events.filter(isKept) }));
+
+  /** Call it with every event, in order. */
+  note(event: RunEvent): void {
+    if (event.type === 'action_failed') countFailure(this.#failuresByStep, event.step);
+    else if (reopensCall(event)) this.#retracted.add(`${event.step} ${this.#failuresByStep.get(event.step)}`);
+  }
+
+  /** Returns a function that leaves them out of the same history, given in order and in any number of pieces. */
+  filter(): <Chunk extends HistoryChunk>(chunks: readonly Chunk[]) => readonly Chunk[] {
+    const failuresByStep = new Map<number, number>();
+    let isSkipping = false;
+    const isKept = (event: RunEvent): boolean => {
+      if (isOutcome(event))
+        isSkipping =
+          event.type === 'action_failed' &&
+          this.#retracted.has(`${event.step} ${countFailure(failuresByStep, event.step)}`);
+      return !reopensCall(event) && !(isSkipping && (isOutcome(event) || event.type === 'patch_applied'));
+    };
+    return (chunks) =>
+      this.isEmpty ? chunks : chunks.map((chunk) => ({ ...chunk, events: chunk.events.filter(isKept) }));
+  }
+}
+
+function countFailure(byStep: Map<number, number>, step: number): number {
+  const count = (byStep.get(step) ?? 0) + 1;
+  byStep.set(step, count);
+  return count;
+}
+
+/** A whole history as the function is to see it. */
+export function withoutReopened<Chunk extends HistoryChunk>(history: readonly Chunk[]): readonly Chunk[] {
+  const retractions = new Retractions();
+  for (const { events } of history) for (const event of events) retractions.note(event);
+  return retractions.filter()(history);
 }
 
 /** The events that follow the outcome at `index`, up to the next outcome: what the function did in response. */

@@ -2,7 +2,7 @@ import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Execution } from '../execution/execution.ts';
 import { lostHelperWaits } from '../execution/faults.ts';
 import type { HistoryChunk } from '../history.ts';
-import { describeStep, replay } from './replay.ts';
+import { describeStep, replay, withoutReopened } from './replay.ts';
 
 /** Replays the whole history in a fresh function, and throws unless that ends up exactly where the live one is. */
 export async function verifyReplay(live: Execution, history: readonly HistoryChunk[]): Promise<void> {
@@ -12,7 +12,7 @@ export async function verifyReplay(live: Execution, history: readonly HistoryChu
   again.aroundTurn = () => watchClockAndRandom((use) => uses.add(use));
   try {
     // Earlier transitions may have been made by earlier code, whose payloads were free to differ.
-    await replay(again, history, (taken, recorded) => {
+    await replay(again, withoutReopened(history), (taken, recorded) => {
       if (latest.has(recorded))
         requireSame(`step ${recorded.step}, ${describeStep(recorded)},`, recorded, taken);
     });
