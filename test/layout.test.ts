@@ -79,6 +79,6 @@ test('code that runs in a browser loads no storage, and nothing of Node.js', () 
 
 test('workflows and their replay load nothing that does I/O', () => {
   const ours = /^(workflow\/|core\/|database\/codec\.ts$)/;
-  const others = /^(luxon|uuid|zod|node:(async_hooks|crypto|timers|util|v8))$/;
+  const others = /^(luxon|tinyqueue|uuid|zod|node:(async_hooks|crypto|timers|util|v8))$/;
   expect(refusedFrom(/^workflow\//, (target) => !ours.test(target) && !others.test(target))).toEqual([]);
 });

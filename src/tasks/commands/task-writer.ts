@@ -165,12 +165,7 @@ export class TaskWriter {
   async #replay(run: RunKey, { event, revision, at }: ReplayQuestion, tx?: Tx): Promise<Replayed> {
     const { database } = this.#deps;
     database.fallbacks.count('answer_needed_replay');
-    const isRead = await wouldRead(
-      this.#deps,
-      database.forTenant(run.tenant).reader(tx),
-      run,
-      event,
-    );
+    const isRead = await wouldRead(this.#deps, database.forTenant(run.tenant).reader(tx), run, event);
     return { isRead, revision, at };
   }
 
