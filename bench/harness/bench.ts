@@ -17,6 +17,10 @@ interface Measurements {
   inbox: typeof import('../measurements/inbox.ts');
   long: typeof import('../measurements/long.ts');
   fairness: typeof import('../measurements/fairness.ts');
+  growth: typeof import('../measurements/growth.ts');
+  lists: typeof import('../measurements/lists.ts');
+  snapshot: typeof import('../measurements/snapshot.ts');
+  hostile: typeof import('../measurements/hostile.ts');
 }
 export type MeasurementName = keyof Measurements;
 export type Reading<Name extends MeasurementName> = Awaited<ReturnType<Measurements[Name]['measure']>>;

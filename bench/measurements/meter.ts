@@ -67,3 +67,16 @@ export async function startMeter(setup: Setup): Promise<(workflows: number) => P
     return costs;
   };
 }
+
+/** How many pages the database's statements read or wrote in each of `times` turns of `work`. */
+export async function buffersOf(setup: Setup, times: number, work: () => Promise<unknown>): Promise<number> {
+  await forgetStatements(setup);
+  for (let turn = 0; turn < times; turn++) await work();
+  const [row] = await queryOnce(
+    setup.meterUrl as string,
+    `select sum(shared_blks_hit + shared_blks_read)::float8 as buffers
+       from pg_stat_statements join pg_database d on d.oid = dbid where datname = $1`,
+    [new URL(setup.databaseUrl as string).pathname.slice(1)],
+  );
+  return row?.buffers / times;
+}

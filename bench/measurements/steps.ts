@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import pg from 'pg';
 import { type Setup, scaled, tenant } from '../setup.ts';
 import { openCounted } from '../systems/counted-worker.ts';
 import { fromCallers } from './callers.ts';
 import { type Throughput, throughput } from './rounds.ts';
+import { openSnapshot } from './snapshot.ts';
 
 export interface StepsOptions {
   workflows?: number;
@@ -13,13 +13,6 @@ export interface StepsOptions {
   finished?: number;
   /** Keeps a snapshot open throughout, so that no dead row can be removed. */
   snapshot?: boolean;
-}
-
-async function openSnapshot({ databaseUrl }: Setup): Promise<pg.Client> {
-  const client = new pg.Client(databaseUrl);
-  await client.connect();
-  await client.query('begin isolation level repeatable read; select 1');
-  return client;
 }
 
 export async function measure(setup: Setup, options: StepsOptions): Promise<Throughput> {

@@ -1,6 +1,17 @@
-import { createEngine, defineWorkflow, type Engine, type EngineOptions } from '../../dist/index.js';
+import {
+  createEngine,
+  defineWorkflow,
+  type Engine,
+  type EngineOptions,
+  type Logger,
+} from '../../dist/index.js';
 import { type Setup, tenant } from '../setup.ts';
 import type { Client, Step, Worker } from './system.ts';
+
+const ignore = (): void => {};
+
+/** For workloads whose runs fail or stall on purpose. */
+export const silent: Logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 
 /** With default settings, and not yet started. */
 export function engineOn(setup: Setup, options: EngineOptions): Promise<Engine> {

@@ -1,4 +1,6 @@
 import { fairness } from './fairness.ts';
+import { growth } from './growth.ts';
+import { hostile } from './hostile.ts';
 import { inbox } from './inbox.ts';
 import { long } from './long.ts';
 import { parked } from './parked.ts';
@@ -12,5 +14,7 @@ export const workloads: Record<string, Workload> = {
   parked,
   inbox,
   long,
+  growth,
   fairness,
+  hostile,
 };

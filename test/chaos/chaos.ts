@@ -16,33 +16,30 @@ export function runChaos({ patienceMs = 60_000, ...options }) {
   const began = Date.now();
   return withScene(options, async (scene) => {
     const { plays, struck } = await playThroughFaults(scene, options, patienceMs);
-    const stored = await readAtRest(scene, patienceMs);
-    const deliveries = readFileSync(scene.logFile, 'utf8')
-      .trim()
-      .split('\n')
-      .map((line) => JSON.parse(line));
-    const runs = [...stored.runs.values()];
-    const meantToPass = deliveries.filter(({ fails }) => !fails);
-    return {
-      breaches: check({
-        plays,
-        deliveries,
-        stored,
-        crashes: scene.fleet.crashes,
-        period: [began, Date.now()],
-      }),
-      runs: runs.length,
-      statuses: tally(runs.map(({ status }) => status)),
-      outcomes: tally(runs.flatMap(({ result }) => result?.outcome ?? [])),
-      faults: sum(struck),
-      struck,
-      deliveries: deliveries.length,
-      repeatedDeliveries: meantToPass.length - new Set(meantToPass.map(({ key }) => key)).size,
-      skewedDeliveries: deliveries.filter(({ skewMs }) => skewMs !== 0).length,
-      repeatedCalls: scene.fleet.repeats,
-      seconds: Math.round((Date.now() - began) / 1000),
-    };
+    const report = await checkAtRest(scene, { plays, began, patienceMs });
+    return { ...report, faults: sum(struck), struck, seconds: Math.round((Date.now() - began) / 1000) };
   });
+}
+
+/** Retires the workers, and checks all that the plays have left. `crashes` gives those that count. */
+export async function checkAtRest(scene, { plays, began, patienceMs, crashes = () => scene.fleet.crashes }) {
+  const stored = await readAtRest(scene, patienceMs);
+  const deliveries = readFileSync(scene.logFile, 'utf8')
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+  const runs = [...stored.runs.values()];
+  const meantToPass = deliveries.filter(({ fails }) => !fails);
+  return {
+    breaches: check({ plays, deliveries, stored, crashes: crashes(), period: [began, Date.now()] }),
+    runs: runs.length,
+    statuses: tally(runs.map(({ status }) => status)),
+    outcomes: tally(runs.flatMap(({ result }) => result?.outcome ?? [])),
+    deliveries: deliveries.length,
+    repeatedDeliveries: meantToPass.length - new Set(meantToPass.map(({ key }) => key)).size,
+    skewedDeliveries: deliveries.filter(({ skewMs }) => skewMs !== 0).length,
+    repeatedCalls: scene.fleet.repeats,
+  };
 }
 
 const sum = (counts) => Object.values(counts).reduce((total, count) => total + count);
@@ -98,7 +95,7 @@ async function playThroughFaults(scene, { runs, faults: wanted, seed, sabotage, 
 /** Dispatches outlive their runs, so the workers get time to empty the outbox. */
 async function readAtRest({ fleet, storage }, patienceMs) {
   const giveUpAt = Date.now() + patienceMs;
-  while ((await fleet.call('backlog')).value > 0 && Date.now() < giveUpAt) await delay(100);
+  while (Date.now() < giveUpAt && (await fleet.call('backlog')).value > 0) await delay(100);
   await fleet.retire();
   const engine = await createEngine(storage());
   try {

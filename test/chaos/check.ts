@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { scenarios } from './scenarios.ts';
 
 export const rules = {
   kept: 'Nothing acknowledged is lost',
@@ -12,6 +11,7 @@ export const rules = {
   oneClock: "Only the database's clock is stored",
   outcome: 'Each workflow has the outcome that its callers were promised',
   alive: 'No fault ends a worker',
+  hostile: 'A hostile tenant holds up no other, and its own runs end as they should',
 };
 
 const runEnds = ['run_completed', 'run_failed', 'run_canceled', 'run_terminated'];
@@ -84,7 +84,7 @@ function checkRun({ runId, status, error, events, tasks }, [began, ended], must)
   }
 }
 
-function checkPlay({ name, caller, told, done, failure }, runs, deliveries, must) {
+function checkPlay({ scenario, caller, told, done, failure }, runs, deliveries, must) {
   const byLabel = groupBy(deliveries, ({ payload }) => payload.label);
   for (const [label, same] of byLabel)
     must('sameKey', new Set(same.map(({ key }) => key)).size === 1, `"${label}" had several keys`);
@@ -112,7 +112,7 @@ function checkPlay({ name, caller, told, done, failure }, runs, deliveries, must
     : run.status === 'completed' && isDeepStrictEqual(value, run.result);
   must('kept', isAsTold, `The result was ${JSON.stringify(caller.ending)}, and the run is ${run.status}`);
   try {
-    scenarios[name].judge({ run, told, deliveries, labels: [...byLabel.keys()] });
+    scenario.judge({ run, told, deliveries, labels: [...byLabel.keys()] });
   } catch (error) {
     must('outcome', false, error.message);
   }

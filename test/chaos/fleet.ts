@@ -3,6 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 
 export const leaseMs = 1000;
+const heapMb = 512;
 const patienceMs = 3000;
 /** After these a caller cannot tell whether its write counted, and sends it again with the same key. */
 const faulty = ['database_unavailable', 'engine_closed', 'no_reply'];
@@ -30,7 +31,7 @@ class Worker {
     let errors = '';
     this.#endExpected = false;
     this.#process = fork(new URL('worker.ts', import.meta.url), [JSON.stringify(this.settings)], {
-      execArgv: ['--import=jiti/register', '--expose-gc'],
+      execArgv: ['--import=jiti/register', '--expose-gc', `--max-old-space-size=${heapMb}`],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     this.#process.stderr.on('data', (text) => {
@@ -111,8 +112,16 @@ export class Fleet {
   }
 
   /** Asks any worker, again and again, until one gives a clear answer: `{ value }` or `{ error }`. */
-  async call(name, ...parameters) {
-    const waits = parameters[2] === 'result';
+  call(name, ...parameters) {
+    return this.#ask(name, parameters, parameters[2] === 'result');
+  }
+
+  /** Does not ask again while a worker is still at it. */
+  callPatiently(name, ...parameters) {
+    return this.#ask(name, parameters, true);
+  }
+
+  async #ask(name, parameters, waits) {
     while (!this.#retired) {
       const worker = this.random.pick(this.workers.filter(({ ready }) => ready));
       if (worker) {

@@ -4,11 +4,13 @@ import { scenarios } from './scenarios.ts';
 
 export const tenants = ['acme', 'globex', 'initech', 'umbrella', 'hooli', 'wonka'];
 
-/** One scenario with its callers. The seed and the ticket decide all that they do. */
-export function newPlay(fleet, seed, ticket) {
+/** One scenario with its callers. The seed and the ticket decide all that they do, and which it is unless given. */
+export function newPlay(fleet, seed, ticket, given) {
   const random = randomFrom(seed, ticket);
+  const [name, scenario] = given ?? random.pick(Object.entries(scenarios));
   return {
-    name: random.pick(Object.keys(scenarios)),
+    name,
+    scenario,
     random,
     caller: new Caller(fleet, random, random.pick(tenants), ticket),
   };
@@ -16,7 +18,7 @@ export function newPlay(fleet, seed, ticket) {
 
 export async function perform(play) {
   try {
-    play.told = await scenarios[play.name].play(play.caller, play.random);
+    play.told = await play.scenario.play(play.caller, play.random);
     await play.caller.awaitEnding();
   } catch (error) {
     play.failure = error.message;

@@ -2,6 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createDatabase } from '../support/databases.ts';
+import { Causes } from '../support/hostile/causes.ts';
+import { startEndpoints } from '../support/hostile/endpoints.ts';
 import { startProxy } from '../support/proxy.ts';
 import { Fleet, leaseMs } from './fleet.ts';
 import { randomFrom } from './random.ts';
@@ -10,6 +12,7 @@ import { startReplicated } from './replicated.ts';
 /**
  * Calls `use` with a database with its workers, each behind a proxy of its own. `on` is 'server', 'embedded', or the URL
  * of a server that is not ours to crash. `pace` has the engine's options for leases and polls, and `sabotage` is the name of one.
+ * With `hostile` the workers have the hostile tenant's code too.
  */
 export async function withScene(options, use) {
   const cleanUps = [];
@@ -28,7 +31,10 @@ export async function withScene(options, use) {
   }
 }
 
-async function setScene({ on, seed, sabotage, pace = { lease: leaseMs, pollInterval: 100 } }, cleanUps) {
+async function setScene(
+  { on, seed, sabotage, hostile, pace = { lease: leaseMs, pollInterval: 100 } },
+  cleanUps,
+) {
   const directory = mkdtempSync(join(tmpdir(), 'batonflow-chaos-'));
   cleanUps.push(() => rmSync(directory, { recursive: true }));
   const scene = { logFile: join(directory, 'deliveries'), random: randomFrom(seed, 'faults') };
@@ -45,10 +51,16 @@ async function setScene({ on, seed, sabotage, pace = { lease: leaseMs, pollInter
     cleanUps.push(...scene.proxies.map((proxy) => proxy.close));
     storages = scene.proxies.map((proxy) => ({ database: proxy.urlOf(url()) }));
   }
+  if (hostile) {
+    scene.causes = new Causes(directory);
+    scene.endpoints = await startEndpoints(scene.causes);
+    cleanUps.push(scene.endpoints.close);
+  }
   const settings = storages.map((storage) => ({
     storage,
     pace,
     sabotage,
+    hostile: hostile && { directory, hosts: scene.endpoints.hosts },
     logFile: scene.logFile,
     release: 1,
   }));

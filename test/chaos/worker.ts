@@ -4,7 +4,7 @@ import type { disableSafeguard } from '../../src/core/fault-points.ts';
 import { definitions } from './definitions.ts';
 import { sabotages } from './sabotage.ts';
 
-const { storage, release, logFile, pace, sabotage: sabotageName } = JSON.parse(process.argv[2]);
+const { storage, release, logFile, pace, hostile, sabotage: sabotageName } = JSON.parse(process.argv[2]);
 const sabotage = sabotages[sabotageName] ?? {};
 // The engine runs from the build, so the safeguard is turned off in the build's copy of the module.
 const disable: typeof disableSafeguard = (await import('../../dist/core/fault-points.js')).disableSafeguard;
@@ -24,11 +24,13 @@ const log = (delivery) =>
   writeSync(file, `${JSON.stringify({ ...seenAs(delivery), at: trueNow(), skewMs })}\n`);
 // Loaded only here, so that it sees the skewed clock.
 const batonflow = await import('../../dist/index.js');
+const own = definitions(batonflow, release, log);
+const host = hostile && (await import('./hostile-worker.ts')).addHostile(own, hostile, () => engine);
 const quiet = () => {};
 const engine = await batonflow
   .createEngine({
     ...storage,
-    ...definitions(batonflow, release, log),
+    ...own,
     ...pace,
     logger: { debug: quiet, info: quiet, warn: quiet, error: quiet },
   })
@@ -56,6 +58,7 @@ const calls = {
     const [to, name, payload, options] = parameters;
     return sabotage.signal((changed) => send(to, name, payload, changed), options);
   },
+  host: (method, ...parameters) => host()[method](...parameters),
   /** A start and a message in the host's own transaction. */
   async transact(identity, ticket, commits) {
     const { runs, outbox, receipts } = engine.as(identity);

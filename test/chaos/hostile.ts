@@ -1,0 +1,120 @@
+import assert from 'node:assert/strict';
+import { setTimeout as delay } from 'node:timers/promises';
+import { heldLocks, waves } from '../support/hostile/acts.ts';
+import { holdersOf, plantedCrash } from '../support/hostile/definitions.ts';
+import { hostileIdentity } from '../support/hostile/host.ts';
+import { Stage } from '../support/hostile/stage.ts';
+import { checkAtRest } from './chaos.ts';
+import { rules } from './check.ts';
+import { newPlay, perform } from './plays.ts';
+import { scenarios } from './scenarios.ts';
+import { withScene } from './scene.ts';
+
+export const actNames = Object.values(waves).flatMap(Object.keys);
+
+/** A quiet run that needs the hostile tenant's service, recorder, directory and channels, and a task's deadline. */
+const bystanderWith = (endpoints) => ({
+  async play(caller) {
+    const { tenant, ticket } = caller;
+    const role = `reader${ticket}-1`;
+    const [reader] = holdersOf(role);
+    await caller.as(reader, 'notifications', 'setWebhook', [{ url: endpoints.webhookOf(tenant, reader) }]);
+    await caller.start('bystander', { role });
+    for (const channel of ['mail', 'webhook'])
+      while (!endpoints.hasReceived(channel, tenant, reader)) await delay(50, undefined, { ref: false });
+    await caller.signal('stop');
+  },
+  judge: ({ run }) => assert.deepEqual(run.result, { value: run.input.ticket, outcome: 'expired' }),
+});
+
+/** An object whose methods, at any depth, are called in some worker. */
+function remote(fleet, ...path) {
+  return new Proxy(() => {}, {
+    get: (_target, name) => remote(fleet, ...path, name),
+    async apply(_target, _this, parameters) {
+      const { value, error } = await fleet.callPatiently(...path, ...parameters);
+      if (error) throw Object.assign(new Error(error.message), error);
+      return value;
+    },
+  });
+}
+
+/**
+ * Plays the hostile tenant's `acts` beside the quiet tenants' workflows, with no other fault, and checks the outcome of
+ * both. A wave of acts has `patienceMs`, and the trial stops after the first that fails.
+ */
+export function runHostile({ size, acts = actNames, patienceMs = 300_000, onWave, ...options }) {
+  const began = Date.now();
+  return withScene({ ...options, hostile: true }, async (scene) => {
+    const { fleet, causes, endpoints } = scene;
+    const wanted = acts.filter((name) => options.on !== 'embedded' || !heldLocks[name]);
+    const unplanned = () => fleet.crashes.filter((errors) => !errors.includes(plantedCrash));
+    const [plays, done, failures] = [[], [], []];
+
+    const quietScenarios = Object.entries({ ...scenarios, bystander: bystanderWith(endpoints) });
+    const playEach = () =>
+      Promise.all(
+        quietScenarios.map((scenario) => {
+          plays.push(newPlay(fleet, options.seed, plays.length, scenario));
+          return perform(plays.at(-1));
+        }),
+      );
+    // Those who ask while a round is under way share the next, which begins after they have asked.
+    let [current, next] = [];
+    const quietWork = () => {
+      next ??= Promise.resolve(current).then(() => {
+        [current, next] = [playEach(), undefined];
+        return current;
+      });
+      return next;
+    };
+
+    async function playWave(chosen) {
+      const end = new AbortController();
+      const open = new Map();
+      for (const [name, act] of chosen) {
+        const stage = new Stage({
+          sessionOf: (userId) => remote(fleet, 'session', hostileIdentity(userId)),
+          host: remote(fleet, 'host'),
+          signal: end.signal,
+          ...{ causes, endpoints, size, quietWork },
+        });
+        open.set(name, stage);
+        act(stage)
+          .then(
+            () => end.signal.aborted || done.push(name),
+            (error) => end.signal.aborted || failures.push(`${name}: ${error.message}`),
+          )
+          .finally(() => open.delete(name));
+      }
+      const giveUpAt = Date.now() + patienceMs;
+      while (open.size > 0 && unplanned().length === 0 && Date.now() < giveUpAt) await delay(20);
+      for (const [name, { awaited }] of open) failures.push(`${name}: it still waits for ${awaited}`);
+      end.abort();
+    }
+
+    for (const [wave, ofWave] of Object.entries(waves)) {
+      const chosen = Object.entries(ofWave).filter(([name]) => wanted.includes(name));
+      if (chosen.length === 0 || failures.length > 0) continue;
+      const since = Date.now();
+      await playWave(chosen);
+      onWave?.(wave, Date.now() - since);
+    }
+
+    const { breaches, ...counts } = await checkAtRest(scene, {
+      plays,
+      began,
+      crashes: unplanned,
+      patienceMs: failures.length > 0 ? 0 : patienceMs,
+    });
+    if (failures.length > 0) breaches[rules.hostile] = failures;
+    return {
+      ...counts,
+      breaches,
+      acts: done,
+      missing: wanted.filter((name) => !done.includes(name)),
+      plantedCrashes: fleet.crashes.length - unplanned().length,
+      seconds: Math.round((Date.now() - began) / 1000),
+    };
+  });
+}
