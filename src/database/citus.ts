@@ -50,7 +50,7 @@ begin
 end $$;`;
 }
 
-const maxTenants = 100_000;
+const maxCachedBytes = 8 * 1024 * 1024;
 /** An operator can split a shard. Until that is noticed, Citus refuses the batches that span its parts. */
 const freshMs = 10_000;
 
@@ -65,7 +65,8 @@ export function shardKeys(db: Queryable, contention: Contention): (tenant: strin
     flush: (wanted: { tenant: string }[]) => readShards(db, wanted),
   });
   const known = new LRUCache<string, string>({
-    max: maxTenants,
+    maxSize: maxCachedBytes,
+    sizeCalculation: (_shard, tenant) => 100 + tenant.length,
     ttl: freshMs,
     noDeleteOnStaleGet: true,
     noDeleteOnFetchRejection: true,

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { BatonflowError, hasCode } from '../core/errors.ts';
+import { FairSemaphore } from '../core/fair-semaphore.ts';
 import type { Actor } from '../core/identity.ts';
 import { limits } from '../core/limits.ts';
+import { paced } from '../core/pacer.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
 import { check, isName, nameSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
@@ -74,6 +76,9 @@ interface Dependencies {
   people: People;
 }
 
+/** A check holds a hundred times the memory of its text, so each tenant has one at a time. */
+const checks = new FairSemaphore(1);
+
 const keySchema = z.object({ id: nameSchema, version: z.int32().min(1).optional() });
 const getSchema = z.strictObject({ scope: z.enum(['system', 'tenant']).optional() });
 
@@ -89,18 +94,22 @@ export function createDocumentsApi(
     // Loaded on first use, so that an engine without documents loads no parser.
     const { checkDocument } = await import('./check/check-document.ts');
     const db = database.reader(tx);
-    return checkDocument(given, {
-      scope,
-      checkPlan: (plan) => compositionCheck.check(plan),
-      canEncrypt: database.vault.enabled,
-      knownTaskTypes: (wanted) => knownTaskTypes(db, store, wanted),
-      describeTaskTypes: () => describeTaskTypes(db, store),
-      formOfType: (taskType) => taskDefinitions.formOf(db, tenant, taskType),
-      whyUnknown: async (list, name) =>
-        tenant === undefined ? undefined : people.whyUnknown(tenant, list, name),
-      replacedWorkflow: (id) => findReplaced(db, id),
-      isPublished: async (document) => (await compareWithStored(db, store, document)) === 'same',
-    });
+    const run = (): Promise<CheckedDocument> =>
+      checkDocument(given, {
+        scope,
+        pace: (compute) => paced(database.fallbacks, tenant ?? '', compute),
+        checkPlan: (plan) => compositionCheck.check(plan),
+        canEncrypt: database.vault.enabled,
+        knownTaskTypes: (wanted) => knownTaskTypes(db, store, wanted),
+        describeTaskTypes: () => describeTaskTypes(db, store),
+        formOfType: (taskType) => taskDefinitions.formOf(db, tenant, taskType),
+        whyUnknown: async (list, name) =>
+          tenant === undefined ? undefined : people.whyUnknown(tenant, list, name),
+        replacedWorkflow: (id) => findReplaced(db, id),
+        isPublished: async (document) => (await compareWithStored(db, store, document)) === 'same',
+      });
+    // A transaction must not wait for a check that may need its connection.
+    return db === database ? checks.run(scope, run) : run();
   }
 
   async function findReplaced(db: Queryable, workflowId: string): Promise<DefinitionCandidate | undefined> {

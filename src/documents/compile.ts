@@ -1,26 +1,25 @@
+import type { Pace, Steps } from '../core/async.ts';
 import { mapValues } from '../core/collections.ts';
-import { templateParser } from '../expressions/template.ts';
 import { accessOf } from '../workflow/access.ts';
 import { defineWorkflow, type Workflow } from '../workflow/define-workflow.ts';
 import { tasksThatIgnoreRejection } from './check/rejections.ts';
 import { toStandardSchema } from './data-schema.ts';
-import { type CompiledDocument, DocumentRun, expressionRoots } from './document-run.ts';
+import { type CompiledDocument, DocumentRun } from './document-run.ts';
 import { allSteps, buildGraph, type StepNode } from './graph.ts';
 import { runSteps } from './steps/step-types.ts';
 import type { StoredDocument } from './store.ts';
+import { templateOf } from './templates.ts';
 
-/** Turns a checked document into an ordinary workflow. */
-export function compileDocument(document: StoredDocument): Workflow {
+/** Turns a checked document into an ordinary workflow. Long validations of its input and signals keep to `pace`. */
+export function* compileDocument(document: StoredDocument, pace?: Pace): Steps<Workflow> {
   const { id, version, title, input, signals = {}, steps, format = 1 } = document;
-  const nodes = allSteps(buildGraph(steps, []));
-  let ignoring: Set<unknown> | undefined;
+  const graph = buildGraph(steps, []);
+  const nodes = allSteps(graph);
+  const ignoring = format > 1 ? yield* tasksThatIgnoreRejection(graph) : new Set();
   const compiled: CompiledDocument = {
     format,
-    template: templateParser(expressionRoots),
-    ignoresRejection(stepId) {
-      ignoring ??= tasksThatIgnoreRejection(buildGraph(steps, []));
-      return ignoring.has(stepId);
-    },
+    template: templateOf,
+    ignoresRejection: (stepId) => ignoring.has(stepId),
   };
   const actions = nodes.flatMap((step) =>
     step.type?.toAction ? [[step.id, step.type.toAction(step.fields)]] : [],
@@ -30,8 +29,8 @@ export function compileDocument(document: StoredDocument): Workflow {
     version,
     title,
     ...accessOf(document),
-    input: input && toStandardSchema(input, { isForm: format > 1 }),
-    signals: mapValues(signals, (schema) => schema === true || toStandardSchema(schema)),
+    input: input && toStandardSchema(input, { isForm: format > 1, pace }),
+    signals: mapValues(signals, (schema) => schema === true || toStandardSchema(schema, { pace })),
     actions: Object.fromEntries(actions),
     run: (context) => runSteps(steps, new DocumentRun(context, compiled)),
   });

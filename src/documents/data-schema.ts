@@ -1,5 +1,6 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
+import type { Pace } from '../core/async.ts';
 import { idSchema } from '../core/validation.ts';
 import { toJson } from '../database/codec.ts';
 import { createValidator, validateAnswer } from '../forms/answer/validate.ts';
@@ -50,6 +51,8 @@ export const dataSchemaFormat: z.ZodType<DataSchema> = ownKeywords
   .meta({ id: 'dataSchema', description: 'A JSON Schema, with only the keywords listed here.' });
 
 const maxWork = 40_000_000;
+/** A few milliseconds' worth. */
+const maxUnpacedWork = 100_000;
 const workPerIssue = 100;
 
 /**
@@ -58,9 +61,15 @@ const workPerIssue = 100;
  */
 export function toStandardSchema(
   schema: DataSchema,
-  { isForm = false } = {},
+  { isForm = false, pace }: { isForm?: boolean; pace?: Pace } = {},
 ): StandardSchemaV1 & StandardJSONSchemaV1 {
   const copy = (): DataSchema => structuredClone(schema);
+  const check = (value: unknown): StandardSchemaV1.Result<unknown> => {
+    const { data, issues } = isForm
+      ? validateAnswer({ jsonSchema: schema, uiSchema: {}, defaultValues: {} }, value)
+      : { data: value, issues: createValidator(schema)(value) };
+    return issues.length > 0 ? { issues } : { value: data };
+  };
   return {
     '~standard': {
       version: 1,
@@ -68,13 +77,10 @@ export function toStandardSchema(
       jsonSchema: { input: copy, output: copy },
       validate(given) {
         const value = toJson(given, 'The value');
-        if (workOf(schema, value, 0) > maxWork) {
+        const work = workOf(schema, value, 0);
+        if (work > maxWork)
           return { issues: [{ message: 'has too many values to check against this schema' }] };
-        }
-        const { data, issues } = isForm
-          ? validateAnswer({ jsonSchema: schema, uiSchema: {}, defaultValues: {} }, value)
-          : { data: value, issues: createValidator(schema)(value) };
-        return issues.length > 0 ? { issues } : { value: data };
+        return pace && work > maxUnpacedWork ? pace(() => check(value)) : check(value);
       },
     },
   };

@@ -1,6 +1,9 @@
+import { inSlices, type Pace } from '../core/async.ts';
 import { groupBy } from '../core/collections.ts';
+import { paced } from '../core/pacer.ts';
 import { Database } from '../database/database.ts';
 import { type Queryable, rowsOf, type Sql, sql } from '../database/sql.ts';
+import { heapBytesOf } from '../forms/json.ts';
 import type {
   DefinitionCandidate,
   DefinitionCandidates,
@@ -21,12 +24,18 @@ export class Documents implements PublishedDefinitions {
     nameColumn: sql`workflow_id`,
     contentColumn: sql`document`,
     maxCached: 1000,
-    parse: async (json) => (await import('./compile.ts')).compileDocument(JSON.parse(json)),
+    async parse(json, { fallbacks }, { store }) {
+      const pace: Pace = (compute) => paced(fallbacks, store.tenant ?? '', compute);
+      const { compileDocument } = await import('./compile.ts');
+      const document = await pace(() => JSON.parse(json));
+      // A workflow holds its document, and about as much again in actions and schemas.
+      return {
+        value: await inSlices(compileDocument(document, pace), pace),
+        bytes: 2 * heapBytesOf(document),
+      };
+    },
     notFound: ({ store, name, version }) => documentNotFound(store.scope, name, version),
   });
-
-  // biome-ignore lint/complexity/noUselessConstructor: the caller still passes it
-  constructor(_database?: Database) {}
 
   async newest(db: Queryable, wanted: readonly Wanted[]): Promise<DefinitionCandidates[]> {
     const distinct = [...new Map(wanted.map((each) => [keyOf(each), each])).values()];

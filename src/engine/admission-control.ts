@@ -8,6 +8,7 @@ const host = '';
 /** A call counts as at most this large, so that one which is too large is told so, and is not invited to retry. */
 const maxCallBytes = 16 * limits.maxPayloadBytes;
 const bytesPerValue = 16;
+const bytesPerContainer = 48;
 
 interface Usage {
   calls: number;
@@ -105,6 +106,7 @@ function estimateBytes(value: unknown, bytes: number, depth: number): number {
   let total = bytes + bytesPerValue;
   if (typeof value === 'string') return total + value.length;
   if (typeof value !== 'object' || value === null || depth > 2 * limits.maxPayloadDepth) return total;
+  total += bytesPerContainer;
   if (Array.isArray(value)) {
     for (let index = 0; index < value.length && total < maxCallBytes; index++)
       total = estimateBytes(value[index], total, depth + 1);

@@ -70,3 +70,13 @@ export function attempt<Value>(compute: () => Value): Value | undefined {
     return undefined;
   }
 }
+
+/** About how much memory JSON data takes. Text of many small values takes twenty times its length. */
+export function heapBytesOf(value: unknown): number {
+  if (typeof value === 'string') return 24 + 2 * value.length;
+  if (typeof value !== 'object' || value === null) return 16;
+  let bytes = 64;
+  if (Array.isArray(value)) for (const item of value) bytes += heapBytesOf(item);
+  else for (const [key, field] of Object.entries(value)) bytes += 24 + key.length + heapBytesOf(field);
+  return bytes;
+}

@@ -8,7 +8,11 @@ import pg from 'pg';
 import { expect, inject, onTestFinished, vi } from 'vitest';
 import { day, failureOf, hour, latch, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
 import { startInbox, yes } from '../../test/support/inbox.ts';
+import { setBudget } from '../../test/support/isolation.ts';
 import { projectRoot } from '../../test/support/processes.ts';
+import { Fallbacks } from '../core/fallbacks.ts';
+import { Loop } from '../core/loop.ts';
+import { Watchdog } from '../database/watchdog.ts';
 import { Monitor } from './monitor.ts';
 
 const { promtool } = inject('programs');
@@ -210,4 +214,38 @@ serverTest('a trace follows a run across the outbox, another worker and its chil
   expect(
     JSON.stringify(spans.map(({ attributes, events, status }) => [attributes, events, status])),
   ).not.toContain('SECRET');
+});
+
+serverTest(
+  'a worker whose background job is stuck is alive, and not ready until the job goes on',
+  async () => {
+    setBudget('stuckMs', 200);
+    const app = await startApp({ pollInterval: 5 });
+    const monitoring = createMonitoringHandler(app.engine);
+    await app.engine.transaction(async (tx) => {
+      await tx.query('lock batonflow.workers');
+      await expect
+        .poll(() => app.engine.readiness())
+        .toEqual({ ready: false, reason: 'A background job is stuck: heartbeat.' });
+      expect((await monitoring(new Request('http://localhost/healthz'))).status).toBe(200);
+    });
+    await expect.poll(() => app.engine.readiness()).toEqual({ ready: true });
+    expect(app.logs).toContainEqual(expect.objectContaining({ level: 'warn', fallback: 'job_stuck' }));
+  },
+);
+
+pureTest('a long pass is stuck only while it makes no progress', async () => {
+  setBudget('stuckMs', 1);
+  const watchdog = new Watchdog(new Fallbacks());
+  const ended = latch();
+  const loop = new Loop(() => ended.opened, day, expect.fail, watchdog.watch('sweep'));
+  loop.start();
+  for (const _ of [1, 2]) {
+    await expect.poll(() => watchdog.stuckJobs).toEqual(['sweep']);
+    loop.progressed();
+    expect(watchdog.stuckJobs).toEqual([]);
+  }
+  ended.open();
+  await loop.stop();
+  expect(watchdog.stuckJobs).toEqual([]);
 });

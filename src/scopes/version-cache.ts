@@ -1,5 +1,4 @@
 import { LRUCache } from 'lru-cache';
-import { limits } from '../core/limits.ts';
 import { nothing, type Queryable, type Sql, sql } from '../database/sql.ts';
 import type { ScopedStore, ScopedTable } from './scoped-store.ts';
 
@@ -9,9 +8,17 @@ interface VersionedKind<Value> {
   nameColumn: Sql;
   contentColumn: Sql;
   maxCached: number;
-  parse(content: string, db: Queryable): Value | Promise<Value>;
+  parse(content: string, db: Queryable, key: VersionKey): Promise<Parsed<Value>>;
   notFound(version: VersionKey): Error;
 }
+
+interface Parsed<Value> {
+  value: Value;
+  /** The memory that it will hold. */
+  bytes: number;
+}
+
+const maxCachedBytes = 24 * 1024 * 1024;
 
 export interface VersionKey {
   store: ScopedStore;
@@ -26,12 +33,13 @@ export interface VersionKey {
 export class VersionCache<Value extends object> {
   readonly #kind: VersionedKind<Value>;
   readonly #values: LRUCache<string, Value>;
+  readonly #parsing = new Map<string, Promise<Value>>();
   /** A committed system version is never deleted, so its digest is read only once. */
   readonly #systemDigests = new LRUCache<string, string>({ max: 10_000 });
 
   constructor(kind: VersionedKind<Value>) {
     this.#kind = kind;
-    this.#values = new LRUCache({ max: kind.maxCached, maxSize: 16 * limits.maxPayloadBytes });
+    this.#values = new LRUCache({ max: kind.maxCached, maxSize: maxCachedBytes });
   }
 
   /** `isCommitted` is false if `db` may be the transaction that is publishing the version. */
@@ -49,11 +57,23 @@ export class VersionCache<Value extends object> {
     const cached = this.#values.get(cacheKey);
     if (cached) return cached;
     const content = await this.#read(db, key, this.#kind.contentColumn, sql`and digest = ${digest}`);
-    const parsed = await this.#kind.parse(content, db);
-    // A concurrent load may have finished first, and both must return the same object.
-    const value = this.#values.get(cacheKey) ?? parsed;
-    this.#values.set(cacheKey, value, { size: content.length });
-    return value;
+    // Concurrent loads share the parse, and not the read, which may be waiting for the connection that one holds.
+    return (
+      this.#values.get(cacheKey) ?? this.#parsing.get(cacheKey) ?? this.#parse(db, key, cacheKey, content)
+    );
+  }
+
+  #parse(db: Queryable, key: VersionKey, cacheKey: string, content: string): Promise<Value> {
+    db.fallbacks.count('definition_loaded');
+    const parsing = this.#kind
+      .parse(content, db, key)
+      .then(({ value, bytes }) => {
+        this.#values.set(cacheKey, value, { size: Math.min(bytes, maxCachedBytes) });
+        return value;
+      })
+      .finally(() => this.#parsing.delete(cacheKey));
+    this.#parsing.set(cacheKey, parsing);
+    return parsing;
   }
 
   async #read(db: Queryable, key: VersionKey, column: Sql, condition: Sql = nothing): Promise<string> {

@@ -1,4 +1,5 @@
 import { Composer, CST, isScalar, Lexer, LineCounter, type ParsedNode, Parser } from 'yaml';
+import { allAtOnce, inSlices, type Pace, type Steps } from '../core/async.ts';
 import { minBy } from '../core/collections.ts';
 import { BatonflowError, hasCode } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
@@ -15,6 +16,7 @@ type ErrorAt = (message: string, offset: number) => Error;
 
 /** Keys, values and punctuation. The parser's time and memory follow their number, not the text's length. */
 const maxTokens = 200_000;
+const lexemesPerStep = 1000;
 const uncountedTokens = new Set(['space', 'newline', 'comment', 'scalar']);
 
 /** The library's check for repeated keys takes quadratic time, so `toData` finds those. */
@@ -22,6 +24,15 @@ const yamlOptions = { schema: 'core', merge: false, resolveKnownTags: false, uni
 
 /** Reads YAML, JSON or an object. Throws `invalid_document` when the text cannot be read to its end. */
 export function readYaml(given: unknown): YamlReading {
+  return allAtOnce(reading(given));
+}
+
+/** As `readYaml`, but it lets the process do other work meanwhile. */
+export function readYamlPaced(given: unknown, pace: Pace): Promise<YamlReading> {
+  return inSlices(reading(given), pace);
+}
+
+function* reading(given: unknown): Steps<YamlReading> {
   const text = typeof given === 'string' ? given : toJsonText(given);
   if (Buffer.byteLength(text) > limits.maxPayloadBytes)
     throw new BatonflowError(
@@ -38,7 +49,9 @@ export function readYaml(given: unknown): YamlReading {
   };
   const errorAt: ErrorAt = (message, offset) =>
     invalidDocument([{ path: [], message: shorten(message), ...positionAt(offset) }]);
-  const root = withoutStackTraces(() => parse(source, errorAt));
+  const tokens = yield* tokensOf(source, errorAt);
+  const root = withoutStackTraces(() => compose(tokens, source.length, errorAt));
+  yield;
   return { text, ...toData(root, text === given ? positionAt : () => undefined) };
 }
 
@@ -66,12 +79,13 @@ function withoutStackTraces<Result>(work: () => Result): Result {
 }
 
 /** Reports only the first syntax error, since later ones mostly follow from it. */
-function parse(text: string, errorAt: ErrorAt): ParsedNode | null {
-  const unstorable = text.search(/[\0\p{Surrogate}]/u);
-  if (unstorable >= 0)
-    throw errorAt('The text holds a NUL or a broken character. Save it as UTF-8', unstorable);
+function compose({ tokens, refusal }: Tokens, length: number, errorAt: ErrorAt): ParsedNode | null {
+  function* source(): Generator<CST.Token> {
+    yield* tokens;
+    if (refusal) throw refusal;
+  }
   let root: ParsedNode | null = null;
-  const documents = new Composer(yamlOptions).compose(boundedTokens(text, errorAt), true, text.length);
+  const documents = new Composer(yamlOptions).compose(source(), true, length);
   for (const { contents, range, errors, warnings } of documents) {
     const first = minBy([...errors.slice(0, 1), ...warnings.slice(0, 1)], ({ pos }) => pos[0]);
     if (first) throw errorAt(first.message, first.pos[0]);
@@ -82,12 +96,33 @@ function parse(text: string, errorAt: ErrorAt): ParsedNode | null {
   return root;
 }
 
+interface Tokens {
+  tokens: CST.Token[];
+  /** What ended the reading. An error in the tokens before it comes first. */
+  refusal?: unknown;
+}
+
+function* tokensOf(text: string, errorAt: ErrorAt): Steps<Tokens> {
+  const unstorable = text.search(/[\0\p{Surrogate}]/u);
+  if (unstorable >= 0)
+    throw errorAt('The text holds a NUL or a broken character. Save it as UTF-8', unstorable);
+  const tokens: CST.Token[] = [];
+  try {
+    yield* collectTokens(text, tokens, errorAt);
+    return { tokens };
+  } catch (refusal) {
+    return { tokens, refusal };
+  }
+}
+
 /** Refuses a text that is too deep or too dense before anything recurses into it, and ends at a parser error. */
-function* boundedTokens(text: string, errorAt: ErrorAt): Generator<CST.Token> {
+function* collectTokens(text: string, tokens: CST.Token[], errorAt: ErrorAt): Steps<void> {
   const parser = new Parser();
   let count = 0;
+  let lexemes = 0;
   let previous = '';
   for (const lexeme of new Lexer().lex(text)) {
+    if (++lexemes % lexemesPerStep === 0) yield;
     // The lexer announces unquoted text and a block's text alike.
     if (previous === CST.SCALAR && parser.stack.at(-1)?.type !== 'block-scalar')
       rejectPastedCharacters(lexeme, parser.offset, errorAt);
@@ -98,14 +133,14 @@ function* boundedTokens(text: string, errorAt: ErrorAt): Generator<CST.Token> {
         parser.offset,
       );
     for (const token of parser.next(lexeme)) {
-      yield token;
+      tokens.push(token);
       if (token.type === 'error') return;
     }
     // The stack also holds the document and a scalar. The exact depth is checked on the data.
     if (parser.stack.length > limits.maxPayloadDepth + 2)
       throw errorAt(`The document is nested more than ${limits.maxPayloadDepth} levels deep`, parser.offset);
   }
-  yield* parser.end();
+  tokens.push(...parser.end());
 }
 
 // The rest handles what a text picks up when it is copied from a web page, a chat or a word processor. The

@@ -5,6 +5,7 @@ import { expect } from 'vitest';
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { failureOf, pureTest as test } from '../../../test/support/app.ts';
+import { allAtOnce } from '../../core/async.ts';
 import { compileDocument } from '../compile.ts';
 import { toStandardSchema } from '../data-schema.ts';
 import { documentFormat } from '../format.ts';
@@ -22,6 +23,7 @@ const deps = {
   formOfType: async () => undefined,
   whyUnknown: async () => undefined,
   replacedWorkflow: async () => undefined,
+  pace: async (compute) => compute(),
   isPublished: async () => false,
   knownTaskTypes: async (wanted) => wanted,
 };
@@ -355,10 +357,13 @@ test('every text returns a document that compiles, or a coded refusal', async ()
   });
   await fc.assert(
     fc.asyncProperty(fc.oneof(edited, swapped, fc.string({ unit: 'binary' })), async (text) => {
-      await read(text).then(compileDocument, (error) => {
-        expect(error).toMatchObject({ code: 'invalid_document' });
-        expect(error.issues[0].line).toBeGreaterThan(0);
-      });
+      await read(text).then(
+        (document) => allAtOnce(compileDocument(document)),
+        (error) => {
+          expect(error).toMatchObject({ code: 'invalid_document' });
+          expect(error.issues[0].line).toBeGreaterThan(0);
+        },
+      );
     }),
     { seed: 1, numRuns: 5000 },
   );

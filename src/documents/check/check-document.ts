@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { inSlices, type Pace } from '../../core/async.ts';
 import { groupBy } from '../../core/collections.ts';
 import { isName } from '../../core/validation.ts';
 import { entriesOf } from '../../forms/json.ts';
 import type { DefinitionCandidate } from '../../runs/catalog.ts';
 import type { DefinitionScope, PlanCheckResult, WorkflowPlan } from '../../workflow/program.ts';
 import { invalidDocument, type Problem, shorten } from '../../yaml/problems.ts';
-import { readYaml, type YamlReading } from '../../yaml/read.ts';
+import { readYamlPaced, type YamlReading } from '../../yaml/read.ts';
 import { maxSteps, type WorkflowDocument } from '../format.ts';
 import { allSteps, buildGraph, instantTargetsOf, reachable, type StepNode } from '../graph.ts';
 import { type Fields, fieldsOf, type StepCheckDependencies } from '../steps/step-type.ts';
@@ -28,6 +29,8 @@ export interface DocumentPlanCheck extends PlanCheckResult {
 /** What a document is checked against. */
 interface CheckDependencies extends StepCheckDependencies {
   scope: DefinitionScope;
+  /** Every long computation of the check goes through this, the host's validators included. */
+  pace: Pace;
   checkPlan(plan: WorkflowPlan): DocumentPlanCheck;
   /** The host's workflow that the document would replace, if there is one. */
   replacedWorkflow(id: string): Promise<DefinitionCandidate | undefined>;
@@ -45,18 +48,18 @@ export interface CheckedDocument {
 
 /** Returns a document that can run, or throws one `invalid_document` with all its problems. */
 export async function checkDocument(given: unknown, deps: CheckDependencies): Promise<CheckedDocument> {
-  const { text, data, problems: textProblems, locate } = readYaml(given);
+  const { text, data, problems: textProblems, locate } = await readYamlPaced(given, deps.pace);
   const invalid = (problems: Problem[]): Error =>
     invalidDocument(problems.map((each) => ({ ...each, ...locate(each.path) })));
   const fields = fieldsOf(data);
-  const graph = buildGraph(fields.steps, ['steps']);
+  const graph = await deps.pace(() => buildGraph(fields.steps, ['steps']));
   const steps = allSteps(graph);
   const extra = steps[maxSteps];
   if (extra) throw invalid([{ path: extra.path, message: `takes the document past ${maxSteps} steps` }]);
 
   const ids = new Set(steps.flatMap(({ id }) => id ?? []));
   const plan = planOf(fields, steps, deps.scope);
-  const { requires, reserved, faults: planProblems } = deps.checkPlan(plan);
+  const { requires, reserved, faults: planProblems } = await deps.pace(() => deps.checkPlan(plan));
   const document = data as WorkflowDocument;
   const replaces = await deps.replacedWorkflow(plan.id);
   const checked = { text, locate, document, requires, replaces };
@@ -65,12 +68,12 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
 
   const problems = [
     ...textProblems,
-    ...checkShape(data),
-    ...(await checkSchemas(fields)),
+    ...(await deps.pace(() => checkShape(data))),
+    ...(await checkSchemas(fields, deps.pace)),
     ...checkNames(fields, steps, reserved),
     ...(await checkSteps(steps, fieldsOf(fields.signals), deps)),
-    ...checkExpressions(steps, ids),
-    ...checkFlow(graph, ids),
+    ...(await inSlices(checkExpressions(steps, ids), deps.pace)),
+    ...(await deps.pace(() => [...checkFlow(graph, ids)])),
     ...planProblems.map(({ step, message }) => ({
       path: steps.find(({ id }) => id !== undefined && id === step)?.path ?? [],
       message,
@@ -86,14 +89,14 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
 async function checkSteps(
   steps: readonly StepNode[],
   signals: Fields,
-  deps: StepCheckDependencies,
+  deps: CheckDependencies,
 ): Promise<Problem[]> {
   const problems: Problem[] = [];
   for (const [type, ofType] of groupBy(steps, ({ type }) => type))
     for (const check of type?.referenceChecks ?? [])
       for (const problem of await check(ofType, deps)) problems.push(problem);
   for (const { type, fields, path } of steps)
-    for (const own of type?.check?.(fields, signals) ?? [])
+    for (const own of (await deps.pace(() => type?.check?.(fields, signals))) ?? [])
       problems.push({ ...own, path: [...path, ...own.path] });
   return problems;
 }

@@ -1,3 +1,4 @@
+import type { Steps } from '../../core/async.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import type { Reference } from '../../expressions/interpreter.ts';
 import { isTemplate, parseTemplate } from '../../expressions/template.ts';
@@ -7,12 +8,17 @@ import { expressionRoots } from '../document-run.ts';
 import type { StepNode } from '../graph.ts';
 import { fieldsOf } from '../steps/step-type.ts';
 import { stepTypes } from '../steps/step-types.ts';
+import { countExpressions } from '../templates.ts';
 
 interface WrittenTemplate {
   text: string;
   path: DataPath;
   isCondition?: boolean;
 }
+
+/** A text is parsed in one piece, which these keep to a tenth of a second and 16 MB. */
+const maxDenseLength = 65_536;
+const maxInLongText = 32;
 
 /** For a step whose type is not known, so that its expressions are still checked. */
 const allTemplateFields = [...new Set(stepTypes.flatMap(({ templateFields = [] }) => templateFields))];
@@ -35,10 +41,16 @@ function* templatesIn(value: unknown, path: DataPath): Generator<WrittenTemplate
 }
 
 /** Parses each template in the steps. `ids` are those that it may refer to. */
-export function checkExpressions(steps: readonly StepNode[], ids: ReadonlySet<string>): Problem[] {
+export function* checkExpressions(steps: readonly StepNode[], ids: ReadonlySet<string>): Steps<Problem[]> {
   const problems: Problem[] = [];
   for (const { text, path, isCondition } of steps.flatMap((step) => [...templatesOf(step)])) {
     if (problems.length >= maxIssues) break;
+    yield;
+    if (text.length > maxDenseLength && countExpressions(text) > maxInLongText) {
+      const message = `is longer than ${maxDenseLength} characters, and so may hold at most ${maxInLongText} expressions`;
+      problems.push({ path, message });
+      continue;
+    }
     try {
       const { whole, references } = parseTemplate(text, expressionRoots);
       const messages = new Set(references.flatMap((reference) => referenceProblem(reference, ids) ?? []));

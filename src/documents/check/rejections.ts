@@ -1,3 +1,4 @@
+import { inSlices, type Pace, type Steps } from '../../core/async.ts';
 import { groupBy } from '../../core/collections.ts';
 import { EvaluationBudget, neutralLocale } from '../../expressions/environment.ts';
 import type { Reference } from '../../expressions/interpreter.ts';
@@ -10,6 +11,7 @@ import type { Problem } from '../../yaml/problems.ts';
 import { expressionRoots } from '../document-run.ts';
 import { allSteps, reachable, type StepNode, stepAfter, successorsOf } from '../graph.ts';
 import { type Fields, fieldsOf, type StepCheckDependencies } from '../steps/step-type.ts';
+import { templateOf } from '../templates.ts';
 import { templatesOf } from './expressions.ts';
 
 /** A step's use of `steps.<id>`, with the keys that follow. */
@@ -38,26 +40,31 @@ const maxValuesTried = 10;
 /** Finds deciding tasks whose outcome nothing reads. The document must have passed every other check. */
 export async function checkOutcomes(
   graph: readonly StepNode[],
-  { formOfType }: Pick<StepCheckDependencies, 'formOfType'>,
+  { formOfType, pace }: Pick<StepCheckDependencies, 'formOfType'> & { pace: Pace },
 ): Promise<Problem[]> {
-  const analysis = new RejectionAnalysis(graph);
+  const analysis = await inSlices(RejectionAnalysis.of(graph), pace);
   const byType = new Map<unknown, Form | undefined>();
   const problems: Problem[] = [];
   for (const task of allSteps(graph).filter(isTask)) {
     const { form: inline, taskType } = task.fields;
     if (!inline && !byType.has(taskType)) byType.set(taskType, await formOfType(taskType as string));
     const form = inline ? ({ uiSchema: {}, defaultValues: {}, ...inline } as Form) : byType.get(taskType);
-    const problem = form && outcomeProblem(task, decisionValuesOf(form), analysis);
+    const problem = form && (await pace(() => outcomeProblem(task, decisionValuesOf(form), analysis)));
     if (problem) problems.push(problem);
   }
   return problems;
 }
 
 /** The ids of the tasks whose rejection would go unnoticed, whatever their forms. */
-export function tasksThatIgnoreRejection(graph: readonly StepNode[]): Set<unknown> {
-  const analysis = new RejectionAnalysis(graph);
-  const ignoring = allSteps(graph).filter((step) => isTask(step) && analysis.ignoredAfter(step));
-  return new Set(ignoring.map(({ id }) => id));
+export function* tasksThatIgnoreRejection(graph: readonly StepNode[]): Steps<Set<unknown>> {
+  const ignoring = new Set<unknown>();
+  let analysis: RejectionAnalysis | undefined;
+  for (const task of allSteps(graph).filter(isTask)) {
+    analysis ??= yield* RejectionAnalysis.of(graph);
+    if (analysis.ignoredAfter(task)) ignoring.add(task.id);
+    yield;
+  }
+  return ignoring;
 }
 
 function decisionValuesOf(form: Form): DecisionValues | undefined {
@@ -101,13 +108,27 @@ function outcomeProblem(
 
 /** Follows the graph after an approval and after a rejection, to see whether the document tells them apart. */
 class RejectionAnalysis {
-  readonly #templateOf = templateParser(expressionRoots);
+  readonly #conditionOf = templateParser(expressionRoots);
   readonly #reads: Map<string | undefined, OutputRead[]>;
   readonly #byId: Map<unknown, StepNode>;
 
-  constructor(graph: readonly StepNode[]) {
+  static *of(graph: readonly StepNode[]): Steps<RejectionAnalysis> {
     const steps = allSteps(graph);
-    const reads = steps.flatMap((step) => this.#outputReadsOf(step));
+    const reads: OutputRead[] = [];
+    for (const reader of steps) {
+      for (const { text, path } of templatesOf(reader)) {
+        for (const {
+          root,
+          path: [id, ...keys],
+        } of templateOf(text).references)
+          if (root === 'steps') reads.push({ id, keys, reader, field: path[reader.path.length] });
+        yield;
+      }
+    }
+    return new RejectionAnalysis(steps, reads);
+  }
+
+  private constructor(steps: readonly StepNode[], reads: readonly OutputRead[]) {
     this.#reads = groupBy(reads, ({ id }) => id);
     this.#byId = new Map(steps.map((step) => [step.id, step]));
   }
@@ -160,7 +181,7 @@ class RejectionAnalysis {
   #decisionTargets(decision: StepNode, task: StepNode, answer: Fields): (StepNode | undefined)[] | undefined {
     const targets: (StepNode | undefined)[] = [];
     for (const { when, next } of listOf(decision.fields.cases).map(fieldsOf)) {
-      const template = this.#templateOf(String(when));
+      const template = this.#conditionOf(String(when));
       const { references } = template;
       const own = references.filter(({ root, path }) => root === 'steps' && path[0] === task.id);
       const isKnown = ({ path: [, ...keys] }: Reference): boolean =>
@@ -196,14 +217,6 @@ class RejectionAnalysis {
     const { id, fields } = step;
     const isBranchedOn = (this.#reads.get(id) ?? []).some(({ field }) => field === 'cases');
     return isTask(step) && (fields.onRejection !== undefined || isBranchedOn);
-  }
-
-  #outputReadsOf(reader: StepNode): OutputRead[] {
-    return [...templatesOf(reader)].flatMap(({ text, path }) =>
-      this.#templateOf(text)
-        .references.filter(({ root }) => root === 'steps')
-        .map(({ path: [id, ...keys] }) => ({ id, keys, reader, field: path[reader.path.length] })),
-    );
   }
 }
 

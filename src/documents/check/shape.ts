@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Pace } from '../../core/async.ts';
 import { entriesOf } from '../../forms/json.ts';
 import { mistakesOf } from '../../forms/registry/definition.ts';
 import { type DataPath, type Problem, parsePath, shorten } from '../../yaml/problems.ts';
@@ -56,7 +57,7 @@ function isInside(issue: z.core.$ZodIssue): boolean {
 const maxSchemaLength = 64 * 1024;
 
 /** Checks the schemas of the input and the signals, beyond their shape: for size, and for keywords with no effect. */
-export async function checkSchemas({ input, signals }: Fields): Promise<Problem[]> {
+export async function checkSchemas({ input, signals }: Fields, pace: Pace): Promise<Problem[]> {
   const declared = [
     { path: ['input'], schema: input },
     ...entriesOf(signals).map(([name, schema]) => ({ path: ['signals', name], schema })),
@@ -68,7 +69,9 @@ export async function checkSchemas({ input, signals }: Fields): Promise<Problem[
       continue;
     }
     const jsonSchema = dataSchemaFormat.safeParse(schema).data;
-    for (const mistake of jsonSchema ? await mistakesOf({ jsonSchema, uiSchema: {}, defaultValues: {} }) : [])
+    for (const mistake of jsonSchema
+      ? await mistakesOf({ jsonSchema, uiSchema: {}, defaultValues: {} }, pace)
+      : [])
       problems.push({ path: [...path, ...parsePath(mistake.path).slice(1)], message: mistake.message });
   }
   return problems;

@@ -1,3 +1,4 @@
+import { allAtOnce, type Steps } from '../../core/async.ts';
 import { type FieldIssue, formatPath } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { Field } from '../field.ts';
@@ -23,22 +24,26 @@ interface CheckOptions {
 
 /** Returns a form's issues. Only a form that passes may be presented or answered. Not for the browser. */
 export function checkForm(form: Form, options: CheckOptions): FieldIssue[] {
-  return collectReports((report, issues) => {
+  return allAtOnce(checkFormInSteps(form, options));
+}
+
+export function checkFormInSteps(form: Form, options: CheckOptions): Steps<FieldIssue[]> {
+  return collectReports(function* (report, issues) {
     checkSize(form, report);
     if (issues.length > 0) return;
     const budget = new StepBudget(maxSteps);
-    checkKeywords(form.jsonSchema, within('jsonSchema', report));
-    checkReferences(form.jsonSchema, within('jsonSchema', report));
+    yield checkKeywords(form.jsonSchema, within('jsonSchema', report));
+    yield checkReferences(form.jsonSchema, within('jsonSchema', report));
     const root = Field.of(form, budget);
-    checkUi(root, options, within('uiSchema', report));
-    checkDecision(form, root, within('uiSchema', report));
-    checkTemplates(form, budget, report);
+    yield checkUi(root, options, within('uiSchema', report));
+    yield checkDecision(form, root, within('uiSchema', report));
+    yield checkTemplates(form, budget, report);
     if (issues.length === 0) {
-      checkRewritingCost(form, budget);
-      checkDefaults(form, budget, report);
-      checkWithheld(form, budget, report);
+      yield checkRewritingCost(form, budget);
+      yield checkDefaults(form, budget, report);
+      yield checkWithheld(form, budget, report);
     }
-    if (!options.allowsMistakes) checkMistakes(form, report);
+    if (!options.allowsMistakes) yield* checkMistakes(form, report);
   });
 }
 
@@ -46,12 +51,12 @@ export function checkForm(form: Form, options: CheckOptions): FieldIssue[] {
  * Returns a form's mistakes: things that look like a rule and have no effect. A stored form may have these, and works
  * as if they were not there.
  */
-export function mistakesIn(form: Form): FieldIssue[] {
+export function mistakesIn(form: Form): Steps<FieldIssue[]> {
   return collectReports((report) => checkMistakes(form, report));
 }
 
-function checkMistakes(form: Form, report: Report): void {
-  checkVocabulary(form.jsonSchema, within('jsonSchema', report));
+function* checkMistakes(form: Form, report: Report): Steps<void> {
+  yield checkVocabulary(form.jsonSchema, within('jsonSchema', report));
   checkUiLimits(form, new StepBudget(maxSteps), within('uiSchema', report));
 }
 
@@ -62,10 +67,12 @@ const tooComplex = 'The form is too complex: too many schemas apply to its field
 class IssueLimitReached extends Error {}
 
 /** Runs a check, and returns what it reported. */
-function collectReports(check: (report: Report, issues: readonly FieldIssue[]) => void): FieldIssue[] {
+function* collectReports(
+  check: (report: Report, issues: readonly FieldIssue[]) => Steps<void>,
+): Steps<FieldIssue[]> {
   const issues: FieldIssue[] = [];
   try {
-    check((path, message) => {
+    yield* check((path, message) => {
       if (issues.push({ path: formatPath(path), message }) === maxIssues) throw new IssueLimitReached();
     }, issues);
   } catch (error) {

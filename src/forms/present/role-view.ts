@@ -10,7 +10,7 @@ import {
   valueWithout,
 } from '../field-tree.ts';
 import type { Form, Path } from '../form.ts';
-import { entriesOf, getOwn, type JsonObject, listOf, memoize } from '../json.ts';
+import { entriesOf, getOwn, heapBytesOf, type JsonObject, listOf, memoize } from '../json.ts';
 import { environmentOf } from './expand.ts';
 import { answerWithoutCopies, type ContextFilter, contextFilter } from './filter-context.ts';
 import { formWithout } from './filter-form.ts';
@@ -24,9 +24,12 @@ interface RoleView {
   context: ContextFilter;
 }
 
-const maxViewsPerForm = 8;
+/** One for all forms, by a form's number and the roles. Each view is a copy of its form. */
+const views = new LRUCache<string, { view?: RoleView }>({ maxSize: 16 * 1024 * 1024 });
+let formsSeen = 0;
 
-const limitsOf = memoize(({ uiSchema }: Form) => {
+const limitsOf = memoize((form: Form) => {
+  const { uiSchema } = form;
   const fields = treeOf(uiSchema, (ui) => ui['ui:visibleTo']);
   const context = entriesOf(uiSchema['ui:contextVisibleTo']);
   if (isEmptyTree(fields) && context.length === 0) return undefined;
@@ -35,7 +38,7 @@ const limitsOf = memoize(({ uiSchema }: Form) => {
     ...[...children.values()].flatMap(rolesIn),
   ];
   const roles = new Set([...rolesIn(fields), ...context.flatMap(([, allowed]) => listOf(allowed))]);
-  return { context, roles, views: new LRUCache<string, { view?: RoleView }>({ max: maxViewsPerForm }) };
+  return { context, roles, number: ++formsSeen, viewBytes: 2 * heapBytesOf(form) };
 });
 
 /** Undefined when nothing is hidden from these roles. */
@@ -43,9 +46,9 @@ export function roleViewOf(form: Form, roles: Roles): RoleView | undefined {
   const limits = roles !== 'all' && limitsOf(form);
   if (!limits) return undefined;
   const held = new Set(roles.filter((role) => limits.roles.has(role)));
-  const key = JSON.stringify([...held].sort());
-  const known = limits.views.get(key) ?? { view: buildRoleView(form, held, limits.context) };
-  limits.views.set(key, known);
+  const key = JSON.stringify([limits.number, ...[...held].sort()]);
+  const known = views.get(key) ?? { view: buildRoleView(form, held, limits.context) };
+  views.set(key, known, { size: limits.viewBytes + key.length });
   return known.view;
 }
 

@@ -1,6 +1,9 @@
 import { z } from 'zod';
+import type { Pace } from '../../core/async.ts';
 import { BatonflowError, hasCode } from '../../core/errors.ts';
+import { FairSemaphore } from '../../core/fair-semaphore.ts';
 import type { Actor } from '../../core/identity.ts';
+import { paced } from '../../core/pacer.ts';
 import { type Page, type PageOptions, pageFields } from '../../core/paging.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import type { Database } from '../../database/database.ts';
@@ -64,12 +67,18 @@ const publishSchema = z.strictObject({ ...writeFields, draft: z.boolean().option
 const getSchema = z.strictObject({ version: versionSchema, scope: scopeSchema });
 const versionsSchema = z.strictObject({ ...pageFields, scope: scopeSchema });
 
+/** A check holds a hundred times the memory of its text, so each tenant has one at a time. */
+const checks = new FairSemaphore(1);
+
 export function createFormsApi(
   { database, forms }: { database: Database; forms: FormRegistry },
   tenant: string | undefined,
   actor: Actor,
 ): FormsApi {
   const own = new ScopedStore(tenant);
+  const pace: Pace = (compute) => paced(database.fallbacks, tenant ?? '', compute);
+  const read = (given: unknown): ReturnType<typeof readForm> =>
+    checks.run(own.scope, () => readForm(given, forms.canEncrypt, pace));
 
   /** The first readable scope that has a form of this name. */
   async function storeWith(name: string, scope: string | undefined): Promise<ScopedStore> {
@@ -98,7 +107,7 @@ export function createFormsApi(
   return {
     async publish(given, options) {
       const { tx, draft } = checkWrite(database, 'forms.publish', publishSchema, options);
-      const checked = await readForm(given, forms.canEncrypt);
+      const checked = await read(given);
       return database.write(tx, async (db) => {
         const locked = await lockOrCreateForm({ tx: db, store: own, name: checked.name, actor }, 'api');
         const { version, duplicate } = await addVersion(locked, checked);
@@ -109,7 +118,7 @@ export function createFormsApi(
     },
     async check(given) {
       try {
-        await readForm(given, forms.canEncrypt);
+        await read(given);
         return { issues: [] };
       } catch (error) {
         if (!hasCode(error, 'invalid_form')) throw error;

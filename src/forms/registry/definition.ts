@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { inSlices, type Pace } from '../../core/async.ts';
 import { BatonflowError, type FieldIssue } from '../../core/errors.ts';
 import { idSchema } from '../../core/validation.ts';
 import { type Encoded, encode } from '../../database/codec.ts';
@@ -80,12 +81,13 @@ export function formContentOf({ jsonSchema, uiSchema, defaultValues }: Form, sub
 export async function formIssuesOf(
   form: Form,
   canEncrypt: boolean,
-  { allowsMistakes = false } = {},
+  { allowsMistakes = false, pace }: { allowsMistakes?: boolean; pace?: Pace } = {},
 ): Promise<FieldIssue[]> {
-  return (await import('../check/check-form.ts')).checkForm(form, { canEncrypt, allowsMistakes });
+  const { checkFormInSteps } = await import('../check/check-form.ts');
+  return inSlices(checkFormInSteps(form, { canEncrypt, allowsMistakes }), pace);
 }
 
 /** Runs `mistakesIn`, for a form that is already stored. */
-export async function mistakesOf(form: Form): Promise<FieldIssue[]> {
-  return (await import('../check/check-form.ts')).mistakesIn(form);
+export async function mistakesOf(form: Form, pace?: Pace): Promise<FieldIssue[]> {
+  return inSlices((await import('../check/check-form.ts')).mistakesIn(form), pace);
 }

@@ -1,3 +1,4 @@
+import type { Pace } from '../../core/async.ts';
 import { type BatonflowError, formatPath, hasCode } from '../../core/errors.ts';
 import {
   type DataPath,
@@ -13,11 +14,15 @@ import { type FormContent, formContentOf, formDefinitionSchema, formIssuesOf } f
 export interface FormIssue extends DocumentIssue {}
 
 /** Returns a form that can be published, or throws one `invalid_form` with all its issues. */
-export async function readForm(given: unknown, canEncrypt: boolean): Promise<FormContent & { name: string }> {
+export async function readForm(
+  given: unknown,
+  canEncrypt: boolean,
+  pace: Pace,
+): Promise<FormContent & { name: string }> {
   try {
     const { data, problems, locate }: Omit<YamlReading, 'text'> =
       typeof given === 'string'
-        ? (await import('../../yaml/read.ts')).readYaml(given)
+        ? await (await import('../../yaml/read.ts')).readYamlPaced(given, pace)
         : { data: given, problems: [], locate: () => undefined };
     const toIssue = ({ path, message }: Problem): FormIssue => ({
       path: formatPath(path),
@@ -34,7 +39,7 @@ export async function readForm(given: unknown, canEncrypt: boolean): Promise<For
       throw invalidForm([...problems, ...ofShape].map(toIssue));
     }
     const content = formContentOf(parsed.data, 'The form');
-    const ofContent = (await formIssuesOf(content.form, canEncrypt)).map((issue) => ({
+    const ofContent = (await formIssuesOf(content.form, canEncrypt, { pace })).map((issue) => ({
       ...issue,
       ...locate(parsePath(issue.path)),
     }));

@@ -5,6 +5,7 @@ import { type Queryable, sql } from '../../database/sql.ts';
 import { ScopedStore } from '../../scopes/scoped-store.ts';
 import { VersionCache, type VersionKey } from '../../scopes/version-cache.ts';
 import type { Form, FormDefinition } from '../form.ts';
+import { heapBytesOf } from '../json.ts';
 import { addVersion, lockOrCreateForm, markActive } from './changes.ts';
 import {
   type FormContent,
@@ -30,7 +31,11 @@ export class FormRegistry {
     nameColumn: sql`form_id`,
     contentColumn: sql`content`,
     maxCached: 2000,
-    parse: (content, db) => decode<Form>(db.vault.decrypt<Encoded>(content)),
+    async parse(content, db) {
+      const value = decode<Form>(db.vault.decrypt<Encoded>(content));
+      // What is worked out from a form stays with it.
+      return { value, bytes: 2 * heapBytesOf(value) };
+    },
     notFound: ({ name, version }) => formNotFound(name, version),
   });
 

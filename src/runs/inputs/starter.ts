@@ -41,7 +41,10 @@ export class Starter {
   readonly #executor: Executor;
   readonly #documents: Batcher<Start, DefinitionCandidates>;
   /** The workflows for which a tenant's document was last found, so that a guess would be wasted. */
-  readonly #overridden = new LRUCache<string, true>({ max: 10_000 });
+  readonly #overridden = new LRUCache<string, true>({
+    maxSize: 1024 * 1024,
+    sizeCalculation: (_, key) => 100 + key.length,
+  });
 
   constructor(database: Database, catalog: Catalog, executor: Executor) {
     this.#database = database;

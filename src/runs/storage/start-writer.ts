@@ -7,6 +7,7 @@ import type { Vault } from '../../database/encryption/vault.ts';
 import { type Queryable, rowsOf, sql, type Transaction, type Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import { keyOf, type NewRun, type Receipt, runKeyFields } from '../run.ts';
+import { insertRunTexts } from './run-texts.ts';
 import { insertReadyRuns, readRuns } from './runs-table.ts';
 
 /** What tells whether a start repeats or conflicts with an earlier one. */
@@ -61,6 +62,8 @@ async function insertStarts(
 ): Promise<(KeyOwner | undefined)[]> {
   const rows = await tx.query<{ run_id: string }>(insertReadyRuns(tx.vault, starts));
   const inserted = new Set(rows.map((row) => row.run_id));
+  const texts = insertRunTexts(starts.filter(({ runId }) => inserted.has(runId)));
+  if (texts) await tx.query(texts);
   tx.afterCommit(() => {
     wakeups.announce('runs-ready');
     for (const { tenant } of starts) wakeups.announce(`changed:${tenant}`);

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { allAtOnce } from '../../../core/async.ts';
 import { BatonflowError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import { Vault } from '../../../database/encryption/vault.ts';
@@ -50,7 +51,8 @@ export async function composeBuild(settings: Settings): Promise<Build> {
     }
     const key = source + document;
     const program =
-      documents.get(key) ?? composition.toProgram(compileDocument(JSON.parse(document)), source === 'tenant');
+      documents.get(key) ??
+      composition.toProgram(allAtOnce(compileDocument(JSON.parse(document))), source === 'tenant');
     documents.set(key, program);
     return program;
   }

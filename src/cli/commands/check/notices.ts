@@ -1,3 +1,4 @@
+import type { Pace } from '../../../core/async.ts';
 import { type FieldIssue, fieldError, formatPath } from '../../../core/errors.ts';
 import type { Database } from '../../../database/database.ts';
 import { readSchemaVersion } from '../../../database/migrate.ts';
@@ -16,6 +17,9 @@ import type { WorkflowAccess } from '../../../workflow/access.ts';
 import type { Build } from './build.ts';
 import { readOnly, readPages } from './database-source.ts';
 import type { DocumentKey, Usage } from './usage.ts';
+
+/** This process serves no one else. */
+const pace: Pace = async (compute) => compute();
 
 /** Something that does not fail the check, but that the developer should know. */
 export interface CheckNotice {
@@ -119,7 +123,7 @@ async function* oldFormatNotices(
   const inlineForm = (form: unknown): Form =>
     ({ uiSchema: {}, defaultValues: {}, ...(form as InlineForm) }) as Form;
 
-  for (const { path, message } of await checkOutcomes(outline, { formOfType })) {
+  for (const { path, message } of await checkOutcomes(outline, { formOfType, pace })) {
     const step = steps.find((each) => each.path === path)?.id;
     yield { code: 'rejection_ignored', step, message: `Step "${step}" ${message}, in a new version.` };
   }
@@ -131,7 +135,7 @@ async function* oldFormatNotices(
     if (form && decisionOf(form)) yield { code: 'requester_may_decide', step, message };
   }
 
-  const issues = (await checkSchemas(document)).map(({ path, message }) => ({
+  const issues = (await checkSchemas(document, pace)).map(({ path, message }) => ({
     path: formatPath(path),
     message,
   }));
