@@ -103,13 +103,24 @@ export function createApiKeys({ database }: { database: Database }): ApiKeys {
       const claimed = parseSecret(secret);
       if (!claimed) return undefined;
       const where = isKey(claimed.tenant, claimed.keyId);
-      const [row] = await database.reader().query<Row & { needsMark: boolean }>(sql`
+      const own = database.forTenant(claimed.tenant);
+      const [row] = await own.reader().query<Row & { needsMark: boolean }>(sql`
         select ${columns}, ${notUsedLately} as "needsMark" from batonflow.api_keys
          where ${where} and secret_hash = ${hashOf(secret)} and ${isValid}`);
       if (!row) return undefined;
       const { needsMark, ...key } = row;
       const markUsed = sql`update batonflow.api_keys set last_used_at = batonflow.now() where ${where} and ${notUsedLately}`;
-      if (needsMark) await database.write(undefined, (tx) => tx.query(markUsed));
+      // A key must go on working for reads while the database cannot be written.
+      if (needsMark)
+        await own
+          .write(undefined, (tx) => tx.query(markUsed))
+          .catch((err) =>
+            database.fallbacks.warn(
+              'key_use_unrecorded',
+              { err },
+              'The use of an API key could not be recorded',
+            ),
+          );
       return toKey(key);
     },
   };

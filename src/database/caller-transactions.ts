@@ -39,7 +39,10 @@ export class CallerTransactions {
   join<Result>(tx: Tx, statements: Queryable, work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     return this.#mutexOf(tx).runExclusive(async () => {
       const lent = this.#lent.get(tx);
-      if (!lent) await requireOpenTransaction(statements);
+      if (!lent) {
+        await requireOpenTransaction(statements);
+        statements.fallbacks.count('commit_time_guessed');
+      }
       // The proxy gets a mutex of its own, since a recorder writes on it while this one is held.
       return work({
         ...statements,

@@ -7,6 +7,8 @@ const host = '';
 
 /** A call counts as at most this large, so that one which is too large is told so, and is not invited to retry. */
 const maxCallBytes = 16 * limits.maxPayloadBytes;
+/** Larger than any payload, so it is a file, which is never copied into the heap whole. */
+const maxBufferBytes = 3 * limits.maxPayloadBytes;
 const bytesPerValue = 16;
 const bytesPerContainer = 48;
 
@@ -112,7 +114,7 @@ function estimateBytes(value: unknown, bytes: number, depth: number): number {
       total = estimateBytes(value[index], total, depth + 1);
     return total;
   }
-  if (ArrayBuffer.isView(value)) return total + value.byteLength;
+  if (ArrayBuffer.isView(value)) return total + Math.min(value.byteLength, maxBufferBytes);
   const prototype = Object.getPrototypeOf(value);
   if (prototype !== null && Object.getPrototypeOf(prototype) !== null) return total;
   for (const key in value) {

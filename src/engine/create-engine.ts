@@ -157,7 +157,8 @@ function toEngine(components: Components): Engine {
         await identityPropagator.keys.reload(database);
       }),
     reencrypt: () => reencrypt(database, (step) => admission.run(step)),
-    exportTenant: (tenant) => admission.stream(exportTenant({ database, attachments }, tenant)),
+    exportTenant: (tenant) =>
+      admission.stream(exportTenant({ database: database.forTenant(tenant), attachments }, tenant)),
     eraseTenant: (tenant) => admission.run(() => eraseTenant({ database, attachments, wakeups }, tenant)),
     transaction: (work) => admission.run(() => database.hostTransaction(work)),
     start: () =>

@@ -54,7 +54,10 @@ export function createSignIns({ database }: { database: Database }): SignIns {
           values (${tenant}, ${signInId}, ${userId}, ${content}, ${nowPlus(lifetimeMs)})`);
       }),
     async read(tenant, signInId) {
-      const [row] = await database.reader().query<{ content: string }>(sql`
+      const [row] = await database
+        .forTenant(tenant)
+        .reader()
+        .query<{ content: string }>(sql`
         select content from batonflow.sign_ins
          where tenant = ${tenant} and sign_in_id = ${signInId} and expires_at > batonflow.now()`);
       return row?.content;

@@ -32,10 +32,11 @@ export class PostgresAdapter implements Adapter {
   constructor(database: string | pg.Pool, logger: Logger, directUrl?: string) {
     this.#ownsPool = typeof database === 'string';
     this.#logger = logger;
-    this.#endpoint = typeof database === 'string' ? endpointOfUrl(database) : endpointOfPool(database);
+    this.#endpoint =
+      typeof database === 'string' ? endpointOfUrl(database, this.fallbacks) : endpointOfPool(database);
     this.#listensElsewhere = !!directUrl;
     this.#listener = new Listener({
-      endpoint: directUrl ? endpointOfUrl(directUrl) : this.#endpoint,
+      endpoint: directUrl ? endpointOfUrl(directUrl, this.fallbacks) : this.#endpoint,
       isShared: !directUrl,
       notify: (...values) =>
         this.withConnection(({ client }) => client.query('select pg_notify($1, $2)', values), 60_000),
@@ -76,6 +77,7 @@ export class PostgresAdapter implements Adapter {
       throw error;
     } finally {
       clearTimeout(deadline);
+      if (lost) this.fallbacks.count('connection_discarded');
       client.release(lost);
       client.off('error', this.#onConnectionError);
     }

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { BatonflowError } from '../../core/errors.ts';
+import type { Fallbacks } from '../../core/fallbacks.ts';
 import { clearerError, dependsOnTls, withTlsModes } from './tls.ts';
 
 /** A server's address, and how to connect to it. */
@@ -18,7 +19,7 @@ export function endpointOfPool({ options }: pg.Pool): Endpoint {
   return { options, Client: pg.Client, connect: (open) => open() };
 }
 
-export function endpointOfUrl(url: string): Endpoint {
+export function endpointOfUrl(url: string, fallbacks?: Fallbacks): Endpoint {
   const [first, second] = readUrl(url);
   const options: pg.ClientConfig = {
     connectionString: first,
@@ -34,6 +35,7 @@ export function endpointOfUrl(url: string): Endpoint {
     constructor() {
       const isFallback = performance.now() < fallBackUntil;
       super({ ...options, connectionString: isFallback ? second : first });
+      if (isFallback) fallbacks?.count('other_tls_mode');
       const onRefusal = (error: unknown): void => {
         if (dependsOnTls(error)) fallBackUntil = isFallback ? 0 : performance.now() + fallbackMs;
       };
