@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Caller } from '../core/identity.ts';
 import { check } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
-import { type Queryable, type Sql, sql } from '../database/sql.ts';
+import { type Queryable, raw, type Sql, sql } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { listNotifications, recipientOf, type TaskNotification } from '../notifications/inbox.ts';
 import type { People, Principal } from '../people/people.ts';
@@ -184,10 +184,14 @@ async function closedTasksFor(db: Queryable, caller: Principal): Promise<Sql> {
   const closed = selectionOf(caller, { view: 'all', status: ['completed'] });
   if (!closed.someKeys) return all;
   const own = candidatesOf(db, closed);
-  const [{ isOwnShorter = false } = {}] = await db.query<{ isOwnShorter: boolean }>(sql`
-    select exists (select from ${all} t where t.tenant = ${caller.tenant} and ${isRecent}
-                    order by t.updated_at desc offset ${fewTasks})
-           and not exists (select from ${own} t offset ${fewTasks}) as "isOwnShorter"`);
+  // With a parameter for the limit, the planner would expect a scan of the whole table to end early.
+  const areMany = (tasks: Sql): Sql =>
+    sql`(select count(*) from (select from ${tasks} limit ${raw(`${fewTasks}`)}) t) = ${fewTasks}`;
+  const recent = sql`${all} t where t.tenant = (select ${caller.tenant}::text) ${db.onShard('t', [caller])}
+    and ${isRecent} order by t.updated_at desc`;
+  const [{ isOwnShorter = false } = {}] = await db.query<{ isOwnShorter: boolean }>(
+    sql`select ${areMany(recent)} and not ${areMany(sql`${own} t`)} as "isOwnShorter"`,
+  );
   return isOwnShorter ? own : all;
 }
 

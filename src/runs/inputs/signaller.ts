@@ -1,4 +1,4 @@
-import { BatonflowError } from '../../core/errors.ts';
+import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Actor, DurableContext } from '../../core/identity.ts';
 import { Batcher } from '../../database/batching/batcher.ts';
 import { type Encoded, encodeContext, encodeOwn } from '../../database/codec.ts';
@@ -74,12 +74,9 @@ export class Signaller {
     address: string | KeyAddress,
     given: NewSignal,
     version?: RunVersion,
+    tx?: Tx,
   ): Promise<CommandRequest> {
-    return this.#build(
-      { runId: await this.#findRunId(address, given, undefined), ...given },
-      undefined,
-      version,
-    );
+    return this.#build({ runId: await this.#findRunId(address, given, tx), ...given }, tx, version);
   }
 
   async #findRunId(address: string | KeyAddress, signal: NewSignal, tx: Tx | undefined): Promise<string> {
@@ -112,7 +109,8 @@ export class Signaller {
       known ?? (tx ? (await readVersions(db, [signal]))[0] : await this.#versions.submit(signal));
     if (!version) throw runNotFound(signal.runId);
     return this.#validate(db, version, signal).catch((refusal) => {
-      if (!(refusal instanceof BatonflowError) || signal.dedupKey === undefined) throw refusal;
+      const isOutage = hasCode(refusal, 'too_slow', 'database_unavailable');
+      if (isOutage || !(refusal instanceof BatonflowError) || signal.dedupKey === undefined) throw refusal;
       return { ...toRequest(signal, { payload: encodeOwn(undefined) }), refusal };
     });
   }

@@ -118,11 +118,10 @@ export function candidatesOf(db: Queryable, selection: TaskSelection): Sql {
   if (runId !== undefined)
     return sql`(${tasksOfTenant(db, selection)} and t.execution_id = ${runId} offset 0)`;
   if (!someKeys && allKeys.length === 0) {
-    const closed = stages.includes('closed') && narrowClosed(selection);
+    const closed = stages.includes('closed') && closedByValue(db, selection);
     if (!closed) return sql`batonflow.workflow_tasks`;
-    const parts = [closed, ...(stages.includes('open') ? [isOpenTask] : [])];
-    const lookups = parts.map((part) => sql`(${tasksOfTenant(db, selection)} and ${part} offset 0)`);
-    return sql`(${join(lookups, ' union all ')})`;
+    if (!stages.includes('open')) return sql`(${closed})`;
+    return sql`(${closed} union all (${tasksOfTenant(db, selection)} and ${isOpenTask} offset 0))`;
   }
   // The subqueries hide the keys from the planner, which would assume that a rare key is common and read the whole table.
   const hasKeys = join(
@@ -139,12 +138,18 @@ export function candidatesOf(db: Queryable, selection: TaskSelection): Sql {
   return sql`(${join(lookups, ' union all ')})`;
 }
 
-/** A condition that has an index of its own, and that the selection's closed tasks meet. */
-function narrowClosed({ statuses, taskTypes, workflows }: TaskSelection): Sql | undefined {
+/** The closed tasks that have the selection's statuses, types or workflows. Undefined if it names none that is indexed. */
+function closedByValue(db: Queryable, selection: TaskSelection): Sql | undefined {
+  const { statuses, taskTypes, workflows } = selection;
+  const isClosed = sql`(${isOpenTask}) is not true`;
+  // The planner takes a range with unknown ends to be narrow, while it would judge an equality by the common values.
+  const lookUp = (predicate: Sql, column: Sql, values: readonly string[]): Sql => sql`
+    select t.* from unnest(${[...new Set(values)]}::text[]) as v(value),
+           lateral (${tasksOfTenant(db, selection)} and ${predicate} and ${column} between v.value and v.value offset 0) t`;
   if (statuses && !statuses.includes('completed'))
-    return sql`t.status in ('canceled', 'expired') and t.status = any((select ${statuses}::text[])::text[])`;
-  const [column, values] = taskTypes ? [sql`t.task_type`, taskTypes] : [sql`t.workflow_id`, workflows];
-  return values && sql`(${isOpenTask}) is not true and ${column} = any((select ${values}::text[])::text[])`;
+    return lookUp(sql`t.status in ('canceled', 'expired')`, sql`t.status`, statuses);
+  if (taskTypes) return lookUp(isClosed, sql`t.task_type`, taskTypes);
+  return workflows && lookUp(isClosed, sql`t.workflow_id`, workflows);
 }
 
 /** Whether `orderedScanOf` has an index for this order. A run's tasks are few, and need none. */

@@ -56,7 +56,7 @@ export function ActivityScreen(): ReactNode {
       <Stack gap="lg" mt="xs">
         <Loaded query={query}>
           {(entries) =>
-            entries.length > 0 ? (
+            entries.length > 0 || query.hasNextPage ? (
               <Days entries={entries} />
             ) : (
               <EmptyState icon={Activity} title={t('Nothing has happened yet')}>

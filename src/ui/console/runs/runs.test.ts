@@ -194,6 +194,25 @@ test('an operator filters the runs, and repairs those that match', async () => {
   expect((await site.runs.list({ status: 'stalled' })).items).toMatchObject([{ key: 'south-1' }]);
 });
 
+test('the list and a bulk repair go on past empty pages', async () => {
+  const site = await startShop();
+  await site.started('tick', { times: 1 }, { key: 'far-back' });
+  const page = await site.visit('otto', '#/tasks');
+  await page.route(/\/runs\?.*search=far/, (route) => {
+    const url = new URL(route.request().url());
+    const passed = Number(url.searchParams.get('cursor'));
+    if (passed < 12) return route.fulfill({ json: { items: [], nextCursor: String(passed + 1) } });
+    url.searchParams.delete('cursor');
+    return route.continue({ url: url.href });
+  });
+  await page.evaluate(() => location.assign('#/runs?search=far'));
+  await press(page, 'No match so far. Look further');
+  await see(page, 'far-back');
+  await press(page, 'Repair all that match');
+  await page.getByRole('menuitem', { name: 'Cancel all' }).click();
+  await see(dialog(page), 'This applies to 1 run.');
+});
+
 test('an operator starts a run whose history is long, and terminates it', async () => {
   const site = await startShop();
   const page = await site.visit('otto', '#/runs');
