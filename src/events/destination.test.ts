@@ -1,12 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { pureTest } from '../../test/support/app.ts';
+import { Fallbacks } from '../core/fallbacks.ts';
 import { encodeOwn } from '../database/codec.ts';
 import { sinkDestination } from './destination.ts';
 
 pureTest('failures are slowed only while many runs fail and none succeeds', async () => {
   const handle = ({ refused }) => (refused ? Promise.reject(new Error('Down')) : undefined);
-  const destination = sinkDestination({ handle }, async () => {});
+  const destination = sinkDestination({ handle }, async () => {}, new Fallbacks());
   await destination.open();
   const abort = new AbortController();
   const attempt = (lane, refused = true) => {

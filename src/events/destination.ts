@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { toErrorRecord } from '../core/error-record.ts';
+import type { Fallbacks } from '../core/fallbacks.ts';
 import { decode, encodeOwn } from '../database/codec.ts';
 import type { Destination } from '../outbox/entry.ts';
 import { RetryAfterError } from '../services/handler-errors.ts';
@@ -11,13 +12,16 @@ const outagePauseMs = 1000;
 const minRetryAfterMs = 1000;
 
 /** Publishes an entry's events to the sink one by one. `subscribe` is called when the worker starts. */
-export function sinkDestination(settings: SinkSettings | null, subscribe: () => Promise<void>): Destination {
+export function sinkDestination(
+  settings: SinkSettings | null,
+  subscribe: () => Promise<void>,
+  fallbacks: Fallbacks,
+): Destination {
   let sink: Sink | undefined;
   /** The runs that have failed since the last success. Many mean an outage, and a few mean refused events. */
   const failing = new Set<string | null>();
   return {
     slots,
-    takesEvents: true,
     async open() {
       sink ??= await openSink(settings);
       await subscribe();
@@ -34,7 +38,10 @@ export function sinkDestination(settings: SinkSettings | null, subscribe: () => 
       } catch (thrown) {
         // Keeping the slot bounds what an outage costs the database and the log, however long the backlog.
         if (failing.size < slots) failing.add(lane);
-        else await delay(outagePauseMs, undefined, { signal }).catch(() => {});
+        else {
+          fallbacks.count('sink_slowed');
+          await delay(outagePauseMs, undefined, { signal }).catch(() => {});
+        }
         // Attempts have no limit, so a delay of zero would keep the worker spinning.
         const askedMs = thrown instanceof RetryAfterError ? thrown.delayMs : undefined;
         const retryAfterMs = askedMs === undefined ? undefined : Math.max(askedMs, minRetryAfterMs);

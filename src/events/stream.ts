@@ -35,6 +35,7 @@ type Positions = Map<string, StreamPosition>;
 const retryForEver = { maxAttempts: Number.MAX_SAFE_INTEGER, initialDelayMs: 1000, maxDelayMs: 60_000 };
 const timeoutPerEventMs = 15_000;
 const maxEventsPerEntry = 20;
+const maxBytesPerEntry = 1024 * 1024;
 const maxBytesPerStatement = 16 * 1024 * 1024;
 
 /** Records events in the transactions that cause them, and provides the relay with the sinks of this process. */
@@ -51,7 +52,7 @@ export class EventStream implements TransitionStream, TaskStream {
     this.destinations = new Map(
       Object.entries(settings).map(([name, sink]) => [
         sinkTarget(name),
-        sinkDestination(sink, () => this.#subscriptions.store(name)),
+        sinkDestination(sink, () => this.#subscriptions.store(name), database.fallbacks),
       ]),
     );
   }
@@ -136,7 +137,11 @@ function entriesOf(
       ? toEvent(occurrence, run, lastEvent + index + 1, subscription.payloads)
       : [],
   );
-  return chunkBySize(events, maxEventsPerEntry, () => 1).map((chunk) => {
+  const written = events.map((event) => ({ sequence: event.sequence, text: stringify(event) }));
+  const chunks = chunkBySize(written, maxBytesPerEntry, ({ text }) => text.length).flatMap((chunk) =>
+    chunkBySize(chunk, maxEventsPerEntry, () => 1),
+  );
+  return chunks.map((chunk) => {
     const step = Number(chunk[0]?.sequence);
     return {
       tenant,
@@ -147,7 +152,7 @@ function entriesOf(
       lane,
       kind: 'event',
       target,
-      payload: encodeOwn(JSON.parse(stringify(chunk))),
+      payload: encodeOwn(chunk.map(({ text }) => JSON.parse(text))),
       envelope: { headers: {}, policy: { ...retryForEver, timeoutMs: timeoutPerEventMs * chunk.length } },
     };
   });

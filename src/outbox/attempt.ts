@@ -1,10 +1,16 @@
 import { toErrorRecord } from '../core/error-record.ts';
 import { endSpan, startChildSpan, withActiveSpan } from '../core/tracing.ts';
+import { encodeOwn } from '../database/codec.ts';
 import type { AttemptOutcome, Destination, LeasedEntry } from './entry.ts';
 import type { IdentityPropagator } from './identity.ts';
 
-// A crash is not the handler's failure and uses up no attempt, unless the handler keeps causing it.
-const maxInterruptions = 25;
+const withdrawal: AttemptOutcome = {
+  failure: {
+    error: { name: 'Error', code: 'withdrawn', message: 'The step was withdrawn before it was delivered.' },
+    uncertain: false,
+    permanent: true,
+  },
+};
 
 /** How long an aborted handler gets to return, so that its retry or its undo does not run beside it. */
 function graceMs(timeoutMs: number): number {
@@ -25,7 +31,10 @@ export class Attempt {
   }
 
   /** Returns undefined if the attempt was abandoned. */
-  async run(identityPropagator: IdentityPropagator): Promise<AttemptOutcome | undefined> {
+  async run(
+    identityPropagator: IdentityPropagator,
+    stepAside: () => void,
+  ): Promise<AttemptOutcome | undefined> {
     const { timeoutMs } = this.entry.envelope.policy;
     let timer: NodeJS.Timeout | undefined;
     let timedOut: AttemptOutcome | undefined;
@@ -40,7 +49,7 @@ export class Attempt {
         timer = setTimeout(end, graceMs(timeoutMs));
         this.#abort.abort(new DOMException(message, 'TimeoutError'));
       }, timeoutMs);
-      this.#deliver(identityPropagator).then(end, (thrown) =>
+      this.#deliver(identityPropagator, stepAside).then(end, (thrown) =>
         end({ failure: { error: toErrorRecord(thrown), uncertain: true } }),
       );
     });
@@ -50,27 +59,31 @@ export class Attempt {
     return outcome?.failure && !timedOut && this.#abort.signal.aborted ? undefined : outcome;
   }
 
-  async #deliver(identityPropagator: IdentityPropagator): Promise<AttemptOutcome | undefined> {
+  async #deliver(
+    identityPropagator: IdentityPropagator,
+    stepAside: () => void,
+  ): Promise<AttemptOutcome | undefined> {
     const { entry, destination } = this;
     if (entry.undecryptable && !entry.withdrawn)
       return {
         failure: { error: toErrorRecord(entry.undecryptable), uncertain: false, undecryptable: true },
       };
-    if (entry.kind === 'event') return destination.deliver(entry, { kind: 'none' }, this.#abort);
+    if (entry.kind === 'event') {
+      // An event is withdrawn only by discarding it as a dead letter.
+      if (entry.withdrawn) return { result: encodeOwn(undefined) };
+      return destination.deliver(entry, { kind: 'none' }, this.#abort, stepAside);
+    }
     let unverified: unknown;
     try {
       entry.actor = await identityPropagator.actorOf(entry);
     } catch (error) {
       unverified = error;
     }
-    if (entry.withdrawn) return refusal('withdrawn', 'The step was withdrawn before it was delivered.');
-    if (entry.attempts - entry.failures - entry.deferrals > maxInterruptions) {
-      return refusal('interrupted', `Its worker stopped during ${maxInterruptions} attempts.`);
-    }
+    if (entry.withdrawn) return withdrawal;
     // Not permanent: during a rotation, another worker may have the key.
     if (!entry.actor) return { failure: { error: toErrorRecord(unverified), uncertain: false } };
     this.#handlerBegan = true;
-    return this.#end && destination.deliver(entry, entry.actor, this.#abort);
+    return this.#end && destination.deliver(entry, entry.actor, this.#abort, stepAside);
   }
 
   /** Asks the handler to stop. The attempt lasts until it returns, so that no undo overtakes it, and a result counts. */
@@ -80,17 +93,14 @@ export class Attempt {
       this.#abort.abort(new DOMException('The run no longer needs this step.', 'AbortError'));
   }
 
-  /** Stops the handler, if it is still running, and leaves the entry to a later attempt. */
-  abandon(reason: string): void {
-    if (!this.#end) return;
+  /** Stops the handler, if it is still running, and leaves the entry to a later attempt. False if it had ended. */
+  abandon(reason: string): boolean {
+    if (!this.#end) return false;
     this.#end();
     this.#end = undefined;
     this.#abort.abort(new DOMException(reason, 'AbortError'));
+    return true;
   }
-}
-
-function refusal(code: string, message: string): AttemptOutcome {
-  return { failure: { error: { name: 'Error', code, message }, uncertain: false, permanent: true } };
 }
 
 export interface AttemptObserver {

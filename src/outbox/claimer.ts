@@ -1,225 +1,211 @@
-import { randomUUID } from 'node:crypto';
-import { groupBy, interleaveByTenant } from '../core/collections.ts';
+import { groupBy } from '../core/collections.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { autocommit } from '../core/fault-points.ts';
-import { Loop } from '../core/loop.ts';
 import { retryPolicy } from '../core/retry-policy.ts';
 import { type Encoded, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { orUndecryptable, type Vault } from '../database/encryption/vault.ts';
-import { retryWhileLocked } from '../database/failures.ts';
-import { type Queryable, sql } from '../database/sql.ts';
-import type { EntryKey, LeasedEntry } from './entry.ts';
+import { nothing, type Queryable, type Sql, sql } from '../database/sql.ts';
+import { type Destination, type EntryKey, entryKeyOf, type LeasedEntry, newLeaseToken } from './entry.ts';
+import { isNoSuspect, noteInterruptions } from './interruptions.ts';
 import { entryKeyRows, holdFollowers, isClaimableInLane } from './lanes.ts';
-import type { Slots } from './slots.ts';
+import type { Slot, Slots, SlottedEntry } from './slots.ts';
 
+/** What a search tells of an entry. */
 export interface DueEntry extends EntryKey {
   target: string;
-  lane: string | null;
-  dueInMs: number;
+  /** Its lane may hold an earlier entry. */
+  mayFollow: boolean;
+  availableAt: number;
+  /** Of its payload and its envelope. */
+  bytes: number;
+  /** If it is due nonetheless, its lease has expired. */
+  isLeased: boolean;
+  interruptions: number;
+  lostWorker: string | null;
 }
+
+export const dueColumns: Sql = sql`o.tenant, o.entry_id as "entryId", o.target, o.available_at as "availableAt",
+  o.lane is not null and o.first_in_lane is distinct from o.lane as "mayFollow",
+  octet_length(o.payload) + octet_length(o.envelope) as bytes, o.lease_token is not null as "isLeased",
+  o.interruptions, o.lost_worker as "lostWorker"`;
+
+/** Why an entry was not claimed: there is no room for it, someone else had it or its lane, or it is held in its lane. */
+export type Left = 'room' | 'lock' | 'lane';
+
+export const lockedEntryPauseMs = 25;
 
 interface ClaimerDependencies {
   database: Database;
   slots: Slots;
   leaseMs: number;
-  pollMs: number;
-  /** Leaves out the entries that this worker is already attempting. */
-  excludeOwn(entries: DueEntry[]): DueEntry[];
-  onError(error: unknown): void;
+  /** Whether this worker is attempting the entry, although its lease has expired. */
+  isOwn(entry: EntryKey): boolean;
+  onInterrupted(): void;
 }
 
-const maxFound = 250;
-const lockedEntryPauseMs = 25;
+interface Limit {
+  key: string;
+  limit: number;
+}
 
-/** Finds the entries that are due, and leases those for which this worker has a slot. Tenants take turns. */
+/** The limit across all workers that a tenant's attempts at this destination count towards. */
+export function limitOf(destination: Destination | undefined, tenant: string): Limit | undefined {
+  const limit = destination?.limit;
+  return limit && { key: limit.perTenant ? `${limit.name} ${tenant}` : limit.name, limit: limit.limit };
+}
+
+/** Leases the entries that a search has found. It waits for no lock. */
 export class Claimer {
-  readonly loop: Loop;
   readonly #deps: ClaimerDependencies;
-  /** The one event sink that it serves. If undefined, it serves every target that is not a sink. */
-  readonly #sink: string | undefined;
-  /** For each target, the tenant that was served last. */
-  readonly #lastServed = new Map<string, string>();
 
-  constructor(deps: ClaimerDependencies, sink: string | undefined) {
-    this.#sink = sink;
+  constructor(deps: ClaimerDependencies) {
     this.#deps = deps;
-    this.loop = new Loop(() => this.#pass(), deps.pollMs, deps.onError);
   }
 
-  async #pass(): Promise<void> {
-    const { database, slots, pollMs } = this.#deps;
-    const sink = this.#sink;
-    const isServed = (target: string): boolean =>
-      sink ? target === sink : !slots.destinations.get(target)?.takesEvents;
-    let targets = slots.targetsWithRoom().filter(isServed);
-    while (targets.length > 0) {
-      const found = await findEntries(database, targets, sink !== undefined, pollMs, maxFound);
-      const due = found.filter(({ dueInMs }) => dueInMs <= 0);
-      if (due.length < maxFound) {
-        const upcoming = found[due.length];
-        if (upcoming) this.loop.wake(upcoming.dueInMs);
-        for (const target of targets) slots.backlogged.delete(target);
-        await this.#serve(due);
-        return;
-      }
-      // A backlog hides the entries of other tenants and of other targets.
-      const crowded = new Set(due.map(({ target }) => target));
-      for (const target of crowded) await this.#serveBacklog(target);
-      targets = targets.filter((target) => !crowded.has(target));
-    }
-  }
-
-  /** Visits each tenant with due entries at most once, from the one after the last served. */
-  async #serveBacklog(target: string): Promise<void> {
+  /** Hands the relay as many of the entries as it has room for, the first ones first, and returns the others. */
+  async serve(due: readonly DueEntry[]): Promise<Map<DueEntry, Left>> {
     const { database, slots } = this.#deps;
-    const last = this.#lastServed.get(target) ?? '';
-    slots.backlogged.add(target);
-    for (const [from, upTo] of last ? [[last], ['', last]] : [['']]) {
-      let after = from as string;
-      for (;;) {
-        const page = await findEntriesAfter(database, target, after, maxFound);
-        const { progressed, atLimit } = await this.#serve(page);
-        if (progressed) this.loop.wake();
-        if (atLimit || !slots.hasRoom(target)) return;
-        if (page.length < maxFound) break;
-        after = (page.at(-1) as DueEntry).tenant;
-        if (upTo !== undefined && after >= upTo) break;
-      }
-    }
-  }
-
-  async #serve(due: DueEntry[]): Promise<{ progressed: boolean; atLimit: boolean }> {
-    const { database, slots, excludeOwn } = this.#deps;
-    const inTurn = [...groupBy(excludeOwn(due), ({ target }) => target)].flatMap(([target, own]) =>
-      interleaveByTenant(own, this.#lastServed.get(target)),
+    const own = await this.reap(due.filter(({ isLeased }) => isLeased));
+    // One interruption is ordinary. After a second, an entry is a suspect, and is claimed as one.
+    const queued = due.filter(
+      (entry) => !entry.isLeased || (entry.interruptions === 0 && !own.includes(entry)),
     );
-    const held = new Set<string>();
-    const inLanes = inTurn.filter(({ lane }) => lane !== null);
+    const inLanes = queued.filter(({ mayFollow }) => mayFollow);
+    const held = new Set<DueEntry>();
     for (const batch of groupBy(inLanes, (each) => database.batchKey(each)).values())
-      for (const entryId of await holdFollowers(database, batch)) held.add(entryId);
-
-    const outcome = { progressed: held.size > 0, atLimit: false };
-    const free = inTurn.filter(({ entryId }) => !held.has(entryId));
-    const batches = groupBy(free, (each) =>
-      JSON.stringify([database.batchKey(each), this.#limitOf(each)?.key]),
-    );
-    for (const batch of batches.values()) {
-      const { claimed, atLimit } = await this.#claim(batch);
-      outcome.progressed ||= claimed > 0;
-      outcome.atLimit ||= atLimit && !slots.destinations.get((batch[0] as DueEntry).target)?.limit?.perTenant;
-    }
-    return outcome;
+      for (const entry of await holdFollowers(database, batch)) held.add(entry);
+    const first = queued.filter((entry) => !held.has(entry));
+    const left = await this.claim(first, 'inTurn', (entry) => slots.emit('leased', entry));
+    for (const entry of held) left.set(entry, 'lane');
+    for (const entry of own) left.set(entry, 'lock');
+    return left;
   }
 
-  async #claim(candidates: DueEntry[]): Promise<{ claimed: number; atLimit: boolean }> {
+  /** Ends the expired leases, and returns the entries whose lease this worker will renew instead. */
+  async reap(expired: readonly DueEntry[]): Promise<DueEntry[]> {
+    const { database, leaseMs, isOwn, onInterrupted } = this.#deps;
+    const lost = expired.filter((entry) => !isOwn(entry));
+    if (lost.length > 0 && (await noteInterruptions(database, lost, leaseMs)) > 0) onInterrupted();
+    return expired.filter(isOwn);
+  }
+
+  async claim(
+    candidates: readonly DueEntry[],
+    as: 'inTurn' | 'suspects',
+    onLeased: (entry: SlottedEntry) => void,
+  ): Promise<Map<DueEntry, Left>> {
     const { database, slots, leaseMs } = this.#deps;
-    const limit = this.#limitOf(candidates[0] as DueEntry);
-    const reserved = candidates.slice(0, limit?.limit).filter(({ target }) => slots.take(target));
-    if (reserved.length === 0) return { claimed: 0, atLimit: false };
-    let entries: LeasedEntry[] = [];
-    let room = Number.POSITIVE_INFINITY;
-    try {
-      if (limit) ({ entries, room } = await claimWithinLimit(database, reserved, leaseMs, limit));
-      else entries = await autocommit(database, () => claimEntries(database, reserved, leaseMs));
-    } finally {
-      const claimed = new Set(entries.map(({ entryId }) => entryId));
-      for (const { entryId, target, tenant } of reserved) {
-        if (claimed.has(entryId)) this.#lastServed.set(target, tenant);
-        else slots.putBack(target);
+    const left = new Map<DueEntry, Left>();
+    const limitFor = ({ target, tenant }: DueEntry): Limit | undefined =>
+      limitOf(slots.destinations.get(target), tenant);
+    const batches = groupBy(candidates, (each) => `${database.batchKey(each)}\0${limitFor(each)?.key ?? ''}`);
+    for (const batch of batches.values()) {
+      const limit = limitFor(batch[0] as DueEntry);
+      const reserved = new Map<DueEntry, Slot>();
+      for (const entry of batch) {
+        const take = as === 'suspects' ? 'takeAhead' : 'take';
+        const slot = reserved.size !== limit?.limit && slots[take](entry.target, entry.tenant, entry.bytes);
+        if (slot) reserved.set(entry, slot);
+        else left.set(entry, 'room');
       }
+      if (reserved.size === 0) continue;
+      const lease = { token: newLeaseToken(slots.worker), leaseMs, takesSuspects: as === 'suspects' };
+      const wanted = [...reserved.keys()];
+      let claimed: Claimed = { entries: [], tried: wanted.length };
+      try {
+        if (limit) claimed = await claimWithinLimit(database, wanted, lease, limit);
+        else claimed.entries = await autocommit(database, () => claimEntries(database, wanted, lease));
+      } finally {
+        const leased = new Map(claimed.entries.map((entry) => [entryKeyOf(entry), entry]));
+        for (const [index, candidate] of wanted.entries()) {
+          const [entry, slot] = [leased.get(entryKeyOf(candidate)), reserved.get(candidate) as Slot];
+          if (entry) onLeased(Object.assign(entry, { slot }));
+          else {
+            slots.putBack(slot);
+            left.set(candidate, index < claimed.tried ? 'lock' : 'room');
+          }
+        }
+      }
+      if (claimed.entries.length < Math.min(claimed.tried, wanted.length))
+        database.fallbacks.count('claim_missed');
     }
-    for (const entry of entries) slots.emit('leased', entry);
-    if (entries.length < Math.min(reserved.length, room)) this.loop.wake(lockedEntryPauseMs);
-    return { claimed: entries.length, atLimit: entries.length >= room };
-  }
-
-  #limitOf({ target, tenant }: DueEntry): { key: string; limit: number } | undefined {
-    const limit = this.#deps.slots.destinations.get(target)?.limit;
-    return limit && { key: limit.perTenant ? `${limit.name} ${tenant}` : limit.name, limit: limit.limit };
+    return left;
   }
 }
 
-const candidateColumns = sql`tenant, entry_id as "entryId", target, lane,
-  (extract(epoch from available_at - batonflow.now()) * 1000)::bigint as "dueInMs"`;
-
-/** The entries that are due first. It locks nothing, so it may span shards. Events are found for one target at a time. */
-function findEntries(
-  db: Queryable,
-  targets: string[],
-  areEvents: boolean,
-  withinMs: number,
-  limit: number,
-): Promise<DueEntry[]> {
-  const wanted = areEvents
-    ? sql`kind = 'event' and target = ${targets[0]}`
-    : sql`kind <> 'event' and target = any(${targets}::text[])`;
-  return db.query<DueEntry>(sql`
-    select ${candidateColumns}
-      from batonflow.outbox
-     where available_at <= batonflow.now() + ${withinMs}::int * interval '1 ms' and ${wanted}
-     order by available_at
-     limit ${limit}`);
+interface NewLease {
+  token: string;
+  leaseMs: number;
+  takesSuspects: boolean;
 }
 
-/** One target's due entries, tenant by tenant from the one after `tenant`. */
-function findEntriesAfter(db: Queryable, target: string, tenant: string, limit: number): Promise<DueEntry[]> {
-  return db.query<DueEntry>(sql`
-    select ${candidateColumns}
-      from batonflow.outbox
-     where target = ${target} and tenant > ${tenant} and available_at <= batonflow.now()
-     order by tenant, available_at
-     limit ${limit}`);
+interface Claimed {
+  entries: LeasedEntry[];
+  /** How many of the candidates were within the limit. */
+  tried: number;
 }
 
-/** As `claimEntries`, but keeps the attempts in flight on all workers within `limit`. The claims of one key are serialised. */
+/** How many attempts count towards each of these limits. */
+export async function countRunning(db: Queryable, limitKeys: string[]): Promise<Map<string, number>> {
+  const counts = await db.query<{ key: string; running: number }>(sql`
+    select limit_key as key, count(*) as running from batonflow.outbox
+     where limit_key = any(${limitKeys}::text[]) and available_at > batonflow.now()
+     group by limit_key`);
+  return new Map(counts.map(({ key, running }) => [key, running]));
+}
+
+/** As `claimEntries`, but keeps the attempts in flight on all workers within `limit`. One worker claims at a time. */
 function claimWithinLimit(
   database: Database,
   candidates: readonly DueEntry[],
-  leaseMs: number,
-  { key, limit }: { key: string; limit: number },
-): Promise<{ entries: LeasedEntry[]; room: number }> {
-  return retryWhileLocked(() =>
-    database.batchTransaction(async (tx) => {
-      await tx.query(sql`select pg_advisory_xact_lock(hashtextextended(${`batonflow.limit ${key}`}, 0))`);
-      const [counted] = await tx.query<{ running: number }>(sql`
-        select count(*) as running from batonflow.outbox where limit_key = ${key} and available_at > batonflow.now()`);
-      const room = Math.max(0, limit - (counted?.running ?? 0));
-      const entries = room > 0 ? await claimEntries(tx, candidates.slice(0, room), leaseMs, key) : [];
-      return { room, entries };
-    }),
-  );
+  lease: NewLease,
+  { key, limit }: Limit,
+): Promise<Claimed> {
+  return database.batchTransaction(async (tx) => {
+    const [lock] = await tx.query<{ taken: boolean }>(sql`
+      select pg_try_advisory_xact_lock(hashtextextended(${`batonflow.limit ${key}`}, 0)) as taken`);
+    if (!lock?.taken) return { entries: [], tried: candidates.length };
+    const room = Math.max(0, limit - ((await countRunning(tx, [key])).get(key) ?? 0));
+    const entries = room > 0 ? await claimEntries(tx, candidates.slice(0, room), lease, key) : [];
+    return { entries, tried: room };
+  });
 }
 
-type Claimed = Omit<EncryptedEntry, 'deferredForMs'> & { deferredSince: number | null; claimedAt: number };
+type ClaimedRow = Omit<EncryptedEntry, 'deferredForMs'> & { deferredSince: number | null; claimedAt: number };
 
-/** Leases those of the candidates that are still due. A lease that expired leaves its attempt's outcome unknown. */
+/** Leases those of the candidates that are still due. */
 async function claimEntries(
   db: Queryable,
   candidates: readonly DueEntry[],
-  leaseMs: number,
+  { token, leaseMs, takesSuspects }: NewLease,
   limitKey?: string,
 ): Promise<LeasedEntry[]> {
-  const claimed = await db.query<Claimed>(sql`
+  // "is true" keeps the planner to the primary key.
+  const claimed = await db.query<ClaimedRow>(sql`
     with due as materialized (
-      select o.tenant, o.entry_id
+      select o.tenant, o.entry_id,
+             (select r.status = 'stalled' from batonflow.runs r
+               where o.kind = 'call' and r.tenant = o.tenant and r.run_id = o.run_id ${db.onShard('r', candidates)}) as stalled
         from batonflow.outbox o, ${entryKeyRows(candidates)}
-       where o.tenant = k.tenant and o.entry_id = k.entry_id and o.available_at <= batonflow.now()
+       where o.tenant = k.tenant and o.entry_id = k.entry_id and o.lease_token is null
+         and (o.available_at <= batonflow.now() ${takesSuspects ? nothing : sql`and ${isNoSuspect}`}) is true
          and ${isClaimableInLane(db, candidates)} ${db.onShard('o', candidates)}
          for update of o skip locked)
     update batonflow.outbox o
        set attempts = o.attempts + 1,
-           uncertain = o.uncertain or o.lease_token is not null,
-           lease_token = ${randomUUID()}::uuid,
+           lease_token = ${token}::uuid,
+           leased_at = batonflow.now(),
            limit_key = ${limitKey}::text,
            available_at = batonflow.now() + ${leaseMs}::int * interval '1 ms'
       from due
      where o.tenant = due.tenant and o.entry_id = due.entry_id ${db.onShard('o', candidates)}
     returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.lane, o.kind, o.target, o.payload,
               o.envelope, o.attempts, o.failures, o.uncertain, o.withdrawn, o.lease_token as "leaseToken", o.deferrals,
-              o.deferred_since as "deferredSince", batonflow.now() as "claimedAt"`);
+              o.interruptions, o.lost_worker as "lostWorker", o.lost_after_ms as "lostAfterMs", o.trials,
+              due.stalled as "isRunStalled", o.deferred_since as "deferredSince", batonflow.now() as "claimedAt"`);
   return claimed.map(({ deferredSince, claimedAt, ...entry }) =>
-    decryptEntry(db.vault, { ...entry, deferredForMs: claimedAt - (deferredSince ?? claimedAt) }),
+    decryptEntry(db.vault, { deferredForMs: claimedAt - (deferredSince ?? claimedAt), ...entry }),
   );
 }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { ErrorRecord } from '../core/error-record.ts';
 import type { Actor } from '../core/identity.ts';
 import type { RetryPolicy } from '../core/retry-policy.ts';
@@ -6,7 +7,7 @@ import type { Encoded } from '../database/codec.ts';
 /**
  * A call reports its final outcome to its run. A dispatch reports nothing, and becomes a dead letter when it
  * fails. An undoable dispatch is a dispatch that reports once it is delivered or withdrawn. An event
- * reports nothing and acts for no one, and is tried until it is delivered.
+ * reports nothing and acts for no one, and no failure ends its attempts.
  */
 export type EntryKind = 'call' | 'dispatch' | 'undoable_dispatch' | 'event';
 
@@ -60,6 +61,14 @@ export interface LeasedEntry extends Entry, Lease {
   deferredForMs: number;
   uncertain: boolean;
   withdrawn: boolean;
+  /** How many attempts in a row have lost their worker. */
+  interruptions: number;
+  /** The worker that the last of those lost, and the longest that any attempt can have run before it lost one. */
+  lostWorker?: string | null;
+  lostAfterMs?: number | null;
+  /** How many attempts in a row have begun with the last crash charged to this entry alone. */
+  trials?: number;
+  isRunStalled?: boolean | null;
   /** Who the attempt acts as, once that is known. */
   actor?: Actor;
   /** The lane that it moves to if it cannot be delivered, so that it holds back only its own recipient's entries. */
@@ -80,18 +89,18 @@ export interface AttemptFailure {
   exhausted?: boolean;
   /** A stored value could not be decrypted. That is not the entry's fault, so it uses up no attempt. */
   undecryptable?: boolean;
+  /** No attempt was made, because this entry's attempts stop their workers. */
+  interrupted?: boolean;
 }
 
 export type AttemptOutcome = { result: Encoded; failure?: undefined } | { failure: AttemptFailure };
 
 /** Where the entries of one target go. */
 export interface Destination {
-  /** How many attempts one worker runs at once. */
+  /** How many attempts one worker runs at once for a tenant that is alone. */
   slots: number;
   /** How many run at once across all workers. Entries count together when their `name` is the same. */
   limit?: { name: string; limit: number; perTenant: boolean };
-  /** Its entries are events, and are looked for apart from all others. */
-  takesEvents?: boolean;
   /** Its work continues elsewhere when an attempt is aborted. */
   isRemote?: boolean;
   /** For a target whose entries each go to one of many recipients: tells those apart. */
@@ -99,7 +108,28 @@ export interface Destination {
   /** Called when the relay starts, and when it has stopped. */
   open?(): Promise<void>;
   close?(): void;
-  deliver(entry: LeasedEntry, actor: Actor, abort: AbortController): Promise<AttemptOutcome>;
+  /** `stepAside` lets another attempt have the slot, for one that only waits. */
+  deliver(
+    entry: LeasedEntry,
+    actor: Actor,
+    abort: AbortController,
+    stepAside: () => void,
+  ): Promise<AttemptOutcome>;
+}
+
+export function entryKeyOf({ tenant, entryId }: EntryKey): string {
+  return `${tenant}\0${entryId}`;
+}
+
+/** The first half of a lease's token names its worker, which tells what one crash has cut short. */
+export const workerLength = 18;
+
+export function workerOf(leaseToken: string): string {
+  return leaseToken.slice(0, workerLength);
+}
+
+export function newLeaseToken(worker: string): string {
+  return worker + randomUUID().slice(workerLength);
 }
 
 export function entryIdOf(runId: string, step: number): string {

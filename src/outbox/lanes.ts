@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
-import type { Destination, EntryKey, LeasedEntry } from './entry.ts';
+import { type Destination, type EntryKey, entryKeyOf, type LeasedEntry } from './entry.ts';
 
 // An entry is claimed only when it is the first in its lane. The rest are held out of the queue, so that those
 // behind a dead letter cost nothing, and each removal releases the next.
@@ -16,7 +16,7 @@ function earlierInLane(db: Queryable, batch: Batch): Sql {
 
 /** A condition on an entry `o`. A withdrawn entry is not delivered, and so need not wait. */
 export function isClaimableInLane(db: Queryable, batch: Batch): Sql {
-  return sql`(o.lane is null or o.withdrawn or not exists (${earlierInLane(db, batch)}))`;
+  return sql`(o.lane is null or o.withdrawn or o.first_in_lane = o.lane or not exists (${earlierInLane(db, batch)}))`;
 }
 
 export function entryKeyRows(entries: Batch): Sql {
@@ -27,22 +27,26 @@ export function entryKeyRows(entries: Batch): Sql {
 }
 
 /**
- * Holds those that are not first, and returns their ids. It does so only while it has a lock on an earlier entry,
+ * Holds those that are not first, and returns them. It does so only while it has a lock on an earlier entry,
  * whose removal therefore comes afterwards and cannot miss it.
  */
-export async function holdFollowers(db: Queryable, entries: Batch): Promise<Set<string>> {
-  const held = await db.query<{ entry_id: string }>(sql`
+export async function holdFollowers<Key extends EntryKey>(
+  db: Queryable,
+  entries: readonly Key[],
+): Promise<Key[]> {
+  const held = await db.query<EntryKey>(sql`
     with behind as materialized (
       select o.tenant, o.entry_id
         from batonflow.outbox o, ${entryKeyRows(entries)}
        where o.tenant = k.tenant and o.entry_id = k.entry_id and not o.withdrawn ${db.onShard('o', entries)}
-         and exists (${earlierInLane(db, entries)} for key share skip locked)
+         and o.lease_token is null and exists (${earlierInLane(db, entries)} for key share skip locked)
          for update of o skip locked)
     update batonflow.outbox o set available_at = null
       from behind
      where o.tenant = behind.tenant and o.entry_id = behind.entry_id ${db.onShard('o', entries)}
-    returning o.entry_id`);
-  return new Set(held.map((row) => row.entry_id));
+    returning o.tenant, o.entry_id as "entryId"`);
+  const keys = new Set(held.map(entryKeyOf));
+  return entries.filter((entry) => keys.has(entryKeyOf(entry)));
 }
 
 /** The part of the entry's lane that is kept for its recipient. Undefined if there is none, or it is there already. */
@@ -63,6 +67,8 @@ export interface RemovedEntry {
   tenant: string;
   lane: string | null;
   withdrawn: boolean;
+  /** Unless it was withdrawn, nothing in its lane is earlier. */
+  step?: number | null;
 }
 
 /**
@@ -79,20 +85,24 @@ export async function releaseLanes(
   if (lanes.length === 0) return;
   const released = await tx.query(sql`
     with upto as materialized (
-      select l.tenant, l.lane,
+      select l.tenant, l.lane, l.after_step,
              case when l.withdrawn then 2147483647
                   else (select min(o.step) from batonflow.outbox o
-                         where o.tenant = l.tenant and o.lane = l.lane and not o.withdrawn
-                               ${tx.onShard('o', lanes)}) end as step
-        from ${rowsOf('l', lanes, {
+                         where o.tenant = l.tenant and o.lane = l.lane and o.step > l.after_step and not o.withdrawn
+                               ${tx.onShard('o', lanes)}) end as step,
+             (select min(o.step) from batonflow.outbox o
+               where o.tenant = l.tenant and o.lane = l.lane and o.step > l.after_step ${tx.onShard('o', lanes)}) as first_step
+        from (select distinct * from ${rowsOf('r', lanes, {
           tenant: ['text', (each) => each.tenant],
           lane: ['text', (each) => each.lane],
           withdrawn: ['boolean', (each) => each.withdrawn],
-        })})
-    update batonflow.outbox o set available_at = batonflow.now()
+          after_step: ['int', (each) => (each.withdrawn ? -1 : (each.step ?? -1))],
+        })}) l)
+    update batonflow.outbox o
+       set available_at = batonflow.now(), first_in_lane = case when o.step = upto.first_step then o.lane end
       from upto
-     where o.tenant = upto.tenant and o.lane = upto.lane and o.step <= upto.step ${tx.onShard('o', lanes)}
-       and o.available_at is null and o.dead_at is null
+     where o.tenant = upto.tenant and o.lane = upto.lane and o.step > upto.after_step and o.step <= upto.step
+       and o.available_at is null and o.dead_at is null ${tx.onShard('o', lanes)}
     returning o.step`);
   if (released.length > 0) tx.afterCommit(() => wakeups.announce('outbox-ready'));
 }

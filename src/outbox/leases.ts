@@ -1,8 +1,9 @@
 import type { ErrorRecord } from '../core/error-record.ts';
 import { encodeOwn } from '../database/codec.ts';
-import { type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
+import { nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
-import type { Lease, LeasedEntry } from './entry.ts';
+import type { EntryKey, Lease, LeasedEntry } from './entry.ts';
+import { isLeasedTo } from './interruptions.ts';
 import { type RemovedEntry, releaseLanes } from './lanes.ts';
 
 // Writes by the holder of a lease. A worker that has lost its lease changes nothing.
@@ -20,16 +21,27 @@ function fromLeased(db: Queryable, leases: readonly Lease[]): Sql {
   return sql`from batonflow.outbox o, ${rowsOf('l', leases, leaseFields)} where ${leaseHolds} ${db.onShard('o', leases)}`;
 }
 
+type IfLocked = 'wait' | 'skip';
+
+/** Matches an entry `o` to a lease `l` that still holds. With `skip`, not if someone else has locked it. */
+function isWritable(db: Queryable, leases: readonly Lease[], ifLocked: IfLocked): Sql {
+  const isFree = sql`and exists (select from batonflow.outbox free
+                                  where free.tenant = l.tenant and free.entry_id = l.entry_id ${db.onShard('free', leases)}
+                                    for update skip locked)`;
+  return sql`${leaseHolds} ${db.onShard('o', leases)} ${ifLocked === 'skip' ? isFree : nothing}`;
+}
+
 /** Removes the entries whose lease still holds, releases their lanes, and returns those leases. */
 export async function deleteLeased<Held extends Lease>(
   tx: Transaction,
   wakeups: Wakeups,
   leases: readonly Held[],
+  ifLocked: IfLocked = 'wait',
 ): Promise<Held[]> {
   const removed = await tx.query<Lease & RemovedEntry>(sql`
     delete from batonflow.outbox o using ${rowsOf('l', leases, leaseFields)}
-     where ${leaseHolds} ${tx.onShard('o', leases)}
-    returning ${leaseColumns}, o.lane, o.withdrawn`);
+     where ${isWritable(tx, leases, ifLocked)}
+    returning ${leaseColumns}, o.lane, o.step, o.withdrawn`);
   await releaseLanes(tx, wakeups, removed);
   return among(leases, removed);
 }
@@ -63,13 +75,15 @@ export async function renewLeases<Held extends Lease>(
   return among(leases, rows);
 }
 
-/** Returns those of the entries that have been withdrawn. It locks nothing. */
-export async function findWithdrawn<Held extends Lease>(
-  db: Queryable,
-  leases: readonly Held[],
-): Promise<Held[]> {
-  const found = await db.query<Lease>(sql`select ${leaseColumns} ${fromLeased(db, leases)} and o.withdrawn`);
-  return among(leases, found);
+/** Returns the leases that still hold. It locks nothing. */
+export async function findHeld<Held extends Lease>(db: Queryable, leases: readonly Held[]): Promise<Held[]> {
+  return among(leases, await db.query<Lease>(sql`select ${leaseColumns} ${fromLeased(db, leases)}`));
+}
+
+/** The entries that have been withdrawn while this worker has their lease. It locks nothing. */
+export function findWithdrawn(db: Queryable, worker: string): Promise<EntryKey[]> {
+  return db.query<EntryKey>(sql`
+    select o.tenant, o.entry_id as "entryId" from batonflow.outbox o where o.withdrawn and ${isLeasedTo(worker)}`);
 }
 
 /** Moves the entry to its recipient's lane, if the lease still holds, and releases the lane that it leaves. */
@@ -81,7 +95,7 @@ export async function moveToRecipientLane(
   const isEntry = sql`tenant = ${entry.tenant} and entry_id = ${entry.entryId} and lease_token = ${entry.leaseToken}::uuid`;
   // An update alone takes too weak a lock to wait for a worker that is holding entries behind this one.
   const leaving = await tx.query<RemovedEntry>(sql`
-    select tenant, lane, withdrawn from batonflow.outbox where ${isEntry} for update`);
+    select tenant, lane, step, withdrawn from batonflow.outbox where ${isEntry} for update`);
   await tx.query(sql`update batonflow.outbox set lane = ${entry.recipientLane} where ${isEntry}`);
   await releaseLanes(tx, wakeups, leaving);
 }
@@ -97,14 +111,20 @@ export interface LeaseRelease extends Lease {
   uncounted?: boolean;
 }
 
-/** Ends the leases, and returns those that still held. An entry withdrawn meanwhile is due at once, to be reported. */
+/**
+ * Ends the leases, and returns those that still held. An entry withdrawn meanwhile is due at once, to be reported.
+ * An attempt that has ended with an error did not stop its worker, which clears it of the crashes before.
+ */
 export async function releaseLeases<Held extends LeaseRelease>(
   db: Queryable,
   releases: readonly Held[],
+  ifLocked: IfLocked = 'wait',
 ): Promise<Held[]> {
   const released = await db.query<Lease>(sql`
     update batonflow.outbox o
-       set lease_token = null, limit_key = null,
+       set lease_token = null, limit_key = null, trials = 0,
+           interruptions = case when l.error is null then o.interruptions else 0 end,
+           lost_worker = case when l.error is null then o.lost_worker end,
            attempts = o.attempts - l.uncounted::int,
            failures = o.failures + (l.error is not null and not l.deferred)::int,
            deferrals = o.deferrals + l.deferred::int,
@@ -121,7 +141,7 @@ export async function releaseLeases<Held extends LeaseRelease>(
         deferred: ['boolean', (release) => release.deferred ?? false],
         error: ['encrypted', (release) => release.error && db.vault.encrypt(encodeOwn(release.error))],
       })}
-     where ${leaseHolds} ${db.onShard('o', releases)}
+     where ${isWritable(db, releases, ifLocked)}
     returning o.entry_id as "entryId", l.lease_token as "leaseToken"`);
   return among(releases, released);
 }
@@ -129,6 +149,6 @@ export async function releaseLeases<Held extends LeaseRelease>(
 /** Ends every lease. Only for a database that no other worker can be using. */
 export async function expireAllLeases(db: Queryable): Promise<void> {
   await db.query(
-    sql`update batonflow.outbox set available_at = batonflow.now() where lease_token is not null`,
+    sql`update batonflow.outbox set available_at = least(available_at, batonflow.now()) where lease_token is not null`,
   );
 }

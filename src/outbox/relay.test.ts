@@ -179,13 +179,14 @@ test('a handler that outlasts the grace is aborted, and goes to the next worker 
   expect(await app.runs.result(runId)).toBe(2);
 });
 
-test('an entry whose attempts keep being cut short is given up in the end', async () => {
+test('no number of shutdowns is held against an attempt', async () => {
   const { attempts, handle, reached } = heldHandler();
   const app = await startApp({ workflows: [calling('flow', handle)] });
   const { runId } = await app.runs.start('flow');
   await reached(1);
-  await app.sql('update batonflow.outbox set attempts = 25');
+  await app.sql('update batonflow.outbox set attempts = 100');
   await app.restart();
-  await expect(app.runs.result(runId)).rejects.toThrow('Its worker stopped during 25 attempts');
-  expect(attempts).toHaveLength(1);
+  await reached(2);
+  attempts[1].finish();
+  expect(await app.runs.result(runId)).toBe(101);
 });

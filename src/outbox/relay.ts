@@ -1,13 +1,15 @@
 import { groupBy } from '../core/collections.ts';
 import { Loop } from '../core/loop.ts';
 import { Attempt, type AttemptObserver, observeAttempt } from './attempt.ts';
-import { Claimer, type DueEntry } from './claimer.ts';
-import type { Destination } from './entry.ts';
+import { Claimer } from './claimer.ts';
+import { type Destination, type EntryKey, entryKeyOf } from './entry.ts';
+import { Finder } from './finder.ts';
 import type { IdentityPropagator } from './identity.ts';
 import { isOccupied, recipientLaneOf } from './lanes.ts';
 import { expireAllLeases, findWithdrawn, renewLeases } from './leases.ts';
-import { type AttemptEnd, createSettler, type Settle, type SettlerDependencies } from './settler.ts';
-import type { Slots } from './slots.ts';
+import { type AttemptEnd, createSettler, factsOf, type Settle, type SettlerDependencies } from './settler.ts';
+import type { Slot, Slots, SlottedEntry } from './slots.ts';
+import { type Probation, Suspects } from './suspects.ts';
 
 interface RelayDependencies extends SettlerDependencies {
   slots: Slots;
@@ -21,29 +23,41 @@ interface RelayDependencies extends SettlerDependencies {
 export class Relay {
   readonly #deps: RelayDependencies;
   readonly #settle: Settle;
-  /** By the event sink that each serves. The one under undefined serves all other targets. */
-  readonly #claiming = new Map<string | undefined, Loop>();
+  readonly #finder: Finder;
+  readonly #suspects: Suspects;
   readonly #renewing: Loop;
   readonly #aborting: Loop;
   /** Each attempt, with a promise that resolves once it has been settled. */
   readonly #attempts = new Map<Attempt, Promise<void>>();
+  /** The latest attempt at each entry. */
+  readonly #byEntry = new Map<string, Attempt>();
   #isPastGrace = false;
 
   constructor(deps: RelayDependencies) {
-    const { logger, slots, leaseMs, pollMs } = deps;
-    const onError = (err: unknown): void => logger.error({ err }, 'The relay could not use the outbox');
-    const excludeOwn = (due: DueEntry[]): DueEntry[] => this.#excludeOwn(due);
-    const sinks = [...slots.destinations].flatMap(([target, { takesEvents }]) => (takesEvents ? target : []));
-    for (const sink of [undefined, ...sinks])
-      this.#claiming.set(sink, new Claimer({ ...deps, excludeOwn, onError }, sink).loop);
+    const { database, logger, slots, leaseMs, pollMs } = deps;
+    const { watchdog } = database;
+    const onError = (err: unknown): void => {
+      database.fallbacks.count('relay_failed');
+      logger.error({ err }, 'The relay could not use the outbox');
+    };
+    const claimer = new Claimer({
+      ...deps,
+      isOwn: (entry) => this.#isOwn(entry),
+      onInterrupted: () => {
+        this.#finder.wake();
+        this.#suspects.loop.wake();
+      },
+    });
+    const searching = { ...deps, claimer, onError };
     this.#deps = deps;
     this.#settle = createSettler(deps);
-    this.#renewing = new Loop(() => this.#renew(), leaseMs / 3, onError);
-    this.#aborting = new Loop(() => this.#abortWithdrawn(), pollMs, onError);
-    slots.on('freed', (target) => (this.#claiming.get(target) ?? this.#claiming.get(undefined))?.wake());
+    this.#finder = new Finder(searching);
+    this.#suspects = new Suspects(searching);
+    this.#renewing = new Loop(() => this.#renew(), leaseMs / 3, onError, watchdog.watch('lease renewal'));
+    this.#aborting = new Loop(() => this.#abortWithdrawn(), pollMs, onError, watchdog.watch('withdrawals'));
     slots.on('leased', (entry) => {
       const attempt = new Attempt(entry, slots.destinations.get(entry.target) as Destination);
-      this.#attempts.set(attempt, this.#deliverAndSettle(attempt));
+      this.#attempts.set(attempt, this.#deliverAndSettle(attempt, entry));
     });
   }
 
@@ -53,20 +67,16 @@ export class Relay {
     if (database.adapter.embedded) await expireAllLeases(database);
     for (const destination of slots.destinations.values()) await destination.open?.();
     slots.isOpen = true;
-    for (const loop of this.#claiming.values()) {
-      wakeups.subscribe('outbox-ready', () => loop.wake());
-      loop.start();
-    }
-    this.#renewing.start();
+    wakeups.subscribe('outbox-ready', () => this.#finder.wake());
     wakeups.subscribe('outbox-withdrawn', () => this.#aborting.wake());
-    this.#aborting.start();
+    for (const job of [this.#finder, this.#suspects.loop, this.#renewing, this.#aborting]) job.start();
   }
 
   /** Lets the attempts in flight finish for `graceMs`, then aborts them and releases their entries. */
   async stop(graceMs: number): Promise<void> {
     const { slots } = this.#deps;
     slots.isOpen = false;
-    await Promise.all(Array.from(this.#claiming.values(), (loop) => loop.stop()));
+    await Promise.all([this.#finder.stop(), this.#suspects.loop.stop()]);
     const timer = setTimeout(() => {
       this.#isPastGrace = true;
       for (const attempt of this.#attempts.keys()) attempt.abandon('The engine is closing.');
@@ -77,37 +87,56 @@ export class Relay {
     for (const destination of slots.destinations.values()) destination.close?.();
   }
 
-  async #deliverAndSettle(attempt: Attempt): Promise<void> {
+  async #deliverAndSettle(attempt: Attempt, entry: SlottedEntry): Promise<void> {
     const { slots, wakeups } = this.#deps;
-    const end = await this.#deliver(attempt);
-    slots.free(attempt.entry.target);
-    await this.#settle(attempt.entry, end, () => slots.isOpen);
+    const key = entryKeyOf(entry);
+    this.#byEntry.set(key, attempt);
+    const probation = entry.interruptions > 0 ? this.#suspects.probationOf(entry) : undefined;
+    const end = await this.#deliver(attempt, entry.slot, probation);
+    slots.vacate(entry.slot);
+    await this.#settle(entry, end, () => slots.isOpen);
+    probation?.end();
+    slots.release(entry.slot);
     this.#attempts.delete(attempt);
+    if (this.#byEntry.get(key) === attempt) this.#byEntry.delete(key);
     if (attempt.destination.limit) wakeups.announce('outbox-ready');
   }
 
-  async #deliver(attempt: Attempt): Promise<AttemptEnd> {
-    const { database, monitor, identityPropagator } = this.#deps;
+  async #deliver(attempt: Attempt, slot: Slot, probation: Probation | undefined): Promise<AttemptEnd> {
+    const { database, slots, monitor, reporter, identityPropagator } = this.#deps;
+    const { fallbacks } = database;
     const { entry, destination } = attempt;
-    entry.recipientLane = recipientLaneOf(entry, destination);
     try {
+      entry.recipientLane = recipientLaneOf(entry, destination);
       if (entry.recipientLane && (await isOccupied(database, entry.tenant, entry.recipientLane)))
         return 'held';
-    } catch {
-      // The settler waits for the database, and reports the outage.
+      if (entry.isRunStalled && !entry.withdrawn && (await reporter.isFull(database, entry))) {
+        fallbacks.count('call_postponed');
+        return 'postponed';
+      }
+      const verdict = probation ? await probation.begin() : 'attempt';
+      if (verdict !== 'attempt') return verdict;
+    } catch (err) {
+      fallbacks.warn('attempt_not_begun', { err, ...factsOf(entry) }, 'An attempt could not begin');
       return undefined;
     }
     if (this.#isPastGrace) return undefined;
-    return observeAttempt(monitor, entry, () => attempt.run(identityPropagator));
+    const stepAside = (): void => {
+      fallbacks.count('attempt_awaited_lock');
+      slots.vacate(slot);
+    };
+    const outcome = await observeAttempt(monitor, entry, () => attempt.run(identityPropagator, stepAside));
+    if (!outcome || outcome.failure || slots.keepResult(slot, outcome.result.length)) return outcome;
+    const message = 'A result was dropped for want of memory, and its attempt will be repeated';
+    fallbacks.warn('result_dropped', factsOf(entry), message);
+    return undefined;
   }
 
   /** This worker's own lease can expire, as when the machine has slept. It is renewed, so that no handler runs twice at once. */
-  #excludeOwn(due: DueEntry[]): DueEntry[] {
-    if (due.length === 0) return due;
-    const own = new Set(Array.from(this.#attempts.keys(), ({ entry }) => entry.entryId));
-    const others = due.filter(({ entryId }) => !own.has(entryId));
-    if (others.length < due.length) this.#renewing.wake();
-    return others;
+  #isOwn(entry: EntryKey): boolean {
+    const isOwn = this.#byEntry.has(entryKeyOf(entry));
+    if (isOwn) this.#renewing.wake();
+    return isOwn;
   }
 
   async #renew(): Promise<void> {
@@ -115,17 +144,23 @@ export class Relay {
     for (const attempts of groupBy(this.#attempts.keys(), ({ entry }) => database.batchKey(entry)).values()) {
       const entries = attempts.map(({ entry }) => entry);
       const held = new Set(await renewLeases(database, entries, leaseMs));
-      for (const attempt of attempts) if (!held.has(attempt.entry)) attempt.abandon('The lease was lost.');
+      for (const attempt of attempts) {
+        if (held.has(attempt.entry) || !attempt.abandon('The lease was lost.')) continue;
+        database.fallbacks.warn(
+          'lease_lost',
+          factsOf(attempt.entry),
+          'An attempt lost its lease, and is aborted',
+        );
+      }
     }
   }
 
   async #abortWithdrawn(): Promise<void> {
-    const { database } = this.#deps;
-    const abortable = [...this.#attempts.keys()].filter(isAbortable);
-    for (const attempts of groupBy(abortable, ({ entry }) => database.batchKey(entry)).values()) {
-      const entries = attempts.map(({ entry }) => entry);
-      const withdrawn = new Set(await findWithdrawn(database, entries));
-      for (const attempt of attempts) if (withdrawn.has(attempt.entry)) attempt.withdraw();
+    const { database, slots } = this.#deps;
+    if (this.#attempts.size === 0) return;
+    for (const entry of await findWithdrawn(database, slots.worker)) {
+      const attempt = this.#byEntry.get(entryKeyOf(entry));
+      if (attempt && isAbortable(attempt)) attempt.withdraw();
     }
   }
 }

@@ -1,15 +1,17 @@
 import type { Vault } from '../database/encryption/vault.ts';
 import { inRuns, nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
-import type { Entry, EntryKey, Lease, LeasedEntry } from './entry.ts';
+import type { Entry, EntryKey, Lease } from './entry.ts';
 import type { IdentityPropagator } from './identity.ts';
 import { entryKeyRows } from './lanes.ts';
+import type { Slot, SlottedEntry } from './slots.ts';
 
 // The outbox's part in a run's transition.
 
 export interface NewEntry extends Entry {
   /** With a token it is leased to this worker in the commit that writes it, which saves a claim. */
   leaseToken?: string;
+  slot?: Slot;
   /** Its lane may hold an earlier entry, so that it cannot be leased at once. */
   follows?: boolean;
   /** The person to sign into its envelope. */
@@ -17,14 +19,15 @@ export interface NewEntry extends Entry {
 }
 
 /** A leased entry as `insertEntries` has stored it. */
-export function asFirstAttempt(entry: NewEntry): LeasedEntry {
-  return Object.assign(entry as Entry & Lease, {
+export function asFirstAttempt(entry: NewEntry): SlottedEntry {
+  return Object.assign(entry as Entry & Lease & { slot: Slot }, {
     attempts: 1,
     failures: 0,
     deferrals: 0,
     deferredForMs: 0,
     uncertain: false,
     withdrawn: false,
+    interruptions: 0,
   });
 }
 

@@ -1,6 +1,7 @@
+import { clearTimeout, setTimeout } from 'node:timers';
 import type { Delivery } from '../core/delivery.ts';
 import { toErrorRecord } from '../core/error-record.ts';
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import { faultPoint } from '../core/fault-points.ts';
 import { trustedCaller } from '../core/identity.ts';
 import { encodeOwn } from '../database/codec.ts';
@@ -18,15 +19,23 @@ import {
 import { ignoreIfUnneeded, repairRun } from '../runs/repair/repair.ts';
 import { ignoreIfEnded } from '../runs/storage/command-writer.ts';
 import { childEventName } from '../workflow/children.ts';
-import { defineService, type Service, withFewSlots } from './define-service.ts';
+import { defineService, type Service, withSlots } from './define-service.ts';
 import { PermanentError } from './handler-errors.ts';
+import { LockWaits } from './lock-waits.ts';
 
 export interface ChildServiceDependencies extends EnqueueDependencies, SignalWithStartDependencies {
   executor: Executor;
 }
 
+type Dependencies = ChildServiceDependencies & { lockWaits: LockWaits };
+
+/** A batch does not tell that it has skipped a locked run, so a report that takes this long is taken to be waiting. */
+const lockedAfterMs = 250;
+
 /** Carries out the messages between runs: parents and children, and one run and the next with its key. */
-export function childOperations(deps: () => ChildServiceDependencies): Service {
+export function childOperations(given: () => ChildServiceDependencies): Service {
+  const lockWaits = new LockWaits();
+  const deps = (): Dependencies => ({ lockWaits, ...given() });
   const pooled = defineService(childService, {
     start: { handle: (message, delivery) => start(deps(), message, delivery) },
     stop: { handle: (message, delivery) => stop(deps(), message, delivery) },
@@ -35,17 +44,19 @@ export function childOperations(deps: () => ChildServiceDependencies): Service {
   const batched = defineService(childService, {
     report: { handle: (message, delivery) => report(deps(), message, delivery) },
   });
-  return { ...withFewSlots(pooled), ...batched };
+  return { ...withSlots(pooled, 'pooled'), ...withSlots(batched, 'batched') };
 }
 
 async function start(
-  deps: ChildServiceDependencies,
+  deps: Dependencies,
   { workflow, input, detached, ...options }: ChildMessages['start'],
   delivery: Delivery,
 ): Promise<void> {
-  const { database, starter } = deps;
+  const { database, starter, executor, lockWaits } = deps;
   const { tenant, actor, idempotencyKey } = delivery;
-  await database.writeTogether(undefined, async (tx) => {
+  // The workflow's schema may be slow, and so runs before the transaction.
+  const run = await starter.prepare(trustedCaller(tenant, actor), workflow, input, options).catch(asRefusal);
+  await lockWaits.write(database, delivery, options.parentRunId, async (tx) => {
     // The row goes when the parent ends or the tenant is erased, and the lock makes either wait for this commit.
     const reason = detached
       ? sql`batonflow.outbox where tenant = ${tenant} and entry_id = ${idempotencyKey}`
@@ -55,51 +66,60 @@ async function start(
     if (stillWanted.length === 0) return;
     await faultPoint(database, 'child.afterStartCheck');
     await handleOnce(database, tx, { tenant, messageId: `child:${idempotencyKey}` }, async () => {
-      try {
-        await starter.start(trustedCaller(tenant, actor), workflow, input, { ...options, tx });
-      } catch (error) {
-        if (!(error instanceof BatonflowError) || isTransient(error)) throw error;
-        const ending = { status: 'failed', error: encodeOwn(toErrorRecord(error)) } as const;
-        const { runId, parentRunId } = options;
-        const entry = childEntry(tenant, 'report', { runId, parentRunId, ending });
-        await database.join(tx, (joined) => enqueueEntries(joined, deps, [entry]));
-      }
+      const outcome = run instanceof BatonflowError ? run : await executor.submit(run, tx).catch(asRefusal);
+      if (!(outcome instanceof BatonflowError)) return;
+      const ending = { status: 'failed', error: encodeOwn(toErrorRecord(outcome)) } as const;
+      const { runId, parentRunId } = options;
+      const entry = childEntry(tenant, 'report', { runId, parentRunId, ending });
+      await database.join(tx, (joined) => enqueueEntries(joined, deps, [entry]));
     });
   });
 }
 
-async function stop(
-  deps: ChildServiceDependencies,
-  { runId, parentRunId, how }: ChildMessages['stop'],
-  { tenant, actor }: Delivery,
-): Promise<void> {
-  const reason = `Its parent ${parentRunId} no longer needs it.`;
-  await repairRun(deps.executor, { tenant, runId }, { kind: how, actor, reason }).catch(ignoreIfUnneeded);
+/** Throws what another attempt may not meet. */
+function asRefusal(error: unknown): BatonflowError {
+  if (!(error instanceof BatonflowError) || isTransient(error) || hasCode(error, 'too_slow')) throw error;
+  return error;
 }
 
-async function forward(
-  deps: ChildServiceDependencies,
-  { runId }: { runId: string },
-  { tenant }: Delivery,
+async function stop(
+  { database, executor, lockWaits }: Dependencies,
+  { runId, parentRunId, how }: ChildMessages['stop'],
+  delivery: Delivery,
 ): Promise<void> {
-  const { refusal } = await deps.database.writeTogether(undefined, (tx) =>
-    forwardSignals(deps, { tenant, runId }, tx),
+  const { tenant, actor } = delivery;
+  const repair = { kind: how, actor, reason: `Its parent ${parentRunId} no longer needs it.` };
+  await lockWaits
+    .write(database, delivery, runId, (tx) => repairRun(executor, { tenant, runId }, repair, tx))
+    .catch(ignoreIfUnneeded);
+}
+
+async function forward(deps: Dependencies, { runId }: { runId: string }, delivery: Delivery): Promise<void> {
+  const { refusal } = await deps.lockWaits.write(deps.database, delivery, runId, (tx) =>
+    forwardSignals(deps, { tenant: delivery.tenant, runId }, tx),
   );
   if (!refusal) return;
-  if (canForwardLater(refusal)) throw refusal;
+  if (canForwardLater(refusal) || refusal.code === 'too_slow') throw refusal;
   const message = `A signal that the run did not take could not be sent to a new run: ${refusal.message}`;
   throw new PermanentError(message, { code: refusal.code });
 }
 
 /** A repeat does no harm: the parent takes the first. */
 async function report(
-  { database, executor }: ChildServiceDependencies,
+  { database, executor, lockWaits }: Dependencies,
   { runId, parentRunId, ending }: ChildMessages['report'],
-  { tenant, actor }: Delivery,
+  delivery: Delivery,
 ): Promise<void> {
+  const { tenant, actor } = delivery;
   const closes = { code: 'run_ended', message: `The child ${runId} has ended.` } as const;
   const event = { name: childEventName(runId, 'Ended'), payload: encodeOwn(ending), closes };
   const command = { tenant, runId: parentRunId, actor, branch: null, decide: ignoreIfEnded };
-  await executor.submit({ ...command, body: { kind: 'event', event } }).catch(ignoreIfUnneeded);
-  await unlinkChild(database, tenant, { runId, parentRunId });
+  await lockWaits.run(delivery, parentRunId, async (onLocked) => {
+    const timer = setTimeout(onLocked, lockedAfterMs);
+    await executor
+      .submit({ ...command, body: { kind: 'event', event } })
+      .catch(ignoreIfUnneeded)
+      .finally(() => clearTimeout(timer));
+  });
+  await unlinkChild(database.forTenant(tenant), tenant, { runId, parentRunId });
 }

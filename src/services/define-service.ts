@@ -77,7 +77,7 @@ export const serviceSchema: z.ZodType<Service> = z.custom<Service>(
   'must be made by defineService',
 );
 
-/** For the engine's own services, each of whose attempts takes a connection from the pool. */
-export function withFewSlots(service: Service): Service {
-  return mapValues(service, (operation) => ({ ...operation, slots: 4 }));
+/** For the engine's own services. An attempt that is not batched takes a connection from the pool, so few run at once. */
+export function withSlots(service: Service, kind: 'pooled' | 'batched'): Service {
+  return mapValues(service, (operation) => ({ ...operation, slots: kind === 'pooled' ? 4 : 100 }));
 }

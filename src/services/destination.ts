@@ -14,6 +14,7 @@ import {
 } from '../outbox/entry.ts';
 import type { Operation } from '../workflow/actions.ts';
 import { DeliveryError, PermanentError, RetryAfterError } from './handler-errors.ts';
+import { slotsOfDeliveries } from './lock-waits.ts';
 import { idsOf, type Operations, type OutboxDestination } from './operations.ts';
 import { addressOf, signalTarget } from './signal-ingress.ts';
 
@@ -38,8 +39,10 @@ function toDestination(
     limit: operation.concurrency && { name: operation.id, ...operation.concurrency },
     isRemote: remote !== undefined,
     recipientOf: operation.id === signalTarget ? ({ payload }) => addressOf(decode(payload)) : undefined,
-    async deliver(entry, actor, abort) {
-      const outcome = await invoke(operation, remote, entry, deliveryOf(entry, actor, abort));
+    async deliver(entry, actor, abort, stepAside) {
+      const delivery = deliveryOf(entry, actor, abort);
+      if (operation.slots) slotsOfDeliveries.set(delivery, stepAside);
+      const outcome = await invoke(operation, remote, entry, delivery);
       if (!operation.oneWay || !outcome.failure || outcome.failure.undecryptable) return outcome;
       logger.warn(
         { tenant: entry.tenant, target: entry.target, error: outcome.failure.error },
@@ -62,7 +65,7 @@ async function invoke(
   delivery: Delivery,
 ): Promise<AttemptOutcome> {
   // What a failure would mean at the point that has been reached.
-  let classify = (_thrown: unknown): Omit<AttemptFailure, 'error'> => ({ permanent: true, uncertain: false });
+  let classify = classifyPayloadError;
   try {
     const given = decode(entry.payload);
     const payload = await checkPayload(operation, given);
@@ -73,7 +76,7 @@ async function invoke(
       ? remote.deliver(operation.id, given, delivery)
       : operation.handle?.(payload as never, delivery));
 
-    classify = () => ({ permanent: true, uncertain: true });
+    classify = classifyResultError;
     const subject = `The result of ${operation.id}`;
     // No one reads the result of a dispatch or of an undo, so it cannot fail one.
     const isRead = entry.kind === 'call' && !isUndo(entry.entryId);
@@ -82,6 +85,15 @@ async function invoke(
   } catch (thrown) {
     return { failure: { error: toErrorRecord(thrown), ...classify(thrown) } };
   }
+}
+
+/** A schema that gives no answer has not refused the value. */
+function classifyPayloadError(thrown: unknown): Omit<AttemptFailure, 'error'> {
+  return { permanent: !hasCode(thrown, 'too_slow'), uncertain: false };
+}
+
+function classifyResultError(thrown: unknown): Omit<AttemptFailure, 'error'> {
+  return { ...classifyPayloadError(thrown), uncertain: true };
 }
 
 function classifyHandlerError(thrown: unknown): Omit<AttemptFailure, 'error'> {

@@ -6,9 +6,12 @@ import { idSchema, nameSchema } from '../core/validation.ts';
 import { type Encoded, encode, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { handleOnce } from '../outbox/receipts.ts';
+import type { Executor } from '../runs/executor/executor.ts';
 import type { Signaller } from '../runs/inputs/signaller.ts';
-import { defineService, type Service, withFewSlots } from './define-service.ts';
+import type { CommandRequest } from '../runs/storage/command-writer.ts';
+import { defineService, type Service, withSlots } from './define-service.ts';
 import { PermanentError } from './handler-errors.ts';
+import { LockWaits } from './lock-waits.ts';
 
 export const signalTarget = 'workflow.signals.post';
 
@@ -59,18 +62,20 @@ export function addressOf(request: unknown): string {
 
 export interface IngressDependencies {
   database: Database;
+  executor: Executor;
   signaller: Signaller;
 }
 
 /** The operation with which services signal runs. Like any operation, it is reached through the outbox and in no other way. */
 export function signalIngress(deps: () => IngressDependencies): Service {
+  const lockWaits = new LockWaits();
   const service = defineService('workflow.signals', {
     post: {
       payload: requestSchema,
-      handle: (request, delivery) => post(deps(), request, delivery).catch(rethrow),
+      handle: (request, delivery) => post(deps(), lockWaits, request, delivery).catch(rethrow),
     },
   });
-  return withFewSlots(service);
+  return withSlots(service, 'pooled');
 }
 
 /** A full run may catch up, and a missing one may be about to start, so those refusals are retried. */
@@ -83,21 +88,26 @@ function rethrow(error: unknown): never {
 
 /** A refusal rolls the receipt back with everything else. */
 async function post(
-  { database, signaller }: IngressDependencies,
+  { database, executor, signaller }: IngressDependencies,
+  lockWaits: LockWaits,
   { metadata, branch: given, runId, workflow, key, ...signal }: z.output<typeof requestSchema>,
-  { tenant, actor, context: delivered, idempotencyKey }: Delivery,
+  delivery: Delivery,
 ): Promise<void> {
+  const { tenant, actor, context: delivered, idempotencyKey } = delivery;
   const branch = given ?? undefined;
   const address = runId ?? { workflow: workflow as string, key: key as string };
   // A sender's key is unique only within its run and branch.
   const messageId = `signal:${createHash('sha256')
     .update(JSON.stringify([address, branch, signal.dedupKey ?? { delivery: idempotencyKey }]))
     .digest('base64url')}`;
-  await database.writeTogether(undefined, (tx) =>
-    handleOnce(database, tx, { tenant, messageId }, async () => {
-      // Read only now, so that a duplicate is never decoded, and a malformed carrier leaves no receipt.
-      const context = metadata === undefined || metadata === null ? delivered : readCarrier(metadata);
-      return signaller.send(address, { payload: undefined, ...signal, tenant, actor, branch, context }, tx);
-    }),
+  const prepare = async (): Promise<CommandRequest> => {
+    const context = metadata === undefined || metadata === null ? delivered : readCarrier(metadata);
+    return signaller.prepare(address, { payload: undefined, ...signal, tenant, actor, branch, context });
+  };
+  // The signal's schema may be slow, and so runs before the transaction. A duplicate is dropped, whatever is wrong with it.
+  const prepared = prepare();
+  await Promise.allSettled([prepared]);
+  await lockWaits.write(database, delivery, addressOf({ runId, workflow, key }), (tx) =>
+    handleOnce(database, tx, { tenant, messageId }, async () => executor.submit(await prepared, tx)),
   );
 }

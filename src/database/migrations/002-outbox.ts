@@ -1,3 +1,24 @@
 import { type Sql, sql } from '../sql.ts';
 
-export const outboxChanges: Sql = sql``;
+export const outboxChanges: Sql = sql`
+alter table batonflow.outbox
+  -- The lane in which it is known to be first, which spares reading through what that lane has lost.
+  add column first_in_lane text collate "C",
+  -- When the last claim was. Null for a lease that came with the entry.
+  add column leased_at timestamptz,
+  -- How many attempts in a row have lost their worker, and which worker the last one lost.
+  add column interruptions int not null default 0,
+  add column lost_worker text collate "C",
+  -- No attempt had run for longer than this when it lost its worker.
+  add column lost_after_ms int,
+  -- How many attempts in a row have begun with the last crash charged to this entry alone.
+  add column trials smallint not null default 0;
+
+-- By target, so that no search reads through the backlog of another.
+drop index batonflow.outbox_available, batonflow.outbox_events, batonflow.outbox_limited;
+create index outbox_available on batonflow.outbox (target, available_at)
+ where available_at is not null and interruptions < 2;
+create index outbox_limited on batonflow.outbox (limit_key, available_at) where limit_key is not null;
+create index outbox_interrupted on batonflow.outbox (lost_worker) where interruptions > 0;
+create index outbox_withdrawn on batonflow.outbox (lease_token) where withdrawn and lease_token is not null;
+`;

@@ -1,0 +1,213 @@
+import { groupBy } from '../core/collections.ts';
+import { Loop } from '../core/loop.ts';
+import type { Database } from '../database/database.ts';
+import { nothing, type Queryable, rowsOf, type Sql, sql } from '../database/sql.ts';
+import {
+  type Claimer,
+  countRunning,
+  type DueEntry,
+  dueColumns,
+  type Left,
+  limitOf,
+  lockedEntryPauseMs,
+} from './claimer.ts';
+import { Horizon } from './horizon.ts';
+import { isNoSuspect } from './interruptions.ts';
+import type { Slots } from './slots.ts';
+
+export interface SearchDependencies {
+  database: Database;
+  slots: Slots;
+  claimer: Claimer;
+  pollMs: number;
+  onError(error: unknown): void;
+}
+
+/** One tenant's due entries. */
+interface Queue {
+  tenant: string;
+  /** No earlier one is known to wait. */
+  since: number;
+  /** Its last page held entries that could not be claimed, such as those behind another in a lane. */
+  isCluttered: boolean;
+  /** Its last page may have held locked entries. */
+  skipsLocked: boolean;
+}
+
+type Page = Queue & { size: number };
+
+const maxPageSize = 250;
+const maxTenantsPerPass = 32;
+// A search for tenants reads every entry that is new, so a burst must not cause one after each commit.
+const pauseByCost = 4;
+
+/**
+ * Serves one target while its entries have to wait, in a loop that holds up no other. Tenants take turns, and each
+ * turn reads only the head of that tenant's queue.
+ */
+export class Backlog {
+  readonly loop: Loop;
+  readonly #deps: SearchDependencies;
+  readonly #target: string;
+  readonly #onDrained: () => void;
+  readonly #horizon = new Horizon();
+  /** In the order of their turns. */
+  readonly #queues = new Map<string, Queue>();
+  /** When to search for tenants next, and the earliest that it may, by this process's clock. */
+  #searchAt = 0;
+  #earliestSearchAt = 0;
+
+  constructor(deps: SearchDependencies, target: string, onDrained: () => void) {
+    const { database, pollMs, onError } = deps;
+    this.#deps = deps;
+    this.#target = target;
+    this.#onDrained = onDrained;
+    this.loop = new Loop(() => this.#pass(), pollMs, onError, database.watchdog.watch('outbox'));
+  }
+
+  /** Takes over from a search that began at the time `from`, and found these entries first. */
+  begin(entries: readonly DueEntry[], from: number): void {
+    for (const { tenant, availableAt } of entries) this.#add(tenant, availableAt);
+    this.#horizon.resumeFrom(from);
+    this.#searchAt = 0;
+    this.#deps.slots.backlogged.add(this.#target);
+    this.loop.start();
+  }
+
+  lookForTenants(): void {
+    this.#searchAt = Math.min(this.#searchAt, this.#earliestSearchAt);
+    this.loop.wake();
+  }
+
+  #add(tenant: string, since: number): void {
+    const queue = this.#queues.get(tenant);
+    if (queue) queue.since = Math.min(queue.since, since);
+    else this.#queues.set(tenant, { tenant, since, isCluttered: false, skipsLocked: false });
+  }
+
+  async #pass(): Promise<void> {
+    const { database, slots } = this.#deps;
+    if (this.#queues.size === 0) return;
+    if (performance.now() >= this.#searchAt) await this.#findTenants();
+    const pages = await this.#nextPages();
+    for (const batch of groupBy(pages, (page) => `${database.batchKey(page)} ${page.skipsLocked}`).values()) {
+      await this.#serve(batch);
+      this.loop.progressed();
+    }
+    if (this.#queues.size > 0) return this.loop.wake(this.#searchAt - performance.now());
+    slots.backlogged.delete(this.#target);
+    this.#onDrained();
+  }
+
+  async #findTenants(): Promise<void> {
+    const { database, pollMs } = this.#deps;
+    const began = performance.now();
+    this.#searchAt = began + pollMs;
+    await this.#horizon.search(async (from) => {
+      const { now, rows } = await withNow<{ tenant: string; since: number }>(
+        database,
+        sql`select o.tenant, min(o.available_at) as since from batonflow.outbox o
+             where o.target = ${this.#target} and ${isInView(from, pollMs)}
+             group by o.tenant`,
+        sql`order by found.since`,
+      );
+      for (const { tenant, since } of rows) {
+        if (since <= now) this.#add(tenant, since);
+        else this.#searchAt = Math.min(this.#searchAt, performance.now() + since - now);
+      }
+      return now;
+    });
+    this.#earliestSearchAt = performance.now() + Math.min((performance.now() - began) * pauseByCost, pollMs);
+    this.#searchAt = Math.max(this.#searchAt, this.#earliestSearchAt);
+  }
+
+  /** The tenants whose turn it is, among those for whom there is room. */
+  async #nextPages(): Promise<Page[]> {
+    const { slots } = this.#deps;
+    if (slots.room(this.#target) === 0) return [];
+    const limitedRoom = await this.#readLimitedRoom();
+    const turns: [Queue, number][] = [];
+    let maxTurns = Math.min(maxTenantsPerPass, slots.room(this.#target));
+    for (const queue of this.#queues.values()) {
+      if (turns.length >= maxTurns) break;
+      const room = Math.min(slots.room(this.#target, queue.tenant), limitedRoom(queue.tenant));
+      if (room > 0) turns.push([queue, room]);
+      if (slots.destinations.get(this.#target)?.limit?.perTenant === false)
+        maxTurns = Math.min(maxTurns, limitedRoom(queue.tenant));
+    }
+    // One more than there is room for tells whether the queue has ended.
+    return turns.map(([queue, room]) => ({
+      size: queue.isCluttered ? maxPageSize : Math.min(maxPageSize, Math.ceil(room / turns.length) + 1),
+      ...queue,
+    }));
+  }
+
+  /** It takes no lock, so the claim counts again. */
+  async #readLimitedRoom(): Promise<(tenant: string) => number> {
+    const { database, slots } = this.#deps;
+    const destination = slots.destinations.get(this.#target);
+    const limit = destination?.limit?.limit;
+    if (limit === undefined) return () => Number.POSITIVE_INFINITY;
+    const keyOf = (tenant: string): string => limitOf(destination, tenant)?.key as string;
+    const running = await countRunning(database, [...new Set(Array.from(this.#queues.keys(), keyOf))]);
+    return (tenant) => limit - (running.get(keyOf(tenant)) ?? 0);
+  }
+
+  async #serve(pages: Page[]): Promise<void> {
+    const { database, claimer } = this.#deps;
+    const found = groupBy(await readPages(database, this.#target, pages), ({ tenant }) => tenant);
+    const own = pages.map(({ tenant }) => found.get(tenant) ?? []);
+    const inTurn = own
+      .flatMap((page) => page.map((entry, turn) => ({ entry, turn })))
+      .sort((a, b) => a.turn - b.turn);
+    const leftBy = await claimer.serve(inTurn.map(({ entry }) => entry));
+    for (const [index, { tenant, size }] of pages.entries()) {
+      const page = own[index] as DueEntry[];
+      const firstLeft = (reason: Left): DueEntry | undefined =>
+        page.find((entry) => leftBy.get(entry) === reason);
+      // Locked entries must not keep the queue from moving on. A search for tenants comes back to them.
+      const next = firstLeft('room') ?? (page.length === size ? page.at(-1) : firstLeft('lock'));
+      const skipsLocked = firstLeft('lock') !== undefined;
+      const isCluttered = skipsLocked || firstLeft('lane') !== undefined;
+      this.#queues.delete(tenant);
+      if (next) this.#queues.set(tenant, { tenant, since: next.availableAt, isCluttered, skipsLocked });
+      if (!next || page.some((entry) => (leftBy.get(entry) ?? 'lane') === 'lane')) this.loop.wake();
+      else if (skipsLocked) this.loop.wake(lockedEntryPauseMs);
+    }
+  }
+}
+
+/** The first due entries of each of these queues, which are on one shard, and either all skip locked entries or none. */
+function readPages(db: Queryable, target: string, pages: readonly Page[]): Promise<DueEntry[]> {
+  // "is true" keeps the planner to the index that has the tenant.
+  return db.query<DueEntry>(sql`
+    select head.* from ${rowsOf('q', pages, {
+      tenant: ['text', (page) => page.tenant],
+      since: ['timestamptz', (page) => page.since],
+      size: ['int', (page) => page.size],
+    })},
+           lateral (select ${dueColumns} from batonflow.outbox o
+                     where o.target = ${target} and o.tenant = q.tenant ${db.onShard('o', pages)}
+                       and o.available_at between q.since and batonflow.now() and (${isNoSuspect}) is true
+                     order by o.available_at
+                     limit q.size ${pages[0]?.skipsLocked ? sql`for update skip locked` : nothing}) head
+     order by head."availableAt"`);
+}
+
+/** Whether the entry `o` is in the ordinary queue, and due between the time `from` and `withinMs` from now. */
+export function isInView(from: number, withinMs: number): Sql {
+  return sql`${isNoSuspect} and o.available_at between ${new Date(from).toISOString()}::timestamptz
+    and batonflow.now() + ${withinMs}::int * interval '1 ms'`;
+}
+
+/** The rows of `query`, which `order` knows as `found`, and the database's time even if there are none. */
+export async function withNow<Row extends { tenant: string }>(
+  db: Queryable,
+  query: Sql,
+  order: Sql,
+): Promise<{ now: number; rows: Row[] }> {
+  const rows = await db.query<Row & { now: number }>(sql`
+    with found as materialized (${query})
+    select batonflow.now() as now, found.* from (select 1) one left join found on true ${order}`);
+  return { now: rows[0]?.now as number, rows: rows.filter(({ tenant }) => tenant !== null) };
+}

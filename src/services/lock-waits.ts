@@ -1,0 +1,59 @@
+import { Mutex } from 'async-mutex';
+import { once } from '../core/async.ts';
+import type { Delivery } from '../core/delivery.ts';
+import type { Database } from '../database/database.ts';
+import { wasContended } from '../database/failures.ts';
+import type { Tx } from '../database/sql.ts';
+
+/** For each delivery to one of the engine's own services, how its attempt gives up its slot. */
+export const slotsOfDeliveries: WeakMap<Delivery, () => void> = new WeakMap();
+
+/**
+ * Keeps a held lock from occupying the few slots of the engine's own services. An attempt that meets one gives up its
+ * slot while it waits. The later ones for the same run do so at once, and wait behind it without a connection.
+ */
+export class LockWaits {
+  /** For each run that is locked, the attempts that wait. */
+  readonly #lines = new Map<string, Mutex>();
+
+  /** `work` calls `onLocked` if it has to wait for the run that `address` names. */
+  async run<Result>(
+    delivery: Delivery,
+    address: string,
+    work: (onLocked: () => void) => Promise<Result>,
+  ): Promise<Result> {
+    const key = `${delivery.tenant}\0${address}`;
+    const stepAside = once(() => slotsOfDeliveries.get(delivery)?.());
+    const joined = this.#lines.get(key);
+    const line = joined ?? new Mutex();
+    if (joined) stepAside();
+    return line.runExclusive(async () => {
+      if (joined) delivery.signal.throwIfAborted();
+      try {
+        return await work(() => {
+          if (!this.#lines.has(key)) this.#lines.set(key, line);
+          stepAside();
+        });
+      } finally {
+        if (this.#lines.get(key) === line) this.#lines.delete(key);
+      }
+    });
+  }
+
+  /** The same for work that is one transaction. */
+  write<Result>(
+    database: Database,
+    delivery: Delivery,
+    address: string,
+    work: (tx: Tx) => Promise<Result>,
+  ): Promise<Result> {
+    return this.run(delivery, address, (onLocked) =>
+      database.forTenant(delivery.tenant).writeTogether(undefined, (tx) =>
+        work(tx).catch((error) => {
+          if (wasContended(error)) onLocked();
+          throw error;
+        }),
+      ),
+    );
+  }
+}
