@@ -14,7 +14,7 @@ import { Relay } from '../outbox/relay.ts';
 import { Slots } from '../outbox/slots.ts';
 import { People } from '../people/people.ts';
 import { checkRetainedNames } from '../retention/policy.ts';
-import { sweepExpired } from '../retention/sweep.ts';
+import { createSweep } from '../retention/sweep.ts';
 import { Catalog } from '../runs/catalog.ts';
 import { Committer } from '../runs/executor/commit.ts';
 import { Executor } from '../runs/executor/executor.ts';
@@ -184,7 +184,7 @@ export function wire(
       'identity keys': () => identityPropagator.keys.reload(database),
       'stalled runs': () => executor.resumeStalled(),
       receipts: () => sweepReceipts(database, settings.receiptRetention),
-      retention: () => sweepExpired(database, settings.retention),
+      retention: createSweep(database, settings.retention),
       'temporary forms': () => sweepTemporary({ database }),
       drafts: () => sweepDrafts({ database }),
       files: () => discardUnkeptFiles(database).finally(() => fileRemover.wake()),

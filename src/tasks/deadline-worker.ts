@@ -6,6 +6,7 @@ import type { RunKey } from '../runs/run.ts';
 import { lockRuns } from '../runs/storage/commands.ts';
 import { TaskChange } from './rules/change.ts';
 import { fireAlarms } from './rules/deadlines.ts';
+import { taskBytes } from './storage/columns.ts';
 import { commitChanges } from './storage/commit.ts';
 import { readTasks } from './storage/read.ts';
 import type { TaskListeners } from './storage/write.ts';
@@ -58,7 +59,7 @@ export class DeadlineWorker {
   async #read(tenant: string, except: string[], limit: number): Promise<DueItem<DueTask>[]> {
     const due = await this.#deps.database.query<DueTask & { bytes: number }>(sql`
       select t.tenant, t.execution_id as "runId", t.task_id as "taskId",
-             octet_length(t.alarms) + octet_length(t.handovers) + 2 * octet_length(t.search_text) as bytes
+             ${taskBytes} as bytes
         from batonflow.workflow_tasks t
        where t.tenant = ${tenant} and ${hasDueAlarm}
          and ${isNoneOf(sql`t.task_id`, except)} and ${isNoneOf(sql`t.execution_id`, except)}

@@ -1,4 +1,3 @@
-import { paced } from '../core/pacer.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
 import { sql } from '../database/sql.ts';
 import { chosenOptionOf } from '../forms/decision.ts';
@@ -18,9 +17,7 @@ export async function getTask(reader: TaskReader, taskId: string, locale: Locale
   const task = await readTaskWithContent(reader, taskId, 'view');
   const { form, context, formType, formId, formVersion } = task;
   const roles = viewerRolesOf(caller);
-  const shown = await paced(db.fallbacks, task.tenant, () =>
-    presentForm(form, context, { ...locale, roles, now: new Date(task.now) }),
-  );
+  const shown = presentForm(form, context, { ...locale, roles, now: new Date(task.now) });
   const votes = (await readVotes(db, task)).map((vote) => ({
     ...vote,
     decision: chosenOptionOf(form, vote.data),

@@ -17,7 +17,7 @@ import { vote } from '../rules/ending.ts';
 import { sharesDraft } from '../rules/redaction.ts';
 import { coverOf } from '../rules/seats.ts';
 import { findCompletion, readVotes } from '../storage/history.ts';
-import { loadContent, readStoredContext } from '../storage/read.ts';
+import { loadContent } from '../storage/read.ts';
 import type { TaskObserver } from '../storage/write.ts';
 import type { Completion, LocaleOptions } from '../task.ts';
 import type { TaskCommand, TaskWriter } from './task-writer.ts';
@@ -70,8 +70,7 @@ function answerCommand(
     taskId,
     edition,
     async plan(change, { caller, task, db }) {
-      task.storedContext ??= await readStoredContext(db, task);
-      const { form, context } = await loadContent(db, forms, task as typeof task & { storedContext: string });
+      const { form, context } = await loadContent(db, forms, task);
       const { roles } = caller;
       const viewer = { roles, locale, timeZone, now: new Date(task.now) };
       const { data, issues, shown } = await paced(db.fallbacks, task.tenant, () =>

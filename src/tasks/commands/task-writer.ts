@@ -81,9 +81,8 @@ interface TaskWriterDependencies extends TaskListeners, PreviewDependencies {
   countCache: CountCache;
 }
 
-/** A task's size is unknown until it is read. This estimate limits a read to 64 tasks. */
-const nominalTaskBytes = 64 * 1024;
-const maxSmallBytes = 16 * 1024;
+/** A task that is larger, with what its command reads, is read and planned apart from the batches. */
+const maxSmallBytes = 32 * 1024;
 const maxLargeBytesAtOnce = 32 * 1024 * 1024;
 const maxLockedPauseMs = 100;
 const maxReplays = 5;
@@ -101,8 +100,8 @@ export class TaskWriter {
   /** A task takes one command at a time, since the next must see what this one did. */
   readonly #byTask = new FairSemaphore(1);
   // A plan holds what it has read until it commits. These bound that memory, and one tenant's part of it.
-  readonly #plans = new FairSemaphore(128, 2048);
-  readonly #largePlans = new FairSemaphore(2);
+  readonly #plans = new FairSemaphore(128, 1024);
+  readonly #largePlans = new FairSemaphore(2, 16);
   readonly #largeBytes = new Semaphore(maxLargeBytesAtOnce);
 
   constructor(deps: TaskWriterDependencies) {
@@ -112,7 +111,7 @@ export class TaskWriter {
     this.#reads = new Batcher({
       contention,
       keyOf: (wanted) => database.batchKey(wanted),
-      bytesOf: () => nominalTaskBytes,
+      bytesOf: () => maxSmallBytes,
       async flush(wanted) {
         // The plans of one batch look up the same forms.
         const db = sharedReads(database);
@@ -123,7 +122,7 @@ export class TaskWriter {
       contention,
       keyOf: (plan) => database.batchKey(plan),
       subjectOf: ({ task }) => task.taskId,
-      bytesOf: ({ task, change }) => task.contentBytes + change.answerBytes,
+      bytesOf: ({ task, change }) => task.bytes + change.answerBytes,
       flush: (plans) => database.batchTransaction((tx) => this.#commit(tx, plans, 'skip')),
     });
   }
@@ -172,7 +171,7 @@ export class TaskWriter {
   async #tryIn(tx: Tx, submission: Submission): Promise<CommandResult> {
     const { database } = this.#deps;
     const db = database.reader(tx);
-    const [task] = await readTasksByKey(db, [wantedBy(submission)], maxSmallBytes);
+    const [task] = await readTasksByKey(db, [wantedBy(submission)]);
     const plan = await this.#plan(submission, task, db);
     if ('kind' in plan) return plan;
     return (await database.join(tx, (joined) => this.#commit(joined, [plan], 'wait')))[0] as CommandResult;
@@ -194,17 +193,23 @@ export class TaskWriter {
   }
 
   async #tryInBatches(submission: Submission): Promise<CommandResult> {
-    const { task, db } = await this.#reads.submit(wantedBy(submission));
-    const planAndCommit = async (reader: Queryable): Promise<CommandResult> => {
-      const plan = await this.#plan(submission, task, reader);
+    const planAndCommit = async (task: SizedTask | undefined, db: Queryable): Promise<CommandResult> => {
+      const plan = await this.#plan(submission, task, db);
       return 'kind' in plan ? plan : this.#commits.submit(plan);
     };
-    if (!task || task.contentBytes <= maxSmallBytes) return planAndCommit(db);
-    const own = this.#deps.database.forTenant(task.tenant);
-    const bytes = Math.min(task.contentBytes, maxLargeBytesAtOnce);
-    return this.#largePlans.run(task.tenant, () =>
-      this.#largeBytes.runExclusive(() => planAndCommit(own), bytes),
-    );
+    const wanted = wantedBy(submission);
+    const small = await this.#reads.submit(wanted);
+    if (small.task) return planAndCommit(small.task, small.db);
+    return this.#largePlans.run(wanted.tenant, async () => {
+      const db = this.#deps.database.forTenant(wanted.tenant);
+      const [task] = await readTasksByKey(db, [wanted]);
+      if (!task) return planAndCommit(task, db);
+      db.fallbacks.count('large_task_read_alone');
+      return this.#largeBytes.runExclusive(
+        () => planAndCommit(task, db),
+        Math.min(task.bytes, maxLargeBytesAtOnce),
+      );
+    });
   }
 
   /** Checks the caller's access, and plans the change in memory. A refusal throws. */

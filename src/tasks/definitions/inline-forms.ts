@@ -1,13 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { NIL as nilUuid, v5 as uuidOfName } from 'uuid';
 import { z } from 'zod';
+import type { Pace } from '../../core/async.ts';
 import { type FieldIssue, fieldError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
+import { paced } from '../../core/pacer.ts';
 import { truncateText } from '../../core/text.ts';
 import { check } from '../../core/validation.ts';
 import { decode } from '../../database/codec.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
 import type { Form } from '../../forms/form.ts';
+import { heapBytesOf } from '../../forms/json.ts';
 import {
   contentFields,
   type FormContent,
@@ -47,7 +50,7 @@ export class InlineForms {
   readonly #canEncrypt: boolean;
   readonly #checked = new LRUCache<string, CheckedContent>({
     max: 1000,
-    maxSize: 4 * limits.maxPayloadBytes,
+    maxSize: 16 * limits.maxPayloadBytes,
   });
 
   constructor(canEncrypt: boolean) {
@@ -66,11 +69,12 @@ export class InlineForms {
     if (!checked) {
       // A copy, since the workflow may go on to change its own.
       const form = decode<Form>(encoded);
-      const issues = await formIssuesOf(form, this.#canEncrypt);
+      const pace: Pace = (compute) => paced(db.fallbacks, tenant, compute);
+      const issues = await formIssuesOf(form, this.#canEncrypt, { pace });
       const errors =
-        issues.length > 0 ? await formIssuesOf(form, this.#canEncrypt, { allowsMistakes: true }) : [];
+        issues.length > 0 ? await formIssuesOf(form, this.#canEncrypt, { allowsMistakes: true, pace }) : [];
       checked = { form, issues, hasOnlyMistakes: errors.length === 0 };
-      this.#checked.set(digest, checked, { size: encoded.length });
+      this.#checked.set(digest, checked, { size: 2 * heapBytesOf(form) });
     }
     const { form, issues, hasOnlyMistakes } = checked;
     if (issues.length > 0 && !(hasOnlyMistakes && runId && (await predatesMistakes(db, { tenant, runId })))) {

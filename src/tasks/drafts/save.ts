@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { BatonflowError, formatPath } from '../../core/errors.ts';
 import { FairSemaphore } from '../../core/fair-semaphore.ts';
+import type { Fallbacks } from '../../core/fallbacks.ts';
 import type { Caller } from '../../core/identity.ts';
 import { paced } from '../../core/pacer.ts';
 import { isUuid } from '../../core/validation.ts';
 import { toJson } from '../../database/codec.ts';
+import { retryWhileLocked } from '../../database/failures.ts';
 import { sql, type Transaction } from '../../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../../database/write-options.ts';
 import { type NormalizedAnswer, normalizeAnswer } from '../../forms/answer/normalize.ts';
@@ -84,8 +86,16 @@ export class DraftSaves {
   readonly #byTask = new FairSemaphore(1);
   readonly #byTenant = new FairSemaphore(16);
 
-  run<Result>(tenant: string, taskId: unknown, save: () => Promise<Result>): Promise<Result> {
-    return this.#byTask.run(`${isUuid(taskId) && taskId} ${tenant}`, () => this.#byTenant.run(tenant, save));
+  run<Result>(
+    fallbacks: Fallbacks,
+    tenant: string,
+    taskId: unknown,
+    save: () => Promise<Result>,
+  ): Promise<Result> {
+    // A save that waits for a lock holds none of its tenant's slots in between.
+    return this.#byTask.run(`${isUuid(taskId) && taskId} ${tenant}`, () =>
+      retryWhileLocked(() => this.#byTenant.run(tenant, save), fallbacks),
+    );
   }
 }
 
@@ -116,11 +126,13 @@ export async function saveDraft(
     const task = await readTaskWithContent(reader, taskId, 'complete');
     const before = await readDraft(db, task, userId);
     const plan = await paced(db.fallbacks, task.tenant, () => planSave(reader, task, before, save));
-    const after = await deps.database.write(tx, (own) => writeSave(deps, own, reader, plan, !!tx));
+    const write = (own: Transaction): Promise<StoredDraft | undefined> =>
+      writeSave(deps, own, reader, plan, !!tx);
+    const after = await (tx ? deps.database.join(tx, write) : deps.database.batchTransaction(write, 'brief'));
     return after && { ...toDraft(plan.view, after), ignored: plan.ignored };
   };
   for (;;) {
-    const saved = await (tx ? attempt() : deps.draftSaves.run(caller.tenant, taskId, attempt));
+    const saved = await (tx ? attempt() : deps.draftSaves.run(db.fallbacks, caller.tenant, taskId, attempt));
     if (saved) return saved;
     db.fallbacks.count('task_write_repeated');
   }

@@ -19,6 +19,11 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
   t.canceled_by as "canceledBy", t.form_type as "formType", t.form_id as "formId", t.form_version as "formVersion",
   t.revision, batonflow.now() as now`;
 
+/** About the size of those columns. */
+export const taskBytes: Sql = sql`(octet_length(t.alarms) + octet_length(t.handovers) + octet_length(t.title)
+  + coalesce(octet_length(t.description), 0)
+  + octet_length(array_to_string(t.assigned_roles || t.assigned_users || t.excluded_users || t.watchers, ',')))`;
+
 /** Written once. */
 export const fixedColumns: Columns<TaskState> = {
   execution_id: ['uuid', (task) => task.runId],

@@ -9,6 +9,7 @@ import {
   type NewCommand,
   touchRuns,
 } from '../../runs/storage/commands.ts';
+import { type SubjectEntry, subjectEntryColumn, withSubject } from '../../runs/storage/wait-index.ts';
 import { actorFor, type TaskAccess } from '../rules/access.ts';
 import { TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
@@ -37,15 +38,17 @@ export async function lockTasks(
   tasks: readonly TaskState[],
   ifLocked: 'wait' | 'skip',
 ): Promise<Map<string, LockedTask>> {
-  const rows = await db.query<LockedTask>(sql`
+  const rows = await db.query<LockedTask & { entry: SubjectEntry | null }>(sql`
     select k.task_id as "taskId", r.revision as "runRevision", r.waiting_for::json as waits, r.deadline_at as "deadlineAt", r.timer_at as "timerAt",
            r.ready_at is not null as "isBehind", batonflow.now(),
+           ${subjectEntryColumn(db, sql`'Task:' || k.task_id::text`, tasks)} as entry,
            -- A subquery, because the planner might join the two tables on the tenant alone.
            (select t.revision from batonflow.workflow_tasks t
              where t.tenant = r.tenant and t.task_id = k.task_id ${db.onShard('t', tasks)}
                for no key update ${ifLocked === 'skip' ? sql`skip locked` : nothing}) as revision
       from batonflow.runs r, ${rowsOf<TaskState>('k', tasks, { ...runKeyFields, task_id: ['uuid', (task) => task.taskId] })}
      where r.tenant = k.tenant and r.run_id = k.run_id ${db.onShard('r', tasks)}`);
+  for (const row of rows) row.waits = withSubject(row.waits, row.entry);
   return new Map(rows.map((row) => [row.taskId, row]));
 }
 

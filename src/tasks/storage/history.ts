@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { limits } from '../../core/limits.ts';
 import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../../core/paging.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
+import { readPage } from '../../database/pages.ts';
 import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import { getOwn } from '../../forms/json.ts';
 import type { TaskState } from '../rules/state.ts';
@@ -33,7 +35,20 @@ const isVote = sql`h.action in ('voted', 'completed')`;
 export async function readVotes(db: Queryable, task: TaskState): Promise<Vote[]> {
   if (task.voters.length === 0) return [];
   const counted = sql`${isVote} and h.user_id = any(${task.voters}::text[])`;
-  return (await readHistory(db, task, counted)).map(toVote);
+  const votes: Vote[] = [];
+  // By pages, since each entry also holds the context that its voter saw.
+  let cursor: string | null = null;
+  do {
+    const page: Page<TaskHistoryEntry> = await readHistoryPage(
+      db,
+      task,
+      { limit: limits.maxPageSize, cursor },
+      counted,
+    );
+    votes.push(...page.items.map(toVote));
+    cursor = page.nextCursor;
+  } while (cursor);
+  return votes;
 }
 
 /** Returns the answer that the person sent with this key, if any. */
@@ -62,13 +77,25 @@ function toVote({ actor, at, details }: TaskHistoryEntry): Vote {
 /** One page of the entries `h` that meet the condition. */
 export async function readHistoryPage(
   db: Queryable,
-  task: TaskKey,
+  { tenant, taskId }: TaskKey,
   options: PageOptions,
   condition = sql`true`,
 ): Promise<Page<TaskHistoryEntry>> {
   const { limit, cursor } = readPageOptions(options);
-  const after = sql`${condition} and h.history_id > ${readCursor(cursor, z.int32()) ?? 0}`;
-  return toPage(await readHistory(db, task, after, limit + 1), limit, ({ historyId }) => historyId);
+  const { rows, hasMore } = await readPage<HistoryRow>(db, {
+    rows: sql`select ${historyColumns}, coalesce(octet_length(h.details), 0) as bytes
+                from batonflow.workflow_task_history h
+               where h.tenant = ${tenant} and h.task_id = ${taskId} and ${condition}
+                 and h.history_id > ${readCursor(cursor, z.int32()) ?? 0}`,
+    order: sql`order by "historyId"`,
+    limit,
+  });
+  return toPage(
+    rows.map((row) => toHistoryEntry(db, row)),
+    limit,
+    ({ historyId }) => historyId,
+    hasMore,
+  );
 }
 
 /** The task's entries `h` that meet the condition, the oldest first. */

@@ -9,8 +9,8 @@ import type { FormRegistry } from '../../forms/registry/registry.ts';
 import type { People, Principal } from '../../people/people.ts';
 import { requireAllowed, type TaskAccess } from '../rules/access.ts';
 import type { TaskState } from '../rules/state.ts';
-import { type TaskKey, taskNotFound } from '../task.ts';
-import { taskColumns } from './columns.ts';
+import type { TaskKey } from '../task.ts';
+import { taskBytes, taskColumns } from './columns.ts';
 
 export interface ReaderDependencies {
   database: Database;
@@ -86,47 +86,36 @@ export function readTasks(db: Queryable, tenant: string, condition: Sql): Promis
     select ${taskColumns} from batonflow.workflow_tasks t where t.tenant = ${tenant} and ${condition}`);
 }
 
-/** A task as a command reads it. */
-export type SizedTask = TaskState & {
-  /** Null unless it was wanted and is small. */
-  storedContext: string | null;
-  /** Of what an answer may read: the context, the shared draft and the earlier votes. 0 unless it was wanted. */
-  contentBytes: number;
-};
+/** `bytes` is of the task and, if its context was wanted, of all that an answer may read: that, the shared draft and the votes. */
+export type SizedTask = TaskWithContext & { bytes: number };
 
-/** Reads tasks of any tenants in one statement, in the order of the keys. */
+/** Reads tasks of any tenants in one statement, in the order of the keys. It leaves out those above `maxBytes`. */
 export async function readTasksByKey(
   db: Queryable,
   wanted: readonly (TaskKey & { withContext: boolean })[],
-  maxContextBytes: number,
+  maxBytes: number = Number.MAX_SAFE_INTEGER,
 ): Promise<(SizedTask | undefined)[]> {
   const keys = wanted.flatMap((key, place) => (isUuid(key.taskId) ? { place, key, tenant: key.tenant } : []));
   const rows = await db.query<SizedTask & { place: number }>(sql`
-    select k.place, ${taskColumns},
-           case when k.with_context and octet_length(t.context_data) <= ${maxContextBytes} then t.context_data end as "storedContext",
-           case when k.with_context then octet_length(t.context_data)
+    select * from (
+    select k.place, ${taskColumns}, case when k.with_context then t.context_data end as "storedContext",
+           ${taskBytes} + case when k.with_context then octet_length(t.context_data)
              + coalesce((select octet_length(d.fields) from batonflow.task_drafts d
                           where d.tenant = t.tenant and d.task_id = t.task_id and d.user_id = '' ${db.onShard('d', keys)}), 0)
              + case when cardinality(t.voters) = 0 then 0 else
                  (select coalesce(sum(octet_length(h.details)), 0) from batonflow.workflow_task_history h
                    where h.tenant = t.tenant and h.task_id = t.task_id and h.action = 'voted' ${db.onShard('h', keys)}) end
-           else 0 end as "contentBytes"
+           else 0 end as bytes
       from batonflow.workflow_tasks t, ${rowsOf('k', keys, {
         place: ['int', ({ place }) => place],
         tenant: ['text', ({ tenant }) => tenant],
         task_id: ['uuid', ({ key }) => key.taskId],
         with_context: ['boolean', ({ key }) => key.withContext],
       })}
-     where t.tenant = k.tenant and t.task_id = k.task_id ${db.onShard('t', keys)}`);
+     where t.tenant = k.tenant and t.task_id = k.task_id ${db.onShard('t', keys)}
+    offset 0) sized
+    where bytes <= ${maxBytes}::bigint`);
   const tasks = new Array<SizedTask | undefined>(wanted.length).fill(undefined);
   for (const row of rows) tasks[row.place] = row;
   return tasks;
-}
-
-/** The context of a task that `readTasksByKey` found too large to share a statement. */
-export async function readStoredContext(db: Queryable, { tenant, taskId }: TaskKey): Promise<string> {
-  const [row] = await db.query<{ context: string }>(sql`
-    select context_data as context from batonflow.workflow_tasks where tenant = ${tenant} and task_id = ${taskId}`);
-  if (!row) throw taskNotFound(taskId);
-  return row.context;
 }

@@ -1,6 +1,6 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import { once } from '../../core/async.ts';
-import { groupBy, mapValues } from '../../core/collections.ts';
+import { chunkBySize, groupBy, mapValues } from '../../core/collections.ts';
 import type { FieldIssue } from '../../core/errors.ts';
 import { type Caller, systemActor } from '../../core/identity.ts';
 import { writeCompound } from '../../database/batching/compound.ts';
@@ -103,6 +103,8 @@ export function writeNote(tx: Queryable, note: TaskChange): Promise<boolean> {
   );
 }
 
+const maxReadAtOnce = 50;
+
 /** Cancels the open tasks of runs that are ending. `tx` holds the runs. */
 export async function cancelTasksOfRuns(tx: Transaction, stream: TaskStream, runs: RunKey[]): Promise<void> {
   const actor = systemActor('workflow');
@@ -132,7 +134,9 @@ export async function cancelTasksOfRuns(tx: Transaction, stream: TaskStream, run
     ],
   });
   if (canceled.length === 0 || !(await stream.isListening(tx))) return;
-  for (const [tenant, own] of groupBy(canceled, (task) => task.tenant)) {
+  const byTenant = groupBy(canceled, (task) => task.tenant).values();
+  for (const own of [...byTenant].flatMap((all) => chunkBySize(all, maxReadAtOnce, () => 1))) {
+    const { tenant } = own[0] as Canceled;
     const before = new Map(own.map((row) => [row.task_id, row.from_status]));
     const tasks = await readTasks(tx, tenant, sql`t.task_id = any(${[...before.keys()]}::uuid[])`);
     const changes = tasks.map((task): WrittenChange => {
