@@ -1,7 +1,7 @@
 import { call, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { minute, startApp, test } from '../../../test/support/app.ts';
+import { latch, minute, startApp, test } from '../../../test/support/app.ts';
 
 const cart = { workflow: 'cart', key: 'c1' };
 
@@ -128,4 +128,35 @@ test('forwarding starts no run for a sender whom startableBy keeps out', async (
   await app.later();
   expect(await app.results()).toEqual([['a! ann']]);
   expect((await app.runs.get(runId)).deadLetters).toMatchObject([{ error: { code: 'forbidden' } }]);
+});
+
+test('slow schemas of an input and a signal hold no connection', async () => {
+  const [asked, answer] = [
+    [latch(), latch()],
+    [latch(), latch()],
+  ];
+  const slow = (index) =>
+    z.any().refine(() => {
+      asked[index].open();
+      return answer[index].opened.then(() => true);
+    });
+  const workflow = defineWorkflow({
+    id: 'cart',
+    version: 1,
+    input: slow(0),
+    signals: { add: slow(1) },
+    run: async ({ events }) => (await events.waitFor('add')).payload,
+  });
+  const app = await startApp({ workflows: [workflow] }, { start: false });
+  const sent = app.runs.signalWithStart(cart, 'add', 'a', { input: 1 });
+  for (const index of [0, 1]) {
+    await asked[index].opened;
+    // The embedded database's one connection would not even answer.
+    const open = await app.sql(`select from pg_stat_activity
+      where datname = current_database() and pid <> pg_backend_pid() and state = 'idle in transaction'`);
+    answer[index].open();
+    expect(open).toEqual([]);
+  }
+  await app.engine.start();
+  expect(await app.runs.result((await sent).runId)).toBe('a');
 });
