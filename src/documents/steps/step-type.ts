@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Pace } from '../../core/async.ts';
 import type { Form } from '../../forms/form.ts';
 import { isObject } from '../../forms/json.ts';
 import type { Assignment } from '../../tasks/task.ts';
@@ -34,6 +35,7 @@ export interface StepResult {
 /** What the steps of a document are checked against, in the scope that publishes it. */
 export interface StepCheckDependencies {
   canEncrypt: boolean;
+  pace: Pace;
   /** Those of the types that have a definition. */
   knownTaskTypes(wanted: string[]): Promise<string[]>;
   /** A sentence that lists the valid types. */

@@ -63,9 +63,17 @@ export async function runSteps(steps: readonly Step[], run: DocumentRun): Promis
     if (step.type === 'complete') return (completeStep.run(step as never, run) as StepResult).output;
     const { output, jump = step.next } = await runStep(step, run);
     run.record(step.id, output);
-    index = jump === undefined ? index + 1 : steps.findIndex(({ id }) => id === jump);
+    index = jump === undefined ? index + 1 : placeOf(steps, jump);
   }
   return undefined;
+}
+
+const places = new WeakMap<readonly Step[], Map<string, number>>();
+
+function placeOf(steps: readonly Step[], id: string): number {
+  const known = places.get(steps) ?? new Map(steps.map((step, index) => [step.id, index]));
+  places.set(steps, known);
+  return known.get(id) ?? -1;
 }
 
 /** Must stay `async`, for the same reason: see `StepType.run`. */

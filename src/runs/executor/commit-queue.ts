@@ -166,7 +166,7 @@ export class CommitQueue {
 }
 
 function isLarge({ bytes, progress }: Transition): boolean {
-  return bytes + (progress.data?.length ?? 0) > maxSharedBytes;
+  return bytes + ((progress.data ?? progress.dataPatch)?.length ?? 0) > maxSharedBytes;
 }
 
 function ignore(): void {}

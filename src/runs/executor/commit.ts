@@ -28,6 +28,7 @@ import type { NewRun } from '../run.ts';
 import { deleteCommands } from '../storage/commands.ts';
 import { insertHistory } from '../storage/history.ts';
 import { writeDataPatches } from '../storage/run-data.ts';
+import { insertRunTexts } from '../storage/run-texts.ts';
 import { assignProgress, insertStartedRuns, progressFields, restartRuns } from '../storage/runs-table.ts';
 import { insertSignalKeys } from '../storage/signal-keys.ts';
 import { writeWaitRows } from '../storage/wait-index.ts';
@@ -157,6 +158,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
       inserts: [
         chunks.length > 0 && insertHistory(db.vault, chunks, written),
         entries.length > 0 && insertEntries(db.vault, entries, leaseMs, written),
+        insertRunTexts(starts, written),
         keys.length > 0 && insertSignalKeys(keys, written),
         ...writeDataPatches(db, progresses, written),
         ...writeWaitRows(db, progresses, written),

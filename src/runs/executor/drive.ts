@@ -1,5 +1,5 @@
-import { toErrorRecord } from '../../core/error-record.ts';
-import { encodeOwn } from '../../database/codec.ts';
+import { type ErrorRecord, toErrorRecord } from '../../core/error-record.ts';
+import { decode, encodeOwn } from '../../database/codec.ts';
 import { isTransient } from '../../database/failures.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
@@ -7,6 +7,7 @@ import { toWorkflowBug } from '../../workflow/execution/faults.ts';
 import { verifyReplay } from '../../workflow/replay/verify.ts';
 import type { Recorder } from '../recorder.ts';
 import { findCommand } from '../storage/commands.ts';
+import { recordData } from '../storage/run-data.ts';
 import { CommandQueue } from './command-queue.ts';
 import {
   beginEnding,
@@ -21,7 +22,7 @@ import { type DriveInput, executionOf, type LoadDependencies } from './load.ts';
 import { type Pace, type Pacer, Superseded } from './pacing.ts';
 import type { LoadedRun } from './run-cache.ts';
 import { Transition } from './transition.ts';
-import { recordWaits } from './waits.ts';
+import { dropWaitIndex, recordWaits } from './waits.ts';
 
 export interface DriveDependencies extends LoadDependencies {
   recorders: ReadonlyMap<string, Recorder>;
@@ -77,8 +78,17 @@ async function driveFunction(
   for (const subject of abandoned.subjects) transition.abandoned.push(subject);
   for (const step of abandoned.calls) transition.withdrawnCalls.add(step);
   if (deps.verifyReplay && (!exit || execution.conclusion)) await verify(transition, execution);
-  const data = execution.snapshotData();
-  if (data !== run.storedData) progress.data = data;
+  if (execution.data?.fields) {
+    const isBusy = !execution.neededCalls().next().done;
+    await recordData(
+      db,
+      execution.data,
+      run.position,
+      progress,
+      exit ? 'ended' : isBusy ? 'busy' : 'waiting',
+    );
+  }
+  if (exit) dropWaitIndex(transition, execution);
   progress.state = execution.state;
   if (exit?.status === 'continued')
     continueAsNew(transition, exit.input, deps.catalog.successorOf(run.workflowId));
@@ -86,11 +96,13 @@ async function driveFunction(
     await recordRest(db, transition, pace);
     beginEnding(transition, exit);
   } else {
-    recordWaits(transition, execution);
+    await recordWaits(db, transition, execution);
     const [stuck] = driver.stuckCalls();
     // A transition that was cut short has commands left, and a retry or a cancel may be among them.
     if (stuck && progress.readyAt === undefined) {
-      const problem = execution.conclusion ? 'was never awaited, and has failed' : 'has run out of attempts';
+      const how =
+        decode<ErrorRecord>(stuck.error).code === 'interrupted' ? 'was given up' : 'has run out of attempts';
+      const problem = execution.conclusion ? 'was never awaited, and has failed' : how;
       stallForOperator(transition, `Action "${stuck.action}" ${problem}`, stuck.error);
     }
   }

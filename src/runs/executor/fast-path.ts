@@ -81,7 +81,8 @@ export class FastPath {
     if (this.#contended.size > 0 && this.#contended.has(keyOf(input))) return false;
     if (isSignal(input)) return !input.refusal;
     // Removing an entry from a lane takes a second statement, and the fast path has only one.
-    return input.body.kind === 'result' && input.lease?.lane === null;
+    // A result may be what stopped the last worker. Once it is recorded, the next crash is charged to its run.
+    return input.body.kind === 'result' && input.lease?.lane === null && input.lease.interruptions === 0;
   }
 
   /** It ends once the shared write has. The outcome of a run that commits late is then still to come. */

@@ -1,3 +1,4 @@
+import { append } from '../../core/collections.ts';
 import { toErrorRecord } from '../../core/error-record.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { type DurableContext, systemActor } from '../../core/identity.ts';
@@ -16,6 +17,7 @@ import type {
   Conclusion,
   EarlyEnding,
   OutcomeEvent,
+  RunEvent,
   SentFor,
 } from '../../workflow/history.ts';
 import { mayStall, reopen, reopening } from '../../workflow/replay/reopen.ts';
@@ -28,11 +30,13 @@ import { maxParkedBytes, readAhead } from './load.ts';
 import type { Pace } from './pacing.ts';
 import type { LoadedRun } from './run-cache.ts';
 import type { Transition } from './transition.ts';
+import { skipReplayedWaits } from './waits.ts';
 
 // A busy run commits in pieces, so that it holds little memory, and a crash loses little work.
 const maxEventsPerTransition = 1000;
 const maxBytesPerTransition = 4 * 1024 * 1024;
 const maxBusyMsPerTransition = 100;
+const maxEventsToEndWith = 10;
 
 /** Passes inputs to a run's function until it has to wait or has ended. */
 export class FunctionDriver {
@@ -41,6 +45,9 @@ export class FunctionDriver {
   readonly #db: Queryable;
   readonly #pace: Pace;
   #busyMs = 0;
+  #logBytes = 0;
+  /** Each recorder's effects so far. */
+  #effects: Map<string, unknown[]> | undefined;
   readonly #exhausted: Map<number, ActionExhausted>;
 
   constructor(transition: Transition, recorders: ReadonlyMap<string, Recorder>, db: Queryable, pace: Pace) {
@@ -62,6 +69,7 @@ export class FunctionDriver {
     const { run, progress } = transition;
     const deadlineAt = run.deadlineAt ?? Number.POSITIVE_INFINITY;
     this.#execution.throwIfFaulted();
+    skipReplayedWaits(transition, this.#execution);
     let exit = run.start && (await this.#start(run.start));
     let hasTakenInput = false;
     while (!exit) {
@@ -78,7 +86,7 @@ export class FunctionDriver {
           conclusion.status === 'continued' && !hasTakenInput && this.#interruption(deadlineAt);
         exit = interruption || (await this.#conclude(conclusion));
       } else {
-        const input = run.queue.take(execution.activeWaits(), execution.mailbox, progress.at, deadlineAt);
+        const input = run.queue.take(execution.waits, progress.at, deadlineAt);
         if (!input) return deadlineAt <= progress.at ? this.#interruption(deadlineAt) : undefined;
         if ('command' in input && input.command.body.kind === 'more') {
           progress.readyAt = progress.at;
@@ -93,11 +101,8 @@ export class FunctionDriver {
 
   /** The calls that wait for an operator. One that has lost a race does not, unless it is awaited again. */
   *stuckCalls(): Generator<ActionExhausted> {
-    if (this.#exhausted.size === 0) return;
-    for (const { step } of this.#execution.neededCalls()) {
-      const exhausted = this.#exhausted.get(step);
-      if (exhausted) yield exhausted;
-    }
+    for (const exhausted of this.#exhausted.values())
+      if (this.#execution.needsCall(exhausted.step)) yield exhausted;
   }
 
   /** Undefined if the run is to wait for an operator instead, with the calls that failed open again. */
@@ -143,7 +148,7 @@ export class FunctionDriver {
     const { events, bytes } = this.#transition;
     return (
       events.length >= maxEventsPerTransition ||
-      bytes >= maxBytesPerTransition ||
+      bytes + this.#logBytes >= maxBytesPerTransition ||
       this.#busyMs >= maxBusyMsPerTransition
     );
   }
@@ -220,7 +225,7 @@ export class FunctionDriver {
 
   #retry(actor: Command['actor'], reason: string | undefined): void {
     const transition = this.#transition;
-    const stuck = [...this.stuckCalls()];
+    const stuck = [...this.stuckCalls()].sort((a, b) => a.step - b.step);
     const resent = stuck.flatMap(({ step, reopens }) => (reopens ? step : []));
     transition.append({ type: 'run_retried', actor, reason, resent: resent.length > 0 ? resent : undefined });
     for (const { step, reopens, sentFor } of stuck) {
@@ -263,9 +268,11 @@ export class FunctionDriver {
       trace: run.trace ?? undefined,
       now: progress.at,
     };
-    const earlier = effects.filter((each) => each.recorder === target).map(({ effect }) => effect);
+    this.#effects ??= new Map();
+    const earlier = this.#effects.get(target) ?? [];
     const { result, events, effect } = await recorder.prepare(intent, { db: this.#db, earlier });
     effects.push({ recorder: target, effect });
+    append(this.#effects, target, effect);
     await this.#apply({ type: 'action_committed', step, result: encodeOwn(result), events });
   }
 
@@ -276,26 +283,42 @@ export class FunctionDriver {
 
   async #react(outcome: OutcomeEvent): Promise<void> {
     const transition = this.#transition;
-    const { events, logs, busyMs } = await this.#execution.apply(outcome, transition.progress.at);
+    const hadConcluded = !!this.#execution.conclusion;
+    const { events, logs, logBytes, busyMs } = await this.#execution.apply(outcome, transition.progress.at);
     for (const line of logs) transition.logs.push(line);
     this.#busyMs += busyMs;
+    this.#logBytes += logBytes;
+    if (!hadConcluded) this.#requireRoomFor(events);
     for (const event of events) {
       transition.append(event);
       if (event.type === 'action_scheduled') this.#send(event);
     }
-    this.#pace.hold(transition.bytes + sizeOfConclusion(this.#execution.conclusion));
-    const { position, historyBytes } = transition.progress;
-    const isTooLong =
-      position - transition.run.historyStart > limits.maxHistoryEvents ||
-      historyBytes > limits.maxHistoryBytes;
-    // A function that has concluded is exempt, or it could not continue as new as the message advises.
-    if (isTooLong && !this.#execution.conclusion) {
-      throw new BatonflowError(
-        'history_too_long',
-        `The run's history would pass ${limits.maxHistoryEvents} events or ${limits.maxHistoryBytes} bytes. ` +
-          'Have the workflow call context.continueAsNew before that, or spread its work over children.',
-      );
-    }
+    this.#pace.hold(transition.bytes + this.#logBytes + sizeOfConclusion(this.#execution.conclusion));
+    if (
+      !hadConcluded &&
+      transition.progress.historyBytes > limits.maxHistoryBytes &&
+      !this.#mayExceed(events)
+    )
+      throw historyTooLong();
+  }
+
+  #requireRoomFor(events: readonly RunEvent[]): void {
+    const { run, progress } = this.#transition;
+    const length = progress.position - run.historyStart + events.length + this.#outcomesOwed(events);
+    if (length > limits.maxHistoryEvents && !this.#mayExceed(events)) throw historyTooLong();
+  }
+
+  /** Once the function has ended nothing checks the limit again, so the outcomes that it leaves to come count now. */
+  #outcomesOwed(events: readonly RunEvent[]): number {
+    const { conclusion, steps } = this.#execution;
+    if (!conclusion) return 0;
+    const calls = events.filter((event) => event.type === 'action_scheduled' && event.mode === 'call');
+    return steps.uncommittedCount + calls.length;
+  }
+
+  /** A run at the limit could not otherwise continue as new, as the message advises. */
+  #mayExceed(events: readonly RunEvent[]): boolean {
+    return !!this.#execution.conclusion && events.length + this.#outcomesOwed(events) <= maxEventsToEndWith;
   }
 
   #send(origin: ActionScheduled, cause?: SentFor): void {
@@ -311,6 +334,14 @@ export class FunctionDriver {
 function sizeOfConclusion(conclusion: Conclusion | undefined): number {
   if (conclusion?.status === 'completed') return conclusion.result.length;
   return conclusion?.status === 'continued' ? conclusion.input.length : 0;
+}
+
+function historyTooLong(): BatonflowError {
+  return new BatonflowError(
+    'history_too_long',
+    `The run's history would pass ${limits.maxHistoryEvents} events or ${limits.maxHistoryBytes} bytes. ` +
+      'Have the workflow call context.continueAsNew before that, or spread its work over children.',
+  );
 }
 
 function failure(error: object): EarlyEnding {

@@ -210,7 +210,6 @@ function unreadCommands({ stored, run: { queue } }: Pick<RunToLoad, 'stored' | '
 /** Sets the counters of `run`, or of a new one, to those of its row. */
 export function asStored(stored: StoredRun, run: LoadedRun = newLoadedRun(stored)): LoadedRun {
   const { revision, lastCommand, position, historyBytes } = stored;
-  if (run.position !== position) run.storedData = undefined;
   return Object.assign(run, { revision, lastCommand, position, historyBytes });
 }
 

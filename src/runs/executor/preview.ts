@@ -3,7 +3,7 @@ import type { Queryable } from '../../database/sql.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
 import { subjectOf } from '../../workflow/execution/mailbox.ts';
 import type { SubjectEvent } from '../../workflow/history.ts';
-import { hasEnded, isLost, type RunKey, suspectAfter } from '../run.ts';
+import { hasEnded, type RunKey, suspectAfter } from '../run.ts';
 import { readRun } from '../storage/runs-table.ts';
 import { type StoredRun, storedRunColumns } from './claim.ts';
 import { type DriveDependencies, drive } from './drive.ts';
@@ -11,6 +11,7 @@ import { catchUp, readTogether, runToLoad } from './load.ts';
 import { Pace, Superseded } from './pacing.ts';
 import { sizeOf } from './run-cache.ts';
 import type { Transition } from './transition.ts';
+import { isEventLost } from './waits.ts';
 
 export type PreviewDependencies = Pick<DriveDependencies, 'catalog' | 'recorders' | 'runCache' | 'pacer'>;
 
@@ -61,7 +62,7 @@ async function isReadAfter(
 ): Promise<boolean | undefined> {
   if (restart || progress.closing || hasEnded(progress.status)) return false;
   if (progress.stalledBy || progress.readyAt !== undefined) return undefined;
-  if (abandoned.includes(subjectOf(event.name)) || isLost(progress.waitingFor ?? [], event.name))
+  if (abandoned.includes(subjectOf(event.name)) || isEventLost(run.execution as Execution, event.name))
     return false;
   // A bug that the event triggers stalls the run, which keeps the event.
   return !(await isSwallowed(run.execution as Execution, event, progress.at).catch(() => false));

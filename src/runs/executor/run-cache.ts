@@ -2,9 +2,8 @@ import { getHeapStatistics } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { interleaveByTenant } from '../../core/collections.ts';
 import type { Actor } from '../../core/identity.ts';
-import type { Encoded } from '../../database/codec.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
-import { acceptsSignal, type SignalAddress } from '../../workflow/execution/branches.ts';
+import type { SignalAddress } from '../../workflow/execution/branches.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
 import type { HistoryChunk } from '../../workflow/history.ts';
 import { CompensationState } from '../../workflow/replay/compensation.ts';
@@ -28,7 +27,6 @@ export interface LoadedRun extends RunState {
   queue: CommandQueue;
   /** Whether a signal in its queue may be without its body. */
   hasUnloaded?: boolean;
-  storedData?: Encoded;
   /** Its history, kept only while replays are verified. */
   trail: HistoryChunk[];
   /** False when it has commands still to read, which a command on the fast path must not overtake. */
@@ -78,6 +76,11 @@ export function sizeOf({ historyBytes, position, historyStart }: RunState, other
   );
 }
 
+/** Its data is there as the function's and as a copy, and either may have doubled since it was measured. */
+function sizeInMemory(run: LoadedRun): number {
+  return sizeOf(run, run.queue.parkedBytes + 4 * (run.execution?.data?.bytes ?? 0));
+}
+
 /** A run that is being moved or previewed. */
 export interface Hold extends RunKey {
   /** The memory that is set aside for it. */
@@ -107,7 +110,7 @@ export class RunCache {
     this.#cache = new LRUCache({
       max: maxRuns,
       maxSize: Math.ceil(maxBytes),
-      sizeCalculation: (run) => sizeOf(run, run.queue.parkedBytes),
+      sizeCalculation: sizeInMemory,
       ttl: idleMs,
     });
   }
@@ -126,7 +129,7 @@ export class RunCache {
     const run = this.#cache.get(keyOf(hold));
     if (!run) return undefined;
     this.#cache.delete(keyOf(hold));
-    this.#setAside(hold, sizeOf(run, run.queue.parkedBytes));
+    this.#setAside(hold, sizeInMemory(run));
     return run;
   }
 
@@ -184,9 +187,7 @@ export class RunCache {
   /** The same, if one of its open waits accepts the signal. */
   awaiting(run: RunKey, signal: SignalAddress): LoadedRun | undefined {
     const cached = this.caughtUp(run);
-    return cached?.execution?.activeWaits().some(({ event }) => acceptsSignal(event, signal))
-      ? cached
-      : undefined;
+    return cached?.execution?.waits?.accepting(signal) && cached;
   }
 
   /** Notes that the run has a new command. */

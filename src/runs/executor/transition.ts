@@ -138,7 +138,6 @@ export class Transition {
     run.historyBytes = progress.historyBytes;
     run.at = progress.at;
     run.start = undefined;
-    run.storedData = progress.data ?? run.storedData;
     run.caughtUp = progress.readyAt === undefined;
     run.queue.offer([]);
     return run;

@@ -1,61 +1,106 @@
-import { minBy } from '../../core/collections.ts';
+import type { Queryable } from '../../database/sql.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
+import type { ListeningWaits } from '../../workflow/execution/listening.ts';
 import { subjectOf } from '../../workflow/execution/mailbox.ts';
-import type { OpenWait } from '../../workflow/execution/steps.ts';
-import { maxWaitsListed, type StoredWait } from '../run.ts';
+import type { OpenWait } from '../../workflow/execution/open-step.ts';
+import { maxWaitsListed } from '../run.ts';
+import { describeSubject, describeWait, WaitRows } from '../storage/wait-rows.ts';
 import type { Transition } from './transition.ts';
 
-/** Stores in the run's row what it waits for. Signals and answers are checked against that, without the function. */
-export function recordWaits({ run, progress }: Transition, execution: Execution): void {
-  const { steps, program, promises, conclusion } = execution;
-  const waits = conclusion ? [] : steps.listening();
-  const timed = waits.filter(({ event }) => event.dueAt !== undefined);
-  const earliest = minBy(timed, ({ event }) => event.dueAt as number);
-  progress.timerAt = minBy(
-    [earliest?.event.dueAt, run.deadlineAt].filter((at) => typeof at === 'number'),
-    (at) => at,
-  );
+// Stores what a run waits for. Signals and answers are checked against that, without the function.
 
-  const isSignal = (name: string): boolean => Object.hasOwn(program.workflow.signals, name);
+const indexes = new WeakMap<ListeningWaits, WaitRows>();
+
+/** A run leaves its index later than it gets one, so that one near the limit does not keep building it. */
+function needsIndex(waits: ListeningWaits): boolean {
+  return waits.forEvents.size + waits.givenUp.size > (waits.changes ? maxWaitsListed / 2 : maxWaitsListed);
+}
+
+/** Call it before a transition moves the function. What a replay has done to the waits is stored already. */
+export function skipReplayedWaits({ run }: Transition, { waits }: Execution): void {
+  if (!waits || !(waits.changes || needsIndex(waits))) return;
+  const index = indexes.get(waits) ?? new WaitRows(run, waits);
+  indexes.set(waits, index);
+  if (index.position !== run.position) index.catchUp(run.position);
+}
+
+export async function recordWaits(
+  db: Queryable,
+  transition: Transition,
+  execution: Execution,
+): Promise<void> {
+  const { run, progress } = transition;
+  const { waits, promises, conclusion } = execution;
+  const earliest = waits?.earliest();
+  const timerAt = Math.min(earliest?.event.dueAt ?? Infinity, run.deadlineAt ?? Infinity);
+  if (timerAt < Infinity) progress.timerAt = timerAt;
+
   // There is no telling which async helper a wait is in, so any wait for a subject may be in one that races or has lost.
   const helpersRace = promises.races.size > 0;
   const hasLosers = execution.isStrict && promises.hasLosers;
-  const describe = ({ event: { names, dueAt, branch }, scope, promise }: OpenWait): StoredWait => {
-    const isForSubject = !names.every(isSignal);
-    return {
-      kind: names.length > 0 ? 'event' : 'sleep',
-      names,
-      until: dueAt,
-      branch,
-      racing: scope?.racing || promise.racing || (isForSubject && helpersRace) || undefined,
-      lost: isForSubject && hasLosers ? 'perhaps' : undefined,
-    };
-  };
-  // The limit on open signals needs every wait for a signal, and the check for a late answer needs its rivals and the first timer.
-  const hasRivals = ({ names, racing, lost }: StoredWait): boolean =>
-    !!racing || !!lost || names.some(isSignal) || new Set(names.map(subjectOf)).size > 1;
-  const waitingFor = waits
-    .map(describe)
-    .filter((wait, index) => index < maxWaitsListed || waits[index] === earliest || hasRivals(wait));
+  const isIndexed = !!waits && needsIndex(waits);
+  const waitingFor = (waits ? waitsToList(waits, isIndexed) : []).map((wait) => {
+    const described = describeWait(wait);
+    if (!(helpersRace || hasLosers) || waits?.subjectsOf(wait).length === 0) return described;
+    if (helpersRace) described.racing = true;
+    if (hasLosers) described.lost = 'perhaps';
+    return described;
+  });
   for (const { action, branch } of execution.neededCalls()) {
     if (waitingFor.length >= maxWaitsListed) break;
     waitingFor.push({ kind: 'action', names: [action], branch });
   }
-  const lost = conclusion ? [] : lostEvents(execution, waits);
-  if (conclusion || lost.length > 0) waitingFor.push({ kind: 'event', names: lost, lost: 'yes' });
   progress.waitingFor = waitingFor;
+
+  if (!isIndexed) {
+    dropWaitIndex(transition, execution);
+    const lost = waits?.givenUp.size
+      ? [...waits.givenUp.keys()].flatMap((each) => lostEvents(execution, each))
+      : [];
+    if (conclusion || lost.length > 0) waitingFor.push({ kind: 'event', names: lost, lost: 'yes' });
+    return;
+  }
+  const index = indexes.get(waits) ?? new WaitRows(run, waits);
+  indexes.set(waits, index);
+  progress.waitRows = await index.takeChanges(db, run.position);
+  index.position = progress.position;
+  const facts = { digest: index.digest, helpersRace, hasLosers, timeoutsAreLost: timeoutsAreLost(execution) };
+  waitingFor.push({ kind: 'event', names: waits.signalNames(), index: facts });
 }
 
-/** The events of open subjects whose wait has lost a race or timed out, and that nothing waits for now. */
-function lostEvents(execution: Execution, listening: readonly OpenWait[]): string[] {
-  const { steps, mailbox, isStrict } = execution;
-  const { lostNames, timedOutNames } = steps;
-  if (!isStrict || lostNames.size + timedOutNames.size === 0) return [];
-  for (const names of [lostNames, timedOutNames])
-    for (const name of names) if (!mailbox.isOpen(subjectOf(name))) names.delete(name);
-  // After a timeout, a call or a sleep is most likely a reminder, with another wait to follow.
-  const isPausing =
-    listening.some(({ event }) => event.names.length === 0) || !execution.neededCalls().next().done;
-  const awaited = new Set(listening.flatMap(({ event }) => event.names));
-  return [...lostNames, ...(isPausing ? [] : timedOutNames)].filter((name) => !awaited.has(name));
+export function dropWaitIndex({ progress }: Transition, { steps: { waits } }: Execution): void {
+  if (!waits?.changes) return;
+  progress.waitRows = indexes.get(waits)?.clear();
+  indexes.delete(waits);
+}
+
+/** The first of them, and the first timer, which the check for a late answer needs. */
+function waitsToList(waits: ListeningWaits, isIndexed: boolean): OpenWait[] {
+  if (!isIndexed && waits.size <= maxWaitsListed) return [...waits.all()];
+  const listed = new Set<OpenWait>();
+  // The index shows the waits for signals.
+  for (const wait of isIndexed ? waits.withoutSignals : waits.all())
+    if (listed.add(wait).size === maxWaitsListed) break;
+  const earliest = waits.earliest();
+  if (earliest) listed.add(earliest);
+  if (!isIndexed) for (const wait of waits.forEvents) listed.add(wait);
+  return [...listed];
+}
+
+/** Whether nothing would read this event of a subject. */
+export function isEventLost(execution: Execution, name: string): boolean {
+  return !!execution.conclusion || lostEvents(execution, subjectOf(name)).includes(name);
+}
+
+/** The subject's events whose wait has lost a race or timed out, and that nothing waits for now. */
+function lostEvents(execution: Execution, subject: string): string[] {
+  if (!execution.waits) return [];
+  const { lost, timedOut } = describeSubject(execution.waits, subject);
+  return timeoutsAreLost(execution) ? [...lost, ...timedOut] : lost;
+}
+
+/** After a timeout, a call or a sleep is most likely a reminder, with another wait to follow. */
+function timeoutsAreLost(execution: Execution): boolean {
+  const { waits } = execution;
+  return waits?.size === waits?.forEvents.size && !!execution.neededCalls().next().done;
 }

@@ -1,13 +1,11 @@
-import { append, groupBy } from '../../core/collections.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { Batcher, busy } from '../../database/batching/batcher.ts';
 import type { Database } from '../../database/database.ts';
-import { type Queryable, sql, type Transaction, type Tx } from '../../database/sql.ts';
+import { sql, type Transaction, type Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { Lease, LeasedEntry } from '../../outbox/entry.ts';
 import { deleteLeased, type LeaseRelease, releaseLeases } from '../../outbox/leases.ts';
-import { acceptsSignal } from '../../workflow/execution/branches.ts';
-import { hasEnded, keyOf, type Receipt, type RunKey, runKeyRows, runNotFound, type Waiting } from '../run.ts';
+import { hasEnded, keyOf, type Receipt, type RunKey, runNotFound } from '../run.ts';
 import {
   appendCommands,
   bytesOf,
@@ -18,6 +16,7 @@ import {
 } from './commands.ts';
 import { readRuns } from './runs-table.ts';
 import { hasDedupKey, insertSignalKeys, readSeenSignalKeys, signalKeyId } from './signal-keys.ts';
+import { readSignalLimit } from './waiting-signals.ts';
 
 /** Whether a command is recorded, silently dropped or refused. */
 export type Decision = 'record' | 'ignore' | BatonflowError;
@@ -52,6 +51,8 @@ export class CommandWriter {
     this.#maxOpenSignals = maxOpenSignals;
     this.#batcher = new Batcher({
       keyOf: (group) => database.batchKey(group),
+      contention: database.contention,
+      subjectOf: ({ requests }) => (requests[0] as RunKey).runId,
       bytesOf: ({ requests }) => requests.reduce((sum, { body }) => sum + bytesOf(body), 0),
       flush: async (groups) => {
         const all = groups.flatMap(({ requests }) => requests);
@@ -92,7 +93,9 @@ export class CommandWriter {
     const seenKeys = await readSeenSignalKeys(tx, mine.filter(hasDedupKey));
     const gone = skipped.filter((request) => !lockedByOthers.has(keyOf(request)));
     const heldLeases = await this.#endLeases(tx, [...mine, ...gone], locked);
-    const signals = mine.filter(({ body }) => body.kind === 'signal');
+    const signals = mine.flatMap(({ tenant, runId, branch, body }) =>
+      body.kind === 'signal' ? { tenant, runId, branch, name: body.name } : [],
+    );
     const countSignal = await readSignalLimit(tx, runs, signals, this.#maxOpenSignals);
 
     const outcomes = requests.map((request): CommandOutcome | typeof busy => {
@@ -138,60 +141,4 @@ function toReceipt({ runId }: RunKey, outcome: CommandOutcome): Receipt {
 
 export function ignoreIfEnded({ status }: LockedRun): Decision {
   return hasEnded(status) ? 'ignore' : 'record';
-}
-
-interface OpenSignal extends RunKey {
-  name: string;
-  branch: string | null;
-}
-
-/**
- * Limits the signals that a run holds unconsumed. It is read under the runs' locks, and so holds for all senders.
- * The function that it returns counts a signal in or returns the refusal. One that an open wait accepts always gets in.
- */
-async function readSignalLimit(
-  tx: Queryable,
-  runs: readonly LockedRun[],
-  signals: readonly RunKey[],
-  max: number,
-): Promise<(signal: OpenSignal) => BatonflowError | undefined> {
-  const signalsByRun = groupBy(signals, keyOf);
-  const nearLimit = runs.filter((run) => {
-    const added = signalsByRun.get(keyOf(run))?.length ?? 0;
-    return added > 0 && run.lastCommand + added > max;
-  });
-  if (nearLimit.length === 0) return () => undefined;
-  const stored = await tx.query<OpenSignal>(sql`
-    select c.tenant, c.run_id as "runId", c.name, c.branch
-      from batonflow.commands c, ${runKeyRows(nearLimit)}
-     where c.tenant = k.tenant and c.run_id = k.run_id and c.kind = 'signal' ${tx.onShard('c', nearLimit)}
-     order by c.seq`);
-  const openByRun = groupBy(stored, keyOf);
-  const rows = await readRuns<{ waits: Waiting<number>[] | null }>(
-    tx,
-    nearLimit,
-    sql`r.waiting_for::json as waits`,
-  );
-  return (signal) => {
-    const open = openByRun.get(keyOf(signal)) ?? [];
-    if (open.length >= max && !isAwaited(signal, rows.get(keyOf(signal))?.waits ?? [], open)) {
-      return new BatonflowError(
-        'signal_limit',
-        `Run ${signal.runId} already holds ${open.length} signals that no wait has taken, and the limit ` +
-          `maxOpenSignalsPerInstance is ${max}. Send "${signal.name}" again when the run has caught up.`,
-      );
-    }
-    append(openByRun, keyOf(signal), signal);
-    return undefined;
-  };
-}
-
-/** Whether a wait is left for the signal once the `earlier` ones have been taken. */
-function isAwaited(signal: OpenSignal, waits: Waiting<number>[], earlier: readonly OpenSignal[]): boolean {
-  const free = waits.filter(({ kind }) => kind === 'event');
-  for (const each of earlier) {
-    const index = free.findIndex((wait) => acceptsSignal(wait, each));
-    if (index >= 0) free.splice(index, 1);
-  }
-  return free.some((wait) => acceptsSignal(wait, signal));
 }

@@ -125,8 +125,8 @@ const startColumns = sql`workflow_id, version, source, requires, title, key, par
 export function insertReadyRuns(vault: Vault, starts: readonly NewRun[]): Sql {
   const rows = starts.map((start) => ({ ...start, start }));
   return sql`
-    insert into batonflow.runs (tenant, run_id, ${startColumns}, ready_at, updated_at, created_at)
-    select n.*, batonflow.now(), batonflow.now(), batonflow.now()
+    insert into batonflow.runs (tenant, run_id, ${startColumns}, ready_at, updated_at, created_at, text_indexed)
+    select n.*, batonflow.now(), batonflow.now(), batonflow.now(), true
       from ${rowsOf<RunKey & WithStart>('n', rows, { ...runKeyFields, ...startFields(vault) })}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
@@ -143,8 +143,8 @@ export function insertStartedRuns(
   return sql`
     insert into batonflow.runs (
       tenant, run_id, status, closing, state, data, waiting_for, result, error, stalled_by, position,
-      history_bytes, ready_at, timer_at, updated_at, ended_at, ${startColumns}, revision, created_at)
-    select n.*, 1, n.updated_at
+      history_bytes, ready_at, timer_at, updated_at, ended_at, ${startColumns}, revision, created_at, text_indexed)
+    select n.*, 1, n.updated_at, true
       from ${rowsOf<WithStart & WithProgress>('n', runs, { ...progressFields(vault), ...startFields(vault) })}
      where n.run_id = any(${settled}::uuid[]) or not ${hasDocument}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key

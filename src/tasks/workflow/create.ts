@@ -27,8 +27,8 @@ export interface TaskActionContext {
   db: Queryable;
   taskDefinitions: TaskDefinitions;
   calendars: Calendars;
-  /** The changes that the same transition has made so far, which are not stored yet. */
-  earlier: readonly TaskChange[];
+  /** By id, the tasks that the same transition has changed so far, which are not stored yet. */
+  changed: Map<string, TaskState>;
 }
 
 /** An action's result for the workflow, and what its transition must write. */

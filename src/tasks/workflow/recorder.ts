@@ -46,10 +46,9 @@ async function getOwnTask(intent: Intent, context: TaskActionContext): Promise<T
 }
 
 /** The oldest first. */
-async function queryOwnTasks(intent: Intent, { db, earlier }: TaskActionContext): Promise<TaskEffect> {
+async function queryOwnTasks(intent: Intent, { db, changed }: TaskActionContext): Promise<TaskEffect> {
   const { status, taskType, limit, cursor } = requestOf(querySchema, intent);
   const after = readCursor(cursor, z.guid());
-  const changed = new Map(earlier.map(({ task }) => [task.taskId, task]));
   const conditions = [
     sql`t.execution_id = ${intent.runId} and t.task_id <> all(${[...changed.keys()]}::uuid[])`,
     status && sql`t.status = any(${status}::text[])`,
@@ -98,11 +97,11 @@ async function changeIfOpen(
 
 async function ownTask(
   { tenant, runId, now, action }: Intent,
-  { db, earlier }: TaskActionContext,
+  { db, changed }: TaskActionContext,
   taskId: string,
 ): Promise<TaskState> {
   const task =
-    earlier.findLast((change) => change.task.taskId === taskId)?.task ??
+    changed.get(taskId) ??
     (await readTasks(db, tenant, sql`t.task_id = ${taskId} and t.execution_id = ${runId}`))[0];
   if (task) return { ...task, now };
   throw new BatonflowError(
@@ -131,8 +130,11 @@ interface TaskRecorderDependencies extends TaskListeners {
   calendars: Calendars;
 }
 
+/** The effects of one transition share `changed`. */
+type RecordedEffect = Omit<TaskEffect, 'result'> & Pick<TaskActionContext, 'changed'>;
+
 /** Plugs tasks into runs: a task is created or changed in the transition that asks for it, and closed when its run ends. */
-export function taskRecorder(deps: () => TaskRecorderDependencies): Recorder<TaskEffect> {
+export function taskRecorder(deps: () => TaskRecorderDependencies): Recorder<RecordedEffect> {
   return {
     name: 'tasks',
     actions: Object.keys(actions),
@@ -148,10 +150,16 @@ export function taskRecorder(deps: () => TaskRecorderDependencies): Recorder<Tas
     },
     async prepare(intent, { db, earlier }) {
       const { taskDefinitions, calendars } = deps();
-      const changes = earlier.flatMap(({ change }) => change ?? []);
+      const changed = earlier.at(-1)?.changed ?? new Map<string, TaskState>();
       const prepare = actions[intent.action] as Prepare;
-      const effect = await prepare(intent, { db, taskDefinitions, calendars, earlier: changes });
-      return { effect, result: effect.result, events: effect.change?.events };
+      const { result, change, temporary } = await prepare(intent, {
+        db,
+        taskDefinitions,
+        calendars,
+        changed,
+      });
+      if (change) changed.set(change.task.taskId, change.task);
+      return { effect: { change, temporary, changed }, result, events: change?.events };
     },
     async write(tx, effects) {
       const temporaries = effects.flatMap(({ temporary }) => temporary ?? []);

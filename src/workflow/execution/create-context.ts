@@ -39,6 +39,9 @@ export interface ContextHost {
   runId: string;
   tenant: string;
   data: DataFields;
+  setData(key: string, value: unknown): void;
+  /** Throws unless a turn can hold that many branches. */
+  requireRoom(branches: number): void;
   now(): number;
   isReplaying(): boolean;
   knowsSubject(subject: string): boolean;
@@ -110,7 +113,7 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
     input: decode(input),
     data: {
       get: (key: string) => host.data.get(key) as never,
-      set: (key, value) => host.guard(() => host.data.set(key, value)),
+      set: (key, value) => host.guard(() => host.setData(key, value)),
     },
     setState: (state) =>
       host.guard(() => host.setState(check(stateSchema, state, 'invalid_argument', 'The state'))),
@@ -119,11 +122,13 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
     sleep: (until) =>
       step(() => ({ type: 'wait_started', names: [], dueAt: dueAtOf(host, until, 'The sleep') })),
     race: (entrants) =>
-      durably(() =>
-        race(check(entrantsSchema, entrants, 'invalid_argument', 'The list given to context.race')),
-      ),
+      durably(() => {
+        host.requireRoom(entrants?.length ?? 0);
+        return race(check(entrantsSchema, entrants, 'invalid_argument', 'The list given to context.race'));
+      }),
     fork: (name, branches, options) =>
       durably(() => {
+        host.requireRoom(Object.keys(branches ?? {}).length);
         const given = { name, branches: Object.entries(branches ?? {}), options };
         const fork = check(forkSchema, given, 'invalid_argument', 'The fork');
         return forks.fork(fork.name, fork.branches, fork.options.join);

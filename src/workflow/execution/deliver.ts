@@ -4,7 +4,7 @@ import { decode } from '../../database/codec.ts';
 import type { ReceivedEvent } from '../context.ts';
 import type { ActionFailed, ActionScheduled, Arrival, OutcomeEvent, SubjectEvent } from '../history.ts';
 import type { WaitMatch } from './mailbox.ts';
-import type { OpenStep } from './steps.ts';
+import type { OpenStep } from './open-step.ts';
 
 // The function always gets the stored value, decoded, so that it sees the same live and on replay.
 

@@ -1,3 +1,4 @@
+import { append } from '../../core/collections.ts';
 import { toErrorRecord } from '../../core/error-record.ts';
 import type { BatonflowError } from '../../core/errors.ts';
 import { systemActor } from '../../core/identity.ts';
@@ -11,15 +12,18 @@ import {
   isFailure,
   isProgrammingError,
   nonDurableAwait,
-  requireOneWaitPerSignal,
-  requireTurnWithinLimits,
   signalSwallowed,
   toWorkflowBug,
+  turnPastLimits,
+  twoWaitsListen,
 } from './faults.ts';
+import { ListeningWaits, signalKey } from './listening.ts';
 import { Mailbox, type PendingEvent, subjectOf, type WaitMatch } from './mailbox.ts';
+import type { OpenStep, OpenWait } from './open-step.ts';
+import { roughSize } from './rough-size.ts';
 import { DataFields } from './run-data.ts';
 import { type BranchScope, currentScope } from './scope.ts';
-import { type OpenStep, OpenSteps, type OpenWait } from './steps.ts';
+import { OpenSteps } from './steps.ts';
 
 /** What was open in the branches that the function has closed. */
 export interface Abandoned {
@@ -31,7 +35,10 @@ export interface Abandoned {
 /** What the function did in answer to one outcome. */
 export interface Reaction {
   events: RunEvent[];
+  /** Empty on replay. */
   logs: LogLine[];
+  /** About how much memory those hold. */
+  logBytes: number;
   /** How long it held the event loop. */
   busyMs: number;
 }
@@ -48,18 +55,25 @@ type RunIds = { tenant: string; runId: string };
 /** Called if the function acts outside a turn, after awaiting something that is not durable. The next `apply` would throw. */
 type OnStray = (run: RunIds) => void;
 
+const bytesPerLogLine = 256;
+const maxWeighedValues = 1000;
+
 function noReaction(): Reaction {
-  return { events: [], logs: [], busyMs: 0 };
+  return { events: [], logs: [], logBytes: 0, busyMs: 0 };
 }
 
 /** One workflow function in progress. Live and on replay, outcomes reach it through `apply` alone. */
 export class Execution {
   readonly program: Program;
-  readonly steps = new OpenSteps();
+  readonly steps: OpenSteps = new OpenSteps(
+    () => new ListeningWaits(this.program.workflow.signals, this.mailbox, this.isStrict),
+  );
   readonly mailbox = new Mailbox();
   readonly promises = new PromiseWatch();
   /** The last value of `context.setState`. */
   state: string | undefined;
+  /** Set once the function has started. */
+  data: DataFields | undefined;
   /** Set once the function has returned or thrown. */
   conclusion: Conclusion | undefined;
   /** What the function threw, if it has failed. */
@@ -73,10 +87,13 @@ export class Execution {
   pace?: TurnPace;
   readonly #run: RunIds;
   readonly #onStray: OnStray;
-  #data: DataFields | undefined;
   #fault: BatonflowError | undefined;
   #abandoned: Abandoned = { subjects: [], calls: [] };
-  #swallowedSignals: { name: string; branch: string | undefined; outcome: SwallowedOutcome }[] = [];
+  /** By `signalKey`. */
+  #swallowedSignals: Map<string, SwallowedOutcome[]> | undefined;
+  /** The fault of a turn that has passed a limit, until it has been thrown into the function. */
+  #overrun: BatonflowError | undefined;
+  #mayHaveLost = false;
   #reaction: Reaction = noReaction();
   readonly #patches = new Map<string, boolean>();
   #recordedPatches: readonly string[] | undefined;
@@ -98,13 +115,23 @@ export class Execution {
 
   /** The calls that the run waits for. Once the function has returned, they are those that it forgot to await. */
   *neededCalls(): Generator<ActionScheduled> {
-    const returned = !!this.conclusion;
-    if (returned && (!this.isStrict || this.conclusion?.status === 'failed')) return;
-    // A call that a helper awaits may be part of a race that is over.
-    const mayHaveLost = returned && this.promises.hasLosers;
-    for (const { event, promise } of this.steps.awaitedCalls()) {
-      if (!returned || !(mayHaveLost ? promise.isHandled : promise.isDetached)) yield event;
+    if (this.conclusion && (!this.isStrict || this.conclusion.status === 'failed')) return;
+    const calls = this.steps.awaitedCalls;
+    for (const call of calls) {
+      if (this.#isNeeded(call)) yield call.event;
+      else calls.delete(call);
     }
+  }
+
+  /** Whether that step is among `neededCalls`. */
+  needsCall(id: number): boolean {
+    if (this.conclusion && (!this.isStrict || this.conclusion.status === 'failed')) return false;
+    const call = this.steps.find(id) as OpenStep<ActionScheduled>;
+    return this.steps.awaitedCalls.has(call) && this.#isNeeded(call);
+  }
+
+  #isNeeded({ promise: { demand } }: OpenStep): boolean {
+    return !this.conclusion || !(this.#mayHaveLost ? demand.isHandled : demand.isDetached);
   }
 
   /** Whether the function has ended, and left no call to wait for. */
@@ -112,14 +139,19 @@ export class Execution {
     return !!this.conclusion && !!this.neededCalls().next().done;
   }
 
-  /** The waits and sleeps that can still move the function, without the parked ones. */
-  activeWaits(): OpenWait[] {
-    return this.conclusion ? [] : this.steps.active();
+  /** The waits and sleeps that can still move the function. */
+  get waits(): ListeningWaits | undefined {
+    return this.conclusion ? undefined : this.steps.waits;
   }
 
-  /** Whether a wait is listening for a signal, or for an event of a subject. */
+  /** Whether a wait is listening for a signal or for a subject's event. */
   get awaitsEvents(): boolean {
-    return this.steps.listening().some(({ event }) => event.names.length > 0);
+    return !!this.waits?.forEvents.size;
+  }
+
+  /** The waits as a list, which takes a step for each. */
+  activeWaits(): OpenWait[] {
+    return [...(this.waits?.all() ?? [])];
   }
 
   /** What has been abandoned since this was last asked. */
@@ -136,7 +168,7 @@ export class Execution {
   }
 
   snapshotData(): Encoded | undefined {
-    return this.#data?.snapshot();
+    return this.data?.snapshot();
   }
 
   /**
@@ -153,18 +185,22 @@ export class Execution {
     const wait = outcome.type === 'signal_received' ? this.steps.find(outcome.step) : undefined;
     await this.#turn(() => this.#deliver(outcome));
     this.throwIfFaulted();
+    const { listening, abandoned } = this.steps.review();
     const { swallowed } = this.promises;
     if (swallowed && outcome.type === 'signal_received') this.#noteSwallowed(outcome.name, wait, swallowed);
-    if (!this.conclusion) {
+    if (this.conclusion) {
+      // A call that a helper awaits may be part of a race that is over.
+      const mayHaveLost = this.promises.hasLosers;
+      if (this.#mayHaveLost && !mayHaveLost) this.steps.recallAll();
+      this.#mayHaveLost = mayHaveLost;
+    } else {
       if (!this.steps.canMove()) this.#fault = nonDurableAwait();
       this.throwIfFaulted();
-      const active = this.steps.active();
-      requireOneWaitPerSignal(this.program.workflow, active);
-      if (this.#swallowedSignals.length > 0) this.#requireNoneSwallowed(active);
-      for (const each of active) this.#parkIfIdle(each);
+      for (const each of listening) this.#requireSignalsFree(each);
+      if (swallowed && wait) this.#requireSignalsFree(wait as OpenWait);
     }
     for (const subject of this.mailbox.takeAbandoned()) this.#abandoned.subjects.push(subject);
-    for (const call of this.steps.takeAbandonedCalls()) this.#abandoned.calls.push(call);
+    for (const call of abandoned) this.#abandoned.calls.push(call);
     return this.#reaction;
   }
 
@@ -177,17 +213,28 @@ export class Execution {
   #noteSwallowed(name: string, wait: OpenStep | undefined, outcome: SwallowedOutcome): void {
     const message =
       'A signal went to a helper that had lost a Promise.race. Use context.race, which closes its losers';
-    this.#reaction.logs.push({ level: 'warn', message, fields: { signal: name } });
-    if (this.isStrict) this.#swallowedSignals.push({ name, branch: wait?.event.branch?.token, outcome });
+    if (!this.#isReplaying) this.#reaction.logs.push({ level: 'warn', message, fields: { signal: name } });
+    if (!this.isStrict) return;
+    this.#swallowedSignals ??= new Map();
+    append(this.#swallowedSignals, signalKey(wait?.scope?.branch?.token, name), outcome);
   }
 
-  /** A later wait for such a signal would wait for what has already come. */
-  #requireNoneSwallowed(active: readonly OpenWait[]): void {
-    this.#swallowedSignals = this.#swallowedSignals.filter(({ outcome }) => !outcome.isRead);
-    for (const { name, branch } of this.#swallowedSignals) {
-      if (active.some(({ event }) => event.branch?.token === branch && event.names.includes(name)))
-        throw signalSwallowed(name);
+  /** Throws if the wait's branch listens twice for one of its signals, or for one that has already been swallowed. */
+  #requireSignalsFree(wait: OpenWait): void {
+    const waits = this.steps.waits as ListeningWaits;
+    const token = wait.scope?.branch?.token;
+    for (const name of waits.signalsOf(wait)) {
+      const count = waits.countIn(token, name);
+      if (count > 1) throw twoWaitsListen(name);
+      const swallowed = count > 0 && this.#swallowedSignals?.get(signalKey(token, name));
+      if (!swallowed) continue;
+      if (swallowed.some(({ isRead }) => !isRead)) throw signalSwallowed(name);
+      swallowed.length = 0;
     }
+  }
+
+  get #isReplaying(): boolean {
+    return this.#recordedPatches !== undefined;
   }
 
   throwIfFaulted(): void {
@@ -232,51 +279,50 @@ export class Execution {
       }
       if (step.scope?.closed) return;
       if (outcome.type === 'timer_fired') this.steps.noteTimeout(step as OpenWait);
-      if (outcome.type === 'event_taken') deliverMatch(this.mailbox.take(step as OpenWait) as WaitMatch);
+      if (outcome.type === 'event_taken') this.#takeEvent(step as OpenWait);
       else deliverOutcome(step, outcome);
     }
   }
 
   #receive(event: PendingEvent, owner?: BranchScope): void {
     this.mailbox.add(event, owner);
-    this.steps.unpark(subjectOf(event.name));
+    this.steps.waits?.noteEvent(subjectOf(event.name));
   }
 
-  /** Parks a wait that has no deadline and that only one subject's next event can settle. */
-  #parkIfIdle(wait: OpenWait): void {
-    const { names, dueAt } = wait.event;
-    if (dueAt !== undefined) return;
-    const subject = subjectOf(names[0] as string);
-    const isOfSubject = (name: string): boolean =>
-      !Object.hasOwn(this.program.workflow.signals, name) && subjectOf(name) === subject;
-    if (names.every(isOfSubject) && !this.mailbox.peek([wait])) this.steps.park(wait, subject);
+  #takeEvent(wait: OpenWait): void {
+    const match = this.mailbox.take(wait) as WaitMatch;
+    // A subject's last event stays, so the other waits have nothing new to find.
+    if (!match.pending.closes) this.steps.waits?.noteEvent(subjectOf(match.pending.name));
+    deliverMatch(match);
   }
 
   #start(started: RunStarted): void {
     this.#lastStep = started.stepOffset ?? 0;
     this.isStrict = started.format !== undefined;
-    this.#data = new DataFields(started.input);
+    this.data = new DataFields(started.input);
     const context = createContext(
       {
         tenant: this.#run.tenant,
         runId: this.#run.runId,
         program: this.program,
-        data: this.#data,
+        data: this.data,
+        setData: (key, value) => this.#setData(key, value),
+        requireRoom: (branches) => this.#isReplaying || this.#charge(branches, 0),
         now: () => this.#now,
-        isReplaying: () => this.#recordedPatches !== undefined,
+        isReplaying: () => this.#isReplaying,
         knowsSubject: (subject) => this.mailbox.knows(subject),
         guard: (use) => this.#guard(use),
         noteDropped: () => this.#noteDropped(),
         openStep: (request) => this.#openStep(request),
         setState: (state) => {
-          if (state !== this.state) this.#reaction.events.push({ type: 'state_changed', state });
+          if (state !== this.state) this.#emit({ type: 'state_changed', state });
           this.state = state;
         },
         patched: (name) => this.#patched(name),
         continueAsNew: (input) => {
           this.conclusion = { status: 'continued', input };
         },
-        log: (line) => this.#guard(() => this.#reaction.logs.push(line)),
+        log: (line) => this.#guard(() => this.#log(line)),
       },
       started,
     );
@@ -296,7 +342,7 @@ export class Execution {
     if (this.conclusion?.status !== 'completed' || currentScope()?.closed || this.promises.hasLosers) return;
     const message =
       'A step was not taken, because the workflow had returned without awaiting the helper that wanted it';
-    this.#reaction.logs.push({ level: 'warn', message });
+    if (this.#reaction.logs.at(-1)?.message !== message) this.#reaction.logs.push({ level: 'warn', message });
   }
 
   #conclude(describe: () => Conclusion): void {
@@ -309,16 +355,47 @@ export class Execution {
     if (known !== undefined) return known;
     const applies = this.#recordedPatches?.includes(name) ?? true;
     this.#patches.set(name, applies);
-    if (applies) this.#reaction.events.push({ type: 'patch_applied', name });
+    if (applies) this.#emit({ type: 'patch_applied', name });
     return applies;
   }
 
   #openStep(request: StepRequest): Promise<unknown> {
-    if (request.type === 'action_scheduled') this.#bytesInTurn += request.payload.length;
-    requireTurnWithinLimits(this.#reaction.events.length, this.#bytesInTurn);
     const event = Object.assign(request, { step: ++this.#lastStep, branch: currentScope()?.branch });
-    this.#reaction.events.push(event);
+    const payloadBytes = event.type === 'action_scheduled' ? event.payload.length : 0;
+    this.#emit(event, payloadBytes + (this.#isReplaying ? 0 : bytesBesidePayload(event)));
     return this.steps.open(event, this.#now);
+  }
+
+  #emit(event: RunEvent, bytes = 0): void {
+    this.#charge(1, bytes);
+    this.#reaction.events.push(event);
+  }
+
+  #log(line: LogLine): void {
+    if (this.#isReplaying) return;
+    const bytes = bytesPerLogLine + roughSize([line.message, line.fields], maxWeighedValues);
+    this.#charge(0, bytes);
+    this.#reaction.logBytes += bytes;
+    this.#reaction.logs.push(line);
+  }
+
+  #setData(key: string, value: unknown): void {
+    const data = this.data as DataFields;
+    if (!this.#isReplaying) this.#stopAt(data.overflow(key, value));
+    data.set(key, value);
+  }
+
+  /** Throws unless the turn has room for that many more. */
+  #charge(events: number, bytes: number): void {
+    this.#bytesInTurn += bytes;
+    this.#stopAt(turnPastLimits(this.#reaction.events.length + events, this.#bytesInTurn));
+  }
+
+  #stopAt(overrun: BatonflowError | undefined): void {
+    if (!overrun) return;
+    this.promises.isOverrun = true;
+    this.#overrun = this.promises.interruption = overrun;
+    throw overrun;
   }
 
   #guard<Result>(use: () => Result): Result | undefined {
@@ -328,7 +405,12 @@ export class Execution {
       this.#onStray(this.#run);
       return undefined;
     }
-    return this.#stallOnError(use);
+    const result = this.#stallOnError(use);
+    // It ends the loop that made the excess. Thrown more than once, it would keep one that catches errors spinning.
+    const overrun = this.#overrun;
+    this.#overrun = undefined;
+    if (overrun) throw overrun;
+    return result;
   }
 
   #stallOnError<Result>(use: () => Result): Result | undefined {
@@ -339,4 +421,13 @@ export class Execution {
       return undefined;
     }
   }
+}
+
+/** What else makes a step's event long. */
+function bytesBesidePayload(event: OpenStep['event']): number {
+  const headers = event.type === 'action_scheduled' ? event.headers : undefined;
+  let bytes = headers ? JSON.stringify(headers).length : 0;
+  if (event.type === 'wait_started') for (const name of event.names) bytes += name.length + 3;
+  if (event.branch) for (const address of event.branch.addresses) bytes += address.length + 3;
+  return bytes;
 }

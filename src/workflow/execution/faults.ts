@@ -2,7 +2,6 @@ import { toErrorRecord } from '../../core/error-record.ts';
 import { BatonflowError, hasCode } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { WaitStarted } from '../history.ts';
-import type { OpenWait } from './steps.ts';
 
 // The faults in a workflow's code that stall its run.
 
@@ -61,37 +60,28 @@ export function signalSwallowed(name: string): BatonflowError {
   );
 }
 
-/** Checked at each step. By the end of its turn, such a run could have taken all the memory of every worker. */
-export function requireTurnWithinLimits(events: number, payloadBytes: number): void {
-  if (payloadBytes > limits.maxBytesPerTurn) {
-    throw new BatonflowError(
+/** Checked before each addition. By the end of its turn, such a run could have taken all the memory of every worker. */
+export function turnPastLimits(events: number, bytes: number): BatonflowError | undefined {
+  if (bytes > limits.maxBytesPerTurn) {
+    return new BatonflowError(
       'payload_too_large',
-      `The workflow started steps with over ${limits.maxBytesPerTurn} bytes of payload at once. Start fewer at a time.`,
+      `The workflow made over ${limits.maxBytesPerTurn} bytes of payload and log lines at once. Start fewer steps at ` +
+        'a time, or log less.',
     );
   }
-  if (events > limits.maxHistoryEvents) {
-    throw new BatonflowError(
-      'history_too_long',
-      `The workflow started over ${limits.maxHistoryEvents} steps at once, which no history holds. ` +
-        'Spread its work over children.',
-    );
-  }
+  if (events <= limits.maxHistoryEvents) return undefined;
+  return new BatonflowError(
+    'history_too_long',
+    `The workflow made over ${limits.maxHistoryEvents} steps, branches, states or patches at once, which no history ` +
+      'holds. Spread its work over children.',
+  );
 }
 
 /** Of two such waits in one branch, one is usually left over from a race, and would swallow the signal. */
-export function requireOneWaitPerSignal({ signals }: { signals: object }, listening: OpenWait[]): void {
-  const seen = new Set<string>();
-  for (const { event } of listening) {
-    for (const name of event.names.filter((each) => Object.hasOwn(signals, each))) {
-      const key = `${event.branch?.token} ${name}`;
-      if (seen.has(key)) {
-        throw new BatonflowError(
-          'wait_conflict',
-          `Two waits are listening for the signal "${name}". If one lost a race, use context.race, which ` +
-            'closes its losers, or give the wait a timeout. To take several signals, wait for one after another.',
-        );
-      }
-      seen.add(key);
-    }
-  }
+export function twoWaitsListen(name: string): BatonflowError {
+  return new BatonflowError(
+    'wait_conflict',
+    `Two waits are listening for the signal "${name}". If one lost a race, use context.race, which ` +
+      'closes its losers, or give the wait a timeout. To take several signals, wait for one after another.',
+  );
 }

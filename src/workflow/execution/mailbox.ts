@@ -1,7 +1,7 @@
 import { append, minBy } from '../../core/collections.ts';
 import type { Arrival, SubjectEvent } from '../history.ts';
+import type { OpenWait } from './open-step.ts';
 import type { BranchScope } from './scope.ts';
-import type { OpenWait } from './steps.ts';
 
 export type PendingEvent = SubjectEvent & Arrival & { seq: number };
 
@@ -21,24 +21,26 @@ export class Mailbox {
   readonly #unread = new Map<string, PendingEvent[]>();
   /** Each subject's last event, once it has had one. That event settles every wait, however late. */
   readonly #subjects = new Map<string, PendingEvent | undefined>();
-  /** The open subjects that were created in a branch or a race entrant. */
-  readonly #owners = new Map<string, BranchScope>();
+  /** The subjects whose branch or race entrant has been closed. */
+  readonly #orphans: string[] = [];
 
   add(event: PendingEvent, owner?: BranchScope): void {
     const subject = subjectOf(event.name);
     const isNew = !this.#subjects.has(subject);
     this.#subjects.set(subject, this.#subjects.get(subject) ?? (event.closes && event));
     append(this.#unread, event.name, event);
-    if (event.closes) this.#owners.delete(subject);
-    else if (owner && isNew) this.#owners.set(subject, owner);
+    if (owner && isNew) this.#orphanWith(owner, subject);
+  }
+
+  #orphanWith(owner: BranchScope, subject: string): void {
+    owner.onClose(() => this.#orphans.push(subject));
   }
 
   /** The open subjects whose owner has been closed since the last call. */
   takeAbandoned(): string[] {
-    if (this.#owners.size === 0) return [];
-    const abandoned = [...this.#owners].filter(([, owner]) => owner.closed).map(([subject]) => subject);
-    for (const subject of abandoned) this.#owners.delete(subject);
-    return abandoned;
+    return this.#orphans.length === 0
+      ? []
+      : this.#orphans.splice(0).filter((subject) => this.isOpen(subject));
   }
 
   knows(subject: string): boolean {
@@ -50,23 +52,14 @@ export class Mailbox {
     return this.knows(subject) && !this.#subjects.get(subject);
   }
 
-  /** The earliest event that would settle one of the waits in time. */
-  peek(waits: readonly OpenWait[]): WaitMatch | undefined {
-    if (this.#subjects.size === 0) return undefined;
-    const matches = waits.flatMap((wait) => this.#match(wait) ?? []);
-    return minBy(
-      matches.filter(({ pending, wait }) => isInTime(pending.recordedAt, wait)),
-      ({ pending }) => pending.seq,
-    );
-  }
-
   take(wait: OpenWait): WaitMatch | undefined {
-    const match = this.#match(wait);
+    const match = this.match(wait);
     if (match && !match.pending.closes) this.#unread.get(match.pending.name)?.shift();
     return match;
   }
 
-  #match(wait: OpenWait): WaitMatch | undefined {
+  /** The earliest event that would settle the wait, in time or not. */
+  match(wait: OpenWait): WaitMatch | undefined {
     const { names } = wait.event;
     const closings = names.flatMap((name) => this.#subjects.get(subjectOf(name)) ?? []);
     const unread = names.flatMap((name) => this.#unread.get(name)?.[0] ?? []);

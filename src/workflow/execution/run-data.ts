@@ -20,6 +20,8 @@ export class DataFields {
   /** Missing until the function first uses it. */
   fields: Map<string, unknown> | undefined;
   wasSet = false;
+  /** The length of the last snapshot. The data is stored whole again before it doubles. */
+  bytes = 0;
   /** The keys whose value the function may hold, and so may change in place. */
   readonly exposed: string[] = [];
   #isExposed: Set<string> | undefined;
@@ -68,7 +70,9 @@ export class DataFields {
   }
 
   snapshot(): Encoded | undefined {
-    return this.fields && encode(Object.fromEntries(this.fields), dataSubject);
+    const whole = this.fields && encode(Object.fromEntries(this.fields), dataSubject);
+    this.bytes = whole?.length ?? 0;
+    return whole;
   }
 
   #expose(key: string, value: unknown): void {

@@ -1,45 +1,44 @@
-import { append } from '../../core/collections.ts';
 import type { ActionScheduled, WaitStarted } from '../history.ts';
 import { StepPromise } from '../v8/step-promise.ts';
-import { type BranchScope, currentScope } from './scope.ts';
+import type { ListeningWaits } from './listening.ts';
+import type { OpenStep, OpenWait } from './open-step.ts';
+import { currentScope } from './scope.ts';
 
-export interface OpenStep<Event = ActionScheduled | WaitStarted> {
-  event: Event;
-  startedAt: number;
-  scope: BranchScope | undefined;
-  promise: StepPromise<unknown>;
+type OpenAction = OpenStep<ActionScheduled>;
+
+/** What a turn did to the open steps. */
+interface StepChanges {
+  /** The waits that have begun to listen. */
+  listening: OpenWait[];
+  /** The calls whose branch has been closed. */
+  abandoned: number[];
 }
 
-export type OpenWait = OpenStep<WaitStarted>;
-
-/** The steps that a function has started and that have no outcome yet. */
+/** The steps that a function has started and that have no outcome yet. A turn pays only for those that it touches. */
 export class OpenSteps {
+  /** Missing until the function first waits. */
+  waits: ListeningWaits | undefined;
+  readonly #newWaits: () => ListeningWaits;
   readonly #all = new Map<number, OpenStep>();
-  // Steps leave these when they are found unwanted, so that a loop of lost races stays linear.
-  readonly #waits = new Set<OpenWait>();
-  readonly #calls = new Set<OpenStep<ActionScheduled>>();
-  readonly #uncommitted = new Set<OpenStep<ActionScheduled>>();
-  // Waits that only a subject's next event can settle. While parked, they cost other events nothing.
-  readonly #parked = new Set<OpenWait>();
-  readonly #parkedBySubject = new Map<string, OpenWait[]>();
-  /** The calls that were made in a branch or a race entrant. */
-  readonly #scopedCalls = new Set<OpenStep>();
-  /** What the waits that have lost a race were for. Another wait may be listening for the same. */
-  readonly lostNames = new Set<string>();
-  /** The same for those that have timed out, except with a timeout of 0, which only polls. */
-  readonly timedOutNames = new Set<string>();
+  /** The calls whose outcome something still awaits. */
+  readonly #calls = new Set<OpenAction>();
+  readonly #uncommitted = new Set<OpenAction>();
+  /** The steps that may have become wanted or unwanted since `review`. */
+  #touched: number[] = [];
+
+  constructor(newWaits: () => ListeningWaits) {
+    this.#newWaits = newWaits;
+  }
 
   open(event: ActionScheduled | WaitStarted, startedAt: number): Promise<unknown> {
-    const group = this.#groupOf(event);
-    const step: OpenStep = {
-      event,
-      startedAt,
-      scope: currentScope(),
-      promise: new StepPromise(() => this.#all.has(event.step) && group.add(step)),
-    };
-    this.#all.set(event.step, step);
-    group.add(step);
-    if (step.scope && group === this.#calls) this.#scopedCalls.add(step);
+    const scope = currentScope();
+    const id = event.step;
+    const touch = (): void => void this.#touched.push(id);
+    const step: OpenStep = { event, startedAt, scope, promise: new StepPromise(touch), isAbandoned: false };
+    this.#all.set(id, step);
+    if (event.type === 'action_scheduled' && event.mode !== 'call') this.#uncommitted.add(step as OpenAction);
+    else if (scope) scope.onClose(touch);
+    touch();
     return step.promise;
   }
 
@@ -51,47 +50,42 @@ export class OpenSteps {
     const step = this.#all.get(id);
     if (!step) return undefined;
     this.#all.delete(id);
-    this.#scopedCalls.delete(step);
-    this.#parked.delete(step as OpenWait);
-    this.#groupOf(step.event).delete(step);
+    if (step.event.type === 'wait_started') this.waits?.delete(step as OpenWait);
+    else (step.event.mode === 'call' ? this.#calls : this.#uncommitted).delete(step as OpenAction);
     return step;
   }
 
-  noteTimeout({ event, startedAt }: OpenWait): void {
-    if ((event.dueAt as number) > startedAt) for (const name of event.names) this.timedOutNames.add(name);
-  }
-
-  /** The waits and sleeps whose outcome something still awaits. The others take no signal and set no timer. */
-  listening(): OpenWait[] {
-    return this.#parked.size === 0
-      ? this.active()
-      : [...new Set([...this.active(), ...this.#wanted(this.#parked)])];
-  }
-
-  /** Those of them that are not parked. */
-  active(): OpenWait[] {
-    return this.#waits.size === 0 ? [] : [...this.#wanted(this.#waits)];
-  }
-
-  park(wait: OpenWait, subject: string): void {
-    this.#waits.delete(wait);
-    this.#parked.add(wait);
-    append(this.#parkedBySubject, subject, wait);
-  }
-
-  unpark(subject: string): void {
-    for (const wait of this.#parkedBySubject.get(subject) ?? []) {
-      if (this.#parked.delete(wait)) this.#waits.add(wait);
+  /** Takes in what a turn has done. Until then, the other methods know only the turns before it. */
+  review(): StepChanges {
+    const changes: StepChanges = { listening: [], abandoned: [] };
+    for (const id of this.#touched) {
+      const step = this.#all.get(id);
+      if (step?.event.type === 'wait_started') this.#reviewWait(step as OpenWait, changes);
+      else if (step?.event.mode === 'call') this.#reviewCall(step as OpenAction, changes);
     }
-    this.#parkedBySubject.delete(subject);
+    this.#touched = [];
+    return changes;
   }
 
-  /** The open calls whose branch has been closed since this was last asked. */
-  takeAbandonedCalls(): number[] {
-    if (this.#scopedCalls.size === 0) return [];
-    const abandoned = [...this.#scopedCalls].filter(({ scope }) => scope?.closed);
-    for (const step of abandoned) this.#scopedCalls.delete(step);
-    return abandoned.map(({ event }) => event.step);
+  #reviewWait(wait: OpenWait, changes: StepChanges): void {
+    this.waits ??= this.#newWaits();
+    if (!isWanted(wait)) {
+      this.waits.delete(wait);
+      this.waits.giveUp(wait, 'lost');
+    } else if (this.waits.add(wait)) changes.listening.push(wait);
+  }
+
+  #reviewCall(call: OpenAction, changes: StepChanges): void {
+    if (isWanted(call)) this.#calls.add(call);
+    else this.#calls.delete(call);
+    if (!call.scope?.closed || call.isAbandoned) return;
+    call.isAbandoned = true;
+    changes.abandoned.push(call.event.step);
+  }
+
+  /** A timeout of 0 only polls, and so gives nothing up. */
+  noteTimeout(wait: OpenWait): void {
+    if ((wait.event.dueAt as number) > wait.startedAt) this.waits?.giveUp(wait, 'timedOut');
   }
 
   /** Undefined unless it is a call whose outcome can still reach the function. */
@@ -100,8 +94,15 @@ export class OpenSteps {
     return step?.event.type === 'action_scheduled' && !step.scope?.closed ? step.event : undefined;
   }
 
-  awaitedCalls(): Iterable<OpenStep<ActionScheduled>> {
-    return this.#wanted(this.#calls);
+  /** Deleting a call from it sets that aside, until its demand changes or `recallAll` is called. */
+  get awaitedCalls(): Set<OpenAction> {
+    return this.#calls;
+  }
+
+  recallAll(): void {
+    for (const step of this.#all.values())
+      if (step.event.type === 'action_scheduled' && step.event.mode === 'call' && isWanted(step))
+        this.#calls.add(step as OpenAction);
   }
 
   /** The oldest dispatch or record that the transition has yet to include. */
@@ -109,26 +110,16 @@ export class OpenSteps {
     return this.#uncommitted.values().next().value?.event;
   }
 
+  get uncommittedCount(): number {
+    return this.#uncommitted.size;
+  }
+
   /** False when no outcome could ever move the function again. */
   canMove(): boolean {
-    return (
-      this.#uncommitted.size > 0 ||
-      [this.#calls, this.#waits, this.#parked].some((steps) => !this.#wanted<OpenStep>(steps).next().done)
-    );
+    return this.#uncommitted.size + this.#calls.size + (this.waits?.size ?? 0) > 0;
   }
+}
 
-  #groupOf(event: OpenStep['event']): Set<OpenStep> {
-    if (event.type === 'wait_started') return this.#waits;
-    return event.mode === 'call' ? this.#calls : this.#uncommitted;
-  }
-
-  *#wanted<Kind extends OpenStep>(steps: Set<Kind>): Generator<Kind> {
-    for (const step of steps) {
-      if (!step.scope?.closed && step.promise.wanted) yield step;
-      else {
-        steps.delete(step);
-        if (step.event.type === 'wait_started') for (const name of step.event.names) this.lostNames.add(name);
-      }
-    }
-  }
+function isWanted({ scope, promise }: OpenStep): boolean {
+  return !scope?.closed && promise.demand.wanted;
 }

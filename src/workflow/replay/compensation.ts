@@ -104,16 +104,23 @@ export class CompensationState {
     const undoable = this.#refused.get(step);
     if (!undoable) return;
     this.#refused.delete(step);
-    this.#undoable.splice(
-      this.#undoable.findLastIndex(({ scheduled }) => scheduled.step < step) + 1,
-      0,
-      undoable,
-    );
+    this.#undoable.splice(this.#placeOf(step), 0, undoable);
   }
 
   #amend(step: number, replace: (undoable: CompensableStep) => CompensableStep[]): void {
-    const index = this.#undoable.findLastIndex(({ scheduled }) => scheduled.step <= step);
+    const index = this.#placeOf(step);
     const undoable = this.#undoable[index];
     if (undoable?.scheduled.step === step) this.#undoable.splice(index, 1, ...replace(undoable));
+  }
+
+  /** Where the step is among the undoable ones, or would be. */
+  #placeOf(step: number): number {
+    let [low, high] = [0, this.#undoable.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.#undoable[middle] as CompensableStep).scheduled.step < step) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 }

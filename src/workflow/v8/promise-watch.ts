@@ -22,12 +22,13 @@ interface Combinator {
   decided: boolean;
   /** The entrants that are not steps, and are still pending. */
   helpers?: Set<Watched>;
+  /** Told when it turns out to be a race, and when it is decided. */
+  listeners: (() => void)[];
 }
 
 interface Consumers {
-  /** Each `await`, and each `then` that takes a value. */
+  /** Each `await`, each `then` that takes a value, and each undecided combinator. */
   readers: number;
-  combinators?: Resolvers[];
 }
 
 const consumers = Symbol('consumers');
@@ -60,7 +61,13 @@ export class PromiseWatch {
   turn = 0;
   /** Set if the last turn's outcome was swallowed. */
   swallowed: SwallowedOutcome | undefined;
-  readonly #unread = new WeakMap<Promise<unknown>, SwallowedOutcome>();
+  #unread: WeakMap<Promise<unknown>, SwallowedOutcome> | undefined;
+  /** The losers that may have no consumer. One that has gets back in by losing again. */
+  #unwanted: Watched[] | undefined;
+  /** Set once the function has passed a limit. It may still make countless promises, so those are only kept harmless. */
+  isOverrun = false;
+  /** Thrown at the next combinator, which then leaves the rest of its entrants alone. */
+  interruption: Error | undefined;
 
   /**
    * Gives a workflow one turn of the event loop to itself. `begin` hands it an outcome, every continuation
@@ -95,13 +102,26 @@ export class PromiseWatch {
   }
 
   get hasLosers(): boolean {
-    for (const loser of this.losers.keys()) if (countConsumers(loser) === 0) return true;
+    for (let loser = this.#unwanted?.at(-1); loser; loser = this.#unwanted?.at(-1)) {
+      if (this.losers.has(loser) && countConsumers(loser) === 0) return true;
+      this.#unwanted?.pop();
+    }
     return false;
+  }
+
+  get hasSwallowed(): boolean {
+    return !!this.#unread;
+  }
+
+  noteLoser(helper: Watched): void {
+    this.losers.set(helper, this.turn);
+    this.#unwanted ??= [];
+    this.#unwanted.push(helper);
   }
 
   noteConsumed(promise: Promise<unknown>): void {
     this.unhandled.delete(promise);
-    const swallowed = this.#unread.get(promise);
+    const swallowed = this.#unread?.get(promise);
     if (swallowed) swallowed.isRead = true;
   }
 
@@ -119,6 +139,7 @@ export class PromiseWatch {
       stop();
       if (isShared || !isDropped) return;
       this.swallowed = { isRead: false };
+      this.#unread ??= new WeakMap();
       for (const promise of settled) this.#unread.set(promise, this.swallowed);
     };
   }
@@ -129,7 +150,7 @@ export function currentWatch(): PromiseWatch | undefined {
 }
 
 function countConsumers({ [consumers]: own }: Watched): number {
-  return (own?.readers ?? 0) + (own?.combinators?.filter((resolvers) => !isDecided(resolvers)).length ?? 0);
+  return own?.readers ?? 0;
 }
 
 export function isResolver(callback: unknown): callback is Callback {
@@ -148,12 +169,29 @@ export function isRace([resolve]: Resolvers): boolean {
   return (combinators.get(resolve)?.entrants ?? 0) > 1;
 }
 
-/** Registers an entrant, and returns the callbacks to subscribe in place of the resolvers. */
-export function enterCombinator(resolvers: Resolvers, helper?: Watched): [Callback, Callback] {
+/**
+ * Registers an entrant, and returns the callbacks to subscribe in place of the resolvers. `onChange` is called when
+ * `isRace` or `isDecided` may have changed.
+ */
+export function enterCombinator(
+  resolvers: Resolvers,
+  onChange: () => void,
+  helper?: Watched,
+): [Callback, Callback] {
+  if (current?.interruption) {
+    const { interruption } = current;
+    current.interruption = undefined;
+    throw interruption;
+  }
   const own = resolvers.map((resolver) => {
-    const combinator = combinators.get(resolver) ?? { entrants: 0, decided: false };
+    const combinator: Combinator = combinators.get(resolver) ?? {
+      entrants: 0,
+      decided: false,
+      listeners: [],
+    };
     combinators.set(resolver, combinator);
-    combinator.entrants++;
+    if (++combinator.entrants === 2) combinator.listeners[0]?.();
+    combinator.listeners.push(onChange);
     if (helper) combinator.helpers = (combinator.helpers ?? new Set()).add(helper);
     return combinator;
   }) as [Combinator, Combinator];
@@ -167,9 +205,11 @@ export function enterCombinator(resolvers: Resolvers, helper?: Watched): [Callba
     // A rejection does not end a `Promise.any`, whose entrants each have their own `reject`.
     const isOver = side === 0 || own[1].entrants > 1 || own[0].helpers?.size === 0;
     if (isOver) current?.races.delete(own[0]);
-    if (!own[side].decided)
-      for (const loser of own[side].helpers ?? []) current?.losers.set(loser, current.turn);
-    own[side].decided = true;
+    if (!own[side].decided) {
+      own[side].decided = true;
+      for (const loser of own[side].helpers ?? []) current?.noteLoser(loser);
+      for (const listener of own[side].listeners.splice(0)) listener();
+    }
     return resolvers[side](outcome);
   };
   return [deciding(0), deciding(1)];
@@ -210,12 +250,16 @@ const watchedPrototype: object = Object.create(Promise.prototype, {
         if (onFulfilled) own.readers++;
         return subscribe(this, onFulfilled, onRejected);
       }
-      if (lastConstructorRead === this) own.readers--;
-      own.combinators = [
-        ...(own.combinators ?? []).filter((each) => !isDecided(each)),
-        [onFulfilled, onRejected],
-      ];
-      return subscribe(this, ...enterCombinator([onFulfilled, onRejected], this));
+      if (lastConstructorRead !== this) own.readers++;
+      const resolvers: Resolvers = [onFulfilled, onRejected];
+      let isCounted = true;
+      const recount = (): void => {
+        if (!isCounted || !isDecided(resolvers)) return;
+        isCounted = false;
+        own.readers--;
+      };
+      recount();
+      return subscribe(this, ...enterCombinator(resolvers, recount, this));
     },
   },
 });
@@ -232,6 +276,7 @@ function watch(promise: Watched, parent: Promise<unknown> | undefined): void {
   if (isInHook || 'isShared' in promise) return;
   isInHook = true;
   try {
+    if (current?.isOverrun) return void subscribe(promise, undefined, ignore);
     // Those that `await` and steps make for their own use never reach the workflow.
     const isPlain = (!parent || subscribing) && Object.getPrototypeOf(promise) === Promise.prototype;
     subscribe(promise, undefined, (error: unknown) => {
@@ -242,3 +287,5 @@ function watch(promise: Watched, parent: Promise<unknown> | undefined): void {
     isInHook = false;
   }
 }
+
+function ignore(): void {}

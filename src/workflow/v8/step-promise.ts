@@ -1,20 +1,6 @@
-import { type BranchScope, currentScope } from '../execution/scope.ts';
-import {
-  type Callback,
-  currentWatch,
-  enterCombinator,
-  isDecided,
-  isRace,
-  isResolver,
-  type Resolvers,
-} from './promise-watch.ts';
-
-/** Something that waits on a promise: an `await`, a combinator such as `Promise.race`, or a `then`. */
-interface Consumer {
-  scope: BranchScope | undefined;
-  resolvers?: Resolvers;
-  derived?: StepPromise<unknown>;
-}
+import { currentScope } from '../execution/scope.ts';
+import { Consumer, Demand } from './demand.ts';
+import { type Callback, currentWatch, enterCombinator, isResolver, type Resolvers } from './promise-watch.ts';
 
 /** Set during our own call of the native `then`, which reads `constructor` too. */
 let speciesLookup = false;
@@ -27,64 +13,38 @@ let speciesLookup = false;
 export class StepPromise<Value> extends Promise<Value> {
   readonly resolve: (value: Value) => void;
   readonly reject: (error: unknown) => void;
-  readonly #onConsumed: () => void;
-  #consumers: Consumer[] | undefined;
-  #isHandled = false;
+  readonly demand: Demand;
+  /** For the promise of a `then`: the one that it follows. */
+  #source: StepPromise<unknown> | undefined;
 
-  constructor(onConsumed: () => void) {
+  /** `onChange` is called when its demand may have changed. */
+  constructor(onChange?: () => void) {
     let settlers!: [(value: Value) => void, (error: unknown) => void];
     super((...given) => {
       settlers = given;
     });
     [this.resolve, this.reject] = settlers;
-    this.#onConsumed = onConsumed;
+    this.demand = new Demand(onChange);
     // The workflow may await it later, and until then Node must not take a rejection for unhandled.
-    this.#subscribe(undefined, (error) => this.#isHandled || currentWatch()?.unhandled.set(this, error));
+    this.#subscribe(
+      undefined,
+      (error) => this.demand.isHandled || currentWatch()?.unhandled.set(this, error),
+    );
   }
 
   static {
     // Both `await` and the combinators read this first. Returning Promise keeps them from wrapping the step.
     Object.defineProperty(StepPromise.prototype, 'constructor', {
       get(this: StepPromise<unknown>): PromiseConstructor {
-        if (!speciesLookup && #consumers in this) this.#addConsumer({ scope: currentScope() });
+        if (!speciesLookup && #source in this) this.#addConsumer(new Consumer(this.demand, currentScope()));
         return Promise;
       },
     });
   }
 
-  /** True until it has had consumers and all of them have lost interest. */
-  get wanted(): boolean {
-    if (!this.#consumers) return true;
-    while (this.#consumers.length > 0 && !isInterested(this.#consumers.at(-1) as Consumer))
-      this.#consumers.pop();
-    return this.#consumers.length > 0;
-  }
-
-  /** Whether anything has subscribed to it. */
-  get isHandled(): boolean {
-    return this.#isHandled;
-  }
-
-  /** Whether it ends in a `catch`, and nothing waits for it. */
-  get isDetached(): boolean {
-    return this.#isHandled && (this.#consumers ?? []).every(({ derived }) => derived?.isDetached);
-  }
-
   /** Whether its value may go to more than one place. */
   get isShared(): boolean {
-    const open = (this.#consumers ?? []).filter(({ resolvers }) => !resolvers || !isDecided(resolvers));
-    return new Set(open.map((consumer) => consumer.derived ?? consumer)).size > 1;
-  }
-
-  /** Whether someone waits for it only until something else comes first. */
-  get racing(): boolean {
-    return (this.#consumers ?? []).some(
-      (consumer) =>
-        isInterested(consumer) &&
-        (consumer.scope?.racing ||
-          consumer.derived?.racing ||
-          (!!consumer.resolvers && isRace(consumer.resolvers))),
-    );
+    return this.demand.isShared;
   }
 
   // biome-ignore lint/suspicious/noThenProperty: this is a promise
@@ -92,20 +52,24 @@ export class StepPromise<Value> extends Promise<Value> {
     onFulfilled?: ((value: Value) => Fulfilled | PromiseLike<Fulfilled>) | null,
     onRejected?: ((error: unknown) => Rejected | PromiseLike<Rejected>) | null,
   ): Promise<Fulfilled | Rejected> {
-    this.#markHandled();
-    if (isResolver(onFulfilled) && isResolver(onRejected)) {
-      // The consumer that the combinator's look at `constructor` has just added was no `await`.
-      const last = this.#consumers?.at(-1);
-      if (last && !last.resolvers && !last.derived) this.#consumers?.pop();
-      this.#addConsumer({ scope: currentScope(), resolvers: [onFulfilled, onRejected] });
-      return this.#subscribe(...enterCombinator([onFulfilled, onRejected])) as Promise<Fulfilled | Rejected>;
-    }
-    let source: StepPromise<unknown> = this as StepPromise<unknown>;
-    const consumeSource = (): void => source.#addConsumer({ scope, derived });
     const scope = currentScope();
-    const derived: StepPromise<unknown> = new StepPromise(consumeSource);
+    if (isResolver(onFulfilled) && isResolver(onRejected)) {
+      const resolvers: Resolvers = [onFulfilled, onRejected];
+      const consumer = new Consumer(this.demand, scope, resolvers);
+      const callbacks = enterCombinator(resolvers, () => consumer.refresh());
+      this.demand.retractAwait();
+      this.#addConsumer(consumer);
+      return this.#subscribe(...callbacks) as Promise<Fulfilled | Rejected>;
+    }
+    const derived = new StepPromise<unknown>();
+    const follow = (source: StepPromise<unknown>, wantsOutcome: boolean): void => {
+      derived.#source = source;
+      derived.demand.source = new Consumer(source.demand, scope, undefined, derived.demand);
+      if (wantsOutcome) source.#addConsumer(derived.demand.source);
+      else source.#markHandled();
+    };
     // A bare `catch` wants no outcome until something waits on the promise that it returns.
-    if (onFulfilled) consumeSource();
+    follow(this as StepPromise<unknown>, !!onFulfilled);
     // A step that a callback returns takes this one's place, so that it too knows who wants it.
     const chaining = (callback?: Callback | null): Callback | undefined =>
       typeof callback !== 'function'
@@ -113,8 +77,7 @@ export class StepPromise<Value> extends Promise<Value> {
         : (outcome) => {
             const next = callback(outcome);
             if (!(next instanceof StepPromise)) return next;
-            source = next;
-            consumeSource();
+            follow(next, true);
             return next.#subscribe(undefined, undefined);
           };
     this.#subscribe(chaining(onFulfilled as Callback), chaining(onRejected)).then(
@@ -134,15 +97,17 @@ export class StepPromise<Value> extends Promise<Value> {
   }
 
   #markHandled(): void {
-    this.#isHandled = true;
+    this.demand.isHandled = true;
+    this.demand.passOn();
     currentWatch()?.noteConsumed(this);
   }
 
   #addConsumer(consumer: Consumer): void {
-    this.#markHandled();
-    this.#consumers ??= [];
-    this.#consumers.push(consumer);
-    this.#onConsumed();
+    this.demand.add(consumer);
+    const watch = currentWatch();
+    watch?.noteConsumed(this);
+    if (watch?.hasSwallowed)
+      for (let each = this.#source; each; each = each.#source) watch.noteConsumed(each);
   }
 
   #subscribe(onFulfilled: Callback | undefined, onRejected: Callback | undefined): Promise<unknown> {
@@ -151,8 +116,4 @@ export class StepPromise<Value> extends Promise<Value> {
     speciesLookup = false;
     return next;
   }
-}
-
-function isInterested({ scope, resolvers, derived }: Consumer): boolean {
-  return !scope?.closed && !(resolvers && isDecided(resolvers)) && derived?.wanted !== false;
 }
