@@ -47,8 +47,9 @@ export async function listDeadLetters(
   const { runId, limit, cursor } = check(deadLetterFilterSchema, given, 'invalid_argument', 'The filter');
   const after = readCursor(cursor, idSchema);
   const conditions = [
-    sql`tenant = ${tenant} and dead_at is not null and kind <> 'call'`,
-    runId !== undefined && sql`run_id = ${runId}`,
+    sql`tenant = ${tenant} and dead_at is not null`,
+    // "is true" keeps the index of all the tenant's letters from a statement about one run's.
+    runId === undefined ? sql`kind <> 'call'` : sql`run_id = ${runId} and (kind <> 'call') is true`,
     after !== undefined && sql`entry_id > ${after}`,
   ];
   const { rows, hasMore } = await readPage<Row>(db, {

@@ -247,12 +247,3 @@ async function forgetTaskless(tx: Transaction, tenant: string, runIds: string[])
     returning 1`);
   return forgotten.length;
 }
-
-const sweeps = new WeakMap<Database, () => Promise<boolean>>();
-
-/** `createSweep`, with one sweep for each database. */
-export function sweepExpired(database: Database, policy: RetentionPolicy): Promise<boolean> {
-  const sweep = sweeps.get(database) ?? createSweep(database, policy);
-  sweeps.set(database, sweep);
-  return sweep();
-}

@@ -1,6 +1,22 @@
 import { type Sql, sql } from '../sql.ts';
 
-export const runListChanges: Sql = sql`
+/** It must open its migration: Citus refuses a new function once a statement has run on several shards at once. */
+export const trigramFunction: Sql = sql`
+-- The tenant after a space, and the three characters from each place in the text. Only ASCII is put in lower case,
+-- since the rest would depend on the locale. The cost keeps the planner from computing it for a search.
+create function batonflow.trigrams(tenant text, words text) returns tsvector language plpgsql immutable cost 500 as $$
+declare
+  folded text := lower(words collate "C");
+  found text[] := array[' ' || tenant];
+begin
+  for place in 1 .. length(folded) loop
+    if substr(folded, place, 1) <> ' ' then found := found || substr(folded, place, 3); end if;
+  end loop;
+  return array_to_tsvector(found);
+end $$;
+`;
+
+export const runListChanges: Sql = sql`${trigramFunction}
 -- The status leads, so that the open runs of all tenants lie together for the gauges.
 create index runs_by_kind on batonflow.runs (status, tenant, workflow_id, version, source, created_at, run_id);
 create index runs_by_parent on batonflow.runs (tenant, parent_run_id, created_at, run_id) where parent_run_id is not null;
@@ -20,18 +36,6 @@ create table batonflow.run_texts (
 insert into batonflow.run_texts
 select tenant, run_id, concat_ws(' ', title collate "C", key) from batonflow.runs where title is not null or key is not null;
 
--- The tenant after a space, and the three characters from each place in the text. Only ASCII is put in lower case,
--- since the rest would depend on the locale. The cost keeps the planner from computing it for a search.
-create function batonflow.trigrams(tenant text, words text) returns tsvector language plpgsql immutable cost 500 as $$
-declare
-  folded text := lower(words collate "C");
-  found text[] := array[' ' || tenant];
-begin
-  for place in 1 .. length(folded) loop
-    if substr(folded, place, 1) <> ' ' then found := found || substr(folded, place, 3); end if;
-  end loop;
-  return array_to_tsvector(found);
-end $$;
 create index run_texts_by_trigram on batonflow.run_texts using gin (batonflow.trigrams(tenant, text))
   with (gin_pending_list_limit = 1024);
 
@@ -46,7 +50,7 @@ drop index batonflow.runs_by_end, batonflow.removed_runs_by_end;
 create index runs_by_end on batonflow.runs (tenant, workflow_id, ended_at) where ended_at is not null;
 create index removed_runs_by_end on batonflow.removed_runs (cleared, tenant, ended_at, run_id);
 
-create index outbox_dead_by_id on batonflow.outbox (tenant, entry_id) where dead_at is not null;
+create index outbox_dead_by_id on batonflow.outbox (tenant, entry_id) where dead_at is not null and kind <> 'call';
 create index discarded_letters_by_run on batonflow.discarded_letters (tenant, run_id, discard_id);
 
 -- A task enters these once, when it closes. No statement that is meant for another index has their conditions.

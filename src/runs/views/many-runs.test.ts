@@ -1,8 +1,13 @@
-import { defineWorkflow } from 'batonflow';
-import { expect } from 'vitest';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createEngine, defineWorkflow } from 'batonflow';
+import { expect, onTestFinished } from 'vitest';
+import { fixtures } from '../../../test/stored-data/harness.ts';
 import { hour, serverTest, startApp, startTime, test } from '../../../test/support/app.ts';
 import { fallbacksOf } from '../../../test/support/isolation.ts';
+import { queryOnce } from '../../../test/support/query.ts';
 import { allPages, copyRows, openMeasured } from '../../../test/support/reads.ts';
+import { emptyDatabase } from '../../../test/support/storage.ts';
 
 const waiting = (id, version = 1) =>
   defineWorkflow({
@@ -49,11 +54,12 @@ serverTest('no filter, search, stream or signal by key reads many runs to find f
   const model = await app.started('order', { title: 'Desk', state: 'Open' });
   await app.restart({ workflows }, { start: false });
   const ended = { status: `'completed'`, ended_at: 't.created_at' };
-  await copyRun(app, model, 6000, { title: `'Desk ' || n`, parent_run_id: 't.run_id' });
   await copyRun(app, model, 6000, { ...ended, key: `'loop'` });
   await app.engine.start();
   const { engine, rowsRead } = await openMeasured(app);
   const { runs } = engine.asSystem('acme');
+  expect.soft((await rowsRead('runs', () => engine.metrics())).rows, 'gauges').toBeLessThan(100);
+  await copyRun(app, model, 6000, { title: `'Desk ' || n`, parent_run_id: 't.run_id' });
   await app.runs.terminate(await app.started('order', rare));
   await app.sql(`update batonflow.runs set created_at = created_at - interval '2 hours', title = null, state = null
     where status = 'terminated'`);
@@ -124,9 +130,6 @@ serverTest('no filter, search, stream or signal by key reads many runs to find f
     for (const [name, call] of Object.entries(calls))
       expect.soft((await rowsRead('runs', call)).rows, name).toBeLessThan(100);
     expect.soft((await rowsRead('run_texts', () => runs.list({ search: 'zoë' }))).rows).toBeLessThan(100);
-    expect
-      .soft((await rowsRead('runs', () => engine.metrics())).rows)
-      .toBeLessThan(statistics === 'none' ? 7000 : 13_000);
   }
   expect((await runs.list({ search: needle.slice(-9) })).items).toMatchObject([{ runId: needle }]);
 });
@@ -183,4 +186,42 @@ test('any filter pages through exactly its matches, in order', async () => {
     const found = itemsOf(await allPages((page) => app.runs.list({ ...filter, limit, ...page })));
     expect(found, JSON.stringify(filter)).toEqual(expected);
   }
+});
+
+serverTest(
+  'a search finds the runs that the first release starts, before the migration and after it',
+  async () => {
+    const database = await emptyDatabase();
+    const start = (title, key) => `
+    insert into batonflow.runs (tenant, run_id, workflow_id, version, source, requires, title, key, input, input_checked,
+                                actor, updated_at, created_at)
+    values ('acme', gen_random_uuid(), 'order', 1, 'code', 'order@1', ${title}, ${key}, '{}', true, '{}',
+            batonflow.now(), batonflow.now())`;
+    await queryOnce(database, readFileSync(join(fixtures, '0.1.0/schema.sql'), 'utf8'));
+    await queryOnce(database, `${start(`'Oak desk'`, null)}; ${start(null, `'cloak'`)}`);
+    const engine = await createEngine({ database });
+    onTestFinished(() => engine.close());
+    await queryOnce(database, start(`'Oak chair'`, null));
+    await queryOnce(
+      database,
+      `
+    insert into batonflow.runs (tenant, run_id, workflow_id, version, source, requires, input, input_checked, actor,
+                                updated_at, created_at)
+    select 'acme', gen_random_uuid(), 'order', 1, 'code', 'order@1', '{}', true, '{}', batonflow.now(), '2100-01-01'
+      from generate_series(1, 300)`,
+    );
+    expect((await engine.asSystem('acme').runs.list({ search: 'OAK' })).items).toHaveLength(3);
+  },
+);
+
+test('the texts of runs are indexed at their start, in a transaction too', async () => {
+  const app = await startApp({ workflows });
+  await app.started('order', { title: 'Desk', state: 'Open' });
+  await app.engine.transaction((tx) => app.runs.start('parent', {}, { key: 'PO-8', tx }));
+  await app.runs.start('parent', {}, { key: 'PO-8' }).catch(() => {});
+  await app.idle();
+  expect(await app.sql('select text from batonflow.run_texts order by 1')).toEqual(
+    ['Child', 'Desk', 'PO-8'].map((text) => ({ text })),
+  );
+  expect(await app.count('runs where not text_indexed')).toBe(0);
 });

@@ -143,9 +143,11 @@ function closedByValue(db: Queryable, selection: TaskSelection): Sql | undefined
   const { statuses, taskTypes, workflows } = selection;
   const isClosed = sql`(${isOpenTask}) is not true`;
   // The planner takes a range with unknown ends to be narrow, while it would judge an equality by the common values.
+  // The order tells the indexes apart where there are no statistics.
   const lookUp = (predicate: Sql, column: Sql, values: readonly string[]): Sql => sql`
     select t.* from unnest(${[...new Set(values)]}::text[]) as v(value),
-           lateral (${tasksOfTenant(db, selection)} and ${predicate} and ${column} between v.value and v.value offset 0) t`;
+           lateral (${tasksOfTenant(db, selection)} and ${predicate} and ${column} between v.value and v.value
+                     order by ${column} offset 0) t`;
   if (statuses && !statuses.includes('completed'))
     return lookUp(sql`t.status in ('canceled', 'expired')`, sql`t.status`, statuses);
   if (taskTypes) return lookUp(isClosed, sql`t.task_type`, taskTypes);

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../../core/paging.ts';
 import { check } from '../../core/validation.ts';
-import { type Sql, sql } from '../../database/sql.ts';
+import type { Sql } from '../../database/sql.ts';
 import type { TaskState } from '../rules/state.ts';
-import { taskColumns } from '../storage/columns.ts';
+import { taskBytes, taskColumns } from '../storage/columns.ts';
 import type { TaskReader } from '../storage/read.ts';
 import { toSummary } from '../summary.ts';
 import type { TaskSummary } from '../task.ts';
@@ -24,9 +24,6 @@ export const taskFilterSchema = z.strictObject({
   ...conditionFields,
   order: z.enum(taskOrders).default('priority'),
 });
-
-const taskBytes = sql`octet_length(concat(t.title, t.description, t.alarms, t.handovers, t.decision, t.assigned_roles,
-  t.assigned_users, t.excluded_users, t.watchers, t.delegators, t.delegates, t.voters))`;
 
 /** A page stops short of `limit` where tasks are large. */
 export async function listTasks({ db, caller }: TaskReader, given: TaskFilter): Promise<Page<TaskSummary>> {
