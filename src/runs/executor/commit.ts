@@ -65,6 +65,7 @@ interface CommitterDependencies {
 }
 
 const maxBytesPerStatement = 16 * 1024 * 1024;
+const bytesPerWaitRow = 128;
 
 /** Commits transitions, and only then delivers, logs and announces. It emits `due` when a run will need an executor. */
 export class Committer extends EventEmitter<{ due: [inMs: number] }> {
@@ -233,7 +234,9 @@ function changesEntries({ withdraws, withdrawnCalls, revivedCalls }: Transition)
 /** Splits transitions into groups that each fit one statement. */
 function splitBySize(transitions: readonly Transition[]): Transition[][] {
   const sizeOf = ({ bytes, progress }: Transition): number =>
-    bytes + ((progress.data ?? progress.dataPatch)?.length ?? 0);
+    bytes +
+    ((progress.data ?? progress.dataPatch)?.length ?? 0) +
+    (progress.waitRows?.length ?? 0) * bytesPerWaitRow;
   return chunkBySize(transitions, maxBytesPerStatement, sizeOf);
 }
 

@@ -293,7 +293,8 @@ export class FunctionDriver {
       transition.append(event);
       if (event.type === 'action_scheduled') this.#send(event);
     }
-    this.#pace.hold(transition.bytes + this.#logBytes + sizeOfConclusion(this.#execution.conclusion));
+    const { conclusion, data } = this.#execution;
+    this.#pace.hold(transition.bytes + this.#logBytes + (data?.bytes ?? 0) + sizeOfConclusion(conclusion));
     if (
       !hadConcluded &&
       transition.progress.historyBytes > limits.maxHistoryBytes &&

@@ -342,7 +342,8 @@ export class Execution {
     if (this.conclusion?.status !== 'completed' || currentScope()?.closed || this.promises.hasLosers) return;
     const message =
       'A step was not taken, because the workflow had returned without awaiting the helper that wanted it';
-    if (this.#reaction.logs.at(-1)?.message !== message) this.#reaction.logs.push({ level: 'warn', message });
+    if (!this.#isReplaying && this.#reaction.logs.at(-1)?.message !== message)
+      this.#reaction.logs.push({ level: 'warn', message });
   }
 
   #conclude(describe: () => Conclusion): void {

@@ -8,16 +8,14 @@ export function roughSize(values: unknown[], maxValues: number): number {
     if (typeof value === 'string') bytes += value.length;
     else if (ArrayBuffer.isView(value)) bytes += value.byteLength;
     else if (typeof value === 'object' && value !== null && values.length < maxValues) {
-      const fields = Array.isArray(value) ? value : ownValuesOf(value);
-      const room = maxValues - values.length;
-      bytes += Math.max(fields.length - room, 0) * bytesPerValue;
-      for (const field of fields.slice(0, room)) values.push(field);
+      const keys = Array.isArray(value) ? undefined : Object.keys(value);
+      const count = (keys ?? (value as unknown[])).length;
+      const room = Math.min(count, maxValues - values.length);
+      bytes += (count - room) * bytesPerValue;
+      // It calls no getter.
+      for (let index = 0; index < room; index++)
+        values.push(Object.getOwnPropertyDescriptor(value, keys?.[index] ?? index)?.value);
     }
   }
   return bytes;
-}
-
-/** It calls no getter. */
-function ownValuesOf(object: object): unknown[] {
-  return Object.keys(object).map((key) => Object.getOwnPropertyDescriptor(object, key)?.value);
 }

@@ -106,8 +106,14 @@ export class StepPromise<Value> extends Promise<Value> {
     this.demand.add(consumer);
     const watch = currentWatch();
     watch?.noteConsumed(this);
-    if (watch?.hasSwallowed)
-      for (let each = this.#source; each; each = each.#source) watch.noteConsumed(each);
+    if (!watch?.hasSwallowed) return;
+    // A chain can lead back to itself.
+    const chain = new Set([this.#source]);
+    for (const each of chain) {
+      if (!each) return;
+      watch.noteConsumed(each);
+      chain.add(each.#source);
+    }
   }
 
   #subscribe(onFulfilled: Callback | undefined, onRejected: Callback | undefined): Promise<unknown> {
