@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { startApp, test } from '../../test/support/app.ts';
+import { serverTest, startApp, test } from '../../test/support/app.ts';
 import { fallbacksOf } from '../../test/support/isolation.ts';
 
 const documentOf = (id, result) => `
@@ -10,7 +10,7 @@ steps:
   - { id: wait, type: wait, signal: go }
   - { id: done, type: complete, result: ${result} }`;
 
-test("a tenant's long check lets other tenants' calls through", async () => {
+serverTest("a tenant's long check lets other tenants' calls through", async () => {
   const app = await startApp({}, { start: false });
   const { documents, forms } = app.engine.asSystem('noisy');
   const dense = `[${'[],'.repeat(60_000)}1`;
@@ -37,15 +37,18 @@ test('a long text may hold only a few expressions', async () => {
   ]);
 });
 
-test('documents are cached by the memory that they take, and not by the length of their text', async () => {
-  const app = await startApp({}, { start: false });
-  const { documents, runs } = app.engine.asSystem('acme');
-  const manyObjects = `[&row [${'{},'.repeat(98)}{}]${',*row'.repeat(900)}]`;
-  for (const id of ['one', 'two', 'three']) await documents.publish(documentOf(id, manyObjects));
-  const loadsAfter = async (...ids) => {
-    for (const id of ids) await Promise.all([runs.start(id), runs.start(id)]);
-    return fallbacksOf(app.engine, 'definition_loaded');
-  };
-  expect(await loadsAfter('one', 'two', 'one', 'two')).toBe(2);
-  expect(await loadsAfter('three', 'one')).toBe(4);
-});
+serverTest(
+  'documents are cached by the memory that they take, and not by the length of their text',
+  async () => {
+    const app = await startApp({}, { start: false });
+    const { documents, runs } = app.engine.asSystem('acme');
+    const manyObjects = `[&row [${'{},'.repeat(98)}{}]${',*row'.repeat(900)}]`;
+    for (const id of ['one', 'two', 'three']) await documents.publish(documentOf(id, manyObjects));
+    const loadsAfter = async (...ids) => {
+      for (const id of ids) await Promise.all([runs.start(id), runs.start(id)]);
+      return fallbacksOf(app.engine, 'definition_loaded');
+    };
+    expect(await loadsAfter('one', 'two', 'one', 'two')).toBe(2);
+    expect(await loadsAfter('three', 'one')).toBe(4);
+  },
+);

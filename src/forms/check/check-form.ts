@@ -1,4 +1,3 @@
-import { allAtOnce, type Steps } from '../../core/async.ts';
 import { type FieldIssue, formatPath } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { Field } from '../field.ts';
@@ -16,6 +15,9 @@ import { checkDefaults, checkTemplates, checkWithheld } from './values.ts';
 /** Well below an answer's budget, since presenting the form walks the same fields with no budget. */
 const maxSteps = 300_000;
 
+/** For `inSlices`, whose module needs Node.js. */
+type Steps<Result> = Generator<void, Result, void>;
+
 interface CheckOptions {
   canEncrypt: boolean;
   /** For a form that was accepted before mistakes were checked for. */
@@ -24,7 +26,8 @@ interface CheckOptions {
 
 /** Returns a form's issues. Only a form that passes may be presented or answered. Not for the browser. */
 export function checkForm(form: Form, options: CheckOptions): FieldIssue[] {
-  return allAtOnce(checkFormInSteps(form, options));
+  const steps = checkFormInSteps(form, options);
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
 }
 
 export function checkFormInSteps(form: Form, options: CheckOptions): Steps<FieldIssue[]> {

@@ -1,6 +1,10 @@
 import type { z } from 'zod';
 import type { previewRequestSchema } from '../../contract/operations/forms.ts';
+import type { Pace } from '../../core/async.ts';
 import { type FieldIssue, formatPath, hasCode } from '../../core/errors.ts';
+import { FairSemaphore } from '../../core/fair-semaphore.ts';
+import { Fallbacks } from '../../core/fallbacks.ts';
+import { paced } from '../../core/pacer.ts';
 import { encode } from '../../database/codec.ts';
 import { validateSubmission } from '../../forms/answer/submission.ts';
 import { outcomeOf } from '../../forms/decision.ts';
@@ -23,32 +27,52 @@ export interface FormPreview {
   answer: { data: unknown; outcome: Outcome; issues: FieldIssue[] } | null;
 }
 
+/** A preview holds a hundred times the memory of its text, so each tenant has one at a time. */
+const previews = new FairSemaphore(1);
+/** A handler has no way to the engine's. The check that begins each preview counts the tenant's pauses there. */
+const fallbacks = new Fallbacks();
+
 /** Presents a form and validates an answer as a task would, and stores nothing. */
-export async function previewForm(
+export function previewForm(
+  forms: FormsApi,
+  tenant: string,
+  request: z.output<typeof previewRequestSchema>,
+): Promise<FormPreview> {
+  return previews.run(tenant, () => preview(forms, request, (compute) => paced(fallbacks, tenant, compute)));
+}
+
+async function preview(
   forms: FormsApi,
   { form: text, context, formData, ...viewer }: z.output<typeof previewRequestSchema>,
+  pace: Pace,
 ): Promise<FormPreview> {
   const { issues } = await forms.check(text);
-  const { contextData, contextIssues } = await readContext(context);
+  const { contextData, contextIssues } = await readContext(context, pace);
   const empty = { issues, contextIssues, shown: null, answer: null };
   if (issues.length > 0 || !contextData) return empty;
 
-  const { readYaml } = await import('../../yaml/read.ts');
-  const { name: _, ...form } = formDefinitionSchema.parse(readYaml(text).data);
-  if (formData === undefined) return { ...empty, shown: presentForm(form, contextData, viewer) };
+  const { readYamlPaced } = await import('../../yaml/read.ts');
+  const { name: _, ...form } = formDefinitionSchema.parse((await readYamlPaced(text, pace)).data);
+  if (formData === undefined)
+    return { ...empty, shown: await pace(() => presentForm(form, contextData, viewer)) };
   // Throws for a value that could not be stored.
   encode(formData, 'The form data');
-  const { shown, data, issues: found } = validateSubmission(form, contextData, viewer, formData);
+  const {
+    shown,
+    data,
+    issues: found,
+  } = await pace(() => validateSubmission(form, contextData, viewer, formData));
   const answerIssues = found.map(({ path, message }) => ({ path: formatPath(path), message }));
   return { ...empty, shown, answer: { data, outcome: outcomeOf(form, data), issues: answerIssues } };
 }
 
 async function readContext(
   text: string,
+  pace: Pace,
 ): Promise<{ contextData?: Record<string, unknown>; contextIssues: FormIssue[] }> {
-  const { readYaml } = await import('../../yaml/read.ts');
+  const { readYamlPaced } = await import('../../yaml/read.ts');
   try {
-    const { data, problems } = readYaml(text);
+    const { data, problems } = await readYamlPaced(text, pace);
     const contextIssues = problems.map((problem) => ({ ...problem, path: formatPath(problem.path) }));
     if (contextIssues.length > 0) return { contextIssues };
     const contextData = data ?? {};
