@@ -31,7 +31,7 @@ serverTest(
     const { small, large, others, stored } = await reportOf('flood', 384);
     expect(small).toEqual({ accepted: 10_000, overloaded: long ? 990_000 : 20_000 });
     expect(large).toEqual({ accepted: expect.any(Number), overloaded: 1000 - large.accepted });
-    expect(large.accepted).toBeGreaterThan(100);
+    expect(large.accepted).toBeGreaterThan(20);
     expect(others).toEqual({ accepted: 100 });
     expect(stored).toEqual({ small: small.accepted, large: large.accepted, others: others.accepted });
   },

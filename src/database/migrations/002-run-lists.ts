@@ -16,8 +16,7 @@ begin
 end $$;
 `;
 
-export const runListChanges: Sql = sql`${trigramFunction}
--- The status leads, so that the open runs of all tenants lie together for the gauges.
+export const runListChanges: Sql = sql`-- The status leads, so that the open runs of all tenants lie together for the gauges.
 create index runs_by_kind on batonflow.runs (status, tenant, workflow_id, version, source, created_at, run_id);
 create index runs_by_parent on batonflow.runs (tenant, parent_run_id, created_at, run_id) where parent_run_id is not null;
 create index runs_by_starter on batonflow.runs (tenant, started_by, created_at, run_id) where started_by is not null;

@@ -13,7 +13,7 @@ import { tasksSchema } from './001-tasks.ts';
 import { executorChanges } from './002-executor.ts';
 import { outboxChanges } from './002-outbox.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
-import { runListChanges } from './002-run-lists.ts';
+import { runListChanges, trigramFunction } from './002-run-lists.ts';
 import { safeDefaults } from './002-safe-defaults.ts';
 import { taskChanges } from './002-tasks.ts';
 
@@ -21,5 +21,6 @@ import { taskChanges } from './002-tasks.ts';
 export const migrations: Sql[] = [
   sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
       ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`,
-  sql`${safeDefaults} ${executorChanges} ${outboxChanges} ${runGrowthChanges} ${runListChanges} ${taskChanges}`,
+  // Citus refuses to create a function after a parallel statement in the same transaction.
+  sql`${trigramFunction} ${safeDefaults} ${executorChanges} ${outboxChanges} ${runGrowthChanges} ${runListChanges} ${taskChanges}`,
 ];

@@ -22,8 +22,8 @@ interface LateCommit {
 const patienceMs = 25;
 /** A larger transition would hold up the others in its statement. */
 const maxSharedBytes = 256 * 1024;
-/** Others may be waiting for the memory of a transition that large, so it does not wait long for a lock. */
-const maxLargeWaitMs = 2000;
+/** How long a transition waits for a lock if it is large, since others may need its memory, or if a sender awaits it. */
+const maxHurriedWaitMs = 1000;
 /** Hosts' recorders take connections as one tenant does, so that they never have them all. */
 const recordersOwner = '\0recorders';
 
@@ -58,20 +58,15 @@ export class CommitQueue {
 
   /** Waits for the drives, but not for long. Returns the transitions that can share a write. */
   async gather(drives: readonly Drive[]): Promise<Set<Transition>> {
-    const ready: Transition[] = [];
-    const noted = drives.map((drive) =>
-      drive.then((transition) => transition && ready.push(transition), ignore),
-    );
-    await withTimeout(patienceMs, Promise.all(noted), () => {
-      this.#database.fallbacks.count('run_left_batch');
-      return [];
-    });
-    const { contention } = this.#database;
-    return new Set(
-      ready.filter(
-        (each) => !isLarge(each) && !this.#usesHostRecorder(each) && !contention.isApart(each.run.tenant),
-      ),
-    );
+    const ready = new Set<Transition>();
+    let isOpen = true;
+    const note = (transition: Transition | undefined): void => {
+      if (transition && isOpen && this.#canShare(transition)) ready.add(transition);
+    };
+    const noted = Promise.all(drives.map((drive) => drive.then(note, ignore)));
+    await withTimeout<unknown>(patienceMs, noted, () => this.#database.fallbacks.count('run_left_batch'));
+    isOpen = false;
+    return ready;
   }
 
   /**
@@ -128,7 +123,8 @@ export class CommitQueue {
     const now = performance.now();
     const worthTrying = commits.filter((commit) => {
       commit.since ??= now;
-      return !isLarge(commit.transition) || now - commit.since < maxLargeWaitMs;
+      const isHurried = isLarge(commit.transition) || commit.transition.signalSeq !== undefined;
+      return !isHurried || now - commit.since < maxHurriedWaitMs;
     });
     const transitions = worthTrying.map(({ transition }) => transition);
     const outcomes = new Map<LateCommit, RebaseOutcome | undefined>();
@@ -149,6 +145,11 @@ export class CommitQueue {
       if (outcome === 'rebased') this.#database.fallbacks.count('transition_rebased');
       return true;
     });
+  }
+
+  #canShare(transition: Transition): boolean {
+    const isApart = this.#database.contention.isApart(transition.run.tenant);
+    return !isApart && !isLarge(transition) && !this.#usesHostRecorder(transition);
   }
 
   #drop(): false {

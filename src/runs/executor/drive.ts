@@ -14,12 +14,13 @@ import {
   cancellationBy,
   compensate,
   continueAsNew,
+  loadNextUndo,
   recordRest,
   stallForOperator,
 } from './ending.ts';
-import { FunctionDriver } from './function-driver.ts';
+import { type DriverSources, FunctionDriver } from './function-driver.ts';
 import { type DriveInput, executionOf, type LoadDependencies } from './load.ts';
-import { type Pace, type Pacer, Superseded } from './pacing.ts';
+import { type Pacer, Superseded } from './pacing.ts';
 import type { LoadedRun } from './run-cache.ts';
 import { Transition } from './transition.ts';
 import { dropWaitIndex, recordWaits } from './waits.ts';
@@ -34,16 +35,20 @@ const maxAlwaysVerified = 128;
 
 /**
  * Computes a run's next transition in memory, with no lock. A bug results in one that stalls: this throws only if `db`
- * fails, or with `Superseded`.
+ * fails, or with `Superseded`. Recorders read through `sharedDb`, which keeps its rows for the rest of a batch.
  */
-export async function drive(deps: DriveDependencies, db: Queryable, input: DriveInput): Promise<Transition> {
-  const { run, commands, now, pace } = input;
+export async function drive(
+  deps: DriveDependencies,
+  input: DriveInput,
+  sharedDb: Queryable = input.db,
+): Promise<Transition> {
+  const { db, run, commands, now, pace } = input;
   let { fault } = input;
   if (!fault && run.workflow && !run.compensation.ending) {
     try {
       executionOf(deps, run).pace = pace;
       run.queue.offer(commands);
-      return await driveFunction(deps, db, new Transition(run, now), pace);
+      return await driveFunction(deps, new Transition(run, now), { db, sharedDb, pace });
     } catch (error) {
       if (isTransient(error)) throw error;
       fault = error;
@@ -59,19 +64,21 @@ export async function drive(deps: DriveDependencies, db: Queryable, input: Drive
   const transition = new Transition(run, now);
   run.queue.offer(commands);
   await recordRest(db, transition, pace);
-  if (run.compensation.ending) compensate(transition);
-  else if (cancel) beginEnding(transition, cancellationBy(cancel));
+  if (run.compensation.ending) {
+    await loadNextUndo(db, transition);
+    compensate(transition);
+  } else if (cancel) beginEnding(transition, cancellationBy(cancel));
   return transition;
 }
 
 async function driveFunction(
   deps: DriveDependencies,
-  db: Queryable,
   transition: Transition,
-  pace: Pace,
+  sources: DriverSources,
 ): Promise<Transition> {
+  const { db, pace } = sources;
   const { run, progress } = transition;
-  const driver = new FunctionDriver(transition, deps.recorders, db, pace);
+  const driver = new FunctionDriver(transition, deps.recorders, sources);
   const exit = await driver.run();
   const execution = run.execution as Execution;
   const abandoned = execution.takeAbandoned();

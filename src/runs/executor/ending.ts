@@ -12,6 +12,7 @@ import type { CompensableStep, CompensationState } from '../../workflow/replay/c
 import { childEntry, forwardEntry } from '../children.ts';
 import { hasEnded, keyOf, type RunKey, runEnded } from '../run.ts';
 import { type Command, lockRuns, readCommands, toCommands } from '../storage/commands.ts';
+import { readEvent } from '../storage/history.ts';
 import { readRun } from '../storage/runs-table.ts';
 import { type StoredRun, storedRunColumns } from './claim.ts';
 import { asStored, readAhead, startOf } from './load.ts';
@@ -96,6 +97,16 @@ export function beginEnding(
     transition.append({ type: 'compensation_started', ending: exit });
     compensate(transition);
   } else end(transition, exit);
+}
+
+/** Reads the result of the step that is to be undone next, if that is not in memory. */
+export async function loadNextUndo(db: Queryable, transition: Transition): Promise<void> {
+  const { run, events } = transition;
+  const next = transition.updateCompensation().nextMove();
+  if (next.move !== 'undo' || next.undoable.resultIndex === undefined) return;
+  const position = run.historyStart + next.undoable.resultIndex;
+  const event = events[position - run.position] ?? (await readEvent(db, run, position));
+  if (event?.type === 'action_completed') next.undoable.result = event.result;
 }
 
 /** Takes the next step of a run that is compensating. */

@@ -184,7 +184,7 @@ export class FastPath {
       const mayBeOvertaken = input?.body.kind === 'result' && cached?.execution?.awaitsEvents;
       if (cached && !mayBeOvertaken) run = runCache.take(hold);
     }
-    return run && { run, pace: new Pace(pacer, run), commands: [], now };
+    return run && { db: this.#deps.database, run, pace: new Pace(pacer, run), commands: [], now };
   }
 
   /** Undefined unless it applies the first input. Any that do not fit the transition are removed from the attempt. */
@@ -202,7 +202,7 @@ export class FastPath {
       'body' in input ? { recordedAt: loaded.now, seq, unstored: true, ...input } : [],
     );
     loaded.commands = [...loaded.commands, ...added];
-    const transition = await drive(this.#deps, db, loaded);
+    const transition = await drive(this.#deps, loaded, db);
     const applied = transition.applied.filter(({ unstored }) => unstored).length;
     if (transition.progress.status === 'stalled' || (applied === 0 && added.length > 0)) {
       this.#deps.database.fallbacks.count('transition_dropped');

@@ -34,15 +34,23 @@ import { skipReplayedWaits } from './waits.ts';
 
 // A busy run commits in pieces, so that it holds little memory, and a crash loses little work.
 const maxEventsPerTransition = 1000;
-const maxBytesPerTransition = 4 * 1024 * 1024;
+export const maxBytesPerTransition = 4 * 1024 * 1024;
 const maxBusyMsPerTransition = 100;
 const maxEventsToEndWith = 10;
+
+export interface DriverSources {
+  db: Queryable;
+  /** For recorders. */
+  sharedDb: Queryable;
+  pace: Pace;
+}
 
 /** Passes inputs to a run's function until it has to wait or has ended. */
 export class FunctionDriver {
   readonly #transition: Transition;
   readonly #recorders: ReadonlyMap<string, Recorder>;
   readonly #db: Queryable;
+  readonly #sharedDb: Queryable;
   readonly #pace: Pace;
   #busyMs = 0;
   #logBytes = 0;
@@ -50,8 +58,13 @@ export class FunctionDriver {
   #effects: Map<string, unknown[]> | undefined;
   readonly #exhausted: Map<number, ActionExhausted>;
 
-  constructor(transition: Transition, recorders: ReadonlyMap<string, Recorder>, db: Queryable, pace: Pace) {
+  constructor(
+    transition: Transition,
+    recorders: ReadonlyMap<string, Recorder>,
+    { db, sharedDb, pace }: DriverSources,
+  ) {
     this.#db = db;
+    this.#sharedDb = sharedDb;
     this.#pace = pace;
     this.#transition = transition;
     this.#recorders = recorders;
@@ -270,7 +283,7 @@ export class FunctionDriver {
     };
     this.#effects ??= new Map();
     const earlier = this.#effects.get(target) ?? [];
-    const { result, events, effect } = await recorder.prepare(intent, { db: this.#db, earlier });
+    const { result, events, effect } = await recorder.prepare(intent, { db: this.#sharedDb, earlier });
     effects.push({ recorder: target, effect });
     append(this.#effects, target, effect);
     await this.#apply({ type: 'action_committed', step, result: encodeOwn(result), events });

@@ -53,6 +53,7 @@ export interface RunToLoad {
 
 /** A run at the end of its stored history, and the first page of its commands. */
 export interface DriveInput {
+  db: Queryable;
   run: LoadedRun;
   pace: Pace;
   commands: readonly Command[];
@@ -116,7 +117,7 @@ export async function catchUp(deps: LoadDependencies, db: Queryable, load: RunTo
   run.hasUnloaded ||= page.some(({ body, unloadedBytes }) => body.kind === 'signal' && !!unloadedBytes);
   // A command may have arrived as the time was read, and must not overtake a timer that was due by then.
   const now = page.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), stored.now);
-  return { run, pace: load.pace, commands: page, now, fault: load.fault };
+  return { db, run, pace: load.pace, commands: page, now, fault: load.fault };
 }
 
 /** Reads the history twice if it is long: a failure that the function is to skip is known only from what follows it. */

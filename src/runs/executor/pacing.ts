@@ -81,9 +81,11 @@ export class Pacer {
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
-  noteBytes(pace: Pace): void {
+  noteBytes(pace: Pace, before: number): void {
     if (pace.bytes >= minCountedBytes) this.#holders.add(pace);
-    else if (this.#holders.delete(pace)) for (const resume of this.#waiting.splice(0)) resume();
+    else this.#holders.delete(pace);
+    if (before >= minCountedBytes && pace.bytes < before)
+      for (const resume of this.#waiting.splice(0)) resume();
   }
 
   async #repay(debt: Debt): Promise<void> {
@@ -135,8 +137,9 @@ export class Pace implements TurnPace {
 
   /** Says how large the transition has become. It must be set to 0 once that is committed or dropped. */
   hold(bytes: number): void {
+    const before = this.bytes;
     this.bytes = bytes;
-    if (this.#commits) this.#pacer.noteBytes(this);
+    if (this.#commits) this.#pacer.noteBytes(this, before);
   }
 
   /** Waits until the transition may grow, and adds `bytes` that are about to be read for it. */

@@ -47,7 +47,7 @@ export async function wouldRead(
     await readTogether(db, [load]);
     const input = await catchUp(deps, db, load);
     if (!input.run.workflow && !input.run.compensation.ending) return undefined;
-    return await isReadAfter(await drive(deps, db, input), event);
+    return await isReadAfter(await drive(deps, input), event);
   } catch (error) {
     if (error instanceof Superseded) return undefined;
     throw error;

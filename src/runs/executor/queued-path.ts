@@ -13,6 +13,7 @@ import { Claims, type StoredRun } from './claim.ts';
 import type { Drive } from './commit-queue.ts';
 import { drive, stall } from './drive.ts';
 import type { PathDependencies } from './fast-path.ts';
+import { maxBytesPerTransition } from './function-driver.ts';
 import { asStored, catchUp, type RunToLoad, readTogether, runToLoad } from './load.ts';
 import { Pace, Superseded } from './pacing.ts';
 import type { Hold } from './run-cache.ts';
@@ -68,7 +69,12 @@ export class QueuedPath {
     this.#renewalMs = Math.min(leaseMs / 3, cancelGraceMs / 2);
     const onError = (err: unknown): void => this.#logFailure(err);
     this.loop = new Loop(() => this.#pass(), pollMs, onError, database.watchdog.watch('executor'));
-    this.#renewing = new Loop(() => this.#renew(), this.#renewalMs, onError);
+    this.#renewing = new Loop(
+      () => this.#renew(),
+      this.#renewalMs,
+      onError,
+      database.watchdog.watch('claim renewal'),
+    );
   }
 
   start(): void {
@@ -189,33 +195,69 @@ export class QueuedPath {
     const input = await catchUp(this.#deps, this.#deps.database, move);
     // After a long replay, what the batch has read is out of date.
     const db = performance.now() - move.claimedAt < patienceMs ? batchDb : this.#deps.database;
-    const transition = await drive(this.#deps, db, input);
+    const transition = await drive(this.#deps, input, db);
     return this.#isStopped ? undefined : transition;
   }
 
-  /** A run that cannot be read, or whose transition cannot be written, stalls. */
-  async #finish({ stored, hold, pace }: Move, committing: Promise<boolean>): Promise<void> {
-    const { commitQueue, runCache, workerId } = this.#deps;
+  async #finish(move: Move, committing: Promise<boolean>): Promise<void> {
+    const { hold, pace } = move;
+    const { runCache } = this.#deps;
     let isCommitted = false;
     let hasFailed = false;
     try {
-      isCommitted = await committing.catch((error) => {
-        if (error instanceof Superseded || hasCode(error, 'run_busy') || this.#isStopped) return false;
-        if (isTransient(error)) throw error;
-        return commitQueue.commitLate(stall(asStored(stored), error, stored.now, workerId));
-      });
+      isCommitted = await this.#orStall(move, committing);
+      // Loading a large run is costly, so it first does about as much work as that, and only then gives way.
+      for (
+        let bytes = hold.bytes;
+        isCommitted && bytes > maxBytesPerTransition;
+        bytes -= maxBytesPerTransition
+      ) {
+        if (hold.committed?.caughtUp !== false) break;
+        isCommitted = await this.#moveAgain(move);
+      }
     } catch (error) {
       this.#logFailure(error);
       hasFailed = true;
     }
+    const hasMore = hold.committed?.caughtUp === false;
     pace.hold(0);
     runCache.release(hold);
     this.#moves.delete(keyOf(hold));
-    if (isCommitted) return;
+    // The search skips a run while it is moving.
+    if (isCommitted && !hasFailed) return hasMore ? this.loop.wake() : undefined;
     // After a failure the run stays claimed for a poll, so that it is not tried again at once.
     const releaseInMs = hasFailed ? this.#deps.pollMs : 0;
     this.#unreleased.set(hold, performance.now() + releaseInMs);
     this.loop.wake(releaseInMs);
+  }
+
+  async #moveAgain(move: Move): Promise<boolean> {
+    const { database, commitQueue } = this.#deps;
+    const { hold, pace } = move;
+    pace.hold(0);
+    const [stored] = this.#isStopped ? [] : await this.#claims.take([hold]);
+    if (!stored) return false;
+    Object.assign(move, runToLoad(stored, hold, pace, hold.committed), {
+      history: undefined,
+      commands: undefined,
+    });
+    move.claimedAt = performance.now();
+    hold.committed = undefined;
+    const driven = this.#drive(move, database);
+    return this.#orStall(
+      move,
+      driven.then((transition) => !!transition && commitQueue.commitLate(transition)),
+    );
+  }
+
+  /** A run that cannot be read, or whose transition cannot be written, stalls. */
+  #orStall({ stored }: Move, committing: Promise<boolean>): Promise<boolean> {
+    const { commitQueue, workerId } = this.#deps;
+    return committing.catch((error) => {
+      if (error instanceof Superseded || hasCode(error, 'run_busy') || this.#isStopped) return false;
+      if (isTransient(error)) throw error;
+      return commitQueue.commitLate(stall(asStored(stored), error, stored.now, workerId));
+    });
   }
 
   /** Also stops the replays of runs that have been canceled or terminated. */

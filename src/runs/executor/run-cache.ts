@@ -85,6 +85,8 @@ function sizeInMemory(run: LoadedRun): number {
 export interface Hold extends RunKey {
   /** The memory that is set aside for it. */
   bytes: number;
+  /** The run as its last transition has committed it. It is cached on release. */
+  committed?: LoadedRun;
 }
 
 interface Waiter {
@@ -162,16 +164,18 @@ export class RunCache {
   }
 
   release(hold: Hold): void {
-    this.#moving.delete(keyOf(hold));
+    const key = keyOf(hold);
+    const { committed } = hold;
+    hold.committed = undefined;
+    this.#moving.delete(key);
+    if (committed) this.#cache.set(key, committed);
     this.free(hold);
+    this.#trim();
   }
 
-  /** The cache takes over the memory of the run's hold. */
   put(run: LoadedRun): void {
     const hold = this.#moving.get(keyOf(run));
-    this.#cache.set(keyOf(run), run);
-    if (hold) this.free(hold);
-    this.#trim();
+    if (hold) hold.committed = run;
   }
 
   has(run: RunKey): boolean {

@@ -85,6 +85,19 @@ export function pagesOfHistory(db: Queryable, range: HistoryRange, firstPage?: C
   };
 }
 
+export async function readEvent(
+  db: Queryable,
+  { tenant, runId }: RunKey,
+  position: number,
+): Promise<RunEvent | undefined> {
+  const [chunk] = await db.query<ChunkRow>(sql`
+    select first_position as first, events from batonflow.history
+     where tenant = ${tenant} and run_id = ${runId} and first_position <= ${position}
+     order by first_position desc
+     limit 1`);
+  return chunk && decryptEvents(db.vault, chunk.events)[position - chunk.first];
+}
+
 export function decryptEvents(vault: Vault, stored: string): RunEvent[] {
   return JSON.parse(vault.decrypt(stored));
 }

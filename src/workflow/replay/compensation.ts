@@ -5,6 +5,8 @@ export interface CompensableStep {
   scheduled: ActionScheduled;
   route: OperationRoute;
   result?: Encoded;
+  /** In place of a result that is not kept in memory: how many events come before the one that has it. */
+  resultIndex?: number;
   /** It has failed, perhaps after having its effect. No later refusal changes that. */
   uncertain?: boolean;
 }
@@ -13,6 +15,9 @@ export type CompensationMove =
   | { move: 'wait' | 'finish' }
   | { move: 'undo'; undoable: CompensableStep }
   | { move: 'stall'; undoable: CompensableStep; error: Encoded };
+
+/** The results that arrive while a run is being undone are past every limit on its history. */
+const maxLateResultBytes = 8 * 1024 * 1024;
 
 /** Tracks a run's side effects from its history alone, so that the run can be compensated without its function. */
 export class CompensationState {
@@ -32,6 +37,8 @@ export class CompensationState {
   /** Those that failed with no effect, by step. A retry may send one again. */
   readonly #refused = new Map<number, CompensableStep>();
   #undo: { step: number; error?: Encoded } | undefined;
+  #eventCount = 0;
+  #lateResultBytes = 0;
 
   get hasUnsettled(): boolean {
     return this.#unsettled.size > 0;
@@ -42,6 +49,7 @@ export class CompensationState {
   }
 
   note(event: RunEvent): void {
+    this.#eventCount++;
     if ('step' in event && event.step !== undefined) this.lastStep = Math.max(this.lastStep, event.step);
     switch (event.type) {
       case 'run_started':
@@ -61,7 +69,7 @@ export class CompensationState {
         if (event.step === this.#undo?.step) {
           this.#undoable.pop();
           this.#undo = undefined;
-        } else this.#amend(event.step, (undoable) => [{ ...undoable, result: event.result }]);
+        } else this.#amend(event.step, (undoable) => [this.#withResult(undoable, event.result)]);
         return;
       case 'action_failed':
         this.#unsettled.delete(event.step);
@@ -90,6 +98,12 @@ export class CompensationState {
     return this.#undo?.error
       ? { move: 'stall', undoable, error: this.#undo.error }
       : { move: 'undo', undoable };
+  }
+
+  #withResult(undoable: CompensableStep, result: Encoded): CompensableStep {
+    if (this.ending) this.#lateResultBytes += result.length;
+    const isKept = this.#lateResultBytes <= maxLateResultBytes;
+    return isKept ? { ...undoable, result } : { ...undoable, resultIndex: this.#eventCount - 1 };
   }
 
   #afterFailure(undoable: CompensableStep, uncertain: boolean): CompensableStep[] {

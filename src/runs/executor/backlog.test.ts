@@ -1,0 +1,122 @@
+import { call, defineWorkflow } from 'batonflow';
+import { expect } from 'vitest';
+import { failureOf, hour, latch, serverTest, startApp, test } from '../../../test/support/app.ts';
+import { holdAt } from '../../../test/support/fault-points.ts';
+
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+test('a timer does not pass signals that were in time, however many pages they fill', async () => {
+  const counting = defineWorkflow({
+    id: 'counting',
+    version: 1,
+    signals: { noise: true, go: true },
+    run: ({ events }) => events.waitFor('go', { timeout: '1 hour' }).then(({ payload }) => payload.length),
+  });
+  const app = await startApp({ workflows: [counting], maxOpenSignalsPerInstance: 1000 });
+  const runId = await app.started('counting');
+  await app.restart({}, { start: false });
+  await Promise.all(times(600, () => app.runs.signal(runId, 'noise')));
+  await app.runs.signal(runId, 'go', 'x'.repeat(200_000));
+  await app.advance(2 * hour);
+  await app.engine.start();
+  expect(await app.runs.result(runId)).toBe(200_000);
+});
+
+test('large signals are parked without their bodies, and arrive whole and in order', async () => {
+  const reading = defineWorkflow({
+    id: 'reading',
+    version: 1,
+    signals: { part: true, go: true },
+    async run({ events }) {
+      await events.waitFor('go');
+      const parts = [];
+      while (parts.length < 12) parts.push((await events.waitFor('part')).payload);
+      await events.waitFor('go');
+      return parts.map((part) => `${part[0]} ${part.length}`);
+    },
+  });
+  const app = await startApp({ workflows: [reading] });
+  const runId = await app.started('reading');
+  for (const letter of 'abcdefghijkl') await app.runs.signal(runId, 'part', letter.repeat(400_000));
+  await app.runs.signal(runId, 'go');
+  await app.idle();
+  // The history is several pages long, and is replayed.
+  await app.restart();
+  await app.runs.signal(runId, 'go');
+  expect(await app.runs.result(runId)).toEqual([...'abcdefghijkl'].map((letter) => `${letter} 400000`));
+});
+
+serverTest('a failure that is retracted pages later is skipped on replay', async () => {
+  let isDown = true;
+  const paying = defineWorkflow({
+    id: 'paying',
+    version: 1,
+    actions: {
+      load: async () => 'x'.repeat(900_000),
+      pay: call(async () => (isDown ? Promise.reject(new Error('down')) : 'paid'), {
+        retry: { maxAttempts: 1 },
+      }),
+    },
+    async run({ actions }) {
+      for (let page = 0; page < 6; page++) await actions.load();
+      return actions.pay();
+    },
+  });
+  const app = await startApp({ workflows: [paying] });
+  const runId = await app.started('paying');
+  expect((await app.runs.get(runId)).status).toBe('stalled');
+  isDown = false;
+  await app.restart();
+  await app.runs.retry(runId);
+  expect(await app.runs.result(runId)).toBe('paid');
+});
+
+serverTest('a cancel behind a backlog of results undoes each step with its result', async () => {
+  const [gate, undone] = [latch(), []];
+  let isBroken = false;
+  const booking = defineWorkflow({
+    id: 'booking',
+    version: 1,
+    actions: {
+      book: call((index) => gate.opened.then(() => `${index} `.padEnd(index % 5 === 0 ? 10 : 900_000)), {
+        compensate: async ({ payload, result }) => void undone.push([payload, Number(result)]),
+      }),
+    },
+    run: ({ actions }) =>
+      Promise.all(times(20, (index) => actions.book(index).then((text) => text[isBroken && text.no.such]))),
+  });
+  const app = await startApp({ workflows: [booking] });
+  const { runId } = await app.runs.start('booking');
+  isBroken = true;
+  gate.open();
+  await app.idle();
+  expect((await app.runs.get(runId)).status).toBe('stalled');
+  await app.runs.cancel(runId);
+  await app.idle();
+  expect((await failureOf(app.runs.result(runId))).code).toBe('run_canceled');
+  expect(undone).toEqual(times(20, (index) => [19 - index, 19 - index]));
+});
+
+serverTest('a worker leaves alone the runs that another has claimed, until the lease ends', async () => {
+  const entered = [];
+  const once = (worker) =>
+    defineWorkflow({ id: 'once', version: 1, run: async () => entered.push(worker) && worker });
+  const app = await startApp({ workflows: [once('second')] }, { start: false });
+  const first = await app.open({ workflows: [once('first')], lease: '1 hour' });
+  const write = holdAt(first, 'executor.beforeWrite');
+  const { runId } = await app.runs.start('once');
+  await write.reached;
+  await app.engine.start();
+  expect(await app.resultOf('once')).toBe('second');
+  await app.engine.transaction((tx) => app.runs.start('once', undefined, { tx }));
+  await expect.poll(() => entered).toEqual(['first', 'second', 'second']);
+  expect((await app.runs.get(runId)).status).toBe('running');
+
+  // The first worker stops renewing, as if it had been paused.
+  await app.sql('update batonflow.runs set claimed_by = gen_random_uuid() where run_id = $1', [runId]);
+  await app.advance(2 * hour);
+  expect(await app.runs.result(runId)).toBe('second');
+  write.release();
+  await first.close();
+  expect(await app.eventTypes(runId)).toEqual(['run_started', 'run_completed']);
+});
