@@ -34,7 +34,7 @@ export function sinkDestination(
           await (sink as Sink).publish(event, { attempt, signal });
         }
         failing.clear();
-        return { result: encodeOwn(undefined) };
+        return { result: encodeOwn(undefined), isDropped: settings === null };
       } catch (thrown) {
         // Keeping the slot bounds what an outage costs the database and the log, however long the backlog.
         if (failing.size < slots) failing.add(lane);

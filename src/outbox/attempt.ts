@@ -1,7 +1,8 @@
 import { toErrorRecord } from '../core/error-record.ts';
+import type { Fallbacks } from '../core/fallbacks.ts';
 import { endSpan, startChildSpan, withActiveSpan } from '../core/tracing.ts';
 import { encodeOwn } from '../database/codec.ts';
-import type { AttemptOutcome, Destination, LeasedEntry } from './entry.ts';
+import { type AttemptOutcome, type Destination, factsOf, type LeasedEntry } from './entry.ts';
 import type { IdentityPropagator } from './identity.ts';
 
 const withdrawal: AttemptOutcome = {
@@ -21,11 +22,13 @@ function graceMs(timeoutMs: number): number {
 export class Attempt {
   readonly entry: LeasedEntry;
   readonly destination: Destination;
+  readonly #fallbacks: Fallbacks;
   readonly #abort = new AbortController();
   #end: (() => void) | undefined;
   #handlerBegan = false;
 
-  constructor(entry: LeasedEntry, destination: Destination) {
+  constructor(entry: LeasedEntry, destination: Destination, fallbacks: Fallbacks) {
+    this.#fallbacks = fallbacks;
     this.destination = destination;
     this.entry = entry;
   }
@@ -46,7 +49,11 @@ export class Attempt {
         timedOut = {
           failure: { error: { name: 'TimeoutError', code: 'timeout', message }, uncertain: true },
         };
-        timer = setTimeout(end, graceMs(timeoutMs));
+        timer = setTimeout(() => {
+          const warning = 'A handler has ignored its timeout, and is left running';
+          this.#fallbacks.warn('handler_left_running', factsOf(this.entry), warning);
+          end();
+        }, graceMs(timeoutMs));
         this.#abort.abort(new DOMException(message, 'TimeoutError'));
       }, timeoutMs);
       this.#deliver(identityPropagator, stepAside).then(end, (thrown) =>

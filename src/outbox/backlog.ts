@@ -126,14 +126,18 @@ export class Backlog {
     const { slots } = this.#deps;
     if (slots.room(this.#target) === 0) return [];
     const limitedRoom = await this.#readLimitedRoom();
-    const turns: [Queue, number][] = [];
+    const queues = [...this.#queues.values()];
     let maxTurns = Math.min(maxTenantsPerPass, slots.room(this.#target));
-    for (const queue of this.#queues.values()) {
+    if (slots.destinations.get(this.#target)?.limit?.perTenant === false) {
+      // Nothing can be kept back from a limit that all share. In plain turns, the slowest tenant would come to hold it all.
+      queues.sort((a, b) => slots.running(this.#target, a.tenant) - slots.running(this.#target, b.tenant));
+      maxTurns = Math.min(maxTurns, limitedRoom(''));
+    }
+    const turns: [Queue, number][] = [];
+    for (const queue of queues) {
       if (turns.length >= maxTurns) break;
       const room = Math.min(slots.room(this.#target, queue.tenant), limitedRoom(queue.tenant));
       if (room > 0) turns.push([queue, room]);
-      if (slots.destinations.get(this.#target)?.limit?.perTenant === false)
-        maxTurns = Math.min(maxTurns, limitedRoom(queue.tenant));
     }
     // One more than there is room for tells whether the queue has ended.
     return turns.map(([queue, room]) => ({

@@ -26,7 +26,7 @@ export interface DueEntry extends EntryKey {
 }
 
 export const dueColumns: Sql = sql`o.tenant, o.entry_id as "entryId", o.target, o.available_at as "availableAt",
-  o.lane is not null and o.first_in_lane is distinct from o.lane as "mayFollow",
+  o.lane is not null and o.step > 1 and o.first_in_lane is distinct from o.lane as "mayFollow",
   octet_length(o.payload) + octet_length(o.envelope) as bytes, o.lease_token is not null as "isLeased",
   o.interruptions, o.lost_worker as "lostWorker"`;
 

@@ -93,7 +93,9 @@ export interface AttemptFailure {
   interrupted?: boolean;
 }
 
-export type AttemptOutcome = { result: Encoded; failure?: undefined } | { failure: AttemptFailure };
+export type AttemptOutcome =
+  /** With `isDropped`, the entry is removed although it has not been delivered. */
+  { result: Encoded; isDropped?: boolean; failure?: undefined } | { failure: AttemptFailure };
 
 /** Where the entries of one target go. */
 export interface Destination {
@@ -119,6 +121,11 @@ export interface Destination {
 
 export function entryKeyOf({ tenant, entryId }: EntryKey): string {
   return `${tenant}\0${entryId}`;
+}
+
+/** For a line in the log. */
+export function factsOf({ tenant, entryId, runId, target, attempts }: LeasedEntry): object {
+  return { tenant, entryId, runId, target, attempt: attempts };
 }
 
 /** The first half of a lease's token names its worker, which tells what one crash has cut short. */

@@ -71,6 +71,7 @@ export class IdentityPropagator {
           `${problem}: it was changed, or this worker lacks its key.`,
         );
       }
+      this.#database.fallbacks.count('identity_degraded');
       this.#logger.warn(
         { tenant, target, entryId, identity: 'DEGRADED' },
         `${problem}, so it acts for no one`,

@@ -2,12 +2,12 @@ import { groupBy } from '../core/collections.ts';
 import { Loop } from '../core/loop.ts';
 import { Attempt, type AttemptObserver, observeAttempt } from './attempt.ts';
 import { Claimer } from './claimer.ts';
-import { type Destination, type EntryKey, entryKeyOf } from './entry.ts';
+import { type Destination, type EntryKey, entryKeyOf, factsOf } from './entry.ts';
 import { Finder } from './finder.ts';
 import type { IdentityPropagator } from './identity.ts';
 import { isOccupied, recipientLaneOf } from './lanes.ts';
 import { expireAllLeases, findWithdrawn, renewLeases } from './leases.ts';
-import { type AttemptEnd, createSettler, factsOf, type Settle, type SettlerDependencies } from './settler.ts';
+import { type AttemptEnd, createSettler, type Settle, type SettlerDependencies } from './settler.ts';
 import type { Slot, Slots, SlottedEntry } from './slots.ts';
 import { type Probation, Suspects } from './suspects.ts';
 
@@ -56,7 +56,11 @@ export class Relay {
     this.#renewing = new Loop(() => this.#renew(), leaseMs / 3, onError, watchdog.watch('lease renewal'));
     this.#aborting = new Loop(() => this.#abortWithdrawn(), pollMs, onError, watchdog.watch('withdrawals'));
     slots.on('leased', (entry) => {
-      const attempt = new Attempt(entry, slots.destinations.get(entry.target) as Destination);
+      const attempt = new Attempt(
+        entry,
+        slots.destinations.get(entry.target) as Destination,
+        database.fallbacks,
+      );
       this.#attempts.set(attempt, this.#deliverAndSettle(attempt, entry));
     });
   }

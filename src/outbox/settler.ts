@@ -5,7 +5,14 @@ import { Batcher, busy } from '../database/batching/batcher.ts';
 import type { Database } from '../database/database.ts';
 import type { Queryable, Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
-import { type AttemptFailure, type AttemptOutcome, isUndo, type Lease, type LeasedEntry } from './entry.ts';
+import {
+  type AttemptFailure,
+  type AttemptOutcome,
+  factsOf,
+  isUndo,
+  type Lease,
+  type LeasedEntry,
+} from './entry.ts';
 import { deleteLeased, findHeld, type LeaseRelease, moveToRecipientLane, releaseLeases } from './leases.ts';
 
 /** How outcomes reach their runs. Each write is one commit, and happens only if the lease still holds. */
@@ -77,6 +84,7 @@ export function createSettler({ database, wakeups, logger, reporter }: SettlerDe
     if (outcome === 'held') return release({ ...entry, delayMs: 0, uncounted: true });
     const { failure } = outcome;
     const isAwaited = entry.kind !== 'dispatch' && entry.kind !== 'event';
+    if (!failure && outcome.isDropped) fallbacks.count('entry_dropped');
     if (!failure) return isAwaited ? reporter.report(entry, outcome) : deletions.submit(entry);
 
     const { error } = failure;
@@ -119,10 +127,6 @@ export function createSettler({ database, wakeups, logger, reporter }: SettlerDe
       }
     }
   };
-}
-
-export function factsOf({ tenant, entryId, runId, target, attempts }: LeasedEntry): object {
-  return { tenant, entryId, runId, target, attempt: attempts };
 }
 
 const minRepeatedDelayMs = 1000;

@@ -61,6 +61,16 @@ test("a sink that hangs on one tenant's events gets another's", async () => {
   await expect.poll(() => begun).toEqual({ acme: 32, globex: 2 });
 });
 
+test('a limit that all tenants share goes to the one who holds the least of it', async () => {
+  const { handle, begun } = hangingForAcme();
+  const work = defineService('work', { ask: { handle, concurrency: 2 } });
+  const app = await startApp({ services: [work] }, { start: false });
+  for (const tenant of ['acme', 'globex'])
+    await times(5, () => app.engine.asSystem(tenant).outbox.enqueue(work.ask, null));
+  await app.engine.start();
+  await expect.poll(() => begun.globex).toBe(5);
+});
+
 serverTest('signals for a locked run hold up none for another run of the tenant', async () => {
   const waiting = defineWorkflow({
     id: 'wait',
@@ -157,7 +167,7 @@ serverTest("a worker holds a bounded number of bytes of one tenant's payloads", 
   const work = defineService('work', { send: { handle }, small: { handle: () => {} } });
   const app = await startApp({ services: [work] }, { start: false });
   const payload = 'x'.repeat(1_000_000);
-  await times(30, () => app.as('erin').outbox.enqueue(work.send, payload));
+  for (let count = 0; count < 30; count++) await app.as('erin').outbox.enqueue(work.send, payload);
   await app.engine.start();
   await expect.poll(() => begun.acme).toBeGreaterThan(10);
   await app.engine.asSystem('globex').outbox.enqueue(work.send, payload);

@@ -9,6 +9,8 @@ const maxBytes = 64 * 1024 * 1024;
 const maxExcessBytes = 100 * limits.maxPayloadBytes;
 /** A tenant with no more than this in memory keeps every result. */
 const assuredBytes = 8 * 1024 * 1024;
+/** Each tenant may hold this much, whatever the others hold. */
+const minShareBytes = 64 * 1024;
 const bytesPerAttempt = 2048;
 
 interface TargetUse {
@@ -74,8 +76,12 @@ export class Slots extends EventEmitter<{ leased: [SlottedEntry]; freed: [target
   room(target: string, tenant = ''): number {
     const use = this.#targets.get(target);
     if (!use || this.#isPaused) return 0;
-    const own = use.shares.get(tenant)?.running ?? 0;
+    const own = this.running(target, tenant);
     return Math.max(0, use.slots - use.running, Math.ceil((2 * use.slots - use.running - 4 * own) / 5));
+  }
+
+  running(target: string, tenant: string): number {
+    return this.#targets.get(target)?.shares.get(tenant)?.running ?? 0;
   }
 
   take(target: string, tenant: string, entryBytes: number): Slot | undefined {
@@ -158,7 +164,8 @@ export class Slots extends EventEmitter<{ leased: [SlottedEntry]; freed: [target
     const bytes = bytesPerAttempt + entryBytes + share.resultBytes;
     const held = this.#bytesByTenant.get(tenant) ?? 0;
     // An entry that is larger than any share must still be delivered.
-    if (held > 0 ? held + share.bytes + bytes > this.#freeBytes : this.#freeBytes <= 0) {
+    const fits = held > 0 ? held + share.bytes + bytes <= this.#freeBytes : this.#freeBytes > 0;
+    if (!fits && held + bytes > minShareBytes) {
       this.#shortOfBytes.add(target);
       return undefined;
     }

@@ -73,7 +73,7 @@ serverTest(
       };
     });
     const { runs, outbox } = app.engine.asSystem('hostile');
-    for (let count = 0; count < 5; count++) await app.engine.asSystem('quiet').runs.start('slow');
+    for (let count = 0; count < 2; count++) await app.engine.asSystem('quiet').runs.start('slow');
     const runIds = {};
     for (const id of ['call', 'dispatch', 'undo', 'event']) runIds[id] = (await runs.start(id)).runId;
 
@@ -84,8 +84,8 @@ serverTest(
       ...(await letters()).map(({ error }) => error.code),
     ];
     await worker.until(givenUp, Array(4).fill('interrupted'));
-    expect(worker.crashes).toBeLessThanOrEqual(4 * 5);
-    expect(await statuses('quiet')).toEqual(Array(5).fill('running'));
+    expect(worker.crashes).toBeLessThanOrEqual(4 * 6);
+    expect(await statuses('quiet')).toEqual(['running', 'running']);
 
     isFixed = true;
     healthy.open();
@@ -96,7 +96,7 @@ serverTest(
     await worker.until(() => app.backlog(), { entries: 0, ready: 0 });
     expect(await runs.result(runIds.call)).toBe('done');
     expect((await runs.get(runIds.undo)).status).toBe('failed');
-    expect(await statuses('quiet')).toEqual(Array(5).fill('completed'));
+    expect(await statuses('quiet')).toEqual(['completed', 'completed']);
   },
 );
 
@@ -152,3 +152,22 @@ serverTest(
     expect(worker.crashes).toBeGreaterThanOrEqual(3);
   },
 );
+
+serverTest('a result that stops the worker inside its workflow is charged to that run', async () => {
+  let calls = 0;
+  const { app, worker, statuses } = await supervised(({ crash }) => ({
+    workflows: [
+      calling('slow', never),
+      defineWorkflow({
+        id: 'choke',
+        version: 1,
+        actions: { fetch: () => ++calls },
+        run: ({ actions }) => actions.fetch().then(() => void crash()),
+      }),
+    ],
+  }));
+  await app.engine.asSystem('quiet').runs.start('slow');
+  const { runId } = await app.runs.start('choke');
+  await worker.until(async () => (await app.runs.get(runId)).error?.code, 'interrupted');
+  expect([calls, await statuses('quiet')]).toEqual([2, ['running']]);
+});

@@ -6,8 +6,8 @@ import { BatonflowError } from '../core/errors.ts';
 import { Loop } from '../core/loop.ts';
 import { type Queryable, sql } from '../database/sql.ts';
 import { type SearchDependencies, withNow } from './backlog.ts';
-import { type DueEntry, dueColumns, lockedEntryPauseMs } from './claimer.ts';
-import { type AttemptOutcome, entryKeyOf, type LeasedEntry } from './entry.ts';
+import { type DueEntry, dueColumns, type Left, lockedEntryPauseMs } from './claimer.ts';
+import { type AttemptOutcome, entryKeyOf, factsOf, type LeasedEntry } from './entry.ts';
 import {
   type Crash,
   clearInterruptions,
@@ -17,7 +17,7 @@ import {
   setTrials,
   voidTrials,
 } from './interruptions.ts';
-import { factsOf, type OutcomeReporter } from './settler.ts';
+import type { OutcomeReporter } from './settler.ts';
 
 // Finds the attempt that stops its workers, among all that were cut short with it.
 //
@@ -151,8 +151,9 @@ export class Suspects {
     for (let candidates = interleaveByTenant(queued); candidates.length > 0 && slots.isOpen; ) {
       const chosen = await this.#choose(candidates, crashes, now);
       const left = await this.#claim(chosen);
-      if (left.length === 0) return;
-      for (const { target, tenant } of left) refused.add(`${target} ${tenant}`);
+      if (left.size === 0) return;
+      for (const [{ target, tenant }, reason] of left)
+        if (reason === 'room') refused.add(`${target} ${tenant}`);
       candidates = candidates.filter(
         (each) => !chosen.has(each) && !refused.has(`${each.target} ${each.tenant}`),
       );
@@ -203,17 +204,16 @@ export class Suspects {
   }
 
   /** Returns those that it could not claim. */
-  async #claim(chosen: ReadonlyMap<Suspect, Admission>): Promise<DueEntry[]> {
+  async #claim(chosen: ReadonlyMap<Suspect, Admission>): Promise<Map<DueEntry, Left>> {
     const { database, slots, claimer } = this.#deps;
     const byKey = new Map(Array.from(chosen, ([suspect, admission]) => [entryKeyOf(suspect), admission]));
-    const left = await claimer.claim([...chosen.keys()], 'suspects', (entry) => {
+    return claimer.claim([...chosen.keys()], 'suspects', (entry) => {
       const admission = byKey.get(entryKeyOf(entry)) as Admission;
       this.#admitted.set(entryKeyOf(entry), admission);
       this.#weight += admission.weight;
       database.fallbacks.count('attempt_retried_apart');
       slots.emit('leased', entry);
     });
-    return [...left.keys()];
   }
 }
 

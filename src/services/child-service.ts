@@ -95,11 +95,11 @@ async function stop(
 }
 
 async function forward(deps: Dependencies, { runId }: { runId: string }, delivery: Delivery): Promise<void> {
-  const { refusal } = await deps.lockWaits.write(deps.database, delivery, runId, (tx) =>
-    forwardSignals(deps, { tenant: delivery.tenant, runId }, tx),
+  const { refusal } = await forwardSignals(deps, { tenant: delivery.tenant, runId }, (work) =>
+    deps.lockWaits.write(deps.database, delivery, runId, work),
   );
   if (!refusal) return;
-  if (canForwardLater(refusal) || refusal.code === 'too_slow') throw refusal;
+  if (canForwardLater(refusal)) throw refusal;
   const message = `A signal that the run did not take could not be sent to a new run: ${refusal.message}`;
   throw new PermanentError(message, { code: refusal.code });
 }

@@ -48,7 +48,7 @@ function toDestination(
         { tenant: entry.tenant, target: entry.target, error: outcome.failure.error },
         'A one-way message failed',
       );
-      return { result: encodeOwn(undefined) };
+      return { result: encodeOwn(undefined), isDropped: true };
     },
   };
 }
