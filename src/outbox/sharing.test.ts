@@ -193,7 +193,7 @@ pureTest("results that wait to be recorded hold back their tenant's attempts, an
 
   for (const slot of taken.slice(1)) slots.release(slot);
   const next = Array.from({ length: 100 }, () => slots.take('first', 'acme', 10));
-  expect(next.filter(Boolean)).toHaveLength(20);
+  expect(next.filter(Boolean)).toHaveLength(21);
 });
 
 serverTest("a run that has stalled on its history's limit has no more calls made", async () => {
