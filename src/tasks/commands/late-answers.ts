@@ -17,9 +17,11 @@ export interface ReplayQuestion {
   /** The run's revision and the time when it was asked. */
   revision: number;
   at: number;
+  /** Whether it arises from commands that a worker has yet to apply. */
+  isPassing: boolean;
 }
 
-export interface Replayed extends Omit<ReplayQuestion, 'event'> {
+export interface Replayed extends Pick<ReplayQuestion, 'revision' | 'at'> {
   /** Undefined if this process cannot tell. */
   isRead: boolean | undefined;
 }
@@ -52,7 +54,7 @@ export async function requireInTime(
   if (replayed?.revision !== run.runRevision) {
     // A vote that leaves the task open has no event, so an empty answer stands in for the one that will end it.
     const event = change.events.find((each) => each.name === name) ?? { name, payload: encodeOwn({}) };
-    return { event, revision: run.runRevision, at: run.now };
+    return { event, revision: run.runRevision, at: run.now, isPassing: hasRival || hasMovedOn };
   }
   if (replayed.isRead) {
     // Nothing has reached the run since then, and a timer that the replay did not see must not overtake the answer.

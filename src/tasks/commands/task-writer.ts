@@ -90,6 +90,9 @@ const maxReplays = 5;
 /** A worker soon applies whatever may have overtaken an answer, so the answer is tried again after these pauses. */
 const overtakenPausesMs = [20, 100, 500];
 
+/** Waiting for a worker is cheaper than a replay, which for each of a run's many raced tasks would cost their square. */
+const catchUpPausesMs = [5, 10, 20, 50, 100];
+
 const stale: CommandResult = { kind: 'stale' };
 
 /** Applies callers' commands to tasks. The task, its history and the event for its run commit together. */
@@ -139,11 +142,15 @@ export class TaskWriter {
     const pausesMs = tx ? [] : [...overtakenPausesMs];
     let submission = await newSubmission();
     let replays = 0;
+    const catchUpMs = tx ? [] : [...catchUpPausesMs];
     for (;;) {
       const result = await (tx ? this.#tryIn(tx, submission) : this.#tryUntilFree(submission));
       if (result.kind === 'applied') return result.value as Result;
       if (result.kind === 'needs_roles') {
         submission.delegatorRoles.set(result.userId, await people.rolesOf(tenant, result.userId));
+      } else if (result.kind === 'needs_replay' && result.question.isPassing && catchUpMs.length > 0) {
+        database.fallbacks.count('task_write_repeated');
+        await delay(catchUpMs.shift());
       } else if (result.kind === 'needs_replay') {
         if (replays++ === maxReplays) throw overtaken();
         submission.replayed = await this.#replay(result.run, result.question, tx);
