@@ -185,8 +185,8 @@ async function claimEntries(
   const claimed = await db.query<ClaimedRow>(sql`
     with due as materialized (
       select o.tenant, o.entry_id,
-             (select r.status = 'stalled' from batonflow.runs r
-               where o.kind = 'call' and r.tenant = o.tenant and r.run_id = o.run_id ${db.onShard('r', candidates)}) as stalled
+             (select r.status = 'stalled' or r.ready_at is not null from batonflow.runs r
+               where o.kind = 'call' and r.tenant = o.tenant and r.run_id = o.run_id ${db.onShard('r', candidates)}) as is_behind
         from batonflow.outbox o, ${entryKeyRows(candidates)}
        where o.tenant = k.tenant and o.entry_id = k.entry_id and o.lease_token is null
          and (o.available_at <= batonflow.now() ${takesSuspects ? nothing : sql`and ${isNoSuspect}`}) is true
@@ -203,7 +203,7 @@ async function claimEntries(
     returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.lane, o.kind, o.target, o.payload,
               o.envelope, o.attempts, o.failures, o.uncertain, o.withdrawn, o.lease_token as "leaseToken", o.deferrals,
               o.interruptions, o.lost_worker as "lostWorker", o.lost_after_ms as "lostAfterMs", o.trials,
-              due.stalled as "isRunStalled", o.deferred_since as "deferredSince", batonflow.now() as "claimedAt"`);
+              due.is_behind as "isRunBehind", o.deferred_since as "deferredSince", batonflow.now() as "claimedAt"`);
   return claimed.map(({ deferredSince, claimedAt, ...entry }) =>
     decryptEntry(db.vault, { deferredForMs: claimedAt - (deferredSince ?? claimedAt), ...entry }),
   );

@@ -68,7 +68,8 @@ export interface LeasedEntry extends Entry, Lease {
   lostAfterMs?: number | null;
   /** How many attempts in a row have begun with the last crash charged to this entry alone. */
   trials?: number;
-  isRunStalled?: boolean | null;
+  /** At its claim, its run had stalled, or had commands still to apply. */
+  isRunBehind?: boolean | null;
   /** Who the attempt acts as, once that is known. */
   actor?: Actor;
   /** The lane that it moves to if it cannot be delivered, so that it holds back only its own recipient's entries. */

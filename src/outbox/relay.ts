@@ -114,7 +114,7 @@ export class Relay {
       entry.recipientLane = recipientLaneOf(entry, destination);
       if (entry.recipientLane && (await isOccupied(database, entry.tenant, entry.recipientLane)))
         return 'held';
-      if (entry.isRunStalled && !entry.withdrawn && (await reporter.isFull(database, entry))) {
+      if (entry.isRunBehind && !entry.withdrawn && (await reporter.isFull(database, entry))) {
         fallbacks.count('call_postponed');
         return 'postponed';
       }

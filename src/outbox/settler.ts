@@ -21,7 +21,7 @@ export interface OutcomeReporter {
   report(entry: LeasedEntry, outcome: AttemptOutcome): Promise<void>;
   /** Keeps the entry for an operator, and stalls its run. */
   stall(entry: LeasedEntry, release: LeaseRelease): Promise<void>;
-  /** Whether the entry's run has stalled, and already holds as many results as its history could take. */
+  /** Whether the entry's run already holds as many results as its history could take. */
   isFull(db: Queryable, entry: LeasedEntry): Promise<boolean>;
   /** Whether a workflow's code may have stopped a worker since this time. */
   areRunsSuspected(db: Queryable, since: number): Promise<boolean>;

@@ -3,6 +3,7 @@ import pg from 'pg';
 import { expect, onTestFinished } from 'vitest';
 import { latch, minute, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
 import { fallbacksOf, setBudget } from '../../test/support/isolation.ts';
+import { watchedPool } from '../../test/support/watched-pool.ts';
 import { limits } from '../core/limits.ts';
 import { Slots } from './slots.ts';
 
@@ -117,6 +118,8 @@ serverTest('a locked entry fails no batch of outcomes', async () => {
   const { handle, begun, open } = hangingForAcme();
   const work = defineService('work', { send: { handle } });
   const app = await startApp({ services: [work] });
+  const { pool, count } = watchedPool(app.database);
+  await app.restart({ database: pool });
   const [{ entryId }] = await times(5, () => app.as('erin').outbox.enqueue(work.send, null));
   await expect.poll(() => begun.acme).toBe(5);
   const unlock = await holding(
@@ -126,7 +129,7 @@ serverTest('a locked entry fails no batch of outcomes', async () => {
   );
   open();
   await expect.poll(() => app.count('outbox')).toBe(1);
-  expect(await fallbacksOf(app.engine, 'batch_met_lock')).toBe(0);
+  expect(count(/^rollback/)).toBe(0);
   await unlock();
   await app.idle();
   expect(begun.acme).toBe(5);
@@ -196,30 +199,31 @@ pureTest("results that wait to be recorded hold back their tenant's attempts, an
   expect(next.filter(Boolean)).toHaveLength(21);
 });
 
-serverTest("a run that has stalled on its history's limit has no more calls made", async () => {
-  const usual = limits.maxHistoryBytes;
-  limits.maxHistoryBytes = 200_000;
-  onTestFinished(() => void Object.assign(limits, { maxHistoryBytes: usual }));
-  const stalled = latch();
-  let made = 0;
-  const page = async () => {
-    if (++made > 4) await stalled.opened;
-    return 'x'.repeat(50_000);
-  };
-  const work = defineService('work', { page: { handle: page, concurrency: 4 } });
-  const app = await startApp({ services: [work], workflows: [fanOut(call(work.page))] });
-  const { runId } = await app.runs.start('fan', 30);
-  await expect.poll(async () => (await app.runs.get(runId)).error?.code).toBe('history_too_long');
-  stalled.open();
-  await app.idle();
-  expect(made).toBeLessThanOrEqual(8);
+serverTest(
+  'no more calls are made for a run whose history has no room for the results that wait',
+  async () => {
+    const usual = limits.maxHistoryBytes;
+    limits.maxHistoryBytes = 200_000;
+    onTestFinished(() => void Object.assign(limits, { maxHistoryBytes: usual }));
+    let made = 0;
+    const page = () => {
+      made++;
+      return 'x'.repeat(50_000);
+    };
+    const work = defineService('work', { page: { handle: page, concurrency: 2 } });
+    const app = await startApp({ services: [work], workflows: [fanOut(call(work.page))] });
+    const { runId } = await app.runs.start('fan', 20);
+    await app.idle();
+    expect((await app.runs.get(runId)).error.code).toBe('history_too_long');
+    expect(made).toBeLessThanOrEqual(6);
 
-  limits.maxHistoryBytes = usual;
-  await app.runs.retry(runId);
-  await app.advance(minute);
-  await app.runs.result(runId);
-  expect(made).toBe(30);
-});
+    limits.maxHistoryBytes = usual;
+    await app.runs.retry(runId);
+    await app.advance(minute);
+    await app.runs.result(runId);
+    expect(made).toBe(20);
+  },
+);
 
 /** The index entries and rows of the outbox that the server has read, once the engine's sessions have ended. */
 async function outboxReads(app) {

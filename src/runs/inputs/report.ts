@@ -53,11 +53,11 @@ async function areRunsSuspected(db: Queryable, since: number): Promise<boolean> 
   return suspects.length > 0;
 }
 
-/** A stalled run applies no results, so they gather as commands. */
+/** Results gather as commands while their run has stalled, or is slower than its handlers. */
 async function isFull(db: Queryable, { tenant, runId }: RunKey): Promise<boolean> {
   const full = await db.query(sql`
     select from batonflow.runs r
-     where r.tenant = ${tenant} and r.run_id = ${runId} and r.status = 'stalled'
+     where r.tenant = ${tenant} and r.run_id = ${runId}
        and r.history_bytes + (select sum(octet_length(c.body)) from batonflow.commands c
                                where c.tenant = ${tenant} and c.run_id = ${runId} and c.kind = 'result')
            > ${limits.maxHistoryBytes}::bigint`);
