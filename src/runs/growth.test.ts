@@ -183,3 +183,18 @@ serverTest.each([
   const few = await bytesFor(20);
   expect((await bytesFor(200)) / few).toBeLessThan(15);
 });
+
+serverTest('answering raced tasks one after another does not replay their run for each', async () => {
+  let starts = 0;
+  const run = ({ race, actions, sleep }, count) => {
+    starts++;
+    return each(count, () => race([() => actions.askPerson(task), () => sleep('2 hours')]));
+  };
+  const app = await startApp({ workflows: [shapeOf(run)] });
+  await app.started('shape', { count: 30 });
+  const { tasks } = app.as('ann');
+  const { items } = await tasks.list();
+  expect(items).toHaveLength(30);
+  for (const { taskId } of items) await tasks.complete(taskId, {});
+  expect(starts).toBeLessThan(8);
+});
