@@ -16,7 +16,7 @@ export class Loop {
   readonly #pass: () => Promise<void>;
   readonly #intervalMs: number;
   readonly #onError: (error: unknown) => void;
-  readonly #watch: PassWatch | undefined;
+  readonly #watch: PassWatch;
   /** A pass must not see the async context of whoever woke it. */
   readonly #asyncScope = new AsyncResource('batonflow');
   #active = false;
@@ -28,7 +28,7 @@ export class Loop {
     pass: () => Promise<void>,
     intervalMs: number,
     onError: (error: unknown) => void,
-    watch?: PassWatch,
+    watch: PassWatch,
   ) {
     this.#pass = pass;
     this.#intervalMs = intervalMs;
@@ -50,7 +50,7 @@ export class Loop {
 
   /** A pass that may be long calls this after each piece of its work, so that it is not taken for stuck. */
   progressed(): void {
-    this.#watch?.progressed();
+    this.#watch.progressed();
   }
 
   async stop(): Promise<void> {
@@ -72,7 +72,7 @@ export class Loop {
   async #run(): Promise<void> {
     await new Promise((resolve) => setImmediate(resolve));
     this.#nextPassAt = performance.now() + this.#intervalMs;
-    this.#watch?.begin();
+    this.#watch.begin();
     try {
       if (this.#active) await this.#pass();
     } catch (error) {
@@ -80,7 +80,7 @@ export class Loop {
       this.#nextPassAt = performance.now() + this.#intervalMs;
       this.#onError(error);
     }
-    this.#watch?.end();
+    this.#watch.end();
     this.#running = undefined;
     if (this.#active) this.#schedule();
   }

@@ -2,6 +2,7 @@ import { defineWorkflow } from 'batonflow';
 import { createHandler } from 'batonflow/http';
 import { expect, onTestFinished } from 'vitest';
 import { failureOf, latch, serverTest, startApp } from '../../test/support/app.ts';
+import { setBudget } from '../../test/support/isolation.ts';
 
 const child = defineWorkflow({ id: 'child', version: 1, run: async () => 'done' });
 const parent = defineWorkflow({
@@ -17,6 +18,7 @@ const parent = defineWorkflow({
 });
 
 serverTest("a tenant's flood is refused, and leaves room for others and for the engine's work", async () => {
+  setBudget('directoryMs', 3_600_000);
   const stuck = latch();
   const hold = () => stuck.opened.then(() => []);
   const app = await startApp({
