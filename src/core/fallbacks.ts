@@ -1,7 +1,8 @@
 import { EventEmitter } from 'node:events';
+import type { FallbackKind } from './fallback-kinds.ts';
 
 export interface Fallback {
-  kind: string;
+  kind: FallbackKind;
   /** Set if it is unexpected, and so worth a line in the log. */
   warning?: { facts: object; message: string };
 }
@@ -9,12 +10,12 @@ export interface Fallback {
 /** Where any part of an engine reports that it took a slower or lesser way. The monitor counts and logs them. */
 export class Fallbacks extends EventEmitter<{ taken: [Fallback] }> {
   /** For one that happens in normal use. */
-  count(kind: string): void {
+  count(kind: FallbackKind): void {
     this.emit('taken', { kind });
   }
 
   /** For one that an operator should know of. */
-  warn(kind: string, facts: object, message: string): void {
+  warn(kind: FallbackKind, facts: object, message: string): void {
     this.emit('taken', { kind, warning: { facts, message } });
   }
 }

@@ -1,45 +1,70 @@
-import { performance } from 'node:perf_hooks';
+import { performance as nodePerformance } from 'node:perf_hooks';
 import { setTimeout as delay } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { FairSemaphore } from './fair-semaphore.ts';
 import type { Fallbacks } from './fallbacks.ts';
 
-/** A tenant that has been quiet may compute for this long without a pause. */
-const burstMs = 25;
+// A computation cannot be stopped, so a payer, such as a tenant, that has had too much of the event loop waits before
+// its next one.
+
+/** A shorter computation counts for nothing. */
+const minCountedMs = 0.5;
+/** Under load, a payer gets this share of the time, with bursts that are `maxDebtMs` above it. */
+const timeShare = 0.5;
+const maxDebtMs = 25;
+/** Below this utilization of the event loop, nothing else wants the time. */
+const idleUtilization = 0.2;
+
+interface Debt {
+  ms: number;
+  /** When `ms` was owed. It shrinks as time passes. */
+  at: number;
+  repaid?: Promise<void>;
+}
 
 // One for all engines, as the event loop is.
-const restedAt = new LRUCache<string, number>({ max: 10_000 });
-const waiting = new FairSemaphore(1);
+const debts = new LRUCache<string, Debt>({ max: 10_000 });
 
-/**
- * Runs a computation whose cost a tenant chooses, such as the check of a form. A tenant's computations get half of the
- * event loop at most: after a long one, its next waits for as long again. Hold no lock around this call.
- */
+/** Runs a computation whose cost a tenant chooses, such as the check of a form. Hold no lock around this call. */
 export async function paced<Result>(
   fallbacks: Fallbacks,
   tenant: string,
   compute: () => Result,
 ): Promise<Result> {
-  if (!waiting.isInUse(tenant) && pauseMsOf(tenant) <= 0) return charged(tenant, compute);
-  return waiting.run(tenant, async () => {
-    const pauseMs = pauseMsOf(tenant);
-    if (pauseMs > 0) {
-      fallbacks.count('tenant_paced');
-      await delay(pauseMs);
-    }
-    return charged(tenant, compute);
-  });
-}
-
-function pauseMsOf(tenant: string): number {
-  return (restedAt.get(tenant) ?? 0) - performance.now() - burstMs;
-}
-
-function charged<Result>(tenant: string, compute: () => Result): Result {
+  for (let pause = pauseOf(fallbacks, tenant); pause; pause = pauseOf(fallbacks, tenant)) await pause;
   const began = performance.now();
   try {
     return compute();
   } finally {
-    restedAt.set(tenant, Math.max(restedAt.get(tenant) ?? 0, began) + 2 * (performance.now() - began));
+    charge(tenant, performance.now() - began);
   }
+}
+
+/** Undefined if the payer may compute now. Otherwise ask again when it resolves. */
+export function pauseOf(fallbacks: Fallbacks, payer: string): Promise<void> | undefined {
+  const debt = debts.get(payer);
+  if (!debt || (!debt.repaid && owed(debt) <= maxDebtMs)) return undefined;
+  if (!debt.repaid) fallbacks.count('computation_paced');
+  debt.repaid ??= repay(debt).then(() => void debts.delete(payer));
+  return debt.repaid;
+}
+
+/** For a computation that has just ended. */
+export function charge(payer: string, ms: number): void {
+  if (ms < minCountedMs) return;
+  const before = debts.get(payer);
+  const at = performance.now();
+  debts.set(payer, { ms: (before ? owed(before, at - ms) : 0) + ms * (1 - timeShare), at });
+}
+
+async function repay(debt: Debt): Promise<void> {
+  const sliceMs = owed(debt) / 2;
+  while (owed(debt) > 0) {
+    const before = nodePerformance.eventLoopUtilization();
+    await delay(sliceMs);
+    if (nodePerformance.eventLoopUtilization(before).utilization < idleUtilization) return;
+  }
+}
+
+function owed({ ms, at }: Debt, now: number = performance.now()): number {
+  return Math.max(0, ms - (now - at) * timeShare);
 }

@@ -4,10 +4,10 @@ import { expect, onTestFinished } from 'vitest';
 import { emptyStorage, latch, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
 import { fallbacksOf } from '../../test/support/isolation.ts';
 import { watchedPool } from '../../test/support/watched-pool.ts';
+import { FairSemaphore } from '../core/fair-semaphore.ts';
 import { openEngine } from '../engine/create-engine.ts';
 import { Batcher, busy } from './batching/batcher.ts';
 import { Sql, sql } from './sql.ts';
-import { Turns } from './turns.ts';
 
 const work = defineWorkflow({
   id: 'work',
@@ -78,7 +78,7 @@ serverTest(
 );
 
 pureTest('owners take turns, and each keeps its order', async () => {
-  const turns = new Turns(1);
+  const turns = new FairSemaphore({ total: 1 });
   const served = [];
   const calls = ['a1', 'a2', 'a3', 'a4', 'b1', 'b2', 'c1'];
   await Promise.all(calls.map((call) => turns.run(call[0], async () => served.push(call))));

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import { FairSemaphore } from '../core/fair-semaphore.ts';
 import type { Fallbacks } from '../core/fallbacks.ts';
-import { Turns } from './turns.ts';
 
 const apartMs = 60_000;
 
@@ -8,13 +8,13 @@ const apartMs = 60_000;
 export class Contention {
   readonly fallbacks: Fallbacks;
   /** For work that is sent again, by tenant. Such work must not itself wait for one of these turns. */
-  readonly retries: Turns;
+  readonly retries: FairSemaphore;
   readonly #apartUntil = new LRUCache<string, number>({ max: 1000 });
 
   constructor(maxConnections: number, fallbacks: Fallbacks) {
     const slots = Math.max(1, Math.floor(maxConnections / 3));
     this.fallbacks = fallbacks;
-    this.retries = new Turns(slots, slots > 1 ? 1 : 0);
+    this.retries = new FairSemaphore({ total: slots, forNewcomers: slots > 1 ? 1 : 0 });
   }
 
   /** A tenant whose write has failed a batch is likely to send more of the kind, so for a while it shares none. */

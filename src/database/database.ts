@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { BatonflowError } from '../core/errors.ts';
+import { FairSemaphore } from '../core/fair-semaphore.ts';
 import type { Fallbacks } from '../core/fallbacks.ts';
 import { faultPoint } from '../core/fault-points.ts';
 import { runSafely } from '../core/logger.ts';
@@ -18,7 +19,6 @@ import {
 } from './failures.ts';
 import { nothing, type Queryable, raw, Sql, sql, type Transaction, type Tx, withQuery } from './sql.ts';
 import { runStatement } from './statements.ts';
-import { Turns } from './turns.ts';
 import { Watchdog } from './watchdog.ts';
 
 const begin = 'begin isolation level read committed';
@@ -55,9 +55,9 @@ interface Shared {
   watchdog: Watchdog;
   callerTransactions: CallerTransactions;
   /** The connections that callers may hold. The others are left to the batches and the background jobs. */
-  callers: Turns;
+  callers: FairSemaphore;
   /** Fewer than those, since an open transaction may be waiting for a call. */
-  hostTransactions: Turns;
+  hostTransactions: FairSemaphore;
   shardKeyOf?: (tenant: string) => string;
 }
 
@@ -68,8 +68,8 @@ function newShared({ maxConnections, fallbacks }: Adapter): Shared {
     contention: new Contention(maxConnections, fallbacks),
     watchdog: new Watchdog(fallbacks),
     callerTransactions: new CallerTransactions(),
-    callers: new Turns(forCallers, spare),
-    hostTransactions: new Turns(Math.max(1, forCallers - 1), 1),
+    callers: new FairSemaphore({ total: forCallers, forNewcomers: spare }),
+    hostTransactions: new FairSemaphore({ total: Math.max(1, forCallers - 1), forNewcomers: 1 }),
   };
 }
 

@@ -77,7 +77,7 @@ interface Dependencies {
 }
 
 /** A check holds a hundred times the memory of its text, so each tenant has one at a time. */
-const checks = new FairSemaphore(1);
+const checks = new FairSemaphore({ perOwner: 1 });
 
 const keySchema = z.object({ id: nameSchema, version: z.int32().min(1).optional() });
 const getSchema = z.strictObject({ scope: z.enum(['system', 'tenant']).optional() });

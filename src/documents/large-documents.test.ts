@@ -24,7 +24,7 @@ serverTest("a tenant's long check lets other tenants' calls through", async () =
     ]);
     expect(ended).toEqual(['list', '1 issue']);
   }
-  expect(await fallbacksOf(app.engine, 'tenant_paced')).toBeGreaterThan(0);
+  expect(await fallbacksOf(app.engine, 'computation_paced')).toBeGreaterThan(0);
 });
 
 test('a long text may hold only a few expressions', async () => {

@@ -18,7 +18,7 @@ import { createSweep } from '../retention/sweep.ts';
 import { Catalog } from '../runs/catalog.ts';
 import { Committer } from '../runs/executor/commit.ts';
 import { Executor } from '../runs/executor/executor.ts';
-import { Pacer } from '../runs/executor/pacing.ts';
+import { RunPacer } from '../runs/executor/pacing.ts';
 import { RunCache } from '../runs/executor/run-cache.ts';
 import { outcomeReporter } from '../runs/inputs/report.ts';
 import { Signaller } from '../runs/inputs/signaller.ts';
@@ -105,7 +105,7 @@ export function wire(
   // Runs.
   const results = new ResultWaiters(database, wakeups, logger, pollMs);
   const runCache = new RunCache(settings.maxCachedRuns);
-  const pacer = new Pacer(database.fallbacks);
+  const pacer = new RunPacer(database.fallbacks);
   const committer = new Committer({
     database,
     wakeups,

@@ -1,5 +1,6 @@
 import { Counter, Histogram, Registry } from 'prom-client';
 import type { FieldIssue } from '../core/errors.ts';
+import { fallbackKinds } from '../core/fallback-kinds.ts';
 import type { Fallback } from '../core/fallbacks.ts';
 import type { Caller } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
@@ -81,6 +82,7 @@ export class Monitor {
     // Prometheus sees no increase in a series that begins at 1, so each process would hide its first miss.
     for (const taskType of [...taskTypes, other])
       for (const result of ['met', 'missed']) this.#count('task_sla', { task_type: taskType, result }, 0);
+    for (const kind of Object.keys(fallbackKinds)) this.#count('fallbacks', { kind }, 0);
     for (const reason of dropReasons) this.#count('schedule_times_dropped', { reason }, 0);
     for (const reason of unreachableReasons) this.#count('task_unreachable', { reason }, 0);
   }

@@ -1,6 +1,7 @@
 import { groupBy } from '../core/collections.ts';
 import { Loop } from '../core/loop.ts';
 import type { Database } from '../database/database.ts';
+import { Horizon } from '../database/horizon.ts';
 import { nothing, type Queryable, rowsOf, type Sql, sql } from '../database/sql.ts';
 import {
   type Claimer,
@@ -11,7 +12,6 @@ import {
   limitOf,
   lockedEntryPauseMs,
 } from './claimer.ts';
-import { Horizon } from './horizon.ts';
 import { isNoSuspect } from './interruptions.ts';
 import type { Slots } from './slots.ts';
 

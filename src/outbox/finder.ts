@@ -1,9 +1,9 @@
 import { groupBy, interleaveByTenant } from '../core/collections.ts';
 import { Loop } from '../core/loop.ts';
+import { Horizon } from '../database/horizon.ts';
 import { type Queryable, sql } from '../database/sql.ts';
 import { Backlog, isInView, type SearchDependencies, withNow } from './backlog.ts';
 import { type DueEntry, dueColumns, lockedEntryPauseMs } from './claimer.ts';
-import { Horizon } from './horizon.ts';
 
 const maxFound = 250;
 

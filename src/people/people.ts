@@ -29,7 +29,7 @@ const peopleSchema = z.array(personSchema);
  */
 export class People {
   readonly fallbacks: Fallbacks;
-  readonly #calls = new FairSemaphore(maxCallsPerTenant);
+  readonly #calls = new FairSemaphore({ perOwner: maxCallsPerTenant });
   readonly #directory: Directory | undefined;
   readonly #covers: Batcher<PersonKey, StoredCover[]>;
 

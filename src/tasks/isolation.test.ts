@@ -189,7 +189,7 @@ serverTest("a tenant's costly answers take turns with another's", async () => {
   busyMs = 0;
   await answering;
   expect(checkedBefore).toBeLessThan(checked);
-  expect(await fallbacksOf(engine, 'tenant_paced')).toBeGreaterThan(0);
+  expect(await fallbacksOf(engine, 'computation_paced')).toBeGreaterThan(0);
 });
 
 serverTest('large contexts are read a few at a time, and never in one statement', async () => {

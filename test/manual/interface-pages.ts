@@ -1,5 +1,6 @@
 // The pages that are generated from the OpenAPI document, the command line and the metrics.
 
+import { fallbackKinds } from '../../src/core/fallback-kinds.ts';
 import { code, generatedPage, table } from './markdown.ts';
 
 /** The groups in the order of their first items. */
@@ -76,6 +77,12 @@ export function metricsPage(prometheusText) {
     table(
       ['Metric', 'Type', 'Meaning'],
       [...metrics].map(([, name, help, type]) => [code(name), type, help]),
+    ),
+    '## Fall-backs',
+    '`batonflow_fallbacks_total` has a series for each `kind`. The unexpected ones are logged too.',
+    table(
+      ['Kind', 'Meaning'],
+      Object.entries(fallbackKinds).map(([kind, meaning]) => [code(kind), meaning]),
     ),
   );
 }

@@ -13,5 +13,5 @@ export function setBudget(name: keyof typeof timeBudgets, ms) {
 /** How often the engine has taken this fallback, by its metrics. */
 export async function fallbacksOf(engine, kind) {
   const line = new RegExp(`^batonflow_fallbacks_total{kind="${kind}"} (\\d+)`, 'm');
-  return Number(line.exec(await engine.metrics())?.[1] ?? 0);
+  return Number(line.exec(await engine.metrics())[1]);
 }

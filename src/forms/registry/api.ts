@@ -68,7 +68,7 @@ const getSchema = z.strictObject({ version: versionSchema, scope: scopeSchema })
 const versionsSchema = z.strictObject({ ...pageFields, scope: scopeSchema });
 
 /** A check holds a hundred times the memory of its text, so each tenant has one at a time. */
-const checks = new FairSemaphore(1);
+const checks = new FairSemaphore({ perOwner: 1 });
 
 export function createFormsApi(
   { database, forms }: { database: Database; forms: FormRegistry },

@@ -28,7 +28,7 @@ export interface FormPreview {
 }
 
 /** A preview holds a hundred times the memory of its text, so each tenant has one at a time. */
-const previews = new FairSemaphore(1);
+const previews = new FairSemaphore({ perOwner: 1 });
 /** A handler has no way to the engine's. The check that begins each preview counts the tenant's pauses there. */
 const fallbacks = new Fallbacks();
 

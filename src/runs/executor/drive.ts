@@ -20,14 +20,14 @@ import {
 } from './ending.ts';
 import { type DriverSources, FunctionDriver } from './function-driver.ts';
 import { type DriveInput, executionOf, type LoadDependencies } from './load.ts';
-import { type Pacer, Superseded } from './pacing.ts';
+import { type RunPacer, Superseded } from './pacing.ts';
 import type { LoadedRun } from './run-cache.ts';
 import { Transition } from './transition.ts';
 import { dropWaitIndex, recordWaits } from './waits.ts';
 
 export interface DriveDependencies extends LoadDependencies {
   recorders: ReadonlyMap<string, Recorder>;
-  pacer: Pacer;
+  pacer: RunPacer;
   workerId: string;
 }
 

@@ -16,7 +16,7 @@ import { readEvent } from '../storage/history.ts';
 import { readRun } from '../storage/runs-table.ts';
 import { type StoredRun, storedRunColumns } from './claim.ts';
 import { asStored, readAhead, startOf } from './load.ts';
-import type { Pace } from './pacing.ts';
+import type { RunPace } from './pacing.ts';
 import { Transition } from './transition.ts';
 
 // How a run ends. This reads history alone, so it works when the function is broken or missing.
@@ -28,7 +28,7 @@ export type FunctionExit = EarlyEnding | Extract<Conclusion, { status: 'complete
  * Puts the unread commands into history without the function, as far as one transition holds them. Signals stay
  * where they are. Without `pace`, it reads no further bodies.
  */
-export async function recordRest(db: Queryable, transition: Transition, pace?: Pace): Promise<void> {
+export async function recordRest(db: Queryable, transition: Transition, pace?: RunPace): Promise<void> {
   const { run, progress } = transition;
   if (run.start && progress.position === run.historyStart) transition.appendStart(run.start.input);
   const { unread } = run.queue;

@@ -19,7 +19,7 @@ import { maxBatchedBytes, type StoredRun, storedRunColumns } from './claim.ts';
 import type { CommitQueue, Drive } from './commit-queue.ts';
 import { type DriveDependencies, drive } from './drive.ts';
 import { catchUp, type DriveInput, type RunToLoad, readTogether, runToLoad } from './load.ts';
-import { Pace, Superseded } from './pacing.ts';
+import { RunPace, Superseded } from './pacing.ts';
 import { type Hold, type LoadedRun, newLoadedRun } from './run-cache.ts';
 
 export interface PathDependencies extends DriveDependencies {
@@ -36,7 +36,7 @@ type SignalInput = CommandRequest<SignalBody>;
 interface Attempt {
   inputs: RunInput[];
   hold: Hold;
-  pace?: Pace;
+  pace?: RunPace;
   /** For a signal whose run is not in memory. */
   load?: RunToLoad;
   isWanted: boolean;
@@ -164,7 +164,7 @@ export class FastPath {
       const sent = { name: signal.body.name, branch: signal.branch };
       const stored = idle?.get(keyOf(signal));
       if (stored?.waits?.some((wait) => wait.kind === 'event' && acceptsSignal(wait, sent)))
-        attempt.load = runToLoad(stored, attempt.hold, new Pace(pacer, stored));
+        attempt.load = runToLoad(stored, attempt.hold, new RunPace(pacer, stored));
       attempt.isWanted = isFresh(signal) && !!(attempt.load || runCache.awaiting(signal, sent));
     }
     await readTogether(
@@ -184,7 +184,7 @@ export class FastPath {
       const mayBeOvertaken = input?.body.kind === 'result' && cached?.execution?.awaitsEvents;
       if (cached && !mayBeOvertaken) run = runCache.take(hold);
     }
-    return run && { db: this.#deps.database, run, pace: new Pace(pacer, run), commands: [], now };
+    return run && { db: this.#deps.database, run, pace: new RunPace(pacer, run), commands: [], now };
   }
 
   /** Undefined unless it applies the first input. Any that do not fit the transition are removed from the attempt. */

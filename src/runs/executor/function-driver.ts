@@ -27,7 +27,7 @@ import { pagesOfHistory } from '../storage/history.ts';
 import type { NextInput } from './command-queue.ts';
 import { cancellationBy, type FunctionExit } from './ending.ts';
 import { maxParkedBytes, readAhead } from './load.ts';
-import type { Pace } from './pacing.ts';
+import type { RunPace } from './pacing.ts';
 import type { LoadedRun } from './run-cache.ts';
 import type { Transition } from './transition.ts';
 import { skipReplayedWaits } from './waits.ts';
@@ -42,7 +42,7 @@ export interface DriverSources {
   db: Queryable;
   /** For recorders. */
   sharedDb: Queryable;
-  pace: Pace;
+  pace: RunPace;
 }
 
 /** Passes inputs to a run's function until it has to wait or has ended. */
@@ -51,7 +51,7 @@ export class FunctionDriver {
   readonly #recorders: ReadonlyMap<string, Recorder>;
   readonly #db: Queryable;
   readonly #sharedDb: Queryable;
-  readonly #pace: Pace;
+  readonly #pace: RunPace;
   #busyMs = 0;
   #logBytes = 0;
   /** Each recorder's effects so far. */

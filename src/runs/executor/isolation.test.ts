@@ -53,7 +53,7 @@ test('other runs pass a slow replay, which still gets to its end', async () => {
   expect(await resultOf(app.engine.asSystem('globex'))).toBe('done');
   expect(await app.runs.result(queued.runId)).toBe('done');
   expect(replay.steps).toBeLessThan(300);
-  expect(await fallbacksOf(app.engine, 'run_paced')).toBeGreaterThan(0);
+  expect(await fallbacksOf(app.engine, 'computation_paced')).toBeGreaterThan(0);
 
   replay.stepMs = 0;
   expect(await app.runs.result(runId)).toBe('went');

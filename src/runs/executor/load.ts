@@ -22,7 +22,7 @@ import { type ChunkRow, type HistoryRange, pagesOfHistory, readHistories } from 
 import { readRuns } from '../storage/runs-table.ts';
 import { maxBatchedBytes, type StoredRun, storedRunColumns } from './claim.ts';
 import { CommandQueue } from './command-queue.ts';
-import { type Pace, Superseded } from './pacing.ts';
+import { type RunPace, Superseded } from './pacing.ts';
 import { type Hold, type LoadedRun, newLoadedRun, type RunCache, sizeOf } from './run-cache.ts';
 
 // Brings runs into memory. A batch reads together what is small, and each run then reads the rest and replays by itself.
@@ -39,7 +39,7 @@ export interface LoadDependencies {
 export interface RunToLoad {
   stored: StoredRun;
   hold: Hold;
-  pace: Pace;
+  pace: RunPace;
   /** From the cache, or else empty. */
   run: LoadedRun;
   /** What the batch has read for it. */
@@ -55,7 +55,7 @@ export interface RunToLoad {
 export interface DriveInput {
   db: Queryable;
   run: LoadedRun;
-  pace: Pace;
+  pace: RunPace;
   commands: readonly Command[];
   now: number;
   /** Why its function cannot go on. */
@@ -69,7 +69,7 @@ export const maxParkedBytes = 1024 * 1024;
 const maxReadAheadBytes = 1024 * 1024;
 
 /** Uses the cached run, if it is of the same history. It is ahead only if the database has lost commits, as after a restore. */
-export function runToLoad(stored: StoredRun, hold: Hold, pace: Pace, cached?: LoadedRun): RunToLoad {
+export function runToLoad(stored: StoredRun, hold: Hold, pace: RunPace, cached?: LoadedRun): RunToLoad {
   const isUsable = cached?.historyStart === stored.historyStart && cached.revision <= stored.revision;
   const run = isUsable ? cached : newLoadedRun(stored);
   // Another worker has moved the run, and may have taken signals that are parked here.
@@ -174,7 +174,7 @@ export function executionOf({ catalog, onStray }: LoadDependencies, run: LoadedR
 }
 
 /** Reads the bodies of the first of these commands, and of as many after it as make one read worthwhile. */
-export async function readAhead(db: Queryable, unloaded: readonly Command[], pace: Pace): Promise<void> {
+export async function readAhead(db: Queryable, unloaded: readonly Command[], pace: RunPace): Promise<void> {
   const bytesOf = ({ unloadedBytes = 0 }: Command): number => unloadedBytes;
   const [commands] = chunkBySize(unloaded, maxReadAheadBytes, bytesOf);
   if (!commands) return;

@@ -8,7 +8,7 @@ import { readRun } from '../storage/runs-table.ts';
 import { type StoredRun, storedRunColumns } from './claim.ts';
 import { type DriveDependencies, drive } from './drive.ts';
 import { catchUp, readTogether, runToLoad } from './load.ts';
-import { Pace, Superseded } from './pacing.ts';
+import { RunPace, Superseded } from './pacing.ts';
 import { sizeOf } from './run-cache.ts';
 import type { Transition } from './transition.ts';
 import { isEventLost } from './waits.ts';
@@ -43,7 +43,7 @@ export async function wouldRead(
       verifyReplay: false,
       onStray(): void {},
     };
-    const load = runToLoad(stored, hold, new Pace(pacer, stored, false));
+    const load = runToLoad(stored, hold, new RunPace(pacer, stored, false));
     await readTogether(db, [load]);
     const input = await catchUp(deps, db, load);
     if (!input.run.workflow && !input.run.compensation.ending) return undefined;

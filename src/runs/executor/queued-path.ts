@@ -15,7 +15,7 @@ import { drive, stall } from './drive.ts';
 import type { PathDependencies } from './fast-path.ts';
 import { maxBytesPerTransition } from './function-driver.ts';
 import { asStored, catchUp, type RunToLoad, readTogether, runToLoad } from './load.ts';
-import { Pace, Superseded } from './pacing.ts';
+import { RunPace, Superseded } from './pacing.ts';
 import type { Hold } from './run-cache.ts';
 import { RunSearch } from './search.ts';
 
@@ -154,7 +154,7 @@ export class QueuedPath {
     return holds.flatMap((hold) => {
       const stored = claimed.get(keyOf(hold));
       if (!stored) return [];
-      const load = runToLoad(stored, hold, new Pace(pacer, stored), runCache.take(hold));
+      const load = runToLoad(stored, hold, new RunPace(pacer, stored), runCache.take(hold));
       const move = Object.assign(load, { claimedAt });
       this.#moves.set(keyOf(hold), move);
       return move;

@@ -1,4 +1,5 @@
 import { nowPlus } from '../../database/clock.ts';
+import { Horizon } from '../../database/horizon.ts';
 import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import type { RunKey } from '../run.ts';
 import { canServe } from '../workers.ts';
@@ -20,10 +21,6 @@ export interface Found {
 
 const [commands, timers] = [0, 1];
 const pageSize = 500;
-/** Work is normally committed within this time of being queued. */
-const commitMarginMs = 250;
-/** Searches from the beginning take a tenth of the time at most. */
-const fullSearchGapFactor = 10;
 
 /**
  * Finds the runs that have commands, and those with a timer due: a page of each, so that neither kind starves the
@@ -31,17 +28,13 @@ const fullSearchGapFactor = 10;
  *
  * A queue is read by time, until a page is full. It is then read by tenant, moving on to the next one after each
  * page, so that none waits for another's backlog.
- *
- * While an old snapshot is open, the head of each queue holds all the entries that have ever left it. So most searches
- * start where the last one ended, and only some start from the beginning, to find what has committed late.
  */
 export class RunSearch {
   readonly #db: Queryable;
   readonly #capabilities: readonly string[];
   /** For each queue that has a backlog, the tenant after which the next search continues. */
   #after: (string | undefined)[] = [undefined, undefined];
-  #since = 0;
-  #nextFullSearchAt = 0;
+  readonly #horizon = new Horizon();
 
   constructor(db: Queryable, capabilities: readonly string[]) {
     this.#db = db;
@@ -49,25 +42,26 @@ export class RunSearch {
   }
 
   async next(lookAheadMs: number): Promise<Found> {
-    const began = performance.now();
-    const wasByTenant = this.#after.some((tenant) => tenant !== undefined);
-    const isFull = wasByTenant || began >= this.#nextFullSearchAt;
-    const rows = await this.#db.query<FoundRun>(this.#statement(isFull ? 0 : this.#since, lookAheadMs));
-    const ended = performance.now();
-    if (isFull) this.#nextFullSearchAt = ended + (ended - began) * fullSearchGapFactor;
-
-    const { now } = rows[0] as FoundRun;
-    const found = rows.filter(({ runId }) => runId !== null);
-    const due = found.filter(({ dueAt, queue }) => queue === commands || dueAt <= now);
+    let found: FoundRun[] = [];
+    let due: FoundRun[] = [];
+    let now = 0;
+    await this.#horizon.search(async (from) => {
+      const rows = await this.#db.query<FoundRun>(this.#statement(from, lookAheadMs));
+      now = (rows[0] as FoundRun).now;
+      found = rows.filter(({ runId }) => runId !== null);
+      due = found.filter(({ dueAt, queue }) => queue === commands || dueAt <= now);
+      // What it has found may have to be found again. A search by tenant has not seen the others.
+      const isByTenant = this.#after.some((tenant) => tenant !== undefined);
+      return isByTenant ? 0 : Math.min(now, ...due.map(({ dueAt }) => dueAt));
+    });
     const wasPartial = this.#after.some(Boolean);
     this.#after = this.#after.map((after, queue) => {
       const last = due.filter((run) => run.queue === queue)[pageSize - 1];
       // After the last tenant it begins again with the first, until one page holds all that is due.
       return last?.tenant ?? (after ? '' : undefined);
     });
-    this.#since = Math.min(now - commitMarginMs, ...due.map(({ dueAt }) => dueAt));
     const upcoming = found.find(({ dueAt, queue }) => queue === timers && dueAt > now);
-    const waits = [upcoming ? upcoming.dueAt - now : [], isFull ? [] : this.#nextFullSearchAt - ended].flat();
+    const waits = [upcoming ? upcoming.dueAt - now : [], this.#horizon.wholeInMs ?? []].flat();
     return {
       due,
       nextInMs: waits.length > 0 ? Math.min(...waits) : undefined,

@@ -101,10 +101,10 @@ export class TaskWriter {
   readonly #reads: Batcher<WantedTask, { task: SizedTask | undefined; db: Queryable }>;
   readonly #commits: Batcher<Plan, CommandResult>;
   /** A task takes one command at a time, since the next must see what this one did. */
-  readonly #byTask = new FairSemaphore(1);
+  readonly #byTask = new FairSemaphore({ perOwner: 1 });
   // A plan holds what it has read until it commits. These bound that memory, and one tenant's part of it.
-  readonly #plans = new FairSemaphore(128, 1024);
-  readonly #largePlans = new FairSemaphore(2, 16);
+  readonly #plans = new FairSemaphore({ perOwner: 128, total: 1024 });
+  readonly #largePlans = new FairSemaphore({ perOwner: 2, total: 16 });
   readonly #largeBytes = new Semaphore(maxLargeBytesAtOnce);
 
   constructor(deps: TaskWriterDependencies) {

@@ -83,8 +83,8 @@ export type DraftDependencies = ReaderDependencies & NoteDependencies & { draftS
 
 /** Saves of one task's draft go one at a time, and a tenant's few at a time, since each holds a draft and a context. */
 export class DraftSaves {
-  readonly #byTask = new FairSemaphore(1);
-  readonly #byTenant = new FairSemaphore(16);
+  readonly #byTask = new FairSemaphore({ perOwner: 1 });
+  readonly #byTenant = new FairSemaphore({ perOwner: 16 });
 
   run<Result>(
     fallbacks: Fallbacks,

@@ -11,6 +11,7 @@ const maxPauseMs = 5000;
 export class Horizon {
   #from = 0;
   #wholeAt = 0;
+  #wasWhole = true;
   #lastCostMs = 0;
 
   /** Runs `search` from a time of the database's. It returns that database's present time. */
@@ -18,12 +19,18 @@ export class Horizon {
     const began = performance.now();
     const isWhole = began >= this.#wholeAt;
     this.#from = (await search(isWhole ? 0 : this.#from)) - marginMs;
+    this.#wasWhole = isWhole;
     if (!isWhole) return;
     const ended = performance.now();
     // One slow search may be the machine's doing.
     const costMs = Math.min(ended - began, this.#lastCostMs);
     this.#lastCostMs = ended - began;
     this.#wholeAt = ended + Math.min(costMs * pauseByCost, maxPauseMs);
+  }
+
+  /** How long until a search begins at the very start. Undefined if the last one did. */
+  get wholeInMs(): number | undefined {
+    return this.#wasWhole ? undefined : this.#wholeAt - performance.now();
   }
 
   /** Makes the next search cover what another has covered from this time on. */
