@@ -26,6 +26,13 @@ groups:
           summary: "{{ $labels.instance }} is refusing calls, since too many are under way."
           description: The database is slow or away, or a caller makes too many calls at once.
 
+      - alert: BatonflowWorkerInTrouble
+        expr: increase(batonflow_fallbacks_total{kind=~"disk_full|job_stuck|run_isolated|attempt_tried_alone"}[15m]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} reports {{ $labels.kind }}."
+          description: A disk is full, a job is stuck, or some code keeps stopping its worker. The log names it.
+
       - alert: BatonflowTaskUnreachable
         expr: sum by (job) (increase(batonflow_task_unreachable_total[15m])) > 0
         labels: { severity: warning }

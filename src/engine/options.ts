@@ -62,7 +62,7 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   events?: EventOptions;
   /** A pino logger, or anything with its four levels. Unless set, JSON lines go to standard error. */
   logger?: Logger;
-  /** How long the attempts of a worker that has died wait for another worker. 15 seconds unless set. */
+  /** How long the attempts and the runs of a worker that has died wait for another worker. 15 seconds unless set. */
   lease?: Duration;
   /** How often a worker looks for work that it has not been told of. 500 ms unless set. */
   pollInterval?: Duration;

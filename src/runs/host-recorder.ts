@@ -14,7 +14,7 @@ export interface SideEffectRecorder<Effect = unknown> {
   actions: readonly string[];
   /** Must do no I/O, since the transition may be discarded. `result` is what the action returns to the workflow. */
   prepare(intent: Intent): { result?: unknown; effect: Effect };
-  /** Writes the effects of a batch of runs. An error rolls the transition back and stalls its run, as does taking over 5 seconds. */
+  /** Writes the effects of a batch of one tenant's runs. An error rolls the transition back and stalls its run, as does taking over 5 seconds. */
   write(tx: Tx, effects: Effect[]): Promise<void>;
   /** Called for runs that are ending, so that whatever they have open can be closed. */
   closeRuns?(tx: Tx, runs: RunKey[]): Promise<void>;

@@ -38,7 +38,7 @@ import type {
 // 1. Name it in `taskActions` (task.ts), and say who may use it in `permissions` (rules/access.ts).
 // 2. Write its effect as a function of a `TaskChange` (rules/). Record an existing history action, such as `updated`,
 //    where one fits. A new one goes in `historyActions` (task.ts), in events/event.ts, and in
-//    ui/task/history/describe-entry.ts, which has its words and `visibleActions`.
+//    ui/task/history/describe-entry.ts, which has its words.
 // 3. Add its method here, and list it in docs/reference/tasks.md.
 
 export type BulkResult<Result = undefined> = { taskId: string } & (
