@@ -1,9 +1,11 @@
 import { allRows, maxPageBytes } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
-import { decode, type Encoded, stringify } from '../database/codec.ts';
+import { decode, type Encoded, encodeOwn, stringify } from '../database/codec.ts';
 import type { Vault } from '../database/encryption/vault.ts';
 import { join, type Queryable, sql } from '../database/sql.ts';
 import { type ChildMessages, childService } from '../runs/children.ts';
+import { type DataRow, dataColumns, dataOf } from '../runs/storage/run-data.ts';
+import { readRuns } from '../runs/storage/runs-table.ts';
 import { readContent, type StoreDependencies } from '../tasks/attachments/store.ts';
 import { type ChildEnding, childEventName } from '../workflow/children.ts';
 import {
@@ -21,7 +23,7 @@ import {
 
 /** One stored row, as plain JSON: a time or a Date is ISO text, a bigint is its digits, and bytes are base64. */
 export interface ExportedRecord {
-  kind: Exclude<RecordKind, 'runText'> | 'form';
+  kind: Exclude<RecordKind, 'runText' | 'dataPatch' | 'wait'> | 'form';
   /** The row's columns, in camel case. */
   fields: Record<string, unknown>;
 }
@@ -43,8 +45,7 @@ export async function* exportTenant(deps: StoreDependencies, tenant: string): As
   const { database } = deps;
   check(idSchema, tenant, 'invalid_argument', 'The tenant');
   const exportedForms = new Set<string>();
-  // A file's content follows its row, and a run's text only repeats its title and key.
-  for (const kind of kinds.filter((each) => each !== 'attachmentChunk' && each !== 'runText')) {
+  for (const kind of kinds.filter(isExportedByRow)) {
     const rows = allRows<StoredRow>((last) => readPage(database.reader(), tables[kind], tenant, last));
     for await (const row of rows) {
       const form = kind === 'task' && row.form_type === 'system' && `${row.form_version}:${row.form_id}`;
@@ -52,10 +53,23 @@ export async function* exportTenant(deps: StoreDependencies, tenant: string): As
         exportedForms.add(form);
         yield toRecord('form', forms, await readForm(database.reader(), row), database.vault);
       }
+      if (kind === 'run' && row.data !== null) row.data = await readData(database.reader(), row);
       yield toRecord(kind, tables[kind], row, database.vault);
       if (kind === 'attachment') yield* exportContent(deps, row);
     }
   }
+}
+
+/** A file's content follows its row, and a run's record holds its patches. Its text and its waits only repeat the rest. */
+function isExportedByRow(kind: RecordKind): kind is Extract<RecordKind, ExportedRecord['kind']> {
+  return !['attachmentChunk', 'dataPatch', 'runText', 'wait'].includes(kind);
+}
+
+/** The run's data with its patches, in the form of its column. */
+async function readData(db: Queryable, row: StoredRow): Promise<unknown> {
+  const run = { tenant: row.tenant as string, runId: row.run_id as string };
+  const [stored] = (await readRuns<DataRow>(db, [run], dataColumns)).values();
+  return stored?.patches ? db.vault.encrypt(encodeOwn(dataOf(db.vault, stored))) : (stored?.data ?? row.data);
 }
 
 /** The rows that follow `last`, up to the one that crosses the limit in bytes. */

@@ -225,3 +225,12 @@ serverTest('a function that ends cannot leave more outcomes to come than the his
   await expect.poll(async () => (await app.runs.get(runId)).error?.code).toBe('history_too_long');
   expect(await app.count('outbox')).toBe(0);
 });
+
+serverTest("an export has an open run's large data as it stands", async () => {
+  const app = await startApp({ workflows: [editing] });
+  const { runId } = await playEdits(app);
+  const exported = [];
+  for await (const { kind, fields } of app.engine.exportTenant('acme'))
+    if (kind === 'run') exported.push(fields.data);
+  expect(exported).toEqual([JSON.parse(stringify((await app.runs.get(runId)).data))]);
+});
