@@ -1,5 +1,6 @@
 import { expect, inject, test } from 'vitest';
 import { runChaos } from './chaos/chaos.ts';
+import { actNames, runHostile } from './chaos/hostile.ts';
 import { sabotages } from './chaos/sabotage.ts';
 import { shortfalls } from './chaos/shortfalls.ts';
 
@@ -23,4 +24,12 @@ serverTest('the checker notices deliveries that do not wait for their commit', a
     patienceMs: 2000,
   });
   expect(breaches).toHaveProperty([sabotages[sabotage].breaks]);
+});
+
+serverTest('a hostile tenant stops no other, and only its own runs are given up', async () => {
+  // Each of these takes seconds, and is much like one that stays in.
+  const acts = actNames.filter((name) => !/terminated|large results|function ends/.test(name));
+  const report = await runHostile({ on: inject('serverUrl'), size: 0.05, acts, seed, patienceMs: 120_000 });
+  expect([report.breaches, report.missing]).toEqual([{}, []]);
+  expect(report.statuses.completed).toBeGreaterThan(50);
 });

@@ -1,9 +1,10 @@
+import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
 import { crashes, waves } from '../../test/support/hostile/acts.ts';
 import { Causes } from '../../test/support/hostile/causes.ts';
 import { startEndpoints } from '../../test/support/hostile/endpoints.ts';
 import { hostileIdentity, hostOn } from '../../test/support/hostile/host.ts';
-import { Stage, type StageOptions } from '../../test/support/hostile/stage.ts';
+import { playWave, type WaveOptions } from '../../test/support/hostile/wave.ts';
 import { spawnScript } from '../processes/spawn.ts';
 import type { Setup } from '../setup.ts';
 import { hostileEngineOn } from '../systems/hostile.ts';
@@ -22,6 +23,7 @@ const aloneMs = 17_000;
 const holdMs = 2000;
 /** Of the chaos suite's floods and backlogs. */
 const size = 0.25;
+const patienceMs = 120_000;
 
 /** This process is the hostile tenant's caller. The worker and the quiet tenant's caller each have their own. */
 export async function measure(setup: Setup): Promise<HostileReading> {
@@ -44,20 +46,19 @@ export async function measure(setup: Setup): Promise<HostileReading> {
 
   await timesDuring(delay(warmUpMs * setup.scale));
   const reading: HostileReading = { alone: await timesDuring(delay(aloneMs * setup.scale)), beside: {} };
-  const options: StageOptions = {
+  const options: WaveOptions = {
     sessionOf: (userId) => engine.as(hostileIdentity(userId)),
     host: hostOn(engine, causes),
     causes,
     endpoints,
     size: size * setup.scale,
     quietWork: () => delay(holdMs * setup.scale),
-    signal: new AbortController().signal,
+    patienceMs,
   };
   for (const [wave, acts] of Object.entries(waves)) {
     if (acts === crashes) continue;
-    reading.beside[wave] = await timesDuring(
-      Promise.all(Object.values(acts).map((act) => act(new Stage(options)))),
-    );
+    const played = playWave(Object.entries(acts), options);
+    reading.beside[wave] = await timesDuring(played.then(({ failures }) => assert.deepEqual(failures, [])));
   }
   await quiet.end();
   await Promise.all([worker.end(), engine.close()]);

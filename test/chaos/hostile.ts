@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { heldLocks, waves } from '../support/hostile/acts.ts';
 import { holdersOf, plantedCrash } from '../support/hostile/definitions.ts';
 import { hostileIdentity } from '../support/hostile/host.ts';
-import { Stage } from '../support/hostile/stage.ts';
+import { playWave } from '../support/hostile/wave.ts';
 import { checkAtRest } from './chaos.ts';
 import { rules } from './check.ts';
 import { newPlay, perform } from './plays.ts';
@@ -39,6 +39,19 @@ function remote(fleet, ...path) {
   });
 }
 
+async function describeOpenRuns(fleet) {
+  const { runs } = remote(fleet, 'session', hostileIdentity());
+  const describe = async ({ runId }) => {
+    const { workflow, status, error, waitingFor } = await runs.get(runId);
+    return `${workflow} ${runId} is ${status}: ${JSON.stringify(error ?? waitingFor.slice(0, 3))}`;
+  };
+  const described = runs
+    .list({ status: ['running', 'stalled'], limit: 5 })
+    .then(({ items }) => Promise.all(items.map(describe)))
+    .catch(String);
+  return `Its newest open runs: ${await Promise.race([described, delay(10_000, 'no worker answers')])}`;
+}
+
 /**
  * Plays the hostile tenant's `acts` beside the quiet tenants' workflows, with no other fault, and checks the outcome of
  * both. A wave of acts has `patienceMs`, and the trial stops after the first that fails.
@@ -69,37 +82,26 @@ export function runHostile({ size, acts = actNames, patienceMs = 300_000, onWave
       return next;
     };
 
-    async function playWave(chosen) {
-      const end = new AbortController();
-      const open = new Map();
-      for (const [name, act] of chosen) {
-        const stage = new Stage({
-          sessionOf: (userId) => remote(fleet, 'session', hostileIdentity(userId)),
-          host: remote(fleet, 'host'),
-          signal: end.signal,
-          ...{ causes, endpoints, size, quietWork },
-        });
-        open.set(name, stage);
-        act(stage)
-          .then(
-            () => end.signal.aborted || done.push(name),
-            (error) => end.signal.aborted || failures.push(`${name}: ${error.message}`),
-          )
-          .finally(() => open.delete(name));
-      }
-      const giveUpAt = Date.now() + patienceMs;
-      while (open.size > 0 && unplanned().length === 0 && Date.now() < giveUpAt) await delay(20);
-      for (const [name, { awaited }] of open) failures.push(`${name}: it still waits for ${awaited}`);
-      end.abort();
-    }
-
     for (const [wave, ofWave] of Object.entries(waves)) {
       const chosen = Object.entries(ofWave).filter(([name]) => wanted.includes(name));
       if (chosen.length === 0 || failures.length > 0) continue;
       const since = Date.now();
-      await playWave(chosen);
+      const played = await playWave(chosen, {
+        sessionOf: (userId) => remote(fleet, 'session', hostileIdentity(userId)),
+        host: remote(fleet, 'host'),
+        isLost: () => unplanned().length > 0,
+        causes,
+        endpoints,
+        size,
+        quietWork,
+        patienceMs,
+      });
+      done.push(...played.done);
+      failures.push(...played.failures);
       onWave?.(wave, Date.now() - since);
     }
+
+    if (failures.length > 0) failures.push(await describeOpenRuns(fleet));
 
     const { breaches, ...counts } = await checkAtRest(scene, {
       plays,

@@ -9,7 +9,7 @@ import type { Stage } from './stage.ts';
 // What the hostile tenant does. An act ends only once it has seen its misbehaviour take place, the quiet tenants have
 // finished work beside it, and its own runs have ended as they should.
 
-type Act = (stage: Stage) => Promise<void>;
+export type Act = (stage: Stage) => Promise<void>;
 
 const maxHistoryBytes = 128 * 2 ** 20;
 /** A slow replay would take this long, if nothing ended it. */
@@ -34,6 +34,7 @@ function untilReceived(stage: Stage, channel: keyof EndpointHosts, role: string)
 /** The cause stays for as long as the quiet tenants need. */
 function hangs<Result>(stage: Stage, cause: string, provoke: () => Promise<Result>): Promise<Result> {
   return stage.options.causes.during(cause, async () => {
+    stage.awaited = `the calls that lead to "${cause}"`;
     const result = await provoke();
     await stage.untilNoted(cause);
     await stage.quietWork();
@@ -169,14 +170,18 @@ export const heldLocks: Record<string, Act> = {
   },
 
   async 'transaction holds a comment while its run ends'(stage) {
-    const runId = await stage.start('asking', 'commenter-1');
-    const taskId = await stage.taskOf(runId);
-    await hangs(stage, 'held comment', async () => {
-      await stage.options.host.holdComment('held comment', taskId);
-      await stage.session.runs.signal(runId, 'stop', null, { dedupKey: 'stop' });
-    });
+    const { causes, host } = stage.options;
+    const { runId, taskId } = await hangs(stage, 'held comment', () =>
+      causes.during('last step', async () => {
+        const started = await stage.start('ending', 'last step');
+        const held = { runId: started, taskId: await stage.taskOf(started) };
+        await stage.untilNoted('last step');
+        await host.holdComment('held comment', held.taskId);
+        return held;
+      }),
+    );
     await stage.untilNoted('held comment committed');
-    await stage.completes(runId, 'stop');
+    await stage.completes(runId, 1);
     const { items } = await stage.session.tasks.comments(taskId);
     assert.deepEqual([items.length, (await stage.session.tasks.get(taskId)).status], [1, 'canceled']);
   },

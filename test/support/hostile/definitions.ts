@@ -215,6 +215,12 @@ export function hostileOptions(causes: Causes, hosts: EndpointHosts, engineOf: (
       return (await events.waitFor('stop')).name;
     }),
 
+    /** It ends, and so closes its task, as soon as the cause has gone. */
+    workflow<string>('ending', async ({ actions, input }) => {
+      await actions.createHumanTask({ taskType, assignTo: nobody });
+      return actions.work({ value: 1, cause: input });
+    }),
+
     /** It has timers, results and a task's deadlines coming, for as long as it is held. */
     workflow('held', async ({ actions, events, race, sleep }) => {
       const remindAfter = range(20).map((index) => `${200 * (index + 1)} ms` as const);

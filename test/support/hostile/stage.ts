@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Session } from '../../../dist/index.js';
+import type { Run, Session } from '../../../dist/index.js';
 import type { Causes } from './causes.ts';
 import type { Endpoints } from './endpoints.ts';
 import type { Host } from './host.ts';
@@ -75,18 +75,22 @@ export class Stage {
     assert.deepEqual(await this.session.runs.result(runId), expected);
   }
 
-  async endsAs(runId: string, status: 'canceled' | 'terminated' | 'stalled'): Promise<void> {
+  async endsAs(runId: string, status: 'canceled' | 'terminated'): Promise<void> {
     this.awaited = `run ${runId} to be ${status}`;
     await assert.rejects(this.session.runs.result(runId), { code: `run_${status}` });
   }
 
   async stalls(runId: string, code: string): Promise<void> {
-    await this.endsAs(runId, 'stalled');
-    const { error } = await this.session.runs.get(runId);
-    assert.equal(
-      error?.code,
-      code,
-      `Run ${runId} stalled with ${error?.code}, not ${code}: ${error?.message}`,
+    let run: Run | undefined;
+    // A worker that has started since may resume it for a moment, so `result` would not tell why.
+    await this.until(`run ${runId} to stall`, async () => {
+      run = await this.session.runs.get(runId);
+      return run.status !== 'running';
+    });
+    const { status, error } = run as Run;
+    assert(
+      status === 'stalled' && error?.code === code,
+      `Run ${runId} is ${status}, with ${JSON.stringify(error)}`,
     );
   }
 
