@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import { failureOf, latch, minute, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
 import { fallbacksOf } from '../../test/support/isolation.ts';
-import { decode, encodeOwn } from '../database/codec.ts';
+import { decode, encodeOwn, stringify } from '../database/codec.ts';
 import { applyChanges, Comparison } from './storage/run-data-changes.ts';
 
 // Large data and many waits are stored in pieces, and a turn is bounded. None of that may show, except as a stall.
