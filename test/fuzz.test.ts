@@ -89,6 +89,7 @@ test('a document is accepted or refused', { timeout }, async () => {
   const deps = {
     scope: 'tenant:acme',
     canEncrypt: false,
+    pace: async (compute) => compute(),
     checkPlan: () => ({ faults: [], requires: [], reserved: { actions: [], subjectKinds: ['Task'] } }),
     knownTaskTypes: async () => new Set(),
     describeTaskTypes: async () => '',

@@ -51,6 +51,20 @@ test('a function that ends its process stalls its own run, and those in its batc
   expect(await whileAlive(startWorker({ IS_FIXED: '1' }), bad.result(fatal))).toBe('fixed');
 });
 
+test("a handler that ends its process is not held against another tenant's slow run", async () => {
+  const { database, engine, startWorker } = await startCaller();
+  // It lacks the schema, and so leaves that to the worker.
+  const web = await createEngine({ database });
+  const { runId } = await web.asSystem('globex').runs.start('slow');
+  await web.close();
+  await engine.asSystem('acme').runs.start('crashing');
+  const result = engine.asSystem('globex').runs.result(runId);
+  let outcome = {};
+  let workers = 0;
+  for (; outcome !== 'done'; workers++) outcome = await Promise.race([result, startWorker().exited]);
+  expect(workers).toBeGreaterThan(2);
+});
+
 test('a worker drains a backlog of signals that is larger than its heap, and replays the same', async () => {
   const { database, engine, startWorker } = await startCaller();
   const { runs } = engine.asSystem('acme');

@@ -11,6 +11,8 @@ export type FaultPoint =
   | 'executor.beforeHistoryRead'
   /** Transitions have been computed, and are about to be written. */
   | 'executor.beforeWrite'
+  /** Transitions that commit outside their batch are about to lock their runs. */
+  | 'executor.beforeRebase'
   /** A writer other than the executor is about to lock runs. */
   | 'runs.beforeLock'
   /** The writer holds the runs' locks, and has made its last check. */

@@ -169,7 +169,7 @@ pureTest('a statement that writes a limited number of rows picks them in a mater
         .split(/sql`(?=\s*(?:with|update|delete)\s)/)
         .slice(1),
     )
-    .map((rest) => rest.split(/`[),;]/)[0])
+    .map((rest) => rest.split(/`[),;]+\n/)[0])
     .filter((text) => /\b(update (batonflow|\$)|delete from)/.test(text) && /\blimit [$\d]/.test(text));
   expect(writes.length).toBeGreaterThan(2);
   expect(writes.filter((text) => !/as materialized \(.*\blimit /s.test(text))).toEqual([]);

@@ -9,6 +9,7 @@ import { EventStream } from '../events/stream.ts';
 import { Monitor } from '../monitoring/monitor.ts';
 import { Channels } from '../notifications/channels/channels.ts';
 import { IdentityPropagator } from '../outbox/identity.ts';
+import { Quarantine } from '../outbox/quarantine.ts';
 import { sweepReceipts } from '../outbox/receipts.ts';
 import { Relay } from '../outbox/relay.ts';
 import { Slots } from '../outbox/slots.ts';
@@ -106,6 +107,7 @@ export function wire(
   const results = new ResultWaiters(database, wakeups, logger, pollMs);
   const runCache = new RunCache(settings.maxCachedRuns);
   const pacer = new RunPacer(database.fallbacks);
+  const quarantine = new Quarantine();
   const committer = new Committer({
     database,
     wakeups,
@@ -129,6 +131,7 @@ export function wire(
     recorders,
     runCache,
     pacer,
+    quarantine,
     committer,
     leaseMs,
     maxOpenSignals: settings.maxOpenSignalsPerInstance,
@@ -144,6 +147,7 @@ export function wire(
     wakeups,
     logger,
     slots,
+    quarantine,
     identityPropagator,
     monitor,
     reporter,

@@ -7,12 +7,14 @@ import { Finder } from './finder.ts';
 import type { IdentityPropagator } from './identity.ts';
 import { isOccupied, recipientLaneOf } from './lanes.ts';
 import { expireAllLeases, findWithdrawn, renewLeases } from './leases.ts';
+import type { Quarantine } from './quarantine.ts';
 import { type AttemptEnd, createSettler, type Settle, type SettlerDependencies } from './settler.ts';
 import type { Slot, Slots, SlottedEntry } from './slots.ts';
 import { type Probation, Suspects } from './suspects.ts';
 
 interface RelayDependencies extends SettlerDependencies {
   slots: Slots;
+  quarantine: Quarantine;
   identityPropagator: IdentityPropagator;
   monitor: AttemptObserver;
   leaseMs: number;

@@ -17,6 +17,7 @@ import {
   setTrials,
   voidTrials,
 } from './interruptions.ts';
+import type { Quarantine } from './quarantine.ts';
 import type { OutcomeReporter } from './settler.ts';
 
 // Finds the attempt that stops its workers, among all that were cut short with it.
@@ -24,9 +25,8 @@ import type { OutcomeReporter } from './settler.ts';
 // - After one crash, all are repeated at once. Those that lose their worker again are suspects, of whom a worker runs
 //   an eighth at a time, and an eighth of those after the next crash. Other work goes on beside them.
 // - An attempt is cleared when it ends, or has run for twice as long as it had at any crash.
-// - A suspect is on trial once all others have been cleared of its last crash, and no run is suspected.
-//   During its second trial in a row, the
-//   worker begins nothing else. If that crash too is its alone, it is given up.
+// - A suspect is on trial once all others have been cleared of its last crash, and no run is suspected. During its
+//   second trial in a row, the worker begins nothing else. If that crash too is its alone, it is given up.
 
 const parts = 8;
 const maxTrials = 2;
@@ -38,6 +38,7 @@ const leasesToWaitForOthers = 40;
 
 interface SuspectsDependencies extends SearchDependencies {
   reporter: OutcomeReporter;
+  quarantine: Quarantine;
   leaseMs: number;
 }
 
@@ -74,7 +75,7 @@ export class Suspects {
 
   /** For each attempt whose entry has interruptions. */
   probationOf(entry: LeasedEntry): Probation {
-    const { database, slots, leaseMs, onError } = this.#deps;
+    const { database, slots, quarantine, leaseMs, onError } = this.#deps;
     const key = entryKeyOf(entry);
     const { weight, trial } = this.#admitted.get(key) ?? { weight: 0, trial: 0 };
     const marginMs = Math.min(leaseMs, 1000);
@@ -89,7 +90,9 @@ export class Suspects {
       leavePlace();
       if (this.#sizes.size > 0 && this.#weight <= 0.5) this.loop.wake(lockedEntryPauseMs);
     };
+    let leaveQuarantine: (() => void) | undefined;
     const end = (): void => {
+      leaveQuarantine?.();
       for (const timer of timers) clearTimeout(timer);
       resume();
       makeWay();
@@ -97,6 +100,7 @@ export class Suspects {
     const begin = async (): ReturnType<Probation['begin']> => {
       if (entry.withdrawn) return voidTrials(database, [entry]).then(() => 'attempt');
       if (trial > maxTrials) return this.#giveUp(entry);
+      leaveQuarantine = await quarantine.enter();
       if (trial === maxTrials) {
         database.fallbacks.warn(
           'attempt_tried_alone',

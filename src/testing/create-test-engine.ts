@@ -55,6 +55,8 @@ export async function createTestEngine<Workflows extends Workflow = never>(
   const recording = new Recording();
   const { calls } = recording;
   const replacements = new Replacements({ definitions: settings, calls, errors, now, runCallback });
+  // A run's first form would otherwise load this, and on a busy machine that could use up `idleTimeout`.
+  await import('../forms/check/check-form.ts');
   const wired = await openEngine(
     {
       ...engineOptions,

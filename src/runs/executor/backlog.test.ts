@@ -1,7 +1,9 @@
 import { call, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
-import { failureOf, hour, latch, serverTest, startApp, test } from '../../../test/support/app.ts';
+import { failureOf, hour, latch, pureTest, serverTest, startApp, test } from '../../../test/support/app.ts';
 import { holdAt } from '../../../test/support/fault-points.ts';
+import { startInbox, yes } from '../../../test/support/inbox.ts';
+import { RunCache, sizeOf } from './run-cache.ts';
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
@@ -119,4 +121,60 @@ serverTest('a worker leaves alone the runs that another has claimed, until the l
   write.release();
   await first.close();
   expect(await app.eventTypes(runId)).toEqual(['run_started', 'run_completed']);
+});
+
+serverTest.each([
+  ['continues as new without waiting', ({ continueAsNew }) => continueAsNew({})],
+  ['has a step to begin', ({ actions }) => actions.pay()],
+])('a run that %s is canceled behind more than a page of signals', async (_, run) => {
+  let paid = 0;
+  const flow = defineWorkflow({
+    id: 'flow',
+    version: 1,
+    signals: { note: true },
+    actions: { pay: async () => paid++ },
+    run,
+  });
+  const app = await startApp({ workflows: [flow], maxOpenSignalsPerInstance: 1000 }, { start: false });
+  const { runId } = await app.runs.start('flow', {});
+  await Promise.all(times(260, () => app.runs.signal(runId, 'note')));
+  await app.runs.cancel(runId);
+  await app.engine.start();
+  await app.idle();
+  expect([(await app.runs.get(runId)).status, paid]).toEqual(['canceled', 0]);
+});
+
+serverTest('an answer that needs a replay is taken beside more than a page of parked signals', async () => {
+  const flow = defineWorkflow({
+    id: 'flow',
+    version: 1,
+    signals: { note: true },
+    async run({ actions, sleep }) {
+      await Promise.race([(async () => await sleep('9 days'))(), sleep(0)]);
+      return (await actions.askPerson({ taskType: 'approval', assignTo: { roles: ['manager'] } })).outcome;
+    },
+  });
+  const app = await startInbox({ workflows: [flow], maxOpenSignalsPerInstance: 1000 });
+  const runId = await app.started('flow');
+  await Promise.all(times(260, () => app.runs.signal(runId, 'note')));
+  await app.idle();
+  const tasks = app.tasksOf('ann', 'manager');
+  await tasks.complete((await tasks.list()).items[0].taskId, yes);
+  expect(await app.runs.result(runId)).toBe('approved');
+});
+
+pureTest('runs that wait for memory are admitted tenant by tenant, whenever some is freed', async () => {
+  const cache = new RunCache(10);
+  const large = sizeOf({ historyBytes: 2 ** 30, position: 0, historyStart: 0 }, 0);
+  const [first, ...waiting] = ['a', 'a', 'a', 'b'].map((tenant, runId) => cache.hold({ tenant, runId }));
+  const admitted = [];
+  expect([cache.tryReserve(first, large), cache.tryReserve(waiting[2], large)]).toEqual([true, false]);
+  const all = waiting.map(async (hold) => {
+    await cache.reserve(hold, large);
+    admitted.push(hold.tenant);
+    cache.release(hold);
+  });
+  cache.tryReserve(first, 1000);
+  await Promise.all(all);
+  expect(admitted).toEqual(['a', 'b', 'a']);
 });

@@ -166,8 +166,8 @@ export class CommitQueue {
   }
 }
 
-function isLarge({ bytes, progress }: Transition): boolean {
-  return bytes + ((progress.data ?? progress.dataPatch)?.length ?? 0) > maxSharedBytes;
+function isLarge({ bytes, heldBytes, progress }: Transition): boolean {
+  return Math.max(bytes, heldBytes) + ((progress.data ?? progress.dataPatch)?.length ?? 0) > maxSharedBytes;
 }
 
 function ignore(): void {}

@@ -1,12 +1,12 @@
 import { type ErrorRecord, toErrorRecord } from '../../core/error-record.ts';
 import { decode, encodeOwn } from '../../database/codec.ts';
 import { isTransient } from '../../database/failures.ts';
-import { type Queryable, sql } from '../../database/sql.ts';
+import type { Queryable } from '../../database/sql.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
 import { toWorkflowBug } from '../../workflow/execution/faults.ts';
 import { verifyReplay } from '../../workflow/replay/verify.ts';
 import type { Recorder } from '../recorder.ts';
-import { findCommand } from '../storage/commands.ts';
+import { findCancel } from '../storage/commands.ts';
 import { recordData } from '../storage/run-data.ts';
 import { CommandQueue } from './command-queue.ts';
 import {
@@ -56,7 +56,7 @@ export async function drive(
     }
   }
   // The cancellation may be behind more commands than one transition can take.
-  const cancel = run.compensation.ending ? undefined : await findCommand(db, run, sql`c.kind = 'cancel'`);
+  const cancel = run.compensation.ending ? undefined : await findCancel(db, run);
   if (fault && !cancel && !run.compensation.ending) {
     if (fault instanceof Superseded) throw fault;
     return stall(run, fault, now, deps.workerId);
@@ -104,6 +104,10 @@ async function driveFunction(
     beginEnding(transition, exit);
   } else {
     await recordWaits(db, transition, execution);
+    // It has stopped short of a cancel, which would withdraw these once they may have been delivered.
+    if (run.closing)
+      for (const { kind, step } of transition.entries)
+        if (kind !== 'dispatch') transition.withdrawnCalls.add(step as number);
     const [stuck] = driver.stuckCalls();
     // A transition that was cut short has commands left, and a retry or a cancel may be among them.
     if (stuck && progress.readyAt === undefined) {
@@ -113,6 +117,7 @@ async function driveFunction(
       stallForOperator(transition, `Action "${stuck.action}" ${problem}`, stuck.error);
     }
   }
+  transition.heldBytes = pace.bytes;
   return transition;
 }
 

@@ -22,7 +22,7 @@ import type {
 } from '../../workflow/history.ts';
 import { mayStall, reopen, reopening } from '../../workflow/replay/reopen.ts';
 import type { Recorder } from '../recorder.ts';
-import type { Command } from '../storage/commands.ts';
+import { type Command, findCancel } from '../storage/commands.ts';
 import { pagesOfHistory } from '../storage/history.ts';
 import type { NextInput } from './command-queue.ts';
 import { cancellationBy, type FunctionExit } from './ending.ts';
@@ -96,7 +96,7 @@ export class FunctionDriver {
       if (uncommitted) await this.#commitAction(uncommitted);
       else if (conclusion) {
         const interruption =
-          conclusion.status === 'continued' && !hasTakenInput && this.#interruption(deadlineAt);
+          conclusion.status === 'continued' && !hasTakenInput && (await this.#interruption(deadlineAt));
         exit = interruption || (await this.#conclude(conclusion));
       } else {
         const input = run.queue.take(execution.waits, progress.at, deadlineAt);
@@ -148,9 +148,9 @@ export class FunctionDriver {
   }
 
   /** For a run that will take no command: it is past its deadline, or continues as new without ever waiting. */
-  #interruption(deadlineAt: number): EarlyEnding | undefined {
+  async #interruption(deadlineAt: number): Promise<EarlyEnding | undefined> {
     const { run, progress } = this.#transition;
-    const cancel = run.queue.unread.find(({ body }) => body.kind === 'cancel');
+    const cancel = run.closing && (await findCancel(this.#db, run));
     if (cancel) return cancellationBy(cancel);
     if (deadlineAt > progress.at) return undefined;
     const message = `The run passed its deadline, ${new Date(deadlineAt).toISOString()}.`;

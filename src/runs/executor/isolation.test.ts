@@ -1,6 +1,7 @@
 import { call, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { failureOf, latch, serverTest, startApp, test } from '../../../test/support/app.ts';
+import { holdAt } from '../../../test/support/fault-points.ts';
 import { fallbacksOf, setBudget } from '../../../test/support/isolation.ts';
 
 const quiet = defineWorkflow({
@@ -204,4 +205,29 @@ serverTest("a lock on a run's task delays only that run's end", async () => {
   unlock.open();
   await Promise.all([holding, app.runs.result(held), app.runs.result(later)]);
   expect(app.logs.filter(({ level }) => level === 'error')).toEqual([]);
+});
+
+serverTest("a large transition that meets a lock keeps no memory from another tenant's run", async () => {
+  const loud = defineWorkflow({
+    id: 'loud',
+    version: 1,
+    signals: { go: true },
+    async run({ events, logger }) {
+      await events.waitFor('go');
+      for (let line = 0; line < 35; line++) logger.debug('x'.repeat(1_000_000));
+    },
+  });
+  const app = await startApp({ workflows: [loud, quiet] }, { start: false });
+  const worker = await app.open();
+  const runId = await app.started('loud');
+  const late = holdAt(worker, 'executor.beforeRebase');
+  await app.runs.signal(runId, 'go');
+  await late.reached;
+  await app.engine.transaction(async (tx) => {
+    await tx.query('select from batonflow.runs for update');
+    late.release();
+    expect(await resultOf(worker.asSystem('globex'))).toBe('done');
+  });
+  expect(await fallbacksOf(worker, 'run_waited_for_memory')).toBeGreaterThan(0);
+  await app.runs.result(runId);
 });

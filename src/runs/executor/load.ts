@@ -47,6 +47,8 @@ export interface RunToLoad {
   commands?: CommandRow[];
   /** Reads a document once for all its runs in the batch. */
   definitions?: Queryable;
+  /** For a drive that gets no second page. */
+  readsAllCommands?: boolean;
   /** Why its function must not be run. */
   fault?: unknown;
 }
@@ -110,7 +112,7 @@ export async function catchUp(deps: LoadDependencies, db: Queryable, load: RunTo
     await load.pace.grow(stored.inputBytes ?? 0);
     stored = await readAgain(db, stored);
     asStored(stored, run);
-    commands = (await readCommands(db, [unreadCommands({ stored, run })])).get(keyOf(run));
+    commands = (await readCommands(db, [unreadCommands({ ...load, stored, run })])).get(keyOf(run));
   }
   run.start = startOf(db.vault, stored);
   const page = toCommands(db.vault, commands ?? []);
@@ -202,16 +204,16 @@ function missingHistory({
   return { tenant, runId, position, until };
 }
 
-function unreadCommands({ stored, run: { queue } }: Pick<RunToLoad, 'stored' | 'run'>): CommandRange {
+function unreadCommands({ stored, run: { queue }, readsAllCommands }: RunToLoad): CommandRange {
   const { tenant, runId, lastCommand } = stored;
   const maxBytes = queue.parkedBytes > maxParkedBytes ? 0 : maxBatchedBytes;
-  return { tenant, runId, afterSeq: queue.lastSeq, lastCommand, maxBytes };
+  return { tenant, runId, afterSeq: queue.lastSeq, lastCommand, maxBytes, isWhole: readsAllCommands };
 }
 
 /** Sets the counters of `run`, or of a new one, to those of its row. */
 export function asStored(stored: StoredRun, run: LoadedRun = newLoadedRun(stored)): LoadedRun {
-  const { revision, lastCommand, position, historyBytes } = stored;
-  return Object.assign(run, { revision, lastCommand, position, historyBytes });
+  const { revision, lastCommand, position, historyBytes, closing } = stored;
+  return Object.assign(run, { revision, lastCommand, position, historyBytes, closing });
 }
 
 export function startOf(vault: Vault, { input, inputChecked }: StoredRun): LoadedRun['start'] {

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { minBy } from '../../core/collections.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import type { Fallbacks } from '../../core/fallbacks.ts';
@@ -13,6 +14,8 @@ import type { VersionPin } from '../catalog.ts';
 const minCountedBytes = 16 * 1024;
 const maxBytesPerTenant = 8 * 1024 * 1024;
 const maxBytes = 32 * 1024 * 1024;
+/** A workflow whose transitions have all been smaller is trusted to stay so, and does not wait for other tenants'. */
+const maxLightBytes = 256 * 1024;
 
 /** Stops a drive whose result is of no use any more. It is not a fault of the run. */
 export class Superseded extends Error {}
@@ -21,6 +24,8 @@ export class Superseded extends Error {}
 export class RunPacer {
   readonly #fallbacks: Fallbacks;
   readonly #holders = new Set<RunPace>();
+  /** By payer. */
+  readonly #isLight = new LRUCache<string, boolean>({ max: 10_000 });
   #waiting: (() => void)[] = [];
   #cpu = { usage: process.cpuUsage(), at: 0 };
 
@@ -52,13 +57,17 @@ export class RunPacer {
     if (this.#holders.size === 0) return undefined;
     const all = [...this.#holders];
     const own = all.filter(({ tenant }) => tenant === pace.tenant);
-    const rivals = bytesOf(all) > maxBytes ? all : bytesOf(own) > maxBytesPerTenant ? own : [pace];
+    const isCrowded = bytesOf(all) > maxBytes && !this.#isLight.get(pace.payer);
+    const rivals = isCrowded ? all : bytesOf(own) > maxBytesPerTenant ? own : [pace];
     if (minBy(rivals, ({ bytes }) => -bytes) === pace) return undefined;
     this.#fallbacks.count('run_waited_for_memory');
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
   noteBytes(pace: RunPace, before: number): void {
+    if (pace.bytes > maxLightBytes) this.#isLight.set(pace.payer, false);
+    else if (pace.bytes === 0 && before > 0 && !this.#isLight.has(pace.payer))
+      this.#isLight.set(pace.payer, true);
     if (pace.bytes >= minCountedBytes) this.#holders.add(pace);
     else this.#holders.delete(pace);
     if (before >= minCountedBytes && pace.bytes < before)

@@ -44,6 +44,8 @@ export async function wouldRead(
       onStray(): void {},
     };
     const load = runToLoad(stored, hold, new RunPace(pacer, stored, false));
+    // Parked signals stay, so no worker would ever bring the rest within a page.
+    load.readsAllCommands = true;
     await readTogether(db, [load]);
     const input = await catchUp(deps, db, load);
     if (!input.run.workflow && !input.run.compensation.ending) return undefined;

@@ -1,4 +1,3 @@
-import { Mutex } from 'async-mutex';
 import { withTimeout } from '../../core/async.ts';
 import { chunkBySize, groupBy, interleaveByTenant, minBy } from '../../core/collections.ts';
 import { BatonflowError, hasCode } from '../../core/errors.ts';
@@ -8,6 +7,7 @@ import { Loop } from '../../core/loop.ts';
 import { sharedReads } from '../../database/batching/shared-reads.ts';
 import { isTransient } from '../../database/failures.ts';
 import type { Queryable } from '../../database/sql.ts';
+import type { Quarantine } from '../../outbox/quarantine.ts';
 import { keyOf, type RunKey, suspectAfter } from '../run.ts';
 import { Claims, type StoredRun } from './claim.ts';
 import type { Drive } from './commit-queue.ts';
@@ -21,6 +21,7 @@ import { RunSearch } from './search.ts';
 
 export interface QueuedPathDependencies extends PathDependencies {
   logger: Logger;
+  quarantine: Quarantine;
   pollMs: number;
   leaseMs: number;
 }
@@ -41,6 +42,7 @@ const cancelGraceMs = 2000;
 const patienceMs = 1000;
 /** A suspect gets three attempts alone. If it is then canceled, ending it without its function gets three more. */
 const attemptsAlone = 3;
+const maxQuarantineWaitMs = 60_000;
 
 /**
  * Applies recorded commands and due timers. It claims a batch of runs, and drives them with no lock. A run that is slow
@@ -54,7 +56,6 @@ export class QueuedPath {
   readonly #renewing: Loop;
   readonly #renewalMs: number;
   readonly #moves = new Map<string, Move>();
-  readonly #suspects = new Mutex();
   /** The claims that no commit has ended, each with the time to release it. */
   readonly #unreleased = new Map<RunKey, number>();
   #lastFailure: unknown;
@@ -176,14 +177,14 @@ export class QueuedPath {
 
   /** Suspects are driven one at a time, so that the next crash is charged to the right one. */
   async #moveAlone(move: Move): Promise<boolean> {
-    const { database, commitQueue } = this.#deps;
+    const { database, commitQueue, quarantine } = this.#deps;
     const { tenant, runId, interruptions, closing } = move.stored;
     const attempts = interruptions - suspectAfter;
     if (attempts >= attemptsAlone) move.fault = interrupted(interruptions);
     if (attempts >= (closing ? 2 : 1) * attemptsAlone) throw move.fault;
     const message = 'A worker has stopped repeatedly while it moved a run, which is now moved apart';
     database.fallbacks.warn('run_isolated', { tenant, runId, interruptions }, message);
-    const transition = await this.#suspects.runExclusive(async () =>
+    const transition = await quarantine.runAlone(maxQuarantineWaitMs, async () =>
       !this.#isStopped && (await this.#claims.countAttempt(move.hold))
         ? this.#drive(move, database)
         : undefined,

@@ -123,3 +123,37 @@ serverTest("a result does not overtake another process's cancel", async () => {
   await app.idle();
   expect(worked).toEqual([1]);
 });
+
+serverTest('no step begins that was computed before a cancel and would commit after it', async () => {
+  const { app, runId, counts, write } = await startHeld(({ events, actions }) =>
+    events.waitFor('go').then(() => actions.work()),
+  );
+  await app.runs.cancel(runId);
+  write.release();
+  await app.idle();
+  expect([(await app.runs.get(runId)).status, counts.worked]).toEqual(['canceled', 0]);
+});
+
+serverTest('nor one whose race a signal would have won, had the result before it been recorded', async () => {
+  const [checked, paid] = [latch(), []];
+  const paying = defineWorkflow({
+    id: 'paying',
+    version: 1,
+    signals: { abort: true },
+    actions: { check: () => checked.opened, pay: async () => void paid.push(1) },
+    async run({ actions, events, race }) {
+      await actions.check();
+      return race([() => events.waitFor('abort').then(() => 'aborted'), () => actions.pay()]);
+    },
+  });
+  const app = await startApp({ workflows: [paying] }, { start: false });
+  const worker = await app.open();
+  const { runId } = await worker.asSystem('acme').runs.start('paying');
+  const search = holdAt(worker, 'executor.beforeSearch');
+  await search.reached;
+  await app.runs.signal(runId, 'abort');
+  checked.open();
+  await expect.poll(() => app.count('commands')).toBe(2);
+  search.release();
+  expect([await app.runs.result(runId), paid]).toEqual(['aborted', []]);
+});

@@ -1,4 +1,5 @@
 import { groupBy } from '../../core/collections.ts';
+import { faultPoint } from '../../core/fault-points.ts';
 import { type Queryable, rowsOf, sql } from '../../database/sql.ts';
 import { forwardEntry } from '../children.ts';
 import { hasEnded, keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from '../run.ts';
@@ -27,6 +28,7 @@ export type RebaseOutcome = 'unchanged' | 'rebased' | 'locked' | 'void';
 /** Locks the runs, and moves each transition that still holds onto its run's present revision. */
 export async function rebase(tx: Queryable, transitions: readonly Transition[]): Promise<RebaseOutcome[]> {
   const runs = transitions.flatMap(({ run, start }) => (start ? [] : run));
+  await faultPoint(tx, 'executor.beforeRebase');
   const rows = new Map((await lockRows(tx, runs)).map((row) => [keyOf(row), row]));
   const skipped = runs.filter((run) => !rows.has(keyOf(run)));
   const lockedByOthers = skipped.length > 0 ? await readRuns(tx, skipped, sql`r.status`) : new Map();
@@ -50,7 +52,7 @@ export async function rebase(tx: Queryable, transitions: readonly Transition[]):
 }
 
 function stillHolds(
-  { run, progress, applied, events, signalSeq }: Transition,
+  { run, progress, applied, events, entries, effects, signalSeq }: Transition,
   row: LockedRow,
   arrived: Arrived[],
 ): boolean {
@@ -62,11 +64,15 @@ function stillHolds(
   const hasTimedOut =
     events.some(({ type }) => type === 'timer_fired') ||
     (run.deadlineAt ?? Number.POSITIVE_INFINITY) <= progress.at;
+  const beginsWork = !progress.closing && !hasEnded(progress.status) && entries.length + effects.length > 0;
   return arrived.every(({ kind, recordedAt }) => {
     if (hasTimedOut && recordedAt <= progress.at) return false;
-    // A result takes the fast path only while nothing waits for a signal, so one that came first would have been parked.
-    if (kind === 'signal') return unstored.length <= 1;
+    // A result takes the fast path only while nothing waits for a signal, so one that came first would have been
+    // parked. A new wait would then have taken it at once, and might have won a race before the new work began.
+    if (kind === 'signal' && unstored.length === 1) return !(beginsWork && run.execution?.awaitsEvents);
     if (unstored.length > 0) return false;
+    if (kind === 'signal') return true;
+    if (kind === 'cancel' && beginsWork) return false;
     if (kind === 'cancel' || kind === 'retry') return progress.status !== 'stalled';
     // A run that ends by itself has all its results and events in its history.
     return progress.status !== 'completed' && progress.status !== 'failed';

@@ -25,6 +25,8 @@ export interface LoadedRun extends RunState {
   execution?: Execution;
   compensation: CompensationState;
   queue: CommandQueue;
+  /** Whether it had been canceled, or was being undone, when its row was read. */
+  closing?: boolean;
   /** Whether a signal in its queue may be without its body. */
   hasUnloaded?: boolean;
   /** Its history, kept only while replays are verified. */
@@ -137,12 +139,10 @@ export class RunCache {
 
   /** Sets memory aside if that is possible at once. A tenant that already has some gets no more than half in all. */
   tryReserve(hold: Hold, bytes: number): boolean {
-    const ofTenant = (this.#bytesByTenant.get(hold.tenant) ?? 0) - hold.bytes;
-    const isRoom =
-      this.#heldBytes - hold.bytes + bytes <= maxBytes &&
-      (ofTenant === 0 || ofTenant + bytes <= maxBytes / 2);
-    if (!isRoom && bytes >= minCountedBytes && bytes > hold.bytes) return false;
+    if (!this.#hasRoom(hold, bytes)) return false;
+    const before = hold.bytes;
     this.#setAside(hold, bytes);
+    if (hold.bytes < before) this.#admitWaiters();
     return true;
   }
 
@@ -153,14 +153,7 @@ export class RunCache {
 
   /** Frees the hold's memory, for a run that was taken and is dropped. */
   free(hold: Hold): void {
-    if (hold.bytes === 0) return;
-    this.#setAside(hold, 0);
-    this.#waiters = interleaveByTenant(this.#waiters, this.#lastAdmitted).filter((waiter) => {
-      if (!this.tryReserve(waiter.hold, waiter.bytes)) return true;
-      this.#lastAdmitted = waiter.tenant;
-      waiter.admit();
-      return false;
-    });
+    if (hold.bytes > 0) this.tryReserve(hold, 0);
   }
 
   release(hold: Hold): void {
@@ -202,6 +195,24 @@ export class RunCache {
 
   dropIdle(): void {
     this.#cache.purgeStale();
+  }
+
+  #hasRoom(hold: Hold, bytes: number): boolean {
+    if (bytes < minCountedBytes || bytes <= hold.bytes) return true;
+    const ofTenant = (this.#bytesByTenant.get(hold.tenant) ?? 0) - hold.bytes;
+    return (
+      this.#heldBytes - hold.bytes + bytes <= maxBytes && (ofTenant === 0 || ofTenant + bytes <= maxBytes / 2)
+    );
+  }
+
+  #admitWaiters(): void {
+    this.#waiters = interleaveByTenant(this.#waiters, this.#lastAdmitted).filter((waiter) => {
+      if (!this.#hasRoom(waiter.hold, waiter.bytes)) return true;
+      this.#setAside(waiter.hold, waiter.bytes);
+      this.#lastAdmitted = waiter.tenant;
+      waiter.admit();
+      return false;
+    });
   }
 
   #setAside(hold: Hold, wanted: number): void {

@@ -53,6 +53,8 @@ export class Transition {
   /** For a signal on the fast path: the number that it takes, and the key that this commit stores. */
   signalSeq?: number;
   signalKey?: SignalKey;
+  /** What it holds in memory, with its log lines. */
+  heldBytes = 0;
   /** By this process's clock, for its span. */
   readonly begunAt = Date.now();
   readonly #events: RunEvent[] = [];

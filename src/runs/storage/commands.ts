@@ -154,6 +154,8 @@ export interface CommandRange extends RunKey {
   afterSeq: number;
   lastCommand: number;
   maxBytes: number;
+  /** Lifts the limit on their number. */
+  isWhole?: boolean;
 }
 
 /** A command as it is read. `toCommands` decrypts it. */
@@ -162,6 +164,8 @@ export interface CommandRow extends Omit<Command<string | null>, 'context'> {
   kind: CommandBody['kind'];
   name: string | null;
   bytes: number;
+  /** Set on the first one after the page. */
+  isBeyond?: boolean | null;
 }
 
 /** A page of each run's commands, in order, by `keyOf`. A repair's body is always read, and is small. */
@@ -175,28 +179,30 @@ export async function readCommands(
   const fits = sql`c.end_byte <= k.max_bytes or c.kind in ('cancel', 'retry')`;
   const rows = await db.query<CommandRow>(sql`
     select c.tenant, c.run_id as "runId", c.seq, c.kind, c.name, c.actor::json, c.branch, c.recorded_at as "recordedAt",
+           c.place > k.max_count as "isBeyond",
            ${bytes} as bytes, case when ${fits} then c.body end as body, case when ${fits} then c.context end as context
       from ${rowsOf('k', wanted, {
         ...runKeyFields,
         after_seq: ['int', (range) => range.afterSeq],
         last_seq: ['int', (range) => range.lastCommand],
         max_bytes: ['int', (range) => range.maxBytes],
+        max_count: ['int', (range) => (range.isWhole ? null : maxCommandsPerPage)],
       })},
-           lateral (select c.*, sum(${bytes}) over (order by c.seq rows unbounded preceding) as end_byte
+           lateral (select c.*, sum(${bytes}) over so_far as end_byte, count(*) over so_far as place
                       from batonflow.commands c
                      where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.after_seq and c.seq <= k.last_seq
                            ${db.onShard('c', wanted)}
+                    window so_far as (order by c.seq rows unbounded preceding)
                      order by c.seq
-                     limit ${maxCommandsPerPage + 1}) c
+                     limit k.max_count + 1) c
      order by c.seq`);
   return groupBy(rows, keyOf);
 }
 
 export function toCommands(vault: Vault, page: readonly CommandRow[]): Command[] {
   return page.map(
-    ({ tenant, runId, seq, kind, name, actor, branch, recordedAt, bytes, body, context }, index) => {
-      if (index === maxCommandsPerPage)
-        return { tenant, runId, actor, branch, recordedAt, body: { kind: 'more' } };
+    ({ tenant, runId, seq, kind, name, actor, branch, recordedAt, bytes, body, context, isBeyond }) => {
+      if (isBeyond) return { tenant, runId, actor, branch, recordedAt, body: { kind: 'more' } };
       return {
         tenant,
         runId,
@@ -243,6 +249,10 @@ export async function findCommand(
      order by seq
      limit 1`);
   return toCommands(db.vault, rows)[0];
+}
+
+export function findCancel(db: Queryable, run: RunKey): Promise<Command | undefined> {
+  return findCommand(db, run, sql`c.kind = 'cancel'`);
 }
 
 /** Removes exactly the commands that were applied, for the runs in the table `runs`. */

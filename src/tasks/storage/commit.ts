@@ -74,7 +74,7 @@ export async function commitChanges(
   const commanded = new Set(commands.map(({ runId }) => runId));
   const withoutCommand = runs.filter(({ runId }) => !commanded.has(runId));
   if (commands.length > 0) await appendCommands(tx, wakeups, runs, commands);
-  // A transition that has read one of these tasks without a lock must not commit.
+  // So that a transition whose write then fails on one of these tasks is computed again, and does not stall its run.
   if (withoutCommand.length > 0) await touchRuns(tx, withoutCommand);
   for (const tenant of new Set(runs.map((run) => run.tenant)))
     tx.afterCommit(() => wakeups.announce(`changed:${tenant}`));

@@ -28,7 +28,7 @@ import { createTask, type TaskActionContext, type TaskEffect } from './create.ts
 import { changeableFields } from './request.ts';
 
 // The actions that a workflow takes on its own tasks, and the recorder that commits them with the run's transition.
-// A task is read here without a lock: any other change to it raises its run's revision, so the transition is refused.
+// A task is read here without a lock: the write of a change fails if the task has had another since, and is computed again.
 
 const getSchema = z.strictObject({ taskId: z.guid() });
 const cancelSchema = getSchema.extend({ reason: shownTextSchema.optional() });
