@@ -59,7 +59,8 @@ export function createHandler(
     .notFound(() => toProblem(new BatonflowError('route_not_found', 'There is no such route.'), logger))
     .onError((error, context) => {
       const wantsPage = context.req.method === 'GET' && context.req.path.replace(/\/$/, '') === root;
-      return signIn && wantsPage ? signIn.answerPage(error, context) : toProblem(error, logger);
+      if (signIn && wantsPage) return signIn.answerPage(error, context);
+      return toProblem(error, logger, { tenant: context.var.caller?.tenant, path: context.req.path });
     });
   // @hono/node-server passes the socket in `bindings`.
   return async (request, bindings) => secure(await app.fetch(request, bindings as object));

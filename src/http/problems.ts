@@ -58,7 +58,7 @@ export const outageCodes: readonly ErrorCode[] = [
 ];
 
 /** Returns an RFC 9457 problem. An error that is not the caller's fault is logged, and its details are not sent. */
-export function toProblem(error: unknown, logger: Logger): Response {
+export function toProblem(error: unknown, logger: Logger, facts?: object): Response {
   const code = error instanceof BatonflowError ? error.code : 'internal_error';
   const status = code.endsWith('_not_found') ? 404 : statuses[code as ErrorCode];
   if (status && error instanceof BatonflowError) {
@@ -66,7 +66,7 @@ export function toProblem(error: unknown, logger: Logger): Response {
     const wait = seconds === false ? undefined : { 'retry-after': String(seconds) };
     return problem(status, { code, detail: error.message, issues: error.issues }, wait);
   }
-  logger.error({ err: error }, 'A request failed');
+  logger.error({ ...facts, err: error }, 'A request failed');
   return outageCodes.includes(code)
     ? problem(503, { code, detail: 'The service is not available. Try again in a moment.', issues: [] })
     : problem(500, { code, detail: "The request failed. The server's log says why.", issues: [] });

@@ -17,7 +17,7 @@ const gauges = {
   outbox_entries: ['Outbox entries that are not dead letters.', 'state'],
   outbox_lag_seconds: ['How long the oldest due outbox entry has waited for a worker.'],
   outbox_oldest_seconds: ['The age of the oldest outbox entry that is not a dead letter.'],
-  dead_letters: ['Outbox entries that have run out of attempts.'],
+  dead_letters: ['Messages that have run out of attempts. A call that has stalls its run instead.'],
   schedules_queued: ['Schedules that are due and wait for their last run to end.'],
   schedules_queued_seconds: ['How long the oldest queued schedule has waited.'],
   runs_open: ['Runs that have not ended.', 'status'],
@@ -113,7 +113,7 @@ async function readQueues(db: Queryable): Promise<Readings & { workers: number }
            (select count(*) filter (where ${isDue}) as due,
                    count(*) filter (where lease_token is not null) as delivering,
                    count(*) filter (where dead_at is null and lease_token is null and (${isDue}) is not true) as waiting,
-                   count(*) filter (where dead_at is not null) as dead_letters,
+                   count(*) filter (where dead_at is not null and kind <> 'call') as dead_letters,
                    ${secondsSince(sql`min(available_at) filter (where ${isDue})`)} as outbox_lag_seconds,
                    ${secondsSince(sql`min(created_at) filter (where dead_at is null)`)} as outbox_oldest_seconds
               from batonflow.outbox) o,

@@ -18,6 +18,7 @@ export function isLeasedTo(worker: string): Sql {
 
 type Interrupted = EntryKey & { lostWorker?: string | null };
 
+const maxTargetsLogged = 10;
 const maxLostAfterMs = 24 * 3_600_000;
 
 /**
@@ -31,9 +32,9 @@ export async function noteInterruptions(
   leaseMs: number,
 ): Promise<number> {
   await voidTrials(database, entries);
-  let count = 0;
+  const causes: string[] = [];
   for (const batch of groupBy(entries, (entry) => database.batchKey(entry)).values()) {
-    const noted = await database.query(sql`
+    const noted = await database.query<{ tenant: string; target: string }>(sql`
       with expired as materialized (
         select o.tenant, o.entry_id
           from batonflow.outbox o, ${entryKeyRows(batch)}
@@ -51,13 +52,14 @@ export async function noteInterruptions(
                     else ${Math.ceil(leaseMs / 3)}::int * power(2, least(o.interruptions - 1, 7)) end
         from expired
        where o.tenant = expired.tenant and o.entry_id = expired.entry_id ${database.onShard('o', batch)}
-      returning 1`);
-    count += noted.length;
+      returning o.tenant, o.target`);
+    for (const { tenant, target } of noted) causes.push(`${target} of ${tenant}`);
   }
+  const count = causes.length;
   if (count > 0)
     database.fallbacks.warn(
       'attempt_interrupted',
-      { count },
+      { count, targets: [...new Set(causes)].slice(0, maxTargetsLogged) },
       'Attempts lost their worker, and will be repeated',
     );
   return count;

@@ -60,6 +60,11 @@ export function check({ plays, deliveries, stored, crashes, period }) {
 function checkRun({ runId, status, error, events, tasks }, [began, ended], must) {
   if (!must('finishes', runEnds.includes(`run_${status}`), `Run ${runId} is ${status}: ${error?.message}`))
     return;
+  must(
+    'kept',
+    events.every(({ place }, index) => place === index),
+    `The history of run ${runId} has a gap or an overlap`,
+  );
   const ends = events.map(({ type }) => type).filter((type) => runEnds.includes(type));
   must('oneEnd', isDeepStrictEqual(ends, [`run_${status}`]), `Run ${runId} is ${status}, after ${ends}`);
   const signals = events

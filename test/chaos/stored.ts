@@ -3,8 +3,10 @@ export async function readStored(engine, tenants) {
   const [runs, tasks, entries] = [new Map(), new Map(), []];
   const readers = {
     run: (run) => runs.set(run.runId, { ...run, events: [], commands: [], tasks: [] }),
-    history: ({ runId, at, events }) =>
-      runs.get(runId).events.push(...events.map((event) => ({ ...event, at }))),
+    history: ({ runId, at, events, firstPosition }) =>
+      runs
+        .get(runId)
+        .events.push(...events.map((event, index) => ({ ...event, at, place: firstPosition + index }))),
     command: (command) => runs.get(command.runId).commands.push(command),
     task(task) {
       tasks.set(task.taskId, Object.assign(task, { history: [] }));

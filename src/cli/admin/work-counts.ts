@@ -44,6 +44,6 @@ export async function readWork(engine: Engine): Promise<WorkCounts> {
     workers: workers?.count ?? 0,
     stalled: await countByTenant(`batonflow.runs where status = 'stalled'`),
     unserved,
-    deadLetters: await countByTenant('batonflow.outbox where dead_at is not null'),
+    deadLetters: await countByTenant(`batonflow.outbox where dead_at is not null and kind <> 'call'`),
   };
 }

@@ -104,6 +104,7 @@ function checkStuckWork({ stalled, unserved, deadLetters }: WorkCounts): Finding
 }
 
 const oldestVersion = 15;
+const maxTransactionSeconds = 30;
 const maxSkewMs = 5000;
 
 interface ServerInfo {
@@ -133,6 +134,7 @@ async function checkServer(server: string | pg.Pool, directUrl?: string): Promis
       checkDurability(info.settings, !!overrides),
       checkNotify(await adapter.tryListening(), directUrl),
       checkClock(skewMs),
+      await checkTransactions(database),
     ];
   } finally {
     await adapter.close();
@@ -188,4 +190,20 @@ function checkClock(skewMs: number): Finding {
   if (skewMs <= maxSkewMs) return ok('clock', "The database's clock agrees with this machine's.");
   const skew = `${Math.round(skewMs / 1000)} s from this machine's`;
   return warn('clock', `The database's clock, which deadlines follow, is ${skew}. Set both by NTP.`);
+}
+
+/** PostgreSQL shows when another role's transaction began only to members of pg_read_all_stats. */
+async function checkTransactions(database: Database): Promise<Finding> {
+  const check = 'transactions';
+  const [oldest] = await database.query<{ pid: number; seconds: number }>(sql`
+    select a.pid, extract(epoch from clock_timestamp() - a.xact_start)::int as seconds
+      from pg_locks l join pg_stat_activity a using (pid)
+     where l.relation = to_regclass('batonflow.runs') and l.mode in ('RowShareLock', 'RowExclusiveLock')
+       and a.datname = current_database() and a.xact_start is not null
+     order by a.xact_start limit 1`);
+  if (!oldest) return ok(check, 'None holds a run.');
+  const held = `Process ${oldest.pid} holds runs in a transaction that began ${oldest.seconds} s ago`;
+  return oldest.seconds < maxTransactionSeconds
+    ? ok(check, `${held}.`)
+    : warn(check, `${held}. They wait until it ends, which pg_terminate_backend(${oldest.pid}) forces.`);
 }

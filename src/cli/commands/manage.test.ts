@@ -163,6 +163,12 @@ serverTest('the doctor finds what needs repair, and the commands repair it', asy
   await app.started('letter');
   await app.started('letter');
   expect(await warnings()).toEqual(['stalled runs', 'dead letters']);
+  await app.engine.transaction(async (tx) => {
+    await app.runs.retry(stalled, { tx });
+    const [{ pid }] = (await tx.query('select pg_backend_pid() as pid')).rows;
+    expect((await batonflow('doctor')).out).toContain(`Process ${pid} holds runs`);
+  });
+  await app.idle();
 
   expect(steering.test((await batonflow('outbox list -t acme')).out)).toBe(false);
   const [first, second] = (await batonflow('outbox list -t acme --json')).json.items;

@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { failureOf, hour, latch, pureTest, serverTest, startApp, test } from '../../../test/support/app.ts';
 import { holdAt } from '../../../test/support/fault-points.ts';
 import { startInbox, yes } from '../../../test/support/inbox.ts';
+import { fallbacksOf } from '../../../test/support/isolation.ts';
 import { RunCache, sizeOf } from './run-cache.ts';
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -177,4 +178,34 @@ pureTest('runs that wait for memory are admitted tenant by tenant, whenever some
   cache.tryReserve(first, 1000);
   await Promise.all(all);
   expect(admitted).toEqual(['a', 'b', 'a']);
+});
+
+serverTest('a large run that has lost its worker twice takes each signal of its backlog once', async () => {
+  const reading = defineWorkflow({
+    id: 'reading',
+    version: 1,
+    signals: { part: true },
+    async run({ events }) {
+      const parts = [];
+      while (parts.length < 36) parts.push(Number.parseInt((await events.waitFor('part')).payload, 10));
+      return parts;
+    },
+  });
+  const app = await startApp({ workflows: [reading] });
+  const runId = await app.started('reading');
+  const send = (index) => app.runs.signal(runId, 'part', `${index}`.padEnd(500_000));
+  for (let index = 0; index < 18; index++) await send(index);
+  await app.idle();
+  await app.restart({}, { start: false });
+  for (let index = 18; index < 36; index++) await send(index);
+  await app.sql('update batonflow.runs set interruptions = 2');
+  await app.engine.start();
+  expect(await app.runs.result(runId)).toEqual(times(36, (index) => index));
+  const chunks = await app.sql(
+    'select first_position as first, json_array_length(events::json) as size from batonflow.history order by 1',
+  );
+  expect(chunks.slice(1).map(({ first }) => first)).toEqual(
+    chunks.slice(0, -1).map(({ first, size }) => first + size),
+  );
+  expect(await fallbacksOf(app.engine, 'transition_dropped')).toBe(0);
 });

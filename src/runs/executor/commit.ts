@@ -259,7 +259,7 @@ function updateRuns(db: Queryable, transitions: readonly Transition[]): Sql {
       select t.* from ${rowsOf<Transition>('t', transitions, {
         ...progressFields(db.vault),
         input: ['encrypted', ({ progress }) => db.vault.encryptOptional(progress.input)],
-        revision: ['int', ({ run }) => run.revision],
+        revision: ['int', ({ revision }) => revision],
         last_command: ['int', ({ run, signalSeq }) => signalSeq ?? run.lastCommand],
         leases: ['int', (transition) => transition.leases.length],
       })} ${leases.length > 0 ? leasesHold : nothing}),

@@ -133,9 +133,10 @@ async function verify({ run, progress, events }: Transition, execution: Executio
 export function stall(run: LoadedRun, fault: unknown, now: number, stalledBy: string): Transition {
   const transition = new Transition(run, now);
   const error = toErrorRecord(toWorkflowBug(fault));
-  // A worker that resumed an interrupted run as it started would be stopped by it again.
-  const isForOperator = error.code === 'interrupted';
-  if (!isForOperator)
+  // A worker that resumed such a run as it started would be stopped or held up by it again.
+  const isForOperator = error.code === 'interrupted' || error.code === 'too_slow';
+  if (error.code === 'too_slow') error.message += ' The run resumes on retry. It can also be canceled.';
+  else if (!isForOperator)
     error.message +=
       error.code === 'undecryptable'
         ? ' The run resumes when a worker starts that can decrypt it, or on retry. It can also be terminated.'

@@ -75,14 +75,19 @@ serverTest('or terminated', async () => {
   expect(replay.steps).toBeLessThan(300);
 });
 
-test('a function that computes past its budget stalls its run', async () => {
+test('a function that computes past its budget stalls its run, and a restart does not run it again', async () => {
   setBudget('turnMs', 50);
-  const busy = defineWorkflow({ id: 'busy', version: 1, run: async () => compute(200) });
+  let turns = 0;
+  const busy = defineWorkflow({ id: 'busy', version: 1, run: async () => ++turns && compute(200) });
   const app = await startApp({ workflows: [busy] });
   expect(await app.runs.get(await app.started('busy'))).toMatchObject({
     status: 'stalled',
     error: { code: 'too_slow', message: expect.stringContaining('Move that work into an action') },
   });
+  const before = turns;
+  await app.restart();
+  await app.idle();
+  expect(turns).toBe(before);
 });
 
 /** A workflow whose input's schema answers when the test lets it, and a process that starts it without that schema. */

@@ -63,7 +63,7 @@ async function isReadAfter(
   event: SubjectEvent,
 ): Promise<boolean | undefined> {
   if (restart || progress.closing || hasEnded(progress.status)) return false;
-  if (progress.stalledBy || progress.readyAt !== undefined) return undefined;
+  if (progress.waitingFor === undefined || progress.readyAt !== undefined) return undefined;
   if (abandoned.includes(subjectOf(event.name)) || isEventLost(run.execution as Execution, event.name))
     return false;
   // A bug that the event triggers stalls the run, which keeps the event.

@@ -116,13 +116,15 @@ export class QueuedPath {
   /** Returns the number of runs that it claimed. */
   async #claimAndMove(runs: RunKey[]): Promise<number> {
     const moves = await this.#claim(this.#hold(runs));
-    const isSuspect = ({ stored }: Move): boolean => stored.interruptions >= suspectAfter;
+    const { suspects = [], others = [] } = Object.fromEntries(
+      groupBy(moves, ({ stored }) => (stored.interruptions >= suspectAfter ? 'suspects' : 'others')),
+    );
     // A culprit that is not yet a suspect would otherwise stop the process during a suspect's attempt.
-    const suspects = moves.filter(isSuspect).sort((a, b) => a.stored.interruptions - b.stored.interruptions);
+    suspects.sort((a, b) => a.stored.interruptions - b.stored.interruptions);
     for (const move of suspects) move.done = this.#finish(move, this.#moveAlone(move));
     if (suspects.length > 0)
       await withTimeout(patienceMs, Promise.all(suspects.map(({ done }) => done)), () => []);
-    await this.#moveTogether(moves.filter((move) => !isSuspect(move)));
+    await this.#moveTogether(others);
     return moves.length;
   }
 

@@ -38,13 +38,13 @@ export async function rebase(tx: Queryable, transitions: readonly Transition[]):
   return transitions.map((transition) => {
     const { run, start, progress, entries } = transition;
     const row = rows.get(keyOf(run));
-    if (start || row?.revision === run.revision) return 'unchanged';
+    if (start || row?.revision === transition.revision) return 'unchanged';
     if (!row) return lockedByOthers.has(keyOf(run)) ? 'locked' : 'void';
     if (!stillHolds(transition, row, arrived.get(keyOf(run)) ?? [])) return 'void';
     const forward = forwardEntry(run);
     const mayForward = progress.status === 'completed' || progress.status === 'failed';
     if (mayForward && !entries.some(({ entryId }) => entryId === forward.entryId)) entries.push(forward);
-    run.revision = row.revision;
+    transition.revision = row.revision;
     run.lastCommand = row.lastCommand;
     progress.readyAt = progress.at;
     return 'rebased';
@@ -52,11 +52,11 @@ export async function rebase(tx: Queryable, transitions: readonly Transition[]):
 }
 
 function stillHolds(
-  { run, progress, applied, events, entries, effects, signalSeq }: Transition,
+  { run, progress, applied, events, entries, effects, signalSeq, revision, firstPosition }: Transition,
   row: LockedRow,
   arrived: Arrived[],
 ): boolean {
-  const hasMoved = row.position !== run.position || row.revision < run.revision;
+  const hasMoved = row.position !== firstPosition || row.revision < revision;
   if (hasMoved || row.status === 'stalled' || hasEnded(row.status)) return false;
   const unstored = applied.filter((command) => command.unstored);
   // A signal on the fast path has taken the next number.

@@ -27,6 +27,9 @@ export interface OutgoingStep extends Pick<NewEntry, 'entryId' | 'kind' | 'paylo
 export class Transition {
   readonly run: LoadedRun;
   readonly progress: RunProgress;
+  /** What the stored run must still be at. They are copies, since a commit brings `run` forward. */
+  revision: number;
+  readonly firstPosition: number;
   readonly entries: NewEntry[] = [];
   readonly effects: { recorder: string; effect: unknown }[] = [];
   readonly applied: Command[] = [];
@@ -65,6 +68,8 @@ export class Transition {
   constructor(run: LoadedRun, now: number) {
     const { tenant, runId, position, historyBytes } = run;
     this.run = run;
+    this.revision = run.revision;
+    this.firstPosition = position;
     const at = Math.max(now, run.at);
     this.progress = {
       tenant,
@@ -88,11 +93,11 @@ export class Transition {
 
   get chunk(): NewChunk | undefined {
     if (this.#texts.length === 0) return undefined;
-    const { tenant, runId, position } = this.run;
+    const { tenant, runId } = this.run;
     return {
       tenant,
       runId,
-      firstPosition: position,
+      firstPosition: this.firstPosition,
       at: this.progress.at,
       events: `[${this.#texts.join(',')}]`,
       signals: summarizeSignals(this.#events),
@@ -134,7 +139,7 @@ export class Transition {
   applyToRun(): LoadedRun {
     const { run, progress } = this;
     if (this.updateCompensation().ending) run.execution = undefined;
-    run.revision++;
+    run.revision = this.revision + 1;
     run.lastCommand = this.signalSeq ?? run.lastCommand;
     run.position = progress.position;
     run.historyBytes = progress.historyBytes;

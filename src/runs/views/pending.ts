@@ -61,7 +61,8 @@ interface EntryRow extends Pick<PendingDelivery, 'step' | 'target' | 'standing' 
   entryId: string;
   kind: EntryKind;
   envelope: string;
-  deferrals: number;
+  /** The attempts that were told to try later, or lost their worker. */
+  uncounted: number;
   error: string | null;
   availableAt: number | null;
   since: number;
@@ -74,7 +75,8 @@ async function readDeliveries(db: Queryable, { tenant, runId }: RunKey): Promise
     // A run's entry ids start with its id and a colon, so the primary key finds them.
     const { rows, hasMore }: { rows: EntryRow[]; hasMore: boolean } = await readPage<EntryRow>(db, {
       rows: sql`
-        select entry_id as "entryId", step, kind, target, attempts, deferrals, envelope, last_error as error,
+        select entry_id as "entryId", step, kind, target, attempts, envelope, last_error as error,
+               greatest(0, attempts - failures - (lease_token is not null)::int) as uncounted,
                available_at as "availableAt", created_at as since,
                case when dead_at is not null then 'exhausted' when lease_token is not null then 'running'
                     when available_at is null then 'held' else 'scheduled' end as standing,
@@ -92,13 +94,12 @@ async function readDeliveries(db: Queryable, { tenant, runId }: RunKey): Promise
 }
 
 function toDelivery(db: Queryable, row: EntryRow): PendingDelivery {
-  const { entryId, kind, deferrals, envelope, error, availableAt, since, ...entry } = row;
+  const { entryId, kind, uncounted, envelope, error, availableAt, since, ...entry } = row;
   const content = orUndecryptable(() => {
     const { headers, policy }: Envelope = JSON.parse(db.vault.decrypt(envelope));
     return {
       action: headers['x-workflow-step-id'] ?? null,
-      // An attempt that was told to try later does not count.
-      maxAttempts: policy.maxAttempts + deferrals,
+      maxAttempts: policy.maxAttempts + uncounted,
       lastError: error === null ? null : decode<ErrorRecord>(db.vault.decrypt<Encoded>(error)),
     };
   });

@@ -291,7 +291,10 @@ const largeResults: Act = (stage) =>
     if (input.count * input.length < maxHistoryBytes)
       return stage.completes(runId, input.count * input.length);
     await stage.stalls(runId, 'history_too_long');
-    await stage.until('the results', async () => (await runs.pending(runId)).deliveries.length === 0);
+    // The calls whose results would have no room are postponed.
+    await stage.until('the results', async () =>
+      (await runs.pending(runId)).deliveries.every(({ standing }) => standing !== 'running'),
+    );
     // It meets all the results that were recorded while it stalled.
     await runs.retry(runId);
     await stage.stalls(runId, 'history_too_long');

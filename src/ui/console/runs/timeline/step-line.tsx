@@ -79,7 +79,9 @@ export function StepLine({ step, ...live }: Props): ReactNode {
             ) : (
               status && <StatusTag status={status} />
             )}{' '}
-            {hasDuration && <span>{duration(Date.parse(outcome.at) - Date.parse(opening.at))}</span>}
+            {hasDuration && (
+              <span>{duration(Math.max(0, Date.parse(outcome.at) - Date.parse(opening.at)))}</span>
+            )}
             {kind === 'event' && opening.type.startsWith('run_') && (
               <time dateTime={opening.at}>{format.instant(opening.at)}</time>
             )}
