@@ -35,7 +35,7 @@ const stalledPageSize = 500;
 /** Moves runs. Starts and commands enter through `submit`, except from a writer that has locked the run itself. */
 export class Executor {
   /** What it says of a run may be out of date. */
-  readonly runCache: Pick<RunCache, 'has' | 'awaiting'>;
+  readonly runCache: Pick<RunCache, 'has' | 'awaiting' | 'catchingUp'>;
   readonly #deps: ExecutorDependencies;
   readonly #recordStart: RecordStart;
   readonly #commandWriter: CommandWriter;

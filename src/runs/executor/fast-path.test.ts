@@ -158,3 +158,13 @@ test('a start or a signal whose commit loses its reply is not applied twice', as
   await app.runs.signal(runId, 'first', 2);
   expect(await app.runs.result(runId)).toEqual([1, 2]);
 });
+
+serverTest('a sender who never pauses gets back to one commit for each signal', async () => {
+  const app = await startApp({ workflows: [collect], verifyReplay: false }, { start: false });
+  const { engine, runs, recordCommands } = await watchedWorker(app, { verifyReplay: false });
+  const { runId } = await runs.start('collect', Array(201).fill('first'));
+  await engine.transaction((tx) => runs.signal(runId, 'first', 0, { tx }));
+  for (let count = 1; count <= 200; count++) await runs.signal(runId, 'first', count);
+  expect(await runs.result(runId)).toEqual([...Array(201).keys()]);
+  expect(recordCommands.mock.calls.length).toBeLessThan(100);
+});

@@ -1,5 +1,6 @@
 import { getHeapStatistics } from 'node:v8';
 import { LRUCache } from 'lru-cache';
+import { withTimeout } from '../../core/async.ts';
 import { interleaveByTenant } from '../../core/collections.ts';
 import type { Actor } from '../../core/identity.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
@@ -98,6 +99,8 @@ interface Waiter {
   admit(): void;
 }
 
+const maxCatchUpMs = 25;
+
 /**
  * The runs in this process's memory: those that are moving, and a cache that saves replaying those that moved recently.
  * The cache is only a hint, since every use is checked against the stored run. It gives way to the moving ones.
@@ -106,6 +109,7 @@ export class RunCache {
   readonly #cache: LRUCache<string, LoadedRun>;
   readonly #moving = new Map<string, Hold>();
   readonly #bytesByTenant = new Map<string, number>();
+  readonly #onCaughtUp = new Map<string, () => void>();
   #heldBytes = 0;
   #waiters: Waiter[] = [];
   #lastAdmitted = '';
@@ -162,6 +166,7 @@ export class RunCache {
     hold.committed = undefined;
     this.#moving.delete(key);
     if (committed) this.#cache.set(key, committed);
+    if (committed?.caughtUp !== false) this.#onCaughtUp.get(key)?.();
     this.free(hold);
     this.#trim();
   }
@@ -185,6 +190,18 @@ export class RunCache {
   awaiting(run: RunKey, signal: SignalAddress): LoadedRun | undefined {
     const cached = this.caughtUp(run);
     return cached?.execution?.waits?.accepting(signal) && cached;
+  }
+
+  /**
+   * For a cached run that is behind and would accept the signal, a short wait until it has caught up. Without it, a
+   * sender who never pauses would keep the run behind, and so on the queued path, for good.
+   */
+  catchingUp(run: RunKey, signal: SignalAddress): Promise<unknown> | undefined {
+    const key = keyOf(run);
+    const cached = this.#cache.peek(key);
+    if (!cached || cached.caughtUp || !cached.execution?.waits?.accepting(signal)) return undefined;
+    const caughtUp = new Promise<void>((resolve) => this.#onCaughtUp.set(key, resolve));
+    return withTimeout(maxCatchUpMs, caughtUp, () => {}).finally(() => this.#onCaughtUp.delete(key));
   }
 
   /** Notes that the run has a new command. */

@@ -96,7 +96,10 @@ export class Signaller {
 
   /** The cached version may be out of date, so only the stored one can refuse the signal. */
   async #guess(signal: AddressedSignal): Promise<CommandRequest | undefined> {
-    const version = this.#executor.runCache.awaiting(signal, { name: signal.name, branch: signal.branch });
+    const { runCache } = this.#executor;
+    const sent = { name: signal.name, branch: signal.branch };
+    await runCache.catchingUp(signal, sent);
+    const version = runCache.awaiting(signal, sent);
     if (!version) return undefined;
     return this.#validate(this.#database, version, signal).catch(
       () => void this.#database.fallbacks.count('signal_checked_again'),
