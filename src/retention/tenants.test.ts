@@ -93,9 +93,11 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
   const records = await exported(app, 'acme');
   const fieldsOf = (wanted) => records.filter(({ kind }) => kind === wanted).map(({ fields }) => fields);
   expect(new Set(records.map(({ kind }) => kind))).toEqual(
-    new Set([...kinds.filter((kind) => kind !== 'runText'), 'form']),
+    new Set([...kinds.filter((kind) => !['runText', 'dataPatch', 'wait'].includes(kind)), 'form']),
   );
-  expect(records).toHaveLength(rowsOf({ ...(await app.dump()), run_texts: [] }, 'acme').length + 1);
+  // Two of these are indexes, and patches are exported within their run's data.
+  const rows = { ...(await app.dump()), run_texts: [], waits: [], data_patches: [] };
+  expect(records).toHaveLength(rowsOf(rows, 'acme').length + 1);
   const input = { tenant: 'acme', amount: '5', on: '1970-01-01T00:00:00.000Z', seed: 'rye' };
   expect(fieldsOf('run')).toMatchObject([{ input, createdAt: new Date(startTime).toISOString() }]);
   expect(fieldsOf('history')[0].events[0]).toEqual({

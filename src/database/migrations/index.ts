@@ -22,5 +22,12 @@ export const migrations: Sql[] = [
   sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
       ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`,
   // Citus refuses to create a function after a parallel statement in the same transaction.
-  sql`${trigramFunction} ${safeDefaults} ${executorChanges} ${outboxChanges} ${runGrowthChanges} ${runListChanges} ${taskChanges}`,
+  sql`${trigramFunction}
+      ${safeDefaults}
+      ${executorChanges}
+      ${outboxChanges}
+      ${runGrowthChanges}
+      ${runListChanges}
+      ${taskChanges}
+  `,
 ];
