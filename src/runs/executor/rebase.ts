@@ -70,7 +70,8 @@ function stillHolds(
     // A result takes the fast path only while nothing waits for a signal, so one that came first would have been
     // parked. A new wait would then have taken it at once, and might have won a race before the new work began.
     if (kind === 'signal' && unstored.length === 1) return !(beginsWork && run.execution?.awaitsEvents);
-    if (unstored.length > 0) return false;
+    // Calls that end together have no order, so one's result may pass another's.
+    if (unstored.some(({ body }) => body.kind !== 'result' || kind !== 'result')) return false;
     if (kind === 'signal') return true;
     if (kind === 'cancel' && beginsWork) return false;
     if (kind === 'cancel' || kind === 'retry') return progress.status !== 'stalled';
