@@ -35,6 +35,7 @@ export {
   defineForm,
   type Form,
   type FormDefinition,
+  type FormOrSchema,
   type InlineForm,
   type JsonSchema,
 } from './forms/form.ts';

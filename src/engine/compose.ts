@@ -112,6 +112,7 @@ function assemble(
         mode: 'record',
         recorder: name,
         label: (payload) => recorder.label?.(action, payload),
+        toStored: recorder.toStored,
       });
     for (const entry of Object.entries(recorder.compositeActions ?? {})) compositeActions.set(...entry);
     if (!subject) continue;

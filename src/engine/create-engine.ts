@@ -84,6 +84,7 @@ export async function composeEngine(
   let wired: WiredEngine | undefined;
   const composition = await compose(settings, () => wired ?? refuseEarlyUse());
   return (database, logger) => {
+    composition.forms.logWarnings(logger);
     const components = wire(settings, composition, database, logger);
     wired = { ...components, engine: toEngine(components) };
     registerFaultPoints(wired.engine, database);

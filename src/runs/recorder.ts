@@ -41,6 +41,8 @@ export interface Recorder<Effect = unknown> {
   readonly isHosts?: boolean;
   /** Actions that consist of other steps, and are not steps themselves. */
   readonly compositeActions?: Record<string, CompositeAction>;
+  /** Converts the parts of a payload that a history cannot hold. It must be pure. */
+  readonly toStored?: (payload: unknown) => unknown;
   /** Tells apart the steps that share an action, so that replay notices when they swap places. */
   label?(action: string, payload: Record<string, unknown>): ReturnType<StepLabel>;
   /** The things that its actions create, whose events a workflow may wait for as `<kind>:<id>:<event>`. */

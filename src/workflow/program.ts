@@ -31,7 +31,7 @@ export interface PlanCheckResult {
 /** An action with its targets resolved. A `record` is written by a side-effect recorder in the transition. */
 export type ActionPlan =
   | { mode: 'call' | 'dispatch'; route: OperationRoute; compensate?: OperationRoute }
-  | { mode: 'record'; recorder: string; label: StepLabel };
+  | { mode: 'record'; recorder: string; label: StepLabel; toStored?(payload: unknown): unknown };
 
 /** Names a step by its payload, as in `a child "refund"`. */
 export type StepLabel = (payload: Record<string, unknown>) => string | undefined;

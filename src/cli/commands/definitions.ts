@@ -117,13 +117,14 @@ function addCheckCommand(add: AddCommand, api: 'forms' | 'documents'): void {
   add('check <file>', 'list the errors that publish would report, storing nothing', {
     reads: 'file',
     async run(context, file) {
-      const issues: DocumentIssue[] = (await context[api].check(context.input as string)).issues;
+      const checked = await context[api].check(context.input as string);
+      const { issues, warnings }: { issues: DocumentIssue[]; warnings?: DocumentIssue[] } = checked;
       // In the format of compilers, so that an editor can jump to each.
-      const lines = issues.map(({ path, message, line, column }) =>
-        [line === undefined ? file : `${file}:${line}:${column}`, path, message].filter(Boolean).join(': '),
-      );
-      await context.output.result({ issues }, ...(lines.length > 0 ? lines : ['It can be published.']));
-      return lines.length > 0 ? exitCodes.failed : exitCodes.done;
+      const lineOf = ({ path, message, line, column }: DocumentIssue): string =>
+        [line === undefined ? file : `${file}:${line}:${column}`, path, message].filter(Boolean).join(': ');
+      const lines = issues.length > 0 ? issues.map(lineOf) : ['It can be published.'];
+      await context.output.result({ issues, warnings }, ...(warnings ?? []).map(lineOf), ...lines);
+      return issues.length > 0 ? exitCodes.failed : exitCodes.done;
     },
   });
 }

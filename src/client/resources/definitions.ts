@@ -61,7 +61,7 @@ export function documentsClient(transport: Transport): DocumentsClient {
 /** As `session.forms`. A form is YAML or JSON text. */
 export interface FormsClient {
   publish(text: string, options?: { draft?: boolean }): Promise<FormPublication>;
-  check(text: string): Promise<{ issues: FormIssue[] }>;
+  check(text: string): Promise<{ issues: FormIssue[]; warnings?: FormIssue[] }>;
   /** Shows a form as a task would, and validates an answer to it. It stores nothing. */
   preview(request: PreviewRequest): Promise<FormPreview>;
   get(name: string, options?: ScopeOption & { version?: number }): Promise<StoredForm>;

@@ -51,6 +51,7 @@ const formVersion = namedObject('FormVersionSummary', {
 
 const formPreview = namedObject('FormPreview', {
   issues: textIssues,
+  warnings: textIssues.optional(),
   contextIssues: textIssues,
   shown: z.object({ form, contextData: jsonObject }).nullable(),
   answer: z.object({ data: z.unknown(), outcome, issues: z.array(fieldIssue) }).nullable(),
@@ -105,7 +106,7 @@ export const formOperations = {
   checkForm: operation('POST /forms/check', 'Check a form without publishing it', {
     rights: editors,
     body: yamlOrJson,
-    output: z.object({ issues: textIssues }),
+    output: z.object({ issues: textIssues, warnings: textIssues.optional() }),
   }),
   previewForm: operation('POST /forms/preview', 'Show a form as a task would, and try an answer', {
     rights: readers,

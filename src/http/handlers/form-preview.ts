@@ -20,6 +20,8 @@ export type PreviewRequest = z.input<typeof previewRequestSchema>;
 export interface FormPreview {
   /** Why `publish` would refuse the form. */
   issues: FormIssue[];
+  /** Its unknown widgets, if it has any. */
+  warnings?: FormIssue[];
   contextIssues: FormIssue[];
   /** What a person with these roles would see. Null while the form or the context has issues. */
   shown: PresentedForm | null;
@@ -46,9 +48,9 @@ async function preview(
   { form: text, context, formData, ...viewer }: z.output<typeof previewRequestSchema>,
   pace: Pace,
 ): Promise<FormPreview> {
-  const { issues } = await forms.check(text);
+  const { issues, warnings } = await forms.check(text);
   const { contextData, contextIssues } = await readContext(context, pace);
-  const empty = { issues, contextIssues, shown: null, answer: null };
+  const empty = { issues, warnings, contextIssues, shown: null, answer: null };
   if (issues.length > 0 || !contextData) return empty;
 
   const { readYamlPaced } = await import('../../yaml/read.ts');

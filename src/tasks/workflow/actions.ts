@@ -1,6 +1,6 @@
 import type { Actor } from '../../core/identity.ts';
 import type { Page, PageOptions } from '../../core/paging.ts';
-import type { AnswerOf, InlineForm } from '../../forms/form.ts';
+import type { AnswerOf, FormOrSchema } from '../../forms/form.ts';
 import type { ReceivedEvent, WorkflowContext } from '../../workflow/context.ts';
 import type { CompositeAction } from '../../workflow/program.ts';
 import type { TaskFacts } from '../summary.ts';
@@ -48,17 +48,17 @@ export interface TaskQuery extends PageOptions {
 declare module '../../workflow/context.ts' {
   interface BuiltInActions {
     /** Creates a task and waits for it to end. Only `outcome === 'approved'` is a yes. */
-    askPerson<const Form extends InlineForm>(
+    askPerson<const Form extends FormOrSchema>(
       request: InlineTaskRequest<Form>,
     ): Promise<TaskResult<NoInfer<AnswerOf<Form>>> | Unanswered>;
     askPerson(request: HumanTaskRequest): Promise<TaskResult | Unanswered>;
     /** Creates a task. Wait for `Task:<taskId>:Complete` to get the answer. */
-    createHumanTask(request: HumanTaskRequest | InlineTaskRequest): Promise<CreatedTask>;
-    create_task_with_inline_form(request: InlineTaskRequest): Promise<CreatedTask>;
+    createHumanTask(request: HumanTaskRequest | InlineTaskRequest<FormOrSchema>): Promise<CreatedTask>;
+    create_task_with_inline_form(request: InlineTaskRequest<FormOrSchema>): Promise<CreatedTask>;
     /** Rejects with `task_canceled` or `task_expired`. */
     createTaskAndWaitForResult(request: HumanTaskRequest): Promise<TaskResult>;
     /** Rejects with `task_canceled` or `task_expired`. */
-    createInlineTaskAndWaitForResult<const Form extends InlineForm>(
+    createInlineTaskAndWaitForResult<const Form extends FormOrSchema>(
       request: InlineTaskRequest<Form>,
     ): Promise<TaskResult<NoInfer<AnswerOf<Form>>>>;
     /** These four reach only the run's own tasks. */

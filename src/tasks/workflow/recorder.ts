@@ -6,6 +6,7 @@ import { systemActor } from '../../core/identity.ts';
 import { oneOrMany, pageFields, readCursor, toPage } from '../../core/paging.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import { join, sql, type Transaction } from '../../database/sql.ts';
+import { withPlainForm } from '../../forms/standard-schema.ts';
 import type { Intent, Recorder } from '../../runs/recorder.ts';
 import type { RunKey } from '../../runs/run.ts';
 import { lockRuns } from '../../runs/storage/commands.ts';
@@ -144,6 +145,7 @@ export function taskRecorder(deps: () => TaskRecorderDependencies): Recorder<Rec
       events: taskEvents,
       abandon: (tx, subjects) => abandonTasks(tx, deps(), subjects),
     },
+    toStored: withPlainForm,
     label(action, { taskType }) {
       if (actions[action] !== createTask) return undefined;
       return typeof taskType === 'string' ? `a task of type "${taskType}"` : 'a task with an inline form';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Deadline } from '../../core/time.ts';
 import { idSchema } from '../../core/validation.ts';
-import type { InlineForm } from '../../forms/form.ts';
+import type { FormOrSchema, InlineForm } from '../../forms/form.ts';
 import {
   assignmentSchema,
   deadlineSchema,
@@ -58,7 +58,7 @@ export interface HumanTaskRequest extends TaskDetails {
   taskType: string;
 }
 
-export interface InlineTaskRequest<Form extends InlineForm = InlineForm> extends TaskDetails {
+export interface InlineTaskRequest<Form extends FormOrSchema = InlineForm> extends TaskDetails {
   form: Form;
   /** A definition to take the type and the defaults from. Left out, a temporary one is made. */
   taskType?: string;

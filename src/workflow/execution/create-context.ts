@@ -151,7 +151,8 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
 }
 
 function describeAction(action: string, plan: ActionPlan, given: unknown, options: unknown): StepRequest {
-  const payload = encode(given, `The payload of action "${action}"`);
+  const stored = plan.mode === 'record' && plan.toStored ? plan.toStored(given) : given;
+  const payload = encode(stored, `The payload of action "${action}"`);
   // `list.map(actions.name)` passes an index as the options.
   const stepOptions = typeof options === 'object' && options !== null ? options : undefined;
   const subject = `The options object of action "${action}"`;

@@ -80,6 +80,11 @@ export function Preview({ preview }: { preview: PreviewState }): ReactNode {
         </Stack>
       </details>
       <ErrorNotice error={error} />
+      {result?.warnings?.map(({ path, message }) => (
+        <Notice key={path} tone="warning">
+          {t('{field}: {problem}', { field: path, problem: message })}
+        </Notice>
+      ))}
       {result && !result.shown && (
         <Notice tone="warning">
           {result.issues.length > 0
