@@ -51,16 +51,19 @@ export function* inlineFileIssues(shown: Form, data: unknown, budget: StepBudget
       yield { path, message: `must be a file of type ${accept.join(', ')}` };
     const length = text.length - comma - 1 - (text.endsWith('==') ? 2 : Number(text.endsWith('=')));
     const bytes = parameters.includes('base64') ? Math.floor(length * 0.75) : length;
+    if (bytes <= 0 && !isFixed(field)) yield { path, message: 'must not be an empty file' };
     if (bytes > maxBytes) yield { path, message: `must be a file of at most ${maxBytes} bytes` };
   }
 }
 
 /** The data URLs that a person may have put into an answer's file fields. */
 export function inlineFilesIn(shown: Form, data: unknown, budget: StepBudget): FoundFile[] {
-  const isFixed = (field: Field | undefined): boolean =>
-    field !== undefined &&
-    (isLocked(field) || field.parts.every((part) => part.readOnly === true) || isFixed(field.parent));
   return filesIn(shown, data, budget, isDataUrl).filter(({ field }) => !isFixed(field));
+}
+
+function isFixed(field: Field | undefined): boolean {
+  if (field === undefined) return false;
+  return isLocked(field) || field.parts.every((part) => part.readOnly === true) || isFixed(field.parent);
 }
 
 const isDataUrl = (text: string): boolean => text.startsWith('data:');

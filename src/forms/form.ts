@@ -1,3 +1,4 @@
+import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
 import type { FromSchema, JSONSchema } from 'json-schema-to-ts';
 
 // A form goes through three stages, each with a folder:
@@ -23,14 +24,19 @@ export interface Form {
 /** A form that a workflow passes with its task, without registering it. */
 export interface InlineForm {
   readonly name?: string;
-  readonly jsonSchema: Readonly<JsonSchema>;
+  /** A JSON Schema, or a Standard Schema that offers one, such as zod's. */
+  readonly jsonSchema: Readonly<JsonSchema> | StandardJSONSchemaV1;
   readonly uiSchema?: Readonly<Record<string, unknown>>;
   readonly defaultValues?: Readonly<Record<string, unknown>>;
 }
 
-export interface FormDefinition extends Partial<Form> {
+/** A form that needs no name or layout can be given as its Standard Schema alone. */
+export type FormOrSchema = InlineForm | StandardJSONSchemaV1;
+
+export interface FormDefinition extends Partial<Omit<Form, 'jsonSchema'>> {
   name: string;
-  jsonSchema: JsonSchema;
+  /** A JSON Schema, or a Standard Schema that offers one, such as zod's. */
+  jsonSchema: JsonSchema | StandardJSONSchemaV1;
 }
 
 /** The path of a value in an answer. */
@@ -40,7 +46,13 @@ export type Path = (string | number)[];
 export type Report = (path: Path, message: string) => void;
 
 /** The type of a form's answer. It is known when the form comes from `defineForm` or is written `as const`. */
-export type AnswerOf<F extends InlineForm> = AnswerOfForm<F>;
+export type AnswerOf<F extends FormOrSchema> = F extends StandardJSONSchemaV1
+  ? StandardJSONSchemaV1.InferInput<F>
+  : F extends { jsonSchema: infer Schema extends StandardJSONSchemaV1 }
+    ? Shown<StandardJSONSchemaV1.InferInput<Schema>, F extends { uiSchema: infer Ui } ? Ui : unknown>
+    : F extends InlineForm
+      ? AnswerOfForm<F>
+      : never;
 
 /** Returns the form unchanged, with the literal types from which `AnswerOf` infers its answer. */
 export function defineForm<const F extends InlineForm>(definition: F): F {
@@ -50,7 +62,10 @@ export function defineForm<const F extends InlineForm>(definition: F): F {
 type Unknown = Record<string, unknown>;
 
 /** Defaults fill a form in the browser, and the server adds none, so a field that has one may still be missing. */
-type AnswerOfForm<F extends { jsonSchema: object }> = string extends keyof F['jsonSchema']
+type AnswerOfForm<F extends { jsonSchema: object }> = string extends keyof Exclude<
+  F['jsonSchema'],
+  StandardJSONSchemaV1
+>
   ? Unknown
   : Finite<F['jsonSchema'], false> extends infer Schema extends JSONSchema
     ? FromSchema<Schema, { keepDefaultedPropertiesOptional: true }> extends infer Answer

@@ -3,8 +3,11 @@ import { type Field, rootFieldOf, uiOption } from './field.ts';
 import type { Form, JsonSchema } from './form.ts';
 import { getOwn, memoize } from './json.ts';
 
-/** The widgets that only show something. */
-export const displayWidgets: readonly string[] = ['alert', 'highlight', 'link', 'markdown'];
+/** The widgets that only show something. The long names are for forms that were written for other inboxes. */
+export const displayWidgets: readonly string[] = [
+  ...['alert', 'highlight', 'link', 'markdown'],
+  ...['AlertWidget', 'HighlightWidget', 'ButtonLinkWidget', 'RichTextViewerWidget'],
+];
 
 /** Whether the person cannot change the field. With no `parts`, only its uiSchema counts. */
 export function isLocked(field: Field, parts: readonly JsonSchema[] = []): boolean {

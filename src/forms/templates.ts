@@ -13,7 +13,7 @@ export const sourceKeys: readonly string[] = ['ui:optionsFrom', 'ui:fieldsFrom']
 
 const textOptions = new Set(['title', 'description', 'help', 'placeholder', 'enumNames', 'submitText']);
 /** What widgets show, such as the text of an alert or the address of a link. */
-export const widgetTexts: readonly string[] = ['text', 'href', 'label', 'currency'];
+export const widgetTexts: readonly string[] = ['text', 'href', 'label', 'buttonText', 'currency'];
 
 /** Is called with each template, and each date or bigint among the defaults. Undefined leaves the value out. */
 type Replace = (found: string | Date | bigint, slot: TemplateSlot) => unknown;

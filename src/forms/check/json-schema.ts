@@ -14,6 +14,7 @@ import {
   schemasIn,
   subschemasOf,
 } from '../schema/traversal.ts';
+import { lostRuleKey } from '../standard-schema.ts';
 import { guardedKeyLike } from './spelling.ts';
 
 const maxPatternLength = 500;
@@ -62,6 +63,7 @@ export function checkKeywords(root: JsonSchema, report: Report): void {
   }
   const checkPattern = patternChecker(report);
   for (const [schema, path] of schemasIn(root)) {
+    if (lostRuleKey in schema) report(path, String(schema[lostRuleKey]));
     const alone = mapSubschemas(schema, () => true);
     const later = mapEntries(alone, (value, keyword) => (laterKeywords.has(keyword) ? value : undefined));
     const reported = new Set<unknown>();

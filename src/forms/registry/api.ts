@@ -47,8 +47,8 @@ type GivenForm = string | FormDefinition | (InlineForm & { readonly name: string
 export interface FormsApi {
   /** Takes an object, or YAML or JSON text. The version becomes the active one, unless it is a `draft`. */
   publish(form: GivenForm, options?: WriteOptions & { draft?: boolean }): Promise<FormPublication>;
-  /** Returns the issues that `publish` would raise, and stores nothing. */
-  check(form: GivenForm): Promise<{ issues: FormIssue[] }>;
+  /** Returns the issues that `publish` would raise, and stores nothing. `warnings` name unknown widgets, if it has any. */
+  check(form: GivenForm): Promise<{ issues: FormIssue[]; warnings?: FormIssue[] }>;
   /** Prefers the tenant's own form to the system's. Without a version, returns the active one, or else the newest. */
   get(name: string, options?: ScopeOption & { version?: number }): Promise<StoredForm>;
   list(filter?: FormFilter): Promise<Page<FormSummary>>;
@@ -107,7 +107,7 @@ export function createFormsApi(
   return {
     async publish(given, options) {
       const { tx, draft } = checkWrite(database, 'forms.publish', publishSchema, options);
-      const checked = await read(given);
+      const { warnings: _, ...checked } = await read(given);
       return database.write(tx, async (db) => {
         const locked = await lockOrCreateForm({ tx: db, store: own, name: checked.name, actor }, 'api');
         const { version, duplicate } = await addVersion(locked, checked);
@@ -118,8 +118,8 @@ export function createFormsApi(
     },
     async check(given) {
       try {
-        await read(given);
-        return { issues: [] };
+        const { warnings } = await read(given);
+        return { issues: [], ...(warnings.length > 0 && { warnings }) };
       } catch (error) {
         if (!hasCode(error, 'invalid_form')) throw error;
         return { issues: error.issues };

@@ -6,7 +6,8 @@ import { idSchema } from '../../core/validation.ts';
 import { type Encoded, encode } from '../../database/codec.ts';
 import { sql } from '../../database/sql.ts';
 import type { ScopedTable } from '../../scopes/scoped-store.ts';
-import type { Form, FormDefinition } from '../form.ts';
+import type { Form } from '../form.ts';
+import { plainSchema } from '../standard-schema.ts';
 
 export const formsTable: ScopedTable = {
   system: sql`batonflow.system_workflow_form_definitions`,
@@ -54,12 +55,12 @@ export const permanentNameSchema: z.ZodString = idSchema
 const objectSchema = z.record(z.string(), z.unknown());
 
 export const contentFields = {
-  jsonSchema: objectSchema,
+  jsonSchema: z.preprocess(plainSchema, objectSchema),
   uiSchema: objectSchema.default({}),
   defaultValues: objectSchema.default({}),
 };
 
-export const formDefinitionSchema: z.ZodType<Required<FormDefinition>> = z.strictObject({
+export const formDefinitionSchema: z.ZodType<Form & { name: string }> = z.strictObject({
   name: permanentNameSchema,
   ...contentFields,
 });
@@ -90,4 +91,9 @@ export async function formIssuesOf(
 /** Runs `mistakesIn`, for a form that is already stored. */
 export async function mistakesOf(form: Form, pace?: Pace): Promise<FieldIssue[]> {
   return inSlices((await import('../check/check-form.ts')).mistakesIn(form), pace);
+}
+
+/** Runs `unknownWidgetsIn`, for a form that has passed its check. */
+export async function warningsOf(form: Form): Promise<FieldIssue[]> {
+  return (await import('../check/widgets.ts')).unknownWidgetsIn(form);
 }

@@ -8,7 +8,13 @@ import {
   parsePath,
 } from '../../yaml/problems.ts';
 import type { YamlReading } from '../../yaml/read.ts';
-import { type FormContent, formContentOf, formDefinitionSchema, formIssuesOf } from './definition.ts';
+import {
+  type FormContent,
+  formContentOf,
+  formDefinitionSchema,
+  formIssuesOf,
+  warningsOf,
+} from './definition.ts';
 
 /** One of the `issues` of `invalid_form`. It has a line and a column, from 1, when the form came as text. */
 export interface FormIssue extends DocumentIssue {}
@@ -18,7 +24,7 @@ export async function readForm(
   given: unknown,
   canEncrypt: boolean,
   pace: Pace,
-): Promise<FormContent & { name: string }> {
+): Promise<FormContent & { name: string; warnings: FormIssue[] }> {
   try {
     const { data, problems, locate }: Omit<YamlReading, 'text'> =
       typeof given === 'string'
@@ -39,12 +45,11 @@ export async function readForm(
       throw invalidForm([...problems, ...ofShape].map(toIssue));
     }
     const content = formContentOf(parsed.data, 'The form');
-    const ofContent = (await formIssuesOf(content.form, canEncrypt, { pace })).map((issue) => ({
-      ...issue,
-      ...locate(parsePath(issue.path)),
-    }));
+    const located = (issues: FormIssue[]): FormIssue[] =>
+      issues.map((issue) => ({ ...issue, ...locate(parsePath(issue.path)) }));
+    const ofContent = located(await formIssuesOf(content.form, canEncrypt, { pace }));
     if (problems.length + ofContent.length > 0) throw invalidForm([...problems.map(toIssue), ...ofContent]);
-    return { ...content, name: parsed.data.name };
+    return { ...content, name: parsed.data.name, warnings: located(await warningsOf(content.form)) };
   } catch (error) {
     throw hasCode(error, 'invalid_document', 'unstorable_value') ? invalidForm(error.issues) : error;
   }

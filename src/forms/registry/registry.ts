@@ -1,10 +1,11 @@
-import { BatonflowError, fieldError } from '../../core/errors.ts';
+import { BatonflowError, type FieldIssue, fieldError } from '../../core/errors.ts';
 import { type Actor, systemActor } from '../../core/identity.ts';
+import type { Logger } from '../../core/logger.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
 import { ScopedStore } from '../../scopes/scoped-store.ts';
 import { VersionCache, type VersionKey } from '../../scopes/version-cache.ts';
-import type { Form, FormDefinition } from '../form.ts';
+import type { Form } from '../form.ts';
 import { heapBytesOf } from '../json.ts';
 import { addVersion, lockOrCreateForm, markActive } from './changes.ts';
 import {
@@ -14,6 +15,7 @@ import {
   formIssuesOf,
   formNotFound,
   formVersionsTable,
+  warningsOf,
 } from './definition.ts';
 
 export const configurationActor: Actor = systemActor('configuration');
@@ -26,6 +28,7 @@ export class FormRegistry {
   readonly canEncrypt: boolean;
   /** The forms of this process's configuration, by name. Their versions are known once `store` has run. */
   readonly configured = new Map<string, ConfiguredForm>();
+  readonly #warnings: (FieldIssue & { form: string })[] = [];
   readonly #cache = new VersionCache({
     table: formVersionsTable,
     nameColumn: sql`form_id`,
@@ -41,7 +44,7 @@ export class FormRegistry {
 
   /** Checks the configured forms. It does not touch the database. */
   static async of(
-    definitions: readonly Required<FormDefinition>[],
+    definitions: readonly (Form & { name: string })[],
     { canEncrypt }: { canEncrypt: boolean },
   ): Promise<FormRegistry> {
     const registry = new FormRegistry(canEncrypt);
@@ -53,12 +56,18 @@ export class FormRegistry {
       if (issues.length > 0)
         throw fieldError('invalid_configuration', `The form "${name}" is not valid`, issues);
       registry.configured.set(name, { ...content, version: 0 });
+      for (const warning of await warningsOf(form)) registry.#warnings.push({ form: name, ...warning });
     }
     return registry;
   }
 
   private constructor(canEncrypt: boolean) {
     this.canEncrypt = canEncrypt;
+  }
+
+  /** Names the unknown widgets of the configured forms. */
+  logWarnings(logger: Logger): void {
+    for (const { message, ...where } of this.#warnings) logger.warn(where, message);
   }
 
   /** Adds a version for each form whose content is new. A version that was activated at run time stays active. */
