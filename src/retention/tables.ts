@@ -50,6 +50,13 @@ export const tables = {
     structured: ['default_sla', 'default_assignment', 'updated_by'],
     notExported: ['search_text'],
   },
+  approvalPolicy: {
+    name: 'approval_policies',
+    key: ['name', 'version'],
+    structured: ['content', 'published_by'],
+    verbatim: ['text'],
+    notExported: ['search_text'],
+  },
   calendar: { name: 'business_calendars', key: [], structured: ['calendar', 'set_by'] },
   schedule: {
     name: 'schedules',
@@ -94,6 +101,12 @@ export const tables = {
   wait: { name: 'waits', key: ['run_id', 'topic', 'step'], runColumn: 'run_id', verbatim: ['entry'] },
   signalKey: { name: 'signal_keys', key: ['run_id', 'branch', 'dedup_key'], runColumn: 'run_id' },
   child: { name: 'children', key: ['parent_run_id', 'run_id'], runColumn: 'parent_run_id' },
+  approval: {
+    name: 'approvals',
+    key: ['run_id', 'approval_id'],
+    runColumn: 'run_id',
+    structured: ['stages'],
+  },
   removedRun: { name: 'removed_runs', key: ['run_id'] },
   task: {
     name: 'workflow_tasks',

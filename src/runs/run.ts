@@ -7,6 +7,7 @@ import type { DeadLetter } from '../outbox/dead-letters.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import type { Branch } from '../workflow/history.ts';
 import type { VersionPin, WorkflowSource } from './catalog.ts';
+import type { RunOutcome } from './outcome.ts';
 
 export const runStatuses = [
   'running',
@@ -101,6 +102,8 @@ export interface RunSummary {
   key: string | null;
   parentRunId: string | null;
   status: RunStatus;
+  /** That of its last approval or deciding task. Null while that is open, and never `approved` once the run has gone wrong. */
+  outcome: RunOutcome | null;
   /** False for an open run that no live worker can execute. */
   served: boolean;
   /** The last `context.setState`. */

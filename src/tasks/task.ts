@@ -68,6 +68,11 @@ export interface TaskSummary {
   taskType: string;
   /** The name of its definition. */
   typeName: string;
+  /** The approval that it is a stage of, and the stage's name. */
+  approvalId: string | null;
+  stage: string | null;
+  /** Whether its form has a decision. */
+  isDeciding: boolean;
   title: string;
   description: string | null;
   /** Increases when its title or description changes. */

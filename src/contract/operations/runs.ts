@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { pageFields } from '../../core/paging.ts';
 import { textSchema } from '../../core/validation.ts';
 import { deadLetterFilterSchema } from '../../outbox/dead-letters.ts';
+import { runOutcomes } from '../../runs/outcome.ts';
 import { runStatuses } from '../../runs/run.ts';
 import { conditionsSchema } from '../../runs/views/runs.ts';
 import { rightsFor } from '../../tasks/rules/access.ts';
@@ -50,6 +51,7 @@ const runSummary = namedObject('RunSummary', {
   key: text.nullable(),
   parentRunId: z.guid().nullable(),
   status: z.enum(runStatuses),
+  outcome: z.enum(runOutcomes).nullable().describe('That of its last approval or deciding task.'),
   served: z.boolean().describe('Whether a live worker has its workflow.'),
   state: text.nullable(),
   startedBy: actor,

@@ -68,6 +68,9 @@ export const taskFacts = z.object({
   completedAt: instant.nullable(),
   completedBy: text.nullable(),
   completedFor: text.nullable(),
+  approvalId: z.guid().nullable(),
+  stage: text.nullable(),
+  isDeciding: z.boolean(),
   canceledBy: text.nullable(),
 });
 

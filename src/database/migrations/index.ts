@@ -10,6 +10,7 @@ import { initialSchema } from './001-initial.ts';
 import { retentionSchema } from './001-retention.ts';
 import { schedulesSchema } from './001-schedules.ts';
 import { tasksSchema } from './001-tasks.ts';
+import { approvalsSchema } from './002-approvals.ts';
 import { executorChanges } from './002-executor.ts';
 import { outboxChanges } from './002-outbox.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
@@ -29,5 +30,6 @@ export const migrations: Sql[] = [
       ${runGrowthChanges}
       ${runListChanges}
       ${taskChanges}
+      ${approvalsSchema}
   `,
 ];

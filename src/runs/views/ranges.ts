@@ -27,6 +27,7 @@ export const ranges = {
   key: (key: string): Range => ({ equal: [sql`r.key`, sql`${key}::text`] }),
   startedBy: (userId: string): Range => ({ equal: [sql`r.started_by`, sql`${userId}::text`] }),
   state: (state: string): Range => ({ equal: [sql`r.state collate "C"`, sql`${state}::text`] }),
+  outcome: (outcome: string): Range => ({ equal: [sql`r.outcome`, sql`${outcome}::text`] }),
   withoutText: {
     equal: [sql`r.text_indexed`, sql`false`],
     where: sql`not r.text_indexed and (r.title is not null or r.key is not null)`,

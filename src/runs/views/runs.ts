@@ -15,6 +15,7 @@ import { decode, type Encoded } from '../../database/codec.ts';
 import { join, type Queryable, type Sql, sql, toDate } from '../../database/sql.ts';
 import { listDeadLetters } from '../../outbox/dead-letters.ts';
 import type { Catalog } from '../catalog.ts';
+import { outcomeColumn, type RunOutcome, runOutcomes } from '../outcome.ts';
 import { hasEnded, type Run, type RunKey, type RunStatus, type RunSummary, runStatuses } from '../run.ts';
 import { type DataRow, dataColumns, dataOf } from '../storage/run-data.ts';
 import { readRun } from '../storage/runs-table.ts';
@@ -46,7 +47,7 @@ const workflowTitle = sql`case r.source
 
 function summaryColumns(served: Sql): Sql {
   return sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.version, r.source, r.title, r.key, r.parent_run_id as "parentRunId",
-    r.status, ${served} as served, r.state, r.actor::json as "startedBy",
+    r.status, ${outcomeColumn} as outcome, ${served} as served, r.state, r.actor::json as "startedBy",
     r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 }
 
@@ -83,6 +84,7 @@ export interface RunConditions {
   workflow?: string;
   version?: number;
   status?: RunStatus | RunStatus[];
+  outcome?: RunOutcome;
   state?: string;
   key?: string;
   /** Words that must all occur in the title, the business key, the workflow's id or the run's, in any case. */
@@ -117,6 +119,7 @@ export const conditionsSchema = z
     workflow: idSchema,
     version: z.int32(),
     status: oneOrMany(z.enum(runStatuses)),
+    outcome: z.enum(runOutcomes),
     state: idSchema,
     key: idSchema,
     search: searchSchema,
@@ -159,6 +162,7 @@ function conditionOf(filter: Conditions, served: Sql): Sql {
     workflow: (id) => sql`r.workflow_id = ${id}`,
     version: (version) => sql`r.version = ${version}`,
     status: (statuses) => sql`r.status = any(${statuses}::text[])`,
+    outcome: (outcome) => sql`${outcomeColumn} = ${outcome}`,
     state: (state) => sql`r.state = ${state}`,
     key: (key) => sql`r.key = ${key}`,
     search: (words) => hasWords(words as string),
@@ -177,10 +181,12 @@ function conditionOf(filter: Conditions, served: Sql): Sql {
 /** A source for each condition that an index serves, the likeliest to be short first. */
 async function sourcesOf(scope: Scope, filter: Conditions, isServed: Sql): Promise<Source[]> {
   const { workflow, version, status, served, search } = filter;
-  const sources = (['key', 'parentRunId', 'startedBy', 'state'] as const).flatMap((name): Source[] => {
-    const value = filter[name];
-    return value === undefined ? [] : [(scan) => [inRange(scan, ranges[name](value))]];
-  });
+  const sources = (['key', 'parentRunId', 'startedBy', 'state', 'outcome'] as const).flatMap(
+    (name): Source[] => {
+      const value = filter[name];
+      return value === undefined ? [] : [(scan) => [inRange(scan, ranges[name](value))]];
+    },
+  );
   const statuses = runStatuses.filter(
     (each) => (status?.includes(each) ?? true) && !(served === false && hasEnded(each)),
   );

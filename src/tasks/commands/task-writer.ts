@@ -263,6 +263,8 @@ export class TaskWriter {
       if (isPastExpiry(task, locked.now) && !isPastExpiry(task, task.now)) return stale;
       // An event that competes with this one is not visible yet if it is in the same batch.
       if (changedRuns.has(keyOf(task)) && (isInRace(locked) || submission.replayed)) return stale;
+      // A vote on one stage changes the stages beside it.
+      if (task.parallel && changedRuns.has(keyOf(task))) return stale;
       if (run.closing) throw new BatonflowError('task_closed', 'This task is canceled, as its workflow is.');
       // The run must order the event by the time at which it was found to be in time.
       change.recordedAt = locked.now;

@@ -32,6 +32,8 @@ export interface TaskState
   /** The last few, the newest first. */
   handovers: Handover[];
   veto: boolean;
+  /** Set for a stage that runs beside others. With `distinct`, no one may decide two of them. */
+  parallel: 'distinct' | 'overlapping' | null;
   delegable: boolean;
   alarms: Alarm[];
   /** As stored. 0 for a task that is not stored yet. */

@@ -17,6 +17,7 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
   t.claimed_at as "claimedAt", t.claimed_by as "claimedBy", t.claimed_for as "claimedFor",
   t.completed_at as "completedAt", t.completed_by as "completedBy", t.completed_for as "completedFor",
   t.canceled_by as "canceledBy", t.form_type as "formType", t.form_id as "formId", t.form_version as "formVersion",
+  t.approval_id as "approvalId", t.stage, t.parallel, t.is_deciding as "isDeciding",
   t.revision, batonflow.now() as now`;
 
 /** About the size of those columns. */
@@ -33,7 +34,10 @@ export const fixedColumns: Columns<TaskState> = {
   form_type: ['text', (task) => task.formType],
   form_id: ['text', (task) => task.formId],
   form_version: ['int', (task) => task.formVersion],
-  excluded_users: ['text[]', (task) => task.excluded],
+  approval_id: ['uuid', (task) => task.approvalId],
+  stage: ['text', (task) => task.stage],
+  parallel: ['text', (task) => task.parallel],
+  is_deciding: ['boolean', (task) => task.isDeciding],
   watchers: ['text[]', (task) => task.watchers],
   delegable: ['boolean', (task) => task.delegable],
   quorum: ['int', (task) => task.quorum],
@@ -54,6 +58,7 @@ export const changingColumns: Columns<TaskState> = {
   due_date: ['timestamptz', (task) => task.dueDate],
   assigned_roles: ['text[]', (task) => task.assignment.roles],
   assigned_users: ['text[]', (task) => task.assignment.users],
+  excluded_users: ['text[]', (task) => task.excluded],
   delegators: ['text[]', (task) => task.delegations.map(({ from }) => from)],
   delegates: ['text[]', (task) => task.delegations.map(({ to }) => to)],
   approvals: ['int', (task) => task.approvals],

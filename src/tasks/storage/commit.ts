@@ -10,6 +10,7 @@ import {
   touchRuns,
 } from '../../runs/storage/commands.ts';
 import { type SubjectEntry, subjectEntryColumn, withSubject } from '../../runs/storage/wait-index.ts';
+import { withParallelStages } from '../parallel-stages.ts';
 import { actorFor, type TaskAccess } from '../rules/access.ts';
 import { TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
@@ -57,8 +58,9 @@ export async function commitChanges(
   tx: Transaction,
   listeners: TaskListeners,
   runs: readonly LockedRun[],
-  changes: readonly TaskChange[],
+  given: readonly TaskChange[],
 ): Promise<void> {
+  const changes = await withParallelStages(tx, given);
   const { wakeups } = listeners;
   await writeChanges(tx, listeners, changes);
   const commands = changes.flatMap(({ task: { tenant, runId }, actor, events, recordedAt }): NewCommand[] =>

@@ -16,6 +16,7 @@ import {
 } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import { type RunKey, runKeyRows } from '../../runs/run.ts';
+import { decisionWrites } from '../decisions.ts';
 import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
 import { changingColumns, fixedColumns } from './columns.ts';
@@ -237,7 +238,7 @@ async function writeWithHistory(tx: Queryable, writes: readonly Write[], stateme
   const written = await writeCompound(tx, {
     first: { tasks: sql`tasks as (${statement} returning t.tenant, t.task_id, t.entries)` },
     columns: writtenColumns,
-    inserts: [insertHistory, notifications.length > 0 && insertNotifications],
+    inserts: [insertHistory, notifications.length > 0 && insertNotifications, ...decisionWrites(tx, writes)],
   });
   return written.length === writes.length;
 }

@@ -107,6 +107,14 @@ export const requestSchema = z
   .strictObject({
     taskType: idSchema.optional(),
     form: z.looseObject({}).optional(),
+    // Only an approval gives this.
+    stage: z
+      .strictObject({
+        approvalId: z.guid(),
+        name: idSchema,
+        parallel: z.enum(['distinct', 'overlapping']).optional(),
+      })
+      .optional(),
     contextData: z.record(z.string(), z.unknown()).default({}),
     ...changeableFields,
     ...ruleFields,
