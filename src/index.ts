@@ -11,7 +11,7 @@ export { type Config, defineConfig } from './cli/config.ts';
 export type { Carrier, Delivery } from './core/delivery.ts';
 export type { ErrorRecord } from './core/error-record.ts';
 export { BatonflowError, type ErrorCode, type FieldIssue } from './core/errors.ts';
-export type { Actor, DurableContext, Identity, Right } from './core/identity.ts';
+export type { Actor, Channel, DurableContext, Identity, Right } from './core/identity.ts';
 export type { Logger } from './core/logger.ts';
 export type { Page, PageOptions } from './core/paging.ts';
 export type { AttemptOptions } from './core/retry-policy.ts';
@@ -49,6 +49,7 @@ export type {
 } from './forms/registry/queries.ts';
 export type { FormIssue } from './forms/registry/read-form.ts';
 export type { Changes, ChangesOptions } from './live/changes.ts';
+export type { Labels, Lookup, LookupItem, LookupPage, LookupQuery, LookupValue } from './lookups/lookup.ts';
 export type { Readiness } from './monitoring/health.ts';
 export type { Notifications, OfferedChannels, PushSubscriptionData } from './notifications/api.ts';
 export type { ChannelOptions, MessageTexts } from './notifications/channels/options.ts';
@@ -125,6 +126,7 @@ export type { CountOptions, TaskCounts, TaskGrouping } from './tasks/listing/cou
 export type { TaskFilter } from './tasks/listing/list.ts';
 export type { TaskOrder } from './tasks/listing/orders.ts';
 export type { TaskConditions, TaskView } from './tasks/listing/selection.ts';
+export type { TaskLookups } from './tasks/lookups.ts';
 export type { TaskProgress } from './tasks/progress.ts';
 export type { TaskFacts } from './tasks/summary.ts';
 export type {

@@ -5,6 +5,7 @@ import { calendarOperations } from './operations/calendar.ts';
 import { collaborationOperations } from './operations/collaboration.ts';
 import { formOperations, taskDefinitionOperations } from './operations/forms.ts';
 import { generalOperations } from './operations/general.ts';
+import { lookupOperations } from './operations/lookups.ts';
 import { notificationOperations } from './operations/notifications.ts';
 import { peopleOperations } from './operations/people.ts';
 import { deadLetterOperations, runOperations } from './operations/runs.ts';
@@ -21,7 +22,7 @@ import { workflowOperations } from './operations/workflows.ts';
  */
 export const operationsByTag = {
   Runs: runOperations,
-  Tasks: taskOperations,
+  Tasks: { ...taskOperations, ...lookupOperations },
   Collaboration: collaborationOperations,
   Attachments: attachmentOperations,
   'Audit and insight': auditOperations,

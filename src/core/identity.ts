@@ -47,6 +47,9 @@ export function personBehind(actor: Actor): string | undefined {
 /** Values that travel with a piece of work, such as a trace or a locale, by namespace. */
 export type DurableContext = Record<string, Record<string, unknown>>;
 
+/** How a person's call reached the engine. */
+export type Channel = 'http' | 'link' | 'process';
+
 /** A checked identity, or the system acting within one tenant. */
 export interface Caller {
   tenant: string;
@@ -55,6 +58,8 @@ export interface Caller {
   rights: readonly Right[];
   /** A service that is not the host's own code, such as the holder of an API key. */
   limited?: true;
+  /** `process` unless set. */
+  channel?: Channel;
   /** Passed on with the caller's signals and outbox entries. */
   context?: DurableContext;
 }

@@ -16,6 +16,8 @@ export const timeBudgets = {
   schemaMs: 10_000,
   recorderMs: 5000,
   directoryMs: 10_000,
+  lookupMs: 5000,
+  hookMs: 5000,
   /** For a workflow's function, between two of its waits. */
   turnMs: 10_000,
   /** After a background job has made no progress for this long, the worker is not ready. */

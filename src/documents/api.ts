@@ -100,6 +100,7 @@ export function createDocumentsApi(
         pace: (compute) => paced(database.fallbacks, tenant ?? '', compute),
         checkPlan: (plan) => compositionCheck.check(plan),
         canEncrypt: database.vault.enabled,
+        lookups: taskDefinitions.lookups.namesFor(tenant !== undefined),
         knownTaskTypes: (wanted) => knownTaskTypes(db, store, wanted),
         describeTaskTypes: () => describeTaskTypes(db, store),
         formOfType: (taskType) => taskDefinitions.formOf(db, tenant, taskType),

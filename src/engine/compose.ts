@@ -1,6 +1,7 @@
 import { BatonflowError } from '../core/errors.ts';
 import { check } from '../core/validation.ts';
 import { FormRegistry } from '../forms/registry/registry.ts';
+import { Lookups } from '../lookups/lookups.ts';
 import { type ChildRecorderDependencies, childRecorder } from '../runs/children.ts';
 import type { Recorder } from '../runs/recorder.ts';
 import { type ChildServiceDependencies, childOperations } from '../services/child-service.ts';
@@ -36,6 +37,7 @@ export interface Composition {
 export async function compose(settings: Settings, later: () => LateDependencies): Promise<Composition> {
   const forms = await FormRegistry.of(settings.forms, {
     canEncrypt: settings.encryption !== undefined,
+    lookups: new Lookups(settings.lookups),
   });
   const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms);
   const recorders = [

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { createApiKeys } from '../api-keys/api-keys.ts';
 import { wrapMethods } from '../core/collections.ts';
 import { durableContextSchema } from '../core/delivery.ts';
@@ -92,6 +93,8 @@ export async function composeEngine(
   };
 }
 
+const channelSchema = z.enum(['http', 'process']).optional();
+
 function toEngine(components: Components): Engine {
   const { database, logger, wakeups, monitor, catalog, workers, results, identityPropagator } = components;
   const { compositionCheck, forms, taskDefinitions, people, attachments } = components;
@@ -138,7 +141,11 @@ function toEngine(components: Components): Engine {
     signIns: wrapMethods(createSignIns({ database }), (call) => admission.runUnlimited(call)),
     metrics: () => admission.runUnlimited(readMetrics),
     readiness: async () => (closing ? notReady('The engine is closing.') : checkReadiness(database)),
-    as: (identity) => sessionOf(userCaller(identity)),
+    as: (identity, options) =>
+      sessionOf({
+        ...userCaller(identity),
+        channel: check(channelSchema, options?.channel, 'invalid_argument', 'The channel'),
+      }),
     asSystem: (tenant, { reason = 'application', onBehalfOf } = {}) =>
       sessionOf(trustedCaller(tenant, systemActor(reason, onBehalfOf))),
     asService(tenant, serviceId, { onBehalfOf, rights } = {}) {

@@ -25,12 +25,13 @@ import type { Attachments } from '../tasks/attachments/api.ts';
 import type { Collaboration } from '../tasks/collaboration/api.ts';
 import type { TaskDefinitionsApi } from '../tasks/definitions/api.ts';
 import type { InsightApi } from '../tasks/insight/api.ts';
+import type { TaskLookups } from '../tasks/lookups.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
 /** The engine, as one person or the system sees it within one tenant. */
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
   runs: Runs<Workflows>;
-  tasks: Tasks & Collaboration & InsightApi;
+  tasks: Tasks & TaskLookups & Collaboration & InsightApi;
   attachments: Attachments;
   notifications: Notifications;
   people: PeopleApi;
@@ -56,7 +57,8 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   findPerson(tenant: string, userId: string): Promise<Person | undefined>;
   /** Begins executing. Without it the process only records and reads. */
   start(): Promise<void>;
-  as(identity: Identity): Session<Workflows>;
+  /** `channel` is what the audit records with the person's answers. It is `process` unless set. */
+  as(identity: Identity, options?: { channel?: 'http' | 'process' }): Session<Workflows>;
   asSystem(tenant: string, options?: { reason?: string; onBehalfOf?: string }): Session<Workflows>;
   /** With `rights` it has those alone, as an API key does, and sees no field that is kept for a role. */
   asService(

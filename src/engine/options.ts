@@ -8,6 +8,7 @@ import { type EncryptionOptions, encryptionSchema } from '../database/encryption
 import { type EventOptions, eventOptionsSchema } from '../events/options.ts';
 import type { FormDefinition } from '../forms/form.ts';
 import { formDefinitionSchema } from '../forms/registry/definition.ts';
+import { type Lookup, lookupSchema } from '../lookups/lookup.ts';
 import { type ChannelOptions, channelOptionsSchema } from '../notifications/channels/options.ts';
 import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity.ts';
 import { type Directory, directorySchema } from '../people/directory.ts';
@@ -49,6 +50,8 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   /** How long a repeated message is recognised by its receipt. 30 days unless set. */
   receiptRetention?: Duration;
   forms?: readonly FormDefinition[];
+  /** Your own lists, from which people choose in fields with `ui:lookup`. */
+  lookups?: Record<string, Lookup>;
   taskDefinitions?: readonly TaskDefinition[];
   /** Who the tenants' people are, which roles they hold and how to reach them. */
   directory?: Directory;
@@ -117,6 +120,7 @@ export const engineOptionsSchema = z.strictObject({
     .refine((ms) => ms >= 3_600_000, 'must be at least 1 hour')
     .default(30 * 86_400_000),
   forms: z.array(formDefinitionSchema).default([]),
+  lookups: z.record(nameSchema, lookupSchema).default({}),
   taskDefinitions: z.array(taskDefinitionSchema).default([]),
   directory: directorySchema.optional(),
   calendar: calendarSchema.prefault({}),

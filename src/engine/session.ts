@@ -15,6 +15,7 @@ import { createAttachments } from '../tasks/attachments/api.ts';
 import { createCollaboration } from '../tasks/collaboration/api.ts';
 import { createTaskDefinitionsApi } from '../tasks/definitions/api.ts';
 import { createInsight } from '../tasks/insight/api.ts';
+import { createTaskLookups } from '../tasks/lookups.ts';
 import { readOpenTasks } from '../tasks/progress.ts';
 import type { AdmissionControl } from './admission-control.ts';
 import type { Session } from './engine.ts';
@@ -43,6 +44,7 @@ export function createSession(components: Components, admission: AdmissionContro
       ),
       ...createCollaboration({ database, people, forms, wakeups, monitor, draftSaves }, caller),
       ...createInsight({ database }, caller),
+      ...createTaskLookups({ database, people, forms }, caller),
     }),
     attachments: () => createAttachments({ database, people, forms, attachments, wakeups, monitor }, caller),
     notifications: () => createNotifications({ database, people, wakeups, channels }, caller),

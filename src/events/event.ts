@@ -1,5 +1,5 @@
 import type { ErrorRecord } from '../core/error-record.ts';
-import type { Actor } from '../core/identity.ts';
+import type { Actor, Channel } from '../core/identity.ts';
 import type { RunStatus } from '../runs/run.ts';
 import type { Assignment, Delegation, Outcome, Priority, TaskStatus } from '../tasks/task.ts';
 
@@ -67,6 +67,8 @@ interface TaskEventData {
   actor: Actor;
   /** Of `voted` and `completed`. */
   outcome?: Outcome;
+  channel?: Channel;
+  bulk?: boolean;
   /** Of `delegated` and `delegation_ended`. */
   delegation?: Delegation;
   /** Only for a sink with `payloads`. */

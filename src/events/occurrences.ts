@@ -86,7 +86,7 @@ export function taskOccurrences({ task, entries, origin }: WrittenChange): TaskO
   return entries.flatMap(({ action, toStatus, actor, details = {} }): TaskOccurrence | [] => {
     const type = taskEventTypes.find((each) => each === `batonflow.task.${action}`);
     if (!type) return [];
-    const { outcome, delegation, formData, reason } = details;
+    const { outcome, channel, bulk, delegation, formData, reason } = details;
     return {
       tenant,
       runId,
@@ -103,6 +103,8 @@ export function taskOccurrences({ task, entries, origin }: WrittenChange): TaskO
         claimedBy,
         actor,
         outcome,
+        channel,
+        bulk,
         delegation,
       },
       payload: () => ({

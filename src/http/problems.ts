@@ -53,7 +53,10 @@ export const outageCodes: readonly ErrorCode[] = [
   'database_unavailable',
   'directory_unavailable',
   'engine_closed',
+  'hook_failed',
+  'hook_missing',
   'identity_provider_unavailable',
+  'lookup_unavailable',
   'too_slow',
 ];
 

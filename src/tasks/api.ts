@@ -147,7 +147,7 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
     },
     async complete(taskId, formData, options) {
       const { tx, ...rest } = checkWrite(database, 'tasks.complete', completeSchema, options);
-      return completeTask(deps, caller, { ...rest, taskId, formData }, tx);
+      return completeTask(deps, caller, { ...rest, taskId, formData }, { tx });
     },
     async delegate(taskId, userId, options) {
       const { tx, reason } = checkWrite(database, 'tasks.delegate', reasonSchema, options);
@@ -182,7 +182,7 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
     async completeMany(answers) {
       database.refuseReentry('tasks.completeMany');
       const checked = checkList(answerSchema, answers);
-      return forEachTask(logger, checked, (answer) => completeTask(deps, caller, answer));
+      return forEachTask(logger, checked, (answer) => completeTask(deps, caller, answer, { bulk: true }));
     },
     async reassignMany(taskIds, assignTo, options) {
       const { reason } = checkWrite<ReasonOptions>(database, 'tasks.reassignMany', bulkReasonSchema, options);

@@ -3,7 +3,9 @@ import { sql } from '../database/sql.ts';
 import { chosenOptionOf } from '../forms/decision.ts';
 import { presentForm } from '../forms/present/present.ts';
 import { maySee, redactAnswer, redactContext } from '../forms/present/role-view.ts';
+import { hasLookups, labelsFor } from '../lookups/fields.ts';
 import { readFiles } from './attachments/rows.ts';
+import { readLabels } from './lookups.ts';
 import { maySeeUnsent, sharesDraft, viewerRolesOf } from './rules/redaction.ts';
 import { readHistoryPage, readVotes } from './storage/history.ts';
 import { readTaskWithContent, type TaskContent, type TaskReader } from './storage/read.ts';
@@ -18,11 +20,13 @@ export async function getTask(reader: TaskReader, taskId: string, locale: Locale
   const { form, context, formType, formId, formVersion } = task;
   const roles = viewerRolesOf(caller);
   const shown = presentForm(form, context, { ...locale, roles, now: new Date(task.now) });
-  const votes = (await readVotes(db, task)).map((vote) => ({
-    ...vote,
-    decision: chosenOptionOf(form, vote.data),
-    data: redactAnswer(form, context, roles, vote.data),
-  }));
+  const labelsByVoter = hasLookups(form) ? await readLabels(db, task) : undefined;
+  const votes = (await readVotes(db, task)).map((vote) => {
+    const data = redactAnswer(form, context, roles, vote.data);
+    const labels = labelsByVoter?.get(vote.actor.userId);
+    const decision = chosenOptionOf(form, vote.data);
+    return { ...vote, decision, data, ...(labels && { labels: labelsFor(form, data, labels) }) };
+  });
   return {
     ...toSummary(caller, task),
     formType,
@@ -60,6 +64,7 @@ export async function redactEntry(
     details.formData = redactAnswer(form, context, roles, details.formData);
     details.seen = { ...seen, contextData: redactContext(form, seen.contextData, roles) };
   }
+  if (details.labels) details.labels = labelsFor(form, details.formData, details.labels);
   if (contributions)
     details.contributions = contributions.filter(({ path }) => maySee(form, context, roles, path));
   if (attachment) {

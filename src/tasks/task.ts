@@ -1,9 +1,10 @@
 import { BatonflowError, quote } from '../core/errors.ts';
-import type { Actor } from '../core/identity.ts';
+import type { Actor, Channel } from '../core/identity.ts';
 import type { ChosenOption } from '../forms/decision.ts';
 import type { Form } from '../forms/form.ts';
 import type { Viewer } from '../forms/present/viewer.ts';
 import type { FormVersion } from '../forms/registry/definition.ts';
+import type { Labels } from '../lookups/lookup.ts';
 
 export const taskStatuses = ['pending', 'claimed', 'completed', 'canceled', 'expired'] as const;
 export type TaskStatus = (typeof taskStatuses)[number];
@@ -130,7 +131,7 @@ export interface Task extends TaskSummary, FormVersion {
   form: Form;
   responseData: unknown;
   /** The oldest first. */
-  votes: (Vote & { decision: ChosenOption | null })[];
+  votes: (Vote & { decision: ChosenOption | null; labels?: Labels })[];
 }
 
 /** The result of an answer. The task is still open when its quorum needs more. */
@@ -180,6 +181,10 @@ export interface HistoryDetails {
     locale?: string;
     timeZone?: string;
   };
+  /** Of an answer: how it came, whether with others in one call, and what its values from look-ups were called. */
+  channel?: Channel;
+  bulk?: boolean;
+  labels?: Labels;
   /** Of an answer by a substitute: who was away, and who had named the substitute. */
   cover?: { userId: string; setBy: string | null };
   /** Of an answer: the values in it that colleagues wrote, in fields that its sender could not see. */

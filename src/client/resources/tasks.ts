@@ -1,4 +1,5 @@
 import type { Deadline } from '../../core/time.ts';
+import type { LookupPage, LookupQuery } from '../../lookups/lookup.ts';
 import type * as bulk from '../../tasks/api.ts';
 import type { AuditOptions } from '../../tasks/audit/export.ts';
 import type * as trail from '../../tasks/audit/trail.ts';
@@ -15,6 +16,7 @@ import { createCall, pathOf } from '../call.ts';
 import type { Transport } from '../transport.ts';
 import type { Page, PageOptions, Sent, Withheld } from '../types.ts';
 
+export type { Labels, LookupItem, LookupPage, LookupQuery } from '../../lookups/lookup.ts';
 export type { BucketSize, InsightFigures, InsightOptions } from '../../tasks/insight/insight.ts';
 export type { CountOptions, TaskCounts, TaskGrouping } from '../../tasks/listing/counts.ts';
 export type { TaskFilter } from '../../tasks/listing/list.ts';
@@ -55,6 +57,11 @@ export interface TasksClient {
   history(taskId: string, page?: PageOptions): Promise<Page<TaskHistoryEntry>>;
   progress(taskId: string): Promise<TaskProgress>;
   claim(taskId: string): Promise<void>;
+  lookup(
+    taskId: string,
+    field: string | readonly (string | number)[],
+    query?: LookupQuery,
+  ): Promise<LookupPage>;
   unclaim(taskId: string): Promise<void>;
   complete(
     taskId: string,
@@ -108,6 +115,7 @@ export function tasksClient(transport: Transport): TasksClient {
     history: (id, page) => call('GET /tasks/{taskId}/history', id, page),
     progress: (id) => call('GET /tasks/{taskId}/progress', id),
     claim: (id) => call('POST /tasks/{taskId}/claim', id),
+    lookup: (id, field, query) => call('POST /tasks/{taskId}/lookup', id, { field, ...query }),
     unclaim: (id) => call('POST /tasks/{taskId}/unclaim', id),
     complete: (id, formData, options) => call('POST /tasks/{taskId}/complete', id, { formData, ...options }),
     delegate: (id, userId, options) => call('POST /tasks/{taskId}/delegate', id, { userId, ...options }),

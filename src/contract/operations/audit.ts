@@ -8,7 +8,16 @@ import { historyActions } from '../../tasks/task.ts';
 import { dateOrInstant, longPageQuery } from '../inputs.ts';
 import { engineInput, operation } from '../operation.ts';
 import { actor, fieldPath, instant, jsonObject, namedObject, pageOf, text, texts } from '../schemas.ts';
-import { decision, delegation, formReference, outcome, runIdNote, taskFacts, taskStatus } from './tasks.ts';
+import {
+  decision,
+  delegation,
+  formReference,
+  labels,
+  outcome,
+  runIdNote,
+  taskFacts,
+  taskStatus,
+} from './tasks.ts';
 
 const changedFields = taskFacts
   .pick({ title: true, description: true, priority: true, dueDate: true, assignment: true })
@@ -27,6 +36,9 @@ const details = z.object({
     locale: text.optional(),
     timeZone: text.optional(),
   }),
+  channel: z.enum(['http', 'link', 'process']),
+  bulk: z.boolean(),
+  labels,
   cover: z.object({ userId: text, setBy: text.nullable() }),
   contributions: z.array(z.object({ path: fieldPath, userId: text })),
   reason: text,

@@ -34,6 +34,7 @@ export const decision = z.object({
   label: text,
   choices: z.int(),
 });
+export const labels = z.record(text, text).describe('What values from look-ups were called, by their paths.');
 export const form = z.object({ jsonSchema: jsonObject, uiSchema: jsonObject, defaultValues: jsonObject });
 export const formReference = { formType: z.enum(['system', 'tenant']), formId: text, formVersion: z.int() };
 
@@ -89,7 +90,7 @@ const task = namedObject('Task', {
   contextData: jsonObject,
   form,
   responseData: z.unknown(),
-  votes: z.array(z.object({ ...voteFields, decision: decision.nullable() })),
+  votes: z.array(z.object({ ...voteFields, decision: decision.nullable(), labels: labels.optional() })),
 });
 
 const completion = namedObject('Completion', {

@@ -35,6 +35,8 @@ export interface StepResult {
 /** What the steps of a document are checked against, in the scope that publishes it. */
 export interface StepCheckDependencies {
   canEncrypt: boolean;
+  /** The look-ups that an inline form may name. */
+  lookups?: readonly string[];
   pace: Pace;
   /** Those of the types that have a definition. */
   knownTaskTypes(wanted: string[]): Promise<string[]>;

@@ -238,7 +238,7 @@ async function checkForms(tasks: readonly RawStep[], deps: StepCheckDependencies
   for (const { path, fields } of tasks) {
     const form = formSchema.safeParse(fields.form).data;
     if (!form || problems.length >= maxIssues) continue;
-    for (const issue of await formIssuesOf(form, deps.canEncrypt, { pace: deps.pace }))
+    for (const issue of await formIssuesOf(form, deps.canEncrypt, { pace: deps.pace, lookups: deps.lookups }))
       problems.push({ path: [...path, 'form', ...parsePath(issue.path)], message: issue.message });
   }
   return problems;

@@ -20,6 +20,8 @@ type Steps<Result> = Generator<void, Result, void>;
 
 interface CheckOptions {
   canEncrypt: boolean;
+  /** The look-ups that the form may name. Left out, it may name any. */
+  lookups?: readonly string[];
   /** For a form that was accepted before mistakes were checked for. */
   allowsMistakes?: boolean;
 }

@@ -9,6 +9,7 @@ const guarded: Record<string, number> = {
   decision: 1,
   optionsFrom: 2,
   fieldsFrom: 2,
+  lookup: 1,
 };
 
 /** The guarded key that this one is, or was probably meant to be. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { idSchema } from '../../core/validation.ts';
 import { isTemplate } from '../../expressions/template.ts';
+import { lookupIssue } from '../../lookups/fields.ts';
 import { locateField } from '../conditions.ts';
 import { decisionOf } from '../decision.ts';
 import { type Field, optionsOf, uiOption } from '../field.ts';
@@ -9,7 +10,11 @@ import { entriesOf, getOwn, isObject, type JsonObject, listOf } from '../json.ts
 import { guardedKeyLike } from './spelling.ts';
 
 /** A key that protects data must be spelt correctly and be on a field. Other keys are left to RJSF. */
-export function checkUi(root: Field, { canEncrypt }: { canEncrypt: boolean }, report: Report): void {
+export function checkUi(
+  root: Field,
+  { canEncrypt, lookups }: { canEncrypt: boolean; lookups?: readonly string[] },
+  report: Report,
+): void {
   function checkKey(key: string, value: unknown, field: Field | undefined, path: Path, prefix: string): void {
     const meant = guardedKeyLike(key);
     if (!meant || value === undefined) return;
@@ -17,7 +22,10 @@ export function checkUi(root: Field, { canEncrypt }: { canEncrypt: boolean }, re
     if (key !== prefix + meant || !(prefix || mayBeOption))
       report(path, `is not known. Write "ui:${meant}" on the field`);
     else if (!field) report(path, 'is not on a field of the jsonSchema, so it would have no effect');
-    else checkValue(meant, value, field, path, report);
+    else if (meant === 'lookup') {
+      const issue = inTuple(field) || lookupIssue(value, field, lookups);
+      if (issue) report(path, issue);
+    } else checkValue(meant, value, field, path, report);
     if (meant === 'sensitive' && value === true && !canEncrypt) {
       report(path, 'marks a field sensitive, but no encryption key is configured');
     }

@@ -78,7 +78,9 @@ export function createFormsApi(
   const own = new ScopedStore(tenant);
   const pace: Pace = (compute) => paced(database.fallbacks, tenant ?? '', compute);
   const read = (given: unknown): ReturnType<typeof readForm> =>
-    checks.run(own.scope, () => readForm(given, forms.canEncrypt, pace));
+    checks.run(own.scope, () =>
+      readForm(given, forms.canEncrypt, pace, forms.lookups.namesFor(tenant !== undefined)),
+    );
 
   /** The first readable scope that has a form of this name. */
   async function storeWith(name: string, scope: string | undefined): Promise<ScopedStore> {

@@ -82,10 +82,10 @@ export function formContentOf({ jsonSchema, uiSchema, defaultValues }: Form, sub
 export async function formIssuesOf(
   form: Form,
   canEncrypt: boolean,
-  { allowsMistakes = false, pace }: { allowsMistakes?: boolean; pace?: Pace } = {},
+  { pace, ...options }: { allowsMistakes?: boolean; lookups?: readonly string[]; pace?: Pace } = {},
 ): Promise<FieldIssue[]> {
   const { checkFormInSteps } = await import('../check/check-form.ts');
-  return inSlices(checkFormInSteps(form, { canEncrypt, allowsMistakes }), pace);
+  return inSlices(checkFormInSteps(form, { canEncrypt, ...options }), pace);
 }
 
 /** Runs `mistakesIn`, for a form that is already stored. */

@@ -24,6 +24,7 @@ export async function readForm(
   given: unknown,
   canEncrypt: boolean,
   pace: Pace,
+  lookups: readonly string[],
 ): Promise<FormContent & { name: string; warnings: FormIssue[] }> {
   try {
     const { data, problems, locate }: Omit<YamlReading, 'text'> =
@@ -47,7 +48,7 @@ export async function readForm(
     const content = formContentOf(parsed.data, 'The form');
     const located = (issues: FormIssue[]): FormIssue[] =>
       issues.map((issue) => ({ ...issue, ...locate(parsePath(issue.path)) }));
-    const ofContent = located(await formIssuesOf(content.form, canEncrypt, { pace }));
+    const ofContent = located(await formIssuesOf(content.form, canEncrypt, { pace, lookups }));
     if (problems.length + ofContent.length > 0) throw invalidForm([...problems.map(toIssue), ...ofContent]);
     return { ...content, name: parsed.data.name, warnings: located(await warningsOf(content.form)) };
   } catch (error) {

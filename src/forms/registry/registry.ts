@@ -3,6 +3,7 @@ import { type Actor, systemActor } from '../../core/identity.ts';
 import type { Logger } from '../../core/logger.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
+import type { Lookups } from '../../lookups/lookups.ts';
 import { ScopedStore } from '../../scopes/scoped-store.ts';
 import { VersionCache, type VersionKey } from '../../scopes/version-cache.ts';
 import type { Form } from '../form.ts';
@@ -26,6 +27,7 @@ type ConfiguredForm = FormContent & { version: number };
 /** Forms by immutable version. A task keeps the version that it was created with, whatever is published later. */
 export class FormRegistry {
   readonly canEncrypt: boolean;
+  readonly lookups: Lookups;
   /** The forms of this process's configuration, by name. Their versions are known once `store` has run. */
   readonly configured = new Map<string, ConfiguredForm>();
   readonly #warnings: (FieldIssue & { form: string })[] = [];
@@ -45,14 +47,14 @@ export class FormRegistry {
   /** Checks the configured forms. It does not touch the database. */
   static async of(
     definitions: readonly (Form & { name: string })[],
-    { canEncrypt }: { canEncrypt: boolean },
+    { canEncrypt, lookups }: { canEncrypt: boolean; lookups: Lookups },
   ): Promise<FormRegistry> {
-    const registry = new FormRegistry(canEncrypt);
+    const registry = new FormRegistry(canEncrypt, lookups);
     for (const { name, ...form } of definitions) {
       if (registry.configured.has(name))
         throw new BatonflowError('invalid_configuration', `The form "${name}" is given twice.`);
       const content = formContentOf(form, `The form "${name}"`);
-      const issues = await formIssuesOf(form, canEncrypt);
+      const issues = await formIssuesOf(form, canEncrypt, { lookups: lookups.namesFor(false) });
       if (issues.length > 0)
         throw fieldError('invalid_configuration', `The form "${name}" is not valid`, issues);
       registry.configured.set(name, { ...content, version: 0 });
@@ -61,7 +63,8 @@ export class FormRegistry {
     return registry;
   }
 
-  private constructor(canEncrypt: boolean) {
+  private constructor(canEncrypt: boolean, lookups: Lookups) {
+    this.lookups = lookups;
     this.canEncrypt = canEncrypt;
   }
 

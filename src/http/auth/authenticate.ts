@@ -27,7 +27,7 @@ export function createIdentify(
   const verifyToken = bearer && bearerTokenVerifier(bearer, oidc);
   const actAsPerson = (identity: Identity): RequestIdentity => ({
     caller: userCaller(identity),
-    session: engine.as(identity),
+    session: engine.as(identity, { channel: 'http' }),
   });
 
   async function identifyByKey(secret: string): Promise<RequestIdentity> {

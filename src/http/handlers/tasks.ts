@@ -12,6 +12,7 @@ export const taskHandlers = defineHandlers({
   getTaskProgress: ({ tasks }, { taskId }) => tasks.progress(taskId),
   completeTask: ({ tasks }, { taskId, body: { formData, ...options } }) =>
     tasks.complete(taskId, formData, options),
+  lookUpChoices: ({ tasks }, { taskId, body: { field, ...query } }) => tasks.lookup(taskId, field, query),
   claimTask: ({ tasks }, { taskId }) => tasks.claim(taskId),
   unclaimTask: ({ tasks }, { taskId }) => tasks.unclaim(taskId),
   delegateTask: ({ tasks }, { taskId, body: { userId, ...options } }) =>

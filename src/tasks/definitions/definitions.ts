@@ -56,12 +56,14 @@ interface CandidateRow extends DefinitionRow {
 export class TaskDefinitions {
   /** The definitions of this process's configuration, by type. */
   readonly configured = new Map<string, NormalizedDefinition>();
+  readonly lookups: FormRegistry['lookups'];
   readonly #forms: FormRegistry;
   readonly #inlineForms: InlineForms;
 
   constructor(definitions: readonly ParsedDefinition[], forms: FormRegistry) {
     this.#forms = forms;
-    this.#inlineForms = new InlineForms(forms.canEncrypt);
+    this.lookups = forms.lookups;
+    this.#inlineForms = new InlineForms(forms.canEncrypt, forms.lookups.namesFor(false));
     for (const definition of definitions) {
       const subject = `The task definition "${definition.taskType}"`;
       if (this.configured.has(definition.taskType)) {

@@ -48,12 +48,14 @@ const subject = 'The request';
 /** Checks inline forms, each content once. */
 export class InlineForms {
   readonly #canEncrypt: boolean;
+  readonly #lookups: readonly string[];
   readonly #checked = new LRUCache<string, CheckedContent>({
     max: 1000,
     maxSize: 16 * limits.maxPayloadBytes,
   });
 
-  constructor(canEncrypt: boolean) {
+  constructor(canEncrypt: boolean, lookups: readonly string[]) {
+    this.#lookups = lookups;
     this.#canEncrypt = canEncrypt;
   }
 
@@ -70,9 +72,12 @@ export class InlineForms {
       // A copy, since the workflow may go on to change its own.
       const form = decode<Form>(encoded);
       const pace: Pace = (compute) => paced(db.fallbacks, tenant, compute);
-      const issues = await formIssuesOf(form, this.#canEncrypt, { pace });
+      const options = { pace, lookups: this.#lookups };
+      const issues = await formIssuesOf(form, this.#canEncrypt, options);
       const errors =
-        issues.length > 0 ? await formIssuesOf(form, this.#canEncrypt, { allowsMistakes: true, pace }) : [];
+        issues.length > 0
+          ? await formIssuesOf(form, this.#canEncrypt, { ...options, allowsMistakes: true })
+          : [];
       checked = { form, issues, hasOnlyMistakes: errors.length === 0 };
       this.#checked.set(digest, checked, { size: 2 * heapBytesOf(form) });
     }
