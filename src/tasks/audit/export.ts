@@ -103,8 +103,10 @@ const columns: Record<string, (entry: AuditEntry) => string | number | null | un
   formVersion: ({ details }) => details.seen?.formVersion,
   formData: ({ details }) => stringify(details.formData),
   seen: ({ details }) => stringify(details.seen),
-  details: ({ details: { outcome, text, reason, formData, seen, ...rest } }) =>
+  details: ({ details: { outcome, text, reason, formData, seen, channel, bulk, ...rest } }) =>
     Object.keys(rest).length > 0 ? stringify(rest) : undefined,
+  channel: ({ details }) => details.channel,
+  bulk: ({ details }) => details.bulk?.toString(),
 };
 
 function csvRows(entries: readonly AuditEntry[]): string {

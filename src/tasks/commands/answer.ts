@@ -1,4 +1,4 @@
-import { fieldError, formatPath, hasCode } from '../../core/errors.ts';
+import { type FieldIssue, fieldError, formatPath, hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
 import { paced } from '../../core/pacer.ts';
 import { isUuid } from '../../core/validation.ts';
@@ -10,6 +10,7 @@ import { chosenOptionOf, decisionOf, outcomeOf } from '../../forms/decision.ts';
 import { attachmentsIn } from '../../forms/files.ts';
 import { roleViewOf } from '../../forms/present/role-view.ts';
 import type { FormRegistry } from '../../forms/registry/registry.ts';
+import { hasLookups } from '../../lookups/fields.ts';
 import { isReferencedIn } from '../attachments/attachment.ts';
 import type { AttachmentSettings } from '../attachments/options.ts';
 import { withContributions } from '../drafts/contributions.ts';
@@ -19,7 +20,8 @@ import { coverOf } from '../rules/seats.ts';
 import { findCompletion, readVotes } from '../storage/history.ts';
 import { loadContent } from '../storage/read.ts';
 import type { TaskObserver } from '../storage/write.ts';
-import type { Completion, LocaleOptions } from '../task.ts';
+import type { Completion, HistoryDetails, LocaleOptions } from '../task.ts';
+import { AnswerLookups } from './answer-lookups.ts';
 import type { TaskCommand, TaskWriter } from './task-writer.ts';
 
 export interface TaskAnswer extends LocaleOptions {
@@ -42,12 +44,14 @@ export async function completeTask(
   deps: AnswerDependencies,
   caller: Caller,
   answer: TaskAnswer,
-  tx?: Tx,
+  { tx, bulk = false }: { tx?: Tx; bulk?: boolean } = {},
 ): Promise<Completion> {
   const { taskId, idempotencyKey } = answer;
   const { tenant, actor } = caller;
+  const lookups = new AnswerLookups(deps.forms.lookups);
+  const command = answerCommand(deps, answer, { channel: caller.channel ?? 'process', bulk }, lookups);
   try {
-    return await deps.taskWriter.execute(caller, answerCommand(deps, answer), tx);
+    return await lookups.during(() => deps.taskWriter.execute(caller, command, tx));
   } catch (error) {
     // A repeat is always refused, so the key is looked up only then and costs a first answer nothing.
     const mayBeRepeat =
@@ -64,6 +68,8 @@ export async function completeTask(
 function answerCommand(
   { forms, attachments, monitor }: AnswerDependencies,
   { taskId, edition, formData, idempotencyKey, locale, timeZone }: TaskAnswer,
+  route: Required<Pick<HistoryDetails, 'channel' | 'bulk'>>,
+  lookups: AnswerLookups,
 ): TaskCommand<Completion> {
   return {
     action: 'complete',
@@ -77,11 +83,16 @@ function answerCommand(
         // Converted first, so that what is validated is what is stored, on every channel.
         validateSubmission(form, context, viewer, toJson(formData, 'The form data'), attachments.accept),
       );
-      if (issues.length > 0) {
-        const fields = issues.map(({ path, message }) => ({ path: formatPath(path), message }));
+      const refuseIfAny = (fields: FieldIssue[]): void => {
+        if (fields.length === 0) return;
         monitor.answerRefused(task, caller, fields);
         throw fieldError('invalid_form_data', 'The form data is not valid', fields);
-      }
+      };
+      refuseIfAny(issues.map(({ path, message }) => ({ path: formatPath(path), message })));
+      const chosen = hasLookups(form)
+        ? await lookups.check(db, task, { caller, form: shown.form, locale }, data)
+        : undefined;
+      refuseIfAny(chosen?.issues ?? []);
 
       const isShared = sharesDraft(task, form);
       const merged =
@@ -108,6 +119,9 @@ function answerCommand(
       };
       change.answerBytes = JSON.stringify(ballot.data)?.length ?? 0;
       const cast = await vote(change, ballot, () => readVotes(db, task));
+      const entry = change.entries.find(({ action }) => action === 'voted' || action === 'completed');
+      const labels = { ...chosen?.labels };
+      Object.assign(entry?.details ?? {}, route, Object.keys(labels).length > 0 && { labels });
       return { taskId: task.taskId, status: change.task.status, duplicate: false, ...cast, data };
     },
   };

@@ -1,0 +1,63 @@
+import { BatonflowError } from '../../core/errors.ts';
+import type { Queryable } from '../../database/sql.ts';
+import { type ChosenValue, chosenValuesIn } from '../../lookups/fields.ts';
+import type { CheckedLookups, Lookups, LookupUse } from '../../lookups/lookups.ts';
+import { hasTenantsForm } from '../lookups.ts';
+import type { TaskState } from '../rules/state.ts';
+
+/** Ends a plan, which holds one of its tenant's slots, so that the host is waited for outside it. */
+class Unchecked extends Error {
+  readonly check: () => Promise<unknown>;
+
+  constructor(check: () => Promise<unknown>) {
+    super('A look-up has yet to be asked.');
+    this.check = check;
+  }
+}
+
+// One for the sender and one for each colleague whose values come along, with room for a draft that changes meanwhile.
+const maxChecks = 50;
+
+/** What the look-ups have said about one answer, kept for as long as it is planned again. */
+export class AnswerLookups {
+  readonly #lookups: Lookups;
+  readonly #known = new Map<string, CheckedLookups>();
+
+  constructor(lookups: Lookups) {
+    this.#lookups = lookups;
+  }
+
+  /** Repeats `attempt`, in which `check` is called, until the look-ups have said all that it needs. */
+  async during<Result>(attempt: () => Promise<Result>): Promise<Result> {
+    while (this.#known.size <= maxChecks) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof Unchecked)) throw error;
+        await error.check();
+      }
+    }
+    throw new BatonflowError(
+      'task_changed',
+      'The task kept changing while the answer was checked. Send it again.',
+    );
+  }
+
+  async check(
+    db: Queryable,
+    task: TaskState,
+    use: Omit<LookupUse, 'byTenant'>,
+    data: unknown,
+    isWanted: (chosen: ChosenValue) => boolean = () => true,
+  ): Promise<CheckedLookups> {
+    const chosen = chosenValuesIn(use.form, data).filter(isWanted);
+    if (chosen.length === 0) return { issues: [], labels: {} };
+    const key = JSON.stringify([use.caller.actor.userId, chosen]);
+    const known = this.#known.get(key);
+    if (known) return known;
+    const byTenant = await hasTenantsForm(db, task);
+    throw new Unchecked(async () =>
+      this.#known.set(key, await this.#lookups.checkValues(db, { ...use, byTenant }, chosen)),
+    );
+  }
+}
