@@ -4,7 +4,15 @@ import { limits } from '../core/limits.ts';
 import { callMethod, functions, methodNames } from './calls.ts';
 import { type Environment, parseError } from './environment.ts';
 import { binaryOperators, unaryOperators } from './operators.ts';
-import { propertyOf, toDate } from './values.ts';
+import {
+  asksForNull,
+  isNullLiteral,
+  MissingValue,
+  requireBoolean,
+  requireComparable,
+  requireSameKind,
+} from './strict.ts';
+import { isMissing, propertyOf, toDate } from './values.ts';
 
 export type Evaluate = (environment: Environment) => unknown;
 
@@ -17,25 +25,45 @@ export interface Reference {
 
 /**
  * Turns a syntax tree into a function. Syntax that has no case here is refused, so what is allowed is exactly what can
- * be evaluated. `offset` is where the expression starts in its template.
+ * be evaluated. `offset` is where the expression starts in the template `source`. For `strict`, see strict.ts.
  */
-export function interpret(tree: AnyNode, roots: readonly string[], offset: number): [Evaluate, Reference[]] {
+export function interpret(
+  tree: AnyNode,
+  roots: readonly string[],
+  { source, offset, strict }: { source: string; offset: number; strict: boolean },
+): [Evaluate, Reference[]] {
   const references: Reference[] = [];
   /** The nodes that are a root name and written keys alone. */
-  const paths = new WeakMap<AnyNode, string[]>();
+  const paths = new WeakMap<AnyNode, Reference>();
   let depth = 0;
   const refuse = (node: AnyNode, problem: string): Error => parseError(problem, offset + node.start);
 
-  function build(node: AnyNode): Evaluate {
+  function build(node: AnyNode, mayBeMissing = false): Evaluate {
     if (++depth > limits.maxPayloadDepth) {
       throw refuse(node, `the expression is nested more than ${limits.maxPayloadDepth} levels deep`);
     }
-    const evaluate = buildByType(node);
+    const evaluate = buildByType(node, mayBeMissing);
     depth--;
-    return evaluate;
+    return strict && !mayBeMissing && !isNullLiteral(node) ? required(node, evaluate) : evaluate;
   }
 
-  function buildByType(node: AnyNode): Evaluate {
+  function required(node: AnyNode, evaluate: Evaluate): Evaluate {
+    const reference = paths.get(node);
+    const path = reference ? [reference.root, ...reference.path] : [];
+    const written = source.slice(offset + node.start, offset + node.end);
+    return (environment) => {
+      const value = evaluate(environment);
+      if (isMissing(value)) throw new MissingValue(written, path);
+      return value;
+    };
+  }
+
+  function buildTest(node: AnyNode, operator: string): Evaluate {
+    const evaluate = build(node);
+    return strict ? (environment) => requireBoolean(operator, evaluate(environment)) : evaluate;
+  }
+
+  function buildByType(node: AnyNode, mayBeMissing: boolean): Evaluate {
     switch (node.type) {
       case 'Literal': {
         const { value } = node;
@@ -48,11 +76,11 @@ export function interpret(tree: AnyNode, roots: readonly string[], offset: numbe
         return buildRoot(node);
       case 'ParenthesizedExpression':
       case 'ChainExpression':
-        return build(node.expression);
+        return build(node.expression, mayBeMissing);
       case 'MemberExpression':
         return buildMember(node);
       case 'CallExpression':
-        return buildCall(node);
+        return buildCall(node, mayBeMissing);
       case 'ObjectExpression':
         return buildObject(node);
       case 'ArrayExpression':
@@ -60,22 +88,30 @@ export function interpret(tree: AnyNode, roots: readonly string[], offset: numbe
         return buildList(node.elements as AnyNode[]);
       case 'UnaryExpression': {
         const apply = operatorOf(unaryOperators, node);
-        const operand = build(node.argument);
+        const operand = node.operator === '!' ? buildTest(node.argument, '!') : build(node.argument);
         return (environment) => apply(operand(environment));
       }
       case 'BinaryExpression': {
         const apply = operatorOf(binaryOperators, node);
-        const [left, right] = [build(node.left), build(node.right)];
-        return (environment) => apply(left(environment), right(environment), environment);
+        const isNullTest = strict && asksForNull(node);
+        const [left, right] = [build(node.left, isNullTest), build(node.right, isNullTest)];
+        if (!strict) return (environment) => apply(left(environment), right(environment), environment);
+        return (environment) => {
+          const [one, other] = [left(environment) ?? null, right(environment) ?? null];
+          requireComparable(node.operator, one, other);
+          return apply(one, other, environment);
+        };
       }
       case 'LogicalExpression': {
-        const [left, right] = [build(node.left), build(node.right)];
-        if (node.operator === '&&') return (environment) => left(environment) && right(environment);
-        if (node.operator === '||') return (environment) => left(environment) || right(environment);
+        const { operator } = node;
+        const left = operator === '??' ? build(node.left, true) : buildTest(node.left, operator);
+        const right = build(node.right, mayBeMissing && operator === '??');
+        if (operator === '&&') return (environment) => left(environment) && right(environment);
+        if (operator === '||') return (environment) => left(environment) || right(environment);
         return (environment) => left(environment) ?? right(environment);
       }
       case 'ConditionalExpression': {
-        const test = build(node.test);
+        const test = buildTest(node.test, '?');
         const [yes, no] = [build(node.consequent), build(node.alternate)];
         return (environment) => (test(environment) ? yes(environment) : no(environment));
       }
@@ -97,36 +133,43 @@ export function interpret(tree: AnyNode, roots: readonly string[], offset: numbe
     if (!roots.includes(root)) {
       throw refuse(node, `"${root}" is not known. An expression can read: ${listNames(roots)}`);
     }
-    const path: string[] = [];
-    references.push({ root, path });
-    paths.set(node, path);
+    const reference: Reference = { root, path: [] };
+    references.push(reference);
+    paths.set(node, reference);
     return ({ values }) => propertyOf(values, root);
   }
 
   function buildMember(node: MemberExpression): Evaluate {
     const written = node.computed ? literalOf(node.property) : nameOf(node.property);
-    const holder = node.object.type === 'Identifier' ? buildRoot(node.object) : build(node.object);
-    const path = paths.get(node.object);
-    if (path && written !== undefined) {
-      path.push(written);
-      paths.set(node, path);
+    const holder = node.object.type === 'Identifier' ? buildRoot(node.object) : build(node.object, true);
+    const reference = paths.get(node.object);
+    if (reference && written !== undefined) {
+      reference.path.push(written);
+      paths.set(node, reference);
     }
     const key = node.computed ? build(node.property) : () => written;
     return (environment) => propertyOf(holder(environment), key(environment));
   }
 
-  function buildCall({ callee, arguments: nodes }: CallExpression): Evaluate {
+  function buildCall({ callee, arguments: nodes }: CallExpression, mayBeMissing: boolean): Evaluate {
     const member = callee.type === 'MemberExpression' && !callee.computed ? callee : undefined;
     const name = nameOf(member?.property ?? callee) ?? '';
     const call = functions.get(member ? `${nameOf(member.object)}.${name}` : name);
-    const given = buildList(nodes);
+    // These give a missing value for a missing one, so that `Number(x) ?? 0` works.
+    const given = buildList(nodes, mayBeMissing && !!call && name !== 'String');
     if (call) return (environment) => call(given(environment), environment);
     if (!member || !methodNames.has(name)) {
       const allowed = listNames([...functions.keys(), ...methodNames]);
       throw refuse(member?.property ?? callee, `this call is not allowed. The calls are: ${allowed}`);
     }
-    const receiver = build(member.object);
-    return (environment) => callMethod(name, receiver(environment), given(environment), environment);
+    const receiver = build(member.object, mayBeMissing);
+    return (environment) => {
+      const [value, values] = [receiver(environment), given(environment)];
+      const result = callMethod(name, value, values, environment);
+      if (strict && name === 'includes' && Array.isArray(value))
+        for (const item of value) requireSameKind(name, item, values[0]);
+      return result;
+    };
   }
 
   function buildObject({ properties }: ObjectExpression): Evaluate {
@@ -141,8 +184,11 @@ export function interpret(tree: AnyNode, roots: readonly string[], offset: numbe
     return (environment) => Object.fromEntries(fields.map(([key, value]) => [key, value(environment)]));
   }
 
-  function buildList(nodes: readonly AnyNode[]): (environment: Environment) => unknown[] {
-    const items = nodes.map((node) => build(node));
+  function buildList(
+    nodes: readonly AnyNode[],
+    mayBeMissing = false,
+  ): (environment: Environment) => unknown[] {
+    const items = nodes.map((node) => build(node, mayBeMissing));
     return (environment) => items.map((item) => item(environment));
   }
 

@@ -28,15 +28,18 @@ export function isTemplate(value: unknown): value is string {
   return typeof value === 'string' && hasExpression(value);
 }
 
-/** Throws `invalid_expression`, with the position, for all that is not allowed. `roots` are the names that it may read. */
-export function parseTemplate(source: string, roots: readonly string[]): Template {
+/**
+ * Throws `invalid_expression`, with the position, for all that is not allowed. `roots` are the names that it may read.
+ * A `strict` one fails on a missing value, other than through `??` or `== null`, and on values of different kinds.
+ */
+export function parseTemplate(source: string, roots: readonly string[], { strict = false } = {}): Template {
   const parts: (string | Evaluate)[] = [];
   const references: Reference[] = [];
   let at = 0;
   for (let open = source.indexOf('${'); open >= 0; open = source.indexOf('${', at)) {
     if (open > at) parts.push(source.slice(at, open));
     const { node, end } = readExpression(source, open + 2);
-    const [evaluate, used] = interpret(node, roots, open + 2);
+    const [evaluate, used] = interpret(node, roots, { source, offset: open + 2, strict });
     parts.push(evaluate);
     references.push(...used);
     at = end;
@@ -68,10 +71,13 @@ export function parseTemplate(source: string, roots: readonly string[]): Templat
 }
 
 /** A `parseTemplate` that parses each text only once. */
-export function templateParser(roots: readonly string[]): (source: string) => Template {
+export function templateParser(
+  roots: readonly string[],
+  options?: { strict: boolean },
+): (source: string) => Template {
   const parsed = new Map<string, Template>();
   return (source) => {
-    const template = parsed.get(source) ?? parseTemplate(source, roots);
+    const template = parsed.get(source) ?? parseTemplate(source, roots, options);
     parsed.set(source, template);
     return template;
   };
