@@ -63,7 +63,14 @@ export type { DeadLetter, DeadLetterFilter, DiscardedLetter } from './outbox/dea
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity.ts';
 export type { Handled, Receipts } from './outbox/receipts.ts';
 export type { Absence } from './people/absences.ts';
-export type { AbsenceRequest, Colleague, PeopleApi } from './people/api.ts';
+export type {
+  AbsenceRequest,
+  Candidate,
+  Colleague,
+  PeopleApi,
+  SavedAbsence,
+  SubstituteQuery,
+} from './people/api.ts';
 export { type Directory, directoryOf, type Person } from './people/directory.ts';
 export type { Erased } from './retention/erase.ts';
 export type { ExportedRecord } from './retention/export.ts';
@@ -131,11 +138,15 @@ export type { TaskProgress } from './tasks/progress.ts';
 export type { TaskFacts } from './tasks/summary.ts';
 export type {
   Assignment,
+  AssignTo,
+  Attention,
+  AttentionCause,
   Completion,
   Delegation,
   HistoryAction,
   NotificationKind,
   Outcome,
+  PassedOver,
   Priority,
   Task,
   TaskAction,

@@ -1,4 +1,6 @@
 export type ErrorCode =
+  | 'absence_not_found'
+  | 'absence_overlaps'
   | 'action_failed'
   | 'api_key_not_found'
   | 'attachment_not_found'
@@ -46,6 +48,7 @@ export type ErrorCode =
   | 'lookup_unavailable'
   | 'non_deterministic'
   | 'non_durable_await'
+  | 'not_eligible'
   | 'overloaded'
   | 'payload_too_large'
   | 'rate_limited'
@@ -61,6 +64,7 @@ export type ErrorCode =
   | 'run_terminated'
   | 'schedule_not_found'
   | 'schema_too_new'
+  | 'separation_of_duties'
   | 'signal_limit'
   | 'signal_not_declared'
   | 'task_already_answered'

@@ -12,6 +12,7 @@ const urgentTopics = [
   'outbox-ready',
   'schedules-due',
   'tasks-due',
+  'reviews-due',
 ] as const;
 
 export type Topic = (typeof urgentTopics)[number] | 'runs-settled' | `changed:${string}`;

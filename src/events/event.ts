@@ -1,7 +1,7 @@
 import type { ErrorRecord } from '../core/error-record.ts';
 import type { Actor, Channel } from '../core/identity.ts';
 import type { RunStatus } from '../runs/run.ts';
-import type { Assignment, Delegation, Outcome, Priority, TaskStatus } from '../tasks/task.ts';
+import type { Assignment, AttentionCause, Delegation, Outcome, Priority, TaskStatus } from '../tasks/task.ts';
 
 export const runEventTypes = [
   'batonflow.run.started',
@@ -19,6 +19,7 @@ export type RunEventType = (typeof runEventTypes)[number];
 
 export const taskEventTypes = [
   'batonflow.task.created',
+  'batonflow.task.assigned',
   'batonflow.task.claimed',
   'batonflow.task.unclaimed',
   'batonflow.task.delegated',
@@ -27,6 +28,8 @@ export const taskEventTypes = [
   'batonflow.task.updated',
   'batonflow.task.reminded',
   'batonflow.task.escalated',
+  'batonflow.task.attention_needed',
+  'batonflow.task.attention_cleared',
   'batonflow.task.voted',
   'batonflow.task.completed',
   'batonflow.task.canceled',
@@ -71,6 +74,8 @@ interface TaskEventData {
   bulk?: boolean;
   /** Of `delegated` and `delegation_ended`. */
   delegation?: Delegation;
+  /** Of `attention_needed`, and of an `escalated` that came early. */
+  cause?: AttentionCause;
   /** Only for a sink with `payloads`. */
   payload?: { title: string; contextData?: unknown; formData?: unknown; reason?: string };
 }

@@ -86,7 +86,7 @@ export function taskOccurrences({ task, entries, origin }: WrittenChange): TaskO
   return entries.flatMap(({ action, toStatus, actor, details = {} }): TaskOccurrence | [] => {
     const type = taskEventTypes.find((each) => each === `batonflow.task.${action}`);
     if (!type) return [];
-    const { outcome, channel, bulk, delegation, formData, reason } = details;
+    const { outcome, channel, bulk, delegation, formData, reason, cause } = details;
     return {
       tenant,
       runId,
@@ -106,6 +106,7 @@ export function taskOccurrences({ task, entries, origin }: WrittenChange): TaskO
         channel,
         bulk,
         delegation,
+        cause,
       },
       payload: () => ({
         title,

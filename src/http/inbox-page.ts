@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { z } from 'zod';
 import type { Identity } from '../core/identity.ts';
 import { localeFields } from '../forms/present/viewer.ts';
+import type { Person } from '../people/directory.ts';
 import { type PackedFiles, readPacked, servePacked } from './packed-files.ts';
 
 /** The look and the texts of the inbox's own page. Anyone can read these. */
@@ -17,7 +18,7 @@ export interface PageOptions {
 }
 
 /** Someone whom the page offers to sign in as, under `batonflow dev`. */
-export interface DemoUser extends Identity {
+export interface DemoUser extends Identity, Pick<Person, 'manager' | 'attributes' | 'canAnswer'> {
   name: string;
   title?: string;
   email?: string;

@@ -47,7 +47,7 @@ export const tables = {
   taskDefinition: {
     name: 'workflow_task_definitions',
     key: ['task_type'],
-    structured: ['default_sla', 'default_assignment', 'updated_by'],
+    structured: ['default_sla', 'default_assignment', 'default_rules', 'updated_by'],
     notExported: ['search_text'],
   },
   approvalPolicy: {
@@ -112,7 +112,7 @@ export const tables = {
     name: 'workflow_tasks',
     key: ['task_id'],
     encoded: ['context_data', 'response_data'],
-    structured: ['alarms'],
+    structured: ['alarms', 'eligible_if', 'routing', 'attention'],
     verbatim: [
       'title',
       'description',
@@ -126,6 +126,8 @@ export const tables = {
       'delegators',
       'delegates',
       'voters',
+      'ineligible_users',
+      'handed_on_by',
     ],
     encrypted: ['context_data', 'response_data'],
     notExported: ['search_text', 'lookup_keys'],
@@ -166,7 +168,11 @@ export const tables = {
   },
   // Encrypted with the key in the attachment's row, and exported and erased along with that.
   attachmentChunk: { name: 'task_attachment_chunks', key: ['attachment_id', 'position'] },
-  absence: { name: 'absences', key: ['user_id'], structured: ['set_by'] },
+  taskReview: { name: 'task_reviews', key: ['task_id', 'review_id'] },
+  taskSweep: { name: 'task_sweeps', key: [] },
+  administratorNotice: { name: 'administrator_notices', key: [] },
+  absence: { name: 'absences', key: ['user_id', 'absence_id'], structured: ['set_by'] },
+  absenceChange: { name: 'absence_changes', key: ['user_id', 'change_id'] },
   outboxEntry: {
     name: 'outbox',
     key: ['entry_id'],

@@ -8,6 +8,8 @@ import type { RunKey } from './run.ts';
 export interface Intent extends RunKey {
   /** The id of the run's workflow. */
   workflow: string;
+  /** Whether the workflow is a tenant's own document. */
+  byTenant: boolean;
   action: string;
   payload: unknown;
   /** Whose command led to the call. */

@@ -4,7 +4,7 @@ import { auditFilterFields } from '../../tasks/audit/trail.ts';
 import { insightOptionsSchema } from '../../tasks/insight/api.ts';
 import { bucketSizes } from '../../tasks/insight/insight.ts';
 import { rightsFor } from '../../tasks/rules/access.ts';
-import { historyActions } from '../../tasks/task.ts';
+import { attentionCauses, historyActions } from '../../tasks/task.ts';
 import { dateOrInstant, longPageQuery } from '../inputs.ts';
 import { engineInput, operation } from '../operation.ts';
 import { actor, fieldPath, instant, jsonObject, namedObject, pageOf, text, texts } from '../schemas.ts';
@@ -44,6 +44,10 @@ const details = z.object({
   reason: text,
   delegation,
   holder: text,
+  cause: z.enum(attentionCauses),
+  passedOver: z.array(
+    z.object({ userId: text, why: z.enum(['unknown', 'excluded', 'not_eligible', 'away']) }),
+  ),
   before: changedFields,
   after: changedFields,
   text,

@@ -8,7 +8,7 @@ import { countOptionsSchema } from '../../tasks/listing/counts.ts';
 import { taskFilterSchema } from '../../tasks/listing/list.ts';
 import { rightsFor } from '../../tasks/rules/access.ts';
 import { answerFields, assignmentSchema, reasonFields, taskUpdateFields } from '../../tasks/schemas.ts';
-import { priorities, taskActions, taskStatuses } from '../../tasks/task.ts';
+import { attentionCauses, priorities, taskActions, taskStatuses } from '../../tasks/task.ts';
 import { deadline, emptyBody } from '../inputs.ts';
 import { engineFields, engineInput, operation } from '../operation.ts';
 import {
@@ -57,6 +57,15 @@ export const taskFacts = z.object({
   escalationLevel: z.int(),
   assignment,
   delegations: z.array(delegation),
+  awaitsManager: z.boolean(),
+  attention: z
+    .object({
+      cause: z.enum(attentionCauses),
+      reason: text,
+      remedy: z.enum(['reassign', 'update_directory']),
+      since: instant,
+    })
+    .nullable(),
   quorum: z.int(),
   approvals: z.int(),
   rejections: z.int(),
@@ -80,6 +89,7 @@ export const taskSummary = namedObject('TaskSummary', {
   runId: z.guid().optional().describe("Only for operators and the run's starter."),
   actions: z.array(z.enum(taskActions)).describe('What the caller may do now.'),
   actingFor: text.nullable(),
+  barred: z.object({ code: z.enum(['not_eligible', 'separation_of_duties']), message: text }).nullable(),
 });
 
 const voteFields = { actor: userActor, outcome, data: z.unknown(), at: instant };

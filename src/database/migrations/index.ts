@@ -11,6 +11,7 @@ import { retentionSchema } from './001-retention.ts';
 import { schedulesSchema } from './001-schedules.ts';
 import { tasksSchema } from './001-tasks.ts';
 import { approvalsSchema } from './002-approvals.ts';
+import { deciderChanges } from './002-deciders.ts';
 import { executorChanges } from './002-executor.ts';
 import { outboxChanges } from './002-outbox.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
@@ -30,6 +31,7 @@ export const migrations: Sql[] = [
       ${runGrowthChanges}
       ${runListChanges}
       ${taskChanges}
+      ${deciderChanges}
       ${approvalsSchema}
   `,
 ];

@@ -21,6 +21,7 @@ import type {
   SentFor,
 } from '../../workflow/history.ts';
 import { mayStall, reopen, reopening } from '../../workflow/replay/reopen.ts';
+import { scopeOf } from '../catalog.ts';
 import type { Recorder } from '../recorder.ts';
 import { type Command, findCancel } from '../storage/commands.ts';
 import { pagesOfHistory } from '../storage/history.ts';
@@ -279,6 +280,7 @@ export class FunctionDriver {
       context: cause.context ? decode<DurableContext>(cause.context) : {},
       startedBy: run.startedBy,
       trace: run.trace ?? undefined,
+      byTenant: scopeOf(run) === 'tenant',
       now: progress.at,
     };
     this.#effects ??= new Map();

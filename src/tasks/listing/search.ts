@@ -46,7 +46,10 @@ export function stemsOf(text: string): string[] {
 // One inverted index finds tasks by their people, roles and words. Its keys only narrow down where to look: the
 // conditions decide, so an extra key does no harm, while a missing one would hide a task.
 
-export type Term = readonly [kind: 'person' | 'role' | 'voter' | 'requester' | 'stem', value: string];
+export type Term = readonly [
+  kind: 'person' | 'role' | 'voter' | 'requester' | 'attention' | 'stem',
+  value: string,
+];
 
 export function termsOf(kind: Term[0], values: readonly (string | null | undefined)[]): Term[] {
   return values.flatMap((value): Term[] => (typeof value === 'string' ? [[kind, value]] : []));
@@ -58,6 +61,8 @@ export function lookupKeysOfTask(task: TaskState): string[] {
   return lookupKeysOf(task.tenant, [
     ...termsOf('person', [...assignment.users, ...delegates, ...watchers, claimedBy, claimedFor]),
     ...termsOf('role', assignment.roles),
+    ...termsOf('person', task.handedOnBy),
+    ...termsOf('attention', task.attention ? [''] : []),
     ...termsOf('voter', task.voters),
     ...termsOf('requester', [task.createdBy]),
     ...termsOf('stem', wordsOfTask(task).flatMap(stemsOf)),

@@ -12,6 +12,7 @@ import {
   claimants,
   concerns,
   hasVoted,
+  isDelegatedBy,
   isOpenTask,
   visibleTo,
 } from '../rules/access-sql.ts';
@@ -27,7 +28,17 @@ import {
   termsOf,
 } from './search.ts';
 
-export const taskViews = ['actionable', 'mine', 'available', 'covering', 'requested', 'done', 'all'] as const;
+export const taskViews = [
+  'actionable',
+  'mine',
+  'available',
+  'covering',
+  'delegated',
+  'attention',
+  'requested',
+  'done',
+  'all',
+] as const;
 export type TaskView = (typeof taskViews)[number];
 
 type OneOrMany<Value> = Value | readonly Value[];
@@ -36,7 +47,8 @@ export interface TaskConditions {
   /**
    * `actionable`, the default, is what the caller may answer: `mine` (named, claimed or delegated), `available`
    * (through a role) and `covering` (for someone away). `requested` comes from runs that they started, and `done`
-   * has their vote. `all` is every task that they may see.
+   * has their vote. `delegated` is what they have passed on. `all` is every task that they may see. `attention`, for
+   * administrators, is what no one can finish.
    */
   view?: TaskView;
   /** The open ones unless set, and any in the views `requested` and `done`. */
@@ -110,7 +122,8 @@ export type Stage = 'open' | 'closed';
 function stagesOf(view: TaskView, status: readonly TaskStatus[] | undefined): Stage[] {
   if (!status) return view === 'requested' || view === 'done' ? ['open', 'closed'] : ['open'];
   const stages = new Set(status.map((each): Stage => (isOpen({ status: each }) ? 'open' : 'closed')));
-  if (view === 'mine' || view === 'available' || view === 'covering') stages.delete('closed');
+  if (view === 'mine' || view === 'available' || view === 'covering' || view === 'attention')
+    stages.delete('closed');
   return [...stages];
 }
 
@@ -124,6 +137,8 @@ export function inView(caller: Principal, view: TaskView, status: readonly TaskS
 
 function viewCondition(caller: Principal, view: TaskView): Sql {
   if (view === 'all') return visibleTo(caller);
+  if (view === 'attention')
+    return isAdmin(caller) ? sql`(${isOpenTask} and t.attention is not null)` : sql`false`;
   if (caller.actor.userId === undefined) return view === 'actionable' ? visibleTo(caller) : sql`false`;
   const self = callerSql(caller);
   const isLive = sql`(${isOpenTask} and (t.expires_at <= batonflow.now()) is not true)`;
@@ -135,6 +150,7 @@ function viewCondition(caller: Principal, view: TaskView): Sql {
     mine: sql`(${isLive} and ${isNamed} and (${inPerson} or (t.status = 'claimed' and ${asSubstitute})))`,
     available: sql`(${isLive} and ${inPerson} and not ${isNamed})`,
     covering: sql`(${isLive} and ${asSubstitute} and not ${inPerson})`,
+    delegated: sql`(${isDelegatedBy(caller)} and ${concerns(caller)})`,
     requested: sql`(t.created_by = ${self.userId} and ${visibleTo(caller)})`,
     done: hasVoted(self),
   };
@@ -196,6 +212,7 @@ export function isEmpty({ stages, someKeys, priorities }: TaskSelection): boolea
 /** The lookup terms of which each task in the view has at least one. Undefined if the view may hold any task. */
 function audienceOf(caller: Principal, view: TaskView): Term[] | undefined {
   const { userId } = caller.actor;
+  if (view === 'attention') return isAdmin(caller) ? [['attention', '']] : [];
   if (isAdmin(caller) && (view === 'all' || (view === 'actionable' && userId === undefined)))
     return undefined;
   if (userId === undefined) return [];
@@ -206,11 +223,12 @@ function audienceOf(caller: Principal, view: TaskView): Term[] | undefined {
   const own = termsOfPerson({ userId, roles: caller.roles });
   const covered = caller.covers.flatMap(termsOfPerson);
   const concerned: Term[] = [...own, ...covered, ['voter', userId]];
-  const audiences: Record<TaskView, Term[]> = {
+  const audiences: Record<typeof view, Term[]> = {
     actionable: concerned,
     mine: [['person', userId]],
     available: own,
     covering: covered,
+    delegated: own,
     requested: [['requester', userId]],
     done: [['voter', userId]],
     all: concerned,

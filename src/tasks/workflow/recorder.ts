@@ -7,6 +7,7 @@ import { oneOrMany, pageFields, readCursor, toPage } from '../../core/paging.ts'
 import { check, idSchema } from '../../core/validation.ts';
 import { join, sql, type Transaction } from '../../database/sql.ts';
 import { withPlainForm } from '../../forms/standard-schema.ts';
+import type { People } from '../../people/people.ts';
 import type { Intent, Recorder } from '../../runs/recorder.ts';
 import type { RunKey } from '../../runs/run.ts';
 import { lockRuns } from '../../runs/storage/commands.ts';
@@ -129,6 +130,7 @@ const actions: Record<string, Prepare> = {
 interface TaskRecorderDependencies extends TaskListeners {
   taskDefinitions: TaskDefinitions;
   calendars: Calendars;
+  people: People;
 }
 
 /** The effects of one transition share `changed`. */
@@ -151,13 +153,14 @@ export function taskRecorder(deps: () => TaskRecorderDependencies): Recorder<Rec
       return typeof taskType === 'string' ? `a task of type "${taskType}"` : 'a task with an inline form';
     },
     async prepare(intent, { db, earlier }) {
-      const { taskDefinitions, calendars } = deps();
+      const { taskDefinitions, calendars, people } = deps();
       const changed = earlier.at(-1)?.changed ?? new Map<string, TaskState>();
       const prepare = actions[intent.action] as Prepare;
       const { result, change, temporary } = await prepare(intent, {
         db,
         taskDefinitions,
         calendars,
+        hasDirectory: people.hasDirectory,
         changed,
       });
       if (change) changed.set(change.task.taskId, change.task);

@@ -1,4 +1,15 @@
-import { CheckCheck, Hand, Inbox, Layers, type LucideIcon, SendHorizontal, User, Users } from 'lucide-react';
+import {
+  CheckCheck,
+  Forward,
+  Hand,
+  Inbox,
+  Layers,
+  type LucideIcon,
+  SendHorizontal,
+  TriangleAlert,
+  User,
+  Users,
+} from 'lucide-react';
 import type { TaskOrder, TaskStatus, TaskView } from '../../client/resources/tasks.ts';
 import type { Translator } from '../i18n/i18n.tsx';
 import type { UserSession } from '../session/session.ts';
@@ -40,6 +51,11 @@ export const views: Record<TaskView, View> = {
     hint: (t) => t('While you stand in for a colleague, their tasks appear here.'),
     onlyOpen: true,
   },
+  delegated: {
+    icon: Forward,
+    label: (t) => t('Delegated'),
+    hint: (t) => t('Tasks that you have passed to a colleague appear here.'),
+  },
   requested: {
     icon: SendHorizontal,
     label: (t) => t('Requested by me'),
@@ -52,6 +68,12 @@ export const views: Record<TaskView, View> = {
     hint: (t) => t('Tasks that you have answered appear here.'),
     includesClosed: true,
   },
+  attention: {
+    icon: TriangleAlert,
+    label: (t) => t('Needs attention'),
+    hint: (t) => t('Tasks that no one can finish appear here.'),
+    onlyOpen: true,
+  },
   all: {
     icon: Layers,
     label: (t) => t('All tasks'),
@@ -62,7 +84,7 @@ export const views: Record<TaskView, View> = {
 /** The first is the person's default. */
 export function viewsFor({ may }: Pick<UserSession, 'may'>): TaskView[] {
   return (Object.keys(views) as TaskView[]).filter((view) =>
-    may(view === 'all' ? 'tasks:admin' : 'tasks:work'),
+    may(view === 'all' || view === 'attention' ? 'tasks:admin' : 'tasks:work'),
   );
 }
 

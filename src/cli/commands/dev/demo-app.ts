@@ -7,6 +7,7 @@ import type { Engine } from '../../../engine/engine.ts';
 import { createHandler } from '../../../http/handler.ts';
 import { type DemoUser, type PageOptions, pageRoutes } from '../../../http/inbox-page.ts';
 import { toProblem } from '../../../http/problems.ts';
+import { deciderFields } from '../../../people/directory.ts';
 
 const demoUserSchema = z
   .strictObject({
@@ -15,11 +16,18 @@ const demoUserSchema = z
     name: z.string().optional(),
     title: z.string().optional(),
     email: z.string().optional(),
+    ...deciderFields,
   })
-  .transform((user): DemoUser => ({ ...user, name: user.name ?? user.userId }));
+  .transform(
+    (user): DemoUser => ({
+      ...user,
+      name: user.name ?? user.userId,
+      canAnswer: user.rights.includes('tasks:work'),
+    }),
+  );
 
 const defaultUsers = [
-  { tenant: 'demo', userId: 'requester', name: 'Requester', title: 'Starts workflows' },
+  { tenant: 'demo', userId: 'requester', name: 'Requester', title: 'Starts workflows', manager: 'manager' },
   { tenant: 'demo', userId: 'manager', name: 'Manager', title: 'Has the role "manager"', roles: ['manager'] },
   { tenant: 'demo', userId: 'operator', name: 'Operator', title: 'Sees every run and task', rights },
 ];

@@ -37,6 +37,8 @@ export function errorMessage(t: Translator, { code, message }: ErrorLike): strin
     internal_error: t('Something went wrong on the server. Try again in a moment.'),
     database_unavailable: t('The service is not available. Try again in a moment.'),
     forbidden: t('You are not allowed to do this.'),
+    separation_of_duties: t('You have a part in this request, so someone else must do this.'),
+    not_eligible: t('This task has conditions, such as an approval limit, that this person does not meet.'),
     task_not_found: t('This task is no longer yours to see.'),
     task_closed: t('This task has already been closed.'),
     task_changed: t('This task has just been changed. Read it again before you answer.'),

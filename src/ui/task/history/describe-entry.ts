@@ -22,6 +22,9 @@ export function describeEntry(localizer: Localizer, entry: TaskHistoryEntry): st
   const sentences: Record<HistoryAction, () => string> = {
     created: () =>
       assignees ? t('The task was assigned to {assignees}.', { assignees }) : t('The task was created.'),
+    assigned: () => t('The task was assigned to {assignees}.', { assignees }),
+    attention_needed: () => t('No one could finish the task, so it needed an administrator.'),
+    attention_cleared: () => t('The task no longer needed an administrator.'),
     viewed: () => t('{name} opened the task.', { name }),
     draft_saved: () => t('{name} worked on the draft.', { name }),
     claimed: () => t('{name} claimed the task.', { name }),

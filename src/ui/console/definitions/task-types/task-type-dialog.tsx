@@ -115,7 +115,8 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
         name: fields.name.trim(),
         description: fields.description.trim() || null,
         defaultPriority,
-        defaultAssignment: { roles, users },
+        defaultAssignment: { ...type?.defaultAssignment, roles, users },
+        defaultRules: type?.defaultRules,
         revision: edit.revision,
       })
       .catch(handleSaveError);
