@@ -57,6 +57,29 @@ const formPreview = namedObject('FormPreview', {
   answer: z.object({ data: z.unknown(), outcome, issues: z.array(fieldIssue) }).nullable(),
 });
 
+const duration = z.union([text, z.number()]);
+const defaultRules = z
+  .object({
+    quorum: z.int(),
+    veto: z.boolean(),
+    exclude: z.array(text),
+    excludeRequester: z.boolean(),
+    eligibleIf: text,
+    watchers: z.array(text),
+    showToRequester: z.boolean(),
+    delegable: z.boolean(),
+    remindAfter: z.array(duration),
+    escalate: z.array(
+      z.object({
+        after: duration,
+        to: z.object({ ...assignment.shape, assigneeManager: z.boolean().optional() }),
+        priority: priority.optional(),
+      }),
+    ),
+    expireAfter: duration,
+  })
+  .partial();
+
 const taskDefinition = namedObject('TaskDefinition', {
   taskType: text,
   name: text,
@@ -67,7 +90,7 @@ const taskDefinition = namedObject('TaskDefinition', {
   defaultSlaDays: z.int().nullable(),
   defaultSla: z.union([text, z.number()]).nullable(),
   defaultAssignment: z.object({ ...assignment.shape, requesterManager: z.boolean().optional() }),
-  defaultRules: jsonObject,
+  defaultRules,
   revision: text,
   scope: definitionScope,
   ...lastChange,

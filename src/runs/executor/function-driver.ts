@@ -280,7 +280,7 @@ export class FunctionDriver {
       context: cause.context ? decode<DurableContext>(cause.context) : {},
       startedBy: run.startedBy,
       trace: run.trace ?? undefined,
-      byTenant: scopeOf(run) === 'tenant',
+      byTenant: scopeOf(run) !== 'system',
       now: progress.at,
     };
     this.#effects ??= new Map();
