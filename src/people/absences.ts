@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { groupBy } from '../core/collections.ts';
 import type { Actor } from '../core/identity.ts';
 import { type Queryable, rowsOf, sql } from '../database/sql.ts';
 
-/** A time out of the office. A person has one at most. */
+/** A time out of the office. A person's absences do not overlap. */
 export interface Absence<Time = Date> {
+  absenceId: string;
   userId: string;
   /** Who acts for them. */
   substitute: string;
@@ -45,33 +47,50 @@ export async function readCovers(db: Queryable, people: readonly PersonKey[]): P
   return people.map((_, index) => (byPlace.get(index) ?? []).map(({ place, ...cover }) => cover));
 }
 
-/** Undefined unless it is in progress or in the future. */
-export async function readAbsence(
+/** These people's absences that are in progress or in the future, the earliest first. */
+export async function readAbsences(
   db: Queryable,
   tenant: string,
-  userId: string,
-): Promise<Absence | undefined> {
-  const [row] = await db.query<Absence<number>>(sql`
-    select user_id as "userId", substitute_id as substitute, starts_at as "from", ends_at as until, set_by::json as "setBy"
+  userIds: readonly string[],
+): Promise<Absence[]> {
+  const rows = await db.query<Absence<number>>(sql`
+    select absence_id as "absenceId", user_id as "userId", substitute_id as substitute, starts_at as "from",
+           ends_at as until, set_by::json as "setBy"
       from batonflow.absences
-     where tenant = ${tenant} and user_id = ${userId} and ends_at > batonflow.now()`);
-  return row && { ...row, from: new Date(row.from), until: new Date(row.until) };
+     where tenant = ${tenant} and user_id = any(${userIds}::text[]) and ends_at > batonflow.now()
+     order by starts_at, user_id`);
+  return rows.map((row) => ({ ...row, from: new Date(row.from), until: new Date(row.until) }));
 }
 
-export async function writeAbsence(
+/** Replaces a person's absences with what `change` makes of them, and has their tasks reviewed when each begins and ends. */
+export async function changeAbsences(
   tx: Queryable,
-  tenant: string,
-  { userId, substitute, from, until, setBy }: Absence,
+  { tenant, userId }: PersonKey,
+  change: (current: Absence[]) => Absence[],
 ): Promise<void> {
+  const lock = JSON.stringify(['batonflow.absences', tenant, userId]);
+  await tx.query(sql`select pg_advisory_xact_lock(hashtextextended(${lock}, 0))`);
+  const absences = change(await readAbsences(tx, tenant, [userId]));
+  const ofPerson = sql`tenant = ${tenant} and user_id = ${userId}`;
+  const keptIds = absences.map(({ absenceId }) => absenceId);
+  await tx.query(
+    sql`delete from batonflow.absences where ${ofPerson} and absence_id <> all(${keptIds}::uuid[])`,
+  );
+  await tx.query(sql`delete from batonflow.absence_changes where ${ofPerson} and due_at > batonflow.now()`);
   await tx.query(sql`
-    insert into batonflow.absences (tenant, user_id, substitute_id, starts_at, ends_at, set_by, set_at)
-    values (${tenant}, ${userId}, ${substitute}, ${from.toISOString()}, ${until.toISOString()},
-            ${JSON.stringify(setBy)}, batonflow.now())
-    on conflict (tenant, user_id) do update
-      set substitute_id = excluded.substitute_id, starts_at = excluded.starts_at, ends_at = excluded.ends_at,
-          set_by = excluded.set_by, set_at = excluded.set_at`);
-}
-
-export async function deleteAbsence(tx: Queryable, tenant: string, userId: string): Promise<void> {
-  await tx.query(sql`delete from batonflow.absences where tenant = ${tenant} and user_id = ${userId}`);
+    insert into batonflow.absences (tenant, user_id, absence_id, substitute_id, starts_at, ends_at, set_by, set_at)
+    select ${tenant}, ${userId}, a.id, a.substitute_id, a.starts_at, a.ends_at, a.set_by, batonflow.now()
+      from ${rowsOf('a', absences, {
+        id: ['uuid', ({ absenceId }) => absenceId],
+        substitute_id: ['text', ({ substitute }) => substitute],
+        starts_at: ['timestamptz', ({ from }) => from.getTime()],
+        ends_at: ['timestamptz', ({ until }) => until.getTime()],
+        set_by: ['text', ({ setBy }) => JSON.stringify(setBy)],
+      })}
+        on conflict (tenant, user_id, absence_id) do nothing`);
+  const moments = [0, ...absences.flatMap(({ from, until }) => [from.getTime(), until.getTime()])];
+  await tx.query(sql`
+    insert into batonflow.absence_changes (tenant, user_id, change_id, due_at)
+    select ${tenant}, ${userId}, m.id, greatest(m.at, batonflow.now())
+      from ${rowsOf('m', moments, { id: ['uuid', () => randomUUID()], at: ['timestamptz', (at) => at] })}`);
 }

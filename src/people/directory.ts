@@ -12,6 +12,12 @@ export interface Person {
   email?: string;
   locale?: string;
   timeZone?: string;
+  /** The user id of the person whom they report to. */
+  manager?: string | null;
+  /** What a task's `eligibleIf` reads, such as an approval limit. */
+  attributes?: Record<string, unknown> | null;
+  /** False for someone without the right `tasks:work`, to whom no work is then handed. */
+  canAnswer?: boolean;
 }
 
 type Awaitable<Value> = Value | Promise<Value>;
@@ -46,11 +52,21 @@ export const personSchema = z.object({
   email: optionalText,
   locale: optionalText,
   timeZone: optionalText,
+  // Such a record may use these names for something else, which then counts as missing.
+  manager: idSchema.optional().catch(undefined),
+  attributes: z.record(z.string(), z.unknown()).optional().catch(undefined),
+  canAnswer: z.boolean().optional().catch(undefined),
 });
+
+/** For a list that was written for Batonflow, where a wrong value is a mistake. */
+export const deciderFields = {
+  manager: idSchema.nullish(),
+  attributes: z.record(z.string(), z.unknown()).nullish(),
+};
 
 /** A directory of a fixed list, for small teams, demos and tests. */
 export function directoryOf(people: readonly (Person & { tenant: string })[]): Directory {
-  const listSchema = z.array(personSchema.extend({ tenant: idSchema }));
+  const listSchema = z.array(personSchema.extend({ tenant: idSchema, ...deciderFields }));
   const checked = check(listSchema, people, 'invalid_configuration', 'The list of people');
   const byTenant = groupBy(checked, ({ tenant }) => tenant);
   const peopleOf = (tenant: string): typeof checked => byTenant.get(tenant) ?? [];

@@ -18,6 +18,8 @@ export const namesSchema = z
 
 export const assignmentSchema = z.strictObject({ roles: namesSchema, users: namesSchema });
 
+export const assignToSchema = assignmentSchema.extend({ requesterManager: z.boolean().optional() });
+
 export const prioritySchema = z.preprocess(
   (given) => (typeof given === 'string' ? given.trim().toLowerCase() : given),
   z.enum(priorities),

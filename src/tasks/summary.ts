@@ -1,6 +1,6 @@
 import { toDate } from '../database/sql.ts';
 import type { Principal } from '../people/people.ts';
-import { allowedActions } from './rules/access.ts';
+import { allowedActions, barOf } from './rules/access.ts';
 import { seatOf } from './rules/seats.ts';
 import type { TaskState } from './rules/state.ts';
 import { isOpen, type TaskSummary } from './task.ts';
@@ -9,11 +9,11 @@ export function toSummary(caller: Principal, task: TaskState): TaskSummary {
   const actions = allowedActions(caller, task);
   const seat = actions.includes('complete') ? seatOf(caller, task)?.owner : undefined;
   const actingFor = seat === undefined || seat === caller.actor.userId ? null : seat;
-  return Object.assign(factsOf(task), { actions, actingFor });
+  return Object.assign(factsOf(task), { actions, actingFor, barred: barOf(caller, task) });
 }
 
 /** The part of a summary that is the same for every caller. */
-export type TaskFacts = Omit<TaskSummary, 'actions' | 'actingFor'>;
+export type TaskFacts = Omit<TaskSummary, 'actions' | 'actingFor' | 'barred'>;
 
 export function factsOf(task: TaskState): TaskFacts {
   return {
@@ -38,6 +38,9 @@ export function factsOf(task: TaskState): TaskFacts {
     escalationLevel: task.escalationLevel,
     assignment: task.assignment,
     delegations: task.delegations,
+    awaitsManager: isOpen(task) && task.routing.manager === 'wanted',
+    attention:
+      isOpen(task) && task.attention ? { ...task.attention, since: new Date(task.attention.since) } : null,
     quorum: task.quorum,
     approvals: task.approvals,
     rejections: task.rejections,

@@ -56,6 +56,33 @@ export interface Assignment {
   users: string[];
 }
 
+/** Whom a workflow asks. */
+export interface AssignTo extends Partial<Assignment> {
+  /** The requester's manager, or the first one above who can answer. It needs a directory. */
+  requesterManager?: boolean;
+}
+
+export const attentionCauses = [
+  'unknown_person',
+  'empty_role',
+  'no_manager',
+  'no_one_eligible',
+  'everyone_excluded',
+  'everyone_away',
+  'quorum_out_of_reach',
+] as const;
+export type AttentionCause = (typeof attentionCauses)[number];
+
+/** Why no one can finish a task. */
+export interface Attention<Time = Date> {
+  cause: AttentionCause;
+  /** The same in a sentence, with the people or roles concerned. It may be reworded. */
+  reason: string;
+  /** `update_directory` where a reassignment would be refused too, as when an amount is above everyone's limit. */
+  remedy: 'reassign' | 'update_directory';
+  since: Time;
+}
+
 /** `to` answers in place of `from`. */
 export interface Delegation {
   from: string;
@@ -92,6 +119,10 @@ export interface TaskSummary {
   escalationLevel: number;
   assignment: Assignment;
   delegations: Delegation[];
+  /** It is for the requester's manager, who has not been found yet. */
+  awaitsManager: boolean;
+  /** Null unless it is open, and those who have it cannot finish it. */
+  attention: Attention | null;
   /** How many approvals it takes, and the votes so far. */
   quorum: number;
   approvals: number;
@@ -113,6 +144,8 @@ export interface TaskSummary {
   actions: TaskAction[];
   /** Whom the caller would answer for, as a substitute or a delegate. */
   actingFor: string | null;
+  /** Why the caller may not answer, if it is for who they are. */
+  barred: { code: 'not_eligible' | 'separation_of_duties'; message: string } | null;
 }
 
 /** One person's answer. */
@@ -144,6 +177,7 @@ export interface Completion extends Vote {
 
 export const historyActions = [
   'created',
+  'assigned',
   'viewed',
   'claimed',
   'unclaimed',
@@ -157,6 +191,8 @@ export const historyActions = [
   'detached',
   'reminded',
   'escalated',
+  'attention_needed',
+  'attention_cleared',
   'voted',
   'completed',
   'canceled',
@@ -194,7 +230,11 @@ export interface HistoryDetails {
   delegation?: Delegation;
   /** Of `unclaimed`: who held it. */
   holder?: string;
-  /** Of `created`, `reassigned`, `escalated` and `updated`. */
+  /** Of `attention_needed`, and of an `escalated` that came early because no one could act. */
+  cause?: AttentionCause;
+  /** Of `assigned` and `escalated`: the managers who were climbed past, the lowest first. */
+  passedOver?: PassedOver[];
+  /** Of `created`, `assigned`, `reassigned`, `escalated` and `updated`. */
   before?: TaskFields & { assignment?: Assignment };
   after?: TaskFields & { assignment?: Assignment };
   /** Of `commented`. */
@@ -202,6 +242,12 @@ export interface HistoryDetails {
   mentions?: string[];
   /** Of `attached` and `detached`. */
   attachment?: { attachmentId: string; name: string; path: (string | number)[] };
+}
+
+export interface PassedOver {
+  userId: string;
+  /** `excluded` is also someone who has voted, and `away` someone whose substitute cannot answer either. */
+  why: 'unknown' | 'excluded' | 'not_eligible' | 'away';
 }
 
 export interface Contribution {

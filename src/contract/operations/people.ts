@@ -7,13 +7,26 @@ import { engineInput, operation } from '../operation.ts';
 import { actor, instant, namedObject, text, texts } from '../schemas.ts';
 
 const colleague = namedObject('Colleague', { userId: text, name: text.optional(), title: text.optional() });
+const period = z.object({ from: instant, until: instant });
+export const candidate = namedObject('Candidate', {
+  ...colleague.shape,
+  away: period.extend({ substitute: text }).optional(),
+});
 const absence = namedObject('Absence', {
+  absenceId: z.guid(),
   userId: text,
   substitute: text,
   from: instant,
   until: instant,
   setBy: actor,
 });
+
+const savedAbsence = namedObject('SavedAbsence', {
+  ...absence.shape,
+  substituteAway: z.array(period).optional().describe('When the substitute is away too.'),
+});
+const absenceRequest = z.strictObject({ substitute: idSchema, from: deadline.optional(), until: deadline });
+const adminNote = "Another person's absence needs `tasks:admin`.";
 
 const lookup = z
   .strictObject({ userId: z.union([texts, text]), role: text, search: text })
@@ -28,15 +41,35 @@ export const peopleOperations = {
     queryBeforeRights: true,
     output: z.object({ items: z.array(colleague) }),
   }),
-  getAbsence: operation('GET /people/{userId}/absence', 'Read an absence', {
+  getAbsence: operation('GET /people/{userId}/absence', 'Read the current or next absence', {
     rights: rightsFor('view'),
     output: absence.nullable(),
   }),
-  setAbsence: operation('POST /people/{userId}/absence', 'Name a substitute for a period', {
-    description: "Another person's absence needs `tasks:admin`.",
+  setAbsence: operation('POST /people/{userId}/absence', 'Replace all absences with one', {
+    description: adminNote,
     rights: rightsFor('view'),
-    body: engineInput(z.strictObject({ substitute: idSchema, from: deadline.optional(), until: deadline })),
-    output: absence,
+    body: engineInput(absenceRequest),
+    output: savedAbsence,
   }),
-  clearAbsence: operation('DELETE /people/{userId}/absence', 'End an absence', { rights: rightsFor('view') }),
+  clearAbsence: operation('DELETE /people/{userId}/absence', 'Remove all absences', {
+    rights: rightsFor('view'),
+  }),
+  listAbsences: operation('GET /people/{userId}/absences', 'List absences', {
+    rights: rightsFor('view'),
+    output: z.object({ items: z.array(absence) }),
+  }),
+  addAbsence: operation('POST /people/{userId}/absences', 'Name a substitute for a period', {
+    description: adminNote,
+    rights: rightsFor('view'),
+    body: engineInput(absenceRequest),
+    output: savedAbsence,
+  }),
+  removeAbsence: operation('DELETE /people/{userId}/absences/{absenceId}', 'Remove an absence', {
+    rights: rightsFor('view'),
+  }),
+  listSubstitutes: operation('GET /people/{userId}/substitutes', 'Find who could stand in for a person', {
+    rights: rightsFor('view'),
+    query: engineInput(z.strictObject({ search: text, from: deadline, until: deadline }).partial()),
+    output: z.object({ items: z.array(candidate) }),
+  }),
 };

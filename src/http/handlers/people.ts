@@ -9,6 +9,12 @@ export const peopleHandlers = defineHandlers({
   getAbsence: ({ people }, { userId }) => people.getAbsence({ userId }),
   setAbsence: ({ people }, { userId, body }) => people.setAbsence(body, { userId }),
   clearAbsence: ({ people }, { userId }) => people.clearAbsence({ userId }),
+  listAbsences: async ({ people }, { userId }) => ({ items: await people.listAbsences({ userId }) }),
+  addAbsence: ({ people }, { userId, body }) => people.addAbsence(body, { userId }),
+  removeAbsence: ({ people }, { userId, absenceId }) => people.removeAbsence(absenceId, { userId }),
+  listSubstitutes: async ({ people }, { userId, query }) => ({
+    items: await people.substitutes(query, { userId }),
+  }),
 
   listNotifications: ({ notifications }, { query }) => notifications.list(query),
   countUnread: async ({ notifications }) => ({ count: await notifications.unreadCount() }),

@@ -20,6 +20,7 @@ import {
   withDefaults,
 } from './definition.ts';
 import type { TaskDefinitions } from './definitions.ts';
+import { loosenedRules } from './rules.ts';
 import {
   findDefinition,
   listDefinitions,
@@ -64,6 +65,13 @@ export function createTaskDefinitionsApi(
     revision?: string | null,
   ): Promise<StoredTaskDefinition> {
     const definition = withDefaults(given, (await lockActiveForm(tx, given)).kind);
+    const systemRules =
+      tenant === undefined ? {} : await taskDefinitions.systemRulesOf(tx, tenant, given.taskType);
+    const loosened = loosenedRules(given.defaultRules, systemRules);
+    if (loosened.length > 0)
+      throw invalidDefinition(
+        loosened.map(({ path, message }) => ({ path: `defaultRules.${path}`, message })),
+      );
     if (revision === undefined) await upsertDefinition(tx, own, definition, { source, actor });
     else await saveIfUnchanged(tx, definition, revision);
     return requireDefinition(tx, [own], given.taskType);

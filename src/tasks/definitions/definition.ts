@@ -5,8 +5,9 @@ import { revisionSchema } from '../../core/revision.ts';
 import { type Duration, isInstantText, withStoredUnits } from '../../core/time.ts';
 import { idSchema, textSchema } from '../../core/validation.ts';
 import { permanentNameSchema } from '../../forms/registry/definition.ts';
-import { assignmentSchema, prioritySchema } from '../schemas.ts';
-import type { Assignment, Priority } from '../task.ts';
+import { assignToSchema, prioritySchema } from '../schemas.ts';
+import type { Assignment, AssignTo, Priority } from '../task.ts';
+import { type ParsedRules, ruleFields, type TaskRules } from '../workflow/request.ts';
 
 /** A type of task: its form, and the defaults that each new task of the type takes. */
 export interface TaskDefinition {
@@ -26,7 +27,9 @@ export interface TaskDefinition {
   defaultSlaDays?: number | null;
   /** In place of the days: any duration, such as `'4h'`. With neither, it is `'3 business days'`. */
   defaultSla?: Duration | null;
-  defaultAssignment?: Partial<Assignment>;
+  defaultAssignment?: AssignTo;
+  /** For the rules that a task leaves out. A tenant can tighten those of a system definition, and not loosen them. */
+  defaultRules?: TaskRules;
 }
 
 export interface TaskDefinitionChange extends TaskDefinition {
@@ -35,7 +38,10 @@ export interface TaskDefinitionChange extends TaskDefinition {
 }
 
 /** A definition with its defaults filled in. */
-export type NormalizedDefinition = Required<TaskDefinition> & { defaultAssignment: Assignment };
+export type NormalizedDefinition = Required<Omit<TaskDefinition, 'defaultRules'>> & {
+  defaultAssignment: Assignment;
+  defaultRules: ParsedRules;
+};
 
 const builtInSla = '3 business days';
 
@@ -55,6 +61,18 @@ export function readStoredSla(sla: Duration): Duration {
   return slaSchema.safeParse(sla).success ? sla : withStoredUnits(sla);
 }
 
+const defaultRulesSchema = z.strictObject(ruleFields).superRefine((rules, context) => {
+  const times = {
+    remindAfter: rules.remindAfter ?? [],
+    escalate: rules.escalate?.map(({ after }) => after) ?? [],
+    expireAfter: [rules.expireAfter ?? []].flat(),
+  };
+  for (const [name, given] of Object.entries(times))
+    for (const time of given)
+      for (const { message } of slaSchema.safeParse(time).error?.issues ?? [])
+        context.addIssue({ code: 'custom', path: [name], message });
+});
+
 export const taskDefinitionSchema = z
   .strictObject({
     taskType: permanentNameSchema,
@@ -65,7 +83,8 @@ export const taskDefinitionSchema = z
     defaultPriority: prioritySchema.default('medium'),
     defaultSlaDays: z.int().min(1).max(36_500).nullish(),
     defaultSla: slaSchema.nullish(),
-    defaultAssignment: assignmentSchema.default({ roles: [], users: [] }),
+    defaultAssignment: assignToSchema.default({ roles: [], users: [] }),
+    defaultRules: defaultRulesSchema.default({}),
   })
   .refine(({ defaultSlaDays, defaultSla }) => !defaultSlaDays || (defaultSla ?? null) === null, {
     path: ['defaultSla'],
@@ -95,7 +114,7 @@ export function withDefaults(
 export function temporaryDefinition(generatedName: string, name: string): NormalizedDefinition {
   const given = { taskType: generatedName, name, description: null, form: generatedName };
   const defaultAssignment = { roles: [], users: [] };
-  return withDefaults({ ...given, defaultPriority: 'medium', defaultAssignment }, 'tenant');
+  return withDefaults({ ...given, defaultPriority: 'medium', defaultAssignment, defaultRules: {} }, 'tenant');
 }
 
 export function slaOf({ defaultSla, defaultSlaDays }: NormalizedDefinition): Duration | null {

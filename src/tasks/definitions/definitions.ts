@@ -7,6 +7,7 @@ import { getOwn } from '../../forms/json.ts';
 import type { DefinitionSource, FormVersion } from '../../forms/registry/definition.ts';
 import { configurationActor, type FormRegistry } from '../../forms/registry/registry.ts';
 import { ScopedStore } from '../../scopes/scoped-store.ts';
+import type { ParsedRules } from '../workflow/request.ts';
 import { type NormalizedDefinition, type ParsedDefinition, withDefaults } from './definition.ts';
 import { InlineForms, type TemporaryForm } from './inline-forms.ts';
 import {
@@ -85,20 +86,20 @@ export class TaskDefinitions {
     tenant: string,
     { taskType, form }: { taskType?: string; form?: object },
     runId?: string,
-  ): Promise<FoundDefinition & TaskForm> {
+  ): Promise<FoundDefinition & TaskForm & { systemRules: ParsedRules }> {
     if (!form) {
       const found = await this.#find(db, tenant, taskType as string);
-      return { ...found.effective, ...(await this.#formOf(db, tenant, found)) };
+      const systemRules = found.system?.definition.defaultRules ?? {};
+      return { ...found.effective, systemRules, ...(await this.#formOf(db, tenant, found)) };
     }
     const temporary = await this.#inlineForms.read(db, { tenant, runId }, form, taskType === undefined);
     const { definition, id, content } = temporary;
-    const chosen =
-      taskType === undefined
-        ? { definition, tenantDefinitionId: id }
-        : (await this.#find(db, tenant, taskType)).effective;
+    const found = taskType === undefined ? undefined : await this.#find(db, tenant, taskType);
+    const chosen = found?.effective ?? { definition, tenantDefinitionId: id };
+    const systemRules = found?.system?.definition.defaultRules ?? {};
     const pin: FormVersion = { formType: 'tenant', formId: definition.form, formVersion: 1 };
     const isDeciding = decisionOf(content.form) !== undefined;
-    return { ...chosen, pin, form: content.form, isDeciding, temporary };
+    return { ...chosen, systemRules, pin, form: content.form, isDeciding, temporary };
   }
 
   /** The form that a new task of the type would get. Undefined if asking for one would stall a run. */
@@ -109,6 +110,10 @@ export class TaskDefinitions {
       if (!hasCode(error, 'invalid_task')) throw error;
       return undefined;
     }
+  }
+
+  async systemRulesOf(db: Queryable, tenant: string, taskType: string): Promise<ParsedRules> {
+    return (await this.#candidates(db, tenant, taskType)).system?.definition.defaultRules ?? {};
   }
 
   /** Saves the configured definitions, except those that were changed at run time. */

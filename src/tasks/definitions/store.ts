@@ -26,9 +26,13 @@ export interface StoredTaskDefinition extends NormalizedDefinition {
   revision: string;
 }
 
-export type DefinitionRow = Omit<NormalizedDefinition, 'defaultSla' | 'defaultAssignment'> & {
+export type DefinitionRow = Omit<
+  NormalizedDefinition,
+  'defaultSla' | 'defaultAssignment' | 'defaultRules'
+> & {
   defaultSla: string | null;
   defaultAssignment: string;
+  defaultRules: string;
   source: DefinitionSource;
 };
 
@@ -37,7 +41,7 @@ type StoredRow = DefinitionRow & { scope: DefinitionScope; updatedBy: string; up
 export const definitionColumns: Sql = sql`
   d.task_type as "taskType", d.name, d.description, d.form_id as form, d.form_type as "formType",
   d.default_priority as "defaultPriority", d.default_sla_days as "defaultSlaDays", d.default_sla as "defaultSla",
-  d.default_assignment as "defaultAssignment", d.source`;
+  d.default_assignment as "defaultAssignment", d.default_rules as "defaultRules", d.source`;
 
 const maxTypesNamed = 50;
 
@@ -50,7 +54,8 @@ function storedIn(store: ScopedStore): Sql {
 
 export function toDefinition(row: DefinitionRow): NormalizedDefinition {
   const defaultSla = row.defaultSla === null ? null : readStoredSla(JSON.parse(row.defaultSla));
-  return { ...row, defaultSla, defaultAssignment: JSON.parse(row.defaultAssignment) };
+  const defaultRules = JSON.parse(row.defaultRules);
+  return { ...row, defaultSla, defaultAssignment: JSON.parse(row.defaultAssignment), defaultRules };
 }
 
 function toStored(row: StoredRow): StoredTaskDefinition {
@@ -109,6 +114,7 @@ export function upsertDefinition(
     default_sla_days: definition.defaultSlaDays,
     default_sla: definition.defaultSla === null ? null : JSON.stringify(definition.defaultSla),
     default_assignment: JSON.stringify(definition.defaultAssignment),
+    default_rules: JSON.stringify(definition.defaultRules),
   };
   const [before, after] = ['d', 'excluded'].map((alias) => columnList(Object.keys(content), alias));
   const conditions = {

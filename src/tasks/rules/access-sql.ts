@@ -59,7 +59,13 @@ export function concerns(caller: Principal): Sql {
     caller,
     (cover) => sql`${isOnIt(cover)} and (${isOpenTask} or t.updated_at >= c.since)`,
   );
-  const reasons = [isOnIt(self), sql`t.claimed_by = ${self.userId}`, hasVoted(self), covered];
+  const reasons = [
+    isOnIt(self),
+    sql`t.claimed_by = ${self.userId}`,
+    hasHandedOn(self),
+    hasVoted(self),
+    covered,
+  ];
   return sql`(${self.userId} = any(t.watchers)
     or (${self.userId} <> all(t.excluded_users) and (${join(reasons, ' or ')}) is true))`;
 }
@@ -67,7 +73,7 @@ export function concerns(caller: Principal): Sql {
 /** Whether the caller may answer an open task from their own seat, or one that was delegated to them. */
 export function answersInPerson(caller: Principal): Sql {
   const self = callerSql(caller);
-  return sql`(${hasSeat(self)} and (t.status = 'pending' or ${self.userId} = any(${claimants})))`;
+  return sql`(${hasSeat(self)} and ${isEligible(self)} and (t.status = 'pending' or ${self.userId} = any(${claimants})))`;
 }
 
 /** Whether the caller may answer an open task for someone who is away. */
@@ -78,11 +84,25 @@ export function answersAsSubstitute(caller: Principal): Sql {
     (cover) =>
       sql`${hasSeat(cover)} and (t.status = 'pending' or t.claimed_by = ${self.userId} or ${cover.userId} = any(${claimants}))`,
   );
-  return sql`(${covered} and not ${cannotVote(self)})`;
+  return sql`(${covered} and not ${cannotVote(self)} and ${isEligible(self)})`;
 }
 
 export function hasVoted({ userId }: PersonSql): Sql {
   return sql`${userId} = any(t.voters)`;
+}
+
+/** Whether the caller has passed the task on to a delegate, or their seat was passed on for them. */
+export function isDelegatedBy(caller: Principal): Sql {
+  const self = callerSql(caller);
+  return sql`(${self.userId} = any(t.delegators) or (${hasHandedOn(self)} and cardinality(t.delegates) > 0))`;
+}
+
+function hasHandedOn({ userId }: PersonSql): Sql {
+  return sql`${userId} = any(t.handed_on_by)`;
+}
+
+function isEligible({ userId }: PersonSql): Sql {
+  return sql`${userId} <> all(t.ineligible_users)`;
 }
 
 function hasSeat(person: PersonSql): Sql {

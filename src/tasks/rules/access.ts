@@ -2,7 +2,14 @@ import { BatonflowError } from '../../core/errors.ts';
 import { isDisabled } from '../../core/fault-points.ts';
 import type { Actor, Caller, Right } from '../../core/identity.ts';
 import type { Principal } from '../../people/people.ts';
-import { type Delegation, isOpen, type TaskAction, taskActions, taskNotFound } from '../task.ts';
+import {
+  type Delegation,
+  isOpen,
+  type TaskAction,
+  type TaskSummary,
+  taskActions,
+  taskNotFound,
+} from '../task.ts';
 import {
   claimantsOf,
   coversOn,
@@ -103,6 +110,24 @@ export function allowedActions(caller: Principal, task: TaskState): TaskAction[]
   return offered.filter((action) => !refusalOf(caller, task, action));
 }
 
+const bars = {
+  notEligible: 'You do not meet the conditions for answering this task, such as an approval limit.',
+  ownRequest: 'This is your own request, so someone else must decide it.',
+  excluded: 'You have had another part in this request, so someone else must decide it.',
+};
+
+/** For people to read: why the caller may not answer, if it is for who they are. */
+export function barOf(caller: Principal, task: TaskState): TaskSummary['barred'] {
+  const { userId } = caller.actor;
+  if (userId === undefined || !isOpen(task)) return null;
+  if (isAmong(task.excluded, userId)) {
+    const isOwn = task.createdBy !== null && isAmong([task.createdBy], userId);
+    return { code: 'separation_of_duties', message: isOwn ? bars.ownRequest : bars.excluded };
+  }
+  const isBarred = task.ineligible.includes(userId) && seatsOf(caller, task).length > 0;
+  return isBarred ? { code: 'not_eligible', message: bars.notEligible } : null;
+}
+
 /** The actor to record. It has `onBehalfOf` if the caller acts from someone else's seat. */
 export function actorFor(caller: Principal, task: TaskState, action: TaskAccess): Actor {
   const { actor } = caller;
@@ -160,6 +185,7 @@ function maySeeTask(caller: Principal, task: TaskState): boolean {
   return (
     isOnIt({ userId, roles: caller.roles }) ||
     task.claimedBy === userId ||
+    task.handedOnBy.includes(userId) ||
     task.voters.includes(userId) ||
     coversOn(caller, task).some((cover) => isOnIt(cover) && (isOpen(task) || task.updatedAt >= cover.since))
   );
@@ -186,7 +212,10 @@ function notFoundError(caller: Principal, task: TaskState): BatonflowError {
 function refusalToAnswer(caller: Principal, task: TaskState, action: TaskAction): Refusal | undefined {
   const userId = caller.actor.userId as string;
   if (isAmong(task.excluded, userId))
-    return refusal('forbidden', `You are excluded from deciding this task.${whyExcluded(task, userId)}`);
+    return refusal(
+      'separation_of_duties',
+      `You are excluded from deciding this task.${whyExcluded(task, userId)}`,
+    );
   if (isAmong(task.voters, userId))
     return refusal('task_already_answered', `This task already has the vote of ${userId}.`);
   if (seatsOf(caller, task).length === 0) {
@@ -205,12 +234,15 @@ function refusalToAnswer(caller: Principal, task: TaskState, action: TaskAction)
   if (seatOf(caller, task) === undefined) return () => claimedByAnother(task);
   if (action === 'delegate' && !task.delegable)
     return refusal('forbidden', 'This task may not be delegated.');
+  // Someone who is not eligible may still hand the task to someone who is.
+  if (action !== 'delegate' && task.ineligible.includes(userId))
+    return refusal('not_eligible', bars.notEligible);
   return undefined;
 }
 
 function refusalToUnclaim(caller: Principal, task: TaskState): Refusal | undefined {
   if (task.excluded.some((userId) => userId === caller.actor.userId))
-    return refusal('forbidden', 'You are excluded from this task.');
+    return refusal('separation_of_duties', 'You are excluded from this task.');
   if (controlsClaim(caller, task) || ownDelegations(caller, task).length > 0) return undefined;
   if (task.status === 'pending') return refusal('task_not_claimed', 'No one has claimed this task.');
   return isAdmin(caller) ? undefined : () => claimedByAnother(task);
@@ -221,7 +253,7 @@ function refusalToManage(caller: Principal, task: TaskState, action: TaskAction)
   // Someone who may not decide must not choose who does, nor get round the decision by ending the task.
   if (isAmong(task.excluded, caller.actor.userId))
     return refusal(
-      'forbidden',
+      'separation_of_duties',
       `You are excluded from this task, so someone else must ${action} it.${whyExcluded(task, caller.actor.userId)}`,
     );
   return undefined;
@@ -234,7 +266,7 @@ export function whyExcluded({ createdBy }: TaskState, userId: string | undefined
 }
 
 /** Ignores case and spaces, since an identity provider may spell one person's address in two ways. */
-function isAmong(userIds: readonly string[], userId: string | undefined): boolean {
+export function isAmong(userIds: readonly string[], userId: string | undefined): boolean {
   const folded = userId?.trim().toLowerCase();
   return userIds.some((each) => each.trim().toLowerCase() === folded);
 }

@@ -9,6 +9,7 @@ import type { TaskState } from './state.ts';
 // Claiming, delegating and reassigning. These functions are pure, and assume that access has been checked.
 
 const maxHandovers = 5;
+const maxHandedOn = 25;
 
 const unclaimedFields: Partial<TaskState> = {
   status: 'pending',
@@ -36,10 +37,10 @@ export function unclaim(change: TaskChange, caller: Principal): void {
 }
 
 /** Each seat goes back to its owner, who is notified. */
-export function endDelegations(change: TaskChange, ended: readonly Delegation[]): void {
+export function endDelegations(change: TaskChange, ended: readonly Delegation[], reason?: string): void {
   for (const delegation of ended) {
     const delegations = change.task.delegations.filter((each) => each !== delegation);
-    change.record('delegation_ended', { delegations }, { delegation });
+    change.record('delegation_ended', { delegations }, { delegation, ...(reason && { reason }) });
     if (delegation.from !== change.actor.userId)
       change.notify(['assignment'], { roles: [], users: [delegation.from] });
   }
@@ -81,23 +82,41 @@ export function delegate(
   const delegations = [...task.delegations.filter((each) => each.from !== from), delegation];
   if (!isSeatDelegable(task, from)) releaseClaim(change, 'The task was delegated.');
   const passesClaim = task.quorum === 1 || change.task.status === 'claimed';
-  const fields = { delegations, ...(passesClaim && claimedFields(task, to, from)) };
+  const handedOnBy = [...new Set([actor.userId as string, ...task.handedOnBy])].slice(0, maxHandedOn);
+  const fields = { delegations, handedOnBy, ...(passesClaim && claimedFields(task, to, from)) };
   change.record('delegated', fields, { delegation, reason });
   if (passesClaim) change.emit('Claimed', { userId: to });
   change.notify(assignmentKinds(task), { roles: [], users: [to] });
 }
 
 /** Replaces the assignees. Claims and delegations end, and votes still count. */
-export function reassign(change: TaskChange, assignment: Assignment, reason: string | undefined): void {
+export function reassign(
+  change: TaskChange,
+  { requesterManager, ...assignment }: Assignment & { requesterManager?: boolean },
+  reason: string | undefined,
+): void {
   const details = { before: { assignment: change.task.assignment }, after: { assignment }, reason };
-  requireAnswerable({ ...change.task, assignment });
+  const routing = { ...change.task.routing, manager: requesterManager ? ('wanted' as const) : undefined };
+  requireAnswerable({ ...change.task, assignment, routing: { manager: routing.manager } });
   const { roles, users } = change.task.assignment;
   const holders = [...users, ...change.task.delegations.map(({ to }) => to), ...claimantsOf(change.task)];
   const handover = { by: change.actor.userId ?? null, roles, users: [...new Set(holders)] };
   const handovers = [handover, ...change.task.handovers].slice(0, maxHandovers);
   releaseClaim(change, 'The task was reassigned.');
-  change.record('reassigned', { assignment, delegations: [], handovers }, details);
-  change.notify(assignmentKinds(change.task));
+  change.record('reassigned', { assignment, delegations: [], handedOnBy: [], handovers, routing }, details);
+  clearAttention(change);
+  announce(change);
+}
+
+/** Notifies the assignees, or leaves that to the review which finds out who they are. */
+export function announce(change: TaskChange): void {
+  const { task } = change;
+  if (task.eligibleIf.length === 0 && task.routing.manager !== 'wanted') change.notify(assignmentKinds(task));
+  else change.task = { ...task, routing: { ...task.routing, unannounced: true } };
+}
+
+export function clearAttention(change: TaskChange): void {
+  if (change.task.attention) change.record('attention_cleared', { attention: null });
 }
 
 /** Throws if too few people could answer the task. */

@@ -58,6 +58,8 @@ export class TaskChange {
   answerBytes = 0;
   /** When its events count as recorded, if not when they are written. */
   recordedAt?: number;
+  /** Whether who can act may have changed in a way that no history entry tells of. */
+  needsReview = false;
   readonly entries: NewHistoryEntry[] = [];
   readonly notifications: NewNotification[] = [];
   readonly events: SubjectEvent[] = [];
@@ -83,7 +85,7 @@ export class TaskChange {
 
   /** Notifies `audience`, or by default the people whose answer is awaited. */
   notify(kinds: NotificationKind[], audience?: Assignment): void {
-    const { status, assignment, delegations, excluded, voters } = this.task;
+    const { status, assignment, delegations, excluded, ineligible, voters } = this.task;
     const causedBy = this.actor.userId;
     const self = causedBy === undefined ? [] : [causedBy];
     const named = audience ?? (status === 'claimed' && { roles: [], users: claimantsOf(this.task) });
@@ -95,7 +97,7 @@ export class TaskChange {
       kinds,
       causedBy,
       ...(named || { roles: assignment.roles, users: [...assignment.users, ...delegates] }),
-      except: named ? self : [...self, ...excluded, ...voters, ...delegators],
+      except: named ? self : [...self, ...excluded, ...ineligible, ...voters, ...delegators],
     });
   }
 }

@@ -1,9 +1,9 @@
 import { minBy } from '../../core/collections.ts';
-import { type NotificationKind, type Priority, priorities } from '../task.ts';
+import { type HistoryDetails, type NotificationKind, type Priority, priorities } from '../task.ts';
 import { isHighPriority, releaseClaim } from './assignment.ts';
 import type { TaskChange } from './change.ts';
 import { expire } from './ending.ts';
-import { type Alarm, isPastExpiry } from './state.ts';
+import { type Alarm, type EscalationAlarm, isPastExpiry, type TaskState } from './state.ts';
 
 // Due dates, reminders and escalations. These functions are pure.
 
@@ -29,20 +29,42 @@ export function fireAlarms(change: TaskChange): void {
   const wasHighPriority = isHighPriority(change.task);
   change.task = { ...change.task, alarms: alarms.filter(({ at }) => at > now) };
   if (has('reminder')) change.record('reminded', {});
-  for (const alarm of due) if (alarm.kind === 'escalation') escalate(change, alarm);
+  const levelBefore = change.task.escalationLevel;
+  for (const alarm of due) {
+    if (alarm.kind !== 'escalation') continue;
+    if (needsDirectory(change.task, alarm)) leaveToReview(change, alarm);
+    else escalate(change, alarm);
+  }
   const kinds: (NotificationKind | false)[] = [
-    has('escalation') && 'escalation',
+    change.task.escalationLevel > levelBefore && 'escalation',
     has('overdue') && 'overdue',
     has('reminder') && 'reminder',
     has('due_soon') && !has('overdue') && 'due_soon',
     !wasHighPriority && isHighPriority(change.task) && 'high_priority',
   ];
-  if (due.length > 0) change.notify(kinds.filter((kind) => kind !== false));
+  if (kinds.some(Boolean)) change.notify(kinds.filter((kind) => kind !== false));
 }
 
-function escalate(
+/** An escalation also waits behind an earlier one that does. */
+function needsDirectory({ eligibleIf, routing }: TaskState, { to }: EscalationAlarm): boolean {
+  return (
+    eligibleIf.length > 0 || !!to.assigneeManager || !!routing.escalations || routing.manager === 'wanted'
+  );
+}
+
+function leaveToReview(change: TaskChange, alarm: EscalationAlarm): void {
+  const { routing } = change.task;
+  change.task = {
+    ...change.task,
+    routing: { ...routing, escalations: [...(routing.escalations ?? []), alarm] },
+  };
+  change.needsReview = true;
+}
+
+export function escalate(
   change: TaskChange,
-  { to, priority: wanted }: Extract<Alarm, { kind: 'escalation' }>,
+  { to, priority: wanted }: EscalationAlarm,
+  why: Pick<HistoryDetails, 'cause' | 'reason' | 'passedOver'> = {},
 ): void {
   // A claim would keep out the people whom the task is escalated to.
   if (to.roles.length + to.users.length > 0) releaseClaim(change, 'The task was escalated.');
@@ -55,5 +77,5 @@ function escalate(
     priority: minBy([priority, wanted ?? priority], (each) => priorities.indexOf(each)) as Priority,
   };
   const before = { assignment, priority };
-  change.record('escalated', { ...after, escalationLevel: escalationLevel + 1 }, { before, after });
+  change.record('escalated', { ...after, escalationLevel: escalationLevel + 1 }, { before, after, ...why });
 }

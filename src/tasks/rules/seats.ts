@@ -1,7 +1,7 @@
 import type { Cover } from '../../people/absences.ts';
 import type { Principal } from '../../people/people.ts';
 import type { Delegation, HistoryDetails } from '../task.ts';
-import type { TaskState } from './state.ts';
+import type { EscalationAlarm, TaskState } from './state.ts';
 
 // Each assignee has one seat on a task, which is the right to cast one vote. A delegate or a substitute may use the
 // seat instead. Each person also has one vote: if Sam covers for Ann and is an assignee too, Sam still votes only once.
@@ -99,13 +99,15 @@ export function coverOf(caller: Principal, task: TaskState): HistoryDetails['cov
   return cover && { userId: cover.userId, setBy: cover.setBy };
 }
 
-/** Whether enough people are left to approve. A role may have any number of holders. */
+/** Whether enough people are left to approve. A role may have any number of holders, and a manager any number above. */
 export function canReachQuorum(
-  { assignment, excluded, voters, quorum, approvals }: TaskState,
-  joining: readonly TaskState['assignment'][] = [],
+  { assignment, excluded, voters, quorum, approvals, routing }: TaskState,
+  joining: readonly EscalationAlarm['to'][] = [],
 ): boolean {
-  const assignments = [assignment, ...joining];
-  if (assignments.some(({ roles }) => roles.length > 0)) return true;
+  const due = routing.escalations?.map(({ to }) => to) ?? [];
+  const assignments: EscalationAlarm['to'][] = [assignment, ...due, ...joining];
+  if (routing.manager || assignments.some((each) => each.roles.length > 0 || each.assigneeManager))
+    return true;
   const named = new Set(assignments.flatMap(({ users }) => users));
   for (const userId of [...excluded, ...voters]) named.delete(userId);
   return approvals + named.size >= quorum;

@@ -1,19 +1,41 @@
 import { minBy } from '../../core/collections.ts';
 import type { FormVersion } from '../../forms/registry/definition.ts';
 import type { RunKey } from '../../runs/run.ts';
-import { type Assignment, isOpen, type Priority, type TaskKey, type TaskSummary } from '../task.ts';
+import {
+  type Assignment,
+  type Attention,
+  isOpen,
+  type Priority,
+  type TaskKey,
+  type TaskSummary,
+} from '../task.ts';
 
 /** Something that is to happen to a task at a set time. The deadline worker fires it. */
-export type Alarm =
-  | { kind: 'reminder' | 'due_soon' | 'overdue'; at: number }
-  | { kind: 'escalation'; at: number; to: Assignment; priority?: Priority };
+export type Alarm = { kind: 'reminder' | 'due_soon' | 'overdue'; at: number } | EscalationAlarm;
+
+export interface EscalationAlarm {
+  kind: 'escalation';
+  at: number;
+  to: Assignment & { assigneeManager?: boolean };
+  priority?: Priority;
+}
+
+/** What depends on the directory, and so is left to a review of the task. */
+export interface Routing {
+  /** Set while the task is for the requester's manager. */
+  manager?: 'wanted' | 'found';
+  /** Escalations whose time has come. */
+  escalations?: EscalationAlarm[];
+  /** The assignees have not been notified, since some may not be eligible. */
+  unannounced?: true;
+}
 
 /** Who had a task until it was reassigned. `by` is the person who reassigned it, if any. */
 interface Handover extends Assignment {
   by: string | null;
 }
 
-type Derived = 'overdue' | 'actions' | 'actingFor';
+type Derived = 'overdue' | 'actions' | 'actingFor' | 'barred' | 'awaitsManager' | 'attention';
 type Times = 'createdAt' | 'updatedAt';
 type OptionalTimes = 'dueDate' | 'expiresAt' | 'claimedAt' | 'completedAt';
 
@@ -27,6 +49,14 @@ export interface TaskState
     FormVersion {
   excluded: string[];
   watchers: string[];
+  /** The conditions that whoever answers must meet. */
+  eligibleIf: string[];
+  /** Who did not meet them when the task was last reviewed. Lists go by this, and an answer by the directory. */
+  ineligible: string[];
+  /** Those who have delegated it since it was last assigned. */
+  handedOnBy: string[];
+  routing: Routing;
+  attention: Attention<number> | null;
   /** Those who have answered, and those whom they answered for. */
   voters: string[];
   /** The last few, the newest first. */

@@ -18,12 +18,14 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
   t.completed_at as "completedAt", t.completed_by as "completedBy", t.completed_for as "completedFor",
   t.canceled_by as "canceledBy", t.form_type as "formType", t.form_id as "formId", t.form_version as "formVersion",
   t.approval_id as "approvalId", t.stage, t.parallel, t.is_deciding as "isDeciding",
+  coalesce(t.eligible_if, '[]')::json as "eligibleIf", to_json(t.ineligible_users) as ineligible,
+  to_json(t.handed_on_by) as "handedOnBy", coalesce(t.routing, '{}')::json as routing, t.attention::json,
   t.revision, batonflow.now() as now`;
 
 /** About the size of those columns. */
 export const taskBytes: Sql = sql`(octet_length(t.alarms) + octet_length(t.handovers) + octet_length(t.title)
-  + coalesce(octet_length(t.description), 0)
-  + octet_length(array_to_string(t.assigned_roles || t.assigned_users || t.excluded_users || t.watchers, ',')))`;
+  + coalesce(octet_length(t.description), 0) + coalesce(octet_length(t.eligible_if), 0) + coalesce(octet_length(t.routing), 0)
+  + octet_length(array_to_string(t.assigned_roles || t.assigned_users || t.excluded_users || t.watchers || t.ineligible_users, ',')))`;
 
 /** Written once. */
 export const fixedColumns: Columns<TaskState> = {
@@ -42,6 +44,7 @@ export const fixedColumns: Columns<TaskState> = {
   delegable: ['boolean', (task) => task.delegable],
   quorum: ['int', (task) => task.quorum],
   veto: ['boolean', (task) => task.veto],
+  eligible_if: ['text', ({ eligibleIf }) => (eligibleIf.length > 0 ? JSON.stringify(eligibleIf) : null)],
   expires_at: ['timestamptz', (task) => task.expiresAt],
   created_at: ['timestamptz', (task) => task.createdAt],
   created_by: ['text', (task) => task.createdBy],
@@ -65,6 +68,10 @@ export const changingColumns: Columns<TaskState> = {
   rejections: ['int', (task) => task.rejections],
   voters: ['text[]', (task) => task.voters],
   handovers: ['text', (task) => JSON.stringify(task.handovers)],
+  ineligible_users: ['text[]', (task) => task.ineligible],
+  handed_on_by: ['text[]', (task) => task.handedOnBy],
+  routing: ['text', ({ routing }) => (Object.values(routing).some(Boolean) ? JSON.stringify(routing) : null)],
+  attention: ['text', (task) => task.attention && JSON.stringify(task.attention)],
   alarms: ['text', (task) => JSON.stringify(task.alarms)],
   alarm_at: ['timestamptz', nextAlarmAt],
   escalation_level: ['int', (task) => task.escalationLevel],

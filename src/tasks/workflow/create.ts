@@ -1,5 +1,4 @@
 import { v7 as timeOrderedUuid } from 'uuid';
-import type { z } from 'zod';
 import type { Calendars } from '../../calendars/calendars.ts';
 import { fieldError, formatPath } from '../../core/errors.ts';
 import { personBehind, systemActor } from '../../core/identity.ts';
@@ -14,7 +13,8 @@ import { beganInFormatOne } from '../../runs/storage/runs-table.ts';
 import { slaOf } from '../definitions/definition.ts';
 import type { TaskDefinitions } from '../definitions/definitions.ts';
 import type { TemporaryForm } from '../definitions/inline-forms.ts';
-import { assignmentKinds, requireAnswerable } from '../rules/assignment.ts';
+import { type EffectiveRules, effectiveRules } from '../definitions/rules.ts';
+import { announce, requireAnswerable } from '../rules/assignment.ts';
 import { TaskChange } from '../rules/change.ts';
 import { dueAlarms } from '../rules/deadlines.ts';
 import { canReachQuorum } from '../rules/seats.ts';
@@ -27,6 +27,7 @@ export interface TaskActionContext {
   db: Queryable;
   taskDefinitions: TaskDefinitions;
   calendars: Calendars;
+  hasDirectory: boolean;
   /** By id, the tasks that the same transition has changed so far, which are not stored yet. */
   changed: Map<string, TaskState>;
 }
@@ -38,12 +39,11 @@ export interface TaskEffect {
   temporary?: TemporaryForm;
 }
 
-type Request = z.output<typeof requestSchema>;
 type Resolve = (deadline: Deadline, subject: string) => Promise<number>;
 
 export async function createTask(
   intent: Intent,
-  { db, taskDefinitions, calendars }: TaskActionContext,
+  { db, taskDefinitions, calendars, hasDirectory }: TaskActionContext,
 ): Promise<TaskEffect> {
   const { tenant, runId, action, now } = intent;
   const subject = `The request of ${action}`;
@@ -53,7 +53,19 @@ export async function createTask(
   if (action !== 'createHumanTask' && !request.form) throw refuse('form', 'is required');
   const resolved = await taskDefinitions.resolve(db, tenant, request, runId);
   const { definition, tenantDefinitionId, form, pin, isDeciding, temporary } = resolved;
-  if (request.quorum > 1 && decisionOf(form)?.approve === undefined)
+  const rules = effectiveRules({
+    request,
+    definition: definition.defaultRules,
+    system: resolved.systemRules,
+    byTenant: intent.byTenant || !!request.stage?.byTenant,
+  });
+  const { requesterManager, ...assignment } = request.assignTo ?? definition.defaultAssignment;
+  const needsDirectory =
+    (requesterManager && 'assignTo.requesterManager') ||
+    (rules.eligibleIf.length > 0 && 'eligibleIf') ||
+    (rules.escalate.some(({ to }) => to.assigneeManager) && 'escalate.to.assigneeManager');
+  if (needsDirectory && !hasDirectory) throw refuse(needsDirectory, "needs the engine's option directory");
+  if (rules.quorum > 1 && decisionOf(form)?.approve === undefined)
     throw refuse(
       'quorum',
       'needs a form that says which answer approves: a boolean "approved", or "ui:decision"',
@@ -72,6 +84,7 @@ export async function createTask(
   const due = request.dueDate === undefined ? slaOf(definition) : request.dueDate;
   const dueDate = due === null ? null : await resolve(due, 'The dueDate');
   const requester = personBehind(intent.startedBy);
+  // A definition's default also serves runs that no person is behind.
   if (request.excludeRequester && requester === undefined)
     throw refuse(
       'excludeRequester',
@@ -93,16 +106,17 @@ export async function createTask(
     title: request.title || definition.name,
     description: request.description ?? definition.description ?? null,
     priority: request.priority ?? definition.defaultPriority,
-    assignment: request.assignTo ?? definition.defaultAssignment,
-    excluded: withRequester(request.exclude, request.excludeRequester ?? isDeciding),
-    watchers: withRequester(request.watchers, request.showToRequester),
-    quorum: request.quorum,
-    veto: request.veto,
-    delegable: request.delegable,
+    assignment,
+    routing: requesterManager ? { manager: 'wanted' } : {},
+    eligibleIf: rules.eligibleIf,
+    excluded: withRequester(rules.exclude, rules.excludeRequester ?? isDeciding),
+    watchers: withRequester(rules.watchers, rules.showToRequester),
+    quorum: rules.quorum,
+    veto: rules.veto,
+    delegable: rules.delegable,
     dueDate,
-    expiresAt:
-      request.expireAfter === undefined ? null : await resolve(request.expireAfter, 'The expireAfter'),
-    alarms: [...dueAlarms(dueDate, now), ...(await alarmsOf(request, resolve))],
+    expiresAt: rules.expireAfter === undefined ? null : await resolve(rules.expireAfter, 'The expireAfter'),
+    alarms: [...dueAlarms(dueDate, now), ...(await alarmsOf(rules, resolve))],
     createdAt: now,
     updatedAt: now,
     createdBy: requester ?? null,
@@ -112,21 +126,22 @@ export async function createTask(
     ...pin,
   };
   // A run from before requesters were excluded by default must still be able to finish.
-  if (request.excludeRequester === undefined && !canReachQuorum(task) && (await beganInFormatOne(db, intent)))
-    task.excluded = request.exclude;
-  requireAnswerable(task);
+  if (rules.excludeRequester === undefined && !canReachQuorum(task) && (await beganInFormatOne(db, intent)))
+    task.excluded = rules.exclude;
+  // Who is excluded from a stage depends on the votes before it, so that is for an administrator to resolve.
+  if (task.approvalId === null || assignment.users.length === 0) requireAnswerable(task);
 
-  const { taskId, formId, assignment, priority } = task;
+  const { taskId, formId, priority } = task;
   const change = new TaskChange(task, systemActor('workflow'));
   change.origin = { contextData: encodeOwn(request.contextData), tenantDefinitionId };
   change.record('created', {}, { after: { assignment, priority, dueDate: toDate(dueDate) } });
   change.emit('Created', { taskId });
-  change.notify(assignmentKinds(task));
+  announce(change);
   const result: CreatedTask = { taskId, status: 'pending', formId, assignment };
   return { result, change, temporary };
 }
 
-async function alarmsOf({ remindAfter, escalate }: Request, resolve: Resolve): Promise<Alarm[]> {
+async function alarmsOf({ remindAfter, escalate }: EffectiveRules, resolve: Resolve): Promise<Alarm[]> {
   const alarms: Alarm[] = [];
   for (const after of remindAfter)
     alarms.push({ kind: 'reminder', at: await resolve(after, 'The remindAfter') });
@@ -141,6 +156,9 @@ const initialFields = {
   outcome: null,
   decision: null,
   handovers: [],
+  ineligible: [],
+  handedOnBy: [],
+  attention: null,
   escalationLevel: 0,
   delegations: [],
   voters: [],

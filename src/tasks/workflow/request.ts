@@ -2,20 +2,22 @@ import { z } from 'zod';
 import type { Deadline } from '../../core/time.ts';
 import { idSchema } from '../../core/validation.ts';
 import type { FormOrSchema, InlineForm } from '../../forms/form.ts';
+import { eligibleIfSchema } from '../rules/eligibility.ts';
 import {
   assignmentSchema,
+  assignToSchema,
   deadlineSchema,
   namesSchema,
   prioritySchema,
   shownTextSchema,
 } from '../schemas.ts';
-import type { Assignment, Priority } from '../task.ts';
+import type { Assignment, AssignTo, Priority } from '../task.ts';
 
 /** One step of a task's escalation. */
 export interface Escalation {
   after: Deadline;
   /** Who joins the assignees. A claim is released, so that they can act. */
-  to?: Partial<Assignment>;
+  to?: Partial<Assignment> & { assigneeManager?: boolean };
   /** Raises the priority. */
   priority?: Priority;
 }
@@ -30,6 +32,8 @@ export interface TaskRules {
   exclude?: readonly string[];
   /** Excludes the person who started the run. Unless set, it is true if the form has a decision. */
   excludeRequester?: boolean;
+  /** An expression on `person` and `contextData`, which must be true of whoever answers. It needs a directory. */
+  eligibleIf?: string;
   /** People who may see it and comment, even if they are excluded. */
   watchers?: readonly string[];
   /** Makes the person who started the run a watcher. */
@@ -49,7 +53,7 @@ export interface TaskDetails extends TaskRules {
   priority?: Priority;
   /** Null for none. */
   dueDate?: Deadline | null;
-  assignTo?: Partial<Assignment>;
+  assignTo?: AssignTo;
   /** What the person is shown beside the form. They learn nothing else of the run, apart from its state. */
   contextData?: Record<string, unknown>;
 }
@@ -67,32 +71,36 @@ export interface InlineTaskRequest<Form extends FormOrSchema = InlineForm> exten
 export const maxQuorum = 25;
 export const maxAlarms = 20;
 
-const alarmList = <Item>(item: z.ZodType<Item, unknown>): z.ZodType<Item[], unknown> =>
-  z.preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(item).max(maxAlarms)).default([]);
+const alarmList = <Item>(item: z.ZodType<Item, unknown>): z.ZodOptional<z.ZodType<Item[], unknown>> =>
+  z.preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(item).max(maxAlarms)).optional();
 
 const escalationSchema = z
   .strictObject({
     after: deadlineSchema,
-    to: assignmentSchema.prefault({}),
+    to: assignmentSchema.extend({ assigneeManager: z.boolean().optional() }).prefault({}),
     priority: prioritySchema.optional(),
   })
   .refine(
-    ({ to, priority }) => to.roles.length + to.users.length > 0 || priority,
+    ({ to, priority }) => to.roles.length + to.users.length > 0 || to.assigneeManager || priority,
     'must name people or a priority',
   );
 
+/** A rule that is left out comes from the task's definition. */
 export const ruleFields = {
-  quorum: z.int().min(1).max(maxQuorum).default(1),
-  veto: z.boolean().default(true),
-  exclude: namesSchema,
+  quorum: z.int().min(1).max(maxQuorum).optional(),
+  veto: z.boolean().optional(),
+  exclude: namesSchema.unwrap().optional(),
   excludeRequester: z.boolean().optional(),
-  watchers: namesSchema,
-  showToRequester: z.boolean().default(false),
-  delegable: z.boolean().default(true),
+  eligibleIf: eligibleIfSchema.optional(),
+  watchers: namesSchema.unwrap().optional(),
+  showToRequester: z.boolean().optional(),
+  delegable: z.boolean().optional(),
   remindAfter: alarmList(deadlineSchema),
   escalate: alarmList(escalationSchema),
   expireAfter: deadlineSchema.optional(),
 };
+
+export type ParsedRules = z.output<z.ZodObject<typeof ruleFields>>;
 
 /** What can be given at creation, and changed later. */
 export const changeableFields = {
@@ -100,7 +108,7 @@ export const changeableFields = {
   description: shownTextSchema.optional(),
   priority: prioritySchema.optional(),
   dueDate: deadlineSchema.nullish(),
-  assignTo: assignmentSchema.optional(),
+  assignTo: assignToSchema.optional(),
 };
 
 export const requestSchema = z
@@ -113,6 +121,7 @@ export const requestSchema = z
         approvalId: z.guid(),
         name: idSchema,
         parallel: z.enum(['distinct', 'overlapping']).optional(),
+        byTenant: z.boolean().optional(),
       })
       .optional(),
     contextData: z.record(z.string(), z.unknown()).default({}),

@@ -1,0 +1,62 @@
+import { type Sql, sql } from '../sql.ts';
+
+export const deciderChanges: Sql = sql`
+alter table batonflow.workflow_tasks
+  -- JSON: the conditions that whoever answers must meet.
+  add column eligible_if text,
+  -- Those on the task who did not meet them when the directory was last asked.
+  add column ineligible_users text[] not null default '{}',
+  -- Those who have delegated it, from whichever seat.
+  add column handed_on_by text[] not null default '{}',
+  -- JSON: what the directory has yet to say about who gets it.
+  add column routing text,
+  -- JSON: why no one can finish it.
+  add column attention text,
+  -- A task for the requester's manager has no assignee until one is found.
+  drop constraint tasks_have_assignees;
+
+alter table batonflow.workflow_task_definitions add column default_rules text not null default '{}';
+alter table batonflow.system_workflow_task_definitions add column default_rules text not null default '{}';
+
+-- A person had one absence at most, so those that exist can share an id.
+alter table batonflow.absences
+  add column absence_id uuid not null default '00000000-0000-4000-8000-000000000000',
+  drop constraint absences_pkey;
+alter table batonflow.absences add primary key (tenant, user_id, absence_id);
+
+-- Tasks of which it must be asked whether anyone can act on them.
+create table batonflow.task_reviews (
+  tenant text collate "C" not null,
+  task_id uuid not null,
+  review_id uuid not null,
+  due_at timestamptz not null,
+  primary key (tenant, task_id, review_id)
+);
+create index reviews_by_due_time on batonflow.task_reviews (due_at);
+create index reviews_by_tenant_due_time on batonflow.task_reviews (tenant, due_at);
+
+-- The moments at which someone leaves or returns. Their tasks are then reviewed.
+create table batonflow.absence_changes (
+  tenant text collate "C" not null,
+  user_id text collate "C" not null,
+  change_id uuid not null,
+  due_at timestamptz not null,
+  primary key (tenant, user_id, change_id)
+);
+create index absence_changes_by_due_time on batonflow.absence_changes (due_at);
+create index absence_changes_by_tenant_due_time on batonflow.absence_changes (tenant, due_at);
+
+-- When a tenant's open tasks are next compared with the directory, and how far a pass has come.
+create table batonflow.task_sweeps (
+  tenant text collate "C" primary key,
+  due_at timestamptz not null,
+  position text
+);
+create index task_sweeps_by_due_time on batonflow.task_sweeps (due_at);
+
+-- When a tenant's administrators were last told of stuck work, and a digest of what was stuck.
+create table batonflow.administrator_notices (
+  tenant text collate "C" primary key,
+  sent_at timestamptz not null
+);
+`;
