@@ -52,6 +52,7 @@ export type ErrorCode =
   | 'overloaded'
   | 'payload_too_large'
   | 'rate_limited'
+  | 'request_closed'
   | 'route_not_found'
   | 'run_busy'
   | 'run_canceled'

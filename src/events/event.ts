@@ -9,6 +9,7 @@ export const runEventTypes = [
   'batonflow.run.stalled',
   'batonflow.run.resumed',
   'batonflow.run.continued',
+  'batonflow.run.amended',
   'batonflow.run.compensating',
   'batonflow.run.completed',
   'batonflow.run.failed',
@@ -51,8 +52,12 @@ interface RunEventData {
   status: RunStatus;
   /** Of `state_changed`. */
   state?: string;
-  /** Who started, canceled or terminated it. */
+  /** Who started, amended, canceled or terminated it. */
   actor?: Actor;
+  /** Of `amended`: the round that is to begin. */
+  round?: number;
+  /** Of `compensating` and `canceled`: the requester has withdrawn it, or has amended its ancestor. */
+  cause?: 'withdrawn' | 'amended';
   /** Why it has stalled or failed, or is being compensated. */
   errorCode?: string | number;
   /** Only for a sink with `payloads`. */

@@ -3,7 +3,7 @@ import type { Actor } from '../core/identity.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import type { Transition } from '../runs/executor/transition.ts';
 import type { WrittenChange } from '../tasks/storage/write.ts';
-import type { EarlyEnding, RunEvent } from '../workflow/history.ts';
+import type { CancelCause, EarlyEnding, RunEvent } from '../workflow/history.ts';
 import { type RunOccurrence, type TaskOccurrence, taskEventTypes } from './event.ts';
 
 type Name = RunOccurrence['type'] extends `batonflow.run.${infer Each}` ? Each : never;
@@ -34,7 +34,10 @@ export function runOccurrences(
   // Neither a retry that stalls again nor a termination resumes the run.
   const isStuck = progress.status === 'stalled' && events.length === 0;
   if (wasStalled && !isStuck && progress.status !== 'terminated') {
-    const wasCompensating = progress.closing && !events.some(({ type }) => type === 'compensation_started');
+    const wasCompensating =
+      progress.closing &&
+      progress.status !== 'running' &&
+      !events.some(({ type }) => type === 'compensation_started');
     before.push(occurrence('resumed', { status: wasCompensating ? 'compensating' : 'running' }));
   }
   for (const event of events) {
@@ -51,6 +54,10 @@ function closingOf(event: RunEvent): [Name, Detail] | undefined {
   switch (event.type) {
     case 'run_continued':
       return ['continued', { payload: () => ({ input: decode(event.input) }) }];
+    case 'run_amended': {
+      const { actor, round, input, reason } = event;
+      return ['amended', { actor, round, payload: () => ({ input: decode(input), reason }) }];
+    }
     case 'compensation_started':
       return ['compensating', { status: 'compensating', ...causeOf(event.ending) }];
     case 'run_completed':
@@ -70,8 +77,8 @@ function causeOf(ending: EarlyEnding): Detail {
   return ending.status === 'failed' ? failure(ending.error) : request(ending);
 }
 
-function request({ actor, reason }: { actor: Actor; reason?: string }): Detail {
-  return { actor, payload: () => ({ reason }) };
+function request({ actor, reason, cause }: { actor: Actor; reason?: string; cause?: CancelCause }): Detail {
+  return { actor, cause, payload: () => ({ reason }) };
 }
 
 /** A message may quote a payload, so only the code is public. */

@@ -13,6 +13,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   form_in_use: 409,
   idempotency_conflict: 409,
   key_in_use: 409,
+  request_closed: 409,
   run_busy: 409,
   run_ended: 409,
   run_not_stalled: 409,

@@ -68,10 +68,18 @@ export const tables = {
   run: {
     name: 'runs',
     key: ['run_id'],
-    encoded: ['input', 'data', 'result', 'error'],
+    encoded: ['input', 'data', 'result', 'error', 'cancellation'],
     structured: ['actor', 'waiting_for'],
-    encrypted: ['input', 'input_digest', 'data', 'result', 'error'],
+    encrypted: ['input', 'input_digest', 'data', 'result', 'error', 'cancellation'],
     notExported: ['text_indexed'],
+  },
+  round: {
+    name: 'run_rounds',
+    key: ['run_id', 'round'],
+    runColumn: 'run_id',
+    encoded: ['input', 'reason'],
+    structured: ['actor'],
+    encrypted: ['input', 'reason', 'input_digest'],
   },
   runText: { name: 'run_texts', key: ['run_id'], runColumn: 'run_id' },
   history: {

@@ -27,6 +27,7 @@ export function factsOf(task: TaskState): TaskFacts {
     isDeciding: task.isDeciding,
     title: task.title,
     description: task.description,
+    round: task.round,
     edition: task.edition,
     status: task.status,
     outcome: task.outcome,

@@ -103,6 +103,8 @@ export interface TaskSummary {
   isDeciding: boolean;
   title: string;
   description: string | null;
+  /** The round of its run in which it was created: 1 unless the request has been amended. */
+  round: number;
   /** Increases when its title or description changes. */
   edition: number;
   status: TaskStatus;
@@ -226,6 +228,8 @@ export interface HistoryDetails {
   /** Of an answer: the values in it that colleagues wrote, in fields that its sender could not see. */
   contributions?: Contribution[];
   reason?: string;
+  /** Of `canceled`: what its actor did to the run, if the task was closed along with that. */
+  closure?: 'canceled' | 'terminated' | 'withdrawn' | 'amended';
   /** Of `delegated` and `delegation_ended`. */
   delegation?: Delegation;
   /** Of `unclaimed`: who held it. */

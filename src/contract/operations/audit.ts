@@ -43,6 +43,7 @@ const details = z.object({
   contributions: z.array(z.object({ path: fieldPath, userId: text })),
   reason: text,
   delegation,
+  closure: z.enum(['canceled', 'terminated', 'withdrawn', 'amended']),
   holder: text,
   cause: z.enum(attentionCauses),
   passedOver: z.array(

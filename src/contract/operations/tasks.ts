@@ -46,6 +46,7 @@ export const taskFacts = z.object({
   typeName: text,
   title: text,
   description: text.nullable(),
+  round: z.int(),
   edition: z.int().describe('Send it with an answer, which is then refused if the task has changed since.'),
   status: taskStatus,
   outcome: outcome.nullable(),

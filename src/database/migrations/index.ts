@@ -14,6 +14,7 @@ import { approvalsSchema } from './002-approvals.ts';
 import { deciderChanges } from './002-deciders.ts';
 import { executorChanges } from './002-executor.ts';
 import { outboxChanges } from './002-outbox.ts';
+import { roundChanges } from './002-rounds.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
 import { runListChanges, trigramFunction } from './002-run-lists.ts';
 import { safeDefaults } from './002-safe-defaults.ts';
@@ -32,6 +33,7 @@ export const migrations: Sql[] = [
       ${runListChanges}
       ${taskChanges}
       ${deciderChanges}
+      ${roundChanges}
       ${approvalsSchema}
   `,
 ];

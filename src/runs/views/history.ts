@@ -30,6 +30,10 @@ export interface HistoryEvent {
   target?: string;
   /** The step that an undo is for. */
   undoes?: number;
+  /** Of `run_amended`, and of the `run_started` that follows it. */
+  round?: number;
+  /** Of a cancellation: the requester has withdrawn the run, or has amended its ancestor. */
+  cause?: 'withdrawn' | 'amended';
   /** The branch that took the step. */
   branch?: Branch;
   /** On an outcome that took more than one. */
@@ -91,6 +95,8 @@ const plainFields = [
   'mode',
   'target',
   'undoes',
+  'round',
+  'cause',
   'branch',
   'attempts',
   'name',

@@ -17,6 +17,7 @@ import { listDeadLetters } from '../../outbox/dead-letters.ts';
 import type { Catalog } from '../catalog.ts';
 import { outcomeColumn, type RunOutcome, runOutcomes } from '../outcome.ts';
 import { hasEnded, type Run, type RunKey, type RunStatus, type RunSummary, runStatuses } from '../run.ts';
+import { toCancellation } from '../storage/cancellation.ts';
 import { type DataRow, dataColumns, dataOf } from '../storage/run-data.ts';
 import { readRun } from '../storage/runs-table.ts';
 import { type WaitsRow, waitingOf, waitsColumns } from '../storage/wait-index.ts';
@@ -37,6 +38,7 @@ interface DetailRow extends SummaryRow, DataRow, WaitsRow {
   deadline: number | null;
   result: string | null;
   error: string | null;
+  cancellation: string | null;
 }
 
 const ofRun = sql`w.workflow_id = r.workflow_id and w.version = r.version`;
@@ -47,7 +49,7 @@ const workflowTitle = sql`case r.source
 
 function summaryColumns(served: Sql): Sql {
   return sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.version, r.source, r.title, r.key, r.parent_run_id as "parentRunId",
-    r.status, ${outcomeColumn} as outcome, ${served} as served, r.state, r.actor::json as "startedBy",
+    r.status, ${outcomeColumn} as outcome, r.round, ${served} as served, r.state, r.actor::json as "startedBy",
     r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 }
 
@@ -56,13 +58,24 @@ export async function getRun(
   { workers, catalog }: { workers: WorkerRegistry; catalog: Catalog },
   run: RunKey,
 ): Promise<Run> {
-  const { tenant, input, data, patches, listedWaits, signalWaits, deadline, result, error, ...summary } =
-    await readRun<DetailRow>(
-      db,
-      run,
-      sql`${summaryColumns(await workers.served(db))}, ${dataColumns}, ${waitsColumns},
-        r.deadline_at as deadline, r.result, r.error`,
-    );
+  const {
+    tenant,
+    input,
+    data,
+    patches,
+    listedWaits,
+    signalWaits,
+    deadline,
+    result,
+    error,
+    cancellation,
+    ...summary
+  } = await readRun<DetailRow>(
+    db,
+    run,
+    sql`${summaryColumns(await workers.served(db))}, ${dataColumns}, ${waitsColumns},
+        r.deadline_at as deadline, r.result, r.error, r.cancellation`,
+  );
   const read = <Value>(stored: string): Value => decode<Value>(db.vault.decrypt<Encoded>(stored));
   return {
     ...toSummary(summary),
@@ -75,6 +88,7 @@ export async function getRun(
       summary.status === 'completed' &&
       (await catalog.showsResult(db, { ...summary, tenant, workflowId: summary.workflow })),
     error: error === null ? null : read(error),
+    cancellation: toCancellation(db.vault, cancellation),
     deadLetters: (await listDeadLetters(db, tenant, { runId: run.runId })).items,
   };
 }

@@ -6,7 +6,7 @@ import { nextAlarmAt, type TaskState } from '../rules/state.ts';
 
 /** Selects a `TaskState` from the table `t`. */
 export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution_id as "runId", t.workflow_id as workflow,
-  t.task_type as "taskType", t.type_name as "typeName", t.title, t.description, t.edition, t.status, t.outcome, t.priority,
+  t.task_type as "taskType", t.type_name as "typeName", t.title, t.description, t.round, t.edition, t.status, t.outcome, t.priority,
   t.due_date as "dueDate", t.expires_at as "expiresAt", t.escalation_level as "escalationLevel", t.alarms::json,
   json_build_object('roles', t.assigned_roles, 'users', t.assigned_users) as assignment,
   to_json(array(select json_build_object('from', d.owner, 'to', d.delegate)
@@ -30,6 +30,7 @@ export const taskBytes: Sql = sql`(octet_length(t.alarms) + octet_length(t.hando
 /** Written once. */
 export const fixedColumns: Columns<TaskState> = {
   execution_id: ['uuid', (task) => task.runId],
+  round: ['int', (task) => task.round],
   workflow_id: ['text', (task) => task.workflow],
   task_type: ['text', (task) => task.taskType],
   type_name: ['text', (task) => task.typeName],

@@ -15,7 +15,8 @@ import {
   type Transaction,
 } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
-import { type RunKey, runKeyRows } from '../../runs/run.ts';
+import type { ClosingRun } from '../../runs/recorder.ts';
+import { keyOf, runKeyFields } from '../../runs/run.ts';
 import { decisionWrites } from '../decisions.ts';
 import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
@@ -64,7 +65,7 @@ const guardColumns: Columns<Write> = {
 };
 
 type Written = { tenant: string; task_id: string; entries: number };
-type Canceled = Written & { updated_at: number; from_status: NewHistoryEntry['fromStatus'] };
+type Canceled = Written & { run_id: string; updated_at: number; from_status: NewHistoryEntry['fromStatus'] };
 
 const writtenColumns: Columns<Written> = {
   tenant: ['text', (row) => row.tenant],
@@ -107,34 +108,49 @@ export function writeNote(tx: Queryable, note: TaskChange): Promise<boolean> {
 const maxReadAtOnce = 50;
 
 /** Cancels the open tasks of runs that are ending. `tx` holds the runs. */
-export async function cancelTasksOfRuns(tx: Transaction, stream: TaskStream, runs: RunKey[]): Promise<void> {
-  const actor = systemActor('workflow');
-  const details = { reason: 'The workflow ended.' };
+export async function cancelTasksOfRuns(
+  tx: Transaction,
+  stream: TaskStream,
+  runs: ClosingRun[],
+): Promise<void> {
+  const entryOf = ({ closure }: ClosingRun): Required<Pick<NewHistoryEntry, 'actor' | 'details'>> =>
+    closure
+      ? { actor: closure.actor, details: { closure: closure.kind, reason: closure.reason } }
+      : { actor: systemActor('workflow'), details: { reason: 'The workflow ended.' } };
+  const closers = rowsOf<ClosingRun>('k', runs, {
+    ...runKeyFields,
+    user_id: ['text', (run) => entryOf(run).actor.userId],
+    actor: ['text', (run) => JSON.stringify(entryOf(run).actor)],
+    details: ['encrypted', (run) => tx.vault.encrypt(encodeOwn(entryOf(run).details))],
+  });
   const canceled = await writeCompound<Canceled>(tx, {
     first: {
       canceled: sql`canceled as (
         update batonflow.workflow_tasks t
            set status = 'canceled', alarm_at = null, revision = t.revision + 1, entries = t.entries + 1,
-               updated_at = batonflow.now()
-          from ${runKeyRows(runs)}
+               updated_at = batonflow.now(), canceled_by = k.user_id
+          from ${closers}
          where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true
                ${tx.onShard('t', runs)}
-        returning t.tenant, t.task_id, t.entries, t.updated_at,
+        returning t.tenant, t.task_id, t.entries, t.updated_at, t.execution_id as run_id,
                   case when t.claimed_by is null then 'pending' else 'claimed' end as from_status)`,
     },
     columns: {
       ...writtenColumns,
       updated_at: ['timestamptz', (row) => row.updated_at],
       from_status: ['text', (row) => row.from_status],
+      run_id: ['uuid', (row) => row.run_id],
     },
     inserts: [
       sql`${intoHistory}
-        select tenant, task_id, entries, 'canceled', from_status, 'canceled', null, ${JSON.stringify(actor)}, updated_at,
-               ${tx.vault.encrypt(encodeOwn(details))}, null
-          from written`,
+        select w.tenant, w.task_id, w.entries, 'canceled', w.from_status, 'canceled', k.user_id, k.actor, w.updated_at,
+               k.details, null
+          from written w, ${closers}
+         where k.tenant = w.tenant and k.run_id = w.run_id`,
     ],
   });
   if (canceled.length === 0 || !(await stream.isListening(tx))) return;
+  const entries = new Map(runs.map((run) => [keyOf(run), entryOf(run)]));
   const byTenant = groupBy(canceled, (task) => task.tenant).values();
   for (const own of [...byTenant].flatMap((all) => chunkBySize(all, maxReadAtOnce, () => 1))) {
     const { tenant } = own[0] as Canceled;
@@ -142,7 +158,8 @@ export async function cancelTasksOfRuns(tx: Transaction, stream: TaskStream, run
     const tasks = await readTasks(tx, tenant, sql`t.task_id = any(${[...before.keys()]}::uuid[])`);
     const changes = tasks.map((task): WrittenChange => {
       const fromStatus = before.get(task.taskId) ?? null;
-      return { task, entries: [{ action: 'canceled', fromStatus, toStatus: 'canceled', actor, details }] };
+      const entry = entries.get(keyOf(task)) ?? entryOf(task);
+      return { task, entries: [{ action: 'canceled', fromStatus, toStatus: 'canceled', ...entry }] };
     });
     await stream.recordTasks(tx, changes);
   }

@@ -97,6 +97,7 @@ export async function createTask(
     taskId: timeOrderedUuid(),
     runId,
     workflow: intent.workflow,
+    round: intent.round,
     taskType: definition.taskType,
     typeName: definition.name,
     approvalId: request.stage?.approvalId ?? null,
