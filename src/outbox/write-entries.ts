@@ -70,6 +70,7 @@ export function deleteEntries(
 /**
  * Stops further attempts at the entries that would report to these runs. The relay reports each as withdrawn,
  * after any attempt in flight. A plain dispatch is still delivered: the run was told that it is committed.
+ * With `upToStep` the run is to be undone, so its undos go on.
  */
 export async function withdrawEntries(
   tx: Queryable,
@@ -86,7 +87,8 @@ export async function withdrawEntries(
         up_to_step: ['int', (run) => run.upToStep],
       })}
      where o.tenant = r.tenant and o.entry_id > r.run_id || ':' and o.entry_id < r.run_id || ';'
-       and o.kind <> 'dispatch' and (r.up_to_step is null or o.step <= r.up_to_step) ${tx.onShard('o', runs)}`);
+       and o.kind <> 'dispatch' and (r.up_to_step is null or (o.step <= r.up_to_step and o.entry_id not like '%:undo'))
+       ${tx.onShard('o', runs)}`);
 }
 
 /** The same for single calls, whose outcome no one wants any more. */

@@ -15,7 +15,7 @@ import {
   startChildAction,
 } from '../workflow/children.ts';
 import type { Catalog } from './catalog.ts';
-import type { Intent, PreparedEffect, Recorder } from './recorder.ts';
+import type { ClosingRun, Closure, Intent, PreparedEffect, Recorder } from './recorder.ts';
 import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from './run.ts';
 import { readRuns } from './storage/runs-table.ts';
 
@@ -25,7 +25,7 @@ export const childService = 'workflow.runs';
 
 export interface ChildMessages {
   start: ChildRequest & ChildLink & { minVersion?: number };
-  stop: ChildLink & { how: 'cancel' | 'terminate' };
+  stop: ChildLink & { how: 'cancel' | 'terminate'; closure?: Closure };
   report: ChildLink & { ending: ChildEnding };
 }
 
@@ -157,7 +157,7 @@ function prepare(
 async function stop(
   tx: Transaction,
   deps: EnqueueDependencies,
-  parents: RunKey[],
+  parents: ClosingRun[],
   keys: Sql,
   andWhere: Sql,
 ): Promise<void> {
@@ -167,10 +167,11 @@ async function stop(
     returning c.tenant, c.parent_run_id as "parentRunId", c.run_id as "runId"`);
   if (open.length === 0) return;
   const statuses = await readRuns<{ status: RunStatus }>(tx, parents, sql`r.status`);
+  const closures = new Map(parents.map((parent) => [keyOf(parent), parent.closure]));
   const entries = open.map(({ tenant, runId, parentRunId }) => {
-    const how =
-      statuses.get(keyOf({ tenant, runId: parentRunId }))?.status === 'terminated' ? 'terminate' : 'cancel';
-    return childEntry(tenant, 'stop', { runId, parentRunId, how });
+    const parent = keyOf({ tenant, runId: parentRunId });
+    const how = statuses.get(parent)?.status === 'terminated' ? 'terminate' : 'cancel';
+    return childEntry(tenant, 'stop', { runId, parentRunId, how, closure: closures.get(parent) });
   });
   await enqueueEntries(tx, deps, entries);
 }

@@ -10,6 +10,8 @@ export interface Intent extends RunKey {
   workflow: string;
   /** Whether the workflow is a tenant's own document. */
   byTenant: boolean;
+  /** 1 until the run is amended. */
+  round: number;
   action: string;
   payload: unknown;
   /** Whose command led to the call. */
@@ -19,6 +21,18 @@ export interface Intent extends RunKey {
   /** The run's W3C traceparent, if it is traced. */
   trace?: string;
   now: number;
+}
+
+/** Who has stopped a run or its round from outside, and why. */
+export interface Closure {
+  kind: 'canceled' | 'terminated' | 'withdrawn' | 'amended';
+  actor: Actor;
+  reason?: string;
+}
+
+/** It has no `closure` if it ends by itself. That of a child is `amended` if its ancestor was. */
+export interface ClosingRun extends RunKey {
+  closure?: Closure;
 }
 
 export interface PreparedEffect<Effect> {
@@ -60,6 +74,6 @@ export interface Recorder<Effect = unknown> {
     sources: PrepareContext<Effect>,
   ): PreparedEffect<Effect> | Promise<PreparedEffect<Effect>>;
   write(tx: Transaction, effects: Effect[]): Promise<void>;
-  /** Closes whatever these runs still have open. They are locked, and ending. */
-  closeRuns(tx: Transaction, runs: RunKey[]): Promise<void>;
+  /** Closes whatever these runs still have open. They are locked, and ending. After a withdrawal or an amendment it is called twice. */
+  closeRuns(tx: Transaction, runs: ClosingRun[]): Promise<void>;
 }

@@ -104,6 +104,8 @@ export interface RunSummary {
   status: RunStatus;
   /** That of its last approval or deciding task. Null while that is open, and never `approved` once the run has gone wrong. */
   outcome: RunOutcome | null;
+  /** 1 until the run is amended. */
+  round: number;
   /** False for an open run that no live worker can execute. */
   served: boolean;
   /** The last `context.setState`. */
@@ -112,6 +114,14 @@ export interface RunSummary {
   createdAt: Date;
   updatedAt: Date;
   endedAt: Date | null;
+}
+
+/** Who has ended a run early, and why. */
+export interface Cancellation {
+  kind: 'canceled' | 'terminated' | 'withdrawn';
+  actor: Actor;
+  reason: string | null;
+  at: Date;
 }
 
 export interface Run extends RunSummary {
@@ -125,6 +135,8 @@ export interface Run extends RunSummary {
   showResult: boolean;
   /** Why the run failed, or why it is stalled and what to do next. */
   error: ErrorRecord | null;
+  /** Set once it has been withdrawn or terminated, or has taken up a cancellation. */
+  cancellation: Cancellation | null;
   /** The first 50 of its dispatches, and of the signals posted to it, that could not be delivered. */
   deadLetters: DeadLetter[];
 }

@@ -16,7 +16,7 @@ import {
   forwardSignals,
   type SignalWithStartDependencies,
 } from '../runs/inputs/signal-with-start.ts';
-import { ignoreIfUnneeded, repairRun } from '../runs/repair/repair.ts';
+import { ignoreIfUnneeded, type Repair, repairRun } from '../runs/repair/repair.ts';
 import { ignoreIfEnded } from '../runs/storage/command-writer.ts';
 import { childEventName } from '../workflow/children.ts';
 import { defineService, type Service, withSlots } from './define-service.ts';
@@ -83,15 +83,26 @@ function asRefusal(error: unknown): BatonflowError {
 }
 
 async function stop(
-  { database, executor, lockWaits }: Dependencies,
-  { runId, parentRunId, how }: ChildMessages['stop'],
+  deps: Dependencies,
+  { runId, parentRunId, how, closure }: ChildMessages['stop'],
   delivery: Delivery,
 ): Promise<void> {
-  const { tenant, actor } = delivery;
-  const repair = { kind: how, actor, reason: `Its parent ${parentRunId} no longer needs it.` };
-  await lockWaits
-    .write(database, delivery, runId, (tx) => repairRun(executor, { tenant, runId }, repair, tx))
-    .catch(ignoreIfUnneeded);
+  const { database, executor, lockWaits } = deps;
+  const repair: Repair = {
+    kind: how,
+    actor: closure?.actor ?? delivery.actor,
+    reason: closure?.reason ?? `Its parent ${parentRunId} no longer needs it.`,
+    cause: closure?.kind === 'amended' ? 'amended' : undefined,
+  };
+  const child = { tenant: delivery.tenant, runId };
+  try {
+    await lockWaits.write(database, delivery, runId, (tx) => repairRun(executor, child, repair, tx));
+  } catch (error) {
+    // It was stopped before it started. Its parent's next round would otherwise wait for its end for ever.
+    if (hasCode(error, 'run_not_found'))
+      await report(deps, { runId, parentRunId, ending: { status: 'canceled' } }, delivery);
+    else ignoreIfUnneeded(error);
+  }
 }
 
 async function forward(deps: Dependencies, { runId }: { runId: string }, delivery: Delivery): Promise<void> {

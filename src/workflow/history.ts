@@ -19,6 +19,8 @@ export interface RunStarted {
   seed: string;
   /** The last step before the run continued as new. Step numbers continue from there, so that their keys stay unique. */
   stepOffset?: number;
+  /** Set from the second round on. */
+  round?: number;
   actor: Actor;
   /** Missing in a history of format 1, whose run does not stall over an unread failure, signal or answer. */
   format?: 2;
@@ -44,6 +46,8 @@ export interface ActionScheduled {
   label?: string;
   payload: Encoded;
   compensate?: OperationRoute;
+  /** Marks `context.compensate()`. It is a call with no outbox entry, which completes once the steps before it are undone. */
+  undoesEarlier?: true;
   headers?: HeaderMap;
   branch?: Branch;
 }
@@ -126,9 +130,22 @@ interface SignalArrival extends Arrival {
   to: string | null;
 }
 
+/** A cancellation that is not an operator's: the requester's own, or that of a child whose ancestor was amended. */
+export type CancelCause = 'withdrawn' | 'amended';
+
 /** Why a run is ending without a result. `error` is an encoded ErrorRecord. */
 export type EarlyEnding =
-  { status: 'failed'; error: Encoded } | { status: 'canceled'; actor: Actor; reason?: string };
+  | { status: 'failed'; error: Encoded }
+  | { status: 'canceled'; actor: Actor; reason?: string; cause?: CancelCause };
+
+/** The requester has changed the input. The run is undone, and then begins this round with a `run_started`. */
+export interface RunAmended {
+  type: 'run_amended';
+  round: number;
+  input: Encoded;
+  actor: Actor;
+  reason?: string;
+}
 
 export type RunEvent =
   | OutcomeEvent
@@ -138,12 +155,13 @@ export type RunEvent =
   | { type: 'patch_applied'; name: string }
   | ActionExhausted
   | { type: 'run_continued'; input: Encoded }
+  | RunAmended
   | ({ type: 'signal_refused'; name: string; error: Encoded } & SignalArrival)
   | { type: 'compensation_started'; ending: EarlyEnding }
   | { type: 'undo_scheduled'; step: number; undoes: number; action: string; target: string }
   /** `step` is missing for a message that is not one of the run's own dispatches. `error` is an encoded ErrorRecord. */
   | { type: 'dead_letter_discarded'; step?: number; target: string; error: Encoded; actor: Actor }
-  | { type: 'run_canceled' | 'run_terminated'; actor: Actor; reason?: string }
+  | { type: 'run_canceled' | 'run_terminated'; actor: Actor; reason?: string; cause?: CancelCause }
   | { type: 'run_completed'; result: Encoded }
   | { type: 'run_failed'; error: Encoded }
   /** `resent` lists the reopened calls that are sent again. */

@@ -70,6 +70,13 @@ export class CommandQueue {
     return rest.filter((command) => !isSignal(command));
   }
 
+  /** Removes all the parked signals, and returns them in their order. */
+  takeParked(): Signal[] {
+    const signals = this.#parked?.takeAll() ?? [];
+    this.#parked = undefined;
+    return signals;
+  }
+
   /** Whether a parked signal came by `signalWithStart`, and so must go on to a run that takes it. */
   get hasSignalsToForward(): boolean {
     return !!this.#parked?.toForward;
@@ -124,6 +131,17 @@ class ParkedSignals {
     this.#consider(body.name, branch);
     this.bytes -= bytesOf(body);
     if (body.start) this.toForward--;
+  }
+
+  takeAll(): Signal[] {
+    const signals: Signal[] = [];
+    for (const named of this.#queues.values())
+      for (const queue of named.values())
+        for (let signal = queue.peek(); signal; signal = queue.peek()) {
+          signals.push(signal);
+          queue.pop();
+        }
+    return signals.sort(bySeq);
   }
 
   #consider(name: string, address: string | null): void {

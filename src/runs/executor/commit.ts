@@ -25,8 +25,10 @@ import type { PublishedDefinitions } from '../catalog.ts';
 import type { Recorder } from '../recorder.ts';
 import { isSettled, type ResultWaiters } from '../results.ts';
 import type { NewRun } from '../run.ts';
+import { saveCancellations } from '../storage/cancellation.ts';
 import { deleteCommands } from '../storage/commands.ts';
 import { insertHistory } from '../storage/history.ts';
+import { beginRounds } from '../storage/next-round.ts';
 import { writeDataPatches } from '../storage/run-data.ts';
 import { insertRunTexts } from '../storage/run-texts.ts';
 import { assignProgress, insertStartedRuns, progressFields, restartRuns } from '../storage/runs-table.ts';
@@ -183,10 +185,10 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
 
   #afterCommit(transition: Transition): void {
     const { monitor, results, runCache, slots } = this.#deps;
-    const { progress, entries, restart } = transition;
+    const { progress, entries, restart, nextRound } = transition;
     runSafely(() => monitor.moved(transition));
     if (isSettled(progress.status)) results.settle(progress);
-    else if (!restart) runCache.put(transition.applyToRun());
+    else if (!restart && !nextRound) runCache.put(transition.applyToRun());
     const dueAt = progress.readyAt ?? progress.timerAt;
     if (dueAt !== undefined) this.emit('due', dueAt - progress.at);
     this.#announce(transition, { isCertain: true });
@@ -219,10 +221,13 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
 
 /** Whether the transition takes more than the one statement, or may have to wait for a lock. */
 function needsTransaction(transition: Transition): boolean {
-  const { effects, abandoned, closes, restart, start } = transition;
+  const { effects, abandoned, closes, restart, nextRound, cancellation, start } = transition;
   const isKeyed = start?.idempotency !== undefined || start?.key !== undefined;
   return (
-    effects.length + abandoned.length + closes.size > 0 || changesEntries(transition) || !!restart || isKeyed
+    effects.length + abandoned.length + closes.size > 0 ||
+    changesEntries(transition) ||
+    !!(restart ?? nextRound ?? cancellation) ||
+    isKeyed
   );
 }
 
@@ -285,6 +290,12 @@ async function writeEffects(
 ): Promise<void> {
   const restarts = transitions.flatMap(({ restart }) => restart ?? []);
   if (restarts.length > 0) await restartRuns(tx, restarts);
+  const rounds = transitions.flatMap(({ nextRound }) => nextRound ?? []);
+  if (rounds.length > 0) await beginRounds(tx, rounds);
+  const canceled = transitions.flatMap(({ run: { tenant, runId }, cancellation }) =>
+    cancellation ? { tenant, runId, cancellation } : [],
+  );
+  if (canceled.length > 0) await saveCancellations(tx, canceled);
   const effects = groupBy(
     transitions.flatMap((transition) => transition.effects),
     ({ recorder }) => recorder,
@@ -299,7 +310,9 @@ async function writeEffects(
         .map((subject) => ({ tenant, runId, id: subject.slice(prefix.length) })),
     );
     if (abandoned.length > 0) await recorder.subject?.abandon(tx, abandoned);
-    const closing = transitions.filter(({ closes }) => closes.has(name)).map(({ run }) => run);
+    const closing = transitions.flatMap(({ run: { tenant, runId }, closes, closure }) =>
+      closes.has(name) ? { tenant, runId, closure } : [],
+    );
     if (closing.length > 0) await recorder.closeRuns(tx, closing);
   }
   const withdrawing = transitions

@@ -6,10 +6,11 @@ import type { Execution } from '../../workflow/execution/execution.ts';
 import { toWorkflowBug } from '../../workflow/execution/faults.ts';
 import { verifyReplay } from '../../workflow/replay/verify.ts';
 import type { Recorder } from '../recorder.ts';
-import { findCancel } from '../storage/commands.ts';
+import { findCancel, isOvertaken } from '../storage/commands.ts';
 import { recordData } from '../storage/run-data.ts';
 import { CommandQueue } from './command-queue.ts';
 import {
+  beginAmendment,
   beginEnding,
   cancellationBy,
   compensate,
@@ -17,6 +18,7 @@ import {
   loadNextUndo,
   recordRest,
   stallForOperator,
+  stallForUndo,
 } from './ending.ts';
 import { type DriverSources, FunctionDriver } from './function-driver.ts';
 import { type DriveInput, executionOf, type LoadDependencies } from './load.ts';
@@ -44,7 +46,8 @@ export async function drive(
 ): Promise<Transition> {
   const { db, run, commands, now, pace } = input;
   let { fault } = input;
-  if (!fault && run.workflow && !run.compensation.ending) {
+  const overtaken = !run.compensation.ending && run.closing && (await isOvertaken(db, run));
+  if (!fault && run.workflow && !run.compensation.ending && !overtaken) {
     try {
       executionOf(deps, run).pace = pace;
       run.queue.offer(commands);
@@ -56,18 +59,20 @@ export async function drive(
     }
   }
   // The cancellation may be behind more commands than one transition can take.
-  const cancel = run.compensation.ending ? undefined : await findCancel(db, run);
-  if (fault && !cancel && !run.compensation.ending) {
+  const { ending } = run.compensation;
+  const cancel = ending && ending.status !== 'amended' ? undefined : await findCancel(db, run);
+  if (fault && !cancel && !overtaken && !ending) {
     if (fault instanceof Superseded) throw fault;
     return stall(run, fault, now, deps.workerId);
   }
   const transition = new Transition(run, now);
   run.queue.offer(commands);
   await recordRest(db, transition, pace);
-  if (run.compensation.ending) {
-    await loadNextUndo(db, transition);
-    compensate(transition);
-  } else if (cancel) beginEnding(transition, cancellationBy(cancel));
+  if (ending) await loadNextUndo(db, transition);
+  const amendment = transition.events.findLast((event) => event.type === 'run_amended');
+  if (cancel) beginEnding(transition, cancellationBy(cancel));
+  else if (ending) compensate(transition);
+  else if (amendment) beginAmendment(transition, amendment);
   return transition;
 }
 
@@ -109,6 +114,7 @@ async function driveFunction(
       for (const { kind, step } of transition.entries)
         if (kind !== 'dispatch') transition.withdrawnCalls.add(step as number);
     const [stuck] = driver.stuckCalls();
+    if (driver.failedUndo && progress.readyAt === undefined) stallForUndo(transition, driver.failedUndo);
     // A transition that was cut short has commands left, and a retry or a cancel may be among them.
     if (stuck && progress.readyAt === undefined) {
       const how =

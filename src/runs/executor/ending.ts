@@ -7,10 +7,11 @@ import type { Queryable } from '../../database/sql.ts';
 import { entryIdOf, undoEntryIdOf } from '../../outbox/entry.ts';
 import type { CompensatedStep } from '../../workflow/actions.ts';
 import type { ChildEnding } from '../../workflow/children.ts';
-import type { Conclusion, EarlyEnding } from '../../workflow/history.ts';
+import type { CancelCause, Conclusion, EarlyEnding, RunAmended } from '../../workflow/history.ts';
 import type { CompensableStep, CompensationState } from '../../workflow/replay/compensation.ts';
 import { childEntry, forwardEntry } from '../children.ts';
-import { hasEnded, keyOf, type RunKey, runEnded } from '../run.ts';
+import type { Closure } from '../recorder.ts';
+import { hasEnded, keyOf, maxWaitsListed, type RunKey, runEnded } from '../run.ts';
 import { type Command, lockRuns, readCommands, toCommands } from '../storage/commands.ts';
 import { readEvent } from '../storage/history.ts';
 import { readRun } from '../storage/runs-table.ts';
@@ -48,11 +49,31 @@ export async function recordRest(db: Queryable, transition: Transition, pace?: R
     else if (body.kind === 'event')
       transition.append({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
     else if (body.kind === 'retry') transition.append({ type: 'run_retried', actor, reason: body.reason });
+    else if (body.kind === 'amend')
+      transition.append({
+        type: 'run_amended',
+        round: body.round,
+        input: body.input,
+        actor,
+        reason: body.reason,
+      });
   }
 }
 
 export function cancellationBy({ actor, body }: Command): EarlyEnding {
-  return { status: 'canceled', actor, reason: (body as { reason?: string }).reason };
+  const { reason, cause } = body as { reason?: string; cause?: CancelCause };
+  return { status: 'canceled', actor, reason, cause };
+}
+
+function noteCancellation(transition: Transition, closure: Closure): void {
+  const { kind, actor, reason = null } = closure;
+  transition.closure = closure;
+  transition.cancellation = {
+    kind: kind === 'amended' ? 'canceled' : kind,
+    actor,
+    reason,
+    at: new Date(transition.progress.at),
+  };
 }
 
 function closeWhatIsOpen(transition: Transition): CompensationState {
@@ -90,13 +111,64 @@ export function beginEnding(
     tellParent(transition);
     return;
   }
-  // The compensation state does not list the calls from before the run continued as new.
-  transition.withdraws = compensation.hasUnsettled || transition.run.stepOffset > 0;
-  transition.withdrawsUpToStep = compensation.lastStep;
-  if (compensation.hasUndoable) {
+  withdrawCalls(transition, compensation);
+  if (exit.status === 'canceled')
+    noteCancellation(transition, { kind: exit.cause ?? 'canceled', actor: exit.actor, reason: exit.reason });
+  const { hasUndoable, hasUnsettled, openChildren } = compensation;
+  const isAwaited = transition.closure?.kind === 'amended';
+  if (hasUndoable || (isAwaited && (hasUnsettled || openChildren.size > 0))) {
     transition.append({ type: 'compensation_started', ending: exit });
     compensate(transition);
   } else end(transition, exit);
+}
+
+function withdrawCalls(transition: Transition, compensation: CompensationState): void {
+  // The compensation state does not list the calls from before the run continued as new.
+  transition.withdraws = compensation.hasUnsettled || transition.run.stepOffset > 0;
+  transition.withdrawsUpToStep = compensation.lastStep;
+}
+
+/** Closes what an amended round has open, and starts to undo it. Its `run_amended` is in the transition. */
+export function beginAmendment(transition: Transition, { actor, reason }: RunAmended): void {
+  withdrawCalls(transition, closeWhatIsOpen(transition));
+  transition.closure = { kind: 'amended', actor, reason };
+  compensate(transition);
+}
+
+/** The old round has been undone, and nothing of it is under way. */
+function beginRound(transition: Transition): void {
+  const { run, progress } = transition;
+  // The commands that it has yet to read belong to the old round.
+  if (progress.readyAt !== undefined) return;
+  if (typeof run.deadlineAt === 'number' && run.deadlineAt <= progress.at) {
+    end(transition, pastDeadline(run.deadlineAt));
+    return;
+  }
+  const refusal = new BatonflowError('run_ended', 'The request was amended before its run took this signal.');
+  const error = encodeOwn(toErrorRecord(refusal));
+  for (const signal of run.queue.takeParked()) {
+    const { body, actor, recordedAt, seq, branch } = signal;
+    transition.applied.push(signal);
+    transition.append({
+      type: 'signal_refused',
+      name: body.name,
+      actor,
+      recordedAt,
+      seq: seq as number,
+      to: branch,
+      error,
+    });
+  }
+  transition.nextRound = { tenant: run.tenant, runId: run.runId, stepOffset: run.compensation.lastStep };
+  progress.readyAt = progress.at;
+}
+
+export function pastDeadline(deadlineAt: number): EarlyEnding {
+  const message = `The run passed its deadline, ${new Date(deadlineAt).toISOString()}.`;
+  return {
+    status: 'failed',
+    error: encodeOwn(toErrorRecord(new BatonflowError('run_deadline_passed', message))),
+  };
 }
 
 /** Reads the result of the step that is to be undone next, if that is not in memory. */
@@ -113,15 +185,31 @@ export async function loadNextUndo(db: Queryable, transition: Transition): Promi
 export function compensate(transition: Transition): void {
   const compensation = transition.updateCompensation();
   const next = compensation.nextMove();
-  Object.assign(transition.progress, { status: 'compensating', closing: true });
-  if (next.move === 'finish') end(transition, compensation.ending as EarlyEnding);
-  else if (next.move === 'undo') {
-    if (compensation.ending?.status === 'canceled') transition.cause = { actor: compensation.ending.actor };
+  const { progress } = transition;
+  const ending = compensation.ending as NonNullable<CompensationState['ending']>;
+  // An amended run is not ending.
+  Object.assign(progress, {
+    status: ending.status === 'amended' ? 'running' : 'compensating',
+    closing: true,
+  });
+  if (next.move === 'finish') {
+    if (ending.status === 'amended') beginRound(transition);
+    else end(transition, ending);
+  } else if (next.move === 'undo') {
+    if (ending.status !== 'failed') transition.cause = { actor: ending.actor };
     scheduleUndo(transition, next.undoable, compensation.lastStep + 1);
-  } else if (next.move === 'stall') {
-    const summary = `Action "${next.undoable.scheduled.action}" could not be undone`;
-    stallForOperator(transition, summary, next.error);
+  } else if (next.move === 'stall') stallForUndo(transition, next);
+  else if (compensation.isAwaited) {
+    const children = [...compensation.openChildren].slice(0, maxWaitsListed);
+    progress.waitingFor = children.map((name) => ({ kind: 'event', names: [name] }));
   }
+}
+
+export function stallForUndo(
+  transition: Transition,
+  { undoable, error }: { undoable: CompensableStep; error: Encoded },
+): void {
+  stallForOperator(transition, `Action "${undoable.scheduled.action}" could not be undone`, error);
 }
 
 /** Unlike the stall for a bug, it keeps the transition, and lasts until someone repairs the run. */
@@ -133,7 +221,7 @@ export function stallForOperator({ progress }: Transition, summary: string, fail
   progress.error = encodeOwn(toErrorRecord(new BatonflowError(code, message, { cause })));
 }
 
-function scheduleUndo(
+export function scheduleUndo(
   transition: Transition,
   { scheduled, route, result }: CompensableStep,
   step: number,
@@ -156,7 +244,12 @@ function scheduleUndo(
 function end(transition: Transition, ending: EarlyEnding): void {
   transition.progress.status = ending.status;
   if (ending.status === 'canceled') {
-    transition.append({ type: 'run_canceled', actor: ending.actor, reason: ending.reason });
+    transition.append({
+      type: 'run_canceled',
+      actor: ending.actor,
+      reason: ending.reason,
+      cause: ending.cause,
+    });
   } else {
     transition.append({ type: 'run_failed', error: ending.error });
     transition.progress.error = ending.error;
@@ -205,6 +298,7 @@ export async function termination(
   await recordRest(tx, transition);
   transition.append({ type: 'run_terminated', actor, reason });
   transition.progress.status = 'terminated';
+  noteCancellation(transition, { kind: 'terminated', actor, reason });
   tellParent(transition);
   transition.withdraws = true;
   for (const recorder of recorders) transition.closes.add(recorder);

@@ -20,13 +20,14 @@ import type {
   RunEvent,
   SentFor,
 } from '../../workflow/history.ts';
+import type { CompensationMove, CompensationState } from '../../workflow/replay/compensation.ts';
 import { mayStall, reopen, reopening } from '../../workflow/replay/reopen.ts';
 import { scopeOf } from '../catalog.ts';
 import type { Recorder } from '../recorder.ts';
 import { type Command, findCancel } from '../storage/commands.ts';
 import { pagesOfHistory } from '../storage/history.ts';
 import type { NextInput } from './command-queue.ts';
-import { cancellationBy, type FunctionExit } from './ending.ts';
+import { cancellationBy, type FunctionExit, pastDeadline, scheduleUndo } from './ending.ts';
 import { maxParkedBytes, readAhead } from './load.ts';
 import type { RunPace } from './pacing.ts';
 import type { LoadedRun } from './run-cache.ts';
@@ -48,6 +49,8 @@ export interface DriverSources {
 
 /** Passes inputs to a run's function until it has to wait or has ended. */
 export class FunctionDriver {
+  /** Set while `context.compensate()` waits for an operator. */
+  failedUndo: Extract<CompensationMove, { move: 'stall' }> | undefined;
   readonly #transition: Transition;
   readonly #recorders: ReadonlyMap<string, Recorder>;
   readonly #db: Queryable;
@@ -58,6 +61,8 @@ export class FunctionDriver {
   /** Each recorder's effects so far. */
   #effects: Map<string, unknown[]> | undefined;
   readonly #exhausted: Map<number, ActionExhausted>;
+  /** Set once `context.compensate()` needs it, with how many of the transition's events it has seen. */
+  #undoing: { state: CompensationState; noted: number } | undefined;
 
   constructor(
     transition: Transition,
@@ -70,6 +75,7 @@ export class FunctionDriver {
     this.#transition = transition;
     this.#recorders = recorders;
     this.#exhausted = new Map(transition.run.compensation.exhausted);
+    if (transition.run.compensation.requests.length > 0) this.#beginUndoing();
   }
 
   /** Reopening a call replaces it. */
@@ -89,7 +95,10 @@ export class FunctionDriver {
     while (!exit) {
       const execution = this.#execution;
       const uncommitted = execution.steps.nextUncommitted();
-      const conclusion = execution.isOver ? execution.conclusion : undefined;
+      const undoing = this.#pendingUndos();
+      // Undos that the function no longer awaits are finished all the same. A failure takes them over.
+      const isOver = execution.isOver && (!undoing || execution.conclusion?.status === 'failed');
+      const conclusion = isOver ? execution.conclusion : undefined;
       if (!(conclusion || (uncommitted && execution.conclusion)) && this.#isFull()) {
         progress.readyAt = progress.at;
         return undefined;
@@ -99,7 +108,7 @@ export class FunctionDriver {
         const interruption =
           conclusion.status === 'continued' && !hasTakenInput && (await this.#interruption(deadlineAt));
         exit = interruption || (await this.#conclude(conclusion));
-      } else {
+      } else if (!(undoing && (await this.#undoNext(undoing)))) {
         const input = run.queue.take(execution.waits, progress.at, deadlineAt);
         if (!input) return deadlineAt <= progress.at ? this.#interruption(deadlineAt) : undefined;
         if ('command' in input && input.command.body.kind === 'more') {
@@ -117,6 +126,41 @@ export class FunctionDriver {
   *stuckCalls(): Generator<ActionExhausted> {
     for (const exhausted of this.#exhausted.values())
       if (this.#execution.needsCall(exhausted.step)) yield exhausted;
+  }
+
+  #beginUndoing(): void {
+    this.#undoing ??= { state: this.#transition.run.compensation.copyForRequests(), noted: 0 };
+  }
+
+  /** Undefined unless a `context.compensate()` is under way. */
+  #pendingUndos(): CompensationState | undefined {
+    const undoing = this.#undoing;
+    if (!undoing) return undefined;
+    const { events } = this.#transition;
+    while (undoing.noted < events.length) undoing.state.note(events[undoing.noted++] as RunEvent);
+    return undoing.state.requests.length > 0 ? undoing.state : undefined;
+  }
+
+  /** False if it has to wait. */
+  async #undoNext(state: CompensationState): Promise<boolean> {
+    const next = state.nextRequestedMove();
+    this.failedUndo = next.move === 'stall' ? next : undefined;
+    // A retry may yet give a stuck call its effect.
+    if (next.move === 'stall' || !this.stuckCalls().next().done) return false;
+    if (next.move === 'undo') {
+      this.#execution.skipStep(state.lastStep + 1);
+      scheduleUndo(this.#transition, next.undoable, state.lastStep + 1);
+    } else if (next.move === 'finish') {
+      await this.#apply({
+        type: 'action_completed',
+        step: state.requests[0] as number,
+        result: encodeOwn(undefined),
+      });
+    } else if (next.step !== undefined && this.#exhausted.has(next.step)) {
+      // It has lost a race, so no operator is asked about it, and only its withdrawal makes it report.
+      this.#transition.withdrawnCalls.add(next.step);
+    }
+    return next.move !== 'wait';
   }
 
   /** Undefined if the run is to wait for an operator instead, with the calls that failed open again. */
@@ -153,9 +197,7 @@ export class FunctionDriver {
     const { run, progress } = this.#transition;
     const cancel = run.closing && (await findCancel(this.#db, run));
     if (cancel) return cancellationBy(cancel);
-    if (deadlineAt > progress.at) return undefined;
-    const message = `The run passed its deadline, ${new Date(deadlineAt).toISOString()}.`;
-    return failure(toErrorRecord(new BatonflowError('run_deadline_passed', message)));
+    return deadlineAt > progress.at ? undefined : pastDeadline(deadlineAt);
   }
 
   #isFull(): boolean {
@@ -274,6 +316,7 @@ export class FunctionDriver {
       tenant: run.tenant,
       runId: run.runId,
       workflow: run.workflowId,
+      round: run.round,
       action,
       payload: decode(payload),
       actor: cause.actor,
@@ -306,7 +349,9 @@ export class FunctionDriver {
     if (!hadConcluded) this.#requireRoomFor(events);
     for (const event of events) {
       transition.append(event);
-      if (event.type === 'action_scheduled') this.#send(event);
+      if (event.type !== 'action_scheduled') continue;
+      if (event.undoesEarlier) this.#beginUndoing();
+      else this.#send(event);
     }
     const { conclusion, data } = this.#execution;
     this.#pace.hold(transition.bytes + this.#logBytes + (data?.bytes ?? 0) + sizeOfConclusion(conclusion));

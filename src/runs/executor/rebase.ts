@@ -3,7 +3,7 @@ import { faultPoint } from '../../core/fault-points.ts';
 import { type Queryable, rowsOf, sql } from '../../database/sql.ts';
 import { forwardEntry } from '../children.ts';
 import { hasEnded, keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from '../run.ts';
-import type { CommandBody } from '../storage/commands.ts';
+import { type CommandBody, isOvertaking } from '../storage/commands.ts';
 import { readRuns } from '../storage/runs-table.ts';
 import type { Transition } from './transition.ts';
 
@@ -21,6 +21,8 @@ interface LockedRow extends RunKey {
 interface Arrived extends RunKey {
   kind: CommandBody['kind'];
   recordedAt: number;
+  /** Whether any of them is a withdrawal or an amendment. */
+  overtakes: boolean;
 }
 
 export type RebaseOutcome = 'unchanged' | 'rebased' | 'locked' | 'void';
@@ -52,12 +54,25 @@ export async function rebase(tx: Queryable, transitions: readonly Transition[]):
 }
 
 function stillHolds(
-  { run, progress, applied, events, entries, effects, signalSeq, revision, firstPosition }: Transition,
+  {
+    run,
+    progress,
+    applied,
+    events,
+    entries,
+    effects,
+    signalSeq,
+    revision,
+    firstPosition,
+    nextRound,
+  }: Transition,
   row: LockedRow,
   arrived: Arrived[],
 ): boolean {
   const hasMoved = row.position !== firstPosition || row.revision < revision;
   if (hasMoved || row.status === 'stalled' || hasEnded(row.status)) return false;
+  // What has come while a round was ending belongs to that round.
+  if (nextRound || arrived.some(({ overtakes }) => overtakes)) return false;
   const unstored = applied.filter((command) => command.unstored);
   // A signal on the fast path has taken the next number.
   if (signalSeq !== undefined && signalSeq <= row.lastCommand) return false;
@@ -95,7 +110,8 @@ async function readArrived(
 ): Promise<Arrived[]> {
   if (runs.length === 0) return [];
   return tx.query<Arrived>(sql`
-    select c.tenant, c.run_id as "runId", c.kind, min(c.recorded_at) as "recordedAt"
+    select c.tenant, c.run_id as "runId", c.kind, min(c.recorded_at) as "recordedAt",
+           bool_or(${isOvertaking}) as overtakes
       from batonflow.commands c, ${rowsOf('k', runs, { ...runKeyFields, seq: ['int', (run) => run.lastCommand] })}
      where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.seq ${tx.onShard('c', runs)}
      group by c.tenant, c.run_id, c.kind`);

@@ -38,7 +38,7 @@ export interface LoadedRun extends RunState {
 
 /** The run before any of its history. */
 export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { actor: Actor }): LoadedRun {
-  const { historyStart = 0, stepOffset = 0 } = run;
+  const { historyStart = 0, stepOffset = 0, round = 1 } = run;
   return {
     tenant: run.tenant,
     runId: run.runId,
@@ -51,6 +51,7 @@ export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { ac
     trace: run.trace,
     historyStart,
     stepOffset,
+    round,
     revision: 0,
     lastCommand: 0,
     position: historyStart,

@@ -8,9 +8,11 @@ import type { LogLine } from '../../workflow/execution/create-context.ts';
 import type { ActionScheduled, OperationRoute, RunEvent, RunStarted } from '../../workflow/history.ts';
 import type { CompensationState } from '../../workflow/replay/compensation.ts';
 import { scopeOf } from '../catalog.ts';
-import type { NewRun } from '../run.ts';
+import type { Closure } from '../recorder.ts';
+import type { Cancellation, NewRun } from '../run.ts';
 import type { Command } from '../storage/commands.ts';
 import type { NewChunk } from '../storage/history.ts';
+import type { NextRound } from '../storage/next-round.ts';
 import type { Restart, RunProgress } from '../storage/runs-table.ts';
 import type { SignalKey } from '../storage/signal-keys.ts';
 import { summarizeSignals } from '../views/signal-fates.ts';
@@ -36,6 +38,10 @@ export class Transition {
   readonly logs: LogLine[] = [];
   /** The recorders that must close what the run has open. */
   readonly closes = new Set<string>();
+  /** Set if someone has stopped the run or its round. */
+  closure?: Closure;
+  /** Set if that ends the run. */
+  cancellation?: Cancellation;
   /** Whether the run's entries are to be withdrawn. */
   withdraws = false;
   /** Exempts the undo that this transition may send. */
@@ -47,6 +53,8 @@ export class Transition {
   readonly revivedCalls = new Set<number>();
   /** Set when the run continues as new. */
   restart?: Restart;
+  /** Set when an amended run has been undone. */
+  nextRound?: NextRound;
   /** Who sent the command that is being applied, and the durable context that came with it. */
   cause: Pick<Command, 'actor' | 'context'> = { actor: systemActor('executor') };
   /** For a start on the fast path: the run is not stored yet. */
@@ -121,6 +129,7 @@ export class Transition {
       seed: randomUUID(),
       actor,
       stepOffset: this.run.stepOffset || undefined,
+      round: this.run.round > 1 ? this.run.round : undefined,
       format: 2,
     };
     this.cause = { actor };

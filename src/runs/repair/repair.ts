@@ -6,6 +6,7 @@ import { limits } from '../../core/limits.ts';
 import { check } from '../../core/validation.ts';
 import type { Database } from '../../database/database.ts';
 import type { Tx } from '../../database/sql.ts';
+import type { CancelCause } from '../../workflow/history.ts';
 import type { Executor } from '../executor/executor.ts';
 import { hasEnded, type RunKey, type RunStatus, runEnded } from '../run.ts';
 import type { Decision } from '../storage/command-writer.ts';
@@ -20,23 +21,24 @@ export interface Repair {
   kind: RepairKind;
   actor: Actor;
   reason?: string;
+  cause?: CancelCause;
 }
 
 export async function repairRun(
   executor: Executor,
   run: RunKey,
-  { kind, actor, reason }: Repair,
+  { kind, actor, reason, cause }: Repair,
   tx?: Tx,
 ): Promise<void> {
   if (kind === 'terminate') return executor.terminate(run, actor, reason, tx);
   const decide = kind === 'cancel' ? decideCancel : decideRetry;
-  await executor.submit({ ...run, actor, branch: null, body: { kind, reason }, decide }, tx);
+  await executor.submit({ ...run, actor, branch: null, body: { kind, reason, cause }, decide }, tx);
 }
 
 function decideCancel(run: LockedRun): Decision {
   if (run.status === 'canceled') return 'ignore';
   if (hasEnded(run.status)) return runEnded(run);
-  if (!run.closing) return 'record';
+  if (!run.closing || run.amending) return 'record';
   if (run.status !== 'stalled') return 'ignore';
   return new BatonflowError(
     'run_ended',

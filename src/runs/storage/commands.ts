@@ -14,7 +14,7 @@ import {
 } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { ExternalCaller } from '../../workflow/access.ts';
-import type { ActionOutcome, SubjectEvent } from '../../workflow/history.ts';
+import type { ActionOutcome, CancelCause, SubjectEvent } from '../../workflow/history.ts';
 import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows, suspectAfter } from '../run.ts';
 
 export interface SignalBody {
@@ -36,7 +36,8 @@ export type CommandBody =
   | { kind: 'result'; settlement: ActionOutcome }
   /** A call has run out of attempts, and its action asks for an operator. */
   | { kind: 'halt'; step: number; error: Encoded }
-  | { kind: 'cancel' | 'retry'; reason?: string }
+  | { kind: 'cancel' | 'retry'; reason?: string; cause?: CancelCause }
+  | { kind: 'amend'; round: number; input: Encoded; reason?: string }
   /** Never stored. It ends a page of commands that has others after it, and has the time of the first of those. */
   | { kind: 'more' };
 
@@ -64,6 +65,8 @@ export interface Command<Body = CommandBody> extends NewCommand<Body> {
 export interface LockedRun extends RunKey {
   status: RunStatus;
   closing: boolean;
+  /** It is closing only in order to begin its next round. */
+  amending: boolean;
   lastCommand: number;
 }
 
@@ -75,14 +78,14 @@ export async function lockRuns(
 ): Promise<LockedRun[]> {
   await faultPoint(tx, 'runs.beforeLock');
   return tx.query<LockedRun>(sql`
-    select r.tenant, r.run_id as "runId", r.status, r.closing, r.last_command as "lastCommand"
+    select r.tenant, r.run_id as "runId", r.status, r.closing, r.amending, r.last_command as "lastCommand"
       from batonflow.runs r, ${runKeyRows(runs)}
      where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}
      order by r.tenant, r.run_id
        for update of r ${held === 'skip' ? sql`skip locked` : nothing}`);
 }
 
-/** Queues commands for runs that `tx` has locked. A cancel or a retry resumes a stalled run. */
+/** Queues commands for runs that `tx` has locked. A cancel, an amendment or a retry resumes a stalled run. */
 export async function appendCommands(
   tx: Transaction,
   wakeups: Wakeups,
@@ -93,9 +96,10 @@ export async function appendCommands(
   const queues = runs.flatMap((run) => {
     const added = byRun.get(keyOf(run)) ?? [];
     const has = (kind: CommandBody['kind']): boolean => added.some(({ body }) => body.kind === kind);
-    const resumes = run.status === 'stalled' && (has('cancel') || has('retry'));
-    const closing = run.closing || has('cancel');
-    return added.length > 0 ? { added, resumes, isRetried: has('retry'), ...run, closing } : [];
+    const resumes = run.status === 'stalled' && (has('cancel') || has('amend') || has('retry'));
+    const closing = run.closing || has('cancel') || has('amend');
+    const amending = (run.amending || has('amend')) && !has('cancel');
+    return added.length > 0 ? { added, resumes, isRetried: has('retry'), ...run, closing, amending } : [];
   });
   const numbered = queues.flatMap(({ added, lastCommand }) =>
     added.map((command, index) => ({ seq: lastCommand + index + 1, ...command })),
@@ -109,11 +113,7 @@ export async function appendCommands(
           ...runKeyFields,
           seq: ['int', (command) => command.seq],
           kind: ['text', (command) => command.body.kind],
-          name: [
-            'text',
-            ({ body }) =>
-              body.kind === 'event' ? body.event.name : body.kind === 'signal' ? body.name : null,
-          ],
+          name: ['text', ({ body }) => nameOf(body)],
           body: ['encrypted', (command) => tx.vault.encrypt(JSON.stringify(command.body))],
           actor: ['text', (command) => JSON.stringify(command.actor)],
           context: ['encrypted', (command) => tx.vault.encryptOptional(command.context)],
@@ -125,6 +125,7 @@ export async function appendCommands(
            interruptions = case when q.is_retried then least(r.interruptions, ${suspectAfter}) else r.interruptions end,
            last_command = q.last_command,
            closing = q.closing,
+           amending = q.amending,
            status = case when q.resumes then 'running' else r.status end,
            error = case when q.resumes then null else r.error end,
            ready_at = least(case when not q.resumes then r.ready_at end, batonflow.now())
@@ -132,11 +133,18 @@ export async function appendCommands(
         ...runKeyFields,
         last_command: ['int', (queue) => queue.lastCommand + queue.added.length],
         closing: ['boolean', (queue) => queue.closing],
+        amending: ['boolean', (queue) => queue.amending],
         resumes: ['boolean', (queue) => queue.resumes],
         is_retried: ['boolean', (queue) => queue.isRetried],
       })}
      where r.tenant = q.tenant and r.run_id = q.run_id ${tx.onShard('r', queues)}`);
   tx.afterCommit(() => wakeups.announce('runs-ready'));
+}
+
+function nameOf(body: CommandBody): string | undefined {
+  if (body.kind === 'event') return body.event.name;
+  if (body.kind === 'cancel') return body.cause;
+  return body.kind === 'signal' ? body.name : undefined;
 }
 
 /** Raises the runs' revisions, which rejects transitions that were computed before. `tx` has locked them. */
@@ -253,6 +261,18 @@ export async function findCommand(
 
 export function findCancel(db: Queryable, run: RunKey): Promise<Command | undefined> {
   return findCommand(db, run, sql`c.kind = 'cancel'`);
+}
+
+/**
+ * Whether a command `c` comes of a withdrawal or an amendment. The requester was told that it came before the decision,
+ * so the function must take nothing more, not even the commands ahead of it.
+ */
+export const isOvertaking: Sql = sql`(c.kind = 'amend' or (c.kind = 'cancel' and c.name is not null))`;
+
+export async function isOvertaken(db: Queryable, { tenant, runId }: RunKey): Promise<boolean> {
+  const found = await db.query(sql`
+    select from batonflow.commands c where tenant = ${tenant} and run_id = ${runId} and ${isOvertaking} limit 1`);
+  return found.length > 0;
 }
 
 /** Removes exactly the commands that were applied, for the runs in the table `runs`. */

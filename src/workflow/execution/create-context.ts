@@ -135,6 +135,7 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
       }),
     startChild,
     child: (workflow, input, options) => startChild(workflow, input, options).then((child) => child.result()),
+    compensate: () => step(describeCompensation),
     continueAsNew: (next) =>
       durably(() => {
         host.continueAsNew(encode(next, 'The input of continueAsNew'));
@@ -163,6 +164,18 @@ function describeAction(action: string, plan: ActionPlan, given: unknown, option
       ? { target: plan.recorder, label: plan.label(Object(given)) }
       : { target: plan.route.target, compensate: plan.compensate };
   return { type: 'action_scheduled', action, mode: plan.mode, payload, headers, ...destination };
+}
+
+function describeCompensation(): StepRequest {
+  return {
+    type: 'action_scheduled',
+    action: 'compensate',
+    mode: 'call',
+    target: 'workflow.compensate',
+    label: 'context.compensate()',
+    payload: encode(undefined, 'The payload of context.compensate'),
+    undoesEarlier: true,
+  };
 }
 
 function describeWait(host: ContextHost, given: unknown, options: unknown = {}): StepRequest {

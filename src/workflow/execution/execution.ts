@@ -167,6 +167,11 @@ export class Execution {
     return Object.assign(new Execution(this.program, this.#run, onStray), { pace: this.pace });
   }
 
+  /** Keeps the function from taking a step's number that an undo has used. */
+  skipStep(step: number): void {
+    this.#lastStep = Math.max(this.#lastStep, step);
+  }
+
   snapshotData(): Encoded | undefined {
     return this.data?.snapshot();
   }

@@ -1,5 +1,13 @@
-import type { Encoded } from '../../database/codec.ts';
-import type { ActionExhausted, ActionScheduled, EarlyEnding, OperationRoute, RunEvent } from '../history.ts';
+import { decode, type Encoded } from '../../database/codec.ts';
+import { type ChildOptions, childEventName, startChildAction } from '../children.ts';
+import type {
+  ActionExhausted,
+  ActionScheduled,
+  EarlyEnding,
+  OperationRoute,
+  RunAmended,
+  RunEvent,
+} from '../history.ts';
 
 export interface CompensableStep {
   scheduled: ActionScheduled;
@@ -21,8 +29,8 @@ const maxLateResultBytes = 8 * 1024 * 1024;
 
 /** Tracks a run's side effects from its history alone, so that the run can be compensated without its function. */
 export class CompensationState {
-  /** Set once compensation has started. */
-  ending: EarlyEnding | undefined;
+  /** Set once the function's part is over, and the run is being undone. After an amendment it then begins again. */
+  ending: EarlyEnding | (RunAmended & { status: 'amended' }) | undefined;
   lastStep = 0;
   /** The side-effect recorders that the run has used. */
   readonly recorders = new Set<string>();
@@ -30,13 +38,19 @@ export class CompensationState {
   readonly dispatchers = new Set<string | undefined>();
   /** The calls that have run out of attempts and wait for a retry, by step. */
   readonly exhausted = new Map<number, ActionExhausted>();
+  /** The steps of the calls of `context.compensate()` that are under way, the oldest first. */
+  requests: readonly number[] = [];
+  /** For each child that ends with the run and has yet to, the event that will say so. */
+  readonly openChildren = new Set<string>();
+  /** The steps that are starting such a child. */
+  readonly #childStarts = new Set<number>();
   /** Steps whose outbox entry will report back. */
   readonly #unsettled = new Set<number>();
   /** Steps that have had, or may have had, an effect to undo, oldest first. */
-  readonly #undoable: CompensableStep[] = [];
+  #undoable: CompensableStep[] = [];
   /** Those that failed with no effect, by step. A retry may send one again. */
   readonly #refused = new Map<number, CompensableStep>();
-  #undo: { step: number; error?: Encoded } | undefined;
+  #undo: { step: number; undoes: number; error?: Encoded } | undefined;
   #eventCount = 0;
   #lateResultBytes = 0;
 
@@ -46,6 +60,26 @@ export class CompensationState {
 
   get hasUndoable(): boolean {
     return this.#undoable.length > 0;
+  }
+
+  /** Whether a new round, of this run or of an ancestor, is waiting for everything that this one began to be over. */
+  get isAwaited(): boolean {
+    return (
+      this.ending?.status === 'amended' ||
+      (this.ending?.status === 'canceled' && this.ending.cause === 'amended')
+    );
+  }
+
+  /** What `nextRequestedMove` needs, for a transition that may yet be discarded. */
+  copyForRequests(): CompensationState {
+    const copy = new CompensationState();
+    copy.lastStep = this.lastStep;
+    copy.requests = this.requests;
+    copy.#undoable = [...this.#undoable];
+    copy.#undo = this.#undo && { ...this.#undo };
+    for (const step of this.#unsettled) copy.#unsettled.add(step);
+    for (const [step, refused] of this.#refused) copy.#refused.set(step, refused);
+    return copy;
   }
 
   note(event: RunEvent): void {
@@ -59,29 +93,47 @@ export class CompensationState {
         this.exhausted.set(event.step, event);
         return;
       case 'action_scheduled':
+        if (event.undoesEarlier) {
+          this.requests = [...this.requests, event.step];
+          return;
+        }
+        if (event.action === startChildAction && !decode<ChildOptions>(event.payload).detached)
+          this.#childStarts.add(event.step);
         if (event.mode === 'record') this.recorders.add(event.target);
         if (event.mode === 'dispatch') this.dispatchers.add(event.branch?.token);
         if (event.mode === 'call' || event.compensate) this.#unsettled.add(event.step);
         if (event.compensate) this.#undoable.push({ scheduled: event, route: event.compensate });
         return;
+      case 'action_committed':
+        if (this.#childStarts.delete(event.step))
+          this.openChildren.add(childEventName(decode<string>(event.result), 'Ended'));
+        return;
+      case 'event_received':
+        this.openChildren.delete(event.name);
+        return;
       case 'action_completed':
         this.#unsettled.delete(event.step);
-        if (event.step === this.#undo?.step) {
-          this.#undoable.pop();
+        if (event.step === this.requests[0]) this.requests = this.requests.slice(1);
+        else if (event.step === this.#undo?.step) {
+          this.#replace(this.#undo.undoes, () => []);
           this.#undo = undefined;
-        } else this.#amend(event.step, (undoable) => [this.#withResult(undoable, event.result)]);
+        } else this.#replace(event.step, (undoable) => [this.#withResult(undoable, event.result)]);
         return;
       case 'action_failed':
         this.#unsettled.delete(event.step);
         if (event.step === this.#undo?.step) this.#undo.error = event.error;
-        else this.#amend(event.step, (undoable) => this.#afterFailure(undoable, event.uncertain));
+        else this.#replace(event.step, (undoable) => this.#afterFailure(undoable, event.uncertain));
         return;
       case 'compensation_started':
         this.ending = event.ending;
         return;
+      case 'run_amended':
+        // A cancellation that came after it may have been seen first.
+        if (!this.ending || this.ending.status === 'amended') this.ending = { ...event, status: 'amended' };
+        return;
       case 'undo_scheduled':
         this.#unsettled.add(event.step);
-        this.#undo = { step: event.step };
+        this.#undo = { step: event.step, undoes: event.undoes };
         return;
       case 'run_retried':
         for (const { step, reopens } of this.exhausted.values()) if (!reopens) this.exhausted.delete(step);
@@ -92,12 +144,25 @@ export class CompensationState {
 
   /** Newest first, one at a time, and only when nothing is in flight, so that no compensation overtakes its step. */
   nextMove(): CompensationMove {
+    if (this.isAwaited && this.hasUnsettled) return { move: 'wait' };
     const undoable = this.#undoable.at(-1);
+    if (!undoable) return { move: this.isAwaited && this.openChildren.size > 0 ? 'wait' : 'finish' };
+    return this.hasUnsettled ? { move: 'wait' } : this.#moveFor(undoable);
+  }
+
+  /** The same for the oldest of `requests`. The function goes on meanwhile, so only the step itself is waited for. */
+  nextRequestedMove(): CompensationMove & { step?: number } {
+    const undoable = this.#undoable[this.#placeOf(this.requests[0] as number) - 1];
+    if (this.#undo && !this.#undo.error) return { move: 'wait' };
     if (!undoable) return { move: 'finish' };
-    if (this.hasUnsettled) return { move: 'wait' };
-    return this.#undo?.error
-      ? { move: 'stall', undoable, error: this.#undo.error }
-      : { move: 'undo', undoable };
+    const { step } = undoable.scheduled;
+    return this.#unsettled.has(step) ? { move: 'wait', step } : this.#moveFor(undoable);
+  }
+
+  #moveFor(undoable: CompensableStep): CompensationMove {
+    if (!this.#undo?.error) return { move: 'undo', undoable };
+    const failed = this.#undoable[this.#placeOf(this.#undo.undoes)] as CompensableStep;
+    return { move: 'stall', undoable: failed, error: this.#undo.error };
   }
 
   #withResult(undoable: CompensableStep, result: Encoded): CompensableStep {
@@ -121,7 +186,7 @@ export class CompensationState {
     this.#undoable.splice(this.#placeOf(step), 0, undoable);
   }
 
-  #amend(step: number, replace: (undoable: CompensableStep) => CompensableStep[]): void {
+  #replace(step: number, replace: (undoable: CompensableStep) => CompensableStep[]): void {
     const index = this.#placeOf(step);
     const undoable = this.#undoable[index];
     if (undoable?.scheduled.step === step) this.#undoable.splice(index, 1, ...replace(undoable));

@@ -75,7 +75,7 @@ export async function replay(
         compare?.(taken, event);
         // What was recorded wins, even if the code now produces another payload or deadline.
         Object.assign(taken, { dueAt: undefined, compensate: undefined }, event);
-      }
+      } else if (event.type === 'undo_scheduled') execution.skipStep(event.step);
     }
   }
   requireAllConfirmed();
