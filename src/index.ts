@@ -135,6 +135,7 @@ export type { TaskOrder } from './tasks/listing/orders.ts';
 export type { TaskConditions, TaskView } from './tasks/listing/selection.ts';
 export type { TaskLookups } from './tasks/lookups.ts';
 export type { TaskProgress } from './tasks/progress.ts';
+export type { SharedTasks } from './tasks/shared/resolve.ts';
 export type { TaskFacts } from './tasks/summary.ts';
 export type {
   Assignment,
@@ -155,8 +156,17 @@ export type {
   TaskSummary,
   Vote,
 } from './tasks/task.ts';
-export type { CreatedTask, TaskQuery, TaskResult, TaskUpdate, Unanswered } from './tasks/workflow/actions.ts';
+export type {
+  CreatedTask,
+  SharedTaskRequest,
+  SharedTaskResult,
+  TaskQuery,
+  TaskResult,
+  TaskUpdate,
+  Unanswered,
+} from './tasks/workflow/actions.ts';
 export type { Escalation, HumanTaskRequest, InlineTaskRequest, TaskRules } from './tasks/workflow/request.ts';
+export type { TaskTypes } from './tasks/workflow/task-types.ts';
 export type { StartableBy } from './workflow/access.ts';
 export {
   type Action,

@@ -22,6 +22,13 @@ export type FaultPoint =
   /** Around the locking check that a child which is about to start is still wanted. */
   | 'child.beforeStartCheck'
   | 'child.afterStartCheck'
+  /** Requests for a shared task are about to look for the open one, and then hold it or know that there is none. */
+  | 'shared.beforeJoin'
+  | 'shared.afterTaskLock'
+  /** Waiters are about to leave a shared task, and nothing is locked yet. */
+  | 'shared.beforeLeave'
+  /** A shared task has ended, and a page of its waiters is about to be told. */
+  | 'shared.beforeTelling'
   /** A caller's change to a task has been read and checked, and nothing is locked yet. */
   | 'tasks.beforeWrite';
 

@@ -9,6 +9,9 @@ import { serviceSchema } from '../services/define-service.ts';
 import { Operations, usesOf } from '../services/operations.ts';
 import { type IngressDependencies, signalIngress } from '../services/signal-ingress.ts';
 import { TaskDefinitions } from '../tasks/definitions/definitions.ts';
+import { internalRunRecorder } from '../tasks/shared/internal-run.ts';
+import { type SharedServiceDependencies, sharedTaskOperations } from '../tasks/shared/service.ts';
+import { waiterRecorder } from '../tasks/shared/waiters.ts';
 import { taskRecorder } from '../tasks/workflow/recorder.ts';
 import { describeWorkflow, type Workflow } from '../workflow/define-workflow.ts';
 import type { ActionPlan, CompositeAction, Program } from '../workflow/program.ts';
@@ -20,6 +23,7 @@ import type { Settings } from './options.ts';
 type LateDependencies = ReturnType<Parameters<typeof taskRecorder>[0]> &
   ChildRecorderDependencies &
   ChildServiceDependencies &
+  SharedServiceDependencies &
   IngressDependencies & { engine: Engine };
 
 /** The definitions, checked against each other. */
@@ -43,6 +47,8 @@ export async function compose(settings: Settings, later: () => LateDependencies)
   const recorders = [
     taskRecorder(later) as Recorder,
     childRecorder(later) as Recorder,
+    waiterRecorder(later) as Recorder,
+    internalRunRecorder(later) as Recorder,
     ...settings.recorders,
   ];
   requireUnique('recorder', recorders, ({ name }) => `"${name}"`);
@@ -53,7 +59,13 @@ export async function compose(settings: Settings, later: () => LateDependencies)
     const service = contribute(() => later().engine);
     return check(serviceSchema, service, 'invalid_configuration', "A service contributor's service");
   });
-  const services = [signalIngress(later), childOperations(later), ...settings.services, ...contributed];
+  const services = [
+    signalIngress(later),
+    childOperations(later),
+    sharedTaskOperations(later),
+    ...settings.services,
+    ...contributed,
+  ];
   const operations = new Operations(services, settings.destinations, settings.resolveTarget);
   const compositionCheck = new CompositionCheck(operations, settings.validators, {
     actions: recorders.flatMap(actionsOf),

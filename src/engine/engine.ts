@@ -26,12 +26,13 @@ import type { Collaboration } from '../tasks/collaboration/api.ts';
 import type { TaskDefinitionsApi } from '../tasks/definitions/api.ts';
 import type { InsightApi } from '../tasks/insight/api.ts';
 import type { TaskLookups } from '../tasks/lookups.ts';
+import type { SharedTasks } from '../tasks/shared/resolve.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
 /** The engine, as one person or the system sees it within one tenant. */
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
   runs: Runs<Workflows>;
-  tasks: Tasks & TaskLookups & Collaboration & InsightApi;
+  tasks: Tasks & SharedTasks & TaskLookups & Collaboration & InsightApi;
   attachments: Attachments;
   notifications: Notifications;
   people: PeopleApi;

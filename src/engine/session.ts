@@ -17,6 +17,7 @@ import { createTaskDefinitionsApi } from '../tasks/definitions/api.ts';
 import { createInsight } from '../tasks/insight/api.ts';
 import { createTaskLookups } from '../tasks/lookups.ts';
 import { readOpenTasks } from '../tasks/progress.ts';
+import { createSharedTasks } from '../tasks/shared/resolve.ts';
 import type { AdmissionControl } from './admission-control.ts';
 import type { Session } from './engine.ts';
 import type { Components } from './wire.ts';
@@ -44,6 +45,7 @@ export function createSession(components: Components, admission: AdmissionContro
       ),
       ...createCollaboration({ database, people, forms, wakeups, monitor, draftSaves }, caller),
       ...createInsight({ database }, caller),
+      ...createSharedTasks({ ...components, database }, caller),
       ...createTaskLookups({ database, people, forms }, caller),
     }),
     attachments: () => createAttachments({ database, people, forms, attachments, wakeups, monitor }, caller),

@@ -36,6 +36,7 @@ import { sweepTemporary } from '../tasks/definitions/temporary-forms.ts';
 import { DraftSaves } from '../tasks/drafts/save.ts';
 import { sweepDrafts } from '../tasks/drafts/store.ts';
 import { CountCache } from '../tasks/listing/counts.ts';
+import { internalWorkflow } from '../tasks/shared/internal-run.ts';
 import type { Composition } from './compose.ts';
 import { Housekeeping } from './housekeeping.ts';
 import type { Settings } from './options.ts';
@@ -88,7 +89,7 @@ export function wire(
   database.fallbacks.on('taken', (fallback) => monitor.fellBack(fallback));
   const published = new Documents();
   const catalog = new Catalog({
-    programs,
+    programs: [...programs, toProgram(internalWorkflow, false)],
     toProgram,
     published,
     capabilities: compositionCheck.capabilities,

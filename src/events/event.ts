@@ -67,6 +67,8 @@ interface RunEventData {
 interface TaskEventData {
   taskId: string;
   taskType: string;
+  /** Of a shared task. Its `runId` and `workflow` are those of the engine's own run, which has no events itself. */
+  sharedKey?: string;
   status: TaskStatus;
   priority: Priority;
   dueDate: string | null;

@@ -2,6 +2,7 @@ import type { ErrorRecord } from '../core/error-record.ts';
 import type { Actor } from '../core/identity.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import type { Transition } from '../runs/executor/transition.ts';
+import { isInternal } from '../runs/internal-runs.ts';
 import type { WrittenChange } from '../tasks/storage/write.ts';
 import type { CancelCause, EarlyEnding, RunEvent } from '../workflow/history.ts';
 import { type RunOccurrence, type TaskOccurrence, taskEventTypes } from './event.ts';
@@ -14,6 +15,7 @@ export function runOccurrences(
   { run, progress, events }: Transition,
   wasStalled: boolean,
 ): { before: RunOccurrence[]; after: RunOccurrence[] } {
+  if (isInternal(run.workflowId)) return { before: [], after: [] };
   const { tenant, runId, startedBy, start } = run;
   const occurrence = (name: Name, { payload, ...data }: Detail = {}): RunOccurrence => ({
     tenant,
@@ -103,6 +105,7 @@ export function taskOccurrences({ task, entries, origin }: WrittenChange): TaskO
       data: {
         taskId,
         taskType,
+        sharedKey: task.sharedKey ?? undefined,
         status: toStatus,
         priority,
         dueDate: dueDate === null ? null : new Date(dueDate).toISOString(),

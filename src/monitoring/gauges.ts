@@ -3,6 +3,7 @@ import type { Logger } from '../core/logger.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
 import type { People } from '../people/people.ts';
+import { isUsersRun } from '../runs/internal-runs.ts';
 import type { WorkerRegistry } from '../runs/workers.ts';
 import { isOpenTask } from '../tasks/rules/access-sql.ts';
 import { priorities } from '../tasks/task.ts';
@@ -131,7 +132,7 @@ async function readOpenWork(
   const { database, workers } = deps;
   const runs = await database.query<{ key: string; count: number; unserved: number }>(sql`
     select r.status as key, count(*), count(*) filter (where not ${await workers.served(database)}) as unserved
-      from batonflow.runs r where r.status in ('running', 'stalled', 'compensating') group by r.status`);
+      from batonflow.runs r where r.status in ('running', 'stalled', 'compensating') and ${isUsersRun} group by r.status`);
   const warnedFrom = sql`t.due_date - least(interval '1 day', (t.due_date - t.created_at) / 4)`;
   const tasks = await database.query<{ key: string; count: number; soon: number; overdue: number }>(sql`
     select t.priority as key, count(*), count(*) filter (where t.due_date <= batonflow.now()) as overdue,

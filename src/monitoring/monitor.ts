@@ -8,6 +8,7 @@ import { endSpan, startChildSpan } from '../core/tracing.ts';
 import type { AttemptOutcome, Entry } from '../outbox/entry.ts';
 import type { People } from '../people/people.ts';
 import type { Transition } from '../runs/executor/transition.ts';
+import { isInternal } from '../runs/internal-runs.ts';
 import { hasEnded } from '../runs/run.ts';
 import { type DropReason, dropReasons } from '../schedules/schedule.ts';
 import { createReachabilityCheck, unreachableReasons } from '../tasks/reachability.ts';
@@ -89,6 +90,7 @@ export class Monitor {
 
   /** Call it before the transition is applied to the cached run. */
   moved({ run, progress: { status }, events, begunAt }: Transition): void {
+    if (isInternal(run.workflowId)) return;
     const workflow = run.source === 'tenant' ? other : run.workflowId;
     if (run.position === 0 && events.length > 0) this.#count('runs_started', { workflow });
     if (hasEnded(status)) this.#count('runs_ended', { workflow, status });

@@ -116,6 +116,12 @@ export const tables = {
     structured: ['stages'],
   },
   removedRun: { name: 'removed_runs', key: ['run_id'] },
+  taskWaiter: {
+    name: 'task_waiters',
+    key: ['run_id', 'waiter_id'],
+    runColumn: 'run_id',
+    notExported: ['search_text', 'lookup_keys'],
+  },
   task: {
     name: 'workflow_tasks',
     key: ['task_id'],

@@ -4,6 +4,7 @@ import { type Queryable, type Sql, sql } from '../database/sql.ts';
 import { accessOf, type ExternalCaller, requireMayStart, type WorkflowAccess } from '../workflow/access.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import type { DefinitionScope, Program } from '../workflow/program.ts';
+import { isInternal } from './internal-runs.ts';
 
 /** Where a definition comes from: the workers' code, or a document published for everyone or for one tenant. */
 export type WorkflowSource = 'code' | 'system' | 'tenant';
@@ -72,7 +73,7 @@ export class Catalog {
   constructor({ programs, published, capabilities, toProgram }: CatalogDependencies) {
     for (const program of programs.toSorted((a, b) => a.workflow.version - b.workflow.version)) {
       this.#code.set(codeKey(program.workflow.id, program.workflow.version), program);
-      this.#newest.set(program.workflow.id, program.workflow);
+      if (!isInternal(program.workflow.id)) this.#newest.set(program.workflow.id, program.workflow);
     }
     this.capabilities = [...this.#code.keys(), ...capabilities];
     this.published = published;
@@ -170,6 +171,7 @@ export class Catalog {
   /** Stores what a process without the code needs in order to start, signal and show these workflows. */
   async store(tx: Queryable): Promise<void> {
     for (const { workflow } of this.#code.values()) {
+      if (isInternal(workflow.id)) continue;
       const { id, version, signals, title } = workflow;
       await tx.query(sql`
         insert into batonflow.workflow_versions as stored (workflow_id, version, signals, title, access)

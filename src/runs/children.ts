@@ -44,11 +44,11 @@ const policy: RetryPolicy = {
 
 const placesInLane = { start: 1, stop: 2, report: null };
 
-function dispatchOf(
-  operation: string,
+/** The fields of an entry for one of the engine's own operations. */
+export function dispatchBetweenRuns(
+  target: string,
   message: object,
 ): Pick<NewEntry, 'kind' | 'target' | 'payload' | 'envelope'> {
-  const target = `${childService}.${operation}`;
   return { kind: 'dispatch', target, payload: encodeOwn(message), envelope: { headers: {}, policy } };
 }
 
@@ -67,7 +67,7 @@ export function childEntry<Kind extends keyof ChildMessages>(
     runId: parentRunId,
     step,
     lane,
-    ...dispatchOf(kind, message),
+    ...dispatchBetweenRuns(`${childService}.${kind}`, message),
   };
 }
 
@@ -75,7 +75,14 @@ export function childEntry<Kind extends keyof ChildMessages>(
 export function forwardEntry({ tenant, runId }: RunKey): NewEntry {
   // Among the ids of the run's steps, so that retention keeps the run until then.
   const entryId = `${runId}:forward`;
-  return { tenant, entryId, runId, step: null, lane: null, ...dispatchOf('forward', { runId }) };
+  return {
+    tenant,
+    entryId,
+    runId,
+    step: null,
+    lane: null,
+    ...dispatchBetweenRuns(`${childService}.forward`, { runId }),
+  };
 }
 
 interface NewChild extends ChildLink {

@@ -1,4 +1,3 @@
-import { clearTimeout, setTimeout } from 'node:timers';
 import type { Delivery } from '../core/delivery.ts';
 import { toErrorRecord } from '../core/error-record.ts';
 import { BatonflowError, hasCode } from '../core/errors.ts';
@@ -28,9 +27,6 @@ export interface ChildServiceDependencies extends EnqueueDependencies, SignalWit
 }
 
 type Dependencies = ChildServiceDependencies & { lockWaits: LockWaits };
-
-/** A batch does not tell that it has skipped a locked run, so a report that takes this long is taken to be waiting. */
-const lockedAfterMs = 250;
 
 /** Carries out the messages between runs: parents and children, and one run and the next with its key. */
 export function childOperations(given: () => ChildServiceDependencies): Service {
@@ -125,12 +121,8 @@ async function report(
   const closes = { code: 'run_ended', message: `The child ${runId} has ended.` } as const;
   const event = { name: childEventName(runId, 'Ended'), payload: encodeOwn(ending), closes };
   const command = { tenant, runId: parentRunId, actor, branch: null, decide: ignoreIfEnded };
-  await lockWaits.run(delivery, parentRunId, async (onLocked) => {
-    const timer = setTimeout(onLocked, lockedAfterMs);
-    await executor
-      .submit({ ...command, body: { kind: 'event', event } })
-      .catch(ignoreIfUnneeded)
-      .finally(() => clearTimeout(timer));
-  });
+  await lockWaits.inBatch(delivery, parentRunId, () =>
+    executor.submit({ ...command, body: { kind: 'event', event } }).catch(ignoreIfUnneeded),
+  );
   await unlinkChild(database.forTenant(tenant), tenant, { runId, parentRunId });
 }

@@ -1,3 +1,4 @@
+import { clearTimeout, setTimeout } from 'node:timers';
 import { Mutex } from 'async-mutex';
 import { once } from '../core/async.ts';
 import type { Delivery } from '../core/delivery.ts';
@@ -7,6 +8,9 @@ import type { Tx } from '../database/sql.ts';
 
 /** For each delivery to one of the engine's own services, how its attempt gives up its slot. */
 export const slotsOfDeliveries: WeakMap<Delivery, () => void> = new WeakMap();
+
+/** A batch does not tell that it has skipped a locked row, so a write that takes this long is taken to be waiting. */
+const lockedAfterMs = 250;
 
 /**
  * Keeps a held lock from occupying the few slots of the engine's own services. An attempt that meets one gives up its
@@ -37,6 +41,14 @@ export class LockWaits {
       } finally {
         if (this.#lines.get(key) === line) this.#lines.delete(key);
       }
+    });
+  }
+
+  /** The same for a write that joins a batch. */
+  inBatch<Result>(delivery: Delivery, address: string, write: () => Promise<Result>): Promise<Result> {
+    return this.run(delivery, address, (onLocked) => {
+      const timer = setTimeout(onLocked, lockedAfterMs);
+      return write().finally(() => clearTimeout(timer));
     });
   }
 

@@ -7,6 +7,7 @@ import { hasLookups, labelsFor } from '../lookups/fields.ts';
 import { readFiles } from './attachments/rows.ts';
 import { readLabels } from './lookups.ts';
 import { maySeeUnsent, sharesDraft, viewerRolesOf } from './rules/redaction.ts';
+import { readEnding } from './shared/ending.ts';
 import { readHistoryPage, readVotes } from './storage/history.ts';
 import { readTaskWithContent, type TaskContent, type TaskReader } from './storage/read.ts';
 import { toSummary } from './summary.ts';
@@ -27,6 +28,10 @@ export async function getTask(reader: TaskReader, taskId: string, locale: Locale
     const decision = chosenOptionOf(form, vote.data);
     return { ...vote, decision, data, ...(labels && { labels: labelsFor(form, data, labels) }) };
   });
+  const isResolved = task.status === 'completed' && votes.length === 0;
+  const response = isResolved
+    ? redactAnswer(form, context, roles, (await readEnding(db, task)).data)
+    : votes.at(-1)?.data;
   return {
     ...toSummary(caller, task),
     formType,
@@ -35,7 +40,7 @@ export async function getTask(reader: TaskReader, taskId: string, locale: Locale
     contextData: shown.contextData,
     // Copied, because the registry's form is shared between callers.
     form: structuredClone(shown.form),
-    responseData: task.status === 'completed' ? votes.at(-1)?.data : null,
+    responseData: task.status === 'completed' ? response : null,
     votes,
   };
 }

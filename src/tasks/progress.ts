@@ -4,6 +4,7 @@ import type { Catalog } from '../runs/catalog.ts';
 import type { RunKey, RunStatus } from '../runs/run.ts';
 import type { PendingTask } from '../runs/views/pending.ts';
 import { visibleTo } from './rules/access-sql.ts';
+import { tasksAwaitedBy } from './shared/search.ts';
 import { readTaskFor, readTasks, type TaskReader } from './storage/read.ts';
 import { factsOf, type TaskFacts } from './summary.ts';
 
@@ -49,7 +50,8 @@ export async function readOpenTasks(db: Queryable, { tenant, runId }: RunKey): P
            to_json(assigned_users || delegates) as users, claimed_by as "claimedBy",
            coalesce(claimed_at, created_at) as since, due_date as "dueDate"
       from batonflow.workflow_tasks
-     where tenant = ${tenant} and execution_id = ${runId} and status in ('pending', 'claimed')
+     where tenant = ${tenant} and (execution_id = ${runId} or task_id = any(${tasksAwaitedBy({ tenant, runId })}))
+       and (status in ('pending', 'claimed')) is true
      order by task_id
      limit ${limits.maxPageSize}`);
   return rows.map((task) => ({ ...task, since: new Date(task.since), dueDate: toDate(task.dueDate) }));

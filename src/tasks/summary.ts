@@ -25,6 +25,8 @@ export function factsOf(task: TaskState): TaskFacts {
     approvalId: task.approvalId,
     stage: task.stage,
     isDeciding: task.isDeciding,
+    sharedKey: task.sharedKey,
+    waiters: task.waiters,
     title: task.title,
     description: task.description,
     round: task.round,

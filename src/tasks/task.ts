@@ -101,6 +101,9 @@ export interface TaskSummary {
   stage: string | null;
   /** Whether its form has a decision. */
   isDeciding: boolean;
+  /** Of a shared task: its key, and how many wait for it, or did when it ended. Null for any other. */
+  sharedKey: string | null;
+  waiters: number | null;
   title: string;
   description: string | null;
   /** The round of its run in which it was created: 1 unless the request has been amended. */

@@ -44,6 +44,8 @@ export const taskFacts = z.object({
   workflow: text,
   taskType: text,
   typeName: text,
+  sharedKey: text.nullable(),
+  waiters: z.int().nullable().describe('How many runs wait for a shared task. Null for any other.'),
   title: text,
   description: text.nullable(),
   round: z.int(),

@@ -18,6 +18,7 @@ import { roundChanges } from './002-rounds.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
 import { runListChanges, trigramFunction } from './002-run-lists.ts';
 import { safeDefaults } from './002-safe-defaults.ts';
+import { sharedTaskChanges } from './002-shared-tasks.ts';
 import { taskChanges } from './002-tasks.ts';
 
 /** One entry for each schema version. An entry that has been released never changes. */
@@ -34,6 +35,7 @@ export const migrations: Sql[] = [
       ${taskChanges}
       ${deciderChanges}
       ${roundChanges}
+      ${sharedTaskChanges}
       ${approvalsSchema}
   `,
 ];

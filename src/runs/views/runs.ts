@@ -15,6 +15,7 @@ import { decode, type Encoded } from '../../database/codec.ts';
 import { join, type Queryable, type Sql, sql, toDate } from '../../database/sql.ts';
 import { listDeadLetters } from '../../outbox/dead-letters.ts';
 import type { Catalog } from '../catalog.ts';
+import { isUsersRun } from '../internal-runs.ts';
 import { outcomeColumn, type RunOutcome, runOutcomes } from '../outcome.ts';
 import { hasEnded, type Run, type RunKey, type RunStatus, type RunSummary, runStatuses } from '../run.ts';
 import { toCancellation } from '../storage/cancellation.ts';
@@ -164,7 +165,7 @@ export async function listRuns(
   const notBefore = createdFrom === undefined ? undefined : Date.parse(createdFrom);
   const served = await workers.served(db);
   const { rows, stoppedAt } = await findNewest<SummaryRow>(
-    { db, tenant, condition: conditionOf(filter, served), notBefore },
+    { db, tenant, condition: sql`${isUsersRun} and ${conditionOf(filter, served)}`, notBefore },
     await sourcesOf({ db, tenant }, filter, served),
     { columns: sql`r.run_id as "runId", ${summaryColumns(served)}`, after, limit },
   );

@@ -7,6 +7,7 @@ import { join, nothing, raw, type Sql, sql } from '../../database/sql.ts';
 import type { Principal } from '../../people/people.ts';
 import type { Catalog } from '../../runs/catalog.ts';
 import { codeTitle, documentTitle } from '../progress.ts';
+import { withSharedMatches } from '../shared/search.ts';
 import type { TaskReader } from '../storage/read.ts';
 import { candidatesOf, countUpTo } from './find.ts';
 import {
@@ -122,8 +123,9 @@ export function countTasks(
   given: CountOptions,
 ): Promise<TaskCounts> {
   const options = check(countOptionsSchema, given, 'invalid_argument', 'The filter');
-  const { groupBy, upTo, ...filter } = options;
+  const { groupBy, upTo, ...conditions } = options;
   return countCache.getOrCount(reader.caller, options, async () => {
+    const filter = await withSharedMatches(reader.db, reader.caller.tenant, conditions);
     if (!groupBy) return { ...(await countAll(reader, filter, upTo)), groups: [] };
     if (groupBy === 'view') return countViews(reader, filter, upTo);
     const counts = await countGroups(reader, filter, groupBy, upTo);
@@ -158,7 +160,10 @@ async function countGroups(
   const isCapped = counted && counted.found > (upTo as number);
   const { by, keys } = groupings[groupBy];
   const label = groupBy === 'taskType' ? sql`max(t.type_name collate "C")` : sql`null::text`;
-  const runId = groupBy === 'workflow' ? sql`max(t.execution_id::text)` : sql`null::text`;
+  const runId =
+    groupBy === 'workflow'
+      ? sql`max(t.execution_id::text) filter (where t.shared_key is null)`
+      : sql`null::text`;
   const [counts] = await db.query<{ total: number; groups: GroupRow[] }>(sql`
     with matched as (
       select ${by} as value, count(*), ${label} as label, ${runId} as run_id

@@ -114,6 +114,12 @@ const indexed: Record<Stage, { inOrder: Sql; byKey: Sql }> = {
 
 /** A table that contains the whole selection. Its cost is the number of tasks of the run, or with the keys. */
 export function candidatesOf(db: Queryable, selection: TaskSelection): Sql {
+  const { sharedIds } = selection;
+  if (sharedIds.length > 0) {
+    const isShared = sql`t.task_id = any(${sharedIds}::uuid[])`;
+    return sql`(select * from ${candidatesOf(db, { ...selection, sharedIds: [] })} t where not ${isShared}
+                union all (${tasksOfTenant(db, selection)} and ${isShared} offset 0))`;
+  }
   const { runId, stages, someKeys, allKeys } = selection;
   if (runId !== undefined)
     return sql`(${tasksOfTenant(db, selection)} and t.execution_id = ${runId} offset 0)`;

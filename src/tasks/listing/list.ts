@@ -3,6 +3,7 @@ import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../
 import { check } from '../../core/validation.ts';
 import type { Sql } from '../../database/sql.ts';
 import type { TaskState } from '../rules/state.ts';
+import { withSharedMatches } from '../shared/search.ts';
 import { taskBytes, taskColumns } from '../storage/columns.ts';
 import type { TaskReader } from '../storage/read.ts';
 import { toSummary } from '../summary.ts';
@@ -37,7 +38,8 @@ export async function listTasks({ db, caller }: TaskReader, given: TaskFilter): 
   // A cursor names its order, so that one from another order is refused.
   const values = keys.map(({ value }) => value) as [z.ZodType<Sql>];
   const last = cursor ? readCursor(cursor, z.tuple([z.literal(order), z.tuple(values)])) : undefined;
-  const rows = await findFirst<TaskState & { beyondPage: boolean | null }>(db, selectionOf(caller, filter), {
+  const selection = selectionOf(caller, await withSharedMatches(db, caller.tenant, filter));
+  const rows = await findFirst<TaskState & { beyondPage: boolean | null }>(db, selection, {
     columns: taskColumns,
     order,
     after: last?.[1],

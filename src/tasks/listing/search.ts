@@ -16,8 +16,12 @@ const word = new RegExp(`[0-9]+|(?:(?![${unspaced}])[\\p{L}\\p{M}])+|\\S`, 'gu')
 /** Indexing every length would triple the cost of a write, and hardly narrow a search further. */
 const stemLengths = [3, 6, 9, 12];
 
+export function wordsOf(text: string): string[] {
+  return foldText(text).match(word) ?? [];
+}
+
 export function wordsOfTask({ typeName, title, description }: TaskState): string[] {
-  return foldText(`${typeName} ${title} ${description ?? ''}`).match(word) ?? [];
+  return wordsOf(`${typeName} ${title} ${description ?? ''}`);
 }
 
 /** What is typed without a space, such as "INV-10", is a phrase: its words must follow each other. */

@@ -17,6 +17,7 @@ import {
   visibleTo,
 } from '../rules/access-sql.ts';
 import { deadlineSchema, prioritySchema } from '../schemas.ts';
+import type { SharedMatches } from '../shared/search.ts';
 import { isOpen, type Priority, type TaskStatus, taskStatuses } from '../task.ts';
 import {
   lookupKeysOf,
@@ -86,7 +87,7 @@ export const conditionFields = {
   search: z.string().max(maxSearchLength).optional(),
 };
 
-export type ParsedConditions = z.output<z.ZodObject<typeof conditionFields>>;
+export type ParsedConditions = z.output<z.ZodObject<typeof conditionFields>> & { shared?: SharedMatches };
 
 export const isOverdue: Sql = sql`(${isOpenTask} and t.due_date <= batonflow.now()) is true`;
 
@@ -99,19 +100,21 @@ function filterCondition(tenant: string, filter: ParsedConditions): Sql {
   const { priority, taskType, workflow, runId, assignee, role, dueBefore, dueAfter, overdue, search } =
     filter;
   const patterns = phrasesOf(search).map(patternOf);
+  const orAmong = (condition: Sql, taskIds: string[] = []): Sql =>
+    taskIds.length > 0 ? sql`(${condition} or t.task_id = any(${taskIds}::uuid[]))` : condition;
   const conditions = [
     sql`t.tenant = ${tenant}`,
     priority && sql`t.priority = any(${priority}::text[])`,
     taskType && sql`t.task_type = any(${taskType}::text[])`,
     workflow && sql`t.workflow_id = any(${workflow}::text[])`,
-    runId !== undefined && sql`t.execution_id = ${runId}`,
+    runId !== undefined && orAmong(sql`t.execution_id = ${runId}`, filter.shared?.runId),
     assignee !== undefined && sql`${assignee} = any(${namedOnTask})`,
     role !== undefined && sql`${role} = any(t.assigned_roles)`,
     dueBefore !== undefined && sql`t.due_date < ${timeOf(dueBefore, 'The filter dueBefore')}`,
     dueAfter !== undefined && sql`t.due_date >= ${timeOf(dueAfter, 'The filter dueAfter')}`,
     overdue !== undefined && sql`(${isOverdue}) = ${overdue}`,
     filter.hasDueDate !== undefined && sql`(t.due_date is not null) = ${filter.hasDueDate}`,
-    patterns.length > 0 && sql`t.search_text like all(${patterns}::text[])`,
+    patterns.length > 0 && orAmong(sql`t.search_text like all(${patterns}::text[])`, filter.shared?.search),
   ];
   return join(conditions, ' and ');
 }
@@ -179,6 +182,8 @@ export interface TaskSelection {
   someKeys: string[] | undefined;
   /** Each task has all of these. */
   allKeys: string[];
+  /** Shared tasks that were found through their waiters, and so need have neither those keys nor the run's id. */
+  sharedIds: string[];
 }
 
 export function selectionOf(caller: Principal, filter: ParsedConditions): TaskSelection {
@@ -191,6 +196,7 @@ export function selectionOf(caller: Principal, filter: ParsedConditions): TaskSe
     condition: sql`(${filterCondition(tenant, filter)} and ${inView(caller, view, status)})`,
     stages: stagesOf(view, status),
     runId: filter.runId,
+    sharedIds: Object.values(filter.shared ?? {}).flat(),
     priorities: filter.priority,
     statuses: status,
     taskTypes: filter.taskType,

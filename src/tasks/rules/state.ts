@@ -65,6 +65,8 @@ export interface TaskState
   /** Set for a stage that runs beside others. With `distinct`, no one may decide two of them. */
   parallel: 'distinct' | 'overlapping' | null;
   delegable: boolean;
+  /** Whose key a shared task has. */
+  sharedBy: 'host' | 'tenant' | null;
   alarms: Alarm[];
   /** As stored. 0 for a task that is not stored yet. */
   revision: number;

@@ -20,6 +20,7 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
   t.approval_id as "approvalId", t.stage, t.parallel, t.is_deciding as "isDeciding",
   coalesce(t.eligible_if, '[]')::json as "eligibleIf", to_json(t.ineligible_users) as ineligible,
   to_json(t.handed_on_by) as "handedOnBy", coalesce(t.routing, '{}')::json as routing, t.attention::json,
+  t.shared_key as "sharedKey", t.shared_by as "sharedBy", t.waiters,
   t.revision, batonflow.now() as now`;
 
 /** About the size of those columns. */
@@ -41,6 +42,10 @@ export const fixedColumns: Columns<TaskState> = {
   stage: ['text', (task) => task.stage],
   parallel: ['text', (task) => task.parallel],
   is_deciding: ['boolean', (task) => task.isDeciding],
+  shared_key: ['text', (task) => task.sharedKey],
+  shared_by: ['text', (task) => task.sharedBy],
+  // From then on, only joins and departures write it.
+  waiters: ['int', (task) => task.waiters],
   watchers: ['text[]', (task) => task.watchers],
   delegable: ['boolean', (task) => task.delegable],
   quorum: ['int', (task) => task.quorum],

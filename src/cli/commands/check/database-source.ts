@@ -8,6 +8,7 @@ import { Vault } from '../../../database/encryption/vault.ts';
 import { readSchemaVersion } from '../../../database/migrate.ts';
 import { type Queryable, rowsOf, sql } from '../../../database/sql.ts';
 import { findDocumentJson } from '../../../documents/store.ts';
+import { isUsersRun } from '../../../runs/internal-runs.ts';
 import { keyOf, type RunKey, runKeyFields } from '../../../runs/run.ts';
 import { ScopedStore } from '../../../scopes/scoped-store.ts';
 import { unavailableError, usageError } from '../../exit.ts';
@@ -36,7 +37,9 @@ export async function openDatabaseSource(storage: Storage, vault?: Vault): Promi
     );
   }
   const [count] = await readOnly(database, (db) =>
-    db.query<{ open: number }>(sql`select count(*) as open from batonflow.runs where ended_at is null`),
+    db.query<{ open: number }>(
+      sql`select count(*) as open from batonflow.runs r where ended_at is null and ${isUsersRun}`,
+    ),
   );
   const close = (): Promise<void> => database.adapter.close();
   return { expectedRuns: count?.open, items: readItems(database), database, close };
@@ -74,8 +77,8 @@ function openRunsAfter(db: Queryable, after: RunKey | undefined): Promise<RunRow
   return db.query<RunRow>(sql`
     select tenant, run_id as "runId", workflow_id as workflow, version, source, requires, status,
            history_start as "historyStart", position, history_bytes as "historyBytes"
-      from batonflow.runs
-     where ended_at is null
+      from batonflow.runs r
+     where ended_at is null and ${isUsersRun}
        and (tenant, run_id) > (${after?.tenant ?? ''}, ${after?.runId ?? lowestUuid}::uuid)
      order by tenant, run_id
      limit ${maxPageRuns}`);
