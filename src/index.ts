@@ -121,6 +121,7 @@ export type { StoredTaskDefinition } from './tasks/definitions/store.ts';
 export type { Draft, DraftField, Unsent } from './tasks/drafts/read.ts';
 export type { DraftOptions, SavedDraft } from './tasks/drafts/save.ts';
 export type { ReplacedValue } from './tasks/drafts/store.ts';
+export { type HookedAnswer, InvalidAnswerError, type TaskHook } from './tasks/hooks/hook.ts';
 export type { InsightApi } from './tasks/insight/api.ts';
 export type {
   BucketSize,

@@ -73,6 +73,7 @@ pureTest('the schema has nothing that Citus could not distribute by tenant', asy
     'system_workflow_form_definitions',
     'system_workflow_form_schemas',
     'system_workflow_task_definitions',
+    'task_hooks',
     'workers',
     'workflow_versions',
   ]);

@@ -168,21 +168,25 @@ export class Database implements Queryable {
         'Transactions do not nest. Pass on the tx of the one that is open.',
       );
     }
-    const enclose = async (tx: Tx): Promise<Result> => {
+    // A tenant's transactions have turns of their own, since they may be waiting for its other calls.
+    const owner = this.#owner === undefined ? host : `${this.#owner}\0transactions`;
+    const { hostTransactions, callers } = this.#shared;
+    const engines = new Database(this.adapter, this.vault, this.sharded, this.#shared);
+    return hostTransactions.run(owner, () =>
+      callers.run(owner, () => engines.transaction((tx) => this.lend(tx, work))),
+    );
+  }
+
+  /** Lends an open transaction to the host's code, for as long as `work` takes. Reads that are made within it join it. */
+  lend<Result>(transaction: Transaction, work: (tx: Tx) => Promise<Result>): Promise<Result> {
+    return this.#callerTransactions.lend(transaction, async (tx) => {
       const open: { tx?: Tx } = { tx };
       try {
         return await enclosing.run(new Map(enclosing.getStore()).set(this.adapter, open), work, tx);
       } finally {
         open.tx = undefined;
       }
-    };
-    // A tenant's transactions have turns of their own, since they may be waiting for its other calls.
-    const owner = this.#owner === undefined ? host : `${this.#owner}\0transactions`;
-    const { hostTransactions, callers } = this.#shared;
-    const engines = new Database(this.adapter, this.vault, this.sharded, this.#shared);
-    return hostTransactions.run(owner, () =>
-      callers.run(owner, () => engines.transaction((tx) => this.#callerTransactions.lend(tx, enclose))),
-    );
+    });
   }
 
   /** Runs `work` inside the caller's open transaction, on that connection alone. */

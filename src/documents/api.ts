@@ -103,6 +103,8 @@ export function createDocumentsApi(
         lookups: taskDefinitions.lookups.namesFor(tenant !== undefined),
         knownTaskTypes: (wanted) => knownTaskTypes(db, store, wanted),
         describeTaskTypes: () => describeTaskTypes(db, store),
+        whyClosed: (taskType) =>
+          tenant === undefined ? undefined : taskDefinitions.hooks.whyClosedToTenants(taskType),
         formOfType: (taskType) => taskDefinitions.formOf(db, tenant, taskType),
         whyUnknown: async (list, name) =>
           tenant === undefined ? undefined : people.whyUnknown(tenant, list, name),

@@ -9,6 +9,7 @@ import { serviceSchema } from '../services/define-service.ts';
 import { Operations, usesOf } from '../services/operations.ts';
 import { type IngressDependencies, signalIngress } from '../services/signal-ingress.ts';
 import { TaskDefinitions } from '../tasks/definitions/definitions.ts';
+import { TaskHooks } from '../tasks/hooks/hooks.ts';
 import { internalRunRecorder } from '../tasks/shared/internal-run.ts';
 import { type SharedServiceDependencies, sharedTaskOperations } from '../tasks/shared/service.ts';
 import { waiterRecorder } from '../tasks/shared/waiters.ts';
@@ -43,7 +44,9 @@ export async function compose(settings: Settings, later: () => LateDependencies)
     canEncrypt: settings.encryption !== undefined,
     lookups: new Lookups(settings.lookups),
   });
-  const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms);
+  const taskTypes = settings.taskDefinitions.map(({ taskType }) => taskType);
+  const taskHooks = new TaskHooks(settings.taskHooks, taskTypes);
+  const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms, taskHooks);
   const recorders = [
     taskRecorder(later) as Recorder,
     childRecorder(later) as Recorder,

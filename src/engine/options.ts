@@ -18,6 +18,7 @@ import { type Service, serviceSchema } from '../services/define-service.ts';
 import type { OutboxDestination, TargetResolver } from '../services/operations.ts';
 import { type AttachmentOptions, attachmentOptionsSchema } from '../tasks/attachments/options.ts';
 import { type TaskDefinition, taskDefinitionSchema } from '../tasks/definitions/definition.ts';
+import { type TaskHook, taskHookSchema } from '../tasks/hooks/hook.ts';
 import { type Workflow, workflowSchema } from '../workflow/define-workflow.ts';
 import type { WorkflowValidator } from './composition-check.ts';
 import type { Engine } from './engine.ts';
@@ -53,6 +54,8 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   /** Your own lists, from which people choose in fields with `ui:lookup`. */
   lookups?: Record<string, Lookup>;
   taskDefinitions?: readonly TaskDefinition[];
+  /** By task type, your code that runs in the transaction of the answer. Every process needs the same. */
+  taskHooks?: Record<string, TaskHook>;
   /** Who the tenants' people are, which roles they hold and how to reach them. */
   directory?: Directory;
   /** The business calendar of tenants that have set none. */
@@ -122,6 +125,7 @@ export const engineOptionsSchema = z.strictObject({
   forms: z.array(formDefinitionSchema).default([]),
   lookups: z.record(nameSchema, lookupSchema).default({}),
   taskDefinitions: z.array(taskDefinitionSchema).default([]),
+  taskHooks: z.record(z.string(), taskHookSchema).default({}),
   directory: directorySchema.optional(),
   calendar: calendarSchema.prefault({}),
   attachments: attachmentOptionsSchema.prefault({}),

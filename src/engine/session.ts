@@ -40,7 +40,19 @@ export function createSession(components: Components, admission: AdmissionContro
       ),
     tasks: () => ({
       ...createTasks(
-        { database, taskWriter, forms, attachments, monitor, people, calendars, catalog, countCache, logger },
+        {
+          database,
+          taskWriter,
+          taskHooks: taskDefinitions.hooks,
+          forms,
+          attachments,
+          monitor,
+          people,
+          calendars,
+          catalog,
+          countCache,
+          logger,
+        },
         caller,
       ),
       ...createCollaboration({ database, people, forms, wakeups, monitor, draftSaves }, caller),

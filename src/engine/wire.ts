@@ -94,7 +94,13 @@ export function wire(
     published,
     capabilities: compositionCheck.capabilities,
   });
-  const workers = new WorkerRegistry(database, catalog.capabilities, pollMs, logger);
+  const { hooks } = composition.taskDefinitions;
+  const workers = new WorkerRegistry(
+    database,
+    [...catalog.capabilities, ...hooks.capabilities],
+    pollMs,
+    logger,
+  );
 
   // Where outbox entries go.
   const identityPropagator = new IdentityPropagator(settings.identity, database, logger);
@@ -191,6 +197,7 @@ export function wire(
       receipts: () => sweepReceipts(database, settings.receiptRetention),
       retention: createSweep(database, settings.retention),
       'temporary forms': () => sweepTemporary({ database }),
+      'task hooks': () => hooks.declare(database),
       drafts: () => sweepDrafts({ database }),
       files: () => discardUnkeptFiles(database).finally(() => fileRemover.wake()),
       'sign-ins': () => sweepSignIns(database),
@@ -223,6 +230,7 @@ export function wire(
     housekeeping,
     async startWorker() {
       await checkRetainedNames(database, settings.retention, logger);
+      await hooks.declare(database);
       for (const job of [channels, relay, executor, workers]) await job.start();
       for (const job of [scheduler, deadlineWorker, fileRemover, housekeeping]) job.start();
     },

@@ -13,6 +13,7 @@ import { tasksSchema } from './001-tasks.ts';
 import { approvalsSchema } from './002-approvals.ts';
 import { deciderChanges } from './002-deciders.ts';
 import { executorChanges } from './002-executor.ts';
+import { hookChanges } from './002-hooks.ts';
 import { outboxChanges } from './002-outbox.ts';
 import { roundChanges } from './002-rounds.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
@@ -29,6 +30,7 @@ export const migrations: Sql[] = [
   sql`${trigramFunction}
       ${safeDefaults}
       ${executorChanges}
+      ${hookChanges}
       ${outboxChanges}
       ${runGrowthChanges}
       ${runListChanges}

@@ -42,6 +42,8 @@ export interface StepCheckDependencies {
   knownTaskTypes(wanted: string[]): Promise<string[]>;
   /** A sentence that lists the valid types. */
   describeTaskTypes(): Promise<string>;
+  /** Why the scope may not use a type that has a definition. */
+  whyClosed?(taskType: string): string | undefined;
   /** The form that a new task of the type would get, if there is one. */
   formOfType(taskType: string): Promise<Form | undefined>;
   /** Why work given to this role or user would reach no one. */

@@ -226,10 +226,12 @@ async function checkTypes(tasks: readonly RawStep[], deps: StepCheckDependencies
   const known = new Set(await deps.knownTaskTypes(typed.map(({ taskType }) => taskType)));
   const unknown = typed.filter(({ taskType }) => !known.has(taskType));
   const validTypes = unknown.length > 0 ? await deps.describeTaskTypes() : '';
-  return unknown.map(({ path, taskType }) => ({
-    path,
-    message: `The taskType "${taskType}" has no definition. ${validTypes}`,
-  }));
+  return typed.flatMap(({ path, taskType }) => {
+    const message = known.has(taskType)
+      ? deps.whyClosed?.(taskType)
+      : `The taskType "${taskType}" has no definition. ${validTypes}`;
+    return message ? { path, message } : [];
+  });
 }
 
 /** Finds errors in inline forms. */

@@ -15,6 +15,7 @@ import { type PreviewDependencies, wouldRead } from '../../runs/executor/preview
 import { keyOf, type RunKey } from '../../runs/run.ts';
 import { type LockedRun, lockRuns } from '../../runs/storage/commands.ts';
 import { keepAttachments } from '../attachments/rows.ts';
+import { HookedCommits } from '../hooks/hooked-commits.ts';
 import type { CountCache } from '../listing/counts.ts';
 import { actorFor, requireAllowed, requireDelegatorAssigned } from '../rules/access.ts';
 import { TaskChange } from '../rules/change.ts';
@@ -100,6 +101,7 @@ export class TaskWriter {
   readonly #deps: TaskWriterDependencies;
   readonly #reads: Batcher<WantedTask, { task: SizedTask | undefined; db: Queryable }>;
   readonly #commits: Batcher<Plan, CommandResult>;
+  readonly #hooked: HookedCommits;
   /** A task takes one command at a time, since the next must see what this one did. */
   readonly #byTask = new FairSemaphore({ perOwner: 1 });
   // A plan holds what it has read until it commits. These bound that memory, and one tenant's part of it.
@@ -111,6 +113,7 @@ export class TaskWriter {
     const { database } = deps;
     const { contention } = database;
     this.#deps = deps;
+    this.#hooked = new HookedCommits(database);
     this.#reads = new Batcher({
       contention,
       keyOf: (wanted) => database.batchKey(wanted),
@@ -181,7 +184,14 @@ export class TaskWriter {
     const [task] = await readTasksByKey(db, [wantedBy(submission)]);
     const plan = await this.#plan(submission, task, db);
     if ('kind' in plan) return plan;
+    if (plan.change.hook) return this.#commitWithHook(plan, tx);
     return (await database.join(tx, (joined) => this.#commit(joined, [plan], 'wait')))[0] as CommandResult;
+  }
+
+  async #commitWithHook(plan: Plan, tx?: Tx): Promise<CommandResult> {
+    const commit = async (own: Transaction, ifLocked: 'wait' | 'skip'): Promise<CommandResult> =>
+      (await this.#commit(own, [plan], ifLocked))[0] as CommandResult;
+    return (await this.#hooked.run(plan.change, commit, tx)) ?? stale;
   }
 
   /** While it waits for a lock it holds no plan, so that a locked run takes nothing from its tenant's other tasks. */
@@ -190,7 +200,8 @@ export class TaskWriter {
     const giveUpAt = performance.now() + maxBusyMs;
     return this.#byTask.run(`${isUuid(taskId) && taskId.toLowerCase()} ${tenant}`, async () => {
       for (let pauseMs = 1; ; pauseMs = Math.min(pauseMs * 2, maxLockedPauseMs)) {
-        const result = await this.#plans.run(tenant, () => this.#tryInBatches(submission));
+        const tried = await this.#plans.run(tenant, () => this.#tryInBatches(submission));
+        const result = 'kind' in tried ? tried : await this.#commitWithHook(tried);
         if (result !== stale) return result;
         if (performance.now() >= giveUpAt) throw stillLocked();
         this.#deps.database.fallbacks.count('task_write_repeated');
@@ -199,10 +210,14 @@ export class TaskWriter {
     });
   }
 
-  async #tryInBatches(submission: Submission): Promise<CommandResult> {
-    const planAndCommit = async (task: SizedTask | undefined, db: Queryable): Promise<CommandResult> => {
+  /** Returns a plan that has a hook uncommitted, since a slow hook must hold no batch and no slot. */
+  async #tryInBatches(submission: Submission): Promise<CommandResult | Plan> {
+    const planAndCommit = async (
+      task: SizedTask | undefined,
+      db: Queryable,
+    ): Promise<CommandResult | Plan> => {
       const plan = await this.#plan(submission, task, db);
-      return 'kind' in plan ? plan : this.#commits.submit(plan);
+      return 'kind' in plan || plan.change.hook ? plan : this.#commits.submit(plan);
     };
     const wanted = wantedBy(submission);
     const small = await this.#reads.submit(wanted);

@@ -7,6 +7,7 @@ import { getOwn } from '../../forms/json.ts';
 import type { DefinitionSource, FormVersion } from '../../forms/registry/definition.ts';
 import { configurationActor, type FormRegistry } from '../../forms/registry/registry.ts';
 import { ScopedStore } from '../../scopes/scoped-store.ts';
+import type { TaskHooks } from '../hooks/hooks.ts';
 import type { ParsedRules } from '../workflow/request.ts';
 import { type NormalizedDefinition, type ParsedDefinition, withDefaults } from './definition.ts';
 import { InlineForms, type TemporaryForm } from './inline-forms.ts';
@@ -58,10 +59,12 @@ export class TaskDefinitions {
   /** The definitions of this process's configuration, by type. */
   readonly configured = new Map<string, NormalizedDefinition>();
   readonly lookups: FormRegistry['lookups'];
+  readonly hooks: TaskHooks;
   readonly #forms: FormRegistry;
   readonly #inlineForms: InlineForms;
 
-  constructor(definitions: readonly ParsedDefinition[], forms: FormRegistry) {
+  constructor(definitions: readonly ParsedDefinition[], forms: FormRegistry, hooks: TaskHooks) {
+    this.hooks = hooks;
     this.#forms = forms;
     this.lookups = forms.lookups;
     this.#inlineForms = new InlineForms(forms.canEncrypt, forms.lookups.namesFor(false));

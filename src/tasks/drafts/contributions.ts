@@ -38,7 +38,8 @@ interface HiddenValue {
   userIds: Set<string>;
 }
 
-const startsWith = (path: Path, outer: Path): boolean => outer.every((key, index) => path[index] === key);
+export const startsWith = (path: Path, outer: Path): boolean =>
+  outer.every((key, index) => path[index] === key);
 
 /**
  * Adds to a valid answer the values that colleagues put into the shared draft, in fields that its sender cannot see.
@@ -47,7 +48,17 @@ const startsWith = (path: Path, outer: Path): boolean => outer.every((key, index
 export async function withContributions(
   db: Queryable,
   task: TaskKey,
-  { form, context, ...answer }: TaskContent & { data: unknown; viewer: Viewer; fileTypes: readonly string[] },
+  {
+    form,
+    context,
+    ...answer
+  }: TaskContent & {
+    data: unknown;
+    viewer: Viewer;
+    fileTypes: readonly string[];
+    /** Paths of values to leave out, with the contributions that hold them. */
+    without: readonly Path[];
+  },
 ): Promise<MergedAnswer | undefined> {
   const { fields } = (await readDraft(db, task, sharedOwner)).shared;
   const whole = dataOf(fields);
@@ -59,7 +70,7 @@ export async function withContributions(
     const depth = inner.findIndex((_, index) => readSeen(inner.slice(0, index + 1)) === undefined);
     const place: Place = inner.slice(0, depth + 1);
     const path = depth < 0 ? undefined : pathOfPlace(rows, place);
-    if (!path) continue;
+    if (!path || answer.without.some((refused) => startsWith(refused, path))) continue;
     const candidate = byPlace.get(keyOfPlace(place)) ?? { path, value: readWhole(place), userIds: new Set() };
     byPlace.set(keyOfPlace(place), candidate);
     candidate.userIds.add(userId);

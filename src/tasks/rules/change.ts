@@ -1,5 +1,6 @@
 import type { Actor } from '../../core/identity.ts';
 import { type Encoded, encodeOwn } from '../../database/codec.ts';
+import type { Tx } from '../../database/sql.ts';
 import type { Path } from '../../forms/form.ts';
 import type { SubjectEvent } from '../../workflow/history.ts';
 import {
@@ -54,6 +55,8 @@ export class TaskChange {
   /** The answer that completes the task. */
   response?: Encoded;
   files?: AnswerFiles;
+  /** The host's code that must commit with the answer. */
+  hook?: (tx: Tx, signal: AbortSignal) => Promise<void>;
   /** An estimate, for limiting a batch. */
   answerBytes = 0;
   /** When its events count as recorded, if not when they are written. */

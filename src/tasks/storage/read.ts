@@ -87,7 +87,11 @@ export function readTasks(db: Queryable, tenant: string, condition: Sql): Promis
 }
 
 /** `bytes` is of the task and, if its context was wanted, of all that an answer may read: that, the shared draft and the votes. */
-export type SizedTask = TaskWithContext & { bytes: number };
+export type SizedTask = TaskWithContext & {
+  bytes: number;
+  /** Whether the workers have a hook for its type. Only read with the context. */
+  hasHook: boolean;
+};
 
 /** Reads tasks of any tenants in one statement, in the order of the keys. It leaves out those above `maxBytes`. */
 export async function readTasksByKey(
@@ -99,6 +103,7 @@ export async function readTasksByKey(
   const rows = await db.query<SizedTask & { place: number }>(sql`
     select * from (
     select k.place, ${taskColumns}, case when k.with_context then t.context_data end as "storedContext",
+           k.with_context and exists (select from batonflow.task_hooks x where x.task_type = t.task_type) as "hasHook",
            ${taskBytes} + case when k.with_context then octet_length(t.context_data)
              + coalesce((select octet_length(d.fields) from batonflow.task_drafts d
                           where d.tenant = t.tenant and d.task_id = t.task_id and d.user_id = '' ${db.onShard('d', keys)}), 0)
