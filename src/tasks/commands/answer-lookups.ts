@@ -1,9 +1,15 @@
-import { BatonflowError } from '../../core/errors.ts';
+import { groupBy } from '../../core/collections.ts';
+import { BatonflowError, formatPath } from '../../core/errors.ts';
 import type { Queryable } from '../../database/sql.ts';
+import type { Path } from '../../forms/form.ts';
 import { type ChosenValue, chosenValuesIn } from '../../lookups/fields.ts';
+import type { Labels } from '../../lookups/lookup.ts';
 import type { CheckedLookups, Lookups, LookupUse } from '../../lookups/lookups.ts';
+import { startsWith, withContributions } from '../drafts/contributions.ts';
 import { hasTenantsForm } from '../lookups.ts';
 import type { TaskState } from '../rules/state.ts';
+
+type Merged = Awaited<ReturnType<typeof withContributions>> & { labels: Labels };
 
 /** Ends a plan, which holds one of its tenant's slots, so that the host is waited for outside it. */
 class Unchecked extends Error {
@@ -41,6 +47,44 @@ export class AnswerLookups {
       'task_changed',
       'The task kept changing while the answer was checked. Send it again.',
     );
+  }
+
+  /** Checks colleagues' values as their authors'. One that is refused is left out, since the sender could not fix it. */
+  async withCheckedContributions(
+    db: Queryable,
+    task: TaskState,
+    answer: Omit<Parameters<typeof withContributions>[2], 'without'>,
+  ): Promise<Merged | undefined> {
+    const { form, viewer } = answer;
+    const without: Path[] = [];
+    for (;;) {
+      const merged = await withContributions(db, task, { ...answer, without });
+      if (!merged) return undefined;
+      const labels: Labels = {};
+      const refusedBefore = without.length;
+      for (const [userId, own] of groupBy(merged.contributions, ({ userId }) => userId)) {
+        const isTheirs = ({ path }: ChosenValue): boolean => own.some((each) => startsWith(path, each.path));
+        const caller = { tenant: task.tenant, actor: { kind: 'user', userId } } as const;
+        const checked = await this.check(
+          db,
+          task,
+          { caller, form, locale: viewer.locale },
+          merged.data,
+          isTheirs,
+        );
+        Object.assign(labels, checked.labels);
+        if (checked.issues.length === 0) continue;
+        const isRefused = (each: ChosenValue): boolean =>
+          isTheirs(each) && !each.field.isFixed && !Object.hasOwn(checked.labels, formatPath(each.path));
+        without.push(
+          ...chosenValuesIn(form, merged.data)
+            .filter(isRefused)
+            .map(({ path }) => path),
+        );
+      }
+      if (without.length === refusedBefore) return { ...merged, labels };
+      db.fallbacks.count('contribution_dropped');
+    }
   }
 
   async check(

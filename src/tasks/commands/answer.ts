@@ -13,7 +13,8 @@ import type { FormRegistry } from '../../forms/registry/registry.ts';
 import { hasLookups } from '../../lookups/fields.ts';
 import { isReferencedIn } from '../attachments/attachment.ts';
 import type { AttachmentSettings } from '../attachments/options.ts';
-import { withContributions } from '../drafts/contributions.ts';
+import { InvalidAnswerError } from '../hooks/hook.ts';
+import type { TaskHooks } from '../hooks/hooks.ts';
 import { vote } from '../rules/ending.ts';
 import { sharesDraft } from '../rules/redaction.ts';
 import { coverOf } from '../rules/seats.ts';
@@ -35,9 +36,12 @@ export interface AnswerDependencies {
   database: Database;
   taskWriter: TaskWriter;
   forms: FormRegistry;
+  taskHooks: TaskHooks;
   attachments: AttachmentSettings;
   monitor: TaskObserver;
 }
+
+const maxHookRuns = 10;
 
 /** Answers a task. A repeat with the same idempotency key returns the first answer. */
 export async function completeTask(
@@ -66,11 +70,12 @@ export async function completeTask(
 
 /** Validates the answer against the form as the caller sees it, and casts it as their vote. */
 function answerCommand(
-  { forms, attachments, monitor }: AnswerDependencies,
+  { forms, taskHooks, attachments, monitor }: AnswerDependencies,
   { taskId, edition, formData, idempotencyKey, locale, timeZone }: TaskAnswer,
   route: Required<Pick<HistoryDetails, 'channel' | 'bulk'>>,
   lookups: AnswerLookups,
 ): TaskCommand<Completion> {
+  let hookRuns = 0;
   return {
     action: 'complete',
     taskId,
@@ -95,9 +100,10 @@ function answerCommand(
       refuseIfAny(chosen?.issues ?? []);
 
       const isShared = sharesDraft(task, form);
+      const draft = { form, context, data, viewer, fileTypes: attachments.accept };
       const merged =
         isShared && roleViewOf(form, roles)
-          ? await withContributions(db, task, { form, context, data, viewer, fileTypes: attachments.accept })
+          ? await lookups.withCheckedContributions(db, task, draft)
           : undefined;
       const ownFiles = attachmentsIn(shown.form, data).filter(
         (file) => !isReferencedIn(shown.contextData, file),
@@ -120,8 +126,35 @@ function answerCommand(
       change.answerBytes = JSON.stringify(ballot.data)?.length ?? 0;
       const cast = await vote(change, ballot, () => readVotes(db, task));
       const entry = change.entries.find(({ action }) => action === 'voted' || action === 'completed');
-      const labels = { ...chosen?.labels };
+      const labels = { ...merged?.labels, ...chosen?.labels };
       Object.assign(entry?.details ?? {}, route, Object.keys(labels).length > 0 && { labels });
+      const hook = change.task.status === 'completed' && (await taskHooks.hookOf(db, task));
+      if (hook) {
+        const { tenant, runId, workflow, taskType, createdBy } = task;
+        const about = {
+          taskId: task.taskId,
+          runId,
+          workflow,
+          taskType,
+          title,
+          createdBy,
+          contextData: context,
+        };
+        const given = { tenant, task: about, actor: cast.actor, data: cast.data, outcome: cast.outcome };
+        // A copy, so that the hook cannot change what is recorded.
+        change.hook = async (tx, signal) => {
+          if (++hookRuns > maxHookRuns)
+            throw new Error(
+              'The task changed each time that its hook ran. A hook must not change its own task.',
+            );
+          try {
+            await hook.onAnswer({ ...structuredClone(given), channel: route.channel, tx, signal });
+          } catch (error) {
+            if (error instanceof InvalidAnswerError) monitor.answerRefused(task, caller, error.issues);
+            throw error;
+          }
+        };
+      }
       return { taskId: task.taskId, status: change.task.status, duplicate: false, ...cast, data };
     },
   };
