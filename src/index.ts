@@ -53,12 +53,13 @@ export type { Labels, Lookup, LookupItem, LookupPage, LookupQuery, LookupValue }
 export type { Readiness } from './monitoring/health.ts';
 export type { Notifications, OfferedChannels, PushSubscriptionData } from './notifications/api.ts';
 export type { ChannelOptions, MessageTexts } from './notifications/channels/options.ts';
-export type { NotificationFilter, TaskNotification } from './notifications/inbox.ts';
+export type { Notification, NotificationFilter, TaskNotification } from './notifications/inbox.ts';
 export type {
   NotificationChannel,
   NotificationPreferences,
   PreferenceChanges,
 } from './notifications/preferences.ts';
+export type { RequestNotification } from './notifications/requests.ts';
 export type { DeadLetter, DeadLetterFilter, DiscardedLetter } from './outbox/dead-letters.ts';
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity.ts';
 export type { Handled, Receipts } from './outbox/receipts.ts';
@@ -115,6 +116,8 @@ export type { AuditOptions } from './tasks/audit/export.ts';
 export type { ActivityEntry, ActivityFilter } from './tasks/audit/trail.ts';
 export type { Collaboration } from './tasks/collaboration/api.ts';
 export type { CommentOptions, PostedComment, TaskComment } from './tasks/collaboration/comments.ts';
+export type { RequestMessage } from './tasks/collaboration/messages.ts';
+export type { ReplyOptions, SendBackOptions } from './tasks/collaboration/send-back.ts';
 export type { TaskDefinitionsApi } from './tasks/definitions/api.ts';
 export type { TaskDefinition, TaskDefinitionChange } from './tasks/definitions/definition.ts';
 export type { StoredTaskDefinition } from './tasks/definitions/store.ts';
@@ -150,6 +153,8 @@ export type {
   Outcome,
   PassedOver,
   Priority,
+  ReplyFile,
+  SentBack,
   Task,
   TaskAction,
   TaskHistoryEntry,

@@ -55,7 +55,7 @@ export function createSession(components: Components, admission: AdmissionContro
         },
         caller,
       ),
-      ...createCollaboration({ database, people, forms, wakeups, monitor, draftSaves }, caller),
+      ...createCollaboration({ database, people, forms, wakeups, monitor, draftSaves, taskWriter }, caller),
       ...createInsight({ database }, caller),
       ...createSharedTasks({ ...components, database }, caller),
       ...createTaskLookups({ database, people, forms }, caller),

@@ -27,6 +27,9 @@ export const taskEventTypes = [
   'batonflow.task.delegation_ended',
   'batonflow.task.reassigned',
   'batonflow.task.updated',
+  'batonflow.task.sent_back',
+  'batonflow.task.replied',
+  'batonflow.task.resumed',
   'batonflow.task.reminded',
   'batonflow.task.escalated',
   'batonflow.task.attention_needed',
@@ -84,7 +87,7 @@ interface TaskEventData {
   /** Of `attention_needed`, and of an `escalated` that came early. */
   cause?: AttentionCause;
   /** Only for a sink with `payloads`. */
-  payload?: { title: string; contextData?: unknown; formData?: unknown; reason?: string };
+  payload?: { title: string; contextData?: unknown; formData?: unknown; reason?: string; text?: string };
 }
 
 interface CloudEvent<Type, Data> {

@@ -123,6 +123,7 @@ export function taskOccurrences({ task, entries, origin }: WrittenChange): TaskO
         contextData: action === 'created' && origin ? decode(origin.contextData) : undefined,
         formData,
         reason,
+        text: details.text,
       }),
     };
   });

@@ -159,6 +159,13 @@ export const tables = {
     verbatim: ['users', 'roles', 'except_users'],
   },
   notificationRead: { name: 'notification_reads', key: ['task_id', 'notification_id', 'user_id'] },
+  requestNotification: {
+    name: 'request_notifications',
+    key: ['run_id', 'notification_id'],
+    runColumn: 'run_id',
+    encoded: ['reason'],
+    encrypted: ['reason'],
+  },
   notificationPreference: { name: 'notification_preferences', key: ['user_id', 'kind', 'channel'] },
   notificationBatch: { name: 'notification_batches', key: ['user_id', 'part_id'] },
   notificationAddress: {

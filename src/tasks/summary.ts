@@ -2,7 +2,7 @@ import { toDate } from '../database/sql.ts';
 import type { Principal } from '../people/people.ts';
 import { allowedActions, barOf } from './rules/access.ts';
 import { seatOf } from './rules/seats.ts';
-import type { TaskState } from './rules/state.ts';
+import { pauseOf, type TaskState } from './rules/state.ts';
 import { isOpen, type TaskSummary } from './task.ts';
 
 export function toSummary(caller: Principal, task: TaskState): TaskSummary {
@@ -16,6 +16,7 @@ export function toSummary(caller: Principal, task: TaskState): TaskSummary {
 export type TaskFacts = Omit<TaskSummary, 'actions' | 'actingFor' | 'barred'>;
 
 export function factsOf(task: TaskState): TaskFacts {
+  const pause = pauseOf(task);
   return {
     taskId: task.taskId,
     runId: task.runId,
@@ -31,6 +32,7 @@ export function factsOf(task: TaskState): TaskFacts {
     description: task.description,
     round: task.round,
     edition: task.edition,
+    sentBack: pause ? { by: pause.by, at: new Date(pause.at), until: new Date(pause.until) } : null,
     status: task.status,
     outcome: task.outcome,
     decision: task.decision,

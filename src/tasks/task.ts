@@ -19,6 +19,8 @@ export const taskActions = [
   'unclaim',
   'complete',
   'delegate',
+  'sendBack',
+  'reply',
   'comment',
   'reassign',
   'update',
@@ -29,7 +31,7 @@ export type TaskAction = (typeof taskActions)[number];
 export const taskEvents = ['Created', 'Claimed', 'Unclaimed', 'Complete', 'Canceled', 'Expired'] as const;
 export type TaskEvent = (typeof taskEvents)[number];
 
-export const notificationKinds = [
+export const taskNotificationKinds = [
   'assignment',
   'mention',
   'reminder',
@@ -37,7 +39,22 @@ export const notificationKinds = [
   'overdue',
   'escalation',
   'high_priority',
+  'reply',
+  'no_reply',
 ] as const;
+export type TaskNotificationKind = (typeof taskNotificationKinds)[number];
+
+/** What a requester is told about their request. */
+export const requestNotificationKinds = [
+  'sent_back',
+  'reply_reminder',
+  'comment',
+  'outcome',
+  'cancellation',
+] as const;
+export type RequestNotificationKind = (typeof requestNotificationKinds)[number];
+
+export const notificationKinds = [...taskNotificationKinds, ...requestNotificationKinds] as const;
 export type NotificationKind = (typeof notificationKinds)[number];
 
 /** What an answer means. `completed` is neither a yes nor a no, as on a form that asks for no decision. */
@@ -89,6 +106,21 @@ export interface Delegation {
   to: string;
 }
 
+/** A task that waits for its requester's reply. The question is in its history. */
+export interface SentBack {
+  by: string;
+  at: Date;
+  /** When its deadlines go on without a reply. Until then `dueDate` and `expiresAt` allow for the whole pause. */
+  until: Date;
+}
+
+export interface ReplyFile {
+  attachmentId: string;
+  name: string;
+  type: string;
+  size: number;
+}
+
 export interface TaskSummary {
   taskId: string;
   runId: string;
@@ -108,8 +140,9 @@ export interface TaskSummary {
   description: string | null;
   /** The round of its run in which it was created: 1 unless the request has been amended. */
   round: number;
-  /** Increases when its title or description changes. */
+  /** Increases when its title or description changes, and with each reply of its requester. */
   edition: number;
+  sentBack: SentBack | null;
   status: TaskStatus;
   /** Null until it is completed. */
   outcome: Outcome | null;
@@ -191,6 +224,9 @@ export const historyActions = [
   'reassigned',
   'updated',
   'commented',
+  'sent_back',
+  'replied',
+  'resumed',
   'draft_saved',
   'attached',
   'detached',
@@ -244,7 +280,11 @@ export interface HistoryDetails {
   /** Of `created`, `assigned`, `reassigned`, `escalated` and `updated`. */
   before?: TaskFields & { assignment?: Assignment };
   after?: TaskFields & { assignment?: Assignment };
-  /** Of `commented`. */
+  /** Of `replied`. */
+  files?: ReplyFile[];
+  /** Of `reminded`, when it was the requester who was reminded to reply. */
+  requester?: string;
+  /** Of `commented` and `replied`. */
   text?: string;
   mentions?: string[];
   /** Of `attached` and `detached`. */

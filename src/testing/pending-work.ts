@@ -25,7 +25,9 @@ export interface PendingWork {
 }
 
 const nextMessageAt: Sql = sql`
-  least((select min(collect_at) from batonflow.task_notifications), (select min(due_at) from batonflow.notification_batches))`;
+  least((select min(collect_at) from batonflow.task_notifications),
+        (select min(collect_at) from batonflow.request_notifications),
+        (select min(due_at) from batonflow.notification_batches))`;
 
 export async function readPendingWork(db: Queryable): Promise<PendingWork> {
   const [row] = await db.query<PendingWork>(sql`

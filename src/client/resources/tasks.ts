@@ -4,6 +4,7 @@ import type * as bulk from '../../tasks/api.ts';
 import type { AuditOptions } from '../../tasks/audit/export.ts';
 import type * as trail from '../../tasks/audit/trail.ts';
 import type * as comments from '../../tasks/collaboration/comments.ts';
+import type { ReplyOptions, SendBackOptions } from '../../tasks/collaboration/send-back.ts';
 import type { TaskAnswer } from '../../tasks/commands/answer.ts';
 import type * as drafts from '../../tasks/drafts/read.ts';
 import type * as saving from '../../tasks/drafts/save.ts';
@@ -89,6 +90,8 @@ export interface TasksClient {
     options?: { mentions?: readonly string[]; idempotencyKey?: string },
   ): Promise<PostedComment>;
   comments(taskId: string, page?: PageOptions): Promise<Page<TaskComment>>;
+  sendBack(taskId: string, options: Omit<SendBackOptions, 'tx'>): Promise<void>;
+  reply(taskId: string, options: Omit<ReplyOptions, 'tx'>): Promise<void>;
   markViewed(taskId: string): Promise<void>;
   getDraft(taskId: string): Promise<Draft>;
   saveDraft(
@@ -131,6 +134,9 @@ export function tasksClient(transport: Transport): TasksClient {
       (await call('POST /tasks/bulk/reassign', { taskIds, assignTo, ...options })).results as BulkResult[],
     comment: (id, text, options) => call('POST /tasks/{taskId}/comments', id, { text, ...options }),
     comments: (id, page) => call('GET /tasks/{taskId}/comments', id, page),
+    sendBack: (id, options) => call('POST /tasks/{taskId}/send-back', id, options),
+    reply: (id, { attachments, ...options }) =>
+      call('POST /tasks/{taskId}/reply', id, { ...options, attachments: attachments && [...attachments] }),
     markViewed: (id) => call('POST /tasks/{taskId}/viewed', id),
     getDraft: (id) => call('GET /tasks/{taskId}/draft', id),
     saveDraft: (id, changes, options) =>

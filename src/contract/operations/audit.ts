@@ -14,6 +14,7 @@ import {
   formReference,
   labels,
   outcome,
+  replyFile,
   runIdNote,
   taskFacts,
   taskStatus,
@@ -53,6 +54,8 @@ const details = z.object({
   after: changedFields,
   text,
   mentions: texts,
+  files: z.array(replyFile),
+  requester: text,
   attachment: z.object({ attachmentId: text, name: text, path: fieldPath }),
 });
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { idSchema, textSchema } from '../../core/validation.ts';
+import { replyFields, sendBackFields } from '../../tasks/collaboration/send-back.ts';
 import { rightsFor } from '../../tasks/rules/access.ts';
 import { commentFields } from '../../tasks/schemas.ts';
 import { emptyBody, longPageQuery } from '../inputs.ts';
@@ -60,6 +61,16 @@ export const collaborationOperations = {
     keyField: 'idempotencyKey',
     status: 201,
     output: postedComment,
+  }),
+  sendBack: operation('POST /tasks/{taskId}/send-back', 'Ask the requester for more', {
+    rights: rightsFor('sendBack'),
+    body: engineFields(sendBackFields),
+    keyField: 'idempotencyKey',
+  }),
+  reply: operation('POST /tasks/{taskId}/reply', 'Reply to a send-back, as the requester', {
+    rights: rightsFor('reply'),
+    body: engineFields(replyFields),
+    keyField: 'idempotencyKey',
   }),
   markViewed: operation('POST /tasks/{taskId}/viewed', 'Record that the caller has seen a task', {
     rights: rightsFor('view'),

@@ -35,6 +35,8 @@ export const decision = z.object({
   choices: z.int(),
 });
 export const labels = z.record(text, text).describe('What values from look-ups were called, by their paths.');
+export const sentBack = z.object({ by: text, at: instant, until: instant });
+export const replyFile = z.object({ attachmentId: text, name: text, type: text, size: z.int() });
 export const form = z.object({ jsonSchema: jsonObject, uiSchema: jsonObject, defaultValues: jsonObject });
 export const formReference = { formType: z.enum(['system', 'tenant']), formId: text, formVersion: z.int() };
 
@@ -53,6 +55,7 @@ export const taskFacts = z.object({
   status: taskStatus,
   outcome: outcome.nullable(),
   decision: decision.nullable(),
+  sentBack: sentBack.nullable(),
   priority,
   dueDate: instant.nullable(),
   overdue: z.boolean(),

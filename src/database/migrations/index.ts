@@ -16,6 +16,7 @@ import { executorChanges } from './002-executor.ts';
 import { hookChanges } from './002-hooks.ts';
 import { outboxChanges } from './002-outbox.ts';
 import { roundChanges } from './002-rounds.ts';
+import { requestChanges } from './002-requests.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
 import { runListChanges, trigramFunction } from './002-run-lists.ts';
 import { safeDefaults } from './002-safe-defaults.ts';
@@ -39,5 +40,6 @@ export const migrations: Sql[] = [
       ${roundChanges}
       ${sharedTaskChanges}
       ${approvalsSchema}
+      ${requestChanges}
   `,
 ];

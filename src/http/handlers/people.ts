@@ -1,3 +1,4 @@
+import { allowedNotifications } from '../../notifications/inbox.ts';
 import { defineHandlers, requireRight } from './define-handlers.ts';
 
 export const peopleHandlers = defineHandlers({
@@ -16,8 +17,11 @@ export const peopleHandlers = defineHandlers({
     items: await people.substitutes(query, { userId }),
   }),
 
-  listNotifications: ({ notifications }, { query }) => notifications.list(query),
-  countUnread: async ({ notifications }) => ({ count: await notifications.unreadCount() }),
+  listNotifications: ({ notifications }, { caller, query }) =>
+    notifications.list(allowedNotifications(caller, query)),
+  countUnread: async ({ notifications }, { caller }) => ({
+    count: await notifications.unreadCount(allowedNotifications(caller, {})),
+  }),
   markRead: ({ notifications }, { body }) => notifications.markRead(body.notificationIds),
   markAllRead: ({ notifications }) => notifications.markAllRead(),
   getPreferences: ({ notifications }) => notifications.getPreferences(),

@@ -30,6 +30,8 @@ export const taskHandlers = defineHandlers({
 
   listComments: ({ tasks }, { taskId, query }) => tasks.comments(taskId, query),
   comment: ({ tasks }, { taskId, body: { text, ...options } }) => tasks.comment(taskId, text, options),
+  sendBack: ({ tasks }, { taskId, body }) => tasks.sendBack(taskId, body),
+  reply: ({ tasks }, { taskId, body }) => tasks.reply(taskId, body),
   markViewed: ({ tasks }, { taskId }) => tasks.markViewed(taskId),
   getDraft: ({ tasks }, { taskId }) => tasks.getDraft(taskId),
   saveDraft: ({ tasks }, { taskId, body: { changes, ...options } }) =>

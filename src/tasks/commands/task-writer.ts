@@ -317,6 +317,6 @@ function requireEdition(task: TaskState, edition: number | undefined): void {
   if (edition === undefined || edition === task.edition) return;
   throw new BatonflowError(
     'task_changed',
-    "The task's title or description has changed. Read it again before you answer.",
+    "The task's title or description has changed, or its requester has replied. Read it again before you answer.",
   );
 }

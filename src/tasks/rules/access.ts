@@ -19,7 +19,7 @@ import {
   seatOf,
   seatsOf,
 } from './seats.ts';
-import { isPastExpiry, type TaskState } from './state.ts';
+import { isPastExpiry, pauseOf, type TaskState } from './state.ts';
 
 /** What a caller may or may not do to a task. */
 export type TaskAccess = TaskAction | 'view';
@@ -55,6 +55,8 @@ const permissions: Record<TaskAction, Permission> = {
   unclaim: holder,
   complete: assignee,
   delegate: assignee,
+  sendBack: { ...assignee, check: refusalToSendBack },
+  reply: { rights: ['runs:start'], needsPerson: true, check: refusalToReply },
   comment: reader,
   reassign: admin,
   update: admin,
@@ -68,7 +70,9 @@ export function rightsFor(action: TaskAccess): Right[] {
 
 /** The one rule for who may do what to a task, on every channel. Returns undefined if the caller may. */
 export function refusalOf(caller: Principal, task: TaskState, action: TaskAccess): Refusal | undefined {
-  if (!maySeeTask(caller, task)) return () => notFoundError(caller, task);
+  // A requester replies to a task that they usually cannot see.
+  const wasAsked = action === 'reply' && !!task.question && caller.actor.userId === task.createdBy;
+  if (!wasAsked && !maySeeTask(caller, task)) return () => notFoundError(caller, task);
   if (action === 'view') return undefined;
   const permission = permissions[action];
   if (permission.needsPerson && caller.actor.userId === undefined)
@@ -238,6 +242,39 @@ function refusalToAnswer(caller: Principal, task: TaskState, action: TaskAction)
   if (action !== 'delegate' && task.ineligible.includes(userId))
     return refusal('not_eligible', bars.notEligible);
   return undefined;
+}
+
+const maxSendBacks = 20;
+
+function refusalToSendBack(caller: Principal, task: TaskState, action: TaskAction): Refusal | undefined {
+  const asAssignee = refusalToAnswer(caller, task, action);
+  if (asAssignee) return asAssignee;
+  if (task.createdBy === null)
+    return refusal(
+      'no_requester',
+      "No person started this task's run, so there is no one to send it back to.",
+    );
+  if (task.createdBy === caller.actor.userId)
+    return refusal('no_requester', 'This request is your own, so there is no one to send it back to.');
+  const pause = pauseOf(task);
+  if (pause)
+    return refusal(
+      'task_already_sent_back',
+      `This task has already been sent back by ${pause.by}. Ask again once the requester has replied.`,
+    );
+  if ((task.question?.count ?? 0) >= maxSendBacks)
+    return refusal(
+      'forbidden',
+      `This task has been sent back ${maxSendBacks} times, which is the limit. Decide it.`,
+    );
+  return undefined;
+}
+
+function refusalToReply(caller: Principal, { createdBy, question }: TaskState): Refusal | undefined {
+  if (caller.actor.userId !== createdBy)
+    return refusal('forbidden', 'Only the requester can reply to a task.');
+  if (question && !question.isAnswered) return undefined;
+  return refusal('task_not_sent_back', 'This task has no question that waits for a reply.');
 }
 
 function refusalToUnclaim(caller: Principal, task: TaskState): Refusal | undefined {

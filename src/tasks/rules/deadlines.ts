@@ -3,6 +3,7 @@ import { type HistoryDetails, type NotificationKind, type Priority, priorities }
 import { isHighPriority, releaseClaim } from './assignment.ts';
 import type { TaskChange } from './change.ts';
 import { expire } from './ending.ts';
+import { fireSendBackAlarms } from './send-back.ts';
 import { type Alarm, type EscalationAlarm, isPastExpiry, type TaskState } from './state.ts';
 
 // Due dates, reminders and escalations. These functions are pure.
@@ -19,11 +20,12 @@ export function dueAlarms(dueAt: number | null, now: number): Alarm[] {
 
 /** Applies every alarm that is due. After an outage, people get one notification for all of them. */
 export function fireAlarms(change: TaskChange): void {
-  const { alarms, now } = change.task;
-  if (isPastExpiry(change.task, now)) {
+  if (isPastExpiry(change.task, change.task.now)) {
     expire(change);
     return;
   }
+  fireSendBackAlarms(change);
+  const { alarms, now } = change.task;
   const due = alarms.filter(({ at }) => at <= now).sort((a, b) => a.at - b.at);
   const has = (kind: Alarm['kind']): boolean => due.some((alarm) => alarm.kind === kind);
   const wasHighPriority = isHighPriority(change.task);

@@ -11,7 +11,8 @@ import {
 } from '../task.ts';
 
 /** Something that is to happen to a task at a set time. The deadline worker fires it. */
-export type Alarm = { kind: 'reminder' | 'due_soon' | 'overdue'; at: number } | EscalationAlarm;
+export type Alarm =
+  { kind: 'reminder' | 'due_soon' | 'overdue' | 'reply_reminder' | 'resume'; at: number } | EscalationAlarm;
 
 export interface EscalationAlarm {
   kind: 'escalation';
@@ -35,7 +36,20 @@ interface Handover extends Assignment {
   by: string | null;
 }
 
-type Derived = 'overdue' | 'actions' | 'actingFor' | 'barred' | 'awaitsManager' | 'attention';
+/** A task's last send-back. */
+export interface Question {
+  by: string;
+  at: number;
+  /** When the pause runs out. */
+  until: number;
+  /** The task's due date as the send-back left it. */
+  dueDate: number | null;
+  /** How often the task has been sent back. */
+  count: number;
+  isAnswered: boolean;
+}
+
+type Derived = 'sentBack' | 'overdue' | 'actions' | 'actingFor' | 'barred' | 'awaitsManager' | 'attention';
 type Times = 'createdAt' | 'updatedAt';
 type OptionalTimes = 'dueDate' | 'expiresAt' | 'claimedAt' | 'completedAt';
 
@@ -68,6 +82,7 @@ export interface TaskState
   /** Whose key a shared task has. */
   sharedBy: 'host' | 'tenant' | null;
   alarms: Alarm[];
+  question: Question | null;
   /** As stored. 0 for a task that is not stored yet. */
   revision: number;
   /** The database's time when the task was read. */
@@ -76,6 +91,12 @@ export interface TaskState
 
 export function isPastExpiry({ expiresAt }: Pick<TaskState, 'expiresAt'>, now: number): boolean {
   return expiresAt !== null && expiresAt <= now;
+}
+
+/** The send-back that pauses the task now, if any. */
+export function pauseOf(task: TaskState): Question | undefined {
+  const { question, now } = task;
+  return question && !question.isAnswered && question.until > now && isOpen(task) ? question : undefined;
 }
 
 export function nextAlarmAt(task: TaskState): number | undefined {

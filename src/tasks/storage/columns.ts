@@ -7,7 +7,7 @@ import { nextAlarmAt, type TaskState } from '../rules/state.ts';
 /** Selects a `TaskState` from the table `t`. */
 export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution_id as "runId", t.workflow_id as workflow,
   t.task_type as "taskType", t.type_name as "typeName", t.title, t.description, t.round, t.edition, t.status, t.outcome, t.priority,
-  t.due_date as "dueDate", t.expires_at as "expiresAt", t.escalation_level as "escalationLevel", t.alarms::json,
+  t.due_date as "dueDate", t.expires_at as "expiresAt", t.escalation_level as "escalationLevel", t.alarms::json, t.sent_back::json as question,
   json_build_object('roles', t.assigned_roles, 'users', t.assigned_users) as assignment,
   to_json(array(select json_build_object('from', d.owner, 'to', d.delegate)
                   from unnest(t.delegators, t.delegates) as d(owner, delegate))) as delegations,
@@ -51,7 +51,6 @@ export const fixedColumns: Columns<TaskState> = {
   quorum: ['int', (task) => task.quorum],
   veto: ['boolean', (task) => task.veto],
   eligible_if: ['text', ({ eligibleIf }) => (eligibleIf.length > 0 ? JSON.stringify(eligibleIf) : null)],
-  expires_at: ['timestamptz', (task) => task.expiresAt],
   created_at: ['timestamptz', (task) => task.createdAt],
   created_by: ['text', (task) => task.createdBy],
 };
@@ -65,6 +64,9 @@ export const changingColumns: Columns<TaskState> = {
   status: ['text', (task) => task.status],
   priority: ['text', (task) => task.priority],
   due_date: ['timestamptz', (task) => task.dueDate],
+  expires_at: ['timestamptz', (task) => task.expiresAt],
+  sent_back: ['text', (task) => task.question && JSON.stringify(task.question)],
+  awaits_reply: ['boolean', (task) => task.question && !task.question.isAnswered],
   assigned_roles: ['text[]', (task) => task.assignment.roles],
   assigned_users: ['text[]', (task) => task.assignment.users],
   excluded_users: ['text[]', (task) => task.excluded],

@@ -17,6 +17,7 @@ import {
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { ClosingRun } from '../../runs/recorder.ts';
 import { keyOf, runKeyFields } from '../../runs/run.ts';
+import { insertRequesterNotifications } from '../collaboration/requester-notifications.ts';
 import { decisionWrites } from '../decisions.ts';
 import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
@@ -255,7 +256,12 @@ async function writeWithHistory(tx: Queryable, writes: readonly Write[], stateme
   const written = await writeCompound(tx, {
     first: { tasks: sql`tasks as (${statement} returning t.tenant, t.task_id, t.entries)` },
     columns: writtenColumns,
-    inserts: [insertHistory, notifications.length > 0 && insertNotifications, ...decisionWrites(tx, writes)],
+    inserts: [
+      insertHistory,
+      notifications.length > 0 && insertNotifications,
+      insertRequesterNotifications(tx, writes),
+      ...decisionWrites(tx, writes),
+    ],
   });
   return written.length === writes.length;
 }

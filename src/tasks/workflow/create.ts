@@ -154,6 +154,7 @@ async function alarmsOf({ remindAfter, escalate }: EffectiveRules, resolve: Reso
 const initialFields = {
   status: 'pending',
   edition: 1,
+  question: null,
   outcome: null,
   decision: null,
   handovers: [],
