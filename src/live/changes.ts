@@ -5,12 +5,13 @@ import { check } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, raw, type Sql, sql } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
-import { listNotifications, recipientOf, type TaskNotification } from '../notifications/inbox.ts';
+import { listNotifications, type Notification, recipientOf } from '../notifications/inbox.ts';
 import type { People, Principal } from '../people/people.ts';
 import { newestIn, ranges } from '../runs/views/ranges.ts';
 import { candidatesOf, findFirst } from '../tasks/listing/find.ts';
 import { selectionOf } from '../tasks/listing/selection.ts';
 import { isOpenTask, visibleTo } from '../tasks/rules/access-sql.ts';
+import { requestNotificationKinds } from '../tasks/task.ts';
 
 /** What has changed for one person since the batch before. An empty batch only says that the stream is alive. */
 export interface Changes {
@@ -21,12 +22,12 @@ export interface Changes {
   /** The tasks that have only a new comment, file, view or draft. */
   notes?: string[];
   /** The newest 20 unread notifications, when they differ. */
-  unread?: TaskNotification[];
+  unread?: Notification[];
   runs?: true;
 }
 
 export interface ChangesOptions {
-  /** Whether to follow tasks and notifications. True unless set. */
+  /** Whether to follow tasks and their notifications. True unless set. */
   tasks?: boolean;
   /** Whose runs to follow: those that the caller started, unless set. `all` includes schedules and dead letters. */
   runs?: 'none' | 'own' | 'all';
@@ -42,7 +43,7 @@ interface ChangesDependencies {
 
 interface Snapshot {
   tasks: Map<string, TaskStamp>;
-  unread: TaskNotification[];
+  unread: Notification[];
   runs: string;
 }
 
@@ -117,12 +118,13 @@ async function takeSnapshot(
   const everything = `${wakeupCount} ${Math.floor(performance.now() / heartbeatMs)}`;
   let runs = wanted.runs === 'all' ? everything : '';
   if (wanted.runs === 'own') runs = await stampOwnRuns(database, tenant, actor.userId);
-  if (!wanted.tasks) return { runs, tasks: new Map(), unread: [] };
-  const principal = await people.principalOf(database, caller);
-  const tasks = await stampTasks(database, principal);
+  if (!wanted.tasks && wanted.runs === 'none') return { runs, tasks: new Map(), unread: [] };
+  const principal = wanted.tasks ? await people.principalOf(database, caller) : { ...caller, covers: [] };
+  const tasks = wanted.tasks ? await stampTasks(database, principal) : new Map<string, TaskStamp>();
   if (actor.userId === undefined) return { runs, tasks, unread: [] };
   const recipient = await recipientOf(database, principal, actor.userId);
-  const { items } = await listNotifications(database, recipient, { unread: true, limit: maxUnread });
+  const kind = wanted.tasks ? undefined : requestNotificationKinds;
+  const { items } = await listNotifications(database, recipient, { unread: true, limit: maxUnread, kind });
   return { runs, tasks, unread: items };
 }
 
@@ -157,6 +159,7 @@ interface TaskStamp {
 const maxOpen = 500;
 const maxClosed = 50;
 const maxRuns = 50;
+const maxTasksPerRun = 20;
 const fewTasks = 500;
 const isRecent = sql`t.updated_at > batonflow.now() - interval '10 minutes'`;
 
@@ -195,9 +198,15 @@ async function closedTasksFor(db: Queryable, caller: Principal): Promise<Sql> {
   return isOwnShorter ? own : all;
 }
 
-/** Differs once one of the person's latest runs has started, ended or reached another state. */
+/** Differs once one of the person's latest runs has started, ended or reached another state, or one of its tasks has changed. */
 async function stampOwnRuns(db: Queryable, tenant: string, userId: string | undefined): Promise<string> {
   if (userId === undefined) return '';
-  const latest = { columns: sql`r.run_id, r.status, r.state`, length: sql`${maxRuns}` };
+  // Only some open tasks, since a run may have thousands. Comments count only where the requester may read them.
+  const tasks = sql`case when r.ended_at is null then (
+    select concat_ws(' ', max(t.task_id::text), sum(t.revision), sum(t.entries) filter (where ${userId}::text = any(t.watchers)))
+      from (select t.task_id, t.revision, t.entries, t.watchers from batonflow.workflow_tasks t
+             where t.tenant = ${tenant} and t.execution_id = r.run_id and (${isOpenTask}) is true
+             limit ${maxTasksPerRun}) t) end`;
+  const latest = { columns: sql`r.run_id, r.status, r.state, ${tasks} as tasks`, length: sql`${maxRuns}` };
   return JSON.stringify(await db.query(newestIn({ db, tenant }, ranges.startedBy(userId), latest)));
 }

@@ -9,7 +9,6 @@ import type { Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
 import type { People } from '../people/people.ts';
-import { markNotificationsRead } from '../tasks/collaboration/recipients.ts';
 import { requireUserId } from '../tasks/rules/access.ts';
 import {
   type AddressKey,
@@ -24,13 +23,13 @@ import type { Channels } from './channels/channels.ts';
 import { channelsOf } from './channels/options.ts';
 import {
   countUnread,
-  findUnread,
   listNotifications,
+  markUnread,
+  type Notification,
   type NotificationFilter,
   notificationIdsSchema,
   type Recipient,
   recipientOf,
-  type TaskNotification,
 } from './inbox.ts';
 import {
   type NotificationChannel,
@@ -58,13 +57,13 @@ export interface PushSubscriptionData {
 }
 
 /**
- * One person's notifications about the tasks that they may see now. The list goes back 30 days, to at most the newest
- * 1,000 that name them and the newest 1,000 for their roles.
+ * One person's notifications about the tasks that they may see now, and about their own requests. The list goes back
+ * 30 days, to at most the newest 1,000 that name them, the newest 1,000 for their roles and the newest 1,000 of requests.
  */
 export interface Notifications {
   /** The newest first. */
-  list(filter?: NotificationFilter): Promise<Page<TaskNotification>>;
-  unreadCount(): Promise<number>;
+  list(filter?: NotificationFilter): Promise<Page<Notification>>;
+  unreadCount(filter?: Pick<NotificationFilter, 'kind'>): Promise<number>;
   /** Takes up to 200 ids, and ignores those that are not the caller's. `marked` counts those that were unread. */
   markRead(notificationIds: readonly string[], options?: WriteOptions): Promise<{ marked: number }>;
   /** Marks those that exist now. One that commits a moment later is unread, whatever its time. */
@@ -126,7 +125,7 @@ export function createNotifications(
   const mark = async ({ tx }: WriteOptions, ids?: readonly string[]): Promise<{ marked: number }> => {
     const reader = await recipient(database.reader(tx));
     return database.write(tx, async (own) => {
-      const marked = await markNotificationsRead(own, reader, await findUnread(own, reader, ids));
+      const marked = await markUnread(own, reader, ids);
       if (marked > 0) announce(own);
       return { marked };
     });
@@ -151,7 +150,7 @@ export function createNotifications(
 
   return {
     list: async (filter = {}) => listNotifications(database.reader(), await recipient(), filter),
-    unreadCount: async () => countUnread(database.reader(), await recipient()),
+    unreadCount: async (filter = {}) => countUnread(database.reader(), await recipient(), filter),
     markRead: async (ids, options) =>
       mark(
         checkWrite(database, 'notifications.markRead', writeSchema, options),

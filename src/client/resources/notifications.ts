@@ -1,6 +1,7 @@
 import type * as channels from '../../notifications/api.ts';
 import type * as inbox from '../../notifications/inbox.ts';
 import type { NotificationPreferences, PreferenceChanges } from '../../notifications/preferences.ts';
+import type * as requests from '../../notifications/requests.ts';
 import { createCall } from '../call.ts';
 import type { Transport } from '../transport.ts';
 import type { Page, Sent } from '../types.ts';
@@ -13,10 +14,12 @@ export type {
 export type { NotificationKind } from '../../tasks/task.ts';
 export type OfferedChannels = Sent<channels.OfferedChannels>;
 export type TaskNotification = Sent<inbox.TaskNotification>;
+export type RequestNotification = Sent<requests.RequestNotification>;
+export type Notification = TaskNotification | RequestNotification;
 
 /** As `session.notifications`. */
 export interface NotificationsClient {
-  list(filter?: inbox.NotificationFilter): Promise<Page<TaskNotification>>;
+  list(filter?: inbox.NotificationFilter): Promise<Page<Notification>>;
   unreadCount(): Promise<number>;
   markRead(notificationIds: readonly string[]): Promise<{ marked: number }>;
   markAllRead(): Promise<{ marked: number }>;

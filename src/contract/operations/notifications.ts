@@ -3,8 +3,14 @@ import { pageFields } from '../../core/paging.ts';
 import type { PushSubscriptionData } from '../../notifications/api.ts';
 import { notificationIdsSchema } from '../../notifications/inbox.ts';
 import { notificationChannels, preferenceChangesSchema } from '../../notifications/preferences.ts';
+import { runOutcomes } from '../../runs/outcome.ts';
 import { rightsFor } from '../../tasks/rules/access.ts';
-import { type NotificationKind, notificationKinds } from '../../tasks/task.ts';
+import {
+  type NotificationKind,
+  notificationKinds,
+  requestNotificationKinds,
+  taskNotificationKinds,
+} from '../../tasks/task.ts';
 import { emptyBody } from '../inputs.ts';
 import { engineFields, engineInput, operation } from '../operation.ts';
 import { instant, named, namedObject, pageOf, text } from '../schemas.ts';
@@ -13,20 +19,32 @@ import { priority, taskStatus } from './tasks.ts';
 const kind = z.enum(notificationKinds);
 const channel = z.enum(notificationChannels);
 
-export const notification = namedObject('TaskNotification', {
+const taskNotification = namedObject('TaskNotification', {
   notificationId: text,
   taskId: z.guid(),
   title: text,
   priority,
   status: taskStatus,
   dueDate: instant.nullable(),
-  kind,
+  kind: z.enum(taskNotificationKinds),
   kinds: z.array(kind),
   causedBy: text.nullable(),
   covering: z.boolean(),
   at: instant,
   readAt: instant.nullable(),
 });
+
+const requestNotification = namedObject('RequestNotification', {
+  ...taskNotification.omit({ priority: true, status: true, dueDate: true }).shape,
+  runId: z.guid(),
+  taskId: z.guid().nullable(),
+  kind: z.enum(requestNotificationKinds),
+  outcome: z.enum([...runOutcomes, 'failed']).nullable(),
+  reason: text.nullable(),
+  covering: z.literal(false),
+});
+
+export const notification = z.union([taskNotification, requestNotification]);
 
 const preferences = named('NotificationPreferences', z.record(kind, z.record(channel, z.boolean())));
 const marked = z.object({ marked: z.int() });
@@ -37,7 +55,7 @@ const subscription: z.ZodType<PushSubscriptionData, PushSubscriptionData> = z.ob
   endpoint: z.url(),
   keys: z.object({ p256dh: text, auth: text }),
 });
-const rights = rightsFor('view');
+const rights = [...rightsFor('view'), 'runs:start' as const];
 
 export const notificationOperations = {
   listNotifications: operation('GET /notifications', "List the caller's notifications", {

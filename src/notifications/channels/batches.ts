@@ -15,7 +15,7 @@ import { notificationKinds } from '../../tasks/task.ts';
 import { readPreferences } from '../preferences.ts';
 import { listAddresses } from './addresses.ts';
 import { type ChannelDependencies, retryDelayMs } from './collect.ts';
-import { type ChannelMessage, readDigest } from './digest.ts';
+import { type ChannelMessage, readDigest, readRequestDigest } from './digest.ts';
 import type { OutsideChannel } from './options.ts';
 
 // About half a day of attempts, which an address that asks for short pauses must not use up in minutes.
@@ -27,6 +27,7 @@ const policy: RetryPolicy = {
   timeoutMs: 60_000,
 };
 const peopleAtOnce = 4;
+const maxNames = 20;
 
 export function channelTarget(channel: OutsideChannel): string {
   return `batonflow:${channel}`;
@@ -38,6 +39,8 @@ interface Recipient {
   person?: KnownPerson;
   /** Undefined for someone who has left. */
   reader?: Principal;
+  /** By id, the names of those who have caused notifications about the person's requests. */
+  names?: Map<string, string | undefined>;
   isDirectoryDown?: boolean;
 }
 
@@ -103,11 +106,29 @@ async function lookUp(
       roles: person?.roles ?? [],
       rights: [],
     };
-    return { userId, person, reader: await people.principalOf(database, caller) };
+    const reader = await people.principalOf(database, caller);
+    return { userId, person, reader, names: await readNames(database, people, tenant, userId) };
   } catch (error) {
     if (!hasCode(error, 'directory_unavailable')) throw error;
     return { userId, isDirectoryDown: true };
   }
+}
+
+async function readNames(
+  db: Queryable,
+  people: People,
+  tenant: string,
+  userId: string,
+): Promise<Recipient['names']> {
+  if (!people.hasDirectory) return undefined;
+  const causers = await db.query<{ id: string }>(sql`
+    select distinct caused_by as id
+      from (select caused_by from batonflow.request_notifications
+             where tenant = ${tenant} and user_id = ${userId} and read_at is null and caused_by is not null
+               and created_at > batonflow.now() - interval '48 hours'
+             order by created_at desc limit ${maxNames}) newest`);
+  const named = causers.map(async ({ id }) => [id, (await people.find(tenant, id))?.name] as const);
+  return new Map(await Promise.all(named));
 }
 
 /** Replaces a person's batch with outbox entries, in one commit. Returns false if another worker has it. */
@@ -149,7 +170,7 @@ async function closeBatch(
 /** One for each of the person's addresses, so that a bad one holds up no other. */
 async function makeEntries(
   database: Queryable,
-  { userId, person, reader }: Recipient,
+  { userId, person, reader, names }: Recipient,
   partIds: readonly string[],
   enabled: readonly EnabledChannel[],
 ): Promise<Entry[]> {
@@ -165,11 +186,14 @@ async function makeEntries(
   const entries: Entry[] = [];
   for (const { channel, since } of reachable) {
     const kinds = notificationKinds.filter((kind) => preferences[kind][channel]);
-    const digest = await readDigest(database, reader, partIds, { kinds, since });
-    if (digest.count === 0) continue;
-    const content = { ...digest, userId, locale: person?.locale, timeZone: person?.timeZone };
-    for (const { addressId: to } of addresses.filter((each) => each.channel === channel))
-      entries.push(toEntry(tenant, channel, { ...content, to }));
+    for (const read of [readDigest, readRequestDigest]) {
+      const digest = await read(database, reader, partIds, { kinds, since });
+      if (digest.count === 0) continue;
+      for (const each of digest.requests ?? []) each.causedByName = names?.get(each.causedBy ?? '');
+      const content = { ...digest, userId, locale: person?.locale, timeZone: person?.timeZone };
+      for (const { addressId: to } of addresses.filter((each) => each.channel === channel))
+        entries.push(toEntry(tenant, channel, { ...content, to }));
+    }
   }
   return entries;
 }

@@ -5,6 +5,7 @@ import type { Destination } from '../../outbox/entry.ts';
 import { type Capture, channelDestination } from '../senders/destination.ts';
 import { channelTarget, closing, declareChannels } from './batches.ts';
 import { type ChannelDependencies, collecting } from './collect.ts';
+import { collectingForRequesters } from './collect-for-requesters.ts';
 import { type ChannelSettings, channelsOf } from './options.ts';
 
 type Queue = Pick<TenantQueue<unknown>, 'start' | 'wake' | 'stop'>;
@@ -56,7 +57,8 @@ export class Channels {
       database,
       pollMs,
     );
-    this.#queues.push(collector, sender);
+    const forRequesters = collectingForRequesters(database, settings.batchWindow, () => sender.wake());
+    this.#queues.push(collector, new TenantQueue(forRequesters, database, pollMs), sender);
     for (const channel of own)
       this.destinations.set(
         channelTarget(channel),

@@ -2,21 +2,40 @@ import { type Queryable, sql } from '../../database/sql.ts';
 import type { Principal } from '../../people/people.ts';
 import { isAddressedTo, reachesCaller, readAt } from '../../tasks/collaboration/recipients.ts';
 import { callerSql, isOpenTask, visibleTo } from '../../tasks/rules/access-sql.ts';
-import { type NotificationKind, type Priority, priorities } from '../../tasks/task.ts';
+import {
+  type NotificationKind,
+  type Priority,
+  priorities,
+  type TaskNotificationKind,
+} from '../../tasks/task.ts';
+import {
+  fromRequestNotifications,
+  type RequestNotification,
+  type RequestNotificationRow,
+  reasonOf,
+  requestNotificationColumns,
+} from '../requests.ts';
 
 export interface DigestItem {
   taskId: string;
-  kind: NotificationKind;
+  kind: TaskNotificationKind;
   title: string;
   priority: Priority;
   dueDate: string | null;
   covering: boolean;
 }
 
-/** The content of a message: the most urgent tasks, and how many there are in all. */
-interface Digest {
+export interface RequestDigestItem
+  extends Pick<RequestNotification, 'runId' | 'kind' | 'title' | 'outcome' | 'reason' | 'causedBy'> {
+  /** From the directory, if it was reachable. */
+  causedByName?: string;
+}
+
+/** The content of a message: the most urgent tasks or else the newest requests, and how many there are in all. */
+export interface Digest {
   count: number;
   tasks: DigestItem[];
+  requests?: RequestDigestItem[];
 }
 
 /** The payload of an outbox entry. It names a subscription or a webhook, and so holds no secret. */
@@ -69,11 +88,39 @@ export async function readDigest(
     count: rows[0]?.count ?? 0,
     tasks: rows.map(({ taskId, kinds, title, priority, dueDate, covering }) => ({
       taskId,
-      kind: kinds.find((kind) => wanted.kinds.includes(kind)) as NotificationKind,
+      kind: kinds.find((kind) => wanted.kinds.includes(kind)) as TaskNotificationKind,
       title,
       priority,
       dueDate: dueDate === null ? null : new Date(dueDate).toISOString(),
       covering,
     })),
   };
+}
+
+/** The requests of a batch that their requester has not read about, each with its newest notification. */
+export async function readRequestDigest(
+  db: Queryable,
+  { tenant, actor: { userId } }: Principal,
+  partIds: readonly string[],
+  { kinds, since }: { kinds: readonly NotificationKind[]; since: number },
+): Promise<Digest> {
+  const ofBatch = sql`(
+    select n.* from batonflow.notification_batches b,
+           lateral (select * from batonflow.request_notifications n
+                     where n.tenant = ${tenant} and n.run_id = b.task_ids[1] and n.notification_id = b.part_id offset 0) n
+     where b.tenant = ${tenant} and b.user_id = ${userId} and b.part_id = any(${partIds}::uuid[]))`;
+  // A comment must not take the place of a question or an outcome.
+  const rows = await db.query<RequestNotificationRow & { count: number }>(sql`
+    select *, count(*) over () as count
+      from (select distinct on (n.run_id) ${requestNotificationColumns}
+              ${fromRequestNotifications({ tenant, userId, kinds }, ofBatch)}
+               and n.read_at is null and n.created_at >= ${new Date(since).toISOString()}::timestamptz
+             order by n.run_id, n.kind = 'comment', n.created_at desc, n.notification_id desc) newest
+     order by at desc, "notificationId" desc
+     limit ${maxListed}`);
+  const requests = rows.map((row): RequestDigestItem => {
+    const { runId, kind, title, outcome, causedBy } = row;
+    return { runId, kind, title, outcome, reason: reasonOf(db, row), causedBy };
+  });
+  return { count: rows[0]?.count ?? 0, tasks: [], requests };
 }

@@ -7,6 +7,7 @@ export const outsideChannels = ['email', 'push', 'webhook'] as const;
 export type OutsideChannel = (typeof outsideChannels)[number];
 
 type TaskUrl = (task: { tenant: string; taskId: string }) => string;
+type RequestUrl = (request: { tenant: string; runId: string }) => string;
 
 /** The words of mail and push messages. A name in braces stands for a value. */
 export const defaultTexts = {
@@ -17,6 +18,21 @@ export const defaultTexts = {
   due_soon: 'Due soon',
   overdue: 'Overdue',
   escalation: 'Escalated',
+  reply: 'The requester has replied',
+  no_reply: 'The requester has not replied',
+  sent_back: 'Your reply is needed',
+  reply_reminder: 'Your reply is still needed',
+  comment: 'New comment',
+  cancellation: 'Canceled',
+  approved: 'Approved',
+  rejected: 'Rejected',
+  completed: 'Decided',
+  expired: 'Expired without a decision',
+  canceled: 'Canceled',
+  withdrawn: 'Withdrawn',
+  failed: 'Could not be completed',
+  by: 'By {name}',
+  subjectOfRequests: 'News of {count} of your requests',
   urgent: 'Urgent',
   high: 'High',
   medium: 'Medium',
@@ -38,6 +54,8 @@ export interface ChannelOptions {
   inboxUrl?: string;
   /** The address of a task in the host's own pages. */
   taskUrl?: TaskUrl;
+  /** The same for a request. Without this or `inboxUrl`, a message to a requester has no link. */
+  requestUrl?: RequestUrl;
   /** `smtp` is a URL such as `smtps://user:password@mail.example.com`. Needs a `directory`. */
   email?: { smtp: string; from: string };
   /** A VAPID key pair, and a `mailto:` or `https:` address at which push services can reach the host. */
@@ -90,6 +108,7 @@ export const channelOptionsSchema = z
       .transform((url) => url.replace(/#.*/, ''))
       .optional(),
     taskUrl: functionSchema<TaskUrl>().optional(),
+    requestUrl: functionSchema<RequestUrl>().optional(),
     email: emailSchema.optional(),
     push: pushSchema.optional(),
     webhook: z.boolean().optional(),

@@ -97,7 +97,7 @@ function plainBody({ tasks, more, url, footer }: RenderedMessage): string {
 
 function htmlBody({ locale, subject, tasks, more, url, footer }: RenderedMessage): string {
   const link = (href: string, text: string): string =>
-    `<a href="${escapeHtml(href)}" style="font-weight:600">${escapeHtml(text)}</a>`;
+    href ? `<a href="${escapeHtml(href)}" style="font-weight:600">${escapeHtml(text)}</a>` : escapeHtml(text);
   const quiet = (text: string): string =>
     `<span style="color:#666;font-size:13px">${escapeHtml(text)}</span>`;
   const blocks = tasks.map((task) => `${link(task.url, task.title)}<br>${quiet(task.facts)}`);

@@ -1,5 +1,5 @@
 import { truncateText } from '../../core/text.ts';
-import type { ChannelMessage } from '../channels/digest.ts';
+import type { ChannelMessage, RequestDigestItem } from '../channels/digest.ts';
 import { type ChannelSettings, defaultTexts, type MessageTexts, type TextName } from '../channels/options.ts';
 
 /** A message in its reader's language. All of it is plain text. */
@@ -8,6 +8,7 @@ export interface RenderedMessage {
   subject: string;
   /** A subject that reveals nothing about any task. */
   untitled: string;
+  /** Or requests, whose `url` is empty if the host has given none. */
   tasks: { title: string; facts: string; url: string }[];
   /** About the tasks that are not listed. */
   more?: string;
@@ -23,6 +24,15 @@ export function linkTo({ taskUrl, inboxUrl }: ChannelSettings, tenant: string, t
   return new URL(taskUrl({ tenant, taskId }), inboxUrl).href;
 }
 
+export function linkToRequest(
+  { requestUrl, inboxUrl }: ChannelSettings,
+  tenant: string,
+  runId: string,
+): string {
+  if (requestUrl) return new URL(requestUrl({ tenant, runId }), inboxUrl).href;
+  return inboxUrl ? `${inboxUrl}#/requests/${runId}` : '';
+}
+
 export function renderMessage(
   settings: ChannelSettings,
   tenant: string,
@@ -32,7 +42,7 @@ export function renderMessage(
   const translate = translator(settings.texts, locale);
   const dates = dateFormat(locale, message.timeZone) ?? (dateFormat(locale) as Intl.DateTimeFormat);
   const number = (count: number): string => count.toLocaleString(locale);
-  const tasks = message.tasks.map(({ taskId, kind, title, priority, dueDate, covering }) => ({
+  const ofTasks = message.tasks.map(({ taskId, kind, title, priority, dueDate, covering }) => ({
     kind: translate(kind),
     title: oneLine(title),
     url: linkTo(settings, tenant, taskId),
@@ -45,10 +55,16 @@ export function renderMessage(
       .filter(Boolean)
       .join(' · '),
   }));
+  const ofRequests = message.requests?.map((request) => ({
+    ...describeRequest(translate, request),
+    url: linkToRequest(settings, tenant, request.runId),
+  }));
+  const tasks = ofRequests ?? ofTasks;
   const first = tasks[0] as (typeof tasks)[number];
   const unlisted = message.count - tasks.length;
   const isOne = message.count === 1;
-  const untitled = isOne ? first.kind : translate('subjectOfMany', { count: number(message.count) });
+  const subjectOfMany = ofRequests ? 'subjectOfRequests' : 'subjectOfMany';
+  const untitled = isOne ? first.kind : translate(subjectOfMany, { count: number(message.count) });
   return {
     locale,
     subject: isOne ? translate('subjectOfOne', first) : untitled,
@@ -58,6 +74,16 @@ export function renderMessage(
     url: isOne ? first.url : (settings.inboxUrl ?? first.url),
     footer: translate('footer'),
   };
+}
+
+function describeRequest(
+  translate: Translate,
+  { kind, title, outcome, reason, causedBy, causedByName }: RequestDigestItem,
+): Record<'kind' | 'title' | 'facts', string> {
+  const news = translate(kind === 'outcome' ? (outcome ?? 'completed') : kind);
+  const name = causedByName ?? causedBy;
+  const facts = [news, name && translate('by', { name: oneLine(name) }), reason && oneLine(reason)];
+  return { kind: news, title: oneLine(title), facts: facts.filter(Boolean).join(' · ') };
 }
 
 type Translate = (name: TextName, values?: Record<string, string>) => string;

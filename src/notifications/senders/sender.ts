@@ -1,11 +1,16 @@
 import type { AttemptFailure } from '../../outbox/entry.ts';
-import type { ChannelMessage, DigestItem } from '../channels/digest.ts';
+import type { ChannelMessage, DigestItem, RequestDigestItem } from '../channels/digest.ts';
 
 /** A message as it would leave. `to` is a mail address, a push endpoint or a webhook's URL. */
 export type OutgoingMessage = { to: string } & (
   | { channel: 'email'; from: string; subject: string; text: string; html: string }
   | { channel: 'push'; title: string; body: string; url: string }
-  | { channel: 'webhook'; count: number; tasks: (DigestItem & { url: string })[] }
+  | {
+      channel: 'webhook';
+      count: number;
+      tasks: (DigestItem & { url: string })[];
+      requests?: (RequestDigestItem & { url: string })[];
+    }
 );
 
 export interface SendContext {

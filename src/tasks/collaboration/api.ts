@@ -20,9 +20,20 @@ import {
   type TaskComment,
 } from './comments.ts';
 import { markNotificationsRead, type NotificationKey, reachesCaller, readAt } from './recipients.ts';
+import {
+  type ReplyOptions,
+  replyToTask,
+  type SendBackDependencies,
+  type SendBackOptions,
+  sendTaskBack,
+} from './send-back.ts';
 
-/** Comments, drafts and the audit trail. */
+/** Comments, questions to the requester, drafts and the audit trail. */
 export interface Collaboration {
+  /** Asks the requester for more, and pauses the task's deadlines until they reply, for 14 days at most. */
+  sendBack(taskId: string, options: SendBackOptions): Promise<void>;
+  /** Answers a send-back. It is the requester's alone, who need not be able to see the task. */
+  reply(taskId: string, options: ReplyOptions): Promise<void>;
   /** Everyone who may see the task can read it. A mention notifies, and grants no access. */
   comment(taskId: string, text: string, options?: CommentOptions): Promise<PostedComment>;
   /** The oldest first. */
@@ -41,10 +52,15 @@ export interface Collaboration {
   exportAudit(options?: AuditOptions): Promise<ReadableStream<Uint8Array>>;
 }
 
-export function createCollaboration(deps: DraftDependencies, caller: Caller): Collaboration {
+export function createCollaboration(
+  deps: DraftDependencies & SendBackDependencies,
+  caller: Caller,
+): Collaboration {
   const { database } = deps;
   const reader = (tx?: Tx): Promise<TaskReader> => readerFor(deps, caller, tx);
   return {
+    sendBack: (taskId, options) => sendTaskBack(deps, caller, taskId, options),
+    reply: (taskId, options) => replyToTask(deps, caller, taskId, options),
     comment: (taskId, text, options) => addComment(deps, caller, taskId, text, options),
     comments: async (taskId, options = {}) => listComments(await reader(), taskId, options),
     async markViewed(taskId, options) {

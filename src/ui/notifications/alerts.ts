@@ -1,14 +1,14 @@
 import { useRef } from 'react';
-import type { NotificationKind, TaskNotification } from '../../client/resources/notifications.ts';
+import type { Notification, NotificationKind } from '../../client/resources/notifications.ts';
 import { useToast } from '../common/feedback/toasts.tsx';
 import { type Translator, useI18n } from '../i18n/i18n.tsx';
 import { useLinks } from '../navigation/links.tsx';
 
 /** Returns a function that takes the newest unread notifications, and shows one toast for those that are new. */
-export function useAlerts(): (unread: readonly TaskNotification[]) => void {
+export function useAlerts(): (unread: readonly Notification[]) => void {
   const { t } = useI18n();
   const toast = useToast();
-  const { openTask } = useLinks();
+  const open = useOpenSubject();
   const known = useRef<{ ids: Set<string>; from: string }>(undefined);
 
   return (unread) => {
@@ -27,8 +27,17 @@ export function useAlerts(): (unread: readonly TaskNotification[]) => void {
     toast({
       text: fresh.length === 1 ? text : t('{first} (and more)', { first: text }),
       tone: urgent && 'warning',
-      action: { label: t('Show'), run: () => openTask(shown.taskId) },
+      action: { label: t('Show'), run: () => open(shown) },
     });
+  };
+}
+
+/** Returns a function that opens what a notification is about. */
+export function useOpenSubject(): (notification: Notification) => void {
+  const { openTask, hrefOfRun } = useLinks();
+  return ({ runId, taskId }) => {
+    if (runId && hrefOfRun) location.assign(hrefOfRun(runId, 'requester'));
+    else if (!runId && taskId) openTask(taskId);
   };
 }
 
@@ -41,5 +50,12 @@ export function notificationKindNames(t: Translator): Record<NotificationKind, s
     due_soon: t('Due soon'),
     overdue: t('Overdue'),
     escalation: t('Escalated'),
+    reply: t('Reply'),
+    no_reply: t('No reply'),
+    sent_back: t('Sent back'),
+    reply_reminder: t('Reply needed'),
+    comment: t('Comment'),
+    outcome: t('Outcome'),
+    cancellation: t('Canceled'),
   };
 }

@@ -1,7 +1,11 @@
 import { Button, Group, Text, UnstyledButton, VisuallyHidden } from '@mantine/core';
 import { BellOff, CheckCheck } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { NotificationKind, TaskNotification } from '../../client/resources/notifications.ts';
+import type {
+  Notification,
+  RequestNotification,
+  TaskNotification,
+} from '../../client/resources/notifications.ts';
 import { Dialog } from '../common/dialogs/dialog.tsx';
 import { ErrorNotice } from '../common/feedback/notice.tsx';
 import { EmptyState } from '../common/feedback/states.tsx';
@@ -9,9 +13,9 @@ import { PagedList } from '../common/layout/paged-list.tsx';
 import { RelativeTime } from '../common/values/time.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useApiMutation, usePagedQuery } from '../live/queries.tsx';
-import { useLinks } from '../navigation/links.tsx';
 import { type Localizer, useLocalizer, useSession } from '../session/session.ts';
 import { isOpen, taskStatusLabel } from '../task/labels.ts';
+import { useOpenSubject } from './alerts.ts';
 import classes from './notifications.module.css';
 
 interface NotificationsDialogProps {
@@ -22,15 +26,16 @@ interface NotificationsDialogProps {
 export function NotificationsDialog({ hasUnread, onClose }: NotificationsDialogProps): ReactNode {
   const { t } = useI18n();
   const { client } = useSession();
-  const { openTask } = useLinks();
+  const openSubject = useOpenSubject();
   const query = usePagedQuery(['notifications', 'list'], (cursor) => client.notifications.list({ cursor }));
   const markAll = useApiMutation(client.notifications.markAllRead);
   const markOne = useApiMutation((notificationId: string) => client.notifications.markRead([notificationId]));
-  function open({ notificationId, taskId, readAt }: TaskNotification): void {
+  function open(notification: Notification): void {
+    const { notificationId, readAt } = notification;
     // Opening a task marks its notifications as read, but this task may be open already.
     if (!readAt) markOne.mutate(notificationId);
     onClose();
-    openTask(taskId);
+    openSubject(notification);
   }
   return (
     <Dialog title={t('Notifications')} onClose={onClose}>
@@ -65,13 +70,13 @@ export function NotificationsDialog({ hasUnread, onClose }: NotificationsDialogP
   );
 }
 
-function Row({ notification, onOpen }: { notification: TaskNotification; onOpen(): void }): ReactNode {
+function Row({ notification, onOpen }: { notification: Notification; onOpen(): void }): ReactNode {
   const localizer = useLocalizer();
   const { t } = localizer;
   const { title, status, readAt, covering, at } = notification;
   const notes = [
     covering && t('For someone you cover'),
-    !isOpen(notification) && taskStatusLabel(t, { status, outcome: null }).label,
+    status && !isOpen({ status }) && taskStatusLabel(t, { status, outcome: null }).label,
   ];
   return (
     <li>
@@ -80,7 +85,11 @@ function Row({ notification, onOpen }: { notification: TaskNotification; onOpen(
         <Text span inherit lineClamp={2} fw={readAt ? undefined : 600}>
           {title}
         </Text>
-        <span>{describeNotification(localizer, notification)}</span>
+        <span>
+          {notification.runId === undefined
+            ? describeNotification(localizer, notification)
+            : describeRequestNews(localizer, notification)}
+        </span>
         <Text span inherit fz="xs" c="dimmed">
           <RelativeTime at={at} />
           {notes.map((note) => note && ` · ${note}`)}
@@ -93,7 +102,7 @@ function Row({ notification, onOpen }: { notification: TaskNotification; onOpen(
 function describeNotification({ t, format, nameOf }: Localizer, notification: TaskNotification): string {
   const { kind, kinds, causedBy, dueDate } = notification;
   const name = causedBy && nameOf(causedBy);
-  const texts: Record<NotificationKind, string> = {
+  const texts: Record<TaskNotification['kind'], string> = {
     assignment: name ? t('{name} passed this task to you.', { name }) : t('This task was assigned to you.'),
     high_priority: kinds.includes('assignment')
       ? t('This task was assigned to you with high priority.')
@@ -105,6 +114,30 @@ function describeNotification({ t, format, nameOf }: Localizer, notification: Ta
       : t('Its due date came near.'),
     overdue: t('Its due date passed.'),
     escalation: t('It was escalated after waiting too long.'),
+    reply: name ? t('{name} replied.', { name }) : t('The requester replied.'),
+    no_reply: t('The requester did not reply in time, so the task went on.'),
   };
   return texts[kind];
+}
+
+function describeRequestNews({ t, nameOf }: Localizer, notification: RequestNotification): string {
+  const { kind, outcome, reason, causedBy } = notification;
+  const name = causedBy && nameOf(causedBy);
+  const outcomes: Record<NonNullable<typeof outcome>, string> = {
+    approved: t('Your request was approved.'),
+    rejected: t('Your request was rejected.'),
+    completed: t('Your request was decided.'),
+    expired: t('Your request expired without a decision.'),
+    canceled: t('Your request was canceled.'),
+    withdrawn: t('Your request was withdrawn.'),
+    failed: t('Your request could not be completed.'),
+  };
+  const texts: Record<typeof kind, string> = {
+    sent_back: t('{name} asks you for more.', { name: name ?? '' }),
+    reply_reminder: t('A question is still waiting for your reply.'),
+    comment: t('{name} commented.', { name: name ?? '' }),
+    outcome: outcomes[outcome ?? 'completed'],
+    cancellation: name ? t('{name} canceled your request.', { name }) : outcomes.canceled,
+  };
+  return reason ? t('{news} “{reason}”', { news: texts[kind], reason }) : texts[kind];
 }

@@ -50,6 +50,13 @@ export function Preferences({ channels }: { channels: NotificationChannel[] }): 
     due_soon: t('A due date is near'),
     overdue: t('A due date has passed'),
     escalation: t('A task has waited too long'),
+    reply: t('A requester has replied to a question'),
+    no_reply: t('A requester has not replied for 14 days'),
+    sent_back: t('An approver asks you for more'),
+    reply_reminder: t('A question is still waiting for your reply'),
+    comment: t('Someone comments on your request'),
+    outcome: t('Your request has been decided'),
+    cancellation: t('Someone has canceled your request'),
   };
   return (
     <Loaded query={query}>

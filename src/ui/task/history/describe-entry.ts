@@ -41,7 +41,13 @@ export function describeEntry(localizer: Localizer, entry: TaskHistoryEntry): st
       file ? t('{name} attached {file}.', { name, file }) : t('{name} attached a file.', { name }),
     detached: () =>
       file ? t('{name} removed {file}.', { name, file }) : t('{name} removed a file.', { name }),
-    reminded: () => t('A reminder was sent.'),
+    sent_back: () => t('{name} sent the task back to the requester.', { name }),
+    replied: () => t('{name} replied.', { name }),
+    resumed: () => t('The requester did not reply in time, so the task went on.'),
+    reminded: () =>
+      details.requester
+        ? t('{name} was reminded to reply.', { name: nameOf(details.requester) })
+        : t('A reminder was sent.'),
     escalated: () =>
       [t('The task was escalated, and is now with {assignees}.', { assignees }), ...changes].join(' '),
     voted: () => describeVote(t, name, details),
