@@ -3,6 +3,7 @@ import { createCall } from './call.ts';
 import { type Changes, watchChanges } from './changes.ts';
 import { type AttachmentsClient, attachmentsClient } from './resources/attachments.ts';
 import { type DefinitionClients, definitionClients } from './resources/definitions.ts';
+import { type IntakeClient, intakeClient } from './resources/intake.ts';
 import { type NotificationsClient, notificationsClient } from './resources/notifications.ts';
 import { type PeopleClient, peopleClient } from './resources/people.ts';
 import { type RunClients, runClients } from './resources/runs.ts';
@@ -21,6 +22,7 @@ export interface Client<Workflows extends Workflow = AnyWorkflow>
   watchChanges(onChanges: (changes: Changes) => void, signal: AbortSignal): Promise<void>;
   tasks: TasksClient;
   attachments: AttachmentsClient;
+  intake: IntakeClient;
   notifications: NotificationsClient;
   people: PeopleClient;
 }
@@ -36,6 +38,7 @@ export function createClient<Workflows extends Workflow = AnyWorkflow>(
     watchChanges: (onChanges, signal) => watchChanges(transport, onChanges, signal),
     tasks: tasksClient(transport),
     attachments: attachmentsClient(transport),
+    intake: intakeClient(transport),
     notifications: notificationsClient(transport),
     people: peopleClient(transport),
     ...runClients<Workflows>(transport),

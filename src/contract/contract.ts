@@ -5,6 +5,7 @@ import { calendarOperations } from './operations/calendar.ts';
 import { collaborationOperations } from './operations/collaboration.ts';
 import { formOperations, taskDefinitionOperations } from './operations/forms.ts';
 import { generalOperations } from './operations/general.ts';
+import { intakeOperations } from './operations/intake.ts';
 import { lookupOperations } from './operations/lookups.ts';
 import { notificationOperations } from './operations/notifications.ts';
 import { peopleOperations } from './operations/people.ts';
@@ -22,6 +23,7 @@ import { workflowOperations } from './operations/workflows.ts';
  */
 export const operationsByTag = {
   Runs: runOperations,
+  Intake: intakeOperations,
   Tasks: { ...taskOperations, ...lookupOperations },
   Collaboration: collaborationOperations,
   Attachments: attachmentOperations,

@@ -18,6 +18,8 @@ export const fallbackKinds = {
   signal_with_start_overtaken: 'Another caller started or ended the run first, so the call was repeated.',
   signals_checked_in_transaction: 'Signals to forward were too large to check ahead.',
   result_left_to_poll: "The first read of a run's result failed.",
+  attributes_failed: "A workflow's attributes function failed, so a run has none.",
+  names_not_searched: "The directory failed or took over a second, so a search left out requesters' names.",
   repair_overtaken: 'A bulk repair went on past a run that was locked.',
 
   // Handlers and events.
@@ -56,6 +58,7 @@ export const fallbackKinds = {
   address_removed: 'A message was dropped, since its push subscription or webhook is gone.',
   own_networks_unknown: "The machine's own subnets could not be read for the check of an address.",
   store_too_slow: 'The store of attachments gave no answer in time.',
+  file_digest_lost: 'Retention removed a damaged file that had no digest yet.',
   file_not_removed: 'A file could not be removed from the store, and that is tried again.',
 
   // Background jobs and lists.

@@ -14,3 +14,17 @@ export function foldText(text: string): string {
 export function truncateText(text: string, maxLength: number): string {
   return text.slice(0, maxLength).replaceAll('\0', '\uFFFD').toWellFormed();
 }
+
+const groupedNumbers = [
+  /(?<!\d)\d{1,3}(?:,\d\d){0,5}([,.'’])\d{3}(?:\1\d{3}){0,5}(?!\d)([.,]\d+)?/g,
+  /(?<!\d)\d{1,3}(\s)\d{3}(?:\1\d{3}){0,5}(?!\d)([.,]\d+)?/g,
+];
+
+/** The text's numbers that have separators of thousands, without those: "1250.00" for "€1,250.00". */
+export function ungroupedNumbersIn(text: string): string[] {
+  return groupedNumbers
+    .flatMap((pattern) => [...text.matchAll(pattern)])
+    .map(
+      ([all, , fraction = '']) => all.slice(0, all.length - fraction.length).replace(/\D/g, '') + fraction,
+    );
+}

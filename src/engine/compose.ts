@@ -1,6 +1,7 @@
 import { BatonflowError } from '../core/errors.ts';
 import { check } from '../core/validation.ts';
 import { FormRegistry } from '../forms/registry/registry.ts';
+import { InputForms } from '../intake/input-forms.ts';
 import { Lookups } from '../lookups/lookups.ts';
 import { type ChildRecorderDependencies, childRecorder } from '../runs/children.ts';
 import type { Recorder } from '../runs/recorder.ts';
@@ -34,6 +35,7 @@ export interface Composition {
   compositionCheck: CompositionCheck;
   operations: Operations;
   forms: FormRegistry;
+  inputForms: InputForms;
   taskDefinitions: TaskDefinitions;
   recorders: ReadonlyMap<string, Recorder>;
 }
@@ -92,6 +94,7 @@ export async function compose(settings: Settings, later: () => LateDependencies)
     compositionCheck,
     operations,
     forms,
+    inputForms: await InputForms.of(settings.workflows, settings.encryption !== undefined, forms.lookups),
     taskDefinitions,
     recorders: new Map(recorders.map((recorder) => [recorder.name, recorder])),
   };

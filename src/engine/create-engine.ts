@@ -65,6 +65,7 @@ export async function openEngine(options: unknown, open: OpenDatabase = openData
       await registerKeys(tx);
       for (const definitions of [
         wired.catalog,
+        wired.inputForms,
         wired.forms,
         wired.taskDefinitions,
         wired.identityPropagator.keys,

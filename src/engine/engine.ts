@@ -7,6 +7,7 @@ import type { Duration } from '../core/time.ts';
 import type { Tx } from '../database/sql.ts';
 import type { DocumentsApi } from '../documents/api.ts';
 import type { FormsApi } from '../forms/registry/api.ts';
+import type { Intake } from '../intake/api.ts';
 import type { Changes, ChangesOptions } from '../live/changes.ts';
 import type { Readiness } from '../monitoring/health.ts';
 import type { Notifications } from '../notifications/api.ts';
@@ -34,6 +35,8 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
   runs: Runs<Workflows>;
   tasks: Tasks & SharedTasks & TaskLookups & Collaboration & InsightApi;
   attachments: Attachments;
+  /** A request before it is sent: its form, draft, files and look-ups, and who will be asked. */
+  intake: Intake;
   notifications: Notifications;
   people: PeopleApi;
   calendar: CalendarApi;

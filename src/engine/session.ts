@@ -3,6 +3,7 @@ import { wrapMethods } from '../core/collections.ts';
 import type { Caller } from '../core/identity.ts';
 import { createDocumentsApi } from '../documents/api.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
+import { createIntake } from '../intake/api.ts';
 import { watchChanges } from '../live/changes.ts';
 import { createNotifications } from '../notifications/api.ts';
 import { createReceipts } from '../outbox/receipts.ts';
@@ -27,6 +28,7 @@ export function createSession(components: Components, admission: AdmissionContro
   const { workers, operations, identityPropagator, compositionCheck, channels, people, calendars } =
     components;
   const { forms, taskDefinitions, taskWriter, draftSaves, countCache, attachments } = components;
+  const { inputForms, findRequesters } = components;
   const { tenant, actor } = caller;
   const database = components.database.forTenant(tenant);
   // Only a delivery's session has a context. It has a limit of its own, so that a flood uses up no handler's attempts.
@@ -34,7 +36,7 @@ export function createSession(components: Components, admission: AdmissionContro
   const apis = {
     runs: () =>
       createRuns(
-        { database, catalog, executor, starter, signaller, results, workers },
+        { database, catalog, executor, starter, signaller, results, workers, findRequesters },
         caller,
         readOpenTasks,
       ),
@@ -51,6 +53,7 @@ export function createSession(components: Components, admission: AdmissionContro
           calendars,
           catalog,
           countCache,
+          findRequesters,
           logger,
         },
         caller,
@@ -61,6 +64,7 @@ export function createSession(components: Components, admission: AdmissionContro
       ...createTaskLookups({ database, people, forms }, caller),
     }),
     attachments: () => createAttachments({ database, people, forms, attachments, wakeups, monitor }, caller),
+    intake: () => createIntake({ database, catalog, forms, inputForms, attachments }, caller),
     notifications: () => createNotifications({ database, people, wakeups, channels }, caller),
     people: () => createPeopleApi({ database, people, wakeups }, caller),
     calendar: () => createCalendarApi({ database, calendars }, caller),
@@ -68,7 +72,7 @@ export function createSession(components: Components, admission: AdmissionContro
     taskDefinitions: () => createTaskDefinitionsApi({ database, taskDefinitions, people }, tenant, actor),
     outbox: () => createOutbox({ database, wakeups, operations, identityPropagator }, caller),
     receipts: () => createReceipts(database, tenant),
-    schedules: () => createSchedules({ database, wakeups, catalog, monitor, logger }, caller),
+    schedules: () => createSchedules({ database, wakeups, catalog, starter, monitor, logger }, caller),
     documents: () =>
       createDocumentsApi({ database, compositionCheck, catalog, taskDefinitions, people }, tenant, actor),
   };

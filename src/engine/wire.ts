@@ -6,6 +6,8 @@ import { TenantQueue } from '../database/tenant-queue.ts';
 import { Wakeups } from '../database/wakeups.ts';
 import { Documents } from '../documents/documents.ts';
 import { EventStream } from '../events/stream.ts';
+import { requestChecker } from '../intake/check-request.ts';
+import { sweepRequestDrafts } from '../intake/drafts.ts';
 import { Monitor } from '../monitoring/monitor.ts';
 import { Channels } from '../notifications/channels/channels.ts';
 import { IdentityPropagator } from '../outbox/identity.ts';
@@ -25,17 +27,19 @@ import { outcomeReporter } from '../runs/inputs/report.ts';
 import { Signaller } from '../runs/inputs/signaller.ts';
 import { Starter } from '../runs/inputs/starter.ts';
 import { ResultWaiters } from '../runs/results.ts';
+import type { FindRequesters } from '../runs/views/search.ts';
 import { WorkerRegistry } from '../runs/workers.ts';
 import { Scheduler } from '../schedules/scheduler.ts';
 import { operationDestinations } from '../services/destination.ts';
 import { sweepSignIns } from '../sign-ins/sign-ins.ts';
-import { discardUnkeptFiles, removingFiles } from '../tasks/attachments/sweep.ts';
+import { discardUnkeptFiles, expireFiles, removingFiles } from '../tasks/attachments/sweep.ts';
 import { TaskWriter } from '../tasks/commands/task-writer.ts';
 import { DeadlineWorker } from '../tasks/deadline-worker.ts';
 import { sweepTemporary } from '../tasks/definitions/temporary-forms.ts';
 import { DraftSaves } from '../tasks/drafts/save.ts';
 import { sweepDrafts } from '../tasks/drafts/store.ts';
 import { CountCache } from '../tasks/listing/counts.ts';
+import { requesterFinder } from '../tasks/listing/requesters.ts';
 import { internalWorkflow } from '../tasks/shared/internal-run.ts';
 import type { Composition } from './compose.ts';
 import { Housekeeping } from './housekeeping.ts';
@@ -58,6 +62,7 @@ export interface Components extends Composition {
   people: People;
   calendars: Calendars;
   countCache: CountCache;
+  findRequesters: FindRequesters;
   taskWriter: TaskWriter;
   draftSaves: DraftSaves;
   attachments: Settings['attachments'];
@@ -146,7 +151,7 @@ export function wire(
     verifyReplay: settings.verifyReplay,
     pollMs,
   });
-  const starter = new Starter(database, catalog, executor);
+  const starter = new Starter(database, catalog, executor, requestChecker({ ...composition, attachments }));
   const signaller = new Signaller(database, catalog, executor);
   const reporter = outcomeReporter(executor);
   const relay = new Relay({
@@ -200,6 +205,9 @@ export function wire(
       'task hooks': () => hooks.declare(database),
       drafts: () => sweepDrafts({ database }),
       files: () => discardUnkeptFiles(database).finally(() => fileRemover.wake()),
+      'expired files': () =>
+        expireFiles(database, settings.retention.attachmentsMs).finally(() => fileRemover.wake()),
+      'drafts of requests': () => sweepRequestDrafts(database),
       'sign-ins': () => sweepSignIns(database),
     },
     database,
@@ -224,6 +232,7 @@ export function wire(
     calendars,
     countCache,
     taskWriter,
+    findRequesters: requesterFinder(people),
     draftSaves: new DraftSaves(),
     attachments,
     channels,

@@ -8,6 +8,7 @@ import { attachmentHandlers } from './handlers/attachments.ts';
 import { streamChanges } from './handlers/changes.ts';
 import { definitionHandlers } from './handlers/definitions.ts';
 import { generalHandlers } from './handlers/general.ts';
+import { intakeHandlers } from './handlers/intake.ts';
 import { peopleHandlers } from './handlers/people.ts';
 import { runHandlers } from './handlers/runs.ts';
 import { taskHandlers } from './handlers/tasks.ts';
@@ -41,6 +42,7 @@ export function createHandler(
     ...runHandlers,
     ...taskHandlers,
     ...attachmentHandlers,
+    ...intakeHandlers,
     ...peopleHandlers,
     ...definitionHandlers,
     ...workflowHandlers(engine.workflows),

@@ -23,7 +23,7 @@ import {
 
 /** One stored row, as plain JSON: a time or a Date is ISO text, a bigint is its digits, and bytes are base64. */
 export interface ExportedRecord {
-  kind: Exclude<RecordKind, 'runText' | 'dataPatch' | 'wait'> | 'form';
+  kind: Exclude<RecordKind, 'runText' | 'runAttribute' | 'dataPatch' | 'wait'> | 'form';
   /** The row's columns, in camel case. */
   fields: Record<string, unknown>;
 }
@@ -62,7 +62,7 @@ export async function* exportTenant(deps: StoreDependencies, tenant: string): As
 
 /** A file's content follows its row, and a run's record holds its patches. Its text and its waits only repeat the rest. */
 function isExportedByRow(kind: RecordKind): kind is Extract<RecordKind, ExportedRecord['kind']> {
-  return !['attachmentChunk', 'dataPatch', 'runText', 'wait'].includes(kind);
+  return !['attachmentChunk', 'dataPatch', 'runText', 'runAttribute', 'wait'].includes(kind);
 }
 
 /** The run's data with its patches, in the form of its column. */
@@ -175,7 +175,7 @@ function camelCase(name: string): string {
 
 /** The content of the file with this row, whichever store has it. */
 async function* exportContent(deps: StoreDependencies, row: StoredRow): AsyncIterable<ExportedRecord> {
-  if (row.status !== 'stored' && row.status !== 'kept') return;
+  if ((row.status !== 'stored' && row.status !== 'kept') || row.removed_at !== null) return;
   const [tenant, attachmentId] = [row.tenant as string, row.attachment_id as string];
   const [size, fileKey] = [row.size as number, row.file_key as string];
   const file = { tenant, attachmentId, size, fileKey, outside: row.outside === true };
@@ -189,7 +189,7 @@ async function* exportContent(deps: StoreDependencies, row: StoredRow): AsyncIte
     // The sweep may have removed the file since its row was read.
     const remaining = await deps.database.reader().query(sql`
       select from batonflow.task_attachments
-       where tenant = ${tenant} and attachment_id = ${attachmentId} and status <> 'discarded'`);
+       where tenant = ${tenant} and attachment_id = ${attachmentId} and status <> 'discarded' and removed_at is null`);
     if (remaining.length > 0) throw error;
     deps.database.fallbacks.count('exported_file_gone');
   }

@@ -69,9 +69,9 @@ export const tables = {
     name: 'runs',
     key: ['run_id'],
     encoded: ['input', 'data', 'result', 'error', 'cancellation'],
-    structured: ['actor', 'waiting_for'],
+    structured: ['attributes', 'actor', 'waiting_for'],
     encrypted: ['input', 'input_digest', 'data', 'result', 'error', 'cancellation'],
-    notExported: ['text_indexed'],
+    notExported: ['attribute_text', 'text_indexed'],
   },
   round: {
     name: 'run_rounds',
@@ -82,6 +82,20 @@ export const tables = {
     encrypted: ['input', 'reason', 'input_digest'],
   },
   runText: { name: 'run_texts', key: ['run_id'], runColumn: 'run_id' },
+  runAttribute: { name: 'run_attributes', key: ['run_id', 'name'], runColumn: 'run_id' },
+  requestSubmission: {
+    name: 'request_submissions',
+    key: ['run_id', 'position'],
+    runColumn: 'run_id',
+    encoded: ['content'],
+    encrypted: ['content'],
+  },
+  requestDraft: {
+    name: 'request_drafts',
+    key: ['user_id', 'workflow_id', 'run_id'],
+    encoded: ['data'],
+    encrypted: ['data'],
+  },
   history: {
     name: 'history',
     key: ['run_id', 'first_position'],
@@ -131,6 +145,7 @@ export const tables = {
       'title',
       'description',
       'search_text',
+      'run_text',
       'lookup_keys',
       'handovers',
       'assigned_roles',
@@ -144,7 +159,7 @@ export const tables = {
       'handed_on_by',
     ],
     encrypted: ['context_data', 'response_data'],
-    notExported: ['search_text', 'lookup_keys'],
+    notExported: ['run_text', 'search_text', 'lookup_keys'],
   },
   taskHistory: {
     name: 'workflow_task_history',
@@ -184,7 +199,7 @@ export const tables = {
     name: 'task_attachments',
     key: ['attachment_id'],
     structured: ['path', 'name'],
-    encrypted: ['name', 'file_key'],
+    encrypted: ['name', 'file_key', 'digest'],
     notExported: ['file_key'],
   },
   // Encrypted with the key in the attachment's row, and exported and erased along with that.

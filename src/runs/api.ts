@@ -19,9 +19,14 @@ import type { ResultWaiters } from './results.ts';
 import { type Run, type RunKey, type RunSummary, runNotFound } from './run.ts';
 import { type HistoryEvent, listHistory } from './views/history.ts';
 import { type Pending, type ReadOpenTasks, readPending } from './views/pending.ts';
-import { getRun, listRuns, type RunConditions, type RunFilter } from './views/runs.ts';
+import {
+  getRun,
+  listRuns,
+  type RunConditions,
+  type RunFilter,
+  type RunListDependencies,
+} from './views/runs.ts';
 import { listSignalFates, type SignalFate } from './views/signal-fates.ts';
-import type { WorkerRegistry } from './workers.ts';
 
 /** A run's id. Straight from `start`, it also tells `result` the type to expect. */
 export type RunId<Result = unknown> = string & { readonly result?: Result };
@@ -96,11 +101,10 @@ export interface Runs<Workflows extends Workflow = AnyWorkflow> {
   ): Promise<{ repaired: number; skipped: number }>;
 }
 
-interface RunsDependencies extends SignalWithStartDependencies {
+interface RunsDependencies extends RunListDependencies, SignalWithStartDependencies {
   catalog: Catalog;
   executor: Executor;
   results: ResultWaiters;
-  workers: WorkerRegistry;
 }
 
 const deadlineSchema = z.custom<Deadline>().optional();
@@ -129,7 +133,7 @@ const resultSchema = z.strictObject({ signal: z.instanceof(AbortSignal).optional
 const optionsOf = (method: string): string => `The options object of runs.${method}`;
 
 export function createRuns(deps: RunsDependencies, caller: Caller, readOpenTasks: ReadOpenTasks): Runs {
-  const { database, executor, starter, signaller, results, workers } = deps;
+  const { database, executor, starter, signaller, results } = deps;
   const { tenant, actor } = caller;
   const keyOf = (runId: unknown): RunKey => {
     if (!isUuid(runId)) throw runNotFound(runId);
@@ -171,7 +175,7 @@ export function createRuns(deps: RunsDependencies, caller: Caller, readOpenTasks
       const run = keyOf(runId);
       return (await results.waitFor(run, executor.runCache.has(run), signal)) as never;
     },
-    list: (filter = {}) => listRuns(database.reader(), workers, tenant, filter),
+    list: (filter = {}) => listRuns(database.reader(), deps, tenant, filter),
     history: async (runId, options = {}) => listHistory(database.reader(), keyOf(runId), options),
     signals: async (runId, options = {}) => listSignalFates(database.reader(), keyOf(runId), options),
     pending: async (runId) => readPending(database.reader(), keyOf(runId), readOpenTasks),

@@ -20,6 +20,8 @@ export interface Intent extends RunKey {
   context: DurableContext;
   /** The run's W3C traceparent, if it is traced. */
   trace?: string;
+  /** The run's key and the values of its attributes. */
+  searchText?: string;
   now: number;
 }
 

@@ -2,7 +2,7 @@ import type { ErrorRecord } from '../core/error-record.ts';
 import { BatonflowError, quote } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import type { Encoded } from '../database/codec.ts';
-import { rowsOf, type Sql } from '../database/sql.ts';
+import { rowsOf, type Sql, type Transaction } from '../database/sql.ts';
 import type { DeadLetter } from '../outbox/dead-letters.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import type { Branch } from '../workflow/history.ts';
@@ -25,17 +25,26 @@ export interface RunKey {
   runId: string;
 }
 
+/** An input that has been checked, and what follows from it. */
+export interface PreparedInput {
+  input: Encoded;
+  inputChecked: boolean;
+  title?: string;
+  attributes?: Record<string, string | number>;
+  /** For a workflow with a form: stores the request's files and values with the run. It may still refuse them. */
+  keep?(tx: Transaction, runId: string): Promise<void>;
+}
+
 /** A run's start, as it is recorded. */
-export interface NewRun extends RunKey, VersionPin {
+export interface NewRun extends RunKey, VersionPin, PreparedInput {
   /** What a worker must have in order to execute it. */
   requires: readonly string[];
-  title?: string;
   key?: string;
+  /** Its key and attributes, by which a search finds its tasks. */
+  searchText?: string;
   parentRunId?: string;
   deadlineAt?: number;
   trace?: string;
-  input: Encoded;
-  inputChecked: boolean;
   /** Missing if this process lacks its code. The start can then only be recorded. */
   workflow?: Workflow;
   /** Set on a guess: the fast path skips the start if the tenant has published a document of this id. */
@@ -100,6 +109,8 @@ export interface RunSummary {
   title: string | null;
   /** The business key. */
   key: string | null;
+  /** From the workflow's `attributes`, as its title is. */
+  attributes: Record<string, string | number>;
   parentRunId: string | null;
   status: RunStatus;
   /** That of its last approval or deciding task. Null while that is open, and never `approved` once the run has gone wrong. */

@@ -6,17 +6,17 @@ import { requireRevision } from '../core/revision.ts';
 import { idSchema } from '../core/validation.ts';
 import { readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
-import type { Queryable, Transaction } from '../database/sql.ts';
+import type { Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import type { Catalog } from '../runs/catalog.ts';
+import type { Starter } from '../runs/inputs/starter.ts';
 import {
   type ExternalCaller,
   externalCallerOf,
   type StartAccessOptions,
   startAccessFields,
 } from '../workflow/access.ts';
-import { encodeInput } from '../workflow/define-workflow.ts';
 import { type CheckedSchedule, checkSchedule, inputFor } from './definition.ts';
 import { type DropReporter, planToDropAll, reportDropped } from './plan.ts';
 import {
@@ -59,12 +59,13 @@ interface SchedulesDependencies extends DropReporter {
   database: Database;
   wakeups: Wakeups;
   catalog: Catalog;
+  starter: Starter;
 }
 
 const createSchema = z.strictObject({ ...writeFields, ...startAccessFields });
 
 export function createSchedules(deps: SchedulesDependencies, caller: Caller): Schedules {
-  const { database, wakeups, catalog } = deps;
+  const { database, wakeups } = deps;
   const { tenant } = caller;
   const keyOf = (id: string): ScheduleKey => {
     if (!idSchema.safeParse(id).success) throw scheduleNotFound(id);
@@ -117,7 +118,7 @@ export function createSchedules(deps: SchedulesDependencies, caller: Caller): Sc
       // Before the transaction, since the workflow's schema may be slow.
       const db = database.reader(rest.tx);
       const at = firstTime(await readSchedule(db, key), await readClock(db));
-      const minVersion = await checkStart(db, catalog, tenant, definition, at, applicant);
+      const minVersion = await checkStart(deps, caller, definition, at, { applicant, tx: rest.tx });
       return write('create', rest, async (tx) => {
         // If there was no row to lock, another transaction may have inserted one. The next round reads it.
         for (;;) {
@@ -151,16 +152,16 @@ function hasSameTiming(a: Timing, b: Timing): boolean {
 
 /** Throws what a start would throw today. Returns the version of the code that it would use, or 0 for a document. */
 async function checkStart(
-  db: Queryable,
-  catalog: Catalog,
-  tenant: string,
+  { database, catalog, starter }: SchedulesDependencies,
+  caller: Caller,
   definition: CheckedSchedule,
   at: number,
-  applicant: ExternalCaller | undefined,
+  { applicant, tx }: WriteOptions & { applicant: ExternalCaller | undefined },
 ): Promise<number> {
+  const [db, { tenant }] = [database.reader(tx), caller];
   const workflowId = definition.workflow;
   const [candidates = {}] = await catalog.published.newest(db, [{ tenant, workflowId }]);
   const pin = await catalog.chooseForStart(db, { tenant, workflowId }, candidates, { applicant });
-  await encodeInput(await catalog.workflowOf(db, pin), workflowId, inputFor(definition, at));
+  await starter.prepareInput(caller, pin, inputFor(definition, at), { applicant, tx, isScheduled: true });
   return pin.source === 'code' ? pin.version : 0;
 }

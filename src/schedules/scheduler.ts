@@ -243,6 +243,6 @@ function isOutage(error: unknown): boolean {
   return (
     isTransient(error) ||
     wasRejected(error) ||
-    hasCode(error, 'undecryptable', 'directory_unavailable', 'too_slow')
+    hasCode(error, 'undecryptable', 'directory_unavailable', 'lookup_unavailable', 'too_slow')
   );
 }

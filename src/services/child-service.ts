@@ -74,7 +74,12 @@ async function start(
 
 /** Throws what another attempt may not meet. */
 function asRefusal(error: unknown): BatonflowError {
-  if (!(error instanceof BatonflowError) || isTransient(error) || hasCode(error, 'too_slow')) throw error;
+  if (
+    !(error instanceof BatonflowError) ||
+    isTransient(error) ||
+    hasCode(error, 'too_slow', 'lookup_unavailable')
+  )
+    throw error;
   return error;
 }
 

@@ -12,6 +12,7 @@ import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../data
 import { localeFields } from '../forms/present/viewer.ts';
 import type { People } from '../people/people.ts';
 import type { Catalog } from '../runs/catalog.ts';
+import type { FindRequesters } from '../runs/views/search.ts';
 import { type AnswerDependencies, completeTask, type TaskAnswer } from './commands/answer.ts';
 import type { TaskCommand } from './commands/task-writer.ts';
 import { type CountCache, type CountOptions, countTasks, type TaskCounts } from './listing/counts.ts';
@@ -109,6 +110,7 @@ interface TasksDependencies extends AnswerDependencies {
   calendars: Calendars;
   catalog: Catalog;
   countCache: CountCache;
+  findRequesters: FindRequesters;
   logger: Logger;
 }
 
@@ -128,7 +130,7 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
   };
 
   return {
-    list: async (filter = {}) => listTasks(await reader(), filter),
+    list: async (filter = {}) => listTasks(await reader(), deps, filter),
     count: async (options = {}) => countTasks(await reader(), deps, options),
     async get(taskId, options = {}) {
       const locale = check(localeSchema, options, 'invalid_argument', 'The options object of tasks.get');

@@ -6,6 +6,7 @@ import { maySee, redactAnswer, redactContext } from '../forms/present/role-view.
 import { hasLookups, labelsFor } from '../lookups/fields.ts';
 import { readFiles } from './attachments/rows.ts';
 import { readLabels } from './lookups.ts';
+import { describeContext } from './request-values.ts';
 import { maySeeUnsent, sharesDraft, viewerRolesOf } from './rules/redaction.ts';
 import { readEnding } from './shared/ending.ts';
 import { readHistoryPage, readVotes } from './storage/history.ts';
@@ -38,6 +39,7 @@ export async function getTask(reader: TaskReader, taskId: string, locale: Locale
     formId,
     formVersion,
     contextData: shown.contextData,
+    ...(await describeContext(db, task, shown.contextData)),
     // Copied, because the registry's form is shared between callers.
     form: structuredClone(shown.form),
     responseData: task.status === 'completed' ? response : null,

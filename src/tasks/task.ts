@@ -198,6 +198,10 @@ export interface Vote<Data = unknown> {
 /** A task as the caller may see it: whatever their roles hide is missing. */
 export interface Task extends TaskSummary, FormVersion {
   contextData: Record<string, unknown>;
+  /** The request's form, if `contextData` holds values of the request. It describes the keys of the same names. */
+  contextForm?: Pick<Form, 'jsonSchema' | 'uiSchema'>;
+  /** What those that were chosen from look-ups were called, by paths such as `lines[2].item`. */
+  contextLabels?: Labels;
   /** The version that the task was created with, its templates filled in. */
   form: Form;
   responseData: unknown;

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { parseAttributes } from '../../runs/storage/run-attributes.ts';
 import type { RunFilter } from '../../runs/views/runs.ts';
 import {
   addGroup,
@@ -9,7 +10,10 @@ import {
   reasonOption,
 } from '../define-command.ts';
 
-type ListOptions = Pick<RunFilter, 'workflow' | 'status' | 'key' | 'search'> & { unserved?: boolean };
+type ListOptions = Pick<RunFilter, 'workflow' | 'status' | 'key' | 'search'> & {
+  attribute?: string[];
+  unserved?: boolean;
+};
 type StartOptions = { key?: string; idempotencyKey?: string };
 type SignalOptions = { dedupKey?: string; branch?: string };
 
@@ -30,12 +34,23 @@ export function addRunCommands(program: Command): void {
         'running, stalled, compensating, completed, failed, canceled or terminated',
       ),
       new Option('--key <key>', 'with this business key'),
-      new Option('--search <words>', 'with these words in the title, the key or an id'),
+      idsOption('--attribute <name=value>', 'with this attribute'),
+      new Option(
+        '--search <words>',
+        "with these words in the title, the key, an attribute, an id or the requester's name",
+      ),
       new Option('--unserved', 'that no live worker can execute'),
       ...pageOptions(),
     ],
-    run({ runs, output, options: { workflow, status, key, search, unserved } }) {
-      const filter = { workflow, status, key, search, served: unserved ? false : undefined };
+    run({ runs, output, options: { workflow, status, key, search, attribute, unserved } }) {
+      const filter = {
+        workflow,
+        status,
+        key,
+        search,
+        attributes: parseAttributes(attribute),
+        served: unserved ? false : undefined,
+      };
       return output.list((page) => runs.list({ ...filter, ...page }), {
         run: (run) => run.runId,
         workflow: (run) => `${run.workflow} v${run.version}`,

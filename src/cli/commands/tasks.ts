@@ -10,7 +10,7 @@ import {
 } from '../define-command.ts';
 
 type FilterOptions = { run?: string; type?: string };
-type ListOptions = Pick<TaskFilter, 'status' | 'assignee' | 'role' | 'search' | 'overdue'>;
+type ListOptions = Pick<TaskFilter, 'status' | 'assignee' | 'requester' | 'role' | 'search' | 'overdue'>;
 type ExportOptions = { task?: string; user?: string; from?: string; until?: string; json?: boolean };
 type ReassignOptions = { toUser?: string[]; toRole?: string[]; reason?: string };
 
@@ -32,13 +32,14 @@ export function addTaskCommands(program: Command): void {
       ...filterOptions(),
       keywordsOption('--status <statuses>', 'pending, claimed, completed, canceled or expired'),
       new Option('--assignee <user>', 'held by this person, or assigned to them by name'),
+      new Option('--requester <user>', "of this person's requests"),
       new Option('--role <role>', 'assigned to this role'),
       new Option('--search <words>', 'with these words in the title or the description'),
       new Option('--overdue', 'past their due date'),
       ...pageOptions(),
     ],
-    run({ tasks, output, options: { run, type, status, assignee, role, search, overdue } }) {
-      const filter = { runId: run, taskType: type, status, assignee, role, search, overdue };
+    run({ tasks, output, options: { run, type, status, assignee, requester, role, search, overdue } }) {
+      const filter = { runId: run, taskType: type, status, assignee, requester, role, search, overdue };
       return output.list((page) => tasks.list({ view: 'all', ...filter, ...page }), {
         task: (task) => task.taskId,
         type: (task) => task.taskType,

@@ -102,7 +102,11 @@ export function runClients<Workflows extends Workflow>(transport: Transport): Ru
       return { items, nextCursor: null };
     },
     runs: {
-      list: (filter) => call('GET /runs', filter),
+      list: ({ attributes, ...filter } = {}) =>
+        call('GET /runs', {
+          ...filter,
+          attributes: attributes && Object.entries(attributes).map((pair) => pair.join('=')),
+        }),
       get: (id) => call('GET /runs/{runId}', id),
       result: (id, options) => awaitResult(() => call('GET /runs/{runId}', id), options?.signal),
       history: (id, page) => call('GET /runs/{runId}/history', id, page),

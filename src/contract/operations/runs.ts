@@ -49,6 +49,7 @@ const runSummary = namedObject('RunSummary', {
   source: workflowSource,
   title: text.nullable(),
   key: text.nullable(),
+  attributes: z.record(text, z.union([text, z.number()])),
   parentRunId: z.guid().nullable(),
   status: z.enum(runStatuses),
   outcome: z.enum(runOutcomes).nullable().describe('That of its last approval or deciding task.'),
@@ -218,7 +219,12 @@ export const runOperations = {
   listRuns: operation('GET /runs', 'List runs', {
     description: 'Only operators see the runs that others started.',
     rights: followers,
-    query: engineInput(conditionsSchema.extend(pageFields)),
+    query: engineInput(
+      conditionsSchema.extend({
+        ...pageFields,
+        attributes: z.union([texts, text]).describe('`name=value`, once for each.').optional(),
+      }),
+    ),
     output: pageOf(runSummary),
   }),
   getRun: operation('GET /runs/{runId}', 'Read a run', { rights: followers, output: run }),

@@ -105,6 +105,8 @@ const task = namedObject('Task', {
   ...formReference,
   contextData: jsonObject,
   form,
+  contextForm: form.omit({ defaultValues: true }).optional(),
+  contextLabels: labels.optional(),
   responseData: z.unknown(),
   votes: z.array(z.object({ ...voteFields, decision: decision.nullable(), labels: labels.optional() })),
 });

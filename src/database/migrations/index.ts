@@ -14,6 +14,7 @@ import { approvalsSchema } from './002-approvals.ts';
 import { deciderChanges } from './002-deciders.ts';
 import { executorChanges } from './002-executor.ts';
 import { hookChanges } from './002-hooks.ts';
+import { intakeChanges } from './002-intake.ts';
 import { outboxChanges } from './002-outbox.ts';
 import { roundChanges } from './002-rounds.ts';
 import { requestChanges } from './002-requests.ts';
@@ -41,5 +42,6 @@ export const migrations: Sql[] = [
       ${sharedTaskChanges}
       ${approvalsSchema}
       ${requestChanges}
+      ${intakeChanges}
   `,
 ];

@@ -3,6 +3,7 @@ import { BatonflowError } from '../../core/errors.ts';
 import { type Caller, personBehind } from '../../core/identity.ts';
 import type { Session } from '../../engine/engine.ts';
 import { type Run, runNotFound } from '../../runs/run.ts';
+import { parseAttributes } from '../../runs/storage/run-attributes.ts';
 import type { ScheduleDefinition } from '../../schedules/schedule.ts';
 import { taskFilterSchema } from '../../tasks/listing/list.ts';
 import { redactTask } from '../../tasks/rules/redaction.ts';
@@ -31,7 +32,7 @@ export const runHandlers = defineHandlers({
     const { userId } = caller.actor;
     const filter = { startedBy: isOperator(caller) ? undefined : userId, ...query };
     if (filter.startedBy !== userId) requireRight(caller, 'runs:operate');
-    return runs.list(filter);
+    return runs.list({ ...filter, attributes: parseAttributes(query.attributes) });
   },
   getRun: async ({ runs }, { caller, runId }) => redactRun(caller, await getVisibleRun(runs, caller, runId)),
   signalRun: ({ runs }, { runId, body: { name, payload, ...options } }) =>

@@ -29,6 +29,7 @@ import { saveCancellations } from '../storage/cancellation.ts';
 import { deleteCommands } from '../storage/commands.ts';
 import { insertHistory } from '../storage/history.ts';
 import { beginRounds } from '../storage/next-round.ts';
+import { insertRunAttributes } from '../storage/run-attributes.ts';
 import { writeDataPatches } from '../storage/run-data.ts';
 import { insertRunTexts } from '../storage/run-texts.ts';
 import { assignProgress, insertStartedRuns, progressFields, restartRuns } from '../storage/runs-table.ts';
@@ -162,6 +163,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
         chunks.length > 0 && insertHistory(db.vault, chunks, written),
         entries.length > 0 && insertEntries(db.vault, entries, leaseMs, written),
         insertRunTexts(starts, written),
+        insertRunAttributes(started, written),
         keys.length > 0 && insertSignalKeys(keys, written),
         ...writeDataPatches(db, progresses, written),
         ...writeWaitRows(db, progresses, written),

@@ -77,7 +77,8 @@ export class FastPath {
   }
 
   #isEligible(input: RunInput): boolean {
-    if (!('body' in input)) return !!input.workflow && this.#deps.catalog.serves(input.requires);
+    if (!('body' in input))
+      return !!input.workflow && !input.keep && this.#deps.catalog.serves(input.requires);
     if (this.#contended.size > 0 && this.#contended.has(keyOf(input))) return false;
     if (isSignal(input)) return !input.refusal;
     // Removing an entry from a lane takes a second statement, and the fast path has only one.

@@ -323,6 +323,7 @@ export class FunctionDriver {
       context: cause.context ? decode<DurableContext>(cause.context) : {},
       startedBy: run.startedBy,
       trace: run.trace ?? undefined,
+      searchText: run.searchText,
       byTenant: scopeOf(run) !== 'system',
       now: progress.at,
     };

@@ -49,6 +49,7 @@ export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { ac
     parentRunId: run.parentRunId,
     deadlineAt: run.deadlineAt,
     trace: run.trace,
+    searchText: run.searchText,
     historyStart,
     stepOffset,
     round,

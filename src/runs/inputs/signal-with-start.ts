@@ -246,5 +246,5 @@ async function readDeclaredSignals(
 
 /** Whether the same signal could be forwarded a little later. */
 export function canForwardLater(refusal: BatonflowError): boolean {
-  return wasOvertaken(refusal) || hasCode(refusal, 'signal_limit', 'too_slow');
+  return wasOvertaken(refusal) || hasCode(refusal, 'signal_limit', 'too_slow', 'lookup_unavailable');
 }

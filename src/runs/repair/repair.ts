@@ -11,8 +11,13 @@ import type { Executor } from '../executor/executor.ts';
 import { hasEnded, type RunKey, type RunStatus, runEnded } from '../run.ts';
 import type { Decision } from '../storage/command-writer.ts';
 import type { LockedRun } from '../storage/commands.ts';
-import { conditionsSchema, listRuns, type RunConditions, type RunFilter } from '../views/runs.ts';
-import type { WorkerRegistry } from '../workers.ts';
+import {
+  conditionsSchema,
+  listRuns,
+  type RunConditions,
+  type RunFilter,
+  type RunListDependencies,
+} from '../views/runs.ts';
 
 export const repairKinds = ['cancel', 'terminate', 'retry'] as const;
 export type RepairKind = (typeof repairKinds)[number];
@@ -82,7 +87,7 @@ const patienceMs = 500;
 
 /** Repairs each run that meets the conditions, in its own commit. `skipped` counts those that moved on meanwhile. */
 export async function repairRuns(
-  { database, workers, executor }: { database: Database; workers: WorkerRegistry; executor: Executor },
+  { database, executor, ...deps }: RunListDependencies & { database: Database; executor: Executor },
   tenant: string,
   given: RunConditions,
   repair: Repair,
@@ -112,7 +117,7 @@ export async function repairRuns(
       more = cursor !== null && !mustStop()
     ) {
       const filter: RunFilter = { ...conditions, status, limit: limits.maxPageSize, cursor };
-      const page = await listRuns(database, workers, tenant, filter);
+      const page = await listRuns(database, deps, tenant, filter);
       for (const { runId } of page.items) {
         const [, release] = await places.acquire();
         if (mustStop()) break;

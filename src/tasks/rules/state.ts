@@ -63,6 +63,8 @@ export interface TaskState
     FormVersion {
   excluded: string[];
   watchers: string[];
+  /** The key and attributes of its run, for searches. */
+  runText: string | null;
   /** The conditions that whoever answers must meet. */
   eligibleIf: string[];
   /** Who did not meet them when the task was last reviewed. Lists go by this, and an answer by the directory. */

@@ -13,7 +13,7 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
                   from unnest(t.delegators, t.delegates) as d(owner, delegate))) as delegations,
   to_json(t.excluded_users) as excluded, to_json(t.watchers) as watchers, to_json(t.voters) as voters,
   t.quorum, t.veto, t.delegable, t.approvals, t.rejections, t.decision::json, t.handovers::json,
-  t.created_at as "createdAt", t.created_by as "createdBy", t.updated_at as "updatedAt",
+  t.created_at as "createdAt", t.created_by as "createdBy", t.run_text as "runText", t.updated_at as "updatedAt",
   t.claimed_at as "claimedAt", t.claimed_by as "claimedBy", t.claimed_for as "claimedFor",
   t.completed_at as "completedAt", t.completed_by as "completedBy", t.completed_for as "completedFor",
   t.canceled_by as "canceledBy", t.form_type as "formType", t.form_id as "formId", t.form_version as "formVersion",
@@ -53,6 +53,7 @@ export const fixedColumns: Columns<TaskState> = {
   eligible_if: ['text', ({ eligibleIf }) => (eligibleIf.length > 0 ? JSON.stringify(eligibleIf) : null)],
   created_at: ['timestamptz', (task) => task.createdAt],
   created_by: ['text', (task) => task.createdBy],
+  run_text: ['text', (task) => task.runText],
 };
 
 export const changingColumns: Columns<TaskState> = {

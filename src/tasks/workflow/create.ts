@@ -121,6 +121,7 @@ export async function createTask(
     createdAt: now,
     updatedAt: now,
     createdBy: requester ?? null,
+    runText: intent.searchText || null,
     now,
     // Last, since V8 is very slow to add fields to a copy.
     ...initialFields,
