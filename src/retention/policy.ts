@@ -13,6 +13,8 @@ export interface RetentionOptions {
   workflows?: Record<string, Duration>;
   /** Tasks, with their answers and history. For ever unless set. A task is never removed before its run. */
   decisions?: Duration;
+  /** The content of files, where it should go sooner than their tasks. Their names and digests stay. */
+  attachments?: Duration;
 }
 
 /** `'forever'` is stored as infinity. */
@@ -20,6 +22,7 @@ export interface RetentionPolicy {
   runsMs: number;
   runsMsByWorkflow: ReadonlyMap<string, number>;
   decisionsMs: number;
+  attachmentsMs: number;
 }
 
 // The minimum catches a number that was meant as days, which would otherwise remove everything.
@@ -34,10 +37,11 @@ export const retentionSchema: z.ZodType<RetentionPolicy, unknown> = z
     runs: periodSchema.prefault('forever'),
     workflows: z.record(nameSchema, periodSchema).default({}),
     decisions: periodSchema.prefault('forever'),
+    attachments: periodSchema.prefault('forever'),
   })
-  .transform(({ runs, workflows, decisions }, context): RetentionPolicy => {
+  .transform(({ runs, workflows, decisions, attachments }, context): RetentionPolicy => {
     const runsMsByWorkflow = new Map(Object.entries(workflows));
-    const policy = { runsMs: runs, runsMsByWorkflow, decisionsMs: decisions };
+    const policy = { runsMs: runs, runsMsByWorkflow, decisionsMs: decisions, attachmentsMs: attachments };
     if (decisions < shortestRunPeriodMs(policy)) {
       context.addIssue({
         code: 'custom',

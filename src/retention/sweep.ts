@@ -4,6 +4,7 @@ import type { Database } from '../database/database.ts';
 import { wasContended } from '../database/failures.ts';
 import { join, type Queryable, raw, type Sql, sql, type Transaction } from '../database/sql.ts';
 import { deleteEndedRuns } from '../runs/storage/runs-table.ts';
+import { discardFiles } from '../tasks/attachments/rows.ts';
 import { type RetentionPolicy, shortestRunPeriodMs } from './policy.ts';
 import { column, deleteRows, deleteTasks, runParts } from './tables.ts';
 
@@ -238,12 +239,14 @@ async function deleteDecisions(tx: Transaction, tenant: string, runIds: string[]
   return { hasRemoved: tasks + forgotten > 0, hasMore: tasks > 0 && forgotten < runIds.length };
 }
 
-/** A removed run is remembered only as long as it has tasks. */
+/** A removed run is remembered only as long as it has tasks. They may name its request's files, which stay as long. */
 async function forgetTaskless(tx: Transaction, tenant: string, runIds: string[]): Promise<number> {
-  const forgotten = await tx.query(sql`
+  const forgotten = await tx.query<{ run_id: string }>(sql`
     delete from batonflow.removed_runs r
      where r.tenant = ${tenant} and r.run_id = any(${runIds}::uuid[])
        and not exists (select from batonflow.workflow_tasks t where t.tenant = ${tenant} and t.execution_id = r.run_id)
-    returning 1`);
+    returning r.run_id`);
+  const ids = forgotten.map((row) => row.run_id);
+  if (ids.length > 0) await discardFiles(tx, sql`a.tenant = ${tenant} and a.run_id = any(${ids}::uuid[])`);
   return forgotten.length;
 }

@@ -85,6 +85,10 @@ export class Catalog {
     return [...this.#newest.values()];
   }
 
+  newestInCode(id: string): Workflow | undefined {
+    return this.#newest.get(id);
+  }
+
   newestVersion(id: string): number | undefined {
     return this.#newest.get(id)?.version;
   }

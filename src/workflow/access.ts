@@ -15,6 +15,10 @@ export interface WorkflowAccess {
   showResult?: boolean;
   /** Whether a tenant's document may take this id. It then inherits `startableBy` and `showResult`. */
   overridable?: boolean;
+  /** Whether the requester may withdraw their request while it is undecided. On unless set. */
+  withdrawable?: boolean;
+  /** Whether they may change its input meanwhile. The function then begins again, so steps without an undo repeat. */
+  amendable?: boolean;
 }
 
 /** A caller who is not the host's own code, and so must pass `startableBy`. */
@@ -48,10 +52,13 @@ export const accessFields = {
     ),
   showResult: z.boolean().optional().describe('Whether the person who started a run sees its result.'),
   overridable: z.boolean().optional().describe("Whether a tenant's document may take this id."),
+  withdrawable: z.boolean().optional().describe('Whether the requester may withdraw it. On unless set.'),
+  amendable: z.boolean().optional().describe('Whether the requester may change its input. Off unless set.'),
 };
 
-export function accessOf({ startableBy, showResult, overridable }: WorkflowAccess): WorkflowAccess {
-  return { startableBy, showResult, overridable };
+export function accessOf(workflow: WorkflowAccess): WorkflowAccess {
+  const { startableBy, showResult, overridable, withdrawable, amendable } = workflow;
+  return { startableBy, showResult, overridable, withdrawable, amendable };
 }
 
 export function mayStart({ actor, roles }: ExternalCaller, { startableBy = {} }: WorkflowAccess): boolean {

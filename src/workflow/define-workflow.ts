@@ -9,6 +9,7 @@ import {
   check,
   functionSchema,
   idSchema,
+  isPlainObject,
   isStandardSchema,
   nameSchema,
   standardSchema,
@@ -16,6 +17,20 @@ import {
 import { decode, type Encoded, encode } from '../database/codec.ts';
 import { accessFields, type WorkflowAccess } from './access.ts';
 import type { ActionDeclarations, SignalDeclarations, WorkflowContext } from './context.ts';
+
+/** A `uiSchema` for the workflow's `input`, or a whole form, which is told apart by its `jsonSchema`. */
+export type InputForm = Readonly<Record<string, unknown>> | { readonly jsonSchema: object };
+
+/** A value that is null or undefined is left out. */
+export type GivenAttributes = Record<string, string | number | null | undefined>;
+
+/** What the workflow will pass to `requestApproval`, as far as that decides who is asked. */
+export interface ExpectedApproval {
+  policy?: string;
+  stages?: readonly unknown[];
+  distinctApprovers?: boolean;
+  contextData?: object;
+}
 
 export interface WorkflowOptions<Id, Given, Input, Signals, Actions, Result> extends WorkflowAccess {
   id: Id;
@@ -26,6 +41,12 @@ export interface WorkflowOptions<Id, Given, Input, Signals, Actions, Result> ext
   /** Names one run in lists, from its input. */
   runTitle?(input: Input): string;
   input?: StandardSchemaV1<Given, Input>;
+  /** What a requester fills in. Every start is checked against it, and then against `input`. */
+  inputForm?: InputForm;
+  /** Up to 10 texts and numbers to find a run by. Like titles, they are not encrypted. */
+  attributes?(input: Input): GivenAttributes;
+  /** Shows a requester who will be asked: a policy's name, if its `contextData` is the input, or else a function. */
+  approvalPolicy?: string | ((input: Input) => ExpectedApproval | undefined);
   /** How long a run may take in all. After that it fails with `run_deadline_passed`. */
   deadline?: Duration;
   /** Each signal's schema, or `true` for any payload. */
@@ -45,6 +66,9 @@ export interface Workflow<
   readonly title?: string;
   readonly runTitle?: (input: unknown) => string;
   readonly input?: StandardSchemaV1;
+  readonly inputForm?: InputForm;
+  readonly attributes?: (input: unknown) => GivenAttributes;
+  readonly approvalPolicy?: string | ((input: unknown) => ExpectedApproval | undefined);
   /** In milliseconds. */
   readonly deadline?: number;
   readonly signals: Signals;
@@ -66,6 +90,14 @@ export const workflowSchema: z.ZodType<Workflow> = z.strictObject({
   ...accessFields,
   runTitle: functionSchema<(input: unknown) => string>().optional(),
   input: standardSchema.optional(),
+  inputForm: z.custom<InputForm>(isPlainObject, 'must be a uiSchema, or a form with a jsonSchema').optional(),
+  attributes: functionSchema<(input: unknown) => GivenAttributes>().optional(),
+  approvalPolicy: z
+    .union(
+      [idSchema, functionSchema<(input: unknown) => ExpectedApproval | undefined>()],
+      "must be a policy's name, or a function",
+    )
+    .optional(),
   deadline: z
     .unknown()
     .refine((given) => !lacksUnit(given), 'is ambiguous without a unit. Write it as in "30 days"')

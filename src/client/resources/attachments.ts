@@ -19,7 +19,7 @@ export interface Upload {
   signal?: AbortSignal;
 }
 
-/** For a file that an earlier task's answer passed on: the task whose context names it. */
+/** For a file that a request or an earlier task's answer passed on: the task whose context names it. */
 type Via = { taskId?: string };
 
 /** As `session.attachments`. A file is named by its reference or by its id. */
@@ -35,16 +35,25 @@ export function attachmentsClient(transport: Transport): AttachmentsClient {
   const call = createCall(transport);
   const idOf = (reference: string): string => reference.replace(/^attachment:/, '');
   return {
-    async upload(taskId, upload) {
-      const response = await put(transport, pathOf('PUT /tasks/{taskId}/attachments', taskId), upload);
-      return response.json().catch(() => Promise.reject(unreachable())) as Promise<Attachment>;
-    },
+    upload: (taskId, upload) =>
+      sendFile(transport, pathOf('PUT /tasks/{taskId}/attachments', taskId), upload),
     list: async (taskId) => (await call('GET /tasks/{taskId}/attachments', taskId)).items,
     get: (reference, options) => call('GET /attachments/{id}', idOf(reference), options),
     download: (reference, query) =>
       transport.open(pathOf('GET /attachments/{id}/content', idOf(reference)), { query }),
     remove: (reference) => call('POST /attachments/{id}/remove', idOf(reference)),
   };
+}
+
+/** `scope` is added to the query. */
+export async function sendFile(
+  transport: Transport,
+  target: string,
+  upload: Upload,
+  scope?: object,
+): Promise<Attachment> {
+  const response = await put(transport, target, upload, scope);
+  return response.json().catch(() => Promise.reject(unreachable())) as Promise<Attachment>;
 }
 
 /** The part of XMLHttpRequest that is used. This file also compiles without the browser's types. */
@@ -60,9 +69,9 @@ interface BrowserRequest extends EventTarget {
 }
 
 /** `fetch` does not report how much of a body it has sent, so a browser uses XMLHttpRequest. */
-async function put(transport: Transport, target: string, upload: Upload): Promise<Response> {
+async function put(transport: Transport, target: string, upload: Upload, scope?: object): Promise<Response> {
   const { field, name, body, type = body.type, onProgress, signal } = upload;
-  const query = { field, name };
+  const query = { ...scope, field, name };
   const typed = { 'content-type': type || 'application/octet-stream' };
   const { XMLHttpRequest } = globalThis as { XMLHttpRequest?: new () => unknown };
   if (!XMLHttpRequest || !onProgress) {

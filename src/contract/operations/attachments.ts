@@ -4,25 +4,36 @@ import { ignoredBody } from '../inputs.ts';
 import { engineInput, type Media, operation } from '../operation.ts';
 import { fieldPath, instant, namedObject, text, texts } from '../schemas.ts';
 
-const attachment = namedObject('Attachment', {
+export const attachment = namedObject('Attachment', {
   attachmentId: text,
   reference: text.describe("The value for the form's field."),
   name: text,
   type: text,
   size: z.int(),
-  taskId: z.guid(),
+  digest: text.nullable().describe('SHA-256 of the content, in hex.'),
+  taskId: z.guid().nullable().describe("Null for a request's file."),
   path: fieldPath,
   uploadedBy: text,
   uploadedAt: instant,
   kept: z.boolean(),
+  removedAt: instant.nullable().describe('When retention removed its content.'),
 });
 
-const bytes: Media = { media: { '*/*': null } };
+export const bytes: Media = { media: { '*/*': null } };
 const viaTask = text.describe(
-  'For a file that an earlier answer passed on: the task whose context names it.',
+  'For a file that a request or an earlier answer passed on: the task whose context names it.',
 );
 const fileQuery = engineInput(z.object({ taskId: viaTask.optional() }));
 const rights = rightsFor('view');
+/** Requesters and operators reach the files of requests. */
+const fileRights = [...rights, 'runs:start', 'runs:operate'] as const;
+
+export const uploadQuery = z.strictObject({
+  field: z
+    .union([texts, text], 'is required')
+    .describe('As in `lines[2].receipt`, or once for each key of that path.'),
+  name: text,
+});
 
 export const attachmentOperations = {
   // An upload is a PUT, which another site cannot send without the server's consent.
@@ -32,12 +43,7 @@ export const attachmentOperations = {
     {
       description: "The body is the file's own bytes, and `content-type` its type.",
       rights,
-      query: z.strictObject({
-        field: z
-          .union([texts, text], 'is required')
-          .describe('As in `lines[2].receipt`, or once for each key of that path.'),
-        name: text,
-      }),
+      query: uploadQuery,
       body: bytes,
       status: 201,
       output: attachment,
@@ -48,17 +54,17 @@ export const attachmentOperations = {
     output: z.object({ items: z.array(attachment) }),
   }),
   getAttachment: operation('GET /attachments/{id}', "Read a file's details", {
-    rights,
+    rights: fileRights,
     query: fileQuery,
     output: attachment,
   }),
   downloadAttachment: operation('GET /attachments/{id}/content', 'Download a file', {
-    rights,
+    rights: fileRights,
     query: fileQuery,
     output: bytes,
   }),
   removeAttachment: operation('POST /attachments/{id}/remove', 'Remove a file', {
-    rights,
+    rights: fileRights,
     body: ignoredBody,
   }),
 };

@@ -1,20 +1,22 @@
 import { BatonflowError } from '../../core/errors.ts';
-import { defineHandlers } from './define-handlers.ts';
+import type { Caller } from '../../core/identity.ts';
+import type { Session } from '../../engine/engine.ts';
+import type { FileOptions } from '../../tasks/attachments/api.ts';
+import type { Upload } from '../../tasks/attachments/upload.ts';
+import { rightsFor } from '../../tasks/rules/access.ts';
+import type { RequestContext } from '../request.ts';
+import { defineHandlers, requireRight } from './define-handlers.ts';
 
 export const attachmentHandlers = defineHandlers({
-  uploadAttachment({ attachments }, { taskId, query, context: { req } }) {
-    const { 'content-type': type, 'content-length': length, 'content-encoding': encoding } = req.header();
-    if (/^multipart\/form-data/i.test(type ?? '') || (encoding ?? 'identity') !== 'identity')
-      throw new BatonflowError(
-        'invalid_argument',
-        "The body must be the file's own bytes, not form data or compressed.",
-      );
-    const size = length === undefined ? undefined : Number(length);
-    return attachments.upload(taskId, { ...query, type, size, body: chunksOf(req.raw) });
-  },
+  uploadAttachment: ({ attachments }, { taskId, query, context }) =>
+    attachments.upload(taskId, { ...query, ...contentOf(context) }),
   listAttachments: async ({ attachments }, { taskId }) => ({ items: await attachments.list(taskId) }),
-  getAttachment: ({ attachments }, { id, query }) => attachments.get(id, query),
-  async downloadAttachment({ attachments }, { id, query, context }) {
+  async getAttachment({ attachments }, { id, query, caller }) {
+    await requireRightToFile(attachments, caller, id, query);
+    return attachments.get(id, query);
+  },
+  async downloadAttachment({ attachments }, { id, query, context, caller }) {
+    await requireRightToFile(attachments, caller, id, query);
     const { name, type, size, body } = await attachments.download(id, query);
     return context.body(body, 200, {
       'content-type': type,
@@ -24,8 +26,35 @@ export const attachmentHandlers = defineHandlers({
       'cross-origin-resource-policy': 'same-origin',
     });
   },
-  removeAttachment: ({ attachments }, { id }) => attachments.remove(id),
+  async removeAttachment({ attachments }, { id, caller }) {
+    await requireRightToFile(attachments, caller, id);
+    return attachments.remove(id);
+  },
 });
+
+/** Whoever has no right to tasks reaches only the files of requests and replies, and those not through a task. */
+async function requireRightToFile(
+  attachments: Session['attachments'],
+  caller: Caller,
+  id: string,
+  { taskId }: FileOptions = {},
+): Promise<void> {
+  const needed = rightsFor('view');
+  if (needed.some((right) => caller.rights.includes(right))) return;
+  const file = taskId === undefined ? await attachments.get(id) : undefined;
+  if (!file || (file.taskId !== null && file.path.length > 0)) requireRight(caller, ...needed);
+}
+
+/** The file in the body of an upload. */
+export function contentOf({ req }: RequestContext): Pick<Upload, 'type' | 'size' | 'body'> {
+  const { 'content-type': type, 'content-length': length, 'content-encoding': encoding } = req.header();
+  if (/^multipart\/form-data/i.test(type ?? '') || (encoding ?? 'identity') !== 'identity')
+    throw new BatonflowError(
+      'invalid_argument',
+      "The body must be the file's own bytes, not form data or compressed.",
+    );
+  return { type, size: length === undefined ? undefined : Number(length), body: chunksOf(req.raw) };
+}
 
 /** Never cancels the body, as that would close the connection before the sender has received a refusal. */
 async function* chunksOf({ body }: Request): AsyncGenerator<Uint8Array> {

@@ -1,19 +1,20 @@
 import { LRUCache } from 'lru-cache';
 import { v7 as timeOrderedUuid } from 'uuid';
 import { hasCode } from '../../core/errors.ts';
-import type { Actor, Caller } from '../../core/identity.ts';
+import type { Caller } from '../../core/identity.ts';
 import { type Deadline, resolveDeadline, resolveFutureDeadline } from '../../core/time.ts';
 import { startRunTrace } from '../../core/tracing.ts';
 import { isName } from '../../core/validation.ts';
 import { Batcher } from '../../database/batching/batcher.ts';
 import { readClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
-import type { Tx } from '../../database/sql.ts';
+import type { Queryable, Tx } from '../../database/sql.ts';
 import type { ExternalCaller } from '../../workflow/access.ts';
-import { encodeInput, titleOf } from '../../workflow/define-workflow.ts';
-import type { Catalog, DefinitionCandidates } from '../catalog.ts';
+import { encodeInput, titleOf, type Workflow } from '../../workflow/define-workflow.ts';
+import type { Catalog, DefinitionCandidates, VersionPin } from '../catalog.ts';
 import type { Executor } from '../executor/executor.ts';
-import type { NewRun, Receipt } from '../run.ts';
+import type { NewRun, PreparedInput, Receipt } from '../run.ts';
+import { attributesOf, attributeTextOf } from '../storage/run-attributes.ts';
 import { digestOf, findRepeated, type StartKeys } from '../storage/start-writer.ts';
 
 export interface StartRequest {
@@ -32,13 +33,37 @@ export interface StartRequest {
   applicant?: ExternalCaller;
 }
 
-type Start = StartRequest & StartKeys & { actor: Actor; input: unknown };
+/** How an input reaches its workflow. */
+export interface InputRoute extends Pick<StartRequest, 'tx' | 'parentRunId' | 'applicant'> {
+  /** The run that it amends. */
+  runId?: string;
+  /** A schedule sends it many times. */
+  isScheduled?: boolean;
+}
+
+/** An input on its way to a version of a workflow, which is missing if this process lacks its code. */
+export interface Sending {
+  db: Queryable;
+  caller: Caller;
+  pin: VersionPin;
+  workflow: Workflow | undefined;
+  route: InputRoute;
+}
+
+/** Checks an input against its workflow's form, and returns what the form made of it. Undefined if there is no form. */
+export type CheckAgainstForm = (
+  sending: Sending,
+  input: unknown,
+) => Promise<({ data: unknown } & Pick<PreparedInput, 'keep'>) | undefined>;
+
+type Start = StartRequest & StartKeys & { caller: Caller; input: unknown };
 
 /** Chooses the definition that a start runs, validates its input, and submits it. */
 export class Starter {
   readonly #database: Database;
   readonly #catalog: Catalog;
   readonly #executor: Executor;
+  readonly #checkAgainstForm: CheckAgainstForm;
   readonly #documents: Batcher<Start, DefinitionCandidates>;
   /** The workflows for which a tenant's document was last found, so that a guess would be wasted. */
   readonly #overridden = new LRUCache<string, true>({
@@ -46,10 +71,11 @@ export class Starter {
     sizeCalculation: (_, key) => 100 + key.length,
   });
 
-  constructor(database: Database, catalog: Catalog, executor: Executor) {
+  constructor(database: Database, catalog: Catalog, executor: Executor, checkAgainstForm: CheckAgainstForm) {
     this.#database = database;
     this.#catalog = catalog;
     this.#executor = executor;
+    this.#checkAgainstForm = checkAgainstForm;
     this.#documents = new Batcher({
       contention: database.contention,
       keyOf: (start) => database.batchKey(start),
@@ -61,6 +87,18 @@ export class Starter {
   async prepare(caller: Caller, workflowId: string, input: unknown, request: StartRequest): Promise<NewRun> {
     const start = toStart(caller, workflowId, input, request);
     return this.#prepare(start, await this.#findCandidates(start));
+  }
+
+  /** Checks an input against a version's form and schema, and writes nothing. Call it under no lock. */
+  async prepareInput(
+    caller: Caller,
+    pin: VersionPin,
+    input: unknown,
+    route: InputRoute,
+  ): Promise<PreparedInput> {
+    const db = this.#database.forTenant(pin.tenant).reader(route.tx);
+    const workflow = await this.#catalog.workflowOf(db, pin);
+    return this.#prepareInput({ db, caller, pin, workflow, route }, input);
   }
 
   async start(caller: Caller, workflowId: string, input: unknown, request: StartRequest): Promise<Receipt> {
@@ -86,8 +124,9 @@ export class Starter {
 
   /** Saves looking for a document: it uses this process's code, and the commit checks that the tenant has none. */
   async #guess(start: Start): Promise<NewRun | undefined> {
-    const isInCode = this.#catalog.newestVersion(start.workflowId) !== undefined;
-    if (!isInCode || this.#overridden.has(cacheKeyOf(start))) return undefined;
+    const inCode = this.#catalog.newestInCode(start.workflowId);
+    // A form's files and values are stored in a transaction, which the fast path does not have.
+    if (!inCode || inCode.inputForm || this.#overridden.has(cacheKeyOf(start))) return undefined;
     const guess = await this.#prepare(start, {}).catch((error) => {
       // A document may accept what the code refuses. A schema that gave no answer is not asked twice.
       if (hasCode(error, 'too_slow')) throw error;
@@ -108,13 +147,27 @@ export class Starter {
     return codeOnly ? { code: candidates.code } : candidates;
   }
 
+  async #prepareInput(sending: Sending, given: unknown): Promise<PreparedInput> {
+    const { db, pin, workflow } = sending;
+    const sent = workflow && !workflow.inputForm ? undefined : await this.#checkAgainstForm(sending, given);
+    const input = await encodeInput(workflow, pin.workflowId, sent ? sent.data : given);
+    return {
+      input,
+      inputChecked: workflow !== undefined,
+      title: titleOf(workflow, input),
+      attributes: attributesOf(db.fallbacks, pin.tenant, workflow, input),
+      keep: sent?.keep,
+    };
+  }
+
   async #prepare(start: Start, candidates: DefinitionCandidates): Promise<NewRun> {
-    const { tenant, runId, workflowId, parentRunId } = start;
+    const { tenant, runId, workflowId, parentRunId, caller, key } = start;
     const db = this.#database.forTenant(tenant).reader(start.tx);
     const chosen = await this.#catalog.chooseForStart(db, start, candidates, start);
     const workflow = await this.#catalog.workflowOf(db, chosen);
-    const input = await encodeInput(workflow, workflowId, start.input);
-    const title = titleOf(workflow, input);
+    const route = { tx: start.tx, parentRunId, applicant: start.applicant };
+    const sending = { db, caller, pin: chosen, workflow, route };
+    const { input, inputChecked, title, attributes, keep } = await this.#prepareInput(sending, start.input);
     // The workflow's deadline is a number of milliseconds. Without its unit it could be taken for a timestamp.
     const deadline =
       start.deadline ?? (workflow?.deadline === undefined ? undefined : `${workflow.deadline} ms`);
@@ -129,28 +182,26 @@ export class Starter {
       source: chosen.source,
       requires: chosen.requires,
       title,
-      key: start.key,
+      key,
+      attributes,
+      searchText: attributes ? `${key ?? ''} ${attributeTextOf(attributes)}` : key,
+      keep,
       parentRunId,
       deadlineAt: deadline === undefined ? undefined : resolve(deadline, await readClock(db), 'The deadline'),
       trace: startRunTrace(`start ${workflowId}`, { 'batonflow.tenant': tenant, 'batonflow.run_id': runId }),
       input,
-      inputChecked: workflow !== undefined,
-      actor: start.actor,
+      inputChecked,
+      actor: caller.actor,
       idempotency: start.idempotency,
     };
   }
 }
 
-function toStart(
-  { tenant, actor }: Caller,
-  workflowId: string,
-  input: unknown,
-  request: StartRequest,
-): Start {
+function toStart(caller: Caller, workflowId: string, input: unknown, request: StartRequest): Start {
   const { idempotencyKey: key, runId = timeOrderedUuid(), ...rest } = request;
   const idempotency = key === undefined ? undefined : { key, inputDigest: digestOf(input) };
   // The spread comes last, since V8 is very slow to add fields to a copy.
-  return { tenant, actor, workflowId, input, idempotency, runId, ...rest };
+  return { tenant: caller.tenant, caller, workflowId, input, idempotency, runId, ...rest };
 }
 
 function cacheKeyOf({ tenant, workflowId }: Start): string {

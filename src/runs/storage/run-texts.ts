@@ -1,19 +1,25 @@
+import { ungroupedNumbersIn } from '../../core/text.ts';
 import { inRuns, nothing, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import { type NewRun, runKeyFields } from '../run.ts';
+import { attributeTextOf } from './run-attributes.ts';
 
-// The index of runs' titles and keys. It is written once, with the start, and only narrows down where a search looks.
+// The index of runs' titles, keys and attributes. It is written with the input, and only narrows down where a search looks.
 
-/** Indexes the starts, or those of them that are in the table `runs`. False if none has a title or a key. */
-export function insertRunTexts(starts: readonly NewRun[], runs?: Sql): Sql | false {
-  const named = starts.filter(({ title, key }) => title !== undefined || key !== undefined);
+type Named = Pick<NewRun, 'tenant' | 'runId' | 'title' | 'key' | 'attributes'>;
+
+/** Indexes the starts, or those of them that are in the table `runs`. False if none has any text. */
+export function insertRunTexts(starts: readonly Named[], runs?: Sql): Sql | false {
+  const named = starts.filter(({ title, key, attributes }) => (title ?? key ?? attributes) !== undefined);
   if (named.length === 0) return false;
   return sql`
     insert into batonflow.run_texts (tenant, run_id, text)
-    select t.* from ${rowsOf('t', named, {
-      ...runKeyFields,
-      text: ['text', ({ title = '', key = '' }) => `${title} ${key}`.trim()],
-    })}
+    select t.* from ${rowsOf<Named>('t', named, { ...runKeyFields, text: ['text', textOf] })}
      ${runs ? sql`where ${inRuns('t', runs)}` : nothing}`;
+}
+
+function textOf({ title = '', key = '', attributes }: Named): string {
+  const text = `${title} ${key} ${attributeTextOf(attributes) ?? ''}`.trim();
+  return [text, ...ungroupedNumbersIn(text)].join(' ');
 }
 
 /** The ways to write a letter in any case. Some are longer than the letter, as "SS" is for "ß". */

@@ -13,6 +13,7 @@ import {
   runNotFound,
   type StoredWait,
 } from '../run.ts';
+import { attributeTextOf } from './run-attributes.ts';
 
 /** The given columns of `r`, by `keyOf`, for those of the runs that exist and meet `andWhere`. */
 export async function readRuns<Row>(
@@ -104,6 +105,8 @@ const startFields = (vault: Vault): Columns<WithStart> => ({
   requires: ['text', ({ start }) => start.requires.join(' ')],
   title: ['text', ({ start }) => start.title],
   key: ['text', ({ start }) => start.key],
+  attributes: ['text', ({ start }) => JSON.stringify(start.attributes)],
+  attribute_text: ['text', ({ start }) => attributeTextOf(start.attributes)],
   parent_run_id: ['uuid', ({ start }) => start.parentRunId],
   deadline_at: ['timestamptz', ({ start }) => start.deadlineAt],
   trace: ['text', ({ start }) => start.trace],
@@ -116,8 +119,8 @@ const startFields = (vault: Vault): Columns<WithStart> => ({
   started_by: ['text', ({ start }) => start.actor.userId],
 });
 
-const startColumns = sql`workflow_id, version, source, requires, title, key, parent_run_id, deadline_at, trace,
-  idempotency_key, input_digest, input, input_checked, actor, started_by`;
+const startColumns = sql`workflow_id, version, source, requires, title, key, attributes, attribute_text,
+  parent_run_id, deadline_at, trace, idempotency_key, input_digest, input, input_checked, actor, started_by`;
 
 // Both inserts go in key order, so that two batches with the same keys cannot deadlock.
 

@@ -6,7 +6,8 @@ import type { Database } from '../../database/database.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import { type Queryable, rowsOf, sql, type Transaction, type Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
-import { keyOf, type NewRun, type Receipt, runKeyFields } from '../run.ts';
+import { keyOf, type NewRun, type PreparedInput, type Receipt, type RunKey, runKeyFields } from '../run.ts';
+import { attributeTextOf, indexAttributes } from './run-attributes.ts';
 import { insertRunTexts } from './run-texts.ts';
 import { insertReadyRuns, readRuns } from './runs-table.ts';
 
@@ -34,10 +35,21 @@ export function createStartWriter(database: Database, wakeups: Wakeups): RecordS
     flush: (starts) => database.batchTransaction((tx) => insertStarts(tx, wakeups, starts), 'brief'),
   });
 
+  const insert = async (start: NewRun, tx?: Tx): Promise<KeyOwner | undefined> => {
+    const { keep } = start;
+    const alone = async (own: Transaction): Promise<KeyOwner | undefined> => {
+      const [owner] = await insertStarts(own, wakeups, [start]);
+      if (owner?.runId === start.runId) await keep?.(own, start.runId);
+      return owner;
+    };
+    if (!keep) return tx ? database.join(tx, alone) : batcher.submit(start);
+    // It may still be refused, which must undo this start and no other.
+    if (tx) return database.underSavepoint(tx, () => database.join(tx, alone));
+    return database.forTenant(start.tenant).write(undefined, alone);
+  };
+
   return async (start, tx) => {
-    const owner = tx
-      ? (await database.join(tx, (joined) => insertStarts(joined, wakeups, [start])))[0]
-      : await batcher.submit(start);
+    const owner = await insert(start, tx);
     if (!owner) {
       throw new BatonflowError(
         'key_in_use',
@@ -62,8 +74,10 @@ async function insertStarts(
 ): Promise<(KeyOwner | undefined)[]> {
   const rows = await tx.query<{ run_id: string }>(insertReadyRuns(tx.vault, starts));
   const inserted = new Set(rows.map((row) => row.run_id));
-  const texts = insertRunTexts(starts.filter(({ runId }) => inserted.has(runId)));
-  if (texts) await tx.query(texts);
+  await index(
+    tx,
+    starts.filter(({ runId }) => inserted.has(runId)),
+  );
   tx.afterCommit(() => {
     wakeups.announce('runs-ready');
     for (const { tenant } of starts) wakeups.announce(`changed:${tenant}`);
@@ -76,6 +90,31 @@ async function insertStarts(
   return starts.map((start) =>
     inserted.has(start.runId) || stored.has(keyOf(start)) ? start : owners.get(start.runId),
   );
+}
+
+async function index(tx: Queryable, runs: Parameters<typeof insertRunTexts>[0]): Promise<void> {
+  const texts = insertRunTexts(runs);
+  if (texts) await tx.query(texts);
+  await indexAttributes(tx, runs);
+}
+
+/** Stores what follows from an amended input, though not the input itself. `tx` holds the run, and must roll back if this throws. */
+export async function saveAmendedInput(
+  tx: Transaction,
+  { tenant, runId }: RunKey,
+  { title, attributes, keep }: PreparedInput,
+): Promise<void> {
+  await keep?.(tx, runId);
+  const ofRun = sql`tenant = ${tenant} and run_id = ${runId}`;
+  const [run] = await tx.query<{ key: string | null }>(sql`
+    update batonflow.runs
+       set title = ${title}, attributes = ${JSON.stringify(attributes)}, attribute_text = ${attributeTextOf(attributes)},
+           text_indexed = true
+     where ${ofRun}
+    returning key`);
+  await tx.query(sql`delete from batonflow.run_texts where ${ofRun}`);
+  await tx.query(sql`delete from batonflow.run_attributes where ${ofRun}`);
+  await index(tx, [{ tenant, runId, title, attributes, key: run?.key ?? undefined }]);
 }
 
 /** The id of the run that was started with the same idempotency key and input. */

@@ -19,13 +19,14 @@ import { isUsersRun } from '../internal-runs.ts';
 import { outcomeColumn, type RunOutcome, runOutcomes } from '../outcome.ts';
 import { hasEnded, type Run, type RunKey, type RunStatus, type RunSummary, runStatuses } from '../run.ts';
 import { toCancellation } from '../storage/cancellation.ts';
+import { type Attributes, attributesSchema } from '../storage/run-attributes.ts';
 import { type DataRow, dataColumns, dataOf } from '../storage/run-data.ts';
 import { readRun } from '../storage/runs-table.ts';
 import { type WaitsRow, waitingOf, waitsColumns } from '../storage/wait-index.ts';
 import type { WorkerRegistry } from '../workers.ts';
 import { kindsOf, type Position, ranges, type Scope } from './ranges.ts';
-import { findNewest, inKinds, inRange, type Source } from './scan.ts';
-import { hasWords, sourcesOfWords } from './search.ts';
+import { findNewest, inKinds, inRange, type Source, withAttribute } from './scan.ts';
+import { type FindRequesters, hasWords, type NamedBy, sourcesOfWords } from './search.ts';
 
 // Reads and searches runs for callers.
 
@@ -49,7 +50,8 @@ const workflowTitle = sql`case r.source
   else (select w.title from batonflow.workflow_documents w where w.tenant = r.tenant and ${ofRun}) end`;
 
 function summaryColumns(served: Sql): Sql {
-  return sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.version, r.source, r.title, r.key, r.parent_run_id as "parentRunId",
+  return sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.version, r.source, r.title, r.key,
+    coalesce(r.attributes, '{}')::json as attributes, r.parent_run_id as "parentRunId",
     r.status, ${outcomeColumn} as outcome, r.round, ${served} as served, r.state, r.actor::json as "startedBy",
     r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 }
@@ -102,7 +104,12 @@ export interface RunConditions {
   outcome?: RunOutcome;
   state?: string;
   key?: string;
-  /** Words that must all occur in the title, the business key, the workflow's id or the run's, in any case. */
+  /** The run has each of these, exactly. A number is the same as its text. */
+  attributes?: Attributes;
+  /**
+   * Words that must all occur in the title, the business key, the attributes, the workflow's id or the run's, in any
+   * case, or begin a word of the requester's name.
+   */
   search?: string;
   /** A user's id. */
   startedBy?: string;
@@ -114,6 +121,11 @@ export interface RunConditions {
 }
 
 export interface RunFilter extends RunConditions, PageOptions {}
+
+export interface RunListDependencies {
+  workers: WorkerRegistry;
+  findRequesters: FindRequesters;
+}
 
 const maxSearchLength = 200;
 
@@ -137,6 +149,7 @@ export const conditionsSchema = z
     outcome: z.enum(runOutcomes),
     state: idSchema,
     key: idSchema,
+    attributes: attributesSchema.refine((given) => Object.keys(given).length > 0, 'must name an attribute'),
     search: searchSchema,
     startedBy: idSchema,
     parentRunId: z.guid(),
@@ -154,7 +167,7 @@ type Conditions = z.output<typeof conditionsSchema>;
 /** The newest first. A page may be short or empty, if it had to pass many runs that do not match. */
 export async function listRuns(
   db: Queryable,
-  workers: WorkerRegistry,
+  { workers, findRequesters }: RunListDependencies,
   tenant: string,
   given: RunFilter,
 ): Promise<Page<RunSummary>> {
@@ -164,15 +177,16 @@ export async function listRuns(
   const after = readCursor(cursor, cursorSchema) ?? first;
   const notBefore = createdFrom === undefined ? undefined : Date.parse(createdFrom);
   const served = await workers.served(db);
+  const namedBy = await findRequesters(tenant, filter.search);
   const { rows, stoppedAt } = await findNewest<SummaryRow>(
-    { db, tenant, condition: sql`${isUsersRun} and ${conditionOf(filter, served)}`, notBefore },
-    await sourcesOf({ db, tenant }, filter, served),
+    { db, tenant, condition: sql`${isUsersRun} and ${conditionOf(filter, served, namedBy)}`, notBefore },
+    await sourcesOf({ db, tenant }, filter, served, namedBy),
     { columns: sql`r.run_id as "runId", ${summaryColumns(served)}`, after, limit },
   );
   return { items: rows.map(toSummary), nextCursor: stoppedAt ? toCursor(stoppedAt) : null };
 }
 
-function conditionOf(filter: Conditions, served: Sql): Sql {
+function conditionOf(filter: Conditions, served: Sql, namedBy: NamedBy): Sql {
   const conditions: Record<keyof RunConditions, (value: unknown) => Sql> = {
     workflow: (id) => sql`r.workflow_id = ${id}`,
     version: (version) => sql`r.version = ${version}`,
@@ -180,7 +194,14 @@ function conditionOf(filter: Conditions, served: Sql): Sql {
     outcome: (outcome) => sql`${outcomeColumn} = ${outcome}`,
     state: (state) => sql`r.state = ${state}`,
     key: (key) => sql`r.key = ${key}`,
-    search: (words) => hasWords(words as string),
+    attributes: (wanted) =>
+      join(
+        Object.entries(wanted as Attributes).map(
+          ([name, value]) => sql`r.attributes::json ->> ${name}::text = ${String(value)}`,
+        ),
+        ' and ',
+      ),
+    search: (words) => hasWords(words as string, namedBy),
     startedBy: (userId) => sql`r.started_by = ${userId}`,
     parentRunId: (runId) => sql`r.parent_run_id = ${runId}`,
     served: (wanted) => sql`${served} = ${wanted}`,
@@ -194,7 +215,12 @@ function conditionOf(filter: Conditions, served: Sql): Sql {
 }
 
 /** A source for each condition that an index serves, the likeliest to be short first. */
-async function sourcesOf(scope: Scope, filter: Conditions, isServed: Sql): Promise<Source[]> {
+async function sourcesOf(
+  scope: Scope,
+  filter: Conditions,
+  isServed: Sql,
+  namedBy: NamedBy,
+): Promise<Source[]> {
   const { workflow, version, status, served, search } = filter;
   const sources = (['key', 'parentRunId', 'startedBy', 'state', 'outcome'] as const).flatMap(
     (name): Source[] => {
@@ -202,15 +228,25 @@ async function sourcesOf(scope: Scope, filter: Conditions, isServed: Sql): Promi
       return value === undefined ? [] : [(scan) => [inRange(scan, ranges[name](value))]];
     },
   );
+  sources.unshift(
+    ...Object.entries(filter.attributes ?? {}).map(
+      ([name, value]): Source =>
+        (scan) => [withAttribute(scan, name, String(value))],
+    ),
+  );
   const statuses = runStatuses.filter(
     (each) => (status?.includes(each) ?? true) && !(served === false && hasEnded(each)),
   );
   const kinds = kindsOf(scope, statuses, workflow);
-  const ofKinds: Source = (scan) => [inKinds(scan, kinds, conditionOf({ version, served }, isServed))];
+  const ofKinds: Source = (scan) => [
+    inKinds(scan, kinds, conditionOf({ version, served }, isServed, namedBy)),
+  ];
   // Without a workflow the kinds may be many, and the newest runs often fill the page by themselves.
   if (sources.length === 0 && workflow === undefined) sources.push((scan) => [inRange(scan, ranges.all)]);
   if ([workflow, version, status, served].some((value) => value !== undefined)) sources.push(ofKinds);
-  return search === undefined ? sources : [...sources, ...(await sourcesOfWords(scope, search, kinds))];
+  return search === undefined
+    ? sources
+    : [...sources, ...(await sourcesOfWords(scope, search, kinds, namedBy))];
 }
 
 function toSummary({ createdAt, updatedAt, endedAt, ...run }: SummaryRow): RunSummary {

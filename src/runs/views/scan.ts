@@ -1,4 +1,4 @@
-import { join, type Sql, sql } from '../../database/sql.ts';
+import { join, nothing, type Sql, sql } from '../../database/sql.ts';
 import { newestIn, type Position, type Range, ranges, runsOf, type Scope } from './ranges.ts';
 
 // Finds the newest runs that meet a condition, with bounded work. Each filter has a source that holds all its matches,
@@ -118,6 +118,34 @@ export function amongRuns(scan: Scan, runIds: readonly string[]): Sql {
      where matches and ${follows}`;
 }
 
+/** The runs that have this attribute, from the index of attributes. */
+export function withAttribute(scan: Scan, name: string, value: string): Sql {
+  const { db, tenant, after } = scan;
+  const length = sql`${scan.length}::int`;
+  const ids = sql`
+    select a.created_at, a.run_id from batonflow.run_attributes a
+     where a.tenant = (select ${tenant}::text) ${db.onShard('a', [scan])} and a.name = ${name} and a.value = ${value}
+           ${after ? sql`and (a.created_at, a.run_id) < (${after[0]}::timestamptz, ${after[1]}::uuid)` : nothing}
+     order by a.created_at desc, a.run_id desc
+     limit (select ${length}::bigint)`;
+  return verdictsOn(scan, marked(scan, ids, length));
+}
+
+/** The runs that these people started. They share the length. */
+export function startedByAny(scan: Scan, userIds: readonly string[]): Sql {
+  const share = Math.max(scan.wanted, Math.ceil(scan.length / userIds.length));
+  const own = inRange(scan, { equal: [sql`r.started_by`, sql`person.id`] }, sql`${share}::int`);
+  return sql`select p.* from unnest(${userIds}::text[]) as person(id), lateral (${own}) p`;
+}
+
+/** Reads the runs of a table that has `run_id` and `is_last`, in its order. */
+function verdictsOn(scan: Scan, ids: Sql): Sql {
+  return sql`
+    select * from (select ${verdictOn(scan)}, p.is_last from ${ids} p, ${runAt(scan, sql`p.run_id`)}) p
+     where matches or is_last
+     limit ${scan.wanted}`;
+}
+
 // An entry of an index costs far less to read than a run.
 const idsPerRun = 20;
 
@@ -125,11 +153,8 @@ const idsPerRun = 20;
 export function withInId(scan: Scan, part: string): Sql {
   const length = sql`${scan.length * idsPerRun}::int`;
   const ids = newestIn(scan, ranges.all, { columns: sql`r.created_at, r.run_id`, length, after: scan.after });
-  return sql`
-    select * from (
-      select ${verdictOn(scan)}, p.is_last
-        from (select * from ${marked(scan, ids, length)} p where strpos(run_id::text, ${part}) > 0 or is_last offset 0) p,
-             ${runAt(scan, sql`p.run_id`)}) p
-     where matches or is_last
-     limit ${scan.wanted}`;
+  return verdictsOn(
+    scan,
+    sql`(select * from ${marked(scan, ids, length)} p where strpos(run_id::text, ${part}) > 0 or is_last offset 0)`,
+  );
 }

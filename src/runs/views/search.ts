@@ -2,7 +2,7 @@ import { isUuid } from '../../core/validation.ts';
 import { join, type Sql, sql } from '../../database/sql.ts';
 import { casesOf, findRunsByText, trigramsOf } from '../storage/run-texts.ts';
 import { ranges, type Scope } from './ranges.ts';
-import { amongRuns, inKinds, inRange, type Scan, type Source, withInId } from './scan.ts';
+import { amongRuns, inKinds, inRange, type Scan, type Source, startedByAny, withInId } from './scan.ts';
 
 // A shorter word, such as an order's number, would occur in many ids by chance.
 const partOfId = /^[\da-f-]{8,}$/i;
@@ -11,19 +11,31 @@ const partOfId = /^[\da-f-]{8,}$/i;
 const maxCandidates = 5000;
 const maxSources = 3;
 
-/** Whether each word occurs in the title, key, workflow or id of the run `r`. */
-export function hasWords(search: string): Sql {
+/** The people whom a word of a search may name. */
+export type NamedBy = (word: string) => readonly string[];
+
+export type FindRequesters = (tenant: string, search: string | undefined) => Promise<NamedBy>;
+
+/** Whether each word occurs in the title, key, attributes, workflow or id of the run `r`, or names its requester. */
+export function hasWords(search: string, namedBy: NamedBy): Sql {
   const found = wordsOf(search).map((word) => {
-    const inText = sql`concat_ws(' ', r.title collate "C", r.key, r.workflow_id) ~ ${inAnyCase(word)}`;
-    return partOfId.test(word)
-      ? sql`(${inText} or strpos(r.run_id::text, ${word.toLowerCase()}) > 0)`
-      : inText;
+    const text = sql`concat_ws(' ', r.title collate "C", r.key, r.attribute_text, r.workflow_id)`;
+    const inText = sql`${text} ~ ${withSeparators(word)}`;
+    const people = namedBy(word);
+    const inName = people.length > 0 && sql`r.started_by = any(${people}::text[])`;
+    const inId = partOfId.test(word) && sql`strpos(r.run_id::text, ${word.toLowerCase()}) > 0`;
+    return sql`(${join([inText, inName, inId], ' or ')})`;
   });
   return join(found, ' and ');
 }
 
 /** Where to look for the runs that have the words. `kinds` is from `kindsOf`. */
-export async function sourcesOfWords({ db }: Scope, search: string, kinds: Sql): Promise<Source[]> {
+export async function sourcesOfWords(
+  { db }: Scope,
+  search: string,
+  kinds: Sql,
+  namedBy: NamedBy,
+): Promise<Source[]> {
   const words = wordsOf(search).filter((word) => trigramsOf(word) !== undefined);
   if (words.length === 0) return [];
   const inWorkflows = await db.query<{ pattern: string }>(sql`
@@ -31,7 +43,9 @@ export async function sourcesOfWords({ db }: Scope, search: string, kinds: Sql):
      where r.workflow_id ~ pattern`);
   const namesWorkflow = (word: string): boolean =>
     inWorkflows.some(({ pattern }) => pattern === inAnyCase(word));
-  const onlyInText = words.filter((word) => !namesWorkflow(word) && !partOfId.test(word));
+  const onlyInText = words.filter(
+    (word) => !namesWorkflow(word) && !partOfId.test(word) && namedBy(word).length === 0,
+  );
   if (onlyInText.length > 0) return [inTexts(onlyInText, () => [])];
   return words
     .toSorted((one, other) => Number(namesWorkflow(one)) - Number(namesWorkflow(other)))
@@ -40,11 +54,12 @@ export async function sourcesOfWords({ db }: Scope, search: string, kinds: Sql):
       inTexts([word], (scan) => [
         ...(namesWorkflow(word) ? [inKinds(scan, kinds, sql`r.workflow_id ~ ${inAnyCase(word)}`)] : []),
         ...(partOfId.test(word) ? [inIds(scan, word.toLowerCase())] : []),
+        ...(namedBy(word).length > 0 ? [startedByAny(scan, namedBy(word))] : []),
       ]),
     );
 }
 
-/** The runs that have the words in their titles or keys, and those that have them `elsewhere`. */
+/** The runs that have the words in their titles, keys or attributes, and those that have them `elsewhere`. */
 function inTexts(words: readonly string[], elsewhere: (scan: Scan) => Sql[]): Source {
   const trigrams = words.flatMap((word) => trigramsOf(word) ?? []);
   let candidates: string[] | undefined;
@@ -61,6 +76,14 @@ function inIds(scan: Scan, part: string): Sql {
 
 function wordsOf(search: string): string[] {
   return search.split(/\s+/);
+}
+
+/** Lets "1250" find "1,250", and "125000" the Indian "1,25,000". */
+function withSeparators(word: string): string {
+  const parts = word.split(/(\d{4,})/);
+  const grouped = (digits: string): string =>
+    digits.replace(/\B(?=(?:\d{3})+$|(?:\d{2})+\d{3}$)/g, "(?:[,.' ]|’|\u00a0|\u202f)?");
+  return parts.map((part, index) => (index % 2 === 1 ? grouped(part) : inAnyCase(part))).join('');
 }
 
 /** Spells the cases out, because what `ilike` makes of letters beyond ASCII depends on the database's locale. */

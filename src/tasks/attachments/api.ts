@@ -1,10 +1,11 @@
 import { ReadableStream as NodeReadableStream } from 'node:stream/web';
 import { z } from 'zod';
-import { hasCode } from '../../core/errors.ts';
+import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
 import { check } from '../../core/validation.ts';
 import { sql } from '../../database/sql.ts';
 import { maySee, redactContext } from '../../forms/present/role-view.ts';
+import { lineageOf } from '../../runs/storage/lineage.ts';
 import { requireMayRemoveFile } from '../rules/access.ts';
 import { maySeeUnsent, sharesDraft, viewerRolesOf } from '../rules/redaction.ts';
 import { beginNote } from '../storage/commit.ts';
@@ -18,17 +19,21 @@ import {
   attachmentRefused,
   type Download,
   isReferencedIn,
+  uploaderOf,
 } from './attachment.ts';
 import { discardFiles, type FileRow, matchesFile, readFiles, toAttachment } from './rows.ts';
 import { readContent } from './store.ts';
-import { type FileBody, isFileBody, type Upload, type UploadDependencies, uploadFile } from './upload.ts';
+import { type Upload, type UploadDependencies, uploadFile, uploadSchema } from './upload.ts';
 
 export interface FileOptions {
-  /** The task that the caller has open. It lets them read a file of the same run that its context names. */
+  /** The task that the caller has open. It lets them read a file of the same run or request that its context names. */
   taskId?: string;
 }
 
-/** A person can read the files of the tasks and fields that they may see. The host's code can read all files. */
+/**
+ * A person can read the files of their own requests, and of the tasks and fields that they may see. The host's code can
+ * read all files.
+ */
 export interface Attachments {
   /** For someone who may complete the task. Put the `reference` into the answer. */
   upload(taskId: string, file: Upload): Promise<Attachment>;
@@ -37,21 +42,11 @@ export interface Attachments {
   /** Takes a reference or an id. */
   get(reference: string, options?: FileOptions): Promise<Attachment>;
   download(reference: string, options?: FileOptions): Promise<Download>;
-  /** Removes the caller's own upload, unless an answer names it. */
+  /** Removes the caller's own upload, unless an answer or a request that was sent names it. */
   remove(reference: string): Promise<void>;
 }
 
 const optionsSchema = z.strictObject({ taskId: z.string().optional() });
-const keySchema = z.string().min(1).max(1000);
-const stepSchema = z.union([keySchema, z.int().min(0)]);
-const pathSchema = z.array(stepSchema).min(1).max(50);
-const uploadSchema = z.strictObject({
-  field: z.union([keySchema, pathSchema], 'must name a field of the form'),
-  name: z.string().max(4096),
-  type: z.string().max(1000).optional(),
-  size: z.number().min(0).optional(),
-  body: z.custom<FileBody>(isFileBody, 'must be bytes, a Blob or a stream'),
-});
 
 export function createAttachments(deps: UploadDependencies, caller: Caller): Attachments {
   const { database, people } = deps;
@@ -61,8 +56,10 @@ export function createAttachments(deps: UploadDependencies, caller: Caller): Att
     const { taskId } = check(optionsSchema, options, 'invalid_argument', 'The options object');
     const hasId = sql`a.attachment_id = ${attachmentIdOf(reference)}`;
     const [file] = await readFiles(database.reader(), tenant, hasId);
+    if (file && mayReadRequestFile(caller, file)) return file;
+    const via = taskId ?? file?.taskId;
     try {
-      if (file && (await (await fileAccessFor(deps, caller, taskId ?? file.taskId))(file))) return file;
+      if (file && via && (await (await fileAccessFor(deps, caller, via))(file))) return file;
     } catch (error) {
       if (!hasCode(error, 'task_not_found')) throw error;
     }
@@ -84,15 +81,24 @@ export function createAttachments(deps: UploadDependencies, caller: Caller): Att
     get: async (reference, options) => toAttachment(database, await find(reference, options)),
     async download(reference, options) {
       const file = await find(reference, options);
+      if (file.removedAt !== null)
+        throw new BatonflowError(
+          'attachment_not_found',
+          'This file has been removed, since its retention period has passed. Its name and digest remain.',
+        );
       const body = NodeReadableStream.from(readContent(deps, file)) as Download['body'];
       return { ...toAttachment(database, file), body };
     },
     async remove(reference) {
       database.refuseReentry('attachments.remove');
       const file = await find(reference);
-      requireMayRemoveFile(caller, file.uploadedBy);
       const unkept = sql`${matchesFile(file)} and a.status <> 'kept'`;
       const { taskId, attachmentId, name, path } = toAttachment(database, file);
+      if (taskId === null) {
+        if ((await discardFiles(database, unkept)) > 0) return;
+        throw attachmentRefused('This file has been sent with a request, and stays in its record.');
+      }
+      requireMayRemoveFile(caller, file.uploadedBy);
       const principal = await people.principalOf(database, caller);
       await database.write(undefined, async (tx) => {
         const change = await beginNote(deps, tx, principal, taskId, 'view');
@@ -103,6 +109,13 @@ export function createAttachments(deps: UploadDependencies, caller: Caller): Att
       });
     },
   };
+}
+
+/** A request's file is its uploader's alone until it is sent. From then on, operators may read it too. */
+function mayReadRequestFile(caller: Caller, { taskId, kept, uploadedBy }: FileRow): boolean {
+  if (taskId !== null) return false;
+  const isOwn = uploaderOf(caller.actor) === uploadedBy;
+  return isOwn || viewerRolesOf(caller) === 'all' || (kept && caller.rights.includes('runs:operate'));
 }
 
 /** Throws unless the caller may see the task, and returns a test of which files they may read through it. */
@@ -123,6 +136,10 @@ async function fileAccessFor(
       );
     if (!file.kept || !isReferencedIn(redactContext(form, context, roles), file)) return false;
     // Someone could type another run's reference into a field that reaches the context.
+    if (file.runId !== null) {
+      const isOfRequest = sql`select from ${lineageOf(reader.db, task)} where run_id = ${file.runId}`;
+      return (await reader.db.query(isOfRequest)).length > 0;
+    }
     const ofSameRun = sql`t.task_id = ${file.taskId} and t.execution_id = ${task.runId}`;
     return (await readTasks(reader.db, task.tenant, ofSameRun)).length > 0;
   };

@@ -1,4 +1,5 @@
 import { BatonflowError } from '../../core/errors.ts';
+import { type Actor, personBehind } from '../../core/identity.ts';
 import { isUuid } from '../../core/validation.ts';
 import { stringify } from '../../database/codec.ts';
 import type { Form, Path } from '../../forms/form.ts';
@@ -11,13 +12,18 @@ export interface Attachment {
   type: string;
   /** In bytes. */
   size: number;
-  taskId: string;
+  /** Of the content: SHA-256, in hex. Null for a file that version 0.1.0 stored. */
+  digest: string | null;
+  /** Null for a request's file. */
+  taskId: string | null;
   /** The form field that it was uploaded for. */
   path: Path;
   uploadedBy: string;
   uploadedAt: Date;
-  /** Whether an answer names it. Other files are deleted after their task closes. */
+  /** Whether an answer or a request that was sent names it. Other files are deleted in time. */
   kept: boolean;
+  /** When `retention.attachments` removed its content. */
+  removedAt: Date | null;
 }
 
 export interface Download extends Attachment {
@@ -43,6 +49,11 @@ export function attachmentIdOf(reference: unknown): string {
   const id = text.startsWith(scheme) ? text.slice(scheme.length) : text;
   if (isUuid(id)) return id;
   throw attachmentNotFound();
+}
+
+/** Whose files these are: the person's for whom the actor works, or else the service's or the system's. */
+export function uploaderOf(actor: Actor): string {
+  return personBehind(actor) ?? `${actor.kind}:${actor.kind === 'service' ? actor.serviceId : ''}`;
 }
 
 export function attachmentNotFound(): BatonflowError {

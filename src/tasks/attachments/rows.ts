@@ -1,6 +1,6 @@
-import { fieldError, formatPath } from '../../core/errors.ts';
+import { type FieldIssue, fieldError, formatPath } from '../../core/errors.ts';
 import { isUuid } from '../../core/validation.ts';
-import { type Queryable, type Sql, sql, type Transaction } from '../../database/sql.ts';
+import { type Queryable, type Sql, sql, type Transaction, toDate } from '../../database/sql.ts';
 import type { FileLabels } from '../../forms/file-types.ts';
 import type { Path } from '../../forms/form.ts';
 import { isLongClosed } from '../rules/access-sql.ts';
@@ -16,20 +16,27 @@ export interface StoredFile extends FileKey {
   outside: boolean;
 }
 
-export type FileRow = StoredFile & Omit<Attachment, 'reference' | 'uploadedAt'> & { uploadedAt: number };
+export interface FileRow extends StoredFile, Omit<Attachment, 'reference' | 'uploadedAt' | 'removedAt'> {
+  /** A request's file has a workflow, and a run once it has been sent. */
+  workflowId: string | null;
+  runId: string | null;
+  uploadedAt: number;
+  removedAt: number | null;
+}
 
-/** Whether a file `a` that no answer names may still be used in one, or be needed by someone whose answer came too late. */
-export const isStillNeeded: Sql = sql`exists (
+/** Whether a file `a` that is not kept may still be sent, or be needed by someone whose answer came too late. */
+export const isStillNeeded: Sql = sql`((a.needed_until > batonflow.now()) is true or exists (
   select from batonflow.workflow_tasks t
    where t.tenant = a.tenant and t.task_id = a.task_id
-     and a.uploaded_by is distinct from t.completed_by and not ${isLongClosed})`;
+     and a.uploaded_by is distinct from t.completed_by and not ${isLongClosed}))`;
 
 /** The finished files `a` that are not about to be swept, the oldest first. No one's access is checked. */
 export function readFiles(db: Queryable, tenant: string, condition: Sql): Promise<FileRow[]> {
   return db.query<FileRow>(sql`
     select a.tenant, a.attachment_id as "attachmentId", a.task_id as "taskId", a.path::json, a.name, a.type, a.size,
            a.file_key as "fileKey", a.outside, a.status = 'kept' as kept, a.uploaded_by as "uploadedBy",
-           a.uploaded_at as "uploadedAt"
+           a.uploaded_at as "uploadedAt", a.workflow_id as "workflowId", a.run_id as "runId", a.digest,
+           a.removed_at as "removedAt"
       from batonflow.task_attachments a
      where a.tenant = ${tenant} and ${condition} and (a.status = 'kept' or (a.status = 'stored' and ${isStillNeeded}))
      order by a.uploaded_at, a.attachment_id`);
@@ -39,11 +46,15 @@ export function toAttachment(db: Queryable, row: FileRow): Attachment {
   const { attachmentId, type, size, taskId, path, uploadedBy, kept } = row;
   const name: string = JSON.parse(db.vault.decrypt(row.name));
   const [reference, uploadedAt] = [referenceTo(attachmentId), new Date(row.uploadedAt)];
-  return { attachmentId, reference, name, type, size, taskId, path, uploadedBy, uploadedAt, kept };
+  const [digest, removedAt] = [row.digest && db.vault.decrypt(row.digest), toDate(row.removedAt)];
+  const place = { taskId, path, uploadedBy, uploadedAt };
+  return { attachmentId, reference, name, type, size, digest, ...place, kept, removedAt };
 }
 
 export interface NewFile extends FileKey, FileLabels {
-  taskId: string;
+  /** It is for a task, or for a request of a workflow. */
+  taskId: string | null;
+  workflowId?: string;
   path: Path;
   key: Buffer;
   outside: boolean;
@@ -57,30 +68,47 @@ export function matchesFile({ tenant, attachmentId }: FileKey): Sql {
   return sql`a.tenant = ${tenant} and a.attachment_id = ${attachmentId}`;
 }
 
+/** How long a request's file waits to be sent. A draft that names it keeps it for longer. */
+const unsentUntil: Sql = sql`batonflow.now() + interval '7 days'`;
+
+/** The files `a` that someone has uploaded for a workflow, and has not sent. */
+export function isUnsent(uploadedBy: string, workflowId: string): Sql {
+  return sql`a.task_id is null and a.run_id is null and a.uploaded_by = ${uploadedBy} and a.workflow_id = ${workflowId}`;
+}
+
 /**
- * Returns false if the task has `maxPerTask` files. Where drafts are not shared, only the uploader's own count, since they could
+ * Returns false if the task or request has `maxFiles`. Where drafts are not shared, only the uploader's own count, since they could
  * remove no other. The row comes before any content, so that the sweep knows of all content.
  */
 export async function beginUpload(
   tx: Transaction,
   file: NewFile,
-  maxPerTask: number,
+  maxFiles: number,
   isShared: boolean,
 ): Promise<boolean> {
-  const ofTask = sql`tenant = ${file.tenant} and task_id = ${file.taskId}`;
+  const { tenant, taskId, workflowId, uploadedBy } = file;
   // The lock makes uploads that start together count each other.
-  await tx.query(sql`select from batonflow.workflow_tasks where ${ofTask} for no key update`);
-  const others = await tx.query(
-    sql`select from batonflow.task_attachments
-         where ${ofTask} and status <> 'discarded' and (${isShared} or uploaded_by = ${file.uploadedBy})`,
+  await tx.query(
+    workflowId === undefined
+      ? sql`select from batonflow.workflow_tasks where tenant = ${tenant} and task_id = ${taskId} for no key update`
+      : sql`select from pg_advisory_xact_lock(hashtextextended(${`batonflow uploads ${workflowId} ${tenant} ${uploadedBy}`}, 0))`,
   );
-  if (others.length >= maxPerTask) return false;
+  const counted =
+    workflowId === undefined
+      ? sql`a.task_id = ${taskId} and (${isShared} or a.uploaded_by = ${uploadedBy})`
+      : sql`${isUnsent(uploadedBy, workflowId)} and a.needed_until > batonflow.now()`;
+  const others = await tx.query(
+    sql`select from batonflow.task_attachments a where a.tenant = ${tenant} and a.status <> 'discarded' and ${counted}`,
+  );
+  if (others.length >= maxFiles) return false;
   await tx.query(sql`
     insert into batonflow.task_attachments
-      (tenant, attachment_id, task_id, path, name, type, file_key, outside, status, uploaded_by, uploaded_at, sweep_at)
-    values (${file.tenant}, ${file.attachmentId}, ${file.taskId}, ${JSON.stringify(file.path)},
+      (tenant, attachment_id, task_id, workflow_id, path, name, type, file_key, outside, status, uploaded_by, uploaded_at,
+       sweep_at, needed_until)
+    values (${tenant}, ${file.attachmentId}, ${taskId}, ${workflowId}, ${JSON.stringify(file.path)},
             ${tx.vault.encrypt(JSON.stringify(file.name))}, ${file.type}, ${tx.vault.encrypt(file.key.toString('base64'))},
-            ${file.outside}, 'uploading', ${file.uploadedBy}, batonflow.now(), ${abandonedAt})`);
+            ${file.outside}, 'uploading', ${uploadedBy}, batonflow.now(), ${abandonedAt},
+            ${workflowId === undefined ? sql`null` : unsentUntil})`);
   return true;
 }
 
@@ -97,11 +125,12 @@ export async function extendUpload(db: Queryable, file: FileKey): Promise<boolea
 export async function finishUpload(
   tx: Transaction,
   file: FileKey,
-  size: number,
+  { size, digest }: { size: number; digest: string },
 ): Promise<number | undefined> {
   const [finished] = await tx.query<{ at: number }>(sql`
     update batonflow.task_attachments a
-       set status = 'stored', size = ${size}, sweep_at = null, uploaded_at = batonflow.now()
+       set status = 'stored', size = ${size}, digest = ${tx.vault.encrypt(digest)}, sweep_at = null,
+           uploaded_at = batonflow.now()
      where ${matchesFile(file)} and a.status = 'uploading'
     returning a.uploaded_at as at`);
   return finished?.at;
@@ -128,19 +157,28 @@ export async function keepAttachments(
   const ids = files.map(({ attachmentId }) => attachmentId).filter(isUuid);
   const named: Sql = sql`tenant = ${tenant} and task_id = ${taskId} and attachment_id = any(${ids}::uuid[])`;
   // Whoever removes a file discards it first, so under this lock it is either refused or safe.
-  const found = await tx.query<{ id: string; path: Path }>(sql`
-    select attachment_id as id, path::json from batonflow.task_attachments
+  const found = await tx.query<{ id: string; path: Path; size: number }>(sql`
+    select attachment_id as id, path::json, size from batonflow.task_attachments
      where ${named} and (status = 'kept' or (status = 'stored' and ${uploader === undefined ? sql`true` : sql`uploaded_by = ${uploader}`}))
      order by attachment_id
        for no key update`);
-  const paths = new Map(found.map(({ id, path }) => [id, path]));
-  const issues = files.flatMap(({ path, attachmentId }) => {
-    const uploadedFor = paths.get(attachmentId.toLowerCase());
-    if (uploadedFor && isSameField(uploadedFor, path)) return [];
-    return { path: formatPath(path), message: 'is not a file that was uploaded for this field of this task' };
-  });
+  const issues = fileIssues(files, found, 'is not a file that was uploaded for this field of this task');
   if (issues.length > 0) throw fieldError('invalid_form_data', 'The form data is not valid', issues);
   await tx.query(
     sql`update batonflow.task_attachments set status = 'kept' where ${named} and status = 'stored'`,
   );
+}
+
+/** What is wrong with the files that a form's fields name, given the ones that may be used. */
+export function fileIssues(
+  named: AnswerFiles['named'],
+  usable: readonly { id: string; path: Path; size: number }[],
+  ifUnusable: string,
+): FieldIssue[] {
+  const byId = new Map(usable.map((file) => [file.id, file]));
+  return named.flatMap(({ path, attachmentId }) => {
+    const file = byId.get(attachmentId.toLowerCase());
+    if (!file || !isSameField(file.path, path)) return { path: formatPath(path), message: ifUnusable };
+    return file.size === 0 ? { path: formatPath(path), message: 'must not be an empty file' } : [];
+  });
 }

@@ -1,9 +1,11 @@
+import { createHash, type Hash } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { v7 as timeOrderedUuid } from 'uuid';
+import { z } from 'zod';
 import { withTimeout } from '../../core/async.ts';
 import { BatonflowError, formatPath, hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
-import { sql } from '../../database/sql.ts';
+import { sql, type Transaction } from '../../database/sql.ts';
 import { fileLabelsOf, isAccepted } from '../../forms/file-types.ts';
 import { type FileRules, fileFieldAt } from '../../forms/files.ts';
 import type { Path } from '../../forms/form.ts';
@@ -13,11 +15,11 @@ import { sharesDraft, viewerRolesOf } from '../rules/redaction.ts';
 import { beginNote, type NoteDependencies } from '../storage/commit.ts';
 import { type ReaderDependencies, readTaskWithContent, type TaskContent } from '../storage/read.ts';
 import { writeNote } from '../storage/write.ts';
-import { type Attachment, attachmentRefused, fieldPathOf, referenceTo } from './attachment.ts';
+import { type Attachment, attachmentRefused, fieldPathOf, referenceTo, uploaderOf } from './attachment.ts';
 import { encryptFrames, newFileKey } from './encryption.ts';
 import type { AttachmentSettings } from './options.ts';
 import { beginUpload, discardFiles, extendUpload, finishUpload, matchesFile, type NewFile } from './rows.ts';
-import { awaitStore, removeFile, storeBudgetMs, storeOf } from './store.ts';
+import { awaitStore, removeFile, type StoreDependencies, storeBudgetMs, storeOf } from './store.ts';
 
 export interface Upload {
   /** The form's field, as in `receipt` or `lines[2].receipt`, or as a list of keys. */
@@ -33,6 +35,22 @@ export interface Upload {
 /** Bytes, a `Blob` or `File`, or a web or Node.js stream of bytes. */
 export type FileBody = Uint8Array | Blob | AsyncIterable<Uint8Array>;
 
+const keySchema = z.string().min(1).max(1000);
+const pathSchema = z
+  .array(z.union([keySchema, z.int().min(0)]))
+  .min(1)
+  .max(50);
+
+const fieldSchema = z.union([keySchema, pathSchema], 'must name a field of the form');
+
+export const uploadSchema = z.strictObject({
+  field: fieldSchema,
+  name: z.string().max(4096),
+  type: z.string().max(1000).optional(),
+  size: z.number().min(0).optional(),
+  body: z.custom<FileBody>(isFileBody, 'must be bytes, a Blob or a stream'),
+});
+
 export interface UploadDependencies extends ReaderDependencies, NoteDependencies {
   attachments: AttachmentSettings;
 }
@@ -43,20 +61,54 @@ interface Incoming extends Pick<Upload, 'body' | 'size'> {
   idleMs: number;
   /** Counts the bytes as they arrive. */
   received: number;
+  hash: Hash;
+}
+
+/** What a file is uploaded for. */
+export interface FilePlace extends Pick<NewFile, 'taskId' | 'workflowId' | 'path'> {
+  rules: FileRules;
+  /** Whether colleagues' files count towards the limit too. */
+  isShared?: boolean;
+  /** Called under no lock once the content is stored. What it returns runs in the transaction that finishes the upload. */
+  finish?(file: NewFile): Promise<(tx: Transaction) => Promise<void>>;
 }
 
 export async function uploadFile(
   deps: UploadDependencies,
   caller: Caller,
-  taskId: string,
-  { field, name, type, body, size = sizeOf(body) }: Upload,
+  given: string,
+  upload: Upload,
 ): Promise<Attachment> {
   const { database, people, forms } = deps;
+  const reader = { db: database, forms, caller: await people.principalOf(database, caller) };
+  const task = await readTaskWithContent(reader, given, 'complete');
+  const { taskId } = task;
+  return storeUpload(deps, caller, upload, {
+    taskId,
+    ...requireFileField(caller, task, upload.field),
+    isShared: sharesDraft(task, task.form),
+    // Access is checked again, since the task may have closed or been reassigned during the upload.
+    async finish({ attachmentId, name, path }) {
+      const principal = await people.principalOf(database, caller);
+      return async (tx) => {
+        const change = await beginNote(deps, tx, principal, taskId, 'complete');
+        change.record('attached', {}, { attachment: { attachmentId, name, path } });
+        await writeNote(tx, change);
+      };
+    },
+  });
+}
+
+/** Stores a file within the engine's limits and those of its place. The caller has checked access. */
+export async function storeUpload(
+  deps: Pick<UploadDependencies, 'database' | 'attachments'>,
+  { tenant, actor }: Caller,
+  { name, type, body, size = sizeOf(body) }: Omit<Upload, 'field'>,
+  { taskId, workflowId, path, rules, isShared = false, finish }: FilePlace,
+): Promise<Attachment> {
+  const { database } = deps;
   const { store, accept, maxPerTask, idleTimeout: idleMs } = deps.attachments;
   const labels = fileLabelsOf(name, type ?? (body instanceof Blob ? body.type : undefined));
-  const reader = { db: database, forms, caller: await people.principalOf(database, caller) };
-  const task = await readTaskWithContent(reader, taskId, 'complete');
-  const { path, rules } = requireFileField(caller, task, field);
   const unmet = [rules.accept, accept].find((types) => types && !isAccepted(labels, types));
   if (unmet)
     throw attachmentRefused(
@@ -65,16 +117,24 @@ export async function uploadFile(
   const maxBytes = Math.min(deps.attachments.maxBytes, rules.maxBytes ?? Infinity);
   if (size !== undefined && size > maxBytes) throw tooLarge(maxBytes);
 
-  const [attachmentId, uploadedBy] = [timeOrderedUuid(), caller.actor.userId as string];
-  const described = { ...labels, taskId: task.taskId, path, attachmentId, uploadedBy };
-  const file = { ...described, tenant: caller.tenant, key: newFileKey(), outside: store !== undefined };
-  const isShared = sharesDraft(task, task.form);
+  const attachmentId = timeOrderedUuid();
+  const described = { ...labels, taskId, path, attachmentId, uploadedBy: uploaderOf(actor) };
+  const file = { ...described, tenant, workflowId, key: newFileKey(), outside: store !== undefined };
   if (!(await database.write(undefined, (tx) => beginUpload(tx, file, maxPerTask, isShared))))
-    throw attachmentRefused(`This task has ${maxPerTask} files, and takes no more. Remove one first.`);
+    throw attachmentRefused(
+      `This ${taskId ? 'task' : 'request'} has ${maxPerTask} files, and takes no more. Remove one first.`,
+    );
   try {
-    const stored = await storeContent(deps, file, { body, size, maxBytes, idleMs, received: 0 });
-    const uploadedAt = new Date(await recordUpload(deps, caller, file, stored));
-    return { ...described, reference: referenceTo(attachmentId), size: stored, uploadedAt, kept: false };
+    const hash = createHash('sha256');
+    const stored = await storeContent(deps, file, { body, size, maxBytes, idleMs, received: 0, hash });
+    const content = { size: stored, digest: hash.digest('hex') };
+    const record = await finish?.(file);
+    const at = await database.write(undefined, async (tx) => {
+      await record?.(tx);
+      return (await finishUpload(tx, file, content)) ?? Promise.reject(uploadAbandoned());
+    });
+    const state = { uploadedAt: new Date(at), kept: false, removedAt: null };
+    return { ...described, reference: referenceTo(attachmentId), ...content, ...state };
   } catch (error) {
     await cleanUp(deps, file, error).catch((err) =>
       database.fallbacks.warn(
@@ -88,9 +148,9 @@ export async function uploadFile(
 }
 
 /** Throws unless the form has such a file field, and the caller may fill it. */
-function requireFileField(
+export function requireFileField(
   caller: Caller,
-  { form, context }: TaskContent,
+  { form, context }: Pick<TaskContent, 'form' | 'context'>,
   field: string | Path,
 ): { path: Path; rules: FileRules } {
   const roles = viewerRolesOf(caller);
@@ -104,7 +164,7 @@ function requireFileField(
 }
 
 /** Returns the size. */
-async function storeContent(deps: UploadDependencies, file: NewFile, incoming: Incoming): Promise<number> {
+async function storeContent(deps: StoreDependencies, file: NewFile, incoming: Incoming): Promise<number> {
   const outcome: { drained?: true; failure?: unknown } = {};
   // The store's time runs only while it has the turn, and not while the sender does.
   const turns = new EventEmitter();
@@ -152,24 +212,7 @@ async function storeContent(deps: UploadDependencies, file: NewFile, incoming: I
   throw outcome.failure ?? new Error("The attachment store's put() returned before the end of the file.");
 }
 
-/** Checks access again, since the task may have closed or been reassigned during the upload. Returns the time. */
-async function recordUpload(
-  deps: UploadDependencies,
-  caller: Caller,
-  file: NewFile,
-  size: number,
-): Promise<number> {
-  const { taskId, attachmentId, name, path } = file;
-  const principal = await deps.people.principalOf(deps.database, caller);
-  return deps.database.write(undefined, async (tx) => {
-    const change = await beginNote(deps, tx, principal, taskId, 'complete');
-    change.record('attached', {}, { attachment: { attachmentId, name, path } });
-    await writeNote(tx, change);
-    return (await finishUpload(tx, file, size)) ?? Promise.reject(uploadAbandoned());
-  });
-}
-
-async function cleanUp(deps: UploadDependencies, file: NewFile, cause: unknown): Promise<void> {
+async function cleanUp(deps: StoreDependencies, file: NewFile, cause: unknown): Promise<void> {
   await discardFiles(deps.database, sql`${matchesFile(file)} and a.status = 'uploading'`);
   // The sender should not wait for that store again. The sweep removes what it has.
   if (hasCode(cause, 'too_slow')) return;
@@ -184,7 +227,7 @@ function uploadAbandoned(): BatonflowError {
   return attachmentRefused('The upload was abandoned, because it stalled or its task was removed.');
 }
 
-export function isFileBody(given: unknown): given is FileBody {
+function isFileBody(given: unknown): given is FileBody {
   return given instanceof Uint8Array || given instanceof Blob || Symbol.asyncIterator in Object(given);
 }
 
@@ -213,6 +256,7 @@ async function* receive(incoming: Incoming): AsyncGenerator<Uint8Array> {
         );
       incoming.received += piece.value.length;
       if (incoming.received > maxBytes) throw tooLarge(maxBytes);
+      incoming.hash.update(piece.value);
       yield piece.value;
     }
   } finally {

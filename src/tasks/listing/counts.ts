@@ -6,6 +6,7 @@ import { check } from '../../core/validation.ts';
 import { join, nothing, raw, type Sql, sql } from '../../database/sql.ts';
 import type { Principal } from '../../people/people.ts';
 import type { Catalog } from '../../runs/catalog.ts';
+import type { FindRequesters } from '../../runs/views/search.ts';
 import { codeTitle, documentTitle } from '../progress.ts';
 import { withSharedMatches } from '../shared/search.ts';
 import type { TaskReader } from '../storage/read.ts';
@@ -119,13 +120,18 @@ function keyOf({ tenant, actor }: Caller): string {
 
 export function countTasks(
   reader: TaskReader,
-  { countCache, catalog }: { countCache: CountCache; catalog: Catalog },
+  {
+    countCache,
+    catalog,
+    findRequesters,
+  }: { countCache: CountCache; catalog: Catalog; findRequesters: FindRequesters },
   given: CountOptions,
 ): Promise<TaskCounts> {
   const options = check(countOptionsSchema, given, 'invalid_argument', 'The filter');
   const { groupBy, upTo, ...conditions } = options;
   return countCache.getOrCount(reader.caller, options, async () => {
-    const filter = await withSharedMatches(reader.db, reader.caller.tenant, conditions);
+    const namedBy = await findRequesters(reader.caller.tenant, conditions.search);
+    const filter = await withSharedMatches(reader.db, reader.caller.tenant, { ...conditions, namedBy });
     if (!groupBy) return { ...(await countAll(reader, filter, upTo)), groups: [] };
     if (groupBy === 'view') return countViews(reader, filter, upTo);
     const counts = await countGroups(reader, filter, groupBy, upTo);

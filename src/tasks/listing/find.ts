@@ -120,10 +120,10 @@ export function candidatesOf(db: Queryable, selection: TaskSelection): Sql {
     return sql`(select * from ${candidatesOf(db, { ...selection, sharedIds: [] })} t where not ${isShared}
                 union all (${tasksOfTenant(db, selection)} and ${isShared} offset 0))`;
   }
-  const { runId, stages, someKeys, allKeys } = selection;
+  const { runId, stages, someKeys, allKeys, eitherKeys } = selection;
   if (runId !== undefined)
     return sql`(${tasksOfTenant(db, selection)} and t.execution_id = ${runId} offset 0)`;
-  if (!someKeys && allKeys.length === 0) {
+  if (!someKeys && allKeys.length + eitherKeys.length === 0) {
     const closed = stages.includes('closed') && closedByValue(db, selection);
     if (!closed) return sql`batonflow.workflow_tasks`;
     if (!stages.includes('open')) return sql`(${closed})`;
@@ -134,6 +134,10 @@ export function candidatesOf(db: Queryable, selection: TaskSelection): Sql {
     [
       someKeys && sql`t.lookup_keys && (select ${someKeys}::text[])`,
       allKeys.length > 0 && sql`t.lookup_keys @> (select ${allKeys}::text[])`,
+      ...eitherKeys.map(
+        ({ all, some }) =>
+          sql`(t.lookup_keys @> (select ${all}::text[]) or t.lookup_keys && (select ${some}::text[]))`,
+      ),
     ],
     ' and ',
   );

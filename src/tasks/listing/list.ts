@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../../core/paging.ts';
 import { check } from '../../core/validation.ts';
 import type { Sql } from '../../database/sql.ts';
+import type { FindRequesters } from '../../runs/views/search.ts';
 import type { TaskState } from '../rules/state.ts';
 import { withSharedMatches } from '../shared/search.ts';
 import { taskBytes, taskColumns } from '../storage/columns.ts';
@@ -27,7 +28,11 @@ export const taskFilterSchema = z.strictObject({
 });
 
 /** A page stops short of `limit` where tasks are large. */
-export async function listTasks({ db, caller }: TaskReader, given: TaskFilter): Promise<Page<TaskSummary>> {
+export async function listTasks(
+  { db, caller }: TaskReader,
+  { findRequesters }: { findRequesters: FindRequesters },
+  given: TaskFilter,
+): Promise<Page<TaskSummary>> {
   const { order, limit, cursor, ...filter } = check(
     taskFilterSchema,
     given,
@@ -38,7 +43,8 @@ export async function listTasks({ db, caller }: TaskReader, given: TaskFilter): 
   // A cursor names its order, so that one from another order is refused.
   const values = keys.map(({ value }) => value) as [z.ZodType<Sql>];
   const last = cursor ? readCursor(cursor, z.tuple([z.literal(order), z.tuple(values)])) : undefined;
-  const selection = selectionOf(caller, await withSharedMatches(db, caller.tenant, filter));
+  const namedBy = await findRequesters(caller.tenant, filter.search);
+  const selection = selectionOf(caller, await withSharedMatches(db, caller.tenant, { ...filter, namedBy }));
   const rows = await findFirst<TaskState & { beyondPage: boolean | null }>(db, selection, {
     columns: taskColumns,
     order,

@@ -1,4 +1,4 @@
-import { foldText, truncateText } from '../../core/text.ts';
+import { foldText, truncateText, ungroupedNumbersIn } from '../../core/text.ts';
 import type { TaskState } from '../rules/state.ts';
 
 // A search matches from the beginning of a word or a number. Any other character is a word by itself.
@@ -20,8 +20,9 @@ export function wordsOf(text: string): string[] {
   return foldText(text).match(word) ?? [];
 }
 
-export function wordsOfTask({ typeName, title, description }: TaskState): string[] {
-  return wordsOf(`${typeName} ${title} ${description ?? ''}`);
+export function wordsOfTask({ typeName, title, description, runText }: TaskState): string[] {
+  const text = `${typeName} ${title} ${description ?? ''} ${runText ?? ''}`;
+  return wordsOf([text, ...ungroupedNumbersIn(text)].join(' '));
 }
 
 /** What is typed without a space, such as "INV-10", is a phrase: its words must follow each other. */

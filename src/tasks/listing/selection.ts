@@ -4,6 +4,7 @@ import { type Deadline, isInstantText, resolveDeadline } from '../../core/time.t
 import { idSchema } from '../../core/validation.ts';
 import { join, type Sql, sql } from '../../database/sql.ts';
 import type { Principal } from '../../people/people.ts';
+import type { NamedBy } from '../../runs/views/search.ts';
 import { isAdmin } from '../rules/access.ts';
 import {
   answersAsSubstitute,
@@ -60,6 +61,8 @@ export interface TaskConditions {
   runId?: string;
   /** A person who holds the task, or while no one does, is named on it or is a delegate. */
   assignee?: string;
+  /** The person whose request the task belongs to. */
+  requester?: string;
   /** A role that the task is assigned to. */
   role?: string;
   /** An instant, or a duration from now. */
@@ -67,7 +70,10 @@ export interface TaskConditions {
   dueAfter?: Deadline;
   overdue?: boolean;
   hasDueDate?: boolean;
-  /** Prefixes of words, which must all occur in the title, the description or the type's name. */
+  /**
+   * Prefixes of words, which must all occur in the title, the description, the type's name, the key or attributes of
+   * the run, or the requester's name.
+   */
   search?: string;
 }
 
@@ -79,6 +85,7 @@ export const conditionFields = {
   workflow: oneOrMany(idSchema).optional(),
   runId: z.guid().optional(),
   assignee: idSchema.optional(),
+  requester: idSchema.optional(),
   role: idSchema.optional(),
   dueBefore: deadlineSchema.optional(),
   dueAfter: deadlineSchema.optional(),
@@ -87,7 +94,20 @@ export const conditionFields = {
   search: z.string().max(maxSearchLength).optional(),
 };
 
-export type ParsedConditions = z.output<z.ZodObject<typeof conditionFields>> & { shared?: SharedMatches };
+export type ParsedConditions = z.output<z.ZodObject<typeof conditionFields>> & {
+  shared?: SharedMatches;
+  namedBy?: NamedBy;
+};
+
+/** The phrases of the search, each with the people whom it may name. */
+function phrasesIn({
+  search = '',
+  namedBy,
+}: ParsedConditions): { words: string[]; people: readonly string[] }[] {
+  return search
+    .split(/\s+/)
+    .flatMap((typed) => phrasesOf(typed).map((words) => ({ words, people: namedBy?.(typed) ?? [] })));
+}
 
 export const isOverdue: Sql = sql`(${isOpenTask} and t.due_date <= batonflow.now()) is true`;
 
@@ -97,9 +117,17 @@ export const namedOnTask: Sql = sql`case when t.status = 'claimed' then ${claima
 
 /** Everything but the view and the status. */
 function filterCondition(tenant: string, filter: ParsedConditions): Sql {
-  const { priority, taskType, workflow, runId, assignee, role, dueBefore, dueAfter, overdue, search } =
-    filter;
-  const patterns = phrasesOf(search).map(patternOf);
+  const { priority, taskType, workflow, runId, assignee, role, dueBefore, dueAfter, overdue } = filter;
+  const phrases = phrasesIn(filter);
+  const patterns = phrases.flatMap(({ words, people }) => (people.length > 0 ? [] : patternOf(words)));
+  const hasWords = [
+    patterns.length > 0 && sql`t.search_text like all(${patterns}::text[])`,
+    ...phrases.map(
+      ({ words, people }) =>
+        people.length > 0 &&
+        sql`(t.search_text like ${patternOf(words)} or t.created_by = any(${people}::text[]))`,
+    ),
+  ];
   const orAmong = (condition: Sql, taskIds: string[] = []): Sql =>
     taskIds.length > 0 ? sql`(${condition} or t.task_id = any(${taskIds}::uuid[]))` : condition;
   const conditions = [
@@ -110,11 +138,12 @@ function filterCondition(tenant: string, filter: ParsedConditions): Sql {
     runId !== undefined && orAmong(sql`t.execution_id = ${runId}`, filter.shared?.runId),
     assignee !== undefined && sql`${assignee} = any(${namedOnTask})`,
     role !== undefined && sql`${role} = any(t.assigned_roles)`,
+    filter.requester !== undefined && sql`t.created_by = ${filter.requester}`,
     dueBefore !== undefined && sql`t.due_date < ${timeOf(dueBefore, 'The filter dueBefore')}`,
     dueAfter !== undefined && sql`t.due_date >= ${timeOf(dueAfter, 'The filter dueAfter')}`,
     overdue !== undefined && sql`(${isOverdue}) = ${overdue}`,
     filter.hasDueDate !== undefined && sql`(t.due_date is not null) = ${filter.hasDueDate}`,
-    patterns.length > 0 && orAmong(sql`t.search_text like all(${patterns}::text[])`, filter.shared?.search),
+    phrases.length > 0 && orAmong(join(hasWords, ' and '), filter.shared?.search),
   ];
   return join(conditions, ' and ');
 }
@@ -184,13 +213,21 @@ export interface TaskSelection {
   allKeys: string[];
   /** Shared tasks that were found through their waiters, and so need have neither those keys nor the run's id. */
   sharedIds: string[];
+  /** For each of these, each task has all of the first keys or one of the second. */
+  eitherKeys: { all: string[]; some: string[] }[];
 }
 
 export function selectionOf(caller: Principal, filter: ParsedConditions): TaskSelection {
   const { tenant } = caller;
   const { view, status } = filter;
   const audience = audienceOf(caller, view);
-  const stems = phrasesOf(filter.search).flatMap((words) => words.map((word) => stemsOf(word).at(-1)));
+  const phrases = phrasesIn(filter).map(({ words, people }) => ({
+    stems: termsOf(
+      'stem',
+      words.map((word) => stemsOf(word).at(-1)),
+    ),
+    requesters: termsOf('requester', people),
+  }));
   return {
     tenant,
     condition: sql`(${filterCondition(tenant, filter)} and ${inView(caller, view, status)})`,
@@ -203,10 +240,17 @@ export function selectionOf(caller: Principal, filter: ParsedConditions): TaskSe
     workflows: filter.workflow,
     someKeys: audience && lookupKeysOf(tenant, audience),
     allKeys: lookupKeysOf(tenant, [
-      ...termsOf('stem', stems),
+      ...phrases.flatMap(({ stems, requesters }) => (requesters.length > 0 ? [] : stems)),
+      ...termsOf('requester', [filter.requester]),
       ...termsOf('person', [filter.assignee]),
       ...termsOf('role', [filter.role]),
     ]),
+    eitherKeys: phrases
+      .filter(({ stems, requesters }) => stems.length > 0 && requesters.length > 0)
+      .map(({ stems, requesters }) => ({
+        all: lookupKeysOf(tenant, stems),
+        some: lookupKeysOf(tenant, requesters),
+      })),
   };
 }
 

@@ -1,0 +1,117 @@
+import { decode, type Encoded, encodeOwn, toJson } from '../database/codec.ts';
+import { type Queryable, sql } from '../database/sql.ts';
+import type { Form } from '../forms/form.ts';
+import { entriesOf, getOwn, isObject, type JsonObject } from '../forms/json.ts';
+import type { Labels } from '../lookups/lookup.ts';
+import type { RunKey } from '../runs/run.ts';
+import { lineageOf } from '../runs/storage/lineage.ts';
+import type { Task } from './task.ts';
+
+// What a requester saw and sent, so that others see the same values in the same way.
+
+export interface Submission {
+  /** As the requester saw it. */
+  form: Pick<Form, 'jsonSchema' | 'uiSchema'>;
+  /** What the form made of their input, before the workflow's schema. */
+  data: unknown;
+  labels: Labels;
+}
+
+/** `tx` holds the run. */
+export async function addSubmission(tx: Queryable, run: RunKey, submission: Submission): Promise<void> {
+  const { tenant, runId } = run;
+  const content = tx.vault.encrypt(encodeOwn(submission));
+  await tx.query(sql`
+    insert into batonflow.request_submissions (tenant, run_id, position, content)
+    values (${tenant}, ${runId}, ${(await lastPosition(tx, run)) + 1}, ${content})`);
+}
+
+async function lastPosition(db: Queryable, { tenant, runId }: RunKey): Promise<number> {
+  const [last] = await db.query<{ position: number | null }>(sql`
+    select max(position) as position from batonflow.request_submissions where tenant = ${tenant} and run_id = ${runId}`);
+  return last?.position ?? 0;
+}
+
+/** That of a round, or else the latest. Undefined if the run's workflow had no `inputForm`. No one's access is checked. */
+export async function readSubmission(
+  db: Queryable,
+  { tenant, runId }: RunKey,
+  round?: number,
+): Promise<Submission | undefined> {
+  const [row] = await db.query<{ content: string }>(sql`
+    select content from batonflow.request_submissions
+     where tenant = ${tenant} and run_id = ${runId} and (position > ${round}::int) is not true
+     order by position desc limit 1`);
+  return row && decode<Submission>(db.vault.decrypt<Encoded>(row.content));
+}
+
+type ContextDescription = Pick<Task, 'contextForm' | 'contextLabels'>;
+
+/** Describes what a task's visible context has of the request of its run, or of the nearest ancestor that is one. */
+export async function describeContext(
+  db: Queryable,
+  task: RunKey & { round?: number },
+  context: Record<string, unknown>,
+): Promise<ContextDescription> {
+  if (Object.keys(context).length === 0) return {};
+  const [row] = await db.query<{ content: string }>(sql`
+    select s.content
+      from ${lineageOf(db, task)},
+           lateral (select s.content from batonflow.request_submissions s
+                     where s.tenant = ${task.tenant} and s.run_id = lineage.run_id
+                       and (lineage.distance = 0 and s.position > ${task.round}::int) is not true
+                     order by s.position desc limit 1) s
+     order by lineage.distance limit 1`);
+  if (!row) return {};
+  const sent = decode<Submission>(db.vault.decrypt<Encoded>(row.content));
+  const values = toJson(context, 'The context') as JsonObject;
+  return asField(sent, values) ?? asSpread(sent, values) ?? {};
+}
+
+/** The input's own keys are in the context. A key that holds something else, such as cents for euros, is not described. */
+function asSpread({ form, data, labels }: Submission, context: JsonObject): ContextDescription | undefined {
+  const shared = entriesOf(data).filter(([key]) => Object.hasOwn(context, key));
+  const same = shared.filter(([key, sent]) => holds(context[key], sent)).map(([key]) => key);
+  if (same.length === 0) return undefined;
+  const others = new Set(shared.map(([key]) => key).filter((key) => !same.includes(key)));
+  const without = (byKey: unknown): JsonObject =>
+    Object.fromEntries(entriesOf(byKey).filter(([key]) => !others.has(key)));
+  const isShown = (path: string): boolean =>
+    same.some((key) => path.startsWith(key) && /^($|[.[])/.test(path.slice(key.length)));
+  return {
+    contextForm: {
+      jsonSchema: { ...form.jsonSchema, properties: without(form.jsonSchema.properties) },
+      uiSchema: without(form.uiSchema),
+    },
+    contextLabels: Object.fromEntries(Object.entries(labels).filter(([path]) => isShown(path))),
+  };
+}
+
+/** The whole input is under one key, as in `{ request: input }`. */
+function asField({ form, data, labels }: Submission, context: JsonObject): ContextDescription | undefined {
+  if (entriesOf(data).length === 0) return undefined;
+  const key = Object.keys(context).find((each) => holds(context[each], data));
+  if (key === undefined) return undefined;
+  // References to definitions start from the root.
+  const { $schema, definitions, $defs, ...schema } = form.jsonSchema;
+  const shared = entriesOf({ $schema, definitions, $defs }).filter(([, value]) => value !== undefined);
+  return {
+    contextForm: {
+      jsonSchema: { ...Object.fromEntries(shared), type: 'object', properties: { [key]: schema } },
+      uiSchema: { [key]: form.uiSchema },
+    },
+    contextLabels: Object.fromEntries(
+      Object.entries(labels).map(([path, label]) => [`${key}.${path}`, label]),
+    ),
+  };
+}
+
+/** Whether `value` is what was sent, perhaps with more fields, such as those that a schema fills in. */
+function holds(value: unknown, sent: unknown): boolean {
+  if (Array.isArray(sent))
+    return (
+      Array.isArray(value) && value.length === sent.length && sent.every((item, at) => holds(value[at], item))
+    );
+  if (!isObject(sent)) return value === sent;
+  return isObject(value) && entriesOf(sent).every(([key, part]) => holds(getOwn(value, key), part));
+}
