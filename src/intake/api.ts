@@ -17,7 +17,13 @@ import { hasEnded, type RunStatus, runEnded, runNotFound } from '../runs/run.ts'
 import { readRun } from '../runs/storage/runs-table.ts';
 import { type Attachment, fieldPathOf, uploaderOf } from '../tasks/attachments/attachment.ts';
 import { discardFiles, isUnsent, readFiles, toAttachment } from '../tasks/attachments/rows.ts';
-import { requireFileField, storeUpload, type Upload, uploadSchema } from '../tasks/attachments/upload.ts';
+import {
+  fieldSchema,
+  requireFileField,
+  storeUpload,
+  type Upload,
+  uploadSchema,
+} from '../tasks/attachments/upload.ts';
 import { lookupFieldSchema } from '../tasks/lookups.ts';
 import { readSubmission } from '../tasks/request-values.ts';
 import { viewerRolesOf } from '../tasks/rules/redaction.ts';
@@ -63,7 +69,11 @@ export interface RequestForm {
 export interface Intake {
   get(workflow: string, options?: IntakeOptions & LocaleOptions): Promise<RequestForm>;
   /** Put the `reference` into the input. The file is the caller's alone until it is sent. */
-  upload(workflow: string, file: Upload, options?: IntakeOptions): Promise<Attachment>;
+  upload(
+    workflow: string,
+    file: Upload & Required<Pick<Upload, 'field'>>,
+    options?: IntakeOptions,
+  ): Promise<Attachment>;
   /** The choices for a field with `ui:lookup`. */
   lookup(workflow: string, field: string | Path, query?: LookupQuery & IntakeOptions): Promise<LookupPage>;
   /**
@@ -97,6 +107,7 @@ interface Target {
 const targetSchema = z.strictObject({ ...startAccessFields, runId: z.string().optional() });
 const getSchema = targetSchema.extend(localeFields);
 const saveSchema = targetSchema.extend({ revision: z.int32().min(0).optional() });
+const requestUploadSchema = uploadSchema.extend({ field: fieldSchema });
 const discardSchema = z.strictObject({ runId: z.guid().optional() });
 
 function optionsOf<Options>(method: string, schema: z.ZodType<Options>, given: unknown = {}): Options {
@@ -148,7 +159,7 @@ export function createIntake(deps: IntakeDependencies, caller: Caller): Intake {
     },
     async upload(workflowId, given, options) {
       database.refuseReentry('intake.upload');
-      const upload = check(uploadSchema, given, 'invalid_argument', 'The upload');
+      const upload = check(requestUploadSchema, given, 'invalid_argument', 'The upload');
       const target = await findTarget(deps, caller, workflowId, optionsOf('upload', targetSchema, options));
       requireOpen(target);
       const form = requireForm(target.form, workflowId, 'files');

@@ -7,8 +7,8 @@ import type { Sent } from '../types.ts';
 export type Attachment = Sent<attachments.Attachment>;
 
 export interface Upload {
-  /** As in `lines[2].receipt`, or the keys of that path. */
-  field: string | readonly (string | number)[];
+  /** As in `lines[2].receipt`, or the keys of that path. A reply's file has none. */
+  field?: string | readonly (string | number)[];
   name: string;
   body: Blob;
   /** The body's own unless set. */

@@ -17,7 +17,11 @@ type Amending = { runId?: string };
 /** As `session.intake`. */
 export interface IntakeClient {
   get(workflow: string, options?: Amending & LocaleOptions): Promise<RequestForm>;
-  upload(workflow: string, upload: Upload, options?: Amending): Promise<Attachment>;
+  upload(
+    workflow: string,
+    upload: Upload & Required<Pick<Upload, 'field'>>,
+    options?: Amending,
+  ): Promise<Attachment>;
   lookup(
     workflow: string,
     field: string | readonly (string | number)[],

@@ -41,9 +41,10 @@ export const attachmentOperations = {
     'PUT /tasks/{taskId}/attachments',
     "Upload a file for a field of a task's form",
     {
-      description: "The body is the file's own bytes, and `content-type` its type.",
-      rights,
-      query: uploadQuery,
+      description:
+        "The body is the file's own bytes, and `content-type` its type. A file for the requester's reply has no `field`.",
+      rights: [...rights, ...rightsFor('reply')],
+      query: uploadQuery.partial({ field: true }),
       body: bytes,
       status: 201,
       output: attachment,

@@ -8,8 +8,10 @@ import type { RequestContext } from '../request.ts';
 import { defineHandlers, requireRight } from './define-handlers.ts';
 
 export const attachmentHandlers = defineHandlers({
-  uploadAttachment: ({ attachments }, { taskId, query, context }) =>
-    attachments.upload(taskId, { ...query, ...contentOf(context) }),
+  uploadAttachment({ attachments }, { taskId, query, context, caller }) {
+    requireRight(caller, ...rightsFor(query.field === undefined ? 'reply' : 'view'));
+    return attachments.upload(taskId, { ...query, ...contentOf(context) });
+  },
   listAttachments: async ({ attachments }, { taskId }) => ({ items: await attachments.list(taskId) }),
   async getAttachment({ attachments }, { id, query, caller }) {
     await requireRightToFile(attachments, caller, id, query);

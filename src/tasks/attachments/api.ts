@@ -6,6 +6,7 @@ import { check } from '../../core/validation.ts';
 import { sql } from '../../database/sql.ts';
 import { maySee, redactContext } from '../../forms/present/role-view.ts';
 import { lineageOf } from '../../runs/storage/lineage.ts';
+import { mayReadReplyFile } from '../collaboration/messages.ts';
 import { requireMayRemoveFile } from '../rules/access.ts';
 import { maySeeUnsent, sharesDraft, viewerRolesOf } from '../rules/redaction.ts';
 import { beginNote } from '../storage/commit.ts';
@@ -35,7 +36,7 @@ export interface FileOptions {
  * read all files.
  */
 export interface Attachments {
-  /** For someone who may complete the task. Put the `reference` into the answer. */
+  /** For someone who may complete the task, or with no `field` reply to it. Put the `reference` into the answer or reply. */
   upload(taskId: string, file: Upload): Promise<Attachment>;
   /** The oldest first. */
   list(taskId: string): Promise<Attachment[]>;
@@ -57,6 +58,7 @@ export function createAttachments(deps: UploadDependencies, caller: Caller): Att
     const hasId = sql`a.attachment_id = ${attachmentIdOf(reference)}`;
     const [file] = await readFiles(database.reader(), tenant, hasId);
     if (file && mayReadRequestFile(caller, file)) return file;
+    if (file && isOfReply(file) && (await mayReadReplyFile(await readerFor(deps, caller), file))) return file;
     const via = taskId ?? file?.taskId;
     try {
       if (file && via && (await (await fileAccessFor(deps, caller, via))(file))) return file;
@@ -94,9 +96,10 @@ export function createAttachments(deps: UploadDependencies, caller: Caller): Att
       const file = await find(reference);
       const unkept = sql`${matchesFile(file)} and a.status <> 'kept'`;
       const { taskId, attachmentId, name, path } = toAttachment(database, file);
-      if (taskId === null) {
+      // Others see such a file only once it is kept.
+      if (taskId === null || isOfReply(file)) {
         if ((await discardFiles(database, unkept)) > 0) return;
-        throw attachmentRefused('This file has been sent with a request, and stays in its record.');
+        throw attachmentRefused('This file has been sent, and stays in the record of its request.');
       }
       requireMayRemoveFile(caller, file.uploadedBy);
       const principal = await people.principalOf(database, caller);
@@ -109,6 +112,10 @@ export function createAttachments(deps: UploadDependencies, caller: Caller): Att
       });
     },
   };
+}
+
+function isOfReply({ taskId, path }: FileRow): boolean {
+  return taskId !== null && path.length === 0;
 }
 
 /** A request's file is its uploader's alone until it is sent. From then on, operators may read it too. */
@@ -129,6 +136,8 @@ async function fileAccessFor(
   const { form, context } = task;
   const roles = viewerRolesOf(caller);
   return async (file) => {
+    if (isOfReply(file) && file.taskId === task.taskId)
+      return file.kept || maySeeUnsent(caller, file.uploadedBy);
     if (file.taskId === task.taskId)
       return (
         maySee(form, context, roles, file.path) &&

@@ -22,8 +22,8 @@ import { beginUpload, discardFiles, extendUpload, finishUpload, matchesFile, typ
 import { awaitStore, removeFile, type StoreDependencies, storeBudgetMs, storeOf } from './store.ts';
 
 export interface Upload {
-  /** The form's field, as in `receipt` or `lines[2].receipt`, or as a list of keys. */
-  field: string | Path;
+  /** The form's field, as in `receipt` or `lines[2].receipt`, or as a list of keys. A reply's file has none. */
+  field?: string | Path;
   name: string;
   /** The media type. A well-known extension of the name overrides it. */
   type?: string;
@@ -41,10 +41,10 @@ const pathSchema = z
   .min(1)
   .max(50);
 
-const fieldSchema = z.union([keySchema, pathSchema], 'must name a field of the form');
+export const fieldSchema = z.union([keySchema, pathSchema], 'must name a field of the form');
 
 export const uploadSchema = z.strictObject({
-  field: fieldSchema,
+  field: fieldSchema.optional(),
   name: z.string().max(4096),
   type: z.string().max(1000).optional(),
   size: z.number().min(0).optional(),
@@ -70,7 +70,7 @@ export interface FilePlace extends Pick<NewFile, 'taskId' | 'workflowId' | 'path
   /** Whether colleagues' files count towards the limit too. */
   isShared?: boolean;
   /** Called under no lock once the content is stored. What it returns runs in the transaction that finishes the upload. */
-  finish?(file: NewFile): Promise<(tx: Transaction) => Promise<void>>;
+  finish?(file: NewFile): Promise<((tx: Transaction) => Promise<void>) | undefined>;
 }
 
 export async function uploadFile(
@@ -81,11 +81,20 @@ export async function uploadFile(
 ): Promise<Attachment> {
   const { database, people, forms } = deps;
   const reader = { db: database, forms, caller: await people.principalOf(database, caller) };
-  const task = await readTaskWithContent(reader, given, 'complete');
+  const { field } = upload;
+  const task = await readTaskWithContent(reader, given, field === undefined ? 'reply' : 'complete');
   const { taskId } = task;
+  // A reply's file enters the history with its reply.
+  if (field === undefined) {
+    const finish: FilePlace['finish'] = async () => {
+      await readTaskWithContent(reader, taskId, 'reply');
+      return undefined;
+    };
+    return storeUpload(deps, caller, upload, { taskId, path: [], rules: {}, finish });
+  }
   return storeUpload(deps, caller, upload, {
     taskId,
-    ...requireFileField(caller, task, upload.field),
+    ...requireFileField(caller, task, field),
     isShared: sharesDraft(task, task.form),
     // Access is checked again, since the task may have closed or been reassigned during the upload.
     async finish({ attachmentId, name, path }) {
