@@ -75,6 +75,17 @@ export type {
   SubstituteQuery,
 } from './people/api.ts';
 export { type Directory, directoryOf, type Person } from './people/directory.ts';
+export type { Requests } from './requests/api.ts';
+export type { RequestFilter } from './requests/list.ts';
+export type {
+  CurrentStage,
+  OpenQuestion,
+  RequestAction,
+  RequestDetails,
+  RequestInput,
+  RequestStatus,
+  RequestSummary,
+} from './requests/request.ts';
 export type { Erased } from './retention/erase.ts';
 export type { ExportedRecord } from './retention/export.ts';
 export type { RetentionOptions } from './retention/policy.ts';
@@ -140,7 +151,7 @@ export type { TaskFilter } from './tasks/listing/list.ts';
 export type { TaskOrder } from './tasks/listing/orders.ts';
 export type { TaskConditions, TaskView } from './tasks/listing/selection.ts';
 export type { TaskLookups } from './tasks/lookups.ts';
-export type { TaskProgress } from './tasks/progress.ts';
+export type { Amendment, Holders, RequestStage, StageVote, TaskProgress } from './tasks/progress.ts';
 export type { SharedTasks } from './tasks/shared/resolve.ts';
 export type { TaskFacts } from './tasks/summary.ts';
 export type {

@@ -5,6 +5,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { addFormCommands, addWorkflowCommands } from './commands/definitions.ts';
 import { addKeyCommands } from './commands/keys.ts';
 import { addOutboxCommands } from './commands/outbox.ts';
+import { addRequestCommands } from './commands/requests.ts';
 import { addRunCommands } from './commands/runs.ts';
 import type { ServeOptions } from './commands/serve.ts';
 import { addTaskCommands } from './commands/tasks.ts';
@@ -27,6 +28,7 @@ export function addCommands(parent: Command): void {
   addDatabaseCommands(parent);
   addRunCommands(parent);
   addTaskCommands(parent);
+  addRequestCommands(parent);
   addFormCommands(parent);
   addWorkflowCommands(parent);
   addOutboxCommands(parent);

@@ -6,6 +6,7 @@ import { type DefinitionClients, definitionClients } from './resources/definitio
 import { type IntakeClient, intakeClient } from './resources/intake.ts';
 import { type NotificationsClient, notificationsClient } from './resources/notifications.ts';
 import { type PeopleClient, peopleClient } from './resources/people.ts';
+import { type RequestsClient, requestsClient } from './resources/requests.ts';
 import { type RunClients, runClients } from './resources/runs.ts';
 import { type TasksClient, tasksClient } from './resources/tasks.ts';
 import { type ClientOptions, createTransport } from './transport.ts';
@@ -21,6 +22,7 @@ export interface Client<Workflows extends Workflow = AnyWorkflow>
   /** Calls `onChanges` on connecting and with each batch, until the stream ends or fails. */
   watchChanges(onChanges: (changes: Changes) => void, signal: AbortSignal): Promise<void>;
   tasks: TasksClient;
+  requests: RequestsClient;
   attachments: AttachmentsClient;
   intake: IntakeClient;
   notifications: NotificationsClient;
@@ -37,6 +39,7 @@ export function createClient<Workflows extends Workflow = AnyWorkflow>(
     meAsService: () => call('GET /me') as Promise<ServiceMe>,
     watchChanges: (onChanges, signal) => watchChanges(transport, onChanges, signal),
     tasks: tasksClient(transport),
+    requests: requestsClient(transport),
     attachments: attachmentsClient(transport),
     intake: intakeClient(transport),
     notifications: notificationsClient(transport),

@@ -7,6 +7,7 @@ export type * from './resources/definitions.ts';
 export type * from './resources/intake.ts';
 export type * from './resources/notifications.ts';
 export type * from './resources/people.ts';
+export type * from './resources/requests.ts';
 export type * from './resources/runs.ts';
 export type * from './resources/tasks.ts';
 export type { ClientOptions } from './transport.ts';

@@ -9,6 +9,7 @@ import { intakeOperations } from './operations/intake.ts';
 import { lookupOperations } from './operations/lookups.ts';
 import { notificationOperations } from './operations/notifications.ts';
 import { peopleOperations } from './operations/people.ts';
+import { requestOperations } from './operations/requests.ts';
 import { deadLetterOperations, runOperations } from './operations/runs.ts';
 import { scheduleOperations } from './operations/schedules.ts';
 import { taskOperations } from './operations/tasks.ts';
@@ -25,6 +26,7 @@ export const operationsByTag = {
   Runs: runOperations,
   Intake: intakeOperations,
   Tasks: { ...taskOperations, ...lookupOperations },
+  Requests: requestOperations,
   Collaboration: collaborationOperations,
   Attachments: attachmentOperations,
   'Audit and insight': auditOperations,

@@ -14,6 +14,7 @@ import type { Notifications } from '../notifications/api.ts';
 import type { Receipts } from '../outbox/receipts.ts';
 import type { PeopleApi } from '../people/api.ts';
 import type { Person } from '../people/directory.ts';
+import type { Requests } from '../requests/api.ts';
 import type { eraseTenant } from '../retention/erase.ts';
 import type { exportTenant } from '../retention/export.ts';
 import type { Reencrypted } from '../retention/reencrypt.ts';
@@ -37,6 +38,7 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
   attachments: Attachments;
   /** A request before it is sent: its form, draft, files and look-ups, and who will be asked. */
   intake: Intake;
+  requests: Requests;
   notifications: Notifications;
   people: PeopleApi;
   calendar: CalendarApi;

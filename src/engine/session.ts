@@ -8,6 +8,8 @@ import { watchChanges } from '../live/changes.ts';
 import { createNotifications } from '../notifications/api.ts';
 import { createReceipts } from '../outbox/receipts.ts';
 import { createPeopleApi } from '../people/api.ts';
+import { createRequests } from '../requests/api.ts';
+import { readApproverView } from '../requests/approver-view.ts';
 import { createRuns } from '../runs/api.ts';
 import { createSchedules } from '../schedules/api.ts';
 import { createOutbox } from '../services/outbox-api.ts';
@@ -43,6 +45,7 @@ export function createSession(components: Components, admission: AdmissionContro
     tasks: () => ({
       ...createTasks(
         {
+          readApproverView,
           database,
           taskWriter,
           taskHooks: taskDefinitions.hooks,
@@ -65,6 +68,10 @@ export function createSession(components: Components, admission: AdmissionContro
     }),
     attachments: () => createAttachments({ database, people, forms, attachments, wakeups, monitor }, caller),
     intake: () => createIntake({ database, catalog, forms, inputForms, attachments }, caller),
+    requests: () => {
+      const intake = createIntake({ ...components, database }, caller);
+      return createRequests({ ...components, database, intake }, caller);
+    },
     notifications: () => createNotifications({ database, people, wakeups, channels }, caller),
     people: () => createPeopleApi({ database, people, wakeups }, caller),
     calendar: () => createCalendarApi({ database, calendars }, caller),

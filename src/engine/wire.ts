@@ -16,6 +16,7 @@ import { sweepReceipts } from '../outbox/receipts.ts';
 import { Relay } from '../outbox/relay.ts';
 import { Slots } from '../outbox/slots.ts';
 import { People } from '../people/people.ts';
+import { requesterNotifier } from '../requests/endings.ts';
 import { checkRetainedNames } from '../retention/policy.ts';
 import { createSweep } from '../retention/sweep.ts';
 import { Catalog } from '../runs/catalog.ts';
@@ -125,6 +126,7 @@ export function wire(
     wakeups,
     logger,
     workflowLogger: hostLogger,
+    requesters: requesterNotifier,
     published,
     recorders,
     identityPropagator,

@@ -10,6 +10,7 @@ import { definitionHandlers } from './handlers/definitions.ts';
 import { generalHandlers } from './handlers/general.ts';
 import { intakeHandlers } from './handlers/intake.ts';
 import { peopleHandlers } from './handlers/people.ts';
+import { requestHandlers } from './handlers/requests.ts';
 import { runHandlers } from './handlers/runs.ts';
 import { taskHandlers } from './handlers/tasks.ts';
 import { workflowHandlers } from './handlers/workflows.ts';
@@ -41,6 +42,7 @@ export function createHandler(
   const api = apiRoutes({
     ...runHandlers,
     ...taskHandlers,
+    ...requestHandlers,
     ...attachmentHandlers,
     ...intakeHandlers,
     ...peopleHandlers,

@@ -60,7 +60,7 @@ export async function readRounds(db: Queryable, { tenant, runId }: RunKey, only?
   return rounds.filter(({ round }) => round === (only ?? round));
 }
 
-function changesBetween(before: unknown, after: unknown, path: (string | number)[]): InputChange[] {
+export function changesBetween(before: unknown, after: unknown, path: (string | number)[]): InputChange[] {
   if (isDeepStrictEqual(before, after)) return [];
   const parts = partsOf(before, after)?.flatMap(([key, was, is]) => changesBetween(was, is, [...path, key]));
   return parts && parts.length <= maxChanges ? parts : [{ path: formatPath(path), before, after }];

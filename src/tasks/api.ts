@@ -11,14 +11,13 @@ import type { Tx } from '../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { localeFields } from '../forms/present/viewer.ts';
 import type { People } from '../people/people.ts';
-import type { Catalog } from '../runs/catalog.ts';
 import type { FindRequesters } from '../runs/views/search.ts';
 import { type AnswerDependencies, completeTask, type TaskAnswer } from './commands/answer.ts';
 import type { TaskCommand } from './commands/task-writer.ts';
 import { type CountCache, type CountOptions, countTasks, type TaskCounts } from './listing/counts.ts';
 import { listTasks, type TaskFilter } from './listing/list.ts';
 import { getTask, listTaskHistory } from './present.ts';
-import { readProgress, type TaskProgress } from './progress.ts';
+import { type ProgressDependencies, readProgress, type TaskProgress } from './progress.ts';
 import { claim, delegate, reassign, unclaim } from './rules/assignment.ts';
 import { cancel } from './rules/ending.ts';
 import { updateFields } from './rules/update.ts';
@@ -67,7 +66,7 @@ export interface Tasks {
   count(options?: CountOptions): Promise<TaskCounts>;
   get(taskId: string, options?: LocaleOptions): Promise<Task>;
   history(taskId: string, options?: PageOptions): Promise<Page<TaskHistoryEntry>>;
-  /** How far the task's run has come. */
+  /** How far the task's run has come, and for those who decide it, the earlier votes, questions and amendments. */
   progress(taskId: string): Promise<TaskProgress>;
   /** Reserves the task for the caller. A task can be completed without a claim. */
   claim(taskId: string, options?: WriteOptions): Promise<void>;
@@ -105,17 +104,16 @@ const localeSchema = z.strictObject(localeFields);
 
 type Plan = TaskCommand<void>['plan'];
 
-interface TasksDependencies extends AnswerDependencies {
+interface TasksDependencies extends ProgressDependencies, AnswerDependencies {
   people: People;
   calendars: Calendars;
-  catalog: Catalog;
   countCache: CountCache;
   findRequesters: FindRequesters;
   logger: Logger;
 }
 
 export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
-  const { database, people, calendars, catalog, taskWriter, logger } = deps;
+  const { database, people, calendars, taskWriter, logger } = deps;
   const { tenant } = caller;
 
   const reader = (): Promise<TaskReader> => readerFor(deps, caller);
@@ -137,7 +135,7 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
       return getTask(await reader(), taskId, locale);
     },
     history: async (taskId, options = {}) => listTaskHistory(await reader(), taskId, options),
-    progress: async (taskId) => readProgress(await reader(), catalog, taskId),
+    progress: async (taskId) => readProgress(await reader(), deps, taskId),
 
     async claim(taskId, options) {
       const { tx } = checkWrite(database, 'tasks.claim', writeSchema, options);

@@ -11,12 +11,13 @@ import { createFormsApi } from '../../forms/registry/api.ts';
 import { readWork, type WorkCounts } from './work-counts.ts';
 
 /** What a command can call. */
-export interface AdminApi extends Pick<Session, 'runs' | 'tasks' | 'outbox' | 'forms' | 'documents'> {
+export interface AdminApi
+  extends Pick<Session, 'runs' | 'tasks' | 'requests' | 'outbox' | 'forms' | 'documents'> {
   keys: Engine['apiKeys'];
   database: { backUp(to: string): Promise<void>; readWork(): Promise<WorkCounts> };
 }
 
-const apiNames = ['runs', 'tasks', 'outbox', 'forms', 'documents', 'keys', 'database'] as const;
+const apiNames = ['runs', 'tasks', 'requests', 'outbox', 'forms', 'documents', 'keys', 'database'] as const;
 
 /** Whom a command acts as. Without a tenant, `forms` and `documents` are the system's. */
 export interface CommandScope {

@@ -19,7 +19,7 @@ const filterOptions = (): Option[] => [
   new Option('--type <type>', 'of this task type'),
 ];
 
-const personOptions = (): Option[] => [
+export const personOptions = (): Option[] => [
   new Option('--as <user>', 'the person who does it').makeOptionMandatory(),
   idsOption('--role <role>', 'a role that they hold'),
 ];
@@ -100,6 +100,27 @@ export function addTaskCommands(program: Command): void {
     async run({ tasks, output, input = {}, options: { idempotencyKey } }, taskId) {
       const done = await tasks.complete(taskId, input, { idempotencyKey });
       await output.result(done, `The answer is recorded as ${done.outcome}, and the task is ${done.status}.`);
+    },
+  });
+
+  add<{ reason: string }>('send-back <task>', "ask a task's requester for more, as a person", {
+    options: [
+      ...personOptions(),
+      new Option('--reason <text>', 'what they are asked for').makeOptionMandatory(),
+    ],
+    writes: true,
+    async run({ tasks, output, options: { reason } }, taskId) {
+      await tasks.sendBack(taskId, { reason });
+      await output.result({ taskId }, `Task ${taskId} is sent back to its requester.`);
+    },
+  });
+
+  add<{ text: string }>('reply <task>', 'reply to a send-back, as the requester', {
+    options: [...personOptions(), new Option('--text <text>', 'the reply').makeOptionMandatory()],
+    writes: true,
+    async run({ tasks, output, options: { text } }, taskId) {
+      await tasks.reply(taskId, { text });
+      await output.result({ taskId }, `The reply is recorded, and task ${taskId} goes on.`);
     },
   });
 

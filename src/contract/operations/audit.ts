@@ -8,13 +8,13 @@ import { attentionCauses, historyActions } from '../../tasks/task.ts';
 import { dateOrInstant, longPageQuery } from '../inputs.ts';
 import { engineInput, operation } from '../operation.ts';
 import { actor, fieldPath, instant, jsonObject, namedObject, pageOf, text, texts } from '../schemas.ts';
+import { replyFile } from './stages.ts';
 import {
   decision,
   delegation,
   formReference,
   labels,
   outcome,
-  replyFile,
   runIdNote,
   taskFacts,
   taskStatus,

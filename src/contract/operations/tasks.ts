@@ -23,6 +23,7 @@ import {
   texts,
   userActor,
 } from '../schemas.ts';
+import { amendment, requestMessage, requestStage } from './stages.ts';
 
 export const taskStatus = z.enum(taskStatuses);
 export const priority = z.enum(priorities);
@@ -35,8 +36,7 @@ export const decision = z.object({
   choices: z.int(),
 });
 export const labels = z.record(text, text).describe('What values from look-ups were called, by their paths.');
-export const sentBack = z.object({ by: text, at: instant, until: instant });
-export const replyFile = z.object({ attachmentId: text, name: text, type: text, size: z.int() });
+const sentBack = z.object({ by: text, at: instant, until: instant });
 export const form = z.object({ jsonSchema: jsonObject, uiSchema: jsonObject, defaultValues: jsonObject });
 export const formReference = { formType: z.enum(['system', 'tenant']), formId: text, formVersion: z.int() };
 
@@ -123,6 +123,9 @@ const progress = namedObject('TaskProgress', {
   status: z.enum(runStatuses).nullable(),
   state: text.nullable(),
   tasks: z.array(taskFacts),
+  stages: z.array(requestStage),
+  messages: z.array(requestMessage),
+  amendments: z.array(amendment),
 });
 
 const capped = z.literal(true).optional();

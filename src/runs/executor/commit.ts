@@ -50,6 +50,14 @@ export interface TransitionStream {
   ): Promise<void>;
 }
 
+/** Tells the people who started runs how they have ended. */
+export interface RequesterNotifier {
+  /** Reads nothing, so that other transitions pay for no statement and no transaction. */
+  isToldOf(transition: Transition): boolean;
+  /** Everything else of the transitions is written, and `tx` holds their runs. */
+  tell(tx: Transaction, transitions: readonly Transition[]): Promise<void>;
+}
+
 interface CommitterDependencies {
   database: Database;
   wakeups: Wakeups;
@@ -61,6 +69,7 @@ interface CommitterDependencies {
   identityPropagator: IdentityPropagator;
   slots: Slots;
   stream: TransitionStream;
+  requesters: RequesterNotifier;
   monitor: { moved(transition: Transition): void };
   results: ResultWaiters;
   runCache: RunCache;
@@ -81,10 +90,11 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
 
   /** Commits transitions that were computed without a lock, and returns those that were still valid. */
   commitUnlocked(transitions: readonly Transition[]): Promise<Transition[]> {
-    const { database, stream } = this.#deps;
+    const { database, stream, requesters } = this.#deps;
     return this.#commit(transitions, async () =>
       database.sharded ||
       transitions.some(needsTransaction) ||
+      transitions.some(requesters.isToldOf) ||
       splitBySize(transitions).length > 1 ||
       (await stream.isListening(database))
         ? database.batchTransaction((tx) => this.#write(tx, transitions), 'brief')
@@ -128,10 +138,11 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
   }
 
   async #write(tx: Transaction, transitions: readonly Transition[]): Promise<Transition[]> {
-    const { stream, recorders } = this.#deps;
+    const { stream, recorders, requesters } = this.#deps;
     const written: Transition[] = [];
     for (const group of splitBySize(transitions)) written.push(...(await this.#writeRows(tx, group)));
     await stream.recordTransitions(tx, written, () => writeEffects(tx, written, recorders));
+    await requesters.tell(tx, written.filter(requesters.isToldOf));
     return written;
   }
 

@@ -44,7 +44,7 @@ interface DetailRow extends SummaryRow, DataRow, WaitsRow {
 }
 
 const ofRun = sql`w.workflow_id = r.workflow_id and w.version = r.version`;
-const workflowTitle = sql`case r.source
+export const workflowTitle: Sql = sql`case r.source
   when 'code' then (select w.title from batonflow.workflow_versions w where ${ofRun})
   when 'system' then (select w.title from batonflow.system_workflow_documents w where ${ofRun})
   else (select w.title from batonflow.workflow_documents w where w.tenant = r.tenant and ${ofRun}) end`;
