@@ -4,7 +4,7 @@ import { ignoredBody } from '../inputs.ts';
 import { engineInput, type Media, operation } from '../operation.ts';
 import { fieldPath, instant, namedObject, text, texts } from '../schemas.ts';
 
-export export const attachment = namedObject('Attachment', {
+export const attachment = namedObject('Attachment', {
   attachmentId: text,
   reference: text.describe("The value for the form's field."),
   name: text,
