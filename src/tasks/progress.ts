@@ -3,13 +3,94 @@ import { type Queryable, type Sql, sql, toDate } from '../database/sql.ts';
 import type { Catalog } from '../runs/catalog.ts';
 import type { RunKey, RunStatus } from '../runs/run.ts';
 import type { PendingTask } from '../runs/views/pending.ts';
+import type { RequestMessage } from './collaboration/messages.ts';
 import { visibleTo } from './rules/access-sql.ts';
+import type { TaskState } from './rules/state.ts';
 import { tasksAwaitedBy } from './shared/search.ts';
 import { readTaskFor, readTasks, type TaskReader } from './storage/read.ts';
 import { factsOf, type TaskFacts } from './summary.ts';
+import type { Assignment, Outcome } from './task.ts';
+
+export const stageStatuses = [
+  'skipped',
+  'upcoming',
+  'open',
+  'approved',
+  'rejected',
+  'completed',
+  'expired',
+  'canceled',
+  'not_reached',
+] as const;
+
+export interface Holders extends Assignment {
+  /** It is for the requester's manager, who has not been looked up yet. */
+  requesterManager: boolean;
+}
+
+export interface StageVote {
+  userId: string;
+  onBehalfOf: string | null;
+  outcome: Outcome;
+  /** Only from the built-in form. */
+  reason: string | null;
+  at: Date;
+}
+
+/** A stage of an approval, or a task outside any. */
+export interface RequestStage {
+  /** The stage's name, or else that of its task's type. */
+  name: string;
+  approvalId: string | null;
+  /** Null until it is reached. */
+  taskId: string | null;
+  round: number;
+  /** It is `skipped` if its `when` did not hold, and `not_reached` if the approval ended before it. */
+  status: (typeof stageStatuses)[number];
+  isDeciding: boolean;
+  /** Whether it runs beside the stage before it. */
+  parallel: boolean;
+  quorum: number;
+  /** Who has it now, or whom the policy names for one that is upcoming. Null for an open one that needs attention. */
+  with: Holders | null;
+  needsAttention: boolean;
+  needsReply: boolean;
+  votes: StageVote[];
+  startedAt: Date | null;
+  endedAt: Date | null;
+  /** Whether the caller may see its task. */
+  canOpen: boolean;
+}
+
+export interface Amendment {
+  /** The round that it began. */
+  round: number;
+  reason: string | null;
+  at: Date;
+  /** By path in the input. A value that was added has no `before`, and one that was removed has no `after`. */
+  changes: { path: string; before?: unknown; after?: unknown }[];
+  /** Whether it also changed something that the caller may not see. */
+  hasHiddenChanges: boolean;
+}
+
+/** How a request reached a task. Only those who decide the task get stages, amendments and other tasks' messages. */
+export interface ApproverView {
+  /** Those of earlier rounds too, the oldest first. */
+  stages: RequestStage[];
+  /** The newest 200 questions to the requester and replies, the oldest first. */
+  messages: RequestMessage[];
+  /** Up to the task's own round. */
+  amendments: Amendment[];
+}
+
+export interface ProgressDependencies {
+  catalog: Catalog;
+  /** Approvals and rounds are built on tasks, so they are read from above. */
+  readApproverView(reader: TaskReader, own: TaskState): Promise<ApproverView>;
+}
 
 /** How far a task's run has come, limited to what the task's people may know. */
-export interface TaskProgress {
+export interface TaskProgress extends ApproverView {
   /** The workflow's title, if it has one. */
   title: string | null;
   /** Null once retention has removed the run. */
@@ -23,12 +104,14 @@ export interface TaskProgress {
 const maxTasks = 50;
 
 export async function readProgress(
-  { db, caller }: TaskReader,
-  catalog: Catalog,
+  reader: TaskReader,
+  { catalog, readApproverView }: ProgressDependencies,
   taskId: string,
 ): Promise<TaskProgress> {
-  const { tenant, runId, workflow } = await readTaskFor({ db, caller }, taskId, 'view');
-  const [run] = await db.query<Omit<TaskProgress, 'tasks'>>(sql`
+  const { db, caller } = reader;
+  const own = await readTaskFor(reader, taskId, 'view');
+  const { tenant, runId, workflow } = own;
+  const [run] = await db.query<Pick<TaskProgress, 'title' | 'status' | 'state'>>(sql`
     select r.status, r.state, ${documentTitle(tenant)} as title
       from batonflow.runs r where r.tenant = ${tenant} and r.run_id = ${runId}`);
   const ofRun = sql`t.execution_id = ${runId} and ${visibleTo(caller)} order by t.task_id desc limit ${maxTasks}`;
@@ -38,6 +121,7 @@ export async function readProgress(
     status: run?.status ?? null,
     state: run?.state ?? null,
     tasks: tasks.map(({ runId: _, ...facts }) => facts),
+    ...(await readApproverView(reader, own)),
   };
 }
 

@@ -95,6 +95,13 @@ async function markViewed(
   const unread = await tx.query<NotificationKey>(sql`
     select n.task_id as "taskId", n.notification_id as "notificationId" from batonflow.task_notifications n
      where n.tenant = ${task.tenant} and n.task_id = ${taskId} and ${reachesCaller(caller)} and ${readAt(caller)} is null`);
-  if (await markNotificationsRead(tx, caller, unread))
+  const asRequester =
+    task.createdBy === userId
+      ? await tx.query(sql`
+          update batonflow.request_notifications set read_at = batonflow.now()
+           where tenant = ${task.tenant} and run_id = ${task.runId} and task_id = ${taskId} and read_at is null
+          returning 1`)
+      : [];
+  if ((await markNotificationsRead(tx, caller, unread)) + asRequester.length > 0)
     tx.afterCommit(() => deps.wakeups.announce(`changed:${task.tenant}`));
 }

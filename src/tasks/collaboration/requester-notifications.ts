@@ -48,7 +48,6 @@ function kindOf(
   if (action === 'reminded' && details?.requester) return 'reply_reminder';
   // What the workflow cancels by itself shows in the request's outcome.
   if (action === 'canceled' && task.isDeciding && actor.kind !== 'system') return 'cancellation';
-  if (action === 'commented' && task.watchers.includes(requester) && !details?.mentions?.includes(requester))
-    return 'comment';
+  if (action === 'commented' && task.watchers.includes(requester)) return 'comment';
   return undefined;
 }

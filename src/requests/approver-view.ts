@@ -1,0 +1,106 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Queryable, sql } from '../database/sql.ts';
+import { getOwn, isObject, type JsonObject } from '../forms/json.ts';
+import { redactContext } from '../forms/present/role-view.ts';
+import { changesBetween, type Round, readRounds } from '../rounds/rounds.ts';
+import { decidesOn, precedes, readMessages } from '../tasks/collaboration/messages.ts';
+import type { Amendment, ApproverView } from '../tasks/progress.ts';
+import { viewerRolesOf } from '../tasks/rules/redaction.ts';
+import type { TaskState } from '../tasks/rules/state.ts';
+import {
+  loadContent,
+  readTask,
+  readTasks,
+  type TaskContent,
+  type TaskReader,
+} from '../tasks/storage/read.ts';
+import { isOpen } from '../tasks/task.ts';
+import { readStageSources, type StageSource, toStages } from './stages.ts';
+
+/** What those who may see the task `own` may know of its request. Only those who decide it learn of other tasks. */
+export async function readApproverView(reader: TaskReader, own: TaskState): Promise<ApproverView> {
+  const { db, caller } = reader;
+  const decides = decidesOn(caller, own);
+  const ofRequest = isOpen(own) ? sql`true` : sql`t.task_id <= ${own.taskId}`;
+  const messages = await readMessages(db, own, {
+    withQuestions: decides ? ofRequest : sql`t.task_id = ${own.taskId}`,
+    withComments: sql`false`,
+  });
+  if (!decides) return { stages: [], messages, amendments: [] };
+  const isKnown = ({ approval, task }: StageSource): boolean =>
+    approval
+      ? isOpen(own) || approval.stages.some((stage) => stage.task && precedes(stage.task, own))
+      : task.isDeciding && precedes(task, own);
+  const sources = (await readStageSources(db, own)).filter(isKnown);
+  const stages = await toStages(db, caller, sources);
+  // Someone whose part is over sees how the approval went on, but not what later approvers wrote.
+  for (const { taskId, votes, canOpen } of stages)
+    if (taskId !== null && !canOpen && !precedes({ taskId }, own))
+      for (const vote of votes) vote.reason = null;
+  return { stages, messages, amendments: own.round > 1 ? await amendmentsFor(reader, own) : [] };
+}
+
+/**
+ * An approver sees their task's context, and never the input. So they are shown changes only to those parts of the
+ * input that the workflow has put into that context as they are, and that the form does not hide from their roles.
+ */
+async function amendmentsFor(reader: TaskReader, own: TaskState): Promise<Amendment[]> {
+  const { db, caller } = reader;
+  const rounds = (await readRounds(db, own)).filter(({ round }) => round <= own.round);
+  const content = await contentOf(reader, own);
+  const latest = rounds.at(-1);
+  if (!content || !latest) return [];
+  const { form, context } = content;
+  const wholeAt = Object.keys(context).find((key) => isDeepStrictEqual(context[key], latest.input));
+  const passed = new Set([...passedKeys(context, latest), ...(await removedKeys(reader, own, rounds))]);
+  const visibleOf = ({ input }: Round): unknown => {
+    const redacted = (values: JsonObject): JsonObject =>
+      redactContext(form, withoutUndefined({ ...context, ...values }), viewerRolesOf(caller));
+    if (wholeAt !== undefined) return redacted({ [wholeAt]: input })[wholeAt];
+    const pick = (from: unknown): JsonObject =>
+      Object.fromEntries([...passed].map((key) => [key, getOwn(from, key)]));
+    return withoutUndefined(pick(redacted(pick(input))));
+  };
+  const visible = rounds.map(visibleOf);
+  return rounds.slice(1).map(({ round, reason, at, changes: all }, index) => {
+    const changes = changesBetween(visible[index], visible[index + 1], []);
+    return { round, reason, at, changes, hasHiddenChanges: !isDeepStrictEqual(changes, all) };
+  });
+}
+
+function passedKeys(context: JsonObject, { input }: Round): string[] {
+  return isObject(input)
+    ? Object.keys(input).filter((key) => isDeepStrictEqual(getOwn(context, key), input[key]))
+    : [];
+}
+
+/** The keys that the input no longer has, and that the same stage was given in an earlier round. */
+async function removedKeys(reader: TaskReader, own: TaskState, rounds: readonly Round[]): Promise<string[]> {
+  const isGone = (key: string): boolean => getOwn(rounds.at(-1)?.input, key) === undefined;
+  const keys: string[] = [];
+  for (const round of rounds.slice(0, -1)) {
+    if (!isObject(round.input) || !Object.keys(round.input).some(isGone)) continue;
+    const earlier = await sameStageIn(reader.db, own, round.round);
+    const content = earlier && (await contentOf(reader, earlier));
+    if (content) keys.push(...passedKeys(content.context, round).filter(isGone));
+  }
+  return keys;
+}
+
+async function sameStageIn(db: Queryable, own: TaskState, round: number): Promise<TaskState | undefined> {
+  const isSame = sql`t.execution_id = ${own.runId} and t.round = ${round} and t.task_type = ${own.taskType}
+    and t.stage is not distinct from ${own.stage}::text order by t.task_id desc limit 1`;
+  return (await readTasks(db, own.tenant, isSame))[0];
+}
+
+async function contentOf(
+  { db, forms }: TaskReader,
+  { tenant, taskId }: TaskState,
+): Promise<TaskContent | undefined> {
+  const task = await readTask(db, tenant, taskId);
+  return task && loadContent(db, forms, task);
+}
+
+function withoutUndefined(values: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined));
+}
