@@ -1,8 +1,8 @@
 import { createEngine, defineWorkflow } from 'batonflow';
 import { createClient } from 'batonflow/client';
-import { createHandler } from 'batonflow/http';
 import { expect, onTestFinished } from 'vitest';
 import { failureOf, latch, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
+import { serveEngine } from '../../test/support/serve-engine.ts';
 import { timeBudgets } from '../core/limits.ts';
 
 const items = ['Desk', 'Lamp', 'Chair'].map((label, index) => ({ value: String(index + 1), label, cost: 9 }));
@@ -68,11 +68,7 @@ test('a look-up is searched by pages, checks every chosen value, and its labels 
   const app = await startLookups();
   const taskId = await app.ask();
   const authenticate = () => ({ tenant: 'acme', userId: 'ann', roles: ['clerk'], rights: ['tasks:work'] });
-  const handler = createHandler(app.engine, { authenticate });
-  const { tasks } = createClient({
-    baseUrl: 'http://127.0.0.1/',
-    fetch: (...given) => handler(new Request(...given)),
-  });
+  const { tasks } = createClient({ baseUrl: await serveEngine(() => app.engine, { authenticate }) });
   const first = await tasks.lookup(taskId, 'lines[3].item', { limit: 2 });
   expect(first).toEqual({ items: items.slice(0, 2).map(({ cost, ...item }) => item), nextCursor: '2' });
   expect(await tasks.lookup(taskId, 'extras', { cursor: '2' })).toEqual({

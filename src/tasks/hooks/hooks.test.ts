@@ -1,8 +1,8 @@
 import { createEngine, defineWorkflow, InvalidAnswerError } from 'batonflow';
 import { createClient } from 'batonflow/client';
-import { createHandler } from 'batonflow/http';
 import { expect, onTestFinished } from 'vitest';
 import { failureOf, latch, pureTest, serverTest, startApp, test } from '../../../test/support/app.ts';
+import { serveEngine } from '../../../test/support/serve-engine.ts';
 import { timeBudgets } from '../../core/limits.ts';
 import { controlsTransaction } from './guarded-client.ts';
 
@@ -139,11 +139,7 @@ test("a hook runs over HTTP, in bulk and in the caller's transaction, and the au
   for (let count = 0; count < 4; count++) ids.push((await app.ask()).taskId);
   app.after = ({ data }) => data.item.startsWith('bad') && Promise.reject(new Error('password=hunter2'));
   const authenticate = () => ({ tenant: 'acme', userId: 'ann', roles: ['clerk'], rights: ['tasks:work'] });
-  const handler = createHandler(app.engine, { authenticate });
-  const client = createClient({
-    baseUrl: 'http://127.0.0.1/',
-    fetch: (...given) => handler(new Request(...given)),
-  });
+  const client = createClient({ baseUrl: await serveEngine(() => app.engine, { authenticate }) });
 
   const refused = await failureOf(client.tasks.complete(ids[0], yes('bad')));
   expect(refused).toMatchObject({ status: 503, code: 'hook_failed' });
@@ -234,7 +230,7 @@ serverTest(
     const document = (taskType) => ({
       id: 'ours',
       version: 1,
-      steps: [{ id: 'ask', type: 'task', taskType }],
+      steps: [{ id: 'ask', type: 'task', taskType, onRejection: 'end' }],
     });
     await expect(admin.documents.publish(document('mapping'))).rejects.toThrow('not open to tenants');
     await admin.documents.publish(document('other'));
