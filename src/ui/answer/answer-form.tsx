@@ -6,6 +6,7 @@ import { canonicalJson, getOwn } from '../../forms/json.ts';
 import { Notice } from '../common/feedback/notice.tsx';
 import { Loading } from '../common/feedback/states.tsx';
 import { Avatar } from '../common/values/avatar.tsx';
+import { useTaskBackend } from '../common/values/form-backend.ts';
 import { FormView } from '../forms/form-view.tsx';
 import { decisionsOf } from '../forms/model/decisions.ts';
 import type { BeforeSubmit } from '../forms/use-submission.ts';
@@ -33,6 +34,7 @@ export function AnswerForm({ task, firstEdition, onBegun, onAnswered }: AnswerFo
   const { t, format, nameOf } = useLocalizer();
   const { client, me } = useSession();
   const mayAnswer = task.actions.includes('complete');
+  const backend = useTaskBackend(task);
   const { session, isLoading } = useDraft(task);
   const { draft, saver, uploads, storage } = session;
   const [attempt] = useState(() => ({ answer: '', key: '' }));
@@ -72,7 +74,7 @@ export function AnswerForm({ task, firstEdition, onBegun, onAnswered }: AnswerFo
       <Presence userIds={mayAnswer ? draft.others : []} />
       <FormView
         form={task.form}
-        taskId={task.taskId}
+        backend={backend}
         submitLabel={t('Submit')}
         disabled={!mayAnswer}
         data={source}

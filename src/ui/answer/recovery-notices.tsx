@@ -56,7 +56,7 @@ export function RecoveryNotices({ task, session }: { task: Task; session: DraftS
               field: titleAt(task.form, path),
             })}
             <div>
-              <FileLink reference={reference} taskId={task.taskId} />
+              <FileLink reference={reference} />
             </div>
             <Group gap="xs" mt={8}>
               {fits && <SmallButton onClick={restore}>{t('Put it back')}</SmallButton>}

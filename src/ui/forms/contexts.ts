@@ -25,8 +25,6 @@ export interface Attribution {
 /** What a form's owner provides to its fields. */
 export interface FormSources {
   form: Form;
-  /** Files can be uploaded only to a task. */
-  taskId?: string;
   uploads: Uploads;
   storage?: FormStorage;
   changedByOthers?: ReadonlyMap<string, Attribution>;
@@ -55,6 +53,8 @@ export interface FieldState {
   place: Place;
   key: string;
   title: string;
+  /** The titles of the sections and rows around it, outermost first. */
+  trail: string[];
   layout: FieldLayout;
   errors: string[];
   /** The prefix of the ids of the field's texts. RJSF's ids may contain spaces, which `aria-describedby` cannot. */

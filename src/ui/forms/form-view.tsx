@@ -3,6 +3,7 @@ import { type ReactNode, use, useId, useLayoutEffect, useMemo, useRef, useState 
 import { type Place, placeOfPath, withoutRowIds, withRowIds } from '../../forms/drafts/rows.ts';
 import { getOwn } from '../../forms/json.ts';
 import { ErrorNotice, Notice } from '../common/feedback/notice.tsx';
+import { BackendContext, type FormBackend, noBackend } from '../common/values/form-backend.ts';
 import { humanize } from '../i18n/formats.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { FormContext, type FormSources, type FormState } from './contexts.ts';
@@ -11,13 +12,15 @@ import { FormButtons } from './form-buttons.tsx';
 import { HostWidgets } from './host-widgets.ts';
 import { decisionsOf } from './model/decisions.ts';
 import { titleAt, unrenderedFields } from './model/fields.ts';
-import { keyOf } from './model/paths.ts';
+import { keyOf, listKeyOf } from './model/paths.ts';
 import { stepOf, type WizardStep } from './model/steps.ts';
 import { fields, templates, translateWith, widgets } from './rjsf/theme.tsx';
 import { defaultsBehavior, useFormData } from './rjsf/use-form-data.ts';
 import { type FocusRequest, type SubmissionProps, useSubmission } from './use-submission.ts';
 
 export interface FormViewProps extends FormSources, SubmissionProps {
+  /** Where uploads, downloads and look-ups go. */
+  backend?: FormBackend;
   /** Used only if the form has no decision buttons. */
   submitLabel: string;
   /** For a form that answers no task: a field named `approved` is then a field like any other. */
@@ -32,7 +35,15 @@ export interface FormViewProps extends FormSources, SubmissionProps {
 }
 
 /** A controlled form. It is not a `form` element, so Enter in a field submits nothing. */
-export function FormView(props: FormViewProps): ReactNode {
+export function FormView({ backend = noBackend, ...props }: FormViewProps): ReactNode {
+  return (
+    <BackendContext value={backend}>
+      <FormContent {...props} />
+    </BackendContext>
+  );
+}
+
+function FormContent(props: FormViewProps): ReactNode {
   const { form, disabled, withoutDecision, data, onChange, onCursor } = props;
   const { t } = useI18n();
   const id = useId();
@@ -58,7 +69,7 @@ export function FormView(props: FormViewProps): ReactNode {
   const [placed, setPlaced] = useState('[]');
   useLayoutEffect(() => setPlaced(JSON.stringify(keysWithErrors(root.current))));
   const placedKeys = new Set(JSON.parse(placed) as string[]);
-  const unplaced = problems.filter(({ key }) => !placedKeys.has(key));
+  const unplaced = problems.filter(({ key }) => !placedKeys.has(key) && !placedKeys.has(listKeyOf(key)));
   useLayoutEffect(() => {
     if (focus) moveFocus(root.current, focus);
   }, [focus]);

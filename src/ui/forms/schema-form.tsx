@@ -10,7 +10,7 @@ import type { StoredInput } from './form-storage.ts';
 import { FormView, type FormViewProps } from './form-view.tsx';
 import { Uploads } from './uploads.ts';
 
-type ForwardedProp = 'submitLabel' | 'withoutDecision' | 'warning' | 'beforeSubmit' | 'onSubmit';
+type ForwardedProp = 'backend' | 'submitLabel' | 'withoutDecision' | 'warning' | 'beforeSubmit' | 'onSubmit';
 
 export interface SchemaFormProps extends Pick<FormViewProps, ForwardedProp> {
   form: Pick<Form, 'jsonSchema'> & Partial<Form>;

@@ -1,13 +1,12 @@
 import { useRef, useState } from 'react';
 import { ApiError } from '../../client/api-error.ts';
-import { validateAnswer } from '../../forms/answer/validate.ts';
 import { withoutRowIds } from '../../forms/drafts/rows.ts';
 import type { Form, Path } from '../../forms/form.ts';
 import { getOwn } from '../../forms/json.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import type { WidgetStatus } from './contexts.ts';
 import type { DecisionChoice, Decisions } from './model/decisions.ts';
-import { answerOf, holdsInput, titleAt, unrenderedFields } from './model/fields.ts';
+import { checkedAnswerOf, holdsInput, presetAt, titleAt, unrenderedFields } from './model/fields.ts';
 import { isWithin, keyOf, withValue } from './model/paths.ts';
 import { stepOf, stepsOf, type WizardStep } from './model/steps.ts';
 import { translateIssue } from './model/translate-issue.ts';
@@ -63,6 +62,7 @@ export interface Submission {
   sending?: { choice?: DecisionChoice };
   /** Chosen, but not sent yet. */
   pending?: DecisionChoice;
+  /** Takes the choice out of the data, with the fields and errors that it brought. */
   dropPending(): void;
   focus?: FocusRequest;
   /** Moving forward validates the current step. */
@@ -86,7 +86,7 @@ export function useSubmission(options: Options): Submission {
   // A choice in the draft is left from a submit that was blocked on an earlier visit.
   const [pendingValue, setPendingValue] = useState(() => {
     const drafted = decisions && getOwn(options.data, decisions.field);
-    return decisions && drafted !== getOwn(form.defaultValues, decisions.field) ? drafted : undefined;
+    return decisions && drafted !== presetAt(form, [decisions.field]) ? drafted : undefined;
   });
   const [checkedUpTo, setCheckedUpTo] = useState(-1);
   const [holdReason, setHoldReason] = useState<string>();
@@ -94,6 +94,8 @@ export function useSubmission(options: Options): Submission {
   const [sending, setSending] = useState<Submission['sending']>();
   const [focus, setFocus] = useState<FocusRequest>();
   const isSending = useRef(false);
+  // The fields that only an undone choice had shown. What was typed there is kept, so leaving it out needs a warning.
+  const [undone, setUndone] = useState<readonly string[]>([]);
 
   const stepsFor = (keys: Iterable<string>): WizardStep[] => stepsOf(form, new Set(keys), decisions?.field);
   const steps = stepsFor(hidden);
@@ -104,7 +106,7 @@ export function useSubmission(options: Options): Submission {
     some.flatMap(({ path, error }) => (error ? { key: keyOf(path), path, message: error } : []));
 
   function check(data: unknown): { answer: unknown; problems: FieldError[] } {
-    const { data: answer, issues } = validateAnswer(form, answerOf(form, withoutRowIds(data)));
+    const { data: answer, issues } = checkedAnswerOf(form, withoutRowIds(data));
     const widgetErrors = widgetErrorsOf(statuses);
     const problems = issues
       .map(({ path, message }) => ({ key: keyOf(path), path, message: translate(message) }))
@@ -147,6 +149,7 @@ export function useSubmission(options: Options): Submission {
     setHoldReason(undefined);
     setFailure(null);
     setCheckedUpTo(Number.POSITIVE_INFINITY);
+    setUndone([]);
 
     const nextHiddenPaths = unrenderedFields(form, withoutRowIds(data));
     const nextHidden = nextHiddenPaths.map(keyOf);
@@ -155,7 +158,7 @@ export function useSubmission(options: Options): Submission {
     const revealed = [...hidden].filter(isShown);
     const dropped = nextHiddenPaths.filter(
       (path) =>
-        ![...hidden].some((outer) => isWithin(keyOf(path), outer)) &&
+        ![...hidden].some((outer) => isWithin(keyOf(path), outer) && !undone.includes(outer)) &&
         holdsInput(form, withoutRowIds(filled), path),
     );
     const titlesOf = (paths: Path[]): string =>
@@ -205,6 +208,21 @@ export function useSubmission(options: Options): Submission {
     }
   }
 
+  function dropPending(): void {
+    setPendingValue(undefined);
+    setHoldReason(undefined);
+    setFailure(null);
+    setCheckedUpTo(-1);
+    if (!decisions) return;
+    const data = withValue(filled, [decisions.field], presetAt(form, [decisions.field]));
+    onChange(data, filled);
+    setUndone(
+      unrenderedFields(form, withoutRowIds(data))
+        .map(keyOf)
+        .filter((key) => !hidden.has(key)),
+    );
+  }
+
   const isChecked = ({ key }: FieldError): boolean =>
     checkedUpTo === Number.POSITIVE_INFINITY || (key !== decisions?.field && indexOf(key) <= checkedUpTo);
   const problems = [
@@ -220,10 +238,7 @@ export function useSubmission(options: Options): Submission {
     failure: serverErrorsOf(failure).length > 0 ? null : failure,
     sending,
     pending: decisions?.choices.find(({ value }) => value === pendingValue),
-    dropPending() {
-      setPendingValue(undefined);
-      setHoldReason(undefined);
-    },
+    dropPending,
     focus,
     goTo,
     submit,

@@ -58,7 +58,7 @@ function Request({ run }: { run: Run }): ReactNode {
       {demo && run.status === 'running' && <DemoHint demo={demo} run={run} />}
       {!isBlank(run.input) && (
         <Panel title={t('What you asked for')}>
-          <Values value={run.input} schema={schema} />
+          <Values value={run.input} form={{ jsonSchema: schema }} />
         </Panel>
       )}
     </Stack>

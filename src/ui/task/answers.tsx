@@ -2,6 +2,7 @@ import { Group, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Task } from '../../client/resources/tasks.ts';
 import { getOwn, isObject, mapEntries } from '../../forms/json.ts';
+import type { Labels } from '../../lookups/lookup.ts';
 import { StatusTag } from '../common/feedback/tag.tsx';
 import { Disclosure, Muted, Panel } from '../common/layout/panel.tsx';
 import { Avatar } from '../common/values/avatar.tsx';
@@ -36,7 +37,7 @@ export function Votes({ task }: { task: Task }): ReactNode {
   const localizer = useLocalizer();
   return (
     <ul className={classes.votes}>
-      {task.votes.map(({ actor, outcome, decision, data, at }) => (
+      {task.votes.map(({ actor, outcome, decision, data, labels, at }) => (
         <li key={actor.userId}>
           <Avatar name={localizer.nameOf(actor.userId)} />
           <Stack gap={6}>
@@ -49,7 +50,7 @@ export function Votes({ task }: { task: Task }): ReactNode {
                 <RelativeTime at={at} />
               </span>
             </Group>
-            <AnswerValues task={task} data={data} />
+            <AnswerValues task={task} data={data} labels={labels} />
           </Stack>
         </li>
       ))}
@@ -57,9 +58,17 @@ export function Votes({ task }: { task: Task }): ReactNode {
   );
 }
 
-export function AnswerValues({ task, data }: { task: Task; data: unknown }): ReactNode {
+export function AnswerValues({
+  task,
+  data,
+  labels,
+}: {
+  task: Task;
+  data: unknown;
+  labels?: unknown;
+}): ReactNode {
   const value = withoutDecisionField(task, data);
-  return !isBlank(value) && <FormValues value={value} task={task} />;
+  return !isBlank(value) && <FormValues value={value} labels={labels as Labels | undefined} task={task} />;
 }
 
 /** Removes the decision field, which is shown separately. */

@@ -155,7 +155,7 @@ function Timeline({ task, history }: { task: Task; history: PagedQuery<ActivityE
               <HistoryEntry key={entry.historyId} entry={entry} time={<RelativeTime at={entry.at} />}>
                 {entry.action === 'voted' && !isBlank(withoutDecisionField(task, entry.details.formData)) && (
                   <AnswerDisclosure>
-                    <AnswerValues task={task} data={entry.details.formData} />
+                    <AnswerValues task={task} data={entry.details.formData} labels={entry.details.labels} />
                   </AnswerDisclosure>
                 )}
               </HistoryEntry>

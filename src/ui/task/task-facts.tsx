@@ -2,12 +2,12 @@ import { Group, Text } from '@mantine/core';
 import { AlarmClock, ChevronsUp } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Task } from '../../client/resources/tasks.ts';
-import { canonicalJson, getOwn, mapEntries } from '../../forms/json.ts';
 import { StatusTag, Tag } from '../common/feedback/tag.tsx';
 import { Panel } from '../common/layout/panel.tsx';
 import { Avatar } from '../common/values/avatar.tsx';
+import { ContextValues, shownContextOf } from '../common/values/context-values.tsx';
 import { useNow } from '../common/values/time.tsx';
-import { isBlank, Values } from '../common/values/values.tsx';
+import { isBlank } from '../common/values/values.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useLocalizer } from '../session/session.ts';
 import {
@@ -110,18 +110,12 @@ function Fact({ label, at, children }: FactProps): ReactNode {
   );
 }
 
-export function TaskContext({ task: { taskId, contextData, form } }: { task: Task }): ReactNode {
+export function TaskContext({ task }: { task: Task }): ReactNode {
   const { t } = useI18n();
-  if (isBlank(contextData)) return null;
-  // The context has no schema. Where the form has a field with the same name and default value, its format is used.
-  const uiSchema = mapEntries(contextData, (value, name) =>
-    canonicalJson(getOwn(form.defaultValues, name)) === canonicalJson(value)
-      ? getOwn(form.uiSchema, name)
-      : undefined,
-  );
+  if (isBlank(shownContextOf(task))) return null;
   return (
     <Panel title={t('About this request')}>
-      <Values value={contextData} uiSchema={uiSchema} taskId={taskId} />
+      <ContextValues task={task} />
     </Panel>
   );
 }

@@ -1,14 +1,16 @@
+import type { Path } from '../../../forms/form.ts';
 import { getOwn, isObject, type JsonObject, listOf } from '../../../forms/json.ts';
 
 /** What a form's schema and uiSchema say about one part of a value. Either may be missing or malformed. */
 export class ValueSchema {
+  readonly path: Path;
   readonly #root: unknown;
   readonly #parts: JsonObject[];
   readonly #alternatives = new Set<JsonObject>();
   readonly #ui: unknown;
 
   /** Collects the schemas and all that they refer to, combine or apply conditionally. */
-  constructor(root: unknown, ui: unknown, schemas = [root]) {
+  constructor(root: unknown, ui: unknown, schemas = [root], path: Path = []) {
     const parts = new Set(schemas.filter(isObject));
     for (const part of parts) {
       const choices = [...listOf(part.oneOf), ...listOf(part.anyOf)].filter(isObject);
@@ -18,6 +20,7 @@ export class ValueSchema {
       for (const choice of choices) this.#alternatives.add(choice);
       for (const next of related.filter(isObject)) parts.add(next);
     }
+    this.path = path;
     this.#root = root;
     this.#parts = [...parts];
     this.#ui = ui;
@@ -25,7 +28,7 @@ export class ValueSchema {
 
   field(name: string): ValueSchema {
     const schemas = this.#parts.map(({ properties }) => getOwn(properties, name));
-    return new ValueSchema(this.#root, getOwn(this.#ui, name), schemas);
+    return new ValueSchema(this.#root, getOwn(this.#ui, name), schemas, [...this.path, name]);
   }
 
   item(position: number): ValueSchema {
@@ -33,7 +36,14 @@ export class ValueSchema {
       ({ prefixItems, items }) =>
         getOwn(prefixItems, position) ?? (Array.isArray(items) ? items[position] : items),
     );
-    return new ValueSchema(this.#root, getOwn(this.#ui, 'items'), schemas);
+    const items = getOwn(this.#ui, 'items');
+    // A list of choices may name them, or their look-up, on the list itself.
+    const ui = {
+      'ui:enumNames': this.setting('enumNames'),
+      'ui:lookup': this.setting('lookup'),
+      ...((Array.isArray(items) ? items[position] : items) as object),
+    };
+    return new ValueSchema(this.#root, ui, schemas, [...this.path, position]);
   }
 
   /** Sorts field names into the form's order. */
@@ -55,6 +65,16 @@ export class ValueSchema {
     );
   }
 
+  /** The widget that the uiSchema names, or else the format, which chooses one too. */
+  get widget(): unknown {
+    return this.setting('widget') ?? this.#parts.find((part) => part.format)?.format;
+  }
+
+  /** Whether the field only shows something, and holds no value. */
+  get isNull(): boolean {
+    return this.#parts.length > 0 && this.#parts.every(({ type }) => type === 'null');
+  }
+
   /** `ui:<name>`, or the same under `ui:options`. */
   setting(name: string): unknown {
     return getOwn(this.#ui, `ui:${name}`) ?? getOwn(getOwn(this.#ui, 'ui:options'), name);
@@ -66,7 +86,8 @@ export class ValueSchema {
     const named = Array.isArray(uiNames) ? undefined : textOf(getOwn(uiNames, String(value)));
     if (named) return named;
     for (const part of this.#parts) {
-      const choices = 'const' in part ? [part.const] : listOf(part.enum);
+      const listed = part.enum ?? (part.type === 'boolean' && [true, false]);
+      const choices = 'const' in part ? [part.const] : listOf(listed);
       const position = choices.indexOf(value);
       if (position < 0) continue;
       const label =

@@ -1,106 +1,162 @@
-import { Anchor, Button } from '@mantine/core';
-import { type ReactNode, useState } from 'react';
+import { Button } from '@mantine/core';
+import { createContext, type ReactNode, use, useState } from 'react';
 import type { Task } from '../../../client/resources/tasks.ts';
-import { getOwn, isObject } from '../../../forms/json.ts';
-import { type Formats, humanize } from '../../i18n/formats.ts';
+import { canonicalJson, getOwn, isObject } from '../../../forms/json.ts';
+import type { Labels } from '../../../lookups/lookup.ts';
+import { humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { useNames } from '../../session/session.ts';
-import { FileLink } from './file-link.tsx';
+import { changesBetween } from './changes.ts';
+import { BackendContext, type FormBackend, noBackend, useTaskBackend } from './form-backend.ts';
+import { SingleValue } from './single-value.tsx';
 import { ValueSchema } from './value-schema.ts';
 import classes from './values.module.css';
 
-interface ValuesProps {
+/** A value, with the labels that its look-ups had when it was entered. */
+interface Entered {
   value: unknown;
-  schema?: object | null;
-  uiSchema?: object | null;
-  /** The task through which the reader may open the value's files. */
-  taskId?: string;
+  labels?: Labels | null;
+}
+
+interface ValuesProps extends Entered {
+  /** The form in which it was entered. */
+  form?: { jsonSchema?: object | null; uiSchema?: object | null } | null;
+  backend?: FormBackend;
+  /** Shows only the beginning of whatever is long, until the reader asks for more. */
+  brief?: boolean;
+  /** An earlier version. Only what differs from it is shown, as it was and as it is. */
+  before?: Entered;
 }
 
 interface PartProps<Value = unknown> {
   value: Value;
   schema: ValueSchema;
-  taskId: string | undefined;
+  /** Of a list: its other version. The items that this lacks are marked. */
+  other?: unknown;
 }
 
-const itemsPerStep = 100;
+const Options = createContext<{ labels?: Labels | null; brief?: boolean }>({});
+
 const maxColumns = 6;
+const briefTextLength = 600;
 
 export function isBlank(value: unknown): boolean {
   if (typeof value === 'object' && value !== null) return Object.keys(value).length === 0;
   return value === undefined || value === null || value === '';
 }
 
-/** Shows any JSON value as labels and text, using its form's titles if it has one. */
-export function Values({ value, schema, uiSchema, taskId }: ValuesProps): ReactNode {
+/** Shows any JSON value as labels and text, the way its form did if it has one. */
+export function Values({ value, labels, form, backend = noBackend, brief, before }: ValuesProps): ReactNode {
+  const schema = new ValueSchema(form?.jsonSchema, form?.uiSchema);
   return (
     <div className={classes.values}>
-      <Part value={value} schema={new ValueSchema(schema, uiSchema)} taskId={taskId} />
+      <BackendContext value={backend}>
+        <Options value={{ labels, brief }}>
+          {before ? (
+            <Changes value={value} schema={schema} before={before} />
+          ) : (
+            <Part value={value} schema={schema} />
+          )}
+        </Options>
+      </BackendContext>
     </div>
   );
 }
 
 /** `Values` for data that was entered in the task's form. */
-export function FormValues({ value, task }: { value: unknown; task: Task | undefined }): ReactNode {
-  const { jsonSchema, uiSchema } = task?.form ?? {};
-  return <Values value={value} schema={jsonSchema} uiSchema={uiSchema} taskId={task?.taskId} />;
+export function FormValues({ task, ...entered }: Entered & { task: Task | undefined }): ReactNode {
+  return <Values {...entered} form={task?.form} backend={useTaskBackend(task)} />;
 }
 
-function Part({ value, ...rest }: PartProps): ReactNode {
+function Part({ value, schema, other }: PartProps): ReactNode {
   const { t } = useI18n();
+  const { labels, brief } = use(Options);
   if (isBlank(value)) return <span className={classes.none}>{t('None')}</span>;
-  if (Array.isArray(value)) return <List value={value} {...rest} />;
-  if (isObject(value)) return <Fields value={value} {...rest} />;
-  return (
+  if (Array.isArray(value)) return <List value={value} schema={schema} other={other} />;
+  if (isObject(value)) return <Fields value={value} schema={schema} />;
+  const single = (
     <span className={classes.text}>
-      <SingleValue value={value} {...rest} />
+      <SingleValue value={value} schema={schema} labels={labels ?? undefined} />
     </span>
   );
+  const isLong =
+    typeof value === 'string' && value.length > briefTextLength && !/^(data|https?):/.test(value);
+  if (!brief || !isLong || schema.widget === 'password') return single;
+  return <LongText text={value}>{single}</LongText>;
 }
 
-function Fields({ value, schema, taskId }: PartProps<Record<string, unknown>>): ReactNode {
+function LongText({ text, children }: { text: string; children: ReactNode }): ReactNode {
+  const { t } = useI18n();
+  const [isWhole, setWhole] = useState(false);
   return (
-    <dl className={classes.fields}>
-      {schema.ordered(Object.keys(value)).map((name) => {
-        const field = schema.field(name);
-        const isWide = Array.isArray(value[name]) && value[name].some(isObject);
-        return (
-          <div key={name} data-wide={isWide || undefined}>
-            <dt>{field.title ?? humanize(name)}</dt>
-            <dd>
-              <Part value={value[name]} schema={field} taskId={taskId} />
-            </dd>
-          </div>
-        );
-      })}
-    </dl>
+    <>
+      {isWhole ? children : <span className={classes.text}>{text.slice(0, briefTextLength / 2)}…</span>}{' '}
+      <Button variant="subtle" size="compact-sm" onClick={() => setWhole(!isWhole)}>
+        {isWhole ? t('Show less') : t('Show all')}
+      </Button>
+    </>
   );
 }
 
-function List({ value, schema, taskId }: PartProps<unknown[]>): ReactNode {
+/** The first of the items, and a button for more. The deeper a brief value lies, the fewer it begins with. */
+function useFirst<Item>(items: Item[], { path }: ValueSchema, briefCount: number): [Item[], ReactNode] {
   const { t } = useI18n();
-  const [shownCount, setShownCount] = useState(itemsPerStep);
-  const shown = value.slice(0, shownCount);
+  const first = path.some((key) => typeof key === 'number') || path.length > 2 ? briefCount / 2 : briefCount;
+  const [count, setCount] = useState(use(Options).brief ? first : 100);
+  const more = items.length > count && (
+    <Button variant="subtle" size="compact-sm" mt={4} onClick={() => setCount(count * 5)}>
+      {t('Show more ({count} left)', { count: items.length - count })}
+    </Button>
+  );
+  return [items.slice(0, count), more];
+}
+
+const isWide = (value: unknown): boolean => Array.isArray(value) && value.some(isObject);
+
+function Fields({ value, schema }: PartProps<Record<string, unknown>>): ReactNode {
+  const names = schema
+    .ordered(Object.keys(value))
+    .filter((name) => value[name] !== null || !schema.field(name).isNull);
+  const [shown, more] = useFirst(names, schema, 20);
+  return (
+    <>
+      <dl className={classes.fields}>
+        {shown.map((name) => {
+          const field = schema.field(name);
+          return (
+            <div key={name} data-wide={isWide(value[name]) || undefined}>
+              <dt>{field.title ?? humanize(name)}</dt>
+              <dd>
+                <Part value={value[name]} schema={field} />
+              </dd>
+            </div>
+          );
+        })}
+      </dl>
+      {more}
+    </>
+  );
+}
+
+function List({ value, schema, other }: PartProps<unknown[]>): ReactNode {
+  const [shown, more] = useFirst(value, schema, 10);
   const columns = columnsOf(shown);
+  const kept = Array.isArray(other) && new Set(other.map(canonicalJson));
+  const marks = shown.map((item) => (kept && !kept.has(canonicalJson(item))) || undefined);
   return (
     <>
       {columns ? (
-        <Table value={shown} columns={columns} schema={schema.item(0)} taskId={taskId} />
+        <Table value={shown} columns={columns} schema={schema} marks={marks} />
       ) : (
         <ul className={classes.items}>
           {shown.map((item, position) => (
             // biome-ignore lint/suspicious/noArrayIndexKey: the items have no identity
-            <li key={position}>
-              <Part value={item} schema={schema.item(position)} taskId={taskId} />
+            <li key={position} data-changed={marks[position]}>
+              <Part value={item} schema={schema.item(position)} />
             </li>
           ))}
         </ul>
       )}
-      {value.length > shownCount && (
-        <Button variant="subtle" size="compact-sm" mt={4} onClick={() => setShownCount(shownCount * 5)}>
-          {t('Show more ({count} left)', { count: value.length - shownCount })}
-        </Button>
-      )}
+      {more}
     </>
   );
 }
@@ -117,11 +173,15 @@ function isNested(value: unknown): boolean {
 }
 
 /** In a narrow container each row becomes a block, and each cell shows its column's name. */
-function Table({ value, columns, schema, taskId }: PartProps<unknown[]> & { columns: string[] }): ReactNode {
+function Table(props: PartProps<unknown[]> & { columns: string[]; marks: (true | undefined)[] }): ReactNode {
+  const { value, columns, schema: list, marks } = props;
+  const schema = list.item(0);
   const heads = schema.ordered(columns).map((name) => {
     const field = schema.field(name);
-    const isNumber = value.every((row) => typeof (getOwn(row, name) ?? 0) === 'number');
-    return { name, field, title: field.title ?? humanize(name), isNumber: isNumber || undefined };
+    const isNumber =
+      field.widget === 'money' ||
+      (!field.setting('lookup') && value.every((row) => typeof (getOwn(row, name) ?? 0) === 'number'));
+    return { name, title: field.title ?? humanize(name), isNumber: isNumber || undefined };
   });
   return (
     <div className={classes.tableRoom}>
@@ -138,11 +198,11 @@ function Table({ value, columns, schema, taskId }: PartProps<unknown[]> & { colu
         <tbody>
           {value.map((row, position) => (
             // biome-ignore lint/suspicious/noArrayIndexKey: the rows have no identity
-            <tr key={position}>
-              {heads.map(({ name, field, title, isNumber }) => (
+            <tr key={position} data-changed={marks[position]}>
+              {heads.map(({ name, title, isNumber }) => (
                 <td key={name} data-title={title} data-number={isNumber}>
                   {!isBlank(getOwn(row, name)) && (
-                    <Part value={getOwn(row, name)} schema={field} taskId={taskId} />
+                    <Part value={getOwn(row, name)} schema={list.item(position).field(name)} />
                   )}
                 </td>
               ))}
@@ -154,57 +214,28 @@ function Table({ value, columns, schema, taskId }: PartProps<unknown[]> & { colu
   );
 }
 
-const day = /^\d{4}-\d\d-\d\d$/;
-const instant = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
-const attachment = /^attachment:[\da-f-]{36}$/i;
-const uuid = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
-const inlineFile = /^data:[\w.+/-]*(;[^;,]*)*;base64,/;
-const address = /^https?:\/\/\S+$/i;
-
-/** Formats a string, number or boolean. */
-function SingleValue({ value, schema, taskId }: PartProps): ReactNode {
-  const { t, format } = useI18n();
-  const label = schema.labelOf(value);
-  const widget = schema.setting('widget');
-  if (label !== undefined) return label;
-  if (typeof value === 'boolean') return value ? t('Yes') : t('No');
-  if (typeof value === 'number')
-    return widget === 'money' ? formatMoney(format, value, schema.setting('currency')) : format.number(value);
-  const text = String(value);
-  if (widget === 'password') return '••••••••';
-  if (widget === 'person') return <PersonName userId={text} />;
-  if (attachment.test(text)) return <FileLink reference={text} taskId={taskId} />;
-  if (uuid.test(text))
-    return (
-      <details className={classes.folded}>
-        <summary>{t('Reference')}</summary>
-        {text}
-      </details>
-    );
-  if (inlineFile.test(text.slice(0, 1000))) return t('A file');
-  if (day.test(text) && isRealDay(text)) return <time dateTime={text}>{format.date(text)}</time>;
-  if (instant.test(text) && isRealDay(text.slice(0, 10)) && !Number.isNaN(Date.parse(text)))
-    return <time dateTime={text}>{format.instant(text)}</time>;
-  if (!address.test(text) || !URL.canParse(text)) return text;
+function Changes({ value, schema, before: earlier }: PartProps & { before: Entered }): ReactNode {
+  const { t } = useI18n();
+  const options = use(Options);
+  const changes = changesBetween(earlier.value, value, schema, []);
+  if (changes.length === 0) return <span className={classes.none}>{t('Nothing was changed.')}</span>;
   return (
-    <Anchor href={text} target="_blank" rel="noopener noreferrer" underline="always" inherit>
-      {text}
-    </Anchor>
+    <dl className={classes.changes}>
+      {changes.map(({ titles, schema: field, before, after }) => (
+        <div key={JSON.stringify(field.path)} data-wide={isWide(before) || isWide(after) || undefined}>
+          <dt>{titles.join(' › ')}</dt>
+          <dd data-side="before">
+            <small>{t('Before')}</small>
+            <Options value={{ ...options, labels: earlier.labels }}>
+              <Part value={before} schema={field} other={after} />
+            </Options>
+          </dd>
+          <dd data-side="after">
+            <small>{t('Now')}</small>
+            <Part value={after} schema={field} other={before} />
+          </dd>
+        </div>
+      ))}
+    </dl>
   );
-}
-
-function PersonName({ userId }: { userId: string }): ReactNode {
-  return useNames()(userId);
-}
-
-/** `Date` would read February 30 as a day in March. */
-function isRealDay(text: string): boolean {
-  return new Date(text).toJSON()?.startsWith(text) ?? false;
-}
-
-/** It never rounds, since someone may be approving the amount. */
-function formatMoney(format: Formats, amount: number, currency: unknown): string {
-  if (typeof currency !== 'string' || !/^[a-z]{3}$/i.test(currency))
-    return [format.number(amount), currency].filter(Boolean).join(' ');
-  return amount.toLocaleString(format.locale, { style: 'currency', currency, maximumFractionDigits: 20 });
 }

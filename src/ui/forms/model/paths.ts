@@ -8,6 +8,11 @@ export function isWithin(key: string, outer: string): boolean {
   return outer === '' || key === outer || key.startsWith(`${outer}.`) || key.startsWith(`${outer}[`);
 }
 
+/** The key of the list that an item is in. Any other key is returned as it is. */
+export function listKeyOf(key: string): string {
+  return key.replace(/\[\d+\]$/, '');
+}
+
 export function valueAt(data: unknown, path: Readonly<Path>): unknown {
   return path.reduce<unknown>(getOwn, data);
 }

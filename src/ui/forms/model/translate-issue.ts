@@ -45,6 +45,8 @@ export function translateIssue(message: string, { t, format }: I18n): string {
       /^(?:is not in the expected format|must be a valid [\w-]+)$/,
       () => t('This is not in the expected format'),
     ],
+    [/^must not be an empty file$/, () => t('This file is empty. Attach another')],
+    [/^is not one of the choices$/, () => t('This cannot be chosen. Choose another')],
     [/^must be an attached file$/, () => t('Attach a file')],
     [/^is not a file that was uploaded/, () => t('This file is no longer available. Attach it again')],
     [/^must be a file of type/, () => t('This type of file is not accepted')],

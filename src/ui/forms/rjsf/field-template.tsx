@@ -74,7 +74,7 @@ export function FieldTemplate(props: FieldTemplateProps): ReactNode {
           {label}
         </label>
       )}
-      {layout === 'display' && title && options.widget !== 'alert' && (
+      {layout === 'display' && title && options.widget !== 'alert' && options.widget !== 'AlertWidget' && (
         <div className={labelClass}>{title}</div>
       )}
       {layout !== 'checkbox' && about}

@@ -14,12 +14,13 @@ import { type ComponentType, type ReactNode, use, useId, useState } from 'react'
 import { rowIdKey, withoutRowIds } from '../../../forms/drafts/rows.ts';
 import { displayWidgets } from '../../../forms/locks.ts';
 import { ErrorBoundary } from '../../common/feedback/error-boundary.tsx';
+import { BackendContext } from '../../common/values/form-backend.ts';
 import { humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { FieldContext, type FieldLayout, useForm, useWidgetStatus } from '../contexts.ts';
 import { HostWidgets, hostName } from '../host-widgets.ts';
-import { fieldAt } from '../model/fields.ts';
-import { keyOf, withoutValue } from '../model/paths.ts';
+import { fieldAt, lookupOf, takesNull } from '../model/fields.ts';
+import { keyOf, listKeyOf, withoutValue } from '../model/paths.ts';
 
 const SchemaField = getDefaultRegistry().fields.SchemaField as ComponentType<FieldProps>;
 
@@ -31,6 +32,7 @@ export function FieldWrapper(props: FieldProps): ReactNode {
   const hostWidgets = use(HostWidgets);
   const [hasFailed, setHasFailed] = useState(false);
   const isHostWidget = (widget: string): boolean => !hasFailed && hostName(widget) in hostWidgets;
+  const backend = use(BackendContext);
   const outer = use(FieldContext);
   const textId = useId();
   const { path } = fieldPathId;
@@ -43,7 +45,10 @@ export function FieldWrapper(props: FieldProps): ReactNode {
   const given = resolveUiSchema(props.schema, props.uiSchema, registry);
   const { widget: requested, order, title: uiTitle } = getUiOptions(given);
   const isHosts = typeof requested === 'string' && isHostWidget(requested);
-  const widget = isHosts ? requested : widgetFor(schema, String(requested), registry);
+  const described = fieldAt(form, path);
+  // A task that can no longer be answered still shows the labels that it knows.
+  const looksUp = !!lookupOf(described) && (!!backend.lookup || !!props.disabled);
+  const widget = isHosts ? requested : widgetFor(schema, String(requested), looksUp, registry);
   const layout = isHosts ? 'input' : layoutFor(schema, widget);
 
   const last = path.at(-1);
@@ -64,15 +69,34 @@ export function FieldWrapper(props: FieldProps): ReactNode {
   if (Array.isArray(order) && !order.includes('*')) uiSchema['ui:order'] = [...order, '*'];
   const type = getSchemaType(schema);
   const isUntyped = !type || type === 'object' || type === 'null';
-  if (widget && (displayWidgets.includes(widget) || (isHosts && isUntyped)))
+  if (widget && (displayWidgets.includes(widget) || widget === 'lookup' || (isHosts && isUntyped)))
     uiSchema['ui:field'] = 'WidgetField';
   else if (widget === 'select' && isUntyped) uiSchema['ui:field'] = 'StringField';
 
-  const errors = layout === 'alternatives' ? [] : (allErrors.get(key) ?? []);
+  // A list that is one widget has no fields for its items, so it shows their errors.
+  const ownErrors =
+    widget && type === 'array'
+      ? [
+          ...new Set(
+            [...allErrors].flatMap(([at, messages]) => (listKeyOf(at) === key || at === key ? messages : [])),
+          ),
+        ]
+      : allErrors.get(key);
+  const errors = layout === 'alternatives' ? [] : (ownErrors ?? []);
+  const trail = !outer || outer.path.length === 0 ? [] : [...outer.trail, outer.title].filter(Boolean);
+  const isNullable =
+    props.required &&
+    widget !== 'checkbox' &&
+    widget !== 'hidden' &&
+    layout !== 'display' &&
+    !!widget &&
+    takesNull(described);
   const field = (
-    <FieldContext value={{ path, place: placeOf(path), key, title, layout, errors, textId }}>
+    <FieldContext value={{ path, place: placeOf(path), key, title, trail, layout, errors, textId }}>
+      {isNullable && <NullField {...props} />}
       <SchemaField
         {...props}
+        required={props.required && !isNullable}
         formData={widget ? withoutRowIds(formData) : formData}
         uiSchema={uiSchema}
         errorSchema={(errors.length > 0 ? { __errors: errors } : {}) as ErrorSchema}
@@ -142,8 +166,14 @@ const layouts = new Map<string, FieldLayout>([
 const isFile = ({ format }: RJSFSchema): boolean => format === 'attachment' || format === 'data-url';
 
 /** Returns the requested widget if it suits the field, or else the default. A section or a list has none. */
-function widgetFor(schema: RJSFSchema, requested: string, { schemaUtils }: Registry): string | undefined {
+function widgetFor(
+  schema: RJSFSchema,
+  requested: string,
+  looksUp: boolean,
+  { schemaUtils }: Registry,
+): string | undefined {
   if (requested === 'hidden' || displayWidgets.includes(requested)) return requested;
+  if (looksUp) return 'lookup';
   const type = [getSchemaType(schema)].flat()[0];
   if (type === 'array') {
     if (schemaUtils.isMultiSelect(schema)) return 'checkboxes';

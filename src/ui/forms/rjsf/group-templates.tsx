@@ -45,6 +45,9 @@ export function ArrayFieldItemTemplate(props: ArrayFieldItemTemplateProps): Reac
   const { children, hasToolbar, buttonsProps: row } = props;
   const { t } = useI18n();
   const number = row.index + 1;
+  const list = useListName();
+  const isNested = useField().path.some((key) => typeof key === 'number');
+  const within = (action: string): string => (isNested ? t('{action} of {list}', { action, list }) : action);
 
   function act(
     event: MouseEvent<HTMLButtonElement>,
@@ -67,13 +70,13 @@ export function ArrayFieldItemTemplate(props: ArrayFieldItemTemplateProps): Reac
             <>
               <IconButton
                 icon={ArrowUp}
-                label={t('Move item {number} up', { number })}
+                label={within(t('Move item {number} up', { number }))}
                 disabled={disabled || !hasMoveUp}
                 onClick={(event) => act(event, row.onMoveUpItem, number === 2)}
               />
               <IconButton
                 icon={ArrowDown}
-                label={t('Move item {number} down', { number })}
+                label={within(t('Move item {number} down', { number }))}
                 disabled={disabled || !hasMoveDown}
                 onClick={(event) => act(event, row.onMoveDownItem, number === row.totalItems - 1)}
               />
@@ -82,7 +85,7 @@ export function ArrayFieldItemTemplate(props: ArrayFieldItemTemplateProps): Reac
           {row.hasCopy && (
             <IconButton
               icon={Copy}
-              label={t('Copy item {number}', { number })}
+              label={within(t('Copy item {number}', { number }))}
               disabled={disabled}
               onClick={row.onCopyItem}
             />
@@ -90,7 +93,7 @@ export function ArrayFieldItemTemplate(props: ArrayFieldItemTemplateProps): Reac
           {row.hasRemove && (
             <IconButton
               icon={Trash2}
-              label={t('Remove item {number}', { number })}
+              label={within(t('Remove item {number}', { number }))}
               disabled={disabled}
               onClick={(event) => act(event, row.onRemoveItem, true)}
             />
@@ -122,15 +125,25 @@ export function UnsupportedFieldTemplate(): ReactNode {
 
 function AddButton(button: Pick<ComponentProps<'button'>, 'disabled' | 'onClick'>): ReactNode {
   const { t } = useI18n();
-  const { title } = useField();
+  const { title, trail } = useField();
+  const name = useListName();
   return (
     <SmallButton
       {...button}
       me="auto"
+      maw="100%"
       leftSection={<Plus size={14} />}
-      aria-label={title ? t('Add to {list}', { list: title }) : undefined}
+      // It begins with the visible text, so that it can be spoken to the browser.
+      aria-label={title && trail.length > 0 ? t('Add to {list}', { list: name }) : undefined}
     >
-      {t('Add')}
+      {title ? t('Add to {list}', { list: title }) : t('Add')}
     </SmallButton>
   );
+}
+
+/** The list's title, with the rows and sections around it, since each row has a list of the same title. */
+function useListName(): string {
+  const { t } = useI18n();
+  const { title, trail } = useField();
+  return trail.length > 0 ? t('{list} in {place}', { list: title, place: trail.join(', ') }) : title;
 }

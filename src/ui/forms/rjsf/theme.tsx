@@ -8,8 +8,15 @@ import {
 import type { Translator } from '../../i18n/i18n.tsx';
 import { CheckboxesWidget, CheckboxWidget, RadioWidget, SelectWidget } from '../widgets/choice-widgets.tsx';
 import { DateTimeWidget, DateWidget, TimeWidget } from '../widgets/date-widgets.tsx';
-import { AlertWidget, HighlightWidget, LinkWidget, MarkdownWidget } from '../widgets/display-widgets.tsx';
+import {
+  AlertWidget,
+  ButtonLinkWidget,
+  HighlightWidget,
+  LinkWidget,
+  MarkdownWidget,
+} from '../widgets/display-widgets.tsx';
 import { FileWidget } from '../widgets/file-widget.tsx';
+import { LookupWidget } from '../widgets/lookup-widget.tsx';
 import { MoneyWidget, NumberWidget, RangeWidget } from '../widgets/number-widgets.tsx';
 import { PersonWidget, TextareaWidget, TextWidget } from '../widgets/text-widgets.tsx';
 import { FieldTemplate } from './field-template.tsx';
@@ -54,6 +61,11 @@ export const widgets: RegistryWidgetsType = {
   highlight: HighlightWidget,
   link: LinkWidget,
   markdown: MarkdownWidget,
+  lookup: LookupWidget,
+  AlertWidget,
+  HighlightWidget,
+  ButtonLinkWidget,
+  RichTextViewerWidget: MarkdownWidget,
 };
 
 /** The texts of RJSF that our templates do not replace. */

@@ -8,7 +8,7 @@ import { useCallback, useMemo, useState } from 'react';
 import { createValidator, type FormValidator } from '../../../forms/answer/validate.ts';
 import { withoutRowIds, withPresetRowIds } from '../../../forms/drafts/rows.ts';
 import type { Form, JsonSchema } from '../../../forms/form.ts';
-import { isObject } from '../../../forms/json.ts';
+import { isObject, listOf } from '../../../forms/json.ts';
 import type { FormState, WidgetStatus } from '../contexts.ts';
 import { asJson, valueAt, withValue } from '../model/paths.ts';
 
@@ -71,13 +71,22 @@ function schemaForRendering(schema: JsonSchema): RJSFSchema {
 function adjust(field: unknown): void {
   if (typeof field !== 'object' || field === null) return;
   const schema = field as RJSFSchema;
+  // "This or null", as zod writes a nullable field, is one field and not a choice between two.
+  for (const keyword of ['anyOf', 'oneOf'] as const) {
+    const alternatives = listOf<RJSFSchema>(schema[keyword]);
+    const [only, ...others] = alternatives.filter((each) => each.type !== 'null' || each.title);
+    if (alternatives.length !== 2 || !isObject(only) || only.$ref || others.length > 0) continue;
+    delete schema[keyword];
+    Object.assign(schema, { ...only, ...schema });
+  }
   // RJSF would tick a box such as "I agree" on the person's behalf.
   if (schema.type === 'boolean' && schema.const === true) delete schema.const;
   // RJSF cannot render a choice without a type. The options keep their values whatever the type is.
   const options = schema.oneOf ?? schema.anyOf;
   if (options?.every((option) => typeof option === 'object' && 'const' in option)) schema.type ??= 'string';
-  const { properties = {}, items, allOf, then, else: otherwise } = schema;
-  for (const part of [Object.values(properties), items, allOf, then, otherwise].flat()) adjust(part);
+  const { properties, definitions, $defs, items, allOf, then, else: otherwise } = schema;
+  const named = [properties, definitions, $defs].flatMap((parts) => Object.values(parts ?? {}));
+  for (const part of [named, items, allOf, then, otherwise].flat()) adjust(part);
 }
 
 /** Tells RJSF which branch applies, using the server's validator, which needs no eval. It does not validate answers. */

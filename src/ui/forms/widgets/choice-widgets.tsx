@@ -2,18 +2,29 @@ import { Checkbox, Radio } from '@mantine/core';
 import { deepEquals, type EnumOptionsType, type WidgetProps } from '@rjsf/utils';
 import { ChevronDown } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { listOf } from '../../../forms/json.ts';
+import { getOwn, isObject, listOf } from '../../../forms/json.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useAriaProps, useField, useWidgetStatus } from '../contexts.ts';
 import { Control } from './control.tsx';
 import classes from './widgets.module.css';
 
-function optionsOf({ options }: WidgetProps): (EnumOptionsType & { key: number; disabled: boolean })[] {
-  return (options.enumOptions ?? []).map((option, key) => ({
-    ...option,
-    key,
-    disabled: listOf(options.enumDisabled).includes(option.value),
-  }));
+/** A null that the form gives no name is no option: it is what a field answers when nothing is chosen. */
+function optionsOf(widget: WidgetProps): (EnumOptionsType & { key: number; disabled: boolean })[] {
+  const { options, schema, registry } = widget;
+  const offering = isObject(schema.items) ? registry.schemaUtils.retrieveSchema(schema.items) : schema;
+  // RJSF reads `enumNames` only from the uiSchema, which comes first here too.
+  const names = options.enumNames ? undefined : getOwn(offering, 'enumNames');
+  const listed = listOf(offering.enum ?? [true, false]);
+  const nameOf = (value: unknown): unknown =>
+    getOwn(names, Array.isArray(names) ? listed.findIndex((each) => deepEquals(each, value)) : String(value));
+  return (options.enumOptions ?? [])
+    .map((option) => ({ ...option, label: String(nameOf(option.value) ?? option.label) }))
+    .filter(({ value, label }) => value !== null || label !== 'null')
+    .map((option, key) => ({
+      ...option,
+      key,
+      disabled: listOf(options.enumDisabled).includes(option.value),
+    }));
 }
 
 export function SelectWidget(props: WidgetProps): ReactNode {

@@ -1,10 +1,11 @@
 import { Input } from '@mantine/core';
 import type { WidgetProps } from '@rjsf/utils';
-import { Paperclip, Upload, X } from 'lucide-react';
-import { type DragEvent, type ReactNode, useRef, useState } from 'react';
+import { Upload, X } from 'lucide-react';
+import { type DragEvent, type ReactNode, use, useRef, useState } from 'react';
 import { Notice } from '../../common/feedback/notice.tsx';
 import { SmallButton } from '../../common/inputs/small-button.ts';
-import { FileLink, useAttachment } from '../../common/values/file-link.tsx';
+import { FileLink, nameInDataUrl, useAttachment } from '../../common/values/file-link.tsx';
+import { BackendContext } from '../../common/values/form-backend.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useAriaProps, useField, useForm, useWidgetStatus } from '../contexts.ts';
 import { fieldAt } from '../model/fields.ts';
@@ -15,7 +16,8 @@ import classes from './widgets.module.css';
 export function FileWidget(props: WidgetProps): ReactNode {
   const { schema, value, multiple, required, disabled, readonly } = props;
   const { t } = useI18n();
-  const { form, taskId } = useForm();
+  const { form } = useForm();
+  const canUpload = !!use(BackendContext).upload;
   const { path, title } = useField();
   const ariaProps = useAriaProps();
   const picker = useRef<HTMLInputElement>(null);
@@ -26,7 +28,7 @@ export function FileWidget(props: WidgetProps): ReactNode {
   const takesDataUrl = !parts.some((part) => part.format === 'attachment');
   const { accept, hint, uploads, errors, add } = useUploads(takesDataUrl, !!multiple, () => !!zone.current);
   useWidgetStatus({ error: uploads.length > 0 ? t('Wait until the upload has finished') : undefined });
-  if (!taskId && !takesDataUrl) return <Notice>{t('Files can be attached only inside a task.')}</Notice>;
+  if (!canUpload && !takesDataUrl) return <Notice>{t('Files cannot be attached here.')}</Notice>;
 
   const maxFiles = multiple ? (schema.maxItems ?? Number.POSITIVE_INFINITY) : 1;
   const room = Math.max(maxFiles - files.length - uploads.length, 0);
@@ -120,19 +122,13 @@ export function FileWidget(props: WidgetProps): ReactNode {
 /** `file` is an attachment's reference or a data URL. */
 function FileRow({ file, onRemove }: { file: string; onRemove?(): void }): ReactNode {
   const { t } = useI18n();
-  const { taskId } = useForm();
   const isInline = file.startsWith('data:');
-  const attachment = useAttachment({ reference: file, taskId }, !isInline).data;
+  const attachment = useAttachment(file, !isInline).data;
   const name = (isInline ? nameInDataUrl(file) : attachment?.name) || t('File');
   return (
     <div className={classes.file}>
-      {isInline && <Paperclip size={14} />}
-      {isInline ? <span>{name}</span> : <FileLink reference={file} taskId={taskId} />}
+      <FileLink reference={file} />
       {onRemove && <IconButton icon={X} label={t('Remove {name}', { name })} onClick={onRemove} />}
     </div>
   );
-}
-
-function nameInDataUrl(url: string): string | null {
-  return new URLSearchParams(/;(name=[^;,]*)/.exec(url.slice(0, 2000))?.[1]).get('name');
 }

@@ -1,6 +1,7 @@
 import { getSchemaType, rangeSpec, type WidgetProps } from '@rjsf/utils';
 import type { ReactNode } from 'react';
 import { losesDigits } from '../../../core/json.ts';
+import { type Money, moneyOf } from '../../common/values/money.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useAriaProps } from '../contexts.ts';
 import { Control, type Parsed, useParsedText } from './control.tsx';
@@ -92,27 +93,4 @@ export function RangeWidget({ id, schema, value, disabled, readonly, onChange }:
       <span aria-hidden>{text}</span>
     </div>
   );
-}
-
-export interface Money {
-  /** Empty without a currency. */
-  symbol: string;
-  /** The digits of the currency's smallest unit. */
-  decimals: number;
-  /** With the symbol. It never rounds. */
-  format(amount: number): string;
-}
-
-export function moneyOf(currency: unknown, locale: string): Money {
-  const code = String(currency ?? '').trim();
-  const style = /^[a-z]{3}$/i.test(code) ? ({ style: 'currency', currency: code } as const) : undefined;
-  const amounts = new Intl.NumberFormat(locale, {
-    maximumFractionDigits: 20,
-    ...(style ?? { minimumFractionDigits: 2 }),
-  });
-  return {
-    symbol: amounts.formatToParts(0).find(({ type }) => type === 'currency')?.value ?? code,
-    decimals: amounts.resolvedOptions().minimumFractionDigits ?? 2,
-    format: (amount) => amounts.format(amount),
-  };
 }

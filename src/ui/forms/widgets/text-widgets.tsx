@@ -1,5 +1,5 @@
 import { getUiOptions, type WidgetProps } from '@rjsf/utils';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { PersonPicker } from '../../common/inputs/person-picker.tsx';
 import { useField } from '../contexts.ts';
 import { Control, useParsedText } from './control.tsx';
@@ -19,6 +19,21 @@ export function TextWidget(props: WidgetProps): ReactNode {
   const { textId } = useField();
   const type = inputTypes.get(options.inputType ?? getUiOptions(uiSchema).widget) ?? 'text';
   const examples = Array.isArray(schema.examples) ? [...new Set(schema.examples.map(String))] : undefined;
+  // An input drops line breaks. Once the field has had one it stays as it is, or typing would lose the focus.
+  const lines = String(props.value ?? '').split(/\r\n?|\n/).length;
+  const [hasLines, setHasLines] = useState(false);
+  if (lines > 1 && !hasLines) setHasLines(true);
+  // No one can move through a read-only text that is cut off, so it wraps.
+  if (type !== 'password' && type !== 'color' && (hasLines || props.readonly || props.disabled))
+    return (
+      <Control
+        of={props}
+        component="textarea"
+        multiline
+        rows={lines}
+        styles={{ input: { resize: 'none' } }}
+      />
+    );
   return (
     <>
       <Control

@@ -1,3 +1,4 @@
+import { use } from 'react';
 import { hasCode } from '../../../client/api-error.ts';
 import { limits } from '../../../core/limits.ts';
 import { keyOfPlace } from '../../../forms/drafts/rows.ts';
@@ -5,9 +6,9 @@ import { fileLabelsOf, isAccepted } from '../../../forms/file-types.ts';
 import { fileFieldAt } from '../../../forms/files.ts';
 import { errorMessage } from '../../common/feedback/notice.tsx';
 import { useToast } from '../../common/feedback/toasts.tsx';
+import { BackendContext } from '../../common/values/form-backend.ts';
 import { fileSize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { useSession } from '../../session/session.ts';
 import { useField, useForm } from '../contexts.ts';
 import type { ActiveUpload } from '../uploads.ts';
 
@@ -21,9 +22,9 @@ interface FieldUploads {
   add(files: readonly File[], room: number): void;
 }
 
-/** In a task, a larger file is uploaded, not inlined, since answers and drafts have a size limit. */
+/** Where it can be, a larger file is uploaded, not inlined, since answers and drafts have a size limit. */
 const maxInlineBytes = 100_000;
-const maxBytesWithoutTask = Math.floor(limits.maxPayloadBytes * 0.7);
+const maxBytesWithoutUpload = Math.floor(limits.maxPayloadBytes * 0.7);
 
 /**
  * Turns files into values of the current field: attachment references, or data URLs if it accepts those. An upload
@@ -31,15 +32,15 @@ const maxBytesWithoutTask = Math.floor(limits.maxPayloadBytes * 0.7);
  */
 export function useUploads(takesDataUrl: boolean, multiple: boolean, isShown: () => boolean): FieldUploads {
   const { t, format } = useI18n();
-  const { client } = useSession();
+  const { upload } = use(BackendContext);
   const toast = useToast();
-  const { form, taskId, uploads, commitDefaults } = useForm();
+  const { form, uploads, commitDefaults } = useForm();
   const { path, place } = useField();
 
   const rules = fileFieldAt(form, path) ?? {};
-  const maxBytes = taskId
+  const maxBytes = upload
     ? rules.maxBytes
-    : Math.min(rules.maxBytes ?? maxBytesWithoutTask, maxBytesWithoutTask);
+    : Math.min(rules.maxBytes ?? maxBytesWithoutUpload, maxBytesWithoutUpload);
   const types = format.list(rules.accept?.map(typeName) ?? [], 'disjunction');
   const sizeHint = maxBytes && t('up to {size}', { size: fileSize(maxBytes, format.locale) });
   const tooLarge = (name: string, bytes: number): string =>
@@ -60,6 +61,7 @@ export function useUploads(takesDataUrl: boolean, multiple: boolean, isShown: ()
     } catch (error) {
       return describeError(name, error as Error);
     }
+    if (size === 0) return t('{name} is empty.', { name });
     return maxBytes !== undefined && size > maxBytes ? tooLarge(name, maxBytes) : undefined;
   }
 
@@ -70,9 +72,8 @@ export function useUploads(takesDataUrl: boolean, multiple: boolean, isShown: ()
       name,
       multiple,
       async send(signal, onProgress) {
-        if (!taskId || (takesDataUrl && file.size <= maxInlineBytes)) return dataUrlOf(file);
-        const upload = { field: path, name, body: file, onProgress, signal };
-        return (await client.attachments.upload(taskId, upload)).reference;
+        if (!upload || (takesDataUrl && file.size <= maxInlineBytes)) return dataUrlOf(file);
+        return (await upload({ field: path, name, body: file, onProgress, signal })).reference;
       },
       onFailure(error) {
         const text = describeError(name, error);

@@ -11,6 +11,7 @@ import { Dialog } from '../../common/dialogs/dialog.tsx';
 import { FormDialog } from '../../common/dialogs/form-dialog.tsx';
 import { Notice } from '../../common/feedback/notice.tsx';
 import { Loaded } from '../../common/feedback/states.tsx';
+import { useTaskBackend } from '../../common/values/form-backend.ts';
 import { StoredInput } from '../../forms/form-storage.ts';
 import { LazyForm } from '../../forms/lazy-form.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
@@ -66,12 +67,13 @@ export function BulkCompleteDialog({ tasks, editions, onDone, onClose }: Complet
       .get(taskId, viewer)
       .catch((error) => (hasCode(error, 'task_not_found') ? undefined : Promise.reject(error)));
   // A task that the user has just lost has no draft to read. Its answer fails later, with its own error.
-  const isStarted = async ({ taskId }: Task): Promise<boolean> =>
-    !!getBackgroundDraft(cache, taskId) ||
-    !!unsavedEdits(me, taskId).read() ||
-    !!unsentComment(me, taskId).read()?.text.trim() ||
-    client.tasks.getDraft(taskId).then(
-      ({ fields, replaced, contributors }) => fields.length + replaced.length + contributors.length > 0,
+  const isStarted = async (task: Task): Promise<boolean> =>
+    !!getBackgroundDraft(cache, task.taskId)?.uploads.running.length ||
+    !!unsentComment(me, task.taskId).read()?.text.trim() ||
+    client.tasks.getDraft(task.taskId).then(
+      // It needs the form's code, which the list does not load.
+      async (draft) =>
+        (await import('./is-started.ts')).isStarted(task, draft, unsavedEdits(me, task.taskId).read()),
       (error) => (hasCode(error, ...lostCodes) ? false : Promise.reject(error)),
     );
   // Read once: the set of tasks must not change while the user fills in the form.
@@ -99,6 +101,8 @@ export function BulkCompleteDialog({ tasks, editions, onDone, onClose }: Complet
   const acknowledged = useRef(new Map(editions));
   const form = query.data?.matching[0]?.form;
   const stored = useMemo(() => form && new StoredInput(me, ['bulk', form], form), [me, form]);
+  // A file belongs to one task, so only the look-ups are shared.
+  const { key, lookup } = useTaskBackend(matching[0]);
   // The same answer keeps its key, so that a retry after a lost response is safe.
   const [keys] = useState(() => new Map<string, string>());
 
@@ -177,6 +181,7 @@ export function BulkCompleteDialog({ tasks, editions, onDone, onClose }: Complet
                 </Notice>
               )}
               <LazyForm
+                backend={{ key, lookup }}
                 form={first.form}
                 stored={stored}
                 submitLabel={t.count(matching.length, 'Complete {count} task', 'Complete {count} tasks')}

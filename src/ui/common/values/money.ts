@@ -1,0 +1,22 @@
+export interface Money {
+  /** Empty without a currency. */
+  symbol: string;
+  /** The digits of the currency's smallest unit. */
+  decimals: number;
+  /** With the symbol. It never rounds. */
+  format(amount: number): string;
+}
+
+export function moneyOf(currency: unknown, locale: string): Money {
+  const code = String(currency ?? '').trim();
+  const style = /^[a-z]{3}$/i.test(code) ? ({ style: 'currency', currency: code } as const) : undefined;
+  const amounts = new Intl.NumberFormat(locale, {
+    maximumFractionDigits: 20,
+    ...(style ?? { minimumFractionDigits: 2 }),
+  });
+  return {
+    symbol: amounts.formatToParts(0).find(({ type }) => type === 'currency')?.value ?? code,
+    decimals: amounts.resolvedOptions().minimumFractionDigits ?? 2,
+    format: (amount) => (style || !code ? amounts.format(amount) : `${amounts.format(amount)} ${code}`),
+  };
+}
