@@ -91,7 +91,7 @@ export type { ExportedRecord } from './retention/export.ts';
 export type { RetentionOptions } from './retention/policy.ts';
 export type { Reencrypted } from './retention/reencrypt.ts';
 export type { RecordKind } from './retention/tables.ts';
-export type { RepairOptions, RunId, Runs, SignalOptions, StartOptions } from './runs/api.ts';
+export type { OtherWorkflows, RepairOptions, RunId, Runs, SignalOptions, StartOptions } from './runs/api.ts';
 export type { SideEffectRecorder } from './runs/host-recorder.ts';
 export type { SignalledRun } from './runs/inputs/signal-with-start.ts';
 export type { KeyAddress } from './runs/inputs/signaller.ts';
@@ -205,6 +205,7 @@ export type {
   WorkflowContext,
 } from './workflow/context.ts';
 export { defineWorkflow, type Workflow } from './workflow/define-workflow.ts';
+export { failedWith } from './workflow/failed-with.ts';
 export type { Branch } from './workflow/history.ts';
 export type { DefinitionScope, WorkflowPlan } from './workflow/program.ts';
 export type { DocumentIssue } from './yaml/problems.ts';

@@ -6,6 +6,7 @@ import { check, idSchema, isUuid, nameSchema, textSchema } from '../core/validat
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import { externalCallerOf, type StartAccessOptions, startAccessFields } from '../workflow/access.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
+import type { KnownName } from '../workflow/names.ts';
 import type { Catalog } from './catalog.ts';
 import type { Executor } from './executor/executor.ts';
 import {
@@ -28,8 +29,15 @@ import {
 } from './views/runs.ts';
 import { listSignalFates, type SignalFate } from './views/signal-fates.ts';
 
-/** A run's id. Straight from `start`, it also tells `result` the type to expect. */
-export type RunId<Result = unknown> = string & { readonly result?: Result };
+/** A run's id. Straight from `start`, it also tells `result` the type to expect, and `signal` the names. */
+export type RunId<Result = unknown, Signal extends string = string> = string & {
+  readonly result?: Result;
+  readonly signal?: Signal;
+};
+
+/** The input of each workflow that is not in this engine's code, such as a document, by id. Add yours by augmentation. */
+// biome-ignore lint/suspicious/noEmptyInterface: only an interface can be augmented
+export interface OtherWorkflows {}
 
 export interface StartOptions extends WriteOptions, StartAccessOptions {
   /** Holds per tenant and workflow. A repeat returns the first run, and conflicts if the input differs. */
@@ -52,30 +60,46 @@ export interface RepairOptions extends WriteOptions {
   reason?: string;
 }
 
-/** A workflow that this process does not have takes any input. */
+/** An engine with no workflows in code starts any. */
+type WorkflowId<Workflows extends Workflow, Id extends string> = Id extends keyof OtherWorkflows
+  ? Id
+  : KnownName<Id, Workflows['id']>;
+
+/** A workflow of which nothing is known takes any input and any signal. */
 type Named<Workflows, Id> = [Extract<Workflows, { id: Id }>] extends [never]
-  ? Workflow<string, unknown>
+  ? Workflow<string, Id extends keyof OtherWorkflows ? OtherWorkflows[Id] : unknown>
   : Extract<Workflows, { id: Id }>;
 type InputOf<Named> = Named extends Workflow<string, infer Input> ? Input : never;
 type ResultOf<Named> = Named extends Workflow<string, never, infer Result> ? Result : never;
+type SignalOf<Named> = Named extends { signals: infer Signals } ? keyof Signals & string : never;
+type AddressOf<Workflows extends Workflow, Id extends string> = KeyAddress & {
+  workflow: WorkflowId<Workflows, Id>;
+};
 
 /** One tenant's runs. A write that has returned is durable; the run applies it afterwards. */
 export interface Runs<Workflows extends Workflow = AnyWorkflow> {
-  start<const Id extends Workflows['id'] | (string & {})>(
-    workflow: Id,
+  start<const Id extends string>(
+    workflow: WorkflowId<Workflows, Id>,
     input?: InputOf<Named<Workflows, Id>>,
     options?: StartOptions,
-  ): Promise<{ runId: RunId<ResultOf<Named<Workflows, Id>>>; duplicate: boolean }>;
-  signal(
-    to: string | KeyAddress,
-    name: string,
+  ): Promise<{
+    runId: RunId<ResultOf<Named<Workflows, Id>>, SignalOf<Named<Workflows, Id>>>;
+    duplicate: boolean;
+  }>;
+  signal<
+    const Name extends string,
+    const Id extends string = string,
+    Signal extends string = SignalOf<Named<Workflows, Id>>,
+  >(
+    to: RunId<unknown, Signal> | AddressOf<Workflows, Id>,
+    name: KnownName<Name, NoInfer<Signal>>,
     payload?: unknown,
     options?: SignalOptions,
   ): Promise<{ duplicate: boolean }>;
   /** Signals the open run with the key, and starts one with `input` first if there is none. */
-  signalWithStart(
-    to: KeyAddress,
-    name: string,
+  signalWithStart<const Name extends string, const Id extends string = string>(
+    to: AddressOf<Workflows, Id>,
+    name: KnownName<Name, SignalOf<Named<Workflows, Id>>>,
     payload?: unknown,
     options?: SignalOptions & StartAccessOptions & { input?: unknown; deadline?: Deadline },
   ): Promise<SignalledRun>;

@@ -27,14 +27,16 @@ export interface ReceivedEvent<Name extends string = string, Payload = unknown> 
 
 type EventName<Signals> = (keyof Signals | keyof BuiltInEvents) & string;
 
-type Received<Signals, Name extends string> = Name extends keyof Signals
-  ? ReceivedEvent<
-      Name,
-      Signals[Name] extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<Signals[Name]> : unknown
-    >
-  : Name extends keyof BuiltInEvents
-    ? Omit<ReceivedEvent<Name>, 'payload'> & BuiltInEvents[Name]
-    : never;
+type SignalPayload<Signals, Name> = Name extends keyof Signals
+  ? Signals[Name] extends StandardSchemaV1
+    ? StandardSchemaV1.InferOutput<Signals[Name]>
+    : unknown
+  : unknown;
+
+/** Only the payload depends on `Signals`, so that any context can be passed where one with fewer signals is expected. */
+type Received<Signals, Name extends string> = Name extends keyof BuiltInEvents
+  ? Omit<ReceivedEvent<Name>, 'payload'> & BuiltInEvents[Name]
+  : ReceivedEvent<Name, SignalPayload<Signals, Name>>;
 
 export interface StepOptions {
   /** Delivered beside the engine's own. Names that start with `x-workflow-` are the engine's, and are dropped. */
