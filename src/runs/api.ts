@@ -66,7 +66,7 @@ type WorkflowId<Workflows extends Workflow, Id extends string> = Id extends keyo
   : KnownName<Id, Workflows['id']>;
 
 /** A workflow of which nothing is known takes any input and any signal. */
-type Named<Workflows, Id> = [Extract<Workflows, { id: Id }>] extends [never]
+type Named<Workflows, Id> = [string extends Id ? never : Extract<Workflows, { id: Id }>] extends [never]
   ? Workflow<string, Id extends keyof OtherWorkflows ? OtherWorkflows[Id] : unknown>
   : Extract<Workflows, { id: Id }>;
 type InputOf<Named> = Named extends Workflow<string, infer Input> ? Input : never;
