@@ -1,11 +1,15 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { mapValues } from '../core/collections.ts';
+import { fieldError, listNames } from '../core/errors.ts';
 import { type AttemptOptions, attemptOptionsSchema } from '../core/retry-policy.ts';
 import { check, functionSchema, nameSchema, standardSchema } from '../core/validation.ts';
-import type { Handler, Operation } from '../workflow/actions.ts';
+import type { CompensatedStep, Handler, Operation } from '../workflow/actions.ts';
 
-export interface OperationOptions<Payload = unknown> extends AttemptOptions {
+// biome-ignore lint/suspicious/noExplicitAny: with no schema, the handler's own annotation says what it takes
+type Annotated = any;
+
+export interface OperationOptions<Payload = unknown, Step = Annotated> extends AttemptOptions {
   /** A schema, or false if the operation takes no payload. */
   payload?: StandardSchemaV1<unknown, Payload> | false;
   result?: StandardSchemaV1;
@@ -17,9 +21,10 @@ export interface OperationOptions<Payload = unknown> extends AttemptOptions {
   oneWay?: boolean;
   /** Lets tenants' documents use it. With `undoes`, only as the compensation of that operation. */
   openToTenants?: boolean | { undoes: string };
+  /** The name of the operation of this service that it compensates. That gives its handler's `step` a type. */
+  undoes?: string;
   /** Leave it out for a service that lives elsewhere, and give the engine a destination for that service. */
-  // biome-ignore lint/suspicious/noExplicitAny: with no schema, the handler's own annotation says what it takes
-  handle?: Handler<unknown extends Payload ? any : Payload>;
+  handle?: Handler<unknown extends Payload ? Step : Payload>;
 }
 
 type PayloadOf<Options> = Options extends { payload: infer Schema extends StandardSchemaV1 }
@@ -33,6 +38,13 @@ type ResultOf<Options> = Options extends { result: infer Schema extends Standard
   : Options extends { handle: Handler<never, infer Result> }
     ? Awaited<Result>
     : unknown;
+
+/** What the operation `Name` is told about the step that it undoes. */
+type UndoneBy<Known, Name> = Name extends keyof Known
+  ? Known[Name] extends { undoes: infer Undone extends keyof Known }
+    ? CompensatedStep<PayloadOf<Known[Undone]>, ResultOf<Known[Undone]>>
+    : Annotated
+  : Annotated;
 
 /** A service's operations, by name. */
 export type Service = Record<string, Operation>;
@@ -53,21 +65,34 @@ const operationsSchema = z.record(
       .optional(),
     oneWay: z.boolean().optional(),
     openToTenants: z.union([z.boolean(), z.strictObject({ undoes: z.string() })]).optional(),
+    undoes: nameSchema.optional(),
     handle: functionSchema<Handler>().optional(),
   }),
 );
 
-export function defineService<Payloads, Operations extends Record<string, object>>(
+// `Known` is what the compiler can tell of the operations before it has typed their handlers' parameters.
+export function defineService<Payloads, Operations extends Record<string, object>, const Known = unknown>(
   name: string,
-  operations: Operations & { [Name in keyof Payloads]: OperationOptions<Payloads[Name]> },
+  operations: Operations & {
+    [Name in keyof Payloads]: OperationOptions<Payloads[Name], NoInfer<UndoneBy<Known, Name>>>;
+  } & { [Name in keyof Known]: { [Option in keyof Known[Name]]: Known[Name][Option] } },
 ): { [Name in keyof Operations]: Operation<PayloadOf<Operations[Name]>, ResultOf<Operations[Name]>> } {
   check(nameSchema, name, 'invalid_configuration', "A service's name");
   const checked = check(operationsSchema, operations, 'invalid_configuration', `Service "${name}"`);
+  for (const [operation, { undoes }] of Object.entries(checked)) {
+    if (undoes === undefined || Object.hasOwn(checked, undoes)) continue;
+    const message = `must be one of the service's operations: ${listNames(Object.keys(checked))}`;
+    throw fieldError('invalid_configuration', `Service "${name}" is not valid`, [
+      { path: `${operation}.undoes`, message },
+    ]);
+  }
   return Object.fromEntries(
-    Object.entries(checked).map(([operation, { retry, timeout, ...rest }]): [string, Operation] => [
-      operation,
-      { ...rest, service: name, id: `${name}.${operation}`, attempts: { retry, timeout } },
-    ]),
+    Object.entries(checked).map(
+      ([operation, { retry, timeout, undoes: _, ...rest }]): [string, Operation] => [
+        operation,
+        { ...rest, service: name, id: `${name}.${operation}`, attempts: { retry, timeout } },
+      ],
+    ),
   ) as never;
 }
 

@@ -44,9 +44,15 @@ export interface CompensatedStep<Payload = unknown, Result = unknown> {
   idempotencyKey: string;
 }
 
+// biome-ignore lint/suspicious/noExplicitAny: what is unknown of a step, its undo may take to be anything
+type OrAny<Value> = unknown extends Value ? any : Value;
+
 export interface ActionOptions<Payload = unknown, Result = unknown> extends AttemptOptions {
   /** Undoes the step if the run later fails or is canceled. */
-  compensate?: Operation | Handler<CompensatedStep<Payload, Result>> | string;
+  compensate?:
+    | Operation<CompensatedStep<OrAny<Payload>, OrAny<Result>>>
+    | Handler<CompensatedStep<Payload, Result>>
+    | string;
 }
 
 export interface CallOptions<Payload = unknown, Result = unknown> extends ActionOptions<Payload, Result> {
