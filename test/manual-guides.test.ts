@@ -50,6 +50,23 @@ test('ask a person', async () => {
   expect(await runs.result(runId)).toBe(70);
 });
 
+test('withdraw or amend a request', async () => {
+  const { budget, purchase, correct, takeBack } = guide('withdraw-or-amend-a-request');
+  const { engine, as, erin, start, runs } = await open({ workflows: [purchase], services: [budget] });
+  for (const operation of Object.values(budget)) engine.replaceOperation(operation, () => {});
+  const [corrected, takenBack] = [
+    await start('purchase', { amount: 1000 }),
+    await start('purchase', { amount: 5 }),
+  ];
+  await correct(erin, corrected);
+  await takeBack(erin, takenBack);
+  await answer(as('ann', 'manager'));
+  expect(await runs.result(corrected)).toBe('approved');
+  expect(await runs.get(takenBack)).toMatchObject({ status: 'canceled', outcome: 'withdrawn' });
+  const amounts = engine.calls().map(({ payload }) => payload.payload ?? payload);
+  expect(amounts).toEqual([1000, 5, 1000, 900, 5, 900]);
+});
+
 test('require two approvers at once', async () => {
   const { as, start, runs } = await open({ workflows: [guide('require-two-approvers').payout] });
   const runId = await start('payout');

@@ -18,6 +18,7 @@ import type { Requests } from '../requests/api.ts';
 import type { eraseTenant } from '../retention/erase.ts';
 import type { exportTenant } from '../retention/export.ts';
 import type { Reencrypted } from '../retention/reencrypt.ts';
+import type { RequestChanges } from '../rounds/api.ts';
 import type { Runs } from '../runs/api.ts';
 import type { Schedules } from '../schedules/api.ts';
 import type { Outbox } from '../services/outbox-api.ts';
@@ -33,7 +34,7 @@ import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
 /** The engine, as one person or the system sees it within one tenant. */
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
-  runs: Runs<Workflows>;
+  runs: Runs<Workflows> & RequestChanges;
   tasks: Tasks & SharedTasks & TaskLookups & Collaboration & InsightApi;
   attachments: Attachments;
   /** A request before it is sent: its form, draft, files and look-ups, and who will be asked. */

@@ -10,6 +10,7 @@ import { createReceipts } from '../outbox/receipts.ts';
 import { createPeopleApi } from '../people/api.ts';
 import { createRequests } from '../requests/api.ts';
 import { readApproverView } from '../requests/approver-view.ts';
+import { createRequestChanges } from '../rounds/api.ts';
 import { createRuns } from '../runs/api.ts';
 import { createSchedules } from '../schedules/api.ts';
 import { createOutbox } from '../services/outbox-api.ts';
@@ -36,12 +37,17 @@ export function createSession(components: Components, admission: AdmissionContro
   // Only a delivery's session has a context. It has a limit of its own, so that a flood uses up no handler's attempts.
   const owner = caller.context ? `${tenant}\0deliveries` : tenant;
   const apis = {
-    runs: () =>
-      createRuns(
+    runs: () => ({
+      ...createRuns(
         { database, catalog, executor, starter, signaller, results, workers, findRequesters },
         caller,
         readOpenTasks,
       ),
+      ...createRequestChanges(
+        { database, wakeups, catalog, starter, recorders: components.recorders },
+        caller,
+      ),
+    }),
     tasks: () => ({
       ...createTasks(
         {

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { idSchema, textSchema } from '../../core/validation.ts';
 import { atField } from '../document-run.ts';
-import { baseFields, checkNoExpression, nameField, nextField } from './fields.ts';
+import { baseFields, checkNoExpression, fieldsWithNext, nameField, nextField } from './fields.ts';
 import { defineStepType } from './step-type.ts';
 
-// The steps that only choose where a run goes.
+// The steps that steer the run itself.
 
 /** Goes to the first case whose condition holds. */
 export const decisionStep = defineStepType({
@@ -45,5 +45,16 @@ export const failStep = defineStepType({
   run(step, run) {
     const message = atField(step, 'message', () => run.text(step.message));
     throw Object.assign(new Error(message), { code: step.code });
+  },
+});
+
+/** Undoes the steps so far, and goes on. */
+export const compensateStep = defineStepType({
+  schema: z.strictObject({ type: z.literal('compensate'), ...fieldsWithNext }),
+  // There may be nothing to undo.
+  isInstant: () => true,
+  async run(_step, run) {
+    await run.context.compensate();
+    return {};
   },
 });

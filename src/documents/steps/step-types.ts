@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { mapValues } from '../../core/collections.ts';
 import type { DocumentRun } from '../document-run.ts';
-import { completeStep, decisionStep, failStep } from './control.ts';
+import { compensateStep, completeStep, decisionStep, failStep } from './control.ts';
 import { fieldsWithNext, nameField } from './fields.ts';
 import { callStep, dispatchStep } from './service.ts';
 import { defineStepType, type Step, type StepResult, type StepType } from './step-type.ts';
@@ -45,6 +45,7 @@ export const stepTypes: readonly StepType[] = [
   decisionStep,
   completeStep,
   failStep,
+  compensateStep,
   forkStep,
 ];
 
