@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { type Carrier, type Delivery, readCarrier } from '../core/delivery.ts';
-import { hasCode } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import { idSchema, nameSchema } from '../core/validation.ts';
 import { type Encoded, encode, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
@@ -9,6 +9,7 @@ import { handleOnce } from '../outbox/receipts.ts';
 import type { Executor } from '../runs/executor/executor.ts';
 import type { Signaller } from '../runs/inputs/signaller.ts';
 import type { CommandRequest } from '../runs/storage/command-writer.ts';
+import { predatesRound } from '../runs/storage/next-round.ts';
 import { defineService, type Service, withSlots } from './define-service.ts';
 import { PermanentError } from './handler-errors.ts';
 import { LockWaits } from './lock-waits.ts';
@@ -108,6 +109,19 @@ async function post(
   const prepared = prepare();
   await Promise.allSettled([prepared]);
   await lockWaits.write(database, delivery, addressOf({ runId, workflow, key }), (tx) =>
-    handleOnce(database, tx, { tenant, messageId }, async () => executor.submit(await prepared, tx)),
+    handleOnce(database, tx, { tenant, messageId }, async () => {
+      const request = await prepared;
+      let round = 1;
+      const decide: CommandRequest['decide'] = (run) => {
+        round = run.round;
+        return request.decide(run);
+      };
+      await executor.submit({ ...request, decide }, tx);
+      if (round > 1 && (await predatesRound(database.reader(tx), request, idempotencyKey)))
+        throw new BatonflowError(
+          'run_ended',
+          `Run ${request.runId} has been amended since this signal was posted.`,
+        );
+    }),
   );
 }

@@ -15,6 +15,7 @@ type ListOptions = Pick<RunFilter, 'workflow' | 'status' | 'key' | 'search'> & {
   unserved?: boolean;
 };
 type StartOptions = { key?: string; idempotencyKey?: string };
+type AmendOptions = { reason?: string; idempotencyKey?: string };
 type SignalOptions = { dedupKey?: string; branch?: string };
 
 const repairs = [
@@ -22,6 +23,10 @@ const repairs = [
   ['terminate', 'end a run now, undoing nothing', 'is terminated'],
   ['retry', 'retry a stalled run', 'will be tried again'],
 ] as const;
+
+function requesterOption(): Option {
+  return new Option('--as <user>', 'the person who started it').makeOptionMandatory();
+}
 
 export function addRunCommands(program: Command): void {
   const add = addGroup(program, 'runs', 'find, start, signal and repair runs');
@@ -108,6 +113,35 @@ export function addRunCommands(program: Command): void {
       await output.result(sent, `The signal ${sent.duplicate ? 'was recorded before' : 'is recorded'}.`);
     },
   });
+
+  add<{ reason?: string }>('withdraw <run>', 'withdraw an undecided request as its requester', {
+    options: [requesterOption(), reasonOption()],
+    writes: true,
+    async run({ runs, output, options: { reason } }, runId) {
+      await runs.withdraw(runId, { reason });
+      await output.result({ runId }, `Run ${runId} is withdrawn.`);
+    },
+  });
+
+  add<AmendOptions>(
+    'amend <run>',
+    'begin an undecided request again with the given input, as its requester',
+    {
+      options: [
+        requesterOption(),
+        idsOption('--role <role>', 'a role that they hold'),
+        reasonOption(),
+        new Option('--idempotency-key <key>', 'a repeat with this key makes no further round'),
+      ],
+      writes: true,
+      reads: 'data',
+      async run({ runs, output, input, options: { reason, idempotencyKey } }, runId) {
+        const amended = await runs.amend(runId, input, { reason, idempotencyKey });
+        if (amended.duplicate) output.note('This amendment was made before.');
+        await output.result(amended, `Run ${runId} goes into round ${amended.round}.`);
+      },
+    },
+  );
 
   for (const [repair, description, outcome] of repairs) {
     add<{ reason?: string }>(`${repair} <run>`, description, {

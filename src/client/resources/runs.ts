@@ -1,6 +1,7 @@
 import type { Deadline } from '../../core/time.ts';
 import type { JsonSchema } from '../../forms/form.ts';
 import type * as letters from '../../outbox/dead-letters.ts';
+import type * as rounds from '../../rounds/rounds.ts';
 import type * as runs from '../../runs/run.ts';
 import type * as history from '../../runs/views/history.ts';
 import type * as pending from '../../runs/views/pending.ts';
@@ -27,6 +28,7 @@ export type Run = Withheld<Sent<runs.Run>, 'data' | 'waitingFor' | 'error' | 'de
   resultWithheld?: true;
 };
 export type HistoryEvent = Sent<history.HistoryEvent>;
+export type Round = Sent<rounds.Round>;
 export type Waiting = Sent<runs.Waiting>;
 export type Pending = Sent<pending.Pending>;
 export type PendingDelivery = Sent<pending.PendingDelivery>;
@@ -69,6 +71,16 @@ export interface RunClients<Workflows extends Workflow = AnyWorkflow> {
     ): Promise<{ runId: RunId<Named<Workflows, Id>>; duplicate: boolean }>;
     /** Polls until the run ends. Rejects with `run_failed`, `run_canceled`, `run_terminated` or `run_stalled`, and with `forbidden` if the result is withheld. */
     result<Of = Workflows>(runId: RunId<Of>, options?: { signal?: AbortSignal }): Promise<Sent<ResultOf<Of>>>;
+    /** Cancels the caller's own request. Rejects with `request_closed` once it has been decided. */
+    withdraw(runId: string, options?: { reason?: string }): Promise<void>;
+    /** Begins the caller's own request again with this input. Rejects in the same way. */
+    amend<Of = Workflows>(
+      runId: RunId<Of>,
+      input: Of extends Workflow<string, infer Input> ? Input : unknown,
+      options?: { reason?: string; idempotencyKey?: string },
+    ): Promise<{ round: number; duplicate: boolean }>;
+    /** The oldest first. It is empty until the run is amended. */
+    rounds(runId: string): Promise<Round[]>;
     repair(runId: string, repair: Repair, reason?: string): Promise<void>;
     repairAll(
       filter: RunConditions,
@@ -114,6 +126,9 @@ export function runClients<Workflows extends Workflow>(transport: Transport): Ru
       pending: (id) => call('GET /runs/{runId}/pending', id),
       tasks: (id, page) => call('GET /runs/{runId}/tasks', id, page),
       start: (workflow, input, options) => call('POST /runs', { workflow, input, ...options }),
+      withdraw: (id, options = {}) => call('POST /runs/{runId}/withdraw', id, options),
+      amend: (id, input, options) => call('POST /runs/{runId}/amend', id, { input, ...options }),
+      rounds: async (id) => (await call('GET /runs/{runId}/rounds', id)).items,
       repair: (id, repair, reason) => call(`POST /runs/{runId}/${repair}`, id, { reason }),
       repairAll: (filter, repair, reason) => call(`POST /runs/${repair}`, { filter, reason }),
       signal: (id, name, payload, options) =>

@@ -150,6 +150,15 @@ const historyEvent = namedObject('HistoryEvent', {
   ...eventDetails.partial().shape,
 });
 
+export const round = namedObject('Round', {
+  round: z.int(),
+  input: z.unknown(),
+  reason: text.nullable(),
+  actor,
+  at: instant,
+  changes: z.array(z.object({ path: text, before: z.unknown().optional(), after: z.unknown().optional() })),
+});
+
 const signalFate = namedObject('SignalFate', {
   name: text,
   fate: z.enum(['parked', 'applied', 'refused', 'forwarded', 'never_consumed']),
@@ -228,6 +237,28 @@ export const runOperations = {
     output: pageOf(runSummary),
   }),
   getRun: operation('GET /runs/{runId}', 'Read a run', { rights: followers, output: run }),
+  withdrawRun: operation('POST /runs/{runId}/withdraw', 'Withdraw your own request', {
+    description: 'Its tasks are closed by the time of the answer. One that has been decided answers 409.',
+    rights: ['runs:start'],
+    body: engineFields({ reason }),
+    status: 202,
+  }),
+  amendRun: operation('POST /runs/{runId}/amend', 'Begin your own request again with another input', {
+    description: 'Its tasks are closed by the time of the answer. One that has been decided answers 409.',
+    rights: ['runs:start'],
+    body: z.strictObject({
+      input: z.unknown().optional(),
+      reason: text.optional(),
+      idempotencyKey: text.optional(),
+    }),
+    keyField: 'idempotencyKey',
+    status: 202,
+    output: z.object({ round: z.int(), duplicate }),
+  }),
+  listRounds: operation('GET /runs/{runId}/rounds', "List an amended run's rounds", {
+    rights: followers,
+    output: z.object({ items: z.array(round) }),
+  }),
   signalRun: operation('POST /runs/{runId}/signals', 'Signal a run', {
     description: 'The signal is stored by the time of the answer. The run takes it up afterwards.',
     rights: signallers,

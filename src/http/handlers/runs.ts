@@ -35,6 +35,11 @@ export const runHandlers = defineHandlers({
     return runs.list({ ...filter, attributes: parseAttributes(query.attributes) });
   },
   getRun: async ({ runs }, { caller, runId }) => redactRun(caller, await getVisibleRun(runs, caller, runId)),
+  withdrawRun: ({ runs }, { runId, body }) => runs.withdraw(runId, body),
+  amendRun: ({ runs }, { runId, body: { input, ...options } }) => runs.amend(runId, input, options),
+  listRounds: async ({ runs }, { caller, runId }) => ({
+    items: await runs.rounds((await getVisibleRun(runs, caller, runId)).runId),
+  }),
   signalRun: ({ runs }, { runId, body: { name, payload, ...options } }) =>
     runs.signal(runId, name, payload, options),
   async signalByKey({ runs }, { caller, body }): Promise<KeyedSignal> {

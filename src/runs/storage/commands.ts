@@ -67,6 +67,7 @@ export interface LockedRun extends RunKey {
   closing: boolean;
   /** It is closing only in order to begin its next round. */
   amending: boolean;
+  round: number;
   lastCommand: number;
 }
 
@@ -78,7 +79,7 @@ export async function lockRuns(
 ): Promise<LockedRun[]> {
   await faultPoint(tx, 'runs.beforeLock');
   return tx.query<LockedRun>(sql`
-    select r.tenant, r.run_id as "runId", r.status, r.closing, r.amending, r.last_command as "lastCommand"
+    select r.tenant, r.run_id as "runId", r.status, r.closing, r.amending, r.round, r.last_command as "lastCommand"
       from batonflow.runs r, ${runKeyRows(runs)}
      where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}
      order by r.tenant, r.run_id

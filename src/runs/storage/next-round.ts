@@ -20,3 +20,18 @@ export async function beginRounds(tx: Queryable, rounds: readonly NextRound[]): 
       delete from ${table} t using ${runKeyRows(rounds)}
        where t.tenant = k.tenant and t.run_id = k.run_id ${tx.onShard('t', rounds)}`);
 }
+
+/** Whether this outbox entry was written before the run's present round had begun. */
+export async function predatesRound(
+  db: Queryable,
+  { tenant, runId }: RunKey,
+  entryId: string,
+): Promise<boolean> {
+  const earlier = await db.query(sql`
+    select from batonflow.outbox o, batonflow.runs r
+     where o.tenant = ${tenant} and o.entry_id = ${entryId} and r.tenant = ${tenant} and r.run_id = ${runId}
+       and o.created_at < coalesce((select h.at from batonflow.history h
+                                     where h.tenant = ${tenant} and h.run_id = ${runId} and h.first_position = r.round_start),
+                                   r.updated_at)`);
+  return earlier.length > 0;
+}

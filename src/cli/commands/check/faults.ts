@@ -62,7 +62,9 @@ export async function checkRun(build: Build, run: RecordedRun): Promise<FaultRea
   try {
     const program = build.programOf(run);
     // Compensation reads history alone, and never calls the function again.
-    const isCompensating = events.some(({ type }) => type === 'compensation_started');
+    const isCompensating = events.some(
+      ({ type }) => type === 'compensation_started' || type === 'run_amended',
+    );
     return (
       (isCompensating ? undefined : await replayAll(program, run, history)) ?? missingTarget(build, events)
     );
@@ -104,7 +106,7 @@ function missingTarget(build: Build, events: readonly RunEvent[]): FaultReason |
     ),
   );
   for (const event of events) {
-    if (event.type !== 'action_scheduled') continue;
+    if (event.type !== 'action_scheduled' || event.undoesEarlier) continue;
     const pending = event.mode === 'call' && !settled.has(event.step) ? event.target : undefined;
     const missing = [pending, event.compensate?.target].find(
       (target) => target && !build.targets.has(target),

@@ -38,7 +38,8 @@ function eventTitle(t: Translator, event: HistoryEvent): string {
   const { type, state = '', name = '', action, target = '' } = event;
   const taskEvents: Record<string, string> = { Claimed: t('Task claimed'), Unclaimed: t('Task released') };
   const titles: Partial<Record<HistoryEvent['type'], string>> = {
-    run_started: t('Started'),
+    run_started: event.round ? t('Began round {round}', { round: event.round }) : t('Started'),
+    run_amended: t('Amended'),
     state_changed: t('State: {state}', { state }),
     patch_applied: t('Patch: {name}', { name }),
     event_received: taskEvents[subjectOf(name)?.event ?? ''] ?? t('Event: {name}', { name }),
@@ -49,7 +50,7 @@ function eventTitle(t: Translator, event: HistoryEvent): string {
     }),
     run_continued: t('Continued as new'),
     run_retried: t('Retried'),
-    run_canceled: t('Canceled'),
+    run_canceled: event.cause === 'withdrawn' ? t('Withdrawn') : t('Canceled'),
     run_terminated: t('Terminated'),
     run_completed: t('Completed'),
     run_failed: t('Failed'),

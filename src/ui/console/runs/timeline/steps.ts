@@ -81,7 +81,11 @@ export function foldHistory(events: readonly HistoryEvent[]): TimelineStep[] {
       default:
         steps.push({ kind: 'event', opening: event });
     }
-    if (runEndings.includes(event.type) || event.type === 'compensation_started') {
+    if (
+      runEndings.includes(event.type) ||
+      event.type === 'compensation_started' ||
+      event.type === 'run_amended'
+    ) {
       for (const earlier of steps.slice(closedUpTo)) earlier.abandoned = true;
       closedUpTo = steps.length;
     }

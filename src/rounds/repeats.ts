@@ -1,0 +1,114 @@
+import { decode } from '../database/codec.ts';
+import { type Queryable, sql } from '../database/sql.ts';
+import type { Recorder } from '../runs/recorder.ts';
+import type { RunKey } from '../runs/run.ts';
+import { pagesOfHistory } from '../runs/storage/history.ts';
+import { taskEventName } from '../tasks/task.ts';
+import { startChildAction } from '../workflow/children.ts';
+import type { ActionScheduled, RunEvent } from '../workflow/history.ts';
+
+// An amendment runs the function again. This tells whether the present round has done something that rules that out.
+
+export interface RoundRange extends RunKey {
+  round: number;
+  roundStart: number;
+  position: number;
+  historyBytes: number;
+}
+
+/** The end of an approval, or of a deciding task outside any. */
+interface Verdict {
+  /** The event that tells the run. Null for an approval in which no stage applied. */
+  event: string | null;
+  approvalId: string | null;
+  /** False for a rejection. A choice that is neither a yes nor a no may release money as well. */
+  mayRelease: boolean;
+}
+
+// The history is read under the run's lock.
+const maxEvents = 10_000;
+const maxHistoryBytes = 16 * 1024 * 1024;
+const maxDescendants = 1000;
+
+/** Those of the run's present round. */
+export async function readVerdicts(db: Queryable, { tenant, runId, round }: RoundRange): Promise<Verdict[]> {
+  const rows = await db.query<{ taskId: string | null; approvalId: string | null; outcome: string }>(sql`
+    select task_id as "taskId", approval_id as "approvalId", outcome from batonflow.workflow_tasks
+     where tenant = ${tenant} and execution_id = ${runId} and round = ${round} and is_deciding and approval_id is null
+       and outcome is not null
+    union all
+    select ended_by_task, approval_id, outcome collate "default" from batonflow.approvals
+     where tenant = ${tenant} and run_id = ${runId} and round = ${round} and outcome in ('approved', 'rejected', 'completed')`);
+  return rows.map(({ taskId, approvalId, outcome }) => ({
+    event: taskId && taskEventName(taskId, 'Complete'),
+    approvalId,
+    mayRelease: outcome !== 'rejected',
+  }));
+}
+
+/** Completes "It can no longer be amended, because". Undefined if nothing speaks against it. */
+export async function whyUnrepeatable(
+  db: Queryable,
+  run: RoundRange,
+  recorders: ReadonlyMap<string, Recorder>,
+): Promise<string | undefined> {
+  const { tenant, runId, roundStart, position } = run;
+  if (position - roundStart > maxEvents || run.historyBytes > maxHistoryBytes)
+    return 'its history is too long';
+  const releases = (await readVerdicts(db, run)).filter(({ mayRelease }) => mayRelease);
+  const hasEffect = ({ mode, action, target, undoesEarlier }: ActionScheduled): boolean =>
+    mode === 'record' ? action === startChildAction || !!recorders.get(target)?.isHosts : !undoesEarlier;
+  const childSteps = new Set<number>();
+  const children: string[] = [];
+  let isApproved = false;
+  for await (const page of pagesOfHistory(db, { tenant, runId, position: roundStart, until: position })()) {
+    for (const event of page.flatMap(({ events }) => events)) {
+      if (event.type === 'signal_received') return `its run has taken the signal "${event.name}"`;
+      if (event.type === 'run_continued') return 'its run has continued as new';
+      if (event.type === 'action_scheduled') {
+        if (isApproved && hasEffect(event)) return 'work has begun on what was approved';
+        if (event.action === startChildAction) childSteps.add(event.step);
+      } else if (event.type === 'action_committed' && childSteps.has(event.step))
+        children.push(decode<string>(event.result));
+      else isApproved ||= releases.some((verdict) => tells(event, verdict));
+    }
+  }
+  return whyChildrenUnrepeatable(db, tenant, children);
+}
+
+function tells(event: RunEvent, verdict: Verdict): boolean {
+  if (event.type === 'event_received') return event.name === verdict.event;
+  return (
+    event.type === 'action_committed' &&
+    verdict.event === null &&
+    event.result.includes(verdict.approvalId as string)
+  );
+}
+
+/** The parent's lock does not hold its children, so a decision that is still open in one counts as given. */
+async function whyChildrenUnrepeatable(
+  db: Queryable,
+  tenant: string,
+  children: string[],
+): Promise<string | undefined> {
+  let count = 0;
+  for (let runIds = children; runIds.length > 0; ) {
+    count += runIds.length;
+    if (count > maxDescendants) return `it has started more than ${maxDescendants} other runs`;
+    const decisions = await db.query(sql`
+      select 1 from batonflow.workflow_tasks
+       where tenant = ${tenant} and execution_id = any(${runIds}::uuid[]) and is_deciding and approval_id is null
+         and (status in ('pending', 'claimed') or outcome <> 'rejected') is true
+      union all
+      select 1 from batonflow.approvals
+       where tenant = ${tenant} and run_id = any(${runIds}::uuid[]) and coalesce(outcome, 'approved') in ('approved', 'completed')
+       limit 1`);
+    if (decisions.length > 0) return 'a part of it has an approval of its own';
+    const next = await db.query<{ runId: string }>(sql`
+      select run_id as "runId" from batonflow.runs
+       where tenant = ${tenant} and parent_run_id = any(${runIds}::uuid[])
+       limit ${maxDescendants}`);
+    runIds = next.map(({ runId }) => runId);
+  }
+  return undefined;
+}
