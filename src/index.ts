@@ -91,7 +91,7 @@ export type { ExportedRecord } from './retention/export.ts';
 export type { RetentionOptions } from './retention/policy.ts';
 export type { Reencrypted } from './retention/reencrypt.ts';
 export type { RecordKind } from './retention/tables.ts';
-export type { Amendment, AmendOptions, RequestChanges, WithdrawOptions } from './rounds/api.ts';
+export type { AmendedRun, AmendOptions, RequestChanges, WithdrawOptions } from './rounds/api.ts';
 export type { InputChange, Round } from './rounds/rounds.ts';
 export type { OtherWorkflows, RepairOptions, RunId, Runs, SignalOptions, StartOptions } from './runs/api.ts';
 export type { SideEffectRecorder } from './runs/host-recorder.ts';
