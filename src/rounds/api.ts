@@ -38,7 +38,7 @@ export interface AmendOptions extends WithdrawOptions {
   idempotencyKey?: string;
 }
 
-export interface Amendment {
+export interface AmendedRun {
   round: number;
   duplicate: boolean;
 }
@@ -48,7 +48,7 @@ export interface RequestChanges {
   /** Cancels the caller's own request, undoing the steps that have a compensation. A repeat does nothing. */
   withdraw(runId: string, options?: WithdrawOptions): Promise<void>;
   /** Undoes the caller's own request, and begins it again with this input. The workflow must be `amendable`. */
-  amend(runId: string, input: unknown, options?: AmendOptions): Promise<Amendment>;
+  amend(runId: string, input: unknown, options?: AmendOptions): Promise<AmendedRun>;
   /** The run's rounds, the oldest first, with what changed in each. It is empty until the run is amended. */
   rounds(runId: string): Promise<Round[]>;
 }
@@ -120,7 +120,7 @@ async function amend(
   key: RunKey,
   given: unknown,
   { reason, idempotencyKey, tx }: AmendOptions,
-): Promise<Amendment> {
+): Promise<AmendedRun> {
   const db = deps.database.reader(tx);
   const seen = await readOwn(db, caller, key);
   const idempotency =
@@ -168,16 +168,19 @@ async function readOwn(db: Queryable, { actor }: Caller, key: RunKey): Promise<R
 }
 
 function isRequester(actor: Actor, startedBy: Actor): boolean {
-  const person = personBehind(actor);
-  if (person !== undefined) return person === personBehind(startedBy);
-  return actor.kind === 'service' && startedBy.kind === 'service' && actor.serviceId === startedBy.serviceId;
+  // A person on whose behalf a service started the run has never seen its input.
+  if (actor.kind === 'user') return actor.userId === startedBy.userId;
+  if (actor.kind === 'service')
+    return startedBy.kind === 'service' && actor.serviceId === startedBy.serviceId;
+  // A handler acts for the person whose work it is doing.
+  return actor.onBehalfOf !== undefined && actor.onBehalfOf === personBehind(startedBy);
 }
 
 async function findRepeat(
   db: Queryable,
   run: RunKey,
   idempotency?: AmendmentKey,
-): Promise<Amendment | undefined> {
+): Promise<AmendedRun | undefined> {
   const found = idempotency && (await findRoundByKey(db, run, idempotency.key));
   if (!found) return undefined;
   if (found.inputDigest === idempotency.inputDigest) return { round: found.round, duplicate: true };
