@@ -154,6 +154,7 @@ export type { TaskOrder } from './tasks/listing/orders.ts';
 export type { TaskConditions, TaskView } from './tasks/listing/selection.ts';
 export type { TaskLookups } from './tasks/lookups.ts';
 export type { Amendment, Holders, RequestStage, StageVote, TaskProgress } from './tasks/progress.ts';
+export type { CandidateQuery } from './tasks/review/hand-over.ts';
 export type { SharedTasks } from './tasks/shared/resolve.ts';
 export type { TaskFacts } from './tasks/summary.ts';
 export type {

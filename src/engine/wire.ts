@@ -41,6 +41,7 @@ import { DraftSaves } from '../tasks/drafts/save.ts';
 import { sweepDrafts } from '../tasks/drafts/store.ts';
 import { CountCache } from '../tasks/listing/counts.ts';
 import { requesterFinder } from '../tasks/listing/requesters.ts';
+import { ReviewWorker } from '../tasks/review/worker.ts';
 import { internalWorkflow } from '../tasks/shared/internal-run.ts';
 import type { Composition } from './compose.ts';
 import { Housekeeping } from './housekeeping.ts';
@@ -183,7 +184,8 @@ export function wire(
     runCache,
     pacer,
   });
-  const deadlineWorker = new DeadlineWorker({ database, wakeups, stream, monitor, pollMs });
+  const deadlineWorker = new DeadlineWorker({ database, wakeups, stream, monitor, people, pollMs });
+  const reviewWorker = new ReviewWorker({ database, wakeups, stream, monitor, people }, pollMs);
   const scheduler = new Scheduler({
     database,
     wakeups,
@@ -243,12 +245,12 @@ export function wire(
       await checkRetainedNames(database, settings.retention, logger);
       await hooks.declare(database);
       for (const job of [channels, relay, executor, workers]) await job.start();
-      for (const job of [scheduler, deadlineWorker, fileRemover, housekeeping]) job.start();
+      for (const job of [scheduler, deadlineWorker, reviewWorker, fileRemover, housekeeping]) job.start();
     },
     async stopWorker(graceMs) {
       await Promise.all(
-        [executor, housekeeping, fileRemover, scheduler, deadlineWorker, channels, workers].map((job) =>
-          job.stop(),
+        [executor, housekeeping, fileRemover, scheduler, deadlineWorker, reviewWorker, channels, workers].map(
+          (job) => job.stop(),
         ),
       );
       await relay.stop(graceMs);

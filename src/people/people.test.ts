@@ -74,7 +74,7 @@ serverTest(
     const fired = async (tenant) => (await ann(tenant).schedules.get('report')).counts.started;
     const ask = async (tenant, assignTo) => {
       await app.engine.asSystem(tenant).runs.start('ask', { assignTo });
-      await app.idle();
+      await app.idle({ reviews: !state.gate });
     };
     for (const tenant of tenants) {
       const schedule = { id: 'report', workflow: 'report', every: '1 hour' };

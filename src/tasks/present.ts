@@ -4,9 +4,11 @@ import { chosenOptionOf } from '../forms/decision.ts';
 import { presentForm } from '../forms/present/present.ts';
 import { maySee, redactAnswer, redactContext } from '../forms/present/role-view.ts';
 import { hasLookups, labelsFor } from '../lookups/fields.ts';
+import type { People } from '../people/people.ts';
 import { readFiles } from './attachments/rows.ts';
 import { readLabels } from './lookups.ts';
 import { describeContext } from './request-values.ts';
+import { withCurrentEligibility } from './review/hand-over.ts';
 import { maySeeUnsent, sharesDraft, viewerRolesOf } from './rules/redaction.ts';
 import { readEnding } from './shared/ending.ts';
 import { readHistoryPage, readVotes } from './storage/history.ts';
@@ -16,7 +18,12 @@ import type { LocaleOptions, Task, TaskHistoryEntry } from './task.ts';
 
 // One task and its history, with the fields that the caller's roles may not see left out.
 
-export async function getTask(reader: TaskReader, taskId: string, locale: LocaleOptions): Promise<Task> {
+export async function getTask(
+  reader: TaskReader,
+  people: People,
+  taskId: string,
+  locale: LocaleOptions,
+): Promise<Task> {
   const { db, caller } = reader;
   const task = await readTaskWithContent(reader, taskId, 'view');
   const { form, context, formType, formId, formVersion } = task;
@@ -34,7 +41,7 @@ export async function getTask(reader: TaskReader, taskId: string, locale: Locale
     ? redactAnswer(form, context, roles, (await readEnding(db, task)).data)
     : votes.at(-1)?.data;
   return {
-    ...toSummary(caller, task),
+    ...toSummary(caller, await withCurrentEligibility(people, reader, task)),
     formType,
     formId,
     formVersion,

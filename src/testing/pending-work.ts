@@ -3,6 +3,7 @@ import type { Encoded } from '../database/codec.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
 import { isDue } from '../schedules/store.ts';
 import { hasDueAlarm } from '../tasks/deadline-worker.ts';
+import { dueReviewWork } from '../tasks/review/worker.ts';
 
 export interface StalledRun {
   runId: string;
@@ -19,6 +20,7 @@ export interface PendingWork {
   entries: { entryId: string; runId: string | null; target: string; leased: boolean }[];
   schedulesDue: boolean;
   tasksDue: boolean;
+  reviewsDue: boolean;
   messagesDue: boolean;
   stalled: StalledRun[];
   nextDueAt: number | null;
@@ -42,6 +44,7 @@ export async function readPendingWork(db: Queryable): Promise<PendingWork> {
                      order by leased desc limit 5) o) as entries,
            exists (select from batonflow.schedules s where ${isDue}) as "schedulesDue",
            exists (select from batonflow.workflow_tasks t where ${hasDueAlarm}) as "tasksDue",
+           exists (${dueReviewWork}) as "reviewsDue",
            coalesce(${nextMessageAt} <= batonflow.now(), false) as "messagesDue",
            (select coalesce(json_agg(s), '[]')
               from (select run_id as "runId", workflow_id as workflow, version, error from batonflow.runs
@@ -49,14 +52,24 @@ export async function readPendingWork(db: Queryable): Promise<PendingWork> {
            least((select min(timer_at) from batonflow.runs where status <> 'stalled'),
                  (select min(available_at) from batonflow.outbox),
                  (select min(alarm_at) from batonflow.workflow_tasks),
+                 (select min(due_at) from batonflow.absence_changes),
                  ${nextMessageAt},
                  (select min(next_at) from batonflow.schedules)) as "nextDueAt"`);
   for (const run of (row as PendingWork).stalled) run.error = db.vault.decrypt<Encoded>(run.error);
   return row as PendingWork;
 }
 
-export function isIdle({ runs, entries, schedulesDue, tasksDue, messagesDue }: PendingWork): boolean {
-  return runs.length === 0 && entries.length === 0 && !schedulesDue && !tasksDue && !messagesDue;
+export function isIdle({
+  runs,
+  entries,
+  schedulesDue,
+  tasksDue,
+  reviewsDue,
+  messagesDue,
+}: PendingWork): boolean {
+  return (
+    runs.length === 0 && entries.length === 0 && !schedulesDue && !tasksDue && !reviewsDue && !messagesDue
+  );
 }
 
 export function stillBusyError(busy: PendingWork | undefined, waitedMs: number): BatonflowError {
@@ -67,6 +80,7 @@ export function stillBusyError(busy: PendingWork | undefined, waitedMs: number):
     ),
     ...(busy?.runs ?? []).map(({ runId, workflow }) => `run ${runId} of "${workflow}" keeps moving`),
     ...(busy?.schedulesDue ? ['a schedule is due'] : []),
+    ...(busy?.reviewsDue ? ['a task waits for the directory'] : []),
     ...(busy?.messagesDue ? ['a notification waits for the directory'] : []),
   ];
   return new BatonflowError(

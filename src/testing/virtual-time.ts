@@ -100,12 +100,13 @@ export class VirtualTime {
     return idle;
   }
 
-  #wakeWorkers({ runs, entries, schedulesDue, tasksDue, messagesDue }: PendingWork): void {
+  #wakeWorkers({ runs, entries, schedulesDue, tasksDue, reviewsDue, messagesDue }: PendingWork): void {
     const { wakeups, channels } = this.#deps;
     if (runs.length > 0) wakeups.announce('runs-ready');
     if (entries.some(({ leased }) => !leased)) wakeups.announce('outbox-ready');
     if (schedulesDue) wakeups.announce('schedules-due');
     if (tasksDue) wakeups.announce('tasks-due');
+    if (reviewsDue) wakeups.announce('reviews-due');
     if (messagesDue) channels.wake();
   }
 

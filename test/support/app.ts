@@ -70,10 +70,11 @@ export async function startApp(options = {}, { start = true, triggers = false, o
     async count(table) {
       return (await app.sql(`select count(*)::int from batonflow.${table}`))[0].count;
     },
-    /** Every row but the workers' heartbeats, for showing that a refusal wrote nothing. */
+    /** Every row but the workers' heartbeats and the queues of reviews, for showing that a refusal wrote nothing. */
     async dump() {
       const tables = await app.sql(
-        `select tablename from pg_tables where schemaname = 'batonflow' and tablename <> 'workers' order by 1`,
+        `select tablename from pg_tables where schemaname = 'batonflow' 
+            and tablename not in ('workers', 'task_reviews', 'absence_changes', 'task_sweeps') order by 1`,
       );
       const dump = {};
       for (const { tablename } of tables) {
@@ -86,14 +87,20 @@ export async function startApp(options = {}, { start = true, triggers = false, o
       await app.sql(`create or replace function batonflow.now() returns timestamptz language sql stable
         as $$ select '${new Date(now).toISOString()}'::timestamptz $$`);
     },
-    /** Waits until nothing more will happen unless the clock moves or the test acts. */
-    async idle() {
-      // With the tenant in each part, Citus reads all three in one snapshot of each shard.
+    /** Waits until nothing more will happen unless the clock moves or the test acts. While the directory hangs, leave out `reviews`. */
+    async idle({ reviews = true } = {}) {
+      // With the tenant in each part, Citus reads all of them in one snapshot of each shard.
       const work = `select id from (
         select tenant, run_id::text as id from batonflow.runs
          where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
         union all
         select tenant, task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
+        union all
+        select tenant, 'review' from batonflow.task_reviews where ${reviews} and due_at <= batonflow.now()
+        union all
+        select tenant, user_id from batonflow.absence_changes where ${reviews} and due_at <= batonflow.now()
+        union all
+        select tenant, 'sweep' from batonflow.task_sweeps where ${reviews} and (due_at <= batonflow.now() or position is not null)
         union all
         select tenant, entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()) work`;
       await expect.poll(() => app.sql(work), { interval: 3 }).toEqual([]);

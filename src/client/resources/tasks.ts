@@ -12,10 +12,12 @@ import type * as insight from '../../tasks/insight/insight.ts';
 import type { CountOptions, TaskCounts } from '../../tasks/listing/counts.ts';
 import type { TaskFilter } from '../../tasks/listing/list.ts';
 import type * as progress from '../../tasks/progress.ts';
+import type { CandidateQuery } from '../../tasks/review/hand-over.ts';
 import type * as tasks from '../../tasks/task.ts';
 import { createCall, pathOf } from '../call.ts';
 import type { Transport } from '../transport.ts';
 import type { Page, PageOptions, Sent, Withheld } from '../types.ts';
+import type { Candidate } from './people.ts';
 
 export type { Labels, LookupItem, LookupPage, LookupQuery } from '../../lookups/lookup.ts';
 export type { BucketSize, InsightFigures, InsightOptions } from '../../tasks/insight/insight.ts';
@@ -25,6 +27,7 @@ export type { TaskOrder } from '../../tasks/listing/orders.ts';
 export type { TaskConditions, TaskView } from '../../tasks/listing/selection.ts';
 export type {
   Assignment,
+  AttentionCause,
   HistoryAction,
   Outcome,
   Priority,
@@ -69,6 +72,7 @@ export interface TasksClient {
     formData: unknown,
     options?: Omit<TaskAnswer, 'taskId' | 'formData'>,
   ): Promise<Completion>;
+  candidates(taskId: string, query: CandidateQuery): Promise<Candidate[]>;
   delegate(taskId: string, userId: string, options?: Reason): Promise<void>;
   reassign(taskId: string, assignTo: Assignees, options?: Reason): Promise<void>;
   update(
@@ -121,6 +125,8 @@ export function tasksClient(transport: Transport): TasksClient {
     lookup: (id, field, query) => call('POST /tasks/{taskId}/lookup', id, { field, ...query }),
     unclaim: (id) => call('POST /tasks/{taskId}/unclaim', id),
     complete: (id, formData, options) => call('POST /tasks/{taskId}/complete', id, { formData, ...options }),
+    candidates: async (id, query) =>
+      (await call('GET /tasks/{taskId}/candidates', id, query)).items as Candidate[],
     delegate: (id, userId, options) => call('POST /tasks/{taskId}/delegate', id, { userId, ...options }),
     reassign: (id, assignTo, options) => call('POST /tasks/{taskId}/reassign', id, { assignTo, ...options }),
     update: (id, changes, options) => call('POST /tasks/{taskId}/update', id, { ...changes, ...options }),

@@ -6,6 +6,7 @@ import { localeFields } from '../../forms/present/viewer.ts';
 import { runStatuses } from '../../runs/run.ts';
 import { countOptionsSchema } from '../../tasks/listing/counts.ts';
 import { taskFilterSchema } from '../../tasks/listing/list.ts';
+import { candidateQuerySchema } from '../../tasks/review/hand-over.ts';
 import { rightsFor } from '../../tasks/rules/access.ts';
 import { answerFields, assignmentSchema, reasonFields, taskUpdateFields } from '../../tasks/schemas.ts';
 import { attentionCauses, priorities, taskActions, taskStatuses } from '../../tasks/task.ts';
@@ -23,6 +24,7 @@ import {
   texts,
   userActor,
 } from '../schemas.ts';
+import { candidate } from './people.ts';
 import { amendment, requestMessage, requestStage } from './stages.ts';
 
 export const taskStatus = z.enum(taskStatuses);
@@ -190,6 +192,11 @@ export const taskOperations = {
   unclaimTask: operation('POST /tasks/{taskId}/unclaim', 'Release a claim', {
     rights: rightsFor('unclaim'),
     body: emptyBody,
+  }),
+  listCandidates: operation('GET /tasks/{taskId}/candidates', 'Find people to whom a task can be handed', {
+    rights: rightsFor('view'),
+    query: engineInput(candidateQuerySchema),
+    output: z.object({ items: z.array(candidate) }),
   }),
   delegateTask: operation('POST /tasks/{taskId}/delegate', 'Hand a task to a colleague', {
     rights: rightsFor('delegate'),

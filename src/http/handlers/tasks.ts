@@ -15,6 +15,7 @@ export const taskHandlers = defineHandlers({
   lookUpChoices: ({ tasks }, { taskId, body: { field, ...query } }) => tasks.lookup(taskId, field, query),
   claimTask: ({ tasks }, { taskId }) => tasks.claim(taskId),
   unclaimTask: ({ tasks }, { taskId }) => tasks.unclaim(taskId),
+  listCandidates: async ({ tasks }, { taskId, query }) => ({ items: await tasks.candidates(taskId, query) }),
   delegateTask: ({ tasks }, { taskId, body: { userId, ...options } }) =>
     tasks.delegate(taskId, userId, options),
   reassignTask: ({ tasks }, { taskId, body: { assignTo, ...options } }) =>
