@@ -10,6 +10,7 @@ import { check, idSchema } from '../core/validation.ts';
 import type { Tx } from '../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { localeFields } from '../forms/present/viewer.ts';
+import type { Candidate } from '../people/api.ts';
 import type { People } from '../people/people.ts';
 import type { FindRequesters } from '../runs/views/search.ts';
 import { type AnswerDependencies, completeTask, type TaskAnswer } from './commands/answer.ts';
@@ -18,6 +19,7 @@ import { type CountCache, type CountOptions, countTasks, type TaskCounts } from 
 import { listTasks, type TaskFilter } from './listing/list.ts';
 import { getTask, listTaskHistory } from './present.ts';
 import { type ProgressDependencies, readProgress, type TaskProgress } from './progress.ts';
+import { type CandidateQuery, listCandidates, vetAssignment, vetDelegate } from './review/hand-over.ts';
 import { claim, delegate, reassign, unclaim } from './rules/assignment.ts';
 import { cancel } from './rules/ending.ts';
 import { updateFields } from './rules/update.ts';
@@ -74,6 +76,8 @@ export interface Tasks {
   unclaim(taskId: string, options?: WriteOptions): Promise<void>;
   /** Validates the answer against the task's form. If two people race, one gets `task_closed`. */
   complete(taskId: string, formData: unknown, options?: CompleteOptions): Promise<Completion>;
+  /** Up to 20 people to whom the caller could hand the task, and who could then answer it. */
+  candidates(taskId: string, query: CandidateQuery): Promise<Candidate[]>;
   /** Lets someone else answer in the caller's place. */
   delegate(taskId: string, userId: string, options?: ReasonOptions): Promise<void>;
   /** Replaces the assignees. This, `update` and `cancel` need the right `tasks:admin`. */
@@ -116,7 +120,7 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
   const { database, people, calendars, taskWriter, logger } = deps;
   const { tenant } = caller;
 
-  const reader = (): Promise<TaskReader> => readerFor(deps, caller);
+  const reader = (tx?: Tx): Promise<TaskReader> => readerFor(deps, caller, tx);
 
   const execute = (action: TaskAction, taskId: string, plan: Plan, tx?: Tx): Promise<void> =>
     taskWriter.execute(caller, { action, taskId, plan }, tx);
@@ -127,12 +131,22 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
     return assignment;
   };
 
+  const reassignTo = async (
+    assignment: Assignment,
+    taskId: string,
+    reason?: string,
+    tx?: Tx,
+  ): Promise<void> => {
+    await vetAssignment(people, await reader(tx), taskId, assignment);
+    await execute('reassign', taskId, (change) => reassign(change, assignment, reason), tx);
+  };
+
   return {
     list: async (filter = {}) => listTasks(await reader(), deps, filter),
     count: async (options = {}) => countTasks(await reader(), deps, options),
     async get(taskId, options = {}) {
       const locale = check(localeSchema, options, 'invalid_argument', 'The options object of tasks.get');
-      return getTask(await reader(), taskId, locale);
+      return getTask(await reader(), people, taskId, locale);
     },
     history: async (taskId, options = {}) => listTaskHistory(await reader(), taskId, options),
     progress: async (taskId) => readProgress(await reader(), deps, taskId),
@@ -149,16 +163,16 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
       const { tx, ...rest } = checkWrite(database, 'tasks.complete', completeSchema, options);
       return completeTask(deps, caller, { ...rest, taskId, formData }, { tx });
     },
+    candidates: async (taskId, query) => listCandidates(people, await reader(), taskId, query),
     async delegate(taskId, userId, options) {
       const { tx, reason } = checkWrite(database, 'tasks.delegate', reasonSchema, options);
       await people.requireKnown(tenant, [check(idSchema, userId, 'invalid_argument', 'The delegate')]);
-      const roles = (await people.find(tenant, userId))?.roles;
+      const roles = await vetDelegate(people, await reader(tx), taskId, userId);
       await execute('delegate', taskId, (change) => delegate(change, { userId, roles }, reason), tx);
     },
     async reassign(taskId, assignTo, options) {
       const { tx, reason } = checkWrite(database, 'tasks.reassign', reasonSchema, options);
-      const assignment = await checkAssignment(assignTo);
-      await execute('reassign', taskId, (change) => reassign(change, assignment, reason), tx);
+      await reassignTo(await checkAssignment(assignTo), taskId, reason, tx);
     },
     async update(taskId, changes, options) {
       const { tx, reason } = checkWrite(database, 'tasks.update', reasonSchema, options);
@@ -187,9 +201,7 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
     async reassignMany(taskIds, assignTo, options) {
       const { reason } = checkWrite<ReasonOptions>(database, 'tasks.reassignMany', bulkReasonSchema, options);
       const [tasks, assignment] = [checkList(taskIdSchema, taskIds), await checkAssignment(assignTo)];
-      return forEachTask(logger, tasks, ({ taskId }) =>
-        execute('reassign', taskId, (change) => reassign(change, assignment, reason)),
-      );
+      return forEachTask(logger, tasks, ({ taskId }) => reassignTo(assignment, taskId, reason));
     },
   };
 }

@@ -14,6 +14,8 @@ alter table batonflow.workflow_tasks
   add column attention text,
   -- A task for the requester's manager has no assignee until one is found.
   drop constraint tasks_have_assignees;
+create index tasks_needing_attention on batonflow.workflow_tasks (tenant)
+  where attention is not null and status in ('pending', 'claimed');
 
 alter table batonflow.workflow_task_definitions add column default_rules text not null default '{}';
 alter table batonflow.system_workflow_task_definitions add column default_rules text not null default '{}';
@@ -53,10 +55,12 @@ create table batonflow.task_sweeps (
   position text
 );
 create index task_sweeps_by_due_time on batonflow.task_sweeps (due_at);
+insert into batonflow.task_sweeps (tenant, due_at)
+select distinct tenant, batonflow.now() from batonflow.workflow_tasks where status in ('pending', 'claimed');
 
--- When a tenant's administrators were last told of stuck work, and a digest of what was stuck.
+-- A tenant's administrators have been told of what got stuck up to this time.
 create table batonflow.administrator_notices (
   tenant text collate "C" primary key,
-  sent_at timestamptz not null
+  told_until timestamptz not null
 );
 `;

@@ -17,6 +17,7 @@ import { type LockedRun, lockRuns } from '../../runs/storage/commands.ts';
 import { keepAttachments } from '../attachments/rows.ts';
 import { HookedCommits } from '../hooks/hooked-commits.ts';
 import type { CountCache } from '../listing/counts.ts';
+import { isEligibleNow, withEligibility } from '../review/hand-over.ts';
 import { actorFor, requireAllowed, requireDelegatorAssigned } from '../rules/access.ts';
 import { TaskChange } from '../rules/change.ts';
 import { delegatorOf } from '../rules/seats.ts';
@@ -54,6 +55,8 @@ interface Submission {
   command: TaskCommand;
   /** What the directory has said of delegators: their roles, or undefined for someone who has left. */
   delegatorRoles: Map<string, string[] | undefined>;
+  /** Whether the caller meets the task's conditions, once the directory has been asked. */
+  isEligible?: boolean;
   replayed?: Replayed;
 }
 
@@ -63,6 +66,7 @@ type CommandResult =
   /** Someone else holds the task or its run, or has changed the task. */
   | { kind: 'stale' }
   | { kind: 'needs_roles'; userId: string }
+  | { kind: 'needs_eligibility'; task: TaskState }
   | { kind: 'needs_replay'; run: RunKey; question: ReplayQuestion };
 
 interface Plan {
@@ -151,6 +155,9 @@ export class TaskWriter {
       if (result.kind === 'applied') return result.value as Result;
       if (result.kind === 'needs_roles') {
         submission.delegatorRoles.set(result.userId, await people.rolesOf(tenant, result.userId));
+      } else if (result.kind === 'needs_eligibility') {
+        const reader = { db: database.forTenant(tenant).reader(tx), caller: submission.caller };
+        submission.isEligible = await isEligibleNow(people, reader, result.task);
       } else if (result.kind === 'needs_replay' && result.question.isPassing && catchUpMs.length > 0) {
         database.fallbacks.count('task_write_repeated');
         await delay(catchUpMs.shift());
@@ -241,7 +248,14 @@ export class TaskWriter {
     db: Queryable,
   ): Promise<Plan | CommandResult> {
     const { caller, command, delegatorRoles } = submission;
-    const task = requireAllowed(caller, found, command.taskId, command.action);
+    const hasConditions =
+      !!found?.eligibleIf.length && (command.action === 'complete' || command.action === 'claim');
+    // The directory has the last word, and not the task's last review. It is asked once all else allows the command.
+    const current = hasConditions
+      ? withEligibility(found, caller.actor.userId as string, submission.isEligible ?? true)
+      : found;
+    const task = requireAllowed(caller, current, command.taskId, command.action);
+    if (hasConditions && submission.isEligible === undefined) return { kind: 'needs_eligibility', task };
     requireEdition(task, command.edition);
     const delegator =
       command.action === 'complete' && this.#deps.people.hasDirectory && delegatorOf(caller, task);

@@ -70,9 +70,10 @@ export function rightsFor(action: TaskAccess): Right[] {
 
 /** The one rule for who may do what to a task, on every channel. Returns undefined if the caller may. */
 export function refusalOf(caller: Principal, task: TaskState, action: TaskAccess): Refusal | undefined {
-  // A requester replies to a task that they usually cannot see.
+  // The requester is asked even where they may not see the task.
   const wasAsked = action === 'reply' && !!task.question && caller.actor.userId === task.createdBy;
-  if (!wasAsked && !maySeeTask(caller, task)) return () => notFoundError(caller, task);
+  if (!wasAsked && !maySeeTask(caller, task))
+    return () => (action !== 'view' && lostToOtherStage(caller, task)) || notFoundError(caller, task);
   if (action === 'view') return undefined;
   const permission = permissions[action];
   if (permission.needsPerson && caller.actor.userId === undefined)
@@ -193,6 +194,16 @@ function maySeeTask(caller: Principal, task: TaskState): boolean {
     task.voters.includes(userId) ||
     coversOn(caller, task).some((cover) => isOnIt(cover) && (isOpen(task) || task.updatedAt >= cover.since))
   );
+}
+
+/** A stage leaves the inbox of whoever decides the one beside it, and they may still have it on their screen. */
+function lostToOtherStage(
+  { actor: { userId }, roles }: Principal,
+  task: TaskState,
+): BatonflowError | undefined {
+  if (task.approvalId === null || userId === undefined || userId === task.createdBy) return undefined;
+  if (!task.excluded.includes(userId) || !isAssigned({ userId, roles }, task)) return undefined;
+  return new BatonflowError('separation_of_duties', bars.excluded);
 }
 
 /** Someone who lost the task is told who reassigned it, and nothing else about it. */

@@ -61,8 +61,8 @@ export class TaskChange {
   answerBytes = 0;
   /** When its events count as recorded, if not when they are written. */
   recordedAt?: number;
-  /** Whether who can act may have changed in a way that no history entry tells of. */
-  needsReview = false;
+  /** Whether to ask afterwards if anyone can act on the task. Unless set, that depends on the entries. */
+  needsReview?: boolean;
   readonly entries: NewHistoryEntry[] = [];
   readonly notifications: NewNotification[] = [];
   readonly events: SubjectEvent[] = [];

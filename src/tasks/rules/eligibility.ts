@@ -9,7 +9,7 @@ const personFields = ['id', 'userId', 'roles', 'attributes'];
 
 export const eligibleIfSchema = textSchema.trim().superRefine((source, context) => {
   try {
-    const { whole, references } = parseTemplate(source, roots);
+    const { whole, references } = parseTemplate(source, roots, { strict: true });
     if (!whole) context.addIssue('must be one expression, written as $' + '{...}');
     for (const { root, path } of references)
       if (root === 'person' && !personFields.includes(path[0] ?? 'id'))
@@ -26,7 +26,7 @@ export function eligibilityTest(
   contextData: Record<string, unknown>,
   now: number,
 ): (person: KnownPerson) => boolean {
-  const templates: Template[] = conditions.map((source) => parseTemplate(source, roots));
+  const templates: Template[] = conditions.map((source) => parseTemplate(source, roots, { strict: true }));
   return ({ userId, roles, attributes = {} }) => {
     const values = { person: { id: userId, userId, roles, attributes }, contextData };
     const environment = { values, now: new Date(now), ...neutralLocale, budget: new EvaluationBudget() };

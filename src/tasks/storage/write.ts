@@ -15,6 +15,7 @@ import {
   type Transaction,
 } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
+import type { People } from '../../people/people.ts';
 import type { ClosingRun } from '../../runs/recorder.ts';
 import { keyOf, runKeyFields } from '../../runs/run.ts';
 import { insertRequesterNotifications } from '../collaboration/requester-notifications.ts';
@@ -23,6 +24,7 @@ import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
 import { changingColumns, fixedColumns } from './columns.ts';
 import { readTasks } from './read.ts';
+import { awaitsReview, callsForReview, insertReviews } from './reviews.ts';
 
 // Tasks, their history and their notifications are written in one statement, however many there are.
 
@@ -46,6 +48,7 @@ export interface TaskListeners {
   stream: TaskStream;
   wakeups: Wakeups;
   monitor: TaskObserver;
+  people: People;
 }
 
 /** One task's changes, merged. */
@@ -77,15 +80,25 @@ const writtenColumns: Columns<Written> = {
 /** `tx` holds the tasks' runs, and the tasks are unchanged since they were read. */
 export async function writeChanges(
   tx: Transaction,
-  { stream, monitor }: TaskListeners,
+  { stream, monitor, wakeups, people }: TaskListeners,
   changes: readonly TaskChange[],
 ): Promise<void> {
   const writes = Array.from(groupBy(changes, ({ task }) => task.taskId).values(), merge);
   const created = writes.filter(({ origin }) => origin);
   const changed = writes.filter(({ origin }) => !origin);
-  if (created.length > 0) await writeWithHistory(tx, created, insertTasks(tx, created));
-  if (changed.length > 0 && !(await writeWithHistory(tx, changed, updateTasks(tx, changed))))
+  const toReview = changes
+    .filter((change) => callsForReview(change, people.hasDirectory))
+    .map(({ task }) => task);
+  // They ride along with either statement.
+  const reviews = toReview.length > 0 && insertReviews(toReview);
+  if (created.length > 0) await writeWithHistory(tx, created, insertTasks(tx, created), reviews);
+  if (
+    changed.length > 0 &&
+    !(await writeWithHistory(tx, changed, updateTasks(tx, changed), created.length === 0 && reviews))
+  )
     throw new Error('A task changed while its run was locked.');
+  // The others are left to the next poll, which reviews many at once.
+  if (toReview.some(awaitsReview)) tx.afterCommit(() => wakeups.announce('reviews-due'));
   await stream.recordTasks(tx, changes);
   observeCommit(tx, monitor, changes);
 }
@@ -213,7 +226,12 @@ function isUnchanged(tx: Queryable, writes: readonly Write[]): Sql {
 }
 
 /** Runs `statement` on the tasks `t`, and adds the history and notifications of those that it wrote. */
-async function writeWithHistory(tx: Queryable, writes: readonly Write[], statement: Sql): Promise<boolean> {
+async function writeWithHistory(
+  tx: Queryable,
+  writes: readonly Write[],
+  statement: Sql,
+  reviews: Sql | false = false,
+): Promise<boolean> {
   const entries = writes.flatMap(({ task, entries }) =>
     entries.map((entry, index) => ({ task, fromEnd: entries.length - 1 - index, ...entry })),
   );
@@ -260,6 +278,7 @@ async function writeWithHistory(tx: Queryable, writes: readonly Write[], stateme
       insertHistory,
       notifications.length > 0 && insertNotifications,
       insertRequesterNotifications(tx, writes),
+      reviews,
       ...decisionWrites(tx, writes),
     ],
   });
