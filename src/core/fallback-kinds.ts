@@ -47,6 +47,7 @@ export const fallbackKinds = {
   hook_failed: 'A task hook failed or ran out of time, so its answer was rolled back.',
   hook_missing: 'An answer was refused, since this process lacks a hook that the workers have.',
   hook_retired: 'The workers no longer have a task hook, so answers are taken without it.',
+  link_left_out: 'A mail went without its decision link, for want of an address or a key.',
   task_write_repeated: 'A task or a draft changed as it was written, so the write was planned again.',
   answer_needed_replay: 'A run was replayed to tell whether it would read an answer.',
   large_task_read_alone: 'A task was too large to be read in a batch.',

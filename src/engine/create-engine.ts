@@ -140,6 +140,10 @@ function toEngine(components: Components): Engine {
     apiKeys: admission.guard(createApiKeys({ database })),
     // Every tenant's requests read these, so they share no limit that one tenant could use up.
     signIns: wrapMethods(createSignIns({ database }), (call) => admission.runUnlimited(call)),
+    decisionLinks: components.links.api(
+      (work) => admission.run(work),
+      (caller) => sessionOf(caller).tasks,
+    ),
     metrics: () => admission.runUnlimited(readMetrics),
     readiness: async () => (closing ? notReady('The engine is closing.') : checkReadiness(database)),
     as: (identity, options) =>

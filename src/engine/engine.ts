@@ -8,6 +8,7 @@ import type { Tx } from '../database/sql.ts';
 import type { DocumentsApi } from '../documents/api.ts';
 import type { FormsApi } from '../forms/registry/api.ts';
 import type { Intake } from '../intake/api.ts';
+import type { DecisionLinks } from '../links/links.ts';
 import type { Changes, ChangesOptions } from '../live/changes.ts';
 import type { Readiness } from '../monitoring/health.ts';
 import type { Notifications } from '../notifications/api.ts';
@@ -86,6 +87,8 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   readonly apiKeys: ApiKeys;
   /** The sessions of people who have signed in with `oidc`. */
   readonly signIns: SignIns;
+  /** Checks the links in mail, for the handler's page `/decide`. */
+  readonly decisionLinks: DecisionLinks;
   /** In Prometheus's text format. The figures span all tenants. */
   metrics(): Promise<string>;
   /** Not ready while it closes, or while the database cannot be used. It returns within two seconds. */

@@ -8,6 +8,7 @@ import { Documents } from '../documents/documents.ts';
 import { EventStream } from '../events/stream.ts';
 import { requestChecker } from '../intake/check-request.ts';
 import { sweepRequestDrafts } from '../intake/drafts.ts';
+import { Links } from '../links/links.ts';
 import { Monitor } from '../monitoring/monitor.ts';
 import { Channels } from '../notifications/channels/channels.ts';
 import { IdentityPropagator } from '../outbox/identity.ts';
@@ -69,6 +70,7 @@ export interface Components extends Composition {
   draftSaves: DraftSaves;
   attachments: Settings['attachments'];
   channels: Channels;
+  links: Links;
   housekeeping: Housekeeping;
   /** Starts the background jobs, which makes the process a worker. */
   startWorker(): Promise<void>;
@@ -112,7 +114,15 @@ export function wire(
   // Where outbox entries go.
   const identityPropagator = new IdentityPropagator(settings.identity, database, logger);
   const stream = new EventStream(settings.events, { database, wakeups, pollMs });
-  const channels = new Channels(settings.notifications, { database, wakeups, people, pollMs });
+  const links = new Links({
+    database,
+    people,
+    forms: composition.forms,
+    keys: identityPropagator.keys,
+    settings: settings.notifications,
+  });
+  const addLinks = links.addTo.bind(links);
+  const channels = new Channels(settings.notifications, { database, wakeups, people, pollMs, addLinks });
   const slots = new Slots(
     new Map([...channels.destinations, ...stream.destinations, ...operationDestinations(operations, logger)]),
   );
@@ -240,6 +250,7 @@ export function wire(
     draftSaves: new DraftSaves(),
     attachments,
     channels,
+    links,
     housekeeping,
     async startWorker() {
       await checkRetainedNames(database, settings.retention, logger);

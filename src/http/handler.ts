@@ -4,6 +4,7 @@ import type { Engine } from '../engine/engine.ts';
 import { createIdentify, requireAuthentication } from './auth/authenticate.ts';
 import { createSignIn } from './auth/oidc/sign-in.ts';
 import { allowOrigins, requireJson, securityHeaders } from './browser-security.ts';
+import { decideRoutes } from './decide/routes.ts';
 import { attachmentHandlers } from './handlers/attachments.ts';
 import { streamChanges } from './handlers/changes.ts';
 import { definitionHandlers } from './handlers/definitions.ts';
@@ -24,7 +25,7 @@ import { Throttle } from './throttle.ts';
 
 /**
  * The API under `/v1` and the inbox page, as a fetch handler. Everything needs authentication, except for the scripts
- * under `/embed` and the sign-in routes.
+ * under `/embed`, the sign-in routes, and `/decide`, which takes a signed link.
  */
 export function createHandler(
   engine: Engine,
@@ -55,6 +56,7 @@ export function createHandler(
     .basePath(root)
     .route('/embed', embedRoutes())
     .route('/auth', signIn?.routes ?? new Hono())
+    .route('/decide', decideRoutes(engine, throttle))
     .use(allowOrigins(cors))
     .use(requireAuthentication(identify, settings, throttle))
     .post('*', requireJson, limitBody)

@@ -91,6 +91,7 @@ const taskDefinition = namedObject('TaskDefinition', {
   defaultSla: z.union([text, z.number()]).nullable(),
   defaultAssignment: z.object({ ...assignment.shape, requesterManager: z.boolean().optional() }),
   defaultRules,
+  decideByLink: z.boolean(),
   revision: text,
   scope: definitionScope,
   ...lastChange,

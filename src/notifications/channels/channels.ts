@@ -2,7 +2,7 @@ import { BatonflowError } from '../../core/errors.ts';
 import { Loop } from '../../core/loop.ts';
 import { TenantQueue } from '../../database/tenant-queue.ts';
 import type { Destination } from '../../outbox/entry.ts';
-import { type Capture, channelDestination } from '../senders/destination.ts';
+import { type AddLinks, type Capture, channelDestination } from '../senders/destination.ts';
 import { channelTarget, closing, declareChannels } from './batches.ts';
 import { type ChannelDependencies, collecting } from './collect.ts';
 import { collectingForRequesters } from './collect-for-requesters.ts';
@@ -23,7 +23,10 @@ export class Channels {
   readonly #declaring: Loop;
   readonly #queues: Queue[] = [];
 
-  constructor(settings: ChannelSettings | undefined, deps: ChannelDependencies & { pollMs: number }) {
+  constructor(
+    settings: ChannelSettings | undefined,
+    deps: ChannelDependencies & { pollMs: number; addLinks: AddLinks },
+  ) {
     const { database, people, pollMs } = deps;
     if (settings?.email && !people.hasDirectory) {
       throw new BatonflowError(
@@ -62,7 +65,7 @@ export class Channels {
     for (const channel of own)
       this.destinations.set(
         channelTarget(channel),
-        channelDestination(database, settings, channel, () => this.capture),
+        channelDestination(database, settings, channel, () => this.capture, deps.addLinks),
       );
   }
 

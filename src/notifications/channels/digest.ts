@@ -23,6 +23,8 @@ export interface DigestItem {
   priority: Priority;
   dueDate: string | null;
   covering: boolean;
+  /** Added as a mail leaves, and never stored. */
+  decideUrl?: string;
 }
 
 export interface RequestDigestItem

@@ -2,6 +2,7 @@ import { createECDH } from 'node:crypto';
 import { z } from 'zod';
 import { type Duration, durationSchema } from '../../core/time.ts';
 import { functionSchema } from '../../core/validation.ts';
+import { linkTexts } from '../../links/texts.ts';
 
 export const outsideChannels = ['email', 'push', 'webhook'] as const;
 export type OutsideChannel = (typeof outsideChannels)[number];
@@ -11,6 +12,7 @@ type RequestUrl = (request: { tenant: string; runId: string }) => string;
 
 /** The words of mail and push messages. A name in braces stands for a value. */
 export const defaultTexts = {
+  ...linkTexts,
   assignment: 'New task',
   high_priority: 'High priority',
   mention: 'You were mentioned',
@@ -56,6 +58,8 @@ export interface ChannelOptions {
   taskUrl?: TaskUrl;
   /** The same for a request. Without this or `inboxUrl`, a message to a requester has no link. */
   requestUrl?: RequestUrl;
+  /** Where people reach the handler's page `/decide`, for `decideByLink`. It is beside `inboxUrl` unless set. */
+  decideUrl?: string;
   /** `smtp` is a URL such as `smtps://user:password@mail.example.com`. Needs a `directory`. */
   email?: { smtp: string; from: string };
   /** A VAPID key pair, and a `mailto:` or `https:` address at which push services can reach the host. */
@@ -109,6 +113,9 @@ export const channelOptionsSchema = z
       .optional(),
     taskUrl: functionSchema<TaskUrl>().optional(),
     requestUrl: functionSchema<RequestUrl>().optional(),
+    decideUrl: text
+      .pipe(z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }))
+      .optional(),
     email: emailSchema.optional(),
     push: pushSchema.optional(),
     webhook: z.boolean().optional(),

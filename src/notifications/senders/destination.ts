@@ -15,12 +15,15 @@ export type CapturedMessage = OutgoingMessage & { tenant: string; userId: string
 
 export type Capture = (message: CapturedMessage) => void;
 
+export type AddLinks = (tenant: string, message: ChannelMessage) => Promise<ChannelMessage>;
+
 /** A channel's library is loaded with its first message. */
 export function channelDestination(
   db: Queryable,
   settings: ChannelSettings,
   channel: OutsideChannel,
   currentCapture: () => Capture | undefined,
+  addLinks: AddLinks,
 ): Destination {
   let sender: Sender | undefined;
   return {
@@ -28,7 +31,8 @@ export function channelDestination(
     async deliver({ tenant, entryId, payload }, _actor, { signal }) {
       sender ??= await loadSender(db, settings, channel);
       try {
-        const message = decode<ChannelMessage>(payload);
+        const stored = decode<ChannelMessage>(payload);
+        const message = channel === 'email' ? await addLinks(tenant, stored) : stored;
         if (channel !== 'webhook' && hasUnknownLocale(message)) db.fallbacks.count('unknown_locale');
         const take = currentCapture();
         const capture: SendContext['capture'] =

@@ -90,7 +90,9 @@ function withDefaults(smtp: string): string {
 }
 
 function plainBody({ tasks, more, url, footer }: RenderedMessage): string {
-  const blocks = tasks.map((task) => `${task.title}\n${task.facts}\n${task.url}`);
+  const blocks = tasks.map(
+    ({ title, facts, url, link }) => `${title}\n${facts}\n${url}${link ? `\n${link.text}: ${link.url}` : ''}`,
+  );
   if (more) blocks.push(`${more}\n${url}`);
   return `${[...blocks, footer].join('\n\n')}\n`;
 }
@@ -100,7 +102,13 @@ function htmlBody({ locale, subject, tasks, more, url, footer }: RenderedMessage
     href ? `<a href="${escapeHtml(href)}" style="font-weight:600">${escapeHtml(text)}</a>` : escapeHtml(text);
   const quiet = (text: string): string =>
     `<span style="color:#666;font-size:13px">${escapeHtml(text)}</span>`;
-  const blocks = tasks.map((task) => `${link(task.url, task.title)}<br>${quiet(task.facts)}`);
+  const blocks = tasks.map((task) =>
+    [
+      link(task.url, task.title),
+      quiet(task.facts),
+      ...(task.link ? [link(task.link.url, task.link.text)] : []),
+    ].join('<br>'),
+  );
   if (more) blocks.push(link(url, more));
   return `<!doctype html>
 <html lang="${escapeHtml(locale)}"><head><meta charset="utf-8"><title>${escapeHtml(subject)}</title></head>

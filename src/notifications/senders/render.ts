@@ -9,7 +9,7 @@ export interface RenderedMessage {
   /** A subject that reveals nothing about any task. */
   untitled: string;
   /** Or requests, whose `url` is empty if the host has given none. */
-  tasks: { title: string; facts: string; url: string }[];
+  tasks: { title: string; facts: string; url: string; link?: { text: string; url: string } }[];
   /** About the tasks that are not listed. */
   more?: string;
   /** Of the task if there is one, or else of the inbox. */
@@ -42,7 +42,8 @@ export function renderMessage(
   const translate = translator(settings.texts, locale);
   const dates = dateFormat(locale, message.timeZone) ?? (dateFormat(locale) as Intl.DateTimeFormat);
   const number = (count: number): string => count.toLocaleString(locale);
-  const ofTasks = message.tasks.map(({ taskId, kind, title, priority, dueDate, covering }) => ({
+  const ofTasks = message.tasks.map(({ taskId, kind, title, priority, dueDate, covering, decideUrl }) => ({
+    link: decideUrl ? { text: translate('linkInMail'), url: decideUrl } : undefined,
     kind: translate(kind),
     title: oneLine(title),
     url: linkTo(settings, tenant, taskId),
@@ -72,7 +73,7 @@ export function renderMessage(
     tasks,
     more: unlisted > 0 ? translate('more', { count: number(unlisted) }) : undefined,
     url: isOne ? first.url : (settings.inboxUrl ?? first.url),
-    footer: translate('footer'),
+    footer: `${ofTasks.some(({ link }) => link) ? `${translate('linkWarning')} ` : ''}${translate('footer')}`,
   };
 }
 
@@ -86,10 +87,10 @@ function describeRequest(
   return { kind: news, title: oneLine(title), facts: facts.filter(Boolean).join(' · ') };
 }
 
-type Translate = (name: TextName, values?: Record<string, string>) => string;
+export type Translate = (name: TextName, values?: Record<string, string>) => string;
 
 /** Each text comes from the locale, or else its language, or else English. `texts` has lower-case keys. */
-function translator(texts: ReadonlyMap<string, MessageTexts>, locale: string): Translate {
+export function translator(texts: ReadonlyMap<string, MessageTexts>, locale: string): Translate {
   const tag = locale.toLowerCase();
   const sources = [tag, tag.replace(/-.*/, ''), 'en'].map((key) => texts.get(key));
   return (name, values = {}) =>
@@ -111,7 +112,7 @@ export function hasUnknownLocale({ locale, timeZone }: ChannelMessage): boolean 
   return !knownLocale(locale) || (timeZone !== undefined && !dateFormat('en', timeZone));
 }
 
-function knownLocale(given = 'en'): string | undefined {
+export function knownLocale(given = 'en'): string | undefined {
   try {
     return Intl.getCanonicalLocales(given.trim().replaceAll('_', '-'))[0] as string;
   } catch {

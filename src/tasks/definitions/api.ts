@@ -12,6 +12,7 @@ import { findFormVersion } from '../../forms/registry/queries.ts';
 import type { People } from '../../people/people.ts';
 import type { DefinitionFilter } from '../../scopes/list.ts';
 import { findInScopes, ScopedStore, type ScopeOption, scopeSchema } from '../../scopes/scoped-store.ts';
+import { whyNoLink } from './decide-by-link.ts';
 import {
   definitionChangeSchema,
   type NormalizedDefinition,
@@ -64,10 +65,14 @@ export function createTaskDefinitionsApi(
     source: DefinitionSource,
     revision?: string | null,
   ): Promise<StoredTaskDefinition> {
-    const definition = withDefaults(given, (await lockActiveForm(tx, given)).kind);
-    const systemRules =
-      tenant === undefined ? {} : await taskDefinitions.systemRulesOf(tx, tenant, given.taskType);
-    const loosened = loosenedRules(given.defaultRules, systemRules);
+    const formStore = await lockActiveForm(tx, given);
+    const definition = withDefaults(given, formStore.kind);
+    const system =
+      tenant === undefined ? undefined : await taskDefinitions.systemDefinitionOf(tx, tenant, given.taskType);
+    const noLink =
+      given.decideByLink && whyNoLink((await findFormVersion(tx, formStore, given.form))?.form, system);
+    if (noLink) throw invalidDefinition([{ path: 'decideByLink', message: noLink }]);
+    const loosened = loosenedRules(given.defaultRules, system?.defaultRules ?? {});
     if (loosened.length > 0)
       throw invalidDefinition(
         loosened.map(({ path, message }) => ({ path: `defaultRules.${path}`, message })),

@@ -30,6 +30,8 @@ export interface TaskDefinition {
   defaultAssignment?: AssignTo;
   /** For the rules that a task leaves out. A tenant can tighten those of a system definition, and not loosen them. */
   defaultRules?: TaskRules;
+  /** Puts into its mail a link with which the reader, or whoever gets the mail, can answer without signing in. */
+  decideByLink?: boolean;
 }
 
 export interface TaskDefinitionChange extends TaskDefinition {
@@ -85,6 +87,7 @@ export const taskDefinitionSchema = z
     defaultSla: slaSchema.nullish(),
     defaultAssignment: assignToSchema.default({ roles: [], users: [] }),
     defaultRules: defaultRulesSchema.default({}),
+    decideByLink: z.boolean().default(false),
   })
   .refine(({ defaultSlaDays, defaultSla }) => !defaultSlaDays || (defaultSla ?? null) === null, {
     path: ['defaultSla'],
@@ -114,7 +117,10 @@ export function withDefaults(
 export function temporaryDefinition(generatedName: string, name: string): NormalizedDefinition {
   const given = { taskType: generatedName, name, description: null, form: generatedName };
   const defaultAssignment = { roles: [], users: [] };
-  return withDefaults({ ...given, defaultPriority: 'medium', defaultAssignment, defaultRules: {} }, 'tenant');
+  return withDefaults(
+    { ...given, defaultPriority: 'medium', defaultAssignment, defaultRules: {}, decideByLink: false },
+    'tenant',
+  );
 }
 
 export function slaOf({ defaultSla, defaultSlaDays }: NormalizedDefinition): Duration | null {

@@ -9,6 +9,7 @@ import { configurationActor, type FormRegistry } from '../../forms/registry/regi
 import { ScopedStore } from '../../scopes/scoped-store.ts';
 import type { TaskHooks } from '../hooks/hooks.ts';
 import type { ParsedRules } from '../workflow/request.ts';
+import { whyNoLink } from './decide-by-link.ts';
 import { type NormalizedDefinition, type ParsedDefinition, withDefaults } from './definition.ts';
 import { InlineForms, type TemporaryForm } from './inline-forms.ts';
 import {
@@ -79,6 +80,8 @@ export class TaskDefinitions {
           `${subject} names the form "${definition.form}". The forms are: ${listNames(forms.configured.keys())}.`,
         );
       }
+      const noLink = definition.decideByLink && whyNoLink(forms.configured.get(definition.form)?.form);
+      if (noLink) throw new BatonflowError('invalid_configuration', `${subject}: decideByLink ${noLink}.`);
       this.configured.set(definition.taskType, withDefaults(definition, 'system'));
     }
   }
@@ -89,11 +92,16 @@ export class TaskDefinitions {
     tenant: string,
     { taskType, form }: { taskType?: string; form?: object },
     runId?: string,
-  ): Promise<FoundDefinition & TaskForm & { systemRules: ParsedRules }> {
+  ): Promise<FoundDefinition & TaskForm & { systemRules: ParsedRules; system?: NormalizedDefinition }> {
     if (!form) {
       const found = await this.#find(db, tenant, taskType as string);
       const systemRules = found.system?.definition.defaultRules ?? {};
-      return { ...found.effective, systemRules, ...(await this.#formOf(db, tenant, found)) };
+      return {
+        ...found.effective,
+        systemRules,
+        system: found.system?.definition,
+        ...(await this.#formOf(db, tenant, found)),
+      };
     }
     const temporary = await this.#inlineForms.read(db, { tenant, runId }, form, taskType === undefined);
     const { definition, id, content } = temporary;
@@ -102,7 +110,15 @@ export class TaskDefinitions {
     const systemRules = found?.system?.definition.defaultRules ?? {};
     const pin: FormVersion = { formType: 'tenant', formId: definition.form, formVersion: 1 };
     const isDeciding = decisionOf(content.form) !== undefined;
-    return { ...chosen, systemRules, pin, form: content.form, isDeciding, temporary };
+    return {
+      ...chosen,
+      systemRules,
+      system: found?.system?.definition,
+      pin,
+      form: content.form,
+      isDeciding,
+      temporary,
+    };
   }
 
   /** The form that a new task of the type would get. Undefined if asking for one would stall a run. */
@@ -115,8 +131,12 @@ export class TaskDefinitions {
     }
   }
 
-  async systemRulesOf(db: Queryable, tenant: string, taskType: string): Promise<ParsedRules> {
-    return (await this.#candidates(db, tenant, taskType)).system?.definition.defaultRules ?? {};
+  async systemDefinitionOf(
+    db: Queryable,
+    tenant: string,
+    taskType: string,
+  ): Promise<NormalizedDefinition | undefined> {
+    return (await this.#candidates(db, tenant, taskType)).system?.definition;
   }
 
   /** Saves the configured definitions, except those that were changed at run time. */

@@ -41,7 +41,7 @@ type StoredRow = DefinitionRow & { scope: DefinitionScope; updatedBy: string; up
 export const definitionColumns: Sql = sql`
   d.task_type as "taskType", d.name, d.description, d.form_id as form, d.form_type as "formType",
   d.default_priority as "defaultPriority", d.default_sla_days as "defaultSlaDays", d.default_sla as "defaultSla",
-  d.default_assignment as "defaultAssignment", d.default_rules as "defaultRules", d.source`;
+  d.default_assignment as "defaultAssignment", d.default_rules as "defaultRules", d.decide_by_link as "decideByLink", d.source`;
 
 const maxTypesNamed = 50;
 
@@ -115,6 +115,7 @@ export function upsertDefinition(
     default_sla: definition.defaultSla === null ? null : JSON.stringify(definition.defaultSla),
     default_assignment: JSON.stringify(definition.defaultAssignment),
     default_rules: JSON.stringify(definition.defaultRules),
+    decide_by_link: definition.decideByLink,
   };
   const [before, after] = ['d', 'excluded'].map((alias) => columnList(Object.keys(content), alias));
   const conditions = {

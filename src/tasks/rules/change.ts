@@ -35,6 +35,7 @@ export interface CreationData {
   contextData: Encoded;
   /** The tenant's definition, or undefined if the task uses the system's definition of its type. */
   tenantDefinitionId: string | undefined;
+  decideByLink?: boolean;
 }
 
 /** The files that an answer names. */

@@ -195,6 +195,7 @@ function insertTasks(tx: Queryable, writes: readonly Write[]): Sql {
     ...ofTask({ ...fixedColumns, ...changingColumns }),
     revision: ['int', () => 1],
     context_data: ['encrypted', ({ origin }) => tx.vault.encrypt(origin?.contextData as Encoded)],
+    decide_by_link: ['boolean', ({ origin }) => origin?.decideByLink ?? false],
     task_definition_type: ['text', ({ origin }) => (origin?.tenantDefinitionId ? 'tenant' : 'system')],
     tenant_task_definition_id: ['uuid', ({ origin }) => origin?.tenantDefinitionId],
     system_task_definition_task_type: [

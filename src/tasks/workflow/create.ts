@@ -10,6 +10,7 @@ import { presetIssues } from '../../forms/answer/submission.ts';
 import { decisionOf } from '../../forms/decision.ts';
 import type { Intent } from '../../runs/recorder.ts';
 import { beganInFormatOne } from '../../runs/storage/runs-table.ts';
+import { decidesByLink, whyNoLink } from '../definitions/decide-by-link.ts';
 import { slaOf } from '../definitions/definition.ts';
 import type { TaskDefinitions } from '../definitions/definitions.ts';
 import type { TemporaryForm } from '../definitions/inline-forms.ts';
@@ -53,11 +54,16 @@ export async function createTask(
   if (action !== 'createHumanTask' && !request.form) throw refuse('form', 'is required');
   const resolved = await taskDefinitions.resolve(db, tenant, request, runId);
   const { definition, tenantDefinitionId, form, pin, isDeciding, temporary } = resolved;
+  const byTenant = intent.byTenant || !!request.stage?.byTenant;
+  const closed = byTenant && taskDefinitions.hooks.whyClosedToTenants(definition.taskType);
+  if (closed) throw refuse('taskType', closed);
+  const noLink = request.decideByLink && whyNoLink(form);
+  if (noLink) throw refuse('decideByLink', noLink);
   const rules = effectiveRules({
     request,
     definition: definition.defaultRules,
     system: resolved.systemRules,
-    byTenant: intent.byTenant || !!request.stage?.byTenant,
+    byTenant,
   });
   const { requesterManager, ...assignment } = request.assignTo ?? definition.defaultAssignment;
   const needsDirectory =
@@ -135,7 +141,11 @@ export async function createTask(
 
   const { taskId, formId, priority } = task;
   const change = new TaskChange(task, systemActor('workflow'));
-  change.origin = { contextData: encodeOwn(request.contextData), tenantDefinitionId };
+  change.origin = {
+    contextData: encodeOwn(request.contextData),
+    tenantDefinitionId,
+    decideByLink: decidesByLink(request, byTenant, resolved),
+  };
   change.record('created', {}, { after: { assignment, priority, dueDate: toDate(dueDate) } });
   change.emit('Created', { taskId });
   announce(change);

@@ -47,6 +47,8 @@ export interface TaskRules {
 }
 
 export interface TaskDetails extends TaskRules {
+  /** In place of the definition's `decideByLink`. */
+  decideByLink?: boolean;
   /** The definition's name unless set. */
   title?: string;
   description?: string;
@@ -125,6 +127,7 @@ export const requestSchema = z
       })
       .optional(),
     contextData: z.record(z.string(), z.unknown()).default({}),
+    decideByLink: z.boolean().optional(),
     ...changeableFields,
     ...ruleFields,
   })

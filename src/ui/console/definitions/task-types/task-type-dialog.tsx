@@ -117,6 +117,7 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
         defaultPriority,
         defaultAssignment: { ...type?.defaultAssignment, roles, users },
         defaultRules: type?.defaultRules,
+        decideByLink: type?.decideByLink,
         revision: edit.revision,
       })
       .catch(handleSaveError);
