@@ -230,7 +230,10 @@ serverTest(
     const document = (taskType) => ({
       id: 'ours',
       version: 1,
-      steps: [{ id: 'ask', type: 'task', taskType, onRejection: 'end' }],
+      steps: [
+        { id: 'ask', type: 'task', taskType, onRejection: 'end' },
+        { id: 'end', type: 'complete' },
+      ],
     });
     await expect(admin.documents.publish(document('mapping'))).rejects.toThrow('not open to tenants');
     await admin.documents.publish(document('other'));
