@@ -250,3 +250,18 @@ test('share a transaction, and handle a message once', async () => {
   await engine.idle();
   expect((await runs.list()).items).toMatchObject([{ status: 'completed' }]);
 });
+
+test('share a task', async () => {
+  const { config, saveMapping } = guide('share-a-task');
+  const { engine, as, start, runs } = await open(config);
+  const invoiceFor = (service) => start('export-invoice', { service });
+  const runIds = [await invoiceFor('Hosting'), await invoiceFor('Hosting'), await invoiceFor('Support')];
+  const ann = as('ann', 'accounting');
+  expect(await tasksOf(ann)).toMatchObject([
+    { title: 'Which item is "Hosting"?', waiters: 2 },
+    { waiters: 1 },
+  ]);
+  await answer(ann, { item: 'H-1' });
+  expect(await saveMapping(engine, 'acme', 'Support', 'S-1')).toEqual({ resolved: true });
+  expect(await Promise.all(runIds.map((runId) => runs.result(runId)))).toEqual(['H-1', 'H-1', 'S-1']);
+});

@@ -307,12 +307,16 @@ bundlingTest('a standalone build of Next.js serves the API and the inbox', async
 
 test('the samples in the docs compile, and types are inferred from definitions', async () => {
   const pages = ['README.md', ...pagesIn(installed, 'docs')];
-  mkdirSync(join(consumer, 'samples'));
+  // `TaskTypes` holds for a whole program, so the samples that add to it are compiled apart.
+  const folders = ['samples', 'typed-tasks'];
+  for (const folder of folders) mkdirSync(join(consumer, folder));
+  cpSync(`${projectRoot}test/fixtures/task-types.ts`, join(consumer, 'typed-tasks/task-types.ts'));
   installReact();
   for (const page of pages) {
     for (const language of ['ts', 'tsx']) {
       const name = `${page.replaceAll('/', '-')}-${language}.${language}`;
-      writeFileSync(join(consumer, 'samples', name), samplesOf(page, language));
+      const samples = samplesOf(page, language);
+      writeFileSync(join(consumer, folders[Number(samples.includes('interface TaskTypes'))], name), samples);
     }
   }
   for (const name of ['types.ts', 'form-types.ts', 'client-types.ts'])
@@ -327,11 +331,11 @@ test('the samples in the docs compile, and types are inferred from definitions',
     noEmit: true,
     skipLibCheck: true,
   };
-  writeFileSync(join(consumer, 'tsconfig.json'), JSON.stringify({ compilerOptions, include: ['samples'] }));
 
   expect(pages.filter((page) => samplesOf(page)).length).toBeGreaterThan(30);
-  expect(await startProcess(`${projectRoot}node_modules/.bin/tsc`, [], { cwd: consumer }).exited).toEqual({
-    code: 0,
-    output: '',
-  });
+  for (const folder of folders) {
+    writeFileSync(join(consumer, 'tsconfig.json'), JSON.stringify({ compilerOptions, include: [folder] }));
+    const compiler = startProcess(`${projectRoot}node_modules/.bin/tsc`, [], { cwd: consumer });
+    expect(await compiler.exited).toEqual({ code: 0, output: '' });
+  }
 });

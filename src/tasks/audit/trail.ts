@@ -17,6 +17,7 @@ import { candidatesOf, countUpTo } from '../listing/find.ts';
 import { type ParsedConditions, selectionOf } from '../listing/selection.ts';
 import { redactEntry } from '../present.ts';
 import { visibleTo } from '../rules/access-sql.ts';
+import { withSharedMatches } from '../shared/search.ts';
 import { type HistoryRow, historyColumns, toHistoryEntry } from '../storage/history.ts';
 import { loadContent, readTaskFor, type TaskReader } from '../storage/read.ts';
 import {
@@ -76,11 +77,12 @@ export async function selectTrail(
   if (from && until && from > until)
     throw new BatonflowError('invalid_argument', 'The filter until is earlier than from.');
   if (taskId !== undefined) await readTaskFor({ db, caller }, taskId, 'view');
+  const { shared } = await withSharedMatches(db, caller.tenant, { runId });
   const conditions = [
     sql`h.tenant = ${caller.tenant} and t.tenant = ${caller.tenant}`,
     visibleTo(caller),
     taskId !== undefined && sql`h.task_id = ${taskId}`,
-    runId !== undefined && sql`t.execution_id = ${runId}`,
+    runId !== undefined && sql`(t.execution_id = ${runId} or t.task_id = any(${shared.runId}::uuid[]))`,
     taskType && sql`t.task_type = any(${taskType}::text[])`,
     userId !== undefined && sql`${userId} in (h.user_id, h.actor::json ->> 'onBehalfOf')`,
     action && sql`h.action = any(${action}::text[])`,
@@ -93,7 +95,7 @@ export async function selectTrail(
   return {
     period: join(period, ' and '),
     condition: join(conditions, ' and '),
-    taskIds: taskId === undefined ? await fewVisible(reader, { runId, taskType }) : [taskId],
+    taskIds: taskId === undefined ? await fewVisible(reader, { runId, taskType, shared }) : [taskId],
   };
 }
 
@@ -198,7 +200,7 @@ export async function listActivity(reader: TaskReader, given: ActivityFilter): P
 /** The tasks that the caller may see, unless they are many. */
 async function fewVisible(
   { db, caller }: TaskReader,
-  filter: Pick<ParsedConditions, 'runId' | 'taskType'>,
+  filter: Pick<ParsedConditions, 'runId' | 'taskType' | 'shared'>,
 ): Promise<string[] | undefined> {
   const visible = selectionOf(caller, { view: 'all', status: [...taskStatuses], ...filter });
   const { found } = await countUpTo(db, visible, maxFewTasks + 1);

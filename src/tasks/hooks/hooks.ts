@@ -52,7 +52,8 @@ export class TaskHooks {
     }
     // The task may be older than its hook.
     const closed = this.whyClosedToTenants(taskType);
-    if (closed && (await isOfTenantsDocument(db, task))) throw new BatonflowError('forbidden', closed);
+    if (closed && (task.sharedBy === 'tenant' || (await isOfTenantsDocument(db, task))))
+      throw new BatonflowError('forbidden', closed);
     return hook;
   }
 
