@@ -18,6 +18,7 @@ interface Measurements {
   long: typeof import('../measurements/long.ts');
   fairness: typeof import('../measurements/fairness.ts');
   growth: typeof import('../measurements/growth.ts');
+  shared: typeof import('../measurements/shared.ts');
   lists: typeof import('../measurements/lists.ts');
   snapshot: typeof import('../measurements/snapshot.ts');
   hostile: typeof import('../measurements/hostile.ts');

@@ -4,6 +4,7 @@ import type { Reads } from '../measurements/lists.ts';
 import { figure, markdown, type Table } from '../report/format.ts';
 import type { Target } from '../report/targets.ts';
 import { scaled } from '../setup.ts';
+import { sharedCurves } from './shared.ts';
 import type { Findings, Workload } from './workload.ts';
 
 const maxCostGrowth = 15;
@@ -47,6 +48,8 @@ async function costCurves(bench: Bench): Promise<Findings> {
   });
   return { tables: [table], targets };
 }
+
+const waiterCurves = (bench: Bench): Promise<Findings> => sharedCurves(bench, 2000);
 
 function readCurves(bench: Bench, title: string, sizes: number[], readings: Reads[]): Findings {
   const columns = sizes.map((size) => `Buffers at ${figure(scaled(bench.conditions, size))} runs`);
@@ -92,7 +95,7 @@ async function snapshotCurve(bench: Bench): Promise<Findings> {
 
 export const growth: Workload = async (bench) => {
   const found: Findings[] = [];
-  for (const part of [costCurves, listCurves, snapshotCurve]) {
+  for (const part of [costCurves, waiterCurves, listCurves, snapshotCurve]) {
     const findings = await part(bench);
     for (const table of findings.tables) if (table.rows.length > 0) console.log(markdown(table));
     found.push(findings);

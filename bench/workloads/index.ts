@@ -4,6 +4,7 @@ import { hostile } from './hostile.ts';
 import { inbox } from './inbox.ts';
 import { long } from './long.ts';
 import { parked } from './parked.ts';
+import { shared } from './shared.ts';
 import { throughputWorkloads } from './throughput.ts';
 import { wake } from './wake.ts';
 import type { Workload } from './workload.ts';
@@ -15,6 +16,7 @@ export const workloads: Record<string, Workload> = {
   inbox,
   long,
   growth,
+  shared,
   fairness,
   hostile,
 };

@@ -141,14 +141,14 @@ export class Membership {
     await tx.query(sql`
       update batonflow.task_waiters w
          set task_id = ${task.taskId}, search_text = n.search_text, lookup_keys = n.lookup_keys
-        from (select k.run_id, k.waiter_id, k.search_text, nullif(k.lookup_keys, '{}')::text[] as lookup_keys
+        from (select k.tenant, k.run_id, k.waiter_id, k.search_text, nullif(k.lookup_keys, '{}')::text[] as lookup_keys
                 from ${rowsOf('k', rows, {
                   ...runKeyFields,
                   waiter_id: ['uuid', (row) => row.waiterId],
                   search_text: ['text', (row) => row.searchText],
                   lookup_keys: ['text[]', (row) => row.lookupKeys],
                 })} offset 0) n
-       where w.tenant = ${task.tenant} and w.run_id = n.run_id and w.waiter_id = n.waiter_id`);
+       where w.tenant = n.tenant and w.run_id = n.run_id and w.waiter_id = n.waiter_id ${tx.onShard('w', joins)}`);
     await this.#count(tx, task, joins.length);
   }
 
@@ -161,7 +161,7 @@ export class Membership {
     await this.#changeIfOpen(task, async (tx, change) => {
       const gone = await tx.query(sql`
         delete from batonflow.task_waiters w using ${waiterRows(departures)}
-         where w.tenant = ${tenant} and w.run_id = k.run_id and w.waiter_id = k.waiter_id
+         where w.tenant = k.tenant and w.run_id = k.run_id and w.waiter_id = k.waiter_id ${tx.onShard('w', departures)}
         returning 1`);
       await this.#count(tx, task, -gone.length);
       if (change.task.waiters !== gone.length) return;
