@@ -53,6 +53,7 @@ async function twoTenants() {
       insert into batonflow.api_keys values ('${tenant}', gen_random_uuid(), 'ci', '{}', 'hush', now());
       insert into batonflow.sign_ins values ('${tenant}', gen_random_uuid(), 'ann', 'hush', '2100-01-01');
       insert into batonflow.data_patches (tenant, run_id, position, patch) values ('${tenant}', '${runId}', 999, '{"json":{}}');
+      insert into batonflow.request_notifications (tenant, run_id, notification_id, user_id, kind, created_at) values ('${tenant}', '${runId}', gen_random_uuid(), 'erin', 'outcome', now());
       insert into batonflow.waits values ('${tenant}', '${runId}', '*', 1, '{}');
       insert into batonflow.task_waiters (tenant, run_id, waiter_id) values ('${tenant}', '${runId}', gen_random_uuid());
       insert into batonflow.children (tenant, parent_run_id, run_id) values ('${tenant}', '${runId}', gen_random_uuid())`);
