@@ -3,6 +3,7 @@ import type { Database } from '../database/database.ts';
 import { type Queryable, sql } from '../database/sql.ts';
 import type { Intake } from '../intake/api.ts';
 import { readRounds } from '../rounds/rounds.ts';
+import { readStanding, type StandingDependencies } from '../rounds/standing.ts';
 import { type RunKey, runNotFound } from '../runs/run.ts';
 import { readCancellation } from '../runs/storage/cancellation.ts';
 import { readFiles, toAttachment } from '../tasks/attachments/rows.ts';
@@ -14,10 +15,16 @@ import { readHistory } from '../tasks/storage/history.ts';
 import { readTasks } from '../tasks/storage/read.ts';
 import type { LocaleOptions } from '../tasks/task.ts';
 import { type Requester, type RequestRow, requestColumns, toSummaries } from './list.ts';
-import type { OpenQuestion, RequestDetails, RequestInput, RequestSummary } from './request.ts';
+import {
+  type OpenQuestion,
+  type RequestDetails,
+  type RequestInput,
+  type RequestSummary,
+  requestActions,
+} from './request.ts';
 import { readStageSources, type StageSource, toStages } from './stages.ts';
 
-export interface DetailsDependencies {
+export interface DetailsDependencies extends StandingDependencies {
   database: Database;
   intake: Pick<Intake, 'get'>;
 }
@@ -68,10 +75,16 @@ export async function getRequest(
   const questions: OpenQuestion[] = [];
   for (const task of asking)
     if (!refusalOf(principal, task, 'reply')) questions.push(await questionOf(db, task));
+  const standing = isStarter ? await readStanding(deps, db, run) : undefined;
+  const isAllowed = {
+    reply: questions.length > 0,
+    amend: standing?.canAmend,
+    withdraw: standing?.canWithdraw,
+  };
   const rejection = stages.findLast(({ status }) => status === 'rejected');
   return {
     ...summary,
-    actions: [...(questions.length > 0 ? (['reply'] as const) : [])],
+    actions: requestActions.filter((action) => isAllowed[action]),
     input: isStarter ? await inputOf(deps, row, locale) : null,
     stages,
     questions,
