@@ -1,4 +1,4 @@
-import { type Queryable, sql, toDate } from '../database/sql.ts';
+import { type Queryable, type Sql, sql, toDate } from '../database/sql.ts';
 import type { RunKey } from '../runs/run.ts';
 import type { TaskState } from '../tasks/rules/state.ts';
 import { readTasks } from '../tasks/storage/read.ts';
@@ -23,15 +23,18 @@ interface ApprovalRow extends Omit<StoredApproval, 'stages' | 'createdAt' | 'end
   endedAt: number | null;
 }
 
+/** The `PolicyVersion` of an approval `a`, or null. */
+export const policyColumn: Sql = sql`case when a.policy is not null
+  then json_build_object('name', a.policy, 'version', a.policy_version, 'scope', a.policy_scope) end`;
+
 const maxApprovalsRead = 50;
 
 /** A run's last approvals with their stages' tasks, the oldest first. It checks no one's access. */
 export async function readApprovals(db: Queryable, { tenant, runId }: RunKey): Promise<StoredApproval[]> {
   const rows = await db.query<ApprovalRow>(sql`
     select approval_id as "approvalId", round, title, outcome, stages::json, created_at as "createdAt", ended_at as "endedAt",
-           case when policy is not null
-                then json_build_object('name', policy, 'version', policy_version, 'scope', policy_scope) end as policy
-      from batonflow.approvals where tenant = ${tenant} and run_id = ${runId}
+           ${policyColumn} as policy
+      from batonflow.approvals a where tenant = ${tenant} and run_id = ${runId}
      order by approval_id desc limit ${maxApprovalsRead}`);
   if (rows.length === 0) return [];
   const ids = rows.map(({ approvalId }) => approvalId);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { readHeads } from '../approvals/store.ts';
 import { BatonflowError, hasCode } from '../core/errors.ts';
 import { FairSemaphore } from '../core/fair-semaphore.ts';
 import type { Actor } from '../core/identity.ts';
@@ -106,6 +107,7 @@ export function createDocumentsApi(
         whyClosed: (taskType) =>
           tenant === undefined ? undefined : taskDefinitions.hooks.whyClosedToTenants(taskType),
         formOfType: (taskType) => taskDefinitions.formOf(db, tenant, taskType),
+        hasPolicy: async (name) => (await readHeads(db, store.visible(), name)).length > 0,
         whyUnknown: async (list, name) =>
           tenant === undefined ? undefined : people.whyUnknown(tenant, list, name),
         replacedWorkflow: (id) => findReplaced(db, id),

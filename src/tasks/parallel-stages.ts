@@ -61,6 +61,7 @@ function exclude(change: TaskChange, { voters, stage }: TaskState): void {
   if ([claimedFor, ...claimantsOf(change.task)].some((userId) => added.includes(userId as string)))
     releaseClaim(change, reason);
   change.record('updated', { excluded: [...change.task.excluded, ...added] }, { reason });
+  change.needsReview = true;
   endDelegations(
     change,
     change.task.delegations.filter(({ from, to }) => added.includes(from) || added.includes(to)),

@@ -37,6 +37,9 @@ interface DecisionValues extends FormDecision {
 const actingFields: unknown[] = ['cases', 'payload', 'headers'];
 const maxValuesTried = 10;
 
+/** An approval has no payload, so only its `outcome` tells a yes from a no. */
+const approvalDecision: DecisionValues = { field: '', approve: true, others: [false] };
+
 /** Finds deciding tasks whose outcome nothing reads. The document must have passed every other check. */
 export async function checkOutcomes(
   graph: readonly StepNode[],
@@ -47,6 +50,11 @@ export async function checkOutcomes(
   const problems: Problem[] = [];
   for (const task of allSteps(graph).filter(isTask)) {
     const { form: inline, taskType } = task.fields;
+    if (task.fields.type === 'approval') {
+      const problem = await pace(() => outcomeProblem(task, approvalDecision, analysis));
+      if (problem) problems.push(problem);
+      continue;
+    }
     if (!inline && !byType.has(taskType)) byType.set(taskType, await formOfType(taskType as string));
     const form = inline ? ({ uiSchema: {}, defaultValues: {}, ...inline } as Form) : byType.get(taskType);
     const problem = form && (await pace(() => outcomeProblem(task, decisionValuesOf(form), analysis)));
@@ -160,8 +168,13 @@ class RejectionAnalysis {
     const approved = pathAfter('approved', answers?.approve);
     // Without a value that approves, each is a choice, and any decision step that reads it will do.
     const rejections = answers?.approve === undefined ? [undefined] : answers.others;
+    // An approval that expires or is canceled takes onRejection too.
+    const outcomes =
+      task.fields.type === 'approval' && onRejection !== undefined
+        ? ['rejected', 'expired', 'canceled', 'completed']
+        : ['rejected'];
     const shared = rejections
-      .flatMap((value) => [...pathAfter('rejected', value)])
+      .flatMap((value) => outcomes.flatMap((outcome) => [...pathAfter(outcome, value)]))
       .find((step) => usesService(step) && approved.has(step) && !informed.has(step));
     return shared && { sharedStep: shared.id };
   }
@@ -205,7 +218,10 @@ class RejectionAnalysis {
 
   /** A fork's result may hold the outcome too, if a branch completes with it. */
   #outcomeReads(task: StepNode, decidingField: string | undefined): OutputRead[] {
-    const reads = (this.#reads.get(task.id) ?? []).filter(({ keys }) => holdsOutcome(keys, decidingField));
+    const isApproval = task.fields.type === 'approval';
+    const reads = (this.#reads.get(task.id) ?? []).filter(({ keys }) =>
+      isApproval ? (keys[0] ?? 'outcome') === 'outcome' : holdsOutcome(keys, decidingField),
+    );
     const isBranchResult = ({ reader }: OutputRead): boolean => reader.fields.type === 'complete';
     if (task.fields.onRejection === undefined && !reads.some(isBranchResult)) return reads;
     for (let fork = task.fork; fork; fork = fork.fork)
@@ -235,5 +251,5 @@ function usesService({ type }: StepNode): boolean {
 }
 
 function isTask({ fields }: StepNode): boolean {
-  return fields.type === 'task';
+  return fields.type === 'task' || fields.type === 'approval';
 }

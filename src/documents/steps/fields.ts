@@ -1,22 +1,15 @@
 import { z } from 'zod';
-import { BatonflowError } from '../../core/errors.ts';
-import {
-  type Deadline,
-  isInstantText,
-  parseDuration,
-  requireUnit,
-  resolveDeadline,
-} from '../../core/time.ts';
+import { type Deadline, isInstantText, parseDuration, resolveDeadline } from '../../core/time.ts';
 import { idSchema, nameSchema } from '../../core/validation.ts';
 import { hasExpression, isTemplate } from '../../expressions/template.ts';
 import { attempt } from '../../forms/json.ts';
-import type { DataPath, Problem } from '../../yaml/problems.ts';
+import { asDuration, checkTime, durationField } from '../../tasks/workflow/written.ts';
+import type { Problem } from '../../yaml/problems.ts';
 import type { Fields } from './step-type.ts';
 
 // The fields that several types of step have, and the checks for them.
 
 export const nameField = nameSchema.refine((text) => text !== '__proto__', 'is reserved');
-export const durationField = z.union([z.number(), z.string()], 'must be text such as "2 days"');
 
 /** The schemas that `jumpField` made. The graph of steps has an edge for every field that has one of them. */
 export const jumpSchemas = new Map<unknown, { deadlineField?: string }>();
@@ -54,31 +47,9 @@ export function* checkTimeout({ timeout, onTimeout }: Fields): Generator<Problem
     yield { path: ['onTimeout'], message: 'needs a timeout' };
 }
 
-/** Checks a time that is written out, for its unit and then with `validate`. An expression is checked when it runs. */
-export function* checkTime(
-  written: unknown,
-  path: DataPath,
-  validate?: (deadline: Deadline, subject: string) => void,
-): Generator<Problem> {
-  const deadline = asDuration(written);
-  if (deadline === undefined || hasExpression(String(deadline))) return;
-  try {
-    requireUnit(deadline, '');
-    validate?.(deadline, '');
-  } catch (error) {
-    if (!(error instanceof BatonflowError)) throw error;
-    yield { path, message: error.message.trimStart() };
-  }
-}
-
 /** Unlike `checkDeadline`, this refuses business time. */
 export function checkClockDeadline(deadline: Deadline, subject: string): void {
   resolveDeadline(deadline, 0, subject);
-}
-
-/** The schema reports a value of any other type. */
-export function asDuration(value: unknown): string | number | undefined {
-  return typeof value === 'string' || typeof value === 'number' ? value : undefined;
 }
 
 /** Whether a deadline makes no run wait. A fixed instant has passed by a loop's second round. */
@@ -92,10 +63,4 @@ export function* checkNoExpression(fields: Fields, ...names: string[]): Generato
   for (const name of names)
     if (isTemplate(fields[name]))
       yield { path: [name], message: 'must be written out, and cannot be an expression' };
-}
-
-/** The values of a field that takes one or a list, each with its path. */
-export function oneOrEach(value: unknown, path: DataPath): [unknown, DataPath][] {
-  if (Array.isArray(value)) return value.map((item, index) => [item, [...path, index]]);
-  return value === undefined ? [] : [[value, path]];
 }

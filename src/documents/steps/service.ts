@@ -7,18 +7,12 @@ import { withStoredUnits } from '../../core/time.ts';
 import { idSchema } from '../../core/validation.ts';
 import { hasExpression } from '../../expressions/template.ts';
 import { textOf } from '../../expressions/values.ts';
+import { asDuration, checkTime, durationField } from '../../tasks/workflow/written.ts';
 import { call, dispatch } from '../../workflow/actions.ts';
 import type { WorkflowPlan } from '../../workflow/program.ts';
 import type { DataPath, Problem } from '../../yaml/problems.ts';
 import { atField, type DocumentRun } from '../document-run.ts';
-import {
-  asDuration,
-  checkNoExpression,
-  checkTime,
-  durationField,
-  fieldsWithNext,
-  jumpField,
-} from './fields.ts';
+import { checkNoExpression, fieldsWithNext, jumpField } from './fields.ts';
 import { defineStepType, type Fields, fieldsOf, type Step, type StepResult } from './step-type.ts';
 
 const serviceFields = {

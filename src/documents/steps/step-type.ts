@@ -46,6 +46,7 @@ export interface StepCheckDependencies {
   whyClosed?(taskType: string): string | undefined;
   /** The form that a new task of the type would get, if there is one. */
   formOfType(taskType: string): Promise<Form | undefined>;
+  hasPolicy(name: string): Promise<boolean>;
   /** Why work given to this role or user would reach no one. */
   whyUnknown(list: keyof Assignment, name: string): Promise<string | undefined>;
 }

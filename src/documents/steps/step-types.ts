@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { mapValues } from '../../core/collections.ts';
 import type { DocumentRun } from '../document-run.ts';
+import { approvalStep } from './approval.ts';
 import { compensateStep, completeStep, decisionStep, failStep } from './control.ts';
 import { fieldsWithNext, nameField } from './fields.ts';
 import { callStep, dispatchStep } from './service.ts';
@@ -42,6 +43,7 @@ export const stepTypes: readonly StepType[] = [
   waitStep,
   timerStep,
   taskStep,
+  approvalStep,
   decisionStep,
   completeStep,
   failStep,

@@ -1,59 +1,41 @@
 import { z } from 'zod';
-import { checkDeadline } from '../../calendars/calendars.ts';
 import { fieldError, hasCode } from '../../core/errors.ts';
 import { personBehind } from '../../core/identity.ts';
 import { check, idSchema, textSchema } from '../../core/validation.ts';
-import { hasExpression } from '../../expressions/template.ts';
-import { listOf } from '../../forms/json.ts';
 import { contentFields, formIssuesOf } from '../../forms/registry/definition.ts';
-import { assignmentSchema, prioritySchema } from '../../tasks/schemas.ts';
-import { type Outcome, priorities } from '../../tasks/task.ts';
+import { assignToSchema, prioritySchema } from '../../tasks/schemas.ts';
+import type { Outcome } from '../../tasks/task.ts';
 // Adds `createHumanTask` to the type of `context.actions`.
 import type {} from '../../tasks/workflow/actions.ts';
-import { type HumanTaskRequest, maxAlarms, maxQuorum, ruleFields } from '../../tasks/workflow/request.ts';
-import { type DataPath, maxIssues, type Problem, parsePath } from '../../yaml/problems.ts';
-import { atField, type DocumentRun } from '../document-run.ts';
+import { type HumanTaskRequest, ruleFields } from '../../tasks/workflow/request.ts';
 import {
-  checkNoExpression,
-  checkTime,
-  checkTimeout,
+  checkWrittenTask,
   durationField,
-  fieldsWithNext,
-  jumpField,
-  oneOrEach,
-  timeoutFields,
-} from './fields.ts';
+  expressionField,
+  findUnknownPeople,
+  namesAnyone,
+  writtenTaskFields,
+} from '../../tasks/workflow/written.ts';
+import { maxIssues, type Problem, parsePath } from '../../yaml/problems.ts';
+import { atField, type DocumentRun } from '../document-run.ts';
+import { checkNoExpression, checkTimeout, fieldsWithNext, jumpField, timeoutFields } from './fields.ts';
 import {
   defineStepType,
   type Fields,
-  fieldsOf,
   type RawStep,
   type StepCheckDependencies,
   type StepResult,
 } from './step-type.ts';
 
-const expression = z.string().regex(/\$\{/, { abort: true });
-const names = z.union([z.array(idSchema), expression], 'must be a list, or an expression that returns one');
-const priority = z.union([z.enum(priorities), expression], `must be one of ${priorities.join(', ')}`);
-const people = z.strictObject({ roles: names.optional(), users: names.optional() });
-const flag = z.union([z.boolean(), expression], 'must be true or false').optional();
 const object = z.record(z.string(), z.unknown());
-const escalation = z.strictObject({
-  after: durationField,
-  to: people.optional(),
-  priority: priority.optional(),
-});
 
-/** Takes one reminder or escalation, or a list of them. */
-function alarmsField<Alarm>(alarm: z.ZodType<Alarm>, noun: string): z.ZodType<Alarm | Alarm[]> {
-  return z.union([alarm, z.array(alarm).max(maxAlarms)], `must be ${noun}, or a list of up to ${maxAlarms}`);
-}
+export const contextDataField = z.union([object, expressionField], 'must be an object').optional();
 
 const schema = z.strictObject({
   type: z.literal('task'),
   ...fieldsWithNext,
   ...timeoutFields,
-  taskType: idSchema.optional(),
+  ...writtenTaskFields,
   form: z
     .strictObject({
       name: idSchema.optional(),
@@ -63,24 +45,7 @@ const schema = z.strictObject({
     })
     .optional()
     .describe("In place of the type's form. Its templates read the task's contextData."),
-  title: textSchema.min(1).optional(),
-  description: textSchema.optional(),
-  priority: priority.optional(),
-  dueDate: durationField.optional(),
-  assignTo: people.optional(),
-  contextData: z.union([object, expression], 'must be an object').optional(),
-  quorum: z
-    .union([z.int().min(1).max(maxQuorum), expression], `must be a whole number from 1 to ${maxQuorum}`)
-    .optional()
-    .describe('How many people must approve.'),
-  veto: flag,
-  exclude: names.optional(),
-  excludeRequester: flag,
-  watchers: names.optional(),
-  showToRequester: flag,
-  delegable: flag,
-  remindAfter: alarmsField(durationField, 'a duration').optional(),
-  escalate: alarmsField(escalation, 'an object').optional(),
+  contextData: contextDataField,
   expireAfter: durationField.optional().describe('Without onExpiry, passing it is a failure.'),
   onExpiry: jumpField('when the task expires', 'expireAfter'),
   onRejection: jumpField('when the answer is anything but an approval'),
@@ -95,7 +60,7 @@ export const taskStep = defineStepType({
     `title description priority dueDate assignTo contextData quorum veto exclude excludeRequester watchers
     showToRequester delegable remindAfter escalate expireAfter timeout`.split(/\s+/),
   check: checkTask,
-  referenceChecks: [checkTypes, checkForms, checkPeople],
+  referenceChecks: [checkTypes, checkForms, (tasks, deps) => findUnknownPeople(tasks, deps.whyUnknown)],
   addToPlan(plan, step, { taskType }) {
     if (typeof taskType === 'string') plan.tasks.push({ step, taskType });
   },
@@ -148,9 +113,7 @@ const computedSchema = z.object({
   title: textSchema.optional(),
   description: textSchema.optional(),
   priority: prioritySchema.optional(),
-  assignTo: assignmentSchema
-    .refine(({ roles, users }) => roles.length + users.length > 0, 'must name a role or a user')
-    .optional(),
+  assignTo: assignToSchema.refine(namesAnyone, 'must name a role or a user').optional(),
   contextData: object.optional(),
   ...ruleFields,
 });
@@ -185,7 +148,12 @@ function requestOf(step: TaskStep, run: DocumentRun): HumanTaskRequest {
       after: escalationTimes[index],
     }));
     const texts = { title: text(step.title), description: text(step.description) };
-    const request = { ...data, ...texts, expireAfter, remindAfter, escalate };
+    // A rule that the step leaves out comes from the task's definition.
+    const alarms = {
+      remindAfter: step.remindAfter === undefined ? undefined : remindAfter,
+      escalate: step.escalate === undefined ? undefined : escalate,
+    };
+    const request = { ...data, ...texts, ...alarms, expireAfter, eligibleIf: step.eligibleIf };
     return check(computedSchema, request, 'invalid_task', 'The request');
   });
   const namesRequester = computed.assignTo?.users.includes(personBehind(run.context.startedBy) as string);
@@ -194,25 +162,15 @@ function requestOf(step: TaskStep, run: DocumentRun): HumanTaskRequest {
 }
 
 const formSchema = z.object(contentFields);
-const maxNamesLookedUp = 200;
 
 function* checkTask(fields: Fields): Generator<Problem> {
-  const { taskType, form, dueDate, expireAfter, onExpiry, remindAfter, escalate } = fields;
+  const { taskType, form, expireAfter, onExpiry } = fields;
   yield* checkNoExpression(fields, 'taskType');
   if (taskType === undefined && form === undefined)
     yield { path: ['taskType'], message: 'is required without a form' };
   if (onExpiry !== undefined && expireAfter === undefined)
     yield { path: ['onExpiry'], message: 'needs expireAfter' };
-  yield* checkTime(dueDate, ['dueDate'], checkDeadline);
-  yield* checkTime(expireAfter, ['expireAfter'], checkDeadline);
-  for (const [after, path] of oneOrEach(remindAfter, ['remindAfter']))
-    yield* checkTime(after, path, checkDeadline);
-  for (const [escalation, path] of oneOrEach(escalate, ['escalate'])) {
-    const { after, to, priority } = fieldsOf(escalation);
-    yield* checkTime(after, [...path, 'after'], checkDeadline);
-    if (priority === undefined && Object.values(fieldsOf(to)).flat().length === 0)
-      yield { path, message: 'must name people or a priority' };
-  }
+  yield* checkWrittenTask(fields);
   yield* checkTimeout(fields);
 }
 
@@ -244,30 +202,4 @@ async function checkForms(tasks: readonly RawStep[], deps: StepCheckDependencies
       problems.push({ path: [...path, 'form', ...parsePath(issue.path)], message: issue.message });
   }
   return problems;
-}
-
-/** Finds people who are not in the directory. */
-async function checkPeople(tasks: readonly RawStep[], deps: StepCheckDependencies): Promise<Problem[]> {
-  const problems: Problem[] = [];
-  const messages = new Map<string, string | undefined>();
-  for (const [people, path] of assignmentsIn(tasks))
-    for (const list of ['roles', 'users'] as const)
-      for (const [index, given] of listOf(fieldsOf(people)[list]).entries()) {
-        const name = idSchema.safeParse(given).data;
-        if (name === undefined || hasExpression(name)) continue;
-        const key = `${list} ${name}`;
-        if (!messages.has(key) && messages.size < maxNamesLookedUp)
-          messages.set(key, await deps.whyUnknown(list, name));
-        const message = messages.get(key);
-        if (message) problems.push({ path: [...path, list, index], message });
-      }
-  return problems;
-}
-
-function* assignmentsIn(tasks: readonly RawStep[]): Generator<[unknown, DataPath]> {
-  for (const { path, fields } of tasks) {
-    yield [fields.assignTo, [...path, 'assignTo']];
-    for (const [escalation, at] of oneOrEach(fields.escalate, [...path, 'escalate']))
-      yield [fieldsOf(escalation).to, [...at, 'to']];
-  }
 }

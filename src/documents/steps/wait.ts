@@ -3,18 +3,10 @@ import { hasCode } from '../../core/errors.ts';
 import { isInstantText } from '../../core/time.ts';
 import { idSchema } from '../../core/validation.ts';
 import { hasExpression } from '../../expressions/template.ts';
+import { checkTime, durationField, oneOrEach } from '../../tasks/workflow/written.ts';
 import { shorten } from '../../yaml/problems.ts';
 import { atField } from '../document-run.ts';
-import {
-  checkClockDeadline,
-  checkTime,
-  checkTimeout,
-  durationField,
-  fieldsWithNext,
-  isNoDelay,
-  oneOrEach,
-  timeoutFields,
-} from './fields.ts';
+import { checkClockDeadline, checkTimeout, fieldsWithNext, isNoDelay, timeoutFields } from './fields.ts';
 import { defineStepType } from './step-type.ts';
 
 export const maxSignals = 100;

@@ -1,0 +1,238 @@
+import { z } from 'zod';
+import type { Pace } from '../core/async.ts';
+import { hasCode } from '../core/errors.ts';
+import { FairSemaphore } from '../core/fair-semaphore.ts';
+import type { Actor } from '../core/identity.ts';
+import { paced } from '../core/pacer.ts';
+import { type Page, type PageOptions, pageFields } from '../core/paging.ts';
+import { requireRevision, revisionSchema } from '../core/revision.ts';
+import { check, idSchema, isName } from '../core/validation.ts';
+import { readNow } from '../database/clock.ts';
+import type { Queryable, Tx } from '../database/sql.ts';
+import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
+import { getOwn } from '../forms/json.ts';
+import { type DefinitionFilter, definitionFilterSchema } from '../scopes/list.ts';
+import { ScopedStore, type ScopeOption, scopeSchema } from '../scopes/scoped-store.ts';
+import { findUnknownPeople } from '../tasks/workflow/written.ts';
+import type { Problem } from '../yaml/problems.ts';
+import type { PolicyVersion } from './approval.ts';
+import type { ApprovalPolicies } from './policies.ts';
+import { type ApprovalPolicy, policyNotFound, stagesIn } from './policy.ts';
+import {
+  type PolicyPreview,
+  type PolicyPreviewRequest,
+  type PreviewDependencies,
+  previewStages,
+} from './preview.ts';
+import { invalidPolicy, type PolicyIssue, type PolicyReading, readPolicy } from './read-policy.ts';
+import { checkDirectoryUse, checkTaskTypes } from './references.ts';
+import {
+  digestOf,
+  findVersion,
+  headInUse,
+  insertVersion,
+  listPolicies,
+  listVersions,
+  type PolicyHead,
+  type PolicySummary,
+  readHeads,
+  revisionOfPolicy,
+  type StoredPolicy,
+} from './store.ts';
+import { warningsOf } from './warnings.ts';
+
+export interface PolicyPublication extends PolicyVersion {
+  /** True when the newest version already had this content. */
+  duplicate: boolean;
+  warnings: PolicyIssue[];
+}
+
+export interface PolicyCheck {
+  /** Any of these keeps it from being published. */
+  issues: PolicyIssue[];
+  /** What is probably a mistake, such as a misspelt field or a role that no one has. */
+  warnings: PolicyIssue[];
+}
+
+export type PolicyFilter = Omit<DefinitionFilter, 'temporary'>;
+
+/** Reads one scope's approval policies and the system's, and changes only its own. A policy is an object, or YAML or JSON text. */
+export interface ApprovalPoliciesApi {
+  /**
+   * Adds a version, which new approvals take. With the `revision` that `get` returned, or null if there must be no such
+   * policy yet, someone else's change is `version_conflict`.
+   */
+  publish(
+    policy: string | ApprovalPolicy,
+    options?: WriteOptions & { revision?: string | null },
+  ): Promise<PolicyPublication>;
+  /** Returns what `publish` would refuse and warn of, and stores nothing. */
+  check(policy: string | ApprovalPolicy): Promise<PolicyCheck>;
+  /** Returns the version that a new approval would take, unless the options name another. */
+  get(name: string, options?: ScopeOption & { version?: number }): Promise<StoredPolicy>;
+  /** The newest version of each. */
+  list(filter?: PolicyFilter): Promise<Page<PolicySummary>>;
+  /** The newest first. */
+  versions(name: string, options?: ScopeOption & PageOptions): Promise<Page<PolicySummary>>;
+  /** Says who would be asked, and why. It takes a policy's name, or one that is not published yet. Only the system's API takes a `tenant`, and needs it. */
+  preview(
+    policy: string | ApprovalPolicy,
+    request: PolicyPreviewRequest & { tenant?: string },
+  ): Promise<PolicyPreview>;
+}
+
+export const policyFilterSchema = definitionFilterSchema.omit({ temporary: true });
+export const policyPreviewFields = {
+  requester: idSchema.optional(),
+  contextData: z.record(z.string(), z.unknown()).optional(),
+};
+
+const publishSchema = z.strictObject({ ...writeFields, revision: revisionSchema.nullish() });
+const getSchema = z.strictObject({ version: z.int32().min(1).optional(), scope: scopeSchema });
+const versionsSchema = z.strictObject({ ...pageFields, scope: scopeSchema });
+
+/** Reading a text holds a hundred times its memory, so each tenant reads one at a time. */
+const readings = new FairSemaphore({ perOwner: 1 });
+
+export function createApprovalPoliciesApi(
+  deps: PreviewDependencies & { approvalPolicies: ApprovalPolicies },
+  tenant: string | undefined,
+  actor: Actor,
+): ApprovalPoliciesApi {
+  const { database, approvalPolicies, taskDefinitions, people } = deps;
+  const own = new ScopedStore(tenant);
+  const pace: Pace = (compute) => paced(database.fallbacks, tenant ?? '', compute);
+  const previewSchema = z
+    .strictObject(policyPreviewFields)
+    .extend(tenant === undefined ? { tenant: idSchema } : {});
+
+  /** Adds the problems that depend on what is stored. */
+  async function read(given: unknown, db: Queryable): Promise<PolicyReading & { heads: PolicyHead[] }> {
+    const reading = await readings.run(own.scope, () => readPolicy(given, pace));
+    const [name, stages] = [getOwn(reading.policy, 'name'), getOwn(reading.policy, 'stages')];
+    const heads = isName(name) ? await readHeads(db, own.visible(), name) : [];
+    reading.problems.push(
+      ...checkReplacement(heads),
+      ...checkDirectoryUse(stages, people.hasDirectory),
+      ...(await checkTaskTypes(stages, (taskType) => taskDefinitions.formOf(db, tenant, taskType))),
+    );
+    return { ...reading, heads };
+  }
+
+  function checkReplacement(heads: readonly PolicyHead[]): Problem[] {
+    if (tenant === undefined || !heads.some(({ scope, overridable }) => scope === 'system' && !overridable))
+      return [];
+    return [
+      { path: ['name'], message: 'belongs to a system policy that is not overridable. Choose another name' },
+    ];
+  }
+
+  async function examine(given: unknown, tx?: Tx): Promise<PolicyCheck & PolicyReading> {
+    const db = database.reader(tx);
+    const reading = await read(given, db);
+    const { policy, problems, heads, locate } = reading;
+    const warnings = await unknownPeople(getOwn(policy, 'stages'));
+    if (problems.length === 0) {
+      const earlier: ApprovalPolicy[] = [];
+      for (const head of heads) earlier.push(await approvalPolicies.load(db, head));
+      const now = await readNow(db);
+      warnings.push(...(await pace(() => warningsOf(policy, earlier, now))));
+    }
+    return { ...reading, issues: locate(problems), warnings: locate(warnings) };
+  }
+
+  /** A directory that is down keeps no one from correcting a policy. */
+  async function unknownPeople(stages: unknown): Promise<Problem[]> {
+    if (tenant === undefined) return [];
+    try {
+      return await findUnknownPeople(stagesIn(stages), (list, name) => people.whyUnknown(tenant, list, name));
+    } catch (error) {
+      if (!hasCode(error, 'directory_unavailable')) throw error;
+      return [
+        { path: [], message: 'Its roles and people were not checked, since the directory did not answer' },
+      ];
+    }
+  }
+
+  async function addVersion(
+    tx: Queryable,
+    { policy, text }: PolicyReading,
+    revision: string | null | undefined,
+  ): Promise<Omit<PolicyPublication, 'warnings'>> {
+    const { name } = policy;
+    // A publication that loses its number to a concurrent one reads again.
+    for (;;) {
+      const heads = await readHeads(tx, own.visible(), name);
+      const newest = heads.find(({ scope }) => scope === own.scope);
+      if (newest?.digest === digestOf(policy))
+        return { name, version: newest.version, scope: own.scope, duplicate: true };
+      const inUse = headInUse(heads);
+      requireRevision(revision, inUse ? revisionOfPolicy(inUse) : null, `The approval policy "${name}"`);
+      const version = (newest?.version ?? 0) + 1;
+      if (await insertVersion(tx, own, { policy, text, version, source: 'api', actor }))
+        return { name, version, scope: own.scope, duplicate: false };
+    }
+  }
+
+  async function requireHead(name: string, scope: string | undefined): Promise<PolicyHead> {
+    check(idSchema, name, 'invalid_argument', "The policy's name");
+    const head = headInUse(await readHeads(database.reader(), own.visible(scope), name));
+    if (!head) throw policyNotFound(name);
+    return head;
+  }
+
+  return {
+    async publish(given, options) {
+      const { tx, revision } = checkWrite(database, 'approvalPolicies.publish', publishSchema, options);
+      const examined = await examine(given, tx);
+      if (examined.issues.length > 0) throw invalidPolicy(examined.issues);
+      return {
+        ...(await database.write(tx, (db) => addVersion(db, examined, revision))),
+        warnings: examined.warnings,
+      };
+    },
+    async check(given) {
+      try {
+        const { issues, warnings } = await examine(given);
+        return { issues, warnings };
+      } catch (error) {
+        if (!hasCode(error, 'invalid_policy')) throw error;
+        return { issues: error.issues, warnings: [] };
+      }
+    },
+    async get(name, options = {}) {
+      const { version, scope } = check(getSchema, options, 'invalid_argument', 'The policy to get');
+      const head = await requireHead(name, scope);
+      const found = await findVersion(database.reader(), head.store, name, version ?? head.version);
+      if (!found) throw policyNotFound(name, '', version);
+      return found;
+    },
+    list: async (filter = {}) =>
+      listPolicies(
+        database.reader(),
+        own,
+        check(policyFilterSchema, filter, 'invalid_argument', 'The filter'),
+      ),
+    async versions(name, options = {}) {
+      const { scope, ...page } = check(versionsSchema, options, 'invalid_argument', 'The page');
+      return listVersions(database.reader(), (await requireHead(name, scope)).store, name, page);
+    },
+    async preview(given, options) {
+      const request = check(previewSchema, options ?? {}, 'invalid_argument', 'The request to preview');
+      const where = tenant ?? (options.tenant as string);
+      const db = database.reader();
+      if (isName(given)) {
+        const { head, policy } = await approvalPolicies.inUse(db, own, given);
+        const { name, version, scope } = head;
+        const stages = await previewStages(deps, where, { policy, byTenant: scope !== 'system' }, request);
+        return { policy: { name, version, scope }, stages };
+      }
+      const { policy, problems, locate } = await read(given, db);
+      if (problems.length > 0) throw invalidPolicy(locate(problems));
+      return {
+        policy: null,
+        stages: await previewStages(deps, where, { policy, byTenant: tenant !== undefined }, request),
+      };
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import { decode, encodeOwn } from '../database/codec.ts';
+import { attempt } from '../forms/json.ts';
+import type { Vote } from '../tasks/task.ts';
+// Adds `createHumanTask` to the type of `context.actions`.
+import type {} from '../tasks/workflow/actions.ts';
+import type { InlineTaskRequest } from '../tasks/workflow/request.ts';
+import type { WorkflowContext } from '../workflow/context.ts';
+import type { ApprovalOutcome, ApprovalResult, ApprovalVote, PolicyVersion } from './approval.ts';
+import type { ApprovalRules } from './policy.ts';
+import { builtInForm, type PlannedStage } from './stages.ts';
+
+// An approval as a workflow function takes it. Recorded runs depend on its steps and on the number of its awaits.
+
+/** Give the name of a `policy`, or the `stages` themselves. */
+export type ApprovalRequest = {
+  /** Of the tasks whose stage has none. The policy's unless set. */
+  title?: string;
+  description?: string;
+  /** What the stages' expressions read, and what the approvers are shown. */
+  contextData?: Record<string, unknown>;
+} & ({ policy: string; stages?: undefined } | (ApprovalRules & { policy?: undefined }));
+
+declare module '../workflow/context.ts' {
+  interface BuiltInActions {
+    /** Asks each stage that applies, until one does not approve. Only `outcome === 'approved'` is a yes. */
+    requestApproval(request: ApprovalRequest): Promise<ApprovalResult>;
+  }
+}
+
+/** No workflow can declare an action of this name. */
+export const beginAction = 'approval:begin';
+
+/** What that action returns. It is in the run's history, which is how an approval keeps the version that it began with. */
+export interface BegunApproval {
+  approvalId: string;
+  policy: PolicyVersion | null;
+  distinctApprovers: boolean;
+  /** The stages that apply. Those of one group run beside each other. */
+  groups: Pick<Required<PlannedStage>, 'name' | 'task'>[][];
+}
+
+/** The first of these that a stage has is its group's. Stages that another has closed are `canceled`. */
+const outcomesByWeight: readonly ApprovalOutcome[] = ['rejected', 'completed', 'expired', 'canceled'];
+
+export async function requestApproval(context: WorkflowContext, request: unknown): Promise<ApprovalResult> {
+  const begin = Reflect.get(context.actions, beginAction) as (request: unknown) => Promise<BegunApproval>;
+  // A copy, so that every stage is shown what the conditions read, whatever the function changes meanwhile.
+  const [beginning, { contextData }] = [begin(request), copyOf(request)];
+  const { approvalId, policy, distinctApprovers, groups } = await beginning;
+  const byTenant = policy !== null && policy.scope !== 'system';
+  const votes: ApprovalVote[] = [];
+  for (const group of groups) {
+    const decided = distinctApprovers
+      ? votes.flatMap(({ actor }) => [actor.userId, actor.onBehalfOf ?? []].flat())
+      : [];
+    const parallel = group.length === 1 ? undefined : distinctApprovers ? 'distinct' : 'overlapping';
+    const endings = await Promise.all(
+      group.map(({ name, task }) =>
+        askStage(context, name, {
+          ...task,
+          contextData,
+          form: task.taskType === undefined ? builtInForm : undefined,
+          exclude: [...(task.exclude ?? []), ...decided],
+          stage: { approvalId, name, parallel, byTenant },
+        }),
+      ),
+    );
+    votes.push(...endings.flatMap((ending) => ending.votes).sort((a, b) => a.at.getTime() - b.at.getTime()));
+    const outcome = outcomesByWeight.find((each) => endings.some((ending) => ending.outcome === each));
+    if (outcome) return { approvalId, outcome, votes };
+  }
+  return { approvalId, outcome: 'approved', votes };
+}
+
+function copyOf(request: unknown): Pick<ApprovalRequest, 'contextData'> {
+  return attempt(() => decode<object>(encodeOwn({ contextData: Object(request).contextData }))) ?? {};
+}
+
+/** Each stage has a wait of its own. One wait for all would be a race, in which every answer costs more. */
+async function askStage(
+  { actions, events }: WorkflowContext,
+  stage: string,
+  request: object,
+): Promise<Pick<ApprovalResult, 'outcome' | 'votes'>> {
+  const { taskId } = await actions.createHumanTask(request as InlineTaskRequest);
+  const event = await events.waitFor([
+    `Task:${taskId}:Complete`,
+    `Task:${taskId}:Canceled`,
+    `Task:${taskId}:Expired`,
+  ]);
+  const { outcome, votes } = event as { outcome?: ApprovalOutcome; votes?: Vote<Record<string, unknown>>[] };
+  if (!outcome || !votes)
+    return { outcome: event.name.endsWith(':Expired') ? 'expired' : 'canceled', votes: [] };
+  return { outcome, votes: votes.map((vote) => ({ stage, taskId, ...vote })) };
+}
