@@ -1,4 +1,11 @@
 export type { ApiKey, ApiKeys, NewApiKey } from './api-keys/api-keys.ts';
+export type { ApprovalPoliciesApi, PolicyCheck, PolicyFilter, PolicyPublication } from './approvals/api.ts';
+export type { ApprovalOutcome, ApprovalResult, ApprovalVote, PolicyVersion } from './approvals/approval.ts';
+export type { ApprovalPolicy, ApprovalStage } from './approvals/policy.ts';
+export type { PolicyPreview, PolicyPreviewRequest, StagePreview } from './approvals/preview.ts';
+export type { PolicyIssue } from './approvals/read-policy.ts';
+export type { ApprovalRequest } from './approvals/request-approval.ts';
+export type { PolicySummary, StoredPolicy } from './approvals/store.ts';
 export type { CalendarApi } from './calendars/api.ts';
 export type {
   BusinessCalendar,
@@ -26,7 +33,7 @@ export type { WorkflowValidator } from './engine/composition-check.ts';
 export { createEngine } from './engine/create-engine.ts';
 export type { Engine, Session } from './engine/engine.ts';
 export type { EngineOptions, ServiceContributor } from './engine/options.ts';
-export type { RunEventType, StreamEvent, TaskEventType } from './events/event.ts';
+export type { ApprovalEventType, RunEventType, StreamEvent, TaskEventType } from './events/event.ts';
 export type { EventOptions, EventSinkOptions, EventSubscriber } from './events/options.ts';
 export type { DisplayCondition } from './forms/conditions.ts';
 export { defaultAttachmentTypes } from './forms/file-types.ts';
@@ -98,6 +105,7 @@ export type { OtherWorkflows, RepairOptions, RunId, Runs, SignalOptions, StartOp
 export type { SideEffectRecorder } from './runs/host-recorder.ts';
 export type { SignalledRun } from './runs/inputs/signal-with-start.ts';
 export type { KeyAddress } from './runs/inputs/signaller.ts';
+export type { RunOutcome } from './runs/outcome.ts';
 export type { Intent } from './runs/recorder.ts';
 export type { RepairKind } from './runs/repair/repair.ts';
 export type { Cancellation, Run, RunStatus, RunSummary, Waiting } from './runs/run.ts';

@@ -76,6 +76,23 @@ test('require two approvers at once', async () => {
   expect(await runs.result(runId)).toBe(true);
 });
 
+test('follow an approval policy', async () => {
+  const { purchase, policy, askLegalToo } = guide('follow-an-approval-policy');
+  const directory = batonflow.directoryOf([
+    { tenant: 'acme', userId: 'erin', manager: 'max' },
+    { tenant: 'acme', userId: 'max' },
+    { tenant: 'acme', userId: 'fay', roles: ['finance'] },
+  ]);
+  const { as, start, runs } = await open({ workflows: [purchase], approvalPolicies: [policy], directory });
+  const runId = await start('purchase', { item: 'A desk', total: 1500 });
+  await answer(as('max'));
+  expect(await runs.get(runId)).toMatchObject({ outcome: 'approved', result: 'ordered' });
+  expect(await askLegalToo(as('ada'))).toMatchObject({
+    warnings: [{ message: 'No one has the role "legal".' }],
+    asked: ['fay'],
+  });
+});
+
 test('require two approvers in turn', async () => {
   const { as, start, runs } = await open({ workflows: [guide('require-two-approvers').contract] });
   const runId = await start('contract');

@@ -5,6 +5,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { addFormCommands, addWorkflowCommands } from './commands/definitions.ts';
 import { addKeyCommands } from './commands/keys.ts';
 import { addOutboxCommands } from './commands/outbox.ts';
+import { addPolicyCommands } from './commands/policies.ts';
 import { addRequestCommands } from './commands/requests.ts';
 import { addRunCommands } from './commands/runs.ts';
 import type { ServeOptions } from './commands/serve.ts';
@@ -31,6 +32,7 @@ export function addCommands(parent: Command): void {
   addRequestCommands(parent);
   addFormCommands(parent);
   addWorkflowCommands(parent);
+  addPolicyCommands(parent);
   addOutboxCommands(parent);
   addKeyCommands(parent);
 }

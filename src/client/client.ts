@@ -1,6 +1,7 @@
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 import { createCall } from './call.ts';
 import { type Changes, watchChanges } from './changes.ts';
+import { type ApprovalPoliciesClient, approvalPoliciesClient } from './resources/approval-policies.ts';
 import { type AttachmentsClient, attachmentsClient } from './resources/attachments.ts';
 import { type DefinitionClients, definitionClients } from './resources/definitions.ts';
 import { type IntakeClient, intakeClient } from './resources/intake.ts';
@@ -27,6 +28,7 @@ export interface Client<Workflows extends Workflow = AnyWorkflow>
   intake: IntakeClient;
   notifications: NotificationsClient;
   people: PeopleClient;
+  approvalPolicies: ApprovalPoliciesClient;
 }
 
 export function createClient<Workflows extends Workflow = AnyWorkflow>(
@@ -44,6 +46,7 @@ export function createClient<Workflows extends Workflow = AnyWorkflow>(
     intake: intakeClient(transport),
     notifications: notificationsClient(transport),
     people: peopleClient(transport),
+    approvalPolicies: approvalPoliciesClient(transport),
     ...runClients<Workflows>(transport),
     ...definitionClients(transport),
   };

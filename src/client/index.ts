@@ -2,6 +2,7 @@ export { ApiError, type ApiErrorCode, hasCode } from './api-error.ts';
 export type { Changes } from './changes.ts';
 export { type Client, createClient } from './client.ts';
 export { eachItem, eachPage } from './paging.ts';
+export type * from './resources/approval-policies.ts';
 export type { Attachment, AttachmentsClient, Upload } from './resources/attachments.ts';
 export type * from './resources/definitions.ts';
 export type * from './resources/intake.ts';

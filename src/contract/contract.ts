@@ -1,4 +1,5 @@
 import type { Operation } from './operation.ts';
+import { approvalPolicyOperations } from './operations/approval-policies.ts';
 import { attachmentOperations } from './operations/attachments.ts';
 import { auditOperations } from './operations/audit.ts';
 import { calendarOperations } from './operations/calendar.ts';
@@ -35,6 +36,7 @@ export const operationsByTag = {
   Workflows: workflowOperations,
   Forms: formOperations,
   'Task definitions': taskDefinitionOperations,
+  'Approval policies': approvalPolicyOperations,
   Calendar: calendarOperations,
   Schedules: scheduleOperations,
   'Dead letters': deadLetterOperations,

@@ -1,3 +1,6 @@
+import { ApprovalPolicies } from '../approvals/policies.ts';
+import { type ApprovalRecorderDependencies, approvalRecorder } from '../approvals/recorder.ts';
+import { requestApproval } from '../approvals/request-approval.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { check } from '../core/validation.ts';
 import { FormRegistry } from '../forms/registry/registry.ts';
@@ -23,6 +26,7 @@ import type { Settings } from './options.ts';
 
 /** The built-in recorders and services are created before the components that they use, and look those up on each call. */
 type LateDependencies = ReturnType<Parameters<typeof taskRecorder>[0]> &
+  ApprovalRecorderDependencies &
   ChildRecorderDependencies &
   ChildServiceDependencies &
   SharedServiceDependencies &
@@ -37,6 +41,7 @@ export interface Composition {
   forms: FormRegistry;
   inputForms: InputForms;
   taskDefinitions: TaskDefinitions;
+  approvalPolicies: ApprovalPolicies;
   recorders: ReadonlyMap<string, Recorder>;
 }
 
@@ -50,6 +55,8 @@ export async function compose(settings: Settings, later: () => LateDependencies)
   const taskHooks = new TaskHooks(settings.taskHooks, taskTypes);
   const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms, taskHooks);
   const recorders = [
+    // First, since the tasks of an approval move its row.
+    approvalRecorder(later) as Recorder,
     taskRecorder(later) as Recorder,
     childRecorder(later) as Recorder,
     waiterRecorder(later) as Recorder,
@@ -96,6 +103,7 @@ export async function compose(settings: Settings, later: () => LateDependencies)
     forms,
     inputForms: await InputForms.of(settings.workflows, settings.encryption !== undefined, forms.lookups),
     taskDefinitions,
+    approvalPolicies: await ApprovalPolicies.of(settings.approvalPolicies),
     recorders: new Map(recorders.map((recorder) => [recorder.name, recorder])),
   };
 }
@@ -141,6 +149,8 @@ function assemble(
       throw refuse(`declares the signal "${reserved}", but no signal may start with "${subject.kind}:"`);
     subjectEvents.set(subject.kind, subject.events);
   }
+  // An action of this name may be older than the built-in one, and then keeps its place.
+  if (!actions.has('requestApproval')) compositeActions.set('requestApproval', requestApproval);
   return { workflow, actions, compositeActions, subjectEvents };
 }
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { createApiKeys } from '../api-keys/api-keys.ts';
+import { createApprovalPoliciesApi } from '../approvals/api.ts';
 import { wrapMethods } from '../core/collections.ts';
 import { durableContextSchema } from '../core/delivery.ts';
 import { BatonflowError } from '../core/errors.ts';
@@ -68,6 +69,7 @@ export async function openEngine(options: unknown, open: OpenDatabase = openData
         wired.inputForms,
         wired.forms,
         wired.taskDefinitions,
+        wired.approvalPolicies,
         wired.identityPropagator.keys,
       ])
         await definitions.store(tx);
@@ -137,6 +139,7 @@ function toEngine(components: Components): Engine {
     systemTaskDefinitions: admission.guard(
       createTaskDefinitionsApi({ database, taskDefinitions, people }, undefined, application),
     ),
+    systemApprovalPolicies: admission.guard(createApprovalPoliciesApi(components, undefined, application)),
     apiKeys: admission.guard(createApiKeys({ database })),
     // Every tenant's requests read these, so they share no limit that one tenant could use up.
     signIns: wrapMethods(createSignIns({ database }), (call) => admission.runUnlimited(call)),

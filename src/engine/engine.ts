@@ -1,4 +1,5 @@
 import type { ApiKeys } from '../api-keys/api-keys.ts';
+import type { ApprovalPoliciesApi } from '../approvals/api.ts';
 import type { CalendarApi } from '../calendars/api.ts';
 import type { Delivery } from '../core/delivery.ts';
 import type { Identity, Right } from '../core/identity.ts';
@@ -47,6 +48,7 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
   /** The tenant's own forms and task definitions, beside the system's. */
   forms: FormsApi;
   taskDefinitions: TaskDefinitionsApi;
+  approvalPolicies: ApprovalPoliciesApi;
   outbox: Outbox;
   receipts: Receipts;
   schedules: Schedules;
@@ -83,6 +85,8 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   /** The forms and task definitions that every tenant has. */
   readonly systemForms: FormsApi;
   readonly systemTaskDefinitions: TaskDefinitionsApi;
+  /** The approval policies that every tenant has. */
+  readonly systemApprovalPolicies: ApprovalPoliciesApi;
   /** The keys with which services call the HTTP API. */
   readonly apiKeys: ApiKeys;
   /** The sessions of people who have signed in with `oidc`. */

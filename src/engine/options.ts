@@ -1,5 +1,6 @@
 import type pg from 'pg';
 import { z } from 'zod';
+import type { ApprovalPolicy } from '../approvals/policy.ts';
 import { type BusinessCalendar, calendarSchema } from '../calendars/calendar.ts';
 import type { Logger } from '../core/logger.ts';
 import { type Duration, durationSchema } from '../core/time.ts';
@@ -54,6 +55,8 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   /** Your own lists, from which people choose in fields with `ui:lookup`. */
   lookups?: Record<string, Lookup>;
   taskDefinitions?: readonly TaskDefinition[];
+  /** The approval policies that every tenant has, each an object or YAML or JSON text. */
+  approvalPolicies?: readonly (ApprovalPolicy | string)[];
   /** By task type, your code that runs in the transaction of the answer. Every process needs the same. */
   taskHooks?: Record<string, TaskHook>;
   /** Who the tenants' people are, which roles they hold and how to reach them. */
@@ -125,6 +128,7 @@ export const engineOptionsSchema = z.strictObject({
   forms: z.array(formDefinitionSchema).default([]),
   lookups: z.record(nameSchema, lookupSchema).default({}),
   taskDefinitions: z.array(taskDefinitionSchema).default([]),
+  approvalPolicies: z.array(z.unknown()).default([]),
   taskHooks: z.record(z.string(), taskHookSchema).default({}),
   directory: directorySchema.optional(),
   calendar: calendarSchema.prefault({}),

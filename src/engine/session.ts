@@ -1,3 +1,4 @@
+import { createApprovalPoliciesApi } from '../approvals/api.ts';
 import { createCalendarApi } from '../calendars/api.ts';
 import { wrapMethods } from '../core/collections.ts';
 import type { Caller } from '../core/identity.ts';
@@ -83,6 +84,12 @@ export function createSession(components: Components, admission: AdmissionContro
     calendar: () => createCalendarApi({ database, calendars }, caller),
     forms: () => createFormsApi({ database, forms }, tenant, actor),
     taskDefinitions: () => createTaskDefinitionsApi({ database, taskDefinitions, people }, tenant, actor),
+    approvalPolicies: () =>
+      createApprovalPoliciesApi(
+        { database, taskDefinitions, people, calendars, approvalPolicies: components.approvalPolicies },
+        tenant,
+        actor,
+      ),
     outbox: () => createOutbox({ database, wakeups, operations, identityPropagator }, caller),
     receipts: () => createReceipts(database, tenant),
     schedules: () => createSchedules({ database, wakeups, catalog, starter, monitor, logger }, caller),

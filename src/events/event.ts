@@ -1,5 +1,7 @@
+import type { ApprovalFacts } from '../approvals/events.ts';
 import type { ErrorRecord } from '../core/error-record.ts';
 import type { Actor, Channel } from '../core/identity.ts';
+import type { RunOutcome } from '../runs/outcome.ts';
 import type { RunStatus } from '../runs/run.ts';
 import type { Assignment, AttentionCause, Delegation, Outcome, Priority, TaskStatus } from '../tasks/task.ts';
 
@@ -41,6 +43,9 @@ export const taskEventTypes = [
 ] as const;
 export type TaskEventType = (typeof taskEventTypes)[number];
 
+export const approvalEventTypes = ['batonflow.approval.started', 'batonflow.approval.ended'] as const;
+export type ApprovalEventType = (typeof approvalEventTypes)[number];
+
 /** The fields about its run that every event has. */
 export interface RunFacts {
   runId: string;
@@ -53,6 +58,8 @@ export interface RunFacts {
 
 interface RunEventData {
   status: RunStatus;
+  /** Of `completed`, if it had an approval or a deciding task. */
+  outcome?: RunOutcome;
   /** Of `state_changed`. */
   state?: string;
   /** Who started, amended, canceled or terminated it. */
@@ -70,6 +77,9 @@ interface RunEventData {
 interface TaskEventData {
   taskId: string;
   taskType: string;
+  /** Of a stage of an approval. */
+  approvalId?: string;
+  stage?: string;
   /** Of a shared task. Its `runId` and `workflow` are those of the engine's own run, which has no events itself. */
   sharedKey?: string;
   status: TaskStatus;
@@ -90,6 +100,11 @@ interface TaskEventData {
   payload?: { title: string; contextData?: unknown; formData?: unknown; reason?: string; text?: string };
 }
 
+interface ApprovalEventData extends ApprovalFacts {
+  /** Only for a sink with `payloads`. */
+  payload?: { title: string };
+}
+
 interface CloudEvent<Type, Data> {
   specversion: '1.0';
   /** The same on every delivery, and at every sink. */
@@ -97,7 +112,7 @@ interface CloudEvent<Type, Data> {
   /** Names the run, also in the events of its tasks. */
   source: string;
   type: Type;
-  /** The id of the run or of the task. */
+  /** The id of the run, the task or the approval. */
   subject: string;
   time: string;
   datacontenttype: 'application/json';
@@ -107,8 +122,11 @@ interface CloudEvent<Type, Data> {
   data: RunFacts & Data;
 }
 
-/** Something that happened to a run or to one of its tasks, as a CloudEvent. */
-export type StreamEvent = CloudEvent<RunEventType, RunEventData> | CloudEvent<TaskEventType, TaskEventData>;
+/** Something that happened to a run or to one of its tasks or approvals, as a CloudEvent. */
+export type StreamEvent =
+  | CloudEvent<RunEventType, RunEventData>
+  | CloudEvent<TaskEventType, TaskEventData>
+  | CloudEvent<ApprovalEventType, ApprovalEventData>;
 
 interface OccurrenceOf<Type, Data extends { payload?: unknown }> {
   tenant: string;
@@ -125,7 +143,7 @@ export type RunOccurrence = OccurrenceOf<RunEventType, RunEventData>;
 export type TaskOccurrence = OccurrenceOf<TaskEventType, TaskEventData>;
 
 /** An event that has no sequence number yet. */
-export type Occurrence = RunOccurrence | TaskOccurrence;
+export type Occurrence = RunOccurrence | TaskOccurrence | OccurrenceOf<ApprovalEventType, ApprovalEventData>;
 
 export function toEvent(
   { tenant, runId, type, subject, at, data, payload }: Occurrence,

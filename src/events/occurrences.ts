@@ -1,11 +1,13 @@
+import type { ApprovalMoment } from '../approvals/events.ts';
 import type { ErrorRecord } from '../core/error-record.ts';
 import type { Actor } from '../core/identity.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import type { Transition } from '../runs/executor/transition.ts';
 import { isInternal } from '../runs/internal-runs.ts';
+import type { RunOutcome } from '../runs/outcome.ts';
 import type { WrittenChange } from '../tasks/storage/write.ts';
 import type { CancelCause, EarlyEnding, RunEvent } from '../workflow/history.ts';
-import { type RunOccurrence, type TaskOccurrence, taskEventTypes } from './event.ts';
+import { type Occurrence, type RunOccurrence, type TaskOccurrence, taskEventTypes } from './event.ts';
 
 type Name = RunOccurrence['type'] extends `batonflow.run.${infer Each}` ? Each : never;
 type Detail = Partial<RunOccurrence['data']> & Pick<RunOccurrence, 'payload'>;
@@ -13,7 +15,7 @@ type Detail = Partial<RunOccurrence['data']> & Pick<RunOccurrence, 'payload'>;
 /** The run's own events in a transition. `before` precedes the events of its tasks, and `after` follows them. */
 export function runOccurrences(
   { run, progress, events }: Transition,
-  wasStalled: boolean,
+  { stallPublished: wasStalled, outcome }: { stallPublished: boolean; outcome: RunOutcome | null },
 ): { before: RunOccurrence[]; after: RunOccurrence[] } {
   if (isInternal(run.workflowId)) return { before: [], after: [] };
   const { tenant, runId, startedBy, start } = run;
@@ -45,7 +47,9 @@ export function runOccurrences(
   for (const event of events) {
     if (event.type === 'state_changed') before.push(occurrence('state_changed', { state: event.state }));
     const closing = closingOf(event);
-    if (closing) after.push(occurrence(...closing));
+    if (!closing) continue;
+    const [name, detail] = closing;
+    after.push(occurrence(name, name === 'completed' && outcome ? { ...detail, outcome } : detail));
   }
   if (progress.status === 'stalled')
     after.push(occurrence('stalled', { status: 'stalled', ...failure(progress.error as Encoded) }));
@@ -105,6 +109,8 @@ export function taskOccurrences({ task, entries, origin }: WrittenChange): TaskO
       data: {
         taskId,
         taskType,
+        approvalId: task.approvalId ?? undefined,
+        stage: task.stage ?? undefined,
         sharedKey: task.sharedKey ?? undefined,
         status: toStatus,
         priority,
@@ -127,4 +133,24 @@ export function taskOccurrences({ task, entries, origin }: WrittenChange): TaskO
       }),
     };
   });
+}
+
+export function approvalOccurrence({
+  tenant,
+  runId,
+  approvalId,
+  name,
+  at,
+  title,
+  data,
+}: ApprovalMoment): Occurrence {
+  return {
+    tenant,
+    runId,
+    type: `batonflow.approval.${name}`,
+    subject: approvalId,
+    at,
+    data,
+    payload: () => ({ title }),
+  };
 }

@@ -3,6 +3,8 @@ import { oneOrMany } from '../core/paging.ts';
 import { functionSchema, nameSchema } from '../core/validation.ts';
 import { webhookSecretSchema, webhookUrlSchema } from '../core/webhooks.ts';
 import {
+  type ApprovalEventType,
+  approvalEventTypes,
   type RunEventType,
   runEventTypes,
   type StreamEvent,
@@ -16,11 +18,11 @@ export type EventSubscriber = (
   delivery: { attempt: number; signal: AbortSignal },
 ) => unknown;
 
-const families = ['batonflow.run.*', 'batonflow.task.*'] as const;
+const families = ['batonflow.run.*', 'batonflow.task.*', 'batonflow.approval.*'] as const;
 
 export type EventSinkOptions = {
   /** All, unless set. */
-  types?: readonly (RunEventType | TaskEventType | (typeof families)[number])[];
+  types?: readonly (RunEventType | TaskEventType | ApprovalEventType | (typeof families)[number])[];
   /** Adds inputs, results, errors, reasons, titles, context and form answers. */
   payloads?: boolean;
 } & (
@@ -45,7 +47,7 @@ const webhookSchema = z.strictObject({ url: webhookUrlSchema, secret: oneOrMany(
 const sinkSchema = z
   .strictObject({
     types: z
-      .array(z.enum([...families, ...runEventTypes, ...taskEventTypes]))
+      .array(z.enum([...families, ...runEventTypes, ...taskEventTypes, ...approvalEventTypes]))
       .min(1)
       .default([...families]),
     payloads: z.boolean().default(false),

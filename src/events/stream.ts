@@ -1,3 +1,5 @@
+import { momentsOf } from '../approvals/events.ts';
+import type { ApprovalKey } from '../approvals/recorder.ts';
 import { chunkBySize, groupBy } from '../core/collections.ts';
 import { encodeOwn, stringify } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
@@ -7,12 +9,14 @@ import type { Destination } from '../outbox/entry.ts';
 import { insertEntries, type NewEntry } from '../outbox/write-entries.ts';
 import type { TransitionStream } from '../runs/executor/commit.ts';
 import type { Transition } from '../runs/executor/transition.ts';
+import type { RunOutcome } from '../runs/outcome.ts';
 import { keyOf, type RunKey, runKeyRows } from '../runs/run.ts';
 import { saveEventPositions } from '../runs/storage/runs-table.ts';
+import { endedIn } from '../tasks/decisions.ts';
 import type { TaskStream, WrittenChange } from '../tasks/storage/write.ts';
 import { sinkDestination } from './destination.ts';
 import { type Occurrence, type RunFacts, toEvent } from './event.ts';
-import { runOccurrences, taskOccurrences } from './occurrences.ts';
+import { approvalOccurrence, runOccurrences, taskOccurrences } from './occurrences.ts';
 import type { EventSettings } from './options.ts';
 import { type Subscription, Subscriptions, sinkTarget, wants } from './subscriptions.ts';
 
@@ -27,6 +31,7 @@ interface StreamPosition extends RunFacts {
   tenant: string;
   lastEvent: number;
   stallPublished: boolean;
+  outcome: RunOutcome | null;
 }
 
 /** By the key of the run. */
@@ -73,7 +78,7 @@ export class EventStream implements TransitionStream, TaskStream {
     const runs = transitions.map(({ run }) => run);
     const positions = await readPositions(tx, runs);
     const ofRuns = transitions.map((transition) =>
-      runOccurrences(transition, (positions.get(keyOf(transition.run)) as StreamPosition).stallPublished),
+      runOccurrences(transition, positions.get(keyOf(transition.run)) as StreamPosition),
     );
     await this.#write(tx, positions, [
       ...ofRuns.flatMap(({ before }) => before),
@@ -84,7 +89,23 @@ export class EventStream implements TransitionStream, TaskStream {
 
   async recordTasks(tx: Transaction, changes: readonly WrittenChange[]): Promise<void> {
     if (!(await this.isListening(tx))) return;
-    const occurrences = changes.flatMap(taskOccurrences);
+    const stages = endedIn(changes).filter(
+      (task): task is typeof task & ApprovalKey => task.approvalId !== null,
+    );
+    const endings = await momentsOf(tx, stages, new Set(stages.map(({ taskId }) => taskId)));
+    await this.#record(tx, [...changes.flatMap(taskOccurrences), ...endings.map(approvalOccurrence)]);
+  }
+
+  async recordApprovals(
+    tx: Transaction,
+    approvals: readonly ApprovalKey[],
+    cause: 'begun' | 'canceled',
+  ): Promise<void> {
+    if (approvals.length === 0 || !(await this.isListening(tx))) return;
+    await this.#record(tx, (await momentsOf(tx, approvals, cause)).map(approvalOccurrence));
+  }
+
+  async #record(tx: Transaction, occurrences: Occurrence[]): Promise<void> {
     const gathered = this.#gathering.get(tx);
     if (gathered) for (const occurrence of occurrences) gathered.push(occurrence);
     else if (occurrences.length > 0) await this.#write(tx, await readPositions(tx, occurrences), occurrences);
@@ -113,7 +134,7 @@ export class EventStream implements TransitionStream, TaskStream {
 async function readPositions(tx: Queryable, runs: readonly RunKey[]): Promise<Positions> {
   const positions = await tx.query<StreamPosition>(sql`
     select r.tenant, r.run_id as "runId", r.workflow_id as workflow, r.version, r.key,
-           r.parent_run_id as "parentRunId", r.last_event as "lastEvent", r.stall_published as "stallPublished"
+           r.parent_run_id as "parentRunId", r.last_event as "lastEvent", r.stall_published as "stallPublished", r.outcome
       from batonflow.runs r, ${runKeyRows(runs)}
      where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}`);
   return new Map(positions.map((position) => [keyOf(position), position]));
@@ -127,7 +148,7 @@ function endsStalled(occurrences: readonly Occurrence[]): boolean | undefined {
 
 function entriesOf(
   subscription: Subscription,
-  { tenant, lastEvent, stallPublished: _, ...run }: StreamPosition,
+  { tenant, lastEvent, stallPublished: _, outcome: __, ...run }: StreamPosition,
   occurrences: readonly Occurrence[],
 ): NewEntry[] {
   const target = sinkTarget(subscription.name);

@@ -5,6 +5,7 @@ import { createIdentify, requireAuthentication } from './auth/authenticate.ts';
 import { createSignIn } from './auth/oidc/sign-in.ts';
 import { allowOrigins, requireJson, securityHeaders } from './browser-security.ts';
 import { decideRoutes } from './decide/routes.ts';
+import { approvalPolicyHandlers } from './handlers/approval-policies.ts';
 import { attachmentHandlers } from './handlers/attachments.ts';
 import { streamChanges } from './handlers/changes.ts';
 import { definitionHandlers } from './handlers/definitions.ts';
@@ -48,6 +49,7 @@ export function createHandler(
     ...intakeHandlers,
     ...peopleHandlers,
     ...definitionHandlers,
+    ...approvalPolicyHandlers,
     ...workflowHandlers(engine.workflows),
     ...generalHandlers(root, { hasDirectory: engine.hasDirectory, canSignOut: signIn !== undefined }),
     watchChanges: (_, { context }) => streamChanges(context, identify, throttle, logger),

@@ -37,6 +37,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   invalid_input: 422,
   invalid_duration: 422,
   invalid_payload: 422,
+  invalid_policy: 422,
   invalid_schedule: 422,
   invalid_task_definition: 422,
   signal_not_declared: 422,

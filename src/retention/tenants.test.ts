@@ -46,6 +46,7 @@ async function twoTenants() {
     await receipts.once('m1', async () => {});
     await schedules.create({ id: 'daily', workflow: 'plain', every: day, input: { tenant } });
     await app.sql(`
+      insert into batonflow.approvals (tenant, run_id, approval_id, title, stages, remaining, created_at) values ('${tenant}', '${runId}', gen_random_uuid(), 'A', '[]', 1, now());
       insert into batonflow.removed_runs values ('${tenant}', gen_random_uuid(), now(), true);
       insert into batonflow.notification_batches values ('${tenant}', 'ann', gen_random_uuid(), '{}', '{}', now());
       insert into batonflow.notification_addresses values ('${tenant}', 'webhook:ann', 'ann', 'webhook', '{"secret":"hush"}', now());
@@ -66,6 +67,9 @@ async function twoTenants() {
     await tasks.markViewed(taskId);
     await tasks.saveDraft(taskId, { approved: true });
     await notifications.setPreferences({ overdue: { inbox: false } });
+    await app.engine
+      .asSystem(tenant)
+      .approvalPolicies.publish({ name: 'own', stages: [{ name: 'A', assignTo: { users: ['ann'] } }] });
     await forms.publish({ name: 'own', jsonSchema });
     await taskDefinitions.put({ taskType: 'own', name: 'Own', form: 'own' });
   }

@@ -1,6 +1,7 @@
 // Only one process can open the embedded database, so a command may have to ask that process. Each call is therefore
 // made a value, which is handled either here or at the other end of the control socket.
 
+import { createApprovalPoliciesApi } from '../../approvals/api.ts';
 import { type Identity, systemActor } from '../../core/identity.ts';
 import { backUpEmbedded } from '../../database/embedded/backup.ts';
 import { createDocumentsApi } from '../../documents/api.ts';
@@ -12,14 +13,27 @@ import { readWork, type WorkCounts } from './work-counts.ts';
 
 /** What a command can call. */
 export interface AdminApi
-  extends Pick<Session, 'runs' | 'tasks' | 'requests' | 'outbox' | 'forms' | 'documents'> {
+  extends Pick<
+    Session,
+    'runs' | 'tasks' | 'requests' | 'outbox' | 'forms' | 'documents' | 'approvalPolicies'
+  > {
   keys: Engine['apiKeys'];
   database: { backUp(to: string): Promise<void>; readWork(): Promise<WorkCounts> };
 }
 
-const apiNames = ['runs', 'tasks', 'requests', 'outbox', 'forms', 'documents', 'keys', 'database'] as const;
+const apiNames = [
+  'runs',
+  'tasks',
+  'requests',
+  'outbox',
+  'forms',
+  'documents',
+  'approvalPolicies',
+  'keys',
+  'database',
+] as const;
 
-/** Whom a command acts as. Without a tenant, `forms` and `documents` are the system's. */
+/** Whom a command acts as. Without a tenant, the definitions are the system's. */
 export interface CommandScope {
   tenant?: string;
   person?: Pick<Identity, 'userId' | 'roles'>;
@@ -59,6 +73,7 @@ export function engineCallHandler(
   const systemApi: Partial<AdminApi> = {
     forms: gate.guard(createFormsApi(wired, undefined, systemActor(reason))),
     documents: gate.guard(createDocumentsApi(wired, undefined, systemActor(reason))),
+    approvalPolicies: gate.guard(createApprovalPoliciesApi(wired, undefined, systemActor(reason))),
     keys: engine.apiKeys,
     database: {
       backUp: (to) => backUpEmbedded(engine.transaction, dataDir, to),

@@ -113,23 +113,31 @@ export function addWorkflowCommands(program: Command): void {
   });
 }
 
-function addCheckCommand(add: AddCommand, api: 'forms' | 'documents'): void {
+export function addCheckCommand(add: AddCommand, api: 'forms' | 'documents' | 'approvalPolicies'): void {
   add('check <file>', 'list the errors that publish would report, storing nothing', {
     reads: 'file',
     async run(context, file) {
       const checked = await context[api].check(context.input as string);
       const { issues, warnings }: { issues: DocumentIssue[]; warnings?: DocumentIssue[] } = checked;
-      // In the format of compilers, so that an editor can jump to each.
-      const lineOf = ({ path, message, line, column }: DocumentIssue): string =>
-        [line === undefined ? file : `${file}:${line}:${column}`, path, message].filter(Boolean).join(': ');
-      const lines = issues.length > 0 ? issues.map(lineOf) : ['It can be published.'];
-      await context.output.result({ issues, warnings }, ...(warnings ?? []).map(lineOf), ...lines);
+      const lines = issues.length > 0 ? issueLines(file, issues) : ['It can be published.'];
+      await context.output.result(
+        { issues, warnings },
+        ...issueLines(file, warnings ?? [], 'warning'),
+        ...lines,
+      );
       return issues.length > 0 ? exitCodes.failed : exitCodes.done;
     },
   });
 }
 
-function parseVersion(text: string | undefined): number | undefined {
+/** In the format of compilers, so that an editor can jump to each. */
+export function issueLines(file: string, issues: readonly DocumentIssue[], kind?: 'warning'): string[] {
+  return issues.map(({ path, message, line, column }) =>
+    [line === undefined ? file : `${file}:${line}:${column}`, kind, path, message].filter(Boolean).join(': '),
+  );
+}
+
+export function parseVersion(text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
   if (/^v?[1-9]\d{0,8}$/i.test(text.trim())) return Number(text.replace(/v/i, ''));
   throw usageError(`A version is a whole number from 1, which "${text}" is not.`);

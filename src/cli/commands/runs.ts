@@ -10,7 +10,7 @@ import {
   reasonOption,
 } from '../define-command.ts';
 
-type ListOptions = Pick<RunFilter, 'workflow' | 'status' | 'key' | 'search'> & {
+type ListOptions = Pick<RunFilter, 'workflow' | 'status' | 'outcome' | 'key' | 'search'> & {
   attribute?: string[];
   unserved?: boolean;
 };
@@ -38,6 +38,7 @@ export function addRunCommands(program: Command): void {
         '--status <statuses>',
         'running, stalled, compensating, completed, failed, canceled or terminated',
       ),
+      new Option('--outcome <outcome>', 'approved, rejected, completed, expired, canceled or withdrawn'),
       new Option('--key <key>', 'with this business key'),
       idsOption('--attribute <name=value>', 'with this attribute'),
       new Option(
@@ -47,10 +48,11 @@ export function addRunCommands(program: Command): void {
       new Option('--unserved', 'that no live worker can execute'),
       ...pageOptions(),
     ],
-    run({ runs, output, options: { workflow, status, key, search, attribute, unserved } }) {
+    run({ runs, output, options: { workflow, status, outcome, key, search, attribute, unserved } }) {
       const filter = {
         workflow,
         status,
+        outcome,
         key,
         search,
         attributes: parseAttributes(attribute),
@@ -60,6 +62,7 @@ export function addRunCommands(program: Command): void {
         run: (run) => run.runId,
         workflow: (run) => `${run.workflow} v${run.version}`,
         status: (run) => (run.served ? run.status : `${run.status}, unserved`),
+        outcome: (run) => run.outcome,
         started: (run) => run.createdAt,
         state: (run) => run.state,
         title: (run) => run.title ?? run.key,

@@ -142,6 +142,9 @@ export function stall(run: LoadedRun, fault: unknown, now: number, stalledBy: st
   // A worker that resumed such a run as it started would be stopped or held up by it again.
   const isForOperator = error.code === 'interrupted' || error.code === 'too_slow';
   if (error.code === 'too_slow') error.message += ' The run resumes on retry. It can also be canceled.';
+  // These name their own next move, which is not new code.
+  else if (error.code === 'invalid_policy' || error.code === 'policy_not_found')
+    error.message += ' The run can also be canceled.';
   else if (!isForOperator)
     error.message +=
       error.code === 'undecryptable'

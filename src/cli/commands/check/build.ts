@@ -15,7 +15,7 @@ import type { Program } from '../../../workflow/program.ts';
 import type { RecordedRun } from './source.ts';
 
 /** The code that is about to be deployed, validated as an engine would, but with no database. */
-export interface Build extends Pick<Composition, 'taskDefinitions'> {
+export interface Build extends Pick<Composition, 'taskDefinitions' | 'approvalPolicies'> {
   vault: Vault;
   /** The oldest version first. */
   workflows: Workflow[];
@@ -61,6 +61,7 @@ export async function composeBuild(settings: Settings): Promise<Build> {
     vault: new Vault(settings.encryption?.keys),
     workflows: programs.map(({ workflow }) => workflow).sort((a, b) => a.version - b.version),
     taskDefinitions,
+    approvalPolicies: composition.approvalPolicies,
     targets: new Set([
       ...operations.deliverable.flatMap(idsOf),
       ...Object.keys(settings.events).map(sinkTarget),

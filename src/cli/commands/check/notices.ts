@@ -1,3 +1,4 @@
+import { warningsOf as warningsOfPolicy } from '../../../approvals/warnings.ts';
 import type { Pace } from '../../../core/async.ts';
 import { type FieldIssue, fieldError, formatPath } from '../../../core/errors.ts';
 import type { Database } from '../../../database/database.ts';
@@ -27,14 +28,16 @@ export interface CheckNotice {
     | 'not_startable'
     | 'replaces_workflow'
     | 'document_passed_over'
+    | 'policy_mistake'
     | 'rejection_ignored'
     | 'requester_may_decide'
     | 'schema_mistake';
   message: string;
-  /** It names a workflow or a form. */
+  /** It names a workflow, a form or a configured approval policy, which has no version yet. */
   workflow?: string;
   form?: string;
-  version: number;
+  policy?: string;
+  version?: number;
   /** Of a tenant's document or form. */
   tenant?: string;
   step?: string;
@@ -71,6 +74,9 @@ export async function findNotices(
   const newest = new Map(build.workflows.map((workflow) => [workflow.id, workflow]));
   for (const { id, version, startableBy } of newest.values())
     if (startableBy === undefined) add({ workflow: id, version }, notStartable);
+  for (const [name, { policy }] of build.approvalPolicies.configured)
+    for (const { path, message } of warningsOfPolicy(policy, [], Date.now()))
+      add({ policy: name }, { code: 'policy_mistake', message: `${formatPath(path)} ${message}` });
   if (!database) return notices;
 
   const systemWorkflows = new Map<string, WorkflowAccess>(newest);

@@ -62,7 +62,8 @@ function subjectOf({ tenant, runId, scheduleId, target, workflow, version, posit
   return `run ${runId} of "${workflow}" v${version}, tenant "${tenant}"${from}`;
 }
 
-function describeNotice({ code, workflow, form, version, tenant, message }: CheckNotice): string[] {
+function describeNotice({ code, workflow, form, policy, version, tenant, message }: CheckNotice): string[] {
+  if (policy !== undefined) return [`notice ${code}: approval policy "${policy}"`, `  ${message}`];
   const name = form === undefined ? `"${workflow}"` : `form "${form}"`;
   return [
     `notice ${code}: ${name} v${version}${tenant === undefined ? '' : `, tenant "${tenant}"`}`,
