@@ -7,23 +7,19 @@ import { paced } from '../core/pacer.ts';
 import { type Page, type PageOptions, pageFields } from '../core/paging.ts';
 import { requireRevision, revisionSchema } from '../core/revision.ts';
 import { check, idSchema, isName } from '../core/validation.ts';
-import { readNow } from '../database/clock.ts';
+import { readClock } from '../database/clock.ts';
 import type { Queryable, Tx } from '../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import { getOwn } from '../forms/json.ts';
 import { type DefinitionFilter, definitionFilterSchema } from '../scopes/list.ts';
 import { ScopedStore, type ScopeOption, scopeSchema } from '../scopes/scoped-store.ts';
+import type { ReachDependencies } from '../tasks/review/reach.ts';
 import { findUnknownPeople } from '../tasks/workflow/written.ts';
 import type { Problem } from '../yaml/problems.ts';
 import type { PolicyVersion } from './approval.ts';
 import type { ApprovalPolicies } from './policies.ts';
 import { type ApprovalPolicy, policyNotFound, stagesIn } from './policy.ts';
-import {
-  type PolicyPreview,
-  type PolicyPreviewRequest,
-  type PreviewDependencies,
-  previewStages,
-} from './preview.ts';
+import { type PolicyPreview, type PolicyPreviewRequest, previewStages } from './preview.ts';
 import { invalidPolicy, type PolicyIssue, type PolicyReading, readPolicy } from './read-policy.ts';
 import { checkDirectoryUse, checkTaskTypes } from './references.ts';
 import {
@@ -95,7 +91,7 @@ const versionsSchema = z.strictObject({ ...pageFields, scope: scopeSchema });
 const readings = new FairSemaphore({ perOwner: 1 });
 
 export function createApprovalPoliciesApi(
-  deps: PreviewDependencies & { approvalPolicies: ApprovalPolicies },
+  deps: ReachDependencies & { approvalPolicies: ApprovalPolicies },
   tenant: string | undefined,
   actor: Actor,
 ): ApprovalPoliciesApi {
@@ -114,7 +110,11 @@ export function createApprovalPoliciesApi(
     reading.problems.push(
       ...checkReplacement(heads),
       ...checkDirectoryUse(stages, people.hasDirectory),
-      ...(await checkTaskTypes(stages, (taskType) => taskDefinitions.formOf(db, tenant, taskType))),
+      ...(await checkTaskTypes(
+        stages,
+        (taskType) => taskDefinitions.formOf(db, tenant, taskType),
+        (taskType) => (tenant === undefined ? undefined : taskDefinitions.hooks.whyClosedToTenants(taskType)),
+      )),
     );
     return { ...reading, heads };
   }
@@ -135,7 +135,7 @@ export function createApprovalPoliciesApi(
     if (problems.length === 0) {
       const earlier: ApprovalPolicy[] = [];
       for (const head of heads) earlier.push(await approvalPolicies.load(db, head));
-      const now = await readNow(db);
+      const now = await readClock(db);
       warnings.push(...(await pace(() => warningsOf(policy, earlier, now))));
     }
     return { ...reading, issues: locate(problems), warnings: locate(warnings) };

@@ -1,6 +1,7 @@
+import { NIL as nilUuid } from 'uuid';
 import { paced } from '../core/pacer.ts';
-import { readNow } from '../database/clock.ts';
-import { previewReach } from '../tasks/review/reach.ts';
+import { readClock } from '../database/clock.ts';
+import { previewReach, type ReachDependencies } from '../tasks/review/reach.ts';
 import type { Assignment, Attention, PassedOver } from '../tasks/task.ts';
 import type { PolicyVersion } from './approval.ts';
 import type { ApprovalPolicy } from './policy.ts';
@@ -23,7 +24,7 @@ export interface StagePreview {
   quorum: number;
   /** With the manager filled in. */
   assignment: Assignment;
-  /** The ids of those who could answer today. */
+  /** The ids of up to 25 people who could answer today. */
   people: string[];
   /** Those who would not be asked, and why. */
   passedOver: PassedOver[];
@@ -40,16 +41,14 @@ export interface PolicyPreview {
   stages: StagePreview[];
 }
 
-export type PreviewDependencies = Parameters<typeof previewReach>[0];
-
 /** Who would be asked at each stage. It asks the directory, and throws `invalid_policy` where a run would stall. */
 export async function previewStages(
-  deps: PreviewDependencies,
+  deps: ReachDependencies,
   tenant: string,
   { policy, byTenant }: { policy: ApprovalPolicy; byTenant: boolean },
   { requester, contextData = {} }: PolicyPreviewRequest,
 ): Promise<StagePreview[]> {
-  const now = await readNow(deps.database.reader());
+  const now = await readClock(deps.database.reader());
   const planned = await paced(deps.database.fallbacks, tenant, () => planStages(policy, contextData, now));
   const previews: StagePreview[] = [];
   const decided: string[] = [];
@@ -61,9 +60,20 @@ export async function previewStages(
       continue;
     }
     const form = task.taskType === undefined ? builtInForm : undefined;
-    const request = { ...task, form, contextData, exclude: [...(task.exclude ?? []), ...decided] };
+    const request = {
+      ...task,
+      form,
+      contextData,
+      exclude: [...(task.exclude ?? []), ...decided],
+      stage: { approvalId: nilUuid, name },
+    };
     const reach = await previewReach(deps, tenant, { requester, request, byTenant });
-    previews.push({ ...stage, ...reach });
+    const { since: _, ...attention } = reach.attention ?? {};
+    previews.push({
+      ...stage,
+      ...reach,
+      attention: reach.attention && (attention as StagePreview['attention']),
+    });
     // Only where all of them must approve is it known who will have decided.
     if (policy.distinctApprovers !== false && reach.people.length <= quorum) decided.push(...reach.people);
   }

@@ -8,15 +8,18 @@ import { stagesIn } from './policy.ts';
 
 // Checks stages against the engine around them.
 
-/** Finds the stages whose task type could never approve. `formOf` returns undefined for a type that cannot be used. */
+/** Finds the stages whose task type could never approve, or is closed to their author. `formOf` returns undefined for a type that cannot be used. */
 export async function checkTaskTypes(
   stages: unknown,
   formOf: (taskType: string) => Promise<Form | undefined>,
+  whyClosed?: (taskType: string) => string | undefined,
 ): Promise<Problem[]> {
   const problems: Problem[] = [];
   for (const { path, fields } of stagesIn(stages)) {
     const taskType = idSchema.safeParse(fields.taskType).data;
     if (taskType === undefined) continue;
+    const closed = whyClosed?.(taskType);
+    if (closed) problems.push({ path: [...path, 'taskType'], message: closed });
     const form = await formOf(taskType);
     if (form && decisionOf(form)?.approve !== undefined) continue;
     const message = form

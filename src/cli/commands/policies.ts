@@ -2,10 +2,9 @@
 
 import { type Command, Option } from 'commander';
 import type { StagePreview } from '../../approvals/preview.ts';
-import type { PolicyIssue } from '../../approvals/read-policy.ts';
 import { addGroup, nameOfActor, pageOptions } from '../define-command.ts';
-import { exitCodes, usageError } from '../exit.ts';
-import { issueLines, parseVersion } from './definitions.ts';
+import { usageError } from '../exit.ts';
+import { addCheckCommand, issueLines, parseVersion } from './definitions.ts';
 
 export function addPolicyCommands(program: Command): void {
   const add = addGroup(program, 'policies', 'publish and try approval policies', { system: true });
@@ -38,19 +37,11 @@ export function addPolicyCommands(program: Command): void {
       const stored = await approvalPolicies.publish(input as string);
       const outcome = stored.duplicate ? 'was published before' : 'is published';
       const summary = `Policy ${stored.name} v${stored.version} ${outcome} in ${stored.scope}.`;
-      await output.result(stored, ...warningLines(file, stored.warnings), summary);
+      await output.result(stored, ...issueLines(file, stored.warnings, 'warning'), summary);
     },
   });
 
-  add('check <file>', 'list the errors and warnings that publish would report, storing nothing', {
-    reads: 'file',
-    async run({ approvalPolicies, output, input }, file) {
-      const { issues, warnings } = await approvalPolicies.check(input as string);
-      const verdict = issues.length > 0 ? issueLines(file, issues) : ['It can be published.'];
-      await output.result({ issues, warnings }, ...warningLines(file, warnings), ...verdict);
-      return issues.length > 0 ? exitCodes.failed : exitCodes.done;
-    },
-  });
+  addCheckCommand(add, 'approvalPolicies');
 
   add<{ requester?: string }>('preview <policy>', 'say who would be asked, given the contextData', {
     options: [new Option('--requester <user>', 'the person who would ask')],
@@ -66,13 +57,6 @@ export function addPolicyCommands(program: Command): void {
       await output.result(preview, ...preview.stages.map(describeStage), ...none);
     },
   });
-}
-
-function warningLines(file: string, warnings: readonly PolicyIssue[]): string[] {
-  return issueLines(
-    file,
-    warnings.map((warning) => ({ ...warning, path: `warning: ${warning.path}`.replace(/: $/, '') })),
-  );
 }
 
 function describeStage({

@@ -96,7 +96,7 @@ async function checkReferences(steps: readonly RawStep[], deps: StepCheckDepende
         path: [...at, 'policy'],
         message: policyNotFound(policy, ' Publish it first.').message,
       });
-    for (const { path, message } of await checkTaskTypes(fields.stages, deps.formOfType))
+    for (const { path, message } of await checkTaskTypes(fields.stages, deps.formOfType, deps.whyClosed))
       problems.push({ path: [...at, ...path], message });
     for (const stage of stagesIn(fields.stages)) stages.push({ ...stage, path: [...at, ...stage.path] });
   }
