@@ -1,8 +1,10 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: policies hold expressions
+import { once } from 'node:events';
+import { serve } from '@hono/node-server';
 import { createEngine, directoryOf } from 'batonflow';
 import { createClient } from 'batonflow/client';
 import { createHandler } from 'batonflow/http';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { failureOf, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
 import { planStages } from './stages.ts';
 
@@ -126,16 +128,22 @@ test('policies are versioned, and a tenant replaces only an overridable one', as
 
 serverTest('an administrator’s typos are refused or warned of at their line, also over HTTP', async () => {
   const app = await startApp({ directory, approvalPolicies: [policyOf(1, { overridable: true })] });
-  const clientWith = (rights) => {
-    const handler = createHandler(app.engine, {
-      authenticate: () => ({ tenant: 'acme', userId: 'ada', roles: [], rights }),
-    });
-    return createClient({
-      baseUrl: 'http://localhost',
-      fetch: (url, init) => handler(new Request(url, init)),
-    }).approvalPolicies;
-  };
-  const policies = clientWith(['documents:publish']);
+  const authenticate = ({ headers }) => ({
+    tenant: 'acme',
+    userId: 'ada',
+    roles: [],
+    rights: [headers.get('authorization').replace('Bearer ', '')],
+  });
+  const server = serve({
+    fetch: createHandler(app.engine, { authenticate }),
+    hostname: '127.0.0.1',
+    port: 0,
+  });
+  onTestFinished(() => void server.close().closeAllConnections());
+  await once(server, 'listening');
+  const clientWith = (right) =>
+    createClient({ baseUrl: `http://127.0.0.1:${server.address().port}`, token: right }).approvalPolicies;
+  const policies = clientWith('documents:publish');
   const textOf = (when, rest = '', name = 'purchase') =>
     `\uFEFFname: ${name}\r\nstages:\r\n  - name: Finance\r\n    when: ${when}\r\n    assignTo: { roles: [finance] }\r\n${rest}`;
   const report = async (...parts) => {
@@ -183,7 +191,7 @@ serverTest('an administrator’s typos are refused or warned of at their line, a
   expect(await policies.preview(textOf(good), { contextData: { total: 9 } })).toMatchObject({
     stages: [{ people: ['fay'] }],
   });
-  expect(await failureOf(clientWith(['tasks:admin']).publish(textOf(good)))).toMatchObject({
+  expect(await failureOf(clientWith('tasks:admin').publish(textOf(good)))).toMatchObject({
     code: 'forbidden',
   });
 });

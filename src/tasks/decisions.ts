@@ -39,7 +39,8 @@ export function decisionWrites(db: Queryable, writes: readonly Written[]): Sql[]
   const progress = progressOf(endedIn(writes));
   const ofApprovals = progress.filter(({ approvalId }) => approvalId !== null);
   // A task that the workflow went on without says nothing of the request.
-  const telling = progress.filter(({ task }) => task.status !== 'canceled' || task.canceledBy !== null);
+  const dropped = new Set(writes.filter(wasDropped).map(({ task }) => task));
+  const telling = progress.filter(({ task }) => !dropped.has(task));
   return [
     // First, since it reads the approvals as they were.
     ...(telling.length > 0 ? [setOutcomes(db, telling)] : []),
@@ -47,8 +48,17 @@ export function decisionWrites(db: Queryable, writes: readonly Written[]): Sql[]
   ];
 }
 
+function wasDropped({ entries }: Written): boolean {
+  return entries.some(
+    ({ action, actor }) =>
+      action === 'canceled' &&
+      actor.kind === 'system' &&
+      ['workflow', 'branch closed'].includes(actor.reason),
+  );
+}
+
 /** For runs that begin another approval or deciding task. */
-export function clearOutcomes(db: Queryable, runs: readonly RunKey[]): Sql {
+function clearOutcomes(db: Queryable, runs: readonly RunKey[]): Sql {
   return sql`
     update batonflow.runs r set outcome = null from ${runKeyRows(runs)}
      where r.tenant = k.tenant and r.run_id = k.run_id and (r.outcome <> 'withdrawn') is true ${db.onShard('r', runs)}`;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { type Deadline, isInstantText, parseDuration, resolveDeadline } from '../../core/time.ts';
 import { idSchema, nameSchema } from '../../core/validation.ts';
 import { hasExpression, isTemplate } from '../../expressions/template.ts';
