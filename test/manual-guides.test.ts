@@ -67,6 +67,20 @@ test('withdraw or amend a request', async () => {
   expect(amounts).toEqual([1000, 5, 1000, 900, 5, 900]);
 });
 
+test('check an answer against your own data', async () => {
+  const { engine, as, start, runs } = await open(guide('check-an-answer-against-your-data').config);
+  const query = (text) => engine.transaction(async (tx) => (await tx.query(text)).rows);
+  await query('create table mappings (tenant text, service text, item text)');
+  const [runId, fay] = [await start('repair'), as('fay', 'finance')];
+  const [{ taskId }] = await tasksOf(fay);
+  const { items } = await fay.tasks.lookup(taskId, 'item', { search: 'cons' });
+  expect(items).toEqual([{ value: 'A-100', label: 'Consulting' }]);
+  await expect(answer(fay, { item: 'A-200' })).rejects.toThrow('no longer active');
+  await answer(fay, { item: 'A-100' });
+  expect(await query('table mappings')).toEqual([{ tenant: 'acme', service: 'Advice', item: 'A-100' }]);
+  expect(await runs.result(runId)).toMatchObject({ data: { item: 'A-100' } });
+});
+
 test('require two approvers at once', async () => {
   const { as, start, runs } = await open({ workflows: [guide('require-two-approvers').payout] });
   const runId = await start('payout');
