@@ -27,6 +27,17 @@ const asking = defineWorkflow({
   version: 1,
   run: ({ actions, input }) => actions.askPerson({ taskType: 'linked', ...input }),
 });
+const purchase = defineWorkflow({
+  id: 'purchase',
+  version: 1,
+  amendable: true,
+  run: ({ actions, input }) => actions.requestApproval({ policy: 'purchase', contextData: input }),
+});
+const policy = {
+  name: 'purchase',
+  overridable: true,
+  stages: [{ name: 'Boss', assignTo: { roles: ['boss'] }, decideByLink: true }],
+};
 const [approve, reject] = [{ field0: '0' }, { field0: '1' }];
 
 async function startLinks(more = {}) {
@@ -43,7 +54,8 @@ async function startLinks(more = {}) {
     ],
   };
   const app = await startApp({
-    workflows: [asking],
+    workflows: [asking, purchase],
+    approvalPolicies: [policy],
     forms: [form],
     taskDefinitions: [plain, linked],
     directory,
@@ -62,9 +74,9 @@ async function startLinks(more = {}) {
   });
   return Object.assign(app, {
     ann,
-    /** Starts a run, and returns its task with the link in Ann's mail. */
-    async ask(input = {}) {
-      const runId = await app.started('asking', input);
+    ask: async (input = {}, workflow = 'asking') => app.linkOf(await app.started(workflow, input)),
+    /** The run's open task, with the link in Ann's mail. */
+    async linkOf(runId) {
       const { taskId } = (await app.as('bob', ['boss']).tasks.list({ runId })).items[0];
       await expect
         .poll(() => mail.accepted.some(({ text }) => text.includes(taskId)), { interval: 5 })
@@ -157,6 +169,13 @@ serverTest('a link is refused once its task, its person or its time has changed'
   await app.as('erin').tasks.reply(replied.taskId, { text: 'Because' });
   await expectRefused(replied, 'has changed');
 
+  const amended = await app.ask({ amount: 5 }, 'purchase');
+  await app.runs.amend(amended.runId, { amount: 5000 });
+  await app.idle();
+  await expectRefused(amended, 'replaced');
+  expect((await (await app.linkOf(amended.runId)).post()).status).toBe(200);
+  expect(await app.runs.result(amended.runId)).toMatchObject({ outcome: 'approved' });
+
   const voted = await app.ask({ quorum: 2 });
   expect((await voted.post()).status).toBe(200);
   await expectRefused(voted, 'already answered');
@@ -177,7 +196,10 @@ serverTest(
   'links are off by default, for sensitive forms, and for what a tenant makes of a system type',
   async () => {
     const app = await startLinks({ encryption, forms: [form, sensitive] });
-    const { taskDefinitions } = app.engine.asSystem('acme');
+    const { taskDefinitions, approvalPolicies } = app.engine.asSystem('acme');
+    await expect(approvalPolicies.publish({ ...policy, overridable: undefined })).rejects.toThrow(
+      'decideByLink',
+    );
     expect((await app.ask({ taskType: 'plain' })).url).toBeUndefined();
     await expect(taskDefinitions.put({ ...plain, decideByLink: true })).rejects.toThrow(
       'system definition has it off',

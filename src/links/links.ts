@@ -153,9 +153,11 @@ export class Links {
     if (!person) throw new LinkRefused('not_yours');
     const reader = await readerFor({ ...this.#deps, database }, callerOf(claims, person));
     const { locale, timeZone } = this.#wordingFor(person);
-    const task = await getTask(reader, claims.taskId, { locale, timeZone }).catch((error) => {
-      throw hasCode(error, 'task_not_found') ? new LinkRefused('not_yours') : error;
-    });
+    const task = await getTask(reader, this.#deps.people, claims.taskId, { locale, timeZone }).catch(
+      (error) => {
+        throw hasCode(error, 'task_not_found') ? new LinkRefused('not_yours') : error;
+      },
+    );
     if (!isOpen(task)) throw new LinkRefused('closed');
     if (task.edition !== claims.edition) throw new LinkRefused('changed');
     // The context may hold what the request's own form marks as sensitive.
