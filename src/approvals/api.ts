@@ -21,7 +21,7 @@ import type { ApprovalPolicies } from './policies.ts';
 import { type ApprovalPolicy, policyNotFound, stagesIn } from './policy.ts';
 import { type PolicyPreview, type PolicyPreviewRequest, previewStages } from './preview.ts';
 import { invalidPolicy, type PolicyIssue, type PolicyReading, readPolicy } from './read-policy.ts';
-import { checkDirectoryUse, checkTaskTypes } from './references.ts';
+import { checkDirectoryUse, checkNoLinks, checkTaskTypes } from './references.ts';
 import {
   digestOf,
   findVersion,
@@ -110,6 +110,7 @@ export function createApprovalPoliciesApi(
     reading.problems.push(
       ...checkReplacement(heads),
       ...checkDirectoryUse(stages, people.hasDirectory),
+      ...(tenant === undefined ? [] : checkNoLinks(stages)),
       ...(await checkTaskTypes(
         stages,
         (taskType) => taskDefinitions.formOf(db, tenant, taskType),

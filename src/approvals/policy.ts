@@ -31,6 +31,8 @@ export interface ApprovalStage {
   when?: string;
   /** Runs it beside the stage before it. */
   parallel?: boolean;
+  /** Puts into its mail a link that answers it. Only the host's own stages can turn that on. */
+  decideByLink?: boolean;
   /** In place of the built-in form. Its form must say which answer approves. */
   taskType?: string;
   title?: string;
@@ -78,6 +80,7 @@ const stageSchema = z.strictObject({
   name: idSchema,
   when: z.string('must be an expression, such as $' + '{contextData.total >= 5000}').optional(),
   parallel: z.boolean().optional().describe('Runs it beside the stage before it.'),
+  decideByLink: z.boolean().optional().describe('Puts into its mail a link that answers it.'),
   ...writtenTaskFields,
 });
 

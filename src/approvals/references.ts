@@ -30,6 +30,14 @@ export async function checkTaskTypes(
   return problems;
 }
 
+/** For a tenant's policy, in which it would have no effect. */
+export function checkNoLinks(stages: unknown): Problem[] {
+  const message = "cannot be turned on in a tenant's policy. Name a taskType that has it";
+  return stagesIn(stages).flatMap(({ path, fields }) =>
+    fields.decideByLink === true ? { path: [...path, 'decideByLink'], message } : [],
+  );
+}
+
 export function checkDirectoryUse(stages: unknown, hasDirectory: boolean): Problem[] {
   if (hasDirectory) return [];
   return stagesIn(stages).flatMap(({ path, fields: { assignTo, eligibleIf, escalate } }) => {
