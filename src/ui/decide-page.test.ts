@@ -54,7 +54,6 @@ test('the page of a link works on a phone, with no script, and Enter in a field 
   const sent = [];
   page.on('request', (each) => sent.push([each.method(), each.url(), each.headers().referer || undefined]));
   await expectAccessible(page);
-  await page.screenshot({ path: '/tmp/hooks-light.png', fullPage: true }); // SHOT
   await page.getByLabel('Approve up to').fill('900.5');
   await page.keyboard.press('Enter');
   await page.getByLabel('Cost centre').selectOption('Support');
@@ -62,7 +61,6 @@ test('the page of a link works on a phone, with no script, and Enter in a field 
   await page.getByRole('alert').getByText('Fill this in.').waitFor();
   await page.emulateMedia({ colorScheme: 'dark' });
   await expectAccessible(page);
-  await page.screenshot({ path: '/tmp/hooks-dark.png', fullPage: true }); // SHOT
   await page.getByLabel('Reason').fill('Fine.\nGo ahead.');
   await page.getByRole('button', { name: 'Approve' }).click();
   await page.getByRole('heading', { name: 'Your answer is recorded' }).waitFor();
