@@ -43,6 +43,7 @@ export const fallbackKinds = {
 
   // Tasks and people.
   directory_unavailable: 'The directory failed, or gave no answer in time.',
+  widget_unknown: 'An inline form names a widget that is not built in.',
   lookup_unavailable: 'A look-up failed, or gave no usable answer in time.',
   hook_failed: 'A task hook failed or ran out of time, so its answer was rolled back.',
   hook_missing: 'An answer was refused, since this process lacks a hook that the workers have.',

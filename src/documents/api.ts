@@ -10,13 +10,14 @@ import { check, isName, nameSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import type { Queryable, Tx } from '../database/sql.ts';
 import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
+import { warningsOf } from '../forms/registry/definition.ts';
 import type { People } from '../people/people.ts';
 import type { Catalog, DefinitionCandidate, WorkflowSource } from '../runs/catalog.ts';
 import { ScopedStore } from '../scopes/scoped-store.ts';
 import type { TaskDefinitions } from '../tasks/definitions/definitions.ts';
 import { describeTaskTypes, knownTaskTypes } from '../tasks/definitions/store.ts';
 import type { DefinitionScope, WorkflowPlan } from '../workflow/program.ts';
-import type { DocumentIssue } from '../yaml/problems.ts';
+import { type DocumentIssue, parsePath } from '../yaml/problems.ts';
 import type { CheckedDocument, DocumentPlanCheck } from './check/check-document.ts';
 import {
   compareWithStored,
@@ -42,6 +43,8 @@ export interface Publication {
 
 export interface DocumentCheck {
   issues: DocumentIssue[];
+  /** The unknown widgets of its forms, if there are any. */
+  warnings?: DocumentIssue[];
   /** The workflow in code, or the system's document, that this one would override for the tenant's new runs. */
   replaces?: { id: string; version: number; source: WorkflowSource };
 }
@@ -141,8 +144,12 @@ export function createDocumentsApi(
       try {
         const { document, locate, replaces: other } = await read(given);
         const replaces = other && { id: other.workflowId, version: other.version, source: other.source };
+        const warnings = (await warningsOf(document)).map((each) => ({
+          ...each,
+          ...locate(parsePath(each.path)),
+        }));
         if ((await compareWithStored(database.reader(), store, document)) !== 'other')
-          return { issues: [], replaces };
+          return { issues: [], replaces, ...(warnings.length > 0 && { warnings }) };
         const message = 'is already published, with other content. Raise the version';
         return { issues: [{ path: 'version', message, ...locate(['version']) }], replaces };
       } catch (error) {

@@ -8,6 +8,7 @@ import { type Queryable, rowsOf, sql } from '../database/sql.ts';
 import type { Form, JsonSchema } from '../forms/form.ts';
 import { attempt, memoize } from '../forms/json.ts';
 import { contentFields, formIssuesOf } from '../forms/registry/definition.ts';
+import { plainForm } from '../forms/standard-schema.ts';
 import type { Lookups } from '../lookups/lookups.ts';
 import type { VersionPin } from '../runs/catalog.ts';
 import { describeWorkflow, type Workflow } from '../workflow/define-workflow.ts';
@@ -28,7 +29,8 @@ function jsonSchemaOf(schema: StandardSchemaV1 | undefined): JsonSchema | undefi
 
 /** Without an `inputForm` it is the bare schema, which a screen can show but no start is checked against. */
 export const formOfInput: (workflow: Workflow) => Form | undefined = memoize((workflow: Workflow) => {
-  const { inputForm = {}, input } = workflow;
+  const { input } = workflow;
+  const inputForm = plainForm(workflow.inputForm ?? {});
   if ('jsonSchema' in inputForm) {
     const subject = `${describeWorkflow(workflow)}: its inputForm`;
     const { name: _, ...form } = check(wholeFormSchema, inputForm, 'invalid_configuration', subject);

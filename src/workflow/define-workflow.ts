@@ -19,7 +19,8 @@ import { accessFields, type WorkflowAccess } from './access.ts';
 import type { ActionDeclarations, SignalDeclarations, WorkflowContext } from './context.ts';
 
 /** A `uiSchema` for the workflow's `input`, or a whole form, which is told apart by its `jsonSchema`. */
-export type InputForm = Readonly<Record<string, unknown>> | { readonly jsonSchema: object };
+export type InputForm =
+  Readonly<Record<string, unknown>> | { readonly jsonSchema: object } | StandardSchemaV1;
 
 /** A value that is null or undefined is left out. */
 export type GivenAttributes = Record<string, string | number | null | undefined>;
@@ -90,7 +91,12 @@ export const workflowSchema: z.ZodType<Workflow> = z.strictObject({
   ...accessFields,
   runTitle: functionSchema<(input: unknown) => string>().optional(),
   input: standardSchema.optional(),
-  inputForm: z.custom<InputForm>(isPlainObject, 'must be a uiSchema, or a form with a jsonSchema').optional(),
+  inputForm: z
+    .custom<InputForm>(
+      (given) => isPlainObject(given) || standardSchema.safeParse(given).success,
+      'must be a uiSchema, or a form with a jsonSchema',
+    )
+    .optional(),
   attributes: functionSchema<(input: unknown) => GivenAttributes>().optional(),
   approvalPolicy: z
     .union(

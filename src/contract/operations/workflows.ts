@@ -80,6 +80,7 @@ export const workflowOperations = {
     body: yamlOrJson,
     output: z.object({
       issues: textIssues,
+      warnings: textIssues.optional(),
       replaces: z.object({ ...identity, source: workflowSource }).optional(),
     }),
   }),

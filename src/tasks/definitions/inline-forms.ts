@@ -17,6 +17,7 @@ import {
   formContentOf,
   formIssuesOf,
   temporaryPrefix,
+  warningsOf,
 } from '../../forms/registry/definition.ts';
 import { keyOf, type RunKey } from '../../runs/run.ts';
 import { beganInFormatOne, readRuns } from '../../runs/storage/runs-table.ts';
@@ -78,6 +79,9 @@ export class InlineForms {
         issues.length > 0
           ? await formIssuesOf(form, this.#canEncrypt, { ...options, allowsMistakes: true })
           : [];
+      const [warning] = issues.length === 0 ? await warningsOf(form) : [];
+      if (warning)
+        db.fallbacks.warn('widget_unknown', { tenant, runId, path: warning.path }, warning.message);
       checked = { form, issues, hasOnlyMistakes: errors.length === 0 };
       this.#checked.set(digest, checked, { size: 2 * heapBytesOf(form) });
     }
