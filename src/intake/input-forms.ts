@@ -37,7 +37,7 @@ export const formOfInput: (workflow: Workflow) => Form | undefined = memoize((wo
     return form;
   }
   const jsonSchema = jsonSchemaOf(input);
-  return jsonSchema && { jsonSchema, uiSchema: inputForm, defaultValues: {} };
+  return jsonSchema && { jsonSchema, uiSchema: { ...inputForm }, defaultValues: {} };
 });
 
 export class InputForms {
