@@ -121,5 +121,14 @@ serverTest('a Standard Schema is a form in the configuration, in a workflow and 
       { path: 'uiSchema.lines.items.cost.ui:options.widget', message: expect.stringContaining('"stars"') },
     ],
   });
+  const form = {
+    jsonSchema: object({ note: { type: 'string' } }),
+    uiSchema: { note: { 'ui:widget': 'txt' } },
+  };
+  const document = { id: 'note', version: 1, steps: [{ id: 'ask', type: 'task', assignTo, form }] };
+  expect(await app.engine.asSystem('acme').documents.check(document)).toMatchObject({
+    issues: [],
+    warnings: [{ path: 'steps[0].form.uiSchema.note.ui:widget' }],
+  });
   expect(await forms.publish({ name: 'own', jsonSchema: Review, uiSchema })).toMatchObject({ version: 2 });
 });

@@ -1,5 +1,5 @@
 import { type FieldIssue, formatPath, quote } from '../../core/errors.ts';
-import type { Form, Path } from '../form.ts';
+import type { Path } from '../form.ts';
 import { entriesOf, getOwn } from '../json.ts';
 import { displayWidgets } from '../locks.ts';
 import { nearest } from './spelling.ts';
@@ -14,9 +14,9 @@ const maxWarnings = 50;
 
 /**
  * Names the widgets that the inbox does not have. They are no errors, since a host registers its own in the browser,
- * where the server cannot see them.
+ * where the server cannot see them. `holder` is a form, or a document with forms in it.
  */
-export function unknownWidgetsIn({ uiSchema }: Form): FieldIssue[] {
+export function unknownWidgetsIn(holder: object): FieldIssue[] {
   const warnings: FieldIssue[] = [];
   function check(widget: unknown, path: Path): void {
     const isKnown = typeof widget === 'string' && (builtIn.includes(widget) || widget.startsWith('x-'));
@@ -33,6 +33,6 @@ export function unknownWidgetsIn({ uiSchema }: Form): FieldIssue[] {
       else visit(value, [...path, key]);
     }
   }
-  visit(uiSchema, ['uiSchema']);
+  visit(holder, []);
   return warnings;
 }

@@ -93,7 +93,7 @@ export async function mistakesOf(form: Form, pace?: Pace): Promise<FieldIssue[]>
   return inSlices((await import('../check/check-form.ts')).mistakesIn(form), pace);
 }
 
-/** Runs `unknownWidgetsIn`, for a form that has passed its check. */
-export async function warningsOf(form: Form): Promise<FieldIssue[]> {
-  return (await import('../check/widgets.ts')).unknownWidgetsIn(form);
+/** Runs `unknownWidgetsIn`, for a form or a document that has passed its check. */
+export async function warningsOf(holder: object): Promise<FieldIssue[]> {
+  return (await import('../check/widgets.ts')).unknownWidgetsIn(holder);
 }
