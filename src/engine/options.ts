@@ -10,6 +10,7 @@ import { type EventOptions, eventOptionsSchema } from '../events/options.ts';
 import type { FormDefinition } from '../forms/form.ts';
 import { formDefinitionSchema } from '../forms/registry/definition.ts';
 import { type Lookup, lookupSchema } from '../lookups/lookup.ts';
+import { administratorsSchema } from '../notifications/channels/administrators.ts';
 import { type ChannelOptions, channelOptionsSchema } from '../notifications/channels/options.ts';
 import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity.ts';
 import { type Directory, directorySchema } from '../people/directory.ts';
@@ -20,6 +21,7 @@ import type { OutboxDestination, TargetResolver } from '../services/operations.t
 import { type AttachmentOptions, attachmentOptionsSchema } from '../tasks/attachments/options.ts';
 import { type TaskDefinition, taskDefinitionSchema } from '../tasks/definitions/definition.ts';
 import { type TaskHook, taskHookSchema } from '../tasks/hooks/hook.ts';
+import type { Assignment } from '../tasks/task.ts';
 import { type Workflow, workflowSchema } from '../workflow/define-workflow.ts';
 import type { WorkflowValidator } from './composition-check.ts';
 import type { Engine } from './engine.ts';
@@ -61,6 +63,8 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   taskHooks?: Record<string, TaskHook>;
   /** Who the tenants' people are, which roles they hold and how to reach them. */
   directory?: Directory;
+  /** Who is mailed, in each tenant, about tasks that need attention, stalled runs and dead letters. */
+  administrators?: Partial<Assignment>;
   /** The business calendar of tenants that have set none. */
   calendar?: BusinessCalendar;
   /** Where attached files are kept, and the limits on them. */
@@ -131,6 +135,7 @@ export const engineOptionsSchema = z.strictObject({
   approvalPolicies: z.array(z.unknown()).default([]),
   taskHooks: z.record(z.string(), taskHookSchema).default({}),
   directory: directorySchema.optional(),
+  administrators: administratorsSchema.optional(),
   calendar: calendarSchema.prefault({}),
   attachments: attachmentOptionsSchema.prefault({}),
   notifications: channelOptionsSchema.optional(),

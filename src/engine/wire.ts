@@ -10,6 +10,7 @@ import { requestChecker } from '../intake/check-request.ts';
 import { sweepRequestDrafts } from '../intake/drafts.ts';
 import { Links } from '../links/links.ts';
 import { Monitor } from '../monitoring/monitor.ts';
+import { tellingAdministrators } from '../notifications/channels/administrators.ts';
 import { Channels } from '../notifications/channels/channels.ts';
 import { IdentityPropagator } from '../outbox/identity.ts';
 import { Quarantine } from '../outbox/quarantine.ts';
@@ -209,6 +210,12 @@ export function wire(
 
   const sweepMs = pollMs * pollsPerHousekeeping;
   const fileRemover = new TenantQueue(removingFiles({ database, attachments }), database, sweepMs);
+  const telling = tellingAdministrators(
+    { database, wakeups, people, logger },
+    settings.administrators,
+    settings.notifications,
+  );
+  const notices = telling ? [new TenantQueue(telling, database, sweepMs)] : [];
   const housekeeping = new Housekeeping(
     {
       'identity keys': () => identityPropagator.keys.reload(database),
@@ -222,6 +229,7 @@ export function wire(
       'expired files': () =>
         expireFiles(database, settings.retention.attachmentsMs).finally(() => fileRemover.wake()),
       'drafts of requests': () => sweepRequestDrafts(database),
+      notices: async () => notices[0]?.wake(),
       'sign-ins': () => sweepSignIns(database),
     },
     database,
@@ -256,13 +264,22 @@ export function wire(
       await checkRetainedNames(database, settings.retention, logger);
       await hooks.declare(database);
       for (const job of [channels, relay, executor, workers]) await job.start();
-      for (const job of [scheduler, deadlineWorker, reviewWorker, fileRemover, housekeeping]) job.start();
+      for (const job of [scheduler, deadlineWorker, reviewWorker, ...notices, fileRemover, housekeeping])
+        job.start();
     },
     async stopWorker(graceMs) {
       await Promise.all(
-        [executor, housekeeping, fileRemover, scheduler, deadlineWorker, reviewWorker, channels, workers].map(
-          (job) => job.stop(),
-        ),
+        [
+          executor,
+          housekeeping,
+          fileRemover,
+          scheduler,
+          deadlineWorker,
+          reviewWorker,
+          ...notices,
+          channels,
+          workers,
+        ].map((job) => job.stop()),
       );
       await relay.stop(graceMs);
     },

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { TaskFilter } from '../../tasks/listing/list.ts';
+import type { TaskSummary } from '../../tasks/task.ts';
 import {
   addGroup,
   idsOption,
@@ -10,7 +11,9 @@ import {
 } from '../define-command.ts';
 
 type FilterOptions = { run?: string; type?: string };
-type ListOptions = Pick<TaskFilter, 'status' | 'assignee' | 'requester' | 'role' | 'search' | 'overdue'>;
+type ListOptions = Pick<TaskFilter, 'status' | 'assignee' | 'requester' | 'role' | 'search' | 'overdue'> & {
+  attention?: boolean;
+};
 type ExportOptions = { task?: string; user?: string; from?: string; until?: string; json?: boolean };
 type ReassignOptions = { toUser?: string[]; toRole?: string[]; reason?: string };
 
@@ -36,20 +39,29 @@ export function addTaskCommands(program: Command): void {
       new Option('--role <role>', 'assigned to this role'),
       new Option('--search <words>', 'with these words in the title or the description'),
       new Option('--overdue', 'past their due date'),
+      new Option('--attention', 'that no one can finish, with the reason'),
       ...pageOptions(),
     ],
-    run({ tasks, output, options: { run, type, status, assignee, requester, role, search, overdue } }) {
+    run({
+      tasks,
+      output,
+      options: { run, type, status, assignee, requester, role, search, overdue, attention },
+    }) {
       const filter = { runId: run, taskType: type, status, assignee, requester, role, search, overdue };
-      return output.list((page) => tasks.list({ view: 'all', ...filter, ...page }), {
-        task: (task) => task.taskId,
-        type: (task) => task.taskType,
-        status: (task) => task.status,
-        priority: (task) => task.priority,
-        due: (task) => task.dueDate,
-        with: ({ completedBy, claimedBy, assignment: { users, roles } }) =>
-          completedBy ?? claimedBy ?? [...users, ...roles.map((name) => `role ${name}`)].join(', '),
-        title: (task) => task.title,
-      });
+      return output.list(
+        (page) => tasks.list({ view: attention ? 'attention' : 'all', ...filter, ...page }),
+        {
+          task: (task) => task.taskId,
+          type: (task) => task.taskType,
+          status: (task) => task.status,
+          priority: (task) => task.priority,
+          due: (task) => task.dueDate,
+          with: ({ completedBy, claimedBy, assignment: { users, roles } }) =>
+            completedBy ?? claimedBy ?? [...users, ...roles.map((name) => `role ${name}`)].join(', '),
+          title: (task) => task.title,
+          ...(attention && { reason: (task: TaskSummary) => task.attention?.reason }),
+        },
+      );
     },
   });
 

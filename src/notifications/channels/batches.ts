@@ -198,7 +198,7 @@ async function makeEntries(
   return entries;
 }
 
-function toEntry(tenant: string, channel: OutsideChannel, message: ChannelMessage): Entry {
+export function toEntry(tenant: string, channel: OutsideChannel, message: ChannelMessage): Entry {
   return {
     tenant,
     entryId: `message-${randomUUID()}`,

@@ -40,8 +40,13 @@ export interface Digest {
   requests?: RequestDigestItem[];
 }
 
+/** How many tasks need attention, runs have stalled and messages are dead. */
+export type StuckWork = Record<'tasks' | 'runs' | 'deadLetters', number>;
+
 /** The payload of an outbox entry. It names a subscription or a webhook, and so holds no secret. */
 export interface ChannelMessage extends Digest {
+  /** For an administrator, in place of any tasks. */
+  stuck?: StuckWork;
   userId: string;
   /** A mail address, or the id of a stored address. */
   to: string;

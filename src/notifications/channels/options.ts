@@ -45,6 +45,11 @@ export const defaultTexts = {
   due: 'Due {date}',
   covering: 'For someone you stand in for',
   more: 'And {count} more in your inbox',
+  subjectOfStuck: 'Work is stuck, and needs an administrator',
+  stuckTasks: 'Tasks that no one can finish: {count}',
+  stuckRuns: 'Runs that have stalled: {count}',
+  stuckDeadLetters: 'Messages that could not be delivered: {count}',
+  footerOfStuck: 'You get this because you are an administrator.',
   footer: 'You can choose what you are told about in the settings of your inbox.',
 };
 

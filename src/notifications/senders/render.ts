@@ -1,5 +1,5 @@
 import { truncateText } from '../../core/text.ts';
-import type { ChannelMessage, RequestDigestItem } from '../channels/digest.ts';
+import type { ChannelMessage, RequestDigestItem, StuckWork } from '../channels/digest.ts';
 import { type ChannelSettings, defaultTexts, type MessageTexts, type TextName } from '../channels/options.ts';
 
 /** A message in its reader's language. All of it is plain text. */
@@ -42,6 +42,7 @@ export function renderMessage(
   const translate = translator(settings.texts, locale);
   const dates = dateFormat(locale, message.timeZone) ?? (dateFormat(locale) as Intl.DateTimeFormat);
   const number = (count: number): string => count.toLocaleString(locale);
+  if (message.stuck) return renderStuck(settings, locale, translate, message.stuck);
   const ofTasks = message.tasks.map(({ taskId, kind, title, priority, dueDate, covering, decideUrl }) => ({
     link: decideUrl ? { text: translate('linkInMail'), url: decideUrl } : undefined,
     kind: translate(kind),
@@ -74,6 +75,35 @@ export function renderMessage(
     more: unlisted > 0 ? translate('more', { count: number(unlisted) }) : undefined,
     url: isOne ? first.url : (settings.inboxUrl ?? first.url),
     footer: `${ofTasks.some(({ link }) => link) ? `${translate('linkWarning')} ` : ''}${translate('footer')}`,
+  };
+}
+
+function renderStuck(
+  { inboxUrl }: ChannelSettings,
+  locale: string,
+  translate: Translate,
+  stuck: StuckWork,
+): RenderedMessage {
+  const lines: [TextName, number, string][] = [
+    ['stuckTasks', stuck.tasks, 'inbox/attention'],
+    ['stuckRuns', stuck.runs, 'runs?status=stalled'],
+    ['stuckDeadLetters', stuck.deadLetters, 'dead-letters'],
+  ];
+  const tasks = lines
+    .filter(([, count]) => count > 0)
+    .map(([name, count, path]) => ({
+      title: translate(name, { count: count.toLocaleString(locale) }),
+      facts: '',
+      url: inboxUrl ? `${inboxUrl}#/${path}` : '',
+    }));
+  const subject = translate('subjectOfStuck');
+  return {
+    locale,
+    subject,
+    untitled: subject,
+    tasks,
+    url: inboxUrl ?? '',
+    footer: translate('footerOfStuck'),
   };
 }
 
