@@ -10,7 +10,7 @@ import { type EventOptions, eventOptionsSchema } from '../events/options.ts';
 import type { FormDefinition } from '../forms/form.ts';
 import { formDefinitionSchema } from '../forms/registry/definition.ts';
 import { type Lookup, lookupSchema } from '../lookups/lookup.ts';
-import { administratorsSchema } from '../notifications/channels/administrators.ts';
+import { administratorsSchema } from '../monitoring/administrators.ts';
 import { type ChannelOptions, channelOptionsSchema } from '../notifications/channels/options.ts';
 import { type IdentityOptions, identityOptionsSchema } from '../outbox/identity.ts';
 import { type Directory, directorySchema } from '../people/directory.ts';
