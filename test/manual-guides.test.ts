@@ -43,6 +43,14 @@ const askOnce = (request) =>
     run: ({ actions }) => actions.askPerson({ assignTo: { users: ['ann', 'max'] }, ...request }),
   });
 
+test("ask the requester's manager", async () => {
+  const { directory, expense, whatIsStuck } = guide('ask-the-manager');
+  const { engine, as, start } = await open({ workflows: [expense], directory });
+  for (const amount of [500, 5000, 50_000]) await start('expense', { amount });
+  expect([(await tasksOf(as('ann'))).length, (await tasksOf(as('max'))).length]).toEqual([1, 1]);
+  expect(await whatIsStuck(engine.asSystem('acme'))).toEqual(['no_one_eligible']);
+});
+
 test('ask a person', async () => {
   const { engine, start, runs } = await open({ workflows: [asking.restock] });
   const runId = await start('restock');
