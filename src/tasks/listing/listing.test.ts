@@ -195,6 +195,8 @@ test('lists and counts stay right among a thousand tasks', async () => {
     { key: 'all', count: 2, capped: true },
     { key: 'done', count: 1 },
     { key: 'covering', count: 0 },
+    { key: 'delegated', count: 0 },
+    { key: 'attention', count: 0 },
     { key: 'requested', count: 0 },
   ]);
   expect(await ann.count({ groupBy: 'status', status: 'pending', upTo: 300 })).toEqual({
@@ -278,6 +280,11 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
     watchers: fc.subarray(names, { maxLength: 1 }),
     quorum: fc.constantFrom(1, 2, 3),
     delegable: fc.constantFrom(true, true, true, false),
+    eligibleIf: fc.constantFrom(
+      undefined,
+      undefined,
+      ...['b', 'd'].map((name) => `\${person.id != '${name}'}`),
+    ),
   });
   await app.started('many', sample(request, 24));
   const taskIds = await idsOf(app.engine.asSystem('acme').tasks.list());
@@ -290,11 +297,12 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
     person,
   );
   let done = 0;
-  for (const [name, action, taskId, other] of sample(move, 180)) {
+  for (const [name, action, taskId, other] of sample(move, 220)) {
     const argument = { complete: yes, delegate: other }[action];
     done += (await Promise.allSettled([as(name).tasks[action](taskId, argument)]))[0].status === 'fulfilled';
   }
   expect(done).toBeGreaterThan(40);
+  await app.idle();
   for (const taskId of taskIds) {
     const { votes, assignment, quorum } = await app.engine.asSystem('acme').tasks.get(taskId);
     const isEntitled = ({ actor: { userId, onBehalfOf = userId } }) =>
@@ -303,7 +311,8 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
   }
 
   const status = ['pending', 'claimed', 'completed'];
-  for (const { tasks } of names.map(as)) {
+  for (const name of names) {
+    const { tasks } = as(name);
     const read = (await Promise.allSettled(taskIds.map((taskId) => tasks.get(taskId)))).flatMap(
       ({ value }) => value ?? [],
     );
@@ -313,6 +322,12 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
     );
     expect(await idsOf(tasks.list({ view: 'all', status }))).toEqual(await idsOf({ items: read }));
     expect(await idsOf(tasks.list())).toEqual(answerable);
+    const barred = await idsOf({ items: read.filter(({ barred }) => barred) });
+    expect(barred.filter((taskId) => answerable.includes(taskId))).toEqual([]);
+    const delegated = read.filter(({ delegations }) => delegations.some(({ from }) => from === name));
+    expect(await idsOf(tasks.list({ view: 'delegated', status }))).toEqual(
+      expect.arrayContaining(await idsOf({ items: delegated })),
+    );
     expect([...new Set(views.flat())].sort()).toEqual(answerable.sort());
     // A short list is found by its conditions alone, and an exact count through the index of keys.
     const { groups } = await tasks.count({ groupBy: 'view', status });

@@ -28,7 +28,7 @@ test('a requester does not decide their own request, unless the task says that t
   for (const taskId of taskIds) {
     expect(await refusalOf(erin.complete(taskId, yes))).toMatch(/^task_not_found.*excludeRequester/);
     expect(await refusalOf(app.tasksOf('Erin', 'manager').complete(taskId, yes))).toMatch(
-      /^forbidden.*excludeRequester/,
+      /^separation_of_duties.*excludeRequester/,
     );
   }
 

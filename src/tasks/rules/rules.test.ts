@@ -118,9 +118,9 @@ test('an excluded person decides by no route', async () => {
     () => erinAsAdmin.cancel(taskId),
     () => erinAsAdmin.unclaim(taskId),
   ])
-    expect(await refusalOf(attempt())).toMatch(/^forbidden: You are excluded/);
+    expect(await refusalOf(attempt())).toMatch(/^separation_of_duties: You are excluded/);
   expect(await erin.tasks.completeMany([{ taskId, formData: yes }])).toMatchObject([
-    { error: { code: 'forbidden' } },
+    { error: { code: 'separation_of_duties' } },
   ]);
   expect(await refusalOf(app.tasksOf('sam').complete(taskId, yes))).toMatch(/^task_not_found/);
   expect(await refusalOf(ann.tasks.delegate(taskId, 'erin'))).toMatch(/^invalid_assignment.*is excluded/);
@@ -257,7 +257,8 @@ test('a task is delegated, passed on, taken back and reassigned, all in its hist
   );
   expect(await refusalOf(ann.complete(taskId, yes))).toMatch(/delegated this task to sam/);
   await sam.delegate(taskId, 'tom');
-  expect(await refusalOf(sam.get(taskId))).toMatch(/^task_not_found/);
+  expect(await refusalOf(sam.complete(taskId, yes))).toMatch(/^forbidden.*not assigned to you/);
+  for (const each of [ann, sam]) expect(await idsOf(each.list({ view: 'delegated' }))).toEqual([taskId]);
   await ann.unclaim(taskId);
   expect(await refusalOf(tom.complete(taskId, yes))).toMatch(/^task_not_found/);
   await ann.claim(taskId);
