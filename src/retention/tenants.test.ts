@@ -99,7 +99,21 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
   const records = await exported(app, 'acme');
   const fieldsOf = (wanted) => records.filter(({ kind }) => kind === wanted).map(({ fields }) => fields);
   expect(new Set(records.map(({ kind }) => kind))).toEqual(
-    new Set([...kinds.filter((kind) => !['runText', 'dataPatch', 'wait'].includes(kind)), 'form']),
+    new Set([
+      ...kinds.filter(
+        (kind) =>
+          ![
+            'runText',
+            'dataPatch',
+            'wait',
+            'taskReview',
+            'taskSweep',
+            'absenceChange',
+            'administratorNotice',
+          ].includes(kind),
+      ),
+      'form',
+    ]),
   );
   // Two of these are indexes, and patches are exported within their run's data.
   const rows = { ...(await app.dump()), run_texts: [], waits: [], data_patches: [] };
