@@ -137,7 +137,10 @@ test('real requests and responses match their schemas', async () => {
   await call('setPreferences', { mention: { push: false } });
   await call('findPeople', undefined, '?role=manager');
   await call('resolveDeadline', undefined, '?deadline=1d');
-  const apart = /^(watchChanges|getReference|findPeople|resolveDeadline|(get|download)Attachment)$/;
+  await call('addAbsence', { substitute: 'max', from: '2 days', until: '3 days' });
+  await call('listCandidates', undefined, '?for=delegate');
+  const apart =
+    /^(watchChanges|listCandidates|getReference|findPeople|resolveDeadline|(get|download)Attachment)$/;
   for (const { method, operationId } of operations)
     if (method === 'GET' && !apart.test(operationId)) await call(operationId);
   await call('completeTasks', { answers: [{ taskId, formData: yes }] });

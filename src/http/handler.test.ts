@@ -119,6 +119,9 @@ const routesOf = ({ runId, taskId }) => ({
   'GET /people/ann/absence': ['ann', 'ada'],
   'POST /people/ann/absence': ['ann', 'ada'],
   'DELETE /people/max/absence': ['ada'],
+  'GET /people/max/absences': ['ada'],
+  'POST /people/ann/absences': ['ann', 'ada'],
+  'GET /people/ann/substitutes': ['ann', 'ada'],
 });
 
 test('no route is open, and each needs its own right', async () => {

@@ -246,7 +246,7 @@ test('a person plans several absences, in process and through the client', async
     authenticate: () => ({ tenant: 'acme', userId: 'ann', rights: ['tasks:work'] }),
   });
   const server = serve({ fetch: handler, hostname: '127.0.0.1', port: 0 });
-  onTestFinished(() => void server.close());
+  onTestFinished(() => void server.close().closeAllConnections());
   await once(server, 'listening');
   const { people } = createClient({ baseUrl: `http://127.0.0.1:${server.address().port}/`, token: 'any' });
   await away('tom', 'zoe', '3 days');

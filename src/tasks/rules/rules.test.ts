@@ -130,8 +130,8 @@ test('an excluded person decides by no route', async () => {
   expect(await app.dump()).toEqual(before);
 
   // Nor can she name a substitute for those who do decide.
-  await app.admin('erin').people.setAbsence({ substitute: 'pal', until: '1 day' }, { userId: 'max' });
   await app.admin().tasks.reassign(taskId, { users: ['max'] });
+  await app.admin('erin').people.setAbsence({ substitute: 'pal', until: '1 day' }, { userId: 'max' });
   expect(await idsOf(app.tasksOf('pal').list({ view: 'all' }))).toEqual([]);
   expect(await refusalOf(app.tasksOf('pal').complete(taskId, yes))).toMatch(/^task_not_found/);
   await app.admin().people.setAbsence({ substitute: 'pal', until: '1 day' }, { userId: 'max' });
