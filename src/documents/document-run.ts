@@ -63,8 +63,8 @@ export class DocumentRun {
     this.#outputs[stepId] = output;
   }
 
-  text(source: string): string {
-    return this.document.template(source).text(this.#environment());
+  text(source: string | Template): string {
+    return (typeof source === 'string' ? this.document.template(source) : source).text(this.#environment());
   }
 
   condition(source: string): boolean {

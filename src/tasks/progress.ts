@@ -129,12 +129,14 @@ type TaskRow = Omit<PendingTask, 'since' | 'dueDate'> & { since: number; dueDate
 
 /** The run's open tasks, for its operator. No one's access is checked. */
 export async function readOpenTasks(db: Queryable, { tenant, runId }: RunKey): Promise<PendingTask[]> {
+  const own = sql`array(select task_id from batonflow.workflow_tasks
+                         where tenant = ${tenant} and execution_id = ${runId} and (status in ('pending', 'claimed')) is true)`;
   const rows = await db.query<TaskRow>(sql`
     select task_id as "taskId", task_type as "taskType", to_json(assigned_roles) as roles,
            to_json(assigned_users || delegates) as users, claimed_by as "claimedBy",
            coalesce(claimed_at, created_at) as since, due_date as "dueDate"
       from batonflow.workflow_tasks
-     where tenant = ${tenant} and (execution_id = ${runId} or task_id = any(${tasksAwaitedBy({ tenant, runId })}))
+     where tenant = ${tenant} and task_id = any(${own} || ${tasksAwaitedBy({ tenant, runId })})
        and (status in ('pending', 'claimed')) is true
      order by task_id
      limit ${limits.maxPageSize}`);

@@ -89,6 +89,11 @@ function outcomeProblem(
   analysis: RejectionAnalysis,
 ): Problem | undefined {
   const { path, id, fields } = task;
+  if (decision && fields.key !== undefined)
+    return {
+      path: [...path, 'key'],
+      message: 'cannot be given, since the form has a decision. Each run needs its own',
+    };
   if (decision?.approve === undefined && fields.onRejection !== undefined) {
     const message = 'needs a form that says which answer approves: a boolean "approved", or "ui:decision"';
     return { path: [...path, 'onRejection'], message };

@@ -19,6 +19,7 @@ import {
 import { maxIssues, type Problem, parsePath } from '../../yaml/problems.ts';
 import { atField, type DocumentRun } from '../document-run.ts';
 import { checkNoExpression, checkTimeout, fieldsWithNext, jumpField, timeoutFields } from './fields.ts';
+import { askShared, checkShared } from './shared-task.ts';
 import {
   defineStepType,
   type Fields,
@@ -49,6 +50,10 @@ const schema = z.strictObject({
   expireAfter: durationField.optional().describe('Without onExpiry, passing it is a failure.'),
   onExpiry: jumpField('when the task expires', 'expireAfter'),
   onRejection: jumpField('when the answer is anything but an approval'),
+  key: textSchema
+    .min(1)
+    .optional()
+    .describe('Runs that ask with the same taskType and key wait on one task.'),
 });
 
 type TaskStep = z.output<typeof schema>;
@@ -57,7 +62,7 @@ type TaskStep = z.output<typeof schema>;
 export const taskStep = defineStepType({
   schema,
   templateFields:
-    `title description priority dueDate assignTo contextData quorum veto exclude excludeRequester watchers
+    `key title description priority dueDate assignTo contextData quorum veto exclude excludeRequester watchers
     showToRequester delegable remindAfter escalate expireAfter timeout`.split(/\s+/),
   check: checkTask,
   referenceChecks: [checkTypes, checkForms, (tasks, deps) => findUnknownPeople(tasks, deps.whyUnknown)],
@@ -73,6 +78,7 @@ async function runTask(step: TaskStep, run: DocumentRun): Promise<StepResult> {
   const request = requestOf(step, run);
   const timeout = run.timeoutOf(step);
   const ask = async (): Promise<StepResult> => {
+    if (step.key !== undefined) return askShared(step, request, run);
     const { taskId } = await context.actions.createHumanTask(request);
     try {
       const { payload, actor, at, outcome, votes } = await context.events.waitFor(`Task:${taskId}:Complete`);
@@ -166,6 +172,7 @@ const formSchema = z.object(contentFields);
 function* checkTask(fields: Fields): Generator<Problem> {
   const { taskType, form, expireAfter, onExpiry } = fields;
   yield* checkNoExpression(fields, 'taskType');
+  yield* checkShared(fields);
   if (taskType === undefined && form === undefined)
     yield { path: ['taskType'], message: 'is required without a form' };
   if (onExpiry !== undefined && expireAfter === undefined)
