@@ -138,6 +138,7 @@ function answerCommand(
           taskType,
           title,
           createdBy,
+          sharedKey: task.sharedKey,
           contextData: context,
         };
         const given = { tenant, task: about, actor: cast.actor, data: cast.data, outcome: cast.outcome };

@@ -12,7 +12,10 @@ export interface HookedAnswer<Data = Record<string, unknown>, Context = Record<s
   tx: Tx;
   tenant: string;
   /** Its context is whole, whatever the person's roles hide. */
-  task: Pick<TaskSummary, 'taskId' | 'runId' | 'workflow' | 'taskType' | 'title' | 'createdBy'> & {
+  task: Pick<
+    TaskSummary,
+    'taskId' | 'runId' | 'workflow' | 'taskType' | 'title' | 'createdBy' | 'sharedKey'
+  > & {
     contextData: Context;
   };
   actor: Vote['actor'];
