@@ -52,11 +52,18 @@ export function describeEntry(localizer: Localizer, entry: TaskHistoryEntry): st
       [t('The task was escalated, and is now with {assignees}.', { assignees }), ...changes].join(' '),
     voted: () => describeVote(t, name, details),
     completed: () => describeDecision(t, name, details),
-    canceled: () => t('{name} canceled the task.', { name }),
+    canceled: () =>
+      describeCancellation(t, userId || !details.closure ? name : t('An administrator'), details),
     expired: () => t('The task expired before it was decided.'),
   };
   // A page that was loaded before an upgrade may meet an action that it does not know.
   return sentences[action]?.();
+}
+
+function describeCancellation(t: Translator, name: string, { closure }: TaskHistoryEntry['details']): string {
+  if (closure === 'withdrawn') return t('{name} withdrew the request.', { name });
+  if (closure === 'amended') return t('{name} changed the request, so this task was closed.', { name });
+  return closure ? t('{name} canceled the request.', { name }) : t('{name} canceled the task.', { name });
 }
 
 function describeVote(t: Translator, name: string, { outcome, decision }: Decided): string {
