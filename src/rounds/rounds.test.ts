@@ -261,6 +261,80 @@ serverTest(
   },
 );
 
+serverTest(
+  'a policy is open between its stages, and closed once its last has answered, in bulk too',
+  async () => {
+    const stage = (name, more) => ({ name, assignTo: { roles: ['manager'] }, ...more });
+    const staged =
+      (stages) =>
+      async ({ actions, input }) => {
+        const { outcome } = await actions.requestApproval({ stages, contextData: input });
+        if (outcome === 'approved') await actions.pay(input.amount);
+      };
+    const { app, booked, manager, openTasks, answer } = await shop({
+      serial: staged([stage('First'), stage('Second', { when: `\${contextData.amount < 100}` })]),
+      parallel: staged([stage('First'), stage('Second', { parallel: true })]),
+      async unasked(context) {
+        await staged([stage('Never', { when: `\${false}` })])(context);
+        await context.actions.askPerson(approval);
+      },
+    });
+    const unasked = await app.started('unasked', { amount: 7 });
+    expect(await refusalOf(app.runs.amend(unasked, { amount: 8 }))).toMatch(/work has begun/);
+    const [between, beside, last] = [
+      await app.started('serial', { amount: 1 }),
+      await app.started('parallel', { amount: 2 }),
+      await app.started('serial', { amount: 100 }),
+    ];
+    const answers = [];
+    for (const runId of [between, beside, last])
+      answers.push({ taskId: (await openTasks(runId))[0].taskId, formData: yes });
+    const withdrawn = await app.ask({ amount: 101 }, 'serial');
+
+    await app.restart({}, { start: false });
+    await app.runs.withdraw(withdrawn.runId);
+    expect(
+      await manager().completeMany([...answers, { taskId: withdrawn.taskId, formData: yes }]),
+    ).toMatchObject([
+      ...answers.map(() => ({ ok: true })),
+      { ok: false, error: { code: 'task_closed', message: expect.stringContaining('erin') } },
+    ]);
+    expect(await refusalOf(app.runs.amend(last, { amount: 3 }))).toMatch(
+      /^request_closed: .*already been approved/,
+    );
+    await app.runs.amend(between, { amount: 4 });
+    await app.runs.withdraw(beside);
+    expect(await openTasks(beside)).toEqual([]);
+    await app.engine.start();
+    expect(await booked()).toEqual(['pay 7', 'pay 100']);
+
+    expect(await openTasks(between)).toMatchObject([{ stage: 'First', round: 2 }]);
+    await answer(between);
+    await answer(between, yes, 'max');
+    expect(await booked()).toEqual(['pay 4']);
+    expect(await app.runs.get(between)).toMatchObject({ status: 'completed', outcome: 'approved' });
+  },
+);
+
+serverTest('a signal that was posted in an old round does not reach the new one', async () => {
+  const { app } = await shop();
+  const runId = await app.started('purchase', { amount: 1 });
+  const post = () => app.as('erin').outbox.enqueue('workflow.signals.post', { runId, name: 'go' });
+  await app.restart({}, { start: false });
+  await post();
+  // As after an attempt that has failed.
+  await app.sql(`update batonflow.outbox set available_at = available_at + interval '2 days'`);
+  await app.advance(day);
+  await app.runs.amend(runId, { amount: 2 });
+  await app.engine.start();
+  await app.idle();
+  await app.advance(day);
+  await post();
+  await app.idle();
+  expect((await app.runs.signals(runId)).items).toMatchObject([{ fate: 'parked' }]);
+  expect((await app.runs.get(runId)).deadLetters).toMatchObject([{ error: { code: 'run_ended' } }]);
+});
+
 serverTest('the function takes nothing more once the requester has been told', async () => {
   const { app, booked, manager, openTasks } = await shop({
     async impatient({ actions, events }) {

@@ -41,15 +41,15 @@ interface RoundRow extends Pick<Round, 'round' | 'actor'> {
   at: number;
 }
 
-/** The oldest first, and none for a run that was never amended. With `only`, just that round. */
-export async function readRounds(db: Queryable, { tenant, runId }: RunKey, only?: number): Promise<Round[]> {
+/** The oldest first, and none for a run that was never amended. */
+export async function readRounds(db: Queryable, { tenant, runId }: RunKey): Promise<Round[]> {
   const rows = await db.query<RoundRow>(sql`
     select round, input, reason, actor::json, created_at as at from batonflow.run_rounds
-     where tenant = ${tenant} and run_id = ${runId} and round between ${(only ?? 1) - 1} and ${only ?? maxRounds}
+     where tenant = ${tenant} and run_id = ${runId}
      order by round`);
   const read = <Value>(stored: string): Value => decode<Value>(db.vault.decrypt<Encoded>(stored));
   const inputs = rows.map(({ input }) => read(input));
-  const rounds = rows.map(({ round, reason, actor, at }, index) => ({
+  return rows.map(({ round, reason, actor, at }, index) => ({
     round,
     input: inputs[index],
     reason: reason === null ? null : read<string>(reason),
@@ -57,7 +57,6 @@ export async function readRounds(db: Queryable, { tenant, runId }: RunKey, only?
     at: new Date(at),
     changes: index === 0 ? [] : changesBetween(inputs[index - 1], inputs[index], []),
   }));
-  return rounds.filter(({ round }) => round === (only ?? round));
 }
 
 export function changesBetween(before: unknown, after: unknown, path: (string | number)[]): InputChange[] {

@@ -150,7 +150,7 @@ const historyEvent = namedObject('HistoryEvent', {
   ...eventDetails.partial().shape,
 });
 
-export const round = namedObject('Round', {
+const round = namedObject('Round', {
   round: z.int(),
   input: z.unknown(),
   reason: text.nullable(),
