@@ -57,6 +57,7 @@ export type {
 export type { FormIssue } from './forms/registry/read-form.ts';
 export type { Intake, IntakeOptions, RequestForm } from './intake/api.ts';
 export type { RequestDraft, RequestDraftSummary } from './intake/drafts.ts';
+export type { ExpectedStage, RequestPreview } from './intake/preview.ts';
 export type { DecisionLink, DecisionLinks } from './links/links.ts';
 export type { Changes, ChangesOptions } from './live/changes.ts';
 export type { Labels, Lookup, LookupItem, LookupPage, LookupQuery, LookupValue } from './lookups/lookup.ts';

@@ -89,6 +89,17 @@ test('check an answer against your own data', async () => {
   expect(await runs.result(runId)).toMatchObject({ data: { item: 'A-100' } });
 });
 
+test('take a request', async () => {
+  const { expense, policy, claim } = guide('take-a-request');
+  const { as, erin, runs } = await open({ workflows: [expense], approvalPolicies: [policy] });
+  const { runId, stages } = await claim(erin, new Blob(['%PDF']));
+  expect(stages).toMatchObject([{ name: 'Finance', roles: ['finance'] }]);
+  await answer(as('fay', 'finance'));
+  expect(await runs.result(runId)).toBe('approved');
+  const [document] = codeBlocksOf(`${projectRoot}docs/guides/take-a-request.md`, 'yaml');
+  expect((await erin.documents.check(document.replace('id: expense', 'id: own'))).issues).toEqual([]);
+});
+
 test('require two approvers at once', async () => {
   const { as, start, runs } = await open({ workflows: [guide('require-two-approvers').payout] });
   const runId = await start('payout');

@@ -19,6 +19,7 @@ export const fallbackKinds = {
   signals_checked_in_transaction: 'Signals to forward were too large to check ahead.',
   result_left_to_poll: "The first read of a run's result failed.",
   attributes_failed: "A workflow's attributes function failed, so a run has none.",
+  preview_failed: 'An error kept a requester from seeing who will be asked.',
   names_not_searched: "The directory failed or took over a second, so a search left out requesters' names.",
   repair_overtaken: 'A bulk repair went on past a run that was locked.',
 

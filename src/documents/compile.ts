@@ -6,6 +6,7 @@ import { tasksThatIgnoreRejection } from './check/rejections.ts';
 import { toStandardSchema } from './data-schema.ts';
 import { type CompiledDocument, DocumentRun } from './document-run.ts';
 import { allSteps, buildGraph, type StepNode } from './graph.ts';
+import { compileRequestFields } from './request-fields.ts';
 import { runSteps } from './steps/step-types.ts';
 import type { StoredDocument } from './store.ts';
 import { templateOf } from './templates.ts';
@@ -30,6 +31,7 @@ export function* compileDocument(document: StoredDocument, pace?: Pace): Steps<W
     title,
     ...accessOf(document),
     input: input && toStandardSchema(input, { isForm: format > 1, pace }),
+    ...compileRequestFields(document, graph, nodes),
     signals: mapValues(signals, (schema) => schema === true || toStandardSchema(schema, { pace })),
     actions: Object.fromEntries(actions),
     run: (context) => runSteps(steps, new DocumentRun(context, compiled)),

@@ -27,7 +27,7 @@ const ownKeywords = z
     multipleOf: z.number().positive(),
     minLength: count,
     maxLength: count,
-    format: z.enum(['date', 'date-time', 'email', 'time', 'uuid']),
+    format: z.enum(['attachment', 'date', 'date-time', 'email', 'time', 'uuid']),
     minItems: count,
     maxItems: count,
     required: z.array(idSchema),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { idSchema } from '../core/validation.ts';
 import { accessFields } from '../workflow/access.ts';
 import { dataSchemaFormat } from './data-schema.ts';
+import { requestFields } from './request-fields.ts';
 import { nameField } from './steps/fields.ts';
 import { stepsSchema } from './steps/step-types.ts';
 import { maxSignals } from './steps/wait.ts';
@@ -17,6 +18,7 @@ export const documentFormat = z
     title: idSchema.optional(),
     ...accessFields,
     input: dataSchemaFormat.optional(),
+    ...requestFields,
     signals: z
       .record(idSchema, dataSchemaFormat.or(z.literal(true)))
       .refine((given) => Object.keys(given).length <= maxSignals, `must have at most ${maxSignals} signals`)

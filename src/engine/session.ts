@@ -32,7 +32,7 @@ export function createSession(components: Components, admission: AdmissionContro
   const { workers, operations, identityPropagator, compositionCheck, channels, people, calendars } =
     components;
   const { forms, taskDefinitions, taskWriter, draftSaves, countCache, attachments } = components;
-  const { inputForms, findRequesters } = components;
+  const { findRequesters } = components;
   const { tenant, actor } = caller;
   const database = components.database.forTenant(tenant);
   // Only a delivery's session has a context. It has a limit of its own, so that a flood uses up no handler's attempts.
@@ -74,7 +74,7 @@ export function createSession(components: Components, admission: AdmissionContro
       ...createTaskLookups({ database, people, forms }, caller),
     }),
     attachments: () => createAttachments({ database, people, forms, attachments, wakeups, monitor }, caller),
-    intake: () => createIntake({ database, catalog, forms, inputForms, attachments }, caller),
+    intake: () => createIntake({ ...components, database }, caller),
     requests: () => {
       const intake = createIntake({ ...components, database }, caller);
       return createRequests({ ...components, database, intake }, caller);

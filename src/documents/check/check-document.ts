@@ -10,6 +10,7 @@ import { invalidDocument, type Problem, shorten } from '../../yaml/problems.ts';
 import { readYamlPaced, type YamlReading } from '../../yaml/read.ts';
 import { maxSteps, type WorkflowDocument } from '../format.ts';
 import { allSteps, buildGraph, instantTargetsOf, reachable, type StepNode } from '../graph.ts';
+import { checkRequestFields } from '../request-fields.ts';
 import { type Fields, fieldsOf, type StepCheckDependencies } from '../steps/step-type.ts';
 import { checkExpressions } from './expressions.ts';
 import { checkOutcomes } from './rejections.ts';
@@ -70,6 +71,7 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
     ...textProblems,
     ...(await deps.pace(() => checkShape(data))),
     ...(await checkSchemas(fields, deps.pace)),
+    ...(await checkRequestFields(fields, deps)),
     ...checkNames(fields, steps, reserved),
     ...(await checkSteps(steps, fieldsOf(fields.signals), deps)),
     ...(await inSlices(checkExpressions(steps, ids), deps.pace)),
