@@ -13,7 +13,7 @@ import { presentForm } from '../forms/present/present.ts';
 import { localeFields } from '../forms/present/viewer.ts';
 import type { Labels, LookupPage, LookupQuery } from '../lookups/lookup.ts';
 import type { Catalog, VersionPin } from '../runs/catalog.ts';
-import { hasEnded, type RunStatus, runEnded, runNotFound } from '../runs/run.ts';
+import { hasEnded, type RunStatus, runNotFound } from '../runs/run.ts';
 import { readRun } from '../runs/storage/runs-table.ts';
 import { type Attachment, fieldPathOf, uploaderOf } from '../tasks/attachments/attachment.ts';
 import { discardFiles, isUnsent, readFiles, toAttachment } from '../tasks/attachments/rows.ts';
@@ -41,6 +41,7 @@ import {
   writeDraft,
 } from './drafts.ts';
 import { formOfInput } from './input-forms.ts';
+import { previewRequest, type RequestPreview, type RequestPreviewDependencies } from './preview.ts';
 
 export interface IntakeOptions extends StartAccessOptions {
   /** The caller's own request, which they are amending. Left out, the request is a new one. */
@@ -76,6 +77,8 @@ export interface Intake {
   ): Promise<Attachment>;
   /** The choices for a field with `ui:lookup`. */
   lookup(workflow: string, field: string | Path, query?: LookupQuery & IntakeOptions): Promise<LookupPage>;
+  /** Who would be asked about this input, which may be incomplete. It needs the workflow's `approvalPolicy`. */
+  preview(workflow: string, input: unknown, options?: IntakeOptions): Promise<RequestPreview>;
   /**
    * Replaces the caller's draft with data that need not be valid. With `revision`, which is 0 where there was no
    * draft, it throws `version_conflict` if the draft has been saved, sent or discarded since.
@@ -91,7 +94,7 @@ export interface Intake {
   drafts(page?: PageOptions): Promise<Page<RequestDraftSummary>>;
 }
 
-interface IntakeDependencies extends RequestCheckDependencies {
+interface IntakeDependencies extends RequestCheckDependencies, RequestPreviewDependencies {
   database: Database;
   catalog: Catalog;
 }
@@ -176,6 +179,12 @@ export function createIntake(deps: IntakeDependencies, caller: Caller): Intake {
       const use = { caller, form, byTenant: target.pin.source === 'tenant' };
       return forms.lookups.search(database, use, fieldPathOf(form, field), query);
     },
+    async preview(workflowId, input, options) {
+      database.refuseReentry('intake.preview');
+      const target = await findTarget(deps, caller, workflowId, optionsOf('preview', targetSchema, options));
+      requireOpen(target);
+      return previewRequest(deps, { db: database, caller, ...target }, input);
+    },
     async saveDraft(workflowId, given, options) {
       database.refuseReentry('intake.saveDraft');
       const { revision, ...wanted } = optionsOf('saveDraft', saveSchema, options);
@@ -247,8 +256,10 @@ async function findTarget(
   return targetOf({ tenant, workflowId, version: run.version, source: run.source }, run);
 }
 
-function requireOpen({ run }: Target): void {
-  if (run && hasEnded(run.status)) throw runEnded(run);
+/** `runs.amend` has the last word. This keeps drafts and files from a request that can never take them. */
+function requireOpen({ run, workflow }: Target): void {
+  if (!run || (!hasEnded(run.status) && (!workflow || workflow.amendable))) return;
+  throw new BatonflowError('request_closed', 'This request cannot be amended. Send a new one.');
 }
 
 async function titleOf({ database, catalog }: IntakeDependencies, pin: VersionPin): Promise<string> {

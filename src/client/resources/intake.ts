@@ -1,5 +1,6 @@
 import type * as intake from '../../intake/api.ts';
 import type * as drafts from '../../intake/drafts.ts';
+import type { ExpectedStage, RequestPreview } from '../../intake/preview.ts';
 import type { LookupPage, LookupQuery } from '../../lookups/lookup.ts';
 import type { LocaleOptions } from '../../tasks/task.ts';
 import { createCall, pathOf } from '../call.ts';
@@ -7,6 +8,7 @@ import type { Transport } from '../transport.ts';
 import type { Page, PageOptions, Sent } from '../types.ts';
 import { type Attachment, sendFile, type Upload } from './attachments.ts';
 
+export type { ExpectedStage, RequestPreview };
 export type RequestForm = Sent<intake.RequestForm>;
 export type RequestDraft = Sent<drafts.RequestDraft>;
 export type RequestDraftSummary = Sent<drafts.RequestDraftSummary>;
@@ -27,6 +29,7 @@ export interface IntakeClient {
     field: string | readonly (string | number)[],
     query?: LookupQuery & Amending,
   ): Promise<LookupPage>;
+  preview(workflow: string, input: unknown, options?: Amending): Promise<RequestPreview>;
   /** With `outlivesPage`, a browser sends it even if the page is closing. */
   saveDraft(
     workflow: string,
@@ -44,6 +47,8 @@ export function intakeClient(transport: Transport): IntakeClient {
     upload: (workflow, upload, options) =>
       sendFile(transport, pathOf('PUT /intake/{workflow}/attachments', workflow), upload, options),
     lookup: (workflow, field, query) => call('POST /intake/{workflow}/lookup', workflow, { ...query, field }),
+    preview: (workflow, input, options) =>
+      call('POST /intake/{workflow}/preview', workflow, { ...options, input }),
     saveDraft: (workflow, data, { outlivesPage = false, ...options } = {}) =>
       createCall(transport, { outlivesPage })('POST /intake/{workflow}/draft', workflow, {
         ...options,

@@ -4,7 +4,7 @@ import { lookupQueryFields } from '../../lookups/lookup.ts';
 import { lookupFieldSchema } from '../../tasks/lookups.ts';
 import { pageQuery } from '../inputs.ts';
 import { engineFields, operation } from '../operation.ts';
-import { instant, namedObject, pageOf, text } from '../schemas.ts';
+import { instant, namedObject, pageOf, text, texts } from '../schemas.ts';
 import { attachment, bytes, uploadQuery } from './attachments.ts';
 import { lookupPage } from './lookups.ts';
 import { form } from './tasks.ts';
@@ -23,6 +23,20 @@ const requestForm = namedObject('RequestForm', {
   sent: z.object({ data: z.unknown(), labels: z.record(text, text) }).nullable(),
   draft: saved.extend({ data: z.unknown() }).nullable(),
   files: z.array(attachment),
+});
+
+const expectedStage = z.object({
+  name: text,
+  parallel: z.boolean(),
+  quorum: z.int(),
+  roles: texts,
+  people: z.array(z.object({ userId: text, name: text.nullable() })),
+  needsAttention: z.boolean(),
+});
+
+const preview = namedObject('RequestPreview', {
+  stages: z.array(expectedStage).nullable().describe('Null if they cannot be told from this input.'),
+  provisional: z.boolean().describe('The input is not valid yet.'),
 });
 
 const draftSummary = namedObject('RequestDraftSummary', {
@@ -65,6 +79,12 @@ export const intakeOperations = {
       output: lookupPage,
     },
   ),
+  previewRequest: operation('POST /intake/{workflow}/preview', 'See who would be asked about a request', {
+    description: 'It changes nothing, and the input may be incomplete.',
+    rights,
+    body: z.strictObject({ input: z.unknown().optional(), runId }),
+    output: preview,
+  }),
   saveRequestDraft: operation('POST /intake/{workflow}/draft', "Save the caller's draft of a request", {
     rights,
     body: z.strictObject({

@@ -9,6 +9,8 @@ export const intakeHandlers = defineHandlers({
     intake.upload(workflow, { ...file, ...contentOf(context) }, { runId, ...checked }),
   lookUpRequestChoices: ({ intake }, { workflow, body: { field, ...query } }) =>
     intake.lookup(workflow, field, { ...query, ...checked }),
+  previewRequest: ({ intake }, { workflow, body: { input, runId } }) =>
+    intake.preview(workflow, input, { runId, ...checked }),
   saveRequestDraft: ({ intake }, { workflow, body: { data, ...options } }) =>
     intake.saveDraft(workflow, data, { ...options, ...checked }),
   discardRequestDraft: ({ intake }, { workflow, body }) => intake.discardDraft(workflow, body),

@@ -12,9 +12,9 @@ import type { Workflow } from '../../workflow/define-workflow.ts';
 
 export type Attributes = Record<string, string | number>;
 
-const maxAttributes = 10;
+export const maxAttributes = 10;
 
-const attributeNameSchema: z.ZodString = z
+export const attributeNameSchema: z.ZodString = z
   .string()
   .regex(/^[A-Za-z][\w.-]{0,63}$/, 'must be a letter and up to 63 letters, digits, "_", "-" and "."');
 
