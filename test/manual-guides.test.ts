@@ -315,3 +315,14 @@ test('share a task', async () => {
   expect(await saveMapping(engine, 'acme', 'Support', 'S-1')).toEqual({ resolved: true });
   expect(await Promise.all(runIds.map((runId) => runs.result(runId)))).toEqual(['H-1', 'H-1', 'S-1']);
 });
+
+test('send a request back', async () => {
+  const { askForQuote, sendQuote } = guide('send-a-request-back');
+  const { as, erin, start } = await open({ workflows: [askOnce({ taskType: 'approval' })] });
+  await start('ask');
+  const [{ taskId }] = await tasksOf(as('ann'));
+  await askForQuote(as('ann'), taskId);
+  await sendQuote(erin, new Blob(['%PDF-']));
+  const { messages } = await as('max').tasks.progress(taskId);
+  expect(messages).toMatchObject([{ kind: 'question' }, { kind: 'reply', files: [{ name: 'quote.pdf' }] }]);
+});
