@@ -52,7 +52,10 @@ export function fromRequestNotifications({ tenant, userId, kinds }: RequestReade
                  coalesce(n.read_at, case when n.kind in ('sent_back', 'reply_reminder') then
                    (select t.updated_at from batonflow.workflow_tasks t
                      where t.tenant = ${tenant} and t.task_id = n.task_id
-                       and (t.status in ('pending', 'claimed') and t.awaits_reply) is not true) end) as read_at
+                       and ((t.status in ('pending', 'claimed') and t.awaits_reply) is not true or exists (
+                             select from batonflow.request_notifications later
+                              where later.tenant = ${tenant} and later.run_id = n.run_id and later.task_id = n.task_id
+                                and later.kind = 'sent_back' and later.notification_id > n.notification_id))) end) as read_at
             from ${rows} n,
                  lateral (select r.status, r.started_by,
                                  coalesce(r.title, ${documentTitle(tenant)},

@@ -8,6 +8,7 @@ import { type RunKey, runNotFound } from '../runs/run.ts';
 import { readCancellation } from '../runs/storage/cancellation.ts';
 import { readFiles, toAttachment } from '../tasks/attachments/rows.ts';
 import { readMessages } from '../tasks/collaboration/messages.ts';
+import { isEngine } from '../tasks/collaboration/requester-notifications.ts';
 import type { Amendment } from '../tasks/progress.ts';
 import { refusalOf } from '../tasks/rules/access.ts';
 import type { Question, TaskState } from '../tasks/rules/state.ts';
@@ -149,7 +150,7 @@ async function cancellationOf(
   );
   for (const task of canceled.toReversed()) {
     const [entry] = await readHistory(db, task, sql`h.action = 'canceled'`, 1);
-    if (entry && entry.actor.kind !== 'system')
+    if (entry && !isEngine(entry.actor))
       return { actor: entry.actor, reason: entry.details.reason ?? null, at: entry.at };
   }
   return null;

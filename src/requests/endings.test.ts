@@ -27,7 +27,7 @@ const order = defineWorkflow({
         showToRequester: true,
       },
     ];
-    const { outcome } = await actions.requestApproval({ stages, contextData: input });
+    const { outcome } = await actions.requestApproval({ stages, title: input.item, contextData: input });
     if (outcome === 'approved') await actions.place(input);
   },
 });

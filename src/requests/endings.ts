@@ -1,4 +1,5 @@
 import { v7 as timeOrderedUuid } from 'uuid';
+import { approvalRecorderName } from '../approvals/recorder.ts';
 import { groupBy } from '../core/collections.ts';
 import { encodeOwn } from '../database/codec.ts';
 import { rowsOf, sql, type Transaction } from '../database/sql.ts';
@@ -9,8 +10,6 @@ import type { Cancellation } from '../runs/run.ts';
 
 // Tells requesters how their requests ended, in the commit of the transition that settles it. A yes waits until the
 // steps that follow it have succeeded, so that no one hears "approved" of a purchase whose order then fails.
-
-const approvalsRecorder = 'batonflow:approvals';
 
 export const requesterNotifier: RequesterNotifier = {
   isToldOf: (transition) =>
@@ -37,7 +36,7 @@ function settles({ run, progress, closes, effects, events }: Transition): boolea
     return closes.size + recorders.size > 0;
   if (progress.status !== 'running' || progress.closing || events.length === 0) return false;
   const hasAsked =
-    recorders.has(approvalsRecorder) || effects.some(({ recorder }) => recorder === approvalsRecorder);
+    recorders.has(approvalRecorderName) || effects.some(({ recorder }) => recorder === approvalRecorderName);
   return hasAsked && !!progress.waitingFor?.every(({ kind }) => kind !== 'action');
 }
 

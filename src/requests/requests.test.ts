@@ -215,7 +215,7 @@ test('a requester with no right to tasks follows, answers and amends a request, 
 
 serverTest('the list has only the caller’s requests, each with what became of it', async () => {
   const { app, taskOf, erin, paul, max } = await startShop();
-  const ops = app.engine.asService('acme', 'ops');
+  const ops = app.engine.asSystem('acme', { reason: 'ops' });
   async function send(item, client = erin) {
     await app.advance(minute);
     return (await client.runs.start('purchase', { item, amount: 10 })).runId;
@@ -249,7 +249,7 @@ serverTest('the list has only the caller’s requests, each with what became of 
     reason: 'Found one',
   });
   expect((await erin.requests.get(canceled)).cancellation).toMatchObject({
-    actor: { serviceId: 'ops' },
+    actor: { reason: 'ops' },
     reason: 'Duplicate',
   });
   expect((await erin.notifications.list()).items).toMatchObject([

@@ -86,7 +86,7 @@ test('a person sees the task that a workflow has created', async () => {
     createdBy: 'erin',
     contextData: { amount: 5n },
     form: { jsonSchema, uiSchema: { 'ui:order': ['*'] }, defaultValues: { approved: true } },
-    actions: ['claim', 'complete', 'delegate', 'comment'],
+    actions: ['claim', 'complete', 'delegate', 'sendBack', 'comment'],
   });
 });
 
@@ -213,7 +213,7 @@ test('every refusal names its cause and changes no row', async () => {
   expect(await app.dump()).toEqual(before);
 
   await admin.unclaim(claimed);
-  expect((await max.get(claimed)).actions).toEqual(['claim', 'complete', 'delegate', 'comment']);
+  expect((await max.get(claimed)).actions).toEqual(['claim', 'complete', 'delegate', 'sendBack', 'comment']);
 });
 
 test('of completions that race, exactly one wins, and the run hears that one', async () => {

@@ -1,4 +1,5 @@
 import { v7 as timeOrderedUuid } from 'uuid';
+import type { Actor } from '../../core/identity.ts';
 import { encodeOwn } from '../../database/codec.ts';
 import { type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
@@ -46,8 +47,12 @@ function kindOf(
   const requester = task.createdBy as string;
   if (action === 'sent_back') return 'sent_back';
   if (action === 'reminded' && details?.requester) return 'reply_reminder';
-  // What the workflow cancels by itself shows in the request's outcome.
-  if (action === 'canceled' && task.isDeciding && actor.kind !== 'system') return 'cancellation';
+  if (action === 'canceled' && task.isDeciding && !isEngine(actor)) return 'cancellation';
   if (action === 'commented' && task.watchers.includes(requester)) return 'comment';
   return undefined;
+}
+
+/** What a workflow or its approval cancels by itself is no news. The host's code and the command line are not among them. */
+export function isEngine(actor: Actor): boolean {
+  return actor.kind === 'system' && ['workflow', 'branch closed', 'approval'].includes(actor.reason);
 }

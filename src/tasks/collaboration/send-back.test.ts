@@ -85,6 +85,10 @@ serverTest(
     await erin.tasks.reply(moved, { text: 'Because' });
     expect((await max.tasks.get(moved)).dueDate).toEqual(new Date(start + 30 * day));
 
+    await max.tasks.sendBack(moved, { reason: 'Really?' });
+    const unread = (await erin.notifications.list({ unread: true })).items;
+    expect(unread.filter(({ taskId }) => taskId === moved)).toMatchObject([{ reason: 'Really?' }]);
+
     await max.tasks.complete(decided, { approved: false });
     expect((await max.tasks.get(decided)).sentBack).toBeNull();
     expect(await codeOf(erin.tasks.reply(decided, { text: 'Because' }))).toBe('task_closed');
@@ -96,7 +100,9 @@ serverTest(
       expiresAt: new Date(start + 20 * day),
     };
     expect(await max.tasks.get(silent)).toMatchObject(resumed);
-    expect((await max.notifications.list({ kind: 'no_reply' })).items).toMatchObject([{ taskId: silent }]);
+    expect(
+      (await max.notifications.list({ kind: 'no_reply' })).items.map(({ taskId }) => taskId).sort(),
+    ).toEqual([silent, moved]);
     await erin.tasks.reply(silent, { text: 'Sorry, I was away' });
     expect(await max.tasks.get(silent)).toMatchObject({ ...resumed, edition: 2 });
   },
