@@ -81,9 +81,12 @@ function wordsOf(search: string): string[] {
 /** Lets "1250" find "1,250", and "125000" the Indian "1,25,000". */
 function withSeparators(word: string): string {
   const parts = word.split(/(\d{4,})/);
-  const grouped = (digits: string): string =>
-    digits.replace(/\B(?=(?:\d{3})+$|(?:\d{2})+\d{3}$)/g, "(?:[,.' ]|’|\u00a0|\u202f)?");
-  return parts.map((part, index) => (index % 2 === 1 ? grouped(part) : inAnyCase(part))).join('');
+  const grouped = (digits: string, following = ''): string => {
+    // A sign that was typed as the decimal point does not separate thousands too.
+    const signs = [...",.' "].filter((sign) => !following.startsWith(sign)).join('');
+    return digits.replace(/\B(?=(?:\d{3})+$|(?:\d{2})+\d{3}$)/g, `(?:[${signs}]|’|\u00a0|\u202f)?`);
+  };
+  return parts.map((part, at) => (at % 2 === 1 ? grouped(part, parts[at + 1]) : inAnyCase(part))).join('');
 }
 
 /** Spells the cases out, because what `ilike` makes of letters beyond ASCII depends on the database's locale. */
