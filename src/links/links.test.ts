@@ -120,6 +120,7 @@ test('a link in a mail shows its task, and decides it once, by POST alone', asyn
     'Supplier name',
     '&lt;script&gt;',
     'Ann Lee',
+    'Requested by erin',
     '>Approve<',
   ])
     expect(page.text).toContain(shown);
@@ -173,7 +174,9 @@ serverTest('a link is refused once its task, its person or its time has changed'
   await app.runs.amend(amended.runId, { amount: 5000 });
   await app.idle();
   await expectRefused(amended, 'replaced');
-  expect((await (await app.linkOf(amended.runId)).post()).status).toBe(200);
+  const fresh = await app.linkOf(amended.runId);
+  expect((await fresh.get()).text).toMatch(/has been changed.*5000/s);
+  expect((await fresh.post()).status).toBe(200);
   expect(await app.runs.result(amended.runId)).toMatchObject({ outcome: 'approved' });
 
   const voted = await app.ask({ quorum: 2 });

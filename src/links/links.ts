@@ -37,7 +37,8 @@ export interface Wording {
 export interface DecisionLink {
   /** With the roles that the directory has now. */
   caller: Caller;
-  name: string;
+  /** Their id, if the directory has no name for them. */
+  nameOf(userId: string): Promise<string>;
   wording: Wording;
   /** Where the person finds the task once they have signed in. */
   taskUrl: string | undefined;
@@ -122,7 +123,7 @@ export class Links {
       const read = (): Promise<Task> => admit(() => this.#read(claims, person));
       return {
         caller,
-        name: person?.name ?? userId,
+        nameOf: async (id) => (id === userId ? person : await people.find(tenant, id))?.name ?? id,
         wording,
         taskUrl: settings?.inboxUrl || settings?.taskUrl ? linkTo(settings, tenant, taskId) : undefined,
         read,

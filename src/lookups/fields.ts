@@ -8,7 +8,7 @@ import type { Labels, LookupValue } from './lookup.ts';
 
 // Where a form uses look-ups. `ui:lookup` is on a field of one value, or on a list of such values.
 
-export interface LookupField {
+interface LookupField {
   name: string;
   /** The person cannot change it. */
   isFixed: boolean;

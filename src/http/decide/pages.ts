@@ -80,7 +80,7 @@ export function messagePage(
 }
 
 /** An answer that was not taken. Without issues it may be sent again as it is. */
-export interface Attempt {
+interface Attempt {
   posted: URLSearchParams;
   issues: FieldIssue[];
 }
@@ -89,11 +89,13 @@ interface Shown {
   link: DecisionLink;
   token: string;
   task: Task;
+  /** `other` is whom the reader stands in for. */
+  names: Record<'self' | 'requester' | 'other', string | undefined>;
   form: PlainForm;
 }
 
 export function taskPage(shown: Shown, attempt?: Attempt): Promise<Response> {
-  const { link, task, form } = shown;
+  const { link, task, names, form } = shown;
   const { wording } = link;
   const { translate, locale, timeZone } = wording;
   const values = new ValueWriter(wording);
@@ -105,7 +107,12 @@ export function taskPage(shown: Shown, attempt?: Attempt): Promise<Response> {
   );
   const date = task.dueDate?.toLocaleString(locale, { dateStyle: 'medium', timeStyle: 'short', timeZone });
   const isPartial = values.isCut || form.omits === 'optional';
-  const body = html`${date ? html`<p class="quiet">${translate('due', { date })}</p>` : ''}
+  const facts = [
+    names.requester && translate('linkRequester', { name: names.requester }),
+    date && translate('due', { date }),
+  ];
+  const body = html`<p class="quiet">${facts.filter(Boolean).join(' · ')}</p>
+${task.edition > 1 || task.round > 1 ? html`<p><strong>${translate('linkRevised')}</strong></p>` : ''}
 ${attempt ? problems(shown, attempt) : ''}
 ${task.description ? html`<p dir="auto">${task.description}</p>` : ''}
 ${context || fixed.length > 0 ? html`<h2>${translate('linkDetails')}</h2>` : ''}
@@ -134,8 +141,12 @@ function problems({ link: { wording }, form }: Shown, { issues }: Attempt): Html
   return html`<div role="alert"><p>${translate('linkInvalid')}</p><ul>${items}</ul></div>`;
 }
 
-function answerForm({ link, token, form: { inputs, decision } }: Shown, attempt: Attempt | undefined): Html {
+function answerForm(
+  { link, token, names, form: { inputs, decision } }: Shown,
+  attempt: Attempt | undefined,
+): Html {
   const { translate } = link.wording;
+  const { self: name = '', other = '' } = names;
   const buttons = decision?.choices.map(
     ({ label, isApproving }, index) =>
       html`<button name="${decision.key}" value="${index}" class="${isApproving ? 'main' : ''}">${label}</button>`,
@@ -144,7 +155,7 @@ function answerForm({ link, token, form: { inputs, decision } }: Shown, attempt:
   return html`<form method="post" action="?">
 <button disabled hidden></button>
 <input type="hidden" name="token" value="${token}">
-<p class="quiet">${translate('linkAs', { name: link.name })}</p>
+<p class="quiet">${translate(other ? 'linkAsFor' : 'linkAs', { name, other })}</p>
 ${inputs.map((input) => control(link.wording, input, attempt))}
 <div class="buttons">${buttons ?? html`<button class="main">${translate('linkSend')}</button>`}</div>
 </form>`;

@@ -29,7 +29,18 @@ export function decideRoutes({ decisionLinks, logger }: Engine, throttle: Thrott
     context.set('link', link);
     throttle.request(link.caller);
     const task = await link.read();
-    return { link, token, task, form: plainFormOf(task.form, link.wording.translate) };
+    const [self, requester, other] = await Promise.all(
+      [link.caller.actor.userId, task.createdBy, task.actingFor].map((id) =>
+        id ? link.nameOf(id) : undefined,
+      ),
+    );
+    return {
+      link,
+      token,
+      task,
+      names: { self, requester, other },
+      form: plainFormOf(task.form, link.wording.translate),
+    };
   }
 
   function report(err: unknown, link: DecisionLink | undefined): void {

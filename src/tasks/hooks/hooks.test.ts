@@ -253,6 +253,35 @@ serverTest(
   },
 );
 
+serverTest(
+  'a shared task runs its hook once, resolving it runs none, and a slow statement is cut short',
+  async () => {
+    const forms = [
+      { name: 'mapping', jsonSchema: { type: 'object', properties: { item: properties.item } } },
+    ];
+    const app = await startHooked({ forms });
+    const runIds = [];
+    for (const key of ['one', 'one', 'two']) runIds.push(await app.started('asking', { key }));
+    await app.engine
+      .asSystem('acme')
+      .tasks.resolve({ taskType: 'mapping', key: 'two' }, { item: 'resolved' });
+    await app.idle();
+    const [{ taskId }] = (await app.clerk().list()).items;
+
+    const restore = shortenBudget(50);
+    app.after = ({ tx }) => tx.query('select pg_sleep(3600)');
+    await expect(app.clerk().complete(taskId, { item: 'slow' })).rejects.toMatchObject({
+      code: 'hook_failed',
+    });
+    restore();
+    app.after = undefined;
+    await app.clerk().complete(taskId, { item: 'A' });
+    const results = await Promise.all(runIds.map((runId) => app.runs.result(runId)));
+    expect(results.map(({ data }) => data.item)).toEqual(['A', 'A', 'resolved']);
+    expect(await app.saved()).toEqual(['A']);
+  },
+);
+
 pureTest('a hook must name a type of the configuration', async () => {
   const taskHooks = { maping: { onAnswer() {} } };
   await expect(createEngine({ forms, taskDefinitions, taskHooks })).rejects.toThrow(
