@@ -1,4 +1,4 @@
-import { call, defineService, defineWorkflow, directoryOf } from 'batonflow';
+import { call, defineService, defineWorkflow, directoryOf, PermanentError } from 'batonflow';
 import { createTestEngine } from 'batonflow/testing';
 import { expect, onTestFinished } from 'vitest';
 import { pureTest, serverTest } from '../../test/support/app.ts';
@@ -7,8 +7,8 @@ import { startOffice } from '../../test/support/collaboration.ts';
 
 const shop = defineService('shop', {
   place: {
-    handle({ item }) {
-      if (item === 'Unicorn') throw new Error('Sold out');
+    handle({ item }, { attempt }) {
+      if (item === 'Unicorn') throw attempt < 9 ? new Error('Busy') : new PermanentError('Sold out');
     },
   },
 });
@@ -48,12 +48,14 @@ pureTest(
         inboxUrl: 'https://tasks.acme.test/',
         email: { smtp: 'smtp://127.0.0.1:1', from: 'tasks@acme.test' },
         push: vapidKeys(),
+        webhook: true,
       },
       events: { all: { handle() {}, payloads: true } },
     });
     onTestFinished(() => engine.close());
     const [erin, max, olga] = ['erin', 'max', 'olga'].map((userId) => engine.as({ tenant: 'acme', userId }));
     await erin.notifications.addPushSubscription(device('https://push.acme.test/erin').subscription);
+    await erin.notifications.setWebhook({ url: 'https://chat.acme.test/erin' });
     const send = async (item, amount = 10) => (await erin.runs.start('order', { item, amount })).runId;
     const taskOfMax = async () => (await max.tasks.list()).items[0].taskId;
     const mailsTo = (userId) => engine.messages({ channel: 'email', userId });
@@ -91,6 +93,10 @@ pureTest(
     expect(await newMails()).toMatchObject([
       { subject: 'Canceled: Desk', text: expect.stringContaining('By Olga Smith · Budget freeze') },
     ]);
+    expect(engine.messages({ channel: 'webhook' }).at(-1)).toMatchObject({
+      tasks: [],
+      requests: [{ kind: 'cancellation', title: 'Desk', causedBy: 'olga', reason: 'Budget freeze' }],
+    });
     await erin.runs.withdraw(await send('Sofa'));
     expect(await newMails()).toEqual([]);
 
