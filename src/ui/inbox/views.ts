@@ -68,16 +68,16 @@ export const views: Record<TaskView, View> = {
     hint: (t) => t('Tasks that you have answered appear here.'),
     includesClosed: true,
   },
+  all: {
+    icon: Layers,
+    label: (t) => t('All tasks'),
+    hint: (t) => t("Everyone's open tasks appear here."),
+  },
   attention: {
     icon: TriangleAlert,
     label: (t) => t('Needs attention'),
     hint: (t) => t('Tasks that no one can finish appear here.'),
     onlyOpen: true,
-  },
-  all: {
-    icon: Layers,
-    label: (t) => t('All tasks'),
-    hint: (t) => t("Everyone's open tasks appear here."),
   },
 };
 
