@@ -189,6 +189,23 @@ serverTest('a task that no one present can answer escalates at once, or needs at
   expect((await as('ann').tasks.complete(covered.taskId, yes)).status).toBe('completed');
 });
 
+serverTest('a change in the directory reaches more tasks than one page holds', async () => {
+  const many = defineWorkflow({
+    id: 'many',
+    version: 1,
+    async run({ actions, sleep }) {
+      const request = { taskType: 'approval', assignTo: { users: ['sam'] } };
+      await Promise.all(Array.from({ length: 510 }, () => actions.createHumanTask(request)));
+      await sleep('1 day');
+    },
+  });
+  const { app, staff, admin, pass } = await startCompany({ workflows: [many] });
+  await app.started('many');
+  delete staff.sam;
+  await pass(15 * minute);
+  expect((await admin.count({ view: 'attention' })).total).toBe(510);
+});
+
 serverTest('while the directory is down, nothing is lost, approved or escalated', async () => {
   const { state, as, admin, pass, ask } = await startCompany();
   const due = await ask({ ...upTo(500), escalate: { after: '1 hour', to: { assigneeManager: true } } });
@@ -230,7 +247,15 @@ serverTest(
       assignTo: { roles: ['manager'] },
       ...loose,
     };
-    await documents.publish({ id: 'own', version: 1, steps: [step] });
+    await documents.publish({
+      id: 'own',
+      version: 1,
+      steps: [
+        { ...step, onRejection: 'no' },
+        { id: 'yes', type: 'complete' },
+        { id: 'no', type: 'complete' },
+      ],
+    });
     const byDocument = await admin.get((await app.ask({}, 'own')).taskId);
     for (const task of [await ask({ contextData: loose.contextData }), byDocument]) {
       expect([task.quorum, task.expiresAt !== null]).toEqual([2, true]);
