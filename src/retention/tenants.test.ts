@@ -55,6 +55,9 @@ async function twoTenants() {
       insert into batonflow.sign_ins values ('${tenant}', gen_random_uuid(), 'ann', 'hush', '2100-01-01');
       insert into batonflow.data_patches (tenant, run_id, position, patch) values ('${tenant}', '${runId}', 999, '{"json":{}}');
       insert into batonflow.request_notifications (tenant, run_id, notification_id, user_id, kind, created_at) values ('${tenant}', '${runId}', gen_random_uuid(), 'erin', 'outcome', now());
+      insert into batonflow.run_attributes values ('${tenant}', '${runId}', 'number', '1', now());
+      insert into batonflow.request_submissions values ('${tenant}', '${runId}', 1, '{"json":{}}');
+      insert into batonflow.request_drafts values ('${tenant}', 'erin', 'ask', '${runId}', '{"json":{}}', 1, '2100-01-01');
       insert into batonflow.waits values ('${tenant}', '${runId}', '*', 1, '{}');
       insert into batonflow.task_waiters (tenant, run_id, waiter_id) values ('${tenant}', '${runId}', gen_random_uuid());
       insert into batonflow.children (tenant, parent_run_id, run_id) values ('${tenant}', '${runId}', gen_random_uuid())`);
@@ -104,6 +107,7 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
         (kind) =>
           ![
             'runText',
+            'runAttribute',
             'dataPatch',
             'wait',
             'taskReview',
