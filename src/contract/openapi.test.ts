@@ -15,6 +15,16 @@ const idle = defineWorkflow({
   signals: { go: true },
   run: ({ events }) => events.waitFor('go'),
 });
+const policy = { name: 'own', overridable: true, stages: [{ name: 'Boss', assignTo: { users: ['max'] } }] };
+const buy = defineWorkflow({
+  id: 'buy',
+  version: 1,
+  startableBy: 'anyone',
+  amendable: true,
+  approvalPolicy: 'own',
+  inputForm: { jsonSchema: { type: 'object', properties: { amount: { type: 'number' } } } },
+  run: ({ actions, input }) => actions.requestApproval({ policy: 'own', contextData: input }),
+});
 const ann = { tenant: 'acme', userId: 'ann', name: 'Ann', roles: ['manager'] };
 
 async function serveApi() {
@@ -23,7 +33,8 @@ async function serveApi() {
     properties: { approved: { type: 'boolean' }, file: { type: 'string', format: 'attachment' } },
   };
   const app = await startInbox({
-    workflows: [idle],
+    workflows: [idle, buy],
+    approvalPolicies: [policy],
     forms: [{ name: 'approval', jsonSchema }],
     directory: directoryOf([ann, { ...ann, userId: 'max' }]),
   });
@@ -98,7 +109,16 @@ test('real requests and responses match their schemas', async () => {
     return validate(value) ? [] : validate.errors;
   };
   const { runId, taskId } = await app.ask({ dueDate: '1 day' });
-  const values = { runId, taskId, userId: 'ann', name: 'own', taskType: 'approval', id: 'own', version: 1 };
+  const values = {
+    runId,
+    taskId,
+    userId: 'ann',
+    name: 'own',
+    taskType: 'approval',
+    id: 'own',
+    version: 1,
+    workflow: 'buy',
+  };
   async function call(operationId, body, query = '') {
     const { method, path, requestBody, responses } = operations.find(
       (each) => each.operationId === operationId,
@@ -106,8 +126,9 @@ test('real requests and responses match their schemas', async () => {
     if (typeof body === 'object')
       expect(errorsOf(requestBody.content['application/json'].schema, body), operationId).toEqual([]);
     const response = await send(method, path.replace(/{(\w+)}/g, (_, name) => values[name]) + query, body);
-    const answer = response.status === 204 ? undefined : await response.json();
+    const answer = response.body === null ? undefined : await response.json();
     expect(Object.keys(responses), `${operationId}: ${answer?.detail}`).toContain(String(response.status));
+    expect(!!responses[response.status].content, operationId).toBe(answer !== undefined);
     if (answer !== undefined)
       expect(
         errorsOf(responses[response.status].content['application/json'].schema, answer),
@@ -139,13 +160,33 @@ test('real requests and responses match their schemas', async () => {
   await call('resolveDeadline', undefined, '?deadline=1d');
   await call('addAbsence', { substitute: 'max', from: '2 days', until: '3 days' });
   await call('listCandidates', undefined, '?for=delegate');
+  await call('publishApprovalPolicy', { name: 'own', stages: policy.stages });
+  await call('checkApprovalPolicy', {});
+  await call('previewApprovalPolicy', { policy: 'own', requester: 'ann', contextData: {} });
+  await call('previewRequest', { input: { amount: 1 } });
+  await call('saveRequestDraft', { data: { amount: 1 } });
   const apart =
-    /^(watchChanges|listCandidates|getReference|findPeople|resolveDeadline|(get|download)Attachment)$/;
+    /^(watchChanges|listCandidates|getReference|getRequest|findPeople|resolveDeadline|(get|download)Attachment)$/;
   for (const { method, operationId } of operations)
     if (method === 'GET' && !apart.test(operationId)) await call(operationId);
   await call('completeTasks', { answers: [{ taskId, formData: yes }] });
   await app.idle();
   for (const operationId of ['getTask', 'getRun', 'listRunHistory', 'listTaskHistory', 'getInsight'])
+    await call(operationId);
+
+  values.runId = (await call('startRun', { workflow: 'buy', input: { amount: 1 } })).runId;
+  await app.idle();
+  const { tasks } = app.as('max');
+  values.taskId = (await tasks.list({ runId: values.runId })).items[0].taskId;
+  await tasks.sendBack(values.taskId, { reason: 'Why?' });
+  await call('getRequest');
+  await call('reply', { text: 'We need it.' });
+  await call('amendRun', { input: { amount: 2 }, reason: 'Two' });
+  await app.idle();
+  for (const operationId of ['listRounds', 'listRequests', 'getRequest']) await call(operationId);
+  await call('withdrawRun', { reason: 'No need' });
+  await app.idle();
+  for (const operationId of ['getRequest', 'getRun', 'listRunHistory', 'listNotifications'])
     await call(operationId);
 
   const refusal = await (await send('POST', '/v1/runs', {})).json();

@@ -55,6 +55,7 @@ async function twoTenants() {
       insert into batonflow.sign_ins values ('${tenant}', gen_random_uuid(), 'ann', 'hush', '2100-01-01');
       insert into batonflow.data_patches (tenant, run_id, position, patch) values ('${tenant}', '${runId}', 999, '{"json":{}}');
       insert into batonflow.request_notifications (tenant, run_id, notification_id, user_id, kind, created_at) values ('${tenant}', '${runId}', gen_random_uuid(), 'erin', 'outcome', now());
+      insert into batonflow.run_rounds values ('${tenant}', '${runId}', 1, '{"json":{}}', null, '{"kind":"none"}', null, null, now());
       insert into batonflow.run_attributes values ('${tenant}', '${runId}', 'number', '1', now());
       insert into batonflow.request_submissions values ('${tenant}', '${runId}', 1, '{"json":{}}');
       insert into batonflow.request_drafts values ('${tenant}', 'erin', 'ask', '${runId}', '{"json":{}}', 1, '2100-01-01');
@@ -119,8 +120,8 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
       'form',
     ]),
   );
-  // Two of these are indexes, and patches are exported within their run's data.
-  const rows = { ...(await app.dump()), run_texts: [], waits: [], data_patches: [] };
+  // Three of these are indexes, and patches are exported within their run's data.
+  const rows = { ...(await app.dump()), run_texts: [], run_attributes: [], waits: [], data_patches: [] };
   expect(records).toHaveLength(rowsOf(rows, 'acme').length + 1);
   const input = { tenant: 'acme', amount: '5', on: '1970-01-01T00:00:00.000Z', seed: 'rye' };
   expect(fieldsOf('run')).toMatchObject([{ input, createdAt: new Date(startTime).toISOString() }]);
@@ -197,7 +198,8 @@ test("erasure removes all of one tenant's rows and no other, and can be repeated
   const own = new Set(rowsOf(before, 'acme'));
   const erased = await app.engine.eraseTenant('acme');
 
-  for (const kind of kinds)
+  // The queues of reviews move by themselves, so a dump leaves them out. The second erasure shows that they are empty.
+  for (const kind of kinds.filter((kind) => tables[kind].name in before))
     expect(erased[kind], kind).toBe(before[tables[kind].name].filter((row) => own.has(row)).length);
   const rest = Object.entries(before).map(([name, rows]) => [name, rows.filter((row) => !own.has(row))]);
   expect(await app.dump()).toEqual(Object.fromEntries(rest));
