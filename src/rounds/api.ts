@@ -16,6 +16,7 @@ import { saveCancellations } from '../runs/storage/cancellation.ts';
 import { appendCommands, type CommandBody, type LockedRun, lockRuns } from '../runs/storage/commands.ts';
 import { readRun } from '../runs/storage/runs-table.ts';
 import { digestOf, saveAmendedInput } from '../runs/storage/start-writer.ts';
+import { readSubmission } from '../tasks/request-values.ts';
 import { describeWorkflow } from '../workflow/define-workflow.ts';
 import { type AmendmentKey, addRound, findRoundByKey, type Round, readRounds } from './rounds.ts';
 import {
@@ -85,6 +86,10 @@ export function createRequestChanges(deps: Dependencies, caller: Caller): Reques
       const db = deps.database.reader();
       const rounds = await readRounds(db, keyOf(runId));
       await readRun(db, keyOf(runId), sql`r.status`);
+      for (const round of rounds) {
+        const sent = await readSubmission(db, keyOf(runId), round.round);
+        if (sent) round.entered = { data: sent.data, labels: sent.labels };
+      }
       return rounds;
     },
   };

@@ -3,6 +3,7 @@ import { formatPath } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import { decode, type Encoded, encodeOwn } from '../database/codec.ts';
 import { type Queryable, sql } from '../database/sql.ts';
+import type { Labels } from '../lookups/lookup.ts';
 import type { RunKey } from '../runs/run.ts';
 
 /** One version of a request: as it was first sent, or as an amendment left it. */
@@ -15,6 +16,8 @@ export interface Round {
   at: Date;
   /** Since the round before it. */
   changes: InputChange[];
+  /** With an `inputForm`: the values as the form had them, before `input` changed any, and the labels of look-ups. */
+  entered?: { data: unknown; labels: Labels };
 }
 
 /** A value that was added has no `before`, and one that was removed has no `after`. */

@@ -157,6 +157,7 @@ const round = namedObject('Round', {
   actor,
   at: instant,
   changes: z.array(z.object({ path: text, before: z.unknown().optional(), after: z.unknown().optional() })),
+  entered: z.object({ data: z.unknown(), labels: z.record(text, text) }).optional(),
 });
 
 const signalFate = namedObject('SignalFate', {

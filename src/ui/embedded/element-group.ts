@@ -1,7 +1,7 @@
 import { type Embed, EmbedStore } from './embed-store.ts';
 import type { EmbeddedRoot } from './embedded-app-root.tsx';
 import { importWithRetry } from './import-with-retry.ts';
-import type { Answered, EmbedSettings } from './options.ts';
+import type { EmbedSettings } from './options.ts';
 
 const groups = new Map<string, ElementGroup>();
 
@@ -53,15 +53,16 @@ export class ElementGroup {
     root.render({
       ...(Object.fromEntries(given) as EmbedSettings),
       store: this.store,
-      onAnswered: this.#dispatchAnswered,
+      onAnswered: (detail) => this.#dispatch('batonflow-answered', detail),
+      onSent: (detail) => this.#dispatch('batonflow-sent', detail),
     });
   }
 
-  readonly #dispatchAnswered = (detail: Answered): void => {
+  #dispatch(type: string, detail: object): void {
     const opener = this.store.read().drawer?.from;
     const [first] = this.#members.keys();
     (opener?.isConnected ? opener : first)?.dispatchEvent(
-      new CustomEvent('batonflow-answered', { detail, bubbles: true, composed: true }),
+      new CustomEvent(type, { detail, bubbles: true, composed: true }),
     );
-  };
+  }
 }

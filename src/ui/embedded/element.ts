@@ -1,10 +1,10 @@
 import type { Priority } from '../../client/resources/tasks.ts';
 import { endSession as endEverywhere } from '../session/end-session.ts';
 import { ElementGroup } from './element-group.ts';
-import type { Embed } from './embed-store.ts';
-import type { Answered, EmbedSettings, Filter, InboxOptions, Strings, View } from './options.ts';
+import type { Embed, EmbedStore } from './embed-store.ts';
+import type { Answered, EmbedSettings, Filter, InboxOptions, SentRequest, Strings, View } from './options.ts';
 
-export type { Answered, Filter, Strings, View } from './options.ts';
+export type { Answered, Filter, SentRequest, Strings, View } from './options.ts';
 
 /** Call it when the person signs out. It clears the inbox in every tab of this origin, with what they had typed. */
 export const endSession: () => Promise<void> = endEverywhere;
@@ -21,6 +21,11 @@ interface Properties {
 export interface BatonflowElement extends HTMLElement, Properties {
   /** Opens the drawer. The element must be in the page. */
   openTask(taskId: string): void;
+  /** Opens one of the person's own requests in the drawer. */
+  openRequest(runId: string): void;
+  /** Opens the form for a new request. Without a workflow, the person chooses one. */
+  newRequest(workflow?: string): void;
+  /** Closes the drawer, whatever it shows. */
   closeTask(): void;
 }
 
@@ -28,9 +33,11 @@ declare global {
   interface HTMLElementTagNameMap {
     'batonflow-inbox': BatonflowElement;
     'batonflow-badge': BatonflowElement;
+    'batonflow-requests': BatonflowElement;
   }
   interface GlobalEventHandlersEventMap {
     'batonflow-answered': CustomEvent<Answered>;
+    'batonflow-sent': CustomEvent<SentRequest>;
     'batonflow-count': CustomEvent<{ count: number }>;
   }
 }
@@ -81,12 +88,24 @@ function define(tag: string, embedOf: (element: HTMLElement, filter: Filter) => 
     }
 
     openTask(taskId: string): void {
-      if (!this.#group) throw new Error(`Put <${tag}> in the page before it opens a task.`);
-      this.#group.store.open(taskId, { from: this });
+      this.#storeFor('a task').open(taskId, { from: this });
+    }
+
+    openRequest(runId: string): void {
+      this.#storeFor('a request').openRequest({ runId }, this);
+    }
+
+    newRequest(workflow?: string): void {
+      this.#storeFor('a request').openRequest({ workflow }, this);
     }
 
     closeTask(): void {
       this.#group?.store.close();
+    }
+
+    #storeFor(subject: string): EmbedStore {
+      if (!this.#group) throw new Error(`Put <${tag}> in the page before it opens ${subject}.`);
+      return this.#group.store;
     }
 
     #update(): void {
@@ -110,6 +129,13 @@ if (typeof customElements !== 'undefined') {
       limit: Number(element.getAttribute('limit')) || undefined,
       order: keywordsOf<NonNullable<InboxOptions['order']>>(element, 'order')?.[0],
       filter,
+    },
+  }));
+  define('batonflow-requests', (element) => ({
+    kind: 'requests',
+    options: {
+      workflow: textOf(element, 'workflow'),
+      limit: Number(element.getAttribute('limit')) || undefined,
     },
   }));
   define('batonflow-badge', (element, filter) => ({

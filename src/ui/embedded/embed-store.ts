@@ -1,17 +1,23 @@
 import { Store } from '../common/store.ts';
-import type { BadgeOptions, InboxOptions } from './options.ts';
+import type { RequestPlace } from '../navigation/links.tsx';
+import type { BadgeOptions, InboxOptions, RequestsOptions } from './options.ts';
 
-export type Embed = { kind: 'inbox'; options: InboxOptions } | { kind: 'badge'; options: BadgeOptions };
+export type Embed =
+  | { kind: 'inbox'; options: InboxOptions }
+  | { kind: 'badge'; options: BadgeOptions }
+  | { kind: 'requests'; options: RequestsOptions };
 
 /** An embed, with the host's element that shows it. */
 export type MountedEmbed = Embed & { host: HTMLElement; key: number };
 
-export interface DrawerState {
+export interface TaskDrawerState {
   taskId: string;
   /** The list when the task was opened, so that answering a task does not lose the position in it. */
   taskIds: readonly string[];
   from?: HTMLElement;
 }
+
+export type DrawerState = TaskDrawerState | { request: RequestPlace; from?: HTMLElement };
 
 interface State {
   embeds: readonly MountedEmbed[];
@@ -37,8 +43,12 @@ export class EmbedStore extends Store<State> {
     this.#set({ embeds: this.read().embeds.filter((mounted) => mounted.host !== host) });
   }
 
-  open(taskId: string, { taskIds = [], from }: Partial<DrawerState> = {}): void {
+  open(taskId: string, { taskIds = [], from }: Partial<TaskDrawerState> = {}): void {
     this.#set({ drawer: { taskId, taskIds, from } });
+  }
+
+  openRequest(request: RequestPlace, from = this.read().drawer?.from): void {
+    this.#set({ drawer: { request, from } });
   }
 
   readonly close = (): void => this.#set({ drawer: undefined });

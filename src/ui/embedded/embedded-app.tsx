@@ -1,13 +1,14 @@
 import { useCallbackRef, useShallowEffect } from '@mantine/hooks';
 import { type ReactNode, useMemo, useState, useSyncExternalStore } from 'react';
 import { createPortal } from 'react-dom';
+import { lazyComponent } from '../common/feedback/error-boundary.tsx';
 import { HostWidgets, toFormWidgets, type Widgets } from '../forms/host-widgets.ts';
 import { type Links, LinksContext } from '../navigation/links.tsx';
 import { AttachElement, NoSession, SessionProvider } from '../session/session-provider.tsx';
 import type { ApiConnection } from '../session/session-tracker.ts';
 import type { EmbedStore, MountedEmbed } from './embed-store.ts';
 import { eventBoundary } from './event-boundary.ts';
-import type { Answered, EmbedSettings } from './options.ts';
+import type { Answered, EmbedSettings, SentRequest } from './options.ts';
 import { CompactInbox } from './parts/compact-inbox.tsx';
 import { CountBadge, NoCount } from './parts/count-badge.tsx';
 import { Drawer } from './parts/drawer.tsx';
@@ -19,14 +20,19 @@ import {
   ThemedPortal,
 } from './shadow-container.tsx';
 
+const CompactRequests = lazyComponent(
+  async () => (await import('./parts/compact-requests.tsx')).CompactRequests,
+);
+
 export interface EmbeddedAppProps extends EmbedSettings {
   store: EmbedStore;
   widgets?: Widgets;
   onAnswered?(answered: Answered): void;
+  onSent?(sent: SentRequest): void;
 }
 
 /** The one React tree behind all that a page embeds. It renders each embed into the shadow root of its element. */
-export function EmbeddedApp({ store, onAnswered, ...settings }: EmbeddedAppProps): ReactNode {
+export function EmbeddedApp({ store, onAnswered, onSent, ...settings }: EmbeddedAppProps): ReactNode {
   const { baseUrl, credentials, locale, timeZone, colorScheme = 'light' } = settings;
   const [strings, widgets] = [useShallowStable(settings.strings), useShallowStable(settings.widgets)];
   const [askForToken, hasToken] = [useCallbackRef(settings.token), !!settings.token];
@@ -39,7 +45,13 @@ export function EmbeddedApp({ store, onAnswered, ...settings }: EmbeddedAppProps
     }),
     [strings, locale, timeZone, colorScheme],
   );
-  const links = useMemo((): Links => ({ openTask: (taskId) => store.open(taskId) }), [store]);
+  const links = useMemo(
+    (): Links => ({
+      openTask: (taskId) => store.open(taskId),
+      openRequest: (place) => store.openRequest(place),
+    }),
+    [store],
+  );
   // The event boundary needs an element in React's tree, but not in the host's page.
   const [detached] = useState(() => document.createElement('div'));
   return createPortal(
@@ -52,6 +64,7 @@ export function EmbeddedApp({ store, onAnswered, ...settings }: EmbeddedAppProps
               store={store}
               connection={{ baseUrl, credentials, token: hasToken ? askForToken : undefined }}
               onAnswered={onAnswered}
+              onSent={onSent}
             />
           </LinksContext>
         </HostWidgets>
@@ -61,9 +74,9 @@ export function EmbeddedApp({ store, onAnswered, ...settings }: EmbeddedAppProps
   );
 }
 
-type EmbedsProps = Pick<EmbeddedAppProps, 'store' | 'onAnswered'> & { connection: ApiConnection };
+type EmbedsProps = Pick<EmbeddedAppProps, 'store' | 'onAnswered' | 'onSent'> & { connection: ApiConnection };
 
-function Embeds({ store, connection, onAnswered }: EmbedsProps): ReactNode {
+function Embeds({ store, connection, ...listeners }: EmbedsProps): ReactNode {
   const { embeds, drawer } = useSyncExternalStore(store.subscribe, store.read);
   // Holds the drawer and the toasts. It is at the end of the body, since any embed may be hidden.
   const [layerHost] = useState(() => document.createElement('batonflow-layer'));
@@ -82,7 +95,7 @@ function Embeds({ store, connection, onAnswered }: EmbedsProps): ReactNode {
       fallback={(props) =>
         embeds.map((embed) => (
           <ThemedPortal key={embed.key} container={containerOf(embed)}>
-            {embed.kind === 'inbox' && <NoSession {...props} />}
+            {embed.kind !== 'badge' && <NoSession {...props} />}
             {embed.kind === 'badge' && props.state.status !== 'unknown' && <NoCount {...embed.options} />}
           </ThemedPortal>
         ))
@@ -91,9 +104,11 @@ function Embeds({ store, connection, onAnswered }: EmbedsProps): ReactNode {
     >
       {embeds.map((embed) => (
         <SessionPortal key={embed.key} container={containerOf(embed)}>
-          {embed.kind === 'badge' ? (
-            <CountBadge {...embed.options} />
-          ) : (
+          {embed.kind === 'badge' && <CountBadge {...embed.options} />}
+          {embed.kind === 'requests' && (
+            <CompactRequests {...embed.options} onOpen={(place) => store.openRequest(place, embed.host)} />
+          )}
+          {embed.kind === 'inbox' && (
             <CompactInbox
               {...embed.options}
               onOpen={(taskId, taskIds) => store.open(taskId, { taskIds, from: embed.host })}
@@ -101,13 +116,13 @@ function Embeds({ store, connection, onAnswered }: EmbedsProps): ReactNode {
           )}
         </SessionPortal>
       ))}
-      {drawer && <Drawer layer={layer} store={store} drawer={drawer} onAnswered={onAnswered} />}
+      {drawer && <Drawer layer={layer} store={store} drawer={drawer} {...listeners} />}
     </SessionProvider>
   );
 }
 
 function containerOf({ host, kind }: MountedEmbed): ShadowContainer {
-  return shadowContainerIn(host, kind === 'inbox' ? 'block' : 'inline-block');
+  return shadowContainerIn(host, kind === 'badge' ? 'inline-block' : 'block');
 }
 
 /** A host may pass an object literal, which is new on each of its renders. */

@@ -13,6 +13,7 @@ import {
   press,
   see,
 } from '../../../test/support/browser.ts';
+import { expenseSite } from '../../../test/support/expenses.ts';
 import { listening, projectRoot, startProcess } from '../../../test/support/processes.ts';
 import { staff, startSite, test } from '../../../test/support/site.ts';
 import { emptyDatabase, scratchDirectory } from '../../../test/support/storage.ts';
@@ -331,4 +332,42 @@ test('on another origin, a token is renewed, an alert opens its task, and files 
   await expectNoOverflow(page);
   await press(drawer, 'Submit');
   await expect.poll(() => page.evaluate('answered')).toEqual([{ taskId }]);
+});
+
+test('a host lists requests, takes a new one in its drawer, and opens one from the bell', async () => {
+  const site = await startHost({
+    ...expenseSite,
+    cors: { credentials: true },
+    body: '<batonflow-requests workflow="expense" credentials="include"></batonflow-requests>',
+    script: `window.sent = []; addEventListener('batonflow-sent', ({ detail }) => sent.push(detail.runId));`,
+  });
+  const page = await openPage(site.origin, { storageState: { cookies: site.cookiesOf('rita') } });
+  const drawer = page.getByRole('dialog', { name: 'Request', exact: true });
+  await see(page, 'No requests yet');
+  await press(page, 'New request');
+  await drawer.getByLabel('Trip').fill('Lisbon');
+  await press(drawer, 'Close');
+  await press(page, /^Expense claim Draft/);
+  await drawer.getByLabel('Amount').fill('42');
+  await see(drawer, 'Ann Okafor');
+  await expectAccessible(page);
+  await press(drawer, 'Send request');
+  await see(drawer, 'With Ann Okafor');
+  const [runId] = await page.evaluate('sent');
+  await press(drawer, 'Close');
+
+  const { tasks } = site.sessionOf('ann');
+  await tasks.sendBack((await tasks.list({ runId })).items[0].taskId, { reason: 'Which hotel?' });
+  await see(page.getByRole('region', { name: 'Waiting for your reply' }), 'Lisbon');
+  await expectAccessible(page);
+  await press(page, 'Notifications, 1 unread');
+  await page.getByRole('button', { name: 'Ann Okafor asks you for more' }).click();
+  await see(drawer, 'Which hotel?');
+  await press(drawer, 'Withdraw');
+  await press(page, 'Withdraw request');
+  await see(drawer, 'You withdrew this request.');
+  await press(drawer, 'Close');
+  await page.locator('batonflow-requests').evaluate((element, id) => element.openRequest(id), runId);
+  await see(drawer, '€42.00');
+  expect(page.url()).toBe(`${site.origin}/`);
 });

@@ -9,7 +9,7 @@ interface Options {
 
 const [firstPauseMs, longestPauseMs] = [1000, 30_000];
 
-/** Retries an import, and meanwhile shows a notice in each inbox. Returns undefined if `isWanted` becomes false. */
+/** Retries an import, and meanwhile shows a notice in each list. Returns undefined if `isWanted` becomes false. */
 export async function importWithRetry<Module>(
   load: () => Promise<Module>,
   { store, strings, isWanted }: Options,
@@ -23,7 +23,8 @@ export async function importWithRetry<Module>(
         if (pauseMs === firstPauseMs) console.warn('Batonflow could not load its script.', error);
       }
       for (const { kind, host } of store.read().embeds)
-        if (kind === 'inbox' && !notices.has(host)) notices.set(host, host.appendChild(noticeIn(strings())));
+        if (kind !== 'badge' && !notices.has(host))
+          notices.set(host, host.appendChild(noticeIn(kind, strings())));
       await new Promise((resume) => setTimeout(resume, pauseMs));
       if (!isWanted()) return undefined;
     }
@@ -33,11 +34,14 @@ export async function importWithRetry<Module>(
 }
 
 /** Unstyled, because our styles are in the script that failed. Some browsers cache a failed import until a reload. */
-function noticeIn(strings: Strings | undefined): HTMLElement {
+function noticeIn(kind: 'inbox' | 'requests', strings: Strings | undefined): HTMLElement {
   const t = (text: string): string => (typeof strings?.[text] === 'string' ? strings[text] : text);
   const notice = Object.assign(document.createElement('p'), {
     role: 'alert',
-    textContent: t('The tasks could not be loaded. If they do not appear in a moment, reload the page.'),
+    textContent:
+      kind === 'inbox'
+        ? t('The tasks could not be loaded. If they do not appear in a moment, reload the page.')
+        : t('The requests could not be loaded. If they do not appear in a moment, reload the page.'),
   });
   notice.style.padding = '0 1em';
   return notice;

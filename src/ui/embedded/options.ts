@@ -50,6 +50,17 @@ export interface BadgeOptions {
   onCount?(count: number): void;
 }
 
+export interface RequestsOptions {
+  /** Lists only this workflow's requests, and "New request" opens its form. */
+  workflow?: string;
+  /** How many requests show at first, and with each "Show more". Defaults to 10. */
+  limit?: number;
+}
+
+export interface SentRequest {
+  runId: string;
+}
+
 export interface Answered {
   taskId: string;
 }

@@ -14,9 +14,17 @@ import { type Embed, EmbedStore } from './embed-store.ts';
 import type { EmbeddedAppProps } from './embedded-app.tsx';
 import { eventBoundary } from './event-boundary.ts';
 import { importWithRetry } from './import-with-retry.ts';
-import type { Answered, BadgeOptions, EmbedSettings, InboxOptions, WidgetProps } from './options.ts';
+import type {
+  Answered,
+  BadgeOptions,
+  EmbedSettings,
+  InboxOptions,
+  RequestsOptions,
+  SentRequest,
+  WidgetProps,
+} from './options.ts';
 
-export type { Answered, Filter, Strings, View, WidgetProps } from './options.ts';
+export type { Answered, Filter, SentRequest, Strings, View, WidgetProps } from './options.ts';
 
 /** Call it when the person signs out. It clears the inbox in every tab of this origin, with what they had typed. */
 export const endSession: () => Promise<void> = endEverywhere;
@@ -26,6 +34,8 @@ export interface BatonflowProviderProps extends EmbedSettings {
   // biome-ignore lint/suspicious/noExplicitAny: each widget has its own type of value.
   widgets?: Record<string, ComponentType<WidgetProps<any>> | string>;
   onAnswered?(answered: Answered): void;
+  /** The person has sent a new request. */
+  onSent?(sent: SentRequest): void;
   children?: ReactNode;
 }
 
@@ -36,9 +46,14 @@ interface Styled {
 
 export type TaskInboxProps = InboxOptions & Styled;
 export type TaskBadgeProps = BadgeOptions & Styled;
+export type MyRequestsProps = RequestsOptions & Styled;
 
 export interface TaskDrawer {
   openTask(taskId: string): void;
+  /** Opens one of the person's own requests. */
+  openRequest(runId: string): void;
+  /** Opens the form for a new request. Without a workflow, the person chooses one. */
+  newRequest(workflow?: string): void;
   close(): void;
 }
 
@@ -80,15 +95,38 @@ export function TaskBadge({ className, style, ...options }: TaskBadgeProps): Rea
   return <span ref={useEmbed({ kind: 'badge', options })} className={className} style={style} />;
 }
 
-/** Opens a task from your own links and buttons. */
+/** The person's requests and drafts, which open in a drawer, with a button for a new one. */
+export function MyRequests({ className, style, ...options }: MyRequestsProps): ReactNode {
+  return (
+    <div
+      ref={useEmbed({ kind: 'requests', options })}
+      className={className}
+      style={style}
+      {...eventBoundary}
+    />
+  );
+}
+
+/** Opens a task or a request from your own links and buttons. */
 export function useTaskDrawer(): TaskDrawer {
   const store = useStore();
-  return useMemo(() => ({ openTask: (taskId) => store.open(taskId), close: store.close }), [store]);
+  return useMemo(
+    () => ({
+      openTask: (taskId) => store.open(taskId),
+      openRequest: (runId) => store.openRequest({ runId }),
+      newRequest: (workflow) => store.openRequest({ workflow }),
+      close: store.close,
+    }),
+    [store],
+  );
 }
 
 function useStore(): EmbedStore {
   const store = use(StoreContext);
-  if (!store) throw new Error('TaskInbox, TaskBadge and useTaskDrawer need a BatonflowProvider above them.');
+  if (!store)
+    throw new Error(
+      'TaskInbox, TaskBadge, MyRequests and useTaskDrawer need a BatonflowProvider above them.',
+    );
   return store;
 }
 

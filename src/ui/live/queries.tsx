@@ -53,6 +53,7 @@ function createCache(): QueryClient {
 //   ['activity', …]       either of those
 //   ['notifications', …]  the person's notifications have changed
 //   ['runs', …]           a run, dead letter or schedule that they may see has changed
+//   ['requests', …]       either of those two
 // Every key but ['people', …] is refetched after the user's own mutation, and on connecting.
 
 /** Refetches the stale queries. A fetch in flight may predate the change, so it is restarted. */
@@ -73,6 +74,7 @@ export function isStaleAfter(batches: readonly Changes[]): (key: QueryKey) => bo
       if (kind === 'activity') return tasks.length + notes.length > 0;
       if (kind === 'tasks') return tasks.length > 0;
       if (kind === 'notifications') return !!unread;
+      if (kind === 'requests') return !!runs || !!unread;
       return kind === 'runs' && !!runs;
     });
 }

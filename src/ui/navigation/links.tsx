@@ -1,16 +1,28 @@
 import { Anchor, type AnchorProps } from '@mantine/core';
 import { createContext, type ReactNode, use } from 'react';
 
+/** One of the person's requests, or without `runId` the form for a new one. */
+export interface RequestPlace {
+  runId?: string;
+  isAmending?: boolean;
+  /** The kind of a new request. Left out, the person chooses. */
+  workflow?: string;
+}
+
 /** How to reach tasks and runs, which differs between our own page and a host's. */
 export interface Links {
   openTask(taskId: string): void;
   /** Missing where a task has no address, as in a drawer. */
   hrefOfTask?(taskId: string): string;
+  /** `replace` adds no entry to the browser's history. */
+  openRequest(place: RequestPlace, options?: { replace?: boolean }): void;
+  /** Missing where a request has no address. */
+  hrefOfRequest?(place: RequestPlace): string;
   /** Missing where there are no screens for runs. */
   hrefOfRun?(runId: string, as: 'operator' | 'requester'): string;
 }
 
-export const LinksContext = createContext<Links>({ openTask() {} });
+export const LinksContext = createContext<Links>({ openTask() {}, openRequest() {} });
 
 export function useLinks(): Links {
   return use(LinksContext);

@@ -34,10 +34,10 @@ export function useAlerts(): (unread: readonly Notification[]) => void {
 
 /** Returns a function that opens what a notification is about. */
 export function useOpenSubject(): (notification: Notification) => void {
-  const { openTask, hrefOfRun } = useLinks();
+  const { openTask, openRequest } = useLinks();
   return ({ runId, taskId }) => {
-    if (runId && hrefOfRun) location.assign(hrefOfRun(runId, 'requester'));
-    else if (!runId && taskId) openTask(taskId);
+    if (runId) openRequest({ runId });
+    else if (taskId) openTask(taskId);
   };
 }
 

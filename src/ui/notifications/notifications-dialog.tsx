@@ -25,7 +25,7 @@ interface NotificationsDialogProps {
 
 export function NotificationsDialog({ hasUnread, onClose }: NotificationsDialogProps): ReactNode {
   const { t } = useI18n();
-  const { client } = useSession();
+  const { client, may } = useSession();
   const openSubject = useOpenSubject();
   const query = usePagedQuery(['notifications', 'list'], (cursor) => client.notifications.list({ cursor }));
   const markAll = useApiMutation(client.notifications.markAllRead);
@@ -60,7 +60,9 @@ export function NotificationsDialog({ hasUnread, onClose }: NotificationsDialogP
         query={query}
         empty={
           <EmptyState icon={BellOff} title={t('No notifications')}>
-            {t('New tasks, mentions and reminders of the last 30 days appear here.')}
+            {may('tasks:work', 'tasks:admin')
+              ? t('New tasks, mentions and reminders of the last 30 days appear here.')
+              : t('Questions and decisions about your requests of the last 30 days appear here.')}
           </EmptyState>
         }
       >

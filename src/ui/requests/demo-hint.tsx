@@ -2,22 +2,26 @@ import { Button, Group } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { createClient } from '../../client/client.ts';
+import type { RequestSummary } from '../../client/resources/requests.ts';
 import type { Run } from '../../client/resources/runs.ts';
 import type { DemoUser } from '../../http/inbox-page.ts';
 import { Notice } from '../common/feedback/notice.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useLinks } from '../navigation/links.tsx';
-import { useRunTasks } from '../runs/queries.ts';
 import { type Demo, demoKeyOf } from '../shell/demo-sign-in.tsx';
 
+interface DemoHintProps extends Pick<RequestSummary, 'current'> {
+  demo: Demo;
+  run: Run;
+}
+
 /** Points a newcomer to the colleague whose turn it is. */
-export function DemoHint({ demo, run }: { demo: Demo; run: Run }): ReactNode {
+export function DemoHint({ demo, run, current }: DemoHintProps): ReactNode {
   const { t } = useI18n();
   const { openTask } = useLinks();
-  const known = useRunTasks(run.runId).data?.map(({ taskId, updatedAt }) => ({ taskId, updatedAt }));
   const { data: turn } = useQuery({
-    queryKey: ['runs', 'demo-turn', run.runId, known],
-    queryFn: () => findTurn(demo, run, new Set(known?.map(({ taskId }) => taskId))),
+    queryKey: ['runs', 'demo-turn', run.runId, current],
+    queryFn: () => findTurn(demo, run, new Set(current.map(({ taskId }) => taskId))),
   });
   if (!turn) return null;
   const { name } = turn.user;
@@ -37,10 +41,7 @@ export function DemoHint({ demo, run }: { demo: Demo; run: Run }): ReactNode {
   );
 }
 
-/**
- * Searches the colleagues' inboxes, which the demo allows. They do not see a task's run, so for a task that is hidden
- * from the requester it takes the first that this workflow created since the run began.
- */
+/** Searches the colleagues' inboxes for the request's open tasks, which the demo allows. */
 async function findTurn(
   { users, current }: Demo,
   run: Run,
@@ -56,10 +57,5 @@ async function findTurn(
       return items.map((task) => ({ user, task }));
     }),
   );
-  const turns = inboxes
-    .flat()
-    .filter(({ task }) => task.createdBy === current.userId && task.createdAt >= run.createdAt)
-    .sort((one, other) => Date.parse(one.task.createdAt) - Date.parse(other.task.createdAt));
-  const hidden = turns.find(({ task }) => task.createdAt <= run.updatedAt);
-  return turns.find(({ task }) => known.has(task.taskId)) ?? hidden ?? null;
+  return inboxes.flat().find(({ task }) => known.has(task.taskId)) ?? null;
 }

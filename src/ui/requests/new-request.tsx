@@ -1,20 +1,24 @@
-import { Button, Group, Radio, Stack, Title } from '@mantine/core';
-import { type ReactNode, useState } from 'react';
-import type { WorkflowSummary } from '../../client/resources/runs.ts';
-import { ErrorNotice } from '../common/feedback/notice.tsx';
+import { Group, Radio, Stack, Title } from '@mantine/core';
+import { type ReactNode, useEffect, useEffectEvent } from 'react';
+import type { RequestForm } from '../../client/resources/intake.ts';
 import { EmptyState, Loaded } from '../common/feedback/states.tsx';
 import { Panel } from '../common/layout/panel.tsx';
-import { StoredInput } from '../forms/form-storage.ts';
-import { LazyForm } from '../forms/lazy-form.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
-import { hrefOf, navigate, useRoute } from '../navigation/route.ts';
+import { useApiMutation } from '../live/queries.tsx';
+import { useLinks } from '../navigation/links.tsx';
 import { workflowTitle } from '../runs/labels.ts';
-import { useStartRun, useWorkflows } from '../runs/queries.ts';
+import { useWorkflows } from '../runs/queries.ts';
 import { useSession } from '../session/session.ts';
+import { DraftForm, useRequestDraft } from './draft-form.tsx';
+import { useRequestForm } from './queries.ts';
 
-export function NewRequest(): ReactNode {
+interface SentProps {
+  onSent?(runId: string): void;
+}
+
+export function NewRequest({ kind, onSent }: SentProps & { kind: string | undefined }): ReactNode {
   const { t } = useI18n();
-  const kind = useRoute().params.get('kind');
+  const { openRequest } = useLinks();
   return (
     <Loaded query={useWorkflows()}>
       {(workflows) => {
@@ -34,7 +38,7 @@ export function NewRequest(): ReactNode {
               <Radio.Group
                 label={t('What would you like to request?')}
                 value={chosen?.id ?? null}
-                onChange={(id) => navigate(hrefOf(['requests', 'new'], { kind: id }), { replace: true })}
+                onChange={(workflow) => openRequest({ workflow }, { replace: true })}
               >
                 <Group gap="sm" mt="xs">
                   {workflows.map((workflow) => (
@@ -49,7 +53,11 @@ export function NewRequest(): ReactNode {
                 </Group>
               </Radio.Group>
             )}
-            {chosen && <RequestForm key={chosen.id} workflow={chosen} />}
+            {chosen && (
+              <Panel key={chosen.id} title={workflowTitle(chosen)}>
+                <ChosenForm workflow={chosen.id} onSent={onSent} />
+              </Panel>
+            )}
           </Stack>
         );
       }}
@@ -57,33 +65,32 @@ export function NewRequest(): ReactNode {
   );
 }
 
-function RequestForm({ workflow }: { workflow: WorkflowSummary }): ReactNode {
-  const { t } = useI18n();
-  const { me } = useSession();
-  const [stored] = useState(() =>
-    workflow.inputSchema
-      ? new StoredInput(me, ['request', workflow.id], { jsonSchema: workflow.inputSchema })
-      : undefined,
-  );
-  const start = useStartRun(workflow.id, (runId) => navigate(hrefOf(['requests', runId])), stored);
+function ChosenForm({ workflow, onSent }: SentProps & { workflow: string }): ReactNode {
   return (
-    <Panel title={workflowTitle(workflow)}>
-      {workflow.inputSchema ? (
-        <LazyForm
-          withoutDecision
-          stored={stored}
-          form={{ jsonSchema: workflow.inputSchema }}
-          submitLabel={t('Send request')}
-          onSubmit={start.mutateAsync}
-        />
-      ) : (
-        <>
-          <ErrorNotice error={start.error} />
-          <Button me="auto" loading={start.isPending} onClick={() => start.mutate(undefined)}>
-            {t('Send request')}
-          </Button>
-        </>
-      )}
-    </Panel>
+    <Loaded query={useRequestForm(workflow)}>
+      {(opened) => <OpenForm opened={opened} onSent={onSent} />}
+    </Loaded>
+  );
+}
+
+function OpenForm({ opened, onSent }: SentProps & { opened: RequestForm }): ReactNode {
+  const { t } = useI18n();
+  const { runs } = useSession().client;
+  const { openRequest } = useLinks();
+  const draft = useRequestDraft(opened);
+  const start = useApiMutation(async (input: unknown) => {
+    const started = await draft.sendWith((idempotencyKey) =>
+      runs.start(opened.workflow, opened.form ? input : undefined, { idempotencyKey }),
+    );
+    if (started) onSent?.(started.runId);
+    return started?.runId;
+  });
+  // In an effect, so that a user who has navigated away meanwhile is not pulled back.
+  const show = useEffectEvent((runId: string) => openRequest({ runId }));
+  useEffect(() => {
+    if (start.data) show(start.data);
+  }, [start.data]);
+  return (
+    <DraftForm opened={opened} draft={draft} submitLabel={t('Send request')} onSubmit={start.mutateAsync} />
   );
 }

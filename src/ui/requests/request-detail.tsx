@@ -1,132 +1,166 @@
-import { Group, Stack, Text, Title } from '@mantine/core';
-import { type ReactNode, use } from 'react';
-import type { Run, RunStatus, RunSummary } from '../../client/resources/runs.ts';
-import type { TaskSummary } from '../../client/resources/tasks.ts';
-import { ErrorNotice, Notice } from '../common/feedback/notice.tsx';
-import { Loaded } from '../common/feedback/states.tsx';
-import { type StatusLabel, StatusTag } from '../common/feedback/tag.tsx';
-import { ShowMore } from '../common/layout/paged-list.tsx';
+import { Button, Group, Stack, Text, Title } from '@mantine/core';
+import { useQuery, useQueryClient } from '@tanstack/react-query';
+import { Pencil, Undo2 } from 'lucide-react';
+import { type ReactNode, use, useEffect, useState } from 'react';
+import type { RequestDetails } from '../../client/resources/requests.ts';
+import { Notice } from '../common/feedback/notice.tsx';
+import { StatusTag } from '../common/feedback/tag.tsx';
 import { Panel } from '../common/layout/panel.tsx';
-import { RelativeTime } from '../common/values/time.tsx';
 import { isBlank, Values } from '../common/values/values.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
-import { TaskLink } from '../navigation/links.tsx';
-import { currentState, runStatusLabels, useAssigneeText, workflowTitleOf } from '../runs/labels.ts';
-import { useRun, useRunTasks, useWorkflows } from '../runs/queries.ts';
-import { useLocalizer } from '../session/session.ts';
+import { useLinks } from '../navigation/links.tsx';
+import { currentState, workflowTitleOf } from '../runs/labels.ts';
+import { useLocalizer, useSession } from '../session/session.ts';
 import { DemoContext } from '../shell/demo-sign-in.tsx';
-import { isOpen, taskStatusLabel } from '../task/labels.ts';
 import { DemoHint } from './demo-hint.tsx';
+import { describeOutcome, requestStatusLabels, requestTitle } from './labels.ts';
+import { Messages } from './messages.tsx';
+import { Questions } from './questions.tsx';
+import classes from './requests.module.css';
+import { Rounds } from './rounds.tsx';
+import { Stages } from './stages.tsx';
+import { WithdrawDialog } from './withdraw-dialog.tsx';
 
-export function RequestDetail({ runId }: { runId: string }): ReactNode {
-  return <Loaded query={useRun(runId)}>{(run) => <Request run={run} />}</Loaded>;
-}
-
-function Request({ run }: { run: Run }): ReactNode {
+export function RequestDetail({ request: given }: { request: RequestDetails }): ReactNode {
   const { t, format } = useI18n();
-  const kind = workflowTitleOf(run);
-  const schema = useWorkflows().data?.find(({ id }) => id === run.workflow)?.inputSchema;
+  const { runs } = useSession().client;
   const demo = use(DemoContext);
-  const problems: Partial<Record<RunStatus, string>> = {
-    stalled: t('This is held up by a fault. Nothing is lost, and an operator can get it going again.'),
-    failed: t('This could not be finished. An operator can see why.'),
-    compensating: t('This will not go ahead. What was already done is being undone.'),
-  };
-  const problem = problems[run.served ? run.status : 'stalled'];
+  const { runId, input, round, runStatus, endedAt } = given;
+  // A run that was only started on the person's behalf is not theirs to read.
+  const { data: run } = useQuery({
+    queryKey: ['runs', 'one', runId],
+    queryFn: () => runs.get(runId),
+    enabled: input !== null,
+  });
+  // A run that no worker can continue is held up, whatever has been decided.
+  const isUnserved = run?.served === false && !endedAt && ['approved', 'in_progress'].includes(given.status);
+  const request: RequestDetails = isUnserved ? { ...given, status: 'needs_attention' } : given;
+  const stages = request.stages.filter((stage) => stage.round === round);
+  const state = currentState({ status: runStatus, state: request.state });
+  useMarkViewed(given);
   return (
     <Stack gap="lg">
       <Stack gap="xs">
         <Title order={2} size="h3">
-          {run.title ?? kind}
+          {requestTitle(request)}
         </Title>
         <Group gap="4px 16px" fz="sm" c="dimmed">
-          <RequestStatus run={run} />
-          {run.title && <span>{kind}</span>}
-          <span>{t('Sent {time}', { time: format.instant(run.createdAt) })}</span>
+          <StatusTag status={requestStatusLabels(t)[request.status]} />
+          {request.title && <span>{workflowTitleOf(request)}</span>}
+          <span>{t('Sent {time}', { time: format.instant(request.createdAt) })}</span>
+          {round > 1 && <span>{t('Version {number}', { number: round })}</span>}
         </Group>
-        <Text size="lg" fw={500} aria-live="polite">
-          {currentState(run)}
-        </Text>
-        {problem && <Notice tone={run.status === 'failed' ? 'danger' : 'warning'}>{problem}</Notice>}
+        {state && (
+          <Text size="lg" fw={500} aria-live="polite">
+            {state}
+          </Text>
+        )}
+        <Standing request={request} />
+        <Actions request={request} />
       </Stack>
-      {!isBlank(run.result) && (
+      <Questions request={request} />
+      {run && !isBlank(run.result) && run.result !== request.outcome && (
         <Panel title={t('Result')}>
           <Values value={run.result} />
         </Panel>
       )}
-      <RequestTasks runId={run.runId} />
-      {demo && run.status === 'running' && <DemoHint demo={demo} run={run} />}
-      {!isBlank(run.input) && (
-        <Panel title={t('What you asked for')}>
-          <Values value={run.input} form={{ jsonSchema: schema }} />
+      {stages.length > 0 && (
+        <Panel title={t('Progress')}>
+          <Stages stages={stages} />
         </Panel>
       )}
+      {demo && run?.status === 'running' && <DemoHint demo={demo} run={run} current={request.current} />}
+      <Messages request={request} />
+      {input && !isBlank(input.data) && (
+        <Panel title={t('What you asked for')}>
+          <Values value={input.data} form={input.form} labels={input.labels} />
+        </Panel>
+      )}
+      <Rounds request={request} />
     </Stack>
   );
 }
 
-/** A run's status without the operators' terms. */
-export function RequestStatus({ run: { status, served } }: { run: RunSummary }): ReactNode {
-  const { t } = useI18n();
-  const labels = runStatusLabels(t);
-  const plain: Record<RunStatus, StatusLabel> = {
-    ...labels,
-    stalled: { label: t('Held up'), tone: 'warning' },
-    terminated: labels.canceled,
-  };
-  return <StatusTag status={plain[served ? status : 'stalled']} />;
+/** What is on screen has been seen, also news that arrives while the request is open. */
+function useMarkViewed(request: RequestDetails): void {
+  const { requests } = useSession().client;
+  const cache = useQueryClient();
+  useEffect(() => {
+    // If this fails, the notifications stay unread.
+    requests.markViewed(request.runId).then(
+      () => cache.invalidateQueries({ queryKey: ['notifications'] }),
+      () => {},
+    );
+  }, [requests, cache, request]);
 }
 
-/** The request's tasks, newest first. */
-function RequestTasks({ runId }: { runId: string }): ReactNode {
-  const { t } = useI18n();
-  const query = useRunTasks(runId);
-  const tasks = query.data ?? [];
-  if (tasks.length === 0) return <ErrorNotice error={query.error} />;
+/** The outcome with its reason, or why nothing is happening. */
+function Standing({ request }: { request: RequestDetails }): ReactNode {
+  const localizer = useLocalizer();
+  const { t } = localizer;
+  const { status, runStatus, current } = request;
+  const outcome = describeOutcome(localizer, request);
+  const reason = request.reason ?? request.cancellation?.reason;
+  const hasNoOne = current.some(({ needsAttention }) => needsAttention);
   return (
-    <Panel title={t('Progress')}>
-      <Stack component="ul" gap="sm" m={0} p={0}>
-        {tasks.map((task) => (
-          <TaskStep key={task.taskId} task={task} />
-        ))}
-      </Stack>
-      <ShowMore query={query} />
-    </Panel>
+    <>
+      {outcome && status !== 'completed' && (
+        <Notice tone={requestStatusLabels(t)[status].tone}>
+          {outcome}
+          {reason && <div className={classes.written}>{t('Reason: {reason}', { reason })}</div>}
+          {runStatus === 'compensating' && <div>{t('What was already done is being undone.')}</div>}
+        </Notice>
+      )}
+      {(hasNoOne || runStatus === 'stalled' || status === 'needs_attention') && (
+        <Notice tone="warning">
+          {hasNoOne
+            ? t(
+                'No one can answer this at the moment. An administrator has been told, and you need not send it again.',
+              )
+            : runStatus === 'stalled'
+              ? t(
+                  'This is held up by a fault. An administrator has been told, and you need not send it again.',
+                )
+              : t('This is held up by a fault. Nothing is lost, and an operator can get it going again.')}
+        </Notice>
+      )}
+    </>
   );
 }
 
-function TaskStep({ task }: { task: TaskSummary }): ReactNode {
-  const { t, format, nameOf } = useLocalizer();
-  const { assignment, delegations, claimedBy, dueDate, quorum, approvals } = task;
-  const users = [...assignment.users, ...delegations.map(({ to }) => to)];
-  const holders = useAssigneeText()({ claimedBy, roles: assignment.roles, users });
-  const closedBy = task.completedBy ?? task.canceledBy;
+function Actions({ request }: { request: RequestDetails }): ReactNode {
+  const { t } = useI18n();
+  const { openRequest } = useLinks();
+  const [isWithdrawing, setWithdrawing] = useState(false);
+  const { runId, actions, input } = request;
+  const [mayAmend, mayWithdraw] = [actions.includes('amend') && !!input?.form, actions.includes('withdraw')];
   return (
-    <Group component="li" justify="space-between" align="start" wrap="nowrap" gap="xs">
-      <div>
-        <TaskLink taskId={task.taskId} size="sm" fw={600}>
-          {task.title}
-        </TaskLink>
-        <Group gap="0 12px" fz="sm" c="dimmed">
-          {isOpen(task) ? (
-            <>
-              <span>{holders}</span>
-              {quorum > 1 && <span>{t('{approvals} of {quorum} approvals', { approvals, quorum })}</span>}
-              {dueDate && (
-                <Text span inherit c={task.overdue ? 'var(--bf-danger)' : undefined}>
-                  {t('Due {time}', { time: format.instant(dueDate) })}
-                </Text>
-              )}
-            </>
-          ) : (
-            <>
-              {closedBy && <span>{t('By {name}', { name: nameOf(closedBy) })}</span>}
-              <RelativeTime at={task.completedAt ?? task.updatedAt} />
-            </>
+    <>
+      {(mayAmend || mayWithdraw) && (
+        <Group gap="xs" mt={4}>
+          {mayAmend && (
+            <Button
+              size="xs"
+              variant="default"
+              leftSection={<Pencil size={14} />}
+              onClick={() => openRequest({ runId, isAmending: true })}
+            >
+              {t('Amend')}
+            </Button>
+          )}
+          {mayWithdraw && (
+            <Button
+              size="xs"
+              variant="default"
+              leftSection={<Undo2 size={14} />}
+              onClick={() => setWithdrawing(true)}
+            >
+              {t('Withdraw')}
+            </Button>
           )}
         </Group>
-      </div>
-      <StatusTag status={taskStatusLabel(t, task)} />
-    </Group>
+      )}
+      {isWithdrawing && <WithdrawDialog request={request} onClose={() => setWithdrawing(false)} />}
+    </>
   );
 }

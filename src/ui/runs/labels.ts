@@ -17,7 +17,7 @@ export function runStatusLabels(t: Translator): Record<RunStatus, StatusLabel> {
 }
 
 /** A run that was cut short keeps its last state, such as "Waiting for a manager", which is no longer true. */
-export function currentState({ status, state }: RunSummary): string | null {
+export function currentState({ status, state }: Pick<RunSummary, 'status' | 'state'>): string | null {
   if (state === null || (status !== 'running' && status !== 'completed')) return null;
   return /\s/.test(state) ? state : humanize(state);
 }
@@ -27,7 +27,10 @@ export function workflowTitle({ id, title }: { id: string; title: string | null 
 }
 
 /** The title of the run's workflow. */
-export function workflowTitleOf({ workflow, workflowTitle: title }: RunSummary): string {
+export function workflowTitleOf({
+  workflow,
+  workflowTitle: title,
+}: Pick<RunSummary, 'workflow' | 'workflowTitle'>): string {
   return workflowTitle({ id: workflow, title });
 }
 

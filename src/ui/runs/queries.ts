@@ -4,7 +4,6 @@ import { v4 as randomUuid } from 'uuid';
 import { hasCode } from '../../client/api-error.ts';
 import type { Run, RunConditions, RunSummary, WorkflowSummary } from '../../client/resources/runs.ts';
 import type { TaskSummary } from '../../client/resources/tasks.ts';
-import type { StoredInput } from '../forms/form-storage.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import {
   type ApiMutation,
@@ -57,24 +56,17 @@ export function useWorkflowTitles(): ReadonlyMap<string, string> {
   return new Map(data?.map(({ id, title }) => [id, workflowTitle({ id, title })]));
 }
 
-/**
- * Starts a run with one idempotency key for the form's lifetime, so that a double click or a retry starts only one.
- * With `stored`, the key is kept with the input and survives a reload.
- */
+/** Starts a run with one idempotency key for the form's lifetime, so that a double click or a retry starts only one. */
 export function useStartRun(
   workflow: string,
   onStarted: (runId: string) => void,
-  stored?: StoredInput,
 ): ApiMutation<unknown, string> {
   const { t } = useI18n();
   const { runs } = useSession().client;
-  const [ownKey] = useState(() => randomUuid());
+  const [idempotencyKey] = useState(() => randomUuid());
   const start = useApiMutation(async (input: unknown) => {
-    const idempotencyKey = stored ? (stored.idempotencyKey.read() ?? randomUuid()) : ownKey;
-    stored?.idempotencyKey.write(idempotencyKey);
     try {
       const { runId } = await runs.start(workflow, input, { idempotencyKey });
-      stored?.forget();
       return runId;
     } catch (cause) {
       if (!hasCode(cause, 'idempotency_conflict')) throw cause;

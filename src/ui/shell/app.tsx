@@ -3,6 +3,7 @@ import { type ReactNode, use, useState } from 'react';
 import { createPortal } from 'react-dom';
 import type { DemoUser, PageOptions } from '../../http/inbox-page.ts';
 import { type Links, LinksContext } from '../navigation/links.tsx';
+import { requestLinks } from '../navigation/request-links.ts';
 import { hrefOf, navigate, readRoute } from '../navigation/route.ts';
 import { KeyboardProvider } from '../navigation/shortcuts.tsx';
 import { AttachElement, NoSession, SessionProvider } from '../session/session-provider.tsx';
@@ -22,6 +23,7 @@ const hrefOfTask = (taskId: string): string => hrefOf(['inbox', 'actionable', ta
 const links: Links = {
   hrefOfTask,
   openTask: (taskId) => navigate(hrefOfTask(taskId)),
+  ...requestLinks(),
   hrefOfRun: (runId, as) => hrefOf([as === 'operator' ? 'runs' : 'requests', runId]),
 };
 

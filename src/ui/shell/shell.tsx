@@ -1,7 +1,7 @@
 import { ActionIcon, Group, VisuallyHidden } from '@mantine/core';
 import { useDocumentTitle, useMediaQuery } from '@mantine/hooks';
 import { Menu as MenuIcon, X } from 'lucide-react';
-import { type ReactNode, use, useRef, useState } from 'react';
+import { type ReactNode, use, useEffect, useRef, useState } from 'react';
 import { ErrorBoundary } from '../common/feedback/error-boundary.tsx';
 import { EmptyState } from '../common/feedback/states.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
@@ -29,6 +29,11 @@ export function Shell(): ReactNode {
   const main = useRef<HTMLElement>(null);
   const product = use(ProductName);
   useDocumentTitle(current ? `${current.label(t)} · ${product}` : product);
+  // A bookmark may name the inbox's view of the person's own requests, which this page shows under "My requests".
+  const isOldAddress = route.path.join('/') === 'inbox/requested' && session.may('runs:start');
+  useEffect(() => {
+    if (isOldAddress) navigate(hrefOf(['requests']), { replace: true });
+  }, [isOldAddress]);
   useShortcuts([
     { key: '?', label: t('Show the shortcuts'), run: () => setShowsSheet(true) },
     session.may('runs:start') && {
@@ -61,10 +66,10 @@ export function Shell(): ReactNode {
             {showsMenu ? <X size={20} /> : <MenuIcon size={20} />}
           </ActionIcon>
           <Brand />
-          {session.may('tasks:work', 'tasks:admin') && (
+          {session.may('tasks:work', 'tasks:admin', 'runs:start') && (
             <Group gap={0} wrap="nowrap" ms="auto">
               <NotificationsButton />
-              <SettingsButton />
+              {session.may('tasks:work', 'tasks:admin') && <SettingsButton />}
             </Group>
           )}
         </div>

@@ -7,6 +7,7 @@ import { readInboxRoute } from '../inbox/inbox-route.ts';
 import { views, viewsFor } from '../inbox/views.ts';
 import { hrefOf, navigate, useRoute } from '../navigation/route.ts';
 import { useShortcuts } from '../navigation/shortcuts.tsx';
+import { useAwaitingReply } from '../requests/awaiting-reply.ts';
 import { useSession } from '../session/session.ts';
 import { formatCount, maxCounted, type TaskCount } from '../task/labels.ts';
 import type { Section } from './sections.ts';
@@ -20,11 +21,23 @@ interface SidebarProps {
 export function Sidebar({ sections, current }: SidebarProps): ReactNode {
   const { t } = useI18n();
   const { may } = useSession();
+  const asking = useAwaitingReply().data;
   const linksTo = (wanted: Section[]): ReactNode =>
     wanted.map(
       ({ id, label, icon }) =>
         icon && (
-          <NavItem key={id} href={hrefOf([id])} current={id === current?.id} icon={icon} label={label(t)} />
+          <NavItem
+            key={id}
+            href={hrefOf([id])}
+            current={id === current?.id}
+            icon={icon}
+            label={label(t)}
+            count={
+              id === 'requests' && asking
+                ? { total: asking.items.length, capped: !!asking.nextCursor }
+                : undefined
+            }
+          />
         ),
     );
   const inConsole = sections.filter((section) => section.inConsole);

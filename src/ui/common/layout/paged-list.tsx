@@ -1,4 +1,4 @@
-import { Button, Group, Text } from '@mantine/core';
+import { Button, Group, Text, UnstyledButton } from '@mantine/core';
 import { type ReactNode, useRef } from 'react';
 import { useI18n } from '../../i18n/i18n.tsx';
 import type { PagedQuery } from '../../live/queries.tsx';
@@ -27,7 +27,7 @@ export function PagedList<Item>({ query, empty, children }: PagedListProps<Item>
   );
 }
 
-function Rows({ children }: { children: ReactNode }): ReactNode {
+export function Rows({ children }: { children: ReactNode }): ReactNode {
   const list = useRef<HTMLUListElement>(null);
   return (
     <ul ref={list} className={classes.items} {...useRowGuard(list)}>
@@ -48,7 +48,9 @@ export function ShowMore({ query, label }: { query: PagedQuery<unknown>; label?:
 }
 
 interface ListRowProps {
-  href: string;
+  /** Where the item has no address, the row is a button that calls `onClick`. */
+  href: string | undefined;
+  onClick?(): void;
   current: boolean;
   title: string;
   tag?: ReactNode;
@@ -56,20 +58,32 @@ interface ListRowProps {
   children?: ReactNode;
 }
 
-export function ListRow({ href, current, title, tag, children }: ListRowProps): ReactNode {
+export function ListRow({ href, onClick, current, title, tag, children }: ListRowProps): ReactNode {
+  const content = (
+    <>
+      <Group justify="space-between" align="start" wrap="nowrap" gap="xs">
+        <Text size="sm" fw={600} lineClamp={2}>
+          {title}
+        </Text>
+        {tag}
+      </Group>
+      <Group justify="space-between" gap="0 1em" mt={2} fz="xs" c="dimmed">
+        {children}
+      </Group>
+    </>
+  );
+  const shared = { className: classes.row, 'aria-current': current || undefined };
   return (
     <li>
-      <a className={classes.row} href={href} aria-current={current || undefined}>
-        <Group justify="space-between" align="start" wrap="nowrap" gap="xs">
-          <Text size="sm" fw={600} lineClamp={2}>
-            {title}
-          </Text>
-          {tag}
-        </Group>
-        <Group justify="space-between" gap="0 1em" mt={2} fz="xs" c="dimmed">
-          {children}
-        </Group>
-      </a>
+      {href === undefined ? (
+        <UnstyledButton {...shared} w="100%" onClick={onClick}>
+          {content}
+        </UnstyledButton>
+      ) : (
+        <a {...shared} href={href}>
+          {content}
+        </a>
+      )}
     </li>
   );
 }

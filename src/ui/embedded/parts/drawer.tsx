@@ -1,57 +1,76 @@
 import { ActionIcon, Text } from '@mantine/core';
+import { useDidUpdate } from '@mantine/hooks';
 import { ChevronDown, ChevronUp, type LucideIcon, X } from 'lucide-react';
-import { type ReactNode, useLayoutEffect, useState } from 'react';
+import { type ReactNode, useLayoutEffect, useRef, useState } from 'react';
 import { createPortal } from 'react-dom';
 import { confirmLeave } from '../../common/dialogs/leave-guard.ts';
 import { focusedElement } from '../../common/dialogs/use-focus-return.ts';
 import { lazyComponent } from '../../common/feedback/error-boundary.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { ConnectionNotice } from '../../live/live-updates.tsx';
-import type { DrawerState, EmbedStore } from '../embed-store.ts';
-import type { Answered } from '../options.ts';
+import type { DrawerState, EmbedStore, TaskDrawerState } from '../embed-store.ts';
+import type { Answered, SentRequest } from '../options.ts';
 import { type ShadowContainer, showPortal } from '../shadow-container.tsx';
 import classes from './parts.module.css';
 
 const TaskDetail = lazyComponent(async () => (await import('../../task/task-detail.tsx')).TaskDetail);
+const RequestPane = lazyComponent(async () => (await import('../../requests/request-pane.tsx')).RequestPane);
 
 interface DrawerProps {
   layer: ShadowContainer;
   store: EmbedStore;
   drawer: DrawerState;
   onAnswered?(answered: Answered): void;
+  onSent?(sent: SentRequest): void;
 }
 
-export function Drawer({ layer, store, drawer, onAnswered }: DrawerProps): ReactNode {
+export function Drawer({ layer, store, drawer, onAnswered, onSent }: DrawerProps): ReactNode {
   const { t } = useI18n();
   const [panel] = useState(() => Object.assign(document.createElement('div'), { className: classes.panel }));
-  const label = t('Task');
+  const isTask = 'taskId' in drawer;
+  const label = isTask ? t('Task') : t('Request');
   useLayoutEffect(() => showModal(layer, panel, label, store.close), [layer, panel, label, store]);
 
-  const { taskId, taskIds } = drawer;
-  const index = taskIds.indexOf(taskId);
-  const goTo = (other: string | undefined): (() => void) | undefined =>
-    other === undefined ? undefined : () => store.open(other, drawer);
+  const subject = isTask ? drawer.taskId : `${drawer.request.runId} ${!!drawer.request.isAmending}`;
+  const content = useRef<HTMLDivElement>(null);
+  // The button that led from one view of a request to the next is gone.
+  useDidUpdate(() => {
+    if (!isTask) content.current?.focus();
+  }, [subject]);
   return createPortal(
     <>
       <div className={classes.bar}>
-        {taskIds.length > 1 && (
-          <>
-            <BarButton icon={ChevronUp} label={t('Previous task')} onClick={goTo(taskIds[index - 1])} />
-            <BarButton icon={ChevronDown} label={t('Next task')} onClick={goTo(taskIds[index + 1])} />
-            <Text size="sm" c="dimmed" ms={6} aria-live="polite">
-              {t('{position} of {total}', { position: index + 1, total: taskIds.length })}
-            </Text>
-          </>
-        )}
+        {isTask && drawer.taskIds.length > 1 && <Position store={store} drawer={drawer} />}
         <span className={classes.spacer} />
         <BarButton icon={X} label={t('Close')} onClick={store.close} />
       </div>
       <ConnectionNotice />
-      <div key={taskId} className={classes.detail}>
-        <TaskDetail taskId={taskId} onAnswered={() => onAnswered?.({ taskId })} />
+      <div key={subject} ref={content} tabIndex={isTask ? undefined : 0} className={classes.detail}>
+        {isTask ? (
+          <TaskDetail taskId={drawer.taskId} onAnswered={() => onAnswered?.({ taskId: drawer.taskId })} />
+        ) : (
+          <RequestPane place={drawer.request} onSent={(runId) => onSent?.({ runId })} />
+        )}
       </div>
     </>,
     panel,
+  );
+}
+
+function Position({ store, drawer }: { store: EmbedStore; drawer: TaskDrawerState }): ReactNode {
+  const { t } = useI18n();
+  const { taskId, taskIds } = drawer;
+  const index = taskIds.indexOf(taskId);
+  const goTo = (other: string | undefined): (() => void) | undefined =>
+    other === undefined ? undefined : () => store.open(other, drawer);
+  return (
+    <>
+      <BarButton icon={ChevronUp} label={t('Previous task')} onClick={goTo(taskIds[index - 1])} />
+      <BarButton icon={ChevronDown} label={t('Next task')} onClick={goTo(taskIds[index + 1])} />
+      <Text size="sm" c="dimmed" ms={6} aria-live="polite">
+        {t('{position} of {total}', { position: index + 1, total: taskIds.length })}
+      </Text>
+    </>
   );
 }
 
