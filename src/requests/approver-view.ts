@@ -5,6 +5,7 @@ import { redactContext } from '../forms/present/role-view.ts';
 import { changesBetween, type Round, readRounds } from '../rounds/rounds.ts';
 import { decidesOn, precedes, readMessages } from '../tasks/collaboration/messages.ts';
 import type { Amendment, ApproverView } from '../tasks/progress.ts';
+import { describeContext } from '../tasks/request-values.ts';
 import { viewerRolesOf } from '../tasks/rules/redaction.ts';
 import type { TaskState } from '../tasks/rules/state.ts';
 import {
@@ -62,10 +63,31 @@ async function amendmentsFor(reader: TaskReader, own: TaskState): Promise<Amendm
     return withoutUndefined(pick(redacted(pick(input))));
   };
   const visible = rounds.map(visibleOf);
+  const versions: ContextVersion[] = [];
+  for (const [index, { round }] of rounds.entries()) {
+    const value = (
+      wholeAt === undefined ? visible[index] : withoutUndefined({ [wholeAt]: visible[index] })
+    ) as JsonObject;
+    versions.push({
+      value,
+      labels: (await describeContext(db, { ...own, round }, value)).contextLabels ?? {},
+    });
+  }
   return rounds.slice(1).map(({ round, reason, at, changes: all }, index) => {
     const changes = changesBetween(visible[index], visible[index + 1], []);
-    return { round, reason, at, changes, hasHiddenChanges: !isDeepStrictEqual(changes, all) };
+    const [before, after] = versions.slice(index) as [ContextVersion, ContextVersion];
+    const context = { before: differingFrom(before, after), after: differingFrom(after, before) };
+    return { round, reason, at, changes, hasHiddenChanges: !isDeepStrictEqual(changes, all), context };
   });
+}
+
+type ContextVersion = NonNullable<Amendment['context']>['before'];
+
+function differingFrom({ value, labels }: ContextVersion, other: ContextVersion): ContextVersion {
+  const differing = Object.entries(value).filter(
+    ([key, part]) => !isDeepStrictEqual(part, getOwn(other.value, key)),
+  );
+  return { value: Object.fromEntries(differing), labels };
 }
 
 function passedKeys(context: JsonObject, { input }: Round): string[] {

@@ -178,6 +178,10 @@ test('a requester with no right to tasks follows, answers and amends a request, 
       at: expect.any(String),
       changes: [amount, note],
       hasHiddenChanges: true,
+      context: {
+        before: { value: { amount: amount.before, note: note.before }, labels: {} },
+        after: { value: { amount: amount.after, note: note.after }, labels: {} },
+      },
     },
   ]);
   expect((await hana.tasks.progress(budget)).amendments[0].changes).toEqual([amount, salary, note]);

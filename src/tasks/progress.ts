@@ -1,5 +1,6 @@
 import { limits } from '../core/limits.ts';
 import { type Queryable, type Sql, sql, toDate } from '../database/sql.ts';
+import type { Labels } from '../lookups/lookup.ts';
 import type { Catalog } from '../runs/catalog.ts';
 import type { RunKey, RunStatus } from '../runs/run.ts';
 import type { PendingTask } from '../runs/views/pending.ts';
@@ -71,6 +72,8 @@ export interface Amendment {
   changes: { path: string; before?: unknown; after?: unknown }[];
   /** Whether it also changed something that the caller may not see. */
   hasHiddenChanges: boolean;
+  /** Only for approvers: the keys of their task's `contextData` that it changed, as they were and as they became. */
+  context?: Record<'before' | 'after', { value: Record<string, unknown>; labels: Labels }>;
 }
 
 /** How a request reached a task. Only those who decide the task get stages, amendments and other tasks' messages. */

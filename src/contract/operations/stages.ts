@@ -45,10 +45,13 @@ export const requestMessage = namedObject('RequestMessage', {
   at: instant,
 });
 
+const contextValues = z.object({ value: z.record(text, z.unknown()), labels: z.record(text, text) });
+
 export const amendment = namedObject('Amendment', {
   round: z.int(),
   reason: text.nullable(),
   at: instant,
   changes: z.array(z.object({ path: text, before: z.unknown().optional(), after: z.unknown().optional() })),
   hasHiddenChanges: z.boolean(),
+  context: z.object({ before: contextValues, after: contextValues }).optional(),
 });

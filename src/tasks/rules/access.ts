@@ -206,12 +206,18 @@ function lostToOtherStage(
   return new BatonflowError('separation_of_duties', bars.excluded);
 }
 
-/** Someone who lost the task is told who reassigned it, and nothing else about it. */
+/** Someone who lost the task is told who reassigned it or why they are excluded, and nothing else about it. */
 function notFoundError(caller: Principal, task: TaskState): BatonflowError {
   const userId = caller.actor.userId as string;
   if (task.excluded.includes(userId)) {
     const { code, message } = taskNotFound(task.taskId);
-    return new BatonflowError(code, message + whyExcluded(task, userId));
+    // Only those who know of the task anyway are told why it is not theirs.
+    const isOwn = task.createdBy !== null && isAmong([task.createdBy], userId);
+    const issues =
+      isOwn || lostToOtherStage(caller, task)
+        ? [{ path: 'excludedFor', message: isOwn ? 'own_request' : 'other_part' }]
+        : [];
+    return new BatonflowError(code, message + whyExcluded(task, userId), { issues });
   }
   const people = [{ userId, roles: caller.roles }, ...coversOn(caller, task)];
   const lost = task.handovers.find((assignment) =>

@@ -1,7 +1,7 @@
 import { randomId } from '@mantine/hooks';
 import { Check, CloudOff } from 'lucide-react';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
-import type { Task } from '../../client/resources/tasks.ts';
+import type { Task, TaskSummary } from '../../client/resources/tasks.ts';
 import { canonicalJson, getOwn } from '../../forms/json.ts';
 import { Notice } from '../common/feedback/notice.tsx';
 import { Loading } from '../common/feedback/states.tsx';
@@ -14,6 +14,7 @@ import { useI18n } from '../i18n/i18n.tsx';
 import { useApiMutation } from '../live/queries.tsx';
 import { useLocalizer, useSession } from '../session/session.ts';
 import { StorageItem } from '../session/storage-item.ts';
+import { useProgress } from '../task/queries.ts';
 import classes from './answer-form.module.css';
 import type { SaveStatus } from './draft/draft-saver.ts';
 import { useDraft } from './draft/use-draft.ts';
@@ -22,15 +23,15 @@ import { unsentComment } from './task-storage.ts';
 
 interface AnswerFormProps {
   task: Task;
-  /** The task's edition when the person first saw it. */
-  firstEdition: number;
+  /** The task as the person first saw it. */
+  firstSeen: TaskSummary;
   /** The person has typed something, or tried to answer. */
   onBegun(): void;
   /** Receives the label of the decision's button, if the form has one. */
   onAnswered?(decision?: string): void;
 }
 
-export function AnswerForm({ task, firstEdition, onBegun, onAnswered }: AnswerFormProps): ReactNode {
+export function AnswerForm({ task, firstSeen, onBegun, onAnswered }: AnswerFormProps): ReactNode {
   const { t, format, nameOf } = useLocalizer();
   const { client, me } = useSession();
   const mayAnswer = task.actions.includes('complete');
@@ -38,7 +39,7 @@ export function AnswerForm({ task, firstEdition, onBegun, onAnswered }: AnswerFo
   const { session, isLoading } = useDraft(task);
   const { draft, saver, uploads, storage } = session;
   const [attempt] = useState(() => ({ answer: '', key: '' }));
-  const { warning, beforeSubmit } = useSubmitWarnings(task, firstEdition);
+  const { warning, beforeSubmit } = useSubmitWarnings(task, firstSeen);
   const step = new StorageItem<number>('step', me, [task.taskId]);
   // A wizard that opens at a later step does not show what colleagues have written before it.
   if (isLoading && step.read()) draft.markShown();
@@ -116,19 +117,31 @@ export function AnswerForm({ task, firstEdition, onBegun, onAnswered }: AnswerFo
 /** Blocks the submit once for each new edition of the task, and once for an unsent comment. */
 function useSubmitWarnings(
   task: Task,
-  firstEdition: number,
+  firstSeen: TaskSummary,
 ): { warning?: string; beforeSubmit: BeforeSubmit } {
-  const { t } = useI18n();
+  const { t, nameOf } = useLocalizer();
   const { me } = useSession();
-  const [warnedEdition, setWarnedEdition] = useState(firstEdition);
+  const [warnedEdition, setWarnedEdition] = useState(firstSeen.edition);
   const warnedComment = useRef('');
+  const isChanged = task.edition > firstSeen.edition;
+  const isReworded = task.title !== firstSeen.title || task.description !== firstSeen.description;
+  const reply = useProgress(task.taskId, isChanged).data?.messages.findLast(
+    ({ kind, taskId, at }) => kind === 'reply' && taskId === task.taskId && at >= firstSeen.updatedAt,
+  );
+  const changes = [
+    reply &&
+      t('{name} has replied since you opened this task. Read the reply above before you answer.', {
+        name: nameOf(reply.userId),
+      }),
+    isReworded &&
+      t('The title or description has changed since you opened this task. It is now “{title}”.', {
+        title: task.title,
+      }),
+  ];
   return {
-    warning:
-      task.edition > firstEdition
-        ? t('The title or description has changed since you opened this task. It is now “{title}”.', {
-            title: task.title,
-          })
-        : undefined,
+    warning: isChanged
+      ? changes.filter(Boolean).join(' ') || t('This task has changed since you opened it.')
+      : undefined,
     beforeSubmit() {
       if (task.edition > warnedEdition) {
         setWarnedEdition(task.edition);

@@ -1,9 +1,9 @@
-import type { Priority, TaskOrder, TaskStatus, TaskView } from '../../client/resources/tasks.ts';
+import type { Priority, TaskOrder, TaskStatus } from '../../client/resources/tasks.ts';
 import { limits } from '../../core/limits.ts';
 import { priorities, taskStatuses } from '../../tasks/task.ts';
 import { maxSearchLength } from '../common/inputs/search-input.tsx';
 import { hrefOf, type Route } from '../navigation/route.ts';
-import { defaultOrderOf } from './views.ts';
+import { defaultOrderOf, type InboxView } from './views.ts';
 
 export const dueFilters = ['overdue', 'today', 'week', 'later'] as const;
 const groupings = ['priority', 'taskType', 'workflow', 'assignment', 'due'] as const;
@@ -20,11 +20,12 @@ export interface Filters extends Partial<Record<Facet, string>> {
   status: TaskStatus[];
   priority: Priority[];
   due?: DueFilter;
+  requester?: string;
 }
 
 /** Everything that determines the list's rows. */
 export interface ListQuery extends Filters {
-  view: TaskView;
+  view: InboxView;
   group?: Grouping;
   order: TaskOrder;
   /** How many pages are shown, by group key ('' without groups). 0 is a collapsed group. */
@@ -36,6 +37,7 @@ export const noFilters: Filters = {
   status: [],
   priority: [],
   due: undefined,
+  requester: undefined,
   ...Object.fromEntries(facets.map((facet) => [facet, undefined])),
 };
 
@@ -44,7 +46,7 @@ export const maxPages = 20;
 /** Invalid parts of the address are ignored. */
 export function readInboxRoute(
   { path, params }: Route,
-  available: readonly TaskView[],
+  available: readonly InboxView[],
 ): { query: ListQuery; taskId: string | undefined } {
   const [, named, taskId] = path[0] === 'inbox' ? path : [];
   const view = available.find((each) => each === named?.toLowerCase()) ?? available[0] ?? 'actionable';
@@ -66,6 +68,7 @@ export function readInboxRoute(
     status: among('status', taskStatuses),
     priority: among('priority', priorities),
     due: among('due', dueFilters)[0],
+    requester: text('requester', limits.maxIdLength).trim() || undefined,
     ...Object.fromEntries(
       facets.map((facet) => [facet, text(facet, limits.maxIdLength).trim() || undefined]),
     ),
@@ -88,6 +91,13 @@ export function inboxHref({ view, order, pages, ...rest }: ListQuery, taskId?: s
   return hrefOf(['inbox', view, taskId], new URLSearchParams(params));
 }
 
-export function isFiltered({ search, status, priority, due, ...named }: Filters): boolean {
-  return !!(search.trim() || status.length || priority.length || due || facets.some((facet) => named[facet]));
+export function isFiltered({ search, status, priority, due, requester, ...named }: Filters): boolean {
+  return !!(
+    search.trim() ||
+    status.length ||
+    priority.length ||
+    due ||
+    requester ||
+    facets.some((facet) => named[facet])
+  );
 }

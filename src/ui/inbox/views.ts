@@ -1,15 +1,4 @@
-import {
-  CheckCheck,
-  Forward,
-  Hand,
-  Inbox,
-  Layers,
-  type LucideIcon,
-  SendHorizontal,
-  TriangleAlert,
-  User,
-  Users,
-} from 'lucide-react';
+import { CheckCheck, Forward, Hand, Inbox, Layers, type LucideIcon, User, Users } from 'lucide-react';
 import type { TaskOrder, TaskStatus, TaskView } from '../../client/resources/tasks.ts';
 import type { Translator } from '../i18n/i18n.tsx';
 import type { UserSession } from '../session/session.ts';
@@ -27,7 +16,10 @@ interface View {
   includesClosed?: boolean;
 }
 
-export const views: Record<TaskView, View> = {
+/** People's own requests, and what needs an administrator, each have a screen of their own. */
+export type InboxView = Exclude<TaskView, 'requested' | 'attention'>;
+
+export const views: Record<InboxView, View> = {
   actionable: {
     icon: Inbox,
     label: (t) => t('Inbox'),
@@ -56,12 +48,6 @@ export const views: Record<TaskView, View> = {
     label: (t) => t('Delegated'),
     hint: (t) => t('Tasks that you have passed to a colleague appear here.'),
   },
-  requested: {
-    icon: SendHorizontal,
-    label: (t) => t('Requested by me'),
-    hint: (t) => t('Tasks from your requests appear here, if you may see them.'),
-    includesClosed: true,
-  },
   done: {
     icon: CheckCheck,
     label: (t) => t('Done'),
@@ -73,21 +59,15 @@ export const views: Record<TaskView, View> = {
     label: (t) => t('All tasks'),
     hint: (t) => t("Everyone's open tasks appear here."),
   },
-  attention: {
-    icon: TriangleAlert,
-    label: (t) => t('Needs attention'),
-    hint: (t) => t('Tasks that no one can finish appear here.'),
-    onlyOpen: true,
-  },
 };
 
 /** The first is the person's default. */
-export function viewsFor({ may }: Pick<UserSession, 'may'>): TaskView[] {
-  return (Object.keys(views) as TaskView[]).filter((view) =>
-    may(view === 'all' || view === 'attention' ? 'tasks:admin' : 'tasks:work'),
+export function viewsFor({ may }: Pick<UserSession, 'may'>): InboxView[] {
+  return (Object.keys(views) as InboxView[]).filter((view) =>
+    may(view === 'all' ? 'tasks:admin' : 'tasks:work'),
   );
 }
 
-export function defaultOrderOf(view: TaskView): TaskOrder {
+export function defaultOrderOf(view: InboxView): TaskOrder {
   return views[view].includesClosed ? 'recent' : 'priority';
 }

@@ -1,16 +1,14 @@
 import { Button, Group } from '@mantine/core';
 import { DateTime } from 'luxon';
 import { type FormEvent, type ReactNode, useState } from 'react';
-import type { Absence } from '../../client/resources/people.ts';
+import { hasCode } from '../../client/api-error.ts';
 import { ErrorNotice, Notice } from '../common/feedback/notice.tsx';
 import { DateInput } from '../common/inputs/date-input.tsx';
 import { PersonPicker } from '../common/inputs/person-picker.tsx';
-import { Muted } from '../common/layout/panel.tsx';
 import { useNow } from '../common/values/time.tsx';
 import { useApiMutation } from '../live/queries.tsx';
 import { useLocalizer, useSession } from '../session/session.ts';
 import classes from './settings.module.css';
-import { isAbsent } from './use-absence.ts';
 
 /** Whole days in the user's time zone. Both ends are included. */
 interface Plan {
@@ -21,37 +19,23 @@ interface Plan {
 
 const latestDay = '9998-12-31';
 
-export function AbsenceForm({ absence }: { absence: Absence | null }): ReactNode {
+/** Plans one more absence. */
+export function AbsenceForm({ isFirst }: { isFirst: boolean }): ReactNode {
   const { t, format, nameOf } = useLocalizer();
   const { client, me } = useSession();
   const now = useNow();
   const zone = format.timeZone;
-  const dayOf = (ms: number): string => DateTime.fromMillis(ms, { zone }).toISODate() as string;
-  const today = dayOf(now);
-  const saved: Plan = absence
-    ? {
-        substitute: absence.substitute,
-        firstDay: dayOf(Date.parse(absence.from)),
-        lastDay: dayOf(Date.parse(absence.until) - 1),
-      }
-    : { substitute: null, firstDay: today, lastDay: '' };
+  const today = DateTime.fromMillis(now, { zone }).toISODate() as string;
   const [edits, setEdits] = useState<Partial<Plan>>({});
   const [hasTried, setHasTried] = useState(false);
-  const { substitute, firstDay, lastDay } = { ...saved, ...edits };
-
-  const save = useApiMutation(async (action: 'set' | 'clear') => {
-    if (action === 'clear') return client.people.clearAbsence(me.userId);
-    await client.people.setAbsence(me.userId, {
-      substitute: substitute as string,
-      from: DateTime.fromISO(firstDay, { zone }).toISO() as string,
-      until: DateTime.fromISO(lastDay, { zone }).plus({ days: 1 }).startOf('day').toISO() as string,
-    });
-  });
-  const send = (action: 'set' | 'clear'): void => {
-    if (save.isPending) return;
-    setHasTried(false);
-    save.mutate(action, { onSuccess: () => setEdits({}) });
+  const { substitute = null, firstDay = isFirst ? today : '', lastDay = '' } = edits;
+  const period = {
+    from: DateTime.fromISO(firstDay, { zone }).toISO() as string,
+    until: DateTime.fromISO(lastDay, { zone }).plus({ days: 1 }).startOf('day').toISO() as string,
   };
+  const save = useApiMutation(() =>
+    client.people.addAbsence({ substitute: substitute as string, ...period }, { userId: me.userId }),
+  );
 
   const errors = {
     substitute: !substitute && t('Choose who stands in for you.'),
@@ -64,40 +48,25 @@ export function AbsenceForm({ absence }: { absence: Absence | null }): ReactNode
   const shownErrors: Partial<typeof errors> = hasTried ? errors : {};
   function submit(event: FormEvent): void {
     event.preventDefault();
-    if (Object.values(errors).some(Boolean)) setHasTried(true);
-    else send('set');
+    const isInvalid = Object.values(errors).some(Boolean);
+    setHasTried(isInvalid);
+    if (!isInvalid && !save.isPending) save.mutate(undefined, { onSuccess: () => setEdits({}) });
   }
 
-  const isAway = isAbsent(absence, now);
-  const placeholders = absence && {
-    name: nameOf(absence.substitute),
-    first: format.date(saved.firstDay),
-    last: format.date(saved.lastDay),
-  };
+  const chosenPeriod = errors.firstDay || errors.lastDay ? undefined : period;
+  const isRefused = hasCode(save.error, 'invalid_assignment');
+  const [clash] = save.data?.substituteAway ?? [];
   return (
     <form noValidate className={classes.form} onSubmit={submit}>
-      {placeholders ? (
-        <Notice tone={isAway ? 'warning' : 'accent'}>
-          {isAway
-            ? t('You are away through {last}. {name} stands in for you.', placeholders)
-            : t('{name} will stand in for you from {first} through {last}.', placeholders)}
+      {save.data && clash && !isFirst && (
+        <Notice tone="warning">
+          {t('{name} is away too, from {first} until {last}.', {
+            name: nameOf(save.data.substitute),
+            first: format.instant(clash.from),
+            last: format.instant(clash.until),
+          })}
         </Notice>
-      ) : (
-        <Muted>
-          {me.hasDirectory
-            ? t('While you are away, your substitute sees your tasks and can answer them for you.')
-            : t(
-                'While you are away, your substitute can answer the tasks that name you. Those for your roles stay with your colleagues.',
-              )}
-        </Muted>
       )}
-      <PersonPicker
-        label={t('Substitute')}
-        without={[me.userId]}
-        error={shownErrors.substitute}
-        value={substitute}
-        onChange={(chosen) => setEdits({ ...edits, substitute: chosen })}
-      />
       <div className={classes.days}>
         <DateInput
           type="date"
@@ -117,15 +86,24 @@ export function AbsenceForm({ absence }: { absence: Absence | null }): ReactNode
           onChange={(day) => setEdits({ ...edits, lastDay: day })}
         />
       </div>
-      <ErrorNotice error={save.error} />
+      <PersonPicker
+        label={t('Substitute')}
+        without={[me.userId]}
+        candidates={{
+          key: ['substitute', chosenPeriod],
+          search: (search) => client.people.substitutes({ search, ...chosenPeriod }, { userId: me.userId }),
+        }}
+        error={isRefused ? t('This person cannot stand in for you.') : shownErrors.substitute}
+        value={substitute}
+        onChange={(chosen) => {
+          setEdits({ ...edits, substitute: chosen });
+          if (isRefused) save.reset();
+        }}
+      />
+      <ErrorNotice error={isRefused ? null : save.error} />
       <Group justify="end" gap="xs">
-        {absence && (
-          <Button variant="default" onClick={() => send('clear')}>
-            {isAway ? t('End it now') : t('Call it off')}
-          </Button>
-        )}
-        <Button type="submit" loading={save.isPending && save.variables === 'set'}>
-          {absence ? t('Save changes') : t('Set out of office')}
+        <Button type="submit" loading={save.isPending}>
+          {isFirst ? t('Set out of office') : t('Add another absence')}
         </Button>
       </Group>
     </form>

@@ -9,20 +9,22 @@ import { useI18n } from '../i18n/i18n.tsx';
 import { useApiMutation } from '../live/queries.tsx';
 import { useOwnsPage } from '../navigation/links.tsx';
 import { useSession } from '../session/session.ts';
-import { AbsenceForm } from './absence-form.tsx';
+import { Absences } from './absences.tsx';
 import { Preferences } from './preferences.tsx';
 import { type DeviceState, readDevice, switchOff, switchOn } from './push-device.ts';
-import { useAbsence } from './use-absence.ts';
 import { WebhookForm } from './webhook-form.tsx';
 
 export function SettingsDialog({ onClose }: { onClose(): void }): ReactNode {
   const { t } = useI18n();
+  const { may } = useSession();
   return (
     <Dialog title={t('Settings')} onClose={onClose}>
       <Stack gap="lg">
-        <Panel title={t('Out of office')}>
-          <Loaded query={useAbsence()}>{(absence) => <AbsenceForm absence={absence} />}</Loaded>
-        </Panel>
+        {may('tasks:work', 'tasks:admin') && (
+          <Panel title={t('Out of office')}>
+            <Absences />
+          </Panel>
+        )}
         <Panel title={t('Notifications')}>
           <NotificationSettings />
         </Panel>

@@ -7,10 +7,11 @@ const clockSlackMs = 5 * 60_000;
 
 /** The user's current or upcoming absence. */
 export function useAbsence(): UseQueryResult<Absence | null> {
-  const { client, me } = useSession();
+  const { client, me, may } = useSession();
   return useQuery({
     queryKey: ['absence'],
     queryFn: async () => (await client.people.getAbsence(me.userId)) ?? null,
+    enabled: may('tasks:work', 'tasks:admin'),
   });
 }
 

@@ -10,7 +10,7 @@ import { RelativeTime } from '../common/values/time.tsx';
 import { FormValues, isBlank } from '../common/values/values.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useLocalizer } from '../session/session.ts';
-import { formatPerson, taskStatusLabel } from './labels.ts';
+import { formatVoter, taskStatusLabel } from './labels.ts';
 import classes from './task.module.css';
 
 /** The votes so far against the quorum, or the one answer. */
@@ -43,7 +43,7 @@ export function Votes({ task }: { task: Task }): ReactNode {
           <Stack gap={6}>
             <Group gap="2px 8px" mih={24}>
               <Text size="sm" fw={600}>
-                {formatPerson(localizer, actor.userId, actor.onBehalfOf)}
+                {formatVoter(localizer, actor.userId, actor.onBehalfOf)}
               </Text>
               <StatusTag status={taskStatusLabel(localizer.t, { status: 'completed', outcome, decision })} />
               <span className={classes.note}>

@@ -1,4 +1,4 @@
-import type { Assignment, Priority, TaskSummary } from '../../client/resources/tasks.ts';
+import type { Assignment, AttentionCause, Priority, TaskSummary } from '../../client/resources/tasks.ts';
 import type { StatusLabel, Tone } from '../common/feedback/tag.tsx';
 import { humanize } from '../i18n/formats.ts';
 import type { Translator } from '../i18n/i18n.tsx';
@@ -41,9 +41,42 @@ export function taskStatusLabel(
   } as const;
   const byStatus = labels[outcome ?? status];
   if (!decision) return byStatus;
-  // If there are several ways not to approve, such as asking for more, a rejection is not shown in red.
-  const isYesOrNo = outcome === 'approved' || (outcome === 'rejected' && decision.choices <= 2);
-  return { label: decisionName(decision), tone: isYesOrNo ? byStatus.tone : 'neutral' };
+  if (outcome === 'approved' || (outcome === 'rejected' && decision.choices <= 2)) return byStatus;
+  // If there are several ways not to approve, such as asking for more, the choice is named, and not in red.
+  const name = decisionName(decision);
+  if (/^reject$/i.test(name)) return labels.rejected;
+  return { label: /^approve$/i.test(name) ? labels.approved.label : name, tone: 'neutral' };
+}
+
+/** What kind of task it is, unless its title says so already. */
+export function kindOf({ stage, typeName, title }: TaskSummary): string | undefined {
+  const kind = stage ?? typeName;
+  return kind === title ? undefined : kind;
+}
+
+/** Why no one can finish a task. */
+export function attentionText(t: Translator, cause: AttentionCause): string {
+  const texts: Record<AttentionCause, string> = {
+    unknown_person: t('It is assigned to someone who has left or is not known.'),
+    empty_role: t('No one has the role that it is assigned to.'),
+    no_manager: t('The requester has no manager who can answer it.'),
+    no_one_eligible: t('No one who has it meets its conditions, such as an approval limit.'),
+    everyone_excluded: t('Everyone who has it has had another part in this request.'),
+    everyone_away: t('Everyone who has it is away, with no substitute who can answer.'),
+    quorum_out_of_reach: t('Too few people are left to give the approvals that it needs.'),
+  };
+  return texts[cause];
+}
+
+/** Why the reader may not answer a task. */
+export function barText(t: Translator, bar: 'not_eligible' | 'own_request' | 'other_part'): string {
+  if (bar === 'not_eligible')
+    return t(
+      'You cannot answer this task, because you do not meet its conditions, such as an approval limit.',
+    );
+  return bar === 'own_request'
+    ? t('This is your own request, so someone else must decide it.')
+    : t('You have had another part in this request, so someone else must decide it.');
 }
 
 const maxNamed = 6;
@@ -52,6 +85,20 @@ export function formatAssignees({ t, format, nameOf }: Localizer, { users, roles
   const named = [...users.slice(0, maxNamed).map(nameOf), ...roles.slice(0, maxNamed).map(humanize)];
   const restCount = users.length + roles.length - named.length;
   return format.list(restCount > 0 ? [...named, t.count(restCount, '1 other', '{count} others')] : named);
+}
+
+/** As `formatAssignees`, also while the requester's manager is still being looked up. */
+export function formatHolders(localizer: Localizer, assignment: Assignment, awaitsManager: boolean): string {
+  const { t, format } = localizer;
+  const holders = [awaitsManager && t('The requester’s manager'), formatAssignees(localizer, assignment)];
+  return format.list(holders.filter((holder): holder is string => !!holder)) || t('No one');
+}
+
+/** Whose vote it is, as a label. `formatPerson` is for sentences. */
+export function formatVoter({ t, nameOf }: Localizer, userId: string, onBehalfOf?: string | null): string {
+  return onBehalfOf
+    ? t('{name} for {other}', { name: nameOf(userId), other: nameOf(onBehalfOf) })
+    : nameOf(userId);
 }
 
 export function formatPerson({ t, nameOf }: Localizer, userId: string, onBehalfOf?: string | null): string {

@@ -1,6 +1,5 @@
 import { Anchor, Group, Text } from '@mantine/core';
-import { useQuery } from '@tanstack/react-query';
-import { CircleArrowRight, CircleCheck, CircleDot, CircleSlash, CircleX } from 'lucide-react';
+import { CircleArrowRight } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { RunStatus } from '../../client/resources/runs.ts';
 import type { Task, TaskProgress } from '../../client/resources/tasks.ts';
@@ -13,30 +12,20 @@ import { TaskLink, useLinks } from '../navigation/links.tsx';
 import { runStatusLabels } from '../runs/labels.ts';
 import { type Localizer, useLocalizer, useSession } from '../session/session.ts';
 import { AnswerDisclosure, Votes } from './answers.tsx';
-import { formatAssignees, formatPerson, isOpen, taskStatusLabel } from './labels.ts';
-import { useTask } from './queries.ts';
+import { hasBuiltInForm } from './built-in-form.ts';
+import { formatHolders, formatVoter, isOpen, taskStatusLabel } from './labels.ts';
+import { useProgress, useTask } from './queries.ts';
+import { stepIcons } from './request/stages.tsx';
 import classes from './task.module.css';
 
 type ProgressStep = TaskProgress['tasks'][number];
 
-const icons = {
-  accent: CircleDot,
-  success: CircleCheck,
-  danger: CircleX,
-  warning: CircleSlash,
-  neutral: CircleSlash,
-};
-
 /** The workflow that the task is a step of, with those of its tasks that the reader may see. */
 export function Progress({ task }: { task: Task }): ReactNode {
   const { t } = useI18n();
-  const { client, may } = useSession();
+  const { may } = useSession();
   const { hrefOfRun } = useLinks();
-  // Keyed under 'tasks', since a change to any other task of the run shows here.
-  const query = useQuery({
-    queryKey: ['tasks', 'progress', task.taskId],
-    queryFn: () => client.tasks.progress(task.taskId),
-  });
+  const query = useProgress(task.taskId);
   const href =
     task.runId &&
     may('runs:operate', 'runs:start') &&
@@ -49,7 +38,7 @@ export function Progress({ task }: { task: Task }): ReactNode {
   return (
     <Panel title={t('Progress')} aside={link}>
       <Loaded query={lastKnown(query)}>
-        {({ title, status, state, tasks }) => (
+        {({ title, status, state, tasks, stages }) => (
           <>
             <Group gap="2px 8px">
               <Text size="sm" fw={550}>
@@ -58,7 +47,8 @@ export function Progress({ task }: { task: Task }): ReactNode {
               {status && <StatusTag status={progressLabels(t)[status]} />}
               {state && <Muted>{humanize(state)}</Muted>}
             </Group>
-            {tasks.length > 1 && (
+            {/* The stages have all that there is to say of tasks with the built-in form. */}
+            {tasks.length > 1 && !(stages.length > 0 && tasks.every(hasBuiltInForm)) && (
               <ol className={classes.steps}>
                 {tasks.map((step) => (
                   <Step key={step.taskId} step={step} isCurrent={step.taskId === task.taskId} />
@@ -76,8 +66,13 @@ function Step({ step, isCurrent }: { step: ProgressStep; isCurrent: boolean }): 
   const localizer = useLocalizer();
   const { t } = localizer;
   const { label, tone } = taskStatusLabel(t, step);
-  const Icon = step.decision && tone === 'neutral' ? CircleArrowRight : icons[tone];
-  const who = whoHas(localizer, step);
+  const Icon = step.decision && tone === 'neutral' ? CircleArrowRight : stepIcons[tone];
+  const who =
+    step.completedBy && step.approvals + step.rejections > 1 ? (
+      <Voters step={step} />
+    ) : (
+      whoHas(localizer, step)
+    );
   return (
     <li aria-current={isCurrent ? 'step' : undefined} data-tone={tone}>
       <Icon size={16} />
@@ -91,7 +86,11 @@ function Step({ step, isCurrent }: { step: ProgressStep; isCurrent: boolean }): 
             {step.title}
           </TaskLink>
         )}
-        <div className={classes.note}>{who ? `${label} · ${who}` : label}</div>
+        <div className={classes.note}>
+          {label}
+          {who && ' · '}
+          {who}
+        </div>
         {!isCurrent && (step.completedBy || step.approvals + step.rejections > 0) && (
           <AnswerDisclosure>
             <EarlierAnswers taskId={step.taskId} />
@@ -103,10 +102,19 @@ function Step({ step, isCurrent }: { step: ProgressStep; isCurrent: boolean }): 
 }
 
 function whoHas(localizer: Localizer, step: ProgressStep): string | undefined {
-  if (step.completedBy) return formatPerson(localizer, step.completedBy, step.completedFor);
+  if (step.completedBy) return formatVoter(localizer, step.completedBy, step.completedFor);
   if (!isOpen(step)) return undefined;
-  if (step.claimedBy) return formatPerson(localizer, step.claimedBy, step.claimedFor);
-  return formatAssignees(localizer, step.assignment);
+  if (step.claimedBy) return formatVoter(localizer, step.claimedBy, step.claimedFor);
+  return formatHolders(localizer, step.assignment, step.awaitsManager);
+}
+
+/** A summary names only the last voter. */
+function Voters({ step }: { step: ProgressStep }): ReactNode {
+  const localizer = useLocalizer();
+  const votes = useTask(step.taskId).data?.votes.filter(({ outcome }) => outcome === step.outcome) ?? [];
+  return localizer.format.list(
+    votes.map(({ actor }) => formatVoter(localizer, actor.userId, actor.onBehalfOf)),
+  );
 }
 
 function EarlierAnswers({ taskId }: { taskId: string }): ReactNode {

@@ -19,9 +19,10 @@ import { CommentBox } from './comments/comment-box.tsx';
 import { HistoryEntry, HistoryList } from './history/history-entry.tsx';
 import { Progress } from './progress.tsx';
 import { type LostAccess, lostAccessOf, useHistory, useTask } from './queries.ts';
+import { Background } from './request/background.tsx';
 import { lostAccessMessage, StatusNotice } from './status-notice.tsx';
 import classes from './task.module.css';
-import { TaskContext, TaskFacts, TaskTags } from './task-facts.tsx';
+import { TaskFacts, TaskTags } from './task-facts.tsx';
 
 const AnswerForm = lazyComponent(async () => (await import('../answer/answer-form.tsx')).AnswerForm);
 
@@ -40,7 +41,7 @@ export function TaskDetail({ taskId, onAnswered }: TaskDetailProps): ReactNode {
   if (lostAccess && loadedId !== taskId)
     return (
       <Stack key={taskId} gap="md">
-        {lostAccess.reassignedBy ? (
+        {lostAccess.reassignedBy || lostAccess.excludedFor ? (
           <Notice>{lostAccessMessage(localizer, lostAccess)}</Notice>
         ) : (
           <Loaded query={query}>{() => null}</Loaded>
@@ -79,7 +80,7 @@ function OpenedTask({ task, lostAccess, onAnswered }: OpenedTaskProps): ReactNod
   const mayAnswer = task.actions.includes('complete');
   const [hasForm, setHasForm] = useState(mayAnswer);
   if (mayAnswer && !hasForm) setHasForm(true);
-  const [firstEdition] = useState(task.edition);
+  const [firstSeen] = useState(task);
   const [hasBegun, setHasBegun] = useState(false);
   const hasVoted = task.votes.some(({ actor }) => actor.userId === me.userId);
 
@@ -98,15 +99,15 @@ function OpenedTask({ task, lostAccess, onAnswered }: OpenedTaskProps): ReactNod
       </Stack>
       <StatusNotice task={task} history={history.data} lostAccess={lostAccess} hasBegun={hasBegun} />
       {!lostAccess && <TaskFacts task={task} />}
-      <TaskActions task={task} />
-      {!lostAccess && <TaskContext task={task} />}
+      <TaskActions task={task} onSentBack={() => requestAnimationFrame(() => title.current?.focus())} />
+      {!lostAccess && <Background task={task} />}
       {!lostAccess && <Answers task={task} />}
       {hasForm && (
         <div hidden={hasVoted || !(mayAnswer || hasBegun)}>
           <Panel title={mayAnswer ? t('Your answer') : t('Your answer (not sent)')}>
             <AnswerForm
               task={task}
-              firstEdition={firstEdition}
+              firstSeen={firstSeen}
               onBegun={() => setHasBegun(true)}
               onAnswered={(decision) => {
                 title.current?.focus();

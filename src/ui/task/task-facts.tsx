@@ -1,5 +1,5 @@
 import { Group, Text } from '@mantine/core';
-import { AlarmClock, ChevronsUp } from 'lucide-react';
+import { AlarmClock, ChevronsUp, CirclePause } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Task } from '../../client/resources/tasks.ts';
 import { StatusTag, Tag } from '../common/feedback/tag.tsx';
@@ -11,9 +11,10 @@ import { isBlank } from '../common/values/values.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useLocalizer } from '../session/session.ts';
 import {
-  formatAssignees,
+  formatHolders,
   formatPerson,
   isOpen,
+  kindOf,
   priorityNames,
   priorityTones,
   taskStatusLabel,
@@ -26,6 +27,7 @@ export function TaskTags({ task }: { task: Task }): ReactNode {
   return (
     <Group gap={6}>
       <StatusTag status={taskStatusLabel(t, task)} />
+      {task.sentBack && <Tag icon={CirclePause}>{t('Waiting for the requester')}</Tag>}
       {task.overdue && (
         <Tag tone="danger" icon={AlarmClock}>
           {t('Overdue')}
@@ -36,9 +38,9 @@ export function TaskTags({ task }: { task: Task }): ReactNode {
           {t('Escalated')}
         </Tag>
       )}
-      {task.typeName !== task.title && (
+      {kindOf(task) && (
         <Text size="xs" c="dimmed" ms={2}>
-          {task.typeName}
+          {kindOf(task)}
         </Text>
       )}
     </Group>
@@ -48,7 +50,9 @@ export function TaskTags({ task }: { task: Task }): ReactNode {
 export function TaskFacts({ task }: { task: Task }): ReactNode {
   const localizer = useLocalizer();
   const { t, format, nameOf } = localizer;
-  const { createdBy, claimedBy, dueDate, expiresAt, completedAt, priority } = task;
+  const { createdBy, claimedBy, dueDate, expiresAt, completedAt, priority, waiters } = task;
+  // While it is sent back its dates allow for the longest pause, so they would mislead.
+  const isPaused = !!task.sentBack;
   const delegations = task.delegations.filter(({ to }) => to !== claimedBy);
   return (
     <dl className={classes.facts}>
@@ -66,11 +70,16 @@ export function TaskFacts({ task }: { task: Task }): ReactNode {
           {formatPerson(localizer, claimedBy, task.claimedFor)}
         </Fact>
       ) : (
-        <Fact label={t('Assigned to')}>{formatAssignees(localizer, task.assignment)}</Fact>
+        <Fact label={t('Assigned to')}>{formatHolders(localizer, task.assignment, task.awaitsManager)}</Fact>
       )}
       {isOpen(task) && delegations.length > 0 && (
         <Fact label={t('Delegated to')}>
           {format.list(delegations.map(({ from, to }) => formatPerson(localizer, to, from)))}
+        </Fact>
+      )}
+      {waiters !== null && (
+        <Fact label={isOpen(task) ? t('Waiting for this answer') : t('Shared by')}>
+          {t.count(waiters, '{count} request', '{count} requests')}
         </Fact>
       )}
       <Fact label={t('Priority')}>
@@ -80,12 +89,13 @@ export function TaskFacts({ task }: { task: Task }): ReactNode {
           <Tag tone={priorityTones[priority]}>{priorityNames(t)[priority]}</Tag>
         )}
       </Fact>
-      {dueDate && !completedAt && (
+      {isPaused && (dueDate || expiresAt) && <Fact label={t('Deadlines')}>{t('Paused')}</Fact>}
+      {dueDate && !completedAt && !isPaused && (
         <Fact label={t('Due')} at={isOpen(task) ? dueDate : null}>
           {format.instant(dueDate)}
         </Fact>
       )}
-      {expiresAt && isOpen(task) && <Fact label={t('Expires')} at={expiresAt} />}
+      {expiresAt && isOpen(task) && !isPaused && <Fact label={t('Expires')} at={expiresAt} />}
       {completedAt && <Fact label={t('Answered')} at={completedAt} />}
     </dl>
   );

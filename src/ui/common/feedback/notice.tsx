@@ -31,6 +31,9 @@ interface ErrorLike {
 
 /** Common errors have their own translated texts, because the server's messages name people by id. */
 export function errorMessage(t: Translator, { code, message }: ErrorLike): string {
+  const notChecked = t(
+    'Your answer could not be checked, so it was not sent. Nothing is lost. Try again in a moment.',
+  );
   const messages: Partial<Record<ApiErrorCode, string>> = {
     unreachable: t('The server cannot be reached. Try again in a moment.'),
     unauthenticated: t('You had been signed out, so this did not go through. Try again.'),
@@ -48,6 +51,18 @@ export function errorMessage(t: Translator, { code, message }: ErrorLike): strin
     task_deadline_passed: t(
       'The workflow is not waiting for this answer now, so it was not sent. If the task stays open, try again in a moment.',
     ),
+    task_already_sent_back: t(
+      'Someone has just sent this task back. Ask again once the requester has replied.',
+    ),
+    absence_overlaps: t(
+      'Some of these days are part of another absence. Remove that one first, or choose other days.',
+    ),
+    directory_unavailable: t('The list of people cannot be reached just now. Try again in a moment.'),
+    lookup_unavailable: t(
+      'The choices cannot be looked up just now. Nothing is lost. Try again in a moment.',
+    ),
+    hook_failed: notChecked,
+    hook_missing: notChecked,
     invalid_form_data: t('The answer is not complete. Check its fields.'),
   };
   return (code && messages[code]) ?? message;

@@ -2,18 +2,19 @@ import { Group, TagsInput } from '@mantine/core';
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useLocalizer, useSession } from '../../session/session.ts';
-import { PersonPicker } from './person-picker.tsx';
+import { type Candidates, PersonPicker } from './person-picker.tsx';
 import { SmallButton } from './small-button.ts';
 
 interface Props {
   value: string[];
   error: ReactNode;
   autoFocus?: boolean;
+  candidates?: Candidates;
   onChange(userIds: string[]): void;
 }
 
 /** As `PersonPicker`, for several people. Without a directory it takes user names. */
-export function PeopleField({ value, error, autoFocus, onChange }: Props): ReactNode {
+export function PeopleField({ value, error, autoFocus, candidates, onChange }: Props): ReactNode {
   const { t, nameOf } = useLocalizer();
   const { hasDirectory } = useSession().me;
   if (!hasDirectory) {
@@ -33,6 +34,7 @@ export function PeopleField({ value, error, autoFocus, onChange }: Props): React
         error={error}
         autoFocus={autoFocus}
         without={value}
+        candidates={candidates}
         value={null}
         onChange={(userId) => userId && onChange([...value, userId])}
       />

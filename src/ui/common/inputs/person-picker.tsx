@@ -2,13 +2,22 @@ import { Combobox, InputBase, TextInput, useCombobox } from '@mantine/core';
 import { useCallbackRef, useDebouncedValue, useId } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
-import type { Colleague } from '../../../client/resources/people.ts';
+import type { Candidate, Colleague } from '../../../client/resources/people.ts';
 import { limits } from '../../../core/limits.ts';
 import { foldText } from '../../../core/text.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useLocalizer, useSession } from '../../session/session.ts';
 import { errorMessage } from '../feedback/notice.tsx';
 import { useSubmitGuard } from './use-submit-guard.ts';
+
+/** Finds only the people who can take some work. */
+export interface Candidates {
+  /** Tells its cached results from those of others. */
+  key: readonly unknown[];
+  search(text: string): Promise<Candidate[]>;
+}
+
+type Found = Candidate & { isBarred?: boolean };
 
 interface PersonPickerProps {
   id?: string;
@@ -20,6 +29,8 @@ interface PersonPickerProps {
   autoFocus?: boolean;
   /** User ids that cannot be chosen. */
   without?: readonly string[];
+  /** Without it, anyone in the directory is offered. */
+  candidates?: Candidates;
   value: string | null;
   onChange(userId: string | null): void;
   /** Unresolved text to start with. */
@@ -33,10 +44,10 @@ interface PersonPickerProps {
  * submit. If the host has no directory, it is a plain field for a user name.
  */
 export function PersonPicker(given: PersonPickerProps): ReactNode {
-  const { without, initialText, onUnresolved, autoFocus, ...field } = given;
+  const { without, candidates, initialText, onUnresolved, autoFocus, ...field } = given;
   const props = { ...field, 'data-autofocus': autoFocus || undefined };
   if (!useSession().me.hasDirectory) return <UserNameInput {...props} />;
-  return <DirectorySearch {...props} {...{ without, initialText, onUnresolved }} />;
+  return <DirectorySearch {...props} {...{ without, candidates, initialText, onUnresolved }} />;
 }
 
 function UserNameInput({ value, onChange, description, ...field }: PersonPickerProps): ReactNode {
@@ -63,8 +74,8 @@ function UserNameInput({ value, onChange, description, ...field }: PersonPickerP
 }
 
 function DirectorySearch(props: PersonPickerProps): ReactNode {
-  const { without = [], value, onChange, initialText, onUnresolved, error, ...field } = props;
-  const { t, nameOf } = useLocalizer();
+  const { without = [], candidates, value, onChange, initialText, onUnresolved, error, ...field } = props;
+  const { t, format, nameOf } = useLocalizer();
   const { client } = useSession();
   const input = useRef<HTMLInputElement>(null);
   // Empty while the field shows the chosen person.
@@ -79,13 +90,21 @@ function DirectorySearch(props: PersonPickerProps): ReactNode {
   const [debounced] = useDebouncedValue(wanted, 150);
   const search = hasLeft ? wanted : debounced;
   const query = useQuery({
-    queryKey: ['people', 'search', search],
-    queryFn: () => client.people.search(search),
+    queryKey: ['people', 'search', search, candidates?.key],
+    async queryFn(): Promise<Found[]> {
+      if (!candidates) return client.people.search(search);
+      const able = await candidates.search(search);
+      if (able.length > 0 || !search) return able;
+      // Someone who cannot be chosen must not read as a misspelt name.
+      return (await client.people.search(search)).map((person) => ({ ...person, isBarred: true }));
+    },
+    // Who can take the work changes with every vote and absence.
+    gcTime: candidates && 0,
   });
 
   // Results for earlier text are never shown, or a quick Enter would choose one of them.
   const results = search === wanted ? query.data : undefined;
-  const isAllowed = ({ userId }: Colleague): boolean => !without.includes(userId);
+  const isAllowed = ({ userId, isBarred }: Found): boolean => !isBarred && !without.includes(userId);
   const allNamed = wanted && results ? namedBy(wanted, results) : [];
   const named = allNamed.filter(isAllowed);
   const found = results && [...new Set([...named, ...results.filter(isAllowed)])];
@@ -139,7 +158,8 @@ function DirectorySearch(props: PersonPickerProps): ReactNode {
   });
 
   const chosenName = value && (query.data?.find(({ userId }) => userId === value)?.name ?? nameOf(value));
-  const emptyText = found ? t('No one matches') : t('Searching…');
+  const noneText = candidates ? t('No one who can take this matches') : t('No one matches');
+  const emptyText = found ? noneText : t('Searching…');
   return (
     <Combobox store={combobox} withinPortal={false} keepMounted={false} onOptionSubmit={choose}>
       <Combobox.Target withExpandedAttribute>
@@ -179,14 +199,23 @@ function DirectorySearch(props: PersonPickerProps): ReactNode {
           mah={180}
           style={{ overflowY: 'auto' }}
         >
-          {found?.map(({ userId, name, title }) => (
+          {found?.map(({ userId, name, title, away }) => (
             <Combobox.Option
               key={userId}
               value={userId}
               aria-selected={userId === value}
               fw={userId === value ? 600 : undefined}
             >
-              {name ?? userId} {title && <small>· {title}</small>}
+              {name ?? userId} {title && <small>· {title}</small>}{' '}
+              {away && (
+                <small>
+                  ·{' '}
+                  {t('Away from {first} until {last}', {
+                    first: format.instant(away.from),
+                    last: format.instant(away.until),
+                  })}
+                </small>
+              )}
             </Combobox.Option>
           ))}
         </Combobox.Options>
@@ -206,7 +235,7 @@ const wordsOf = (text: string): string[] => foldText(text).split(/\s+/).filter(B
  * Returns the results that the text identifies: by full name, or by whole words if there is only one result. A user
  * id alone is not enough, since "max" may be one Max's id and another's first name.
  */
-function namedBy(text: string, found: readonly Colleague[]): Colleague[] {
+function namedBy<Person extends Colleague>(text: string, found: readonly Person[]): Person[] {
   const words = wordsOf(text);
   const whole = found.filter(({ name, userId }) => wordsOf(name ?? userId).join(' ') === words.join(' '));
   if (whole.length > 0 || found.length > 1) return whole;

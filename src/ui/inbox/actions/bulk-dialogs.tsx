@@ -17,6 +17,7 @@ import { LazyForm } from '../../forms/lazy-form.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { readOnce, useApiMutation } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
+import { withTranslatedForm } from '../../task/built-in-form.ts';
 import { SelectedTitles } from './bulk-report.tsx';
 
 interface Props {
@@ -65,6 +66,7 @@ export function BulkCompleteDialog({ tasks, editions, onDone, onClose }: Complet
   const read = ({ taskId }: TaskSummary): Promise<Task | undefined> =>
     client.tasks
       .get(taskId, viewer)
+      .then((task) => withTranslatedForm(t, task))
       .catch((error) => (hasCode(error, 'task_not_found') ? undefined : Promise.reject(error)));
   // A task that the user has just lost has no draft to read. Its answer fails later, with its own error.
   const isStarted = async (task: Task): Promise<boolean> =>
@@ -96,7 +98,8 @@ export function BulkCompleteDialog({ tasks, editions, onDone, onClose }: Complet
   const changed = matching.filter(({ taskId, edition }) => edition !== editions.get(taskId));
   const titles = format.list(changed.map(({ title }) => t('“{title}”', { title })));
   const warning =
-    titles && t('The title or description has changed since you selected {titles}.', { titles });
+    titles &&
+    t('A reply has come, or the title or description has changed since you selected {titles}.', { titles });
   /** The editions that the user has been warned of. The answer is sent for these. */
   const acknowledged = useRef(new Map(editions));
   const form = query.data?.matching[0]?.form;

@@ -6,9 +6,10 @@ import { lazyComponent } from '../../common/feedback/error-boundary.tsx';
 import { Loaded, lastKnown } from '../../common/feedback/states.tsx';
 import { Muted } from '../../common/layout/panel.tsx';
 import { Values } from '../../common/values/values.tsx';
+import { Answers } from '../../task/answers.tsx';
 import { lostAccessOf, useHistory, useTask } from '../../task/queries.ts';
+import { Background } from '../../task/request/background.tsx';
 import { StatusNotice } from '../../task/status-notice.tsx';
-import { TaskContext } from '../../task/task-facts.tsx';
 import { RowFacts } from '../list/task-row.tsx';
 
 const AnswerForm = lazyComponent(async () => (await import('../../answer/answer-form.tsx')).AnswerForm);
@@ -39,17 +40,20 @@ export function CompleteDialog({ task: listed, onAnswered, onClose }: Props): Re
               )}
               {task.description && <Values value={task.description} />}
               <StatusNotice task={task} history={history.data} lostAccess={lostAccess} hasBegun={hasBegun} />
-              {!lostAccess && <TaskContext task={task} />}
-              <AnswerForm
-                key={task.taskId}
-                task={task}
-                firstEdition={listed.edition}
-                onBegun={() => setHasBegun(true)}
-                onAnswered={(decision) => {
-                  onAnswered(task.taskId, decision);
-                  onClose();
-                }}
-              />
+              {!lostAccess && <Background task={task} />}
+              {task.votes.length > 0 && !lostAccess && <Answers task={task} />}
+              {(hasBegun || !task.barred) && (
+                <AnswerForm
+                  key={task.taskId}
+                  task={task}
+                  firstSeen={listed}
+                  onBegun={() => setHasBegun(true)}
+                  onAnswered={(decision) => {
+                    onAnswered(task.taskId, decision);
+                    onClose();
+                  }}
+                />
+              )}
             </Stack>
           );
         }}

@@ -5,6 +5,7 @@ import type { ReactNode } from 'react';
 import type { Priority, TaskStatus } from '../../../client/resources/tasks.ts';
 import { priorities, taskStatuses } from '../../../tasks/task.ts';
 import { errorMessage } from '../../common/feedback/notice.tsx';
+import { PersonPicker } from '../../common/inputs/person-picker.tsx';
 import { OptionalSelect, Select, type SelectOption } from '../../common/inputs/select.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useNames, useSession } from '../../session/session.ts';
@@ -43,6 +44,11 @@ export function FilterFields({ query, onChange }: QueryProps): ReactNode {
         options={dueFilters.map((value) => ({ value, label: dueNames(t)[value] }))}
         value={query.due}
         onChange={(due) => onChange({ due })}
+      />
+      <PersonPicker
+        label={t('Requested by')}
+        value={query.requester ?? null}
+        onChange={(requester) => onChange({ requester: requester ?? undefined })}
       />
       <div className={classes.facets}>
         {facets.map((facet) => (
@@ -120,7 +126,8 @@ function useFacet(facet: Facet, query: ListQuery): { choices: SelectOption[]; er
 /** A chip for each filter, grouping or order that differs from the view's default. Pressing a chip resets it. */
 export function FilterChips({ query, onChange }: QueryProps): ReactNode {
   const { t, format } = useI18n();
-  const { priority, status, due, group, order } = query;
+  const nameOf = useNames();
+  const { priority, status, due, requester, group, order } = query;
   const plain = { ...noFilters, group: undefined, order: defaultOrderOf(query.view) };
   if (!isFiltered({ ...query, search: '' }) && !group && order === plain.order) return null;
   const chip = (field: keyof ListQuery & keyof typeof plain, label: string): ReactNode => (
@@ -135,6 +142,7 @@ export function FilterChips({ query, onChange }: QueryProps): ReactNode {
       {priority.length > 0 && chip('priority', anyOf(t('Priority'), priorityLabels))}
       {status.length > 0 && chip('status', anyOf(t('Status'), statusLabels))}
       {due && chip('due', dueNames(t)[due])}
+      {requester && chip('requester', anyOf(t('Requested by'), [nameOf(requester)]))}
       {facets.map(
         (facet) => query[facet] && <FacetChip key={facet} facet={facet} query={query} onChange={onChange} />,
       )}

@@ -116,7 +116,7 @@ function dueConditions(now: number): Record<DueFilter, Conditions> {
 
 /** Converts the query's filters to the API's conditions. */
 export function conditionsOf(query: ListQuery, now: number): Conditions {
-  const { view, search, status, priority, due, taskType, workflow, assignee, role } = query;
+  const { view, search, status, priority, due, taskType, workflow, assignee, role, requester } = query;
   return {
     view,
     search: search.trim() || undefined,
@@ -126,6 +126,7 @@ export function conditionsOf(query: ListQuery, now: number): Conditions {
     workflow,
     assignee,
     role,
+    requester,
     ...(due && dueConditions(now)[due]),
   };
 }

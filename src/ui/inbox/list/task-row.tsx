@@ -1,4 +1,4 @@
-import { Flag } from 'lucide-react';
+import { CirclePause, Flag } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { TaskSummary } from '../../../client/resources/tasks.ts';
 import { StatusTag, Tag } from '../../common/feedback/tag.tsx';
@@ -6,7 +6,14 @@ import { RelativeTime, useNow } from '../../common/values/time.tsx';
 import { dayMs, humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { type Localizer, useLocalizer, useSession } from '../../session/session.ts';
-import { isOpen, priorityNames, priorityTones, taskStatusLabel } from '../../task/labels.ts';
+import {
+  formatVoter,
+  isOpen,
+  kindOf,
+  priorityNames,
+  priorityTones,
+  taskStatusLabel,
+} from '../../task/labels.ts';
 import classes from './task-row.module.css';
 
 interface TaskRowProps {
@@ -59,7 +66,13 @@ export function TaskRow({ task, onOpen, href, current, before, after }: TaskRowP
               {priorityNames(t)[task.priority]}
             </Tag>
           )}{' '}
-          {open && task.dueDate && (
+          {task.sentBack && (
+            <>
+              <Tag icon={CirclePause}>{t('Waiting for the requester')}</Tag>{' '}
+              {(task.dueDate || task.expiresAt) && <span>{t('Deadlines paused')}</span>}
+            </>
+          )}
+          {open && task.dueDate && !task.sentBack && (
             <time
               dateTime={task.dueDate}
               title={format.instant(task.dueDate)}
@@ -84,10 +97,14 @@ export function RowFacts({ task }: { task: TaskSummary }): ReactNode {
   const localizer = useLocalizer();
   const { t, nameOf } = localizer;
   const self = useSession().me.userId;
-  const { typeName, title, createdBy, quorum, approvals, rejections, actingFor } = task;
+  const { createdBy, quorum, approvals, rejections, actingFor, waiters } = task;
   const hasVotes = quorum > 1 && isOpen(task);
   const facts = [
-    typeName !== title && typeName,
+    kindOf(task),
+    waiters !== null &&
+      isOpen(task) &&
+      t.count(waiters, '{count} request is waiting', '{count} requests are waiting'),
+    task.round > 1 && t('Changed'),
     createdBy && (createdBy === self ? t('From you') : t('From {name}', { name: nameOf(createdBy) })),
     assignmentFact(localizer, task, self),
     actingFor && t('On behalf of {name}', { name: nameOf(actingFor) }),
@@ -97,16 +114,25 @@ export function RowFacts({ task }: { task: TaskSummary }): ReactNode {
   return facts.filter(Boolean).join(' · ');
 }
 
-function assignmentFact(
-  { t, format, nameOf }: Localizer,
-  task: TaskSummary,
-  self: string,
-): string | undefined {
+function assignmentFact(localizer: Localizer, task: TaskSummary, self: string): string | undefined {
+  const { t, format, nameOf } = localizer;
   const { claimedBy, completedBy, assignment, delegations, actions } = task;
   if (!isOpen(task)) {
-    if (completedBy === self) return t('Answered by you');
-    return completedBy ? t('Answered by {name}', { name: nameOf(completedBy) }) : undefined;
+    if (!completedBy) return undefined;
+    const name = formatVoter(localizer, completedBy, task.completedFor);
+    const others = task.approvals + task.rejections - 1;
+    if (others > 0)
+      return t.count(
+        others,
+        'Answered by {name} and {count} other',
+        'Answered by {name} and {count} others',
+        { name },
+      );
+    return completedBy === self && !task.completedFor
+      ? t('Answered by you')
+      : t('Answered by {name}', { name });
   }
+  if (task.attention) return t('Needs an administrator');
   if (claimedBy && task.status === 'claimed') {
     const isDelegated = delegations.some(({ to }) => to === claimedBy);
     if (claimedBy === self) return isDelegated ? t('Delegated to you') : t('Claimed by you');
@@ -114,6 +140,7 @@ function assignmentFact(
     return isDelegated ? t('Delegated to {name}', { name }) : t('Claimed by {name}', { name });
   }
   if (actions.includes('complete')) return undefined;
+  if (task.barred?.code === 'not_eligible') return t('You do not meet its conditions');
   const named = [
     ...assignment.roles.slice(0, maxNamed).map(humanize),
     ...assignment.users.slice(0, maxNamed).map(nameOf),

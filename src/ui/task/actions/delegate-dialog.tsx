@@ -26,9 +26,9 @@ export function DelegateDialog({ task, onClose }: { task: TaskSummary; onClose()
     toast({ text: t('Delegated to {name}.', { name: person?.name ?? to }) });
     onClose();
   });
-  const isRefused = hasCode(delegate.error, 'invalid_assignment');
+  const isRefused = hasCode(delegate.error, 'invalid_assignment', 'not_eligible');
   const invalidAssignment = t(
-    'This person cannot take the task. They may be barred from it, or have a vote of their own.',
+    'This person cannot take the task. They may be away, barred from it, or have a vote of their own.',
   );
   return (
     <FormDialog
@@ -48,6 +48,10 @@ export function DelegateDialog({ task, onClose }: { task: TaskSummary; onClose()
         error={isRefused ? invalidAssignment : isMissing && t('Choose a person.')}
         autoFocus
         without={[me.userId]}
+        candidates={{
+          key: ['delegate', task.taskId],
+          search: (search) => client.tasks.candidates(task.taskId, { for: 'delegate', search }),
+        }}
         value={userId}
         onChange={(chosen) => {
           setUserId(chosen);

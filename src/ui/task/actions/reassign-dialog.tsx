@@ -3,7 +3,8 @@ import { useDisclosure } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { ApiError, hasCode } from '../../../client/api-error.ts';
-import type { BulkResult } from '../../../client/resources/tasks.ts';
+import type { Candidate } from '../../../client/resources/people.ts';
+import type { BulkResult, TasksClient } from '../../../client/resources/tasks.ts';
 import { FormDialog } from '../../common/dialogs/form-dialog.tsx';
 import { useToast } from '../../common/feedback/toasts.tsx';
 import { PeopleField } from '../../common/inputs/people-field.tsx';
@@ -80,6 +81,10 @@ export function ReassignDialog({ taskIds, onClose, onDone, titles }: Props): Rea
       <Muted>{t('These replace the present assignees. Claims and delegations end, and votes stand.')}</Muted>
       <PeopleField
         autoFocus
+        candidates={{
+          key: ['reassign', taskIds],
+          search: (text) => findAssignees(client.tasks, taskIds, text),
+        }}
         value={users}
         onChange={setUsers}
         error={hasTried && isEmpty && t('Choose a person or a role.')}
@@ -104,5 +109,26 @@ export function ReassignDialog({ taskIds, onClose, onDone, titles }: Props): Rea
 
       {reason.field}
     </FormDialog>
+  );
+}
+
+/** A longer selection would cost too many requests for each search. Its other tasks report their own refusals. */
+const maxAsked = 10;
+
+/** The people who could take all of the tasks. A task that can no longer be reassigned has no say. */
+async function findAssignees(
+  tasks: TasksClient,
+  taskIds: readonly string[],
+  search: string,
+): Promise<Candidate[]> {
+  const results = await Promise.allSettled(
+    taskIds.slice(0, maxAsked).map((taskId) => tasks.candidates(taskId, { for: 'reassign', search })),
+  );
+  const [first, ...others] = results.flatMap((result) =>
+    result.status === 'fulfilled' ? [result.value] : [],
+  );
+  if (!first) throw (results[0] as PromiseRejectedResult).reason;
+  return first.filter(({ userId }) =>
+    others.every((found) => found.some((other) => other.userId === userId)),
   );
 }

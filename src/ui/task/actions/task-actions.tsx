@@ -1,8 +1,17 @@
-import { Group, Text } from '@mantine/core';
-import { Ban, CalendarClock, ChevronDown, Forward, Hand, type LucideIcon, Undo2, Users } from 'lucide-react';
+import { Group } from '@mantine/core';
+import {
+  Ban,
+  CalendarClock,
+  ChevronDown,
+  Forward,
+  Hand,
+  type LucideIcon,
+  MessageCircleQuestion,
+  Undo2,
+  Users,
+} from 'lucide-react';
 import { type ReactNode, useRef, useState } from 'react';
 import type { Task, TaskAction } from '../../../client/resources/tasks.ts';
-import { FormDialog } from '../../common/dialogs/form-dialog.tsx';
 import { lazyDialog } from '../../common/feedback/error-boundary.tsx';
 import { ErrorNotice } from '../../common/feedback/notice.tsx';
 import { ActionMenu, type MenuAction } from '../../common/inputs/action-menu.tsx';
@@ -10,14 +19,21 @@ import { SmallButton } from '../../common/inputs/small-button.ts';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import { useApiMutation } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
-import { useReasonField } from './use-reason-field.tsx';
+import { CancelDialog } from './cancel-dialog.tsx';
+import { SendBackDialog } from './send-back-dialog.tsx';
 
 const DelegateDialog = lazyDialog(async () => (await import('./delegate-dialog.tsx')).DelegateDialog);
 const ReassignDialog = lazyDialog(async () => (await import('./reassign-dialog.tsx')).ReassignDialog);
 const UpdateDialog = lazyDialog(async () => (await import('./update-dialog.tsx')).UpdateDialog);
 
+interface Props {
+  task: Task;
+  /** Its button goes, so the focus needs another place. */
+  onSentBack(): void;
+}
+
 /** What the reader may do to the task, other than answer it. */
-export function TaskActions({ task }: { task: Task }): ReactNode {
+export function TaskActions({ task, onSentBack }: Props): ReactNode {
   const { t } = useI18n();
   const { client, me } = useSession();
   const { taskId } = task;
@@ -43,7 +59,7 @@ export function TaskActions({ task }: { task: Task }): ReactNode {
 
   return (
     <>
-      {(claimActions.length > 0 || may('delegate') || adminActions.length > 0) && (
+      {(claimActions.length > 0 || may('delegate') || may('sendBack') || adminActions.length > 0) && (
         <Group gap={8}>
           {claimActions.map((action, position) => (
             <SmallButton
@@ -61,6 +77,14 @@ export function TaskActions({ task }: { task: Task }): ReactNode {
               {t('Delegate')}
             </SmallButton>
           )}
+          {may('sendBack') && (
+            <SmallButton
+              leftSection={<MessageCircleQuestion size={14} />}
+              onClick={() => setDialog('sendBack')}
+            >
+              {t('Send back')}
+            </SmallButton>
+          )}
           {adminActions.length > 0 && (
             <ActionMenu position="bottom-start" actions={adminActions}>
               <SmallButton ref={manage} rightSection={<ChevronDown size={14} />}>
@@ -72,6 +96,7 @@ export function TaskActions({ task }: { task: Task }): ReactNode {
       )}
       {claim.variables && may(claim.variables) && <ErrorNotice error={claim.error} />}
       {dialog === 'delegate' && <DelegateDialog task={task} onClose={close} />}
+      {dialog === 'sendBack' && <SendBackDialog task={task} onSent={onSentBack} onClose={close} />}
       {dialog === 'reassign' && <ReassignDialog taskIds={[taskId]} onClose={close} />}
       {dialog === 'update' && <UpdateDialog task={task} onClose={close} />}
       {dialog === 'cancel' && <CancelDialog task={task} onClose={close} />}
@@ -82,30 +107,4 @@ export function TaskActions({ task }: { task: Task }): ReactNode {
 function releaseLabel(t: Translator, { delegations }: Task, userId: string): string {
   if (delegations.some(({ from }) => from === userId)) return t('Take back');
   return delegations.some(({ to }) => to === userId) ? t('Hand back') : t('Release');
-}
-
-function CancelDialog({ task, onClose }: { task: Task; onClose(): void }): ReactNode {
-  const { t } = useI18n();
-  const { client } = useSession();
-  const reason = useReasonField();
-  const cancel = useApiMutation(() => client.tasks.cancel(task.taskId, reason.options).then(onClose));
-  return (
-    <FormDialog
-      title={t('Cancel this task?')}
-      submitLabel={t('Cancel the task')}
-      cancelLabel={t('Keep it')}
-      destructive
-      mutation={cancel}
-      onSubmit={cancel.mutate}
-      onClose={onClose}
-    >
-      <Text size="sm">
-        {t(
-          'No one will be able to answer “{title}”, and the request behind it may end. This cannot be undone.',
-          { title: task.title },
-        )}
-      </Text>
-      {reason.field}
-    </FormDialog>
-  );
 }

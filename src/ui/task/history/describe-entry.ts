@@ -2,7 +2,14 @@ import type { HistoryAction, TaskHistoryEntry } from '../../../client/resources/
 import { historyActions } from '../../../tasks/task.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
-import { type Decided, decisionName, formatAssignees, formatPerson, priorityNames } from '../labels.ts';
+import {
+  attentionText,
+  type Decided,
+  decisionName,
+  formatAssignees,
+  formatPerson,
+  priorityNames,
+} from '../labels.ts';
 
 /** Views and draft saves appear only in the audit export. */
 export const visibleActions: HistoryAction[] = historyActions.filter(
@@ -19,11 +26,13 @@ export function describeEntry(localizer: Localizer, entry: TaskHistoryEntry): st
   const { delegation, holder, attachment } = details;
   const delegate = (): string => (delegation ? nameOf(delegation.to) : '');
   const file = attachment?.name;
+  const cause = details.cause ? [attentionText(t, details.cause)] : [];
   const sentences: Record<HistoryAction, () => string> = {
     created: () =>
       assignees ? t('The task was assigned to {assignees}.', { assignees }) : t('The task was created.'),
     assigned: () => t('The task was assigned to {assignees}.', { assignees }),
-    attention_needed: () => t('No one could finish the task, so it needed an administrator.'),
+    attention_needed: () =>
+      [t('No one could finish the task, so it needed an administrator.'), ...cause].join(' '),
     attention_cleared: () => t('The task no longer needed an administrator.'),
     viewed: () => t('{name} opened the task.', { name }),
     draft_saved: () => t('{name} worked on the draft.', { name }),
@@ -49,7 +58,11 @@ export function describeEntry(localizer: Localizer, entry: TaskHistoryEntry): st
         ? t('{name} was reminded to reply.', { name: nameOf(details.requester) })
         : t('A reminder was sent.'),
     escalated: () =>
-      [t('The task was escalated, and is now with {assignees}.', { assignees }), ...changes].join(' '),
+      [
+        t('The task was escalated, and is now with {assignees}.', { assignees }),
+        ...changes,
+        ...(details.cause ? [t('No one who had it could answer.')] : []),
+      ].join(' '),
     voted: () => describeVote(t, name, details),
     completed: () => describeDecision(t, name, details),
     canceled: () =>

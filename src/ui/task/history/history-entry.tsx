@@ -30,10 +30,16 @@ export function HistoryList({ children }: { children: ReactNode }): ReactNode {
 export function HistoryEntry({ entry, time, subject, children }: Props): ReactNode {
   const localizer = useLocalizer();
   const { t, format, nameOf } = localizer;
-  const { text, reason, mentions = [], contributions = [] } = entry.details;
+  const { text, reason, cause, channel, bulk, mentions = [], contributions = [] } = entry.details;
   const Icon = icons[entry.action] ?? Workflow;
   const contributors = [...new Set(contributions.map(({ userId }) => nameOf(userId)))];
-  const written = text ?? reason;
+  // The reason that goes with a cause is the engine's own, in English and with ids.
+  const written = cause ? undefined : (text ?? reason);
+  const ways = [
+    channel === 'link' && t('By a link in a mail'),
+    channel === 'process' && t('Through the application'),
+    bulk && t('With other tasks at once'),
+  ].filter(Boolean);
   return (
     <li className={classes.entry} data-action={entry.action}>
       {entry.userId && entry.action !== 'created' ? (
@@ -49,6 +55,7 @@ export function HistoryEntry({ entry, time, subject, children }: Props): ReactNo
           <span className={classes.time}>{time}</span>
         </div>
         {subject}
+        {ways.length > 0 && <div className={classes.time}>{ways.join(' · ')}</div>}
         {contributors.length > 0 && (
           <div>{t('Part of the answer was written by {names}.', { names: format.list(contributors) })}</div>
         )}
