@@ -28,7 +28,7 @@ describe.each(Object.keys(storages))('on %s', (kind) => {
       await dev.kill();
 
       dev = await startDev(storage);
-      const [{ taskId }] = (await dev.request('acme/ann', '/tasks')).body.items;
+      const { taskId } = await dev.firstTaskOf('acme/ann');
       expect(
         (await dev.request('acme/ann', `/tasks/${taskId}/complete`, { formData: { approved: true } })).status,
       ).toBe(200);
@@ -38,7 +38,8 @@ describe.each(Object.keys(storages))('on %s', (kind) => {
       dev = await startDev(storage);
       await expect.poll(run, { interval: 100 }).toMatchObject({
         status: 'completed',
-        result: { approvedBy: ['ann'], orderNumber: expect.any(String) },
+        outcome: 'approved',
+        result: { orderNumber: expect.any(String) },
       });
     },
   );

@@ -28,9 +28,32 @@ function startDemo(dataDir, port = 0) {
   return listening(startProcess('sh', ['-c', start], { cwd: projectRoot, env }));
 }
 
+/** The made-up work shows a newcomer each thing once. */
+async function expectStories(dev) {
+  const get = async (user, path) => (await dev.request(`acme/${user}`, path)).body;
+  const { items } = await get('erin', '/requests');
+  const story = (title) =>
+    get('erin', `/requests/${items.find((each) => each.title.startsWith(title)).runId}`);
+  expect((await story('Standing desks')).stages).toMatchObject([
+    { name: 'Manager', status: 'approved' },
+    { name: 'Finance', status: 'open', votes: [{}] },
+  ]);
+  expect(await story('Workshop')).toMatchObject({ status: 'needs_reply' });
+  expect(await story('Laptop, 14-inch')).toMatchObject({ status: 'waiting', amendments: [{}] });
+  expect(await story('Espresso')).toMatchObject({ status: 'rejected', reason: 'Not this quarter.' });
+  expect(await story('Projector')).toMatchObject({ status: 'withdrawn' });
+  expect(await story('Design conference')).toMatchObject({ status: 'approved', input: { files: [{}, {}] } });
+  expect((await get('sam', '/tasks?search=tickets')).items).toHaveLength(1);
+  await expect.poll(() => get('fay', '/tasks?search=training')).toMatchObject({ items: [{ waiters: 3 }] });
+  expect((await get('olga', '/tasks?view=attention')).items).toMatchObject([
+    { createdBy: 'dora', attention: { cause: 'no_manager' } },
+  ]);
+}
+
 test('the demo opens on work in progress, takes a purchase there and back, and outlives a crash', async () => {
   const dataDir = join(scratchDirectory(), 'demo');
   const dev = await startDemo(dataDir);
+  await expectStories(dev);
   const options = { expectedErrors: /net::ERR_|404/ };
   const erin = await openPage(dev.url, { ...options, ...phone });
   await see(erin, 'Who would you like to be?');

@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 
 import { get } from 'node:http';
 import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
+import { codeBlocksOf } from './manual/markdown.ts';
 import { cli, exampleConfig, listening, projectRoot, startDev, startProcess } from './support/processes.ts';
 import { queryOnce } from './support/query.ts';
 import { emptyDatabase, emptyDataDir, scratchDirectory } from './support/storage.ts';
@@ -92,7 +93,7 @@ test('a new project runs, reloads on save, survives a syntax error, and leaves n
   writeFileSync(join(cwd, 'words.js'), 'export const paid = "Reimbursed";');
   await dev.printed(/words\.js has changed\.\nReloaded\.\n$/);
 
-  const [{ taskId }] = (await dev.request('acme/ann', '/tasks')).body.items;
+  const { taskId } = await dev.firstTaskOf('acme/ann');
   await dev.request('acme/ann', `/tasks/${taskId}/complete`, { formData: { approved: true } });
   await expect
     .poll(async () => (await dev.request('acme/erin', `/runs/${runId}`)).body.state)
@@ -104,6 +105,24 @@ test('a new project runs, reloads on save, survives a syntax error, and leaves n
   expect(output).toContain('\nPaying 20\n');
   expect(output).not.toContain(' debug ');
   await expect(fetch(dev.url)).rejects.toThrow();
+});
+
+test("a new project's tests pass, with the tutorial's change and its test", async () => {
+  const cwd = newProject();
+  await batonflow(['init'], { cwd }).exited;
+  const edit = (name, change) =>
+    writeFileSync(join(cwd, name), change(readFileSync(join(cwd, name), 'utf8')));
+  const [[diff], [sample]] = ['diff', 'js'].map((language) =>
+    codeBlocksOf(`${projectRoot}docs/start/tutorial.md`, language),
+  );
+  const [before, after] = [diff.replace(/^\+.*\n/gm, ''), diff].map((text) => text.replace(/^./gm, ''));
+  edit('expense.ts', (source) => source.replace(before, () => after));
+  edit('expense.test.ts', (source) => source + sample);
+  const parameters = ['--import=jiti/register', '--test', '--test-reporter=tap', 'expense.test.ts'];
+  expect(await startProcess(process.execPath, parameters, { cwd }).exited).toMatchObject({
+    code: 0,
+    output: expect.stringContaining('# pass 3'),
+  });
 });
 
 test('a misspelt flag gets one line with a suggestion', async () => {

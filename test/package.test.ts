@@ -92,7 +92,7 @@ test('the installed package serves the example and its inbox', async () => {
   const { runId } = (
     await dev.request('acme/erin', '/runs', { workflow: 'purchase', input: { item: 'Desk', amount: 250 } })
   ).body;
-  const [{ taskId }] = (await dev.request('acme/ann', '/tasks')).body.items;
+  const { taskId } = await dev.firstTaskOf('acme/ann');
   await dev.request('acme/ann', `/tasks/${taskId}/complete`, { formData: { approved: true } });
   await expect
     .poll(async () => (await dev.request('acme/erin', `/runs/${runId}`)).body.state)

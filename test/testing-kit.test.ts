@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { call, defineService, defineWorkflow, dispatch, PermanentError } from 'batonflow';
+import { call, defineService, defineWorkflow, directoryOf, dispatch, PermanentError } from 'batonflow';
 import { createTestEngine } from 'batonflow/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -76,9 +76,32 @@ test("the example's tests pass under node:test, whose process ends and leaves no
   const env = { TMPDIR: temporary, JITI_FS_CACHE: 'false' };
   expect(await startProcess(process.execPath, parameters, { cwd, env }).exited).toMatchObject({
     code: 0,
-    output: expect.stringContaining('# pass 5'),
+    output: expect.stringContaining('# pass 4'),
   });
   expect([...readdirSync(cwd), ...readdirSync(temporary)]).toEqual([]);
+});
+
+test('demo users can be acted as, and are the directory unless one is given', async () => {
+  const demoUsers = [
+    { tenant: 'acme', userId: 'erin', manager: 'ann' },
+    { tenant: 'acme', userId: 'ann' },
+    { tenant: 'acme', userId: 'max' },
+    { tenant: 'globex', userId: 'ann' },
+  ];
+  const ask = (context) =>
+    context.actions.askPerson({ taskType: 'approval', assignTo: { requesterManager: true } });
+  const own = directoryOf([{ ...demoUsers[0], manager: 'max' }, demoUsers[2]]);
+  for (const [directory, manager] of [
+    [undefined, 'ann'],
+    [own, 'max'],
+  ]) {
+    const { engine, runs } = await startKit({ ...approval, workflows: [flow(ask)], demoUsers, directory });
+    await runs.start('flow');
+    expect((await engine.asDemoUser(manager, 'acme').tasks.list()).items).toHaveLength(1);
+    expect(() => engine.asDemoUser('ann')).toThrow(/Several tenants/);
+    expect(() => engine.asDemoUser('anne')).toThrow(/no demo user "anne".*erin \(acme\)/);
+    await engine.close();
+  }
 });
 
 test('advance stops at backoffs, timeouts and schedules', async () => {

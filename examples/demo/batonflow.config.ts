@@ -1,10 +1,11 @@
 import { defineConfig } from 'batonflow';
-import { accounting } from '../invoice-export/accounting.ts';
+import { accountLookup, pretendAccounting } from '../invoice-export/accounting.ts';
 import { invoiceExport } from '../invoice-export/invoice-export.ts';
-import { approvalForm } from '../purchase-approval/approval-form.ts';
+import { repairForm, saveAccount } from '../invoice-export/repair.ts';
+import { purchasePolicy } from '../purchase-approval/policy.ts';
 import { purchase } from '../purchase-approval/purchase.ts';
 import { purchasing } from '../purchase-approval/purchasing.ts';
-import { expense, receiptsForm, reviewForm } from './expense.ts';
+import { expense, expensePolicy } from './expense.ts';
 import { mail } from './mail.ts';
 import { people } from './people.ts';
 import { supplier, supplierForm } from './supplier.ts';
@@ -12,17 +13,12 @@ import { supplier, supplierForm } from './supplier.ts';
 export default defineConfig({
   dataDir: process.env.DEMO_DATA_DIR || '.batonflow/demo',
   workflows: [purchase, expense, supplier, invoiceExport],
-  services: [purchasing, accounting, mail],
-  forms: [approvalForm, reviewForm, receiptsForm, supplierForm],
+  approvalPolicies: [purchasePolicy, expensePolicy],
+  services: [purchasing, mail],
+  serviceContributors: [pretendAccounting],
+  forms: [repairForm, supplierForm],
   taskDefinitions: [
-    { taskType: 'approval', name: 'Approval', form: 'approval' },
-    {
-      taskType: 'expense-review',
-      name: 'Expense review',
-      form: 'expense-review',
-      defaultAssignment: { roles: ['manager'] },
-    },
-    { taskType: 'expense-receipts', name: 'Receipts', form: 'expense-receipts', defaultSlaDays: 7 },
+    { taskType: 'choose-account', name: 'Missing account', form: 'choose-account' },
     {
       taskType: 'supplier-check',
       name: 'Supplier check',
@@ -31,5 +27,7 @@ export default defineConfig({
       defaultAssignment: { roles: ['finance', 'manager'] },
     },
   ],
+  lookups: { accounts: accountLookup },
+  taskHooks: { 'choose-account': saveAccount },
   demoUsers: people,
 });

@@ -2,7 +2,7 @@ id: leave
 version: 1
 title: Time off
 startableBy: anyone
-showResult: true
+amendable: true
 overridable: true
 input:
   type: object
@@ -10,18 +10,14 @@ input:
   properties:
     firstDay: { type: string, format: date, title: First day }
     days: { type: integer, minimum: 1, maximum: 30, title: Working days }
+inputForm: {}
 steps:
   - id: review
-    type: task
-    state: Waiting for a manager
-    taskType: approval
+    type: approval
     title: Time off for ${input.days} days
-    priority: low
-    assignTo: { roles: [manager] }
-    showToRequester: true
+    stages:
+      - { name: Manager, assignTo: { requesterManager: true }, priority: low }
     contextData: ${input}
-  - id: done
-    type: complete
-    state: "${steps.review.outcome === 'approved' ? 'Granted' : 'Refused'}"
-    result:
-      outcome: ${steps.review.outcome}
+    onRejection: refused
+  - { id: granted, type: complete, state: Granted }
+  - { id: refused, type: complete, state: Refused }

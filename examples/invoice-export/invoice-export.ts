@@ -1,24 +1,5 @@
-import { BatonflowError, call, defineForm, defineWorkflow } from 'batonflow';
-import { accounting, accounts, Invoice } from './accounting.ts';
-
-const repairForm = defineForm({
-  name: 'Failed export',
-  jsonSchema: {
-    type: 'object',
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: the form's own template
-    description: 'The accounting system answered: ${contextData.problem}',
-    required: ['next', 'account'],
-    additionalProperties: false,
-    properties: {
-      next: { type: 'string', title: 'What should happen?', enum: ['Try again', 'Skip this invoice'] },
-      account: { type: 'string', title: 'Account', enum: accounts },
-    },
-  },
-  uiSchema: {
-    'ui:decision': 'next',
-    account: { 'ui:displayIf': { field: 'next', not: 'Skip this invoice' } },
-  },
-});
+import { call, defineWorkflow, failedWith } from 'batonflow';
+import { accounting, Invoice } from './accounting.ts';
 
 export const invoiceExport = defineWorkflow({
   id: 'invoice-export',
@@ -29,39 +10,22 @@ export const invoiceExport = defineWorkflow({
   input: Invoice,
   runTitle: ({ number, customer }) => `Invoice ${number} for ${customer}`,
   actions: { exportInvoice: call(accounting.exportInvoice) },
-  async run(context) {
-    let invoice = context.input;
-    for (;;) {
-      context.setState('Exporting');
-      const exported = await context.actions.exportInvoice(invoice).catch(asProblem);
-      if (typeof exported !== 'string') {
-        context.setState('Exported');
-        return exported;
-      }
-
-      context.setState('Waiting for a bookkeeper');
-      const { data } = await context.actions.askPerson({
-        form: repairForm,
-        title: `Invoice ${invoice.number} could not be exported`,
-        priority: 'high',
-        dueDate: '4 business hours',
-        assignTo: { roles: ['bookkeeper'] },
-        // This is a repair and no approval, so a bookkeeper may do it for their own export.
-        excludeRequester: false,
-        contextData: { invoice: invoice.number, customer: invoice.customer, problem: exported },
-      });
-      if (data?.next !== 'Try again') {
-        context.setState('Skipped');
-        return { booking: null };
-      }
-      invoice = { ...invoice, account: data.account ?? invoice.account };
+  async run({ actions, input }) {
+    try {
+      return await actions.exportInvoice(input);
+    } catch (error) {
+      if (!failedWith(error, 'no_account')) throw error;
     }
+    // All the invoices for one service wait on one task.
+    const { outcome } = await actions.askPerson({
+      taskType: 'choose-account',
+      key: input.service,
+      title: `Choose an account for "${input.service}"`,
+      assignTo: { roles: ['bookkeeper'] },
+      priority: 'high',
+      dueDate: '4 business hours',
+      contextData: { service: input.service },
+    });
+    return outcome === 'completed' ? actions.exportInvoice(input) : { booking: null };
   },
 });
-
-/** What the service said when it refused. Any other error is not one for a bookkeeper. */
-function asProblem(error: unknown): string {
-  if (error instanceof BatonflowError && error.code === 'action_failed')
-    return (error.cause as Error).message;
-  throw error;
-}

@@ -1,28 +1,20 @@
+// Run with: npx batonflow dev --config batonflow.config.ts
 import { defineConfig } from 'batonflow';
-import { approvalForm } from './approval-form.ts';
+import { purchasePolicy } from './policy.ts';
 import { purchase } from './purchase.ts';
 import { purchasing } from './purchasing.ts';
 
 export default defineConfig({
   workflows: [purchase],
   services: [purchasing],
-  forms: [approvalForm],
-  taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
+  approvalPolicies: [purchasePolicy],
   demoUsers: [
-    { tenant: 'acme', userId: 'erin', name: 'Erin', title: 'Employee', rights: ['runs:start', 'tasks:work'] },
-    { tenant: 'acme', userId: 'ann', name: 'Ann', title: 'Manager', roles: ['manager'] },
-    { tenant: 'acme', userId: 'max', name: 'Max', title: 'Manager', roles: ['manager'] },
-    { tenant: 'acme', userId: 'sam', name: 'Sam', title: 'Team lead' },
-    { tenant: 'acme', userId: 'fay', name: 'Fay', title: 'Finance', roles: ['finance'] },
-    { tenant: 'acme', userId: 'finn', name: 'Finn', title: 'Finance', roles: ['finance'] },
-    { tenant: 'acme', userId: 'dora', name: 'Dora', title: 'Director', roles: ['director'] },
-    {
-      tenant: 'acme',
-      userId: 'olga',
-      name: 'Olga',
-      title: 'Operator',
-      rights: ['runs:operate', 'tasks:admin', 'tasks:configure'],
-    },
-    { tenant: 'globex', userId: 'gus', name: 'Gus', title: 'Manager at another tenant', roles: ['manager'] },
+    { tenant: 'acme', userId: 'erin', name: 'Erin', manager: 'ann' },
+    { tenant: 'acme', userId: 'ann', name: 'Ann', manager: 'dora', attributes: { limit: 5000 } },
+    { tenant: 'acme', userId: 'sam', name: 'Sam', manager: 'ann', attributes: { limit: 2000 } },
+    { tenant: 'acme', userId: 'dora', name: 'Dora', roles: ['finance'], attributes: { limit: 50_000 } },
+    { tenant: 'acme', userId: 'fay', name: 'Fay', roles: ['finance'] },
+    { tenant: 'acme', userId: 'finn', name: 'Finn', roles: ['finance'] },
+    { tenant: 'acme', userId: 'olga', name: 'Olga', rights: ['runs:operate', 'tasks:admin'] },
   ],
 });

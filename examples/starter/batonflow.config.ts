@@ -1,14 +1,13 @@
 import { defineConfig } from 'batonflow';
-import { approvalForm, expense } from './expense.ts';
+import { expense, policy } from './expense.ts';
 
 export default defineConfig({
   workflows: [expense],
-  forms: [approvalForm],
-  taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
+  approvalPolicies: [policy],
   // Whom "batonflow dev" lets you act as. In production, people sign in: see production.config.ts.
   demoUsers: [
-    { tenant: 'acme', userId: 'erin', name: 'Erin', title: 'Employee' },
-    { tenant: 'acme', userId: 'ann', name: 'Ann', title: 'Manager', roles: ['manager'] },
+    { tenant: 'acme', userId: 'erin', name: 'Erin', title: 'Employee', manager: 'ann' },
+    { tenant: 'acme', userId: 'ann', name: 'Ann', title: 'Manager' },
     { tenant: 'acme', userId: 'fay', name: 'Fay', title: 'Finance', roles: ['finance'] },
     {
       tenant: 'acme',

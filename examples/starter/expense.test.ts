@@ -7,8 +7,7 @@ test('an expense is paid once a manager approves it', async (t) => {
   const engine = await createTestEngine(config);
   t.after(() => engine.close());
   engine.replaceAction('expense', 'pay', () => {});
-  const erin = engine.as({ tenant: 'acme', userId: 'erin' });
-  const ann = engine.as({ tenant: 'acme', userId: 'ann', roles: ['manager'] });
+  const [erin, ann] = [engine.asDemoUser('erin'), engine.asDemoUser('ann')];
 
   const { runId } = await erin.runs.start('expense', { purpose: 'Train to Lyon', amount: 89.5 });
   const [task] = (await ann.tasks.list()).items;
@@ -23,7 +22,7 @@ test('an expense is paid once a manager approves it', async (t) => {
 test('an expense that nobody answers expires unpaid', async (t) => {
   const engine = await createTestEngine(config);
   t.after(() => engine.close());
-  const erin = engine.as({ tenant: 'acme', userId: 'erin' });
+  const erin = engine.asDemoUser('erin');
 
   const { runId } = await erin.runs.start('expense', { purpose: 'Taxi', amount: 20 });
   await engine.advance('3 weeks');

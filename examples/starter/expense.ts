@@ -1,4 +1,4 @@
-import { defineForm, defineWorkflow } from 'batonflow';
+import { type ApprovalPolicy, defineWorkflow } from 'batonflow';
 import { z } from 'zod';
 
 /** The inbox makes the request's form from this. */
@@ -7,53 +7,41 @@ const Expense = z.object({
   amount: z.number().min(0.01).max(100_000).multipleOf(0.01).meta({ title: 'Amount' }),
 });
 
-/** What the approver fills in. The field `approved` becomes the buttons Approve and Reject. */
-export const approvalForm = defineForm({
-  name: 'approval',
-  jsonSchema: {
-    type: 'object',
-    required: ['approved'],
-    properties: {
-      approved: { type: 'boolean', title: 'Your decision' },
-      comments: { type: 'string', title: 'Comments', maxLength: 2000 },
+/** Who must approve, in order. Each stage is a task in someone's inbox. */
+export const policy: ApprovalPolicy = {
+  name: 'expense',
+  stages: [
+    {
+      name: 'Manager',
+      assignTo: { requesterManager: true },
+      dueDate: '2 business days',
+      expireAfter: '10 business days',
     },
-  },
-  uiSchema: { comments: { 'ui:widget': 'textarea' } },
-});
+  ],
+};
 
 export const expense = defineWorkflow({
   id: 'expense',
   version: 1,
   title: 'Expense claim',
-  // Who may send one from the inbox, and whether they see what the function returns.
+  // Who may send one from the inbox.
   startableBy: 'anyone',
-  showResult: true,
   input: Expense,
+  inputForm: { amount: { 'ui:widget': 'money', 'ui:options': { currency: 'EUR' } } },
+  // Shows the requester who will be asked, before they send it.
+  approvalPolicy: 'expense',
   runTitle: ({ purpose }) => purpose,
   actions: {
     // Side effects belong in actions. One that fails is tried again, so it must be safe to repeat.
     pay: async (amount: number) => console.log(`Paying ${amount}`),
   },
-  async run(context) {
-    const { purpose, amount } = context.input;
+  async run({ actions, input, setState }) {
+    const title = `Approve ${input.amount} for ${input.purpose}`;
+    const { outcome } = await actions.requestApproval({ policy: 'expense', title, contextData: input });
+    if (outcome !== 'approved') return outcome;
 
-    // A manager who sends a claim cannot approve it: the requester is left out of a decision.
-    context.setState('Waiting for a manager');
-    const manager = await context.actions.askPerson({
-      taskType: 'approval',
-      title: `Approve ${amount} for ${purpose}`,
-      assignTo: { roles: ['manager'] },
-      contextData: { purpose, amount },
-      dueDate: '2 business days',
-      expireAfter: '10 business days',
-    });
-    if (manager.outcome !== 'approved') {
-      context.setState('Not approved');
-      return manager.outcome;
-    }
-
-    await context.actions.pay(amount);
-    context.setState('Paid');
+    await actions.pay(input.amount);
+    setState('Paid');
     return 'paid';
   },
 });

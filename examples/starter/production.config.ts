@@ -24,10 +24,10 @@ export default defineConfig({
       rightsByRole: { operator: ['runs:operate', 'tasks:admin'] },
     },
   },
-  // Who may sign in, who holds a role, and where their mail goes. A userId is the provider's claim "sub".
+  // Who may sign in, their managers and roles, and where their mail goes. A userId is the provider's claim "sub".
   directory: directoryOf([
-    { tenant: 'acme', userId: 'erin', name: 'Erin', email: 'erin@example.com' },
-    { tenant: 'acme', userId: 'ann', name: 'Ann', email: 'ann@example.com', roles: ['manager'] },
+    { tenant: 'acme', userId: 'erin', name: 'Erin', email: 'erin@example.com', manager: 'ann' },
+    { tenant: 'acme', userId: 'ann', name: 'Ann', email: 'ann@example.com' },
     { tenant: 'acme', userId: 'olga', name: 'Olga', email: 'olga@example.com', roles: ['operator'] },
   ]),
   notifications: {

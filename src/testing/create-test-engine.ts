@@ -1,7 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { z } from 'zod';
 import { wrapMethods } from '../core/collections.ts';
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, listNames } from '../core/errors.ts';
+import type { Identity } from '../core/identity.ts';
 import { durationSchema, resolveDeadline } from '../core/time.ts';
 import { check } from '../core/validation.ts';
 import { Database } from '../database/database.ts';
@@ -10,6 +11,8 @@ import { migrate } from '../database/migrate.ts';
 import { openEngine } from '../engine/create-engine.ts';
 import type { Engine, Session } from '../engine/engine.ts';
 import { readOptions } from '../engine/options.ts';
+import { checkDemoUsers } from '../people/demo-users.ts';
+import { directoryOf } from '../people/directory.ts';
 import type { Runs } from '../runs/api.ts';
 import { isSettled } from '../runs/results.ts';
 import type { Run } from '../runs/run.ts';
@@ -44,8 +47,10 @@ export async function createTestEngine<Workflows extends Workflow = never>(
   const parsed = check(optionsSchema, options, 'invalid_configuration', 'The configuration');
   const { now: start = new Date(), allowStalls, idleTimeout: idleTimeoutMs, ...rest } = parsed;
   const startMs = resolveDeadline(start, 0, 'The option now');
+  const users = options.demoUsers === undefined ? [] : checkDemoUsers(options.demoUsers);
+  const directory = options.directory ?? (users.length > 0 ? directoryOf(users) : undefined);
   // The engine is woken whenever there is work, so polling would only make tests vary.
-  const engineOptions = { ...rest, database: undefined, dataDir: undefined, pollInterval: hourMs };
+  const engineOptions = { ...rest, directory, database: undefined, dataDir: undefined, pollInterval: hourMs };
   const settings = readOptions(engineOptions);
 
   const owner = Symbol('test engine');
@@ -103,6 +108,7 @@ export async function createTestEngine<Workflows extends Workflow = never>(
   const testEngine: TestEngine = {
     ...engine,
     as: (...args) => waitingSession(engine.as(...args), waiter),
+    asDemoUser: (userId, tenant) => testEngine.as(findDemoUser(users, userId, tenant)),
     asSystem: (...args) => waitingSession(engine.asSystem(...args), waiter),
     asService: (...args) => waitingSession(engine.asService(...args), waiter),
     asDelivery: (...args) => waitingSession(engine.asDelivery(...args), waiter),
@@ -129,6 +135,20 @@ export async function createTestEngine<Workflows extends Workflow = never>(
     [Symbol.asyncDispose]: () => close(),
   };
   return testEngine;
+}
+
+function findDemoUser(users: readonly Identity[], userId: string, tenant: string | undefined): Identity {
+  const [user, other] = users.filter(
+    (each) => each.userId === userId && (tenant ?? each.tenant) === each.tenant,
+  );
+  if (user && !other) return user;
+  throw new BatonflowError(
+    'invalid_argument',
+    other
+      ? `Several tenants have the demo user "${userId}". Pass the tenant as the second argument.`
+      : `There is no demo user "${userId}"${tenant ? ` in "${tenant}"` : ''}. The option demoUsers has: ` +
+          `${listNames(users.map((each) => `${each.userId} (${each.tenant})`))}.`,
+  );
 }
 
 interface IdleWaiter {

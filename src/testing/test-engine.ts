@@ -1,8 +1,9 @@
 import type { Deadline, Duration } from '../core/time.ts';
-import type { Engine } from '../engine/engine.ts';
+import type { Engine, Session } from '../engine/engine.ts';
 import type { EngineOptions } from '../engine/options.ts';
 import type { StreamEvent } from '../events/event.ts';
 import type { OutsideChannel } from '../notifications/channels/options.ts';
+import type { DemoUserOptions } from '../people/demo-users.ts';
 import type { Operation } from '../workflow/actions.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 import type { Call, CallFilter, LogEntry, MessageFilter, SentMessage } from './recording.ts';
@@ -12,6 +13,8 @@ import type { Replacement } from './replacements.ts';
 export interface TestEngineOptions<Workflows extends Workflow = Workflow> extends EngineOptions<Workflows> {
   /** Where the clock stands at first: a `Date`, or ISO text with its offset. The present unless set. */
   now?: Date | string;
+  /** The people for `asDemoUser`. They are also the `directory`, unless that is set. */
+  demoUsers?: readonly DemoUserOptions[];
   /** Lets runs stall without failing the test. */
   allowStalls?: boolean;
   /** How long, in real time, the engine may stay busy at one moment of its clock. 4 seconds unless set. */
@@ -23,6 +26,8 @@ export interface TestEngineOptions<Workflows extends Workflow = Workflow> extend
  * `run_stalled` if a run has stalled meanwhile.
  */
 export interface TestEngine<Workflows extends Workflow = AnyWorkflow> extends Engine<Workflows> {
+  /** Acts as one of the `demoUsers`, with their roles and rights. Name the tenant if several have this user. */
+  asDemoUser(userId: string, tenant?: string): Session<Workflows>;
   now(): Date;
   /** Moves the clock by a duration or to an instant, stopping at everything that falls due on the way. */
   advance(to: Deadline): Promise<void>;

@@ -68,5 +68,11 @@ export async function listening(dev) {
     const text = await response.text();
     return { status: response.status, body: text && JSON.parse(text) };
   }
-  return { ...dev, url, request };
+  /** A manager is looked up a moment after the run has started. */
+  async function firstTaskOf(user) {
+    const first = async () => (await request(user, '/tasks')).body.items[0];
+    await expect.poll(first).toBeDefined();
+    return first();
+  }
+  return { ...dev, url, request, firstTaskOf };
 }

@@ -1,8 +1,9 @@
 // Gives a new embedded database three weeks of made-up work. It leaves any other database alone.
 import { existsSync, renameSync, rmSync } from 'node:fs';
-import { createEngine, type Engine } from 'batonflow';
+import { createEngine, directoryOf, type Engine } from 'batonflow';
 import { supplierDelay } from '../../purchase-approval/purchasing.ts';
 import config from '../batonflow.config.ts';
+import { people } from '../people.ts';
 import { storiesOf } from './stories.ts';
 import { play } from './timeline.ts';
 
@@ -15,7 +16,14 @@ if (!process.env.DATABASE_URL && !existsSync(dataDir)) {
   rmSync(draft, { recursive: true, force: true });
   supplierDelay.ms = 0;
   const logger = { debug() {}, info() {}, warn() {}, error() {} };
-  const engine: Engine = await createEngine({ ...config, dataDir: draft, pollInterval: 100, logger });
+  const directory = directoryOf(people);
+  const engine: Engine = await createEngine({
+    ...config,
+    directory,
+    dataDir: draft,
+    pollInterval: 100,
+    logger,
+  });
   await play(engine, storiesOf(engine));
   await engine.close();
   renameSync(draft, dataDir);

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Engine } from 'batonflow';
+import type { Engine, TaskSummary } from 'batonflow';
 
 /** Something that happens over time. It yields how many hours pass before its next part. */
 export interface Story {
@@ -32,12 +32,17 @@ async function setClockBack(engine: Engine, hours: number): Promise<void> {
   );
 }
 
-/** Waits until the run has an open task, and gives its id, or until the run has ended. */
-export async function nextTask(engine: Engine, tenant: string, runId: string): Promise<string | undefined> {
+/** Waits until the run has an open task that has found its people or needs attention, or until the run has ended. */
+export async function nextTask(
+  engine: Engine,
+  tenant: string,
+  runId: string,
+): Promise<TaskSummary | undefined> {
   const { runs, tasks } = engine.asSystem(tenant);
   for (;;) {
     const [task] = (await tasks.list({ runId })).items;
-    if (task || (await runs.get(runId)).status !== 'running') return task?.taskId;
+    if (task && (!task.awaitsManager || task.attention)) return task;
+    if ((await runs.get(runId)).status !== 'running') return undefined;
     await delay(2);
   }
 }

@@ -1,30 +1,11 @@
 import { Hono } from 'hono';
-import { z } from 'zod';
 import { BatonflowError } from '../../../core/errors.ts';
-import { identitySchema, rights } from '../../../core/identity.ts';
-import { check } from '../../../core/validation.ts';
+import { rights } from '../../../core/identity.ts';
 import type { Engine } from '../../../engine/engine.ts';
 import { createHandler } from '../../../http/handler.ts';
 import { type DemoUser, type PageOptions, pageRoutes } from '../../../http/inbox-page.ts';
 import { toProblem } from '../../../http/problems.ts';
-import { deciderFields } from '../../../people/directory.ts';
-
-const demoUserSchema = z
-  .strictObject({
-    ...identitySchema.shape,
-    rights: z.array(z.enum(rights)).default(['tasks:work', 'runs:start']),
-    name: z.string().optional(),
-    title: z.string().optional(),
-    email: z.string().optional(),
-    ...deciderFields,
-  })
-  .transform(
-    (user): DemoUser => ({
-      ...user,
-      name: user.name ?? user.userId,
-      canAnswer: user.rights.includes('tasks:work'),
-    }),
-  );
+import { checkDemoUsers } from '../../../people/demo-users.ts';
 
 const defaultUsers = [
   { tenant: 'demo', userId: 'requester', name: 'Requester', title: 'Starts workflows', manager: 'manager' },
@@ -33,7 +14,7 @@ const defaultUsers = [
 ];
 
 export function readDemoUsers(users: unknown = defaultUsers): DemoUser[] {
-  return check(z.array(demoUserSchema).min(1), users, 'invalid_configuration', 'The list demoUsers');
+  return checkDemoUsers(users);
 }
 
 /** The header `x-demo-user` holds `<tenant>/<userId>`, each part percent-encoded. */
