@@ -106,6 +106,8 @@ const payloadColumns = [
   'outbox.envelope',
   'outbox.last_error',
   'outbox.payload',
+  'request_notifications.reason',
+  'runs.cancellation',
   'runs.data',
   'runs.error',
   'runs.input',
