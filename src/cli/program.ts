@@ -2,6 +2,7 @@
 
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { addAbsenceCommands } from './commands/absences.ts';
 import { addFormCommands, addWorkflowCommands } from './commands/definitions.ts';
 import { addKeyCommands } from './commands/keys.ts';
 import { addOutboxCommands } from './commands/outbox.ts';
@@ -30,6 +31,7 @@ export function addCommands(parent: Command): void {
   addRunCommands(parent);
   addTaskCommands(parent);
   addRequestCommands(parent);
+  addAbsenceCommands(parent);
   addFormCommands(parent);
   addWorkflowCommands(parent);
   addPolicyCommands(parent);

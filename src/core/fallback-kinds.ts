@@ -53,8 +53,6 @@ export const fallbackKinds = {
   task_write_repeated: 'A task or a draft changed as it was written, so the write was planned again.',
   answer_needed_replay: 'A run was replayed to tell whether it would read an answer.',
   large_task_read_alone: 'A task was too large to be read in a batch.',
-  reachability_unchecked: 'A task was not checked against the directory, which was busy or failing.',
-  untakeable_count_stale: "A tenant's last count of tasks that no one can take was used.",
   contribution_dropped: "A colleague's value in a draft was no longer valid, and was left out of the answer.",
   replaced_values_dropped: "The oldest of a person's replaced values were dropped from a draft.",
   unknown_locale: 'A message was written in the default language.',

@@ -88,7 +88,8 @@ export async function composeEngine(
   let wired: WiredEngine | undefined;
   const composition = await compose(settings, () => wired ?? refuseEarlyUse());
   return (database, logger) => {
-    composition.forms.logWarnings(logger);
+    for (const { message, ...where } of [...composition.forms.warnings, ...composition.inputForms.warnings])
+      logger.warn(where, message);
     const components = wire(settings, composition, database, logger);
     wired = { ...components, engine: toEngine(components) };
     registerFaultPoints(wired.engine, database);
@@ -109,8 +110,6 @@ function toEngine(components: Components): Engine {
   const isEmbeddedWorker = (): boolean => database.adapter.embedded && !!starting;
   const readMetrics = metricsReader(monitor.registry, {
     database,
-    people,
-    logger,
     workers,
     isEmbeddedWorker,
   });

@@ -41,6 +41,7 @@ import { DeadlineWorker } from '../tasks/deadline-worker.ts';
 import { sweepTemporary } from '../tasks/definitions/temporary-forms.ts';
 import { DraftSaves } from '../tasks/drafts/save.ts';
 import { sweepDrafts } from '../tasks/drafts/store.ts';
+import { classifyEarlierTasks } from '../tasks/earlier-decisions.ts';
 import { CountCache } from '../tasks/listing/counts.ts';
 import { requesterFinder } from '../tasks/listing/requesters.ts';
 import { ReviewWorker } from '../tasks/review/worker.ts';
@@ -95,7 +96,7 @@ export function wire(
   const people = new People(settings.directory, database);
   const calendars = new Calendars(settings.calendar);
   const taskTypes = settings.taskDefinitions.map(({ taskType }) => taskType);
-  const monitor = new Monitor(taskTypes, people, logger);
+  const monitor = new Monitor(taskTypes, logger);
   database.fallbacks.on('taken', (fallback) => monitor.fellBack(fallback));
   const published = new Documents();
   const catalog = new Catalog({
@@ -223,6 +224,7 @@ export function wire(
       receipts: () => sweepReceipts(database, settings.receiptRetention),
       retention: createSweep(database, settings.retention),
       'temporary forms': () => sweepTemporary({ database }),
+      'earlier tasks': () => classifyEarlierTasks(database, composition.forms),
       'task hooks': () => hooks.declare(database),
       drafts: () => sweepDrafts({ database }),
       files: () => discardUnkeptFiles(database).finally(() => fileRemover.wake()),

@@ -16,6 +16,7 @@ import { saveCancellations } from '../runs/storage/cancellation.ts';
 import { appendCommands, type CommandBody, type LockedRun, lockRuns } from '../runs/storage/commands.ts';
 import { readRun } from '../runs/storage/runs-table.ts';
 import { digestOf, saveAmendedInput } from '../runs/storage/start-writer.ts';
+import { holdDescendants } from '../runs/storage/stopping.ts';
 import { readSubmission } from '../tasks/request-values.ts';
 import { describeWorkflow } from '../workflow/define-workflow.ts';
 import { type AmendmentKey, addRound, findRoundByKey, type Round, readRounds } from './rounds.ts';
@@ -147,6 +148,7 @@ async function amend(
     const repeated = await findRepeat(own, key, idempotency);
     if (repeated) return repeated;
     await requireUndecided(own, run);
+    await holdDescendants(own, key);
     await requireRepeatable(deps, own, run);
     const { actor } = caller;
     const { input } = prepared;
