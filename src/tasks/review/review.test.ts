@@ -344,3 +344,21 @@ pureTest('the test kit finds the manager, and stops when an absence begins', asy
   await engine.advance('3 days');
   expect((await as('max').tasks.count()).total).toBe(1);
 });
+
+test('a task for people who were just found present needs no review, until one plans an absence', async () => {
+  const { app, staff, admin, pass, away, ask } = await startCompany();
+  const forSam = { assignTo: { users: ['sam'] }, delegable: false };
+  await ask(forSam);
+  delete staff.sam;
+  const unreviewed = await ask(forSam);
+  expect(unreviewed.attention).toBeNull();
+  await pass(10 * minute);
+  expect((await admin.get(unreviewed.taskId)).attention.cause).toBe('unknown_person');
+  expect((await ask(forSam)).attention.cause).toBe('unknown_person');
+  expect(await app.engine.metrics()).toContain('\nbatonflow_tasks_untakeable 3\n');
+
+  const forTom = { ...forSam, assignTo: { users: ['tom'] } };
+  await ask(forTom);
+  await away('tom', 'zoe');
+  expect((await ask(forTom)).attention.cause).toBe('everyone_away');
+});
