@@ -351,3 +351,59 @@ serverTest('a preview says who would be asked, and why', async () => {
   );
   expect(draft).toMatchObject({ policy: null, stages: [{ people: ['fay'] }] });
 });
+
+serverTest(
+  "a stage has its run's title, and a typo in eligibleIf stalls the run before anyone is asked",
+  async () => {
+    const titled = defineWorkflow({
+      id: 'titled',
+      version: 1,
+      title: 'Travel',
+      amendable: true,
+      runTitle: ({ place }) => (place ? `Trip to ${place}` : ''),
+      run: ({ actions, input }) => actions.requestApproval({ policy: 'trip', contextData: input }),
+    });
+    const { app, admin, tasksOf } = await open({ workflows: [titled] });
+    const policyWith = (condition) => ({
+      name: 'trip',
+      stages: [legal, { ...finance, eligibleIf: `\${${condition}}` }],
+    });
+    const limit = '(person.attributes.limit ?? 0)';
+    await admin.approvalPolicies.publish(policyWith(`person.id == 'fay' || ${limit} >= contextData.totl`));
+    const runId = await app.started('titled', { place: 'Oslo', total: 5 });
+    expect(await app.runs.get(runId)).toMatchObject({
+      status: 'stalled',
+      error: {
+        code: 'invalid_policy',
+        message: expect.stringMatching(/eligibleIf.*Did you mean contextData.total/),
+      },
+    });
+    expect(await tasksOf(runId)).toEqual([]);
+    await admin.approvalPolicies.publish(policyWith(`${limit} >= contextData.total`));
+    await app.runs.retry(runId);
+    await app.idle();
+    expect(await tasksOf(runId)).toMatchObject([{ title: 'Trip to Oslo' }]);
+    await app.runs.amend(runId, { place: 'Rome', total: 5 });
+    await app.idle();
+    expect(await tasksOf(runId)).toMatchObject([{ title: 'Trip to Rome' }]);
+    expect(await tasksOf(await app.started('titled', { total: 5 }))).toMatchObject([{ title: 'Travel' }]);
+
+    for (const [condition, stalls] of [
+      [`${limit} >= (contextData.cap ?? 0)`, false],
+      [`person.id != 'x' && contextData.cap != null && ${limit} >= contextData.cap`, false],
+      [`contextData.total < 9 || ${limit} >= contextData.cap`, false],
+      [`contextData.total > 9 ? ${limit} >= contextData.cap : true`, false],
+      [`contextData.total < 9 ? ${limit} >= contextData.cap : true`, true],
+      [`Math.max(${limit}, contextData.cap) > 1`, true],
+      ['!person.roles.includes(contextData.role)', true],
+      ['contextData.owners.includes(person.id)', true],
+    ]) {
+      const preview = admin.approvalPolicies.preview(policyWith(condition), { contextData: { total: 5 } });
+      const path = await preview.then(
+        () => undefined,
+        ({ issues }) => issues[0].path,
+      );
+      expect(path, condition).toBe(stalls ? 'stages[1].eligibleIf' : undefined);
+    }
+  },
+);

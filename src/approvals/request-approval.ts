@@ -13,7 +13,7 @@ import { builtInForm, type PlannedStage } from './stages.ts';
 
 /** Give the name of a `policy`, or the `stages` themselves. */
 export type ApprovalRequest = {
-  /** Of the tasks whose stage has none. The policy's unless set. */
+  /** Of the tasks whose stage has none. The run's unless set, or else the workflow's or the policy's. */
   title?: string;
   description?: string;
   /** What the stages' expressions read, and what the approvers are shown. */

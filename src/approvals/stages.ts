@@ -3,6 +3,7 @@ import { BatonflowError, fieldError } from '../core/errors.ts';
 import { type Deadline, requireUnit } from '../core/time.ts';
 import { check } from '../core/validation.ts';
 import { type Environment, EvaluationBudget, neutralLocale } from '../expressions/environment.ts';
+import { evaluateWithout } from '../expressions/partial.ts';
 import { MissingValue } from '../expressions/strict.ts';
 import { isTemplate, type Template, templateParser } from '../expressions/template.ts';
 import { isMissing } from '../expressions/values.ts';
@@ -130,6 +131,8 @@ export function planStage(
   const filled: TaskDetails = mapEntries(fields, (written, field) => at(field, () => fill(written)));
   const task = { ...filled, taskType, eligibleIf, title: shown(title), description: shown(description) };
   at(undefined, () => requireUsable(task));
+  // No one would be eligible, and by then the version would be pinned.
+  if (eligibleIf !== undefined) at('eligibleIf', () => evaluateWithout('person', eligibleIf, environment));
   return mapEntries(task, (value) => value);
 }
 

@@ -92,7 +92,7 @@ function displayed(evaluate: Evaluate, environment: Environment): string {
   }
 }
 
-function readExpression(source: string, start: number): { node: Expression; end: number } {
+export function readExpression(source: string, start: number): { node: Expression; end: number } {
   // The parser sees no more than an expression may hold, which bounds its time and its stack.
   const window = source.slice(start, start + maxExpressionLength + 1);
   const refuse = (problem: string, offset: number): Error =>

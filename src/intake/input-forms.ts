@@ -1,13 +1,13 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { fieldError } from '../core/errors.ts';
+import { type FieldIssue, fieldError } from '../core/errors.ts';
 import { check } from '../core/validation.ts';
 import { stringify } from '../database/codec.ts';
 import { type Queryable, rowsOf, sql } from '../database/sql.ts';
 import type { Form, JsonSchema } from '../forms/form.ts';
 import { attempt, memoize } from '../forms/json.ts';
-import { contentFields, formIssuesOf } from '../forms/registry/definition.ts';
+import { contentFields, formIssuesOf, warningsOf } from '../forms/registry/definition.ts';
 import { plainForm } from '../forms/standard-schema.ts';
 import type { Lookups } from '../lookups/lookups.ts';
 import type { VersionPin } from '../runs/catalog.ts';
@@ -41,6 +41,8 @@ export const formOfInput: (workflow: Workflow) => Form | undefined = memoize((wo
 });
 
 export class InputForms {
+  /** The unknown widgets of the workflows in code. */
+  readonly warnings: (FieldIssue & { workflow: string; version: number })[] = [];
   readonly #inCode: readonly Workflow[];
   /** A deploy can change the form of a version. */
   readonly #stored = new LRUCache<string, { form?: Form }>({ max: 200, ttl: 10_000 });
@@ -51,6 +53,7 @@ export class InputForms {
 
   /** Throws for a workflow in code whose form cannot be used. */
   static async of(inCode: readonly Workflow[], canEncrypt: boolean, lookups: Lookups): Promise<InputForms> {
+    const forms = new InputForms(inCode);
     for (const workflow of inCode.filter(({ inputForm }) => inputForm)) {
       const form = formOfInput(workflow);
       const issues = form
@@ -58,8 +61,10 @@ export class InputForms {
         : [{ path: '', message: needsSchema }];
       if (issues.length > 0)
         throw fieldError('invalid_form', `${describeWorkflow(workflow)}: its inputForm is not valid`, issues);
+      for (const warning of await warningsOf(form ?? {}))
+        forms.warnings.push({ workflow: workflow.id, version: workflow.version, ...warning });
     }
-    return new InputForms(inCode);
+    return forms;
   }
 
   /** For processes without the code. Call it once the workflows' versions are stored. */

@@ -175,7 +175,19 @@ test('a request is checked against its form, and its files and values reach only
   const amending = await erin.intake.get('claim', { runId });
   expect(amending).toMatchObject({ sent: { data: input }, draft: { data: { number: 'C-2' } } });
   const lines = [{ receipt: second.reference }, { receipt: reference }];
-  await erin.runs.amend(runId, { number: 'Zebra-2', amount: 900, lines });
+  const amended = { number: 'Zebra-2', amount: 900, item: 'A1', lines };
+  const amend = (more) => erin.runs.amend(runId, { ...amended, ...more });
+  const evesFile = await eve.intake.upload('claim', receipt);
+  expect(await pathsOf(amend({ lines: [{ receipt: evesFile.reference }] }))).toEqual(['lines[0].receipt']);
+  await eve.attachments.remove(evesFile.reference);
+  expect(await pathsOf(amend({ item: 'B2' }))).toEqual(['item']);
+  expect(await codeOf(amend({ item: 'down' }))).toBe('lookup_unavailable');
+  expect(await amend()).toMatchObject({ round: 2 });
+  await app.idle();
+  const askedAgain = await taskOf(ann);
+  expect(askedAgain.contextLabels).toEqual({ item: 'Laptop' });
+  for (const { receipt: file } of lines)
+    expect(await textOf(ann.attachments.download(file, { taskId: askedAgain.taskId }))).toBe(String(pdf));
   await app.idle();
   expect((await erin.intake.drafts()).items).toMatchObject([{ workflowTitle: 'Expense claim', runId: null }]);
   expect((await erin.runs.list({ attributes: { number: 'C-1' } })).items).toEqual([]);

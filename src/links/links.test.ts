@@ -219,3 +219,19 @@ pureTest('a configuration with a link to a sensitive form is refused', async () 
   const options = { encryption, forms: [sensitive], taskDefinitions: [{ ...linked, form: 'secret' }] };
   await expect(createEngine(options)).rejects.toThrow(/"linked".*decideByLink.*ui:sensitive/);
 });
+
+serverTest("a substitute's link decides for the absent person, and only while they are away", async () => {
+  const app = await startLinks();
+  const bob = app.as('bob', ['boss']);
+  await bob.people.addAbsence({ substitute: 'ann', until: '2 days' });
+  const forBob = { assignTo: { users: ['bob'] } };
+  const [first, second] = [await app.ask(forBob), await app.ask(forBob)];
+  expect((await first.post()).status).toBe(200);
+  expect(await app.runs.result(first.runId)).toMatchObject({
+    outcome: 'approved',
+    actor: { userId: 'ann', onBehalfOf: 'bob' },
+  });
+  await bob.people.clearAbsence();
+  expect((await second.post()).status).toBeGreaterThanOrEqual(400);
+  expect((await bob.tasks.get(second.taskId)).status).toBe('pending');
+});

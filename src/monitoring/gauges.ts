@@ -1,13 +1,10 @@
 import { Gauge, Registry } from 'prom-client';
-import type { Logger } from '../core/logger.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
-import type { People } from '../people/people.ts';
 import { isUsersRun } from '../runs/internal-runs.ts';
 import type { WorkerRegistry } from '../runs/workers.ts';
 import { isOpenTask } from '../tasks/rules/access-sql.ts';
 import { priorities } from '../tasks/task.ts';
-import { untakeableCounter } from '../tasks/untakeable.ts';
 
 // What the database holds, in all tenants. Every process reports the same values, so take the maximum over them.
 
@@ -26,7 +23,7 @@ const gauges = {
   tasks_open: ['Open tasks.', 'priority'],
   tasks_due_soon: ['Open tasks with at most a quarter of their time, and at most a day, left.'],
   tasks_overdue: ['Open tasks that are past their due date.'],
-  tasks_untakeable: ['Open tasks for which the directory has too few people left to decide them.'],
+  tasks_untakeable: ['Open tasks that need attention, since too few people are left to decide them.'],
   database_up: ['1 if this process could read the gauges from the database, and otherwise 0.'],
 } satisfies Record<string, [help: string, label?: string]>;
 
@@ -35,8 +32,6 @@ type Readings = { [Name in keyof typeof gauges]?: number | Record<string, number
 
 interface GaugeDependencies {
   database: Database;
-  people: People;
-  logger: Logger;
   workers: WorkerRegistry;
   /** A worker on the embedded database has no row among the workers. */
   isEmbeddedWorker(): boolean;
@@ -49,8 +44,7 @@ const minSlowMs = 50;
 /** Returns a function that renders a process's counters and the database's gauges as Prometheus text. */
 export function metricsReader(counters: Registry, deps: GaugeDependencies): () => Promise<string> {
   const queues = cachedWhenSlow(deps.database, () => readQueues(deps.database));
-  const countUntakeable = untakeableCounter(deps);
-  const openWork = cachedWhenSlow(deps.database, () => readOpenWork(deps, countUntakeable));
+  const openWork = cachedWhenSlow(deps.database, () => readOpenWork(deps));
   return async () => {
     let readings: Readings = { database_up: 0 };
     try {
@@ -125,18 +119,16 @@ async function readQueues(db: Queryable): Promise<Readings & { workers: number }
 }
 
 /** This reads every open run and task, so it is cached apart from the queues. */
-async function readOpenWork(
-  deps: GaugeDependencies,
-  countUntakeable: () => Promise<number>,
-): Promise<Readings> {
-  const { database, workers } = deps;
+async function readOpenWork({ database, workers }: GaugeDependencies): Promise<Readings> {
   const runs = await database.query<{ key: string; count: number; unserved: number }>(sql`
     select r.status as key, count(*), count(*) filter (where not ${await workers.served(database)}) as unserved
       from batonflow.runs r where r.status in ('running', 'stalled', 'compensating') and ${isUsersRun} group by r.status`);
   const warnedFrom = sql`t.due_date - least(interval '1 day', (t.due_date - t.created_at) / 4)`;
-  const tasks = await database.query<{ key: string; count: number; soon: number; overdue: number }>(sql`
+  const tasks = await database.query<
+    { key: string } & Record<'count' | 'soon' | 'overdue' | 'stuck', number>
+  >(sql`
     select t.priority as key, count(*), count(*) filter (where t.due_date <= batonflow.now()) as overdue,
-           count(*) filter (where t.due_date > batonflow.now() and ${warnedFrom} <= batonflow.now()) as soon
+           count(*) filter (where t.due_date > batonflow.now() and ${warnedFrom} <= batonflow.now()) as soon, count(t.attention) as stuck
       from batonflow.workflow_tasks t where ${isOpenTask} group by t.priority`);
   return {
     runs_open: countsOf(['running', 'stalled', 'compensating'], runs),
@@ -144,14 +136,7 @@ async function readOpenWork(
     tasks_open: countsOf(priorities, tasks),
     tasks_due_soon: tasks.reduce((sum, { soon }) => sum + soon, 0),
     tasks_overdue: tasks.reduce((sum, { overdue }) => sum + overdue, 0),
-    tasks_untakeable: await countUntakeable().catch((err) => {
-      database.fallbacks.warn(
-        'gauges_unread',
-        { err },
-        'The tasks that no one can take could not be counted',
-      );
-      return Number.NaN;
-    }),
+    tasks_untakeable: tasks.reduce((sum, { stuck }) => sum + stuck, 0),
   };
 }
 

@@ -6,14 +6,13 @@ import type { Caller } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { endSpan, startChildSpan } from '../core/tracing.ts';
 import type { AttemptOutcome, Entry } from '../outbox/entry.ts';
-import type { People } from '../people/people.ts';
 import type { Transition } from '../runs/executor/transition.ts';
 import { isInternal } from '../runs/internal-runs.ts';
 import { hasEnded } from '../runs/run.ts';
 import { type DropReason, dropReasons } from '../schedules/schedule.ts';
-import { createReachabilityCheck, unreachableReasons } from '../tasks/reachability.ts';
 import type { TaskChange } from '../tasks/rules/change.ts';
 import type { TaskState } from '../tasks/rules/state.ts';
+import { type Unreachable, unreachableReasons } from '../tasks/storage/reviews.ts';
 
 const [minute, hour, day] = [60, 3600, 86_400];
 const slowMs = 1000;
@@ -62,18 +61,9 @@ export class Monitor {
   });
   readonly #taskTypes: ReadonlySet<string>;
   readonly #logger: Logger;
-  readonly #checkReachability: (changes: readonly TaskChange[]) => void;
   readonly #loggedAt = new Map<string, number>();
 
-  constructor(taskTypes: readonly string[], people: People, logger: Logger) {
-    this.#checkReachability = createReachabilityCheck(
-      people,
-      (task, { reason, problem }) => {
-        this.#count('task_unreachable', { reason });
-        logger.warn({ ...logFieldsOf(task), reason, problem }, 'A task may reach no one who can finish it');
-      },
-      (err) => logger.warn({ err }, 'The directory could not say who can answer a task'),
-    );
+  constructor(taskTypes: readonly string[], logger: Logger) {
     this.#taskTypes = new Set(taskTypes);
     this.#logger = logger;
     for (const [name, [help, ...labelNames]] of Object.entries(counters)) {
@@ -114,7 +104,6 @@ export class Monitor {
   }
 
   tasksChanged(changes: readonly TaskChange[]): void {
-    this.#checkReachability(changes);
     for (const { task, entries } of changes) {
       const labels = this.#labelsOf(task);
       for (const { action, actor } of entries) {
@@ -123,6 +112,11 @@ export class Monitor {
           { action, userId: actor.userId, onBehalfOf: actor.onBehalfOf, ...logFieldsOf(task) },
           'A task was acted on',
         );
+        if (action === 'attention_needed')
+          this.#logger.warn(
+            { ...logFieldsOf(task), roles: task.assignment.roles, cause: task.attention?.cause },
+            'Too few people are left to decide a task. Reassign it',
+          );
         if (action === 'completed')
           this.#taskCompletion.observe(labels, (task.updatedAt - task.createdAt) / 1000);
         if ((action !== 'completed' && action !== 'expired') || task.dueDate === null) continue;
@@ -130,6 +124,11 @@ export class Monitor {
         this.#count('task_sla', { task_type: labels.task_type, result: isMet ? 'met' : 'missed' });
       }
     }
+  }
+
+  foundUnreachable(task: TaskState, { reason, problem }: Unreachable): void {
+    this.#count('task_unreachable', { reason });
+    this.#logger.warn({ ...logFieldsOf(task), reason, problem }, 'A task may reach no one who can finish it');
   }
 
   answerRefused(task: TaskState, { actor }: Caller, issues: readonly FieldIssue[]): void {

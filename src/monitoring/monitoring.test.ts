@@ -92,7 +92,7 @@ test('metrics count runs and tasks with bounded labels, and logs hold no payload
     expect.arrayContaining([
       expect.objectContaining({ taskId: early.taskId, action: 'completed', userId: 'ann' }),
       expect.objectContaining({ taskId: early.taskId, fields: ['approved'] }),
-      expect.objectContaining({ level: 'warn', roles: ['gone'], count: 1 }),
+      expect.objectContaining({ level: 'warn', roles: ['gone'], cause: 'empty_role' }),
     ]),
   );
   if (promtool) {
@@ -156,7 +156,7 @@ pureTest('every slow call is counted, and each operation is logged once in ten s
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
   onTestFinished(() => clock.mockRestore());
   const logged = [];
-  const monitor = new Monitor([], undefined, { warn: ({ operation }) => logged.push([operation, now]) });
+  const monitor = new Monitor([], { warn: ({ operation }) => logged.push([operation, now]) });
   const take = (operation, ms) => monitor.timed(operation, { tenant: 'acme' }, async () => (now += ms));
   for (let call = 0; call < 12; call++) await take('runs.get', 1000);
   await take('tasks.list', 999);

@@ -11,6 +11,7 @@ import { Database } from '../database/database.ts';
 import type { Queryable } from '../database/sql.ts';
 import { type Cover, type PersonKey, readCovers, type StoredCover } from './absences.ts';
 import { type Directory, personSchema } from './directory.ts';
+import { PresentPeople } from './present.ts';
 
 export type KnownPerson = z.output<typeof personSchema>;
 
@@ -29,6 +30,7 @@ const peopleSchema = z.array(personSchema);
  */
 export class People {
   readonly fallbacks: Fallbacks;
+  readonly present = new PresentPeople();
   readonly #calls = new FairSemaphore({ perOwner: maxCallsPerTenant });
   readonly #directory: Directory | undefined;
   readonly #covers: Batcher<PersonKey, StoredCover[]>;

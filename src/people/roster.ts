@@ -3,6 +3,7 @@ import { groupBy } from '../core/collections.ts';
 import type { Queryable } from '../database/sql.ts';
 import { type Absence, readAbsences } from './absences.ts';
 import type { KnownPerson, People } from './people.ts';
+import type { NameList } from './present.ts';
 
 export interface Member {
   person: KnownPerson;
@@ -12,6 +13,8 @@ export interface Member {
 
 /** Leaves most of a tenant's calls of the directory to the people who are waiting for an answer. */
 const callsAtOnce = 4;
+/** Enough for a usual quorum, with some who are excluded from it. */
+const maxPresent = 10;
 
 /** A tenant's people and their absences, each read once. Hold no lock while you use it, and do not keep it for long. */
 export class Roster {
@@ -21,6 +24,7 @@ export class Roster {
   readonly #calls = new Semaphore(callsAtOnce);
   readonly #members = new Map<string, Promise<Member | undefined>>();
   readonly #holders = new Map<string, Promise<Member[]>>();
+  readonly #problems = new Map<string, Promise<string | undefined>>();
 
   constructor(people: People, db: Queryable, tenant: string) {
     this.#people = people;
@@ -59,6 +63,23 @@ export class Roster {
         holders.map((each) => ({ ...each, roles: [...new Set([role, ...each.roles])] })),
       );
     });
+  }
+
+  /** Some of those under this name who can answer, and have no absence ahead. Undefined if the name reaches no one. */
+  async presentUnder(list: NameList, name: string): Promise<string[] | undefined> {
+    const members = list === 'roles' ? await this.holdersOf(name) : [(await this.find(name)) ?? []].flat();
+    const present: string[] = [];
+    for (const { person, absences } of members) {
+      if (person.canAnswer !== false && absences.length === 0) present.push(person.userId);
+      if (present.length === maxPresent) break;
+    }
+    return members.length > 0 ? present : undefined;
+  }
+
+  whyUnknown(list: NameList, name: string): Promise<string | undefined> {
+    return memoize(this.#problems, `${list} ${name}`, () =>
+      this.#calls.runExclusive(() => this.#people.whyUnknown(this.tenant, list, name)),
+    );
   }
 
   async search(text: string, limit: number): Promise<Member[]> {

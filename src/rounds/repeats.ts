@@ -85,7 +85,7 @@ function tells(event: RunEvent, verdict: Verdict): boolean {
   );
 }
 
-/** The parent's lock does not hold its children, so a decision that is still open in one counts as given. */
+/** A decision that is still open counts as given, since a detached child could take it later. */
 async function whyChildrenUnrepeatable(
   db: Queryable,
   tenant: string,

@@ -22,6 +22,9 @@ export interface Intent extends RunKey {
   trace?: string;
   /** The run's key and the values of its attributes. */
   searchText?: string;
+  /** The run's title, or else its workflow's. */
+  title?: string;
+  parentRunId?: string;
   now: number;
 }
 
@@ -32,7 +35,7 @@ export interface Closure {
   reason?: string;
 }
 
-/** It has no `closure` if it ends by itself. That of a child is `amended` if its ancestor was. */
+/** It has no `closure` if it ends by itself. That of a child is `withdrawn` or `amended` if its ancestor was. */
 export interface ClosingRun extends RunKey {
   closure?: Closure;
 }

@@ -93,7 +93,7 @@ async function stop(
     kind: how,
     actor: closure?.actor ?? delivery.actor,
     reason: closure?.reason ?? `Its parent ${parentRunId} no longer needs it.`,
-    cause: closure?.kind === 'amended' ? 'amended' : undefined,
+    cause: closure?.kind === 'amended' || closure?.kind === 'withdrawn' ? closure.kind : undefined,
   };
   const child = { tenant: delivery.tenant, runId };
   try {

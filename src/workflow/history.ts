@@ -130,7 +130,7 @@ interface SignalArrival extends Arrival {
   to: string | null;
 }
 
-/** A cancellation that is not an operator's: the requester's own, or that of a child whose ancestor was amended. */
+/** A cancellation that is not an operator's: the requester's own, or that of a child whose ancestor was withdrawn or amended. */
 export type CancelCause = 'withdrawn' | 'amended';
 
 /** Why a run is ending without a result. `error` is an encoded ErrorRecord. */

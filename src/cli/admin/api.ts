@@ -15,7 +15,7 @@ import { readWork, type WorkCounts } from './work-counts.ts';
 export interface AdminApi
   extends Pick<
     Session,
-    'runs' | 'tasks' | 'requests' | 'outbox' | 'forms' | 'documents' | 'approvalPolicies'
+    'runs' | 'tasks' | 'requests' | 'people' | 'outbox' | 'forms' | 'documents' | 'approvalPolicies'
   > {
   keys: Engine['apiKeys'];
   database: { backUp(to: string): Promise<void>; readWork(): Promise<WorkCounts> };
@@ -25,6 +25,7 @@ const apiNames = [
   'runs',
   'tasks',
   'requests',
+  'people',
   'outbox',
   'forms',
   'documents',

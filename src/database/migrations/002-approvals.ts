@@ -55,7 +55,9 @@ alter table batonflow.workflow_tasks
   add column stage text,
   -- Set for a stage that runs beside others: 'distinct' if no one may decide two of them, and else 'overlapping'.
   add column parallel text,
-  add column is_deciding boolean not null default false;
+  -- Null for a task from before this version, until a worker has looked at its form.
+  add column is_deciding boolean;
+create index tasks_unclassified on batonflow.workflow_tasks (tenant, execution_id) where is_deciding is null;
 
 alter table batonflow.runs add column outcome text collate "C";
 create index runs_by_outcome on batonflow.runs (tenant, outcome, created_at, run_id) where outcome is not null;

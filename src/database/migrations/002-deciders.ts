@@ -31,6 +31,8 @@ create table batonflow.task_reviews (
   tenant text collate "C" not null,
   task_id uuid not null,
   review_id uuid not null,
+  -- The task has new assignees, whose names are to be checked.
+  is_assigned boolean not null default false,
   due_at timestamptz not null,
   primary key (tenant, task_id, review_id)
 );

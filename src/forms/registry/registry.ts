@@ -1,6 +1,5 @@
 import { BatonflowError, type FieldIssue, fieldError } from '../../core/errors.ts';
 import { type Actor, systemActor } from '../../core/identity.ts';
-import type { Logger } from '../../core/logger.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
 import type { Lookups } from '../../lookups/lookups.ts';
@@ -30,7 +29,7 @@ export class FormRegistry {
   readonly lookups: Lookups;
   /** The forms of this process's configuration, by name. Their versions are known once `store` has run. */
   readonly configured = new Map<string, ConfiguredForm>();
-  readonly #warnings: (FieldIssue & { form: string })[] = [];
+  readonly warnings: (FieldIssue & { form: string })[] = [];
   readonly #cache = new VersionCache({
     table: formVersionsTable,
     nameColumn: sql`form_id`,
@@ -58,7 +57,7 @@ export class FormRegistry {
       if (issues.length > 0)
         throw fieldError('invalid_configuration', `The form "${name}" is not valid`, issues);
       registry.configured.set(name, { ...content, version: 0 });
-      for (const warning of await warningsOf(form)) registry.#warnings.push({ form: name, ...warning });
+      for (const warning of await warningsOf(form)) registry.warnings.push({ form: name, ...warning });
     }
     return registry;
   }
@@ -66,11 +65,6 @@ export class FormRegistry {
   private constructor(canEncrypt: boolean, lookups: Lookups) {
     this.lookups = lookups;
     this.canEncrypt = canEncrypt;
-  }
-
-  /** Names the unknown widgets of the configured forms. */
-  logWarnings(logger: Logger): void {
-    for (const { message, ...where } of this.#warnings) logger.warn(where, message);
   }
 
   /** Adds a version for each form whose content is new. A version that was activated at run time stays active. */

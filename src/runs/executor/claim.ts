@@ -13,6 +13,7 @@ export interface RunState extends RunKey, VersionPin {
   deadlineAt?: number | null;
   trace?: string | null;
   searchText?: string;
+  title?: string | null;
   /** Where its history has begun since it last continued as new, and the last step before that. */
   historyStart: number;
   stepOffset: number;
@@ -44,7 +45,7 @@ export function storedRunColumns(maxInputBytes: number = maxBatchedBytes): Sql {
     case when r.position = r.history_start and octet_length(r.input) <= ${maxInputBytes}::float8 then r.input end as input,
     r.parent_run_id as "parentRunId", r.trace, r.deadline_at as "deadlineAt", r.history_start as "historyStart",
     r.step_offset as "stepOffset", r.last_command as "lastCommand", r.input_checked as "inputChecked", r.actor::json,
-    concat_ws(' ', r.key, r.attribute_text) as "searchText", r.round, r.interruptions, batonflow.now()`;
+    concat_ws(' ', r.key, r.attribute_text) as "searchText", r.title, r.round, r.interruptions, batonflow.now()`;
 }
 
 export const isUnclaimed: Sql = sql`(r.claimed_by is null or r.claimed_until <= batonflow.now())`;

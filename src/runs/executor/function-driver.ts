@@ -324,6 +324,8 @@ export class FunctionDriver {
       startedBy: run.startedBy,
       trace: run.trace ?? undefined,
       searchText: run.searchText,
+      title: run.title || run.workflow?.title,
+      parentRunId: run.parentRunId ?? undefined,
       byTenant: scopeOf(run) !== 'system',
       now: progress.at,
     };

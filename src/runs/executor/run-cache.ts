@@ -50,6 +50,7 @@ export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { ac
     deadlineAt: run.deadlineAt,
     trace: run.trace,
     searchText: run.searchText,
+    title: run.title,
     historyStart,
     stepOffset,
     round,

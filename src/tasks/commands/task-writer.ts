@@ -14,6 +14,7 @@ import type { People, Principal } from '../../people/people.ts';
 import { type PreviewDependencies, wouldRead } from '../../runs/executor/preview.ts';
 import { keyOf, type RunKey } from '../../runs/run.ts';
 import { type LockedRun, lockRuns } from '../../runs/storage/commands.ts';
+import { isBeingStopped } from '../../runs/storage/stopping.ts';
 import { keepAttachments } from '../attachments/rows.ts';
 import { HookedCommits } from '../hooks/hooked-commits.ts';
 import type { CountCache } from '../listing/counts.ts';
@@ -294,7 +295,13 @@ export class TaskWriter {
       if (changedRuns.has(keyOf(task)) && (isInRace(locked) || submission.replayed)) return stale;
       // A vote on one stage changes the stages beside it.
       if (task.parallel && changedRuns.has(keyOf(task))) return stale;
-      if (run.closing) throw new BatonflowError('task_closed', 'This task is canceled, as its workflow is.');
+      const isDecision = task.isDeciding && submission.command.action === 'complete';
+      const { parentRunId } = locked;
+      const isStopped =
+        run.closing ||
+        (isDecision && parentRunId !== null && (await isBeingStopped(tx, run, parentRunId, ifLocked)));
+      if (isStopped === undefined) return stale;
+      if (isStopped) throw new BatonflowError('task_closed', 'This task is canceled, as its workflow is.');
       // The run must order the event by the time at which it was found to be in time.
       change.recordedAt = locked.now;
       if (submission.command.action === 'complete') {

@@ -310,3 +310,32 @@ pureTest('statements that end a transaction are told from those that only mentio
   ];
   expect([...ending, ...harmless].filter(controlsTransaction)).toEqual(ending);
 });
+
+serverTest(
+  "a hook that is added later never runs for a tenant's document, unless it is open to tenants",
+  async () => {
+    const app = await startHooked({ taskHooks: {} });
+    await app.engine.asSystem('acme').documents.publish({
+      id: 'ours',
+      version: 1,
+      steps: [
+        { id: 'ask', type: 'task', taskType: 'mapping', onRejection: 'end' },
+        { id: 'end', type: 'complete' },
+      ],
+    });
+    await app.started('ours');
+    const [{ taskId }] = (await app.clerk().list()).items;
+    const hook = { onAnswer: ({ tx, data }) => save(tx, data.item) };
+    await app.restart({ taskHooks: { mapping: hook } });
+    const later = await app.started('ours');
+    expect(await app.runs.get(later)).toMatchObject({
+      status: 'stalled',
+      error: { message: expect.stringContaining('not open to tenants') },
+    });
+    await expect(app.clerk().complete(taskId, yes('closed'))).rejects.toThrow('not open to tenants');
+
+    await app.restart({ taskHooks: { mapping: { ...hook, openToTenants: true } } });
+    await app.clerk().complete(taskId, yes('open'));
+    expect(await app.saved()).toEqual(['open']);
+  },
+);

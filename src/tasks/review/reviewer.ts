@@ -12,9 +12,11 @@ import type { TaskState } from '../rules/state.ts';
 import { taskBytes } from '../storage/columns.ts';
 import { commitChanges, lockTasks } from '../storage/commit.ts';
 import { readTasksByKey } from '../storage/read.ts';
-import { awaitsReview } from '../storage/reviews.ts';
+import { assigns, awaitsReview, type Unreachable } from '../storage/reviews.ts';
 import type { TaskListeners } from '../storage/write.ts';
+import { isOpen } from '../task.ts';
 import { Deciders } from './deciders.ts';
+import { checkNames } from './names.ts';
 import { reviewTask } from './review.ts';
 
 export interface ReviewDependencies extends TaskListeners {
@@ -26,8 +28,16 @@ interface Reviewed {
   reviewIds: string[];
   /** Undefined if there is nothing to write. */
   change?: TaskChange;
+  unreachable?: { task: TaskState; findings: Unreachable[] };
   /** The directory gave no answer. */
   isPostponed?: boolean;
+}
+
+interface DueReview {
+  taskId: string;
+  reviewId: string;
+  isAssigned: boolean;
+  bytes: number | null;
 }
 
 /** With a pass that takes up to five minutes, a change in the directory is followed within fifteen. */
@@ -62,8 +72,8 @@ async function readDue(
   except: string[],
   limit: number,
 ): Promise<DueItem<Reviewed>[]> {
-  const rows = await database.query<{ taskId: string; reviewId: string; bytes: number | null }>(sql`
-    select v.task_id as "taskId", v.review_id as "reviewId",
+  const rows = await database.query<DueReview>(sql`
+    select v.task_id as "taskId", v.review_id as "reviewId", v.is_assigned as "isAssigned",
            (select ${taskBytes} + case when t.eligible_if is null then 0 else octet_length(t.context_data) end
               from batonflow.workflow_tasks t where t.tenant = ${tenant} and t.task_id = v.task_id) as bytes
       from batonflow.task_reviews v
@@ -84,7 +94,12 @@ async function readDue(
       if (!task) return reviewed;
       if (!people.hasDirectory && awaitsReview(task)) return { ...reviewed, isPostponed: true };
       try {
-        return { ...reviewed, change: await planReview(roster, task) };
+        const change = await planReview(roster, task);
+        const after = change?.task ?? task;
+        const isAssigned = own.some((row) => row.isAssigned) || (change && assigns(change));
+        if (!isAssigned || !people.hasDirectory || !isOpen(after)) return { ...reviewed, change };
+        const findings = await checkNames(roster, people.present, after);
+        return { ...reviewed, change, unreachable: { task: after, findings } };
       } catch (error) {
         if (!hasCode(error, 'directory_unavailable')) throw error;
         return { ...reviewed, isPostponed: true };
@@ -119,7 +134,17 @@ async function commit(
     await tx.query(
       sql`update batonflow.task_reviews set due_at = ${nowPlus(retryDelayMs)} where ${postponed}`,
     );
-  if (done && (await tx.query(sql`delete from batonflow.task_reviews where ${done} returning 1`)).length > 0)
+  const removed = done
+    ? await tx.query<{ task_id: string }>(
+        sql`delete from batonflow.task_reviews where ${done} returning task_id`,
+      )
+    : [];
+  tx.afterCommit(() => {
+    for (const { taskId, unreachable } of all)
+      if (unreachable?.findings.length && removed.some((row) => row.task_id === taskId))
+        for (const finding of unreachable.findings) deps.monitor.foundUnreachable(unreachable.task, finding);
+  });
+  if (removed.length > 0)
     await tx.query(sql`
       insert into batonflow.task_sweeps (tenant, due_at) values (${tenant}, ${nowPlus(sweepIntervalMs)})
           on conflict (tenant) do nothing`);

@@ -5,9 +5,10 @@ import { findDueTenants, isNoneOf, type QueuedWork } from '../../database/tenant
 import { Roster } from '../../people/roster.ts';
 import { lookupKeysOf, type Term, termsOf } from '../listing/search.ts';
 import { isOpenTask } from '../rules/access-sql.ts';
+import { taskBytes } from '../storage/columns.ts';
 import { readTasksByKey } from '../storage/read.ts';
 import { awaitsReview, requestReviews } from '../storage/reviews.ts';
-import type { TaskKey } from '../task.ts';
+import type { Assignment, TaskKey } from '../task.ts';
 import {
   maxSmallBytes,
   planReview,
@@ -29,6 +30,15 @@ interface SweptPage {
   outdated: TaskKey[];
   /** Where the next page begins. Null at the end of a pass. */
   position: string | null;
+}
+
+interface SweptTask extends Assignment {
+  taskId: string;
+  position: string;
+  excluded: string[];
+  quorum: number;
+  /** It has no conditions, and has not been claimed, delegated or voted on. Otherwise its lists are not read. */
+  isOrdinary: boolean;
 }
 
 /** Reads a tenant's open tasks a page at a time, and asks for a review of only those that it would change. */
@@ -56,6 +66,9 @@ export function sweeping(deps: ReviewDependencies): QueuedWork<SweptPage | undef
         if (position) return;
         await tx.query(sql`
           delete from batonflow.task_sweeps where tenant = ${tenant}
+             -- A task that is being created may be counting on this row.
+             and not exists (select from batonflow.workflow_tasks t
+                              where t.tenant = ${tenant} and t.updated_at > ${nowPlus(-sweepIntervalMs)})
              and not (exists (select from batonflow.workflow_tasks t where t.tenant = ${tenant} and ${isOpenTask})
                       and (${people.hasDirectory} or exists (
                         select from batonflow.absences where tenant = ${tenant} and ends_at > batonflow.now())))`);
@@ -76,17 +89,29 @@ async function sweepPage(
     update batonflow.task_sweeps set due_at = ${nowPlus(leaseMs)}, position = coalesce(position, '')
      where tenant = ${tenant} and due_at <= batonflow.now() returning position`);
   if (!taken) return undefined;
-  const rows = await db.query<{ taskId: string; position: string }>(sql`
-    select t.task_id as "taskId", json_build_array(t.priority_rank, t.created_at, t.task_id)::text as position
+  const rows = await db.query<SweptTask>(sql`
+    select t.task_id as "taskId", json_build_array(t.priority_rank, t.created_at, t.task_id)::text as position,
+           to_json(n.roles) as roles, to_json(n.users) as users, to_json(n.excluded) as excluded, t.quorum,
+           n.roles is not null as "isOrdinary"
       from batonflow.workflow_tasks t
+      left join lateral (
+        select t.assigned_roles as roles, t.assigned_users as users, t.excluded_users as excluded
+         where t.status = 'pending' and t.eligible_if is null and t.routing is null and t.attention is null
+           and cardinality(t.delegates) + cardinality(t.voters) = 0 and ${taskBytes} <= ${maxSmallBytes}) n on true
      where t.tenant = (select ${tenant}::text) ${db.onShard('t', [{ tenant }])} and ${isOpenTask} ${after(taken.position)}
      order by t.priority_rank, t.created_at, t.task_id limit ${pageSize}`);
-  const keys = rows.map(({ taskId }) => ({ tenant, taskId, withContext: false }));
-  const tasks = keys.length > 0 ? await readTasksByKey(db, keys, maxSmallBytes) : [];
   const roster = new Roster(people, db, tenant);
-  const outdated: TaskKey[] = [];
   const stopAt = performance.now() + maxPageMs;
-  for (const [index, { taskId, position }] of rows.entries()) {
+  const doubtful: SweptTask[] = [];
+  let last: SweptTask | undefined;
+  for (last of rows) {
+    if (!(await hasEnoughPresent(roster, last))) doubtful.push(last);
+    if (performance.now() > stopAt) break;
+  }
+  const keys = doubtful.map(({ taskId }) => ({ tenant, taskId, withContext: false }));
+  const tasks = keys.length > 0 ? await readTasksByKey(db, keys, maxSmallBytes) : [];
+  const outdated: TaskKey[] = [];
+  for (const [index, { taskId, position }] of doubtful.entries()) {
     const task = tasks[index];
     try {
       const isUnknowable = task && !people.hasDirectory && awaitsReview(task);
@@ -95,9 +120,28 @@ async function sweepPage(
       // `People` has reported it, and the next pass tries again.
       if (!hasCode(error, 'directory_unavailable')) throw error;
     }
-    if (index === pageSize - 1 || performance.now() > stopAt) return { outdated, position };
+    if (performance.now() > stopAt) return { outdated, position };
   }
-  return { outdated, position: null };
+  const isAtEnd = rows.length < pageSize && last === rows.at(-1);
+  return { outdated, position: last && !isAtEnd ? last.position : null };
+}
+
+/** True only if a review would change nothing, so that the task need not be read. */
+async function hasEnoughPresent(roster: Roster, task: SweptTask): Promise<boolean> {
+  if (!task.isOrdinary) return false;
+  if (!roster.hasDirectory && task.roles.length > 0) return true;
+  const able = new Set<string>();
+  try {
+    for (const list of ['users', 'roles'] as const)
+      for (const name of task[list]) {
+        for (const userId of (await roster.presentUnder(list, name)) ?? [])
+          if (!task.excluded.includes(userId)) able.add(userId);
+        if (able.size >= task.quorum) return true;
+      }
+  } catch (error) {
+    if (!hasCode(error, 'directory_unavailable')) throw error;
+  }
+  return false;
 }
 
 function after(position: string): Sql {

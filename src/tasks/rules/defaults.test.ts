@@ -113,7 +113,7 @@ test('a task that reaches no one is logged and counted, and such a definition is
     .toEqual([
       'No one has the role "finance". Did you mean "Finance"?',
       'There is no one with the id "anne".',
-      expect.stringContaining('It needs 3 more to answer, and 2 can.'),
+      expect.stringContaining('It needs 3 more to approve, and 2 can.'),
     ]);
   for (const reason of ['unknown_role', 'unknown_user', 'too_few_people'])
     expect(await app.engine.metrics()).toContain(`batonflow_task_unreachable_total{reason="${reason}"} 1`);

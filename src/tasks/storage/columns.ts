@@ -17,7 +17,7 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
   t.claimed_at as "claimedAt", t.claimed_by as "claimedBy", t.claimed_for as "claimedFor",
   t.completed_at as "completedAt", t.completed_by as "completedBy", t.completed_for as "completedFor",
   t.canceled_by as "canceledBy", t.form_type as "formType", t.form_id as "formId", t.form_version as "formVersion",
-  t.approval_id as "approvalId", t.stage, t.parallel, t.is_deciding as "isDeciding",
+  t.approval_id as "approvalId", t.stage, t.parallel, t.is_deciding is true as "isDeciding",
   coalesce(t.eligible_if, '[]')::json as "eligibleIf", to_json(t.ineligible_users) as ineligible,
   to_json(t.handed_on_by) as "handedOnBy", coalesce(t.routing, '{}')::json as routing, t.attention::json,
   t.shared_key as "sharedKey", t.shared_by as "sharedBy", t.waiters,

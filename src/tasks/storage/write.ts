@@ -24,7 +24,7 @@ import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
 import { changingColumns, fixedColumns } from './columns.ts';
 import { readTasks } from './read.ts';
-import { awaitsReview, callsForReview, insertReviews } from './reviews.ts';
+import { awaitsReview, callsForReview, insertReviews, reviewRequestOf, type Unreachable } from './reviews.ts';
 
 // Tasks, their history and their notifications are written in one statement, however many there are.
 
@@ -40,6 +40,7 @@ export interface TaskStream {
 /** Feeds metrics and logs. */
 export interface TaskObserver {
   tasksChanged(changes: readonly TaskChange[]): void;
+  foundUnreachable(task: TaskState, finding: Unreachable): void;
   answerRefused(task: TaskState, caller: Caller, issues: readonly FieldIssue[]): void;
 }
 
@@ -86,11 +87,10 @@ export async function writeChanges(
   const writes = Array.from(groupBy(changes, ({ task }) => task.taskId).values(), merge);
   const created = writes.filter(({ origin }) => origin);
   const changed = writes.filter(({ origin }) => !origin);
-  const toReview = changes
-    .filter((change) => callsForReview(change, people.hasDirectory))
-    .map(({ task }) => task);
+  const toReview = changes.filter((change) => callsForReview(change, people.hasDirectory));
+  const requests = toReview.map((change) => reviewRequestOf(change, people.present));
   // They ride along with either statement.
-  const reviews = toReview.length > 0 && insertReviews(toReview);
+  const reviews = requests.length > 0 && insertReviews(tx, requests);
   if (created.length > 0) await writeWithHistory(tx, created, insertTasks(tx, created), reviews);
   if (
     changed.length > 0 &&
@@ -98,7 +98,7 @@ export async function writeChanges(
   )
     throw new Error('A task changed while its run was locked.');
   // The others are left to the next poll, which reviews many at once.
-  if (toReview.some(awaitsReview)) tx.afterCommit(() => wakeups.announce('reviews-due'));
+  if (toReview.some(({ task }) => awaitsReview(task))) tx.afterCommit(() => wakeups.announce('reviews-due'));
   await stream.recordTasks(tx, changes);
   observeCommit(tx, monitor, changes);
 }

@@ -15,7 +15,8 @@ import type { Program } from '../../../workflow/program.ts';
 import type { RecordedRun } from './source.ts';
 
 /** The code that is about to be deployed, validated as an engine would, but with no database. */
-export interface Build extends Pick<Composition, 'taskDefinitions' | 'approvalPolicies'> {
+export interface Build
+  extends Pick<Composition, 'taskDefinitions' | 'approvalPolicies' | 'forms' | 'inputForms'> {
   vault: Vault;
   /** The oldest version first. */
   workflows: Workflow[];
@@ -62,6 +63,8 @@ export async function composeBuild(settings: Settings): Promise<Build> {
     workflows: programs.map(({ workflow }) => workflow).sort((a, b) => a.version - b.version),
     taskDefinitions,
     approvalPolicies: composition.approvalPolicies,
+    forms: composition.forms,
+    inputForms: composition.inputForms,
     targets: new Set([
       ...operations.deliverable.flatMap(idsOf),
       ...Object.keys(settings.events).map(sinkTarget),

@@ -31,9 +31,10 @@ export interface CheckNotice {
     | 'policy_mistake'
     | 'rejection_ignored'
     | 'requester_may_decide'
-    | 'schema_mistake';
+    | 'schema_mistake'
+    | 'widget_unknown';
   message: string;
-  /** It names a workflow, a form or a configured approval policy, which has no version yet. */
+  /** It names a workflow, a form or an approval policy. A configured form or policy has no version yet. */
   workflow?: string;
   form?: string;
   policy?: string;
@@ -77,6 +78,8 @@ export async function findNotices(
   for (const [name, { policy }] of build.approvalPolicies.configured)
     for (const { path, message } of warningsOfPolicy(policy, [], Date.now()))
       add({ policy: name }, { code: 'policy_mistake', message: `${formatPath(path)} ${message}` });
+  for (const { path, message, ...subject } of [...build.forms.warnings, ...build.inputForms.warnings])
+    add(subject, { code: 'widget_unknown', message: `${path}: ${message}` });
   if (!database) return notices;
 
   const systemWorkflows = new Map<string, WorkflowAccess>(newest);

@@ -66,7 +66,7 @@ function describeNotice({ code, workflow, form, policy, version, tenant, message
   if (policy !== undefined) return [`notice ${code}: approval policy "${policy}"`, `  ${message}`];
   const name = form === undefined ? `"${workflow}"` : `form "${form}"`;
   return [
-    `notice ${code}: ${name} v${version}${tenant === undefined ? '' : `, tenant "${tenant}"`}`,
+    `notice ${code}: ${name}${version === undefined ? '' : ` v${version}`}${tenant === undefined ? '' : `, tenant "${tenant}"`}`,
     `  ${message}`,
   ];
 }

@@ -1,0 +1,46 @@
+import { randomBytes } from 'node:crypto';
+import { defineWorkflow } from 'batonflow';
+import { expect } from 'vitest';
+import { test } from '../../test/support/app.ts';
+import { approvalForm, no, startInbox, yes } from '../../test/support/inbox.ts';
+
+const approval = { taskType: 'approval', assignTo: { roles: ['manager'] } };
+const both = defineWorkflow({
+  id: 'both',
+  version: 1,
+  run: ({ actions }) => Promise.all([actions.askPerson(approval), actions.askPerson(approval)]),
+});
+
+test('the tasks of version 0.1.0 give their runs an outcome, and let them be withdrawn', async () => {
+  const encryption = { keys: [{ id: 'k', key: randomBytes(32).toString('base64') }] };
+  const app = await startInbox({ workflows: [both], encryption });
+  const inline = (jsonSchema) => app.ask({ taskType: undefined, form: { jsonSchema } });
+  const [rejected, later, split] = [await app.ask(), await app.ask(), await app.ask({}, 'both')];
+  const [open, plain] = [await inline(approvalForm.jsonSchema), await inline({ type: 'object' })];
+  const ann = app.tasksOf('ann', 'manager');
+  await app.advance(1000);
+  for (const [{ taskId }, data] of [
+    [rejected, no],
+    [plain, {}],
+    [split, yes],
+  ])
+    await ann.complete(taskId, data);
+  await ann.complete((await ann.list({ runId: split.runId })).items[0].taskId, no);
+  await app.idle();
+
+  await app.restart({}, { start: false });
+  // As the migration leaves them.
+  await app.sql('update batonflow.workflow_tasks set is_deciding = null');
+  await app.sql('update batonflow.runs set outcome = null');
+  await app.engine.start();
+  await expect
+    .poll(() => app.sql('select from batonflow.workflow_tasks where is_deciding is null'))
+    .toEqual([]);
+  await app.runs.withdraw(open.runId);
+  await app.tasksOf('ann', 'manager').complete(later.taskId, yes);
+  await app.idle();
+  const runs = await Promise.all(
+    [rejected, later, split, open, plain].map(({ runId }) => app.runs.get(runId)),
+  );
+  expect(runs.map(({ outcome }) => outcome)).toEqual(['rejected', 'approved', 'rejected', 'withdrawn', null]);
+});

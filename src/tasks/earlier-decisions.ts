@@ -1,0 +1,79 @@
+import { groupBy } from '../core/collections.ts';
+import type { Database } from '../database/database.ts';
+import { type Queryable, rowsOf, sql } from '../database/sql.ts';
+import { decisionOf } from '../forms/decision.ts';
+import type { FormVersion } from '../forms/registry/definition.ts';
+import type { FormRegistry } from '../forms/registry/registry.ts';
+import type { RunOutcome } from '../runs/outcome.ts';
+import { type RunKey, runKeyFields } from '../runs/run.ts';
+import { lockRuns, touchRuns } from '../runs/storage/commands.ts';
+
+// Version 0.1.0 did not record which tasks are deciding. The migration cannot tell, since a form may be encrypted, so
+// workers look at those tasks afterwards and give their runs an outcome.
+
+const pageSize = 200;
+
+type EarlierTask = RunKey & FormVersion & { taskId: string };
+
+interface Decision extends RunKey {
+  /** Null while it is open, or if its workflow went on without it. */
+  outcome: RunOutcome | null;
+  createdAt: number;
+  endedAt: number;
+}
+
+/** Does one page, and returns true if more may be left. */
+export async function classifyEarlierTasks(database: Database, forms: FormRegistry): Promise<boolean> {
+  const page = await database.query<EarlierTask>(sql`
+    select tenant, execution_id as "runId", task_id as "taskId", form_type as "formType", form_id as "formId",
+           form_version as "formVersion"
+      from batonflow.workflow_tasks where is_deciding is null order by tenant, execution_id limit ${pageSize}`);
+  for (const [tenant, tasks] of groupBy(page, (task) => task.tenant)) {
+    const db = database.forTenant(tenant);
+    const deciding: string[] = [];
+    for (const task of tasks) if (decisionOf(await forms.load(db, task))) deciding.push(task.taskId);
+    const runs = [...new Set(tasks.map(({ runId }) => runId))].map((runId) => ({ tenant, runId }));
+    await db.batchTransaction(async (tx) => {
+      await lockRuns(tx, runs, 'wait');
+      // The new revisions have an answer or a transition that is under way planned again.
+      await tx.query(sql`
+        update batonflow.workflow_tasks set is_deciding = task_id = any(${deciding}::uuid[]), revision = revision + 1
+         where tenant = ${tenant} and task_id = any(${tasks.map(({ taskId }) => taskId)}::uuid[])
+           and (is_deciding is null) is true`);
+      await touchRuns(tx, runs);
+      await setOutcomes(tx, tenant, runs);
+    });
+  }
+  return page.length === pageSize;
+}
+
+/** Leaves alone the runs that have tasks still to be looked at, and those that have asked for a decision since. */
+async function setOutcomes(tx: Queryable, tenant: string, runs: readonly RunKey[]): Promise<void> {
+  const runIds = runs.map(({ runId }) => runId);
+  const decisions = await tx.query<Decision>(sql`
+    select t.tenant, t.execution_id as "runId", t.created_at as "createdAt", t.updated_at as "endedAt",
+           coalesce(t.outcome, case when t.status = 'expired' or t.canceled_by is not null then t.status end) as outcome
+      from batonflow.workflow_tasks t
+     where t.tenant = ${tenant} and t.execution_id = any(${runIds}::uuid[]) and t.is_deciding
+       and not exists (select from batonflow.workflow_tasks u
+                        where u.tenant = ${tenant} and u.execution_id = t.execution_id and u.is_deciding is null offset 0)
+       and not exists (select from batonflow.approvals a where a.tenant = ${tenant} and a.run_id = t.execution_id offset 0)
+     order by t.created_at, t.task_id`);
+  const outcomes = [...groupBy(decisions, ({ runId }) => runId).values()].flatMap(
+    (own) => decisiveOf(own) ?? [],
+  );
+  if (outcomes.length === 0) return;
+  await tx.query(sql`
+    update batonflow.runs r set outcome = n.outcome
+      from ${rowsOf<Decision>('n', outcomes, { ...runKeyFields, outcome: ['text', ({ outcome }) => outcome] })}
+     where r.tenant = n.tenant and r.run_id = n.run_id and r.outcome is null ${tx.onShard('r', runs)}`);
+}
+
+/** Of the tasks that were open together with the last, a yes does not hide a no. */
+function decisiveOf(decisions: readonly Decision[]): Decision | undefined {
+  const last = decisions.at(-1) as Decision;
+  const together = decisions.filter(
+    (each) => each.outcome !== null && (each === last || each.endedAt > last.createdAt),
+  );
+  return together.find(({ outcome }) => outcome !== 'approved') ?? together[0];
+}
