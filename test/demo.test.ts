@@ -60,21 +60,21 @@ test('the demo opens on work in progress, takes a purchase there and back, and o
   await expectAccessible(erin);
   await press(erin, /^Erin/);
   const ann = await openAs(dev, 'Ann', options);
-  await see(panel(ann, 'Inbox'), 'Expenses: Dinner with a client');
+  await see(panel(ann, 'Inbox'), 'Expenses: Dinner with a client, €186.70');
 
   await press(erin, 'Menu');
   await follow(erin, 'New request');
   await erin.getByRole('radio', { name: 'Purchase request' }).check();
   await erin.getByLabel('What do you need?').fill(`Keyboard ${'W'.repeat(80)}`);
-  await erin.getByLabel('Amount in euros').pressSequentially('119.99');
+  await erin.getByLabel('Amount').pressSequentially('119.99');
   await erin.getByRole('button', { name: 'Send request' }).dblclick();
-  await see(details(erin), 'Waiting for a manager');
+  await see(details(erin), 'With Ann Okafor');
   await see(erin.getByRole('button', { name: 'Switch to Ann Okafor' }));
   await expectNoOverflow(erin);
 
   await follow(ann, /Approve Keyboard.*€119\.99/);
   const taskUrl = ann.url();
-  await ann.getByLabel('Comments', { exact: true }).fill('Typed before the crash');
+  await ann.getByLabel('Reason').fill('Typed before the crash');
   await dev.kill();
   await see(ann, 'Reconnecting');
   await press(details(ann), 'Approve');
