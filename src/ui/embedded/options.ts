@@ -2,7 +2,8 @@
 
 type OneOrMany<Value> = Value | readonly Value[];
 
-export type View = 'actionable' | 'mine' | 'available' | 'covering' | 'requested' | 'done' | 'all';
+export type View =
+  'actionable' | 'mine' | 'available' | 'covering' | 'delegated' | 'requested' | 'done' | 'all';
 
 export interface Filter {
   priority?: OneOrMany<'urgent' | 'high' | 'medium' | 'low'>;

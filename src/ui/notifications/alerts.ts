@@ -23,13 +23,20 @@ export function useAlerts(): (unread: readonly Notification[]) => void {
     );
     const shown = urgent ?? fresh[0];
     if (isFirst || !shown) return;
-    const text = t('{kind}: {title}', { kind: notificationKindNames(t)[shown.kind], title: shown.title });
+    const text = t('{kind}: {title}', { kind: headlineOf(t, shown), title: shown.title });
     toast({
       text: fresh.length === 1 ? text : t('{first} (and more)', { first: text }),
       tone: urgent && 'warning',
       action: { label: t('Show'), run: () => open(shown) },
     });
   };
+}
+
+function headlineOf(t: Translator, notification: Notification): string {
+  const outcome = notification.runId !== undefined && notification.kind === 'outcome' && notification.outcome;
+  if (outcome === 'approved') return t('Approved');
+  if (outcome === 'rejected') return t('Rejected');
+  return notificationKindNames(t)[notification.kind];
 }
 
 /** Returns a function that opens what a notification is about. */

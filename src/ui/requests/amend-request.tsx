@@ -107,9 +107,7 @@ function AmendForm({ request, opened }: AmendProps): ReactNode {
   return (
     <>
       <Notice tone="accent">
-        {t(
-          'When you send your changes, the approvals start again. Those who have already approved will be asked once more.',
-        )}
+        {t('When you send your changes, the approvals start again. Those given so far will no longer count.')}
       </Notice>
       <DraftForm
         opened={opened}

@@ -108,7 +108,7 @@ export function DraftForm({ opened, draft, runId, notices, ...props }: DraftForm
           </>
         }
         aside={
-          <Group gap="xs">
+          <Group gap="xs" justify="end">
             {/* Screen readers announce only failures, not each save. */}
             <Text span size="xs" c="dimmed">
               {!hasFailed && statusTexts[draft.status]}

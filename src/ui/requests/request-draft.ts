@@ -129,13 +129,17 @@ export class RequestDraft extends Store<number> {
    * Calls `send` with the idempotency key, and returns undefined if that `wasSent` before. No save runs meanwhile, since
    * one that came late would bring the draft back.
    */
-  async sendWith<Result>(send: (idempotencyKey: string) => Promise<Result>): Promise<Result | undefined> {
+  async sendWith<Result extends { duplicate: boolean }>(
+    send: (idempotencyKey: string) => Promise<Result>,
+  ): Promise<Result | undefined> {
     this.#isPaused = true;
     this.#keepInTab();
     this.storage.idempotencyKey.write(this.#stamp.key);
     try {
       await Promise.race([this.#inFlight, new Promise((resume) => setTimeout(resume, 3 * delayMs))]);
       const result = await send(this.#stamp.key);
+      // If this fails, a draft stays that cannot be sent again.
+      if (result.duplicate) await this.#discardSent().catch(() => {});
       this.#forget();
       return result;
     } catch (error) {
@@ -188,6 +192,14 @@ export class RequestDraft extends Store<number> {
     }
   }
 
+  /** After a send that only seemed to fail, the draft may have been saved anew. */
+  async #discardSent(): Promise<void> {
+    const { intake, opened, runId } = this.#options;
+    const { draft } = await intake.get(opened.workflow, { runId });
+    if (draft && unpack(draft.data).key === this.#stamp.key)
+      await intake.discardDraft(opened.workflow, { runId });
+  }
+
   #restart(saved: Saved): void {
     for (const upload of this.uploads.running) upload.cancel();
     this.uploads.failed = [];
@@ -237,11 +249,10 @@ export class RequestDraft extends Store<number> {
     const [data, stamp] = [this.data, this.#stamp];
     const packed = pack(data, stamp);
     try {
-      const outlivesPage = document.hidden || !document.hasFocus();
       const saved = await intake.saveDraft(opened.workflow, packed, {
         runId,
         revision: this.#revision,
-        outlivesPage,
+        outlivesPage: true,
       });
       [this.#revision, this.#failures, this.status] = [saved.revision, 0, 'saved'];
       if (data === this.data && stamp === this.#stamp && !this.#isPaused) {

@@ -248,3 +248,25 @@ test('a requester who is too late is told who was first, and keeps what they typ
   await page.getByLabel('Search requests').fill(' OSLO ');
   await expect.poll(listed).toEqual([expect.stringMatching(/Oslo\s+Approved/)]);
 });
+
+test('a draft that two windows change is not overwritten, and leaves nothing behind when a response is lost', async () => {
+  const site = await startSite(expenseSite);
+  const { intake, requests } = site.sessionOf('rita');
+  const page = await site.visit('rita', '#/requests/new?kind=expense', { expectedErrors: /409|ERR_FAILED/ });
+  const trip = page.getByLabel('Trip');
+  await see(trip);
+  await intake.saveDraft('expense', { trip: 'Porto', lines: [{ amount: 7 }] });
+  await trip.fill('Lisbon');
+  await press(page, 'Use the other version');
+  await expect.poll(() => trip.inputValue()).toBe('Porto');
+
+  await page.route('**/v1/runs', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await press(page, 'Send request');
+  await see(page, 'The server cannot be reached');
+  await press(page, 'Keep this version');
+  await see(page, 'Draft saved');
+  await press(page, 'Send request');
+  await see(stage(page, 'Manager'));
+  expect((await requests.list()).items).toMatchObject([{ title: 'Porto' }]);
+  expect((await intake.drafts()).items).toEqual([]);
+});

@@ -51,7 +51,7 @@ function lookOf(t: Translator, stage: RequestStage): StatusLabel & { icon: Lucid
 
 function Stage({ stage }: { stage: RequestStage }): ReactNode {
   const localizer = useLocalizer();
-  const { t } = localizer;
+  const { t, format } = localizer;
   const { may } = useSession();
   const { name, status, taskId, quorum, votes, parallel, startedAt } = stage;
   const { icon: Icon, ...look } = lookOf(t, stage);
@@ -59,6 +59,7 @@ function Stage({ stage }: { stage: RequestStage }): ReactNode {
   const people = stage.with && describeHolders(localizer, stage.with);
   const approvals = votes.filter(({ outcome }) => outcome === 'approved').length;
   const notes = [
+    isOpen && startedAt && t('Since {time}', { time: format.instant(startedAt) }),
     isOpen && quorum > 1 && t('{approvals} of {quorum} approvals', { approvals, quorum }),
     status === 'upcoming' && quorum > 1 && t('Needs {quorum} approvals', { quorum }),
     parallel && (isOpen || status === 'upcoming') && t('At the same time as the stage before'),
@@ -81,12 +82,7 @@ function Stage({ stage }: { stage: RequestStage }): ReactNode {
         </Group>
         {people && <div>{isOpen ? t('With {people}', { people }) : t('Goes to {people}', { people })}</div>}
         {stage.needsAttention && <div>{t('Waiting for an administrator')}</div>}
-        {((isOpen && startedAt) || notes.length > 0) && (
-          <Group gap="0 12px" className={classes.note}>
-            {notes.length > 0 && <span>{notes.join(' · ')}</span>}
-            {isOpen && startedAt && <RelativeTime at={startedAt} />}
-          </Group>
-        )}
+        {notes.length > 0 && <div className={classes.note}>{notes.join(' · ')}</div>}
         {votes.map((vote) => (
           <Vote key={`${vote.userId} ${vote.onBehalfOf}`} vote={vote} />
         ))}

@@ -69,7 +69,7 @@ export function Shell(): ReactNode {
           {session.may('tasks:work', 'tasks:admin', 'runs:start') && (
             <Group gap={0} wrap="nowrap" ms="auto">
               <NotificationsButton />
-              {session.may('tasks:work', 'tasks:admin') && <SettingsButton />}
+              <SettingsButton />
             </Group>
           )}
         </div>

@@ -37,6 +37,7 @@ export function CompactInbox(props: InboxOptions & { onOpen: OnOpen }): ReactNod
     mine: t('Mine'),
     available: t('Available'),
     covering: t('Covering'),
+    delegated: t('Delegated'),
     requested: t('Requested by me'),
     done: t('Done'),
     all: t('All'),

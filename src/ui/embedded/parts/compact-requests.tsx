@@ -6,7 +6,7 @@ import { useI18n } from '../../i18n/i18n.tsx';
 import { ConnectionNotice } from '../../live/live-updates.tsx';
 import { LinksContext, type RequestPlace, useLinks } from '../../navigation/links.tsx';
 import { type ListFilter, RequestControls, RequestList } from '../../requests/request-list.tsx';
-import { NotificationsButton } from '../../settings/header-buttons.tsx';
+import { NotificationsButton, SettingsButton } from '../../settings/header-buttons.tsx';
 import type { RequestsOptions } from '../options.ts';
 import classes from './parts.module.css';
 
@@ -24,6 +24,7 @@ export function CompactRequests(props: RequestsOptions & { onOpen(place: Request
             <NewButton label={t('New request')} onClick={() => onOpen({ workflow })} />
             <span className={classes.spacer} />
             <NotificationsButton />
+            <SettingsButton />
           </div>
         </div>
         <ConnectionNotice />
