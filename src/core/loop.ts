@@ -8,6 +8,16 @@ export interface PassWatch {
   end(): void;
 }
 
+/** Is shown each new loop. It may return a function that gives the time between that loop's polls. */
+type Pacer = (loop: Loop, intervalMs: number) => (() => number) | undefined;
+
+let pacer: Pacer | undefined;
+
+/** For tests. It affects every loop that the process creates until it is replaced. */
+export function setPacer(replacement: Pacer | undefined): void {
+  pacer = replacement;
+}
+
 /**
  * A polling loop. It runs `pass` every `intervalMs`, sooner when woken, and never twice at once.
  * A wake during a pass causes another, so none is lost.
@@ -15,6 +25,7 @@ export interface PassWatch {
 export class Loop {
   readonly #pass: () => Promise<void>;
   readonly #intervalMs: number;
+  readonly #pacedMs: (() => number) | undefined;
   readonly #onError: (error: unknown) => void;
   readonly #watch: PassWatch;
   /** A pass must not see the async context of whoever woke it. */
@@ -32,6 +43,7 @@ export class Loop {
   ) {
     this.#pass = pass;
     this.#intervalMs = intervalMs;
+    this.#pacedMs = pacer?.(this, intervalMs);
     this.#onError = onError;
     this.#watch = watch;
   }
@@ -71,7 +83,7 @@ export class Loop {
 
   async #run(): Promise<void> {
     await new Promise((resolve) => setImmediate(resolve));
-    this.#nextPassAt = performance.now() + this.#intervalMs;
+    this.#nextPassAt = performance.now() + (this.#pacedMs?.() ?? this.#intervalMs);
     this.#watch.begin();
     try {
       if (this.#active) await this.#pass();
