@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
 
 const source = (path: string): string => fileURLToPath(new URL(`src/${path}`, import.meta.url));
+const shortLived = fileURLToPath(new URL('test/support/short-lived.cjs', import.meta.url));
 
 // A server elsewhere, or a cluster, takes many times as long over each statement.
 const patience = process.env.TEST_DATABASE_URL ? 5 : 1;
@@ -30,7 +31,13 @@ const allProjects: TestProjectInlineConfiguration[] = [
   sourceProject('postgres', 'postgres'),
   {
     extends: true,
-    test: { name: 'end-to-end', include: ['test/*.test.ts'], testTimeout: 180_000 * patience },
+    test: {
+      name: 'end-to-end',
+      include: ['test/*.test.ts'],
+      testTimeout: 180_000 * patience,
+      // For each file's own process, and for those that it starts.
+      env: { NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require "${shortLived}"` },
+    },
   },
   {
     extends: true,

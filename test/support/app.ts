@@ -1,5 +1,8 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { createEngine } from 'batonflow';
 import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
+import { pollMs, restingPolls } from './polls.ts';
 import { reusedStorage } from './reused-storage.ts';
 import { emptyDatabase, emptyDataDir } from './storage.ts';
 
@@ -38,10 +41,24 @@ export async function startApp(options = {}, { start = true, triggers = false, o
   const logs = [];
   // Kept apart, since they tell of the machine and not of the code.
   const slowWarnings = [];
-  const logAt = (level) => (fields, message) =>
-    (message === 'An operation was slow' ? slowWarnings : logs).push({ level, message, ...fields });
+  const polls = restingPolls();
+  const logAt = (level) => (fields, message) => {
+    const isSlow = message === 'An operation was slow';
+    (isSlow ? slowWarnings : logs).push({ level, message, ...fields });
+    if (!isSlow && (level === 'warn' || level === 'error')) polls.afterFailure();
+  };
   const logger = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') };
   let now = startTime;
+
+  async function open(changes = {}, { start = true } = {}) {
+    const settings = { logger, ...options, ...changes };
+    const create = () => storage.open({ pollInterval: pollMs, ...settings });
+    // A test that names its interval gets exactly that.
+    const engine = await ('pollInterval' in settings ? create() : polls.pace(create));
+    onTestFinished(() => engine.close({ grace: 0 }));
+    if (start) await engine.start();
+    return engine;
+  }
 
   const app = {
     database: storage.database,
@@ -51,22 +68,25 @@ export async function startApp(options = {}, { start = true, triggers = false, o
     /** The database's time. */
     now: () => now,
     /** Another engine on the same database. */
-    async open(changes = {}, { start = true } = {}) {
-      const engine = await storage.open({ logger, pollInterval: 20, ...options, ...changes });
-      onTestFinished(() => engine.close({ grace: 0 }));
-      if (start) await engine.start();
-      return engine;
+    open(changes, mode) {
+      polls.stopResting();
+      return open(changes, mode);
     },
     /** Closes the engine and opens a new one, as a deploy does. */
     async restart(changes, mode) {
       await app.engine.close({ grace: 0 });
-      app.engine = await app.open(changes, mode);
+      app.engine = await open(changes, mode);
     },
     as: (userId, roles = [], more = {}) => app.engine.as({ tenant: 'acme', userId, roles, ...more }),
     get runs() {
       return app.as('erin').runs;
     },
-    sql: (text, values) => app.engine.transaction(async (tx) => (await tx.query(text, values)).rows),
+    async sql(text, values) {
+      const { command, rows } = await app.engine.transaction((tx) => tx.query(text, values));
+      // No one tells the engine of what a test writes, or of the clock.
+      if (command !== 'SELECT') polls.pollSoon();
+      return rows;
+    },
     async count(table) {
       return (await app.sql(`select count(*)::int from batonflow.${table}`))[0].count;
     },
@@ -103,7 +123,18 @@ export async function startApp(options = {}, { start = true, triggers = false, o
         select tenant, 'sweep' from batonflow.task_sweeps where ${reviews} and (due_at <= batonflow.now() or position is not null)
         union all
         select tenant, entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()) work`;
-      await expect.poll(() => app.sql(work), { interval: 3 }).toEqual([]);
+      // A failed assertion costs more than a look, so one is made only now and then.
+      const lookForAWhile = async () => {
+        let before;
+        for (let pauseMs = 3; ; pauseMs++) {
+          const found = await app.sql(work);
+          if (found.length === 0 || pauseMs > 2 * pollMs) return found;
+          if (pauseMs > 5 && isDeepStrictEqual(found, before)) polls.pollSoon();
+          before = found;
+          await delay(pauseMs);
+        }
+      };
+      await expect.poll(lookForAWhile).toEqual([]);
     },
     /** How many outbox entries there are, and how many runs have something to do, in one snapshot. */
     async backlog() {
@@ -127,7 +158,7 @@ export async function startApp(options = {}, { start = true, triggers = false, o
       return (await app.runs.history(runId)).items.map(({ type }) => type);
     },
   };
-  app.engine = await app.open({}, { start: false });
+  app.engine = await open({}, { start: false });
   await app.advance(0);
   if (start) await app.engine.start();
   return app;

@@ -1,13 +1,13 @@
 import { cpSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { createEngine } from 'batonflow';
+import pg from 'pg';
 import { inject, onTestFinished } from 'vitest';
 import { Database } from '../../src/database/database.ts';
 import { adapterOver } from '../../src/database/embedded/adapter.ts';
 import { openCluster } from '../../src/database/embedded/data-directory.ts';
 import { readTables } from '../../src/database/moving/move.ts';
 import { openEngine } from '../../src/engine/create-engine.ts';
-import { queryOnce } from './query.ts';
 import { newDatabase } from './storage.ts';
 
 // Making a database takes far longer than most tests, so a process empties its last one for its next test.
@@ -40,7 +40,12 @@ export async function reusedStorage(onServer) {
 
 async function newOnServer() {
   const { url: database, drop } = await newDatabase();
-  const query = (text) => queryOnce(database, text);
+  // A new session would have to read the description of every table again.
+  const pool = new pg.Pool({ connectionString: database, max: 1, allowExitOnIdle: true }).on(
+    'error',
+    () => {},
+  );
+  const query = async (text) => (await pool.query(text)).rows;
   // Only a test's own connection can still hold a lock. A pooler's idle ones are left alone.
   const others = `select pg_terminate_backend(pid) from pg_stat_activity
     where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend' and state <> 'idle'`;
@@ -50,8 +55,9 @@ async function newOnServer() {
   return {
     database,
     query,
-    discard: drop,
-    empty: () => query(`${others}; ${emptyOut}`),
+    discard: () => pool.end().then(drop),
+    // Statistics that came late would count against the next test.
+    empty: () => query(`${others}; ${emptyOut} select pg_stat_force_next_flush()`),
     open: (options) => createEngine({ database, ...options }),
   };
 }

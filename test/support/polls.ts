@@ -1,0 +1,38 @@
+import { setPacer } from '../../src/core/loop.ts';
+
+// A dozen loops that poll every 20 ms use half a core, and nearly always find nothing, since new work wakes them.
+
+export const pollMs = 20;
+const restingMs = 250;
+const troubleMs = 1000;
+
+/** Lets the polls of one test's engine rest, except when a poll may be what the test is waiting for. */
+export function restingPolls() {
+  const loops = [];
+  let eagerUntil = 0;
+  const intervalMs = () => (performance.now() < eagerUntil ? pollMs : restingMs);
+  const pollSoon = () => {
+    for (const loop of loops) loop.wake(pollMs);
+  };
+  const eagerFor = (ms) => {
+    eagerUntil = Math.max(eagerUntil, performance.now() + ms);
+    pollSoon();
+  };
+  return {
+    /** Paces the engine that `open` creates. */
+    async pace(open) {
+      setPacer((loop, ms) => {
+        if (ms !== pollMs) return undefined;
+        loops.push(loop);
+        return intervalMs;
+      });
+      return open().finally(() => setPacer(undefined));
+    },
+    /** Every loop polls within its usual interval. */
+    pollSoon,
+    /** What has failed is found again by a poll. */
+    afterFailure: () => eagerFor(troubleMs),
+    /** Workers that share a database should compete for its work as often as they can. */
+    stopResting: () => eagerFor(Number.POSITIVE_INFINITY),
+  };
+}
