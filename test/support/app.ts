@@ -125,7 +125,7 @@ export async function startApp(options = {}, { start = true, triggers = false, o
         select tenant, entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()) work`;
       // A failed assertion costs more than a look, so one is made only now and then.
       const lookForAWhile = async () => {
-        let before;
+        let before = [];
         for (let pauseMs = 3; ; pauseMs++) {
           const found = await app.sql(work);
           if (found.length === 0 || pauseMs > 2 * pollMs) return found;
