@@ -29,7 +29,8 @@ serverTest("views, counts, requests and the bell read few of other people's rows
     run_id: id,
     notification_id: 'gen_random_uuid()',
   });
-  await app.sql('analyze');
+  // The planner avoids a GIN index until a vacuum has emptied its pending list.
+  await app.sql('vacuum analyze');
   const { engine, rowsRead } = await openMeasured(app);
   const as = (userId, roles, rights) => engine.as({ tenant: 'acme', userId, roles, rights });
   const [erin, ann, admin] = [as('erin'), as('ann', ['manager']), as('olga', [], ['tasks:admin'])];
