@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { chromium } from 'playwright-core';
 import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
@@ -74,12 +75,12 @@ export function see(within, text = undefined) {
   return (text ? within.getByText(text) : within).filter({ visible: true }).first().waitFor();
 }
 
-const axeSource = createRequire(import.meta.url)('axe-core').source;
+const axeSource = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 const axeTags = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa', 'best-practice'];
 
 /** Fails on any violation that axe finds on the screen as it stands. */
 export async function expectAccessible(page) {
-  await page.evaluate(`if (!window.axe) { ${axeSource} }`);
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(`{ ${axeSource}\n} undefined`);
   const violations = await page.evaluate(async (values) => {
     const finite = document
       .getAnimations()
