@@ -1,3 +1,5 @@
+import { people } from './company.ts';
+
 /** The callers of one scenario, with all that they were told. Now and then they send a write twice at once. */
 export class Caller {
   /** Every id that a start was answered with. */
@@ -7,6 +9,9 @@ export class Caller {
   rolledBack = false;
   /** `{ value }` or `{ error }` of `runs.result`. */
   ending;
+  /** The writes that were made through `attempt`, in the order of their answers. */
+  attempts = [];
+  #moments = 0;
   #fleet;
   #random;
 
@@ -40,6 +45,25 @@ export class Caller {
       if (value) this.signals.set(dedupKey, (this.signals.get(dedupKey) ?? 0) + Number(!value.duplicate));
   }
 
+  /** Makes a write that may be refused, and notes `facts` with its fate. `parametersFor` gets an idempotency key. */
+  async attempt(userId, api, method, parametersFor, allowed, facts) {
+    const sentAt = ++this.#moments;
+    const key = `${this.ticket}.${sentAt}`;
+    const { value, error, wasRepeated } = await this.as(userId, api, method, parametersFor(key), allowed);
+    const fate = { value, refusal: error?.code, wasRepeated, sentAt, toldAt: ++this.#moments };
+    this.attempts.push({ ...facts, userId, method, key, ...fate });
+    return fate;
+  }
+
+  async openTasksOf(runId) {
+    return (await this.as('boss', 'tasks', 'list', [{ runId, view: 'all' }])).value.items;
+  }
+
+  /** After the directory has failed, a task's review would wait for half a minute. */
+  async hurryReview(taskId) {
+    this.#checked(await this.#fleet.call('hurryReview', this.tenant, taskId), []);
+  }
+
   async transact(commits) {
     const { value } = this.#checked(
       await this.#fleet.call('transact', this.#identity('erin'), this.ticket, commits),
@@ -56,7 +80,7 @@ export class Caller {
 
   #identity(userId) {
     const rights = userId === 'boss' ? { rights: ['tasks:admin', 'runs:operate'] } : {};
-    return { tenant: this.tenant, userId, roles: userId === 'erin' ? [] : ['manager'], ...rights };
+    return { tenant: this.tenant, userId, roles: people[userId]?.roles ?? ['manager'], ...rights };
   }
 
   #perhapsTwice(send) {

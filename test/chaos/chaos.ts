@@ -35,6 +35,15 @@ export async function checkAtRest(scene, { plays, began, patienceMs, crashes = (
     runs: runs.length,
     statuses: tally(runs.map(({ status }) => status)),
     outcomes: tally(runs.flatMap(({ result }) => result?.outcome ?? [])),
+    attempts: tally(
+      plays.flatMap(({ caller }) =>
+        caller.attempts.map(({ method, refusal }) => `${method} ${refusal ?? 'ok'}`),
+      ),
+    ),
+    payments: new Set(
+      meantToPass.filter(({ payload }) => /^pay \d/.test(payload.label)).map(({ key }) => key),
+    ).size,
+    sharedTasks: tally([...stored.sharedTasks.values()].flat().map(({ status }) => status)),
     deliveries: deliveries.length,
     repeatedDeliveries: meantToPass.length - new Set(meantToPass.map(({ key }) => key)).size,
     skewedDeliveries: deliveries.filter(({ skewMs }) => skewMs !== 0).length,

@@ -11,6 +11,19 @@ export const rules = {
   oneClock: "Only the database's clock is stored",
   outcome: 'Each workflow has the outcome that its callers were promised',
   alive: 'No fault ends a worker',
+  approved:
+    'Nothing is paid unless eligible, distinct people other than the requester approved exactly that input',
+  paidOnce: 'Nothing is paid twice',
+  released: 'A reservation is released once if its round is not paid, and otherwise never',
+  oneWinner: 'Of a last vote and a withdrawal or an amendment, only one holds',
+  freshVotes: 'No vote outlives a change',
+  agrees: "A run's outcome agrees with its votes",
+  truthful: 'An answer or a change is stored once if it was acknowledged, and never if it was refused',
+  oneReply: 'Each reply answers one send-back',
+  hookWrite: "A hook's write exists exactly when its answer does",
+  hostChecks: 'No answer gets past a look-up or a hook that refuses it',
+  oneAnswer: 'Every waiter that stays gets exactly one answer',
+  noOrphan: 'No shared task is left open without waiters',
   hostile: 'A hostile tenant holds up no other, and its own runs end as they should',
 };
 
@@ -51,6 +64,7 @@ export function check({ plays, deliveries, stored, crashes, period }) {
       play,
       runsByTicket.get(ticket) ?? [],
       deliveriesByTicket.get(ticket) ?? [],
+      stored,
       (rule, holds, detail) => must(rule, holds, `Ticket ${ticket} (${play.name}): ${detail}`),
     );
   }
@@ -89,7 +103,7 @@ function checkRun({ runId, status, error, events, tasks }, [began, ended], must)
   }
 }
 
-function checkPlay({ scenario, caller, told, done, failure }, runs, deliveries, must) {
+function checkPlay({ scenario, caller, told, done, failure }, runs, deliveries, stored, must) {
   const byLabel = groupBy(deliveries, ({ payload }) => payload.label);
   for (const [label, same] of byLabel)
     must('sameKey', new Set(same.map(({ key }) => key)).size === 1, `"${label}" had several keys`);
@@ -117,7 +131,8 @@ function checkPlay({ scenario, caller, told, done, failure }, runs, deliveries, 
     : run.status === 'completed' && isDeepStrictEqual(value, run.result);
   must('kept', isAsTold, `The result was ${JSON.stringify(caller.ending)}, and the run is ${run.status}`);
   try {
-    scenario.judge({ run, told, deliveries, labels: [...byLabel.keys()] });
+    scenario.check?.({ run, told, deliveries, stored, attempts: caller.attempts }, must);
+    scenario.judge?.({ run, told, deliveries, labels: [...byLabel.keys()] });
   } catch (error) {
     must('outcome', false, error.message);
   }

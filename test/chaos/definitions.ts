@@ -90,6 +90,13 @@ export function definitions({ call, defineService, defineWorkflow, dispatch, Per
       if (outcome === 'approved') await work('pay');
       return { outcome, by: data && actor.userId, note: data?.note };
     },
+    async purchase({ work, undoable }, { actions, input, compensate }) {
+      await undoable(`reserve ${input.edition}`);
+      const { outcome, votes } = await actions.requestApproval({ policy: 'purchase', contextData: input });
+      if (outcome === 'approved') await work(`pay ${input.edition}`, input);
+      else await compensate();
+      return { outcome, votes: votes.map(({ taskId, actor }) => ({ taskId, userId: actor.userId })) };
+    },
     family: (_steps, { child, input }) => child('calls', input),
   };
 
@@ -97,6 +104,7 @@ export function definitions({ call, defineService, defineWorkflow, dispatch, Per
     defineWorkflow({
       id,
       version,
+      amendable: id === 'purchase',
       signals: { tick: true, stop: true },
       actions: {
         work: call(shop.work),
@@ -105,11 +113,11 @@ export function definitions({ call, defineService, defineWorkflow, dispatch, Per
         fragile: call(shop.work, { compensate: shop.undo, retry: { maxAttempts: 1 } }),
       },
       async run(context) {
-        const { ticket } = context.input;
+        const { ticket, edition = 1 } = context.input;
         const step = (action) => (label, after) =>
           context.actions[action]({ ticket, label, after, chance: context.uuid(), at: context.now() });
         // A run that met another version's code would diverge here.
-        if (version % 2 === 0) await step('work')(`prelude of ${id}`);
+        if (version % 2 === 0) await step('work')(`prelude of ${id} ${edition}`);
         return bodies[id](
           { work: step('work'), tell: step('tell'), undoable: step('undoable'), fragile: step('fragile') },
           context,

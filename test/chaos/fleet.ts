@@ -111,7 +111,7 @@ export class Fleet {
     return Promise.all(this.workers.map((worker) => worker.whenReady()));
   }
 
-  /** Asks any worker, again and again, until one gives a clear answer: `{ value }` or `{ error }`. */
+  /** Asks any worker, again and again, until one gives a clear answer: `{ value }` or `{ error }`, with `wasRepeated`. */
   call(name, ...parameters) {
     return this.#ask(name, parameters, parameters[2] === 'result');
   }
@@ -122,6 +122,7 @@ export class Fleet {
   }
 
   async #ask(name, parameters, waits) {
+    let wasRepeated = false;
     while (!this.#retired) {
       const worker = this.random.pick(this.workers.filter(({ ready }) => ready));
       if (worker) {
@@ -129,7 +130,8 @@ export class Fleet {
         const impatience = () => delay(patienceMs, { error: { code: 'late' } }, { ref: false });
         const answer = await (waits ? asked : Promise.race([asked, impatience()]));
         if (faulty.includes(answer.error?.code)) this.repeats++;
-        else if (!slow.includes(answer.error?.code)) return answer;
+        else if (!slow.includes(answer.error?.code)) return { ...answer, wasRepeated };
+        wasRepeated = true;
       }
       await delay(150);
     }

@@ -1,5 +1,5 @@
 import { timeBudgets } from '../../dist/core/limits.js';
-import { Causes } from '../support/hostile/causes.ts';
+import { Causes, hostileTenant } from '../support/hostile/causes.ts';
 import { hostileOptions } from '../support/hostile/definitions.ts';
 import { hostOn } from '../support/hostile/host.ts';
 
@@ -11,7 +11,18 @@ export function addHostile(options, { directory, hosts }, engineOf) {
   // inside a transaction, which only its budget can end.
   Object.assign(timeBudgets, { schemaMs: hour, directoryMs: hour, recorderMs: 500 });
   const causes = new Causes(directory);
-  for (const [name, value] of Object.entries(hostileOptions(causes, hosts, engineOf)))
-    options[name] = options[name]?.concat(value) ?? value;
+  const { directory: crowds, ...rest } = hostileOptions(causes, hosts, engineOf);
+  for (const [name, value] of Object.entries(rest)) options[name] = options[name]?.concat(value) ?? value;
+  const company = options.directory;
+  const ofCompany = (tenant, method, name) =>
+    tenant === hostileTenant ? undefined : company[method](tenant, name);
+  options.directory = {
+    ...crowds,
+    find: (tenant, userId) => ofCompany(tenant, 'find', userId) ?? crowds.find(tenant, userId),
+    holdersOf(tenant, role) {
+      const holders = ofCompany(tenant, 'holdersOf', role);
+      return holders?.length > 0 ? holders : crowds.holdersOf(tenant, role);
+    },
+  };
   return () => hostOn(engineOf(), causes);
 }

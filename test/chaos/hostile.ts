@@ -7,7 +7,7 @@ import { playWave } from '../support/hostile/wave.ts';
 import { checkAtRest } from './chaos.ts';
 import { rules } from './check.ts';
 import { newPlay, perform } from './plays.ts';
-import { scenarios } from './scenarios.ts';
+import { longScenarios, shortScenarios } from './scenarios.ts';
 import { withScene } from './scene.ts';
 
 export const actNames = Object.values(waves).flatMap(Object.keys);
@@ -62,12 +62,12 @@ export function runHostile({ size, acts = actNames, patienceMs = 300_000, onWave
     const { fleet, causes, endpoints } = scene;
     const wanted = acts.filter((name) => options.on !== 'embedded' || !heldLocks[name]);
     const unplanned = () => fleet.crashes.filter((errors) => !errors.includes(plantedCrash));
-    const [plays, done, failures] = [[], [], []];
+    const [plays, longPlays, done, failures] = [[], [], [], []];
 
-    const quietScenarios = Object.entries({ ...scenarios, bystander: bystanderWith(endpoints) });
-    const playEach = () =>
+    const quietScenarios = Object.entries({ ...shortScenarios, bystander: bystanderWith(endpoints) });
+    const playEach = (scenarios) =>
       Promise.all(
-        quietScenarios.map((scenario) => {
+        scenarios.map((scenario) => {
           plays.push(newPlay(fleet, options.seed, plays.length, scenario));
           return perform(plays.at(-1));
         }),
@@ -76,7 +76,7 @@ export function runHostile({ size, acts = actNames, patienceMs = 300_000, onWave
     let [current, next] = [];
     const quietWork = () => {
       next ??= Promise.resolve(current).then(() => {
-        [current, next] = [playEach(), undefined];
+        [current, next] = [playEach(quietScenarios), undefined];
         return current;
       });
       return next;
@@ -86,6 +86,8 @@ export function runHostile({ size, acts = actNames, patienceMs = 300_000, onWave
       const chosen = Object.entries(ofWave).filter(([name]) => wanted.includes(name));
       if (chosen.length === 0 || failures.length > 0) continue;
       const since = Date.now();
+      // These would make every round longer, so they are played once beside each wave.
+      longPlays.push(playEach(Object.entries(longScenarios)));
       const played = await playWave(chosen, {
         sessionOf: (userId) => remote(fleet, 'session', hostileIdentity(userId)),
         host: remote(fleet, 'host'),
@@ -102,6 +104,7 @@ export function runHostile({ size, acts = actNames, patienceMs = 300_000, onWave
     }
 
     if (failures.length > 0) failures.push(await describeOpenRuns(fleet));
+    else await Promise.race([Promise.all(longPlays), delay(patienceMs, undefined, { ref: false })]);
 
     const { breaches, ...counts } = await checkAtRest(scene, {
       plays,

@@ -36,6 +36,8 @@ async function trial(title, wanted) {
   const report = await runChaos({ ...wanted, seed, onProgress });
   console.log(`  ${report.runs} runs in ${report.seconds} s: ${listed(report.statuses)}`);
   console.log(`  tasks: ${listed(report.outcomes)}`);
+  console.log(`  ${report.payments} purchases paid; shared tasks: ${listed(report.sharedTasks)}`);
+  console.log(`  answers and changes: ${listed(Object.fromEntries(Object.entries(report.attempts).sort()))}`);
   console.log(`  ${report.faults} faults: ${listed(report.struck)}`);
   const spared = Object.keys(allFaults).filter((kind) => !(kind in report.struck));
   if (spared.length > 0) console.log(`  not possible here: ${spared.join(', ')}`);

@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
 import { sleepMs } from './definitions.ts';
+import { purchase } from './purchase.ts';
+import { sharedTask } from './shared-task.ts';
 
 // What callers do, and what must be true afterwards. `play` gives what the callers were told. `judge` compares that
 // with the stored run and with the outside log, of which `labels` are the steps in the order of their first delivery.
+// A scenario with rules of its own has `check` in place of `judge`.
 
 const withoutPrelude = (labels) => labels.filter((label) => !label.startsWith('prelude'));
 
@@ -24,7 +27,7 @@ const calls = {
   },
 };
 
-export const scenarios = {
+export const shortScenarios = {
   calls,
 
   family: { ...calls, play: (caller) => caller.start('family') },
@@ -187,5 +190,9 @@ export const scenarios = {
     },
   },
 };
+
+export const longScenarios = { purchase, sharedTask };
+
+export const scenarios = { ...shortScenarios, ...longScenarios };
 
 const allStatuses = ['pending', 'claimed', 'completed', 'canceled', 'expired'];

@@ -67,5 +67,6 @@ async function setScene(
   scene.fleet = new Fleet(settings, randomFrom(seed, 'fleet'));
   cleanUps.push(() => scene.fleet.retire());
   await scene.fleet.whenReady();
+  await scene.fleet.call('prepare');
   return scene;
 }

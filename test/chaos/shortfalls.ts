@@ -1,3 +1,18 @@
+/** Each side of each race, each bar on who decides, and each of the host's failures. */
+const wantedAttempts = [
+  ...['withdraw', 'amend'].flatMap((method) => [`${method} ok`, `${method} request_closed`]),
+  ...[
+    'sendBack ok',
+    'reply ok',
+    'complete task_closed',
+    'complete not_eligible',
+    'complete separation_of_duties',
+  ],
+  ...['directory_unavailable', 'lookup_unavailable', 'hook_failed', 'invalid_form_data'].map(
+    (code) => `complete ${code}`,
+  ),
+];
+
 /** Why a trial without a breach would still prove nothing. */
 export function shortfalls(report, wanted) {
   const idle = Object.keys(report.struck).filter((kind) => report.struck[kind] === 0);
@@ -11,6 +26,15 @@ export function shortfalls(report, wanted) {
     !(report.outcomes.approved >= wanted.runs / 100) &&
       `Only ${report.outcomes.approved} tasks were approved`,
     report.repeatedCalls === 0 && 'No fault reached a caller',
+    !(report.payments >= wanted.runs / 100) && `Only ${report.payments} purchases were paid`,
+    !report.sharedTasks.completed && 'No shared task was answered',
+    // A short trial has too few purchases and shared tasks to meet everything.
+    ...(wanted.runs < 2000
+      ? []
+      : [
+          !report.sharedTasks.canceled && 'No shared task was left by all of its waiters',
+          ...wantedAttempts.map((each) => !report.attempts[each] && `No caller got: ${each}`),
+        ]),
     // A short trial's few faults may all fall between attempts.
     ...(wanted.faults < 100
       ? []

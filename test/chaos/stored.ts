@@ -1,21 +1,29 @@
-/** Every run with its events, commands and tasks, and what is left in the outbox, read through the export. */
+/**
+ * Every run with its events, commands, rounds and tasks, the shared tasks by their keys, and what is left in the outbox,
+ * read through the export. A task has the `mappings` that its hook wrote.
+ */
 export async function readStored(engine, tenants) {
-  const [runs, tasks, entries] = [new Map(), new Map(), []];
+  const [runs, tasks, sharedTasks, entries] = [new Map(), new Map(), new Map(), []];
   const readers = {
-    run: (run) => runs.set(run.runId, { ...run, events: [], commands: [], tasks: [] }),
+    run: (run) => runs.set(run.runId, { ...run, events: [], commands: [], rounds: [], tasks: [] }),
+    round: (round) => runs.get(round.runId).rounds.push(round),
     history: ({ runId, at, events, firstPosition }) =>
       runs
         .get(runId)
         .events.push(...events.map((event, index) => ({ ...event, at, place: firstPosition + index }))),
     command: (command) => runs.get(command.runId).commands.push(command),
     task(task) {
-      tasks.set(task.taskId, Object.assign(task, { history: [] }));
+      tasks.set(task.taskId, Object.assign(task, { history: [], mappings: [] }));
       runs.get(task.executionId).tasks.push(task);
+      if (task.sharedKey) sharedTasks.set(task.sharedKey, [...(sharedTasks.get(task.sharedKey) ?? []), task]);
     },
     taskHistory: (entry) => tasks.get(entry.taskId).history.push(entry),
     outboxEntry: (entry) => entries.push(entry),
   };
   for (const tenant of tenants)
     for await (const { kind, fields } of engine.exportTenant(tenant)) readers[kind]?.(fields);
-  return { runs, entries };
+  const { rows } = await engine.transaction((tx) => tx.query('select * from public.mappings'));
+  for (const { task_id: taskId, user_id: userId, item } of rows)
+    tasks.get(taskId).mappings.push({ userId, item });
+  return { runs, sharedTasks, entries };
 }

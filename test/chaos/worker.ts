@@ -2,6 +2,7 @@
 import { openSync, writeSync } from 'node:fs';
 import type { disableSafeguard } from '../../src/core/fault-points.ts';
 import { definitions } from './definitions.ts';
+import { createMappings, hostOptions } from './host.ts';
 import { sabotages } from './sabotage.ts';
 
 const { storage, release, logFile, pace, hostile, sabotage: sabotageName } = JSON.parse(process.argv[2]);
@@ -25,6 +26,14 @@ const log = (delivery) =>
 // Loaded only here, so that it sees the skewed clock.
 const batonflow = await import('../../dist/index.js');
 const own = definitions(batonflow, release, log);
+const outside = sabotage.hookWrite && {
+  write: (_tx, ...statement) => sabotage.hookWrite(storage.database, statement),
+};
+// Beside the hostile tenant there is no other fault.
+for (const [name, value] of Object.entries(
+  hostOptions(batonflow, hostile ? Infinity : 12, { ...sabotage, ...outside }),
+))
+  own[name] = own[name]?.concat(value) ?? value;
 const host = hostile && (await import('./hostile-worker.ts')).addHostile(own, hostile, () => engine);
 const quiet = () => {};
 const engine = await batonflow
@@ -43,6 +52,8 @@ const engine = await batonflow
     process.exit(4);
   });
 
+const query = (...statement) => engine.transaction(async (tx) => (await tx.query(...statement)).rowCount);
+
 const calls = {
   async measure() {
     globalThis.gc();
@@ -50,10 +61,19 @@ const calls = {
     const sizes = `select (pg_total_relation_size('batonflow.outbox') + pg_total_relation_size('batonflow.commands'))::float8 as queues`;
     return { heap: heapUsed, rss, ...(await engine.transaction((tx) => tx.query(sizes))).rows[0] };
   },
+  prepare: () => query(createMappings),
   backlog: () =>
-    engine.transaction(async (tx) => (await tx.query('select from batonflow.outbox limit 1')).rowCount),
+    query(`select where exists (select from batonflow.outbox)
+      or exists (select from batonflow.runs where workflow_id = 'task:shared' and status = 'running')`),
+  hurryReview: (tenant, taskId) =>
+    query(
+      `update batonflow.task_reviews set due_at = batonflow.now()
+        where tenant = $1 and task_id = $2 and due_at > batonflow.now()`,
+      [tenant, taskId],
+    ),
   session(identity, api, method, ...parameters) {
     const send = (...given) => engine.as(identity)[api][method](...given);
+    if (sabotage.calls?.[method]) return sabotage.calls[method](send, ...parameters);
     if (method !== 'signal' || !sabotage.signal) return send(...parameters);
     const [to, name, payload, options] = parameters;
     return sabotage.signal((changed) => send(to, name, payload, changed), options);

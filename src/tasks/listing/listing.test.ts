@@ -296,12 +296,53 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
     fc.constantFrom(...taskIds),
     person,
   );
+  const succeeds = async (call) => (await Promise.allSettled([call]))[0].status === 'fulfilled';
+  const seenBy = (name, taskId) =>
+    as(name)
+      .tasks.get(taskId)
+      .catch(() => undefined);
+  const waitsForReply = new Set();
+  const talks = { sendBack: 0, reply: 0 };
+
+  /** Whoever could answer may send a task back, and only the requester may reply, each in their turn. */
+  async function talk(name, action, taskId) {
+    const { actions = [] } = (await seenBy(name, taskId)) ?? {};
+    const { status, edition } = await app.engine.asSystem('acme').tasks.get(taskId);
+    const isAllowed =
+      action === 'sendBack'
+        ? actions.includes('complete') && !waitsForReply.has(taskId)
+        : name === 'erin' && waitsForReply.has(taskId) && status !== 'completed';
+    const options = action === 'sendBack' ? { reason: 'Why?' } : { text: 'Because' };
+    const wasTaken = await succeeds(as(name).tasks[action](taskId, options));
+    // Erin replies to tasks that she cannot see.
+    const isOffered = name === 'erin' ? isAllowed : actions.includes(action);
+    expect([name, action, wasTaken, isOffered]).toEqual([name, action, isAllowed, isAllowed]);
+    if (wasTaken) waitsForReply[action === 'sendBack' ? 'add' : 'delete'](taskId);
+    talks[action] += wasTaken;
+    const after = await app.engine.asSystem('acme').tasks.get(taskId);
+    expect([after.status, after.edition, !!after.sentBack]).toEqual([
+      status,
+      edition + Number(wasTaken && action === 'reply'),
+      waitsForReply.has(taskId) && status !== 'completed',
+    ]);
+  }
+
   let done = 0;
-  for (const [name, action, taskId, other] of sample(move, 220)) {
-    const argument = { complete: yes, delegate: other }[action];
-    done += (await Promise.allSettled([as(name).tasks[action](taskId, argument)]))[0].status === 'fulfilled';
+  const moves = sample(move, 220);
+  while (moves.length > 0) {
+    const batch = moves.splice(0, 44);
+    for (const [name, action, taskId, other] of batch)
+      done += await succeeds(as(name).tasks[action](taskId, { complete: yes, delegate: other }[action]));
+    // A review may release a claim, which changes who could answer.
+    await app.idle();
+    for (const [, , taskId, other] of batch.slice(0, 12)) await talk(other, 'sendBack', taskId);
+    for (const [name, , taskId] of batch.slice(0, 2)) {
+      const asked = [...waitsForReply].at(-1) ?? taskId;
+      for (const sender of [name, 'erin', 'erin']) await talk(sender, 'reply', asked);
+    }
   }
   expect(done).toBeGreaterThan(40);
+  expect(Math.min(talks.sendBack, talks.reply, waitsForReply.size)).toBeGreaterThan(1);
   await app.idle();
   for (const taskId of taskIds) {
     const { votes, assignment, quorum } = await app.engine.asSystem('acme').tasks.get(taskId);
@@ -322,6 +363,10 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
     );
     expect(await idsOf(tasks.list({ view: 'all', status }))).toEqual(await idsOf({ items: read }));
     expect(await idsOf(tasks.list())).toEqual(answerable);
+    const canSendBack = read.filter(({ actions }) => actions.includes('sendBack'));
+    expect(await idsOf({ items: canSendBack })).toEqual(
+      answerable.filter((taskId) => !waitsForReply.has(taskId)),
+    );
     const barred = await idsOf({ items: read.filter(({ barred }) => barred) });
     expect(barred.filter((taskId) => answerable.includes(taskId))).toEqual([]);
     const delegated = read.filter(({ delegations }) => delegations.some(({ from }) => from === name));
