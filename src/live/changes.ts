@@ -132,7 +132,7 @@ function difference(before: Snapshot, now: Snapshot): Changes {
   const [tasks, notes]: [string[], string[]] = [[], []];
   for (const [taskId, stamp] of now.tasks) {
     const former = before.tasks.get(taskId);
-    if (former?.revision !== stamp.revision) tasks.push(taskId);
+    if (former?.revision !== stamp.revision || former.waiters !== stamp.waiters) tasks.push(taskId);
     else if (former.notes !== stamp.notes) notes.push(taskId);
   }
   for (const [taskId, { open }] of before.tasks) if (open && !now.tasks.has(taskId)) tasks.push(taskId);
@@ -152,6 +152,8 @@ interface TaskStamp {
   open: boolean;
   /** Differs once the task's state has changed. */
   revision: number;
+  /** Runs join and leave a shared task without raising its revision. */
+  waiters: number | null;
   /** Differs once it has a new history entry, or its draft has changed. */
   notes: string;
 }
@@ -166,7 +168,7 @@ const isRecent = sql`t.updated_at > batonflow.now() - interval '10 minutes'`;
 /** The most recently changed tasks that the caller may see. Any change of state puts a task among them. */
 async function stampTasks(db: Queryable, caller: Principal): Promise<Map<string, TaskStamp>> {
   const { tenant } = caller;
-  const columns = sql`t.task_id as "taskId", ${isOpenTask} as open, t.revision,
+  const columns = sql`t.task_id as "taskId", ${isOpenTask} as open, t.revision, t.waiters,
     (select concat_ws(' ', t.entries, sum(d.version), max(d.present_at)) from batonflow.task_drafts d
       where d.tenant = ${tenant} and d.task_id = t.task_id) as notes`;
   const visible = selectionOf(caller, { view: 'all' });

@@ -25,8 +25,25 @@ test('someone goes away for whole days in their zone, comes back, and switches a
   await expectAccessible(page);
   await expectNoOverflow(page);
 
+  // Max is away for all of the second absence.
+  await site
+    .sessionOf('max')
+    .people.addAbsence({ substitute: 'sam', from: '2040-06-01T00:00Z', until: '2040-08-01T00:00Z' });
+  await page.getByLabel('First day').fill('2040-07-02');
+  await page.getByLabel('Last day').fill('2040-07-13');
+  await page.getByLabel('Substitute').first().fill('Max');
+  await see(page, 'No one who can take this matches');
+  await page.getByLabel('Substitute').first().fill('Erin');
+  await page.getByRole('option', { name: 'Erin Hale' }).click();
+  await press(page, 'Add another absence');
+  await see(page, 'Erin Hale will stand in for you from Jul 2, 2040 through Jul 13, 2040.');
+  await expectNoOverflow(page);
+
   await press(page, 'End it now');
   await see(page.getByRole('button', { name: 'Settings', exact: true }));
+  expect(await people.listAbsences()).toMatchObject([{ substitute: 'erin' }]);
+  await press(page, 'Call it off: Jul 2, 2040 through Jul 13, 2040');
+  await see(page.getByRole('button', { name: 'Set out of office' }));
   expect(await people.getAbsence()).toBeNull();
 
   // With no channel configured there is one column.

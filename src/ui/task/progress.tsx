@@ -23,17 +23,27 @@ type ProgressStep = TaskProgress['tasks'][number];
 /** The workflow that the task is a step of, with those of its tasks that the reader may see. */
 export function Progress({ task }: { task: Task }): ReactNode {
   const { t } = useI18n();
-  const { may } = useSession();
-  const { hrefOfRun } = useLinks();
+  const { may, me } = useSession();
+  const { hrefOfRun, openRequest } = useLinks();
   const query = useProgress(task.taskId);
   const href =
     task.runId &&
     may('runs:operate', 'runs:start') &&
     hrefOfRun?.(task.runId, may('runs:operate') ? 'operator' : 'requester');
-  const link = href && (
+  const { runId, createdBy } = task;
+  const label = t('See the whole request');
+  const link = href ? (
     <Anchor href={href} size="sm" py={2}>
-      {t('See the whole request')}
+      {label}
     </Anchor>
+  ) : (
+    runId &&
+    createdBy === me.userId &&
+    may('runs:start') && (
+      <Anchor component="button" type="button" size="sm" py={2} onClick={() => openRequest({ runId })}>
+        {label}
+      </Anchor>
+    )
   );
   return (
     <Panel title={t('Progress')} aside={link}>

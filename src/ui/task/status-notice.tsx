@@ -72,7 +72,7 @@ export function StatusNotice({ task, history, lostAccess, hasBegun }: Props): Re
     }
     if (hasVoted) return { tone: 'success', text: t('Your vote is in. The task is waiting for others.') };
     // The task may name the very person who cannot answer it, and one that is sent back waits for its requester.
-    if ((task.barred || task.sentBack) && !task.claimedBy) return undefined;
+    if ((task.barred?.code === 'not_eligible' || task.sentBack) && !task.claimedBy) return undefined;
     return { tone: 'neutral', text: whoAnswers(localizer, task, userId) };
   }
 

@@ -109,9 +109,10 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   };
 
   await press(details(ann), 'Delegate');
-  await choose(ann, 'Delegate to', 'Erin');
-  await press(ann.getByRole('dialog'), 'Delegate');
-  await see(ann, 'This person cannot take the task.');
+  await ann.getByLabel('Delegate to').first().fill('Erin');
+  await see(ann, 'No one who can take this matches');
+  await ann.getByLabel('Reason').focus();
+  await see(ann, 'This person cannot be chosen here.');
   await choose(ann, 'Delegate to', 'Sam');
   await ann.getByLabel('Reason').fill(markup);
   await see(ann.getByRole('dialog'), 'Laptops');
@@ -147,7 +148,7 @@ test('a task is delegated, changed, reassigned and canceled, and who loses it ke
   expect(await details(ann).innerText()).not.toMatch(/Assigned to|Urgent/);
   await expect(site.sessionOf('erin').tasks.get(taskId)).rejects.toMatchObject({
     code: 'task_not_found',
-    issues: [],
+    issues: [{ path: 'excludedFor', message: 'own_request' }],
   });
   expect(await noteOf(ann).inputValue()).toBe('Nearly there');
   expect(await commentOf(ann).inputValue()).toBe('Half a thought');
