@@ -113,10 +113,10 @@ test('dialogs refuse what they cannot read, and do not let go of what was typed'
   await press(dialog, 'Reassign');
   await until(() => assignee.evaluate((input) => input.matches(':focus'))).toBe(true);
   // A click that comes before the directory has answered is not lost.
-  await assignee.fill('Max Berg');
+  await assignee.fill('Zoë Itoh');
   await dialog.locator('form').evaluate((form) => form.requestSubmit());
   await dialog.waitFor({ state: 'detached' });
-  expect((await task()).assignment.users.toSorted()).toEqual(['max', 'sam']);
+  expect((await task()).assignment.users.toSorted()).toEqual(['sam', 'zoe2']);
 });
 
 test('a filter that cannot be read stays out of the address, and blocks a bulk repair', async () => {
