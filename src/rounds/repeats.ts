@@ -3,9 +3,11 @@ import { type Queryable, sql } from '../database/sql.ts';
 import type { Recorder } from '../runs/recorder.ts';
 import type { RunKey } from '../runs/run.ts';
 import { pagesOfHistory } from '../runs/storage/history.ts';
+import { joinAction } from '../tasks/shared/messages.ts';
 import { taskEventName } from '../tasks/task.ts';
 import { startChildAction } from '../workflow/children.ts';
 import type { ActionScheduled, RunEvent } from '../workflow/history.ts';
+import { readRoundTasks, type WaitingRound } from './round-tasks.ts';
 
 // An amendment runs the function again. This tells whether the present round has done something that rules that out.
 
@@ -30,6 +32,9 @@ const maxEvents = 10_000;
 const maxHistoryBytes = 16 * 1024 * 1024;
 const maxDescendants = 1000;
 
+const createActions = ['createHumanTask', 'create_task_with_inline_form'];
+const workHasBegun = 'work has begun on what was approved';
+
 /** Those of the run's present round. */
 export async function readVerdicts(db: Queryable, { tenant, runId, round }: RoundRange): Promise<Verdict[]> {
   const rows = await db.query<{ taskId: string | null; approvalId: string | null; outcome: string }>(sql`
@@ -49,28 +54,39 @@ export async function readVerdicts(db: Queryable, { tenant, runId, round }: Roun
 /** Completes "It can no longer be amended, because". Undefined if nothing speaks against it. */
 export async function whyUnrepeatable(
   db: Queryable,
-  run: RoundRange,
+  run: RoundRange & WaitingRound,
   recorders: ReadonlyMap<string, Recorder>,
 ): Promise<string | undefined> {
   const { tenant, runId, roundStart, position } = run;
   if (position - roundStart > maxEvents || run.historyBytes > maxHistoryBytes)
     return 'its history is too long';
   const releases = (await readVerdicts(db, run)).filter(({ mayRelease }) => mayRelease);
+  const tasks = await readRoundTasks(db, run);
+  if (tasks.isHookedOnYes) return workHasBegun;
   const hasEffect = ({ mode, action, target, undoesEarlier }: ActionScheduled): boolean =>
-    mode === 'record' ? action === startChildAction || !!recorders.get(target)?.isHosts : !undoesEarlier;
+    mode === 'record'
+      ? action === startChildAction || action === joinAction || !!recorders.get(target)?.isHosts
+      : !undoesEarlier;
   const childSteps = new Set<number>();
   const children: string[] = [];
-  let isApproved = false;
+  const taskSteps = new Set<number>();
+  // Set once whatever follows may be a payment.
+  let refusal: string | undefined;
   for await (const page of pagesOfHistory(db, { tenant, runId, position: roundStart, until: position })()) {
     for (const event of page.flatMap(({ events }) => events)) {
       if (event.type === 'signal_received') return `its run has taken the signal "${event.name}"`;
       if (event.type === 'run_continued') return 'its run has continued as new';
       if (event.type === 'action_scheduled') {
-        if (isApproved && hasEffect(event)) return 'work has begun on what was approved';
+        if (refusal && hasEffect(event)) return refusal;
+        if (createActions.includes(event.action)) taskSteps.add(event.step);
         if (event.action === startChildAction) childSteps.add(event.step);
       } else if (event.type === 'action_committed' && childSteps.has(event.step))
         children.push(decode<string>(event.result));
-      else isApproved ||= releases.some((verdict) => tells(event, verdict));
+      else if (event.type === 'action_committed' && taskSteps.has(event.step)) {
+        const { taskId } = decode<{ taskId: string }>(event.result);
+        if (refusal && tasks.work.has(taskId)) return refusal;
+        if (tasks.passedOver.has(taskId)) refusal ??= 'its run has gone on without a decision';
+      } else if (releases.some((verdict) => tells(event, verdict))) refusal = workHasBegun;
     }
   }
   return whyChildrenUnrepeatable(db, tenant, children);
@@ -98,10 +114,10 @@ async function whyChildrenUnrepeatable(
     const decisions = await db.query(sql`
       select 1 from batonflow.workflow_tasks
        where tenant = ${tenant} and execution_id = any(${runIds}::uuid[]) and is_deciding and approval_id is null
-         and (status in ('pending', 'claimed') or outcome <> 'rejected') is true
+         and outcome is distinct from 'rejected'
       union all
       select 1 from batonflow.approvals
-       where tenant = ${tenant} and run_id = any(${runIds}::uuid[]) and coalesce(outcome, 'approved') in ('approved', 'completed')
+       where tenant = ${tenant} and run_id = any(${runIds}::uuid[]) and outcome is distinct from 'rejected'
        limit 1`);
     if (decisions.length > 0) return 'a part of it has an approval of its own';
     const next = await db.query<{ runId: string }>(sql`
