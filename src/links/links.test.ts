@@ -186,7 +186,9 @@ serverTest('a link is refused once its task, its person or its time has changed'
   const kept = await app.ask();
   app.ann.roles = [];
   await expectRefused(kept, 'cannot answer');
-  Object.assign(app.ann, { roles: ['boss'], locale: 'de_AT' });
+  Object.assign(app.ann, { roles: ['boss'], canAnswer: false });
+  await expectRefused(kept, 'cannot answer');
+  Object.assign(app.ann, { canAnswer: true, locale: 'de_AT' });
   await app.engine.rotateIdentityKey();
   await app.advance(3 * day - 1);
   expect((await kept.get()).text).toMatch(/lang="de-AT".*>Genehmigen</s);
