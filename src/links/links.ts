@@ -151,7 +151,7 @@ export class Links {
     const database = this.#deps.database.forTenant(claims.tenant);
     const reason = await whyVoid(database, claims);
     if (reason) throw new LinkRefused(reason);
-    if (!person) throw new LinkRefused('not_yours');
+    if (!person || person.canAnswer === false) throw new LinkRefused('not_yours');
     const reader = await readerFor({ ...this.#deps, database }, callerOf(claims, person));
     const { locale, timeZone } = this.#wordingFor(person);
     const task = await getTask(reader, this.#deps.people, claims.taskId, { locale, timeZone }).catch(

@@ -9,6 +9,7 @@ import { readRun } from '../runs/storage/runs-table.ts';
 import type { WorkflowAccess } from '../workflow/access.ts';
 import { describeWorkflow } from '../workflow/define-workflow.ts';
 import { type RoundRange, readVerdicts, whyUnrepeatable } from './repeats.ts';
+import { hasMovedOn } from './round-tasks.ts';
 import { maxRounds } from './rounds.ts';
 
 // Whether a request can still be withdrawn or amended. Under the run's lock the answer is exact.
@@ -106,7 +107,7 @@ export async function requireUndecided(db: Queryable, run: RequestRun): Promise<
   if (run.isLate) throw closed('This request has passed its deadline. Send a new one.');
   // No one can decide it between its amendment and its next round.
   if (run.amending) return;
-  if (run.isUndecided) return requireNoRaceWon(db, run);
+  if (run.isUndecided && !(await hasMovedOn(db, run))) return requireNoRaceWon(db, run);
   if (outcome !== null) {
     const how =
       outcome === 'completed' ? 'been decided' : outcome === 'expired' ? outcome : `been ${outcome}`;

@@ -72,7 +72,7 @@ export function createTaskDefinitionsApi(
     const noLink =
       given.decideByLink && whyNoLink((await findFormVersion(tx, formStore, given.form))?.form, system);
     if (noLink) throw invalidDefinition([{ path: 'decideByLink', message: noLink }]);
-    const loosened = loosenedRules(given.defaultRules, system?.defaultRules ?? {});
+    const loosened = loosenedRules(given.defaultRules, system?.defaultRules);
     if (loosened.length > 0)
       throw invalidDefinition(
         loosened.map(({ path, message }) => ({ path: `defaultRules.${path}`, message })),

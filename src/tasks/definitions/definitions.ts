@@ -8,7 +8,6 @@ import type { DefinitionSource, FormVersion } from '../../forms/registry/definit
 import { configurationActor, type FormRegistry } from '../../forms/registry/registry.ts';
 import { ScopedStore } from '../../scopes/scoped-store.ts';
 import type { TaskHooks } from '../hooks/hooks.ts';
-import type { ParsedRules } from '../workflow/request.ts';
 import { whyNoLink } from './decide-by-link.ts';
 import { type NormalizedDefinition, type ParsedDefinition, withDefaults } from './definition.ts';
 import { InlineForms, type TemporaryForm } from './inline-forms.ts';
@@ -92,13 +91,11 @@ export class TaskDefinitions {
     tenant: string,
     { taskType, form }: { taskType?: string; form?: object },
     runId?: string,
-  ): Promise<FoundDefinition & TaskForm & { systemRules: ParsedRules; system?: NormalizedDefinition }> {
+  ): Promise<FoundDefinition & TaskForm & { system?: NormalizedDefinition }> {
     if (!form) {
       const found = await this.#find(db, tenant, taskType as string);
-      const systemRules = found.system?.definition.defaultRules ?? {};
       return {
         ...found.effective,
-        systemRules,
         system: found.system?.definition,
         ...(await this.#formOf(db, tenant, found)),
       };
@@ -107,12 +104,10 @@ export class TaskDefinitions {
     const { definition, id, content } = temporary;
     const found = taskType === undefined ? undefined : await this.#find(db, tenant, taskType);
     const chosen = found?.effective ?? { definition, tenantDefinitionId: id };
-    const systemRules = found?.system?.definition.defaultRules ?? {};
     const pin: FormVersion = { formType: 'tenant', formId: definition.form, formVersion: 1 };
     const isDeciding = decisionOf(content.form) !== undefined;
     return {
       ...chosen,
-      systemRules,
       system: found?.system?.definition,
       pin,
       form: content.form,

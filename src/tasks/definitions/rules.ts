@@ -13,13 +13,19 @@ interface RuleSources {
   request: ParsedRules;
   /** Of the definition that applies, which may be the system's. */
   definition: ParsedRules;
-  system: ParsedRules;
+  /** Undefined if the type is the tenant's alone. */
+  system: ParsedRules | undefined;
   /** Whether a tenant wrote the request. */
   byTenant: boolean;
 }
 
 /** Only the host's own workflow can loosen a safety rule of the system's definition. Exclusions always add up. */
-export function effectiveRules({ request, definition, system, byTenant }: RuleSources): EffectiveRules {
+export function effectiveRules({ request, byTenant, ...definitions }: RuleSources): EffectiveRules {
+  const { system = {} } = definitions;
+  // A tenant's definition may be older than the system's.
+  const definition = { ...definitions.definition };
+  for (const { path } of loosenedRules(definition, definitions.system))
+    delete definition[path as keyof ParsedRules];
   const given = <Name extends keyof ParsedRules>(name: Name): ParsedRules[Name] =>
     request[name] ?? definition[name] ?? system[name];
   const floor = <Name extends keyof ParsedRules>(name: Name): ParsedRules[Name] | undefined =>
@@ -39,21 +45,24 @@ export function effectiveRules({ request, definition, system, byTenant }: RuleSo
   };
 }
 
-/** The rules among a tenant's that would have no effect, since the system's definition is stricter. */
+/** The rules among a tenant's that would have no effect, since the system's definition is stricter, if only by default. */
 export function loosenedRules(
   own: Partial<Record<keyof ParsedRules, unknown>>,
-  system: ParsedRules,
+  system: ParsedRules | undefined,
 ): FieldIssue[] {
+  if (!system) return [];
+  const { quorum = 1, veto = true, excludeRequester = true, delegable = true } = system;
+  const floors = { quorum, veto, excludeRequester, delegable };
   const isLooser = {
-    quorum: typeof own.quorum === 'number' && own.quorum < (system.quorum ?? 1),
-    veto: own.veto === false && system.veto === true,
-    excludeRequester: own.excludeRequester === false && system.excludeRequester === true,
-    delegable: own.delegable === true && system.delegable === false,
+    quorum: typeof own.quorum === 'number' && own.quorum < quorum,
+    veto: own.veto === false && veto,
+    excludeRequester: own.excludeRequester === false && excludeRequester,
+    delegable: own.delegable === true && !delegable,
   };
   return (Object.keys(isLooser) as (keyof typeof isLooser)[])
     .filter((name) => isLooser[name])
     .map((path) => ({
       path,
-      message: `cannot loosen the system's definition of this type, which sets it to ${system[path]}. Leave it out`,
+      message: `cannot loosen the system's definition of this type, in which it is ${floors[path]}. Leave it out`,
     }));
 }

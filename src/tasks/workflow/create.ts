@@ -62,7 +62,7 @@ export async function createTask(
   const rules = effectiveRules({
     request,
     definition: definition.defaultRules,
-    system: resolved.systemRules,
+    system: resolved.system?.defaultRules,
     byTenant,
   });
   const { requesterManager, ...assignment } = request.assignTo ?? definition.defaultAssignment;

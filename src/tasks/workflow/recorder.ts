@@ -47,12 +47,12 @@ async function getOwnTask(intent: Intent, context: TaskActionContext): Promise<T
   return { result: factsOf(await ownTask(intent, context, requestOf(getSchema, intent).taskId)) };
 }
 
-/** The oldest first. */
+/** The oldest first. Those of earlier rounds are left out, since no vote outlives an amendment. */
 async function queryOwnTasks(intent: Intent, { db, changed }: TaskActionContext): Promise<TaskEffect> {
   const { status, taskType, limit, cursor } = requestOf(querySchema, intent);
   const after = readCursor(cursor, z.guid());
   const conditions = [
-    sql`t.execution_id = ${intent.runId} and t.task_id <> all(${[...changed.keys()]}::uuid[])`,
+    sql`t.execution_id = ${intent.runId} and t.round = ${intent.round} and t.task_id <> all(${[...changed.keys()]}::uuid[])`,
     status && sql`t.status = any(${status}::text[])`,
     taskType !== undefined && sql`t.task_type = ${taskType}`,
     after !== undefined && sql`t.task_id > ${after}`,
