@@ -53,6 +53,6 @@ export function requireBoolean(operator: string, value: unknown): unknown {
   throw evaluationError(`"${operator}" takes true or false, and was given ${kindOf(value)}`);
 }
 
-export function looksNumeric(value: unknown): boolean {
+function looksNumeric(value: unknown): boolean {
   return typeof value === 'string' && value.length < 50 && /^\s*[-+]?\d[\d.,' ]*$/.test(value);
 }

@@ -19,11 +19,10 @@ import { accessFields, type WorkflowAccess } from './access.ts';
 import type { ActionDeclarations, SignalDeclarations, WorkflowContext } from './context.ts';
 
 /** A `uiSchema` for the workflow's `input`, or a whole form, which is told apart by its `jsonSchema`. */
-export type InputForm =
-  Readonly<Record<string, unknown>> | { readonly jsonSchema: object } | StandardSchemaV1;
+type InputForm = Readonly<Record<string, unknown>> | { readonly jsonSchema: object } | StandardSchemaV1;
 
 /** A value that is null or undefined is left out. */
-export type GivenAttributes = Record<string, string | number | null | undefined>;
+type GivenAttributes = Record<string, string | number | null | undefined>;
 
 /** What the workflow will pass to `requestApproval`, as far as that decides who is asked. */
 export interface ExpectedApproval {

@@ -33,7 +33,7 @@ export interface SendBackDependencies {
   taskWriter: TaskWriter;
 }
 
-export const maxReplyFiles = 20;
+const maxReplyFiles = 20;
 
 const typedTextSchema = z
   .string()

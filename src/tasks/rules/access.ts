@@ -320,7 +320,7 @@ export function whyExcluded({ createdBy }: TaskState, userId: string | undefined
 }
 
 /** Ignores case and spaces, since an identity provider may spell one person's address in two ways. */
-export function isAmong(userIds: readonly string[], userId: string | undefined): boolean {
+function isAmong(userIds: readonly string[], userId: string | undefined): boolean {
   const folded = userId?.trim().toLowerCase();
   return userIds.some((each) => each.trim().toLowerCase() === folded);
 }

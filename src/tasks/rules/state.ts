@@ -22,7 +22,7 @@ export interface EscalationAlarm {
 }
 
 /** What depends on the directory, and so is left to a review of the task. */
-export interface Routing {
+interface Routing {
   /** Set while the task is for the requester's manager. */
   manager?: 'wanted' | 'found';
   /** Escalations whose time has come. */
