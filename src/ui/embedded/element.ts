@@ -34,6 +34,7 @@ declare global {
     'batonflow-inbox': BatonflowElement;
     'batonflow-badge': BatonflowElement;
     'batonflow-requests': BatonflowElement;
+    'batonflow-attention': BatonflowElement;
   }
   interface GlobalEventHandlersEventMap {
     'batonflow-answered': CustomEvent<Answered>;
@@ -138,6 +139,7 @@ if (typeof customElements !== 'undefined') {
       limit: Number(element.getAttribute('limit')) || undefined,
     },
   }));
+  define('batonflow-attention', () => ({ kind: 'attention' }));
   define('batonflow-badge', (element, filter) => ({
     kind: 'badge',
     options: {

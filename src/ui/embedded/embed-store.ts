@@ -5,7 +5,8 @@ import type { BadgeOptions, InboxOptions, RequestsOptions } from './options.ts';
 export type Embed =
   | { kind: 'inbox'; options: InboxOptions }
   | { kind: 'badge'; options: BadgeOptions }
-  | { kind: 'requests'; options: RequestsOptions };
+  | { kind: 'requests'; options: RequestsOptions }
+  | { kind: 'attention' };
 
 /** An embed, with the host's element that shows it. */
 export type MountedEmbed = Embed & { host: HTMLElement; key: number };

@@ -24,6 +24,10 @@ const CompactRequests = lazyComponent(
   async () => (await import('./parts/compact-requests.tsx')).CompactRequests,
 );
 
+const EmbeddedAttention = lazyComponent(
+  async () => (await import('../console/attention/embedded-attention.tsx')).EmbeddedAttention,
+);
+
 export interface EmbeddedAppProps extends EmbedSettings {
   store: EmbedStore;
   widgets?: Widgets;
@@ -108,6 +112,7 @@ function Embeds({ store, connection, ...listeners }: EmbedsProps): ReactNode {
           {embed.kind === 'requests' && (
             <CompactRequests {...embed.options} onOpen={(place) => store.openRequest(place, embed.host)} />
           )}
+          {embed.kind === 'attention' && <EmbeddedAttention />}
           {embed.kind === 'inbox' && (
             <CompactInbox
               {...embed.options}

@@ -47,6 +47,7 @@ interface Styled {
 export type TaskInboxProps = InboxOptions & Styled;
 export type TaskBadgeProps = BadgeOptions & Styled;
 export type MyRequestsProps = RequestsOptions & Styled;
+export type AttentionListProps = Styled;
 
 export interface TaskDrawer {
   openTask(taskId: string): void;
@@ -107,6 +108,11 @@ export function MyRequests({ className, style, ...options }: MyRequestsProps): R
   );
 }
 
+/** For administrators: the tasks, runs and messages that are stuck, each with its remedy. */
+export function AttentionList({ className, style }: AttentionListProps): ReactNode {
+  return <div ref={useEmbed({ kind: 'attention' })} className={className} style={style} {...eventBoundary} />;
+}
+
 /** Opens a task or a request from your own links and buttons. */
 export function useTaskDrawer(): TaskDrawer {
   const store = useStore();
@@ -125,7 +131,7 @@ function useStore(): EmbedStore {
   const store = use(StoreContext);
   if (!store)
     throw new Error(
-      'TaskInbox, TaskBadge, MyRequests and useTaskDrawer need a BatonflowProvider above them.',
+      'TaskInbox, TaskBadge, MyRequests, AttentionList and useTaskDrawer need a BatonflowProvider above them.',
     );
   return store;
 }

@@ -6,6 +6,7 @@ import {
   type LucideIcon,
   MailWarning,
   Send,
+  TriangleAlert,
   Workflow,
 } from 'lucide-react';
 import type { ComponentType } from 'react';
@@ -50,6 +51,16 @@ const sections: Section[] = [
     inConsole: true,
     rights: ['runs:operate'],
     Screen: lazyComponent(async () => (await import('../console/runs/runs-screen.tsx')).RunsScreen),
+  },
+  {
+    id: 'attention',
+    label: (t) => t('Needs attention'),
+    icon: TriangleAlert,
+    inConsole: true,
+    rights: ['tasks:admin', 'runs:operate'],
+    Screen: lazyComponent(
+      async () => (await import('../console/attention/attention-screen.tsx')).AttentionScreen,
+    ),
   },
   {
     id: 'dead-letters',

@@ -2,6 +2,7 @@ import { Button, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { type LucideIcon, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { useAttentionCount } from '../console/attention/queries.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { readInboxRoute } from '../inbox/inbox-route.ts';
 import { views, viewsFor } from '../inbox/views.ts';
@@ -22,6 +23,10 @@ export function Sidebar({ sections, current }: SidebarProps): ReactNode {
   const { t } = useI18n();
   const { may } = useSession();
   const asking = useAwaitingReply().data;
+  const counts: Record<string, TaskCount | undefined> = {
+    requests: asking && { total: asking.items.length, capped: !!asking.nextCursor },
+    attention: useAttentionCount(),
+  };
   const linksTo = (wanted: Section[]): ReactNode =>
     wanted.map(
       ({ id, label, icon }) =>
@@ -32,11 +37,7 @@ export function Sidebar({ sections, current }: SidebarProps): ReactNode {
             current={id === current?.id}
             icon={icon}
             label={label(t)}
-            count={
-              id === 'requests' && asking
-                ? { total: asking.items.length, capped: !!asking.nextCursor }
-                : undefined
-            }
+            count={counts[id]}
           />
         ),
     );
