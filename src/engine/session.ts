@@ -53,6 +53,7 @@ export function createSession(components: Components, admission: AdmissionContro
       ...createTasks(
         {
           readApproverView,
+          wakeups,
           database,
           taskWriter,
           taskHooks: taskDefinitions.hooks,
