@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Pace } from '../core/async.ts';
-import { hasCode } from '../core/errors.ts';
+import { BatonflowError, hasCode, quote } from '../core/errors.ts';
 import { FairSemaphore } from '../core/fair-semaphore.ts';
 import type { Actor } from '../core/identity.ts';
 import { paced } from '../core/pacer.ts';
@@ -62,6 +62,8 @@ export interface ApprovalPoliciesApi {
     policy: string | ApprovalPolicy,
     options?: WriteOptions & { revision?: string | null },
   ): Promise<PolicyPublication>;
+  /** Returns a tenant to the system's policy, and to its later versions. The tenant's own versions can still be read. */
+  reset(name: string, options?: WriteOptions & { revision?: string }): Promise<void>;
   /** Returns what `publish` would refuse and warn of, and stores nothing. */
   check(policy: string | ApprovalPolicy): Promise<PolicyCheck>;
   /** Returns the version that a new approval would take, unless the options name another. */
@@ -165,13 +167,32 @@ export function createApprovalPoliciesApi(
     for (;;) {
       const heads = await readHeads(tx, own.visible(), name);
       const newest = heads.find(({ scope }) => scope === own.scope);
-      if (newest?.digest === digestOf(policy))
+      if (newest?.digest === digestOf(policy) && newest.source !== 'reset')
         return { name, version: newest.version, scope: own.scope, duplicate: true };
       const inUse = headInUse(heads);
       requireRevision(revision, inUse ? revisionOfPolicy(inUse) : null, `The approval policy "${name}"`);
       const version = (newest?.version ?? 0) + 1;
       if (await insertVersion(tx, own, { policy, text, version, source: 'api', actor }))
         return { name, version, scope: own.scope, duplicate: false };
+    }
+  }
+
+  async function addReset(tx: Queryable, name: string, revision: string | null | undefined): Promise<void> {
+    for (;;) {
+      const heads = await readHeads(tx, own.visible(), name);
+      const [system, inUse] = [heads.find(({ scope }) => scope === 'system'), headInUse(heads)];
+      if (!inUse) throw policyNotFound(name);
+      if (!system || tenant === undefined)
+        throw new BatonflowError(
+          'invalid_argument',
+          `The approval policy ${quote(name)} replaces no system policy, so it cannot be reset. Publish an earlier version again.`,
+        );
+      const newest = heads[0] as PolicyHead;
+      if (newest === system || newest.source === 'reset') return;
+      requireRevision(revision, revisionOfPolicy(inUse), `The approval policy "${name}"`);
+      const policy = await approvalPolicies.load(tx, system);
+      if (await insertVersion(tx, own, { policy, version: newest.version + 1, source: 'reset', actor }))
+        return;
     }
   }
 
@@ -191,6 +212,11 @@ export function createApprovalPoliciesApi(
         ...(await database.write(tx, (db) => addVersion(db, examined, revision))),
         warnings: examined.warnings,
       };
+    },
+    async reset(name, options) {
+      const { tx, revision } = checkWrite(database, 'approvalPolicies.reset', publishSchema, options);
+      check(idSchema, name, 'invalid_argument', "The policy's name");
+      await database.write(tx, (db) => addReset(db, name, revision));
     },
     async check(given) {
       try {

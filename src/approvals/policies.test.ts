@@ -115,15 +115,27 @@ test('policies are versioned, and a tenant replaces only an overridable one', as
   });
   expect(await failureOf(own().get('purchase', { version: 9 }))).toMatchObject({ code: 'policy_not_found' });
 
+  expect(await failureOf(own().reset('purchase', { revision: first.revision }))).toMatchObject({
+    code: 'version_conflict',
+  });
+  await Promise.all([own().reset('purchase'), own().reset('purchase')]);
+  await app.engine.systemApprovalPolicies.publish(policyOf(9, { overridable: true }));
+  expect(await own().get('purchase')).toMatchObject({ scope: 'system', version: 2 });
+  expect(await own().get('purchase', { scope: 'tenant' })).toMatchObject({ version: 4, source: 'reset' });
+  expect(await own().publish(first.policy)).toMatchObject({ version: 5, duplicate: false });
+  await own().publish(policyOf(1, { name: 'own' }));
+  expect(await failureOf(own().reset('own'))).toMatchObject({ code: 'invalid_argument' });
+  expect(await failureOf(own().reset('nope'))).toMatchObject({ code: 'policy_not_found' });
+
   await app.engine.systemApprovalPolicies.publish(policyOf(6));
   await app.restart();
-  expect(await own().get('purchase')).toMatchObject({ scope: 'system', version: 2, policy: policyOf(6) });
+  expect(await own().get('purchase')).toMatchObject({ scope: 'system', version: 3, policy: policyOf(6) });
   expect(await failureOf(own().publish(policyOf(7)))).toMatchObject({
     code: 'invalid_policy',
     issues: [{ path: 'name' }],
   });
   await app.restart({ approvalPolicies: [policyOf(8)] });
-  expect(await own().get('purchase')).toMatchObject({ version: 3, source: 'configuration' });
+  expect(await own().get('purchase')).toMatchObject({ version: 4, source: 'configuration' });
 });
 
 serverTest('an administrator’s typos are refused or warned of at their line, also over HTTP', async () => {
@@ -185,6 +197,7 @@ serverTest('an administrator’s typos are refused or warned of at their line, a
   expect(await policies.publish(textOf(typo))).toMatchObject({ version: 1, warnings: [{ line: 4 }] });
   expect(await policies.get('purchase')).toMatchObject({ text: expect.stringContaining(typo) });
   expect(await failureOf(policies.publish(textOf(good), { revision: 'old' }))).toMatchObject({ status: 409 });
+  expect(await failureOf(policies.publish(textOf(good), { revision: null }))).toMatchObject({ status: 409 });
   expect(await failureOf(policies.publish('[]'))).toMatchObject({ status: 422, code: 'invalid_policy' });
   expect((await policies.versions('purchase')).items).toHaveLength(1);
   expect((await policies.list()).items).toHaveLength(2);

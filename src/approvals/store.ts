@@ -19,7 +19,8 @@ export interface PolicySummary extends PolicyVersion {
   title: string | null;
   /** Always false for a tenant's. */
   overridable: boolean;
-  source: 'configuration' | 'api';
+  /** `reset` marks a tenant's return to the system's policy, and holds that policy as it was then. */
+  source: 'configuration' | 'api' | 'reset';
   publishedBy: Actor;
   publishedAt: Date;
   /** Pass it to `publish`, so as not to overwrite someone else's change. */
@@ -36,6 +37,7 @@ export interface StoredPolicy extends PolicySummary {
 export interface PolicyHead extends PolicyVersion {
   store: ScopedStore;
   overridable: boolean;
+  source: PolicySummary['source'];
   digest: string;
 }
 
@@ -54,7 +56,7 @@ export function revisionOfPolicy({
   scope,
   version,
   digest,
-}: Omit<PolicyHead, 'store' | 'overridable'>): string {
+}: Pick<PolicyHead, 'scope' | 'version' | 'digest'>): string {
   return revisionOf([scope, version, digest]);
 }
 
@@ -71,7 +73,7 @@ export async function readHeads(
 ): Promise<PolicyHead[]> {
   if (stores.length === 0) return [];
   const selects = stores.map(
-    (store) => sql`(select ${store.scope}::text as scope, version, overridable, digest
+    (store) => sql`(select ${store.scope}::text as scope, version, overridable, source, digest
                       from ${store.rows(policiesTable)} and name = ${name} ${condition} order by version desc limit 1)`,
   );
   const rows = await db.query<Omit<PolicyHead, 'store' | 'name'>>(join(selects, ' union all '));
@@ -80,9 +82,10 @@ export async function readHeads(
   );
 }
 
-/** A tenant's own counts only while the system has no policy of that name, or one that is overridable. */
+/** A tenant's own counts only while the system has no policy of that name, or one that is overridable, and until it is reset. */
 export function headInUse(heads: readonly PolicyHead[]): PolicyHead | undefined {
-  return heads.find(({ scope, overridable }) => scope === 'system' && !overridable) ?? heads[0];
+  const system = heads.find(({ scope }) => scope === 'system');
+  return system && (!system.overridable || heads[0]?.source === 'reset') ? system : heads[0];
 }
 
 interface NewVersion {

@@ -8,6 +8,7 @@ import type { Page, PageOptions } from '../core/paging.ts';
 import type { Deadline } from '../core/time.ts';
 import { check, idSchema } from '../core/validation.ts';
 import type { Tx } from '../database/sql.ts';
+import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { localeFields } from '../forms/present/viewer.ts';
 import type { Candidate } from '../people/api.ts';
@@ -20,6 +21,7 @@ import { listTasks, type TaskFilter } from './listing/list.ts';
 import { getTask, listTaskHistory } from './present.ts';
 import { type ProgressDependencies, readProgress, type TaskProgress } from './progress.ts';
 import { type CandidateQuery, listCandidates, vetAssignment, vetDelegate } from './review/hand-over.ts';
+import { recheckTask } from './review/recheck.ts';
 import { claim, delegate, reassign, unclaim } from './rules/assignment.ts';
 import { cancel } from './rules/ending.ts';
 import { updateFields } from './rules/update.ts';
@@ -88,6 +90,8 @@ export interface Tasks {
     options?: ReasonOptions,
   ): Promise<void>;
   cancel(taskId: string, options?: ReasonOptions): Promise<void>;
+  /** Reviews the task against the directory at once. It needs `tasks:admin`, and a worker records the result a moment later. */
+  recheck(taskId: string): Promise<{ needsAttention: boolean }>;
   /** These three take up to 200 tasks, and return a result for each. */
   claimMany(taskIds: readonly string[]): Promise<BulkResult<void>[]>;
   completeMany(answers: readonly TaskAnswer[]): Promise<BulkResult<Completion>[]>;
@@ -114,6 +118,7 @@ interface TasksDependencies extends ProgressDependencies, AnswerDependencies {
   countCache: CountCache;
   findRequesters: FindRequesters;
   logger: Logger;
+  wakeups: Wakeups;
 }
 
 export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
@@ -182,6 +187,10 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
         updateFields(change, { priority, dueDate }, reason);
       };
       await execute('update', taskId, plan, tx);
+    },
+    async recheck(taskId) {
+      database.refuseReentry('tasks.recheck');
+      return recheckTask(deps, await reader(), taskId);
     },
     async cancel(taskId, options) {
       const { tx, reason } = checkWrite(database, 'tasks.cancel', reasonSchema, options);

@@ -41,6 +41,14 @@ export function addPolicyCommands(program: Command): void {
     },
   });
 
+  add('reset <policy>', "return a tenant to the system's policy", {
+    writes: true,
+    async run({ approvalPolicies, output }, name) {
+      await approvalPolicies.reset(name);
+      await output.result({ name }, `New approvals follow the system's policy ${name}.`);
+    },
+  });
+
   addCheckCommand(add, 'approvalPolicies');
 
   add<{ requester?: string }>('preview <policy>', 'say who would be asked, given the contextData', {

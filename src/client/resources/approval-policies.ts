@@ -12,7 +12,11 @@ export type StoredPolicy = PolicySummary & Pick<stored.StoredPolicy, 'policy' | 
 
 /** As `session.approvalPolicies`. */
 export interface ApprovalPoliciesClient {
-  publish(policy: string | ApprovalPolicy, options?: { revision?: string }): Promise<PolicyPublication>;
+  publish(
+    policy: string | ApprovalPolicy,
+    options?: { revision?: string | null },
+  ): Promise<PolicyPublication>;
+  reset(name: string, options?: { revision?: string }): Promise<void>;
   check(policy: string | ApprovalPolicy): Promise<PolicyCheck>;
   get(name: string, options?: ScopeOption & { version?: number }): Promise<StoredPolicy>;
   list(filter?: PolicyFilter): Promise<Page<PolicySummary>>;
@@ -25,7 +29,11 @@ export function approvalPoliciesClient(transport: Transport): ApprovalPoliciesCl
   const textOf = (policy: string | ApprovalPolicy): string =>
     typeof policy === 'string' ? policy : JSON.stringify(policy);
   return {
-    publish: (policy, options) => postText(transport, 'POST /approval-policies', textOf(policy), options),
+    publish: (policy, { revision } = {}) =>
+      postText(transport, 'POST /approval-policies', textOf(policy), {
+        revision: revision === null ? 'none' : revision,
+      }),
+    reset: (name, options) => call('POST /approval-policies/{name}/reset', name, options),
     check: (policy) => postText(transport, 'POST /approval-policies/check', textOf(policy)),
     get: (name, options) =>
       call('GET /approval-policies/{name}', name, options) as Promise<PolicySummary> as Promise<StoredPolicy>,

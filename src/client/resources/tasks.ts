@@ -81,6 +81,7 @@ export interface TasksClient {
     options?: Reason,
   ): Promise<void>;
   cancel(taskId: string, options?: Reason): Promise<void>;
+  recheck(taskId: string): Promise<{ needsAttention: boolean }>;
   claimMany(taskIds: readonly string[]): Promise<BulkResult[]>;
   /** The key serves every answer, since a key holds per task. */
   completeMany(
@@ -130,6 +131,7 @@ export function tasksClient(transport: Transport): TasksClient {
     delegate: (id, userId, options) => call('POST /tasks/{taskId}/delegate', id, { userId, ...options }),
     reassign: (id, assignTo, options) => call('POST /tasks/{taskId}/reassign', id, { assignTo, ...options }),
     update: (id, changes, options) => call('POST /tasks/{taskId}/update', id, { ...changes, ...options }),
+    recheck: (id) => call('POST /tasks/{taskId}/recheck', id),
     cancel: (id, options) => call('POST /tasks/{taskId}/cancel', id, options),
     claimMany: async (taskIds) => (await call('POST /tasks/bulk/claim', { taskIds })).results as BulkResult[],
     async completeMany(given, options) {

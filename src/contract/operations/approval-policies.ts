@@ -27,7 +27,7 @@ const policySummary = namedObject('PolicySummary', {
   ...policyVersion.shape,
   title: text.nullable(),
   overridable: z.boolean(),
-  source: z.enum(['configuration', 'api']),
+  source: z.enum(['configuration', 'api', 'reset']),
   publishedBy: actor,
   publishedAt: instant,
   revision: text,
@@ -64,7 +64,7 @@ export const approvalPolicyOperations = {
     output: pageOf(policySummary),
   }),
   publishApprovalPolicy: operation('POST /approval-policies', 'Publish an approval policy', {
-    description: 'A repeat answers 200.',
+    description: 'A repeat answers 200. With the revision `none`, there must be no policy of its name yet.',
     rights: editors,
     query: z.strictObject({ revision: revisionSchema.optional() }),
     body: yamlOrJson,
@@ -100,6 +100,14 @@ export const approvalPolicyOperations = {
     query: engineInput(z.object({ ...scopeField, version })),
     output: namedObject('StoredPolicy', { ...policySummary.shape, policy: jsonObject, text }),
   }),
+  resetApprovalPolicy: operation(
+    'POST /approval-policies/{name}/reset',
+    "Return to the system's approval policy",
+    {
+      rights: editors,
+      body: engineFields({ revision: revisionSchema.optional() }),
+    },
+  ),
   listApprovalPolicyVersions: operation(
     'GET /approval-policies/{name}/versions',
     "List an approval policy's versions",

@@ -35,7 +35,8 @@ const lookup = z
 
 export const peopleOperations = {
   findPeople: operation('GET /people', 'Look people up', {
-    description: 'Give one of the parameters. `role` and `search` need a right to tasks, or `runs:operate`.',
+    description:
+      'Give one of the parameters. `role` and `search` need a right to tasks, `documents:publish` or `runs:operate`.',
     rights,
     query: lookup,
     queryBeforeRights: true,

@@ -94,6 +94,7 @@ const redactionNote =
 const run = named('Run', runFields.describe(redactionNote));
 
 const eventDetails = z.object({
+  outcome: z.enum(['approved', 'rejected', 'completed']),
   step: z.int(),
   action: text,
   mode: z.enum(['call', 'dispatch', 'record']),

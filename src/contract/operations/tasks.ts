@@ -210,6 +210,11 @@ export const taskOperations = {
     rights: rightsFor('update'),
     body: engineFields({ ...taskUpdateFields, dueDate: deadline.nullish(), ...reasonFields }),
   }),
+  recheckTask: operation('POST /tasks/{taskId}/recheck', 'Ask the directory again who can answer a task', {
+    rights: rightsFor('reassign'),
+    body: emptyBody,
+    output: z.object({ needsAttention: z.boolean() }),
+  }),
   cancelTask: operation('POST /tasks/{taskId}/cancel', 'Cancel a task', {
     rights: rightsFor('cancel'),
     body: engineFields(reasonFields),

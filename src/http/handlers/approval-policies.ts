@@ -4,8 +4,9 @@ import { defineHandlers } from './define-handlers.ts';
 
 export const approvalPolicyHandlers = defineHandlers({
   listApprovalPolicies: ({ approvalPolicies }, { query }) => approvalPolicies.list(query),
-  publishApprovalPolicy: async ({ approvalPolicies }, { query, context }) =>
-    approvalPolicies.publish(await readText(context), query),
+  publishApprovalPolicy: async ({ approvalPolicies }, { query: { revision }, context }) =>
+    approvalPolicies.publish(await readText(context), { revision: revision === 'none' ? null : revision }),
+  resetApprovalPolicy: ({ approvalPolicies }, { name, body }) => approvalPolicies.reset(name, body),
   checkApprovalPolicy: async ({ approvalPolicies }, { context }) =>
     approvalPolicies.check(await readText(context)),
   previewApprovalPolicy: ({ approvalPolicies }, { body: { policy, ...request } }) =>

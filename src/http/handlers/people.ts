@@ -4,7 +4,7 @@ import { defineHandlers, requireRight } from './define-handlers.ts';
 export const peopleHandlers = defineHandlers({
   async findPeople({ people }, { caller, query: { userId, role, search = '' } }) {
     if (userId !== undefined) return { items: await people.find([userId].flat()) };
-    requireRight(caller, 'tasks:work', 'tasks:admin', 'tasks:configure', 'runs:operate');
+    requireRight(caller, 'tasks:work', 'tasks:admin', 'tasks:configure', 'documents:publish', 'runs:operate');
     return { items: await (role === undefined ? people.search(search) : people.holdersOf(role)) };
   },
   getAbsence: ({ people }, { userId }) => people.getAbsence({ userId }),

@@ -22,6 +22,7 @@ export const taskHandlers = defineHandlers({
     tasks.reassign(taskId, assignTo, options),
   updateTask: ({ tasks }, { taskId, body: { reason, ...changes } }) =>
     tasks.update(taskId, changes, { reason }),
+  recheckTask: ({ tasks }, { taskId }) => tasks.recheck(taskId),
   cancelTask: ({ tasks }, { taskId, body }) => tasks.cancel(taskId, body),
   claimTasks: async ({ tasks }, { body }) => ({ results: await tasks.claimMany(body.taskIds) }),
   completeTasks: async ({ tasks }, { body }) => ({ results: await tasks.completeMany(body.answers) }),

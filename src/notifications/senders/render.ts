@@ -84,17 +84,18 @@ function renderStuck(
   translate: Translate,
   stuck: StuckWork,
 ): RenderedMessage {
-  const lines: [TextName, number, string][] = [
-    ['stuckTasks', stuck.tasks, 'inbox/attention'],
-    ['stuckRuns', stuck.runs, 'runs?status=stalled'],
-    ['stuckDeadLetters', stuck.deadLetters, 'dead-letters'],
+  const lines: [TextName, number][] = [
+    ['stuckTasks', stuck.tasks],
+    ['stuckRuns', stuck.runs],
+    ['stuckDeadLetters', stuck.deadLetters],
   ];
+  const url = inboxUrl ? `${inboxUrl}#/attention` : '';
   const tasks = lines
     .filter(([, count]) => count > 0)
-    .map(([name, count, path]) => ({
+    .map(([name, count]) => ({
       title: translate(name, { count: count.toLocaleString(locale) }),
       facts: '',
-      url: inboxUrl ? `${inboxUrl}#/${path}` : '',
+      url,
     }));
   const subject = translate('subjectOfStuck');
   return {
@@ -102,7 +103,7 @@ function renderStuck(
     subject,
     untitled: subject,
     tasks,
-    url: inboxUrl ?? '',
+    url,
     footer: translate('footerOfStuck'),
   };
 }

@@ -34,6 +34,8 @@ export interface HistoryEvent {
   round?: number;
   /** Of a cancellation: the requester has withdrawn the run, or has amended its ancestor. */
   cause?: 'withdrawn' | 'amended';
+  /** Of the event with which a task was completed. */
+  outcome?: 'approved' | 'rejected' | 'completed';
   /** The branch that took the step. */
   branch?: Branch;
   /** On an outcome that took more than one. */
@@ -113,5 +115,7 @@ function toPublic(event: RunEvent, at: number, position: number): HistoryEvent {
     else if (['input', 'payload', 'result', 'error'].includes(field)) shown[field] = decode(value as Encoded);
     else if (['dueAt', 'recordedAt'].includes(field)) shown[field] = new Date(value as number);
   }
+  const outcome = event.type === 'event_received' && event.details && Object(decode(event.details)).outcome;
+  if (outcome) shown.outcome = outcome;
   return shown as unknown as HistoryEvent;
 }

@@ -319,7 +319,7 @@ serverTest('administrators get one mail for all that is stuck, and another only 
   for (let count = 0; count < 3; count++) await ask(toNoOne);
   await pass(minute);
   await expect.poll(() => mail.accepted).toMatchObject([{ recipients: 'olga@acme.test' }]);
-  expect(mail.accepted[0].text).toMatch(/no one can finish: 3\s+https:\/\/tasks.test\/#\/inbox\/attention/);
+  expect(mail.accepted[0].text).toMatch(/no one can finish: 3\s+https:\/\/tasks.test\/#\/attention/);
   await app.started('stalls');
   await pass(2 * minute);
   await ask(toNoOne);

@@ -33,8 +33,10 @@ export function ActivityScreen(): ReactNode {
     {
       value: 'handovers',
       label: t('Handovers'),
-      action: ['delegated', 'delegation_ended', 'reassigned', 'escalated'],
+      action: ['assigned', 'delegated', 'delegation_ended', 'reassigned', 'escalated'],
     },
+    { value: 'send-backs', label: t('Send-backs and replies'), action: ['sent_back', 'replied', 'resumed'] },
+    { value: 'attention', label: t('Stuck tasks'), action: ['attention_needed', 'attention_cleared'] },
   ];
   const [, chosen] = useRoute().path;
   const { value: topic, action } = topics.find(({ value }) => value === chosen) ?? everything;

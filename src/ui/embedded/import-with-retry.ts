@@ -34,12 +34,12 @@ export async function importWithRetry<Module>(
 }
 
 /** Unstyled, because our styles are in the script that failed. Some browsers cache a failed import until a reload. */
-function noticeIn(kind: 'inbox' | 'requests', strings: Strings | undefined): HTMLElement {
+function noticeIn(kind: 'inbox' | 'requests' | 'attention', strings: Strings | undefined): HTMLElement {
   const t = (text: string): string => (typeof strings?.[text] === 'string' ? strings[text] : text);
   const notice = Object.assign(document.createElement('p'), {
     role: 'alert',
     textContent:
-      kind === 'inbox'
+      kind !== 'requests'
         ? t('The tasks could not be loaded. If they do not appear in a moment, reload the page.')
         : t('The requests could not be loaded. If they do not appear in a moment, reload the page.'),
   });

@@ -1,17 +1,20 @@
-import { Anchor, Button } from '@mantine/core';
+import { Anchor, Button, Group } from '@mantine/core';
 import { ChevronRight, CircleX, type LucideIcon, TriangleAlert, Unplug } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { RunStatus, RunSummary } from '../../../client/resources/runs.ts';
 import type { Actor } from '../../../client/types.ts';
-import { Tag } from '../../common/feedback/tag.tsx';
+import { type StatusLabel, StatusTag, Tag } from '../../common/feedback/tag.tsx';
 import { Disclosure } from '../../common/layout/panel.tsx';
-import { useI18n } from '../../i18n/i18n.tsx';
+import { type Translator, useI18n } from '../../i18n/i18n.tsx';
+import { useOwnsPage } from '../../navigation/links.tsx';
 import { hrefOf } from '../../navigation/route.ts';
 import { runStatusLabels } from '../../runs/labels.ts';
 import { useLocalizer } from '../../session/session.ts';
 import classes from '../runs/runs.module.css';
 
+/** Plain text in a host's page, which has no screen for runs. */
 export function RunLink({ runId, children }: { runId: string; children: ReactNode }): ReactNode {
+  if (!useOwnsPage()) return children;
   return (
     <Anchor inherit underline="always" href={hrefOf(['runs', runId])}>
       {children}
@@ -19,10 +22,34 @@ export function RunLink({ runId, children }: { runId: string; children: ReactNod
   );
 }
 
+export type RunOutcome = NonNullable<RunSummary['outcome']>;
+
+export function outcomeLabels(t: Translator): Record<RunOutcome, StatusLabel> {
+  return {
+    approved: { label: t('Approved'), tone: 'success' },
+    rejected: { label: t('Rejected'), tone: 'danger' },
+    completed: { label: t('Answered'), tone: 'neutral' },
+    expired: { label: t('Expired'), tone: 'warning' },
+    canceled: { label: t('Decision canceled'), tone: 'neutral' },
+    withdrawn: { label: t('Withdrawn'), tone: 'neutral' },
+  };
+}
+
+/** A run's status, and beside it what was decided. */
+export function RunStatusTag({ run }: { run: RunSummary }): ReactNode {
+  const { t } = useI18n();
+  return (
+    <Group component="span" display="inline-flex" gap={4} wrap="nowrap" flex="none">
+      <ProgressTag run={run} />
+      {run.outcome && run.outcome !== run.status && <StatusTag status={outcomeLabels(t)[run.outcome]} />}
+    </Group>
+  );
+}
+
 const icons: Partial<Record<RunStatus, LucideIcon>> = { stalled: TriangleAlert, failed: CircleX };
 
 /** A completed run is grey here, so that failed and stalled ones stand out. */
-export function RunStatusTag({ run: { status, served } }: { run: RunSummary }): ReactNode {
+function ProgressTag({ run: { status, served } }: { run: RunSummary }): ReactNode {
   const { t } = useI18n();
   if (!served && status !== 'stalled')
     return (

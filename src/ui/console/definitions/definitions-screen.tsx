@@ -4,6 +4,8 @@ import { useSession } from '../../session/session.ts';
 import { CalendarScreen } from './calendar/calendar-screen.tsx';
 import { FormsScreen } from './forms/forms-screen.tsx';
 import { PublishForm } from './forms/publish-form.tsx';
+import { PoliciesScreen } from './policies/policies-screen.tsx';
+import { PolicyEditor } from './policies/policy-editor.tsx';
 import { type DefinitionKind, kindsFor, readSelection } from './route.ts';
 import { TaskTypesScreen } from './task-types/task-types-screen.tsx';
 import { PublishWorkflow } from './workflows/publish-workflow.tsx';
@@ -11,6 +13,7 @@ import { WorkflowsScreen } from './workflows/workflows-screen.tsx';
 
 const screens: Record<DefinitionKind, ComponentType> = {
   workflows: WorkflowsScreen,
+  policies: PoliciesScreen,
   'task-types': TaskTypesScreen,
   forms: FormsScreen,
   calendar: CalendarScreen,
@@ -24,6 +27,8 @@ export function DefinitionsScreen(): ReactNode {
     const base = readSelection(name, params);
     const key = JSON.stringify(base);
     if (subject === 'form' && session.may('tasks:configure')) return <PublishForm key={key} base={base} />;
+    if (subject === 'policy' && session.may('documents:publish'))
+      return <PolicyEditor key={key} base={base} />;
     if (subject === 'workflow' && session.may('documents:publish'))
       return <PublishWorkflow key={key} base={base} />;
   }

@@ -135,7 +135,7 @@ test('a form that is given to a task type cannot be archived', async () => {
   await page.goBack();
 
   const reader = await site.visit('ada', '#/definitions/forms', darkPhone);
-  expect(await kindsOn(reader)).toEqual(['Task types', 'Forms', 'Calendar']);
+  expect(await kindsOn(reader)).toEqual(['Policies', 'Task types', 'Forms', 'Calendar']);
   await follow(reader, markup);
   await see(reader.getByRole('textbox', { name: 'Note' }));
   expect(await reader.getByRole('button', { name: 'Archive' }).count()).toBe(0);

@@ -3,7 +3,7 @@ import type { Translator } from '../../i18n/i18n.tsx';
 import { hrefOf, navigate, useRoute } from '../../navigation/route.ts';
 import type { UserSession } from '../../session/session.ts';
 
-export type DefinitionKind = 'workflows' | 'task-types' | 'forms' | 'calendar';
+export type DefinitionKind = 'workflows' | 'policies' | 'task-types' | 'forms' | 'calendar';
 export type Owner = 'system' | 'tenant';
 
 /** One definition, or one version of it. A tenant and the system may each have one of the same name. */
@@ -55,7 +55,7 @@ export function readSelection(name: string | undefined, params: URLSearchParams)
   return name === undefined ? undefined : { name, scope, version: digits ? Number(digits) : undefined };
 }
 
-/** The editor is at `['publish', 'form']` and `['publish', 'workflow']`, and starts from the selection. */
+/** The editor is at `['publish', 'form']`, or `'workflow'` or `'policy'`, and starts from the selection. */
 export function definitionHref(path: string[], selection?: DefinitionRef, filters: Filters = {}): string {
   return hrefOf(['definitions', ...path, selection?.name], {
     search: filters.search || undefined,
@@ -74,6 +74,7 @@ interface KindTab {
 
 const kinds: KindTab[] = [
   { kind: 'workflows', label: (t) => t('Workflows'), rights: ['documents:publish', 'runs:operate'] },
+  { kind: 'policies', label: (t) => t('Policies'), rights: ['documents:publish', 'tasks:admin'] },
   { kind: 'task-types', label: (t) => t('Task types'), rights: ['tasks:configure', 'tasks:admin'] },
   { kind: 'forms', label: (t) => t('Forms'), rights: ['tasks:configure', 'tasks:admin'] },
   { kind: 'calendar', label: (t) => t('Calendar'), rights: ['tasks:configure', 'tasks:admin'] },

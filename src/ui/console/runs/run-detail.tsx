@@ -8,6 +8,7 @@ import { type StatusLabel, StatusTag } from '../../common/feedback/tag.tsx';
 import { ShowMore } from '../../common/layout/paged-list.tsx';
 import { Panel } from '../../common/layout/panel.tsx';
 import { isBlank, Values } from '../../common/values/values.tsx';
+import { humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { usePagedQuery } from '../../live/queries.tsx';
 import { hrefOf } from '../../navigation/route.ts';
@@ -15,7 +16,9 @@ import { currentState, workflowTitleOf } from '../../runs/labels.ts';
 import { useRun } from '../../runs/queries.ts';
 import { useSession } from '../../session/session.ts';
 import { Payload, RunLink, RunStatusTag, useActorNames } from '../common/values.tsx';
+import { Facts } from '../definitions/detail.tsx';
 import { RunActions } from './run-actions.tsx';
+import { RunRounds } from './run-rounds.tsx';
 import { RunWaits } from './run-waits.tsx';
 import { RunTimeline, useTimeline } from './timeline/run-timeline.tsx';
 
@@ -54,9 +57,11 @@ function Detail({ run }: { run: Run }): ReactNode {
             <span>{t('Fails if not done by {time}', { time: format.instant(deadline) })}</span>
           )}
           {parentRunId && <RunLink runId={parentRunId}>{t('Parent run')}</RunLink>}
+          {run.round > 1 && <span>{t('Round {round}', { round: run.round })}</span>}
         </Group>
       </Stack>
       <RunProblems run={run} />
+      {run.cancellation && <CancellationNotice {...run.cancellation} />}
       {!run.endedAt && (
         <Loaded query={pending}>
           {(open) => <RunWaits run={run} pending={open} steps={timeline.query.data?.steps ?? []} />}
@@ -68,6 +73,14 @@ function Detail({ run }: { run: Run }): ReactNode {
           <Values value={run.result} />
         </Panel>
       )}
+      {Object.keys(run.attributes).length > 0 && (
+        <Panel title={t('Attributes')}>
+          <Facts
+            rows={Object.entries(run.attributes).map(([name, value]) => [humanize(name), String(value)])}
+          />
+        </Panel>
+      )}
+      {run.round > 1 && <RunRounds run={run} />}
       <RunTimeline run={run} pending={pending.data} timeline={timeline} />
       <RunSignals runId={runId} />
       <Panel title={t('Data')}>
@@ -81,6 +94,24 @@ function Detail({ run }: { run: Run }): ReactNode {
         </Text>
       </Panel>
     </Stack>
+  );
+}
+
+function CancellationNotice({ kind, actor, reason, at }: NonNullable<Run['cancellation']>): ReactNode {
+  const { t, format } = useI18n();
+  const facts = { name: useActorNames()(actor), time: format.instant(at) };
+  const sentences = {
+    canceled: t('Canceled by {name}, {time}', facts),
+    terminated: t('Terminated by {name}, {time}', facts),
+    withdrawn: t('Withdrawn by {name}, {time}', facts),
+  };
+  return (
+    <Notice>
+      <Text inherit fw={600}>
+        {sentences[kind]}
+      </Text>
+      {reason ?? t('No reason was given.')}
+    </Notice>
   );
 }
 

@@ -15,6 +15,7 @@ import { hrefOf, navigate, readRoute } from '../../navigation/route.ts';
 import { useShortcuts } from '../../navigation/shortcuts.tsx';
 import { runStatusLabels } from '../../runs/labels.ts';
 import { useWorkflowTitles } from '../../runs/queries.ts';
+import { outcomeLabels, type RunOutcome } from '../common/values.tsx';
 import classes from './runs.module.css';
 
 const statuses: RunStatus[] = [
@@ -26,6 +27,8 @@ const statuses: RunStatus[] = [
   'canceled',
   'terminated',
 ];
+
+const outcomes: RunOutcome[] = ['approved', 'rejected', 'completed', 'expired', 'canceled', 'withdrawn'];
 
 /** The route's parameters are named after the API's conditions. Invalid values are ignored. */
 export function readRunFilters(params: URLSearchParams): RunConditions {
@@ -40,6 +43,8 @@ export function readRunFilters(params: URLSearchParams): RunConditions {
   }
   const status = statuses.filter((each) => params.get('status')?.split(',').includes(each));
   if (status.length > 0) conditions.status = status;
+  const outcome = outcomes.find((each) => each === params.get('outcome'));
+  if (outcome) conditions.outcome = outcome;
   if (params.get('served') === 'false') conditions.served = false;
   return conditions;
 }
@@ -104,7 +109,7 @@ function SearchBox({ search }: { search: string }): ReactNode {
       className={classes.wide}
       size="xs"
       aria-label={t('Search runs')}
-      placeholder={t('Title, key or id')}
+      placeholder={t('Title, key, attribute, requester or id')}
       value={typed}
       onChange={({ currentTarget: { value } }) => {
         setTyped(value);
@@ -115,7 +120,7 @@ function SearchBox({ search }: { search: string }): ReactNode {
   );
 }
 
-function MoreFilters({ workflow, startedBy, served, ...times }: RunConditions): ReactNode {
+function MoreFilters({ workflow, outcome, startedBy, served, ...times }: RunConditions): ReactNode {
   const { t } = useI18n();
   const titles = useWorkflowTitles();
   const ids = new Set([...titles.keys(), ...(workflow ? [workflow] : [])]);
@@ -137,11 +142,20 @@ function MoreFilters({ workflow, startedBy, served, ...times }: RunConditions): 
         onChange={(id) => setFilter('workflow', id)}
         options={Array.from(ids, (id) => ({ value: id, label: titles.get(id) ?? humanize(id) }))}
       />
-      <PersonPicker
-        label={t('Started by')}
-        value={startedBy ?? null}
-        onChange={(userId) => setFilter('startedBy', userId)}
+      <OptionalSelect
+        label={t('Outcome')}
+        emptyLabel={t('Any outcome')}
+        value={outcome}
+        onChange={(chosen) => setFilter('outcome', chosen)}
+        options={outcomes.map((value) => ({ value, label: outcomeLabels(t)[value].label }))}
       />
+      <div className={classes.wide}>
+        <PersonPicker
+          label={t('Started by')}
+          value={startedBy ?? null}
+          onChange={(userId) => setFilter('startedBy', userId)}
+        />
+      </div>
       {timeField('createdFrom', t('Started from'))}
       {timeField('createdBefore', t('Started before'))}
       <Checkbox

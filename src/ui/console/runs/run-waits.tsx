@@ -42,10 +42,19 @@ export function RunWaits({ run, pending, steps }: RunWaitsProps): ReactNode {
     );
   }
 
+  const awaited = new Set(waits.flatMap(({ names }) => names));
+  const sharedTypes = new Set(
+    steps
+      .filter(({ subjectId }) => awaited.has(`SharedTask:${subjectId}:Ended`))
+      .map(({ opening }) => Object(opening.payload).taskType),
+  );
   const tasks = pending.tasks.flatMap((task) => {
     const wait = waits.find(({ names }) => names.some((name) => subjectOf(name)?.id === task.taskId));
-    if (!wait) return [];
+    // A run waits for a shared task under the id of its own wait, and not the task's.
+    const isShared = !wait && sharedTypes.has(task.taskType);
+    if (!wait && !isShared) return [];
     const facts = [
+      isShared && t('Shared with other runs'),
       assigneeText(task),
       t('Since {time}', { time: format.instant(task.since) }),
       task.dueDate && t('Due {time}', { time: format.instant(task.dueDate) }),

@@ -3,6 +3,7 @@ import { Upload } from 'lucide-react';
 import { type ReactNode, useRef, useState } from 'react';
 import type { FormIssue } from '../../../../client/resources/definitions.ts';
 import { limits } from '../../../../core/limits.ts';
+import { Dialog } from '../../../common/dialogs/dialog.tsx';
 import { ErrorNotice, errorMessage, Notice } from '../../../common/feedback/notice.tsx';
 import { useToast } from '../../../common/feedback/toasts.tsx';
 import { Page } from '../../../common/layout/page.tsx';
@@ -14,15 +15,25 @@ import classes from './editor.module.css';
 import type { EditorText, ServerCheck } from './editor-state.ts';
 import { TextEditor } from './text-editor.tsx';
 
+/** Shows the editor over the screen that it was opened from, in place of a page of its own. */
+export interface EditorDialog {
+  /** Why it was opened. */
+  about: ReactNode;
+  onPublished(): void;
+  onClose(): void;
+}
+
 interface Props {
   title: string;
   label: string;
   example: string;
-  kind: 'forms' | 'workflows';
+  kind: 'forms' | 'workflows' | 'policies';
   /** The definition that the text started from. */
   base: DefinitionRef | undefined;
   editor: EditorText;
   checked: ServerCheck<{ issues: FormIssue[] }>;
+  warnings?: FormIssue[];
+  dialog?: EditorDialog;
   allowsDraft?: boolean;
   publish(text: string, draft: boolean): Promise<{ name: string; version: number; duplicate: boolean }>;
   /** A warning to show above the editor. */
@@ -34,9 +45,10 @@ interface Props {
 /** What a decoder leaves in place of bytes that are not UTF-8. */
 const lostCharacter = '\uFFFD';
 
-/** The screen on which a form or a document is written and published. */
+/** The screen on which a form, a document or a policy is written and published. */
 export function PublishPage(props: Props): ReactNode {
   const { title, label, example, kind, base, editor, checked, allowsDraft, publish, children } = props;
+  const { warnings = [], dialog } = props;
   const { t } = useI18n();
   const toast = useToast();
   const forgetFile = useRef<() => void>(null);
@@ -57,7 +69,10 @@ export function PublishPage(props: Props): ReactNode {
       tone: 'success',
       text: duplicate ? t('This text was already there, as version {version}.', { version }) : fresh,
     });
-    navigate(definitionHref([kind], { name, scope: 'tenant', version: published.version }));
+    if (!dialog)
+      return navigate(definitionHref([kind], { name, scope: 'tenant', version: published.version }));
+    dialog.onPublished();
+    dialog.onClose();
   });
 
   function change(next: string): void {
@@ -91,6 +106,8 @@ export function PublishPage(props: Props): ReactNode {
     if (isGarbled) return [garbled, 'danger'];
     if (checked.error) return [errorMessage(t, checked.error), 'danger'];
     if (!checked.isCurrent) return [t('Checking…'), 'muted'];
+    if (issues.length === 0 && warnings.length > 0)
+      return [t.count(warnings.length, '{count} warning', '{count} warnings'), 'warning'];
     if (issues.length === 0) return [t('No problems found.'), 'success'];
     return [t.count(issues.length, '{count} problem', '{count} problems'), 'danger'];
   }
@@ -102,6 +119,63 @@ export function PublishPage(props: Props): ReactNode {
     loading: mutation.isPending && mutation.variables === draft,
     onClick: () => mutation.isPending || mutation.mutate(draft),
   });
+  const columns = (
+    <div className={dialog ? `${classes.columns} ${classes.narrow}` : classes.columns}>
+      <Stack gap="xs">
+        <ErrorNotice error={mutation.error && issues.length > 0 ? notPublished : mutation.error} />
+        <Group gap="xs">
+          <FileButton resetRef={forgetFile} accept=".yaml,.yml,.json,.txt" onChange={open}>
+            {(button) => (
+              <Button variant="default" size="xs" leftSection={<Upload size={14} />} {...button}>
+                {t('Choose a file')}
+              </Button>
+            )}
+          </FileButton>
+          {text.trim() === '' && (
+            <Button variant="subtle" size="xs" onClick={() => change(example)}>
+              {t('Start from an example')}
+            </Button>
+          )}
+          {editor.isChanged && text.trim() !== '' && (
+            <Button
+              variant="subtle"
+              size="xs"
+              onClick={() => replace(undefined, t('Your changes were discarded.'))}
+            >
+              {t('Discard changes')}
+            </Button>
+          )}
+        </Group>
+        {replaced && (
+          <Notice>
+            {replaced.message}{' '}
+            <Button variant="subtle" size="compact-sm" onClick={() => change(replaced.previous)}>
+              {t('Undo')}
+            </Button>
+          </Notice>
+        )}
+        {props.notice}
+        <TextEditor label={label} text={text} issues={issues} warnings={warnings} onChange={change}>
+          <Text size="sm" c={`var(--bf-${color})`}>
+            {status}
+          </Text>
+        </TextEditor>
+      </Stack>
+      {children}
+    </div>
+  );
+  if (dialog)
+    return (
+      <Dialog title={title} size="xl" onClose={dialog.onClose}>
+        <Stack gap="sm">
+          {dialog.about}
+          <Button ms="auto" {...sending(false)}>
+            {t('Publish')}
+          </Button>
+          {columns}
+        </Stack>
+      </Dialog>
+    );
   return (
     <Page
       title={title}
@@ -120,49 +194,7 @@ export function PublishPage(props: Props): ReactNode {
         </Group>
       }
     >
-      <div className={classes.columns}>
-        <Stack gap="xs">
-          <ErrorNotice error={mutation.error && issues.length > 0 ? notPublished : mutation.error} />
-          <Group gap="xs">
-            <FileButton resetRef={forgetFile} accept=".yaml,.yml,.json,.txt" onChange={open}>
-              {(button) => (
-                <Button variant="default" size="xs" leftSection={<Upload size={14} />} {...button}>
-                  {t('Choose a file')}
-                </Button>
-              )}
-            </FileButton>
-            {text.trim() === '' && (
-              <Button variant="subtle" size="xs" onClick={() => change(example)}>
-                {t('Start from an example')}
-              </Button>
-            )}
-            {editor.isChanged && text.trim() !== '' && (
-              <Button
-                variant="subtle"
-                size="xs"
-                onClick={() => replace(undefined, t('Your changes were discarded.'))}
-              >
-                {t('Discard changes')}
-              </Button>
-            )}
-          </Group>
-          {replaced && (
-            <Notice>
-              {replaced.message}{' '}
-              <Button variant="subtle" size="compact-sm" onClick={() => change(replaced.previous)}>
-                {t('Undo')}
-              </Button>
-            </Notice>
-          )}
-          {props.notice}
-          <TextEditor label={label} text={text} issues={issues} onChange={change}>
-            <Text size="sm" c={`var(--bf-${color})`}>
-              {status}
-            </Text>
-          </TextEditor>
-        </Stack>
-        {children}
-      </div>
+      {columns}
     </Page>
   );
 }

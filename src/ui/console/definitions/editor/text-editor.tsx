@@ -9,19 +9,22 @@ interface Props {
   label: string;
   text: string;
   issues: FormIssue[];
+  /** What is probably a mistake, and does not keep the text from being published. */
+  warnings: FormIssue[];
   /** The validation status, shown between the text and its issues. */
   children: ReactNode;
   onChange(text: string): void;
 }
 
 /** A textarea with line numbers and marks. Tab leaves it, as it leaves any field. */
-export function TextEditor({ label, text, issues, onChange, children }: Props): ReactNode {
+export function TextEditor({ label, text, issues, warnings, onChange, children }: Props): ReactNode {
   const { t } = useI18n();
   const statusId = useId();
   const field = useRef<HTMLTextAreaElement>(null);
   const copy = useRef<HTMLDivElement>(null);
   const lines = text.split('\n');
   const byLine = groupBy(issues, ({ line }) => line);
+  const warningsByLine = groupBy(warnings, ({ line }) => line);
 
   function jumpTo({ line = 1, column = 1 }: FormIssue): void {
     const offset = lines.slice(0, line - 1).reduce((sum, { length }) => sum + length + 1, column - 1);
@@ -36,8 +39,13 @@ export function TextEditor({ label, text, issues, onChange, children }: Props): 
         <div className={classes.sheet}>
           <div ref={copy} aria-hidden>
             {lines.map((line, index) => (
-              // biome-ignore lint/suspicious/noArrayIndexKey: a line is known by its number
-              <Line key={index} text={line} issues={byLine.get(index + 1)} />
+              <Line
+                // biome-ignore lint/suspicious/noArrayIndexKey: a line is known by its number
+                key={index}
+                text={line}
+                issues={byLine.get(index + 1) ?? warningsByLine.get(index + 1)}
+                isWarning={!byLine.has(index + 1)}
+              />
             ))}
           </div>
           <textarea
@@ -57,26 +65,46 @@ export function TextEditor({ label, text, issues, onChange, children }: Props): 
       <div id={statusId} role="status">
         {children}
       </div>
-      {issues.length > 0 && (
-        <ul className={classes.issues} aria-label={t('Problems')}>
-          {issues.map((issue, index) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: issues have no identity and no state
-            <li key={index}>
-              <UnstyledButton onClick={() => jumpTo(issue)}>
-                {issue.line && (
-                  <b>{t('Line {line}, column {column}', { line: issue.line, column: issue.column ?? 1 })}</b>
-                )}{' '}
-                <code>{issue.path}</code> {issue.message}
-              </UnstyledButton>
-            </li>
-          ))}
-        </ul>
-      )}
+      <IssueList label={t('Problems')} issues={issues} onChoose={jumpTo} />
+      <IssueList label={t('Warnings')} issues={warnings} isWarning onChoose={jumpTo} />
     </>
   );
 }
 
-const Line = memo(({ text, issues = [] }: { text: string; issues: FormIssue[] | undefined }): ReactNode => {
+interface IssueListProps {
+  label: string;
+  issues: FormIssue[];
+  isWarning?: boolean;
+  onChoose(issue: FormIssue): void;
+}
+
+function IssueList({ label, issues, isWarning, onChoose }: IssueListProps): ReactNode {
+  const { t } = useI18n();
+  if (issues.length === 0) return null;
+  return (
+    <ul className={classes.issues} aria-label={label} data-warning={isWarning}>
+      {issues.map((issue, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: issues have no identity and no state
+        <li key={index}>
+          <UnstyledButton onClick={() => onChoose(issue)}>
+            {issue.line && (
+              <b>{t('Line {line}, column {column}', { line: issue.line, column: issue.column ?? 1 })}</b>
+            )}{' '}
+            <code>{issue.path}</code> {issue.message}
+          </UnstyledButton>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+interface LineProps {
+  text: string;
+  issues: FormIssue[] | undefined;
+  isWarning: boolean;
+}
+
+const Line = memo(({ text, issues = [], isWarning }: LineProps): ReactNode => {
   const pieces: ReactNode[] = [];
   let position = 0;
   // An issue past the end of a line is marked on its last character.
@@ -88,7 +116,7 @@ const Line = memo(({ text, issues = [] }: { text: string; issues: FormIssue[] | 
     position = start + word.length;
   }
   return (
-    <div className={classes.line}>
+    <div className={classes.line} data-warning={isWarning}>
       {pieces}
       {text.slice(position)}
     </div>

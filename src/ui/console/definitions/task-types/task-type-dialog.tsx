@@ -1,4 +1,4 @@
-import { TagsInput, Textarea, TextInput } from '@mantine/core';
+import { Checkbox, TagsInput, Textarea, TextInput } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { ApiError, hasCode } from '../../../../client/api-error.ts';
@@ -12,6 +12,7 @@ import { errorMessage } from '../../../common/feedback/notice.tsx';
 import { useToast } from '../../../common/feedback/toasts.tsx';
 import { PeopleField } from '../../../common/inputs/people-field.tsx';
 import { Select } from '../../../common/inputs/select.tsx';
+import { Muted } from '../../../common/layout/panel.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { readAllPages, useApiMutation } from '../../../live/queries.tsx';
@@ -44,6 +45,9 @@ interface Fields extends Record<'taskType' | 'name' | 'description' | 'sla', str
   defaultPriority: StoredTaskDefinition['defaultPriority'];
   roles: string[];
   users: string[];
+  requesterManager: boolean;
+  /** Not edited here. As a field, it takes in a colleague's change in place of undoing it. */
+  rules: Pick<TaskDefinition, 'defaultRules' | 'decideByLink'>;
 }
 
 function snapshotOf(type: StoredTaskDefinition | undefined): Snapshot<Fields> {
@@ -61,6 +65,8 @@ function snapshotOf(type: StoredTaskDefinition | undefined): Snapshot<Fields> {
       sla: type ? slaText(type) : '3 business days',
       roles: type?.defaultAssignment.roles ?? [],
       users: type?.defaultAssignment.users ?? [],
+      requesterManager: type?.defaultAssignment.requesterManager ?? false,
+      rules: { defaultRules: type?.defaultRules, decideByLink: type?.decideByLink },
     },
   };
 }
@@ -73,7 +79,8 @@ interface TaskTypeDialogProps {
 /** Saves the tenant's own definition: a new one, or one in place of `type`. */
 export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNode {
   const { t } = useI18n();
-  const { taskDefinitions } = useSession().client;
+  const { client, me } = useSession();
+  const { taskDefinitions } = client;
   const { hrefTo } = useDefinitionsRoute('task-types');
   const toast = useToast();
   const edit = useConcurrentEdit(snapshotOf(type));
@@ -87,6 +94,8 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
     sla: t('Time to answer'),
     roles: t('Roles'),
     users: t('People'),
+    requesterManager: t('The requester’s manager'),
+    rules: t('Rules'),
   };
 
   function handleSaveError(error: unknown): Promise<never> {
@@ -105,7 +114,7 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
   }
 
   const save = useApiMutation(async () => {
-    const { form, defaultPriority, sla, roles, users } = fields;
+    const { form, defaultPriority, sla, roles, users, requesterManager, rules } = fields;
     const taskType = fields.taskType.trim();
     await taskDefinitions
       .put({
@@ -115,9 +124,8 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
         name: fields.name.trim(),
         description: fields.description.trim() || null,
         defaultPriority,
-        defaultAssignment: { ...type?.defaultAssignment, roles, users },
-        defaultRules: type?.defaultRules,
-        decideByLink: type?.decideByLink,
+        defaultAssignment: { roles, users, requesterManager: requesterManager || undefined },
+        ...rules,
         revision: edit.revision,
       })
       .catch(handleSaveError);
@@ -183,6 +191,14 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
         error={issueAt(save.error, 'defaultAssignment.users')}
         onChange={(users) => change({ users })}
       />
+      {me.hasDirectory && (
+        <Checkbox
+          label={labels.requesterManager}
+          checked={fields.requesterManager}
+          onChange={(event) => change({ requesterManager: event.currentTarget.checked })}
+        />
+      )}
+      {type && Object.keys(type.defaultRules).length > 0 && <Muted>{t('Its rules stay as they are.')}</Muted>}
       {edit.conflict && (
         <ConflictNotice
           conflict={edit.conflict}

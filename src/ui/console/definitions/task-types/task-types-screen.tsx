@@ -24,6 +24,7 @@ import {
   refersTo,
   useDefinitionsRoute,
 } from '../route.ts';
+import { describeRules } from './describe-rules.ts';
 import { TaskTypeDialog } from './task-type-dialog.tsx';
 
 export function TaskTypesScreen(): ReactNode {
@@ -103,13 +104,19 @@ interface TaskTypeProps {
 }
 
 function TaskType({ type, isReplaced, onEdit }: TaskTypeProps): ReactNode {
-  const { t, format, nameOf } = useLocalizer();
+  const localizer = useLocalizer();
+  const { t, format, nameOf } = localizer;
   const { client, may } = useSession();
   const { hrefTo } = useDefinitionsRoute('task-types');
   const byline = useByline();
   const isOwn = ownerOf(type) === 'tenant';
-  const { roles, users } = type.defaultAssignment;
-  const assignees = [...roles.map(humanize), ...users.map(nameOf)];
+  const { roles, users, requesterManager } = type.defaultAssignment;
+  const assignees = [
+    ...(requesterManager ? [t('The requester’s manager')] : []),
+    ...roles.map(humanize),
+    ...users.map(nameOf),
+  ];
+  const rules = describeRules(localizer, type).map((rule) => <div key={rule}>{rule}</div>);
   // Without a scope, the tenant's form takes precedence, as it does when a task is created.
   const form: DefinitionRef = { name: type.form, scope: type.formType === 'system' ? 'system' : undefined };
   const formTitle = useQuery({
@@ -165,6 +172,7 @@ function TaskType({ type, isReplaced, onEdit }: TaskTypeProps): ReactNode {
             [t('Priority'), priorityNames(t)[type.defaultPriority]],
             [t('Time to answer'), describeSla({ t, format }, type)],
             [t('Assigned to'), format.list(assignees) || t('Whoever the workflow names')],
+            [t('Rules'), rules.length > 0 ? rules : t('Whatever the workflow sets')],
             [t('Last changed'), byline(type.updatedBy, type.updatedAt)],
           ]}
         />

@@ -56,6 +56,7 @@ function Editor({ base, original }: { base: DefinitionRef | undefined; original:
       label={t('Text of the workflow')}
       kind="workflows"
       {...{ base, example, editor, checked }}
+      warnings={checked.result?.warnings}
       notice={
         replaced && (
           <Notice tone="warning">

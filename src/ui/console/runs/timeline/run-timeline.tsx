@@ -7,7 +7,7 @@ import { Muted, Panel } from '../../../common/layout/panel.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useSession } from '../../../session/session.ts';
 import { StepLine } from './step-line.tsx';
-import { foldHistory, type TimelineStep } from './steps.ts';
+import { foldHistory, joinAction, type TimelineStep } from './steps.ts';
 import classes from './timeline.module.css';
 
 // A long run shows its first and last steps, and the rest on request.
@@ -64,6 +64,8 @@ export function RunTimeline({ run, pending, timeline: { query, readMore } }: Run
 /** History does not record that a step lost a race or that its branch closed, so this checks the run's current waits. */
 function isStillOpen(step: TimelineStep, { waitingFor = [] }: Run, pending: Pending | undefined): boolean {
   const { kind, opening, subjectId } = step;
+  if (opening.action === joinAction)
+    return waitingFor.some(({ names }) => names.includes(`SharedTask:${subjectId}:Ended`));
   if (kind === 'task') return pending?.tasks.some(({ taskId }) => taskId === subjectId) ?? true;
   if (kind === 'child') return waitingFor.some(({ names }) => names.includes(`Run:${subjectId}:Ended`));
   const awaited = String(opening.names ?? opening.action);

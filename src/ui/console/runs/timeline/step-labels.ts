@@ -1,9 +1,11 @@
+import type { BegunApproval } from '../../../../approvals/request-approval.ts';
 import type { HistoryEvent, PendingDelivery } from '../../../../client/resources/runs.ts';
 import type { StatusLabel } from '../../../common/feedback/tag.tsx';
 import { humanize } from '../../../i18n/formats.ts';
-import type { Translator } from '../../../i18n/i18n.tsx';
+import type { I18n, Translator } from '../../../i18n/i18n.tsx';
 import { runStatusLabels } from '../../../runs/labels.ts';
-import { subjectOf, type TimelineStep } from './steps.ts';
+import { outcomeLabels, type RunOutcome } from '../../common/values.tsx';
+import { joinAction, subjectOf, type TimelineStep } from './steps.ts';
 
 /** The title that the workflow gave a task, or else its type. */
 export function taskTitleOf(t: Translator, { opening }: TimelineStep): string {
@@ -15,8 +17,19 @@ export function taskTitleOf(t: Translator, { opening }: TimelineStep): string {
 export function titleOf(t: Translator, step: TimelineStep): string {
   const { action = '', names = [], payload } = step.opening;
   switch (step.kind) {
-    case 'task':
-      return taskTitleOf(t, step);
+    case 'task': {
+      const [title, stage] = [taskTitleOf(t, step), Object(payload).stage?.name];
+      if (action === joinAction) return t('Shared task: {title}', { title });
+      return typeof stage === 'string' ? t('{stage}: {title}', { stage, title }) : title;
+    }
+    case 'approval': {
+      const { policy } = Object(payload);
+      return typeof policy === 'string'
+        ? t('Approval by the policy {policy}', { policy: humanize(policy) })
+        : t('Approval');
+    }
+    case 'compensation':
+      return t('Undo the steps so far');
     case 'child':
       return t('Child run: {workflow}', { workflow: humanize(String(Object(payload).workflow)) });
     case 'undo':
@@ -32,6 +45,22 @@ export function titleOf(t: Translator, step: TimelineStep): string {
     default:
       return humanize(action);
   }
+}
+
+/** Which version of its policy an approval took, and which stages apply. */
+export function describeApproval({ t, format }: I18n, { outcome }: TimelineStep): string | undefined {
+  const begun = outcome?.result as Pick<BegunApproval, 'policy' | 'groups'> | undefined;
+  if (!begun?.groups) return undefined;
+  const stages = format.list(begun.groups.flat().map(({ name }) => name));
+  const facts = { version: String(begun.policy?.version) };
+  const version =
+    begun.policy?.scope === 'system'
+      ? t('Built-in version {version}.', facts)
+      : t('Your own version {version}.', facts);
+  const asked = stages
+    ? t('Stages: {stages}.', { stages })
+    : t('No stage applied, so it was approved without a vote.');
+  return begun.policy ? `${version} ${asked}` : asked;
 }
 
 function eventTitle(t: Translator, event: HistoryEvent): string {
@@ -73,12 +102,16 @@ export function outcomeOf(
     case undefined:
       if (exhaustion && !live.delivery) return { label: t('Out of attempts'), tone: 'danger' };
       if (live.isAwaited)
-        return { label: kind === 'call' || kind === 'undo' ? t('Running') : t('Waiting'), tone: 'accent' };
+        return {
+          label: kind === 'call' || kind === 'undo' || kind === 'compensation' ? t('Running') : t('Waiting'),
+          tone: 'accent',
+        };
       return { label: abandoned ? t('Left unfinished') : t('Not awaited'), tone: 'neutral' };
     case 'action_failed':
       if (outcome.error?.code === 'withdrawn') return { label: t('Withdrawn'), tone: 'neutral' };
       return { label: t('Failed'), tone: 'danger' };
     case 'action_committed':
+      if (kind === 'approval') return { label: t('Begun'), tone: 'neutral' };
       return kind === 'dispatch' ? { label: t('Handed off'), tone: 'success' } : done;
     case 'timer_fired':
       return opening.names?.length ? { label: t('Timed out'), tone: 'warning' } : done;
@@ -91,10 +124,17 @@ export function outcomeOf(
   }
 }
 
-function endingLabel(t: Translator, { name = '', payload }: HistoryEvent): StatusLabel {
+function endingLabel(t: Translator, { name = '', payload, outcome: decided }: HistoryEvent): StatusLabel {
   const runs = runStatusLabels(t);
-  const event = subjectOf(name)?.event;
-  if (event === 'Ended') return runs[(payload as { status: keyof typeof runs }).status];
+  const { kind, event } = subjectOf(name) ?? {};
+  const ending = Object(payload) as { outcome?: RunOutcome; status: keyof typeof runs };
+  // The payload of any other task is its answer, whose fields may have any name.
+  const outcome = kind === 'SharedTask' ? ending.outcome : decided;
+  if (outcome === 'approved' || outcome === 'rejected' || outcome === 'expired')
+    return outcomeLabels(t)[outcome];
+  if (kind === 'SharedTask')
+    return outcome === 'completed' ? { label: t('Answered'), tone: 'success' } : runs.canceled;
+  if (event === 'Ended') return runs[ending.status];
   if (event === 'Expired') return { label: t('Expired'), tone: 'warning' };
   return event === 'Canceled' ? runs.canceled : { label: t('Answered'), tone: 'success' };
 }

@@ -3,6 +3,7 @@ import {
   CircleDot,
   Clock,
   GitBranch,
+  ListChecks,
   type LucideIcon,
   Send,
   Undo2,
@@ -15,7 +16,7 @@ import type { PendingDelivery } from '../../../../client/resources/runs.ts';
 import { StatusTag } from '../../../common/feedback/tag.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { Json, RunLink, useActorNames } from '../../common/values.tsx';
-import { outcomeOf, titleOf } from './step-labels.ts';
+import { describeApproval, outcomeOf, titleOf } from './step-labels.ts';
 import type { TimelineStep } from './steps.ts';
 import classes from './timeline.module.css';
 
@@ -23,6 +24,8 @@ const icons: Record<TimelineStep['kind'], LucideIcon> = {
   call: Zap,
   dispatch: Send,
   task: UserRound,
+  approval: ListChecks,
+  compensation: Undo2,
   child: Workflow,
   undo: Undo2,
   wait: Bell,
@@ -46,7 +49,8 @@ export function StepLine({ step, ...live }: Props): ReactNode {
   const attempts = live.delivery?.attempts ?? outcome?.attempts ?? 1;
   const error = live.delivery?.lastError ?? (outcome ?? step.exhaustion ?? opening).error;
   const hasDuration = outcome && outcome.type !== 'action_committed';
-  const note = error?.message ?? opening.reason;
+  const note =
+    error?.message ?? (kind === 'approval' ? describeApproval({ t, format }, step) : opening.reason);
   const duration = (ms: number): string => (ms < 1000 ? t('{count} ms', { count: ms }) : format.duration(ms));
   return (
     <li
@@ -101,7 +105,7 @@ function StepFacts({ step, error }: { step: TimelineStep; error: unknown }): Rea
     [t('Began'), format.instant(opening.at)],
     [t('Ended'), outcome && format.instant(outcome.at)],
     [t('Time limit'), opening.dueAt && format.instant(opening.dueAt)],
-    [t('Target'), opening.mode !== 'record' && opening.target],
+    [t('Target'), opening.mode !== 'record' && kind !== 'compensation' && opening.target],
     [t('Fork'), branch?.fork],
     [t('Child run'), childLink],
   ] as const;

@@ -2,7 +2,7 @@ import type { HistoryEvent } from '../../../../client/resources/runs.ts';
 
 /** One line of a timeline: an event, with the later ones that belong to it. */
 export interface TimelineStep {
-  kind: 'call' | 'dispatch' | 'task' | 'child' | 'undo' | 'wait' | 'event';
+  kind: 'call' | 'dispatch' | 'task' | 'approval' | 'compensation' | 'child' | 'undo' | 'wait' | 'event';
   opening: HistoryEvent;
   outcome?: HistoryEvent;
   /** Set on a call that ran out of attempts and waits for an operator. */
@@ -11,7 +11,7 @@ export interface TimelineStep {
   discard?: HistoryEvent;
   /** For an undo, the branch of the step that it undoes. */
   branch?: HistoryEvent['branch'];
-  /** The id of a task or child. */
+  /** The id of a task, of a child, or of a wait for a shared task. */
   subjectId?: string;
   /** The run ended, or began to compensate, without this step's outcome. */
   abandoned?: boolean;
@@ -19,11 +19,12 @@ export interface TimelineStep {
 
 /** Parses a name such as `Task:<id>:Complete`. Returns undefined for a signal's name. */
 export function subjectOf(name: string): { kind: string; id: string; event: string } | undefined {
-  const [, kind, id, event] = /^(Task|Run):([^:]+):(\w+)$/.exec(name) ?? [];
+  const [, kind, id, event] = /^(Task|SharedTask|Run):([^:]+):(\w+)$/.exec(name) ?? [];
   return kind && id && event ? { kind, id, event } : undefined;
 }
 
-const taskActions = ['createHumanTask', 'create_task_with_inline_form'];
+export const joinAction = 'task:join';
+const taskActions = ['createHumanTask', 'create_task_with_inline_form', joinAction];
 const lastEvents = ['Complete', 'Canceled', 'Expired', 'Ended'];
 const runEndings = ['run_completed', 'run_failed', 'run_canceled', 'run_terminated', 'run_continued'];
 
@@ -49,7 +50,7 @@ export function foldHistory(events: readonly HistoryEvent[]): TimelineStep[] {
       case 'action_committed':
         if (step?.kind === 'task' || step?.kind === 'child') {
           step.subjectId =
-            step.kind === 'child' ? String(event.result) : (event.result as { taskId: string }).taskId;
+            typeof event.result === 'string' ? event.result : (event.result as { taskId: string }).taskId;
           bySubject.set(step.subjectId, step);
         } else if (step) step.outcome = event;
         break;
@@ -75,7 +76,8 @@ export function foldHistory(events: readonly HistoryEvent[]): TimelineStep[] {
         const subject = subjectOf(event.name ?? '');
         const owner = bySubject.get(subject?.id);
         if (owner && lastEvents.includes(subject?.event ?? '')) owner.outcome = event;
-        else steps.push({ kind: 'event', opening: event });
+        // A shared task's line already shows that it was asked for.
+        else if (subject?.kind !== 'SharedTask') steps.push({ kind: 'event', opening: event });
         break;
       }
       default:
@@ -97,6 +99,8 @@ function kindOf({ type, action = '', mode, target }: HistoryEvent): TimelineStep
   if (type === 'wait_started') return 'wait';
   if (type === 'undo_scheduled') return 'undo';
   if (mode === 'record' && taskActions.includes(action)) return 'task';
+  if (mode === 'record' && action === 'approval:begin') return 'approval';
+  if (target === 'workflow.compensate') return 'compensation';
   if (mode === 'record' && target === 'children') return 'child';
   return mode === 'dispatch' ? 'dispatch' : 'call';
 }
