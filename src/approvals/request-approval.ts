@@ -5,6 +5,7 @@ import type { Vote } from '../tasks/task.ts';
 import type {} from '../tasks/workflow/actions.ts';
 import type { InlineTaskRequest } from '../tasks/workflow/request.ts';
 import type { WorkflowContext } from '../workflow/context.ts';
+import { StepPromise } from '../workflow/v8/step-promise.ts';
 import type { ApprovalOutcome, ApprovalResult, ApprovalVote, PolicyVersion } from './approval.ts';
 import type { ApprovalRules } from './policy.ts';
 import { builtInForm, type PlannedStage } from './stages.ts';
@@ -42,34 +43,46 @@ export interface BegunApproval {
 /** The first of these that a stage has is its group's. Stages that another has closed are `canceled`. */
 const outcomesByWeight: readonly ApprovalOutcome[] = ['rejected', 'completed', 'expired', 'canceled'];
 
-export async function requestApproval(context: WorkflowContext, request: unknown): Promise<ApprovalResult> {
+/** It chains with `then`, so that the stages' waits can still tell when it has lost a race. */
+export function requestApproval(context: WorkflowContext, request: unknown): Promise<ApprovalResult> {
   const begin = Reflect.get(context.actions, beginAction) as (request: unknown) => Promise<BegunApproval>;
   // A copy, so that every stage is shown what the conditions read, whatever the function changes meanwhile.
   const [beginning, { contextData }] = [begin(request), copyOf(request)];
-  const { approvalId, policy, distinctApprovers, groups } = await beginning;
+  return beginning.then((approval) => askGroups(context, approval, contextData, []));
+}
+
+/** Asks the first group, and the others if it approves. */
+function askGroups(
+  context: WorkflowContext,
+  approval: BegunApproval,
+  contextData: ApprovalRequest['contextData'],
+  earlier: ApprovalVote[],
+): ApprovalResult | Promise<ApprovalResult> {
+  const { approvalId, policy, distinctApprovers } = approval;
+  const [group, ...groups] = approval.groups;
+  if (!group) return { approvalId, outcome: 'approved', votes: earlier };
   const byTenant = policy !== null && policy.scope !== 'system';
-  const votes: ApprovalVote[] = [];
-  for (const group of groups) {
-    const decided = distinctApprovers
-      ? votes.flatMap(({ actor }) => [actor.userId, actor.onBehalfOf ?? []].flat())
-      : [];
-    const parallel = group.length === 1 ? undefined : distinctApprovers ? 'distinct' : 'overlapping';
-    const endings = await Promise.all(
-      group.map(({ name, task }) =>
-        askStage(context, name, {
-          ...task,
-          contextData,
-          form: task.taskType === undefined ? builtInForm : undefined,
-          exclude: [...(task.exclude ?? []), ...decided],
-          stage: { approvalId, name, parallel, byTenant },
-        }),
-      ),
-    );
-    votes.push(...endings.flatMap((ending) => ending.votes).sort((a, b) => a.at.getTime() - b.at.getTime()));
+  const decided = distinctApprovers
+    ? earlier.flatMap(({ actor }) => [actor.userId, actor.onBehalfOf ?? []].flat())
+    : [];
+  const parallel = group.length === 1 ? undefined : distinctApprovers ? 'distinct' : 'overlapping';
+  const asked = group.map(({ name, task }) =>
+    askStage(context, name, {
+      ...task,
+      contextData,
+      form: task.taskType === undefined ? builtInForm : undefined,
+      exclude: [...(task.exclude ?? []), ...decided],
+      stage: { approvalId, name, parallel, byTenant },
+    }),
+  );
+  return StepPromise.together(asked).then((endings) => {
+    const cast = endings.flatMap((ending) => ending.votes).sort((a, b) => a.at.getTime() - b.at.getTime());
+    const votes = [...earlier, ...cast];
     const outcome = outcomesByWeight.find((each) => endings.some((ending) => ending.outcome === each));
-    if (outcome) return { approvalId, outcome, votes };
-  }
-  return { approvalId, outcome: 'approved', votes };
+    return outcome
+      ? { approvalId, outcome, votes }
+      : askGroups(context, { ...approval, groups }, contextData, votes);
+  });
 }
 
 function copyOf(request: unknown): Pick<ApprovalRequest, 'contextData'> {
@@ -77,19 +90,22 @@ function copyOf(request: unknown): Pick<ApprovalRequest, 'contextData'> {
 }
 
 /** Each stage has a wait of its own. One wait for all would be a race, in which every answer costs more. */
-async function askStage(
+function askStage(
   { actions, events }: WorkflowContext,
   stage: string,
   request: object,
 ): Promise<Pick<ApprovalResult, 'outcome' | 'votes'>> {
-  const { taskId } = await actions.createHumanTask(request as InlineTaskRequest);
-  const event = await events.waitFor([
-    `Task:${taskId}:Complete`,
-    `Task:${taskId}:Canceled`,
-    `Task:${taskId}:Expired`,
-  ]);
-  const { outcome, votes } = event as { outcome?: ApprovalOutcome; votes?: Vote<Record<string, unknown>>[] };
-  if (!outcome || !votes)
-    return { outcome: event.name.endsWith(':Expired') ? 'expired' : 'canceled', votes: [] };
-  return { outcome, votes: votes.map((vote) => ({ stage, taskId, ...vote })) };
+  return actions.createHumanTask(request as InlineTaskRequest).then(({ taskId }) =>
+    events
+      .waitFor([`Task:${taskId}:Complete`, `Task:${taskId}:Canceled`, `Task:${taskId}:Expired`])
+      .then((event) => {
+        const { outcome, votes } = event as {
+          outcome?: ApprovalOutcome;
+          votes?: Vote<Record<string, unknown>>[];
+        };
+        if (!outcome || !votes)
+          return { outcome: event.name.endsWith(':Expired') ? 'expired' : 'canceled', votes: [] };
+        return { outcome, votes: votes.map((vote) => ({ stage, taskId, ...vote })) };
+      }),
+  );
 }

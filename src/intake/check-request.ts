@@ -7,6 +7,7 @@ import { nothing, type Queryable, type Sql, sql } from '../database/sql.ts';
 import { validateSubmission } from '../forms/answer/submission.ts';
 import { attachmentsIn } from '../forms/files.ts';
 import type { Path } from '../forms/form.ts';
+import { limitsOfRequestForm } from '../forms/present/request-limits.ts';
 import type { FormRegistry } from '../forms/registry/registry.ts';
 import type { CheckAgainstForm, Sending } from '../runs/inputs/starter.ts';
 import { uploaderOf } from '../tasks/attachments/attachment.ts';
@@ -64,7 +65,12 @@ export function requestChecker(deps: RequestCheckDependencies): CheckAgainstForm
           await tx.query(sql`
             update batonflow.task_attachments a set status = 'kept', run_id = ${runId}, needed_until = null
              where ${isAmong(caller, files)} and a.status = 'stored'`);
-        await addSubmission(tx, { tenant, runId }, { form: { jsonSchema, uiSchema }, data, labels });
+        const limits = limitsOfRequestForm(form);
+        await addSubmission(
+          tx,
+          { tenant, runId },
+          { form: { jsonSchema, uiSchema }, data, labels, ...(limits && { limits }) },
+        );
         const { userId } = caller.actor;
         if (userId !== undefined) await deleteDraft(tx, { tenant, userId, workflowId, runId: route.runId });
       },

@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { NIL as noRun } from 'uuid';
 import { z } from 'zod';
 import { groupBy } from '../core/collections.ts';
@@ -15,6 +16,8 @@ import { isUnsent } from '../tasks/attachments/rows.ts';
 
 const keptMs = 30 * 86_400_000;
 const maxSwept = 500;
+/** A draft begins at a random revision, so that a window which still has an earlier draft does not match it. */
+const maxFirstRevision = 2 ** 30;
 
 export interface DraftKey {
   tenant: string;
@@ -26,7 +29,7 @@ export interface DraftKey {
 
 export interface RequestDraft {
   data: unknown;
-  /** Rises with each save. */
+  /** Rises with each save, from a number that is chosen anew for each draft. */
   revision: number;
   savedAt: Date;
 }
@@ -82,7 +85,7 @@ export async function writeDraft(
       ? sql`update batonflow.request_drafts d set data = ${stored}, revision = d.revision + 1, saved_at = batonflow.now()
              where ${matches(key)} and d.revision = ${revision} ${returning}`
       : sql`insert into batonflow.request_drafts as d (tenant, user_id, workflow_id, run_id, data, revision, saved_at)
-            values (${tenant}, ${userId}, ${workflowId}, ${runId}, ${stored}, 1, batonflow.now())
+            values (${tenant}, ${userId}, ${workflowId}, ${runId}, ${stored}, ${randomInt(1, maxFirstRevision)}, batonflow.now())
             on conflict (tenant, user_id, workflow_id, run_id) do update
               set data = excluded.data, revision = d.revision + 1, saved_at = excluded.saved_at
               ${revision === 0 ? sql`where d.saved_at <= excluded.saved_at - ${keptMs}::bigint * interval '1 ms'` : nothing}

@@ -243,10 +243,14 @@ test('drafts and files are encrypted, exported, swept and erased, and retention 
   expect(await codeOf(upload())).toBe('attachment_refused');
   await erin.runs.start('claim', inputWith(sent.reference, { memo: 'x', item: 'A1' }));
   const draft = { number: 'confidential', lines: [{ receipt: drafted.reference }] };
-  expect(await erin.intake.saveDraft('claim', draft, { revision: 0 })).toMatchObject({ revision: 1 });
-  for (const revision of [0, 2])
+  const discarded = await erin.intake.saveDraft('claim', {}, { revision: 0 });
+  await erin.intake.discardDraft('claim');
+  const { revision: first } = await erin.intake.saveDraft('claim', draft, { revision: 0 });
+  for (const revision of [0, first + 1, discarded.revision])
     expect(await codeOf(erin.intake.saveDraft('claim', {}, { revision }))).toBe('version_conflict');
-  expect(await erin.intake.saveDraft('claim', draft, { revision: 1 })).toMatchObject({ revision: 2 });
+  expect(await erin.intake.saveDraft('claim', draft, { revision: first })).toMatchObject({
+    revision: first + 1,
+  });
   expect(await app.as('eve').intake.get('claim')).toMatchObject({ draft: null, files: [] });
   await app.idle();
   const { taskId } = await taskOf(ann);
@@ -412,7 +416,9 @@ serverTest(
 
     const dropped = await intake.upload('claim', file);
     await intake.saveDraft('claim', inputWith(dropped.reference));
-    expect((await intake.drafts()).items).toMatchObject([{ workflow: 'claim', revision: 1 }]);
+    expect((await intake.drafts()).items).toMatchObject([
+      { workflow: 'claim', revision: expect.any(Number) },
+    ]);
     await intake.discardDraft('claim');
     expect(await intake.get('claim')).toMatchObject({ draft: null, files: [] });
     const { runId } = await runs.start('claim', { number: 'a=b', amount: 1 });

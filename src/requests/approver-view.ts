@@ -70,7 +70,8 @@ async function amendmentsFor(reader: TaskReader, own: TaskState): Promise<Amendm
     ) as JsonObject;
     versions.push({
       value,
-      labels: (await describeContext(db, { ...own, round }, value)).contextLabels ?? {},
+      labels:
+        (await describeContext(db, { ...own, round }, value, viewerRolesOf(caller))).contextLabels ?? {},
     });
   }
   return rounds.slice(1).map(({ round, reason, at, changes: all }, index) => {

@@ -7,6 +7,7 @@ import type { RequesterNotifier } from '../runs/executor/commit.ts';
 import type { Transition } from '../runs/executor/transition.ts';
 import { isUndecided } from '../runs/outcome.ts';
 import type { Cancellation } from '../runs/run.ts';
+import { setbackColumn } from './setback.ts';
 
 // Tells requesters how their requests ended, in the commit of the transition that settles it. A yes waits until the
 // steps that follow it have succeeded, so that no one hears "approved" of a purchase whose order then fails.
@@ -81,6 +82,8 @@ async function tellOfOutcomes(tx: Transaction, tenant: string, transitions: Tran
            lateral (select r.tenant, r.run_id, r.started_by, r.round,
                            case when r.status = 'failed' and coalesce(r.outcome, 'approved') in ('approved', 'completed')
                                 then 'failed'
+                                when r.status = 'completed' or (r.outcome = 'approved' and not ${isUndecided})
+                                then coalesce(${setbackColumn}, r.outcome)
                                 when r.ended_at is not null or not ${isUndecided} then r.outcome end as told
                       from batonflow.runs r where r.tenant = ${tenant} and r.run_id = k.run_id offset 0) r
      where r.told <> 'withdrawn'

@@ -12,6 +12,7 @@ import { hasWords } from '../runs/views/search.ts';
 import { isOpenTask } from '../tasks/rules/access-sql.ts';
 import { readTasks } from '../tasks/storage/read.ts';
 import { type RequestStatus, type RequestSummary, requestStatuses } from './request.ts';
+import { setbackColumn } from './setback.ts';
 import { toCurrentStage } from './stages.ts';
 
 export interface RequestFilter extends PageOptions {
@@ -59,10 +60,11 @@ function hasOpenTask(condition: Sql): Sql {
 const statusColumn = sql`(case
   when r.outcome = 'withdrawn' then 'withdrawn'
   when r.status in ('canceled', 'terminated') or (r.cancellation is not null and r.ended_at is null) then 'canceled'
-  when r.status = 'completed' then coalesce(r.outcome, 'completed')
+  when r.status = 'completed' then coalesce(${setbackColumn}, r.outcome, 'completed')
   when r.status = 'failed' then case when r.outcome in ('rejected', 'expired', 'canceled') then r.outcome else 'failed' end
   when ${hasOpenTask(sql`t.awaits_reply`)} then 'needs_reply'
   when r.status = 'stalled' or ${hasOpenTask(sql`t.attention is not null`)} then 'needs_attention'
+  when ${outcomeColumn} = 'approved' then coalesce(${setbackColumn}, 'approved')
   else coalesce(nullif(${outcomeColumn}, 'completed'),
                 case when ${hasOpenTask(sql`true`)} then 'waiting' else 'in_progress' end) end)`;
 

@@ -359,12 +359,13 @@ serverTest('the function takes nothing more once the requester has been told', a
   const other = await app.open({}, { start: false });
   const { runs } = other.as({ tenant: 'acme', userId: 'erin' });
 
-  // The transition that completes the run has been computed.
-  const write = holdAt(app.engine, 'executor.beforeWrite');
+  // The transition that completes the run has been computed. A slow one leaves its batch and locks the run before it
+  // writes, so that one is held before the lock.
+  const holds = [holdAt(app.engine, 'executor.beforeWrite'), holdAt(app.engine, 'executor.beforeRebase')];
   await runs.signal(impatient, 'go');
-  await write.reached;
+  await Promise.race(holds.map(({ reached }) => reached));
   await runs.withdraw(impatient);
-  write.release();
+  for (const { release } of holds) release();
   await app.idle();
   expect(await runs.get(impatient)).toMatchObject({ status: 'canceled', outcome: 'withdrawn' });
 

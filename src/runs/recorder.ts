@@ -24,6 +24,7 @@ export interface Intent extends RunKey {
   searchText?: string;
   /** The run's title, or else its workflow's. */
   title?: string;
+  hasInputForm?: boolean;
   parentRunId?: string;
   now: number;
 }

@@ -46,7 +46,7 @@ export async function getTask(
     formId,
     formVersion,
     contextData: shown.contextData,
-    ...(await describeContext(db, task, shown.contextData)),
+    ...(await describeContext(db, task, shown.contextData, roles)),
     // Copied, because the registry's form is shared between callers.
     form: structuredClone(shown.form),
     responseData: task.status === 'completed' ? response : null,

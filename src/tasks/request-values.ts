@@ -1,8 +1,14 @@
 import { decode, type Encoded, encodeOwn, toJson } from '../database/codec.ts';
 import { type Queryable, sql } from '../database/sql.ts';
+import { treeOf, valueWithout } from '../forms/field-tree.ts';
 import type { Form } from '../forms/form.ts';
-import { entriesOf, getOwn, isObject, type JsonObject } from '../forms/json.ts';
+import { entriesOf, getOwn, isObject, type JsonObject, listOf } from '../forms/json.ts';
+import { formWithout } from '../forms/present/filter-form.ts';
+import type { RequestLimits } from '../forms/present/request-limits.ts';
+import type { Roles } from '../forms/present/viewer.ts';
+import { labelsFor } from '../lookups/fields.ts';
 import type { Labels } from '../lookups/lookup.ts';
+import type { Intent } from '../runs/recorder.ts';
 import type { RunKey } from '../runs/run.ts';
 import { lineageOf } from '../runs/storage/lineage.ts';
 import type { Task } from './task.ts';
@@ -15,6 +21,8 @@ export interface Submission {
   /** What the form made of their input, before the workflow's schema. */
   data: unknown;
   labels: Labels;
+  /** Of the whole form, if it has any. */
+  limits?: RequestLimits;
 }
 
 /** `tx` holds the run. */
@@ -45,6 +53,27 @@ export async function readSubmission(
   return row && decode<Submission>(db.vault.decrypt<Encoded>(row.content));
 }
 
+/**
+ * The limits of the requests that a run is, or is a part of. A task keeps a copy, since it may outlast the run.
+ * Undefined if there are none.
+ */
+export async function readRequestLimits(
+  db: Queryable,
+  run: Pick<Intent, 'tenant' | 'runId' | 'parentRunId' | 'hasInputForm'>,
+): Promise<RequestLimits[] | undefined> {
+  if (!run.hasInputForm && run.parentRunId === undefined) return undefined;
+  const rows = await db.query<{ content: string }>(sql`
+    select s.content
+      from ${lineageOf(db, run)},
+           lateral (select s.content from batonflow.request_submissions s
+                     where s.tenant = ${run.tenant} and s.run_id = lineage.run_id
+                     order by s.position desc limit 1) s`);
+  const all = rows.flatMap(
+    ({ content }) => decode<Submission>(db.vault.decrypt<Encoded>(content)).limits ?? [],
+  );
+  return all.length > 0 ? all : undefined;
+}
+
 type ContextDescription = Pick<Task, 'contextForm' | 'contextLabels'>;
 
 /** Describes what a task's visible context has of the request of its run, or of the nearest ancestor that is one. */
@@ -52,6 +81,7 @@ export async function describeContext(
   db: Queryable,
   task: RunKey & { round?: number },
   context: Record<string, unknown>,
+  roles: Roles,
 ): Promise<ContextDescription> {
   if (Object.keys(context).length === 0) return {};
   const [row] = await db.query<{ content: string }>(sql`
@@ -63,9 +93,21 @@ export async function describeContext(
                      order by s.position desc limit 1) s
      order by lineage.distance limit 1`);
   if (!row) return {};
-  const sent = decode<Submission>(db.vault.decrypt<Encoded>(row.content));
+  const sent = asSeenBy(decode<Submission>(db.vault.decrypt<Encoded>(row.content)), roles);
   const values = toJson(context, 'The context') as JsonObject;
   return asField(sent, values) ?? asSpread(sent, values) ?? {};
+}
+
+function asSeenBy(sent: Submission, roles: Roles): Submission {
+  if (!sent.limits || roles === 'all') return sent;
+  const hidden = treeOf(sent.form.uiSchema, ({ 'ui:visibleTo': allowed }) =>
+    allowed === undefined || roles.some((role) => listOf(allowed).includes(role))
+      ? undefined
+      : (true as const),
+  );
+  const form = formWithout({ ...sent.form, defaultValues: {} }, hidden);
+  const data = valueWithout(sent.data, hidden);
+  return { form, data, labels: labelsFor(form, data, sent.labels) };
 }
 
 /** The input's own keys are in the context. A key that holds something else, such as cents for euros, is not described. */

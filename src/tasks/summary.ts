@@ -59,5 +59,6 @@ export function factsOf(task: TaskState): TaskFacts {
     completedBy: task.completedBy,
     completedFor: task.completedFor,
     canceledBy: task.canceledBy,
+    closure: task.closure,
   };
 }

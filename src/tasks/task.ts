@@ -87,6 +87,7 @@ export const attentionCauses = [
   'everyone_excluded',
   'everyone_away',
   'quorum_out_of_reach',
+  'directory_unavailable',
 ] as const;
 export type AttentionCause = (typeof attentionCauses)[number];
 
@@ -178,6 +179,8 @@ export interface TaskSummary {
   completedFor: string | null;
   /** Null unless a person canceled it. */
   canceledBy: string | null;
+  /** Null unless it was canceled because its request was withdrawn or amended. */
+  closure: 'withdrawn' | 'amended' | null;
   /** What the caller may do to it now. */
   actions: TaskAction[];
   /** Whom the caller would answer for, as a substitute or a delegate. */

@@ -90,6 +90,7 @@ export const taskFacts = z.object({
   stage: text.nullable(),
   isDeciding: z.boolean(),
   canceledBy: text.nullable(),
+  closure: z.enum(['withdrawn', 'amended']).nullable(),
 });
 
 export const taskSummary = namedObject('TaskSummary', {

@@ -44,6 +44,9 @@ create index request_drafts_by_age on batonflow.request_drafts (saved_at);
 create index request_drafts_of_runs on batonflow.request_drafts (tenant, run_id)
   where run_id <> '00000000-0000-0000-0000-000000000000';
 
+-- The fields of its request that only some roles may see.
+alter table batonflow.workflow_tasks add column request_limits text;
+
 alter table batonflow.task_attachments
   alter column task_id drop not null,
   alter column file_key drop not null,

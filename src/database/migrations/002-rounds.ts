@@ -11,6 +11,8 @@ alter table batonflow.runs
   add column cancellation text;
 
 alter table batonflow.workflow_tasks add column round int not null default 1;
+-- Set if a withdrawal or an amendment has canceled it.
+alter table batonflow.workflow_tasks add column closure text;
 
 alter table batonflow.commands drop constraint commands_known_kind;
 alter table batonflow.commands

@@ -135,7 +135,7 @@ function* holdersOf(field: Field, hidden: HiddenFields): Iterable<[Field, Hidden
 }
 
 /** As in the context: through lists, without naming an item. */
-function hiddenPaths(field: Field, hidden: HiddenFields): string[][] {
+export function hiddenPaths(field: Field, hidden: HiddenFields): string[][] {
   if (hidden.value) return [[]];
   return [...stepsFrom(field, hidden)].flatMap(([key, tree]) =>
     hiddenPaths(field.child(key), tree).map((path) => (typeof key === 'number' ? path : [key, ...path])),

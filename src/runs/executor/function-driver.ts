@@ -326,6 +326,7 @@ export class FunctionDriver {
       searchText: run.searchText,
       title: run.title || run.workflow?.title,
       parentRunId: run.parentRunId ?? undefined,
+      hasInputForm: !!run.workflow?.inputForm,
       byTenant: scopeOf(run) !== 'system',
       now: progress.at,
     };

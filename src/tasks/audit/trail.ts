@@ -12,6 +12,7 @@ import { instantTextSchema, isInstantText, resolveDeadline } from '../../core/ti
 import { check, idSchema } from '../../core/validation.ts';
 import { readPage } from '../../database/pages.ts';
 import { join, type Sql, sql } from '../../database/sql.ts';
+import type { RequestLimits } from '../../forms/present/request-limits.ts';
 import type { FormVersion } from '../../forms/registry/definition.ts';
 import { candidatesOf, countUpTo } from '../listing/find.ts';
 import { type ParsedConditions, selectionOf } from '../listing/selection.ts';
@@ -114,7 +115,9 @@ interface TrailQuery extends TrailSelection {
 /** `next` is where the next page starts, and undefined on the last. */
 type TrailPage = { entries: TrailEntry[]; next: TrailPosition | undefined };
 
-type Row = HistoryRow & AboutTask & FormVersion & { storedContext: string | null; quorum: number };
+type Row = HistoryRow &
+  AboutTask &
+  FormVersion & { storedContext: string | null; requestLimits: RequestLimits[] | null; quorum: number };
 
 const maxScanned = 5000;
 
@@ -149,7 +152,7 @@ export async function readTrail(
     rows: sql`
       select ${historyColumns}, h.task_id as "taskId", t.execution_id as "runId", t.workflow_id as workflow,
              t.task_type as "taskType", t.title, t.form_type as "formType", t.form_id as "formId",
-             t.form_version as "formVersion", t.quorum,
+             t.form_version as "formVersion", t.quorum, t.request_limits::json as "requestLimits",
              case when h.details is not null then t.context_data end as "storedContext",
              octet_length(t.title) + coalesce(octet_length(h.details) + octet_length(t.context_data), 0) as bytes
         from ${source}

@@ -211,13 +211,24 @@ serverTest('while the directory is down, nothing is lost, approved or escalated'
   const due = await ask({ ...upTo(500), escalate: { after: '1 hour', to: { assigneeManager: true } } });
   state.isDown = true;
   const fresh = await ask({ ...byManager, escalate: { after: '1 day', to: { users: ['zoe'] } } });
+  await pass(minute);
+  expect((await admin.get(fresh.taskId)).attention).toBe(null);
   await pass(hour);
   expect(await refusalOf(as('ann').tasks.complete(due.taskId, yes))).toMatch(/^directory_unavailable/);
-  for (const { taskId } of [due, fresh])
-    expect(await admin.get(taskId)).toMatchObject({ status: 'pending', escalationLevel: 0, attention: null });
+  const waiting = { status: 'pending', escalationLevel: 0 };
+  expect(await admin.get(due.taskId)).toMatchObject({ ...waiting, attention: null });
+  expect(await admin.get(fresh.taskId)).toMatchObject({
+    ...waiting,
+    attention: { cause: 'directory_unavailable' },
+  });
+  expect(await idsOf(admin.list({ view: 'attention' }))).toEqual([fresh.taskId]);
   state.isDown = false;
   await pass(minute);
-  expect((await admin.get(fresh.taskId)).assignment.users).toEqual(['ann']);
+  expect(await admin.get(fresh.taskId)).toMatchObject({
+    ...waiting,
+    assignment: { users: ['ann'] },
+    attention: null,
+  });
   expect((await admin.get(due.taskId)).assignment.users).toEqual(['ann', 'max']);
   expect((await as('ann').tasks.complete(due.taskId, yes)).status).toBe('completed');
 });

@@ -20,6 +20,8 @@ import type { Deciders, Survey } from './deciders.ts';
 const maxClimbs = 25;
 const maxPassedOver = 25;
 const maxNamed = 5;
+/** A shorter outage of the directory is not worth anyone's attention. */
+const maxOutageMs = 3 * 60_000;
 
 export interface Review {
   /** Whether there is anything to write. */
@@ -76,6 +78,22 @@ export async function reviewTask(change: TaskChange, deciders: Deciders): Promis
     JSON.stringify([ineligible, routing.manager, routing.unannounced, attention]);
   const isChanged = change.entries.length > 0 || stateOf(change.task) !== stateOf(before);
   return { isChanged, passedOver };
+}
+
+/** In place of a review that the directory has failed. It tells of a task that no one has, and changes nothing else. */
+export function noteOutage(change: TaskChange): void {
+  const { task } = change;
+  const { assignment, routing, attention, createdAt, now } = task;
+  change.needsReview = false;
+  if (!isOpen(task) || isPastExpiry(task, now)) return;
+  const isUnassigned =
+    routing.manager === 'wanted' && assignment.users.length + assignment.roles.length === 0;
+  if (!isUnassigned && attention?.cause === 'directory_unavailable') clearAttention(change);
+  if (isUnassigned && !attention && now - createdAt >= maxOutageMs)
+    setAttention(change, {
+      cause: 'directory_unavailable',
+      reason: "The directory does not answer, so the requester's manager cannot be found.",
+    });
 }
 
 /** Ends the claim and the delegations that keep the task with someone who can no longer answer it. */
@@ -224,7 +242,9 @@ function setAttention(change: TaskChange, problem: Problem | undefined): void {
   else if (attention?.cause === problem.cause)
     change.task = { ...change.task, attention: { ...attention, ...problem } };
   else {
-    const remedy = problem.cause === 'no_one_eligible' ? 'update_directory' : 'reassign';
+    const remedy = ['no_one_eligible', 'directory_unavailable'].includes(problem.cause)
+      ? 'update_directory'
+      : 'reassign';
     change.record('attention_needed', { attention: { ...problem, remedy, since: now } }, problem);
   }
 }

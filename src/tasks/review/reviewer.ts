@@ -17,7 +17,7 @@ import type { TaskListeners } from '../storage/write.ts';
 import { isOpen } from '../task.ts';
 import { Deciders } from './deciders.ts';
 import { checkNames } from './names.ts';
-import { reviewTask } from './review.ts';
+import { noteOutage, reviewTask } from './review.ts';
 
 export interface ReviewDependencies extends TaskListeners {
   database: Database;
@@ -102,7 +102,9 @@ async function readDue(
         return { ...reviewed, change, unreachable: { task: after, findings } };
       } catch (error) {
         if (!hasCode(error, 'directory_unavailable')) throw error;
-        return { ...reviewed, isPostponed: true };
+        const change = new TaskChange(task, systemActor('review'));
+        noteOutage(change);
+        return { ...reviewed, change: change.entries.length > 0 ? change : undefined, isPostponed: true };
       }
     },
   }));

@@ -2,6 +2,7 @@ import type { Actor } from '../../core/identity.ts';
 import { type Encoded, encodeOwn } from '../../database/codec.ts';
 import type { Tx } from '../../database/sql.ts';
 import type { Path } from '../../forms/form.ts';
+import type { RequestLimits } from '../../forms/present/request-limits.ts';
 import type { SubjectEvent } from '../../workflow/history.ts';
 import {
   type Assignment,
@@ -33,6 +34,7 @@ export interface NewNotification extends Assignment {
 /** What is stored only when a task is created. */
 export interface CreationData {
   contextData: Encoded;
+  requestLimits?: RequestLimits[];
   /** The tenant's definition, or undefined if the task uses the system's definition of its type. */
   tenantDefinitionId: string | undefined;
   decideByLink?: boolean;

@@ -4,6 +4,7 @@ import { decode, type Encoded } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
 import { type Queryable, rowsOf, type Sql, sql, type Tx } from '../../database/sql.ts';
 import type { Form } from '../../forms/form.ts';
+import { type RequestLimits, withRequestLimits } from '../../forms/present/request-limits.ts';
 import type { FormVersion } from '../../forms/registry/definition.ts';
 import type { FormRegistry } from '../../forms/registry/registry.ts';
 import type { People, Principal } from '../../people/people.ts';
@@ -25,7 +26,12 @@ export interface TaskReader {
   caller: Principal;
 }
 
-type TaskWithContext = TaskState & { storedContext: string };
+interface StoredContext {
+  storedContext: string;
+  requestLimits: RequestLimits[] | null;
+}
+
+type TaskWithContext = TaskState & StoredContext;
 
 /** A task's form and context, not redacted. A person may see only what `presentForm` or `redactContext` leaves. */
 export interface TaskContent {
@@ -64,9 +70,11 @@ export async function readTaskWithContent(
 export async function loadContent(
   db: Queryable,
   forms: FormRegistry,
-  task: FormVersion & { tenant: string; storedContext: string },
+  task: FormVersion & StoredContext & { tenant: string },
 ): Promise<TaskContent> {
-  return { form: await forms.load(db, task), context: decode(db.vault.decrypt<Encoded>(task.storedContext)) };
+  const form = await forms.load(db, task);
+  const context = decode<TaskContent['context']>(db.vault.decrypt<Encoded>(task.storedContext));
+  return { form: task.requestLimits ? withRequestLimits(form, context, task.requestLimits) : form, context };
 }
 
 export async function readTask(
@@ -76,7 +84,8 @@ export async function readTask(
 ): Promise<TaskWithContext | undefined> {
   if (!isUuid(taskId)) return undefined;
   const [task] = await db.query<TaskWithContext>(sql`
-    select ${taskColumns}, t.context_data as "storedContext" from batonflow.workflow_tasks t
+    select ${taskColumns}, t.context_data as "storedContext", t.request_limits::json as "requestLimits"
+      from batonflow.workflow_tasks t
      where t.tenant = ${tenant} and t.task_id = ${taskId}`);
   return task;
 }
@@ -103,6 +112,7 @@ export async function readTasksByKey(
   const rows = await db.query<SizedTask & { place: number }>(sql`
     select * from (
     select k.place, ${taskColumns}, case when k.with_context then t.context_data end as "storedContext",
+           case when k.with_context then t.request_limits::json end as "requestLimits",
            k.with_context and exists (select from batonflow.task_hooks x where x.task_type = t.task_type) as "hasHook",
            ${taskBytes} + case when k.with_context then octet_length(t.context_data)
              + coalesce((select octet_length(d.fields) from batonflow.task_drafts d

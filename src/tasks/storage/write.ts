@@ -133,6 +133,7 @@ export async function cancelTasksOfRuns(
       : { actor: systemActor('workflow'), details: { reason: 'The workflow ended.' } };
   const closers = rowsOf<ClosingRun>('k', runs, {
     ...runKeyFields,
+    closure: ['text', ({ closure }) => closure?.kind],
     user_id: ['text', (run) => entryOf(run).actor.userId],
     actor: ['text', (run) => JSON.stringify(entryOf(run).actor)],
     details: ['encrypted', (run) => tx.vault.encrypt(encodeOwn(entryOf(run).details))],
@@ -142,7 +143,8 @@ export async function cancelTasksOfRuns(
       canceled: sql`canceled as (
         update batonflow.workflow_tasks t
            set status = 'canceled', alarm_at = null, revision = t.revision + 1, entries = t.entries + 1,
-               updated_at = batonflow.now(), canceled_by = k.user_id
+               updated_at = batonflow.now(), canceled_by = k.user_id,
+               closure = case when k.closure in ('withdrawn', 'amended') then k.closure end
           from ${closers}
          where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true
                ${tx.onShard('t', runs)}
@@ -172,7 +174,7 @@ export async function cancelTasksOfRuns(
     const tasks = await readTasks(tx, tenant, sql`t.task_id = any(${[...before.keys()]}::uuid[])`);
     const changes = tasks.map((task): WrittenChange => {
       const fromStatus = before.get(task.taskId) ?? null;
-      const entry = entries.get(keyOf(task)) ?? entryOf(task);
+      const entry = entries.get(keyOf(task)) ?? entryOf({ tenant, runId: task.runId });
       return { task, entries: [{ action: 'canceled', fromStatus, toStatus: 'canceled', ...entry }] };
     });
     await stream.recordTasks(tx, changes);
@@ -195,6 +197,7 @@ function insertTasks(tx: Queryable, writes: readonly Write[]): Sql {
     ...ofTask({ ...fixedColumns, ...changingColumns }),
     revision: ['int', () => 1],
     context_data: ['encrypted', ({ origin }) => tx.vault.encrypt(origin?.contextData as Encoded)],
+    request_limits: ['text', ({ origin }) => origin?.requestLimits && JSON.stringify(origin.requestLimits)],
     decide_by_link: ['boolean', ({ origin }) => origin?.decideByLink ?? false],
     task_definition_type: ['text', ({ origin }) => (origin?.tenantDefinitionId ? 'tenant' : 'system')],
     tenant_task_definition_id: ['uuid', ({ origin }) => origin?.tenantDefinitionId],

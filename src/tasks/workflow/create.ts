@@ -15,6 +15,7 @@ import { slaOf } from '../definitions/definition.ts';
 import type { TaskDefinitions } from '../definitions/definitions.ts';
 import type { TemporaryForm } from '../definitions/inline-forms.ts';
 import { type EffectiveRules, effectiveRules } from '../definitions/rules.ts';
+import { readRequestLimits } from '../request-values.ts';
 import { announce, requireAnswerable } from '../rules/assignment.ts';
 import { TaskChange } from '../rules/change.ts';
 import { dueAlarms } from '../rules/deadlines.ts';
@@ -143,6 +144,8 @@ export async function createTask(
   const change = new TaskChange(task, systemActor('workflow'));
   change.origin = {
     contextData: encodeOwn(request.contextData),
+    requestLimits:
+      Object.keys(request.contextData).length > 0 ? await readRequestLimits(db, intent) : undefined,
     tenantDefinitionId,
     decideByLink: decidesByLink(request, byTenant, resolved),
   };
@@ -187,5 +190,6 @@ const initialFields = {
   completedBy: null,
   completedFor: null,
   canceledBy: null,
+  closure: null,
   revision: 0,
 } satisfies Partial<TaskState>;

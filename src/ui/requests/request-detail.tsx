@@ -115,11 +115,11 @@ function Standing({ request }: { request: RequestDetails }): ReactNode {
         <Notice tone="warning">
           {hasNoOne
             ? t(
-                'No one can answer this at the moment. An administrator has been told, and you need not send it again.',
+                'No one can answer this at the moment. An administrator can get it going again, and you need not send it again.',
               )
             : runStatus === 'stalled'
               ? t(
-                  'This is held up by a fault. An administrator has been told, and you need not send it again.',
+                  'This is held up by a fault. An administrator can get it going again, and you need not send it again.',
                 )
               : t('This is held up by a fault. Nothing is lost, and an operator can get it going again.')}
         </Notice>

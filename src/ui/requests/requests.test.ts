@@ -232,7 +232,7 @@ test('a requester who is too late is told who was first, and keeps what they typ
   await finance.tasks.complete(finance.taskId, yes);
   await site.idle();
   await open(moon);
-  await see(details(page), 'An administrator has been told');
+  await see(details(page), 'An administrator can get it going again');
   await see(stage(page, 'Board'), 'Held up');
   await page.emulateMedia({ colorScheme: 'dark' });
   await press(page, 'Withdraw');

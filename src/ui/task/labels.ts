@@ -28,7 +28,12 @@ export function decisionName({ value, label }: NonNullable<TaskSummary['decision
 /** A task's status, or its decision if it is completed. */
 export function taskStatusLabel(
   t: Translator,
-  { status, outcome, decision }: Pick<TaskSummary, 'status'> & Decided,
+  {
+    status,
+    outcome,
+    decision,
+    closure,
+  }: Pick<TaskSummary, 'status'> & Partial<Pick<TaskSummary, 'closure'>> & Decided,
 ): StatusLabel {
   const labels = {
     pending: { label: t('Open'), tone: 'accent' },
@@ -38,8 +43,10 @@ export function taskStatusLabel(
     completed: { label: t('Done'), tone: 'success' },
     canceled: { label: t('Canceled'), tone: 'neutral' },
     expired: { label: t('Expired'), tone: 'warning' },
+    withdrawn: { label: t('Withdrawn'), tone: 'neutral' },
+    amended: { label: t('Amended'), tone: 'neutral' },
   } as const;
-  const byStatus = labels[outcome ?? status];
+  const byStatus = labels[closure ?? outcome ?? status];
   if (!decision) return byStatus;
   if (outcome === 'approved' || (outcome === 'rejected' && decision.choices <= 2)) return byStatus;
   // If there are several ways not to approve, such as asking for more, the choice is named, and not in red.
@@ -64,6 +71,9 @@ export function attentionText(t: Translator, cause: AttentionCause): string {
     everyone_excluded: t('Everyone who has it has had another part in this request.'),
     everyone_away: t('Everyone who has it is away, with no substitute who can answer.'),
     quorum_out_of_reach: t('Too few people are left to give the approvals that it needs.'),
+    directory_unavailable: t(
+      'The directory of people cannot be reached, so the manager is not known yet. It goes on by itself once the directory is back.',
+    ),
   };
   return texts[cause];
 }

@@ -42,6 +42,23 @@ export class StepPromise<Value> extends Promise<Value> {
     });
   }
 
+  /** As `Promise.all`, but the steps lose a race when the result does. */
+  static together<Value>(steps: readonly Promise<Value>[]): Promise<Value[]> {
+    const consumers: Consumer[] = [];
+    const all = new StepPromise<Value[]>(() => {
+      for (const consumer of consumers) consumer.refresh();
+    });
+    const outcomes = steps.map((step) => {
+      if (!(step instanceof StepPromise)) return step;
+      const consumer = new Consumer(step.demand, currentScope(), undefined, all.demand);
+      consumers.push(consumer);
+      step.#addConsumer(consumer);
+      return step.#subscribe(undefined, undefined) as Promise<Value>;
+    });
+    Promise.all(outcomes).then(all.resolve, all.reject);
+    return all;
+  }
+
   /** Whether its value may go to more than one place. */
   get isShared(): boolean {
     return this.demand.isShared;

@@ -23,7 +23,7 @@ export function StuckTask({ task }: { task: TaskSummary }): ReactNode {
   const [dialog, setDialog] = useState<'reassign' | 'cancel'>();
   const close = (): void => setDialog(undefined);
   const [timesChecked, setTimesChecked] = useState(0);
-  const lacksEligible = attention?.remedy === 'update_directory';
+  const lacksEligible = attention?.cause === 'no_one_eligible';
   // This searches the directory, so it is repeated only when the administrator checks again.
   const candidates = useQuery({
     queryKey: ['attention', 'candidates', taskId, timesChecked],
@@ -39,7 +39,11 @@ export function StuckTask({ task }: { task: TaskSummary }): ReactNode {
   });
   if (!attention) return null;
 
-  const canReassign = actions.includes('reassign') && (!lacksEligible || !!candidates.data?.length);
+  // A reassignment asks the directory too.
+  const canReassign =
+    actions.includes('reassign') &&
+    attention.cause !== 'directory_unavailable' &&
+    (!lacksEligible || !!candidates.data?.length);
   const assignees = formatAssignees(localizer, task.assignment);
   function advice(): string | undefined {
     if (!actions.includes('reassign'))
