@@ -140,7 +140,7 @@ export const tables = {
     name: 'workflow_tasks',
     key: ['task_id'],
     encoded: ['context_data', 'response_data'],
-    structured: ['alarms', 'eligible_if', 'routing', 'attention'],
+    structured: ['alarms', 'eligible_if', 'routing', 'attention', 'request_limits'],
     verbatim: [
       'title',
       'description',
