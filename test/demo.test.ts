@@ -59,6 +59,7 @@ test('the demo opens on work in progress, takes a purchase there and back, and o
   await see(erin, 'Who would you like to be?');
   await expectAccessible(erin);
   await press(erin, /^Erin/);
+  await see(erin, 'One of your requests waits for your reply.');
   const ann = await openAs(dev, 'Ann', options);
   await see(panel(ann, 'Inbox'), 'Expenses: Dinner with a client, €186.70');
 

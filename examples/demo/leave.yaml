@@ -14,7 +14,7 @@ inputForm: {}
 steps:
   - id: review
     type: approval
-    title: Time off for ${input.days} days
+    title: "Time off for ${input.days} working day${input.days === 1 ? '' : 's'}"
     stages:
       - { name: Manager, assignTo: { requesterManager: true }, priority: low }
     contextData: ${input}

@@ -56,7 +56,6 @@ export const supplier = defineWorkflow({
   version: 1,
   title: 'New supplier',
   startableBy: 'anyone',
-  showResult: true,
   input: z.object({
     company: z.string().trim().min(2).max(120).meta({ title: 'Company' }),
     email: z.email().meta({ title: 'Their e-mail address' }),
@@ -74,6 +73,5 @@ export const supplier = defineWorkflow({
     if (outcome === 'approved')
       await actions.welcome({ to: input.email, subject: 'Welcome as our supplier' });
     setState(outcome === 'approved' ? 'Added' : 'Turned down');
-    return { outcome };
   },
 });

@@ -11,7 +11,7 @@ const colleague = (userId: string, name: string, title: string, roles: string[])
   name,
   title,
   roles,
-  rights: ['tasks:work'],
+  rights: ['tasks:work', 'runs:start'],
 });
 
 export const people: Colleague[] = [

@@ -9,7 +9,7 @@ import { bundleInto } from './bundle.ts';
 import { login, signedIn } from './login.ts';
 import { activitiesPage, billingPage } from './pages.ts';
 import { people } from './people.ts';
-import { askManager, forms, seed, taskDefinitions } from './workflows.ts';
+import { askManager, forms, seed, spareParts, taskDefinitions } from './workflows.ts';
 
 const staticDir = resolve(process.env.STATIC_DIR || '.batonflow/embedded-host/static');
 await bundleInto(staticDir);
@@ -17,7 +17,7 @@ await bundleInto(staticDir);
 const engine = await createEngine({
   database: process.env.DATABASE_URL || undefined,
   dataDir: process.env.DATA_DIR || '.batonflow/embedded-host/data',
-  workflows: [askManager],
+  workflows: [askManager, spareParts],
   forms,
   taskDefinitions,
   directory: directoryOf(people),

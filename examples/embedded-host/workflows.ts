@@ -21,6 +21,25 @@ export const askManager = defineWorkflow({
   },
 });
 
+/** A request that people send themselves, and can then follow, amend and withdraw. */
+export const spareParts = defineWorkflow({
+  id: 'spare-parts',
+  version: 1,
+  title: 'Spare parts',
+  startableBy: 'anyone',
+  amendable: true,
+  input: z.object({
+    part: z.string().trim().min(1).max(120).meta({ title: 'Part' }),
+    price: z.number().positive().meta({ title: 'Price' }),
+  }),
+  inputForm: { price: { 'ui:widget': 'money', 'ui:options': { currency: 'USD' } } },
+  runTitle: ({ part }) => `Order ${part}`,
+  async run({ actions, input }) {
+    const stages = [{ name: 'Service manager', assignTo: { roles: ['manager'] } }];
+    await actions.requestApproval({ stages, contextData: input });
+  },
+});
+
 const comments = { type: 'string', title: 'Comments', maxLength: 2000 } as const;
 
 export const forms: FormDefinition[] = [
@@ -43,8 +62,8 @@ export const forms: FormDefinition[] = [
         comments,
       },
     },
-    // `stars` is the product's own widget: see browser/star-rating.ts.
-    uiSchema: { rating: { 'ui:widget': 'stars' }, comments: { 'ui:widget': 'textarea' } },
+    // `x-stars` is the product's own widget: see browser/star-rating.ts.
+    uiSchema: { rating: { 'ui:widget': 'x-stars' }, comments: { 'ui:widget': 'textarea' } },
   },
 ];
 

@@ -23,7 +23,7 @@ import {
   type RequestSummary,
   requestActions,
 } from './request.ts';
-import { readStageSources, type StageSource, toStages } from './stages.ts';
+import { readSharedSources, readStageSources, type StageSource, toStages } from './stages.ts';
 
 export interface DetailsDependencies extends StandingDependencies {
   database: Database;
@@ -66,7 +66,8 @@ export async function getRequest(
   const principal = { ...caller, covers: [] };
   const [summary] = (await toSummaries(db, tenant, [row])) as [RequestSummary];
   const sources = await readStageSources(db, run);
-  const stages = await toStages(db, principal, sources);
+  const shared = row.endedAt === null ? await readSharedSources(db, run, row.round) : [];
+  const stages = await toStages(db, principal, [...sources, ...shared]);
   const asking = await readTasks(
     db,
     tenant,

@@ -46,6 +46,20 @@ export async function readStageSources(db: Queryable, run: RunKey): Promise<Stag
   return groups.flatMap(({ sources }) => sources).slice(-maxStages);
 }
 
+/** The open shared tasks that the run waits on. They belong to runs of their own, so they are given its round. */
+export async function readSharedSources(db: Queryable, run: RunKey, round: number): Promise<StageSource[]> {
+  const tasks = await readTasks(
+    db,
+    run.tenant,
+    sql`t.task_id = any(array(
+          select w.task_id from batonflow.task_waiters w
+           where w.tenant = ${run.tenant} and w.run_id = ${run.runId} and not w.has_left
+           order by w.waiter_id desc limit ${maxOtherTasks}))
+        order by t.task_id`,
+  );
+  return tasks.filter(isOpen).map((task) => ({ task: { ...task, round } }));
+}
+
 export async function toStages(
   db: Queryable,
   caller: Principal,

@@ -1,4 +1,11 @@
-import { BatonflowProvider, endSession, TaskBadge, TaskInbox, useTaskDrawer } from 'batonflow/react';
+import {
+  BatonflowProvider,
+  endSession,
+  MyRequests,
+  TaskBadge,
+  TaskInbox,
+  useTaskDrawer,
+} from 'batonflow/react';
 import { type ReactNode, StrictMode, useState } from 'react';
 import { createRoot } from 'react-dom/client';
 import { strings, widgets } from './inbox-settings.ts';
@@ -50,6 +57,10 @@ function Activities({ name }: { name?: string }): ReactNode {
             <TaskInbox />
           </section>
           <div>
+            <section className="card">
+              <h2>Spare parts</h2>
+              <MyRequests workflow="spare-parts" />
+            </section>
             <Card title="Today's visits" items={visits} />
             <Card title="My tickets" items={tickets} />
           </div>

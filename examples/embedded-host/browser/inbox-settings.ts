@@ -1,6 +1,6 @@
 import './star-rating.ts';
 
-export const widgets = { stars: 'star-rating' };
+export const widgets = { 'x-stars': 'star-rating' };
 
 export const strings = {
   'To do': 'Waiting for me',

@@ -23,7 +23,8 @@ export function DemoHint({ demo, run, current }: DemoHintProps): ReactNode {
     queryKey: ['runs', 'demo-turn', run.runId, current],
     queryFn: () => findTurn(demo, run, new Set(current.map(({ taskId }) => taskId))),
   });
-  if (!turn) return null;
+  // After a send-back it is the requester's own turn.
+  if (!turn || current.some(({ needsReply }) => needsReply)) return null;
   const { name } = turn.user;
   const takeTurn = (): void => {
     demo.switchTo(turn.user);

@@ -25,7 +25,7 @@ export function ExpectedStages({ workflow, runId, input }: Props): ReactNode {
   const titleId = useId();
   const typed = JSON.stringify(input ?? {});
   const [settled] = useDebouncedValue(typed, delayMs);
-  const { data, isError, isPlaceholderData } = useQuery({
+  const { data, isError, isPending, isPlaceholderData } = useQuery({
     queryKey: ['request-preview', workflow, runId, settled],
     queryFn: () => intake.preview(workflow, JSON.parse(settled), { runId }),
     placeholderData: keepPreviousData,
@@ -34,6 +34,7 @@ export function ExpectedStages({ workflow, runId, input }: Props): ReactNode {
   });
   const { stages, provisional } = data ?? { stages: null, provisional: true };
   function summary(): string | undefined {
+    if (isPending) return t('Finding out…');
     if (isError || (!stages && !provisional))
       return t('This cannot be told now. You can still send the request.');
     if (!stages) return t('Fill in the form to see who will be asked.');
@@ -47,7 +48,7 @@ export function ExpectedStages({ workflow, runId, input }: Props): ReactNode {
       className={classes.card}
       aria-labelledby={titleId}
       aria-live="polite"
-      aria-busy={typed !== settled || isPlaceholderData}
+      aria-busy={isPending || typed !== settled || isPlaceholderData}
     >
       <Text id={titleId} size="sm" fw={600}>
         {t('Who will be asked')}

@@ -5,6 +5,8 @@ import type { ReactNode } from 'react';
 import type { Priority, TaskSummary } from '../../../client/resources/tasks.ts';
 import { EmptyState } from '../../common/feedback/states.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
+import { useLinks } from '../../navigation/links.tsx';
+import { useAwaitingReply } from '../../requests/awaiting-reply.ts';
 import { type Localizer, useLocalizer } from '../../session/session.ts';
 import { priorityNames } from '../../task/labels.ts';
 import { BulkBar, type BulkProps, SelectBox } from '../actions/bulk-bar.tsx';
@@ -62,8 +64,24 @@ export function TaskList(props: TaskListProps): ReactNode {
 
 function NoTasks({ query, onChange }: QueryProps): ReactNode {
   const { t } = useI18n();
+  const { openRequest } = useLinks();
+  const [sentBack] = useAwaitingReply().data?.items ?? [];
   const { icon, hint } = views[query.view];
   if (!isFiltered(query)) {
+    if (sentBack && query.view === 'actionable')
+      return (
+        <EmptyState
+          icon={icon}
+          title={t('No tasks here')}
+          action={
+            <Button variant="default" onClick={() => openRequest({ runId: sentBack.runId })}>
+              {t('Open the request')}
+            </Button>
+          }
+        >
+          {t('One of your requests waits for your reply.')}
+        </EmptyState>
+      );
     const title = query.view === 'actionable' ? t('You are all caught up') : t('No tasks here');
     return (
       <EmptyState icon={icon} title={title}>

@@ -121,6 +121,9 @@ function assignmentFact(localizer: Localizer, task: TaskSummary, self: string): 
     if (!completedBy) return undefined;
     const name = formatVoter(localizer, completedBy, task.completedFor);
     const others = task.approvals + task.rejections - 1;
+    const isOwn = completedBy === self && !task.completedFor;
+    if (others > 0 && isOwn)
+      return t.count(others, 'Answered by you and {count} other', 'Answered by you and {count} others');
     if (others > 0)
       return t.count(
         others,
@@ -128,9 +131,7 @@ function assignmentFact(localizer: Localizer, task: TaskSummary, self: string): 
         'Answered by {name} and {count} others',
         { name },
       );
-    return completedBy === self && !task.completedFor
-      ? t('Answered by you')
-      : t('Answered by {name}', { name });
+    return isOwn ? t('Answered by you') : t('Answered by {name}', { name });
   }
   if (task.attention) return t('Needs an administrator');
   if (claimedBy && task.status === 'claimed') {

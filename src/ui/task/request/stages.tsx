@@ -23,11 +23,14 @@ export const stepIcons: Record<Tone, LucideIcon> = {
 /** Who has decided on the request so far, and who is still to. */
 export function Stages({ task, stages }: { task: Task; stages: Stage[] }): ReactNode {
   const { t } = useI18n();
-  const applying = stages.filter(({ status }) => status !== 'skipped');
+  // Of the versions before an amendment, only the votes are worth showing.
+  const applying = stages.filter(
+    ({ status, round, votes }) => status !== 'skipped' && (round >= task.round || votes.length > 0),
+  );
   // Progress already lists the tasks outside an approval that the reader may open.
   if (!applying.some(({ taskId, approvalId, canOpen }) => taskId !== task.taskId && (approvalId || !canOpen)))
     return null;
-  const earlier = applying.filter(({ round, votes }) => round < task.round && votes.length > 0);
+  const earlier = applying.filter(({ round }) => round < task.round);
   const listOf = (some: Stage[]): ReactNode => (
     <ol className={classes.steps}>
       {some.map((stage) => (
