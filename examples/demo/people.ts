@@ -11,7 +11,7 @@ const finance = ['finance', 'bookkeeper'];
 // biome-ignore format: one person to a line
 export const people: DemoUser[] = [
   { tenant: 'acme', userId: 'erin', name: 'Erin Hale', title: 'Designer', manager: 'ann' },
-  { tenant: 'acme', userId: 'ann', name: 'Ann Okafor', title: 'Manager, up to €15,000', roles: ['manager'], manager: 'dora', attributes: { limit: 15_000 } },
+  { tenant: 'acme', userId: 'ann', name: 'Ann Okafor', title: 'Manager', roles: ['manager'], manager: 'dora', attributes: { limit: 15_000 } },
   { tenant: 'acme', userId: 'max', name: 'Max Berg', title: 'Manager, away', roles: ['manager'], manager: 'dora', attributes: { limit: 5000 } },
   { tenant: 'acme', userId: 'sam', name: 'Sam Ito', title: 'Stands in for Max', manager: 'ann', attributes: { limit: 2000 } },
   { tenant: 'acme', userId: 'fay', name: 'Fay Moreau', title: 'Finance', roles: finance, manager: 'max' },

@@ -88,6 +88,17 @@ export function addRunCommands(program: Command): void {
       }),
   });
 
+  add('rounds <run>', "list an amended request's rounds, with what each changed", {
+    run: ({ runs, output }, runId) =>
+      output.list(async () => ({ items: await runs.rounds(runId), nextCursor: null }), {
+        round: ({ round }) => round,
+        at: ({ at }) => at,
+        by: ({ actor }) => nameOfActor(actor),
+        reason: ({ reason }) => reason,
+        changes: ({ changes }) => (changes.length > 0 ? changes : undefined),
+      }),
+  });
+
   add<StartOptions>('start <workflow>', 'start a run with the given input, and print its id', {
     options: [
       new Option('--as <user>', 'the person who requests it (default: the system)'),

@@ -149,6 +149,15 @@ export function addTaskCommands(program: Command): void {
     },
   });
 
+  add('recheck <task>', 'ask the directory again who can answer a task', {
+    writes: true,
+    async run({ tasks, output }, taskId) {
+      const result = await tasks.recheck(taskId);
+      const standing = result.needsAttention ? 'needs attention' : 'has someone who can answer it';
+      await output.result(result, `Task ${taskId} ${standing}.`);
+    },
+  });
+
   add<{ reason?: string }>('cancel <task>', 'cancel a task', {
     options: [reasonOption()],
     writes: true,

@@ -62,6 +62,7 @@ test('the example signs a person in, and embeds the inbox by React and by the el
   await page.reload();
   await see(page.getByRole('link', { name: 'Activities 4 tasks' }));
   await see(page.getByRole('tab', { name: 'Waiting for me 4' }));
+  await see(page, 'No requests yet');
   await expectAccessible(page);
 
   await page.setViewportSize(phone.viewport);
@@ -76,13 +77,13 @@ test('the example signs a person in, and embeds the inbox by React and by the el
       element[key] = { ...element[key], onClick: hear, onKeyDown: hear, onSubmit: hear };
     }
   });
-  await press(page, 'Settings');
+  await page.getByRole('button', { name: 'Settings' }).first().click();
   const settings = page.getByRole('dialog');
   await settings.getByRole('combobox').fill('tess');
-  await page.getByRole('option').first().click();
+  await page.getByRole('option', { name: 'Tess' }).click();
   await settings.getByLabel('Last day').fill('2999-01-01');
   await press(settings, 'Set out of office');
-  await see(settings.getByRole('button', { name: 'Save changes', disabled: false }));
+  await see(settings.getByRole('button', { name: 'Add another absence', disabled: false }));
   await press(settings, 'End it now');
   await see(settings.getByRole('button', { name: 'Set out of office' }));
   await settings.getByRole('checkbox').first().click();

@@ -46,7 +46,7 @@ function Message({ message }: { message: RequestMessage }): ReactNode {
       <div>
         <strong>{headings[kind]}</strong>{' '}
         <span className={classes.note}>
-          {stage} · <RelativeTime at={at} />
+          · {stage} · <RelativeTime at={at} />
         </span>
         <div className={classes.written}>{text}</div>
         {files.map(({ attachmentId }) => (
