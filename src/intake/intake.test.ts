@@ -306,8 +306,9 @@ test('runs and tasks are found by attributes, key, amount and requester', async 
   let isDown = false;
   const search = (...given) => (isDown ? Promise.reject(new Error('down')) : directory.search(...given));
   const app = await startApp({ ...options, directory: { ...directory, search } });
+  const nextMoment = () => app.idle().then(() => app.advance(1));
   const start = async (userId, title, given, more) => {
-    if (!more?.tx) await app.advance(1);
+    if (!more?.tx) await nextMoment();
     return (await app.as(userId).runs.start('plain', { title, attributes: { given } }, more)).runId;
   };
   const chairs = await start(
@@ -316,7 +317,7 @@ test('runs and tasks are found by attributes, key, amount and requester', async 
     { supplier: ' Initech ', po: 7, no: null },
     { key: 'ORD-881' },
   );
-  await app.advance(1);
+  await nextMoment();
   const desks = await app.engine.transaction((tx) =>
     start('eve', 'Desks for 12.50', { supplier: 'Initech', po: 8 }, { tx }),
   );

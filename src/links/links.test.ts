@@ -82,7 +82,10 @@ async function startLinks(more = {}) {
         .poll(() => mail.accepted.some(({ text }) => text.includes(taskId)), { interval: 5 })
         .toBe(true);
       const { text, html } = mail.accepted.find(({ text }) => text.includes(taskId));
-      const url = /\S+\/decide\?\S+/.exec(text)?.[0];
+      // One mail may be about several tasks.
+      const url = text
+        .match(/\S+\/decide\?\S+/g)
+        ?.find((each) => Buffer.from(each.split('.').at(-2), 'base64url').includes(taskId));
       const token = url && new URL(url).searchParams.get('token');
       const post = (fields = approve) =>
         fetch(`${origin}/work/decide`, {

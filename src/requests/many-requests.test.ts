@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { minute, serverTest } from '../../test/support/app.ts';
 import { directoryWith, startInbox } from '../../test/support/inbox.ts';
+import { queryOnce } from '../../test/support/query.ts';
 import { copyRows, openMeasured } from '../../test/support/reads.ts';
 
 serverTest("views, counts, requests and the bell read few of other people's rows", async () => {
@@ -30,7 +31,7 @@ serverTest("views, counts, requests and the bell read few of other people's rows
     notification_id: 'gen_random_uuid()',
   });
   // The planner avoids a GIN index until a vacuum has emptied its pending list.
-  await app.sql('vacuum analyze');
+  await queryOnce(app.database, 'vacuum analyze');
   const { engine, rowsRead } = await openMeasured(app);
   const as = (userId, roles, rights) => engine.as({ tenant: 'acme', userId, roles, rights });
   const [erin, ann, admin] = [as('erin'), as('ann', ['manager']), as('olga', [], ['tasks:admin'])];

@@ -286,10 +286,16 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
       ...['b', 'd'].map((name) => `\${person.id != '${name}'}`),
     ),
   });
-  await app.started('many', sample(request, 24));
-  const taskIds = await idsOf(app.engine.asSystem('acme').tasks.list());
+  await app.started(
+    'many',
+    sample(request, 24).map((each, index) => ({ ...each, title: `${index}` })),
+  );
+  // In the order of the requests, so that the seed decides every move.
+  const { items } = await app.engine.asSystem('acme').tasks.list();
+  const taskIds = items.toSorted((a, b) => a.title - b.title).map(({ taskId }) => taskId);
   for (const [absent, substitute] of ['ad', 'cd', 'eb'])
     await as(absent).people.setAbsence({ substitute, until: '1 day' });
+  await app.idle();
   const move = fc.tuple(
     person,
     fc.constantFrom('claim', 'unclaim', 'complete', 'delegate'),
@@ -319,10 +325,13 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
     expect([name, action, wasTaken, isOffered]).toEqual([name, action, isAllowed, isAllowed]);
     if (wasTaken) waitsForReply[action === 'sendBack' ? 'add' : 'delete'](taskId);
     talks[action] += wasTaken;
+    // A reply has the task reviewed, which may release a claim.
+    const isResumed = wasTaken && action === 'reply';
+    if (isResumed) await app.idle();
     const after = await app.engine.asSystem('acme').tasks.get(taskId);
-    expect([after.status, after.edition, !!after.sentBack]).toEqual([
-      status,
-      edition + Number(wasTaken && action === 'reply'),
+    expect([status, isResumed && status === 'claimed' && 'pending']).toContain(after.status);
+    expect([after.edition, !!after.sentBack]).toEqual([
+      edition + Number(isResumed),
       waitsForReply.has(taskId) && status !== 'completed',
     ]);
   }
