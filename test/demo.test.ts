@@ -33,7 +33,7 @@ async function expectStories(dev) {
   const get = async (user, path) => (await dev.request(`acme/${user}`, path)).body;
   const { items } = await get('erin', '/requests');
   const story = (title) =>
-    get('erin', `/requests/${items.find((each) => each.title.startsWith(title)).runId}`);
+    get('erin', `/requests/${items.find((each) => each.title?.startsWith(title)).runId}`);
   expect((await story('Standing desks')).stages).toMatchObject([
     { name: 'Manager', status: 'approved' },
     { name: 'Finance', status: 'open', votes: [{}] },
