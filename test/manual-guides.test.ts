@@ -1,5 +1,6 @@
 // Runs the examples of the guides, and checks that they do what their pages say.
 
+import { PGlite } from '@electric-sql/pglite';
 import * as batonflow from 'batonflow';
 import { createTestEngine } from 'batonflow/testing';
 import { transformSync } from 'esbuild';
@@ -98,6 +99,23 @@ test('take a request', async () => {
   expect(await runs.result(runId)).toBe('approved');
   const [document] = codeBlocksOf(`${projectRoot}docs/guides/take-a-request.md`, 'yaml');
   expect((await erin.documents.check(document.replace('id: expense', 'id: own'))).issues).toEqual([]);
+});
+
+test('catch a request that was already sent', async () => {
+  const { invoicing, policy } = guide('take-a-request');
+  const [db, pay] = [new PGlite(), vi.fn(async () => {})];
+  onTestFinished(() => db.close());
+  await db.exec(codeBlocksOf(`${projectRoot}docs/guides/take-a-request.md`, 'sql')[0]);
+  const { engine, as, start, runs } = await open({ ...invoicing(db, pay), approvalPolicies: [policy] });
+  const send = (number) => start('invoice', { supplier: 'Acme', number });
+  const stateOf = async (runId) => (await runs.get(runId)).state;
+  await runs.withdraw(await send('A1'));
+  await engine.advance('1 second');
+  const both = await Promise.all([send('A1'), send(' a1')]);
+  expect((await Promise.all(both.map(stateOf))).filter(Boolean)).toEqual(['This invoice was already sent.']);
+  await answer(as('fay', 'finance'));
+  expect(await stateOf(await send('A1'))).toBe('This invoice was already sent.');
+  expect(pay).toHaveBeenCalledOnce();
 });
 
 test('require two approvers at once', async () => {

@@ -18,6 +18,8 @@ export interface RequestNotification {
   kinds: NotificationKind[];
   /** Of the kind `outcome`. */
   outcome: RunOutcome | 'failed' | null;
+  /** It tells of a failure or a cancellation that came after the request was approved. */
+  isUnfinished: boolean;
   /** Of `sent_back` and `cancellation`. */
   reason: string | null;
   /** The person who caused it, if any. */
@@ -49,6 +51,8 @@ export type RequestNotificationRow = Omit<RequestNotification, 'at' | 'readAt' |
 export function fromRequestNotifications({ tenant, userId, kinds }: RequestReader, rows: Sql): Sql {
   return sql`
     from (select n.notification_id, n.run_id, n.task_id, n.kind, n.outcome, n.reason, n.caused_by, n.created_at, r.title,
+                 (r.outcome = 'approved' and (n.outcome = 'failed' or (n.kind = 'cancellation' and n.task_id is null)))
+                   is true as is_unfinished,
                  coalesce(n.read_at, case when n.kind in ('sent_back', 'reply_reminder') then
                    (select t.updated_at from batonflow.workflow_tasks t
                      where t.tenant = ${tenant} and t.task_id = n.task_id
@@ -57,7 +61,7 @@ export function fromRequestNotifications({ tenant, userId, kinds }: RequestReade
                               where later.tenant = ${tenant} and later.run_id = n.run_id and later.task_id = n.task_id
                                 and later.kind = 'sent_back' and later.notification_id > n.notification_id))) end) as read_at
             from ${rows} n,
-                 lateral (select r.status, r.started_by,
+                 lateral (select r.status, r.started_by, r.outcome,
                                  coalesce(r.title, ${documentTitle(tenant)},
                                           (select w.title from batonflow.workflow_versions w
                                             where r.source = 'code' and w.workflow_id = r.workflow_id and w.version = r.version),
@@ -71,7 +75,7 @@ export function fromRequestNotifications({ tenant, userId, kinds }: RequestReade
 
 export const requestNotificationColumns: Sql = sql`n.notification_id as "notificationId", n.run_id as "runId",
   n.task_id as "taskId", n.title, n.kind, n.outcome, n.reason, n.caused_by as "causedBy", n.created_at as at,
-  n.read_at as "readAt"`;
+  n.read_at as "readAt", n.is_unfinished as "isUnfinished"`;
 
 export function reasonOf(db: Queryable, { reason }: { reason: string | null }): string | null {
   return reason === null ? null : decode<string>(db.vault.decrypt<Encoded>(reason));

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Queryable, sql } from '../database/sql.ts';
-import { getOwn, isObject, type JsonObject } from '../forms/json.ts';
+import { entriesOf, getOwn, isObject, type JsonObject } from '../forms/json.ts';
 import { redactContext } from '../forms/present/role-view.ts';
 import { changesBetween, type Round, readRounds } from '../rounds/rounds.ts';
 import { decidesOn, precedes, readMessages } from '../tasks/collaboration/messages.ts';
@@ -74,12 +74,51 @@ async function amendmentsFor(reader: TaskReader, own: TaskState): Promise<Amendm
         (await describeContext(db, { ...own, round }, value, viewerRolesOf(caller))).contextLabels ?? {},
     });
   }
+  const added = await addedValues(reader, own, content, rounds);
   return rounds.slice(1).map(({ round, reason, at, changes: all }, index) => {
     const changes = changesBetween(visible[index], visible[index + 1], []);
     const [before, after] = versions.slice(index) as [ContextVersion, ContextVersion];
     const context = { before: differingFrom(before, after), after: differingFrom(after, before) };
+    // A value that is not known for one of the rounds cannot be said to have changed.
+    for (const [key, now] of entriesOf(added[index + 1])) {
+      const was = getOwn(added[index], key);
+      if (was === undefined || isDeepStrictEqual(was, now)) continue;
+      context.before.value = { ...context.before.value, [key]: was };
+      context.after.value = { ...context.after.value, [key]: now };
+    }
     return { round, reason, at, changes, hasHiddenChanges: !isDeepStrictEqual(changes, all), context };
   });
+}
+
+/** For each round, what its approvers were given under the keys of `ui:context`, as far as the reader may see it. */
+async function addedValues(
+  reader: TaskReader,
+  own: TaskState,
+  content: TaskContent,
+  rounds: readonly Round[],
+): Promise<JsonObject[]> {
+  const roles = viewerRolesOf(reader.caller);
+  const visible = redactContext(content.form, content.context, roles);
+  const { contextForm } = await describeContext(reader.db, own, visible, roles);
+  const keys = entriesOf(contextForm?.uiSchema['ui:context']).map(([key]) => key);
+  if (keys.length === 0) return [];
+  const values: JsonObject[] = [];
+  for (const { round } of rounds) {
+    const task =
+      round === own.round
+        ? own
+        : ((await sameStageIn(reader.db, own, round)) ?? (await firstDecidingIn(reader.db, own, round)));
+    const given = task && (await contentOf(reader, task));
+    const shown =
+      given && redactContext(content.form, redactContext(given.form, given.context, roles), roles);
+    values.push(withoutUndefined(Object.fromEntries(keys.map((key) => [key, getOwn(shown, key)]))));
+  }
+  return values;
+}
+
+async function firstDecidingIn(db: Queryable, own: TaskState, round: number): Promise<TaskState | undefined> {
+  const isFirst = sql`t.execution_id = ${own.runId} and t.round = ${round} and t.is_deciding order by t.task_id limit 1`;
+  return (await readTasks(db, own.tenant, isFirst))[0];
 }
 
 type ContextVersion = NonNullable<Amendment['context']>['before'];

@@ -87,7 +87,12 @@ pureTest(
     expect(await newMails()).toMatchObject([{ subject: 'New comment: Unicorn' }]);
     expect(mailsTo('max').at(-1).subject).toBe('The requester has replied: Unicorn');
     await max.tasks.complete(taskId, { approved: true });
-    expect(await newMails('2 hours')).toMatchObject([{ subject: 'Could not be completed: Unicorn' }]);
+    expect(await newMails('2 hours')).toMatchObject([
+      {
+        subject: 'Could not be completed: Unicorn',
+        text: expect.stringContaining('It was approved, but a later step'),
+      },
+    ]);
 
     await olga.runs.cancel(await send('Desk'), { reason: 'Budget freeze' });
     expect(await newMails()).toMatchObject([

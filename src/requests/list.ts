@@ -71,6 +71,8 @@ const statusColumn = sql`(case
 /** Selects a `RequestRow` from the run `r`, but for its id. */
 export const requestColumns: Sql = sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.title, r.key,
   ${statusColumn} as status, r.status as "runStatus", ${outcomeColumn} as outcome, r.state, r.round,
+  (r.outcome = 'approved' and (r.status in ('failed', 'canceled', 'terminated') or r.cancellation is not null)) is true
+    as "isUnfinished",
   r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 
 /** The newest first. It reads only the person's own runs, and a page may be short if it had to pass thousands of them. */

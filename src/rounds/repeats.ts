@@ -34,6 +34,7 @@ const maxDescendants = 1000;
 
 const createActions = ['createHumanTask', 'create_task_with_inline_form'];
 const workHasBegun = 'work has begun on what was approved';
+const stepsAreKept = 'some of its steps can no longer be undone';
 
 /** Those of the run's present round. */
 export async function readVerdicts(db: Queryable, { tenant, runId, round }: RoundRange): Promise<Verdict[]> {
@@ -77,6 +78,7 @@ export async function whyUnrepeatable(
       if (event.type === 'signal_received') return `its run has taken the signal "${event.name}"`;
       if (event.type === 'run_continued') return 'its run has continued as new';
       if (event.type === 'action_scheduled') {
+        if (event.keepsEarlier) return refusal ?? stepsAreKept;
         if (refusal && hasEffect(event)) return refusal;
         if (createActions.includes(event.action)) taskSteps.add(event.step);
         if (event.action === startChildAction) childSteps.add(event.step);
@@ -108,6 +110,7 @@ async function whyChildrenUnrepeatable(
   children: string[],
 ): Promise<string | undefined> {
   let count = 0;
+  let bytes = 0;
   for (let runIds = children; runIds.length > 0; ) {
     count += runIds.length;
     if (count > maxDescendants) return `it has started more than ${maxDescendants} other runs`;
@@ -120,6 +123,15 @@ async function whyChildrenUnrepeatable(
        where tenant = ${tenant} and run_id = any(${runIds}::uuid[]) and outcome is distinct from 'rejected'
        limit 1`);
     if (decisions.length > 0) return 'a part of it has an approval of its own';
+    const histories = await db.query<{ runId: string; position: number; until: number; size: number }>(sql`
+      select run_id as "runId", round_start as position, position as until, history_bytes as size
+        from batonflow.runs where tenant = ${tenant} and run_id = any(${runIds}::uuid[])`);
+    for (const { size, ...range } of histories) {
+      bytes += size;
+      if (bytes > maxHistoryBytes) return 'its history is too long';
+      for await (const page of pagesOfHistory(db, { tenant, ...range })())
+        if (page.some(({ events }) => events.some((event) => 'keepsEarlier' in event))) return stepsAreKept;
+    }
     const next = await db.query<{ runId: string }>(sql`
       select run_id as "runId" from batonflow.runs
        where tenant = ${tenant} and parent_run_id = any(${runIds}::uuid[])

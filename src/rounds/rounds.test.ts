@@ -663,3 +663,83 @@ serverTest(
     );
   },
 );
+
+test('what a run keeps is neither undone nor repeated, and its requester hears that it was approved', async () => {
+  const keeping = async (context) => {
+    await context.actions.reserve(1);
+    await context.keep();
+    await context.actions.reserve(2);
+    await context.events.waitFor('go');
+  };
+  const { app, booked, answer } = await shop({
+    keeping,
+    async paid(context) {
+      await purchase(context);
+      await context.keep();
+      await context.actions.reserve(0);
+      await context.events.waitFor('go');
+      throw new Error('No export');
+    },
+    parent: (context) =>
+      Promise.all([context.child('keeping', context.input), context.actions.askPerson(approval)]),
+  });
+  await app.engine.systemDocuments.publish(`
+    id: early
+    version: 1
+    amendable: true
+    steps:
+      - { id: reserve, type: call, target: budget.reserve, compensate: budget.release, payload: 7 }
+      - { id: kept, type: keep }
+      - { id: ask, type: task, taskType: approval, assignTo: { roles: [manager] }, onRejection: done }
+      - { id: done, type: complete }`);
+  const { runs, requests, notifications } = app.as('erin');
+  const start = async (workflow) => (await runs.start(workflow, { amount: 5 })).runId;
+  for (const stop of [(runId) => runs.signal(runId, 'go'), (runId) => app.admin().runs.cancel(runId)]) {
+    const runId = await start('paid');
+    await answer(runId);
+    expect(await booked()).toEqual(['reserve 5', 'pay 5', 'reserve 0']);
+    expect(await requests.get(runId)).toMatchObject({ isUnfinished: false });
+    await stop(runId);
+    expect(await booked()).toEqual(['release 0']);
+    expect(await requests.get(runId)).toMatchObject({ isUnfinished: true });
+    const { items } = await notifications.list();
+    expect(items.filter((each) => each.runId === runId)).toMatchObject([{ isUnfinished: true }]);
+  }
+  for (const [workflow, undone] of [
+    ['early', []],
+    ['parent', ['release 2']],
+  ]) {
+    const runId = await start(workflow);
+    await booked();
+    await expect(runs.amend(runId, { amount: 6 })).rejects.toThrow('can no longer be undone');
+    await app.admin().runs.cancel(runId);
+    expect(await booked()).toEqual(undone);
+    expect(await requests.get(runId)).toMatchObject({ status: 'canceled', isUnfinished: false });
+  }
+});
+
+serverTest('a total that the workflow adds is described, and is among the changes', async () => {
+  const money = { 'ui:widget': 'money', 'ui:options': { currency: 'EUR' } };
+  const { app, manager, openTasks } = await shop({
+    taxed: {
+      inputForm: { 'ui:context': { total: money } },
+      run: ({ actions, input }) =>
+        actions.requestApproval({
+          stages: [{ name: input.amount > 5 ? 'Finance' : 'Manager', assignTo: approval.assignTo }],
+          contextData: { ...input, total: input.amount * 2, other: input.amount },
+        }),
+    },
+  });
+  const { runs } = app.as('erin');
+  const { runId } = await runs.start('taxed', { amount: 5 });
+  await app.idle();
+  await runs.amend(runId, { amount: 6 });
+  await app.idle();
+  const [{ taskId }] = await openTasks(runId);
+  expect((await manager().get(taskId)).contextForm.uiSchema.total).toEqual(money);
+  const [{ context }] = (await manager().progress(taskId)).amendments;
+  expect([context.before.value, context.after.value]).toEqual([
+    { amount: 5, total: 10 },
+    { amount: 6, total: 12 },
+  ]);
+});

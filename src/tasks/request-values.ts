@@ -95,7 +95,26 @@ export async function describeContext(
   if (!row) return {};
   const sent = asSeenBy(decode<Submission>(db.vault.decrypt<Encoded>(row.content)), roles);
   const values = toJson(context, 'The context') as JsonObject;
-  return asField(sent, values) ?? asSpread(sent, values) ?? {};
+  return withAdded(asField(sent, values) ?? asSpread(sent, values) ?? {}, sent, values);
+}
+
+/** The values that the workflow adds, such as a total, are described by the form's `ui:context`. */
+function withAdded(known: ContextDescription, { form }: Submission, context: JsonObject): ContextDescription {
+  const added = entriesOf(form.uiSchema['ui:context']).filter(([key]) => Object.hasOwn(context, key));
+  if (added.length === 0) return known;
+  const { jsonSchema = { type: 'object' }, uiSchema } = known.contextForm ?? {};
+  const fields = [
+    ...entriesOf(jsonSchema.properties),
+    ...added.map(([key]) => [key, getOwn(jsonSchema.properties, key) ?? {}]),
+  ];
+  const ofAdded = Object.fromEntries(added);
+  return {
+    ...known,
+    contextForm: {
+      jsonSchema: { ...jsonSchema, properties: Object.fromEntries(fields) },
+      uiSchema: { ...uiSchema, ...ofAdded, 'ui:context': ofAdded },
+    },
+  };
 }
 
 function asSeenBy(sent: Submission, roles: Roles): Submission {

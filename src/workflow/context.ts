@@ -118,6 +118,8 @@ export interface WorkflowContext<Input = unknown, Signals = unknown, Actions = u
   ): Promise<Child<Result>>;
   /** Undoes the steps so far that have a compensation, the newest first, and lets the function go on. None is undone twice. */
   compensate(): Promise<void>;
+  /** The steps so far stay done: nothing undoes them later, and the request can no longer be amended. */
+  keep(): Promise<void>;
   /** Begins the run again with an empty history, on the newest version. It keeps its id and its parked signals. */
   continueAsNew(input?: unknown): Promise<never>;
   /** True unless the run had passed this point before the patch was written. */

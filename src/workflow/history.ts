@@ -48,6 +48,8 @@ export interface ActionScheduled {
   compensate?: OperationRoute;
   /** Marks `context.compensate()`. It is a call with no outbox entry, which completes once the steps before it are undone. */
   undoesEarlier?: true;
+  /** Marks `context.keep()`. It is a dispatch with no outbox entry. */
+  keepsEarlier?: true;
   headers?: HeaderMap;
   branch?: Branch;
 }

@@ -40,6 +40,7 @@ const requestNotification = namedObject('RequestNotification', {
   taskId: z.guid().nullable(),
   kind: z.enum(requestNotificationKinds),
   outcome: z.enum([...runOutcomes, 'failed']).nullable(),
+  isUnfinished: z.boolean(),
   reason: text.nullable(),
   covering: z.literal(false),
 });

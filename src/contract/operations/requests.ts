@@ -23,6 +23,7 @@ const summary = namedObject('RequestSummary', {
   status,
   runStatus: z.enum(runStatuses),
   outcome: z.enum(runOutcomes).nullable(),
+  isUnfinished: z.boolean().describe('It was approved, and then failed or was canceled.'),
   state: text.nullable(),
   round: z.int(),
   current: z.array(

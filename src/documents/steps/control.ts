@@ -58,3 +58,13 @@ export const compensateStep = defineStepType({
     return {};
   },
 });
+
+/** The steps so far stay done, whatever becomes of the run. */
+export const keepStep = defineStepType({
+  schema: z.strictObject({ type: z.literal('keep'), ...fieldsWithNext }),
+  isInstant: () => true,
+  async run(_step, run) {
+    await run.context.keep();
+    return {};
+  },
+});

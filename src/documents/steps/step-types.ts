@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { mapValues } from '../../core/collections.ts';
 import type { DocumentRun } from '../document-run.ts';
 import { approvalStep } from './approval.ts';
-import { compensateStep, completeStep, decisionStep, failStep } from './control.ts';
+import { compensateStep, completeStep, decisionStep, failStep, keepStep } from './control.ts';
 import { fieldsWithNext, nameField } from './fields.ts';
 import { callStep, dispatchStep } from './service.ts';
 import { defineStepType, type Step, type StepResult, type StepType } from './step-type.ts';
@@ -48,6 +48,7 @@ export const stepTypes: readonly StepType[] = [
   completeStep,
   failStep,
   compensateStep,
+  keepStep,
   forkStep,
 ];
 

@@ -137,6 +137,12 @@ export function checkUiLimits(form: Form, budget: StepBudget, report: Report): v
     }
   }
 
+  const added = form.uiSchema['ui:context'];
+  if (added !== undefined && !(isObject(added) && Object.values(added).every(isObject)))
+    report(
+      ['ui:context'],
+      'must give a uiSchema for each key, such as { "total": { "ui:widget": "money" } }',
+    );
   visit(form.uiSchema, Field.of(form, budget), []);
   const targets = new Map(
     [...referenceIndexOf(form.jsonSchema).references].map(([from, to]) => [referenceOf(from), to]),

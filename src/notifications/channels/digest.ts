@@ -28,7 +28,10 @@ export interface DigestItem {
 }
 
 export interface RequestDigestItem
-  extends Pick<RequestNotification, 'runId' | 'kind' | 'title' | 'outcome' | 'reason' | 'causedBy'> {
+  extends Pick<
+    RequestNotification,
+    'runId' | 'kind' | 'title' | 'outcome' | 'isUnfinished' | 'reason' | 'causedBy'
+  > {
   /** From the directory, if it was reachable. */
   causedByName?: string;
 }
@@ -126,8 +129,8 @@ export async function readRequestDigest(
      order by at desc, "notificationId" desc
      limit ${maxListed}`);
   const requests = rows.map((row): RequestDigestItem => {
-    const { runId, kind, title, outcome, causedBy } = row;
-    return { runId, kind, title, outcome, reason: reasonOf(db, row), causedBy };
+    const { runId, kind, title, outcome, isUnfinished, causedBy } = row;
+    return { runId, kind, title, outcome, isUnfinished, reason: reasonOf(db, row), causedBy };
   });
   return { count: rows[0]?.count ?? 0, tasks: [], requests };
 }

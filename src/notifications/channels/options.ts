@@ -33,6 +33,8 @@ export const defaultTexts = {
   canceled: 'Canceled',
   withdrawn: 'Withdrawn',
   failed: 'Could not be completed',
+  unfinished:
+    'It was approved, but a later step did not finish. Ask an administrator before you send it again.',
   by: 'By {name}',
   subjectOfRequests: 'News of {count} of your requests',
   urgent: 'Urgent',

@@ -110,11 +110,12 @@ function renderStuck(
 
 function describeRequest(
   translate: Translate,
-  { kind, title, outcome, reason, causedBy, causedByName }: RequestDigestItem,
+  { kind, title, outcome, isUnfinished, reason, causedBy, causedByName }: RequestDigestItem,
 ): Record<'kind' | 'title' | 'facts', string> {
   const news = translate(kind === 'outcome' ? (outcome ?? 'completed') : kind);
   const name = causedByName ?? causedBy;
   const facts = [news, name && translate('by', { name: oneLine(name) }), reason && oneLine(reason)];
+  if (isUnfinished) facts.push(translate('unfinished'));
   return { kind: news, title: oneLine(title), facts: facts.filter(Boolean).join(' · ') };
 }
 

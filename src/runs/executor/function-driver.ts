@@ -355,7 +355,7 @@ export class FunctionDriver {
       transition.append(event);
       if (event.type !== 'action_scheduled') continue;
       if (event.undoesEarlier) this.#beginUndoing();
-      else this.#send(event);
+      else if (!event.keepsEarlier) this.#send(event);
     }
     const { conclusion, data } = this.#execution;
     this.#pace.hold(transition.bytes + this.#logBytes + (data?.bytes ?? 0) + sizeOfConclusion(conclusion));

@@ -141,5 +141,10 @@ function describeRequestNews({ t, nameOf }: Localizer, notification: RequestNoti
     outcome: outcomes[outcome ?? 'completed'],
     cancellation: name ? t('{name} canceled your request.', { name }) : outcomes.canceled,
   };
-  return reason ? t('{news} “{reason}”', { news: texts[kind], reason }) : texts[kind];
+  const news = reason ? t('{news} “{reason}”', { news: texts[kind], reason }) : texts[kind];
+  if (!notification.isUnfinished) return news;
+  return t(
+    '{news} It was approved, but a later step did not finish. Ask an administrator before you send it again.',
+    { news },
+  );
 }

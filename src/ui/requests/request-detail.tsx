@@ -108,6 +108,13 @@ function Standing({ request }: { request: RequestDetails }): ReactNode {
         <Notice tone={requestStatusLabels(t)[status].tone}>
           {outcome}
           {reason && <div className={classes.written}>{t('Reason: {reason}', { reason })}</div>}
+          {request.isUnfinished && (
+            <div>
+              {t(
+                'It was approved, but a later step did not finish. Ask an administrator before you send it again.',
+              )}
+            </div>
+          )}
           {runStatus === 'compensating' && <div>{t('What was already done is being undone.')}</div>}
         </Notice>
       )}

@@ -215,6 +215,7 @@ test('a requester who is too late is told who was first, and keeps what they typ
   await expectAccessible(page);
   await press(page, 'Go back');
   await see(details(page), 'This request could not be carried out');
+  await see(details(page), 'It was approved, but a later step did not finish.');
   await see(page.getByRole('link', { name: 'Atlantis Failed' }));
 
   const rome = await claim('Rome');

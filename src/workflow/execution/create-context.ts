@@ -136,6 +136,7 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
     startChild,
     child: (workflow, input, options) => startChild(workflow, input, options).then((child) => child.result()),
     compensate: () => step(describeCompensation),
+    keep: () => step(describeKeeping),
     continueAsNew: (next) =>
       durably(() => {
         host.continueAsNew(encode(next, 'The input of continueAsNew'));
@@ -175,6 +176,18 @@ function describeCompensation(): StepRequest {
     label: 'context.compensate()',
     payload: encode(undefined, 'The payload of context.compensate'),
     undoesEarlier: true,
+  };
+}
+
+function describeKeeping(): StepRequest {
+  return {
+    type: 'action_scheduled',
+    action: 'keep',
+    mode: 'dispatch',
+    target: 'workflow.keep',
+    label: 'context.keep()',
+    payload: encode(undefined, 'The payload of context.keep'),
+    keepsEarlier: true,
   };
 }
 

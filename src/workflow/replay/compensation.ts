@@ -97,6 +97,10 @@ export class CompensationState {
           this.requests = [...this.requests, event.step];
           return;
         }
+        if (event.keepsEarlier) {
+          this.#keep();
+          return;
+        }
         if (event.action === startChildAction && !decode<ChildOptions>(event.payload).detached)
           this.#childStarts.add(event.step);
         if (event.mode === 'record') this.recorders.add(event.target);
@@ -157,6 +161,13 @@ export class CompensationState {
     if (!undoable) return { move: 'finish' };
     const { step } = undoable.scheduled;
     return this.#unsettled.has(step) ? { move: 'wait', step } : this.#moveFor(undoable);
+  }
+
+  /** What a `context.compensate()` has already asked for is undone all the same. */
+  #keep(): void {
+    const asked = this.requests.at(-1) ?? 0;
+    this.#undoable.length = this.#placeOf(asked);
+    for (const step of this.#refused.keys()) if (step > asked) this.#refused.delete(step);
   }
 
   #moveFor(undoable: CompensableStep): CompensationMove {
