@@ -51,7 +51,7 @@ pureTest('a condition never takes a missing value, or one of another kind, for a
     '$.total + $.nope === 1',
     '($.nope === 1) ?? false',
   ])
-    expect(() => applies(when), when).toThrow(/The when of the stage "Finance"/);
+    expect(() => applies(when), when).toThrow(/The condition of the stage "Finance"/);
   for (const when of [
     '($.nope ?? 5) === 5',
     '($.a.b ?? $.c ?? 1) > 0',

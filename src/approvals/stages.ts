@@ -54,7 +54,7 @@ export class StageError extends BatonflowError {
     const path = `stages[${index}]${field ? `.${field}` : ''}`;
     super(
       'invalid_policy',
-      `${field ? `The ${field} of the` : 'The'} stage "${stage.name}" cannot be worked out. ${problem}`,
+      `${field ? `The ${field === 'when' ? 'condition' : field} of the` : 'The'} stage "${stage.name}" cannot be worked out. ${problem}`,
       {
         issues: [{ path, message: problem }],
       },

@@ -63,6 +63,10 @@ serverTest('the client signs in, starts, signals, pages, waits and reports refus
   const third = await runs.start('order', { amount: 3 });
   await runs.repair(third.runId, 'terminate');
   expect(await failureOf(runs.result(third.runId))).toMatchObject({ code: 'run_terminated' });
+  for (const repair of ['cancel', 'terminate', 'retry'])
+    expect(await failureOf(runs[repair](second.runId, { reason: 'Too late' }))).toMatchObject({
+      status: 409,
+    });
 
   const [sizes, ids] = [[], []];
   for await (const { items } of eachPage((page) => runs.list({ ...page, limit: 2 })))

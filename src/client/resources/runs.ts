@@ -81,6 +81,10 @@ export interface RunClients<Workflows extends Workflow = AnyWorkflow> {
     ): Promise<{ round: number; duplicate: boolean }>;
     /** The oldest first. It is empty until the run is amended. */
     rounds(runId: string): Promise<Round[]>;
+    cancel(runId: string, options?: { reason?: string }): Promise<void>;
+    terminate(runId: string, options?: { reason?: string }): Promise<void>;
+    retry(runId: string, options?: { reason?: string }): Promise<void>;
+    /** One of the three above, by its name. */
     repair(runId: string, repair: Repair, reason?: string): Promise<void>;
     repairAll(
       filter: RunConditions,
@@ -129,6 +133,9 @@ export function runClients<Workflows extends Workflow>(transport: Transport): Ru
       withdraw: (id, options = {}) => call('POST /runs/{runId}/withdraw', id, options),
       amend: (id, input, options) => call('POST /runs/{runId}/amend', id, { input, ...options }),
       rounds: async (id) => (await call('GET /runs/{runId}/rounds', id)).items,
+      cancel: (id, options = {}) => call('POST /runs/{runId}/cancel', id, options),
+      terminate: (id, options = {}) => call('POST /runs/{runId}/terminate', id, options),
+      retry: (id, options = {}) => call('POST /runs/{runId}/retry', id, options),
       repair: (id, repair, reason) => call(`POST /runs/{runId}/${repair}`, id, { reason }),
       repairAll: (filter, repair, reason) => call(`POST /runs/${repair}`, { filter, reason }),
       signal: (id, name, payload, options) =>

@@ -145,7 +145,7 @@ function useSubmitWarnings(
     beforeSubmit() {
       if (task.edition > warnedEdition) {
         setWarnedEdition(task.edition);
-        return t('Nothing was sent. Read the task again, then answer once more.');
+        return t('Nothing was sent. Read what is new, then answer once more.');
       }
       const comment = unsentComment(me, task.taskId).read()?.text.trim();
       if (!comment || comment === warnedComment.current) return undefined;

@@ -121,7 +121,7 @@ test('a form submits what the person sees, in any locale and time zone', async (
   await press(ann, 'Submit');
   await expectFocusOn(field(ann, 'Cost'));
   expect(await descriptionOf(field(ann, 'Cost'))).toBe('Must be at most 1000');
-  expect(await descriptionOf(field(ann, 'Price'))).toContain('This can be read in two ways');
+  expect(await descriptionOf(field(ann, 'Price'))).toContain('Use at most 2 decimals, or type 1234 if');
   expect(await descriptionOf(field(ann, 'Day'))).toBe('Enter a complete date');
   await expectAccessible(ann);
 

@@ -202,7 +202,7 @@ test('stages are approved from the row and in bulk, delegated, found by requeste
 
   await rowOf(page, 'Pens').hover();
   await press(page, 'Complete: Pens');
-  await see(dialog, 'Needed if you reject. The requester can read it.');
+  await see(dialog, 'Needed if you reject. The requester and other approvers can read it.');
   await press(dialog, 'Approve');
   await rowOf(page, 'Pens').waitFor({ state: 'detached' });
 

@@ -22,7 +22,7 @@ export function withTranslatedForm(t: Translator, task: Task): Task {
     reason: {
       ...(uiSchema.reason as object),
       'ui:title': t('Reason'),
-      'ui:description': t('Needed if you reject. The requester can read it.'),
+      'ui:description': t('Needed if you reject. The requester and other approvers can read it.'),
     },
   };
   return { ...task, form: { ...task.form, uiSchema: { ...uiSchema, ...texts } } };

@@ -67,7 +67,9 @@ export function attentionText(t: Translator, cause: AttentionCause): string {
     unknown_person: t('It is assigned to someone who has left or is not known.'),
     empty_role: t('No one has the role that it is assigned to.'),
     no_manager: t('The requester has no manager who can answer it.'),
-    no_one_eligible: t('No one who has it meets its conditions, such as an approval limit.'),
+    no_one_eligible: t(
+      'The people it is assigned to may not answer it, for example because it is above their limit.',
+    ),
     everyone_excluded: t('Everyone who has it has had another part in this request.'),
     everyone_away: t('Everyone who has it is away, with no substitute who can answer.'),
     quorum_out_of_reach: t('Too few people are left to give the approvals that it needs.'),

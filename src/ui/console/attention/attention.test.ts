@@ -200,6 +200,7 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
     expectedErrors: /status of 4(04|09|22)/,
   });
   await see(details(page), 'Only when: total >= 5000');
+  await see(details(page), 'Choose a requester to see who that is');
   await follow(page, 'Customize');
   const editor = page.getByRole('textbox', { name: 'Text of the policy' });
   const original = await editor.inputValue();
@@ -213,12 +214,17 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
   await press(page, 'Publish');
   await see(page, 'Read the warnings first');
   await see(page.getByRole('list', { name: 'Warnings' }), 'Did you mean contextData.total?');
-  await see(page, 'This request would stall');
+  await see(page.getByRole('list', { name: 'Warnings' }), 'Stage “Finance”, condition:');
+  await see(page, 'This request would get stuck');
   await expectAccessible(page);
   expect(await policies.get('purchase')).toMatchObject({ scope: 'system' });
 
   await editor.fill(original.replace('5000', '1000'));
   await see(rowOf(page, 'Because this holds: total >= 1000'), 'Sam Ito');
+  await see(
+    page.getByRole('region', { name: 'What will change' }),
+    /Before.*>= 5000.*After, at line 10.*>= 1000/,
+  );
   await policies.publish(original.replace('5000', '7000'));
   await page.reload();
   await press(page, 'Publish');
@@ -226,17 +232,17 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
   await page.setViewportSize(phone.viewport);
   await page.emulateMedia({ colorScheme: 'dark' });
   await page.getByText('Read that version').click();
-  await see(page, '>= 7000');
+  await see(page.locator('details'), '>= 7000');
   await expectAccessible(page);
   await expectNoOverflow(page);
   await page.getByLabel('Replace it with mine').check();
   await press(page, 'Publish');
-  await see(page.getByRole('link', { name: /^Version 2 In use/ }));
+  await see(page.getByRole('link', { name: /^Your version 2 In use/ }));
   expect((await policies.get('purchase')).text).toContain('>= 1000');
 
   await press(page, 'Go back to the built-in policy');
   await press(dialog(page), 'Go back to the built-in policy');
-  await see(page.getByRole('link', { name: /^Version 1 In use Built in/ }));
+  await see(page.getByRole('link', { name: /^Built-in version 1 In use/ }));
   expect(await policies.get('purchase')).toMatchObject({ scope: 'system' });
 
   await page.goto(`${site.url}#/definitions/publish/policy`);
@@ -244,7 +250,7 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
   await press(page, 'Publish');
   await page.getByLabel('want to publish anyway').check();
   await press(page, 'Publish');
-  await see(page.getByRole('link', { name: /^Version 1 In use Your own/ }));
+  await see(page.getByRole('link', { name: /^Your version 1 In use/ }));
 
   await page.goto(`${site.url}#/definitions/publish/workflow`);
   await press(page, 'Start from an example');

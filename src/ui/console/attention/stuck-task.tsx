@@ -49,8 +49,7 @@ export function StuckTask({ task }: { task: TaskSummary }): ReactNode {
     if (!actions.includes('reassign'))
       return t('You have a part in this request, so another administrator must reassign it.');
     if (!lacksEligible) return undefined;
-    if (canReassign)
-      return t('Someone else meets its conditions. Reassign it, or raise a limit and check again.');
+    if (canReassign) return t('Someone else may answer it. Reassign it, or raise a limit and check again.');
     return t(
       'Raise someone’s limit where you manage your people, and check again. Or cancel the task, and say why.',
     );

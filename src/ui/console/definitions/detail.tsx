@@ -68,7 +68,14 @@ export function SourceText({ text }: { text: string }): ReactNode {
 
 interface VersionsProps<Item> {
   query: PagedQuery<Item>;
-  rowOf(item: Item): { href: string; current: boolean; version: number; tag: ReactNode; note: string };
+  rowOf(item: Item): {
+    href: string;
+    current: boolean;
+    version: number;
+    title?: string;
+    tag: ReactNode;
+    note: string;
+  };
 }
 
 export function Versions<Item>({ query, rowOf }: VersionsProps<Item>): ReactNode {
@@ -76,10 +83,11 @@ export function Versions<Item>({ query, rowOf }: VersionsProps<Item>): ReactNode
   return (
     <Panel title={t('Versions')}>
       <ul className={classes.versions}>
-        {query.data?.map(rowOf).map(({ href, current, version, tag, note }) => (
+        {query.data?.map(rowOf).map(({ href, current, version, title, tag, note }) => (
           <li key={href}>
             <a href={href} aria-current={current || undefined}>
-              <b>{t('Version {version}', { version: String(version) })}</b> {tag} <small>{note}</small>
+              <b>{title ?? t('Version {version}', { version: String(version) })}</b> {tag}{' '}
+              <small>{note}</small>
             </a>
           </li>
         ))}

@@ -33,6 +33,13 @@ export function NumberWidget(widget: WidgetProps & { money?: Money }): ReactNode
   function describeError(reading: Reading): string {
     if (reading.error === 'ambiguous') {
       const values = { whole: write(Number(reading.whole)), mark: `“${write(1.5).charAt(1)}”` };
+      if (reading.hasDecimalMark && maxDecimals)
+        return t.count(
+          maxDecimals,
+          'Use at most {count} decimal, or type {whole} if you mean the whole number',
+          'Use at most {count} decimals, or type {whole} if you mean the whole number',
+          values,
+        );
       return t('This can be read in two ways. Type {whole}, or put {mark} before the decimals', values);
     }
     if (reading.error === 'too_long') return t('This number has too many digits');

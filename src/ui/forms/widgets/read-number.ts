@@ -1,7 +1,7 @@
 /** `decimal` is plain, as in `-1234.5`. */
 export type Reading =
   | { decimal: string; error?: undefined }
-  | { error: 'ambiguous'; whole: string }
+  | { error: 'ambiguous'; whole: string; hasDecimalMark: boolean }
   | { error: 'unreadable' | 'too_many_decimals' | 'too_long' };
 
 /** Parses a number as a person types it. If two readings are likely, it returns an error. */
@@ -17,7 +17,11 @@ export function readNumber(typed: string, locale: string, maxDecimals = Number.P
     const { decimal, group } = marksOf(locale);
     const isThousands = lastMark === group && maxDecimals < 3;
     if (!isThousands && !(lastMark === decimal && maxDecimals >= 3))
-      return { error: 'ambiguous', whole: sign + text.replace(/\D/, '') };
+      return {
+        error: 'ambiguous',
+        whole: sign + text.replace(/\D/, ''),
+        hasDecimalMark: lastMark === decimal,
+      };
     if (isThousands) point = -1;
   }
 

@@ -29,7 +29,7 @@ export function CancelDialog({ task, onClose }: Props): ReactNode {
     >
       <Text size="sm">
         {t(
-          'No one will be able to answer “{title}”, and the request behind it may end. This cannot be undone.',
+          'No one will be able to answer “{title}”. A request that waits for this answer stops, unless its workflow has another way to go on. This cannot be undone.',
           { title: task.title },
         )}
       </Text>

@@ -11,7 +11,7 @@ import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
 import { Panel } from '../../../common/layout/panel.tsx';
 import { humanize } from '../../../i18n/formats.ts';
-import { useI18n } from '../../../i18n/i18n.tsx';
+import { type Translator, useI18n } from '../../../i18n/i18n.tsx';
 import { emptyPage, usePagedQuery } from '../../../live/queries.tsx';
 import { navigate } from '../../../navigation/route.ts';
 import { useSession } from '../../../session/session.ts';
@@ -73,6 +73,14 @@ export function PoliciesScreen(): ReactNode {
   );
 }
 
+/** The tenant's versions and the system's are numbered apart, so a number alone may name two. */
+function versionName(t: Translator, policy: PolicySummary): string {
+  const version = String(policy.version);
+  return ownerOf(policy) === 'tenant'
+    ? t('Your version {version}', { version })
+    : t('Built-in version {version}', { version });
+}
+
 function referenceTo(policy: PolicySummary): DefinitionRef {
   return { name: policy.name, scope: ownerOf(policy), version: policy.version };
 }
@@ -130,9 +138,11 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
           revision === inUse.revision && <Tag tone="success">{t('In use')}</Tag>;
         const noteOf = (each: PolicySummary): string =>
           [
-            each.source === 'reset' ? t('Went back to the built-in policy') : ownerNames(t)[ownerOf(each)],
+            each.source === 'reset' && t('Went back to the built-in policy'),
             byline(each.publishedBy, each.publishedAt),
-          ].join(' · ');
+          ]
+            .filter(Boolean)
+            .join(' · ');
         return (
           <Stack gap="lg">
             <DetailHeader
@@ -183,6 +193,7 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
                 href: hrefTo(referenceTo(each)),
                 current: each.revision === shown.revision,
                 version: each.version,
+                title: versionName(t, each),
                 tag: tagOf(each),
                 note: noteOf(each),
               })}

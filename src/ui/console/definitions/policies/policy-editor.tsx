@@ -15,6 +15,8 @@ import { SourceText, useByline } from '../detail.tsx';
 import { useEditorText, useServerCheck } from '../editor/editor-state.ts';
 import { type EditorDialog, PublishPage } from '../editor/publish-page.tsx';
 import { type DefinitionRef, ownerOption } from '../route.ts';
+import { nameStages } from './name-stages.ts';
+import { PolicyChanges } from './policy-changes.tsx';
 import { PolicyPreview } from './policy-preview.tsx';
 import { policyText, readYaml, sampleText } from './policy-text.ts';
 
@@ -43,6 +45,8 @@ interface Opened {
   /** The revision of the version in use, or null for a new policy. */
   revision: string | null;
   isOutdated: boolean;
+  /** The text of the version in use. A new policy has none. */
+  textInUse?: string;
 }
 
 export function PolicyEditor(props: PolicyEditorProps): ReactNode {
@@ -55,7 +59,8 @@ export function PolicyEditor(props: PolicyEditorProps): ReactNode {
       const inUse = await approvalPolicies.get(base.name);
       const stored = await approvalPolicies.get(base.name, { ...ownerOption(base), version: base.version });
       const [text, sample] = [await policyText(stored), await sampleText(stored)];
-      return { text, sample, revision: inUse.revision, isOutdated: stored.revision !== inUse.revision };
+      const isOutdated = stored.revision !== inUse.revision;
+      return { text, sample, revision: inUse.revision, isOutdated, textInUse: await policyText(inUse) };
     },
     ...readOnce,
   });
@@ -74,7 +79,7 @@ function Editor({ base, newName, dialog, opened }: PolicyEditorProps & { opened:
   const byline = useByline();
   const titleId = useId();
   const editor = useEditorText('policy', base, opened.text);
-  const checked = useServerCheck('policy', editor.sendable, approvalPolicies.check);
+  const checked = useServerCheck('policy', editor.sendable, check);
   // A text that outlives a reload is still based on the revision that it was begun from.
   const [revision] = useState(() => {
     const storage = new StorageItem<string | null>('unpublished-text', me, ['policy revision', base]);
@@ -83,10 +88,20 @@ function Editor({ base, newName, dialog, opened }: PolicyEditorProps & { opened:
   });
   const [warned, setWarned] = useState<WarningsHold>();
   const [conflict, setConflict] = useState<ConflictHold>();
+  const textInUse = conflict?.text ?? opened.textInUse;
+
+  async function check(text: string): ReturnType<typeof approvalPolicies.check> {
+    const found = await approvalPolicies.check(text);
+    const [issues, warnings] = [
+      await nameStages(t, text, found.issues),
+      await nameStages(t, text, found.warnings),
+    ];
+    return { ...found, issues, warnings };
+  }
 
   async function publish(text: string): ReturnType<typeof approvalPolicies.publish> {
     // The check on screen may be of an earlier text.
-    const { issues, warnings: found } = await approvalPolicies.check(text);
+    const { issues, warnings: found } = await check(text);
     if (issues.length > 0) throw new Error(t('It was not published. Correct the problems below first.'));
     const { name } = (await readYaml(text)) as { name: string };
     const expected = base?.name ?? newName ?? name;
@@ -166,16 +181,19 @@ function Editor({ base, newName, dialog, opened }: PolicyEditorProps & { opened:
       notice={notices}
       {...{ base, editor, checked, publish, dialog }}
     >
-      <section aria-labelledby={titleId}>
-        <Title id={titleId} order={2} size="h6" lh="30px" mb={4}>
-          {t('Who would be asked')}
-        </Title>
-        <PolicyPreview
-          name={base?.name}
-          text={checked.result?.issues.length === 0 ? editor.sendable : undefined}
-          sample={opened.sample}
-        />
-      </section>
+      <Stack gap="lg">
+        {textInUse !== undefined && <PolicyChanges inUse={textInUse} text={editor.text} />}
+        <section aria-labelledby={titleId}>
+          <Title id={titleId} order={2} size="h6" lh="30px" mb={4}>
+            {t('Who would be asked')}
+          </Title>
+          <PolicyPreview
+            name={base?.name}
+            text={checked.result?.issues.length === 0 ? editor.sendable : undefined}
+            sample={opened.sample}
+          />
+        </section>
+      </Stack>
     </PublishPage>
   );
 }

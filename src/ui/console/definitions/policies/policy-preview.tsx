@@ -28,7 +28,8 @@ export function PolicyPreview({ name, text, sample }: PolicyPreviewProps): React
   const { t } = useI18n();
   const { client, me } = useSession();
   const [values, setValues] = useState(sample);
-  const [requester, setRequester] = useState<string | null>(me.userId);
+  const [chosen, setRequester] = useState<string | null>();
+  const requester = chosen === undefined ? me.userId : chosen;
   const wanted = text === undefined ? undefined : { text, values, requester };
   const { result, error, isCurrent } = useServerCheck(`preview ${name}`, wanted, async (request) => {
     const contextData = await readYaml(request.values).then(
@@ -56,14 +57,16 @@ export function PolicyPreview({ name, text, sample }: PolicyPreviewProps): React
       />
       {!wanted && <Muted>{t('The stages will appear here when the policy has no problems.')}</Muted>}
       {wanted && hasCode(error, 'invalid_policy') ? (
-        <Notice tone="warning">{t('This request would stall. {problem}', { problem: error.message })}</Notice>
+        <Notice tone="warning">
+          {t('This request would get stuck. {problem}', { problem: error.message })}
+        </Notice>
       ) : (
         wanted && <ErrorNotice error={error} />
       )}
       {result && (
         <ol className={classes.stages} aria-label={t('Stages')} aria-busy={!isCurrent}>
           {result.stages.map((stage) => (
-            <Stage key={stage.name} stage={stage} />
+            <Stage key={stage.name} stage={stage} hasRequester={!!chosen} />
           ))}
         </ol>
       )}
@@ -76,12 +79,14 @@ export function PolicyPreview({ name, text, sample }: PolicyPreviewProps): React
   );
 }
 
-function Stage({ stage }: { stage: StagePreview }): ReactNode {
-  const { name, when, applies, parallel, quorum, assignment, people, passedOver, escalated, attention } =
-    stage;
+function Stage({ stage, hasRequester }: { stage: StagePreview; hasRequester: boolean }): ReactNode {
+  const { name, when, applies, parallel, quorum, assignment, people, passedOver, escalated } = stage;
   const localizer = useLocalizer();
   const { t, format, nameOf } = localizer;
   const { me } = useSession();
+  // That the administrator has no manager says nothing about the policy.
+  const needsRequester = !hasRequester && stage.attention?.cause === 'no_manager';
+  const attention = needsRequester ? null : stage.attention;
   const condition = when?.replace(/^\$\{(.*)\}$/s, '$1').replaceAll('contextData.', '');
   const asked = me.hasDirectory
     ? formatAssignees(localizer, { users: people, roles: [] })
@@ -96,6 +101,7 @@ function Stage({ stage }: { stage: StagePreview }): ReactNode {
     }[why];
   });
   const reasons = [
+    needsRequester && t('It goes to the requester’s manager. Choose a requester to see who that is.'),
     condition === undefined && t('Every request has this stage.'),
     condition &&
       (applies
