@@ -2,6 +2,7 @@ import type { Caller } from '../core/identity.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, sql } from '../database/sql.ts';
 import type { Intake } from '../intake/api.ts';
+import type { People } from '../people/people.ts';
 import { readRounds } from '../rounds/rounds.ts';
 import { readStanding, type StandingDependencies } from '../rounds/standing.ts';
 import { type RunKey, runNotFound } from '../runs/run.ts';
@@ -15,6 +16,7 @@ import type { Question, TaskState } from '../tasks/rules/state.ts';
 import { readHistory } from '../tasks/storage/history.ts';
 import { readTasks } from '../tasks/storage/read.ts';
 import type { LocaleOptions } from '../tasks/task.ts';
+import { withCovers } from './covers.ts';
 import { type Requester, type RequestRow, requestColumns, toSummaries } from './list.ts';
 import {
   type OpenQuestion,
@@ -28,6 +30,7 @@ import { readSharedSources, readStageSources, type StageSource, toStages } from 
 export interface DetailsDependencies extends StandingDependencies {
   database: Database;
   intake: Pick<Intake, 'get'>;
+  people: People;
 }
 
 /** `isStarter` is false for a run that was started on the person's behalf, whose input they have never seen. */
@@ -88,7 +91,7 @@ export async function getRequest(
     ...summary,
     actions: requestActions.filter((action) => isAllowed[action]),
     input: isStarter ? await inputOf(deps, row, locale) : null,
-    stages,
+    stages: await withCovers(deps.people, db, tenant, stages, [...sources, ...shared]),
     questions,
     messages: await readMessages(db, run, {
       withQuestions: sql`t.created_by = ${actor.userId}`,

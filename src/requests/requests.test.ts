@@ -283,3 +283,15 @@ serverTest(
     expect(await codeOf(erin.notifications.list({ kind: 'assignment' }))).toBe('forbidden');
   },
 );
+
+serverTest('a requester learns of a substitute only while that person could answer', async () => {
+  const { taskOf, erin, max } = await startShop();
+  const { runId } = await erin.runs.start('purchase', { item: 'Laptop', amount: 1200 });
+  await taskOf(max);
+  const covers = async () => (await erin.requests.get(runId)).stages[0].covers;
+  expect(await covers()).toBeUndefined();
+  await max.people.setAbsence('max', { substitute: 'walt', until: '7 days' });
+  expect(await covers()).toEqual([{ userId: 'max', substitute: 'walt' }]);
+  await max.people.setAbsence('max', { substitute: 'erin', until: '7 days' });
+  expect(await covers()).toBeUndefined();
+});

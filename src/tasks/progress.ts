@@ -54,6 +54,8 @@ export interface RequestStage {
   quorum: number;
   /** Who has it now, or whom the policy names for one that is upcoming. Null for an open one that needs attention. */
   with: Holders | null;
+  /** Only in the requester's view, and only if a substitute could answer for one of those who have it. */
+  covers?: { userId: string; substitute: string }[];
   needsAttention: boolean;
   needsReply: boolean;
   votes: StageVote[];

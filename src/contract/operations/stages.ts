@@ -17,6 +17,7 @@ export const requestStage = namedObject('RequestStage', {
   parallel: z.boolean(),
   quorum: z.int(),
   with: holders.nullable(),
+  covers: z.array(z.object({ userId: text, substitute: text })).optional(),
   needsAttention: z.boolean(),
   needsReply: z.boolean(),
   votes: z.array(

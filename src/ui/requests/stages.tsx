@@ -81,6 +81,14 @@ function Stage({ stage }: { stage: RequestStage }): ReactNode {
           <StatusTag status={look} />
         </Group>
         {people && <div>{isOpen ? t('With {people}', { people }) : t('Goes to {people}', { people })}</div>}
+        {stage.covers?.map(({ userId, substitute }) => (
+          <div key={userId}>
+            {t('{name} is covering for {other}', {
+              name: localizer.nameOf(substitute),
+              other: localizer.nameOf(userId),
+            })}
+          </div>
+        ))}
         {stage.needsAttention && <div>{t('Waiting for an administrator')}</div>}
         {notes.length > 0 && <div className={classes.note}>{notes.join(' · ')}</div>}
         {votes.map((vote) => (

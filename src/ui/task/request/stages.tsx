@@ -66,9 +66,11 @@ function StageItem({ stage, isCurrent }: { stage: Stage; isCurrent: boolean }): 
   const approvals = votes.filter(({ outcome }) => outcome === 'approved').length;
   // The task's own votes have a panel.
   const shownVotes = isCurrent ? [] : votes;
+  const people = holders && formatHolders(localizer, holders, holders.requesterManager);
   const notes = [
     !(quorum === 1 && shownVotes.at(-1)?.outcome === status) && label,
-    holders && formatHolders(localizer, holders, holders.requesterManager),
+    // A stage is often named after the role that has it.
+    people?.toLowerCase() !== name.toLowerCase() && people,
     quorum > 1 && t('{approvals} of {quorum} approvals', { approvals, quorum }),
   ];
   return (
