@@ -223,6 +223,8 @@ test('a look-up is searched and paged by keyboard, and its labels last from the 
   await press(page, 'Submit');
   await expect.poll(async () => (await site.admin().tasks.get(taskId)).status).toBe('completed');
 
+  // The page leaves the task once it has the reply, which would undo an earlier visit.
+  await expect.poll(() => page.url()).not.toContain(taskId);
   shop.stock = [];
   await page.goto(`${site.url}#/inbox/completed/${taskId}`);
   await page.reload();
