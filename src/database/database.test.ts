@@ -66,7 +66,10 @@ test('a schema that is newer than the code is refused', async () => {
 
 serverTest("the host's own type parsers do not change what the engine reads", async () => {
   const app = await startApp({ workflows: [steps] }, { start: false });
-  const pool = new pg.Pool({ connectionString: app.database, types: { getTypeParser: () => String } });
+  const pool = new pg.Pool({ connectionString: app.database, types: { getTypeParser: () => String } }).on(
+    'error',
+    () => {},
+  );
   // The pool's connections may still be closing when the test's database is dropped.
   onTestFinished(() => pool.on('error', () => {}).end());
   const { runs } = (await app.open({ database: pool })).asSystem('acme');

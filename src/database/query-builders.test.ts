@@ -13,7 +13,7 @@ serverTest('a start commits and rolls back with a transaction of Drizzle, Kysely
   const app = await startApp({ workflows: [fulfilment] }, { own: true });
   await app.sql('create table orders (id text primary key)');
   // With one connection each, a recipe that kept it would hang.
-  const pool = new pg.Pool({ connectionString: app.database, max: 1 });
+  const pool = new pg.Pool({ connectionString: app.database, max: 1 }).on('error', () => {});
   const builder = knex({ client: 'pg', connection: app.database, pool: { min: 0, max: 1 } });
   const recipes = [
     ['drizzle', withDrizzle, pool],

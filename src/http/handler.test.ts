@@ -114,7 +114,7 @@ const routesOf = ({ runId, taskId }) => ({
   'POST /tasks/bulk/claim': ['ann'],
   'POST /tasks/bulk/complete': ['ann'],
   'POST /tasks/bulk/reassign': ['ada'],
-  'GET /people?search=a': ['ann', 'ada', 'olga'],
+  'GET /people?search=a': ['ann', 'ada', 'olga', 'pia'],
   'GET /people?userId=ann': ['erin', 'bob', 'ann', 'ada', 'olga', 'sam', 'pia'],
   'GET /people/ann/absence': ['ann', 'ada'],
   'POST /people/ann/absence': ['ann', 'ada'],

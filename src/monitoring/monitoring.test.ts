@@ -144,7 +144,7 @@ serverTest('a process says when its database is gone, and logs a slow call', asy
     expect.objectContaining({ operation: 'runs.get', message: 'An operation was slow' }),
   );
 
-  const pool = new pg.Pool({ connectionString: app.database });
+  const pool = new pg.Pool({ connectionString: app.database }).on('error', () => {});
   const engine = await app.open({ database: pool }, { start: false });
   await pool.end();
   expect(await engine.readiness()).toMatchObject({ ready: false });

@@ -107,7 +107,7 @@ serverTest("the host's own client serves as tx, but only inside a transaction", 
 
 serverTest('a write with tx needs no other connection', async () => {
   const app = await appWithOrders();
-  const pool = new pg.Pool({ connectionString: app.database, max: 1 });
+  const pool = new pg.Pool({ connectionString: app.database, max: 1 }).on('error', () => {});
   onTestFinished(() => pool.end());
   const engine = await app.open({ database: pool, workflows: [] }, { start: false });
   const { runs } = engine.asSystem('acme');

@@ -30,7 +30,8 @@ export function crashingPool(connectionString) {
   }
 
   return Object.assign(state, {
-    pool: new pg.Pool({ connectionString, Client }),
+    // A connection may outlive its test, until the database is dropped.
+    pool: new pg.Pool({ connectionString, Client }).on('error', () => {}),
     /** `engine` is the one that uses this pool. */
     watch(engine) {
       onFaultPoint(engine, 'database.beforeCommit', () => countDown('before'));
