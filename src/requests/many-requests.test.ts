@@ -6,16 +6,16 @@ import { copyRows, openMeasured } from '../../test/support/reads.ts';
 
 serverTest("views, counts, requests and the bell read few of other people's rows", async () => {
   const app = await startInbox({
-    directory: directoryWith({ erin: [], eve: [], ann: ['manager'], bob: [], zoe: [] }),
+    directory: directoryWith({ erin: [], eve: [], ann: ['manager'], bob: [], zoe: ['busy'], yan: ['busy'] }),
   });
   const own = await app.ask();
   await app.tasksOf('ann', 'manager').delegate(own.taskId, 'bob');
   await app.tasksOf('bob').sendBack(own.taskId, { reason: 'Why?' });
   await app.ask({ assignTo: { roles: ['gone'] } });
-  const { runId } = await app.as('eve').runs.start('ask', { assignTo: { users: ['zoe'] } });
+  const { runId } = await app.as('eve').runs.start('ask', { assignTo: { roles: ['busy'] } });
   await app.idle();
-  const [{ taskId }] = (await app.tasksOf('zoe').list()).items;
-  await app.tasksOf('zoe').sendBack(taskId, { reason: 'Why?' });
+  const [{ taskId }] = (await app.tasksOf('zoe', 'busy').list()).items;
+  await app.tasksOf('zoe', 'busy').sendBack(taskId, { reason: 'Why?' });
   await app.idle();
   await app.advance(minute);
   await app.restart({}, { start: false });
@@ -43,6 +43,7 @@ serverTest("views, counts, requests and the bell read few of other people's rows
   for (const [name, call, count, tables] of [
     ['attention', both(admin, 'attention'), 1, ['workflow_tasks']],
     ['delegated', both(ann, 'delegated'), 1, ['workflow_tasks']],
+    ['delegated, in a busy role', both(as('zoe', ['busy']), 'delegated'), 0, ['workflow_tasks']],
     ['requests', () => erin.requests.list(), 2, ['runs', 'workflow_tasks']],
     ['needs_reply', () => erin.requests.list({ status: 'needs_reply' }), 1, ['runs', 'workflow_tasks']],
     [

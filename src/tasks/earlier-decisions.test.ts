@@ -26,16 +26,19 @@ test('the tasks of version 0.1.0 give their runs an outcome, and let them be wit
   ])
     await ann.complete(taskId, data);
   await ann.complete((await ann.list({ runId: split.runId })).items[0].taskId, no);
+  await ann.delegate(open.taskId, 'bob');
   await app.idle();
 
   await app.restart({}, { start: false });
   // As the migration leaves them.
   await app.sql('update batonflow.workflow_tasks set is_deciding = null');
   await app.sql('update batonflow.runs set outcome = null');
+  await app.sql(`update batonflow.workflow_tasks set lookup_keys = '{}' where task_id = '${open.taskId}'`);
   await app.engine.start();
   await expect
     .poll(() => app.sql('select from batonflow.workflow_tasks where is_deciding is null'))
     .toEqual([]);
+  expect((await app.tasksOf('ann', 'manager').count({ view: 'delegated' })).total).toBe(1);
   await app.runs.withdraw(open.runId);
   await app.tasksOf('ann', 'manager').complete(later.taskId, yes);
   await app.idle();

@@ -7,9 +7,12 @@ import type { FormRegistry } from '../forms/registry/registry.ts';
 import type { RunOutcome } from '../runs/outcome.ts';
 import { type RunKey, runKeyFields } from '../runs/run.ts';
 import { lockRuns, touchRuns } from '../runs/storage/commands.ts';
+import { lookupKeysOfTask, toSearchText, wordsOfTask } from './listing/search.ts';
+import { readTasks } from './storage/read.ts';
+import { isOpen } from './task.ts';
 
 // Version 0.1.0 did not record which tasks are deciding. The migration cannot tell, since a form may be encrypted, so
-// workers look at those tasks afterwards and give their runs an outcome.
+// workers look at those tasks afterwards and give their runs an outcome. They also add the keys that it did not index.
 
 const pageSize = 200;
 
@@ -40,11 +43,31 @@ export async function classifyEarlierTasks(database: Database, forms: FormRegist
         update batonflow.workflow_tasks set is_deciding = task_id = any(${deciding}::uuid[]), revision = revision + 1
          where tenant = ${tenant} and task_id = any(${tasks.map(({ taskId }) => taskId)}::uuid[])
            and (is_deciding is null) is true`);
+      await reindex(tx, tenant, tasks);
       await touchRuns(tx, runs);
       await setOutcomes(tx, tenant, runs);
     });
   }
   return page.length === pageSize;
+}
+
+/** Lets the tasks that people may still look for be found by who delegated them, and by their amounts. */
+async function reindex(tx: Queryable, tenant: string, earlier: readonly EarlierTask[]): Promise<void> {
+  const read = await readTasks(
+    tx,
+    tenant,
+    sql`t.task_id = any(${earlier.map(({ taskId }) => taskId)}::uuid[])`,
+  );
+  const tasks = read.filter((task) => isOpen(task) || task.delegations.length > 0);
+  if (tasks.length === 0) return;
+  const rows = rowsOf('n', tasks, {
+    task_id: ['uuid', ({ taskId }) => taskId],
+    search_text: ['text', (task) => toSearchText(wordsOfTask(task))],
+    lookup_keys: ['text[]', lookupKeysOfTask],
+  });
+  await tx.query(sql`
+    update batonflow.workflow_tasks t set search_text = n.search_text, lookup_keys = n.lookup_keys::text[]
+      from ${rows} where t.tenant = ${tenant} and t.task_id = n.task_id`);
 }
 
 /** Leaves alone the runs that have tasks still to be looked at, and those that have asked for a decision since. */

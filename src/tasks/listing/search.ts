@@ -66,7 +66,7 @@ export function lookupKeysOfTask(task: TaskState): string[] {
   return lookupKeysOf(task.tenant, [
     ...termsOf('person', [...assignment.users, ...delegates, ...watchers, claimedBy, claimedFor]),
     ...termsOf('role', assignment.roles),
-    ...termsOf('person', task.handedOnBy),
+    ...termsOf('person', [...task.handedOnBy, ...delegations.map(({ from }) => from)]),
     ...termsOf('attention', task.attention ? [''] : []),
     ...termsOf('voter', task.voters),
     ...termsOf('requester', [task.createdBy]),

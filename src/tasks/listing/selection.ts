@@ -278,7 +278,7 @@ function audienceOf(caller: Principal, view: TaskView): Term[] | undefined {
     mine: [['person', userId]],
     available: own,
     covering: covered,
-    delegated: own,
+    delegated: [['person', userId]],
     requested: [['requester', userId]],
     done: [['voter', userId]],
     all: concerned,
