@@ -242,9 +242,11 @@ export class FunctionDriver {
         sentFor: { actor, context: input.command.context ?? undefined },
       });
     else if (body.kind === 'result') await this.#apply(body.settlement);
-    else if (body.kind === 'event')
+    else if (body.kind === 'event') {
+      // An ending that travels by outbox may be delivered again.
+      if (this.#execution.mailbox.isRepeat(body.event)) return undefined;
       await this.#apply({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
-    else if (body.kind === 'halt') this.#halt(body.step, body.error);
+    } else if (body.kind === 'halt') this.#halt(body.step, body.error);
     else if (body.kind === 'retry') this.#retry(actor, body.reason);
     else if (body.kind === 'cancel') return cancellationBy(input.command);
     return undefined;
