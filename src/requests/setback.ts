@@ -13,7 +13,7 @@ function hasLapsed(run: Sql): Sql {
 /**
  * `rejected` or `expired` if the request `r` did not get a yes that it needed, although its run's own outcome does not
  * say so. Otherwise null. A descendant counts if it is of the present round, and no approver of the request itself has
- * said yes since it ended.
+ * said yes since it ended. The limit is hidden from the planner, whose high estimate would have a page compiled.
  */
 export const setbackColumn: Sql = sql`(case
   when r.outcome not in ('approved', 'completed') then null
@@ -27,7 +27,7 @@ export const setbackColumn: Sql = sql`(case
        select c.run_id from family, lateral (select c.run_id from batonflow.runs c
                                               where c.tenant = r.tenant and c.parent_run_id = family.run_id offset 0) c)
      select case when bool_or(d.outcome = 'rejected') then 'rejected' when count(*) > 0 then 'expired' end
-       from (select run_id from family limit ${maxDescendants}) f,
+       from (select run_id from family limit (select ${maxDescendants}::bigint)) f,
             lateral (select * from batonflow.runs d where d.tenant = r.tenant and d.run_id = f.run_id offset 0) d
       where (d.outcome in ('rejected', 'expired') or ${hasLapsed(sql`d`)})
         and not exists (select from batonflow.workflow_tasks t

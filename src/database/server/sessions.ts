@@ -24,7 +24,8 @@ const readSettings = `select pg_backend_pid() as pid, current_setting('datestyle
   current_setting('citus.propagate_set_commands', true) as citus`;
 
 // The reset lets a stronger setting through, and the session's own value keeps a reload from turning it off.
-const pinSettings = `set default_transaction_isolation = 'read committed'; reset synchronous_commit;
+// Compiling a statement takes a tenth of a second, and ours are only estimated to be worth that.
+const pinSettings = `set jit = off; set default_transaction_isolation = 'read committed'; reset synchronous_commit;
   select set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`;
 
 /**
