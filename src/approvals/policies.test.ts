@@ -1,11 +1,10 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: policies hold expressions
-import { once } from 'node:events';
-import { serve } from '@hono/node-server';
+
 import { createEngine, directoryOf } from 'batonflow';
 import { createClient } from 'batonflow/client';
-import { createHandler } from 'batonflow/http';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { failureOf, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
+import { serveEngine } from '../../test/support/serve-engine.ts';
 import { planStages } from './stages.ts';
 
 const directory = directoryOf([{ tenant: 'acme', userId: 'fay', roles: ['finance'] }]);
@@ -146,15 +145,8 @@ serverTest('an administrator’s typos are refused or warned of at their line, a
     roles: [],
     rights: [headers.get('authorization').replace('Bearer ', '')],
   });
-  const server = serve({
-    fetch: createHandler(app.engine, { authenticate }),
-    hostname: '127.0.0.1',
-    port: 0,
-  });
-  onTestFinished(() => void server.close().closeAllConnections());
-  await once(server, 'listening');
-  const clientWith = (right) =>
-    createClient({ baseUrl: `http://127.0.0.1:${server.address().port}`, token: right }).approvalPolicies;
+  const baseUrl = await serveEngine(() => app.engine, { authenticate });
+  const clientWith = (right) => createClient({ baseUrl, token: right }).approvalPolicies;
   const policies = clientWith('documents:publish');
   const textOf = (when, rest = '', name = 'purchase') =>
     `\uFEFFname: ${name}\r\nstages:\r\n  - name: Finance\r\n    when: ${when}\r\n    assignTo: { roles: [finance] }\r\n${rest}`;

@@ -1,14 +1,13 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the expressions of policies and documents
+
 import { createHash, randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { serve } from '@hono/node-server';
 import { defineWorkflow, directoryOf } from 'batonflow';
 import { createClient } from 'batonflow/client';
-import { createHandler } from 'batonflow/http';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { z } from 'zod';
 import { day, failureOf, hour, latch, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
 import { copyRows, openMeasured } from '../../test/support/reads.ts';
+import { serveEngine } from '../../test/support/serve-engine.ts';
 
 const money = { 'ui:widget': 'money', 'ui:options': { currency: 'EUR' } };
 const Claim = z.object({
@@ -368,17 +367,13 @@ serverTest(
   async () => {
     const app = await startApp(options);
     const clientsOf = async (engine) => {
-      const handler = createHandler(engine, {
+      const baseUrl = await serveEngine(() => engine, {
         authenticate({ headers }) {
           const { userId, roles } = people.find((person) => person.userId === headers.get('user'));
           return { tenant: 'acme', userId, roles, rights: ['runs:start'] };
         },
       });
-      const server = serve({ fetch: handler, hostname: '127.0.0.1', port: 0 });
-      onTestFinished(() => void server.close().closeAllConnections());
-      await once(server, 'listening');
-      return (user) =>
-        createClient({ baseUrl: `http://127.0.0.1:${server.address().port}`, headers: { user } });
+      return (user) => createClient({ baseUrl, headers: { user } });
     };
     const as = await clientsOf(app.engine);
     const { intake, runs, attachments } = as('erin');

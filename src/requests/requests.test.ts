@@ -1,12 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { serve } from '@hono/node-server';
 import { defineWorkflow, directoryOf } from 'batonflow';
 import { createClient } from 'batonflow/client';
-import { createHandler } from 'batonflow/http';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { z } from 'zod';
 import { failureOf, minute, serverTest, startApp, test } from '../../test/support/app.ts';
+import { serveEngine } from '../../test/support/serve-engine.ts';
 
 const people = {
   erin: { name: 'Erin', rights: ['runs:start'], roles: ['finance'], manager: 'max' },
@@ -77,17 +75,13 @@ async function startShop() {
       },
     ],
   });
-  const handler = createHandler(app.engine, {
+  const baseUrl = await serveEngine(() => app.engine, {
     authenticate: ({ headers }) => ({
       tenant: 'acme',
       userId: headers.get('user'),
       ...people[headers.get('user')],
     }),
   });
-  const server = serve({ fetch: handler, hostname: '127.0.0.1', port: 0 });
-  onTestFinished(() => void server.close().closeAllConnections());
-  await once(server, 'listening');
-  const baseUrl = `http://127.0.0.1:${server.address().port}`;
   const clients = Object.fromEntries(
     Object.keys(people).map((user) => [user, createClient({ baseUrl, headers: { user } })]),
   );

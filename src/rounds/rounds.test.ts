@@ -1,14 +1,12 @@
-import { once } from 'node:events';
-import { serve } from '@hono/node-server';
 import { call, defineService, defineWorkflow, PermanentError } from 'batonflow';
 import { createClient } from 'batonflow/client';
-import { createHandler } from 'batonflow/http';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { z } from 'zod';
 import { day, failureOf, latch, serverTest, test } from '../../test/support/app.ts';
 import { commandLine } from '../../test/support/command-line.ts';
 import { holdAt } from '../../test/support/fault-points.ts';
 import { approvalForm, no, refusalOf, startInbox, yes } from '../../test/support/inbox.ts';
+import { serveEngine } from '../../test/support/serve-engine.ts';
 
 const approval = { taskType: 'approval', assignTo: { roles: ['manager'] } };
 const erin = { kind: 'user', userId: 'erin' };
@@ -605,15 +603,8 @@ serverTest(
       userId: headers.get('authorization').slice(7),
       rights: ['runs:start'],
     });
-    const server = serve({
-      fetch: createHandler(app.engine, { authenticate }),
-      hostname: '127.0.0.1',
-      port: 0,
-    });
-    onTestFinished(() => void server.close().closeAllConnections());
-    await once(server, 'listening');
-    const clientOf = (token) =>
-      createClient({ baseUrl: `http://127.0.0.1:${server.address().port}`, token }).runs;
+    const baseUrl = await serveEngine(() => app.engine, { authenticate });
+    const clientOf = (token) => createClient({ baseUrl, token }).runs;
     const [own, strangers] = [clientOf('erin'), clientOf('mallory')];
     const { runId } = await own.start('claim', { amount: 1, lines: ['a', 'b', 'c'] });
     await app.idle();

@@ -1,14 +1,13 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Batonflow's expressions
-import { once } from 'node:events';
-import { serve } from '@hono/node-server';
+
 import { defineWorkflow, directoryOf } from 'batonflow';
 import { createClient } from 'batonflow/client';
-import { createHandler } from 'batonflow/http';
 import { createTestEngine } from 'batonflow/testing';
 import { expect, onTestFinished } from 'vitest';
 import { day, hour, minute, pureTest, serverTest, test } from '../../../test/support/app.ts';
 import { startMailServer } from '../../../test/support/channels.ts';
 import { approvalForm, idsOf, refusalOf, startInbox, yes } from '../../../test/support/inbox.ts';
+import { serveEngine } from '../../../test/support/serve-engine.ts';
 
 const eligibleIf = '${(person.attributes.limit ?? 0) >= contextData.amount}';
 const byManager = { assignTo: { requesterManager: true } };
@@ -278,13 +277,10 @@ serverTest(
 
 test('a person plans several absences, in process and through the client', async () => {
   const { app, as, away } = await startCompany();
-  const handler = createHandler(app.engine, {
+  const baseUrl = await serveEngine(() => app.engine, {
     authenticate: () => ({ tenant: 'acme', userId: 'ann', rights: ['tasks:work'] }),
   });
-  const server = serve({ fetch: handler, hostname: '127.0.0.1', port: 0 });
-  onTestFinished(() => void server.close().closeAllConnections());
-  await once(server, 'listening');
-  const { people } = createClient({ baseUrl: `http://127.0.0.1:${server.address().port}/`, token: 'any' });
+  const { people } = createClient({ baseUrl: `${baseUrl}/`, token: 'any' });
   await away('tom', 'zoe', '3 days');
   const later = await people.addAbsence({ substitute: 'sam', from: '5 days', until: '6 days' });
   const sooner = await people.addAbsence({ substitute: 'tom', from: '2 days', until: '5 days' });
