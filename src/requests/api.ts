@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import type { Caller } from '../core/identity.ts';
 import type { Page } from '../core/paging.ts';
-import { check, isUuid } from '../core/validation.ts';
+import { check } from '../core/validation.ts';
 import { sql } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
 import { localeFields } from '../forms/present/viewer.ts';
 import { markRequestNotificationsRead } from '../notifications/requests.ts';
-import { runNotFound } from '../runs/run.ts';
+import { runKeyOf } from '../runs/run.ts';
 import { requireUserId } from '../tasks/rules/access.ts';
 import type { LocaleOptions } from '../tasks/task.ts';
 import { type DetailsDependencies, getRequest, readOwnRequest } from './details.ts';
@@ -29,10 +29,7 @@ export function createRequests(deps: DetailsDependencies & { wakeups: Wakeups },
   const { database, wakeups } = deps;
   const { tenant } = caller;
   const requester = (): Requester => ({ tenant, userId: requireUserId(caller, 'have requests') });
-  const idOf = (runId: string): string => {
-    if (isUuid(runId)) return runId.toLowerCase();
-    throw runNotFound(runId);
-  };
+  const idOf = (runId: string): string => runKeyOf(tenant, runId).runId;
   return {
     list: async (filter = {}) => listRequests(database.reader(), requester(), filter),
     async get(runId, options = {}) {

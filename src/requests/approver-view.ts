@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Queryable, sql } from '../database/sql.ts';
-import { entriesOf, getOwn, isObject, type JsonObject } from '../forms/json.ts';
+import { entriesOf, getOwn, isObject, type JsonObject, mapEntries } from '../forms/json.ts';
 import { redactContext } from '../forms/present/role-view.ts';
 import { changesBetween, type Round, readRounds } from '../rounds/rounds.ts';
 import { decidesOn, precedes, readMessages } from '../tasks/collaboration/messages.ts';
@@ -108,7 +108,7 @@ async function addedValues(
       round === own.round
         ? own
         : ((await sameStageIn(reader.db, own, round)) ?? (await firstDecidingIn(reader.db, own, round)));
-    const given = task && (await contentOf(reader, task));
+    const given = task === own ? content : task && (await contentOf(reader, task));
     const shown =
       given && redactContext(content.form, redactContext(given.form, given.context, roles), roles);
     values.push(withoutUndefined(Object.fromEntries(keys.map((key) => [key, getOwn(shown, key)]))));
@@ -164,5 +164,5 @@ async function contentOf(
 }
 
 function withoutUndefined(values: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined));
+  return mapEntries(values, (value) => value);
 }

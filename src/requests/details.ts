@@ -25,7 +25,7 @@ import {
   type RequestSummary,
   requestActions,
 } from './request.ts';
-import { readSharedSources, readStageSources, type StageSource, toStages } from './stages.ts';
+import { nameOf, readSharedSources, readStageSources, type StageSource, toStages } from './stages.ts';
 
 export interface DetailsDependencies extends StandingDependencies {
   database: Database;
@@ -113,14 +113,14 @@ async function inputOf(
 }
 
 async function questionOf(db: Queryable, task: TaskState): Promise<OpenQuestion> {
-  const { tenant, taskId, stage, typeName, createdBy } = task;
+  const { tenant, taskId, createdBy } = task;
   const { by, at, until, count } = task.question as Question;
   const asked = await readHistory(db, task, sql`h.action = 'sent_back'`, count);
   const isUnsent = sql`a.task_id = ${taskId} and a.uploaded_by = ${createdBy} and a.status = 'stored'`;
   const files = (await readFiles(db, tenant, isUnsent)).filter(({ path }) => path.length === 0);
   return {
     taskId,
-    stage: stage ?? typeName,
+    stage: nameOf(task),
     userId: by,
     text: asked.at(-1)?.details.reason ?? '',
     at: new Date(at),

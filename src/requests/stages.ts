@@ -104,7 +104,7 @@ export function toCurrentStage(task: TaskState): CurrentStage {
   };
 }
 
-function nameOf({ stage, typeName }: TaskState): string {
+export function nameOf({ stage, typeName }: TaskState): string {
   return stage ?? typeName;
 }
 

@@ -23,12 +23,11 @@ import {
 
 /** These only say what background jobs have yet to do. */
 const jobKinds = ['taskReview', 'taskSweep', 'absenceChange', 'administratorNotice'] as const;
+const unexportedKinds = ['dataPatch', 'runText', 'runAttribute', 'wait', ...jobKinds] as const;
 
 /** One stored row, as plain JSON: a time or a Date is ISO text, a bigint is its digits, and bytes are base64. */
 export interface ExportedRecord {
-  kind:
-    | Exclude<RecordKind, (typeof jobKinds)[number] | 'runText' | 'runAttribute' | 'dataPatch' | 'wait'>
-    | 'form';
+  kind: Exclude<RecordKind, (typeof unexportedKinds)[number]> | 'form';
   /** The row's columns, in camel case. */
   fields: Record<string, unknown>;
 }
@@ -67,7 +66,7 @@ export async function* exportTenant(deps: StoreDependencies, tenant: string): As
 
 /** A file's content follows its row, and a run's record holds its patches. Its text and its waits only repeat the rest. */
 function isExportedByRow(kind: RecordKind): kind is Extract<RecordKind, ExportedRecord['kind']> {
-  return !['attachmentChunk', 'dataPatch', 'runText', 'runAttribute', 'wait', ...jobKinds].includes(kind);
+  return !['attachmentChunk', ...unexportedKinds].includes(kind);
 }
 
 /** The run's data with its patches, in the form of its column. */

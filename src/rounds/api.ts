@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
 import { type Actor, type Caller, personBehind } from '../core/identity.ts';
-import { idSchema, isUuid, textSchema } from '../core/validation.ts';
+import { idSchema, textSchema } from '../core/validation.ts';
 import { readClock } from '../database/clock.ts';
 import { encodeContext } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
@@ -11,7 +11,7 @@ import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import type { Starter } from '../runs/inputs/starter.ts';
 import type { Closure } from '../runs/recorder.ts';
-import { type RunKey, runNotFound } from '../runs/run.ts';
+import { type RunKey, runKeyOf, runNotFound } from '../runs/run.ts';
 import { saveCancellations } from '../runs/storage/cancellation.ts';
 import { appendCommands, type CommandBody, type LockedRun, lockRuns } from '../runs/storage/commands.ts';
 import { readRun } from '../runs/storage/runs-table.ts';
@@ -70,10 +70,7 @@ const amendSchema = withdrawSchema.extend({ idempotencyKey: idSchema.optional() 
 const pausesMs = [20, 100, 500];
 
 export function createRequestChanges(deps: Dependencies, caller: Caller): RequestChanges {
-  const keyOf = (runId: unknown): RunKey => {
-    if (!isUuid(runId)) throw runNotFound(runId);
-    return { tenant: caller.tenant, runId: runId.toLowerCase() };
-  };
+  const keyOf = (runId: unknown): RunKey => runKeyOf(caller.tenant, runId);
   return {
     async withdraw(runId, given) {
       const options = checkWrite(deps.database, 'runs.withdraw', withdrawSchema, given);

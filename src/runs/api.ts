@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Caller } from '../core/identity.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
 import type { Deadline } from '../core/time.ts';
-import { check, idSchema, isUuid, nameSchema, textSchema } from '../core/validation.ts';
+import { check, idSchema, nameSchema, textSchema } from '../core/validation.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import { externalCallerOf, type StartAccessOptions, startAccessFields } from '../workflow/access.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
@@ -17,7 +17,7 @@ import {
 import type { KeyAddress, NewSignal } from './inputs/signaller.ts';
 import { type RepairKind, repairKinds, repairRun, repairRuns } from './repair/repair.ts';
 import type { ResultWaiters } from './results.ts';
-import { type Run, type RunKey, type RunSummary, runNotFound } from './run.ts';
+import { type Run, type RunKey, type RunSummary, runKeyOf } from './run.ts';
 import { type HistoryEvent, listHistory } from './views/history.ts';
 import { type Pending, type ReadOpenTasks, readPending } from './views/pending.ts';
 import {
@@ -159,10 +159,7 @@ const optionsOf = (method: string): string => `The options object of runs.${meth
 export function createRuns(deps: RunsDependencies, caller: Caller, readOpenTasks: ReadOpenTasks): Runs {
   const { database, executor, starter, signaller, results } = deps;
   const { tenant, actor } = caller;
-  const keyOf = (runId: unknown): RunKey => {
-    if (!isUuid(runId)) throw runNotFound(runId);
-    return { tenant, runId: runId.toLowerCase() };
-  };
+  const keyOf = (runId: unknown): RunKey => runKeyOf(tenant, runId);
   const repair =
     (kind: RepairKind): Runs['cancel'] =>
     async (runId, options) => {

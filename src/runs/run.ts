@@ -1,6 +1,7 @@
 import type { ErrorRecord } from '../core/error-record.ts';
 import { BatonflowError, quote } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
+import { isUuid } from '../core/validation.ts';
 import type { Encoded } from '../database/codec.ts';
 import { rowsOf, type Sql, type Transaction } from '../database/sql.ts';
 import type { DeadLetter } from '../outbox/dead-letters.ts';
@@ -172,6 +173,12 @@ export const runKeyFields = {
 /** The runs' keys as a table `k`. */
 export function runKeyRows(runs: readonly RunKey[]): Sql {
   return rowsOf('k', runs, runKeyFields);
+}
+
+/** The key for an id that a caller has given. One that is no UUID is not found. */
+export function runKeyOf(tenant: string, runId: unknown): RunKey {
+  if (!isUuid(runId)) throw runNotFound(runId);
+  return { tenant, runId: runId.toLowerCase() };
 }
 
 export function runNotFound(runId: unknown): BatonflowError {
