@@ -176,14 +176,17 @@ test.skipIf(!inject('serverUrl'))(
       await fetch(`${serve.url}/v1/runs`, { ...post, body: JSON.stringify({ workflow }) });
       await serve.printed(new RegExp(`${workflow} is busy`));
     }
-    const stream = await fetch(`${serve.url}/v1/changes`);
+    const changes = await fetch(`${serve.url}/v1/changes`);
+    const stream = changes.body.pipeThrough(new TextDecoderStream()).getReader();
+    // The headers come before the first event, which a server that is stopping need not send.
+    expect((await stream.read()).value).toContain('event: changes');
     const underWay = fetch(`${serve.url}/v1/me`);
     await serve.printed(/request is busy/);
     expect((await fetch(`${serve.url}/metrics`)).status).toBe(404);
 
     serve.kill('SIGTERM');
     expect((await underWay).status).toBe(200);
-    expect(await stream.text()).toContain('event: changes');
+    while (!(await stream.read()).done);
     expect((await fetch(`${serve.monitorUrl}/readyz`)).status).toBe(503);
     await expect(once(get(serve.url, { agent: false }), 'response')).rejects.toThrow(/ECONNREFUSED/);
     expect(await serve.exited).toEqual({ code: 0, output: expect.stringMatching(/"msg":"Stopped"\}\n$/) });
