@@ -18,9 +18,10 @@ import type { StepNode } from './graph.ts';
 import type { Fields, StepCheckDependencies } from './steps/step-type.ts';
 import { templateOf } from './templates.ts';
 
-// What a document says of its requests: their form, their attributes, and who will be asked.
+// What a document says of its requests: their form, their titles and attributes, and who will be asked.
 
 export const requestFields = {
+  runTitle: textSchema.optional().describe('Names one run in lists, from its input. It is not encrypted.'),
   inputForm: z
     .record(z.string(), z.unknown())
     .optional()
@@ -42,13 +43,17 @@ function wholeFormOf({ input, inputForm }: Fields): Fields | undefined {
 
 export async function checkRequestFields(fields: Fields, deps: StepCheckDependencies): Promise<Problem[]> {
   const attributes = entriesOf(fields.attributes).slice(0, maxAttributes);
-  const ofAttributes = await deps.pace(() =>
-    attributes.flatMap(([name, text]) => {
+  const texts = [
+    { path: ['runTitle'], text: fields.runTitle },
+    ...attributes.map(([name, text]) => ({ path: ['attributes', name], text })),
+  ];
+  const ofTexts = await deps.pace(() =>
+    texts.flatMap(({ path, text }) => {
       const message = textSchema.safeParse(text).success && whyNotOfInput(text);
-      return message ? { path: ['attributes', name], message } : [];
+      return message ? { path, message } : [];
     }),
   );
-  return [...(await checkInputForm(fields, deps)), ...ofAttributes];
+  return [...(await checkInputForm(fields, deps)), ...ofTexts];
 }
 
 async function checkInputForm(fields: Fields, deps: StepCheckDependencies): Promise<Problem[]> {
@@ -111,14 +116,19 @@ export function compileRequestFields(
   document: Fields,
   list: readonly StepNode[],
   all: readonly StepNode[],
-): Pick<Workflow, 'input' | 'inputForm' | 'attributes' | 'approvalPolicy'> {
+): Pick<Workflow, 'input' | 'inputForm' | 'runTitle' | 'attributes' | 'approvalPolicy'> {
   const inputForm = wholeFormOf(document);
   const written = document.attributes as Record<string, string> | undefined;
+  const runTitle = document.runTitle as string | undefined;
   const approval = certainApproval(list, all);
   return {
     inputForm,
     // The form applies the schema, and knows which of its required fields are hidden.
     ...(inputForm && inputForm !== document.inputForm && { input: undefined }),
+    runTitle: runTitle
+      ? (input) =>
+          templateOf(runTitle).text(environmentOf(input)).trim() || String(document.title ?? document.id)
+      : undefined,
     attributes:
       written &&
       ((input) => {

@@ -28,6 +28,7 @@ export function jumpField(when: string, deadlineField?: string): z.ZodOptional<z
 
 export const baseFields = {
   id: nameField.describe('Unique in the document.'),
+  label: idSchema.optional().describe('What people see in place of the id. It has no effect on a run.'),
   state: idSchema.optional().describe("Becomes the run's state when the step begins."),
 };
 

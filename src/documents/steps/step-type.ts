@@ -12,6 +12,7 @@ import type { DocumentRun } from '../document-run.ts';
 export interface Step {
   type: string;
   id: string;
+  label?: string;
   state?: string;
   next?: string;
 }
