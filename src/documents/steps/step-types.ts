@@ -62,12 +62,21 @@ export const stepTypesByName: ReadonlyMap<unknown, StepType> = new Map(
 export async function runSteps(steps: readonly Step[], run: DocumentRun): Promise<unknown> {
   let index = 0;
   for (let step = steps[index]; step; step = steps[index]) {
-    run.begin(step);
-    // Recorded runs depend on there being no `await` here.
-    if (step.type === 'complete') return (completeStep.run(step as never, run) as StepResult).output;
-    const { output, jump = step.next } = await runStep(step, run);
-    run.record(step.id, output);
-    index = jump === undefined ? index + 1 : placeOf(steps, jump);
+    try {
+      run.begin(step);
+      // Recorded runs depend on there being no `await` here.
+      if (step.type === 'complete') {
+        const { output } = completeStep.run(step as never, run) as StepResult;
+        run.tracer?.left(step.id);
+        return output;
+      }
+      const { output, jump = step.next } = await runStep(step, run);
+      run.record(step.id, output);
+      index = jump === undefined ? index + 1 : placeOf(steps, jump);
+    } catch (error) {
+      run.tracer?.failed(step.id, error);
+      throw error;
+    }
   }
   return undefined;
 }
