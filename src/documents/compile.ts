@@ -4,12 +4,14 @@ import { accessOf } from '../workflow/access.ts';
 import { defineWorkflow, type Workflow } from '../workflow/define-workflow.ts';
 import { tasksThatIgnoreRejection } from './check/rejections.ts';
 import { toStandardSchema } from './data-schema.ts';
-import { type CompiledDocument, DocumentRun } from './document-run.ts';
+import { type CompiledDocument, DocumentRun, type Tracer } from './document-run.ts';
 import { allSteps, buildGraph, type StepNode } from './graph.ts';
 import { compileRequestFields } from './request-fields.ts';
 import { runSteps } from './steps/step-types.ts';
 import type { StoredDocument } from './store.ts';
 import { templateOf } from './templates.ts';
+
+const tracedRuns = new WeakMap<Workflow['run'], (tracer: Tracer) => Workflow['run']>();
 
 /** Turns a checked document into an ordinary workflow. Long validations of its input and signals keep to `pace`. */
 export function* compileDocument(document: StoredDocument, pace?: Pace): Steps<Workflow> {
@@ -36,7 +38,16 @@ export function* compileDocument(document: StoredDocument, pace?: Pace): Steps<W
     actions: Object.fromEntries(actions),
     run: (context) => runSteps(steps, new DocumentRun(context, compiled)),
   });
+  tracedRuns.set(
+    workflow.run,
+    (tracer) => (context) => runSteps(steps, new DocumentRun(context, compiled, tracer)),
+  );
   return { ...workflow, branchSignals: branchSignalsOf(nodes) };
+}
+
+/** The same workflow, for one run whose steps `tracer` is told of. A workflow in code is returned as it is. */
+export function withTracer(workflow: Workflow, tracer: Tracer): Workflow {
+  return { ...workflow, run: tracedRuns.get(workflow.run)?.(tracer) ?? workflow.run };
 }
 
 /** The signals that each branch waits for. Branches of different forks may share a name, and then share an entry. */

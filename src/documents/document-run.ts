@@ -29,21 +29,32 @@ export interface CompiledDocument {
   ignoresRejection(stepId: string): boolean;
 }
 
+/** Is told of a run's steps, within the run's turns. It must not throw. */
+export interface Tracer {
+  entered(stepId: string): void;
+  left(stepId: string): void;
+  /** A fork fails too when its branch's error reaches it. */
+  failed(stepId: string, error: unknown): void;
+}
+
 /** One run of a document: what its expressions see, and how much work it may still do before it has to wait. */
 export class DocumentRun {
   readonly context: WorkflowContext;
   readonly document: CompiledDocument;
+  readonly tracer: Tracer | undefined;
   readonly #outputs: Record<string, unknown> = Object.create(null);
   readonly #budget = new EvaluationBudget();
   #spent = 0;
 
-  constructor(context: WorkflowContext, document: CompiledDocument) {
+  constructor(context: WorkflowContext, document: CompiledDocument, tracer?: Tracer) {
     this.context = context;
     this.document = document;
+    this.tracer = tracer;
   }
 
   /** Charges for the step, and sets the run's state if the step has one. */
   begin(step: { id: string; state?: string }): void {
+    this.tracer?.entered(step.id);
     atField(step, 'without a wait before it', () => {
       // A replay repeats all of a run's work at once, so the total is limited too.
       if (this.#spent > maxWorkPerRun)
@@ -61,6 +72,7 @@ export class DocumentRun {
 
   record(stepId: string, output: unknown): void {
     this.#outputs[stepId] = output;
+    this.tracer?.left(stepId);
   }
 
   text(source: string | Template): string {
