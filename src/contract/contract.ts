@@ -4,6 +4,7 @@ import { attachmentOperations } from './operations/attachments.ts';
 import { auditOperations } from './operations/audit.ts';
 import { calendarOperations } from './operations/calendar.ts';
 import { collaborationOperations } from './operations/collaboration.ts';
+import { designerOperations } from './operations/designer.ts';
 import { formOperations, taskDefinitionOperations } from './operations/forms.ts';
 import { generalOperations } from './operations/general.ts';
 import { intakeOperations } from './operations/intake.ts';
@@ -37,6 +38,7 @@ export const operationsByTag = {
   Forms: formOperations,
   'Task definitions': taskDefinitionOperations,
   'Approval policies': approvalPolicyOperations,
+  Designer: designerOperations,
   Calendar: calendarOperations,
   Schedules: scheduleOperations,
   'Dead letters': deadLetterOperations,

@@ -1,6 +1,7 @@
 import { toErrorRecord } from '../core/error-record.ts';
 import type { DocumentPlanCheck, ReservedNames } from '../documents/check/check-document.ts';
 import { currentFormat } from '../documents/store.ts';
+import { type OpenOperation, openOperations } from '../services/open-operations.ts';
 import { idsOf, type Operations, problemWith } from '../services/operations.ts';
 import type { Operation } from '../workflow/actions.ts';
 import { describeWorkflow } from '../workflow/define-workflow.ts';
@@ -17,6 +18,7 @@ export class CompositionCheck {
   readonly #operations: Operations;
   readonly #reserved: ReservedNames;
   readonly #validators: readonly WorkflowValidator[];
+  readonly #open = new Map<boolean, OpenOperation[]>();
 
   constructor(operations: Operations, validators: readonly WorkflowValidator[], reserved: ReservedNames) {
     this.#operations = operations;
@@ -33,6 +35,13 @@ export class CompositionCheck {
       ...operations.flatMap(idsOf).map((id) => needOf(id, false)),
       ...open.flatMap(idsOf).map((id) => needOf(id, true)),
     ];
+  }
+
+  /** What a tenant's documents, or else the system's, may use. The result is shared, and must not be changed. */
+  operationsFor(byTenant: boolean): OpenOperation[] {
+    const open = this.#open.get(byTenant) ?? openOperations(this.#operations, byTenant);
+    this.#open.set(byTenant, open);
+    return open;
   }
 
   /** Task types are left to the caller: they are in the database, where every worker finds them. */

@@ -7,6 +7,7 @@ import type { Logger } from '../core/logger.ts';
 import type { Duration } from '../core/time.ts';
 import type { Tx } from '../database/sql.ts';
 import type { DocumentsApi } from '../documents/api.ts';
+import type { DesignCatalogApi } from '../documents/design-catalog.ts';
 import type { FormsApi } from '../forms/registry/api.ts';
 import type { Intake } from '../intake/api.ts';
 import type { DecisionLinks } from '../links/links.ts';
@@ -53,7 +54,7 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
   receipts: Receipts;
   schedules: Schedules;
   /** The tenant's own workflow documents. */
-  documents: DocumentsApi;
+  documents: DocumentsApi & DesignCatalogApi;
   /** Batches of what changes for the caller, on any worker. It names no task that they may not see. */
   changes(options?: ChangesOptions): AsyncIterable<Changes>;
 }

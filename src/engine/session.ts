@@ -3,6 +3,7 @@ import { createCalendarApi } from '../calendars/api.ts';
 import { wrapMethods } from '../core/collections.ts';
 import type { Caller } from '../core/identity.ts';
 import { createDocumentsApi } from '../documents/api.ts';
+import { createDesignCatalog } from '../documents/design-catalog.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
 import { createIntake } from '../intake/api.ts';
 import { watchChanges } from '../live/changes.ts';
@@ -94,8 +95,10 @@ export function createSession(components: Components, admission: AdmissionContro
     outbox: () => createOutbox({ database, wakeups, operations, identityPropagator }, caller),
     receipts: () => createReceipts(database, tenant),
     schedules: () => createSchedules({ database, wakeups, catalog, starter, monitor, logger }, caller),
-    documents: () =>
-      createDocumentsApi({ database, compositionCheck, catalog, taskDefinitions, people }, tenant, actor),
+    documents: () => ({
+      ...createDocumentsApi({ database, compositionCheck, catalog, taskDefinitions, people }, tenant, actor),
+      ...createDesignCatalog({ ...components, database }, caller),
+    }),
   };
   const session: Pick<Session, 'changes'> = {
     changes: (options = {}) =>

@@ -9,6 +9,7 @@ import { approvalPolicyHandlers } from './handlers/approval-policies.ts';
 import { attachmentHandlers } from './handlers/attachments.ts';
 import { streamChanges } from './handlers/changes.ts';
 import { definitionHandlers } from './handlers/definitions.ts';
+import { designerHandlers } from './handlers/designer.ts';
 import { generalHandlers } from './handlers/general.ts';
 import { intakeHandlers } from './handlers/intake.ts';
 import { peopleHandlers } from './handlers/people.ts';
@@ -49,6 +50,7 @@ export function createHandler(
     ...intakeHandlers,
     ...peopleHandlers,
     ...definitionHandlers,
+    ...designerHandlers,
     ...approvalPolicyHandlers,
     ...workflowHandlers(engine.workflows),
     ...generalHandlers(root, { hasDirectory: engine.hasDirectory, canSignOut: signIn !== undefined }),

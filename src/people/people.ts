@@ -73,6 +73,16 @@ export class People {
     );
   }
 
+  /** Undefined if the directory cannot list them. */
+  async listRoles(tenant: string): Promise<string[] | undefined> {
+    if (typeof this.#directory?.roles !== 'function') return undefined;
+    // `#ask` checks what it is given as people.
+    const [all] = await this.#ask(tenant, async (directory) => [
+      { userId: 'all', roles: await directory.roles?.(tenant) },
+    ]);
+    return all?.roles;
+  }
+
   /** Throws for a misspelt id or role. Without a directory, every name is accepted. */
   async requireKnown(
     tenant: string,
