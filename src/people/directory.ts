@@ -29,6 +29,8 @@ export interface Directory {
   holdersOf(tenant: string, role: string): Awaitable<readonly Person[]>;
   /** For pickers: up to `limit` people who match what was typed. */
   search(tenant: string, text: string, limit: number): Awaitable<readonly Person[]>;
+  /** For the designer: the tenant's roles. Without it, it offers those of the people whom an empty search finds. */
+  roles?(tenant: string): Awaitable<readonly string[]>;
 }
 
 const methods = z.object({ find: functionSchema(), holdersOf: functionSchema(), search: functionSchema() });
@@ -73,6 +75,7 @@ export function directoryOf(people: readonly (Person & { tenant: string })[]): D
   return {
     find: (tenant, userId) => peopleOf(tenant).find((person) => person.userId === userId),
     holdersOf: (tenant, role) => peopleOf(tenant).filter(({ roles }) => roles.includes(role)),
+    roles: (tenant) => [...new Set(peopleOf(tenant).flatMap(({ roles }) => roles))],
     search: (tenant, text, limit) =>
       peopleOf(tenant)
         .filter(({ name, userId }) => foldText(`${name ?? ''} ${userId}`).includes(foldText(text)))

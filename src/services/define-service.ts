@@ -3,13 +3,24 @@ import { z } from 'zod';
 import { mapValues } from '../core/collections.ts';
 import { fieldError, listNames } from '../core/errors.ts';
 import { type AttemptOptions, attemptOptionsSchema } from '../core/retry-policy.ts';
-import { check, functionSchema, nameSchema, standardSchema } from '../core/validation.ts';
+import {
+  check,
+  functionSchema,
+  idSchema,
+  nameSchema,
+  standardSchema,
+  textSchema,
+} from '../core/validation.ts';
 import type { CompensatedStep, Handler, Operation } from '../workflow/actions.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: with no schema, the handler's own annotation says what it takes
 type Annotated = any;
 
 export interface OperationOptions<Payload = unknown, Step = Annotated> extends AttemptOptions {
+  /** What the designer calls it, such as "Book the days off". */
+  title?: string;
+  /** Tells someone who is not a programmer what it does. */
+  description?: string;
   /** A schema, or false if the operation takes no payload. */
   payload?: StandardSchemaV1<unknown, Payload> | false;
   result?: StandardSchemaV1;
@@ -52,6 +63,8 @@ export type Service = Record<string, Operation>;
 const operationsSchema = z.record(
   nameSchema,
   attemptOptionsSchema.extend({
+    title: idSchema.optional(),
+    description: textSchema.optional(),
     payload: z.union([z.literal(false), standardSchema], 'must be a Standard Schema or false').optional(),
     result: standardSchema.optional(),
     concurrency: z
@@ -87,12 +100,16 @@ export function defineService<Payloads, Operations extends Record<string, object
     ]);
   }
   return Object.fromEntries(
-    Object.entries(checked).map(
-      ([operation, { retry, timeout, undoes: _, ...rest }]): [string, Operation] => [
-        operation,
-        { ...rest, service: name, id: `${name}.${operation}`, attempts: { retry, timeout } },
-      ],
-    ),
+    Object.entries(checked).map(([operation, { retry, timeout, undoes, ...rest }]): [string, Operation] => [
+      operation,
+      {
+        ...rest,
+        ...(undoes && { undoes: `${name}.${undoes}` }),
+        service: name,
+        id: `${name}.${operation}`,
+        attempts: { retry, timeout },
+      },
+    ]),
   ) as never;
 }
 

@@ -142,7 +142,7 @@ export function usesOf(workflow: Workflow): WorkflowPlan['uses'] {
 export function problemWith(
   operations: Operations,
   { step, kind, target }: WorkflowPlan['uses'][number],
-  plan: WorkflowPlan,
+  plan: Pick<WorkflowPlan, 'scope' | 'uses'>,
 ): string | undefined {
   const operation = operations.find(target);
   if (!operation) return "is in none of the engine's services";

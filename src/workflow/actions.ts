@@ -15,6 +15,10 @@ export interface Operation<Payload = never, Result = unknown> {
   /** `service.operation` */
   readonly id: string;
   readonly service: string;
+  readonly title?: string;
+  readonly description?: string;
+  /** The id of the operation that it compensates. */
+  readonly undoes?: string;
   /** False when it takes none. */
   readonly payload?: StandardSchemaV1 | false;
   readonly result?: StandardSchemaV1;

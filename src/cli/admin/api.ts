@@ -4,7 +4,7 @@
 import { createApprovalPoliciesApi } from '../../approvals/api.ts';
 import { type Identity, systemActor } from '../../core/identity.ts';
 import { backUpEmbedded } from '../../database/embedded/backup.ts';
-import { createDocumentsApi } from '../../documents/api.ts';
+import { createDocumentsApi, type DocumentsApi } from '../../documents/api.ts';
 import { AdmissionControl } from '../../engine/admission-control.ts';
 import type { WiredEngine } from '../../engine/create-engine.ts';
 import type { Engine, Session } from '../../engine/engine.ts';
@@ -62,6 +62,9 @@ export function createAdminApi(handle: CallHandler, scope: CommandScope): AdminA
 }
 
 /** Histories record the commands' changes under this reason. */
+/** The system's documents have no catalog. */
+type SomeApis = Partial<Omit<AdminApi, 'documents'> & { documents: DocumentsApi }>;
+
 const reason = 'command line';
 
 /** Handles calls with an engine in this process. Await `close` before closing the engine. */
@@ -71,7 +74,7 @@ export function engineCallHandler(
 ): { handle: CallHandler; close(): Promise<void> } {
   const { engine } = wired;
   const gate = new AdmissionControl();
-  const systemApi: Partial<AdminApi> = {
+  const systemApi: SomeApis = {
     forms: gate.guard(createFormsApi(wired, undefined, systemActor(reason))),
     documents: gate.guard(createDocumentsApi(wired, undefined, systemActor(reason))),
     approvalPolicies: gate.guard(createApprovalPoliciesApi(wired, undefined, systemActor(reason))),
@@ -81,7 +84,7 @@ export function engineCallHandler(
       readWork: () => readWork(engine),
     },
   };
-  const apiFor = ({ scope: { tenant, person }, api }: AdminCall): Partial<AdminApi> => {
+  const apiFor = ({ scope: { tenant, person }, api }: AdminCall): SomeApis => {
     if (tenant === undefined || api === 'keys') return systemApi;
     return person ? engine.as({ ...person, tenant }) : engine.asSystem(tenant, { reason });
   };

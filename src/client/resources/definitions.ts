@@ -1,5 +1,6 @@
 import type { BusinessCalendar, CalendarChange, TenantCalendar } from '../../calendars/calendar.ts';
 import type { DocumentCheck, Publication } from '../../documents/api.ts';
+import type { DesignCatalog, DesignCatalogApi } from '../../documents/design-catalog.ts';
 import type * as documents from '../../documents/store.ts';
 import type * as overview from '../../documents/workflow-list.ts';
 import type { FormPublication } from '../../forms/registry/api.ts';
@@ -28,7 +29,7 @@ export type Calendar = TenantCalendar;
 export type StoredTaskDefinition = Sent<rows.StoredTaskDefinition>;
 
 /** As `session.documents`. A document is YAML or JSON text. */
-export interface DocumentsClient {
+export interface DocumentsClient extends DesignCatalogApi {
   publish(text: string): Promise<Publication>;
   check(text: string): Promise<DocumentCheck>;
   list(filter?: documents.DocumentFilter): Promise<Page<DocumentSummary>>;
@@ -55,6 +56,8 @@ export function documentsClient(transport: Transport): DocumentsClient {
     retire: (id, version) => call('POST /documents/{id}/retire', id, { version }),
     workflows: (page) => call('GET /workflows/all', page),
     versions: (id, page) => call('GET /workflows/{id}/versions', id, page),
+    catalog: () => call('GET /catalog') as Promise<unknown> as Promise<DesignCatalog>,
+    lookup: (name, query) => call('POST /catalog/lookups/{name}', name, query),
   };
 }
 

@@ -134,7 +134,7 @@ export const formOperations = {
     output: z.object({ issues: textIssues, warnings: textIssues.optional() }),
   }),
   previewForm: operation('POST /forms/preview', 'Show a form as a task would, and try an answer', {
-    rights: readers,
+    rights: [...readers, 'documents:publish'],
     body: previewRequestSchema,
     output: formPreview,
   }),

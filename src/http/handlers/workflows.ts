@@ -1,5 +1,5 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
+import { jsonSchemaOf } from '../../core/json-schema.ts';
 import { readCursor, readPageOptions, toPage } from '../../core/paging.ts';
 import type { KnownWorkflow, WorkflowVersion } from '../../documents/workflow-list.ts';
 import type { Engine } from '../../engine/engine.ts';
@@ -14,7 +14,7 @@ export function workflowHandlers(
   const describe = (stored: WorkflowVersion): KnownWorkflow => {
     const local = stored.source === 'code' ? localById.get(stored.id) : undefined;
     const isLocal = local?.version === stored.version;
-    const inputSchema = isLocal ? toJsonSchema(local.input) : null;
+    const inputSchema = isLocal ? jsonSchemaOf(local.input, 'input') : null;
     return { ...stored, title: local?.title ?? stored.title, isLocal, inputSchema };
   };
   // After a rollback, the newest version that was ever stored is not the one that a start uses.
@@ -39,7 +39,7 @@ export function workflowHandlers(
         id,
         version,
         title,
-        inputSchema: toJsonSchema(input),
+        inputSchema: jsonSchemaOf(input, 'input'),
       }));
       return { ...page, items };
     },
@@ -52,14 +52,4 @@ export function workflowHandlers(
       return { ...page, items: page.items.map(describe) };
     },
   });
-}
-
-/** Returns null when there is no schema, or JSON Schema cannot express it. */
-function toJsonSchema(schema: StandardSchemaV1 | undefined): Record<string, unknown> | null {
-  const converter = (schema as StandardJSONSchemaV1 | undefined)?.['~standard'].jsonSchema;
-  try {
-    return converter?.input({ target: 'draft-07' }) ?? null;
-  } catch {
-    return null;
-  }
 }
