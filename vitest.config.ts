@@ -33,6 +33,8 @@ const allProjects: TestProjectInlineConfiguration[] = [
     extends: true,
     test: {
       name: 'end-to-end',
+      isolate: false,
+      unstubEnvs: true,
       include: ['test/*.test.ts'],
       testTimeout: 180_000 * patience,
       // For each file's own process, and for those that it starts.

@@ -59,7 +59,7 @@ async function approveAfterThirtyDays() {
 
 test('thirty days bring thirty reminders, and then the manager approves', approveAfterThirtyDays);
 
-test('the same holds under fake timers', { timeout: 30_000 }, async () => {
+test('the same holds under fake timers', async () => {
   vi.useFakeTimers();
   await approveAfterThirtyDays().finally(() => vi.useRealTimers());
 });

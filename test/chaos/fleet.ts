@@ -1,6 +1,9 @@
 import { fork } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import { compiled } from '../support/compiled.ts';
+
+const program = await compiled(new URL('worker.ts', import.meta.url));
 
 export const leaseMs = 1000;
 const heapMb = 512;
@@ -30,8 +33,8 @@ class Worker {
   #spawn() {
     let errors = '';
     this.#endExpected = false;
-    this.#process = fork(new URL('worker.ts', import.meta.url), [JSON.stringify(this.settings)], {
-      execArgv: ['--import=jiti/register', '--expose-gc', `--max-old-space-size=${heapMb}`],
+    this.#process = fork(program, [JSON.stringify(this.settings)], {
+      execArgv: ['--expose-gc', `--max-old-space-size=${heapMb}`],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     this.#process.stderr.on('data', (text) => {
