@@ -4,8 +4,9 @@ import { minBy } from '../core/collections.ts';
 import { BatonflowError, hasCode } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { toJson } from '../database/codec.ts';
+import { blankJsonExtras } from './pasted-text.ts';
 import { invalidDocument, shorten, type TextPosition } from './problems.ts';
-import { toData, type YamlData } from './yaml-data.ts';
+import { toData, type YamlData, yamlOptions } from './yaml-data.ts';
 
 /** A text as plain data, of any shape. */
 export interface YamlReading extends YamlData {
@@ -18,9 +19,6 @@ type ErrorAt = (message: string, offset: number) => Error;
 const maxTokens = 200_000;
 const lexemesPerStep = 1000;
 const uncountedTokens = new Set(['space', 'newline', 'comment', 'scalar']);
-
-/** The library's check for repeated keys takes quadratic time, so `toData` finds those. */
-const yamlOptions = { schema: 'core', merge: false, resolveKnownTags: false, uniqueKeys: false };
 
 /** Reads YAML, JSON or an object. Throws `invalid_document` when the text cannot be read to its end. */
 export function readYaml(given: unknown): YamlReading {
@@ -169,19 +167,4 @@ function removeFence(text: string): string {
   const trimmed = text.trimEnd();
   if (!fenced || !trimmed.endsWith(`\n${fenced[2]}`)) return text;
   return fenced[1] + trimmed.slice(fenced[0].length, trimmed.lastIndexOf('\n') + 1);
-}
-
-/** In JSON, replaces the comments, tabs and no-break spaces between values with spaces, so that it is valid YAML. */
-function blankJsonExtras(text: string): string {
-  if (!/^\s*[{/]/.test(text)) return text;
-  const stringOrExtra = /"[^"\\]*(?:\\.[^"\\]*)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|[\t\u00a0]/g;
-  const blanked = text.replace(stringOrExtra, (found) =>
-    found[0] === '"' ? found : found.replace(/./g, ' '),
-  );
-  try {
-    JSON.parse(blanked);
-    return blanked;
-  } catch {
-    return text;
-  }
 }

@@ -5,6 +5,9 @@ import { type DataPath, invalidDocument, type Problem, type TextPosition } from 
 
 const maxValues = 100_000;
 
+/** The library's check for repeated keys takes quadratic time, so `toData` finds those. */
+export const yamlOptions = { schema: 'core', merge: false, resolveKnownTags: false, uniqueKeys: false };
+
 /**
  * The syntax around a value. Broken JSON is often valid YAML with another meaning: `NaN` is text there, and
  * `{"a": 12,50}` has two keys.

@@ -1,5 +1,5 @@
 import { createContext, use } from 'react';
-import { parse } from 'yaml';
+import { editableText } from '../../yaml/edit.ts';
 import { type Edit, startsWith, valueAt } from '../../yaml/edit-data.ts';
 import type { DataPath } from '../../yaml/problems.ts';
 
@@ -79,13 +79,7 @@ export function createSource(
 
 /** For showing a stored text. Edits do nothing, and the value is undefined if the text cannot be read. */
 export function readOnlySource(text: string): Source {
-  let value: unknown;
-  try {
-    value = parse(text, { logLevel: 'error' });
-  } catch {
-    value = undefined;
-  }
-  return createSource(value, [], { edit() {}, showInText() {} });
+  return createSource(editableText(text)?.data, [], { edit() {}, showInText() {} });
 }
 
 export const RevealedContext = createContext<DataPath | undefined>(undefined);
