@@ -16,6 +16,9 @@ import { isMissing, propertyOf, toDate } from './values.ts';
 
 export type Evaluate = (environment: Environment) => unknown;
 
+/** Stands for what a person has yet to choose in the designer. It is always refused. */
+export const unfinished = 'unfinished';
+
 /** A use of a root name. */
 export interface Reference {
   root: string;
@@ -130,6 +133,7 @@ export function interpret(
   function buildRoot(node: Identifier): Evaluate {
     const root = node.name;
     if (root === 'undefined') return () => undefined;
+    if (root === unfinished) throw refuse(node, 'it is not finished. Fill it in, or remove it');
     if (!roots.includes(root)) {
       throw refuse(node, `"${root}" is not known. An expression can read: ${listNames(roots)}`);
     }
