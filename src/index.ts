@@ -200,6 +200,8 @@ export type {
 } from './tasks/workflow/actions.ts';
 export type { Escalation, HumanTaskRequest, InlineTaskRequest, TaskRules } from './tasks/workflow/request.ts';
 export type { TaskTypes } from './tasks/workflow/task-types.ts';
+export type { TrialsApi } from './trials/api.ts';
+export type { Trial, TrialMove, TrialOptions } from './trials/trial.ts';
 export type { StartableBy } from './workflow/access.ts';
 export {
   type Action,

@@ -11,6 +11,7 @@ export type * from './resources/people.ts';
 export type * from './resources/requests.ts';
 export type * from './resources/runs.ts';
 export type * from './resources/tasks.ts';
+export type * from './resources/trials.ts';
 export type { ClientOptions } from './transport.ts';
 export type * from './types.ts';
 export type { RunId } from './workflow-types.ts';

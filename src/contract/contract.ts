@@ -15,6 +15,7 @@ import { requestOperations } from './operations/requests.ts';
 import { deadLetterOperations, runOperations } from './operations/runs.ts';
 import { scheduleOperations } from './operations/schedules.ts';
 import { taskOperations } from './operations/tasks.ts';
+import { trialOperations } from './operations/trials.ts';
 import { workflowOperations } from './operations/workflows.ts';
 
 /**
@@ -34,7 +35,7 @@ export const operationsByTag = {
   'Audit and insight': auditOperations,
   Notifications: notificationOperations,
   People: peopleOperations,
-  Workflows: workflowOperations,
+  Workflows: { ...workflowOperations, ...trialOperations },
   Forms: formOperations,
   'Task definitions': taskDefinitionOperations,
   'Approval policies': approvalPolicyOperations,

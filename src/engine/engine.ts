@@ -33,6 +33,7 @@ import type { TaskDefinitionsApi } from '../tasks/definitions/api.ts';
 import type { InsightApi } from '../tasks/insight/api.ts';
 import type { TaskLookups } from '../tasks/lookups.ts';
 import type { SharedTasks } from '../tasks/shared/resolve.ts';
+import type { TrialsApi } from '../trials/api.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
 /** The engine, as one person or the system sees it within one tenant. */
@@ -54,7 +55,7 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
   receipts: Receipts;
   schedules: Schedules;
   /** The tenant's own workflow documents. */
-  documents: DocumentsApi & DesignCatalogApi;
+  documents: DocumentsApi & TrialsApi & DesignCatalogApi;
   /** Batches of what changes for the caller, on any worker. It names no task that they may not see. */
   changes(options?: ChangesOptions): AsyncIterable<Changes>;
 }

@@ -24,6 +24,7 @@ import { createInsight } from '../tasks/insight/api.ts';
 import { createTaskLookups } from '../tasks/lookups.ts';
 import { readOpenTasks } from '../tasks/progress.ts';
 import { createSharedTasks } from '../tasks/shared/resolve.ts';
+import { createTrials } from '../trials/api.ts';
 import type { AdmissionControl } from './admission-control.ts';
 import type { Session } from './engine.ts';
 import type { Components } from './wire.ts';
@@ -98,6 +99,7 @@ export function createSession(components: Components, admission: AdmissionContro
     documents: () => ({
       ...createDocumentsApi({ database, compositionCheck, catalog, taskDefinitions, people }, tenant, actor),
       ...createDesignCatalog({ ...components, database }, caller),
+      ...createTrials({ ...components, database }, caller),
     }),
   };
   const session: Pick<Session, 'changes'> = {

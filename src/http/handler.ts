@@ -16,6 +16,7 @@ import { peopleHandlers } from './handlers/people.ts';
 import { requestHandlers } from './handlers/requests.ts';
 import { runHandlers } from './handlers/runs.ts';
 import { taskHandlers } from './handlers/tasks.ts';
+import { trialHandlers } from './handlers/trials.ts';
 import { workflowHandlers } from './handlers/workflows.ts';
 import { pageRoutes } from './inbox-page.ts';
 import { type HandlerOptions, readHandlerOptions } from './options.ts';
@@ -51,6 +52,7 @@ export function createHandler(
     ...peopleHandlers,
     ...definitionHandlers,
     ...designerHandlers,
+    ...trialHandlers,
     ...approvalPolicyHandlers,
     ...workflowHandlers(engine.workflows),
     ...generalHandlers(root, { hasDirectory: engine.hasDirectory, canSignOut: signIn !== undefined }),

@@ -16,6 +16,7 @@ import { createCall, postText } from '../call.ts';
 import type { Transport } from '../transport.ts';
 import type { Page, PageOptions, Sent } from '../types.ts';
 import { type InsightClient, insightClient } from './tasks.ts';
+import { type TrialsClient, trialsClient } from './trials.ts';
 
 export type { FormStatus } from '../../forms/registry/definition.ts';
 export type { BusinessCalendar, DocumentIssue, FormIssue, FormPreview, PreviewRequest, TaskDefinition };
@@ -29,7 +30,7 @@ export type Calendar = TenantCalendar;
 export type StoredTaskDefinition = Sent<rows.StoredTaskDefinition>;
 
 /** As `session.documents`. A document is YAML or JSON text. */
-export interface DocumentsClient extends DesignCatalogApi {
+export interface DocumentsClient extends TrialsClient, DesignCatalogApi {
   publish(text: string): Promise<Publication>;
   check(text: string): Promise<DocumentCheck>;
   list(filter?: documents.DocumentFilter): Promise<Page<DocumentSummary>>;
@@ -47,6 +48,7 @@ export function documentsClient(transport: Transport): DocumentsClient {
   const call = createCall(transport);
   return {
     publish: (text) => postText(transport, 'POST /documents', text),
+    ...trialsClient(transport),
     check: (text) => postText(transport, 'POST /documents/check', text),
     list: (filter) => call('GET /documents', filter),
     get: (id, version, options) =>
