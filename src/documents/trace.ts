@@ -1,8 +1,8 @@
-import { Execution, type TurnPace } from '../workflow/execution/execution.ts';
+import { Execution, type Reaction, type TurnPace } from '../workflow/execution/execution.ts';
 import { type BranchScope, currentScope } from '../workflow/execution/scope.ts';
-import type { HistoryPages } from '../workflow/history.ts';
+import type { Branch, HistoryPages, OutcomeEvent } from '../workflow/history.ts';
 import type { Program } from '../workflow/program.ts';
-import { Retractions, replay } from '../workflow/replay/replay.ts';
+import { isStep, Retractions, replay } from '../workflow/replay/replay.ts';
 import { withTracer } from './compile.ts';
 import type { Tracer } from './document-run.ts';
 
@@ -16,8 +16,9 @@ export interface DocumentProgress {
   failed?: string;
 }
 
-/** Follows one execution of a document. */
-export class Trace implements Tracer {
+type RunIds = { tenant: string; runId: string };
+
+class Trace implements Tracer {
   readonly #visited: string[] = [];
   /** By id, with the branch that each is in. */
   readonly #open = new Map<string, BranchScope | undefined>();
@@ -41,6 +42,12 @@ export class Trace implements Tracer {
     if (!this.#origins.has(error)) this.#origins.set(error, stepId);
   }
 
+  /** The step that a branch, or else the run's own flow, is at. A task's timeout is a fork that is named after it. */
+  stepIn(branch: Branch | undefined): string | undefined {
+    for (const [stepId, scope] of this.#open) if (scope?.branch?.token === branch?.token) return stepId;
+    return branch?.fork;
+  }
+
   progressOf({ conclusion, thrown }: Execution): DocumentProgress {
     const open = conclusion ? [] : [...this.#open];
     const failed = conclusion?.status === 'failed' ? this.#origins.get(thrown) : undefined;
@@ -52,24 +59,55 @@ export class Trace implements Tracer {
   }
 }
 
+/** An execution of a document that knows which of its steps it has taken. */
+export class TracedExecution extends Execution {
+  readonly #trace: Trace;
+  readonly #untraced: Program;
+  readonly #run: RunIds;
+  readonly #stepIds = new Map<number, string | undefined>();
+
+  constructor(program: Program, run: RunIds) {
+    const trace = new Trace();
+    super({ ...program, workflow: withTracer(program.workflow, trace) }, run, () => {});
+    this.#trace = trace;
+    this.#untraced = program;
+    this.#run = run;
+  }
+
+  get progress(): DocumentProgress {
+    return this.#trace.progressOf(this);
+  }
+
+  /** The document's step that made the history's step of this number. */
+  stepIdOf(step: number): string | undefined {
+    return this.#stepIds.get(step);
+  }
+
+  override fresh(): TracedExecution {
+    return Object.assign(new TracedExecution(this.#untraced, this.#run), { pace: this.pace });
+  }
+
+  override async apply(outcome: OutcomeEvent, at: number, patches?: readonly string[]): Promise<Reaction> {
+    const reaction = await super.apply(outcome, at, patches);
+    for (const { step, branch } of reaction.events.filter(isStep))
+      this.#stepIds.set(step, this.#trace.stepIn(branch));
+    return reaction;
+  }
+}
+
 /** Replays a document's run in memory. `history` begins with its round's `run_started`. It throws what would stall the run. */
 export async function traceHistory(
   program: Program,
-  run: { tenant: string; runId: string },
+  run: RunIds,
   history: HistoryPages,
   pace?: TurnPace,
 ): Promise<DocumentProgress> {
-  const trace = new Trace();
-  const execution = new Execution(
-    { ...program, workflow: withTracer(program.workflow, trace) },
-    run,
-    () => {},
-  );
+  const execution = new TracedExecution(program, run);
   execution.pace = pace;
   const retractions = new Retractions();
   for await (const page of history())
     for (const { events } of page) for (const event of events) retractions.note(event);
   const kept = retractions.filter();
   for await (const page of history()) await replay(execution, kept(page));
-  return trace.progressOf(execution);
+  return execution.progress;
 }

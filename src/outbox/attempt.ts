@@ -5,7 +5,7 @@ import { encodeOwn } from '../database/codec.ts';
 import { type AttemptOutcome, type Destination, factsOf, type LeasedEntry } from './entry.ts';
 import type { IdentityPropagator } from './identity.ts';
 
-const withdrawal: AttemptOutcome = {
+export const withdrawal: AttemptOutcome = {
   failure: {
     error: { name: 'Error', code: 'withdrawn', message: 'The step was withdrawn before it was delivered.' },
     uncertain: false,

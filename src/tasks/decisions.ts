@@ -16,6 +16,7 @@ interface Progress extends RunKey {
   approvalId: string | null;
   /** The task that ended first without approving, or else the last to approve. */
   task: TaskState;
+  outcome: RunOutcome;
   approved: number;
 }
 
@@ -26,23 +27,39 @@ export function endedIn(writes: readonly Written[]): TaskState[] {
   return writes.filter(({ task, entries }) => task.isDeciding && entries.some(ends)).map(({ task }) => task);
 }
 
-/** The updates that go into the statement which writes these tasks. */
-export function decisionWrites(db: Queryable, writes: readonly Written[]): Sql[] {
+interface Decisions {
+  /** New deciding tasks outside an approval. They leave their runs without an outcome. */
+  asking: TaskState[];
+  /** For each run, what may become its outcome. */
+  telling: Progress[];
+  ofApprovals: Progress[];
+}
+
+/** What these writes decide. `trials/request-standing.ts` applies it in memory, as the statements below do in SQL. */
+export function decisionsIn(writes: readonly Written[]): Decisions {
   const asking = writes.filter(({ task, origin }) => origin && task.isDeciding && task.approvalId === null);
-  if (asking.length > 0)
-    return [
-      clearOutcomes(
-        db,
-        asking.map(({ task }) => task),
-      ),
-    ];
+  if (asking.length > 0) return { asking: asking.map(({ task }) => task), telling: [], ofApprovals: [] };
   const progress = progressOf(endedIn(writes));
-  const ofApprovals = progress.filter(({ approvalId }) => approvalId !== null);
   // A task that the workflow went on without says nothing of the request.
   const dropped = new Set(writes.filter(wasDropped).map(({ task }) => task));
-  const telling = progress.filter(({ task }) => !dropped.has(task));
+  const told = progress.filter(({ task }) => !dropped.has(task));
+  // Of tasks that were open at the same time, a later yes does not hide an earlier no.
+  const telling = Array.from(
+    groupBy(told, keyOf).values(),
+    (own) =>
+      own.find(({ outcome }) => outcome !== 'approved') ??
+      own.find(({ approvalId }) => approvalId === null) ??
+      (own.at(-1) as Progress),
+  );
+  return { asking: [], telling, ofApprovals: progress.filter(({ approvalId }) => approvalId !== null) };
+}
+
+/** The updates that go into the statement which writes these tasks. */
+export function decisionWrites(db: Queryable, writes: readonly Written[]): Sql[] {
+  const { asking, telling, ofApprovals } = decisionsIn(writes);
   return [
-    // First, since it reads the approvals as they were.
+    ...(asking.length > 0 ? [clearOutcomes(db, asking)] : []),
+    // Before the approvals move, since it reads them as they were.
     ...(telling.length > 0 ? [setOutcomes(db, telling)] : []),
     ...(ofApprovals.length > 0 ? [advanceApprovals(db, ofApprovals)] : []),
   ];
@@ -79,12 +96,9 @@ function progressOf(ended: readonly TaskState[]): Progress[] {
   return Array.from(groupBy(ended, ({ approvalId, taskId }) => approvalId ?? taskId).values(), (tasks) => {
     const task = tasks.find(({ outcome }) => outcome !== 'approved') ?? (tasks.at(-1) as TaskState);
     const approved = tasks.filter(({ outcome }) => outcome === 'approved').length;
-    return { tenant: task.tenant, runId: task.runId, approvalId: task.approvalId, task, approved };
+    const outcome = task.outcome ?? (task.status as 'canceled' | 'expired');
+    return { tenant: task.tenant, runId: task.runId, approvalId: task.approvalId, task, outcome, approved };
   });
-}
-
-function outcomeOf({ task }: Progress): RunOutcome {
-  return task.outcome ?? (task.status as 'canceled' | 'expired');
 }
 
 function progressRows(progress: readonly Progress[]): Sql {
@@ -92,7 +106,7 @@ function progressRows(progress: readonly Progress[]): Sql {
     ...runKeyFields,
     approval_id: ['uuid', ({ approvalId }) => approvalId],
     task_id: ['uuid', ({ task }) => task.taskId],
-    outcome: ['text', outcomeOf],
+    outcome: ['text', ({ outcome }) => outcome],
     approved: ['int', ({ approved }) => approved],
     at: ['timestamptz', ({ task }) => task.updatedAt],
   });
@@ -100,17 +114,9 @@ function progressRows(progress: readonly Progress[]): Sql {
 
 const endsApproval = sql`(p.outcome <> 'approved' or a.remaining = p.approved)`;
 
-/** Of tasks that were open at the same time, a later yes does not hide an earlier no. */
 function setOutcomes(db: Queryable, progress: readonly Progress[]): Sql {
-  const oneEach = Array.from(
-    groupBy(progress, keyOf).values(),
-    (own) =>
-      own.find((each) => outcomeOf(each) !== 'approved') ??
-      own.find(({ approvalId }) => approvalId === null) ??
-      (own.at(-1) as Progress),
-  );
   return sql`
-    update batonflow.runs r set outcome = p.outcome from ${progressRows(oneEach)}
+    update batonflow.runs r set outcome = p.outcome from ${progressRows(progress)}
      where r.tenant = p.tenant and r.run_id = p.run_id ${db.onShard('r', progress)}
        and coalesce(r.outcome, 'approved') in ('approved', 'completed')
        and (p.approval_id is null or exists (

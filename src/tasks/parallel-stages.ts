@@ -9,38 +9,42 @@ import type { TaskState } from './rules/state.ts';
 import { readTasks } from './storage/read.ts';
 import { isOpen } from './task.ts';
 
-/**
- * Adds what these changes mean for the stages that run beside theirs: an end other than an approval closes them, and
- * whoever has voted may not vote on them. `tx` holds the runs, so no answer to another stage can come in between.
- */
+/** Adds what these changes mean for the stages beside theirs. `tx` holds the runs, so no other answer can come in between. */
 export async function withParallelStages(
   tx: Queryable,
   changes: readonly TaskChange[],
 ): Promise<readonly TaskChange[]> {
-  const causes = changes.filter((change) => change.task.parallel && (fails(change) || excludes(change)));
+  const causes = changes.filter(affectsOthers);
   if (causes.length === 0) return changes;
-  const latest = new Map(changes.map(({ task }) => [task.taskId, task]));
-  const all = [...changes];
+  const stored: TaskState[] = [];
   for (const [tenant, own] of groupBy(causes, ({ task }) => task.tenant)) {
     const runIds = own.map(({ task }) => task.runId);
-    const stored = await readTasks(
-      tx,
-      tenant,
-      sql`t.execution_id = any(${runIds}::uuid[]) and t.parallel is not null and (t.status in ('pending', 'claimed')) is true`,
-    );
-    const byApproval = groupBy(stored, ({ approvalId }) => approvalId);
-    for (const cause of own)
-      for (const each of byApproval.get(cause.task.approvalId) ?? []) {
-        const task = latest.get(each.taskId) ?? each;
-        if (task.taskId === cause.task.taskId || !isOpen(task)) continue;
-        const change = new TaskChange(task, systemActor('approval'));
-        if (fails(cause)) cancel(change, `The stage "${cause.task.stage}" ended the approval.`);
-        else exclude(change, cause.task);
-        latest.set(task.taskId, change.task);
-        if (change.entries.length > 0) all.push(change);
-      }
+    const isOpenStage = sql`t.execution_id = any(${runIds}::uuid[]) and t.parallel is not null and (t.status in ('pending', 'claimed')) is true`;
+    for (const task of await readTasks(tx, tenant, isOpenStage)) stored.push(task);
   }
+  return withEffectsOn(stored, changes);
+}
+
+/** An end other than an approval closes the parallel `stages` beside it, and whoever has voted may not vote on them. */
+export function withEffectsOn(stages: readonly TaskState[], changes: readonly TaskChange[]): TaskChange[] {
+  const latest = new Map(changes.map(({ task }) => [task.taskId, task]));
+  const all = [...changes];
+  const byApproval = groupBy(stages, ({ approvalId }) => approvalId);
+  for (const cause of changes.filter(affectsOthers))
+    for (const each of byApproval.get(cause.task.approvalId) ?? []) {
+      const task = latest.get(each.taskId) ?? each;
+      if (task.taskId === cause.task.taskId || !isOpen(task)) continue;
+      const change = new TaskChange(task, systemActor('approval'));
+      if (fails(cause)) cancel(change, `The stage "${cause.task.stage}" ended the approval.`);
+      else exclude(change, cause.task);
+      latest.set(task.taskId, change.task);
+      if (change.entries.length > 0) all.push(change);
+    }
   return all;
+}
+
+function affectsOthers(change: TaskChange): boolean {
+  return !!change.task.parallel && (fails(change) || excludes(change));
 }
 
 function fails({ task }: TaskChange): boolean {

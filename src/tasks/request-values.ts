@@ -92,8 +92,16 @@ export async function describeContext(
                        and (lineage.distance = 0 and s.position > ${task.round}::int) is not true
                      order by s.position desc limit 1) s
      order by lineage.distance limit 1`);
-  if (!row) return {};
-  const sent = asSeenBy(decode<Submission>(db.vault.decrypt<Encoded>(row.content)), roles);
+  return row ? describeBy(decode<Submission>(db.vault.decrypt<Encoded>(row.content)), context, roles) : {};
+}
+
+/** The same, for a request that is at hand. */
+export function describeBy(
+  submission: Submission,
+  context: Record<string, unknown>,
+  roles: Roles,
+): ContextDescription {
+  const sent = asSeenBy(submission, roles);
   const values = toJson(context, 'The context') as JsonObject;
   return withAdded(asField(sent, values) ?? asSpread(sent, values) ?? {}, sent, values);
 }

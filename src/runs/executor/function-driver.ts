@@ -183,7 +183,9 @@ export class FunctionDriver {
       .filter(({ exhausted }) => exhausted || !wasThrown);
     if (blamed.length === 0) return false;
     const { tenant, runId, historyStart, position } = run;
-    const stored = pagesOfHistory(this.#db, { tenant, runId, position: historyStart, until: position });
+    const stored =
+      run.unstoredHistory ??
+      pagesOfHistory(this.#db, { tenant, runId, position: historyStart, until: position });
     const current = { at: progress.at, events: [...events] };
     const reopened = await reopen(this.#execution, stored, current, new Set(blamed.map(({ step }) => step)));
     if (!reopened) return false;

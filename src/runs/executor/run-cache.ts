@@ -6,7 +6,7 @@ import type { Actor } from '../../core/identity.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
 import type { SignalAddress } from '../../workflow/execution/branches.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
-import type { HistoryChunk } from '../../workflow/history.ts';
+import type { HistoryChunk, HistoryPages } from '../../workflow/history.ts';
 import { CompensationState } from '../../workflow/replay/compensation.ts';
 import type { VersionPin } from '../catalog.ts';
 import { keyOf, type NewRun, type RunKey } from '../run.ts';
@@ -32,6 +32,8 @@ export interface LoadedRun extends RunState {
   hasUnloaded?: boolean;
   /** Its history, kept only while replays are verified. */
   trail: HistoryChunk[];
+  /** The history of a trial, which is never stored. */
+  unstoredHistory?: HistoryPages;
   /** False when it has commands still to read, which a command on the fast path must not overtake. */
   caughtUp: boolean;
 }

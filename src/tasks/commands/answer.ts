@@ -6,7 +6,6 @@ import { toJson } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
 import type { Tx } from '../../database/sql.ts';
 import { validateSubmission } from '../../forms/answer/submission.ts';
-import { chosenOptionOf, decisionOf, outcomeOf } from '../../forms/decision.ts';
 import { attachmentsIn } from '../../forms/files.ts';
 import { roleViewOf } from '../../forms/present/role-view.ts';
 import type { FormRegistry } from '../../forms/registry/registry.ts';
@@ -15,7 +14,7 @@ import { isReferencedIn } from '../attachments/attachment.ts';
 import type { AttachmentSettings } from '../attachments/options.ts';
 import { InvalidAnswerError } from '../hooks/hook.ts';
 import type { TaskHooks } from '../hooks/hooks.ts';
-import { vote } from '../rules/ending.ts';
+import { verdictOf, vote } from '../rules/ending.ts';
 import { sharesDraft } from '../rules/redaction.ts';
 import { coverOf } from '../rules/seats.ts';
 import { findCompletion, readVotes } from '../storage/history.ts';
@@ -116,9 +115,7 @@ function answerCommand(
       const ballot = {
         data: merged ? merged.data : data,
         contributions: merged?.contributions,
-        outcome: outcomeOf(form, data),
-        decision: chosenOptionOf(form, data),
-        decisionField: decisionOf(form)?.field,
+        ...verdictOf(form, data),
         seen: { formType, formId, formVersion, title, description, contextData, roles, locale, timeZone },
         cover: coverOf(caller, task),
         idempotencyKey,

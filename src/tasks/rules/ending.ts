@@ -1,6 +1,7 @@
 import { fieldError } from '../../core/errors.ts';
 import { encodeOwn } from '../../database/codec.ts';
-import type { ChosenOption } from '../../forms/decision.ts';
+import { type ChosenOption, chosenOptionOf, decisionOf, outcomeOf } from '../../forms/decision.ts';
+import type { Form } from '../../forms/form.ts';
 import type { HistoryDetails, Outcome, Vote } from '../task.ts';
 import { endDelegations, releaseClaim } from './assignment.ts';
 import type { TaskChange } from './change.ts';
@@ -16,6 +17,15 @@ interface Ballot extends Pick<HistoryDetails, 'seen' | 'cover' | 'contributions'
   /** The field of the form that decides, if it has one. */
   decisionField: string | undefined;
   idempotencyKey: string | undefined;
+}
+
+/** What a valid answer decides. */
+export function verdictOf(form: Form, data: unknown): Pick<Ballot, 'outcome' | 'decision' | 'decisionField'> {
+  return {
+    outcome: outcomeOf(form, data),
+    decision: chosenOptionOf(form, data),
+    decisionField: decisionOf(form)?.field,
+  };
 }
 
 /** Counts the actor's answer, and completes the task if that decides it. Only then does it read the votes so far. */

@@ -1,0 +1,5 @@
+import { defineHandlers } from './define-handlers.ts';
+
+export const trialHandlers = defineHandlers({
+  tryDocument: ({ documents }, { body: { document, ...options } }) => documents.try(document, options),
+});
