@@ -6,6 +6,8 @@ import { valueKey } from './schema/value-keywords.ts';
 export type DisplayCondition =
   | { readonly field: string; readonly value: unknown }
   | { readonly field: string; readonly not: unknown }
+  | { readonly field: string; readonly above: number }
+  | { readonly field: string; readonly below: number }
   | { readonly and: readonly DisplayCondition[] }
   | { readonly or: readonly DisplayCondition[] };
 
@@ -35,6 +37,8 @@ export function isMet(
   if ('or' in condition) return condition.or.some((part) => isMet(part, read, budget));
   const answer = read(condition.field);
   if ('value' in condition) return matches(answer, condition.value, budget);
+  if ('above' in condition) return typeof answer === 'number' && answer > condition.above;
+  if ('below' in condition) return typeof answer === 'number' && answer < condition.below;
   return !matches(answer, condition.not, budget);
 }
 

@@ -4,7 +4,7 @@ import { isTemplate } from '../../expressions/template.ts';
 import { lookupIssue } from '../../lookups/fields.ts';
 import { locateField } from '../conditions.ts';
 import { decisionOf } from '../decision.ts';
-import { type Field, optionsOf, uiOption } from '../field.ts';
+import { type Field, optionsOf, typesOf, uiOption } from '../field.ts';
 import type { Form, Path, Report } from '../form.ts';
 import { entriesOf, getOwn, isObject, type JsonObject, listOf } from '../json.ts';
 import { guardedKeyLike } from './spelling.ts';
@@ -116,6 +116,9 @@ function unlocking(value: unknown, field: Field, name: string): string | false {
   return false;
 }
 
+/** The keys of each kind, sorted. */
+const comparisons = ['field,value', 'field,not', 'above,field', 'below,field'];
+
 function checkCondition(condition: unknown, field: Field, path: Path, report: Report): void {
   const written = isObject(condition) ? condition : {};
   const keys = Object.keys(written).sort().join();
@@ -123,14 +126,23 @@ function checkCondition(condition: unknown, field: Field, path: Path, report: Re
   if ((keys === 'and' || keys === 'or') && listOf(and ?? or).length > 0) {
     for (const [index, part] of listOf(and ?? or).entries())
       checkCondition(part, field, [...path, keys, index], report);
-  } else if ((keys !== 'field,value' && keys !== 'field,not') || typeof name !== 'string') {
-    report(path, 'must be { field, value }, { field, not }, { and: [...] } or { or: [...] }');
+  } else if (!comparisons.includes(keys) || typeof name !== 'string') {
+    report(
+      path,
+      'must be { field, value }, { field, not }, { field, above }, { field, below }, { and: [...] } or { or: [...] }',
+    );
   } else {
     const found = locateField(field, name);
     const target = found ? [...found.holder.path, ...found.keys] : [];
     if (!found) report([...path, 'field'], `"${name}" is not a field beside this one or around it`);
     else if (field.path.every((key, index) => target[index] === key)) {
       report([...path, 'field'], 'must not be the field that it shows, which nobody could then fill in');
+    } else if ('above' in written || 'below' in written) {
+      const compared = found.keys.reduce((holder, key) => holder.child(key), found.holder);
+      const limit = 'above' in written ? 'above' : 'below';
+      if (typeof written[limit] !== 'number') report([...path, limit], 'must be a number');
+      else if (!typesOf(compared).some((type) => type === 'number' || type === 'integer'))
+        report([...path, 'field'], `"${name}" is not a number, so it cannot be ${limit} one`);
     }
   }
 }
