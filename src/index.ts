@@ -27,8 +27,14 @@ export type { EncryptionOptions } from './database/encryption/options.ts';
 export type { Tx } from './database/sql.ts';
 export type { WriteOptions } from './database/write-options.ts';
 export type { DocumentCheck, DocumentsApi, Publication } from './documents/api.ts';
+export type { DefinitionDraft, DefinitionDrafts } from './documents/definition-drafts.ts';
 export type { DesignCatalog, DesignCatalogApi } from './documents/design-catalog.ts';
-export type { DocumentFilter, DocumentSummary, StartableDocument } from './documents/store.ts';
+export type {
+  DocumentFilter,
+  DocumentSummary,
+  PublishedDocument,
+  StartableDocument,
+} from './documents/store.ts';
 export type { WorkflowVersion } from './documents/workflow-list.ts';
 export type { WorkflowValidator } from './engine/composition-check.ts';
 export { createEngine } from './engine/create-engine.ts';

@@ -32,6 +32,7 @@ import {
   type PolicyHead,
   type PolicySummary,
   readHeads,
+  replaceText,
   revisionOfPolicy,
   type StoredPolicy,
 } from './store.ts';
@@ -167,8 +168,11 @@ export function createApprovalPoliciesApi(
     for (;;) {
       const heads = await readHeads(tx, own.visible(), name);
       const newest = heads.find(({ scope }) => scope === own.scope);
-      if (newest?.digest === digestOf(policy) && newest.source !== 'reset')
+      if (newest?.digest === digestOf(policy) && newest.source !== 'reset') {
+        // Only an author who has read the policy may change its comments.
+        if (text !== undefined && revision === revisionOfPolicy(newest)) await replaceText(tx, newest, text);
         return { name, version: newest.version, scope: own.scope, duplicate: true };
+      }
       const inUse = headInUse(heads);
       requireRevision(revision, inUse ? revisionOfPolicy(inUse) : null, `The approval policy "${name}"`);
       const version = (newest?.version ?? 0) + 1;

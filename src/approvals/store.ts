@@ -118,6 +118,15 @@ export function insertVersion(
   });
 }
 
+/** For a text that differs only in its comments or its layout, and so is no new version. */
+export async function replaceText(
+  tx: Queryable,
+  { store, name, version }: PolicyHead,
+  text: string,
+): Promise<void> {
+  await store.update(tx, policiesTable, sql`name = ${name} and version = ${version}`, { text });
+}
+
 export async function findVersion(
   db: Queryable,
   store: ScopedStore,

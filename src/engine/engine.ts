@@ -7,6 +7,7 @@ import type { Logger } from '../core/logger.ts';
 import type { Duration } from '../core/time.ts';
 import type { Tx } from '../database/sql.ts';
 import type { DocumentsApi } from '../documents/api.ts';
+import type { DefinitionDrafts } from '../documents/definition-drafts.ts';
 import type { DesignCatalogApi } from '../documents/design-catalog.ts';
 import type { FormsApi } from '../forms/registry/api.ts';
 import type { Intake } from '../intake/api.ts';
@@ -51,6 +52,7 @@ export interface Session<Workflows extends Workflow = AnyWorkflow> {
   forms: FormsApi;
   taskDefinitions: TaskDefinitionsApi;
   approvalPolicies: ApprovalPoliciesApi;
+  definitionDrafts: DefinitionDrafts;
   outbox: Outbox;
   receipts: Receipts;
   schedules: Schedules;

@@ -3,6 +3,7 @@ import { createCalendarApi } from '../calendars/api.ts';
 import { wrapMethods } from '../core/collections.ts';
 import type { Caller } from '../core/identity.ts';
 import { createDocumentsApi } from '../documents/api.ts';
+import { createDefinitionDrafts } from '../documents/definition-drafts.ts';
 import { createDesignCatalog } from '../documents/design-catalog.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
 import { createIntake } from '../intake/api.ts';
@@ -93,6 +94,7 @@ export function createSession(components: Components, admission: AdmissionContro
         tenant,
         actor,
       ),
+    definitionDrafts: () => createDefinitionDrafts(database, caller),
     outbox: () => createOutbox({ database, wakeups, operations, identityPropagator }, caller),
     receipts: () => createReceipts(database, tenant),
     schedules: () => createSchedules({ database, wakeups, catalog, starter, monitor, logger }, caller),

@@ -38,7 +38,7 @@ const forms: TenantTable = {
   name: 'system_workflow_form_schemas',
   key: ['form_id', 'version'],
   encoded: ['content'],
-  structured: ['created_by'],
+  structured: ['created_by', 'text'],
 };
 
 /**

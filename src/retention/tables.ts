@@ -41,8 +41,14 @@ export const tables = {
     name: 'workflow_form_schemas',
     key: ['form_id', 'version'],
     encoded: ['content'],
-    structured: ['created_by'],
-    encrypted: ['content'],
+    structured: ['created_by', 'text'],
+    encrypted: ['content', 'text'],
+  },
+  definitionDraft: {
+    name: 'definition_drafts',
+    key: ['user_id', 'kind', 'name'],
+    structured: ['text', 'summary'],
+    encrypted: ['text', 'summary'],
   },
   taskDefinition: {
     name: 'workflow_task_definitions',

@@ -12,6 +12,7 @@ import { schedulesSchema } from './001-schedules.ts';
 import { tasksSchema } from './001-tasks.ts';
 import { approvalsSchema } from './002-approvals.ts';
 import { deciderChanges } from './002-deciders.ts';
+import { definitionDraftChanges } from './002-definition-drafts.ts';
 import { executorChanges } from './002-executor.ts';
 import { hookChanges } from './002-hooks.ts';
 import { intakeChanges } from './002-intake.ts';
@@ -43,5 +44,6 @@ export const migrations: Sql[] = [
       ${approvalsSchema}
       ${requestChanges}
       ${intakeChanges}
+      ${definitionDraftChanges}
   `,
 ];

@@ -5,6 +5,7 @@ import { FairSemaphore } from '../../core/fair-semaphore.ts';
 import type { Actor } from '../../core/identity.ts';
 import { paced } from '../../core/pacer.ts';
 import { type Page, type PageOptions, pageFields } from '../../core/paging.ts';
+import { requireRevision, revisionSchema } from '../../core/revision.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import type { Database } from '../../database/database.ts';
 import { type Sql, sql } from '../../database/sql.ts';
@@ -19,6 +20,7 @@ import {
   lockOrCreateForm,
   markActive,
   markArchived,
+  replaceText,
 } from './changes.ts';
 import { formNotFound, formsTable } from './definition.ts';
 import {
@@ -45,8 +47,14 @@ type GivenForm = string | FormDefinition | (InlineForm & { readonly name: string
 
 /** Reads one scope's forms and the system's, and changes only its own. Another tenant's are not found. */
 export interface FormsApi {
-  /** Takes an object, or YAML or JSON text. The version becomes the active one, unless it is a `draft`. */
-  publish(form: GivenForm, options?: WriteOptions & { draft?: boolean }): Promise<FormPublication>;
+  /**
+   * Takes an object, or YAML or JSON text. The version becomes the active one, unless it is a `draft`. With the `revision`
+   * that `get` returned, or null if the scope must have no such form yet, someone else's change is `version_conflict`.
+   */
+  publish(
+    form: GivenForm,
+    options?: WriteOptions & { draft?: boolean; revision?: string | null },
+  ): Promise<FormPublication>;
   /** Returns the issues that `publish` would raise, and stores nothing. `warnings` name unknown widgets, if it has any. */
   check(form: GivenForm): Promise<{ issues: FormIssue[]; warnings?: FormIssue[] }>;
   /** Prefers the tenant's own form to the system's. Without a version, returns the active one, or else the newest. */
@@ -63,7 +71,11 @@ export interface FormsApi {
 }
 
 const versionSchema = z.int32().min(1).optional();
-const publishSchema = z.strictObject({ ...writeFields, draft: z.boolean().optional() });
+const publishSchema = z.strictObject({
+  ...writeFields,
+  draft: z.boolean().optional(),
+  revision: revisionSchema.nullish(),
+});
 const getSchema = z.strictObject({ version: versionSchema, scope: scopeSchema });
 const versionsSchema = z.strictObject({ ...pageFields, scope: scopeSchema });
 
@@ -108,11 +120,19 @@ export function createFormsApi(
 
   return {
     async publish(given, options) {
-      const { tx, draft } = checkWrite(database, 'forms.publish', publishSchema, options);
+      const { tx, draft, revision } = checkWrite(database, 'forms.publish', publishSchema, options);
       const { warnings: _, ...checked } = await read(given);
       return database.write(tx, async (db) => {
         const locked = await lockOrCreateForm({ tx: db, store: own, name: checked.name, actor }, 'api');
-        const { version, duplicate } = await addVersion(locked, checked);
+        const text = typeof given === 'string' ? given : undefined;
+        if (revision !== undefined) {
+          const current = await findFormVersion(db, own, checked.name);
+          const isRepeat = current?.digest === checked.digest && current.text === text;
+          if (!isRepeat) requireRevision(revision, current?.revision ?? null, `The form "${checked.name}"`);
+        }
+        const { version, duplicate } = await addVersion(locked, checked, text);
+        // Only an author who has read the form may change its comments.
+        if (duplicate && revision && text !== undefined) await replaceText(locked, version, text);
         if (!draft && version !== locked.activeVersion)
           await markActive(locked, { ...checked, version }, 'api');
         return { name: checked.name, version, scope: own.scope, duplicate };
@@ -131,7 +151,8 @@ export function createFormsApi(
       const { version, scope } = check(getSchema, options, 'invalid_argument', 'The form to get');
       const found = await findFormVersion(database.reader(), await storeWith(name, scope), name, version);
       if (!found) throw formNotFound(name, version);
-      return { ...found.summary, ...found.form };
+      const { summary, form, text, revision } = found;
+      return { ...summary, ...form, ...(text !== undefined && { text }), revision };
     },
     list: (filter = {}) => listForms(database.reader(), own, filter),
     async versions(name, options = {}) {
