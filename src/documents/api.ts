@@ -6,10 +6,11 @@ import type { Actor } from '../core/identity.ts';
 import { limits } from '../core/limits.ts';
 import { paced } from '../core/pacer.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
+import { revisionSchema } from '../core/revision.ts';
 import { check, isName, nameSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import type { Queryable, Tx } from '../database/sql.ts';
-import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
+import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { warningsOf } from '../forms/registry/definition.ts';
 import type { People } from '../people/people.ts';
 import type { Catalog, DefinitionCandidate, WorkflowSource } from '../runs/catalog.ts';
@@ -29,6 +30,8 @@ import {
   listDocuments,
   listNewest,
   markRetired,
+  type PublishedDocument,
+  placeVersion,
   type StartableDocument,
 } from './store.ts';
 import { listWorkflows, listWorkflowVersions, type WorkflowVersion } from './workflow-list.ts';
@@ -51,17 +54,19 @@ export interface DocumentCheck {
 
 /** The workflow documents of one scope. The system's can be read from any, and another tenant's are not found. */
 export interface DocumentsApi {
-  /** Takes YAML or JSON text, or an object. A version never changes once it is published. */
-  publish(document: string | object, options?: WriteOptions): Promise<Publication>;
-  /** Returns the issues that `publish` would raise, including a version that is taken. It stores nothing. */
+  /**
+   * Takes YAML or JSON text, or an object. A version never changes once it is published. With the `revision` that `get`
+   * returned, or null if the scope must have no such document yet, someone else's change is `version_conflict`.
+   */
+  publish(
+    document: string | object,
+    options?: WriteOptions & { revision?: string | null },
+  ): Promise<Publication>;
+  /** Returns the issues that `publish` would raise, including a version that is taken or lower than the one in use. It stores nothing. */
   check(document: string | object): Promise<DocumentCheck>;
   list(filter?: DocumentFilter): Promise<Page<DocumentSummary>>;
   /** Without a version, returns the highest that is not retired, or else the highest. `scope` defaults to this one. */
-  get(
-    id: string,
-    version?: number,
-    options?: { scope?: 'system' | 'tenant' },
-  ): Promise<DocumentSummary & { text: string }>;
+  get(id: string, version?: number, options?: { scope?: 'system' | 'tenant' }): Promise<PublishedDocument>;
   /** Stops new runs of one version, or of all. Open runs carry on. */
   retire(id: string, version?: number, options?: WriteOptions): Promise<void>;
   /** The version that a start would take, for the first 200 ids. A tenant's list includes the system's. */
@@ -84,6 +89,7 @@ interface Dependencies {
 const checks = new FairSemaphore({ perOwner: 1 });
 
 const keySchema = z.object({ id: nameSchema, version: z.int32().min(1).optional() });
+const publishSchema = z.strictObject({ ...writeFields, revision: revisionSchema.nullish() });
 const getSchema = z.strictObject({ scope: z.enum(['system', 'tenant']).optional() });
 
 export function createDocumentsApi(
@@ -135,9 +141,11 @@ export function createDocumentsApi(
 
   return {
     async publish(given, options) {
-      const { tx } = checkWrite(database, 'documents.publish', writeSchema, options);
+      const { tx, revision } = checkWrite(database, 'documents.publish', publishSchema, options);
       const checked = await read(given, tx);
-      const inserted = await database.write(tx, (db) => insertDocument(db, store, checked, actor));
+      const inserted = await database.write(tx, (db) =>
+        insertDocument(db, store, checked, { actor, revision }),
+      );
       return { id: checked.document.id, version: checked.document.version, scope, duplicate: !inserted };
     },
     async check(given) {
@@ -148,10 +156,9 @@ export function createDocumentsApi(
           ...each,
           ...locate(parsePath(each.path)),
         }));
-        if ((await compareWithStored(database.reader(), store, document)) !== 'other')
-          return { issues: [], replaces, ...(warnings.length > 0 && { warnings }) };
-        const message = 'is already published, with other content. Raise the version';
-        return { issues: [{ path: 'version', message, ...locate(['version']) }], replaces };
+        const { problem: message } = await placeVersion(database.reader(), store, document);
+        const issues = message ? [{ path: 'version', message, ...locate(['version']) }] : [];
+        return { issues, replaces, ...(warnings.length > 0 && { warnings }) };
       } catch (error) {
         if (!hasCode(error, 'invalid_document')) throw error;
         return { issues: error.issues };

@@ -6,6 +6,7 @@ import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import { limits } from '../core/limits.ts';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
+import { requireRevision, revisionOf } from '../core/revision.ts';
 import { check, nameSchema } from '../core/validation.ts';
 import { readClock } from '../database/clock.ts';
 import { join, nothing, type Queryable, type Sql, sql, toDate } from '../database/sql.ts';
@@ -38,6 +39,12 @@ export interface DocumentSummary {
   publishedBy: Actor;
   publishedAt: Date;
   retiredAt: Date | null;
+}
+
+export interface PublishedDocument extends DocumentSummary {
+  text: string;
+  /** Pass it to `publish`, so as not to overwrite someone else's change. */
+  revision: string;
 }
 
 export interface DocumentFilter extends PageOptions {
@@ -106,11 +113,13 @@ export async function findDocument(
   store: ScopedStore,
   id: string,
   version: number | undefined,
-): Promise<(DocumentSummary & { text: string }) | undefined> {
-  const [row] = await db.query<Row & { text: string }>(sql`
-    select ${summaryColumns}, text from ${store.rows(documentsTable)} and ${isVersion(id, version)}
+): Promise<PublishedDocument | undefined> {
+  const [found] = await db.query<Row & { text: string; digest: string }>(sql`
+    select ${summaryColumns}, text, digest from ${store.rows(documentsTable)} and ${isVersion(id, version)}
      order by retired_at is null desc, version desc limit 1`);
-  return row && { ...toSummary(store, row), text: row.text };
+  if (!found) return undefined;
+  const { text, digest, ...row } = found;
+  return { ...toSummary(store, row), text, revision: revisionOf([store.scope, row.version, digest]) };
 }
 
 /** The JSON of a `StoredDocument`. */
@@ -143,14 +152,25 @@ export async function listNewest(db: Queryable, own: ScopedStore): Promise<Start
   return documents.sort((one, other) => (one.id < other.id ? -1 : 1));
 }
 
-/** Returns false if the version already existed, with the same content. */
+/**
+ * Returns false if the version already existed, with the same content. `revision` is that of the version which the
+ * author began from, or null if there must be none.
+ */
 export async function insertDocument(
   tx: Queryable,
   store: ScopedStore,
   { text, document, requires }: CheckedDocument,
-  actor: Actor,
+  { actor, revision }: { actor: Actor; revision?: string | null },
 ): Promise<boolean> {
   const { id, version, title } = document;
+  // Two versions with different numbers share no row whose lock could order them.
+  await tx.query(
+    sql`select pg_advisory_xact_lock(hashtextextended(${`batonflow document ${id} ${store.scope}`}, 0))`,
+  );
+  const { standing, newest, problem } = await placeVersion(tx, store, document);
+  if (standing === 'same') return false;
+  requireRevision(revision, newest?.revision ?? null, `Workflow "${id}"`);
+  if (problem) throw new BatonflowError('version_conflict', `Workflow "${id}" v${version} ${problem}.`);
   const json = JSON.stringify({ ...document, format: currentFormat });
   const inserted = await store.insert(tx, documentsTable, {
     workflow_id: id,
@@ -165,12 +185,26 @@ export async function insertDocument(
     published_at: databaseNow,
   });
   if (inserted) return true;
-  // The insert has waited for any concurrent one to commit, so this later statement sees it.
+  // A process of an earlier release takes no lock. The insert has waited for it to commit, so this statement sees it.
   if ((await compareWithStored(tx, store, document)) === 'same') return false;
-  throw new BatonflowError(
-    'version_conflict',
-    `Workflow "${id}" v${version} is already published, with other content. Raise the version.`,
-  );
+  throw new BatonflowError('version_conflict', `Workflow "${id}" v${version} ${isTaken}.`);
+}
+
+const isTaken = 'is already published, with other content. Raise the version';
+
+/** How a document stands to the published versions. `problem` says why its number cannot be published. */
+export async function placeVersion(
+  db: Queryable,
+  store: ScopedStore,
+  document: WorkflowDocument,
+): Promise<{ standing: 'new' | 'same' | 'other'; newest?: PublishedDocument; problem?: string }> {
+  const standing = await compareWithStored(db, store, document);
+  if (standing === 'same') return { standing };
+  const newest = await findDocument(db, store, document.id, undefined);
+  if (standing === 'other') return { standing, newest, problem: isTaken };
+  if (!newest || newest.retiredAt || newest.version < document.version) return { standing, newest };
+  const problem = `is lower than version ${newest.version}, which is in use, so no request would follow it. Raise the version`;
+  return { standing, newest, problem };
 }
 
 /** Compares a document with what is published under its id and version. */

@@ -1,5 +1,6 @@
 import type { BusinessCalendar, CalendarChange, TenantCalendar } from '../../calendars/calendar.ts';
 import type { DocumentCheck, Publication } from '../../documents/api.ts';
+import type * as drafts from '../../documents/definition-drafts.ts';
 import type { DesignCatalog, DesignCatalogApi } from '../../documents/design-catalog.ts';
 import type * as documents from '../../documents/store.ts';
 import type * as overview from '../../documents/workflow-list.ts';
@@ -31,14 +32,14 @@ export type StoredTaskDefinition = Sent<rows.StoredTaskDefinition>;
 
 /** As `session.documents`. A document is YAML or JSON text. */
 export interface DocumentsClient extends TrialsClient, DesignCatalogApi {
-  publish(text: string): Promise<Publication>;
+  publish(text: string, options?: { revision?: string | null }): Promise<Publication>;
   check(text: string): Promise<DocumentCheck>;
   list(filter?: documents.DocumentFilter): Promise<Page<DocumentSummary>>;
   get(
     id: string,
     version?: number,
     options?: { scope?: 'system' | 'tenant' },
-  ): Promise<DocumentSummary & { text: string }>;
+  ): Promise<Sent<documents.PublishedDocument>>;
   retire(id: string, version?: number): Promise<void>;
   workflows(page?: PageOptions): Promise<Page<KnownWorkflow>>;
   versions(id: string, page?: PageOptions): Promise<Page<KnownWorkflow>>;
@@ -47,8 +48,8 @@ export interface DocumentsClient extends TrialsClient, DesignCatalogApi {
 export function documentsClient(transport: Transport): DocumentsClient {
   const call = createCall(transport);
   return {
-    publish: (text) => postText(transport, 'POST /documents', text),
     ...trialsClient(transport),
+    publish: (text, options) => postText(transport, 'POST /documents', text, withRevision(options)),
     check: (text) => postText(transport, 'POST /documents/check', text),
     list: (filter) => call('GET /documents', filter),
     get: (id, version, options) =>
@@ -65,7 +66,7 @@ export function documentsClient(transport: Transport): DocumentsClient {
 
 /** As `session.forms`. A form is YAML or JSON text. */
 export interface FormsClient {
-  publish(text: string, options?: { draft?: boolean }): Promise<FormPublication>;
+  publish(text: string, options?: { draft?: boolean; revision?: string | null }): Promise<FormPublication>;
   check(text: string): Promise<{ issues: FormIssue[]; warnings?: FormIssue[] }>;
   /** Shows a form as a task would, and validates an answer to it. It stores nothing. */
   preview(request: PreviewRequest): Promise<FormPreview>;
@@ -79,7 +80,7 @@ export interface FormsClient {
 export function formsClient(transport: Transport): FormsClient {
   const call = createCall(transport);
   return {
-    publish: (text, options) => postText(transport, 'POST /forms', text, options),
+    publish: (text, options) => postText(transport, 'POST /forms', text, withRevision(options)),
     check: (text) => postText(transport, 'POST /forms/check', text),
     preview: (request) => call('POST /forms/preview', request),
     get: (name, options) => call('GET /forms/{name}', name, options),
@@ -90,9 +91,45 @@ export function formsClient(transport: Transport): FormsClient {
   };
 }
 
+/** A query cannot hold null. */
+function withRevision<Options extends { revision?: string | null }>(
+  options: Options | undefined,
+): Partial<Omit<Options, 'revision'>> & { revision?: string } {
+  const { revision, ...rest } = options ?? ({} as Options);
+  return { ...rest, revision: revision === null ? 'none' : revision };
+}
+
+export type DefinitionDraft = Sent<drafts.DefinitionDraft>;
+export type DefinitionDraftSummary = Sent<drafts.DefinitionDraftSummary>;
+
+/** As `session.definitionDrafts`. */
+export interface DefinitionDraftsClient {
+  list(): Promise<DefinitionDraftSummary[]>;
+  get(kind: drafts.DefinitionKind, name: string): Promise<DefinitionDraft | null>;
+  /** In a browser, a short draft is still saved if the page closes meanwhile. */
+  save(
+    kind: drafts.DefinitionKind,
+    name: string,
+    draft: drafts.DefinitionDraftChange,
+  ): Promise<DefinitionDraftSummary>;
+  discard(kind: drafts.DefinitionKind, name: string, options?: { revision?: number }): Promise<void>;
+}
+
+function definitionDraftsClient(transport: Transport): DefinitionDraftsClient {
+  const call = createCall(transport, { outlivesPage: true });
+  return {
+    list: async () => (await call('GET /definition-drafts')).items,
+    get: (kind, name) => call('GET /definition-drafts/{kind}/{name}', kind, name),
+    save: (kind, name, draft) => call('POST /definition-drafts/{kind}/{name}', kind, name, draft),
+    discard: (kind, name, options) =>
+      call('POST /definition-drafts/{kind}/{name}/discard', kind, name, options),
+  };
+}
+
 export interface DefinitionClients {
   documents: DocumentsClient;
   forms: FormsClient;
+  definitionDrafts: DefinitionDraftsClient;
   /** As `session.taskDefinitions`. */
   taskDefinitions: {
     put(definition: TaskDefinitionChange): Promise<StoredTaskDefinition>;
@@ -115,6 +152,7 @@ export function definitionClients(transport: Transport): DefinitionClients {
   return {
     documents: documentsClient(transport),
     forms: formsClient(transport),
+    definitionDrafts: definitionDraftsClient(transport),
     taskDefinitions: {
       put: (definition) => call('POST /task-definitions', definition),
       get: (taskType, options) => call('GET /task-definitions/{taskType}', taskType, options),

@@ -1,8 +1,13 @@
 import { z } from 'zod';
+import {
+  definitionKinds,
+  draftChangeSchema,
+  draftRevisionSchema,
+} from '../../documents/definition-drafts.ts';
 import { lookupQueryFields } from '../../lookups/lookup.ts';
 import { operationUses } from '../../services/open-operations.ts';
-import { engineInput, operation } from '../operation.ts';
-import { jsonObject, namedObject, text, texts } from '../schemas.ts';
+import { engineFields, engineInput, operation } from '../operation.ts';
+import { instant, jsonObject, namedObject, text, texts } from '../schemas.ts';
 import { lookupPage } from './lookups.ts';
 import { form } from './tasks.ts';
 
@@ -45,6 +50,19 @@ const catalog = namedObject('DesignCatalog', {
   isComplete: z.boolean(),
 });
 
+const draftSummary = namedObject('DefinitionDraftSummary', {
+  kind: z.enum(definitionKinds),
+  name: text,
+  title: text.nullable(),
+  basedOn: z
+    .object({ name: text, scope: z.enum(['system', 'tenant']), version: z.int(), revision: text.nullable() })
+    .nullable(),
+  revision: z.int(),
+  savedAt: instant,
+});
+
+const draftRights =
+  'The kind `form` needs `tasks:configure`, and `workflow` and `policy` need `documents:publish`.';
 const designers = ['documents:publish', 'tasks:configure'] as const;
 
 export const designerOperations = {
@@ -59,4 +77,28 @@ export const designerOperations = {
     body: engineInput(z.strictObject(lookupQueryFields)),
     output: lookupPage,
   }),
+  listDefinitionDrafts: operation('GET /definition-drafts', "List the caller's drafts of definitions", {
+    rights: designers,
+    output: z.object({ items: z.array(draftSummary) }),
+  }),
+  getDefinitionDraft: operation('GET /definition-drafts/{kind}/{name}', 'Read a draft of a definition', {
+    description: draftRights,
+    rights: designers,
+    output: namedObject('DefinitionDraft', { ...draftSummary.shape, text }).nullable(),
+  }),
+  saveDefinitionDraft: operation('POST /definition-drafts/{kind}/{name}', 'Save a draft of a definition', {
+    description: draftRights,
+    rights: designers,
+    body: engineInput(draftChangeSchema),
+    output: draftSummary,
+  }),
+  discardDefinitionDraft: operation(
+    'POST /definition-drafts/{kind}/{name}/discard',
+    'Discard a draft of a definition',
+    {
+      description: draftRights,
+      rights: designers,
+      body: engineFields({ revision: draftRevisionSchema }),
+    },
+  ),
 };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { pageFields } from '../../core/paging.ts';
+import { revisionSchema } from '../../core/revision.ts';
 import { idSchema } from '../../core/validation.ts';
 import { localeFields } from '../../forms/present/viewer.ts';
 import { formStatuses } from '../../forms/registry/definition.ts';
@@ -121,9 +122,10 @@ export const formOperations = {
     output: pageOf(formSummary),
   }),
   publishForm: operation('POST /forms', 'Publish a form', {
-    description: 'A repeat answers 200.',
+    description:
+      'A repeat answers 200. With the revision `none`, the tenant must have no form of its name yet.',
     rights: editors,
-    query: z.strictObject({ draft: lenientFlag.optional() }),
+    query: z.strictObject({ draft: lenientFlag.optional(), revision: revisionSchema.optional() }),
     body: yamlOrJson,
     status: 201,
     output: z.object({ name: text, version: z.int(), scope: definitionScope, duplicate }),
@@ -141,7 +143,12 @@ export const formOperations = {
   getForm: operation('GET /forms/{name}', 'Read a form', {
     rights: readers,
     query: engineInput(z.object({ ...scopeField, version })),
-    output: namedObject('StoredForm', { ...formVersion.shape, ...form.shape }),
+    output: namedObject('StoredForm', {
+      ...formVersion.shape,
+      ...form.shape,
+      text: text.optional(),
+      revision: text,
+    }),
   }),
   listFormVersions: operation('GET /forms/{name}/versions', "List a form's versions", {
     rights: readers,

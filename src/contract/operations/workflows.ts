@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { revisionSchema } from '../../core/revision.ts';
 import { documentFilterSchema } from '../../documents/store.ts';
 import { longPageQuery, pageQuery, scopeQuery, version, yamlOrJson } from '../inputs.ts';
 import { engineInput, operation } from '../operation.ts';
@@ -52,7 +53,7 @@ const listKnown = {
 const readDocument = {
   rights: publishers,
   query: scopeQuery,
-  output: namedObject('Document', { ...documentSummary.shape, text }),
+  output: namedObject('Document', { ...documentSummary.shape, text, revision: text }),
 };
 
 export const workflowOperations = {
@@ -69,8 +70,10 @@ export const workflowOperations = {
     output: pageOf(documentSummary),
   }),
   publishDocument: operation('POST /documents', 'Publish a document', {
-    description: 'A repeat answers 200.',
+    description:
+      'A repeat answers 200. With the revision `none`, the tenant must have no document of its id yet.',
     rights: publishers,
+    query: z.strictObject({ revision: revisionSchema.optional() }),
     body: yamlOrJson,
     status: 201,
     output: z.object({ ...identity, scope: definitionScope, duplicate }),

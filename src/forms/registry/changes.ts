@@ -56,6 +56,7 @@ export async function lockOrCreateForm(change: FormChange, source: DefinitionSou
 export async function addVersion(
   { tx, store, name, actor, status }: LockedForm,
   { form, encoded, digest }: FormContent,
+  text?: string,
 ): Promise<{ version: number; duplicate: boolean }> {
   const [known] = await tx.query<{ same: number | null; highest: number | null }>(sql`
     select max(version) filter (where digest = ${digest}) as same, max(version) as highest
@@ -68,6 +69,7 @@ export async function addVersion(
     digest,
     // System forms hold no tenant's data, so they are not encrypted.
     content: store.kind === 'system' ? String(encoded) : tx.vault.encrypt(encoded),
+    text: text === undefined ? null : storedText(tx, store, text),
     was_active: false,
     created_by: JSON.stringify(actor),
     created_at: databaseNow,
@@ -76,6 +78,20 @@ export async function addVersion(
   const changes = { latest_version: version, ...captions, ...changedBy(actor) };
   await store.update(tx, formsTable, sql`name = ${name}`, changes);
   return { version, duplicate: false };
+}
+
+/** For a text that differs only in its comments or its layout, and so is no new version. */
+export async function replaceText(
+  { tx, store, name }: LockedForm,
+  version: number,
+  text: string,
+): Promise<void> {
+  const isVersion = sql`form_id = ${name} and version = ${version}`;
+  await store.update(tx, formVersionsTable, isVersion, { text: storedText(tx, store, text) });
+}
+
+function storedText(tx: Queryable, store: ScopedStore, text: string): string {
+  return store.kind === 'system' ? JSON.stringify(text) : tx.vault.encrypt(JSON.stringify(text));
 }
 
 export async function markActive(

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { FieldIssue } from '../../core/errors.ts';
 import type { Actor } from '../../core/identity.ts';
 import { oneOrMany, type Page, readCursor, toPage } from '../../core/paging.ts';
+import { revisionOf } from '../../core/revision.ts';
 import { check } from '../../core/validation.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { nothing, type Queryable, type Sql, sql } from '../../database/sql.ts';
@@ -43,10 +44,21 @@ export interface FormVersionSummary {
 }
 
 /** One version, as it was published: no template is filled in, and no field is hidden. */
-export interface StoredForm extends FormVersionSummary, Form {}
+export interface StoredForm extends FormVersionSummary, Form {
+  /** As its author wrote it, comments included. Missing if it was given as an object. */
+  text?: string;
+  /** Pass it to `publish`, so as not to overwrite someone else's change. */
+  revision: string;
+}
 
 export interface FormFilter extends DefinitionFilter {
   status?: FormStatus | readonly FormStatus[];
+}
+
+interface FoundVersion extends Pick<StoredForm, 'text' | 'revision'> {
+  summary: FormVersionSummary;
+  form: Form;
+  digest: string;
 }
 
 type FormRow = Omit<FormSummary, 'updatedAt'> & { updatedAt: number };
@@ -88,13 +100,21 @@ export async function findFormVersion(
   store: ScopedStore,
   name: string,
   version?: number,
-): Promise<{ summary: FormVersionSummary; form: Form; digest: string } | undefined> {
-  const [found] = await db.query<VersionRow & { content: string; digest: string }>(sql`
-    select v.content, v.digest, ${versionsOf(store, name)}
+): Promise<FoundVersion | undefined> {
+  const [found] = await db.query<VersionRow & { content: string; digest: string; text: string | null }>(sql`
+    select v.content, v.digest, v.text, ${versionsOf(store, name)}
        and v.version = coalesce(${version}::int, f.active_version, f.latest_version)`);
   if (!found) return undefined;
-  const { content, digest, ...row } = found;
-  return { summary: toSummary(row), form: decode<Form>(db.vault.decrypt<Encoded>(content)), digest };
+  const { content, digest, text: stored, ...row } = found;
+  const text: string | undefined = stored === null ? undefined : JSON.parse(db.vault.decrypt(stored));
+  const revision = revisionOf([store.scope, row.version, digest, text]);
+  return {
+    summary: toSummary(row),
+    form: decode<Form>(db.vault.decrypt<Encoded>(content)),
+    digest,
+    text,
+    revision,
+  };
 }
 
 /** The newest first. */

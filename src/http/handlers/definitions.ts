@@ -4,14 +4,16 @@ import { previewForm } from './form-preview.ts';
 
 export const definitionHandlers = defineHandlers({
   listDocuments: ({ documents }, { query }) => documents.list(query),
-  publishDocument: async ({ documents }, { context }) => documents.publish(await readText(context)),
+  publishDocument: async ({ documents }, { query, context }) =>
+    documents.publish(await readText(context), { revision: readRevision(query.revision) }),
   checkDocument: async ({ documents }, { context }) => documents.check(await readText(context)),
   getDocument: ({ documents }, { id, query }) => documents.get(id, undefined, query),
   getDocumentVersion: ({ documents }, { id, version, query }) => documents.get(id, Number(version), query),
   retireDocument: ({ documents }, { id, body }) => documents.retire(id, body.version),
 
   listForms: ({ forms }, { query }) => forms.list(query),
-  publishForm: async ({ forms }, { query, context }) => forms.publish(await readText(context), query),
+  publishForm: async ({ forms }, { query, context }) =>
+    forms.publish(await readText(context), { ...query, revision: readRevision(query.revision) }),
   checkForm: async ({ forms }, { context }) => forms.check(await readText(context)),
   previewForm: ({ forms }, { body, caller }) => previewForm(forms, caller.tenant, body),
   getForm: ({ forms }, { name, query }) => forms.get(name, query),
@@ -31,3 +33,8 @@ export const definitionHandlers = defineHandlers({
     at: await calendar.resolve(deadline, { from }),
   }),
 });
+
+/** A query cannot hold null. */
+function readRevision(given: string | undefined): string | null | undefined {
+  return given === 'none' ? null : given;
+}

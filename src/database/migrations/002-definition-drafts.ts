@@ -1,0 +1,21 @@
+import { type Sql, sql } from '../sql.ts';
+
+export const definitionDraftChanges: Sql = sql`
+-- As its author wrote it, if it came as text.
+alter table batonflow.system_workflow_form_schemas add column text text;
+alter table batonflow.workflow_form_schemas add column text text;
+
+create table batonflow.definition_drafts (
+  tenant text collate "C" not null,
+  user_id text collate "C" not null,
+  kind text collate "C" not null,
+  name text collate "C" not null,
+  text text not null,
+  -- Its title and what it is based on, apart from the text so that a list reads little.
+  summary text not null,
+  revision int not null,
+  saved_at timestamptz not null,
+  primary key (tenant, user_id, kind, name),
+  constraint definition_drafts_known_kind check (kind in ('workflow', 'form', 'policy'))
+);
+`;

@@ -1,0 +1,84 @@
+import { Button, Group, Stack, Text, Title } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { ErrorNotice, Notice } from '../../common/feedback/notice.tsx';
+import { Muted } from '../../common/layout/panel.tsx';
+import { useByline } from '../../console/definitions/detail.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { Changes } from './changes-view.tsx';
+import { type DefinitionKind, dataOf, titleIn } from './definitions.ts';
+import type { Conflict } from './review.ts';
+
+interface ConflictProps {
+  kind: DefinitionKind;
+  conflict: Conflict;
+  error: Error | null;
+  /** The first three are missing where there is no text to change. */
+  onMerge?(merged: string): void;
+  onTakeTheirs?(): void;
+  onKeepBoth?(): void;
+  onKeepMine(): void;
+  onClose(): void;
+}
+
+/** Says who published what meanwhile, and asks what to do. Each choice is shown as changes before it is published. */
+export function ConflictChoice(props: ConflictProps): ReactNode {
+  const { kind, conflict, error, onMerge, onTakeTheirs, onKeepBoth, onKeepMine, onClose } = props;
+  const { theirs, base, merged } = conflict;
+  const { t } = useI18n();
+  const facts = {
+    version: String(theirs.version),
+    byline: useByline()(theirs.publishedBy, theirs.publishedAt),
+    name: theirs.name,
+    title: titleIn(kind, dataOf(theirs.text)) ?? theirs.name,
+  };
+  return (
+    <Stack gap="sm">
+      <Notice tone="warning">
+        {base
+          ? t(
+              'Not published yet: version {version} ({byline}) came into use while you were working. What you wrote is kept.',
+              facts,
+            )
+          : t(
+              'Not published yet: the name “{name}” is taken by “{title}” ({byline}). What you wrote is kept.',
+              facts,
+            )}
+      </Notice>
+      {base ? (
+        <>
+          <Title order={3} size="h6">
+            {t('What they changed')}
+          </Title>
+          <Changes kind={kind} before={base.text} after={theirs.text} />
+          {onMerge && (
+            <Muted>
+              {merged
+                ? t('You changed different things, so both sets of changes can be kept.')
+                : t('Your changes and theirs overlap, so they cannot be merged.')}
+            </Muted>
+          )}
+        </>
+      ) : (
+        <Text size="sm">
+          {t('You can publish yours beside it under another name, or as its next version.')}
+        </Text>
+      )}
+      <ErrorNotice error={error} />
+      <Group justify="end" gap="xs">
+        <Button variant="default" onClick={onClose}>
+          {t('Cancel')}
+        </Button>
+        {base && onTakeTheirs && (
+          <Button variant="default" onClick={onTakeTheirs}>
+            {t('Take theirs, and drop mine')}
+          </Button>
+        )}
+        <Button variant="default" onClick={onKeepMine}>
+          {t('Replace it with mine')}
+        </Button>
+        {merged && onMerge && <Button onClick={() => onMerge(merged)}>{t('Merge both')}</Button>}
+        {!base && onKeepBoth && <Button onClick={onKeepBoth}>{t('Keep both')}</Button>}
+      </Group>
+    </Stack>
+  );
+}
