@@ -18,6 +18,7 @@ import type { OpenOperation } from '../services/open-operations.ts';
 import type { TaskDefinitions } from '../tasks/definitions/definitions.ts';
 import { listDefinitions } from '../tasks/definitions/store.ts';
 import { namesAnyone } from '../tasks/workflow/written.ts';
+import { listPolicyUses, type PolicyUse } from './policy-uses.ts';
 
 export interface CatalogTaskType {
   taskType: string;
@@ -38,6 +39,8 @@ export interface CatalogPolicy {
   /** The fields of `contextData` that its stages read. */
   fields: string[];
   stages: readonly ApprovalStage[];
+  /** The documents that name it, whose forms tell what its fields are. */
+  usedBy: Omit<PolicyUse, 'policy'>[];
   sample?: Record<string, unknown>;
 }
 
@@ -143,11 +146,15 @@ export function createDesignCatalog(deps: Dependencies, caller: Caller): DesignC
       ({ name }) => name,
       async ({ name }) => describePolicy((await approvalPolicies.inUse(db, own, name)).policy),
     );
+    const uses = policies.items.length > 0 ? await listPolicyUses(db, own) : [];
     const { isComplete, ...ofPeople } = await readPeople();
     return {
       operations: compositionCheck.operationsFor(true),
       taskTypes: taskTypes.items,
-      policies: policies.items,
+      policies: policies.items.map((each) => ({
+        ...each,
+        usedBy: uses.flatMap(({ policy, ...use }) => (policy === each.name ? use : [])),
+      })),
       lookups: lookups.map((name) => ({ name })),
       ...ofPeople,
       has: {
@@ -180,7 +187,13 @@ export function createDesignCatalog(deps: Dependencies, caller: Caller): DesignC
   };
 }
 
-function describePolicy({ name, title, description, stages, sample }: ApprovalPolicy): CatalogPolicy {
+function describePolicy({
+  name,
+  title,
+  description,
+  stages,
+  sample,
+}: ApprovalPolicy): Omit<CatalogPolicy, 'usedBy'> {
   const texts = stagesIn(stages).flatMap(({ fields }) =>
     Array.from(expressionsOf(fields), ({ text }) => text),
   );

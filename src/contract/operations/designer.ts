@@ -40,6 +40,7 @@ const catalog = namedObject('DesignCatalog', {
       ...captions,
       fields: texts,
       stages: z.array(jsonObject),
+      usedBy: z.array(z.object({ id: text, version: z.int(), scope: z.enum(['system', 'tenant']) })),
       sample: jsonObject.optional(),
     }),
   ),
