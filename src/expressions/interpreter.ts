@@ -2,7 +2,7 @@ import type { AnyNode, CallExpression, Identifier, MemberExpression, ObjectExpre
 import { listNames } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { callMethod, functions, methodNames } from './calls.ts';
-import { type Environment, parseError } from './environment.ts';
+import { type Environment, evaluationError, parseError } from './environment.ts';
 import { binaryOperators, unaryOperators } from './operators.ts';
 import {
   asksForNull,
@@ -133,7 +133,7 @@ export function interpret(
   function buildRoot(node: Identifier): Evaluate {
     const root = node.name;
     if (root === 'undefined') return () => undefined;
-    if (root === unfinished) throw refuse(node, 'it is not finished. Fill it in, or remove it');
+    if (root === unfinished) throw evaluationError('This is not finished. Fill it in, or remove it');
     if (!roots.includes(root)) {
       throw refuse(node, `"${root}" is not known. An expression can read: ${listNames(roots)}`);
     }

@@ -1,9 +1,9 @@
 import { ActionIcon, Checkbox, Input } from '@mantine/core';
 import { TextCursorInput } from 'lucide-react';
-import { type ReactNode, useId, useState } from 'react';
+import { type ReactNode, use, useId, useState } from 'react';
 import type { ValueChoice } from '../../../documents/values.ts';
 import { ActionMenu } from '../../common/inputs/action-menu.tsx';
-import { Select } from '../../common/inputs/select.tsx';
+import { OptionalSelect, Select } from '../../common/inputs/select.tsx';
 import { Muted } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { Issues } from '../issues.tsx';
@@ -21,7 +21,7 @@ import {
 } from './condition.ts';
 import { CustomText, CustomValue } from './custom-value.tsx';
 import { operatorNames } from './describe-condition.ts';
-import { FieldSelect } from './field-select.tsx';
+import { FieldSelect, FieldUseContext } from './field-select.tsx';
 import { type Field, fieldsOf } from './fields.ts';
 import { LiteralInput, LiteralsInput } from './literal-input.tsx';
 import classes from './pickers.module.css';
@@ -117,6 +117,7 @@ function RuleRow({ rule, fields, isNew, onChange }: RuleRowProps): ReactNode {
   const { t } = useI18n();
   const { field, operator, whenEmpty } = rule;
   const change = (part: Partial<Rule>): void => onChange(changeRule(rule, part));
+  const asksIfMissing = use(FieldUseContext).isUncertain && isComplete(rule) && takesValue(operator);
   const names = operatorNames(t, field?.kind ?? 'other');
   return (
     <div className={classes.rule}>
@@ -138,7 +139,21 @@ function RuleRow({ rule, fields, isNew, onChange }: RuleRowProps): ReactNode {
       {field && takesValue(operator) && (
         <Operand key={field.expression} {...{ rule, field, fields, change }} />
       )}
-      {whenEmpty !== undefined && (
+      {asksIfMissing && (
+        <OptionalSelect<string>
+          className={classes.wide}
+          size="xs"
+          aria-label={t('If the request has no such value')}
+          emptyLabel={t('Without this value, a request waits for an administrator')}
+          options={{
+            true: t('Without this value, the condition is met'),
+            false: t('Without this value, the condition is not met'),
+          }}
+          value={whenEmpty?.toString()}
+          onChange={(chosen) => change({ whenEmpty: chosen === undefined ? undefined : chosen === 'true' })}
+        />
+      )}
+      {!asksIfMissing && whenEmpty !== undefined && (
         <Checkbox
           className={classes.wide}
           size="xs"

@@ -19,6 +19,7 @@ interface Props<Value> {
   'aria-label'?: string;
   description?: string;
   placeholder?: string;
+  error?: string;
   chosen: PillOption<Value>[];
   /** Offered where their label has the typed text. */
   options: PillOption<Value>[];
@@ -81,7 +82,11 @@ export function PillPicker<Value extends string | number | boolean>(props: Props
       <Combobox.DropdownTarget>
         <PillsInput
           {...{ label, description }}
-          error={hasLeft && wanted && t('“{text}” is not added yet. Choose from the list.', { text: typed })}
+          error={
+            hasLeft && wanted
+              ? t('“{text}” is not added yet. Choose from the list.', { text: typed })
+              : props.error
+          }
           rightSection={<Combobox.Chevron />}
           rightSectionPointerEvents="none"
           onClick={() => combobox.openDropdown()}

@@ -35,6 +35,7 @@ interface Props {
   label?: string;
   description?: string;
   placeholder?: string;
+  error?: string;
   value: readonly string[];
   onChange(roles: string[]): void;
 }

@@ -4,6 +4,7 @@ import { Scale } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { hasCode } from '../../../../client/api-error.ts';
 import type { PolicySummary } from '../../../../client/resources/approval-policies.ts';
+import { lazyComponent } from '../../../common/feedback/error-boundary.tsx';
 import { Notice } from '../../../common/feedback/notice.tsx';
 import { EmptyState, Loaded } from '../../../common/feedback/states.tsx';
 import { Tag } from '../../../common/feedback/tag.tsx';
@@ -18,8 +19,11 @@ import { useSession } from '../../../session/session.ts';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
 import { DefinitionsLayout, useSearch } from '../layout.tsx';
 import { type DefinitionRef, definitionHref, ownerOf, ownerOption, useDefinitionsRoute } from '../route.ts';
-import { PolicyPreview } from './policy-preview.tsx';
-import { policyText, sampleText } from './policy-text.ts';
+import { policyText } from './policy-text.ts';
+
+const StoredPolicySample = lazyComponent(
+  async () => (await import('../../../designer/policies/stored-policy-sample.tsx')).StoredPolicySample,
+);
 
 export function PoliciesScreen(): ReactNode {
   const { t } = useI18n();
@@ -103,7 +107,7 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
         approvalPolicies.list({ search: name, scope: 'system', limit: 200 }),
       ]);
       const builtIn = items.find((policy) => policy.name === name);
-      return { shown, inUse, builtIn, text: await policyText(shown), sample: await sampleText(shown) };
+      return { shown, inUse, builtIn, text: await policyText(shown) };
     },
   });
   // The tenant's versions, and then the system's. A cursor is the scope and that scope's own cursor.
@@ -132,7 +136,7 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
 
   return (
     <Loaded query={query}>
-      {({ shown, inUse, builtIn, text, sample }) => {
+      {({ shown, inUse, builtIn, text }) => {
         const isLocked = builtIn?.overridable === false;
         const tagOf = ({ revision }: PolicySummary): ReactNode =>
           revision === inUse.revision && <Tag tone="success">{t('In use')}</Tag>;
@@ -177,15 +181,15 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
             {isLocked && (
               <Notice>{t('This policy is part of the application, and cannot be changed here.')}</Notice>
             )}
+            <Panel title={t('Who would be asked')}>
+              <StoredPolicySample
+                key={shown.revision}
+                policy={shown.policy}
+                isInUse={shown.revision === inUse.revision}
+              />
+            </Panel>
             <Panel title={t('Text')}>
               <SourceText text={text} />
-            </Panel>
-            <Panel title={t('Who would be asked')}>
-              <PolicyPreview
-                name={name}
-                text={shown.revision === inUse.revision ? name : text}
-                sample={sample}
-              />
             </Panel>
             <Versions
               query={versions}

@@ -1,4 +1,4 @@
-import { Checkbox, TagsInput, Textarea, TextInput } from '@mantine/core';
+import { Checkbox, Textarea, TextInput } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { ApiError, hasCode } from '../../../../client/api-error.ts';
@@ -12,12 +12,13 @@ import { errorMessage } from '../../../common/feedback/notice.tsx';
 import { useToast } from '../../../common/feedback/toasts.tsx';
 import { PeopleField } from '../../../common/inputs/people-field.tsx';
 import { Select } from '../../../common/inputs/select.tsx';
-import { Muted } from '../../../common/layout/panel.tsx';
+import { useCatalog } from '../../../designer/catalog.ts';
+import { RolePicker } from '../../../designer/pickers/role-picker.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { readAllPages, useApiMutation } from '../../../live/queries.tsx';
 import { navigate } from '../../../navigation/route.ts';
-import { useSession } from '../../../session/session.ts';
+import { useLocalizer, useSession } from '../../../session/session.ts';
 import { priorityNames } from '../../../task/labels.ts';
 import {
   ConflictNotice,
@@ -28,6 +29,8 @@ import {
 } from '../concurrent-edit.tsx';
 import { ownerNames } from '../detail.tsx';
 import { type Owner, ownerOf, refersTo, useDefinitionsRoute } from '../route.ts';
+import { DefaultRules, type Rules, withoutInherited } from './default-rules.tsx';
+import { describeRules } from './describe-rules.ts';
 
 const fieldsWithErrors = [
   'taskType',
@@ -38,6 +41,8 @@ const fieldsWithErrors = [
   'defaultSlaDays',
   'defaultAssignment.roles',
   'defaultAssignment.users',
+  'defaultRules',
+  'decideByLink',
 ];
 
 interface Fields extends Record<'taskType' | 'name' | 'description' | 'sla', string> {
@@ -46,8 +51,8 @@ interface Fields extends Record<'taskType' | 'name' | 'description' | 'sla', str
   roles: string[];
   users: string[];
   requesterManager: boolean;
-  /** Not edited here. As a field, it takes in a colleague's change in place of undoing it. */
-  rules: Pick<TaskDefinition, 'defaultRules' | 'decideByLink'>;
+  rules: Rules;
+  decideByLink: boolean;
 }
 
 function snapshotOf(type: StoredTaskDefinition | undefined): Snapshot<Fields> {
@@ -66,7 +71,8 @@ function snapshotOf(type: StoredTaskDefinition | undefined): Snapshot<Fields> {
       roles: type?.defaultAssignment.roles ?? [],
       users: type?.defaultAssignment.users ?? [],
       requesterManager: type?.defaultAssignment.requesterManager ?? false,
-      rules: { defaultRules: type?.defaultRules, decideByLink: type?.decideByLink },
+      rules: type?.defaultRules ?? {},
+      decideByLink: type?.decideByLink ?? false,
     },
   };
 }
@@ -78,7 +84,9 @@ interface TaskTypeDialogProps {
 
 /** Saves the tenant's own definition: a new one, or one in place of `type`. */
 export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNode {
-  const { t } = useI18n();
+  const localizer = useLocalizer();
+  const { t } = localizer;
+  const { has, taskTypes } = useCatalog();
   const { client, me } = useSession();
   const { taskDefinitions } = client;
   const { hrefTo } = useDefinitionsRoute('task-types');
@@ -96,6 +104,7 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
     users: t('People'),
     requesterManager: t('The requester’s manager'),
     rules: t('Rules'),
+    decideByLink: t('It can be answered by a link in its mail'),
   };
 
   function handleSaveError(error: unknown): Promise<never> {
@@ -114,7 +123,7 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
   }
 
   const save = useApiMutation(async () => {
-    const { form, defaultPriority, sla, roles, users, requesterManager, rules } = fields;
+    const { form, defaultPriority, sla, roles, users, requesterManager, rules, decideByLink } = fields;
     const taskType = fields.taskType.trim();
     await taskDefinitions
       .put({
@@ -125,7 +134,8 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
         description: fields.description.trim() || null,
         defaultPriority,
         defaultAssignment: { roles, users, requesterManager: requesterManager || undefined },
-        ...rules,
+        defaultRules: withoutInherited(rules, type?.defaultRules ?? {}),
+        decideByLink,
         revision: edit.revision,
       })
       .catch(handleSaveError);
@@ -179,9 +189,9 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
         description={t('Such as "4 hours" or "2 business days". Leave it empty for no due date.')}
         {...textField('sla')}
       />
-      <TagsInput
+      <RolePicker
         label={labels.roles}
-        description={t('Who gets the task, unless the workflow says. Press Enter after each.')}
+        description={t('Who gets the task, unless the workflow says.')}
         value={fields.roles}
         error={issueAt(save.error, 'defaultAssignment.roles')}
         onChange={(roles) => change({ roles })}
@@ -198,13 +208,30 @@ export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNod
           onChange={(event) => change({ requesterManager: event.currentTarget.checked })}
         />
       )}
-      {type && Object.keys(type.defaultRules).length > 0 && <Muted>{t('Its rules stay as they are.')}</Muted>}
+      {(has.mail || type?.decideByLink) && (
+        <Checkbox
+          label={labels.decideByLink}
+          description={t('Whoever gets hold of the mail can then answer without signing in.')}
+          checked={fields.decideByLink}
+          error={issueAt(save.error, 'decideByLink')}
+          onChange={(event) => change({ decideByLink: event.currentTarget.checked })}
+        />
+      )}
+      <DefaultRules
+        value={fields.rules}
+        isDeciding={taskTypes.find(({ taskType }) => taskType === type?.taskType)?.isDeciding ?? true}
+        error={save.error}
+        onChange={(rules) => change({ rules })}
+      />
       {edit.conflict && (
         <ConflictNotice
           conflict={edit.conflict}
           labels={labels}
           formatters={{
             form: ({ form }) => humanize(form),
+            rules: (defaultRules) =>
+              describeRules(localizer, { defaultRules } as StoredTaskDefinition).join(' '),
+            decideByLink: (isOn) => (isOn ? t('Yes') : t('No')),
             defaultPriority: (each) => priorityNames(t)[each],
           }}
         />

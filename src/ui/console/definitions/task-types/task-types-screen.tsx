@@ -3,6 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import { ListChecks } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { StoredTaskDefinition } from '../../../../client/resources/definitions.ts';
+import { lazyDialog } from '../../../common/feedback/error-boundary.tsx';
 import { Notice } from '../../../common/feedback/notice.tsx';
 import { EmptyState, Loaded } from '../../../common/feedback/states.tsx';
 import { Tag } from '../../../common/feedback/tag.tsx';
@@ -25,7 +26,8 @@ import {
   useDefinitionsRoute,
 } from '../route.ts';
 import { describeRules } from './describe-rules.ts';
-import { TaskTypeDialog } from './task-type-dialog.tsx';
+
+const TaskTypeDialog = lazyDialog(async () => (await import('./task-type-dialog.tsx')).TaskTypeDialog);
 
 export function TaskTypesScreen(): ReactNode {
   const { t, format } = useI18n();
