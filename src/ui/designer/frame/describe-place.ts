@@ -1,0 +1,92 @@
+import { getOwn } from '../../../forms/json.ts';
+import { valueAt } from '../../../yaml/edit-data.ts';
+import type { DataPath } from '../../../yaml/problems.ts';
+import { humanize } from '../../i18n/formats.ts';
+import type { Translator } from '../../i18n/i18n.tsx';
+
+/** The keys whose names would not tell people which setting is meant. An empty name leaves a key out. */
+function settingNames(t: Translator): Record<string, string> {
+  return {
+    assignTo: t('Who is asked'),
+    when: t('Condition'),
+    'ui:displayIf': t('When it is shown'),
+    'ui:visibleTo': t('Who sees it'),
+    'ui:widget': t('Kind of field'),
+    'ui:order': t('Order of the fields'),
+    input: t('Input'),
+    inputForm: t('Request form'),
+    form: t('Form'),
+    id: t('Identifier'),
+    name: t('Name'),
+    label: t('Name'),
+    title: t('Title'),
+    description: t('Description'),
+    type: t('Kind'),
+    required: t('Required fields'),
+    default: t('Default'),
+    enum: t('Choices'),
+    dueDate: t('Time to answer'),
+    remindAfter: t('Reminder'),
+    escalate: t('Escalation'),
+    expireAfter: t('Expiry'),
+    quorum: t('How many must approve'),
+    eligibleIf: t('Who may answer'),
+    onRejection: t('If it is rejected'),
+    onError: t('If it fails'),
+    next: t('Next step'),
+    target: t('Operation'),
+    payload: t('What is sent'),
+    contextData: t('What is shown'),
+    taskType: t('Task type'),
+    policy: t('Policy'),
+    sample: t('Sample request'),
+    steps: t('Steps'),
+    stages: t('Stages'),
+    jsonSchema: '',
+    uiSchema: '',
+    defaultValues: '',
+    properties: '',
+    items: '',
+    branches: '',
+    roles: '',
+    users: '',
+  };
+}
+
+function textOf(holder: unknown, ...keys: string[]): string | undefined {
+  return keys
+    .map((key) => getOwn(holder, key))
+    .find((value): value is string => typeof value === 'string' && value.trim() !== '');
+}
+
+/** Says where a path leads, as the visual view names it: Step “Manager approval” › Who is asked. */
+export function describePlace(t: Translator, data: unknown, path: DataPath): string {
+  const settings = settingNames(t);
+  let parts: string[] = [];
+  /** The schema of the form, or of the field, that the path has reached. */
+  let schema: unknown;
+  let isAmongFields = false;
+  path.forEach((key, index) => {
+    const [holder, value] = [valueAt(data, path.slice(0, index)), valueAt(data, path.slice(0, index + 1))];
+    const previous = path[index - 1];
+    const isField = previous === 'properties' || (isAmongFields && !/^(ui:|items$)/.test(String(key)));
+    if (typeof key === 'number') {
+      const number = key + 1;
+      const name = textOf(value, 'label', 'name');
+      if (previous === 'stages')
+        parts.splice(-1, 1, name ? t('Stage “{name}”', { name }) : t('Stage {number}', { number }));
+      if (previous !== 'steps' && path[index - 2] !== 'branches') return;
+      const step = name ?? humanize(textOf(value, 'id') ?? '');
+      // A step's name is enough to find it, whichever branch it is in.
+      parts = [step ? t('Step “{name}”', { name: step }) : t('Step {number}', { number })];
+    } else if (isField) {
+      schema = previous === 'properties' ? value : getOwn(getOwn(schema, 'properties'), key);
+      parts.push(t('Field “{name}”', { name: textOf(schema, 'title') ?? humanize(key) }));
+    } else {
+      isAmongFields = key === 'uiSchema' || key === 'defaultValues' || (isAmongFields && key === 'items');
+      if (isAmongFields) schema = key === 'items' ? getOwn(schema, key) : getOwn(holder, 'jsonSchema');
+      parts.push(Object.hasOwn(settings, key) ? (settings[key] ?? '') : humanize(key.replace(/^(ui:|x-)/, '')));
+    }
+  });
+  return parts.filter(Boolean).join(' › ');
+}

@@ -1,0 +1,185 @@
+import { Button } from '@mantine/core';
+import { useElementSize } from '@mantine/hooks';
+import { FileWarning } from 'lucide-react';
+import { type ReactNode, useEffect, useId, useMemo, useRef, useState, useSyncExternalStore } from 'react';
+import { getOwn } from '../../../forms/json.ts';
+import type { Edit } from '../../../yaml/edit-data.ts';
+import type { DataPath } from '../../../yaml/problems.ts';
+import { ErrorBoundary, lazyComponent } from '../../common/feedback/error-boundary.tsx';
+import { EmptyState } from '../../common/feedback/states.tsx';
+import { useToast } from '../../common/feedback/toasts.tsx';
+import { saveFile } from '../../common/values/file-link.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { DraftNotices, DraftStatus } from '../publishing/draft-status.tsx';
+import type { Opened } from '../publishing/opened.ts';
+import { PublishDialog } from '../publishing/publish-dialog.tsx';
+import { useDraft } from '../publishing/use-draft.ts';
+import { createSource, type DesignIssue, RevealedContext } from '../source.ts';
+import type { TextPlace } from '../text/text-view.tsx';
+import type { DesignerProps } from './designer.tsx';
+import classes from './frame.module.css';
+import { TextHistory } from './history.ts';
+import { kinds } from './kinds.tsx';
+import { ProblemBar } from './problem-bar.tsx';
+import { Toolbar, type View } from './toolbar.tsx';
+import { refusalOf, useCheck } from './use-check.ts';
+import { useUndoKeys } from './use-undo-keys.ts';
+
+const TextView = lazyComponent(async () => (await import('../text/text-view.tsx')).TextView);
+
+const minWidthForBoth = 1000;
+
+/** The toolbar, the two views of one text, and its problems. */
+export function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
+  const { kind, base, newName, about, opened, onClose, onPublished } = props;
+  const { t } = useI18n();
+  const toast = useToast();
+  const titleId = useId();
+  const fileInput = useRef<HTMLInputElement>(null);
+  const { Visual, Trial, startingText, untitled, textLabel } = kinds[kind];
+  const [history] = useState(() => new TextHistory(opened.text || (newName ? startingText(newName) : '')));
+  const { text, data, isReadable, canUndo, canRedo } = useSyncExternalStore(history.subscribe, history.read);
+  const draft = useDraft(opened, text);
+  const check = useCheck(kind, text);
+  const undoKeys = useUndoKeys(history);
+  const [dialog, setDialog] = useState<'trial' | 'publish'>();
+
+  const { ref: frame, width } = useElementSize<HTMLElement>();
+  const isWide = width >= minWidthForBoth;
+  const [wantedView, setView] = useState<View>('design');
+  const view = wantedView === 'both' && !isWide ? 'text' : wantedView;
+  // Once it has been shown, the text view stays, so that it keeps its cursor.
+  const [hasText, setHasText] = useState(false);
+  if (view !== 'design' && !hasText) setHasText(true);
+  const [revealed, setRevealed] = useState<DataPath>();
+  const [textPlace, setTextPlace] = useState<TextPlace>();
+
+  const host = useMemo(
+    () => ({
+      edit: (edit: Edit) => history.edit(edit),
+      showInText(path: DataPath, otherwise: TextPlace = { offset: 0 }) {
+        const offset = history.offsetOf(path);
+        setView((current) => (current === 'design' ? 'both' : current));
+        setTextPlace(offset === undefined || path.length === 0 ? { ...otherwise } : { offset });
+      },
+    }),
+    [history],
+  );
+  const source = useMemo(() => createSource(data, check.issues, host), [data, check.issues, host]);
+
+  function reveal({ path, line = 1, column = 1 }: DesignIssue): void {
+    if (view === 'text' || !isReadable || (path.length === 0 && line > 1)) return host.showInText(path, { line, column });
+    setRevealed([...path]);
+    if (view === 'both') setTextPlace({ offset: history.offsetOf(path) ?? 0, keepsFocus: true });
+  }
+
+  // An edit or an undo may take away the control that had the focus, and the keys must still reach the frame.
+  useEffect(() => {
+    const element = frame.current;
+    if (text !== opened.text && element?.ownerDocument.body.matches(':focus-within') === false)
+      element.focus({ preventScroll: true });
+  }, [text, opened, frame]);
+
+  async function open(file: File | undefined): Promise<void> {
+    if (!file) return;
+    const refuse = (message: string): void => toast({ tone: 'danger', text: message });
+    const tooLarge = refusalOf(t, file.size);
+    if (tooLarge) return refuse(tooLarge);
+    const content = await file.text().catch(() => undefined);
+    if (content === undefined) return refuse(t('The file could not be read.'));
+    const garbled = refusalOf(t, file.size, content);
+    if (garbled) return refuse(garbled);
+    history.replace(content);
+    if (text.trim() !== '') toast({ tone: 'success', text: t('The file has replaced your text. You can undo that.') });
+  }
+
+  const nameIn = (...values: unknown[]): string | undefined =>
+    values.find((value): value is string => typeof value === 'string' && value.trim() !== '');
+  const name = nameIn(getOwn(data, 'id'), getOwn(data, 'name'));
+  const title = nameIn(getOwn(data, 'title'), getOwn(getOwn(data, 'jsonSchema'), 'title'), name);
+  const download = (): void =>
+    saveFile(new Blob([text]), `${name ?? kind}.${/^\s*[{/]/.test(text) ? 'json' : 'yaml'}`);
+  const closeDialog = (): void => setDialog(undefined);
+
+  return (
+    <>
+      <section ref={frame} className={classes.frame} aria-labelledby={titleId} tabIndex={-1} {...undoKeys}>
+        <Toolbar
+          {...{ titleId, view, isWide, onClose }}
+          title={title ?? untitled(t)}
+          status={<DraftStatus draft={draft} />}
+          onView={setView}
+          onUndo={canUndo ? history.undo : undefined}
+          onRedo={canRedo ? history.redo : undefined}
+          onOpenFile={() => fileInput.current?.click()}
+          onDownload={text.trim() === '' ? undefined : download}
+          hasTrial={Trial !== undefined}
+          onTry={check.isSendable ? () => setDialog('trial') : undefined}
+          onPublish={check.isSendable ? () => setDialog('publish') : undefined}
+        />
+        <input
+          ref={fileInput}
+          type="file"
+          accept=".yaml,.yml,.json,.txt"
+          hidden
+          onChange={({ currentTarget: input }) => {
+            void open(input.files?.[0]);
+            // Otherwise the same file could not be chosen again.
+            input.value = '';
+          }}
+        />
+        <div className={classes.notices}>
+          {about}
+          <DraftNotices draft={draft} onReplace={history.replace} />
+        </div>
+        <div className={classes.panes}>
+          <div className={classes.pane} hidden={view === 'text'}>
+            <div className={classes.visual} inert={!isReadable}>
+              <ErrorBoundary key={String(view === 'text')}>
+                <RevealedContext value={revealed}>
+                  {view !== 'text' && (isReadable || data !== undefined) && (
+                    <Visual source={source} isNew={opened.isNew} onReplace={history.replace} />
+                  )}
+                </RevealedContext>
+              </ErrorBoundary>
+            </div>
+            {!isReadable && (
+              <div className={classes.paused} role="status">
+                <EmptyState
+                  icon={FileWarning}
+                  title={t('The text has a mistake')}
+                  action={
+                    <Button
+                      variant="default"
+                      size="xs"
+                      onClick={() => reveal(check.issues[0] ?? { path: [], message: '', isWarning: false })}
+                    >
+                      {t('Show it in the text')}
+                    </Button>
+                  }
+                >
+                  {t('The design is paused until you correct it, or undo the change. Nothing is lost.')}
+                </EmptyState>
+              </div>
+            )}
+          </div>
+          <div className={classes.pane} hidden={view === 'design'}>
+            {hasText && (
+              <TextView
+                {...{ kind, text, history }}
+                label={textLabel(t)}
+                issues={check.isCurrent || !check.isSendable ? check.issues : undefined}
+                place={textPlace}
+              />
+            )}
+          </div>
+        </div>
+        <ProblemBar check={check} data={data} showsLines={view !== 'design'} onChoose={reveal} />
+      </section>
+      {dialog === 'trial' && Trial && <Trial text={text} base={base} onClose={closeDialog} />}
+      {dialog === 'publish' && (
+        <PublishDialog draft={draft} text={text} onReplace={history.replace} onPublished={onPublished} onClose={closeDialog} />
+      )}
+    </>
+  );
+}
