@@ -173,7 +173,7 @@ export class Splicer {
       ...(isOneValue && lineEnd > firstLineEnd ? this.#commentsIn(end, lineEnd) : []),
       ...(!isOneValue && start > firstLineEnd ? this.#commentsIn(entry.indicatorEnd, firstLineEnd) : []),
     ];
-    const commented = written.replace(/$/m, () => beside.map((comment) => ` ${comment}`).join(''));
+    const commented = written.replace(/(?=\n|$)/, () => beside.map((comment) => ` ${comment}`).join(''));
     return this.#splice(entry.indicatorEnd, lineEnd, indented(commented, this.#indentAt(entry.start)));
   }
 
@@ -262,7 +262,7 @@ export class Splicer {
 
   #commentsIn(start: number, end: number): string[] {
     const comments: string[] = [];
-    const comment = this.#style.isJson ? /\/\/.*|\/\*[\s\S]*?\*\//y : /#.*/y;
+    const comment = this.#style.isJson ? /\/\/.*|\/\*[\s\S]*?\*\//y : /#[^\n]*/y;
     for (let at = start; at < end; at++) {
       comment.lastIndex = at;
       const found = this.#text[at] === this.#code[at] ? undefined : comment.exec(this.#text)?.[0];

@@ -1,14 +1,12 @@
 import type { ComponentType, ReactNode } from 'react';
-import { useRoute } from '../../navigation/route.ts';
+import { Designer } from '../../designer/frame/designer.tsx';
+import { navigate, useRoute } from '../../navigation/route.ts';
 import { useSession } from '../../session/session.ts';
 import { CalendarScreen } from './calendar/calendar-screen.tsx';
 import { FormsScreen } from './forms/forms-screen.tsx';
-import { PublishForm } from './forms/publish-form.tsx';
 import { PoliciesScreen } from './policies/policies-screen.tsx';
-import { PolicyEditor } from './policies/policy-editor.tsx';
-import { type DefinitionKind, kindsFor, readSelection } from './route.ts';
+import { type DefinitionKind, definitionHref, kindsFor, readSelection } from './route.ts';
 import { TaskTypesScreen } from './task-types/task-types-screen.tsx';
-import { PublishWorkflow } from './workflows/publish-workflow.tsx';
 import { WorkflowsScreen } from './workflows/workflows-screen.tsx';
 
 const screens: Record<DefinitionKind, ComponentType> = {
@@ -19,18 +17,32 @@ const screens: Record<DefinitionKind, ComponentType> = {
   calendar: CalendarScreen,
 };
 
+const designed = [
+  { kind: 'workflow', list: 'workflows', right: 'documents:publish' },
+  { kind: 'policy', list: 'policies', right: 'documents:publish' },
+  { kind: 'form', list: 'forms', right: 'tasks:configure' },
+] as const;
+
 export function DefinitionsScreen(): ReactNode {
   const session = useSession();
   const { path, params } = useRoute();
   const [, wanted, subject, name] = path;
-  if (wanted === 'publish') {
+  const design = designed.find(
+    ({ kind, right }) => wanted === 'publish' && kind === subject && session.may(right),
+  );
+  if (design) {
     const base = readSelection(name, params);
-    const key = JSON.stringify(base);
-    if (subject === 'form' && session.may('tasks:configure')) return <PublishForm key={key} base={base} />;
-    if (subject === 'policy' && session.may('documents:publish'))
-      return <PolicyEditor key={key} base={base} />;
-    if (subject === 'workflow' && session.may('documents:publish'))
-      return <PublishWorkflow key={key} base={base} />;
+    // A draft of something new has no page to go back to.
+    const origin = base?.name.startsWith('new:') ? undefined : base;
+    return (
+      <Designer
+        key={JSON.stringify([design.kind, base])}
+        kind={design.kind}
+        base={base}
+        onClose={() => navigate(definitionHref([design.list], origin))}
+        onPublished={(published) => navigate(definitionHref([design.list], published))}
+      />
+    );
   }
   const kinds = kindsFor(session);
   const current = kinds.find(({ kind }) => kind === wanted) ?? kinds[0];

@@ -3,24 +3,25 @@ import { useElementSize } from '@mantine/hooks';
 import { FileWarning } from 'lucide-react';
 import { type ReactNode, useEffect, useId, useMemo, useRef, useState, useSyncExternalStore } from 'react';
 import { getOwn } from '../../../forms/json.ts';
+import { setValue } from '../../../yaml/edit.ts';
 import type { Edit } from '../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
 import { ErrorBoundary, lazyComponent } from '../../common/feedback/error-boundary.tsx';
-import { EmptyState } from '../../common/feedback/states.tsx';
+import { EmptyState, Loaded } from '../../common/feedback/states.tsx';
 import { useToast } from '../../common/feedback/toasts.tsx';
 import { saveFile } from '../../common/values/file-link.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { DraftNotices, DraftStatus } from '../publishing/draft-status.tsx';
-import type { Opened } from '../publishing/opened.ts';
+import { type Opened, useOpened } from '../publishing/opened.ts';
 import { PublishDialog } from '../publishing/publish-dialog.tsx';
 import { useDraft } from '../publishing/use-draft.ts';
 import { createSource, type DesignIssue, RevealedContext } from '../source.ts';
 import type { TextPlace } from '../text/text-view.tsx';
-import type { DesignerProps } from './designer.tsx';
 import classes from './frame.module.css';
 import { TextHistory } from './history.ts';
 import { kinds } from './kinds.tsx';
 import { ProblemBar } from './problem-bar.tsx';
+import type { DesignerProps } from './props.ts';
 import { Toolbar, type View } from './toolbar.tsx';
 import { refusalOf, useCheck } from './use-check.ts';
 import { useUndoKeys } from './use-undo-keys.ts';
@@ -29,15 +30,25 @@ const TextView = lazyComponent(async () => (await import('../text/text-view.tsx'
 
 const minWidthForBoth = 1000;
 
+export function LoadedFrame(props: DesignerProps): ReactNode {
+  const query = useOpened(props.kind, props.base);
+  return <Loaded query={query}>{(opened) => <Frame {...props} opened={opened} />}</Loaded>;
+}
+
 /** The toolbar, the two views of one text, and its problems. */
-export function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
+function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
   const { kind, base, newName, about, opened, onClose, onPublished } = props;
   const { t } = useI18n();
   const toast = useToast();
   const titleId = useId();
   const fileInput = useRef<HTMLInputElement>(null);
-  const { Visual, Trial, startingText, untitled, textLabel } = kinds[kind];
-  const [history] = useState(() => new TextHistory(opened.text || (newName ? startingText(newName) : '')));
+  const { Visual, Trial, untitled, textLabel } = kinds[kind];
+  const [history] = useState(
+    () =>
+      new TextHistory(
+        opened.text || (newName ? setValue('', [kind === 'workflow' ? 'id' : 'name'], newName) : ''),
+      ),
+  );
   const { text, data, isReadable, canUndo, canRedo } = useSyncExternalStore(history.subscribe, history.read);
   const draft = useDraft(opened, text);
   const check = useCheck(kind, text);
@@ -68,7 +79,8 @@ export function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
   const source = useMemo(() => createSource(data, check.issues, host), [data, check.issues, host]);
 
   function reveal({ path, line = 1, column = 1 }: DesignIssue): void {
-    if (view === 'text' || !isReadable || (path.length === 0 && line > 1)) return host.showInText(path, { line, column });
+    if (view === 'text' || !isReadable || (path.length === 0 && line > 1))
+      return host.showInText(path, { line, column });
     setRevealed([...path]);
     if (view === 'both') setTextPlace({ offset: history.offsetOf(path) ?? 0, keepsFocus: true });
   }
@@ -90,7 +102,8 @@ export function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
     const garbled = refusalOf(t, file.size, content);
     if (garbled) return refuse(garbled);
     history.replace(content);
-    if (text.trim() !== '') toast({ tone: 'success', text: t('The file has replaced your text. You can undo that.') });
+    if (text.trim() !== '')
+      toast({ tone: 'success', text: t('The file has replaced your text. You can undo that.') });
   }
 
   const nameIn = (...values: unknown[]): string | undefined =>
@@ -138,7 +151,7 @@ export function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
               <ErrorBoundary key={String(view === 'text')}>
                 <RevealedContext value={revealed}>
                   {view !== 'text' && (isReadable || data !== undefined) && (
-                    <Visual source={source} isNew={opened.isNew} onReplace={history.replace} />
+                    <Visual source={source} onReplace={history.replace} />
                   )}
                 </RevealedContext>
               </ErrorBoundary>
@@ -178,7 +191,13 @@ export function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
       </section>
       {dialog === 'trial' && Trial && <Trial text={text} base={base} onClose={closeDialog} />}
       {dialog === 'publish' && (
-        <PublishDialog draft={draft} text={text} onReplace={history.replace} onPublished={onPublished} onClose={closeDialog} />
+        <PublishDialog
+          draft={draft}
+          text={text}
+          onReplace={history.replace}
+          onPublished={onPublished}
+          onClose={closeDialog}
+        />
       )}
     </>
   );
