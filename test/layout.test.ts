@@ -63,6 +63,8 @@ test('imports point only downwards in the layout of docs/architecture.md', () =>
   const upward = files.flatMap((file) =>
     imports
       .get(file)
+      // The published JSON Schema is data, and belongs to no folder.
+      .filter(({ target }) => target !== '../docs/workflow.schema.json')
       .filter(({ target, isOurs }) =>
         isOurs ? rowOf(target) < rowOf(file) : folderOf(target) === 'batonflow',
       )

@@ -5,13 +5,13 @@ import type { Run, RunSummary } from '../../../client/resources/runs.ts';
 import { ErrorNotice } from '../../common/feedback/notice.tsx';
 import { Muted } from '../../common/layout/panel.tsx';
 import { RelativeTime } from '../../common/values/time.tsx';
+import { DesignerDialog } from '../../designer/frame/designer-dialog.tsx';
 import { humanize } from '../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import { workflowTitleOf } from '../../runs/labels.ts';
 import { useSession } from '../../session/session.ts';
 import { ErrorText, ProblemRow } from '../common/problem-row.tsx';
 import { RunLink, useActorNames } from '../common/values.tsx';
-import { PolicyEditor } from '../definitions/policies/policy-editor.tsx';
 import type { DefinitionRef } from '../definitions/route.ts';
 import { RepairDialog } from '../runs/repair.tsx';
 
@@ -90,13 +90,16 @@ export function StalledRun({ run }: { run: RunSummary }): ReactNode {
       <ErrorNotice error={details.error} />
       <Muted>{advice()}</Muted>
       {isEditing && (
-        <PolicyEditor
+        <DesignerDialog
+          kind="policy"
+          label={isMissing ? t('Write the policy') : t('Correct the policy')}
           base={base}
-          newName={policy}
-          dialog={{
-            about: error && <ErrorText>{error.message}</ErrorText>,
-            onClose: () => setEditing(false),
-            onPublished: () => setCorrected(true),
+          newName={isMissing ? policy : undefined}
+          about={error && <ErrorText>{error.message}</ErrorText>}
+          onClose={() => setEditing(false)}
+          onPublished={() => {
+            setCorrected(true);
+            setEditing(false);
           }}
         />
       )}
