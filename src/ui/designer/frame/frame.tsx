@@ -194,6 +194,7 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
         <PublishDialog
           draft={draft}
           text={text}
+          expectedName={newName}
           onReplace={history.replace}
           onPublished={onPublished}
           onClose={closeDialog}

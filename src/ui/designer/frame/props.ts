@@ -1,19 +1,18 @@
 import type { ReactNode } from 'react';
-import type { DefinitionRef } from '../../console/definitions/route.ts';
-import type { DefinitionKind } from '../publishing/definitions.ts';
+import type { DefinitionKind, Published, Reference } from '../publishing/definitions.ts';
 import type { Source } from '../source.ts';
 
 export interface DesignerProps {
   kind: DefinitionKind;
   /** What to start from. Undefined for a new one. */
-  base: DefinitionRef | undefined;
+  base: Reference | undefined;
   /** The name that a new one must have, because something already refers to it. */
   newName?: string;
   /** Why it was opened. It stands below the toolbar. */
   about?: ReactNode;
   /** Without it, there is no Back button. */
   onClose?(): void;
-  onPublished(published: Required<DefinitionRef>): void;
+  onPublished(published: Published): void;
 }
 
 export interface VisualProps {
@@ -24,6 +23,6 @@ export interface VisualProps {
 
 export interface TrialProps {
   text: string;
-  base: DefinitionRef | undefined;
+  base: Reference | undefined;
   onClose(): void;
 }

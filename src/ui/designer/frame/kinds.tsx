@@ -1,0 +1,33 @@
+import type { ComponentType } from 'react';
+import { lazyComponent, lazyDialog } from '../../common/feedback/error-boundary.tsx';
+import type { Translator } from '../../i18n/i18n.tsx';
+import type { DefinitionKind } from '../publishing/definitions.ts';
+import type { TrialProps, VisualProps } from './props.ts';
+
+interface Kind {
+  Visual: ComponentType<VisualProps>;
+  /** What "Try it" opens. A policy is tried beside its stages. */
+  Trial?: ComponentType<TrialProps>;
+  untitled(t: Translator): string;
+  textLabel(t: Translator): string;
+}
+
+/** What the frame holds for each kind of definition. Each part loads when it is first shown. */
+export const kinds: Record<DefinitionKind, Kind> = {
+  workflow: {
+    Visual: () => null,
+    untitled: (t) => t('New workflow'),
+    textLabel: (t) => t('Text of the workflow'),
+  },
+  form: {
+    Visual: lazyComponent(async () => (await import('./stored-form.tsx')).StoredFormDesigner),
+    Trial: lazyDialog(async () => (await import('./stored-form.tsx')).FormTrial),
+    untitled: (t) => t('New form'),
+    textLabel: (t) => t('Text of the form'),
+  },
+  policy: {
+    Visual: () => null,
+    untitled: (t) => t('New policy'),
+    textLabel: (t) => t('Text of the policy'),
+  },
+};
