@@ -85,7 +85,9 @@ export function describePlace(t: Translator, data: unknown, path: DataPath): str
     } else {
       isAmongFields = key === 'uiSchema' || key === 'defaultValues' || (isAmongFields && key === 'items');
       if (isAmongFields) schema = key === 'items' ? getOwn(schema, key) : getOwn(holder, 'jsonSchema');
-      parts.push(Object.hasOwn(settings, key) ? (settings[key] ?? '') : humanize(key.replace(/^(ui:|x-)/, '')));
+      parts.push(
+        Object.hasOwn(settings, key) ? (settings[key] ?? '') : humanize(key.replace(/^(ui:|x-)/, '')),
+      );
     }
   });
   return parts.filter(Boolean).join(' › ');

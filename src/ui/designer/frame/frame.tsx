@@ -55,7 +55,8 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
   const undoKeys = useUndoKeys(history);
   const [dialog, setDialog] = useState<'trial' | 'publish'>();
 
-  const { ref: frame, width } = useElementSize<HTMLElement>();
+  const frame = useRef<HTMLElement>(null);
+  const { ref: panes, width } = useElementSize();
   const isWide = width >= minWidthForBoth;
   const [wantedView, setView] = useState<View>('design');
   const view = wantedView === 'both' && !isWide ? 'text' : wantedView;
@@ -79,8 +80,10 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
   const source = useMemo(() => createSource(data, check.issues, host), [data, check.issues, host]);
 
   function reveal({ path, line = 1, column = 1 }: DesignIssue): void {
-    if (view === 'text' || !isReadable || (path.length === 0 && line > 1))
-      return host.showInText(path, { line, column });
+    if (view === 'text' || !isReadable || (path.length === 0 && line > 1)) {
+      host.showInText(path, { line, column });
+      return;
+    }
     setRevealed([...path]);
     if (view === 'both') setTextPlace({ offset: history.offsetOf(path) ?? 0, keepsFocus: true });
   }
@@ -90,7 +93,7 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
     const element = frame.current;
     if (text !== opened.text && element?.ownerDocument.body.matches(':focus-within') === false)
       element.focus({ preventScroll: true });
-  }, [text, opened, frame]);
+  }, [text, opened]);
 
   async function open(file: File | undefined): Promise<void> {
     if (!file) return;
@@ -145,7 +148,7 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
           {about}
           <DraftNotices draft={draft} onReplace={history.replace} />
         </div>
-        <div className={classes.panes}>
+        <div ref={panes} className={classes.panes}>
           <div className={classes.pane} hidden={view === 'text'}>
             <div className={classes.visual} inert={!isReadable}>
               <ErrorBoundary key={String(view === 'text')}>

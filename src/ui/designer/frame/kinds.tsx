@@ -20,13 +20,15 @@ export const kinds: Record<DefinitionKind, Kind> = {
     textLabel: (t) => t('Text of the workflow'),
   },
   form: {
-    Visual: lazyComponent(async () => (await import('./stored-form.tsx')).StoredFormDesigner),
+    Visual: lazyComponent<VisualProps>(async () => (await import('./stored-form.tsx')).StoredFormDesigner),
     Trial: lazyDialog(async () => (await import('./stored-form.tsx')).FormTrial),
     untitled: (t) => t('New form'),
     textLabel: (t) => t('Text of the form'),
   },
   policy: {
-    Visual: () => null,
+    Visual: lazyComponent<VisualProps>(
+      async () => (await import('../policies/policy-designer.tsx')).PolicyDesigner,
+    ),
     untitled: (t) => t('New policy'),
     textLabel: (t) => t('Text of the policy'),
   },

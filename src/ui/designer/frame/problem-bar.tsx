@@ -1,4 +1,4 @@
-import { CircleAlert, CircleCheck, ChevronUp, Info, TriangleAlert } from 'lucide-react';
+import { ChevronUp, CircleAlert, CircleCheck, Info, TriangleAlert } from 'lucide-react';
 import { type ReactNode, useId, useState } from 'react';
 import { capitalize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
@@ -7,7 +7,13 @@ import { describePlace } from './describe-place.ts';
 import classes from './problem-bar.module.css';
 import type { Check } from './use-check.ts';
 
-const icons = { neutral: Info, accent: Info, success: CircleCheck, warning: TriangleAlert, danger: CircleAlert };
+const icons = {
+  neutral: Info,
+  accent: Info,
+  success: CircleCheck,
+  warning: TriangleAlert,
+  danger: CircleAlert,
+};
 
 interface Props {
   check: Check;
@@ -25,7 +31,12 @@ export function ProblemBar({ check, data, showsLines, onChoose }: Props): ReactN
   const isOpen = wantsAll && issues.length > 0;
   const Icon = icons[tone];
   return (
-    <section className={classes.bar} aria-label={t('Problems')} aria-busy={check.isSendable && !isCurrent} data-open={isOpen}>
+    <section
+      className={classes.bar}
+      aria-label={t('Problems')}
+      aria-busy={check.isSendable && !isCurrent}
+      data-open={isOpen}
+    >
       <div className={classes.summary} data-tone={tone} role="status">
         <Icon size={16} />
         {summary}
@@ -49,7 +60,11 @@ export function ProblemBar({ check, data, showsLines, onChoose }: Props): ReactN
               return (
                 // biome-ignore lint/suspicious/noArrayIndexKey: two problems may read the same
                 <li key={index}>
-                  <button type="button" data-tone={isWarning ? 'warning' : 'danger'} onClick={() => onChoose(issue)}>
+                  <button
+                    type="button"
+                    data-tone={isWarning ? 'warning' : 'danger'}
+                    onClick={() => onChoose(issue)}
+                  >
                     {isOpen &&
                       (isWarning ? (
                         <TriangleAlert size={14} role="img" aria-label={t('Warning')} />

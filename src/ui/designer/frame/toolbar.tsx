@@ -63,7 +63,13 @@ export function Toolbar(props: Props): ReactNode {
           </ActionIcon>
         </ActionMenu>
         {props.hasTrial && (
-          <Button variant="default" size="xs" leftSection={<Play size={14} />} disabled={!onTry} onClick={onTry}>
+          <Button
+            variant="default"
+            size="xs"
+            leftSection={<Play size={14} />}
+            disabled={!onTry}
+            onClick={onTry}
+          >
             {t('Try it')}
           </Button>
         )}
@@ -85,7 +91,14 @@ interface IconButtonProps {
 function IconButton({ label, icon: Icon, onClick }: IconButtonProps): ReactNode {
   return (
     <Tooltip label={label} openDelay={400}>
-      <ActionIcon variant="subtle" color="gray" size={30} aria-label={label} aria-disabled={!onClick} onClick={onClick}>
+      <ActionIcon
+        variant="subtle"
+        color="gray"
+        size={30}
+        aria-label={label}
+        aria-disabled={!onClick}
+        onClick={onClick}
+      >
         <Icon size={16} />
       </ActionIcon>
     </Tooltip>

@@ -38,8 +38,10 @@ export function useCheck(kind: DefinitionKind, text: string): Check {
   const { client } = useSession();
   const refusal = useMemo(() => refusalOf(t, new TextEncoder().encode(text).length, text), [t, text]);
   const isSendable = refusal === undefined && text.trim() !== '';
-  const { result, isCurrent, error } = useServerCheck(`design ${kind}`, isSendable ? text : undefined, (typed) =>
-    checkDefinition(client, kind, typed),
+  const { result, isCurrent, error } = useServerCheck(
+    `design ${kind}`,
+    isSendable ? text : undefined,
+    (typed) => checkDefinition(client, kind, typed),
   );
   const issues = useMemo(() => {
     const read = (found: DocumentIssue[] = [], isWarning = false): DesignIssue[] =>
@@ -49,7 +51,8 @@ export function useCheck(kind: DefinitionKind, text: string): Check {
 
   function summarize(): [string, Tone] {
     if (refusal) return [refusal, 'danger'];
-    if (!isSendable) return [t('It is checked as you work. Nothing changes for anyone until you publish.'), 'neutral'];
+    if (!isSendable)
+      return [t('It is checked as you work. Nothing changes for anyone until you publish.'), 'neutral'];
     if (error) return [errorMessage(t, error), 'danger'];
     const problems = issues.filter(({ isWarning }) => !isWarning).length;
     // Problems stay in sight while they are being corrected, but only a current check may say that there are none.

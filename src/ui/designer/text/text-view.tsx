@@ -1,5 +1,5 @@
 import { setDiagnostics } from '@codemirror/lint';
-import { Annotation, Compartment, type ChangeSpec, EditorState, type Text } from '@codemirror/state';
+import { Annotation, type ChangeSpec, Compartment, EditorState, type Text } from '@codemirror/state';
 import { EditorView, keymap, type ViewUpdate } from '@codemirror/view';
 import { useCallbackRef } from '@mantine/hooks';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
@@ -36,7 +36,9 @@ export function TextView({ kind, label, text, history, issues, place }: Props): 
   const catalog = useCatalog();
   const host = useRef<HTMLDivElement>(null);
   const [view, setView] = useState<EditorView>();
-  const completions = useCallbackRef((context: Parameters<typeof complete>[0]) => complete(context, kind, catalog));
+  const completions = useCallbackRef((context: Parameters<typeof complete>[0]) =>
+    complete(context, kind, catalog),
+  );
 
   useEffect(() => {
     const element = host.current as HTMLDivElement;
@@ -78,7 +80,10 @@ export function TextView({ kind, label, text, history, issues, place }: Props): 
   }, [history, completions]);
 
   useEffect(() => {
-    const words = [EditorState.phrases.of(phrasesOf(t)), EditorView.contentAttributes.of({ 'aria-label': label })];
+    const words = [
+      EditorState.phrases.of(phrasesOf(t)),
+      EditorView.contentAttributes.of({ 'aria-label': label }),
+    ];
     view?.dispatch({ effects: wording.reconfigure(words) });
   }, [view, t, label]);
 
@@ -94,7 +99,12 @@ export function TextView({ kind, label, text, history, issues, place }: Props): 
       const start = offsetAt(doc, { line, column });
       const { from, to } = doc.lineAt(start);
       const severity = isWarning ? ('warning' as const) : ('error' as const);
-      return { from: start < to ? start : from, to, severity, message: `${formatPath(path.slice(-1))} ${message}`.trim() };
+      return {
+        from: start < to ? start : from,
+        to,
+        severity,
+        message: `${formatPath(path.slice(-1))} ${message}`.trim(),
+      };
     });
     view.dispatch(setDiagnostics(view.state, marks));
   }, [view, issues]);
@@ -111,9 +121,18 @@ export function TextView({ kind, label, text, history, issues, place }: Props): 
   return <div ref={host} className={classes.host} data-mantine-stop-propagation />;
 }
 
-function continuesTyping({ transactions, docChanged, selectionSet, focusChanged, state, startState }: ViewUpdate): boolean {
+function continuesTyping({
+  transactions,
+  docChanged,
+  selectionSet,
+  focusChanged,
+  state,
+  startState,
+}: ViewUpdate): boolean {
   if (!docChanged) return !selectionSet && !focusChanged;
-  const isKey = transactions.every((each) => each.isUserEvent('input.type') || each.isUserEvent('delete.backward'));
+  const isKey = transactions.every(
+    (each) => each.isUserEvent('input.type') || each.isUserEvent('delete.backward'),
+  );
   return isKey && state.doc.lines === startState.doc.lines;
 }
 

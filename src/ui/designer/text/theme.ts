@@ -3,7 +3,8 @@ import { EditorView } from '@codemirror/view';
 
 const border = '1px solid var(--bf-border)';
 const radius = 'var(--mantine-radius-default)';
-const tint = (color: string, percent: number): string => `color-mix(in srgb, var(--bf-${color}) ${percent}%, transparent)`;
+const tint = (color: string, percent: number): string =>
+  `color-mix(in srgb, var(--bf-${color}) ${percent}%, transparent)`;
 
 /** Takes every colour from the page's variables, so it follows dark mode and a host's theme. */
 export const theme: Extension = EditorView.theme({
@@ -16,7 +17,12 @@ export const theme: Extension = EditorView.theme({
   '&.cm-focused .cm-activeLine, &.cm-focused .cm-activeLineGutter': { background: tint('accent', 7) },
   '.cm-foldGutter span': { padding: '0 4px', opacity: '0' },
   '.cm-gutters:hover .cm-foldGutter span': { opacity: '1' },
-  '.cm-foldPlaceholder': { border, color: 'var(--bf-muted)', background: 'var(--bf-hover)', padding: '0 6px' },
+  '.cm-foldPlaceholder': {
+    border,
+    color: 'var(--bf-muted)',
+    background: 'var(--bf-hover)',
+    padding: '0 6px',
+  },
   '.cm-expression, .cm-expression *': { color: 'var(--bf-warning)' },
   '.cm-specialChar': { color: 'var(--bf-danger)' },
   '&.cm-focused .cm-matchingBracket': { background: tint('text', 14) },
@@ -24,13 +30,20 @@ export const theme: Extension = EditorView.theme({
   '.cm-searchMatch-selected': { outline: '1px solid var(--bf-warning)' },
 
   // CodeMirror draws its marks with data: URLs, which a content security policy refuses.
-  '.cm-lintRange': { backgroundImage: 'none', textDecoration: 'underline wavy 1px', textUnderlineOffset: '3px' },
+  '.cm-lintRange': {
+    backgroundImage: 'none',
+    textDecoration: 'underline wavy 1px',
+    textUnderlineOffset: '3px',
+  },
   '.cm-lintRange-error': { textDecorationColor: 'var(--bf-danger)' },
   '.cm-lintRange-warning': { textDecorationColor: 'var(--bf-warning)' },
   '.cm-gutter-lint .cm-gutterElement': { padding: '6px 0 0 8px' },
   '.cm-lint-marker': { content: 'normal', width: '8px', height: '8px' },
   '.cm-lint-marker-error': { background: 'var(--bf-danger)', borderRadius: '50%' },
-  '.cm-lint-marker-warning': { background: 'var(--bf-warning)', clipPath: 'polygon(50% 0, 100% 100%, 0 100%)' },
+  '.cm-lint-marker-warning': {
+    background: 'var(--bf-warning)',
+    clipPath: 'polygon(50% 0, 100% 100%, 0 100%)',
+  },
 
   '.cm-tooltip': {
     border,
