@@ -12,6 +12,7 @@ export function keyFor(label: string, isTaken: (key: string) => boolean, fallbac
     label
       .normalize('NFKC')
       .replace(/['’\p{Cf}]/gu, '')
+      .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
       .toLowerCase()
       .match(/[\p{L}\p{Mn}\p{Mc}\p{Nd}]+/gu) ?? [];
   const joined = words.map((word, index) =>
