@@ -11,7 +11,10 @@ export function hasBuiltInForm({
 }
 
 /** A host words its own forms. The built-in one is stored in English, so the screens translate it. */
-export function withTranslatedForm(t: Translator, task: Task): Task {
+export function withTranslatedForm<Shown extends Pick<Task, 'approvalId' | 'typeName' | 'form'>>(
+  t: Translator,
+  task: Shown,
+): Shown {
   const { jsonSchema, uiSchema } = task.form;
   const titleOf = (field: string): unknown => getOwn(getOwn(jsonSchema.properties, field), 'title');
   // A host's task type may be named "Approval" too.

@@ -8,14 +8,16 @@ import {
   type JsonObject,
   mapEntries,
 } from '../../../forms/json.ts';
-import { useTaskBackend } from './form-backend.ts';
+import { type FormBackend, useTaskBackend } from './form-backend.ts';
 import { Values } from './values.tsx';
+
+type Content = Pick<Task, 'contextData' | 'contextForm' | 'contextLabels' | 'form'>;
 
 /** A shorter list may well say something of the request, and costs the reader little. */
 const maxShownOptions = 10;
 
 /** A task's context, without the long lists that its form offers as the options of a field. */
-export function shownContextOf({ contextData, form }: Task): JsonObject {
+export function shownContextOf({ contextData, form }: Content): JsonObject {
   const offered = new Set(optionListsIn(form.jsonSchema).map(canonicalJson));
   const isOffered = (list: unknown[]): boolean =>
     list.length > maxShownOptions &&
@@ -38,8 +40,12 @@ function optionListsIn(schema: unknown): unknown[][] {
   });
 }
 
-/** A value is shown as the request's form did, or else as the task's own form does where it is a default. */
 export function ContextValues({ task }: { task: Task }): ReactNode {
+  return <ContentValues task={task} backend={useTaskBackend(task)} />;
+}
+
+/** A value is shown as the request's form did, or else as the task's own form does where it is a default. */
+export function ContentValues({ task, backend }: { task: Content; backend: FormBackend }): ReactNode {
   const { contextData, contextForm, contextLabels, form } = task;
   const pick = (parts: unknown): JsonObject =>
     mapEntries(contextData, (value, name) =>
@@ -54,7 +60,7 @@ export function ContextValues({ task }: { task: Task }): ReactNode {
       value={shownContextOf(task)}
       labels={contextLabels}
       form={{ jsonSchema: contextForm?.jsonSchema, uiSchema }}
-      backend={useTaskBackend(task)}
+      backend={backend}
     />
   );
 }
