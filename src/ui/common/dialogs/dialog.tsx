@@ -18,7 +18,9 @@ import { useFocusReturn } from './use-focus-return.ts';
 
 interface DialogProps {
   title: string;
-  size?: 'sm' | 'md' | 'lg' | 'xl';
+  size?: 'sm' | 'md' | 'lg' | 'xl' | 'full';
+  /** Closing it loses nothing, so it never asks. */
+  savesItself?: boolean;
   onClose(): void;
   children: ReactNode;
 }
@@ -27,9 +29,9 @@ interface DialogProps {
  * A modal that is open while it is mounted. Mark the control that should get the focus with `data-autofocus`. After
  * an edit, the backdrop does nothing, and Escape, the close button and navigation ask for confirmation.
  */
-export function Dialog({ title, size = 'md', onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, size = 'md', savesItself, onClose, children }: DialogProps): ReactNode {
   const { t } = useI18n();
-  const edits = useEdits();
+  const edits = useEdits(savesItself);
   const [isAsking, setAsking] = useState(false);
   useFocusReturn();
   useLeaveGuard(edits.areUnsaved, () => setAsking(true));
@@ -46,7 +48,8 @@ export function Dialog({ title, size = 'md', onClose, children }: DialogProps): 
       opened
       onClose={() => (edits.areUnsaved() ? setAsking(!isAsking) : onClose())}
       closeOnClickOutside={false}
-      size={size}
+      size={size === 'full' ? 1400 : size}
+      {...(size === 'full' && { xOffset: 16, yOffset: 16 })}
       returnFocus={false}
       onKeyDownCapture={ignoreHeldEnter}
       onClickCapture={ignoreSecondClick}
@@ -108,7 +111,10 @@ function ignoreHeldEnter(event: KeyboardEvent): void {
 }
 
 /** A form's edits are unsaved until the mutation that its submit started succeeds. A checkbox outside a form saves itself. */
-function useEdits(): { areUnsaved(): boolean; listeners: DOMAttributes<HTMLElement> } {
+function useEdits(savesItself: boolean | undefined): {
+  areUnsaved(): boolean;
+  listeners: DOMAttributes<HTMLElement>;
+} {
   const mutations = useQueryClient().getMutationCache();
   // Maps each edited form to the mutation that carries its edits, if any. Fields outside a form are under null.
   const [edited] = useState(() => new Map<Element | null, unknown>());
@@ -130,7 +136,7 @@ function useEdits(): { areUnsaved(): boolean; listeners: DOMAttributes<HTMLEleme
       if (isEdit(target)) edited.set(target.closest('form'), undefined);
     };
   return {
-    areUnsaved: () => edited.size > 0,
+    areUnsaved: () => !savesItself && edited.size > 0,
     listeners: {
       onChangeCapture: markIf((target) => !target.matches('[type=checkbox]:not(form *)')),
       // Choosing an option or typing a partial date fires no change event.

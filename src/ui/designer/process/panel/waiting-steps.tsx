@@ -1,0 +1,117 @@
+import { TagsInput } from '@mantine/core';
+import { type ReactNode, useState } from 'react';
+import { entriesOf } from '../../../../forms/json.ts';
+import { Select } from '../../../common/inputs/select.tsx';
+import { useI18n } from '../../../i18n/i18n.tsx';
+import { Issues } from '../../issues.tsx';
+import { CustomValue } from '../../pickers/custom-value.tsx';
+import { TimePicker } from '../../pickers/time-picker.tsx';
+import { ValueField } from '../../pickers/value-field.tsx';
+import { stepsOf } from '../edits/steps.ts';
+import { type StepEditor, type StepProps, useProcess } from '../process-context.ts';
+import { JumpField } from './jump-field.tsx';
+import { Field } from './parts.tsx';
+
+export const waitEditor: StepEditor = {
+  keys: ['signal', 'timeout', 'onTimeout'],
+  Main: Signals,
+  Ways: Timeout,
+};
+
+export const timerEditor: StepEditor = { keys: ['duration', 'until'], Main: Timer };
+
+/** A signal is declared when a step first names it, and goes with the last one, unless it has a schema. */
+function Signals({ step }: StepProps): ReactNode {
+  const { t } = useI18n();
+  const { root } = useProcess();
+  const [signal, declared] = [step.at('signal'), root.at('signals')];
+  const namesIn = (written: unknown): string[] => [written ?? []].flat().map(String);
+  const names = namesIn(signal.value);
+  function change(next: string[]): void {
+    signal.set(next.length > 1 ? next : next[0]);
+    const elsewhere = stepsOf(root.value).flatMap(({ fields }) =>
+      fields === step.value ? [] : namesIn(fields.signal),
+    );
+    for (const name of next) if (declared.at(name).value === undefined) declared.at(name).set(true);
+    for (const name of names)
+      if (![...next, ...elsewhere].includes(name) && declared.at(name).value === true)
+        declared.at(name).set(undefined);
+  }
+  return (
+    <>
+      <Field of={signal}>
+        <TagsInput
+          label={t('Signal to wait for')}
+          description={t(
+            'The name under which another system sends it, such as “paid”. Of several, the first to come counts.',
+          )}
+          data={entriesOf(declared.value).map(([name]) => name)}
+          value={names}
+          onChange={change}
+        />
+        <Issues source={signal} />
+      </Field>
+      {names
+        .filter((name) => typeof declared.at(name).value === 'object')
+        .map((name) => (
+          <CustomValue key={name} source={declared.at(name)} label={t('What “{name}” must hold', { name })} />
+        ))}
+    </>
+  );
+}
+
+export function Timeout({ step, values }: StepProps): ReactNode {
+  const { t } = useI18n();
+  const timeout = step.at('timeout');
+  return (
+    <>
+      <Field of={timeout}>
+        <TimePicker source={timeout} values={values} label={t('Stop waiting after')} />
+      </Field>
+      {(timeout.value ?? step.at('onTimeout').value) !== undefined && (
+        <JumpField
+          step={step}
+          field={['onTimeout']}
+          label={t('If time runs out')}
+          emptyLabel={t('The request fails')}
+        />
+      )}
+    </>
+  );
+}
+
+function Timer({ step, values }: StepProps): ReactNode {
+  const { t } = useI18n();
+  const [duration, until] = [step.at('duration'), step.at('until')];
+  const [chosen, setChosen] = useState<'duration' | 'until'>(
+    until.value === undefined ? 'duration' : 'until',
+  );
+  const kind = until.value !== undefined ? 'until' : duration.value !== undefined ? 'duration' : chosen;
+  return (
+    <>
+      <Select
+        label={t('How long')}
+        options={{ duration: t('For a length of time'), until: t('Until a date and time') }}
+        value={kind}
+        onChange={(next) => {
+          setChosen(next);
+          duration.set(next === 'duration' ? '1 day' : undefined);
+          until.set(undefined);
+        }}
+      />
+      <Field of={step.at(kind)}>
+        {kind === 'duration' ? (
+          <TimePicker source={duration} values={values} label={t('Wait for')} required />
+        ) : (
+          <ValueField
+            source={until}
+            values={values}
+            label={t('Wait until')}
+            schema={{ type: 'string', format: 'date-time' }}
+            required
+          />
+        )}
+      </Field>
+    </>
+  );
+}
