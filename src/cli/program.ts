@@ -3,7 +3,7 @@
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { addAbsenceCommands } from './commands/absences.ts';
-import { addFormCommands, addWorkflowCommands } from './commands/definitions.ts';
+import { addDraftCommands, addFormCommands, addWorkflowCommands } from './commands/definitions.ts';
 import { addKeyCommands } from './commands/keys.ts';
 import { addOutboxCommands } from './commands/outbox.ts';
 import { addPolicyCommands } from './commands/policies.ts';
@@ -34,6 +34,7 @@ export function addCommands(parent: Command): void {
   addAbsenceCommands(parent);
   addFormCommands(parent);
   addWorkflowCommands(parent);
+  addDraftCommands(parent);
   addPolicyCommands(parent);
   addOutboxCommands(parent);
   addKeyCommands(parent);

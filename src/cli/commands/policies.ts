@@ -4,7 +4,14 @@ import { type Command, Option } from 'commander';
 import type { StagePreview } from '../../approvals/preview.ts';
 import { addGroup, nameOfActor, pageOptions } from '../define-command.ts';
 import { usageError } from '../exit.ts';
-import { addCheckCommand, issueLines, parseVersion } from './definitions.ts';
+import {
+  addCheckCommand,
+  issueLines,
+  parseRevision,
+  parseVersion,
+  type Revision,
+  revisionOption,
+} from './definitions.ts';
 
 export function addPolicyCommands(program: Command): void {
   const add = addGroup(program, 'policies', 'publish and try approval policies', { system: true });
@@ -30,16 +37,21 @@ export function addPolicyCommands(program: Command): void {
       output.document(await approvalPolicies.get(name, { version: parseVersion(version) })),
   });
 
-  add('publish <file>', 'publish a policy from a JSON or YAML file, or with - from standard input', {
-    writes: true,
-    reads: 'file',
-    async run({ approvalPolicies, output, input }, file) {
-      const stored = await approvalPolicies.publish(input as string);
-      const outcome = stored.duplicate ? 'was published before' : 'is published';
-      const summary = `Policy ${stored.name} v${stored.version} ${outcome} in ${stored.scope}.`;
-      await output.result(stored, ...issueLines(file, stored.warnings, 'warning'), summary);
+  add<Revision>(
+    'publish <file>',
+    'publish a policy from a JSON or YAML file, or with - from standard input',
+    {
+      options: [revisionOption()],
+      writes: true,
+      reads: 'file',
+      async run({ approvalPolicies, output, input, options }, file) {
+        const stored = await approvalPolicies.publish(input as string, parseRevision(options));
+        const outcome = stored.duplicate ? 'was published before' : 'is published';
+        const summary = `Policy ${stored.name} v${stored.version} ${outcome} in ${stored.scope}.`;
+        await output.result(stored, ...issueLines(file, stored.warnings, 'warning'), summary);
+      },
     },
-  });
+  );
 
   add('reset <policy>', "return a tenant to the system's policy", {
     writes: true,
