@@ -118,6 +118,7 @@ test('real requests and responses match their schemas', async () => {
     id: 'own',
     version: 1,
     workflow: 'buy',
+    kind: 'form',
   };
   async function call(operationId, body, query = '') {
     const { method, path, requestBody, responses } = operations.find(
@@ -145,6 +146,7 @@ test('real requests and responses match their schemas', async () => {
   await call('publishDocument', flow);
   await call('checkDocument', {});
   await call('publishForm', form);
+  await call('saveDefinitionDraft', { text: 'name: own' });
   await call('previewForm', { form: JSON.stringify(form), formData: yes });
   await call('putTaskDefinition', { taskType: 'own', name: 'Own', form: 'own' });
   await call('setCalendar', { hours: { monday: '09:00-12:00' } });

@@ -75,6 +75,7 @@ async function twoTenants() {
       .asSystem(tenant)
       .approvalPolicies.publish({ name: 'own', stages: [{ name: 'A', assignTo: { users: ['ann'] } }] });
     await forms.publish({ name: 'own', jsonSchema });
+    await app.as('ann', [], { tenant }).definitionDrafts.save('form', 'own', { text: 'name: own' });
     await taskDefinitions.put({ taskType: 'own', name: 'Own', form: 'own' });
   }
   return app;

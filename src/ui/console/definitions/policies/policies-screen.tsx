@@ -11,12 +11,14 @@ import { Tag } from '../../../common/feedback/tag.tsx';
 import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
 import { Panel } from '../../../common/layout/panel.tsx';
+import { Drafts } from '../../../designer/publishing/drafts.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../../i18n/i18n.tsx';
 import { emptyPage, usePagedQuery } from '../../../live/queries.tsx';
 import { navigate } from '../../../navigation/route.ts';
 import { useSession } from '../../../session/session.ts';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
+import { GoBack, WhatChanged } from '../history.tsx';
 import { DefinitionsLayout, useSearch } from '../layout.tsx';
 import { type DefinitionRef, definitionHref, ownerOf, ownerOption, useDefinitionsRoute } from '../route.ts';
 import { policyText } from './policy-text.ts';
@@ -50,26 +52,35 @@ export function PoliciesScreen(): ReactNode {
         )
       }
       list={
-        <PagedList
-          query={query}
-          empty={
-            <EmptyState icon={Scale} title={search ? t('Nothing matches') : t('No approval policies yet')} />
-          }
-        >
-          {(policy) =>
-            !isPassedOver(policy) && (
-              <ListRow
-                key={`${policy.scope} ${policy.name}`}
-                href={hrefTo({ name: policy.name })}
-                current={policy.name === selection?.name}
-                title={policy.title ?? humanize(policy.name)}
-              >
-                <span>{t('Version {version}', { version: String(policy.version) })}</span>
-                <span>{ownerNames(t)[ownerOf(policy)]}</span>
-              </ListRow>
-            )
-          }
-        </PagedList>
+        <>
+          <Drafts
+            kind="policy"
+            onContinue={(base) => navigate(definitionHref(['publish', 'policy'], base))}
+          />
+          <PagedList
+            query={query}
+            empty={
+              <EmptyState
+                icon={Scale}
+                title={search ? t('Nothing matches') : t('No approval policies yet')}
+              />
+            }
+          >
+            {(policy) =>
+              !isPassedOver(policy) && (
+                <ListRow
+                  key={`${policy.scope} ${policy.name}`}
+                  href={hrefTo({ name: policy.name })}
+                  current={policy.name === selection?.name}
+                  title={policy.title ?? humanize(policy.name)}
+                >
+                  <span>{t('Version {version}', { version: String(policy.version) })}</span>
+                  <span>{ownerNames(t)[ownerOf(policy)]}</span>
+                </ListRow>
+              )
+            }
+          </PagedList>
+        </>
       }
     >
       {selection && <PolicyDetail selection={selection} />}
@@ -164,6 +175,9 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
                   <Button component="a" href={definitionHref(['publish', 'policy'], referenceTo(shown))}>
                     {ownerOf(shown) === 'tenant' ? t('Edit as a new version') : t('Customize')}
                   </Button>
+                  {ownerOf(shown) === 'tenant' &&
+                    shown.source !== 'reset' &&
+                    shown.revision !== inUse.revision && <GoBack kind="policy" to={referenceTo(shown)} />}
                   {builtIn && ownerOf(inUse) === 'tenant' && (
                     <ConfirmedAction
                       label={t('Go back to the built-in policy')}
@@ -201,6 +215,11 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
                 tag: tagOf(each),
                 note: noteOf(each),
               })}
+            />
+            <WhatChanged
+              kind="policy"
+              shown={referenceTo(shown)}
+              versions={versions.data?.map(referenceTo) ?? []}
             />
           </Stack>
         );
