@@ -35,6 +35,7 @@ test('a version is immutable, and the same content again is a duplicate', async 
     publishedAt: new Date(startTime),
     retiredAt: null,
     text,
+    revision: expect.any(String),
   });
 });
 
@@ -139,9 +140,9 @@ test("another scope's document is not found, and nothing changes", async () => {
 test('the list is paged and filtered', async () => {
   const { documents } = (await startApp()).as('erin');
   for (const [id, version] of [
-    ['b', 10],
-    ['a', 1],
     ['b', 2],
+    ['a', 1],
+    ['b', 10],
   ])
     await documents.publish(giving(0, version, id));
   await documents.retire('b', 10);

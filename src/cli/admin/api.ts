@@ -15,7 +15,15 @@ import { readWork, type WorkCounts } from './work-counts.ts';
 export interface AdminApi
   extends Pick<
     Session,
-    'runs' | 'tasks' | 'requests' | 'people' | 'outbox' | 'forms' | 'documents' | 'approvalPolicies'
+    | 'runs'
+    | 'tasks'
+    | 'requests'
+    | 'people'
+    | 'outbox'
+    | 'forms'
+    | 'documents'
+    | 'approvalPolicies'
+    | 'definitionDrafts'
   > {
   keys: Engine['apiKeys'];
   database: { backUp(to: string): Promise<void>; readWork(): Promise<WorkCounts> };
@@ -30,6 +38,7 @@ const apiNames = [
   'forms',
   'documents',
   'approvalPolicies',
+  'definitionDrafts',
   'keys',
   'database',
 ] as const;

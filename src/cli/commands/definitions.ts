@@ -1,12 +1,25 @@
 // `batonflow forms` and `batonflow workflows`, which manage the definitions that are published at run time.
 
 import { type Command, Option } from 'commander';
+import type { DefinitionKind } from '../../documents/definition-drafts.ts';
 import type { FormStatus } from '../../forms/registry/definition.ts';
 import type { DocumentIssue } from '../../yaml/problems.ts';
 import { type AddCommand, addGroup, keywordsOption, pageOptions } from '../define-command.ts';
 import { exitCodes, usageError } from '../exit.ts';
 
 type Draft = { draft?: boolean };
+export type Revision = { revision?: string };
+
+export function revisionOption(): Option {
+  return new Option(
+    '--revision <revision>',
+    'refuse it if someone has published since "get --json" gave this, or with "none" if the name is taken',
+  );
+}
+
+export function parseRevision({ revision }: Revision): { revision?: string | null } {
+  return { revision: revision === 'none' ? null : revision };
+}
 
 export function addFormCommands(program: Command): void {
   const add = addGroup(program, 'forms', 'publish and manage forms', { system: true });
@@ -33,16 +46,23 @@ export function addFormCommands(program: Command): void {
       output.fields(await forms.get(name, { version: parseVersion(version) })),
   });
 
-  add<Draft>('publish <file>', 'publish a form from a JSON or YAML file, or with - from standard input', {
-    options: [new Option('--draft', 'store it without making it the active version')],
-    writes: true,
-    reads: 'file',
-    async run({ forms, output, input, options: { draft } }) {
-      const form = await forms.publish(input as string, { draft });
-      const outcome = form.duplicate ? 'was published before' : 'is published';
-      await output.result(form, `Form ${form.name} v${form.version} ${outcome} in ${form.scope}.`);
+  add<Draft & Revision>(
+    'publish <file>',
+    'publish a form from a JSON or YAML file, or with - from standard input',
+    {
+      options: [new Option('--draft', 'store it without making it the active version'), revisionOption()],
+      writes: true,
+      reads: 'file',
+      async run({ forms, output, input, options }) {
+        const form = await forms.publish(input as string, {
+          draft: options.draft,
+          ...parseRevision(options),
+        });
+        const outcome = form.duplicate ? 'was published before' : 'is published';
+        await output.result(form, `Form ${form.name} v${form.version} ${outcome} in ${form.scope}.`);
+      },
     },
-  });
+  );
 
   addCheckCommand(add, 'forms');
 
@@ -91,17 +111,68 @@ export function addWorkflowCommands(program: Command): void {
     },
   });
 
-  add('publish <file>', 'publish a document from a JSON or YAML file, or with - from standard input', {
+  add<Revision>(
+    'publish <file>',
+    'publish a document from a JSON or YAML file, or with - from standard input',
+    {
+      options: [revisionOption()],
+      writes: true,
+      reads: 'file',
+      async run({ documents, output, input, options }) {
+        const stored = await documents.publish(input as string, parseRevision(options));
+        const outcome = stored.duplicate ? 'was published before' : 'is published';
+        await output.result(
+          stored,
+          `Workflow ${stored.id} v${stored.version} ${outcome} in ${stored.scope}.`,
+        );
+      },
+    },
+  );
+
+  addCheckCommand(add, 'documents');
+
+  add('restore <workflow> <version>', "publish an earlier version's content again, as the newest", {
     writes: true,
-    reads: 'file',
-    async run({ documents, output, input }) {
-      const stored = await documents.publish(input as string);
-      const outcome = stored.duplicate ? 'was published before' : 'is published';
-      await output.result(stored, `Workflow ${stored.id} v${stored.version} ${outcome} in ${stored.scope}.`);
+    async run({ documents, output }, id, given) {
+      const { revision } = await documents.get(id);
+      const earlier = await documents.get(id, parseVersion(given));
+      // The scope's own versions come first, unless it is the system and code has the id too.
+      const { items } = await documents.versions(id);
+      const version =
+        1 +
+        Math.max(
+          ...items.filter(({ source }) => source === earlier.scope.split(':')[0]).map((each) => each.version),
+        );
+      const { setValue } = await import('../../yaml/edit.ts');
+      const stored = await documents.publish(setValue(earlier.text, ['version'], version), { revision });
+      await output.result(
+        stored,
+        `Workflow ${id} v${version} is published, with the content of v${earlier.version}. Open runs carry on.`,
+      );
     },
   });
 
-  addCheckCommand(add, 'documents');
+  add(
+    'catalog',
+    "list the operations, task types, policies, look-ups and roles that a tenant's documents can use",
+    {
+      async run({ documents, output, options: { tenant } }) {
+        if (tenant === undefined)
+          throw usageError('Each tenant has its own catalog, so name one with --tenant.');
+        const catalog = await documents.catalog();
+        const names = {
+          Operations: catalog.operations.map(({ id, usableAs }) => `${id} (${usableAs.join(' or ')})`),
+          'Task types': catalog.taskTypes.map(({ taskType }) => taskType),
+          Policies: catalog.policies.map(({ name }) => name),
+          'Look-ups': catalog.lookups.map(({ name }) => name),
+          Roles: catalog.roles,
+          Attributes: catalog.attributes,
+        };
+        const lines = Object.entries(names).map(([kind, list]) => `${kind}: ${list.join(', ') || 'none'}`);
+        await output.result(catalog, ...lines, ...(catalog.isComplete ? [] : ['There may be more.']));
+      },
+    },
+  );
 
   add('retire <workflow> [version]', 'stop new runs of one version of a document, or of all', {
     writes: true,
@@ -109,6 +180,47 @@ export function addWorkflowCommands(program: Command): void {
       const version = parseVersion(given);
       await documents.retire(id, version);
       await output.result({ id, version }, `Workflow ${id}${version ? ` v${version}` : ''} is retired.`);
+    },
+  });
+}
+
+export function addDraftCommands(program: Command): void {
+  const add = addGroup(
+    program,
+    'drafts',
+    "read and discard a person's drafts of workflows, forms and policies",
+  );
+  const author = (): Option[] => [
+    new Option('--as <user>', 'the person whose drafts they are').makeOptionMandatory(),
+  ];
+
+  add('list', 'list the drafts, the last saved first', {
+    options: author(),
+    run: ({ definitionDrafts, output }) =>
+      output.list(async () => ({ items: await definitionDrafts.list(), nextCursor: null }), {
+        kind: (draft) => draft.kind,
+        name: (draft) => draft.name,
+        saved: (draft) => draft.savedAt,
+        title: (draft) => draft.title,
+      }),
+  });
+
+  add('get <kind> <name>', "print a draft's text. Its kind is workflow, form or policy", {
+    options: author(),
+    async run({ definitionDrafts, output }, kind, name) {
+      const draft = await definitionDrafts.get(kind as DefinitionKind, name);
+      if (!draft)
+        throw usageError(`There is no draft of the ${kind} "${name}". See "batonflow drafts list".`);
+      await output.document(draft);
+    },
+  });
+
+  add('discard <kind> <name>', 'discard a draft', {
+    options: author(),
+    writes: true,
+    async run({ definitionDrafts, output }, kind, name) {
+      await definitionDrafts.discard(kind as DefinitionKind, name);
+      await output.result({ kind, name }, `No draft of the ${kind} ${name} is left.`);
     },
   });
 }

@@ -30,7 +30,8 @@ export function WhatChanged({ kind, shown, versions }: WhatChangedProps): ReactN
   const [choice, setChoice] = useState<{ of: string; other: string }>();
   const position = versions.findIndex((each) => keyOf(each) === keyOf(shown));
   const others = versions.filter((_, index) => index !== position);
-  const chosen = choice?.of === keyOf(shown) ? others.find((each) => keyOf(each) === choice.other) : undefined;
+  const chosen =
+    choice?.of === keyOf(shown) ? others.find((each) => keyOf(each) === choice.other) : undefined;
   const other = chosen ?? versions[position + 1] ?? versions[position - 1];
   if (!other || position < 0) return null;
   const labelOf = ({ scope, version }: DefinitionRef): string =>

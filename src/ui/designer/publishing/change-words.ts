@@ -1,9 +1,11 @@
 import { jumpFields } from '../../../documents/step-links.ts';
+import { contextValuesAt, policyValues } from '../../../documents/values.ts';
 import { getOwn, isObject, listOf } from '../../../forms/json.ts';
 import { humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
-import type { Change } from './changes.ts';
+import { describeCondition } from '../pickers/describe-condition.ts';
+import type { Change, Part } from './changes.ts';
 
 /** As in "Field “Amount” in “Review”". */
 export function subjectOf(t: Translator, { part: { type, label }, within }: Change): string {
@@ -71,14 +73,30 @@ export function settingName(t: Translator, setting: string): string {
 
 const stepSettings = new Set<string>(['next', 'otherwise', ...jumpFields]);
 
+/** One of the two versions. */
+export interface Side {
+  data: unknown;
+  stepLabels: Map<string, string>;
+}
+
 /** Undefined for a value that only the text can show. */
 export function valueInWords(
   localizer: Localizer,
+  { data, stepLabels }: Side,
+  part: Part,
   setting: string,
   value: unknown,
-  stepLabels: Map<string, string>,
 ): string | undefined {
   const { t, format, nameOf } = localizer;
+  if (setting === 'when' && part.type === 'stage') {
+    if (typeof value !== 'string') return t('always');
+    const words = describeCondition(
+      localizer,
+      value,
+      part.stepPath ? contextValuesAt(data, part.stepPath) : policyValues(data),
+    );
+    return words.includes(t('a custom condition holds')) ? value : words;
+  }
   if (value === undefined || value === null) return t('not set');
   if (typeof value === 'boolean') return value ? t('Yes') : t('No');
   if (typeof value === 'number') return format.number(value);

@@ -6,7 +6,7 @@ import { Tag } from '../../common/feedback/tag.tsx';
 import { Disclosure, Muted } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useLocalizer } from '../../session/session.ts';
-import { settingName, subjectOf, valueInWords } from './change-words.ts';
+import { type Side, settingName, subjectOf, valueInWords } from './change-words.ts';
 import { type Change, changesBetween, stepLabelsIn } from './changes.ts';
 import { type DefinitionKind, dataOf, withVersion } from './definitions.ts';
 import { linesOf, maxEditLength } from './merge.ts';
@@ -25,11 +25,11 @@ const contextLines = 2;
 /** What differs between two texts: in words, and then line by line. */
 export function Changes({ kind, before, after }: Texts & { kind: DefinitionKind }): ReactNode {
   const { t } = useI18n();
-  const { changes, stepLabels, isSame } = useMemo(() => {
+  const { changes, sides, isSame } = useMemo(() => {
     const [earlier, later] = [dataOf(before), dataOf(after)];
     return {
       changes: changesBetween(kind, earlier, later),
-      stepLabels: new Map([...stepLabelsIn(earlier), ...stepLabelsIn(later)]),
+      sides: [earlier, later].map((data): Side => ({ data, stepLabels: stepLabelsIn(data) })),
       isSame: isSameText(kind, before, after),
     };
   }, [kind, before, after]);
@@ -41,7 +41,7 @@ export function Changes({ kind, before, after }: Texts & { kind: DefinitionKind 
         <ul className={classes.changes}>
           {changes.slice(0, maxChangesShown).map((change, index) => (
             // biome-ignore lint/suspicious/noArrayIndexKey: changes have no identity and no state
-            <ChangeRow key={index} change={change} stepLabels={stepLabels} />
+            <ChangeRow key={index} change={change} sides={sides} />
           ))}
         </ul>
       )}
@@ -62,7 +62,7 @@ export function isSameText(kind: DefinitionKind, one: string, other: string): bo
   return withVersion(kind, one, 1).trimEnd() === withVersion(kind, other, 1).trimEnd();
 }
 
-function ChangeRow({ change, stepLabels }: { change: Change; stepLabels: Map<string, string> }): ReactNode {
+function ChangeRow({ change, sides }: { change: Change; sides: Side[] }): ReactNode {
   const localizer = useLocalizer();
   const { t } = localizer;
   const actions = { added: t('Added'), removed: t('Removed'), changed: t('Changed'), moved: t('Moved') };
@@ -72,8 +72,8 @@ function ChangeRow({ change, stepLabels }: { change: Change; stepLabels: Map<str
       <div>
         <b>{subjectOf(t, change)}</b>
         {change.details.map(({ setting, ...values }) => {
-          const [before, after] = [values.before, values.after].map((value) =>
-            valueInWords(localizer, setting, value, stepLabels),
+          const [before, after] = sides.map((side, index) =>
+            valueInWords(localizer, side, change.part, setting, index === 0 ? values.before : values.after),
           );
           return (
             <div key={setting} className={classes.detail}>

@@ -2,6 +2,7 @@ import { diffArrays } from 'diff';
 import { groupBy } from '../../../core/collections.ts';
 import { type LinkedStep, linkSteps } from '../../../documents/step-links.ts';
 import { canonicalJson, entriesOf, getOwn, isObject, type JsonObject, listOf } from '../../../forms/json.ts';
+import type { DataPath } from '../../../yaml/problems.ts';
 import { humanize } from '../../i18n/formats.ts';
 import type { DefinitionKind } from './definitions.ts';
 
@@ -12,6 +13,8 @@ export interface Part {
   /** Tells it from its siblings, and stays the same when its label changes. */
   key: string;
   label: string;
+  /** For a stage of a document, the path of its step. */
+  stepPath?: DataPath;
   /** Its own settings, without those of the parts within it. */
   settings: JsonObject;
   parts: Part[];
@@ -115,27 +118,27 @@ function outlineOf(kind: DefinitionKind, data: unknown): Part {
   };
 }
 
-function stepOf({ id = '', fields, branches }: LinkedStep): Part {
+function stepOf({ id = '', path, fields, branches }: LinkedStep): Part {
   const { id: _, form, stages, branches: __, ...settings } = fields;
   const own = formOutline(form);
   const layout = [...branches.keys()];
   return {
     type: 'step',
     key: id,
-    label: labelOf(id, settings.label, settings.title),
+    label: labelOf(id, settings.label),
     settings: {
       ...settings,
       form: orNothing(own.settings),
       branches: layout.length > 0 ? layout : undefined,
     },
-    parts: [...own.parts, ...stagesOf(stages), ...[...branches.values()].flat().map(stepOf)],
+    parts: [...own.parts, ...stagesOf(stages, path), ...[...branches.values()].flat().map(stepOf)],
   };
 }
 
-function stagesOf(stages: unknown): Part[] {
+function stagesOf(stages: unknown, stepPath?: DataPath): Part[] {
   return listOf(stages).map((stage) => {
     const name = String(getOwn(stage, 'name') ?? '');
-    return { type: 'stage', key: name, label: name, settings: objectOf(stage), parts: [] };
+    return { type: 'stage', key: name, label: name, stepPath, settings: objectOf(stage), parts: [] };
   });
 }
 

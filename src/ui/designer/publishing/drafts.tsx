@@ -29,14 +29,19 @@ export function Drafts({ kind, onContinue }: DraftsProps): ReactNode {
     enabled: may(kind === 'form' ? 'tasks:configure' : 'documents:publish'),
   });
   const drafts = all.filter((draft) => draft.kind === kind);
-  const titleOf = ({ title, basedOn }: DefinitionDraftSummary): string => title ?? (basedOn ? humanize(basedOn.name) : t('Untitled'));
+  const titleOf = ({ title, basedOn }: DefinitionDraftSummary): string =>
+    title ?? (basedOn ? humanize(basedOn.name) : t('Untitled'));
 
   async function discard({ name, revision }: DefinitionDraftSummary): Promise<void> {
     const latest = drafts.find((draft) => draft.name === name);
-    await client.definitionDrafts.discard(kind, name, { revision: latest?.revision ?? revision }).catch((cause) => {
-      if (!hasCode(cause, 'version_conflict')) throw cause;
-      throw new Error(t('You have just changed it in another window. Discard it again if you are sure.'), { cause });
-    });
+    await client.definitionDrafts
+      .discard(kind, name, { revision: latest?.revision ?? revision })
+      .catch((cause) => {
+        if (!hasCode(cause, 'version_conflict')) throw cause;
+        throw new Error(t('You have just changed it in another window. Discard it again if you are sure.'), {
+          cause,
+        });
+      });
   }
 
   return (
@@ -59,10 +64,19 @@ export function Drafts({ kind, onContinue }: DraftsProps): ReactNode {
                       {format.instant(draft.savedAt)}
                     </Text>
                   </div>
-                  <SmallButton aria-label={t('Continue “{title}”', { title })} onClick={() => onContinue({ name: draft.name })}>
+                  <SmallButton
+                    aria-label={t('Continue “{title}”', { title })}
+                    onClick={() => onContinue({ name: draft.name })}
+                  >
                     {t('Continue')}
                   </SmallButton>
-                  <Button variant="subtle" size="xs" px={8} aria-label={t('Discard “{title}”', { title })} onClick={() => setDiscarding(draft)}>
+                  <Button
+                    variant="subtle"
+                    size="xs"
+                    px={8}
+                    aria-label={t('Discard “{title}”', { title })}
+                    onClick={() => setDiscarding(draft)}
+                  >
                     {t('Discard')}
                   </Button>
                 </li>
@@ -79,7 +93,9 @@ export function Drafts({ kind, onContinue }: DraftsProps): ReactNode {
           onConfirm={() => discard(discarding)}
           onClose={() => setDiscarding(undefined)}
         >
-          {t('Your draft of “{title}” will be lost. What is published stays as it is.', { title: titleOf(discarding) })}
+          {t('Your draft of “{title}” will be lost. What is published stays as it is.', {
+            title: titleOf(discarding),
+          })}
         </ConfirmDialog>
       )}
     </>

@@ -6,7 +6,14 @@ import { useI18n } from '../../i18n/i18n.tsx';
 import { readOnce } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
 import { Changes } from './changes-view.tsx';
-import { baseOf, type DefinitionKind, type Published, type Reference, readCurrent, readVersion } from './definitions.ts';
+import {
+  baseOf,
+  type DefinitionKind,
+  type Published,
+  type Reference,
+  readCurrent,
+  readVersion,
+} from './definitions.ts';
 import { Publishing } from './publish-dialog.tsx';
 
 interface ComparisonProps {
@@ -21,7 +28,11 @@ export function Comparison({ kind, before, after }: ComparisonProps): ReactNode 
     queryKey: ['definitions', 'comparison', kind, before, after],
     queryFn: () => Promise.all([readVersion(client, kind, before), readVersion(client, kind, after)]),
   });
-  return <Loaded query={query}>{([one, other]) => <Changes kind={kind} before={one.text} after={other.text} />}</Loaded>;
+  return (
+    <Loaded query={query}>
+      {([one, other]) => <Changes kind={kind} before={one.text} after={other.text} />}
+    </Loaded>
+  );
 }
 
 interface GoBackProps {
@@ -41,7 +52,11 @@ export function GoBackDialog({ kind, to, onPublished, onClose }: GoBackProps): R
     ...readOnce,
   });
   return (
-    <Dialog title={t('Go back to version {version}?', { version: String(to.version) })} size="lg" onClose={onClose}>
+    <Dialog
+      title={t('Go back to version {version}?', { version: String(to.version) })}
+      size="lg"
+      onClose={onClose}
+    >
       <Loaded query={query}>
         {([earlier, current]) => (
           <Publishing

@@ -2,19 +2,22 @@ import { Button, Stack } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { ClipboardList } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { FormStatus, StoredForm } from '../../../../client/resources/definitions.ts';
+import type { FormStatus, FormVersionSummary, StoredForm } from '../../../../client/resources/definitions.ts';
 import { EmptyState, Loaded } from '../../../common/feedback/states.tsx';
 import { Tag } from '../../../common/feedback/tag.tsx';
 import { OptionalSelect } from '../../../common/inputs/select.tsx';
 import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
 import { Panel } from '../../../common/layout/panel.tsx';
+import { Drafts } from '../../../designer/publishing/drafts.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../../i18n/i18n.tsx';
 import { readAllPages, usePagedQuery } from '../../../live/queries.tsx';
+import { navigate } from '../../../navigation/route.ts';
 import { useSession } from '../../../session/session.ts';
 import classes from '../definitions.module.css';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
+import { GoBack, WhatChanged } from '../history.tsx';
 import { DefinitionsLayout, useSearch } from '../layout.tsx';
 import {
   type DefinitionRef,
@@ -57,22 +60,25 @@ export function FormsScreen(): ReactNode {
         )
       }
       list={
-        <PagedList query={query} empty={<EmptyState icon={ClipboardList} title={emptyTitle} />}>
-          {(form) => (
-            <ListRow
-              key={`${ownerOf(form)} ${form.name}`}
-              href={hrefTo({ name: form.name, scope: ownerOf(form) })}
-              current={form === open}
-              title={form.title ?? humanize(form.name)}
-              tag={form.status !== 'active' && <FormStatusTag status={form.status} />}
-            >
-              <span>
-                {t('Version {version}', { version: String(form.activeVersion ?? form.latestVersion) })}
-              </span>
-              <span>{ownerNames(t)[ownerOf(form)]}</span>
-            </ListRow>
-          )}
-        </PagedList>
+        <>
+          <Drafts kind="form" onContinue={(base) => navigate(definitionHref(['publish', 'form'], base))} />
+          <PagedList query={query} empty={<EmptyState icon={ClipboardList} title={emptyTitle} />}>
+            {(form) => (
+              <ListRow
+                key={`${ownerOf(form)} ${form.name}`}
+                href={hrefTo({ name: form.name, scope: ownerOf(form) })}
+                current={form === open}
+                title={form.title ?? humanize(form.name)}
+                tag={form.status !== 'active' && <FormStatusTag status={form.status} />}
+              >
+                <span>
+                  {t('Version {version}', { version: String(form.activeVersion ?? form.latestVersion) })}
+                </span>
+                <span>{ownerNames(t)[ownerOf(form)]}</span>
+              </ListRow>
+            )}
+          </PagedList>
+        </>
       }
     >
       {selection && <FormDetail selection={selection} />}
@@ -105,23 +111,33 @@ function FormDetail({ selection }: { selection: DefinitionRef }): ReactNode {
             facts={[t('Version {version}', { version: String(form.version) }), ownerNames(t)[ownerOf(form)]]}
             name={name}
           >
-            {may('tasks:configure') && <FormActions form={form} />}
+            {may('tasks:configure') && (
+              <FormActions
+                form={form}
+                isAnyActive={!!versions.data?.some(({ status }) => status === 'active')}
+              />
+            )}
           </DetailHeader>
           <Versions
             query={versions}
             rowOf={(each) => ({
-              href: hrefTo({ name, scope: ownerOf(each), version: each.version }),
+              href: hrefTo(referenceTo(each)),
               current: each.version === form.version,
               version: each.version,
               tag: <FormStatusTag status={each.status} />,
               note: byline(each.publishedBy, each.publishedAt),
             })}
           />
+          <WhatChanged
+            kind="form"
+            shown={referenceTo(form)}
+            versions={versions.data?.map(referenceTo) ?? []}
+          />
           <Panel title={t('Preview')}>
             <Preview preview={preview} />
             <details className={classes.fold}>
               <summary>{t('Text of the form')}</summary>
-              <SourceText text={formText(form)} />
+              <SourceText text={form.text ?? formText(form)} />
             </details>
           </Panel>
         </Stack>
@@ -130,18 +146,24 @@ function FormDetail({ selection }: { selection: DefinitionRef }): ReactNode {
   );
 }
 
-function FormActions({ form }: { form: StoredForm }): ReactNode {
+function referenceTo(form: FormVersionSummary): DefinitionRef {
+  return { name: form.name, scope: ownerOf(form), version: form.version };
+}
+
+function FormActions({ form, isAnyActive }: { form: StoredForm; isAnyActive: boolean }): ReactNode {
   const { t } = useI18n();
   const { forms } = useSession().client;
-  const selection = { name: form.name, scope: ownerOf(form), version: form.version };
+  const selection = referenceTo(form);
   const isOwn = selection.scope === 'tenant';
+  const isEarlier = form.status === 'archived' && isAnyActive;
   const version = String(form.version);
   return (
     <>
       <Button component="a" href={definitionHref(['publish', 'form'], selection)}>
         {isOwn ? t('Edit as a new version') : t('Customize')}
       </Button>
-      {isOwn && form.status !== 'active' && (
+      {isOwn && isEarlier && <GoBack kind="form" to={selection} />}
+      {isOwn && form.status !== 'active' && !isEarlier && (
         <ConfirmedAction
           label={t('Activate')}
           question={t('Activate version {version}?', { version })}
@@ -187,7 +209,7 @@ function ArchiveAction({ name }: { name: string }): ReactNode {
 const tones = { active: 'success', draft: 'warning', archived: 'neutral' } as const;
 
 function statusNames(t: Translator): Record<FormStatus, string> {
-  return { active: t('Active'), draft: t('Draft'), archived: t('Archived') };
+  return { active: t('Active'), draft: t('Not active yet'), archived: t('Archived') };
 }
 
 function FormStatusTag({ status }: { status: FormStatus }): ReactNode {

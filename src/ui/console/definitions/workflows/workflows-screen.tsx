@@ -10,11 +10,14 @@ import { Tag } from '../../../common/feedback/tag.tsx';
 import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
 import { Muted, Panel } from '../../../common/layout/panel.tsx';
+import { Drafts } from '../../../designer/publishing/drafts.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { usePagedQuery } from '../../../live/queries.tsx';
+import { navigate } from '../../../navigation/route.ts';
 import { useSession } from '../../../session/session.ts';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
+import { GoBack, WhatChanged } from '../history.tsx';
 import { DefinitionsLayout, useSearch } from '../layout.tsx';
 import { type DefinitionRef, definitionHref, ownerOption, useDefinitionsRoute } from '../route.ts';
 
@@ -35,23 +38,31 @@ export function WorkflowsScreen(): ReactNode {
         )
       }
       list={
-        <PagedList
-          query={query}
-          empty={<EmptyState icon={Workflow} title={search ? t('Nothing matches') : t('No workflows yet')} />}
-        >
-          {({ id, title, version, source, retiredAt }) => (
-            <ListRow
-              key={id}
-              href={hrefTo({ name: id })}
-              current={id === selection?.name}
-              title={title ?? humanize(id)}
-              tag={retiredAt && <Tag>{t('Retired')}</Tag>}
-            >
-              <span>{t('Version {version}', { version: String(version) })}</span>
-              <span>{ownerNames(t)[source]}</span>
-            </ListRow>
-          )}
-        </PagedList>
+        <>
+          <Drafts
+            kind="workflow"
+            onContinue={(base) => navigate(definitionHref(['publish', 'workflow'], base))}
+          />
+          <PagedList
+            query={query}
+            empty={
+              <EmptyState icon={Workflow} title={search ? t('Nothing matches') : t('No workflows yet')} />
+            }
+          >
+            {({ id, title, version, source, retiredAt }) => (
+              <ListRow
+                key={id}
+                href={hrefTo({ name: id })}
+                current={id === selection?.name}
+                title={title ?? humanize(id)}
+                tag={retiredAt && <Tag>{t('Retired')}</Tag>}
+              >
+                <span>{t('Version {version}', { version: String(version) })}</span>
+                <span>{ownerNames(t)[source]}</span>
+              </ListRow>
+            )}
+          </PagedList>
+        </>
       }
     >
       {selection && <WorkflowDetail selection={selection} />}
@@ -118,7 +129,9 @@ function WorkflowDetail({ selection }: { selection: DefinitionRef }): ReactNode 
               ]}
               name={name}
             >
-              {mayPublish && shown.source !== 'code' && <WorkflowActions workflow={shown} />}
+              {mayPublish && shown.source !== 'code' && (
+                <WorkflowActions workflow={shown} versions={versions} inUse={inUse} />
+              )}
             </DetailHeader>
           ) : (
             <EmptyState icon={SearchX} title={t('This version is not among those below')} />
@@ -133,6 +146,13 @@ function WorkflowDetail({ selection }: { selection: DefinitionRef }): ReactNode 
               note: noteOf(each),
             })}
           />
+          {shown && mayPublish && (
+            <WhatChanged
+              kind="workflow"
+              shown={selectionOf(shown)}
+              versions={versions.filter(({ source }) => source !== 'code').map(selectionOf)}
+            />
+          )}
           {shown?.source === 'code' && (
             <Muted>
               {t('This version is part of the application, and changes when the application is updated.')}
@@ -158,29 +178,84 @@ function WorkflowDetail({ selection }: { selection: DefinitionRef }): ReactNode 
   );
 }
 
-function WorkflowActions({ workflow }: { workflow: KnownWorkflow }): ReactNode {
+interface ActionsProps {
+  workflow: KnownWorkflow;
+  versions: KnownWorkflow[];
+  inUse: KnownWorkflow | undefined;
+}
+
+function WorkflowActions({ workflow, versions, inUse }: ActionsProps): ReactNode {
   const { t } = useI18n();
-  const { documents } = useSession().client;
   const isOwn = workflow.source === 'tenant';
-  const version = String(workflow.version);
+  const successor = versions.find((each) => each !== workflow && !each.retiredAt);
   return (
     <>
       <Button component="a" href={definitionHref(['publish', 'workflow'], selectionOf(workflow))}>
         {isOwn ? t('Edit as a new version') : t('Customize')}
       </Button>
+      {isOwn && workflow !== inUse && <GoBack kind="workflow" to={selectionOf(workflow)} />}
       {isOwn && !workflow.retiredAt && (
-        <ConfirmedAction
-          destructive
-          label={t('Retire')}
-          question={t('Retire version {version}?', { version })}
-          consequence={t(
-            'No new run will take this version, and that cannot be undone. Runs that are under way carry on.',
-          )}
-          done={t('Version {version} is retired.', { version })}
-          run={() => documents.retire(workflow.id, workflow.version)}
-        />
+        <RetireAction workflow={workflow} isInUse={workflow === inUse} successor={successor} />
       )}
     </>
+  );
+}
+
+const maxSchedulesNamed = 10;
+
+interface RetireProps {
+  workflow: KnownWorkflow;
+  isInUse: boolean;
+  /** The version that a start would take in its place. */
+  successor: KnownWorkflow | undefined;
+}
+
+function RetireAction({ workflow, isInUse, successor }: RetireProps): ReactNode {
+  const { t, format } = useI18n();
+  const { client, may } = useSession();
+  const version = String(workflow.version);
+  const mayList = may('runs:operate');
+  const schedules = useQuery({
+    queryKey: ['runs', 'schedules of', workflow.id],
+    queryFn: () => client.schedules.list({ workflow: workflow.id, limit: maxSchedulesNamed }),
+    enabled: isInUse && mayList,
+  });
+
+  function whatFollows(): string {
+    if (!successor) return t('It is the last version, so no one will be able to start this workflow.');
+    return successor.source === 'tenant'
+      ? t('New runs will take version {version}.', { version: String(successor.version) })
+      : t('New runs will take the built-in workflow.');
+  }
+
+  function whatSchedulesDo(): string {
+    const { data } = schedules;
+    if (!data)
+      return successor
+        ? t('So will any schedule that starts it.')
+        : t('Any schedule that starts it will be refused each time, until it is paused or removed.');
+    if (data.items.length === 0) return '';
+    const names = format.list([
+      ...data.items.map(({ id }) => `“${id}”`),
+      ...(data.nextCursor ? [t('others')] : []),
+    ]);
+    return successor
+      ? t('So will these schedules: {names}.', { names })
+      : t('These schedules will be refused each time, until they are paused or removed: {names}.', { names });
+  }
+
+  const always = t(
+    'No new run will take this version, and that cannot be undone. Runs that are under way carry on.',
+  );
+  return (
+    <ConfirmedAction
+      destructive
+      label={t('Retire')}
+      question={t('Retire version {version}?', { version })}
+      consequence={isInUse ? [always, whatFollows(), whatSchedulesDo()].join(' ') : always}
+      done={t('Version {version} is retired.', { version })}
+      run={() => client.documents.retire(workflow.id, workflow.version)}
+    />
   );
 }
 

@@ -1,0 +1,114 @@
+import { expect } from 'vitest';
+import {
+  details,
+  expectAccessible,
+  follow,
+  markup,
+  panel,
+  press,
+  see,
+} from '../../../../test/support/browser.ts';
+import { openPublishing, showView, textIn } from '../../../../test/support/designer.ts';
+import { startSite, test } from '../../../../test/support/site.ts';
+
+const flow = ({
+  id = 'leave',
+  version = 1,
+  title = 'Leave',
+  wait = '1 day',
+  result = 'Done',
+}) => `# Ask HR first
+id: ${id}
+version: ${version}
+title: ${title}
+steps:
+  - id: cool-off
+    type: timer
+    duration: ${wait}
+  - id: end
+    label: "${markup}"
+    type: complete
+    result: ${result}
+`;
+const choose = (dialog, name) => dialog.getByRole('button', { name, exact: true }).click();
+
+test('a draft outlives its page, is merged with a colleague’s change, and is gone back on', async () => {
+  const site = await startSite({
+    people: { cora: { name: 'Cora Diaz', rights: ['documents:publish', 'runs:operate'] } },
+  });
+  const { documents, schedules } = site.sessionOf('max');
+  const { definitionDrafts } = site.sessionOf('cora');
+  const saved = async () => (await definitionDrafts.get('workflow', 'leave'))?.text;
+  const expectSaved = (text) => expect.poll(saved, { timeout: 30_000 }).toBe(text);
+  await documents.publish(flow({}));
+  await schedules.create({ id: 'nightly', workflow: 'leave', every: '1 day' });
+  const page = await site.visit('cora', '#/definitions/workflows/leave', {
+    expectedErrors: /status of 40[49]|ERR_FAILED/,
+  });
+  await follow(page, 'Edit as a new version');
+  let editor = await showView(page, 'Text');
+  expect(await textIn(editor)).toBe(flow({ version: 2 }));
+
+  await page.route('**/definition-drafts/workflow/*', (route) => route.abort());
+  await editor.fill('not: [valid');
+  await see(page, 'Your latest changes are not saved yet.');
+  await page.unrouteAll();
+  await expectSaved('not: [valid');
+
+  await definitionDrafts.save('workflow', 'leave', { text: 'from: another tab' });
+  const mine = flow({ version: 2, wait: '3 days' });
+  await editor.fill(mine);
+  await see(page, 'You changed this draft in another window');
+  expect(await saved()).toBe('from: another tab');
+  await press(page, 'Keep this one');
+  await expectSaved(mine);
+  await press(page, 'Back');
+  await press(page, 'Continue “Leave”');
+  await see(page, 'This is your draft');
+
+  let dialog = await openPublishing(page);
+  await see(dialog, 'will be published as version 2');
+  await documents.publish(flow({ version: 2, result: 'Granted' }));
+  await choose(dialog, 'Publish');
+  await see(dialog, /version 2 \(Max Berg, .*\) came into use/);
+  await see(dialog, `Step “${markup}”`);
+  await expectAccessible(page);
+  await choose(dialog, 'Merge both');
+  await see(dialog, /Duration: 1 day\s+3 days/);
+  await dialog.getByText('Compare the texts').click();
+  await see(panel(page, 'Changed lines'), 'duration: 3 days');
+  await expectAccessible(page);
+  await choose(dialog, 'Publish');
+  await see(panel(page, 'What changed'), 'Step “Cool off”');
+  expect((await documents.get('leave')).text).toBe(flow({ version: 3, wait: '3 days', result: 'Granted' }));
+  expect(await definitionDrafts.list()).toEqual([]);
+
+  await follow(details(page), /^Version 1/);
+  await page.getByRole('combobox', { name: 'Versions to compare' }).selectOption('tenant 3');
+  await see(panel(page, 'What changed'), /1 day\s+3 days/);
+  await press(page, 'Go back to this version');
+  dialog = page.getByRole('dialog');
+  await see(dialog, 'open ones carry on as they began');
+  await choose(dialog, 'Go back to this version');
+  await see(
+    details(page)
+      .getByRole('link', { name: /^Version 4 In use/ })
+      .and(page.locator('[aria-current]')),
+  );
+  expect((await documents.get('leave')).text).toBe(flow({ version: 4 }));
+  await press(page, 'Retire');
+  await see(dialog, 'New runs will take version 3. So will these schedules: “nightly”.');
+  await choose(dialog, 'Cancel');
+
+  await follow(page, 'New workflow');
+  editor = await showView(page, 'Text');
+  await editor.fill(flow({ title: 'Other' }));
+  dialog = await openPublishing(page);
+  await see(dialog, 'the name “leave” is taken by “Leave”');
+  await choose(dialog, 'Keep both');
+  await choose(dialog, 'Publish');
+  await see(details(page).getByRole('heading', { name: 'Other', level: 2 }));
+  expect((await documents.get('leave-2')).text).toBe(flow({ id: 'leave-2', title: 'Other' }));
+  expect(await documents.get('leave')).toMatchObject({ version: 4 });
+  expect(await definitionDrafts.list()).toEqual([]);
+});
