@@ -71,9 +71,9 @@ function retype(outline: Outline, path: DataPath, value: unknown, data: unknown)
   if (span.kind !== 'scalar' || /^$|^[|>]|\n/.test(old) || isShared || isTagged) return undefined;
   if (suitsBlock(value) && !isFlow) return undefined;
   // Quotes that were not needed are the writer's choice. The others go when the need does.
-  const before = valueAt(outline.data, path);
-  const quote =
-    typeof before === 'string' && !needsQuotes(before, isFlow) ? /^['"]/.exec(old)?.[0] : undefined;
+  const isNeeded = (text: unknown): boolean => typeof text === 'string' && needsQuotes(text, isFlow);
+  const keepsQuotes = isNeeded(value) || !isNeeded(valueAt(outline.data, path));
+  const quote = keepsQuotes ? /^['"]/.exec(old)?.[0] : undefined;
   const written = writeScalar(value, outline.isJson, isFlow, quote);
   const text = outline.text.slice(0, span.start) + written + outline.text.slice(span.end);
   return { ...outline, text, data, root: shift(outline.root, span.end, written.length - old.length) };

@@ -15,7 +15,8 @@ interface Kind {
 /** What the frame holds for each kind of definition. Each part loads when it is first shown. */
 export const kinds: Record<DefinitionKind, Kind> = {
   workflow: {
-    Visual: () => null,
+    Visual: lazyComponent(async () => (await import('./workflow-view.tsx')).WorkflowView),
+    Trial: lazyDialog<TrialProps>(async () => (await import('../trial/trial.tsx')).Trial),
     untitled: (t) => t('New workflow'),
     textLabel: (t) => t('Text of the workflow'),
   },
