@@ -29,6 +29,8 @@ export type { WriteOptions } from './database/write-options.ts';
 export type { DocumentCheck, DocumentsApi, Publication } from './documents/api.ts';
 export type { DefinitionDraft, DefinitionDrafts } from './documents/definition-drafts.ts';
 export type { DesignCatalog, DesignCatalogApi } from './documents/design-catalog.ts';
+export type { PathStep } from './documents/retrace.ts';
+export type { RunPath, RunPaths } from './documents/run-path.ts';
 export type {
   DocumentFilter,
   DocumentSummary,

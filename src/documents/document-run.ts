@@ -32,7 +32,8 @@ export interface CompiledDocument {
 /** Is told of a run's steps, within the run's turns. It must not throw. */
 export interface Tracer {
   entered(stepId: string): void;
-  left(stepId: string): void;
+  /** `exit` is `next`, or the field of the jump that the step takes. A `complete` has none. */
+  left(stepId: string, exit?: string): void;
   /** A fork fails too when its branch's error reaches it. */
   failed(stepId: string, error: unknown): void;
 }
@@ -70,9 +71,9 @@ export class DocumentRun {
     this.#spent += this.#budget.reset();
   }
 
-  record(stepId: string, output: unknown): void {
+  record(stepId: string, output: unknown, exit?: string): void {
     this.#outputs[stepId] = output;
-    this.tracer?.left(stepId);
+    this.tracer?.left(stepId, exit);
   }
 
   text(source: string | Template): string {
@@ -100,9 +101,13 @@ export class DocumentRun {
   }
 
   /** The result of a step whose timeout has passed. `waited` is false if it had passed when the step began. */
-  timedOut(step: { id: string; onTimeout?: string }, waited: boolean): { output: unknown; jump: string } {
+  timedOut(
+    step: { id: string; onTimeout?: string },
+    waited: boolean,
+  ): { output: unknown; jump: string; via: string } {
     if (waited) this.markWaited();
-    if (step.onTimeout !== undefined) return { output: { timedOut: true }, jump: step.onTimeout };
+    if (step.onTimeout !== undefined)
+      return { output: { timedOut: true }, jump: step.onTimeout, via: 'onTimeout' };
     throw new BatonflowError('wait_timeout', `Step "${step.id}" timed out.`);
   }
 

@@ -1,8 +1,8 @@
-import { Execution, type Reaction, type TurnPace } from '../workflow/execution/execution.ts';
+import { Execution, type Reaction } from '../workflow/execution/execution.ts';
 import { type BranchScope, currentScope } from '../workflow/execution/scope.ts';
-import type { Branch, HistoryPages, OutcomeEvent } from '../workflow/history.ts';
+import type { Branch, OutcomeEvent } from '../workflow/history.ts';
 import type { Program } from '../workflow/program.ts';
-import { isStep, Retractions, replay } from '../workflow/replay/replay.ts';
+import { isStep } from '../workflow/replay/replay.ts';
 import { withTracer } from './compile.ts';
 import type { Tracer } from './document-run.ts';
 
@@ -24,6 +24,11 @@ class Trace implements Tracer {
   readonly #open = new Map<string, BranchScope | undefined>();
   /** Where each error arose. */
   readonly #origins = new Map<unknown, string>();
+  readonly #watcher: Tracer | undefined;
+
+  constructor(watcher?: Tracer) {
+    this.#watcher = watcher;
+  }
 
   entered(stepId: string): void {
     const scope = currentScope();
@@ -31,14 +36,17 @@ class Trace implements Tracer {
     if (scope?.closed) return;
     this.#visited.push(stepId);
     this.#open.set(stepId, scope);
+    this.#watcher?.entered(stepId);
   }
 
-  left(stepId: string): void {
+  left(stepId: string, exit?: string): void {
     this.#open.delete(stepId);
+    this.#watcher?.left(stepId, exit);
   }
 
   failed(stepId: string, error: unknown): void {
-    this.left(stepId);
+    this.#open.delete(stepId);
+    this.#watcher?.failed(stepId, error);
     if (!this.#origins.has(error)) this.#origins.set(error, stepId);
   }
 
@@ -66,8 +74,9 @@ export class TracedExecution extends Execution {
   readonly #run: RunIds;
   readonly #stepIds = new Map<number, string | undefined>();
 
-  constructor(program: Program, run: RunIds) {
-    const trace = new Trace();
+  /** `watcher` is told of the same steps. */
+  constructor(program: Program, run: RunIds, watcher?: Tracer) {
+    const trace = new Trace(watcher);
     super({ ...program, workflow: withTracer(program.workflow, trace) }, run, () => {});
     this.#trace = trace;
     this.#untraced = program;
@@ -93,21 +102,4 @@ export class TracedExecution extends Execution {
       this.#stepIds.set(step, this.#trace.stepIn(branch));
     return reaction;
   }
-}
-
-/** Replays a document's run in memory. `history` begins with its round's `run_started`. It throws what would stall the run. */
-export async function traceHistory(
-  program: Program,
-  run: RunIds,
-  history: HistoryPages,
-  pace?: TurnPace,
-): Promise<DocumentProgress> {
-  const execution = new TracedExecution(program, run);
-  execution.pace = pace;
-  const retractions = new Retractions();
-  for await (const page of history())
-    for (const { events } of page) for (const event of events) retractions.note(event);
-  const kept = retractions.filter();
-  for await (const page of history()) await replay(execution, kept(page));
-  return execution.progress;
 }

@@ -9,6 +9,7 @@ import type { Tx } from '../database/sql.ts';
 import type { DocumentsApi } from '../documents/api.ts';
 import type { DefinitionDrafts } from '../documents/definition-drafts.ts';
 import type { DesignCatalogApi } from '../documents/design-catalog.ts';
+import type { RunPaths } from '../documents/run-path.ts';
 import type { FormsApi } from '../forms/registry/api.ts';
 import type { Intake } from '../intake/api.ts';
 import type { DecisionLinks } from '../links/links.ts';
@@ -39,7 +40,7 @@ import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
 /** The engine, as one person or the system sees it within one tenant. */
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
-  runs: Runs<Workflows> & RequestChanges;
+  runs: Runs<Workflows> & RequestChanges & RunPaths;
   tasks: Tasks & SharedTasks & TaskLookups & Collaboration & InsightApi;
   attachments: Attachments;
   /** A request before it is sent: its form, draft, files and look-ups, and who will be asked. */

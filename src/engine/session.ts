@@ -5,6 +5,7 @@ import type { Caller } from '../core/identity.ts';
 import { createDocumentsApi } from '../documents/api.ts';
 import { createDefinitionDrafts } from '../documents/definition-drafts.ts';
 import { createDesignCatalog } from '../documents/design-catalog.ts';
+import { createRunPaths } from '../documents/run-path.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
 import { createIntake } from '../intake/api.ts';
 import { watchChanges } from '../live/changes.ts';
@@ -47,6 +48,7 @@ export function createSession(components: Components, admission: AdmissionContro
         caller,
         readOpenTasks,
       ),
+      ...createRunPaths({ database, catalog }, caller),
       ...createRequestChanges(
         { database, wakeups, catalog, starter, recorders: components.recorders },
         caller,

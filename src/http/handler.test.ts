@@ -80,6 +80,7 @@ const routesOf = ({ runId, taskId }) => ({
   [`GET /runs/${runId}`]: ['erin', 'bob', 'olga'],
   [`GET /runs/${runId}/history`]: ['olga'],
   [`GET /runs/${runId}/pending`]: ['olga'],
+  [`GET /runs/${runId}/path`]: ['olga'],
   [`GET /runs/${runId}/tasks`]: [],
   [`POST /runs/${runId}/signals`]: ['sam', 'olga'],
   [`POST /runs/${runId}/cancel`]: ['olga'],

@@ -1,4 +1,5 @@
 import type { Deadline } from '../../core/time.ts';
+import type * as paths from '../../documents/run-path.ts';
 import type { JsonSchema } from '../../forms/form.ts';
 import type * as letters from '../../outbox/dead-letters.ts';
 import type * as rounds from '../../rounds/rounds.ts';
@@ -29,6 +30,7 @@ export type Run = Withheld<Sent<runs.Run>, 'data' | 'waitingFor' | 'error' | 'de
 };
 export type HistoryEvent = Sent<history.HistoryEvent>;
 export type Round = Sent<rounds.Round>;
+export type RunPath = Sent<paths.RunPath>;
 export type Waiting = Sent<runs.Waiting>;
 export type Pending = Sent<pending.Pending>;
 export type PendingDelivery = Sent<pending.PendingDelivery>;
@@ -62,6 +64,8 @@ export interface RunClients<Workflows extends Workflow = AnyWorkflow> {
     history(runId: string, page?: PageOptions): Promise<Page<HistoryEvent>>;
     signals(runId: string, page?: PageOptions): Promise<Page<SignalFate>>;
     pending(runId: string): Promise<Pending>;
+    /** The way that a run of a document has taken, in its latest round unless another is named. */
+    path(runId: string, options?: { round?: number }): Promise<RunPath>;
     /** Those that the caller may see, the newest first. */
     tasks(runId: string, page?: PageOptions): Promise<Page<TaskSummary>>;
     start<const Id extends IdOf<Workflows>>(
@@ -128,6 +132,7 @@ export function runClients<Workflows extends Workflow>(transport: Transport): Ru
       history: (id, page) => call('GET /runs/{runId}/history', id, page),
       signals: (id, page) => call('GET /runs/{runId}/signals', id, page),
       pending: (id) => call('GET /runs/{runId}/pending', id),
+      path: (id, options) => call('GET /runs/{runId}/path', id, options),
       tasks: (id, page) => call('GET /runs/{runId}/tasks', id, page),
       start: (workflow, input, options) => call('POST /runs', { workflow, input, ...options }),
       withdraw: (id, options = {}) => call('POST /runs/{runId}/withdraw', id, options),

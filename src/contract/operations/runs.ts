@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { pageFields } from '../../core/paging.ts';
 import { textSchema } from '../../core/validation.ts';
+import { pathOptionsSchema } from '../../documents/run-path.ts';
 import { deadLetterFilterSchema } from '../../outbox/dead-letters.ts';
 import { runOutcomes } from '../../runs/outcome.ts';
 import { runStatuses } from '../../runs/run.ts';
@@ -192,6 +193,24 @@ const pendingTask = z.object({
   dueDate: instant.nullable(),
 });
 
+const runPath = namedObject('RunPath', {
+  document: jsonObject.describe("The run's own version, with only the fields that a diagram shows."),
+  round: z.int(),
+  visited: texts.describe('The ids of the steps that it has entered, in order, with repeats.'),
+  steps: z.array(
+    z.object({
+      id: text,
+      state: z.enum(['current', 'done', 'failed', 'stopped']),
+      enteredAt: instant,
+      leftAt: instant.nullable(),
+      exits: texts,
+      approvalId: text.optional(),
+    }),
+  ),
+  completed: z.boolean(),
+  isWhole: z.boolean().describe('False if this is only the first part of the path.'),
+});
+
 const signal = z.strictObject({
   name: text,
   payload: z.unknown().optional(),
@@ -294,6 +313,12 @@ export const runOperations = {
   getPending: operation('GET /runs/{runId}/pending', "Read a run's open deliveries and tasks", {
     rights: operators,
     output: namedObject('Pending', { deliveries: z.array(pendingDelivery), tasks: z.array(pendingTask) }),
+  }),
+  getRunPath: operation('GET /runs/{runId}/path', 'Read the way that a run has taken through its document', {
+    description: 'A run of a workflow in code answers 400.',
+    rights: operators,
+    query: engineInput(pathOptionsSchema),
+    output: runPath,
   }),
   listRunTasks: operation('GET /runs/{runId}/tasks', "List a run's tasks", {
     description: 'It also needs `runs:operate`, or `runs:start` for a run of your own.',

@@ -71,7 +71,7 @@ async function runApproval(step: z.output<typeof schema>, run: DocumentRun): Pro
     throw Object.assign(new Error(`Step "${id}" ended as ${outcome}, and has no onRejection.`), {
       code: outcome,
     });
-  return { output, jump: onRejection };
+  return { output, jump: onRejection, via: 'onRejection' };
 }
 
 function* checkApproval({ policy, stages, distinctApprovers }: Fields): Generator<Problem> {

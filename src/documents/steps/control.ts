@@ -19,7 +19,8 @@ export const decisionStep = defineStepType({
     const chosen = step.cases.find(({ when }, index) =>
       atField(step, `cases[${index}].when`, () => run.condition(when)),
     );
-    return { jump: chosen?.next ?? step.otherwise };
+    if (!chosen) return { jump: step.otherwise, via: 'next' };
+    return { jump: chosen.next, via: `cases.${step.cases.indexOf(chosen)}.next` };
   },
 });
 

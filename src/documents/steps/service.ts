@@ -121,7 +121,7 @@ async function runService(step: ServiceStep & Step, run: DocumentRun): Promise<S
   } catch (error) {
     if (step.onError === undefined || !hasCode(error, 'action_failed')) throw error;
     const { name, message, code } = Object(error.cause) as Fields;
-    return { output: { error: { name, message, code } }, jump: step.onError };
+    return { output: { error: { name, message, code } }, jump: step.onError, via: 'onError' };
   } finally {
     if (step.type === 'call') run.markWaited();
   }

@@ -31,6 +31,8 @@ export interface StepResult {
   output?: unknown;
   /** The id of the step to go to, in place of `next` or the following step. */
   jump?: string;
+  /** The field that `jump` comes from, for a run's diagram. */
+  via?: string;
 }
 
 /** What the steps of a document are checked against, in the scope that publishes it. */

@@ -70,8 +70,9 @@ export async function runSteps(steps: readonly Step[], run: DocumentRun): Promis
         run.tracer?.left(step.id);
         return output;
       }
-      const { output, jump = step.next } = await runStep(step, run);
-      run.record(step.id, output);
+      const result = await runStep(step, run);
+      const { output, jump = step.next } = result;
+      run.record(step.id, output, result.jump === undefined ? 'next' : result.via);
       index = jump === undefined ? index + 1 : placeOf(steps, jump);
     } catch (error) {
       run.tracer?.failed(step.id, error);

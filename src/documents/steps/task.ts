@@ -83,11 +83,12 @@ async function runTask(step: TaskStep, run: DocumentRun): Promise<StepResult> {
     try {
       const { payload, actor, at, outcome, votes } = await context.events.waitFor(`Task:${taskId}:Complete`);
       run.markWaited();
-      return { output: { taskId, payload, actor, at, outcome, votes }, jump: jumpAfter(step, outcome, run) };
+      const output = { taskId, payload, actor, at, outcome, votes };
+      return { output, jump: jumpAfter(step, outcome, run), via: 'onRejection' };
     } catch (error) {
       if (!hasCode(error, 'task_expired') || step.onExpiry === undefined) throw error;
       run.markWaited();
-      return { output: { taskId, outcome: 'expired' }, jump: step.onExpiry };
+      return { output: { taskId, outcome: 'expired' }, jump: step.onExpiry, via: 'onExpiry' };
     }
   };
   if (!timeout) return ask();

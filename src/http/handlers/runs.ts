@@ -52,6 +52,7 @@ export const runHandlers = defineHandlers({
   listSignals: ({ runs }, { runId, query }) => runs.signals(runId, query),
   listRunHistory: ({ runs }, { runId, query }) => runs.history(runId, query),
   getPending: ({ runs }, { runId }) => runs.pending(runId),
+  getRunPath: ({ runs }, { runId, query }) => runs.path(runId, query),
   async listRunTasks({ runs, tasks }, { caller, context, ...path }) {
     requireRight(caller, 'runs:start', 'runs:operate');
     const { runId } = await getVisibleRun(runs, caller, path.runId);
