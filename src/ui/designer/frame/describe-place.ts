@@ -5,7 +5,7 @@ import { humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 
 /** The keys whose names would not tell people which setting is meant. An empty name leaves a key out. */
-function settingNames(t: Translator): Record<string, string> {
+export function settingNames(t: Translator): Record<string, string> {
   return {
     assignTo: t('Who is asked'),
     when: t('Condition'),
@@ -42,6 +42,23 @@ function settingNames(t: Translator): Record<string, string> {
     sample: t('Sample request'),
     steps: t('Steps'),
     stages: t('Stages'),
+    oneOf: t('Choices'),
+    format: t('Kind'),
+    minimum: t('Lowest value'),
+    maximum: t('Highest value'),
+    'ui:title': t('Title'),
+    'ui:decision': t('Which answer approves'),
+    startableBy: t('Who may start it'),
+    cases: t('Conditions'),
+    parallel: t('At the same time as the stage before'),
+    excludeRequester: t('The requester may not answer'),
+    distinctApprovers: t('A different person at each stage'),
+    compensate: t('How it is undone'),
+    state: t('Status'),
+    result: t('Result'),
+    otherwise: t('Otherwise'),
+    onTimeout: t('If time runs out'),
+    onExpiry: t('If it expires'),
     jsonSchema: '',
     uiSchema: '',
     defaultValues: '',
