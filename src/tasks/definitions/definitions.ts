@@ -182,7 +182,10 @@ export class TaskDefinitions {
       (row.source === 'configuration' && this.configured.get(row.taskType)) || toDefinition(row);
     const formId = definition.form;
     const configured = row.systemSource === 'configuration' ? this.#forms.configured.get(formId) : undefined;
-    const { version, digest } = configured ?? { version: row.systemVersion, digest: row.systemDigest };
+    // The command line stores no configuration, so its forms have no version, and the deployed ones apply.
+    const { version, digest } = configured?.version
+      ? configured
+      : { version: row.systemVersion, digest: row.systemDigest };
     return {
       definition,
       tenantDefinitionId: row.id ?? undefined,

@@ -4,6 +4,7 @@ import { getOwn, isObject, listOf } from '../../../forms/json.ts';
 import { humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
+import { settingNames } from '../frame/describe-place.ts';
 import { describeCondition } from '../pickers/describe-condition.ts';
 import type { Change, Part } from './changes.ts';
 
@@ -19,56 +20,9 @@ export function subjectOf(t: Translator, { part: { type, label }, within }: Chan
 }
 
 export function settingName(t: Translator, setting: string): string {
-  const names: Record<string, string> = {
-    id: t('Name'),
-    name: t('Name'),
-    label: t('Name'),
-    title: t('Title'),
-    'ui:title': t('Title'),
-    description: t('Description'),
-    type: t('Kind'),
-    format: t('Kind'),
-    'ui:widget': t('Appearance'),
-    required: t('Required'),
-    default: t('Filled in at first'),
-    enum: t('Choices'),
-    oneOf: t('Choices'),
-    minimum: t('Lowest value'),
-    maximum: t('Highest value'),
-    'ui:displayIf': t('When it is shown'),
-    'ui:visibleTo': t('Who sees it'),
-    'ui:decision': t('Which answer approves'),
-    startableBy: t('Who may start it'),
-    inputForm: t('Request form'),
-    form: t('Form'),
-    when: t('Condition'),
-    cases: t('Conditions'),
-    assignTo: t('Who is asked'),
-    quorum: t('Approvals needed'),
-    parallel: t('At the same time as the stage before'),
-    eligibleIf: t('Who may answer'),
-    excludeRequester: t('The requester may not answer'),
-    distinctApprovers: t('A different person at each stage'),
-    dueDate: t('Due'),
-    remindAfter: t('Reminders'),
-    escalate: t('Escalation'),
-    expireAfter: t('Expires after'),
-    contextData: t('What people are shown'),
-    taskType: t('Task type'),
-    policy: t('Policy'),
-    target: t('Operation'),
-    payload: t('What is sent'),
-    compensate: t('How it is undone'),
-    state: t('Status'),
-    result: t('Result'),
-    next: t('Next step'),
-    otherwise: t('Otherwise'),
-    onRejection: t('If it is rejected'),
-    onError: t('If it fails'),
-    onTimeout: t('If time runs out'),
-    onExpiry: t('If it expires'),
-  };
-  return Object.hasOwn(names, setting) ? (names[setting] as string) : humanize(setting.replace(/^ui:/, ''));
+  // Here it is a setting of one field, and not the form's list.
+  if (setting === 'required') return t('Required');
+  return (getOwn(settingNames(t), setting) as string | undefined) || humanize(setting.replace(/^ui:/, ''));
 }
 
 const stepSettings = new Set<string>(['next', 'otherwise', ...jumpFields]);

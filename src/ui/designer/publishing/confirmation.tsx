@@ -1,12 +1,15 @@
 import { Button, Checkbox, Group, Stack, Text, Title } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import type { DocumentIssue } from '../../../client/resources/definitions.ts';
+import { canonicalJson } from '../../../forms/json.ts';
+import { parsePath } from '../../../yaml/problems.ts';
 import { ErrorNotice, Notice } from '../../common/feedback/notice.tsx';
 import { SmallButton } from '../../common/inputs/small-button.ts';
 import { capitalize } from '../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
+import { describePlace } from '../frame/describe-place.ts';
 import { Changes, isSameText } from './changes-view.tsx';
-import type { DefinitionKind } from './definitions.ts';
+import { type DefinitionKind, dataOf } from './definitions.ts';
 import classes from './publishing.module.css';
 import type { Review } from './review.ts';
 
@@ -31,7 +34,7 @@ export function Confirmation(props: ConfirmationProps): ReactNode {
   const [read, setRead] = useState<string>();
   const [isInactive, setInactive] = useState(false);
   const expectedName = props.expectedName ?? name;
-  const warnings = shown.warnings.map((warning) => sentenceOf(t, warning));
+  const warnings = shown.warnings.map((warning) => sentenceOf(t, shown.data, warning));
   if (name !== expectedName)
     warnings.push(
       t('Its name is not “{name}”, so the requests that follow that one will not follow this one.', {
@@ -52,7 +55,7 @@ export function Confirmation(props: ConfirmationProps): ReactNode {
             : t(
                 'This version no longer passes the checks. Edit it as a new version, and correct these problems.',
               )}
-          <Sentences texts={issues.map((issue) => sentenceOf(t, issue))} />
+          <Sentences texts={issues.map((issue) => sentenceOf(t, shown.data, issue))} />
         </Notice>
         <Button ms="auto" variant="default" data-autofocus onClick={onClose}>
           {goingBackTo === undefined ? t('Keep editing') : t('Cancel')}
@@ -64,7 +67,7 @@ export function Confirmation(props: ConfirmationProps): ReactNode {
       <Text size="sm">
         {isUnchanged
           ? t('This is the same as the version in use, so there is nothing to publish.')
-          : consequenceOf(t, props)}
+          : consequenceOf(t, props, isInactive)}
       </Text>
       {replaces && (
         <Notice tone="warning">
@@ -127,7 +130,24 @@ export function Confirmation(props: ConfirmationProps): ReactNode {
   );
 }
 
-function consequenceOf(t: Translator, { kind, shown, goingBackTo }: ConfirmationProps): string {
+function consequenceOf(
+  t: Translator,
+  { kind, shown, goingBackTo }: ConfirmationProps,
+  isInactive: boolean,
+): string {
+  const { current } = shown;
+  const keepsContent =
+    current?.isLive &&
+    current.scope === 'tenant' &&
+    canonicalJson(dataOf(current.text)) === canonicalJson(shown.data);
+  if (keepsContent && kind !== 'workflow')
+    return t('It works as before, so it stays version {version}, with this text.', {
+      version: String(current.version),
+    });
+  if (isInactive)
+    return t('It will be stored as version {version}, and nothing will use it yet.', {
+      version: String(shown.version),
+    });
   const facts = { title: shown.title ?? '', version: String(shown.version), earlier: String(goingBackTo) };
   const effect =
     kind === 'form'
@@ -143,9 +163,9 @@ function consequenceOf(t: Translator, { kind, shown, goingBackTo }: Confirmation
     : `${t('What version {earlier} says will be published again, as version {version}.', facts)} ${effect}`;
 }
 
-function sentenceOf(t: Translator, { path, message, line }: DocumentIssue): string {
-  const problem = /^\p{Lu}/u.test(message) ? message : capitalize(`${path} ${message}`.trim());
-  return line === undefined ? problem : t('Line {line}: {problem}', { line: String(line), problem });
+function sentenceOf(t: Translator, data: unknown, { path, message }: DocumentIssue): string {
+  const place = describePlace(t, data, parsePath(path));
+  return place ? t('{field}: {problem}', { field: place, problem: message }) : capitalize(message);
 }
 
 function Sentences({ texts }: { texts: string[] }): ReactNode {

@@ -70,7 +70,7 @@ export function ConflictChoice(props: ConflictProps): ReactNode {
         </Button>
         {base && onTakeTheirs && (
           <Button variant="default" onClick={onTakeTheirs}>
-            {t('Take theirs, and drop mine')}
+            {t('Take theirs')}
           </Button>
         )}
         <Button variant="default" onClick={onKeepMine}>

@@ -88,7 +88,7 @@ function Line({
 }): ReactNode {
   return (
     <Notice tone={tone}>
-      <Group gap="4px 10px" align="baseline">
+      <Group gap="4px 10px" my={-4} mih={30}>
         {text}
         {children}
       </Group>

@@ -72,6 +72,13 @@ interface PublishingProps extends DraftText {
   onClose(): void;
 }
 
+/** A choice removes the button that was pressed, so what follows takes the focus. */
+const takesFocus = {
+  ref: (element: HTMLElement | null): void => element?.focus({ preventScroll: true }),
+  tabIndex: -1,
+  style: { outline: 'none' },
+};
+
 /** The body of a dialog that publishes a text. */
 export function Publishing(props: PublishingProps): ReactNode {
   const { kind, text, basedOn, onReplace, onPublished, onClose } = props;
@@ -123,17 +130,19 @@ export function Publishing(props: PublishingProps): ReactNode {
               ? null
               : publishing.error;
           return (
-            <Confirmation
-              {...props}
-              shown={isOwn ? (publishing.variables?.shown ?? shown) : shown}
-              error={error ?? renaming.error}
-              isPending={publishing.isPending}
-              onKeepBoth={basedOn?.name === name ? undefined : onKeepBoth}
-              expectedName={basedOn?.name ?? props.expectedName}
-              onConfirm={(confirmed, isInactive) =>
-                publishing.isPending || publishing.mutate({ shown: confirmed, isInactive })
-              }
-            />
+            <div key="confirmation" {...takesFocus}>
+              <Confirmation
+                {...props}
+                shown={isOwn ? (publishing.variables?.shown ?? shown) : shown}
+                error={error ?? renaming.error}
+                isPending={publishing.isPending}
+                onKeepBoth={basedOn?.name === name ? undefined : onKeepBoth}
+                expectedName={basedOn?.name ?? props.expectedName}
+                onConfirm={(confirmed, isInactive) =>
+                  publishing.isPending || publishing.mutate({ shown: confirmed, isInactive })
+                }
+              />
+            </div>
           );
         }
         const theirBase: DraftBase = baseOf(conflict.theirs, conflict.theirs);
@@ -145,13 +154,15 @@ export function Publishing(props: PublishingProps): ReactNode {
           onClose();
         };
         return (
-          <ConflictChoice
-            {...{ kind, conflict, onKeepBoth, onClose }}
-            error={renaming.error}
-            onMerge={onReplace && ((merged) => onReplace({ text: merged, basedOn: theirBase }))}
-            onTakeTheirs={onReplace && takeTheirs}
-            onKeepMine={() => setOverruled(conflict.theirs.revision)}
-          />
+          <div key="conflict" {...takesFocus}>
+            <ConflictChoice
+              {...{ kind, conflict, onKeepBoth, onClose }}
+              error={renaming.error}
+              onMerge={onReplace && ((merged) => onReplace({ text: merged, basedOn: theirBase }))}
+              onTakeTheirs={onReplace && takeTheirs}
+              onKeepMine={() => setOverruled(conflict.theirs.revision)}
+            />
+          </div>
         );
       }}
     </Loaded>

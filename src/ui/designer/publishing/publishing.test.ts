@@ -68,7 +68,9 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
 
   let dialog = await openPublishing(page);
   await see(dialog, 'will be published as version 2');
-  await documents.publish(flow({ version: 2, result: 'Granted' }));
+  const getInFirst = (route) =>
+    documents.publish(flow({ version: 2, result: 'Granted' })).then(() => route.continue());
+  await page.route(/v1\/documents\?revision/, getInFirst, { times: 1 });
   await choose(dialog, 'Publish');
   await see(dialog, /version 2 \(Max Berg, .*\) came into use/);
   await see(dialog, `Step “${markup}”`);

@@ -20,6 +20,7 @@ import { mergeTexts } from './merge.ts';
 export interface Review extends DefinitionCheck {
   /** With its version's number. */
   text: string;
+  data: unknown;
   name: string | undefined;
   title: string | undefined;
   version: number;
@@ -57,7 +58,7 @@ export async function review(
     checkDefinition(client, kind, text),
     name && !current ? ifAny(readVersion(client, kind, { name, scope: 'system' })) : undefined,
   ]);
-  const result = { ...checked, text, name, title: titleIn(kind, data), version, current, builtIn };
+  const result = { ...checked, text, data, name, title: titleIn(kind, data), version, current, builtIn };
   const begunFrom = basedOn?.name === name ? basedOn : null;
   if (!current || current.revision === begunFrom?.revision) return result;
   const base = begunFrom ? await ifAny(readVersion(client, kind, begunFrom)) : undefined;
