@@ -9,6 +9,7 @@ import {
   press,
   see,
 } from '../../../../test/support/browser.ts';
+import { openPublishing, problems, showView, textIn } from '../../../../test/support/designer.ts';
 import { startSite, test } from '../../../../test/support/site.ts';
 
 const darkPhone = { ...phone, colorScheme: 'dark' };
@@ -48,9 +49,11 @@ test('a form is corrected, tried and published', async () => {
   const { forms } = site.sessionOf('cora');
   const { page, refused } = await visitAsCora(site, '#/definitions/forms');
   await follow(page, 'New form');
-  const editor = page.getByRole('textbox', { name: 'Text of the form' });
-  await editor.fill('name: approval\njsonSchema: { type: object }');
-  await see(page, 'A built-in form is also named “approval”');
+  await page.getByRole('textbox', { name: 'Name of the form' }).fill('approval');
+  const editor = await showView(page, 'Text');
+  await editor.fill(`${await textIn(editor)}jsonSchema: { type: object }`);
+  await see(await openPublishing(page), 'A built-in form is also named “approval”');
+  await confirm(page, 'Cancel');
   const latin = {
     name: 'old.yaml',
     mimeType: 'application/yaml',
@@ -58,29 +61,26 @@ test('a form is corrected, tried and published', async () => {
   };
   await page.locator('input[type=file]').setInputFiles(latin);
   await see(page, 'Save the file as UTF-8');
-  expect(await editor.inputValue()).toContain('approval');
+  expect(await textIn(editor)).toContain('approval');
   await page.locator('input[type=file]').setInputFiles({
     name: 'refund.yaml',
     mimeType: 'application/yaml',
     buffer: Buffer.from(`\uFEFF${refund.replaceAll('\n', '\r\n')}`),
   });
   await see(page, '1 problem');
-  await see(page.getByRole('main'), 'The file has replaced your text.');
-  await press(page, 'Publish');
-  await see(page, 'It was not published');
+  await see(page, 'The file has replaced your text.');
+  await see(await openPublishing(page), 'It cannot be published yet');
+  await confirm(page, 'Keep editing');
+  await see(page, 'Draft saved');
   await page.reload();
-  await press(page, /^Line 7, column/);
-  expect(await editor.inputValue()).toBe(refund);
-  const marked = await page.locator('mark').textContent();
-  expect(
-    await editor.evaluate(
-      (field) =>
-        field === document.activeElement && field.value.slice(field.selectionStart, field.selectionEnd),
-    ),
-  ).toBe(marked);
+  await showView(page, 'Text');
+  await press(problems(page), /^Line 7 Field “Note”/);
+  expect(await textIn(editor)).toBe(refund);
+  await see(page.locator('.cm-focused .cm-activeLine .cm-lintRange-error'), 'strin');
   await expectAccessible(page);
 
   await editor.fill(refund.replace('strin,', 'string,'));
+  await press(page, 'Try it');
   await page.getByText('Sample context and roles').click();
   await page.getByRole('textbox', { name: 'Context' }).fill('amount: 120');
   await see(page, 'Refund 120');
@@ -92,12 +92,14 @@ test('a form is corrected, tried and published', async () => {
   await see(page, `"account": "${markup}"`);
   expect((await forms.list({ scope: 'tenant' })).items).toEqual([]);
 
-  await press(page, 'Save as draft');
+  await confirm(page, 'Close');
+  await (await openPublishing(page)).getByLabel('Do not use it until I activate it').check();
+  await confirm(page, 'Publish');
   await see(details(page).getByRole('heading', { name: markup, level: 2 }));
   await press(page, 'Activate');
   await confirm(page, 'Activate');
   await see(details(page).getByRole('button', { name: 'Archive' }));
-  expect(refused).toEqual(['v1/forms?draft=false']);
+  expect(refused).toEqual([]);
 });
 
 test('a form that is given to a task type cannot be archived', async () => {
@@ -154,21 +156,21 @@ test('on a phone, a built-in workflow is customized and retired, and the calenda
   const text = `id: greet\nversion: 1\ntitle: "${markup}"\nsteps:\n  - { id: done, type: complete }\n`;
   await site.engine.systemDocuments.publish(`${text}overridable: true\n`);
   const { page, refused } = await visitAsCora(site, '#/definitions/publish/workflow', darkPhone);
-  await press(page, 'Start from an example');
-  await see(page, 'No problems found.');
-  await follow(page, 'Back');
+  await see(page, 'What would you like to start from?');
+  await expectNoOverflow(page);
+  await press(page, 'Back');
   await follow(page, markup);
   await follow(page, 'Customize');
   await see(page, 'No problems found.');
-  await press(page, 'Publish');
+  await press(await openPublishing(page), 'Publish');
   await follow(page, 'Edit as a new version');
-  const editor = page.getByRole('textbox', { name: 'Text of the workflow' });
-  await editor.fill(text.replace('done', 'end'));
-  await see(page.getByRole('button', { name: /^Line 2, .* Raise the version/ }));
+  const editor = await showView(page, 'Text');
+  await editor.fill(text.replace('complete', 'complet'));
+  await see(problems(page).getByRole('button', { name: /^Line 5 Step “Done”/ }));
   await expectAccessible(page);
   await expectNoOverflow(page);
-  await editor.fill(text.replace('version: 1', 'version: 2'));
-  await press(page, 'Publish');
+  await editor.fill(text.replace('done', 'end'));
+  await press(await openPublishing(page), 'Publish');
   await press(page, 'Retire');
   await confirm(page, 'Retire');
   await see(details(page).getByRole('link', { name: /^Version 1 In use Your own/ }));
@@ -239,11 +241,11 @@ test('when someone else has saved first, nothing that either of them wrote is lo
   const note = (title) => ({ name: 'note', jsonSchema: { type: 'object', title } });
   await forms.publish(note('First'));
   await page.goto(`${site.url}#/definitions/publish/form/note?scope=tenant&version=1`);
-  await page.getByRole('textbox', { name: 'Text of the form' }).fill(JSON.stringify(note('Mine')));
+  await (await showView(page, 'Text')).fill(JSON.stringify(note('Mine')));
   await forms.publish(note('Theirs'));
-  await press(page, 'Publish');
-  await see(page, 'Not published: version 2 is in use');
+  await see(await openPublishing(page), 'What they changed');
   expect((await forms.get('note')).version).toBe(2);
-  await press(page, 'Publish');
+  await confirm(page, 'Replace it with mine');
+  await confirm(page, 'Publish');
   await see(details(page).getByRole('heading', { name: 'Mine', level: 2 }));
 });

@@ -1,13 +1,11 @@
-import { Button } from '@mantine/core';
-import { useElementSize } from '@mantine/hooks';
-import { FileWarning } from 'lucide-react';
+import { useCallbackRef, useElementSize } from '@mantine/hooks';
 import { type ReactNode, useEffect, useId, useMemo, useRef, useState, useSyncExternalStore } from 'react';
 import { getOwn } from '../../../forms/json.ts';
 import { setValue } from '../../../yaml/edit.ts';
 import type { Edit } from '../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
-import { ErrorBoundary, lazyComponent } from '../../common/feedback/error-boundary.tsx';
-import { EmptyState, Loaded } from '../../common/feedback/states.tsx';
+import { lazyComponent } from '../../common/feedback/error-boundary.tsx';
+import { Loaded } from '../../common/feedback/states.tsx';
 import { useToast } from '../../common/feedback/toasts.tsx';
 import { saveFile } from '../../common/values/file-link.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
@@ -15,7 +13,7 @@ import { DraftNotices, DraftStatus } from '../publishing/draft-status.tsx';
 import { type Opened, useOpened } from '../publishing/opened.ts';
 import { PublishDialog } from '../publishing/publish-dialog.tsx';
 import { useDraft } from '../publishing/use-draft.ts';
-import { createSource, type DesignIssue, RevealedContext } from '../source.ts';
+import { createSource, type DesignIssue } from '../source.ts';
 import type { TextPlace } from '../text/text-view.tsx';
 import classes from './frame.module.css';
 import { TextHistory } from './history.ts';
@@ -25,6 +23,7 @@ import type { DesignerProps } from './props.ts';
 import { Toolbar, type View } from './toolbar.tsx';
 import { refusalOf, useCheck } from './use-check.ts';
 import { useUndoKeys } from './use-undo-keys.ts';
+import { VisualView } from './visual-view.tsx';
 
 const TextView = lazyComponent(async () => (await import('../text/text-view.tsx')).TextView);
 
@@ -88,6 +87,11 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
     if (view === 'both') setTextPlace({ offset: history.offsetOf(path) ?? 0, keepsFocus: true });
   }
 
+  const showMistake = useCallbackRef(() => {
+    const { line = 1, column = 1 } = check.issues[0] ?? {};
+    host.showInText([], { line, column });
+  });
+
   // An edit or an undo may take away the control that had the focus, and the keys must still reach the frame.
   useEffect(() => {
     const element = frame.current;
@@ -115,6 +119,10 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
   const title = nameIn(getOwn(data, 'title'), getOwn(getOwn(data, 'jsonSchema'), 'title'), name);
   const download = (): void =>
     saveFile(new Blob([text]), `${name ?? kind}.${/^\s*[{/]/.test(text) ? 'json' : 'yaml'}`);
+  function discard(): void {
+    history.replace(draft.keeper.discard());
+    toast({ tone: 'success', text: t('Your changes were discarded. You can undo that.') });
+  }
   const closeDialog = (): void => setDialog(undefined);
 
   return (
@@ -129,6 +137,7 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
           onRedo={canRedo ? history.redo : undefined}
           onOpenFile={() => fileInput.current?.click()}
           onDownload={text.trim() === '' ? undefined : download}
+          onDiscard={text === opened.published.text ? undefined : discard}
           hasTrial={Trial !== undefined}
           onTry={check.isSendable ? () => setDialog('trial') : undefined}
           onPublish={check.isSendable ? () => setDialog('publish') : undefined}
@@ -150,34 +159,11 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
         </div>
         <div ref={panes} className={classes.panes}>
           <div className={classes.pane} hidden={view === 'text'}>
-            <div className={classes.visual} inert={!isReadable}>
-              <ErrorBoundary key={String(view === 'text')}>
-                <RevealedContext value={revealed}>
-                  {view !== 'text' && (isReadable || data !== undefined) && (
-                    <Visual source={source} onReplace={history.replace} />
-                  )}
-                </RevealedContext>
-              </ErrorBoundary>
-            </div>
-            {!isReadable && (
-              <div className={classes.paused} role="status">
-                <EmptyState
-                  icon={FileWarning}
-                  title={t('The text has a mistake')}
-                  action={
-                    <Button
-                      variant="default"
-                      size="xs"
-                      onClick={() => reveal(check.issues[0] ?? { path: [], message: '', isWarning: false })}
-                    >
-                      {t('Show it in the text')}
-                    </Button>
-                  }
-                >
-                  {t('The design is paused until you correct it, or undo the change. Nothing is lost.')}
-                </EmptyState>
-              </div>
-            )}
+            <VisualView
+              {...{ Visual, source, isReadable, revealed }}
+              onReplace={history.replace}
+              onShowText={showMistake}
+            />
           </div>
           <div className={classes.pane} hidden={view === 'design'}>
             {hasText && (

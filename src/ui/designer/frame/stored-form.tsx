@@ -41,7 +41,7 @@ export function StoredFormDesigner({ source }: { source: Source }): ReactNode {
 export function FormTrial({ text, base, onClose }: TrialProps): ReactNode {
   const { t } = useI18n();
   return (
-    <Dialog title={t('Try the form')} size="lg" onClose={onClose}>
+    <Dialog title={t('Try the form')} size="lg" savesItself onClose={onClose}>
       <Preview preview={usePreview(text, base)} />
     </Dialog>
   );

@@ -1,5 +1,15 @@
 import { ActionIcon, Button, SegmentedControl, Title, Tooltip } from '@mantine/core';
-import { ArrowLeft, Download, Ellipsis, type LucideIcon, Play, Redo2, Undo2, Upload } from 'lucide-react';
+import {
+  ArrowLeft,
+  Download,
+  Ellipsis,
+  type LucideIcon,
+  Play,
+  Redo2,
+  Trash2,
+  Undo2,
+  Upload,
+} from 'lucide-react';
 import type { ReactNode } from 'react';
 import { ActionMenu } from '../../common/inputs/action-menu.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
@@ -21,6 +31,7 @@ interface Props {
   onRedo: (() => void) | undefined;
   onOpenFile(): void;
   onDownload: (() => void) | undefined;
+  onDiscard: (() => void) | undefined;
   hasTrial: boolean;
   onTry: (() => void) | undefined;
   onPublish: (() => void) | undefined;
@@ -36,6 +47,7 @@ export function Toolbar(props: Props): ReactNode {
   if (isWide) views.push({ value: 'both', label: t('Side by side') });
   const fileActions = [{ label: t('Open a file'), icon: Upload, run: props.onOpenFile }];
   if (onDownload) fileActions.push({ label: t('Download'), icon: Download, run: onDownload });
+  if (props.onDiscard) fileActions.push({ label: t('Discard changes'), icon: Trash2, run: props.onDiscard });
   return (
     <div className={classes.toolbar}>
       <div className={classes.name}>
