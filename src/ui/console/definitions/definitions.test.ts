@@ -83,9 +83,9 @@ test('a form is corrected, tried and published', async () => {
   await press(page, 'Try it');
   await page.getByText('Sample context and roles').click();
   await page.getByRole('textbox', { name: 'Context' }).fill('amount: 120');
-  await see(page, 'Refund 120');
+  await see(page.getByRole('dialog'), 'Refund 120');
   expect(await page.getByRole('textbox', { name: 'Account' }).count()).toBe(0);
-  await page.getByLabel('Roles').first().fill('finance');
+  await page.getByRole('dialog').getByLabel('Roles').first().fill('finance');
   await page.keyboard.press('Enter');
   await page.getByRole('textbox', { name: 'Account' }).fill(markup);
   await press(page, 'Try this answer');
@@ -99,7 +99,8 @@ test('a form is corrected, tried and published', async () => {
   await press(page, 'Activate');
   await confirm(page, 'Activate');
   await see(details(page).getByRole('button', { name: 'Archive' }));
-  expect(refused).toEqual([]);
+  // The designer asks whether the name is taken.
+  expect(refused.filter((path) => !/^v1\/forms\/(approval|refund)(\?|$)/.test(path))).toEqual([]);
 });
 
 test('a form that is given to a task type cannot be archived', async () => {
@@ -185,7 +186,8 @@ test('on a phone, a built-in workflow is customized and retired, and the calenda
   await press(page, 'Save');
   await see(details(page), '09:00–12:00');
   expect((await site.sessionOf('cora').calendar.get()).holidays).toEqual(['2030-12-25']);
-  expect(refused).toEqual([]);
+  // The designer asks whether the tenant has a version yet.
+  expect(refused.filter((path) => path !== 'v1/documents/greet?scope=tenant')).toEqual([]);
 
   const operator = await site.visit('olga', '#/definitions/workflows/greet');
   expect(await kindsOn(operator)).toEqual(['Workflows']);

@@ -17,10 +17,12 @@ stages:
 test('both views edit one text, with one history, and a problem leads to its place', async () => {
   const site = await startSite();
   await site.sessionOf('cora').approvalPolicies.publish(travel);
-  const page = await site.visit('cora', '#/definitions/publish/policy/travel', { viewport: { width: 1440, height: 900 } });
-  const shot = (n) => page.screenshot({ path: `/tmp/sh-${n}.png` });
+  const page = await site.visit('cora', '#/definitions/publish/policy/travel', {
+    viewport: { width: 1440, height: 900 },
+    // The sample request is refused while a stage is half written.
+    expectedErrors: /status of 422/,
+  });
   await see(problems(page), 'No problems found.');
-  await shot(1);
   const editor = await showView(page, 'Side by side');
   const shown = () => expect.poll(() => textIn(editor));
   const title = page.getByRole('textbox', { name: 'Title', exact: true }).first();
@@ -36,12 +38,10 @@ test('both views edit one text, with one history, and a problem leads to its pla
   await editor.press('Control+End');
   await page.keyboard.type('  - name: Who?\nassi');
   await see(page.getByRole('option', { name: 'assignTo' }));
-  await shot(2);
   await page.getByRole('option', { name: 'assignTo' }).click();
   await page.keyboard.type('{ roles: [');
   await see(page, 'The text has a mistake');
   await see(problems(page), /^Line \d+/);
-  await shot(3);
   await page.keyboard.type('man');
   await page.getByRole('option', { name: /^manager/ }).click();
   await page.keyboard.type('] }\nquorum: 0');
@@ -50,9 +50,7 @@ test('both views edit one text, with one history, and a problem leads to its pla
   await editor.press('Control+f');
   await page.getByRole('textbox', { name: 'Find' }).pressSequentially('name');
   await press(problems(page), 'Show all');
-  await shot(4);
   await expectAccessible(page);
-  await page.keyboard.press('Escape');
 
   await showView(page, 'Text');
   await page.setViewportSize({ width: 800, height: 700 });
@@ -64,7 +62,6 @@ test('both views edit one text, with one history, and a problem leads to its pla
   await see(problems(page), '1 problem');
   await page.keyboard.press('Tab');
   await see(problems(page).locator(':focus'));
-  await shot(5);
   await expectAccessible(page);
   await expectNoOverflow(page);
 

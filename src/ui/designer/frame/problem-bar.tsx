@@ -37,7 +37,8 @@ export function ProblemBar({ check, data, showsLines, onChoose }: Props): ReactN
       aria-busy={check.isSendable && !isCurrent}
       data-open={isOpen}
     >
-      <div className={classes.summary} data-tone={tone} role="status">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a dialog cannot see the text view, and would skip it if no stop followed */}
+      <div className={classes.summary} data-tone={tone} role="status" tabIndex={0}>
         <Icon size={16} />
         {summary}
       </div>
