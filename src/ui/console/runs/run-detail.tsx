@@ -2,6 +2,7 @@ import { Anchor, Group, Stack, Text, Title } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Run, SignalFate } from '../../../client/resources/runs.ts';
+import { lazyComponent } from '../../common/feedback/error-boundary.tsx';
 import { ErrorNotice, Notice } from '../../common/feedback/notice.tsx';
 import { Loaded } from '../../common/feedback/states.tsx';
 import { type StatusLabel, StatusTag } from '../../common/feedback/tag.tsx';
@@ -21,6 +22,8 @@ import { RunActions } from './run-actions.tsx';
 import { RunRounds } from './run-rounds.tsx';
 import { RunWaits } from './run-waits.tsx';
 import { RunTimeline, useTimeline } from './timeline/run-timeline.tsx';
+
+const RunDiagram = lazyComponent(async () => (await import('./timeline/run-diagram.tsx')).RunDiagram);
 
 export function RunDetail({ runId }: { runId: string }): ReactNode {
   return <Loaded query={useRun(runId)}>{(run) => <Detail key={run.runId} run={run} />}</Loaded>;
@@ -68,6 +71,7 @@ function Detail({ run }: { run: Run }): ReactNode {
         </Loaded>
       )}
       <RunActions run={run} />
+      {run.source !== 'code' && <RunDiagram run={run} timeline={timeline} />}
       {!isBlank(run.result) && (
         <Panel title={t('Result')}>
           <Values value={run.result} />

@@ -1,10 +1,12 @@
+import { VisuallyHidden } from '@mantine/core';
 import type { Node, NodeProps } from '@xyflow/react';
-import { Check, CircleAlert, FileText, Minus, TriangleAlert, X } from 'lucide-react';
+import { Check, CircleAlert, CircleSlash, FileText, Minus, TriangleAlert, X } from 'lucide-react';
 import { memo, type ReactNode } from 'react';
 import type { Fields } from '../../../documents/steps/step-type.ts';
 import { humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import { type Localizer, useLocalizer } from '../../session/session.ts';
+import type { Catalog } from '../catalog.ts';
 import classes from './diagram.module.css';
 import type { FlowNode } from './flow.ts';
 import type { NodeState, StageProgress } from './progress.ts';
@@ -12,12 +14,13 @@ import { kindOf, stepLabel } from './step-kinds.ts';
 import { joinLabelOf, stagesOf, startSummaryOf, summaryOf, whoIsAsked } from './words.ts';
 
 /** A card is drawn again only when one of these is no longer the same value. */
-export type CardData = Pick<FlowNode, 'kind' | 'missingId' | 'isUnreachable'> & {
+export type CardData = Pick<FlowNode, 'kind' | 'missingId' | 'isUnreachable' | 'isAside'> & {
   /** The step's, or for the start the document's. */
   fields?: Fields;
   /** Undefined if nothing can be selected. */
   isSelected?: boolean;
   isTabStop: boolean;
+  catalog?: Catalog;
   /** One to a line. */
   errors?: string;
   warnings?: string;
@@ -64,19 +67,22 @@ export const Card = memo(function Card({ id, data }: NodeProps<CardNode>): React
     );
   }
 
-  const { icon: Icon, tone, name } = kind === 'start' ? startKind : kindOf(fields.type);
+  const isSadEnd = data.isAside && fields.type === 'complete';
+  const {
+    icon: Icon,
+    tone,
+    name,
+  } = kind === 'start' ? startKind : { ...kindOf(fields.type), ...(isSadEnd && sadEnd) };
   const label = kind === 'start' ? t('Request') : stepLabel(fields, t);
-  const summary = kind === 'start' ? startSummaryOf(fields, t) : summaryOf(fields, localizer);
+  const summary = kind === 'start' ? startSummaryOf(fields, t) : summaryOf(fields, localizer, data.catalog);
   const stages = kind === 'start' ? [] : (data.stages ?? writtenStages(fields, localizer));
   const remark = data.isUnreachable
     ? t('Never reached')
     : [visits > 1 && t('{count} times', { count: visits }), note].filter(Boolean).join(' · ');
   const problems = errors ?? warnings;
   const spoken = [
-    ...new Set([label, name(t), summary]),
+    ![label, summary].includes(name(t)) && name(t),
     state && stateInWords(state, t),
-    remark,
-    ...stages.map((stage) => `${stage.name} ${stage.note}`),
     errors && t('Problem: {message}', { message: errors }),
     warnings && t('Warning: {message}', { message: warnings }),
   ];
@@ -84,7 +90,6 @@ export const Card = memo(function Card({ id, data }: NodeProps<CardNode>): React
     <button
       {...shared}
       className={classes.card}
-      aria-label={spoken.filter(Boolean).join(', ')}
       aria-pressed={data.isSelected}
       aria-current={state === 'current' ? 'step' : undefined}
       data-invalid={errors ? true : undefined}
@@ -101,8 +106,14 @@ export const Card = memo(function Card({ id, data }: NodeProps<CardNode>): React
       </span>
       {stages.length > 0 && <Stages stages={stages} />}
       {remark && <span className={classes.remark}>{remark}</span>}
+      <VisuallyHidden>{spoken.filter(Boolean).join(', ')}</VisuallyHidden>
       {problems && (
-        <span className={classes.badge} data-tone={errors ? 'danger' : 'warning'} title={problems}>
+        <span
+          aria-hidden="true"
+          className={classes.badge}
+          data-tone={errors ? 'danger' : 'warning'}
+          title={problems}
+        >
           {errors ? <CircleAlert size={12} /> : <TriangleAlert size={12} />}
           {problems.split('\n').length}
         </span>
@@ -112,6 +123,9 @@ export const Card = memo(function Card({ id, data }: NodeProps<CardNode>): React
 });
 
 const startKind = { icon: FileText, tone: 'success', name: (t: Translator): string => t('Start') };
+
+/** An end after a rejection is no error, but must not look like a success. */
+const sadEnd = { icon: CircleSlash, tone: 'neutral' };
 
 type StageRow = Omit<StageProgress, 'state'> & { state?: NodeState };
 

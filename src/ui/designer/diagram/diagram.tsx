@@ -35,9 +35,11 @@ interface Props {
   onDelete?(path: DataPath): void;
   problems?: readonly DesignIssue[];
   progress?: Progress;
+  /** For a diagram within a page: it is as tall as it needs, up to this many pixels, and has a border. */
+  maxHeight?: number;
 }
 
-/** A workflow document as a diagram that lays itself out. It fills its parent. */
+/** A workflow document as a diagram that lays itself out. Without `maxHeight`, it fills its parent. */
 export function Diagram(props: Props): ReactNode {
   return (
     <ReactFlowProvider>
@@ -68,7 +70,8 @@ const canvasOptions = {
   attributionPosition: 'top-right',
 } as const;
 
-function Canvas({ document, selected, onSelect, onInsert, onDelete, problems, progress }: Props): ReactNode {
+function Canvas(props: Props): ReactNode {
+  const { document, selected, onSelect, onInsert, onDelete, problems, progress, maxHeight } = props;
   const { t } = useI18n();
   const frame = useRef<HTMLDivElement>(null);
   const hintId = useId();
@@ -88,7 +91,6 @@ function Canvas({ document, selected, onSelect, onInsert, onDelete, problems, pr
   const tabStop = focused ?? subject ?? (flow.nodes[0] as FlowNode);
   const isSelectable = onSelect !== undefined;
   const cards = useCards({
-    document,
     flow,
     layout,
     isSelectable,
@@ -155,7 +157,9 @@ function Canvas({ document, selected, onSelect, onInsert, onDelete, problems, pr
     <div
       ref={frame}
       className={classes.frame}
+      style={maxHeight ? { height: Math.min(maxHeight, layout.bounds.height + 60) } : undefined}
       tabIndex={-1}
+      data-in-page={maxHeight ? true : undefined}
       data-in-use={isInUse || undefined}
       onClick={onClick}
       onKeyDown={onKeyDown}

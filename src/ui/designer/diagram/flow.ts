@@ -1,4 +1,10 @@
-import { type Edge, type LinkedStep, linkSteps, reachable } from '../../../documents/step-links.ts';
+import {
+  type Edge,
+  jumpFields,
+  type LinkedStep,
+  linkSteps,
+  reachable,
+} from '../../../documents/step-links.ts';
 import { getOwn } from '../../../forms/json.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
 
@@ -25,6 +31,8 @@ export interface FlowNode {
   step?: LinkedStep;
   missingId?: string;
   isUnreachable: boolean;
+  /** Only a rejection, an error or the passing of a time limit leads to it. */
+  isAside?: boolean;
   /** The first is the default way on. */
   exits: FlowEdge[];
   entries: FlowEdge[];
@@ -45,6 +53,7 @@ export interface FlowEdge {
 }
 
 export interface Flow {
+  document: unknown;
   /** In the order of the document. The first is the start. */
   nodes: FlowNode[];
   edges: FlowEdge[];
@@ -111,7 +120,11 @@ export function flowOf(document: unknown): Flow {
   addList(linkSteps(getOwn(document, 'steps'), ['steps']), ['steps'], start, end);
   if (end.entries.length > 0) nodes.push(end);
   else byKey.delete(end.key);
-  return { nodes, edges, byKey };
+  const onward = ({ exits }: FlowNode): FlowNode[] =>
+    exits.flatMap(({ link, to }) => (jumpFields.some((name) => name === link?.field[0]) ? [] : to));
+  const usual = reachable(start, onward);
+  for (const node of nodes) node.isAside = !usual.has(node);
+  return { document, nodes, edges, byKey };
 }
 
 /** Whether a step that a run can reach jumps to this one, from anywhere in its list. */

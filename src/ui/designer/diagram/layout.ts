@@ -50,7 +50,8 @@ export function layOut(shape: Shape): Layout {
     graph.setEdge(String(upper), String(lower), edge, String(index));
     return edge as Box & { points: Point[] };
   });
-  layout(graph, { useDynamic: false, corePath: mainPath(exits, isLoop) });
+  // Without the search for fewer crossings, ways stay in the order of the document, and no edit makes them swap sides.
+  layout(graph, { useDynamic: false, disableOptimalOrderHeuristic: true, corePath: mainPath(exits, isLoop) });
 
   // Dagre gives middles, and those of one row are level.
   const rows = new Map<number, number>();

@@ -1,7 +1,11 @@
 import { ViewportPortal } from '@xyflow/react';
 import { Plus } from 'lucide-react';
 import { memo, type ReactNode } from 'react';
+import { getOwn } from '../../../forms/json.ts';
+import { capitalize } from '../../i18n/formats.ts';
 import { type Localizer, useLocalizer } from '../../session/session.ts';
+import { useCatalog } from '../catalog.ts';
+import { caseInWords } from './conditions.ts';
 import classes from './diagram.module.css';
 import type { Flow, FlowEdge } from './flow.ts';
 import type { Route } from './layout.ts';
@@ -27,6 +31,7 @@ interface Props {
 export const Lines = memo(function Lines({ flow, routes, isEditable, taken }: Props): ReactNode {
   const localizer = useLocalizer();
   const { t } = localizer;
+  const catalog = useCatalog();
   const drawn = flow.edges.flatMap((edge, index) =>
     edge.isHidden ? [] : { edge, ...(routes[index] as Route) },
   );
@@ -46,14 +51,16 @@ export const Lines = memo(function Lines({ flow, routes, isEditable, taken }: Pr
         ))}
       </svg>
       {drawn.map(({ edge, label }) => {
-        const text = edgeLabelOf(edge, localizer);
+        const isCondition = edge.link?.field[0] === 'cases';
+        const written = isCondition && getOwn(edge.from.step?.fields.cases, edge.link?.field[1] as number);
+        const text =
+          capitalize(caseInWords(written, flow, catalog, localizer)) || edgeLabelOf(edge, localizer);
         const step = edge.from.step ? stepLabel(edge.from.step.fields, t) : t('Request');
         const insert = text
           ? t('Add a step after {step}: {way}', { step, way: text })
           : t('Add a step after {step}', { step });
         const insertName = isEditable && edge.place ? insert : undefined;
         if (!text && !insertName) return null;
-        const isCondition = edge.link?.field[0] === 'cases';
         return (
           <Label
             key={edge.key}

@@ -12,8 +12,8 @@ export interface Progress {
   /** Whether the run has completed. */
   ended?: boolean;
   /**
-   * The jumps by which each step was left, such as `onRejection` or `cases.0.next`. Without them, all edges between two
-   * steps that followed each other count as taken.
+   * The jumps by which each step was left, such as `onRejection`, `cases.0.next`, or `next` for the default way. Without
+   * them, all edges between two steps that followed each other count as taken.
    */
   exits?: ReadonlyMap<string, readonly string[]>;
   /** A few words for a step's card, such as how long it took. */
@@ -44,10 +44,11 @@ export function trailOf(flow: Flow, progress: Progress): Trail {
   const taken = new Set<FlowEdge>();
   const nodeOf = (id: string | undefined): FlowNode | undefined => flow.byKey.get(`step:${id}`);
   const take = (from: FlowNode | undefined, isTarget: (to: FlowNode) => boolean): void => {
-    const exits = from?.kind === 'step' ? progress.exits?.get(from.step?.id ?? '') : undefined;
+    const exits = progress.exits?.get(from?.step?.id ?? '');
     for (const edge of from?.exits ?? []) {
       if (edge.isHidden || !isTarget(edge.to)) continue;
-      if (exits && edge.link?.field.length && !exits.includes(edge.link.field.join('.'))) continue;
+      const way = edge === from?.exits[0] ? 'next' : edge.link?.field.join('.');
+      if (exits && edge.link?.field.length && !exits.includes(way ?? '')) continue;
       taken.add(edge);
       if (edge.to.kind === 'end') states.set(edge.to, 'done');
     }

@@ -2,6 +2,7 @@ import { useMemo, useState } from 'react';
 import { groupBy } from '../../../core/collections.ts';
 import { isObject } from '../../../forms/json.ts';
 import { useLocalizer } from '../../session/session.ts';
+import { useCatalog } from '../catalog.ts';
 import type { DesignIssue } from '../source.ts';
 import { type CardData, type CardNode, sizeOf } from './card.tsx';
 import { type Flow, type FlowNode, nodeFinder } from './flow.ts';
@@ -30,7 +31,6 @@ export function useLayout(flow: Flow, isEditable: boolean, stages: Progress['sta
 }
 
 interface Scene {
-  document: unknown;
   flow: Flow;
   layout: Layout;
   isSelectable: boolean;
@@ -43,13 +43,15 @@ interface Scene {
 
 /** React Flow's nodes. One that has not changed stays the same object, and so is not drawn again. */
 export function useCards(scene: Scene): CardNode[] {
-  const { document, flow, layout, selected, problems = [], progress, trail } = scene;
+  const { flow, layout, selected, problems = [], progress, trail } = scene;
+  const { document } = flow;
+  const catalog = useCatalog();
   const [known] = useState(() => ({ cards: [] as CardNode[] }));
   const before = new Map(known.cards.map((card) => [card.id, card]));
   const nodeAt = useMemo(() => nodeFinder(flow), [flow]);
   const issues = groupBy(problems, ({ path }) => nodeAt(path));
   const cards = flow.nodes.map((node, index): CardNode => {
-    const { key, kind, step, missingId, isUnreachable } = node;
+    const { key, kind, step, missingId, isUnreachable, isAside } = node;
     const id = kind === 'step' ? (step?.id ?? '') : '';
     const messages = (areWarnings: boolean): string | undefined =>
       issues
@@ -62,6 +64,8 @@ export function useCards(scene: Scene): CardNode[] {
       kind,
       missingId,
       isUnreachable,
+      isAside,
+      catalog,
       fields: kind === 'start' && isObject(document) ? document : step?.fields,
       isSelected: scene.isSelectable ? node === selected : undefined,
       isTabStop: node === scene.tabStop,

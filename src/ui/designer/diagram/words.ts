@@ -3,19 +3,21 @@ import { attempt, entriesOf, getOwn, isObject, listOf } from '../../../forms/jso
 import { humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
+import type { Catalog } from '../catalog.ts';
+import { describeTime, readTime } from '../pickers/time.ts';
 import type { FlowEdge } from './flow.ts';
 import { kindOf } from './step-kinds.ts';
 
 // What cards and edges say. A half-written document may have anything in any field.
 
-/** A written text, with each value in it named in brackets. */
+/** A written text, with each value in it named in braces. */
 function inWords(written: unknown): string {
   if (typeof written !== 'string' && typeof written !== 'number') return '';
   return String(written)
     .slice(0, 300)
     .replace(/\$\{([^}]*)\}/g, (_, expression: string) => {
       const name = /^[\w.\s[\]'"-]*?([\w-]+)['"\]\s]*$/.exec(expression)?.[1];
-      return `[${name ? humanize(name) : '…'}]`;
+      return `{${name ? humanize(name) : '…'}}`;
     });
 }
 
@@ -45,27 +47,38 @@ export function stagesOf({ type, stages }: Fields): Fields[] {
 }
 
 /** One line about a step. */
-export function summaryOf(fields: Fields, localizer: Localizer): string {
+export function summaryOf(fields: Fields, localizer: Localizer, catalog?: Catalog): string {
   const { t } = localizer;
-  return detailOf(fields, localizer) || kindOf(fields.type).name(t);
+  return detailOf(fields, localizer, catalog) || kindOf(fields.type).name(t);
 }
 
-function detailOf(fields: Fields, localizer: Localizer): string {
+function detailOf(fields: Fields, localizer: Localizer, catalog: Catalog | undefined): string {
   const { t, format } = localizer;
   const named = (field: string): string => format.list(namesIn(fields[field], humanize), 'disjunction');
   switch (fields.type) {
-    case 'approval':
-      if (named('policy')) return t('Policy: {name}', { name: named('policy') });
+    case 'approval': {
+      const name = catalog?.policies.find((each) => each.name === fields.policy)?.title ?? named('policy');
+      if (name) return t('Policy: {name}', { name });
       return t.count(stagesOf(fields).length, 'Approval in 1 stage', 'Approval in {count} stages');
-    case 'task':
-      return whoIsAsked(fields, localizer) || named('taskType') || t('No one is asked yet');
+    }
+    case 'task': {
+      const type =
+        catalog?.taskTypes.find((each) => each.taskType === fields.taskType)?.name ?? named('taskType');
+      return whoIsAsked(fields, localizer) || type || t('No one is asked yet');
+    }
     case 'call':
     case 'dispatch':
-      return named('target') || t('Nothing is chosen yet');
+      return (
+        catalog?.operations.find(({ id }) => id === fields.target)?.title ||
+        named('target') ||
+        t('Nothing is chosen yet')
+      );
     case 'wait':
       return named('signal') && t('Waits for: {signal}', { signal: named('signal') });
     case 'timer': {
       const { duration, until } = fields;
+      if (readTime(duration, [])?.unit)
+        return t('Goes on {when}', { when: describeTime(localizer, duration, []) });
       if (until === undefined)
         return inWords(duration) && t('Waits {duration}', { duration: inWords(duration) });
       const time = inWords(until);
@@ -96,14 +109,14 @@ export function joinLabelOf({ join }: Fields, t: Translator): string {
   return join === 'first_failure' ? t('When all are done, or one fails') : t('When all are done');
 }
 
-/** When an edge is taken. A step's only way on needs no words. */
+/** When an edge is taken. A step's only way on needs no words, and those of a case are `caseInWords`. */
 export function edgeLabelOf({ from, link, branch }: FlowEdge, { t }: Localizer): string | undefined {
   if (branch !== undefined) return humanize(branch);
   if (!link || !from.step) return undefined;
   const { fields, edges } = from.step;
   switch (link.field[0]) {
     case 'cases':
-      return inWords(getOwn(getOwn(fields.cases, link.field[1] as number), 'when')) || t('No condition yet');
+      return t('No condition yet');
     case 'otherwise':
       return t('Otherwise');
     case 'onRejection':

@@ -1,13 +1,15 @@
 import { Button } from '@mantine/core';
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import type { HistoryEvent, Pending, Run } from '../../../../client/resources/runs.ts';
+import type { HistoryEvent, Pending, PendingDelivery, Run } from '../../../../client/resources/runs.ts';
 import { Loaded } from '../../../common/feedback/states.tsx';
 import { Muted, Panel } from '../../../common/layout/panel.tsx';
+import { useNow } from '../../../common/values/time.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useSession } from '../../../session/session.ts';
 import { StepLine } from './step-line.tsx';
 import { foldHistory, joinAction, type TimelineStep } from './steps.ts';
+import { type Span, spanOf, TimeAxis } from './time-axis.tsx';
 import classes from './timeline.module.css';
 
 // A long run shows its first and last steps, and the rest on request.
@@ -24,34 +26,46 @@ export function RunTimeline({ run, pending, timeline: { query, readMore } }: Run
   const [tail, setTail] = useState(lastShown);
   const deliveries = new Map(pending?.deliveries.map((delivery) => [delivery.step, delivery]));
 
+  const { steps = [], isWhole, lastAt = run.createdAt } = query.data ?? {};
+  const now = useNow();
+  const from = Date.parse(steps[0]?.opening.at ?? run.createdAt);
+  const axis = { from, to: Math.max(from, Date.parse(lastAt), run.endedAt || !isWhole ? 0 : now) };
+  const deliveryOf = ({ opening }: TimelineStep): PendingDelivery | undefined =>
+    deliveries.get(opening.step ?? 0);
+  const isAwaited = (step: TimelineStep): boolean =>
+    !step.outcome &&
+    (!!deliveryOf(step) || (!step.abandonedAt && (!isWhole || isStillOpen(step, run, pending))));
+  const spanIn = (step: TimelineStep): Span => spanOf(step, step.kind !== 'event' && isAwaited(step), axis);
+
   function lineOf(step: TimelineStep): ReactNode {
-    const delivery = deliveries.get(step.opening.step ?? 0);
-    const isAwaited =
-      !!delivery || !query.data?.isWhole || (!step.abandoned && isStillOpen(step, run, pending));
-    return <StepLine key={step.opening.position} step={step} delivery={delivery} isAwaited={isAwaited} />;
+    const live = { delivery: deliveryOf(step), isAwaited: isAwaited(step) };
+    return <StepLine key={step.opening.position} step={step} span={spanIn(step)} axis={axis} {...live} />;
   }
 
-  function linesOf(steps: TimelineStep[]): ReactNode {
+  function lines(): ReactNode {
     if (steps.length === 0) return <Muted>{t('Nothing has happened yet.')}</Muted>;
     const hidden = Math.max(0, steps.length - firstShown - tail);
     return (
-      <ol className={classes.steps}>
-        {steps.slice(0, firstShown).map(lineOf)}
-        {hidden > 0 && (
-          <li>
-            <Button variant="light" size="xs" my="xs" fullWidth onClick={() => setTail(tail + moreShown)}>
-              {t.count(hidden, 'Show {count} step in between', 'Show more of the {count} steps in between')}
-            </Button>
-          </li>
-        )}
-        {steps.slice(firstShown + hidden).map(lineOf)}
-      </ol>
+      <div className={classes.timeline}>
+        <TimeAxis axis={axis} spans={steps.map(spanIn)} />
+        <ol className={classes.steps}>
+          {steps.slice(0, firstShown).map(lineOf)}
+          {hidden > 0 && (
+            <li>
+              <Button variant="light" size="xs" my="xs" fullWidth onClick={() => setTail(tail + moreShown)}>
+                {t.count(hidden, 'Show {count} step in between', 'Show more of the {count} steps in between')}
+              </Button>
+            </li>
+          )}
+          {steps.slice(firstShown + hidden).map(lineOf)}
+        </ol>
+      </div>
     );
   }
 
   return (
     <Panel title={t('Timeline')}>
-      <Loaded query={query}>{({ steps }) => linesOf(steps)}</Loaded>
+      <Loaded query={query}>{lines}</Loaded>
       {query.data?.isWhole === false && (
         <Button variant="default" size="xs" onClick={readMore}>
           {t('The history goes on. Read more')}
@@ -62,8 +76,10 @@ export function RunTimeline({ run, pending, timeline: { query, readMore } }: Run
 }
 
 /** History does not record that a step lost a race or that its branch closed, so this checks the run's current waits. */
-function isStillOpen(step: TimelineStep, { waitingFor = [] }: Run, pending: Pending | undefined): boolean {
-  const { kind, opening, subjectId } = step;
+function isStillOpen(step: TimelineStep, run: Run, pending: Pending | undefined): boolean {
+  const { kind, opening, subjectId, stageTasks } = step;
+  const { waitingFor = [] } = run;
+  if (stageTasks) return stageTasks.some((task) => !task.outcome && isStillOpen(task, run, pending));
   if (opening.action === joinAction)
     return waitingFor.some(({ names }) => names.includes(`SharedTask:${subjectId}:Ended`));
   if (kind === 'task') return pending?.tasks.some(({ taskId }) => taskId === subjectId) ?? true;
@@ -78,7 +94,7 @@ function isStillOpen(step: TimelineStep, { waitingFor = [] }: Run, pending: Pend
 const eventsAtATime = 5000;
 
 export interface Timeline {
-  query: UseQueryResult<{ steps: TimelineStep[]; isWhole: boolean }>;
+  query: UseQueryResult<{ steps: TimelineStep[]; isWhole: boolean; eventCount: number; lastAt?: string }>;
   readMore(): void;
 }
 
@@ -99,7 +115,12 @@ export function useTimeline(runId: string): Timeline {
         const known = read.events.at(-1)?.position ?? -1;
         read.events.push(...items.filter(({ position }) => position > known));
         if (!nextCursor || read.events.length >= read.wanted)
-          return { steps: foldHistory(read.events), isWhole: !nextCursor };
+          return {
+            steps: foldHistory(read.events),
+            isWhole: !nextCursor,
+            eventCount: read.events.length,
+            lastAt: read.events.at(-1)?.at,
+          };
         read.cursor = nextCursor;
       }
     },

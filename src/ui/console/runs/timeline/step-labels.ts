@@ -1,4 +1,3 @@
-import type { BegunApproval } from '../../../../approvals/request-approval.ts';
 import type { HistoryEvent, PendingDelivery } from '../../../../client/resources/runs.ts';
 import type { StatusLabel } from '../../../common/feedback/tag.tsx';
 import { humanize } from '../../../i18n/formats.ts';
@@ -48,9 +47,8 @@ export function titleOf(t: Translator, step: TimelineStep): string {
 }
 
 /** Which version of its policy an approval took, and which stages apply. */
-export function describeApproval({ t, format }: I18n, { outcome }: TimelineStep): string | undefined {
-  const begun = outcome?.result as Pick<BegunApproval, 'policy' | 'groups'> | undefined;
-  if (!begun?.groups) return undefined;
+export function describeApproval({ t, format }: I18n, { begun }: TimelineStep): string | undefined {
+  if (!begun) return undefined;
   const stages = format.list(begun.groups.flat().map(({ name }) => name));
   const facts = { version: String(begun.policy?.version) };
   const version =
@@ -90,7 +88,7 @@ function eventTitle(t: Translator, event: HistoryEvent): string {
 /** Returns undefined for a standalone event, which has no outcome. */
 export function outcomeOf(
   t: Translator,
-  { kind, opening, outcome, exhaustion, discard, abandoned }: TimelineStep,
+  { kind, opening, outcome, exhaustion, discard, abandonedAt }: TimelineStep,
   live: { delivery?: PendingDelivery; isAwaited: boolean },
 ): StatusLabel | undefined {
   if (kind === 'event') return undefined;
@@ -106,12 +104,12 @@ export function outcomeOf(
           label: kind === 'call' || kind === 'undo' || kind === 'compensation' ? t('Running') : t('Waiting'),
           tone: 'accent',
         };
-      return { label: abandoned ? t('Left unfinished') : t('Not awaited'), tone: 'neutral' };
+      return { label: abandonedAt ? t('Left unfinished') : t('Not awaited'), tone: 'neutral' };
     case 'action_failed':
       if (outcome.error?.code === 'withdrawn') return { label: t('Withdrawn'), tone: 'neutral' };
       return { label: t('Failed'), tone: 'danger' };
     case 'action_committed':
-      if (kind === 'approval') return { label: t('Begun'), tone: 'neutral' };
+      if (kind === 'approval') return outcomeLabels(t).approved;
       return kind === 'dispatch' ? { label: t('Handed off'), tone: 'success' } : done;
     case 'timer_fired':
       return opening.names?.length ? { label: t('Timed out'), tone: 'warning' } : done;
@@ -124,7 +122,10 @@ export function outcomeOf(
   }
 }
 
-function endingLabel(t: Translator, { name = '', payload, outcome: decided }: HistoryEvent): StatusLabel {
+export function endingLabel(
+  t: Translator,
+  { name = '', payload, outcome: decided }: HistoryEvent,
+): StatusLabel {
   const runs = runStatusLabels(t);
   const { kind, event } = subjectOf(name) ?? {};
   const ending = Object(payload) as { outcome?: RunOutcome; status: keyof typeof runs };

@@ -18,6 +18,7 @@ import { useI18n } from '../../../i18n/i18n.tsx';
 import { Json, RunLink, useActorNames } from '../../common/values.tsx';
 import { describeApproval, outcomeOf, titleOf } from './step-labels.ts';
 import type { TimelineStep } from './steps.ts';
+import { Bar, formatElapsed, type Period, type Span } from './time-axis.tsx';
 import classes from './timeline.module.css';
 
 const icons: Record<TimelineStep['kind'], LucideIcon> = {
@@ -36,22 +37,25 @@ interface Props {
   step: TimelineStep;
   delivery?: PendingDelivery;
   isAwaited: boolean;
+  span: Span;
+  axis: Period;
 }
 
-export function StepLine({ step, ...live }: Props): ReactNode {
+export function StepLine({ step, span, axis, ...live }: Props): ReactNode {
   const { t, format } = useI18n();
   const nameOf = useActorNames();
   const [isOpen, setOpen] = useState(false);
   const { kind, opening, outcome, branch = opening.branch } = step;
   const Icon = opening.names?.length === 0 ? Clock : icons[kind];
   const status = outcomeOf(t, step, live);
-  const actor = outcome?.actor ?? opening.actor;
+  const actor = kind === 'approval' ? undefined : (outcome?.actor ?? opening.actor);
   const attempts = live.delivery?.attempts ?? outcome?.attempts ?? 1;
   const error = live.delivery?.lastError ?? (outcome ?? step.exhaustion ?? opening).error;
-  const hasDuration = outcome && outcome.type !== 'action_committed';
+  const elapsedMs = span.to - span.from;
+  // The viewer's clock may be a little off the server's.
+  const hasDuration = span.kind && (outcome || elapsedMs >= 60_000);
   const note =
     error?.message ?? (kind === 'approval' ? describeApproval({ t, format }, step) : opening.reason);
-  const duration = (ms: number): string => (ms < 1000 ? t('{count} ms', { count: ms }) : format.duration(ms));
   return (
     <li
       className={classes.step}
@@ -77,15 +81,14 @@ export function StepLine({ step, ...live }: Props): ReactNode {
             )}
             {note && <span className={classes.note}>{note}</span>}
           </span>
+          <Bar span={span} axis={axis} />
           <span className={classes.outcome}>
             {status?.tone === 'success' ? (
               <span>{status.label}</span>
             ) : (
               status && <StatusTag status={status} />
             )}{' '}
-            {hasDuration && (
-              <span>{duration(Math.max(0, Date.parse(outcome.at) - Date.parse(opening.at)))}</span>
-            )}
+            {hasDuration && <span>{formatElapsed({ t, format }, elapsedMs)}</span>}
             {kind === 'event' && opening.type.startsWith('run_') && (
               <time dateTime={opening.at}>{format.instant(opening.at)}</time>
             )}
@@ -112,8 +115,8 @@ function StepFacts({ step, error }: { step: TimelineStep; error: unknown }): Rea
   const values = [
     [t('Input'), opening.input],
     [t('Payload'), opening.payload],
-    [t('Received'), outcome?.payload],
-    [t('Result'), (outcome ?? opening).result],
+    [t('Received'), kind === 'approval' ? undefined : outcome?.payload],
+    [t('Result'), step.begun ?? (outcome ?? opening).result],
     [t('Error'), error],
   ] as const;
   const fact = (label: string, content: ReactNode): ReactNode => (

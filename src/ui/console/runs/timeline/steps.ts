@@ -1,3 +1,4 @@
+import type { BegunApproval } from '../../../../approvals/request-approval.ts';
 import type { HistoryEvent } from '../../../../client/resources/runs.ts';
 
 /** One line of a timeline: an event, with the later ones that belong to it. */
@@ -13,8 +14,11 @@ export interface TimelineStep {
   branch?: HistoryEvent['branch'];
   /** The id of a task, of a child, or of a wait for a shared task. */
   subjectId?: string;
-  /** The run ended, or began to compensate, without this step's outcome. */
-  abandoned?: boolean;
+  /** When the run ended, or began to compensate, without this step's outcome. */
+  abandonedAt?: string;
+  /** Of an approval. Its `outcome` is that of the stage which decided it. */
+  begun?: BegunApproval;
+  stageTasks?: TimelineStep[];
 }
 
 /** Parses a name such as `Task:<id>:Complete`. Returns undefined for a signal's name. */
@@ -32,6 +36,7 @@ export function foldHistory(events: readonly HistoryEvent[]): TimelineStep[] {
   const steps: TimelineStep[] = [];
   const byNumber = new Map<number | undefined, TimelineStep>();
   const bySubject = new Map<string | undefined, TimelineStep>();
+  const approvals = new Map<string | undefined, TimelineStep>();
   let closedUpTo = 0;
   for (const event of events) {
     const step = byNumber.get(event.step);
@@ -42,6 +47,7 @@ export function foldHistory(events: readonly HistoryEvent[]): TimelineStep[] {
         const { branch } = event.type === 'undo_scheduled' ? (byNumber.get(event.undoes) ?? event) : event;
         const opened: TimelineStep = { kind: kindOf(event), opening: event, branch };
         byNumber.set(event.step, opened);
+        if (opened.kind === 'task') approvals.get(stageOf(event)?.approvalId)?.stageTasks?.push(opened);
         // The line of a task or child already shows that it is awaited.
         const isShown = event.names?.length && !event.dueAt && event.names.every(subjectOf);
         if (!isShown) steps.push(opened);
@@ -52,6 +58,10 @@ export function foldHistory(events: readonly HistoryEvent[]): TimelineStep[] {
           step.subjectId =
             typeof event.result === 'string' ? event.result : (event.result as { taskId: string }).taskId;
           bySubject.set(step.subjectId, step);
+        } else if (step?.kind === 'approval') {
+          const begun = event.result as BegunApproval;
+          approvals.set(begun.approvalId, Object.assign(step, { begun, stageTasks: [] }));
+          if (begun.groups.length === 0) step.outcome = event;
         } else if (step) step.outcome = event;
         break;
       case 'action_exhausted':
@@ -88,10 +98,11 @@ export function foldHistory(events: readonly HistoryEvent[]): TimelineStep[] {
       event.type === 'compensation_started' ||
       event.type === 'run_amended'
     ) {
-      for (const earlier of steps.slice(closedUpTo)) earlier.abandoned = true;
+      for (const earlier of steps.slice(closedUpTo)) earlier.abandonedAt = event.at;
       closedUpTo = steps.length;
     }
   }
+  for (const approval of approvals.values()) approval.outcome ??= decidingEvent(approval);
   return steps;
 }
 
@@ -103,4 +114,35 @@ function kindOf({ type, action = '', mode, target }: HistoryEvent): TimelineStep
   if (target === 'workflow.compensate') return 'compensation';
   if (mode === 'record' && target === 'children') return 'child';
   return mode === 'dispatch' ? 'dispatch' : 'call';
+}
+
+// History has only the beginning of an approval. How it stands follows from the tasks of its stages.
+
+export interface TimelineStage {
+  name: string;
+  /** Missing until the stage is asked. */
+  task?: TimelineStep;
+}
+
+/** The stages that apply, in their order. */
+export function stagesOf({ begun, stageTasks = [] }: TimelineStep): TimelineStage[] {
+  return (begun?.groups ?? []).flat().map(({ name }) => ({
+    name,
+    task: stageTasks.find(({ opening }) => stageOf(opening)?.name === name),
+  }));
+}
+
+function stageOf({
+  payload,
+}: HistoryEvent): (Pick<BegunApproval, 'approvalId'> & { name: string }) | undefined {
+  return Object(payload).stage;
+}
+
+/** The event that decided the approval, if one has. A stage that another has closed decides nothing. */
+function decidingEvent(approval: TimelineStep): HistoryEvent | undefined {
+  const endings = stagesOf(approval).map(({ task }) => task?.outcome);
+  const ended = endings.flatMap((event) => event ?? []).sort((a, b) => a.position - b.position);
+  const refusals = ended.filter(({ outcome }) => outcome !== 'approved');
+  const refusal = refusals.find(({ name }) => !name?.endsWith(':Canceled')) ?? refusals[0];
+  return refusal ?? (ended.length === endings.length ? ended.at(-1) : undefined);
 }
