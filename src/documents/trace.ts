@@ -14,6 +14,10 @@ export interface DocumentProgress {
   current: string[];
   /** The step whose error the document ended with. */
   failed?: string;
+  /** The other steps whose last visit did not reach its end, as when another branch won. */
+  stopped: string[];
+  /** By step, the fields of the jumps that it has taken, such as `onRejection`. */
+  exits: Record<string, string[]>;
 }
 
 type RunIds = { tenant: string; runId: string };
@@ -24,6 +28,8 @@ class Trace implements Tracer {
   readonly #open = new Map<string, BranchScope | undefined>();
   /** Where each error arose. */
   readonly #origins = new Map<unknown, string>();
+  readonly #unfinished = new Set<string>();
+  readonly #exits = new Map<string, string[]>();
   readonly #watcher: Tracer | undefined;
 
   constructor(watcher?: Tracer) {
@@ -36,11 +42,15 @@ class Trace implements Tracer {
     if (scope?.closed) return;
     this.#visited.push(stepId);
     this.#open.set(stepId, scope);
+    this.#unfinished.add(stepId);
     this.#watcher?.entered(stepId);
   }
 
   left(stepId: string, exit?: string): void {
     this.#open.delete(stepId);
+    this.#unfinished.delete(stepId);
+    const exits = this.#exits.get(stepId) ?? [];
+    if (exit !== undefined && !exits.includes(exit)) this.#exits.set(stepId, [...exits, exit]);
     this.#watcher?.left(stepId, exit);
   }
 
@@ -59,9 +69,12 @@ class Trace implements Tracer {
   progressOf({ conclusion, thrown }: Execution): DocumentProgress {
     const open = conclusion ? [] : [...this.#open];
     const failed = conclusion?.status === 'failed' ? this.#origins.get(thrown) : undefined;
+    const current = open.flatMap(([stepId, scope]) => (scope?.closed ? [] : stepId));
     return {
       visited: [...this.#visited],
-      current: open.flatMap(([stepId, scope]) => (scope?.closed ? [] : stepId)),
+      current,
+      stopped: [...this.#unfinished].filter((stepId) => stepId !== failed && !current.includes(stepId)),
+      exits: Object.fromEntries(this.#exits),
       ...(failed !== undefined && { failed }),
     };
   }

@@ -162,7 +162,8 @@ function notStarted(): Standing {
   return {
     ...nothing,
     isOver: false,
-    progress: { visited: [], current: [] },
+    progress: { visited: [], current: [], stopped: [], exits: {} },
+    stages: [],
     tasks: [],
     calls: [],
     waits: [],
@@ -175,8 +176,15 @@ async function describe(
   { signals }: Workflow,
   viewing: Parameters<typeof viewOf>[3],
 ): Promise<Standing> {
-  const { status, isOver, problem, progress } = run;
-  const standing = { status, isOver, problem, progress, result: toJson(run.result, 'The result') ?? null };
+  const { status, isOver, problem, progress, stages } = run;
+  const standing = {
+    status,
+    isOver,
+    problem,
+    progress,
+    stages,
+    result: toJson(run.result, 'The result') ?? null,
+  };
   if (isOver) return { ...notStarted(), ...standing };
   const open = run.waits;
   const tasks: TrialTask[] = [];

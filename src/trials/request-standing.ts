@@ -3,7 +3,7 @@ import type { RunOutcome } from '../runs/outcome.ts';
 import type { RunStatus } from '../runs/run.ts';
 import { decisionsIn } from '../tasks/decisions.ts';
 import type { TaskChange } from '../tasks/rules/change.ts';
-import { pauseOf, type TaskState } from '../tasks/rules/state.ts';
+import type { TaskState } from '../tasks/rules/state.ts';
 import { isOpen } from '../tasks/task.ts';
 
 // Where a trial's request stands. A stored request has this in SQL: its outcome in `tasks/decisions.ts`, its status in
@@ -43,7 +43,7 @@ export class RequestStanding {
   status(run: RunStatus, tasks: readonly TaskState[]): RequestStatus {
     const open = tasks.filter(isOpen);
     if (run === 'completed' || run === 'failed') return this.news(run, tasks) ?? 'completed';
-    if (open.some(pauseOf)) return 'needs_reply';
+    if (open.some(({ question }) => question && !question.isAnswered)) return 'needs_reply';
     if (run === 'stalled' || open.some(({ attention }) => attention)) return 'needs_attention';
     const isApproved = this.#outcome === 'approved' && run === 'running' && !this.#isUndecided(tasks);
     if (isApproved || this.#isRefused) return this.#outcome as RunOutcome;

@@ -1,3 +1,5 @@
+import { limits } from '../core/limits.ts';
+import { truncateText } from '../core/text.ts';
 import type { NewHistoryEntry, TaskChange } from '../tasks/rules/change.ts';
 import type { TaskState } from '../tasks/rules/state.ts';
 import { type TrialEvent, trialLimits } from './trial.ts';
@@ -12,7 +14,7 @@ export async function noteChange(
   change: TaskChange,
 ): Promise<void> {
   const { task, entries, notifications } = change;
-  const about = { step, subject: task.stage ?? task.title };
+  const about = { step, subject: truncateText(task.stage ?? task.title, limits.maxIdLength) };
   for (const entry of entries) {
     const told = tell(entry, task);
     if (told) world.note({ ...about, ...told });

@@ -4,7 +4,6 @@ import { presentForm } from '../forms/present/present.ts';
 import { describeBy } from '../tasks/request-values.ts';
 import { refusalOf } from '../tasks/rules/access.ts';
 import { seatOf } from '../tasks/rules/seats.ts';
-import { pauseOf } from '../tasks/rules/state.ts';
 import type { LocaleOptions, PassedOver } from '../tasks/task.ts';
 import { type TrialOptions, type TrialTask, type TrialView, trialLimits } from './trial.ts';
 import type { HeldTask, TrialTasks } from './trial-tasks.ts';
@@ -37,7 +36,7 @@ export async function describeTask(
     if (why !== 'excluded') return why;
     return voters.includes(userId) ? 'voted' : userId === createdBy ? 'requester' : why;
   };
-  const pause = pauseOf(state);
+  const { question } = state;
   const closesAt = Math.min(expiresAt ?? Number.POSITIVE_INFINITY, timeoutAt ?? Number.POSITIVE_INFINITY);
   return {
     number: task.number,
@@ -52,7 +51,7 @@ export async function describeTask(
     able,
     unable: survey.unable.slice(0, maxPeople).map((each) => ({ userId: each.userId, why: whyNot(each) })),
     attention: state.attention?.cause ?? null,
-    question: pause ? { userId: pause.by, text: task.question ?? '' } : null,
+    question: question && !question.isAnswered ? { userId: question.by, text: task.question ?? '' } : null,
   };
 }
 

@@ -1,4 +1,5 @@
 import { approvalRecorderName, type NewApproval } from '../approvals/recorder.ts';
+import { groupBy } from '../core/collections.ts';
 import type { ErrorRecord } from '../core/error-record.ts';
 import type { Actor } from '../core/identity.ts';
 import { decode, type Encoded } from '../database/codec.ts';
@@ -11,11 +12,12 @@ import { type LoadedRun, newLoadedRun, RunCache } from '../runs/executor/run-cac
 import type { Transition } from '../runs/executor/transition.ts';
 import { hasEnded, type RunStatus } from '../runs/run.ts';
 import type { SharedMessages } from '../tasks/shared/messages.ts';
+import { isOpen } from '../tasks/task.ts';
 import type { TaskEffect } from '../tasks/workflow/create.ts';
 import { titleOf, type Workflow } from '../workflow/define-workflow.ts';
 import type { OpenWait } from '../workflow/execution/open-step.ts';
 import type { HistoryChunk, RunEvent } from '../workflow/history.ts';
-import { type TrialProblem, trialLimits } from './trial.ts';
+import { type TrialProblem, type TrialStage, trialLimits } from './trial.ts';
 import { TrialCalls } from './trial-calls.ts';
 import { TrialTasks } from './trial-tasks.ts';
 import { trialRunId, trialTooLong, type World } from './world.ts';
@@ -34,6 +36,8 @@ export class TrialRun {
   readonly #history: HistoryChunk[] = [];
   /** The steps that a recorder has yet to commit. */
   readonly #records = new Set<number>();
+  /** By step, the last that it began. */
+  readonly #approvals = new Map<string, NewApproval>();
   /** The run drops it when it begins to compensate. */
   #execution: TracedExecution;
   #last: Transition['progress'] | undefined;
@@ -91,9 +95,23 @@ export class TrialRun {
   }
 
   get progress(): DocumentProgress {
-    const { visited, current } = this.#execution.progress;
-    const failed = this.problem?.step ?? this.#execution.progress.failed;
-    return { visited, current: this.isOver ? [] : current, ...(failed !== undefined && { failed }) };
+    const { progress } = this.#execution;
+    if (!this.isOver) return progress;
+    const failed = this.problem?.step ?? undefined;
+    const stopped = [...progress.stopped, ...progress.current].filter((stepId) => stepId !== failed);
+    return { ...progress, current: [], stopped, failed };
+  }
+
+  get stages(): TrialStage[] {
+    const tasks = groupBy(this.tasks.states, ({ approvalId }) => approvalId);
+    return [...this.#approvals].flatMap(([step, { approvalId, stages }]) =>
+      stages.map(({ name, applies }): TrialStage => {
+        const task = tasks.get(approvalId)?.find(({ stage }) => stage === name);
+        if (!task) return { step, name, status: applies ? 'ahead' : 'skipped' };
+        const status = isOpen(task) ? 'open' : (task.outcome ?? (task.status as 'canceled' | 'expired'));
+        return { step, name, status };
+      }),
+    );
   }
 
   get problem(): TrialProblem | null {
@@ -102,7 +120,11 @@ export class TrialRun {
     const error = decode<ErrorRecord>(this.#last.error);
     const { code, message } = (error.code === 'action_failed' && error.cause) || error;
     const step = stalls ? this.#stalledStep() : this.#execution.progress.failed;
-    return { stalls, step: step ?? null, code: code === undefined ? null : String(code), message };
+    // What an operator could do about a real run is of no use here.
+    const cause = stalls
+      ? message.replace(/ (No one has been asked\.|The run (resumes|can also)) .*$/s, '')
+      : message;
+    return { stalls, step: step ?? null, code: code === undefined ? null : String(code), message: cause };
   }
 
   get waits(): (OpenWait['event'] & { stepId: string })[] {
@@ -183,6 +205,7 @@ export class TrialRun {
     const step = this.#stepIdOf(event.step);
     if (recorder === approvalRecorderName) {
       const { approvalId, remaining, stages } = effect as NewApproval;
+      this.#approvals.set(step, effect as NewApproval);
       this.tasks.standing.beginApproval(approvalId, remaining);
       for (const { name, applies } of stages)
         if (!applies) this.#world.note({ kind: 'stage_skipped', step, subject: name });

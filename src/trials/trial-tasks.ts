@@ -45,7 +45,7 @@ export class TrialTasks {
   }
 
   get states(): TaskState[] {
-    return Array.from(this.#byId.values(), (task) => this.stateOf(task));
+    return Array.from(this.#byId.values(), (task) => (isOpen(task.state) ? this.stateOf(task) : task.state));
   }
 
   get open(): HeldTask[] {
@@ -109,7 +109,7 @@ export class TrialTasks {
 
   /** Applies a change from outside the run, and tells the run. */
   async commit(change: TaskChange): Promise<void> {
-    const stages = this.states.filter((task) => task.parallel && isOpen(task));
+    const stages = this.open.flatMap((task) => (task.state.parallel ? this.stateOf(task) : []));
     const changes = withEffectsOn(stages, [change]);
     for (const { task, actor, events } of changes) {
       const { waiters, votes } = this.#byId.get(task.taskId) as HeldTask;

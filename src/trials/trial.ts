@@ -7,6 +7,7 @@ import type { JsonObject } from '../forms/json.ts';
 import { localeFields } from '../forms/present/viewer.ts';
 import type { Labels } from '../lookups/lookup.ts';
 import type { RequestStatus } from '../requests/request.ts';
+import { runOutcomes } from '../runs/outcome.ts';
 import { sendBackFields } from '../tasks/collaboration/send-back.ts';
 import type { AttentionCause, NotificationKind } from '../tasks/task.ts';
 
@@ -130,6 +131,15 @@ export interface TrialTask {
   question: { userId: string; text: string } | null;
 }
 
+export const stageStatuses = ['skipped', 'ahead', 'open', ...runOutcomes] as const;
+
+/** A stage of the last approval that a step began. */
+export interface TrialStage {
+  step: string;
+  name: string;
+  status: (typeof stageStatuses)[number];
+}
+
 /** A task as one person would see it. */
 export interface TrialView {
   task: number;
@@ -181,6 +191,7 @@ export interface Trial {
   result: unknown;
   problem: TrialProblem | null;
   progress: DocumentProgress;
+  stages: TrialStage[];
   events: TrialEvent[];
   tasks: TrialTask[];
   view: TrialView | null;

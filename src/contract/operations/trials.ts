@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { requestStatuses } from '../../requests/request.ts';
 import { attentionCauses, notificationKinds } from '../../tasks/task.ts';
-import { barReasons, trialEventKinds, trialFields } from '../../trials/trial.ts';
+import { barReasons, stageStatuses, trialEventKinds, trialFields } from '../../trials/trial.ts';
 import { engineFields, operation } from '../operation.ts';
 import { instant, jsonObject, namedObject, text, texts } from '../schemas.ts';
 import { form, labels } from './tasks.ts';
@@ -77,7 +77,14 @@ const trial = namedObject('Trial', {
   problem: z
     .object({ stalls: z.boolean(), step: text.nullable(), code: text.nullable(), message: text })
     .nullable(),
-  progress: z.object({ visited: texts, current: texts, failed: text.optional() }),
+  progress: z.object({
+    visited: texts,
+    current: texts,
+    failed: text.optional(),
+    stopped: texts,
+    exits: z.record(text, texts),
+  }),
+  stages: z.array(z.object({ step: text, name: text, status: z.enum(stageStatuses) })),
   events: z.array(event),
   tasks: z.array(task),
   view: view.nullable(),

@@ -27,6 +27,7 @@ export function Controls({ trial, player }: { trial: Trial; player: Player }): R
         <Group gap={0}>
           <Control
             variant="subtle"
+            px={6}
             color="gray"
             leftSection={<Undo2 size={14} />}
             onClick={() => attempt(player.stepBack)}
@@ -35,6 +36,7 @@ export function Controls({ trial, player }: { trial: Trial; player: Player }): R
           </Control>
           <Control
             variant="subtle"
+            px={6}
             color="gray"
             leftSection={<RotateCcw size={14} />}
             onClick={player.startAgain}

@@ -45,6 +45,7 @@ export function CallCard({ call, title, now, player }: Props & { call: Trial['ca
       </Muted>
       {!isBlank(payload) && <Values value={payload} backend={backend} brief />}
       <div className={classes.answer}>
+        {resultSchema && <Muted>{t('What it answers is up to you.')}</Muted>}
         <Pretended
           schema={resultSchema}
           now={now}

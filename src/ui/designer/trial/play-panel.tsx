@@ -18,11 +18,18 @@ interface Props {
   labelOf(stepId: string): string;
 }
 
+const maxRecent = 4;
+
 /** What the trial waits for or how it has ended, and what has happened so far. */
 export function PlayPanel({ trial, labelOf, player }: Props & { player: Player }): ReactNode {
-  const { t } = useI18n();
-  const { status, isOver, now, tasks, calls, waits } = trial;
-  const { moveCount } = player;
+  const localizer = useTrialLocalizer();
+  const { t } = localizer;
+  const { status, isOver, now, tasks, calls, waits, events, problem } = trial;
+  const { moveCount, meanwhile } = player;
+  const sentenceOf = (event: TrialEvent): string =>
+    describeEvent(localizer, event, labelOf(event.step ?? ''));
+  // The request goes on without it, so it would be easy to miss.
+  const refused = events.find(({ kind, step }) => kind === 'undeliverable' && step !== problem?.step);
   const heading = useRef<HTMLHeadingElement>(null);
   // biome-ignore lint/correctness/useExhaustiveDependencies: a move removes the form that had the focus
   useEffect(() => {
@@ -43,6 +50,12 @@ export function PlayPanel({ trial, labelOf, player }: Props & { player: Player }
         </Group>
       </Group>
       {isOver && <Ending trial={trial} labelOf={labelOf} />}
+      {refused && <Notice tone="danger">{sentenceOf(refused)}</Notice>}
+      {meanwhile && !isOver && (
+        <Notice tone="accent">
+          {meanwhile.slice(-maxRecent).map(sentenceOf).join(' ') || t('Nothing happened in that time.')}
+        </Notice>
+      )}
       {tasks.map((task) => (
         <TaskCard key={`${task.number} ${task.approvals}`} task={task} trial={trial} player={player} />
       ))}
@@ -70,7 +83,11 @@ function Ending({ trial: { status, problem, result }, labelOf }: Props): ReactNo
     return (
       <Notice tone="danger">
         <strong>{problem.stalls ? stalled : failed}</strong>
-        <div>{problem.message.replace(/^Step "[^"]*", /, '')}</div>
+        <div>
+          {problem.code === 'wait_timeout'
+            ? t('Its time ran out, and the process does not say what happens then.')
+            : problem.message.replace(/^Step "[^"]*", [^:]*: /, '')}
+        </div>
       </Notice>
     );
   }

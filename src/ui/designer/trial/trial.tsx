@@ -9,6 +9,7 @@ import { stepLabel } from '../diagram/step-kinds.ts';
 import { readOnlySource } from '../source.ts';
 import { Controls } from './controls.tsx';
 import { PlayPanel } from './play-panel.tsx';
+import { progressOf } from './progress.ts';
 import { StartPanel } from './start-panel.tsx';
 import classes from './trial.module.css';
 import { useTrial } from './use-trial.ts';
@@ -26,10 +27,7 @@ export function Trial({ text, onClose }: Props): ReactNode {
   const labels = useMemo(() => new Map(labelsIn(getOwn(document, 'steps'), t)), [document, t]);
   const player = useTrial(text, getOwn(document, 'id'));
   const { trial } = player;
-  const progress = useMemo(
-    () => trial && { ...trial.progress, ended: trial.isOver && !trial.problem },
-    [trial],
-  );
+  const progress = useMemo(() => trial && progressOf(t, trial), [t, trial]);
   const content = useRef<HTMLDivElement>(null);
   const isStarted = trial !== undefined;
   const wasStarted = useRef(false);

@@ -19,6 +19,8 @@ export interface Player {
   /** The last that was sent for this process, in this trial or an earlier one. */
   request: TrialRequest | undefined;
   moveCount: number;
+  /** What happened while the clock moved, if that was the last thing done. */
+  meanwhile: Trial['events'] | undefined;
   start(request: TrialRequest): Promise<void>;
   move(move: TrialMove): Promise<void>;
   viewAs(task: number, userId: string): Promise<void>;
@@ -33,7 +35,7 @@ const lastRequests = new WeakMap<Client, Map<unknown, TrialRequest>>();
 export function useTrial(text: string, processId: unknown): Player {
   const { client } = useSession();
   const { locale, timeZone } = useI18n().format;
-  const [played, setPlayed] = useState<{ script: Script; trial: Trial }>();
+  const [played, setPlayed] = useState<{ script: Script; trial: Trial; meanwhile?: Trial['events'] }>();
   // A click that comes before the last has been answered goes on from that answer.
   const latest = useRef(Promise.resolve(played));
   const requests = lastRequests.get(client) ?? new Map<unknown, TrialRequest>();
@@ -44,7 +46,11 @@ export function useTrial(text: string, processId: unknown): Player {
     const playing = previous.then(async (before) => {
       const script = change(before?.script);
       const trial = script && (await client.documents.try(text, { ...script, locale, timeZone }));
-      const after = script && trial && { script: { ...script, startAt: trial.startAt }, trial };
+      const meanwhile =
+        before && trial && trial.now > before.trial.now
+          ? trial.events.slice(before.trial.events.length)
+          : undefined;
+      const after = script && trial && { script: { ...script, startAt: trial.startAt }, trial, meanwhile };
       if (script) requests.set(processId, { requester: script.requester, input: script.input });
       setPlayed(after);
       return after;
@@ -57,6 +63,7 @@ export function useTrial(text: string, processId: unknown): Player {
     trial: played?.trial,
     request: requests.get(processId),
     moveCount: played?.script.moves.length ?? -1,
+    meanwhile: played?.meanwhile,
     start: (request) => play(() => ({ ...request, moves: [] })),
     move: (move) => play((script) => script && { ...script, moves: [...script.moves, move] }),
     viewAs: (task, userId) => play((script) => script && { ...script, viewAs: { task, userId } }),
