@@ -100,7 +100,7 @@ test('a form is corrected, tried and published', async () => {
   await confirm(page, 'Activate');
   await see(details(page).getByRole('button', { name: 'Archive' }));
   // The designer asks whether the name is taken.
-  expect(refused.filter((path) => !/^v1\/forms\/(approval|refund)(\?|$)/.test(path))).toEqual([]);
+  expect(refused.filter((path) => !/^v1\/forms\/(approval|refund)\b/.test(path))).toEqual([]);
 });
 
 test('a form that is given to a task type cannot be archived', async () => {

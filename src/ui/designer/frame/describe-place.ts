@@ -16,7 +16,7 @@ export function settingNames(t: Translator): Record<string, string> {
     input: t('Input'),
     inputForm: t('Request form'),
     form: t('Form'),
-    id: t('Identifier'),
+    id: t('Id'),
     name: t('Name'),
     label: t('Name'),
     title: t('Title'),
@@ -26,19 +26,28 @@ export function settingNames(t: Translator): Record<string, string> {
     default: t('Default'),
     enum: t('Choices'),
     dueDate: t('Time to answer'),
-    remindAfter: t('Reminder'),
-    escalate: t('Escalation'),
-    expireAfter: t('Expiry'),
+    remindAfter: t('Reminders'),
+    escalate: t('Escalations'),
+    expireAfter: t('Give up after'),
     quorum: t('How many must approve'),
     eligibleIf: t('Who may answer'),
-    onRejection: t('If it is rejected'),
+    onRejection: t('If rejected'),
+    onExpiry: t('If it expires'),
+    onTimeout: t('If time runs out'),
+    onExhausted: t('When no attempt is left'),
+    otherwise: t('If no condition holds'),
+    cases: '',
+    startableBy: t('Who may start it'),
+    state: t('Status for the requester'),
+    compensate: t('Undo with'),
+    exclude: t('People who may not answer'),
     onError: t('If it fails'),
     next: t('Next step'),
-    target: t('Operation'),
-    payload: t('What is sent'),
-    contextData: t('What is shown'),
+    target: t('What to do'),
+    payload: t('What to send'),
+    contextData: t('What they see'),
     taskType: t('Task type'),
-    policy: t('Policy'),
+    policy: t('Approval policy'),
     sample: t('Sample request'),
     steps: t('Steps'),
     stages: t('Stages'),
@@ -92,6 +101,7 @@ export function describePlace(t: Translator, data: unknown, path: DataPath): str
       const name = textOf(value, 'label', 'name');
       if (previous === 'stages')
         parts.splice(-1, 1, name ? t('Stage “{name}”', { name }) : t('Stage {number}', { number }));
+      if (previous === 'cases') parts.push(t('Path {number}', { number }));
       if (previous !== 'steps' && path[index - 2] !== 'branches') return;
       const step = name ?? humanize(textOf(value, 'id') ?? '');
       // A step's name is enough to find it, whichever branch it is in.

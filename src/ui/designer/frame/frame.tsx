@@ -1,5 +1,5 @@
 import { useCallbackRef, useElementSize } from '@mantine/hooks';
-import { type ReactNode, useEffect, useId, useMemo, useRef, useState, useSyncExternalStore } from 'react';
+import { type ReactNode, useId, useMemo, useRef, useState, useSyncExternalStore } from 'react';
 import { getOwn } from '../../../forms/json.ts';
 import { setValue } from '../../../yaml/edit.ts';
 import type { Edit } from '../../../yaml/edit-data.ts';
@@ -51,10 +51,9 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
   const { text, data, isReadable, canUndo, canRedo } = useSyncExternalStore(history.subscribe, history.read);
   const draft = useDraft(opened, text);
   const check = useCheck(kind, text);
-  const undoKeys = useUndoKeys(history);
+  const undoKeys = useUndoKeys(history, text);
   const [dialog, setDialog] = useState<'trial' | 'publish'>();
 
-  const frame = useRef<HTMLElement>(null);
   const { ref: panes, width } = useElementSize();
   const isWide = width >= minWidthForBoth;
   const [wantedView, setView] = useState<View>('design');
@@ -92,13 +91,6 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
     host.showInText([], { line, column });
   });
 
-  // An edit or an undo may take away the control that had the focus, and the keys must still reach the frame.
-  useEffect(() => {
-    const element = frame.current;
-    if (text !== opened.text && element?.ownerDocument.body.matches(':focus-within') === false)
-      element.focus({ preventScroll: true });
-  }, [text, opened]);
-
   async function open(file: File | undefined): Promise<void> {
     if (!file) return;
     const refuse = (message: string): void => toast({ tone: 'danger', text: message });
@@ -127,7 +119,7 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
 
   return (
     <>
-      <section ref={frame} className={classes.frame} aria-labelledby={titleId} tabIndex={-1} {...undoKeys}>
+      <section className={classes.frame} aria-labelledby={titleId} tabIndex={-1} {...undoKeys}>
         <Toolbar
           {...{ titleId, view, isWide, onClose }}
           title={title ?? untitled(t)}

@@ -1,12 +1,26 @@
+import { useDidUpdate } from '@mantine/hooks';
 import { type DOMAttributes, useRef } from 'react';
 import type { TextHistory } from './history.ts';
 
 const textField = 'textarea, input:not([type=checkbox], [type=radio], [type=file])';
 
 /** Listeners for the frame. They make the typing in one field one step, and undo and redo by keyboard. */
-export function useUndoKeys(history: TextHistory): DOMAttributes<HTMLElement> {
+export function useUndoKeys(history: TextHistory, text: string): DOMAttributes<HTMLElement> {
   const typing = useRef<{ field: Element; hasEdited: boolean }>(undefined);
+  /** The dialog that last had the focus, if it is one of the frame's, and then the frame. */
+  const holders = useRef<(HTMLElement | null)[]>([]);
+  // An edit or an undo may take away the control that had the focus, and the keys must still get here.
+  useDidUpdate(() => {
+    const holder = holders.current.find((element) => element?.isConnected);
+    if (holder && !holder.ownerDocument.body.matches(':focus-within')) holder.focus({ preventScroll: true });
+  }, [text]);
   return {
+    onFocusCapture({ target, currentTarget: frame }) {
+      holders.current = [
+        frame.contains(target) ? null : target.closest<HTMLElement>('[aria-modal=true]'),
+        frame,
+      ];
+    },
     onChangeCapture({ target }) {
       const field = target as Element;
       if (!field.matches(textField)) return;
