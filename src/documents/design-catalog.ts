@@ -53,7 +53,8 @@ export interface DesignCatalog {
   roles: string[];
   /** The names of the attributes that people have, for `eligibleIf`. */
   attributes: string[];
-  has: { directory: boolean; encryption: boolean; files: boolean; mail: boolean };
+  /** `managers` is whether anyone in the directory has one. */
+  has: { directory: boolean; managers: boolean; encryption: boolean; files: boolean; mail: boolean };
   /** False if a list was cut at its limit, or the directory did not answer. What is left out can still be used. */
   isComplete: boolean;
 }
@@ -109,13 +110,16 @@ export function createDesignCatalog(deps: Dependencies, caller: Caller): DesignC
     return { items: described, isComplete: nextCursor === null };
   }
 
-  async function readPeople(): Promise<Pick<DesignCatalog, 'roles' | 'attributes' | 'isComplete'>> {
+  async function readPeople(): Promise<
+    Pick<DesignCatalog, 'roles' | 'attributes' | 'isComplete'> & { managers: boolean }
+  > {
     try {
       const sample = await people.search(tenant, '', maxPeopleSampled);
       const listed = await people.listRoles(tenant);
       const roles = distinct(listed ?? sample.flatMap(({ roles }) => roles));
       return {
         roles: roles.slice(0, maxNames),
+        managers: sample.some(({ manager }) => manager),
         attributes: distinct(sample.flatMap(({ attributes }) => Object.keys(attributes ?? {}))).slice(
           0,
           maxNames,
@@ -124,7 +128,7 @@ export function createDesignCatalog(deps: Dependencies, caller: Caller): DesignC
       };
     } catch (error) {
       if (!hasCode(error, 'directory_unavailable')) throw error;
-      return { roles: [], attributes: [], isComplete: false };
+      return { roles: [], attributes: [], managers: false, isComplete: false };
     }
   }
 
@@ -147,7 +151,7 @@ export function createDesignCatalog(deps: Dependencies, caller: Caller): DesignC
       async ({ name }) => describePolicy((await approvalPolicies.inUse(db, own, name)).policy),
     );
     const uses = policies.items.length > 0 ? await listPolicyUses(db, own) : [];
-    const { isComplete, ...ofPeople } = await readPeople();
+    const { isComplete, managers, ...ofPeople } = await readPeople();
     return {
       operations: compositionCheck.operationsFor(true),
       taskTypes: taskTypes.items,
@@ -159,6 +163,7 @@ export function createDesignCatalog(deps: Dependencies, caller: Caller): DesignC
       ...ofPeople,
       has: {
         directory: people.hasDirectory,
+        managers,
         encryption: database.vault.enabled,
         // Files are kept in the database unless the host names another store.
         files: true,

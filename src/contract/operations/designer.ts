@@ -47,7 +47,13 @@ const catalog = namedObject('DesignCatalog', {
   lookups: z.array(z.object({ name: text })),
   roles: texts,
   attributes: texts,
-  has: z.object({ directory: z.boolean(), encryption: z.boolean(), files: z.boolean(), mail: z.boolean() }),
+  has: z.object({
+    directory: z.boolean(),
+    managers: z.boolean(),
+    encryption: z.boolean(),
+    files: z.boolean(),
+    mail: z.boolean(),
+  }),
   isComplete: z.boolean(),
 });
 

@@ -28,7 +28,7 @@ const unread: DesignCatalog = {
   lookups: [],
   roles: [],
   attributes: [],
-  has: { directory: false, encryption: false, files: true, mail: false },
+  has: { directory: false, managers: false, encryption: false, files: true, mail: false },
   isComplete: false,
 };
 
