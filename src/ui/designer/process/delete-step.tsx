@@ -6,14 +6,15 @@ import { Dialog } from '../../common/dialogs/dialog.tsx';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import { stepLabel } from '../diagram/step-kinds.ts';
 import { readersOf } from './edits/references.ts';
+import type { Change } from './edits/routes.ts';
 import { isEnding, stepsIn } from './edits/steps.ts';
-import { type Change, deleteStep } from './edits/structure.ts';
+import { deleteStep } from './edits/structure.ts';
 import { useProcess } from './process-context.ts';
 
 interface Deletion {
   /** Undefined if the step has to stay. */
   change: Change | undefined;
-  /** The steps that go with it, other than endings. */
+  /** The steps that go with it, other than those that only close a path. */
   others: JsonObject[];
   /** The steps that stay, and read what the deleted ones give. */
   readers: JsonObject[];
@@ -24,7 +25,7 @@ interface Deletion {
 export function planDeletion(t: Translator, document: unknown, path: DataPath): Deletion {
   const change = deleteStep(t, document, path);
   const gone = stepsIn(change?.deleted, []).map(({ fields }) => fields);
-  const others = gone.slice(1).filter((fields) => !isEnding(fields));
+  const others = gone.slice(1).filter((fields) => !isEnding(fields) && fields.type !== 'compensate');
   const reading = gone.flatMap(({ id }) =>
     readersOf(document, ['steps', String(id)]).map(({ fields }) => fields),
   );

@@ -46,7 +46,8 @@ export function InsertMenu({ anchor, onChoose, onClose }: Props): ReactNode {
         onClose();
       }}
       position="right"
-      width={320}
+      width={400}
+      withinPortal
       floatingStrategy="fixed"
       returnFocus={false}
       middlewares={{ flip: true, shift: { padding: 8, crossAxis: true } }}

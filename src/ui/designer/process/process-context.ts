@@ -2,7 +2,7 @@ import { type ComponentType, createContext, use } from 'react';
 import type { ValueChoice } from '../../../documents/values.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
 import type { Source } from '../source.ts';
-import type { Change } from './edits/structure.ts';
+import type { Change } from './edits/routes.ts';
 
 export interface Process {
   /** The whole document. */

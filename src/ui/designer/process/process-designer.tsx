@@ -2,7 +2,7 @@ import { type KeyboardEvent, type MouseEvent, type ReactNode, useMemo, useState 
 import { startsWith } from '../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { useSession } from '../../session/session.ts';
+import { useCatalog } from '../catalog.ts';
 import { Diagram } from '../diagram/diagram.tsx';
 import type { InsertPlace } from '../diagram/flow.ts';
 import { type Source, useRevealed } from '../source.ts';
@@ -21,7 +21,7 @@ import { useFocus } from './use-focus.ts';
 /** A process as a diagram, with a panel for its start or for one of its steps. */
 export function ProcessDesigner({ source }: { source: Source }): ReactNode {
   const { t } = useI18n();
-  const { hasDirectory } = useSession().me;
+  const hasManagers = useCatalog().has.managers;
   const document = source.value;
   const [chosen, setChosen] = useState<DataPath>([]);
   const { diagram, panel, setFocus } = useFocus();
@@ -51,7 +51,7 @@ export function ProcessDesigner({ source }: { source: Source }): ReactNode {
   };
 
   function insert(place: InsertPlace, type: string): void {
-    const surroundings = { t, document, hasDirectory };
+    const surroundings = { t, document, hasManagers };
     apply(
       insertStep(t, document, place, (newId) => newStep(type, surroundings, newId)),
       'label',
@@ -93,15 +93,17 @@ export function ProcessDesigner({ source }: { source: Source }): ReactNode {
             onDelete={askToRemove}
           />
         </div>
-        <section ref={panel} className={classes.panel} aria-label={t('Settings')} onKeyDown={leavePanel}>
+        <section
+          key={selected.join()}
+          ref={panel}
+          className={classes.panel}
+          aria-label={t('Settings')}
+          onKeyDown={leavePanel}
+        >
           {selected.length === 0 ? (
             <StartPanel />
           ) : (
-            <StepPanel
-              key={selected.join()}
-              step={source.at(...selected)}
-              onDelete={() => askToRemove(selected)}
-            />
+            <StepPanel step={source.at(...selected)} onDelete={() => askToRemove(selected)} />
           )}
         </section>
       </div>

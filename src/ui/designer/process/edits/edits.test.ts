@@ -5,6 +5,7 @@ import { editableText } from '../../../../yaml/edit.ts';
 import { valueAt } from '../../../../yaml/edit-data.ts';
 import { newStep } from './new-steps.ts';
 import { followRename, readersOf, renameStep } from './references.ts';
+import { outlastsRejection, undoOnRejection } from './rejections.ts';
 import { addCase, deleteStep, duplicateStep, insertStep, moveStep, placesFor, setJump } from './structure.ts';
 
 const t = (text) => text;
@@ -12,7 +13,7 @@ const edited = (text, edits) => edits.reduce((each, edit) => each.edit(edit), te
 const textOf = (steps, rest = {}) => editableText(stringify({ ...rest, steps }));
 const insert = (text, place, type) =>
   insertStep(t, text.data, place, (newId) =>
-    newStep(type, { t, document: text.data, hasDirectory: true }, newId),
+    newStep(type, { t, document: text.data, hasManagers: true }, newId),
   );
 
 /** Where each way of a list leads, as the engine links it. An ending that an edit added counts as the list's end. */
@@ -147,6 +148,33 @@ test('an approval brings the end of its rejection, and no yes can fall into it',
   const steps = allSteps(linkSteps(copied.data.steps, ['steps']));
   expect(new Set(steps.map(({ id }) => id)).size).toBe(steps.length);
   expect(steps.flatMap(({ edges }) => edges.filter(({ dangling }) => dangling))).toEqual([]);
+});
+
+test('a rejection undoes what was done before it', () => {
+  const hold = { id: 'hold', type: 'call', compensate: 'stock.release' };
+  const withApproval = (steps) => {
+    const text = textOf(steps);
+    return edited(
+      text,
+      insert(text, { list: ['steps'], from: steps.length - 1, field: ['next'] }, 'approval').edits,
+    );
+  };
+  const undoing = { 'approval next': 'END', 'approval onRejection': 'undo', 'undo next': 'rejected' };
+  expect(routesOf(withApproval([hold]).data)).toMatchObject(undoing);
+  expect(routesOf(withApproval([hold, { id: 'keep', type: 'keep' }]).data)['approval onRejection']).toBe(
+    'rejected',
+  );
+
+  // The undo is chosen after the approval was added.
+  const late = withApproval([{ id: 'hold', type: 'call' }]).edit({
+    type: 'set',
+    path: ['steps', 0],
+    value: hold,
+  });
+  expect(outlastsRejection(late.data, ['steps', 0])).toBe(true);
+  const { data } = edited(late, undoOnRejection(t, late.data, ['steps', 0]).edits);
+  expect(routesOf(data)).toMatchObject(undoing);
+  expect(outlastsRejection(data, ['steps', 0])).toBe(false);
 });
 
 test('the paths of a choice are added, led elsewhere and removed, and an ending goes with its last way in', () => {

@@ -8,7 +8,8 @@ import { escapeText } from '../../pickers/syntax.ts';
 interface Surroundings {
   t: Translator;
   document: unknown;
-  hasDirectory: boolean;
+  /** Whether the directory knows who manages whom. */
+  hasManagers: boolean;
 }
 
 /** Shows people the whole request as its form showed it, also the fields that the form gets later. */
@@ -55,9 +56,9 @@ export function contextOf(document: unknown): string {
   return (getOwn(document, 'inputForm') ?? getOwn(document, 'input')) ? wholeRequest : `\${input ?? {}}`;
 }
 
-export function firstStages({ t, hasDirectory }: Pick<Surroundings, 't' | 'hasDirectory'>): JsonObject[] {
+export function firstStages({ t, hasManagers }: Pick<Surroundings, 't' | 'hasManagers'>): JsonObject[] {
   return [
-    hasDirectory ? { name: t('Manager'), assignTo: { requesterManager: true } } : { name: t('Approval') },
+    hasManagers ? { name: t('Manager'), assignTo: { requesterManager: true } } : { name: t('Approval') },
   ];
 }
 

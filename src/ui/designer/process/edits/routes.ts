@@ -1,6 +1,7 @@
 import { isObject, type JsonObject, listOf } from '../../../../forms/json.ts';
 import { type Edit, valueAt } from '../../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../../yaml/problems.ts';
+import type { Translator } from '../../../i18n/i18n.tsx';
 import { idMaker, isEnding, jumpFieldsOf, onwardField } from './steps.ts';
 
 /** A step, with where each way out of it leads. */
@@ -112,6 +113,36 @@ export function onwardOf({ fields, ways }: Stop): Target {
 
 export function setOnward({ fields, ways }: Stop, target: Target): void {
   if (!isEnding(fields)) ways.set(onwardField(fields), target);
+}
+
+/** Puts a step on a way, or at the start, and returns where that led before. */
+export function attach(routes: Routes, stop: Stop, from: Stop | undefined, way: string): Target {
+  const { stops } = routes;
+  const target = from ? from.ways.get(way) : routes.first;
+  let index = from ? stops.indexOf(from) + 1 : 0;
+  if (from && way !== onwardField(from.fields)) {
+    // Above its target if nothing falls into that, so that the text needs no further jump.
+    const above = target && stops[stops.indexOf(target) - 1];
+    index = target && above && onwardOf(above) !== target ? stops.indexOf(target) : stops.length;
+  }
+  stops.splice(index, 0, stop);
+  if (from) from.ways.set(way, stop);
+  else routes.first = stop;
+  setOnward(stop, target);
+  return target;
+}
+
+export interface Change {
+  edits: Edit[];
+  /** The step to select afterwards, or the start. */
+  path: DataPath;
+}
+
+/** Ends a change. Without a step to select, it is the branch's fork or the document's start. */
+export function finish(t: Translator, routes: Routes, selected: Stop | undefined): Change {
+  const edits = routes.toEdits(t('Done'));
+  const holder = routes.path.slice(0, -2);
+  return { edits, path: selected ? [...routes.path, routes.stops.indexOf(selected)] : holder };
 }
 
 type JumpChange = [field: DataPath, id: unknown];

@@ -4,16 +4,21 @@ import type { DataPath } from '../../../../yaml/problems.ts';
 import type { Translator } from '../../../i18n/i18n.tsx';
 import type { InsertPlace } from '../../diagram/flow.ts';
 import { renamedIn } from './references.ts';
-import { onwardOf, Routes, type Stop, setOnward, stopOf, type Target } from './routes.ts';
+import { addRejection, rejecterOf, withoutRejections } from './rejections.ts';
+import {
+  attach,
+  type Change,
+  finish,
+  onwardOf,
+  Routes,
+  type Stop,
+  setOnward,
+  stopOf,
+  type Target,
+} from './routes.ts';
 import { isEnding, jumpFieldsOf, onwardField, stepsIn } from './steps.ts';
 
 // The changes to the shape of a process. Each leaves every route that it is not about as it was.
-
-export interface Change {
-  edits: Edit[];
-  /** The step to select afterwards, or the start. */
-  path: DataPath;
-}
 
 /** `build` gets a function that makes ids. An approval gets a way for its rejection, and each case one to the same step. */
 export function insertStep(
@@ -32,7 +37,7 @@ export function insertStep(
     for (const index of listOf(stop.fields.cases).keys()) stop.ways.set(`cases.${index}.next`, target);
     if (stop.fields.type !== 'approval') return;
     // After a rejection, an approval is an appeal: its yes must not run on into the rejection's end.
-    stop.ways.set('onRejection', rejecter ? target : addRejection(t, routes));
+    stop.ways.set('onRejection', rejecter ? target : addRejection(t, routes, stop));
     if (rejecter) setOnward(stop, onwardOf(rejecter));
   });
   return finish(t, routes, stop);
@@ -142,7 +147,7 @@ export function setJump(
   dropUnusedEndings(routes, () => {
     if (choice === 'none') stop.ways.delete(way);
     else if (choice !== 'ending') stop.ways.set(way, routes.stops[choice]);
-    else if (way === 'onRejection') stop.ways.set(way, addRejection(t, routes));
+    else if (way === 'onRejection') stop.ways.set(way, addRejection(t, routes, stop));
     else if (way === onwardField(stop.fields) || field[0] === 'cases') stop.ways.set(way, undefined);
     // What went wrong must not look like a success, also not to the steps after a fork.
     else stop.ways.set(way, routes.addEnding('stopped', stopped(t)));
@@ -178,49 +183,6 @@ function stopAt(routes: Routes, index: number | undefined): Stop | undefined {
   return index === undefined ? undefined : routes.stops[index];
 }
 
-/** Puts a step on a way, or at the start, and returns where that led before. */
-function attach(routes: Routes, stop: Stop, from: Stop | undefined, way: string): Target {
-  const { stops } = routes;
-  const target = from ? from.ways.get(way) : routes.first;
-  let index = from ? stops.indexOf(from) + 1 : 0;
-  if (from && way !== onwardField(from.fields)) {
-    // Above its target if nothing falls into that, so that the text needs no further jump.
-    const above = target && stops[stops.indexOf(target) - 1];
-    index = target && above && onwardOf(above) !== target ? stops.indexOf(target) : stops.length;
-  }
-  stops.splice(index, 0, stop);
-  if (from) from.ways.set(way, stop);
-  else routes.first = stop;
-  setOnward(stop, target);
-  return target;
-}
-
-function withoutRejections(routes: Routes): Set<Stop> {
-  return routes.reached(routes.first, (_, way) => way !== 'onRejection');
-}
-
-/** The step that has been rejected whenever a run is on this way, if there is one. */
-function rejecterOf(routes: Routes, from: Stop | undefined, way: string): Stop | undefined {
-  if (!from || way === 'onRejection') return from;
-  const approved = withoutRejections(routes);
-  if (approved.has(from)) return undefined;
-  return [...approved].find(({ ways }) => {
-    const rejected = ways.get('onRejection');
-    return rejected && routes.reached(rejected).has(from);
-  });
-}
-
-/** In a branch, `complete` would end only the branch, and the request would go on as if approved. */
-function addRejection(t: Translator, routes: Routes): Stop {
-  const label = t('Rejected');
-  return routes.addEnding(
-    'rejected',
-    routes.path.length > 1
-      ? { type: 'fail', label, message: t('The request was not approved.'), code: 'rejected' }
-      : { type: 'complete', label },
-  );
-}
-
 function stopped(t: Translator): JsonObject {
   return { type: 'fail', label: t('Stopped'), message: t('The request could not be finished.') };
 }
@@ -235,11 +197,4 @@ function dropUnusedEndings(routes: Routes, change: () => void): void {
   routes.stops = routes.stops.filter(
     (stop) => !isEnding(stop.fields) || !before.has(stop) || after.has(stop),
   );
-}
-
-function finish(t: Translator, routes: Routes, selected: Stop | undefined): Change {
-  const edits = routes.toEdits(t('Done'));
-  // Of a branch that is its fork, and of the document its start.
-  const holder = routes.path.slice(0, -2);
-  return { edits, path: selected ? [...routes.path, routes.stops.indexOf(selected)] : holder };
 }

@@ -113,7 +113,7 @@ function Branches({ step }: StepProps): ReactNode {
         {names.map((name, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: a row keeps the focus when it is renamed
           <div key={index} data-field="branches">
-            <Group gap={6} align="start" wrap="nowrap">
+            <Group gap={6} align="end" wrap="nowrap">
               <NameInput
                 label={t('Branch {number}', { number: index + 1 })}
                 value={name}

@@ -11,7 +11,7 @@ import { ValueField } from '../../pickers/value-field.tsx';
 import type { Source } from '../../source.ts';
 import { freeName } from '../edits/steps.ts';
 import classes from './panel.module.css';
-import { Field, NameInput } from './parts.tsx';
+import { Field, followed, NameInput } from './parts.tsx';
 
 interface Props {
   source: Source;
@@ -46,7 +46,7 @@ export function NamedValues({ source, values, label, description, without = [] }
           without.includes(key) ? null : (
             // biome-ignore lint/suspicious/noArrayIndexKey: a row keeps the focus when it is renamed
             <div key={index} className={classes.card}>
-              <Group gap={6} align="start" wrap="nowrap">
+              <Group gap={6} align="end" wrap="nowrap">
                 <NameInput
                   isFree
                   label={t('Name')}
@@ -84,7 +84,8 @@ export function SchemaValues({
   values,
   schema,
   label,
-}: Props & { schema: unknown; label: string }): ReactNode {
+  isRequired = true,
+}: Props & { schema: unknown; label: string; isRequired?: boolean }): ReactNode {
   const fields = entriesOf(getOwn(schema, 'properties'));
   const type = getOwn(schema, 'type');
   if (fields.length === 0 && type !== undefined && type !== 'object')
@@ -101,13 +102,15 @@ export function SchemaValues({
     <fieldset className={classes.card} aria-label={label} data-field={source.path.at(-1)}>
       <Input.Label labelElement="div">{label}</Input.Label>
       {fields.map(([name, field]) => {
-        const props = {
-          source: source.at(name),
-          values,
-          label: String(getOwn(field, 'title') ?? humanize(name)),
-        };
+        const isLast = !isRequired && entriesOf(source.value).every(([key]) => key === name);
+        // An optional part that is left empty would still need its required fields.
+        const place = followed(
+          source.at(name),
+          (value) => value === undefined && isLast && source.set(undefined),
+        );
+        const props = { source: place, values, label: String(getOwn(field, 'title') ?? humanize(name)) };
         return getOwn(field, 'properties') ? (
-          <SchemaValues key={name} {...props} schema={field} />
+          <SchemaValues key={name} {...props} schema={field} isRequired={required.includes(name)} />
         ) : (
           <ValueField
             key={name}

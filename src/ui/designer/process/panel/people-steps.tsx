@@ -58,7 +58,7 @@ function Approvers({ step }: StepProps): ReactNode {
   const chosen = policies.find(({ name }) => name === policy.value);
   function choose(name: string | undefined): void {
     policy.set(name);
-    step.at('stages').set(name ? undefined : firstStages({ t, hasDirectory: has.directory }));
+    step.at('stages').set(name ? undefined : firstStages({ t, hasManagers: has.managers }));
     step.at('distinctApprovers').set(undefined);
   }
   return (

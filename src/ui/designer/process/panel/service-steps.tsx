@@ -4,12 +4,15 @@ import type { ValueChoice } from '../../../../documents/values.ts';
 import { entriesOf, getOwn, isObject } from '../../../../forms/json.ts';
 import { Notice } from '../../../common/feedback/notice.tsx';
 import { OptionalSelect, type SelectOption } from '../../../common/inputs/select.tsx';
+import { SmallButton } from '../../../common/inputs/small-button.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { type Catalog, useCatalog } from '../../catalog.ts';
+import { kindOf } from '../../diagram/step-kinds.ts';
 import { Issues } from '../../issues.tsx';
 import { asTemplate, writePath } from '../../pickers/syntax.ts';
 import { TimePicker } from '../../pickers/time-picker.tsx';
-import type { StepEditor, StepProps } from '../process-context.ts';
+import { outlastsRejection, undoOnRejection } from '../edits/rejections.ts';
+import { type StepEditor, type StepProps, useProcess } from '../process-context.ts';
 import { JumpField } from './jump-field.tsx';
 import { NamedValues, SchemaValues } from './named-values.tsx';
 import { Field, withCurrent } from './parts.tsx';
@@ -31,6 +34,7 @@ export const callEditor: StepEditor = {
 
 function Service({ step, values }: StepProps): ReactNode {
   const { t } = useI18n();
+  const { root, apply } = useProcess();
   const { operations, isLoading, error } = useCatalog();
   const [target, payload, compensate] = [step.at('target'), step.at('payload'), step.at('compensate')];
   const usable = operations.filter(({ usableAs }) => usableAs.some((use) => use === step.at('type').value));
@@ -44,6 +48,9 @@ function Service({ step, values }: StepProps): ReactNode {
   function choose(id: string | undefined): void {
     target.set(id);
     const operation = operations.find((each) => each.id === id);
+    const label = step.at('label');
+    if (operation && [kindOf(step.at('type').value).name(t), chosen?.title].includes(String(label.value)))
+      label.set(operation.title);
     payload.set(operation && payloadFor(operation, payload.value, values));
     compensate.set(
       id && operations.find(({ undoes, usableAs }) => undoes === id && usableAs.includes('compensation'))?.id,
@@ -84,6 +91,14 @@ function Service({ step, values }: StepProps): ReactNode {
           />
           <Issues source={compensate} />
         </Field>
+      )}
+      {compensate.value !== undefined && outlastsRejection(root.value, step.path) && (
+        <Notice tone="warning">
+          <div>{t('If the request is rejected later, this stays done.')}</div>
+          <SmallButton mt={6} onClick={() => apply(undoOnRejection(t, root.value, step.path), 'diagram')}>
+            {t('Undo it after a rejection')}
+          </SmallButton>
+        </Notice>
       )}
     </>
   );

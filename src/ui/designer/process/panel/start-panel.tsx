@@ -1,5 +1,5 @@
 import { Stack, TagsInput } from '@mantine/core';
-import { Play } from 'lucide-react';
+import { FileText } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { valuesAt } from '../../../../documents/values.ts';
 import { isObject, listOf } from '../../../../forms/json.ts';
@@ -9,6 +9,7 @@ import { useI18n } from '../../../i18n/i18n.tsx';
 import { useCatalog } from '../../catalog.ts';
 import { Issues } from '../../issues.tsx';
 import { RolePicker } from '../../pickers/role-picker.tsx';
+import { referenceOf } from '../../pickers/syntax.ts';
 import { Flag } from '../../pickers/task-rules.tsx';
 import { ValueField } from '../../pickers/value-field.tsx';
 import type { Source } from '../../source.ts';
@@ -44,11 +45,24 @@ export function StartPanel(): ReactNode {
         root.at(...path, 'title').set(taskTitle(String(fields.label), { runTitle: text }));
   });
 
+  /** A template titles its requests by a field, which the person may have had no use for. */
+  function dropLostTitle(): void {
+    const [start, key] = referenceOf(runTitle.value) ?? [];
+    const fields = requestFormOf(root).at('jsonSchema', 'properties');
+    if (start === 'input' && key !== undefined && fields.at(key).value === undefined) runTitle.set(undefined);
+  }
+
   return (
-    <Panel icon={Play} title={t('Start')} source={root} shown={shown}>
+    <Panel icon={FileText} title={t('Request')} source={root} shown={shown}>
       <PlainText source={title} label={t('Name of the process')} />
       <Section title={t('What the requester fills in')}>
-        <FormField form={requestFormOf(root)} use="request" title={t('Request form')} answer={['input']} />
+        <FormField
+          form={requestFormOf(root)}
+          use="request"
+          title={t('Request form')}
+          answer={['input']}
+          onClose={dropLostTitle}
+        />
         <Field of={runTitle}>
           <ValueField
             source={runTitle}

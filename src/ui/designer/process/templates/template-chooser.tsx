@@ -137,8 +137,8 @@ function Questions({
   );
 }
 
-function suggestionFor({ roles }: Seat, catalog: Catalog): object | undefined {
-  if (!roles) return catalog.has.directory ? { requesterManager: true } : undefined;
+function suggestionFor({ roles, isManager }: Seat, catalog: Catalog): object | undefined {
+  if (isManager && catalog.has.managers) return { requesterManager: true };
   const [role] = roles.flatMap((wanted) => catalog.roles.filter(({ id }) => id.toLowerCase() === wanted));
   return role && { roles: [role.id] };
 }

@@ -11,7 +11,7 @@ import { templatesOf } from './templates.ts';
 const t = (text) => `${text}: "it's" #1, ${/^(Manager|Second approval)$/.test(text) ? '' : `\${x}`} [ü]`;
 
 const people = [
-  { userId: 'erin', managerId: 'max' },
+  { userId: 'erin', manager: 'max' },
   { userId: 'max' },
   { userId: 'fay', roles: ['finance'] },
   { userId: 'ian', roles: ['it'] },
@@ -48,7 +48,7 @@ test('each template is published as it is, and tells the requester a yes, and a 
       const [input, askees, titled] = requests[id];
       let text = editableText(write(t, { id, title: name, currency: 'CHF', people: seats }));
       if (id === 'blank') {
-        const surroundings = { t, document: text.data, hasDirectory: true };
+        const surroundings = { t, document: text.data, hasManagers: true };
         const { edits } = insertStep(t, text.data, { list: ['steps'] }, (newId) =>
           newStep('approval', surroundings, newId),
         );

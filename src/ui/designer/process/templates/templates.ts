@@ -7,8 +7,10 @@ import type { Answers } from './writing.ts';
 export interface Seat {
   key: keyof Answers['people'];
   label: string;
-  /** Roles that are suggested if the directory has one. Without any, the requester's manager is. */
-  roles?: string[];
+  /** Whether to suggest the requester's manager, if the directory has managers. */
+  isManager?: boolean;
+  /** Otherwise the first of these that the directory has is suggested. */
+  roles: string[];
 }
 
 export interface Template {
@@ -22,8 +24,13 @@ export interface Template {
 }
 
 export function templatesOf(t: Translator): [Template, ...Template[]] {
-  const approver: Seat = { key: 'first', label: t('Who approves?') };
-  const first: Seat = { key: 'first', label: t('Who approves first?') };
+  const approver: Seat = {
+    key: 'first',
+    label: t('Who approves?'),
+    isManager: true,
+    roles: ['manager', 'approver'],
+  };
+  const first: Seat = { ...approver, label: t('Who approves first?') };
   const finance = ['finance', 'accounting', 'accounts', 'controller'];
   return [
     {
