@@ -3,11 +3,11 @@ import { FileText } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { valuesAt } from '../../../../documents/values.ts';
 import { isObject, listOf } from '../../../../forms/json.ts';
-import { PeopleField } from '../../../common/inputs/people-field.tsx';
 import { Select } from '../../../common/inputs/select.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useCatalog } from '../../catalog.ts';
 import { Issues } from '../../issues.tsx';
+import { PeoplePicker } from '../../pickers/assignee-picker.tsx';
 import { RolePicker } from '../../pickers/role-picker.tsx';
 import { referenceOf } from '../../pickers/syntax.ts';
 import { Flag } from '../../pickers/task-rules.tsx';
@@ -137,7 +137,7 @@ function Starters({ source }: { source: Source }): ReactNode {
       {isLimited && (
         <Stack gap="xs" mt="xs">
           <RolePicker label={t('Roles')} {...list('roles')} />
-          <PeopleField error={null} {...list('users')} />
+          <PeoplePicker source={source.at('users')} label={t('People')} />
           <TagsInput
             label={t('Other systems')}
             description={t('The names of their API keys. Press Enter after each.')}
@@ -145,7 +145,7 @@ function Starters({ source }: { source: Source }): ReactNode {
           />
         </Stack>
       )}
-      <Issues source={source} />
+      <Issues source={{ ...source, issues: source.issues.filter(({ path }) => path[1] !== 'users') }} />
     </Field>
   );
 }
