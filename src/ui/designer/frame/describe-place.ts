@@ -36,7 +36,7 @@ export function settingNames(t: Translator): Record<string, string> {
     onTimeout: t('If time runs out'),
     onExhausted: t('When no attempt is left'),
     otherwise: t('If no condition holds'),
-    cases: '',
+    cases: t('Conditions'),
     startableBy: t('Who may start it'),
     state: t('Status for the requester'),
     compensate: t('Undo with'),
@@ -57,17 +57,10 @@ export function settingNames(t: Translator): Record<string, string> {
     maximum: t('Highest value'),
     'ui:title': t('Title'),
     'ui:decision': t('Which answer approves'),
-    startableBy: t('Who may start it'),
-    cases: t('Conditions'),
     parallel: t('At the same time as the stage before'),
     excludeRequester: t('The requester may not answer'),
     distinctApprovers: t('A different person at each stage'),
-    compensate: t('How it is undone'),
-    state: t('Status'),
     result: t('Result'),
-    otherwise: t('Otherwise'),
-    onTimeout: t('If time runs out'),
-    onExpiry: t('If it expires'),
     jsonSchema: '',
     uiSchema: '',
     defaultValues: '',
@@ -101,7 +94,7 @@ export function describePlace(t: Translator, data: unknown, path: DataPath): str
       const name = textOf(value, 'label', 'name');
       if (previous === 'stages')
         parts.splice(-1, 1, name ? t('Stage “{name}”', { name }) : t('Stage {number}', { number }));
-      if (previous === 'cases') parts.push(t('Path {number}', { number }));
+      if (previous === 'cases') parts.splice(-1, 1, t('Path {number}', { number }));
       if (previous !== 'steps' && path[index - 2] !== 'branches') return;
       const step = name ?? humanize(textOf(value, 'id') ?? '');
       // A step's name is enough to find it, whichever branch it is in.

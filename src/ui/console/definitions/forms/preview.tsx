@@ -5,17 +5,19 @@ import type { FormPreview, PreviewRequest, StoredForm } from '../../../../client
 import { ErrorNotice, Notice } from '../../../common/feedback/notice.tsx';
 import { Loading } from '../../../common/feedback/states.tsx';
 import { StatusTag } from '../../../common/feedback/tag.tsx';
+import { type ServerCheck, useServerCheck } from '../../../designer/server-check.ts';
 import { LazyForm } from '../../../forms/lazy-form.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useSession } from '../../../session/session.ts';
+import { StorageItem } from '../../../session/storage-item.ts';
 import { taskStatusLabel } from '../../../task/labels.ts';
 import classes from '../definitions.module.css';
 import { SourceText } from '../detail.tsx';
-import { type EditorText, type ServerCheck, useEditorText, useServerCheck } from '../editor/editor-state.ts';
 import type { DefinitionRef } from '../route.ts';
 
 export interface PreviewState {
-  context: EditorText;
+  context: string;
+  setContext(text: string): void;
   roles: string[];
   setRoles(roles: string[]): void;
   checked: ServerCheck<FormPreview & { request: PreviewRequest }>;
@@ -24,17 +26,24 @@ export interface PreviewState {
 /** Has the server validate a form's text, and present the form for the sample context and roles. */
 export function usePreview(form: string | undefined, base: DefinitionRef | undefined): PreviewState {
   const { locale, timeZone } = useI18n().format;
-  const { forms } = useSession().client;
+  const { client, me } = useSession();
   // Keyed by name alone, so that all versions share one sample.
-  const context = useEditorText('context', base && { name: base.name }, '');
+  const stored = new StorageItem<string>('sample-context', me, [base?.name]);
+  const [context, setText] = useState(() => stored.read() ?? '');
+  function setContext(text: string): void {
+    setText(text);
+    stored.write(text);
+  }
   const [roles, setRoles] = useState<string[]>([]);
   const wanted =
-    form === undefined ? undefined : { form, context: context.sendable, roles, locale, timeZone };
+    form === undefined
+      ? undefined
+      : { form, context: context.trim() === '' ? undefined : context, roles, locale, timeZone };
   const checked = useServerCheck('form', wanted, async (request) => ({
-    ...(await forms.preview(request)),
+    ...(await client.forms.preview(request)),
     request,
   }));
-  return { context, roles, setRoles, checked };
+  return { context, setContext, roles, setRoles, checked };
 }
 
 interface Shown {
@@ -43,7 +52,7 @@ interface Shown {
 }
 
 export function Preview({ preview }: { preview: PreviewState }): ReactNode {
-  const { context, roles, setRoles, checked } = preview;
+  const { context, setContext, roles, setRoles, checked } = preview;
   const { t } = useI18n();
   const { result, error } = checked;
   // The text is invalid for most of the time while it is typed, so the last valid form stays.
@@ -66,9 +75,9 @@ export function Preview({ preview }: { preview: PreviewState }): ReactNode {
             styles={{ input: { fontFamily: 'var(--mantine-font-family-monospace)' } }}
             spellCheck={false}
             maxRows={12}
-            value={context.text}
+            value={context}
             error={contextError}
-            onChange={(event) => context.set(event.currentTarget.value)}
+            onChange={(event) => setContext(event.currentTarget.value)}
           />
           <TagsInput
             label={t('Roles')}
