@@ -118,6 +118,8 @@ pureTest('a protecting key that would have no effect is an issue', () => {
       'or[0].field: "aproved" is not a field',
     ],
     [{ a: { 'ui:displayIf': { field: 'approved', equals: true } } }, 'must be { field, value }'],
+    [{ a: { 'ui:displayIf': { field: 'approved', above: '5' } } }, 'above: must be a number'],
+    [{ a: { 'ui:displayIf': { field: 'approved', below: 5 } } }, '"approved" is not a number'],
     [{ a: { 'ui:displayIf': { field: 'a', value: 'x' } } }, 'must not be the field that it shows'],
     [{ a: { 'ui:optionsFrom': 'Some ${contextData.x}' } }, 'must be one expression'],
     [{ a: { 'ui:options': { maxBytes: '1MB' } } }, 'positive whole number'],

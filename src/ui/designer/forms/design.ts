@@ -4,6 +4,7 @@ import type { Path } from '../../../forms/form.ts';
 import { startsWith } from '../../../yaml/edit-data.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useCatalog } from '../catalog.ts';
+import { usualCurrency } from '../currencies.ts';
 import { makeApproval } from './decision.ts';
 import {
   addField,
@@ -170,21 +171,10 @@ export function placeBeside(field: FormField, step: -1 | 1): Place | undefined {
   return { holder: around, before: around.fields[around.fields.indexOf(holder.owner) + Number(step > 0)] };
 }
 
-const currencies =
-  'AU:AUD BR:BRL CA:CAD CH:CHF CN:CNY CZ:CZK DK:DKK GB:GBP IN:INR JP:JPY KR:KRW MX:MXN NO:NOK NZ:NZD PL:PLN SE:SEK US:USD';
-
 /** That of the form's other amounts, or else a guess from the designer's region. */
 function currencyFor({ fields }: Outline, locale: string): string {
   const used = fields
     .map(({ ui }) => optionOf(ui, 'currency').value)
     .find((code) => typeof code === 'string');
-  const { region } = new Intl.Locale(locale).maximize();
-  return (
-    used ??
-    currencies
-      .split(' ')
-      .find((pair) => pair.startsWith(`${region}:`))
-      ?.slice(3) ??
-    'EUR'
-  );
+  return used ?? usualCurrency(locale);
 }

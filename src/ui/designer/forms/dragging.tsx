@@ -11,7 +11,7 @@ import {
   useSensors,
 } from '@dnd-kit/core';
 import { Portal } from '@mantine/core';
-import { type ReactNode, useState } from 'react';
+import { type ComponentProps, type ReactNode, useState } from 'react';
 import { startsWith } from '../../../yaml/edit-data.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useDesign } from './design.ts';
@@ -30,8 +30,16 @@ type Dragged = { label: string } & (
 
 const draggedOf = (active: Active): Dragged => active.data.current as Dragged;
 
-export function useDragged(dragged: Dragged, disabled = false): ReturnType<typeof useDraggable> {
-  return useDraggable({ id: dragged.field?.id ?? dragged.kind, data: dragged, disabled });
+/** Returns the props of the button that is dragged. */
+export function useDragged(dragged: Dragged, disabled = false): ComponentProps<'button'> {
+  const { setNodeRef, listeners, isDragging } = useDraggable({
+    id: dragged.field?.id ?? dragged.kind,
+    data: dragged,
+    disabled,
+  });
+  // Escape ends the drag, and must not also close a dialog around it.
+  const marks = isDragging && { 'data-dragging': true, 'data-mantine-stop-propagation': true };
+  return { ref: setNodeRef, ...listeners, ...marks };
 }
 
 /** A place between two fields, which shows a line while something would be dropped there. */

@@ -1,3 +1,4 @@
+import { useMergedRef } from '@mantine/hooks';
 import { CircleAlert, EyeOff, FileText, Split, Stamp, TriangleAlert } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, type RefObject, useEffect, useId, useRef } from 'react';
 import { SmallButton } from '../../common/inputs/small-button.ts';
@@ -7,7 +8,7 @@ import { movableIn, placeBeside, useDesign } from './design.ts';
 import { Gap, useDragged, useDropArea } from './dragging.tsx';
 import classes from './form-designer.module.css';
 import { kindIcons } from './kind-icons.ts';
-import { isRequired } from './model/edits.ts';
+import { isRequired, requiredWhen } from './model/edits.ts';
 import { issuesOf } from './model/issues.ts';
 import { type FormField, type Holder, isDeclared } from './model/outline.ts';
 
@@ -53,7 +54,7 @@ export function FieldList(): ReactNode {
       {outline.decision && <Row field={outline.decision} current={current} />}
       {use === 'task' && !outline.decision && outline.takesFields && (
         <SmallButton fullWidth mt={4} leftSection={<Stamp size={14} />} onClick={addDecision}>
-          {t('Add Approve and Reject')}
+          {t('Make it an approval')}
         </SmallButton>
       )}
     </section>
@@ -92,10 +93,8 @@ function Row({ field, current }: { field: FormField } & Current): ReactNode {
   const { t } = useI18n();
   const { outline, selected, select, move } = useDesign();
   const { kind, label, ui } = field;
-  const { setNodeRef, listeners, isDragging } = useDragged(
-    { kind, label, field },
-    kind === 'decision' || !isDeclared(field),
-  );
+  const draggable = useDragged({ kind, label, field }, kind === 'decision' || !isDeclared(field));
+  const ref = useMergedRef(draggable.ref, field === selected ? current : undefined);
   const Icon = kindIcons[kind];
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -106,31 +105,29 @@ function Row({ field, current }: { field: FormField } & Current): ReactNode {
   }
 
   return (
-    <div ref={setNodeRef} data-dragging={isDragging || undefined}>
-      <button
-        ref={field === selected ? current : undefined}
-        type="button"
-        className={classes.row}
-        aria-current={field === selected || undefined}
-        aria-keyshortcuts="Alt+ArrowUp Alt+ArrowDown"
-        {...listeners}
-        onKeyDown={onKeyDown}
-        // From the keyboard, the settings would otherwise be as many tabs away as there are fields.
-        onClick={({ detail }) => select(field.path, detail === 0 ? 'panel' : undefined)}
-      >
-        <Icon size={15} />
-        <span data-required={(isRequired(field) && !field.inner && kind !== 'decision') || undefined}>
-          {kind === 'decision' ? t('Decision') : label}
-        </span>
-        {ui.at('ui:displayIf').value !== undefined && (
-          <Split size={13} role="img" aria-label={t('Has a condition')} />
-        )}
-        {ui.at('ui:visibleTo').value !== undefined && (
-          <EyeOff size={13} role="img" aria-label={t('Only for some roles')} />
-        )}
-        <IssueMark issues={issuesOf(outline, field)} />
-      </button>
-    </div>
+    <button
+      {...draggable}
+      ref={ref}
+      type="button"
+      className={classes.row}
+      aria-current={field === selected || undefined}
+      aria-keyshortcuts="Alt+ArrowUp Alt+ArrowDown"
+      onKeyDown={onKeyDown}
+      // From the keyboard, the settings would otherwise be as many tabs away as there are fields.
+      onClick={({ detail }) => select(field.path, detail === 0 ? 'panel' : undefined)}
+    >
+      <Icon size={15} />
+      <span data-required={(isRequired(field) && !field.inner && kind !== 'decision') || undefined}>
+        {kind === 'decision' ? t('Decision') : label}
+      </span>
+      {(ui.at('ui:displayIf').value !== undefined || requiredWhen(outline, field)) && (
+        <Split size={13} role="img" aria-label={t('Has a condition')} />
+      )}
+      {ui.at('ui:visibleTo').value !== undefined && (
+        <EyeOff size={13} role="img" aria-label={t('Only for some roles')} />
+      )}
+      <IssueMark issues={issuesOf(outline, field)} />
+    </button>
   );
 }
 

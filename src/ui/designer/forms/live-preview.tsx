@@ -1,9 +1,9 @@
 import { Stack, TextInput } from '@mantine/core';
+import { useDebouncedValue } from '@mantine/hooks';
 import {
   memo,
   type ReactNode,
   type SyntheticEvent,
-  useDeferredValue,
   useEffect,
   useId,
   useMemo,
@@ -26,7 +26,9 @@ import { useDesign } from './design.ts';
 import { useDropArea } from './dragging.tsx';
 import classes from './form-designer.module.css';
 import type { FormField, FormUse, Outline } from './model/outline.ts';
-import { sampleContextOf, samplesOf, useSampleBackend } from './samples.ts';
+import { sampleContextOf, samplesOf, useSampleBackend, withSampleRows } from './samples.ts';
+
+const typingPauseMs = 120;
 
 /** The form as the inbox draws it. Clicking a field selects it. */
 export function LivePreview(): ReactNode {
@@ -47,9 +49,12 @@ export function LivePreview(): ReactNode {
     { value: 'none', label: t('Someone with none of these roles') },
   ];
   const viewer = roles.length > 0 && viewers.some(({ value }) => value === chosen) ? chosen : 'all';
-  // As text, so that a new check or selection draws nothing again. Typing does not wait for the form.
   const samples = use === 'task' ? samplesOf(outline.form, values, typed) : [];
-  const wanted = useDeferredValue(JSON.stringify([outline.form, sampleContextOf(samples)]));
+  // As text, so that a new check or selection draws nothing again.
+  const [wanted] = useDebouncedValue(
+    JSON.stringify([withSampleRows(outline), sampleContextOf(samples)]),
+    typingPauseMs,
+  );
   const form = useMemo(() => {
     const [stored, context] = JSON.parse(wanted) as [Form, Record<string, unknown>];
     const held = viewer === 'all' ? viewer : viewer === 'none' ? [] : [viewer.slice('role:'.length)];
@@ -84,6 +89,7 @@ export function LivePreview(): ReactNode {
     select(field.path);
   }
 
+  const isEmpty = outline.takesFields && outline.fields.length === 0;
   const broken = (
     <Notice tone="warning">{t('The preview will catch up when the form has no problems.')}</Notice>
   );
@@ -122,7 +128,7 @@ export function LivePreview(): ReactNode {
       )}
       {/* biome-ignore lint/a11y: the list of fields does this for a keyboard */}
       <div ref={stage} className={classes.stage} data-over={isOver || undefined} onClick={selectAt}>
-        {outline.takesFields && outline.fields.length === 0 ? (
+        {isEmpty ? (
           <EmptyState title={t('No fields yet')}>
             {t('Add a field, and you will see the form here.')}
           </EmptyState>
@@ -133,8 +139,21 @@ export function LivePreview(): ReactNode {
           </ErrorBoundary>
         )}
       </div>
+      {selected && isConditional(selected) && (
+        <div className={classes.previewHint}>
+          <Notice>
+            {t('“{name}” shows only while its condition holds. Answer the preview to see it.', {
+              name: selected.label,
+            })}
+          </Notice>
+        </div>
+      )}
     </section>
   );
+}
+
+function isConditional({ ui, holder: { owner } }: FormField): boolean {
+  return ui.at('ui:displayIf').value !== undefined || (!!owner && isConditional(owner));
 }
 
 const keyOf = ({ path }: FormField): string => path.filter((key) => typeof key === 'string').join('.');

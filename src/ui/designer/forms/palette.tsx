@@ -30,10 +30,10 @@ export function Palette(): ReactNode {
 
 function PaletteButton({ kind, label }: { kind: PaletteKind; label: string }): ReactNode {
   const { add } = useDesign();
-  const { setNodeRef, listeners } = useDragged({ kind, label });
+  const draggable = useDragged({ kind, label });
   const Icon = kindIcons[kind];
   return (
-    <button ref={setNodeRef} type="button" {...listeners} onClick={() => add(kind)}>
+    <button type="button" {...draggable} onClick={() => add(kind)}>
       <Icon size={15} />
       {label}
     </button>

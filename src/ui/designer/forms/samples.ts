@@ -8,6 +8,7 @@ import type { FormBackend } from '../../common/values/form-backend.ts';
 import { withValue } from '../../forms/model/paths.ts';
 import { humanize } from '../../i18n/formats.ts';
 import { usePreviewBackend } from '../catalog.ts';
+import { defaultOf, type Outline } from './model/outline.ts';
 
 // What stands in for a real task in the preview.
 
@@ -58,6 +59,18 @@ export function sampleContextOf(samples: Sample[]): JsonObject {
     (context, sample) => withValue(context, sample.path, read(sample)),
     {},
   ) as JsonObject;
+}
+
+/** A list that starts empty gets one row, since its fields could not be seen otherwise. */
+export function withSampleRows(outline: Outline): Form {
+  const depth = outline.root.schema.path.length;
+  const jsonSchema = outline.fields
+    .filter((field) => field.kind === 'rows' && defaultOf(outline, field).value === undefined)
+    .reduce<unknown>(
+      (whole, { schema }) => withValue(whole, [...schema.path.slice(depth), 'default'], [{}]),
+      outline.form.jsonSchema,
+    );
+  return { ...outline.form, jsonSchema: jsonSchema as JsonObject };
 }
 
 /** Look-ups search the real lists, and files stay in the browser. */

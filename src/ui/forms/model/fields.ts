@@ -111,7 +111,11 @@ function answerOf(form: Form, data: unknown): unknown {
   const tidy = (field: Field, value: unknown): unknown => {
     if (Array.isArray(value)) return value.map((item, index) => tidy(field.child(index), item));
     if (!isObject(value)) return value;
-    return mapEntries(value, (part, name) => {
+    // RJSF leaves a required section out of a default row, and nobody could add one that requires nothing.
+    const sections = listOf<string>(field.parts[0]?.required)
+      .filter((name) => value[name] === undefined && field.child(name).parts[0]?.type === 'object')
+      .map((name) => [name, {}]);
+    return mapEntries({ ...value, ...Object.fromEntries(sections) }, (part, name) => {
       const tidied = tidy(field.child(name), part);
       const isEmpty = isObject(tidied) && Object.keys(tidied).length === 0;
       const isRequired = field.parts.some(({ required }) => listOf(required).includes(name));

@@ -4,6 +4,7 @@ import { validateSubmission } from '../../../../forms/answer/submission.ts';
 import { checkForm } from '../../../../forms/check/check-form.ts';
 import { outcomeOf } from '../../../../forms/decision.ts';
 import { editableText } from '../../../../yaml/edit.ts';
+import { checkedAnswerOf } from '../../../forms/model/fields.ts';
 import { createSource } from '../../source.ts';
 import { makeApproval } from '../decision.ts';
 import { addChoices, choicesOf, followLabel, moveChoice, removeChoice, setChoiceTitle } from './choices.ts';
@@ -163,6 +164,15 @@ test('conditions follow their fields into groups and rows, and a hidden field ne
   expect(form.edit((now, at) => requiredWhen(now, at('receipt')))).toBeUndefined();
   form.edit((now, at) => removeField(now, at('journey')));
   expect(form.edit((_, at) => shownWhen(at('why')).tests)).toEqual([]);
+});
+
+test('a group that requires nothing can be left untouched, also in a row', () => {
+  const form = design();
+  form.add('rows', 'lines');
+  form.add('group', 'extra', 'lines');
+  form.add('text', 'note', 'extra');
+  const { data, issues } = checkedAnswerOf(form.form(), { lines: [{}] });
+  expect([issues, form.refused(data)]).toEqual([[], []]);
 });
 
 test('a field cannot go into a group that waits for its answer', () => {

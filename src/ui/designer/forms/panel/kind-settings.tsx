@@ -5,6 +5,7 @@ import { OptionalSelect, Select, type SelectOption } from '../../../common/input
 import { moneyOf } from '../../../common/values/money.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useCatalog } from '../../catalog.ts';
+import { currencyOptions } from '../../currencies.ts';
 import { useDesign } from '../design.ts';
 import { choicesOf } from '../model/choices.ts';
 import { isRequired, setRequired, setSeveral } from '../model/edits.ts';
@@ -63,6 +64,7 @@ export function MainSettings({ field }: Props): ReactNode {
             optionOf(ui, 'widget').set(widget);
             schema.at('const').set(undefined);
             if (widget === 'radio') return;
+            if (isRequired(field)) setRequired(outline, field, false);
             changeComparisons(outline, field.path, (old) =>
               old.value === false ? { operator: old.operator === 'not' ? 'value' : 'not', value: true } : old,
             );
@@ -165,7 +167,7 @@ export function MoreSettings({ field }: Props): ReactNode {
         <Range
           lower={schema.at('minLength')}
           upper={schema.at('maxLength')}
-          labels={[t('Fewest characters'), t('Most characters')]}
+          labels={[t('Min. length'), t('Max. length')]}
           count={{}}
         />
       )}
@@ -237,13 +239,7 @@ function SeveralSetting({ field, label }: Props & { label: string }): ReactNode 
 function CurrencySetting({ field }: Props): ReactNode {
   const { t, format } = useI18n();
   const currency = optionOf(field.ui, 'currency', 'options');
-  const options = useMemo(() => {
-    const names = new Intl.DisplayNames(format.locale, { type: 'currency' });
-    return Intl.supportedValuesOf('currency').map((code) => ({
-      value: code,
-      label: `${code} · ${names.of(code)}`,
-    }));
-  }, [format.locale]);
+  const options = useMemo(() => currencyOptions(format.locale), [format.locale]);
   const code = String(currency.value ?? '');
   return (
     <OptionalSelect

@@ -4,9 +4,11 @@ import { type ReactNode, useEffect, useRef } from 'react';
 import { getOwn, listOf } from '../../../../forms/json.ts';
 import { Notice } from '../../../common/feedback/notice.tsx';
 import { SmallButton } from '../../../common/inputs/small-button.ts';
+import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useCatalog } from '../../catalog.ts';
 import { Issues } from '../../issues.tsx';
+import type { DesignIssue } from '../../source.ts';
 import { useDesign } from '../design.ts';
 import classes from '../form-designer.module.css';
 import { kindIcons } from '../kind-icons.ts';
@@ -21,7 +23,7 @@ import { DefaultSetting } from './default-setting.tsx';
 import { FieldActions } from './field-actions.tsx';
 import { CommittedInput, Wording } from './inputs.tsx';
 import { MainSettings, MoreSettings } from './kind-settings.tsx';
-import { AccessSettings, RequiredSetting, ShownSetting } from './rules.tsx';
+import { AccessSettings, isReadOnly, RequiredSetting, ShownSetting } from './rules.tsx';
 
 type Props = { field: FormField };
 
@@ -46,14 +48,14 @@ export function Panel(): ReactNode {
     </div>
   );
   return (
-    <section ref={panel} className={classes.panel} aria-label={t('Settings')} tabIndex={-1}>
+    <section ref={panel} className={classes.panel} aria-label={t('Field settings')} tabIndex={-1}>
       <Stack gap="sm">
         {field ? (
           <FieldActions field={field}>{heading}</FieldActions>
         ) : (
           <div className={classes.panelBar}>{heading}</div>
         )}
-        <Issues source={{ ...outline.source, issues: issuesOf(outline, field) }} />
+        <Issues source={{ ...outline.source, issues: issuesOf(outline, field).map(withSubject) }} />
         {!field && outline.takesFields && <FormSettings />}
         {field &&
           isDeclared(field) &&
@@ -62,6 +64,14 @@ export function Panel(): ReactNode {
       </Stack>
     </section>
   );
+}
+
+/** A message that begins in lower case goes on from the name of its setting. */
+function withSubject(issue: DesignIssue): DesignIssue {
+  const setting = issue.path.findLast((key) => typeof key === 'string')?.replace(/^ui:/, '');
+  return setting && /^\p{Ll}/u.test(issue.message)
+    ? { ...issue, message: `“${humanize(setting)}” ${issue.message}` }
+    : issue;
 }
 
 function FormSettings(): ReactNode {
@@ -90,10 +100,11 @@ function FieldSettings({ field }: Props): ReactNode {
   const { kind, ui } = field;
   const [help, sensitive] = [optionOf(ui, 'help'), ui.at('ui:sensitive')];
   const more = useRef<HTMLDetailsElement>(null);
-  const hasIssues = issuesOf(outline, field).length > 0;
+  // A read-only field needs its default.
+  const needsMore = issuesOf(outline, field).length > 0 || isReadOnly(field);
   useEffect(() => {
-    if (hasIssues && more.current) more.current.open = true;
-  }, [hasIssues]);
+    if (needsMore && more.current) more.current.open = true;
+  }, [needsMore]);
   return (
     <>
       <Wording

@@ -26,7 +26,8 @@ const readOnlyPlaces = ({ schema, ui }: FormField): FormField['ui'][] => [
   schema.at('readOnly'),
   optionOf(ui, 'readonly'),
 ];
-const isReadOnly = (field: FormField): boolean => readOnlyPlaces(field).some(({ value }) => value === true);
+export const isReadOnly = (field: FormField): boolean =>
+  readOnlyPlaces(field).some(({ value }) => value === true);
 
 /** The nearest field above comes first, since that is what a condition is most often about. */
 function byNearness({ fields }: Outline, field: FormField): FormField[] {
@@ -64,6 +65,11 @@ export function RequiredSetting({ field }: Props): ReactNode {
     <div>
       <Select
         label={t('Required')}
+        description={
+          outline.decision && isRequired(field)
+            ? t('Also for a rejection. To avoid that, choose “Only when…”.')
+            : undefined
+        }
         options={
           { no: t('No'), yes: t('Yes'), ...((first || condition) && { when: t('Only when…') }) } as Record<
             string,
