@@ -12,6 +12,7 @@ import {
   press,
   see,
 } from '../../../../test/support/browser.ts';
+import { openPublishing, problems, showView, textIn } from '../../../../test/support/designer.ts';
 import { staff, startSite, test } from '../../../../test/support/site.ts';
 
 const dialog = (page) => page.getByRole('dialog');
@@ -117,7 +118,7 @@ async function startOffice() {
 
 test('an administrator puts right what is stuck, from one list', async () => {
   const site = await startOffice();
-  const page = await site.visit('alma', '#/attention');
+  const page = await site.visit('alma', '#/attention', { expectedErrors: /status of 404/ });
   await see(page, 'Nothing needs attention');
   await site.request({ item: `Crane ${markup}`, total: 9000 });
   await site.request({ item: 'Yacht', total: 900_000 });
@@ -175,11 +176,11 @@ test('an administrator puts right what is stuck, from one list', async () => {
   await see(pencils, 'Put the policy right');
   expect(await page.getByRole('link').count()).toBe(0);
   await press(pencils, 'Correct the policy');
-  const editor = page.getByRole('textbox', { name: 'Text of the policy' });
-  await editor.fill((await editor.inputValue()).replaceAll('contextData.total', '(contextData.total ?? 0)'));
+  const editor = await showView(page, 'Text');
+  await editor.fill((await textIn(editor)).replaceAll('contextData.total', '(contextData.total ?? 0)'));
   await see(dialog(page), 'No problems found');
   await expectAccessible(page);
-  await press(dialog(page), 'Publish');
+  await press(await openPublishing(page), 'Publish');
   await see(pencils, 'Now retry the run');
   await press(pencils, 'Retry');
   await press(dialog(page), 'Retry run');
@@ -199,44 +200,47 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
   const page = await site.visit('cora', '#/definitions/policies/purchase', {
     expectedErrors: /status of 4(04|09|22)/,
   });
-  await see(details(page), 'Only when: total >= 5000');
+  await see(details(page), 'It applies only when Total is at least 5000.');
   await see(details(page), 'Choose a requester to see who that is');
   await follow(page, 'Customize');
-  const editor = page.getByRole('textbox', { name: 'Text of the policy' });
-  const original = await editor.inputValue();
+  await see(page.getByRole('button', { name: 'Add a stage' }));
   await page.getByRole('combobox', { name: 'Requester' }).fill('Erin');
   await page.getByRole('option', { name: 'Erin Hale' }).click();
   await see(page, 'Ann Okafor is passed over');
+  const editor = await showView(page, 'Side by side');
+  const original = await textIn(editor);
   await editor.fill(original.replace('5000', '1,000'));
-  await see(page.getByRole('list', { name: 'Problems' }), /Line 10.*as 1000/);
+  await see(problems(page), /Line 10.*as 1000/);
 
   await editor.fill(original.replace('total >= 5000', 'totl >= 1000'));
-  await press(page, 'Publish');
-  await see(page, 'Read the warnings first');
-  await see(page.getByRole('list', { name: 'Warnings' }), 'Did you mean contextData.total?');
-  await see(page.getByRole('list', { name: 'Warnings' }), 'Stage “Finance”, condition:');
+  await see(problems(page), /Stage “Finance” › Condition.*Did you mean/);
   await see(page, 'This request would get stuck');
   await expectAccessible(page);
+  const publishing = await openPublishing(page);
+  await see(publishing, 'Did you mean');
+  expect(await publishing.getByRole('button', { name: 'Publish' }).isDisabled()).toBe(true);
+  await press(publishing, 'Cancel');
   expect(await policies.get('purchase')).toMatchObject({ scope: 'system' });
 
-  await editor.fill(original.replace('5000', '1000'));
-  await see(rowOf(page, 'Because this holds: total >= 1000'), 'Sam Ito');
-  await see(
-    page.getByRole('region', { name: 'What will change' }),
-    /Before.*>= 5000.*After, at line 10.*>= 1000/,
-  );
+  await editor.fill(original);
+  await page.getByRole('button', { name: /^Finance.*Total is at least/ }).click();
+  await page.getByRole('textbox', { name: 'Value' }).fill('1 000');
+  await see(rowOf(page, 'Because Total is at least 1000.'), 'Sam Ito');
+  await see(page, 'Draft saved');
+  await openPublishing(page);
+  await see(publishing, /Condition.*5,?000.*1,?000/);
   await policies.publish(original.replace('5000', '7000'));
   await page.reload();
-  await press(page, 'Publish');
-  await see(page, /Version 1 is in use \(Alma Reyes/);
+  await openPublishing(page);
+  await see(publishing, /version 1 \(Alma Reyes/);
   await page.setViewportSize(phone.viewport);
   await page.emulateMedia({ colorScheme: 'dark' });
-  await page.getByText('Read that version').click();
-  await see(page.locator('details'), '>= 7000');
+  await publishing.getByText('Compare the texts').click();
+  await see(publishing.locator('details'), '>= 7000');
   await expectAccessible(page);
   await expectNoOverflow(page);
-  await page.getByLabel('Replace it with mine').check();
-  await press(page, 'Publish');
+  await press(publishing, 'Replace it with mine');
+  await press(publishing, 'Publish');
   await see(page.getByRole('link', { name: /^Your version 2 In use/ }));
   expect((await policies.get('purchase')).text).toContain('>= 1000');
 
@@ -246,19 +250,32 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
   expect(await policies.get('purchase')).toMatchObject({ scope: 'system' });
 
   await page.goto(`${site.url}#/definitions/publish/policy`);
-  await editor.fill('name: travel\nstages: [{ name: Boss, assignTo: { roles: [managr] } }]');
-  await press(page, 'Publish');
-  await page.getByLabel('want to publish anyway').check();
-  await press(page, 'Publish');
+  await page.getByRole('textbox', { name: 'Title' }).fill('Travel & Café');
+  await press(page, 'Add a stage');
+  await page.getByRole('combobox', { name: 'Who is asked' }).fill('managr');
+  await page.getByRole('option', { name: 'The role “managr”' }).click();
+  await openPublishing(page);
+  await publishing.getByLabel('want to publish anyway').check();
+  await press(publishing, 'Publish');
   await see(page.getByRole('link', { name: /^Your version 1 In use/ }));
+  expect((await policies.get('travel-cafe')).policy.stages).toEqual([
+    { name: 'Stage 1', assignTo: { roles: ['managr'] } },
+  ]);
 
   await page.goto(`${site.url}#/definitions/publish/workflow`);
-  await press(page, 'Start from an example');
-  const document = page.getByRole('textbox', { name: 'Text of the workflow' });
-  await document.fill(
-    `${(await document.inputValue()).replace('    form:\n', '    form:\n      uiSchema: { approved: { "ui:widget": chekbox } }\n')}`,
+  const form = {
+    jsonSchema: { type: 'object', properties: { done: { type: 'boolean' } } },
+    uiSchema: { done: { 'ui:widget': 'chekbox' } },
+  };
+  await showView(page, 'Text');
+  await editor.fill(
+    JSON.stringify({
+      id: 'tick',
+      version: 1,
+      steps: [{ id: 'tick', type: 'task', assignTo: { users: ['sam'] }, form }],
+    }),
   );
-  await see(page.getByRole('list', { name: 'Warnings' }), 'chekbox');
+  await see(problems(page), 'chekbox');
 
   await page.goto(`${site.url}#/definitions/task-types/mapping`);
   await see(page, 'After 2 days, it also goes to Max Berg.');

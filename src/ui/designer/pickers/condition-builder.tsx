@@ -1,6 +1,6 @@
 import { ActionIcon, Checkbox, Input } from '@mantine/core';
 import { TextCursorInput } from 'lucide-react';
-import { type ReactNode, use, useId, useState } from 'react';
+import { createContext, type ReactNode, use, useId, useState } from 'react';
 import type { ValueChoice } from '../../../documents/values.ts';
 import { ActionMenu } from '../../common/inputs/action-menu.tsx';
 import { OptionalSelect, Select } from '../../common/inputs/select.tsx';
@@ -21,12 +21,15 @@ import {
 } from './condition.ts';
 import { CustomText, CustomValue } from './custom-value.tsx';
 import { operatorNames } from './describe-condition.ts';
-import { FieldSelect, FieldUseContext } from './field-select.tsx';
+import { FieldSelect } from './field-select.tsx';
 import { type Field, fieldsOf } from './fields.ts';
 import { LiteralInput, LiteralsInput } from './literal-input.tsx';
 import classes from './pickers.module.css';
 import { readCondition } from './read-condition.ts';
 import { AddButton, RemoveButton } from './row-buttons.tsx';
+
+/** True where nothing says whether a field can be missing, so that each row asks what to do then. */
+export const UncertainFieldsContext = createContext(false);
 
 interface Props {
   source: Source;
@@ -117,7 +120,10 @@ function RuleRow({ rule, fields, isNew, onChange }: RuleRowProps): ReactNode {
   const { t } = useI18n();
   const { field, operator, whenEmpty } = rule;
   const change = (part: Partial<Rule>): void => onChange(changeRule(rule, part));
-  const asksIfMissing = use(FieldUseContext).isUncertain && isComplete(rule) && takesValue(operator);
+  // A stage stalls on an empty field that a condition written by hand does not allow for.
+  const isExposed = field?.isOptional && field.path[0] === 'contextData' && whenEmpty === undefined;
+  const asksIfMissing =
+    (use(UncertainFieldsContext) || isExposed) && isComplete(rule) && takesValue(operator);
   const names = operatorNames(t, field?.kind ?? 'other');
   return (
     <div className={classes.rule}>

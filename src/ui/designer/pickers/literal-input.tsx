@@ -90,7 +90,11 @@ export function NumberInput({ type, value, onChange, ...props }: InputProps<numb
   const money = type.currency === undefined ? undefined : moneyOf(type.currency, format.locale);
   const maxDecimals = type.isInteger ? 0 : money?.decimals;
   const write = (number: number): string =>
-    number.toLocaleString(format.locale, { useGrouping: !!money, maximumFractionDigits: 20 });
+    number.toLocaleString(format.locale, {
+      useGrouping: !!money,
+      minimumFractionDigits: Number.isInteger(number) ? 0 : money?.decimals,
+      maximumFractionDigits: 20,
+    });
 
   function read(text: string): { value?: number; problem?: string } {
     const bare = text.replace(money?.symbol ?? '', '').replace(type.currency ?? '', '');
@@ -133,14 +137,17 @@ export function LiteralsInput({ type, value = [], onChange, ...props }: InputPro
     value: each,
     label: type.kind === 'text' ? String(each) : formatLiteral(localizer, type, each),
   });
+  function fromText(text: string): ReturnType<typeof pillOf>[] {
+    if (type.kind !== 'number') return [pillOf(text)];
+    const reading = readNumber(text, localizer.format.locale);
+    return reading.error ? [] : [pillOf(Number(reading.decimal))];
+  }
   return (
     <PillPicker
       {...props}
       chosen={value.map(pillOf)}
       options={type.options ?? []}
-      fromText={
-        type.options ? undefined : (text) => [pillOf(type.kind === 'number' ? Number(text) || 0 : text)]
-      }
+      fromText={type.options ? undefined : fromText}
       onAdd={(added) => onChange([...value, added])}
       onRemove={(removed) => onChange(value.filter((each) => each !== removed))}
     />

@@ -1,15 +1,16 @@
 import { Stack, Title } from '@mantine/core';
-import { type ReactNode, useId } from 'react';
+import { type ReactNode, useId, useState } from 'react';
+import { foldText } from '../../../core/text.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useSession } from '../../session/session.ts';
-import { FieldUseContext } from '../pickers/field-select.tsx';
-import type { Field } from '../pickers/fields.ts';
+import { UncertainFieldsContext } from '../pickers/condition-builder.tsx';
+import { fieldAt, fieldsOf } from '../pickers/fields.ts';
 import pickerClasses from '../pickers/pickers.module.css';
 import type { Source } from '../source.ts';
 import classes from './policies.module.css';
 import { PolicyFields } from './policy-fields.tsx';
 import { usePolicyValues } from './policy-values.ts';
-import { exampleOf } from './sample.ts';
+import { exampleOf, pathsReadBy } from './sample.ts';
 import { SampleRequest } from './sample-request.tsx';
 import { StageList } from './stage-list.tsx';
 import { TextField } from './text-field.tsx';
@@ -21,11 +22,26 @@ export function PolicyDesigner({ source }: { source: Source }): ReactNode {
   const known = usePolicyValues(source.value);
   const { values, senders } = known;
   const [sample, stages] = [source.at('sample'), source.at('stages')];
-  // The check warns of a field that the sample lacks.
-  function onUse(field: Field): void {
-    const example = sample.at(...field.path.slice(1));
-    if (sample.value !== undefined && example.value === undefined)
-      example.set(exampleOf(field, me.userId ?? ''));
+  const [name, title] = [source.at('name'), source.at('title')];
+  // A new policy is named after its title, until someone names it.
+  const [isNew] = useState(name.value === undefined);
+  function setTitle(text: unknown): void {
+    if (isNew && (name.value ?? '') === nameFor(title.value)) name.set(nameFor(text));
+    title.set(text);
+  }
+  // The check warns of a field that the sample lacks, even if a workflow sends it.
+  function addToSample(written: unknown): void {
+    for (const path of sample.value === undefined ? [] : pathsReadBy(written)) {
+      const field = fieldAt(
+        fieldsOf(
+          t,
+          senders.flatMap((sender) => sender.values),
+        ),
+        path,
+      );
+      const example = sample.at(...path.slice(1));
+      if (example.value === undefined) example.set(exampleOf(field, me.userId ?? ''));
+    }
   }
   return (
     <div className={classes.designer}>
@@ -33,23 +49,18 @@ export function PolicyDesigner({ source }: { source: Source }): ReactNode {
         <Stack gap="sm">
           <div className={pickerClasses.columns}>
             <TextField
-              source={source.at('title')}
+              source={{ ...title, set: setTitle }}
               label={t('Title')}
               description={t('What people call it')}
             />
-            <TextField
-              source={source.at('name')}
-              label={t('Name')}
-              description={t('What workflows call it')}
-              required
-            />
+            <TextField source={name} label={t('Name')} description={t('What workflows call it')} required />
           </div>
           <TextField source={source.at('description')} label={t('Description')} multiline />
         </Stack>
         <Section title={t('Stages')}>
-          <FieldUseContext value={{ onUse, isUncertain: senders.length === 0 }}>
-            <StageList {...{ source, values }} />
-          </FieldUseContext>
+          <UncertainFieldsContext value={senders.length === 0}>
+            <StageList source={watched(source, addToSample)} values={values} />
+          </UncertainFieldsContext>
         </Section>
         <Section title={t('Fields of the request')}>
           <PolicyFields {...{ source, known }} />
@@ -67,6 +78,27 @@ export function PolicyDesigner({ source }: { source: Source }): ReactNode {
       </div>
     </div>
   );
+}
+
+/** The same place, which also reports each value that is written at or below it. */
+function watched(source: Source, onWrite: (value: unknown) => void): Source {
+  return {
+    ...source,
+    at: (...keys) => watched(source.at(...keys), onWrite),
+    set(value) {
+      source.set(value);
+      onWrite(value);
+    },
+    insert(index, value) {
+      source.insert(index, value);
+      onWrite(value);
+    },
+  };
+}
+
+function nameFor(title: unknown): string {
+  const words = foldText(String(title ?? '')).match(/[a-z\d]+/g) ?? [];
+  return title === undefined ? '' : words.join('-') || 'policy';
 }
 
 function Section({ title, children }: { title: string; children: ReactNode }): ReactNode {

@@ -9,13 +9,13 @@ import { valueAt } from '../../../yaml/edit-data.ts';
 import { ErrorNotice, Notice } from '../../common/feedback/notice.tsx';
 import { PersonPicker } from '../../common/inputs/person-picker.tsx';
 import { Muted } from '../../common/layout/panel.tsx';
-import { useServerCheck } from '../../console/definitions/editor/editor-state.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useSession } from '../../session/session.ts';
 import { type Field, fieldAt, fieldsOf } from '../pickers/fields.ts';
 import { LiteralInput, LiteralsInput } from '../pickers/literal-input.tsx';
 import pickerClasses from '../pickers/pickers.module.css';
 import { isLiteral } from '../pickers/syntax.ts';
+import { useServerCheck } from '../server-check.ts';
 import type { DesignIssue } from '../source.ts';
 import classes from './policies.module.css';
 import { exampleOf, pathsReadBy, withValue } from './sample.ts';
@@ -40,12 +40,12 @@ export function SampleRequest({ rules, name, values, sample, issues = [] }: Prop
   const [entered, setEntered] = useState(new Map<string, unknown>());
   const requester = chosen === undefined ? me.userId : chosen;
   const fields = pathsReadBy(rules.stages).map((path) => fieldAt(fieldsOf(t, values), path));
-  const [examples] = useState(new Map<string, unknown>());
   function valueIn(field: Field): unknown {
-    const key = `${field.kind} ${field.expression}`;
-    if (!examples.has(key)) examples.set(key, exampleOf(field, me.userId ?? ''));
     if (entered.has(field.expression)) return entered.get(field.expression);
-    return valueAt(sample, field.path.slice(1)) ?? examples.get(key);
+    // What a sample lacks is not made up, since the field may be misspelt.
+    return isObject(sample)
+      ? (valueAt(sample, field.path.slice(1)) ?? undefined)
+      : exampleOf(field, me.userId ?? '');
   }
   const contextData = fields.reduce<JsonObject>(
     (data, field) => withValue(data, field.path.slice(1), valueIn(field)),

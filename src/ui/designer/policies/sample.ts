@@ -21,15 +21,15 @@ export function pathsReadBy(written: unknown): string[][] {
 
 /** A value of this type, to start a sample request with. */
 export function exampleOf({ kind, options, isText, isInteger }: FieldType, userId: string): unknown {
-  const now = new Date().toISOString();
+  const today = new Date().toISOString().slice(0, 10);
   const number = isInteger ? 1 : 100;
   return {
     number: isText ? String(number) : number,
     text: 'abc',
     boolean: false,
     choice: options?.[0]?.value,
-    date: now.slice(0, 10),
-    instant: `${now.slice(0, 16)}:00.000Z`,
+    date: today,
+    instant: `${today}T12:00:00.000Z`,
     person: userId,
     list: [],
     other: undefined,

@@ -53,7 +53,7 @@ export function StageOutcome({ stage, values, hasRequester }: Props): ReactNode 
   ];
   return (
     <li>
-      <Group justify="space-between" gap="xs">
+      <Group justify="space-between" align="start" gap="xs" wrap="nowrap">
         <Text size="sm" fw={600}>
           {name}
         </Text>
