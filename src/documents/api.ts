@@ -12,6 +12,7 @@ import type { Database } from '../database/database.ts';
 import type { Queryable, Tx } from '../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { warningsOf } from '../forms/registry/definition.ts';
+import { createNameCheck } from '../people/names.ts';
 import type { People } from '../people/people.ts';
 import type { Catalog, DefinitionCandidate, WorkflowSource } from '../runs/catalog.ts';
 import { ScopedStore } from '../scopes/scoped-store.ts';
@@ -20,6 +21,7 @@ import { describeTaskTypes, knownTaskTypes } from '../tasks/definitions/store.ts
 import type { DefinitionScope, WorkflowPlan } from '../workflow/program.ts';
 import { type DocumentIssue, parsePath } from '../yaml/problems.ts';
 import type { CheckedDocument, DocumentPlanCheck } from './check/check-document.ts';
+import { loadSurroundings, type SurroundingsDependencies } from './check/surroundings.ts';
 import {
   compareWithStored,
   type DocumentFilter,
@@ -42,11 +44,13 @@ export interface Publication {
   scope: DefinitionScope;
   /** True when this version already existed, with the same content. */
   duplicate: boolean;
+  /** What is probably a mistake, if anything is. */
+  warnings?: DocumentIssue[];
 }
 
 export interface DocumentCheck {
   issues: DocumentIssue[];
-  /** The unknown widgets of its forms, if there are any. */
+  /** What is probably a mistake, if anything is, such as a value that may be missing or an unknown widget. */
   warnings?: DocumentIssue[];
   /** The workflow in code, or the system's document, that this one would override for the tenant's new runs. */
   replaces?: { id: string; version: number; source: WorkflowSource };
@@ -77,9 +81,11 @@ export interface DocumentsApi {
   versions(id: string, page?: PageOptions): Promise<Page<WorkflowVersion>>;
 }
 
-interface Dependencies {
+interface Dependencies extends SurroundingsDependencies {
   database: Database;
-  compositionCheck: { check(plan: WorkflowPlan): DocumentPlanCheck };
+  compositionCheck: SurroundingsDependencies['compositionCheck'] & {
+    check(plan: WorkflowPlan): DocumentPlanCheck;
+  };
   catalog: Catalog;
   taskDefinitions: TaskDefinitions;
   people: People;
@@ -93,17 +99,20 @@ const publishSchema = z.strictObject({ ...writeFields, revision: revisionSchema.
 const getSchema = z.strictObject({ scope: z.enum(['system', 'tenant']).optional() });
 
 export function createDocumentsApi(
-  { database, compositionCheck, catalog, taskDefinitions, people }: Dependencies,
+  deps: Dependencies,
   tenant: string | undefined,
   actor: Actor,
 ): DocumentsApi {
+  const { database, compositionCheck, catalog, taskDefinitions, people } = deps;
   const store = new ScopedStore(tenant);
   const { scope } = store;
 
-  async function read(given: string | object, tx?: Tx): Promise<CheckedDocument> {
+  /** Adds to `warnings`, also when it throws. */
+  async function read(given: string | object, warnings: DocumentIssue[], tx?: Tx): Promise<CheckedDocument> {
     // Loaded on first use, so that an engine without documents loads no parser.
     const { checkDocument } = await import('./check/check-document.ts');
     const db = database.reader(tx);
+    const checkName = tenant === undefined ? undefined : createNameCheck(people, tenant);
     const run = (): Promise<CheckedDocument> =>
       checkDocument(given, {
         scope,
@@ -117,8 +126,10 @@ export function createDocumentsApi(
           tenant === undefined ? undefined : taskDefinitions.hooks.whyClosedToTenants(taskType),
         formOfType: (taskType) => taskDefinitions.formOf(db, tenant, taskType),
         hasPolicy: async (name) => (await readHeads(db, store.visible(), name)).length > 0,
-        whyUnknown: async (list, name) =>
-          tenant === undefined ? undefined : people.whyUnknown(tenant, list, name),
+        whyUnknown: async (list, name) => (await checkName?.(list, name))?.message,
+        checkName,
+        surroundingsOf: (steps) => loadSurroundings(deps, db, tenant, steps),
+        warn: (found) => warnings.push(...found),
         replacedWorkflow: (id) => findReplaced(db, id),
         isPublished: async (document) => (await compareWithStored(db, store, document)) === 'same',
       });
@@ -142,26 +153,27 @@ export function createDocumentsApi(
   return {
     async publish(given, options) {
       const { tx, revision } = checkWrite(database, 'documents.publish', publishSchema, options);
-      const checked = await read(given, tx);
+      const warnings: DocumentIssue[] = [];
+      const checked = await read(given, warnings, tx);
       const inserted = await database.write(tx, (db) =>
         insertDocument(db, store, checked, { actor, revision }),
       );
-      return { id: checked.document.id, version: checked.document.version, scope, duplicate: !inserted };
+      const { id, version } = checked.document;
+      return { id, version, scope, duplicate: !inserted, ...(warnings.length > 0 && { warnings }) };
     },
     async check(given) {
+      const warnings: DocumentIssue[] = [];
       try {
-        const { document, locate, replaces: other } = await read(given);
+        const { document, locate, replaces: other } = await read(given, warnings);
         const replaces = other && { id: other.workflowId, version: other.version, source: other.source };
-        const warnings = (await warningsOf(document)).map((each) => ({
-          ...each,
-          ...locate(parsePath(each.path)),
-        }));
+        for (const each of await warningsOf(document))
+          warnings.push({ ...each, ...locate(parsePath(each.path)) });
         const { problem: message } = await placeVersion(database.reader(), store, document);
         const issues = message ? [{ path: 'version', message, ...locate(['version']) }] : [];
         return { issues, replaces, ...(warnings.length > 0 && { warnings }) };
       } catch (error) {
         if (!hasCode(error, 'invalid_document')) throw error;
-        return { issues: error.issues };
+        return { issues: error.issues, ...(warnings.length > 0 && { warnings }) };
       }
     },
     list: (filter = {}) => listDocuments(database.reader(), store, filter),

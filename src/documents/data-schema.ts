@@ -10,7 +10,10 @@ import { memoize } from '../forms/json.ts';
 // combining keywords are left out, because checking them can take far longer than reading the data.
 
 const type = z.enum(['array', 'boolean', 'integer', 'null', 'number', 'object', 'string']);
-const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()], 'must not be a list or an object');
+const scalar = z.union(
+  [z.string(), z.number(), z.boolean(), z.null()],
+  'must be a single value: text, a number, true or false',
+);
 const count = z.int().min(0);
 
 const ownKeywords = z

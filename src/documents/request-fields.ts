@@ -69,8 +69,8 @@ async function checkInputForm(fields: Fields, deps: StepCheckDependencies): Prom
   if (!form)
     return refuse(
       isWhole
-        ? 'must have only the objects jsonSchema, uiSchema and defaultValues'
-        : 'is a uiSchema, and so needs an input',
+        ? 'must have only the parts jsonSchema, uiSchema and defaultValues, each with settings under it'
+        : 'is a uiSchema, and so needs an input. Describe the fields under "input", or here under "jsonSchema"',
     );
   return (await formIssuesOf(form, canEncrypt, { lookups, pace })).map(({ path, message }) => {
     const [part, ...rest] = parsePath(path);
@@ -87,7 +87,9 @@ function whyNotOfInput(written: unknown): string | undefined {
   }
   try {
     const { references } = templateOf(written);
-    return references.every(({ root }) => root === 'input') ? undefined : 'can read only input';
+    return references.every(({ root }) => root === 'input')
+      ? undefined
+      : 'can read only input, since no step has run yet';
   } catch (error) {
     if (!(error instanceof BatonflowError)) throw error;
     return error.message;

@@ -101,7 +101,11 @@ export function createSession(components: Components, admission: AdmissionContro
     receipts: () => createReceipts(database, tenant),
     schedules: () => createSchedules({ database, wakeups, catalog, starter, monitor, logger }, caller),
     documents: () => ({
-      ...createDocumentsApi({ database, compositionCheck, catalog, taskDefinitions, people }, tenant, actor),
+      ...createDocumentsApi(
+        { database, compositionCheck, catalog, taskDefinitions, approvalPolicies, people },
+        tenant,
+        actor,
+      ),
       ...createDesignCatalog({ ...components, database }, caller),
       ...createTrials({ ...components, database }, caller),
     }),

@@ -1,5 +1,7 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { jsonSchemaOf } from '../core/json-schema.ts';
+import { attempt } from '../forms/json.ts';
+import { convertsKey } from '../forms/shapes/shape.ts';
 import type { Operation } from '../workflow/actions.ts';
 import type { WorkflowPlan } from '../workflow/program.ts';
 import { type Operations, problemWith } from './operations.ts';
@@ -58,8 +60,20 @@ function shapeOf(
   schema: StandardSchemaV1 | undefined,
   side: 'input' | 'output',
 ): Record<string, unknown> | null {
-  const exact = jsonSchemaOf(schema, side);
-  if (exact || schema?.['~standard'].vendor !== 'zod') return exact;
+  if (schema?.['~standard'].vendor !== 'zod') return jsonSchemaOf(schema, side);
+  const libraryOptions = { unrepresentable: 'any', ...(side === 'input' && { override: markConversion }) };
   const { jsonSchema } = schema['~standard'] as Partial<StandardJSONSchemaV1.Props>;
-  return jsonSchema?.[side]({ target: 'draft-07', libraryOptions: { unrepresentable: 'any' } }) ?? null;
+  return attempt(() => jsonSchema?.[side]({ target: 'draft-07', libraryOptions })) ?? null;
+}
+
+interface ZodPart {
+  _zod: { def: { type?: string; check?: string; coerce?: boolean; in?: ZodPart; checks?: ZodPart[] } };
+}
+
+/** A coerced number takes text too, so the check of a document must not hold a payload to its JSON Schema. */
+function markConversion(part: { zodSchema: ZodPart; jsonSchema: Record<string, unknown> }): void {
+  const { type, coerce, in: first, checks = [] } = part.zodSchema._zod.def;
+  const isRewritten =
+    first?._zod.def.type === 'transform' || checks.some(({ _zod }) => _zod.def.check === 'overwrite');
+  if (coerce || type === 'catch' || isRewritten) part.jsonSchema[convertsKey] = true;
 }

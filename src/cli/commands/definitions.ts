@@ -118,11 +118,12 @@ export function addWorkflowCommands(program: Command): void {
       options: [revisionOption()],
       writes: true,
       reads: 'file',
-      async run({ documents, output, input, options }) {
+      async run({ documents, output, input, options }, file) {
         const stored = await documents.publish(input as string, parseRevision(options));
         const outcome = stored.duplicate ? 'was published before' : 'is published';
         await output.result(
           stored,
+          ...issueLines(file, stored.warnings ?? [], 'warning'),
           `Workflow ${stored.id} v${stored.version} ${outcome} in ${stored.scope}.`,
         );
       },

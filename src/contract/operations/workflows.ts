@@ -76,7 +76,7 @@ export const workflowOperations = {
     query: z.strictObject({ revision: revisionSchema.optional() }),
     body: yamlOrJson,
     status: 201,
-    output: z.object({ ...identity, scope: definitionScope, duplicate }),
+    output: z.object({ ...identity, scope: definitionScope, duplicate, warnings: textIssues.optional() }),
   }),
   checkDocument: operation('POST /documents/check', 'Check a document without publishing it', {
     rights: publishers,

@@ -76,9 +76,9 @@ async function runApproval(step: z.output<typeof schema>, run: DocumentRun): Pro
 
 function* checkApproval({ policy, stages, distinctApprovers }: Fields): Generator<Problem> {
   if (policy === undefined && stages === undefined)
-    yield { path: ['policy'], message: 'is required without stages' };
+    yield { path: ['policy'], message: 'is required without stages. Choose a policy, or add a stage' };
   if (policy !== undefined && stages !== undefined)
-    yield { path: ['stages'], message: 'must not be given beside a policy' };
+    yield { path: ['stages'], message: 'must not be given beside a policy. Remove one of the two' };
   if (policy !== undefined && distinctApprovers !== undefined)
     yield { path: ['distinctApprovers'], message: 'is set by the policy. Leave it out' };
   yield* checkStages(stages);

@@ -45,7 +45,7 @@ export const timeoutFields = {
 export function* checkTimeout({ timeout, onTimeout }: Fields): Generator<Problem> {
   yield* checkTime(timeout, ['timeout'], checkClockDeadline);
   if (onTimeout !== undefined && timeout === undefined)
-    yield { path: ['onTimeout'], message: 'needs a timeout' };
+    yield { path: ['onTimeout'], message: 'needs a timeout. Say how long to wait, or remove this' };
 }
 
 /** Unlike `checkDeadline`, this refuses business time. */

@@ -30,7 +30,12 @@ import {
 
 const object = z.record(z.string(), z.unknown());
 
-export const contextDataField = z.union([object, expressionField], 'must be an object').optional();
+export const contextDataField = z
+  .union(
+    [object, expressionField],
+    'must name the values to show, each on a line of its own as "name: value"',
+  )
+  .optional();
 
 const schema = z.strictObject({
   type: z.literal('task'),
@@ -175,9 +180,12 @@ function* checkTask(fields: Fields): Generator<Problem> {
   yield* checkNoExpression(fields, 'taskType');
   yield* checkShared(fields);
   if (taskType === undefined && form === undefined)
-    yield { path: ['taskType'], message: 'is required without a form' };
+    yield {
+      path: ['taskType'],
+      message: 'is required without a form. Choose a task type, or give the step a form',
+    };
   if (onExpiry !== undefined && expireAfter === undefined)
-    yield { path: ['onExpiry'], message: 'needs expireAfter' };
+    yield { path: ['onExpiry'], message: 'needs expireAfter. Say when the task expires, or remove this' };
   yield* checkWrittenTask(fields);
   yield* checkTimeout(fields);
 }
@@ -196,7 +204,7 @@ async function checkTypes(tasks: readonly RawStep[], deps: StepCheckDependencies
     const message = known.has(taskType)
       ? deps.whyClosed?.(taskType)
       : `The taskType "${taskType}" has no definition. ${validTypes}`;
-    return message ? { path, message } : [];
+    return message ? { path: [...path, 'taskType'], message } : [];
   });
 }
 

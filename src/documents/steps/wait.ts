@@ -26,7 +26,10 @@ export const waitStep = defineStepType({
   *check(fields, signals) {
     for (const [name, path] of oneOrEach(fields.signal, ['signal']))
       if (typeof name === 'string' && !Object.hasOwn(signals, name))
-        yield { path, message: `"${shorten(name)}" is not declared under signals` };
+        yield {
+          path,
+          message: `"${shorten(name)}" is not declared under signals. Add it there, or choose one that is`,
+        };
     yield* checkTimeout(fields);
   },
   isInstant: () => false,
