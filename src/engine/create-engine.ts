@@ -101,7 +101,7 @@ const channelSchema = z.enum(['http', 'process']).optional();
 
 function toEngine(components: Components): Engine {
   const { database, logger, wakeups, monitor, catalog, workers, results, identityPropagator } = components;
-  const { compositionCheck, forms, taskDefinitions, people, attachments } = components;
+  const { compositionCheck, forms, taskDefinitions, approvalPolicies, people, attachments } = components;
   const admission = new AdmissionControl(() => monitor.overloaded());
   const sessionOf = (caller: Caller): Session => createSession(components, admission, caller);
   const application = systemActor('application');

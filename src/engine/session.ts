@@ -36,7 +36,7 @@ export function createSession(components: Components, admission: AdmissionContro
   const { workers, operations, identityPropagator, compositionCheck, channels, people, calendars } =
     components;
   const { forms, taskDefinitions, taskWriter, draftSaves, countCache, attachments } = components;
-  const { findRequesters } = components;
+  const { findRequesters, approvalPolicies } = components;
   const { tenant, actor } = caller;
   const database = components.database.forTenant(tenant);
   // Only a delivery's session has a context. It has a limit of its own, so that a flood uses up no handler's attempts.
@@ -92,7 +92,7 @@ export function createSession(components: Components, admission: AdmissionContro
     taskDefinitions: () => createTaskDefinitionsApi({ database, taskDefinitions, people }, tenant, actor),
     approvalPolicies: () =>
       createApprovalPoliciesApi(
-        { database, taskDefinitions, people, calendars, approvalPolicies: components.approvalPolicies },
+        { database, taskDefinitions, people, calendars, approvalPolicies },
         tenant,
         actor,
       ),
