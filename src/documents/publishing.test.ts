@@ -166,10 +166,10 @@ test('issues of composition come with the others, and a tenant reaches only what
   const { code, issues } = await failureOf(app.as('erin').documents.publish(head + rest));
   expect(code).toBe('invalid_document');
   expect(issues).toMatchObject([
-    { path: 'steps[0]', line: 4, message: expect.stringContaining('vault.open') },
-    { path: 'steps[1]', line: 5, message: expect.stringContaining('vault.gone') },
+    { path: 'steps[0].target', line: 4, message: expect.stringContaining('vault.open') },
+    { path: 'steps[1].target', line: 5, message: expect.stringContaining('vault.gone') },
     { path: 'steps[1].x', line: 5 },
-    { path: 'steps[2]', line: 6, message: expect.stringContaining('none') },
+    { path: 'steps[2].taskType', line: 6, message: expect.stringContaining('none') },
   ]);
   expect(await app.count('workflow_documents')).toBe(0);
 
@@ -197,8 +197,8 @@ test("an operation that is open as an undo serves a tenant only as that one's co
     { id: 'c', type: 'call', target: 'billing.echo', compensate: 'billing.refund' },
   ];
   expect((await failureOf(documents.publish(flow(...misuses)))).issues).toMatchObject(
-    [1, 2, 3].map((index) => ({
-      path: `steps[${index}]`,
+    ['steps[1].target', 'steps[2].target', 'steps[3].compensate'].map((path) => ({
+      path,
       message: expect.stringContaining('only as the compensation of "billing.charge"'),
     })),
   );

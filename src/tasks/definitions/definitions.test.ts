@@ -319,8 +319,11 @@ test("a document may use only its scope's task types, and none of the recorders'
   };
   expect((await failureOf(documents.publish(taken))).issues).toEqual(
     expect.arrayContaining([
-      { path: 'signals.Run:1', message: 'must not start with "Run:"' },
-      { path: 'steps[0].id', message: 'is the name of a built-in action' },
+      {
+        path: 'signals.Run:1',
+        message: 'must not start with "Run:", which is reserved. Choose another name',
+      },
+      { path: 'steps[0].id', message: 'is the name of a built-in action. Choose another id' },
     ]),
   );
 });
