@@ -12,3 +12,6 @@ export function jsonSchemaOf(
     return null;
   }
 }
+
+/** Marks a part of a schema whose library converts a value first, and so takes more than the schema says. */
+export const convertsKey = 'x-converts';

@@ -1,7 +1,5 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import { jsonSchemaOf } from '../core/json-schema.ts';
-import { attempt } from '../forms/json.ts';
-import { convertsKey } from '../forms/shapes/shape.ts';
+import { convertsKey, jsonSchemaOf } from '../core/json-schema.ts';
 import type { Operation } from '../workflow/actions.ts';
 import type { WorkflowPlan } from '../workflow/program.ts';
 import { type Operations, problemWith } from './operations.ts';
@@ -63,7 +61,7 @@ function shapeOf(
   if (schema?.['~standard'].vendor !== 'zod') return jsonSchemaOf(schema, side);
   const libraryOptions = { unrepresentable: 'any', ...(side === 'input' && { override: markConversion }) };
   const { jsonSchema } = schema['~standard'] as Partial<StandardJSONSchemaV1.Props>;
-  return attempt(() => jsonSchema?.[side]({ target: 'draft-07', libraryOptions })) ?? null;
+  return jsonSchema?.[side]({ target: 'draft-07', libraryOptions }) ?? null;
 }
 
 interface ZodPart {
