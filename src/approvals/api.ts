@@ -11,14 +11,17 @@ import { readClock } from '../database/clock.ts';
 import type { Queryable, Tx } from '../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import { getOwn } from '../forms/json.ts';
+import type { Mention } from '../forms/shapes/findings.ts';
 import { type DefinitionFilter, definitionFilterSchema } from '../scopes/list.ts';
 import { ScopedStore, type ScopeOption, scopeSchema } from '../scopes/scoped-store.ts';
 import type { ReachDependencies } from '../tasks/review/reach.ts';
-import { findUnknownPeople } from '../tasks/workflow/written.ts';
+import { findUnknownPeople, namesAnyone } from '../tasks/workflow/written.ts';
+import { checkMentions, createNameCheck } from '../tasks/workflow/written-names.ts';
 import type { Problem } from '../yaml/problems.ts';
 import type { PolicyVersion } from './approval.ts';
 import type { ApprovalPolicies } from './policies.ts';
 import { type ApprovalPolicy, policyNotFound, stagesIn } from './policy.ts';
+import { findPolicyMistakes } from './policy-mistakes.ts';
 import { type PolicyPreview, type PolicyPreviewRequest, previewStages } from './preview.ts';
 import { invalidPolicy, type PolicyIssue, type PolicyReading, readPolicy } from './read-policy.ts';
 import { checkDirectoryUse, checkNoLinks, checkTaskTypes } from './references.ts';
@@ -135,8 +138,22 @@ export function createApprovalPoliciesApi(
     const db = database.reader(tx);
     const reading = await read(given, db);
     const { policy, problems, heads, locate } = reading;
-    const warnings = await unknownPeople(getOwn(policy, 'stages'));
-    if (problems.length === 0) {
+    const stages = getOwn(policy, 'stages');
+    const findings = await findPolicyMistakes(
+      stages,
+      (type) => hasAssignee(db, type),
+      tenant === undefined,
+      pace,
+    );
+    const warnings = await unknownPeople(stages, findings.mentions);
+    const isSound = problems.length === 0;
+    // What is already published stays a duplicate, whatever has been learnt since.
+    const isStored =
+      isSound && heads.some(({ scope, digest }) => scope === own.scope && digest === digestOf(policy));
+    const reported = new Set(problems.map(({ path }) => String(path)));
+    for (const { path, message, isCertain } of findings.all)
+      if (!reported.has(String(path))) (isCertain && !isStored ? problems : warnings).push({ path, message });
+    if (isSound) {
       const earlier: ApprovalPolicy[] = [];
       for (const head of heads) earlier.push(await approvalPolicies.load(db, head));
       const now = await readClock(db);
@@ -145,11 +162,23 @@ export function createApprovalPoliciesApi(
     return { ...reading, issues: locate(problems), warnings: locate(warnings) };
   }
 
+  async function hasAssignee(db: Queryable, taskType: string): Promise<boolean | undefined> {
+    if (!idSchema.safeParse(taskType).success || !(await taskDefinitions.formOf(db, tenant, taskType)))
+      return undefined;
+    const { definition } = await taskDefinitions.resolve(db, tenant ?? '', { taskType });
+    return namesAnyone(definition.defaultAssignment);
+  }
+
   /** A directory that is down keeps no one from correcting a policy. */
-  async function unknownPeople(stages: unknown): Promise<Problem[]> {
+  async function unknownPeople(stages: unknown, mentions: readonly Mention[]): Promise<Problem[]> {
     if (tenant === undefined) return [];
+    const checkName = createNameCheck(people, tenant);
     try {
-      return await findUnknownPeople(stagesIn(stages), (list, name) => people.whyUnknown(tenant, list, name));
+      const assigned = await findUnknownPeople(
+        stagesIn(stages),
+        async (list, name) => (await checkName(list, name))?.message,
+      );
+      return [...assigned, ...(await checkMentions(mentions, checkName))];
     } catch (error) {
       if (!hasCode(error, 'directory_unavailable')) throw error;
       return [

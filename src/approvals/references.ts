@@ -48,7 +48,11 @@ export function checkDirectoryUse(stages: unknown, hasDirectory: boolean): Probl
     };
     return Object.entries(uses).flatMap(([field, isUsed]) =>
       isUsed
-        ? { path: [...path, field], message: 'needs a directory of people, and this application has none' }
+        ? {
+            path: [...path, field],
+            message:
+              'needs a directory of people, and this application has none. Name roles or people instead',
+          }
         : [],
     );
   });

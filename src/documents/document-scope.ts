@@ -34,6 +34,7 @@ export class DocumentScope {
   readonly #document: JsonObject;
   readonly #known: KnownDefinitions;
   readonly #byId: Map<unknown, LinkedStep>;
+  readonly #ids: string[];
   readonly #results = new Map<string, Shape>();
   #followed = 0;
   #depth = 0;
@@ -44,6 +45,7 @@ export class DocumentScope {
     const { input, inputForm, steps } = this.#document;
     this.order = new StepOrder(steps);
     this.#byId = new Map(this.order.steps.toReversed().map((step) => [step.fields.id, step]));
+    this.#ids = [...this.#byId.keys()].filter((id) => typeof id === 'string');
     const isWhole = isObject(inputForm) && 'jsonSchema' in inputForm;
     this.inputForm = wholeForm(isWhole ? inputForm : { jsonSchema: input, uiSchema: inputForm });
     this.input = this.inputForm ? shapeOfAnswer(this.inputForm) : anything;
@@ -51,10 +53,9 @@ export class DocumentScope {
 
   /** Its fields are `input`, `run` and `steps`. */
   at(step: LinkedStep): Shape {
-    const names = [...this.#byId.keys()].filter((id) => typeof id === 'string');
     const steps: Shape = {
       types: ['object'],
-      names,
+      names: this.#ids,
       others: 'any',
       field: (id) => this.resultAt(step, this.#byId.get(id) as LinkedStep) ?? anything,
     };
@@ -67,7 +68,7 @@ export class DocumentScope {
 
   /** Undefined if `earlier` cannot have left a result by the time that `step` begins. */
   resultAt(step: LinkedStep, earlier: LinkedStep): Shape | undefined {
-    if (!typesWithResult.includes(earlier.fields.type)) return undefined;
+    if (!hasResult(earlier)) return undefined;
     const bits = this.order.endingsAt(step, earlier);
     const ended = bits & ~endings.notRun;
     if (!ended) return undefined;
@@ -123,4 +124,8 @@ export class DocumentScope {
     this.#depth--;
     return either(results);
   }
+}
+
+export function hasResult({ fields }: LinkedStep): boolean {
+  return typesWithResult.includes(fields.type);
 }

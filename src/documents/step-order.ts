@@ -13,19 +13,40 @@ export const endings = {
 
 const maxSteps = 1000;
 
+/** A step, linked by places in the list of all steps, since the ways from each step are followed through all the others. */
+interface Node {
+  /** The first steps of its branches. */
+  firsts: number[];
+  /** The steps that it leads to, and `end` for the end of its list. */
+  targets: number[];
+  fork: number;
+  /** The first step of its branch. */
+  branch: number;
+  takesFirst: boolean;
+}
+
+const end = -1;
+
 /** Which steps can have run before which, for the first 1,000 steps of a document of any shape. */
 export class StepOrder {
   readonly steps: LinkedStep[];
-  readonly #places: Map<LinkedStep, number>;
-  /** The list that each step of a branch is in. */
-  readonly #branchOf = new Map<LinkedStep, LinkedStep[]>();
+  readonly #places: Map<LinkedStep | undefined, number>;
+  readonly #nodes: Node[];
   readonly #reach = new Map<LinkedStep, Uint8Array>();
 
   constructor(steps: unknown) {
     this.steps = allSteps(linkSteps(steps, ['steps'])).slice(0, maxSteps);
     this.#places = new Map(this.steps.map((step, place) => [step, place]));
+    const branchOf = new Map<LinkedStep, LinkedStep | undefined>();
     for (const { branches } of this.steps)
-      for (const branch of branches.values()) for (const step of branch) this.#branchOf.set(step, branch);
+      for (const branch of branches.values()) for (const step of branch) branchOf.set(step, branch[0]);
+    this.#nodes = this.steps.map((step) => ({
+      firsts: [...step.branches.values()].flatMap(([first]) => this.#places.get(first) ?? []),
+      targets: [...new Set(step.edges.map(({ to }) => this.placeOf(to)))],
+      fork: this.placeOf(step.fork),
+      branch: this.placeOf(branchOf.get(step)),
+      takesFirst: step.fields.join === 'first_success',
+    }));
   }
 
   /** The ways in which `earlier` can have last ended when `step` begins. */
@@ -37,51 +58,47 @@ export class StepOrder {
     return reach[place] || (this.placeOf(earlier) < place ? endingsOf(earlier) : endings.notRun);
   }
 
-  placeOf(step: LinkedStep): number {
-    return this.#places.get(step) ?? maxSteps;
+  placeOf(step: LinkedStep | undefined): number {
+    return this.#places.get(step) ?? end;
   }
 
-  /** For each step, the endings of `source` that reach its beginning. */
-  #follow(source: LinkedStep): Uint8Array {
-    const begun = new Uint8Array(maxSteps + 1);
-    const ended = new Uint8Array(maxSteps + 1);
-    const around = new Map<LinkedStep, LinkedStep[] | undefined>();
-    for (let step = source; step.fork; step = step.fork) around.set(step.fork, this.#branchOf.get(step));
-    const ending: [LinkedStep, number][] = [];
+  /** For each step, the endings of `step` that reach its beginning. */
+  #follow(step: LinkedStep): Uint8Array {
+    const nodes = this.#nodes;
+    const source = this.placeOf(step);
+    const [begun, ended] = [new Uint8Array(nodes.length), new Uint8Array(nodes.length)];
+    /** For each fork around the source, the branch that holds it. */
+    const around = new Map<number, number>();
+    for (let node = nodes[source]; node && node.fork !== end; node = nodes[node.fork])
+      around.set(node.fork, node.branch);
+    const ending: number[] = [];
 
-    /** Returns the bits that are new. */
-    const mark = (marks: Uint8Array, step: LinkedStep, bits: number): number => {
-      const place = this.placeOf(step);
-      const before = marks[place] as number;
-      marks[place] = before | bits;
-      return bits & ~before;
+    const finish = (place: number, bits: number): void => {
+      if (place === source || (bits & ~(ended[place] as number)) === 0) return;
+      ended[place] = (ended[place] as number) | bits;
+      ending.push(place);
     };
-    const begin = (step: LinkedStep | undefined, bits: number): void => {
-      const added = step ? mark(begun, step, bits) : 0;
-      if (!step || !added) return;
-      const firsts = [...step.branches.values()].flatMap(([first]) => first ?? []);
-      if (firsts.length === 0) ending.push([step, added]);
-      for (const first of firsts) begin(first, added);
+    const begin = (place: number, bits: number): void => {
+      if ((bits & ~(begun[place] as number)) === 0) return;
+      begun[place] = (begun[place] as number) | bits;
+      const { firsts } = nodes[place] as Node;
+      if (firsts.length === 0) finish(place, bits);
+      for (const first of firsts) begin(first, bits);
     };
-    const leave = (step: LinkedStep, { to }: Edge, bits: number): void => {
-      const { fork } = step;
-      if (to || !fork) begin(to, bits);
+    const leave = ({ fork, branch }: Node, target: number, bits: number): void => {
+      if (target !== end) begin(target, bits);
       // A fork that waits for all its branches ends only once the one with the source has.
-      else if (
-        fork.fields.join === 'first_success' ||
-        !around.has(fork) ||
-        around.get(fork) === this.#branchOf.get(step)
-      )
-        ending.push([fork, bits]);
+      else if (fork !== end && (nodes[fork]?.takesFirst || (around.get(fork) ?? branch) === branch))
+        finish(fork, bits);
     };
 
-    begin(this.steps[0], endings.notRun);
-    for (const edge of source.edges) leave(source, edge, endingOf(edge));
+    begin(0, endings.notRun);
+    for (const edge of step.edges) leave(nodes[source] as Node, this.placeOf(edge.to), endingOf(edge));
     for (const [fork, own] of around)
-      for (const branch of fork.branches.values()) if (branch !== own) begin(branch[0], endingsOf(source));
-    for (const [step, bits] of ending) {
-      const added = mark(ended, step, bits);
-      if (added && step !== source) for (const edge of step.edges) leave(step, edge, added);
+      for (const first of nodes[fork]?.firsts ?? []) if (first !== own) begin(first, endingsOf(step));
+    for (const place of ending) {
+      const node = nodes[place] as Node;
+      for (const target of node.targets) leave(node, target, ended[place] as number);
     }
     return begun;
   }

@@ -102,7 +102,7 @@ function choicesIn(root: Shape, rootExpression: string): ValueChoice[] {
 }
 
 function schemaOf(
-  { types, format, currency, choices, choiceLabels, schemas, item }: Shape,
+  { types, format, currency, choices, isWritten, choiceLabels, schemas, item }: Shape,
   depth = 0,
 ): JsonSchema {
   const [type, ...others] = types;
@@ -113,7 +113,7 @@ function schemaOf(
     ...(format !== undefined && { format }),
     ...(currency !== undefined && { 'x-currency': currency }),
     // A value that is written out is its only choice, which no one wants to be held to.
-    ...(choices && (choiceLabels || choices.length > 1) && { enum: choices }),
+    ...(choices && !isWritten && { enum: choices }),
     ...(choiceLabels && { enumNames: choiceLabels }),
     ...(type === 'array' && item && depth === 0 && { items: schemaOf(item(), 1) }),
   };

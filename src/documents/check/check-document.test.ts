@@ -80,25 +80,28 @@ steps:
   ).toEqual([
     '3:24 input.pattern is not a keyword that a document may use',
     '5:5 steps[0].target is required',
-    '5:26 steps[0].taget is not a known field',
-    '5:38 steps[0].next "nowhere" is not a step',
+    '5:26 steps[0].taget is not a known field. Did you mean targe',
+    '5:38 steps[0].next "nowhere" is not a step. Choose one of t',
     '6:14 steps[1].type must be one of call, dispatch, wait, tim',
-    '7:5 steps[2] must be an object',
-    '10:5 steps[3].signal "payed" is not declared under signals',
+    '7:5 steps[2] must hold settings, each on a line of it',
+    '10:5 steps[3].signal "payed" is not declared under signals. A',
     '11:5 steps[3].timeout "2 months" is not a duration. Give milli',
     '12:5 steps[3].state refers to the step "ghost", which does n',
     '13:5 steps[4] is in a loop that never waits (d). Put a',
-    '16:11 steps[4].cases[0].when At character 12: unexpected token.',
+    '16:11 steps[4].cases[0].when At character 12: unexpected token. Look ',
     '17:11 steps[4].cases[1].when must be one whole expression, such as ${',
-    '19:5 steps[6] is unreachable: no step leads to it',
-    '19:7 steps[6].id is the id of an earlier step',
+    '19:5 steps[6] is unreachable: no step leads to it. Lea',
+    '19:7 steps[6].id is the id of an earlier step. Give each ',
     '19:38 steps[6].message is given twice',
   ]);
 });
 
 test('a document given as an object has paths and no positions', async () => {
   expect((await failureOf(read(of({ id: 'a', type: 'complete', x: 1 })))).issues).toEqual([
-    { path: 'steps[0].x', message: 'is not a known field' },
+    {
+      path: 'steps[0].x',
+      message: 'is not a known field. Remove it, or write one of type, id, label, state, result',
+    },
   ]);
   expect(await problemsOf(of({ id: 'a', type: 'complete', result: () => 1 }))).toEqual([
     'steps[0].result: is a function',
@@ -113,7 +116,7 @@ test.each([
   [{ type: 'wait', signal: ['go', 'stop'] }, 'signal[1]: "stop" is not declared'],
   [{ type: 'task', taskType: '${input.kind}' }, 'taskType: must be written out'],
   [{ type: 'task' }, 'taskType: is required without a form'],
-  [{ type: 'task', form: { jsonSchema: { type: 'text' } } }, 'form.jsonSchema'],
+  [{ type: 'task', assignTo: { roles: ['r'] }, form: { jsonSchema: { type: 'text' } } }, 'form.jsonSchema'],
   [{ type: 'task', taskType: 't', quorum: 26 }, 'quorum: '],
   [{ type: 'task', taskType: 't', remindAfter: ['1d', 'soon'] }, 'remindAfter[1]: "soon"'],
   [{ type: 'task', taskType: 't', escalate: { after: '1d' } }, 'escalate: must name people or a priority'],

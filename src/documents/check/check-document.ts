@@ -2,17 +2,27 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { inSlices, type Pace } from '../../core/async.ts';
 import { groupBy } from '../../core/collections.ts';
+import { formatPath } from '../../core/errors.ts';
 import { isName } from '../../core/validation.ts';
+import { nearest } from '../../forms/check/spelling.ts';
 import { entriesOf } from '../../forms/json.ts';
 import type { DefinitionCandidate } from '../../runs/catalog.ts';
-import type { DefinitionScope, PlanCheckResult, WorkflowPlan } from '../../workflow/program.ts';
-import { invalidDocument, type Problem, shorten } from '../../yaml/problems.ts';
+import { checkMentions, type NameCheck } from '../../tasks/workflow/written-names.ts';
+import type { DefinitionScope, PlanCheckResult, PlanFault, WorkflowPlan } from '../../workflow/program.ts';
+import {
+  type DocumentIssue,
+  invalidDocument,
+  maxIssues,
+  type Problem,
+  shorten,
+} from '../../yaml/problems.ts';
 import { readYamlPaced, type YamlReading } from '../../yaml/read.ts';
 import { maxSteps, type WorkflowDocument } from '../format.ts';
 import { allSteps, buildGraph, instantTargetsOf, reachable, type StepNode } from '../graph.ts';
 import { checkRequestFields } from '../request-fields.ts';
-import { type Fields, fieldsOf, type StepCheckDependencies } from '../steps/step-type.ts';
+import { type Fields, fieldsOf, type RawStep, type StepCheckDependencies } from '../steps/step-type.ts';
 import { checkExpressions } from './expressions.ts';
+import { findMistakes, type Surroundings } from './mistakes.ts';
 import { checkOutcomes } from './rejections.ts';
 import { checkSchemas, checkShape } from './shape.ts';
 
@@ -37,6 +47,11 @@ interface CheckDependencies extends StepCheckDependencies {
   replacedWorkflow(id: string): Promise<DefinitionCandidate | undefined>;
   /** Whether exactly this document is already published. It is then accepted, whatever has changed since. */
   isPublished(document: WorkflowDocument): Promise<boolean>;
+  surroundingsOf?(steps: readonly RawStep[]): Promise<Surroundings>;
+  /** Left out for a system document, whose people differ by tenant. */
+  checkName?: NameCheck;
+  /** Is given the likely mistakes, whether or not the document is refused. */
+  warn?(warnings: DocumentIssue[]): void;
 }
 
 export interface CheckedDocument {
@@ -56,7 +71,13 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
   const graph = await deps.pace(() => buildGraph(fields.steps, ['steps']));
   const steps = allSteps(graph);
   const extra = steps[maxSteps];
-  if (extra) throw invalid([{ path: extra.path, message: `takes the document past ${maxSteps} steps` }]);
+  if (extra)
+    throw invalid([
+      {
+        path: extra.path,
+        message: `takes the document past ${maxSteps} steps. Split it into several workflows`,
+      },
+    ]);
 
   const ids = new Set(steps.flatMap(({ id }) => id ?? []));
   const plan = planOf(fields, steps, deps.scope);
@@ -67,24 +88,70 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
   const hasKey = isName(plan.id) && z.int32().safeParse(plan.version).success;
   if (hasKey && textProblems.length === 0 && (await deps.isPublished(document))) return checked;
 
-  const problems = [
+  const known = (await deps.surroundingsOf?.(steps)) ?? {};
+  const ofSteps = await checkSteps(steps, fieldsOf(fields.signals), deps);
+  const isOfForm = ({ path }: Problem): boolean => path.includes('form');
+  const unreadable = [
     ...textProblems,
     ...(await deps.pace(() => checkShape(data))),
-    ...(await checkSchemas(fields, deps.pace)),
-    ...(await checkRequestFields(fields, deps)),
     ...checkNames(fields, steps, reserved),
-    ...(await checkSteps(steps, fieldsOf(fields.signals), deps)),
+    ...ofSteps.filter(isOfForm),
     ...(await inSlices(checkExpressions(steps, ids), deps.pace)),
     ...(await deps.pace(() => [...checkFlow(graph, ids)])),
-    ...planProblems.map(({ step, message }) => ({
-      path: steps.find(({ id }) => id !== undefined && id === step)?.path ?? [],
-      message,
-    })),
   ];
-  if (problems.length === 0) problems.push(...(await checkOutcomes(graph, deps)));
+  const problems = [
+    ...unreadable,
+    ...(await checkSchemas(fields, deps.pace)),
+    ...(await checkRequestFields(fields, deps)),
+    ...ofSteps.filter((problem) => !isOfForm(problem)),
+    ...(await deps.pace(() =>
+      planProblems.slice(0, maxIssues).map((fault) => planProblem(fault, steps, known)),
+    )),
+    // Following a rejection takes sound steps and forms.
+    ...(unreadable.length === 0 ? await checkOutcomes(graph, deps) : []),
+  ];
+  const findings = await inSlices(findMistakes(fields, known), deps.pace);
+  const ofNames = deps.checkName ? await checkMentions(findings.mentions, deps.checkName) : [];
+  // What cannot be read is said once.
+  const reported = new Set(problems.map(({ path }) => String(path)));
+  const found = [...findings.all, ...ofNames].filter(
+    ({ path }) => path.length === 0 || !reported.has(String(path)),
+  );
+  for (const { path, message, isCertain } of found) if (isCertain) problems.push({ path, message });
+  deps.warn?.(
+    found
+      .filter(({ isCertain }) => !isCertain)
+      .slice(0, maxIssues)
+      .map(({ path, message }) => ({ path: formatPath(path.map(shorten)), message, ...locate(path) })),
+  );
   if (replaces) problems.push(...checkReplacement(fields, replaces, deps.scope));
   if (problems.length > 0) throw invalid(problems);
   return checked;
+}
+
+/** Puts a fault of an operation at the field that names it. */
+function planProblem(
+  { step, message }: PlanFault,
+  steps: readonly StepNode[],
+  { operations = [] }: Surroundings,
+): Problem {
+  const { path = [], fields = {} } = steps.find(({ id }) => id !== undefined && id === step) ?? {};
+  const field = ['target', 'compensate'].find(
+    (name) => typeof fields[name] === 'string' && message.includes(`the target "${fields[name]}"`),
+  );
+  if (!field) return { path, message };
+  const ids = operations.map(({ id }) => id);
+  const written = String(fields[field]);
+  const advice = ids.includes(written) ? '' : didYouMean(written, ids);
+  return { path: [...path, field], message: advice ? `${message} ${advice}` : message };
+}
+
+const maxNamesCompared = 200;
+
+function didYouMean(written: string, names: readonly string[]): string {
+  const meant =
+    isName(written) && nearest(written, names.slice(0, maxNamesCompared), written.length < 3 ? 0 : undefined);
+  return meant ? `Did you mean "${meant}"?` : '';
 }
 
 /** Runs the checks that each type of step has of its own. */
@@ -112,13 +179,17 @@ function* checkNames(
   for (const [name] of entriesOf(signals))
     for (const kind of reserved.subjectKinds)
       if (name.startsWith(`${kind}:`))
-        yield { path: ['signals', name], message: `must not start with "${kind}:"` };
+        yield {
+          path: ['signals', name],
+          message: `must not start with "${kind}:", which is reserved. Choose another name`,
+        };
   const seen = new Set<string>();
   for (const { id, type, path } of steps) {
     if (id === undefined) continue;
     if (type?.toAction && reserved.actions.includes(id))
-      yield { path: [...path, 'id'], message: 'is the name of a built-in action' };
-    if (seen.has(id)) yield { path: [...path, 'id'], message: 'is the id of an earlier step' };
+      yield { path: [...path, 'id'], message: 'is the name of a built-in action. Choose another id' };
+    if (seen.has(id))
+      yield { path: [...path, 'id'], message: 'is the id of an earlier step. Give each step its own' };
     seen.add(id);
   }
 }
@@ -131,7 +202,9 @@ function* checkReplacement(
   const owner = source === 'code' ? 'a workflow in code' : 'a system document';
   if (scope === 'system' || !access.overridable) {
     const reason =
-      scope === 'system' ? 'only a tenant can override' : 'is not overridable. Choose another id';
+      scope === 'system'
+        ? 'only a tenant can override. Choose another id'
+        : 'is not overridable. Choose another id';
     yield { path: ['id'], message: `belongs to ${owner}, which ${reason}` };
     return;
   }
@@ -157,18 +230,20 @@ function planOf({ id, version }: Fields, steps: readonly StepNode[], scope: Defi
 
 /** Finds dangling jumps, unreachable steps and loops that never wait. `ids` are those of the whole document. */
 function* checkFlow(list: readonly StepNode[], ids: ReadonlySet<string>): Generator<Problem> {
+  let hints = Math.min(list.length, 5);
   for (const { path, branches, edges } of list) {
     for (const branch of branches.values()) yield* checkFlow(branch, ids);
     for (const { field, target } of edges.flatMap(({ dangling }) => dangling ?? [])) {
       const problem = ids.has(target)
-        ? 'is in another list. A jump cannot enter or leave a branch'
-        : 'is not a step';
+        ? 'is in another list. A jump cannot enter or leave a branch, so choose a step beside this one'
+        : `is not a step. ${(hints-- > 0 && didYouMean(target, [...ids])) || 'Choose one of the steps, or add it'}`;
       yield { path: [...path, ...field], message: `"${shorten(target)}" ${problem}` };
     }
   }
   const reached = reachable(list[0], ({ edges }) => edges.map(({ to }) => to));
   for (const step of list)
-    if (!reached.has(step)) yield { path: step.path, message: 'is unreachable: no step leads to it' };
+    if (!reached.has(step))
+      yield { path: step.path, message: 'is unreachable: no step leads to it. Lead one to it, or delete it' };
   for (const [{ path }, loop] of instantLoops(list)) {
     const through = shorten(loop.map(({ id }) => id).join(', '));
     const message = `is in a loop that never waits (${through}). Put a call, wait, task or timer in it`;

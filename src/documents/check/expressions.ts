@@ -1,9 +1,11 @@
+import { numberMistakes } from '../../approvals/numbers.ts';
 import type { Steps } from '../../core/async.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import type { Reference } from '../../expressions/interpreter.ts';
-import { isTemplate, parseTemplate } from '../../expressions/template.ts';
+import { isTemplate, maxExpressionLength, parseTemplate } from '../../expressions/template.ts';
+import { nearest } from '../../forms/check/spelling.ts';
 import { entriesOf, listOf } from '../../forms/json.ts';
-import { type DataPath, maxIssues, type Problem } from '../../yaml/problems.ts';
+import { type DataPath, maxIssues, type Problem, shorten } from '../../yaml/problems.ts';
 import { expressionRoots } from '../document-run.ts';
 import type { StepNode } from '../graph.ts';
 import { fieldsOf } from '../steps/step-type.ts';
@@ -24,7 +26,11 @@ const maxInLongText = 32;
 const allTemplateFields = [...new Set(stepTypes.flatMap(({ templateFields = [] }) => templateFields))];
 
 /** Every text of a step that is read as a template. Those of a fork's branches belong to their own steps. */
-export function* templatesOf({ path, fields, type }: StepNode): Generator<WrittenTemplate> {
+export function* templatesOf({
+  path,
+  fields,
+  type,
+}: Pick<StepNode, 'path' | 'fields' | 'type'>): Generator<WrittenTemplate> {
   for (const field of ['state', ...(type ? (type.templateFields ?? []) : allTemplateFields)])
     yield* templatesIn(fields[field], [...path, field]);
   for (const [index, each] of listOf(fields.cases).entries()) {
@@ -40,34 +46,66 @@ function* templatesIn(value: unknown, path: DataPath): Generator<WrittenTemplate
   for (const [key, field] of entriesOf(value)) yield* templatesIn(field, [...path, key]);
 }
 
+export function isTooDense(text: string): boolean {
+  return text.length > maxDenseLength && countExpressions(text) > maxInLongText;
+}
+
 /** Parses each template in the steps. `ids` are those that it may refer to. */
 export function* checkExpressions(steps: readonly StepNode[], ids: ReadonlySet<string>): Steps<Problem[]> {
   const problems: Problem[] = [];
   for (const { text, path, isCondition } of steps.flatMap((step) => [...templatesOf(step)])) {
     if (problems.length >= maxIssues) break;
     yield;
-    if (text.length > maxDenseLength && countExpressions(text) > maxInLongText) {
-      const message = `is longer than ${maxDenseLength} characters, and so may hold at most ${maxInLongText} expressions`;
+    if (isTooDense(text)) {
+      const message = `is longer than ${maxDenseLength} characters, and so may hold at most ${maxInLongText} expressions. Split it up`;
       problems.push({ path, message });
       continue;
     }
     try {
       const { whole, references } = parseTemplate(text, expressionRoots);
-      const messages = new Set(references.flatMap((reference) => referenceProblem(reference, ids) ?? []));
+      const messages = new Set<string>();
+      const distinct = new Map(references.map((each) => [`${each.root} ${each.path[0]}`, each]));
+      for (const reference of distinct.values()) {
+        const message = referenceProblem(reference, ids, messages.size === 0);
+        if (message) messages.add(message);
+      }
       if (isCondition && !whole) messages.add(`must be one whole expression, such as \${input.amount > 100}`);
       for (const message of messages) problems.push({ path, message });
     } catch (error) {
       if (!(error instanceof BatonflowError)) throw error;
-      problems.push({ path, message: error.message });
+      problems.push({ path, message: withAdvice(error.message, text) });
     }
   }
   return problems;
 }
 
-function referenceProblem({ root, path: [key] }: Reference, ids: ReadonlySet<string>): string | undefined {
+/** The parser says where it stopped, and not what to write. */
+function withAdvice(message: string, text: string): string {
+  if (/sequence expressions|expected "}"/.test(message) && text.length <= maxExpressionLength) {
+    const [number] = numberMistakes(text).filter(({ isCertain }) => isCertain);
+    if (number) return number.message;
+  }
+  if (/assign/.test(message)) return `${message} To compare two values, write == in place of =`;
+  if (!/unexpected|unterminated|expected "}"/.test(message)) return message;
+  return `${message} Look for a value, quote or bracket that is missing there. Write && for "and", and || for "or"`;
+}
+
+/** Looking for what was meant is slow, so only the first of a text's mistakes gets that. */
+function referenceProblem(
+  { root, path: [key] }: Reference,
+  ids: ReadonlySet<string>,
+  isFirst: boolean,
+): string | undefined {
   if (root === 'run' && key !== 'id' && key !== 'tenant')
     return 'can read only run.id and run.tenant of the run';
   if (root !== 'steps') return undefined;
   if (key === undefined) return `must name a step, as in steps.charge or steps['check-stock']`;
-  return ids.has(key) ? undefined : `refers to the step "${key}", which does not exist`;
+  if (ids.has(key)) return undefined;
+  // A dot cannot be followed by an id with a hyphen.
+  const hyphenated = isFirst ? [...ids].find((id) => id.startsWith(`${key}-`)) : undefined;
+  const meant = isFirst ? (nearest(shorten(key), [...ids]) ?? hyphenated) : undefined;
+  const advice = meant
+    ? `Did you mean steps${/^\w+$/.test(meant) ? `.${meant}` : `['${meant}']`}?`
+    : 'Choose one of the earlier steps';
+  return `refers to the step "${shorten(key)}", which does not exist. ${advice}`;
 }

@@ -1,7 +1,8 @@
 import type { Pace } from '../../core/async.ts';
+import { nearest } from '../../forms/check/spelling.ts';
 import { entriesOf } from '../../forms/json.ts';
 import { mistakesOf } from '../../forms/registry/definition.ts';
-import { type Problem, parsePath } from '../../yaml/problems.ts';
+import { type Problem, parsePath, shorten } from '../../yaml/problems.ts';
 import { shapeProblems } from '../../yaml/shape.ts';
 import { dataSchemaFormat } from '../data-schema.ts';
 import { documentFormat } from '../format.ts';
@@ -9,11 +10,13 @@ import type { Fields } from '../steps/step-type.ts';
 
 /** Checks the data against the format's schema. */
 export function checkShape(data: unknown): Problem[] {
-  return shapeProblems(documentFormat, data, ([first]) =>
-    first === 'input' || first === 'signals'
-      ? 'is not a keyword that a document may use'
-      : 'is not a known field',
-  );
+  return shapeProblems(documentFormat, data, (path, known) => {
+    const isKeyword = path[0] === 'input' || path[0] === 'signals';
+    const meant = nearest(shorten(String(path.at(-1))), known);
+    const otherwise = isKeyword ? 'Remove it' : `Remove it, or write one of ${known.join(', ')}`;
+    const problem = isKeyword ? 'is not a keyword that a document may use' : 'is not a known field';
+    return `${problem}. ${meant ? `Did you mean ${meant}?` : otherwise}`;
+  });
 }
 
 const maxSchemaLength = 64 * 1024;
@@ -27,7 +30,10 @@ export async function checkSchemas({ input, signals }: Fields, pace: Pace): Prom
   const problems: Problem[] = [];
   for (const { path, schema } of declared) {
     if (JSON.stringify(schema ?? null).length > maxSchemaLength) {
-      problems.push({ path, message: `must have at most ${maxSchemaLength} characters as JSON` });
+      problems.push({
+        path,
+        message: `must have at most ${maxSchemaLength} characters as JSON. Leave out some fields or choices`,
+      });
       continue;
     }
     const jsonSchema = dataSchemaFormat.safeParse(schema).data;

@@ -1,7 +1,16 @@
 import type { AnyNode, CallExpression, MemberExpression } from 'acorn';
 import { isTemplate, readExpression } from '../../expressions/template.ts';
 import { attempt, entriesOf, isObject, memoize, typeOf } from '../json.ts';
-import { anything, either, memberOf, plain, record, type Shape, type ValueType, within } from './shape.ts';
+import {
+  anything,
+  either,
+  maxAlternatives,
+  memberOf,
+  plain,
+  record,
+  type Shape,
+  type ValueType,
+} from './shape.ts';
 
 /** One `${...}` of a text. */
 export interface WrittenExpression {
@@ -11,6 +20,12 @@ export interface WrittenExpression {
 }
 
 const maxExpressions = 200;
+const maxElements = 50;
+
+/** A block of YAML ends with a line break that its author does not see. */
+function isEnd(text: string, at: number): boolean {
+  return ['', '\n'].includes(text.slice(at));
+}
 
 /** The first expressions of a text, and whether it is one and nothing else. Undefined if it cannot be parsed. */
 export function expressionsIn(text: string): { parts: WrittenExpression[]; isWhole: boolean } | undefined {
@@ -28,7 +43,7 @@ export function expressionsIn(text: string): { parts: WrittenExpression[]; isWho
     }
     return {
       parts,
-      isWhole: parts.length === 1 && parts[0]?.offset === 2 && ['', '\n'].includes(text.slice(at)),
+      isWhole: parts.length === 1 && parts[0]?.offset === 2 && isEnd(text, at),
     };
   });
 }
@@ -36,12 +51,18 @@ export function expressionsIn(text: string): { parts: WrittenExpression[]; isWho
 /** The shape of a written value once its templates are filled in. The fields of `scope` are what they can read. */
 export function shapeOfWritten(written: unknown, scope: Shape): Shape {
   if (isTemplate(written)) {
-    const { parts: [first] = [], isWhole = true } = expressionsIn(written) ?? {};
-    if (!isWhole) return plain('string');
-    return first ? inferenceIn(scope)(first.node) : anything;
+    if (!written.startsWith('${')) return plain('string');
+    const first = attempt(() => readExpression(written, 2));
+    if (!first) return anything;
+    return isEnd(written, first.end) ? inferenceIn(scope)(first.node) : plain('string');
   }
-  if (Array.isArray(written))
-    return plain('array', { item: () => either(written.map((item) => shapeOfWritten(item, scope))) });
+  if (Array.isArray(written)) {
+    const elements = (): Shape[] => written.slice(0, maxElements).map((item) => shapeOfWritten(item, scope));
+    return plain('array', {
+      elements,
+      item: () => (written.length > maxAlternatives ? anything : either(elements())),
+    });
+  }
   if (!isObject(written)) return shapeOfLiteral(written);
   return record(entriesOf(written).map(([name, value]) => [name, () => shapeOfWritten(value, scope)]));
 }
@@ -49,7 +70,7 @@ export function shapeOfWritten(written: unknown, scope: Shape): Shape {
 function shapeOfLiteral(value: unknown): Shape {
   const type = typeOf(value);
   return ['string', 'number', 'boolean'].includes(type)
-    ? plain(type as ValueType, { choices: [value] })
+    ? plain(type as ValueType, { choices: [value], isWritten: true })
     : anything;
 }
 
@@ -80,18 +101,24 @@ export function calledName({ callee }: CallExpression): string {
 /** Returns the function that tells the shape of each part of an expression. */
 export function inferenceIn(scope: Shape): (node: AnyNode) => Shape {
   const shapeOf: (node: AnyNode) => Shape = memoize((node: AnyNode) => infer(unwrapped(node)));
-  const missingOf = (nodes: readonly AnyNode[]): Shape['missing'] =>
-    nodes.map((node) => shapeOf(node).missing).find(Boolean);
+  /** The result of a calculation, which is missing if one of its values is. */
+  const computed = (type: ValueType, nodes: readonly AnyNode[]): Shape => {
+    const { missing, origin, label } = nodes.map(shapeOf).find((shape) => shape.missing) ?? {};
+    return plain(type, { missing, origin, label });
+  };
 
   function infer(node: AnyNode): Shape {
     switch (node.type) {
       case 'Literal':
         return shapeOfLiteral(node.value);
       case 'Identifier':
-        return memberOf(scope, node.name) ?? anything;
+        return { origin: node.name, ...(memberOf(scope, node.name) ?? anything) };
       case 'MemberExpression': {
-        const key = keyOf(node);
-        return (key !== undefined && memberOf(shapeOf(node.object), key)) || anything;
+        const [holder, key] = [shapeOf(node.object), keyOf(node)];
+        const member = key === undefined ? undefined : memberOf(holder, key);
+        return member
+          ? { ...member, origin: member.origin ?? (holder.origin && `${holder.origin}.${key}`) }
+          : anything;
       }
       case 'ArrayExpression':
         return plain('array', {
@@ -107,16 +134,14 @@ export function inferenceIn(scope: Shape): (node: AnyNode) => Shape {
           }),
         );
       case 'UnaryExpression':
-        return node.operator === '!'
-          ? plain('boolean')
-          : plain('number', { missing: missingOf([node.argument]) });
+        return node.operator === '!' ? plain('boolean') : computed('number', [node.argument]);
       case 'BinaryExpression': {
         if (!'+-*/%'.includes(node.operator)) return plain('boolean');
         const sides = [node.left, node.right];
         const are = (type: ValueType): boolean[] => sides.map((side) => String(shapeOf(side).types) === type);
         if (node.operator === '+' && are('string').includes(true)) return plain('string');
         if (node.operator === '+' && are('number').includes(false)) return anything;
-        return plain('number', { missing: missingOf(sides) });
+        return computed('number', sides);
       }
       case 'LogicalExpression': {
         const [left, right] = [shapeOf(node.left), shapeOf(node.right)];
@@ -126,15 +151,12 @@ export function inferenceIn(scope: Shape): (node: AnyNode) => Shape {
         // The test most likely asks whether the value is there.
         return { ...either([shapeOf(node.consequent), shapeOf(node.alternate)]), missing: undefined };
       case 'NewExpression':
-        return plain('date', { missing: missingOf(node.arguments) });
+        return computed('date', node.arguments);
       case 'CallExpression': {
         const [name, receiver] = [calledName(node), receiverOf(node)];
-        if (!receiver)
-          return name === 'String'
-            ? plain('string')
-            : plain('number', { missing: missingOf(node.arguments) });
+        if (!receiver) return name === 'String' ? plain('string') : computed('number', node.arguments);
         const type = /^(includes|startsWith|endsWith)$/.test(name) ? 'boolean' : 'string';
-        return within(plain(name === 'getTime' ? 'number' : type), shapeOf(receiver).missing);
+        return computed(name === 'getTime' ? 'number' : type, [receiver]);
       }
       default:
         return anything;

@@ -1,4 +1,4 @@
-import { nameOfChoice } from '../decision.ts';
+import { decisionIn, nameOfChoice } from '../decision.ts';
 import { choicesOf, Field, typesOf, uiOption } from '../field.ts';
 import type { Form, JsonSchema } from '../form.ts';
 import { attempt, getOwn, isObject, listOf, memoize } from '../json.ts';
@@ -88,7 +88,10 @@ function read(form: Form, undeclared: Shape['others']): Shape {
         const shape = describe(inner, under(certain), under(field.parts));
         if (typeof key === 'number' || shape.missing) return shape;
         const isHidable = inner.ui['ui:displayIf'] !== undefined || inner.ui['ui:visibleTo'] !== undefined;
-        if (!isHidable && always(schemas, (part) => listOf(part.required).includes(key))) return shape;
+        // An answer cannot leave out the decision.
+        const decides = undeclared === 'none' && !field.parent && decisionIn(field)?.field === key;
+        if (!isHidable && (decides || always(schemas, (part) => listOf(part.required).includes(key))))
+          return shape;
         // The browser fills in a default, so few answers lack the value.
         const isPreset =
           inner.parts.some((part) => 'default' in part) ||

@@ -17,6 +17,8 @@ export interface Shape {
   types: readonly ValueType[];
   /** All the values that can occur, if they are known. */
   choices?: readonly unknown[];
+  /** Whether the definition itself writes the `choices` out. */
+  isWritten?: boolean;
   /** What people call each of the `choices`. */
   choiceLabels?: readonly string[];
   label?: string;
@@ -28,12 +30,16 @@ export interface Shape {
   schemas?: readonly JsonSchema[];
   /** Set if it may be missing: whenever someone leaves it out, or only in certain cases. */
   missing?: 'optional' | 'conditional';
+  /** The path that it was first read by, such as `input.amount`, or that of the value which it is missing with. */
+  origin?: string;
   names: readonly string[];
   /** Whether it can have fields besides `names`. */
   others: 'none' | 'unlikely' | 'any';
   /** The field of one of its `names`. */
   field?(name: string): Shape;
   item?(): Shape;
+  /** The items of a list that is written out. */
+  elements?(): Shape[];
   /** Says more than that it has no such field. */
   whyAbsent?(name: string): Mistake | undefined;
   /** Says more than that the value is none of the `choices`. */
@@ -43,7 +49,7 @@ export interface Shape {
 export const anything: Shape = { types: [], names: [], others: 'any' };
 
 /** A union of more than this is not worth following. */
-const maxAlternatives = 20;
+export const maxAlternatives = 20;
 
 export function plain(type: ValueType, rest?: Partial<Shape>): Shape {
   return { types: [type], names: [], others: type === 'object' ? 'any' : 'none', ...rest };
@@ -80,18 +86,22 @@ export function memberOf(holder: Shape, key: string): Shape | undefined {
 }
 
 /** The shape of a value that has one of these. */
-export function either(shapes: readonly Shape[]): Shape {
+export function either(alternatives: readonly Shape[]): Shape {
+  const shapes = [...new Set(alternatives)];
   const [first] = shapes;
   if (!first || shapes.length > maxAlternatives) return anything;
   if (shapes.length === 1) return first;
-  const missing = shapes.find((each) => each.missing)?.missing;
-  if (shapes.some(({ types }) => types.length === 0)) return { ...anything, missing };
+  const { missing, origin } = shapes.find((each) => each.missing) ?? {};
+  if (shapes.some(({ types }) => types.length === 0)) return { ...anything, missing, origin };
   const isListed = shapes.every(({ choices }) => choices);
   const lists = shapes.filter(({ types }) => types.includes('array'));
   return {
     types: [...new Set(shapes.flatMap(({ types }) => types))],
     choices: isListed ? [...new Set(shapes.flatMap(({ choices = [] }) => choices))] : undefined,
+    isWritten: shapes.every(({ isWritten }) => isWritten),
+    whyNever: first.whyNever,
     label: first.label,
+    origin,
     format: shapes.every(({ format }) => format === first.format) ? first.format : undefined,
     missing,
     names: [...new Set(shapes.flatMap(({ names }) => names))],

@@ -17,7 +17,7 @@ export const expressionField = z.string().regex(/\$\{/, { abort: true });
 
 const names = z.union(
   [z.array(idSchema), expressionField],
-  'must be a list, or an expression that returns one',
+  'must be a list, such as [one, another], or an expression that returns one',
 );
 const priority = z.union([z.enum(priorities), expressionField], `must be one of ${priorities.join(', ')}`);
 const people = z.strictObject({ roles: names.optional(), users: names.optional() });
@@ -53,8 +53,11 @@ export const writtenTaskFields = {
   watchers: names.optional(),
   showToRequester: flag,
   delegable: flag,
-  remindAfter: alarmsField(durationField, 'a duration').optional(),
-  escalate: alarmsField(escalation, 'an object').optional(),
+  remindAfter: alarmsField(durationField, 'a duration such as "2 days"').optional(),
+  escalate: alarmsField(
+    escalation,
+    'a time and whom to add, as in { after: 2 days, to: { roles: [director] } }',
+  ).optional(),
   expireAfter: durationField.optional(),
 };
 
@@ -72,7 +75,7 @@ export function* checkWrittenTask({
   for (const [escalation, path] of oneOrEach(escalate, ['escalate'])) {
     yield* checkTime(getOwn(escalation, 'after'), [...path, 'after'], checkDeadline);
     if (getOwn(escalation, 'priority') === undefined && !namesAnyone(getOwn(escalation, 'to')))
-      yield { path, message: 'must name people or a priority' };
+      yield { path, message: 'must name people or a priority. Add "to" or "priority"' };
   }
 }
 

@@ -1,9 +1,10 @@
 import { warningsOf as warningsOfPolicy } from '../../../approvals/warnings.ts';
-import type { Pace } from '../../../core/async.ts';
+import { allAtOnce, type Pace } from '../../../core/async.ts';
 import { type FieldIssue, fieldError, formatPath } from '../../../core/errors.ts';
 import type { Database } from '../../../database/database.ts';
 import { readSchemaVersion } from '../../../database/migrate.ts';
 import { sql } from '../../../database/sql.ts';
+import { findMistakes } from '../../../documents/check/mistakes.ts';
 import { checkOutcomes } from '../../../documents/check/rejections.ts';
 import { checkSchemas } from '../../../documents/check/shape.ts';
 import { allSteps, buildGraph } from '../../../documents/graph.ts';
@@ -28,6 +29,7 @@ export interface CheckNotice {
     | 'not_startable'
     | 'replaces_workflow'
     | 'document_passed_over'
+    | 'document_mistake'
     | 'policy_mistake'
     | 'rejection_ignored'
     | 'requester_may_decide'
@@ -96,6 +98,7 @@ export async function findNotices(
         systemWorkflows.set(row.workflow, document);
         if (document.startableBy === undefined) add(key, notStartable);
       }
+      if (row.isNewest) for (const notice of mistakeNotices(document)) add(key, notice);
       if (document.format !== undefined) return;
       const formOfType: FormOfType = (taskType) => build.taskDefinitions.formOf(db, key.tenant, taskType);
       for await (const notice of oldFormatNotices(document, formOfType)) add(key, notice);
@@ -105,6 +108,16 @@ export async function findNotices(
   for await (const { tenant, name, version, mistakes } of faultyForms)
     add({ tenant: tenant ?? undefined, form: name, version }, schemaNotice(mistakes));
   return notices;
+}
+
+/** As far as the document alone shows them. */
+function mistakeNotices(document: StoredDocument): NoticeText[] {
+  const issues = allAtOnce(findMistakes(document, {}))
+    .all.filter(({ isCertain }) => isCertain)
+    .map(({ path, message }) => ({ path: formatPath(path), message }));
+  if (issues.length === 0) return [];
+  const summary = 'It runs as before, but a new version must fix this';
+  return [{ code: 'document_mistake', message: fieldError('invalid_document', summary, issues).message }];
 }
 
 /** For a tenant's document that has the id of a system workflow which is not marked as overridable. */

@@ -1,0 +1,24 @@
+import type { JsonObject } from '../forms/json.ts';
+import { checkTemplate } from '../forms/shapes/expression-mistakes.ts';
+import type { Reading } from '../forms/shapes/findings.ts';
+import { checkTemplatesIn } from '../forms/shapes/fit.ts';
+import { record, type Shape } from '../forms/shapes/shape.ts';
+import { checkTaskValues } from '../tasks/workflow/written-mistakes.ts';
+import type { DataPath } from '../yaml/problems.ts';
+
+/** Checks what a stage reads against `context`, the shape of its `contextData`. Only publishing does. */
+export function checkStageValues(
+  stage: JsonObject,
+  path: DataPath,
+  context: Shape,
+  outer: Omit<Reading, 'scope'>,
+): void {
+  let reading: Reading = { ...outer, scope: record([['contextData', context]]), isStrict: true };
+  if (typeof stage.when === 'string') {
+    const tested = checkTemplate(stage.when.trim(), [...path, 'when'], 'condition', reading);
+    reading = { ...reading, isConditional: true, tested: new Set([...outer.tested, ...tested]) };
+  }
+  for (const name of ['title', 'description'])
+    checkTemplatesIn(stage[name], [...path, name], 'shown', reading);
+  checkTaskValues(stage, path, context, reading);
+}
