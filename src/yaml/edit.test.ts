@@ -54,6 +54,9 @@ test('an edit touches only the bytes concerned', () => {
   expect(edited('{\n\t"a": 1 // one\n}', set(['b'], { c: 'no' }))).toBe(
     '{\n\t"a": 1, // one\n\t"b": {\n\t\t"c": "no"\n\t}\n}',
   );
+  expect(edited('a: b\n', set(['a'], undefined), set(['c'], 'd'))).toBe('c: d\n');
+  expect(edited(block, { type: 'moveTo', path: ['id'], target: ['steps', 1], key: '__proto__' })).toBe(block);
+  expect(edited('# Mine\n? a\n: 1\nb: 2 # two\n', set(['a'], undefined))).toMatch(/^# Mine\n.*b: 2.*$/s);
   // Quotes that typing made necessary do not stay.
   expect(edited('a: b', set(['a'], 'b '), set(['a'], 'b c'))).toBe('a: b c');
   for (const broken of ['a: b: c', 'a: 1\na: 2', 'a: [', 'a: 1\n---\nb: 2'])

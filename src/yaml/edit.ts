@@ -155,7 +155,10 @@ function moveTo(given: Outline, path: DataPath, target: DataPath, key: string | 
   // The way to the target may lead through a later item of the list that is about to get shorter.
   const movesUp = isInList && startsWith(target, above) && Number(passed) > Number(path.at(-1));
   const shifted = movesUp ? target.with(above.length, Number(passed) - 1) : target;
-  return put(remove(outline, path), shifted, key, valueAt(outline.data, path), clip(outline, path));
+  const without = remove(outline, path);
+  const moved = put(without, shifted, key, valueAt(outline.data, path), clip(outline, path));
+  // A key that no text may have must not cost the entry.
+  return moved === without ? given : moved;
 }
 
 function isMap(value: unknown): value is Record<string, unknown> {

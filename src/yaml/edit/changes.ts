@@ -36,6 +36,9 @@ export function remove(given: Outline, path: DataPath): Outline {
   const above = path.slice(0, -1);
   const outline = detach(given, above);
   const [parent, { key }] = placeOf(outline, path);
+  // An empty pair of braces would turn the whole text into JSON.
+  if (parent === outline.root && !parent.isFlow && parent.entries.length === 1)
+    return attempt(outline, path, undefined, (splicer, current) => splicer.remove(...placeOf(current, path)));
   if (!parent.isFlow && parent.entries.length === 1)
     return replace(outline, above, parent.kind === 'map' ? {} : []);
   const data = withEntries(outline, above, (entries) => entries.filter(([each]) => each !== key));
