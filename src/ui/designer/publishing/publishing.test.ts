@@ -65,6 +65,7 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   await press(page, 'Back');
   await press(page, 'Continue “Leave”');
   await see(page, 'This is your draft');
+  expect(await textIn(await showView(page, 'Text'))).toBe(mine);
 
   let dialog = await openPublishing(page);
   await see(dialog, 'will be published as version 2');

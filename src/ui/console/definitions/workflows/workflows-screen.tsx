@@ -5,21 +5,25 @@ import type { ReactNode } from 'react';
 import type { DocumentsClient, KnownWorkflow } from '../../../../client/resources/definitions.ts';
 import type { Page } from '../../../../client/types.ts';
 import { foldText } from '../../../../core/text.ts';
+import { lazyComponent } from '../../../common/feedback/error-boundary.tsx';
 import { EmptyState, Loaded } from '../../../common/feedback/states.tsx';
 import { Tag } from '../../../common/feedback/tag.tsx';
 import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
-import { Muted, Panel } from '../../../common/layout/panel.tsx';
+import { Disclosure, Muted, Panel } from '../../../common/layout/panel.tsx';
 import { Drafts } from '../../../designer/publishing/drafts.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { usePagedQuery } from '../../../live/queries.tsx';
 import { navigate } from '../../../navigation/route.ts';
 import { useSession } from '../../../session/session.ts';
+import classes from '../definitions.module.css';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
 import { GoBack, WhatChanged } from '../history.tsx';
 import { DefinitionsLayout, useSearch } from '../layout.tsx';
 import { type DefinitionRef, definitionHref, ownerOption, useDefinitionsRoute } from '../route.ts';
+
+const DocumentDiagram = lazyComponent(async () => (await import('./document-diagram.tsx')).DocumentDiagram);
 
 export function WorkflowsScreen(): ReactNode {
   const { t } = useI18n();
@@ -164,9 +168,9 @@ function WorkflowDetail({ selection }: { selection: DefinitionRef }): ReactNode 
             </Panel>
           )}
           {shown && shown.source !== 'code' && (
-            <Panel title={t('Text')}>
+            <Panel title={t('Steps')}>
               {mayPublish ? (
-                <DocumentText selection={selectionOf(shown)} />
+                <DocumentSteps selection={selectionOf(shown)} />
               ) : (
                 <Muted>{t('Only those who may publish workflows can read their text.')}</Muted>
               )}
@@ -259,11 +263,23 @@ function RetireAction({ workflow, isInUse, successor }: RetireProps): ReactNode 
   );
 }
 
-function DocumentText({ selection }: { selection: DefinitionRef }): ReactNode {
+function DocumentSteps({ selection }: { selection: DefinitionRef }): ReactNode {
+  const { t } = useI18n();
   const { documents } = useSession().client;
   const query = useQuery({
     queryKey: ['definitions', 'document', selection],
     queryFn: () => documents.get(selection.name, selection.version, ownerOption(selection)),
   });
-  return <Loaded query={query}>{({ text }) => <SourceText text={text} />}</Loaded>;
+  return (
+    <Loaded query={query}>
+      {({ text }) => (
+        <>
+          <DocumentDiagram key={text} text={text} />
+          <Disclosure summary={t('Text of the workflow')} className={classes.fold}>
+            <SourceText text={text} />
+          </Disclosure>
+        </>
+      )}
+    </Loaded>
+  );
 }
