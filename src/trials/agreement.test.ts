@@ -252,7 +252,7 @@ serverTest(
     }
 
     const firstSeed = Number(process.env.TEST_SEED ?? 1) * 1000;
-    for (let seed = firstSeed; seed < firstSeed + (long ? 80 : 6); seed++) {
+    for (let seed = firstSeed; seed < firstSeed + (long ? 80 : 10); seed++) {
       const random = randomOf(seed);
       const document = documentOf(`generated-${seed}`, random);
       const startAt = new Date(app.now());
