@@ -106,7 +106,8 @@ export function kindOf(schema: unknown, ui: JsonObject): Kind {
   const { type, format } = schema;
   const widget = uiOption(ui, 'widget');
   const items = isObject(schema.items) ? schema.items : {};
-  if (type === 'null' && (widget === 'alert' || widget === 'markdown')) return 'note';
+  const isOnlyText = type === 'null' || uiOption(ui, 'text') !== undefined;
+  if (isOnlyText && (widget === 'alert' || widget === 'markdown')) return 'note';
   if (widget === 'hidden' || displayWidgets.includes(String(widget))) return 'custom';
   if (ui['ui:optionsFrom'] || getOwn(ui.items, 'ui:optionsFrom')) return 'custom';
   if (holdsFields(schema)) return 'group';

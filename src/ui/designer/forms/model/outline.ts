@@ -71,7 +71,9 @@ export function outlineOf(source: Source, use: FormUse): Outline {
       const described = attempt(() => around?.child(key));
       const isDecision = !holder.owner && key === decisionKey;
       const kind = isDecision ? 'decision' : kindOf(schema.value, objectOf(ui.value));
-      const title = titleOf({ schema, ui }).value ?? described?.parts.find((part) => part.title)?.title;
+      const title =
+        titleOf({ schema, ui }).value ??
+        described?.parts.find((part) => part.title && !('const' in part))?.title;
       const label = plainText(title).trim() || humanize(key);
       const field: FormField = { id: idOf(path), key, path, kind, label, schema, ui, holder, described };
       fields.push(field);

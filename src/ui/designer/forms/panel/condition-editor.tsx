@@ -100,7 +100,7 @@ function TestEditor({
   const field = fieldAt(useDesign().outline, test.field);
   const fields = [...new Set([...candidates, ...(field ? [field] : [])])].map((each) => ({
     value: each.id,
-    label: fullLabelOf(each),
+    label: each.kind === 'decision' ? t('Decision') : fullLabelOf(each),
   }));
   const answers = field ? answersOf(t, field) : [];
   const isNumeric = answers.length === 0 && typeof test.value === 'number';

@@ -1,6 +1,7 @@
 import { Checkbox } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { listOf } from '../../../../forms/json.ts';
+import { attempt, listOf } from '../../../../forms/json.ts';
+import { isLocked } from '../../../../forms/locks.ts';
 import { Select } from '../../../common/inputs/select.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { CustomValue } from '../../pickers/custom-value.tsx';
@@ -38,7 +39,9 @@ function byNearness({ fields }: Outline, field: FormField): FormField[] {
 export function RequiredSetting({ field }: Props): ReactNode {
   const { t } = useI18n();
   const { outline } = useDesign();
-  if (field.kind === 'note' || field.kind === 'group' || isReadOnly(field)) return null;
+  const { described } = field;
+  const isUnanswerable = described && attempt(() => isLocked(described, described.parts));
+  if (field.kind === 'note' || field.kind === 'group' || isUnanswerable) return null;
   if (isCheckbox(field)) {
     const ticked = field.schema.at('const');
     return (
