@@ -81,7 +81,10 @@ export function* checkExpressions(steps: readonly StepNode[], ids: ReadonlySet<s
 
 /** The parser says where it stopped, and not what to write. */
 function withAdvice(message: string, text: string): string {
-  if (/sequence expressions|expected "}"/.test(message) && text.length <= maxExpressionLength) {
+  if (
+    /invalid number|sequence expressions|expected "}"/.test(message) &&
+    text.length <= maxExpressionLength
+  ) {
     const [number] = numberMistakes(text).filter(({ isCertain }) => isCertain);
     if (number) return number.message;
   }
