@@ -22,6 +22,7 @@ interface Measurements {
   lists: typeof import('../measurements/lists.ts');
   snapshot: typeof import('../measurements/snapshot.ts');
   hostile: typeof import('../measurements/hostile.ts');
+  designer: typeof import('../measurements/designer.ts');
 }
 export type MeasurementName = keyof Measurements;
 export type Reading<Name extends MeasurementName> = Awaited<ReturnType<Measurements[Name]['measure']>>;

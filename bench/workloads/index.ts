@@ -1,3 +1,4 @@
+import { designer } from './designer.ts';
 import { fairness } from './fairness.ts';
 import { growth } from './growth.ts';
 import { hostile } from './hostile.ts';
@@ -19,4 +20,5 @@ export const workloads: Record<string, Workload> = {
   shared,
   fairness,
   hostile,
+  designer,
 };

@@ -18,7 +18,7 @@ import { Card } from './card.tsx';
 import classes from './diagram.module.css';
 import { type FlowEdge, type FlowNode, flowOf, type InsertPlace, nodeFinder } from './flow.ts';
 import { insertionFor, move } from './keyboard.ts';
-import { Lines } from './lines.tsx';
+import { Lines, WayTaken } from './lines.tsx';
 import { type Progress, trailOf } from './progress.ts';
 import { maxZoom, minZoom, useCamera } from './use-camera.ts';
 import { useCards, useLayout } from './use-cards.ts';
@@ -183,6 +183,7 @@ function Canvas(props: Props): ReactNode {
           </ActionIcon>
         ))}
       </ActionIcon.Group>
+      <WayTaken flow={flow} edge={edgeOf(focus?.via)} />
       <p id={hintId} className={classes.hint}>
         {isEditable
           ? t(

@@ -1,4 +1,5 @@
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from '@dagrejs/dagre';
+import { pathThrough, Rows, type Stop } from './routes.ts';
 
 // Places boxes from top to bottom, and routes the lines between them. It knows nothing of steps.
 
@@ -7,7 +8,7 @@ type Size = [width: number, height: number];
 /** All that a layout depends on, so that equal shapes can share one. Nodes are named by their index. */
 export interface Shape {
   nodes: Size[];
-  /** `label` is the room that the edge needs at its middle. A node's main way on comes before its others. */
+  /** `label` is the room that the edge needs where it begins. A node's main way on comes before its others. */
   edges: { from: number; to: number; label: Size }[];
 }
 
@@ -29,129 +30,114 @@ export interface Layout {
   bounds: Box;
 }
 
-/** The free strip between a row of nodes and a row of labels, in which alone lines move sideways. */
-const gap = 20;
-const radius = 9;
+/** A node, or a point on a long edge. Its rank is its row, and dagre adds its `x`. */
+interface Vertex {
+  id: string;
+  rank: number;
+  width: number;
+  height: number;
+  x: number;
+}
 
+/** Nodes are in the even rows, and labels in the odd ones. Dagre decides what goes where within a row. */
 export function layOut(shape: Shape): Layout {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
-  graph.setGraph({ nodesep: 32, edgesep: 20, ranksep: 2 * gap });
+  // Aligned to the left, the default ways make a straight line. Dagre's `corePath` would let cards overlap.
+  graph.setGraph({ nodesep: 32, edgesep: 20, align: 'UL', ranker: 'none' as never });
+  const heights: number[] = [];
+  const reserve = (row: number, height: number): void => {
+    heights[row] = Math.max(heights[row] ?? 0, height);
+  };
+  const add = (rank: number, [width, height]: Size): Vertex => {
+    const vertex = { id: `v${graph.nodeCount()}`, rank, width, height, x: 0 };
+    graph.setNode(vertex.id, vertex);
+    reserve(rank, height);
+    return vertex;
+  };
+  const link = (one: Vertex, other: Vertex, [width, height]: Size): EdgeLabel => {
+    const edge: EdgeLabel = { width, height, labelpos: 'c' };
+    const [upper, lower] = one.rank < other.rank ? [one, other] : [other, one];
+    graph.setEdge(upper.id, lower.id, edge, `e${graph.edgeCount()}`);
+    return edge;
+  };
   const exits = shape.nodes.map((): number[] => []);
   for (const { from, to } of shape.edges) exits[from]?.push(to);
-  const isLoop = loopFinder(exits);
-  const nodes = shape.nodes.map(([width, height], index) => {
-    const node = { width, height };
-    graph.setNode(String(index), node);
-    return node as Box;
-  });
-  const edges = shape.edges.map(({ from, to, label: [width, height] }, index) => {
-    const edge: EdgeLabel = { width, height, labelpos: 'c', weight: exits[from]?.[0] === to ? 4 : 1 };
-    const [upper, lower] = isLoop(from, to) ? [to, from] : [from, to];
-    graph.setEdge(String(upper), String(lower), edge, String(index));
-    return edge as Box & { points: Point[] };
-  });
-  // Without the search for fewer crossings, ways stay in the order of the document, and no edit makes them swap sides.
-  layout(graph, { useDynamic: false, disableOptimalOrderHeuristic: true, corePath: mainPath(exits, isLoop) });
+  const levels = levelsOf(exits);
+  const nodes = shape.nodes.map((size, index) => add(2 * (levels[index] as number), size));
 
-  // Dagre gives middles, and those of one row are level.
-  const rows = new Map<number, number>();
-  for (const { y, height } of [...nodes, ...edges]) rows.set(y, Math.max(rows.get(y) ?? 0, height / 2));
-  const routes = shape.edges.map(({ from, to }, index): Route => {
-    const [source, target] = [nodes[from], nodes[to]] as [Box, Box];
-    const { x, y, points } = edges[index] as Box & { points: Point[] };
-    if (from === to) return { path: pathThrough(around(source, x)), label: { x, y } };
-    const corners = isLoop(from, to)
-      ? cornersOf(target, points.slice(1, -1), source, rows, true).reverse()
-      : cornersOf(source, points.slice(1, -1), target, rows, false);
-    return { path: pathThrough(corners), label: { x, y } };
+  // A long edge begins with a short one, so that its label is next to the node that it leaves.
+  const edges = shape.edges.map(({ from, to, label: size }) => {
+    const [source, target] = [nodes[from], nodes[to]] as [Vertex, Vertex];
+    const direction = Math.sign(target.rank - source.rank);
+    const next = Math.abs(target.rank - source.rank) > 2 ? add(source.rank + 2 * direction, [1, 0]) : target;
+    reserve(source.rank + direction, size[1]);
+    return { source, next, target, direction, label: link(source, next, size), trunk: `${direction} ${to}` };
   });
-  const boxes = nodes.map(({ x, y, width, height }) => ({
-    x: x - width / 2,
-    y: y - height / 2,
+  // The others to the same node join the longest, or else a hundred rejections would be a hundred lines side by side.
+  const trunks = new Map<string, { start: Vertex; edge: EdgeLabel }>();
+  const lengthOf = ({ source, target }: (typeof edges)[number]): number =>
+    Math.abs(target.rank - source.rank);
+  for (const { next, target, trunk } of edges.toSorted((a, b) => lengthOf(b) - lengthOf(a)))
+    if (next !== target && !trunks.has(trunk))
+      trunks.set(trunk, { start: next, edge: link(next, target, [0, 0]) });
+
+  // Without the search for fewer crossings, ways stay in the order of the document, and no edit makes them swap sides.
+  layout(graph, { useDynamic: false, disableOptimalOrderHeuristic: true });
+
+  const lines = edges.map(({ source, next, target, direction, label, trunk }): Stop[] => {
+    if (direction === 0) return [];
+    const places = [label.x as number];
+    const { start, edge } = (next !== target && trunks.get(trunk)) || {};
+    if (start && edge?.points) {
+      const points = edge.points.slice(1, -1).map(({ x }) => x);
+      const shared = [start.x, ...(direction > 0 ? points : points.reverse())];
+      places.push(...shared.slice(Math.abs(next.rank - start.rank)));
+    }
+    // A line that goes up keeps to the side of its two nodes, and so joins none that goes down.
+    const port = ({ x, width }: Vertex, towardX = x): number =>
+      direction > 0 ? x : x + (towardX < x ? -1 : 1) * (width / 2 - 20);
+    const all = [port(source, places[0]), ...places, port(target, places.at(-1))];
+    return all.map((x, index) => ({ row: source.rank + direction * index, x: Math.round(x) }));
+  });
+  const rows = new Rows(heights, lines);
+  const routes = edges.map(({ source, label, target, direction }, index): Route => {
+    const middle = { x: Math.round(label.x as number), y: rows.middleOf(source.rank + direction) };
+    if (direction === 0) return { path: pathThrough(around(source, middle)), label: middle };
+    const fromY = rows.middleOf(source.rank) + (direction * source.height) / 2;
+    const toY = rows.middleOf(target.rank) - (direction * target.height) / 2;
+    return { path: rows.pathOf(lines[index] as Stop[], fromY, toY), label: middle };
+  });
+  const boxes = nodes.map(({ x, rank, width, height }) => ({
+    x: Math.round(x) - width / 2,
+    y: rows.middleOf(rank) - height / 2,
     width,
     height,
   }));
-  const { width = 0, height = 0 } = graph.graph();
-  return { boxes, routes, bounds: { x: 0, y: 0, width, height } };
+  return { boxes, routes, bounds: { x: 0, y: 0, width: graph.graph().width ?? 0, height: rows.height } };
 }
 
-/** Tells the edges that lead back to a node on the way from the first one. They are drawn upwards. */
-function loopFinder(exits: readonly number[][]): (from: number, to: number) => boolean {
-  const finished = new Map<number, number>();
+/** Each node is one level below the lowest that leads to it, not counting edges that lead back. */
+function levelsOf(exits: readonly number[][]): number[] {
+  const finished: number[] = [];
   const seen = new Set<number>();
   const visit = (node: number): void => {
     if (seen.has(node)) return;
     seen.add(node);
     for (const next of exits[node] ?? []) visit(next);
-    finished.set(node, finished.size);
+    finished.push(node);
   };
   for (const node of exits.keys()) visit(node);
-  return (from, to) => (finished.get(to) as number) >= (finished.get(from) as number);
-}
-
-/** The nodes that are kept in a straight line, as far as the others allow. */
-function mainPath(exits: readonly number[][], isLoop: (from: number, to: number) => boolean): string[] {
-  const path = [0];
-  for (const node of path) {
-    const next = exits[node]?.find((to) => !isLoop(node, to));
-    if (next !== undefined) path.push(next);
+  const levels = exits.map(() => 0);
+  for (const node of finished.reverse()) {
+    seen.delete(node);
+    for (const next of exits[node] ?? [])
+      if (seen.has(next)) levels[next] = Math.max(levels[next] as number, (levels[node] as number) + 1);
   }
-  return path.map(String);
+  return levels;
 }
 
-/** A line from the bottom of one node to the top of another. It crosses each row at the place that dagre kept free. */
-function cornersOf(
-  upper: Box,
-  between: readonly Point[],
-  lower: Box,
-  rows: ReadonlyMap<number, number>,
-  isLoop: boolean,
-): Point[] {
-  // A loop has its own place on a node, and its own level in a gap, so that it joins no line that goes down.
-  const port = ({ x, y, width }: Box, toward: Point | undefined): Point => {
-    const side = toward && toward.x < x ? -1 : 1;
-    return { x: isLoop ? x + side * (width / 2 - 24) : x, y };
-  };
-  const stops = [port(upper, between[0]), ...between, port(lower, between.at(-1))];
-  const corners = [{ x: (stops[0] as Point).x, y: upper.y + upper.height / 2 }];
-  for (const [index, stop] of stops.slice(1).entries()) {
-    const above = stops[index] as Point;
-    const y =
-      above.y + (rows.get(above.y) ?? 0) + (isLoop && index === 0 ? gap - 4 : isLoop ? 3 : gap / 2 - 1);
-    if (Math.abs(stop.x - above.x) > 0.5) corners.push({ x: above.x, y }, { x: stop.x, y });
-  }
-  return [...corners, { x: (corners.at(-1) as Point).x, y: lower.y - lower.height / 2 }];
-}
-
-/** A line from a node's right side back to it. */
-function around({ x, y, width }: Box, outerX: number): Point[] {
-  const side = x + width / 2;
-  return [
-    { x: side, y: y + 18 },
-    { x: outerX, y: y + 18 },
-    { x: outerX, y: y - 18 },
-    { x: side, y: y - 18 },
-  ];
-}
-
-/** Straight pieces with round corners, and an arrowhead. */
-function pathThrough(corners: readonly Point[]): string {
-  const text = ({ x, y }: Point): string => `${x.toFixed(1)} ${y.toFixed(1)}`;
-  const toward = (from: Point, to: Point, most: number): Point => {
-    const length = Math.hypot(to.x - from.x, to.y - from.y) || 1;
-    const share = Math.min(most / length, 0.5);
-    return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
-  };
-  const pieces = corners.map((corner, index) => {
-    const [before, after] = [corners[index - 1], corners[index + 1]];
-    if (!before) return `M${text(corner)}`;
-    if (after)
-      return `L${text(toward(corner, before, radius))}Q${text(corner)} ${text(toward(corner, after, radius))}`;
-    const [dx, dy] = [Math.sign(corner.x - before.x), Math.sign(corner.y - before.y)];
-    const tip = { x: corner.x - dx, y: corner.y - dy };
-    const barb = (side: number): string =>
-      text({ x: tip.x - 5 * dx + side * 4 * dy, y: tip.y - 5 * dy + side * 4 * dx });
-    return `L${text(tip)}M${barb(1)}L${text(tip)}L${barb(-1)}`;
-  });
-  return pieces.join('');
+/** A line from a node's right side, through its label and back. */
+function around({ x, width }: Vertex, label: Point): Point[] {
+  const side = Math.round(x) + width / 2;
+  return [side, label.x, label.x, side].map((x, index) => ({ x, y: label.y + (index < 2 ? 12 : -12) }));
 }

@@ -1,16 +1,14 @@
+import { VisuallyHidden } from '@mantine/core';
 import { ViewportPortal } from '@xyflow/react';
 import { Plus } from 'lucide-react';
 import { memo, type ReactNode } from 'react';
-import { getOwn } from '../../../forms/json.ts';
-import { capitalize } from '../../i18n/formats.ts';
 import { type Localizer, useLocalizer } from '../../session/session.ts';
 import { useCatalog } from '../catalog.ts';
-import { caseInWords } from './conditions.ts';
 import classes from './diagram.module.css';
 import type { Flow, FlowEdge } from './flow.ts';
 import type { Route } from './layout.ts';
 import { stepLabel } from './step-kinds.ts';
-import { edgeLabelOf } from './words.ts';
+import { edgeLabelOf, wayOf } from './words.ts';
 
 /** The room that an edge needs. It does not depend on the words, so typing a condition moves nothing. */
 export function labelSizeOf(edge: FlowEdge, localizer: Localizer, isEditable: boolean): [number, number] {
@@ -52,9 +50,7 @@ export const Lines = memo(function Lines({ flow, routes, isEditable, taken }: Pr
       </svg>
       {drawn.map(({ edge, label }) => {
         const isCondition = edge.link?.field[0] === 'cases';
-        const written = isCondition && getOwn(edge.from.step?.fields.cases, edge.link?.field[1] as number);
-        const text =
-          capitalize(caseInWords(written, flow, catalog, localizer)) || edgeLabelOf(edge, localizer);
+        const text = wayOf(edge, flow, catalog, localizer);
         const step = edge.from.step ? stepLabel(edge.from.step.fields, t) : t('Request');
         const insert = text
           ? t('Add a step after {step}: {way}', { step, way: text })
@@ -113,3 +109,9 @@ const Label = memo(function Label({ id, x, y, look, isCondition, text, insertNam
     </div>
   );
 });
+
+/** Tells a screen reader which way the keyboard has just followed. */
+export function WayTaken({ flow, edge }: { flow: Flow; edge: FlowEdge | undefined }): ReactNode {
+  const [catalog, localizer] = [useCatalog(), useLocalizer()];
+  return <VisuallyHidden aria-live="polite">{edge && wayOf(edge, flow, catalog, localizer)}</VisuallyHidden>;
+}

@@ -1,11 +1,12 @@
 import type { Fields } from '../../../documents/steps/step-type.ts';
 import { attempt, entriesOf, getOwn, isObject, listOf } from '../../../forms/json.ts';
-import { humanize } from '../../i18n/formats.ts';
+import { capitalize, humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
 import type { Catalog } from '../catalog.ts';
 import { describeTime, readTime } from '../pickers/time.ts';
-import type { FlowEdge } from './flow.ts';
+import { caseInWords } from './conditions.ts';
+import type { Flow, FlowEdge } from './flow.ts';
 import { kindOf } from './step-kinds.ts';
 
 // What cards and edges say. A half-written document may have anything in any field.
@@ -89,7 +90,7 @@ function detailOf(fields: Fields, localizer: Localizer, catalog: Catalog | undef
     case 'decision':
       return t.count(listOf(fields.cases).length, '1 condition', '{count} conditions');
     case 'fork':
-      return t.count(entriesOf(fields.branches).length, '1 branch', '{count} branches at the same time');
+      return t.count(entriesOf(fields.branches).length, '1 branch', '{count} parallel branches');
     case 'fail':
       return inWords(fields.message);
     default:
@@ -109,7 +110,19 @@ export function joinLabelOf({ join }: Fields, t: Translator): string {
   return join === 'first_failure' ? t('When all are done, or one fails') : t('When all are done');
 }
 
-/** When an edge is taken. A step's only way on needs no words, and those of a case are `caseInWords`. */
+/** When an edge is taken. A step's only way on needs no words. */
+export function wayOf(
+  edge: FlowEdge,
+  flow: Flow,
+  catalog: Catalog,
+  localizer: Localizer,
+): string | undefined {
+  const [field, index = 0] = edge.link?.field ?? [];
+  const written = field === 'cases' && getOwn(edge.from.step?.fields.cases, index);
+  return capitalize(caseInWords(written, flow, catalog, localizer)) || edgeLabelOf(edge, localizer);
+}
+
+/** As `wayOf`, without reading a condition. */
 export function edgeLabelOf({ from, link, branch }: FlowEdge, { t }: Localizer): string | undefined {
   if (branch !== undefined) return humanize(branch);
   if (!link || !from.step) return undefined;
