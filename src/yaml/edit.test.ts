@@ -227,7 +227,7 @@ test('any edits give the edited value, and keep the comments of what remains', (
   }
 
   const commentsOf = (text) => text.match(/c:\w+/g).sort();
-  for (let round = 0; round < Number(process.env.ROUNDS ?? 60); round++) {
+  for (let round = 0; round < 60; round++) {
     let current = editableText(texts[round % 2]);
     let hasLostNames = false;
     let removed = '';

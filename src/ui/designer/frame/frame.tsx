@@ -8,6 +8,7 @@ import { lazyComponent } from '../../common/feedback/error-boundary.tsx';
 import { Loaded } from '../../common/feedback/states.tsx';
 import { useToast } from '../../common/feedback/toasts.tsx';
 import { saveFile } from '../../common/values/file-link.tsx';
+import { humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { DraftNotices, DraftStatus } from '../publishing/draft-status.tsx';
 import { type Opened, useOpened } from '../publishing/opened.ts';
@@ -108,7 +109,11 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
   const nameIn = (...values: unknown[]): string | undefined =>
     values.find((value): value is string => typeof value === 'string' && value.trim() !== '');
   const name = nameIn(getOwn(data, 'id'), getOwn(data, 'name'));
-  const title = nameIn(getOwn(data, 'title'), getOwn(getOwn(data, 'jsonSchema'), 'title'), name);
+  const title = nameIn(
+    getOwn(data, 'title'),
+    getOwn(getOwn(data, 'jsonSchema'), 'title'),
+    name && humanize(name),
+  );
   const download = (): void =>
     saveFile(new Blob([text]), `${name ?? kind}.${/^\s*[{/]/.test(text) ? 'json' : 'yaml'}`);
   function discard(): void {
