@@ -74,6 +74,7 @@ serverTest('the check names what the defaults affect, before the migration and a
       [
         'notice not_startable: "purchase" v1',
         'notice not_startable: "refund" v1',
+        'notice document_mistake: "claim" v1, tenant "acme"',
         'notice rejection_ignored: "claim" v1, tenant "acme"',
         'notice requester_may_decide: "claim" v1, tenant "acme"',
         'notice schema_mistake: "claim" v1, tenant "acme"',
