@@ -86,7 +86,7 @@ function documentOf(id, { below, pick, maybe }) {
     decision: (exit) => ({ cases: [{ when: '${input.amount < 200}', next: exit }] }),
     call: (exit) => ({
       target: 'shop.order',
-      payload: { does: pick('work', 'work', 'work', 'refuse', 'break', 7) },
+      payload: { does: pick('work', 'work', 'work', 'refuse', 'break', 'nonsense') },
       retry: { maxAttempts: 1 },
       ...maybe(2, { compensate: 'shop.cancel' }),
       ...pick({}, {}, { onError: exit }, { onExhausted: pick('fail', 'stall') }),
@@ -152,7 +152,9 @@ serverTest(
         if (does === 'break') throw new Error('No');
       },
     });
-    const order = noting('order', { payload: z.object({ does: z.string() }) });
+    const order = noting('order', {
+      payload: z.object({ does: z.string().refine((does) => does !== 'nonsense') }),
+    });
     const app = await startApp({
       services: [defineService('shop', { order, cancel: noting('cancel'), tell: noting('tell') })],
       directory: directoryOf(everyone.map((userId) => ({ tenant: 'acme', userId, ...staff[userId] }))),
@@ -251,10 +253,15 @@ serverTest(
       };
     }
 
+    const count = long ? 80 : 10;
+    let compared = 0;
     const firstSeed = Number(process.env.TEST_SEED ?? 1) * 1000;
-    for (let seed = firstSeed; seed < firstSeed + (long ? 80 : 10); seed++) {
+    for (let seed = firstSeed; seed < firstSeed + count; seed++) {
       const random = randomOf(seed);
       const document = documentOf(`generated-${seed}`, random);
+      // Chance also makes documents that could block people, which cannot be published.
+      if ((await as('erin').documents.check(document)).issues.length > 0) continue;
+      compared++;
       const startAt = new Date(app.now());
       const input = { amount: random.pick(100, 400, 900, 900) };
       const from = new Date(app.now() + random.pick(0, 90 * minute + 7, 1000 * hour));
@@ -293,6 +300,7 @@ serverTest(
       // So that it delivers nothing during the next.
       await app.runs.terminate(runId).catch(() => {});
     }
+    expect(compared).toBeGreaterThan(count / 2);
     expect([...seen]).toEqual(expect.arrayContaining(['answered', 'notified', 'requester_told']));
   },
   long ? 900_000 : undefined,

@@ -84,7 +84,7 @@ test('an administrator plays a request to its end, takes a move back, and tries 
   await trial
     .locator('input[type=file]')
     .setInputFiles({ name: 'quote.pdf', mimeType: 'application/pdf', buffer: Buffer.alloc(150_000) });
-  await see(trial, 'quote.pdf');
+  await see(trial, '150 kB');
   await press(trial, 'Send request');
 
   const manager = panel(trial, 'Manager');

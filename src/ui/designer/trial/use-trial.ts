@@ -4,7 +4,7 @@ import type { Trial, TrialMove, TrialOptions } from '../../../client/resources/t
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useSession } from '../../session/session.ts';
 
-export interface TrialRequest {
+interface TrialRequest {
   requester: string;
   input: unknown;
 }
