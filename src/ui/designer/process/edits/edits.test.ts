@@ -3,6 +3,8 @@ import { stringify } from 'yaml';
 import { allSteps, linkSteps, reachable } from '../../../../documents/step-links.ts';
 import { editableText } from '../../../../yaml/edit.ts';
 import { valueAt } from '../../../../yaml/edit-data.ts';
+import { createSource } from '../../source.ts';
+import { requestFormOf } from '../panel/request-form.ts';
 import { newStep } from './new-steps.ts';
 import { followRename, readersOf, renameStep } from './references.ts';
 import { outlastsRejection, undoOnRejection } from './rejections.ts';
@@ -231,4 +233,28 @@ steps:
     followRename(rows.data, ['input', 'lines', 'cost'], ['input', 'lines', 'price']),
   );
   expect(followed.data.runTitle).toBe(`\${input.lines[0].price}`);
+});
+
+test('a signal is declared for as long as a step waits for it', () => {
+  const waits = [['paid', 'sent', 'typed'], 'sent'].map((signal, index) => ({
+    id: `s${index}`,
+    type: 'wait',
+    signal,
+  }));
+  const text = textOf(waits, { signals: { paid: true, sent: true, typed: { type: 'number' } } });
+  const { data } = edited(text, deleteStep(t, text.data, ['steps', 0]).edits);
+  expect(Object.keys(data.signals)).toEqual(['sent', 'typed']);
+});
+
+test('a form in two parts is joined by its first edit, with its comments', () => {
+  let text = editableText('input:\n  type: object # what\ninputForm:\n  ui:title: Hello # how\n');
+  const form = requestFormOf(
+    createSource(text.data, [], { edit: (edit) => (text = text.edit(edit)), showInText() {} }),
+  );
+  expect(form.value).toEqual({ jsonSchema: { type: 'object' }, uiSchema: { 'ui:title': 'Hello' } });
+  form.at('jsonSchema', 'title').set('One');
+  form.at('jsonSchema', 'description').set('Two');
+  const jsonSchema = { type: 'object', title: 'One', description: 'Two' };
+  expect(text.data).toEqual({ inputForm: { jsonSchema, uiSchema: { 'ui:title': 'Hello' } } });
+  expect(text.text).toMatch(/object # what.*Hello # how/s);
 });

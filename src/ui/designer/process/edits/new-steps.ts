@@ -32,7 +32,7 @@ export function newStep(
     }),
     decision: () => ({ cases: [{}] }),
     timer: () => ({ duration: '1 day' }),
-    fail: () => ({ message: t('The request could not be finished.') }),
+    fail: () => ({ message: escapeText(t('The request could not be finished.')) }),
     // A rejection in one branch should not wait for the answers of the others.
     fork: () => ({
       join: 'first_failure',
@@ -70,10 +70,10 @@ export function newBranch(t: Translator, newId: (base: string) => string): JsonO
 export function plainForm(t: Translator, name: string): JsonObject {
   return {
     name,
-    jsonSchema: { type: 'object', properties: { note: { type: 'string', title: t('Note') } } },
+    jsonSchema: { type: 'object', properties: { note: { type: 'string', title: escapeText(t('Note')) } } },
     uiSchema: {
       note: { 'ui:widget': 'textarea' },
-      'ui:submitButtonOptions': { submitText: t('Mark as done') },
+      'ui:submitButtonOptions': { submitText: escapeText(t('Mark as done')) },
     },
   };
 }

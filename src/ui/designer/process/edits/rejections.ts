@@ -1,5 +1,6 @@
 import type { DataPath } from '../../../../yaml/problems.ts';
 import type { Translator } from '../../../i18n/i18n.tsx';
+import { escapeText } from '../../pickers/syntax.ts';
 import { attach, type Change, finish, Routes, type Stop, setOnward, stopOf } from './routes.ts';
 import { stepsIn } from './steps.ts';
 
@@ -27,7 +28,7 @@ export function addRejection(t: Translator, routes: Routes, rejecter: Stop): Sto
     return routes.addEnding('rejected', {
       type: 'fail',
       label,
-      message: t('The request was not approved.'),
+      message: escapeText(t('The request was not approved.')),
       code: 'rejected',
     });
   const ending = routes.addEnding('rejected', { type: 'complete', label });

@@ -28,6 +28,10 @@ export function isEnding({ type }: JsonObject): boolean {
   return type === 'complete' || type === 'fail';
 }
 
+export function signalsOf({ signal }: JsonObject): string[] {
+  return [signal ?? []].flat().map(String);
+}
+
 /** The field that names where a step goes by default. */
 export function onwardField({ type }: JsonObject): string {
   return type === 'decision' ? 'otherwise' : 'next';

@@ -3,6 +3,7 @@ import { type Edit, valueAt } from '../../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../../yaml/problems.ts';
 import type { Translator } from '../../../i18n/i18n.tsx';
 import type { InsertPlace } from '../../diagram/flow.ts';
+import { escapeText } from '../../pickers/syntax.ts';
 import { renamedIn } from './references.ts';
 import { addRejection, rejecterOf, withoutRejections } from './rejections.ts';
 import {
@@ -16,7 +17,7 @@ import {
   stopOf,
   type Target,
 } from './routes.ts';
-import { isEnding, jumpFieldsOf, onwardField, stepsIn } from './steps.ts';
+import { isEnding, jumpFieldsOf, onwardField, signalsOf, stepsIn, stepsOf } from './steps.ts';
 
 // The changes to the shape of a process. Each leaves every route that it is not about as it was.
 
@@ -64,7 +65,18 @@ export function deleteStep(
   const count = routes.stops.length;
   const change = finish(t, routes, before && routes.stops.includes(before) ? before : undefined);
   if (isEnding(stop.fields) && routes.stops.length > count) return undefined;
-  return { ...change, deleted: deleted.map(({ fields }) => fields) };
+  const gone = deleted.map(({ fields }) => fields);
+  return { ...change, edits: [...change.edits, ...unusedSignals(document, gone)], deleted: gone };
+}
+
+/** A declaration goes with the last step that waits for it, unless it has a schema. */
+function unusedSignals(document: unknown, deleted: JsonObject[]): Edit[] {
+  const gone = stepsIn(deleted, []).map(({ fields }) => fields);
+  const left = stepsOf(document).flatMap(({ fields }) => (gone.includes(fields) ? [] : signalsOf(fields)));
+  return gone
+    .flatMap(signalsOf)
+    .filter((name) => !left.includes(name) && valueAt(document, ['signals', name]) === true)
+    .map((name) => ({ type: 'set', path: ['signals', name], value: undefined }));
 }
 
 /** Where in its list a step can be moved to, without cutting anything off or making a yes end as a no. */
@@ -184,7 +196,7 @@ function stopAt(routes: Routes, index: number | undefined): Stop | undefined {
 }
 
 function stopped(t: Translator): JsonObject {
-  return { type: 'fail', label: t('Stopped'), message: t('The request could not be finished.') };
+  return { type: 'fail', label: t('Stopped'), message: escapeText(t('The request could not be finished.')) };
 }
 
 /** An ending has no use once nothing leads to it. Other steps stay, and the check points them out. */

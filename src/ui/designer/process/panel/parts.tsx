@@ -1,10 +1,11 @@
 import { TextInput } from '@mantine/core';
-import { ChevronRight, type LucideIcon } from 'lucide-react';
+import type { LucideIcon } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { isName } from '../../../../core/validation.ts';
 import type { SelectOption } from '../../../common/inputs/select.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { Issues } from '../../issues.tsx';
+import pickerClasses from '../../pickers/pickers.module.css';
 import type { Source } from '../../source.ts';
 import classes from './panel.module.css';
 
@@ -62,11 +63,12 @@ export function More({ holds, children }: { holds: Source[]; children: ReactNode
   const [isOpen, setOpen] = useState(hasIssues);
   if (hasIssues && !isOpen) setOpen(true);
   return (
-    <details className={classes.more} open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <ChevronRight size={14} />
-        {t('More settings')}
-      </summary>
+    <details
+      className={pickerClasses.fold}
+      open={isOpen}
+      onToggle={(event) => setOpen(event.currentTarget.open)}
+    >
+      <summary>{t('More settings')}</summary>
       {isOpen && <div className={classes.section}>{children}</div>}
     </details>
   );

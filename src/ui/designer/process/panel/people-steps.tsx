@@ -3,12 +3,13 @@ import type { ReactNode } from 'react';
 import { contextValuesAt } from '../../../../documents/values.ts';
 import { decisionOf } from '../../../../forms/decision.ts';
 import { attempt, entriesOf, isObject } from '../../../../forms/json.ts';
+import { Notice } from '../../../common/feedback/notice.tsx';
 import { OptionalSelect, Select } from '../../../common/inputs/select.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { type Catalog, useCatalog } from '../../catalog.ts';
 import { Issues } from '../../issues.tsx';
 import { AssigneePicker } from '../../pickers/assignee-picker.tsx';
-import { asTemplate, writePath } from '../../pickers/syntax.ts';
+import { asTemplate, referenceOf, writePath } from '../../pickers/syntax.ts';
 import { TaskRules } from '../../pickers/task-rules.tsx';
 import { ValueField } from '../../pickers/value-field.tsx';
 import { StagesDesigner } from '../../policies/stages-designer.tsx';
@@ -56,6 +57,9 @@ function Approvers({ step }: StepProps): ReactNode {
   const { policies, has } = catalog;
   const policy = step.at('policy');
   const chosen = policies.find(({ name }) => name === policy.value);
+  const context = contextValuesAt(root.value, step.path, catalog);
+  const given = context.map(({ expression }) => referenceOf(asTemplate(expression))?.[1]);
+  const lacking = chosen?.fields.filter((field) => !given.includes(field)) ?? [];
   function choose(name: string | undefined): void {
     policy.set(name);
     step.at('stages').set(name ? undefined : firstStages({ t, hasManagers: has.managers }));
@@ -82,9 +86,17 @@ function Approvers({ step }: StepProps): ReactNode {
           {t('Its stages: {names}', { names: chosen.stages.map(({ name }) => name).join(', ') })}
         </Text>
       )}
+      {lacking.length > 0 && (
+        <Notice tone="warning">
+          {t(
+            'This policy reads values that this step may not give it, so a request could get stuck: {names}. Add fields with these keys to the form, or name them under “What they see”.',
+            { names: lacking.join(', ') },
+          )}
+        </Notice>
+      )}
       {(policy.value === undefined || step.at('stages').value !== undefined) && (
         <Field of={step.at('stages')}>
-          <StagesDesigner source={step} values={contextValuesAt(root.value, step.path, catalog)} />
+          <StagesDesigner source={step} values={context} />
         </Field>
       )}
     </Section>

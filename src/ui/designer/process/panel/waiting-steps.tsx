@@ -7,7 +7,7 @@ import { Issues } from '../../issues.tsx';
 import { CustomValue } from '../../pickers/custom-value.tsx';
 import { TimePicker } from '../../pickers/time-picker.tsx';
 import { ValueField } from '../../pickers/value-field.tsx';
-import { stepsOf } from '../edits/steps.ts';
+import { signalsOf, stepsOf } from '../edits/steps.ts';
 import { type StepEditor, type StepProps, useProcess } from '../process-context.ts';
 import { JumpField } from './jump-field.tsx';
 import { Field } from './parts.tsx';
@@ -25,12 +25,11 @@ function Signals({ step }: StepProps): ReactNode {
   const { t } = useI18n();
   const { root } = useProcess();
   const [signal, declared] = [step.at('signal'), root.at('signals')];
-  const namesIn = (written: unknown): string[] => [written ?? []].flat().map(String);
-  const names = namesIn(signal.value);
+  const names = signalsOf(Object(step.value));
   function change(next: string[]): void {
     signal.set(next.length > 1 ? next : next[0]);
     const elsewhere = stepsOf(root.value).flatMap(({ fields }) =>
-      fields === step.value ? [] : namesIn(fields.signal),
+      fields === step.value ? [] : signalsOf(fields),
     );
     for (const name of next) if (declared.at(name).value === undefined) declared.at(name).set(true);
     for (const name of names)

@@ -39,7 +39,7 @@ test('each template is published as it is, and tells the requester a yes, and a 
     return task;
   }
   async function ended(runId) {
-    await expect.poll(async () => (await erin.requests.get(runId)).runStatus).toBe('completed');
+    await expect.poll(async () => (await erin.requests.get(runId)).endedAt).toBeTruthy();
     return erin.requests.get(runId);
   }
 
@@ -49,10 +49,14 @@ test('each template is published as it is, and tells the requester a yes, and a 
       let text = editableText(write(t, { id, title: name, currency: 'CHF', people: seats }));
       if (id === 'blank') {
         const surroundings = { t, document: text.data, hasManagers: true };
-        const { edits } = insertStep(t, text.data, { list: ['steps'] }, (newId) =>
-          newStep('approval', surroundings, newId),
-        );
-        text = edits.reduce((each, edit) => each.edit(edit), text);
+        // In a branch, a rejection has the longest way to go.
+        for (const [type, list] of [
+          ['fork', ['steps']],
+          ['approval', ['steps', 0, 'branches', 'first']],
+        ]) {
+          const { edits } = insertStep(t, text.data, { list }, (newId) => newStep(type, surroundings, newId));
+          text = edits.reduce((each, edit) => each.edit(edit), text);
+        }
       }
       const { issues, warnings = [] } = await erin.documents.check(text.text);
       expect([...issues, ...warnings], id).toEqual([]);
@@ -69,6 +73,7 @@ test('each template is published as it is, and tells the requester a yes, and a 
       }
       expect(await ended(yes.runId)).toMatchObject({
         status: 'approved',
+        runStatus: 'completed',
         workflowTitle: name,
         title: expect.stringContaining(titled),
       });
