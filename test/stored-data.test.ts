@@ -105,6 +105,11 @@ for (const release of releases) {
           const engine = await createEngine({ ...options, ...keys, ...storage, logger, pollInterval: 20 });
           onTestFinished(() => engine.close({ grace: 0 }));
           const tools = harness(engine);
+          for (const runId of [facts.runs.document, facts.runs.systemDocument])
+            expect((await engine.asSystem('acme').runs.path(runId)).steps).toMatchObject([
+              { id: 'charge', state: 'done' },
+              { id: 'delivery', state: 'current' },
+            ]);
           await finish(engine, { ...tools, world }, facts);
           await tools.idle();
           expect([await tools.undelivered(), errors]).toEqual([[], []]);

@@ -13,6 +13,7 @@ import { timerStep, waitStep } from './wait.ts';
 // 1. Describe it with `defineStepType`, in a file of this folder. `wait.ts` is a short example.
 // 2. Add it to `stepTypes`. The format, the graph of jumps, the compiler and most checks follow from that list.
 // 3. If it acts on a task's outcome or branches by one, teach `check/rejections.ts`, which names those types and fields.
+//    List a new jump in `step-links.ts`, and give the type its name and icon in `ui/designer/diagram/step-kinds.ts`.
 // 4. Describe it in docs/reference/documents.md.
 // 5. Rewrite docs/workflow.schema.json with `npx vitest run --project embedded src/documents/check --update`.
 
