@@ -168,7 +168,7 @@ test('real requests and responses match their schemas', async () => {
   await call('previewRequest', { input: { amount: 1 } });
   await call('saveRequestDraft', { data: { amount: 1 } });
   const apart =
-    /^(watchChanges|listCandidates|getReference|getRequest|findPeople|resolveDeadline|(get|download)Attachment)$/;
+    /^(watchChanges|listCandidates|getReference|getRequest|getRunPath|findPeople|resolveDeadline|(get|download)Attachment)$/;
   for (const { method, operationId } of operations)
     if (method === 'GET' && !apart.test(operationId)) await call(operationId);
   await call('completeTasks', { answers: [{ taskId, formData: yes }] });
@@ -190,6 +190,10 @@ test('real requests and responses match their schemas', async () => {
   await app.idle();
   for (const operationId of ['getRequest', 'getRun', 'listRunHistory', 'listNotifications'])
     await call(operationId);
+
+  values.runId = (await call('startRun', { workflow: 'own' })).runId;
+  await app.idle();
+  expect((await call('getRunPath', undefined, '?round=1')).visited).toEqual(['done']);
 
   const refusal = await (await send('POST', '/v1/runs', {})).json();
   expect(errorsOf({ $ref: '#/components/schemas/Problem' }, refusal)).toEqual([]);
