@@ -1,11 +1,11 @@
 import type { ComponentType, ReactNode } from 'react';
 import { Designer } from '../../designer/frame/designer.tsx';
-import { navigate, useRoute } from '../../navigation/route.ts';
+import { useNavigate, useRoute } from '../../navigation/route.ts';
 import { useSession } from '../../session/session.ts';
 import { CalendarScreen } from './calendar/calendar-screen.tsx';
 import { FormsScreen } from './forms/forms-screen.tsx';
 import { PoliciesScreen } from './policies/policies-screen.tsx';
-import { type DefinitionKind, definitionHref, kindsFor, readSelection } from './route.ts';
+import { type DefinitionKind, definitionHref, designed, kindsFor, readSelection } from './route.ts';
 import { TaskTypesScreen } from './task-types/task-types-screen.tsx';
 import { WorkflowsScreen } from './workflows/workflows-screen.tsx';
 
@@ -17,15 +17,10 @@ const screens: Record<DefinitionKind, ComponentType> = {
   calendar: CalendarScreen,
 };
 
-const designed = [
-  { kind: 'workflow', list: 'workflows', right: 'documents:publish' },
-  { kind: 'policy', list: 'policies', right: 'documents:publish' },
-  { kind: 'form', list: 'forms', right: 'tasks:configure' },
-] as const;
-
 export function DefinitionsScreen(): ReactNode {
   const session = useSession();
   const { path, params } = useRoute();
+  const navigate = useNavigate();
   const [, wanted, subject, name] = path;
   const design = designed.find(
     ({ kind, right }) => wanted === 'publish' && kind === subject && session.may(right),

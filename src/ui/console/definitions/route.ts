@@ -1,6 +1,6 @@
 import type { Right } from '../../../client/types.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
-import { hrefOf, navigate, useRoute } from '../../navigation/route.ts';
+import { hrefOf, useNavigate, useRoute } from '../../navigation/route.ts';
 import type { UserSession } from '../../session/session.ts';
 
 export type DefinitionKind = 'workflows' | 'policies' | 'task-types' | 'forms' | 'calendar';
@@ -38,6 +38,7 @@ interface DefinitionsRoute extends Required<Filters> {
 /** Reads `#/definitions/<kind>/<name>?scope=…&version=…&search=…&status=…`. */
 export function useDefinitionsRoute(kind: DefinitionKind): DefinitionsRoute {
   const { path, params } = useRoute();
+  const navigate = useNavigate();
   const selection = path[1] === kind ? readSelection(path[2], params) : undefined;
   const filters = { search: params.get('search') ?? '', status: params.get('status') ?? '' };
   return {
@@ -64,6 +65,13 @@ export function definitionHref(path: string[], selection?: DefinitionRef, filter
     version: selection?.version?.toString(),
   });
 }
+
+/** What the designer edits, the list that shows it, and the right to publish it. */
+export const designed = [
+  { kind: 'workflow', list: 'workflows', right: 'documents:publish' },
+  { kind: 'policy', list: 'policies', right: 'documents:publish' },
+  { kind: 'form', list: 'forms', right: 'tasks:configure' },
+] as const;
 
 interface KindTab {
   kind: DefinitionKind;

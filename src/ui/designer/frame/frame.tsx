@@ -1,3 +1,4 @@
+import { Button, Center } from '@mantine/core';
 import { useCallbackRef, useElementSize } from '@mantine/hooks';
 import { type ReactNode, useId, useMemo, useRef, useState, useSyncExternalStore } from 'react';
 import { getOwn } from '../../../forms/json.ts';
@@ -32,7 +33,20 @@ const minWidthForBoth = 1000;
 
 export function LoadedFrame(props: DesignerProps): ReactNode {
   const query = useOpened(props.kind, props.base);
-  return <Loaded query={query}>{(opened) => <Frame {...props} opened={opened} />}</Loaded>;
+  const { t } = useI18n();
+  return (
+    <>
+      <Loaded query={query}>{(opened) => <Frame {...props} opened={opened} />}</Loaded>
+      {/* In a dialog or a host's page, the browser's Back button does not lead out. */}
+      {query.isError && props.onClose && (
+        <Center>
+          <Button variant="subtle" onClick={props.onClose}>
+            {t('Back')}
+          </Button>
+        </Center>
+      )}
+    </>
+  );
 }
 
 /** The toolbar, the two views of one text, and its problems. */
