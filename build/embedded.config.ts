@@ -13,7 +13,7 @@ function library(name: string, entry: string): EnvironmentOptions {
     consumer: 'client',
     build: {
       outDir: `dist/${name}`,
-      lib: { entry: { [name]: `src/ui/embedded/${entry}` }, formats: ['es'], cssFileName: 'styles' },
+      lib: { entry: { [name]: `src/ui/embedded/${entry}` }, formats: ['es'] },
       reportCompressedSize: false,
       rolldownOptions: {
         // As in vite.config.ts.

@@ -1,40 +1,45 @@
+import { fileURLToPath } from 'node:url';
 import type { Plugin } from 'vite';
 
-const placeholder = /(["'`])__BATONFLOW_STYLES__\1/;
+const stylesModule = fileURLToPath(new URL('../src/ui/embedded/shadow-styles.ts', import.meta.url));
 
-// A bundler orders sheets by chunk, but these must come first and in this order.
+// These must come before the styles of components, whichever module runs first.
 const foundations = ['@mantine/core/styles.layer.css', 'theme/theme.css'];
 
-/** Inlines all CSS, including that of lazy chunks, into the script whose shadow roots adopt it. */
-export function shadowStyles(): Plugin {
+/** Makes each style sheet a part of the script that imports it, so that it loads with that script and no sooner. */
+export function shadowStyles(): Plugin[] {
   const sheets = new Map<string, string>();
-  return {
-    name: 'shadow-styles',
-    transform: {
-      filter: { id: /\.css$/ },
-      handler(css, id) {
-        const foundation = foundations.find((name) => id.endsWith(name));
-        sheets.set(foundation ?? id, css);
-        return foundation ? '' : css;
+  const filter = { id: /\.css$/ };
+  return [
+    {
+      // By now the class names of a CSS module are final.
+      name: 'shadow-styles:take',
+      transform: {
+        filter,
+        handler(css, id) {
+          sheets.set(id, forShadowRoot(css));
+          return '';
+        },
       },
     },
-    augmentChunkHash: () => [...sheets.values()].sort().join(''),
-    generateBundle: {
-      order: 'post',
-      handler(_options, bundle) {
-        const parts = foundations.map((name) => sheets.get(name) ?? this.error(`${name} is not imported.`));
-        for (const file of Object.values(bundle)) {
-          if (file.type !== 'asset' || !file.fileName.endsWith('.css')) continue;
-          parts.push(Buffer.from(file.source).toString());
-          delete bundle[file.fileName];
-        }
-        const chunks = Object.values(bundle).filter((file) => file.type === 'chunk');
-        const holder =
-          chunks.find(({ code }) => placeholder.test(code)) ?? this.error('No place for styles.');
-        holder.code = holder.code.replace(placeholder, () => JSON.stringify(forShadowRoot(parts.join('\n'))));
+    {
+      // By now it is a script, which exports those names.
+      name: 'shadow-styles:add',
+      transform: {
+        filter,
+        order: 'post',
+        handler(code, id) {
+          const sheet = foundations.some((name) => id.endsWith(name)) ? 'foundations' : 'components';
+          return {
+            code: `import { addStyles } from ${JSON.stringify(stylesModule)};
+addStyles('${sheet}', ${JSON.stringify(sheets.get(id))});
+${code}`,
+            moduleSideEffects: true,
+          };
+        },
       },
     },
-  };
+  ];
 }
 
 function forShadowRoot(css: string): string {

@@ -15,7 +15,7 @@ export async function bundleInto(outDir: string): Promise<void> {
       emptyOutDir: true,
       reportCompressedSize: false,
       rolldownOptions: {
-        input: [`${browser}/activities.tsx`, `${browser}/billing.ts`],
+        input: [`${browser}/activities.tsx`, `${browser}/billing.ts`, `${browser}/processes.tsx`],
         output: { entryFileNames: '[name].js' },
       },
     },

@@ -38,6 +38,14 @@ export const activitiesPage = ({ name }: Colleague): Html =>
       <script type="module" src="/static/activities.js"></script>`,
   );
 
+/** The administrator's screen: see browser/processes.tsx. */
+export const processesPage = ({ name }: Colleague): Html =>
+  page(
+    'Processes',
+    html`<div id="app" data-name="${name}"></div>
+      <script type="module" src="/static/processes.js"></script>`,
+  );
+
 /** A page that the server renders. The elements need one script tag, and know the person by the cookie. */
 export const billingPage = ({ name }: Colleague): Html =>
   page(
@@ -47,6 +55,7 @@ export const billingPage = ({ name }: Colleague): Html =>
         <nav>
           <a href="/activities">Activities <batonflow-badge></batonflow-badge></a>
           <a href="/billing" aria-current="page">Billing</a>
+          <a href="/processes">Processes</a>
         </nav>
         <form method="post" action="/logout">${name} <button>Sign out</button></form>
       </header>

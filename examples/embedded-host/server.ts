@@ -7,7 +7,7 @@ import { createHandler, signedTokens } from 'batonflow/http';
 import { Hono } from 'hono';
 import { bundleInto } from './bundle.ts';
 import { login, signedIn } from './login.ts';
-import { activitiesPage, billingPage } from './pages.ts';
+import { activitiesPage, billingPage, processesPage } from './pages.ts';
 import { people } from './people.ts';
 import { askManager, forms, seed, spareParts, taskDefinitions } from './workflows.ts';
 
@@ -50,7 +50,8 @@ const app = new Hono()
   })
   .get('/', (exchange) => exchange.redirect('/activities'));
 
-for (const [path, draw] of Object.entries({ '/activities': activitiesPage, '/billing': billingPage })) {
+const pages = { '/activities': activitiesPage, '/billing': billingPage, '/processes': processesPage };
+for (const [path, draw] of Object.entries(pages)) {
   app.get(path, (exchange) => {
     const person = signedIn(exchange.req.raw);
     return person ? exchange.html(draw(person)) : exchange.redirect('/login');

@@ -1,13 +1,7 @@
-import {
-  BatonflowProvider,
-  endSession,
-  MyRequests,
-  TaskBadge,
-  TaskInbox,
-  useTaskDrawer,
-} from 'batonflow/react';
+import { BatonflowProvider, endSession, MyRequests, TaskInbox, useTaskDrawer } from 'batonflow/react';
 import { type ReactNode, StrictMode, useState } from 'react';
 import { createRoot } from 'react-dom/client';
+import { Header } from './header.tsx';
 import { strings, widgets } from './inbox-settings.ts';
 import { beforeSignOut } from './sign-out.ts';
 
@@ -37,18 +31,7 @@ function Activities({ name }: { name?: string }): ReactNode {
       widgets={widgets}
       onAnswered={({ taskId }) => setLastAnswered(taskId)}
     >
-      <header>
-        <strong>Harbour</strong>
-        <nav>
-          <a href="/activities" aria-current="page">
-            Activities <TaskBadge />
-          </a>
-          <a href="/billing">Billing</a>
-        </nav>
-        <form method="post" action="/logout">
-          {name} <button type="submit">Sign out</button>
-        </form>
-      </header>
+      <Header name={name} />
       <main>
         <h1>User activities</h1>
         <div className="columns">
@@ -58,8 +41,8 @@ function Activities({ name }: { name?: string }): ReactNode {
           </section>
           <div>
             <section className="card">
-              <h2>Spare parts</h2>
-              <MyRequests workflow="spare-parts" />
+              <h2>My requests</h2>
+              <MyRequests />
             </section>
             <Card title="Today's visits" items={visits} />
             <Card title="My tickets" items={tickets} />

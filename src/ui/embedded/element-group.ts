@@ -61,8 +61,10 @@ export class ElementGroup {
   #dispatch(type: string, detail: object): void {
     const opener = this.store.read().drawer?.from;
     const [first] = this.#members.keys();
-    (opener?.isConnected ? opener : first)?.dispatchEvent(
-      new CustomEvent(type, { detail, bubbles: true, composed: true }),
-    );
+    dispatch(opener?.isConnected ? opener : first, type, detail);
   }
+}
+
+export function dispatch(element: HTMLElement | undefined, type: string, detail: object): void {
+  element?.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
 }

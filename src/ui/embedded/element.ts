@@ -1,10 +1,19 @@
 import type { Priority } from '../../client/resources/tasks.ts';
 import { endSession as endEverywhere } from '../session/end-session.ts';
-import { ElementGroup } from './element-group.ts';
+import { dispatch, ElementGroup } from './element-group.ts';
 import type { Embed, EmbedStore } from './embed-store.ts';
-import type { Answered, EmbedSettings, Filter, InboxOptions, SentRequest, Strings, View } from './options.ts';
+import type {
+  Answered,
+  EmbedSettings,
+  Filter,
+  InboxOptions,
+  Publication,
+  SentRequest,
+  Strings,
+  View,
+} from './options.ts';
 
-export type { Answered, Filter, SentRequest, Strings, View } from './options.ts';
+export type { Answered, Filter, Publication, SentRequest, Strings, View } from './options.ts';
 
 /** Call it when the person signs out. It clears the inbox in every tab of this origin, with what they had typed. */
 export const endSession: () => Promise<void> = endEverywhere;
@@ -35,10 +44,12 @@ declare global {
     'batonflow-badge': BatonflowElement;
     'batonflow-requests': BatonflowElement;
     'batonflow-attention': BatonflowElement;
+    'batonflow-designer': BatonflowElement;
   }
   interface GlobalEventHandlersEventMap {
     'batonflow-answered': CustomEvent<Answered>;
     'batonflow-sent': CustomEvent<SentRequest>;
+    'batonflow-published': CustomEvent<Publication>;
     'batonflow-count': CustomEvent<{ count: number }>;
   }
 }
@@ -48,6 +59,7 @@ const propertyNames = ['token', 'strings', 'widgets', 'filter'] as const;
 const watchedAttributes = [
   ...['base-url', 'credentials', 'locale', 'time-zone', 'color-scheme'],
   ...['view', 'limit', 'order', 'priority', 'task-type', 'workflow', 'run-id', 'overdue'],
+  ...['policy', 'form', 'edit'],
 ];
 
 // If a handler served this script, the same handler serves the API.
@@ -140,15 +152,22 @@ if (typeof customElements !== 'undefined') {
     },
   }));
   define('batonflow-attention', () => ({ kind: 'attention' }));
+  define('batonflow-designer', (element) => ({
+    kind: 'designer',
+    options: {
+      workflow: textOf(element, 'workflow'),
+      policy: textOf(element, 'policy'),
+      form: textOf(element, 'form'),
+      edit: flagOf(element, 'edit'),
+      onPublished: (publication) => dispatch(element, 'batonflow-published', publication),
+    },
+  }));
   define('batonflow-badge', (element, filter) => ({
     kind: 'badge',
     options: {
       view: keywordsOf<View>(element, 'view')?.[0],
       filter,
-      onCount: (count) =>
-        element.dispatchEvent(
-          new CustomEvent('batonflow-count', { detail: { count }, bubbles: true, composed: true }),
-        ),
+      onCount: (count) => dispatch(element, 'batonflow-count', { count }),
     },
   }));
 }
@@ -170,8 +189,12 @@ function readFilter(element: HTMLElement): Filter {
     taskType: listOf(element, 'task-type'),
     workflow: listOf(element, 'workflow'),
     runId: textOf(element, 'run-id'),
-    overdue: element.hasAttribute('overdue') ? keywordsOf(element, 'overdue')?.[0] !== 'false' : undefined,
+    overdue: flagOf(element, 'overdue'),
   };
+}
+
+function flagOf(element: HTMLElement, name: string): boolean | undefined {
+  return element.hasAttribute(name) ? keywordsOf(element, name)?.[0] !== 'false' : undefined;
 }
 
 /** Reads keywords in any letter case. The server rejects unknown ones, and the list then shows its error. */

@@ -1,11 +1,12 @@
 import { Store } from '../common/store.ts';
 import type { RequestPlace } from '../navigation/links.tsx';
-import type { BadgeOptions, InboxOptions, RequestsOptions } from './options.ts';
+import type { BadgeOptions, DesignerOptions, InboxOptions, RequestsOptions } from './options.ts';
 
 export type Embed =
   | { kind: 'inbox'; options: InboxOptions }
   | { kind: 'badge'; options: BadgeOptions }
   | { kind: 'requests'; options: RequestsOptions }
+  | { kind: 'designer'; options: DesignerOptions }
   | { kind: 'attention' };
 
 /** An embed, with the host's element that shows it. */

@@ -28,6 +28,10 @@ const EmbeddedAttention = lazyComponent(
   async () => (await import('../console/attention/embedded-attention.tsx')).EmbeddedAttention,
 );
 
+const EmbeddedDesigner = lazyComponent(
+  async () => (await import('./parts/embedded-designer.tsx')).EmbeddedDesigner,
+);
+
 export interface EmbeddedAppProps extends EmbedSettings {
   store: EmbedStore;
   widgets?: Widgets;
@@ -84,7 +88,7 @@ function Embeds({ store, connection, ...listeners }: EmbedsProps): ReactNode {
   const { embeds, drawer } = useSyncExternalStore(store.subscribe, store.read);
   // Holds the drawer and the toasts. It is at the end of the body, since any embed may be hidden.
   const [layerHost] = useState(() => document.createElement('batonflow-layer'));
-  const layer = shadowContainerIn(layerHost, 'contents');
+  const layer = shadowContainerIn(layerHost, 'none');
   return (
     <SessionProvider
       connection={connection}
@@ -113,6 +117,7 @@ function Embeds({ store, connection, ...listeners }: EmbedsProps): ReactNode {
             <CompactRequests {...embed.options} onOpen={(place) => store.openRequest(place, embed.host)} />
           )}
           {embed.kind === 'attention' && <EmbeddedAttention />}
+          {embed.kind === 'designer' && <EmbeddedDesigner {...embed.options} />}
           {embed.kind === 'inbox' && (
             <CompactInbox
               {...embed.options}
@@ -127,7 +132,8 @@ function Embeds({ store, connection, ...listeners }: EmbedsProps): ReactNode {
 }
 
 function containerOf({ host, kind }: MountedEmbed): ShadowContainer {
-  return shadowContainerIn(host, kind === 'badge' ? 'inline-block' : 'block');
+  if (kind === 'designer') return shadowContainerIn(host, 'workspace');
+  return shadowContainerIn(host, kind === 'badge' ? 'inline' : 'block');
 }
 
 /** A host may pass an object literal, which is new on each of its renders. */

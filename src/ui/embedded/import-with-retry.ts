@@ -1,4 +1,4 @@
-import type { EmbedStore } from './embed-store.ts';
+import type { Embed, EmbedStore } from './embed-store.ts';
 import type { Strings } from './options.ts';
 
 interface Options {
@@ -34,14 +34,16 @@ export async function importWithRetry<Module>(
 }
 
 /** Unstyled, because our styles are in the script that failed. Some browsers cache a failed import until a reload. */
-function noticeIn(kind: 'inbox' | 'requests' | 'attention', strings: Strings | undefined): HTMLElement {
+function noticeIn(kind: Embed['kind'], strings: Strings | undefined): HTMLElement {
   const t = (text: string): string => (typeof strings?.[text] === 'string' ? strings[text] : text);
+  const texts: Partial<Record<Embed['kind'], string>> = {
+    requests: t('The requests could not be loaded. If they do not appear in a moment, reload the page.'),
+    designer: t('The designer could not be loaded. If it does not appear in a moment, reload the page.'),
+  };
   const notice = Object.assign(document.createElement('p'), {
     role: 'alert',
     textContent:
-      kind !== 'requests'
-        ? t('The tasks could not be loaded. If they do not appear in a moment, reload the page.')
-        : t('The requests could not be loaded. If they do not appear in a moment, reload the page.'),
+      texts[kind] ?? t('The tasks could not be loaded. If they do not appear in a moment, reload the page.'),
   });
   notice.style.padding = '0 1em';
   return notice;

@@ -58,6 +58,26 @@ export interface RequestsOptions {
   limit?: number;
 }
 
+export interface DesignerOptions {
+  /** Opens the workflow with this id. Without it, `policy` or `form`, the person begins at the list. */
+  workflow?: string;
+  /** Opens the approval policy of this name. */
+  policy?: string;
+  /** Opens the form of this name. */
+  form?: string;
+  /** Opens it for editing, and not at its versions. With none of the three, it begins a new workflow. */
+  edit?: boolean;
+  /** The person has put a version into use, by publishing it or by going back to it. */
+  onPublished?(publication: Publication): void;
+}
+
+export interface Publication {
+  kind: 'workflow' | 'policy' | 'form';
+  /** A workflow's id, or the name of a policy or a form. */
+  name: string;
+  version: number;
+}
+
 export interface SentRequest {
   runId: string;
 }

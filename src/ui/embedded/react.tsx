@@ -17,6 +17,7 @@ import { importWithRetry } from './import-with-retry.ts';
 import type {
   Answered,
   BadgeOptions,
+  DesignerOptions,
   EmbedSettings,
   InboxOptions,
   RequestsOptions,
@@ -24,7 +25,7 @@ import type {
   WidgetProps,
 } from './options.ts';
 
-export type { Answered, Filter, SentRequest, Strings, View, WidgetProps } from './options.ts';
+export type { Answered, Filter, Publication, SentRequest, Strings, View, WidgetProps } from './options.ts';
 
 /** Call it when the person signs out. It clears the inbox in every tab of this origin, with what they had typed. */
 export const endSession: () => Promise<void> = endEverywhere;
@@ -48,6 +49,7 @@ export type TaskInboxProps = InboxOptions & Styled;
 export type TaskBadgeProps = BadgeOptions & Styled;
 export type MyRequestsProps = RequestsOptions & Styled;
 export type AttentionListProps = Styled;
+export type DesignerProps = DesignerOptions & Styled;
 
 export interface TaskDrawer {
   openTask(taskId: string): void;
@@ -113,6 +115,18 @@ export function AttentionList({ className, style }: AttentionListProps): ReactNo
   return <div ref={useEmbed({ kind: 'attention' })} className={className} style={style} {...eventBoundary} />;
 }
 
+/** For administrators: the tenant's workflows, policies and forms, to design, try and publish. It fills its element. */
+export function Designer({ className, style, ...options }: DesignerProps): ReactNode {
+  return (
+    <div
+      ref={useEmbed({ kind: 'designer', options })}
+      className={className}
+      style={style}
+      {...eventBoundary}
+    />
+  );
+}
+
 /** Opens a task or a request from your own links and buttons. */
 export function useTaskDrawer(): TaskDrawer {
   const store = useStore();
@@ -131,7 +145,7 @@ function useStore(): EmbedStore {
   const store = use(StoreContext);
   if (!store)
     throw new Error(
-      'TaskInbox, TaskBadge, MyRequests, AttentionList and useTaskDrawer need a BatonflowProvider above them.',
+      'TaskInbox, TaskBadge, MyRequests, AttentionList, Designer and useTaskDrawer need a BatonflowProvider above them.',
     );
   return store;
 }

@@ -5,6 +5,7 @@ import { createPortal } from 'react-dom';
 import type { I18nOptions } from '../i18n/i18n.tsx';
 import { AttachElement } from '../session/session-provider.tsx';
 import { type ColorScheme, ThemeProvider } from '../theme/theme-provider.tsx';
+import { sharedSheets } from './shadow-styles.ts';
 
 /** A shadow root with our styles, in an element of the host's page. */
 export interface ShadowContainer {
@@ -15,24 +16,26 @@ export interface ShadowContainer {
   portal: HTMLElement;
 }
 
-// build/shadow-styles.ts replaces this with all style sheets.
-const styles = '__BATONFLOW_STYLES__';
+/** How each kind of element is laid out, unless the host's styles say otherwise. */
+const boxes = {
+  block: 'display: block',
+  inline: 'display: inline-block',
+  none: 'display: contents !important',
+  workspace: 'display: grid; grid-template: minmax(0, 1fr) / minmax(0, 1fr); height: max(520px, 80dvh)',
+};
 
-let sheet: CSSStyleSheet | undefined;
 const containers = new WeakMap<HTMLElement, ShadowContainer>();
 
 /** A shadow root cannot be removed, so an element keeps its container. */
-export function shadowContainerIn(
-  host: HTMLElement,
-  display: 'block' | 'inline-block' | 'contents',
-): ShadowContainer {
+export function shadowContainerIn(host: HTMLElement, box: keyof typeof boxes): ShadowContainer {
   const known = containers.get(host);
   if (known) return known;
 
-  sheet ??= sheetOf(styles);
   const root = host.attachShadow({ mode: 'open' });
-  const box = display === 'contents' ? 'contents !important' : display;
-  root.adoptedStyleSheets = [sheet, sheetOf(`:host { display: ${box} } :host([hidden]) { display: none }`)];
+  root.adoptedStyleSheets = [
+    ...sharedSheets,
+    sheetOf(`:host { ${boxes[box]} } :host([hidden]) { display: none }`),
+  ];
   const themed = root.appendChild(create('batonflow-reset')).appendChild(create('batonflow'));
   const container = {
     themed,

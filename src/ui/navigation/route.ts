@@ -1,4 +1,4 @@
-import { useMemo, useSyncExternalStore } from 'react';
+import { createContext, use, useMemo, useSyncExternalStore } from 'react';
 
 // The route is kept in the hash, so that it survives a reload wherever the page is mounted.
 
@@ -26,9 +26,27 @@ export function navigate(href: string, { replace = false } = {}): void {
   dispatchEvent(new HashChangeEvent('hashchange'));
 }
 
+/** Where the route is kept. */
+export interface Router {
+  read(): string;
+  subscribe(onChange: () => void): () => void;
+  navigate: typeof navigate;
+}
+
+export const pageRouter: Router = { read: () => location.hash, subscribe, navigate };
+
+/** A host's address and history are not ours, so screens in its page get a router of their own. */
+export const RouterContext = createContext(pageRouter);
+
 export function useRoute(): Route {
-  const hash = useSyncExternalStore(subscribe, () => location.hash);
+  const router = use(RouterContext);
+  const hash = useSyncExternalStore(router.subscribe, router.read);
   return useMemo(() => readRoute(hash), [hash]);
+}
+
+/** `navigate`, for a screen that a host may embed. */
+export function useNavigate(): Router['navigate'] {
+  return use(RouterContext).navigate;
 }
 
 export function readRoute(hash: string): Route {

@@ -19,8 +19,10 @@ interface SentProps {
 export function NewRequest({ kind, onSent }: SentProps & { kind: string | undefined }): ReactNode {
   const { t } = useI18n();
   const { openRequest } = useLinks();
+  // Someone may have just published one.
+  const query = useWorkflows({ staleTime: 0 });
   return (
-    <Loaded query={useWorkflows()}>
+    <Loaded query={query}>
       {(workflows) => {
         if (workflows.length === 0)
           return (

@@ -17,13 +17,13 @@ import { useSession } from '../session/session.ts';
 import { workflowTitle } from './labels.ts';
 
 /** The latest version of each workflow, which is the one that a start uses. */
-export function useWorkflows(): UseQueryResult<WorkflowSummary[]> {
+export function useWorkflows({ staleTime = 60_000 } = {}): UseQueryResult<WorkflowSummary[]> {
   const { client } = useSession();
   return useQuery({
     queryKey: ['workflows', 'startable'],
     queryFn: client.workflows,
     select: ({ items }) => items,
-    staleTime: 60_000,
+    staleTime,
   });
 }
 

@@ -3,6 +3,7 @@ import { useDidUpdate } from '@mantine/hooks';
 import { ChevronLeft, Plus } from 'lucide-react';
 import { type ReactNode, useId, useRef } from 'react';
 import { useI18n } from '../../i18n/i18n.tsx';
+import { RouteLink } from '../../navigation/route-link.tsx';
 import { ErrorBoundary } from '../feedback/error-boundary.tsx';
 import type { TitledProps } from './panel.tsx';
 import classes from './panes.module.css';
@@ -31,7 +32,7 @@ type NewButtonProps = { label: string; variant?: 'default' } & ({ href: string }
 export function NewButton({ label, ...props }: NewButtonProps): ReactNode {
   const content = { size: 'xs', leftSection: <Plus size={14} />, children: label };
   return 'href' in props ? (
-    <Button component="a" {...content} {...props} />
+    <Button component={RouteLink} {...content} {...props} />
   ) : (
     <Button {...content} {...props} />
   );
@@ -80,7 +81,7 @@ export function ListDetail(props: ListDetailProps): ReactNode {
       <section key={selected} ref={detail} tabIndex={0} className={classes.detail} aria-label={t('Details')}>
         {/* The list's heading is hidden with it on a phone. */}
         <h1 className={classes.phoneHeading}>{title}</h1>
-        <Anchor href={backHref} className={classes.back} size="sm">
+        <Anchor component={RouteLink} href={backHref} className={classes.back} size="sm">
           <ChevronLeft size={16} />
           {t('Back to the list')}
         </Anchor>

@@ -2,6 +2,7 @@ import { Button, Group, Text, UnstyledButton } from '@mantine/core';
 import { type ReactNode, useRef } from 'react';
 import { useI18n } from '../../i18n/i18n.tsx';
 import type { PagedQuery } from '../../live/queries.tsx';
+import { RouteLink } from '../../navigation/route-link.tsx';
 import { Loaded } from '../feedback/states.tsx';
 import classes from './panes.module.css';
 import { useRowGuard } from './use-row-guard.ts';
@@ -80,9 +81,9 @@ export function ListRow({ href, onClick, current, title, tag, children }: ListRo
           {content}
         </UnstyledButton>
       ) : (
-        <a {...shared} href={href}>
+        <RouteLink {...shared} href={href}>
           {content}
-        </a>
+        </RouteLink>
       )}
     </li>
   );

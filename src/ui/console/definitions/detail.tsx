@@ -7,6 +7,7 @@ import { ShowMore } from '../../common/layout/paged-list.tsx';
 import { Panel } from '../../common/layout/panel.tsx';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import { type PagedQuery, useApiMutation } from '../../live/queries.tsx';
+import { RouteLink } from '../../navigation/route-link.tsx';
 import { useLocalizer } from '../../session/session.ts';
 import classes from './definitions.module.css';
 import type { Owner } from './route.ts';
@@ -85,10 +86,10 @@ export function Versions<Item>({ query, rowOf }: VersionsProps<Item>): ReactNode
       <ul className={classes.versions}>
         {query.data?.map(rowOf).map(({ href, current, version, title, tag, note }) => (
           <li key={href}>
-            <a href={href} aria-current={current || undefined}>
+            <RouteLink href={href} aria-current={current || undefined}>
               <b>{title ?? t('Version {version}', { version: String(version) })}</b> {tag}{' '}
               <small>{note}</small>
-            </a>
+            </RouteLink>
           </li>
         ))}
       </ul>

@@ -5,7 +5,7 @@ import { Select } from '../../common/inputs/select.tsx';
 import { Panel } from '../../common/layout/panel.tsx';
 import type { DefinitionKind } from '../../designer/publishing/definitions.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { navigate } from '../../navigation/route.ts';
+import { useNavigate } from '../../navigation/route.ts';
 import { type DefinitionRef, definitionHref } from './route.ts';
 
 const loadHistory = (): Promise<typeof import('../../designer/publishing/history.tsx')> =>
@@ -66,6 +66,7 @@ export function WhatChanged({ kind, shown, versions }: WhatChangedProps): ReactN
 
 /** A button for a version that is not in use. */
 export function GoBack({ kind, to }: { kind: DefinitionKind; to: DefinitionRef }): ReactNode {
+  const navigate = useNavigate();
   const { t } = useI18n();
   const [isAsking, setAsking] = useState(false);
   return (

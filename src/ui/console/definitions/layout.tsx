@@ -8,6 +8,7 @@ import { maxSearchLength, SearchInput, searchDelayMs } from '../../common/inputs
 import { ListDetail } from '../../common/layout/page.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { type PagedQuery, usePagedQuery } from '../../live/queries.tsx';
+import { RouteLink } from '../../navigation/route-link.tsx';
 import { useSession } from '../../session/session.ts';
 import classes from './definitions.module.css';
 import { type DefinitionKind, definitionHref, kindsFor, useDefinitionsRoute } from './route.ts';
@@ -36,13 +37,13 @@ export function DefinitionsLayout(props: DefinitionsLayoutProps): ReactNode {
         <>
           <nav className={classes.kinds} aria-label={t('Kinds of definition')}>
             {kinds.map((each) => (
-              <a
+              <RouteLink
                 key={each.kind}
                 href={definitionHref([each.kind])}
                 aria-current={each.kind === kind ? 'page' : undefined}
               >
                 {each.label(t)}
-              </a>
+              </RouteLink>
             ))}
           </nav>
           {searchLabel && (

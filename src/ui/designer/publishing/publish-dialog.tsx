@@ -1,5 +1,5 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, use, useState } from 'react';
 import { hasCode } from '../../../client/api-error.ts';
 import type { DraftBase } from '../../../documents/definition-drafts.ts';
 import { Dialog } from '../../common/dialogs/dialog.tsx';
@@ -20,6 +20,7 @@ import {
   withVersion,
 } from './definitions.ts';
 import type { DraftText } from './opened.ts';
+import { PublicationListener } from './publication.ts';
 import { freeName, type Review, review } from './review.ts';
 import type { Draft } from './use-draft.ts';
 
@@ -85,6 +86,7 @@ export function Publishing(props: PublishingProps): ReactNode {
   const { t } = useI18n();
   const toast = useToast();
   const { client } = useSession();
+  const announce = use(PublicationListener);
   /** The revision of a colleague's version that the person chose to replace. */
   const [overruled, setOverruled] = useState<string | null>();
   const [isDone, setDone] = useState(false);
@@ -107,6 +109,7 @@ export function Publishing(props: PublishingProps): ReactNode {
       : t('Version {version} is published.', { version });
     setDone(true);
     await onPublished(published);
+    if (!isInactive) announce({ kind, name: published.name, version: published.version });
     toast({
       tone: 'success',
       text: duplicate && !isInactive ? t('Version {version} is in use.', { version }) : fresh,

@@ -1,7 +1,7 @@
 import { Button, Stack } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { ClipboardList } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, use } from 'react';
 import type { FormStatus, FormVersionSummary, StoredForm } from '../../../../client/resources/definitions.ts';
 import { EmptyState, Loaded } from '../../../common/feedback/states.tsx';
 import { Tag } from '../../../common/feedback/tag.tsx';
@@ -10,10 +10,12 @@ import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
 import { Panel } from '../../../common/layout/panel.tsx';
 import { Drafts } from '../../../designer/publishing/drafts.tsx';
+import { PublicationListener } from '../../../designer/publishing/publication.ts';
 import { humanize } from '../../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../../i18n/i18n.tsx';
 import { readAllPages, usePagedQuery } from '../../../live/queries.tsx';
-import { navigate } from '../../../navigation/route.ts';
+import { useNavigate } from '../../../navigation/route.ts';
+import { RouteLink } from '../../../navigation/route-link.tsx';
 import { useSession } from '../../../session/session.ts';
 import classes from '../definitions.module.css';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
@@ -32,6 +34,7 @@ import { formText, Preview, usePreview } from './preview.tsx';
 const statuses = ['active', 'draft', 'archived'] as const;
 
 export function FormsScreen(): ReactNode {
+  const navigate = useNavigate();
   const { t } = useI18n();
   const { client, may } = useSession();
   const { selection, search, hrefTo, setFilters, ...route } = useDefinitionsRoute('forms');
@@ -153,13 +156,14 @@ function referenceTo(form: FormVersionSummary): DefinitionRef {
 function FormActions({ form, isAnyActive }: { form: StoredForm; isAnyActive: boolean }): ReactNode {
   const { t } = useI18n();
   const { forms } = useSession().client;
+  const announce = use(PublicationListener);
   const selection = referenceTo(form);
   const isOwn = selection.scope === 'tenant';
   const isEarlier = form.status === 'archived' && isAnyActive;
   const version = String(form.version);
   return (
     <>
-      <Button component="a" href={definitionHref(['publish', 'form'], selection)}>
+      <Button component={RouteLink} href={definitionHref(['publish', 'form'], selection)}>
         {isOwn ? t('Edit as a new version') : t('Customize')}
       </Button>
       {isOwn && isEarlier && <GoBack kind="form" to={selection} />}
@@ -169,7 +173,10 @@ function FormActions({ form, isAnyActive }: { form: StoredForm; isAnyActive: boo
           question={t('Activate version {version}?', { version })}
           consequence={t('New tasks will take this version. Open tasks keep the one that they have.')}
           done={t('Version {version} is active.', { version })}
-          run={() => forms.activate(form.name, form.version)}
+          run={async () => {
+            await forms.activate(form.name, form.version);
+            announce({ kind: 'form', name: form.name, version: form.version });
+          }}
         />
       )}
       {isOwn && form.status === 'active' && <ArchiveAction name={form.name} />}

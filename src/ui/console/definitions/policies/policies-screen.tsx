@@ -15,7 +15,8 @@ import { Drafts } from '../../../designer/publishing/drafts.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../../i18n/i18n.tsx';
 import { emptyPage, usePagedQuery } from '../../../live/queries.tsx';
-import { navigate } from '../../../navigation/route.ts';
+import { useNavigate } from '../../../navigation/route.ts';
+import { RouteLink } from '../../../navigation/route-link.tsx';
 import { useSession } from '../../../session/session.ts';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
 import { GoBack, WhatChanged } from '../history.tsx';
@@ -28,6 +29,7 @@ const StoredPolicySample = lazyComponent(
 );
 
 export function PoliciesScreen(): ReactNode {
+  const navigate = useNavigate();
   const { t } = useI18n();
   const { client, may } = useSession();
   const { selection, search, hrefTo } = useDefinitionsRoute('policies');
@@ -101,6 +103,7 @@ function referenceTo(policy: PolicySummary): DefinitionRef {
 }
 
 function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
+  const navigate = useNavigate();
   const { name } = selection;
   const { t } = useI18n();
   const { client, may } = useSession();
@@ -172,7 +175,10 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
             >
               {may('documents:publish') && !isLocked && (
                 <>
-                  <Button component="a" href={definitionHref(['publish', 'policy'], referenceTo(shown))}>
+                  <Button
+                    component={RouteLink}
+                    href={definitionHref(['publish', 'policy'], referenceTo(shown))}
+                  >
                     {ownerOf(shown) === 'tenant' ? t('Edit as a new version') : t('Customize')}
                   </Button>
                   {ownerOf(shown) === 'tenant' &&

@@ -17,7 +17,7 @@ import { RolePicker } from '../../../designer/pickers/role-picker.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { readAllPages, useApiMutation } from '../../../live/queries.tsx';
-import { navigate } from '../../../navigation/route.ts';
+import { useNavigate } from '../../../navigation/route.ts';
 import { useLocalizer, useSession } from '../../../session/session.ts';
 import { priorityNames } from '../../../task/labels.ts';
 import {
@@ -84,6 +84,7 @@ interface TaskTypeDialogProps {
 
 /** Saves the tenant's own definition: a new one, or one in place of `type`. */
 export function TaskTypeDialog({ type, onClose }: TaskTypeDialogProps): ReactNode {
+  const navigate = useNavigate();
   const localizer = useLocalizer();
   const { t } = localizer;
   const { has, taskTypes } = useCatalog();

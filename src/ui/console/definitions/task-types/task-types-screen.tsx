@@ -12,7 +12,8 @@ import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
 import { Panel } from '../../../common/layout/panel.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { type I18n, useI18n } from '../../../i18n/i18n.tsx';
-import { navigate } from '../../../navigation/route.ts';
+import { useNavigate } from '../../../navigation/route.ts';
+import { RouteLink } from '../../../navigation/route-link.tsx';
 import { useLocalizer, useSession } from '../../../session/session.ts';
 import { priorityNames } from '../../../task/labels.ts';
 import { ConfirmedAction, DetailHeader, Facts, ownerNames, useByline } from '../detail.tsx';
@@ -106,6 +107,7 @@ interface TaskTypeProps {
 }
 
 function TaskType({ type, isReplaced, onEdit }: TaskTypeProps): ReactNode {
+  const navigate = useNavigate();
   const localizer = useLocalizer();
   const { t, format, nameOf } = localizer;
   const { client, may } = useSession();
@@ -126,7 +128,7 @@ function TaskType({ type, isReplaced, onEdit }: TaskTypeProps): ReactNode {
     queryFn: () => client.forms.get(form.name, ownerOption(form)),
   }).data?.jsonSchema.title;
   const formLink = (
-    <Anchor inherit href={definitionHref(['forms'], form)}>
+    <Anchor component={RouteLink} inherit href={definitionHref(['forms'], form)}>
       {typeof formTitle === 'string' ? formTitle : humanize(type.form)}
     </Anchor>
   );

@@ -1,5 +1,5 @@
 import { Button, Stack } from '@mantine/core';
-import { useQuery } from '@tanstack/react-query';
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { SearchX, Workflow } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { DocumentsClient, KnownWorkflow } from '../../../../client/resources/definitions.ts';
@@ -15,7 +15,8 @@ import { Drafts } from '../../../designer/publishing/drafts.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { usePagedQuery } from '../../../live/queries.tsx';
-import { navigate } from '../../../navigation/route.ts';
+import { useNavigate } from '../../../navigation/route.ts';
+import { RouteLink } from '../../../navigation/route-link.tsx';
 import { useSession } from '../../../session/session.ts';
 import classes from '../definitions.module.css';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
@@ -24,8 +25,10 @@ import { DefinitionsLayout, useSearch } from '../layout.tsx';
 import { type DefinitionRef, definitionHref, ownerOption, useDefinitionsRoute } from '../route.ts';
 
 const DocumentDiagram = lazyComponent(async () => (await import('./document-diagram.tsx')).DocumentDiagram);
+const WhereToFind = lazyComponent(async () => (await import('./where-to-find.tsx')).WhereToFind, null);
 
 export function WorkflowsScreen(): ReactNode {
+  const navigate = useNavigate();
   const { t } = useI18n();
   const { client, may } = useSession();
   const { selection, search, hrefTo } = useDefinitionsRoute('workflows');
@@ -140,6 +143,7 @@ function WorkflowDetail({ selection }: { selection: DefinitionRef }): ReactNode 
           ) : (
             <EmptyState icon={SearchX} title={t('This version is not among those below')} />
           )}
+          {mayPublish && shown?.source === 'tenant' && shown === inUse && <Audience workflow={shown} />}
           <Versions
             query={query}
             rowOf={(each) => ({
@@ -194,7 +198,7 @@ function WorkflowActions({ workflow, versions, inUse }: ActionsProps): ReactNode
   const successor = versions.find((each) => each !== workflow && !each.retiredAt);
   return (
     <>
-      <Button component="a" href={definitionHref(['publish', 'workflow'], selectionOf(workflow))}>
+      <Button component={RouteLink} href={definitionHref(['publish', 'workflow'], selectionOf(workflow))}>
         {isOwn ? t('Edit as a new version') : t('Customize')}
       </Button>
       {isOwn && workflow !== inUse && <GoBack kind="workflow" to={selectionOf(workflow)} />}
@@ -263,13 +267,23 @@ function RetireAction({ workflow, isInUse, successor }: RetireProps): ReactNode 
   );
 }
 
-function DocumentSteps({ selection }: { selection: DefinitionRef }): ReactNode {
-  const { t } = useI18n();
+function useDocument(selection: DefinitionRef): UseQueryResult<{ text: string }> {
   const { documents } = useSession().client;
-  const query = useQuery({
+  return useQuery({
     queryKey: ['definitions', 'document', selection],
     queryFn: () => documents.get(selection.name, selection.version, ownerOption(selection)),
   });
+}
+
+function Audience({ workflow }: { workflow: KnownWorkflow }): ReactNode {
+  const { data } = useDocument(selectionOf(workflow));
+  const { id, title } = workflow;
+  return data && <WhereToFind id={id} title={title ?? humanize(id)} text={data.text} />;
+}
+
+function DocumentSteps({ selection }: { selection: DefinitionRef }): ReactNode {
+  const { t } = useI18n();
+  const query = useDocument(selection);
   return (
     <Loaded query={query}>
       {({ text }) => (
