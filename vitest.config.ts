@@ -36,7 +36,7 @@ const allProjects: TestProjectInlineConfiguration[] = [
       isolate: false,
       unstubEnvs: true,
       include: ['test/*.test.ts'],
-      testTimeout: 180_000 * patience,
+      testTimeout: 360_000 * patience,
       // For each file's own process, and for those that it starts.
       env: { NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --require "${shortLived}"` },
     },
@@ -86,8 +86,9 @@ export default defineConfig({
     experimental: { fsModuleCache: true },
     // A file's tests may all be for the other database.
     passWithNoTests: true,
-    testTimeout: 60_000 * patience,
-    hookTimeout: 60_000 * patience,
+    // Only a hang takes this long. The slowest tests take half a minute on a busy machine.
+    testTimeout: 180_000 * patience,
+    hookTimeout: 180_000 * patience,
     expect: { poll: { timeout: 30_000 * patience, interval: 10 } },
     projects: process.env.TEST_QUICK ? [quickProject] : allProjects,
   },

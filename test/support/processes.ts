@@ -20,7 +20,8 @@ export function startProcess(command, parameters, { env, cwd } = {}) {
   let running = true;
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (text) => {
-      output += text;
+      // These warnings tell of the machine and not of the code.
+      output = (output + text).replace(/^.*An operation was slow.*\n/gm, '');
     });
   }
   const exited = once(child, 'close').then(([code]) => {
