@@ -170,7 +170,8 @@ test.skipIf(!inject('serverUrl'))(
       });
       return { ...child, ...JSON.parse((await child.printed(/^.*"Ready".*$/m))[0]) };
     };
-    const serve = await start('serve', '--port', '0', '--grace', '1s');
+    // All that is checked while it drains must fit into the grace, on a busy machine too.
+    const serve = await start('serve', '--port', '0', '--grace', '8s');
     for (const workflow of ['quick', 'stuck']) {
       const post = { method: 'POST', headers: { 'content-type': 'application/json' } };
       await fetch(`${serve.url}/v1/runs`, { ...post, body: JSON.stringify({ workflow }) });

@@ -102,10 +102,7 @@ test('the installed package serves the example and its inbox', async () => {
 test("the README's sample runs, and its process ends by itself", async () => {
   writeFileSync(join(consumer, 'readme.mts'), samplesOf('README.md'));
   const sample = startProcess(process.execPath, ['--import=jiti/register', 'readme.mts'], { cwd: consumer });
-  const { code, output } = await sample.exited;
-  // A busy machine makes it warn.
-  const lines = output.split('\n').filter((line) => !line.includes('An operation was slow'));
-  expect([code, lines]).toEqual([0, ['Refunded 120, approved by ann', '']]);
+  expect(await sample.exited).toEqual({ code: 0, output: 'Refunded 120, approved by ann\n' });
 });
 
 test('running an engine loads no UI, mail, push, Redis or OpenID code', async () => {

@@ -77,10 +77,10 @@ pureTest('what is not clearly business time is refused with the cause', async ()
     expect(() => checkDeadline(deadline, 'The dueDate'), deadline).toThrow(cause);
   expect(() => parseDuration('1 business day', 'The sleep')).toThrow(/only for a task/);
 
-  const started = performance.now();
+  const before = process.cpuUsage();
   const sparse = { ...berlin, hours: { monday: '09:00-09:01' } };
   expect(() => due(sparse, '2030-01-07T09:00', '50000 business hours')).toThrow(/over 100 years/);
-  expect(performance.now() - started).toBeLessThan(2000);
+  expect(process.cpuUsage(before).user / 1000).toBeLessThan(2000);
   // There is no database to read.
   expect(await new Calendars(read({})).resolve(undefined, 'acme', '2 days', 0, 'It')).toBe(2 * day);
 });

@@ -1,4 +1,3 @@
-import { performance } from 'node:perf_hooks';
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import { withTimeout } from '../core/async.ts';
@@ -8,12 +7,14 @@ import type { Database } from '../database/database.ts';
 import type { EmbeddedAdapter } from '../database/embedded/adapter.ts';
 import { sql } from '../database/sql.ts';
 import type { Components } from '../engine/wire.ts';
+import { countdown } from './countdown.ts';
 import type { DeferredErrors } from './deferred-errors.ts';
 import { isIdle, type PendingWork, readPendingWork, stillBusyError } from './pending-work.ts';
 
 /** More turns of the event loop than any part of the engine lets pass between two statements of one job. */
 const quietTurns = 4;
 const maxStopsPerAdvance = 10_000;
+const lastLookMs = 500;
 
 /** Makes `batonflow.now()` read a session setting, since replacing the function at each move would discard every plan. */
 export async function stopClock(database: Database, nowMs: number): Promise<void> {
@@ -78,22 +79,27 @@ export class VirtualTime {
   /** A worker finds newly due work by polling, which is off here. So after `clockMoved` it is woken straight away. */
   async #untilIdle({ clockMoved = false } = {}): Promise<PendingWork> {
     const { database, errors, idleTimeoutMs } = this.#deps;
-    const giveUpAt = performance.now() + idleTimeoutMs;
+    const leftMs = countdown(idleTimeoutMs);
     let work: PendingWork | undefined;
     const watch = async (): Promise<PendingWork | undefined> => {
-      if (!clockMoved) await this.#untilQuiet(giveUpAt);
+      if (!clockMoved) await this.#untilQuiet(leftMs);
       for (;;) {
         // It looks once more after the time is up, since a handler that blocked the thread may have finished.
-        const isLastLook = performance.now() >= giveUpAt;
+        const isLastLook = leftMs() <= 0;
         work = await readPendingWork(database);
         if (isIdle(work)) return work;
         if (isLastLook) return undefined;
         this.#wakeWorkers(work);
         if (work.entries.some(({ leased }) => leased)) await delay(1);
-        await this.#untilQuiet(giveUpAt);
+        await this.#untilQuiet(leftMs);
       }
     };
-    const idle = await withTimeout(idleTimeoutMs + 500, watch(), () => undefined);
+    const watching = watch();
+    const waitOn = (): Promise<PendingWork | undefined> | undefined => {
+      const ms = leftMs() + lastLookMs;
+      return ms > 0 ? withTimeout(ms, watching, waitOn) : undefined;
+    };
+    const idle = await withTimeout(idleTimeoutMs + lastLookMs, watching, waitOn);
     if (!idle) throw stillBusyError(work, idleTimeoutMs);
     errors.addStalls(idle.stalled);
     errors.throwAny();
@@ -111,9 +117,9 @@ export class VirtualTime {
   }
 
   /** Waits until the database is unused. That covers work that leaves no row, such as housekeeping, and saves queries. */
-  async #untilQuiet(giveUpAt: number): Promise<void> {
+  async #untilQuiet(leftMs: () => number): Promise<void> {
     const adapter = this.#deps.database.adapter as EmbeddedAdapter;
-    for (let quiet = 0; quiet < quietTurns && performance.now() < giveUpAt; ) {
+    for (let quiet = 0; quiet < quietTurns && leftMs() > 0; ) {
       await nextTurn();
       quiet = adapter.isInUse() ? 0 : quiet + 1;
     }

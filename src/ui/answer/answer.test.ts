@@ -111,6 +111,7 @@ test('a form submits what the person sees, in any locale and time zone', async (
   const form = ann.getByRole('region', { name: 'Your answer' });
   await see(form.getByRole('status'), markup);
   await see(form, 'Site plan');
+  await see(form.getByRole('link', { name: 'good' }));
   expect(
     await form.locator('a, img, b, h1').evaluateAll((all) => all.map(({ href, rel }) => [href, rel])),
   ).toEqual([['https://example.com/', 'noopener noreferrer']]);
@@ -348,16 +349,16 @@ test("two people share a draft, and neither sends the other's change unseen", as
   await see(ann.getByRole('heading', { name: 'Another' }));
   await follow(ann, 'Review');
   await see(ann.getByRole('heading', { name: 'Review' }));
-  expect(await field(ann, 'Note').inputValue()).toBe(markup);
+  await expect.poll(() => field(ann, 'Note').inputValue()).toBe(markup);
   await ann.unroute('**/draft');
   await see(ann, /^Saved$/);
   expect((await draft()).fields.map(({ path }) => path).sort()).toEqual([['account'], ['note']]);
   await see(max, 'Changed by Ann Okafor');
-  expect(await field(max, 'Note').inputValue()).toBe(markup);
+  await expect.poll(() => field(max, 'Note').inputValue()).toBe(markup);
   await field(ann, 'Comment').fill('Half a thought');
   await ann.reload();
-  expect(await field(ann, 'Comment').inputValue()).toBe('Half a thought');
-  expect(await field(ann, 'Note').inputValue()).toBe(markup);
+  await expect.poll(() => field(ann, 'Comment').inputValue()).toBe('Half a thought');
+  await expect.poll(() => field(ann, 'Note').inputValue()).toBe(markup);
   expect(await field(ann, 'Account').inputValue()).toBe('');
 
   await field(ann, 'Amount').focus();

@@ -155,13 +155,13 @@ test('an upload, an unreadable amount and an unsaved edit outlast their screen',
   await see(fay, /stuck\.txt.* (was interrupted|could not be attached)/);
   await see(fay, 'Enter a number');
   await see(fay, 'You attached this file under “Papers”');
-  expect(await field(fay, 'Amount').inputValue()).toBe('12 or 13');
-  expect(await field(fay, 'Note').inputValue()).toBe('Offline');
+  await expect.poll(() => field(fay, 'Amount').inputValue()).toBe('12 or 13');
+  await expect.poll(() => field(fay, 'Note').inputValue()).toBe('Offline');
   await fay.context().unroute('**/draft');
   await press(fay, 'Put it back');
   await press(fay, 'Remove slow.txt');
   await expect.poll(files).toEqual(['late.txt']);
-  expect(await draft()).toMatchObject({ note: 'Offline', papers: [expect.any(String)] });
+  await expect.poll(() => draft()).toMatchObject({ note: 'Offline', papers: [expect.any(String)] });
 });
 
 test('a new request outlasts a reload, and starts one run though a reply is lost', async () => {

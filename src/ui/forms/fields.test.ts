@@ -230,7 +230,9 @@ test('a look-up is searched and paged by keyboard, and its labels last from the 
   await page.reload();
   await see(panel(page, 'Answer'), 'Product 21');
   await see(panel(page, 'Answer'), 'Product 5');
-  expect(await panel(page, 'Answer').getByRole('cell').allTextContents()).toEqual(['Product 7', '€1,234.50']);
+  await expect
+    .poll(() => panel(page, 'Answer').getByRole('cell').allTextContents())
+    .toEqual(['Product 7', '€1,234.50']);
 });
 
 test('a draft that was typed and emptied joins a bulk answer, which can use look-ups', async () => {

@@ -13,7 +13,7 @@ import {
 import { yes } from '../../../test/support/inbox.ts';
 import { staff, startSite, test } from '../../../test/support/site.ts';
 
-const until = (read) => expect.poll(read, { timeout: 20_000 });
+const until = (read) => expect.poll(read);
 const rowOf = (page, title) => page.locator('[data-task]', { hasText: title });
 const titlesOn = (page) => until(() => page.locator('[data-opener] > :first-child').allTextContents());
 const groupsOn = (page) => until(() => page.locator('h2 > [aria-expanded]').allTextContents());
@@ -99,6 +99,7 @@ test('keys move, claim and open, and the focus stays in the list when a row goes
   expect(await site.sessionOf('ann').tasks.get(ids[2])).toMatchObject({ claimedBy: 'ann' });
 
   await type('o');
+  await see(details(page).getByRole('heading', { name: 'Task low' }));
   await type('k');
   await until(() => page.url()).toContain(ids[0]);
   await see(details(page).getByRole('heading', { name: 'Task urgent' }));
@@ -219,6 +220,7 @@ test('ticks outlast a search, and each bulk action shows all that it will reach'
   const unlisted = page.getByRole('group', { name: 'Selected, but not in this list' });
   for (const title of ['Apples', 'Bricks', 'Cables', 'Desks']) {
     await page.getByRole('searchbox').fill(title);
+    await titlesOn(page).toEqual([title]);
     await select(page, title);
   }
   await see(page, '4 selected');

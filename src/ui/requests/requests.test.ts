@@ -203,6 +203,7 @@ test('a requester who is too late is told who was first, and keeps what they typ
   for (const value of ['€25.00', 'Forgot the tip']) await see(panel(page, 'Your changes (not sent)'), value);
   await press(page, 'Discard draft');
   await press(page, 'Discard');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
 
   const atlantis = await claim('Atlantis');
   await open(atlantis);

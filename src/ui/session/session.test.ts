@@ -36,7 +36,7 @@ test('a 401 clears the page, the same person finds what they typed, and the next
   await context.addCookies(site.cookiesOf('ann'));
   await comeBackTo(page);
   await see(dialog, 'this did not go through');
-  expect(await typedOn(page)).toMatch(/Half a thought.*Sam Ito,Off to Oslo/);
+  await expect.poll(() => typedOn(page)).toMatch(/Half a thought.*Sam Ito,Off to Oslo/);
   await press(dialog, 'Cancel');
 
   // Max may comment on this task too, but these words are Ann's.
@@ -52,5 +52,5 @@ test('a 401 clears the page, the same person finds what they typed, and the next
 
   await context.addCookies(site.cookiesOf('ann'));
   await comeBackTo(page);
-  await expect.poll(() => typedOn(page), { timeout: 20_000 }).toContain('Half a thought');
+  await expect.poll(() => typedOn(page)).toContain('Half a thought');
 });

@@ -107,9 +107,9 @@ test('someone sets up push and a webhook, and is told when the server has remove
   await press(page, 'Add webhook');
   expect(await page.getByLabel('Signing secret').inputValue()).toMatch(/^whsec_/);
   expect(await site.count('notification_addresses')).toBe(2);
-  expect((await site.sessionOf('ann').notifications.getPreferences()).mention).toMatchObject({
-    email: false,
-  });
+  await expect
+    .poll(() => site.sessionOf('ann').notifications.getPreferences())
+    .toMatchObject({ mention: { email: false } });
   await expectAccessible(page);
   await expectNoOverflow(page);
 

@@ -18,9 +18,7 @@ test("tasks and alerts arrive from another worker, a page catches up, and it fol
     site.visit('ann', '', { expectedErrors: /net::ERR_|401|404/ }),
     site.visit('sam', '', { expectedErrors: /net::ERR_/ }),
   ]);
-  await Promise.all(
-    [ann, sam].map((page) => Promise.all([page.waitForResponse('**/v1/changes'), page.reload()])),
-  );
+  await site.untilLive(2);
   await see(ann, 'caught up');
   const elsewhere = (await site.open()).as({ tenant: 'acme', userId: 'erin' });
   const messages = panel(ann, 'Messages');

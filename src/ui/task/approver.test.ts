@@ -205,15 +205,15 @@ test('stages are approved from the row and in bulk, delegated, found by requeste
   await see(dialog, 'Needed if you reject. The requester and other approvers can read it.');
   await press(dialog, 'Approve');
   await rowOf(page, 'Pens').waitFor({ state: 'detached' });
+  await dialog.waitFor({ state: 'detached' });
 
   // A draft that was typed and emptied holds nothing that a bulk answer could lose.
-  await page.goto(site.url + routeTo(await site.openTaskOf(runIds.Ink)));
+  const inkId = await site.openTaskOf(runIds.Ink);
+  const savedReason = async () => (await site.sessionOf('ann').tasks.getDraft(inkId)).data.reason ?? '';
+  await page.goto(site.url + routeTo(inkId));
   for (const typed of ['Hmm', '']) {
-    const saved = page.waitForResponse(
-      (response) => response.url().endsWith('/draft') && response.request().method() === 'POST',
-    );
     await reasonOf(page).fill(typed);
-    await saved;
+    await expect.poll(savedReason).toBe(typed);
   }
   for (const title of ['Ink', 'Paper']) await rowOf(page, title).getByRole('checkbox').check();
   await press(page, 'Complete');

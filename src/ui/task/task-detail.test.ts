@@ -229,7 +229,7 @@ test('a requester follows the context, the votes and the earlier answers, and ca
   expect(await progress.getByRole('link', { name: 'See the whole request' }).getAttribute('href')).toBe(
     `#/requests/${runId}`,
   );
-  expect(await details(page).getByRole('button').allInnerTexts()).toEqual(['Add comment']);
+  await expect.poll(() => details(page).getByRole('button').allInnerTexts()).toEqual(['Add comment']);
   await expectAccessible(page);
   await expectNoOverflow(page);
 });

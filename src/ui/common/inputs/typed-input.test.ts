@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { details, expectAccessible, press, see } from '../../../../test/support/browser.ts';
 import { staff, startSite, test } from '../../../../test/support/site.ts';
 
-const until = (read) => expect.poll(read, { timeout: 20_000 });
+const until = (read) => expect.poll(read);
 const people = {
   ann: { ...staff.ann, rights: ['tasks:work', 'tasks:admin', 'runs:operate'] },
   max2: { name: 'Max Berg', title: 'Intern', rights: ['tasks:work'] },
@@ -84,7 +84,7 @@ test('dialogs refuse what they cannot read, and do not let go of what was typed'
   await see(dialog, 'Enter the whole year, as in 2027');
   await page.goBack();
   await press(dialog, 'Keep editing');
-  expect(page.url()).toContain(taskId);
+  await until(() => page.url()).toContain(taskId);
   await press(dialog, 'Cancel');
   expect(await task()).toMatchObject({ dueDate: null });
 
@@ -99,8 +99,7 @@ test('dialogs refuse what they cannot read, and do not let go of what was typed'
   await see(dialog, 'Enter the whole year, as in 2027');
   await expectAccessible(page);
   expect(await site.sessionOf('ann').people.getAbsence()).toBeNull();
-  await dialog.getByRole('checkbox').first().click();
-  await page.waitForResponse(/preferences/);
+  await Promise.all([page.waitForResponse(/preferences/), dialog.getByRole('checkbox').first().click()]);
   await page.keyboard.press('Escape');
   await press(dialog, 'Discard changes');
 

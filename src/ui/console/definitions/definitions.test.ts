@@ -229,6 +229,8 @@ test('when someone else has saved first, nothing that either of them wrote is lo
   const leave = { taskType: 'leave', name: 'Leave', form: 'approval' };
   await taskDefinitions.put(leave);
   await page.goto(`${site.url}#/definitions/task-types/leave?scope=tenant`);
+  // The calendar has an Edit button too.
+  await see(details(page).getByRole('heading', { name: 'Leave' }));
   await press(page, 'Edit');
   await page.getByRole('textbox', { name: 'Name' }).fill('Time off');
   await taskDefinitions.put({ ...leave, defaultPriority: 'high' });

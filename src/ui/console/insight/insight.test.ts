@@ -30,7 +30,9 @@ test('an administrator reads the charts by key and pointer, and narrows them to 
   const byPerson = panel(page, 'By person');
   await see(byPerson.getByRole('columnheader', { name: 'Received' }));
   await byPerson.getByLabel('Compare by').selectOption('SLA compliance');
-  expect(await byPerson.getByRole('listitem').allTextContents()).toEqual(['Ann Okafor100%', `${markup}0%`]);
+  await expect
+    .poll(() => byPerson.getByRole('listitem').allTextContents())
+    .toEqual(['Ann Okafor100%', `${markup}0%`]);
   const backlog = page.getByRole('slider', { name: 'Backlog' });
   await backlog.press('ArrowLeft');
   expect(await backlog.getAttribute('aria-valuetext')).toBe('Jan 7, 2030: Open: 2');

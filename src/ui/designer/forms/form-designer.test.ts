@@ -161,7 +161,7 @@ test('an approval form is built from the palette, tried in the preview and publi
     accounting: { 'ui:visibleTo': ['finance'], budgetHolder: { 'ui:widget': 'person' } },
     items: { items: { article: { 'ui:lookup': 'catalogue' } } },
   });
-}, 240_000);
+});
 
 const written = `name: trip
 jsonSchema:

@@ -56,6 +56,7 @@ test('both views edit one text, with one history, and a problem leads to its pla
   await page.setViewportSize({ width: 800, height: 700 });
   await page.emulateMedia({ colorScheme: 'dark' });
   await press(problems(page), /How many must approve/);
+  await see(editor.and(page.locator(':focus')));
   await page.keyboard.type('# ');
   await see(problems(page), 'No problems found.');
   await page.keyboard.press('Control+z');

@@ -39,7 +39,7 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   const { documents, schedules } = site.sessionOf('max');
   const { definitionDrafts } = site.sessionOf('cora');
   const saved = async () => (await definitionDrafts.get('workflow', 'leave'))?.text;
-  const expectSaved = (text) => expect.poll(saved, { timeout: 30_000 }).toBe(text);
+  const expectSaved = (text) => expect.poll(saved).toBe(text);
   await documents.publish(flow({}));
   await schedules.create({ id: 'nightly', workflow: 'leave', every: '1 day' });
   const page = await site.visit('cora', '#/definitions/workflows/leave', {
@@ -84,7 +84,7 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   await choose(dialog, 'Publish');
   await see(panel(page, 'What changed'), 'Step “Cool off”');
   expect((await documents.get('leave')).text).toBe(flow({ version: 3, wait: '3 days', result: 'Granted' }));
-  expect(await definitionDrafts.list()).toEqual([]);
+  await expect.poll(() => definitionDrafts.list()).toEqual([]);
 
   await follow(details(page), /^Version 1/);
   await page.getByRole('combobox', { name: 'Versions to compare' }).selectOption('tenant 3');
@@ -113,5 +113,5 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   await see(details(page).getByRole('heading', { name: 'Other', level: 2 }));
   expect((await documents.get('leave-2')).text).toBe(flow({ id: 'leave-2', title: 'Other' }));
   expect(await documents.get('leave')).toMatchObject({ version: 4 });
-  expect(await definitionDrafts.list()).toEqual([]);
+  await expect.poll(() => definitionDrafts.list()).toEqual([]);
 });

@@ -106,7 +106,7 @@ test('an administrator plays a request to its end, takes a move back, and tries 
   await press(call, 'It is down');
   await see(trial, 'The request would be held up at “Place the order”');
   await press(trial, 'Step back');
-  expect(await call.getByLabel('Number').inputValue()).toBe('example');
+  await expect.poll(() => call.getByLabel('Number').inputValue()).toBe('example');
   await call.getByLabel('Number').fill('PO-7');
   await press(call, 'Pretend that it succeeds');
   await press(trial, 'Pretend that “Delivered” arrives');
@@ -116,7 +116,7 @@ test('an administrator plays a request to its end, takes a move back, and tries 
   await press(trial, 'Close');
   await editor.fill(JSON.stringify(purchase(1000)));
   await press(page, 'Try it');
-  expect(await trial.getByLabel('Amount').inputValue()).toBe('900');
+  await expect.poll(() => trial.getByLabel('Amount').inputValue()).toBe('900');
   await press(trial, 'Send request');
   await see(log, 'Erin Hale sent the request.');
   await see(log, '“Second opinion” was skipped');
