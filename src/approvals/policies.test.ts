@@ -181,7 +181,7 @@ serverTest('an administrator’s typos are refused or warned of at their line, a
       [good, '  - name: finance\n    assignTo: { roles: [Finance], users: [fey] }'],
       /^error 6: is the name.*\nwarning 7: .*Did you mean "finance".*\nwarning 7: .*"fey"/,
     ],
-    [[good, '  - name: Nobody'], /^error 6: must name roles or users/],
+    [[good, '  - name: Nobody'], /^error 6: names no one. Choose who answers it/],
     [[good, ' oops: ['], /^error 6/],
   ])
     expect(await report(...parts), parts[0]).toMatch(expected);

@@ -112,7 +112,7 @@ export function problemsOf(data: unknown, kind: 'policy' | 'rules'): Problem[] {
       String(path.at(-1)),
       known.filter((name) => name !== path.at(-1)),
     );
-    return `is not a known field${meant ? `. Did you mean ${meant}?` : ''}`;
+    return `is not a known field${meant ? `. Did you mean ${meant}?` : '. Remove it'}`;
   };
   return [...shapeProblems(schema, data, whyUnknown), ...checkStages(getOwn(data, 'stages'))];
 }
@@ -124,7 +124,7 @@ export function* checkStages(stages: unknown): Generator<Problem> {
     const name = String(fields.name).trim().toLowerCase();
     const own = [...checkStage(fields)];
     if (fields.name !== undefined && names.has(name))
-      own.push({ path: ['name'], message: 'is the name of an earlier stage' });
+      own.push({ path: ['name'], message: 'is the name of an earlier stage. Give each stage its own' });
     if (fields.parallel === true && at[1] === 0)
       own.push({ path: ['parallel'], message: 'needs a stage before it. Put it on the second of the two' });
     names.add(name);
@@ -142,7 +142,10 @@ export function stagesIn(stages: unknown): { path: DataPath; fields: JsonObject 
 function* checkStage(fields: JsonObject): Generator<Problem> {
   yield* checkWrittenTask(fields);
   if ((fields.taskType === undefined || fields.assignTo !== undefined) && !namesAnyone(fields.assignTo))
-    yield { path: ['assignTo'], message: 'must name roles or users, or have requesterManager: true' };
+    yield {
+      path: ['assignTo'],
+      message: 'names no one. Choose who answers it, with roles, users or requesterManager under assignTo',
+    };
   for (const name of ['name', 'taskType'])
     if (isTemplate(fields[name]))
       yield { path: [name], message: 'must be written out, and cannot be an expression' };

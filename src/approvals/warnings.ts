@@ -118,7 +118,7 @@ function quorumsOutOfReach({ stages }: ApprovalPolicy): Problem[] {
     if (named === 0 || named >= quorum) return [];
     return {
       path: ['stages', index, 'quorum'],
-      message: `is ${quorum}, but the stage names only ${named} to ask`,
+      message: `is ${quorum}, but the stage names only ${named} to ask. Name more people, or lower the number`,
     };
   });
 }

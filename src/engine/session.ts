@@ -26,6 +26,7 @@ import { createInsight } from '../tasks/insight/api.ts';
 import { createTaskLookups } from '../tasks/lookups.ts';
 import { readOpenTasks } from '../tasks/progress.ts';
 import { createSharedTasks } from '../tasks/shared/resolve.ts';
+import { checkMentions, createNameCheck } from '../tasks/workflow/written-names.ts';
 import { createTrials } from '../trials/api.ts';
 import type { AdmissionControl } from './admission-control.ts';
 import type { Session } from './engine.ts';
@@ -88,7 +89,16 @@ export function createSession(components: Components, admission: AdmissionContro
     notifications: () => createNotifications({ database, people, wakeups, channels }, caller),
     people: () => createPeopleApi({ database, people, wakeups }, caller),
     calendar: () => createCalendarApi({ database, calendars }, caller),
-    forms: () => createFormsApi({ database, forms }, tenant, actor),
+    forms: () =>
+      createFormsApi(
+        {
+          database,
+          forms,
+          checkMentions: (mentions) => checkMentions(mentions, createNameCheck(people, tenant)),
+        },
+        tenant,
+        actor,
+      ),
     taskDefinitions: () => createTaskDefinitionsApi({ database, taskDefinitions, people }, tenant, actor),
     approvalPolicies: () =>
       createApprovalPoliciesApi(

@@ -6,6 +6,7 @@ import { limits } from '../core/limits.ts';
 import { toJson } from '../database/codec.ts';
 import { blankJsonExtras } from './pasted-text.ts';
 import { invalidDocument, shorten, type TextPosition } from './problems.ts';
+import { explainSyntaxError } from './syntax-errors.ts';
 import { toData, type YamlData, yamlOptions } from './yaml-data.ts';
 
 /** A text as plain data, of any shape. */
@@ -48,7 +49,7 @@ function* reading(given: unknown): Steps<YamlReading> {
   const errorAt: ErrorAt = (message, offset) =>
     invalidDocument([{ path: [], message: shorten(message), ...positionAt(offset) }]);
   const tokens = yield* tokensOf(source, errorAt);
-  const root = withoutStackTraces(() => compose(tokens, source.length, errorAt));
+  const root = withoutStackTraces(() => compose(tokens, source, errorAt));
   yield;
   return { text, ...toData(root, text === given ? positionAt : () => undefined) };
 }
@@ -77,16 +78,19 @@ function withoutStackTraces<Result>(work: () => Result): Result {
 }
 
 /** Reports only the first syntax error, since later ones mostly follow from it. */
-function compose({ tokens, refusal }: Tokens, length: number, errorAt: ErrorAt): ParsedNode | null {
+function compose({ tokens, refusal }: Tokens, text: string, errorAt: ErrorAt): ParsedNode | null {
   function* source(): Generator<CST.Token> {
     yield* tokens;
     if (refusal) throw refusal;
   }
   let root: ParsedNode | null = null;
-  const documents = new Composer(yamlOptions).compose(source(), true, length);
+  const documents = new Composer(yamlOptions).compose(source(), true, text.length);
   for (const { contents, range, errors, warnings } of documents) {
     const first = minBy([...errors.slice(0, 1), ...warnings.slice(0, 1)], ({ pos }) => pos[0]);
-    if (first) throw errorAt(first.message, first.pos[0]);
+    if (first) {
+      const { message, offset } = explainSyntaxError(first, text, tokens);
+      throw errorAt(message, offset);
+    }
     if (!contents || (isScalar(contents) && contents.source === '')) continue;
     if (root) throw errorAt('A second document begins. Publish one at a time', range[0]);
     root = contents;

@@ -1,20 +1,9 @@
 import type { z } from 'zod';
 import { type DataPath, maxIssues, type Problem, shorten } from './problems.ts';
+import { wantedType } from './wanted-type.ts';
 
 /** The message for a field that the schema does not have. `known` are those that it has there. */
 type WhyUnknown = (path: DataPath, known: readonly string[]) => string;
-
-const group = 'must hold settings, each on a line of its own as "name: value"';
-
-const byType: Record<string, string> = {
-  array: 'must be a list. Write it as [one, another], or each item on a line that begins with "- "',
-  boolean: 'must be true or false, without quotes',
-  int: 'must be a whole number, such as 2',
-  number: 'must be a number, without quotes or separators',
-  object: group,
-  record: group,
-  string: 'must be text. Put it in quotes',
-};
 
 /** The fields that a schema has, by the list of unknown ones in its issue. */
 const knownBeside = new WeakMap<object, string[]>();
@@ -31,7 +20,7 @@ export function shapeProblems(schema: z.ZodType, data: unknown, whyUnknown: WhyU
 function reword(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
-      return issue.input === null ? 'is empty. Give it a value, or remove it' : byType[issue.expected];
+      return issue.input === null ? 'is empty. Give it a value, or remove it' : wantedType[issue.expected];
     case 'invalid_value':
       return `must be one of ${issue.values.join(', ')}`;
     case 'too_small':

@@ -57,7 +57,8 @@ export function toData(root: ParsedNode | null, positionAt: PositionAt): YamlDat
 
   function read(given: ParsedNode | null, location: Location): unknown {
     const node = given && resolve(given);
-    if (node === undefined) return report('is an alias of no anchor. Define the anchor before it');
+    if (node === undefined)
+      return report('begins with *, and so is an alias of no anchor. If it is text, put quotes around it');
     if (isScalar(node) && typeof node.value === 'string') characters += node.value.length;
     if (++values > maxValues) throw fatal(`takes the document past ${maxValues} values`, location);
     if (characters > limits.maxPayloadBytes) {
@@ -91,14 +92,17 @@ export function toData(root: ParsedNode | null, positionAt: PositionAt): YamlDat
     const fields = new Map<string, unknown>();
     for (const { key, value } of node.items) {
       if (!isScalar(key))
-        throw fatal('has a key that is not text. Put quotes around an expression', location);
+        throw fatal(
+          'has a key that is not text. Put quotes around text or an expression that has braces',
+          location,
+        );
       const name = key.source;
       characters += name.length;
       const style = styleWithin(location.style, node, key);
       const field = readPart(location, name, { offset: key.range[0], style }, value);
       const problem = fields.has(name)
-        ? 'is given twice'
-        : (keyProblem(name) ?? loneKeyProblem(name, value, style));
+        ? 'is given twice. Remove one of the two'
+        : (keyProblem(name) ?? curlyQuotesProblem(key, style) ?? loneKeyProblem(name, value, style));
       if (problem) problems.push({ path: [...path, name], message: problem });
       else fields.set(name, field);
     }
@@ -118,7 +122,7 @@ export function toData(root: ParsedNode | null, positionAt: PositionAt): YamlDat
     const problem =
       typeof value === 'number'
         ? numberProblem(value, source)
-        : (textProblem(String(value)) ?? unquotedTextProblem(node, style));
+        : (textProblem(String(value)) ?? curlyQuotesProblem(node, style) ?? unquotedTextProblem(node, style));
     if (problem) report(problem);
     return value;
   }
@@ -159,6 +163,13 @@ function styleWithin(outer: Style, { flow }: { flow?: boolean }, key?: Scalar): 
   return key && outer === 'top' ? 'json' : outer;
 }
 
+/** Between brackets they were meant as quotes. In the indented style they may be part of a sentence. */
+function curlyQuotesProblem({ type, source = '' }: Scalar, style: Style): string | undefined {
+  return style !== 'block' && type === 'PLAIN' && /^[“”„‘].*[“”‘’]$/.test(source)
+    ? 'has curly quotes, as a word processor writes them. Replace each with a straight one (")'
+    : undefined;
+}
+
 function unquotedTextProblem({ type, value }: Scalar, style: Style): string | undefined {
   if (style === 'block' || type !== 'PLAIN' || typeof value !== 'string') return undefined;
   if (/^[-+]?(NaN|Infinity)$/.test(value))
@@ -170,5 +181,5 @@ function loneKeyProblem(name: string, value: ParsedNode | null, style: Style): s
   if (style === 'block' || value !== null) return undefined;
   return name.includes(':')
     ? 'needs a space after its colon, or the quotes that a shell may have removed'
-    : 'is a key without a value. Write a number without commas, and text with commas in quotes';
+    : 'is a key without a value. Write a number without commas, and text with commas or braces in quotes';
 }

@@ -53,13 +53,17 @@ export function addFormCommands(program: Command): void {
       options: [new Option('--draft', 'store it without making it the active version'), revisionOption()],
       writes: true,
       reads: 'file',
-      async run({ forms, output, input, options }) {
+      async run({ forms, output, input, options }, file) {
         const form = await forms.publish(input as string, {
           draft: options.draft,
           ...parseRevision(options),
         });
         const outcome = form.duplicate ? 'was published before' : 'is published';
-        await output.result(form, `Form ${form.name} v${form.version} ${outcome} in ${form.scope}.`);
+        await output.result(
+          form,
+          ...issueLines(file, form.warnings ?? [], 'warning'),
+          `Form ${form.name} v${form.version} ${outcome} in ${form.scope}.`,
+        );
       },
     },
   );

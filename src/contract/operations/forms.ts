@@ -128,7 +128,13 @@ export const formOperations = {
     query: z.strictObject({ draft: lenientFlag.optional(), revision: revisionSchema.optional() }),
     body: yamlOrJson,
     status: 201,
-    output: z.object({ name: text, version: z.int(), scope: definitionScope, duplicate }),
+    output: z.object({
+      name: text,
+      version: z.int(),
+      scope: definitionScope,
+      duplicate,
+      warnings: textIssues.optional(),
+    }),
   }),
   checkForm: operation('POST /forms/check', 'Check a form without publishing it', {
     rights: editors,

@@ -92,7 +92,7 @@ steps:
     '17:11 steps[4].cases[1].when must be one whole expression, such as ${',
     '19:5 steps[6] is unreachable: no step leads to it. Lea',
     '19:7 steps[6].id is the id of an earlier step. Give each ',
-    '19:38 steps[6].message is given twice',
+    '19:38 steps[6].message is given twice. Remove one of the two',
   ]);
 });
 
@@ -220,7 +220,7 @@ test('broken JSON and pasted text are refused with their cause and place', async
     [withResult('\n  \u00a0\u00a0amount: 5'), 'U+00A0', 7, 3],
     [withResult('5\u200b'), 'U+200B', 6, 12],
     [withResult('"a"\u00a0'), 'U+00A0', 6, 14],
-    ['{\n  "a": "b" "c"\n}\n]', 'Unexpected double-quoted-scalar', 2, 12],
+    ['{\n  "a": "b" "c"\n}\n]', 'the comma that is missing', 2, 12],
     [`Try this\n\`\`\`yaml\n${withResult('1')}\n\`\`\``, 'Markdown fence', 2, 1],
     [`\`\`\`yaml\n${withResult('.inf')}\n\`\`\``, 'finite', 7, 3],
   ])
@@ -247,7 +247,7 @@ test.each([
   ['a long decimal', '99999999999999.99', 'would lose digits'],
   ['a long hexadecimal', '0x112210f47de98115', 'would lose digits'],
   ['infinity', '.inf', 'must be a finite number'],
-  ['a tag', '!!js/function x', 'Unresolved tag'],
+  ['a tag', '!!js/function x', 'read as a tag'],
   ['a merge key', '{ <<: { a: 1 } }', 'is a merge key'],
   ['a prototype', '{ __proto__: { a: 1 } }', 'is reserved'],
   ['an escaped NUL', '"\\0"', 'NUL'],
@@ -259,7 +259,7 @@ test.each([
   ['aliases of long text', `[&a ${'x'.repeat(600_000)}, *a]`, 'aliases included'],
   ['brackets without end', '['.repeat(1_000_000), '64 levels'],
   ['a flood of values', `[${'1,'.repeat(400_000)}]`, 'more than 200000'],
-  ['a flood of errors', `"${'\\q'.repeat(400_000)}"`, 'Invalid escape'],
+  ['a flood of errors', `"${'\\q'.repeat(400_000)}"`, 'A backslash'],
 ])('%s is refused', async (_name, yaml, words) => {
   expect(await problemsOf(withResult(yaml))).toEqual([expect.stringContaining(words)]);
 });

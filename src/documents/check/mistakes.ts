@@ -3,8 +3,10 @@ import { stagesIn } from '../../approvals/policy.ts';
 import { checkDirectoryUse } from '../../approvals/references.ts';
 import { checkStageValues } from '../../approvals/stage-mistakes.ts';
 import type { Steps } from '../../core/async.ts';
+import { isTemplate } from '../../expressions/template.ts';
 import { getOwn, isObject, listOf } from '../../forms/json.ts';
 import { checkTemplate } from '../../forms/shapes/expression-mistakes.ts';
+import { checkSeenBy } from '../../forms/shapes/field-mistakes.ts';
 import type { Reading } from '../../forms/shapes/findings.ts';
 import { Findings, type Place } from '../../forms/shapes/findings.ts';
 import { checkFit, checkTemplatesIn } from '../../forms/shapes/fit.ts';
@@ -152,6 +154,10 @@ function* checkTask({ step, scope, known, reading }: StepCheck): Steps<void> {
   const placeOf = (inner: Place): Place => [...path, 'form', ...inner];
   checkFormTemplates(form, placeOf, inForm);
   yield checkFormRules(form, placeOf, findings);
+  const { roles, ...others } = fieldsOf(fields.assignTo);
+  const isForRolesAlone = !namesAnyone(others) && fields.escalate === undefined;
+  if (isForRolesAlone && Array.isArray(roles) && roles.length > 0 && !roles.some(isTemplate))
+    checkSeenBy(roles, form, placeOf([]), findings);
 }
 
 function* checkApproval({ step, scope, known, reading }: StepCheck): Steps<void> {

@@ -90,7 +90,7 @@ pureTest('a schema that could hang or crash the server is refused', () => {
     [{ $schema: 'http://json-schema.org/draft-04/schema#' }, 'must name draft-07'],
     [{ title: '${1}'.repeat(2001) }, 'more than 2000 expressions'],
     [{ pattern: '(?i)[B-\u{1e900}]' }, 'sets a flag'],
-    [{ $schema: { toString: 1 } }, 'must be string'],
+    [{ $schema: { toString: 1 } }, 'must be text'],
     [{ const: () => 1 }, 'must be JSON'],
   ]) {
     expect(formIssues({ jsonSchema })).toEqual([expect.stringContaining(expected)]);

@@ -133,7 +133,7 @@ function checkSize(form: Form, report: Report): void {
   }
 
   for (const part of ['jsonSchema', 'uiSchema', 'defaultValues'] as const) {
-    if (!isPlain(form[part])) report([part], 'must be an object');
+    if (!isPlain(form[part])) report([part], 'must hold settings, each with a name and a value');
     else if (!stopped) visit(form[part], [part]);
   }
 }

@@ -1,6 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
+import { wantedType } from '../../yaml/wanted-type.ts';
 import type { JsonSchema, Path, Report } from '../form.ts';
 import { canonicalJson, entriesOf, isObject, mapEntries, memoize } from '../json.ts';
 import { compilePattern, compilingCost } from '../schema/patterns.ts';
@@ -68,13 +69,12 @@ export function checkKeywords(root: JsonSchema, report: Report): void {
     const later = mapEntries(alone, (value, keyword) => (laterKeywords.has(keyword) ? value : undefined));
     const reported = new Set<unknown>();
     const errors = [...metaSchemaErrors(draftOf(root), alone), ...metaSchemaErrors('2020-12', later)];
-    for (const { instancePath, message, params } of errors) {
-      const keys = keysOfPointer(instancePath);
+    for (const error of errors) {
+      const keys = keysOfPointer(error.instancePath);
       // A keyword with several allowed shapes fails once for each.
       if (reported.has(keys[0])) continue;
       reported.add(keys[0]);
-      const allowed = params.allowedValues;
-      report([...path, ...keys], allowed ? `must be one of ${allowed.join(', ')}` : `${message}`);
+      report([...path, ...keys], inPlainWords(error, keys.at(-1)));
     }
     if (typeof schema.pattern === 'string') checkPattern(schema.pattern, [...path, 'pattern']);
     for (const [pattern] of entriesOf(schema.patternProperties)) {
@@ -85,6 +85,20 @@ export function checkKeywords(root: JsonSchema, report: Report): void {
       if (meant) report([...path, key], `has no effect here. Write "ui:${meant}" in the uiSchema`);
     }
   }
+}
+
+function inPlainWords({ keyword, message, params }: ErrorObject, key: string | undefined): string {
+  if (params.allowedValues) return `must be one of ${params.allowedValues.join(', ')}`;
+  if (keyword === 'minItems' && /^(enum|oneOf|anyOf)$/.test(key ?? ''))
+    return 'has no options, so no one could choose. Add at least one';
+  if (keyword === 'uniqueItems') return `${message}. Remove one of the two`;
+  if (params.comparison)
+    return `must be ${params.comparison === '>' ? 'more than' : 'at least'} ${params.limit}`;
+  if (keyword !== 'type') return `${message}`;
+  if (key === 'required')
+    return 'must be a list of the required fields, such as [amount], beside the "properties" that holds them';
+  const [type] = String(params.type).split(',');
+  return wantedType[type === 'integer' ? 'int' : String(type)] ?? `${message}`;
 }
 
 function patternChecker(report: Report): (source: string, path: Path) => void {

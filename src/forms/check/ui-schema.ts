@@ -27,7 +27,10 @@ export function checkUi(
       if (issue) report(path, issue);
     } else checkValue(meant, value, field, path, report);
     if (meant === 'sensitive' && value === true && !canEncrypt) {
-      report(path, 'marks a field sensitive, but no encryption key is configured');
+      report(
+        path,
+        'marks a field sensitive, but no encryption key is configured. Take the mark off, or ask those who run this application for a key',
+      );
     }
   }
 
@@ -134,9 +137,16 @@ function checkCondition(condition: unknown, field: Field, path: Path, report: Re
   } else {
     const found = locateField(field, name);
     const target = found ? [...found.holder.path, ...found.keys] : [];
-    if (!found) report([...path, 'field'], `"${name}" is not a field beside this one or around it`);
+    if (!found)
+      report(
+        [...path, 'field'],
+        `"${name}" is not a field beside this one or around it. Choose another field`,
+      );
     else if (field.path.every((key, index) => target[index] === key)) {
-      report([...path, 'field'], 'must not be the field that it shows, which nobody could then fill in');
+      report(
+        [...path, 'field'],
+        'must not be the field that it shows, which nobody could then fill in. Choose another field',
+      );
     } else if ('above' in written || 'below' in written) {
       const compared = found.keys.reduce((holder, key) => holder.child(key), found.holder);
       const limit = 'above' in written ? 'above' : 'below';
@@ -200,7 +210,7 @@ export function checkDecision(form: Form, root: Field, report: Report): void {
   }
   // An outcome shows in lists, history and notifications, and everyone who answers must be able to give one.
   if (field.ui['ui:visibleTo'])
-    report([name, 'ui:visibleTo'], 'cannot limit the field that holds the decision');
+    report([name, 'ui:visibleTo'], 'cannot limit the field that holds the decision. Let everyone see it');
   if (field.ui['ui:sensitive'])
     report([name, 'ui:sensitive'], 'cannot mark the field that holds the decision');
   if (root.ui['ui:sensitive']) report(['ui:sensitive'], 'cannot mark a whole form that holds a decision');

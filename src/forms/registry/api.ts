@@ -8,11 +8,12 @@ import { type Page, type PageOptions, pageFields } from '../../core/paging.ts';
 import { requireRevision, revisionSchema } from '../../core/revision.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import type { Database } from '../../database/database.ts';
-import { type Sql, sql } from '../../database/sql.ts';
+import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../../database/write-options.ts';
 import { findInScopes, ScopedStore, type ScopeOption, scopeSchema } from '../../scopes/scoped-store.ts';
 import type { DefinitionScope } from '../../workflow/program.ts';
 import type { FormDefinition, InlineForm } from '../form.ts';
+import type { Finding } from '../shapes/findings.ts';
 import {
   addVersion,
   type LockedForm,
@@ -22,7 +23,8 @@ import {
   markArchived,
   replaceText,
 } from './changes.ts';
-import { formNotFound, formsTable } from './definition.ts';
+import { type FormContent, formNotFound, formsTable, formVersionsTable } from './definition.ts';
+import { findingsOf, type MentionCheck } from './form-findings.ts';
 import {
   type FormFilter,
   type FormSummary,
@@ -41,6 +43,8 @@ export interface FormPublication {
   scope: DefinitionScope;
   /** True when this version already existed, with the same content. */
   duplicate: boolean;
+  /** Its likely mistakes, if it has any. */
+  warnings?: FormIssue[];
 }
 
 type GivenForm = string | FormDefinition | (InlineForm & { readonly name: string });
@@ -55,7 +59,7 @@ export interface FormsApi {
     form: GivenForm,
     options?: WriteOptions & { draft?: boolean; revision?: string | null },
   ): Promise<FormPublication>;
-  /** Returns the issues that `publish` would raise, and stores nothing. `warnings` name unknown widgets, if it has any. */
+  /** Returns the issues that `publish` would raise, and stores nothing. `warnings` are its likely mistakes, if it has any. */
   check(form: GivenForm): Promise<{ issues: FormIssue[]; warnings?: FormIssue[] }>;
   /** Prefers the tenant's own form to the system's. Without a version, returns the active one, or else the newest. */
   get(name: string, options?: ScopeOption & { version?: number }): Promise<StoredForm>;
@@ -83,16 +87,36 @@ const versionsSchema = z.strictObject({ ...pageFields, scope: scopeSchema });
 const checks = new FairSemaphore({ perOwner: 1 });
 
 export function createFormsApi(
-  { database, forms }: { database: Database; forms: FormRegistry },
+  {
+    database,
+    forms,
+    checkMentions,
+  }: { database: Database; forms: FormRegistry; checkMentions?: MentionCheck },
   tenant: string | undefined,
   actor: Actor,
 ): FormsApi {
   const own = new ScopedStore(tenant);
   const pace: Pace = (compute) => paced(database.fallbacks, tenant ?? '', compute);
-  const read = (given: unknown): ReturnType<typeof readForm> =>
+  const read = (given: unknown, db: Queryable): ReturnType<typeof readForm> =>
     checks.run(own.scope, () =>
-      readForm(given, forms.canEncrypt, pace, forms.lookups.namesFor(tenant !== undefined)),
+      readForm(given, forms.canEncrypt, pace, forms.lookups.namesFor(tenant !== undefined), (name, content) =>
+        findMistakes(db, name, content),
+      ),
     );
+
+  /** What is already published stays a duplicate, so its mistakes are only warnings. */
+  async function findMistakes(
+    db: Queryable,
+    name: string,
+    { form, digest }: FormContent,
+  ): Promise<Finding[]> {
+    const found = await findingsOf(form, pace, checkMentions);
+    if (!found.some(({ isCertain }) => isCertain)) return found;
+    const stored = await db.query(
+      sql`select from ${own.rows(formVersionsTable)} and form_id = ${name} and digest = ${digest}`,
+    );
+    return stored.length > 0 ? found.map((each) => ({ ...each, isCertain: false })) : found;
+  }
 
   /** The first readable scope that has a form of this name. */
   async function storeWith(name: string, scope: string | undefined): Promise<ScopedStore> {
@@ -121,7 +145,7 @@ export function createFormsApi(
   return {
     async publish(given, options) {
       const { tx, draft, revision } = checkWrite(database, 'forms.publish', publishSchema, options);
-      const { warnings: _, ...checked } = await read(given);
+      const { warnings, ...checked } = await read(given, database.reader(tx));
       return database.write(tx, async (db) => {
         const locked = await lockOrCreateForm({ tx: db, store: own, name: checked.name, actor }, 'api');
         const text = typeof given === 'string' ? given : undefined;
@@ -135,12 +159,18 @@ export function createFormsApi(
         if (duplicate && revision && text !== undefined) await replaceText(locked, version, text);
         if (!draft && version !== locked.activeVersion)
           await markActive(locked, { ...checked, version }, 'api');
-        return { name: checked.name, version, scope: own.scope, duplicate };
+        return {
+          name: checked.name,
+          version,
+          scope: own.scope,
+          duplicate,
+          ...(warnings.length > 0 && { warnings }),
+        };
       });
     },
     async check(given) {
       try {
-        const { warnings } = await read(given);
+        const { warnings } = await read(given, database.reader());
         return { issues: [], ...(warnings.length > 0 && { warnings }) };
       } catch (error) {
         if (!hasCode(error, 'invalid_form')) throw error;

@@ -1,13 +1,10 @@
 import type { Pace } from '../../core/async.ts';
 import { type BatonflowError, formatPath, hasCode } from '../../core/errors.ts';
-import {
-  type DataPath,
-  type DocumentIssue,
-  locatedError,
-  type Problem,
-  parsePath,
-} from '../../yaml/problems.ts';
+import { type DocumentIssue, locatedError, type Problem, parsePath, shorten } from '../../yaml/problems.ts';
 import type { YamlReading } from '../../yaml/read.ts';
+import { shapeProblems } from '../../yaml/shape.ts';
+import { nearest } from '../check/spelling.ts';
+import type { Finding } from '../shapes/findings.ts';
 import {
   type FormContent,
   formContentOf,
@@ -25,6 +22,7 @@ export async function readForm(
   canEncrypt: boolean,
   pace: Pace,
   lookups: readonly string[],
+  findMistakes: (name: string, content: FormContent) => Promise<Finding[]>,
 ): Promise<FormContent & { name: string; warnings: FormIssue[] }> {
   try {
     const { data, problems, locate }: Omit<YamlReading, 'text'> =
@@ -38,11 +36,11 @@ export async function readForm(
     });
     const parsed = formDefinitionSchema.safeParse(data);
     if (!parsed.success) {
-      const ofShape = parsed.error.issues.flatMap((issue) =>
-        issue.code === 'unrecognized_keys'
-          ? issue.keys.map((key) => ({ path: [key], message: 'is not a known field' }))
-          : { path: issue.path as DataPath, message: issue.message },
-      );
+      const ofShape = shapeProblems(formDefinitionSchema, data, (path, known) => {
+        const meant = nearest(shorten(String(path.at(-1))), known);
+        const otherwise = 'A form has a name, a jsonSchema with its fields, a uiSchema and defaultValues';
+        return `is not a known field. ${meant ? `Did you mean ${meant}?` : otherwise}`;
+      });
       throw invalidForm([...problems, ...ofShape].map(toIssue));
     }
     const content = formContentOf(parsed.data, 'The form');
@@ -50,7 +48,15 @@ export async function readForm(
       issues.map((issue) => ({ ...issue, ...locate(parsePath(issue.path)) }));
     const ofContent = located(await formIssuesOf(content.form, canEncrypt, { pace, lookups }));
     if (problems.length + ofContent.length > 0) throw invalidForm([...problems.map(toIssue), ...ofContent]);
-    return { ...content, name: parsed.data.name, warnings: located(await warningsOf(content.form)) };
+    const { name } = parsed.data;
+    const found = await findMistakes(name, content);
+    const refused = found.filter(({ isCertain }) => isCertain);
+    if (refused.length > 0) throw invalidForm(refused.map(toIssue));
+    return {
+      ...content,
+      name,
+      warnings: [...found.map(toIssue), ...located(await warningsOf(content.form))],
+    };
   } catch (error) {
     throw hasCode(error, 'invalid_document', 'unstorable_value') ? invalidForm(error.issues) : error;
   }

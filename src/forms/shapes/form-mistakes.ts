@@ -1,13 +1,14 @@
 import { isTemplate } from '../../expressions/template.ts';
 import { Field } from '../field.ts';
 import type { Form, JsonSchema } from '../form.ts';
-import { attempt, entriesOf, getOwn, isObject, listOf } from '../json.ts';
+import { attempt, entriesOf, getOwn, isObject, listOf, memoize } from '../json.ts';
 import { isLocked } from '../locks.ts';
 import { StepBudget } from '../schema/step-budget.ts';
 import { noBranches, partsOf, referenceIndexOf, schemasIn } from '../schema/traversal.ts';
 import { valueErrors } from '../schema/value-keywords.ts';
 import { slotsOf } from '../templates.ts';
 import { checkTemplate } from './expression-mistakes.ts';
+import { checkField, type FormWalk } from './field-mistakes.ts';
 import type { Findings, Place, Reading } from './findings.ts';
 import { anything } from './shape.ts';
 import { choiceLike, cut, listed, quoted } from './wording.ts';
@@ -17,7 +18,7 @@ import { choiceLike, cut, listed, quoted } from './wording.ts';
 const maxSteps = 100_000;
 const maxDepth = 8;
 
-/** Finds required names that are no field and defaults that their fields refuse, and notes the roles that it names. */
+/** Finds the rules that no answer could meet and the defaults that their fields refuse, and notes the roles that it names. */
 export function checkFormRules(form: Form, placeOf: (path: Place) => Place, findings: Findings): void {
   const budget = new StepBudget(maxSteps);
   attempt(() => {
@@ -26,23 +27,31 @@ export function checkFormRules(form: Form, placeOf: (path: Place) => Place, find
     const inSchema = (schema: JsonSchema, ...keys: Place): Place =>
       placeOf(['jsonSchema', ...(places.get(schema) ?? []), ...keys]);
 
-    function visit(field: Field, certain: JsonSchema[], preset: unknown): void {
+    const certainOf: FormWalk['certainOf'] = memoize(({ parent, path }: Field) => {
+      const key = path.at(-1) as string | number;
+      const schemas = parent
+        ? certainOf(parent).map((part) => (key === 0 ? part.items : getOwn(part.properties, key)))
+        : [form.jsonSchema];
+      return partsOf(schemas, references, noBranches, budget);
+    });
+    const inUi: FormWalk['inUi'] = ({ path }, ...keys) =>
+      placeOf(['uiSchema', ...path.map((key) => (key === 0 ? 'items' : key)), ...keys]);
+    const walk = { findings, inSchema, inUi, certainOf };
+
+    function visit(field: Field, preset: unknown): void {
+      const certain = certainOf(field);
       checkRequired(field, inSchema, findings);
+      checkField(field, preset, walk);
       for (const part of certain)
         if ('default' in part)
           checkDefault(part.default, field, certain, inSchema(part, 'default'), budget, findings);
       checkDefault(preset, field, certain, placeOf(['defaultValues', ...field.path]), budget, findings);
       if (field.path.length >= maxDepth) return;
-      for (const key of [...field.names, ...(field.isList && field.tupleLength === 0 ? [0] : [])]) {
-        const schemas = certain.map((part) => (key === 0 ? part.items : getOwn(part.properties, key)));
-        visit(field.child(key), partsOf(schemas, references, noBranches, budget), getOwn(preset, key));
-      }
+      // An expression for a section may give a value to any of its fields.
+      for (const key of [...field.names, ...(field.isList && field.tupleLength === 0 ? [0] : [])])
+        visit(field.child(key), isTemplate(preset) ? preset : getOwn(preset, key));
     }
-    visit(
-      Field.of(form, budget),
-      partsOf([form.jsonSchema], references, noBranches, budget),
-      form.defaultValues,
-    );
+    visit(Field.of(form, budget), form.defaultValues);
   });
   mentionRoles(form.uiSchema, ['uiSchema'], placeOf, findings);
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BatonflowError, type FieldIssue, fieldError } from '../../core/errors.ts';
+import { BatonflowError, type FieldIssue, fieldError, formatPath } from '../../core/errors.ts';
 import type { Actor } from '../../core/identity.ts';
 import type { Page } from '../../core/paging.ts';
 import { requireRevision } from '../../core/revision.ts';
@@ -9,9 +9,11 @@ import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import { checkWrite, type WriteOptions, writeSchema } from '../../database/write-options.ts';
 import { type DefinitionSource, formsTable } from '../../forms/registry/definition.ts';
 import { findFormVersion } from '../../forms/registry/queries.ts';
+import type { Mention } from '../../forms/shapes/findings.ts';
 import type { People } from '../../people/people.ts';
 import type { DefinitionFilter } from '../../scopes/list.ts';
 import { findInScopes, ScopedStore, type ScopeOption, scopeSchema } from '../../scopes/scoped-store.ts';
+import { checkMentions, createNameCheck } from '../workflow/written-names.ts';
 import { whyNoLink } from './decide-by-link.ts';
 import {
   definitionChangeSchema,
@@ -154,15 +156,35 @@ export function createTaskDefinitionsApi(
 async function requireKnownAssignees(
   people: People,
   tenant: string,
-  { defaultAssignment }: ParsedDefinition,
+  { defaultAssignment, defaultRules }: ParsedDefinition,
 ): Promise<void> {
+  const checkName = createNameCheck(people, tenant);
   const issues: FieldIssue[] = [];
   for (const list of ['roles', 'users'] as const)
     for (const [index, name] of defaultAssignment[list].entries()) {
-      const message = await people.whyUnknown(tenant, list, name);
+      const message = (await checkName(list, name))?.message ?? (await people.whyUnknown(tenant, list, name));
       if (message) issues.push({ path: `defaultAssignment.${list}[${index}]`, message });
     }
+  // A rule may name someone who has left, so only another way to write a name that exists is refused.
+  for (const { path, message, isCertain } of await checkMentions(namedBy(defaultRules), checkName))
+    if (isCertain) issues.push({ path: formatPath(['defaultRules', ...path]), message });
   if (issues.length > 0) throw invalidDefinition(issues);
+}
+
+function namedBy({ exclude, watchers, escalate = [] }: ParsedDefinition['defaultRules']): Mention[] {
+  const each = (
+    list: Mention['list'],
+    names: readonly string[] | undefined,
+    ...path: Mention['path']
+  ): Mention[] => (names ?? []).map((name, index) => ({ list, name, path: [...path, index] }));
+  return [
+    ...each('users', exclude, 'exclude'),
+    ...each('users', watchers, 'watchers'),
+    ...escalate.flatMap(({ to }, index) => [
+      ...each('roles', to?.roles, 'escalate', index, 'to', 'roles'),
+      ...each('users', to?.users, 'escalate', index, 'to', 'users'),
+    ]),
+  ];
 }
 
 async function requireDefinition(

@@ -42,7 +42,7 @@ const misread =
   /^$|^[\s\-?:,[\]{}#&*!|>'"%@`~<=/]|[\s:]$|: | #|^\.\.\.|^(true|false|null|yes|no|on|off|nan|infinity)$|^[+.\d][\w.:+-]*$/i;
 
 export function needsQuotes(text: string, inFlow: boolean): boolean {
-  return misread.test(text) || unprintable.test(text) || (inFlow && /[,[\]{}]/.test(text));
+  return misread.test(text) || unprintable.test(text) || (inFlow && /[,[\]{}]|^[“”„‘]/.test(text));
 }
 
 /** `quote` is the mark to use even if none is needed. */

@@ -8,6 +8,7 @@ import { RelativeTime } from '../../common/values/time.tsx';
 import { DesignerDialog } from '../../designer/frame/designer-dialog.tsx';
 import { humanize } from '../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
+import { describeRemedy, describeStall } from '../../runs/describe-problem.ts';
 import { workflowTitleOf } from '../../runs/labels.ts';
 import { useSession } from '../../session/session.ts';
 import { ErrorText, ProblemRow } from '../common/problem-row.tsx';
@@ -42,7 +43,7 @@ export function StalledRun({ run }: { run: RunSummary }): ReactNode {
   const base: DefinitionRef | undefined = policy && !isMissing ? { name: policy } : undefined;
 
   function advice(): string {
-    if (!policy) return t('Remove the cause, and then retry. No finished step is repeated.');
+    if (!policy) return describeRemedy(t, error?.code);
     if (isLocked)
       return t('Only those who run this application can change the policy. Retry once they have.');
     if (!isPublisher) return t('Ask someone who may publish policies to put it right, and then retry.');
@@ -65,7 +66,7 @@ export function StalledRun({ run }: { run: RunSummary }): ReactNode {
           <RelativeTime at={updatedAt} />
         </>
       }
-      cause={causeOf(t, policy, isMissing)}
+      cause={policy ? causeOf(t, policy, isMissing) : describeStall(t, error?.code)}
       actions={
         <>
           {canCorrect && (
@@ -124,8 +125,7 @@ function policyOf(error: Run['error']): string | undefined {
   return [...error.message.matchAll(/approval policy "([^"]+)"/g)].at(-1)?.[1];
 }
 
-function causeOf(t: Translator, policy: string | undefined, isMissing: boolean): string {
-  if (!policy) return t('One of its steps could not be done, so it has stopped there. Nothing is lost.');
+function causeOf(t: Translator, policy: string, isMissing: boolean): string {
   return isMissing
     ? t('It needs the approval policy “{policy}”, which does not exist. No one has been asked.', { policy })
     : t('The approval policy “{policy}” could not tell who must approve it. No one has been asked.', {

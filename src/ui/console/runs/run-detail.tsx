@@ -13,9 +13,11 @@ import { humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { usePagedQuery } from '../../live/queries.tsx';
 import { hrefOf } from '../../navigation/route.ts';
+import { describeCause, describeRemedy, describeStall } from '../../runs/describe-problem.ts';
 import { currentState, workflowTitleOf } from '../../runs/labels.ts';
 import { useRun } from '../../runs/queries.ts';
 import { useSession } from '../../session/session.ts';
+import { ErrorText } from '../common/problem-row.tsx';
 import { Payload, RunLink, RunStatusTag, useActorNames } from '../common/values.tsx';
 import { Facts } from '../definitions/detail.tsx';
 import { RunActions } from './run-actions.tsx';
@@ -119,7 +121,7 @@ function CancellationNotice({ kind, actor, reason, at }: NonNullable<Run['cancel
   );
 }
 
-/** What is wrong with a run, and what to do. A stall's message already ends with its remedy. */
+/** What is wrong with a run, and what to do. */
 function RunProblems({ run }: { run: Run }): ReactNode {
   const { runId, status, error, served, version, deadLetters = [] } = run;
   const { t } = useI18n();
@@ -130,7 +132,10 @@ function RunProblems({ run }: { run: Run }): ReactNode {
           <Text inherit fw={600}>
             {status === 'stalled' ? t('Stalled, and waiting for an operator') : t('This run has failed')}
           </Text>
-          {error.message}
+          {status === 'stalled'
+            ? `${describeStall(t, error.code)} ${describeRemedy(t, error.code)}`
+            : describeCause(t, error.code)}
+          <ErrorText mt={6}>{error.message}</ErrorText>
         </Notice>
       )}
       {!served && (
@@ -139,7 +144,7 @@ function RunProblems({ run }: { run: Run }): ReactNode {
             {t('Waiting for a worker')}
           </Text>
           {t(
-            'No live worker can run version {version} of this workflow. Nothing is lost: start one that has it, and the run goes on.',
+            'No running server has version {version} of this workflow. Nothing is lost. Ask those who run this application to start a worker that has it, and the run goes on.',
             { version: String(version) },
           )}
         </Notice>

@@ -9,6 +9,7 @@ import { useSession } from '../../session/session.ts';
 import { checkDefinition, type DefinitionKind } from '../publishing/definitions.ts';
 import { useServerCheck } from '../server-check.ts';
 import type { DesignIssue } from '../source.ts';
+import { translateProblem } from '../translate-problem.ts';
 
 export interface Check {
   /** Problems come before warnings. They belong to an earlier text unless `isCurrent`. */
@@ -45,9 +46,14 @@ export function useCheck(kind: DefinitionKind, text: string): Check {
   );
   const issues = useMemo(() => {
     const read = (found: DocumentIssue[] = [], isWarning = false): DesignIssue[] =>
-      found.map((issue) => ({ ...issue, path: parsePath(issue.path), isWarning }));
+      found.map((issue) => ({
+        ...issue,
+        path: parsePath(issue.path),
+        message: translateProblem(t, issue.message),
+        isWarning,
+      }));
     return [...read(result?.issues), ...read(result?.warnings, true)];
-  }, [result]);
+  }, [t, result]);
 
   function summarize(): [string, Tone] {
     if (refusal) return [refusal, 'danger'];

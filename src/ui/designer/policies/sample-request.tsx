@@ -17,6 +17,7 @@ import pickerClasses from '../pickers/pickers.module.css';
 import { isLiteral } from '../pickers/syntax.ts';
 import { useServerCheck } from '../server-check.ts';
 import type { DesignIssue } from '../source.ts';
+import { translateProblem } from '../translate-problem.ts';
 import classes from './policies.module.css';
 import { exampleOf, pathsReadBy, withValue } from './sample.ts';
 import { StageOutcome } from './stage-outcome.tsx';
@@ -81,7 +82,7 @@ export function SampleRequest({ rules, name, values, sample, issues = [] }: Prop
           {t('This request would get stuck. {problem}', {
             problem: lacking
               ? t('It has no value for: {fields}.', { fields: format.list(empty) })
-              : error.message,
+              : translateProblem(t, error.message),
           })}
         </Notice>
       ) : (

@@ -8,6 +8,7 @@ import { SmallButton } from '../../common/inputs/small-button.ts';
 import { capitalize } from '../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import { describePlace } from '../frame/describe-place.ts';
+import { translateProblem } from '../translate-problem.ts';
 import { Changes, isSameText } from './changes-view.tsx';
 import { type DefinitionKind, dataOf } from './definitions.ts';
 import classes from './publishing.module.css';
@@ -165,7 +166,8 @@ function consequenceOf(
 
 function sentenceOf(t: Translator, data: unknown, { path, message }: DocumentIssue): string {
   const place = describePlace(t, data, parsePath(path));
-  return place ? t('{field}: {problem}', { field: place, problem: message }) : capitalize(message);
+  const problem = translateProblem(t, message);
+  return place ? t('{field}: {problem}', { field: place, problem }) : capitalize(problem);
 }
 
 function Sentences({ texts }: { texts: string[] }): ReactNode {

@@ -7,6 +7,8 @@ import { Panel } from '../../common/layout/panel.tsx';
 import { isBlank, Values } from '../../common/values/values.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { requestStatusLabels } from '../../requests/labels.ts';
+import { describeCause } from '../../runs/describe-problem.ts';
+import { translateProblem } from '../translate-problem.ts';
 import { CallCard, WaitCard } from './outside-cards.tsx';
 import { describeEvent, type TrialEvent, useTrialLocalizer } from './sentences.ts';
 import { TaskCard } from './task-card.tsx';
@@ -83,11 +85,10 @@ function Ending({ trial: { status, problem, result }, labelOf }: Props): ReactNo
     return (
       <Notice tone="danger">
         <strong>{problem.stalls ? stalled : failed}</strong>
-        <div>
-          {problem.code === 'wait_timeout'
-            ? t('Its time ran out, and the process does not say what happens then.')
-            : problem.message.replace(/^Step "[^"]*", [^:]*: /, '')}
-        </div>
+        <div>{describeCause(t, problem.code)}</div>
+        {problem.code !== 'wait_timeout' && (
+          <div>{translateProblem(t, problem.message.replace(/^Step "[^"]*", [^:]*: /, ''))}</div>
+        )}
       </Notice>
     );
   }

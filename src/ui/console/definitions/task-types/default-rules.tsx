@@ -9,6 +9,7 @@ import { HasTextContext } from '../../../designer/pickers/custom-value.tsx';
 import { unfinishedValue } from '../../../designer/pickers/syntax.ts';
 import { TaskRules } from '../../../designer/pickers/task-rules.tsx';
 import { createSource } from '../../../designer/source.ts';
+import { translateProblem } from '../../../designer/translate-problem.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 
 export type Rules = NonNullable<TaskDefinition['defaultRules']>;
@@ -26,7 +27,7 @@ export function DefaultRules({ value, isDeciding, error, onChange }: Props): Rea
   const { t } = useI18n();
   const issues = (error instanceof ApiError ? error.issues : []).flatMap(({ path, message }) => {
     const [field, ...rest] = parsePath(path);
-    const plain = message.includes(unfinishedValue) ? t('Enter a number') : message;
+    const plain = message.includes(unfinishedValue) ? t('Enter a number') : translateProblem(t, message);
     return field === 'defaultRules' ? { path: rest, message: plain, isWarning: false } : [];
   });
   let edited = value;
