@@ -33,7 +33,7 @@ pureTest('text, and what a program prints for a number that it holds, pass', () 
     fc.property(fc.double({ noNaN: true, noDefaultInfinity: true }), (number) => {
       expect(placeIn(JSON.stringify(number))).toBeUndefined();
     }),
-    { numRuns: 2000 },
+    { numRuns: 2000, seed: Number(process.env.TEST_SEED ?? 1) },
   );
 });
 

@@ -1,7 +1,7 @@
 import { createEngine, defineWorkflow } from 'batonflow';
 import { createClient } from 'batonflow/client';
 import { expect, onTestFinished } from 'vitest';
-import { failureOf, latch, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
+import { failureOf, hour, latch, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
 import { serveEngine } from '../../test/support/serve-engine.ts';
 import { timeBudgets } from '../core/limits.ts';
 
@@ -127,7 +127,7 @@ serverTest(
     expect(app.finds.at(-1).signal.aborted).toBe(true);
     expect(await app.dump()).toEqual(before);
 
-    timeBudgets.lookupMs = usual;
+    timeBudgets.lookupMs = hour;
     const release = latch();
     app.instead = () => release.opened;
     app.finds.length = 0;

@@ -1,7 +1,8 @@
 import { createEngine, defineWorkflow, InvalidAnswerError } from 'batonflow';
 import { createClient } from 'batonflow/client';
 import { expect, onTestFinished } from 'vitest';
-import { failureOf, latch, pureTest, serverTest, startApp, test } from '../../../test/support/app.ts';
+import { failureOf, hour, latch, pureTest, serverTest, startApp, test } from '../../../test/support/app.ts';
+import { setBudget } from '../../../test/support/isolation.ts';
 import { serveEngine } from '../../../test/support/serve-engine.ts';
 import { timeBudgets } from '../../core/limits.ts';
 import { controlsTransaction } from './guarded-client.ts';
@@ -185,6 +186,7 @@ test("a hook runs over HTTP, in bulk and in the caller's transaction, and the au
 });
 
 serverTest('slow hooks delay no other answer, and two processes run a hook once', async () => {
+  setBudget('hookMs', hour);
   const both = defineWorkflow({
     id: 'both',
     version: 1,
