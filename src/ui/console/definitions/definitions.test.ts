@@ -94,6 +94,8 @@ test('a form is corrected, tried and published', async () => {
 
   await confirm(page, 'Close');
   await (await openPublishing(page)).getByLabel('Do not use it until I activate it').check();
+  await see(page.getByRole('dialog'), 'No one has the role "finance"');
+  await page.getByLabel('want to publish anyway').check();
   await confirm(page, 'Publish');
   await see(details(page).getByRole('heading', { name: markup, level: 2 }));
   await press(page, 'Activate');

@@ -132,6 +132,8 @@ test('an approval form is built from the palette, tried in the preview and publi
   await expectNoOverflow(page);
 
   await press(page, 'Publish');
+  await see(page.getByRole('dialog'), 'No one has the role "finance"');
+  await page.getByLabel('want to publish anyway').check();
   await page
     .getByRole('dialog')
     .getByRole('button', { name: /^Publish/ })
