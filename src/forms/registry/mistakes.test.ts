@@ -42,6 +42,7 @@ test('a mistake is found at its field, in a stored form and in an inline one', a
     [form({ n: number }, {}, shownIf({ field: 'n', value: '5' })), /of the same kind/],
     [form({ n: { ...number, maximum: 5, default: 9 } }), /n.default: 9 would be refused/],
     [form({ n: { ...number, minimum: 9, maximum: 5 } }), /n.minimum: is 9, but the upper limit is 5/],
+    [form({ n: { ...number, maximum: '1500' } }), /n.maximum: must be a number, without quotes/],
     [form({ c: { ...text, enum: [] } }), /c.enum: has no options/],
     [form({ c: { ...text, oneOf: [] } }), /c.oneOf: has no options/],
     [form({ c: { ...text, required: true } }), /c.required: must be a list of the required fields/],
@@ -53,6 +54,13 @@ test('a mistake is found at its field, in a stored form and in an inline one', a
     expect.soft(lines((await documents.check(inline(given))).issues)[0]).toMatch(expected);
   }
   expect(await failureOf(forms.publish(old))).toMatchObject({ code: 'invalid_form' });
+  for (const [given, expected] of [
+    ['', /^: is empty/],
+    ['name: f', /^jsonSchema: is required/],
+    ['name: f\njsonSchema: text', /^jsonSchema: must hold settings/],
+    ['name: f\njsonSchema: {}\nuischema: {}', /Did you mean uiSchema/],
+  ])
+    expect.soft(lines((await forms.check(given)).issues)[0]).toMatch(expected);
   // It was stored before, and so stays usable.
   expect(await app.engine.systemForms.publish(old)).toMatchObject({ duplicate: true, warnings: [{}] });
 

@@ -24,7 +24,7 @@ export function describeCause(t: Translator, code: unknown): string | undefined 
     case 'wait_timeout':
     case 'task_expired':
     case 'run_deadline_passed':
-      return t('Its time ran out, and the process does not say what happens then.');
+      return t('Its time ran out, and the workflow does not say what happens then.');
     case 'task_canceled':
       return t('A task that it was waiting for was canceled.');
     case 'child_failed':
@@ -54,7 +54,7 @@ export function describeRemedy(t: Translator, code: unknown): string {
     case 'invalid_form':
     case 'invalid_assignment':
       return t(
-        'Correct the task type or stored form, and retry. If the mistake is in the process itself, publish a corrected version, cancel this run and have it started again.',
+        'Correct the task type or stored form, and retry. If the mistake is in the workflow itself, publish a corrected version, cancel this run and have it started again.',
       );
     case 'invalid_expression':
       return t(
