@@ -107,7 +107,8 @@ export function createSession(components: Components, admission: AdmissionContro
         actor,
       ),
     definitionDrafts: () => createDefinitionDrafts(database, caller),
-    outbox: () => createOutbox({ database, wakeups, operations, identityPropagator }, caller),
+    outbox: () =>
+      createOutbox({ database, wakeups, operations, identityPropagator, findRequesters, logger }, caller),
     receipts: () => createReceipts(database, tenant),
     schedules: () => createSchedules({ database, wakeups, catalog, starter, monitor, logger }, caller),
     documents: () => ({
