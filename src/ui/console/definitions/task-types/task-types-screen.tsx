@@ -16,6 +16,7 @@ import { useNavigate } from '../../../navigation/route.ts';
 import { RouteLink } from '../../../navigation/route-link.tsx';
 import { useLocalizer, useSession } from '../../../session/session.ts';
 import { priorityNames } from '../../../task/labels.ts';
+import { Payload } from '../../common/values.tsx';
 import { ConfirmedAction, DetailHeader, Facts, ownerNames, useByline } from '../detail.tsx';
 import { DefinitionsLayout, useSearch } from '../layout.tsx';
 import {
@@ -180,6 +181,9 @@ function TaskType({ type, isReplaced, onEdit }: TaskTypeProps): ReactNode {
             [t('Last changed'), byline(type.updatedBy, type.updatedAt)],
           ]}
         />
+        {type.defaultRules.eligibleIf && (
+          <Payload label={t('The condition as it is written')} value={type.defaultRules.eligibleIf} />
+        )}
       </Panel>
     </Stack>
   );
