@@ -80,7 +80,7 @@ export type {
   PreferenceChanges,
 } from './notifications/preferences.ts';
 export type { RequestNotification } from './notifications/requests.ts';
-export type { DeadLetter, DeadLetterFilter, DiscardedLetter } from './outbox/dead-letters.ts';
+export type { DeadLetter, DiscardedFilter, DiscardedLetter, LetterRequest } from './outbox/dead-letters.ts';
 export type { IdentityOptions, ServiceIdentityResolver } from './outbox/identity.ts';
 export type { Handled, Receipts } from './outbox/receipts.ts';
 export type { Absence } from './people/absences.ts';
@@ -119,6 +119,8 @@ export type { RunOutcome } from './runs/outcome.ts';
 export type { Intent } from './runs/recorder.ts';
 export type { RepairKind } from './runs/repair/repair.ts';
 export type { Cancellation, Run, RunStatus, RunSummary, Waiting } from './runs/run.ts';
+export type { DeadLetterConditions, DeadLetterCount, DeadLetterFilter } from './runs/views/dead-letters.ts';
+export type { DeclaredSignal } from './runs/views/declared-signals.ts';
 export type { HistoryEvent } from './runs/views/history.ts';
 export type { Pending, PendingDelivery, PendingTask } from './runs/views/pending.ts';
 export type { RunConditions, RunFilter } from './runs/views/runs.ts';
@@ -130,11 +132,19 @@ export type {
   Schedule,
   ScheduleCounts,
   ScheduleDefinition,
+  SchedulePreview,
+  ScheduleTiming,
 } from './schedules/schedule.ts';
 export type { ScheduleFilter } from './schedules/store.ts';
 export type { DefinitionFilter } from './scopes/list.ts';
 export { defineService, type OperationOptions, type Service } from './services/define-service.ts';
 export { PermanentError, RetryAfterError } from './services/handler-errors.ts';
+export type {
+  LetterRepair,
+  LetterRepairPage,
+  LetterResult,
+  LetterSelection,
+} from './services/letter-repairs.ts';
 export type { OutboxDestination, TargetResolver } from './services/operations.ts';
 export type { EnqueueOptions, Outbox } from './services/outbox-api.ts';
 export type { SignalRequest } from './services/signal-ingress.ts';

@@ -9,6 +9,7 @@ import { addOutboxCommands } from './commands/outbox.ts';
 import { addPolicyCommands } from './commands/policies.ts';
 import { addRequestCommands } from './commands/requests.ts';
 import { addRunCommands } from './commands/runs.ts';
+import { addScheduleCommands } from './commands/schedules.ts';
 import type { ServeOptions } from './commands/serve.ts';
 import { addTaskCommands } from './commands/tasks.ts';
 import { type CommandHandler, commandOnDatabase, withOutput } from './define-command.ts';
@@ -37,6 +38,7 @@ export function addCommands(parent: Command): void {
   addDraftCommands(parent);
   addPolicyCommands(parent);
   addOutboxCommands(parent);
+  addScheduleCommands(parent);
   addKeyCommands(parent);
 }
 

@@ -143,6 +143,9 @@ test('real requests and responses match their schemas', async () => {
   await call('startRun', { workflow: 'idle', key: 'a' });
   await call('signalByKey', { workflow: 'idle', key: 'a', name: 'go', start: {} });
   await call('createSchedule', { id: 'own', workflow: 'idle', every: '1 day' });
+  await call('previewSchedule', { cron: '@daily', count: 2 });
+  await call('retryDeadLetters', { entryIds: ['missing'] });
+  await call('discardMatchingLetters', { filter: { deadBefore: '2030-01-07T09:00:00Z' } });
   await call('publishDocument', flow);
   await call('checkDocument', {});
   await call('publishForm', form);

@@ -1,13 +1,10 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import { z } from 'zod';
-import { type ErrorRecord, toErrorRecord } from '../core/error-record.ts';
+import type { ErrorRecord } from '../core/error-record.ts';
 import { BatonflowError } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import { type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
-import { check, idSchema } from '../core/validation.ts';
-import { decode, type Encoded } from '../database/codec.ts';
-import { orUndecryptable, type Vault } from '../database/encryption/vault.ts';
-import { readPage } from '../database/pages.ts';
+import { check } from '../core/validation.ts';
 import { join, type Queryable, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { Entry, EntryKey } from './entry.ts';
@@ -24,55 +21,24 @@ export interface DeadLetter {
   attempts: number;
   error: ErrorRecord;
   deadAt: Date;
+  /** Null if it has no run, or that run does not exist. */
+  request: LetterRequest | null;
 }
 
-export interface DeadLetterFilter extends PageOptions {
+/** The run that a dead letter comes from or is meant for, as people know it. */
+export interface LetterRequest {
+  title: string | null;
+  key: string | null;
+  workflow: string;
+  workflowTitle: string | null;
+  startedBy: Actor;
+}
+
+export interface DiscardedFilter extends PageOptions {
   runId?: string;
 }
 
-export const deadLetterFilterSchema = z.strictObject({ ...pageFields, runId: z.guid().optional() });
-
-type Row = Omit<DeadLetter, 'payload' | 'error' | 'deadAt'> & {
-  payload: string;
-  error: string;
-  deadAt: number;
-};
-
-/** A page stops short of `limit` where payloads are large. */
-export async function listDeadLetters(
-  db: Queryable,
-  tenant: string,
-  given: DeadLetterFilter,
-): Promise<Page<DeadLetter>> {
-  const { runId, limit, cursor } = check(deadLetterFilterSchema, given, 'invalid_argument', 'The filter');
-  const after = readCursor(cursor, idSchema);
-  const conditions = [
-    sql`tenant = ${tenant} and dead_at is not null`,
-    // "is true" keeps the index of all the tenant's letters from a statement about one run's.
-    runId === undefined ? sql`kind <> 'call'` : sql`run_id = ${runId} and (kind <> 'call') is true`,
-    after !== undefined && sql`entry_id > ${after}`,
-  ];
-  const { rows, hasMore } = await readPage<Row>(db, {
-    rows: sql`
-      select entry_id as "entryId", run_id as "runId", target, payload, attempts, last_error as error,
-             dead_at as "deadAt", octet_length(payload) + coalesce(octet_length(last_error), 0) as bytes
-        from batonflow.outbox
-       where ${join(conditions, ' and ')}`,
-    order: sql`order by "entryId"`,
-    limit,
-  });
-  const letters = rows.map((row) => ({ ...row, ...contentOf(db.vault, row), deadAt: new Date(row.deadAt) }));
-  return toPage(letters, limit, ({ entryId }) => entryId, hasMore);
-}
-
-/** A letter that cannot be decrypted is listed with that as its error, so that it hides no other. */
-function contentOf(vault: Vault, { payload, error }: Row): Pick<DeadLetter, 'payload' | 'error'> {
-  const content = orUndecryptable(() => ({
-    payload: decode(vault.decrypt<Encoded>(payload)),
-    error: decode<ErrorRecord>(vault.decrypt<Encoded>(error)),
-  }));
-  return content instanceof BatonflowError ? { payload: undefined, error: toErrorRecord(content) } : content;
-}
+export const discardedFilterSchema = z.strictObject({ ...pageFields, runId: z.guid().optional() });
 
 /** Resets the entry's attempts, and queues it under the same idempotency key. */
 export function retryDeadLetter(tx: Transaction, wakeups: Wakeups, key: EntryKey): Promise<void> {
@@ -140,9 +106,9 @@ type DiscardedRow = Omit<DiscardedLetter, 'discardedAt'> & { discardId: string; 
 export async function listDiscarded(
   db: Queryable,
   tenant: string,
-  given: DeadLetterFilter,
+  given: DiscardedFilter,
 ): Promise<Page<DiscardedLetter>> {
-  const { runId, limit, cursor } = check(deadLetterFilterSchema, given, 'invalid_argument', 'The filter');
+  const { runId, limit, cursor } = check(discardedFilterSchema, given, 'invalid_argument', 'The filter');
   const after = readCursor(cursor, z.guid());
   const conditions = [
     sql`tenant = ${tenant}`,

@@ -91,7 +91,7 @@ export async function listRequests(
      order by task_id desc limit ${maxAsked}`);
   const askedIds = [...new Set(asked.map(({ runId }) => runId))];
   const hasWord = (word: string): Sql =>
-    sql`(${hasWords(word, () => [])} or strpos(lower(${workflowTitle}), lower(${word})) > 0)`;
+    sql`(${hasWords(word)} or strpos(lower(${workflowTitle}), lower(${word})) > 0)`;
   const conditions = [
     sql`true`,
     workflow !== undefined && sql`r.workflow_id = ${workflow}`,

@@ -18,6 +18,7 @@ import type { KeyAddress, NewSignal } from './inputs/signaller.ts';
 import { type RepairKind, repairKinds, repairRun, repairRuns } from './repair/repair.ts';
 import type { ResultWaiters } from './results.ts';
 import { type Run, type RunKey, type RunSummary, runKeyOf } from './run.ts';
+import { type DeclaredSignal, readDeclaredSignals } from './views/declared-signals.ts';
 import { type HistoryEvent, listHistory } from './views/history.ts';
 import { type Pending, type ReadOpenTasks, readPending } from './views/pending.ts';
 import {
@@ -109,6 +110,8 @@ export interface Runs<Workflows extends Workflow = AnyWorkflow> {
   list(filter?: RunFilter): Promise<Page<RunSummary>>;
   history(runId: string, options?: PageOptions): Promise<Page<HistoryEvent>>;
   signals(runId: string, options?: PageOptions): Promise<Page<SignalFate>>;
+  /** The signals that the run's own version takes, with the schemas of their payloads. */
+  declaredSignals(runId: string): Promise<DeclaredSignal[]>;
   /** The run's open deliveries with their attempts, and who has its open tasks. */
   pending(runId: string): Promise<Pending>;
   /** Ends the run after the commands before it, undoing the steps that have a compensation. */
@@ -199,6 +202,7 @@ export function createRuns(deps: RunsDependencies, caller: Caller, readOpenTasks
     list: (filter = {}) => listRuns(database.reader(), deps, tenant, filter),
     history: async (runId, options = {}) => listHistory(database.reader(), keyOf(runId), options),
     signals: async (runId, options = {}) => listSignalFates(database.reader(), keyOf(runId), options),
+    declaredSignals: async (runId) => readDeclaredSignals(database.reader(), deps.catalog, keyOf(runId)),
     pending: async (runId) => readPending(database.reader(), keyOf(runId), readOpenTasks),
     cancel: repair('cancel'),
     terminate: repair('terminate'),

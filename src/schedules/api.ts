@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { quote } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
+import { paced } from '../core/pacer.ts';
 import type { Page } from '../core/paging.ts';
 import { requireRevision } from '../core/revision.ts';
-import { idSchema } from '../core/validation.ts';
+import { check, idSchema } from '../core/validation.ts';
 import { readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
 import type { Transaction } from '../database/sql.ts';
@@ -17,12 +18,14 @@ import {
   type StartAccessOptions,
   startAccessFields,
 } from '../workflow/access.ts';
-import { type CheckedSchedule, checkSchedule, inputFor } from './definition.ts';
+import { type CheckedSchedule, checkSchedule, checkTiming, inputFor } from './definition.ts';
 import { type DropReporter, planToDropAll, reportDropped } from './plan.ts';
 import {
   type Schedule,
   type ScheduleDefinition,
   type ScheduleKey,
+  type SchedulePreview,
+  type ScheduleTiming,
   scheduleNotFound,
   type Timing,
 } from './schedule.ts';
@@ -33,17 +36,20 @@ import {
   lockSchedule,
   readSchedule,
   revisionOfSchedule,
+  type ScheduleFacts,
   type ScheduleFilter,
   type StoredSchedule,
   saveProgress,
   upsertSchedule,
 } from './store.ts';
-import { timeAfter } from './times.ts';
+import { timeAfter, timesFrom } from './times.ts';
 
 /** One tenant's schedules. */
 export interface Schedules {
   /** Replaces a schedule of the same id. If the timing is unchanged it keeps its next time, so every deploy may call this. */
   create(definition: ScheduleDefinition, options?: WriteOptions & StartAccessOptions): Promise<Schedule>;
+  /** The times at which a schedule would fire if it were created now: five, or a `count` of up to 50. It stores nothing. */
+  preview(timing: ScheduleTiming, options?: { count?: number }): Promise<SchedulePreview>;
   get(id: string): Promise<Schedule>;
   /** In the order of their ids. */
   list(filter?: ScheduleFilter): Promise<Page<Schedule>>;
@@ -63,6 +69,9 @@ interface SchedulesDependencies extends DropReporter {
 }
 
 const createSchema = z.strictObject({ ...writeFields, ...startAccessFields });
+
+const timesShown = 5;
+export const previewOptionsSchema = z.strictObject({ count: z.int().min(1).max(50).default(timesShown) });
 
 export function createSchedules(deps: SchedulesDependencies, caller: Caller): Schedules {
   const { database, wakeups } = deps;
@@ -90,12 +99,16 @@ export function createSchedules(deps: SchedulesDependencies, caller: Caller): Sc
     reportDropped(deps, tx, stored, dropped);
     return schedule;
   };
-  const setPaused = async (tx: Transaction, key: ScheduleKey, paused: boolean): Promise<Schedule> => {
+  const setPaused = async (tx: Transaction, key: ScheduleKey, paused: boolean): Promise<ScheduleFacts> => {
     const stored = await lockSchedule(tx, key);
     if (stored && stored.paused !== paused)
       await saveProgress(tx, [{ ...dropWaiting(tx, stored, await readClock(tx)), paused }]);
     return getSchedule(tx, key);
   };
+  const withTimes = async (schedule: ScheduleFacts): Promise<Schedule> => ({
+    ...schedule,
+    nextTimes: await paced(database.fallbacks, tenant, () => nextTimesOf(schedule)),
+  });
 
   return {
     async create(given, options) {
@@ -119,7 +132,7 @@ export function createSchedules(deps: SchedulesDependencies, caller: Caller): Sc
       const db = database.reader(rest.tx);
       const at = firstTime(await readSchedule(db, key), await readClock(db));
       const minVersion = await checkStart(deps, caller, definition, at, { applicant, tx: rest.tx });
-      return write('create', rest, async (tx) => {
+      const created = await write('create', rest, async (tx) => {
         // If there was no row to lock, another transaction may have inserted one. The next round reads it.
         for (;;) {
           const replaced = await lockSchedule(tx, key);
@@ -131,11 +144,33 @@ export function createSchedules(deps: SchedulesDependencies, caller: Caller): Sc
             return getSchedule(tx, key);
         }
       });
+      return withTimes(created);
     },
-    get: async (id) => getSchedule(database.reader(), keyOf(id)),
-    list: (filter = {}) => listSchedules(database.reader(), tenant, filter),
-    pause: (id, options) => write('pause', options, (tx) => setPaused(tx, keyOf(id), true)),
-    resume: (id, options) => write('resume', options, (tx) => setPaused(tx, keyOf(id), false)),
+    async preview(given, options = {}) {
+      const timing = checkTiming(given);
+      const { count } = check(
+        previewOptionsSchema,
+        options,
+        'invalid_argument',
+        'The options object of schedules.preview',
+      );
+      const now = await readClock(database.reader());
+      const times = await paced(database.fallbacks, tenant, () =>
+        timesFrom(timing, timeAfter(timing, now, now), count),
+      );
+      return { timeZone: timing.timeZone, nextTimes: times.map((at) => new Date(at)) };
+    },
+    get: async (id) => withTimes(await getSchedule(database.reader(), keyOf(id))),
+    async list(filter = {}) {
+      const page = await listSchedules(database.reader(), tenant, filter);
+      const items: Schedule[] = [];
+      for (const schedule of page.items) items.push(await withTimes(schedule));
+      return { ...page, items };
+    },
+    pause: async (id, options) =>
+      withTimes(await write('pause', options, (tx) => setPaused(tx, keyOf(id), true))),
+    resume: async (id, options) =>
+      withTimes(await write('resume', options, (tx) => setPaused(tx, keyOf(id), false))),
     delete: (id, options) =>
       write('delete', options, async (tx) => {
         const stored = await lockSchedule(tx, keyOf(id));
@@ -144,6 +179,16 @@ export function createSchedules(deps: SchedulesDependencies, caller: Caller): Sc
         await deleteSchedule(tx, stored);
       }),
   };
+}
+
+function nextTimesOf(schedule: ScheduleFacts): Date[] {
+  if (!schedule.nextAt) return [];
+  try {
+    return timesFrom(schedule as Timing, schedule.nextAt.getTime(), timesShown).map((at) => new Date(at));
+  } catch {
+    // This process may lack the zone. The schedule must still be listed, and a worker reports that when it fires.
+    return [schedule.nextAt];
+  }
 }
 
 function hasSameTiming(a: Timing, b: Timing): boolean {

@@ -20,28 +20,52 @@ const minIntervalMs = 1000;
 
 const runsEveryTime = (overlap: OverlapPolicy): boolean => overlap === 'allow' || overlap === 'queue';
 
+const timingFields = z.strictObject({
+  cron: cronSchema.optional(),
+  timeZone: timeZoneSchema.optional(),
+  every: durationSchema
+    .refine((ms) => ms >= minIntervalMs, 'must be at least a second (a number is milliseconds)')
+    .optional(),
+});
+
+type GivenTiming = z.output<typeof timingFields>;
+
+function requireOneTiming({ cron, timeZone, every }: GivenTiming, context: z.RefinementCtx): void {
+  const refuse = (field: string, message: string): void =>
+    context.addIssue({ code: 'custom', path: [field], message });
+  if (cron === undefined && every === undefined) refuse('cron', 'give either cron or every');
+  if (cron !== undefined && every !== undefined) refuse('every', 'give either cron or every, not both');
+  if (cron === undefined && every !== undefined && timeZone !== undefined)
+    refuse('timeZone', 'has no effect on an interval, which is elapsed time. For a time of day, give cron');
+}
+
+function toTiming({ cron, timeZone, every }: GivenTiming): Timing {
+  return cron === undefined
+    ? { cron: null, timeZone: null, everyMs: every as number }
+    : { cron, timeZone: timeZone ?? 'UTC', everyMs: null };
+}
+
+export const timingSchema = timingFields.superRefine(requireOneTiming);
+
+export function checkTiming(given: unknown): Timing {
+  return toTiming(check(timingSchema, given, 'invalid_schedule', 'The schedule'));
+}
+
 export const definitionSchema = z
   .strictObject({
     id: idSchema,
     workflow: nameSchema,
     input: z.unknown().optional(),
     timeField: nameSchema.optional(),
-    cron: cronSchema.optional(),
-    timeZone: timeZoneSchema.optional(),
-    every: durationSchema
-      .refine((ms) => ms >= minIntervalMs, 'must be at least a second (a number is milliseconds)')
-      .optional(),
+    ...timingFields.shape,
     overlap: z.enum(overlapPolicies).default('queue'),
     missed: z.enum(missedPolicies).optional(),
     revision: revisionSchema.nullish(),
   })
-  .superRefine(({ input, timeField, cron, timeZone, every, overlap, missed }, context) => {
+  .superRefine(requireOneTiming)
+  .superRefine(({ input, timeField, overlap, missed }, context) => {
     const refuse = (field: string, message: string): void =>
       context.addIssue({ code: 'custom', path: [field], message });
-    if (cron === undefined && every === undefined) refuse('cron', 'give either cron or every');
-    if (cron !== undefined && every !== undefined) refuse('every', 'give either cron or every, not both');
-    if (cron === undefined && every !== undefined && timeZone !== undefined)
-      refuse('timeZone', 'has no effect on an interval, which is elapsed time. For a time of day, give cron');
     if (missed === 'all' && !runsEveryTime(overlap))
       refuse('missed', '"all" needs the overlap "allow" or "queue", or its runs would displace each other');
     if (timeField && input !== undefined && !isPlainObject(input))
@@ -55,15 +79,11 @@ export function checkSchedule(given: unknown): CheckedSchedule & { revision?: st
     'invalid_schedule',
     'The schedule',
   );
-  const timing: Timing =
-    cron === undefined
-      ? { cron: null, timeZone: null, everyMs: every as number }
-      : { cron, timeZone: timeZone ?? 'UTC', everyMs: null };
   // A run that receives its time does the work for that time, which no later run would do.
   const isEachTimeAJob = timeField !== undefined && runsEveryTime(rest.overlap);
   return {
     ...rest,
-    ...timing,
+    ...toTiming({ cron, timeZone, every }),
     missed: missed ?? (isEachTimeAJob ? 'all' : 'latest'),
     timeField: timeField ?? null,
     input: encode(input, "The schedule's input"),

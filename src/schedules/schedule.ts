@@ -24,15 +24,22 @@ export type ScheduleDefinition = {
   missed?: MissedPolicy;
   /** The one that `get` returned, or null if there must be no such schedule yet. A mismatch is `version_conflict`. */
   revision?: string | null;
-} & (
+} & ScheduleTiming;
+
+export type ScheduleTiming =
   | {
       cron: string;
       /** An IANA name. UTC unless set. */
       timeZone?: string;
       every?: undefined;
     }
-  | { every: Duration; cron?: undefined; timeZone?: undefined }
-);
+  | { every: Duration; cron?: undefined; timeZone?: undefined };
+
+export interface SchedulePreview {
+  /** Null for an interval. */
+  timeZone: string | null;
+  nextTimes: Date[];
+}
 
 /** When a schedule fires. */
 export type Timing =
@@ -70,6 +77,8 @@ export interface Schedule {
   queued: boolean;
   /** Null while paused or queued. */
   nextAt: Date | null;
+  /** `nextAt` and the four times after it. Empty while paused or queued. */
+  nextTimes: Date[];
   /** The time that the last run was scheduled for. */
   lastFiredAt: Date | null;
   lastRunId: string | null;

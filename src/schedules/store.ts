@@ -32,6 +32,9 @@ export interface ScheduleFilter extends PageOptions {
   workflow?: string;
 }
 
+/** Its next times cost computation, so they are added once no lock is held. */
+export type ScheduleFacts = Omit<Schedule, 'nextTimes'>;
+
 /** A `StoredSchedule`, from the table `s`. */
 const scheduleColumns: Sql = columnsWith(sql`s.input`);
 
@@ -57,7 +60,7 @@ export function revisionOfSchedule(vault: Vault, stored: StoredSchedule): string
 }
 
 /** A schedule that cannot be decrypted reports that as its last error, so that it can still be listed, paused and replaced. */
-function toSchedule(vault: Vault, row: StoredSchedule): Schedule {
+function toSchedule(vault: Vault, row: StoredSchedule): ScheduleFacts {
   const { tenant, dueAt, minVersion, creatorRoles, ...stored } = row;
   const content = orUndecryptable(() => ({
     input: decode(vault.decrypt<Encoded>(stored.input)),
@@ -79,7 +82,7 @@ function selectOne({ tenant, id }: ScheduleKey): Sql {
   return sql`select ${scheduleColumns} from batonflow.schedules s where s.tenant = ${tenant} and s.schedule_id = ${id}`;
 }
 
-export async function getSchedule(db: Queryable, key: ScheduleKey): Promise<Schedule> {
+export async function getSchedule(db: Queryable, key: ScheduleKey): Promise<ScheduleFacts> {
   const stored = await readSchedule(db, key);
   if (!stored) throw scheduleNotFound(key.id);
   return toSchedule(db.vault, stored);
@@ -93,7 +96,11 @@ export async function lockSchedule(tx: Queryable, key: ScheduleKey): Promise<Sto
   return (await tx.query<StoredSchedule>(sql`${selectOne(key)} for update`))[0];
 }
 
-export async function listSchedules(db: Queryable, tenant: string, filter: unknown): Promise<Page<Schedule>> {
+export async function listSchedules(
+  db: Queryable,
+  tenant: string,
+  filter: unknown,
+): Promise<Page<ScheduleFacts>> {
   const { workflow, limit, cursor } = check(filterSchema, filter, 'invalid_argument', 'The filter');
   const after = readCursor(cursor, idSchema);
   const stored = await db.query<StoredSchedule>(sql`

@@ -13,6 +13,13 @@ export function timeAfter(timing: Timing, origin: number, after: number): number
   return origin + (Math.floor((after - origin) / timing.everyMs) + 1) * timing.everyMs;
 }
 
+/** `first` and the times that follow it, each found from the one before as it is when that fires. */
+export function timesFrom(timing: Timing, first: number, count: number): number[] {
+  const times = [first];
+  for (let at = first; times.length < count; times.push(at)) at = timeAfter(timing, at, at);
+  return times;
+}
+
 /** Of the times from `dueAt` to `now`, keeps the latest `keep`. Returns the first of those, and how many came before. */
 export function firstKept(
   timing: Timing,

@@ -4,7 +4,8 @@ import { durableContextSchema, readHeaders } from '../core/delivery.ts';
 import { toErrorRecord } from '../core/error-record.ts';
 import { BatonflowError, quote } from '../core/errors.ts';
 import { type Actor, type Caller, type DurableContext, personBehind } from '../core/identity.ts';
-import type { Page } from '../core/paging.ts';
+import type { Logger } from '../core/logger.ts';
+import type { Page, PageOptions } from '../core/paging.ts';
 import { retryPolicy } from '../core/retry-policy.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { type Encoded, encode, encodeContext, encodeOwn } from '../database/codec.ts';
@@ -15,10 +16,9 @@ import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import {
   type DeadLetter,
-  type DeadLetterFilter,
+  type DiscardedFilter,
   type DiscardedLetter,
   discardDeadLetter,
-  listDeadLetters,
   listDiscarded,
   readDeadLetter,
   retryDeadLetter,
@@ -27,8 +27,26 @@ import { type EntryKey, entryIdOf } from '../outbox/entry.ts';
 import { type EnqueueDependencies, enqueueEntries, type NewEntry } from '../outbox/write-entries.ts';
 import { lockRuns } from '../runs/storage/commands.ts';
 import { appendOutsideEvent } from '../runs/storage/history.ts';
+import {
+  countDeadLetters,
+  type DeadLetterConditions,
+  type DeadLetterCount,
+  type DeadLetterFilter,
+  type LetterScope,
+  listDeadLetters,
+} from '../runs/views/dead-letters.ts';
+import type { FindRequesters } from '../runs/views/search.ts';
 import type { Operation } from '../workflow/actions.ts';
 import { checkPayload } from './destination.ts';
+import {
+  type LetterRepair,
+  type LetterRepairPage,
+  type LetterResult,
+  type LetterSelection,
+  letterRepairs,
+  repairEach,
+  repairMatching,
+} from './letter-repairs.ts';
 import { defaultAttempts, type Operations } from './operations.ts';
 import { encodeSignalRequest, type SignalRequest, signalTarget } from './signal-ingress.ts';
 
@@ -53,17 +71,26 @@ export interface Outbox {
     options?: EnqueueOptions,
   ): Promise<{ entryId: string }>;
   deadLetters(filter?: DeadLetterFilter): Promise<Page<DeadLetter>>;
+  /** It looks at up to 5,000 letters. */
+  countDeadLetters(filter?: DeadLetterConditions): Promise<DeadLetterCount>;
   /** Resets a dead letter's attempts, and delivers it again under the same idempotency key. */
   retry(entryId: string, options?: WriteOptions): Promise<void>;
   /** Drops a dead letter, records who did, and releases the dispatches behind it. */
   discard(entryId: string, options?: WriteOptions): Promise<void>;
+  /** These two take up to 200 dead letters, and return a result for each. */
+  retryMany(entryIds: readonly string[]): Promise<LetterResult[]>;
+  discardMany(entryIds: readonly string[]): Promise<LetterResult[]>;
+  /** Retries or discards up to 200 of the letters that match. Call it with each `nextCursor` until that is null. */
+  repair(kind: LetterRepair, filter: LetterSelection, page?: PageOptions): Promise<LetterRepairPage>;
   /** Who discarded which dead letter, the newest first. */
-  discarded(filter?: DeadLetterFilter): Promise<Page<DiscardedLetter>>;
+  discarded(filter?: DiscardedFilter): Promise<Page<DiscardedLetter>>;
 }
 
 interface OutboxDependencies extends EnqueueDependencies {
   database: Database;
   operations: Operations;
+  findRequesters: FindRequesters;
+  logger: Logger;
 }
 
 const enqueueSchema = z.strictObject({
@@ -73,7 +100,7 @@ const enqueueSchema = z.strictObject({
 });
 
 export function createOutbox(deps: OutboxDependencies, caller: Caller): Outbox {
-  const { database, wakeups, operations } = deps;
+  const { database, wakeups, operations, findRequesters, logger } = deps;
   const { tenant, actor } = caller;
   const repair =
     (name: string, change: typeof discardAndRecord): Outbox['retry'] =>
@@ -84,6 +111,14 @@ export function createOutbox(deps: OutboxDependencies, caller: Caller): Outbox {
         await change(transaction, wakeups, { tenant, entryId }, actor);
         transaction.afterCommit(() => wakeups.announce(`changed:${tenant}`));
       });
+    };
+  const repairs = { retry: repair('retry', retryDeadLetter), discard: repair('discard', discardAndRecord) };
+  const scope = (): LetterScope => ({ db: database.reader(), tenant, findRequesters });
+  const repairMany =
+    (kind: LetterRepair): Outbox['retryMany'] =>
+    async (entryIds) => {
+      database.refuseReentry(`outbox.${kind}Many`);
+      return repairEach(logger, entryIds, repairs[kind]);
     };
 
   return {
@@ -98,9 +133,16 @@ export function createOutbox(deps: OutboxDependencies, caller: Caller): Outbox {
       await database.write(tx, (transaction) => enqueueEntries(transaction, deps, [entry]));
       return { entryId: entry.entryId };
     },
-    deadLetters: (filter = {}) => listDeadLetters(database.reader(), tenant, filter),
-    retry: repair('retry', retryDeadLetter),
-    discard: repair('discard', discardAndRecord),
+    deadLetters: (filter = {}) => listDeadLetters(scope(), filter),
+    countDeadLetters: (filter = {}) => countDeadLetters(scope(), filter),
+    ...repairs,
+    retryMany: repairMany('retry'),
+    discardMany: repairMany('discard'),
+    async repair(kind, filter, page = {}) {
+      database.refuseReentry('outbox.repair');
+      check(z.enum(letterRepairs), kind, 'invalid_argument', 'The repair');
+      return repairMatching({ ...scope(), logger }, filter, page, repairs[kind]);
+    },
     discarded: (filter = {}) => listDiscarded(database.reader(), tenant, filter),
   };
 }

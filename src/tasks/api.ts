@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Calendars } from '../calendars/calendars.ts';
-import { BatonflowError, type ErrorCode, type FieldIssue } from '../core/errors.ts';
+import { type ItemError, toItemError } from '../core/bulk.ts';
 import type { Caller } from '../core/identity.ts';
 import { limits } from '../core/limits.ts';
 import type { Logger } from '../core/logger.ts';
@@ -47,7 +47,7 @@ import type {
 
 export type BulkResult<Result = undefined> = { taskId: string } & (
   | { ok: true; result: Result }
-  | { ok: false; error: { code: ErrorCode; message: string; issues: FieldIssue[] } }
+  | { ok: false; error: ItemError }
 );
 
 export interface CompleteOptions extends WriteOptions, LocaleOptions {
@@ -230,13 +230,11 @@ async function forEachTask<Item extends { taskId: string }, Result>(
     const { taskId } = item;
     try {
       results.push({ taskId, ok: true, result: await work(item) });
-    } catch (err) {
-      if (!(err instanceof BatonflowError)) logger.error({ err, taskId }, 'A bulk action failed for a task');
-      const { code, message, issues } =
-        err instanceof BatonflowError
-          ? err
-          : new BatonflowError('internal_error', "It failed. The server's log says why.");
-      results.push({ taskId, ok: false, error: { code, message, issues } });
+    } catch (thrown) {
+      const error = toItemError(thrown, (err) =>
+        logger.error({ err, taskId }, 'A bulk action failed for a task'),
+      );
+      results.push({ taskId, ok: false, error });
     }
   }
   return results;

@@ -139,7 +139,10 @@ export async function readOpenTasks(db: Queryable, { tenant, runId }: RunKey): P
   const rows = await db.query<TaskRow>(sql`
     select task_id as "taskId", task_type as "taskType", to_json(assigned_roles) as roles,
            to_json(assigned_users || delegates) as users, claimed_by as "claimedBy",
-           coalesce(claimed_at, created_at) as since, due_date as "dueDate"
+           coalesce(claimed_at, created_at) as since, due_date as "dueDate",
+           quorum, approvals, rejections, to_json(voters) as voters,
+           to_json(array(select id from unnest(assigned_users || delegates) as id
+                          where id <> all(voters || excluded_users))) as "remainingUsers"
       from batonflow.workflow_tasks
      where tenant = ${tenant} and task_id = any(${own} || ${tasksAwaitedBy({ tenant, runId })})
        and (status in ('pending', 'claimed')) is true

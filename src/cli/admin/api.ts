@@ -20,6 +20,7 @@ export interface AdminApi
     | 'requests'
     | 'people'
     | 'outbox'
+    | 'schedules'
     | 'forms'
     | 'documents'
     | 'approvalPolicies'
@@ -35,6 +36,7 @@ const apiNames = [
   'requests',
   'people',
   'outbox',
+  'schedules',
   'forms',
   'documents',
   'approvalPolicies',

@@ -174,7 +174,15 @@ serverTest('the doctor finds what needs repair, and the commands repair it', asy
   const [first, second] = (await batonflow('outbox list -t acme --json')).json.items;
   expect((await batonflow(`outbox retry ${first.entryId} -t acme`)).code).toBe(0);
   await app.idle();
-  for (const { entryId } of [first, second]) await batonflow(`outbox discard ${entryId} -t acme`);
+  const unconfirmed = await batonflow('outbox discard-all -t acme --workflow letter');
+  expect(unconfirmed).toMatchObject({ code: 2, err: expect.stringContaining('Dead letters that match: 2.') });
+  const some = await batonflow(`outbox discard ${first.entryId} gone -t acme --json`);
+  expect([some.code, JSON.parse(some.out).results.map(({ ok }) => ok)]).toEqual([1, [true, false]]);
+  expect((await batonflow('outbox discard-all -t acme --workflow letter --yes')).out).toContain(
+    second.entryId,
+  );
+  const preview = await batonflow('schedules preview -t acme --cron @monthly --time-zone Europe/Berlin');
+  expect(preview.out).toContain('Fri 2030-03-01 00:00:00 GMT+1\nMon 2030-04-01 00:00:00 GMT+2\n');
   expect((await batonflow('outbox discarded -t acme')).out).toMatch(new RegExp(`${second.entryId} .*system`));
   expect((await batonflow(`runs retry ${stalled} -t acme`)).code).toBe(0);
   await app.idle();

@@ -43,7 +43,7 @@ export function addRunCommands(program: Command): void {
       idsOption('--attribute <name=value>', 'with this attribute'),
       new Option(
         '--search <words>',
-        "with these words in the title, the key, an attribute, an id or the requester's name",
+        "with these words in the title, the key, an attribute, an id, the workflow's title or the requester's name",
       ),
       new Option('--unserved', 'that no live worker can execute'),
       ...pageOptions(),
@@ -72,6 +72,25 @@ export function addRunCommands(program: Command): void {
 
   add('get <run>', 'show a run, with what it waits for and its result or error', {
     run: async ({ runs, output }, runId) => output.fields(await runs.get(runId)),
+  });
+
+  add('pending <run>', "list a run's open tasks, with their approvals so far and who is left", {
+    run: ({ runs, output }, runId) =>
+      output.list(async () => ({ items: (await runs.pending(runId)).tasks, nextCursor: null }), {
+        task: (task) => task.taskId,
+        type: (task) => task.taskType,
+        approvals: ({ approvals, quorum }) => (quorum > 1 ? `${approvals} of ${quorum}` : undefined),
+        since: (task) => task.since,
+        left: (task) => [...task.remainingUsers, ...task.roles.map((role) => `role ${role}`)].join(', '),
+      }),
+  });
+
+  add('declared-signals <run>', 'list the signals that a run takes, with their schemas', {
+    run: ({ runs, output }, runId) =>
+      output.list(async () => ({ items: await runs.declaredSignals(runId), nextCursor: null }), {
+        signal: ({ name }) => name,
+        schema: ({ schema }) => schema,
+      }),
   });
 
   add('history <run>', "list a run's events, the oldest first", {

@@ -4,12 +4,15 @@ import type { JsonSchema } from '../../forms/form.ts';
 import type * as letters from '../../outbox/dead-letters.ts';
 import type * as rounds from '../../rounds/rounds.ts';
 import type * as runs from '../../runs/run.ts';
+import type * as letterViews from '../../runs/views/dead-letters.ts';
+import type * as declared from '../../runs/views/declared-signals.ts';
 import type * as history from '../../runs/views/history.ts';
 import type * as pending from '../../runs/views/pending.ts';
 import type { RunConditions, RunFilter } from '../../runs/views/runs.ts';
 import type * as fates from '../../runs/views/signal-fates.ts';
 import type * as schedules from '../../schedules/schedule.ts';
 import type { ScheduleFilter } from '../../schedules/store.ts';
+import type * as letterRepairs from '../../services/letter-repairs.ts';
 import type { AnyWorkflow, Workflow } from '../../workflow/define-workflow.ts';
 import { createCall } from '../call.ts';
 import { eachItem } from '../paging.ts';
@@ -20,7 +23,12 @@ import type { IdOf, InputOf, Named, PayloadOf, ResultOf, RunId, SignalOf } from 
 import type { TaskSummary } from './tasks.ts';
 
 export type { RunStatus } from '../../runs/run.ts';
-export type { MissedPolicy, OverlapPolicy, ScheduleDefinition } from '../../schedules/schedule.ts';
+export type {
+  MissedPolicy,
+  OverlapPolicy,
+  ScheduleDefinition,
+  ScheduleTiming,
+} from '../../schedules/schedule.ts';
 export type { RunConditions, RunFilter };
 
 export type RunSummary = Sent<runs.RunSummary>;
@@ -36,6 +44,7 @@ export type Pending = Sent<pending.Pending>;
 export type PendingDelivery = Sent<pending.PendingDelivery>;
 export type PendingTask = Sent<pending.PendingTask>;
 export type SignalFate = Sent<fates.SignalFate>;
+export type DeclaredSignal = declared.DeclaredSignal;
 export type Repair = 'cancel' | 'terminate' | 'retry';
 
 export interface WorkflowSummary {
@@ -63,6 +72,8 @@ export interface RunClients<Workflows extends Workflow = AnyWorkflow> {
     get(runId: string): Promise<Run>;
     history(runId: string, page?: PageOptions): Promise<Page<HistoryEvent>>;
     signals(runId: string, page?: PageOptions): Promise<Page<SignalFate>>;
+    /** The signals that the run's own version takes, with the schemas of their payloads. */
+    declaredSignals(runId: string): Promise<DeclaredSignal[]>;
     pending(runId: string): Promise<Pending>;
     /** The way that a run of a document has taken, in its latest round unless another is named. */
     path(runId: string, options?: { round?: number }): Promise<RunPath>;
@@ -131,6 +142,7 @@ export function runClients<Workflows extends Workflow>(transport: Transport): Ru
       result: (id, options) => awaitResult(() => call('GET /runs/{runId}', id), options?.signal),
       history: (id, page) => call('GET /runs/{runId}/history', id, page),
       signals: (id, page) => call('GET /runs/{runId}/signals', id, page),
+      declaredSignals: async (id) => (await call('GET /runs/{runId}/declared-signals', id)).items,
       pending: (id) => call('GET /runs/{runId}/pending', id),
       path: (id, options) => call('GET /runs/{runId}/path', id, options),
       tasks: (id, page) => call('GET /runs/{runId}/tasks', id, page),
@@ -155,13 +167,25 @@ export function runClients<Workflows extends Workflow>(transport: Transport): Ru
 
 export type DeadLetter = Sent<letters.DeadLetter>;
 export type DiscardedLetter = Sent<letters.DiscardedLetter>;
+export type DeadLetterConditions = letterViews.DeadLetterConditions;
+export type DeadLetterCount = Sent<letterViews.DeadLetterCount>;
+export type LetterRepair = letterRepairs.LetterRepair;
+export type LetterResult = letterRepairs.LetterResult;
 
 /** As `session.outbox`. */
 export interface DeadLettersClient {
-  list(filter?: letters.DeadLetterFilter): Promise<Page<DeadLetter>>;
+  list(filter?: letterViews.DeadLetterFilter): Promise<Page<DeadLetter>>;
+  count(filter?: DeadLetterConditions): Promise<DeadLetterCount>;
   retry(entryId: string): Promise<void>;
   discard(entryId: string): Promise<void>;
-  discarded(filter?: letters.DeadLetterFilter): Promise<Page<DiscardedLetter>>;
+  retryMany(entryIds: readonly string[]): Promise<LetterResult[]>;
+  discardMany(entryIds: readonly string[]): Promise<LetterResult[]>;
+  repair(
+    kind: LetterRepair,
+    filter: letterRepairs.LetterSelection,
+    page?: PageOptions,
+  ): Promise<letterRepairs.LetterRepairPage>;
+  discarded(filter?: letters.DiscardedFilter): Promise<Page<DiscardedLetter>>;
 }
 
 export function deadLettersClient(transport: Transport): DeadLettersClient {
@@ -170,6 +194,11 @@ export function deadLettersClient(transport: Transport): DeadLettersClient {
     list: (filter) => call('GET /dead-letters', filter),
     retry: (id) => call('POST /dead-letters/{entryId}/retry', id),
     discard: (id) => call('POST /dead-letters/{entryId}/discard', id),
+    count: (filter) => call('GET /dead-letters/count', filter),
+    retryMany: async (ids) => (await call('POST /dead-letters/bulk/retry', { entryIds: [...ids] })).results,
+    discardMany: async (ids) =>
+      (await call('POST /dead-letters/bulk/discard', { entryIds: [...ids] })).results,
+    repair: (kind, filter, page) => call(`POST /dead-letters/${kind}`, { filter, ...page }),
     discarded: (filter) => call('GET /dead-letters/discarded', filter),
   };
 }
@@ -181,6 +210,10 @@ export interface SchedulesClient {
   list(filter?: ScheduleFilter): Promise<Page<Schedule>>;
   get(id: string): Promise<Schedule>;
   create(definition: schedules.ScheduleDefinition): Promise<Schedule>;
+  preview(
+    timing: schedules.ScheduleTiming,
+    options?: { count?: number },
+  ): Promise<Sent<schedules.SchedulePreview>>;
   pause(id: string): Promise<Schedule>;
   resume(id: string): Promise<Schedule>;
   delete(id: string): Promise<void>;
@@ -192,6 +225,7 @@ export function schedulesClient(transport: Transport): SchedulesClient {
     list: (filter) => call('GET /schedules', filter),
     get: (id) => call('GET /schedules/{id}', id),
     create: (definition) => call('POST /schedules', definition),
+    preview: (timing, options) => call('POST /schedules/preview', { ...timing, ...options }),
     pause: (id) => call('POST /schedules/{id}/pause', id),
     resume: (id) => call('POST /schedules/{id}/resume', id),
     delete: (id) => call('DELETE /schedules/{id}', id),

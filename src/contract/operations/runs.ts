@@ -2,12 +2,11 @@ import { z } from 'zod';
 import { pageFields } from '../../core/paging.ts';
 import { textSchema } from '../../core/validation.ts';
 import { pathOptionsSchema } from '../../documents/run-path.ts';
-import { deadLetterFilterSchema } from '../../outbox/dead-letters.ts';
 import { runOutcomes } from '../../runs/outcome.ts';
 import { runStatuses } from '../../runs/run.ts';
 import { conditionsSchema } from '../../runs/views/runs.ts';
 import { rightsFor } from '../../tasks/rules/access.ts';
-import { deadline, ignoredBody, longPageQuery, pageQuery } from '../inputs.ts';
+import { deadline, longPageQuery, pageQuery } from '../inputs.ts';
 import { engineFields, engineInput, operation } from '../operation.ts';
 import {
   actor,
@@ -21,26 +20,11 @@ import {
   text,
   texts,
 } from '../schemas.ts';
+import { deadLetter } from './dead-letters.ts';
 import { taskSummary } from './tasks.ts';
 
 export const workflowSource = z.enum(['code', 'system', 'tenant']);
 const branch = z.object({ token: text, fork: text, id: text, addresses: texts });
-
-const deadLetter = namedObject('DeadLetter', {
-  entryId: text,
-  runId: z.guid().nullable(),
-  target: text,
-  payload: z.unknown(),
-  attempts: z.int(),
-  error: errorRecord,
-  deadAt: instant,
-});
-
-const discardedLetter = namedObject('DiscardedLetter', {
-  ...deadLetter.pick({ entryId: true, runId: true, target: true }).shape,
-  discardedBy: actor,
-  discardedAt: instant,
-});
 
 const runSummary = namedObject('RunSummary', {
   runId: z.guid(),
@@ -191,6 +175,11 @@ const pendingTask = z.object({
   claimedBy: text.nullable(),
   since: instant,
   dueDate: instant.nullable(),
+  quorum: z.int(),
+  approvals: z.int(),
+  rejections: z.int(),
+  voters: texts,
+  remainingUsers: texts,
 });
 
 const runPath = namedObject('RunPath', {
@@ -305,6 +294,12 @@ export const runOperations = {
     query: longPageQuery,
     output: pageOf(signalFate),
   }),
+  listDeclaredSignals: operation('GET /runs/{runId}/declared-signals', 'List the signals that a run takes', {
+    rights: signallers,
+    output: z.object({
+      items: z.array(namedObject('DeclaredSignal', { name: text, schema: jsonObject.nullable() })),
+    }),
+  }),
   listRunHistory: operation('GET /runs/{runId}/history', "Read a run's history", {
     rights: operators,
     query: longPageQuery,
@@ -335,21 +330,4 @@ export const runOperations = {
   terminateRuns: operation('POST /runs/terminate', applyToAll('terminate'), bulkRepair),
   retryRun: operation('POST /runs/{runId}/retry', 'Retry a stalled run', { ...repair, status: 202 }),
   retryRuns: operation('POST /runs/retry', applyToAll('retry'), bulkRepair),
-};
-
-const byEntryId = { rights: operators, body: ignoredBody };
-
-export const deadLetterOperations = {
-  listDeadLetters: operation('GET /dead-letters', 'List deliveries that have used up their attempts', {
-    rights: operators,
-    query: engineInput(deadLetterFilterSchema),
-    output: pageOf(deadLetter),
-  }),
-  listDiscardedLetters: operation('GET /dead-letters/discarded', 'List who discarded which dead letter', {
-    rights: operators,
-    query: engineInput(deadLetterFilterSchema),
-    output: pageOf(discardedLetter),
-  }),
-  retryDeadLetter: operation('POST /dead-letters/{entryId}/retry', 'Deliver a dead letter again', byEntryId),
-  discardDeadLetter: operation('POST /dead-letters/{entryId}/discard', 'Discard a dead letter', byEntryId),
 };

@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { definitionSchema } from '../../schedules/definition.ts';
+import { previewOptionsSchema } from '../../schedules/api.ts';
+import { definitionSchema, timingSchema } from '../../schedules/definition.ts';
 import { missedPolicies, overlapPolicies } from '../../schedules/schedule.ts';
 import { filterSchema } from '../../schedules/store.ts';
 import { emptyBody } from '../inputs.ts';
-import { engineInput, operation } from '../operation.ts';
+import { engineFields, engineInput, operation } from '../operation.ts';
 import { actor, errorRecord, instant, namedObject, pageOf, text } from '../schemas.ts';
 
 const schedule = namedObject('Schedule', {
@@ -20,6 +21,7 @@ const schedule = namedObject('Schedule', {
   paused: z.boolean(),
   queued: z.boolean(),
   nextAt: instant.nullable(),
+  nextTimes: z.array(instant),
   lastFiredAt: instant.nullable(),
   lastRunId: z.guid().nullable(),
   lastError: errorRecord.nullable(),
@@ -43,6 +45,16 @@ export const scheduleOperations = {
     rights,
     body: engineInput(z.strictObject({ ...definitionSchema.shape, every: duration.optional() })),
     output: schedule,
+  }),
+  previewSchedule: operation('POST /schedules/preview', 'List the times at which a schedule would fire', {
+    description: 'Give either `cron` or `every`. Nothing is stored.',
+    rights,
+    body: engineFields({
+      ...timingSchema.shape,
+      every: duration.optional(),
+      count: previewOptionsSchema.shape.count.optional(),
+    }),
+    output: namedObject('SchedulePreview', { timeZone: text.nullable(), nextTimes: z.array(instant) }),
   }),
   getSchedule: operation('GET /schedules/{id}', 'Read a schedule', { rights, output: schedule }),
   deleteSchedule: operation('DELETE /schedules/{id}', 'Delete a schedule', { rights }),

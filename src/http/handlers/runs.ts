@@ -4,7 +4,7 @@ import { type Caller, personBehind } from '../../core/identity.ts';
 import type { Session } from '../../engine/engine.ts';
 import { type Run, runNotFound } from '../../runs/run.ts';
 import { parseAttributes } from '../../runs/storage/run-attributes.ts';
-import type { ScheduleDefinition } from '../../schedules/schedule.ts';
+import type { ScheduleDefinition, ScheduleTiming } from '../../schedules/schedule.ts';
 import { taskFilterSchema } from '../../tasks/listing/list.ts';
 import { redactTask } from '../../tasks/rules/redaction.ts';
 import { taskStatuses } from '../../tasks/task.ts';
@@ -50,6 +50,7 @@ export const runHandlers = defineHandlers({
     return runs.signalWithStart(to, name, payload, { ...options, ...start, checkStartableBy: true });
   },
   listSignals: ({ runs }, { runId, query }) => runs.signals(runId, query),
+  listDeclaredSignals: async ({ runs }, { runId }) => ({ items: await runs.declaredSignals(runId) }),
   listRunHistory: ({ runs }, { runId, query }) => runs.history(runId, query),
   getPending: ({ runs }, { runId }) => runs.pending(runId),
   getRunPath: ({ runs }, { runId, query }) => runs.path(runId, query),
@@ -71,6 +72,8 @@ export const runHandlers = defineHandlers({
   listSchedules: ({ schedules }, { query }) => schedules.list(query),
   createSchedule: ({ schedules }, { body }) =>
     schedules.create(body as ScheduleDefinition, { checkStartableBy: true }),
+  previewSchedule: ({ schedules }, { body: { count, ...timing } }) =>
+    schedules.preview(timing as ScheduleTiming, { count }),
   getSchedule: ({ schedules }, { id }) => schedules.get(id),
   deleteSchedule: ({ schedules }, { id }) => schedules.delete(id),
   pauseSchedule: ({ schedules }, { id }) => schedules.pause(id),
@@ -78,6 +81,12 @@ export const runHandlers = defineHandlers({
 
   listDeadLetters: ({ outbox }, { query }) => outbox.deadLetters(query),
   listDiscardedLetters: ({ outbox }, { query }) => outbox.discarded(query),
+  countDeadLetters: ({ outbox }, { query }) => outbox.countDeadLetters(query),
+  retryDeadLetters: async ({ outbox }, { body }) => ({ results: await outbox.retryMany(body.entryIds) }),
+  discardDeadLetters: async ({ outbox }, { body }) => ({ results: await outbox.discardMany(body.entryIds) }),
+  retryMatchingLetters: ({ outbox }, { body: { filter, ...page } }) => outbox.repair('retry', filter, page),
+  discardMatchingLetters: ({ outbox }, { body: { filter, ...page } }) =>
+    outbox.repair('discard', filter, page),
   retryDeadLetter: ({ outbox }, { entryId }) => outbox.retry(entryId),
   discardDeadLetter: ({ outbox }, { entryId }) => outbox.discard(entryId),
 });

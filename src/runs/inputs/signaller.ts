@@ -164,7 +164,7 @@ function requireDeclared(
   if (!awaited.includes(name)) throw undeclaredSignal(named, name, awaited, branch);
 }
 
-async function readVersions(db: Queryable, runs: RunKey[]): Promise<(RunVersion | undefined)[]> {
+export async function readVersions(db: Queryable, runs: RunKey[]): Promise<(RunVersion | undefined)[]> {
   const found = await readRuns<RunVersion>(
     db,
     runs,

@@ -38,6 +38,14 @@ export interface PendingTask {
   /** When it was claimed, or else created. */
   since: Date;
   dueDate: Date | null;
+  /** How many approvals it takes, and the votes so far. */
+  quorum: number;
+  approvals: number;
+  rejections: number;
+  /** Those who have voted, and those for whom they did. */
+  voters: string[];
+  /** Those of `users` who have not voted and are not excluded. */
+  remainingUsers: string[];
 }
 
 /** What a run has in progress: the first 200 of each. */

@@ -8,12 +8,10 @@ import {
   readCursor,
   toCursor,
 } from '../../core/paging.ts';
-import { truncateText } from '../../core/text.ts';
 import { instantTextSchema } from '../../core/time.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { join, type Queryable, type Sql, sql, toDate } from '../../database/sql.ts';
-import { listDeadLetters } from '../../outbox/dead-letters.ts';
 import type { Catalog } from '../catalog.ts';
 import { isUsersRun } from '../internal-runs.ts';
 import { outcomeColumn, type RunOutcome, runOutcomes } from '../outcome.ts';
@@ -24,9 +22,12 @@ import { type DataRow, dataColumns, dataOf } from '../storage/run-data.ts';
 import { readRun } from '../storage/runs-table.ts';
 import { type WaitsRow, waitingOf, waitsColumns } from '../storage/wait-index.ts';
 import type { WorkerRegistry } from '../workers.ts';
-import { kindsOf, type Position, ranges, type Scope } from './ranges.ts';
+import { instantSchema, searchSchema } from './conditions.ts';
+import { listDeadLetters } from './dead-letters.ts';
+import { kindsOf, type Position, ranges } from './ranges.ts';
 import { findNewest, inKinds, inRange, type Source, withAttribute } from './scan.ts';
-import { type FindRequesters, hasWords, type NamedBy, sourcesOfWords } from './search.ts';
+import { type FindRequesters, hasWords, lookUpWords, type Meanings, sourcesOfWords } from './search.ts';
+import { workflowTitleIn } from './workflow-title.ts';
 
 // Reads and searches runs for callers.
 
@@ -43,11 +44,7 @@ interface DetailRow extends SummaryRow, DataRow, WaitsRow {
   cancellation: string | null;
 }
 
-const ofRun = sql`w.workflow_id = r.workflow_id and w.version = r.version`;
-export const workflowTitle: Sql = sql`case r.source
-  when 'code' then (select w.title from batonflow.workflow_versions w where ${ofRun})
-  when 'system' then (select w.title from batonflow.system_workflow_documents w where ${ofRun})
-  else (select w.title from batonflow.workflow_documents w where w.tenant = r.tenant and ${ofRun}) end`;
+export const workflowTitle: Sql = workflowTitleIn(sql`r.tenant`);
 
 function summaryColumns(served: Sql): Sql {
   return sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.version, r.source, r.title, r.key,
@@ -58,7 +55,7 @@ function summaryColumns(served: Sql): Sql {
 
 export async function getRun(
   db: Queryable,
-  { workers, catalog }: { workers: WorkerRegistry; catalog: Catalog },
+  { workers, catalog, findRequesters }: RunListDependencies & { catalog: Catalog },
   run: RunKey,
 ): Promise<Run> {
   const {
@@ -92,7 +89,7 @@ export async function getRun(
       (await catalog.showsResult(db, { ...summary, tenant, workflowId: summary.workflow })),
     error: error === null ? null : read(error),
     cancellation: toCancellation(db.vault, cancellation),
-    deadLetters: (await listDeadLetters(db, tenant, { runId: run.runId })).items,
+    deadLetters: (await listDeadLetters({ db, tenant, findRequesters }, { runId: run.runId })).items,
   };
 }
 
@@ -107,8 +104,8 @@ export interface RunConditions {
   /** The run has each of these, exactly. A number is the same as its text. */
   attributes?: Attributes;
   /**
-   * Words that must all occur in the title, the business key, the attributes, the workflow's id or the run's, in any
-   * case, or begin a word of the requester's name.
+   * Words that must all occur in the title, the business key, the attributes, the workflow's title or id, or the
+   * run's id, in any case, or be the requester's id or begin a word of their name.
    */
   search?: string;
   /** A user's id. */
@@ -126,20 +123,6 @@ export interface RunListDependencies {
   workers: WorkerRegistry;
   findRequesters: FindRequesters;
 }
-
-const maxSearchLength = 200;
-
-/** A blank one is refused, since it would widen a repair to every run. */
-const searchSchema: z.ZodType<string, string> = z
-  .string()
-  .max(maxSearchLength)
-  .transform((text) => truncateText(text, maxSearchLength).trim())
-  .refine((text) => text !== '', 'must have a word');
-
-const instantSchema = z.preprocess(
-  (given) => (given instanceof Date && !Number.isNaN(given.getTime()) ? given.toISOString() : given),
-  instantTextSchema,
-);
 
 export const conditionsSchema = z
   .strictObject({
@@ -177,16 +160,25 @@ export async function listRuns(
   const after = readCursor(cursor, cursorSchema) ?? first;
   const notBefore = createdFrom === undefined ? undefined : Date.parse(createdFrom);
   const served = await workers.served(db);
-  const namedBy = await findRequesters(tenant, filter.search);
+  const statuses = runStatuses.filter(
+    (each) => (filter.status?.includes(each) ?? true) && !(filter.served === false && hasEnded(each)),
+  );
+  const kinds = kindsOf({ db, tenant }, statuses, filter.workflow);
+  const meanings = await lookUpWords(
+    { db, tenant },
+    filter.search,
+    kinds,
+    await findRequesters(tenant, filter.search),
+  );
   const { rows, stoppedAt } = await findNewest<SummaryRow>(
-    { db, tenant, condition: sql`${isUsersRun} and ${conditionOf(filter, served, namedBy)}`, notBefore },
-    await sourcesOf({ db, tenant }, filter, served, namedBy),
+    { db, tenant, condition: sql`${isUsersRun} and ${conditionOf(filter, served, meanings)}`, notBefore },
+    sourcesOf(filter, kinds, served, meanings),
     { columns: sql`r.run_id as "runId", ${summaryColumns(served)}`, after, limit },
   );
   return { items: rows.map(toSummary), nextCursor: stoppedAt ? toCursor(stoppedAt) : null };
 }
 
-function conditionOf(filter: Conditions, served: Sql, namedBy: NamedBy): Sql {
+function conditionOf(filter: Conditions, served: Sql, meanings: Meanings): Sql {
   const conditions: Record<keyof RunConditions, (value: unknown) => Sql> = {
     workflow: (id) => sql`r.workflow_id = ${id}`,
     version: (version) => sql`r.version = ${version}`,
@@ -201,7 +193,7 @@ function conditionOf(filter: Conditions, served: Sql, namedBy: NamedBy): Sql {
         ),
         ' and ',
       ),
-    search: (words) => hasWords(words as string, namedBy),
+    search: (words) => hasWords(words as string, meanings),
     startedBy: (userId) => sql`r.started_by = ${userId}`,
     parentRunId: (runId) => sql`r.parent_run_id = ${runId}`,
     served: (wanted) => sql`${served} = ${wanted}`,
@@ -215,12 +207,7 @@ function conditionOf(filter: Conditions, served: Sql, namedBy: NamedBy): Sql {
 }
 
 /** A source for each condition that an index serves, the likeliest to be short first. */
-async function sourcesOf(
-  scope: Scope,
-  filter: Conditions,
-  isServed: Sql,
-  namedBy: NamedBy,
-): Promise<Source[]> {
+function sourcesOf(filter: Conditions, kinds: Sql, isServed: Sql, meanings: Meanings): Source[] {
   const { workflow, version, status, served, search } = filter;
   const sources = (['key', 'parentRunId', 'startedBy', 'state', 'outcome'] as const).flatMap(
     (name): Source[] => {
@@ -234,19 +221,13 @@ async function sourcesOf(
         (scan) => [withAttribute(scan, name, String(value))],
     ),
   );
-  const statuses = runStatuses.filter(
-    (each) => (status?.includes(each) ?? true) && !(served === false && hasEnded(each)),
-  );
-  const kinds = kindsOf(scope, statuses, workflow);
   const ofKinds: Source = (scan) => [
-    inKinds(scan, kinds, conditionOf({ version, served }, isServed, namedBy)),
+    inKinds(scan, kinds, conditionOf({ version, served }, isServed, meanings)),
   ];
   // Without a workflow the kinds may be many, and the newest runs often fill the page by themselves.
   if (sources.length === 0 && workflow === undefined) sources.push((scan) => [inRange(scan, ranges.all)]);
   if ([workflow, version, status, served].some((value) => value !== undefined)) sources.push(ofKinds);
-  return search === undefined
-    ? sources
-    : [...sources, ...(await sourcesOfWords(scope, search, kinds, namedBy))];
+  return search === undefined ? sources : [...sources, ...sourcesOfWords(search, kinds, meanings)];
 }
 
 function toSummary({ createdAt, updatedAt, endedAt, ...run }: SummaryRow): RunSummary {

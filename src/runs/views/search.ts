@@ -1,8 +1,9 @@
 import { isUuid } from '../../core/validation.ts';
 import { join, type Sql, sql } from '../../database/sql.ts';
 import { casesOf, findRunsByText, trigramsOf } from '../storage/run-texts.ts';
-import { ranges, type Scope } from './ranges.ts';
+import { newestIn, ranges, type Scope } from './ranges.ts';
 import { amongRuns, inKinds, inRange, type Scan, type Source, startedByAny, withInId } from './scan.ts';
+import { workflowTitleIn } from './workflow-title.ts';
 
 // A shorter word, such as an order's number, would occur in many ids by chance.
 const partOfId = /^[\da-f-]{8,}$/i;
@@ -16,33 +17,76 @@ export type NamedBy = (word: string) => readonly string[];
 
 export type FindRequesters = (tenant: string, search: string | undefined) => Promise<NamedBy>;
 
+/** What the words of a search may stand for, apart from a run's own text. */
+export interface Meanings {
+  namedBy: NamedBy;
+  /** The versions with the word in their workflow's id or their title, each as `versionKey` has it. */
+  versionsOf(word: string): readonly string[];
+}
+
+const noMeanings: Meanings = { namedBy: () => [], versionsOf: () => [] };
+const versionKey = sql`concat_ws(' ', r.source, r.version, r.workflow_id)`;
+
+/**
+ * Finds the workflows and the requesters that the words name. So a start stores neither, and a search reads a title
+ * once for each version, not for each run. `kinds` is from `kindsOf`.
+ */
+export async function lookUpWords(
+  scope: Scope,
+  search: string | undefined,
+  kinds: Sql,
+  namedBy: NamedBy,
+): Promise<Meanings> {
+  if (search === undefined) return noMeanings;
+  const { db, tenant } = scope;
+  const words = [...new Set(wordsOf(search))];
+  const versions = await db.query<{ pattern: string; key: string }>(sql`
+    select pattern, r.key
+      from (select ${versionKey} as key, concat_ws(' ', r.workflow_id, (${workflowTitleIn(sql`${tenant}`)}) collate "C") as name
+              from (select distinct source, version, workflow_id from ${kinds} r) r offset 0) r,
+           unnest(${words.map(inAnyCase)}::text[]) as pattern
+     where r.name ~ pattern`);
+  const asIds = (word: string): string[] => [word, word.toLowerCase()];
+  const anyRun = newestIn(
+    scope,
+    { equal: [sql`r.started_by`, sql`person.id`] },
+    { columns: sql`r.run_id`, length: sql`1` },
+  );
+  const starters = await db.query<{ id: string }>(sql`
+    select person.id from unnest(${[...new Set(words.flatMap(asIds))]}::text[]) as person(id), lateral (${anyRun}) r`);
+  return {
+    namedBy: (word) => [
+      ...new Set([...namedBy(word), ...asIds(word).filter((each) => starters.some(({ id }) => id === each))]),
+    ],
+    versionsOf(word) {
+      const own = inAnyCase(word);
+      return versions.flatMap(({ pattern, key }) => (pattern === own ? key : []));
+    },
+  };
+}
+
 /** Whether each word occurs in the title, key, attributes, workflow or id of the run `r`, or names its requester. */
-export function hasWords(search: string, namedBy: NamedBy): Sql {
+export function hasWords(search: string, { namedBy, versionsOf }: Meanings = noMeanings): Sql {
   const found = wordsOf(search).map((word) => {
     const text = sql`concat_ws(' ', r.title collate "C", r.key, r.attribute_text, r.workflow_id)`;
     const inText = sql`${text} ~ ${withSeparators(word)}`;
-    const people = namedBy(word);
+    const [people, versions] = [namedBy(word), versionsOf(word)];
     const inName = people.length > 0 && sql`r.started_by = any(${people}::text[])`;
+    const inWorkflow = versions.length > 0 && isAnyOf(versions);
     const inId = partOfId.test(word) && sql`strpos(r.run_id::text, ${word.toLowerCase()}) > 0`;
-    return sql`(${join([inText, inName, inId], ' or ')})`;
+    return sql`(${join([inText, inName, inWorkflow, inId], ' or ')})`;
   });
   return join(found, ' and ');
 }
 
-/** Where to look for the runs that have the words. `kinds` is from `kindsOf`. */
-export async function sourcesOfWords(
-  { db }: Scope,
-  search: string,
-  kinds: Sql,
-  namedBy: NamedBy,
-): Promise<Source[]> {
+function isAnyOf(versions: readonly string[]): Sql {
+  return sql`${versionKey} = any(${versions}::text[])`;
+}
+
+/** Where to look for the runs that have the words. */
+export function sourcesOfWords(search: string, kinds: Sql, { namedBy, versionsOf }: Meanings): Source[] {
   const words = wordsOf(search).filter((word) => trigramsOf(word) !== undefined);
-  if (words.length === 0) return [];
-  const inWorkflows = await db.query<{ pattern: string }>(sql`
-    select distinct pattern from ${kinds} r, unnest(${words.map(inAnyCase)}::text[]) as pattern
-     where r.workflow_id ~ pattern`);
-  const namesWorkflow = (word: string): boolean =>
-    inWorkflows.some(({ pattern }) => pattern === inAnyCase(word));
+  const namesWorkflow = (word: string): boolean => versionsOf(word).length > 0;
   const onlyInText = words.filter(
     (word) => !namesWorkflow(word) && !partOfId.test(word) && namedBy(word).length === 0,
   );
@@ -52,7 +96,7 @@ export async function sourcesOfWords(
     .slice(0, maxSources)
     .map((word) =>
       inTexts([word], (scan) => [
-        ...(namesWorkflow(word) ? [inKinds(scan, kinds, sql`r.workflow_id ~ ${inAnyCase(word)}`)] : []),
+        ...(namesWorkflow(word) ? [inKinds(scan, kinds, isAnyOf(versionsOf(word)))] : []),
         ...(partOfId.test(word) ? [inIds(scan, word.toLowerCase())] : []),
         ...(namedBy(word).length > 0 ? [startedByAny(scan, namedBy(word))] : []),
       ]),

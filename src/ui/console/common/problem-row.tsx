@@ -3,6 +3,8 @@ import type { ReactNode } from 'react';
 
 interface ProblemRowProps {
   title: ReactNode;
+  /** A control before the heading. */
+  lead?: ReactNode;
   /** The level of its heading. */
   order?: 2 | 3;
   facts: ReactNode;
@@ -16,6 +18,7 @@ interface ProblemRowProps {
 /** Something that is stuck, why, and what can be done about it. */
 export function ProblemRow({
   title,
+  lead,
   order = 3,
   facts,
   cause,
@@ -25,9 +28,12 @@ export function ProblemRow({
   return (
     <Stack component="li" gap={6} py="sm" style={{ borderTop: '1px solid var(--bf-border)' }}>
       <div>
-        <Title order={order} size="h6">
-          {title}
-        </Title>
+        <Group gap="xs" wrap="nowrap">
+          {lead}
+          <Title order={order} size="h6" miw={0} style={{ overflowWrap: 'anywhere' }}>
+            {title}
+          </Title>
+        </Group>
         <Group gap="0 12px" fz="sm" c="dimmed" mih={24}>
           {facts}
         </Group>

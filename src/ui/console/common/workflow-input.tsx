@@ -59,13 +59,14 @@ export function WorkflowDialog({ title, onClose, children }: WorkflowDialogProps
 interface InputFormProps {
   schema: WorkflowSummary['inputSchema'];
   submitLabel: string;
+  jsonLabel?: string;
   onSubmit(input: unknown): Promise<unknown>;
 }
 
-/** A workflow's input: a form, or a JSON field if it has no schema. */
-export function InputForm({ schema, submitLabel, onSubmit }: InputFormProps): ReactNode {
+/** A workflow's input or a signal's payload: a form, or a JSON field if it has no schema. */
+export function InputForm({ schema, submitLabel, jsonLabel, onSubmit }: InputFormProps): ReactNode {
   const { t } = useI18n();
-  const json = useJsonField(t('Input'));
+  const json = useJsonField(jsonLabel ?? t('Input'));
   const submit = useMutation({ mutationFn: async () => onSubmit(json.read()) });
   if (schema)
     return (
@@ -83,7 +84,7 @@ export function InputForm({ schema, submitLabel, onSubmit }: InputFormProps): Re
 }
 
 /** A JSON field. `read` returns undefined if it is empty, and throws if it is invalid. */
-export function useJsonField(label: string): { field: ReactNode; read(): unknown } {
+function useJsonField(label: string): { field: ReactNode; read(): unknown } {
   const { t } = useI18n();
   const [text, setText] = useInputState('');
   return {

@@ -1,20 +1,14 @@
 import { Button, Checkbox } from '@mantine/core';
-import { useDebouncedCallback, useDidUpdate } from '@mantine/hooks';
 import { ListFilter } from 'lucide-react';
-import { type ReactNode, type Ref, useRef, useState } from 'react';
+import { type ReactNode, type Ref, useState } from 'react';
 import type { RunConditions, RunStatus } from '../../../client/resources/runs.ts';
 import { mapValues } from '../../../core/collections.ts';
 import type { StatusLabel } from '../../common/feedback/tag.tsx';
-import { DateInput } from '../../common/inputs/date-input.tsx';
 import { PersonPicker } from '../../common/inputs/person-picker.tsx';
-import { SearchInput } from '../../common/inputs/search-input.tsx';
 import { OptionalSelect } from '../../common/inputs/select.tsx';
-import { humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { hrefOf, navigate, readRoute } from '../../navigation/route.ts';
-import { useShortcuts } from '../../navigation/shortcuts.tsx';
 import { runStatusLabels } from '../../runs/labels.ts';
-import { useWorkflowTitles } from '../../runs/queries.ts';
+import { readFilters, setFilter, TimeFilter, WordsFilter, WorkflowFilter } from '../common/route-filters.tsx';
 import { outcomeLabels, type RunOutcome } from '../common/values.tsx';
 import classes from './runs.module.css';
 
@@ -32,28 +26,17 @@ const outcomes: RunOutcome[] = ['approved', 'rejected', 'completed', 'expired', 
 
 /** The route's parameters are named after the API's conditions. Invalid values are ignored. */
 export function readRunFilters(params: URLSearchParams): RunConditions {
-  const conditions: RunConditions = {};
-  for (const name of ['search', 'workflow', 'startedBy'] as const) {
-    const value = params.get(name)?.trim();
-    if (value) conditions[name] = value;
-  }
-  for (const name of ['createdFrom', 'createdBefore'] as const) {
-    const instant = new Date(params.get(name) ?? Number.NaN).toJSON();
-    if (instant) conditions[name] = instant;
-  }
+  const conditions: RunConditions = readFilters(
+    params,
+    ['search', 'workflow', 'startedBy'],
+    ['createdFrom', 'createdBefore'],
+  );
   const status = statuses.filter((each) => params.get('status')?.split(',').includes(each));
   if (status.length > 0) conditions.status = status;
   const outcome = outcomes.find((each) => each === params.get('outcome'));
   if (outcome) conditions.outcome = outcome;
   if (params.get('served') === 'false') conditions.served = false;
   return conditions;
-}
-
-function setFilter(name: keyof RunConditions, value: string | null | undefined): void {
-  const { path, params } = readRoute(location.hash);
-  if (value) params.set(name, value);
-  else params.delete(name);
-  navigate(hrefOf(path, params), { replace: true });
 }
 
 interface RunFiltersProps {
@@ -68,7 +51,13 @@ export function RunFilters({ conditions, ref }: RunFiltersProps): ReactNode {
   const [isOpen, setOpen] = useState(false);
   return (
     <form ref={ref} noValidate className={classes.filters} onSubmit={(event) => event.preventDefault()}>
-      <SearchBox search={search} />
+      <WordsFilter
+        className={classes.wide}
+        name="search"
+        label={t('Search runs')}
+        placeholder={t('Title, workflow, requester, key or id')}
+        value={search}
+      />
       <OptionalSelect
         size="xs"
         aria-label={t('Status')}
@@ -94,54 +83,11 @@ export function RunFilters({ conditions, ref }: RunFiltersProps): ReactNode {
   );
 }
 
-function SearchBox({ search }: { search: string }): ReactNode {
-  const { t } = useI18n();
-  const input = useRef<HTMLInputElement>(null);
-  const [typed, setTyped] = useState(search);
-  const apply = useDebouncedCallback((text: string) => setFilter('search', text.trim()), 250);
-  useDidUpdate(() => {
-    if (!apply.isPending() && search !== typed.trim()) setTyped(search);
-  }, [search]);
-  useShortcuts([{ key: '/', label: t('Search'), run: () => input.current?.focus() }]);
-  return (
-    <SearchInput
-      ref={input}
-      className={classes.wide}
-      size="xs"
-      aria-label={t('Search runs')}
-      placeholder={t('Title, key, attribute, requester or id')}
-      value={typed}
-      onChange={({ currentTarget: { value } }) => {
-        setTyped(value);
-        apply(value);
-      }}
-      onBlur={() => apply.flush()}
-    />
-  );
-}
-
 function MoreFilters({ workflow, outcome, startedBy, served, ...times }: RunConditions): ReactNode {
   const { t } = useI18n();
-  const titles = useWorkflowTitles();
-  const ids = new Set([...titles.keys(), ...(workflow ? [workflow] : [])]);
-  const timeField = (name: 'createdFrom' | 'createdBefore', label: string): ReactNode => (
-    <DateInput
-      className={classes.wide}
-      type="datetime-local"
-      label={label}
-      value={toLocalText(times[name])}
-      onChange={(text) => setFilter(name, new Date(text).toJSON())}
-    />
-  );
   return (
     <div className={classes.more}>
-      <OptionalSelect
-        label={t('Workflow')}
-        emptyLabel={t('Any workflow')}
-        value={workflow}
-        onChange={(id) => setFilter('workflow', id)}
-        options={Array.from(ids, (id) => ({ value: id, label: titles.get(id) ?? humanize(id) }))}
-      />
+      <WorkflowFilter value={workflow} />
       <OptionalSelect
         label={t('Outcome')}
         emptyLabel={t('Any outcome')}
@@ -156,8 +102,18 @@ function MoreFilters({ workflow, outcome, startedBy, served, ...times }: RunCond
           onChange={(userId) => setFilter('startedBy', userId)}
         />
       </div>
-      {timeField('createdFrom', t('Started from'))}
-      {timeField('createdBefore', t('Started before'))}
+      <TimeFilter
+        className={classes.wide}
+        name="createdFrom"
+        label={t('Started from')}
+        value={times.createdFrom}
+      />
+      <TimeFilter
+        className={classes.wide}
+        name="createdBefore"
+        label={t('Started before')}
+        value={times.createdBefore}
+      />
       <Checkbox
         className={classes.wide}
         my={4}
@@ -167,11 +123,4 @@ function MoreFilters({ workflow, outcome, startedBy, served, ...times }: RunCond
       />
     </div>
   );
-}
-
-/** Formats an instant for a `datetime-local` input. */
-function toLocalText(instant: Date | string | undefined): string {
-  if (!instant) return '';
-  const date = new Date(instant);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }

@@ -8,6 +8,7 @@ import { useI18n } from '../../i18n/i18n.tsx';
 import { TaskLink } from '../../navigation/links.tsx';
 import { currentState, useAssigneeText, workflowTitleOf } from '../../runs/labels.ts';
 import { useRun, useRunTasks } from '../../runs/queries.ts';
+import { type Localizer, useLocalizer } from '../../session/session.ts';
 import { RunLink, RunStatusTag } from '../common/values.tsx';
 import classes from './runs.module.css';
 import { taskTitleOf } from './timeline/step-labels.ts';
@@ -23,7 +24,8 @@ interface RunWaitsProps {
 
 /** Lists everything that a run is waiting for. */
 export function RunWaits({ run, pending, steps }: RunWaitsProps): ReactNode {
-  const { t, format } = useI18n();
+  const localizer = useLocalizer();
+  const { t, format } = localizer;
   const [shown, setShown] = useState(shownAtATime);
   const visibleTasks = useRunTasks(run.runId).data;
   const assigneeText = useAssigneeText();
@@ -55,7 +57,7 @@ export function RunWaits({ run, pending, steps }: RunWaitsProps): ReactNode {
     if (!wait && !isShared) return [];
     const facts = [
       isShared && t('Shared with other runs'),
-      assigneeText(task),
+      ...(task.quorum > 1 ? describeQuorum(localizer, task) : [assigneeText(task)]),
       t('Since {time}', { time: format.instant(task.since) }),
       task.dueDate && t('Due {time}', { time: format.instant(task.dueDate) }),
       limitOf(wait),
@@ -106,6 +108,25 @@ export function RunWaits({ run, pending, steps }: RunWaitsProps): ReactNode {
 }
 
 type Facts = (string | null | undefined | false)[];
+
+/** The votes so far, and who can give the rest. */
+function describeQuorum({ t, format, nameOf }: Localizer, task: PendingTask): Facts {
+  const { approvals, quorum, rejections, voters, remainingUsers, roles, claimedBy } = task;
+  const inRoles = roles
+    .map(humanize)
+    .map((role) =>
+      voters.length > 0
+        ? t('anyone in the role {role} except {people}', { role, people: format.list(voters.map(nameOf)) })
+        : t('anyone in the role {role}', { role }),
+    );
+  const people = format.list([...[...new Set(remainingUsers)].map(nameOf), ...inRoles]);
+  return [
+    t('{approvals} of {quorum} approvals', { approvals, quorum }),
+    rejections > 0 && t.count(rejections, '{count} rejection', '{count} rejections'),
+    people ? t('Still to answer: {people}', { people }) : t('No one is left to answer'),
+    claimedBy && t('With {people}', { people: nameOf(claimedBy) }),
+  ];
+}
 
 interface WaitProps {
   icon: LucideIcon;

@@ -44,7 +44,7 @@ async function startShop() {
     id: 'order',
     version: 1,
     runTitle: (title) => title,
-    signals: { shipped: z.object({ carrier: z.string() }), note: true },
+    signals: { shipped: z.object({ carrier: z.string() }), note: true, weighed: z.number() },
     actions: { reserve: call(bank.hold, { compensate: bank.release }), charge: call(bank.pay) },
     async run(context) {
       await context.actions.reserve({ amount: 90 });
@@ -53,7 +53,8 @@ async function startShop() {
           context.actions.askPerson({
             taskType: 'approval',
             title: `Approve ${markup}`,
-            assignTo: { roles: ['manager'] },
+            assignTo: { roles: ['manager'], users: ['max', 'sam'] },
+            quorum: 2,
           }),
         shipping: () => context.events.waitFor('shipped', { timeout: '2 days' }),
         payment: () => context.actions.charge(),
@@ -98,11 +99,14 @@ test('an operator sees what a run waits for, signals it and cancels it', async (
   const runId = await site.started('order', `Desk ${markup}`, { key: 'PO-17' });
   await site.runs.signal(runId, 'note');
   const { tasks } = site.sessionOf('ann');
-  await tasks.claim((await tasks.list()).items[0].taskId);
+  const [{ taskId }] = (await tasks.list()).items;
+  await site.sessionOf('max').tasks.complete(taskId, { approved: true });
+  await tasks.claim(taskId);
   const page = await site.visit('olga', `#/runs/${runId}`);
   const waits = panel(page, 'Waiting for');
   for (const text of [
     `Approve ${markup}`,
+    '1 of 2 approvals · Still to answer: Sam Ito and anyone in the role Manager except Max Berg',
     'With Ann Okafor · Since Jan 7, 2030',
     'The signal “shipped”',
     'Gives up Jan 9, 2030',
@@ -120,11 +124,18 @@ test('an operator sees what a run waits for, signals it and cancels it', async (
   await expectFitsPhone(page);
 
   await press(page, 'Send a signal');
+  await dialog(page).getByLabel('Signal').selectOption('weighed');
+  await dialog(page).getByLabel('Weighed').fill('12.5');
+  await press(page, 'Send');
+  await dialog(page).waitFor({ state: 'detached' });
+  await press(page, 'Send a signal');
+  await dialog(page).getByLabel('Signal').selectOption('note');
   await dialog(page).getByLabel('Payload').fill('{ carrier');
   await press(page, 'Send');
   await see(dialog(page), 'This is not JSON');
   await expectAccessible(page);
-  await dialog(page).getByLabel('Payload').fill('{ "carrier": "DHL" }');
+  await dialog(page).getByLabel('Signal').selectOption('shipped');
+  await dialog(page).getByLabel('Carrier').fill('DHL');
   await press(page, 'Send');
   await see(line(page, 'Signal: shipped'), 'Olga Marsh');
   site.outage.on = false;
@@ -152,6 +163,7 @@ test('an operator filters the runs, and repairs those that match', async () => {
   await follow(page, /south-1/);
   await see(details(page), 'Stalled, and waiting for an operator');
   await see(panel(page, 'Waiting for'), 'Gave up after 1 attempt');
+  expect(await page.getByRole('button', { name: 'Send a signal' }).count()).toBe(0);
   await page.getByLabel('Search runs').fill('NORTH');
   await page.getByRole('link', { name: /south-1/ }).waitFor({ state: 'detached' });
   await press(page, 'Filters');
@@ -238,9 +250,15 @@ test('an operator starts a run whose history is long, and terminates it', async 
 
 test('an operator clears dead letters, and keeps schedules', async () => {
   const site = await startShop();
-  for (const note of [markup, 'second']) await site.started('payout', { note });
+  for (const note of [markup, 'second', 'third', 'fourth', 'fifth'])
+    await site.sessionOf('erin').runs.start('payout', { note }, { key: note === markup ? 'first' : note });
+  await site.idle();
   const page = await site.visit('olga', '#/dead-letters', { expectedErrors: /status of 4\d\d/ });
-  const letter = page.getByRole('listitem').filter({ hasText: 'bank.tell' }).first();
+  const letterOf = (key) =>
+    page.getByRole('listitem').filter({ hasText: key }).filter({ hasText: 'Requested by Erin Hale' });
+  const letter = letterOf('first');
+  await see(letter, 'To bank.tell');
+  await see(letter.getByRole('link', { name: 'Payout' }));
   await letter.getByText('Payload').click();
   await see(letter, `"note": "${markup}"`);
   await expectAccessible(page);
@@ -248,8 +266,26 @@ test('an operator clears dead letters, and keeps schedules', async () => {
   await press(letter, 'Discard');
   await press(dialog(page), 'Discard');
   await dialog(page).waitFor({ state: 'detached' });
+  await letterOf('second').getByRole('checkbox').check();
+  await page.getByLabel('Search dead letters').fill('THIRD erin');
+  await letterOf('second').waitFor({ state: 'detached' });
+  await letterOf('third').getByRole('checkbox').check();
+  await press(page, 'Discard 2 selected');
+  await see(dialog(page), 'Its run is not canceled or undone');
+  const { outbox } = site.sessionOf('olga');
+  await outbox.discard((await outbox.deadLetters({ search: 'second' })).items[0].entryId);
+  await press(dialog(page), 'Discard');
+  await see(page, 'Discarded 1 message.');
+  await see(page, 'It had already been retried or discarded.');
+  await dialog(page).waitFor({ state: 'detached' });
+  await press(page, 'Clear filters');
   site.outage.on = false;
-  await press(letter, 'Retry');
+  await press(letterOf('fourth'), 'Retry');
+  await letterOf('fourth').waitFor({ state: 'detached' });
+  await press(page, 'All that match');
+  await page.getByRole('menuitem', { name: 'Retry all' }).click();
+  await see(dialog(page), 'This applies to 1 message. 1 run is affected.');
+  await press(dialog(page), 'Retry all');
   await see(page, 'No dead letters');
   await see(page, 'Discarded by Olga');
 
@@ -270,10 +306,13 @@ test('an operator clears dead letters, and keeps schedules', async () => {
   await press(page, 'Create schedule');
   await see(dialog(page), 'is not cron text');
   await dialog(page).getByLabel('Repeat').selectOption('weekdays');
+  await dialog(page).getByLabel('Time zone').selectOption('Europe/Berlin');
+  await see(dialog(page), /Mon, Jan 14, 2030, 9:00\sAM GMT\+1 · Jan 14, 2030, 8:00\sAM your time/);
   await press(page, 'Create schedule');
   const row = page.getByRole('listitem').filter({ hasText: markup });
   await see(row, /Monday to Friday at 9:00\sAM/);
-  await see(row, 'Next: Jan 8, 2030');
+  await see(row, 'Next times, in Europe/Berlin');
+  await see(row, /Tue, Jan 8, 2030, 9:00\sAM GMT\+1/);
   await dialog(page).waitFor({ state: 'detached' });
   await press(row, 'Pause');
   await see(row, 'Paused');
@@ -281,7 +320,7 @@ test('an operator clears dead letters, and keeps schedules', async () => {
   await expectAccessible(page);
   await expectFitsPhone(page);
   await press(row, 'Resume');
-  await see(row, 'Next: Jan 8, 2030');
+  await see(row, /Tue, Jan 8, 2030, 9:00\sAM GMT\+1/);
   await press(row, 'Delete');
   await press(dialog(page), 'Delete');
   await row.waitFor({ state: 'detached' });

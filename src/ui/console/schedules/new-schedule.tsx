@@ -2,7 +2,12 @@ import { Checkbox, Divider, Group, NativeSelect, TextInput } from '@mantine/core
 import { useInputState } from '@mantine/hooks';
 import { type ReactNode, useMemo, useState } from 'react';
 import { hasCode } from '../../../client/api-error.ts';
-import type { OverlapPolicy, ScheduleDefinition, WorkflowSummary } from '../../../client/resources/runs.ts';
+import type {
+  OverlapPolicy,
+  ScheduleDefinition,
+  ScheduleTiming,
+  WorkflowSummary,
+} from '../../../client/resources/runs.ts';
 import { OptionalSelect, Select } from '../../common/inputs/select.tsx';
 import { humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
@@ -10,6 +15,7 @@ import { timeZones } from '../../i18n/time-zones.ts';
 import { useApiMutation } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
 import { InputForm } from '../common/workflow-input.tsx';
+import { TimesPreview } from './next-times.tsx';
 
 type InputSchema = WorkflowSummary['inputSchema'];
 type Fields = { properties?: Record<string, { type?: unknown }>; required?: string[] };
@@ -61,6 +67,7 @@ export function NewSchedule({
     <>
       <TextInput label={t('Name')} required value={name} onChange={setName} />
       <TimingFields value={timing} onChange={setTiming} />
+      <TimesPreview timing={isFilledIn(timing) ? toTiming(timing) : undefined} />
       <Group gap="sm" align="end">
         <Select
           flex="1 1 220px"
@@ -123,7 +130,11 @@ interface TypedTiming {
   timeZone: string;
 }
 
-function toTiming(typed: TypedTiming): Pick<ScheduleDefinition, 'cron' | 'timeZone' | 'every'> {
+function isFilledIn({ repeat, time, every, cron }: TypedTiming): boolean {
+  return (repeat === 'interval' ? every : repeat === 'cron' ? cron : time).trim() !== '';
+}
+
+function toTiming(typed: TypedTiming): ScheduleTiming {
   const { repeat, time, every, cron, timeZone } = typed;
   if (repeat === 'interval') return { every };
   if (repeat === 'cron') return { cron, timeZone };

@@ -17,6 +17,7 @@ import { Payload, RunLink } from '../common/values.tsx';
 import { WorkflowDialog } from '../common/workflow-input.tsx';
 import { describeTiming } from './describe-timing.ts';
 import { NewSchedule } from './new-schedule.tsx';
+import { formatInZone, NextTimes } from './next-times.tsx';
 
 export function SchedulesScreen(): ReactNode {
   const { t } = useI18n();
@@ -66,7 +67,8 @@ function ScheduleRow({ schedule, onDelete }: { schedule: Schedule; onDelete(): v
   const { t, format } = useI18n();
   const { schedules } = useSession().client;
   const titles = useWorkflowTitles();
-  const { id, paused, queued, nextAt, lastFiredAt, lastRunId, lastError, counts, ...rest } = schedule;
+  const { id, paused, queued, nextAt, nextTimes, lastFiredAt, lastRunId, lastError, counts, ...rest } =
+    schedule;
   const { workflow, createdAt, createdBy, revision, ...definition } = rest;
   const toggle = useApiMutation(() => (paused ? schedules.resume(id) : schedules.pause(id)));
   const [isAsking, setAsking] = useState(false);
@@ -94,7 +96,7 @@ function ScheduleRow({ schedule, onDelete }: { schedule: Schedule; onDelete(): v
           <Text size="sm">
             {titles.get(workflow) ?? humanize(workflow)} ·{' '}
             {describeTiming(t, format.locale, schedule) ?? <code>{schedule.cron}</code>}
-            {schedule.timeZone && ` · ${schedule.timeZone}`}
+            {schedule.timeZone && ` · ${schedule.timeZone.replaceAll('_', ' ')}`}
           </Text>
         </div>
         <Group gap="xs">
@@ -111,10 +113,12 @@ function ScheduleRow({ schedule, onDelete }: { schedule: Schedule; onDelete(): v
           </Button>
         </Group>
       </Group>
+      {nextAt && <NextTimes nextTimes={nextTimes} timeZone={schedule.timeZone} />}
       <Group gap="0 16px" fz="sm" c="dimmed">
-        {nextAt && <span>{t('Next: {time}', { time: format.instant(nextAt) })}</span>}
         {lastRunId && lastFiredAt && (
-          <RunLink runId={lastRunId}>{t('Last: {time}', { time: format.instant(lastFiredAt) })}</RunLink>
+          <RunLink runId={lastRunId}>
+            {t('Last: {time}', { time: formatInZone(format, lastFiredAt, schedule.timeZone) })}
+          </RunLink>
         )}
         <span>{tallies.filter(Boolean).join(' · ')}</span>
       </Group>

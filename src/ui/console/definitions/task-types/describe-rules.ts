@@ -1,4 +1,8 @@
 import type { StoredTaskDefinition } from '../../../../client/resources/definitions.ts';
+import type { ValueChoice } from '../../../../documents/values.ts';
+import { describeCondition } from '../../../designer/pickers/describe-condition.ts';
+import { readLimit } from '../../../designer/pickers/limit.ts';
+import { humanize } from '../../../i18n/formats.ts';
 import type { Localizer } from '../../../session/session.ts';
 import { formatAssignees, priorityNames } from '../../../task/labels.ts';
 
@@ -30,8 +34,7 @@ export function describeRules(
       t.count(rules.quorum, '{count} person must approve.', '{count} people must approve.'),
     rules.veto === true && t('One rejection decides.'),
     rules.veto === false && t('Rejecting takes as many people as approving.'),
-    rules.eligibleIf &&
-      t('Whoever answers must meet this: {condition}', { condition: String(rules.eligibleIf) }),
+    rules.eligibleIf && describeEligibility(localizer, String(rules.eligibleIf)),
     rules.excludeRequester === true && t('The requester may not answer.'),
     rules.excludeRequester === false && t('The requester may answer.'),
     !!rules.exclude?.length && t('Excluded: {people}.', namesOf(rules.exclude)),
@@ -43,4 +46,34 @@ export function describeRules(
     rules.expireAfter !== undefined && t('It expires after {time}.', { time: timeOf(rules.expireAfter) }),
     decideByLink && t('It can be answered by a link in its mail.'),
   ].filter((sentence): sentence is string => !!sentence);
+}
+
+function describeEligibility(localizer: Localizer, eligibleIf: string): string {
+  const { t } = localizer;
+  const { attribute, field } = readLimit(eligibleIf, []) ?? {};
+  const their = (name: string): string => t('their {attribute}', { attribute: humanize(name).toLowerCase() });
+  if (attribute && field)
+    return t('Someone may answer only if {limit} covers {field}.', {
+      limit: their(attribute),
+      field: field.label,
+    });
+  // The directory declares no attributes, so the condition itself says which there are.
+  const read = new Map(
+    Array.from(eligibleIf.matchAll(/\bperson\.(?:attributes\??\.)?(\w+)/g), ([path, name]) => [
+      path.replace('?', ''),
+      name as string,
+    ]),
+  );
+  const values = Array.from(
+    read,
+    ([expression, name]): ValueChoice => ({
+      expression,
+      label: name === 'roles' ? t('their list of roles') : their(name),
+      schema: {},
+      isOptional: false,
+    }),
+  );
+  return t('Someone may answer only if {condition}.', {
+    condition: describeCondition(localizer, eligibleIf, values),
+  });
 }
