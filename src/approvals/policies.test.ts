@@ -179,7 +179,7 @@ serverTest('an administrator’s typos are refused or warned of at their line, a
     [[good, '    expireAfter: 3'], /^error 6/],
     [
       [good, '  - name: finance\n    assignTo: { roles: [Finance], users: [fey] }'],
-      /^error 6: is the name.*\nwarning 7: .*Did you mean "finance".*\nwarning 7: .*"fey"/,
+      /^error 6: is the name.*\nerror 7: .*Did you mean "finance".*\nerror 7: .*"fey"/,
     ],
     [[good, '  - name: Nobody'], /^error 6: names no one. Choose who answers it/],
     [[good, ' oops: ['], /^error 6/],

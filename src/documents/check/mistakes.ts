@@ -3,6 +3,7 @@ import { stagesIn } from '../../approvals/policy.ts';
 import { checkDirectoryUse } from '../../approvals/references.ts';
 import { checkStageValues } from '../../approvals/stage-mistakes.ts';
 import type { Steps } from '../../core/async.ts';
+import { optionalKey } from '../../core/json-schema.ts';
 import { isTemplate } from '../../expressions/template.ts';
 import { getOwn, isObject, listOf } from '../../forms/json.ts';
 import { checkTemplate } from '../../forms/shapes/expression-mistakes.ts';
@@ -105,7 +106,7 @@ function checkCases({ step, reading }: StepCheck, tested: Set<string>): void {
 
 function checkPayload({ step: { fields, path }, scope, reading }: StepCheck): void {
   const schema = scope.operationOf(fields)?.payload;
-  if (isObject(schema))
+  if (isObject(schema) && !(fields.payload === undefined && schema[optionalKey]))
     checkFit(
       fields.payload ?? {},
       wantedOf(fields, shapeOfSchema(schema)),
@@ -184,7 +185,7 @@ function* checkApproval({ step, scope, known, reading }: StepCheck): Steps<void>
 
 /** Reports at the step what a stored form or policy would find wrong. Each path of `check` starts with whose it is. */
 function asOneField(path: Place, findings: Findings, check: (own: Findings) => void): void {
-  const own = new Findings();
+  const own = new Findings(findings);
   check(own);
   for (const {
     path: [source],
