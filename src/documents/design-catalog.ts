@@ -202,7 +202,9 @@ function describePolicy({
   const texts = stagesIn(stages).flatMap(({ fields }) =>
     Array.from(expressionsOf(fields), ({ text }) => text),
   );
-  const read = texts.flatMap((text) => [...text.matchAll(/contextData(?:\??\.([\w$]+)|\[(['"])(.*?)\2\])/g)]);
+  const read = texts.flatMap((text) => [
+    ...text.matchAll(/contextData(?:\??\.([\w$]+)|\[(['"])(.{0,255}?)\2\])/g),
+  ]);
   const fields = [...new Set(read.map(([, dotted, , quoted]) => dotted ?? (quoted as string)))];
   return { name, title: title ?? null, description: description ?? null, fields, stages, sample };
 }

@@ -31,11 +31,11 @@ const synonyms = new Map(
   }),
 );
 
-/** Warns of a value whose absence would stop the request, unless a condition has asked about it. */
+/** Finds a value whose absence would stop the request, unless a condition has asked about it. */
 export function requireValue({ missing, origin, label }: Shape, path: Place, reading: Reading): void {
   if (!missing || origin === undefined) return;
   const keys = origin.split('.');
-  const { tested, isConditional } = reading;
+  const { tested, isConditional, isStrict = false, isShared } = reading;
   if (keys.some((_, at) => tested.has(keys.slice(0, at + 1).join('.')))) return;
   // Which cases have the value is not followed, so any test of the same form or step will do.
   if (missing === 'conditional' && (isConditional || tested.has(familyOf(origin)))) return;
@@ -45,7 +45,10 @@ export function requireValue({ missing, origin, label }: Shape, path: Place, rea
       ? ['can be left empty', 'Make that field required, or give']
       : ['is not always there', 'Give'];
   const message = `needs ${name}, which ${when}. The request would then stop here. ${remedy} it a fallback with ??`;
-  reading.findings.warn(path, message);
+  const isOptional = missing === 'optional';
+  // A stored policy's condition may be meant for other workflows, and never hold for this one.
+  const isCertain = isOptional && isStrict && !(isShared && isConditional);
+  reading.findings.add(path, { message, isCertain, isOptional });
 }
 
 function familyOf(origin: string): string {

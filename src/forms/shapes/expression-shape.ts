@@ -4,6 +4,7 @@ import { attempt, entriesOf, isObject, memoize, typeOf } from '../json.ts';
 import {
   anything,
   either,
+  lazily,
   maxAlternatives,
   memberOf,
   plain,
@@ -57,10 +58,10 @@ export function shapeOfWritten(written: unknown, scope: Shape): Shape {
     return isEnd(written, first.end) ? inferenceIn(scope)(first.node) : plain('string');
   }
   if (Array.isArray(written)) {
-    const elements = (): Shape[] => written.slice(0, maxElements).map((item) => shapeOfWritten(item, scope));
+    const elements = lazily(() => written.slice(0, maxElements).map((item) => shapeOfWritten(item, scope)));
     return plain('array', {
       elements,
-      item: () => (written.length > maxAlternatives ? anything : either(elements())),
+      item: lazily(() => (written.length > maxAlternatives ? anything : either(elements()))),
     });
   }
   if (!isObject(written)) return shapeOfLiteral(written);
@@ -122,7 +123,7 @@ export function inferenceIn(scope: Shape): (node: AnyNode) => Shape {
       }
       case 'ArrayExpression':
         return plain('array', {
-          item: () => either(node.elements.map((each) => (each ? shapeOf(each) : anything))),
+          item: lazily(() => either(node.elements.map((each) => (each ? shapeOf(each) : anything)))),
         });
       case 'ObjectExpression':
         return record(
