@@ -11,7 +11,7 @@ import { readClock } from '../database/clock.ts';
 import type { Queryable, Tx } from '../database/sql.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import { getOwn } from '../forms/json.ts';
-import type { Mention } from '../forms/shapes/findings.ts';
+import type { Finding, Mention } from '../forms/shapes/findings.ts';
 import { type DefinitionFilter, definitionFilterSchema } from '../scopes/list.ts';
 import { ScopedStore, type ScopeOption, scopeSchema } from '../scopes/scoped-store.ts';
 import type { ReachDependencies } from '../tasks/review/reach.ts';
@@ -32,11 +32,11 @@ import {
   insertVersion,
   listPolicies,
   listVersions,
+  lockPolicy,
   type PolicyHead,
   type PolicySummary,
   readHeads,
   replaceText,
-  revisionOfPolicy,
   type StoredPolicy,
 } from './store.ts';
 import { warningsOf } from './warnings.ts';
@@ -50,7 +50,7 @@ export interface PolicyPublication extends PolicyVersion {
 export interface PolicyCheck {
   /** Any of these keeps it from being published. */
   issues: PolicyIssue[];
-  /** What is probably a mistake, such as a misspelt field or a role that no one has. */
+  /** What is probably a mistake, such as a misspelt field. */
   warnings: PolicyIssue[];
 }
 
@@ -145,17 +145,18 @@ export function createApprovalPoliciesApi(
       tenant === undefined,
       pace,
     );
-    const warnings = await unknownPeople(stages, findings.mentions);
+    const earlier: ApprovalPolicy[] = [];
+    for (const head of heads) earlier.push(await approvalPolicies.load(db, head));
+    const ofNames = await unknownPeople(stages, findings.mentions, earlier);
+    const warnings: Problem[] = [];
     const isSound = problems.length === 0;
     // What is already published stays a duplicate, whatever has been learnt since.
     const isStored =
       isSound && heads.some(({ scope, digest }) => scope === own.scope && digest === digestOf(policy));
     const reported = new Set(problems.map(({ path }) => String(path)));
-    for (const { path, message, isCertain } of findings.all)
+    for (const { path, message, isCertain } of [...findings.all, ...ofNames])
       if (!reported.has(String(path))) (isCertain && !isStored ? problems : warnings).push({ path, message });
     if (isSound) {
-      const earlier: ApprovalPolicy[] = [];
-      for (const head of heads) earlier.push(await approvalPolicies.load(db, head));
       const now = await readClock(db);
       warnings.push(...(await pace(() => warningsOf(policy, earlier, now))));
     }
@@ -169,21 +170,36 @@ export function createApprovalPoliciesApi(
     return namesAnyone(definition.defaultAssignment);
   }
 
-  /** A directory that is down keeps no one from correcting a policy. */
-  async function unknownPeople(stages: unknown, mentions: readonly Mention[]): Promise<Problem[]> {
+  /** Neither a directory that is down, nor an assignee that `earlier` already names, keeps anyone from correcting a policy. */
+  async function unknownPeople(
+    stages: unknown,
+    mentions: readonly Mention[],
+    earlier: readonly ApprovalPolicy[],
+  ): Promise<Finding[]> {
     if (tenant === undefined) return [];
     const checkName = createNameCheck(people, tenant);
-    try {
-      const assigned = await findUnknownPeople(
-        stagesIn(stages),
-        async (list, name) => (await checkName(list, name))?.message,
+    const inherited = new Set<string>();
+    for (const each of earlier)
+      await findUnknownPeople(
+        stagesIn(each.stages),
+        async (list, name) => void inherited.add(`${list} ${name}`),
       );
-      return [...assigned, ...(await checkMentions(mentions, checkName))];
+    const assigned = async (areNew: boolean): Promise<Finding[]> => {
+      const found = await findUnknownPeople(stagesIn(stages), async (list, name) =>
+        inherited.has(`${list} ${name}`) === areNew ? undefined : (await checkName(list, name))?.message,
+      );
+      return found.map((each) => ({ ...each, isCertain: areNew }));
+    };
+    try {
+      return [
+        ...(await assigned(true)),
+        ...(await assigned(false)),
+        ...(await checkMentions(mentions, checkName)),
+      ];
     } catch (error) {
       if (!hasCode(error, 'directory_unavailable')) throw error;
-      return [
-        { path: [], message: 'Its roles and people were not checked, since the directory did not answer' },
-      ];
+      const message = 'Its roles and people were not checked, since the directory did not answer';
+      return [{ path: [], message, isCertain: false }];
     }
   }
 
@@ -193,17 +209,22 @@ export function createApprovalPoliciesApi(
     revision: string | null | undefined,
   ): Promise<Omit<PolicyPublication, 'warnings'>> {
     const { name } = policy;
-    // A publication that loses its number to a concurrent one reads again.
+    await lockPolicy(tx, own, name);
+    // A publication that loses its number to the configuration's reads again.
     for (;;) {
       const heads = await readHeads(tx, own.visible(), name);
       const newest = heads.find(({ scope }) => scope === own.scope);
-      if (newest?.digest === digestOf(policy) && newest.source !== 'reset') {
-        // Only an author who has read the policy may change its comments.
-        if (text !== undefined && revision === revisionOfPolicy(newest)) await replaceText(tx, newest, text);
+      const head = headInUse(heads);
+      const inUse = head && (await findVersion(tx, head.store, name, head.version));
+      const isSame = newest?.digest === digestOf(policy) && newest.source !== 'reset';
+      // Only an author who has read the policy may change its comments.
+      const isReworded = revision !== undefined && text !== undefined && text !== inUse?.text;
+      if (!isSame || isReworded)
+        requireRevision(revision, inUse?.revision ?? null, `The approval policy "${name}"`);
+      if (isSame) {
+        if (isReworded) await replaceText(tx, newest, text);
         return { name, version: newest.version, scope: own.scope, duplicate: true };
       }
-      const inUse = headInUse(heads);
-      requireRevision(revision, inUse ? revisionOfPolicy(inUse) : null, `The approval policy "${name}"`);
       const version = (newest?.version ?? 0) + 1;
       if (await insertVersion(tx, own, { policy, text, version, source: 'api', actor }))
         return { name, version, scope: own.scope, duplicate: false };
@@ -211,6 +232,7 @@ export function createApprovalPoliciesApi(
   }
 
   async function addReset(tx: Queryable, name: string, revision: string | null | undefined): Promise<void> {
+    await lockPolicy(tx, own, name);
     for (;;) {
       const heads = await readHeads(tx, own.visible(), name);
       const [system, inUse] = [heads.find(({ scope }) => scope === 'system'), headInUse(heads)];
@@ -222,7 +244,8 @@ export function createApprovalPoliciesApi(
         );
       const newest = heads[0] as PolicyHead;
       if (newest === system || newest.source === 'reset') return;
-      requireRevision(revision, revisionOfPolicy(inUse), `The approval policy "${name}"`);
+      const current = await findVersion(tx, inUse.store, name, inUse.version);
+      requireRevision(revision, current?.revision ?? null, `The approval policy "${name}"`);
       const policy = await approvalPolicies.load(tx, system);
       if (await insertVersion(tx, own, { policy, version: newest.version + 1, source: 'reset', actor }))
         return;

@@ -44,20 +44,25 @@ export interface PolicyHead extends PolicyVersion {
 type SummaryRow = Omit<PolicySummary, 'publishedAt' | 'revision'> & { publishedAt: number; digest: string };
 
 function summaryColumns({ scope }: ScopedStore): Sql {
-  return sql`d.name, d.version, ${scope}::text as scope, d.title, d.overridable, d.source, d.digest,
+  return sql`d.name, d.version, ${scope}::text as scope, d.title, d.overridable, d.source,
+    concat(d.digest, ' ', hashtextextended(d.text, 0)) as digest,
     d.published_by::json as "publishedBy", d.published_at as "publishedAt"`;
 }
 
+/** The row's `digest` covers the text too, since its comments can change within a version. */
 function toSummary({ digest, publishedAt, ...row }: SummaryRow): PolicySummary {
-  return { ...row, publishedAt: new Date(publishedAt), revision: revisionOfPolicy({ ...row, digest }) };
+  return {
+    ...row,
+    publishedAt: new Date(publishedAt),
+    revision: revisionOf([row.scope, row.version, digest]),
+  };
 }
 
-export function revisionOfPolicy({
-  scope,
-  version,
-  digest,
-}: Pick<PolicyHead, 'scope' | 'version' | 'digest'>): string {
-  return revisionOf([scope, version, digest]);
+/** A change of comments adds no row, so the versions' numbers alone would not order two publications. */
+export async function lockPolicy(tx: Queryable, { scope }: ScopedStore, name: string): Promise<void> {
+  await tx.query(
+    sql`select pg_advisory_xact_lock(hashtextextended(${`batonflow policy ${name} ${scope}`}, 0))`,
+  );
 }
 
 export function digestOf(policy: ApprovalPolicy): string {

@@ -15,3 +15,6 @@ export function jsonSchemaOf(
 
 /** Marks a part of a schema whose library converts a value first, and so takes more than the schema says. */
 export const convertsKey = 'x-converts';
+
+/** Marks the schema of a payload that may be left out as a whole, which JSON Schema cannot say. */
+export const optionalKey = 'x-optional';

@@ -129,6 +129,9 @@ test("a publication names what it is based on, and a colleague's change is never
   await documents.publish(flow(2, 'one'), { revision: null });
   expect(await documents.publish(flow(2, 'one'), { revision: null })).toMatchObject({ duplicate: true });
   await expect(documents.publish(flow(3, 'new'), { revision: null })).rejects.toMatchObject(conflict);
+  await expect(documents.publish(`${flow(2, 'one')}# Mine`, { revision: null })).rejects.toMatchObject(
+    conflict,
+  );
   expect((await documents.check(flow(1, 'old'))).issues).toMatchObject([
     { path: 'version', line: 3, message: expect.stringContaining('lower than version 2') },
   ]);
@@ -159,6 +162,14 @@ test("a publication names what it is based on, and a colleague's change is never
   await approvalPolicies.publish(policy('One'));
   await approvalPolicies.publish(policy('Two'), { revision: (await approvalPolicies.get('buy')).revision });
   expect(await approvalPolicies.get('buy')).toMatchObject({ version: 1, text: policy('Two') });
+  const read = { revision: (await approvalPolicies.get('buy')).revision };
+  const rewordings = await Promise.allSettled(
+    ['A', 'B', 'C'].map((comment) => approvalPolicies.publish(policy(comment), read)),
+  );
+  expect(rewordings.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
+  const { text } = await approvalPolicies.get('buy');
+  expect(await approvalPolicies.publish(text, read)).toMatchObject({ duplicate: true });
+  await expect(approvalPolicies.publish(text.replace('> 5', '> 6'), read)).rejects.toMatchObject(conflict);
 });
 
 serverTest("a draft is its author's alone, and is limited, encrypted, exported and erased", async () => {
@@ -203,6 +214,19 @@ serverTest("a draft is its author's alone, and is limited, encrypted, exported a
   expect(exported.filter((line) => /^(definitionDraft|tenantFormVersion #) secret/.test(line))).toHaveLength(
     2,
   );
+  await expect(
+    app.as('pat').documents.publish(`${flow(1, 'one')}runTitle: \${input.pin}
+inputForm: { jsonSchema: { type: object, properties: { pin: { type: string } } }, uiSchema: { pin: { "ui:sensitive": true } } }`),
+  ).rejects.toMatchObject({
+    issues: [{ path: 'runTitle', message: expect.stringContaining('must be encrypted') }],
+  });
+
+  const newer = { id: 'two', key: randomBytes(32) };
+  await app.restart({ encryption: { keys: [newer, ...keys] } });
+  expect(await app.engine.reencrypt()).toMatchObject({ complete: true, requiredKeys: ['two'] });
+  await app.restart({ encryption: { keys: [newer] } });
+  expect(await app.as('pat').definitionDrafts.get('policy', 'p1')).toMatchObject({ text: 'still fine' });
+  expect((await app.as('fay').forms.get('note')).text).toContain('# secret');
   await app.engine.eraseTenant('acme');
   expect((await stored('definition_drafts')).rows).toEqual([]);
 });

@@ -168,7 +168,14 @@ export async function insertDocument(
     sql`select pg_advisory_xact_lock(hashtextextended(${`batonflow document ${id} ${store.scope}`}, 0))`,
   );
   const { standing, newest, problem } = await placeVersion(tx, store, document);
-  if (standing === 'same') return false;
+  if (standing === 'same') {
+    // A colleague may have published the same steps under this number, with other comments.
+    if (revision !== undefined && (await findDocument(tx, store, id, version))?.text !== text) {
+      const current = await findDocument(tx, store, id, undefined);
+      requireRevision(revision, current?.revision ?? null, `Workflow "${id}"`);
+    }
+    return false;
+  }
   requireRevision(revision, newest?.revision ?? null, `Workflow "${id}"`);
   if (problem) throw new BatonflowError('version_conflict', `Workflow "${id}" v${version} ${problem}.`);
   const json = JSON.stringify({ ...document, format: currentFormat });

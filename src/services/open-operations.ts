@@ -1,5 +1,5 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import { convertsKey, jsonSchemaOf } from '../core/json-schema.ts';
+import { convertsKey, jsonSchemaOf, optionalKey } from '../core/json-schema.ts';
 import type { Operation } from '../workflow/actions.ts';
 import type { WorkflowPlan } from '../workflow/program.ts';
 import { type Operations, problemWith } from './operations.ts';
@@ -61,11 +61,16 @@ function shapeOf(
   if (schema?.['~standard'].vendor !== 'zod') return jsonSchemaOf(schema, side);
   const libraryOptions = { unrepresentable: 'any', ...(side === 'input' && { override: markConversion }) };
   const { jsonSchema } = schema['~standard'] as Partial<StandardJSONSchemaV1.Props>;
-  return jsonSchema?.[side]({ target: 'draft-07', libraryOptions }) ?? null;
+  const shape = jsonSchema?.[side]({ target: 'draft-07', libraryOptions }) ?? null;
+  const isOptional = side === 'input' && (schema as Partial<ZodPart>)._zod?.optin !== undefined;
+  return shape && isOptional ? { ...shape, [optionalKey]: true } : shape;
 }
 
 interface ZodPart {
-  _zod: { def: { type?: string; check?: string; coerce?: boolean; in?: ZodPart; checks?: ZodPart[] } };
+  _zod: {
+    optin?: string;
+    def: { type?: string; check?: string; coerce?: boolean; in?: ZodPart; checks?: ZodPart[] };
+  };
 }
 
 /** A coerced number takes text too, so the check of a document must not hold a payload to its JSON Schema. */

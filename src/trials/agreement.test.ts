@@ -33,7 +33,8 @@ function randomOf(seed) {
   };
 }
 
-function documentOf(id, { below, pick, maybe }) {
+/** Adds the stored policies that it names to `policies`. */
+function documentOf(id, { below, pick, maybe }, policies) {
   let count = 0;
   // No two times are the same, since the engine does not promise an order for those.
   const time = (hours) => `${hours * 60 + 2 ** (count++ % 6) + count / 100} minutes`;
@@ -66,11 +67,12 @@ function documentOf(id, { below, pick, maybe }) {
     };
   };
   const kinds = {
-    approval: (exit) => ({
-      stages: Array.from({ length: 1 + below(3) }, stage),
-      contextData: '${input}',
-      onRejection: exit,
-    }),
+    approval(exit) {
+      const stages = Array.from({ length: 1 + below(3) }, stage);
+      const name = `${id}-${count++}`;
+      const isStored = below(3) === 0 && policies.push({ name, stages });
+      return { ...(isStored ? { policy: name } : { stages }), contextData: '${input}', onRejection: exit };
+    },
     task(exit) {
       const asked = rules();
       const ending = pick(
@@ -78,8 +80,9 @@ function documentOf(id, { below, pick, maybe }) {
         { expireAfter: time(5), onExpiry: exit },
         { timeout: time(3), onTimeout: exit },
       );
-      const content = { title: `Task ${count++}`, form: decision, contextData: '${input}' };
-      return { ...content, ...asked, ...voting(asked), ...ending, onRejection: exit };
+      const content = { title: `Task ${count++}`, contextData: '${input}' };
+      const typed = pick({ form: decision }, { form: decision }, { taskType: 'sign' });
+      return { ...content, ...typed, ...asked, ...voting(asked), ...ending, onRejection: exit };
     },
     timer: () => ({ duration: time(1) }),
     wait: (exit) => ({ signal: 'paid', timeout: time(3), ...maybe(2, { onTimeout: exit }) }),
@@ -92,22 +95,30 @@ function documentOf(id, { below, pick, maybe }) {
       ...pick({}, {}, { onError: exit }, { onExhausted: pick('fail', 'stall') }),
     }),
     dispatch: () => ({ target: 'shop.tell', payload: {} }),
+    compensate: () => ({}),
+    keep: () => ({}),
     fork: () => ({
       join: pick('all', 'first_success', 'first_failure'),
-      branches: { a: list(['approval', 'task'], 1, 'fail'), b: list(['task', 'timer', 'wait'], 1, 'fail') },
+      branches: {
+        a: list(['approval', 'task'], 1, 'fail'),
+        // A call follows a wait, since the engine does not promise whether one that loses at once is delivered.
+        b: list(['task', 'timer', 'wait'], 1, 'fail', maybe(2, ['call'])),
+      },
     }),
   };
   // Each step sets its id as the state, which is how the engine's history shows the path.
   const step = (type, fields) => ({ id: `${type}${++count}`, state: `${type}${count}`, type, ...fields });
-  function list(types, length, exitType) {
+  function list(types, length, exitType, following) {
     const exit = step(exitType, exitType === 'fail' ? { message: 'No' } : { result: 'no' });
-    const steps = Array.from({ length }, () => pick(...types)).map((type) =>
+    const steps = [...Array.from({ length }, () => pick(...types)), ...(following || [])].map((type) =>
       step(type, kinds[type](exit.id)),
     );
+    // A rejection may also lead back to the start, so that people are asked again.
+    for (const each of steps) if (each.onRejection && below(4) === 0) each.onRejection = steps[0].id;
     const hasExit = JSON.stringify(steps).includes(`"${exit.id}"`);
     return [...steps, step('complete', { result: '${input.amount}' }), ...(hasExit ? [exit] : [])];
   }
-  const types = ['approval', 'approval', 'task', 'call', ...Object.keys(kinds)];
+  const types = ['approval', 'approval', 'task', 'call', 'call', ...Object.keys(kinds)];
   return {
     id,
     version: 1,
@@ -157,6 +168,16 @@ serverTest(
     });
     const app = await startApp({
       services: [defineService('shop', { order, cancel: noting('cancel'), tell: noting('tell') })],
+      forms: [{ name: 'sign', ...decision }],
+      taskDefinitions: [
+        {
+          taskType: 'sign',
+          name: 'Sign',
+          form: 'sign',
+          defaultSla: '777 minutes',
+          defaultRules: { remindAfter: '333 minutes' },
+        },
+      ],
       directory: directoryOf(everyone.map((userId) => ({ tenant: 'acme', userId, ...staff[userId] }))),
     });
     const as = (userId) => app.as(userId, staff[userId].roles);
@@ -230,7 +251,8 @@ serverTest(
         status,
         stalls: !!problem?.stalls,
         result,
-        path: progress.visited,
+        // History notes a state only when it changes.
+        path: progress.visited.filter((id, index) => id !== progress.visited[index - 1]),
         tasks: tasks
           .map(({ stage, title, dueAt, approvals, attention, able }) => ({
             name: stage ?? title,
@@ -258,7 +280,9 @@ serverTest(
     const firstSeed = Number(process.env.TEST_SEED ?? 1) * 1000;
     for (let seed = firstSeed; seed < firstSeed + count; seed++) {
       const random = randomOf(seed);
-      const document = documentOf(`generated-${seed}`, random);
+      const policies = [];
+      const document = documentOf(`generated-${seed}`, random, policies);
+      for (const policy of policies) await as('erin').approvalPolicies.publish(policy);
       // Chance also makes documents that could block people, which cannot be published.
       if ((await as('erin').documents.check(document)).issues.length > 0) continue;
       compared++;

@@ -22,6 +22,7 @@ import { allSteps, buildGraph, instantTargetsOf, reachable, type StepNode } from
 import { checkRequestFields } from '../request-fields.ts';
 import { type Fields, fieldsOf, type RawStep, type StepCheckDependencies } from '../steps/step-type.ts';
 import { checkExpressions } from './expressions.ts';
+import { checkHiddenReads } from './hidden-reads.ts';
 import { findMistakes, type Surroundings } from './mistakes.ts';
 import { checkOutcomes } from './rejections.ts';
 import { checkSchemas, checkShape } from './shape.ts';
@@ -103,6 +104,7 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
     ...unreadable,
     ...(await checkSchemas(fields, deps.pace)),
     ...(await checkRequestFields(fields, deps)),
+    ...(await inSlices(checkHiddenReads(fields, steps), deps.pace)),
     ...ofSteps.filter((problem) => !isOfForm(problem)),
     ...(await deps.pace(() =>
       planProblems.slice(0, maxIssues).map((fault) => planProblem(fault, steps, known)),
@@ -114,9 +116,11 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
   const ofNames = deps.checkName ? await checkMentions(findings.mentions, deps.checkName) : [];
   // What cannot be read is said once.
   const reported = new Set(problems.map(({ path }) => String(path)));
-  const found = [...findings.all, ...ofNames].filter(
-    ({ path }) => path.length === 0 || !reported.has(String(path)),
-  );
+  // People do leave out what a form lets them. A bare schema may only lack its `required`, with callers that send it all.
+  const hasForm = fields.inputForm !== undefined;
+  const found = [...findings.all, ...ofNames]
+    .filter(({ path }) => path.length === 0 || !reported.has(String(path)))
+    .map((each) => (hasForm && each.isOptional ? { ...each, isCertain: true } : each));
   for (const { path, message, isCertain } of found) if (isCertain) problems.push({ path, message });
   deps.warn?.(
     found

@@ -17,6 +17,8 @@ const bank = defineService('bank', {
     result: z.object({ receipt: z.string() }),
   },
   any: open,
+  list: { ...open, payload: z.object({ count: z.number() }).default({ count: 5 }) },
+  find: { ...open, payload: z.object({ code: z.string().regex(/^[a-z]+$/i) }).optional() },
 });
 const directory = directoryOf([
   { tenant: 'acme', userId: 'ann', name: 'Ann Lee', roles: ['manager'] },
@@ -80,6 +82,7 @@ async function startChecker() {
 test('each kind of mistake is found once, at its field, with what to do', async () => {
   const { found } = await startChecker();
   const signals = { go: { type: 'object', properties: { count: { type: 'number' } } } };
+  const limited = { inputForm: { cost: { 'ui:visibleTo': ['manager'] } } };
   const withField = (field) => flow(note({ form: formOf({ field }) }));
   for (const [document, expected] of [
     // Paths
@@ -150,6 +153,7 @@ test('each kind of mistake is found once, at its field, with what to do', async 
     ],
     [flow(pay({ amount: 1, currency: 'eur' })), /^error .*Did you mean "EUR"/],
     [flow(pay({ amount: 1 }, { target: 'bank.pya' })), /^error steps\[0\].target: .*Did you mean "bank.pay"/],
+    [flow(pay({ code: 'ABC' }, { target: 'bank.find' })), /^warning steps\[0\].payload.code: /],
     [flow(note({ dueDate: '${input.cost}' })), /^error steps\[0\].dueDate: .*without a unit/],
     [
       flow({ id: 't', type: 'timer', duration: '${input.cost} dais' }),
@@ -164,7 +168,15 @@ test('each kind of mistake is found once, at its field, with what to do', async 
     // Values that may be missing
     [
       staged({ when: '${contextData.travel > 5}' }),
-      /^warning .*"Travel cost" \(input.travel\), which can be left empty/,
+      /^error .*"Travel cost" \(input.travel\), which can be left empty/,
+    ],
+    [
+      flow([approval({ policy: 'spend', contextData: { total: '${input.travel}' } }), end()]),
+      /^error steps\[0\].contextData: The stage "Big".*left empty/,
+    ],
+    [
+      flow(pay({ amount: '${input.travel}' }), { inputForm: {} }),
+      /^error steps\[0\].payload.amount: .*left empty/,
     ],
     [when('input.urgent'), /^warning .*input.urgent, which can be left empty/],
     [flow(pay({ amount: '${input.travel * 2}' })), /^warning steps\[0\].payload.amount: .*input.travel/],
@@ -194,6 +206,17 @@ test('each kind of mistake is found once, at its field, with what to do', async 
       flow([{ ...review, form: undefined, taskType: 'approval', assignTo: undefined }, end()]),
       /^error .*given to no one/,
     ],
+    // Fields that are limited by role
+    [flow(end(), { ...limited, runTitle: 'For ${input.cost}' }), /^error runTitle: .*only some roles/],
+    [
+      flow(end(), { ...limited, attributes: { a: '${input.cost}' } }),
+      /^error attributes.a: .*only some roles/,
+    ],
+    [flow(note({ title: '${input.cost}' }), limited), /^error steps\[0\].title: .*only some roles/],
+    [
+      { ...staged({ title: '${contextData.cost}' }), ...limited },
+      /^error steps\[0\].stages\[0\].title: .*only some/,
+    ],
     // Forms
     [
       flow(end(), { input: { ...input, required: ['cours'] } }),
@@ -219,6 +242,8 @@ test('what is right, or cannot be known, raises nothing', async () => {
   const inBranch = { ...note(), id: 'inner' };
   for (const document of [
     flow(end('${input.anything > 5}'), { input: undefined }),
+    flow(pay(undefined, { target: 'bank.find' })),
+    flow(pay(undefined, { target: 'bank.list' })),
     flow(end('${input.cours}'), { input: { ...input, additionalProperties: true } }),
     flow(end('${input.extra.deep.er} ${input.tags.length} ${input.tags[0]} ${input.travel}')),
     flow([
@@ -279,7 +304,7 @@ steps:
   expect(lines(await approvalPolicies.check({ name: 'own', stages }))).toEqual([
     expect.stringMatching(/^error stages\[1\].assignTo: is given to no one/),
     expect.stringMatching(/^error stages\[0\].when: .*yes or no, but is a number/),
-    expect.stringMatching(/^warning stages\[0\].exclude\[0\]: .*Did you mean "ann"/),
+    expect.stringMatching(/^error stages\[0\].exclude\[0\]: .*Did you mean "ann"/),
   ]);
 });
 
@@ -298,4 +323,25 @@ test('a stored document that has become wrong stays a duplicate, and runs', asyn
   const { runId, taskId } = await app.ask({}, 'course');
   await app.tasksOf('ann', 'manager').complete(taskId, { words: 'Fine' });
   expect(await app.runs.result(runId)).toBe('Said: ');
+});
+
+test('a policy cannot newly ask someone whom the directory lacks, and can keep who it had', async () => {
+  const { app, approvalPolicies, lines } = await startChecker();
+  const policyOf = (...roles) => ({ name: 'own', stages: [{ name: 'One', assignTo: { roles } }] });
+  await app.engine.systemApprovalPolicies.publish({ ...policyOf('board'), overridable: true });
+  expect(await failureOf(approvalPolicies.publish(policyOf('manger')))).toMatchObject({
+    code: 'invalid_policy',
+    issues: [{ message: expect.stringContaining('Did you mean "manager"?') }],
+  });
+  expect(lines(await approvalPolicies.check(policyOf('board', 'manager')))).toEqual([
+    expect.stringMatching(/^warning .*No one has the role "board"/),
+  ]);
+});
+
+test('the work for an expression does not double with each of its alternatives', async () => {
+  const { found } = await startChecker();
+  for (const link of ['input ?? ', 'input.urgent == true ? input : '])
+    expect(await found(flow(end(`\${(${link.repeat(30)}input).cost + input.cots}`)))).toEqual([
+      expect.stringMatching(/Did you mean input.cost/),
+    ]);
 });

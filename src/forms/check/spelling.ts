@@ -29,8 +29,9 @@ export function nearest(
   most = word.length > 5 ? 2 : 1,
 ): string | undefined {
   const bare = (text: string): string => text.toLowerCase().replace(/[^a-z\d]/g, '');
+  const [sought, compared] = [bare(word), names.map(bare)];
   for (let edits = 0; edits <= most; edits++) {
-    const found = names.find((name) => isWithin(bare(word), bare(name), edits));
+    const found = names[compared.findIndex((name) => isWithin(sought, name, edits))];
     if (found) return found;
   }
   return undefined;

@@ -5,6 +5,8 @@ export type Place = readonly (string | number)[];
 
 export interface Finding extends Mistake {
   path: Place;
+  /** Whether it is about a value that is needed, and can be left empty. */
+  isOptional?: boolean;
 }
 
 /** A role or a person that a definition names, to be looked up in the directory. */
@@ -18,19 +20,27 @@ const maxFindings = 400;
 const maxMentions = 2000;
 /** About in characters of expressions. It keeps one turn to some tens of milliseconds. */
 const maxWorkPerTurn = 40_000;
+/** Many steps can name one policy or task type, so a short document can ask for many full turns. */
+const maxWork = 3_000_000;
 const maxNamesCompared = 300;
 
 /** Collects what a check finds, and bounds its work. What it has no work left for is taken to be right. */
 export class Findings {
   readonly mentions: Mention[] = [];
   readonly #found = new Map<string, Finding>();
+  readonly #total: { left: number };
   #left = maxWorkPerTurn;
+
+  /** With a `whole`, it collects for one part of that check, and counts towards its work. */
+  constructor(whole?: Findings) {
+    this.#total = whole ? whole.#total : { left: maxWork };
+  }
 
   get all(): Finding[] {
     return [...this.#found.values()];
   }
 
-  add(path: Place, mistake: Mistake): void {
+  add(path: Place, mistake: Omit<Finding, 'path'>): void {
     if (this.#found.size < maxFindings) this.#found.set(`${path} ${mistake.message}`, { ...mistake, path });
   }
 
@@ -54,8 +64,9 @@ export class Findings {
 
   /** False if the turn has no room for this work. */
   spend(work: number): boolean {
-    if (work > this.#left) return false;
+    if (work > Math.min(this.#left, this.#total.left)) return false;
     this.#left -= work;
+    this.#total.left -= work;
     return true;
   }
 

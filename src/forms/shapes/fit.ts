@@ -69,7 +69,7 @@ export function checkFit(
 
   function visitChoices({ choices = [] }: Shape, expected: Shape, at: Place, subject: string): void {
     if (!findings.spend(choices.length * (1 + (expected.choices?.length ?? 0) / 16))) return;
-    const whyNot = (value: unknown): string | undefined => {
+    const whyNot = (value: unknown, ignored?: object): string | undefined => {
       if (expected.choices && !expected.choices.includes(value)) {
         const meant = choiceLike(value, expected, findings);
         return meant === undefined
@@ -77,7 +77,9 @@ export function checkFit(
           : `Did you mean ${quoted(meant)}?`;
       }
       const errors = attempt(() =>
-        expected.schemas?.flatMap((schema) => valueErrors(schema, value, new StepBudget(10_000))),
+        expected.schemas?.flatMap((schema) =>
+          valueErrors({ ...schema, ...ignored }, value, new StepBudget(10_000)),
+        ),
       );
       return errors?.[0] && `It ${errors[0]}`;
     };
@@ -88,8 +90,9 @@ export function checkFit(
     const [first] = refused;
     if (!first) return;
     const message = `${subject}${choices.length > 1 ? 'can be' : 'is'} ${quoted(first.value)}, which ${taker} refuses. ${first.reason}`;
-    const isCertain = refused.length === choices.length;
-    if (isCertain || !(reading.isConditional || reading.tested.size > 0))
+    // A library's own pattern may have flags, and its formats may be wider than those of JSON Schema.
+    const isCertain = choices.every((value) => whyNot(value, { pattern: undefined, format: undefined }));
+    if (refused.length === choices.length || !(reading.isConditional || reading.tested.size > 0))
       findings.add(at, { message, isCertain });
   }
 

@@ -50,6 +50,17 @@ export const anything: Shape = { types: [], names: [], others: 'any' };
 
 /** A union of more than this is not worth following. */
 export const maxAlternatives = 20;
+/** Nor is one with more fields and choices than this. */
+const maxMerged = 2000;
+
+/** Shapes are made from each other, so one that was worked out on each reading would double the work at each level. */
+export function lazily<Key = void, Value = Shape>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new Map<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as Value;
+  };
+}
 
 export function plain(type: ValueType, rest?: Partial<Shape>): Shape {
   return { types: [type], names: [], others: type === 'object' ? 'any' : 'none', ...rest };
@@ -92,7 +103,9 @@ export function either(alternatives: readonly Shape[]): Shape {
   if (!first || shapes.length > maxAlternatives) return anything;
   if (shapes.length === 1) return first;
   const { missing, origin } = shapes.find((each) => each.missing) ?? {};
-  if (shapes.some(({ types }) => types.length === 0)) return { ...anything, missing, origin };
+  const size = shapes.reduce((sum, { names, choices = [] }) => sum + names.length + choices.length, 0);
+  if (size > maxMerged || shapes.some(({ types }) => types.length === 0))
+    return { ...anything, missing, origin };
   const isListed = shapes.every(({ choices }) => choices);
   const lists = shapes.filter(({ types }) => types.includes('array'));
   return {
@@ -107,14 +120,14 @@ export function either(alternatives: readonly Shape[]): Shape {
     names: [...new Set(shapes.flatMap(({ names }) => names))],
     others:
       (['any', 'unlikely'] as const).find((kind) => shapes.some(({ others }) => others === kind)) ?? 'none',
-    field(name) {
+    field: lazily((name: string) => {
       const found = shapes.flatMap((each) => memberOf({ ...each, missing: undefined }, name) ?? []);
       const declared = shapes.filter(({ names }) => names.includes(name));
       // An open alternative is unlikely to use another's name for something else.
       const fields = declared.map((each) => each.field?.(name) ?? anything);
       return within(either(fields), found.length < shapes.length ? 'conditional' : undefined);
-    },
-    item: () => either(lists.map(({ item }) => item?.() ?? anything)),
+    }),
+    item: lazily(() => either(lists.map(({ item }) => item?.() ?? anything))),
   };
 }
 

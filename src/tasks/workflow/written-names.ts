@@ -19,11 +19,13 @@ const letters = (text: string): string => foldText(text).replace(/[^\p{L}\p{N}]/
 export function createNameCheck(people: People, tenant: string): NameCheck {
   const known = new Map<string, Mistake | undefined>();
   let roles: string[] | undefined;
+  let byLetters: Map<string, string> | undefined;
 
   async function roleLike(name: string): Promise<Mistake | undefined> {
     roles ??= ((await people.listRoles(tenant)) ?? []).slice(0, maxRolesCompared);
     if (roles.includes(name)) return undefined;
-    const same = roles.find((role) => letters(role) === letters(name));
+    byLetters ??= new Map(roles.toReversed().map((role) => [letters(role), role]));
+    const same = byLetters.get(letters(name));
     const meant = same ?? (/^[\x20-\x7e]+$/.test(name) ? nearest(name, roles) : undefined);
     return meant === undefined
       ? undefined
