@@ -19,6 +19,7 @@ function library(name: string, entry: string): EnvironmentOptions {
         // As in vite.config.ts.
         external: ['@rjsf/validator-ajv8'],
         treeshake: { moduleSideEffects: [{ external: true, sideEffects: false }] },
+        checks: { moduleLevelDirective: false },
         plugins: usesHostsReact ? [esmExternalRequirePlugin({ external: [/^react(-dom)?(\/|$)/] })] : [],
         output: {
           minify: true,

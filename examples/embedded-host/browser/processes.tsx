@@ -2,13 +2,13 @@ import { BatonflowProvider, Designer, endSession, type Publication } from 'baton
 import { type ReactNode, StrictMode, useState } from 'react';
 import { createRoot } from 'react-dom/client';
 import { Header } from './header.tsx';
-import { strings, widgets } from './inbox-settings.ts';
+import { widgets } from './inbox-settings.ts';
 import { beforeSignOut } from './sign-out.ts';
 
 function Processes({ name }: { name?: string }): ReactNode {
   const [latest, setLatest] = useState<Publication>();
   return (
-    <BatonflowProvider baseUrl="/workflows" strings={strings} widgets={widgets}>
+    <BatonflowProvider baseUrl="/workflows" widgets={widgets}>
       <Header name={name} />
       <main className="wide">
         <h1>

@@ -9,10 +9,12 @@ import {
   follow,
   markup,
   openPage,
+  panel,
   phone,
   press,
   see,
 } from '../../../test/support/browser.ts';
+import { openPublishing, showView } from '../../../test/support/designer.ts';
 import { expenseSite } from '../../../test/support/expenses.ts';
 import { listening, projectRoot, startProcess } from '../../../test/support/processes.ts';
 import { staff, startSite, test } from '../../../test/support/site.ts';
@@ -163,14 +165,14 @@ test('a token that lapses clears the list, the badge and the drawer, until the s
       .or(page.locator('dialog, textarea'))
       .count(),
   ).toBe(0);
-  expect(await page.evaluate('counts')).toEqual([1, 0]);
+  await expect.poll(() => page.evaluate('counts')).toEqual([1, 0]);
   expect(await page.evaluate(() => getComputedStyle(document.body).overflow)).toBe('visible');
   await expectAccessible(page);
 
   await comeBackAs('ann');
   expect(await drawer.getByLabel('Reason').inputValue()).toBe('Off to Oslo');
   await drawer.getByRole('heading', { name: 'Delegate this task' }).click();
-  expect(await page.evaluate('counts')).toEqual([1, 0, 1]);
+  await expect.poll(() => page.evaluate('counts')).toEqual([1, 0, 1]);
 
   await comeBackAs('max');
   await drawer.waitFor({ state: 'detached' });
@@ -306,6 +308,7 @@ test('on another origin, a token is renewed, an alert opens its task, and files 
     },
   });
   await see(page, 'No tasks here');
+  await site.untilLive(1);
   expect(asked).toBe(1);
 
   await page.clock.setSystemTime(+site.now() + 270_000);
@@ -371,4 +374,100 @@ test('a host lists requests, takes a new one in its drawer, and opens one from t
   await page.locator('batonflow-requests').evaluate((element, id) => element.openRequest(id), runId);
   await see(drawer, '€42.00');
   expect(page.url()).toBe(`${site.origin}/`);
+});
+
+test('the designer loads when it is shown, and takes a template to a published workflow and a request', async () => {
+  const site = await startHost({
+    cors: { credentials: true },
+    people: {
+      cora: { ...staff.cora, manager: 'ann', rights: ['documents:publish', 'runs:start', 'tasks:work'] },
+    },
+    body: `<batonflow-inbox credentials="include"></batonflow-inbox><batonflow-requests></batonflow-requests>`,
+    script: `window.published = []; addEventListener('batonflow-published', ({ detail }) => published.push(detail));`,
+  });
+  const scripts = [];
+  const page = await openPage(site.origin, {
+    viewport: { width: 1440, height: 900 },
+    storageState: { cookies: site.cookiesOf('cora') },
+    // Publishing asks whether the workflow has an earlier version.
+    expectedErrors: /status of 404/,
+    prepare: (context) =>
+      context.on('request', (request) => request.resourceType() === 'script' && scripts.push(request)),
+  });
+  // Of React Flow's script and styles, dagre, dnd-kit, CodeMirror, the YAML reader and the designer's own styles.
+  const marks = [
+    'react-flow__pane',
+    '--xy-edge-stroke',
+    'nodesep',
+    'DndDescribedBy',
+    'cm-scroller',
+    'BLOCK_AS_IMPLICIT_KEY',
+    '._paused_',
+  ];
+  async function marksLoaded() {
+    const texts = await Promise.all(scripts.map(async (request) => (await request.response()).text()));
+    return marks.filter((mark) => texts.some((text) => text.includes(mark)));
+  }
+  const drawer = page.getByRole('dialog', { name: 'Request', exact: true });
+  await see(page, 'No tasks here');
+  await press(page, 'New request');
+  await see(drawer.getByRole('heading', { name: 'Ask', exact: true }));
+  await press(drawer, 'Close');
+  expect(await marksLoaded()).toEqual([]);
+
+  const address = () => page.evaluate(() => [location.href, history.length]);
+  const before = await address();
+  await page.evaluate(() =>
+    document
+      .querySelector('h1')
+      .insertAdjacentHTML('afterend', '<batonflow-designer form="approval"></batonflow-designer>'),
+  );
+  const element = page.locator('batonflow-designer');
+  const designer = panel(page, 'Designer');
+  await see(designer, 'You do not have access to this');
+  await element.evaluate((one) => one.removeAttribute('form'));
+  await designer.getByRole('link', { name: 'New workflow' }).press('Enter');
+  await designer.getByRole('radio', { name: /^Time off/ }).press('ArrowRight');
+  await see(designer.getByRole('radio', { name: /^Expense/, checked: true }));
+  await designer.getByRole('combobox').nth(1).fill('Max');
+  await page.getByRole('option', { name: 'Max Berg' }).click();
+  await press(designer, 'Start designing');
+  expect(await designer.boundingBox()).toEqual({ ...(await element.boundingBox()), height: 720 });
+
+  await press(designer, 'Edit the form');
+  const form = page.getByRole('dialog', { name: 'Request form' });
+  await press(form, 'Text');
+  await hasFocus(form.getByLabel('Label', { exact: true }));
+  await page.keyboard.type('Trip');
+  await press(form, 'Done');
+  const editor = await showView(designer, 'Side by side');
+  await editor.press('Control+End');
+  await page.keyboard.type('startab');
+  await page.getByRole('option', { name: 'startableBy' }).click();
+  await page.keyboard.type('anyone');
+  await see(editor, 'startableBy: anyone');
+  expect(await marksLoaded()).toEqual(marks);
+
+  await press(await openPublishing(page), 'Publish');
+  await see(designer, 'finds “Expense claim” under “New request”');
+  await expect
+    .poll(() => page.evaluate('published'))
+    .toEqual([{ kind: 'workflow', name: 'expense-claim', version: 1 }]);
+  await expectAccessible(page);
+  await press(page, 'New request');
+  await drawer.getByRole('radio', { name: 'Expense claim' }).click();
+  await drawer.getByLabel('What was it for?').fill('Taxi');
+  await drawer.getByLabel('Amount').fill('42');
+  await drawer.getByLabel('Date of the expense').fill('2030-01-02');
+  await drawer.getByLabel('Trip').fill('Lisbon');
+  await press(drawer, 'Send request');
+  await see(drawer, 'With Ann Okafor');
+  await press(drawer, 'Close');
+
+  await element.evaluate((one) => {
+    one.setAttribute('workflow', 'expense-claim');
+    one.toggleAttribute('edit');
+  });
+  await see(designer, 'A form with 5 fields');
+  expect(await address()).toEqual(before);
 });

@@ -12,3 +12,8 @@ export function focusedElement(): HTMLElement | null {
   while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
   return element as HTMLElement | null;
 }
+
+/** True after the element that had the focus is removed. `:focus-within` would not see into the top layer. */
+export function isFocusLost(): boolean {
+  return document.activeElement === document.body;
+}

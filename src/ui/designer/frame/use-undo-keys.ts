@@ -1,5 +1,6 @@
 import { useDidUpdate } from '@mantine/hooks';
 import { type DOMAttributes, useRef } from 'react';
+import { isFocusLost } from '../../common/dialogs/use-focus-return.ts';
 import type { TextHistory } from './history.ts';
 
 const textField = 'textarea, input:not([type=checkbox], [type=radio], [type=file])';
@@ -12,7 +13,7 @@ export function useUndoKeys(history: TextHistory, text: string): DOMAttributes<H
   // An edit or an undo may take away the control that had the focus, and the keys must still get here.
   useDidUpdate(() => {
     const holder = holders.current.find((element) => element?.isConnected);
-    if (holder && !holder.ownerDocument.body.matches(':focus-within')) holder.focus({ preventScroll: true });
+    if (isFocusLost()) holder?.focus({ preventScroll: true });
   }, [text]);
   return {
     onFocusCapture({ target, currentTarget: frame }) {

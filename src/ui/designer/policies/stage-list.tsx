@@ -1,6 +1,6 @@
 import {
   type Announcements,
-  closestCenter,
+  type CollisionDetection,
   DndContext,
   KeyboardSensor,
   PointerSensor,
@@ -31,6 +31,15 @@ import { StageCard } from './stage-card.tsx';
 import { freeName, moveStage, removeStage } from './stage-edits.ts';
 
 const maxStages = 20;
+
+/** By their centres, an open card, which is tall, would never pass a closed one. */
+const closestEdge: CollisionDetection = ({ collisionRect: { top, bottom }, droppableRects }) =>
+  [...droppableRects]
+    .map(([id, rect]) => ({
+      id,
+      distance: Math.min(Math.abs(rect.top - top), Math.abs(rect.bottom - bottom)),
+    }))
+    .sort((one, other) => one.distance - other.distance);
 
 /** Edits the `stages` and `distinctApprovers` of a policy, or of an approval step. */
 export function StageList({ source, values }: { source: Source; values: readonly ValueChoice[] }): ReactNode {
@@ -123,7 +132,7 @@ export function StageList({ source, values }: { source: Source; values: readonly
     <Stack ref={root} gap="sm">
       <DndContext
         sensors={sensors}
-        collisionDetection={closestCenter}
+        collisionDetection={closestEdge}
         accessibility={{
           restoreFocus: false,
           screenReaderInstructions: {

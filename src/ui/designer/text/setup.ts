@@ -20,6 +20,7 @@ import {
   keymap,
   lineNumbers,
   MatchDecorator,
+  tooltips,
   ViewPlugin,
 } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
@@ -67,6 +68,13 @@ export function editorSetup(completions: CompletionSource): Extension {
     markExpressions,
     bracketMatching(),
     search({ top: true }),
+    // A host's page may have room below the designer, but would cut off what opens there.
+    tooltips({
+      tooltipSpace({ dom }) {
+        const { top, bottom } = dom.getBoundingClientRect();
+        return { top: Math.max(top, 0), bottom: Math.min(bottom, innerHeight), left: 0, right: innerWidth };
+      },
+    }),
     autocompletion({ override: [completions], icons: false }),
     keymap.of([
       ...defaultKeymap,

@@ -1,6 +1,7 @@
 import { useCallbackRef, useDidUpdate } from '@mantine/hooks';
 import { Lock } from 'lucide-react';
 import { type ReactNode, useMemo, useRef, useSyncExternalStore } from 'react';
+import { isFocusLost } from '../../common/dialogs/use-focus-return.ts';
 import { EmptyState } from '../../common/feedback/states.tsx';
 import { Store } from '../../common/store.ts';
 import { DefinitionsScreen } from '../../console/definitions/definitions-screen.tsx';
@@ -8,7 +9,7 @@ import { definitionHref, designed, kindsFor } from '../../console/definitions/ro
 import { PublicationListener } from '../../designer/publishing/publication.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { ConnectionNotice } from '../../live/live-updates.tsx';
-import { type Router, RouterContext, readRoute } from '../../navigation/route.ts';
+import { type Router, RouterContext } from '../../navigation/route.ts';
 import { type UserSession, useSession } from '../../session/session.ts';
 import type { DesignerOptions, Publication } from '../options.ts';
 import classes from './embedded-designer.module.css';
@@ -23,15 +24,13 @@ export function EmbeddedDesigner({ onPublished, ...options }: DesignerOptions): 
   const { t } = useI18n();
   const start = startOf(options, useSession());
   const router = useMemo(() => new LocalRouter(start ?? ''), [start]);
-  const screen = readRoute(useSyncExternalStore(router.subscribe, router.read)).path[1];
+  const href = useSyncExternalStore(router.subscribe, router.read);
   const root = useRef<HTMLElement>(null);
   const hadFocus = useRef(false);
   // The link that led to another screen is gone, and the keyboard would start again at the top of the host's page.
   useDidUpdate(() => {
-    const { current } = root;
-    if (hadFocus.current && !current?.ownerDocument.body.matches(':focus-within'))
-      current?.focus({ preventScroll: true });
-  }, [screen]);
+    if (hadFocus.current && isFocusLost()) root.current?.focus({ preventScroll: true });
+  }, [href]);
   // Apart from the publication, which must not seem to fail if the host's listener throws.
   const announce = useCallbackRef((publication: Publication) =>
     queueMicrotask(() => onPublished?.(publication)),
@@ -51,7 +50,7 @@ export function EmbeddedDesigner({ onPublished, ...options }: DesignerOptions): 
       <div className={classes.screen}>
         {start === undefined ? (
           <EmptyState icon={Lock} title={t('You do not have access to this')}>
-            {t('Ask an administrator if you need to design processes.')}
+            {t('Ask your administrator if you need to design workflows.')}
           </EmptyState>
         ) : (
           <RouterContext value={router}>

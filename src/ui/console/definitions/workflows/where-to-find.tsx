@@ -1,8 +1,7 @@
-import { Group } from '@mantine/core';
+import { Anchor } from '@mantine/core';
 import { type ReactNode, useMemo } from 'react';
 import { getOwn, isObject } from '../../../../forms/json.ts';
 import { Notice } from '../../../common/feedback/notice.tsx';
-import { SmallButton } from '../../../common/inputs/small-button.ts';
 import { whoIsAsked } from '../../../designer/diagram/words.ts';
 import { dataOf } from '../../../designer/publishing/definitions.ts';
 import { useLinks } from '../../../navigation/links.tsx';
@@ -27,12 +26,10 @@ export function WhereToFind({ id, title, text }: Props): ReactNode {
     return <Notice>{t('It is not offered under “New request”, since no person may start it.')}</Notice>;
   return (
     <Notice tone="success">
-      <Group gap="6px 12px">
-        {names === undefined
-          ? t('Everyone who can send requests finds “{title}” under “New request”.', { title })
-          : t('“{title}” is under “New request” for: {names}.', { title, names })}
-        {may('runs:start') && <RequestButton id={id} />}
-      </Group>
+      {names === undefined
+        ? t('Everyone who can send requests finds “{title}” under “New request”.', { title })
+        : t('“{title}” is under “New request” for: {names}.', { title, names })}{' '}
+      {may('runs:start') && <RequestButton id={id} />}
     </Notice>
   );
 }
@@ -41,5 +38,17 @@ function RequestButton({ id }: { id: string }): ReactNode {
   const { t } = useLocalizer();
   const { openRequest } = useLinks();
   const isOffered = useWorkflows().data?.some((workflow) => workflow.id === id);
-  return isOffered && <SmallButton onClick={() => openRequest({ workflow: id })}>{t('Show me')}</SmallButton>;
+  return (
+    isOffered && (
+      <Anchor
+        component="button"
+        type="button"
+        inherit
+        underline="always"
+        onClick={() => openRequest({ workflow: id })}
+      >
+        {t('Show me')}
+      </Anchor>
+    )
+  );
 }
