@@ -7,6 +7,7 @@ import { findProgram } from '../../test/support/programs.ts';
 import { type Setup, scaled, tenant } from '../setup.ts';
 import { median } from '../statistics.ts';
 import { engineOn } from '../systems/batonflow.ts';
+import { longProcess } from './long-process.ts';
 
 export interface DesignerReading {
   action: string;
@@ -14,19 +15,9 @@ export interface DesignerReading {
   slowestMs: number;
 }
 
-/** Conditions that skip ahead, approvals that share one end for a rejection, and pauses. */
-function documentOf(length: number): object {
-  const stages = [{ name: 'Manager', assignTo: { roles: ['manager'] } }];
-  const stepAt = (index: number): object => {
-    if (index % 5 === 1) return { type: 'approval', stages, onRejection: 'refused' };
-    if (index % 5 !== 0 || index + 2 >= length) return { type: 'timer', duration: '1 day' };
-    return { type: 'decision', cases: [{ when: `\${input.amount < ${index}}`, next: `step-${index + 2}` }] };
-  };
-  const steps = Array.from({ length }, (_, index) => ({ id: `step-${index}`, ...stepAt(index) }));
-  const ends = ['done', 'refused'].map((id) => ({ id, type: 'complete' }));
-  const input = { type: 'object', required: ['amount'], properties: { amount: { type: 'number' } } };
-  return { id: 'long', version: 1, input, steps: [...steps, ...ends] };
-}
+const requestFields = 100;
+/** As a quick typist. */
+const keyPauseMs = 150;
 
 /** From the first input event that `act` causes to the painted frame in which `selector` matches. */
 async function timed(
@@ -54,9 +45,9 @@ export async function measure(setup: Setup, options: { steps: number }): Promise
     'google-chrome',
   ]);
   if (!executablePath) return null;
-  const steps = Math.max(12, scaled(setup, options.steps));
+  const steps = 10 * scaled(setup, options.steps / 10);
   const engine = await engineOn(setup, {});
-  await engine.asSystem(tenant).documents.publish(JSON.stringify(documentOf(steps - 2), null, 2));
+  await engine.asSystem(tenant).documents.publish(longProcess(steps, requestFields));
   const handler = createHandler(engine, {
     authenticate: () => ({ tenant, userId: 'cora', rights: ['documents:publish'] }),
   });
@@ -87,23 +78,41 @@ export async function measure(setup: Setup, options: { steps: number }): Promise
       return timed(page, 'click', `${card(0)}[aria-pressed]`, () => edit.click());
     });
     await sample('Select a step', 9, (turn) => {
-      const selector = card(2 - (turn % 2));
-      return timed(page, 'click', `${selector}[aria-pressed=true]`, () => page.click(selector));
+      // Late tasks have the most earlier values to offer. They are out of sight, so the keyboard brings them in.
+      const selector = card(steps - 10 + 4 * (turn % 2));
+      return timed(page, 'keydown', `${selector}[aria-pressed=true]`, () => page.press(selector, 'Enter'));
     });
-    await page.getByLabel('Name of the step').focus();
-    await sample('Type a letter of its name', 20, (turn) =>
-      timed(page, 'keydown', `${card(2)} [title*="${'x'.repeat(turn + 1)}"]`, () => page.keyboard.press('x')),
-    );
+    const type = async (action: string, label: string): Promise<void> => {
+      await page.getByLabel(label, { exact: true }).focus();
+      await sample(action, 20, async () => {
+        await page.waitForTimeout(keyPauseMs);
+        return timed(page, 'keydown', 'body', () => page.keyboard.press('x'));
+      });
+    };
+    const show = (view: string): Promise<void> =>
+      page.getByRole('radiogroup').getByText(view, { exact: true }).click();
+    await type('Type a letter of its name', 'Name of the step');
+    await show('Side by side');
+    await page.locator('.cm-content').waitFor();
+    await type('The same, beside the text', 'Name of the step');
+    await show('Design');
     await sample('Insert a step', 5, async () => {
-      await page.getByRole('button', { name: 'Add a step after Request' }).click();
+      await page.press(card(0), 'a');
       await page.evaluate(`document.querySelector('[data-node][aria-pressed=true]').dataset.before = ''`);
       const inserted = '[data-node][aria-pressed=true]:not([data-before])';
       return timed(page, 'click', inserted, () => page.getByRole('menuitem').first().click());
     });
+    await sample('Undo that', 5, () =>
+      timed(page, 'click', 'body', () => page.getByRole('button', { name: 'Undo', exact: true }).click()),
+    );
     await page.mouse.move(500, 450);
     await sample('Pan by a turn of the wheel', 40, () =>
       timed(page, 'wheel', 'body', () => page.mouse.wheel(0, 300)),
     );
+    await page.press('[data-node="start:"]', 'Enter');
+    await page.getByRole('button', { name: 'Edit the form' }).click();
+    await page.getByRole('region', { name: 'Fields' }).getByRole('button', { name: 'Field 50' }).click();
+    await type(`Type a letter in a form of ${requestFields} fields`, 'Label');
   } finally {
     await browser.close();
     server.close();

@@ -5,8 +5,8 @@ import type { Localizer } from '../../session/session.ts';
 import { describeCondition } from '../pickers/describe-condition.ts';
 import type { Flow } from './flow.ts';
 
-/** For each case, its values and what they were worked out from. An edit elsewhere leaves all of that as it is. */
-const remembered = memoize((_case: object) => ({ sources: [] as unknown[], values: [] as ValueChoice[] }));
+/** Values, and what they were worked out from. An edit elsewhere leaves all of that as it is. */
+const remembered = memoize((_user: object) => ({ sources: [] as unknown[], values: [] as ValueChoice[] }));
 
 /** The condition of a decision's case, in words. It looks only at the steps that the condition names. */
 export function caseInWords(
@@ -23,7 +23,8 @@ export function caseInWords(
     getOwn(flow.document, key),
   );
   const sources = [known, input, inputForm, signals, ...named];
-  const memory = remembered(written);
+  // The cases that read only the request share theirs.
+  const memory = remembered(named.length > 0 ? written : known);
   if (sources.length !== memory.sources.length || sources.some((each, at) => each !== memory.sources[at])) {
     const steps = [...new Set(named)].map((step) => ({ ...(step as object), next: undefined }));
     const excerpt = { input, inputForm, signals, steps: [...steps, { type: 'decision' }] };

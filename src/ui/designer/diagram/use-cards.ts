@@ -10,7 +10,9 @@ import { type Box, type Layout, layOut, type Shape } from './layout.ts';
 import { labelSizeOf } from './lines.tsx';
 import type { Progress, Trail } from './progress.ts';
 
-/** Lays out again only when the shape changes, which most edits leave alone. */
+const maxKeptLayouts = 10;
+
+/** Lays out only a new shape. Most edits leave the shape alone, and an undo brings back an earlier one. */
 export function useLayout(flow: Flow, isEditable: boolean, stages: Progress['stages']): Layout {
   const localizer = useLocalizer();
   // biome-ignore lint/correctness/useExhaustiveDependencies: sizes do not depend on the language
@@ -27,7 +29,11 @@ export function useLayout(flow: Flow, isEditable: boolean, stages: Progress['sta
       })),
     } satisfies Shape);
   }, [flow, isEditable, stages]);
-  return useMemo(() => layOut(JSON.parse(shape)), [shape]);
+  const [recent] = useState(() => new Map<string, Layout>());
+  const layout = recent.get(shape) ?? layOut(JSON.parse(shape));
+  recent.set(shape, layout);
+  if (recent.size > maxKeptLayouts) recent.delete(recent.keys().next().value as string);
+  return layout;
 }
 
 interface Scene {

@@ -1,8 +1,9 @@
-import { type ReactNode, useEffect, useEffectEvent, useMemo } from 'react';
+import { memo, type ReactNode, useEffect, useEffectEvent, useMemo } from 'react';
 import { startsWith } from '../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
+import { useAfterTyping } from '../after-typing.ts';
 import { type Source, useRevealed } from '../source.ts';
-import { DesignContext, type DesignOptions, useDesignState } from './design.ts';
+import { DesignContext, type DesignOptions, useDesign, useDesignState } from './design.ts';
 import { Dragging } from './dragging.tsx';
 import { FieldList } from './field-list.tsx';
 import classes from './form-designer.module.css';
@@ -24,6 +25,8 @@ interface Props extends DesignOptions {
 export function FormDesigner({ source, ...options }: Props): ReactNode {
   const outline = useMemo(() => outlineOf(source, options.use), [source, options.use]);
   const design = useDesignState(outline, options);
+  // Only the settings are drawn again before a typed letter shows.
+  const settled = useAfterTyping(design);
   const revealed = useRevealed();
   const reveal = useEffectEvent((place: DataPath): void => {
     if ([source, outline.root.schema].some(({ path }) => startsWith(place, path)))
@@ -34,19 +37,30 @@ export function FormDesigner({ source, ...options }: Props): ReactNode {
   }, [revealed]);
 
   return (
-    <DesignContext value={design}>
+    <DesignContext value={settled}>
       <Dragging>
         <div className={classes.designer}>
           <div className={classes.columns}>
-            <div className={classes.fields}>
-              {outline.takesFields && <Palette />}
-              <FieldList />
-            </div>
-            <Panel key={design.selection.serial} />
-            <LivePreview />
+            <Fields />
+            <DesignContext value={design}>
+              <Panel key={design.selection.serial} />
+            </DesignContext>
+            <Preview />
           </div>
         </div>
       </Dragging>
     </DesignContext>
   );
 }
+
+const Fields = memo(function Fields(): ReactNode {
+  const { outline } = useDesign();
+  return (
+    <div className={classes.fields}>
+      {outline.takesFields && <Palette />}
+      <FieldList />
+    </div>
+  );
+});
+
+const Preview = memo(LivePreview);

@@ -4,6 +4,7 @@ import {
   memo,
   type ReactNode,
   type SyntheticEvent,
+  useDeferredValue,
   useEffect,
   useId,
   useMemo,
@@ -28,7 +29,7 @@ import classes from './form-designer.module.css';
 import type { FormField, FormUse, Outline } from './model/outline.ts';
 import { sampleContextOf, samplesOf, useSampleBackend, withSampleRows } from './samples.ts';
 
-const typingPauseMs = 120;
+const typingPauseMs = 250;
 
 /** The form as the inbox draws it. Clicking a field selects it. */
 export function LivePreview(): ReactNode {
@@ -51,10 +52,11 @@ export function LivePreview(): ReactNode {
   const viewer = roles.length > 0 && viewers.some(({ value }) => value === chosen) ? chosen : 'all';
   const samples = use === 'task' ? samplesOf(outline.form, values, typed) : [];
   // As text, so that a new check or selection draws nothing again.
-  const [wanted] = useDebouncedValue(
+  const [paused] = useDebouncedValue(
     JSON.stringify([withSampleRows(outline), sampleContextOf(samples)]),
     typingPauseMs,
   );
+  const wanted = useDeferredValue(paused);
   const form = useMemo(() => {
     const [stored, context] = JSON.parse(wanted) as [Form, Record<string, unknown>];
     const held = viewer === 'all' ? viewer : viewer === 'none' ? [] : [viewer.slice('role:'.length)];

@@ -24,6 +24,7 @@ import { ProblemBar } from './problem-bar.tsx';
 import type { DesignerProps } from './props.ts';
 import { Toolbar, type View } from './toolbar.tsx';
 import { refusalOf, useCheck } from './use-check.ts';
+import { useNeighbourFocus } from './use-neighbour-focus.ts';
 import { useUndoKeys } from './use-undo-keys.ts';
 import { VisualView } from './visual-view.tsx';
 
@@ -63,9 +64,13 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
         opened.text || (newName ? setValue('', [kind === 'workflow' ? 'id' : 'name'], newName) : ''),
       ),
   );
-  const { text, data, isReadable, canUndo, canRedo } = useSyncExternalStore(history.subscribe, history.read);
-  const draft = useDraft(opened, text);
+  const { text, data, isReadable, canUndo, canRedo, editCount } = useSyncExternalStore(
+    history.subscribe,
+    history.read,
+  );
+  const draft = useDraft(opened, text, history.dataOf);
   const check = useCheck(kind, text);
+  const onFocus = useNeighbourFocus(text);
   const undoKeys = useUndoKeys(history, text);
   const [dialog, setDialog] = useState<'trial' | 'publish'>();
 
@@ -138,7 +143,13 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
 
   return (
     <>
-      <section className={classes.frame} aria-labelledby={titleId} tabIndex={-1} {...undoKeys}>
+      <section
+        className={classes.frame}
+        aria-labelledby={titleId}
+        tabIndex={-1}
+        onFocus={onFocus}
+        {...undoKeys}
+      >
         <Toolbar
           {...{ titleId, view, isWide, onClose }}
           title={title ?? untitled(t)}
@@ -171,7 +182,7 @@ function Frame(props: DesignerProps & { opened: Opened }): ReactNode {
         <div ref={panes} className={classes.panes}>
           <div className={classes.pane} hidden={view === 'text'}>
             <VisualView
-              {...{ Visual, source, isReadable, revealed }}
+              {...{ Visual, source, isReadable, revealed, editCount }}
               onReplace={history.replace}
               onShowText={showMistake}
             />

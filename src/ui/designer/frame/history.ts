@@ -10,9 +10,12 @@ export interface HistoryState {
   isReadable: boolean;
   canUndo: boolean;
   canRedo: boolean;
+  /** How often `data` has changed other than by typing in a field. */
+  editCount: number;
 }
 
 const maxSteps = 200;
+const maxKeptReadings = 10;
 const readingPauseMs = 200;
 
 /** The text that is being designed, with one history for the changes of both views. */
@@ -24,10 +27,14 @@ export class TextHistory extends Store<HistoryState> {
   /** The changes of one event, or of the typing in one field, have the same cause and are undone together. */
   #lastCause: unknown;
   #eventCause: unknown;
+  #isTyping = false;
+  /** Going back to one of these reads nothing again, and its data shares the parts that did not change. */
+  #recent: EditableText[] = [];
 
   constructor(text: string) {
     const editable = editableText(text);
-    super({ text, data: editable?.data, isReadable: editable !== undefined, canUndo: false, canRedo: false });
+    const isReadable = editable !== undefined;
+    super({ text, data: editable?.data, isReadable, canUndo: false, canRedo: false, editCount: 0 });
     this.#editable = editable;
   }
 
@@ -36,7 +43,7 @@ export class TextHistory extends Store<HistoryState> {
     this.#catchUp();
     const next = this.#editable?.edit(edit);
     if (!next || next === this.#editable) return;
-    if (this.#eventCause === undefined) this.causeOfEvent({});
+    if (this.#eventCause === undefined) this.#beginEvent({}, false);
     this.#remember(this.#eventCause);
     this.#show(next.text, next);
   }
@@ -58,13 +65,13 @@ export class TextHistory extends Store<HistoryState> {
   readonly undo = (): void => this.#travel(this.#past, this.#future);
   readonly redo = (): void => this.#travel(this.#future, this.#past);
 
-  /** Names what causes the edits of the event that is being handled. */
+  /** Says that the event being handled is a key in a field. `cause` is the same for all the keys in that field. */
   causeOfEvent(cause: object): void {
-    this.#eventCause = cause;
-    queueMicrotask(() => {
-      this.#eventCause = undefined;
-    });
+    this.#beginEvent(cause, true);
   }
+
+  /** As parsed. It costs nothing for the text that is shown. */
+  readonly dataOf = (text: string): unknown => this.#editableOf(text)?.data;
 
   isLastCause(cause: object): boolean {
     return this.#lastCause === cause;
@@ -75,8 +82,26 @@ export class TextHistory extends Store<HistoryState> {
     return this.#editable?.offsetOf(path);
   }
 
+  #beginEvent(cause: object, isTyping: boolean): void {
+    this.#eventCause = cause;
+    this.#isTyping = isTyping;
+    queueMicrotask(() => {
+      this.#eventCause = undefined;
+      this.#isTyping = false;
+    });
+  }
+
+  #editableOf(text: string): EditableText | undefined {
+    return [this.#editable, ...this.#recent].find((each) => each?.text === text) ?? editableText(text);
+  }
+
+  #leaveFor(steps: string[]): void {
+    steps.push(this.read().text);
+    if (this.#editable) this.#recent = [this.#editable, ...this.#recent].slice(0, maxKeptReadings);
+  }
+
   #remember(cause: unknown): void {
-    if (cause !== this.#lastCause) this.#past.push(this.read().text);
+    if (cause !== this.#lastCause) this.#leaveFor(this.#past);
     if (this.#past.length > maxSteps) this.#past.shift();
     this.#lastCause = cause;
     this.#future = [];
@@ -85,7 +110,7 @@ export class TextHistory extends Store<HistoryState> {
   #travel(from: string[], to: string[]): void {
     const text = from.pop();
     if (text === undefined) return;
-    to.push(this.read().text);
+    this.#leaveFor(to);
     this.#lastCause = undefined;
     this.#show(text);
   }
@@ -94,7 +119,7 @@ export class TextHistory extends Store<HistoryState> {
     if (this.#reading !== undefined) this.#show(this.read().text);
   }
 
-  #show(text: string, editable = editableText(text)): void {
+  #show(text: string, editable = this.#editableOf(text)): void {
     clearTimeout(this.#reading);
     this.#reading = undefined;
     this.#editable = editable;
@@ -104,6 +129,7 @@ export class TextHistory extends Store<HistoryState> {
       isReadable: editable !== undefined,
       canUndo: this.#past.length > 0,
       canRedo: this.#future.length > 0,
+      editCount: this.read().editCount + Number(!this.#isTyping),
     });
   }
 }

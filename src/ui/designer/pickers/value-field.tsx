@@ -59,7 +59,7 @@ export function ValueField({ source, values, schema, multiline, ...given }: Prop
     const fitting = fields.filter((field) => canStandFor(field, type));
     const refer = (field: Field | undefined): void => source.set(field && asTemplate(field.expression));
     const path = referenceOf(value);
-    const hasInput = type.kind !== 'other' && type.item?.kind !== 'other';
+    const hasInput = type.item ? isTypedAsPills(type.item) : type.kind !== 'other';
     if (path || (!hasInput && value === undefined)) {
       const emptyLabel = hasInput ? t('A fixed value') : t('Nothing');
       return (
@@ -109,6 +109,11 @@ export function ValueField({ source, values, schema, multiline, ...given }: Prop
       <Issues source={source} />
     </div>
   );
+}
+
+/** Whether a list of such items is entered in one input. */
+export function isTypedAsPills({ kind }: FieldType): boolean {
+  return kind === 'text' || kind === 'number' || kind === 'choice';
 }
 
 function canStandFor(field: Field, wanted: FieldType): boolean {

@@ -1,4 +1,4 @@
-import { Menu, Text } from '@mantine/core';
+import { Menu, Portal, Text } from '@mantine/core';
 import { Fragment, type ReactNode } from 'react';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { kindOf } from '../diagram/step-kinds.ts';
@@ -38,41 +38,45 @@ export function InsertMenu({ anchor, onChoose, onClose }: Props): ReactNode {
     },
   ];
   const { left, top, width, height } = anchor.getBoundingClientRect();
+  // In place, the toolbar would show through it. The portal is outside the page's landmarks, so it brings its own.
   return (
-    <Menu
-      opened
-      onClose={() => {
-        anchor.focus({ preventScroll: true });
-        onClose();
-      }}
-      position="right"
-      width={400}
-      withinPortal
-      floatingStrategy="fixed"
-      returnFocus={false}
-      middlewares={{ flip: true, shift: { padding: 8, crossAxis: true } }}
-    >
-      <Menu.Target>
-        <span className={classes.anchor} style={{ left, top, width, height }} aria-hidden />
-      </Menu.Target>
-      <Menu.Dropdown className={classes.kinds} aria-label={t('Add a step')} aria-labelledby={undefined}>
-        {groups.map(({ name, kinds }) => (
-          <Fragment key={name}>
-            <Menu.Label>{name}</Menu.Label>
-            {Object.entries(kinds).map(([type, label]) => {
-              const { icon: Icon, description } = kindOf(type);
-              return (
-                <Menu.Item key={type} leftSection={<Icon size={16} />} onClick={() => onChoose(type)}>
-                  {label}
-                  <Text component="span" display="block" size="xs" c="dimmed">
-                    {description(t)}
-                  </Text>
-                </Menu.Item>
-              );
-            })}
-          </Fragment>
-        ))}
-      </Menu.Dropdown>
-    </Menu>
+    <Portal>
+      <section aria-label={t('Add a step')}>
+        <Menu
+          opened
+          onClose={() => {
+            anchor.focus({ preventScroll: true });
+            onClose();
+          }}
+          position="right"
+          width={400}
+          floatingStrategy="fixed"
+          returnFocus={false}
+          middlewares={{ flip: true, shift: { padding: 8, crossAxis: true } }}
+        >
+          <Menu.Target>
+            <span className={classes.anchor} style={{ left, top, width, height }} aria-hidden />
+          </Menu.Target>
+          <Menu.Dropdown className={classes.kinds} aria-label={t('Add a step')} aria-labelledby={undefined}>
+            {groups.map(({ name, kinds }) => (
+              <Fragment key={name}>
+                <Menu.Label>{name}</Menu.Label>
+                {Object.entries(kinds).map(([type, label]) => {
+                  const { icon: Icon, description } = kindOf(type);
+                  return (
+                    <Menu.Item key={type} leftSection={<Icon size={16} />} onClick={() => onChoose(type)}>
+                      {label}
+                      <Text component="span" display="block" size="xs" c="dimmed">
+                        {description(t)}
+                      </Text>
+                    </Menu.Item>
+                  );
+                })}
+              </Fragment>
+            ))}
+          </Menu.Dropdown>
+        </Menu>
+      </section>
+    </Portal>
   );
 }

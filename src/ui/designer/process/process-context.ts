@@ -7,6 +7,8 @@ import type { Change } from './edits/routes.ts';
 export interface Process {
   /** The whole document. */
   root: Source;
+  /** Its value, which may be a key behind while someone types. For what is only shown. */
+  settled: unknown;
   /** Makes a change of shape, and selects the step that it names. The focus stays, unless it is sent somewhere. */
   apply(change: Change, focus?: 'diagram' | 'label'): void;
   /** The place of the problem that was just chosen, until something else is selected. */
@@ -24,6 +26,8 @@ export interface StepProps {
   step: Source;
   /** What the step can read. */
   values: ValueChoice[];
+  /** What its `contextData` holds, for its stages and its form. */
+  context: ValueChoice[];
 }
 
 /** The panel's parts for one kind of step. */

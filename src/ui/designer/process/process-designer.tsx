@@ -2,6 +2,7 @@ import { type KeyboardEvent, type MouseEvent, type ReactNode, useMemo, useState 
 import { startsWith } from '../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
+import { useAfterTyping } from '../after-typing.ts';
 import { useCatalog } from '../catalog.ts';
 import { Diagram } from '../diagram/diagram.tsx';
 import type { InsertPlace } from '../diagram/flow.ts';
@@ -23,11 +24,12 @@ export function ProcessDesigner({ source }: { source: Source }): ReactNode {
   const { t } = useI18n();
   const hasManagers = useCatalog().has.managers;
   const document = source.value;
+  const settled = useAfterTyping(document);
   const [chosen, setChosen] = useState<DataPath>([]);
   const { diagram, panel, setFocus } = useFocus();
   const [inserting, setInserting] = useState<{ place: InsertPlace; anchor: HTMLElement }>();
   const [deleting, setDeleting] = useState<DataPath>();
-  const steps = useMemo(() => stepsOf(document), [document]);
+  const steps = useMemo(() => stepsOf(settled), [settled]);
   // An undo, or an edit of the text, may have taken the step away.
   const stepAround = (path: DataPath): DataPath =>
     steps.findLast((step) => startsWith(path, step.path))?.path ?? [];
@@ -81,11 +83,13 @@ export function ProcessDesigner({ source }: { source: Source }): ReactNode {
   }
 
   return (
-    <ProcessContext value={{ root: source, apply, revealed: chosen === revealed ? revealed : undefined }}>
+    <ProcessContext
+      value={{ root: source, settled, apply, revealed: chosen === revealed ? revealed : undefined }}
+    >
       <div className={classes.designer}>
         <div ref={diagram} className={classes.diagram} onClickCapture={enterPanel}>
           <Diagram
-            document={document}
+            document={settled}
             selected={selected}
             problems={source.issues}
             onSelect={setChosen}

@@ -4,7 +4,7 @@ import { limits } from '../../../core/limits.ts';
 import { truncateText } from '../../../core/text.ts';
 import { Store } from '../../common/store.ts';
 import type { StorageItem } from '../../session/storage-item.ts';
-import { dataOf, titleIn } from './definitions.ts';
+import { titleIn } from './definitions.ts';
 import type { DraftText, Opened, UnsavedDraft } from './opened.ts';
 
 export interface DraftState {
@@ -29,6 +29,7 @@ export class DraftKeeper extends Store<DraftState> {
   readonly #drafts: DefinitionDraftsClient;
   readonly #unsaved: StorageItem<UnsavedDraft>;
   readonly #onSaved: () => void;
+  readonly #dataOf: (text: string) => unknown;
   #published: DraftText;
   #wanted: DraftText;
   /** What was replaced last, so that undoing that also restores what the text was based on. */
@@ -47,12 +48,14 @@ export class DraftKeeper extends Store<DraftState> {
     drafts: DefinitionDraftsClient,
     unsaved: StorageItem<UnsavedDraft>,
     onSaved: () => void,
+    dataOf: (text: string) => unknown,
   ) {
     super({ status: opened.saved ? 'saved' : 'none', basedOn: opened.basedOn });
     this.#opened = opened;
     this.#drafts = drafts;
     this.#unsaved = unsaved;
     this.#onSaved = onSaved;
+    this.#dataOf = dataOf;
     this.#published = opened.published;
     this.#wanted = { text: opened.text, basedOn: opened.basedOn };
     this.#saved = opened.saved;
@@ -145,7 +148,7 @@ export class DraftKeeper extends Store<DraftState> {
     const { kind, draftName } = this.#opened;
     const [draft, revision] = [this.#draft, this.#revision];
     if (draft) {
-      const title = titleIn(kind, dataOf(draft.text));
+      const title = titleIn(kind, this.#dataOf(draft.text));
       this.#sent.add(draft.text);
       this.#remember();
       const change = { ...draft, revision, title: title && truncateText(title, limits.maxIdLength) };

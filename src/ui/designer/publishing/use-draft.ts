@@ -11,7 +11,7 @@ export interface Draft extends DraftState {
 }
 
 /** Saves a designer's text as the person's draft while they type, and when they leave. */
-export function useDraft(opened: Opened, text: string): Draft {
+export function useDraft(opened: Opened, text: string, dataOf: (text: string) => unknown): Draft {
   const session = useSession();
   const cache = useQueryClient();
   const [keeper] = useState(
@@ -21,6 +21,7 @@ export function useDraft(opened: Opened, text: string): Draft {
         session.client.definitionDrafts,
         unsavedItem(session, opened.kind, opened.draftName),
         () => cache.invalidateQueries({ queryKey: ['definitions', 'drafts'] }),
+        dataOf,
       ),
   );
   const [openDraft] = useState(() => (isNewDraft(opened) ? openDraftItem(session, opened.kind) : undefined));

@@ -32,5 +32,6 @@ export function complete(
   }
 
   const options = suggestions.map((each) => ({ ...each, apply: written(each) }));
-  return options.length > 0 ? { from, options, validFor: wholeWord } : null;
+  // Also without options, or the whole text would be read again for each letter of the word.
+  return { from, options, validFor: wholeWord };
 }

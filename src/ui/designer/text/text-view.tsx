@@ -2,7 +2,7 @@ import { setDiagnostics } from '@codemirror/lint';
 import { Annotation, type ChangeSpec, Compartment, EditorState, type Text } from '@codemirror/state';
 import { EditorView, keymap, type ViewUpdate } from '@codemirror/view';
 import { useCallbackRef } from '@mantine/hooks';
-import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { type ReactNode, useDeferredValue, useEffect, useRef, useState } from 'react';
 import { formatPath } from '../../../core/errors.ts';
 import type { TextPosition } from '../../../yaml/problems.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
@@ -75,6 +75,9 @@ export function TextView({ kind, label, text, history, issues, place }: Props): 
     });
     // Outside the shadow root, keys would seem to come from no field, and be taken for the page's shortcuts.
     editor.dom.addEventListener('keydown', (event) => event.key === 'Tab' || event.stopPropagation());
+    editor.dom.addEventListener('focusin', () =>
+      queueMicrotask(() => show(editor, history.read().text, false)),
+    );
     setView(editor);
     return () => editor.destroy();
   }, [history, completions]);
@@ -87,10 +90,12 @@ export function TextView({ kind, label, text, history, issues, place }: Props): 
     view?.dispatch({ effects: wording.reconfigure(words) });
   }, [view, t, label]);
 
+  // A letter that is typed in the visual view shows there first. Entering the editor brings it up to date at once.
+  const settled = useDeferredValue(text);
   useEffect(() => {
     // A render can be a key behind the editor.
-    if (view && text === history.read().text) show(view, text, false);
-  }, [view, text, history]);
+    if (view && settled === history.read().text) show(view, settled, false);
+  }, [view, settled, history]);
 
   useEffect(() => {
     if (!view || !issues) return;

@@ -1,13 +1,14 @@
 import { Group, Input } from '@mantine/core';
-
 import type { ReactNode } from 'react';
 import type { ValueChoice } from '../../../../documents/values.ts';
 import { entriesOf, getOwn, isObject, listOf } from '../../../../forms/json.ts';
 import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { Issues } from '../../issues.tsx';
+import { fieldTypeOf } from '../../pickers/fields.ts';
 import { AddButton, RemoveButton } from '../../pickers/row-buttons.tsx';
-import { ValueField } from '../../pickers/value-field.tsx';
+import { unfinishedValue } from '../../pickers/syntax.ts';
+import { isTypedAsPills, ValueField } from '../../pickers/value-field.tsx';
 import type { Source } from '../../source.ts';
 import { freeName } from '../edits/steps.ts';
 import classes from './panel.module.css';
@@ -74,24 +75,25 @@ export function NamedValues({ source, values, label, description, without = [] }
 }
 
 /** Emptying the value must not remove its row. */
-function kept(source: Source): Source {
-  return { ...source, set: (value) => source.set(value ?? '') };
+function kept(source: Source, empty = ''): Source {
+  return { ...source, set: (value) => source.set(value ?? empty) };
+}
+
+interface SchemaProps extends Props {
+  schema: unknown;
+  label: string;
+  isRequired?: boolean;
 }
 
 /** One field for each field of a JSON Schema, and names of the person's own where it has none. */
-export function SchemaValues({
-  source,
-  values,
-  schema,
-  label,
-  isRequired = true,
-}: Props & { schema: unknown; label: string; isRequired?: boolean }): ReactNode {
+export function SchemaValues(props: SchemaProps): ReactNode {
+  const { source, values, schema, label, isRequired = true } = props;
   const fields = entriesOf(getOwn(schema, 'properties'));
   const type = getOwn(schema, 'type');
   if (fields.length === 0 && type !== undefined && type !== 'object')
     return (
       <Field of={source}>
-        <ValueField {...{ source, values, label }} schema={Object(schema)} />
+        <OneValue {...props} />
       </Field>
     );
   if (fields.length === 0 || (source.value !== undefined && !isObject(source.value)))
@@ -108,16 +110,15 @@ export function SchemaValues({
           source.at(name),
           (value) => value === undefined && isLast && source.set(undefined),
         );
-        const props = { source: place, values, label: String(getOwn(field, 'title') ?? humanize(name)) };
-        return getOwn(field, 'properties') ? (
-          <SchemaValues key={name} {...props} schema={field} isRequired={required.includes(name)} />
-        ) : (
-          <ValueField
+        return (
+          <OneValue
             key={name}
-            {...props}
-            schema={Object(field)}
+            source={place}
+            values={values}
+            schema={field}
+            label={String(getOwn(field, 'title') ?? humanize(name))}
             description={getOwn(field, 'description') as string | undefined}
-            required={required.includes(name)}
+            isRequired={required.includes(name)}
           />
         );
       })}
@@ -127,5 +128,63 @@ export function SchemaValues({
         <Issues source={source} exact />
       )}
     </fieldset>
+  );
+}
+
+/** A list of dates or of objects is an earlier value or has a row for each item, and so is an object of any keys. */
+function OneValue(props: SchemaProps): ReactNode {
+  const { t } = useI18n();
+  const { isRequired, ...field } = props;
+  const { source, values, schema, label } = field;
+  if (entriesOf(getOwn(schema, 'properties')).length > 0) return <SchemaValues {...props} />;
+  const isMap = getOwn(schema, 'type') === 'object';
+  if (isMap && entriesOf(source.value).length > 0) return <NamedValues {...field} />;
+  const { item } = fieldTypeOf(schema);
+  const hasRows = item !== undefined && !isTypedAsPills(item);
+  const itemSchema = getOwn(schema, 'items');
+  const items = hasRows ? listOf(source.value) : [];
+  const fresh = getOwn(itemSchema, 'properties') ? {} : unfinishedValue;
+  const addButton = (
+    <AddButton
+      label={t('Add to “{name}”', { name: label })}
+      onClick={() => (isMap ? source.at('name').set('') : source.insert(items.length, fresh))}
+    />
+  );
+  if (items.length === 0) {
+    const isEmpty = (isMap || hasRows) && [undefined, '[]', '{}'].includes(JSON.stringify(source.value));
+    return (
+      <div className={classes.rows}>
+        <ValueField
+          {...field}
+          source={isEmpty ? { ...source, value: undefined } : source}
+          required={isRequired}
+        />
+        {isEmpty && addButton}
+      </div>
+    );
+  }
+  return (
+    <div className={classes.rows} data-rows>
+      {items.map((_, index) => {
+        const name = t('{name} ({number})', { name: label, number: index + 1 });
+        return (
+          <div key={name} className={classes.item}>
+            <OneValue
+              source={kept(source.at(index), unfinishedValue)}
+              values={values}
+              schema={itemSchema}
+              label={name}
+              isRequired
+            />
+            <RemoveButton
+              label={t('Remove {name}', { name })}
+              onClick={() => (items.length > 1 ? source.at(index) : source).set(undefined)}
+            />
+          </div>
+        );
+      })}
+      <Issues source={source} exact />
+      {addButton}
+    </div>
   );
 }

@@ -1,6 +1,5 @@
 import { Text } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { contextValuesAt } from '../../../../documents/values.ts';
 import { decisionOf } from '../../../../forms/decision.ts';
 import { attempt, entriesOf, isObject } from '../../../../forms/json.ts';
 import { Notice } from '../../../common/feedback/notice.tsx';
@@ -50,14 +49,11 @@ export const taskEditor: StepEditor = {
   Rest: TaskRest,
 };
 
-function Approvers({ step }: StepProps): ReactNode {
+function Approvers({ step, context }: StepProps): ReactNode {
   const { t } = useI18n();
-  const { root } = useProcess();
-  const catalog = useCatalog();
-  const { policies, has } = catalog;
+  const { policies, has } = useCatalog();
   const policy = step.at('policy');
   const chosen = policies.find(({ name }) => name === policy.value);
-  const context = contextValuesAt(root.value, step.path, catalog);
   const given = context.map(({ expression }) => referenceOf(asTemplate(expression))?.[1]);
   const lacking = chosen?.fields.filter((field) => !given.includes(field)) ?? [];
   function choose(name: string | undefined): void {
@@ -103,13 +99,13 @@ function Approvers({ step }: StepProps): ReactNode {
   );
 }
 
-function Task({ step, values }: StepProps): ReactNode {
+function Task(props: StepProps): ReactNode {
+  const { step, values, context } = props;
   const { t } = useI18n();
   const { root, apply } = useProcess();
   const catalog = useCatalog();
   const [taskType, form] = [step.at('taskType'), step.at('form')];
   const id = String(step.at('id').value);
-  const context = contextValuesAt(root.value, step.path, catalog);
 
   /** A form that can reject needs a way for that, and one that cannot must have none. */
   function followDecision(decides: boolean): void {
@@ -131,7 +127,7 @@ function Task({ step, values }: StepProps): ReactNode {
       <Field of={step.at('assignTo')}>
         <AssigneePicker source={step.at('assignTo')} values={values} label={t('Who does it')} />
       </Field>
-      <Instructions {...{ step, values }} />
+      <Instructions {...props} />
       <Section title={t('What they fill in')}>
         {(catalog.taskTypes.length > 0 || taskType.value !== undefined) && (
           <Field of={taskType}>
@@ -190,13 +186,14 @@ function Rejection({ step }: StepProps): ReactNode {
   );
 }
 
-function TaskWays({ step, values }: StepProps): ReactNode {
+function TaskWays(props: StepProps): ReactNode {
+  const { step } = props;
   const { t } = useI18n();
   const has = (key: string): boolean => step.at(key).value !== undefined;
   const decides = isDeciding(step, useCatalog());
   return (
     <>
-      {decides && <Rejection {...{ step, values }} />}
+      {decides && <Rejection {...props} />}
       {!decides && has('onRejection') && (
         <JumpField
           step={step}

@@ -1,6 +1,6 @@
 import { Stack, TagsInput } from '@mantine/core';
 import { FileText } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useMemo } from 'react';
 import { valuesAt } from '../../../../documents/values.ts';
 import { isObject, listOf } from '../../../../forms/json.ts';
 import { Select } from '../../../common/inputs/select.tsx';
@@ -28,8 +28,9 @@ const shown = ['title', 'input', 'inputForm', 'runTitle', 'startableBy', 'steps'
 /** The process as a whole: its name, its form, and who may start it. */
 export function StartPanel(): ReactNode {
   const { t } = useI18n();
-  const { root } = useProcess();
-  const values = valuesAt(root.value, [], useCatalog());
+  const { root, settled } = useProcess();
+  const catalog = useCatalog();
+  const values = useMemo(() => valuesAt(settled, [], catalog), [settled, catalog]);
   const { ids } = useWorkflows();
   const id = String(root.at('id').value ?? '');
   // Under another id, a published workflow would be a second one.

@@ -1,7 +1,7 @@
 import { ActionIcon } from '@mantine/core';
 import { ArrowUpDown, Code, Copy, Ellipsis, Trash2 } from 'lucide-react';
-import { type ComponentType, type ReactNode, useState } from 'react';
-import { valuesAt } from '../../../../documents/values.ts';
+import { type ComponentType, type ReactNode, useMemo, useState } from 'react';
+import { contextValuesAt, valuesAt } from '../../../../documents/values.ts';
 import { isObject } from '../../../../forms/json.ts';
 import { ActionMenu } from '../../../common/inputs/action-menu.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
@@ -41,8 +41,14 @@ const editors = new Map<unknown, StepEditor>([
 
 export function StepPanel({ step, onDelete }: { step: Source; onDelete(): void }): ReactNode {
   const { t } = useI18n();
-  const { root, apply } = useProcess();
-  const values = valuesAt(root.value, step.path, useCatalog());
+  const { root, settled, apply } = useProcess();
+  const catalog = useCatalog();
+  // The panel is made anew for another step.
+  const [path] = useState(step.path);
+  const { values, context } = useMemo(
+    () => ({ values: valuesAt(settled, path, catalog), context: contextValuesAt(settled, path, catalog) }),
+    [settled, path, catalog],
+  );
   const [isMoving, setMoving] = useState(false);
   const fields = isObject(step.value) ? step.value : {};
   const { Main, Ways, Rest, keys = [], folded = [] } = editors.get(fields.type) ?? {};
@@ -50,7 +56,7 @@ export function StepPanel({ step, onDelete }: { step: Source; onDelete(): void }
   const goesOn = !isEnding(fields);
   const hasNext = goesOn && fields.type !== 'decision';
   const part = (Part: ComponentType<StepProps> | undefined): ReactNode =>
-    Part && <Part {...{ step, values }} />;
+    Part && <Part {...{ step, values, context }} />;
 
   const label = followed(step.at('label'), (given) => {
     if (fields.type !== 'task') return;
@@ -114,7 +120,7 @@ export function StepPanel({ step, onDelete }: { step: Source; onDelete(): void }
             label={t('Id')}
             description={t('How the text names this step. Whatever refers to it follows a change.')}
             value={String(fields.id ?? '')}
-            taken={stepsOf(root.value).map((other) => other.fields.id)}
+            taken={stepsOf(settled).map((other) => other.fields.id)}
             onChange={(id) => applyEdits(root, renameStep(root.value, step.path, id))}
           />
           <Issues source={step.at('id')} />

@@ -4,13 +4,13 @@ import { entriesOf } from '../../../../forms/json.ts';
 import { Select } from '../../../common/inputs/select.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { Issues } from '../../issues.tsx';
-import { CustomValue } from '../../pickers/custom-value.tsx';
 import { TimePicker } from '../../pickers/time-picker.tsx';
 import { ValueField } from '../../pickers/value-field.tsx';
 import { signalsOf, stepsOf } from '../edits/steps.ts';
 import { type StepEditor, type StepProps, useProcess } from '../process-context.ts';
 import { JumpField } from './jump-field.tsx';
 import { Field } from './parts.tsx';
+import { SignalFields } from './signal-fields.tsx';
 
 export const waitEditor: StepEditor = {
   keys: ['signal', 'timeout', 'onTimeout'],
@@ -50,11 +50,9 @@ function Signals({ step }: StepProps): ReactNode {
         />
         <Issues source={signal} />
       </Field>
-      {names
-        .filter((name) => typeof declared.at(name).value === 'object')
-        .map((name) => (
-          <CustomValue key={name} source={declared.at(name)} label={t('What “{name}” must hold', { name })} />
-        ))}
+      {names.map((name) => (
+        <SignalFields key={name} name={name} />
+      ))}
     </>
   );
 }
