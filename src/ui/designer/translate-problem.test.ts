@@ -48,6 +48,10 @@ test('the server still says each sentence', () => {
   // The server puts these together from shorter pieces, which "|" separates.
   const assembled = [
     'must be |an integer',
+    'reads {value}, |which only some roles may see',
+    'reads {value}, |which must be encrypted',
+    'Others would see it here|, so use another field',
+    'Here it would not be|, so use another field',
     'The stage {name} of the policy| cannot use this: {problem}',
     'reads {value}, |which is always empty on the ways that lead to this step',
     'needs {value}, which |can be left empty',
