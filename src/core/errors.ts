@@ -34,6 +34,7 @@ export type ErrorCode =
   | 'invalid_form'
   | 'invalid_form_data'
   | 'invalid_header'
+  | 'invalid_holiday_file'
   | 'invalid_identity'
   | 'invalid_input'
   | 'invalid_link'
