@@ -6,7 +6,7 @@ export type { PolicyPreview, PolicyPreviewRequest, StagePreview } from './approv
 export type { PolicyIssue } from './approvals/read-policy.ts';
 export type { ApprovalRequest } from './approvals/request-approval.ts';
 export type { PolicySummary, StoredPolicy } from './approvals/store.ts';
-export type { CalendarApi } from './calendars/api.ts';
+export type { CalendarApi, HolidayImport, HolidayImportOptions } from './calendars/api.ts';
 export type {
   BusinessCalendar,
   Calendar,
@@ -14,6 +14,12 @@ export type {
   TenantCalendar,
   Weekday,
 } from './calendars/calendar.ts';
+export type {
+  HolidayChoices,
+  HolidayFile,
+  HolidayQuestion,
+  LeftOutHoliday,
+} from './calendars/holidays/holiday-file.ts';
 export { type Config, defineConfig } from './cli/config.ts';
 export type { Carrier, Delivery } from './core/delivery.ts';
 export type { ErrorRecord } from './core/error-record.ts';

@@ -3,6 +3,7 @@
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { addAbsenceCommands } from './commands/absences.ts';
+import { addCalendarCommands } from './commands/calendar.ts';
 import { addDraftCommands, addFormCommands, addWorkflowCommands } from './commands/definitions.ts';
 import { addKeyCommands } from './commands/keys.ts';
 import { addOutboxCommands } from './commands/outbox.ts';
@@ -33,6 +34,7 @@ export function addCommands(parent: Command): void {
   addTaskCommands(parent);
   addRequestCommands(parent);
   addAbsenceCommands(parent);
+  addCalendarCommands(parent);
   addFormCommands(parent);
   addWorkflowCommands(parent);
   addDraftCommands(parent);

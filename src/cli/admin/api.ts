@@ -19,6 +19,7 @@ export interface AdminApi
     | 'tasks'
     | 'requests'
     | 'people'
+    | 'calendar'
     | 'outbox'
     | 'schedules'
     | 'forms'
@@ -35,6 +36,7 @@ const apiNames = [
   'tasks',
   'requests',
   'people',
+  'calendar',
   'outbox',
   'schedules',
   'forms',
