@@ -89,7 +89,6 @@ export function planStages(
       parallel,
       quorum: task?.quorum ?? 1,
       assignTo: task?.assignTo ? { roles, users, ...others } : null,
-      hasBuiltInForm: stage.taskType === undefined,
       task,
     };
   });

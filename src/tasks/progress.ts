@@ -33,7 +33,7 @@ export interface StageVote {
   userId: string;
   onBehalfOf: string | null;
   outcome: Outcome;
-  /** Only from the built-in form. */
+  /** Only from the built-in form, or a field with `ui:reason`. */
   reason: string | null;
   at: Date;
 }

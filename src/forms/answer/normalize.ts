@@ -161,7 +161,7 @@ class NormalizePass {
       const isSection = child.field.names.size > 0;
       const triesSection = this.#dryRun && isSection && context.given !== undefined;
       if (triesSection && this.#isAlwaysRequired(context, child) && !isRecursive(child)) child.given ??= {};
-      let value = this.value(child);
+      let value = this.#mayBeLeftOut(context, child) ? this.#leftOutSection(child) : this.value(child);
       if (value === undefined && child.locked && takesOnlyNull(child.field) && requires(parts, name))
         value = null;
       if (value === undefined && this.#isLeftToClient(context, child)) value = getOwn(given, name);
@@ -182,6 +182,26 @@ class NormalizePass {
     if (kept.length > 0 && !isTouched) this.#untouched.add(data);
     for (const alternative of started) this.started.push({ path: context.path, section: data, alternative });
     return data;
+  }
+
+  /** A section is required so that its own rules apply. Whoever has nothing to put in it need not send `{}`. */
+  #mayBeLeftOut(parent: FieldContext, child: FieldContext): boolean {
+    if (this.#dryRun || parent.locked || parent.given === undefined || child.given !== undefined)
+      return false;
+    if (!child.field.parts.some(({ type }) => type === 'object') || isRecursive(child)) return false;
+    // As it is stored, since roles may hide all its fields.
+    const stored = child.path.reduce((outer, key) => outer.child(key), this.#original.root);
+    const certain = this.#reader.partsOf(parent.schemas, noBranches);
+    return stored.names.size > 0 && requires(certain, child.path.at(-1) as string);
+  }
+
+  /** Stays missing if an empty one would not do. */
+  #leftOutSection(context: FieldContext): unknown {
+    context.given = {};
+    const section = this.value(context);
+    if (!isObject(section) || Object.keys(section).length > 0) return section;
+    this.#untouched.add(section);
+    return this.#isUnfinished(context, section) ? undefined : section;
   }
 
   /** A field that `additionalProperties: false` forbids is kept too, so that it is refused by name. */

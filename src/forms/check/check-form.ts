@@ -3,6 +3,7 @@ import { limits } from '../../core/limits.ts';
 import { Field } from '../field.ts';
 import { isEmptyTree, treeOf } from '../field-tree.ts';
 import type { Form, Path, Report } from '../form.ts';
+import { checkReason } from '../reason.ts';
 import { rewriteSchema } from '../schema/rewrite.ts';
 import { StepBudget, StepBudgetExceeded } from '../schema/step-budget.ts';
 import { referenceIndexOf } from '../schema/traversal.ts';
@@ -42,6 +43,7 @@ export function checkFormInSteps(form: Form, options: CheckOptions): Steps<Field
     const root = Field.of(form, budget);
     yield checkUi(root, options, within('uiSchema', report));
     yield checkDecision(form, root, within('uiSchema', report));
+    yield checkReason(form, root, within('uiSchema', report));
     yield checkTemplates(form, budget, report);
     if (issues.length === 0) {
       yield checkRewritingCost(form, budget);

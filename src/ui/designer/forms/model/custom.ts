@@ -4,7 +4,7 @@ import type { Kind } from './kinds.ts';
 import type { FormField, Outline } from './outline.ts';
 
 const everywhere = 'title description default readOnly readonly displayIf visibleTo sensitive help options';
-const text = 'minLength maxLength placeholder';
+const text = 'minLength maxLength placeholder reason';
 const number = 'minimum maximum placeholder';
 const options = 'enum oneOf enumNames';
 const section = 'properties required order';
