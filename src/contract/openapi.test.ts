@@ -153,6 +153,8 @@ test('real requests and responses match their schemas', async () => {
   await call('previewForm', { form: JSON.stringify(form), formData: yes });
   await call('putTaskDefinition', { taskType: 'own', name: 'Own', form: 'own' });
   await call('setCalendar', { hours: { monday: '09:00-12:00' } });
+  await call('readHolidays', { text: '03/04/2030' });
+  await call('importHolidays', { text: '20301225,Christmas\nsoon', skipUnreadable: true });
   await call('setAbsence', { substitute: 'max', until: '1 day' });
   await call('comment', { text: '@max @nobody' });
   await call('saveDraft', { changes: yes });
