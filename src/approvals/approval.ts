@@ -35,6 +35,4 @@ export interface StageOutline {
   quorum: number;
   /** As the policy has it. Null when the stage leaves it to its task type, or does not apply. */
   assignTo: { roles: string[]; users: string[]; requesterManager?: boolean } | null;
-  /** True when it has the built-in form, whose `reason` the requester may read. */
-  hasBuiltInForm: boolean;
 }

@@ -1,8 +1,8 @@
-import { DateTime } from 'luxon';
 import { z } from 'zod';
 import { quote } from '../core/errors.ts';
 import { revisionSchema } from '../core/revision.ts';
 import { timeZoneSchema } from '../core/time.ts';
+import { readDate } from './written-date.ts';
 
 export const weekdays = [
   'monday',
@@ -77,21 +77,20 @@ const hoursSchema: z.ZodType<WeeklyHours, unknown> = z
     return Object.fromEntries(weekdays.map((day) => [day, hours.get(day) ?? []])) as WeeklyHours;
   });
 
-const maxHolidays = 2000;
-const namedMonthFormats = ['d MMMM yyyy', 'd MMM yyyy', 'MMMM d yyyy', 'MMM d yyyy'];
+export const maxHolidays = 2000;
 
 const holidaySchema = z
   .string('must be text such as "2030-12-25", as a Date is another day in another zone')
   .trim()
   .max(100)
   .transform((text, context) => {
-    const readings = readingsOf(text);
-    const dates = [...new Set(readings.flatMap((reading) => reading.toISODate() ?? []))];
+    const { readings, problem } = readDate(text);
+    const dates = readings.map(({ date }) => date);
     if (dates.length === 1) return dates[0] as string;
     const quoted = JSON.stringify(text);
     if (dates.length > 1) context.addIssue(`${quoted} may be ${dates.join(' or ')}. Write the one you mean`);
-    else if (readings.some(({ invalidReason }) => invalidReason === 'unit out of range'))
-      context.addIssue(`${quoted} is not a date that exists`);
+    else if (problem === 'impossible') context.addIssue(`${quoted} is not a date that exists`);
+    else if (problem === 'wrong_weekday') context.addIssue(`${quoted} does not fall on that day of the week`);
     else context.addIssue(`${quoted} is not a date with its year and no time, such as "2030-12-25"`);
     return z.NEVER;
   });
@@ -102,19 +101,6 @@ const holidaysSchema: z.ZodType<string[], unknown> = z
   .max(maxHolidays)
   .pipe(z.array(holidaySchema))
   .transform((dates) => [...new Set(dates)].sort());
-
-/** Every date that the text could mean, whether it exists or not. */
-function readingsOf(text: string): DateTime[] {
-  const numbers = text.split(/[-/.]\s*/).map(Number) as [number, number, number];
-  const [first, second, third] = numbers;
-  if (/^\d{4}([-/.]\d\d?){2}$/.test(text)) return [DateTime.utc(...numbers)];
-  if (/^(\d\d?[-/.]\s*){2}\d{4}$/.test(text))
-    return [DateTime.utc(third, second, first), DateTime.utc(third, first, second)];
-  const words = text.replace(/(?<=\d)(st|nd|rd|th)\b/i, '').replace(/[\s,.-]+/g, ' ');
-  return namedMonthFormats.map((format) =>
-    DateTime.fromFormat(words, format, { zone: 'utc', locale: 'en-US' }),
-  );
-}
 
 /** When people work. */
 export interface BusinessCalendar {

@@ -48,8 +48,11 @@ export function withOutput(handler: CommandHandler): (this: Command) => Promise<
 interface TenantCommand<Options> {
   options?: Option[];
   writes?: boolean;
-  /** Where `input` comes from: `--data` or `--file`, parsed, or the text of the file that is its argument. */
-  reads?: 'data' | 'file';
+  /**
+   * Where `input` comes from: `--data` or `--file`, parsed, or the text of the file that is its argument.
+   * A foreign file is one that someone else published, whose bytes need not all be UTF-8.
+   */
+  reads?: 'data' | 'file' | 'foreign-file';
   run(
     context: AdminApi & { output: Output; options: Options & { tenant: string }; input: unknown },
     ...args: string[]
@@ -114,9 +117,11 @@ function scopeOf(
   return { tenant, person: userId === undefined ? undefined : { userId, roles } };
 }
 
-async function readInput(kind: 'data' | 'file', command: Command): Promise<unknown> {
+async function readInput(kind: 'data' | 'file' | 'foreign-file', command: Command): Promise<unknown> {
   const { readData, readText } = await import('./input.ts');
-  return kind === 'data' ? readData(command.opts()) : readText(command.args[0] as string);
+  return kind === 'data'
+    ? readData(command.opts())
+    : readText(command.args[0] as string, { fatal: kind === 'file' });
 }
 
 export function pageOptions(limit = 50): Option[] {

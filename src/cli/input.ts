@@ -5,8 +5,8 @@ import { invalidDocument } from '../yaml/problems.ts';
 import { readYaml } from '../yaml/read.ts';
 import { usageError } from './exit.ts';
 
-/** Reads a file, or standard input if `file` is `-`. */
-export async function readText(file: string): Promise<string> {
+/** Reads a file, or standard input if `file` is `-`. Unless `fatal`, bytes that are not UTF-8 are replaced. */
+export async function readText(file: string, { fatal = true } = {}): Promise<string> {
   const name = nameOf(file);
   const chunks: Buffer[] = [];
   let bytes = 0;
@@ -25,7 +25,7 @@ export async function readText(file: string): Promise<string> {
   if (bytes > limits.maxPayloadBytes)
     throw usageError(`${name} is larger than ${limits.maxPayloadBytes} bytes.`);
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+    return new TextDecoder('utf-8', { fatal }).decode(Buffer.concat(chunks));
   } catch {
     throw usageError(`${name} is not UTF-8 text, so save it as UTF-8.`);
   }

@@ -31,6 +31,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   attachment_refused: 422,
   invalid_assignment: 422,
   invalid_calendar: 422,
+  invalid_holiday_file: 422,
   invalid_document: 422,
   invalid_form: 422,
   invalid_form_data: 422,

@@ -29,7 +29,7 @@ import {
   markRequestNotificationsRead,
   type RequestNotification,
   type RequestNotificationRow,
-  reasonOf,
+  readShownReason,
   requestNotificationColumns,
 } from './requests.ts';
 
@@ -118,6 +118,7 @@ export async function listNotifications(
   const ofRequests = await db.query<RequestNotificationRow>(sql`
     select ${requestNotificationColumns}
       ${fromRequests(recipient)} and ${page(sql`n.kind = any(${wanted}::text[])`, sql`n.read_at`)}`);
+  for (const row of ofRequests) row.reason = await readShownReason(db, recipient.tenant, row);
   const items: Notification[] = [
     ...ofTasks.map((row): TaskNotification => {
       const kinds = row.kinds.filter((each) => recipient.kinds.includes(each));
@@ -126,7 +127,7 @@ export async function listNotifications(
     }),
     ...ofRequests.map((row): RequestNotification => {
       const times = { at: new Date(row.at), readAt: toDate(row.readAt) };
-      return { ...row, kinds: [row.kind], reason: reasonOf(db, row), covering: false, ...times };
+      return { ...row, kinds: [row.kind], covering: false, ...times };
     }),
   ];
   items.sort((a, b) => b.at.getTime() - a.at.getTime() || (a.notificationId < b.notificationId ? 1 : -1));

@@ -2,6 +2,7 @@ import { decode, type Encoded } from '../database/codec.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
 import type { RunOutcome } from '../runs/outcome.ts';
 import { documentTitle } from '../tasks/progress.ts';
+import { readRejectionReason } from '../tasks/reasons.ts';
 import type { NotificationKind, RequestNotificationKind } from '../tasks/task.ts';
 
 // A requester's notifications. Each has one reader, and belongs to a run rather than to a task.
@@ -20,7 +21,7 @@ export interface RequestNotification {
   outcome: RunOutcome | 'failed' | null;
   /** It tells of a failure or a cancellation that came after the request was approved. */
   isUnfinished: boolean;
-  /** Of `sent_back` and `cancellation`. */
+  /** Of `sent_back`, `cancellation` and the outcome `rejected`. */
   reason: string | null;
   /** The person who caused it, if any. */
   causedBy: string | null;
@@ -79,6 +80,18 @@ export const requestNotificationColumns: Sql = sql`n.notification_id as "notific
 
 export function reasonOf(db: Queryable, { reason }: { reason: string | null }): string | null {
   return reason === null ? null : decode<string>(db.vault.decrypt<Encoded>(reason));
+}
+
+/** A rejection's reason is read from its answer, and only for the inbox: messages hold nothing from a form. */
+export async function readShownReason(
+  db: Queryable,
+  tenant: string,
+  row: RequestNotificationRow,
+): Promise<string | null> {
+  if (row.outcome !== 'rejected') return reasonOf(db, row);
+  const round = sql`(select n.round from batonflow.request_notifications n
+                      where n.tenant = ${tenant} and n.run_id = ${row.runId} and n.notification_id = ${row.notificationId})`;
+  return readRejectionReason(db, { tenant, runId: row.runId, round });
 }
 
 /** Marks the person's notifications `n` that meet the condition, and returns how many were unread. */

@@ -1,20 +1,20 @@
 import type { StageOutline } from '../approvals/approval.ts';
 import { readApprovals, type StoredApproval } from '../approvals/read.ts';
 import { type Queryable, sql, toDate } from '../database/sql.ts';
-import { getOwn } from '../forms/json.ts';
 import type { Principal } from '../people/people.ts';
 import type { RunKey } from '../runs/run.ts';
 import type { Holders, RequestStage, StageVote } from '../tasks/progress.ts';
+import { reasonIn } from '../tasks/reasons.ts';
 import { refusalOf } from '../tasks/rules/access.ts';
 import { claimantsOf, seatDelegationsOf } from '../tasks/rules/seats.ts';
 import type { TaskState } from '../tasks/rules/state.ts';
-import { readVotes } from '../tasks/storage/history.ts';
+import { readVoteEntries, toVote } from '../tasks/storage/history.ts';
 import { readTasks } from '../tasks/storage/read.ts';
 import { isOpen } from '../tasks/task.ts';
 import type { CurrentStage } from './request.ts';
 
-// A request's approvals and tasks as stages. A stage holds nothing of a task's title, context or own form, so it can
-// be shown to people who may not open that task.
+// A request's approvals and tasks as stages. A stage holds nothing of a task's title, context or answer but its reason, so
+// it can be shown to people who may not open that task.
 
 /** A stage of an approval, which has no task until it is reached, or a task outside any. */
 export type StageSource =
@@ -83,7 +83,7 @@ export async function toStages(
       with: status === 'upcoming' ? (planned ?? null) : (current?.with ?? null),
       needsAttention: current?.needsAttention ?? false,
       needsReply: current?.needsReply ?? false,
-      votes: task ? await votesOf(db, task, outline?.hasBuiltInForm ?? false) : [],
+      votes: task ? await votesOf(db, task) : [],
       startedAt: toDate(task?.createdAt ?? null),
       endedAt: task && !current ? new Date(task.updatedAt) : null,
       canOpen: !!task && !refusalOf(caller, task, 'view'),
@@ -131,14 +131,14 @@ function holdersOf(task: TaskState): Holders | null {
   return users.length + roles.length > 0 || requesterManager ? { users, roles, requesterManager } : null;
 }
 
-async function votesOf(db: Queryable, task: TaskState, hasBuiltInForm: boolean): Promise<StageVote[]> {
-  return (await readVotes(db, task)).map(({ actor, outcome, data, at }) => {
-    const reason = hasBuiltInForm ? getOwn(data, 'reason') : undefined;
+async function votesOf(db: Queryable, task: TaskState): Promise<StageVote[]> {
+  return (await readVoteEntries(db, task)).map((entry) => {
+    const { actor, outcome, at } = toVote(entry);
     return {
       userId: actor.userId,
       onBehalfOf: actor.onBehalfOf ?? null,
       outcome,
-      reason: typeof reason === 'string' && reason.trim() !== '' ? reason : null,
+      reason: reasonIn(task, entry.details),
       at,
     };
   });

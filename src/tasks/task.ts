@@ -257,6 +257,8 @@ export interface HistoryDetails {
   formData?: unknown;
   outcome?: Outcome;
   decision?: ChosenOption;
+  /** The field of `formData` that the requester is told, by `ui:reason`. */
+  reasonField?: string;
   seen?: FormVersion & {
     title: string;
     description: string | null;

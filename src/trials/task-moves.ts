@@ -2,6 +2,7 @@ import { BatonflowError, type FieldIssue, fieldError, formatPath } from '../core
 import { toJson } from '../database/codec.ts';
 import { validateSubmission } from '../forms/answer/submission.ts';
 import type { Principal } from '../people/people.ts';
+import { reasonIn } from '../tasks/reasons.ts';
 import { withEligibility } from '../tasks/review/hand-over.ts';
 import { actorFor, requireAllowed } from '../tasks/rules/access.ts';
 import { TaskChange } from '../tasks/rules/change.ts';
@@ -38,6 +39,7 @@ export async function moveTask(
     const data = await validAnswer(world, task, { ...locale, roles: caller.roles }, move.formData);
     const ballot = { data, ...verdictOf(task.form, data), idempotencyKey: undefined };
     task.votes.push(await vote(change, ballot, async () => task.votes));
+    task.reason = reasonIn(task.state, { formData: data, reasonField: ballot.reasonField });
   }
   await tasks.commit(change);
 }

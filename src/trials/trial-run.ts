@@ -193,7 +193,13 @@ export class TrialRun {
     const news = isTold ? this.tasks.standing.news(progress.status, this.tasks.states) : null;
     if (news === null || news === this.#told) return;
     this.#told = news;
-    this.#world.note({ kind: 'requester_told', people: [run.startedBy.userId as string], outcome: news });
+    const text = news === 'rejected' ? this.tasks.rejectionReason : undefined;
+    this.#world.note({
+      kind: 'requester_told',
+      people: [run.startedBy.userId as string],
+      outcome: news,
+      text,
+    });
   }
 
   /** Each record in the history has the next of `effects`. */

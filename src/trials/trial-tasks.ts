@@ -28,6 +28,8 @@ export interface HeldTask extends TaskContent {
   votes: Vote[];
   /** The text of its last send-back. */
   question?: string;
+  /** What its last answer tells the requester. */
+  reason?: string | null;
   /** Of a shared task: the waits for it. */
   waiters?: Set<string>;
 }
@@ -42,6 +44,12 @@ export class TrialTasks {
 
   constructor(world: World) {
     this.#world = world;
+  }
+
+  get rejectionReason(): string | undefined {
+    return (
+      [...this.#byId.values()].findLast(({ state }) => state.outcome === 'rejected')?.reason ?? undefined
+    );
   }
 
   get states(): TaskState[] {

@@ -105,7 +105,7 @@ export interface TrialEvent {
   outcome?: RequestStatus;
   notices?: NotificationKind[];
   cause?: AttentionCause;
-  /** A question, a reply, a chosen option's label or an error's message. */
+  /** A question, a reply, a chosen option's label, the reason that a requester is told, or an error's message. */
   text?: string;
 }
 

@@ -1,4 +1,6 @@
+import type { HolidayImport, HolidayImportOptions } from '../../calendars/api.ts';
 import type { BusinessCalendar, CalendarChange, TenantCalendar } from '../../calendars/calendar.ts';
+import type { HolidayChoices, HolidayFile } from '../../calendars/holidays/holiday-file.ts';
 import type { DocumentCheck, Publication } from '../../documents/api.ts';
 import type * as drafts from '../../documents/definition-drafts.ts';
 import type { DesignCatalog, DesignCatalogApi } from '../../documents/design-catalog.ts';
@@ -141,6 +143,8 @@ export interface DefinitionClients {
   calendar: {
     get(): Promise<Calendar>;
     set(change: CalendarChange): Promise<Calendar>;
+    readHolidays(text: string, choices?: HolidayChoices): Promise<HolidayFile>;
+    importHolidays(text: string, options?: HolidayImportOptions): Promise<HolidayImport>;
     reset(): Promise<void>;
     resolve(deadline: string, options?: { from?: Date | string }): Promise<string>;
   };
@@ -162,6 +166,8 @@ export function definitionClients(transport: Transport): DefinitionClients {
     calendar: {
       get: () => call('GET /calendar'),
       set: (change) => call('POST /calendar', change),
+      readHolidays: (text, choices) => call('POST /calendar/holidays/read', { ...choices, text }),
+      importHolidays: (text, options) => call('POST /calendar/holidays/import', { ...options, text }),
       reset: () => call('POST /calendar/reset'),
       resolve: async (deadline, options) =>
         (await call('GET /calendar/resolve', { deadline, ...options })).at,

@@ -26,6 +26,7 @@ const changedFields = taskFacts
 
 const details = z.object({
   formData: z.unknown(),
+  reasonField: text,
   outcome,
   decision,
   seen: z.object({

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { weekdays } from '../../calendars/calendar.ts';
+import { choiceNames, leftOutReasons } from '../../calendars/holidays/holiday-file.ts';
+import { choicesSchema } from '../../calendars/holidays/read.ts';
 import { revisionSchema } from '../../core/revision.ts';
 import { dateOrInstant, ignoredBody } from '../inputs.ts';
 import { engineInput, operation } from '../operation.ts';
@@ -21,6 +23,29 @@ const calendarChange = z.strictObject({
   revision: revisionSchema,
 });
 
+const count = z.int();
+
+const holidayFileFields = {
+  questions: z.array(
+    z.object({
+      name: z.enum(choiceNames),
+      choices: texts,
+      answer: text.nullable(),
+      example: text.optional(),
+    }),
+  ),
+  holidays: z.array(z.object({ date: text, name: text.nullable() })),
+  leftOut: z.array(
+    z.object({ reason: z.enum(leftOutReasons), name: text.nullable(), text, line: count.nullable() }),
+  ),
+  leftOutCount: count,
+  repeatsUntil: text.nullable(),
+};
+
+const holidayFileBody = choicesSchema.extend({
+  text: z.string().describe('The text of an `.ics` or CSV file.'),
+});
+
 const readers = ['tasks:work', 'tasks:configure', 'tasks:admin'] as const;
 
 export const calendarOperations = {
@@ -33,6 +58,27 @@ export const calendarOperations = {
     body: engineInput(calendarChange.partial()),
     output: calendar,
   }),
+  readHolidays: operation(
+    'POST /calendar/holidays/read',
+    'Say what a file of holidays holds, changing nothing',
+    {
+      rights: ['tasks:configure'],
+      body: holidayFileBody,
+      output: namedObject('HolidayFile', holidayFileFields),
+    },
+  ),
+  importHolidays: operation(
+    'POST /calendar/holidays/import',
+    "Add a file's days off to the holidays, or replace them",
+    {
+      rights: ['tasks:configure'],
+      body: holidayFileBody.extend({
+        replace: z.boolean().optional(),
+        skipUnreadable: z.boolean().optional(),
+      }),
+      output: namedObject('HolidayImport', { ...holidayFileFields, calendar, added: count, removed: count }),
+    },
+  ),
   resetCalendar: operation('POST /calendar/reset', 'Go back to the default calendar', {
     rights: ['tasks:configure'],
     body: ignoredBody,

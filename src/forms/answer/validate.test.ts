@@ -62,7 +62,12 @@ pureTest('conditions hide sections, read the row they are in, and may not undo e
   expect(validate(form, { rows: [{ kind: 'bus', km: 1 }], bank: { iban: 'x' } })).toEqual({
     rows: [{ kind: 'bus' }],
   });
-  expect(validate(form, { trip: { paid: true }, rows: [{ kind: 'car' }] })).toEqual(['bank is required']);
+  // A required section that requires nothing may be left out.
+  const paid = { trip: { paid: true }, rows: [{ kind: 'car' }] };
+  expect(validate(form, paid)).toEqual({ ...paid, bank: {} });
+  const strict = structuredClone(form);
+  strict.jsonSchema.properties.bank.required = ['iban'];
+  expect(validate(strict, paid)).toEqual(['bank is required']);
 
   const either = formOf(object({ a: boolean, b: boolean }), {
     a: when({ field: 'b', not: true }),

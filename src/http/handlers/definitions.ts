@@ -28,6 +28,8 @@ export const definitionHandlers = defineHandlers({
 
   getCalendar: ({ calendar }) => calendar.get(),
   setCalendar: ({ calendar }, { body }) => calendar.set(body),
+  readHolidays: ({ calendar }, { body: { text, ...choices } }) => calendar.readHolidays(text, choices),
+  importHolidays: ({ calendar }, { body: { text, ...options } }) => calendar.importHolidays(text, options),
   resetCalendar: ({ calendar }) => calendar.reset(),
   resolveDeadline: async ({ calendar }, { query: { deadline, from } }) => ({
     at: await calendar.resolve(deadline, { from }),

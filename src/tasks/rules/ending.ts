@@ -2,6 +2,7 @@ import { fieldError } from '../../core/errors.ts';
 import { encodeOwn } from '../../database/codec.ts';
 import { type ChosenOption, chosenOptionOf, decisionOf, outcomeOf } from '../../forms/decision.ts';
 import type { Form } from '../../forms/form.ts';
+import { reasonFieldOf } from '../../forms/reason.ts';
 import type { HistoryDetails, Outcome, Vote } from '../task.ts';
 import { endDelegations, releaseClaim } from './assignment.ts';
 import type { TaskChange } from './change.ts';
@@ -16,15 +17,20 @@ interface Ballot extends Pick<HistoryDetails, 'seen' | 'cover' | 'contributions'
   decision: ChosenOption | null;
   /** The field of the form that decides, if it has one. */
   decisionField: string | undefined;
+  reasonField: string | undefined;
   idempotencyKey: string | undefined;
 }
 
 /** What a valid answer decides. */
-export function verdictOf(form: Form, data: unknown): Pick<Ballot, 'outcome' | 'decision' | 'decisionField'> {
+export function verdictOf(
+  form: Form,
+  data: unknown,
+): Pick<Ballot, 'outcome' | 'decision' | 'decisionField' | 'reasonField'> {
   return {
     outcome: outcomeOf(form, data),
     decision: chosenOptionOf(form, data),
     decisionField: decisionOf(form)?.field,
+    reasonField: reasonFieldOf(form),
   };
 }
 
@@ -36,7 +42,7 @@ export async function vote(
 ): Promise<Vote> {
   const { task } = change;
   const actor = change.actor as Vote['actor'];
-  const { data, outcome, decision, seen, cover, contributions, idempotencyKey } = ballot;
+  const { data, outcome, decision, reasonField, seen, cover, contributions, idempotencyKey } = ballot;
   if (task.quorum > 1 && outcome === 'completed') {
     const issue = { path: ballot.decisionField ?? '', message: 'is required' };
     throw fieldError('invalid_form_data', 'The form data is not valid', [issue]);
@@ -53,6 +59,7 @@ export async function vote(
     outcome,
     seen,
     ...(decision && { decision }),
+    ...(reasonField !== undefined && { reasonField }),
     ...(cover && { cover }),
     ...(contributions && { contributions }),
   };

@@ -33,9 +33,14 @@ const isVote = sql`h.action in ('voted', 'completed')`;
 
 /** The votes that `task` has counted, not redacted and the oldest first. */
 export async function readVotes(db: Queryable, task: TaskState): Promise<Vote[]> {
+  return (await readVoteEntries(db, task)).map(toVote);
+}
+
+/** Their entries, without what each voter was shown. */
+export async function readVoteEntries(db: Queryable, task: TaskState): Promise<TaskHistoryEntry[]> {
   if (task.voters.length === 0) return [];
   const counted = sql`${isVote} and h.user_id = any(${task.voters}::text[])`;
-  const votes: Vote[] = [];
+  const votes: TaskHistoryEntry[] = [];
   // By pages, since each entry also holds the context that its voter saw.
   let cursor: string | null = null;
   do {
@@ -45,7 +50,7 @@ export async function readVotes(db: Queryable, task: TaskState): Promise<Vote[]>
       { limit: limits.maxPageSize, cursor },
       counted,
     );
-    votes.push(...page.items.map(toVote));
+    for (const entry of page.items) votes.push({ ...entry, details: { ...entry.details, seen: undefined } });
     cursor = page.nextCursor;
   } while (cursor);
   return votes;
@@ -70,7 +75,7 @@ export async function findCompletion(
   return { ...toVote(entry), taskId: task.taskId, status: entry.toStatus, duplicate: true };
 }
 
-function toVote({ actor, at, details }: TaskHistoryEntry): Vote {
+export function toVote({ actor, at, details }: TaskHistoryEntry): Vote {
   return { actor: actor as Vote['actor'], outcome: details.outcome as Outcome, data: details.formData, at };
 }
 

@@ -7,7 +7,7 @@ import { isKeyTaken } from './model/edits.ts';
 import { keyFor } from './model/keys.ts';
 import { editList, type Outline } from './model/outline.ts';
 
-/** A form with Approve and Reject, and a reason that is required on rejection. */
+/** A form with Approve and Reject, and a reason that is required on rejection and that the requester is told. */
 export function approvalForm(
   t: Translator,
   { decision = 'approved', reason = 'reason' } = {},
@@ -25,7 +25,7 @@ export function approvalForm(
         [reason]: {
           type: 'string',
           title: escapeText(t('Reason')),
-          description: escapeText(t('Needed if you reject.')),
+          description: escapeText(t('Needed if you reject. The requester and other approvers can read it.')),
         },
         [decision]: { type: 'boolean', title: escapeText(t('Approved')) },
       },
@@ -33,7 +33,7 @@ export function approvalForm(
       allOf: [onRejection?.rule],
     },
     uiSchema: {
-      [reason]: { 'ui:widget': 'textarea' },
+      [reason]: { 'ui:widget': 'textarea', 'ui:reason': true },
       ...(decision !== 'approved' && { 'ui:decision': decision }),
     },
   };
@@ -44,8 +44,8 @@ export function makeApproval(outline: Outline, t: Translator): string {
   const { schema, ui, fields } = outline.root;
   const isTaken = (key: string): boolean => isKeyTaken(outline, key);
   const decision = isTaken('approved') ? keyFor('decision', isTaken) : 'approved';
-  // One that an earlier decision left behind is used again.
-  const kept = fields.find(({ key, kind }) => key === 'reason' && kind === 'longText');
+  // One that an earlier decision left behind is used again. Any other was not written for the requester to read.
+  const kept = fields.find(({ ui }) => ui.at('ui:reason').value === true);
   const { jsonSchema, uiSchema } = approvalForm(t, {
     decision,
     reason: kept?.key ?? keyFor('reason', isTaken),

@@ -57,6 +57,7 @@ export function settingNames(t: Translator): Record<string, string> {
     maximum: t('Highest value'),
     'ui:title': t('Title'),
     'ui:decision': t('Which answer approves'),
+    'ui:reason': t('Tell the requester this as the reason'),
     parallel: t('At the same time as the stage before'),
     excludeRequester: t('The requester may not answer'),
     distinctApprovers: t('A different person at each stage'),

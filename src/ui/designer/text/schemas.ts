@@ -27,7 +27,7 @@ const uiSchema: JsonObject = {};
 uiSchema.additionalProperties = uiSchema;
 uiSchema.properties = {
   ...keys(`ui:title ui:description ui:help ui:placeholder ui:order ui:options ui:enumNames ui:optionsFrom
-    ui:fieldsFrom ui:steps ui:decision ui:visibleTo ui:contextVisibleTo`),
+    ui:fieldsFrom ui:steps ui:decision ui:reason ui:visibleTo ui:contextVisibleTo`),
   'ui:widget': anyOf(
     'text textarea number money date datetime time select radio checkbox checkboxes person file hidden',
   ),

@@ -66,7 +66,7 @@ export function describeEvent(localizer: Localizer, event: TrialEvent, step: str
       t('{name} would be told the outcome: {outcome}.', {
         name,
         outcome: requestStatusLabels(t)[outcome ?? 'completed'].label,
-      }),
+      }) + (text && ` ${t('Reason: {reason}', { reason: text })}`),
   };
   return sentences[kind]();
 }

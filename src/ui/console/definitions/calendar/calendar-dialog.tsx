@@ -19,6 +19,7 @@ import {
   useConcurrentEdit,
 } from '../concurrent-edit.tsx';
 import classes from '../definitions.module.css';
+import { HolidayImport } from './holiday-import.tsx';
 
 type Fields = Record<Weekday | 'timeZone', string> & { holidays: string[] };
 
@@ -102,6 +103,7 @@ export function CalendarDialog({ calendar, onClose }: { calendar: Calendar; onCl
         error={issueAt(save.error, 'holidays')}
         onChange={(event) => edit.change({ holidays: event.currentTarget.value.split('\n') })}
       />
+      <HolidayImport holidays={holidays} onChange={(holidays) => edit.change({ holidays })} />
       {edit.conflict && <ConflictNotice conflict={edit.conflict} labels={labels} />}
     </FormDialog>
   );

@@ -121,7 +121,7 @@ test('an approval needs its reason only on rejection, under any keys, and can be
   expect(outcomeOf(form.form(), { verdict: false })).toBe('rejected');
 
   form.edit((now, at) => removeField(now, at('verdict')));
-  expect(form.form().uiSchema).toEqual({ why: { 'ui:widget': 'textarea' } });
+  expect(form.form().uiSchema).toEqual({ why: { 'ui:widget': 'textarea', 'ui:reason': true } });
   expect(Object.keys(form.form().jsonSchema)).toEqual(['type', 'properties']);
 });
 
@@ -172,7 +172,9 @@ test('a group that requires nothing can be left untouched, also in a row', () =>
   form.add('group', 'extra', 'lines');
   form.add('text', 'note', 'extra');
   const { data, issues } = checkedAnswerOf(form.form(), { lines: [{}] });
-  expect([issues, form.refused(data)]).toEqual([[], []]);
+  expect([issues, form.refused(data), form.refused({ lines: [{}] })]).toEqual([[], [], []]);
+  form.edit((now, at) => setRequired(now, at('note'), true));
+  expect(form.refused({ lines: [{}] })).toEqual(['lines.0.extra']);
 });
 
 test('a field cannot go into a group that waits for its answer', () => {

@@ -23,6 +23,7 @@ import { DefaultSetting } from './default-setting.tsx';
 import { FieldActions } from './field-actions.tsx';
 import { CommittedInput, Wording } from './inputs.tsx';
 import { MainSettings, MoreSettings } from './kind-settings.tsx';
+import { ReasonSetting } from './reason-setting.tsx';
 import { AccessSettings, isReadOnly, RequiredSetting, ShownSetting } from './rules.tsx';
 
 type Props = { field: FormField };
@@ -118,6 +119,7 @@ function FieldSettings({ field }: Props): ReactNode {
       <RequiredSetting field={field} />
       <ShownSetting field={field} />
       <AccessSettings field={field} />
+      <ReasonSetting field={field} />
       <details ref={more} className={classes.more}>
         <summary>{t('More')}</summary>
         <Stack gap="sm">
