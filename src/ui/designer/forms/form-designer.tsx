@@ -33,7 +33,10 @@ export function FormDesigner({ source, ...options }: Props): ReactNode {
       design.select(fieldOfPlace(outline, place)?.path, 'panel');
   });
   useEffect(() => {
-    if (revealed) reveal(revealed);
+    if (!revealed) return;
+    // A dialog that has just opened takes the focus first.
+    const timer = setTimeout(() => reveal(revealed), 1);
+    return () => clearTimeout(timer);
   }, [revealed]);
 
   return (

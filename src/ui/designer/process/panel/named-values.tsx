@@ -178,7 +178,7 @@ function OneValue(props: SchemaProps): ReactNode {
             />
             <RemoveButton
               label={t('Remove {name}', { name })}
-              onClick={() => (items.length > 1 ? source.at(index) : source).set(undefined)}
+              onClick={() => (items.length > 1 || isRequired ? source.at(index) : source).set(undefined)}
             />
           </div>
         );
