@@ -5,6 +5,7 @@ import { previewReach, type ReachDependencies } from '../tasks/review/reach.ts';
 import type { Assignment, Attention, PassedOver } from '../tasks/task.ts';
 import type { PolicyVersion } from './approval.ts';
 import type { ApprovalPolicy } from './policy.ts';
+import { findRequester } from './requester.ts';
 import { builtInForm, planStages } from './stages.ts';
 
 export interface PolicyPreviewRequest {
@@ -49,7 +50,10 @@ export async function previewStages(
   { requester, contextData = {} }: PolicyPreviewRequest,
 ): Promise<StagePreview[]> {
   const now = await readClock(deps.database.reader());
-  const planned = await paced(deps.database.fallbacks, tenant, () => planStages(policy, contextData, now));
+  const found = await findRequester(deps.people, tenant, requester, policy);
+  const planned = await paced(deps.database.fallbacks, tenant, () =>
+    planStages(policy, contextData, now, found),
+  );
   const previews: StagePreview[] = [];
   const decided: string[] = [];
   for (const [index, { name, applies, parallel, quorum, task }] of planned.entries()) {

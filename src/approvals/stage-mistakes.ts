@@ -2,9 +2,11 @@ import type { JsonObject } from '../forms/json.ts';
 import { checkTemplate } from '../forms/shapes/expression-mistakes.ts';
 import type { Reading } from '../forms/shapes/findings.ts';
 import { checkTemplatesIn } from '../forms/shapes/fit.ts';
-import { record, type Shape } from '../forms/shapes/shape.ts';
+import { plain, record, type Shape } from '../forms/shapes/shape.ts';
 import { checkTaskValues } from '../tasks/workflow/written-mistakes.ts';
 import type { DataPath } from '../yaml/problems.ts';
+
+const requester = record([['roles', plain('array', { item: () => plain('string', { format: 'role' }) })]]);
 
 /** Checks what a stage reads against `context`, the shape of its `contextData`. Only publishing does. */
 export function checkStageValues(
@@ -13,7 +15,11 @@ export function checkStageValues(
   context: Shape,
   outer: Omit<Reading, 'scope'>,
 ): void {
-  let reading: Reading = { ...outer, scope: record([['contextData', context]]), isStrict: true };
+  let reading: Reading = {
+    ...outer,
+    scope: record(Object.entries({ contextData: context, requester })),
+    isStrict: true,
+  };
   if (typeof stage.when === 'string') {
     const tested = checkTemplate(stage.when.trim(), [...path, 'when'], 'condition', reading);
     reading = { ...reading, isConditional: true, tested: new Set([...outer.tested, ...tested]) };

@@ -14,6 +14,7 @@ import { requestSchema, type TaskDetails } from '../tasks/workflow/request.ts';
 import { namesAnyone } from '../tasks/workflow/written.ts';
 import type { StageOutline } from './approval.ts';
 import { type ApprovalRules, type ApprovalStage, stageRoots } from './policy.ts';
+import { noRequester, type Requester } from './requester.ts';
 
 /** The form of a stage that names no task type. */
 export const builtInForm = {
@@ -73,8 +74,9 @@ export function planStages(
   rules: ApprovalRules,
   contextData: Record<string, unknown>,
   now: number,
+  requester: Requester,
 ): PlannedStage[] {
-  const environment = environmentOf(contextData, now);
+  const environment = environmentOf(contextData, now, requester);
   // Whether a stage applies among those that this one would run beside.
   let hasCompany = false;
   return rules.stages.map((stage, index) => {
@@ -94,8 +96,17 @@ export function planStages(
   });
 }
 
-export function environmentOf(contextData: Record<string, unknown>, now: number): Environment {
-  return { values: { contextData }, now: new Date(now), budget: new EvaluationBudget(), ...neutralLocale };
+export function environmentOf(
+  contextData: Record<string, unknown>,
+  now: number,
+  requester = noRequester,
+): Environment {
+  return {
+    values: { contextData, requester },
+    now: new Date(now),
+    budget: new EvaluationBudget(),
+    ...neutralLocale,
+  };
 }
 
 /** Undefined if the stage does not apply. */
@@ -158,6 +169,8 @@ function requireUsable(task: TaskDetails): void {
 /** It names fields, and never their values. */
 function explain(error: BatonflowError, { values }: Environment): string {
   if (!(error instanceof MissingValue)) return error.message;
+  if (error.path.join('.') === 'requester.roles')
+    return `${error.message} The directory does not know the requester. Add them to it.`;
   const meant = nearPath(error.path, values);
   return meant
     ? `${error.message} Did you mean ${meant}?`

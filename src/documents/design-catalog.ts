@@ -1,6 +1,7 @@
 import type { ApprovalPolicies } from '../approvals/policies.ts';
 import { type ApprovalPolicy, type ApprovalStage, expressionsOf, stagesIn } from '../approvals/policy.ts';
 import { listPolicies } from '../approvals/store.ts';
+import { type Calendars, readCalendar } from '../calendars/calendars.ts';
 import { BatonflowError, hasCode, listNames, quote } from '../core/errors.ts';
 import { FairSemaphore } from '../core/fair-semaphore.ts';
 import type { Caller } from '../core/identity.ts';
@@ -53,6 +54,8 @@ export interface DesignCatalog {
   roles: string[];
   /** The names of the attributes that people have, for `eligibleIf`. */
   attributes: string[];
+  /** That of the tenant's business calendar. */
+  timeZone: string;
   /** `managers` is whether anyone in the directory has one. */
   has: { directory: boolean; managers: boolean; encryption: boolean; files: boolean; mail: boolean };
   /** False if a list was cut at its limit, or the directory did not answer. What is left out can still be used. */
@@ -73,6 +76,7 @@ interface Dependencies {
   taskDefinitions: TaskDefinitions;
   approvalPolicies: ApprovalPolicies;
   people: People;
+  calendars: Calendars;
   channels: Pick<Channels, 'settings'>;
 }
 
@@ -85,7 +89,7 @@ const maxNames = 1000;
 const readings = new FairSemaphore({ perOwner: 1 });
 
 export function createDesignCatalog(deps: Dependencies, caller: Caller): DesignCatalogApi {
-  const { database, compositionCheck, taskDefinitions, approvalPolicies, people, channels } = deps;
+  const { database, compositionCheck, taskDefinitions, approvalPolicies, people, calendars, channels } = deps;
   const { tenant } = caller;
   const own = new ScopedStore(tenant);
   const lookups = taskDefinitions.lookups.namesFor(true);
@@ -161,6 +165,7 @@ export function createDesignCatalog(deps: Dependencies, caller: Caller): DesignC
       })),
       lookups: lookups.map((name) => ({ name })),
       ...ofPeople,
+      timeZone: ((await readCalendar(db, tenant)) ?? calendars.fallback).timeZone,
       has: {
         directory: people.hasDirectory,
         managers,

@@ -21,11 +21,18 @@ export interface ValueChoice {
   isOptional: boolean;
   /** Set for a value that Batonflow supplies. Its `label` is in English, and a screen translates it by this key. */
   builtIn?: BuiltInValue;
+  /** Of a list of rows: the fields of a row, which `pluck` reads. */
+  columns?: Column[];
+}
+
+interface Column extends Pick<ValueChoice, 'label' | 'schema' | 'isOptional'> {
+  key: string;
 }
 
 const maxDepth = 4;
 const maxValuesOfOne = 300;
 const maxValues = 5000;
+const maxColumns = 30;
 const nothingKnown: KnownDefinitions = {};
 
 /** The fields of a step's result that only a programmer has a use for. */
@@ -88,17 +95,30 @@ function choicesIn(root: Shape, rootExpression: string): ValueChoice[] {
     if (shape.names.length === 0 && (depth > 0 || builtIn)) {
       const label = builtIn ? String(shape.label) : labels.filter(Boolean).join(' › ');
       const choice = { expression, label, schema: schemaOf(shape), isOptional: shape.missing !== undefined };
-      if (label) choices.push(builtIn ? { ...choice, builtIn } : choice);
+      const columns = columnsOf(shape);
+      if (label)
+        choices.push({ ...choice, ...(builtIn && { builtIn }), ...(columns.length > 0 && { columns }) });
     }
     for (const name of depth < maxDepth ? shape.names.slice(0, maxValuesOfOne) : []) {
       const field = memberOf(shape, name) ?? plain('object');
-      // A title that is a template would show as its source.
-      const label = field.label === undefined || field.label.includes('${') ? wordsOf(name) : field.label;
-      visit(field, expression + accessorOf(name), [...labels, label], depth + 1);
+      visit(field, expression + accessorOf(name), [...labels, labelOf(field, name)], depth + 1);
     }
   };
   visit(root, rootExpression, [], 0);
   return choices;
+}
+
+function columnsOf(list: Shape): Column[] {
+  const row = String(list.types) === 'array' ? list.item?.() : undefined;
+  return (row?.names ?? []).slice(0, maxColumns).map((key) => {
+    const field = row?.field?.(key) ?? plain('object');
+    return { key, label: labelOf(field, key), schema: schemaOf(field), isOptional: !!field.missing };
+  });
+}
+
+/** A title that is a template would show as its source. */
+function labelOf({ label }: Shape, name: string): string {
+  return label === undefined || label.includes('${') ? wordsOf(name) : label;
 }
 
 function schemaOf(

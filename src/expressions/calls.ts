@@ -1,3 +1,4 @@
+import { DateTime } from 'luxon';
 import { type Environment, evaluationError } from './environment.ts';
 import { strictEquals } from './operators.ts';
 import {
@@ -8,8 +9,10 @@ import {
   type Kind,
   kindOf,
   numberOf,
+  propertyOf,
   requireTextLength,
   textOf,
+  toDate,
 } from './values.ts';
 
 type Call = (given: unknown[], environment: Environment) => unknown;
@@ -35,11 +38,49 @@ function toNumber([value]: unknown[], { budget }: Environment): number | undefin
   return value.trim() && Number.isFinite(Number(value)) ? Number(value) : undefined;
 }
 
+const dayMs = 24 * 60 * 60 * 1000;
+
+function dayOf(value: unknown, operation: string, environment: Environment): Date {
+  const date = toDate(value, environment);
+  if (date && isCalendarDay(date)) return date;
+  throw evaluationError(`${operation} takes a date without a time, such as 2030-12-31`);
+}
+
+/** The first and the last day both count. */
+function countDays([first, last]: unknown[], environment: Environment): number | undefined {
+  if (isMissing(first) || isMissing(last)) return undefined;
+  environment.budget.spend(formatterWork / 10);
+  const [from, to] = [dayOf(first, 'countDays', environment), dayOf(last, 'countDays', environment)];
+  return Math.max(0, (to.getTime() - from.getTime()) / dayMs + 1);
+}
+
+/** In one spelling, since Luxon keeps each that it meets. Undefined if there is no such zone. */
+export function zoneNamed(name: unknown): string | undefined {
+  if (typeof name !== 'string' || name.length > 100) return undefined;
+  try {
+    return new Intl.DateTimeFormat('en-US', { timeZone: name }).resolvedOptions().timeZone;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return undefined;
+  }
+}
+
+function startOfDay([day, name]: unknown[], environment: Environment): Date | undefined {
+  environment.budget.spend(2 * formatterWork);
+  const zone = zoneNamed(name);
+  if (!zone) throw evaluationError("startOfDay takes a date and a time zone, such as 'Europe/Berlin'");
+  if (isMissing(day)) return undefined;
+  const text = dayOf(day, 'startOfDay', environment).toISOString().slice(0, 10);
+  return DateTime.fromISO(text, { zone }).toJSDate();
+}
+
 export const functions: ReadonlyMap<string, Call> = new Map<string, Call>([
   ...(['abs', 'ceil', 'floor', 'max', 'min', 'round'] as const).map(math),
   ['Date.now', (_given, { now }) => now.getTime()],
   ['Number', toNumber],
   ['String', ([value]) => textOf(value)],
+  ['countDays', countDays],
+  ['startOfDay', startOfDay],
 ]);
 
 function search(name: 'endsWith' | 'includes' | 'startsWith'): Method<string> {
@@ -76,6 +117,36 @@ function dateFormatter(name: 'toLocaleDateString' | 'toLocaleString' | 'toLocale
   };
 }
 
+/** A row that lacks the field is an error unless there is a fallback, so that a misspelt name cannot make a total 0. */
+function pluck(rows: unknown[], [key, fallback]: unknown[]): unknown[] {
+  if (typeof key !== 'string') throw evaluationError('pluck takes the name of a field');
+  return rows.map((row, index) => {
+    const value = propertyOf(row, key) ?? fallback;
+    if (!isMissing(value)) return value;
+    throw evaluationError(
+      `Row ${index + 1} has no "${key.slice(0, 100)}". If it may be left out, give pluck a fallback as its second argument`,
+    );
+  });
+}
+
+/** Rounds to the decimals of its items, so that amounts which make exactly 500 are not over 500. */
+function sum(list: unknown[], _given: unknown[], { budget }: Environment): number {
+  budget.spend(48 * list.length);
+  let [total, decimals] = [0, 0];
+  for (const item of list) {
+    const number = numberOf(item, 'sum');
+    const [digits = '', exponent = 0] = String(number).split('e');
+    decimals = Math.max(decimals, (digits.split('.')[1]?.length ?? 0) - Number(exponent));
+    total += number;
+  }
+  return finite(decimals > 100 ? total : Number(total.toFixed(decimals)), 'sum');
+}
+
+function max(list: unknown[]): number | undefined {
+  const numbers = list.map((item) => numberOf(item, 'max'));
+  return numbers.length > 0 ? numbers.reduce((most, each) => Math.max(most, each)) : undefined;
+}
+
 const methods: Partial<Record<Kind, Record<string, Method<never>>>> = {
   text: {
     endsWith: search('endsWith'),
@@ -89,6 +160,9 @@ const methods: Partial<Record<Kind, Record<string, Method<never>>>> = {
   'a list': {
     includes: (list, [sought], environment) => list.some((item) => strictEquals(item, sought, environment)),
     join: (list, [separator = ','], environment) => joinText(list, textOf(separator), environment),
+    max,
+    pluck,
+    sum,
   } satisfies Record<string, Method<unknown[]>>,
   'a number': {
     toFixed: (number, [digits = 0]) => numberOf(number, 'toFixed').toFixed(numberOf(digits, 'toFixed')),

@@ -10,7 +10,7 @@ import { valueKey } from '../schema/value-keywords.ts';
 import { startedAlternatives } from './alternatives.ts';
 import { childContext, type FieldContext, meetsCondition, SchemaReader } from './field-context.ts';
 import { fingerprintOf, matchRows, type RowFingerprint } from './match-rows.ts';
-import { allows, disabledOptionIssues, rowCountIssues } from './ui-limits.ts';
+import { allows, dateOrderIssues, disabledOptionIssues, rowCountIssues } from './ui-limits.ts';
 
 export interface NormalizedAnswer {
   data: unknown;
@@ -178,6 +178,7 @@ class NormalizePass {
     }
     if (context.given === undefined && kept.length === 0) return undefined;
     const data = Object.fromEntries(kept);
+    if (isTouched && !this.#dryRun) this.issues.push(...dateOrderIssues(context, data));
     if (excused.size > 0) this.excused.set(data, excused);
     if (kept.length > 0 && !isTouched) this.#untouched.add(data);
     for (const alternative of started) this.started.push({ path: context.path, section: data, alternative });

@@ -1,7 +1,7 @@
 import { choicesOf, type Field, takesBoolean, uiOption } from '../field.ts';
 import { isFile } from '../files.ts';
 import type { JsonSchema } from '../form.ts';
-import { getOwn, listOf, memoize } from '../json.ts';
+import { getOwn, type JsonObject, listOf, memoize } from '../json.ts';
 import type { AnswerIssue } from '../schema/evaluator.ts';
 import type { StepBudget } from '../schema/step-budget.ts';
 import { type FieldContext, possiblePresets } from './field-context.ts';
@@ -61,6 +61,22 @@ export function rowCountIssues(
   if (!canRemove && lengths.every((length) => removed(length) > 0))
     return [{ path, message: 'must keep all its rows, since "removable" is false' }];
   return [];
+}
+
+/** Enforces `ui:notBefore` in a section's answer. It says nothing of an empty or malformed date. */
+export function dateOrderIssues({ field, path }: FieldContext, answer: JsonObject): AnswerIssue[] {
+  return Object.keys(answer).flatMap((name) => {
+    const other = getOwn(getOwn(field.ui, name), 'ui:notBefore');
+    if (typeof other !== 'string' || !field.names.has(other)) return [];
+    if (!(timeOf(answer[name]) < timeOf(getOwn(answer, other)))) return [];
+    const { ui, parts } = field.child(other);
+    const title = uiOption(ui, 'title') ?? parts.find((part) => part.title)?.title ?? other;
+    return { path: [...path, name], message: `must not be before "${title}"` };
+  });
+}
+
+function timeOf(value: unknown): number {
+  return typeof value === 'string' && /^\d{4}-\d\d-\d\d/.test(value) ? Date.parse(value) : Number.NaN;
 }
 
 export function allows(list: Field, option: 'addable' | 'removable'): boolean {

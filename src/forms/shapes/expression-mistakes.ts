@@ -1,7 +1,16 @@
 import type { AnyNode, BinaryExpression, CallExpression, MemberExpression } from 'acorn';
+import { zoneNamed } from '../../expressions/calls.ts';
 import { asksForNull } from '../../expressions/strict.ts';
 import { comparisonMistake } from './comparisons.ts';
-import { calledName, expressionsIn, inferenceIn, keyOf, receiverOf, unwrapped } from './expression-shape.ts';
+import {
+  calledName,
+  columnOf,
+  expressionsIn,
+  inferenceIn,
+  keyOf,
+  receiverOf,
+  unwrapped,
+} from './expression-shape.ts';
 import type { Findings, Place, Reading } from './findings.ts';
 import { anything, mayBe, memberOf, type Shape, type ValueType } from './shape.ts';
 import { cut, kindName, listed } from './wording.ts';
@@ -14,7 +23,7 @@ export type Use = 'value' | 'condition' | 'text' | 'needed' | 'shown' | 'preset'
 
 const methodsOf: Partial<Record<ValueType, RegExp>> = {
   string: /^(endsWith|includes|slice|startsWith|toLowerCase|toUpperCase|trim)$/,
-  array: /^(includes|join)$/,
+  array: /^(includes|join|max|pluck|sum)$/,
   number: /^(toFixed|toLocaleString)$/,
   date: /^(getTime|toISOString|toLocale(Date|Time)?String)$/,
 };
@@ -184,6 +193,7 @@ export function checkTemplate(text: string, path: Place, use: Use, reading: Read
     if (!receiver) {
       if (/^(abs|ceil|floor|max|min|round)$/.test(name))
         for (const each of node.arguments) expectType(each, 'number', 'is calculated with', at);
+      if (name === 'countDays' || name === 'startOfDay') visitDays(name, node, at);
       return;
     }
     visit(receiver, at, needsValue && !!isStrict);
@@ -195,6 +205,10 @@ export function checkTemplate(text: string, path: Place, use: Use, reading: Read
           ? 'Put new Date() around it'
           : 'Use another field';
       fail(`${name}() does not work on ${source(receiver)}, which is ${kindName(holder)}. ${advice}`, at);
+    } else if (name === 'pluck') {
+      visitPluck(node, receiver, at);
+    } else if ((name === 'sum' || name === 'max') && !mayBe(holder.item?.() ?? anything, 'number')) {
+      fail(`${name}() takes a list of numbers, which ${source(receiver)} is not. Use a number field`, at);
     } else if (name === 'includes' && sought && String(holder.types) === 'array') {
       const list = unwrapped(receiver);
       const items: [AnyNode, Shape][] =
@@ -205,6 +219,36 @@ export function checkTemplate(text: string, path: Place, use: Use, reading: Read
     } else if (/^(includes|startsWith|endsWith)$/.test(name) && sought && String(holder.types) === 'string') {
       if (!mayBe(shapeOf(sought), 'string'))
         fail(`${name}() looks for text, but ${source(sought)} is not text`, at);
+    }
+  }
+
+  function visitDays(name: string, { arguments: given }: CallExpression, at: Reading): void {
+    const isCount = name === 'countDays';
+    if (given.length !== 2) fail(`${name}() takes ${isCount ? 'two dates' : 'a date and a time zone'}`, at);
+    for (const day of given.slice(0, isCount ? 2 : 1)) {
+      const shape = shapeOf(day);
+      if (shape.format === 'date-time' || !(mayBe(shape, 'string') || mayBe(shape, 'date')))
+        fail(`${name}() takes a date without a time, which ${source(day)} is not. Use a date field`, at);
+    }
+    const zone = isCount ? undefined : given[1];
+    if (zone?.type === 'Literal' && findings.spend(100) && !zoneNamed(zone.value))
+      fail(`${source(zone)} is not a time zone. Write one such as 'Europe/Berlin'`, at);
+  }
+
+  function visitPluck({ arguments: [key, fallback] }: CallExpression, list: AnyNode, at: Reading): void {
+    if (!key) {
+      fail("pluck() takes the name of a field, as in pluck('amount')", at);
+      return;
+    }
+    const row = shapeOf(list).item?.() ?? anything;
+    const column = columnOf(shapeOf(list), shapeOf(key));
+    const read = `reads ${source(key)} in the rows of ${source(list)}`;
+    if (!column && row.others === 'none') {
+      const others = row.names.length > 0 ? `They have ${listed(row.names)}` : 'They have no fields';
+      fail(`${read}, which does not exist. ${others}`, at);
+    } else if (column?.missing && !fallback && canFail) {
+      const remedy = 'Make that field required, or give pluck() a fallback as its second argument';
+      findings.warn(path, `${read}, which can be left empty. The request would then stop here. ${remedy}`);
     }
   }
 

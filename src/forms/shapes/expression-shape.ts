@@ -99,6 +99,13 @@ export function calledName({ callee }: CallExpression): string {
   return callee.type === 'Identifier' ? callee.name : '';
 }
 
+/** The field that `pluck` reads of each row. Undefined if the rows are not known to have it. */
+export function columnOf(list: Shape, key: Shape | undefined): Shape | undefined {
+  const name = key?.isWritten && key.choices?.length === 1 ? key.choices[0] : undefined;
+  const row = { ...(list.item?.() ?? anything), missing: undefined };
+  return typeof name === 'string' ? memberOf(row, name) : anything;
+}
+
 /** Returns the function that tells the shape of each part of an expression. */
 export function inferenceIn(scope: Shape): (node: AnyNode) => Shape {
   const shapeOf: (node: AnyNode) => Shape = memoize((node: AnyNode) => infer(unwrapped(node)));
@@ -155,9 +162,17 @@ export function inferenceIn(scope: Shape): (node: AnyNode) => Shape {
         return computed('date', node.arguments);
       case 'CallExpression': {
         const [name, receiver] = [calledName(node), receiverOf(node)];
-        if (!receiver) return name === 'String' ? plain('string') : computed('number', node.arguments);
+        if (!receiver && name === 'String') return plain('string');
+        if (!receiver) return computed(name === 'startOfDay' ? 'date' : 'number', node.arguments);
+        if (name === 'pluck') {
+          const [key, fallback] = node.arguments.map(shapeOf);
+          const column = columnOf(shapeOf(receiver), key) ?? anything;
+          const choices = column.choices && fallback?.choices && [...column.choices, ...fallback.choices];
+          const item = { ...column, ...(fallback && { choices }), missing: undefined };
+          return { ...computed('array', [receiver]), item: () => item };
+        }
         const type = /^(includes|startsWith|endsWith)$/.test(name) ? 'boolean' : 'string';
-        return computed(name === 'getTime' ? 'number' : type, [receiver]);
+        return computed(/^(getTime|max|sum)$/.test(name) ? 'number' : type, [receiver]);
       }
       default:
         return anything;

@@ -28,6 +28,7 @@ const unread: DesignCatalog = {
   lookups: [],
   roles: [],
   attributes: [],
+  timeZone: 'UTC',
   has: { directory: false, managers: false, encryption: false, files: true, mail: false },
   isComplete: false,
 };

@@ -8,6 +8,7 @@ import { usualCurrency } from '../currencies.ts';
 import { makeApproval } from './decision.ts';
 import {
   addField,
+  duplicateField,
   isKeyTaken,
   moveField,
   type Place,
@@ -56,6 +57,7 @@ export interface Design {
   /** Without a place, it goes after the selected field, or into it. */
   add(kind: PaletteKind, place?: Place): void;
   addDecision(): void;
+  duplicate(field: FormField): void;
   move(field: FormField, place: Place): void;
   rename(field: FormField, key: string): void;
   /** Gives the field the key that suits its label, if it `isNew`. */
@@ -120,6 +122,11 @@ export function useDesignState(outline: Outline, { use, values = noValues, reade
     add(kind, place = placeAfter(outline, selected)) {
       const currency = currencyFor(outline, format.locale);
       const path = addField(outline, place, newField(kind, { t, currency, lookup: lookups[0]?.name }));
+      setAdded([...added, path]);
+      select(path, 'panel');
+    },
+    duplicate(field) {
+      const path = duplicateField(outline, field, t('{label} (copy)', { label: field.label }));
       setAdded([...added, path]);
       select(path, 'panel');
     },

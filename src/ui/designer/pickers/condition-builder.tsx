@@ -6,6 +6,7 @@ import { ActionMenu } from '../../common/inputs/action-menu.tsx';
 import { OptionalSelect, Select } from '../../common/inputs/select.tsx';
 import { Muted } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
+import { useCatalog } from '../catalog.ts';
 import { Issues } from '../issues.tsx';
 import type { Source } from '../source.ts';
 import {
@@ -14,15 +15,18 @@ import {
   isComparison,
   isComplete,
   operatorsOf,
+  type Row,
   type Rule,
+  rulesOf,
   takesList,
   takesValue,
   writeCondition,
 } from './condition.ts';
+import { conditionFieldsOf, requesterRoles } from './condition-fields.ts';
 import { CustomText, CustomValue } from './custom-value.tsx';
 import { operatorNames } from './describe-condition.ts';
 import { FieldSelect } from './field-select.tsx';
-import { type Field, fieldsOf } from './fields.ts';
+import type { Field } from './fields.ts';
 import { LiteralInput, LiteralsInput } from './literal-input.tsx';
 import classes from './pickers.module.css';
 import { readCondition } from './read-condition.ts';
@@ -42,16 +46,65 @@ interface Props {
 /** Edits an expression that gives true or false, as rows of a field, an operator and a value. */
 export function ConditionBuilder({ source, values, label, emptyText }: Props): ReactNode {
   const { t } = useI18n();
-  const labelId = useId();
-  const [added, setAdded] = useState<number>();
-  const fields = fieldsOf(t, values).filter(({ path }) => path.length > 1);
+  const { roles, has } = useCatalog();
+  const options = roles.map(({ id, label }) => ({ value: id, label }));
+  const readsRequester = has.directory && source.path.at(-3) === 'stages';
+  const fields = conditionFieldsOf(t, values).flatMap((field): Field[] => {
+    if (field.expression !== requesterRoles) return field.path.length > 1 ? [field] : [];
+    if (!readsRequester) return [];
+    return [options.length > 0 ? { ...field, item: { kind: 'choice', options } } : field];
+  });
   const condition = readCondition(source.value, fields);
   const name = label ?? t('Condition');
   if (!condition) return <CustomValue source={source} label={name} />;
-  const { match, rows } = condition;
-  const write = (change: Partial<Condition>): void => source.set(writeCondition({ ...condition, ...change }));
   return (
-    <fieldset className={classes.rows} aria-labelledby={labelId} data-rows>
+    <Rows {...{ source, condition, fields, name }} onChange={(next) => source.set(writeCondition(next))}>
+      {condition.rows.length === 0 && emptyText && <Muted>{emptyText}</Muted>}
+      {rulesOf(condition).every(isComplete) ? (
+        <Issues source={source} />
+      ) : (
+        <Muted size="xs">
+          {fields.length > 0
+            ? t('Finish each condition or remove it, before you publish.')
+            : t('There is no field to test yet. Add one to the request first.')}
+        </Muted>
+      )}
+    </Rows>
+  );
+}
+
+interface RowsProps {
+  source: Source;
+  condition: Condition;
+  fields: Field[];
+  name: string;
+  isGroup?: boolean;
+  /** Of a group that was just added. */
+  isNew?: boolean;
+  children?: ReactNode;
+  onChange(condition: Condition): void;
+}
+
+const emptyRow: Row = { rule: { operator: '==' } };
+
+function Rows({ source, condition, fields, name, isGroup, isNew, children, onChange }: RowsProps): ReactNode {
+  const { t } = useI18n();
+  const labelId = useId();
+  const [added, setAdded] = useState(isNew ? 0 : undefined);
+  const { match, rows } = condition;
+  const write = (change: Partial<Condition>): void => onChange({ ...condition, ...change });
+  function add(row: Row): void {
+    setAdded(rows.length);
+    // A group after a single row is most often another way for the condition to hold.
+    write({ rows: [...rows, row], match: row.group && rows.length === 1 ? 'any' : match });
+  }
+  const groupMatch = match === 'any' || rows.length === 1 ? 'all' : 'any';
+  return (
+    <fieldset
+      className={isGroup ? `${classes.rows} ${classes.nested}` : classes.rows}
+      aria-labelledby={labelId}
+      data-rows={isGroup ? undefined : true}
+    >
       <div className={classes.heading}>
         <Input.Label id={labelId} labelElement="div">
           {name}
@@ -59,52 +112,59 @@ export function ConditionBuilder({ source, values, label, emptyText }: Props): R
         {rows.length > 1 && (
           <Select
             size="xs"
-            aria-label={t('How the conditions combine')}
+            aria-label={isGroup ? t('How the group combines') : t('How the conditions combine')}
             options={{ all: t('All of these'), any: t('Any of these') }}
             value={match}
             onChange={(chosen) => write({ match: chosen })}
           />
         )}
       </div>
-      {rows.length === 0 && emptyText && <Muted>{emptyText}</Muted>}
-      {rows.map(({ rule, text = '' }, index) => (
-        <fieldset
-          // biome-ignore lint/suspicious/noArrayIndexKey: a row has nothing but its place.
-          key={index}
-          className={classes.row}
-          aria-label={t('Condition {number}', { number: index + 1 })}
-        >
-          {rule ? (
-            <RuleRow
-              {...{ rule, fields }}
-              isNew={index === added}
-              onChange={(next) => write({ rows: rows.with(index, { rule: next }) })}
-            />
-          ) : (
-            <CustomText source={source} text={text} />
-          )}
-          <RemoveButton
-            label={t('Remove the condition')}
-            onClick={() => write({ rows: rows.toSpliced(index, 1) })}
+      {rows.map(({ rule, group, text = '' }, index) =>
+        group ? (
+          <Rows
+            // biome-ignore lint/suspicious/noArrayIndexKey: a group has nothing but its place.
+            key={index}
+            {...{ source, fields }}
+            isGroup
+            isNew={index === added}
+            name={t('Group')}
+            condition={group}
+            onChange={(next) => write({ rows: rows.with(index, { group: next }) })}
           />
-        </fieldset>
-      ))}
-      {rows.some(({ rule }) => rule && !isComplete(rule)) ? (
-        <Muted size="xs">
-          {fields.length > 0
-            ? t('Finish each condition or remove it, before you publish.')
-            : t('There is no field to test yet. Add one to the request first.')}
-        </Muted>
-      ) : (
-        <Issues source={source} />
+        ) : (
+          <fieldset
+            // biome-ignore lint/suspicious/noArrayIndexKey: a row has nothing but its place.
+            key={index}
+            className={classes.row}
+            aria-label={t('Condition {number}', { number: index + 1 })}
+          >
+            {rule ? (
+              <RuleRow
+                {...{ rule, fields }}
+                isNew={index === added}
+                onChange={(next) => write({ rows: rows.with(index, { rule: next }) })}
+              />
+            ) : (
+              <CustomText source={source} text={text} />
+            )}
+            <RemoveButton
+              label={t('Remove the condition')}
+              onClick={() => write({ rows: rows.toSpliced(index, 1) })}
+            />
+          </fieldset>
+        ),
       )}
+      {children}
       <AddButton
-        label={t('Add a condition')}
-        onClick={() => {
-          setAdded(rows.length);
-          write({ rows: [...rows, { rule: { operator: '==' } }] });
-        }}
+        label={isGroup ? t('Add to the group') : t('Add a condition')}
+        onClick={() => add(emptyRow)}
       />
+      {!isGroup && rows.length > 0 && (
+        <AddButton
+          label={t('Add a group of conditions')}
+          onClick={() => add({ group: { match: groupMatch, rows: [emptyRow, emptyRow] } })}
+        />
+      )}
     </fieldset>
   );
 }
@@ -124,11 +184,12 @@ function RuleRow({ rule, fields, isNew, onChange }: RuleRowProps): ReactNode {
   const isExposed = field?.isOptional && field.path[0] === 'contextData' && whenEmpty === undefined;
   const asksIfMissing =
     (use(UncertainFieldsContext) || isExposed) && isComplete(rule) && takesValue(operator);
-  const names = operatorNames(t, field?.kind ?? 'other');
+  const names = operatorNames(t, field);
   return (
     <div className={classes.rule}>
       <FieldSelect
         aria-label={t('Field')}
+        className={field?.formula ? classes.wide : undefined}
         autoFocus={isNew && !field}
         fields={fields}
         value={field}
@@ -144,6 +205,11 @@ function RuleRow({ rule, fields, isNew, onChange }: RuleRowProps): ReactNode {
       )}
       {field && takesValue(operator) && (
         <Operand key={field.expression} {...{ rule, field, fields, change }} />
+      )}
+      {field?.hint && (
+        <Muted size="xs" className={classes.wide}>
+          {field.hint}
+        </Muted>
       )}
       {asksIfMissing && (
         <OptionalSelect<string>

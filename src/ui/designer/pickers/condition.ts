@@ -1,5 +1,5 @@
 import { unfinished } from '../../../expressions/interpreter.ts';
-import type { Field, FieldKind, FieldType } from './fields.ts';
+import type { Field, FieldKind } from './fields.ts';
 import { asTemplate, type Literal, writeLiteral } from './syntax.ts';
 
 export type Comparison = '==' | '!=' | '>=' | '>' | '<=' | '<';
@@ -17,8 +17,10 @@ export interface Rule {
 }
 
 export interface Row {
-  /** Undefined for a part that no rule can express. */
+  /** Undefined for a group, and for a part that no rule can express. */
   rule?: Rule;
+  /** Rows in brackets. They hold no group themselves. */
+  group?: Condition;
   /** As it was read. A row that has this is written back unchanged. */
   text?: string;
 }
@@ -40,7 +42,8 @@ const operatorsByKind: Record<FieldKind, Operator[]> = {
   other: [],
 };
 
-export function operatorsOf({ kind, item }: FieldType): Operator[] {
+export function operatorsOf({ kind, item, formula }: Field): Operator[] {
+  if (formula) return operatorsByKind[kind];
   const hasRows = item?.kind === 'other' || item?.kind === 'list';
   return [...(hasRows ? [] : operatorsByKind[kind]), 'filled', 'empty'];
 }
@@ -86,9 +89,21 @@ export function changeRule(rule: Rule, change: Partial<Rule>): Rule {
 }
 
 /** Undefined if it has no rows. */
-export function writeCondition({ match, rows }: Condition): string | undefined {
-  const parts = rows.map(({ rule, text }) => text ?? writeRule(rule as Rule));
-  return parts.length > 0 ? asTemplate(parts.join(match === 'all' ? ' && ' : ' || ')) : undefined;
+export function writeCondition(condition: Condition): string | undefined {
+  return condition.rows.length > 0 ? asTemplate(writeRows(condition)) : undefined;
+}
+
+/** Those in its groups too. */
+export function rulesOf({ rows }: Condition): Rule[] {
+  return rows.flatMap(({ rule, group }) => (group ? rulesOf(group) : (rule ?? [])));
+}
+
+function writeRows({ match, rows }: Condition): string {
+  const written = ({ rule, group, text }: Row): string => {
+    if (text !== undefined || !group) return text ?? writeRule(rule as Rule);
+    return group.rows.length > 1 ? `(${writeRows(group)})` : writeRows(group);
+  };
+  return rows.map(written).join(match === 'all' ? ' && ' : ' || ');
 }
 
 function writeRule(rule: Rule): string {

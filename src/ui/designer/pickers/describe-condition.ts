@@ -1,11 +1,14 @@
 import type { ValueChoice } from '../../../documents/values.ts';
+import { humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
-import { holdsWhenEmpty, isComplete, type Operator, type Rule } from './condition.ts';
-import { type FieldKind, fieldsOf, formatLiteral } from './fields.ts';
+import { type Condition, holdsWhenEmpty, isComplete, type Operator, type Rule } from './condition.ts';
+import { conditionFieldsOf, requesterRoles } from './condition-fields.ts';
+import { type Field, formatLiteral } from './fields.ts';
 import { readCondition } from './read-condition.ts';
 
-export function operatorNames(t: Translator, kind: FieldKind): Record<Operator, string> {
+export function operatorNames(t: Translator, field: Field | undefined): Record<Operator, string> {
+  const kind = field?.kind;
   const isTime = kind === 'date' || kind === 'instant';
   return {
     '==': t('is'),
@@ -20,6 +23,13 @@ export function operatorNames(t: Translator, kind: FieldKind): Record<Operator, 
     lacks: kind === 'list' ? t('does not include') : t('does not contain'),
     filled: t('is filled in'),
     empty: t('is empty'),
+    ...(field?.formula && { has: t('is, in any row,'), lacks: t('is, in no row,') }),
+    ...(field?.expression === requesterRoles && {
+      has: t('has the role'),
+      lacks: t('does not have the role'),
+      filled: t('has any role'),
+      empty: t('has no role'),
+    }),
   };
 }
 
@@ -29,11 +39,16 @@ export function describeCondition(
   when: unknown,
   values: readonly ValueChoice[],
 ): string {
+  const condition = readCondition(when, conditionFieldsOf(localizer.t, values));
+  return describeRows(localizer, condition ?? { match: 'all', rows: [{}] });
+}
+
+function describeRows(localizer: Localizer, { match, rows }: Condition): string {
   const { t, format } = localizer;
-  const { match, rows } = readCondition(when, fieldsOf(t, values)) ?? { match: 'all', rows: [{}] };
-  const clauses = rows.map(({ rule }) =>
-    rule ? describeRule(localizer, rule) : t('a custom condition holds'),
-  );
+  const clauses = rows.map(({ rule, group }) => {
+    if (group) return t('({clauses})', { clauses: describeRows(localizer, group) });
+    return rule ? describeRule(localizer, rule) : t('a custom condition holds');
+  });
   return format.list([...new Set(clauses)], match === 'all' ? 'conjunction' : 'disjunction');
 }
 
@@ -41,10 +56,16 @@ function describeRule(localizer: Localizer, rule: Rule): string {
   const { t, format } = localizer;
   const { field, operator, value, other, whenEmpty } = rule;
   if (!field || !isComplete(rule)) return t('an unfinished condition holds');
-  const literals = [value ?? []].flat().map((each) => formatLiteral(localizer, field.item ?? field, each));
+  const literals = [value ?? []]
+    .flat()
+    .map((each) =>
+      field.expression === requesterRoles
+        ? humanize(String(each))
+        : formatLiteral(localizer, field.item ?? field, each),
+    );
   const clause = t('{field} {operator} {value}', {
     field: field.label,
-    operator: operatorNames(t, field.kind)[operator],
+    operator: operatorNames(t, field)[operator],
     value: other?.label ?? format.list(literals, 'disjunction'),
   }).trim();
   if (whenEmpty === undefined || whenEmpty === holdsWhenEmpty(operator)) return clause;

@@ -32,6 +32,14 @@ export interface Field extends FieldType {
   /** Unique among the fields, and so with its step's name if it has one. */
   label: string;
   isOptional: boolean;
+  /** The id of the step that it comes from. */
+  origin?: string;
+  /** Of a list of rows. */
+  columns?: (FieldType & { key: string; label: string; isOptional: boolean })[];
+  /** Of a value that is worked out from others: its expression without fallbacks. Its `path` is that of the first. */
+  formula?: string;
+  /** Says how it is worked out. */
+  hint?: string;
 }
 
 export function fieldTypeOf(schema: unknown): FieldType {
@@ -87,7 +95,7 @@ const fieldsFor = memoize((t: Translator) =>
   memoize((values: readonly ValueChoice[]): Field[] => {
     const names = builtInNames(t);
     const uses = new Map<string, number>();
-    return values.flatMap(({ expression, label: given, builtIn, step, schema, isOptional }) => {
+    return values.flatMap(({ expression, label: given, builtIn, step, schema, isOptional, columns }) => {
       const path = referenceOf(asTemplate(expression));
       if (!path) return [];
       const own = builtIn ? names[builtIn] : given;
@@ -95,7 +103,9 @@ const fieldsFor = memoize((t: Translator) =>
       const count = (uses.get(named) ?? 0) + 1;
       uses.set(named, count);
       const label = count > 1 ? `${named} (${count})` : named;
-      return { ...fieldTypeOf(schema), path, expression: writePath(path), label, isOptional };
+      const field = { ...fieldTypeOf(schema), path, expression: writePath(path), label, isOptional };
+      const typed = columns?.map(({ schema: own, ...column }) => ({ ...fieldTypeOf(own), ...column }));
+      return { ...field, ...(step && { origin: step.id }), ...(typed && { columns: typed }) };
     });
   }),
 );

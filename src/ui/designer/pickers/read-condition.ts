@@ -6,9 +6,11 @@ import {
   isComparison,
   type Operator,
   operatorsOf,
+  type Row,
   type Rule,
   takesValue,
 } from './condition.ts';
+import { keysOf } from './condition-fields.ts';
 import { type Field, type FieldType, fieldAt, typeOfLiteral } from './fields.ts';
 import {
   argumentOf,
@@ -29,13 +31,19 @@ export function readCondition(written: unknown, fields: Fields): Condition | und
   if (written === undefined) return { match: 'all', rows: [] };
   const parsed = parseWhole(written);
   if (!parsed) return undefined;
-  const top = readGuarded(parsed.node, fields) ? parsed.node : unwrap(parsed.node);
+  return readRows(readGuarded(parsed.node, fields) ? parsed.node : unwrap(parsed.node), parsed.text, fields);
+}
+
+function readRows(top: AnyNode, whole: string, fields: Fields, isGroup = false): Condition {
   const operator = top.type === 'LogicalExpression' && top.operator === '||' ? '||' : '&&';
-  const rows = chainOf(top, operator).map((node) => {
-    const text = parsed.text.slice(node.start, node.end);
+  const rows = chainOf(top, operator).map((node): Row => {
+    const text = whole.slice(node.start, node.end);
     // These bind more loosely than the operator that joins rows, or cannot be mixed with it.
     const isLoose = node.type === 'LogicalExpression' || node.type === 'ConditionalExpression';
-    return { rule: readRule(node, fields), text: isLoose ? `(${text})` : text };
+    const [rule, inner] = [readRule(node, fields), unwrap(node)];
+    const joins = !rule && !isGroup && inner.type === 'LogicalExpression' && inner.operator !== '??';
+    const group = joins ? readRows(inner, whole, fields, true) : undefined;
+    return { rule, group, text: isLoose ? `(${text})` : text };
   });
   return { match: operator === '||' ? 'any' : 'all', rows };
 }
@@ -59,7 +67,9 @@ function readGuarded(given: AnyNode, fields: Fields): Rule | undefined {
   const rule = readTest(node.right, fields);
   if (!rule || !takesValue(rule.operator) || rule.whenEmpty !== undefined) return undefined;
   const guarded = chainOf(node.left, node.operator).map((each) => {
-    const guard = readTest(each, fields);
+    const test = unwrap(each);
+    // A value that is worked out is tested for being empty only here.
+    const guard = test.type === 'BinaryExpression' ? readComparison(test, fields) : readTest(test, fields);
     return guard?.operator === (whenEmpty ? 'empty' : 'filled') ? guard.field?.expression : '?';
   });
   const read = [rule.field, ...(rule.other ? [rule.other] : [])].map((field) => field?.expression);
@@ -145,10 +155,10 @@ function readComparison(node: AnyNode & { type: 'BinaryExpression' }, fields: Fi
   const written = node.operator.slice(0, 2);
   if (!isComparison(written)) return undefined;
   const [first, second] = [sideOf(node.left), sideOf(node.right)];
-  const isMirrored = !pathOf(first.node);
+  const isMirrored = !keysOf(first.node, fields);
   const [left, right] = isMirrored ? [second, first] : [first, second];
   const operator = (isMirrored && mirrors[written]) || written;
-  const path = pathOf(left.node);
+  const path = keysOf(left.node, fields);
   if (!path || right.fallback !== undefined) return undefined;
   const value = literalOf(right.node);
   const presence = { '==': 'empty', '!=': 'filled' }[operator as string] as Operator | undefined;
@@ -163,7 +173,7 @@ function readComparison(node: AnyNode & { type: 'BinaryExpression' }, fields: Fi
       !left.converted && (value === '' || (node.operator === written && left.fallback === undefined));
     return presence && isPlain ? { field: fieldAt(fields, path), operator: presence } : undefined;
   }
-  const otherPath = pathOf(right.node);
+  const otherPath = keysOf(right.node, fields);
   const isOrdered = operator in mirrors;
   const guess = left.converted ?? typeOfLiteral(value ?? (isOrdered ? 0 : ''));
   const known = fieldAt(fields, path, guess);
@@ -201,7 +211,7 @@ function readIncludes(node: AnyNode, fields: Fields): Rule | undefined {
   }
   const [lowered] = methodCall(receiver, 'toLowerCase') ?? [];
   const [loweredSought] = methodCall(sought, 'toLowerCase') ?? [];
-  const path = pathOf(lowered ?? receiver);
+  const path = keysOf(lowered ?? receiver, fields);
   const value = literalOf(loweredSought ?? sought);
   if (!path || (value === undefined && !isUnfinished(sought))) return undefined;
   const guess: FieldType = lowered ? { kind: 'text' } : { kind: 'list', item: typeOfLiteral(value ?? '') };

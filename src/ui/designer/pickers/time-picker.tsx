@@ -2,7 +2,9 @@ import { Input } from '@mantine/core';
 import { type ReactNode, useId, useState } from 'react';
 import type { ValueChoice } from '../../../documents/values.ts';
 import { Select } from '../../common/inputs/select.tsx';
+import { Muted } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
+import { useCatalog } from '../catalog.ts';
 import { Issues } from '../issues.tsx';
 import type { Source } from '../source.ts';
 import { CustomValue } from './custom-value.tsx';
@@ -38,6 +40,7 @@ export function TimePicker({
 }: Props): ReactNode {
   const { t } = useI18n();
   const id = useId();
+  const { timeZone } = useCatalog();
   // The text has no unit while it has no amount.
   const [lastUnit, setLastUnit] = useState<Unit>(business ? 'business days' : 'days');
   const fields = values ? fieldsOf(t, values) : [];
@@ -84,12 +87,17 @@ export function TimePicker({
           onChange={(chosen) => {
             const date = dates.find(({ expression }) => `@${expression}` === chosen);
             write(
-              date ? { field: date } : { amount, unit: chosen as Unit },
+              date ? { field: date, timeZone } : { amount, unit: chosen as Unit },
               source.value === unfinishedValue,
             );
           }}
         />
       </div>
+      {field?.kind === 'date' && (
+        <Muted size="xs" mt={4}>
+          {t('When that day begins in the time zone {zone}.', { zone: time.timeZone ?? 'UTC' })}
+        </Muted>
+      )}
       <Issues source={source} />
     </fieldset>
   );

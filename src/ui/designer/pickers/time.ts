@@ -2,7 +2,15 @@ import { getOwn } from '../../../forms/json.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
 import { type Field, fieldAt } from './fields.ts';
-import { argumentOf, asTemplate, parseWhole, pathOf, unfinishedValue } from './syntax.ts';
+import {
+  argumentOf,
+  asTemplate,
+  literalOf,
+  parseWhole,
+  pathOf,
+  unfinishedValue,
+  writeLiteral,
+} from './syntax.ts';
 
 export const elapsedUnits = ['minutes', 'hours', 'days', 'weeks'] as const;
 export const businessUnits = ['business hours', 'business days'] as const;
@@ -13,6 +21,8 @@ export interface Time {
   amount?: number;
   unit?: Unit;
   field?: Field;
+  /** In which the field's day begins. Without one, that is UTC. */
+  timeZone?: string;
 }
 
 const spellings: [Unit, RegExp][] = [
@@ -29,6 +39,12 @@ export function readTime(written: unknown, fields: readonly Field[]): Time | und
   if (written === undefined || written === unfinishedValue) return {};
   if (typeof written !== 'string') return undefined;
   const node = parseWhole(written)?.node;
+  if (node?.type === 'CallExpression' && getOwn(node.callee, 'name') === 'startOfDay') {
+    const [day, zone] = node.arguments;
+    const [keys, timeZone] = [day && pathOf(day), zone && literalOf(zone)];
+    if (!keys || typeof timeZone !== 'string') return undefined;
+    return { field: fieldAt(fields, keys, { kind: 'date' }), timeZone };
+  }
   const path = node && pathOf(argumentOf(node, 'Date') ?? node);
   const field = path && fieldAt(fields, path);
   if (field) return field.kind === 'date' || field.kind === 'instant' ? { field } : undefined;
@@ -39,8 +55,10 @@ export function readTime(written: unknown, fields: readonly Field[]): Time | und
   return { amount: Number(amount), unit: business ? (`business ${unit}` as Unit) : unit };
 }
 
-export function writeTime({ amount, unit, field }: Time): string | undefined {
+export function writeTime({ amount, unit, field, timeZone }: Time): string | undefined {
   // A date without a time is no instant until it is converted.
+  if (field?.kind === 'date' && timeZone)
+    return asTemplate(`startOfDay(${field.expression}, ${writeLiteral(timeZone)})`);
   if (field) return asTemplate(`new Date(${field.expression})`);
   if (amount === undefined || !unit) return undefined;
   return `${amount} ${amount === 1 ? unit.slice(0, -1) : unit}`;

@@ -7,6 +7,7 @@ import { valueAt } from '../../../yaml/edit-data.ts';
 import { humanize } from '../../i18n/formats.ts';
 import { useSession } from '../../session/session.ts';
 import { useCatalog } from '../catalog.ts';
+import { rulesOf } from '../pickers/condition.ts';
 import { type Field, typeOfLiteral } from '../pickers/fields.ts';
 import { readLimit } from '../pickers/limit.ts';
 import { readCondition } from '../pickers/read-condition.ts';
@@ -78,9 +79,9 @@ function mergeValues(senders: readonly Sender[], sample: unknown, stages: unknow
     add(isDate ? { ...value, schema: { type: 'string', format: 'date' } } : value);
   }
   for (const stage of listOf(stages)) {
-    const rules = readCondition(getOwn(stage, 'when'), [])?.rows.map(({ rule }) => rule) ?? [];
+    const rules = rulesOf(readCondition(getOwn(stage, 'when'), []) ?? { match: 'all', rows: [] });
     const compared = [
-      ...rules.flatMap((rule) => [rule?.field, rule?.other]),
+      ...rules.flatMap((rule) => [rule.field, rule.other]),
       readLimit(getOwn(stage, 'eligibleIf'), [])?.field,
     ];
     for (const field of compared)

@@ -1,13 +1,13 @@
 import { parseTemplate } from '../../../expressions/template.ts';
 import { attempt, getOwn, isObject, type JsonObject } from '../../../forms/json.ts';
-import type { FieldType } from '../pickers/fields.ts';
+import type { Field, FieldType } from '../pickers/fields.ts';
 import { writePath } from '../pickers/syntax.ts';
 
 /** The paths in `contextData` that the texts of a value read, each once, with the root first. */
 export function pathsReadBy(written: unknown): string[][] {
   const within = (value: unknown): string[][] => {
     if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(within);
-    const roots = ['contextData', 'person'];
+    const roots = ['contextData', 'person', 'requester'];
     const template = typeof value === 'string' ? attempt(() => parseTemplate(value, roots)) : undefined;
     return (template?.references ?? [])
       .filter(({ root, path }) => root === 'contextData' && path.length > 0)
@@ -20,7 +20,9 @@ export function pathsReadBy(written: unknown): string[][] {
 }
 
 /** A value of this type, to start a sample request with. */
-export function exampleOf({ kind, options, isText, isInteger }: FieldType, userId: string): unknown {
+export function exampleOf(type: FieldType & Pick<Field, 'columns'>, userId: string): unknown {
+  const { kind, options, isText, isInteger, columns } = type;
+  if (columns) return [Object.fromEntries(columns.map((column) => [column.key, exampleOf(column, userId)]))];
   const today = new Date().toISOString().slice(0, 10);
   const number = isInteger ? 1 : 100;
   return {

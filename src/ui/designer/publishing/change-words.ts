@@ -1,11 +1,13 @@
 import { jumpFields } from '../../../documents/step-links.ts';
-import { contextValuesAt, policyValues } from '../../../documents/values.ts';
+import { contextValuesAt, policyValues, type ValueChoice, valuesAt } from '../../../documents/values.ts';
 import { getOwn, isObject, listOf } from '../../../forms/json.ts';
 import { humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
 import { settingNames } from '../frame/describe-place.ts';
 import { describeCondition } from '../pickers/describe-condition.ts';
+import { fieldTypeOf, formatLiteral } from '../pickers/fields.ts';
+import { isLiteral } from '../pickers/syntax.ts';
 import type { Change, Part } from './changes.ts';
 
 /** As in "Field “Amount” in “Review”". */
@@ -22,6 +24,7 @@ export function subjectOf(t: Translator, { part: { type, label }, within }: Chan
 export function settingName(t: Translator, setting: string): string {
   // Here it is a setting of one field, and not the form's list.
   if (setting === 'required') return t('Required');
+  if (setting === 'ui:notBefore') return t('Cannot be before');
   return (getOwn(settingNames(t), setting) as string | undefined) || humanize(setting.replace(/^ui:/, ''));
 }
 
@@ -31,26 +34,40 @@ const stepSettings = new Set<string>(['next', 'otherwise', ...jumpFields]);
 export interface Side {
   data: unknown;
   stepLabels: Map<string, string>;
+  fields: Map<string, Part>;
 }
 
 /** Undefined for a value that only the text can show. */
 export function valueInWords(
   localizer: Localizer,
-  { data, stepLabels }: Side,
+  { data, stepLabels, fields }: Side,
   part: Part,
   setting: string,
   value: unknown,
 ): string | undefined {
   const { t, format, nameOf } = localizer;
+  function condition(when: unknown, values: ValueChoice[]): string {
+    const words = describeCondition(localizer, when, values);
+    return words.includes(t('a custom condition holds')) ? String(when) : words;
+  }
   if (setting === 'when' && part.type === 'stage') {
     if (typeof value !== 'string') return t('always');
-    const words = describeCondition(
-      localizer,
-      value,
-      part.stepPath ? contextValuesAt(data, part.stepPath) : policyValues(data),
-    );
-    return words.includes(t('a custom condition holds')) ? value : words;
+    return condition(value, part.stepPath ? contextValuesAt(data, part.stepPath) : policyValues(data));
   }
+  if (setting === 'cases' && part.stepPath && Array.isArray(value)) {
+    const values = valuesAt(data, part.stepPath);
+    const paths = value.map((each) => {
+      const next = String(getOwn(each, 'next') ?? '');
+      const names = {
+        condition: condition(getOwn(each, 'when'), values),
+        step: stepLabels.get(next) ?? next,
+      };
+      return t('if {condition}, go to “{step}”', names);
+    });
+    return paths.join('; ');
+  }
+  if (setting === 'ui:displayIf') return value ? shownWhen(localizer, fields, value) : t('always');
+  if (setting === 'ui:notBefore' && typeof value === 'string') return fields.get(value)?.label ?? value;
   if (value === undefined || value === null) return t('not set');
   if (typeof value === 'boolean') return value ? t('Yes') : t('No');
   if (typeof value === 'number') return format.number(value);
@@ -72,4 +89,29 @@ export function valueInWords(
     ...(getOwn(value, 'requesterManager') ? [t('the requester’s manager')] : []),
   ];
   return people.length > 0 ? format.list(people, 'disjunction') : undefined;
+}
+
+function shownWhen(localizer: Localizer, fields: Side['fields'], condition: unknown): string {
+  const { t, format } = localizer;
+  const join = getOwn(condition, 'or') ? 'or' : 'and';
+  const clauses = listOf(getOwn(condition, join)).map((each) => {
+    const words = shownWhen(localizer, fields, each);
+    return getOwn(each, 'field') ? words : t('({clauses})', { clauses: words });
+  });
+  if (clauses.length > 0) return format.list(clauses, join === 'or' ? 'disjunction' : 'conjunction');
+  const key = String(getOwn(condition, 'field'));
+  const field = fields.get(key) ?? fields.get(key.slice(key.lastIndexOf('.') + 1));
+  const type = fieldTypeOf(field?.settings);
+  const names = { value: t('is'), not: t('is not'), above: t('is more than'), below: t('is less than') };
+  const [test = '', operator = ''] =
+    Object.entries(names).find(([each]) => getOwn(condition, each) !== undefined) ?? [];
+  const values = [getOwn(condition, test)].flat().filter(isLiteral);
+  return t('{field} {operator} {value}', {
+    field: field?.label ?? humanize(key),
+    operator,
+    value: format.list(
+      values.map((each) => formatLiteral(localizer, type.item ?? type, each)),
+      'disjunction',
+    ),
+  });
 }

@@ -7,7 +7,7 @@ import { Disclosure, Muted } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useLocalizer } from '../../session/session.ts';
 import { type Side, settingName, subjectOf, valueInWords } from './change-words.ts';
-import { type Change, changesBetween, stepLabelsIn } from './changes.ts';
+import { type Change, changesBetween, fieldsIn, stepLabelsIn } from './changes.ts';
 import { type DefinitionKind, dataOf, withVersion } from './definitions.ts';
 import { linesOf, maxEditLength } from './merge.ts';
 import classes from './publishing.module.css';
@@ -29,7 +29,9 @@ export function Changes({ kind, before, after }: Texts & { kind: DefinitionKind 
     const [earlier, later] = [dataOf(before), dataOf(after)];
     return {
       changes: changesBetween(kind, earlier, later),
-      sides: [earlier, later].map((data): Side => ({ data, stepLabels: stepLabelsIn(data) })),
+      sides: [earlier, later].map(
+        (data): Side => ({ data, stepLabels: stepLabelsIn(data), fields: fieldsIn(kind, data) }),
+      ),
       isSame: isSameText(kind, before, after),
     };
   }, [kind, before, after]);

@@ -13,7 +13,7 @@ export interface Part {
   /** Tells it from its siblings, and stays the same when its label changes. */
   key: string;
   label: string;
-  /** For a stage of a document, the path of its step. */
+  /** For a step, its path. For a stage of a document, that of its step. */
   stepPath?: DataPath;
   /** Its own settings, without those of the parts within it. */
   settings: JsonObject;
@@ -37,6 +37,13 @@ export function stepLabelsIn(document: unknown): Map<string, string> {
   const within = (parts: Part[]): [string, string][] =>
     parts.flatMap(({ type, key, label, parts }) => (type === 'step' ? [[key, label], ...within(parts)] : []));
   return new Map(within(outlineOf('workflow', document).parts));
+}
+
+/** The fields of all its forms, by their keys. */
+export function fieldsIn(kind: DefinitionKind, data: unknown): Map<string, Part> {
+  const within = (parts: Part[]): Part[] => parts.flatMap((part) => [part, ...within(part.parts)]);
+  const fields = within(outlineOf(kind, data).parts).filter(({ type }) => type === 'field');
+  return new Map(fields.toReversed().map((field) => [field.key, field]));
 }
 
 function* compare(before: Part, after: Part, within?: string): Generator<Change> {
@@ -126,6 +133,7 @@ function stepOf({ id = '', path, fields, branches }: LinkedStep): Part {
     type: 'step',
     key: id,
     label: labelOf(id, settings.label),
+    stepPath: path,
     settings: {
       ...settings,
       form: orNothing(own.settings),

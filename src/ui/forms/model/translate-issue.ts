@@ -38,6 +38,7 @@ export function translateIssue(message: string, { t, format }: I18n): string {
     [/^must not hold the same item twice$/, () => t('Remove the entry that is there twice')],
     [/^must be a valid (?:idn-)?email$/, () => t('Enter an e-mail address, such as name@example.com')],
     [/^must be a valid (?:uri|url|iri)$/, () => t('Enter a web address, such as https://example.com')],
+    [/^must not be before "(.*)"$/s, (field) => t('Cannot be before “{field}”', { field })],
     [/^must be a valid date$/, () => t('Enter a complete date')],
     [/^must be a valid time$/, () => t('Enter a complete time')],
     [/^must be a valid date-time$/, () => t('Enter a complete date and time')],

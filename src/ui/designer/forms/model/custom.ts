@@ -15,7 +15,7 @@ const shown: Record<Kind | 'form', string> = {
   longText: `${text} format`,
   number,
   money: `${number} format currency`,
-  date: 'format',
+  date: 'format notBefore',
   yesNo: 'const inline',
   choice: options,
   choices: `${options} items uniqueItems minItems maxItems`,

@@ -1,6 +1,7 @@
 import type { Path } from '../../../../forms/form.ts';
 import { entriesOf, isObject, listOf } from '../../../../forms/json.ts';
 import { startsWith } from '../../../../yaml/edit-data.ts';
+import { escapeText } from '../../pickers/syntax.ts';
 import type { Source } from '../../source.ts';
 import {
   type Condition,
@@ -14,6 +15,7 @@ import {
 import { isReserved, keyFor } from './keys.ts';
 import type { NewField } from './kinds.ts';
 import {
+  defaultOf,
   editList,
   type FormField,
   type Holder,
@@ -24,6 +26,7 @@ import {
   type Outline,
   optionOf,
   presetsOf,
+  titleOf,
   unset,
 } from './outline.ts';
 import { changeComparisons, changeRequirements, mentionsOf } from './references.ts';
@@ -86,6 +89,29 @@ export function addField(outline: Outline, place: Place, { label, schema, ui, is
   return [...holder.path, key];
 }
 
+/** Puts a copy after the field. What is inside it keeps its keys, which its own conditions use. */
+export function duplicateField(outline: Outline, field: FormField, label: string): Path {
+  const { holder, schema, ui } = field;
+  const place = { holder, before: holder.fields[holder.fields.indexOf(field) + 1] };
+  const copy = { label, schema: schema.value, ui: ui.value, isRequired: isRequired(field) };
+  const path = addField(outline, place, copy as NewField);
+  const key = String(path.at(-1));
+  const [ownSchema, ownUi] = [holder.schema.at('properties', key), holder.ui.at(key)];
+  const title = titleOf(field);
+  const isInUi = startsWith(title.path, ui.path);
+  (isInUi ? ownUi.at(...title.path.slice(ui.path.length)) : ownSchema.at('title')).set(escapeText(label));
+  const preset = defaultOf(outline, field).value;
+  if (preset !== undefined) ownSchema.at('default').set(preset);
+  const when = requiredWhen(outline, field);
+  if (when) changeRequirements(outline, (each) => each, [{ ...when, field: path }]);
+  return path;
+}
+
+/** The `ui:notBefore` of each date beside the field that must not be before it. */
+function datesAfter({ holder, key }: FormField): Source[] {
+  return holder.fields.map(({ ui }) => ui.at('ui:notBefore')).filter(({ value }) => value === key);
+}
+
 /** The lists that name the field by its key. */
 function listsNaming(outline: Outline, { holder }: FormField): Source[] {
   const pages = holder.owner ? [] : pagesOf(outline).map((page) => page.at('fields'));
@@ -130,6 +156,7 @@ export function renameField(outline: Outline, field: FormField, key: string): Pa
   if (!follow) return 'condition';
   follow();
   for (const { source, isKey } of mentions) isKey ? source.rename(key) : source.set(key);
+  for (const rule of datesAfter(field)) rule.set(key);
   for (const list of listsNaming(outline, field))
     for (const index of indexesOf(list, field.key)) list.at(index).set(key);
   for (const preset of presetsOf(outline, field.path)) preset.rename(key);
@@ -157,7 +184,8 @@ export function moveField(outline: Outline, field: FormField, place: Place): Pat
   const follow = followerFor(outline, field.path, path);
   // In a group that waits for its answer, it would never be seen.
   const isAwaited = holder.owner && waitsFor(outline, holder.owner, field);
-  if (!follow || isAwaited) return 'condition';
+  const isOrdered = datesAfter(field).length > 0 || field.ui.at('ui:notBefore').value !== undefined;
+  if (!follow || isAwaited || isOrdered) return 'condition';
   follow();
   if (isRequired(field)) editList(holder.schema.at('required'), [], [key]);
   dropFromLists(outline, field);
@@ -174,6 +202,7 @@ export function moveField(outline: Outline, field: FormField, place: Place): Pat
 export function removeField(outline: Outline, field: FormField): void {
   const isElsewhere = (path: Path): boolean => !startsWith(path, field.path);
   changeComparisons(outline, field.path, () => undefined, isElsewhere);
+  for (const rule of datesAfter(field)) rule.set(undefined);
   dropFromLists(outline, field);
   for (const preset of presetsOf(outline, field.path)) preset.set(undefined);
   if (field.kind === 'decision') outline.root.ui.at('ui:decision').set(undefined);

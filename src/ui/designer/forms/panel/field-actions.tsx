@@ -1,5 +1,5 @@
 import { ActionIcon, Button, Group } from '@mantine/core';
-import { ArrowDown, ArrowUp, FolderInput, Trash2 } from 'lucide-react';
+import { ArrowDown, ArrowUp, Copy, FolderInput, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { startsWith } from '../../../../yaml/edit-data.ts';
 import { Notice } from '../../../common/feedback/notice.tsx';
@@ -14,7 +14,7 @@ import { dependentsOf, mentionsOf } from '../model/references.ts';
 /** The panel's heading, with the buttons that move and delete its field, and what stands in their way. */
 export function FieldActions({ field, children }: { field: FormField; children: ReactNode }): ReactNode {
   const { t, format } = useI18n();
-  const { outline, refusal, move, remove, readersOf } = useDesign();
+  const { outline, refusal, duplicate, move, remove, readersOf } = useDesign();
   const [isAsking, setAsking] = useState(false);
   const isMovable = isDeclared(field) && field.kind !== 'decision';
   const groups = holdersOf(outline)
@@ -71,6 +71,15 @@ export function FieldActions({ field, children }: { field: FormField; children: 
               <FolderInput size={16} />
             </ActionIcon>
           </ActionMenu>
+        )}
+        {isMovable && (
+          <ActionIcon
+            aria-label={t('Duplicate the field')}
+            title={t('Duplicate the field')}
+            onClick={() => duplicate(field)}
+          >
+            <Copy size={16} />
+          </ActionIcon>
         )}
         {field.schema.value !== undefined && (
           <ActionIcon

@@ -38,21 +38,24 @@ export function MainSettings({ field }: Props): ReactNode {
       return <CurrencySetting field={field} />;
     case 'date':
       return (
-        <Select
-          label={t('Asks for')}
-          options={
-            { date: t('A date'), 'date-time': t('A date and a time'), time: t('A time') } as Record<
-              string,
-              string
-            >
-          }
-          value={String(schema.at('format').value)}
-          onChange={(format) => {
-            schema.at('format').set(format);
-            schema.at('default').set(undefined);
-            unset(optionOf(ui, 'widget'), ui);
-          }}
-        />
+        <>
+          <Select
+            label={t('Asks for')}
+            options={
+              { date: t('A date'), 'date-time': t('A date and a time'), time: t('A time') } as Record<
+                string,
+                string
+              >
+            }
+            value={String(schema.at('format').value)}
+            onChange={(format) => {
+              schema.at('format').set(format);
+              schema.at('default').set(undefined);
+              unset(optionOf(ui, 'widget'), ui);
+            }}
+          />
+          <NotBeforeSetting field={field} />
+        </>
       );
     case 'yesNo':
       return (
@@ -211,6 +214,26 @@ const megabyte = 1_000_000;
 const maxMegabytes = 10_000;
 /** A required list is drawn with this many empty rows. */
 const maxLeastItems = 100;
+
+function NotBeforeSetting({ field }: Props): ReactNode {
+  const { t } = useI18n();
+  const rule = field.ui.at('ui:notBefore');
+  const format = field.schema.at('format').value;
+  const others = field.holder.fields
+    .filter((each) => each !== field && format !== 'time' && each.schema.at('format').value === format)
+    .map(({ key, label }) => ({ value: key, label }));
+  const chosen = String(rule.value ?? '');
+  if (others.length === 0 && !chosen) return null;
+  return (
+    <OptionalSelect
+      label={t('Cannot be before')}
+      emptyLabel={t('No limit')}
+      options={including(others, chosen)}
+      value={chosen || undefined}
+      onChange={(key) => (key === undefined ? unset(rule, field.ui) : rule.set(key))}
+    />
+  );
+}
 
 function SkippableSetting({ field }: Props): ReactNode {
   const { t } = useI18n();

@@ -12,7 +12,7 @@ import {
 } from '../../../../forms/json.ts';
 import { type Edit, startsWith, valueAt } from '../../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../../yaml/problems.ts';
-import { referenceOf, writePath } from '../../pickers/syntax.ts';
+import { literalOf, methodCall, referenceOf, writeLiteral, writePath } from '../../pickers/syntax.ts';
 import { jumpFieldsOf, type PlacedStep, stepsOf } from './steps.ts';
 
 // What expressions read, and making them follow a change of name. Only the name itself is rewritten.
@@ -24,6 +24,8 @@ type Keys = string[];
 interface Read {
   keys: string[];
   spans: [start: number, end: number][];
+  /** The index of the key that is the argument of `pluck`. */
+  plucked?: number;
 }
 
 /** An expression that does not parse is passed over, with all that follows it. */
@@ -34,7 +36,8 @@ function readsOf(text: string): Read[] {
     const expression = attempt(() => readExpression(text, offset));
     if (!expression) break;
     const visit = (node: unknown): void => {
-      const read = getOwn(node, 'type') === 'MemberExpression' && chainOf(node as AnyNode, offset);
+      const isChain = /^(Member|Call)Expression$/.test(String(getOwn(node, 'type')));
+      const read = isChain && chainOf(node as AnyNode, offset);
       if (read) reads.push(read);
       else if (typeof node === 'object' && node !== null) Object.values(node).forEach(visit);
     };
@@ -47,24 +50,42 @@ function readsOf(text: string): Read[] {
 function chainOf(node: AnyNode, offset: number): Read | undefined {
   const end = offset + node.end;
   if (node.type === 'Identifier') return { keys: [node.name], spans: [[offset + node.start, end]] };
+  const [list, column] = methodCall(node, 'pluck') ?? [];
+  const rows = list && chainOf(list, offset);
+  if (rows && column && literalOf(column) !== undefined) {
+    const spans: Read['spans'] = [...rows.spans, [offset + column.start, offset + column.end]];
+    return { keys: [...rows.keys, String(literalOf(column))], spans, plucked: rows.keys.length };
+  }
   if (node.type !== 'MemberExpression') return undefined;
   const { object, property, computed } = node;
   const holder = chainOf(object, offset);
   const key = getOwn(property, computed ? 'value' : 'name');
   if (!holder || key === undefined) return undefined;
   if (typeof key === 'number') return holder;
-  return { keys: [...holder.keys, String(key)], spans: [...holder.spans, [offset + object.end, end]] };
+  return {
+    ...holder,
+    keys: [...holder.keys, String(key)],
+    spans: [...holder.spans, [offset + object.end, end]],
+  };
 }
 
 function renamedText(text: string, from: Keys, to: Keys): string {
   const differs = from.findIndex((key, index) => key !== to[index]);
   const kept = differs < 0 ? from.length - 1 : differs;
-  const written = writePath(['', ...to.slice(kept)]);
+  const last = from.length - 1;
   return readsOf(text)
     .filter(({ keys }) => startsWith(keys, from))
-    .map(({ spans }) => ({ start: spans[kept]?.[0] ?? 0, end: spans[from.length - 1]?.[1] }))
+    .flatMap(({ spans, plucked }) => {
+      // A field that leaves its row cannot be followed, and the check reports it.
+      if (plucked === last && (kept < last || to.length !== from.length)) return [];
+      const written = plucked === last ? writeLiteral(String(to[last])) : writePath(['', ...to.slice(kept)]);
+      return { start: spans[kept]?.[0] ?? 0, end: spans[last]?.[1], written };
+    })
     .sort((a, b) => b.start - a.start)
-    .reduce((renamed, { start, end }) => renamed.slice(0, start) + written + renamed.slice(end), text);
+    .reduce(
+      (renamed, { start, end, written }) => renamed.slice(0, start) + written + renamed.slice(end),
+      text,
+    );
 }
 
 /** A copy in which every expression reads `to` in place of `from`. Both have the same root. */

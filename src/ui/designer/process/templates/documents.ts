@@ -19,6 +19,7 @@ export function timeOff(t: Translator, answers: Answers): string {
       lastDay: { type: string, format: date, title: ${words(t('Last day'))} }
       note: { type: string, title: ${words(t('Note'))} }
   uiSchema:
+    lastDay: { ui:notBefore: firstDay }
     note: { ui:widget: textarea }
 
 steps:
@@ -28,17 +29,36 @@ ${endings(t, t('Your time off is approved.'), t('Your time off was not approved.
 
 export function expense(t: Translator, answers: Answers): string {
   return `${head(t, answers, inline(`\${input.purpose}`))}
-    required: [purpose, amount, spentOn]
+    required: [purpose, lines]
     properties:
       purpose: { type: string, maxLength: 200, title: ${words(t('What was it for?'))} }
-      amount: { type: number, minimum: 0.01, title: ${words(t('Amount'))} }
-      spentOn: { type: string, format: date, title: ${words(t('Date of the expense'))} }
-      receipt: { type: string, format: attachment, title: ${words(t('Receipt'))} }
+      lines:
+        type: array
+        title: ${words(t('Expenses'))}
+        minItems: 1
+        items:
+          type: object
+          title: ${words(t('Expense'))}
+          required: [spentOn, category, amount]
+          properties:
+            spentOn: { type: string, format: date, title: ${words(t('Date'))} }
+            category:
+              type: string
+              title: ${words(t('Category'))}
+              oneOf:
+                - { const: travel, title: ${words(t('Travel'))} }
+                - { const: meals, title: ${words(t('Meals'))} }
+                - { const: supplies, title: ${words(t('Supplies'))} }
+                - { const: other, title: ${words(t('Other'))} }
+            amount: { type: number, minimum: 0.01, title: ${words(t('Amount'))} }
+            receipt: { type: string, format: attachment, title: ${words(t('Receipt'))} }
   uiSchema:
-    amount: ${money(answers)}
+    lines:
+      items:
+        amount: ${money(answers)}
 
 steps:
-${approval(t, answers, 500)}
+${approval(t, answers, "contextData.lines.pluck('amount').sum() >= 500")}
 ${endings(t, t('Your claim is approved.'), t('Your claim was not approved.'))}`;
 }
 
@@ -56,7 +76,7 @@ export function purchase(t: Translator, answers: Answers): string {
     purpose: { ui:widget: textarea }
 
 steps:
-${approval(t, answers, 1000)}
+${approval(t, answers, 'contextData.amount >= 1000')}
 ${task(t, answers, 'order', t('Place the order'), 'item', t('Approved, and being ordered'))}
 ${endings(t, t('Your purchase is approved, and has been ordered.'), t('Your purchase was not approved.'))}`;
 }
@@ -116,12 +136,12 @@ function money({ currency }: Answers): string {
   return `{ ui:widget: money, ui:options: { currency: ${inline(currency)} } }`;
 }
 
-/** From the amount `large` up, a second stage is asked. */
-function approval(t: Translator, { people }: Answers, large?: number): string {
+/** A second stage is asked when the expression `large` holds. */
+function approval(t: Translator, { people }: Answers, large?: string): string {
   const isManager = Object(people.first).requesterManager === true;
   const second = `
       - name: ${inline(t('Second approval'))}
-        when: \${contextData.amount >= ${large}}
+        when: \${${large}}
         assignTo: ${inline(people.second)}
         remindAfter: 2 business days`;
   return `  ${comment(t('Approvers see the whole request. Whoever rejects it gives a reason, which the requester sees.'))}

@@ -20,7 +20,14 @@ const seats = { first: { requesterManager: true }, second: { roles: ['finance'] 
 
 const requests = {
   'time-off': [{ kind: 'vacation', firstDay: '2030-02-01', lastDay: '2030-02-05' }, ['max'], '2030-02-01'],
-  expense: [{ purpose: 'Taxi', amount: 500, spentOn: '2030-01-02' }, ['max', 'fay'], 'Taxi'],
+  expense: [
+    {
+      purpose: 'Taxi',
+      lines: [499.9, 0.1].map((amount) => ({ amount, category: 'travel', spentOn: '2030-01-02' })),
+    },
+    ['max', 'fay'],
+    'Taxi',
+  ],
   purchase: [{ item: 'Desk', amount: 1000, purpose: 'To sit at' }, ['max', 'fay', 'ian'], 'Desk'],
   access: [{ system: 'Payroll', level: 'read', purpose: 'Audit' }, ['max', 'ian'], 'Payroll'],
   blank: [{ subject: 'Hello' }, ['max'], 'Hello'],
@@ -61,6 +68,10 @@ test('each template is published as it is, and tells the requester a yes, and a 
       const { issues, warnings = [] } = await erin.documents.check(text.text);
       expect([...issues, ...warnings], id).toEqual([]);
       await erin.documents.publish(text.text);
+      if (id === 'time-off')
+        await expect(erin.runs.start(id, { ...input, lastDay: '2030-01-31' })).rejects.toThrow(
+          /lastDay.*must not be before "First day/,
+        );
 
       const yes = await erin.runs.start(id, input);
       for (const userId of askees) {

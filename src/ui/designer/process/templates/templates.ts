@@ -45,7 +45,7 @@ export function templatesOf(t: Translator): [Template, ...Template[]] {
       key: 'expense',
       icon: Receipt,
       name: t('Expense claim'),
-      description: t('A claim with its receipt. A large one needs a second approval.'),
+      description: t('Expenses with their receipts. A large total needs a second approval.'),
       seats: [first, { key: 'second', label: t('Who also approves a large claim?'), roles: finance }],
       hasMoney: true,
       write: expense,
