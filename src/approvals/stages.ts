@@ -74,7 +74,7 @@ export function planStages(
   rules: ApprovalRules,
   contextData: Record<string, unknown>,
   now: number,
-  requester: Requester,
+  requester?: Requester,
 ): PlannedStage[] {
   const environment = environmentOf(contextData, now, requester);
   // Whether a stage applies among those that this one would run beside.
