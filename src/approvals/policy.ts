@@ -74,7 +74,7 @@ export interface ApprovalPolicy extends ApprovalRules {
 const maxStages = 20;
 const maxPolicyLength = 64 * 1024;
 
-export const stageRoots: readonly string[] = ['contextData'];
+export const stageRoots: readonly string[] = ['contextData', 'requester'];
 
 const stageSchema = z.strictObject({
   name: idSchema,

@@ -48,11 +48,13 @@ export function warningsOf(
 function readsOf({ stages }: ApprovalPolicy): Read[] {
   const reads = stagesIn(stages).flatMap(({ path: at, fields }) =>
     [...expressionsOf(fields)].flatMap(({ text, path }) =>
-      (attempt(() => parseTemplate(text, ['contextData', 'person']).references) ?? []).map((reference) => ({
-        keys: [reference.root, ...reference.path],
-        at: [...at, ...path],
-        stage: String(fields.name),
-      })),
+      (attempt(() => parseTemplate(text, ['contextData', 'person', 'requester']).references) ?? []).map(
+        (reference) => ({
+          keys: [reference.root, ...reference.path],
+          at: [...at, ...path],
+          stage: String(fields.name),
+        }),
+      ),
     ),
   );
   return reads.slice(0, maxReadsCompared);

@@ -3,6 +3,7 @@ import { type Field, uiOption } from '../field.ts';
 import type { Form, JsonSchema } from '../form.ts';
 import { entriesOf, getOwn, isObject, listOf, typeOf } from '../json.ts';
 import { isDisplayOnly, isLocked } from '../locks.ts';
+import { notBeforeMistake } from './date-order.ts';
 import type { Findings, Place } from './findings.ts';
 import { anything } from './shape.ts';
 import { choiceLike, cut, listed, quoted } from './wording.ts';
@@ -31,6 +32,8 @@ export function checkField(field: Field, preset: unknown, walk: FormWalk): void 
   for (const part of walk.certainOf(field)) checkLimits(part, field, walk);
   if (preset === undefined) checkFillable(field, walk);
   checkDisplayIf(field.ui['ui:displayIf'], field, ['ui:displayIf'], walk);
+  const disorder = notBeforeMistake(field);
+  if (disorder) walk.findings.refuse(walk.inUi(field, 'ui:notBefore'), disorder);
   for (const { if: test } of field.parts) if (isObject(test)) checkTest(test, field, walk);
 }
 

@@ -11,6 +11,7 @@ export function settingNames(t: Translator): Record<string, string> {
     when: t('Condition'),
     'ui:displayIf': t('When it is shown'),
     'ui:visibleTo': t('Who sees it'),
+    'ui:notBefore': t('Cannot be before'),
     'ui:widget': t('Kind of field'),
     'ui:order': t('Order of the fields'),
     input: t('Input'),

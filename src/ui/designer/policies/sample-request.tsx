@@ -20,6 +20,7 @@ import type { DesignIssue } from '../source.ts';
 import { translateProblem } from '../translate-problem.ts';
 import classes from './policies.module.css';
 import { exampleOf, pathsReadBy, withValue } from './sample.ts';
+import { SampleRows } from './sample-rows.tsx';
 import { StageOutcome } from './stage-outcome.tsx';
 
 interface Props {
@@ -71,6 +72,7 @@ export function SampleRequest({ rules, name, values, sample, issues = [] }: Prop
           <SampleField
             key={field.expression}
             field={field}
+            stages={rules.stages}
             value={valueIn(field)}
             onChange={(value) => setEntered(new Map(entered).set(field.expression, value))}
           />
@@ -120,10 +122,12 @@ function looksFinished(stages: unknown): boolean {
 
 function SampleField({
   field,
+  stages,
   value,
   onChange,
 }: {
   field: Field;
+  stages: unknown;
   value: unknown;
   onChange(value: unknown): void;
 }): ReactNode {
@@ -132,16 +136,7 @@ function SampleField({
     return (
       <LiteralsInput label={label} type={item} value={listOf(value).filter(isLiteral)} onChange={onChange} />
     );
-  // Of rows, a condition can read only how many there are.
-  if (item)
-    return (
-      <LiteralInput
-        label={label}
-        type={{ kind: 'number', isInteger: true }}
-        value={listOf(value).length || undefined}
-        onChange={(count) => onChange(Array.from({ length: Math.min(Number(count), 100) }, () => ({})))}
-      />
-    );
+  if (item) return <SampleRows {...{ field, stages, value, onChange }} />;
   // Where the kind is not known, the text is taken as what it looks like.
   const guess = (text: unknown): unknown =>
     typeof text === 'string' && /^(true|false)$|^-?\d+(\.\d*[1-9])?$/.test(text) && !/^-?0\d/.test(text)

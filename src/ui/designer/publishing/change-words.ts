@@ -24,7 +24,6 @@ export function subjectOf(t: Translator, { part: { type, label }, within }: Chan
 export function settingName(t: Translator, setting: string): string {
   // Here it is a setting of one field, and not the form's list.
   if (setting === 'required') return t('Required');
-  if (setting === 'ui:notBefore') return t('Cannot be before');
   return (getOwn(settingNames(t), setting) as string | undefined) || humanize(setting.replace(/^ui:/, ''));
 }
 

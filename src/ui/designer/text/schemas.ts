@@ -32,6 +32,7 @@ uiSchema.properties = {
     'text textarea number money date datetime time select radio checkbox checkboxes person file hidden',
   ),
   'ui:displayIf': { properties: keys('field value') },
+  'ui:notBefore': {},
   'ui:readonly': flag,
   'ui:disabled': flag,
 };
