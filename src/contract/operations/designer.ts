@@ -47,6 +47,7 @@ const catalog = namedObject('DesignCatalog', {
   lookups: z.array(z.object({ name: text })),
   roles: texts,
   attributes: texts,
+  timeZone: z.string(),
   has: z.object({
     directory: z.boolean(),
     managers: z.boolean(),

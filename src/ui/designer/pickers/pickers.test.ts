@@ -1,12 +1,16 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are expressions
+
 import { expect, test } from 'vitest';
 import { numberMistakes } from '../../../approvals/numbers.ts';
 import { environmentOf } from '../../../approvals/stages.ts';
 import { checkDeadline } from '../../../calendars/calendars.ts';
+import { valuesAt } from '../../../documents/values.ts';
 import { parseTemplate } from '../../../expressions/template.ts';
 import { eligibilityTest } from '../../../tasks/rules/eligibility.ts';
 import { createFormats } from '../../i18n/formats.ts';
+import { followRename } from '../process/edits/references.ts';
 import { changeRule, operatorsOf, writeCondition } from './condition.ts';
+import { conditionFieldsOf } from './condition-fields.ts';
 import { describeCondition } from './describe-condition.ts';
 import { fieldsOf } from './fields.ts';
 import { readLimit, writeLimit } from './limit.ts';
@@ -139,6 +143,52 @@ test('conditions that were written by hand read as sentences, or stay as they ar
   }
 });
 
+test('totals, rows, days and groups mean what they say, also when something is empty, and are read back', () => {
+  const day = { type: 'string', format: 'date' };
+  const row = { properties: { cost: { type: 'number' }, kind: { type: 'string', enum: ['air', 'rail'] } } };
+  const input = { type: 'object', properties: { trips: { type: 'array', items: row }, from: day, to: day } };
+  const values = valuesAt({ input }, []);
+  const fields = conditionFieldsOf(t, values);
+  const rule = (label, operator, value) => ({
+    rule: ruleOf(
+      fields.find((each) => each.label === label),
+      { operator },
+      { value },
+    ),
+  });
+  const group = {
+    match: 'all',
+    rows: [rule('Kind in Trips', 'has', 'air'), rule('Days from From to To', '>', 2)],
+  };
+  const rows = [rule('Total Cost in Trips', '>', 0.3), { group }, rule('Highest Cost in Trips', '<', 0)];
+  const text = writeCondition({ match: 'any', rows });
+  expect(describeCondition(localizer, text, values)).toBe(
+    'Total Cost in Trips is more than 0.3, (Kind in Trips is, in any row, Air and Days from From to To is more than 2), or Highest Cost in Trips is less than 0',
+  );
+  const byAir = { trips: [{}, { kind: 'air' }], from: '2030-03-30' };
+  for (const strict of [true, false])
+    for (const [given, expected] of [
+      [{}, false],
+      [{ trips: [] }, false],
+      [{ trips: [{ cost: 0.1 }, {}, { cost: 0.2 }] }, false],
+      [{ trips: [{ cost: 0.1 }, { cost: 0.21 }] }, true],
+      [{ trips: [{ cost: -1 }] }, true],
+      [byAir, false],
+      [{ ...byAir, to: '2030-03-31' }, false],
+      [{ ...byAir, to: '2030-04-01' }, true],
+    ]) {
+      const environment = { ...environmentOf({}, 0), values: { input: given } };
+      const result = parseTemplate(text, ['input'], { strict }).condition(environment);
+      expect(result, JSON.stringify(given)).toBe(expected);
+    }
+  expect(() => holds("${contextData.trips.pluck('cots').sum() > 5}", byAir)).toThrow('Row 1 has no "cots"');
+
+  const document = { steps: [{ id: 'a', type: 'decision', cases: [{ when: text }] }] };
+  const renamed = (from, to) => followRename(document, from.split('.'), to.split('.'))[0].value;
+  expect(renamed('input.trips.cost', 'input.trips.fare')).toBe(text.replaceAll('cost', 'fare'));
+  expect(renamed('input.trips', 'input.legs')).toBe(text.replaceAll('trips', 'legs'));
+});
+
 test('typed text stays text, beside the values that are put into it', () => {
   const fields = fieldsOf(t, required);
   const typed = `${hostile}\${Amount} {Tags} {Other} \${contextData.Owner}`;
@@ -160,6 +210,11 @@ test('times and limits are ones that the engine accepts', () => {
     }
   const onStart = writeTime({ field: fieldOf('Start') });
   expect(parse(onStart).value(environmentOf({ Start: '2030-05-01' }, 0))).toEqual(new Date('2030-05-01'));
+  const local = { field: fieldOf('Start'), timeZone: 'America/New_York' };
+  expect(readTime(writeTime(local), fields)).toEqual(local);
+  expect(parse(writeTime(local)).value(environmentOf({ Start: '2030-05-01' }, 0))).toEqual(
+    new Date('2030-05-01T04:00Z'),
+  );
   expect(['4h', '2 Working Days', '3M', '1h 30m', 5].map((time) => readTime(time, fields)?.unit)).toEqual([
     'hours',
     'business days',
