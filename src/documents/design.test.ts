@@ -85,6 +85,7 @@ serverTest('each designer gets what their tenant may use, over HTTP and on the c
     roles: ['hr_team', 'manager'],
     attributes: ['limit'],
     has: { directory: true, mail: false },
+    timeZone: 'UTC',
     isComplete: true,
   });
   expect(JSON.stringify(catalog)).not.toContain('wipe');

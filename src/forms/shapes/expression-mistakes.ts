@@ -248,7 +248,10 @@ export function checkTemplate(text: string, path: Place, use: Use, reading: Read
       fail(`${read}, which does not exist. ${others}`, at);
     } else if (column?.missing && !fallback && canFail) {
       const remedy = 'Make that field required, or give pluck() a fallback as its second argument';
-      findings.warn(path, `${read}, which can be left empty. The request would then stop here. ${remedy}`);
+      const message = `${read}, which can be left empty. The request would then stop here. ${remedy}`;
+      const isOptional = column.missing === 'optional';
+      const isCertain = isOptional && !!isStrict && !(isShared && at.isConditional);
+      findings.add(path, { message, isCertain, isOptional });
     }
   }
 

@@ -170,7 +170,7 @@ function Canvas(props: Props): ReactNode {
         {...canvasOptions}
         nodes={cards}
         panOnDrag={isInUse || !matchMedia('(pointer: coarse)').matches}
-        aria-label={t('Diagram of the process')}
+        aria-label={t('Diagram of the workflow')}
         aria-describedby={hintId}
       >
         <Background gap={20} size={1.2} />

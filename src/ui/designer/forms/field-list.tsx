@@ -117,7 +117,7 @@ function Row({ field, current }: { field: FormField } & Current): ReactNode {
       onClick={({ detail }) => select(field.path, detail === 0 ? 'panel' : undefined)}
     >
       <Icon size={15} />
-      <span data-required={(isRequired(field) && !field.inner && kind !== 'decision') || undefined}>
+      <span data-required={(isRequired(field) && kind !== 'group' && kind !== 'decision') || undefined}>
         {kind === 'decision' ? t('Decision') : label}
       </span>
       {(ui.at('ui:displayIf').value !== undefined || requiredWhen(outline, field)) && (

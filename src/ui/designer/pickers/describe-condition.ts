@@ -64,7 +64,7 @@ function describeRule(localizer: Localizer, rule: Rule): string {
         : formatLiteral(localizer, field.item ?? field, each),
     );
   const clause = t('{field} {operator} {value}', {
-    field: field.label,
+    field: field.expression === requesterRoles ? t('the requester') : field.label,
     operator: operatorNames(t, field)[operator],
     value: other?.label ?? format.list(literals, 'disjunction'),
   }).trim();

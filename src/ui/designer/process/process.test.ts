@@ -40,10 +40,10 @@ test('someone who has never seen YAML builds a two-stage approval with its own f
   await page.getByRole('radio', { name: 'Access request' }).click();
   await press(page, 'Start designing');
   await see(page, 'Choose a role or a person.');
-  await page.getByRole('radio', { name: 'Blank process' }).click();
-  await page.getByLabel('Name of the process').fill('Course');
+  await page.getByRole('radio', { name: 'Blank workflow' }).click();
+  await page.getByLabel('Name of the workflow').fill('Course');
   await press(page, 'Start designing');
-  await settings.getByLabel('Name of the process').fill('Training');
+  await settings.getByLabel('Name of the workflow').fill('Training');
 
   await press(page, 'Edit the form');
   const form = page.getByRole('dialog', { name: 'Request form' });

@@ -54,6 +54,6 @@ function slugOf(name: string): string {
     plain
       .slice(0, maxIdLength)
       .match(/[a-z\d]+/g)
-      ?.join('-') ?? 'process'
+      ?.join('-') ?? 'workflow'
   );
 }

@@ -34,7 +34,7 @@ export function StartPanel({ text, player }: { text: string; player: Player }): 
     return (
       <Notice tone="warning">
         {t(
-          'This process has problems, so it cannot be tried yet. Close this window, and fix those that are listed.',
+          'This workflow has problems, so it cannot be tried yet. Close this window, and fix those that are listed.',
         )}
       </Notice>
     );
@@ -58,7 +58,7 @@ export function StartPanel({ text, player }: { text: string; player: Player }): 
       )}
       {data && !data.mayStart && (
         <Notice tone="warning">
-          {t('{name} is not among those who may start this process. You can still try it.', {
+          {t('{name} is not among those who may start this workflow. You can still try it.', {
             name: nameOf(requester),
           })}
         </Notice>
@@ -106,7 +106,7 @@ function EmptyRequest({ missing, onSend }: SendProps): ReactNode {
   const [error, attempt] = useAttempt();
   return (
     <Stack gap="sm" align="start">
-      <Muted>{missing ?? t('This process has no request form.')}</Muted>
+      <Muted>{missing ?? t('This workflow has no request form.')}</Muted>
       <ErrorNotice error={error} />
       <Button disabled={!!missing} onClick={() => attempt(() => onSend({}))}>
         {t('Send request')}

@@ -63,7 +63,7 @@ function Service({ step, values }: StepProps): ReactNode {
           {error
             ? t('The list of services could not be loaded.')
             : t(
-                'No service is open to your processes yet. Ask whoever runs this application, or delete the step.',
+                'No service is open to your workflows yet. Ask whoever runs this application, or delete the step.',
               )}
         </Notice>
       )}

@@ -25,7 +25,7 @@ import { requestFormOf } from './request-form.ts';
 const folded = ['id', 'withdrawable', 'amendable', 'showResult', 'attributes'];
 const shown = ['title', 'input', 'inputForm', 'runTitle', 'startableBy', 'steps', ...folded];
 
-/** The process as a whole: its name, its form, and who may start it. */
+/** The workflow as a whole: its name, its form, and who may start it. */
 export function StartPanel(): ReactNode {
   const { t } = useI18n();
   const { root, settled } = useProcess();
@@ -55,7 +55,7 @@ export function StartPanel(): ReactNode {
 
   return (
     <Panel icon={FileText} title={t('Request')} source={root} shown={shown}>
-      <PlainText source={title} label={t('Name of the process')} />
+      <PlainText source={title} label={t('Name of the workflow')} />
       <Section title={t('What the requester fills in')}>
         <FormField
           form={requestFormOf(root)}
@@ -103,8 +103,8 @@ export function StartPanel(): ReactNode {
             label={t('Id')}
             description={
               isNew
-                ? t('How other systems name the process.')
-                : t('How other systems name the process. With another id, you publish a separate process.')
+                ? t('How other systems name the workflow.')
+                : t('How other systems name the workflow. With another id, you publish a separate workflow.')
             }
             value={id}
             taken={[...(ids ?? [])]}

@@ -19,7 +19,7 @@ interface Props {
   onChoose(text: string): void;
 }
 
-/** The first screen of a new process. It asks for what a template cannot know, so that its result can be published as it is. */
+/** The first screen of a new workflow. It asks for what a template cannot know, so that its result can be published as it is. */
 export function TemplateChooser({ onChoose }: Props): ReactNode {
   const { t } = useI18n();
   const catalog = useCatalog();
@@ -98,7 +98,7 @@ function Questions({
     <form className={classes.questions} noValidate onSubmit={start}>
       <div data-question="title">
         <TextInput
-          label={t('Name of the process')}
+          label={t('Name of the workflow')}
           description={t('People choose it by this name when they make a request.')}
           maxLength={limits.maxIdLength}
           value={title}
@@ -107,7 +107,9 @@ function Questions({
         />
         {titles?.has(name.toLowerCase()) && (
           <Text size="xs" c="var(--bf-warning)" mt={4} role="status">
-            {t('There is already a process with this name. It stays as it is, and yours is added beside it.')}
+            {t(
+              'There is already a workflow with this name. It stays as it is, and yours is added beside it.',
+            )}
           </Text>
         )}
       </div>

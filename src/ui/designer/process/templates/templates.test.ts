@@ -100,11 +100,11 @@ test('each template is published as it is, and tells the requester a yes, and a 
 });
 
 test('an id is made from any name, and is never one that exists', () => {
-  const taken = new Set(['time-off', 'time-off-2', 'process']);
+  const taken = new Set(['time-off', 'time-off-2', 'workflow']);
   const names = ['Time off', ' Größere Anschaffung (été)! ', '休暇'];
   expect(names.map((name) => idFor(name, taken))).toEqual([
     'time-off-3',
     'grossere-anschaffung-ete',
-    'process-2',
+    'workflow-2',
   ]);
 });

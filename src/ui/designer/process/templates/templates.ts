@@ -81,7 +81,7 @@ export function templatesOf(t: Translator): [Template, ...Template[]] {
     {
       key: 'blank',
       icon: FilePlus,
-      name: t('Blank process'),
+      name: t('Blank workflow'),
       description: t('Begin with one question and no steps, and add your own.'),
       seats: [],
       write: blank,
