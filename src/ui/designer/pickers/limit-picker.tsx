@@ -7,9 +7,10 @@ import { useI18n } from '../../i18n/i18n.tsx';
 import { useCatalog } from '../catalog.ts';
 import { Issues } from '../issues.tsx';
 import type { Source } from '../source.ts';
+import { conditionFieldsOf } from './condition-fields.ts';
 import { CustomValue } from './custom-value.tsx';
 import { FieldSelect } from './field-select.tsx';
-import { fieldAt, fieldsOf } from './fields.ts';
+import { fieldAt } from './fields.ts';
 import { type Limit, readLimit, writeLimit } from './limit.ts';
 import classes from './pickers.module.css';
 
@@ -23,7 +24,7 @@ interface Props {
 export function LimitPicker({ source, values }: Props): ReactNode {
   const { t } = useI18n();
   const { attributes } = useCatalog();
-  const amounts = values ? fieldsOf(t, values).filter(({ kind }) => kind === 'number') : [];
+  const amounts = values ? conditionFieldsOf(t, values).filter(({ kind }) => kind === 'number') : [];
   const limit = readLimit(source.value, amounts);
   if (!limit && source.value !== undefined)
     return <CustomValue source={source} label={t('Who may answer')} />;
@@ -32,7 +33,9 @@ export function LimitPicker({ source, values }: Props): ReactNode {
   const own = { label: t('The person’s limit'), value: limit?.attribute ?? '' };
   const amountLabel = t('Must cover');
   function turnOn(): void {
-    const money = amounts.filter(({ currency }) => currency !== undefined);
+    const money = amounts.filter(
+      ({ currency, formula }) => currency !== undefined && !formula?.endsWith('.max()'),
+    );
     const [field, rival] = money.length > 0 ? money : amounts;
     change({ attribute: attributes.find((name) => /limit/i.test(name)), field: rival ? undefined : field });
   }

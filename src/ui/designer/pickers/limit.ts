@@ -1,5 +1,6 @@
 import { unfinished } from '../../../expressions/interpreter.ts';
 import { operandOf } from './condition.ts';
+import { keysOf } from './condition-fields.ts';
 import { type Field, fieldAt } from './fields.ts';
 import {
   argumentOf,
@@ -28,12 +29,12 @@ export function readLimit(written: unknown, fields: readonly Field[]): Limit | u
   const [[own, ownDefault], [asked, askedDefault]] = node.operator === '>=' ? sides : [sides[1], sides[0]];
   const [root, key, attribute, deeper] = pathOf(own) ?? [];
   const number = argumentOf(asked, 'Number');
-  const path = pathOf(number ?? asked);
+  const path = keysOf(number ?? asked, fields);
   const isAttribute = root === 'person' && key === 'attributes' && attribute && !deeper;
-  const isAmount = path?.[0] === 'contextData';
+  const field = path && fieldAt(fields, path, { kind: 'number' });
+  const isAmount = field?.path[0] === 'contextData';
   if (ownDefault || askedDefault || !(isAttribute || isUnfinished(own)) || !(isAmount || isUnfinished(asked)))
     return undefined;
-  const field = path && fieldAt(fields, path, { kind: 'number' });
   const isOptional = askedDefault !== undefined || !!field?.isOptional;
   return { attribute, field: field && { ...field, isText: !!number || field.isText, isOptional } };
 }

@@ -163,7 +163,7 @@ test('totals, rows, days and groups mean what they say, also when something is e
   const rows = [rule('Total Cost in Trips', '>', 0.3), { group }, rule('Highest Cost in Trips', '<', 0)];
   const text = writeCondition({ match: 'any', rows });
   expect(describeCondition(localizer, text, values)).toBe(
-    'Total Cost in Trips is more than 0.3, (Kind in Trips is, in any row, Air and Days from From to To is more than 2), or Highest Cost in Trips is less than 0',
+    'Total Cost in Trips is more than 0.3, (Kind in Trips is, in any row, air and Days from From to To is more than 2), or Highest Cost in Trips is less than 0',
   );
   const byAir = { trips: [{}, { kind: 'air' }], from: '2030-03-30' };
   for (const strict of [true, false])
@@ -182,6 +182,14 @@ test('totals, rows, days and groups mean what they say, also when something is e
       expect(result, JSON.stringify(given)).toBe(expected);
     }
   expect(() => holds("${contextData.trips.pluck('cots').sum() > 5}", byAir)).toThrow('Row 1 has no "cots"');
+
+  const sent = conditionFieldsOf(t, [{ ...values[0], expression: 'contextData.trips' }]);
+  const limit = { attribute: 'limit', field: sent[1] };
+  expect(readLimit(writeLimit(limit), sent)).toEqual(limit);
+  const isEligible = eligibilityTest([writeLimit(limit)], { trips: [{ cost: 6 }, { cost: 5 }] }, 0);
+  expect([10, 11].map((own) => isEligible({ userId: 'ann', roles: [], attributes: { limit: own } }))).toEqual(
+    [false, true],
+  );
 
   const document = { steps: [{ id: 'a', type: 'decision', cases: [{ when: text }] }] };
   const renamed = (from, to) => followRename(document, from.split('.'), to.split('.'))[0].value;

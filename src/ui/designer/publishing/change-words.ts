@@ -66,6 +66,8 @@ export function valueInWords(
     return paths.join('; ');
   }
   if (setting === 'ui:displayIf') return value ? shownWhen(localizer, fields, value) : t('always');
+  if (setting === 'required' && isObject(value))
+    return t('when {condition}', { condition: shownWhen(localizer, fields, value) });
   if (setting === 'ui:notBefore' && typeof value === 'string') return fields.get(value)?.label ?? value;
   if (value === undefined || value === null) return t('not set');
   if (typeof value === 'boolean') return value ? t('Yes') : t('No');

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { changesBetween } from './changes.ts';
+import { createFormats } from '../../i18n/formats.ts';
+import { valueInWords } from './change-words.ts';
+import { changesBetween, fieldsIn, stepLabelsIn } from './changes.ts';
 import { mergeTexts } from './merge.ts';
 
 const base = `id: leave
@@ -56,6 +58,33 @@ test('changes are told by step, stage and field', () => {
   expect(told(reordered)).toEqual(['moved step Approve']);
   for (const odd of [undefined, 'text', { steps: [null, { stages: [3], form: [] }], inputForm: 1 }])
     expect(told(odd)).toContain('removed step Done');
+});
+
+test('changed conditions and cases are told with their values', () => {
+  const t = (text, values = {}) => text.replace(/\{(\w+)\}/g, (_, name) => values[name]);
+  const localizer = { t, format: createFormats('en-US', 'UTC') };
+  const versions = [5, 10].map((days) => {
+    const data = parse(base);
+    data.inputForm.uiSchema = { note: { 'ui:displayIf': { field: 'days', above: days } } };
+    data.inputForm.jsonSchema.allOf = [
+      parse(
+        `{ if: { properties: { days: { const: ${days} } }, required: [days] }, then: { required: [note] } }`,
+      ),
+    ];
+    data.steps[1] = {
+      id: 'long',
+      type: 'decision',
+      cases: [{ when: `\${input.days > ${days}}`, next: 'done' }],
+    };
+    return data;
+  });
+  const [, data] = versions;
+  const side = { data, stepLabels: stepLabelsIn(data), fields: fieldsIn('workflow', data) };
+  expect(
+    changesBetween('workflow', ...versions).flatMap(({ part, details }) =>
+      details.map(({ setting, after }) => valueInWords(localizer, side, part, setting, after)),
+    ),
+  ).toEqual(['Days is more than 10', 'when Days is 10', 'if Days is more than 10, go to “Done”']);
 });
 
 test('texts are merged only where the changes cannot disturb each other', () => {

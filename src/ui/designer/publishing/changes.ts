@@ -4,6 +4,7 @@ import { type LinkedStep, linkSteps } from '../../../documents/step-links.ts';
 import { canonicalJson, entriesOf, getOwn, isObject, type JsonObject, listOf } from '../../../forms/json.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
 import { humanize } from '../../i18n/formats.ts';
+import { readRequirement } from '../forms/model/conditions.ts';
 import type { DefinitionKind } from './definitions.ts';
 
 // What differs between two versions, by the steps, stages and fields that people know. Either may have any shape.
@@ -156,7 +157,8 @@ function formOutline(form: unknown): Pick<Part, 'settings' | 'parts'> {
 
 /** The fields of a group, or of a list's rows, are its parts. */
 function fieldOutline(schema: unknown, ui: unknown, preset: unknown): Pick<Part, 'settings' | 'parts'> {
-  const { properties, required, ...own } = objectOf(schema);
+  const { properties, required, ...keywords } = objectOf(schema);
+  const { own, requiredWhen } = withoutRequirements(keywords);
   const { 'ui:order': order, ...look } = objectOf(ui);
   if (isObject(getOwn(own.items, 'properties'))) {
     const rows = fieldOutline(own.items, look.items, undefined);
@@ -176,7 +178,10 @@ function fieldOutline(schema: unknown, ui: unknown, preset: unknown): Pick<Part,
         type: 'field',
         key,
         label,
-        settings: { ...settings, required: listOf(required).includes(key) },
+        settings: {
+          ...settings,
+          required: listOf(required).includes(key) || (requiredWhen.get(key) ?? false),
+        },
         parts,
       };
     });
@@ -185,6 +190,23 @@ function fieldOutline(schema: unknown, ui: unknown, preset: unknown): Pick<Part,
   );
   const defaults = fields.length === 0 && preset !== undefined && { default: preset };
   return { settings: { ...own, ...Object.fromEntries(ownLook), ...defaults }, parts };
+}
+
+/** Takes out the rules that require one of a section's fields, each as a condition in the words of `ui:displayIf`. */
+function withoutRequirements(schema: JsonObject): {
+  own: JsonObject;
+  requiredWhen: Map<unknown, JsonObject>;
+} {
+  const requiredWhen = new Map<unknown, JsonObject>();
+  const others = listOf(schema.allOf).filter((rule) => {
+    const { field: [key, inner] = [], join = 'and', tests = [] } = readRequirement(rule, []) ?? {};
+    if (key === undefined || inner !== undefined || requiredWhen.has(key)) return true;
+    const parts = tests.map(({ field, operator, value }) => ({ field: field.join('.'), [operator]: value }));
+    requiredWhen.set(key, { [join]: parts });
+    return false;
+  });
+  const { allOf: _, ...rest } = schema;
+  return { own: others.length > 0 ? { ...rest, allOf: others } : rest, requiredWhen };
 }
 
 function labelOf(key: string, ...captions: unknown[]): string {

@@ -187,7 +187,7 @@ function readTest(written: unknown, at: Path): Test {
   return { field, operator: isNegated ? 'not' : 'value', value, isList: contains !== undefined };
 }
 
-function readRequirement(rule: unknown, at: Path): Requirement | undefined {
+export function readRequirement(rule: unknown, at: Path): Requirement | undefined {
   const test = getOwn(rule, 'if');
   const join = getOwn(test, 'anyOf') ? 'or' : 'and';
   const tests = listOf(getOwn(test, 'anyOf') ?? getOwn(test, 'allOf') ?? [test]).map((part) =>
