@@ -5,6 +5,7 @@ import type { ValueChoice } from '../../../documents/values.ts';
 import { isTemplate } from '../../../expressions/template.ts';
 import { getOwn } from '../../../forms/json.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
+import { useCatalog } from '../catalog.ts';
 import { Issues } from '../issues.tsx';
 import type { Source } from '../source.ts';
 import { CustomValue } from './custom-value.tsx';
@@ -14,6 +15,7 @@ import { LiteralInput, LiteralsInput } from './literal-input.tsx';
 import classes from './pickers.module.css';
 import { asTemplate, escapeText, isLiteral, type Literal, referenceOf, unfinishedValue } from './syntax.ts';
 import { readTemplate, tokenOf, writeTemplate } from './text-template.ts';
+import { readTime, writeTime } from './time.ts';
 
 interface Props {
   source: Source;
@@ -25,11 +27,14 @@ interface Props {
   placeholder?: string;
   multiline?: boolean;
   required?: boolean;
+  /** For an instant: offers dates too, each as the start of its day in the calendar's zone. */
+  takesDays?: boolean;
 }
 
 /** Edits a fixed value, an earlier value, or a text with earlier values in it. */
-export function ValueField({ source, values, schema, multiline, ...given }: Props): ReactNode {
+export function ValueField({ source, values, schema, multiline, takesDays, ...given }: Props): ReactNode {
   const { t } = useI18n();
+  const { timeZone } = useCatalog();
   const props = { ...given, label: given.label ?? t('Value') };
   const fields = fieldsOf(t, values);
   const value = source.value === unfinishedValue ? undefined : source.value;
@@ -56,9 +61,11 @@ export function ValueField({ source, values, schema, multiline, ...given }: Prop
   }
 
   function typedControl(): ReactNode {
-    const fitting = fields.filter((field) => canStandFor(field, type));
-    const refer = (field: Field | undefined): void => source.set(field && asTemplate(field.expression));
-    const path = referenceOf(value);
+    const isDay = (field: Field): boolean => !!takesDays && field.kind === 'date' && !field.isOptional;
+    const fitting = fields.filter((field) => canStandFor(field, type) || isDay(field));
+    const refer = (field: Field | undefined): void =>
+      source.set(field && (isDay(field) ? writeTime({ field, timeZone }) : asTemplate(field.expression)));
+    const path = referenceOf(value) ?? (takesDays ? readTime(value, fields)?.field?.path : undefined);
     const hasInput = type.item ? isTypedAsPills(type.item) : type.kind !== 'other';
     if (path || (!hasInput && value === undefined)) {
       const emptyLabel = hasInput ? t('A fixed value') : t('Nothing');

@@ -12,6 +12,7 @@ import { setShownWhen, shownWhen } from './conditions.ts';
 import { customSettingsOf } from './custom.ts';
 import {
   addField,
+  duplicateField,
   moveField,
   removeField,
   renameField,
@@ -278,4 +279,20 @@ test('a text of any shape opens', () => {
   expect(odd.keys()).toEqual(['a', 'b', 'c']);
   const now = odd.outline();
   expect(now.fields.flatMap((field) => mentionsOf(now, field))).toEqual([]);
+});
+
+test('a copy keeps its rules, and the order of two dates follows their keys', () => {
+  const form = design();
+  form.add('date', 'From');
+  form.add('date', 'To');
+  form.add('number', 'Days');
+  form.edit((_, at) => at('to').ui.at('ui:notBefore').set('from'));
+  form.edit((now, at) => setRequired(now, at('to'), when(['days'], 'above', 1)));
+  form.edit((now, at) => duplicateField(now, at('to'), 'Latest'));
+  form.edit((now, at) => renameField(now, at('from'), 'start'));
+  expect(form.keys()).toEqual(['start', 'to', 'latest', 'days']);
+  expect(form.refused({ days: 2 }).sort()).toEqual(['latest', 'to']);
+  expect(form.refused({ start: '2030-01-02', to: '2030-01-02', latest: '2030-01-01' })).toEqual(['latest']);
+  form.edit((now, at) => removeField(now, at('start')));
+  expect(form.text()).not.toContain('notBefore');
 });

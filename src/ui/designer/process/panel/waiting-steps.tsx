@@ -105,6 +105,7 @@ function Timer({ step, values }: StepProps): ReactNode {
             values={values}
             label={t('Wait until')}
             schema={{ type: 'string', format: 'date-time' }}
+            takesDays
             required
           />
         )}
