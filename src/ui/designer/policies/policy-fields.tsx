@@ -117,7 +117,12 @@ export function PolicyFields({ source, known }: { source: Source; known: PolicyV
             value={draft.name}
             error={draft.error}
             onChange={(event) => setDraft({ kind: draft.kind, name: event.currentTarget.value })}
-            onKeyDown={(event) => event.key === 'Enter' && add()}
+            onKeyDown={(event) => {
+              if (event.key !== 'Enter') return;
+              // The input goes away, and the key would also press the button that gets the focus.
+              event.preventDefault();
+              add();
+            }}
           />
           <Select
             label={t('Kind')}
