@@ -96,12 +96,14 @@ export async function expectAccessible(page) {
 
 /** Fails if the page or one of its panes scrolls sideways. */
 export async function expectNoOverflow(page) {
-  const wide = await page.evaluate(() =>
-    [document.documentElement, ...document.querySelectorAll('main, main section, [role=dialog]')]
-      .filter((element) => element.scrollWidth > element.clientWidth + 1 && element.clientWidth > 1)
-      .map((element) => element.cloneNode().outerHTML),
-  );
-  expect(wide).toEqual([]);
+  // What follows a new size of the window through an observer or a media query is drawn a moment later.
+  const wide = () =>
+    page.evaluate(() =>
+      [document.documentElement, ...document.querySelectorAll('main, main section, [role=dialog]')]
+        .filter((element) => element.scrollWidth > element.clientWidth + 1 && element.clientWidth > 1)
+        .map((element) => element.cloneNode().outerHTML),
+    );
+  await expect.poll(wide).toEqual([]);
 }
 
 /** Put it in every text that users supply. It must show as it is, and `openPage` fails the test if it runs. */
