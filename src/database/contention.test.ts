@@ -70,7 +70,7 @@ serverTest(
 
     expect(await finish(app.engine, 'quiet')).toBe('done');
     expect((await app.engine.asSystem('quiet').runs.list()).items).toHaveLength(1);
-    expect(await app.engine.readiness()).toEqual({ ready: true });
+    await expect.poll(() => app.engine.readiness()).toEqual({ ready: true });
     released.open();
     await tx.query('commit');
     await Promise.all(slow.flat());

@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { serverTest, startApp, test } from '../../test/support/app.ts';
 import { fallbacksOf } from '../../test/support/isolation.ts';
 
@@ -10,6 +10,21 @@ steps:
   - { id: wait, type: wait, signal: go }
   - { id: done, type: complete, result: ${result} }`;
 
+/** Makes the pacer's next pause last until the returned function is called, as the process seems busy and no time passes. */
+function prolongPause() {
+  const now = vi.spyOn(performance, 'now');
+  const load = vi.spyOn(performance, 'eventLoopUtilization').mockImplementation(() => {
+    now.mockReturnValue(performance.now());
+    return { idle: 0, active: 1, utilization: 1 };
+  });
+  const end = () => {
+    load.mockRestore();
+    now.mockRestore();
+  };
+  onTestFinished(end);
+  return end;
+}
+
 serverTest("a tenant's long check lets other tenants' calls through", async () => {
   const app = await startApp({}, { start: false });
   const { documents, forms } = app.engine.asSystem('noisy');
@@ -18,9 +33,14 @@ serverTest("a tenant's long check lets other tenants' calls through", async () =
     // Loads the checker, so that nothing but the check itself is awaited below.
     await check('a: 1');
     const ended = [];
+    // A check that never pauses ends first, and one that does waits for the list, however slow the database is.
+    const endPause = prolongPause();
     await Promise.all([
       check(dense).then(({ issues }) => ended.push(`${issues.length} issue`)),
-      app.runs.list().then(() => ended.push('list')),
+      app.runs
+        .list()
+        .then(() => ended.push('list'))
+        .finally(endPause),
     ]);
     expect(ended).toEqual(['list', '1 issue']);
   }

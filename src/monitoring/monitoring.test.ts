@@ -118,9 +118,10 @@ test('a process without a worker reports the backlog, and is ready until it clos
     'outbox_entries{state="due"}': 1,
     outbox_lag_seconds: 3 * 86_400,
   });
-  expect([(await get('/healthz')).status, (await get('/readyz')).status]).toEqual([200, 200]);
+  const statuses = async () => [(await get('/healthz')).status, (await get('/readyz')).status];
+  await expect.poll(statuses).toEqual([200, 200]);
   await app.engine.close();
-  expect([(await get('/healthz')).status, (await get('/readyz')).status]).toEqual([200, 503]);
+  expect(await statuses()).toEqual([200, 503]);
 });
 
 serverTest('a process says when its database is gone, and logs a slow call', async () => {

@@ -78,7 +78,9 @@ async function playThroughFaults(scene, { runs, faults: wanted, seed, sabotage, 
   async function untilOpen(most) {
     for (let [count, since] = [open.size, Date.now()]; open.size > most; await delay(10)) {
       if (open.size < count) [count, since] = [open.size, Date.now()];
-      if (Date.now() - since > patienceMs) open.clear();
+      // Cold workers take longest over the first.
+      const limitMs = open.size < plays.length ? patienceMs : Math.max(patienceMs, 60_000);
+      if (Date.now() - since > limitMs) open.clear();
     }
   }
 
@@ -89,7 +91,8 @@ async function playThroughFaults(scene, { runs, faults: wanted, seed, sabotage, 
     await untilOpen(Math.max(maxOpenPlays - perFault, maxOpenPlays / 2));
     addPlays(perFault);
     await delay(scene.random.below(150));
-    const kind = order.next().value;
+    // Past the wanted number, only the kinds that have found nothing to strike are left.
+    const kind = sum(struck) < wanted ? order.next().value : kinds.find((each) => struck[each] === 0);
     if ((await faults[kind].inject(scene)) !== false) struck[kind]++;
     onProgress?.(plays.length, sum(struck));
   }

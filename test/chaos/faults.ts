@@ -11,11 +11,11 @@ async function someWorker({ fleet, random }) {
   }
 }
 
-/** Whichever worker next sends `text` hears nothing back. */
+/** Whichever worker next sends `text` hears nothing back. After another fault, that can be seconds away. */
 async function loseReply({ proxies }, text) {
   const lost = await Promise.race([
     ...proxies.map((proxy) => proxy.loseReplyTo(text).then(() => true)),
-    delay(1000, false),
+    delay(10_000, false, { ref: false }),
   ]);
   for (const proxy of proxies) proxy.disarm();
   return lost;

@@ -220,6 +220,7 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
   await see(publishing, 'Did you mean');
   expect(await publishing.getByRole('button', { name: 'Publish' }).isDisabled()).toBe(true);
   await press(publishing, 'Cancel');
+  await see(page.getByRole('button', { name: 'Publish', exact: true }).and(page.locator(':focus')));
   expect(await policies.get('purchase')).toMatchObject({ scope: 'system' });
 
   await editor.fill(original);

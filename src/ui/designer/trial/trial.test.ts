@@ -114,6 +114,7 @@ test('an administrator plays a request to its end, takes a move back, and tries 
   await see(log, 'Erin Hale would be told the outcome: Approved.');
 
   await press(trial, 'Close');
+  await see(page.getByRole('button', { name: 'Try it' }).and(page.locator(':focus')));
   await editor.fill(JSON.stringify(purchase(1000)));
   await press(page, 'Try it');
   await expect.poll(() => trial.getByLabel('Amount').inputValue()).toBe('900');

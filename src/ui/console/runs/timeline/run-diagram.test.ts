@@ -86,7 +86,7 @@ test('an operator follows a run on its diagram, and sees in its timeline where t
     ['ArrowUp', /^Review/],
   ]) {
     await page.keyboard.press(key);
-    expect(await focused()).toMatch(name);
+    await expect.poll(focused).toMatch(name);
   }
 
   await answer('max', { ...no, reason: 'Too much' });
