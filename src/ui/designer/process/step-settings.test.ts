@@ -83,7 +83,8 @@ test('every kind of value is entered in the panel, and published as it was meant
   await see(page, 'One is in place 2 of 2.');
   await page.mouse.up();
   await see(card('ask'), /Two.*One/);
-  // The list swallows the click that ends a drag, for a moment.
+  // dnd-kit swallows clicks, a key's too, until a timer of 50 ms, and this one runs after that.
+  await page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 50)));
   await two.getByRole('button', { name: /^Two/ }).press('Enter');
   await two.getByRole('button', { name: 'Add a condition' }).press('Enter');
   await field('Field', two).selectOption({ label: 'Day' });
