@@ -100,7 +100,10 @@ export async function measure(setup: Setup, options: { steps: number }): Promise
       await page.press(card(0), 'a');
       await page.evaluate(`document.querySelector('[data-node][aria-pressed=true]').dataset.before = ''`);
       const inserted = '[data-node][aria-pressed=true]:not([data-before])';
-      return timed(page, 'click', inserted, () => page.getByRole('menuitem').first().click());
+      const ms = await timed(page, 'click', inserted, () => page.getByRole('menuitem').first().click());
+      // The new step's name takes the focus a moment later, and would get the next key.
+      await page.locator('input:focus').waitFor();
+      return ms;
     });
     await sample('Undo that', 5, () =>
       timed(page, 'click', 'body', () => page.getByRole('button', { name: 'Undo', exact: true }).click()),

@@ -37,7 +37,10 @@ export function InsertMenu({ anchor, onChoose, onClose }: Props): ReactNode {
       },
     },
   ];
-  const { left, top, width, height } = anchor.getBoundingClientRect();
+  const { x, y, width, height } = anchor.getBoundingClientRect();
+  // A card keeps the focus when it is panned out of sight, and its key must still open a menu that can be seen.
+  const left = Math.max(0, Math.min(x, innerWidth - width));
+  const top = Math.max(0, Math.min(y, innerHeight - height));
   // In place, the toolbar would show through it. The portal is outside the page's landmarks, so it brings its own.
   return (
     <Portal>
