@@ -144,7 +144,8 @@ function* checkStage(fields: JsonObject): Generator<Problem> {
   if ((fields.taskType === undefined || fields.assignTo !== undefined) && !namesAnyone(fields.assignTo))
     yield {
       path: ['assignTo'],
-      message: 'names no one. Choose who answers it, with roles, users or requesterManager under assignTo',
+      message:
+        'names no one. Choose who answers it. In YAML, that is roles, users or requesterManager under assignTo',
     };
   for (const name of ['name', 'taskType'])
     if (isTemplate(fields[name]))

@@ -23,7 +23,7 @@ export async function checkTaskTypes(
     const form = await formOf(taskType);
     if (form && decisionOf(form)?.approve !== undefined) continue;
     const message = form
-      ? `"${taskType}" needs a form that says which answer approves: a boolean "approved", or "ui:decision"`
+      ? `"${taskType}" needs a form that says which answer approves. In YAML, that is a boolean "approved", or "ui:decision"`
       : `"${taskType}" is not a task type with an active form. Leave it out to use the built-in form`;
     problems.push({ path: [...path, 'taskType'], message });
   }

@@ -1,7 +1,7 @@
 // Dates as people and their spreadsheets write them.
 
 /** A date that a text could mean. `order` is set where the numbers alone do not say which is the month. */
-export interface Reading {
+interface Reading {
   date: string;
   order?: DateOrder;
 }

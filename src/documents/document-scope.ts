@@ -1,5 +1,5 @@
 import type { Form } from '../forms/form.ts';
-import { getOwn, isObject, type JsonObject } from '../forms/json.ts';
+import { getOwn, isObject, type JsonObject, objectOf } from '../forms/json.ts';
 import { shapeOfWritten } from '../forms/shapes/expression-shape.ts';
 import { shapeOfAnswer, wholeForm } from '../forms/shapes/schema-shape.ts';
 import { anything, either, type Mistake, record, type Shape, within } from '../forms/shapes/shape.ts';
@@ -40,7 +40,7 @@ export class DocumentScope {
   #depth = 0;
 
   constructor(document: unknown, known: KnownDefinitions = {}) {
-    this.#document = isObject(document) ? document : {};
+    this.#document = objectOf(document);
     this.#known = known;
     const { input, inputForm, steps } = this.#document;
     this.order = new StepOrder(steps);

@@ -1,4 +1,4 @@
-import { entriesOf, getOwn, isObject, listOf } from '../forms/json.ts';
+import { entriesOf, getOwn, listOf, objectOf } from '../forms/json.ts';
 import type { DataPath } from '../yaml/problems.ts';
 import type { RawStep } from './steps/step-type.ts';
 
@@ -25,10 +25,15 @@ export interface Edge<Step = LinkedStep> {
 /** Those of every type, so that a misspelt `type` does not also make the step's targets unreachable. */
 export const jumpFields = ['onError', 'onTimeout', 'onExpiry', 'onRejection'] as const;
 
+/** The field that names where a step goes by default. */
+export function onwardField({ type }: RawStep['fields']): string {
+  return type === 'decision' ? 'otherwise' : 'next';
+}
+
 /** Takes a list of steps of any shape, and returns its nodes. */
 export function linkSteps(steps: unknown, listPath: DataPath, fork?: LinkedStep): LinkedStep[] {
   const list = listOf(steps).map((step, index) => {
-    const fields = isObject(step) ? step : {};
+    const fields = objectOf(step);
     const id = typeof fields.id === 'string' ? fields.id : undefined;
     const path = [...listPath, index];
     const node: LinkedStep = { path, id, fields, branches: new Map(), fork, edges: [] };
@@ -56,7 +61,7 @@ function edgesOf(
     return { to: following, field, dangling: typeof target === 'string' ? { field, target } : undefined };
   };
   return [
-    edge(fields.type === 'decision' ? 'otherwise' : 'next'),
+    edge(onwardField(fields)),
     ...listOf(fields.cases).map((_, index) => edge('cases', index, 'next')),
     ...jumpFields.filter((name) => fields[name] !== undefined).map((name) => edge(name)),
   ];

@@ -28,7 +28,7 @@ const builtInLabels = {
 
 export type BuiltInValue = keyof typeof builtInLabels;
 
-export function builtIn(name: BuiltInValue, shape: Shape): Shape {
+function builtIn(name: BuiltInValue, shape: Shape): Shape {
   return { ...shape, builtIn: name, label: builtInLabels[name] };
 }
 
@@ -89,7 +89,7 @@ export const answersTo: (form: Form) => readonly string[] | undefined = memoize(
 );
 
 export const needsDecision =
-  'Add a yes/no field named "approved" to its form, or mark another field as the decision with "ui:decision"';
+  'Make its form an approval. In YAML, add a yes/no field named "approved", or mark another field with "ui:decision"';
 
 export function taskResult(fields: JsonObject, form: Form | undefined, ended: number): Shape {
   const possible = (form && answersTo(form)) ?? answers;

@@ -1,5 +1,5 @@
 import type { Form, JsonSchema, Path } from './form.ts';
-import { getOwn, isObject, type JsonObject, listOf, memoize, typeOf } from './json.ts';
+import { getOwn, isObject, type JsonObject, listOf, memoize, objectOf, typeOf } from './json.ts';
 import { StepBudget } from './schema/step-budget.ts';
 import {
   allBranches,
@@ -51,7 +51,7 @@ export class Field {
     origin.budget.spend(8 + names.length + path.length / 8);
     this.names = new Set(names);
     this.tupleLength = this.parts.reduce((most, part) => Math.max(most, tupleOf(part).length), 0);
-    this.ui = isObject(ui) ? ui : {};
+    this.ui = objectOf(ui);
     this.path = path;
     this.parent = parent;
   }

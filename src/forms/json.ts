@@ -18,6 +18,10 @@ export function getOwn(holder: unknown, key: string | number): unknown {
   return (holder as JsonObject)[key];
 }
 
+export function objectOf(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
+}
+
 export function entriesOf(value: unknown): [string, unknown][] {
   return isObject(value) ? Object.entries(value) : [];
 }

@@ -52,7 +52,7 @@ function toProblems(issue: z.core.$ZodIssue, base: DataPath, whyUnknown: WhyUnkn
   }
   if (issue.code === 'invalid_key')
     return issue.issues.flatMap((inner) => toProblems(inner, path, whyUnknown));
-  if (issue.input === undefined) return [{ path, message: 'is required' }];
+  if (issue.input === undefined) return [{ path, message: 'This must be filled in' }];
   // When the value is clearly meant as one alternative, that one's problems say more.
   const meant = issue.code === 'invalid_union' && issue.errors.find((issues) => issues.every(isInside));
   if (meant) return meant.flatMap((inner) => toProblems(inner, path, whyUnknown));

@@ -6,6 +6,7 @@ import type { ScopeOption } from '../../scopes/scoped-store.ts';
 import { createCall, postText } from '../call.ts';
 import type { Transport } from '../transport.ts';
 import type { Page, PageOptions, Sent } from '../types.ts';
+import { withRevision } from './definitions.ts';
 
 export type PolicySummary = Sent<stored.PolicySummary>;
 export type StoredPolicy = PolicySummary & Pick<stored.StoredPolicy, 'policy' | 'text'>;
@@ -29,10 +30,8 @@ export function approvalPoliciesClient(transport: Transport): ApprovalPoliciesCl
   const textOf = (policy: string | ApprovalPolicy): string =>
     typeof policy === 'string' ? policy : JSON.stringify(policy);
   return {
-    publish: (policy, { revision } = {}) =>
-      postText(transport, 'POST /approval-policies', textOf(policy), {
-        revision: revision === null ? 'none' : revision,
-      }),
+    publish: (policy, options) =>
+      postText(transport, 'POST /approval-policies', textOf(policy), withRevision(options)),
     reset: (name, options) => call('POST /approval-policies/{name}/reset', name, options),
     check: (policy) => postText(transport, 'POST /approval-policies/check', textOf(policy)),
     get: (name, options) =>

@@ -94,7 +94,7 @@ export function formsClient(transport: Transport): FormsClient {
 }
 
 /** A query cannot hold null. */
-function withRevision<Options extends { revision?: string | null }>(
+export function withRevision<Options extends { revision?: string | null }>(
   options: Options | undefined,
 ): Partial<Omit<Options, 'revision'>> & { revision?: string } {
   const { revision, ...rest } = options ?? ({} as Options);

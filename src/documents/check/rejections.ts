@@ -95,27 +95,28 @@ function outcomeProblem(
       message: 'cannot be given, since the form has a decision. Each run needs its own',
     };
   if (decision?.approve === undefined && fields.onRejection !== undefined) {
-    const message = 'needs a form that says which answer approves: a boolean "approved", or "ui:decision"';
+    const message =
+      'needs a form that says which answer approves. In YAML, that is a boolean "approved", or "ui:decision"';
     return { path: [...path, 'onRejection'], message };
   }
   const call = analysis.callBeforeFailure(task);
   if (call) {
-    const message = `goes on to "${fields.onRejection}", so an approved request would fail. Put a "complete" step after it`;
+    const message = `goes on to "${fields.onRejection}", so an approved request would fail. Put a step that finishes the request after it. In YAML, its type is "complete"`;
     return { path: call.path, message };
   }
   const ignored = decision && analysis.ignoredAfter(task, decision);
   if (!ignored) return undefined;
   const where = ignored.sharedStep ? ` before "${ignored.sharedStep}"` : '';
   if (decision.approve === undefined) {
-    const advice = `Read steps.${id}.payload.${decision.field} in a decision step${where}`;
+    const advice = `Add a condition on the answer. In YAML, read steps.${id}.payload.${decision.field} in a decision step${where}`;
     return { path, message: `goes on in the same way whatever is chosen. ${advice}` };
   }
   const advice = `steps.${id}.outcome, which is "approved" or "rejected", in a decision step${where}`;
   const message =
     fields.onRejection === undefined
-      ? `goes on as if approved when it is rejected. Add onRejection, or branch on ${advice}`
-      : `goes on to "${ignored.sharedStep}" after a rejection, as after an approval. End the steps of onRejection ` +
-        `with a "fail", or a "complete" outside any fork. Or read ${advice}`;
+      ? `goes on as if approved when it is rejected. Choose what follows a rejection. In YAML, add onRejection, or branch on ${advice}`
+      : `goes on to "${ignored.sharedStep}" after a rejection, as after an approval. End the request on the way that a rejection takes. ` +
+        `In YAML, end the steps of onRejection with a "fail", or a "complete" outside any fork, or read ${advice}`;
   return { path, message };
 }
 

@@ -96,7 +96,7 @@ export function checkUndecided(
   const advice =
     deciding === undefined
       ? needsDecision
-      : `Mark "${cut(deciding)}" as the decision with "ui:decision", and say what follows a rejection`;
+      : `Mark "${cut(deciding)}" as the decision, and say what follows a rejection. In YAML, mark it with "ui:decision"`;
   findings.warn(
     [...path, fields.form ? 'form' : 'taskType'],
     `has no field that decides, so the request goes on whatever is answered. ${advice}`,

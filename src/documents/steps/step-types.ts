@@ -13,9 +13,12 @@ import { timerStep, waitStep } from './wait.ts';
 // 1. Describe it with `defineStepType`, in a file of this folder. `wait.ts` is a short example.
 // 2. Add it to `stepTypes`. The format, the graph of jumps, the compiler and most checks follow from that list.
 // 3. If it acts on a task's outcome or branches by one, teach `check/rejections.ts`, which names those types and fields.
-//    List a new jump in `step-links.ts`, and give the type its name and icon in `ui/designer/diagram/step-kinds.ts`.
-// 4. Describe it in docs/reference/documents.md.
-// 5. Rewrite docs/workflow.schema.json with `npx vitest run --project embedded src/documents/check --update`.
+//    If it has a result, give that a shape in `step-results.ts`. List a new jump in `step-links.ts` and `step-order.ts`.
+// 4. In `ui/designer`, give it a name and icon (`diagram/step-kinds.ts`), a summary (`diagram/words.ts`), a line in
+//    `process/insert-menu.tsx`, defaults (`process/edits/new-steps.ts`) and an editor (`process/panel/step-panel.tsx`).
+//    Name its settings in `frame/describe-place.ts`, and list its check's sentences in `check-sentences.ts`.
+// 5. Describe it in docs/reference/documents.md.
+// 6. Rewrite docs/workflow.schema.json with `npx vitest run --project embedded src/documents/check --update`.
 
 export const stepsSchema: z.ZodType<Step[]> = z.lazy(() => z.array(stepSchema).min(1)).meta({ id: 'steps' });
 

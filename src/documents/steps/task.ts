@@ -185,7 +185,11 @@ function* checkTask(fields: Fields): Generator<Problem> {
       message: 'is required without a form. Choose a task type, or give the step a form',
     };
   if (onExpiry !== undefined && expireAfter === undefined)
-    yield { path: ['onExpiry'], message: 'needs expireAfter. Say when the task expires, or remove this' };
+    yield {
+      path: ['onExpiry'],
+      message:
+        'needs a time limit. Say when the task expires, or remove this. In YAML, that time is expireAfter',
+    };
   yield* checkWrittenTask(fields);
   yield* checkTimeout(fields);
 }

@@ -28,7 +28,7 @@ export const waitStep = defineStepType({
       if (typeof name === 'string' && !Object.hasOwn(signals, name))
         yield {
           path,
-          message: `"${shorten(name)}" is not declared under signals. Add it there, or choose one that is`,
+          message: `"${shorten(name)}" is not a signal of this workflow. Add it, or choose another. In YAML, declare it under signals`,
         };
     yield* checkTimeout(fields);
   },

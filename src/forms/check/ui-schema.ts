@@ -6,7 +6,7 @@ import { locateField } from '../conditions.ts';
 import { decisionOf } from '../decision.ts';
 import { type Field, optionsOf, typesOf, uiOption } from '../field.ts';
 import type { Form, Path, Report } from '../form.ts';
-import { entriesOf, getOwn, isObject, type JsonObject, listOf } from '../json.ts';
+import { entriesOf, getOwn, isObject, type JsonObject, listOf, objectOf } from '../json.ts';
 import { guardedKeyLike } from './spelling.ts';
 
 /** A key that protects data must be spelt correctly and be on a field. Other keys are left to RJSF. */
@@ -123,7 +123,7 @@ function unlocking(value: unknown, field: Field, name: string): string | false {
 const comparisons = ['field,value', 'field,not', 'above,field', 'below,field'];
 
 function checkCondition(condition: unknown, field: Field, path: Path, report: Report): void {
-  const written = isObject(condition) ? condition : {};
+  const written = objectOf(condition);
   const keys = Object.keys(written).sort().join();
   const { field: name, and, or } = written;
   if ((keys === 'and' || keys === 'or') && listOf(and ?? or).length > 0) {

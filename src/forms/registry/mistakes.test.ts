@@ -56,7 +56,7 @@ test('a mistake is found at its field, in a stored form and in an inline one', a
   expect(await failureOf(forms.publish(old))).toMatchObject({ code: 'invalid_form' });
   for (const [given, expected] of [
     ['', /^: is empty/],
-    ['name: f', /^jsonSchema: is required/],
+    ['name: f', /^jsonSchema: This must be filled in/],
     ['name: f\njsonSchema: text', /^jsonSchema: must hold settings/],
     ['name: f\njsonSchema: {}\nuischema: {}', /Did you mean uiSchema/],
   ])

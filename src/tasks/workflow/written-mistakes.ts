@@ -152,7 +152,7 @@ export function checkAssignees(
   const usesDefault = assignTo === undefined && taskType !== undefined;
   if (usesDefault ? typeHasAssignee === false : !namesAnyone(assignTo)) {
     const message =
-      'is given to no one, so no one would see it. Choose who answers it, with roles, users or requesterManager under assignTo';
+      'is given to no one, so no one would see it. Choose who answers it. In YAML, that is roles, users or requesterManager under assignTo';
     const isCertain = assignTo !== undefined || (!gainsPeople && !(usesDefault && mayBeReplaced));
     findings.add([...path, 'assignTo'], { message, isCertain });
     return;

@@ -75,7 +75,11 @@ export function* checkWrittenTask({
   for (const [escalation, path] of oneOrEach(escalate, ['escalate'])) {
     yield* checkTime(getOwn(escalation, 'after'), [...path, 'after'], checkDeadline);
     if (getOwn(escalation, 'priority') === undefined && !namesAnyone(getOwn(escalation, 'to')))
-      yield { path, message: 'must name people or a priority. Add "to" or "priority"' };
+      yield {
+        path,
+        message:
+          'must name people or a priority. Choose who else is asked, or raise the priority. In YAML, add "to" or "priority"',
+      };
   }
 }
 

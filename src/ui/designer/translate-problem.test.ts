@@ -31,6 +31,11 @@ test('known sentences are translated, and values and other sentences stay as the
   }
 });
 
+test('the keys to write are left out', () => {
+  const message = 'names no one. Choose who answers it. In YAML, that is roles under assignTo';
+  expect(translateProblem((text) => text, message)).toBe('names no one. Choose who answers it');
+});
+
 test('no sentence is hidden by an earlier one', () => {
   for (const sentence of checkSentences((text) => text)) {
     const message = sentence.replace(/\{\w+\}/g, '1');

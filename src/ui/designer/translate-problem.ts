@@ -9,6 +9,8 @@ const placeholder = /\{(\w+)\}/g;
 const nested = new Set(['problem', 'kind', 'otherKind', 'taker']);
 /** A stop between quotes is part of a value, and `??` is an operator. */
 const sentence = /((?:"[^"]*"|.)+?)((?:\.|(?<!\?)\?)(?: |$)|$)/gs;
+/** A message may end with the keys to write, which mean nothing in the visual editors. */
+const keysToWrite = /\. In YAML, .*$/s;
 const maxLength = 2000;
 
 const patterns = checkSentences((text) => text).map((english) => {
@@ -32,5 +34,7 @@ export function translateProblem(t: Translator, message: string): string {
     return text;
   }
   if (message.length > maxLength) return message;
-  return message.replace(sentence, (_, text: string, stop: string) => translate(text) + stop);
+  return message
+    .replace(keysToWrite, '')
+    .replace(sentence, (_, text: string, stop: string) => translate(text) + stop);
 }

@@ -389,8 +389,6 @@ test('the designer loads when it is shown, and takes a template to a published w
   const page = await openPage(site.origin, {
     viewport: { width: 1440, height: 900 },
     storageState: { cookies: site.cookiesOf('cora') },
-    // Publishing asks whether the workflow has an earlier version.
-    expectedErrors: /status of 404/,
     prepare: (context) =>
       context.on('request', (request) => request.resourceType() === 'script' && scripts.push(request)),
   });

@@ -5,7 +5,7 @@ import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import type { Tone } from './tag.tsx';
 import classes from './tones.module.css';
 
-const icons = {
+export const toneIcons = {
   neutral: Info,
   accent: Info,
   success: CircleCheck,
@@ -15,7 +15,7 @@ const icons = {
 
 /** A message that the user should not miss. Screen readers announce it when it appears. */
 export function Notice({ tone = 'neutral', children }: { tone?: Tone; children: ReactNode }): ReactNode {
-  const Icon = icons[tone];
+  const Icon = toneIcons[tone];
   return (
     <div className={classes.notice} data-tone={tone} role={tone === 'danger' ? 'alert' : 'status'}>
       <Icon size={16} />

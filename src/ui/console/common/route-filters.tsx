@@ -1,4 +1,6 @@
+import { Button } from '@mantine/core';
 import { useDebouncedCallback, useDidUpdate } from '@mantine/hooks';
+import { ListFilter } from 'lucide-react';
 import { type ReactNode, useRef, useState } from 'react';
 import { DateInput } from '../../common/inputs/date-input.tsx';
 import { SearchInput } from '../../common/inputs/search-input.tsx';
@@ -100,4 +102,26 @@ function toLocalText(instant: Date | string | undefined): string {
   if (!instant) return '';
   const date = new Date(instant);
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+interface FiltersButtonProps {
+  /** How many of the folded filters are set. */
+  count: number;
+  isOpen: boolean;
+  onChange(isOpen: boolean): void;
+}
+
+export function FiltersButton({ count, isOpen, onChange }: FiltersButtonProps): ReactNode {
+  const { t } = useI18n();
+  return (
+    <Button
+      size="xs"
+      variant={count > 0 ? 'light' : 'default'}
+      leftSection={<ListFilter size={14} />}
+      aria-expanded={isOpen}
+      onClick={() => onChange(!isOpen)}
+    >
+      {count > 0 ? t('Filters ({count})', { count }) : t('Filters')}
+    </Button>
+  );
 }

@@ -1,12 +1,18 @@
-import { Button, Group, SimpleGrid, Stack } from '@mantine/core';
+import { Group, SimpleGrid, Stack } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
-import { ListFilter } from 'lucide-react';
 import { type ReactNode, type Ref, useState } from 'react';
 import type { DeadLetterConditions } from '../../../client/resources/runs.ts';
 import { OptionalSelect } from '../../common/inputs/select.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useSession } from '../../session/session.ts';
-import { readFilters, setFilter, TimeFilter, WordsFilter, WorkflowFilter } from '../common/route-filters.tsx';
+import {
+  FiltersButton,
+  readFilters,
+  setFilter,
+  TimeFilter,
+  WordsFilter,
+  WorkflowFilter,
+} from '../common/route-filters.tsx';
 
 export function readLetterFilters(params: URLSearchParams): DeadLetterConditions {
   return readFilters(params, ['runId', 'search', 'target', 'workflow', 'error'], ['deadFrom', 'deadBefore']);
@@ -53,15 +59,7 @@ export function LetterFilters({
             onChange={(chosen) => setFilter('target', chosen)}
             options={[...targets].sort()}
           />
-          <Button
-            size="xs"
-            variant={count > 0 ? 'light' : 'default'}
-            leftSection={<ListFilter size={14} />}
-            aria-expanded={isOpen}
-            onClick={() => setOpen(!isOpen)}
-          >
-            {count > 0 ? t('Filters ({count})', { count }) : t('Filters')}
-          </Button>
+          <FiltersButton count={count} isOpen={isOpen} onChange={setOpen} />
         </Group>
         {isOpen && (
           <SimpleGrid cols={{ base: 1, xs: 2 }} spacing="xs" verticalSpacing="xs">

@@ -1,5 +1,4 @@
-import { Button, Checkbox } from '@mantine/core';
-import { ListFilter } from 'lucide-react';
+import { Checkbox } from '@mantine/core';
 import { type ReactNode, type Ref, useState } from 'react';
 import type { RunConditions, RunStatus } from '../../../client/resources/runs.ts';
 import { mapValues } from '../../../core/collections.ts';
@@ -8,7 +7,14 @@ import { PersonPicker } from '../../common/inputs/person-picker.tsx';
 import { OptionalSelect } from '../../common/inputs/select.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { runStatusLabels } from '../../runs/labels.ts';
-import { readFilters, setFilter, TimeFilter, WordsFilter, WorkflowFilter } from '../common/route-filters.tsx';
+import {
+  FiltersButton,
+  readFilters,
+  setFilter,
+  TimeFilter,
+  WordsFilter,
+  WorkflowFilter,
+} from '../common/route-filters.tsx';
 import { outcomeLabels, type RunOutcome } from '../common/values.tsx';
 import classes from './runs.module.css';
 
@@ -69,15 +75,7 @@ export function RunFilters({ conditions, ref }: RunFiltersProps): ReactNode {
           ...mapValues(runStatusLabels(t), ({ label }: StatusLabel) => label),
         }}
       />
-      <Button
-        size="xs"
-        variant={count > 0 ? 'light' : 'default'}
-        leftSection={<ListFilter size={14} />}
-        aria-expanded={isOpen}
-        onClick={() => setOpen(!isOpen)}
-      >
-        {count > 0 ? t('Filters ({count})', { count }) : t('Filters')}
-      </Button>
+      <FiltersButton count={count} isOpen={isOpen} onChange={setOpen} />
       {isOpen && <MoreFilters {...others} />}
     </form>
   );

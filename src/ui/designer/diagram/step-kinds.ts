@@ -28,8 +28,7 @@ export interface StepKind {
   description(t: Translator): string;
 }
 
-/** By type, the most used first. */
-export const stepKinds = {
+const stepKinds = {
   approval: {
     icon: UserCheck,
     tone: 'accent',

@@ -1,5 +1,5 @@
 import type { Fields } from '../../../documents/steps/step-type.ts';
-import { attempt, entriesOf, getOwn, isObject, listOf } from '../../../forms/json.ts';
+import { attempt, entriesOf, getOwn, listOf, objectOf } from '../../../forms/json.ts';
 import { capitalize, humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
@@ -44,7 +44,7 @@ export function whoIsAsked({ assignTo }: Fields, { t, format, nameOf }: Localize
 }
 
 export function stagesOf({ type, stages }: Fields): Fields[] {
-  return type === 'approval' ? listOf(stages).map((stage) => (isObject(stage) ? stage : {})) : [];
+  return type === 'approval' ? listOf(stages).map(objectOf) : [];
 }
 
 /** One line about a step. */

@@ -8,7 +8,7 @@ import { keyFor } from './model/keys.ts';
 import { editList, type Outline } from './model/outline.ts';
 
 /** A form with Approve and Reject, and a reason that is required on rejection and that the requester is told. */
-export function approvalForm(
+function approvalForm(
   t: Translator,
   { decision = 'approved', reason = 'reason' } = {},
 ): Pick<Form, 'jsonSchema' | 'uiSchema'> {

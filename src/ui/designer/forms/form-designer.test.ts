@@ -32,10 +32,8 @@ async function drag(page, from, gap) {
 
 test('an approval form is built from the palette, tried in the preview and published', async () => {
   const site = await startSite({ lookups });
-  // Publishing asks whether the name is taken.
   const page = await site.visit('cora', '#/definitions/forms', {
     viewport: { width: 1440, height: 1000 },
-    expectedErrors: /status of 404/,
   });
   await follow(page, 'New form');
   const [palette, list, settings, preview] = ['Add a field', 'Fields', 'Field settings', 'Preview'].map(

@@ -1,19 +1,12 @@
-import { ChevronUp, CircleAlert, CircleCheck, Info, TriangleAlert } from 'lucide-react';
+import { ChevronUp, CircleAlert, TriangleAlert } from 'lucide-react';
 import { type ReactNode, useId, useState } from 'react';
+import { toneIcons } from '../../common/feedback/notice.tsx';
 import { capitalize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import type { DesignIssue } from '../source.ts';
 import { describePlace } from './describe-place.ts';
 import classes from './problem-bar.module.css';
 import type { Check } from './use-check.ts';
-
-const icons = {
-  neutral: Info,
-  accent: Info,
-  success: CircleCheck,
-  warning: TriangleAlert,
-  danger: CircleAlert,
-};
 
 interface Props {
   check: Check;
@@ -29,7 +22,7 @@ export function ProblemBar({ check, data, showsLines, onChoose }: Props): ReactN
   const [wantsAll, setWantsAll] = useState(false);
   const { issues, summary, tone, isCurrent } = check;
   const isOpen = wantsAll && issues.length > 0;
-  const Icon = icons[tone];
+  const Icon = toneIcons[tone];
   return (
     <section
       className={classes.bar}

@@ -1,5 +1,5 @@
-import { Checkbox, Input, Stack } from '@mantine/core';
-import { type ReactNode, useId, useState } from 'react';
+import { Checkbox, Stack } from '@mantine/core';
+import type { ReactNode } from 'react';
 import type { ValueChoice } from '../../../documents/values.ts';
 import { getOwn, isObject } from '../../../forms/json.ts';
 import { OptionalSelect, Select } from '../../common/inputs/select.tsx';
@@ -8,11 +8,12 @@ import { useSession } from '../../session/session.ts';
 import { priorityNames } from '../../task/labels.ts';
 import { Issues } from '../issues.tsx';
 import type { Source } from '../source.ts';
+import { Alarms } from './alarms.tsx';
 import { AssigneePicker, PeoplePicker } from './assignee-picker.tsx';
 import { CustomValue } from './custom-value.tsx';
+import { Fold } from './fold.tsx';
 import { LimitPicker } from './limit-picker.tsx';
 import classes from './pickers.module.css';
-import { AddButton, RemoveButton } from './row-buttons.tsx';
 import { TimePicker } from './time-picker.tsx';
 
 interface Props {
@@ -31,7 +32,6 @@ interface Props {
 }
 
 const maxQuorum = 25;
-const maxAlarms = 20;
 const timeRules = ['remindAfter', 'escalate', 'expireAfter'];
 const peopleRules = ['eligibleIf', 'exclude', 'excludeRequester', 'delegable', 'watchers', 'showToRequester'];
 
@@ -69,7 +69,7 @@ export function TaskRules({
       {(veto.value !== undefined || (quorum.value ?? 1) !== 1) &&
         flag('veto', t('One rejection is enough to reject'), true)}
       <div>
-        <Fold title={t('If no one answers in time')} source={source} keys={timeRules}>
+        <RuleGroup title={t('If no one answers in time')} source={source} keys={timeRules}>
           <Alarms
             source={source.at('remindAfter')}
             label={t('Reminders')}
@@ -122,8 +122,8 @@ export function TaskRules({
                 : t('The task then closes unanswered. That is final, and never counts as an approval.')
             }
           />
-        </Fold>
-        <Fold title={t('Who may answer')} source={source} keys={peopleRules}>
+        </RuleGroup>
+        <RuleGroup title={t('Who may answer')} source={source} keys={peopleRules}>
           {(hasDirectory || eligibleIf.value !== undefined) && (
             <LimitPicker source={eligibleIf} values={use === 'stage' ? values : context} />
           )}
@@ -140,9 +140,9 @@ export function TaskRules({
             values={values}
             label={t('Others who may see it and comment')}
           />
-        </Fold>
+        </RuleGroup>
         {(use !== 'type' || children) && (
-          <Fold
+          <RuleGroup
             title={t('More')}
             source={source}
             keys={use === 'stage' ? ['priority', 'title', 'description', 'taskType'] : ['priority']}
@@ -155,37 +155,33 @@ export function TaskRules({
               />
             )}
             {children}
-          </Fold>
+          </RuleGroup>
         )}
       </div>
     </Stack>
   );
 }
 
-interface FoldProps {
+interface RuleGroupProps {
   title: string;
   source: Source;
-  /** The rules in it. It opens by itself when one has a problem. */
   keys: string[];
   children: ReactNode;
 }
 
-function Fold({ title, source, keys, children }: FoldProps): ReactNode {
+function RuleGroup({ title, source, keys, children }: RuleGroupProps): ReactNode {
   const { t } = useI18n();
-  const [isOpen, setIsOpen] = useState(false);
-  const hasIssues = keys.some((key) => source.at(key).issues.length > 0);
-  const count = keys.filter((key) => source.at(key).value !== undefined).length;
+  const holds = keys.map((key) => source.at(key));
+  const count = holds.filter(({ value }) => value !== undefined).length;
+  const summary = (
+    <>
+      {title} {count > 0 && <small>{t.count(count, '{count} setting', '{count} settings')}</small>}
+    </>
+  );
   return (
-    <details
-      className={classes.fold}
-      open={isOpen || hasIssues}
-      onToggle={(event) => setIsOpen(event.currentTarget.open)}
-    >
-      <summary>
-        {title} {count > 0 && <small>{t.count(count, '{count} setting', '{count} settings')}</small>}
-      </summary>
-      {(isOpen || hasIssues) && <Stack gap="sm">{children}</Stack>}
-    </details>
+    <Fold summary={summary} holds={holds}>
+      <Stack gap="sm">{children}</Stack>
+    </Fold>
   );
 }
 
@@ -252,44 +248,5 @@ export function Flag({ source, label, usually, inherits }: FlagProps): ReactNode
       )}
       <Issues source={source} />
     </div>
-  );
-}
-
-interface AlarmsProps extends Record<'label' | 'addLabel' | 'removeLabel', string> {
-  /** One alarm, or a list of them. */
-  source: Source;
-  fresh: unknown;
-  children(alarm: Source): ReactNode;
-}
-
-function Alarms({ source, label, addLabel, removeLabel, fresh, children }: AlarmsProps): ReactNode {
-  const labelId = useId();
-  const { value } = source;
-  const isList = Array.isArray(value);
-  const alarms = isList ? value.map((_, index) => source.at(index)) : value === undefined ? [] : [source];
-  return (
-    <fieldset className={classes.rows} aria-labelledby={labelId} data-rows>
-      <Input.Label id={labelId} labelElement="div">
-        {label}
-      </Input.Label>
-      {alarms.map((alarm) => (
-        <div key={String(alarm.path)} className={classes.row} data-boxed>
-          {children(alarm)}
-          <RemoveButton
-            label={removeLabel}
-            onClick={() => (alarms.length > 1 ? alarm : source).set(undefined)}
-          />
-        </div>
-      ))}
-      {isList && <Issues source={source} exact />}
-      {alarms.length < maxAlarms && (
-        <AddButton
-          label={addLabel}
-          onClick={() =>
-            isList || value === undefined ? source.insert(alarms.length, fresh) : source.set([value, fresh])
-          }
-        />
-      )}
-    </fieldset>
   );
 }

@@ -60,7 +60,7 @@ test('stages are built from the fields of the workflow that uses the policy, tri
   await documents.publish(document);
   const page = await site.visit('cora', '#/definitions/publish/policy/purchase?scope=tenant&version=1', {
     viewport: { width: 1440, height: 1000 },
-    expectedErrors: /status of 4(00|04|22)/,
+    expectedErrors: /status of 4(00|22)/,
   });
   const stages = page.getByRole('list', { name: 'Stages', exact: true });
   const card = (name) => stages.getByRole('listitem', { name, exact: true });
@@ -171,7 +171,7 @@ test('the same controls edit the rules of a task type, and try the stages of a s
     decideByLink: true,
   });
   const page = await site.visit('cora', '#/definitions/task-types/leave?scope=tenant', {
-    expectedErrors: /status of 4(00|04|22)/,
+    expectedErrors: /status of 4(00|22)/,
   });
   await press(page, 'Edit');
   const dialog = page.getByRole('dialog');

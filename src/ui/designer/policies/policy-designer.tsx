@@ -6,6 +6,7 @@ import { useSession } from '../../session/session.ts';
 import { UncertainFieldsContext } from '../pickers/condition-builder.tsx';
 import { fieldAt, fieldsOf } from '../pickers/fields.ts';
 import pickerClasses from '../pickers/pickers.module.css';
+import { TextField } from '../pickers/text-field.tsx';
 import type { Source } from '../source.ts';
 import classes from './policies.module.css';
 import { PolicyFields } from './policy-fields.tsx';
@@ -13,7 +14,6 @@ import { usePolicyValues } from './policy-values.ts';
 import { exampleOf, pathsReadBy } from './sample.ts';
 import { SampleRequest } from './sample-request.tsx';
 import { StageList } from './stage-list.tsx';
-import { TextField } from './text-field.tsx';
 
 /** Edits a stored policy, beside a sample request. */
 export function PolicyDesigner({ source }: { source: Source }): ReactNode {

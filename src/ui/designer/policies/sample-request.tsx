@@ -4,7 +4,7 @@ import type { ApprovalPolicy } from '../../../approvals/policy.ts';
 import { hasCode } from '../../../client/api-error.ts';
 import type { ValueChoice } from '../../../documents/values.ts';
 import { unfinished } from '../../../expressions/interpreter.ts';
-import { getOwn, isObject, type JsonObject, listOf } from '../../../forms/json.ts';
+import { getOwn, isObject, type JsonObject, listOf, objectOf } from '../../../forms/json.ts';
 import { valueAt } from '../../../yaml/edit-data.ts';
 import { ErrorNotice, Notice } from '../../common/feedback/notice.tsx';
 import { PersonPicker } from '../../common/inputs/person-picker.tsx';
@@ -51,7 +51,7 @@ export function SampleRequest({ rules, name, values, sample, issues = [] }: Prop
   }
   const contextData = fields.reduce<JsonObject>(
     (data, field) => withValue(data, field.path.slice(1), valueIn(field)),
-    isObject(sample) ? sample : {},
+    objectOf(sample),
   );
   const isReady = issues.every(({ isWarning }) => isWarning) && looksFinished(rules.stages);
   const policy = name ?? ({ name: 'sample', ...rules } as ApprovalPolicy);

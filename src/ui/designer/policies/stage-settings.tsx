@@ -9,9 +9,9 @@ import { Issues } from '../issues.tsx';
 import { AssigneePicker } from '../pickers/assignee-picker.tsx';
 import { ConditionBuilder } from '../pickers/condition-builder.tsx';
 import { Flag, TaskRules } from '../pickers/task-rules.tsx';
+import { TextField } from '../pickers/text-field.tsx';
 import { ValueField } from '../pickers/value-field.tsx';
 import type { Source } from '../source.ts';
-import { TextField } from './text-field.tsx';
 
 /** The fields that show their own problems. */
 const shown =

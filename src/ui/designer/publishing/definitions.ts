@@ -7,6 +7,7 @@ import type { DefinitionKind, DraftBase } from '../../../documents/definition-dr
 import { getOwn } from '../../../forms/json.ts';
 import { editableText, setValue } from '../../../yaml/edit.ts';
 import { humanize } from '../../i18n/formats.ts';
+import { exists } from './exists.ts';
 
 // Workflows, forms and policies behind one set of functions, so that they are drafted, compared and published alike.
 
@@ -69,8 +70,9 @@ export async function readVersion(
     isLive: boolean;
   }> {
     if (kind === 'workflow') {
-      const found = await client.documents.get(name, version, { scope }).catch((error) => {
-        if (scope || !hasCode(error, 'workflow_not_found')) throw error;
+      const from = scope ?? ((await exists(client, kind, name, 'tenant')) ? 'tenant' : 'system');
+      const found = await client.documents.get(name, version, { scope: from }).catch((error) => {
+        if (scope || from === 'system' || !hasCode(error, 'workflow_not_found')) throw error;
         return client.documents.get(name, version, { scope: 'system' });
       });
       return { found, text: readable(found.text), isLive: !found.retiredAt };
@@ -112,13 +114,24 @@ export function ifAny<Found>(reading: Promise<Found>): Promise<Found | undefined
   });
 }
 
+/** The version that is in use in a scope, or in either. */
+export async function readIfAny(
+  client: Client,
+  kind: DefinitionKind,
+  name: string,
+  scope?: 'system' | 'tenant',
+): Promise<Version | undefined> {
+  const isThere = await exists(client, kind, name, scope);
+  return isThere ? ifAny(readVersion(client, kind, { name, scope })) : undefined;
+}
+
 /** The version that publishing under this name would replace. A built-in workflow or form is not replaced, but overridden. */
 export function readCurrent(
   client: Client,
   kind: DefinitionKind,
   name: string,
 ): Promise<Version | undefined> {
-  return ifAny(readVersion(client, kind, { name, scope: kind === 'policy' ? undefined : 'tenant' }));
+  return readIfAny(client, kind, name, kind === 'policy' ? undefined : 'tenant');
 }
 
 /** What an edit that begins now is based on. */
@@ -129,14 +142,12 @@ export function baseOf(current: Version | undefined, opened: Version): DraftBase
 
 /** One more than the tenant's highest, retired versions included. */
 export async function nextVersion(client: Client, kind: DefinitionKind, name: string): Promise<number> {
+  if (!(await exists(client, kind, name, 'tenant'))) return 1;
   const { documents, forms, approvalPolicies } = client;
-  const page = await ifAny<{ items: { version: number; source: string }[] }>(
-    kind === 'workflow'
-      ? documents.versions(name, { limit: 1 })
-      : (kind === 'form' ? forms : approvalPolicies).versions(name, { scope: 'tenant', limit: 1 }),
-  );
-  const [newest] = page?.items ?? [];
-  return newest && (kind !== 'workflow' || newest.source === 'tenant') ? newest.version + 1 : 1;
+  const { items } = await (kind === 'workflow'
+    ? documents.versions(name, { limit: 1 })
+    : (kind === 'form' ? forms : approvalPolicies).versions(name, { scope: 'tenant', limit: 1 }));
+  return (items[0]?.version ?? 0) + 1;
 }
 
 /** Only a workflow's text holds its version. */

@@ -43,7 +43,7 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   await documents.publish(flow({}));
   await schedules.create({ id: 'nightly', workflow: 'leave', every: '1 day' });
   const page = await site.visit('cora', '#/definitions/workflows/leave', {
-    expectedErrors: /status of 40[49]|ERR_FAILED/,
+    expectedErrors: /status of 409|ERR_FAILED/,
   });
   await follow(page, 'Edit as a new version');
   let editor = await showView(page, 'Text');

@@ -9,11 +9,13 @@ import {
   nameIn,
   nextVersion,
   readCurrent,
+  readIfAny,
   readVersion,
   titleIn,
   type Version,
   withVersion,
 } from './definitions.ts';
+import { exists } from './exists.ts';
 import { mergeTexts } from './merge.ts';
 
 /** What publishing a text would do just now. */
@@ -56,7 +58,7 @@ export async function review(
   const text = withVersion(kind, given, version);
   const [checked, builtIn] = await Promise.all([
     checkDefinition(client, kind, text),
-    name && !current ? ifAny(readVersion(client, kind, { name, scope: 'system' })) : undefined,
+    name && !current ? readIfAny(client, kind, name, 'system') : undefined,
   ]);
   const result = { ...checked, text, data, name, title: titleIn(kind, data), version, current, builtIn };
   const begunFrom = basedOn?.name === name ? basedOn : null;
@@ -77,12 +79,7 @@ export async function freeName(client: Client, kind: DefinitionKind, name: strin
   const stem = name.replace(/-\d{1,2}$/, '');
   for (let number = 2; number < maxNamesTried; number++) {
     const candidate = `${stem}-${number}`;
-    const found = await ifAny<unknown>(
-      kind === 'workflow'
-        ? client.documents.versions(candidate, { limit: 1 })
-        : readVersion(client, kind, { name: candidate }),
-    );
-    if (!found) return candidate;
+    if (!(await exists(client, kind, candidate))) return candidate;
   }
   return `${stem}-${Date.now().toString(36)}`;
 }

@@ -1,11 +1,12 @@
 import { Modal } from '@mantine/core';
 import { FlaskConical } from 'lucide-react';
 import { type ReactNode, useEffect, useMemo, useRef } from 'react';
-import { entriesOf, getOwn, isObject, listOf } from '../../../forms/json.ts';
+import { getOwn } from '../../../forms/json.ts';
 import { useFocusReturn } from '../../common/dialogs/use-focus-return.ts';
-import { type Translator, useI18n } from '../../i18n/i18n.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
 import { Diagram } from '../diagram/diagram.tsx';
 import { stepLabel } from '../diagram/step-kinds.ts';
+import { stepsOf } from '../process/edits/steps.ts';
 import { readOnlySource } from '../source.ts';
 import { Controls } from './controls.tsx';
 import { PlayPanel } from './play-panel.tsx';
@@ -24,7 +25,10 @@ interface Props {
 export function Trial({ text, onClose }: Props): ReactNode {
   const { t } = useI18n();
   const document = useMemo(() => readOnlySource(text).value, [text]);
-  const labels = useMemo(() => new Map(labelsIn(getOwn(document, 'steps'), t)), [document, t]);
+  const labels = useMemo(
+    () => new Map(stepsOf(document).map(({ fields }) => [fields.id, stepLabel(fields, t)])),
+    [document, t],
+  );
   const player = useTrial(text, getOwn(document, 'id'));
   const { trial } = player;
   const progress = useMemo(() => trial && progressOf(t, trial), [t, trial]);
@@ -79,13 +83,4 @@ export function Trial({ text, onClose }: Props): ReactNode {
       </Modal.Content>
     </Modal.Root>
   );
-}
-
-function labelsIn(steps: unknown, t: Translator): [unknown, string][] {
-  return listOf(steps)
-    .filter(isObject)
-    .flatMap((step) => [
-      [step.id, stepLabel(step, t)] as [unknown, string],
-      ...entriesOf(step.branches).flatMap(([, branch]) => labelsIn(branch, t)),
-    ]);
 }

@@ -4,6 +4,7 @@ import { Scale } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { hasCode } from '../../../../client/api-error.ts';
 import type { PolicySummary } from '../../../../client/resources/approval-policies.ts';
+import type { Page } from '../../../../client/types.ts';
 import { lazyComponent } from '../../../common/feedback/error-boundary.tsx';
 import { Notice } from '../../../common/feedback/notice.tsx';
 import { EmptyState, Loaded } from '../../../common/feedback/states.tsx';
@@ -12,6 +13,7 @@ import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
 import { Panel } from '../../../common/layout/panel.tsx';
 import { Drafts } from '../../../designer/publishing/drafts.tsx';
+import { exists } from '../../../designer/publishing/exists.ts';
 import { humanize } from '../../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../../i18n/i18n.tsx';
 import { emptyPage, usePagedQuery } from '../../../live/queries.tsx';
@@ -110,8 +112,10 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
   const { approvalPolicies } = client;
   const { hrefTo } = useDefinitionsRoute('policies');
   const byline = useByline();
-  const ifAny = <Found, None>(read: Promise<Found>, none: None): Promise<Found | None> =>
-    read.catch((error) => (hasCode(error, 'policy_not_found') ? none : Promise.reject(error)));
+  const versionsIn = async (scope: 'tenant' | 'system', cursor?: string): Promise<Page<PolicySummary>> =>
+    cursor || (await exists(client, 'policy', name, scope))
+      ? approvalPolicies.versions(name, { scope, cursor })
+      : emptyPage;
   const query = useQuery({
     queryKey: ['definitions', 'policy shown', selection],
     async queryFn() {
@@ -127,13 +131,10 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
   // The tenant's versions, and then the system's. A cursor is the scope and that scope's own cursor.
   const versions = usePagedQuery(['definitions', 'policy versions', name], async (position) => {
     const [scope, cursor] = JSON.parse(position ?? '["tenant"]') as ['tenant' | 'system', string?];
-    const own = await ifAny(approvalPolicies.versions(name, { scope, cursor }), emptyPage);
+    const own = await versionsIn(scope, cursor);
     if (own.nextCursor) return { ...own, nextCursor: JSON.stringify([scope, own.nextCursor]) };
     if (scope === 'system') return own;
-    const { items, nextCursor } = await ifAny(
-      approvalPolicies.versions(name, { scope: 'system' }),
-      emptyPage,
-    );
+    const { items, nextCursor } = await versionsIn('system');
     return {
       items: [...own.items, ...items],
       nextCursor: nextCursor && JSON.stringify(['system', nextCursor]),

@@ -10,7 +10,7 @@ export interface Period {
 }
 
 /** Whose time a step takes. */
-export type TimeKind = 'people' | 'waiting' | 'systems';
+type TimeKind = 'people' | 'waiting' | 'systems';
 
 export interface Span extends Period {
   /** Undefined for what takes no time, or a time that history does not tell. */

@@ -1,5 +1,5 @@
 import { uiOption } from '../../../../forms/field.ts';
-import { getOwn, isObject, type JsonObject, listOf } from '../../../../forms/json.ts';
+import { getOwn, isObject, type JsonObject, listOf, objectOf } from '../../../../forms/json.ts';
 import { displayWidgets } from '../../../../forms/locks.ts';
 import type { Translator } from '../../../i18n/i18n.tsx';
 import { escapeText } from '../../pickers/syntax.ts';
@@ -105,7 +105,7 @@ export function kindOf(schema: unknown, ui: JsonObject): Kind {
   if (!isObject(schema)) return 'custom';
   const { type, format } = schema;
   const widget = uiOption(ui, 'widget');
-  const items = isObject(schema.items) ? schema.items : {};
+  const items = objectOf(schema.items);
   const isOnlyText = type === 'null' || uiOption(ui, 'text') !== undefined;
   if (isOnlyText && (widget === 'alert' || widget === 'markdown')) return 'note';
   if (widget === 'hidden' || displayWidgets.includes(String(widget))) return 'custom';

@@ -1,7 +1,7 @@
 import { decisionIn } from '../../../../forms/decision.ts';
 import { Field, uiOption } from '../../../../forms/field.ts';
 import type { Form, Path } from '../../../../forms/form.ts';
-import { attempt, entriesOf, getOwn, isObject, type JsonObject, listOf } from '../../../../forms/json.ts';
+import { attempt, entriesOf, getOwn, isObject, listOf, objectOf } from '../../../../forms/json.ts';
 import { StepBudget } from '../../../../forms/schema/step-budget.ts';
 import { startsWith } from '../../../../yaml/edit-data.ts';
 import { humanize } from '../../../i18n/formats.ts';
@@ -47,8 +47,6 @@ export interface Outline {
   /** False if the form is something other than a set of fields. */
   takesFields: boolean;
 }
-
-const objectOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
 export const idOf = (path: Path): string => JSON.stringify(path);
 

@@ -1,8 +1,9 @@
-import { isObject, type JsonObject, listOf } from '../../../../forms/json.ts';
+import { onwardField } from '../../../../documents/step-links.ts';
+import { type JsonObject, listOf, objectOf } from '../../../../forms/json.ts';
 import { type Edit, valueAt } from '../../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../../yaml/problems.ts';
 import type { Translator } from '../../../i18n/i18n.tsx';
-import { idMaker, isEnding, jumpFieldsOf, onwardField } from './steps.ts';
+import { idMaker, isEnding, jumpFieldsOf } from './steps.ts';
 
 /** A step, with where each way out of it leads. */
 export interface Stop {
@@ -28,7 +29,7 @@ export class Routes {
   constructor(document: unknown, path: DataPath) {
     this.path = path;
     this.newId = idMaker(document);
-    this.stops = listOf(valueAt(document, path)).map((step) => stopOf(isObject(step) ? step : {}));
+    this.stops = listOf(valueAt(document, path)).map((step) => stopOf(objectOf(step)));
     this.#written = [...this.stops];
     this.first = this.stops[0];
     const byId = new Map(this.stops.toReversed().map((stop) => [stop.fields.id, stop]));

@@ -1,4 +1,5 @@
-import { entriesOf, getOwn, isObject, type JsonObject, listOf } from '../../../../forms/json.ts';
+import { allSteps, jumpFields, linkSteps, onwardField } from '../../../../documents/step-links.ts';
+import { getOwn, type JsonObject, listOf } from '../../../../forms/json.ts';
 import type { DataPath } from '../../../../yaml/problems.ts';
 
 // Finding the steps of a document of any shape, and naming new ones.
@@ -10,14 +11,7 @@ export interface PlacedStep {
 
 /** The steps of a list, and those in its branches. */
 export function stepsIn(list: unknown, listPath: DataPath): PlacedStep[] {
-  return listOf(list).flatMap((step, index) => {
-    const path = [...listPath, index];
-    const fields = isObject(step) ? step : {};
-    const inner = entriesOf(fields.branches).flatMap(([name, branch]) =>
-      stepsIn(branch, [...path, 'branches', name]),
-    );
-    return [{ path, fields }, ...inner];
-  });
+  return allSteps(linkSteps(list, listPath));
 }
 
 export function stepsOf(document: unknown): PlacedStep[] {
@@ -32,18 +26,13 @@ export function signalsOf({ signal }: JsonObject): string[] {
   return [signal ?? []].flat().map(String);
 }
 
-/** The field that names where a step goes by default. */
-export function onwardField({ type }: JsonObject): string {
-  return type === 'decision' ? 'otherwise' : 'next';
-}
-
-/** The fields that can name another step, written or not. The default way on is first. */
+/** The fields that can name another step, written or not. The default way on is first, and a rejection's before other jumps. */
 export function jumpFieldsOf(fields: JsonObject): DataPath[] {
   if (isEnding(fields)) return [];
   return [
     [onwardField(fields)],
     ...listOf(fields.cases).map((_, index) => ['cases', index, 'next']),
-    ...['onRejection', 'onError', 'onTimeout', 'onExpiry'].map((name) => [name]),
+    ...Array.from(new Set(['onRejection', ...jumpFields]), (name) => [name]),
   ];
 }
 

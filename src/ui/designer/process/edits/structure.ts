@@ -1,3 +1,4 @@
+import { onwardField } from '../../../../documents/step-links.ts';
 import { getOwn, isObject, type JsonObject, listOf, mapEntries } from '../../../../forms/json.ts';
 import { type Edit, valueAt } from '../../../../yaml/edit-data.ts';
 import type { DataPath } from '../../../../yaml/problems.ts';
@@ -17,7 +18,7 @@ import {
   stopOf,
   type Target,
 } from './routes.ts';
-import { isEnding, jumpFieldsOf, onwardField, signalsOf, stepsIn, stepsOf } from './steps.ts';
+import { isEnding, jumpFieldsOf, signalsOf, stepsIn, stepsOf } from './steps.ts';
 
 // The changes to the shape of a process. Each leaves every route that it is not about as it was.
 

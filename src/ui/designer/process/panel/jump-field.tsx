@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { onwardField } from '../../../../documents/step-links.ts';
 import { listOf } from '../../../../forms/json.ts';
 import type { DataPath } from '../../../../yaml/problems.ts';
 import { Select } from '../../../common/inputs/select.tsx';
@@ -6,7 +7,6 @@ import { type Translator, useI18n } from '../../../i18n/i18n.tsx';
 import { stepLabel } from '../../diagram/step-kinds.ts';
 import { Issues } from '../../issues.tsx';
 import type { Source } from '../../source.ts';
-import { onwardField } from '../edits/steps.ts';
 import { setJump } from '../edits/structure.ts';
 import { useProcess } from '../process-context.ts';
 import { Field } from './parts.tsx';

@@ -1,11 +1,12 @@
 import { TextInput } from '@mantine/core';
 import type { LucideIcon } from 'lucide-react';
-import { type ReactNode, useState } from 'react';
+import { type ComponentProps, type ReactNode, useState } from 'react';
 import { isName } from '../../../../core/validation.ts';
 import type { SelectOption } from '../../../common/inputs/select.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { Issues } from '../../issues.tsx';
-import pickerClasses from '../../pickers/pickers.module.css';
+import { Fold } from '../../pickers/fold.tsx';
+import { TextField } from '../../pickers/text-field.tsx';
 import type { Source } from '../../source.ts';
 import classes from './panel.module.css';
 
@@ -56,40 +57,19 @@ export function Field({ of, children }: { of: Source; children: ReactNode }): Re
   );
 }
 
-/** Rarely used settings. It opens when one of `holds` gets a problem. */
 export function More({ holds, children }: { holds: Source[]; children: ReactNode }): ReactNode {
   const { t } = useI18n();
-  const hasIssues = holds.some(({ issues }) => issues.length > 0);
-  const [isOpen, setOpen] = useState(hasIssues);
-  if (hasIssues && !isOpen) setOpen(true);
   return (
-    <details
-      className={pickerClasses.fold}
-      open={isOpen}
-      onToggle={(event) => setOpen(event.currentTarget.open)}
-    >
-      <summary>{t('More settings')}</summary>
-      {isOpen && <div className={classes.section}>{children}</div>}
-    </details>
+    <Fold summary={t('More settings')} holds={holds}>
+      <div className={classes.section}>{children}</div>
+    </Fold>
   );
 }
 
-interface InputProps {
-  source: Source;
-  label: string;
-  description?: string;
-}
-
-/** Text that is never an expression. Empty text removes it. */
-export function PlainText({ source, ...props }: InputProps & { placeholder?: string }): ReactNode {
+export function PlainText(props: ComponentProps<typeof TextField>): ReactNode {
   return (
-    <Field of={source}>
-      <TextInput
-        {...props}
-        value={String(source.value ?? '')}
-        onChange={(event) => source.set(event.currentTarget.value || undefined)}
-      />
-      <Issues source={source} />
+    <Field of={props.source}>
+      <TextField {...props} />
     </Field>
   );
 }

@@ -1,13 +1,14 @@
 import { Textarea, TextInput } from '@mantine/core';
 import type { ChangeEvent, ReactNode } from 'react';
 import { Issues } from '../issues.tsx';
-import { CustomValue } from '../pickers/custom-value.tsx';
 import type { Source } from '../source.ts';
+import { CustomValue } from './custom-value.tsx';
 
 interface Props {
   source: Source;
   label: string;
   description?: string;
+  placeholder?: string;
   /** An emptied one keeps its place in the text. */
   required?: boolean;
   multiline?: boolean;
