@@ -21,7 +21,7 @@ import { listDefinitions } from '../tasks/definitions/store.ts';
 import { namesAnyone } from '../tasks/workflow/written.ts';
 import { listPolicyUses, type PolicyUse } from './policy-uses.ts';
 
-export interface CatalogTaskType {
+interface CatalogTaskType {
   taskType: string;
   name: string;
   description: string | null;
@@ -33,7 +33,7 @@ export interface CatalogTaskType {
   hasAssignee: boolean;
 }
 
-export interface CatalogPolicy {
+interface CatalogPolicy {
   name: string;
   title: string | null;
   description: string | null;

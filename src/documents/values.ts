@@ -1,5 +1,5 @@
 import type { JsonSchema } from '../forms/form.ts';
-import { getOwn, isObject, memoize } from '../forms/json.ts';
+import { getOwn, memoize, objectOf } from '../forms/json.ts';
 import { memberOf, plain, type Shape, shapeOfSample } from '../forms/shapes/shape.ts';
 import type { DataPath } from '../yaml/problems.ts';
 import { DocumentScope, type KnownDefinitions } from './document-scope.ts';
@@ -44,7 +44,7 @@ const scopesOf = memoize((known: KnownDefinitions) =>
 );
 
 function scopeOf(document: unknown, known: KnownDefinitions): DocumentScope {
-  return scopesOf(known)(isObject(document) ? document : {});
+  return scopesOf(known)(objectOf(document));
 }
 
 /** The innermost step that holds this place. */

@@ -113,7 +113,7 @@ test.each([
   [{ type: 'timer', until: '2030-02-30T00:00Z' }, 'until: "2030-02-30T00:00Z" is not a date that exists'],
   [{ type: 'timer', until: 'noon' }, 'until: must be an instant'],
   [{ type: 'wait', signal: 'go', onTimeout: 'a' }, 'onTimeout: needs a timeout'],
-  [{ type: 'wait', signal: ['go', 'stop'] }, 'signal[1]: "stop" is not declared'],
+  [{ type: 'wait', signal: ['go', 'stop'] }, 'signal[1]: "stop" is not a signal'],
   [{ type: 'task', taskType: '${input.kind}' }, 'taskType: must be written out'],
   [{ type: 'task' }, 'taskType: is required without a form'],
   [{ type: 'task', assignTo: { roles: ['r'] }, form: { jsonSchema: { type: 'text' } } }, 'form.jsonSchema'],

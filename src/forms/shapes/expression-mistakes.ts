@@ -51,9 +51,9 @@ export function requireValue({ missing, origin, label }: Shape, path: Place, rea
   const name = label && !label.includes('${') ? `"${cut(label)}" (${cut(origin)})` : cut(origin);
   const [when, remedy] =
     missing === 'optional'
-      ? ['can be left empty', 'Make that field required, or give']
-      : ['is not always there', 'Give'];
-  const message = `needs ${name}, which ${when}. The request would then stop here. ${remedy} it a fallback with ??`;
+      ? ['can be left empty', 'Make that field required']
+      : ['is not always there', 'Choose a value that is always there'];
+  const message = `needs ${name}, which ${when}. The request would then stop here. ${remedy}. In YAML, you can also give it a fallback with ??`;
   const isOptional = missing === 'optional';
   // A stored policy's condition may be meant for other workflows, and never hold for this one.
   const isCertain = isOptional && isStrict && !(isShared && isConditional);

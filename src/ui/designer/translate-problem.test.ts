@@ -9,7 +9,7 @@ const german = {
   '{value} would be refused by its own field, which {problem}':
     'Das Feld {problem}, nimmt also {value} nicht',
   'must be at most {limit}': 'darf höchstens {limit} sein',
-  'Give it a fallback with ??': 'Geben Sie mit ?? einen Ersatz an',
+  'Make that field required': 'Machen Sie das Feld zum Pflichtfeld',
   text: 'Text',
 };
 
@@ -24,7 +24,7 @@ test('known sentences are translated, and values and other sentences stay as the
       '9 would be refused by its own field, which must be at most 5. New words',
       'Das Feld darf höchstens 5 sein, nimmt also 9 nicht. New words',
     ],
-    ['Give it a fallback with ??', 'Geben Sie mit ?? einen Ersatz an'],
+    ['Use ?? here. Make that field required', 'Use ?? here. Machen Sie das Feld zum Pflichtfeld'],
   ]) {
     expect(translateProblem(t, message)).toBe(expected);
     expect(translateProblem((text) => text, message)).toBe(message);
@@ -61,8 +61,6 @@ test('the server still says each sentence', () => {
     'reads {value}, |which is always empty on the ways that lead to this step',
     'needs {value}, which |can be left empty',
     'needs {value}, which |is not always there',
-    'Make that field required, or give| it a fallback with ??',
-    'Give| it a fallback with ??',
     'compares {name} with {value}, but that field is at |most {limit}, so this never holds',
     'compares {name} with {value}, but that field is at |least {limit}, so this never holds',
     'Give |each| a value',

@@ -29,7 +29,7 @@ import {
 } from './model/outline.ts';
 
 /** What reads the form's answer, such as the later steps of a process. A path has keys and no indexes. */
-export interface FieldReaders {
+interface FieldReaders {
   /** The names of whatever reads this field, or something inside it. */
   of(path: string[]): string[];
   /** Called in the event that gives a field another key or group. */

@@ -13,8 +13,6 @@ test('a stage depends on a total, on any row, on a number of days and on who ask
   });
   const page = await site.visit('cora', '#/definitions/publish/workflow', {
     viewport: { width: 1440, height: 900 },
-    // Publishing asks whether the workflow has an earlier version.
-    expectedErrors: /status of 404/,
   });
   const settings = panel(page, 'Settings');
   await page.getByRole('radio', { name: 'Expense claim' }).click();

@@ -16,7 +16,7 @@ import { readOnlySource } from '../source.ts';
 import { pathsReadBy } from './sample.ts';
 
 /** What one approval step gives the policy. */
-export interface Sender {
+interface Sender {
   title: string;
   values: ValueChoice[];
 }

@@ -25,8 +25,6 @@ test('someone who has never seen YAML builds a two-stage approval with its own f
   await documents.publish({ id: 'training', version: 1, steps: [{ id: 'end', type: 'complete' }] });
   const page = await site.visit('cora', '#/definitions/publish/workflow', {
     viewport: { width: 1440, height: 900 },
-    // Publishing asks whether the workflow has an earlier version.
-    expectedErrors: /status of 404/,
   });
   const settings = panel(page, 'Settings');
   const hasFocus = (locator) => see(locator.and(page.locator(':focus')));

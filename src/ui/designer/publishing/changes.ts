@@ -1,7 +1,15 @@
 import { diffArrays } from 'diff';
 import { groupBy } from '../../../core/collections.ts';
 import { type LinkedStep, linkSteps } from '../../../documents/step-links.ts';
-import { canonicalJson, entriesOf, getOwn, isObject, type JsonObject, listOf } from '../../../forms/json.ts';
+import {
+  canonicalJson,
+  entriesOf,
+  getOwn,
+  isObject,
+  type JsonObject,
+  listOf,
+  objectOf,
+} from '../../../forms/json.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
 import { humanize } from '../../i18n/formats.ts';
 import { readRequirement } from '../forms/model/conditions.ts';
@@ -213,10 +221,6 @@ function labelOf(key: string, ...captions: unknown[]): string {
   const isPlain = (caption: unknown): caption is string =>
     typeof caption === 'string' && caption.trim() !== '' && !caption.includes('${');
   return captions.find(isPlain) ?? humanize(key);
-}
-
-function objectOf(value: unknown): JsonObject {
-  return isObject(value) ? value : {};
 }
 
 function orNothing(settings: JsonObject): JsonObject | undefined {

@@ -68,7 +68,7 @@ function putInOrder({ holder, before }: Place, key: string): void {
 }
 
 /** The lists of top-level fields in `ui:steps`. */
-export function pagesOf({ root }: Outline): Source[] {
+function pagesOf({ root }: Outline): Source[] {
   const steps = optionOf(root.ui, 'steps');
   return listOf(steps.value).map((_, index) => steps.at(index));
 }
