@@ -16,7 +16,7 @@ export interface Rule {
   whenEmpty?: boolean;
 }
 
-interface Row {
+export interface Row {
   /** Undefined for a group, and for a part that no rule can express. */
   rule?: Rule;
   /** Rows in brackets. They hold no group themselves. */
