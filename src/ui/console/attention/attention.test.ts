@@ -256,12 +256,20 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
   await page.getByRole('combobox', { name: 'Who is asked' }).fill('managr');
   await page.getByRole('option', { name: 'The role “managr”' }).click();
   await openPublishing(page);
+  await see(publishing, /It cannot be published yet.*No one has the role/);
+  await press(publishing, 'Keep editing');
+  await showView(page, 'Text');
+  expect(await textIn(editor)).toMatch(/name: travel-cafe.*name: Stage 1.*managr/s);
+  // In a condition, a role that no one has is only a warning.
+  const stages = [
+    { name: 'Boss', when: `\${!requester.roles.includes('intern')}`, assignTo: { roles: ['manager'] } },
+  ];
+  await editor.fill(JSON.stringify({ name: 'travel-cafe', stages }));
+  await openPublishing(page);
   await publishing.getByLabel('want to publish anyway').check();
   await press(publishing, 'Publish');
   await see(page.getByRole('link', { name: /^Your version 1 In use/ }));
-  expect((await policies.get('travel-cafe')).policy.stages).toEqual([
-    { name: 'Stage 1', assignTo: { roles: ['managr'] } },
-  ]);
+  expect((await policies.get('travel-cafe')).policy.stages).toEqual(stages);
 
   await page.goto(`${site.url}#/definitions/publish/workflow`);
   const form = {

@@ -315,7 +315,8 @@ test('an operator clears dead letters, and keeps schedules', async () => {
   await see(row, /Tue, Jan 8, 2030, 9:00\sAM GMT\+1/);
   await dialog(page).waitFor({ state: 'detached' });
   await press(row, 'Pause');
-  await see(row, 'Paused');
+  // The buttons Pause and Delete together read as "paused" too.
+  await see(row.getByText('Paused', { exact: true }));
   expect(await schedules.get(markup)).toMatchObject({ paused: true, input: { times: 2 } });
   await expectAccessible(page);
   await expectFitsPhone(page);
