@@ -1,4 +1,5 @@
 import type { JsonObject } from '../forms/json.ts';
+import { checkContradictions } from '../forms/shapes/contradictions.ts';
 import { checkTemplate } from '../forms/shapes/expression-mistakes.ts';
 import type { Reading } from '../forms/shapes/findings.ts';
 import { checkTemplatesIn } from '../forms/shapes/fit.ts';
@@ -21,6 +22,7 @@ export function checkStageValues(
     isStrict: true,
   };
   if (typeof stage.when === 'string') {
+    if (!outer.isShared) checkContradictions(stage.when, [...path, 'when'], outer.findings);
     const tested = checkTemplate(stage.when.trim(), [...path, 'when'], 'condition', reading);
     reading = { ...reading, isConditional: true, tested: new Set([...outer.tested, ...tested]) };
   }
