@@ -142,6 +142,8 @@ export function checkSentences(t: (text: string) => string): string[] {
     t('Change one, or require all of them'),
     t('leads to {name}, where an approved request would fail too'),
     t('leads to {name}, where an approved request goes too'),
+    t('lets a request skip this stage by leaving {name} empty'),
+    t('Make that field required'),
     t('Give each its own way'),
     t('is the name of an earlier stage'),
     t('Give each stage its own'),
