@@ -16,6 +16,7 @@ import { checkTime, namesAnyone, oneOrEach } from './written.ts';
 
 // The mistakes in a written task that only its values, its type or the directory show. Only publishing looks for them.
 
+const noTime = /^\s*0+(\.0+)?[a-z\s]+$/i;
 const names = plain('array', { item: () => plain('string') });
 const quorumShape = shapeOfSchema({ type: 'integer', minimum: 1, maximum: maxQuorum });
 const role = plain('string', { format: 'role' });
@@ -79,6 +80,11 @@ export function checkTaskValues(fields: JsonObject, path: DataPath, context: Sha
   for (const name of ['dueDate', 'expireAfter', 'remindAfter'])
     for (const [time, at] of oneOrEach(fields[name], [...path, name]))
       checkTimeValue(time, at, checkDeadline, reading);
+  if (typeof fields.expireAfter === 'string' && noTime.test(fields.expireAfter))
+    findings.refuse(
+      [...path, 'expireAfter'],
+      'is zero, so no one would have time to answer. Allow more time, or remove this',
+    );
   for (const [escalation, at] of oneOrEach(fields.escalate, [...path, 'escalate'])) {
     checkTimeValue(getOwn(escalation, 'after'), [...at, 'after'], checkDeadline, reading);
     assignment(getOwn(escalation, 'to'), [...at, 'to']);

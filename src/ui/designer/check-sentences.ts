@@ -144,6 +144,8 @@ export function checkSentences(t: (text: string) => string): string[] {
     t('leads to {name}, where an approved request goes too'),
     t('lets a request skip this stage by leaving {name} empty'),
     t('Make that field required'),
+    t('is zero, so no one would have time to answer'),
+    t('Allow more time, or remove this'),
     t('Give each its own way'),
     t('is the name of an earlier stage'),
     t('Give each stage its own'),

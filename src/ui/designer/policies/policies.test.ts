@@ -87,6 +87,8 @@ test('stages are built from the fields of the workflow that uses the policy, tri
   await press(stage, 'Add a condition');
   await box(second, 'Field').selectOption({ label: 'Category' });
   await box(second, 'Value').selectOption({ label: 'Travel' });
+  // An empty field asks the stage, unless its author says otherwise.
+  await second.getByRole('checkbox', { name: 'Also if it is left empty', checked: true }).click();
   await box(stage, 'How the conditions combine').selectOption({ label: 'Any of these' });
   await see(stage, 'Manager must approve when Price is at least €5,000.50 or Category is Travel.');
   await stage.getByText('If no one answers in time').click();

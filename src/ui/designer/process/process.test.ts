@@ -47,7 +47,7 @@ test('someone who has never seen YAML builds a two-stage approval with its own f
   const form = page.getByRole('dialog', { name: 'Request form' });
   await press(form, 'Money');
   await form.getByLabel('Label', { exact: true }).fill('Cost');
-  await form.getByLabel('Required', { exact: true }).selectOption('yes');
+  expect(await form.getByLabel('Required', { exact: true }).inputValue()).toBe('yes');
   await press(form, 'Done');
 
   await add('Request', 'Ask for approval');

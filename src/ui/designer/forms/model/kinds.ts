@@ -63,7 +63,11 @@ export function newField(kind: PaletteKind, { t, currency, lookup }: Surrounding
     text: field('string'),
     longText: field('string', {}, { 'ui:widget': 'textarea' }),
     number: field('number'),
-    money: field('number', { minimum: 0 }, { 'ui:widget': 'money', 'ui:options': { currency } }),
+    // Stages are most often chosen by an amount.
+    money: {
+      ...field('number', { minimum: 0 }, { 'ui:widget': 'money', 'ui:options': { currency } }),
+      isRequired: true,
+    },
     date: field('string', { format: 'date' }),
     yesNo: field('boolean', {}, { 'ui:widget': 'radio', 'ui:options': { inline: true } }),
     choice: field('string', { oneOf }),
