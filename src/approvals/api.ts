@@ -19,6 +19,7 @@ import { findUnknownPeople, namesAnyone } from '../tasks/workflow/written.ts';
 import { checkMentions, createNameCheck } from '../tasks/workflow/written-names.ts';
 import type { Problem } from '../yaml/problems.ts';
 import type { PolicyVersion } from './approval.ts';
+import { createHeadcountCheck } from './headcount.ts';
 import type { ApprovalPolicies } from './policies.ts';
 import { type ApprovalPolicy, policyNotFound, stagesIn } from './policy.ts';
 import { findPolicyMistakes } from './policy-mistakes.ts';
@@ -148,6 +149,7 @@ export function createApprovalPoliciesApi(
     const earlier: ApprovalPolicy[] = [];
     for (const head of heads) earlier.push(await approvalPolicies.load(db, head));
     const ofNames = await unknownPeople(stages, findings.mentions, earlier);
+    if (tenant !== undefined) ofNames.push(...(await createHeadcountCheck(people, tenant)(policy, [])));
     const warnings: Problem[] = [];
     const isSound = problems.length === 0;
     // What is already published stays a duplicate, whatever has been learnt since.

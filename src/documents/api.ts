@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { createHeadcountCheck } from '../approvals/headcount.ts';
 import { readHeads } from '../approvals/store.ts';
 import { BatonflowError, hasCode } from '../core/errors.ts';
 import { FairSemaphore } from '../core/fair-semaphore.ts';
@@ -128,6 +129,7 @@ export function createDocumentsApi(
         hasPolicy: async (name) => (await readHeads(db, store.visible(), name)).length > 0,
         whyUnknown: async (list, name) => (await checkName?.(list, name))?.message,
         checkName,
+        checkHeadcount: tenant === undefined ? undefined : createHeadcountCheck(people, tenant),
         surroundingsOf: (steps) => loadSurroundings(deps, db, tenant, steps),
         warn: (found) => warnings.push(...found),
         replacedWorkflow: (id) => findReplaced(db, id),

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import type { HeadcountCheck } from '../../approvals/headcount.ts';
 import { inSlices, type Pace } from '../../core/async.ts';
 import { groupBy } from '../../core/collections.ts';
 import { formatPath } from '../../core/errors.ts';
@@ -22,7 +23,7 @@ import { allSteps, buildGraph, instantTargetsOf, reachable, type StepNode } from
 import { checkRequestFields } from '../request-fields.ts';
 import { type Fields, fieldsOf, type RawStep, type StepCheckDependencies } from '../steps/step-type.ts';
 import { checkExpressions } from './expressions.ts';
-import { checkHiddenReads } from './hidden-reads.ts';
+import { checkHiddenConditions, checkHiddenReads } from './hidden-reads.ts';
 import { findMistakes, type Surroundings } from './mistakes.ts';
 import { checkOutcomes } from './rejections.ts';
 import { checkSchemas, checkShape } from './shape.ts';
@@ -51,6 +52,7 @@ interface CheckDependencies extends StepCheckDependencies {
   surroundingsOf?(steps: readonly RawStep[]): Promise<Surroundings>;
   /** Left out for a system document, whose people differ by tenant. */
   checkName?: NameCheck;
+  checkHeadcount?: HeadcountCheck;
   /** Is given the likely mistakes, whether or not the document is refused. */
   warn?(warnings: DocumentIssue[]): void;
 }
@@ -114,11 +116,17 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
   ];
   const findings = await inSlices(findMistakes(fields, known), deps.pace);
   const ofNames = deps.checkName ? await checkMentions(findings.mentions, deps.checkName) : [];
+  const ofPeople = await inSlices(checkHiddenConditions(fields, steps), deps.pace);
+  for (const step of steps.filter((each) => each.fields.type === 'approval')) {
+    const found = (await deps.checkHeadcount?.(step.fields, step.path)) ?? [];
+    // Once the roles are known, nothing else here lets other work in.
+    await deps.pace(() => ofPeople.push(...found));
+  }
   // What cannot be read is said once.
   const reported = new Set(problems.map(({ path }) => String(path)));
   // People do leave out what a form lets them. A bare schema may only lack its `required`, with callers that send it all.
   const hasForm = fields.inputForm !== undefined;
-  const found = [...findings.all, ...ofNames]
+  const found = [...findings.all, ...ofNames, ...ofPeople]
     .filter(({ path }) => path.length === 0 || !reported.has(String(path)))
     .map((each) => (hasForm && each.isOptional ? { ...each, isCertain: true } : each));
   for (const { path, message, isCertain } of found) if (isCertain) problems.push({ path, message });

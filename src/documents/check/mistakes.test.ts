@@ -60,6 +60,18 @@ const pay = (payload, rest) => ({ id: 'pay', type: 'call', target: 'bank.pay', p
 const approval = (rest) => ({ id: 'approve', type: 'approval', onRejection: 'end', ...rest });
 const staged = (stage, contextData = '${input}') =>
   flow([approval({ contextData, stages: [{ name: 'One', assignTo, ...stage }] }), end()]);
+const twoStages = (one, two, rest) =>
+  flow([
+    approval({
+      contextData: '${input}',
+      stages: [
+        { name: 'One', assignTo, ...one },
+        { name: 'Two', assignTo, ...two },
+      ],
+      ...rest,
+    }),
+    end(),
+  ]);
 const fork = (branches, rest) => ({ id: 'both', type: 'fork', branches, ...rest });
 
 async function startChecker() {
@@ -143,6 +155,15 @@ test('each kind of mistake is found once, at its field, with what to do', async 
     [when('input.course'), /^error .*yes or no, but is text/],
     [when('input.cost > 10000'), /^warning .*at most 9000/],
     [when('input.cost > 1.000'), /^warning .*write 1000/],
+    [
+      when("input.kind == 'online' && input.kind === 'onsite'"),
+      /^error .*input.kind that cannot both be true/,
+    ],
+    [when("input.kind != 'online' || input.kind != 'onsite'"), /^warning .*one is always true/],
+    [
+      staged({ when: "${contextData.kind == 'online' || (contextData.cost > 5 && contextData.cost <= 5)}" }),
+      /^error steps\[0\].stages\[0\].when: .*contextData.cost that cannot both be true/,
+    ],
     [flow(end('Tags: ${input.tags}')), /^error .*input.tags.join/],
     // Values that cannot fit
     [flow(pay({})), /^error steps\[0\].payload: lacks "amount"/],
@@ -164,6 +185,7 @@ test('each kind of mistake is found once, at its field, with what to do', async 
       /^error steps\[0\].assignTo.users: .*Put it in a list/,
     ],
     [staged({ quorum: '${contextData.course}' }), /^error .*quorum: is text/],
+    [staged({ expireAfter: '0 business days' }), /^error .*expireAfter: is zero/],
     [flow(note({ quorum: 2 })), /^error steps\[0\].quorum: .*cannot approve/],
     // Values that may be missing
     [
@@ -177,6 +199,10 @@ test('each kind of mistake is found once, at its field, with what to do', async 
     [
       flow(pay({ amount: '${input.travel}' }), { inputForm: {} }),
       /^error steps\[0\].payload.amount: .*left empty/,
+    ],
+    [
+      { ...staged({ when: '${(contextData.travel != null && contextData.travel >= 5)}' }), inputForm: {} },
+      /^warning steps\[0\].stages\[0\].when: lets a request skip this stage by leaving "Travel cost" empty/,
     ],
     [when('input.urgent'), /^warning .*input.urgent, which can be left empty/],
     [flow(pay({ amount: '${input.travel * 2}' })), /^warning steps\[0\].payload.amount: .*input.travel/],
@@ -206,6 +232,22 @@ test('each kind of mistake is found once, at its field, with what to do', async 
       flow([{ ...review, form: undefined, taskType: 'approval', assignTo: undefined }, end()]),
       /^error .*given to no one/,
     ],
+    [flow(end(), { startableBy: { roles: [] } }), /^warning startableBy: names no one/],
+    [staged({ quorum: 2 }), /^warning steps\[0\].stages\[0\].quorum: is 2, but only 1 can be asked/],
+    [
+      twoStages({}, { when: '${contextData.cost > 5}', assignTo: { users: ['ann'] } }),
+      /^warning steps\[0\].stages\[1\].assignTo: has too few people left once "One" is decided/,
+    ],
+    // An approval and a rejection that go the same way
+    [
+      flow([review, note(), { id: 'end', type: 'fail', message: 'Rejected' }]),
+      /^error steps\[0\].onRejection: .*an approved request would fail too/,
+    ],
+    [flow([review, end('Not approved')]), /^warning steps\[0\].onRejection: leads to "end"/],
+    [
+      flow([{ ...review, onRejection: 'note' }, note({ label: 'Place the order' })]),
+      /^warning steps\[0\].onRejection: leads to "Place the order", where an approved request goes too/,
+    ],
     // Fields that are limited by role
     [flow(end(), { ...limited, runTitle: 'For ${input.cost}' }), /^error runTitle: .*only some roles/],
     [
@@ -217,7 +259,28 @@ test('each kind of mistake is found once, at its field, with what to do', async 
       { ...staged({ title: '${contextData.cost}' }), ...limited },
       /^error steps\[0\].stages\[0\].title: .*only some/,
     ],
+    [
+      { ...staged({ when: '${(contextData.cost != null && contextData.cost > 5)}' }), ...limited },
+      /^error steps\[0\].stages\[0\].when: .*Other requesters cannot fill it in/,
+    ],
+    [
+      { ...when('(input.travel ?? 0) > 5'), inputForm: { travel: { 'ui:visibleTo': ['manager'] } } },
+      /^warning steps\[0\].cases\[0\].when: .*Other requesters cannot fill it in/,
+    ],
     // Forms
+    [
+      flow([
+        {
+          ...review,
+          form: {
+            ...review.form,
+            uiSchema: { approved: { 'ui:displayIf': { field: 'reason', value: 'x' } } },
+          },
+        },
+        end(),
+      ]),
+      /^error steps\[0\].form.uiSchema.approved.ui:displayIf: can hide the field that holds the decision/,
+    ],
     [
       flow(end(), { input: { ...input, required: ['cours'] } }),
       /^error input.required\[0\]: .*Did you mean "course"/,
@@ -259,6 +322,17 @@ test('what is right, or cannot be known, raises nothing', async () => {
     flow([ask('${input.travel == null}'), pay({ amount: '${input.travel}' }), end()]),
     when('(input.travel ?? 0) > 5 && input.urgent == true && Math.max(1,200) > input.cost'),
     when("!input.urgent || input.start < '2030-06-01' || new Date(input.start) > new Date()"),
+    when("input.cost >= 5 && input.cost <= 5 && input.kind != 'online' && input.cost != 4"),
+    when("input.kind == 'online' || input.kind == 'onsite' || input.cost < 5 || input.cost > 5"),
+    twoStages({}, {}, { distinctApprovers: false }),
+    twoStages({}, { assignTo: { roles: ['manager', 'finance-team'] } }),
+    twoStages({ when: '${contextData.cost < 5}' }, { when: '${contextData.cost >= 5}' }),
+    {
+      ...when('(input.cost ?? 0) > 5'),
+      inputForm: { cost: { 'ui:visibleTo': ['manager'] } },
+      startableBy: assignTo,
+    },
+    { ...staged({ when: '${(contextData.travel == null || contextData.travel >= 5)}' }), inputForm: {} },
     when('steps.review.payload.approved', review),
     staged({
       when: '${contextData.travel != null && contextData.travel > 5}',
@@ -335,6 +409,14 @@ test('a policy cannot newly ask someone whom the directory lacks, and can keep w
   });
   expect(lines(await approvalPolicies.check(policyOf('board', 'manager')))).toEqual([
     expect.stringMatching(/^warning .*No one has the role "board"/),
+  ]);
+});
+
+test('a policy is warned of a stage whose only person has decided an earlier one', async () => {
+  const { approvalPolicies, lines } = await startChecker();
+  const { stages } = twoStages().steps[0];
+  expect(lines(await approvalPolicies.check({ name: 'own', stages }))).toEqual([
+    expect.stringMatching(/^warning stages\[1\].assignTo: has too few people left/),
   ]);
 });
 

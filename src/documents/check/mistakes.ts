@@ -5,7 +5,9 @@ import { checkStageValues } from '../../approvals/stage-mistakes.ts';
 import type { Steps } from '../../core/async.ts';
 import { optionalKey } from '../../core/json-schema.ts';
 import { isTemplate } from '../../expressions/template.ts';
-import { getOwn, isObject, listOf } from '../../forms/json.ts';
+import { decisionOf } from '../../forms/decision.ts';
+import { attempt, getOwn, isObject, listOf } from '../../forms/json.ts';
+import { checkContradictions } from '../../forms/shapes/contradictions.ts';
 import { checkTemplate } from '../../forms/shapes/expression-mistakes.ts';
 import { checkSeenBy } from '../../forms/shapes/field-mistakes.ts';
 import type { Reading } from '../../forms/shapes/findings.ts';
@@ -22,6 +24,8 @@ import type { LinkedStep } from '../step-links.ts';
 import { answersTo, needsDecision } from '../step-results.ts';
 import { checkClockDeadline } from '../steps/fields.ts';
 import { type Fields, fieldsOf } from '../steps/step-type.ts';
+import { checkSharedEnd } from './shared-ends.ts';
+import { checkThreshold } from './skipped-stages.ts';
 import { checkEarlierSteps, checkUndecided, stepReadsOf } from './step-reads.ts';
 
 // The mistakes of a document that its format allows: values that are not there or do not fit, and work for no one.
@@ -39,6 +43,8 @@ interface StepCheck {
   scope: DocumentScope;
   known: Surroundings;
   reading: Reading;
+  /** Whether people fill in the input. */
+  hasForm: boolean;
 }
 
 const maxTested = 500;
@@ -56,7 +62,7 @@ export function* findMistakes(document: Fields, known: Surroundings): Steps<Find
     findings.nextTurn();
     const { fields, path } = step;
     const reading = { findings, scope: scope.at(step), tested };
-    const check = { step, scope, known, reading };
+    const check = { step, scope, known, reading, hasForm: document.inputForm !== undefined };
     for (const name of ['state', 'title', 'description', 'message'])
       checkTemplatesIn(fields[name], [...path, name], 'text', reading);
     for (const name of ['result', 'payload', 'contextData'])
@@ -73,6 +79,7 @@ export function* findMistakes(document: Fields, known: Surroundings): Steps<Find
       checkUndecided(step, scope, reads, findings);
     }
     if (fields.type === 'approval') yield* checkApproval(check);
+    if (!reads.has(step.id)) checkSharedEnd(step, findings);
     yield;
   }
   return findings;
@@ -89,6 +96,9 @@ function checkStart(document: Fields, { input, inputForm }: DocumentScope, findi
   for (const list of ['roles', 'users'] as const)
     for (const [index, name] of listOf(getOwn(document.startableBy, list)).entries())
       findings.mention(list, name, ['startableBy', list, index]);
+  const starters = Object.values(fieldsOf(document.startableBy));
+  if (starters.length > 0 && starters.every((names) => Array.isArray(names) && names.length === 0))
+    findings.warn(['startableBy'], 'names no one, so no one could send a request. Choose who may');
 }
 
 function checkCases({ step, reading }: StepCheck, tested: Set<string>): void {
@@ -98,6 +108,7 @@ function checkCases({ step, reading }: StepCheck, tested: Set<string>): void {
     const path = [...step.path, 'cases', index, 'when'];
     for (const origin of checkTemplate(when, path, 'condition', reading))
       if (tested.size < maxTested) tested.add(origin);
+    checkContradictions(when, path, reading.findings);
     // In an expression that can be read, a comma is between two values.
     for (const { message } of numberMistakes(when.replaceAll(',', ', ')))
       if (message.includes('fraction')) reading.findings.warn(path, message);
@@ -155,13 +166,19 @@ function* checkTask({ step, scope, known, reading }: StepCheck): Steps<void> {
   const placeOf = (inner: Place): Place => [...path, 'form', ...inner];
   checkFormTemplates(form, placeOf, inForm);
   yield checkFormRules(form, placeOf, findings);
+  const deciding = fields.onRejection === undefined ? undefined : attempt(() => decisionOf(form)?.field);
+  if (deciding !== undefined && getOwn(getOwn(form.uiSchema, deciding), 'ui:displayIf') !== undefined)
+    findings.refuse(
+      placeOf(['uiSchema', deciding, 'ui:displayIf']),
+      'can hide the field that holds the decision, and an answer without it counts as a rejection. Always show it',
+    );
   const { roles, ...others } = fieldsOf(fields.assignTo);
   const isForRolesAlone = !namesAnyone(others) && fields.escalate === undefined;
   if (isForRolesAlone && Array.isArray(roles) && roles.length > 0 && !roles.some(isTemplate))
     checkSeenBy(roles, form, placeOf([]), findings);
 }
 
-function* checkApproval({ step, scope, known, reading }: StepCheck): Steps<void> {
+function* checkApproval({ step, scope, known, reading, hasForm }: StepCheck): Steps<void> {
   const { fields, path } = step;
   const { findings } = reading;
   const context = scope.contextAt(step);
@@ -169,6 +186,7 @@ function* checkApproval({ step, scope, known, reading }: StepCheck): Steps<void>
     yield findings.nextTurn();
     const at = [...path, ...stage.path];
     checkStageValues(stage.fields, at, context, reading);
+    if (hasForm) checkThreshold(stage.fields.when, [...at, 'when'], context, findings);
     // The stage's own check finds one that names no one and has no type.
     if (stage.fields.taskType !== undefined || namesAnyone(stage.fields.assignTo))
       checkPeople(stage.fields, at, known, findings);

@@ -48,7 +48,7 @@ export function ConditionBuilder({ source, values, label, emptyText }: Props): R
   const { t } = useI18n();
   const { roles, has } = useCatalog();
   const options = roles.map(({ id, label }) => ({ value: id, label }));
-  const readsRequester = has.directory && source.path.at(-3) === 'stages';
+  const readsRequester = has.directory && isOfStage(source);
   const fields = conditionFieldsOf(t, values).flatMap((field): Field[] => {
     if (field.expression !== requesterRoles) return field.path.length > 1 ? [field] : [];
     if (!readsRequester) return [];
@@ -71,6 +71,10 @@ export function ConditionBuilder({ source, values, label, emptyText }: Props): R
       )}
     </Rows>
   );
+}
+
+function isOfStage({ path }: Source): boolean {
+  return path.at(-3) === 'stages';
 }
 
 interface RowsProps {
@@ -141,6 +145,7 @@ function Rows({ source, condition, fields, name, isGroup, isNew, children, onCha
             {rule ? (
               <RuleRow
                 {...{ rule, fields }}
+                isCautious={isOfStage(source)}
                 isNew={index === added}
                 onChange={(next) => write({ rows: rows.with(index, { rule: next }) })}
               />
@@ -173,13 +178,21 @@ interface RuleRowProps {
   rule: Rule;
   fields: Field[];
   isNew: boolean;
+  /** Whether an empty field meets the rule until the person says otherwise, so that no stage is skipped by default. */
+  isCautious: boolean;
   onChange(rule: Rule): void;
 }
 
-function RuleRow({ rule, fields, isNew, onChange }: RuleRowProps): ReactNode {
+function RuleRow({ rule, fields, isNew, isCautious, onChange }: RuleRowProps): ReactNode {
   const { t } = useI18n();
   const { field, operator, whenEmpty } = rule;
-  const change = (part: Partial<Rule>): void => onChange(changeRule(rule, part));
+  function change(part: Partial<Rule>): void {
+    const next = changeRule(rule, part);
+    const isChosen = 'whenEmpty' in part || (whenEmpty === false && !part.field);
+    // A box that is not ticked is a no.
+    const couldSkip = next.whenEmpty === false && next.field?.kind !== 'boolean';
+    onChange(isCautious && couldSkip && !isChosen ? { ...next, whenEmpty: true } : next);
+  }
   // A stage stalls on an empty field that a condition written by hand does not allow for.
   const isExposed = field?.isOptional && field.path[0] === 'contextData' && whenEmpty === undefined;
   const asksIfMissing =

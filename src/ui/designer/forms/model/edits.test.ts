@@ -87,7 +87,7 @@ test('whatever the palette makes passes the check, is read back as its kind, and
   const { fields } = form.outline();
   expect(fields.filter(({ key }) => key !== 'cost').map(({ kind }) => kind)).toEqual(paletteKinds);
   expect([undefined, ...fields].flatMap((field) => customSettingsOf(form.outline(), field))).toEqual([]);
-  expect(form.refused({ group: {} })).toEqual([]);
+  expect(form.refused({ group: {} })).toEqual(['money']);
 
   const file = 'attachment:00000000-0000-4000-8000-000000000000';
   const answer = {
