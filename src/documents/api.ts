@@ -18,7 +18,7 @@ import type { Catalog, DefinitionCandidate, WorkflowSource } from '../runs/catal
 import { ScopedStore } from '../scopes/scoped-store.ts';
 import type { TaskDefinitions } from '../tasks/definitions/definitions.ts';
 import { describeTaskTypes, knownTaskTypes } from '../tasks/definitions/store.ts';
-import { createNameCheck } from '../tasks/workflow/written-names.ts';
+import { createNameCheck, untilOutage } from '../tasks/workflow/written-names.ts';
 import type { DefinitionScope, WorkflowPlan } from '../workflow/program.ts';
 import { type DocumentIssue, parsePath } from '../yaml/problems.ts';
 import type { CheckedDocument, DocumentPlanCheck } from './check/check-document.ts';
@@ -113,7 +113,10 @@ export function createDocumentsApi(
     // Loaded on first use, so that an engine without documents loads no parser.
     const { checkDocument } = await import('./check/check-document.ts');
     const db = database.reader(tx);
-    const checkName = tenant === undefined ? undefined : createNameCheck(people, tenant);
+    const checkName =
+      tenant === undefined
+        ? undefined
+        : untilOutage(createNameCheck(people, tenant), (message) => warnings.push({ path: '', message }));
     const run = (): Promise<CheckedDocument> =>
       checkDocument(given, {
         scope,

@@ -75,7 +75,7 @@ export interface FormsClient {
   get(name: string, options?: ScopeOption & { version?: number }): Promise<StoredForm>;
   list(filter?: forms.FormFilter): Promise<Page<FormSummary>>;
   versions(name: string, options?: ScopeOption & PageOptions): Promise<Page<FormVersionSummary>>;
-  activate(name: string, version?: number): Promise<void>;
+  activate(name: string, version?: number, options?: { revision?: string }): Promise<void>;
   archive(name: string): Promise<void>;
 }
 
@@ -88,7 +88,7 @@ export function formsClient(transport: Transport): FormsClient {
     get: (name, options) => call('GET /forms/{name}', name, options),
     list: (filter) => call('GET /forms', filter),
     versions: (name, options) => call('GET /forms/{name}/versions', name, options),
-    activate: (name, version) => call('POST /forms/{name}/activate', name, { version }),
+    activate: (name, version, options) => call('POST /forms/{name}/activate', name, { version, ...options }),
     archive: (name) => call('POST /forms/{name}/archive', name),
   };
 }

@@ -114,4 +114,13 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   expect((await documents.get('leave-2')).text).toBe(flow({ id: 'leave-2', title: 'Other' }));
   expect(await documents.get('leave')).toMatchObject({ version: 4 });
   await expect.poll(() => definitionDrafts.list()).toEqual([]);
+
+  await follow(page, 'Edit as a new version');
+  await showView(page, 'Text');
+  await documents.retire('leave-2');
+  dialog = await openPublishing(page);
+  await see(dialog, 'it is now out of use');
+  await choose(dialog, 'Put mine in use');
+  await choose(dialog, 'Publish');
+  await expect.poll(() => documents.get('leave-2')).toMatchObject({ version: 2, retiredAt: null });
 });
