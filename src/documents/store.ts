@@ -119,7 +119,8 @@ export async function findDocument(
      order by retired_at is null desc, version desc limit 1`);
   if (!found) return undefined;
   const { text, digest, ...row } = found;
-  return { ...toSummary(store, row), text, revision: revisionOf([store.scope, row.version, digest]) };
+  const revision = revisionOf([store.scope, row.version, digest, row.retiredAt]);
+  return { ...toSummary(store, row), text, revision };
 }
 
 /** The JSON of a `StoredDocument`. */
@@ -163,10 +164,7 @@ export async function insertDocument(
   { actor, revision }: { actor: Actor; revision?: string | null },
 ): Promise<boolean> {
   const { id, version, title } = document;
-  // Two versions with different numbers share no row whose lock could order them.
-  await tx.query(
-    sql`select pg_advisory_xact_lock(hashtextextended(${`batonflow document ${id} ${store.scope}`}, 0))`,
-  );
+  await lockDocument(tx, store, id);
   const { standing, newest, problem } = await placeVersion(tx, store, document);
   if (standing === 'same') {
     // A colleague may have published the same steps under this number, with other comments.
@@ -195,6 +193,13 @@ export async function insertDocument(
   // A process of an earlier release takes no lock. The insert has waited for it to commit, so this statement sees it.
   if ((await compareWithStored(tx, store, document)) === 'same') return false;
   throw new BatonflowError('version_conflict', `Workflow "${id}" v${version} ${isTaken}.`);
+}
+
+/** Two versions with different numbers share no row whose lock could order their changes. */
+async function lockDocument(tx: Queryable, { scope }: ScopedStore, id: string): Promise<void> {
+  await tx.query(
+    sql`select pg_advisory_xact_lock(hashtextextended(${`batonflow document ${id} ${scope}`}, 0))`,
+  );
 }
 
 const isTaken = 'is already published, with other content. Raise the version';
@@ -233,6 +238,7 @@ export async function markRetired(
   id: string,
   version: number | undefined,
 ): Promise<boolean> {
+  await lockDocument(tx, store, id);
   // Read separately, since Citus refuses a stable function inside the coalesce of an update.
   const now = new Date(await readClock(tx)).toISOString();
   return store.update(tx, documentsTable, isVersion(id, version), {

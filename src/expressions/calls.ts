@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import { type Environment, evaluationError } from './environment.ts';
+import { exactSum } from './exact-sum.ts';
 import { strictEquals } from './operators.ts';
 import {
   finite,
@@ -129,17 +130,9 @@ function pluck(rows: unknown[], [key, fallback]: unknown[]): unknown[] {
   });
 }
 
-/** Rounds to the decimals of its items, so that amounts which make exactly 500 are not over 500. */
 function sum(list: unknown[], _given: unknown[], { budget }: Environment): number {
   budget.spend(48 * list.length);
-  let [total, decimals] = [0, 0];
-  for (const item of list) {
-    const number = numberOf(item, 'sum');
-    const [digits = '', exponent = 0] = String(number).split('e');
-    decimals = Math.max(decimals, (digits.split('.')[1]?.length ?? 0) - Number(exponent));
-    total += number;
-  }
-  return finite(decimals > 100 ? total : Number(total.toFixed(decimals)), 'sum');
+  return finite(Number(exactSum(list.map((item) => finite(numberOf(item, 'sum'), 'sum')))), 'sum');
 }
 
 function max(list: unknown[]): number | undefined {

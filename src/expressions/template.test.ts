@@ -37,6 +37,8 @@ test.each([
   ['data.big == 7 && data.big + 1', 8],
   ["({ a: data.n, 'b c': [true] })", { a: 5, 'b c': [true] }],
   ["data.tags.includes('b') && data.tags.join(' and ').toUpperCase()", 'A AND B'],
+  ['[0.1, 0.2].sum() == 0.3', true],
+  ['[166.67, 166.67, 166.66].sum() == 500', true],
   ['Math.max(data.n, 1.5).toFixed(2)', '5.00'],
   ["[Number('12.5'), Number(''), Number('x')]", [12.5, undefined, undefined]],
   ["(1234.5).toLocaleString('de-DE')", '1.234,5'],

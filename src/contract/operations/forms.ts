@@ -163,7 +163,7 @@ export const formOperations = {
   }),
   activateForm: operation('POST /forms/{name}/activate', 'Activate a version of a form', {
     rights: editors,
-    body: z.strictObject({ version }),
+    body: z.strictObject({ version, revision: revisionSchema.optional() }),
   }),
   archiveForm: operation('POST /forms/{name}/archive', 'Archive a form', {
     rights: editors,

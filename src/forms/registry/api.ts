@@ -66,8 +66,8 @@ export interface FormsApi {
   list(filter?: FormFilter): Promise<Page<FormSummary>>;
   /** The newest first. */
   versions(name: string, options?: ScopeOption & PageOptions): Promise<Page<FormVersionSummary>>;
-  /** Makes new tasks use this version, or the newest if none is given. */
-  activate(name: string, version?: number, options?: WriteOptions): Promise<void>;
+  /** Makes new tasks use this version, or the newest if none is given. It takes a `revision` as `publish` does. */
+  activate(name: string, version?: number, options?: WriteOptions & { revision?: string }): Promise<void>;
   /** Refused with `form_in_use` while a task definition names the form. Open tasks keep their version. */
   archive(name: string, options?: WriteOptions): Promise<void>;
   /** Returns a system form that was changed at run time to the configuration's control. */
@@ -80,6 +80,7 @@ const publishSchema = z.strictObject({
   draft: z.boolean().optional(),
   revision: revisionSchema.nullish(),
 });
+const activateSchema = z.strictObject({ ...writeFields, revision: revisionSchema.optional() });
 const getSchema = z.strictObject({ version: versionSchema, scope: scopeSchema });
 const versionsSchema = z.strictObject({ ...pageFields, scope: scopeSchema });
 
@@ -151,7 +152,8 @@ export function createFormsApi(
         const text = typeof given === 'string' ? given : undefined;
         if (revision !== undefined) {
           const current = await findFormVersion(db, own, checked.name);
-          const isRepeat = current?.digest === checked.digest && current.text === text;
+          const isRepeat =
+            current?.digest === checked.digest && current.text === text && locked.status !== 'archived';
           if (!isRepeat) requireRevision(revision, current?.revision ?? null, `The form "${checked.name}"`);
         }
         const { version, duplicate } = await addVersion(locked, checked, text);
@@ -191,10 +193,15 @@ export function createFormsApi(
     },
     async activate(name, wanted, options) {
       check(versionSchema, wanted, 'invalid_argument', 'The version');
-      await change('activate', name, options, async (locked) => {
+      const { tx, revision } = checkWrite(database, 'forms.activate', activateSchema, options);
+      await change('activate', name, { tx }, async (locked) => {
         const version = wanted ?? locked.latestVersion;
         const found = await findFormVersion(locked.tx, own, name, version);
         if (!found) throw formNotFound(name, version);
+        if (revision !== undefined && version !== locked.activeVersion) {
+          const current = await findFormVersion(locked.tx, own, name);
+          requireRevision(revision, current?.revision ?? null, `The form "${name}"`);
+        }
         await markActive(locked, { ...found, version }, 'api');
       });
     },

@@ -107,7 +107,7 @@ export async function findFormVersion(
   if (!found) return undefined;
   const { content, digest, text: stored, ...row } = found;
   const text: string | undefined = stored === null ? undefined : JSON.parse(db.vault.decrypt(stored));
-  const revision = revisionOf([store.scope, row.version, digest, text]);
+  const revision = revisionOf([store.scope, row.version, digest, text, row.status]);
   return {
     summary: toSummary(row),
     form: decode<Form>(db.vault.decrypt<Encoded>(content)),

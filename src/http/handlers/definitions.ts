@@ -18,7 +18,8 @@ export const definitionHandlers = defineHandlers({
   previewForm: ({ forms }, { body, caller }) => previewForm(forms, caller.tenant, body),
   getForm: ({ forms }, { name, query }) => forms.get(name, query),
   listFormVersions: ({ forms }, { name, query }) => forms.versions(name, query),
-  activateForm: ({ forms }, { name, body }) => forms.activate(name, body.version),
+  activateForm: ({ forms }, { name, body }) =>
+    forms.activate(name, body.version, { revision: body.revision }),
   archiveForm: ({ forms }, { name }) => forms.archive(name),
 
   listTaskDefinitions: ({ taskDefinitions }, { query }) => taskDefinitions.list(query),

@@ -1,3 +1,4 @@
+import { NIL as lowestUuid } from 'uuid';
 import { type ErrorRecord, toErrorRecord } from '../../core/error-record.ts';
 import { decode, encodeOwn } from '../../database/codec.ts';
 import { isTransient } from '../../database/failures.ts';
@@ -141,7 +142,11 @@ export function stall(run: LoadedRun, fault: unknown, now: number, stalledBy: st
   const error = toErrorRecord(toWorkflowBug(fault));
   // A worker that resumed such a run as it started would be stopped or held up by it again.
   const isForOperator = error.code === 'interrupted' || error.code === 'too_slow';
+  // Housekeeping resumes what an older worker has stalled, and every worker is newer than the lowest id.
+  const awaitsDirectory = error.code === 'directory_unavailable';
+  const blamed = awaitsDirectory ? lowestUuid : stalledBy;
   if (error.code === 'too_slow') error.message += ' The run resumes on retry. It can also be canceled.';
+  else if (awaitsDirectory) error.message += ' The run goes on by itself once the directory answers.';
   // These name their own next move, which is not new code.
   else if (error.code === 'invalid_policy' || error.code === 'policy_not_found')
     error.message += ' The run can also be canceled.';
@@ -153,7 +158,7 @@ export function stall(run: LoadedRun, fault: unknown, now: number, stalledBy: st
   Object.assign(transition.progress, {
     status: 'stalled',
     error: encodeOwn(error),
-    stalledBy: isForOperator ? undefined : stalledBy,
+    stalledBy: isForOperator ? undefined : blamed,
     waitingFor: undefined,
   });
   return transition;

@@ -13,6 +13,8 @@ const maxNames = 200;
 const maxPeopleSearched = 20;
 const maxRolesCompared = 1000;
 
+const namesUnchecked = 'Its roles and people were not checked, since the directory did not answer';
+
 const letters = (text: string): string => foldText(text).replace(/[^\p{L}\p{N}]/gu, '');
 
 /** For one check of a definition. It asks about each name once, and takes those after the first 200 to be right. */
@@ -60,6 +62,21 @@ export function createNameCheck(people: People, tenant: string): NameCheck {
   };
 }
 
+/** Once the directory has failed, it warns, asks no more and takes every name to be right. So a hang costs one wait. */
+export function untilOutage(checkName: NameCheck, warn: (message: string) => void): NameCheck {
+  let isDown = false;
+  return async (list, name) => {
+    try {
+      return isDown ? undefined : await checkName(list, name);
+    } catch (error) {
+      if (!hasCode(error, 'directory_unavailable')) throw error;
+      isDown = true;
+      warn(namesUnchecked);
+      return undefined;
+    }
+  };
+}
+
 /** A directory that is down keeps no one from publishing for the sake of these. */
 export async function checkMentions(mentions: readonly Mention[], checkName: NameCheck): Promise<Finding[]> {
   const findings: Finding[] = [];
@@ -70,8 +87,7 @@ export async function checkMentions(mentions: readonly Mention[], checkName: Nam
     }
   } catch (error) {
     if (!hasCode(error, 'directory_unavailable')) throw error;
-    const message = 'Its roles and people were not checked, since the directory did not answer';
-    findings.push({ path: [], message, isCertain: false });
+    findings.push({ path: [], message: namesUnchecked, isCertain: false });
   }
   return findings;
 }

@@ -5,6 +5,8 @@ export function describeCause(t: Translator, code: unknown): string | undefined 
   switch (code) {
     case 'action_failed':
       return t('Another system refused one of its steps, or could not be reached.');
+    case 'directory_unavailable':
+      return t('The list of people could not be reached.');
     case 'invalid_task':
     case 'invalid_form':
     case 'invalid_assignment':
@@ -47,6 +49,8 @@ export function describeRemedy(t: Translator, code: unknown): string {
   switch (code) {
     case 'action_failed':
       return t('Retry once that system works again. No finished step is repeated.');
+    case 'directory_unavailable':
+      return t('It goes on by itself once that list can be reached again.');
     case 'invalid_policy':
     case 'policy_not_found':
       return t('Put the policy right, and then retry.');

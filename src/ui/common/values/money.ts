@@ -1,3 +1,5 @@
+import { losesDigits } from '../../../core/json.ts';
+
 export interface Money {
   /** Empty without a currency. */
   symbol: string;
@@ -19,4 +21,11 @@ export function moneyOf(currency: unknown, locale: string): Money {
     decimals: amounts.resolvedOptions().minimumFractionDigits ?? 2,
     format: (amount) => (style || !code ? amounts.format(amount) : `${amounts.format(amount)} ${code}`),
   };
+}
+
+/** An amount is a number, or decimal text that a number can hold. */
+export function amountOf(value: unknown): number | undefined {
+  if (typeof value === 'number') return Number.isFinite(value) ? value : undefined;
+  const isDecimal = typeof value === 'string' && /^-?\d+(\.\d+)?$/.test(value) && !losesDigits(value);
+  return isDecimal ? Number(value) : undefined;
 }

@@ -1,14 +1,13 @@
 import { Anchor } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { formatPath } from '../../../core/errors.ts';
-import { losesDigits } from '../../../core/json.ts';
 import { getOwn } from '../../../forms/json.ts';
 import type { Labels, LookupValue } from '../../../lookups/lookup.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useNames } from '../../session/session.ts';
 import { FileLink } from './file-link.tsx';
 import { type LookupSource, useLookupLabel } from './lookup-label.ts';
-import { moneyOf } from './money.ts';
+import { amountOf, moneyOf } from './money.ts';
 import type { ValueSchema } from './value-schema.ts';
 import classes from './values.module.css';
 
@@ -21,7 +20,6 @@ interface Props {
 const day = /^\d{4}-\d\d-\d\d$/;
 const instant = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
 const timeOfDay = /^\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
-const decimal = /^-?\d+(\.\d+)?$/;
 const attachment = /^attachment:[\da-f-]{36}$/i;
 const uuid = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const inlineFile = /^data:[\w.+/-]*(;[^;,]*)*;base64,/;
@@ -39,9 +37,8 @@ export function SingleValue({ value, schema, labels }: Props): ReactNode {
   if (typeof lookup === 'string')
     return <LookupLabel source={{ name: lookup, path }} value={value as LookupValue} />;
   const currency = schema.setting('currency');
-  const isAmount = typeof value === 'number' || (decimal.test(text) && !losesDigits(text));
-  if (isAmount && (widget === 'money' || currency))
-    return moneyOf(currency, format.locale).format(Number(value));
+  const amount = widget === 'money' || currency ? amountOf(value) : undefined;
+  if (amount !== undefined) return moneyOf(currency, format.locale).format(amount);
   if (typeof value === 'number') return format.number(value);
   if (widget === 'password') return '••••••••';
   if (widget === 'person') return <PersonName userId={text} />;

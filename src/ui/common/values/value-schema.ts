@@ -75,6 +75,12 @@ export class ValueSchema {
     return this.#parts.length > 0 && this.#parts.every(({ type }) => type === 'null');
   }
 
+  /** Whether each item of the list has a meaning of its own. */
+  get isTuple(): boolean {
+    const byPosition = this.#parts.flatMap(({ prefixItems, items }) => [prefixItems, items]);
+    return [...byPosition, getOwn(this.#ui, 'items')].some(Array.isArray);
+  }
+
   /** `ui:<name>`, or the same under `ui:options`. */
   setting(name: string): unknown {
     return getOwn(this.#ui, `ui:${name}`) ?? getOwn(getOwn(this.#ui, 'ui:options'), name);

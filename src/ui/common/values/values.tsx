@@ -7,6 +7,7 @@ import { humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { changesBetween } from './changes.ts';
 import { BackendContext, type FormBackend, noBackend, useTaskBackend } from './form-backend.ts';
+import { ListTotals } from './list-totals.tsx';
 import { SingleValue } from './single-value.tsx';
 import { ValueSchema } from './value-schema.ts';
 import classes from './values.module.css';
@@ -157,6 +158,7 @@ function List({ value, schema, other }: PartProps<unknown[]>): ReactNode {
         </ul>
       )}
       {more}
+      <ListTotals rows={value} schema={schema} />
     </>
   );
 }

@@ -12,6 +12,7 @@ export function settingNames(t: Translator): Record<string, string> {
     'ui:displayIf': t('When it is shown'),
     'ui:visibleTo': t('Who sees it'),
     'ui:notBefore': t('Cannot be before'),
+    'ui:total': t('Show a total under the rows'),
     'ui:widget': t('Kind of field'),
     'ui:order': t('Order of the fields'),
     input: t('Input'),

@@ -31,6 +31,26 @@ export function ConflictChoice(props: ConflictProps): ReactNode {
     name: theirs.name,
     title: titleIn(kind, dataOf(theirs.text)) ?? theirs.name,
   };
+  if (base && !theirs.isLive)
+    return (
+      <Stack gap="sm">
+        <Notice tone="warning">
+          {t(
+            'Not published yet: someone has changed “{title}” while you were working, and it is now out of use. Publishing yours puts it in use. What you wrote is kept.',
+            facts,
+          )}
+        </Notice>
+        {base.version !== theirs.version && <Changes kind={kind} before={base.text} after={theirs.text} />}
+        <Group justify="end" gap="xs">
+          <Button variant="default" onClick={onClose}>
+            {t('Cancel')}
+          </Button>
+          <Button variant="default" onClick={onKeepMine}>
+            {t('Put mine in use')}
+          </Button>
+        </Group>
+      </Stack>
+    );
   return (
     <Stack gap="sm">
       <Notice tone="warning">

@@ -33,6 +33,7 @@ uiSchema.properties = {
   ),
   'ui:displayIf': { properties: keys('field value') },
   'ui:notBefore': {},
+  'ui:total': flag,
   'ui:readonly': flag,
   'ui:disabled': flag,
 };

@@ -9,8 +9,11 @@ import {
 import { ArrowDown, ArrowUp, Copy, Plus, Trash2 } from 'lucide-react';
 import { type ComponentProps, cloneElement, type MouseEvent, type ReactNode } from 'react';
 import { rowIdKey } from '../../../forms/drafts/rows.ts';
+import { listOf } from '../../../forms/json.ts';
 import { Notice } from '../../common/feedback/notice.tsx';
 import { SmallButton } from '../../common/inputs/small-button.ts';
+import { ListTotals } from '../../common/values/list-totals.tsx';
+import { ValueSchema } from '../../common/values/value-schema.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useField } from '../contexts.ts';
 import { IconButton } from './field-template.tsx';
@@ -31,11 +34,12 @@ export function ObjectFieldTemplate(props: ObjectFieldTemplateProps): ReactNode 
 }
 
 export function ArrayFieldTemplate(props: ArrayFieldTemplateProps): ReactNode {
-  const { items, formData, canAdd, disabled, readonly, onAddClick } = props;
+  const { items, formData, canAdd, disabled, readonly, onAddClick, registry, schema, uiSchema } = props;
   return (
     <div className={classes.rows}>
       {/* RJSF gives every row a new key when a colleague adds one, which would take the focus away. */}
       {items.map((item, index) => cloneElement(item, { key: formData?.[index]?.[rowIdKey] ?? item.key }))}
+      <ListTotals rows={listOf(formData)} schema={new ValueSchema(registry.rootSchema, uiSchema, [schema])} />
       {canAdd && !readonly && <AddButton disabled={disabled} onClick={onAddClick} />}
     </div>
   );

@@ -2,6 +2,7 @@ import { Button, Stack } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { ClipboardList } from 'lucide-react';
 import { type ReactNode, use } from 'react';
+import { hasCode } from '../../../../client/api-error.ts';
 import type { FormStatus, FormVersionSummary, StoredForm } from '../../../../client/resources/definitions.ts';
 import { EmptyState, Loaded } from '../../../common/feedback/states.tsx';
 import { Tag } from '../../../common/feedback/tag.tsx';
@@ -160,6 +161,11 @@ function FormActions({ form, isAnyActive }: { form: StoredForm; isAnyActive: boo
   const selection = referenceTo(form);
   const isOwn = selection.scope === 'tenant';
   const isEarlier = form.status === 'archived' && isAnyActive;
+  const { data: current, refetch } = useQuery({
+    queryKey: ['definitions', 'current form', form.name],
+    queryFn: () => forms.get(form.name, { scope: 'tenant' }),
+    enabled: isOwn && form.status !== 'active',
+  });
   const version = String(form.version);
   return (
     <>
@@ -167,14 +173,24 @@ function FormActions({ form, isAnyActive }: { form: StoredForm; isAnyActive: boo
         {isOwn ? t('Edit as a new version') : t('Customize')}
       </Button>
       {isOwn && isEarlier && <GoBack kind="form" to={selection} />}
-      {isOwn && form.status !== 'active' && !isEarlier && (
+      {current && isOwn && form.status !== 'active' && !isEarlier && (
         <ConfirmedAction
           label={t('Activate')}
           question={t('Activate version {version}?', { version })}
           consequence={t('New tasks will take this version. Open tasks keep the one that they have.')}
           done={t('Version {version} is active.', { version })}
           run={async () => {
-            await forms.activate(form.name, form.version);
+            await forms
+              .activate(form.name, form.version, { revision: current.revision })
+              .catch(async (cause) => {
+                if (!hasCode(cause, 'version_conflict')) throw cause;
+                await refetch();
+                throw new Error(
+                  t(
+                    'Someone has changed this form meanwhile. Look at its versions before you activate this one.',
+                  ),
+                );
+              });
             announce({ kind: 'form', name: form.name, version: form.version });
           }}
         />

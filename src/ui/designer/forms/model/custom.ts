@@ -14,7 +14,7 @@ const shown: Record<Kind | 'form', string> = {
   text: `${text} format`,
   longText: `${text} format`,
   number,
-  money: `${number} format currency`,
+  money: `${number} format currency total`,
   date: 'format notBefore',
   yesNo: 'const inline',
   choice: options,

@@ -35,7 +35,20 @@ export function MainSettings({ field }: Props): ReactNode {
     case 'choices':
       return <ChoicesEditor field={field} />;
     case 'money':
-      return <CurrencySetting field={field} />;
+      return (
+        <>
+          <CurrencySetting field={field} />
+          {field.holder.owner?.kind === 'rows' && (
+            <Checkbox
+              label={t('Show a total under the rows')}
+              checked={optionOf(ui, 'total').value !== false}
+              onChange={({ currentTarget }) =>
+                optionOf(ui, 'total').set(currentTarget.checked ? undefined : false)
+              }
+            />
+          )}
+        </>
+      );
     case 'date':
       return (
         <>
