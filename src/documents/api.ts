@@ -113,10 +113,14 @@ export function createDocumentsApi(
     // Loaded on first use, so that an engine without documents loads no parser.
     const { checkDocument } = await import('./check/check-document.ts');
     const db = database.reader(tx);
+    let isDirectoryDown = false;
+    const noteOutage = (message: string): void => {
+      isDirectoryDown = true;
+      warnings.push({ path: '', message });
+    };
     const checkName =
-      tenant === undefined
-        ? undefined
-        : untilOutage(createNameCheck(people, tenant), (message) => warnings.push({ path: '', message }));
+      tenant === undefined ? undefined : untilOutage(createNameCheck(people, tenant), noteOutage);
+    const countHeads = tenant === undefined ? undefined : createHeadcountCheck(people, tenant);
     const run = (): Promise<CheckedDocument> =>
       checkDocument(given, {
         scope,
@@ -132,7 +136,7 @@ export function createDocumentsApi(
         hasPolicy: async (name) => (await readHeads(db, store.visible(), name)).length > 0,
         whyUnknown: async (list, name) => (await checkName?.(list, name))?.message,
         checkName,
-        checkHeadcount: tenant === undefined ? undefined : createHeadcountCheck(people, tenant),
+        checkHeadcount: async (approval, path) => (!isDirectoryDown && countHeads?.(approval, path)) || [],
         surroundingsOf: (steps) => loadSurroundings(deps, db, tenant, steps),
         warn: (found) => warnings.push(...found),
         replacedWorkflow: (id) => findReplaced(db, id),
