@@ -52,8 +52,7 @@ test('a requester and an approver see the total that a stage compares', async ()
       await page.getByRole('textbox', { name }).nth(index).fill(value);
   }
   await totalsOn(page).toEqual(both);
-  await page.screenshot({ path: '/tmp/gaps-1.png', fullPage: true }); //SHOT
-  await page.locator('button[type=submit]').click();
+  await press(page, 'Send request');
   await see(page.getByRole('table'));
   await totalsOn(page).toEqual(both);
 
@@ -61,5 +60,4 @@ test('a requester and an approver see the total that a stage compares', async ()
   const [task] = (await site.sessionOf('fay').tasks.list()).items;
   const inbox = await site.visit('fay', `#/inbox/actionable/${task.taskId}`);
   await totalsOn(inbox).toEqual(both.slice(0, 1));
-  await inbox.screenshot({ path: '/tmp/gaps-2.png' }); //SHOT
 });

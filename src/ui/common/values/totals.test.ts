@@ -1,5 +1,4 @@
-import { expect } from 'vitest';
-import { pureTest } from '../../../../test/support/app.ts';
+import { expect, test } from 'vitest';
 import { totalsOf } from './totals.ts';
 import { ValueSchema } from './value-schema.ts';
 
@@ -8,7 +7,7 @@ const totals = (rows, items = { cost: money, price: { ...money, 'ui:total': fals
   totalsOf(rows, new ValueSchema({}, { items })).map(({ name, amount }) => [name, amount]);
 const costing = (...costs) => costs.map((cost) => ({ cost, price: 2, count: 3 }));
 
-pureTest('a money column has an exact total, or none', () => {
+test('a money column has an exact total, or none', () => {
   expect(totals(costing(0.1, 0.2))).toEqual([['cost', 0.3]]);
   expect(totals(costing('166.67', 166.67, null, '166.66'))).toEqual([['cost', 500]]);
   expect(totals(costing(1e15, 0.01, -1e15))).toEqual([['cost', 0.01]]);
