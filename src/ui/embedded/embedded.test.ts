@@ -456,7 +456,8 @@ test('the designer loads when it is shown, and takes a template to a published w
   await drawer.getByRole('radio', { name: 'Expense claim' }).click();
   await drawer.getByLabel('What was it for?').fill('Taxi');
   await drawer.getByLabel('Amount').fill('42');
-  await drawer.getByLabel('Date of the expense').fill('2030-01-02');
+  await drawer.getByLabel(/^Date/).fill('2030-01-02');
+  await drawer.getByLabel('Category').selectOption({ label: 'Travel' });
   await drawer.getByLabel('Trip').fill('Lisbon');
   await press(drawer, 'Send request');
   await see(drawer, 'With Ann Okafor');
@@ -466,6 +467,6 @@ test('the designer loads when it is shown, and takes a template to a published w
     one.setAttribute('workflow', 'expense-claim');
     one.toggleAttribute('edit');
   });
-  await see(designer, 'A form with 5 fields');
+  await see(designer, 'A form with 3 fields');
   expect(await address()).toEqual(before);
 });
