@@ -160,9 +160,9 @@ export function checkTemplate(text: string, path: Place, use: Use, reading: Read
       meant !== undefined
         ? `Did you mean ${source(inner)}.${meant}?`
         : holder.names.length > 0
-          ? `${source(inner)} has ${listed(holder.names)}`
+          ? `Choose another value. In YAML, ${source(inner)} has ${listed(holder.names)}`
           : mayBe(holder, 'object')
-            ? `Add "${cut(key)}" to ${source(inner)}`
+            ? `Choose another value. In YAML, you can add "${cut(key)}" to ${source(inner)}`
             : `${source(inner)} is ${kindName(holder)}, which has no fields`;
     const isCertain = holder.others === 'none' && (!isShared || (stops && !at.isConditional));
     findings.add(path, { message: `${read}, which does not exist. ${advice}`, isCertain });

@@ -32,8 +32,12 @@ test('known sentences are translated, and values and other sentences stay as the
 });
 
 test('the keys to write are left out', () => {
-  const message = 'names no one. Choose who answers it. In YAML, that is roles under assignTo';
-  expect(translateProblem((text) => text, message)).toBe('names no one. Choose who answers it');
+  for (const [message, expected] of [
+    ['names no one. Choose who answers it. In YAML, that is assignTo', 'names no one. Choose who answers it'],
+    ['needs "Cost" (input.cost), which can be left empty', 'needs "Cost", which can be left empty'],
+    ['reads contextData.cost, which does not exist', 'reads "cost", which does not exist'],
+  ])
+    expect(translateProblem((text) => text, message)).toBe(expected);
 });
 
 test('no sentence is hidden by an earlier one', () => {

@@ -11,6 +11,9 @@ const nested = new Set(['problem', 'kind', 'otherKind', 'taker']);
 const sentence = /((?:"[^"]*"|.)+?)((?:\.|(?<!\?)\?)(?: |$)|$)/gs;
 /** A message may end with the keys to write, which mean nothing in the visual editors. */
 const keysToWrite = /\. In YAML, .*$/s;
+/** `"Cost" (input.cost)` and `contextData.cost`, after a word that says what is done with the value. */
+const labelledValue = /\b(needs "[^"]*") \([^()]*\)(?=, )/g;
+const valuePath = /\b(reads|needs|compares) (?:input|contextData)\.([\w.]+)(?=, | with )/g;
 const maxLength = 2000;
 
 const patterns = checkSentences((text) => text).map((english) => {
@@ -20,7 +23,7 @@ const patterns = checkSentences((text) => text).map((english) => {
 
 const translationsOf = memoize((t: Translator) => checkSentences(t));
 
-/** Translates the sentences of a check's message that are known, and leaves the others in English. */
+/** Translates the sentences of a check's message that are known, and leaves the others in English. It drops what only YAML needs. */
 export function translateProblem(t: Translator, message: string): string {
   function translate(text: string): string {
     for (const [index, pattern] of patterns.entries()) {
@@ -36,5 +39,7 @@ export function translateProblem(t: Translator, message: string): string {
   if (message.length > maxLength) return message;
   return message
     .replace(keysToWrite, '')
+    .replace(labelledValue, '$1')
+    .replace(valuePath, '$1 "$2"')
     .replace(sentence, (_, text: string, stop: string) => translate(text) + stop);
 }
