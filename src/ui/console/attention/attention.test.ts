@@ -291,7 +291,7 @@ test('a threshold is tried, changed beside a colleague, and taken back', async (
   await press(page, 'Customize');
   await dialog(page).getByLabel('Name').fill('Item mapping');
   await press(page, 'Save');
-  await see(details(page), 'Your own');
+  await see(details(page), 'Your organization’s');
   expect(await site.sessionOf('cora').taskDefinitions.get('mapping')).toMatchObject({
     name: 'Item mapping',
     defaultRules,

@@ -176,7 +176,7 @@ test('on a phone, a built-in workflow is customized and retired, and the calenda
   await press(await openPublishing(page), 'Publish');
   await press(page, 'Retire');
   await confirm(page, 'Retire');
-  await see(details(page).getByRole('link', { name: /^Version 1 In use Your own/ }));
+  await see(details(page).getByRole('link', { name: /^Version 1 In use Your organization’s/ }));
   await expectAccessible(page);
 
   await page.goto(`${site.url}#/definitions/calendar/business`);

@@ -1,9 +1,10 @@
-import { ActionIcon, Checkbox, Input } from '@mantine/core';
-import { TextCursorInput } from 'lucide-react';
+import { Checkbox, Input } from '@mantine/core';
+import { ChevronDown } from 'lucide-react';
 import { createContext, type ReactNode, use, useId, useState } from 'react';
 import type { ValueChoice } from '../../../documents/values.ts';
 import { ActionMenu } from '../../common/inputs/action-menu.tsx';
 import { OptionalSelect, Select } from '../../common/inputs/select.tsx';
+import { SmallButton } from '../../common/inputs/small-button.ts';
 import { Muted } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useCatalog } from '../catalog.ts';
@@ -285,9 +286,9 @@ function Operand({ rule: { operator, value, other }, field, fields, change }: Op
         <ActionMenu
           actions={peers.map((peer) => ({ label: peer.label, run: () => change({ other: peer }) }))}
         >
-          <ActionIcon aria-label={t('Compare with another field')} title={t('Compare with another field')}>
-            <TextCursorInput size={16} />
-          </ActionIcon>
+          <SmallButton variant="subtle" size="compact-xs" rightSection={<ChevronDown size={14} />}>
+            {t('Compare with another field')}
+          </SmallButton>
         </ActionMenu>
       )}
     </div>

@@ -80,8 +80,7 @@ test('stages are built from the fields of the workflow that uses the policy, tri
   const [first, second] = [1, 2].map((number) => stage.getByRole('group', { name: `Condition ${number}` }));
   await box(first, 'Field').selectOption({ label: 'Price' });
   await first.getByRole('textbox', { name: 'Value' }).fill('5.000');
-  await page.keyboard.press('Tab');
-  await see(first, 'This can be read in two ways');
+  await see(first, 'or type 5000 if you mean the whole number');
   await see(panel(page, 'Problems'), 'This is not finished');
   await first.getByRole('textbox', { name: 'Value' }).fill('€ 5.000,50');
   await press(stage, 'Add a condition');

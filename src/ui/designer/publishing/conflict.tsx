@@ -6,6 +6,7 @@ import { useByline } from '../../console/definitions/detail.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { Changes } from './changes-view.tsx';
 import { type DefinitionKind, dataOf, titleIn } from './definitions.ts';
+import { MergeChoice } from './merge-choice.tsx';
 import type { Conflict } from './review.ts';
 
 interface ConflictProps {
@@ -23,7 +24,7 @@ interface ConflictProps {
 /** Says who published what meanwhile, and asks what to do. Each choice is shown as changes before it is published. */
 export function ConflictChoice(props: ConflictProps): ReactNode {
   const { kind, conflict, error, onMerge, onTakeTheirs, onKeepBoth, onKeepMine, onClose } = props;
-  const { theirs, base, merged } = conflict;
+  const { theirs, base, merge } = conflict;
   const { t } = useI18n();
   const facts = {
     version: String(theirs.version),
@@ -31,6 +32,21 @@ export function ConflictChoice(props: ConflictProps): ReactNode {
     name: theirs.name,
     title: titleIn(kind, dataOf(theirs.text)) ?? theirs.name,
   };
+  const otherChoices = (
+    <>
+      <Button variant="default" onClick={onClose}>
+        {t('Cancel')}
+      </Button>
+      {base && onTakeTheirs && (
+        <Button variant="default" onClick={onTakeTheirs}>
+          {t('Take theirs')}
+        </Button>
+      )}
+      <Button variant="default" onClick={onKeepMine}>
+        {t('Replace it with mine')}
+      </Button>
+    </>
+  );
   if (base && !theirs.isLive)
     return (
       <Stack gap="sm">
@@ -70,12 +86,8 @@ export function ConflictChoice(props: ConflictProps): ReactNode {
             {t('What they changed')}
           </Title>
           <Changes kind={kind} before={base.text} after={theirs.text} />
-          {onMerge && (
-            <Muted>
-              {merged
-                ? t('You changed different things, so both sets of changes can be kept.')
-                : t('Your changes and theirs overlap, so they cannot be merged.')}
-            </Muted>
+          {onMerge && !merge && (
+            <Muted>{t('Your changes and theirs overlap, so they cannot be merged.')}</Muted>
           )}
         </>
       ) : (
@@ -84,21 +96,20 @@ export function ConflictChoice(props: ConflictProps): ReactNode {
         </Text>
       )}
       <ErrorNotice error={error} />
-      <Group justify="end" gap="xs">
-        <Button variant="default" onClick={onClose}>
-          {t('Cancel')}
-        </Button>
-        {base && onTakeTheirs && (
-          <Button variant="default" onClick={onTakeTheirs}>
-            {t('Take theirs')}
-          </Button>
-        )}
-        <Button variant="default" onClick={onKeepMine}>
-          {t('Replace it with mine')}
-        </Button>
-        {merged && onMerge && <Button onClick={() => onMerge(merged)}>{t('Merge both')}</Button>}
-        {!base && onKeepBoth && <Button onClick={onKeepBoth}>{t('Keep both')}</Button>}
-      </Group>
+      {merge && onMerge && onTakeTheirs ? (
+        <MergeChoice
+          key={theirs.revision}
+          {...{ kind, merge, onMerge, onTakeTheirs }}
+          theirText={theirs.text}
+        >
+          {otherChoices}
+        </MergeChoice>
+      ) : (
+        <Group justify="end" gap="xs">
+          {otherChoices}
+          {!base && onKeepBoth && <Button onClick={onKeepBoth}>{t('Keep both')}</Button>}
+        </Group>
+      )}
     </Stack>
   );
 }

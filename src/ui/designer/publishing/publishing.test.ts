@@ -70,14 +70,17 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   let dialog = await openPublishing(page);
   await see(dialog, 'will be published as version 2');
   const getInFirst = (route) =>
-    documents.publish(flow({ version: 2, result: 'Granted' })).then(() => route.continue());
+    documents.publish(flow({ version: 2, wait: '2 days', result: 'Granted' })).then(() => route.continue());
   await page.route(/v1\/documents\?revision/, getInFirst, { times: 1 });
   await choose(dialog, 'Publish');
   await see(dialog, /version 2 \(Max Berg, .*\) came into use/);
   await see(dialog, `Step “${markup}”`);
+  await see(dialog, 'Theirs: 2 days');
+  expect(await dialog.getByRole('button', { name: 'Merge both' }).isDisabled()).toBe(true);
+  await dialog.getByRole('radio', { name: 'Yours: 3 days' }).check();
   await expectAccessible(page);
   await choose(dialog, 'Merge both');
-  await see(dialog, /Duration: 1 day\s+3 days/);
+  await see(dialog, /Duration: 2 days\s+3 days/);
   await dialog.getByText('Compare the texts').click();
   await see(panel(page, 'Changed lines'), 'duration: 3 days');
   await expectAccessible(page);
@@ -86,21 +89,41 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   expect((await documents.get('leave')).text).toBe(flow({ version: 3, wait: '3 days', result: 'Granted' }));
   await expect.poll(() => definitionDrafts.list()).toEqual([]);
 
+  await follow(page, 'Edit as a new version');
+  const same = flow({ version: 4, wait: '3 days', result: 'Agreed' });
+  await (await showView(page, 'Text')).fill(same);
+  await expectSaved(same);
+  await documents.publish(same);
+  dialog = await openPublishing(page);
+  await see(dialog, 'Their version already has all of your changes');
+  await choose(dialog, 'Continue with theirs');
+  await expect.poll(() => definitionDrafts.list()).toEqual([]);
+  await press(page, 'Back');
+  await see(details(page).getByRole('link', { name: /^Version 4 In use/ }));
+
+  await documents.publish(flow({ version: 5, wait: '3 days' }));
   await follow(details(page), /^Version 1/);
+  await see(details(page).getByRole('link', { name: /^Version 5 In use Your organization’s/ }));
+  await see(
+    details(page)
+      .getByRole('link', { name: /^Version 1/ })
+      .and(page.locator('[aria-current]')),
+  );
   await page.getByRole('combobox', { name: 'Versions to compare' }).selectOption('tenant 3');
   await see(panel(page, 'What changed'), /1 day\s+3 days/);
   await press(page, 'Go back to this version');
   dialog = page.getByRole('dialog');
   await see(dialog, 'open ones carry on as they began');
+  await see(dialog, 'undoes all changes since version 1, up to version 5 (Max Berg');
   await choose(dialog, 'Go back to this version');
   await see(
     details(page)
-      .getByRole('link', { name: /^Version 4 In use/ })
+      .getByRole('link', { name: /^Version 6 In use/ })
       .and(page.locator('[aria-current]')),
   );
-  expect((await documents.get('leave')).text).toBe(flow({ version: 4 }));
+  expect((await documents.get('leave')).text).toBe(flow({ version: 6 }));
   await press(page, 'Retire');
-  await see(dialog, 'New runs will take version 3. So will these schedules: “nightly”.');
+  await see(dialog, 'New runs will take version 5. So will these schedules: “nightly”.');
   await choose(dialog, 'Cancel');
 
   await follow(page, 'New workflow');
@@ -112,7 +135,7 @@ test('a draft outlives its page, is merged with a colleague’s change, and is g
   await choose(dialog, 'Publish');
   await see(details(page).getByRole('heading', { name: 'Other', level: 2 }));
   expect((await documents.get('leave-2')).text).toBe(flow({ id: 'leave-2', title: 'Other' }));
-  expect(await documents.get('leave')).toMatchObject({ version: 4 });
+  expect(await documents.get('leave')).toMatchObject({ version: 6 });
   await expect.poll(() => definitionDrafts.list()).toEqual([]);
 
   await follow(page, 'Edit as a new version');

@@ -16,7 +16,7 @@ import {
   withVersion,
 } from './definitions.ts';
 import { exists } from './exists.ts';
-import { mergeTexts } from './merge.ts';
+import { type Merge, mergeChanges } from './merge.ts';
 
 /** What publishing a text would do just now. */
 export interface Review extends DefinitionCheck {
@@ -38,8 +38,8 @@ export interface Conflict {
   theirs: Version;
   /** Undefined if the text is a new definition, whose name is taken. */
   base: Version | undefined;
-  /** Both sides' changes, if they do not overlap. */
-  merged: string | undefined;
+  /** Undefined if the two sides' changes cannot be merged. */
+  merge: Merge | undefined;
 }
 
 const maxNamesTried = 20;
@@ -67,11 +67,10 @@ export async function review(
   const numbered = (each: Version): string => withVersion(kind, each.text, version);
   // A form's comments change without a new version, and then the text that this one was begun from is gone.
   const isKnown = base && (base.scope !== current.scope || base.version !== current.version);
-  const merged = isKnown ? mergeTexts(numbered(base), text, numbered(current)) : undefined;
-  return {
-    ...result,
-    conflict: { theirs: current, base, merged: merged && dataOf(merged) ? merged : undefined },
-  };
+  const merge = isKnown
+    ? mergeChanges({ base: numbered(base), mine: text, theirs: numbered(current) })
+    : undefined;
+  return { ...result, conflict: { theirs: current, base, merge } };
 }
 
 /** The name with the lowest number after it that no definition has. */
