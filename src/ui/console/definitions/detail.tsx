@@ -11,6 +11,7 @@ import { RouteLink } from '../../navigation/route-link.tsx';
 import { useLocalizer } from '../../session/session.ts';
 import classes from './definitions.module.css';
 import type { Owner } from './route.ts';
+import { useFreshVersions } from './use-fresh-versions.ts';
 
 interface HeaderProps {
   title: string;
@@ -81,10 +82,12 @@ interface VersionsProps<Item> {
 
 export function Versions<Item>({ query, rowOf }: VersionsProps<Item>): ReactNode {
   const { t } = useI18n();
+  const rows = query.data?.map(rowOf);
+  useFreshVersions(rows?.find(({ current }) => current)?.href);
   return (
     <Panel title={t('Versions')}>
       <ul className={classes.versions}>
-        {query.data?.map(rowOf).map(({ href, current, version, title, tag, note }) => (
+        {rows?.map(({ href, current, version, title, tag, note }) => (
           <li key={href}>
             <RouteLink href={href} aria-current={current || undefined}>
               <b>{title ?? t('Version {version}', { version: String(version) })}</b> {tag}{' '}
@@ -147,7 +150,7 @@ export function ConfirmedAction(props: ConfirmedActionProps): ReactNode {
 }
 
 export function ownerNames(t: Translator): Record<Owner | 'code', string> {
-  return { tenant: t('Your own'), system: t('Built in'), code: t('In code') };
+  return { tenant: t('Your organization’s'), system: t('Built in'), code: t('In code') };
 }
 
 /** Returns a function that formats who did something, and when. */

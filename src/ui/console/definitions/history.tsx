@@ -7,6 +7,7 @@ import type { DefinitionKind } from '../../designer/publishing/definitions.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useNavigate } from '../../navigation/route.ts';
 import { type DefinitionRef, definitionHref } from './route.ts';
+import { useFreshVersions } from './use-fresh-versions.ts';
 
 const loadHistory = (): Promise<typeof import('../../designer/publishing/history.tsx')> =>
   import('../../designer/publishing/history.tsx');
@@ -69,6 +70,7 @@ export function GoBack({ kind, to }: { kind: DefinitionKind; to: DefinitionRef }
   const navigate = useNavigate();
   const { t } = useI18n();
   const [isAsking, setAsking] = useState(false);
+  useFreshVersions(isAsking);
   return (
     <>
       <Button variant="default" onClick={() => setAsking(true)}>

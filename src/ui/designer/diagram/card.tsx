@@ -43,7 +43,7 @@ export function sizeOf({
   if (kind === 'end') return [96, 32];
   if (kind === 'join' || kind === 'missing') return [208, 32];
   const rows = kind === 'step' ? Math.min((stages ?? stagesOf(fields)).length, maxStageRows) : 0;
-  return [256, 60 + (rows > 0 ? 12 + rows * 24 : 0)];
+  return [256, 60 + (rows > 0 ? 12 + rows * 36 : 0)];
 }
 
 export const Card = memo(function Card({ id, data }: NodeProps<CardNode>): ReactNode {
@@ -100,7 +100,7 @@ export const Card = memo(function Card({ id, data }: NodeProps<CardNode>): React
         </span>
         <span className={classes.texts} title={`${label}\n${summary}`}>
           <span className={classes.label}>{label}</span>
-          <span className={classes.summary}>{summary}</span>
+          {summary !== label && <span className={classes.summary}>{summary}</span>}
         </span>
         {state && state !== 'ahead' && <StateMark state={state} />}
       </span>
@@ -154,8 +154,10 @@ function Stages({ stages }: { stages: readonly StageRow[] }): ReactNode {
           ) : (
             <span className={classes.mark}>{index + 1}</span>
           )}
-          <span>{name}</span>
-          <span className={classes.summary}>{note}</span>
+          <span className={classes.texts}>
+            <span className={classes.name}>{name}</span>
+            <span className={classes.summary}>{note}</span>
+          </span>
         </span>
       ))}
       {count < stages.length && (

@@ -67,7 +67,7 @@ const canvasOptions = {
   zoomOnDoubleClick: false,
   preventScrolling: false,
   paneDragThreshold: 4,
-  attributionPosition: 'top-right',
+  proOptions: { hideAttribution: true },
 } as const;
 
 function Canvas(props: Props): ReactNode {

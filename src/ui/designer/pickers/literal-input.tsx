@@ -4,6 +4,7 @@ import { DateInput } from '../../common/inputs/date-input.tsx';
 import { PersonPicker } from '../../common/inputs/person-picker.tsx';
 import { Select } from '../../common/inputs/select.tsx';
 import { moneyOf } from '../../common/values/money.ts';
+import { describeNumberProblem } from '../../forms/widgets/number-problem.ts';
 import { readNumber } from '../../forms/widgets/read-number.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { instantOf, offsetAt, wallClock } from '../../i18n/time-zones.ts';
@@ -84,7 +85,7 @@ export function LiteralInput({ type, value, onChange, ...props }: InputProps<Lit
 /** Reads a number as a person types it, and keeps text that it cannot read. */
 export function NumberInput({ type, value, onChange, ...props }: InputProps<number>): ReactNode {
   const { t, format } = useI18n();
-  const [last, setLast] = useState<{ text: string; value?: number; problem?: string; hasLeft?: boolean }>();
+  const [last, setLast] = useState<{ text: string; value?: number; problem?: string; isShown?: boolean }>();
   // An undo may have changed the value since.
   const typed = last?.value === value ? last : undefined;
   const money = type.currency === undefined ? undefined : moneyOf(type.currency, format.locale);
@@ -96,19 +97,15 @@ export function NumberInput({ type, value, onChange, ...props }: InputProps<numb
       maximumFractionDigits: 20,
     });
 
-  function read(text: string): { value?: number; problem?: string } {
+  function read(text: string): { value?: number; problem?: string; isShown?: boolean } {
     const bare = text.replace(money?.symbol ?? '', '').replace(type.currency ?? '', '');
     if (bare.trim() === '') return {};
     const reading = readNumber(bare, format.locale, maxDecimals);
     if (!reading.error) return { value: Number(reading.decimal) };
-    if (reading.error === 'ambiguous')
-      return {
-        problem: t('This can be read in two ways. For the whole number, type {whole}', {
-          whole: reading.whole,
-        }),
-      };
     return {
-      problem: t('Enter a number, such as {example}', { example: write(maxDecimals === 0 ? 12 : 12.5) }),
+      problem: describeNumberProblem(t, format.locale, reading, maxDecimals),
+      // Digits and marks that cannot be read may be a number that is half typed.
+      isShown: reading.error !== 'unreadable' || /\p{L}/u.test(bare),
     };
   }
   return (
@@ -118,14 +115,14 @@ export function NumberInput({ type, value, onChange, ...props }: InputProps<numb
       autoComplete="off"
       leftSection={money?.symbol || undefined}
       leftSectionWidth={money?.symbol ? `calc(${money.symbol.length * 1.2}ch + 18px)` : undefined}
-      error={typed?.hasLeft && typed.problem}
+      error={typed?.isShown && typed.problem}
       value={typed?.text ?? (value === undefined ? '' : write(value))}
       onChange={({ currentTarget: { value: text } }) => {
         const reading = read(text);
         setLast({ text, ...reading });
         onChange(reading.value, reading.problem !== undefined);
       }}
-      onBlur={() => setLast(typed?.problem ? { ...typed, hasLeft: true } : undefined)}
+      onBlur={() => setLast(typed?.problem ? { ...typed, isShown: true } : undefined)}
     />
   );
 }

@@ -1,9 +1,10 @@
-import { ActionIcon, Menu, Textarea, TextInput } from '@mantine/core';
-import { TextCursorInput } from 'lucide-react';
+import { Menu, Textarea, TextInput } from '@mantine/core';
+import { ChevronDown } from 'lucide-react';
 import { type ChangeEvent, type ReactNode, useRef } from 'react';
 import type { ValueChoice } from '../../../documents/values.ts';
 import { isTemplate } from '../../../expressions/template.ts';
 import { getOwn } from '../../../forms/json.ts';
+import { SmallButton } from '../../common/inputs/small-button.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useCatalog } from '../catalog.ts';
 import { Issues } from '../issues.tsx';
@@ -86,7 +87,7 @@ export function ValueField({ source, values, schema, multiline, takesDays, ...gi
     const stored = (literal: Literal): Literal =>
       typeof literal === 'string' || type.isText ? escapeText(String(literal)) : literal;
     return (
-      <div className={classes.withButton} data-labelled>
+      <div className={classes.withButton}>
         {type.item ? (
           <LiteralsInput
             {...props}
@@ -151,7 +152,7 @@ function TextWithValues({ text, fields, multiline, onChange, ...props }: TextPro
     onChange: (event: ChangeEvent<{ value: string }>) => onChange(event.currentTarget.value),
   };
   return (
-    <div className={classes.withButton} data-labelled>
+    <div className={classes.withButton}>
       {multiline || text.includes('\n') ? <Textarea {...control} /> : <TextInput {...control} />}
       <ValueMenu label={t('Insert a value')} fields={fields} onChoose={insert} />
     </div>
@@ -171,9 +172,9 @@ function ValueMenu({
   return (
     <Menu position="bottom-end" floatingStrategy="fixed">
       <Menu.Target>
-        <ActionIcon aria-label={label} title={label}>
-          <TextCursorInput size={16} />
-        </ActionIcon>
+        <SmallButton variant="subtle" size="compact-xs" rightSection={<ChevronDown size={14} />}>
+          {label}
+        </SmallButton>
       </Menu.Target>
       <Menu.Dropdown className={classes.options}>
         {fields.map((field) => (

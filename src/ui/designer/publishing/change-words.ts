@@ -1,14 +1,17 @@
 import { jumpFields } from '../../../documents/step-links.ts';
 import { contextValuesAt, policyValues, type ValueChoice, valuesAt } from '../../../documents/values.ts';
-import { getOwn, isObject, listOf } from '../../../forms/json.ts';
+import { canonicalJson, getOwn, isObject, listOf, objectOf } from '../../../forms/json.ts';
 import { humanize } from '../../i18n/formats.ts';
 import type { Translator } from '../../i18n/i18n.tsx';
 import type { Localizer } from '../../session/session.ts';
 import { settingNames } from '../frame/describe-place.ts';
 import { describeCondition } from '../pickers/describe-condition.ts';
-import { fieldTypeOf, formatLiteral } from '../pickers/fields.ts';
+import { fieldsOf, fieldTypeOf, formatLiteral } from '../pickers/fields.ts';
 import { isLiteral } from '../pickers/syntax.ts';
-import type { Change, Part } from './changes.ts';
+import { readTemplate } from '../pickers/text-template.ts';
+import { stepsOf } from '../process/edits/steps.ts';
+import { type Change, fieldsIn, type Part, stepLabelsIn } from './changes.ts';
+import type { DefinitionKind } from './definitions.ts';
 
 /** As in "Field “Amount” in “Review”". */
 export function subjectOf(t: Translator, { part: { type, label }, within }: Change): string {
@@ -21,7 +24,7 @@ export function subjectOf(t: Translator, { part: { type, label }, within }: Chan
   return within === undefined ? subject : t('{subject} in “{within}”', { subject, within });
 }
 
-export function settingName(t: Translator, setting: string): string {
+function settingName(t: Translator, setting: string): string {
   // Here it is a setting of one field, and not the form's list.
   if (setting === 'required') return t('Required');
   return (getOwn(settingNames(t), setting) as string | undefined) || humanize(setting.replace(/^ui:/, ''));
@@ -34,6 +37,60 @@ export interface Side {
   data: unknown;
   stepLabels: Map<string, string>;
   fields: Map<string, Part>;
+}
+
+export function sideOf(kind: DefinitionKind, data: unknown): Side {
+  return { data, stepLabels: stepLabelsIn(data), fields: fieldsIn(kind, data) };
+}
+
+/** A setting with its two values. They are undefined where only the text can show them. */
+interface DetailInWords {
+  name: string;
+  before?: string;
+  after?: string;
+}
+
+/** The settings whose keys the author names, and whose values may read earlier ones. */
+const valueSettings = new Set(['payload', 'contextData', 'result', 'input']);
+
+/** What a step sends or shows is told value by value. */
+export function detailsInWords(
+  localizer: Localizer,
+  sides: Side[],
+  { part, details }: Change,
+): DetailInWords[] {
+  const { t, format } = localizer;
+  function written(data: unknown, value: unknown): string {
+    if (value === undefined || value === null) return t('not set');
+    if (typeof value === 'boolean') return value ? t('Yes') : t('No');
+    if (typeof value === 'number') return value.toLocaleString(format.locale, { maximumFractionDigits: 20 });
+    if (Array.isArray(value)) return value.map((item) => written(data, item)).join(', ') || t('Nothing');
+    if (typeof value !== 'string') return JSON.stringify(value);
+    // The step may stand elsewhere in the other version.
+    const path = stepsOf(data).find(({ fields }) => fields.id === part.key)?.path;
+    return (path && readTemplate(value, fieldsOf(t, valuesAt(data, path)))) ?? value;
+  }
+  function valueByValue(name: string, values: unknown[]): DetailInWords[] {
+    if (canonicalJson(values[0]) === canonicalJson(values[1])) return [];
+    const keys = Object.keys({ ...objectOf(values[1]), ...objectOf(values[0]) });
+    if (keys.length > 0 && values.every((value) => value === undefined || isObject(value)))
+      return keys.flatMap((key) =>
+        valueByValue(
+          `${name} › ${humanize(key)}`,
+          values.map((value) => getOwn(value, key)),
+        ),
+      );
+    const [before, after] = sides.map(({ data }, index) => written(data, values[index]));
+    return [{ name, before, after }];
+  }
+  return details.flatMap(({ setting, ...detail }) => {
+    const [name, values] = [settingName(t, setting), [detail.before, detail.after]];
+    if (part.type === 'step' && valueSettings.has(setting)) return valueByValue(name, values);
+    const [before, after] = sides.map((side, index) =>
+      valueInWords(localizer, side, part, setting, values[index]),
+    );
+    return { name, before, after };
+  });
 }
 
 /** Undefined for a value that only the text can show. */

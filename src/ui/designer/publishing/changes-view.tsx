@@ -6,8 +6,8 @@ import { Tag } from '../../common/feedback/tag.tsx';
 import { Disclosure, Muted } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useLocalizer } from '../../session/session.ts';
-import { type Side, settingName, subjectOf, valueInWords } from './change-words.ts';
-import { type Change, changesBetween, fieldsIn, stepLabelsIn } from './changes.ts';
+import { detailsInWords, type Side, sideOf, subjectOf } from './change-words.ts';
+import { type Change, changesBetween } from './changes.ts';
 import { type DefinitionKind, dataOf, withVersion } from './definitions.ts';
 import { linesOf, maxEditLength } from './merge.ts';
 import classes from './publishing.module.css';
@@ -29,9 +29,7 @@ export function Changes({ kind, before, after }: Texts & { kind: DefinitionKind 
     const [earlier, later] = [dataOf(before), dataOf(after)];
     return {
       changes: changesBetween(kind, earlier, later),
-      sides: [earlier, later].map(
-        (data): Side => ({ data, stepLabels: stepLabelsIn(data), fields: fieldsIn(kind, data) }),
-      ),
+      sides: [earlier, later].map((data) => sideOf(kind, data)),
       isSame: isSameText(kind, before, after),
     };
   }, [kind, before, after]);
@@ -73,23 +71,19 @@ function ChangeRow({ change, sides }: { change: Change; sides: Side[] }): ReactN
       <Tag tone={tones[change.action]}>{actions[change.action]}</Tag>{' '}
       <div>
         <b>{subjectOf(t, change)}</b>
-        {change.details.map(({ setting, ...values }) => {
-          const [before, after] = sides.map((side, index) =>
-            valueInWords(localizer, side, change.part, setting, index === 0 ? values.before : values.after),
-          );
-          return (
-            <div key={setting} className={classes.detail}>
-              {' '}
-              {settingName(t, setting)}
-              {before !== undefined && after !== undefined && before !== after && (
-                <>
-                  : <del>{before}</del> <ArrowRight size={12} role="img" aria-label={t('becomes')} />{' '}
-                  <ins>{after}</ins>
-                </>
-              )}
-            </div>
-          );
-        })}
+        {detailsInWords(localizer, sides, change).map(({ name, before, after }, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: two settings may have one name
+          <div key={index} className={classes.detail}>
+            {' '}
+            {name}
+            {before !== undefined && after !== undefined && before !== after && (
+              <>
+                : <del>{before}</del> <ArrowRight size={12} role="img" aria-label={t('becomes')} />{' '}
+                <ins>{after}</ins>
+              </>
+            )}
+          </div>
+        ))}
       </div>
     </li>
   );

@@ -5,6 +5,7 @@ import { canonicalJson } from '../../../forms/json.ts';
 import { parsePath } from '../../../yaml/problems.ts';
 import { ErrorNotice, Notice } from '../../common/feedback/notice.tsx';
 import { SmallButton } from '../../common/inputs/small-button.ts';
+import { useByline } from '../../console/definitions/detail.tsx';
 import { capitalize } from '../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import { describePlace } from '../frame/describe-place.ts';
@@ -32,6 +33,7 @@ export function Confirmation(props: ConfirmationProps): ReactNode {
   const { kind, shown, goingBackTo, onKeepBoth, onClose } = props;
   const { issues, current, builtIn, replaces, name } = shown;
   const { t } = useI18n();
+  const byline = useByline();
   const [read, setRead] = useState<string>();
   const [isInactive, setInactive] = useState(false);
   const expectedName = props.expectedName ?? name;
@@ -70,6 +72,18 @@ export function Confirmation(props: ConfirmationProps): ReactNode {
           ? t('This is the same as the version in use, so there is nothing to publish.')
           : consequenceOf(t, props, isInactive)}
       </Text>
+      {goingBackTo !== undefined && current?.isLive && current.version > goingBackTo && !isUnchanged && (
+        <Notice tone="warning">
+          {t(
+            'This undoes all changes since version {earlier}, up to version {version} ({byline}), which is in use now.',
+            {
+              earlier: String(goingBackTo),
+              version: String(current.version),
+              byline: byline(current.publishedBy, current.publishedAt),
+            },
+          )}
+        </Notice>
+      )}
       {replaces && (
         <Notice tone="warning">
           {t(

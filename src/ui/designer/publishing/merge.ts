@@ -1,4 +1,7 @@
 import { diffArrays } from 'diff';
+import { setValue } from '../../../yaml/edit.ts';
+import { dataOf } from './definitions.ts';
+import { mergeData, type Overlap, type Sides } from './merge-data.ts';
 
 /** Lines of the base, from `start` up to `end`, and what stands in their place. */
 interface Hunk {
@@ -10,13 +13,37 @@ interface Hunk {
 /** Comparing takes time by the square of the differences. Texts that differ by more are not merged. */
 export const maxEditLength = 2000;
 
-/** Applies both sides' changes to the text that they began from. Undefined if they changed the same place. */
-export function mergeTexts(base: string, mine: string, theirs: string): string | undefined {
+/** No one would weigh more choices than this. */
+const maxOverlaps = 50;
+
+/** Both people's changes to one text. */
+export interface Merge {
+  /** What the person must choose between. */
+  overlaps: Overlap[];
+  /** The result, with their side of these overlaps and mine of the others. */
+  dataWith(yielded: readonly string[]): unknown;
+  textWith(yielded: readonly string[]): string;
+}
+
+/** Undefined if a text cannot be read, or the two have too little in common. */
+export function mergeChanges({ base, mine, theirs }: Sides<string>): Merge | undefined {
+  const sides = { base: dataOf(base), mine: dataOf(mine), theirs: dataOf(theirs) };
+  const lines = mergeLines(base, mine, theirs);
+  if (!lines || !sides.base || !sides.mine || !sides.theirs) return undefined;
+  const { overlaps } = mergeData(sides);
+  if (overlaps.length > maxOverlaps) return undefined;
+  // The lines bring both sides' comments and layout. The data decides what the text says.
+  const layout = dataOf(lines) ? lines : mine;
+  const dataWith = (yielded: readonly string[]): unknown => mergeData(sides, yielded).data;
+  return { overlaps, dataWith, textWith: (yielded) => setValue(layout, [], dataWith(yielded)) };
+}
+
+/** Applies both sides' changes to the text that they began from, and only mine where they changed the same place. */
+function mergeLines(base: string, mine: string, theirs: string): string | undefined {
   const lines = linesOf(base);
   const [own, other] = [hunksOf(lines, linesOf(mine)), hunksOf(lines, linesOf(theirs))];
   if (!own || !other) return undefined;
-  const onlyTheirs = other.filter((hunk) => !own.some((each) => isSame(each, hunk)));
-  if (onlyTheirs.some((hunk) => own.some((each) => collide(each, hunk)))) return undefined;
+  const onlyTheirs = other.filter((hunk) => !own.some((each) => isSame(each, hunk) || collide(each, hunk)));
   const merged: string[][] = [];
   let position = 0;
   for (const hunk of [...own, ...onlyTheirs].sort((a, b) => a.start - b.start || a.end - b.end)) {

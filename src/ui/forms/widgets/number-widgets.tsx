@@ -5,7 +5,8 @@ import { type Money, moneyOf } from '../../common/values/money.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useAriaProps } from '../contexts.ts';
 import { Control, type Parsed, useParsedText } from './control.tsx';
-import { type Reading, readNumber } from './read-number.ts';
+import { describeNumberProblem } from './number-problem.ts';
+import { readNumber } from './read-number.ts';
 import classes from './widgets.module.css';
 
 export function MoneyWidget(props: WidgetProps): ReactNode {
@@ -26,27 +27,8 @@ export function NumberWidget(widget: WidgetProps & { money?: Money }): ReactNode
     if (text.trim() === '') return {};
     const bare = money ? text.replace(money.symbol, '').replace(String(options.currency), '') : text;
     const reading = readNumber(bare, format.locale, maxDecimals);
-    if (reading.error) return { error: describeError(reading) };
+    if (reading.error) return { error: describeNumberProblem(t, format.locale, reading, maxDecimals) };
     return { value: type === 'string' ? padded(reading.decimal, money?.decimals) : Number(reading.decimal) };
-  }
-
-  function describeError(reading: Reading): string {
-    if (reading.error === 'ambiguous') {
-      const values = { whole: write(Number(reading.whole)), mark: `“${write(1.5).charAt(1)}”` };
-      if (reading.hasDecimalMark && maxDecimals)
-        return t.count(
-          maxDecimals,
-          'Use at most {count} decimal, or type {whole} if you mean the whole number',
-          'Use at most {count} decimals, or type {whole} if you mean the whole number',
-          values,
-        );
-      return t('This can be read in two ways. Type {whole}, or put {mark} before the decimals', values);
-    }
-    if (reading.error === 'too_long') return t('This number has too many digits');
-    if (reading.error === 'unreadable')
-      return t('Enter a number, such as {example}', { example: write(maxDecimals === 0 ? 1234 : 1234.56) });
-    if (!maxDecimals) return t('Enter a whole number');
-    return t.count(maxDecimals, 'Use at most {count} decimal', 'Use at most {count} decimals');
   }
 
   const number =
