@@ -22,6 +22,7 @@ const builtInLabels = {
   errorCode: 'Error code',
   result: 'Result',
   firstBranch: 'Branch that finished first',
+  requester: 'The requester',
   runId: 'Id of the request',
   tenant: 'Id of the organization',
 } as const;
@@ -39,12 +40,13 @@ const object = (fields: Record<string, Shape>, rest?: Partial<Shape>): Shape =>
 const oneOf = (choices: readonly unknown[], rest?: Partial<Shape>): Shape =>
   plain('string', { choices, ...rest });
 
+const person = plain('string', { format: 'person' });
+
 export const runShape = object(
-  { id: builtIn('runId', text), tenant: builtIn('tenant', text) },
+  { requester: builtIn('requester', person), id: builtIn('runId', text), tenant: builtIn('tenant', text) },
   { others: 'any' },
 );
 
-const person = plain('string', { format: 'person' });
 const user = object({ kind: oneOf(['user']), userId: builtIn('decidedBy', person), onBehalfOf: someText });
 const anyActor = object({
   kind: oneOf(['user', 'service', 'system', 'degraded', 'none']),

@@ -82,7 +82,7 @@ export interface RunClients<Workflows extends Workflow = AnyWorkflow> {
     start<const Id extends IdOf<Workflows>>(
       workflow: Id,
       input: InputOf<Workflows, Id>,
-      options?: { idempotencyKey?: string; key?: string; deadline?: Deadline },
+      options?: { idempotencyKey?: string; key?: string; deadline?: Deadline; expectedVersion?: number },
     ): Promise<{ runId: RunId<Named<Workflows, Id>>; duplicate: boolean }>;
     /** Polls until the run ends. Rejects with `run_failed`, `run_canceled`, `run_terminated` or `run_stalled`, and with `forbidden` if the result is withheld. */
     result<Of = Workflows>(runId: RunId<Of>, options?: { signal?: AbortSignal }): Promise<Sent<ResultOf<Of>>>;

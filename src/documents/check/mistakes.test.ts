@@ -30,11 +30,11 @@ const input = {
   required: ['course', 'cost', 'kind', 'start', 'tags'],
   properties: {
     course: { type: 'string' },
-    cost: { type: 'number', maximum: 9000 },
+    cost: { type: 'number', exclusiveMinimum: 0, maximum: 9000 },
     kind: { enum: ['online', 'onsite'] },
     start: { type: 'string', format: 'date' },
     tags: { type: 'array', items: { enum: ['hr', 'it'] } },
-    travel: { type: 'number', title: 'Travel cost' },
+    travel: { type: 'number', exclusiveMinimum: 0, title: 'Travel cost' },
     urgent: { type: 'boolean' },
     extra: { type: 'object' },
   },

@@ -24,6 +24,8 @@ import type { LinkedStep } from '../step-links.ts';
 import { answersTo, needsDecision } from '../step-results.ts';
 import { checkClockDeadline } from '../steps/fields.ts';
 import { type Fields, fieldsOf } from '../steps/step-type.ts';
+import { limitComparer } from './field-limits.ts';
+import { checkOwnDecision } from './own-decision.ts';
 import { checkSharedEnd } from './shared-ends.ts';
 import { checkThreshold } from './skipped-stages.ts';
 import { checkEarlierSteps, checkUndecided, stepReadsOf } from './step-reads.ts';
@@ -73,7 +75,7 @@ export function* findMistakes(document: Fields, known: Surroundings): Steps<Find
       for (const use of ['text', 'needed'] as const)
         checkTemplatesIn(fields[name], [...path, name], use, reading);
     if (fields.type === 'decision') checkCases(check, tested);
-    if (fields.type === 'call' || fields.type === 'dispatch') checkPayload(check);
+    if (fields.type === 'call' || fields.type === 'dispatch') checkPayload(check, document);
     if (fields.type === 'task') {
       yield* checkTask(check);
       checkUndecided(step, scope, reads, findings);
@@ -115,7 +117,7 @@ function checkCases({ step, reading }: StepCheck, tested: Set<string>): void {
   }
 }
 
-function checkPayload({ step: { fields, path }, scope, reading }: StepCheck): void {
+function checkPayload({ step: { fields, path }, scope, reading }: StepCheck, document: Fields): void {
   const schema = scope.operationOf(fields)?.payload;
   if (isObject(schema) && !(fields.payload === undefined && schema[optionalKey]))
     checkFit(
@@ -124,6 +126,7 @@ function checkPayload({ step: { fields, path }, scope, reading }: StepCheck): vo
       [...path, 'payload'],
       `"${fields.target}"`,
       reading,
+      limitComparer(document, fields, reading.findings),
     );
 }
 
@@ -147,6 +150,8 @@ function* checkTask({ step, scope, known, reading }: StepCheck): Steps<void> {
       reading,
     );
   const form = scope.formOf(fields);
+  const isDeciding = !!form && answersTo(form)?.includes('approved') === true;
+  checkOwnDecision(fields, path, { scope: reading.scope, isDeciding }, findings);
   if (!form) return;
   if (
     typeof fields.quorum === 'number' &&
@@ -186,6 +191,12 @@ function* checkApproval({ step, scope, known, reading, hasForm }: StepCheck): St
     yield findings.nextTurn();
     const at = [...path, ...stage.path];
     checkStageValues(stage.fields, at, context, reading);
+    checkOwnDecision(
+      stage.fields,
+      at,
+      { scope: record([['contextData', context]]), isDeciding: true },
+      findings,
+    );
     if (hasForm) checkThreshold(stage.fields.when, [...at, 'when'], context, findings);
     // The stage's own check finds one that names no one and has no type.
     if (stage.fields.taskType !== undefined || namesAnyone(stage.fields.assignTo))

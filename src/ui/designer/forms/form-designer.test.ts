@@ -152,7 +152,7 @@ test('an approval form is built from the palette, tried in the preview and publi
   expect(jsonSchema.properties.totalCost).toEqual({
     type: 'number',
     title: 'Total cost',
-    minimum: 0,
+    minimum: 0.01,
     maximum: 10000.5,
   });
   expect(jsonSchema.properties.accounting.required).toEqual(['budgetHolder']);

@@ -1,6 +1,7 @@
 import { uiOption } from '../../../../forms/field.ts';
 import { getOwn, isObject, type JsonObject, listOf, objectOf } from '../../../../forms/json.ts';
 import { displayWidgets } from '../../../../forms/locks.ts';
+import { moneyOf } from '../../../common/values/money.ts';
 import type { Translator } from '../../../i18n/i18n.tsx';
 import { escapeText } from '../../pickers/syntax.ts';
 import { keyFor } from './keys.ts';
@@ -65,7 +66,11 @@ export function newField(kind: PaletteKind, { t, currency, lookup }: Surrounding
     number: field('number'),
     // Stages are most often chosen by an amount.
     money: {
-      ...field('number', { minimum: 0 }, { 'ui:widget': 'money', 'ui:options': { currency } }),
+      ...field(
+        'number',
+        { minimum: 1 / 10 ** moneyOf(currency, 'en').decimals },
+        { 'ui:widget': 'money', 'ui:options': { currency } },
+      ),
       isRequired: true,
     },
     date: field('string', { format: 'date' }),
