@@ -356,7 +356,7 @@ test('all mistakes come in one pass with their lines, and only the certain ones 
   const { documents, approvalPolicies, lines } = await startChecker();
   const text = `id: course
 version: 1
-input: { type: object, properties: { course: { type: string }, cost: { type: number } } }
+input: { type: object, properties: { course: { type: string }, cost: { type: number, minimum: 1 } } }
 steps:
   - id: review
     type: task
