@@ -1,5 +1,6 @@
 import { checkDeadline } from '../calendars/calendars.ts';
 import { BatonflowError } from '../core/errors.ts';
+import { personBehind } from '../core/identity.ts';
 import { type Deadline, requireUnit, resolveDeadline, withStoredUnits } from '../core/time.ts';
 import { encode } from '../database/codec.ts';
 import {
@@ -136,8 +137,9 @@ export class DocumentRun {
   }
 
   #environment(): Environment {
-    const { input, runId, tenant } = this.context;
-    const values = { input, steps: this.#outputs, run: { id: runId, tenant } };
+    const { input, runId, tenant, startedBy } = this.context;
+    const run = { id: runId, tenant, requester: personBehind(startedBy) };
+    const values = { input, steps: this.#outputs, run };
     return { values, now: this.context.now(), budget: this.#budget, ...neutralLocale };
   }
 }

@@ -47,6 +47,8 @@ export interface StartOptions extends WriteOptions, StartAccessOptions {
   key?: string;
   /** When the run fails if it is still going. It takes the place of the workflow's own. */
   deadline?: Deadline;
+  /** The version whose form was filled in. If another is in use, the start throws `version_conflict`. */
+  expectedVersion?: number;
 }
 
 export interface SignalOptions extends WriteOptions {
@@ -140,6 +142,7 @@ const startSchema = z.strictObject({
   ...writeFields,
   ...startAccessFields,
   idempotencyKey: idSchema.optional(),
+  expectedVersion: z.int32().optional(),
   key: idSchema.optional(),
   deadline: deadlineSchema,
 });

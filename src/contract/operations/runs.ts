@@ -230,6 +230,7 @@ export const runOperations = {
       idempotencyKey: text.optional(),
       key: text.optional(),
       deadline: deadline.optional(),
+      expectedVersion: z.int32().describe('Answers 409 if another version is in use.').optional(),
     }),
     keyField: 'idempotencyKey',
     status: 201,

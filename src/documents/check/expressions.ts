@@ -8,6 +8,7 @@ import { entriesOf, listOf } from '../../forms/json.ts';
 import { type DataPath, maxIssues, type Problem, shorten } from '../../yaml/problems.ts';
 import { expressionRoots } from '../document-run.ts';
 import type { StepNode } from '../graph.ts';
+import { runShape } from '../step-results.ts';
 import { fieldsOf } from '../steps/step-type.ts';
 import { stepTypes } from '../steps/step-types.ts';
 import { countExpressions } from '../templates.ts';
@@ -99,8 +100,8 @@ function referenceProblem(
   ids: ReadonlySet<string>,
   isFirst: boolean,
 ): string | undefined {
-  if (root === 'run' && key !== 'id' && key !== 'tenant')
-    return 'can read only run.id and run.tenant of the run';
+  if (root === 'run' && !runShape.names.includes(key ?? ''))
+    return 'can read only run.id, run.tenant and run.requester of the run';
   if (root !== 'steps') return undefined;
   if (key === undefined) return `must name a step, as in steps.charge or steps['check-stock']`;
   if (ids.has(key)) return undefined;

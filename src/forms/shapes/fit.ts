@@ -26,6 +26,8 @@ export function checkFit(
   path: Place,
   taker: string,
   reading: Reading,
+  /** Is given each part that is of the kind which is wanted. */
+  compare?: (given: Shape, expected: Shape) => void,
 ): void {
   const { findings } = reading;
   /** A mistake inside an expression's value belongs to the expression. */
@@ -59,6 +61,7 @@ export function checkFit(
       });
       return;
     }
+    compare?.(given, expected);
     visitChoices(given, expected, at, subject);
     if (String(given.types) === 'object' && expected.types.includes('object'))
       visitFields(given, expected, keys, subject);

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { v7 as timeOrderedUuid } from 'uuid';
-import { hasCode } from '../../core/errors.ts';
+import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
 import { type Deadline, resolveDeadline, resolveFutureDeadline } from '../../core/time.ts';
 import { startRunTrace } from '../../core/tracing.ts';
@@ -21,6 +21,7 @@ export interface StartRequest {
   idempotencyKey?: string;
   key?: string;
   deadline?: Deadline;
+  expectedVersion?: number;
   tx?: Tx;
   /** For a child, whose id its parent has chosen. */
   runId?: string;
@@ -164,6 +165,11 @@ export class Starter {
     const { tenant, runId, workflowId, parentRunId, caller, key } = start;
     const db = this.#database.forTenant(tenant).reader(start.tx);
     const chosen = await this.#catalog.chooseForStart(db, start, candidates, start);
+    if (start.expectedVersion !== undefined && start.expectedVersion !== chosen.version)
+      throw new BatonflowError(
+        'version_conflict',
+        `Version ${chosen.version} of workflow "${workflowId}" is in use, and not ${start.expectedVersion}. Read its form again.`,
+      );
     const workflow = await this.#catalog.workflowOf(db, chosen);
     const route = { tx: start.tx, parentRunId, applicant: start.applicant };
     const sending = { db, caller, pin: chosen, workflow, route };

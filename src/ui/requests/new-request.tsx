@@ -1,6 +1,8 @@
 import { Group, Radio, Stack, Title } from '@mantine/core';
-import { type ReactNode, useEffect, useEffectEvent } from 'react';
+import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
+import { hasCode } from '../../client/api-error.ts';
 import type { RequestForm } from '../../client/resources/intake.ts';
+import { canonicalJson } from '../../forms/json.ts';
 import { EmptyState, Loaded } from '../common/feedback/states.tsx';
 import { Panel } from '../common/layout/panel.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
@@ -10,11 +12,14 @@ import { workflowTitle } from '../runs/labels.ts';
 import { useWorkflows } from '../runs/queries.ts';
 import { useSession } from '../session/session.ts';
 import { DraftForm, useRequestDraft } from './draft-form.tsx';
+import { FormChange } from './form-change.tsx';
 import { useRequestForm } from './queries.ts';
 
 interface SentProps {
   onSent?(runId: string): void;
 }
+
+type Started = { runId: string } | undefined;
 
 export function NewRequest({ kind, onSent }: SentProps & { kind: string | undefined }): ReactNode {
   const { t } = useI18n();
@@ -75,15 +80,29 @@ function ChosenForm({ workflow, onSent }: SentProps & { workflow: string }): Rea
   );
 }
 
-function OpenForm({ opened, onSent }: SentProps & { opened: RequestForm }): ReactNode {
-  const { t } = useI18n();
-  const { runs } = useSession().client;
+function OpenForm({ opened: first, onSent }: SentProps & { opened: RequestForm }): ReactNode {
+  const { t, format } = useI18n();
+  const { runs, intake } = useSession().client;
   const { openRequest } = useLinks();
-  const draft = useRequestDraft(opened);
+  const [opened, setOpened] = useState(first);
+  const draft = useRequestDraft(first);
+  async function send({ workflow, form, version }: RequestForm, input: unknown): Promise<Started> {
+    try {
+      return await draft.sendWith((idempotencyKey) =>
+        runs.start(workflow, form ? input : undefined, { idempotencyKey, expectedVersion: version }),
+      );
+    } catch (error) {
+      if (!hasCode(error, 'version_conflict')) throw error;
+      const inUse = await intake.get(workflow, { locale: format.locale, timeZone: format.timeZone });
+      if (inUse.version === version) throw error;
+      // A change to the steps alone is nothing that the requester could act on.
+      if (canonicalJson(inUse.form) === canonicalJson(form)) return send(inUse, input);
+      setOpened(inUse);
+      return undefined;
+    }
+  }
   const start = useApiMutation(async (input: unknown) => {
-    const started = await draft.sendWith((idempotencyKey) =>
-      runs.start(opened.workflow, opened.form ? input : undefined, { idempotencyKey }),
-    );
+    const started = await send(opened, input);
     if (started) onSent?.(started.runId);
     return started?.runId;
   });
@@ -93,6 +112,21 @@ function OpenForm({ opened, onSent }: SentProps & { opened: RequestForm }): Reac
     if (start.data) show(start.data);
   }, [start.data]);
   return (
-    <DraftForm opened={opened} draft={draft} submitLabel={t('Send request')} onSubmit={start.mutateAsync} />
+    <DraftForm
+      key={opened.version}
+      opened={opened}
+      draft={draft}
+      submitLabel={t('Send request')}
+      onSubmit={start.mutateAsync}
+      notices={
+        (opened !== first || draft.resumed) && (
+          <FormChange
+            form={opened.form}
+            earlier={opened === first ? undefined : first.form}
+            data={draft.data}
+          />
+        )
+      }
+    />
   );
 }

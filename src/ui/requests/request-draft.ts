@@ -145,7 +145,7 @@ export class RequestDraft extends Store<number> {
     } catch (error) {
       this.#isPaused = false;
       this.wasSent = hasCode(error, 'idempotency_conflict');
-      if (hasCode(error, 'invalid_input')) this.storage.idempotencyKey.write(undefined);
+      if (hasCode(error, 'invalid_input', 'version_conflict')) this.storage.idempotencyKey.write(undefined);
       // The server would refuse the draft of a closed request.
       if (!hasCode(error, 'request_closed')) this.#saveSoon();
       this.#changed();

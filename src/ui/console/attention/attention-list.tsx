@@ -9,10 +9,13 @@ import { emptyPage, type PagedQuery, usePagedQuery } from '../../live/queries.ts
 import { useSession } from '../../session/session.ts';
 import { DeadLetterRow } from '../dead-letters/dead-letter-row.tsx';
 import { BulkRepair } from '../runs/repair.tsx';
+import { FailedRun } from './failed-run.tsx';
 import { StalledRun } from './stalled-run.tsx';
 import { StuckTask } from './stuck-task.tsx';
 
 const limit = 20;
+/** A failed run cannot be put right, so it leaves the list by age. */
+const failureShownMs = 7 * 24 * 60 * 60 * 1000;
 
 /** All that waits for an administrator, as far as this person's rights go. */
 export function AttentionList(): ReactNode {
@@ -28,8 +31,16 @@ export function AttentionList(): ReactNode {
   const letters = usePagedQuery(['runs', 'attention letters', seesRuns], async (cursor) =>
     seesRuns ? client.deadLetters.list({ limit, cursor }) : emptyPage,
   );
+  const failures = usePagedQuery(['runs', 'attention failures', seesRuns], async () => {
+    if (!seesRuns) return emptyPage;
+    const { items } = await client.runs.list({ status: 'failed', limit: 100 });
+    const since = Date.now() - failureShownMs;
+    // One with an outcome, such as a rejection, has given its requester an answer.
+    const recent = items.filter(({ outcome, updatedAt }) => !outcome && Date.parse(updatedAt) > since);
+    return { items: recent.slice(0, limit), nextCursor: null };
+  });
   if (!seesTasks && !seesRuns) return <EmptyState icon={Lock} title={t('This list is for administrators')} />;
-  if ([tasks, runs, letters].every(isEmpty)) {
+  if ([tasks, runs, letters, failures].every(isEmpty)) {
     const ofTasks = seesTasks && t('Every open task has someone who can answer it.');
     const ofRuns = seesRuns && t('No run has stalled, and no message is stuck.');
     return (
@@ -51,6 +62,9 @@ export function AttentionList(): ReactNode {
       </Kind>
       <Kind title={t('Messages that were not delivered')} query={letters}>
         {(letter) => <DeadLetterRow key={letter.entryId} letter={letter} order={3} />}
+      </Kind>
+      <Kind title={t('Runs that failed in the last 7 days')} query={failures}>
+        {(run) => <FailedRun key={run.runId} run={run} />}
       </Kind>
     </Stack>
   );

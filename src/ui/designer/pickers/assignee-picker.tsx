@@ -39,6 +39,7 @@ export function useAssignees(values: readonly ValueChoice[] = noValues): (assign
   const { optionOf } = useRoleOptions();
   function computed(value: string): Option {
     const path = referenceOf(value);
+    if (path?.join('.') === 'run.requester') return { value, label: t('The requester'), icon: User };
     const label = path
       ? t('Whoever is in “{field}”', { field: fieldAt(fieldsOf(t, values), path).label })
       : t('A custom choice');

@@ -86,6 +86,7 @@ function builtInNames(t: Translator): Record<BuiltInValue, string> {
     errorCode: t('Error code'),
     result: t('Result'),
     firstBranch: t('Branch that finished first'),
+    requester: t('The requester'),
     runId: t('Id of the request'),
     tenant: t('Id of the organization'),
   };
