@@ -60,7 +60,7 @@ test('an approval form is built from the palette, tried in the preview and publi
   await settings.getByText('More', { exact: true }).click();
   await setting('Highest').fill('-1');
   await page.keyboard.press('Enter');
-  await see(settings, 'Enter 0 or more');
+  await see(settings, /Enter 0[.,]01 or more/);
   await setting('Highest').fill('10.000,50');
   await page.keyboard.press('Enter');
 
