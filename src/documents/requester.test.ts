@@ -66,6 +66,9 @@ test('a document reads who started it, and never takes that from the input', asy
   expect(await app.runs.result((await erin.runs.start('parent')).runId)).toBe('erin');
   expect(await app.runs.result((await app.engine.asSystem('acme').runs.start('who')).runId)).toBe('no one');
 
+  const tried = flow('tried', [{ id: 'end', type: 'complete', result: '${run.requester}' }]);
+  expect((await documents.try(tried, { requester: 'fay', input: {} })).result).toBe('fay');
+
   const deciding = { ...confirm, form: formOf({ approved: { type: 'boolean' } }), onRejection: 'end' };
   const check = async (step) =>
     linesOf(await documents.check(flow('own', [step, { id: 'end', type: 'complete' }])));
