@@ -67,7 +67,8 @@ const canvasOptions = {
   zoomOnDoubleClick: false,
   preventScrolling: false,
   paneDragThreshold: 4,
-  proOptions: { hideAttribution: true },
+  // The library's authors ask that its link stays.
+  attributionPosition: 'top-right',
 } as const;
 
 function Canvas(props: Props): ReactNode {
