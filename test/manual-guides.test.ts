@@ -133,15 +133,13 @@ test('follow an approval policy', async () => {
     { tenant: 'acme', userId: 'erin', manager: 'max' },
     { tenant: 'acme', userId: 'max' },
     { tenant: 'acme', userId: 'fay', roles: ['finance'] },
+    { tenant: 'acme', userId: 'lee', roles: ['legal'] },
   ]);
   const { as, start, runs } = await open({ workflows: [purchase], approvalPolicies: [policy], directory });
   const runId = await start('purchase', { item: 'A desk', total: 1500 });
   await answer(as('max'));
   expect(await runs.get(runId)).toMatchObject({ outcome: 'approved', result: 'ordered' });
-  expect(await askLegalToo(as('ada'))).toMatchObject({
-    warnings: [{ message: 'No one has the role "legal".' }],
-    asked: ['fay'],
-  });
+  expect(await askLegalToo(as('ada'))).toEqual({ warnings: [], asked: ['fay'] });
 });
 
 test('require two approvers in turn', async () => {

@@ -71,7 +71,7 @@ serverTest.each(Object.keys(hosts))('%s serves the API and the page under a pref
     ['/work/', 'identity'],
   ]) {
     const page = await fetch(origin + path, { redirect: 'error' });
-    const [, script] = /src="([^"]+\.js)"/.exec(await page.text());
+    const [, script] = /src="([^"]+\/inbox-[^"]+\.js)"/.exec(await page.text());
     const asset = await fetch(new URL(script, page.url), { headers: { 'accept-encoding': encoding } });
     expect([asset.status, asset.headers.get('content-type'), asset.headers.get('content-encoding')]).toEqual([
       200,
