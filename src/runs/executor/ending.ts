@@ -46,7 +46,7 @@ export async function recordRest(db: Queryable, transition: Transition, pace?: R
     transition.applied.push(command);
     transition.cause = command;
     if (body.kind === 'result') transition.append(body.settlement);
-    else if (body.kind === 'event')
+    else if (body.kind === 'event' && !transition.isRepeat(body.event))
       transition.append({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
     else if (body.kind === 'retry') transition.append({ type: 'run_retried', actor, reason: body.reason });
     else if (body.kind === 'amend')

@@ -245,8 +245,7 @@ export class FunctionDriver {
       });
     else if (body.kind === 'result') await this.#apply(body.settlement);
     else if (body.kind === 'event') {
-      // An ending that travels by outbox may be delivered again.
-      if (this.#execution.mailbox.isRepeat(body.event)) return undefined;
+      if (transition.isRepeat(body.event)) return undefined;
       await this.#apply({ type: 'event_received', ...body.event, actor, recordedAt, seq: seq as number });
     } else if (body.kind === 'halt') this.#halt(body.step, body.error);
     else if (body.kind === 'retry') this.#retry(actor, body.reason);

@@ -5,7 +5,13 @@ import type { Encoded } from '../../database/codec.ts';
 import type { Lease } from '../../outbox/entry.ts';
 import type { NewEntry } from '../../outbox/write-entries.ts';
 import type { LogLine } from '../../workflow/execution/create-context.ts';
-import type { ActionScheduled, OperationRoute, RunEvent, RunStarted } from '../../workflow/history.ts';
+import type {
+  ActionScheduled,
+  OperationRoute,
+  RunEvent,
+  RunStarted,
+  SubjectEvent,
+} from '../../workflow/history.ts';
 import type { CompensationState } from '../../workflow/replay/compensation.ts';
 import { scopeOf } from '../catalog.ts';
 import type { Closure } from '../recorder.ts';
@@ -71,6 +77,7 @@ export class Transition {
   readonly #events: RunEvent[] = [];
   readonly #texts: string[] = [];
   readonly #dispatchers = new Set<string | undefined>();
+  #lastEvents: Set<string> | undefined;
   #noted = 0;
 
   constructor(run: LoadedRun, now: number) {
@@ -118,6 +125,14 @@ export class Transition {
     this.#texts.push(text);
     this.progress.position++;
     this.progress.historyBytes += text.length;
+    if (event.type !== 'event_received' || !event.closes) return;
+    this.#lastEvents ??= new Set();
+    this.#lastEvents.add(event.name);
+  }
+
+  /** Whether the history has this event already. An ending that travels by outbox may be delivered again. */
+  isRepeat({ name }: SubjectEvent): boolean {
+    return this.run.compensation.lastEvents.has(name) || !!this.#lastEvents?.has(name);
   }
 
   /** Appends the first event of the history. */

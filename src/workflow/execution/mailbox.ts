@@ -47,11 +47,6 @@ export class Mailbox {
     return this.#subjects.has(subject);
   }
 
-  /** Whether this is the last event of a subject that has already had it. */
-  isRepeat({ name }: SubjectEvent): boolean {
-    return this.#subjects.get(subjectOf(name))?.name === name;
-  }
-
   /** Whether it has yet to have its last event. */
   isOpen(subject: string): boolean {
     return this.knows(subject) && !this.#subjects.get(subject);

@@ -42,6 +42,8 @@ export class CompensationState {
   requests: readonly number[] = [];
   /** For each child that ends with the run and has yet to, the event that will say so. */
   readonly openChildren = new Set<string>();
+  /** The names of the events that have ended a task, a child or a wait for a shared task. */
+  readonly lastEvents = new Set<string>();
   /** The steps that are starting such a child. */
   readonly #childStarts = new Set<number>();
   /** Steps whose outbox entry will report back. */
@@ -114,6 +116,7 @@ export class CompensationState {
         return;
       case 'event_received':
         this.openChildren.delete(event.name);
+        if (event.closes) this.lastEvents.add(event.name);
         return;
       case 'action_completed':
         this.#unsettled.delete(event.step);

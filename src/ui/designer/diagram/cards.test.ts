@@ -17,7 +17,7 @@ steps:
   - { id: rejected, type: complete }
 `;
 
-test('at 800 px a trial shows the whole width of its diagram, with whole names and no outside link', async () => {
+test('at 800 px a trial shows the whole width of its diagram, with whole names', async () => {
   const site = await startSite({ people: { cora: { name: 'Cora Diaz', rights: ['documents:publish'] } } });
   await site.sessionOf('cora').documents.publish(text);
   const page = await site.visit('cora', '#/definitions/workflows/training', {
@@ -41,5 +41,6 @@ test('at 800 px a trial shows the whole width of its diagram, with whole names a
     element.scrollWidth <= element.clientWidth && element.scrollHeight < element.clientHeight + 9;
   for (const name of ['Approve the training request', 'Head of the department'])
     expect(await canvas.getByText(name, { exact: true }).evaluate(fits), name).toBe(true);
-  expect(await canvas.locator('a').count()).toBe(0);
+  // The only link is the library's credit.
+  expect(await canvas.locator('a').allTextContents()).toEqual(['React Flow']);
 });
