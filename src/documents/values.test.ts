@@ -79,7 +79,9 @@ test('a step reads what the ways that lead to it have left', () => {
     'steps.pay.error.message',
     'steps.pay.error.code',
   ]);
-  expect(valuesAt(document, ['steps', 2], known)[2]).toMatchObject({
+  const [requester, outcome] = valuesAt(document, ['steps', 2], known).slice(2);
+  expect(requester.expression).toBe('run.requester');
+  expect(outcome).toMatchObject({
     builtIn: 'outcome',
     step: { id: 'first-look', label: 'Manager' },
     schema: { enum: ['approved', 'rejected'] },

@@ -61,6 +61,9 @@ export function valuesAt(document: unknown, stepPath: DataPath, known = nothingK
   const step = stepAt(scope, stepPath);
   const values = choicesIn(scope.input, 'input');
   if (!step) return values;
+  // The requester is wanted often, and must not be hidden below the results of many steps.
+  const [requester, ...ofRun] = choicesIn(runShape, 'run');
+  if (requester) values.push(requester);
   for (const earlier of scope.order.steps) {
     const { id, label } = earlier.fields;
     if (typeof id !== 'string' || scope.stepNamed(id) !== earlier || values.length >= maxValues) continue;
@@ -71,7 +74,7 @@ export function valuesAt(document: unknown, stepPath: DataPath, known = nothingK
       if (!unlisted.test(value.expression) || (isCall && !value.expression.endsWith('.error.name')))
         values.push({ ...value, step: from });
   }
-  return [...values, ...choicesIn(runShape, 'run')];
+  return [...values, ...ofRun];
 }
 
 /** What the stages of the approval step at `stepPath` can read, or the form and `eligibleIf` of a task: its `contextData`. */
