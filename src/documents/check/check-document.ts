@@ -6,7 +6,7 @@ import { groupBy } from '../../core/collections.ts';
 import { formatPath } from '../../core/errors.ts';
 import { isName } from '../../core/validation.ts';
 import { nearest } from '../../forms/check/spelling.ts';
-import { entriesOf } from '../../forms/json.ts';
+import { entriesOf, objectOf } from '../../forms/json.ts';
 import type { DefinitionCandidate } from '../../runs/catalog.ts';
 import { checkMentions, type NameCheck } from '../../tasks/workflow/written-names.ts';
 import type { DefinitionScope, PlanCheckResult, PlanFault, WorkflowPlan } from '../../workflow/program.ts';
@@ -21,7 +21,7 @@ import { readYamlPaced, type YamlReading } from '../../yaml/read.ts';
 import { maxSteps, type WorkflowDocument } from '../format.ts';
 import { allSteps, buildGraph, instantTargetsOf, reachable, type StepNode } from '../graph.ts';
 import { checkRequestFields } from '../request-fields.ts';
-import { type Fields, fieldsOf, type RawStep, type StepCheckDependencies } from '../steps/step-type.ts';
+import type { Fields, RawStep, StepCheckDependencies } from '../steps/step-type.ts';
 import { checkExpressions } from './expressions.ts';
 import { checkHiddenConditions, checkHiddenReads } from './hidden-reads.ts';
 import { findMistakes, type Surroundings } from './mistakes.ts';
@@ -70,7 +70,7 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
   const { text, data, problems: textProblems, locate } = await readYamlPaced(given, deps.pace);
   const invalid = (problems: Problem[]): Error =>
     invalidDocument(problems.map((each) => ({ ...each, ...locate(each.path) })));
-  const fields = fieldsOf(data);
+  const fields = objectOf(data);
   const graph = await deps.pace(() => buildGraph(fields.steps, ['steps']));
   const steps = allSteps(graph);
   const extra = steps[maxSteps];
@@ -92,7 +92,7 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
   if (hasKey && textProblems.length === 0 && (await deps.isPublished(document))) return checked;
 
   const known = (await deps.surroundingsOf?.(steps)) ?? {};
-  const ofSteps = await checkSteps(steps, fieldsOf(fields.signals), deps);
+  const ofSteps = await checkSteps(steps, objectOf(fields.signals), deps);
   const isOfForm = ({ path }: Problem): boolean => path.includes('form');
   const unreadable = [
     ...textProblems,

@@ -4,12 +4,11 @@ import { BatonflowError } from '../../core/errors.ts';
 import type { Reference } from '../../expressions/interpreter.ts';
 import { isTemplate, maxExpressionLength, parseTemplate } from '../../expressions/template.ts';
 import { nearest } from '../../forms/check/spelling.ts';
-import { entriesOf, listOf } from '../../forms/json.ts';
+import { entriesOf, listOf, objectOf } from '../../forms/json.ts';
 import { type DataPath, maxIssues, type Problem, shorten } from '../../yaml/problems.ts';
 import { expressionRoots } from '../document-run.ts';
 import type { StepNode } from '../graph.ts';
 import { runShape } from '../step-results.ts';
-import { fieldsOf } from '../steps/step-type.ts';
 import { stepTypes } from '../steps/step-types.ts';
 import { countExpressions } from '../templates.ts';
 
@@ -35,7 +34,7 @@ export function* templatesOf({
   for (const field of ['state', ...(type ? (type.templateFields ?? []) : allTemplateFields)])
     yield* templatesIn(fields[field], [...path, field]);
   for (const [index, each] of listOf(fields.cases).entries()) {
-    const { when } = fieldsOf(each);
+    const { when } = objectOf(each);
     if (typeof when === 'string')
       yield { text: when, path: [...path, 'cases', index, 'when'], isCondition: true };
   }

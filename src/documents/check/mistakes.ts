@@ -6,7 +6,7 @@ import type { Steps } from '../../core/async.ts';
 import { optionalKey } from '../../core/json-schema.ts';
 import { isTemplate } from '../../expressions/template.ts';
 import { decisionOf } from '../../forms/decision.ts';
-import { attempt, getOwn, isObject, listOf } from '../../forms/json.ts';
+import { attempt, getOwn, isObject, listOf, objectOf } from '../../forms/json.ts';
 import { checkContradictions } from '../../forms/shapes/contradictions.ts';
 import { checkTemplate } from '../../forms/shapes/expression-mistakes.ts';
 import { checkSeenBy } from '../../forms/shapes/field-mistakes.ts';
@@ -23,7 +23,7 @@ import { DocumentScope, type KnownDefinitions } from '../document-scope.ts';
 import type { LinkedStep } from '../step-links.ts';
 import { answersTo, needsDecision } from '../step-results.ts';
 import { checkClockDeadline } from '../steps/fields.ts';
-import { type Fields, fieldsOf } from '../steps/step-type.ts';
+import type { Fields } from '../steps/step-type.ts';
 import { limitComparer } from './field-limits.ts';
 import { checkOwnDecision } from './own-decision.ts';
 import { checkSharedEnd } from './shared-ends.ts';
@@ -98,14 +98,14 @@ function checkStart(document: Fields, { input, inputForm }: DocumentScope, findi
   for (const list of ['roles', 'users'] as const)
     for (const [index, name] of listOf(getOwn(document.startableBy, list)).entries())
       findings.mention(list, name, ['startableBy', list, index]);
-  const starters = Object.values(fieldsOf(document.startableBy));
+  const starters = Object.values(objectOf(document.startableBy));
   if (starters.length > 0 && starters.every((names) => Array.isArray(names) && names.length === 0))
     findings.warn(['startableBy'], 'names no one, so no one could send a request. Choose who may');
 }
 
 function checkCases({ step, reading }: StepCheck, tested: Set<string>): void {
   for (const [index, each] of listOf(step.fields.cases).entries()) {
-    const { when } = fieldsOf(each);
+    const { when } = objectOf(each);
     if (typeof when !== 'string' || !reading.findings.spend(when.length / 4)) continue;
     const path = [...step.path, 'cases', index, 'when'];
     for (const origin of checkTemplate(when, path, 'condition', reading))
@@ -177,7 +177,7 @@ function* checkTask({ step, scope, known, reading }: StepCheck): Steps<void> {
       placeOf(['uiSchema', deciding, 'ui:displayIf']),
       'can hide the field that holds the decision, and an answer without it counts as a rejection. Always show it',
     );
-  const { roles, ...others } = fieldsOf(fields.assignTo);
+  const { roles, ...others } = objectOf(fields.assignTo);
   const isForRolesAlone = !namesAnyone(others) && fields.escalate === undefined;
   if (isForRolesAlone && Array.isArray(roles) && roles.length > 0 && !roles.some(isTemplate))
     checkSeenBy(roles, form, placeOf([]), findings);

@@ -1,9 +1,9 @@
-import { getOwn, listOf } from '../../forms/json.ts';
+import { getOwn, listOf, objectOf } from '../../forms/json.ts';
 import { shapeOfWritten } from '../../forms/shapes/expression-shape.ts';
 import type { Findings, Place } from '../../forms/shapes/findings.ts';
 import type { Shape } from '../../forms/shapes/shape.ts';
 import { namesAnyone } from '../../tasks/workflow/written.ts';
-import { type Fields, fieldsOf } from '../steps/step-type.ts';
+import type { Fields } from '../steps/step-type.ts';
 
 /** Refuses a task or stage that is given only to the requester, who may not answer it. `scope` is what it reads. */
 export function checkOwnDecision(
@@ -14,7 +14,7 @@ export function checkOwnDecision(
 ): void {
   if ((fields.excludeRequester ?? isDeciding) !== true) return;
   const users = listOf(getOwn(fields.assignTo, 'users'));
-  if (users.length !== 1 || namesAnyone({ ...fieldsOf(fields.assignTo), users: undefined })) return;
+  if (users.length !== 1 || namesAnyone({ ...objectOf(fields.assignTo), users: undefined })) return;
   if (shapeOfWritten(users[0], scope).builtIn === 'requester')
     findings.refuse(
       [...path, 'assignTo'],

@@ -6,11 +6,11 @@ import { templateParser } from '../../expressions/template.ts';
 import { decisionOf, type FormDecision } from '../../forms/decision.ts';
 import { optionsOf, rootFieldOf } from '../../forms/field.ts';
 import type { Form } from '../../forms/form.ts';
-import { attempt, listOf } from '../../forms/json.ts';
+import { attempt, listOf, objectOf } from '../../forms/json.ts';
 import type { Problem } from '../../yaml/problems.ts';
 import { expressionRoots } from '../document-run.ts';
 import { allSteps, reachable, type StepNode, stepAfter, successorsOf } from '../graph.ts';
-import { type Fields, fieldsOf, type StepCheckDependencies } from '../steps/step-type.ts';
+import type { Fields, StepCheckDependencies } from '../steps/step-type.ts';
 import { templateOf } from '../templates.ts';
 import { templatesOf } from './expressions.ts';
 
@@ -199,12 +199,12 @@ class RejectionAnalysis {
    */
   #decisionTargets(decision: StepNode, task: StepNode, answer: Fields): (StepNode | undefined)[] | undefined {
     const targets: (StepNode | undefined)[] = [];
-    for (const { when, next } of listOf(decision.fields.cases).map(fieldsOf)) {
+    for (const { when, next } of listOf(decision.fields.cases).map(objectOf)) {
       const template = this.#conditionOf(String(when));
       const { references } = template;
       const own = references.filter(({ root, path }) => root === 'steps' && path[0] === task.id);
       const isKnown = ({ path: [, ...keys] }: Reference): boolean =>
-        isExplicit(keys) && keys.reduce<unknown>((value, key) => fieldsOf(value)[key], answer) !== undefined;
+        isExplicit(keys) && keys.reduce<unknown>((value, key) => objectOf(value)[key], answer) !== undefined;
       if (own.length > 0 && own.every(isKnown) && own.length === references.length) {
         const values = { steps: { [task.id as string]: answer } };
         const environment = { values, now: new Date(0), budget: new EvaluationBudget(), ...neutralLocale };

@@ -7,13 +7,14 @@ import { withStoredUnits } from '../../core/time.ts';
 import { idSchema } from '../../core/validation.ts';
 import { hasExpression } from '../../expressions/template.ts';
 import { textOf } from '../../expressions/values.ts';
+import { objectOf } from '../../forms/json.ts';
 import { asDuration, checkTime, durationField } from '../../tasks/workflow/written.ts';
 import { call, dispatch } from '../../workflow/actions.ts';
 import type { WorkflowPlan } from '../../workflow/program.ts';
 import type { DataPath, Problem } from '../../yaml/problems.ts';
 import { atField, type DocumentRun } from '../document-run.ts';
 import { checkNoExpression, fieldsWithNext, jumpField } from './fields.ts';
-import { defineStepType, type Fields, fieldsOf, type Step, type StepResult } from './step-type.ts';
+import { defineStepType, type Fields, type Step, type StepResult } from './step-type.ts';
 
 const serviceFields = {
   ...fieldsWithNext,
@@ -72,8 +73,8 @@ export const dispatchStep = defineStepType({
 
 function* checkService(fields: Fields): Generator<Problem> {
   yield* checkNoExpression(fields, 'target', 'compensate');
-  yield* checkHeaders(fieldsOf(fields.headers));
-  const { initialDelay, maxDelay } = fieldsOf(fields.retry);
+  yield* checkHeaders(objectOf(fields.headers));
+  const { initialDelay, maxDelay } = objectOf(fields.retry);
   const withoutUnit = [
     ...checkTime(initialDelay, ['retry', 'initialDelay']),
     ...checkTime(maxDelay, ['retry', 'maxDelay']),

@@ -1,7 +1,6 @@
 import type { z } from 'zod';
 import type { Pace } from '../../core/async.ts';
 import type { Form } from '../../forms/form.ts';
-import { isObject } from '../../forms/json.ts';
 import type { Assignment } from '../../tasks/task.ts';
 import type { Action } from '../../workflow/actions.ts';
 import type { WorkflowPlan } from '../../workflow/program.ts';
@@ -83,8 +82,4 @@ export interface StepType<Schema extends z.ZodObject = z.ZodObject> {
 /** Types the `step` that the functions get from the schema. */
 export function defineStepType<Schema extends z.ZodObject>(type: StepType<Schema>): StepType<Schema> {
   return type;
-}
-
-export function fieldsOf(value: unknown): Fields {
-  return isObject(value) ? value : {};
 }

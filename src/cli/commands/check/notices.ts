@@ -8,10 +8,10 @@ import { findMistakes } from '../../../documents/check/mistakes.ts';
 import { checkOutcomes } from '../../../documents/check/rejections.ts';
 import { checkSchemas } from '../../../documents/check/shape.ts';
 import { allSteps, buildGraph } from '../../../documents/graph.ts';
-import { fieldsOf } from '../../../documents/steps/step-type.ts';
 import { findDocumentJson, type StoredDocument } from '../../../documents/store.ts';
 import { decisionOf } from '../../../forms/decision.ts';
 import type { Form, InlineForm } from '../../../forms/form.ts';
+import { objectOf } from '../../../forms/json.ts';
 import { mistakesOf } from '../../../forms/registry/definition.ts';
 import { formsWithMistakes } from '../../../forms/registry/queries.ts';
 import { ScopedStore } from '../../../scopes/scoped-store.ts';
@@ -151,7 +151,7 @@ async function* oldFormatNotices(
   }
 
   for (const { id: step, fields } of steps) {
-    if (fieldsOf(fields.assignTo).users === undefined || fields.excludeRequester !== undefined) continue;
+    if (objectOf(fields.assignTo).users === undefined || fields.excludeRequester !== undefined) continue;
     const form = fields.form ? inlineForm(fields.form) : await formOfType(fields.taskType as string);
     const message = `Step "${step}" lets a requester decide if it names them. A new version would exclude them.`;
     if (form && decisionOf(form)) yield { code: 'requester_may_decide', step, message };
