@@ -237,6 +237,7 @@ export {
   type Operation,
 } from './workflow/actions.ts';
 export type { Child, ChildOptions } from './workflow/children.ts';
+export type { Concurrency } from './workflow/concurrency.ts';
 export type {
   BuiltInActions,
   JoinPolicy,

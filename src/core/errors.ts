@@ -7,6 +7,7 @@ export type ErrorCode =
   | 'attachment_refused'
   | 'child_canceled'
   | 'child_failed'
+  | 'concurrency_deadlock'
   | 'data_dir_locked'
   | 'database_unavailable'
   | 'dead_letter_not_found'

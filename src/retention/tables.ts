@@ -77,7 +77,7 @@ export const tables = {
     encoded: ['input', 'data', 'result', 'error', 'cancellation'],
     structured: ['attributes', 'actor', 'waiting_for'],
     encrypted: ['input', 'input_digest', 'data', 'result', 'error', 'cancellation'],
-    notExported: ['attribute_text', 'text_indexed'],
+    notExported: ['attribute_text', 'text_indexed', 'place'],
   },
   round: {
     name: 'run_rounds',

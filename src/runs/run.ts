@@ -50,6 +50,8 @@ export interface NewRun extends RunKey, VersionPin, PreparedInput {
   workflow?: Workflow;
   /** Set on a guess: the fast path skips the start if the tenant has published a document of this id. */
   yieldsToDocument?: boolean;
+  /** Its workflow has a `concurrency`, so it is recorded, and waits for a place. */
+  queued?: boolean;
   actor: Actor;
   idempotency?: { key: string; inputDigest: string };
 }
@@ -120,6 +122,8 @@ export interface RunSummary {
   round: number;
   /** False for an open run that no live worker can execute. */
   served: boolean;
+  /** It waits for a place under its workflow's `concurrency`. Its status is `running` meanwhile. */
+  queued: boolean;
   /** The last `context.setState`. */
   state: string | null;
   startedBy: Actor;
@@ -140,6 +144,8 @@ export interface Run extends RunSummary {
   input: unknown;
   data: Record<string, unknown>;
   waitingFor: Waiting[];
+  /** While it is queued: 1 if it is its tenant's next. 1,000 stands for that or any later place. */
+  queuePosition: number | null;
   deadline: Date | null;
   /** Set once the run has completed. */
   result: unknown;

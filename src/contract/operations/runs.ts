@@ -40,6 +40,7 @@ const runSummary = namedObject('RunSummary', {
   outcome: z.enum(runOutcomes).nullable().describe('That of its last approval or deciding task.'),
   round: z.int().describe('1 until the run is amended.'),
   served: z.boolean().describe('Whether a live worker has its workflow.'),
+  queued: z.boolean().describe("Whether it waits for a place under its workflow's `concurrency`."),
   state: text.nullable(),
   startedBy: actor,
   createdAt: instant,
@@ -57,6 +58,10 @@ const waiting = namedObject('Waiting', {
 
 const runFields = runSummary.extend({
   input: z.unknown(),
+  queuePosition: z
+    .int()
+    .nullable()
+    .describe("1 if it is its tenant's next. 1000 stands for any later place too."),
   deadline: instant.nullable(),
   result: z.unknown(),
   showResult: z.boolean(),

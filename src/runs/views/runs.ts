@@ -13,6 +13,7 @@ import { check, idSchema } from '../../core/validation.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { join, type Queryable, type Sql, sql, toDate } from '../../database/sql.ts';
 import type { Catalog } from '../catalog.ts';
+import { queuedColumn, readQueuePosition } from '../concurrency/place.ts';
 import { isUsersRun } from '../internal-runs.ts';
 import { outcomeColumn, type RunOutcome, runOutcomes } from '../outcome.ts';
 import { hasEnded, type Run, type RunKey, type RunStatus, type RunSummary, runStatuses } from '../run.ts';
@@ -49,7 +50,7 @@ export const workflowTitle: Sql = workflowTitleIn(sql`r.tenant`);
 function summaryColumns(served: Sql): Sql {
   return sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.version, r.source, r.title, r.key,
     coalesce(r.attributes, '{}')::json as attributes, r.parent_run_id as "parentRunId",
-    r.status, ${outcomeColumn} as outcome, r.round, ${served} as served, r.state, r.actor::json as "startedBy",
+    r.status, ${outcomeColumn} as outcome, r.round, ${served} as served, ${queuedColumn} as queued, r.state, r.actor::json as "startedBy",
     r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 }
 
@@ -82,6 +83,9 @@ export async function getRun(
     input: read(input),
     data: dataOf(db.vault, { input, data, patches }),
     waitingFor: waitingOf({ listedWaits, signalWaits }),
+    queuePosition: summary.queued
+      ? await readQueuePosition(db, { ...summary, tenant, workflowId: summary.workflow })
+      : null,
     deadline: toDate(deadline),
     result: result === null ? undefined : read(result),
     showResult:
@@ -112,6 +116,7 @@ export interface RunConditions {
   startedBy?: string;
   parentRunId?: string;
   served?: boolean;
+  queued?: boolean;
   /** From this instant on. As text, it needs its offset. */
   createdFrom?: Date | string;
   createdBefore?: Date | string;
@@ -137,6 +142,7 @@ export const conditionsSchema = z
     startedBy: idSchema,
     parentRunId: z.guid(),
     served: z.boolean(),
+    queued: z.boolean(),
     createdFrom: instantSchema,
     createdBefore: instantSchema,
   })
@@ -160,8 +166,9 @@ export async function listRuns(
   const after = readCursor(cursor, cursorSchema) ?? first;
   const notBefore = createdFrom === undefined ? undefined : Date.parse(createdFrom);
   const served = await workers.served(db);
+  const isOpen = filter.served === false || filter.queued;
   const statuses = runStatuses.filter(
-    (each) => (filter.status?.includes(each) ?? true) && !(filter.served === false && hasEnded(each)),
+    (each) => (filter.status?.includes(each) ?? true) && !(isOpen && hasEnded(each)),
   );
   const kinds = kindsOf({ db, tenant }, statuses, filter.workflow);
   const meanings = await lookUpWords(
@@ -197,6 +204,7 @@ function conditionOf(filter: Conditions, served: Sql, meanings: Meanings): Sql {
     startedBy: (userId) => sql`r.started_by = ${userId}`,
     parentRunId: (runId) => sql`r.parent_run_id = ${runId}`,
     served: (wanted) => sql`${served} = ${wanted}`,
+    queued: (wanted) => sql`${queuedColumn} = ${wanted}`,
     createdFrom: (instant) => sql`r.created_at >= ${instant}::timestamptz`,
     createdBefore: (instant) => sql`r.created_at < ${instant}::timestamptz`,
   };
@@ -208,7 +216,7 @@ function conditionOf(filter: Conditions, served: Sql, meanings: Meanings): Sql {
 
 /** A source for each condition that an index serves, the likeliest to be short first. */
 function sourcesOf(filter: Conditions, kinds: Sql, isServed: Sql, meanings: Meanings): Source[] {
-  const { workflow, version, status, served, search } = filter;
+  const { workflow, version, status, served, queued, search } = filter;
   const sources = (['key', 'parentRunId', 'startedBy', 'state', 'outcome'] as const).flatMap(
     (name): Source[] => {
       const value = filter[name];
@@ -226,7 +234,8 @@ function sourcesOf(filter: Conditions, kinds: Sql, isServed: Sql, meanings: Mean
   ];
   // Without a workflow the kinds may be many, and the newest runs often fill the page by themselves.
   if (sources.length === 0 && workflow === undefined) sources.push((scan) => [inRange(scan, ranges.all)]);
-  if ([workflow, version, status, served].some((value) => value !== undefined)) sources.push(ofKinds);
+  if (queued || [workflow, version, status, served].some((value) => value !== undefined))
+    sources.push(ofKinds);
   return search === undefined ? sources : [...sources, ...sourcesOfWords(search, kinds, meanings)];
 }
 
