@@ -171,6 +171,7 @@ export type { ReplyOptions, SendBackOptions } from './tasks/collaboration/send-b
 export type { TaskDefinitionsApi } from './tasks/definitions/api.ts';
 export type { TaskDefinition, TaskDefinitionChange } from './tasks/definitions/definition.ts';
 export type { StoredTaskDefinition } from './tasks/definitions/store.ts';
+export type { AskedTask, CreateTaskOptions, DirectTasks, TaskId } from './tasks/direct/api.ts';
 export type { Draft, DraftField, Unsent } from './tasks/drafts/read.ts';
 export type { DraftOptions, SavedDraft } from './tasks/drafts/save.ts';
 export type { ReplacedValue } from './tasks/drafts/store.ts';

@@ -39,13 +39,14 @@ import { discardUnkeptFiles, expireFiles, removingFiles } from '../tasks/attachm
 import { TaskWriter } from '../tasks/commands/task-writer.ts';
 import { DeadlineWorker } from '../tasks/deadline-worker.ts';
 import { sweepTemporary } from '../tasks/definitions/temporary-forms.ts';
+import { TaskEndings } from '../tasks/direct/endings.ts';
 import { DraftSaves } from '../tasks/drafts/save.ts';
 import { sweepDrafts } from '../tasks/drafts/store.ts';
 import { classifyEarlierTasks } from '../tasks/earlier-decisions.ts';
 import { CountCache } from '../tasks/listing/counts.ts';
 import { requesterFinder } from '../tasks/listing/requesters.ts';
 import { ReviewWorker } from '../tasks/review/worker.ts';
-import { internalWorkflow } from '../tasks/shared/internal-run.ts';
+import { internalWorkflows } from '../tasks/shared/internal-run.ts';
 import type { Composition } from './compose.ts';
 import { Housekeeping } from './housekeeping.ts';
 import type { Settings } from './options.ts';
@@ -69,6 +70,7 @@ export interface Components extends Composition {
   countCache: CountCache;
   findRequesters: FindRequesters;
   taskWriter: TaskWriter;
+  taskEndings: TaskEndings;
   draftSaves: DraftSaves;
   attachments: Settings['attachments'];
   channels: Channels;
@@ -100,7 +102,7 @@ export function wire(
   database.fallbacks.on('taken', (fallback) => monitor.fellBack(fallback));
   const published = new Documents();
   const catalog = new Catalog({
-    programs: [...programs, toProgram(internalWorkflow, false)],
+    programs: [...programs, ...internalWorkflows.map((workflow) => toProgram(workflow, false))],
     toProgram,
     published,
     capabilities: compositionCheck.capabilities,
@@ -256,6 +258,7 @@ export function wire(
     calendars,
     countCache,
     taskWriter,
+    taskEndings: new TaskEndings(database, wakeups, logger, pollMs),
     findRequesters: requesterFinder(people),
     draftSaves: new DraftSaves(),
     attachments,

@@ -146,7 +146,7 @@ export const tables = {
     name: 'workflow_tasks',
     key: ['task_id'],
     encoded: ['context_data', 'response_data'],
-    structured: ['alarms', 'eligible_if', 'routing', 'attention', 'request_limits'],
+    structured: ['alarms', 'eligible_if', 'routing', 'attention', 'request_limits', 'asked_by'],
     verbatim: [
       'title',
       'description',

@@ -14,6 +14,7 @@ import { approvalsSchema } from './002-approvals.ts';
 import { concurrencyChanges } from './002-concurrency.ts';
 import { deciderChanges } from './002-deciders.ts';
 import { definitionDraftChanges } from './002-definition-drafts.ts';
+import { directTaskChanges } from './002-direct-tasks.ts';
 import { executorChanges } from './002-executor.ts';
 import { hookChanges } from './002-hooks.ts';
 import { intakeChanges } from './002-intake.ts';
@@ -43,6 +44,7 @@ export const migrations: Sql[] = [
       ${deciderChanges}
       ${roundChanges}
       ${sharedTaskChanges}
+      ${directTaskChanges}
       ${approvalsSchema}
       ${requestChanges}
       ${intakeChanges}
