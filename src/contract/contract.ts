@@ -6,6 +6,7 @@ import { calendarOperations } from './operations/calendar.ts';
 import { collaborationOperations } from './operations/collaboration.ts';
 import { deadLetterOperations } from './operations/dead-letters.ts';
 import { designerOperations } from './operations/designer.ts';
+import { directTaskOperations } from './operations/direct-tasks.ts';
 import { formOperations, taskDefinitionOperations } from './operations/forms.ts';
 import { generalOperations } from './operations/general.ts';
 import { intakeOperations } from './operations/intake.ts';
@@ -29,7 +30,7 @@ import { workflowOperations } from './operations/workflows.ts';
 export const operationsByTag = {
   Runs: runOperations,
   Intake: intakeOperations,
-  Tasks: { ...taskOperations, ...lookupOperations },
+  Tasks: { ...taskOperations, ...directTaskOperations, ...lookupOperations },
   Requests: requestOperations,
   Collaboration: collaborationOperations,
   Attachments: attachmentOperations,

@@ -7,6 +7,7 @@ export const rights = [
   'tasks:work',
   'tasks:admin',
   'tasks:configure',
+  'tasks:create',
   'runs:start',
   'runs:signal',
   'runs:operate',

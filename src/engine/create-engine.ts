@@ -117,7 +117,7 @@ function toEngine(components: Components): Engine {
   const close = async (graceMs: number): Promise<void> => {
     await starting?.catch(() => {});
     await components.stopWorker(graceMs);
-    await Promise.all([admission.close(), results.close()]);
+    await Promise.all([admission.close(), results.close(), components.taskEndings.close()]);
     await wakeups.close();
     await database.adapter.close();
   };

@@ -32,6 +32,7 @@ import type { Tasks } from '../tasks/api.ts';
 import type { Attachments } from '../tasks/attachments/api.ts';
 import type { Collaboration } from '../tasks/collaboration/api.ts';
 import type { TaskDefinitionsApi } from '../tasks/definitions/api.ts';
+import type { DirectTasks } from '../tasks/direct/api.ts';
 import type { InsightApi } from '../tasks/insight/api.ts';
 import type { TaskLookups } from '../tasks/lookups.ts';
 import type { SharedTasks } from '../tasks/shared/resolve.ts';
@@ -41,7 +42,7 @@ import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 /** The engine, as one person or the system sees it within one tenant. */
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
   runs: Runs<Workflows> & RequestChanges & RunPaths;
-  tasks: Tasks & SharedTasks & TaskLookups & Collaboration & InsightApi;
+  tasks: Tasks & DirectTasks & SharedTasks & TaskLookups & Collaboration & InsightApi;
   attachments: Attachments;
   /** A request before it is sent: its form, draft, files and look-ups, and who will be asked. */
   intake: Intake;

@@ -9,6 +9,7 @@ import { createRunPaths } from '../documents/run-path.ts';
 import { createFormsApi } from '../forms/registry/api.ts';
 import { createIntake } from '../intake/api.ts';
 import { watchChanges } from '../live/changes.ts';
+import { awaitingResults } from '../monitoring/monitor.ts';
 import { createNotifications } from '../notifications/api.ts';
 import { createReceipts } from '../outbox/receipts.ts';
 import { createPeopleApi } from '../people/api.ts';
@@ -22,6 +23,7 @@ import { createTasks } from '../tasks/api.ts';
 import { createAttachments } from '../tasks/attachments/api.ts';
 import { createCollaboration } from '../tasks/collaboration/api.ts';
 import { createTaskDefinitionsApi } from '../tasks/definitions/api.ts';
+import { createDirectTasks } from '../tasks/direct/api.ts';
 import { createInsight } from '../tasks/insight/api.ts';
 import { createTaskLookups } from '../tasks/lookups.ts';
 import { readOpenTasks } from '../tasks/progress.ts';
@@ -77,6 +79,7 @@ export function createSession(components: Components, admission: AdmissionContro
       ),
       ...createCollaboration({ database, people, forms, wakeups, monitor, draftSaves, taskWriter }, caller),
       ...createInsight({ database }, caller),
+      ...createDirectTasks({ ...components, database }, caller),
       ...createSharedTasks({ ...components, database }, caller),
       ...createTaskLookups({ database, people, forms }, caller),
     }),
@@ -132,7 +135,7 @@ export function createSession(components: Components, admission: AdmissionContro
       (api ??= wrapMethods(make(), (call, method, parameters) => {
         const operation = `${name}.${method}`;
         const timed = (): Promise<unknown> => monitor.timed(operation, caller, call);
-        return operation === 'runs.result'
+        return awaitingResults.has(operation)
           ? admission.runUnlimited(timed)
           : admission.run(timed, parameters, owner);
       }));

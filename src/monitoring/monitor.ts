@@ -19,8 +19,10 @@ const slowMs = 1000;
 // One pause of the database makes every call in progress slow, so the log is rate-limited.
 const logGapMs = 10_000;
 const maxSpanEvents = 100;
+/** These wait for as long as a run or a person takes, and so use up none of a tenant's calls at once. */
+export const awaitingResults: ReadonlySet<string> = new Set(['runs.result', 'runs.ask', 'tasks.result']);
 /** These wait for something else by design. */
-const waitingOperations = new Set(['runs.result', 'attachments.upload', 'receipts.once']);
+const waitingOperations = new Set([...awaitingResults, 'attachments.upload', 'receipts.once']);
 /** Stands for every name that tenants choose, so that labels are bounded by the configuration. */
 const other = '(other)';
 

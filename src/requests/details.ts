@@ -5,6 +5,7 @@ import type { Intake } from '../intake/api.ts';
 import type { People } from '../people/people.ts';
 import { readRounds } from '../rounds/rounds.ts';
 import { readStanding, type StandingDependencies } from '../rounds/standing.ts';
+import { isInternal } from '../runs/internal-runs.ts';
 import { type RunKey, runNotFound } from '../runs/run.ts';
 import { readCancellation } from '../runs/storage/cancellation.ts';
 import { readFiles, toAttachment } from '../tasks/attachments/rows.ts';
@@ -90,7 +91,7 @@ export async function getRequest(
   return {
     ...summary,
     actions: requestActions.filter((action) => isAllowed[action]),
-    input: isStarter ? await inputOf(deps, row, locale) : null,
+    input: isStarter && !isInternal(row.workflow) ? await inputOf(deps, row, locale) : null,
     stages: await withCovers(deps.people, db, tenant, stages, [...sources, ...shared]),
     questions,
     messages: await readMessages(db, run, {

@@ -82,13 +82,14 @@ export interface Tasks {
   candidates(taskId: string, query: CandidateQuery): Promise<Candidate[]>;
   /** Lets someone else answer in the caller's place. */
   delegate(taskId: string, userId: string, options?: ReasonOptions): Promise<void>;
-  /** Replaces the assignees. This, `update` and `cancel` need the right `tasks:admin`. */
+  /** Replaces the assignees. This and `update` need the right `tasks:admin`. */
   reassign(taskId: string, assignTo: Partial<Assignment>, options?: ReasonOptions): Promise<void>;
   update(
     taskId: string,
     changes: { priority?: Priority; dueDate?: Deadline | null },
     options?: ReasonOptions,
   ): Promise<void>;
+  /** It needs the right `tasks:admin`, unless the caller made the task with `create`. */
   cancel(taskId: string, options?: ReasonOptions): Promise<void>;
   /** Reviews the task against the directory at once. It needs `tasks:admin`, and a worker records the result a moment later. */
   recheck(taskId: string): Promise<{ needsAttention: boolean }>;

@@ -10,7 +10,7 @@ import { maySee } from '../forms/present/role-view.ts';
 import { temporaryPrefix } from '../forms/registry/definition.ts';
 import type { Labels, LookupPage, LookupQuery } from '../lookups/lookup.ts';
 import { noLookupAt } from '../lookups/lookups.ts';
-import { keyOf, type RunKey } from '../runs/run.ts';
+import { keyOf } from '../runs/run.ts';
 import { readRuns } from '../runs/storage/runs-table.ts';
 import { fieldPathOf } from './attachments/attachment.ts';
 import type { TaskState } from './rules/state.ts';
@@ -51,12 +51,14 @@ export function createTaskLookups(deps: ReaderDependencies, caller: Caller): Tas
 /** An inline form is stored with the tenant, whoever wrote it. */
 export async function hasTenantsForm(db: Queryable, task: TaskState): Promise<boolean> {
   if (task.formType === 'system') return false;
-  return !task.formId.startsWith(temporaryPrefix) || isOfTenantsDocument(db, task);
+  return !task.formId.startsWith(temporaryPrefix) || isTenantsRequest(db, task);
 }
 
-export async function isOfTenantsDocument(db: Queryable, run: RunKey): Promise<boolean> {
-  const found = await readRuns<{ source: string }>(db, [run], sql`r.source`);
-  return found.get(keyOf(run))?.source === 'tenant';
+/** Whether the tenant asked for the task, by a document or over HTTP, and not the host. */
+export async function isTenantsRequest(db: Queryable, task: TaskState): Promise<boolean> {
+  if (task.sharedBy !== null) return task.sharedBy === 'tenant';
+  const found = await readRuns<{ source: string }>(db, [task], sql`r.source`);
+  return found.get(keyOf(task))?.source === 'tenant';
 }
 
 /** The labels of each voter's answer, not redacted. */

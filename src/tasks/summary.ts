@@ -52,6 +52,7 @@ export function factsOf(task: TaskState): TaskFacts {
     createdAt: new Date(task.createdAt),
     updatedAt: new Date(task.updatedAt),
     createdBy: task.createdBy,
+    askedBy: task.askedBy,
     claimedAt: toDate(task.claimedAt),
     claimedBy: task.claimedBy,
     claimedFor: task.claimedFor,

@@ -168,8 +168,10 @@ export interface TaskSummary {
   rejections: number;
   createdAt: Date;
   updatedAt: Date;
-  /** The person who started its run. */
+  /** Its requester: the person who started its run or asked for it, or on whose behalf that was done. */
   createdBy: string | null;
+  /** Who called `tasks.create`. Null for a workflow's task. */
+  askedBy: Actor | null;
   claimedAt: Date | null;
   claimedBy: string | null;
   /** Whom the holder stands in for. */

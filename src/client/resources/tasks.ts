@@ -1,4 +1,5 @@
 import type { Deadline } from '../../core/time.ts';
+import type { AnswerOf, FormOrSchema } from '../../forms/form.ts';
 import type { LookupPage, LookupQuery } from '../../lookups/lookup.ts';
 import type * as bulk from '../../tasks/api.ts';
 import type { AuditOptions } from '../../tasks/audit/export.ts';
@@ -6,6 +7,7 @@ import type * as trail from '../../tasks/audit/trail.ts';
 import type * as comments from '../../tasks/collaboration/comments.ts';
 import type { ReplyOptions, SendBackOptions } from '../../tasks/collaboration/send-back.ts';
 import type { TaskAnswer } from '../../tasks/commands/answer.ts';
+import type { AskedTask, TaskId } from '../../tasks/direct/api.ts';
 import type * as drafts from '../../tasks/drafts/read.ts';
 import type * as saving from '../../tasks/drafts/save.ts';
 import type * as insight from '../../tasks/insight/insight.ts';
@@ -14,7 +16,11 @@ import type { TaskFilter } from '../../tasks/listing/list.ts';
 import type * as progress from '../../tasks/progress.ts';
 import type { CandidateQuery } from '../../tasks/review/hand-over.ts';
 import type * as tasks from '../../tasks/task.ts';
+import type * as actions from '../../tasks/workflow/actions.ts';
+import type { HumanTaskRequest, InlineTaskRequest } from '../../tasks/workflow/request.ts';
+import type { AnswerTo } from '../../tasks/workflow/task-types.ts';
 import { createCall, pathOf } from '../call.ts';
+import { awaitResult } from '../run-result.ts';
 import type { Transport } from '../transport.ts';
 import type { Page, PageOptions, Sent, Withheld } from '../types.ts';
 import type { Candidate } from './people.ts';
@@ -55,6 +61,19 @@ type Reason = { reason?: string };
 
 /** As `session.tasks`. */
 export interface TasksClient {
+  create<const Form extends FormOrSchema, const Type extends string = string>(
+    request: InlineTaskRequest<Form> & actions.OfType<Type>,
+    options?: { idempotencyKey?: string },
+  ): Promise<AskedTask<NoInfer<AnswerOf<Form>>>>;
+  create<const Type extends string>(
+    request: HumanTaskRequest & actions.OfType<Type>,
+    options?: { idempotencyKey?: string },
+  ): Promise<AskedTask<NoInfer<AnswerTo<Type>>>>;
+  /** It polls, so it can wait for days, and outlasts a restart of the server. */
+  result<Data = Record<string, unknown>>(
+    taskId: TaskId<Data>,
+    options?: { signal?: AbortSignal },
+  ): Promise<Sent<actions.TaskResult<Data> | actions.Unanswered>>;
   list(filter?: TaskFilter): Promise<Page<TaskSummary>>;
   count(options?: CountOptions): Promise<TaskCounts>;
   get(taskId: string, options?: tasks.LocaleOptions): Promise<Task>;
@@ -117,6 +136,16 @@ export function tasksClient(transport: Transport): TasksClient {
   // The last save of a draft is often sent as the page closes.
   const callOutlivingPage = createCall(transport, { outlivesPage: true });
   return {
+    async create(request: unknown, options?: { idempotencyKey?: string }) {
+      // Loaded here, since the inbox never needs it.
+      const { withPlainForm } = await import('../../forms/standard-schema.ts');
+      return call('POST /tasks', { ...(withPlainForm(request) as object), ...options }) as never;
+    },
+    result: (id, options) =>
+      awaitResult(async () => {
+        const { result } = await call('GET /tasks/{taskId}/result', id);
+        return { runId: id, status: result ? 'completed' : 'running', result };
+      }, options?.signal),
     list: (filter) => call('GET /tasks', filter),
     count: (options) => call('GET /tasks/counts', options),
     get: (id, options) => call('GET /tasks/{taskId}', id, options),

@@ -13,6 +13,7 @@ import { attentionCauses, priorities, taskActions, taskStatuses } from '../../ta
 import { deadline, emptyBody } from '../inputs.ts';
 import { engineFields, engineInput, operation } from '../operation.ts';
 import {
+  actor,
   duplicate,
   fieldIssue,
   instant,
@@ -80,6 +81,7 @@ export const taskFacts = z.object({
   createdAt: instant,
   updatedAt: instant,
   createdBy: text.nullable(),
+  askedBy: actor.nullable().describe("Who created it with `POST /tasks`. Null for a workflow's task."),
   claimedAt: instant.nullable(),
   claimedBy: text.nullable(),
   claimedFor: text.nullable(),
@@ -101,7 +103,7 @@ export const taskSummary = namedObject('TaskSummary', {
   barred: z.object({ code: z.enum(['not_eligible', 'separation_of_duties']), message: text }).nullable(),
 });
 
-const voteFields = { actor: userActor, outcome, data: z.unknown(), at: instant };
+export const voteFields = { actor: userActor, outcome, data: z.unknown(), at: instant };
 
 const task = namedObject('Task', {
   ...taskSummary.shape,
@@ -156,6 +158,7 @@ const reassignment = { assignTo: assignmentSchema, ...reasonFields };
 const taskIds = z.array(text).max(limits.maxPageSize);
 
 export const runIdNote = '`runId` also needs `runs:operate`.';
+export const ownTasksNote = '`tasks:create` covers only the tasks that the caller has created.';
 const bulkNote = 'Each task has a transaction and a result of its own.';
 
 export const taskOperations = {
@@ -172,7 +175,8 @@ export const taskOperations = {
     output: counts,
   }),
   getTask: operation('GET /tasks/{taskId}', 'Read a task and its form', {
-    rights: rightsFor('view'),
+    description: ownTasksNote,
+    rights: [...rightsFor('view'), 'tasks:create'],
     query: engineInput(z.object(localeFields)),
     output: task,
   }),
@@ -217,6 +221,7 @@ export const taskOperations = {
     output: z.object({ needsAttention: z.boolean() }),
   }),
   cancelTask: operation('POST /tasks/{taskId}/cancel', 'Cancel a task', {
+    description: ownTasksNote,
     rights: rightsFor('cancel'),
     body: engineFields(reasonFields),
   }),

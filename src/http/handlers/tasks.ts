@@ -1,5 +1,10 @@
+import { z } from 'zod';
+import type { SentResult } from '../../contract/operations/direct-tasks.ts';
 import { fieldError } from '../../core/errors.ts';
-import { allowedFilter, maySeeRunIds, redactTask } from '../../tasks/rules/redaction.ts';
+import { check } from '../../core/validation.ts';
+import type { CreateTaskOptions } from '../../tasks/direct/api.ts';
+import { allowedFilter, maySeeRunIds, redactTask, requireReadable } from '../../tasks/rules/redaction.ts';
+import { isOpen } from '../../tasks/task.ts';
 import { defineHandlers } from './define-handlers.ts';
 
 export const taskHandlers = defineHandlers({
@@ -8,7 +13,21 @@ export const taskHandlers = defineHandlers({
     return { ...page, items: page.items.map((task) => redactTask(caller, task)) };
   },
   countTasks: ({ tasks }, { caller, query }) => tasks.count(allowedFilter(caller, query)),
-  getTask: async ({ tasks }, { caller, taskId, query }) => redactTask(caller, await tasks.get(taskId, query)),
+  getTask: async ({ tasks }, { caller, taskId, query }) =>
+    redactTask(caller, requireReadable(caller, await tasks.get(taskId, query))),
+  async createTask({ tasks }, { body }) {
+    const { idempotencyKey, ...request } = check(z.looseObject({}), body, 'invalid_argument', 'The body');
+    const { taskId, duplicate } = await tasks.create(
+      request as never,
+      { idempotencyKey } as CreateTaskOptions,
+    );
+    return { taskId: String(taskId), duplicate };
+  },
+  async getTaskResult({ tasks }, { caller, taskId }) {
+    const task = requireReadable(caller, await tasks.get(taskId));
+    const result: unknown = isOpen(task) ? null : await tasks.result(taskId);
+    return { status: task.status, result: result as SentResult | null };
+  },
   getTaskProgress: ({ tasks }, { taskId }) => tasks.progress(taskId),
   completeTask: ({ tasks }, { taskId, body: { formData, ...options } }) =>
     tasks.complete(taskId, formData, options),

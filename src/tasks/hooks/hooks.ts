@@ -1,7 +1,7 @@
 import { BatonflowError, listNames } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
-import { isOfTenantsDocument } from '../lookups.ts';
+import { isTenantsRequest } from '../lookups.ts';
 import type { SizedTask } from '../storage/read.ts';
 import type { TaskHook } from './hook.ts';
 
@@ -52,8 +52,7 @@ export class TaskHooks {
     }
     // The task may be older than its hook.
     const closed = this.whyClosedToTenants(taskType);
-    if (closed && (task.sharedBy === 'tenant' || (await isOfTenantsDocument(db, task))))
-      throw new BatonflowError('forbidden', closed);
+    if (closed && (await isTenantsRequest(db, task))) throw new BatonflowError('forbidden', closed);
     return hook;
   }
 

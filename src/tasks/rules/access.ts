@@ -60,7 +60,7 @@ const permissions: Record<TaskAction, Permission> = {
   comment: reader,
   reassign: admin,
   update: admin,
-  cancel: admin,
+  cancel: { rights: ['tasks:admin', 'tasks:create'], check: refusalToCancel },
 };
 
 /** An HTTP caller needs one of these rights before `refusalOf` is consulted. */
@@ -178,10 +178,19 @@ export function ownDelegations(caller: Principal, task: TaskState): Delegation[]
   return task.delegations.filter(({ from, to }) => userIds.includes(from) || userIds.includes(to));
 }
 
-/** `visibleTo` in access-sql.ts is the SQL version. */
+/** Whose a task from `tasks.create` is. A service is the same one for whomever it acts. */
+export function creatorOf(actor: Actor): string {
+  return `${actor.kind} ${actor.kind === 'service' ? actor.serviceId : (actor.userId ?? '')}`;
+}
+
+export function isCreator({ actor }: Caller, { askedBy }: Pick<TaskSummary, 'askedBy'>): boolean {
+  return askedBy !== null && creatorOf(askedBy) === creatorOf(actor);
+}
+
+/** `visibleTo` in access-sql.ts is the SQL version, but for a service's own tasks, which it reads only by id. */
 function maySeeTask(caller: Principal, task: TaskState): boolean {
   const { userId } = caller.actor;
-  if (isAdmin(caller)) return true;
+  if (isAdmin(caller) || isCreator(caller, task)) return true;
   if (userId === undefined) return false;
   if (task.watchers.includes(userId)) return true;
   if (task.excluded.includes(userId)) return false;
@@ -300,6 +309,10 @@ function refusalToUnclaim(caller: Principal, task: TaskState): Refusal | undefin
   if (controlsClaim(caller, task) || ownDelegations(caller, task).length > 0) return undefined;
   if (task.status === 'pending') return refusal('task_not_claimed', 'No one has claimed this task.');
   return isAdmin(caller) ? undefined : () => claimedByAnother(task);
+}
+
+function refusalToCancel(caller: Principal, task: TaskState, action: TaskAction): Refusal | undefined {
+  return isCreator(caller, task) ? undefined : refusalToManage(caller, task, action);
 }
 
 function refusalToManage(caller: Principal, task: TaskState, action: TaskAction): Refusal | undefined {

@@ -3,8 +3,8 @@ import type { Caller } from '../../core/identity.ts';
 import { decisionOf } from '../../forms/decision.ts';
 import type { Form } from '../../forms/form.ts';
 import type { Viewer } from '../../forms/present/viewer.ts';
-import type { TaskSummary } from '../task.ts';
-import { rightsFor } from './access.ts';
+import { type TaskSummary, taskNotFound } from '../task.ts';
+import { isCreator, rightsFor } from './access.ts';
 
 // Which parts of a task are hidden from a caller who may see the task itself.
 
@@ -25,6 +25,13 @@ export function maySeeRunIds({ rights }: Caller): boolean {
 export function allowedFilter<Filter extends object>(caller: Caller, filter: Filter): Filter {
   if (!('runId' in filter) || maySeeRunIds(caller)) return filter;
   throw new BatonflowError('forbidden', 'This needs the right runs:operate.');
+}
+
+/** Over HTTP, `tasks:create` alone reads only the caller's own tasks, and not those that they could answer. */
+export function requireReadable<Task extends TaskSummary>(caller: Caller, task: Task): Task {
+  if (isCreator(caller, task) || rightsFor('view').some((right) => caller.rights.includes(right)))
+    return task;
+  throw taskNotFound(task.taskId);
 }
 
 /**

@@ -81,7 +81,7 @@ export interface TaskState
   /** Set for a stage that runs beside others. With `distinct`, no one may decide two of them. */
   parallel: 'distinct' | 'overlapping' | null;
   delegable: boolean;
-  /** Whose key a shared task has. */
+  /** For a task in an internal run: whose request it was, and so whose key a shared task has. */
   sharedBy: 'host' | 'tenant' | null;
   alarms: Alarm[];
   question: Question | null;

@@ -4,7 +4,7 @@ import { readHistory, readVotes } from '../storage/history.ts';
 import type { TaskHistoryEntry } from '../task.ts';
 import type { SharedEnding } from './messages.ts';
 
-/** How a closed shared task has ended. Nothing in it is redacted. */
+/** How a closed task has ended. Nothing in it is redacted. */
 export async function readEnding(db: Queryable, task: TaskState): Promise<SharedEnding> {
   const [entry] = await readHistory(db, task, sql`h.action = ${task.status}`, 1);
   const { actor, at, details } = entry as TaskHistoryEntry;

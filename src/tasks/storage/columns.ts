@@ -21,7 +21,7 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
   t.approval_id as "approvalId", t.stage, t.parallel, t.is_deciding is true as "isDeciding",
   coalesce(t.eligible_if, '[]')::json as "eligibleIf", to_json(t.ineligible_users) as ineligible,
   to_json(t.handed_on_by) as "handedOnBy", coalesce(t.routing, '{}')::json as routing, t.attention::json,
-  t.shared_key as "sharedKey", t.shared_by as "sharedBy", t.waiters,
+  t.shared_key as "sharedKey", t.shared_by as "sharedBy", t.waiters, t.asked_by::json as "askedBy",
   t.revision, batonflow.now() as now`;
 
 /** About the size of those columns. */
@@ -54,6 +54,7 @@ export const fixedColumns: Columns<TaskState> = {
   eligible_if: ['text', ({ eligibleIf }) => (eligibleIf.length > 0 ? JSON.stringify(eligibleIf) : null)],
   created_at: ['timestamptz', (task) => task.createdAt],
   created_by: ['text', (task) => task.createdBy],
+  asked_by: ['text', (task) => task.askedBy && JSON.stringify(task.askedBy)],
   run_text: ['text', (task) => task.runText],
 };
 

@@ -38,7 +38,7 @@ export interface SharedTaskRequest extends Omit<HumanTaskRequest, 'excludeReques
 }
 
 /** Makes the compiler check a request's `taskType` against `TaskTypes`. */
-type OfType<Type extends string> = { taskType?: TaskType<Type> };
+export type OfType<Type extends string> = { taskType?: TaskType<Type> };
 
 /** A task that ended without a decision. */
 export interface Unanswered {

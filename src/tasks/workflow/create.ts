@@ -52,7 +52,7 @@ export async function createTask(
   const request = check(requestSchema, intent.payload, 'invalid_task', subject);
   const refuse = (path: string, message: string): Error =>
     fieldError('invalid_task', `${subject} is not valid`, [{ path, message }]);
-  if (action !== 'createHumanTask' && !request.form) throw refuse('form', 'is required');
+  if (action === 'create_task_with_inline_form' && !request.form) throw refuse('form', 'is required');
   const resolved = await taskDefinitions.resolve(db, tenant, request, runId);
   const { definition, tenantDefinitionId, form, pin, isDeciding, temporary } = resolved;
   const byTenant = intent.byTenant || !!request.stage?.byTenant;
@@ -95,7 +95,9 @@ export async function createTask(
   if (request.excludeRequester && requester === undefined)
     throw refuse(
       'excludeRequester',
-      'would exclude no one, since no person is behind this run. Start it with engine.as() or onBehalfOf',
+      action === 'tasks.create'
+        ? 'would exclude no one, since no person is behind this call. Name the person in exclude'
+        : 'would exclude no one, since no person is behind this run. Start it with engine.as() or onBehalfOf',
     );
   const withRequester = (people: string[], wanted: boolean): string[] =>
     wanted && requester !== undefined ? [...new Set([...people, requester])] : people;
@@ -178,6 +180,7 @@ const initialFields = {
   escalationLevel: 0,
   sharedKey: null,
   sharedBy: null,
+  askedBy: null,
   waiters: null,
   delegations: [],
   voters: [],

@@ -1,0 +1,109 @@
+import { z } from 'zod';
+import type { Pace } from '../../core/async.ts';
+import { type FieldIssue, fieldError, formatPath } from '../../core/errors.ts';
+import type { Caller } from '../../core/identity.ts';
+import { paced } from '../../core/pacer.ts';
+import { check } from '../../core/validation.ts';
+import { readClock } from '../../database/clock.ts';
+import type { JsonObject } from '../../forms/json.ts';
+import { contentFields, formIssuesOf } from '../../forms/registry/definition.ts';
+import { directWorkflowId } from '../../runs/internal-runs.ts';
+import type { TaskChange } from '../rules/change.ts';
+import type { RequestSources } from '../shared/request.ts';
+import { createTask, type TaskEffect } from '../workflow/create.ts';
+import { findUnknownPeople } from '../workflow/written.ts';
+import { untilOutage } from '../workflow/written-names.ts';
+
+const subject = 'The request of tasks.create';
+
+const withoutRun = z.looseObject({
+  key: z
+    .never('shares a task among runs, and this task has none. To make a repeat safe, use idempotencyKey')
+    .optional(),
+  stage: z.never('is unknown').optional(),
+});
+
+const formSchema = z.object(contentFields);
+
+/** Whether the request comes from outside the host's own code, and so is held to what a tenant's document may do. */
+export function isTenants({ limited, channel }: Caller): boolean {
+  return limited === true || channel === 'http';
+}
+
+/** The task that the caller's request makes in an internal run. It writes nothing, and throws if the request is not valid. */
+export async function planDirectTask(
+  sources: RequestSources,
+  caller: Caller,
+  runId: string,
+  given: unknown,
+): Promise<TaskEffect & { change: TaskChange }> {
+  const { db, taskDefinitions, calendars, people } = sources;
+  const { tenant, actor } = caller;
+  const request = check(withoutRun, given, 'invalid_task', subject);
+  const byTenant = isTenants(caller);
+  // First, since the host's check of a form names the look-ups that are closed to tenants.
+  if (byTenant) refuseIfAny(await formIssuesOfTenant(sources, tenant, request));
+
+  const run = { tenant, runId, round: 1, workflow: directWorkflowId, byTenant, startedBy: actor };
+  const now = await readClock(db);
+  const effect = await createTask(
+    { ...run, action: 'tasks.create', payload: request, actor, context: {}, now },
+    { db, taskDefinitions, calendars, hasDirectory: people.hasDirectory, changed: new Map() },
+  );
+  const change = effect.change as TaskChange;
+  const { routing, createdBy, watchers } = change.task;
+  if (routing.manager && createdBy === null) {
+    const message = 'needs a requester, and no person is behind this call. Name a role or a user';
+    refuseIfAny([{ path: 'assignTo.requesterManager', message }]);
+  }
+  if (request.decideByLink && !change.origin?.decideByLink)
+    refuseIfAny([{ path: 'decideByLink', message: "can be turned on only by the task's type" }]);
+  if (byTenant) refuseIfAny(await unknownPeople(sources, tenant, request));
+
+  change.task = {
+    ...change.task,
+    askedBy: actor,
+    sharedBy: byTenant ? 'tenant' : 'host',
+    // Lists and live changes then show it to a person who asks, even though they are excluded from deciding it.
+    watchers: actor.userId === undefined ? watchers : [...new Set([...watchers, actor.userId])],
+  };
+  for (const entry of change.entries) if (entry.action === 'created') entry.actor = actor;
+  return { ...effect, change };
+}
+
+async function formIssuesOfTenant(
+  { db, taskDefinitions }: RequestSources,
+  tenant: string,
+  request: JsonObject,
+): Promise<FieldIssue[]> {
+  const form = formSchema.safeParse(request.form).data;
+  if (!form) return [];
+  const pace: Pace = (compute) => paced(db.fallbacks, tenant, compute);
+  const lookups = taskDefinitions.lookups.namesFor(true);
+  const issues = await formIssuesOf(form, db.vault.enabled, { pace, lookups });
+  return issues.map(({ path, message }) => ({ path: path ? `form.${path}` : 'form', message }));
+}
+
+/** While the directory is down the names pass, and the task's review reports those that are no one's. */
+async function unknownPeople(
+  { people }: RequestSources,
+  tenant: string,
+  fields: JsonObject,
+): Promise<FieldIssue[]> {
+  const checkName = untilOutage(
+    async (list, name) => {
+      const message = await people.whyUnknown(tenant, list, name);
+      return message === undefined ? undefined : { message, isCertain: true };
+    },
+    () => {},
+  );
+  const problems = await findUnknownPeople(
+    [{ path: [], fields }],
+    async (list, name) => (await checkName(list, name))?.message,
+  );
+  return problems.map(({ path, message }) => ({ path: formatPath(path), message }));
+}
+
+function refuseIfAny(issues: FieldIssue[]): void {
+  if (issues.length > 0) throw fieldError('invalid_task', `${subject} is not valid`, issues);
+}
