@@ -174,6 +174,7 @@ function DeliveryWait({ delivery }: { delivery: PendingDelivery }): ReactNode {
       attempts > 0
         ? t('Attempt {attempts} of {max} did not succeed', tries)
         : t('No worker has taken it yet'),
+    throttled: t('Waiting for its turn under a rate limit. This uses up no attempt'),
     held: t('Behind an earlier step'),
     exhausted: t.count(attempts, 'Gave up after {count} attempt', 'Gave up after {count} attempts'),
   };

@@ -9,6 +9,7 @@ import {
   Lock,
   type LucideIcon,
   Plug,
+  Reply,
   Send,
   Split,
   Undo2,
@@ -70,6 +71,12 @@ const stepKinds = {
     tone: 'neutral',
     name: (t) => t('Wait for a signal'),
     description: (t) => t('Wait until another system reports something.'),
+  },
+  reply: {
+    icon: Reply,
+    tone: 'neutral',
+    name: (t) => t('Reply'),
+    description: (t) => t('Answer the system that sent a signal, and go on at once.'),
   },
   fork: {
     icon: GitFork,
