@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
 import { idSchema } from '../core/validation.ts';
+import { type Concurrency, concurrencySchema } from './concurrency.ts';
 
 /** A caller needs one match. A service is named by its API key's name. */
 export type StartableBy =
   'anyone' | { roles?: readonly string[]; users?: readonly string[]; services?: readonly string[] };
 
-/** What a workflow allows those who are not the host's own code. */
+/** What a workflow allows. It is stored, for the processes that lack its code. */
 export interface WorkflowAccess {
   /** Who may start it over HTTP, by any route. Left out, no one may. Your own code always can. */
   startableBy?: StartableBy;
@@ -19,6 +20,8 @@ export interface WorkflowAccess {
   withdrawable?: boolean;
   /** Whether they may change its input meanwhile. The function then begins again, so steps without an undo repeat. */
   amendable?: boolean;
+  /** The most runs that may be under way at once, of all its versions. Further starts wait in order. */
+  concurrency?: Concurrency;
 }
 
 /** A caller who is not the host's own code, and so must pass `startableBy`. */
@@ -54,11 +57,16 @@ export const accessFields = {
   overridable: z.boolean().optional().describe("Whether a tenant's document may take this id."),
   withdrawable: z.boolean().optional().describe('Whether the requester may withdraw it. On unless set.'),
   amendable: z.boolean().optional().describe('Whether the requester may change its input. Off unless set.'),
+  concurrency: concurrencySchema
+    .optional()
+    .describe(
+      "The most runs under way at once. Further starts wait. A tenant's document limits only that tenant.",
+    ),
 };
 
 export function accessOf(workflow: WorkflowAccess): WorkflowAccess {
-  const { startableBy, showResult, overridable, withdrawable, amendable } = workflow;
-  return { startableBy, showResult, overridable, withdrawable, amendable };
+  const { startableBy, showResult, overridable, withdrawable, amendable, concurrency } = workflow;
+  return { startableBy, showResult, overridable, withdrawable, amendable, concurrency };
 }
 
 export function mayStart({ actor, roles }: ExternalCaller, { startableBy = {} }: WorkflowAccess): boolean {
