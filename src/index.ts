@@ -118,6 +118,7 @@ export type { RecordKind } from './retention/tables.ts';
 export type { AmendedRun, AmendOptions, RequestChanges, WithdrawOptions } from './rounds/api.ts';
 export type { InputChange, Round } from './rounds/rounds.ts';
 export type { OtherWorkflows, RepairOptions, RunId, Runs, SignalOptions, StartOptions } from './runs/api.ts';
+export type { AskOptions } from './runs/asks/ask.ts';
 export type { SideEffectRecorder } from './runs/host-recorder.ts';
 export type { SignalledRun } from './runs/inputs/signal-with-start.ts';
 export type { KeyAddress } from './runs/inputs/signaller.ts';
@@ -243,6 +244,7 @@ export type {
   BuiltInActions,
   JoinPolicy,
   ReceivedEvent,
+  ReceivedSignal,
   StepOptions,
   WorkflowContext,
 } from './workflow/context.ts';

@@ -117,7 +117,8 @@ function toEngine(components: Components): Engine {
   const close = async (graceMs: number): Promise<void> => {
     await starting?.catch(() => {});
     await components.stopWorker(graceMs);
-    await Promise.all([admission.close(), results.close(), components.taskEndings.close()]);
+    const { taskEndings, replies } = components;
+    await Promise.all([admission.close(), results.close(), taskEndings.close(), replies.close()]);
     await wakeups.close();
     await database.adapter.close();
   };

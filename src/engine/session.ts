@@ -47,7 +47,18 @@ export function createSession(components: Components, admission: AdmissionContro
   const apis = {
     runs: () => ({
       ...createRuns(
-        { database, catalog, executor, starter, signaller, results, workers, findRequesters },
+        {
+          database,
+          catalog,
+          executor,
+          starter,
+          signaller,
+          results,
+          workers,
+          findRequesters,
+          replies: components.replies,
+          admit: (call, parameters) => admission.run(call, parameters, owner),
+        },
         caller,
         readOpenTasks,
       ),

@@ -21,6 +21,7 @@ import { People } from '../people/people.ts';
 import { requesterNotifier } from '../requests/endings.ts';
 import { checkRetainedNames } from '../retention/policy.ts';
 import { createSweep } from '../retention/sweep.ts';
+import { ReplyWaiters } from '../runs/asks/replies.ts';
 import { Catalog } from '../runs/catalog.ts';
 import { Committer } from '../runs/executor/commit.ts';
 import { Executor } from '../runs/executor/executor.ts';
@@ -62,6 +63,7 @@ export interface Components extends Composition {
   catalog: Catalog;
   workers: WorkerRegistry;
   results: ResultWaiters;
+  replies: ReplyWaiters;
   executor: Executor;
   starter: Starter;
   signaller: Signaller;
@@ -132,7 +134,8 @@ export function wire(
   );
 
   // Runs.
-  const results = new ResultWaiters(database, wakeups, logger, pollMs);
+  const results = new ResultWaiters({ database, wakeups, logger, pollMs });
+  const replies = new ReplyWaiters({ database, wakeups, logger, pollMs });
   const runCache = new RunCache(settings.maxCachedRuns);
   const pacer = new RunPacer(database.fallbacks);
   const quarantine = new Quarantine();
@@ -149,6 +152,7 @@ export function wire(
     stream,
     monitor,
     results,
+    replies,
     runCache,
     leaseMs,
   });
@@ -251,6 +255,7 @@ export function wire(
     catalog,
     workers,
     results,
+    replies,
     executor,
     starter,
     signaller,

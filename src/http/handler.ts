@@ -6,6 +6,7 @@ import { createSignIn } from './auth/oidc/sign-in.ts';
 import { allowOrigins, requireJson, securityHeaders } from './browser-security.ts';
 import { decideRoutes } from './decide/routes.ts';
 import { approvalPolicyHandlers } from './handlers/approval-policies.ts';
+import { askHandlers } from './handlers/asks.ts';
 import { attachmentHandlers } from './handlers/attachments.ts';
 import { streamChanges } from './handlers/changes.ts';
 import { definitionHandlers } from './handlers/definitions.ts';
@@ -45,6 +46,7 @@ export function createHandler(
   const secure = securityHeaders(settings);
   const api = apiRoutes({
     ...runHandlers,
+    ...askHandlers,
     ...taskHandlers,
     ...requestHandlers,
     ...attachmentHandlers,

@@ -128,6 +128,14 @@ export const tables = {
   },
   wait: { name: 'waits', key: ['run_id', 'topic', 'step'], runColumn: 'run_id', verbatim: ['entry'] },
   signalKey: { name: 'signal_keys', key: ['run_id', 'branch', 'dedup_key'], runColumn: 'run_id' },
+  ask: {
+    name: 'asks',
+    key: ['run_id', 'seq'],
+    runColumn: 'run_id',
+    encoded: ['reply'],
+    structured: ['actor'],
+    encrypted: ['reply'],
+  },
   child: { name: 'children', key: ['parent_run_id', 'run_id'], runColumn: 'parent_run_id' },
   approval: {
     name: 'approvals',

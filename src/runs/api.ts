@@ -7,6 +7,7 @@ import { checkWrite, type WriteOptions, writeFields } from '../database/write-op
 import { externalCallerOf, type StartAccessOptions, startAccessFields } from '../workflow/access.ts';
 import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 import type { KnownName } from '../workflow/names.ts';
+import { type AskDependencies, type AskOptions, ask } from './asks/ask.ts';
 import type { Catalog } from './catalog.ts';
 import type { Executor } from './executor/executor.ts';
 import {
@@ -99,6 +100,21 @@ export interface Runs<Workflows extends Workflow = AnyWorkflow> {
     payload?: unknown,
     options?: SignalOptions,
   ): Promise<{ duplicate: boolean }>;
+  /**
+   * Sends a signal, and returns what the function passes to that event's `reply`. If no reply can come, it rejects with
+   * `no_reply`, `run_continued` or `run_amended`, or as `result` does.
+   */
+  ask<
+    Reply = unknown,
+    const Name extends string = string,
+    const Id extends string = string,
+    Signal extends string = SignalOf<Named<Workflows, Id>>,
+  >(
+    to: RunId<unknown, Signal> | AddressOf<Workflows, Id>,
+    name: KnownName<Name, NoInfer<Signal>>,
+    payload?: unknown,
+    options?: AskOptions,
+  ): Promise<Reply>;
   /** Signals the open run with the key, and starts one with `input` first if there is none. */
   signalWithStart<const Name extends string, const Id extends string = string>(
     to: AddressOf<Workflows, Id>,
@@ -130,7 +146,7 @@ export interface Runs<Workflows extends Workflow = AnyWorkflow> {
   ): Promise<{ repaired: number; skipped: number }>;
 }
 
-interface RunsDependencies extends RunListDependencies, SignalWithStartDependencies {
+interface RunsDependencies extends RunListDependencies, SignalWithStartDependencies, AskDependencies {
   catalog: Catalog;
   executor: Executor;
   results: ResultWaiters;
@@ -189,6 +205,10 @@ export function createRuns(deps: RunsDependencies, caller: Caller, readOpenTasks
       const checked = checkWrite(database, 'runs.signal', signalSchema, options);
       const address = typeof to === 'object' ? keyAddressOf(to) : keyOf(to).runId;
       return signaller.send(address, signalOf(name, payload, checked), checked.tx);
+    },
+    async ask(to, name, payload, options) {
+      const address = typeof to === 'object' ? keyAddressOf(to) : keyOf(to).runId;
+      return (await ask(deps, caller, address, signalOf(name, payload, {}), options)) as never;
     },
     async signalWithStart(to, name, payload, options) {
       const checked = checkWrite(database, 'runs.signalWithStart', signalWithStartSchema, options);

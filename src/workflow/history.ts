@@ -132,6 +132,15 @@ interface SignalArrival extends Arrival {
   to: string | null;
 }
 
+/** The function's answer to a signal. It is no step: `step` is that of the wait that took the signal. */
+export interface SignalReplied {
+  type: 'signal_replied';
+  step: number;
+  seq: number;
+  name: string;
+  result: Encoded;
+}
+
 /** A cancellation that is not an operator's: the requester's own, or that of a child whose ancestor was withdrawn or amended. */
 export type CancelCause = 'withdrawn' | 'amended';
 
@@ -154,6 +163,7 @@ export type RunEvent =
   | ActionScheduled
   | WaitStarted
   | { type: 'state_changed'; state: string }
+  | SignalReplied
   | { type: 'patch_applied'; name: string }
   | ActionExhausted
   | { type: 'run_continued'; input: Encoded }

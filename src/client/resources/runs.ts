@@ -16,6 +16,7 @@ import type * as letterRepairs from '../../services/letter-repairs.ts';
 import type { AnyWorkflow, Workflow } from '../../workflow/define-workflow.ts';
 import { createCall } from '../call.ts';
 import { eachItem } from '../paging.ts';
+import { type AskOptions, awaitReply } from '../run-reply.ts';
 import { awaitResult } from '../run-result.ts';
 import type { Transport } from '../transport.ts';
 import type { Page, PageOptions, Sent, Withheld } from '../types.ts';
@@ -112,6 +113,13 @@ export interface RunClients<Workflows extends Workflow = AnyWorkflow> {
       payload?: PayloadOf<Of, Name>,
       options?: SignalOptions,
     ): Promise<{ duplicate: boolean }>;
+    /** Sends a signal once, however often it has to repeat the request, and returns the run's reply to it. */
+    ask<Reply = unknown, Of = Workflows, const Name extends SignalOf<Of> = SignalOf<Of>>(
+      to: RunId<Of> | { workflow: IdOf<Workflows>; key: string },
+      name: Name,
+      payload?: PayloadOf<Of, Name>,
+      options?: AskOptions,
+    ): Promise<Sent<Reply>>;
     /** Signals the open run with the business key. With `start`, it starts one first if there is none. */
     signalByKey<const Id extends IdOf<Workflows>, const Name extends SignalOf<Named<Workflows, Id>>>(
       to: { workflow: Id; key: string },
@@ -157,6 +165,14 @@ export function runClients<Workflows extends Workflow>(transport: Transport): Ru
       repairAll: (filter, repair, reason) => call(`POST /runs/${repair}`, { filter, reason }),
       signal: (id, name, payload, options) =>
         call('POST /runs/{runId}/signals', id, { name, payload, ...options }),
+      ask: (to, name, payload, options) =>
+        awaitReply(
+          (keyed) =>
+            typeof to === 'string'
+              ? call('POST /runs/{runId}/asks', to, { name, payload, ...keyed })
+              : call('POST /runs/asks', { ...to, name, payload, ...keyed }),
+          options,
+        ),
       signalByKey: (to, name, payload, options) =>
         call('POST /runs/signals', { ...to, name, payload, ...options }),
     },

@@ -20,6 +20,7 @@ import {
   text,
   texts,
 } from '../schemas.ts';
+import { askOperations } from './asks.ts';
 import { deadLetter } from './dead-letters.ts';
 import { taskSummary } from './tasks.ts';
 
@@ -117,6 +118,7 @@ export const historyEventTypes = [
   'wait_started',
   'signal_received',
   'signal_refused',
+  'signal_replied',
   'event_received',
   'event_taken',
   'timer_fired',
@@ -295,6 +297,7 @@ export const runOperations = {
     status: 202,
     output: z.object({ duplicate, runId: z.guid().optional(), started: z.boolean().optional() }),
   }),
+  ...askOperations,
   listSignals: operation('GET /runs/{runId}/signals', "List what became of a run's signals", {
     rights: operators,
     query: longPageQuery,

@@ -11,6 +11,7 @@ import { retentionSchema } from './001-retention.ts';
 import { schedulesSchema } from './001-schedules.ts';
 import { tasksSchema } from './001-tasks.ts';
 import { approvalsSchema } from './002-approvals.ts';
+import { askChanges } from './002-asks.ts';
 import { concurrencyChanges } from './002-concurrency.ts';
 import { deciderChanges } from './002-deciders.ts';
 import { definitionDraftChanges } from './002-definition-drafts.ts';
@@ -46,6 +47,7 @@ export const migrations: Sql[] = [
       ${sharedTaskChanges}
       ${directTaskChanges}
       ${approvalsSchema}
+      ${askChanges}
       ${requestChanges}
       ${intakeChanges}
       ${definitionDraftChanges}

@@ -21,10 +21,12 @@ import {
   withdrawCalls,
   withdrawEntries,
 } from '../../outbox/write-entries.ts';
+import { type ReplyWaiters, repliesOf } from '../asks/replies.ts';
 import type { PublishedDefinitions } from '../catalog.ts';
 import type { Recorder } from '../recorder.ts';
 import { isSettled, type ResultWaiters } from '../results.ts';
 import type { NewRun } from '../run.ts';
+import { saveReplies } from '../storage/asks.ts';
 import { saveCancellations } from '../storage/cancellation.ts';
 import { deleteCommands } from '../storage/commands.ts';
 import { insertHistory } from '../storage/history.ts';
@@ -72,6 +74,7 @@ interface CommitterDependencies {
   requesters: RequesterNotifier;
   monitor: { moved(transition: Transition): void };
   results: ResultWaiters;
+  replies: ReplyWaiters;
   runCache: RunCache;
   leaseMs: number;
 }
@@ -159,6 +162,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
     const chunks = transitions.flatMap(({ chunk }) => chunk ?? []);
     const entries = transitions.flatMap((transition) => transition.entries);
     const keys = transitions.flatMap(({ signalKey }) => signalKey ?? []);
+    const replies = transitions.flatMap(repliesOf);
     const progresses = transitions.map(({ progress }) => progress);
     const written = sql`written`;
     await faultPoint(db, 'executor.beforeWrite');
@@ -176,6 +180,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
         insertRunTexts(starts, written),
         insertRunAttributes(started, written),
         keys.length > 0 && insertSignalKeys(keys, written),
+        replies.length > 0 && saveReplies(db, replies, written),
         ...writeDataPatches(db, progresses, written),
         ...writeWaitRows(db, progresses, written),
       ],
@@ -200,6 +205,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
     const { monitor, results, runCache, slots } = this.#deps;
     const { progress, entries, restart, nextRound } = transition;
     runSafely(() => monitor.moved(transition));
+    this.#deps.replies.moved(transition);
     if (isSettled(progress.status)) results.settle(progress);
     else if (!restart && !nextRound) runCache.put(transition.applyToRun());
     const dueAt = progress.readyAt ?? progress.timerAt;
