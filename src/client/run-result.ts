@@ -8,9 +8,9 @@ type Run = Pick<runs.Run, 'runId' | 'status'> & {
 };
 
 const firstPauseMs = 50;
-const maxPauseMs = 2000;
+export const maxPauseMs = 2000;
 // About a minute of polling, which outlasts a deploy.
-const maxFailuresInRow = 30;
+export const maxFailuresInRow = 30;
 
 export async function awaitResult<Result>(read: () => Promise<Run>, signal?: AbortSignal): Promise<Result> {
   let failures = 0;
@@ -37,14 +37,14 @@ export async function awaitResult<Result>(read: () => Promise<Run>, signal?: Abo
   }
 }
 
-function isTransient(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   return (
     error instanceof ApiError &&
     (error.code === 'unreachable' || error.status === 429 || error.status === 503)
   );
 }
 
-function pause(ms: number, signal?: AbortSignal): Promise<void> {
+export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   let timer: ReturnType<typeof setTimeout>;
   const passed = new Promise<void>((resolve) => {
     timer = setTimeout(resolve, ms);
@@ -52,7 +52,7 @@ function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return unlessAborted(passed, signal).finally(() => clearTimeout(timer));
 }
 
-function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
+export function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal): Promise<Value> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal?.reason);
     signal?.addEventListener('abort', abort, { once: true });

@@ -243,6 +243,11 @@ export class Database implements Queryable {
     );
   }
 
+  /** Whether the caller runs inside an open `engine.transaction()`. */
+  get isInHostTransaction(): boolean {
+    return this.#enclosingTx !== undefined;
+  }
+
   /** The host's transaction inside which the caller runs, while it is open. */
   get #enclosingTx(): Tx | undefined {
     return enclosing.getStore()?.get(this.adapter)?.tx;

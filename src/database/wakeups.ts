@@ -9,6 +9,7 @@ import { sql } from './sql.ts';
 const urgentTopics = [
   'outbox-withdrawn',
   'runs-ready',
+  'runs-replied',
   'outbox-ready',
   'schedules-due',
   'tasks-due',

@@ -44,6 +44,8 @@ export class DocumentRun {
   readonly context: WorkflowContext;
   readonly document: CompiledDocument;
   readonly tracer: Tracer | undefined;
+  /** By the id of a wait, how to reply to the signal that it took. A wait that has timed out has none. */
+  readonly replies = new Map<string, (value: unknown) => void>();
   readonly #outputs: Record<string, unknown> = Object.create(null);
   readonly #budget = new EvaluationBudget();
   #spent = 0;

@@ -25,6 +25,16 @@ export interface ReceivedEvent<Name extends string = string, Payload = unknown> 
   at: Date;
 }
 
+/** A signal, as a wait returns it. */
+export interface ReceivedSignal<Name extends string = string, Payload = unknown>
+  extends ReceivedEvent<Name, Payload> {
+  /**
+   * Answers whoever sent the signal with `runs.ask`, once the run's move has committed. Only the first call counts, and
+   * it is harmless if nobody asked. It is not enumerable, so a copy of the event lacks it.
+   */
+  reply(value?: unknown): void;
+}
+
 type EventName<Signals> = (keyof Signals | keyof BuiltInEvents) & string;
 
 type SignalPayload<Signals, Name> = Name extends keyof Signals
@@ -36,7 +46,7 @@ type SignalPayload<Signals, Name> = Name extends keyof Signals
 /** Only the payload depends on `Signals`, so that any context can be passed where one with fewer signals is expected. */
 type Received<Signals, Name extends string> = Name extends keyof BuiltInEvents
   ? Omit<ReceivedEvent<Name>, 'payload'> & BuiltInEvents[Name]
-  : ReceivedEvent<Name, SignalPayload<Signals, Name>>;
+  : ReceivedSignal<Name, SignalPayload<Signals, Name>>;
 
 export interface StepOptions {
   /** Delivered beside the engine's own. Names that start with `x-workflow-` are the engine's, and are dropped. */

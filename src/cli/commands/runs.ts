@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { stringify } from '../../database/codec.ts';
 import { parseAttributes } from '../../runs/storage/run-attributes.ts';
 import type { RunFilter } from '../../runs/views/runs.ts';
 import {
@@ -144,6 +145,20 @@ export function addRunCommands(program: Command): void {
     async run({ runs, output, input, options: { dedupKey, branch } }, runId, name) {
       const sent = await runs.signal(runId, name, input, { dedupKey, branch });
       await output.result(sent, `The signal ${sent.duplicate ? 'was recorded before' : 'is recorded'}.`);
+    },
+  });
+
+  add<SignalOptions & { timeout: string }>('ask <run> <signal>', 'send a run a signal, and print its reply', {
+    options: [
+      new Option('--dedup-key <key>', 'a repeat with this key gets the same reply'),
+      new Option('--branch <branch>', 'for this branch alone'),
+      new Option('--timeout <duration>', 'how long to wait').default('30s'),
+    ],
+    writes: true,
+    reads: 'data',
+    async run({ runs, output, input, options: { dedupKey, branch, timeout } }, runId, name) {
+      const reply = await runs.ask(runId, name, input, { dedupKey, branch, timeout });
+      await output.result({ reply }, reply === undefined ? 'The run has replied.' : stringify(reply));
     },
   });
 

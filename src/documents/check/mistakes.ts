@@ -26,6 +26,7 @@ import { checkClockDeadline } from '../steps/fields.ts';
 import type { Fields } from '../steps/step-type.ts';
 import { limitComparer } from './field-limits.ts';
 import { checkOwnDecision } from './own-decision.ts';
+import { checkReply } from './replies.ts';
 import { checkSharedEnd } from './shared-ends.ts';
 import { checkThreshold } from './skipped-stages.ts';
 import { checkEarlierSteps, checkUndecided, stepReadsOf } from './step-reads.ts';
@@ -80,6 +81,7 @@ export function* findMistakes(document: Fields, known: Surroundings): Steps<Find
       yield* checkTask(check);
       checkUndecided(step, scope, reads, findings);
     }
+    if (fields.type === 'reply') checkReply(step, scope, findings);
     if (fields.type === 'approval') yield* checkApproval(check);
     if (!reads.has(step.id)) checkSharedEnd(step, findings);
     yield;

@@ -4,6 +4,7 @@ import type { DocumentRun } from '../document-run.ts';
 import { approvalStep } from './approval.ts';
 import { compensateStep, completeStep, decisionStep, failStep, keepStep } from './control.ts';
 import { fieldsWithNext, nameField } from './fields.ts';
+import { replyStep } from './reply.ts';
 import { callStep, dispatchStep } from './service.ts';
 import { defineStepType, type Step, type StepResult, type StepType } from './step-type.ts';
 import { taskStep } from './task.ts';
@@ -45,6 +46,7 @@ export const stepTypes: readonly StepType[] = [
   callStep,
   dispatchStep,
   waitStep,
+  replyStep,
   timerStep,
   taskStep,
   approvalStep,

@@ -4,6 +4,7 @@ import { isInstantText } from '../../core/time.ts';
 import { idSchema } from '../../core/validation.ts';
 import { hasExpression } from '../../expressions/template.ts';
 import { checkTime, durationField, oneOrEach } from '../../tasks/workflow/written.ts';
+import type { ReceivedSignal } from '../../workflow/context.ts';
 import { shorten } from '../../yaml/problems.ts';
 import { atField } from '../document-run.ts';
 import { checkClockDeadline, checkTimeout, fieldsWithNext, isNoDelay, timeoutFields } from './fields.ts';
@@ -37,11 +38,15 @@ export const waitStep = defineStepType({
     const timeout = run.timeoutOf(step);
     const waits = !timeout || timeout > run.context.now();
     try {
-      const output = await run.context.events.waitFor(step.signal as never, { timeout });
+      const { reply, ...output }: ReceivedSignal = await run.context.events.waitFor(step.signal as never, {
+        timeout,
+      });
+      run.replies.set(step.id, reply);
       run.markWaited();
       return { output };
     } catch (error) {
       if (!hasCode(error, 'wait_timeout')) throw error;
+      run.replies.delete(step.id);
       return run.timedOut(step, waits);
     }
   },

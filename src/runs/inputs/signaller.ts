@@ -7,7 +7,7 @@ import { type Queryable, type Sql, sql, type Tx } from '../../database/sql.ts';
 import { encodeSignal, undeclaredSignal, type Workflow } from '../../workflow/define-workflow.ts';
 import type { Catalog, VersionPin } from '../catalog.ts';
 import type { Executor } from '../executor/executor.ts';
-import { hasEnded, keyOf, type RunKey, runEnded, runNotFound } from '../run.ts';
+import { hasEnded, keyOf, type Receipt, type RunKey, runEnded, runNotFound } from '../run.ts';
 import type { CommandRequest, Decision } from '../storage/command-writer.ts';
 import type { LockedRun, SignalBody } from '../storage/commands.ts';
 import { readRuns } from '../storage/runs-table.ts';
@@ -23,6 +23,8 @@ export interface NewSignal {
   branch?: string;
   context?: DurableContext;
   start?: SignalBody['start'];
+  /** Its sender wants a reply. It must have a `dedupKey`. */
+  isAsked?: boolean;
 }
 
 /** The version that a run is pinned to. It is read without a lock, since the executor validates again if it changes. */
@@ -59,14 +61,19 @@ export class Signaller {
 
   /** `address` is a run's id or its business key. */
   async send(address: string | KeyAddress, given: NewSignal, tx?: Tx): Promise<{ duplicate: boolean }> {
+    const { duplicate } = await this.submit(address, given, tx);
+    return { duplicate };
+  }
+
+  /** As `send`, and tells which run has the signal. */
+  async submit(address: string | KeyAddress, given: NewSignal, tx?: Tx): Promise<Receipt> {
     const signal = { runId: await this.#findRunId(address, given, tx), ...given };
     const input = {
-      guess: () => this.#guess(signal),
+      guess: signal.isAsked ? undefined : () => this.#guess(signal),
       build: () => this.#build(signal, tx),
       orderedFor: signal,
     };
-    const { duplicate } = await this.#executor.submit(input, tx);
-    return { duplicate };
+    return this.#executor.submit(input, tx);
   }
 
   /** Finds the run and validates the signal, and writes nothing. `version` is for a run that is not stored yet. */
@@ -138,12 +145,22 @@ export class Signaller {
 }
 
 function toRequest(
-  { tenant, runId, actor, branch, name, dedupKey }: AddressedSignal,
+  { tenant, runId, actor, branch, name, dedupKey, isAsked }: AddressedSignal,
   fields: Omit<SignalBody, 'kind' | 'name'>,
   context?: Encoded,
 ): CommandRequest {
   const body = { kind: 'signal', name, ...fields } as const;
-  return { tenant, runId, actor, context, branch: branch ?? null, body, dedupKey, decide: refuseIfEnding };
+  return {
+    tenant,
+    runId,
+    actor,
+    context,
+    branch: branch ?? null,
+    body,
+    dedupKey,
+    isAsked,
+    decide: refuseIfEnding,
+  };
 }
 
 function refuseIfEnding(run: LockedRun): Decision {

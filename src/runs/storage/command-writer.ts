@@ -1,3 +1,4 @@
+import { groupBy } from '../../core/collections.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { Batcher, busy } from '../../database/batching/batcher.ts';
 import type { Database } from '../../database/database.ts';
@@ -6,6 +7,7 @@ import type { Wakeups } from '../../database/wakeups.ts';
 import type { Lease, LeasedEntry } from '../../outbox/entry.ts';
 import { deleteLeased, type LeaseRelease, releaseLeases } from '../../outbox/leases.ts';
 import { hasEnded, keyOf, type Receipt, type RunKey, runNotFound } from '../run.ts';
+import { type Ask, insertAsks } from './asks.ts';
 import {
   appendCommands,
   bytesOf,
@@ -24,6 +26,8 @@ export type Decision = 'record' | 'ignore' | BatonflowError;
 export interface CommandRequest<Body = CommandBody> extends NewCommand<Body> {
   /** A request whose key the run has seen is a duplicate, whatever else is true of it. */
   dedupKey?: string;
+  /** Set on a signal whose sender wants a reply. */
+  isAsked?: boolean;
   /** Why it is invalid. That is thrown only if it is no duplicate, which takes the run's lock to tell. */
   refusal?: BatonflowError;
   /** A result counts only while its entry's lease holds. The entry is removed in the same commit. */
@@ -114,6 +118,7 @@ export class CommandWriter {
     const accepted = requests.filter((_, index) => outcomes[index] === 'record');
     if (accepted.length > 0) await appendCommands(tx, this.#wakeups, runs, accepted);
     if (accepted.some(hasDedupKey)) await tx.query(insertSignalKeys(accepted.filter(hasDedupKey)));
+    if (accepted.some(({ isAsked }) => isAsked)) await insertAsks(tx, asksAmong(accepted, locked));
     return outcomes;
   }
 
@@ -132,6 +137,17 @@ export class CommandWriter {
       ...(releases.length > 0 ? await releaseLeases(tx, releases) : []),
     ]);
   }
+}
+
+/** Numbers them as `appendCommands` does. */
+function asksAmong(accepted: readonly CommandRequest[], locked: ReadonlyMap<string, LockedRun>): Ask[] {
+  return [...groupBy(accepted, keyOf)].flatMap(([key, requests]) =>
+    requests.flatMap((request, index) => {
+      const { isAsked, body } = request;
+      if (!isAsked || body.kind !== 'signal' || !hasDedupKey(request)) return [];
+      return { ...request, name: body.name, seq: (locked.get(key) as LockedRun).lastCommand + index + 1 };
+    }),
+  );
 }
 
 function toReceipt({ runId }: RunKey, outcome: CommandOutcome): Receipt {

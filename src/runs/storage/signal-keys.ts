@@ -1,4 +1,4 @@
-import { inRuns, nothing, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
+import { type Columns, inRuns, nothing, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import { type RunKey, runKeyFields } from '../run.ts';
 
 /** A sender's deduplication key for a signal. It holds for one run, or for one branch of it, even after the run's end. */
@@ -33,10 +33,12 @@ export function insertSignalKeys(keys: readonly SignalKey[], runs?: Sql): Sql {
   return sql`insert into batonflow.signal_keys select * from ${keyRows(keys)} ${runs ? sql`where ${inRuns('k', runs)}` : nothing}`;
 }
 
-function keyRows(keys: readonly SignalKey[]): Sql {
-  return rowsOf('k', keys, {
-    ...runKeyFields,
-    branch: ['text', (key) => key.branch ?? ''],
-    dedup_key: ['text', (key) => key.dedupKey],
-  });
+export const signalKeyFields: Columns<SignalKey> = {
+  ...runKeyFields,
+  branch: ['text', (key) => key.branch ?? ''],
+  dedup_key: ['text', (key) => key.dedupKey],
+};
+
+export function keyRows(keys: readonly SignalKey[]): Sql {
+  return rowsOf('k', keys, signalKeyFields);
 }

@@ -1,7 +1,7 @@
 import { type ErrorRecord, fromErrorRecord } from '../../core/error-record.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { decode } from '../../database/codec.ts';
-import type { ReceivedEvent } from '../context.ts';
+import type { ReceivedEvent, ReceivedSignal } from '../context.ts';
 import type { ActionFailed, ActionScheduled, Arrival, OutcomeEvent, SubjectEvent } from '../history.ts';
 import type { WaitMatch } from './mailbox.ts';
 import type { OpenStep } from './open-step.ts';
@@ -11,18 +11,29 @@ import type { OpenStep } from './open-step.ts';
 /** The failure that each `action_failed` error was thrown for. Its cause counts too, since a `catch` may rethrow that. */
 const failures = new WeakMap<object, ActionFailed>();
 
-type StepOutcome = Exclude<Extract<OutcomeEvent, { step: number }>, { type: 'event_taken' }>;
+type StepOutcome = Exclude<
+  Extract<OutcomeEvent, { step: number }>,
+  { type: 'event_taken' | 'signal_received' }
+>;
 
 export function deliverOutcome({ event, promise }: OpenStep, outcome: StepOutcome): void {
   if (outcome.type === 'action_failed')
     promise.reject(actionFailed((event as ActionScheduled).action, outcome));
-  else if (outcome.type === 'signal_received') promise.resolve(toReceived(outcome));
   else if (outcome.type !== 'timer_fired') promise.resolve(decode(outcome.result));
   else if ('names' in event && event.names.length > 0)
     promise.reject(
       new BatonflowError('wait_timeout', `The wait for "${event.names.join('" or "')}" timed out.`),
     );
   else promise.resolve(undefined);
+}
+
+/** `reply` is not enumerable, so that the event can still be stored and compared. */
+export function deliverSignal(
+  { promise }: OpenStep,
+  signal: SubjectEvent & Arrival,
+  reply: ReceivedSignal['reply'],
+): void {
+  promise.resolve(Object.defineProperty(toReceived(signal), 'reply', { value: reply }));
 }
 
 export function deliverMatch({ wait, pending, awaited }: WaitMatch): void {

@@ -3,11 +3,18 @@ import { toErrorRecord } from '../../core/error-record.ts';
 import type { BatonflowError } from '../../core/errors.ts';
 import { systemActor } from '../../core/identity.ts';
 import { type Encoded, encode } from '../../database/codec.ts';
-import type { ActionScheduled, Conclusion, OutcomeEvent, RunEvent, RunStarted } from '../history.ts';
+import type {
+  ActionScheduled,
+  Conclusion,
+  OutcomeEvent,
+  RunEvent,
+  RunStarted,
+  SignalReplied,
+} from '../history.ts';
 import type { Program } from '../program.ts';
 import { PromiseWatch, type SwallowedOutcome } from '../v8/promise-watch.ts';
 import { createContext, type LogLine, type StepRequest } from './create-context.ts';
-import { deliverMatch, deliverOutcome } from './deliver.ts';
+import { deliverMatch, deliverOutcome, deliverSignal } from './deliver.ts';
 import {
   isFailure,
   isProgrammingError,
@@ -97,6 +104,8 @@ export class Execution {
   #reaction: Reaction = noReaction();
   readonly #patches = new Map<string, boolean>();
   #recordedPatches: readonly string[] | undefined;
+  /** The steps of the waits whose signals have had their reply. */
+  #replied: Set<number> | undefined;
   #inTurn = false;
   #now = 0;
   #lastStep = 0;
@@ -170,6 +179,12 @@ export class Execution {
   /** Keeps the function from taking a step's number that an undo has used. */
   skipStep(step: number): void {
     this.#lastStep = Math.max(this.#lastStep, step);
+  }
+
+  /** Only history says which signals have had their reply, since the code may have changed. */
+  noteReply(step: number): void {
+    this.#replied ??= new Set();
+    this.#replied.add(step);
   }
 
   snapshotData(): Encoded | undefined {
@@ -285,8 +300,19 @@ export class Execution {
       if (step.scope?.closed) return;
       if (outcome.type === 'timer_fired') this.steps.noteTimeout(step as OpenWait);
       if (outcome.type === 'event_taken') this.#takeEvent(step as OpenWait);
+      else if (outcome.type === 'signal_received') deliverSignal(step, outcome, this.#replier(outcome));
       else deliverOutcome(step, outcome);
     }
+  }
+
+  #replier({ step, seq, name }: Omit<SignalReplied, 'type' | 'result'>): (value?: unknown) => void {
+    return (value) =>
+      this.#guard(() => {
+        if (this.#isReplaying || this.#replied?.has(step)) return;
+        const result = encode(value, `The reply to "${name}"`);
+        this.#emit({ type: 'signal_replied', step, seq, name, result }, result.length);
+        this.noteReply(step);
+      });
   }
 
   #receive(event: PendingEvent, owner?: BranchScope): void {

@@ -52,7 +52,7 @@ export async function reopen(
     events.flatMap((each) => (each.type === 'action_scheduled' ? [[each.step, each]] : [])),
   );
   const failures = events.flatMap((event, index) => {
-    if (event.type !== 'action_failed' || reactionTo(events, index).some(isStep)) return [];
+    if (event.type !== 'action_failed' || reactionTo(events, index).some(isIrrevocable)) return [];
     const call = calls.get(event.step);
     return call ? { index, stalls: mayStall(live.program, call, event), event: reopening(call, event) } : [];
   });
@@ -61,7 +61,7 @@ export async function reopen(
   if (!own[0]) return undefined;
 
   // A fork throws only its first failure. The others of the same outage go with it, so that one retry is enough.
-  const lastStepAt = events.slice(0, own[0].index).findLastIndex(isStep);
+  const lastStepAt = events.slice(0, own[0].index).findLastIndex(isIrrevocable);
   const others = failures.filter(
     ({ event, stalls, index }) => stalls && index > lastStepAt && !blamed.has(event.step),
   );
@@ -77,6 +77,11 @@ export async function reopen(
       return { execution, events: reopenings };
   }
   return undefined;
+}
+
+/** A caller who has been told of a failure must not see a retry make it untrue. */
+function isIrrevocable(event: RunEvent): boolean {
+  return isStep(event) || event.type === 'signal_replied';
 }
 
 /** Drops what may be large. Choosing the failures to retract needs only the order of the steps and outcomes. */

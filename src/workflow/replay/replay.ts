@@ -76,6 +76,7 @@ export async function replay(
         // What was recorded wins, even if the code now produces another payload or deadline.
         Object.assign(taken, { dueAt: undefined, compensate: undefined }, event);
       } else if (event.type === 'undo_scheduled') execution.skipStep(event.step);
+      else if (event.type === 'signal_replied') execution.noteReply(event.step);
     }
   }
   requireAllConfirmed();

@@ -1,0 +1,118 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { BatonflowError, quote } from '../../core/errors.ts';
+import type { Actor, Caller } from '../../core/identity.ts';
+import { type Duration, durationSchema } from '../../core/time.ts';
+import { check, idSchema } from '../../core/validation.ts';
+import type { Database } from '../../database/database.ts';
+import type { KeyAddress, NewSignal, Signaller } from '../inputs/signaller.ts';
+import { findAsk } from '../storage/asks.ts';
+import type { SignalKey } from '../storage/signal-keys.ts';
+import type { ReplyWaiters } from './replies.ts';
+
+export interface AskOptions {
+  /** A repeat sends nothing, and gets the same reply. It holds per run and branch, even after the run's end. */
+  dedupKey?: string;
+  /** Keeps the signal for the waits of one branch, named by its id or its token. */
+  branch?: string;
+  /** Stops the waiting. A signal that has been sent stays sent. */
+  signal?: AbortSignal;
+  /** Stops it with `wait_timeout`, this long after the signal was recorded. */
+  timeout?: Duration;
+}
+
+export interface AskDependencies {
+  database: Database;
+  signaller: Signaller;
+  replies: ReplyWaiters;
+  /** Counts the sending towards the caller's share of the calls in flight. The wait that follows counts for nothing. */
+  admit<Result>(call: () => Promise<Result>, parameters: readonly unknown[]): Promise<Result>;
+}
+
+const maxTimeoutMs = 24 * 3_600_000;
+
+const askSchema = z.strictObject({
+  dedupKey: idSchema.optional(),
+  branch: idSchema.optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+  timeout: durationSchema
+    .refine((ms) => ms >= 1 && ms <= maxTimeoutMs, 'must be from 1 ms to 24 hours')
+    .optional(),
+});
+
+/** Sends the signal, and waits for the function's reply to it. */
+export async function ask(
+  deps: AskDependencies,
+  caller: Caller,
+  address: string | KeyAddress,
+  sent: NewSignal,
+  options: unknown = {},
+): Promise<unknown> {
+  const { database, signaller, replies } = deps;
+  const { tx, ...rest } = Object(options);
+  if (tx !== undefined || database.isInHostTransaction)
+    throw new BatonflowError(
+      'invalid_transaction',
+      'runs.ask cannot be part of a transaction, since the run replies only once the signal has committed. ' +
+        'Ask after the transaction, or use runs.signal.',
+    );
+  const given = Object(options) === options ? rest : options;
+  const checked = check(askSchema, given, 'invalid_argument', 'The options object of runs.ask');
+  const { dedupKey = randomUUID(), branch, signal, timeout } = checked;
+  signal?.throwIfAborted();
+  const key = await deps.admit(async () => {
+    const { runId, duplicate } = await signaller.submit(address, {
+      ...sent,
+      dedupKey,
+      branch,
+      isAsked: true,
+    });
+    const key = { tenant: caller.tenant, runId, branch: branch ?? null, dedupKey };
+    if (duplicate) await requireRepeat(database, caller, key, sent.name);
+    return key;
+  }, [sent.payload]);
+  if (timeout === undefined) return replies.waitFor(key, signal);
+
+  const expiry = new AbortController();
+  const timer = setTimeout(() => expiry.abort(notYet(key)), timeout);
+  try {
+    return await replies.waitFor(key, signal ? AbortSignal.any([signal, expiry.signal]) : expiry.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function notYet({ runId, dedupKey }: SignalKey): BatonflowError {
+  return new BatonflowError(
+    'wait_timeout',
+    `Run ${runId} has the signal, but has not replied yet. To wait on, ask again with the dedupKey ${quote(dedupKey, 255)}.`,
+  );
+}
+
+/** Throws unless the signal that has this key is the same ask, and its reply is for this caller to read. */
+async function requireRepeat(
+  database: Database,
+  caller: Caller,
+  key: SignalKey,
+  name: string,
+): Promise<void> {
+  const conflict = (use: string): BatonflowError =>
+    new BatonflowError(
+      'idempotency_conflict',
+      `The dedupKey ${quote(key.dedupKey)} was used ${use}, so nothing was sent. Use a new one.`,
+    );
+  const first = await findAsk(database, key);
+  if (!first) throw conflict('for a signal that asked for no reply');
+  if (!isSameSender(first.actor, caller.actor) && !mayReadHistory(caller)) throw conflict('by someone else');
+  if (first.name !== name) throw conflict(`for the signal "${first.name}"`);
+}
+
+function isSameSender(first: Actor, actor: Actor): boolean {
+  if (actor.kind === 'user') return first.userId === actor.userId;
+  return first.kind === 'service' && actor.kind === 'service' && first.serviceId === actor.serviceId;
+}
+
+/** Operators and the host's own code find every reply there anyway. */
+function mayReadHistory({ actor, limited, rights }: Caller): boolean {
+  return rights.includes('runs:operate') || (actor.kind !== 'user' && !limited);
+}
