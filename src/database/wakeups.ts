@@ -14,6 +14,8 @@ const urgentTopics = [
   'schedules-due',
   'tasks-due',
   'reviews-due',
+  'lines-changed',
+  'limits-changed',
 ] as const;
 
 export type Topic = (typeof urgentTopics)[number] | 'runs-settled' | `changed:${string}`;

@@ -130,7 +130,7 @@ function toEngine(components: Components): Engine {
     findPerson: (tenant, userId) => people.find(tenant, userId),
     systemDocuments: admission.guard(
       createDocumentsApi(
-        { database, compositionCheck, catalog, taskDefinitions, approvalPolicies, people },
+        { database, wakeups, compositionCheck, catalog, taskDefinitions, approvalPolicies, people },
         undefined,
         application,
       ),

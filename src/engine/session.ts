@@ -127,7 +127,7 @@ export function createSession(components: Components, admission: AdmissionContro
     schedules: () => createSchedules({ database, wakeups, catalog, starter, monitor, logger }, caller),
     documents: () => ({
       ...createDocumentsApi(
-        { database, compositionCheck, catalog, taskDefinitions, approvalPolicies, people },
+        { database, wakeups, compositionCheck, catalog, taskDefinitions, approvalPolicies, people },
         tenant,
         actor,
       ),

@@ -2,6 +2,7 @@ import { BatonflowError, hasCode } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import { type Queryable, sql } from '../database/sql.ts';
 import type { Catalog, VersionPin } from '../runs/catalog.ts';
+import { queuedColumn } from '../runs/concurrency/place.ts';
 import { isUndecided, type RunOutcome } from '../runs/outcome.ts';
 import type { Recorder } from '../runs/recorder.ts';
 import { hasEnded, type RunKey, type RunStatus, type StoredWait } from '../runs/run.ts';
@@ -28,6 +29,7 @@ export interface RequestRun extends VersionPin, RoundRange {
   amending: boolean;
   isUndecided: boolean;
   isLate: boolean;
+  queued: boolean;
   /** Whether it has commands that no worker has looked at. */
   isBehind: boolean;
   waits: StoredWait[] | null;
@@ -49,6 +51,7 @@ export function readRequestRun(db: Queryable, run: RunKey): Promise<RequestRun> 
     sql`r.workflow_id as "workflowId", r.version, r.source, r.actor::json as "startedBy", r.parent_run_id as "parentRunId",
         r.status, r.outcome, r.closing, r.amending, r.round, r.round_start as "roundStart", r.position,
         r.history_bytes as "historyBytes", ${isUndecided} as "isUndecided", r.waiting_for::json as waits,
+        ${queuedColumn} as queued,
         (r.deadline_at <= batonflow.now()) is true as "isLate", r.ready_at is not null as "isBehind",
         (select v.access::json from batonflow.workflow_versions v
           where v.workflow_id = r.workflow_id and v.version = r.version) as access`,
@@ -105,8 +108,8 @@ export async function requireUndecided(db: Queryable, run: RequestRun): Promise<
     throw closed(`This request ${how}, so it can no longer be changed. Send a new one.`);
   }
   if (run.isLate) throw closed('This request has passed its deadline. Send a new one.');
-  // No one can decide it between its amendment and its next round.
-  if (run.amending) return;
+  // No one can decide it between its amendment and its next round, or before it has begun.
+  if (run.amending || run.queued) return;
   if (run.isUndecided && !(await hasMovedOn(db, run))) return requireNoRaceWon(db, run);
   if (outcome !== null) {
     const how =

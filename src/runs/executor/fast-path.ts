@@ -78,7 +78,7 @@ export class FastPath {
 
   #isEligible(input: RunInput): boolean {
     if (!('body' in input))
-      return !!input.workflow && !input.keep && this.#deps.catalog.serves(input.requires);
+      return !!input.workflow && !input.keep && !input.queued && this.#deps.catalog.serves(input.requires);
     if (this.#contended.size > 0 && this.#contended.has(keyOf(input))) return false;
     // An ask's row is written where its signal is recorded.
     if (isSignal(input)) return !input.refusal && !input.isAsked;
