@@ -11,6 +11,7 @@ import { revisionSchema } from '../core/revision.ts';
 import { check, isName, nameSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
 import type { Queryable, Tx } from '../database/sql.ts';
+import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { warningsOf } from '../forms/registry/definition.ts';
 import type { People } from '../people/people.ts';
@@ -84,6 +85,7 @@ export interface DocumentsApi {
 
 interface Dependencies extends SurroundingsDependencies {
   database: Database;
+  wakeups: Wakeups;
   compositionCheck: SurroundingsDependencies['compositionCheck'] & {
     check(plan: WorkflowPlan): DocumentPlanCheck;
   };

@@ -4,6 +4,7 @@ import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toCurso
 import { instantTextSchema } from '../core/time.ts';
 import { check, idSchema, textSchema } from '../core/validation.ts';
 import { join, type Queryable, type Sql, sql, toDate } from '../database/sql.ts';
+import { queuedColumn } from '../runs/concurrency/place.ts';
 import { outcomeColumn } from '../runs/outcome.ts';
 import { ranges } from '../runs/views/ranges.ts';
 import { workflowTitle } from '../runs/views/runs.ts';
@@ -70,7 +71,7 @@ const statusColumn = sql`(case
 
 /** Selects a `RequestRow` from the run `r`, but for its id. */
 export const requestColumns: Sql = sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.title, r.key,
-  ${statusColumn} as status, r.status as "runStatus", ${outcomeColumn} as outcome, r.state, r.round,
+  ${statusColumn} as status, r.status as "runStatus", ${outcomeColumn} as outcome, r.state, r.round, ${queuedColumn} as queued,
   (r.outcome = 'approved' and (r.status in ('failed', 'canceled', 'terminated') or r.cancellation is not null)) is true
     as "isUnfinished",
   r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;

@@ -22,6 +22,7 @@ const summary = namedObject('RequestSummary', {
   key: text.nullable(),
   status,
   runStatus: z.enum(runStatuses),
+  queued: z.boolean().describe('It waits for its turn to begin.'),
   outcome: z.enum(runOutcomes).nullable(),
   isUnfinished: z.boolean().describe('It was approved, and then failed or was canceled.'),
   state: text.nullable(),
