@@ -5,23 +5,18 @@ import { BatonflowError, listNames } from '../core/errors.ts';
 import type { Identity } from '../core/identity.ts';
 import { durationSchema, resolveDeadline } from '../core/time.ts';
 import { check } from '../core/validation.ts';
-import { Database } from '../database/database.ts';
-import { openInMemory } from '../database/embedded/in-memory.ts';
-import { migrate } from '../database/migrate.ts';
-import { openEngine } from '../engine/create-engine.ts';
 import type { Engine, Session } from '../engine/engine.ts';
-import { readOptions } from '../engine/options.ts';
+import { readOptions, type Settings } from '../engine/options.ts';
 import { checkDemoUsers } from '../people/demo-users.ts';
 import { directoryOf } from '../people/directory.ts';
-import type { Runs } from '../runs/api.ts';
-import { isSettled } from '../runs/results.ts';
-import type { Run } from '../runs/run.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import { DeferredErrors } from './deferred-errors.ts';
+import { Deployment } from './deployment.ts';
 import { Recording } from './recording.ts';
 import { Replacements } from './replacements.ts';
 import type { TestEngine, TestEngineOptions } from './test-engine.ts';
-import { stopClock, VirtualTime } from './virtual-time.ts';
+import { VirtualTime } from './virtual-time.ts';
+import { following, type IdleWaiter, waitingSession } from './waiting-session.ts';
 
 const hourMs = 3_600_000;
 
@@ -44,42 +39,34 @@ const callbackOwner = new AsyncLocalStorage<symbol>();
 export async function createTestEngine<Workflows extends Workflow = never>(
   options: TestEngineOptions<Workflows> = {},
 ): Promise<TestEngine<Workflows>> {
-  const parsed = check(optionsSchema, options, 'invalid_configuration', 'The configuration');
-  const { now: start = new Date(), allowStalls, idleTimeout: idleTimeoutMs, ...rest } = parsed;
+  let configuration = readConfiguration(options);
+  const { now: start = new Date(), allowStalls, idleTimeout: idleTimeoutMs } = configuration.kit;
   const startMs = resolveDeadline(start, 0, 'The option now');
-  const users = options.demoUsers === undefined ? [] : checkDemoUsers(options.demoUsers);
-  const directory = options.directory ?? (users.length > 0 ? directoryOf(users) : undefined);
-  // The engine is woken whenever there is work, so polling would only make tests vary.
-  const engineOptions = { ...rest, directory, database: undefined, dataDir: undefined, pollInterval: hourMs };
-  const settings = readOptions(engineOptions);
 
   const owner = Symbol('test engine');
   const runCallback = <Result>(callback: () => Result): Result => callbackOwner.run(owner, callback);
   const now = (): Date => time.now();
   const errors = new DeferredErrors(allowStalls);
   const recording = new Recording();
-  const { calls } = recording;
-  const replacements = new Replacements({ definitions: settings, calls, errors, now, runCallback });
+  const definitions = (): Settings => configuration.settings;
+  const replacements = new Replacements({ definitions, calls: recording.calls, errors, now, runCallback });
+  const intercepted = ({ engineOptions, settings }: Configuration): object => ({
+    ...engineOptions,
+    ...replacements.intercepted(settings),
+    events: recording.sinks(settings.events, runCallback),
+    logger: recording.logger(settings.logger),
+  });
   // A run's first form would otherwise load this, and on a busy machine that could use up `idleTimeout`.
   await import('../forms/check/check-form.ts');
-  const wired = await openEngine(
-    {
-      ...engineOptions,
-      ...replacements.interceptedDefinitions(),
-      events: recording.sinks(settings.events, runCallback),
-      logger: recording.logger(settings.logger),
-    },
-    async (_settings, vault, logger) => {
-      const database = await Database.over(await openInMemory(logger), vault);
-      await migrate(database);
-      await stopClock(database, startMs);
-      return database;
-    },
-  );
-  const { engine } = wired;
-  const time = new VirtualTime({ ...wired, errors, idleTimeoutMs }, startMs);
-  wired.channels.capture = (message) => void recording.messages.push({ ...message, at: now() });
-  await engine.start();
+  const deployment = await Deployment.open(intercepted(configuration), startMs);
+  const engine = (): Engine => deployment.current.engine;
+  const time = new VirtualTime({ deployment, errors, idleTimeoutMs }, startMs);
+  const startWorker = (): Promise<void> => {
+    deployment.current.channels.capture = (message) =>
+      void recording.messages.push({ ...message, at: now() });
+    return engine().start();
+  };
+  await startWorker();
 
   const waiter: IdleWaiter = {
     isInCallback: () => callbackOwner.getStore() === owner,
@@ -99,21 +86,56 @@ export async function createTestEngine<Workflows extends Workflow = never>(
       `engine.${name}() waits for handlers and transactions to end, so it cannot be called inside one.`,
     );
   };
+  let closingDatabase: Promise<void> | undefined;
   const close: Engine['close'] = async ({ grace = 0 } = {}) => {
     closed = true;
-    await engine.close({ grace });
+    await engine().close({ grace });
+    closingDatabase ??= deployment.adapter.close();
+    await closingDatabase;
     errors.throwAny();
   };
+  const deploy = async (changes: object): Promise<void> => {
+    const next = readConfiguration(withChanges(configuration.given, changes));
+    await deployment.replace(intercepted(next));
+    configuration = next;
+    await startWorker();
+  };
+  const sessionOf = (open: (engine: Engine) => Session): Session => {
+    const sessions = new WeakMap<Engine, Session>();
+    const current = (): Session => {
+      const session = sessions.get(engine()) ?? open(engine());
+      sessions.set(engine(), session);
+      return session;
+    };
+    return waitingSession(following(current), waiter);
+  };
+  const methods = following(() => {
+    const { workflows: _, logger: __, hasDirectory: ___, ...rest } = engine();
+    return rest;
+  });
 
   const testEngine: TestEngine = {
-    ...engine,
-    as: (...args) => waitingSession(engine.as(...args), waiter),
-    asDemoUser: (userId, tenant) => testEngine.as(findDemoUser(users, userId, tenant)),
-    asSystem: (...args) => waitingSession(engine.asSystem(...args), waiter),
-    asService: (...args) => waitingSession(engine.asService(...args), waiter),
-    asDelivery: (...args) => waitingSession(engine.asDelivery(...args), waiter),
-    systemDocuments: wrapMethods(engine.systemDocuments, waiter.callAndWait),
-    transaction: (work) => waiter.callAndWait(() => engine.transaction(work)),
+    ...methods,
+    get workflows() {
+      return engine().workflows;
+    },
+    get logger() {
+      return engine().logger;
+    },
+    get hasDirectory() {
+      return engine().hasDirectory;
+    },
+    as: (...args) => sessionOf((each) => each.as(...args)),
+    asDemoUser: (userId, tenant) => testEngine.as(findDemoUser(configuration.users, userId, tenant)),
+    asSystem: (...args) => sessionOf((each) => each.asSystem(...args)),
+    asService: (...args) => sessionOf((each) => each.asService(...args)),
+    asDelivery: (...args) => sessionOf((each) => each.asDelivery(...args)),
+    systemDocuments: wrapMethods(methods.systemDocuments, waiter.callAndWait),
+    transaction: (work) => waiter.callAndWait(() => engine().transaction(work)),
+    async deploy(changes = {}) {
+      await outsideCallbacks('deploy', () => time.whileIdle(() => deploy(changes)));
+      return testEngine;
+    },
     now,
     advance: (to) => outsideCallbacks('advance', () => time.advance(to)),
     idle: () => outsideCallbacks('idle', () => time.idle()),
@@ -123,7 +145,8 @@ export async function createTestEngine<Workflows extends Workflow = never>(
       replacements.replaceAction(workflow, action, true, handler),
     replaceOperation(operation, handler) {
       // The engine's own operations are not intercepted.
-      const known = wired.operations.shared.map(({ id }) => id).filter((id) => !id.startsWith('workflow.'));
+      const { shared } = deployment.current.operations;
+      const known = shared.map(({ id }) => id).filter((id) => !id.startsWith('workflow.'));
       const id = typeof operation === 'string' ? operation : operation?.id;
       replacements.replaceOperation(id, known, handler);
     },
@@ -137,6 +160,34 @@ export async function createTestEngine<Workflows extends Workflow = never>(
   return testEngine;
 }
 
+interface Configuration {
+  given: TestEngineOptions;
+  kit: z.output<typeof optionsSchema>;
+  users: readonly Identity[];
+  engineOptions: object;
+  settings: Settings;
+}
+
+function readConfiguration(given: TestEngineOptions): Configuration {
+  const kit = check(optionsSchema, given, 'invalid_configuration', 'The configuration');
+  const { now: _, allowStalls: __, idleTimeout: ___, ...rest } = kit;
+  const users = given.demoUsers === undefined ? [] : checkDemoUsers(given.demoUsers);
+  const directory = given.directory ?? (users.length > 0 ? directoryOf(users) : undefined);
+  // The engine is woken whenever there is work, so polling would only make tests vary.
+  const engineOptions = { ...rest, directory, database: undefined, dataDir: undefined, pollInterval: hourMs };
+  return { given, kit, users, engineOptions, settings: readOptions(engineOptions) };
+}
+
+function withChanges(given: TestEngineOptions, changes: object): TestEngineOptions {
+  const next = { ...given, ...check(z.looseObject({}), changes, 'invalid_configuration', 'The deploy') };
+  const changed = (['now', 'allowStalls', 'idleTimeout'] as const).find((name) => next[name] !== given[name]);
+  if (!changed) return next;
+  throw new BatonflowError(
+    'invalid_configuration',
+    `A deploy cannot change ${changed}, which belongs to the test. Give it to createTestEngine.`,
+  );
+}
+
 function findDemoUser(users: readonly Identity[], userId: string, tenant: string | undefined): Identity {
   const [user, other] = users.filter(
     (each) => each.userId === userId && (tenant ?? each.tenant) === each.tenant,
@@ -148,43 +199,5 @@ function findDemoUser(users: readonly Identity[], userId: string, tenant: string
       ? `Several tenants have the demo user "${userId}". Pass the tenant as the second argument.`
       : `There is no demo user "${userId}"${tenant ? ` in "${tenant}"` : ''}. The option demoUsers has: ` +
           `${listNames(users.map((each) => `${each.userId} (${each.tenant})`))}.`,
-  );
-}
-
-interface IdleWaiter {
-  /** Makes the call, and then waits until the engine is idle. */
-  callAndWait<Result>(call: () => Promise<Result>): Promise<Result>;
-  /** True in a handler or a transaction, where waiting would deadlock. */
-  isInCallback(): boolean;
-}
-
-/** Each method waits for its effects. `runs.result` throws for a waiting run, since with a stopped clock it would hang. */
-function waitingSession(session: Session, waiter: IdleWaiter): Session {
-  const wrapped = Object.fromEntries(
-    Object.entries(session).map(([name, part]) => [
-      name,
-      typeof part === 'function' ? part : wrapMethods(part, waiter.callAndWait),
-    ]),
-  ) as unknown as Session;
-  const result: Runs['result'] = async (runId, options) => {
-    if (!waiter.isInCallback()) {
-      await waiter.callAndWait(async () => {});
-      const run = await session.runs.get(runId);
-      if (!isSettled(run.status)) throw noResultError(run);
-    }
-    return session.runs.result(runId, options);
-  };
-  return { ...wrapped, runs: { ...wrapped.runs, result } };
-}
-
-function noResultError({ runId, workflow, status, waitingFor }: Run): BatonflowError {
-  const waits = waitingFor.map(({ kind, names, until }) => {
-    const what = kind === 'sleep' ? 'a sleep' : `the ${kind} "${names.join('" or "')}"`;
-    return until ? `${what} until ${until.toISOString()}` : what;
-  });
-  return new BatonflowError(
-    'run_busy',
-    `Run ${runId} of "${workflow}" has no result, and the clock stands still. It is ` +
-      `${waits.length > 0 ? `waiting for ${waits.join(', ')}` : status}. Act or advance before you ask.`,
   );
 }

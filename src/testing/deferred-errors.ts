@@ -1,13 +1,13 @@
 import { type ErrorRecord, fromErrorRecord } from '../core/error-record.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { decode } from '../database/codec.ts';
-import type { StalledRun } from './pending-work.ts';
+import type { PendingWork, StalledRun, UnservedRun } from './pending-work.ts';
 
 /** Errors from background work, such as a stalled run, which the test's next call throws. Each is thrown once. */
 export class DeferredErrors {
   readonly #allowStalls: boolean;
   readonly #unthrown: BatonflowError[] = [];
-  #knownStalls = new Set<string>();
+  #knownStuck = new Set<string>();
 
   constructor(allowStalls: boolean) {
     this.#allowStalls = allowStalls;
@@ -17,11 +17,15 @@ export class DeferredErrors {
     if (!this.#unthrown.some(({ message }) => message === error.message)) this.#unthrown.push(error);
   }
 
-  addStalls(stalled: readonly StalledRun[]): void {
+  /** A run that new code stalls in the same way is told again. */
+  addStuck({ stalled, unservedRuns, unservedTargets }: PendingWork): void {
     if (this.#allowStalls) return;
-    const keyOf = ({ runId, error }: StalledRun): string => runId + error;
-    for (const run of stalled) if (!this.#knownStalls.has(keyOf(run))) this.add(stallError(run));
-    this.#knownStalls = new Set(stalled.map(keyOf));
+    const stuck = new Map<string, () => BatonflowError>();
+    for (const run of unservedRuns) stuck.set(run.runId, () => unservedRunError(run));
+    for (const target of unservedTargets) stuck.set(target, () => unservedTargetError(target));
+    for (const run of stalled) stuck.set(run.runId + run.stalledBy + run.error, () => stallError(run));
+    for (const [key, toError] of stuck) if (!this.#knownStuck.has(key)) this.add(toError());
+    this.#knownStuck = new Set(stuck.keys());
   }
 
   throwAny(): void {
@@ -39,5 +43,24 @@ function stallError({ runId, workflow, version, error }: StalledRun): BatonflowE
     `Run ${runId} of "${workflow}" v${version} stalled with ${record.code}: ${record.message} ` +
       'If the test means it to stall, set allowStalls.',
     { cause: fromErrorRecord(record) },
+  );
+}
+
+const ifMeant = 'Put it back, or if the test means this, set allowStalls.';
+
+function unservedRunError({ runId, workflow, version, missing }: UnservedRun): BatonflowError {
+  const run = `Run ${runId} of "${workflow}" v${version} cannot go on`;
+  return missing.includes(`${workflow}@${version}`)
+    ? new BatonflowError('workflow_not_found', `${run}: the deployed code lacks that version. ${ifMeant}`)
+    : new BatonflowError(
+        'invalid_target',
+        `${run}: the deployed code lacks ${missing.join(', ')}. ${ifMeant}`,
+      );
+}
+
+function unservedTargetError(target: string): BatonflowError {
+  return new BatonflowError(
+    'invalid_target',
+    `The outbox has entries for the operation "${target}", which the deployed code lacks. ${ifMeant}`,
   );
 }

@@ -1,6 +1,7 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Encoded } from '../database/codec.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
+import { canServe } from '../runs/workers.ts';
 import { isDue } from '../schedules/store.ts';
 import { hasDueAlarm } from '../tasks/deadline-worker.ts';
 import { dueReviewWork } from '../tasks/review/worker.ts';
@@ -10,6 +11,20 @@ export interface StalledRun {
   workflow: string;
   version: number;
   error: Encoded;
+  /** The worker, if a newer one would try the run again. */
+  stalledBy: string | null;
+}
+
+/** What the engine can do after a deploy. The rest waits, as it would for another worker. */
+export interface Served {
+  capabilities: string[];
+  /** The operations that only earlier code had. */
+  lostTargets: string[];
+}
+
+export interface UnservedRun extends Pick<StalledRun, 'runId' | 'workflow' | 'version'> {
+  /** What it requires and the engine lacks. */
+  missing: string[];
 }
 
 /** What the engine has to do at its clock's current time, and when its next work is due. */
@@ -23,6 +38,9 @@ export interface PendingWork {
   reviewsDue: boolean;
   messagesDue: boolean;
   stalled: StalledRun[];
+  unservedRuns: UnservedRun[];
+  /** Those that outbox entries wait for. */
+  unservedTargets: string[];
   nextDueAt: number | null;
 }
 
@@ -31,32 +49,43 @@ const nextMessageAt: Sql = sql`
         (select min(collect_at) from batonflow.request_notifications),
         (select min(due_at) from batonflow.notification_batches))`;
 
-export async function readPendingWork(db: Queryable): Promise<PendingWork> {
+export async function readPendingWork(db: Queryable, served: Served | undefined): Promise<PendingWork> {
+  const isServed = served ? canServe(served.capabilities) : sql`true`;
+  const isDeliverable = served ? sql`target <> all(${served.lostTargets}::text[])` : sql`true`;
   const [row] = await db.query<PendingWork>(sql`
     select (select coalesce(json_agg(r), '[]')
-              from (select run_id as "runId", workflow_id as workflow from batonflow.runs
+              from (select run_id as "runId", workflow_id as workflow from batonflow.runs r
                      where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
+                       and ${isServed}
                      limit 5) r) as runs,
            (select coalesce(json_agg(o), '[]')
               from (select entry_id as "entryId", run_id as "runId", target, lease_token is not null as leased
                       from batonflow.outbox
-                     where lease_token is not null or available_at <= batonflow.now()
+                     where (lease_token is not null or available_at <= batonflow.now()) and ${isDeliverable}
                      order by leased desc limit 5) o) as entries,
            exists (select from batonflow.schedules s where ${isDue}) as "schedulesDue",
            exists (select from batonflow.workflow_tasks t where ${hasDueAlarm}) as "tasksDue",
            exists (${dueReviewWork}) as "reviewsDue",
            coalesce(${nextMessageAt} <= batonflow.now(), false) as "messagesDue",
            (select coalesce(json_agg(s), '[]')
-              from (select run_id as "runId", workflow_id as workflow, version, error from batonflow.runs
-                     where status = 'stalled') s) as stalled,
-           least((select min(timer_at) from batonflow.runs where status <> 'stalled'),
-                 (select min(available_at) from batonflow.outbox),
+              from (select run_id as "runId", workflow_id as workflow, version, error, stalled_by as "stalledBy"
+                      from batonflow.runs where status = 'stalled') s) as stalled,
+           (select coalesce(json_agg(u), '[]')
+              from (select run_id as "runId", workflow_id as workflow, version, string_to_array(requires, ' ') as missing
+                      from batonflow.runs r where ended_at is null and not ${isServed}) u) as "unservedRuns",
+           (select coalesce(json_agg(distinct target), '[]')
+              from batonflow.outbox where not ${isDeliverable}) as "unservedTargets",
+           least((select min(timer_at) from batonflow.runs r where status <> 'stalled' and ${isServed}),
+                 (select min(available_at) from batonflow.outbox where ${isDeliverable}),
                  (select min(alarm_at) from batonflow.workflow_tasks),
                  (select min(due_at) from batonflow.absence_changes),
                  ${nextMessageAt},
                  (select min(next_at) from batonflow.schedules)) as "nextDueAt"`);
-  for (const run of (row as PendingWork).stalled) run.error = db.vault.decrypt<Encoded>(run.error);
-  return row as PendingWork;
+  const work = row as PendingWork;
+  for (const run of work.stalled) run.error = db.vault.decrypt<Encoded>(run.error);
+  for (const run of work.unservedRuns)
+    run.missing = run.missing.filter((needed) => !served?.capabilities.includes(needed));
+  return work;
 }
 
 export function isIdle({

@@ -95,7 +95,7 @@ export class Recording {
     const sinks: EventOptions = {};
     for (const [name, sink] of Object.entries(configured)) {
       if (!sink) continue;
-      const events: StreamEvent[] = [];
+      const events = this.#events.get(name) ?? [];
       const handle: EventSubscriber = async (event, delivery) => {
         await run(() => sink.handle?.(event, delivery));
         events.push(event);

@@ -18,7 +18,8 @@ export type Replacement = Handler<any>;
 type Definitions = Pick<Settings, 'workflows' | 'services' | 'serviceContributors' | 'destinations'>;
 
 interface Dependencies {
-  definitions: Definitions;
+  /** Those that are deployed. */
+  definitions(): Definitions;
   /** Each attempt is added to it. */
   calls: Call[];
   errors: DeferredErrors;
@@ -36,7 +37,7 @@ export class Replacements {
   }
 
   replaceAction(workflow: string, action: string, compensation: boolean, replacement: Replacement): void {
-    const { workflows } = this.#deps.definitions;
+    const { workflows } = this.#deps.definitions();
     const versions = workflows.filter(({ id }) => id === workflow);
     if (versions.length === 0) {
       throw new BatonflowError(
@@ -69,8 +70,7 @@ export class Replacements {
   }
 
   /** Returns copies of the definitions whose handlers are intercepted. */
-  interceptedDefinitions(): Definitions {
-    const { workflows, services, serviceContributors, destinations } = this.#deps.definitions;
+  intercepted({ workflows, services, serviceContributors, destinations }: Definitions): Definitions {
     const handler =
       (operation: string | undefined, own: Handler): Handler =>
       (payload, delivery) =>

@@ -33,6 +33,14 @@ export interface TestEngine<Workflows extends Workflow = AnyWorkflow> extends En
   advance(to: Deadline): Promise<void>;
   /** Waits until nothing more will happen unless the clock moves or the test acts. */
   idle(): Promise<void>;
+  /**
+   * Replaces the engine, as a release does, and replays the open runs on the new code. The options that you leave out
+   * stay as they were, and so do the database, the clock, replacements, recordings and sessions. It returns this
+   * same object, typed for the new workflows.
+   */
+  deploy<Next extends Workflow = Workflows>(
+    changes?: Omit<TestEngineOptions<Next>, 'now' | 'allowStalls' | 'idleTimeout'>,
+  ): Promise<TestEngine<Next>>;
   /** Answers one action of a workflow in code, in all its versions. It takes precedence over a replaced operation. */
   replaceAction(workflow: string, action: string, replacement: Replacement): void;
   /** Answers that action's compensation. */

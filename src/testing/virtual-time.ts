@@ -9,7 +9,7 @@ import { sql } from '../database/sql.ts';
 import type { Components } from '../engine/wire.ts';
 import { countdown } from './countdown.ts';
 import type { DeferredErrors } from './deferred-errors.ts';
-import { isIdle, type PendingWork, readPendingWork, stillBusyError } from './pending-work.ts';
+import { isIdle, type PendingWork, readPendingWork, type Served, stillBusyError } from './pending-work.ts';
 
 /** More turns of the event loop than any part of the engine lets pass between two statements of one job. */
 const quietTurns = 4;
@@ -28,7 +28,8 @@ function setClock(database: Database, nowMs: number): Promise<unknown> {
   return database.query(sql`select set_config('batonflow.now', ${new Date(nowMs).toISOString()}, false)`);
 }
 
-interface Dependencies extends Pick<Components, 'database' | 'wakeups' | 'housekeeping' | 'channels'> {
+interface Dependencies {
+  deployment: { adapter: EmbeddedAdapter; current: Components; served: Served | undefined };
   errors: DeferredErrors;
   idleTimeoutMs: number;
 }
@@ -52,6 +53,15 @@ export class VirtualTime {
     await this.#mutex.runExclusive(() => this.#untilIdle());
   }
 
+  /** Makes a change between two moments at which the engine is idle. */
+  whileIdle(change: () => Promise<void>): Promise<void> {
+    return this.#mutex.runExclusive(async () => {
+      await this.#untilIdle();
+      await change();
+      await this.#untilIdle();
+    });
+  }
+
   advance(to: Deadline): Promise<void> {
     return this.#mutex.runExclusive(async () => {
       const endMs = resolveDeadline(to, this.#nowMs, 'The time to advance');
@@ -66,19 +76,19 @@ export class VirtualTime {
         ({ nextDueAt } = await this.#untilIdle({ clockMoved: true }));
       }
       await this.#moveTo(endMs);
-      this.#deps.housekeeping.wake();
+      this.#deps.deployment.current.housekeeping.wake();
       await this.#untilIdle();
     });
   }
 
   async #moveTo(nowMs: number): Promise<void> {
-    await setClock(this.#deps.database, nowMs);
+    await setClock(this.#deps.deployment.current.database, nowMs);
     this.#nowMs = nowMs;
   }
 
   /** A worker finds newly due work by polling, which is off here. So after `clockMoved` it is woken straight away. */
   async #untilIdle({ clockMoved = false } = {}): Promise<PendingWork> {
-    const { database, errors, idleTimeoutMs } = this.#deps;
+    const { deployment, errors, idleTimeoutMs } = this.#deps;
     const leftMs = countdown(idleTimeoutMs);
     let work: PendingWork | undefined;
     const watch = async (): Promise<PendingWork | undefined> => {
@@ -86,7 +96,7 @@ export class VirtualTime {
       for (;;) {
         // It looks once more after the time is up, since a handler that blocked the thread may have finished.
         const isLastLook = leftMs() <= 0;
-        work = await readPendingWork(database);
+        work = await readPendingWork(deployment.current.database, deployment.served);
         if (isIdle(work)) return work;
         if (isLastLook) return undefined;
         this.#wakeWorkers(work);
@@ -101,13 +111,13 @@ export class VirtualTime {
     };
     const idle = await withTimeout(idleTimeoutMs + lastLookMs, watching, waitOn);
     if (!idle) throw stillBusyError(work, idleTimeoutMs);
-    errors.addStalls(idle.stalled);
+    errors.addStuck(idle);
     errors.throwAny();
     return idle;
   }
 
   #wakeWorkers({ runs, entries, schedulesDue, tasksDue, reviewsDue, messagesDue }: PendingWork): void {
-    const { wakeups, channels } = this.#deps;
+    const { wakeups, channels } = this.#deps.deployment.current;
     if (runs.length > 0) wakeups.announce('runs-ready');
     if (entries.some(({ leased }) => !leased)) wakeups.announce('outbox-ready');
     if (schedulesDue) wakeups.announce('schedules-due');
@@ -118,7 +128,7 @@ export class VirtualTime {
 
   /** Waits until the database is unused. That covers work that leaves no row, such as housekeeping, and saves queries. */
   async #untilQuiet(leftMs: () => number): Promise<void> {
-    const adapter = this.#deps.database.adapter as EmbeddedAdapter;
+    const { adapter } = this.#deps.deployment;
     for (let quiet = 0; quiet < quietTurns && leftMs() > 0; ) {
       await nextTurn();
       quiet = adapter.isInUse() ? 0 : quiet + 1;

@@ -22,6 +22,10 @@ export interface Build
   workflows: Workflow[];
   /** The outbox targets that its workers would deliver. */
   targets: Set<string>;
+  /** The operations and task types that it has, as documents require them. */
+  capabilities: Set<string>;
+  /** The types of file that a form may hold. */
+  fileTypes: Settings['attachments']['accept'];
   /** Throws if a worker with this code would not execute the run. */
   programOf(run: RecordedRun): Program;
 }
@@ -70,6 +74,8 @@ export async function composeBuild(settings: Settings): Promise<Build> {
       ...Object.keys(settings.events).map(sinkTarget),
       ...channelsOf(settings.notifications).map(channelTarget),
     ]),
+    capabilities,
+    fileTypes: settings.attachments.accept,
     programOf,
   };
 }

@@ -13,6 +13,7 @@ import { keyOf, type RunKey, runKeyFields } from '../../../runs/run.ts';
 import { ScopedStore } from '../../../scopes/scoped-store.ts';
 import { unavailableError, usageError } from '../../exit.ts';
 import { openExisting, type Storage } from '../../storage.ts';
+import { childStartsAfter } from './child-starts.ts';
 import type { CheckItem, CheckSource, CodeSchedule, OutboxTarget, RecordedRun } from './source.ts';
 
 type RunRow = Omit<RecordedRun, 'history' | 'document'> & { historyBytes: number };
@@ -46,6 +47,8 @@ export async function openDatabaseSource(storage: Storage, vault?: Vault): Promi
 }
 
 async function* readItems(database: Database): AsyncGenerator<CheckItem> {
+  // Before the runs, so that a child which starts meanwhile is seen as one or the other.
+  yield* readPages(database, childStartsAfter);
   yield* readPages<RecordedRun>(database, async (db, last) =>
     withHistories(database, db, await openRunsAfter(db, last)),
   );

@@ -8,6 +8,7 @@ import type { HistoryChunk, RunEvent } from '../../../workflow/history.ts';
 import type { Program } from '../../../workflow/program.ts';
 import { replay, withoutReopened } from '../../../workflow/replay/replay.ts';
 import type { Build } from './build.ts';
+import { checkChildStart } from './child-faults.ts';
 import { type CheckFault, counted, type FaultReason } from './report.ts';
 import {
   type CodeSchedule,
@@ -20,6 +21,7 @@ import {
 /** Returns why a worker with this build could not continue the item, if there is a reason. */
 export async function findFault(build: Build, item: ReadItem): Promise<CheckFault | undefined> {
   if ('unreadable' in item) return { code: 'history_unreadable', message: item.unreadable };
+  if ('childRunId' in item) return checkChildStart(build, item);
   if ('scheduleId' in item) return checkSchedule(build, item);
   if ('target' in item) return checkTarget(build, item);
   const { tenant, runId, workflow, version, source } = item;

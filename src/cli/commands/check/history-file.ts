@@ -7,6 +7,7 @@ import { schemaError } from '../../../core/validation.ts';
 import {
   type CheckItem,
   type CheckSource,
+  childStartSchema,
   codeScheduleSchema,
   outboxTargetSchema,
   parseJson,
@@ -14,8 +15,8 @@ import {
   recordedRunSchema,
 } from './source.ts';
 
-// JSON Lines: an opening line, a line for each run, outbox target and schedule, and a closing line whose count shows
-// that none is missing.
+// JSON Lines: an opening line, a line for each child start, run, outbox target and schedule, and a closing line whose
+// count shows that none is missing.
 
 const opening = { batonflow: 'histories', format: 1 } as const;
 const openingSchema = z.object({
@@ -92,6 +93,7 @@ async function* parseLines(file: string, lines: AsyncIterable<string>): AsyncGen
 }
 
 function schemaOf(line: object): z.ZodType<CheckItem> {
+  if ('childRunId' in line) return childStartSchema;
   if ('scheduleId' in line) return codeScheduleSchema;
   return 'target' in line ? outboxTargetSchema : recordedRunSchema;
 }

@@ -10,10 +10,13 @@ export interface FaultReason {
   position?: number;
 }
 
-/** It names a run, a schedule or an outbox target, or none of them if part of the file could not be read. */
+/** It names a run, a child's start, a schedule or an outbox target, or none of them if part of the file could not be read. */
 export type CheckFault = FaultReason &
   Partial<Pick<RecordedRun, 'tenant' | 'runId' | 'workflow' | 'version' | 'source'>> &
-  Partial<CodeSchedule & Pick<OutboxTarget, 'target' | 'entries'>>;
+  Partial<CodeSchedule & Pick<OutboxTarget, 'target' | 'entries'>> & {
+    childRunId?: string;
+    parentRunId?: string;
+  };
 
 interface Summary {
   ok: boolean;
@@ -54,7 +57,10 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count} ${count === 1 ? noun : plural}`;
 }
 
-function subjectOf({ tenant, runId, scheduleId, target, workflow, version, position }: CheckFault): string {
+function subjectOf(fault: CheckFault): string {
+  const { tenant, runId, scheduleId, childRunId, parentRunId, target, workflow, version, position } = fault;
+  if (childRunId !== undefined)
+    return `the start of child ${childRunId}${workflow ? ` of "${workflow}", by run ${parentRunId}` : ''}, tenant "${tenant}"`;
   if (scheduleId !== undefined) return `schedule "${scheduleId}" of "${workflow}", tenant "${tenant}"`;
   if (target !== undefined) return 'the outbox';
   if (runId === undefined) return 'the file';

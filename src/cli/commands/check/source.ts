@@ -41,12 +41,27 @@ export const codeScheduleSchema = z.object({
   version: z.int(),
 });
 
+/** The start of a child, which is still in the outbox: pending, retrying or dead. */
+export const childStartSchema = z.object({
+  tenant: z.string(),
+  childRunId: z.uuid(),
+  /** As it is stored, and so perhaps encrypted. It names the workflow. */
+  message: z.string(),
+  /** False once its parent has ended or given it up. It then starts only if it is detached. */
+  isAwaited: z.boolean(),
+  /** The live documents that it may name, each in its newest version. */
+  documents: z.array(
+    z.object({ workflow: z.string(), source: z.enum(['system', 'tenant']), requires: z.array(z.string()) }),
+  ),
+});
+
 export type RecordedRun = z.output<typeof recordedRunSchema>;
 export type OutboxTarget = z.output<typeof outboxTargetSchema>;
 export type CodeSchedule = z.output<typeof codeScheduleSchema>;
+export type ChildStart = z.output<typeof childStartSchema>;
 
 /** Something stored that depends on the code. */
-export type CheckItem = RecordedRun | OutboxTarget | CodeSchedule;
+export type CheckItem = RecordedRun | OutboxTarget | CodeSchedule | ChildStart;
 
 /** An item, or a part of a file that could not be read as one. */
 export type ReadItem = CheckItem | { unreadable: string };
