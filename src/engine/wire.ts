@@ -14,6 +14,7 @@ import { Monitor } from '../monitoring/monitor.ts';
 import { Channels } from '../notifications/channels/channels.ts';
 import { IdentityPropagator } from '../outbox/identity.ts';
 import { Quarantine } from '../outbox/quarantine.ts';
+import { sweepPermits } from '../outbox/rate-limits.ts';
 import { sweepReceipts } from '../outbox/receipts.ts';
 import { Relay } from '../outbox/relay.ts';
 import { Slots } from '../outbox/slots.ts';
@@ -228,6 +229,7 @@ export function wire(
       'identity keys': () => identityPropagator.keys.reload(database),
       'stalled runs': () => executor.resumeStalled(),
       receipts: () => sweepReceipts(database, settings.receiptRetention),
+      permits: () => sweepPermits(database),
       retention: createSweep(database, settings.retention),
       'temporary forms': () => sweepTemporary({ database }),
       'earlier tasks': () => classifyEarlierTasks(database, composition.forms),

@@ -22,7 +22,7 @@ import {
 } from './tables.ts';
 
 /** These only say what background jobs have yet to do. */
-const jobKinds = ['taskReview', 'taskSweep', 'absenceChange', 'administratorNotice'] as const;
+const jobKinds = ['taskReview', 'taskSweep', 'absenceChange', 'administratorNotice', 'ratePermit'] as const;
 const unexportedKinds = ['dataPatch', 'runText', 'runAttribute', 'wait', ...jobKinds] as const;
 
 /** One stored row, as plain JSON: a time or a Date is ISO text, a bigint is its digits, and bytes are base64. */

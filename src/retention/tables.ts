@@ -231,6 +231,7 @@ export const tables = {
     encrypted: ['payload', 'envelope', 'last_error'],
     notExported: ['lease_token', 'lost_worker'],
   },
+  ratePermit: { name: 'rate_permits', key: ['permit_id'] },
   discardedLetter: { name: 'discarded_letters', key: ['discard_id'], structured: ['discarded_by'] },
   apiKey: { name: 'api_keys', key: ['key_id'], notExported: ['secret_hash'] },
   signIn: { name: 'sign_ins', key: ['sign_in_id'], notExported: ['content'] },

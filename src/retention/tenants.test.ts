@@ -116,6 +116,7 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
             'taskSweep',
             'absenceChange',
             'administratorNotice',
+            'ratePermit',
           ].includes(kind),
       ),
       'form',

@@ -1,6 +1,7 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Encoded } from '../database/codec.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
+import { outboxWithPermits } from '../outbox/rate-limits.ts';
 import { canServe } from '../runs/workers.ts';
 import { isDue } from '../schedules/store.ts';
 import { hasDueAlarm } from '../tasks/deadline-worker.ts';
@@ -53,6 +54,9 @@ export async function readPendingWork(db: Queryable, served: Served | undefined)
   const isServed = served ? canServe(served.capabilities) : sql`true`;
   const isDeliverable = served ? sql`target <> all(${served.lostTargets}::text[])` : sql`true`;
   const [row] = await db.query<PendingWork>(sql`
+    with entries as materialized (
+      select entry_id, run_id, target, lease_token, coalesce(permit_at, available_at) as due_at
+        from ${outboxWithPermits} o)
     select (select coalesce(json_agg(r), '[]')
               from (select run_id as "runId", workflow_id as workflow from batonflow.runs r
                      where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
@@ -60,8 +64,8 @@ export async function readPendingWork(db: Queryable, served: Served | undefined)
                      limit 5) r) as runs,
            (select coalesce(json_agg(o), '[]')
               from (select entry_id as "entryId", run_id as "runId", target, lease_token is not null as leased
-                      from batonflow.outbox
-                     where (lease_token is not null or available_at <= batonflow.now()) and ${isDeliverable}
+                      from entries
+                     where (lease_token is not null or due_at <= batonflow.now()) and ${isDeliverable}
                      order by leased desc limit 5) o) as entries,
            exists (select from batonflow.schedules s where ${isDue}) as "schedulesDue",
            exists (select from batonflow.workflow_tasks t where ${hasDueAlarm}) as "tasksDue",
@@ -76,7 +80,7 @@ export async function readPendingWork(db: Queryable, served: Served | undefined)
            (select coalesce(json_agg(distinct target), '[]')
               from batonflow.outbox where not ${isDeliverable}) as "unservedTargets",
            least((select min(timer_at) from batonflow.runs r where status <> 'stalled' and ${isServed}),
-                 (select min(available_at) from batonflow.outbox where ${isDeliverable}),
+                 (select min(due_at) from entries where ${isDeliverable}),
                  (select min(alarm_at) from batonflow.workflow_tasks),
                  (select min(due_at) from batonflow.absence_changes),
                  ${nextMessageAt},

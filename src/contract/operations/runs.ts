@@ -166,7 +166,7 @@ const pendingDelivery = z.object({
   kind: z.enum(['call', 'dispatch', 'undo']),
   target: text,
   action: text.nullable(),
-  standing: z.enum(['running', 'scheduled', 'held', 'exhausted']),
+  standing: z.enum(['running', 'scheduled', 'throttled', 'held', 'exhausted']),
   attempts: z.int(),
   maxAttempts: z.int().nullable(),
   lastError: errorRecord.nullable(),

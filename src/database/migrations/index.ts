@@ -20,6 +20,7 @@ import { executorChanges } from './002-executor.ts';
 import { hookChanges } from './002-hooks.ts';
 import { intakeChanges } from './002-intake.ts';
 import { outboxChanges } from './002-outbox.ts';
+import { rateLimitsSchema } from './002-rate-limits.ts';
 import { requestChanges } from './002-requests.ts';
 import { roundChanges } from './002-rounds.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
@@ -38,6 +39,7 @@ export const migrations: Sql[] = [
       ${executorChanges}
       ${hookChanges}
       ${outboxChanges}
+      ${rateLimitsSchema}
       ${runGrowthChanges}
       ${runListChanges}
       ${concurrencyChanges}
