@@ -33,6 +33,8 @@ export const fallbackKinds = {
   handler_left_running: 'A handler ignored its timeout.',
   call_postponed: "A call waits, because its run's history has no room for the result.",
   result_dropped: 'There was no memory for a result, so its attempt is repeated.',
+  permit_lapsed: 'An attempt did not begin in time for its permit of a rate limit, and waits for another.',
+  permit_unrecorded: 'A permit of a rate limit could not be updated, and counts for longer than it need.',
   claim_missed: 'Another worker claimed an entry first.',
   lease_lost: "An attempt's lease ended before the attempt did.",
   outcome_unrecorded: "An attempt's outcome could not be recorded, and that is tried again.",

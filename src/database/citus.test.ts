@@ -69,6 +69,7 @@ pureTest('the schema has nothing that Citus could not distribute by tenant', asy
     'identity_keys',
     'migrations',
     'notification_channels',
+    'rate_limits',
     'system_approval_policies',
     'system_workflow_documents',
     'system_workflow_form_definitions',

@@ -1,6 +1,7 @@
 import { Gauge, Registry } from 'prom-client';
 import type { Database } from '../database/database.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
+import { outboxWithPermits } from '../outbox/rate-limits.ts';
 import { isUsersRun } from '../runs/internal-runs.ts';
 import type { WorkerRegistry } from '../runs/workers.ts';
 import { isOpenTask } from '../tasks/rules/access-sql.ts';
@@ -13,6 +14,7 @@ const gauges = {
   runs_ready: ['Runs that have a command or a due timer and wait for a worker.'],
   runs_lag_seconds: ['How long the oldest ready run has waited for a worker.'],
   outbox_entries: ['Outbox entries that are not dead letters.', 'state'],
+  outbox_throttled: ['Outbox entries that wait for a rate limit. They count as waiting, and not as due.'],
   outbox_lag_seconds: ['How long the oldest due outbox entry has waited for a worker.'],
   outbox_oldest_seconds: ['The age of the oldest outbox entry that is not a dead letter.'],
   dead_letters: ['Messages that have run out of attempts. A call that has stalls its run instead.'],
@@ -99,7 +101,7 @@ function cachedWhenSlow<Reading>(
 async function readQueues(db: Queryable): Promise<Readings & { workers: number }> {
   const secondsSince = (time: Sql): Sql =>
     sql`greatest(0, extract(epoch from batonflow.now() - ${time}))::float8`;
-  const isDue = sql`lease_token is null and available_at <= batonflow.now()`;
+  const isDue = sql`lease_token is null and available_at <= batonflow.now() and permit_at is null`;
   const [row] = await db.query<Record<'workers' | 'due' | 'delivering' | 'waiting', number>>(sql`
     select (select count(*) from batonflow.workers where alive_until > batonflow.now()) as workers, r.*, o.*, s.*
       from (select count(*) as runs_ready, ${secondsSince(sql`min(least(ready_at, timer_at))`)} as runs_lag_seconds
@@ -108,10 +110,11 @@ async function readQueues(db: Queryable): Promise<Readings & { workers: number }
            (select count(*) filter (where ${isDue}) as due,
                    count(*) filter (where lease_token is not null) as delivering,
                    count(*) filter (where dead_at is null and lease_token is null and (${isDue}) is not true) as waiting,
+                   count(permit_at) as outbox_throttled,
                    count(*) filter (where dead_at is not null and kind <> 'call') as dead_letters,
                    ${secondsSince(sql`min(available_at) filter (where ${isDue})`)} as outbox_lag_seconds,
                    ${secondsSince(sql`min(created_at) filter (where dead_at is null)`)} as outbox_oldest_seconds
-              from batonflow.outbox) o,
+              from ${outboxWithPermits} entries) o,
            (select count(*) as schedules_queued, ${secondsSince(sql`min(due_at)`)} as schedules_queued_seconds
               from batonflow.schedules where queued) s`);
   const { due, delivering, waiting, ...rest } = row as NonNullable<typeof row>;

@@ -12,13 +12,16 @@ import {
   limitOf,
   lockedEntryPauseMs,
 } from './claimer.ts';
+import type { RateLimit } from './entry.ts';
 import { isNoSuspect } from './interruptions.ts';
+import type { Permits } from './permits.ts';
 import type { Slots } from './slots.ts';
 
 export interface SearchDependencies {
   database: Database;
   slots: Slots;
   claimer: Claimer;
+  permits: Permits;
   pollMs: number;
   onError(error: unknown): void;
 }
@@ -49,6 +52,7 @@ export class Backlog {
   readonly loop: Loop;
   readonly #deps: SearchDependencies;
   readonly #target: string;
+  readonly #rate: RateLimit | undefined;
   readonly #onDrained: () => void;
   readonly #horizon = new Horizon();
   /** In the order of their turns. */
@@ -56,11 +60,14 @@ export class Backlog {
   /** When to search for tenants next, and the earliest that it may, by this process's clock. */
   #searchAt = 0;
   #earliestSearchAt = 0;
+  /** Who got the last permits, in order. They go behind the tenants who have come by the time of the next. */
+  #lastPermitted: string[] = [];
 
   constructor(deps: SearchDependencies, target: string, onDrained: () => void) {
     const { database, pollMs, onError } = deps;
     this.#deps = deps;
     this.#target = target;
+    this.#rate = deps.slots.destinations.get(target)?.rateLimit;
     this.#onDrained = onDrained;
     this.loop = new Loop(() => this.#pass(), pollMs, onError, database.watchdog.watch('outbox'));
   }
@@ -103,7 +110,9 @@ export class Backlog {
     const { database, pollMs } = this.#deps;
     const began = performance.now();
     this.#searchAt = began + pollMs;
+    let searchedFrom = 0;
     await this.#horizon.search(async (from) => {
+      searchedFrom = from;
       const { now, rows } = await withNow<{ tenant: string; since: number }>(
         database,
         sql`select o.tenant, min(o.available_at) as since from batonflow.outbox o
@@ -117,8 +126,25 @@ export class Backlog {
       }
       return now;
     });
+    if (this.#rate && !(await this.#serveOutOfTurn(searchedFrom))) {
+      this.#horizon.resumeFrom(searchedFrom);
+      this.#searchAt = Math.min(this.#searchAt, performance.now() + lockedEntryPauseMs);
+    }
     this.#earliestSearchAt = performance.now() + Math.min((performance.now() - began) * pauseByCost, pollMs);
     this.#searchAt = Math.max(this.#searchAt, this.#earliestSearchAt);
+  }
+
+  /** Withdrawn entries and expired leases need no permit, wherever they are in a queue. False if some are left. */
+  async #serveOutOfTurn(from: number): Promise<boolean> {
+    const { database, claimer } = this.#deps;
+    const found = await database.query<DueEntry>(sql`
+      select ${dueColumns} from batonflow.outbox o
+       where o.target = ${this.#target} and ${isInView(from, 0)}
+         and (o.withdrawn or o.lease_token is not null) is true
+       limit ${maxPageSize}`);
+    await claimer.reap(found.filter(({ withdrawn }) => !withdrawn));
+    const left = await claimer.serve(found.filter(({ withdrawn }) => withdrawn));
+    return left.size === 0 && found.length < maxPageSize;
   }
 
   /** The tenants whose turn it is, among those for whom there is room. */
@@ -126,8 +152,10 @@ export class Backlog {
     const { slots } = this.#deps;
     if (slots.room(this.#target) === 0) return [];
     const limitedRoom = await this.#readLimitedRoom();
+    const permittedRoom = await this.#readPermittedRoom();
     const queues = [...this.#queues.values()];
     let maxTurns = Math.min(maxTenantsPerPass, slots.room(this.#target));
+    if (this.#rate?.perTenant === false) maxTurns = Math.min(maxTurns, permittedRoom(''));
     if (slots.destinations.get(this.#target)?.limit?.perTenant === false) {
       // Nothing can be kept back from a limit that all share. In plain turns, the slowest tenant would come to hold it all.
       queues.sort((a, b) => slots.running(this.#target, a.tenant) - slots.running(this.#target, b.tenant));
@@ -136,7 +164,8 @@ export class Backlog {
     const turns: [Queue, number][] = [];
     for (const queue of queues) {
       if (turns.length >= maxTurns) break;
-      const room = Math.min(slots.room(this.#target, queue.tenant), limitedRoom(queue.tenant));
+      const { tenant } = queue;
+      const room = Math.min(slots.room(this.#target, tenant), limitedRoom(tenant), permittedRoom(tenant));
       if (room > 0) turns.push([queue, room]);
     }
     // One more than there is room for tells whether the queue has ended.
@@ -157,6 +186,23 @@ export class Backlog {
     return (tenant) => limit - (running.get(keyOf(tenant)) ?? 0);
   }
 
+  /** The same for a rate limit. It has the loop woken when a tenant who has no permit may get one. */
+  async #readPermittedRoom(): Promise<(tenant: string) => number> {
+    if (!this.#rate) return () => Number.POSITIVE_INFINITY;
+    const { database, permits } = this.#deps;
+    const tenants = this.#rate.perTenant ? [...this.#queues.keys()] : [''];
+    const allowanceOf = await permits.read(database, this.#rate, tenants);
+    const allowances = tenants.map(allowanceOf);
+    for (const { room, nextInMs } of allowances) if (room === 0) this.loop.wake(nextInMs);
+    if (allowances.some(({ room }) => room > 0)) {
+      for (const tenant of this.#lastPermitted.splice(0)) {
+        const queue = this.#queues.get(tenant);
+        if (queue && this.#queues.delete(tenant)) this.#queues.set(tenant, queue);
+      }
+    }
+    return (tenant) => allowanceOf(tenant).room;
+  }
+
   async #serve(pages: Page[]): Promise<void> {
     const { database, claimer } = this.#deps;
     const found = groupBy(await readPages(database, this.#target, pages), ({ tenant }) => tenant);
@@ -165,18 +211,23 @@ export class Backlog {
       .flatMap((page) => page.map((entry, turn) => ({ entry, turn })))
       .sort((a, b) => a.turn - b.turn);
     const leftBy = await claimer.serve(inTurn.map(({ entry }) => entry));
+    if (this.#rate)
+      for (const { entry } of inTurn) if (!leftBy.has(entry)) this.#lastPermitted.push(entry.tenant);
     for (const [index, { tenant, size }] of pages.entries()) {
       const page = own[index] as DueEntry[];
       const firstLeft = (reason: Left): DueEntry | undefined =>
         page.find((entry) => leftBy.get(entry) === reason);
       // Locked entries must not keep the queue from moving on. A search for tenants comes back to them.
-      const next = firstLeft('room') ?? (page.length === size ? page.at(-1) : firstLeft('lock'));
+      const waiting = page.find((entry) => leftBy.get(entry) === 'room' || leftBy.get(entry) === 'rate');
+      const next = waiting ?? (page.length === size ? page.at(-1) : firstLeft('lock'));
       const skipsLocked = firstLeft('lock') !== undefined;
       const isCluttered = skipsLocked || firstLeft('lane') !== undefined;
-      this.#queues.delete(tenant);
+      // A tenant keeps its turn if another worker was first to the permit.
+      const lacksPermit = firstLeft('rate') !== undefined;
+      if (!lacksPermit) this.#queues.delete(tenant);
       if (next) this.#queues.set(tenant, { tenant, since: next.availableAt, isCluttered, skipsLocked });
       if (!next || page.some((entry) => (leftBy.get(entry) ?? 'lane') === 'lane')) this.loop.wake();
-      else if (skipsLocked) this.loop.wake(lockedEntryPauseMs);
+      else if (skipsLocked || lacksPermit) this.loop.wake(lockedEntryPauseMs);
     }
   }
 }

@@ -6,9 +6,17 @@ import { type Encoded, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { orUndecryptable, type Vault } from '../database/encryption/vault.ts';
 import { nothing, type Queryable, type Sql, sql } from '../database/sql.ts';
-import { type Destination, type EntryKey, entryKeyOf, type LeasedEntry, newLeaseToken } from './entry.ts';
+import {
+  type Destination,
+  type EntryKey,
+  entryKeyOf,
+  type LeasedEntry,
+  newLeaseToken,
+  type RateLimit,
+} from './entry.ts';
 import { isNoSuspect, noteInterruptions } from './interruptions.ts';
 import { entryKeyRows, holdFollowers, isClaimableInLane } from './lanes.ts';
+import { type Permits, rateKeyOf } from './permits.ts';
 import type { Slot, Slots, SlottedEntry } from './slots.ts';
 
 /** What a search tells of an entry. */
@@ -21,6 +29,7 @@ export interface DueEntry extends EntryKey {
   bytes: number;
   /** If it is due nonetheless, its lease has expired. */
   isLeased: boolean;
+  withdrawn: boolean;
   interruptions: number;
   lostWorker: string | null;
 }
@@ -28,16 +37,20 @@ export interface DueEntry extends EntryKey {
 export const dueColumns: Sql = sql`o.tenant, o.entry_id as "entryId", o.target, o.available_at as "availableAt",
   o.lane is not null and o.step > 1 and o.first_in_lane is distinct from o.lane as "mayFollow",
   octet_length(o.payload) + octet_length(o.envelope) as bytes, o.lease_token is not null as "isLeased",
-  o.interruptions, o.lost_worker as "lostWorker"`;
+  o.withdrawn, o.interruptions, o.lost_worker as "lostWorker"`;
 
-/** Why an entry was not claimed: there is no room for it, someone else had it or its lane, or it is held in its lane. */
-export type Left = 'room' | 'lock' | 'lane';
+/**
+ * Why an entry was not claimed: there is no room for it, someone else had it or its lane, it is held in its lane, or it
+ * got no permit of its rate limit.
+ */
+export type Left = 'room' | 'lock' | 'lane' | 'rate';
 
 export const lockedEntryPauseMs = 25;
 
 interface ClaimerDependencies {
   database: Database;
   slots: Slots;
+  permits: Permits;
   leaseMs: number;
   /** Whether this worker is attempting the entry, although its lease has expired. */
   isOwn(entry: EntryKey): boolean;
@@ -95,13 +108,20 @@ export class Claimer {
     as: 'inTurn' | 'suspects',
     onLeased: (entry: SlottedEntry) => void,
   ): Promise<Map<DueEntry, Left>> {
-    const { database, slots, leaseMs } = this.#deps;
+    const { database, slots, permits, leaseMs } = this.#deps;
     const left = new Map<DueEntry, Left>();
     const limitFor = ({ target, tenant }: DueEntry): Limit | undefined =>
       limitOf(slots.destinations.get(target), tenant);
-    const batches = groupBy(candidates, (each) => `${database.batchKey(each)}\0${limitFor(each)?.key ?? ''}`);
+    // A withdrawn entry is only reported, so a canceled run need not wait for a permit.
+    const rateFor = ({ target, withdrawn }: DueEntry): RateLimit | undefined =>
+      withdrawn ? undefined : slots.destinations.get(target)?.rateLimit;
+    const batches = groupBy(candidates, (each) => {
+      const rate = rateFor(each);
+      return `${database.batchKey(each)}\0${limitFor(each)?.key ?? ''}\0${rate ? rateKeyOf(rate, each.tenant) : ''}`;
+    });
     for (const batch of batches.values()) {
-      const limit = limitFor(batch[0] as DueEntry);
+      const first = batch[0] as DueEntry;
+      const [limit, rate] = [limitFor(first), rateFor(first)];
       const reserved = new Map<DueEntry, Slot>();
       for (const entry of batch) {
         const take = as === 'suspects' ? 'takeAhead' : 'take';
@@ -114,7 +134,7 @@ export class Claimer {
       const wanted = [...reserved.keys()];
       let claimed: Claimed = { entries: [], tried: wanted.length };
       try {
-        if (limit) claimed = await claimWithinLimit(database, wanted, lease, limit);
+        if (limit || rate) claimed = await this.#claimWithinLimits(wanted, lease, limit, rate);
         else claimed.entries = await autocommit(database, () => claimEntries(database, wanted, lease));
       } finally {
         const leased = new Map(claimed.entries.map((entry) => [entryKeyOf(entry), entry]));
@@ -123,14 +143,46 @@ export class Claimer {
           if (entry) onLeased(Object.assign(entry, { slot }));
           else {
             slots.putBack(slot);
-            left.set(candidate, index < claimed.tried ? 'lock' : 'room');
+            left.set(candidate, index < claimed.tried ? 'lock' : claimed.lacksPermits ? 'rate' : 'room');
           }
         }
       }
       if (claimed.entries.length < Math.min(claimed.tried, wanted.length))
         database.fallbacks.count('claim_missed');
+      if (rate && as === 'suspects')
+        permits.keepForSuspect(rate, first.tenant, claimed.lacksPermits === true);
     }
     return left;
+  }
+
+  /** As `claimEntries`, but keeps the attempts of all workers within the limits. One worker claims at a time. */
+  #claimWithinLimits(
+    candidates: readonly DueEntry[],
+    lease: NewLease,
+    limit: Limit | undefined,
+    rate: RateLimit | undefined,
+  ): Promise<Claimed> {
+    const { database, permits } = this.#deps;
+    const { tenant } = candidates[0] as DueEntry;
+    return database.batchTransaction(async (tx) => {
+      let permitted = candidates.length;
+      if (rate) {
+        if (!(await permits.tryLock(tx, rate, tenant))) return { entries: [], tried: 0, lacksPermits: true };
+        const allowanceOf = await permits.read(
+          tx,
+          rate,
+          [tenant],
+          lease.takesSuspects ? 'suspects' : 'inTurn',
+        );
+        permitted = Math.min(permitted, allowanceOf(tenant).room);
+      }
+      const room = limit ? await lockRoom(tx, limit) : permitted;
+      if (room === undefined) return { entries: [], tried: candidates.length };
+      const tried = Math.min(room, permitted);
+      const entries = tried > 0 ? await claimEntries(tx, candidates.slice(0, tried), lease, limit?.key) : [];
+      if (rate) await permits.take(tx, rate, entries);
+      return { entries, tried, lacksPermits: tried === permitted && permitted < candidates.length };
+    });
   }
 }
 
@@ -144,6 +196,8 @@ interface Claimed {
   entries: LeasedEntry[];
   /** How many of the candidates were within the limit. */
   tried: number;
+  /** The others were left for want of a permit. */
+  lacksPermits?: boolean;
 }
 
 /** How many attempts count towards each of these limits. */
@@ -155,21 +209,11 @@ export async function countRunning(db: Queryable, limitKeys: string[]): Promise<
   return new Map(counts.map(({ key, running }) => [key, running]));
 }
 
-/** As `claimEntries`, but keeps the attempts in flight on all workers within `limit`. One worker claims at a time. */
-function claimWithinLimit(
-  database: Database,
-  candidates: readonly DueEntry[],
-  lease: NewLease,
-  { key, limit }: Limit,
-): Promise<Claimed> {
-  return database.batchTransaction(async (tx) => {
-    const [lock] = await tx.query<{ taken: boolean }>(sql`
-      select pg_try_advisory_xact_lock(hashtextextended(${`batonflow.limit ${key}`}, 0)) as taken`);
-    if (!lock?.taken) return { entries: [], tried: candidates.length };
-    const room = Math.max(0, limit - ((await countRunning(tx, [key])).get(key) ?? 0));
-    const entries = room > 0 ? await claimEntries(tx, candidates.slice(0, room), lease, key) : [];
-    return { entries, tried: room };
-  });
+/** How many more attempts may be in flight on all workers. Undefined if another worker is claiming some. */
+async function lockRoom(tx: Queryable, { key, limit }: Limit): Promise<number | undefined> {
+  const [lock] = await tx.query<{ taken: boolean }>(sql`
+    select pg_try_advisory_xact_lock(hashtextextended(${`batonflow.limit ${key}`}, 0)) as taken`);
+  return lock?.taken ? Math.max(0, limit - ((await countRunning(tx, [key])).get(key) ?? 0)) : undefined;
 }
 
 type ClaimedRow = Omit<EncryptedEntry, 'deferredForMs'> & { deferredSince: number | null; claimedAt: number };

@@ -76,6 +76,27 @@ export interface LeasedEntry extends Entry, Lease {
   recipientLane?: string;
   /** Why this worker cannot read the payload and the envelope. */
   undecryptable?: Error;
+  /** Set if its destination has a rate limit, unless it was withdrawn before its claim. */
+  permit?: Permit;
+}
+
+/** No more than `limit` attempts begin in any `perMs`, across all workers. */
+export interface RateLimit {
+  /** Its operation's id, and then the former ones. */
+  ids: string[];
+  limit: number;
+  perMs: number;
+  perTenant: boolean;
+}
+
+/** One attempt's share of a rate limit. */
+export interface Permit {
+  /** Finds out how long it still holds. Call it just before the attempt. */
+  prepare(): Promise<void>;
+  /** Calls the handler, or throws `PermitLapsed` if it is too late for that. */
+  spend(handler: () => unknown): Promise<unknown>;
+  /** Gives it back if it was not spent. Resolves once either has been recorded, and never rejects. */
+  end(): Promise<void>;
 }
 
 export interface AttemptFailure {
@@ -92,6 +113,8 @@ export interface AttemptFailure {
   undecryptable?: boolean;
   /** No attempt was made, because this entry's attempts stop their workers. */
   interrupted?: boolean;
+  /** No attempt was made, because its permit had lapsed. It waits for another. */
+  lapsed?: boolean;
 }
 
 export type AttemptOutcome =
@@ -104,6 +127,8 @@ export interface Destination {
   slots: number;
   /** How many run at once across all workers. Entries count together when their `name` is the same. */
   limit?: { name: string; limit: number; perTenant: boolean };
+  /** `deliver` must then call its handler through the entry's `permit`. */
+  rateLimit?: RateLimit;
   /** Its work continues elsewhere when an attempt is aborted. */
   isRemote?: boolean;
   /** For a target whose entries each go to one of many recipients: tells those apart. */
@@ -118,6 +143,11 @@ export interface Destination {
     abort: AbortController,
     stepAside: () => void,
   ): Promise<AttemptOutcome>;
+}
+
+/** Only a claim can count the attempts of the other workers. */
+export function isLimited(destination: Destination | undefined): boolean {
+  return destination?.limit !== undefined || destination?.rateLimit !== undefined;
 }
 
 export function entryKeyOf({ tenant, entryId }: EntryKey): string {

@@ -4,6 +4,7 @@ import { Horizon } from '../database/horizon.ts';
 import { type Queryable, sql } from '../database/sql.ts';
 import { Backlog, isInView, type SearchDependencies, withNow } from './backlog.ts';
 import { type DueEntry, dueColumns, lockedEntryPauseMs } from './claimer.ts';
+import { isLimited } from './entry.ts';
 
 const maxFound = 250;
 
@@ -43,7 +44,7 @@ export class Finder {
     const { slots, claimer } = this.#deps;
     const { due, crowded, from } = await this.#search();
     const isDirect = ({ target }: DueEntry): boolean =>
-      !crowded.has(target) && !slots.destinations.get(target)?.limit;
+      !crowded.has(target) && !isLimited(slots.destinations.get(target));
     this.#leave(
       due.filter((entry) => !isDirect(entry)),
       from,

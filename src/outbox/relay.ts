@@ -7,7 +7,9 @@ import { Finder } from './finder.ts';
 import type { IdentityPropagator } from './identity.ts';
 import { isOccupied, recipientLaneOf } from './lanes.ts';
 import { expireAllLeases, findWithdrawn, renewLeases } from './leases.ts';
+import { Permits } from './permits.ts';
 import type { Quarantine } from './quarantine.ts';
+import { declareRateLimits } from './rate-limits.ts';
 import { type AttemptEnd, createSettler, type Settle, type SettlerDependencies } from './settler.ts';
 import type { Slot, Slots, SlottedEntry } from './slots.ts';
 import { type Probation, Suspects } from './suspects.ts';
@@ -42,15 +44,17 @@ export class Relay {
       database.fallbacks.count('relay_failed');
       logger.error({ err }, 'The relay could not use the outbox');
     };
+    const permits = new Permits(deps);
     const claimer = new Claimer({
       ...deps,
+      permits,
       isOwn: (entry) => this.#isOwn(entry),
       onInterrupted: () => {
         this.#finder.wake();
         this.#suspects.loop.wake();
       },
     });
-    const searching = { ...deps, claimer, onError };
+    const searching = { ...deps, claimer, permits, onError };
     this.#deps = deps;
     this.#settle = createSettler(deps);
     this.#finder = new Finder(searching);
@@ -71,6 +75,7 @@ export class Relay {
     const { database, wakeups, slots } = this.#deps;
     // The embedded database has one process, so any lease in it belongs to a process that has died.
     if (database.adapter.embedded) await expireAllLeases(database);
+    await declareRateLimits(database, slots.destinations);
     for (const destination of slots.destinations.values()) await destination.open?.();
     slots.isOpen = true;
     wakeups.subscribe('outbox-ready', () => this.#finder.wake());
@@ -100,6 +105,7 @@ export class Relay {
     const probation = entry.interruptions > 0 ? this.#suspects.probationOf(entry) : undefined;
     const end = await this.#deliver(attempt, entry.slot, probation);
     slots.vacate(entry.slot);
+    if (entry.permit) await entry.permit.end();
     await this.#settle(entry, end, () => slots.isOpen);
     probation?.end();
     slots.release(entry.slot);
@@ -122,6 +128,7 @@ export class Relay {
       }
       const verdict = probation ? await probation.begin() : 'attempt';
       if (verdict !== 'attempt') return verdict;
+      if (entry.permit) await entry.permit.prepare();
     } catch (err) {
       fallbacks.warn('attempt_not_begun', { err, ...factsOf(entry) }, 'An attempt could not begin');
       return undefined;

@@ -87,6 +87,10 @@ export function createSettler({ database, wakeups, logger, reporter }: SettlerDe
     if (!failure && outcome.isDropped) fallbacks.count('entry_dropped');
     if (!failure) return isAwaited ? reporter.report(entry, outcome) : deletions.submit(entry);
 
+    if (failure.lapsed) {
+      fallbacks.count('permit_lapsed');
+      return release({ ...entry, delayMs: 0, uncounted: true });
+    }
     const { error } = failure;
     const uncertain = entry.uncertain || failure.uncertain;
     if (failure.undecryptable) {

@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { limits } from '../core/limits.ts';
-import { type Destination, type Entry, type LeasedEntry, newLeaseToken, workerOf } from './entry.ts';
+import {
+  type Destination,
+  type Entry,
+  isLimited,
+  type LeasedEntry,
+  newLeaseToken,
+  workerOf,
+} from './entry.ts';
 
 /** The payloads and the expected results of a worker's attempts, from their claims until they are settled. */
 const maxBytes = 64 * 1024 * 1024;
@@ -97,8 +104,7 @@ export class Slots extends EventEmitter<{ leased: [SlottedEntry]; freed: [target
   /** Gives an entry that is about to be written a lease, if there is room and it would overtake none that wait. */
   lease(entry: UnwrittenEntry): void {
     const { target, tenant, payload, envelope } = entry;
-    // Only a claim can count the attempts of the other workers.
-    if (!this.isOpen || this.backlogged.has(target) || this.destinations.get(target)?.limit) return;
+    if (!this.isOpen || this.backlogged.has(target) || isLimited(this.destinations.get(target))) return;
     entry.slot = this.take(target, tenant, payload.length + (envelope.context?.length ?? 0));
     if (entry.slot) entry.leaseToken = newLeaseToken(this.worker);
   }

@@ -42,7 +42,7 @@ interface SuspectsDependencies extends SearchDependencies {
   leaseMs: number;
 }
 
-type Suspect = DueEntry & { trials: number; withdrawn: boolean; leasedAt: number };
+type Suspect = DueEntry & { trials: number; leasedAt: number };
 
 interface Admission {
   /** Its part of the worker's one place for suspects. */
@@ -157,7 +157,7 @@ export class Suspects {
       const left = await this.#claim(chosen);
       if (left.size === 0) return;
       for (const [{ target, tenant }, reason] of left)
-        if (reason === 'room') refused.add(`${target} ${tenant}`);
+        if (reason === 'room' || reason === 'rate') refused.add(`${target} ${tenant}`);
       candidates = candidates.filter(
         (each) => !chosen.has(each) && !refused.has(`${each.target} ${each.tenant}`),
       );
@@ -229,7 +229,7 @@ function findSuspects(
 ): Promise<{ now: number; rows: Suspect[] }> {
   return withNow<Suspect>(
     db,
-    sql`select ${dueColumns}, o.trials, o.withdrawn, coalesce(o.leased_at, o.created_at) as "leasedAt"
+    sql`select ${dueColumns}, o.trials, coalesce(o.leased_at, o.created_at) as "leasedAt"
           from batonflow.outbox o
          where ${isSuspect}
            and (o.target = any(${targets}::text[])

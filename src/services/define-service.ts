@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { mapValues } from '../core/collections.ts';
 import { fieldError, listNames } from '../core/errors.ts';
 import { type AttemptOptions, attemptOptionsSchema } from '../core/retry-policy.ts';
+import { type Duration, durationSchema } from '../core/time.ts';
 import {
   check,
   functionSchema,
@@ -26,6 +27,8 @@ export interface OperationOptions<Payload = unknown, Step = Annotated> extends A
   result?: StandardSchemaV1;
   /** How many attempts may run at once across all workers: in all, or for each tenant. */
   concurrency?: number | { limit: number; perTenant?: boolean };
+  /** How many attempts may begin in any window of the length `per`, across all workers: in all, or for each tenant. */
+  rateLimit?: { limit: number; per: Duration; perTenant?: boolean };
   /** Ids that it had before a rename, which stored runs, documents and entries may still use. */
   formerIds?: readonly string[];
   /** It acknowledges nothing: it is tried once, and only `outbox.enqueue` may use it. */
@@ -60,6 +63,22 @@ type UndoneBy<Known, Name> = Name extends keyof Known
 /** A service's operations, by name. */
 export type Service = Record<string, Operation>;
 
+const maxRateLimit = 1_000_000;
+const [minRateWindowMs, maxRateWindowMs] = [10, 31 * 86_400_000];
+
+const rateLimitSchema = z
+  .strictObject({
+    limit: z.int().min(1).max(maxRateLimit),
+    per: z
+      .unknown()
+      // As milliseconds, a 1 or a 60 that means seconds would limit next to nothing.
+      .refine((per) => !(typeof per === 'number' && per > 0 && per < 100), 'needs a unit, as in "60 seconds"')
+      .pipe(durationSchema)
+      .refine((ms) => ms >= minRateWindowMs && ms <= maxRateWindowMs, 'must be from 10 ms to 31 days'),
+    perTenant: z.boolean().default(false),
+  })
+  .transform(({ per, ...rest }) => ({ ...rest, perMs: per }));
+
 const operationsSchema = z.record(
   nameSchema,
   attemptOptionsSchema.extend({
@@ -73,6 +92,7 @@ const operationsSchema = z.record(
         z.strictObject({ limit: z.int32().min(1), perTenant: z.boolean().default(false) }),
       )
       .optional(),
+    rateLimit: rateLimitSchema.optional(),
     formerIds: z
       .array(z.string().regex(/^[\w][\w.-]*$/, 'must be an id such as service.operation'))
       .optional(),

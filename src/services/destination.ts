@@ -12,6 +12,7 @@ import {
   isUndo,
   type LeasedEntry,
 } from '../outbox/entry.ts';
+import { PermitLapsed } from '../outbox/permits.ts';
 import type { Operation } from '../workflow/actions.ts';
 import { DeliveryError, PermanentError, RetryAfterError } from './handler-errors.ts';
 import { slotsOfDeliveries } from './lock-waits.ts';
@@ -37,15 +38,17 @@ function toDestination(
   return {
     slots: operation.slots ?? Math.max(usualSlots, operation.concurrency?.limit ?? 0),
     limit: operation.concurrency && { name: operation.id, ...operation.concurrency },
+    rateLimit: operation.rateLimit && { ids: idsOf(operation), ...operation.rateLimit },
     isRemote: remote !== undefined,
     recipientOf: operation.id === signalTarget ? ({ payload }) => addressOf(decode(payload)) : undefined,
     async deliver(entry, actor, abort, stepAside) {
       const delivery = deliveryOf(entry, actor, abort);
       if (operation.slots) slotsOfDeliveries.set(delivery, stepAside);
       const outcome = await invoke(operation, remote, entry, delivery);
-      if (!operation.oneWay || !outcome.failure || outcome.failure.undecryptable) return outcome;
+      const { failure } = outcome;
+      if (!operation.oneWay || !failure || failure.undecryptable || failure.lapsed) return outcome;
       logger.warn(
-        { tenant: entry.tenant, target: entry.target, error: outcome.failure.error },
+        { tenant: entry.tenant, target: entry.target, error: failure.error },
         'A one-way message failed',
       );
       return { result: encodeOwn(undefined), isDropped: true };
@@ -72,9 +75,9 @@ async function invoke(
 
     classify = classifyHandlerError;
     // The remote service applies its own schema, and so gets the payload as it was sent.
-    const returned = await (remote
-      ? remote.deliver(operation.id, given, delivery)
-      : operation.handle?.(payload as never, delivery));
+    const handle = (): unknown =>
+      remote ? remote.deliver(operation.id, given, delivery) : operation.handle?.(payload as never, delivery);
+    const returned = await (entry.permit ? entry.permit.spend(handle) : handle());
 
     classify = classifyResultError;
     const subject = `The result of ${operation.id}`;
@@ -97,6 +100,7 @@ function classifyResultError(thrown: unknown): Omit<AttemptFailure, 'error'> {
 }
 
 function classifyHandlerError(thrown: unknown): Omit<AttemptFailure, 'error'> {
+  if (thrown instanceof PermitLapsed) return { lapsed: true, uncertain: false };
   if (thrown instanceof PermanentError) return { permanent: true, uncertain: false };
   if (thrown instanceof RetryAfterError)
     return { deferred: true, retryAfterMs: thrown.delayMs, uncertain: thrown.uncertain };

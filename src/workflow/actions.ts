@@ -30,6 +30,7 @@ export interface Operation<Payload = never, Result = unknown> {
   readonly attempts: CheckedAttemptOptions;
   /** Holds across workers. */
   readonly concurrency?: { limit: number; perTenant: boolean };
+  readonly rateLimit?: { limit: number; perMs: number; perTenant: boolean };
   /** How many attempts one worker runs at once, where that is not the usual number. */
   readonly slots?: number;
   /** Never set: it carries the types. */

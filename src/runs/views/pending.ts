@@ -6,6 +6,7 @@ import { orUndecryptable } from '../../database/encryption/vault.ts';
 import { readPage } from '../../database/pages.ts';
 import { type Queryable, sql, toDate } from '../../database/sql.ts';
 import { type EntryKind, type Envelope, isUndo } from '../../outbox/entry.ts';
+import { outboxWithPermits } from '../../outbox/rate-limits.ts';
 import type { RunKey } from '../run.ts';
 import { readRun } from '../storage/runs-table.ts';
 
@@ -16,13 +17,13 @@ export interface PendingDelivery {
   target: string;
   /** Null, like `maxAttempts`, when this process cannot decrypt the entry. */
   action: string | null;
-  /** `held` is behind an earlier dispatch, and `exhausted` waits for an operator. */
-  standing: 'running' | 'scheduled' | 'held' | 'exhausted';
+  /** `throttled` waits for a rate limit, `held` is behind an earlier dispatch, and `exhausted` waits for an operator. */
+  standing: 'running' | 'scheduled' | 'throttled' | 'held' | 'exhausted';
   /** How many have begun. */
   attempts: number;
   maxAttempts: number | null;
   lastError: ErrorRecord | null;
-  /** Set while it is `scheduled`. */
+  /** Set while it is `scheduled`. While it is `throttled`, the time of the next permit, which another may get. */
   nextAt: Date | null;
   since: Date;
 }
@@ -85,11 +86,12 @@ async function readDeliveries(db: Queryable, { tenant, runId }: RunKey): Promise
       rows: sql`
         select entry_id as "entryId", step, kind, target, attempts, envelope, last_error as error,
                greatest(0, attempts - failures - (lease_token is not null)::int) as uncounted,
-               available_at as "availableAt", created_at as since,
+               coalesce(permit_at, available_at) as "availableAt", created_at as since,
                case when dead_at is not null then 'exhausted' when lease_token is not null then 'running'
-                    when available_at is null then 'held' else 'scheduled' end as standing,
+                    when available_at is null then 'held' when permit_at is not null then 'throttled'
+                    else 'scheduled' end as standing,
                octet_length(envelope) + coalesce(octet_length(last_error), 0) as bytes
-          from batonflow.outbox
+          from ${outboxWithPermits} o
          where tenant = ${tenant} and entry_id > ${`${runId}:`} and entry_id < ${`${runId};`} and not withdrawn
            and (step, entry_id) > (${last?.step ?? -1}::int, ${last?.entryId ?? ''}::text)`,
       order: sql`order by step, "entryId"`,
@@ -117,7 +119,7 @@ function toDelivery(db: Queryable, row: EntryRow): PendingDelivery {
       ? { action: null, maxAttempts: null, lastError: toErrorRecord(content) }
       : content),
     kind: isUndo(entryId) ? 'undo' : kind === 'call' ? 'call' : 'dispatch',
-    nextAt: entry.standing === 'scheduled' ? toDate(availableAt) : null,
+    nextAt: entry.standing === 'scheduled' || entry.standing === 'throttled' ? toDate(availableAt) : null,
     since: new Date(since),
   };
 }

@@ -1,0 +1,75 @@
+import { groupBy } from '../core/collections.ts';
+import type { Database } from '../database/database.ts';
+import { rowsOf, type Sql, sql } from '../database/sql.ts';
+import type { Destination } from './entry.ts';
+
+// What any process can tell of the rate limits, also one that lacks their operations.
+
+/** Stores this worker's limits, and removes those that its targets no longer have. */
+export async function declareRateLimits(
+  database: Database,
+  destinations: ReadonlyMap<string, Destination>,
+): Promise<void> {
+  const stored = await database.query<{ target: string }>(sql`select target from batonflow.rate_limits`);
+  for (const [target, { rateLimit }] of destinations) {
+    if (rateLimit) {
+      const { ids, limit, perMs, perTenant } = rateLimit;
+      await database.query(sql`
+        insert into batonflow.rate_limits (target, operations, max_attempts, per_ms, per_tenant)
+        values (${target}, ${ids}::text[], ${limit}::int, ${perMs}::bigint, ${perTenant}::boolean)
+        on conflict (target) do update
+          set operations = excluded.operations, max_attempts = excluded.max_attempts, per_ms = excluded.per_ms,
+              per_tenant = excluded.per_tenant`);
+    } else if (stored.some((row) => row.target === target))
+      await database.query(sql`delete from batonflow.rate_limits where target = ${target}`);
+  }
+}
+
+/** Whether the permit `p` counts towards the limit `l`. */
+const isCounted: Sql = sql`p.operation = any(l.operations)
+  and p.begun_by > batonflow.now() - l.per_ms * interval '1 ms'`;
+
+/** The limits that have no permit left, and the earliest that each will. */
+function spentLimits(which: Sql): Sql {
+  return sql`
+    select l.target, p.tenant,
+           least((array_agg(p.begun_by order by p.begun_by desc))[l.max_attempts], batonflow.now())
+             + l.per_ms * interval '1 ms' as permit_at
+      from batonflow.rate_limits l join batonflow.rate_permits p on ${isCounted}
+     where ${which}
+     group by l.target, l.max_attempts, l.per_ms, p.tenant
+    having count(*) >= l.max_attempts`;
+}
+
+/** The outbox with one more column. `permit_at` is set if the entry waits for a rate limit, to the next permit's time. */
+export const outboxWithPermits: Sql = sql`(
+  select o.*,
+         case when o.lease_token is null and not o.withdrawn and o.available_at <= batonflow.now()
+              then coalesce(shared.permit_at, own.permit_at) end as permit_at
+    from batonflow.outbox o
+    left join (${spentLimits(sql`not l.per_tenant and p.tenant = ''`)}) shared on shared.target = o.target
+    left join (${spentLimits(sql`l.per_tenant`)}) own on own.target = o.target and own.tenant = o.tenant)`;
+
+const maxSwept = 5000;
+
+/** Deletes permits that count neither for their own worker nor towards today's limit. True if more may be left. */
+export async function sweepPermits(database: Database): Promise<boolean> {
+  const expired = await database.query<{ tenant: string; id: string }>(sql`
+    select p.tenant, p.permit_id as id from batonflow.rate_permits p
+     where p.expires_at <= batonflow.now() and not exists (select from batonflow.rate_limits l where ${isCounted})
+     limit ${maxSwept}`);
+  for (const batch of groupBy(expired, (permit) => database.batchKey(permit)).values()) {
+    await database.query(sql`
+      with free as materialized (
+        select p.tenant, p.permit_id from batonflow.rate_permits p, ${rowsOf('k', batch, {
+          tenant: ['text', (permit) => permit.tenant],
+          permit_id: ['uuid', (permit) => permit.id],
+        })}
+         where p.tenant = k.tenant and p.permit_id = k.permit_id and p.expires_at <= batonflow.now()
+               ${database.onShard('p', batch)}
+           for update of p skip locked)
+      delete from batonflow.rate_permits p using free
+       where p.tenant = free.tenant and p.permit_id = free.permit_id ${database.onShard('p', batch)}`);
+  }
+  return expired.length === maxSwept;
+}
