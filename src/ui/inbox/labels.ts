@@ -1,6 +1,8 @@
 import type { TaskOrder, TaskStatus } from '../../client/resources/tasks.ts';
 import { humanize } from '../i18n/formats.ts';
 import type { Translator } from '../i18n/i18n.tsx';
+import { hasWorkflow } from '../runs/labels.ts';
+import type { Localizer } from '../session/session.ts';
 import type { DueFilter, Facet, Grouping } from './inbox-route.ts';
 
 export function statusNames(t: Translator): Record<TaskStatus, string> {
@@ -46,9 +48,10 @@ export function orderNames(t: Translator): Record<TaskOrder, string> {
 }
 
 export function facetValueName(
+  { t, nameOf }: Pick<Localizer, 't' | 'nameOf'>,
   facet: Facet,
   { key, label }: { key: string; label?: string },
-  nameOf: (userId: string) => string,
 ): string {
+  if (facet === 'workflow' && !hasWorkflow(key)) return t('No workflow');
   return facet === 'assignee' ? nameOf(key) : (label ?? humanize(key));
 }

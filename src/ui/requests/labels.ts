@@ -37,6 +37,12 @@ export function requestStatusLabels(t: Translator): Record<RequestStatus, Status
   };
 }
 
+export function requestStatusLabel(t: Translator, { status, queued }: RequestSummary): StatusLabel {
+  return queued && status === 'in_progress'
+    ? { label: t('In line'), tone: 'accent' }
+    : requestStatusLabels(t)[status];
+}
+
 export function requestTitle(request: RequestSummary): string {
   return request.title ?? workflowTitleOf(request);
 }

@@ -9,11 +9,11 @@ import { Panel } from '../common/layout/panel.tsx';
 import { isBlank, Values } from '../common/values/values.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useLinks } from '../navigation/links.tsx';
-import { currentState, workflowTitleOf } from '../runs/labels.ts';
+import { currentState, hasWorkflow, workflowTitleOf } from '../runs/labels.ts';
 import { useLocalizer, useSession } from '../session/session.ts';
 import { DemoContext } from '../shell/demo-sign-in.tsx';
 import { DemoHint } from './demo-hint.tsx';
-import { describeOutcome, requestStatusLabels, requestTitle } from './labels.ts';
+import { describeOutcome, requestStatusLabel, requestStatusLabels, requestTitle } from './labels.ts';
 import { Messages } from './messages.tsx';
 import { Questions } from './questions.tsx';
 import classes from './requests.module.css';
@@ -45,8 +45,8 @@ export function RequestDetail({ request: given }: { request: RequestDetails }): 
           {requestTitle(request)}
         </Title>
         <Group gap="4px 16px" fz="sm" c="dimmed">
-          <StatusTag status={requestStatusLabels(t)[request.status]} />
-          {request.title && <span>{workflowTitleOf(request)}</span>}
+          <StatusTag status={requestStatusLabel(t, request)} />
+          {request.title && hasWorkflow(request.workflow) && <span>{workflowTitleOf(request)}</span>}
           <span>{t('Sent {time}', { time: format.instant(request.createdAt) })}</span>
           {round > 1 && <span>{t('Version {number}', { number: round })}</span>}
         </Group>
@@ -116,6 +116,13 @@ function Standing({ request }: { request: RequestDetails }): ReactNode {
             </div>
           )}
           {runStatus === 'compensating' && <div>{t('What was already done is being undone.')}</div>}
+        </Notice>
+      )}
+      {request.queued && status === 'in_progress' && (
+        <Notice>
+          {t(
+            'Your request has arrived. Only so many of its kind are handled at once, so it waits in line and begins by itself. You need not send it again.',
+          )}
         </Notice>
       )}
       {(hasNoOne || runStatus === 'stalled' || status === 'needs_attention') && (

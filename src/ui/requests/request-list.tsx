@@ -12,11 +12,11 @@ import { RelativeTime } from '../common/values/time.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { usePagedQuery } from '../live/queries.tsx';
 import { type RequestPlace, useLinks } from '../navigation/links.tsx';
-import { currentState, workflowTitle, workflowTitleOf } from '../runs/labels.ts';
+import { currentState, hasWorkflow, workflowTitle, workflowTitleOf } from '../runs/labels.ts';
 import { useWorkflows } from '../runs/queries.ts';
 import { useLocalizer, useSession } from '../session/session.ts';
 import { useAwaitingReply } from './awaiting-reply.ts';
-import { describeHolders, requestStatusLabels, requestTitle, undecidedStatuses } from './labels.ts';
+import { describeHolders, requestStatusLabel, requestTitle, undecidedStatuses } from './labels.ts';
 import { useDrafts } from './queries.ts';
 import classes from './requests.module.css';
 
@@ -179,9 +179,9 @@ function RequestRow({ request, selected }: RowProps & { request: RequestSummary 
       onClick={() => openRequest({ runId })}
       current={runId === selected?.runId && !selected.isAmending}
       title={requestTitle(request)}
-      tag={<StatusTag status={requestStatusLabels(t)[status]} />}
+      tag={<StatusTag status={requestStatusLabel(t, request)} />}
     >
-      <span>{where || (title && workflowTitleOf(request))}</span>
+      <span>{where || (title && hasWorkflow(request.workflow) && workflowTitleOf(request))}</span>
       <RelativeTime at={request.createdAt} />
     </ListRow>
   );

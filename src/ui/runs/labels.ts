@@ -34,6 +34,11 @@ export function workflowTitleOf({
   return workflowTitle({ id: workflow, title });
 }
 
+/** False for a task from `tasks.create`. Its run is the engine's own, under an id that no workflow can have. */
+export function hasWorkflow(workflowId: string): boolean {
+  return workflowId !== 'task:direct';
+}
+
 interface Holders {
   claimedBy: string | null;
   users: string[];

@@ -1,4 +1,5 @@
 import type { Assignment, AttentionCause, Priority, TaskSummary } from '../../client/resources/tasks.ts';
+import type { Actor } from '../../client/types.ts';
 import type { StatusLabel, Tone } from '../common/feedback/tag.tsx';
 import { humanize } from '../i18n/formats.ts';
 import type { Translator } from '../i18n/i18n.tsx';
@@ -59,6 +60,25 @@ export function taskStatusLabel(
 export function kindOf({ stage, typeName, title }: TaskSummary): string | undefined {
   const kind = stage ?? typeName;
   return kind === title ? undefined : kind;
+}
+
+export function formatActor({ t, nameOf }: Localizer, actor: Actor): string {
+  function own(): string {
+    if (actor.kind === 'user') return nameOf(actor.userId);
+    if (actor.kind === 'service') return t('Service {id}', { id: actor.serviceId });
+    if (actor.kind !== 'system') return t('Unidentified');
+    const id = /^schedule:(.*)$/s.exec(actor.reason)?.[1];
+    return id ? t('Schedule {id}', { id }) : t('System');
+  }
+  return actor.onBehalfOf
+    ? t('{name} for {person}', { name: own(), person: nameOf(actor.onBehalfOf) })
+    : own();
+}
+
+/** The program that asked, if a task has no workflow and no person asked for it themselves. */
+export function askingProgram(localizer: Localizer, { askedBy }: TaskSummary): string | undefined {
+  if (!askedBy || askedBy.kind === 'user') return undefined;
+  return formatActor(localizer, { ...askedBy, onBehalfOf: undefined });
 }
 
 /** Why no one can finish a task. */

@@ -118,7 +118,7 @@ function OpenedTask({ task, lostAccess, onAnswered }: OpenedTaskProps): ReactNod
         </div>
       )}
       {!mayAnswer && !hasBegun && !hasVoted && <Unsent taskId={task.taskId} task={task} />}
-      {!lostAccess && <Progress task={task} />}
+      {!lostAccess && !task.askedBy && <Progress task={task} />}
       {lostAccess ? (
         <CommentBox task={task} />
       ) : (

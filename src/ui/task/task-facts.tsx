@@ -11,6 +11,7 @@ import { isBlank } from '../common/values/values.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useLocalizer } from '../session/session.ts';
 import {
+  askingProgram,
   formatHolders,
   formatPerson,
   isOpen,
@@ -54,6 +55,7 @@ export function TaskFacts({ task }: { task: Task }): ReactNode {
   // While it is sent back its dates allow for the longest pause, so they would mislead.
   const isPaused = !!task.sentBack;
   const delegations = task.delegations.filter(({ to }) => to !== claimedBy);
+  const program = askingProgram(localizer, task);
   return (
     <dl className={classes.facts}>
       {createdBy ? (
@@ -62,8 +64,11 @@ export function TaskFacts({ task }: { task: Task }): ReactNode {
           {nameOf(createdBy)}
         </Fact>
       ) : (
-        <Fact label={t('Created')} at={task.createdAt} />
+        <Fact label={program ? t('Requested by') : t('Created')} at={task.createdAt}>
+          {program}
+        </Fact>
       )}
+      {createdBy && program && <Fact label={t('Sent through')}>{program}</Fact>}
       {isOpen(task) && claimedBy ? (
         <Fact label={t('Claimed by')} at={task.claimedAt}>
           <Avatar name={nameOf(claimedBy)} size={18} />

@@ -11,7 +11,7 @@ import { TaskLink } from '../../navigation/links.tsx';
 import { useLocalizer, useSession } from '../../session/session.ts';
 import { CancelDialog } from '../../task/actions/cancel-dialog.tsx';
 import { ReassignDialog } from '../../task/actions/reassign-dialog.tsx';
-import { attentionText, formatAssignees } from '../../task/labels.ts';
+import { askingProgram, attentionText, formatAssignees } from '../../task/labels.ts';
 import { ProblemRow } from '../common/problem-row.tsx';
 
 export function StuckTask({ task }: { task: TaskSummary }): ReactNode {
@@ -55,6 +55,7 @@ export function StuckTask({ task }: { task: TaskSummary }): ReactNode {
     );
   }
   const nextMove = advice();
+  const requester = createdBy ? nameOf(createdBy) : askingProgram(localizer, task);
   return (
     <ProblemRow
       title={
@@ -65,7 +66,7 @@ export function StuckTask({ task }: { task: TaskSummary }): ReactNode {
       facts={
         <>
           {stage && <span>{t('Stage: {stage}', { stage })}</span>}
-          {createdBy && <span>{t('Requested by {name}', { name: nameOf(createdBy) })}</span>}
+          {requester && <span>{t('Requested by {name}', { name: requester })}</span>}
           {assignees && <span>{t('Assigned to {assignees}', { assignees })}</span>}
           <RelativeTime at={attention.since} />
         </>

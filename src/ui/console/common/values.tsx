@@ -1,5 +1,5 @@
 import { Anchor, Button, Group } from '@mantine/core';
-import { ChevronRight, CircleX, type LucideIcon, TriangleAlert, Unplug } from 'lucide-react';
+import { ChevronRight, CircleX, Hourglass, type LucideIcon, TriangleAlert, Unplug } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { RunStatus, RunSummary } from '../../../client/resources/runs.ts';
 import type { Actor } from '../../../client/types.ts';
@@ -10,6 +10,7 @@ import { useOwnsPage } from '../../navigation/links.tsx';
 import { hrefOf } from '../../navigation/route.ts';
 import { runStatusLabels } from '../../runs/labels.ts';
 import { useLocalizer } from '../../session/session.ts';
+import { formatActor } from '../../task/labels.ts';
 import classes from '../runs/runs.module.css';
 
 /** Plain text in a host's page, which has no screen for runs. */
@@ -49,7 +50,7 @@ export function RunStatusTag({ run }: { run: RunSummary }): ReactNode {
 const icons: Partial<Record<RunStatus, LucideIcon>> = { stalled: TriangleAlert, failed: CircleX };
 
 /** A completed run is grey here, so that failed and stalled ones stand out. */
-function ProgressTag({ run: { status, served } }: { run: RunSummary }): ReactNode {
+function ProgressTag({ run: { status, served, queued } }: { run: RunSummary }): ReactNode {
   const { t } = useI18n();
   if (!served && status !== 'stalled')
     return (
@@ -57,6 +58,7 @@ function ProgressTag({ run: { status, served } }: { run: RunSummary }): ReactNod
         {t('No worker')}
       </Tag>
     );
+  if (queued) return <Tag icon={Hourglass}>{t('Queued')}</Tag>;
   const { label, tone } = runStatusLabels(t)[status];
   return (
     <Tag tone={status === 'completed' ? 'neutral' : tone} icon={icons[status]}>
@@ -66,18 +68,8 @@ function ProgressTag({ run: { status, served } }: { run: RunSummary }): ReactNod
 }
 
 export function useActorNames(): (actor: Actor) => string {
-  const { t, nameOf } = useLocalizer();
-  const own = (actor: Actor): string => {
-    if (actor.kind === 'user') return nameOf(actor.userId);
-    if (actor.kind === 'service') return t('Service {id}', { id: actor.serviceId });
-    if (actor.kind !== 'system') return t('Unidentified');
-    const id = /^schedule:(.*)$/s.exec(actor.reason)?.[1];
-    return id ? t('Schedule {id}', { id }) : t('System');
-  };
-  return (actor) =>
-    actor.onBehalfOf
-      ? t('{name} for {person}', { name: own(actor), person: nameOf(actor.onBehalfOf) })
-      : own(actor);
+  const localizer = useLocalizer();
+  return (actor) => formatActor(localizer, actor);
 }
 
 const maxShownAtFirst = 4000;

@@ -30,7 +30,7 @@ const statuses: RunStatus[] = [
 
 const outcomes: RunOutcome[] = ['approved', 'rejected', 'completed', 'expired', 'canceled', 'withdrawn'];
 
-/** The route's parameters are named after the API's conditions. Invalid values are ignored. */
+/** The route's parameters are named after the API's conditions, but `queued` is a status here. Invalid values are ignored. */
 export function readRunFilters(params: URLSearchParams): RunConditions {
   const conditions: RunConditions = readFilters(
     params,
@@ -42,6 +42,7 @@ export function readRunFilters(params: URLSearchParams): RunConditions {
   const outcome = outcomes.find((each) => each === params.get('outcome'));
   if (outcome) conditions.outcome = outcome;
   if (params.get('served') === 'false') conditions.served = false;
+  if (params.get('status') === 'queued') conditions.queued = true;
   return conditions;
 }
 
@@ -52,7 +53,7 @@ interface RunFiltersProps {
 
 export function RunFilters({ conditions, ref }: RunFiltersProps): ReactNode {
   const { t } = useI18n();
-  const { search = '', status, ...others } = conditions;
+  const { search = '', status, queued, ...others } = conditions;
   const count = Object.keys(others).length;
   const [isOpen, setOpen] = useState(false);
   return (
@@ -68,10 +69,11 @@ export function RunFilters({ conditions, ref }: RunFiltersProps): ReactNode {
         size="xs"
         aria-label={t('Status')}
         emptyLabel={t('Any status')}
-        value={status?.toString()}
+        value={queued ? 'queued' : status?.toString()}
         onChange={(status) => setFilter('status', status)}
         options={{
           'stalled,failed': t('Stalled or failed'),
+          queued: t('Queued'),
           ...mapValues(runStatusLabels(t), ({ label }: StatusLabel) => label),
         }}
       />

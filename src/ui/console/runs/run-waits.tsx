@@ -90,7 +90,8 @@ export function RunWaits({ run, pending, steps }: RunWaitsProps): ReactNode {
     .filter(({ kind }) => kind !== 'dispatch' || run.status === 'compensating')
     .map((delivery) => <DeliveryWait key={`step ${delivery.step}`} delivery={delivery} />);
 
-  const all = [...deliveries, ...tasks, ...others];
+  const place = run.queued ? [<PlaceWait key="place" position={run.queuePosition} />] : [];
+  const all = [...place, ...deliveries, ...tasks, ...others];
   if (all.length === 0 && (run.status === 'stalled' || !run.served)) return null;
   return (
     <Panel title={t('Waiting for')}>
@@ -148,6 +149,21 @@ function Wait({ icon: Icon, title, facts, error }: WaitProps): ReactNode {
   );
 }
 
+/** The server counts no further. */
+const lastCountedPlace = 1000;
+
+function PlaceWait({ position }: { position: number | null }): ReactNode {
+  const { t } = useI18n();
+  function place(number: number): string {
+    if (number === 1) return t('Next in line');
+    return number < lastCountedPlace
+      ? t('Number {number} in line', { number })
+      : t('Number {number} or later in line', { number });
+  }
+  const why = t('Its workflow allows only so many runs at once. It begins by itself when a place is free');
+  return <Wait icon={Hourglass} title={t('Its turn')} facts={[position !== null && place(position), why]} />;
+}
+
 function ChildWait({ runId, facts }: { runId: string; facts: Facts }): ReactNode {
   const { t } = useI18n();
   const child = useRun(runId).data;
@@ -179,7 +195,10 @@ function DeliveryWait({ delivery }: { delivery: PendingDelivery }): ReactNode {
     exhausted: t.count(attempts, 'Gave up after {count} attempt', 'Gave up after {count} attempts'),
   };
   const title = kind === 'undo' ? t('Undo: {action}', { action }) : action;
-  const nextTry = attempts > 0 && nextAt && t('Next try {time}', { time: format.instant(nextAt) });
+  const when = nextAt && { time: format.instant(nextAt) };
+  const nextTry =
+    when &&
+    (standing === 'throttled' ? t('Not before {time}', when) : attempts > 0 && t('Next try {time}', when));
   return (
     <Wait icon={Zap} title={title} facts={[target, progress[standing], nextTry]} error={lastError?.message} />
   );

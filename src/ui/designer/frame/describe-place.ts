@@ -40,6 +40,7 @@ export function settingNames(t: Translator): Record<string, string> {
     otherwise: t('If no condition holds'),
     cases: t('Conditions'),
     startableBy: t('Who may start it'),
+    concurrency: t('Most requests under way at once'),
     state: t('Status for the requester'),
     compensate: t('Undo with'),
     exclude: t('People who may not answer'),
@@ -105,6 +106,8 @@ export function describePlace(t: Translator, data: unknown, path: DataPath): str
     } else if (isField) {
       schema = previous === 'properties' ? value : getOwn(getOwn(schema, 'properties'), key);
       parts.push(t('Field “{name}”', { name: textOf(schema, 'title') ?? humanize(key) }));
+    } else if (key === 'to' && getOwn(holder, 'type') === 'reply') {
+      parts.push(t('Reply to'));
     } else {
       isAmongFields = key === 'uiSchema' || key === 'defaultValues' || (isAmongFields && key === 'items');
       if (isAmongFields) schema = key === 'items' ? getOwn(schema, key) : getOwn(holder, 'jsonSchema');

@@ -32,6 +32,7 @@ export function InsertMenu({ anchor, onChoose, onClose }: Props): ReactNode {
         call: t('Call a service'),
         dispatch: t('Send a message to a service'),
         wait: t('Wait for a signal'),
+        reply: t('Reply to a signal'),
         compensate: t('Undo earlier steps'),
         keep: t('Keep what is done'),
       },

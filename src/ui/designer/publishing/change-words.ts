@@ -27,10 +27,12 @@ export function subjectOf(t: Translator, { part: { type, label }, within }: Chan
 function settingName(t: Translator, setting: string): string {
   // Here it is a setting of one field, and not the form's list.
   if (setting === 'required') return t('Required');
+  // Deeper in a step, this key says who an escalation goes to.
+  if (setting === 'to') return t('Reply to');
   return (getOwn(settingNames(t), setting) as string | undefined) || humanize(setting.replace(/^ui:/, ''));
 }
 
-const stepSettings = new Set<string>(['next', 'otherwise', ...jumpFields]);
+const stepSettings = new Set<string>(['next', 'otherwise', 'to', ...jumpFields]);
 
 /** One of the two versions. */
 export interface Side {
@@ -122,6 +124,8 @@ export function valueInWords(
     });
     return paths.join('; ');
   }
+  if (setting === 'concurrency' && isObject(value))
+    return valueInWords(localizer, { data, stepLabels, fields }, part, setting, value.limit);
   if (setting === 'ui:displayIf') return value ? shownWhen(localizer, fields, value) : t('always');
   if (setting === 'required' && isObject(value))
     return t('when {condition}', { condition: shownWhen(localizer, fields, value) });

@@ -6,6 +6,7 @@ import { valueAt } from '../../../yaml/edit-data.ts';
 import { blankJsonExtras } from '../../../yaml/pasted-text.ts';
 import type { DataPath } from '../../../yaml/problems.ts';
 import type { Catalog } from '../catalog.ts';
+import { waitsOf } from '../process/edits/steps.ts';
 import type { DefinitionKind } from '../publishing/definitions.ts';
 import { keysOf, schemasAt } from './schemas.ts';
 
@@ -78,6 +79,8 @@ function namesAt(data: unknown, path: DataPath, catalog: Catalog): Omit<Suggesti
       return id && index !== path[depth] ? { label: id, detail: textOf(getOwn(step, 'label')) } : [];
     });
   }
+  if (key === 'to' && valueAt(data, [...path.slice(0, -1), 'type']) === 'reply')
+    return waitsOf(data).map(({ fields }) => ({ label: String(fields.id), detail: textOf(fields.label) }));
   if (key === 'roles' || key === 'ui:visibleTo')
     return catalog.roles.map(({ id, label }) => ({ label: id, detail: label }));
   if (key === 'target' || key === 'compensate')

@@ -8,7 +8,7 @@ import { errorMessage } from '../../common/feedback/notice.tsx';
 import { PersonPicker } from '../../common/inputs/person-picker.tsx';
 import { OptionalSelect, Select, type SelectOption } from '../../common/inputs/select.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { useNames, useSession } from '../../session/session.ts';
+import { useLocalizer, useNames, useSession } from '../../session/session.ts';
 import { priorityNames } from '../../task/labels.ts';
 import classes from '../inbox.module.css';
 import { dueFilters, type Facet, facets, isFiltered, type ListQuery, noFilters } from '../inbox-route.ts';
@@ -108,7 +108,7 @@ function checkboxes<Value extends string>(values: readonly Value[], names: Recor
 /** The values that the view's tasks have, and the chosen one even if none has it. */
 function useFacet(facet: Facet, query: ListQuery): { choices: SelectOption[]; error: Error | null } {
   const { client } = useSession();
-  const nameOf = useNames();
+  const localizer = useLocalizer();
   const { view, status, [facet]: chosen } = query;
   const { data, error } = useQuery({
     queryKey: ['tasks', 'facet', facet, view, status],
@@ -118,7 +118,7 @@ function useFacet(facet: Facet, query: ListQuery): { choices: SelectOption[]; er
   const found = data?.groups ?? [];
   const missing = chosen && !found.some(({ key }) => key === chosen) ? [{ key: chosen }] : [];
   const choices = [...found, ...missing]
-    .map((group) => ({ value: group.key, label: facetValueName(facet, group, nameOf) }))
+    .map((group) => ({ value: group.key, label: facetValueName(localizer, facet, group) }))
     .sort((a, b) => a.label.localeCompare(b.label));
   return { choices, error };
 }

@@ -148,6 +148,6 @@ function TaskSection({ section, query, onChange, children }: TaskSectionProps): 
 function headingOf({ t, nameOf }: Localizer, by: NonNullable<TaskGroup['by']>): string {
   if (by.field === 'priority') return priorityNames(t)[by.key as Priority];
   if (by.field === 'due') return dueNames(t)[by.key as DueSpan];
-  const name = facetValueName(by.field, by, nameOf);
+  const name = facetValueName({ t, nameOf }, by.field, by);
   return by.field === 'role' ? t('{name}: {value}', { name: t('Role'), value: name }) : name;
 }

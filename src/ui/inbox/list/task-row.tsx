@@ -7,6 +7,7 @@ import { dayMs, humanize } from '../../i18n/formats.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { type Localizer, useLocalizer, useSession } from '../../session/session.ts';
 import {
+  askingProgram,
   formatVoter,
   isOpen,
   kindOf,
@@ -99,13 +100,14 @@ export function RowFacts({ task }: { task: TaskSummary }): ReactNode {
   const self = useSession().me.userId;
   const { createdBy, quorum, approvals, rejections, actingFor, waiters } = task;
   const hasVotes = quorum > 1 && isOpen(task);
+  const from = createdBy ? nameOf(createdBy) : askingProgram(localizer, task);
   const facts = [
     kindOf(task),
     waiters !== null &&
       isOpen(task) &&
       t.count(waiters, '{count} request is waiting', '{count} requests are waiting'),
     task.round > 1 && t('Changed'),
-    createdBy && (createdBy === self ? t('From you') : t('From {name}', { name: nameOf(createdBy) })),
+    from && (createdBy === self ? t('From you') : t('From {name}', { name: from })),
     assignmentFact(localizer, task, self),
     actingFor && t('On behalf of {name}', { name: nameOf(actingFor) }),
     hasVotes && t('{approvals} of {quorum} approvals', { approvals, quorum }),

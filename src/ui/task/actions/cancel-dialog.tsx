@@ -8,7 +8,7 @@ import { useSession } from '../../session/session.ts';
 import { useReasonField } from './use-reason-field.tsx';
 
 interface Props {
-  task: Pick<TaskSummary, 'taskId' | 'title'>;
+  task: Pick<TaskSummary, 'taskId' | 'title' | 'askedBy'>;
   onClose(): void;
 }
 
@@ -28,10 +28,15 @@ export function CancelDialog({ task, onClose }: Props): ReactNode {
       onClose={onClose}
     >
       <Text size="sm">
-        {t(
-          'No one will be able to answer “{title}”. A request that waits for this answer stops, unless its workflow has another way to go on. This cannot be undone.',
-          { title: task.title },
-        )}
+        {task.askedBy
+          ? t(
+              'No one will be able to answer “{title}”, and whoever asked is told that it was canceled. This cannot be undone.',
+              { title: task.title },
+            )
+          : t(
+              'No one will be able to answer “{title}”. A request that waits for this answer stops, unless its workflow has another way to go on. This cannot be undone.',
+              { title: task.title },
+            )}
       </Text>
       {reason.field}
     </FormDialog>

@@ -6,6 +6,7 @@ import {
   attentionText,
   type Decided,
   decisionName,
+  formatActor,
   formatAssignees,
   formatPerson,
   priorityNames,
@@ -20,7 +21,8 @@ export const visibleActions: HistoryAction[] = historyActions.filter(
 export function describeEntry(localizer: Localizer, entry: TaskHistoryEntry): string {
   const { t, nameOf } = localizer;
   const { action, actor, userId, details } = entry;
-  const name = userId ? formatPerson(localizer, userId, actor.onBehalfOf) : t('The workflow');
+  const program = actor.kind === 'service' ? formatActor(localizer, actor) : t('The workflow');
+  const name = userId ? formatPerson(localizer, userId, actor.onBehalfOf) : program;
   const assignees = details.after?.assignment ? formatAssignees(localizer, details.after.assignment) : '';
   const changes = describeChanges(localizer, name, entry);
   const { delegation, holder, attachment } = details;

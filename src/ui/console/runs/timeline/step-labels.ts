@@ -71,6 +71,7 @@ function eventTitle(t: Translator, event: HistoryEvent): string {
     patch_applied: t('Patch: {name}', { name }),
     event_received: taskEvents[subjectOf(name)?.event ?? ''] ?? t('Event: {name}', { name }),
     signal_refused: t('Signal refused: {name}', { name }),
+    signal_replied: t('Replied to the signal {name}', { name }),
     compensation_started: t('Began to undo its steps'),
     dead_letter_discarded: t('Discarded, never delivered: {action}', {
       action: action ? humanize(action) : target,

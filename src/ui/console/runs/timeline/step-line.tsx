@@ -5,6 +5,7 @@ import {
   GitBranch,
   ListChecks,
   type LucideIcon,
+  Reply,
   Send,
   Undo2,
   UserRound,
@@ -46,7 +47,7 @@ export function StepLine({ step, span, axis, ...live }: Props): ReactNode {
   const nameOf = useActorNames();
   const [isOpen, setOpen] = useState(false);
   const { kind, opening, outcome, branch = opening.branch } = step;
-  const Icon = opening.names?.length === 0 ? Clock : icons[kind];
+  const Icon = opening.names?.length === 0 ? Clock : opening.type === 'signal_replied' ? Reply : icons[kind];
   const status = outcomeOf(t, step, live);
   const actor = kind === 'approval' ? undefined : (outcome?.actor ?? opening.actor);
   const attempts = live.delivery?.attempts ?? outcome?.attempts ?? 1;
@@ -116,7 +117,7 @@ function StepFacts({ step, error }: { step: TimelineStep; error: unknown }): Rea
     [t('Input'), opening.input],
     [t('Payload'), opening.payload],
     [t('Received'), kind === 'approval' ? undefined : outcome?.payload],
-    [t('Result'), step.begun ?? (outcome ?? opening).result],
+    [opening.type === 'signal_replied' ? t('Reply') : t('Result'), step.begun ?? (outcome ?? opening).result],
     [t('Error'), error],
   ] as const;
   const fact = (label: string, content: ReactNode): ReactNode => (

@@ -2,6 +2,7 @@ import { getOwn, type JsonObject } from '../../../../forms/json.ts';
 import type { Translator } from '../../../i18n/i18n.tsx';
 import { kindOf } from '../../diagram/step-kinds.ts';
 import { escapeText } from '../../pickers/syntax.ts';
+import { waitsOf } from './steps.ts';
 
 // What a step holds when it is inserted. What only its author can know is left out, so that the check asks for it.
 
@@ -32,6 +33,10 @@ export function newStep(
     }),
     decision: () => ({ cases: [{}] }),
     timer: () => ({ duration: '1 day' }),
+    reply() {
+      const [only, other] = waitsOf(document);
+      return only && !other ? { to: only.fields.id } : {};
+    },
     fail: () => ({ message: escapeText(t('The request could not be finished.')) }),
     // A rejection in one branch should not wait for the answers of the others.
     fork: () => ({

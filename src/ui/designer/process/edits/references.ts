@@ -157,7 +157,7 @@ export function readersOf(document: unknown, keys: Keys): PlacedStep[] {
   );
 }
 
-/** Gives a step another id, with the jumps to it and the expressions that read it. */
+/** Gives a step another id, with the jumps and replies to it and the expressions that read it. */
 export function renameStep(document: unknown, path: DataPath, id: string): Edit[] {
   const old = valueAt(document, [...path, 'id']);
   const own: Edit = { type: 'set', path: [...path, 'id'], value: id };
@@ -166,7 +166,7 @@ export function renameStep(document: unknown, path: DataPath, id: string): Edit[
   const first = steps.find(({ fields }) => fields.id === old);
   if (typeof old !== 'string' || first?.path.join() !== path.join()) return [own];
   const jumps = steps.flatMap((step) =>
-    jumpFieldsOf(step.fields)
+    [...jumpFieldsOf(step.fields), ['to']]
       .filter((field) => valueAt(step.fields, field) === old)
       .map((field): Edit => ({ type: 'set', path: [...step.path, ...field], value: id })),
   );

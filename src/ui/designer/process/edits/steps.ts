@@ -18,6 +18,11 @@ export function stepsOf(document: unknown): PlacedStep[] {
   return stepsIn(getOwn(document, 'steps'), ['steps']);
 }
 
+/** The steps that a reply can name. */
+export function waitsOf(document: unknown): PlacedStep[] {
+  return stepsOf(document).filter(({ fields }) => fields.type === 'wait');
+}
+
 export function isEnding({ type }: JsonObject): boolean {
   return type === 'complete' || type === 'fail';
 }

@@ -134,7 +134,7 @@ export function duplicateStep(t: Translator, document: unknown, path: DataPath):
 
 function withIds(fields: JsonObject, ids: ReadonlyMap<unknown, string>, isInner = false): JsonObject {
   const copy: JsonObject = { ...structuredClone(fields), id: ids.get(fields.id) };
-  for (const field of isInner ? jumpFieldsOf(copy) : []) {
+  for (const field of isInner ? [...jumpFieldsOf(copy), ['to']] : []) {
     const id = ids.get(valueAt(copy, field));
     if (id) (valueAt(copy, field.slice(0, -1)) as JsonObject)[String(field.at(-1))] = id;
   }

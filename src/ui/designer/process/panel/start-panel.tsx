@@ -1,4 +1,4 @@
-import { Stack, TagsInput } from '@mantine/core';
+import { NumberInput, Stack, TagsInput } from '@mantine/core';
 import { FileText } from 'lucide-react';
 import { type ReactNode, useMemo } from 'react';
 import { valuesAt } from '../../../../documents/values.ts';
@@ -22,7 +22,7 @@ import { NamedValues } from './named-values.tsx';
 import { Field, followed, More, NameInput, Panel, PlainText, Section } from './parts.tsx';
 import { requestFormOf } from './request-form.ts';
 
-const folded = ['id', 'withdrawable', 'amendable', 'showResult', 'attributes'];
+const folded = ['id', 'withdrawable', 'amendable', 'showResult', 'concurrency', 'attributes'];
 const shown = ['title', 'input', 'inputForm', 'runTitle', 'startableBy', 'steps', ...folded];
 
 /** The workflow as a whole: its name, its form, and who may start it. */
@@ -92,6 +92,7 @@ export function StartPanel(): ReactNode {
           usually={false}
           label={t('The requester sees the closing message')}
         />
+        <RunsAtOnce source={root.at('concurrency')} />
         <NamedValues
           source={root.at('attributes')}
           values={values}
@@ -115,6 +116,29 @@ export function StartPanel(): ReactNode {
       </More>
       <Issues source={root.at('steps')} exact />
     </Panel>
+  );
+}
+
+/** A tenant's document always counts its own runs only, so `perTenant` is kept but not offered. */
+function RunsAtOnce({ source }: { source: Source }): ReactNode {
+  const { t } = useI18n();
+  const limit = isObject(source.value) ? source.at('limit') : source;
+  return (
+    <Field of={source}>
+      <NumberInput
+        label={t('Most requests under way at once')}
+        description={t(
+          'Further requests are accepted, and wait in line. One that waits for an answer counts as under way.',
+        )}
+        placeholder={t('No limit')}
+        min={1}
+        allowDecimal={false}
+        allowNegative={false}
+        value={typeof limit.value === 'number' ? limit.value : ''}
+        onChange={(count) => (typeof count === 'number' ? limit.set(count) : source.set(undefined))}
+      />
+      <Issues source={source} />
+    </Field>
   );
 }
 

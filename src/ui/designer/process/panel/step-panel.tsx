@@ -22,7 +22,7 @@ import { MoveDialog } from './move-dialog.tsx';
 import { Field, followed, More, NameInput, Panel, PlainText, Section } from './parts.tsx';
 import { approvalEditor, taskEditor } from './people-steps.tsx';
 import { callEditor, dispatchEditor } from './service-steps.tsx';
-import { timerEditor, waitEditor } from './waiting-steps.tsx';
+import { replyEditor, timerEditor, waitEditor } from './waiting-steps.tsx';
 
 const editors = new Map<unknown, StepEditor>([
   ['approval', approvalEditor],
@@ -30,6 +30,7 @@ const editors = new Map<unknown, StepEditor>([
   ['call', callEditor],
   ['dispatch', dispatchEditor],
   ['wait', waitEditor],
+  ['reply', replyEditor],
   ['timer', timerEditor],
   ['decision', decisionEditor],
   ['fork', forkEditor],

@@ -1,15 +1,17 @@
 import { TagsInput } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { entriesOf } from '../../../../forms/json.ts';
-import { Select } from '../../../common/inputs/select.tsx';
+import { OptionalSelect, Select } from '../../../common/inputs/select.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
+import { stepLabel } from '../../diagram/step-kinds.ts';
 import { Issues } from '../../issues.tsx';
 import { TimePicker } from '../../pickers/time-picker.tsx';
 import { ValueField } from '../../pickers/value-field.tsx';
-import { signalsOf, stepsOf } from '../edits/steps.ts';
+import { signalsOf, stepsOf, waitsOf } from '../edits/steps.ts';
 import { type StepEditor, type StepProps, useProcess } from '../process-context.ts';
 import { JumpField } from './jump-field.tsx';
-import { Field } from './parts.tsx';
+import { NamedValues } from './named-values.tsx';
+import { Field, withCurrent } from './parts.tsx';
 import { SignalFields } from './signal-fields.tsx';
 
 export const waitEditor: StepEditor = {
@@ -17,6 +19,8 @@ export const waitEditor: StepEditor = {
   Main: Signals,
   Ways: Timeout,
 };
+
+export const replyEditor: StepEditor = { keys: ['to', 'result'], Main: Reply };
 
 export const timerEditor: StepEditor = { keys: ['duration', 'until'], Main: Timer };
 
@@ -73,6 +77,35 @@ export function Timeout({ step, values }: StepProps): ReactNode {
           emptyLabel={t('The request fails')}
         />
       )}
+    </>
+  );
+}
+
+function Reply({ step, values }: StepProps): ReactNode {
+  const { t } = useI18n();
+  const { settled } = useProcess();
+  const to = step.at('to');
+  const waits = waitsOf(settled).map(({ fields }) => ({
+    value: String(fields.id),
+    label: stepLabel(fields, t),
+  }));
+  return (
+    <>
+      <Field of={to}>
+        <OptionalSelect
+          label={t('Reply to')}
+          description={
+            waits.length > 0
+              ? t('The earlier step that waited for the signal.')
+              : t('First add a step that waits for a signal, before this one.')
+          }
+          emptyLabel={t('Choose…')}
+          {...withCurrent(to, waits)}
+          onChange={to.set}
+        />
+        <Issues source={to} />
+      </Field>
+      <NamedValues source={step.at('result')} values={values} label={t('What the sender gets')} />
     </>
   );
 }
