@@ -63,6 +63,8 @@ export interface Caller {
   channel?: Channel;
   /** Passed on with the caller's signals and outbox entries. */
   context?: DurableContext;
+  /** For a handler's session: the idempotency key of the delivery that it serves. */
+  deliveryKey?: string;
 }
 
 // Other fields are ignored, so that a host can pass its own session object.

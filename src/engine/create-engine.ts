@@ -162,10 +162,15 @@ function toEngine(components: Components): Engine {
         rights === undefined ? trustedCaller(tenant, actor) : limitedCaller(tenant, actor, rights),
       );
     },
-    asDelivery: ({ tenant, actor, context = {} }) =>
-      sessionOf(
-        trustedCaller(tenant, actor, check(durableContextSchema, context, 'invalid_carrier', 'The context')),
-      ),
+    asDelivery: ({ tenant, actor, context = {}, idempotencyKey }) =>
+      sessionOf({
+        ...trustedCaller(
+          tenant,
+          actor,
+          check(durableContextSchema, context, 'invalid_carrier', 'The context'),
+        ),
+        deliveryKey: idempotencyKey,
+      }),
     rotateIdentityKey: () =>
       admission.run(async () => {
         database.refuseReentry('engine.rotateIdentityKey');

@@ -84,7 +84,7 @@ export interface Engine<Workflows extends Workflow = AnyWorkflow> {
   ): Session<Workflows>;
   /** For a handler: what it does then is recorded with its delivery's actor, and carries its durable context on. */
   asDelivery(
-    delivery: Pick<Delivery, 'tenant' | 'actor'> & { context?: Delivery['context'] },
+    delivery: Pick<Delivery, 'tenant' | 'actor'> & Partial<Pick<Delivery, 'context' | 'idempotencyKey'>>,
   ): Session<Workflows>;
   /** The workflow documents that every tenant has. */
   readonly systemDocuments: DocumentsApi;
