@@ -5,6 +5,7 @@ import type { Actor, Caller } from '../../core/identity.ts';
 import { type Duration, durationSchema } from '../../core/time.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import type { Database } from '../../database/database.ts';
+import { sql } from '../../database/sql.ts';
 import type { KeyAddress, NewSignal, Signaller } from '../inputs/signaller.ts';
 import { findAsk } from '../storage/asks.ts';
 import type { SignalKey } from '../storage/signal-keys.ts';
@@ -61,6 +62,7 @@ export async function ask(
   const { dedupKey = randomUUID(), branch, signal, timeout } = checked;
   signal?.throwIfAborted();
   const key = await deps.admit(async () => {
+    if (caller.deliveryKey) await refuseOwnCall(database, caller, address);
     const { runId, duplicate } = await signaller.submit(address, {
       ...sent,
       dedupKey,
@@ -80,6 +82,27 @@ export async function ask(
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** A run that waits for a call cannot reply to that call's handler. It does not wait for a dispatch. */
+async function refuseOwnCall(
+  db: Database,
+  { tenant, deliveryKey }: Caller,
+  to: string | KeyAddress,
+): Promise<void> {
+  const isAddressed =
+    typeof to === 'string'
+      ? sql`r.run_id = ${to}`
+      : sql`r.workflow_id = ${to.workflow} and r.key = ${to.key} and r.ended_at is null`;
+  const [own] = await db.query<{ runId: string }>(sql`
+    select r.run_id as "runId" from batonflow.outbox o, batonflow.runs r
+     where o.tenant = ${tenant} and o.entry_id = ${deliveryKey} and o.kind = 'call'
+       and r.tenant = ${tenant} and r.run_id = o.run_id and ${isAddressed}`);
+  if (own)
+    throw new BatonflowError(
+      'invalid_argument',
+      `Run ${own.runId} is waiting for this call, and so could not reply to it. Return the value from the handler, or use runs.signal.`,
+    );
 }
 
 function notYet({ runId, dedupKey }: SignalKey): BatonflowError {

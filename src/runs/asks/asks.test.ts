@@ -1,9 +1,11 @@
-import { call, defineWorkflow } from 'batonflow';
+import { randomBytes } from 'node:crypto';
+import { call, defineWorkflow, dispatch } from 'batonflow';
 import { createClient } from 'batonflow/client';
 import { createTestEngine } from 'batonflow/testing';
 import { expect, onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
 import { failureOf, pureTest, serverTest, startApp, test } from '../../../test/support/app.ts';
+import { commandLine } from '../../../test/support/command-line.ts';
 import { serveEngine } from '../../../test/support/serve-engine.ts';
 
 const at = new Date('2030-01-01T00:00:00Z');
@@ -11,7 +13,6 @@ const at = new Date('2030-01-01T00:00:00Z');
 const till = defineWorkflow({
   id: 'till',
   version: 1,
-  amendable: true,
   signals: {
     add: z.number(),
     slow: true,
@@ -38,6 +39,15 @@ const till = defineWorkflow({
       event.reply('second');
     }
   },
+});
+
+const request = defineWorkflow({
+  id: 'request',
+  version: 1,
+  amendable: true,
+  signals: { check: true },
+  run: ({ actions }) =>
+    actions.requestApproval({ stages: [{ name: 'Manager', assignTo: { users: ['ann'] } }] }),
 });
 
 const codeOf = async (promise) => (await failureOf(promise)).code;
@@ -73,6 +83,7 @@ test('an ask gets its own reply, and a repeat gets the same one for good', async
   ]);
   expect(Object.keys((await runs.get(runId)).data.last)).toEqual(['name', 'payload', 'actor', 'at']);
 
+  await app.idle();
   const before = await app.dump();
   expect(await codeOf(runs.ask(runId, 'add', 1, { dedupKey: 'plain' }))).toBe('idempotency_conflict');
   expect(await codeOf(runs.ask(runId, 'slow', 1, once))).toBe('idempotency_conflict');
@@ -115,7 +126,7 @@ test('an ask gets its own reply, and a repeat gets the same one for good', async
 serverTest(
   'a process with no worker and no code is told, without polling, why no reply will come',
   async () => {
-    const app = await startApp({ workflows: [till] });
+    const app = await startApp({ workflows: [till, request] });
     const web = await app.open({ workflows: [], pollInterval: '1 hour' }, { start: false });
     const { runs } = web.as({ tenant: 'acme', userId: 'erin' });
     const fresh = () => app.started('till');
@@ -133,7 +144,6 @@ serverTest(
     for (const [code, stop] of [
       ['run_canceled', (id) => app.runs.cancel(id)],
       ['run_terminated', (id) => app.runs.terminate(id)],
-      ['run_amended', (id) => app.runs.amend(id, { more: true })],
     ]) {
       const id = await fresh();
       const wasTaken = codeOf(runs.ask(id, 'slow'));
@@ -143,6 +153,11 @@ serverTest(
       await stop(id);
       expect([await wasTaken, await isParked]).toEqual([code, code]);
     }
+    const amended = await app.started('request');
+    const overtaken = codeOf(runs.ask(amended, 'check'));
+    await expect.poll(async () => (await runs.signals(amended)).items).toHaveLength(1);
+    await app.runs.amend(amended, { more: true });
+    expect(await overtaken).toBe('run_amended');
   },
 );
 
@@ -227,7 +242,9 @@ serverTest('over HTTP an ask outlasts a lost response, is sent once, and shows o
   });
   const slow = (token) => as(token).ask(runId, 'slow', null, { dedupKey: 'k' });
   expect(await slow('ann')).toEqual(reply);
-  expect(lossy).toHaveBeenCalledTimes(4);
+  const batonflow = commandLine({ database: app.database });
+  const printed = await batonflow(`runs ask ${runId} slow --dedup-key k -t acme`);
+  expect(printed).toMatchObject({ code: 0, out: `${JSON.stringify(reply)}\n` });
 
   expect(await slow('olga')).toEqual(reply);
   expect(await failureOf(slow('bob'))).toMatchObject({ status: 409, code: 'idempotency_conflict' });
@@ -240,6 +257,46 @@ serverTest('over HTTP an ask outlasts a lost response, is sent once, and shows o
   });
   expect((await fail('olga')).message).toContain('1234');
 });
+
+serverTest(
+  'a handler may ask its own run unless that awaits it, and each branch has its own keys',
+  async () => {
+    const askBack = (branch, delivery) =>
+      app.engine
+        .asDelivery(delivery)
+        .runs.ask({ workflow: 'loop', key: 'k' }, 'ping', null, { branch, dedupKey: 'same' });
+    const answers = [];
+    const loop = defineWorkflow({
+      id: 'loop',
+      version: 1,
+      signals: { ping: true },
+      actions: {
+        called: call((_payload, delivery) => codeOf(askBack('left', delivery))),
+        sent: dispatch(async (branch, delivery) => void answers.push(await askBack(branch, delivery))),
+      },
+      async run({ actions, events, fork }) {
+        const refusal = await actions.called();
+        await actions.sent('right');
+        await actions.sent('left');
+        const answer = (side) => async () => (await events.waitFor('ping')).reply(`secret ${side}`);
+        await fork('sides', { left: answer('left'), right: answer('right') });
+        return refusal;
+      },
+    });
+    const app = await startApp(
+      {
+        workflows: [loop],
+        encryption: { keys: [{ id: 'one', key: randomBytes(32) }] },
+      },
+      { own: true },
+    );
+    expect(await app.runs.result(await app.started('loop', undefined, { key: 'k' }))).toBe(
+      'invalid_argument',
+    );
+    expect(answers).toEqual(['secret right', 'secret left']);
+    expect(JSON.stringify(await app.dump())).not.toContain('secret right');
+  },
+);
 
 pureTest('a document replies after a timer, in the virtual time of the test kit', async () => {
   await using engine = await createTestEngine();
