@@ -41,7 +41,7 @@ import { discardUnkeptFiles, expireFiles, removingFiles } from '../tasks/attachm
 import { TaskWriter } from '../tasks/commands/task-writer.ts';
 import { DeadlineWorker } from '../tasks/deadline-worker.ts';
 import { sweepTemporary } from '../tasks/definitions/temporary-forms.ts';
-import { TaskEndings } from '../tasks/direct/endings.ts';
+import { type TaskEndings, taskEndings } from '../tasks/direct/endings.ts';
 import { DraftSaves } from '../tasks/drafts/save.ts';
 import { sweepDrafts } from '../tasks/drafts/store.ts';
 import { classifyEarlierTasks } from '../tasks/earlier-decisions.ts';
@@ -265,7 +265,7 @@ export function wire(
     calendars,
     countCache,
     taskWriter,
-    taskEndings: new TaskEndings(database, wakeups, logger, pollMs),
+    taskEndings: taskEndings({ database, wakeups, logger, pollMs }),
     findRequesters: requesterFinder(people),
     draftSaves: new DraftSaves(),
     attachments,

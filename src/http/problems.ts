@@ -47,6 +47,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   invalid_payload: 422,
   invalid_policy: 422,
   invalid_schedule: 422,
+  invalid_task: 422,
   invalid_task_definition: 422,
   signal_not_declared: 422,
   unstorable_value: 422,
