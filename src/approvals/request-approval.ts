@@ -1,9 +1,6 @@
 import { decode, encodeOwn } from '../database/codec.ts';
 import { attempt } from '../forms/json.ts';
-import type { Vote } from '../tasks/task.ts';
-// Adds `createHumanTask` to the type of `context.actions`.
-import type {} from '../tasks/workflow/actions.ts';
-import type { InlineTaskRequest } from '../tasks/workflow/request.ts';
+import { askAlone } from '../tasks/workflow/actions.ts';
 import type { WorkflowContext } from '../workflow/context.ts';
 import { StepPromise } from '../workflow/v8/step-promise.ts';
 import type { ApprovalOutcome, ApprovalResult, ApprovalVote, PolicyVersion } from './approval.ts';
@@ -66,8 +63,9 @@ function askGroups(
     ? earlier.flatMap(({ actor }) => [actor.userId, actor.onBehalfOf ?? []].flat())
     : [];
   const parallel = group.length === 1 ? undefined : distinctApprovers ? 'distinct' : 'overlapping';
+  // Each stage has a wait of its own. One wait for all would be a race, in which every answer costs more.
   const asked = group.map(({ name, task }) =>
-    askStage(context, name, {
+    askAlone(context, {
       ...task,
       contextData,
       form: task.taskType === undefined ? builtInForm : undefined,
@@ -76,7 +74,11 @@ function askGroups(
     }),
   );
   return StepPromise.together(asked).then((endings) => {
-    const cast = endings.flatMap((ending) => ending.votes).sort((a, b) => a.at.getTime() - b.at.getTime());
+    const cast = endings
+      .flatMap(({ taskId, votes = [] }, index) =>
+        votes.map((vote) => ({ stage: group[index]?.name as string, taskId, ...vote })),
+      )
+      .sort((a, b) => a.at.getTime() - b.at.getTime());
     const votes = [...earlier, ...cast];
     const outcome = outcomesByWeight.find((each) => endings.some((ending) => ending.outcome === each));
     return outcome
@@ -87,25 +89,4 @@ function askGroups(
 
 function copyOf(request: unknown): Pick<ApprovalRequest, 'contextData'> {
   return attempt(() => decode<object>(encodeOwn({ contextData: Object(request).contextData }))) ?? {};
-}
-
-/** Each stage has a wait of its own. One wait for all would be a race, in which every answer costs more. */
-function askStage(
-  { actions, events }: WorkflowContext,
-  stage: string,
-  request: object,
-): Promise<Pick<ApprovalResult, 'outcome' | 'votes'>> {
-  return actions.createHumanTask(request as InlineTaskRequest).then(({ taskId }) =>
-    events
-      .waitFor([`Task:${taskId}:Complete`, `Task:${taskId}:Canceled`, `Task:${taskId}:Expired`])
-      .then((event) => {
-        const { outcome, votes } = event as {
-          outcome?: ApprovalOutcome;
-          votes?: Vote<Record<string, unknown>>[];
-        };
-        if (!outcome || !votes)
-          return { outcome: event.name.endsWith(':Expired') ? 'expired' : 'canceled', votes: [] };
-        return { outcome, votes: votes.map((vote) => ({ stage, taskId, ...vote })) };
-      }),
-  );
 }

@@ -10,7 +10,7 @@ import type { AnswerOf, FormOrSchema } from '../../forms/form.ts';
 import { redactAnswer } from '../../forms/present/role-view.ts';
 import { withPlainForm } from '../../forms/standard-schema.ts';
 import { directWorkflowId } from '../../runs/internal-runs.ts';
-import type { NewRun } from '../../runs/run.ts';
+import type { NewRun, RunKey } from '../../runs/run.ts';
 import { createStartWriter, digestOf, findRepeated } from '../../runs/storage/start-writer.ts';
 import { storeTemporaries } from '../definitions/temporary-forms.ts';
 import { creatorOf } from '../rules/access.ts';
@@ -27,7 +27,7 @@ import {
   readTaskWithContent,
 } from '../storage/read.ts';
 import { type TaskListeners, writeChanges } from '../storage/write.ts';
-import { isOpen } from '../task.ts';
+import { isOpen, type TaskKey } from '../task.ts';
 import type { OfType, TaskResult, Unanswered } from '../workflow/actions.ts';
 import type { HumanTaskRequest, InlineTaskRequest } from '../workflow/request.ts';
 import type { AnswerTo } from '../workflow/task-types.ts';
@@ -87,8 +87,8 @@ export function createDirectTasks(deps: Dependencies, caller: Caller): DirectTas
       );
       deps.database.refuseReentry('tasks.result');
       signal?.throwIfAborted();
-      const task = await readTaskFor(await readerFor(deps, caller), taskId, 'view');
-      if (isOpen(task)) await deps.taskEndings.waitFor(task, signal);
+      const open = await findOpen(deps, caller, taskId);
+      if (open) await deps.taskEndings.waitFor(open, signal);
       return (await readResult(deps, caller, taskId)) as never;
     },
   };
@@ -147,6 +147,16 @@ async function create(
         'Repeat that request, or use a new key.',
     );
   }
+}
+
+/** Only its keys, since a wait holds them for days. */
+async function findOpen(
+  deps: Dependencies,
+  caller: Caller,
+  taskId: string,
+): Promise<(RunKey & TaskKey) | undefined> {
+  const task = await readTaskFor(await readerFor(deps, caller), taskId, 'view');
+  return isOpen(task) ? { tenant: task.tenant, runId: task.runId, taskId: task.taskId } : undefined;
 }
 
 /** Of a task that has ended, without the fields that the caller's roles may not see. */

@@ -103,7 +103,11 @@ declare module '../../workflow/context.ts' {
   }
 }
 
-const askAlone = createAndWait('createHumanTask', ['Complete', 'Canceled', 'Expired']);
+/** `askPerson`, for a task that is not shared. */
+export const askAlone = createAndWait('createHumanTask', ['Complete', 'Canceled', 'Expired']) as (
+  context: WorkflowContext,
+  request: unknown,
+) => Promise<TaskResult | Unanswered>;
 
 export const compositeActions: Record<string, CompositeAction> = {
   // A key that is given and undefined is refused, and not taken for "do not share".
