@@ -97,6 +97,6 @@ export async function readAskStandings(
                             where c.tenant = a.tenant and c.run_id = a.run_id and c.seq = a.seq ${db.onShard('c', keys)})
          order by h.first_position
          limit 1) taken on true
-     where true ${db.onShard('a', keys)}`);
+     where true ${db.onShard('a', keys)} ${db.onShard('r', keys)}`);
   return new Map(rows.map((row) => [signalKeyId(row), row]));
 }
