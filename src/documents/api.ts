@@ -10,12 +10,13 @@ import type { Page, PageOptions } from '../core/paging.ts';
 import { revisionSchema } from '../core/revision.ts';
 import { check, isName, nameSchema } from '../core/validation.ts';
 import type { Database } from '../database/database.ts';
-import type { Queryable, Tx } from '../database/sql.ts';
+import type { Queryable, Transaction, Tx } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { warningsOf } from '../forms/registry/definition.ts';
 import type { People } from '../people/people.ts';
 import type { Catalog, DefinitionCandidate, WorkflowSource } from '../runs/catalog.ts';
+import { flagLine } from '../runs/concurrency/place.ts';
 import { ScopedStore } from '../scopes/scoped-store.ts';
 import type { TaskDefinitions } from '../tasks/definitions/definitions.ts';
 import { describeTaskTypes, knownTaskTypes } from '../tasks/definitions/store.ts';
@@ -106,7 +107,7 @@ export function createDocumentsApi(
   tenant: string | undefined,
   actor: Actor,
 ): DocumentsApi {
-  const { database, compositionCheck, catalog, taskDefinitions, people } = deps;
+  const { database, wakeups, compositionCheck, catalog, taskDefinitions, people } = deps;
   const store = new ScopedStore(tenant);
   const { scope } = store;
 
@@ -154,6 +155,13 @@ export function createDocumentsApi(
     return tenant === undefined ? candidates.code : catalog.hostsOwn(tenant, workflowId, candidates);
   }
 
+  /** The version in use has changed, and with it perhaps the limit for the runs that are queued. */
+  async function reviewLimit(tx: Transaction, workflowId: string): Promise<void> {
+    if (tenant === undefined) tx.afterCommit(() => wakeups.announce('limits-changed'));
+    else if (await flagLine(tx, { tenant, workflowId }))
+      tx.afterCommit(() => wakeups.announce('lines-changed'));
+  }
+
   /** For each of these ids, what a start in the tenant would take. */
   async function choicesAmong(ids: readonly string[]): Promise<Map<string, DefinitionCandidate | undefined>> {
     const wanted = ids.map((workflowId) => ({ tenant: tenant ?? '', workflowId }));
@@ -166,10 +174,12 @@ export function createDocumentsApi(
       const { tx, revision } = checkWrite(database, 'documents.publish', publishSchema, options);
       const warnings: DocumentIssue[] = [];
       const checked = await read(given, warnings, tx);
-      const inserted = await database.write(tx, (db) =>
-        insertDocument(db, store, checked, { actor, revision }),
-      );
       const { id, version } = checked.document;
+      const inserted = await database.write(tx, async (db) => {
+        const isNew = await insertDocument(db, store, checked, { actor, revision });
+        if (isNew) await reviewLimit(db, id);
+        return isNew;
+      });
       return { id, version, scope, duplicate: !inserted, ...(warnings.length > 0 && { warnings }) };
     },
     async check(given) {
@@ -199,7 +209,11 @@ export function createDocumentsApi(
     async retire(id, version, options) {
       check(keySchema, { id, version }, 'invalid_argument', 'The document to retire');
       const { tx } = checkWrite(database, 'documents.retire', writeSchema, options);
-      const found = await database.write(tx, (db) => markRetired(db, store, id, version));
+      const found = await database.write(tx, async (db) => {
+        const exists = await markRetired(db, store, id, version);
+        if (exists) await reviewLimit(db, id);
+        return exists;
+      });
       if (!found) throw documentNotFound(scope, id, version);
     },
     async startable() {

@@ -1,6 +1,7 @@
 import { toErrorRecord } from '../core/error-record.ts';
 import type { DocumentPlanCheck, ReservedNames } from '../documents/check/check-document.ts';
 import { currentFormat } from '../documents/store.ts';
+import { concurrencyNeed } from '../runs/concurrency/place.ts';
 import { type OpenOperation, openOperations } from '../services/open-operations.ts';
 import { idsOf, type Operations, problemWith } from '../services/operations.ts';
 import type { Operation } from '../workflow/actions.ts';
@@ -32,6 +33,7 @@ export class CompositionCheck {
     const open = operations.filter(({ openToTenants }) => openToTenants);
     return [
       formatNeed,
+      concurrencyNeed,
       ...operations.flatMap(idsOf).map((id) => needOf(id, false)),
       ...open.flatMap(idsOf).map((id) => needOf(id, true)),
     ];

@@ -51,6 +51,8 @@ export async function eraseTenant(
   for (let round = 0; round < maxRounds; round++) {
     await eraseUnlockedRows(deps, tenant, erased);
     wakeups.announce('runs-settled');
+    // Its runs may have held places that other tenants wait for.
+    wakeups.announce('limits-changed');
     wakeups.announce(`changed:${tenant}`);
     if (!(await hasRows(database, tenant))) return erased;
     database.fallbacks.count('erasure_repeated');

@@ -93,6 +93,11 @@ export class Catalog {
     return this.#newest.get(id)?.version;
   }
 
+  /** Whether this process's newest code for the id, or one of these definitions of it, has a `concurrency`. */
+  isLimited(id: string, ...definitions: (WorkflowAccess | undefined)[]): boolean {
+    return !!this.#newest.get(id)?.concurrency || definitions.some((each) => each?.concurrency);
+  }
+
   serves(requires: readonly string[]): boolean {
     return requires.every((needed) => this.capabilities.includes(needed));
   }

@@ -114,6 +114,8 @@ export async function startApp(options = {}, { start = true, triggers = false, o
         select tenant, run_id::text as id from batonflow.runs
          where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
         union all
+        select tenant, run_id::text from batonflow.runs where place = 'new' or (place = 'held' and ended_at is not null)
+        union all
         select tenant, task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
         union all
         select tenant, 'review' from batonflow.task_reviews where ${reviews} and due_at <= batonflow.now()

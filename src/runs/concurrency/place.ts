@@ -1,5 +1,6 @@
-import { type Queryable, type Sql, sql } from '../../database/sql.ts';
-import { type RunKey, runKeyRows } from '../run.ts';
+import { nothing, type Queryable, type Sql, sql } from '../../database/sql.ts';
+import type { RunKey } from '../run.ts';
+import { updateUnlocked } from '../storage/update-unlocked.ts';
 
 /**
  * Where a run stands under its workflow's `concurrency`. `new` is queued too, and asks for a look at its line.
@@ -32,21 +33,29 @@ export function lacksPlace({ place }: { place?: Place | null }): boolean {
   return !!place && place !== 'held';
 }
 
-export function inLine({ tenant, workflowId }: Line): Sql {
-  return sql`r.tenant = ${tenant} and r.workflow_id = ${workflowId}`;
+/** The runs that count towards one limit: a tenant's, or without one every tenant's. */
+export type Pool = Pick<Line, 'workflowId'> & Partial<Line>;
+
+export function inPool({ tenant, workflowId }: Pool): Sql {
+  return sql`r.workflow_id = ${workflowId} ${tenant === undefined ? nothing : sql`and r.tenant = ${tenant}`}`;
 }
 
-/** Takes a run `r` out of the executor's searches, except for its deadline and for a cancel that it has already. */
-export const assignQueued: Sql = sql`
-  place = 'new', ready_at = case when r.closing then r.ready_at end, timer_at = r.deadline_at,
-  requires = r.requires || ${` ${concurrencyNeed}`}::text`;
-
-/** Queues runs whose function has not begun, unless they have a place already. */
-export async function putInLine(db: Queryable, runs: readonly RunKey[]): Promise<void> {
-  await db.query(sql`
-    update batonflow.runs r set ${assignQueued}
-      from ${runKeyRows(runs)}
-     where r.tenant = k.tenant and r.run_id = k.run_id ${db.onShard('r', runs)} and r.place is null`);
+/**
+ * Queues runs whose function has not begun, unless they are locked or have a place. The executor's searches then find
+ * one only for its deadline or a command.
+ */
+export async function putInLine(
+  db: Queryable,
+  runs: readonly RunKey[],
+  andIf: Sql = sql`true`,
+): Promise<void> {
+  await updateUnlocked(
+    db,
+    runs,
+    sql`r.place is null and ${andIf}`,
+    sql`place = 'new', ready_at = case when r.closing then r.ready_at end, timer_at = r.deadline_at,
+        requires = r.requires || ${` ${concurrencyNeed}`}::text`,
+  );
 }
 
 /** Has a worker look at the line again. False if it is empty, or all of it is locked. */
@@ -54,7 +63,7 @@ export async function flagLine(db: Queryable, line: Line): Promise<boolean> {
   const flagged = await db.query(sql`
     with head as materialized (
       select r.run_id from batonflow.runs r
-       where ${inLine(line)} and ${isQueued}
+       where ${inPool(line)} and ${isQueued}
        order by r.created_at, r.run_id
        limit 1
          for update skip locked)
@@ -72,7 +81,7 @@ export async function readQueuePosition(
   const [row] = await db.query<{ ahead: number }>(sql`
     select count(*)::int as ahead
       from (select 1 from batonflow.runs r
-             where ${inLine(run)} and ${isQueued}
+             where ${inPool(run)} and ${isQueued}
                and (r.created_at, r.run_id) < (${new Date(run.createdAt).toISOString()}::timestamptz, ${run.runId}::uuid)
              limit ${maxQueuePosition - 1}) ahead`);
   return (row?.ahead ?? 0) + 1;

@@ -3,8 +3,10 @@ import type { Actor } from '../../core/identity.ts';
 import { nowPlus } from '../../database/clock.ts';
 import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import type { VersionPin } from '../catalog.ts';
-import { type RunKey, type RunStatus, runKeyRows, suspectAfter } from '../run.ts';
+import type { Place } from '../concurrency/place.ts';
+import { type RunKey, type RunStatus, suspectAfter } from '../run.ts';
 import { readRuns } from '../storage/runs-table.ts';
+import { updateUnlocked } from '../storage/update-unlocked.ts';
 import { canServe } from '../workers.ts';
 
 /** What a run in memory has in common with its row. */
@@ -14,6 +16,7 @@ export interface RunState extends RunKey, VersionPin {
   trace?: string | null;
   searchText?: string;
   title?: string | null;
+  place?: Place | null;
   /** Where its history has begun since it last continued as new, and the last step before that. */
   historyStart: number;
   stepOffset: number;
@@ -45,7 +48,7 @@ export function storedRunColumns(maxInputBytes: number = maxBatchedBytes): Sql {
     case when r.position = r.history_start and octet_length(r.input) <= ${maxInputBytes}::float8 then r.input end as input,
     r.parent_run_id as "parentRunId", r.trace, r.deadline_at as "deadlineAt", r.history_start as "historyStart",
     r.step_offset as "stepOffset", r.last_command as "lastCommand", r.input_checked as "inputChecked", r.actor::json,
-    concat_ws(' ', r.key, r.attribute_text) as "searchText", r.title, r.round, r.interruptions, batonflow.now()`;
+    concat_ws(' ', r.key, r.attribute_text) as "searchText", r.title, r.round, r.place, r.interruptions, batonflow.now()`;
 }
 
 export const isUnclaimed: Sql = sql`(r.claimed_by is null or r.claimed_until <= batonflow.now())`;
@@ -106,28 +109,6 @@ export class Claims {
   get #isOwn(): Sql {
     return sql`r.claimed_by = ${this.#workerId}::uuid`;
   }
-}
-
-/** Updates those of the runs that meet the condition and are not locked, and returns their keys and `columns`. */
-function updateUnlocked<Row>(
-  db: Queryable,
-  runs: readonly RunKey[],
-  condition: Sql,
-  assignments: Sql,
-  columns: Sql = sql`r.status`,
-): Promise<Row[]> {
-  return db.query<Row>(sql`
-    with free as materialized (
-      select r.tenant, r.run_id
-        from batonflow.runs r, ${runKeyRows(runs)}
-       where r.tenant = k.tenant and r.run_id = k.run_id ${db.onShard('r', runs)}
-         -- "is true" keeps the planner on the primary key: the queue's own indexes may hold a long backlog.
-         and (${condition}) is true
-         for update of r skip locked)
-    update batonflow.runs r set ${assignments}
-      from free
-     where r.tenant = free.tenant and r.run_id = free.run_id ${db.onShard('r', runs)}
-    returning r.tenant, r.run_id as "runId", ${columns}`);
 }
 
 /** The runs that this worker can execute and that a worker with a lower id has stalled, in key order. */

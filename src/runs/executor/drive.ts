@@ -5,7 +5,10 @@ import { isTransient } from '../../database/failures.ts';
 import type { Queryable } from '../../database/sql.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
 import { toWorkflowBug } from '../../workflow/execution/faults.ts';
+import type { EarlyEnding } from '../../workflow/history.ts';
 import { verifyReplay } from '../../workflow/replay/verify.ts';
+import { deadlocked } from '../concurrency/deadlock.ts';
+import { lacksPlace } from '../concurrency/place.ts';
 import type { Recorder } from '../recorder.ts';
 import { findCancel, isOvertaken } from '../storage/commands.ts';
 import { recordData } from '../storage/run-data.ts';
@@ -17,6 +20,7 @@ import {
   compensate,
   continueAsNew,
   loadNextUndo,
+  pastDeadline,
   recordRest,
   stallForOperator,
   stallForUndo,
@@ -48,7 +52,7 @@ export async function drive(
   const { db, run, commands, now, pace } = input;
   let { fault } = input;
   const overtaken = !run.compensation.ending && run.closing && (await isOvertaken(db, run));
-  if (!fault && run.workflow && !run.compensation.ending && !overtaken) {
+  if (!fault && run.workflow && !run.compensation.ending && !overtaken && !lacksPlace(run)) {
     try {
       executionOf(deps, run).pace = pace;
       run.queue.offer(commands);
@@ -67,6 +71,12 @@ export async function drive(
     return stall(run, fault, now, deps.workerId);
   }
   const transition = new Transition(run, now);
+  const refusal = lacksPlace(run) ? refusalOf(transition) : undefined;
+  if (lacksPlace(run) && !(refusal || cancel || overtaken || ending)) {
+    // It stays in its line, and its signals stay unread.
+    transition.progress.timerAt = run.deadlineAt ?? undefined;
+    return transition;
+  }
   run.queue.offer(commands);
   await recordRest(db, transition, pace);
   if (ending) await loadNextUndo(db, transition);
@@ -74,7 +84,17 @@ export async function drive(
   if (cancel) beginEnding(transition, cancellationBy(cancel));
   else if (ending) compensate(transition);
   else if (amendment) beginAmendment(transition, amendment);
+  else if (refusal) beginEnding(transition, refusal);
   return transition;
+}
+
+/** Why a run that has no place will never get one. */
+function refusalOf({
+  run: { place, workflowId, deadlineAt },
+  progress,
+}: Transition): EarlyEnding | undefined {
+  if (place === 'refused') return deadlocked(workflowId);
+  return typeof deadlineAt === 'number' && deadlineAt <= progress.at ? pastDeadline(deadlineAt) : undefined;
 }
 
 async function driveFunction(

@@ -9,6 +9,7 @@ import { Execution } from '../../workflow/execution/execution.ts';
 import type { HistoryPages } from '../../workflow/history.ts';
 import { Retractions, replay } from '../../workflow/replay/replay.ts';
 import type { Catalog } from '../catalog.ts';
+import { lacksPlace } from '../concurrency/place.ts';
 import { hasEnded, keyOf, type RunKey } from '../run.ts';
 import {
   type Command,
@@ -72,7 +73,8 @@ const maxReadAheadBytes = 1024 * 1024;
 
 /** Uses the cached run, if it is of the same history. It is ahead only if the database has lost commits, as after a restore. */
 export function runToLoad(stored: StoredRun, hold: Hold, pace: RunPace, cached?: LoadedRun): RunToLoad {
-  const isUsable = cached?.historyStart === stored.historyStart && cached.revision <= stored.revision;
+  const isUsable =
+    cached?.historyStart === stored.historyStart && cached.revision <= stored.revision && !lacksPlace(cached);
   const run = isUsable ? cached : newLoadedRun(stored);
   // Another worker has moved the run, and may have taken signals that are parked here.
   if (run.position < stored.position) run.queue = new CommandQueue();
@@ -133,7 +135,7 @@ async function replayMissing(deps: LoadDependencies, db: Queryable, load: RunToL
     forget(load);
     return replayMissing(deps, db, load);
   }
-  if (run.compensation.ending || load.fault) return;
+  if (run.compensation.ending || load.fault || lacksPlace(stored)) return;
   try {
     run.workflow ??= await deps.catalog.workflowOf(load.definitions ?? db, run);
     if (!run.workflow) return;
@@ -212,8 +214,8 @@ function unreadCommands({ stored, run: { queue }, readsAllCommands }: RunToLoad)
 
 /** Sets the counters of `run`, or of a new one, to those of its row. */
 export function asStored(stored: StoredRun, run: LoadedRun = newLoadedRun(stored)): LoadedRun {
-  const { revision, lastCommand, position, historyBytes, closing } = stored;
-  return Object.assign(run, { revision, lastCommand, position, historyBytes, closing });
+  const { revision, lastCommand, position, historyBytes, closing, place } = stored;
+  return Object.assign(run, { revision, lastCommand, position, historyBytes, closing, place });
 }
 
 export function startOf(vault: Vault, { input, inputChecked }: StoredRun): LoadedRun['start'] {

@@ -7,7 +7,9 @@ import { Loop } from '../../core/loop.ts';
 import { sharedReads } from '../../database/batching/shared-reads.ts';
 import { isTransient } from '../../database/failures.ts';
 import type { Queryable } from '../../database/sql.ts';
+import type { Wakeups } from '../../database/wakeups.ts';
 import type { Quarantine } from '../../outbox/quarantine.ts';
+import { putInLine } from '../concurrency/place.ts';
 import { keyOf, type RunKey, suspectAfter } from '../run.ts';
 import { Claims, type StoredRun } from './claim.ts';
 import type { Drive } from './commit-queue.ts';
@@ -21,6 +23,7 @@ import { RunSearch } from './search.ts';
 
 export interface QueuedPathDependencies extends PathDependencies {
   logger: Logger;
+  wakeups: Wakeups;
   quarantine: Quarantine;
   pollMs: number;
   leaseMs: number;
@@ -195,9 +198,17 @@ export class QueuedPath {
   }
 
   async #drive(move: Move, batchDb: Queryable): Drive {
-    const input = await catchUp(this.#deps, this.#deps.database, move);
+    const { database, catalog, wakeups } = this.#deps;
+    const input = await catchUp(this.#deps, database, move);
+    const { run } = input;
+    // The process that started it did not know of the limit.
+    if (run.position === 0 && !run.place && catalog.isLimited(run.workflowId, run.workflow)) {
+      await putInLine(database, [run]);
+      wakeups.announce('lines-changed');
+      return undefined;
+    }
     // After a long replay, what the batch has read is out of date.
-    const db = performance.now() - move.claimedAt < patienceMs ? batchDb : this.#deps.database;
+    const db = performance.now() - move.claimedAt < patienceMs ? batchDb : database;
     const transition = await drive(this.#deps, input, db);
     return this.#isStopped ? undefined : transition;
   }

@@ -53,6 +53,7 @@ export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { ac
     trace: run.trace,
     searchText: run.searchText,
     title: run.title,
+    place: run.place,
     historyStart,
     stepOffset,
     round,

@@ -187,6 +187,7 @@ export class Starter {
       version: chosen.version,
       source: chosen.source,
       requires: chosen.requires,
+      queued: this.#catalog.isLimited(workflowId, chosen.access, workflow),
       title,
       key,
       attributes,

@@ -6,6 +6,7 @@ import type { Database } from '../../database/database.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import { type Queryable, rowsOf, sql, type Transaction, type Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
+import { putInLine } from '../concurrency/place.ts';
 import { keyOf, type NewRun, type PreparedInput, type Receipt, type RunKey, runKeyFields } from '../run.ts';
 import { attributeTextOf, indexAttributes } from './run-attributes.ts';
 import { insertRunTexts } from './run-texts.ts';
@@ -78,7 +79,10 @@ async function insertStarts(
     tx,
     starts.filter(({ runId }) => inserted.has(runId)),
   );
+  const queued = starts.filter(({ runId, queued }) => queued && inserted.has(runId));
+  if (queued.length > 0) await putInLine(tx, queued);
   tx.afterCommit(() => {
+    if (queued.length > 0) wakeups.announce('lines-changed');
     wakeups.announce('runs-ready');
     for (const { tenant } of starts) wakeups.announce(`changed:${tenant}`);
   });
