@@ -24,6 +24,7 @@ import { checkRetainedNames } from '../retention/policy.ts';
 import { createSweep } from '../retention/sweep.ts';
 import { ReplyWaiters } from '../runs/asks/replies.ts';
 import { Catalog } from '../runs/catalog.ts';
+import { Admitter } from '../runs/concurrency/admitter.ts';
 import { Committer } from '../runs/executor/commit.ts';
 import { Executor } from '../runs/executor/executor.ts';
 import { RunPacer } from '../runs/executor/pacing.ts';
@@ -217,6 +218,7 @@ export function wire(
   });
 
   const sweepMs = pollMs * pollsPerHousekeeping;
+  const admitter = new Admitter({ database, wakeups, catalog, logger, pollMs }, sweepMs);
   const fileRemover = new TenantQueue(removingFiles({ database, attachments }), database, sweepMs);
   const telling = tellingAdministrators(
     { database, wakeups, people, logger },
@@ -276,6 +278,7 @@ export function wire(
       await checkRetainedNames(database, settings.retention, logger);
       await hooks.declare(database);
       for (const job of [channels, relay, executor, workers]) await job.start();
+      admitter.start();
       for (const job of [scheduler, deadlineWorker, reviewWorker, ...notices, fileRemover, housekeeping])
         job.start();
     },
@@ -283,6 +286,7 @@ export function wire(
       await Promise.all(
         [
           executor,
+          admitter,
           housekeeping,
           fileRemover,
           scheduler,

@@ -2,6 +2,7 @@ import { Gauge, Registry } from 'prom-client';
 import type { Database } from '../database/database.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
 import { outboxWithPermits } from '../outbox/rate-limits.ts';
+import { isQueued } from '../runs/concurrency/place.ts';
 import { isUsersRun } from '../runs/internal-runs.ts';
 import type { WorkerRegistry } from '../runs/workers.ts';
 import { isOpenTask } from '../tasks/rules/access-sql.ts';
@@ -21,6 +22,7 @@ const gauges = {
   schedules_queued: ['Schedules that are due and wait for their last run to end.'],
   schedules_queued_seconds: ['How long the oldest queued schedule has waited.'],
   runs_open: ['Runs that have not ended.', 'status'],
+  runs_queued: ["Open runs that wait for a place under their workflow's concurrency."],
   runs_unserved: ['Open runs that no live worker can execute.'],
   tasks_open: ['Open tasks.', 'priority'],
   tasks_due_soon: ['Open tasks with at most a quarter of their time, and at most a day, left.'],
@@ -123,8 +125,9 @@ async function readQueues(db: Queryable): Promise<Readings & { workers: number }
 
 /** This reads every open run and task, so it is cached apart from the queues. */
 async function readOpenWork({ database, workers }: GaugeDependencies): Promise<Readings> {
-  const runs = await database.query<{ key: string; count: number; unserved: number }>(sql`
-    select r.status as key, count(*), count(*) filter (where not ${await workers.served(database)}) as unserved
+  const runs = await database.query<{ key: string; count: number; unserved: number; queued: number }>(sql`
+    select r.status as key, count(*), count(*) filter (where not ${await workers.served(database)}) as unserved,
+           count(*) filter (where ${isQueued}) as queued
       from batonflow.runs r where r.status in ('running', 'stalled', 'compensating') and ${isUsersRun} group by r.status`);
   const warnedFrom = sql`t.due_date - least(interval '1 day', (t.due_date - t.created_at) / 4)`;
   const tasks = await database.query<
@@ -135,6 +138,7 @@ async function readOpenWork({ database, workers }: GaugeDependencies): Promise<R
       from batonflow.workflow_tasks t where ${isOpenTask} group by t.priority`);
   return {
     runs_open: countsOf(['running', 'stalled', 'compensating'], runs),
+    runs_queued: runs.reduce((sum, { queued }) => sum + queued, 0),
     runs_unserved: runs.reduce((sum, { unserved }) => sum + unserved, 0),
     tasks_open: countsOf(priorities, tasks),
     tasks_due_soon: tasks.reduce((sum, { soon }) => sum + soon, 0),

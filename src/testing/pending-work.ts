@@ -2,6 +2,7 @@ import { BatonflowError } from '../core/errors.ts';
 import type { Encoded } from '../database/codec.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
 import { outboxWithPermits } from '../outbox/rate-limits.ts';
+import { changesLine } from '../runs/concurrency/place.ts';
 import { canServe } from '../runs/workers.ts';
 import { isDue } from '../schedules/store.ts';
 import { hasDueAlarm } from '../tasks/deadline-worker.ts';
@@ -37,6 +38,7 @@ export interface PendingWork {
   schedulesDue: boolean;
   tasksDue: boolean;
   reviewsDue: boolean;
+  linesDue: boolean;
   messagesDue: boolean;
   stalled: StalledRun[];
   unservedRuns: UnservedRun[];
@@ -70,6 +72,7 @@ export async function readPendingWork(db: Queryable, served: Served | undefined)
            exists (select from batonflow.schedules s where ${isDue}) as "schedulesDue",
            exists (select from batonflow.workflow_tasks t where ${hasDueAlarm}) as "tasksDue",
            exists (${dueReviewWork}) as "reviewsDue",
+           exists (select from batonflow.runs r where ${changesLine}) as "linesDue",
            coalesce(${nextMessageAt} <= batonflow.now(), false) as "messagesDue",
            (select coalesce(json_agg(s), '[]')
               from (select run_id as "runId", workflow_id as workflow, version, error, stalled_by as "stalledBy"
@@ -98,10 +101,11 @@ export function isIdle({
   schedulesDue,
   tasksDue,
   reviewsDue,
+  linesDue,
   messagesDue,
 }: PendingWork): boolean {
   return (
-    runs.length === 0 && entries.length === 0 && !schedulesDue && !tasksDue && !reviewsDue && !messagesDue
+    runs.length + entries.length === 0 && !(schedulesDue || tasksDue || reviewsDue || linesDue || messagesDue)
   );
 }
 

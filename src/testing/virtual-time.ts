@@ -77,6 +77,7 @@ export class VirtualTime {
       }
       await this.#moveTo(endMs);
       this.#deps.deployment.current.housekeeping.wake();
+      this.#deps.deployment.current.wakeups.announce('limits-changed');
       await this.#untilIdle();
     });
   }
@@ -116,13 +117,15 @@ export class VirtualTime {
     return idle;
   }
 
-  #wakeWorkers({ runs, entries, schedulesDue, tasksDue, reviewsDue, messagesDue }: PendingWork): void {
+  #wakeWorkers(work: PendingWork): void {
+    const { runs, entries, schedulesDue, tasksDue, reviewsDue, linesDue, messagesDue } = work;
     const { wakeups, channels } = this.#deps.deployment.current;
     if (runs.length > 0) wakeups.announce('runs-ready');
     if (entries.some(({ leased }) => !leased)) wakeups.announce('outbox-ready');
     if (schedulesDue) wakeups.announce('schedules-due');
     if (tasksDue) wakeups.announce('tasks-due');
     if (reviewsDue) wakeups.announce('reviews-due');
+    if (linesDue) wakeups.announce('lines-changed');
     if (messagesDue) channels.wake();
   }
 

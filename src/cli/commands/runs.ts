@@ -14,6 +14,7 @@ import {
 type ListOptions = Pick<RunFilter, 'workflow' | 'status' | 'outcome' | 'key' | 'search'> & {
   attribute?: string[];
   unserved?: boolean;
+  queued?: boolean;
 };
 type StartOptions = { key?: string; idempotencyKey?: string };
 type AmendOptions = { reason?: string; idempotencyKey?: string };
@@ -46,10 +47,11 @@ export function addRunCommands(program: Command): void {
         '--search <words>',
         "with these words in the title, the key, an attribute, an id, the workflow's title or the requester's name",
       ),
+      new Option('--queued', "that wait for a place under their workflow's concurrency"),
       new Option('--unserved', 'that no live worker can execute'),
       ...pageOptions(),
     ],
-    run({ runs, output, options: { workflow, status, outcome, key, search, attribute, unserved } }) {
+    run({ runs, output, options: { workflow, status, outcome, key, search, attribute, unserved, queued } }) {
       const filter = {
         workflow,
         status,
@@ -58,11 +60,12 @@ export function addRunCommands(program: Command): void {
         search,
         attributes: parseAttributes(attribute),
         served: unserved ? false : undefined,
+        queued,
       };
       return output.list((page) => runs.list({ ...filter, ...page }), {
         run: (run) => run.runId,
         workflow: (run) => `${run.workflow} v${run.version}`,
-        status: (run) => (run.served ? run.status : `${run.status}, unserved`),
+        status: (run) => `${run.status}${run.queued ? ', queued' : ''}${run.served ? '' : ', unserved'}`,
         outcome: (run) => run.outcome,
         started: (run) => run.createdAt,
         state: (run) => run.state,

@@ -25,7 +25,7 @@ import { type ReplyWaiters, repliesOf } from '../asks/replies.ts';
 import type { PublishedDefinitions } from '../catalog.ts';
 import type { Recorder } from '../recorder.ts';
 import { isSettled, type ResultWaiters } from '../results.ts';
-import type { NewRun } from '../run.ts';
+import { hasEnded, type NewRun } from '../run.ts';
 import { saveReplies } from '../storage/asks.ts';
 import { saveCancellations } from '../storage/cancellation.ts';
 import { deleteCommands } from '../storage/commands.ts';
@@ -221,6 +221,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
     const { progress, entries, withdraws, withdrawnCalls } = transition;
     if (!isCertain) wakeups.announce('runs-settled');
     else if (isSettled(progress.status)) wakeups.tellOthers('runs-settled');
+    if (transition.run.place && hasEnded(progress.status)) wakeups.announce('lines-changed');
     wakeups.announce(`changed:${progress.tenant}`);
     if (changesEntries(transition) || entries.some(({ leaseToken }) => !leaseToken))
       wakeups.announce('outbox-ready');
