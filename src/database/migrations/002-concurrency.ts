@@ -3,7 +3,7 @@ import { type Sql, sql } from '../sql.ts';
 export const concurrencyChanges: Sql = sql`
 -- Null unless the run's workflow has had a concurrency limit, so that other runs enter none of these indexes.
 alter table batonflow.runs add column place text;
-create index runs_in_line on batonflow.runs (workflow_id, tenant, created_at, run_id)
+create index runs_in_line on batonflow.runs (workflow_id, tenant, created_at nulls first, run_id)
   where place in ('new', 'queued') and ended_at is null;
 create index runs_with_place on batonflow.runs (workflow_id, tenant) where place = 'held' and ended_at is null;
 create index runs_changing_line on batonflow.runs (workflow_id, tenant)

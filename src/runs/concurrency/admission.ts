@@ -4,7 +4,7 @@ import { type Queryable, sql } from '../../database/sql.ts';
 import type { RunKey } from '../run.ts';
 import { refuseDeadlocked } from './deadlock.ts';
 import { type HostLimits, readTenantLimit } from './limits.ts';
-import { holdsPlace, inPool, isQueued, type Line, type Pool } from './place.ts';
+import { holdsPlace, inPool, isQueued, type Line, lineOrder, type Pool } from './place.ts';
 
 const maxAdmitted = 100;
 
@@ -79,7 +79,7 @@ async function* inTurn(db: Queryable, workflowId: string, last: string): AsyncGe
       const [line] = await db.query<Pick<Line, 'tenant'>>(sql`
         select r.tenant from batonflow.runs r
          where r.workflow_id = ${workflowId} and ${isQueued} and r.tenant > ${after} and ${bound}
-         order by r.tenant
+         order by r.tenant, ${lineOrder}
          limit 1`);
       if (!line) break;
       after = line.tenant;
@@ -92,7 +92,7 @@ function readFirst(db: Queryable, line: Line, count: number): Promise<RunKey[]> 
   return db.query<RunKey>(sql`
     select r.tenant, r.run_id as "runId" from batonflow.runs r
      where ${inPool(line)} and ${canBegin}
-     order by r.created_at, r.run_id
+     order by ${lineOrder}
      limit ${count}`);
 }
 

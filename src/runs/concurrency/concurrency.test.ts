@@ -45,7 +45,7 @@ test('further starts wait in order, visibly, and can be changed without their fu
   const ids = {};
   for (const name of ['first', 'canceled', 'terminated', 'withdrawn', 'late', 'amended', 'signalled', 'last'])
     ids[name] = (
-      await app.runs.start(job, name, { key: name, deadline: name === 'late' ? '1h' : undefined })
+      await app.runs.start('job', name, { key: name, deadline: name === 'late' ? '1h' : undefined })
     ).runId;
   await app.idle();
   expect(await app.runs.get(ids.first)).toMatchObject({ queued: false, queuePosition: null });
@@ -56,7 +56,7 @@ test('further starts wait in order, visibly, and can be changed without their fu
     actions: ['amend', 'withdraw'],
   });
   expect(await app.engine.metrics()).toContain('batonflow_runs_queued 7');
-  expect(await failureOf(app.runs.start(job, 'again', { key: 'last' }))).toMatchObject({
+  expect(await failureOf(app.runs.start('job', 'again', { key: 'last' }))).toMatchObject({
     code: 'key_in_use',
   });
 
@@ -74,6 +74,10 @@ test('further starts wait in order, visibly, and can be changed without their fu
   expect(await app.runs.get(ids.withdrawn)).toMatchObject({ status: 'canceled', outcome: 'withdrawn' });
   expect(await app.runs.get(ids.late)).toMatchObject({ error: { code: 'run_deadline_passed' } });
   expect(await app.runs.get(ids.amended)).toMatchObject({ round: 2, queuePosition: 1 });
+  expect((await app.runs.history(ids.amended)).items.map(({ input }) => input)).toEqual([
+    'amended',
+    'changed',
+  ]);
 
   await app.runs.terminate(ids.first);
   await app.idle();
@@ -94,7 +98,7 @@ serverTest(
     const { runId } = await web.transaction((tx) => web.asSystem('globex').runs.start('job', 'g1', { tx }));
     await web
       .asSystem('initech')
-      .runs.signalWithStart('job', { key: 'k', input: 'i1', name: 'note', payload: 'done' });
+      .runs.signalWithStart({ workflow: 'job', key: 'k' }, 'note', 'done', { input: 'i1' });
     await app.idle();
     expect(await web.asSystem('globex').runs.get(runId)).toMatchObject({ queuePosition: 1 });
     await finish(app, acme.a1);
@@ -114,7 +118,7 @@ serverTest('a burst from two workers never has more than the limit under way', a
   });
   const app = await startApp({ workflows: [job] });
   const engines = [app.engine, await app.open()];
-  const start = (_, n) => engines[n % 2].asSystem(`tenant-${n % 3}`).runs.start(job);
+  const start = (_, n) => engines[n % 2].asSystem(`tenant-${n % 3}`).runs.start('job');
   await Promise.all(Array.from({ length: 12 }, start));
   for (const left of [12, 9]) {
     await app.idle();
@@ -150,14 +154,12 @@ serverTest('a deploy adds, raises and removes a limit, and runs of every version
 serverTest("a tenant's document limits only its own runs, and cannot escape the host's limit", async () => {
   const app = await startApp({ workflows: [jobs(2, { overridable: true }).job] });
   const publish = (tenant, id, version, concurrency) =>
-    app.engine
-      .asSystem(tenant)
-      .documents.publish({
-        id,
-        version,
-        concurrency,
-        steps: [{ id: 'rest', type: 'sleep', duration: '1h' }],
-      });
+    app.engine.asSystem(tenant).documents.publish({
+      id,
+      version,
+      concurrency,
+      steps: [{ id: 'rest', type: 'timer', duration: '1h' }],
+    });
   await publish('acme', 'job', 1, 50);
   await startAll(app, [{}, {}, {}]);
   expect(await queuedIn(app, 'acme')).toBe(1);
@@ -190,10 +192,12 @@ serverTest('a child fails if the runs that await it hold every place', async () 
     run: ({ input, child }) => child('tree', input).catch((error) => error.cause.code),
   });
   const app = await startApp({ workflows: [tree, between] });
-  expect(await app.resultOf(tree, 1)).toBe('leaf');
-  expect(await app.resultOf(tree, 2)).toBe('concurrency_deadlock');
+  expect(await app.resultOf('tree', 1)).toBe('leaf');
+  expect(await app.resultOf('tree', 2)).toBe('concurrency_deadlock');
   await app.restart({ workflows: [{ ...tree, concurrency: 1 }, between] });
-  expect(await app.runs.result(await app.resultOf(tree, -1))).toBe('leaf');
+  const detached = await app.resultOf('tree', -1);
+  await app.idle();
+  expect(await app.runs.result(detached)).toBe('leaf');
 });
 
 pureTest('the test kit lets a line move as its clock does', async () => {
@@ -201,7 +205,7 @@ pureTest('the test kit lets a line move as its clock does', async () => {
   const engine = await createTestEngine({ workflows: [nap] });
   onTestFinished(() => engine.close());
   const { runs } = engine.asSystem('acme');
-  for (let count = 0; count < 5; count++) await runs.start(nap);
+  for (let count = 0; count < 5; count++) await runs.start('nap');
   await engine.advance('2h');
   expect((await runs.list()).items.map(({ status }) => status)).toEqual([
     'running',

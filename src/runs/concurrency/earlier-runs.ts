@@ -34,6 +34,7 @@ export class EarlierRuns {
     const found = await database.query<RunKey>(sql`
       select r.tenant, r.run_id as "runId" from batonflow.runs r
        where r.status in ('running', 'stalled', 'compensating') and ${inPool(pool)} and r.place is null
+       order by r.status, r.tenant
        limit ${pageSize}`);
     const takenMs = performance.now() - began;
     if (found.length === 0 && takenMs >= minSlowMs)

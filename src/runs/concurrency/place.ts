@@ -26,6 +26,9 @@ export const holdsPlace: Sql = sql`(r.place = 'held' and r.ended_at is null)`;
 /** It has joined its line or freed its place, and no worker has acted on that yet. */
 export const changesLine: Sql = sql`(r.place = 'new' or (r.place = 'held' and r.ended_at is not null))`;
 
+/** "nulls first" keeps the planner from the index of all the tenant's runs, which has the same order otherwise. */
+export const lineOrder: Sql = sql`r.created_at nulls first, r.run_id`;
+
 export const queuedColumn: Sql = sql`(${isQueued} is true)`;
 
 /** Whether the run's function must not be run. */
@@ -64,7 +67,7 @@ export async function flagLine(db: Queryable, line: Line): Promise<boolean> {
     with head as materialized (
       select r.run_id from batonflow.runs r
        where ${inPool(line)} and ${isQueued}
-       order by r.created_at, r.run_id
+       order by ${lineOrder}
        limit 1
          for update skip locked)
     update batonflow.runs r set place = 'new' from head
@@ -83,6 +86,7 @@ export async function readQueuePosition(
       from (select 1 from batonflow.runs r
              where ${inPool(run)} and ${isQueued}
                and (r.created_at, r.run_id) < (${new Date(run.createdAt).toISOString()}::timestamptz, ${run.runId}::uuid)
+             order by ${lineOrder}
              limit ${maxQueuePosition - 1}) ahead`);
   return (row?.ahead ?? 0) + 1;
 }

@@ -7,6 +7,7 @@ import type { Execution } from '../../workflow/execution/execution.ts';
 import { toWorkflowBug } from '../../workflow/execution/faults.ts';
 import type { EarlyEnding } from '../../workflow/history.ts';
 import { verifyReplay } from '../../workflow/replay/verify.ts';
+import { readAmendedStart } from '../concurrency/amended-start.ts';
 import { deadlocked } from '../concurrency/deadlock.ts';
 import { lacksPlace } from '../concurrency/place.ts';
 import type { Recorder } from '../recorder.ts';
@@ -77,6 +78,8 @@ export async function drive(
     transition.progress.timerAt = run.deadlineAt ?? undefined;
     return transition;
   }
+  const amended = overtaken && run.place && run.start && (await readAmendedStart(db, run));
+  if (amended) Object.assign(run, { round: amended.round, start: { ...run.start, input: amended.input } });
   run.queue.offer(commands);
   await recordRest(db, transition, pace);
   if (ending) await loadNextUndo(db, transition);
