@@ -195,12 +195,18 @@ export class Backlog {
     const allowances = tenants.map(allowanceOf);
     for (const { room, nextInMs } of allowances) if (room === 0) this.loop.wake(nextInMs);
     if (allowances.some(({ room }) => room > 0)) {
-      for (const tenant of this.#lastPermitted.splice(0)) {
-        const queue = this.#queues.get(tenant);
-        if (queue && this.#queues.delete(tenant)) this.#queues.set(tenant, queue);
-      }
+      this.#sendToBack(this.#lastPermitted.splice(0));
+      if (!this.#rate.perTenant && this.#queues.size > 1)
+        this.#sendToBack(await permits.lastTakers(this.#rate, [...this.#queues.keys()]));
     }
     return (tenant) => allowanceOf(tenant).room;
+  }
+
+  #sendToBack(tenants: readonly string[]): void {
+    for (const tenant of tenants) {
+      const queue = this.#queues.get(tenant);
+      if (queue && this.#queues.delete(tenant)) this.#queues.set(tenant, queue);
+    }
   }
 
   async #serve(pages: Page[]): Promise<void> {

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { Batcher } from '../database/batching/batcher.ts';
 import { nowPlus, readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
@@ -40,6 +40,7 @@ export interface Allowance {
 export class PermitLapsed extends Error {}
 
 const minBeginMs = 1000;
+const maxTurnsRead = 200;
 
 /** The clock drops fractions of a millisecond, which would shorten a window. One that a test has set has none. */
 const nowRoundedUp: Sql = sql`(batonflow.now()
@@ -48,6 +49,10 @@ const nowRoundedUp: Sql = sql`(batonflow.now()
 /** The tenant in the rows of the permits that this tenant's attempts take. */
 function holderOf({ perTenant }: RateLimit, tenant: string): string {
   return perTenant ? tenant : '';
+}
+
+function takerOf(tenant: string): number {
+  return createHash('sha256').update(tenant).digest().readInt32BE();
 }
 
 /** Attempts with the same key count together. */
@@ -120,6 +125,21 @@ export class Permits {
     };
   }
 
+  /** Those of the tenants who have lately had a permit of a shared limit from any worker, the latest last. */
+  async lastTakers(rate: RateLimit, tenants: readonly string[]): Promise<string[]> {
+    const rows = await this.#deps.database.query<{ taker: number; at: number }>(sql`
+      select taker, max(begun_by) as at
+        from (select taker, begun_by from batonflow.rate_permits
+               where operation = ${rate.ids[0]} and tenant = '' order by begun_by desc limit ${maxTurnsRead}) latest
+       group by taker`);
+    const times = new Map(rows.map(({ taker, at }) => [taker, at]));
+    return tenants
+      .map((tenant) => ({ tenant, at: times.get(takerOf(tenant)) ?? 0 }))
+      .filter(({ at }) => at > 0)
+      .sort((a, b) => a.at - b.at)
+      .map(({ tenant }) => tenant);
+  }
+
   /** Suspects look only at each poll, so a backlog would take every permit before them. */
   keepForSuspect(rate: RateLimit, tenant: string, isWaiting: boolean): void {
     const until = performance.now() + Math.max(3 * this.#deps.pollMs, 1000);
@@ -142,9 +162,9 @@ export class Permits {
     const tenant = holderOf(rate, (entries[0] as LeasedEntry).tenant);
     const ids = entries.map(() => randomUUID());
     const [taken] = await tx.query<{ beginBy: number }>(sql`
-      insert into batonflow.rate_permits (tenant, permit_id, operation, begun_by, expires_at)
-      select ${tenant}, id, ${rate.ids[0]}, ${nowPlus(this.#beginMs)}, ${nowPlus(this.#beginMs + rate.perMs)}
-        from unnest(${ids}::uuid[]) as id
+      insert into batonflow.rate_permits (tenant, permit_id, operation, taker, begun_by, expires_at)
+      select ${tenant}, id, ${rate.ids[0]}, taker, ${nowPlus(this.#beginMs)}, ${nowPlus(this.#beginMs + rate.perMs)}
+        from unnest(${ids}::uuid[], ${entries.map((entry) => takerOf(entry.tenant))}::int[]) as permit(id, taker)
       returning begun_by as "beginBy"`);
     for (const [index, entry] of entries.entries())
       entry.permit = this.#permit({ tenant, id: ids[index] as string, rate }, taken?.beginBy as number);

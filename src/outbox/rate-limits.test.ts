@@ -133,6 +133,19 @@ serverTest('tenants take turns at a shared limit of one, and erasing one frees n
   await throttledRun(app, app.engine.asSystem('hooli').runs);
 });
 
+serverTest("a worker knows whose turn has been at another's", async () => {
+  const { begun, start, enqueue, untilBegun } = limited({ rateLimit: { limit: 2, per: '1h' } });
+  const app = await start();
+  await app.resultOf('notify', 0);
+  await app.restart({}, { start: false });
+  await enqueue(app, 1);
+  await app.advance(minute);
+  await enqueue(app, 1, 'globex');
+  await app.engine.start();
+  await untilBegun(app, 2);
+  expect(begun[1].tenant).toBe('globex');
+});
+
 serverTest('a tenant at its own limit delays no other, and concurrency holds too', async () => {
   const gate = latch();
   const options = { rateLimit: { limit: 2, per: '1h', perTenant: true }, concurrency: 1 };
@@ -210,6 +223,31 @@ serverTest(
     await app.advance(minute);
     await untilBegun(app, 2);
     expect(minutes()).toEqual([2, 3]);
+  },
+);
+
+serverTest(
+  'an entry that has lost its worker twice needs a permit, and gets one beside a backlog',
+  async () => {
+    const { begun, start, enqueue, untilBegun } = limited({ rateLimit: { limit: 1, per: '1m' } });
+    const app = await start();
+    await enqueue(app, 1);
+    await untilBegun(app, 1);
+    await app.restart({}, { start: false });
+    await enqueue(app, 1, 'globex');
+    await app.sql(
+      `update batonflow.outbox set interruptions = 2, lost_worker = '00000000-0000-0000' where tenant = 'globex'`,
+    );
+    await enqueue(app, 20);
+    await app.engine.start();
+    await throttledRun(app);
+    expect(begun).toHaveLength(1);
+    while (begun.at(-1).tenant !== 'globex' && begun.length < 20) {
+      const count = begun.length;
+      await app.advance(minute);
+      await untilBegun(app, count + 1);
+    }
+    expect(begun.at(-1).tenant).toBe('globex');
   },
 );
 

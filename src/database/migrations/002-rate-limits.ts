@@ -17,6 +17,8 @@ create table batonflow.rate_permits (
   tenant text collate "C" not null,
   permit_id uuid not null,
   operation text collate "C" not null,
+  -- A short hash of the attempt's tenant, by which all workers know whose turn has been.
+  taker int not null,
   -- The attempt began no later than this. Until it is known to have, this is the last moment at which it may.
   begun_by timestamptz not null,
   -- When it stops counting for the worker that took it.
