@@ -1,8 +1,9 @@
 import { defineWorkflow, directoryOf } from 'batonflow';
 import { createClient } from 'batonflow/client';
-import { expect } from 'vitest';
+import { createTestEngine } from 'batonflow/testing';
+import { expect, onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { day, failureOf, serverTest, startApp, test } from '../../../test/support/app.ts';
+import { day, embeddedTest, failureOf, serverTest, startApp, test } from '../../../test/support/app.ts';
 import { serveEngine } from '../../../test/support/serve-engine.ts';
 
 const yes = { approved: true };
@@ -261,3 +262,18 @@ serverTest(
     });
   },
 );
+
+embeddedTest('the test kit moves its deadlines, and a tenant is exported and erased with it', async () => {
+  const engine = await createTestEngine(options);
+  onTestFinished(() => engine.close());
+  const { tasks } = engine.asService('acme', 'agent');
+  const { taskId } = await tasks.create({ ...refund, expireAfter: '2 days' });
+  expect(await failureOf(tasks.result(taskId))).toMatchObject({ code: 'run_busy' });
+  await engine.advance('2 days');
+  expect(await tasks.result(taskId)).toMatchObject({ outcome: 'expired' });
+  const records = [];
+  for await (const record of engine.exportTenant('acme')) records.push(record);
+  expect(JSON.stringify(records)).toContain('"askedBy":{"kind":"service","serviceId":"agent"}');
+  await engine.eraseTenant('acme');
+  expect(await failureOf(tasks.result(taskId))).toMatchObject({ code: 'task_not_found' });
+});
