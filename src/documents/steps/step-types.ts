@@ -46,7 +46,6 @@ export const stepTypes: readonly StepType[] = [
   callStep,
   dispatchStep,
   waitStep,
-  replyStep,
   timerStep,
   taskStep,
   approvalStep,
@@ -56,6 +55,7 @@ export const stepTypes: readonly StepType[] = [
   compensateStep,
   keepStep,
   forkStep,
+  replyStep,
 ];
 
 const schemas = stepTypes.map(({ schema }) => schema) as [z.ZodObject, ...z.ZodObject[]];
