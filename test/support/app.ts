@@ -53,8 +53,7 @@ export async function startApp(options = {}, { start = true, triggers = false, o
   async function open(changes = {}, { start = true } = {}) {
     const settings = { logger, ...options, ...changes };
     const create = () => storage.open({ pollInterval: pollMs, ...settings });
-    // A test that names its interval gets exactly that.
-    const engine = await ('pollInterval' in settings ? create() : polls.pace(create));
+    const engine = await polls.pace(create, settings.pollInterval);
     onTestFinished(() => engine.close({ grace: 0 }));
     if (start) await engine.start();
     return engine;
@@ -69,7 +68,7 @@ export async function startApp(options = {}, { start = true, triggers = false, o
     now: () => now,
     /** Another engine on the same database. */
     open(changes, mode) {
-      polls.stopResting();
+      if (mode?.start !== false) polls.stopResting();
       return open(changes, mode);
     },
     /** Closes the engine and opens a new one, as a deploy does. */
