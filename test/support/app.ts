@@ -67,9 +67,15 @@ export async function startApp(options = {}, { start = true, triggers = false, o
     /** The database's time. */
     now: () => now,
     /** Another engine on the same database. */
-    open(changes, mode) {
-      if (mode?.start !== false) polls.stopResting();
-      return open(changes, mode);
+    async open(changes, { start = true } = {}) {
+      const engine = await open(changes, { start: false });
+      const startWorker = engine.start;
+      engine.start = () => {
+        polls.stopResting();
+        return startWorker();
+      };
+      if (start) await engine.start();
+      return engine;
     },
     /** Closes the engine and opens a new one, as a deploy does. */
     async restart(changes, mode) {
