@@ -89,7 +89,8 @@ export default defineConfig({
     // Only a hang takes this long. The slowest tests take half a minute on a busy machine.
     testTimeout: 180_000 * patience,
     hookTimeout: 180_000 * patience,
-    expect: { poll: { timeout: 30_000 * patience, interval: 10 } },
+    // Each look takes the processor from the work that it waits for.
+    expect: { poll: { timeout: 30_000 * patience, interval: 25 } },
     projects: process.env.TEST_QUICK ? [quickProject] : allProjects,
   },
 });

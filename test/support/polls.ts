@@ -3,7 +3,8 @@ import { setPacer } from '../../src/core/loop.ts';
 // A dozen loops that poll every 20 ms use half a core, and nearly always find nothing, since new work wakes them.
 
 export const pollMs = 20;
-const restingMs = 250;
+/** The engine's default. */
+const restingMs = 500;
 const troubleMs = 1000;
 
 /** Lets the polls of one test's engine rest, except when a poll may be what the test is waiting for. */
@@ -19,10 +20,14 @@ export function restingPolls() {
     pollSoon();
   };
   return {
-    /** Paces the engine that `open` creates. */
-    async pace(open) {
+    /**
+     * Paces the engine that `open` creates. A test that names an interval gets exactly that, unless it is shorter than
+     * `pollMs`: such a one is there to hasten housekeeping, which is a multiple of it and is not paced.
+     */
+    async pace(open, named = undefined) {
+      if (named !== undefined && !(named < pollMs)) return open();
       setPacer((loop, ms) => {
-        if (ms !== pollMs) return undefined;
+        if (ms !== (named ?? pollMs)) return undefined;
         loops.push(loop);
         return intervalMs;
       });

@@ -8,6 +8,7 @@ import { adapterOver } from '../../src/database/embedded/adapter.ts';
 import { openCluster } from '../../src/database/embedded/data-directory.ts';
 import { readTables } from '../../src/database/moving/move.ts';
 import { openEngine } from '../../src/engine/create-engine.ts';
+import { keepSessions } from './kept-sessions.ts';
 import { newDatabase } from './storage.ts';
 
 // Making a database takes far longer than most tests, so a process empties its last one for its next test.
@@ -49,6 +50,8 @@ async function newOnServer() {
   // Only a test's own connection can still hold a lock. A pooler's idle ones are left alone.
   const others = `select pg_terminate_backend(pid) from pg_stat_activity
     where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend' and state <> 'idle'`;
+  const isDirect = !inject('portBehindPooler') && !inject('hasCitus');
+  const shelveSessions = isDirect ? keepSessions(database) : undefined;
   await (await createEngine({ database })).close();
   const emptyOut = await emptyingOf(query);
   await query(emptyOut);
@@ -56,8 +59,11 @@ async function newOnServer() {
     database,
     query,
     discard: () => pool.end().then(drop),
-    // Statistics that came late would count against the next test.
-    empty: () => query(`${others}; ${emptyOut} select pg_stat_force_next_flush()`),
+    async empty() {
+      await shelveSessions?.();
+      // Statistics that came late would count against the next test.
+      await query(`${others}; ${emptyOut} select pg_stat_force_next_flush()`);
+    },
     open: (options) => createEngine({ database, ...options }),
   };
 }

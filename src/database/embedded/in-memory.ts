@@ -1,9 +1,10 @@
-import { PGlite } from '@electric-sql/pglite';
+import type { PGlite } from '@electric-sql/pglite';
 import type { Logger } from '../../core/logger.ts';
 import { adapterOver, type EmbeddedAdapter } from './adapter.ts';
 import { hasCrashed, moduleOf } from './crashes.ts';
+import { emptyCluster } from './empty-cluster.ts';
 
-/** Creating a cluster takes seconds and emptying one takes milliseconds, so closed ones are kept for the next user. */
+/** Opening a cluster takes half a second and emptying one takes milliseconds, so closed ones are kept for the next user. */
 const spare: PGlite[] = [];
 const maxSpare = 2;
 
@@ -23,7 +24,7 @@ const deleteEverything = `
 
 /** A database with no rows and no files. It may have been migrated already. */
 export async function openInMemory(logger: Logger): Promise<EmbeddedAdapter> {
-  const pglite = spare.pop() ?? (await PGlite.create());
+  const pglite = spare.pop() ?? (await emptyCluster());
   return adapterOver(pglite, logger, async () => {
     if (hasCrashed(pglite)) return;
     if (spare.length >= maxSpare) return pglite.close();
