@@ -110,6 +110,18 @@ export type {
   RequestStatus,
   RequestSummary,
 } from './requests/request.ts';
+export type { RunRestarts } from './restarts/api.ts';
+export type {
+  BulkRestartOptions,
+  BulkRestartPreviewOptions,
+  RestartOptions,
+  RestartPage,
+  RestartPreview,
+  RestartPreviewOptions,
+  RestartRefusal,
+  RestartSelection,
+  RestartStep,
+} from './restarts/restart.ts';
 export type { Erased } from './retention/erase.ts';
 export type { ExportedRecord } from './retention/export.ts';
 export type { RetentionOptions } from './retention/policy.ts';

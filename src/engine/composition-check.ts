@@ -2,6 +2,7 @@ import { toErrorRecord } from '../core/error-record.ts';
 import type { DocumentPlanCheck, ReservedNames } from '../documents/check/check-document.ts';
 import { currentFormat } from '../documents/store.ts';
 import { concurrencyNeed } from '../runs/concurrency/place.ts';
+import { restartNeed } from '../runs/storage/carried-steps.ts';
 import { type OpenOperation, openOperations } from '../services/open-operations.ts';
 import { idsOf, type Operations, problemWith } from '../services/operations.ts';
 import type { Operation } from '../workflow/actions.ts';
@@ -33,6 +34,7 @@ export class CompositionCheck {
     const open = operations.filter(({ openToTenants }) => openToTenants);
     return [
       formatNeed,
+      restartNeed,
       concurrencyNeed,
       ...operations.flatMap(idsOf).map((id) => needOf(id, false)),
       ...open.flatMap(idsOf).map((id) => needOf(id, true)),

@@ -20,6 +20,7 @@ import type { Receipts } from '../outbox/receipts.ts';
 import type { PeopleApi } from '../people/api.ts';
 import type { Person } from '../people/directory.ts';
 import type { Requests } from '../requests/api.ts';
+import type { RunRestarts } from '../restarts/api.ts';
 import type { eraseTenant } from '../retention/erase.ts';
 import type { exportTenant } from '../retention/export.ts';
 import type { Reencrypted } from '../retention/reencrypt.ts';
@@ -41,7 +42,7 @@ import type { AnyWorkflow, Workflow } from '../workflow/define-workflow.ts';
 
 /** The engine, as one person or the system sees it within one tenant. */
 export interface Session<Workflows extends Workflow = AnyWorkflow> {
-  runs: Runs<Workflows> & RequestChanges & RunPaths;
+  runs: Runs<Workflows> & RequestChanges & RunPaths & RunRestarts;
   tasks: Tasks & DirectTasks & SharedTasks & TaskLookups & Collaboration & InsightApi;
   attachments: Attachments;
   /** A request before it is sent: its form, draft, files and look-ups, and who will be asked. */

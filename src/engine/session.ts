@@ -15,6 +15,7 @@ import { createReceipts } from '../outbox/receipts.ts';
 import { createPeopleApi } from '../people/api.ts';
 import { createRequests } from '../requests/api.ts';
 import { readApproverView } from '../requests/approver-view.ts';
+import { createRunRestarts } from '../restarts/api.ts';
 import { createRequestChanges } from '../rounds/api.ts';
 import { createRuns } from '../runs/api.ts';
 import { createSchedules } from '../schedules/api.ts';
@@ -63,6 +64,7 @@ export function createSession(components: Components, admission: AdmissionContro
         readOpenTasks,
       ),
       ...createRunPaths({ database, catalog }, caller),
+      ...createRunRestarts({ ...components, database }, caller),
       ...createRequestChanges(
         { database, wakeups, catalog, starter, recorders: components.recorders },
         caller,

@@ -21,6 +21,7 @@ const statuses: Partial<Record<ErrorCode, number>> = {
   run_continued: 409,
   run_ended: 409,
   run_failed: 409,
+  run_not_restartable: 409,
   run_not_stalled: 409,
   run_stalled: 409,
   run_terminated: 409,

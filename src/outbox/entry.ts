@@ -19,6 +19,8 @@ export interface Envelope {
   context?: Encoded;
   /** The W3C traceparent under which its attempts are traced. */
   trace?: string;
+  /** In place of the entry's id, for a restarted run's step that an earlier run may have delivered. */
+  idempotencyKey?: string;
 }
 
 /** The person whose transaction wrote an entry, signed together with that entry. */

@@ -69,7 +69,7 @@ export async function getRequest(
   // Standing in for someone gives nothing on one's own request, so the directory need not be asked.
   const principal = { ...caller, covers: [] };
   const [summary] = (await toSummaries(db, tenant, [row])) as [RequestSummary];
-  const sources = await readStageSources(db, run);
+  const sources = await readStageSources(db, run, row.restartOf !== null);
   const shared = row.endedAt === null ? await readSharedSources(db, run, row.round) : [];
   const stages = await toStages(db, principal, [...sources, ...shared]);
   const asking = await readTasks(

@@ -6,6 +6,7 @@ import { check, idSchema, textSchema } from '../core/validation.ts';
 import { join, type Queryable, type Sql, sql, toDate } from '../database/sql.ts';
 import { queuedColumn } from '../runs/concurrency/place.ts';
 import { outcomeColumn } from '../runs/outcome.ts';
+import { restartColumns } from '../runs/storage/carried-steps.ts';
 import { ranges } from '../runs/views/ranges.ts';
 import { workflowTitle } from '../runs/views/runs.ts';
 import { amongRuns, findNewest, inRange } from '../runs/views/scan.ts';
@@ -71,6 +72,7 @@ const statusColumn = sql`(case
 
 /** Selects a `RequestRow` from the run `r`, but for its id. */
 export const requestColumns: Sql = sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.title, r.key,
+  ${restartColumns},
   ${statusColumn} as status, r.status as "runStatus", ${outcomeColumn} as outcome, r.state, r.round, ${queuedColumn} as queued,
   (r.outcome = 'approved' and (r.status in ('failed', 'canceled', 'terminated') or r.cancellation is not null)) is true
     as "isUnfinished",

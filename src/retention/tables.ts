@@ -87,6 +87,13 @@ export const tables = {
     structured: ['actor'],
     encrypted: ['input', 'reason', 'input_digest'],
   },
+  restart: {
+    name: 'run_restarts',
+    key: ['run_id'],
+    runColumn: 'run_id',
+    structured: ['carried'],
+    encrypted: ['carried'],
+  },
   runText: { name: 'run_texts', key: ['run_id'], runColumn: 'run_id' },
   runAttribute: { name: 'run_attributes', key: ['run_id', 'name'], runColumn: 'run_id' },
   requestSubmission: {

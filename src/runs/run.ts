@@ -115,6 +115,9 @@ export interface RunSummary {
   /** From the workflow's `attributes`, as its title is. */
   attributes: Record<string, string | number>;
   parentRunId: string | null;
+  /** The ended run that it is a restart of, and the run that is a restart of it. */
+  restartOf: string | null;
+  restartedAs: string | null;
   status: RunStatus;
   /** That of its last approval or deciding task. Null while that is open, and never `approved` once the run has gone wrong. */
   outcome: RunOutcome | null;

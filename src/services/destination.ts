@@ -114,7 +114,7 @@ function deliveryOf(
   abort: AbortController,
 ): Delivery {
   return {
-    idempotencyKey: entryId,
+    idempotencyKey: envelope.idempotencyKey ?? entryId,
     attempt: attempts,
     tenant,
     actor: { ...actor },

@@ -247,6 +247,7 @@ export const historyActions = [
   'completed',
   'canceled',
   'expired',
+  'reused',
 ] as const;
 // `Extract` makes the compiler show this type by its name, and not as the whole union.
 export type HistoryAction = Extract<(typeof historyActions)[number], string>;
@@ -282,6 +283,8 @@ export interface HistoryDetails {
   closure?: 'canceled' | 'terminated' | 'withdrawn' | 'amended';
   /** Of `delegated` and `delegation_ended`. */
   delegation?: Delegation;
+  /** Of `reused`: the restarted run that has taken over its ending. */
+  runId?: string;
   /** Of `unclaimed`: who held it. */
   holder?: string;
   /** Of `attention_needed`, and of an `escalated` that came early because no one could act. */

@@ -36,6 +36,22 @@ export interface Branch {
   addresses: string[];
 }
 
+/** What a restarted run's step takes over from a step of an earlier run. */
+export interface Carry {
+  /** Which of the carried steps that is. */
+  index: number;
+  /** It gets that step's outcome, and nothing is sent or created. */
+  isKept?: true;
+  /** Its payload is not the same. */
+  isLoose?: true;
+  /** The idempotency key under which it had its effect, or may have. */
+  key?: string;
+  /** For the compensation of a kept step. */
+  undo?: { payload: Encoded; result?: Encoded };
+  /** The child that it restarts. */
+  child?: string;
+}
+
 export interface ActionScheduled {
   type: 'action_scheduled';
   step: number;
@@ -52,6 +68,7 @@ export interface ActionScheduled {
   keepsEarlier?: true;
   headers?: HeaderMap;
   branch?: Branch;
+  carry?: Carry;
 }
 
 export interface WaitStarted {
@@ -61,6 +78,7 @@ export interface WaitStarted {
   names: string[];
   dueAt?: number;
   branch?: Branch;
+  carry?: Carry;
 }
 
 /** Something that happened to a subject, such as a task, which one of the run's steps created. */
@@ -114,8 +132,10 @@ export interface ActionExhausted {
   sentFor?: SentFor;
 }
 
-/** The events that move the function. */
-export type OutcomeEvent =
+/** The events that move the function. `kept` marks one that is taken over from an earlier run. */
+export type OutcomeEvent = Outcome & { kept?: number };
+
+type Outcome =
   | RunStarted
   | ActionOutcome
   /** A dispatch or record is part of the transition, and the function may continue. */
@@ -174,6 +194,8 @@ export type RunEvent =
   /** `step` is missing for a message that is not one of the run's own dispatches. `error` is an encoded ErrorRecord. */
   | { type: 'dead_letter_discarded'; step?: number; target: string; error: Encoded; actor: Actor }
   | { type: 'run_canceled' | 'run_terminated'; actor: Actor; reason?: string; cause?: CancelCause }
+  /** The two ends of a restart. `runId` is the other run. */
+  | { type: 'run_restarted' | 'restart_began'; runId: string; actor: Actor; reason: string }
   | { type: 'run_completed'; result: Encoded }
   | { type: 'run_failed'; error: Encoded }
   /** `resent` lists the reopened calls that are sent again. */

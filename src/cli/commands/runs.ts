@@ -10,6 +10,7 @@ import {
   pageOptions,
   reasonOption,
 } from '../define-command.ts';
+import { addRestartCommands } from './restarts.ts';
 
 type ListOptions = Pick<RunFilter, 'workflow' | 'status' | 'outcome' | 'key' | 'search'> & {
   attribute?: string[];
@@ -193,6 +194,8 @@ export function addRunCommands(program: Command): void {
       },
     },
   );
+
+  addRestartCommands(add);
 
   for (const [repair, description, outcome] of repairs) {
     add<{ reason?: string }>(`${repair} <run>`, description, {

@@ -21,6 +21,7 @@ import { awaitResult } from '../run-result.ts';
 import type { Transport } from '../transport.ts';
 import type { Page, PageOptions, Sent, Withheld } from '../types.ts';
 import type { IdOf, InputOf, Named, PayloadOf, ResultOf, RunId, SignalOf } from '../workflow-types.ts';
+import { type RestartsClient, restartsClient } from './restarts.ts';
 import type { TaskSummary } from './tasks.ts';
 
 export type { RunStatus } from '../../runs/run.ts';
@@ -68,7 +69,7 @@ type SignalOptions = { dedupKey?: string; branch?: string };
 export interface RunClients<Workflows extends Workflow = AnyWorkflow> {
   /** What the caller may start, by id. It reads every page. */
   workflows(): Promise<Page<WorkflowSummary>>;
-  runs: {
+  runs: RestartsClient & {
     list(filter?: RunFilter): Promise<Page<RunSummary>>;
     get(runId: string): Promise<Run>;
     history(runId: string, page?: PageOptions): Promise<Page<HistoryEvent>>;
@@ -141,6 +142,7 @@ export function runClients<Workflows extends Workflow>(transport: Transport): Ru
       return { items, nextCursor: null };
     },
     runs: {
+      ...restartsClient(transport),
       list: ({ attributes, ...filter } = {}) =>
         call('GET /runs', {
           ...filter,

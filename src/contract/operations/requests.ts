@@ -22,6 +22,8 @@ const summary = namedObject('RequestSummary', {
   key: text.nullable(),
   status,
   runStatus: z.enum(runStatuses),
+  restartOf: z.guid().nullable().describe('The ended run that it is a restart of.'),
+  restartedAs: z.guid().nullable(),
   queued: z.boolean().describe('It waits for its turn to begin.'),
   outcome: z.enum(runOutcomes).nullable(),
   isUnfinished: z.boolean().describe('It was approved, and then failed or was canceled.'),

@@ -22,6 +22,7 @@ import {
 } from '../schemas.ts';
 import { askOperations } from './asks.ts';
 import { deadLetter } from './dead-letters.ts';
+import { restartOperations } from './restarts.ts';
 import { taskSummary } from './tasks.ts';
 
 export const workflowSource = z.enum(['code', 'system', 'tenant']);
@@ -37,6 +38,8 @@ const runSummary = namedObject('RunSummary', {
   key: text.nullable(),
   attributes: z.record(text, z.union([text, z.number()])),
   parentRunId: z.guid().nullable(),
+  restartOf: z.guid().nullable().describe('The ended run that it is a restart of.'),
+  restartedAs: z.guid().nullable(),
   status: z.enum(runStatuses),
   outcome: z.enum(runOutcomes).nullable().describe('That of its last approval or deciding task.'),
   round: z.int().describe('1 until the run is amended.'),
@@ -91,6 +94,8 @@ const eventDetails = z.object({
   mode: z.enum(['call', 'dispatch', 'record']),
   target: text,
   undoes: z.int(),
+  kept: z.literal(true),
+  runId: z.guid(),
   round: z.int(),
   cause: z.enum(['withdrawn', 'amended']),
   branch,
@@ -130,6 +135,8 @@ export const historyEventTypes = [
   'run_continued',
   'run_amended',
   'run_retried',
+  'run_restarted',
+  'restart_began',
   'run_canceled',
   'run_terminated',
   'run_completed',
@@ -298,6 +305,7 @@ export const runOperations = {
     output: z.object({ duplicate, runId: z.guid().optional(), started: z.boolean().optional() }),
   }),
   ...askOperations,
+  ...restartOperations,
   listSignals: operation('GET /runs/{runId}/signals', "List what became of a run's signals", {
     rights: operators,
     query: longPageQuery,

@@ -22,6 +22,7 @@ import { intakeChanges } from './002-intake.ts';
 import { outboxChanges } from './002-outbox.ts';
 import { rateLimitsSchema } from './002-rate-limits.ts';
 import { requestChanges } from './002-requests.ts';
+import { restartChanges } from './002-restarts.ts';
 import { roundChanges } from './002-rounds.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
 import { runListChanges, trigramFunction } from './002-run-lists.ts';
@@ -50,6 +51,7 @@ export const migrations: Sql[] = [
       ${directTaskChanges}
       ${approvalsSchema}
       ${askChanges}
+      ${restartChanges}
       ${requestChanges}
       ${intakeChanges}
       ${definitionDraftChanges}

@@ -12,6 +12,7 @@ import { canServe } from '../workers.ts';
 /** What a run in memory has in common with its row. */
 export interface RunState extends RunKey, VersionPin {
   parentRunId?: string | null;
+  restartOf?: string | null;
   deadlineAt?: number | null;
   trace?: string | null;
   searchText?: string;
@@ -47,6 +48,7 @@ export function storedRunColumns(maxInputBytes: number = maxBatchedBytes): Sql {
     r.history_bytes as "historyBytes", case when r.position = r.history_start then octet_length(r.input) end as "inputBytes",
     case when r.position = r.history_start and octet_length(r.input) <= ${maxInputBytes}::float8 then r.input end as input,
     r.parent_run_id as "parentRunId", r.trace, r.deadline_at as "deadlineAt", r.history_start as "historyStart",
+    r.restart_of[1] as "restartOf",
     r.step_offset as "stepOffset", r.last_command as "lastCommand", r.input_checked as "inputChecked", r.actor::json,
     concat_ws(' ', r.key, r.attribute_text) as "searchText", r.title, r.round, r.place, r.interruptions, batonflow.now()`;
 }

@@ -10,6 +10,7 @@ import type { HistoryChunk, HistoryPages } from '../../workflow/history.ts';
 import { CompensationState } from '../../workflow/replay/compensation.ts';
 import type { VersionPin } from '../catalog.ts';
 import { keyOf, type NewRun, type RunKey } from '../run.ts';
+import type { Carryover } from './carryover.ts';
 import type { RunState } from './claim.ts';
 import { CommandQueue } from './command-queue.ts';
 
@@ -25,6 +26,8 @@ export interface LoadedRun extends RunState {
   /** Missing until the function is needed, and never needed to compensate. */
   execution?: Execution;
   compensation: CompensationState;
+  /** Of a restarted run, once its function has been driven. */
+  carryover?: Carryover;
   queue: CommandQueue;
   /** Whether it had been canceled, or was being undone, when its row was read. */
   closing?: boolean;
@@ -49,6 +52,7 @@ export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { ac
     source: run.source,
     startedBy: run.actor,
     parentRunId: run.parentRunId,
+    restartOf: run.restartOf,
     deadlineAt: run.deadlineAt,
     trace: run.trace,
     searchText: run.searchText,
@@ -87,7 +91,10 @@ export function sizeOf({ historyBytes, position, historyStart }: RunState, other
 
 /** Its data is there as the function's and as a copy, and either may have doubled since it was measured. */
 function sizeInMemory(run: LoadedRun): number {
-  return sizeOf(run, run.queue.parkedBytes + 4 * (run.execution?.data?.bytes ?? 0));
+  return sizeOf(
+    run,
+    run.queue.parkedBytes + 4 * (run.execution?.data?.bytes ?? 0) + (run.carryover?.bytes ?? 0),
+  );
 }
 
 /** A run that is being moved or previewed. */

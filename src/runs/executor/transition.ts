@@ -29,6 +29,8 @@ export interface OutgoingStep extends Pick<NewEntry, 'entryId' | 'kind' | 'paylo
   route: OperationRoute;
   /** The step that is being delivered or undone. */
   origin: Pick<ActionScheduled, 'action' | 'headers' | 'branch'>;
+  /** Unless that is the entry's id. */
+  idempotencyKey?: string;
 }
 
 /** Everything that one move of a run will commit, gathered in memory first. */
@@ -136,12 +138,12 @@ export class Transition {
   }
 
   /** Appends the first event of the history. */
-  appendStart(input: Encoded): RunStarted {
+  appendStart(input: Encoded, seed: string = randomUUID()): RunStarted {
     const actor = this.run.startedBy;
     const event: RunStarted = {
       type: 'run_started',
       input,
-      seed: randomUUID(),
+      seed,
       actor,
       stepOffset: this.run.stepOffset || undefined,
       round: this.run.round > 1 ? this.run.round : undefined,
@@ -175,10 +177,11 @@ export class Transition {
   }
 
   send(
-    { entryId, step, kind, payload, route, origin: { action, branch, headers: own } }: OutgoingStep,
+    { entryId, step, kind, payload, route, origin, idempotencyKey }: OutgoingStep,
     cause: Transition['cause'] = this.cause,
   ): void {
     const { tenant, runId, workflowId, compensation } = this.run;
+    const { action, branch, headers: own } = origin;
     const headers: HeaderMap = {
       'x-workflow-id': runId,
       'x-workflow-step-sequence': String(step),
@@ -197,6 +200,7 @@ export class Transition {
       policy: route.policy,
       context: cause.context ?? undefined,
       trace: this.run.trace ?? undefined,
+      idempotencyKey,
     };
     const writtenFor = personBehind(cause.actor);
     const entry: NewEntry = {

@@ -32,6 +32,8 @@ export interface StartRequest {
   codeOnly?: boolean;
   /** Who must pass the workflow's `startableBy`. If left out, the start is the host's own. */
   applicant?: ExternalCaller;
+  /** For a restart, whose input is the ended run's and is not checked again. */
+  prepared?: PreparedInput;
 }
 
 /** How an input reaches its workflow. */
@@ -173,7 +175,8 @@ export class Starter {
     const workflow = await this.#catalog.workflowOf(db, chosen);
     const route = { tx: start.tx, parentRunId, applicant: start.applicant };
     const sending = { db, caller, pin: chosen, workflow, route };
-    const { input, inputChecked, title, attributes, keep } = await this.#prepareInput(sending, start.input);
+    const { input, inputChecked, title, attributes, keep } =
+      start.prepared ?? (await this.#prepareInput(sending, start.input));
     // The workflow's deadline is a number of milliseconds. Without its unit it could be taken for a timestamp.
     const deadline =
       start.deadline ?? (workflow?.deadline === undefined ? undefined : `${workflow.deadline} ms`);

@@ -18,6 +18,7 @@ import { isUsersRun } from '../internal-runs.ts';
 import { outcomeColumn, type RunOutcome, runOutcomes } from '../outcome.ts';
 import { hasEnded, type Run, type RunKey, type RunStatus, type RunSummary, runStatuses } from '../run.ts';
 import { toCancellation } from '../storage/cancellation.ts';
+import { restartColumns } from '../storage/carried-steps.ts';
 import { type Attributes, attributesSchema } from '../storage/run-attributes.ts';
 import { type DataRow, dataColumns, dataOf } from '../storage/run-data.ts';
 import { readRun } from '../storage/runs-table.ts';
@@ -49,7 +50,7 @@ export const workflowTitle: Sql = workflowTitleIn(sql`r.tenant`);
 
 function summaryColumns(served: Sql): Sql {
   return sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.version, r.source, r.title, r.key,
-    coalesce(r.attributes, '{}')::json as attributes, r.parent_run_id as "parentRunId",
+    coalesce(r.attributes, '{}')::json as attributes, r.parent_run_id as "parentRunId", ${restartColumns},
     r.status, ${outcomeColumn} as outcome, r.round, ${served} as served, ${queuedColumn} as queued, r.state, r.actor::json as "startedBy",
     r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 }
@@ -115,6 +116,8 @@ export interface RunConditions {
   /** A user's id. */
   startedBy?: string;
   parentRunId?: string;
+  /** Whether another run is a restart of it. */
+  restarted?: boolean;
   served?: boolean;
   queued?: boolean;
   /** From this instant on. As text, it needs its offset. */
@@ -141,6 +144,7 @@ export const conditionsSchema = z
     search: searchSchema,
     startedBy: idSchema,
     parentRunId: z.guid(),
+    restarted: z.boolean(),
     served: z.boolean(),
     queued: z.boolean(),
     createdFrom: instantSchema,
@@ -203,6 +207,7 @@ function conditionOf(filter: Conditions, served: Sql, meanings: Meanings): Sql {
     search: (words) => hasWords(words as string, meanings),
     startedBy: (userId) => sql`r.started_by = ${userId}`,
     parentRunId: (runId) => sql`r.parent_run_id = ${runId}`,
+    restarted: (wanted) => sql`(r.restarted_as is not null) = ${wanted}`,
     served: (wanted) => sql`${served} = ${wanted}`,
     queued: (wanted) => sql`${queuedColumn} = ${wanted}`,
     createdFrom: (instant) => sql`r.created_at >= ${instant}::timestamptz`,

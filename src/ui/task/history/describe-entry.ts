@@ -38,6 +38,7 @@ export function describeEntry(localizer: Localizer, entry: TaskHistoryEntry): st
     attention_cleared: () => t('The task no longer needed an administrator.'),
     viewed: () => t('{name} opened the task.', { name }),
     draft_saved: () => t('{name} worked on the draft.', { name }),
+    reused: () => t('{name} restarted the request, which kept this result.', { name }),
     claimed: () => t('{name} claimed the task.', { name }),
     unclaimed: () =>
       !holder || holder === userId
