@@ -19,6 +19,8 @@ export interface StoredApproval {
 
 interface ApprovalRow extends Omit<StoredApproval, 'stages' | 'createdAt' | 'endedAt'> {
   stages: StageOutline[];
+  /** They belong to a run that this one is a restart of. */
+  keptTasks: string[] | null;
   createdAt: number;
   endedAt: number | null;
 }
@@ -33,7 +35,7 @@ const maxApprovalsRead = 50;
 export async function readApprovals(db: Queryable, { tenant, runId }: RunKey): Promise<StoredApproval[]> {
   const rows = await db.query<ApprovalRow>(sql`
     select approval_id as "approvalId", round, title, outcome, stages::json, created_at as "createdAt", ended_at as "endedAt",
-           ${policyColumn} as policy
+           ${policyColumn} as policy, to_json(kept_tasks) as "keptTasks"
       from batonflow.approvals a where tenant = ${tenant} and run_id = ${runId}
      order by approval_id desc limit ${maxApprovalsRead}`);
   if (rows.length === 0) return [];
@@ -43,7 +45,10 @@ export async function readApprovals(db: Queryable, { tenant, runId }: RunKey): P
     tenant,
     sql`t.execution_id = ${runId} and t.approval_id = any(${ids}::uuid[])`,
   );
-  return rows.toReversed().map((row) => ({
+  const keptIds = rows.flatMap(({ keptTasks }) => keptTasks ?? []);
+  if (keptIds.length > 0)
+    tasks.push(...(await readTasks(db, tenant, sql`t.task_id = any(${keptIds}::uuid[])`)));
+  return rows.toReversed().map(({ keptTasks: _, ...row }) => ({
     ...row,
     stages: row.stages.map((stage) => ({
       ...stage,

@@ -9,6 +9,7 @@ export type * from './resources/intake.ts';
 export type * from './resources/notifications.ts';
 export type * from './resources/people.ts';
 export type * from './resources/requests.ts';
+export type * from './resources/restarts.ts';
 export type * from './resources/runs.ts';
 export type * from './resources/tasks.ts';
 export type * from './resources/trials.ts';

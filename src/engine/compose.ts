@@ -6,6 +6,8 @@ import { check } from '../core/validation.ts';
 import { FormRegistry } from '../forms/registry/registry.ts';
 import { InputForms } from '../intake/input-forms.ts';
 import { Lookups } from '../lookups/lookups.ts';
+import { restartRecorder } from '../restarts/recorder.ts';
+import { prepareChildRestart, type SuccessorDependencies } from '../restarts/successor.ts';
 import { type ChildRecorderDependencies, childRecorder } from '../runs/children.ts';
 import type { Recorder } from '../runs/recorder.ts';
 import { type ChildServiceDependencies, childOperations } from '../services/child-service.ts';
@@ -29,6 +31,7 @@ type LateDependencies = ReturnType<Parameters<typeof taskRecorder>[0]> &
   ApprovalRecorderDependencies &
   ChildRecorderDependencies &
   ChildServiceDependencies &
+  SuccessorDependencies &
   SharedServiceDependencies &
   IngressDependencies & { engine: Engine };
 
@@ -55,7 +58,8 @@ export async function compose(settings: Settings, later: () => LateDependencies)
   const taskHooks = new TaskHooks(settings.taskHooks, taskTypes);
   const taskDefinitions = new TaskDefinitions(settings.taskDefinitions, forms, taskHooks);
   const recorders = [
-    // First, since the tasks of an approval move its row.
+    // These two come first, since the tasks of an approval move its row.
+    restartRecorder as Recorder,
     approvalRecorder(later) as Recorder,
     taskRecorder(later) as Recorder,
     childRecorder(later) as Recorder,
@@ -73,7 +77,7 @@ export async function compose(settings: Settings, later: () => LateDependencies)
   });
   const services = [
     signalIngress(later),
-    childOperations(later),
+    childOperations(later, (...given) => prepareChildRestart(later(), ...given)),
     sharedTaskOperations(later),
     ...settings.services,
     ...contributed,

@@ -17,6 +17,7 @@ export const runEventTypes = [
   'batonflow.run.failed',
   'batonflow.run.canceled',
   'batonflow.run.terminated',
+  'batonflow.run.restarted',
 ] as const;
 export type RunEventType = (typeof runEventTypes)[number];
 
@@ -62,8 +63,10 @@ interface RunEventData {
   outcome?: RunOutcome;
   /** Of `state_changed`. */
   state?: string;
-  /** Who started, amended, canceled or terminated it. */
+  /** Who started, amended, canceled, terminated or restarted it. */
   actor?: Actor;
+  /** Of `restarted`: the new run. */
+  restartedAs?: string;
   /** Of `amended`: the round that is to begin. */
   round?: number;
   /** Of `compensating` and `canceled`: the requester has withdrawn it, or has amended its ancestor. */

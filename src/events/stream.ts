@@ -1,6 +1,7 @@
 import { momentsOf } from '../approvals/events.ts';
 import type { ApprovalKey } from '../approvals/recorder.ts';
 import { chunkBySize, groupBy } from '../core/collections.ts';
+import { readClock } from '../database/clock.ts';
 import { encodeOwn, stringify } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, sql, type Transaction } from '../database/sql.ts';
@@ -10,7 +11,8 @@ import { insertEntries, type NewEntry } from '../outbox/write-entries.ts';
 import type { TransitionStream } from '../runs/executor/commit.ts';
 import type { Transition } from '../runs/executor/transition.ts';
 import type { RunOutcome } from '../runs/outcome.ts';
-import { keyOf, type RunKey, runKeyRows } from '../runs/run.ts';
+import { keyOf, type RunKey, type RunStatus, runKeyRows } from '../runs/run.ts';
+import type { RestartRequest } from '../runs/storage/carried-steps.ts';
 import { saveEventPositions } from '../runs/storage/runs-table.ts';
 import { endedIn } from '../tasks/decisions.ts';
 import type { TaskStream, WrittenChange } from '../tasks/storage/write.ts';
@@ -103,6 +105,19 @@ export class EventStream implements TransitionStream, TaskStream {
   ): Promise<void> {
     if (approvals.length === 0 || !(await this.isListening(tx))) return;
     await this.#record(tx, (await momentsOf(tx, approvals, cause)).map(approvalOccurrence));
+  }
+
+  /** `tx` holds the ended run. */
+  async recordRestart(
+    tx: Transaction,
+    { tenant, runId, status }: RunKey & { status: RunStatus },
+    restartedAs: string,
+    { actor, reason }: RestartRequest,
+  ): Promise<void> {
+    if (!(await this.isListening(tx))) return;
+    const [type, data] = ['batonflow.run.restarted', { status, actor, restartedAs }] as const;
+    const at = await readClock(tx);
+    await this.#record(tx, [{ tenant, runId, type, subject: runId, at, data, payload: () => ({ reason }) }]);
   }
 
   async #record(tx: Transaction, occurrences: Occurrence[]): Promise<void> {

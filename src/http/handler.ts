@@ -15,6 +15,7 @@ import { generalHandlers } from './handlers/general.ts';
 import { intakeHandlers } from './handlers/intake.ts';
 import { peopleHandlers } from './handlers/people.ts';
 import { requestHandlers } from './handlers/requests.ts';
+import { restartHandlers } from './handlers/restarts.ts';
 import { runHandlers } from './handlers/runs.ts';
 import { taskHandlers } from './handlers/tasks.ts';
 import { trialHandlers } from './handlers/trials.ts';
@@ -47,6 +48,7 @@ export function createHandler(
   const api = apiRoutes({
     ...runHandlers,
     ...askHandlers,
+    ...restartHandlers,
     ...taskHandlers,
     ...requestHandlers,
     ...attachmentHandlers,

@@ -14,6 +14,7 @@ import { localeFields } from '../forms/present/viewer.ts';
 import type { Labels, LookupPage, LookupQuery } from '../lookups/lookup.ts';
 import type { Catalog, VersionPin } from '../runs/catalog.ts';
 import { hasEnded, type RunStatus, runNotFound } from '../runs/run.ts';
+import { withEarlierRuns } from '../runs/storage/carried-steps.ts';
 import { readRun } from '../runs/storage/runs-table.ts';
 import { type Attachment, fieldPathOf, uploaderOf } from '../tasks/attachments/attachment.ts';
 import { discardFiles, isUnsent, readFiles, toAttachment } from '../tasks/attachments/rows.ts';
@@ -145,7 +146,7 @@ export function createIntake(deps: IntakeDependencies, caller: Caller): Intake {
           data: toJson(decode(db.vault.decrypt<Encoded>(run.input)), 'The input'),
           labels: {},
         });
-      const isOwn = sql`(${isUnsent(uploaderOf(actor), workflowId)} or a.run_id = ${runId}::uuid)`;
+      const isOwn = sql`(${isUnsent(uploaderOf(actor), workflowId)} or a.run_id = any(${withEarlierRuns({ tenant, runId })}))`;
       const hasDrafts = form && actor.userId !== undefined;
       return {
         workflow: workflowId,

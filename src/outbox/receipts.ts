@@ -32,7 +32,8 @@ const maxSwept = 1000;
 
 /**
  * Removes some of the receipts that are older than `retentionMs`. True if there may be more.
- * The receipt of an open run's step is kept, since its undo may ask whether the step happened.
+ * The receipt of an open run's step is kept, since its undo may ask whether the step happened. So is that of a
+ * restarted run's, which its successor may undo or send again.
  */
 export async function sweepReceipts(database: Database, retentionMs: number): Promise<boolean> {
   const old = await database.query<ReceiptKey>(sql`
@@ -40,7 +41,7 @@ export async function sweepReceipts(database: Database, retentionMs: number): Pr
      where created_at < batonflow.now() - ${retentionMs}::bigint * interval '1 ms'
        and not exists (
              select from batonflow.runs r
-              where r.tenant = c.tenant and r.ended_at is null
+              where r.tenant = c.tenant and (r.ended_at is null or r.restarted_as is not null)
                 and r.run_id = substring(c.message_id from '^message:([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}):')::uuid)
      order by created_at
      limit ${maxSwept}`);

@@ -25,7 +25,11 @@ const maxOtherTasks = 50;
 const maxStages = 200;
 
 /** The oldest first. No one's access is checked. */
-export async function readStageSources(db: Queryable, run: RunKey): Promise<StageSource[]> {
+export async function readStageSources(
+  db: Queryable,
+  run: RunKey,
+  isRestart = false,
+): Promise<StageSource[]> {
   const approvals = await readApprovals(db, run);
   // The open ones first, so that a long run's closed tasks cannot push them out.
   const others = await readTasks(
@@ -34,6 +38,7 @@ export async function readStageSources(db: Queryable, run: RunKey): Promise<Stag
     sql`t.execution_id = ${run.runId} and t.approval_id is null
         order by t.status in ('pending', 'claimed') desc, t.is_deciding desc, t.task_id desc limit ${maxOtherTasks}`,
   );
+  if (isRestart) others.push(...(await readKeptTasks(db, run)));
   const groups = [
     ...approvals.map((approval) => ({
       at: approval.createdAt.getTime(),
@@ -44,6 +49,14 @@ export async function readStageSources(db: Queryable, run: RunKey): Promise<Stag
   ];
   groups.sort((a, b) => a.at - b.at || (a.id < b.id ? -1 : 1));
   return groups.flatMap(({ sources }) => sources).slice(-maxStages);
+}
+
+/** The tasks outside approvals that a restarted run has taken over. They count towards its first round. */
+async function readKeptTasks(db: Queryable, { tenant, runId }: RunKey): Promise<TaskState[]> {
+  const isKept = sql`t.task_id = any(array(
+      select unnest(kept_tasks) from batonflow.run_restarts where tenant = ${tenant} and run_id = ${runId}))
+    order by t.task_id desc limit ${maxOtherTasks}`;
+  return (await readTasks(db, tenant, isKept)).map((task) => ({ ...task, round: 1 }));
 }
 
 /** The open shared tasks that the run waits on. They belong to runs of their own, so they are given its round. */

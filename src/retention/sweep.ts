@@ -3,6 +3,7 @@ import { nowPlus } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
 import { wasContended } from '../database/failures.ts';
 import { join, type Queryable, raw, type Sql, sql, type Transaction } from '../database/sql.ts';
+import { lockRuns } from '../runs/storage/commands.ts';
 import { deleteEndedRuns } from '../runs/storage/runs-table.ts';
 import { discardFiles } from '../tasks/attachments/rows.ts';
 import { type RetentionPolicy, shortestRunPeriodMs } from './policy.ts';
@@ -171,13 +172,26 @@ function hasNoOutboxEntries(tenant: string): Sql {
                       where o.tenant = ${tenant} and o.run_id = r.run_id and o.dead_at is not null offset 0)) is true`;
 }
 
+/** A restarted run `r` stays as long as its successor, which shows its tasks and files. */
+function hasNoSuccessor(tenant: string): Sql {
+  return sql`not exists (
+    select from batonflow.runs e, batonflow.runs s
+     where e.tenant = ${tenant} and e.run_id = r.run_id and s.tenant = ${tenant} and s.run_id = e.restarted_as[1] offset 0)`;
+}
+
 /** Returns the ids of those that were free to go. An ended run never opens again and writes no more entries. */
 async function removeRuns(tx: Transaction, tenant: string, runIds: string[]): Promise<string[]> {
   const idsOf = async (statement: Sql): Promise<string[]> =>
     (await tx.query<{ run_id: string }>(statement)).map((row) => row.run_id);
-  const free = await idsOf(
-    sql`select run_id from unnest(${runIds}::uuid[]) as r(run_id) where ${hasNoOutboxEntries(tenant)}`,
+  // First, so that no restart comes between the check and the removal.
+  const locked = await lockRuns(
+    tx,
+    runIds.map((runId) => ({ tenant, runId })),
+    'skip',
   );
+  const free = await idsOf(sql`
+    select run_id from unnest(${locked.map(({ runId }) => runId)}::uuid[]) as r(run_id)
+     where ${hasNoOutboxEntries(tenant)} and ${hasNoSuccessor(tenant)}`);
   return idsOf(sql`
     with ${deleteEndedRuns(tenant, free)}
     insert into batonflow.removed_runs (tenant, run_id, ended_at)

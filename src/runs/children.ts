@@ -17,6 +17,7 @@ import {
 import type { Catalog } from './catalog.ts';
 import type { ClosingRun, Closure, Intent, PreparedEffect, Recorder } from './recorder.ts';
 import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from './run.ts';
+import type { RestartRequest } from './storage/carried-steps.ts';
 import { readRuns } from './storage/runs-table.ts';
 
 // Runs reach other runs through the outbox, so that no transaction locks two of them.
@@ -24,7 +25,8 @@ import { readRuns } from './storage/runs-table.ts';
 export const childService = 'workflow.runs';
 
 export interface ChildMessages {
-  start: ChildRequest & ChildLink & { minVersion?: number };
+  start: ChildRequest &
+    ChildLink & { minVersion?: number; restarts?: { runId: string; request: RestartRequest } };
   stop: ChildLink & { how: 'cancel' | 'terminate'; closure?: Closure };
   report: ChildLink & { ending: ChildEnding };
 }
@@ -135,7 +137,7 @@ export function childRecorder(deps: () => ChildRecorderDependencies): Recorder<N
 
 function prepare(
   catalog: Catalog,
-  { tenant, runId: parentRunId, payload, startedBy, context, trace, now }: Intent,
+  { tenant, runId: parentRunId, payload, startedBy, context, trace, now, restarted }: Intent,
 ): PreparedEffect<NewChild> {
   const { deadline: given, ...request } = check(requestSchema, payload, 'invalid_argument', 'The child');
   if (given !== undefined) requirePlausibleDeadline(given, "The child's deadline");
@@ -149,6 +151,7 @@ function prepare(
     runId,
     parentRunId,
     minVersion: catalog.newestVersion(request.workflow),
+    ...(restarted?.child && { restarts: { runId: restarted.child, request: restarted.request } }),
   });
   entry.envelope.context = encodeContext(context);
   entry.envelope.trace = trace;

@@ -3,6 +3,7 @@ import type { Queryable, Transaction } from '../database/sql.ts';
 import type { SubjectEvent } from '../workflow/history.ts';
 import type { CompositeAction, StepLabel } from '../workflow/program.ts';
 import type { RunKey } from './run.ts';
+import type { RestartRequest } from './storage/carried-steps.ts';
 
 /** A workflow's call of a recorder's action. */
 export interface Intent extends RunKey {
@@ -27,6 +28,8 @@ export interface Intent extends RunKey {
   hasInputForm?: boolean;
   parentRunId?: string;
   now: number;
+  /** In a restarted run: the earlier runs' tasks that it has taken over, and the child that this step restarts. */
+  restarted?: { request: RestartRequest; keptTasks: readonly string[]; child?: string };
 }
 
 /** Who has stopped a run or its round from outside, and why. */

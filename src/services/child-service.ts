@@ -15,7 +15,10 @@ import {
   forwardSignals,
   type SignalWithStartDependencies,
 } from '../runs/inputs/signal-with-start.ts';
+import type { StartRequest } from '../runs/inputs/starter.ts';
 import { ignoreIfUnneeded, type Repair, repairRun } from '../runs/repair/repair.ts';
+import type { NewRun, RunKey } from '../runs/run.ts';
+import type { RestartRequest } from '../runs/storage/carried-steps.ts';
 import { ignoreIfEnded } from '../runs/storage/command-writer.ts';
 import { childEventName } from '../workflow/children.ts';
 import { defineService, type Service, withSlots } from './define-service.ts';
@@ -26,12 +29,18 @@ export interface ChildServiceDependencies extends EnqueueDependencies, SignalWit
   executor: Executor;
 }
 
-type Dependencies = ChildServiceDependencies & { lockWaits: LockWaits };
+/** Prepares the start of a child that goes on from one which did not complete. */
+type PrepareRestart = (child: RunKey, request: RestartRequest, options: StartRequest) => Promise<NewRun>;
+
+type Dependencies = ChildServiceDependencies & { lockWaits: LockWaits; prepareRestart: PrepareRestart };
 
 /** Carries out the messages between runs: parents and children, and one run and the next with its key. */
-export function childOperations(given: () => ChildServiceDependencies): Service {
+export function childOperations(
+  given: () => ChildServiceDependencies,
+  prepareRestart: PrepareRestart,
+): Service {
   const lockWaits = new LockWaits();
-  const deps = (): Dependencies => ({ lockWaits, ...given() });
+  const deps = (): Dependencies => ({ lockWaits, prepareRestart, ...given() });
   const pooled = defineService(childService, {
     start: { handle: (message, delivery) => start(deps(), message, delivery) },
     stop: { handle: (message, delivery) => stop(deps(), message, delivery) },
@@ -45,13 +54,16 @@ export function childOperations(given: () => ChildServiceDependencies): Service 
 
 async function start(
   deps: Dependencies,
-  { workflow, input, detached, ...options }: ChildMessages['start'],
+  { workflow, input, detached, restarts, ...options }: ChildMessages['start'],
   delivery: Delivery,
 ): Promise<void> {
   const { database, starter, executor, lockWaits } = deps;
   const { tenant, actor, idempotencyKey } = delivery;
   // The workflow's schema may be slow, and so runs before the transaction.
-  const run = await starter.prepare(trustedCaller(tenant, actor), workflow, input, options).catch(asRefusal);
+  const preparing = restarts
+    ? deps.prepareRestart({ tenant, runId: restarts.runId }, restarts.request, options)
+    : starter.prepare(trustedCaller(tenant, actor), workflow, input, options);
+  const run = await preparing.catch(asRefusal);
   await lockWaits.write(database, delivery, options.parentRunId, async (tx) => {
     // The row goes when the parent ends or the tenant is erased, and the lock makes either wait for this commit.
     const reason = detached

@@ -54,6 +54,7 @@ const details = z.object({
   before: changedFields,
   after: changedFields,
   text,
+  runId: z.guid(),
   mentions: texts,
   files: z.array(replyFile),
   requester: text,

@@ -226,9 +226,12 @@ export function scheduleUndo(
   { scheduled, route, result }: CompensableStep,
   step: number,
 ): void {
-  const { action, step: undoes } = scheduled;
-  const idempotencyKey = entryIdOf(transition.run.runId, undoes);
-  const undone: CompensatedStep = { payload: decode(scheduled.payload), idempotencyKey };
+  const { action, step: undoes, carry } = scheduled;
+  const idempotencyKey = carry?.key ?? entryIdOf(transition.run.runId, undoes);
+  const undone: CompensatedStep = {
+    payload: decode(carry?.undo?.payload ?? scheduled.payload),
+    idempotencyKey,
+  };
   if (result !== undefined && scheduled.mode === 'call') undone.result = decode(result);
   transition.append({ type: 'undo_scheduled', step, undoes, action, target: route.target });
   transition.send({

@@ -22,10 +22,12 @@ import type {
 } from '../../workflow/history.ts';
 import type { CompensationMove, CompensationState } from '../../workflow/replay/compensation.ts';
 import { mayStall, reopen, reopening } from '../../workflow/replay/reopen.ts';
+import { isStep } from '../../workflow/replay/replay.ts';
 import { scopeOf } from '../catalog.ts';
 import type { Recorder } from '../recorder.ts';
 import { type Command, findCancel } from '../storage/commands.ts';
 import { pagesOfHistory } from '../storage/history.ts';
+import { Carryover, type DueOutcome, restartRecorderName } from './carryover.ts';
 import type { NextInput } from './command-queue.ts';
 import { cancellationBy, type FunctionExit, pastDeadline, scheduleUndo } from './ending.ts';
 import { maxParkedBytes, readAhead } from './load.ts';
@@ -85,6 +87,16 @@ export class FunctionDriver {
 
   /** Returns undefined if the run continues. Throws if it must stall. */
   async run(): Promise<FunctionExit | undefined> {
+    const { run, progress } = this.#transition;
+    // A later round, or a run that has continued as new, keeps nothing.
+    if (!run.restartOf || run.stepOffset > 0 || run.round > 1) return this.#run();
+    run.carryover = await Carryover.of(this.#db, run, run.carryover);
+    const exit = await this.#run();
+    if (run.carryover) run.carryover.position = progress.position;
+    return exit;
+  }
+
+  async #run(): Promise<FunctionExit | undefined> {
     const transition = this.#transition;
     const { run, progress } = transition;
     const deadlineAt = run.deadlineAt ?? Number.POSITIVE_INFINITY;
@@ -108,7 +120,8 @@ export class FunctionDriver {
         const interruption =
           conclusion.status === 'continued' && !hasTakenInput && (await this.#interruption(deadlineAt));
         exit = interruption || (await this.#conclude(conclusion));
-      } else if (!(undoing && (await this.#undoNext(undoing)))) {
+      } else if (run.carryover && (await this.#takeKept(run.carryover))) continue;
+      else if (!(undoing && (await this.#undoNext(undoing)))) {
         const input = run.queue.take(execution.waits, progress.at, deadlineAt);
         if (!input) return deadlineAt <= progress.at ? this.#interruption(deadlineAt) : undefined;
         if ('command' in input && input.command.body.kind === 'more') {
@@ -126,6 +139,25 @@ export class FunctionDriver {
   *stuckCalls(): Generator<ActionExhausted> {
     for (const exhausted of this.#exhausted.values())
       if (this.#execution.needsCall(exhausted.step)) yield exhausted;
+  }
+
+  /** Kept outcomes come before every command and timer. False if the function can take none now. */
+  async #takeKept(carryover: Carryover): Promise<boolean> {
+    const due = carryover.next(this.#execution);
+    if (!due) return false;
+    // A wait that an earlier one has settled must not lose its race to this one.
+    const match = this.#execution.waits?.firstMatch();
+    if (match) await this.#apply({ type: 'event_taken', step: match.wait.event.step });
+    else await this.#applyKept(carryover, due);
+    return true;
+  }
+
+  #applyKept(carryover: Carryover, due: DueOutcome): Promise<void> {
+    const { effects, progress } = this.#transition;
+    const [outcome, effect] = [carryover.outcomeOf(due), carryover.effectOf(due)];
+    if (effect) effects.push({ recorder: restartRecorderName, effect });
+    carryover.note(outcome, progress.at);
+    return this.#apply(outcome);
   }
 
   #beginUndoing(): void {
@@ -215,7 +247,17 @@ export class FunctionDriver {
     const { workflow } = this.#execution.program;
     const checked = inputChecked ? input : await orRefusal(encodeInput(workflow, workflow.id, decode(input)));
     const refused = checked instanceof BatonflowError;
-    const started = this.#transition.appendStart(refused ? input : checked);
+    const carried = this.#transition.run.carryover?.carried;
+    if (carried) {
+      const { actor, reason } = carried.request;
+      this.#transition.append({
+        type: 'restart_began',
+        runId: carried.earlierRuns[0] as string,
+        actor,
+        reason,
+      });
+    }
+    const started = this.#transition.appendStart(refused ? input : checked, carried?.seed);
     if (refused) return failure(toErrorRecord(checked));
     if (checked !== input) this.#transition.progress.input = checked;
     await this.#react(started);
@@ -310,7 +352,9 @@ export class FunctionDriver {
     } else await this.#apply({ type: 'signal_received', step: wait.event.step, ...signal, payload });
   }
 
-  async #commitAction({ step, action, mode, target, payload }: ActionScheduled): Promise<void> {
+  async #commitAction({ step, action, mode, target, payload, carry }: ActionScheduled): Promise<void> {
+    const { carryover } = this.#transition.run;
+    if (carry?.isKept && carryover) return this.#applyKept(carryover, carryover.commitOf(step));
     if (mode === 'dispatch')
       return this.#apply({ type: 'action_committed', step, result: encodeOwn(undefined) });
     const { run, cause, progress, effects } = this.#transition;
@@ -332,6 +376,11 @@ export class FunctionDriver {
       hasInputForm: !!run.workflow?.inputForm,
       byTenant: scopeOf(run) !== 'system',
       now: progress.at,
+      restarted: carryover && {
+        request: carryover.carried.request,
+        keptTasks: carryover.keptTasks,
+        child: carry?.child,
+      },
     };
     this.#effects ??= new Map();
     const earlier = this.#effects.get(target) ?? [];
@@ -348,6 +397,7 @@ export class FunctionDriver {
 
   async #react(outcome: OutcomeEvent): Promise<void> {
     const transition = this.#transition;
+    const { carryover } = transition.run;
     const hadConcluded = !!this.#execution.conclusion;
     const { events, logs, logBytes, busyMs } = await this.#execution.apply(outcome, transition.progress.at);
     for (const line of logs) transition.logs.push(line);
@@ -355,8 +405,9 @@ export class FunctionDriver {
     this.#logBytes += logBytes;
     if (!hadConcluded) this.#requireRoomFor(events);
     for (const event of events) {
+      if (carryover && isStep(event)) carryover.match(event, this.#execution, transition.progress.at);
       transition.append(event);
-      if (event.type !== 'action_scheduled') continue;
+      if (event.type !== 'action_scheduled' || event.carry?.isKept) continue;
       if (event.undoesEarlier) this.#beginUndoing();
       else if (!event.keepsEarlier) this.#send(event);
     }
@@ -395,7 +446,11 @@ export class FunctionDriver {
     if (!plan || plan.mode === 'record') return;
     const kind = plan.mode === 'dispatch' && plan.compensate ? 'undoable_dispatch' : plan.mode;
     const entryId = entryIdOf(this.#transition.run.runId, step);
-    this.#transition.send({ entryId, step, kind, payload, origin, route: { ...plan.route, target } }, cause);
+    const route = { ...plan.route, target };
+    this.#transition.send(
+      { entryId, step, kind, payload, origin, route, idempotencyKey: origin.carry?.key },
+      cause,
+    );
   }
 }
 

@@ -75,7 +75,7 @@ const repairable: Record<RepairKind, RunStatus[]> = {
 };
 
 // An undefined value would drop its condition, and silently widen the set.
-const selectionSchema = conditionsSchema
+export const selectionSchema = conditionsSchema
   .refine((given) => Object.keys(given).length > 0, 'must have a condition')
   .refine(
     (given) => !Object.values<unknown>(given).includes(undefined),

@@ -30,6 +30,10 @@ export interface HistoryEvent {
   target?: string;
   /** The step that an undo is for. */
   undoes?: number;
+  /** The step or the outcome is taken over from the run that this one is a restart of. */
+  kept?: true;
+  /** Of `run_restarted` and `restart_began`: the other run. */
+  runId?: string;
   /** Of `run_amended`, and of the `run_started` that follows it. */
   round?: number;
   /** Of a cancellation: the requester has withdrawn the run, or has amended its ancestor. */
@@ -97,6 +101,7 @@ const plainFields = [
   'mode',
   'target',
   'undoes',
+  'runId',
   'round',
   'cause',
   'branch',
@@ -115,6 +120,8 @@ function toPublic(event: RunEvent, at: number, position: number): HistoryEvent {
     else if (['input', 'payload', 'result', 'error'].includes(field)) shown[field] = decode(value as Encoded);
     else if (['dueAt', 'recordedAt'].includes(field)) shown[field] = new Date(value as number);
   }
+  if (('kept' in event && event.kept !== undefined) || ('carry' in event && event.carry?.isKept))
+    shown.kept = true;
   const outcome = event.type === 'event_received' && event.details && Object(decode(event.details)).outcome;
   if (outcome) shown.outcome = outcome;
   return shown as unknown as HistoryEvent;

@@ -26,6 +26,8 @@ export interface SignalFate {
 export function summarizeSignals(events: readonly RunEvent[]): string | undefined {
   const signals = events.flatMap((event) => {
     if (event.type !== 'signal_received' && event.type !== 'signal_refused') return [];
+    // It was sent to an earlier run.
+    if (event.type === 'signal_received' && event.kept !== undefined) return [];
     const { seq, name, to, actor, recordedAt } = event;
     const fate = event.type === 'signal_received' ? 'applied' : 'refused';
     return { seq, name, fate, to, actor, recordedAt };

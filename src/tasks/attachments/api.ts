@@ -5,6 +5,7 @@ import type { Caller } from '../../core/identity.ts';
 import { check } from '../../core/validation.ts';
 import { sql } from '../../database/sql.ts';
 import { maySee, redactContext } from '../../forms/present/role-view.ts';
+import { withEarlierRuns } from '../../runs/storage/carried-steps.ts';
 import { lineageOf } from '../../runs/storage/lineage.ts';
 import { mayReadReplyFile } from '../collaboration/messages.ts';
 import { requireMayRemoveFile } from '../rules/access.ts';
@@ -146,10 +147,13 @@ async function fileAccessFor(
     if (!file.kept || !isReferencedIn(redactContext(form, context, roles), file)) return false;
     // Someone could type another run's reference into a field that reaches the context.
     if (file.runId !== null) {
-      const isOfRequest = sql`select from ${lineageOf(reader.db, task)} where run_id = ${file.runId}`;
+      const isOfRequest = sql`
+        select from ${lineageOf(reader.db, task)}
+         where run_id = ${file.runId} or run_id = any(array(
+                 select unnest(restarted_as) from batonflow.runs where tenant = ${task.tenant} and run_id = ${file.runId}))`;
       return (await reader.db.query(isOfRequest)).length > 0;
     }
-    const ofSameRun = sql`t.task_id = ${file.taskId} and t.execution_id = ${task.runId}`;
+    const ofSameRun = sql`t.task_id = ${file.taskId} and t.execution_id = any(${withEarlierRuns(task)})`;
     return (await readTasks(reader.db, task.tenant, ofSameRun)).length > 0;
   };
 }

@@ -48,12 +48,16 @@ export async function expireFiles(database: Database, periodMs: number): Promise
     select from ${runs} r
      where r.tenant = a.tenant and r.run_id = coalesce(a.run_id, t.execution_id)
        and (r.ended_at <= ${nowPlus(-periodMs)}) is not true)`;
+  const hasYoungSuccessor = sql`exists (
+    select from batonflow.runs r, batonflow.runs s
+     where r.tenant = a.tenant and r.run_id = coalesce(a.run_id, t.execution_id) and s.tenant = r.tenant
+       and s.run_id = any(r.restarted_as) and (s.ended_at <= ${nowPlus(-periodMs)}) is not true)`;
   const expired = await database.query<FileKey>(sql`
     select a.tenant, a.attachment_id as "attachmentId"
       from batonflow.task_attachments a
            left join batonflow.workflow_tasks t on t.tenant = a.tenant and t.task_id = a.task_id
      where ${hasContent} and a.uploaded_at <= ${nowPlus(-periodMs)}
-       and not ${isYoung(sql`batonflow.runs`)} and not ${isYoung(sql`batonflow.removed_runs`)}
+       and not ${isYoung(sql`batonflow.runs`)} and not ${isYoung(sql`batonflow.removed_runs`)} and not ${hasYoungSuccessor}
      limit ${maxDiscarded}`);
   let marked = 0;
   for (const [tenant, files] of groupBy(expired, (file) => file.tenant)) {

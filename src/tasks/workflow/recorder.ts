@@ -5,7 +5,7 @@ import { BatonflowError } from '../../core/errors.ts';
 import { systemActor } from '../../core/identity.ts';
 import { oneOrMany, pageFields, readCursor, toPage } from '../../core/paging.ts';
 import { check, idSchema } from '../../core/validation.ts';
-import { join, sql, type Transaction } from '../../database/sql.ts';
+import { join, type Sql, sql, type Transaction } from '../../database/sql.ts';
 import { withPlainForm } from '../../forms/standard-schema.ts';
 import type { People } from '../../people/people.ts';
 import type { Intent, Recorder } from '../../runs/recorder.ts';
@@ -52,7 +52,8 @@ async function queryOwnTasks(intent: Intent, { db, changed }: TaskActionContext)
   const { status, taskType, limit, cursor } = requestOf(querySchema, intent);
   const after = readCursor(cursor, z.guid());
   const conditions = [
-    sql`t.execution_id = ${intent.runId} and t.round = ${intent.round} and t.task_id <> all(${[...changed.keys()]}::uuid[])`,
+    orKept(intent, sql`t.execution_id = ${intent.runId} and t.round = ${intent.round}`),
+    sql`t.task_id <> all(${[...changed.keys()]}::uuid[])`,
     status && sql`t.status = any(${status}::text[])`,
     taskType !== undefined && sql`t.task_type = ${taskType}`,
     after !== undefined && sql`t.task_id > ${after}`,
@@ -98,18 +99,24 @@ async function changeIfOpen(
 }
 
 async function ownTask(
-  { tenant, runId, now, action }: Intent,
+  intent: Intent,
   { db, changed }: TaskActionContext,
   taskId: string,
 ): Promise<TaskState> {
+  const { tenant, runId, now, action } = intent;
+  const isOwn = orKept(intent, sql`t.execution_id = ${runId}`);
   const task =
-    changed.get(taskId) ??
-    (await readTasks(db, tenant, sql`t.task_id = ${taskId} and t.execution_id = ${runId}`))[0];
+    changed.get(taskId) ?? (await readTasks(db, tenant, sql`t.task_id = ${taskId} and ${isOwn}`))[0];
   if (task) return { ...task, now };
   throw new BatonflowError(
     'invalid_task',
     `${action} names the task ${taskId}, which this run did not create.`,
   );
+}
+
+/** A restarted run also has the tasks that it has taken over. They have ended, so it can change none. */
+function orKept({ restarted }: Intent, isOwn: Sql): Sql {
+  return restarted ? sql`(${isOwn} or t.task_id = any(${[...restarted.keptTasks]}::uuid[]))` : isOwn;
 }
 
 function requestOf<Request>(schema: z.ZodType<Request>, { action, payload }: Intent): Request {

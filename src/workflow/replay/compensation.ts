@@ -103,12 +103,25 @@ export class CompensationState {
           this.#keep();
           return;
         }
+        if (event.mode === 'record') this.recorders.add(event.target);
+        if (event.carry?.isKept) {
+          const { undo } = event.carry;
+          if (undo && event.compensate)
+            this.#undoable.push({
+              scheduled: event,
+              route: event.compensate,
+              result: undo.result,
+              uncertain: true,
+            });
+          return;
+        }
         if (event.action === startChildAction && !decode<ChildOptions>(event.payload).detached)
           this.#childStarts.add(event.step);
-        if (event.mode === 'record') this.recorders.add(event.target);
         if (event.mode === 'dispatch') this.dispatchers.add(event.branch?.token);
         if (event.mode === 'call' || event.compensate) this.#unsettled.add(event.step);
-        if (event.compensate) this.#undoable.push({ scheduled: event, route: event.compensate });
+        // A step that is sent under an earlier run's key may have had its effect there.
+        if (event.compensate)
+          this.#undoable.push({ scheduled: event, route: event.compensate, uncertain: !!event.carry?.key });
         return;
       case 'action_committed':
         if (this.#childStarts.delete(event.step))

@@ -1,0 +1,410 @@
+import { call, defineService, defineWorkflow, dispatch, PermanentError } from 'batonflow';
+import { createClient } from 'batonflow/client';
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { day, failureOf, latch, serverTest, test } from '../../test/support/app.ts';
+import { commandLine } from '../../test/support/command-line.ts';
+import { approvalForm, no, refusalOf, startInbox, yes } from '../../test/support/inbox.ts';
+import { serveEngine } from '../../test/support/serve-engine.ts';
+
+const approval = { taskType: 'approval', assignTo: { roles: ['manager'] } };
+const stages = ['First', 'Second'].map((name) => ({ name, ...approval }));
+const reason = 'Fixed';
+const olga = { kind: 'user', userId: 'olga' };
+const refuse = () => Promise.reject(new PermanentError('Refused'));
+const hangUp = () => Promise.reject(new Error('No answer'));
+
+/** `gates` fails an operation, or holds it back. `code` can be changed, as by a deploy. */
+async function shop(code, options = {}) {
+  const [ledger, keys, gates] = [[], [], {}];
+  const book =
+    (name) =>
+    async (payload, { idempotencyKey }) => {
+      keys.push([name, idempotencyKey, payload?.idempotencyKey]);
+      await gates[name]?.(payload);
+      ledger.push(name);
+      return `${name}-${ledger.length}`;
+    };
+  const names = ['reserve', 'release', 'pay', 'card', 'ship', 'notify'];
+  const bank = defineService('bank', Object.fromEntries(names.map((name) => [name, { handle: book(name) }])));
+  const once = { retry: { maxAttempts: 1 }, onExhausted: 'fail' };
+  const workflowsOf = (version) =>
+    Object.keys(code).map((id) =>
+      defineWorkflow({
+        id,
+        version,
+        startableBy: 'anyone',
+        amendable: true,
+        input: z.object({ amount: z.number() }),
+        runTitle: ({ amount }) => `Buy for ${amount}`,
+        signals: { go: true },
+        actions: {
+          reserve: call(bank.reserve, { compensate: bank.release, ...once }),
+          pay: call(bank.pay, once),
+          card: call(bank.card, once),
+          ship: call(book('ship'), once),
+          notify: dispatch(bank.notify, { retry: { maxAttempts: 1 } }),
+        },
+        run: (context) => code[id](context),
+      }),
+    );
+  const app = await startInbox({
+    workflows: workflowsOf(1),
+    services: [bank],
+    verifyReplay: true,
+    ...options,
+  });
+  const operator = () => app.as('olga', [], { rights: ['runs:operate', 'tasks:admin'] });
+  const openTasks = async (runId) => (await operator().tasks.list({ view: 'all', runId })).items;
+  return {
+    app,
+    ledger,
+    gates,
+    bank,
+    workflowsOf,
+    operator,
+    openTasks,
+    keysOf: (name) => keys.filter(([each]) => each === name).map(([, key, undone]) => undone ?? key),
+    async answer(runId, userId, data = yes) {
+      await app.tasksOf(userId, 'manager').complete((await openTasks(runId))[0].taskId, data);
+      await app.idle();
+    },
+    async plan(runId, fromStep) {
+      const { steps } = await operator().runs.previewRestart(runId, { fromStep });
+      return steps.map(
+        ({ name, kind, plan, cause, doubles }) => `${name || kind} ${plan} ${cause}${doubles ? '!' : ''}`,
+      );
+    },
+    async restart(runId, more) {
+      const restarted = await operator().runs.restart(runId, { reason, ...more });
+      await app.idle();
+      return app.runs.get(restarted.runId);
+    },
+  };
+}
+
+async function purchase(context) {
+  const { actions, input, runId } = context;
+  const reservation = await actions.reserve(input);
+  await actions.notify({ runId, at: context.now(), reference: context.uuid() });
+  const contextData = { ...input, askedAt: context.now().toISOString() };
+  const { outcome } = await actions.requestApproval({ stages, contextData });
+  if (outcome === 'approved') await actions.pay({ ...input, reservation });
+  await actions.ship(outcome);
+  return outcome;
+}
+
+test('a new version pays once, with no second approval, after reserving again what was undone', async () => {
+  const events = [];
+  const sinks = { log: { handle: (batch) => void events.push(...[batch].flat()) } };
+  const { app, ledger, gates, keysOf, workflowsOf, operator, answer, plan, restart } = await shop(
+    { purchase },
+    { events: sinks },
+  );
+  const runId = await app.started('purchase', { amount: 5 }, { key: 'po-1' });
+  gates.pay = refuse;
+  await answer(runId, 'ann');
+  await answer(runId, 'bob');
+  expect(ledger.splice(0)).toEqual(['reserve', 'notify', 'release']);
+  expect(await plan(runId)).toEqual([
+    'reserve repeat undone',
+    'notify keep done',
+    'approval keep answered',
+    'approval keep answered',
+    'approval keep answered',
+    'pay repeat failed',
+  ]);
+
+  delete gates.pay;
+  await app.advance(day);
+  await app.restart({ workflows: workflowsOf(2) });
+  const twice = await Promise.all([1, 2].map(() => operator().runs.restart(runId, { reason })));
+  expect(twice.map(({ duplicate }) => duplicate).sort()).toEqual([false, true]);
+  const run = await restart(runId);
+  expect(twice.map((each) => each.runId)).toEqual([run.runId, run.runId]);
+  expect(ledger).toEqual(['reserve', 'pay', 'ship']);
+  expect(new Set(keysOf('reserve')).size).toBe(2);
+  expect(run).toMatchObject({
+    status: 'completed',
+    outcome: 'approved',
+    version: 2,
+    restartOf: runId,
+    key: 'po-1',
+    title: 'Buy for 5',
+    startedBy: { userId: 'erin' },
+  });
+  expect(await app.count('workflow_tasks')).toBe(2);
+
+  const request = await app.as('erin').requests.get(run.runId);
+  expect(request).toMatchObject({ status: 'approved', restartOf: runId });
+  expect(request.stages).toMatchObject([
+    { name: 'First', status: 'approved', votes: [{ userId: 'ann' }] },
+    { name: 'Second', status: 'approved', votes: [{ userId: 'bob' }] },
+  ]);
+  const link = { actor: olga, reason };
+  expect((await operator().tasks.history(request.stages[0].taskId)).items.at(-1)).toMatchObject({
+    action: 'reused',
+    actor: olga,
+    details: { reason, runId: run.runId },
+  });
+  expect((await app.runs.history(runId)).items.at(-1)).toMatchObject({
+    type: 'run_restarted',
+    runId: run.runId,
+    ...link,
+  });
+  expect((await app.runs.history(run.runId)).items[0]).toMatchObject({
+    type: 'restart_began',
+    runId,
+    ...link,
+  });
+  expect(events.filter(({ type }) => type === 'batonflow.run.restarted')).toMatchObject([
+    { subject: runId, data: { actor: olga, restartedAs: run.runId } },
+  ]);
+  expect((await app.runs.list({ status: 'failed', restarted: false })).items).toEqual([]);
+  expect(await refusalOf(operator().runs.restart(runId, { reason, fromStep: 1 }))).toMatch(
+    /^idempotency_conflict/,
+  );
+});
+
+serverTest(
+  'people are asked again for another request or an unfinished stage, and never after a no',
+  async () => {
+    const code = { purchase };
+    const { app, ledger, gates, operator, openTasks, answer, plan, restart } = await shop(code);
+    const halfway = await app.started('purchase', { amount: 1 });
+    await app.runs.amend(halfway, { amount: 2 });
+    await app.idle();
+    await answer(halfway, 'ann');
+    await operator().runs.cancel(halfway);
+    await app.idle();
+    const resumed = await restart(halfway);
+    expect(resumed.input).toEqual({ amount: 2 });
+    const [second] = await openTasks(resumed.runId);
+    for (const userId of ['ann', 'erin'])
+      expect(await refusalOf(app.tasksOf(userId, 'manager').complete(second.taskId, yes))).toMatch(
+        /^separation_of_duties/,
+      );
+    await answer(resumed.runId, 'bob');
+    expect(await app.runs.get(resumed.runId)).toMatchObject({ status: 'completed', outcome: 'approved' });
+
+    gates.ship = refuse;
+    const rejected = await app.started('purchase', { amount: 3 });
+    await answer(rejected, 'ann', no);
+    const approved = await app.started('purchase', { amount: 4 });
+    await answer(approved, 'ann');
+    await answer(approved, 'bob');
+    delete gates.ship;
+    ledger.length = 0;
+    expect(await plan(rejected, 1)).toContain('approval keep answered');
+    expect(await restart(rejected, { fromStep: 1 })).toMatchObject({
+      result: 'rejected',
+      outcome: 'rejected',
+    });
+    expect(ledger).not.toContain('pay');
+
+    code.purchase = ({ actions }) => actions.requestApproval({ stages, contextData: { amount: 400 } });
+    const changed = await restart(approved);
+    expect(changed.outcome).toBe(null);
+    expect(await openTasks(changed.runId)).toMatchObject([{ stage: 'First' }]);
+
+    const withdrawn = await app.started('purchase', { amount: 5 });
+    expect(await refusalOf(restart(withdrawn))).toMatch(/^run_not_restartable: .* it is running/);
+    await app.runs.withdraw(withdrawn);
+    await app.idle();
+    const before = await app.dump();
+    expect(await refusalOf(restart(withdrawn))).toMatch(/^run_not_restartable: .* withdrawn/);
+    expect(await refusalOf(restart(withdrawn, { reason: ' ' }))).toMatch(/^invalid_argument/);
+    const stranger = app.engine.asSystem('globex').runs;
+    expect(await refusalOf(stranger.restart(approved, { reason }))).toMatch(/^run_not_found/);
+    expect(await app.dump()).toEqual(before);
+  },
+);
+
+serverTest(
+  'an uncertain step keeps its key through restarts, and a kept step is undone by its own',
+  async () => {
+    const code = {
+      order: async ({ actions, events }) => {
+        await actions.reserve('seat');
+        await events.waitFor('go');
+        await actions.pay(1);
+      },
+    };
+    const { app, ledger, gates, keysOf, operator, plan, restart } = await shop(code);
+    const first = await app.started('order', { amount: 1 });
+    const [reached, held] = [latch(), latch()];
+    gates.pay = () => {
+      reached.open();
+      return held.opened.then(hangUp);
+    };
+    await app.runs.signal(first, 'go');
+    await reached.opened;
+    await operator().runs.terminate(first);
+    expect(await refusalOf(restart(first))).toMatch(/still being delivered/);
+    held.open();
+    await app.idle();
+    expect(await plan(first)).toEqual(['reserve keep done', 'go keep done', 'pay repeat uncertain']);
+
+    gates.pay = refuse;
+    const second = await restart(first);
+    expect(ledger.splice(0)).toEqual(['reserve', 'release']);
+    expect(keysOf('release')).toEqual([`${first}:1`]);
+    expect(await plan(second.runId)).toEqual([
+      'reserve repeat undone',
+      'go repeat outdated',
+      'pay repeat uncertain',
+    ]);
+
+    gates.pay = hangUp;
+    gates.release = hangUp;
+    const third = await restart(second.runId);
+    await app.runs.signal(third.runId, 'go');
+    await app.idle();
+    expect(keysOf('pay')).toEqual(Array(3).fill(`${first}:3`));
+    await operator().runs.terminate(third.runId);
+    await app.idle();
+    expect(await refusalOf(restart(third.runId))).toMatch(/step 1, "reserve", is in doubt/);
+    expect((await plan(third.runId, 1))[0]).toBe('reserve repeat chosen!');
+  },
+);
+
+serverTest(
+  'a way that the run has taken is taken again, and a changed payload stalls before it doubles',
+  async () => {
+    let amount = 1;
+    const code = {
+      async order(context) {
+        const { actions, events } = context;
+        await events.waitFor('go', { timeout: '1 day' }).catch(() => {});
+        await context.race([() => context.sleep('1 day'), () => events.waitFor('go')]);
+        await actions.card(1).catch(() => actions.pay(amount));
+        try {
+          await actions.ship();
+        } catch (error) {
+          await actions.notify('failed');
+          throw error;
+        }
+        await actions.notify('shipped');
+      },
+    };
+    const { app, ledger, gates, operator, plan, restart } = await shop(code);
+    Object.assign(gates, { card: refuse, ship: refuse });
+    const runId = await app.started('order', { amount: 1 });
+    for (const _ of [1, 2]) await app.advance(day).then(() => app.idle());
+    expect(ledger.splice(0)).toEqual(['pay', 'notify']);
+    expect(await plan(runId)).toEqual([
+      'go keep handled',
+      'sleep keep done',
+      'go repeat unfinished',
+      'card keep handled',
+      'pay keep done',
+      'ship repeat failed',
+      'notify keep done',
+    ]);
+
+    Object.assign(gates, { card: undefined, ship: undefined });
+    amount = 2;
+    const stalled = await restart(runId);
+    expect(stalled).toMatchObject({ status: 'stalled', error: { code: 'restart_diverged' } });
+    await operator().runs.terminate(stalled.runId);
+    expect(await restart(stalled.runId, { ifChanged: 'keep' })).toMatchObject({ status: 'completed' });
+    expect(ledger).toEqual(['ship', 'notify']);
+  },
+);
+
+serverTest('a child that failed is restarted with its answer, and one that completed is kept', async () => {
+  const code = {
+    family: (context) =>
+      context.fork('both', {
+        a: () => context.child('part', { amount: 1 }),
+        b: () => context.child('part', { amount: 2 }),
+      }),
+    async part({ actions, input }) {
+      const { taskId } = await actions.askPerson({ ...approval, contextData: input });
+      await actions.pay(input.amount);
+      await actions.ship(input.amount);
+      return (await actions.getHumanTask({ taskId })).status;
+    },
+  };
+  const { app, ledger, gates, answer, plan, restart } = await shop(code, { retention: { runs: '2 days' } });
+  gates.ship = (amount) => amount === 2 && refuse();
+  const runId = await app.started('family', { amount: 3 });
+  const { items: children } = await app.runs.list({ parentRunId: runId });
+  for (const child of children) await answer(child.runId, 'ann');
+  expect(await plan(runId)).toEqual(['part keep done', 'part repeat resumed']);
+  expect(await refusalOf(restart(children[0].runId))).toMatch(/Restart its parent/);
+
+  delete gates.ship;
+  await app.advance(day);
+  expect((await restart(runId)).result).toEqual({ a: 'completed', b: 'completed' });
+  expect(ledger.sort()).toEqual(['pay', 'pay', 'ship', 'ship']);
+  const [again] = (await app.runs.list({ workflow: 'part' })).items;
+
+  // Only the child that completed goes, since the others have successors.
+  await app.advance(1.5 * day);
+  await app.restart();
+  await expect.poll(() => app.count('runs')).toBe(4);
+  expect(await app.runs.get(again.restartOf)).toMatchObject({ restartedAs: again.runId });
+});
+
+const claim = (field) => `
+id: claim
+startableBy: anyone
+steps:
+  - { id: reserve, type: call, target: bank.reserve, compensate: bank.release, payload: "\${run.id}" }
+  - { id: ask, type: task, taskType: approval, assignTo: { roles: [manager] }, timeout: 3 days, onRejection: done }
+  - { id: pay, type: call, target: bank.pay, payload: "\${input.${field}}" }
+  - { id: done, type: complete }
+`;
+
+serverTest(
+  'a corrected document restarts its failed runs in bulk, over HTTP and from the command line',
+  async () => {
+    const { app, bank, ledger, gates, answer } = await shop({});
+    await app.engine.systemDocuments.publish(claim('total'));
+    gates.pay = (amount) => !amount && refuse();
+    const runIds = [];
+    for (const amount of [1, 2, 3]) {
+      runIds.push(await app.started('claim', { amount }));
+      await answer(runIds.at(-1), 'ann');
+    }
+    await app.engine.systemDocuments.publish(claim('amount'));
+    ledger.length = 0;
+
+    const authenticate = (request) => ({
+      tenant: 'acme',
+      userId: 'olga',
+      rights: [request.headers.get('authorization').replace('Bearer ', '')],
+    });
+    const baseUrl = await serveEngine(() => app.engine, { authenticate });
+    const [{ runs }, requester] = ['runs:operate', 'runs:start'].map((token) =>
+      createClient({ baseUrl, token }),
+    );
+    expect(await failureOf(requester.runs.restart(runIds[0], { reason }))).toMatchObject({ status: 403 });
+    expect(await runs.previewRestart(runIds[0], { limit: 1, fromStep: 1 })).toMatchObject({
+      refusal: null,
+      version: 2,
+      steps: [{ name: 'reserve', selectable: true }],
+      nextCursor: expect.any(String),
+    });
+    const filter = { workflow: 'claim' };
+    const preview = await runs.previewRestartAll(filter);
+    expect(preview.steps).toContainEqual(expect.objectContaining({ kind: 'task', plan: 'keep', count: 3 }));
+    expect((await runs.previewRestartAll(filter, { from: 'ship' })).skipped[0].kind).toBe('no_such_step');
+    expect(await runs.restart(runIds[0], { reason })).toMatchObject({ duplicate: false });
+    expect(await runs.restartAll({ runIds: runIds.slice(0, 2) }, { reason })).toMatchObject({
+      restarted: [{ runId: runIds[1] }],
+      skipped: [{ runId: runIds[0], kind: 'restarted' }],
+    });
+    const batonflow = commandLine({ services: [bank], forms: [approvalForm], database: app.database });
+    expect((await batonflow(`runs preview-restart ${runIds[2]} --tenant acme`)).out).toContain(
+      'keep task approval',
+    );
+    const command = 'runs restart-all --workflow claim --tenant acme --reason Fixed --json';
+    expect((await batonflow(command)).json.restarted).toMatchObject([{ runId: runIds[2] }]);
+    expect((await batonflow(command)).json.restarted).toEqual([]);
+    await app.idle();
+    expect(ledger.sort()).toEqual(['pay', 'pay', 'pay', 'reserve', 'reserve', 'reserve']);
+    expect((await app.runs.list({ status: 'completed', outcome: 'approved' })).items).toHaveLength(3);
+  },
+);
