@@ -10,7 +10,6 @@ import type { Path } from '../forms/form.ts';
 import { limitsOfRequestForm } from '../forms/present/request-limits.ts';
 import type { FormRegistry } from '../forms/registry/registry.ts';
 import type { CheckAgainstForm, Sending } from '../runs/inputs/starter.ts';
-import { withEarlierRuns } from '../runs/storage/carried-steps.ts';
 import { uploaderOf } from '../tasks/attachments/attachment.ts';
 import type { AttachmentSettings } from '../tasks/attachments/options.ts';
 import { fileIssues, isUnsent } from '../tasks/attachments/rows.ts';
@@ -114,7 +113,7 @@ async function issuesOfFiles(
     select a.attachment_id as id, a.path::json, a.size from batonflow.task_attachments a
      where ${isAmong(caller, files)}
        and ((a.status = 'stored' and a.needed_until > batonflow.now() and ${isUnsent(uploaderOf(caller.actor), pin.workflowId)})
-            or (a.status = 'kept' and a.run_id = any(${withEarlierRuns({ tenant: pin.tenant, runId: route.runId })}))) is true
+            or (a.status = 'kept' and a.run_id = ${route.runId}::uuid)) is true
      order by a.attachment_id ${locking}`);
   return fileIssues(files, usable, 'is not a file that you have uploaded for this field. Upload it again');
 }

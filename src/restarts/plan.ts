@@ -1,4 +1,5 @@
 import type { ErrorRecord } from '../core/error-record.ts';
+import { hasCode } from '../core/errors.ts';
 import type { Actor } from '../core/identity.ts';
 import { paced } from '../core/pacer.ts';
 import { decode, type Encoded, encodeOwn } from '../database/codec.ts';
@@ -42,7 +43,6 @@ export interface EndedRun extends RunKey, VersionPin {
   deadlineMs: number | null;
   restartOf: string[] | null;
   restartedAs: string | null;
-  round: number;
   historyStart: number;
   position: number;
   historyBytes: number;
@@ -74,7 +74,7 @@ export async function readEndedRun(db: Queryable, key: RunKey): Promise<EndedRun
     sql`r.workflow_id as "workflowId", r.version, r.source, r.status, r.outcome, r.amending, r.actor::json,
         r.parent_run_id as "parentRunId", r.title, r.key, r.attributes::json, r.input, r.error,
         r.input_checked as "inputChecked", (extract(epoch from r.deadline_at - r.created_at) * 1000)::float8 as "deadlineMs",
-        to_json(r.restart_of) as "restartOf", r.restarted_as[1] as "restartedAs", r.round, r.position,
+        to_json(r.restart_of) as "restartOf", r.restarted_as[1] as "restartedAs", r.position,
         r.history_start as "historyStart", r.history_bytes as "historyBytes", batonflow.now()`,
   );
   if (isInternal(run.workflowId)) throw runNotFound(key.runId);
@@ -100,8 +100,8 @@ export async function planRestart(
   for await (const page of pagesOfHistory(db, { ...run, position: run.historyStart, until })())
     history.push(...page);
   const carried = run.restartOf ? await readCarried(db, run) : undefined;
-  // A later round, or a run that has continued as new, has nothing of what it was restarted with.
-  const hasBegunAnew = run.round > 1 || (run.historyStart > 0 && !(await isFirstLife(db, run)));
+  // A run that has continued as new, has nothing of what it was restarted with.
+  const hasBegunAnew = !!carried && !(await isFirstLife(db, run));
   const steps = await paced(db.fallbacks, run.tenant, () =>
     pastStepsOf(run.runId, history, hasBegunAnew ? undefined : carried),
   );
@@ -132,16 +132,14 @@ export async function planRestart(
   if (entries.some(({ isUnderWay }) => isUnderWay))
     return refuse(
       'unsettled',
-      'one of its steps is still being delivered. Try again when that attempt is over.',
+      'one of its steps is still being delivered. Try again when that is over, or repair its dead letter.',
     );
   if (openChild) return refuse('unsettled', `its child ${openChild} has not ended. Try again when it has.`);
   for (const step of steps) {
     if (step.cause === 'resumed' && step.child) {
       if (--budget.descendants < 0)
         return refuse('too_long', `over ${maxDescendants} of its descendants did not complete.`);
-      const child = await readEndedRun(db, { tenant: run.tenant, runId: step.child.runId });
-      const { refusal: ofChild } = await planRestart(db, child, { isChild: true }, budget);
-      if (ofChild) step.doubt = `its child cannot go on (${ofChild.message.replace(/\.$/, '')})`;
+      step.doubt = await doubtAbout(db, { tenant: run.tenant, runId: step.child.runId }, budget);
     }
     if (step.doubt)
       return refuse(
@@ -150,6 +148,22 @@ export async function planRestart(
       );
   }
   return plan;
+}
+
+const childIsGone = 'its child is no longer stored, so what that did is not known';
+
+async function doubtAbout(
+  db: Queryable,
+  child: RunKey,
+  budget: { descendants: number },
+): Promise<string | undefined> {
+  try {
+    const { refusal } = await planRestart(db, await readEndedRun(db, child), { isChild: true }, budget);
+    return refusal && `its child cannot go on (${refusal.message.replace(/\.$/, '')})`;
+  } catch (error) {
+    if (hasCode(error, 'run_not_found')) return childIsGone;
+    throw error;
+  }
 }
 
 const tooLong = `its history has over ${maxEvents} events or ${maxBytes} bytes. Start a new run instead.`;
@@ -231,7 +245,7 @@ async function readChildren(
       const code = ending?.error && decode<ErrorRecord>(ending.error).code;
       // If it was to be a restart of an earlier child, that one is still to be restarted.
       if (ending?.status !== 'completed' && !step.child && !startRefusals.includes(code))
-        step.doubt = 'its child is no longer stored, so what that did is not known';
+        step.doubt = childIsGone;
       continue;
     }
     const isOpen = !hasEnded(row.status);

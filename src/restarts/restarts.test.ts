@@ -182,8 +182,9 @@ serverTest(
     const [second] = await openTasks(resumed.runId);
     for (const userId of ['ann', 'erin'])
       expect(await refusalOf(app.tasksOf(userId, 'manager').complete(second.taskId, yes))).toMatch(
-        /^separation_of_duties/,
+        /^separation_of_duties|No one decides their own request/,
       );
+    expect(await refusalOf(app.runs.amend(resumed.runId, { amount: 9 }))).toMatch(/^request_closed/);
     await answer(resumed.runId, 'bob');
     expect(await app.runs.get(resumed.runId)).toMatchObject({ status: 'completed', outcome: 'approved' });
 
@@ -347,8 +348,9 @@ serverTest('a child that failed is restarted with its answer, and one that compl
   expect(await app.runs.get(again.restartOf)).toMatchObject({ restartedAs: again.runId });
 });
 
-const claim = (field) => `
+const claim = (version, field) => `
 id: claim
+version: ${version}
 startableBy: anyone
 steps:
   - { id: reserve, type: call, target: bank.reserve, compensate: bank.release, payload: "\${run.id}" }
@@ -361,14 +363,14 @@ serverTest(
   'a corrected document restarts its failed runs in bulk, over HTTP and from the command line',
   async () => {
     const { app, bank, ledger, gates, answer } = await shop({});
-    await app.engine.systemDocuments.publish(claim('total'));
+    await app.engine.systemDocuments.publish(claim(1, 'total'));
     gates.pay = (amount) => !amount && refuse();
     const runIds = [];
     for (const amount of [1, 2, 3]) {
       runIds.push(await app.started('claim', { amount }));
       await answer(runIds.at(-1), 'ann');
     }
-    await app.engine.systemDocuments.publish(claim('amount'));
+    await app.engine.systemDocuments.publish(claim(2, 'amount'));
     ledger.length = 0;
 
     const authenticate = (request) => ({

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ErrorRecord } from '../core/error-record.ts';
 import { BatonflowError, hasCode } from '../core/errors.ts';
-import { faultPoint } from '../core/fault-points.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, sql, type Transaction } from '../database/sql.ts';
@@ -45,7 +44,6 @@ export async function prepareSuccessor(
   const obstacle = plan.refusal ?? (await obstacleTo(db, plan, request));
   if (obstacle) return obstacle;
   const keep = async (tx: Transaction, runId: string): Promise<void> => {
-    await faultPoint(tx, 'runs.beforeLock');
     if (!(await linkRestart(tx, { tenant, runId }, carriedOf(plan, request))))
       throw notRestartable(refusal('restarted', run, 'it has just been restarted or removed.'));
     const submission = await readSubmission(tx, run);

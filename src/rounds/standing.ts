@@ -30,6 +30,7 @@ export interface RequestRun extends VersionPin, RoundRange {
   isUndecided: boolean;
   isLate: boolean;
   queued: boolean;
+  isRestart: boolean;
   /** Whether it has commands that no worker has looked at. */
   isBehind: boolean;
   waits: StoredWait[] | null;
@@ -51,7 +52,7 @@ export function readRequestRun(db: Queryable, run: RunKey): Promise<RequestRun> 
     sql`r.workflow_id as "workflowId", r.version, r.source, r.actor::json as "startedBy", r.parent_run_id as "parentRunId",
         r.status, r.outcome, r.closing, r.amending, r.round, r.round_start as "roundStart", r.position,
         r.history_bytes as "historyBytes", ${isUndecided} as "isUndecided", r.waiting_for::json as waits,
-        ${queuedColumn} as queued,
+        ${queuedColumn} as queued, r.restart_of is not null as "isRestart",
         (r.deadline_at <= batonflow.now()) is true as "isLate", r.ready_at is not null as "isBehind",
         (select v.access::json from batonflow.workflow_versions v
           where v.workflow_id = r.workflow_id and v.version = r.version) as access`,
@@ -138,6 +139,9 @@ export async function requireRepeatable(
   db: Queryable,
   run: RequestRun,
 ): Promise<void> {
+  // What the earlier run did may stand, and a new round would neither undo it nor know of it.
+  if (run.isRestart)
+    throw closed('A request that was restarted cannot be amended. Withdraw it and send a new one.');
   const cause =
     run.round >= maxRounds
       ? `it has had ${maxRounds} rounds, which is the limit`

@@ -88,8 +88,8 @@ export class FunctionDriver {
   /** Returns undefined if the run continues. Throws if it must stall. */
   async run(): Promise<FunctionExit | undefined> {
     const { run, progress } = this.#transition;
-    // A later round, or a run that has continued as new, keeps nothing.
-    if (!run.restartOf || run.stepOffset > 0 || run.round > 1) return this.#run();
+    // A run that has continued as new keeps nothing.
+    if (!run.restartOf || run.stepOffset > 0) return this.#run();
     run.carryover = await Carryover.of(this.#db, run, run.carryover);
     const exit = await this.#run();
     if (run.carryover) run.carryover.position = progress.position;

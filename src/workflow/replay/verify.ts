@@ -13,8 +13,13 @@ export async function verifyReplay(live: Execution, history: readonly HistoryChu
   try {
     // Earlier transitions may have been made by earlier code, whose payloads were free to differ.
     await replay(again, withoutReopened(history), (taken, recorded) => {
+      // What a restarted run takes over is added after the function has taken the step.
       if (latest.has(recorded))
-        requireSame(`step ${recorded.step}, ${describeStep(recorded)},`, recorded, taken);
+        requireSame(
+          `step ${recorded.step}, ${describeStep(recorded)},`,
+          { ...recorded, carry: undefined },
+          taken,
+        );
     });
   } catch (error) {
     if (!hasCode(error, 'history_diverged')) throw error;
