@@ -17,8 +17,14 @@ export function repliesOf({ run: { tenant, runId }, events }: Transition): Reply
   );
 }
 
+function isFinal({ isReplied, lost, status }: AskStanding): boolean {
+  return isReplied || lost !== null || isSettled(status);
+}
+
 /** The callers of `ask()`, once their signals are recorded. */
 export class ReplyWaiters {
+  /** Set by the test kit, in which a wait for a later reply would never end. */
+  beforeWait: ((key: SignalKey, hasOutcome: () => Promise<boolean>) => Promise<void>) | undefined;
   readonly #deps: WaiterDependencies;
   readonly #waiters: Waiters<SignalKey, AskStanding>;
 
@@ -29,11 +35,14 @@ export class ReplyWaiters {
       topics: ['runs-replied', 'runs-settled'],
       idOf: signalKeyId,
       read: (keys, maxBytes) => readAskStandings(deps.database, keys, maxBytes),
-      isFinal: ({ isReplied, lost, status }) => isReplied || lost !== null || isSettled(status),
+      isFinal,
     });
   }
 
   async waitFor(key: SignalKey, signal?: AbortSignal): Promise<unknown> {
+    await this.beforeWait?.(key, async () =>
+      [...(await readAskStandings(this.#deps.database, [key], 0)).values()].every(isFinal),
+    );
     const ask = await this.#waiters.waitFor(key, signal);
     if (!ask.isReplied) throw await this.#whyNoReply(ask);
     return decode(this.#deps.database.vault.decrypt<Encoded>(ask.value as string));
