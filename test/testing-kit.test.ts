@@ -67,16 +67,15 @@ test('the same holds under fake timers', async () => {
 test("the example's tests pass under node:test, whose process ends and leaves no file", async () => {
   const [cwd, temporary] = [scratchDirectory(), scratchDirectory()];
   const parameters = [
-    `--import=${projectRoot}node_modules/jiti/lib/jiti-register.mjs`,
-    '--test',
     '--test-reporter=tap',
-    `${projectRoot}examples/purchase-approval/purchase.test.ts`,
-    `${projectRoot}examples/invoice-export/invoice-export.test.ts`,
+    // On Node.js 20, jiti/register cannot load a CommonJS dependency of the AI SDK.
+    `${projectRoot}node_modules/jiti/lib/jiti-cli.mjs`,
+    `${projectRoot}test/fixtures/example-tests.ts`,
   ];
   const env = { TMPDIR: temporary, JITI_FS_CACHE: 'false' };
   expect(await startProcess(process.execPath, parameters, { cwd, env }).exited).toMatchObject({
     code: 0,
-    output: expect.stringContaining('# pass 4'),
+    output: expect.stringContaining('# pass 7'),
   });
   expect([...readdirSync(cwd), ...readdirSync(temporary)]).toEqual([]);
 });

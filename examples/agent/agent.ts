@@ -42,6 +42,7 @@ export const agent = defineWorkflow({
           // The person sees the very arguments that the tool will get, as plain text.
           contextData: { proposal: input, request },
           form: approvalForm,
+          dueDate: '1 day',
           expireAfter: '2 days',
         });
         if (outcome !== 'approved') {

@@ -22,6 +22,8 @@ export function modelService(model: LanguageModel): Service {
   return defineService('model', {
     respond: {
       timeout: '2 minutes',
+      // For all runs and workers together. Calls beyond it wait their turn.
+      rateLimit: { limit: 50, per: '1 minute' },
       async handle(messages: ModelMessage[], { signal }): Promise<Turn> {
         const { response, toolCalls, text } = await generateText({
           model,

@@ -16,7 +16,7 @@ import { Recording } from './recording.ts';
 import { Replacements } from './replacements.ts';
 import type { TestEngine, TestEngineOptions } from './test-engine.ts';
 import { VirtualTime } from './virtual-time.ts';
-import { following, type IdleWaiter, waitingSession } from './waiting-session.ts';
+import { following, type IdleWaiter, refuseLaterReplies, waitingSession } from './waiting-session.ts';
 
 const hourMs = 3_600_000;
 
@@ -64,9 +64,9 @@ export async function createTestEngine<Workflows extends Workflow = never>(
   const startWorker = (): Promise<void> => {
     deployment.current.channels.capture = (message) =>
       void recording.messages.push({ ...message, at: now() });
+    refuseLaterReplies(deployment.current.replies, waiter);
     return engine().start();
   };
-  await startWorker();
 
   const waiter: IdleWaiter = {
     isInCallback: () => callbackOwner.getStore() === owner,
@@ -77,6 +77,8 @@ export async function createTestEngine<Workflows extends Workflow = never>(
       return result;
     },
   };
+  await startWorker();
+
   let closed = false;
   const outsideCallbacks = async (name: string, work: () => Promise<void>): Promise<void> => {
     if (closed) throw new BatonflowError('engine_closed', 'The engine has been closed.');

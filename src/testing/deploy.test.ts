@@ -112,3 +112,29 @@ pureTest('a call that is being retried needs its operation, under any name', asy
   await engine.deploy(build('post', { handle: () => 'sent', formerIds: ['mail.send'] }));
   expect(await runs.result(runId)).toBe('sent');
 });
+
+pureTest('a run that a bug failed is restarted on the fix, and keeps its approval', async () => {
+  const form = { jsonSchema: { type: 'object', properties: { approved: { type: 'boolean' } } } };
+  const claim = (isFixed) =>
+    defineWorkflow({
+      id: 'claim',
+      version: 1,
+      actions: { pay: () => 'paid' },
+      async run({ actions }) {
+        const { outcome } = await actions.askPerson({ title: 'Pay?', assignTo: { users: ['ann'] }, form });
+        if (!isFixed) throw new Error('No account');
+        return [outcome, await actions.pay()];
+      },
+    });
+  const { engine, runs } = await startKit({ workflows: [claim(false)] });
+  const { tasks } = engine.as({ tenant: 'acme', userId: 'ann' });
+  const failed = await runs.start('claim');
+  await tasks.complete((await tasks.list()).items[0].taskId, { approved: true });
+  expect(await failureOf(runs.result(failed.runId))).toMatchObject({ code: 'run_failed' });
+
+  await engine.advance('1 day');
+  await engine.deploy({ workflows: [claim(true)] });
+  const { runId } = await runs.restart(failed.runId, { reason: 'Fixed' });
+  expect(await runs.result(runId)).toEqual(['approved', 'paid']);
+  expect((await tasks.list()).items).toEqual([]);
+});

@@ -2,6 +2,7 @@ import { wrapMethods } from '../core/collections.ts';
 import { BatonflowError } from '../core/errors.ts';
 import type { Session } from '../engine/engine.ts';
 import type { Runs } from '../runs/api.ts';
+import type { ReplyWaiters } from '../runs/asks/replies.ts';
 import { isSettled } from '../runs/results.ts';
 import type { Run } from '../runs/run.ts';
 import { isOpen, type Task } from '../tasks/task.ts';
@@ -24,7 +25,7 @@ export function following<Api extends object>(current: () => Api): Api {
   return Object.fromEntries(members);
 }
 
-/** Each method waits for its effects. `runs.result` throws for a waiting run, since with a stopped clock it would hang. */
+/** Each method waits for its effects. A result that is not there by then is refused, since the wait for it would hang. */
 export function waitingSession(session: Session, waiter: IdleWaiter): Session {
   const wrapped = Object.fromEntries(
     Object.entries(session).map(([name, part]) => [
@@ -48,18 +49,40 @@ export function waitingSession(session: Session, waiter: IdleWaiter): Session {
     }
     return session.tasks.result(taskId, options);
   };
-  return { ...wrapped, runs: { ...wrapped.runs, result }, tasks: { ...wrapped.tasks, result: taskResult } };
+  // Made directly, an ask reaches `refuseLaterReplies`. One with a timeout cannot hang, and so may wait.
+  const ask: Runs['ask'] = (to, name, payload, options) =>
+    (options?.timeout === undefined ? session : wrapped).runs.ask(to, name, payload, options);
+  return {
+    ...wrapped,
+    runs: { ...wrapped.runs, result, ask },
+    tasks: { ...wrapped.tasks, result: taskResult },
+  };
 }
 
-function noResultError({ runId, workflow, status, waitingFor }: Run): BatonflowError {
+/** Once an ask's signal is sent, the engine does what it can. A reply that has not come by then is refused. */
+export function refuseLaterReplies(replies: ReplyWaiters, waiter: IdleWaiter): void {
+  replies.beforeWait = async ({ runId, dedupKey }, hasOutcome) => {
+    if (waiter.isInCallback()) return;
+    await waiter.callAndWait(async () => {});
+    if (await hasOutcome()) return;
+    throw new BatonflowError(
+      'run_busy',
+      `Run ${runId} has the signal, but has not replied, and the clock stands still. Act or advance, and then ask ` +
+        `again with the dedupKey "${dedupKey}".`,
+    );
+  };
+}
+
+function noResultError({ runId, workflow, status, queued, waitingFor }: Run): BatonflowError {
   const waits = waitingFor.map(({ kind, names, until }) => {
     const what = kind === 'sleep' ? 'a sleep' : `the ${kind} "${names.join('" or "')}"`;
     return until ? `${what} until ${until.toISOString()}` : what;
   });
+  const standing = waits.length > 0 ? `waiting for ${waits.join(', ')}` : status;
   return new BatonflowError(
     'run_busy',
     `Run ${runId} of "${workflow}" has no result, and the clock stands still. It is ` +
-      `${waits.length > 0 ? `waiting for ${waits.join(', ')}` : status}. Act or advance before you ask.`,
+      `${queued ? 'queued' : standing}. Act or advance before you ask.`,
   );
 }
 

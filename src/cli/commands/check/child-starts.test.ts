@@ -70,3 +70,22 @@ serverTest('a child whose start is still in the outbox needs a workflow that tak
   expect(readFileSync(file, 'utf8')).not.toContain('secret lamp');
   expect(await faultsOf(stricter, '--histories', file)).toMatchObject(ofPacks('invalid_input', 'size'));
 });
+
+serverTest('a queued run has no history yet, but needs its version', async () => {
+  const waiting = (version) => pack({ version, concurrency: 1, run: ({ sleep }) => sleep('1 day') });
+  const app = await startApp({ workflows: [waiting(1)] });
+  await app.runs.start('pack');
+  await app.idle();
+  await app.restart({ workflows: [waiting(1), waiting(2)] });
+  const { runId } = await app.runs.start('pack');
+  await app.idle();
+  const check = async (...versions) =>
+    (await commandLine({ workflows: versions.map(waiting), database: app.database })('check --json')).json;
+
+  expect(await app.runs.get(runId)).toMatchObject({ queued: true, version: 2 });
+  expect(await check(1, 2, 3)).toMatchObject({
+    ok: true,
+    versions: [{ verdict: 'needed' }, { verdict: 'needed', openRuns: 1 }, { verdict: 'newest' }],
+  });
+  expect((await check(1, 3)).faults).toMatchObject([{ runId, code: 'workflow_not_found' }]);
+});
