@@ -37,7 +37,11 @@ export function requestStatusLabels(t: Translator): Record<RequestStatus, Status
   };
 }
 
-export function requestStatusLabel(t: Translator, { status, queued }: RequestSummary): StatusLabel {
+export function requestStatusLabel(
+  t: Translator,
+  { status, queued, restartedAs }: RequestSummary,
+): StatusLabel {
+  if (restartedAs) return { label: t('Restarted'), tone: 'neutral' };
   return queued && status === 'in_progress'
     ? { label: t('In line'), tone: 'accent' }
     : requestStatusLabels(t)[status];

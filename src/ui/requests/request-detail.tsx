@@ -1,4 +1,4 @@
-import { Button, Group, Stack, Text, Title } from '@mantine/core';
+import { Anchor, Button, Group, Stack, Text, Title } from '@mantine/core';
 import { useQuery, useQueryClient } from '@tanstack/react-query';
 import { Pencil, Undo2 } from 'lucide-react';
 import { type ReactNode, use, useEffect, useState } from 'react';
@@ -55,7 +55,8 @@ export function RequestDetail({ request: given }: { request: RequestDetails }): 
             {state}
           </Text>
         )}
-        <Standing request={request} />
+        <Restart request={request} />
+        {!request.restartedAs && <Standing request={request} />}
         <Actions request={request} />
       </Stack>
       <Questions request={request} />
@@ -92,6 +93,32 @@ function useMarkViewed(request: RequestDetails): void {
       () => {},
     );
   }, [requests, cache, request]);
+}
+
+/** A request that was restarted has not ended for its requester, who must not send it again. */
+function Restart({ request: { restartedAs, restartOf } }: { request: RequestDetails }): ReactNode {
+  const { t } = useI18n();
+  const { openRequest } = useLinks();
+  const runId = restartedAs ?? restartOf;
+  if (!runId) return null;
+  return (
+    <Notice tone={restartedAs ? 'accent' : 'neutral'}>
+      <div>
+        {restartedAs
+          ? t('An administrator has restarted this request. You need not send it again.')
+          : t('An administrator has restarted your earlier request, and it goes on here.')}
+      </div>
+      <Anchor
+        component="button"
+        type="button"
+        inherit
+        underline="always"
+        onClick={() => openRequest({ runId })}
+      >
+        {restartedAs ? t('See how it goes on') : t('See the earlier request')}
+      </Anchor>
+    </Notice>
+  );
 }
 
 /** The outcome with its reason, or why nothing is happening. */

@@ -29,6 +29,8 @@ export function describeCause(t: Translator, code: unknown): string | undefined 
       return t('Its time ran out, and the workflow does not say what happens then.');
     case 'task_canceled':
       return t('A task that it was waiting for was canceled.');
+    case 'restart_diverged':
+      return t('It is a restart, and one of its steps differs from what the earlier run has already done.');
     case 'child_failed':
     case 'child_canceled':
       return t('Another run that it had started did not finish.');
@@ -59,6 +61,10 @@ export function describeRemedy(t: Translator, code: unknown): string {
     case 'invalid_assignment':
       return t(
         'Correct the task type or stored form, and retry. If the mistake is in the workflow itself, publish a corrected version, cancel this run and have it started again.',
+      );
+    case 'restart_diverged':
+      return t(
+        'Terminate this run and restart it. Under “More settings”, choose whether that step keeps its result or is carried out a second time.',
       );
     case 'invalid_expression':
       return t(

@@ -232,4 +232,20 @@ test('a requester follows the context, the votes and the earlier answers, and ca
   await expect.poll(() => details(page).getByRole('button').allInnerTexts()).toEqual(['Add comment']);
   await expectAccessible(page);
   await expectNoOverflow(page);
+
+  // A task with no workflow names the program that asked, and leads to no run.
+  const agent = site.engine.asService('acme', 'refund-agent');
+  const { taskId } = await agent.tasks.create({
+    title: 'Refund order 17?',
+    form,
+    assignTo: { users: ['erin'] },
+  });
+  await page.evaluate((hash) => location.assign(hash), '#/inbox/actionable?group=workflow');
+  await see(page, 'No workflow');
+  await page.getByRole('link', { name: /Refund order 17\?.*From Service refund-agent/ }).click();
+  await see(details(page).getByRole('definition'), 'Service refund-agent');
+  await see(panel(page, 'Your answer'), 'Note');
+  expect(await panel(page, 'Progress').count()).toBe(0);
+  await agent.tasks.cancel(taskId);
+  await see(details(page), 'Service refund-agent canceled the task.');
 });

@@ -16,6 +16,7 @@ interface SharedProps {
 }
 
 interface FormDialogProps extends SharedProps, Pick<StackProps, 'gap' | 'fz'> {
+  size?: 'md' | 'lg';
   cancelLabel?: string;
   /** For a dialog without fields, so that a stray Enter changes nothing. */
   focusCancel?: boolean;
@@ -33,7 +34,7 @@ export function FormDialog(props: FormDialogProps): ReactNode {
   const { t } = useI18n();
   const submit = (): void => void (mutation.isPending || props.onSubmit());
   return (
-    <Dialog title={title} onClose={onClose}>
+    <Dialog title={title} size={props.size} onClose={onClose}>
       <form
         noValidate={!props.nativeValidation}
         onSubmit={(event) => {

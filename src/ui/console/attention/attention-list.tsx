@@ -1,24 +1,61 @@
-import { Group, Stack, Title } from '@mantine/core';
+import { Button, Group, Stack, Title } from '@mantine/core';
 import { CircleCheck, Lock } from 'lucide-react';
-import { type ReactNode, useId } from 'react';
+import { type ReactNode, useId, useState } from 'react';
+import type { RunSummary } from '../../../client/resources/runs.ts';
 import { ErrorNotice } from '../../common/feedback/notice.tsx';
 import { EmptyState } from '../../common/feedback/states.tsx';
 import { PagedList } from '../../common/layout/paged-list.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { emptyPage, type PagedQuery, usePagedQuery } from '../../live/queries.tsx';
+import { emptyPage, type PagedQuery, readAtLeast, usePagedQuery } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
 import { DeadLetterRow } from '../dead-letters/dead-letter-row.tsx';
 import { BulkRepair } from '../runs/repair.tsx';
+import { BulkRestartDialog, maxRestarted } from '../runs/restart/bulk-restart-dialog.tsx';
+import { RestartDialog } from '../runs/restart/restart-dialog.tsx';
 import { FailedRun } from './failed-run.tsx';
 import { StalledRun } from './stalled-run.tsx';
 import { StuckTask } from './stuck-task.tsx';
 
 const limit = 20;
-/** A failed run cannot be put right, so it leaves the list by age. */
+/** A failed run that no one restarts leaves the list by age. */
 const failureShownMs = 7 * 24 * 60 * 60 * 1000;
 
 /** All that waits for an administrator, as far as this person's rights go. */
 export function AttentionList(): ReactNode {
+  const { runs } = useSession().client;
+  // The dialogs are kept here, since the rows go as soon as anyone restarts their runs.
+  const [restarting, setRestarting] = useState<RunSummary | 'all'>();
+  const close = (): void => setRestarting(undefined);
+  async function findRuns(): Promise<RunSummary[]> {
+    const read = async (cursor: string | null): ReturnType<typeof runs.list> => {
+      const { items, nextCursor } = await runs.list({ ...failed, cursor });
+      // The newest come first, so a page of old failures ends the search.
+      const isOld = items.length > 0 && !items.some(isRecent);
+      return { items: items.filter(needsAttention), nextCursor: isOld ? null : nextCursor };
+    };
+    return (await readAtLeast(read, maxRestarted + 1)).items;
+  }
+  return (
+    <>
+      <Problems onRestart={setRestarting} />
+      {restarting === 'all' && <BulkRestartDialog findRuns={findRuns} onClose={close} />}
+      {typeof restarting === 'object' && <RestartDialog run={restarting} onClose={close} />}
+    </>
+  );
+}
+
+const failed = { status: 'failed', restarted: false, limit: 100 } as const;
+
+/** One with an outcome, such as a rejection, has given its requester an answer. */
+function needsAttention(run: RunSummary): boolean {
+  return !run.outcome && isRecent(run);
+}
+
+function isRecent({ updatedAt }: RunSummary): boolean {
+  return Date.parse(updatedAt) > Date.now() - failureShownMs;
+}
+
+function Problems({ onRestart }: { onRestart(runs: RunSummary | 'all'): void }): ReactNode {
   const { t } = useI18n();
   const { client, may } = useSession();
   const [seesTasks, seesRuns] = [may('tasks:admin'), may('runs:operate')];
@@ -33,11 +70,8 @@ export function AttentionList(): ReactNode {
   );
   const failures = usePagedQuery(['runs', 'attention failures', seesRuns], async () => {
     if (!seesRuns) return emptyPage;
-    const { items } = await client.runs.list({ status: 'failed', limit: 100 });
-    const since = Date.now() - failureShownMs;
-    // One with an outcome, such as a rejection, has given its requester an answer.
-    const recent = items.filter(({ outcome, updatedAt }) => !outcome && Date.parse(updatedAt) > since);
-    return { items: recent.slice(0, limit), nextCursor: null };
+    const { items } = await client.runs.list(failed);
+    return { items: items.filter(needsAttention).slice(0, limit), nextCursor: null };
   });
   if (!seesTasks && !seesRuns) return <EmptyState icon={Lock} title={t('This list is for administrators')} />;
   if ([tasks, runs, letters, failures].every(isEmpty)) {
@@ -52,6 +86,11 @@ export function AttentionList(): ReactNode {
   const repairAll = (runs.data?.length ?? 0) > 1 && (
     <BulkRepair conditions={{ status: ['stalled'] }} areComplete={() => true} />
   );
+  const restartAll = (failures.data?.length ?? 0) > 1 && (
+    <Button size="compact-sm" fz="xs" variant="subtle" onClick={() => onRestart('all')}>
+      {t('Restart all')}
+    </Button>
+  );
   return (
     <Stack gap="lg" mt="xs">
       <Kind title={t('Tasks that no one can answer')} query={tasks}>
@@ -63,8 +102,8 @@ export function AttentionList(): ReactNode {
       <Kind title={t('Messages that were not delivered')} query={letters}>
         {(letter) => <DeadLetterRow key={letter.entryId} letter={letter} order={3} />}
       </Kind>
-      <Kind title={t('Runs that failed in the last 7 days')} query={failures}>
-        {(run) => <FailedRun key={run.runId} run={run} />}
+      <Kind title={t('Runs that failed in the last 7 days')} query={failures} aside={restartAll}>
+        {(run) => <FailedRun key={run.runId} run={run} onRestart={() => onRestart(run)} />}
       </Kind>
     </Stack>
   );

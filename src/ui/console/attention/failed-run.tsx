@@ -1,3 +1,4 @@
+import { Button } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { RunSummary } from '../../../client/resources/runs.ts';
@@ -7,9 +8,10 @@ import { workflowTitleOf } from '../../runs/labels.ts';
 import { useSession } from '../../session/session.ts';
 import { ErrorText, ProblemRow } from '../common/problem-row.tsx';
 import { RunLink, useActorNames } from '../common/values.tsx';
+import { mayBeRestarted } from '../runs/restart/restart-dialog.tsx';
 
 /** Its requester is told that an administrator can see why it failed. */
-export function FailedRun({ run }: { run: RunSummary }): ReactNode {
+export function FailedRun({ run, onRestart }: { run: RunSummary; onRestart(): void }): ReactNode {
   const { runId, updatedAt } = run;
   const { t } = useI18n();
   const { client } = useSession();
@@ -28,10 +30,22 @@ export function FailedRun({ run }: { run: RunSummary }): ReactNode {
           <RelativeTime at={updatedAt} />
         </>
       }
-      cause={t(
-        'It could not be carried out. Remove the cause, and tell the requester whether to send it again.',
-      )}
-      actions={null}
+      cause={
+        mayBeRestarted(run)
+          ? t(
+              'It could not be carried out. Remove the cause, and restart it. What people have decided is kept.',
+            )
+          : t(
+              'It could not be carried out. Another run started it, so that is the one to restart if it failed too.',
+            )
+      }
+      actions={
+        mayBeRestarted(run) && (
+          <Button size="xs" variant="light" onClick={onRestart}>
+            {t('Restart from a step')}
+          </Button>
+        )
+      }
     >
       {error && <ErrorText>{error.message}</ErrorText>}
     </ProblemRow>

@@ -43,6 +43,7 @@ export function RunStatusTag({ run }: { run: RunSummary }): ReactNode {
     <Group component="span" display="inline-flex" gap={4} wrap="nowrap" flex="none">
       <ProgressTag run={run} />
       {run.outcome && run.outcome !== run.status && <StatusTag status={outcomeLabels(t)[run.outcome]} />}
+      {run.restartedAs && <Tag>{t('Restarted')}</Tag>}
     </Group>
   );
 }
@@ -93,6 +94,14 @@ export function Json({ value }: { value: unknown }): ReactNode {
 
 /** A value as JSON, collapsed at first. */
 export function Payload({ label, value }: { label: string; value: unknown }): ReactNode {
+  return (
+    <Folded label={label}>
+      <Json value={value} />
+    </Folded>
+  );
+}
+
+export function Folded({ label, children }: { label: string; children: ReactNode }): ReactNode {
   const summary = (
     <>
       <ChevronRight size={14} className={classes.chevron} />
@@ -101,7 +110,7 @@ export function Payload({ label, value }: { label: string; value: unknown }): Re
   );
   return (
     <Disclosure summary={summary} className={classes.fold}>
-      <Json value={value} />
+      {children}
     </Disclosure>
   );
 }

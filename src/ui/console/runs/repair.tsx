@@ -12,6 +12,8 @@ import { ActionMenu } from '../../common/inputs/action-menu.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { emptyPage, readAtLeast, readOnce } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
+import { BulkRestartDialog, maxRestarted } from './restart/bulk-restart-dialog.tsx';
+import { restartable } from './restart/restart-dialog.tsx';
 
 export const repairs: Repair[] = ['retry', 'cancel', 'terminate'];
 
@@ -40,10 +42,10 @@ export function RepairDialog({ repair, onConfirm, children, ...dialog }: RepairD
       'A retried run goes on from where it stopped, and repeats no finished step. Remove the cause first, or it will stall again.',
     ),
     cancel: t(
-      'A canceled run stops, its open tasks close, and the steps that can be undone are undone. It cannot be resumed.',
+      'A canceled run stops, its open tasks close, and the steps that can be undone are undone. Only a restart, as a new run, takes it up again.',
     ),
     terminate: t(
-      'A terminated run stops at once and its open tasks close. Nothing that it has done is undone, and it cannot be resumed.',
+      'A terminated run stops at once and its open tasks close. Nothing that it has done is undone. Only a restart, as a new run, takes it up again.',
     ),
   };
   return (
@@ -76,11 +78,22 @@ interface BulkRepairProps {
 export function BulkRepair({ conditions, areComplete }: BulkRepairProps): ReactNode {
   const { t } = useI18n();
   const [chosen, choose] = useState<{ repair: Repair; conditions: RunConditions }>();
+  const { runs } = useSession().client;
+  const [isRestarting, setRestarting] = useState(false);
   const labels = { retry: t('Retry all'), cancel: t('Cancel all'), terminate: t('Terminate all') };
   const actions = repairs.map((repair) => ({
     label: labels[repair],
     run: () => areComplete() && choose({ repair, conditions }),
   }));
+  const status = restartable.filter(
+    (each) => !conditions.queued && (conditions.status?.includes(each) ?? true),
+  );
+  if (status.length > 0)
+    actions.push({ label: t('Restart all'), run: () => areComplete() && setRestarting(true) });
+  async function findRuns(): Promise<RunSummary[]> {
+    const filter = { ...conditions, status, restarted: false, limit: maxCounted };
+    return (await readAtLeast((cursor) => runs.list({ ...filter, cursor }), maxRestarted + 1)).items;
+  }
   return (
     <>
       <ActionMenu actions={actions}>
@@ -89,6 +102,7 @@ export function BulkRepair({ conditions, areComplete }: BulkRepairProps): ReactN
         </Button>
       </ActionMenu>
       {chosen && <BulkDialog {...chosen} label={labels[chosen.repair]} onClose={() => choose(undefined)} />}
+      {isRestarting && <BulkRestartDialog findRuns={findRuns} onClose={() => setRestarting(false)} />}
     </>
   );
 }

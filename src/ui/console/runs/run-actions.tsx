@@ -6,12 +6,13 @@ import { ErrorNotice } from '../../common/feedback/notice.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useSession } from '../../session/session.ts';
 import { RepairDialog, repairable, repairs } from './repair.tsx';
+import { mayBeRestarted, RestartDialog } from './restart/restart-dialog.tsx';
 import { SignalDialog } from './signal-dialog.tsx';
 
 export function RunActions({ run }: { run: Run }): ReactNode {
   const { t } = useI18n();
   const { runs } = useSession().client;
-  const [open, setOpen] = useState<Repair | 'signal'>();
+  const [open, setOpen] = useState<Repair | 'signal' | 'restart'>();
   const close = (): void => setOpen(undefined);
   const declared = useQuery({
     queryKey: ['workflows', 'signals', run.runId, run.version],
@@ -47,9 +48,20 @@ export function RunActions({ run }: { run: Run }): ReactNode {
           )}
         </Group>
       )}
+      {mayBeRestarted(run) && (
+        <Button
+          size="xs"
+          me="auto"
+          variant={run.status === 'failed' ? 'filled' : 'default'}
+          onClick={() => setOpen('restart')}
+        >
+          {t('Restart from a step')}
+        </Button>
+      )}
+      {open === 'restart' && <RestartDialog run={run} onClose={close} />}
       {!run.endedAt && <ErrorNotice error={declared.error} />}
       {open === 'signal' && <SignalDialog run={run} signals={signals} onClose={close} />}
-      {open && open !== 'signal' && (
+      {open && open !== 'signal' && open !== 'restart' && (
         <RepairDialog
           repair={open}
           title={texts[open].title}

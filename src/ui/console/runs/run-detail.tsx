@@ -20,6 +20,7 @@ import { useSession } from '../../session/session.ts';
 import { ErrorText } from '../common/problem-row.tsx';
 import { Payload, RunLink, RunStatusTag, useActorNames } from '../common/values.tsx';
 import { Facts } from '../definitions/detail.tsx';
+import { RestartNotices } from './restart/notices.tsx';
 import { RunActions } from './run-actions.tsx';
 import { RunRounds } from './run-rounds.tsx';
 import { RunWaits } from './run-waits.tsx';
@@ -65,6 +66,7 @@ function Detail({ run }: { run: Run }): ReactNode {
           {run.round > 1 && <span>{t('Round {round}', { round: run.round })}</span>}
         </Group>
       </Stack>
+      <RestartNotices run={run} steps={timeline.query.data?.steps ?? []} />
       <RunProblems run={run} />
       {run.cancellation && <CancellationNotice {...run.cancellation} />}
       {!run.endedAt && (

@@ -39,6 +39,7 @@ async function startShop() {
     release: { handle() {} },
     pay: failing(Error),
     tell: failing(PermanentError),
+    rate: { rateLimit: { limit: 1, per: '1 hour' }, handle: () => 2 },
   });
   const order = defineWorkflow({
     id: 'order',
@@ -73,10 +74,27 @@ async function startShop() {
     },
     run: ({ actions, input }) => (input ? actions.tell(input) : actions.pay()),
   });
-  const people = { otto: { name: 'Otto Rey', rights: ['runs:operate', 'runs:start'] } };
-  return Object.assign(await startSite({ workflows: [order, payout, tick], services: [bank], people }), {
-    outage,
+  const quote = defineWorkflow({
+    id: 'quote',
+    version: 1,
+    concurrency: 1,
+    signals: { price: z.object({ pieces: z.number() }), close: true },
+    actions: { rate: call(bank.rate) },
+    async run({ actions, events }) {
+      const rate = await actions.rate();
+      const { payload, reply } = await events.waitFor('price');
+      await actions.rate();
+      reply({ total: payload.pieces * rate, note: markup });
+      await events.waitFor('close');
+    },
   });
+  const people = { otto: { name: 'Otto Rey', rights: ['runs:operate', 'runs:start'] } };
+  return Object.assign(
+    await startSite({ workflows: [order, payout, tick, quote], services: [bank], people }),
+    {
+      outage,
+    },
+  );
 }
 
 async function expectFitsPhone(page) {
@@ -156,10 +174,10 @@ test('an operator sees what a run waits for, signals it and cancels it', async (
   await see(panel(page, 'Signals'), 'Never taken');
 });
 
-test('an operator filters the runs, and repairs those that match', async () => {
+test('an operator filters the runs, repairs those that match, and follows a line, a rate limit and a reply', async () => {
   const site = await startShop();
   for (const key of ['north-1', 'north-2', 'south-1']) await site.started('payout', undefined, { key });
-  const page = await site.visit('otto', '#/runs?status=stalled');
+  const page = await site.visit('otto', '#/runs?status=stalled', { expectedErrors: /status of 409/ });
   await follow(page, /south-1/);
   await see(details(page), 'Stalled, and waiting for an operator');
   await see(panel(page, 'Waiting for'), 'Gave up after 1 attempt');
@@ -204,6 +222,46 @@ test('an operator filters the runs, and repairs those that match', async () => {
   await press(dialog(page), 'Retry all');
   await see(page, 'No run matches');
   expect((await site.runs.list({ status: 'stalled' })).items).toMatchObject([{ key: 'south-1' }]);
+
+  const quotes = [];
+  for (const key of ['first', 'second', 'third']) {
+    quotes.push((await site.sessionOf('otto').runs.start('quote', undefined, { key })).runId);
+    await site.advance(1000);
+  }
+  await press(page, 'Clear filters');
+  await page.getByLabel('Status').selectOption({ label: 'Queued' });
+  const queued = page.getByRole('link', { name: /^Quote/ });
+  await expect
+    .poll(() => queued.allTextContents())
+    .toEqual([/Queued.*third/, /Queued.*second/].map((text) => expect.stringMatching(text)));
+  await follow(page, /third/);
+  await see(panel(page, 'Waiting for'), 'Number 2 in line');
+  await site.runs.cancel(quotes[1]);
+  await see(panel(page, 'Waiting for'), 'Next in line');
+  await page.evaluate((hash) => location.assign(hash), `#/requests/${quotes[2]}`);
+  await see(details(page), 'it waits in line and begins by itself');
+  await page.goBack();
+  await press(page, 'Cancel run');
+  await press(dialog(page), 'Cancel run');
+  await see(page, 'No run matches');
+
+  await page.evaluate((hash) => location.assign(hash), `#/runs/${quotes[0]}`);
+  await see(panel(page, 'Waiting for'), 'The signal “price”');
+  await press(page, 'Send a signal');
+  await dialog(page).getByLabel('Wait for the run’s reply').check();
+  await dialog(page).getByLabel('Pieces').fill('21');
+  await press(page, 'Send');
+  await see(dialog(page), 'Waiting for the reply.');
+  await see(panel(page, 'Waiting for'), /under a rate limit.*Not before Jan 7, 2030/);
+  await site.advance(2 * hour);
+  for (const text of ['The run replied', '42', markup]) await see(dialog(page), text);
+  await press(dialog(page), 'Done');
+  await line(page, 'Replied to the signal price').getByText('Replied').click();
+  await see(line(page, 'Replied'), '"total": 42');
+  await press(page, 'Send a signal');
+  await dialog(page).getByLabel('Wait for the run’s reply').check();
+  await press(page, 'Send');
+  await see(dialog(page), 'no reply will come');
 });
 
 test('the list and a bulk repair go on past empty pages', async () => {

@@ -82,9 +82,11 @@ export function SignalDialog({ run: { runId, waitingFor = [] }, signals, onClose
           description={
             signal &&
             !isAwaited(signal) &&
+            !send.isPending &&
             t('The run is not waiting for this one now. It keeps it until it does.')
           }
           options={signals.map((each) => ({ value: each.name, label: humanize(each.name) }))}
+          disabled={isWaiting}
           value={name}
           onChange={setName}
         />

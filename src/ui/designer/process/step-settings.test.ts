@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: documents hold expressions
+
 import { defineService } from 'batonflow';
 import { expect } from 'vitest';
 import { parse } from 'yaml';
@@ -115,6 +116,12 @@ test('every kind of value is entered in the panel, and published as it was meant
   await field('Kind').selectOption({ label: 'Number' });
   await settings.getByLabel('Refuse the signal without it').check();
 
+  await card('pay').press('a');
+  await page.getByRole('menuitem', { name: 'Reply to a signal' }).click();
+  await hasFocus(field('Name of the step'));
+  await press(settings, 'Add a value');
+  await field('Value').fill('Thanks');
+
   await card('order').press('a');
   await see(page.getByRole('menu'));
   await expectAccessible(page);
@@ -142,6 +149,8 @@ test('every kind of value is entered in the panel, and published as it was meant
 
   // A problem within a form opens the form at its field.
   await page.locator('[data-node="start:"]').dispatchEvent('click', { detail: 1 });
+  await settings.getByText('More settings').click();
+  await field('Most requests under way at once').fill('3');
   await press(page, 'Edit the form');
   const form = page.getByRole('dialog', { name: 'Request form' });
   await panel(form, 'Fields').getByRole('button', { name: 'Size' }).click();
@@ -158,7 +167,8 @@ test('every kind of value is entered in the panel, and published as it was meant
   await see(problems(page), 'No problems found');
   await press(await openPublishing(page), 'Publish');
   await expect.poll(async () => (await documents.list()).items.map(({ version }) => version)).toContain(2);
-  const { signals, steps } = parse((await documents.get('buy', 2)).text);
+  const { signals, steps, concurrency } = parse((await documents.get('buy', 2)).text);
+  expect(concurrency).toBe(3);
   expect(signals.paid).toEqual({
     type: 'object',
     properties: { amount: { type: 'number' } },
@@ -169,6 +179,7 @@ test('every kind of value is entered in the panel, and published as it was meant
     { ...stages[1], when: "${contextData.day >= '2031-03-01' && ['desk'].includes(contextData.kind)}" },
     stages[0],
   ]);
+  expect(stepOf('reply')).toMatchObject({ to: 'pay', result: { name: 'Thanks' } });
   expect(stepOf('again')).toEqual({ ...document.steps[1], stages: undefined, policy: 'purchase' });
   expect(stepOf('look')).toMatchObject({ taskType: 'review', onRejection: expect.any(String) });
   expect(new Date(stepOf('pause').until)).toEqual(new Date('2031-07-01T07:30Z'));

@@ -77,6 +77,8 @@ function eventTitle(t: Translator, event: HistoryEvent): string {
       action: action ? humanize(action) : target,
     }),
     run_continued: t('Continued as new'),
+    run_restarted: t('Restarted as a new run'),
+    restart_began: t('Restarted from an earlier run'),
     run_retried: t('Retried'),
     run_canceled: event.cause === 'withdrawn' ? t('Withdrawn') : t('Canceled'),
     run_terminated: t('Terminated'),
@@ -95,6 +97,7 @@ export function outcomeOf(
   if (kind === 'event') return undefined;
   if (discard) return { label: t('Discarded'), tone: 'danger' };
   if (live.delivery?.standing === 'exhausted') return { label: t('Out of attempts'), tone: 'danger' };
+  if (live.delivery?.standing === 'throttled') return { label: t('Rate limited'), tone: 'neutral' };
   if (live.delivery?.lastError) return { label: t('Retrying'), tone: 'warning' };
   const done: StatusLabel = { label: t('Done'), tone: 'success' };
   switch (outcome?.type) {

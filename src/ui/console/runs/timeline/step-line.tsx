@@ -14,7 +14,7 @@ import {
 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { PendingDelivery } from '../../../../client/resources/runs.ts';
-import { StatusTag } from '../../../common/feedback/tag.tsx';
+import { StatusTag, Tag } from '../../../common/feedback/tag.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { Json, RunLink, useActorNames } from '../../common/values.tsx';
 import { describeApproval, outcomeOf, titleOf } from './step-labels.ts';
@@ -54,7 +54,7 @@ export function StepLine({ step, span, axis, ...live }: Props): ReactNode {
   const error = live.delivery?.lastError ?? (outcome ?? step.exhaustion ?? opening).error;
   const elapsedMs = span.to - span.from;
   // The viewer's clock may be a little off the server's.
-  const hasDuration = span.kind && (outcome || elapsedMs >= 60_000);
+  const hasDuration = span.kind && !step.isKept && (outcome || elapsedMs >= 60_000);
   const note =
     error?.message ?? (kind === 'approval' ? describeApproval({ t, format }, step) : opening.reason);
   return (
@@ -75,6 +75,7 @@ export function StepLine({ step, span, axis, ...live }: Props): ReactNode {
             )}{' '}
             <span className={classes.title}>{titleOf(t, step)}</span>{' '}
             {actor && kind !== 'child' && <span className={classes.quiet}>{nameOf(actor)}</span>}{' '}
+            {step.isKept && <Tag tone="accent">{t('Kept')}</Tag>}{' '}
             {attempts > 1 && (
               <span className={classes.quiet}>
                 {t.count(attempts, '{count} attempt', '{count} attempts')}

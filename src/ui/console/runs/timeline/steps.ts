@@ -16,6 +16,8 @@ export interface TimelineStep {
   subjectId?: string;
   /** When the run ended, or began to compensate, without this step's outcome. */
   abandonedAt?: string;
+  /** Its result was taken over from the run that this one restarts. */
+  isKept?: boolean;
   /** Of an approval. Its `outcome` is that of the stage which decided it. */
   begun?: BegunApproval;
   stageTasks?: TimelineStep[];
@@ -40,6 +42,7 @@ export function foldHistory(events: readonly HistoryEvent[]): TimelineStep[] {
   let closedUpTo = 0;
   for (const event of events) {
     const step = byNumber.get(event.step);
+    if (step && event.kept) step.isKept = true;
     switch (event.type) {
       case 'action_scheduled':
       case 'undo_scheduled':

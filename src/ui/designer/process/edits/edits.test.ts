@@ -217,6 +217,7 @@ steps:
     eligibleIf: #{contextData.amount > 1}
     title: #{input${amount}.toFixed(2) + 'input.amount' + steps${step}.outcome}
     next: ${id}
+  - { id: answer, type: reply, to: ${id} }
 `.replaceAll('#{', '${');
   const text = editableText(source('.amount', '.amount', '.ask', 'ask'));
   const moved = edited(text, followRename(text.data, ['input', 'amount'], ['input', 'costs', 'in-all']));
