@@ -410,3 +410,66 @@ serverTest(
     expect((await app.runs.list({ status: 'completed', outcome: 'approved' })).items).toHaveLength(3);
   },
 );
+
+serverTest('a request keeps its form, files and attributes, and waits for its place in line', async () => {
+  let isFixed = false;
+  const sent = [];
+  const expense = defineWorkflow({
+    id: 'expense',
+    version: 1,
+    startableBy: 'anyone',
+    concurrency: 1,
+    input: z.object({ number: z.string(), receipt: z.string().meta({ format: 'attachment' }) }),
+    inputForm: {},
+    attributes: ({ number }) => ({ number }),
+    actions: { tell: dispatch(() => void sent.push('tell') || refuse()) },
+    async run({ actions, input }) {
+      await actions.askPerson({ ...approval, contextData: input });
+      await actions.tell();
+      if (!isFixed) throw new PermanentError('A bug');
+      await actions.askPerson({ ...approval, assignTo: { users: ['bob'] }, contextData: input });
+    },
+  });
+  const app = await startInbox({ workflows: [expense] });
+  const [erin, ann, bob] = [app.as('erin'), app.as('ann', ['manager']), app.as('bob')];
+  const file = { field: 'receipt', name: 'taxi.pdf', body: Buffer.from('%PDF') };
+  const send = async (number) => {
+    const { reference } = await erin.intake.upload('expense', file);
+    return [await app.started('expense', { number, receipt: reference }), reference];
+  };
+  const openTask = async ({ tasks }) => {
+    await expect.poll(async () => (await tasks.list()).items).toHaveLength(1);
+    return (await tasks.list()).items[0].taskId;
+  };
+  const [runId, reference] = await send('E-1');
+  await ann.tasks.complete(await openTask(ann), yes);
+  await app.idle();
+  const [ahead] = await send('E-2');
+  await openTask(ann);
+
+  isFixed = true;
+  const { runs } = app.engine.asSystem('acme');
+  expect((await runs.previewRestart(runId)).steps.map(({ cause }) => cause)).toEqual([
+    'answered',
+    'undelivered',
+  ]);
+  // One that is canceled in line has taken over nothing, and hands all of it on.
+  const queued = await runs.restart(runId, { reason });
+  expect(await runs.get(queued.runId)).toMatchObject({ queued: true });
+  await runs.cancel(queued.runId);
+  await app.idle();
+  const last = await runs.restart(queued.runId, { reason });
+  await runs.cancel(ahead);
+
+  const taskId = await openTask(bob);
+  expect(await bob.attachments.get(reference, { taskId })).toMatchObject({ name: 'taxi.pdf' });
+  expect(await erin.requests.get(last.runId)).toMatchObject({
+    status: 'waiting',
+    input: { data: { number: 'E-1' }, files: [{ name: 'taxi.pdf' }] },
+    stages: [{ status: 'approved' }, { status: 'open' }],
+  });
+  expect((await runs.list({ attributes: { number: 'E-1' }, restarted: false })).items).toMatchObject([
+    { runId: last.runId },
+  ]);
+  expect(sent).toEqual(['tell']);
+});

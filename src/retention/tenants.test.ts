@@ -57,6 +57,7 @@ async function twoTenants() {
       insert into batonflow.request_notifications (tenant, run_id, notification_id, user_id, kind, created_at) values ('${tenant}', '${runId}', gen_random_uuid(), 'erin', 'outcome', now());
       insert into batonflow.run_rounds values ('${tenant}', '${runId}', 1, '{"json":{}}', null, '{"kind":"none"}', null, null, now());
       insert into batonflow.run_attributes values ('${tenant}', '${runId}', 'number', '1', now());
+      insert into batonflow.run_restarts values ('${tenant}', '${runId}', '{}');
       insert into batonflow.request_submissions values ('${tenant}', '${runId}', 1, '{"json":{}}');
       insert into batonflow.request_drafts values ('${tenant}', 'erin', 'ask', '${runId}', '{"json":{}}', 1, '2100-01-01');
       insert into batonflow.asks values ('${tenant}', '${runId}', 1, '', 'parked', 'go', '{"kind":"none"}', 0, '{"json":{}}');
