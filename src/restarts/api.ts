@@ -37,6 +37,7 @@ export interface RunRestarts {
   previewRestart(runId: string, options?: RestartPreviewOptions): Promise<RestartPreview>;
   /** Starts a new run that keeps what the ended one achieved. A run is restarted once, and a repeat returns that run. */
   restart(runId: string, options: RestartOptions): Promise<{ runId: string; duplicate: boolean }>;
+  /** Counts what `restartAll` would keep and repeat for a page of runs, and lists those that it would skip. */
   previewRestartAll(filter: RestartSelection, options?: BulkRestartPreviewOptions): Promise<RestartPage>;
   /** Restarts a page of runs, each in its own commit. */
   restartAll(filter: RestartSelection, options: BulkRestartOptions): Promise<RestartPage>;

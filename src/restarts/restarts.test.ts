@@ -272,13 +272,13 @@ serverTest(
 serverTest(
   'a way that the run has taken is taken again, and a changed payload stalls before it doubles',
   async () => {
-    let amount = 1;
+    let [card, amount] = [1, 1];
     const code = {
       async order(context) {
         const { actions, events } = context;
         await events.waitFor('go', { timeout: '1 day' }).catch(() => {});
         await context.race([() => context.sleep('1 day'), () => events.waitFor('go')]);
-        await actions.card(1).catch(() => actions.pay(amount));
+        await actions.card(card).catch(() => actions.pay(amount));
         try {
           await actions.ship();
         } catch (error) {
@@ -308,7 +308,12 @@ serverTest(
     const stalled = await restart(runId);
     expect(stalled).toMatchObject({ status: 'stalled', error: { code: 'restart_diverged' } });
     await operator().runs.terminate(stalled.runId);
-    expect(await restart(stalled.runId, { ifChanged: 'keep' })).toMatchObject({ status: 'completed' });
+    [card, amount] = [2, 1];
+    const again = await restart(stalled.runId);
+    expect(again.error.message).toMatch(/takes "card" with another payload/);
+    await operator().runs.terminate(again.runId);
+    amount = 2;
+    expect(await restart(again.runId, { ifChanged: 'keep' })).toMatchObject({ status: 'completed' });
     expect(ledger).toEqual(['ship', 'notify']);
   },
 );

@@ -212,7 +212,8 @@ export class Carryover {
   ): Carry | undefined {
     // People are asked again. Their earlier answer stays free for the request that it was given to.
     if (step.kind === 'task' || step.kind === 'approval') return undefined;
-    if (!mayHaveEffect(step)) return { index };
+    // If a step that was handled went well this time, what the run did in its place would stand beside it.
+    if (!mayHaveEffect(step) && step.cause !== 'handled') return { index };
     const { ifChanged } = this.carried.request;
     const taken = step.taken as ActionScheduled;
     // A corrected payload is the usual fix for a call that failed. Among calls made at once, it could be another's.
@@ -227,7 +228,7 @@ export class Carryover {
       return { ...carryOf([index, step], event), isLoose: true };
     if (ifChanged === 'repeat') return undefined;
     throw diverged(
-      `takes "${event.action}" with another payload or target than the earlier run, where it ${isKept(step) ? 'had' : 'may have had'} its effect`,
+      `takes "${event.action}" with another payload or target than the earlier run, ${whyItMatters(step)}`,
       'with ifChanged set to "keep" or "repeat"',
     );
   }
@@ -247,6 +248,11 @@ export class Carryover {
 
 function mayHaveEffect({ cause, key }: CarriedStep): boolean {
   return key !== undefined || cause === 'done' || cause === 'resumed';
+}
+
+function whyItMatters(step: CarriedStep): string {
+  if (step.cause === 'handled') return 'which went another way when it failed';
+  return `where it ${isKept(step) ? 'had' : 'may have had'} its effect`;
 }
 
 function carryOf([index, step]: [number, CarriedStep], { compensate }: ActionScheduled): Carry {
