@@ -71,7 +71,9 @@ export function BulkRestartDialog({ findRuns, onClose }: Props): ReactNode {
 
   const count = preview.data?.restarted.length ?? 0;
   const named = usual.data?.steps.filter(({ name }) => name !== '') ?? [];
-  const choices = new Map(named.map((step) => [step.name, stepTitle(t, step)]));
+  // A run restarts from its first step of a name, and the stages of an approval may share that.
+  const choices = new Map<string, string>();
+  for (const step of named) if (!choices.has(step.name)) choices.set(step.name, stepTitle(t, step));
   return (
     <FormDialog
       title={title}

@@ -19,7 +19,9 @@ export function stepTitle(t: Translator, { kind, name, title }: PlannedStep): st
   if (kind === 'sleep') return t('Timer');
   if (kind === 'signal') return t('Signal: {names}', { names: name });
   if (kind === 'child') return t('Child run: {workflow}', { workflow: own });
-  if (kind === 'approval') return own ? t('Approval: {title}', { title: own }) : t('Approval');
+  // One with no policy is named after its kind.
+  if (kind === 'approval')
+    return title || name !== kind ? t('Approval: {title}', { title: own }) : t('Approval');
   return own || t('A task');
 }
 
@@ -53,6 +55,7 @@ function describeKept({ t, format, nameOf }: Localizer, step: PlannedStep): stri
   if (cause === 'undelivered')
     return t('It is still to be delivered for the old run, and is not sent twice.');
   if (!asksPeople(step)) return step.kind === 'signal' ? t('Already received.') : t('Already done.');
+  if (step.kind === 'approval' && !decision) return t('It keeps its stages, which are listed one by one.');
   if (!decision?.by.length) return t('Already decided. No one is asked again.');
   const people = format.list(decision.by.map(nameOf));
   return {
