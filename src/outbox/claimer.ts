@@ -174,7 +174,9 @@ export class Claimer {
           [tenant],
           lease.takesSuspects ? 'suspects' : 'inTurn',
         );
-        permitted = Math.min(permitted, allowanceOf(tenant).room);
+        const { room, isScattered } = allowanceOf(tenant);
+        if (isScattered) await permits.merge(tx, rate, tenant);
+        permitted = Math.min(permitted, room);
       }
       const room = limit ? await lockRoom(tx, limit) : permitted;
       if (room === undefined) return { entries: [], tried: candidates.length };

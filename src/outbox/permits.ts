@@ -23,6 +23,13 @@ interface PermitRow {
   rate: RateLimit;
 }
 
+interface Slice {
+  operation: string;
+  attempts: number;
+  begunBy: number;
+  expiresAt: number;
+}
+
 /** The database's time, and how long ago at most it was. */
 interface Reading {
   now: number;
@@ -34,6 +41,8 @@ export interface Allowance {
   room: number;
   /** No permit comes free sooner, unless one is given back. */
   nextInMs: number;
+  /** Its permits are in so many rows that they should be merged. */
+  isScattered: boolean;
 }
 
 /** Thrown in place of calling a handler whose permit no longer holds. */
@@ -41,6 +50,8 @@ export class PermitLapsed extends Error {}
 
 const minBeginMs = 1000;
 const maxTurnsRead = 200;
+const maxRowsCounted = 2000;
+const slicesPerWindow = 500;
 
 /** The clock drops fractions of a millisecond, which would shorten a window. One that a test has set has none. */
 const nowRoundedUp: Sql = sql`(batonflow.now()
@@ -53,6 +64,12 @@ function holderOf({ perTenant }: RateLimit, tenant: string): string {
 
 function takerOf(tenant: string): number {
   return createHash('sha256').update(tenant).digest().readInt32BE();
+}
+
+/** For an erasure. The tenant's permits of shared limits go on counting, but no longer say whose they were. */
+export async function forgetTaker(db: Queryable, tenant: string): Promise<void> {
+  await db.query(sql`
+    update batonflow.rate_permits set taker = null where tenant = '' and taker = ${takerOf(tenant)}`);
 }
 
 /** Attempts with the same key count together. */
@@ -108,19 +125,22 @@ export class Permits {
     tenants: readonly string[],
     as: 'inTurn' | 'suspects' = 'inTurn',
   ): Promise<(tenant: string) => Allowance> {
-    const rows = await db.query<{ tenant: string; taken: number; first: number; now: number }>(sql`
-      select tenant, count(*) as taken, min(begun_by) as first, batonflow.now() as now from batonflow.rate_permits
+    const rows = await db.query<{ tenant: string } & Record<'taken' | 'count' | 'first' | 'now', number>>(sql`
+      select tenant, sum(attempts) as taken, count(*) filter (where begun_by <= batonflow.now()) as count,
+             min(begun_by) as first, batonflow.now() as now
+        from batonflow.rate_permits
        where operation = any(${rate.ids}::text[]) and tenant = any(${rate.perTenant ? tenants : ['']}::text[])
          and begun_by > ${nowPlus(-rate.perMs)}
        group by tenant`);
     const byHolder = new Map(rows.map((row) => [row.tenant, row]));
     for (const [key, until] of this.#keptUntil) if (until < performance.now()) this.#keptUntil.delete(key);
     return (tenant) => {
-      const { taken = 0, first = 0, now = 0 } = byHolder.get(holderOf(rate, tenant)) ?? {};
+      const { taken = 0, count = 0, first = 0, now = 0 } = byHolder.get(holderOf(rate, tenant)) ?? {};
       const kept = as === 'inTurn' && this.#keptUntil.has(rateKeyOf(rate, tenant)) ? 1 : 0;
       return {
         room: Math.max(0, rate.limit - taken - kept),
         nextInMs: Math.min(first - now, 0) + rate.perMs,
+        isScattered: count > maxRowsCounted,
       };
     };
   }
@@ -168,6 +188,37 @@ export class Permits {
       returning begun_by as "beginBy"`);
     for (const [index, entry] of entries.entries())
       entry.permit = this.#permit({ tenant, id: ids[index] as string, rate }, taken?.beginBy as number);
+  }
+
+  /**
+   * Leaves one row for each slice of the window, which counts from the last of its attempts. So a claim reads a bounded
+   * number of rows however high the limit is. The latest permits stay apart, since they tell whose turn has been.
+   */
+  async merge(tx: Transaction, rate: RateLimit, tenant: string): Promise<void> {
+    const holder = holderOf(rate, tenant);
+    const slices = await tx.query<Slice>(sql`
+      with free as materialized (
+        select permit_id from batonflow.rate_permits
+         where operation = any(${rate.ids}::text[]) and tenant = ${holder}
+           and begun_by > ${nowPlus(-rate.perMs)} and begun_by <= batonflow.now()
+         order by begun_by desc offset ${maxTurnsRead}
+           for update skip locked),
+      merged as (
+        delete from batonflow.rate_permits
+         where tenant = ${holder} and permit_id = any(array(select permit_id from free))
+        returning *)
+      select operation, sum(attempts) as attempts, max(begun_by) as "begunBy", max(expires_at) as "expiresAt" from merged
+       group by operation, floor(extract(epoch from begun_by) * 1000 / ${rate.perMs / slicesPerWindow}::numeric)`);
+    if (slices.length === 0) return;
+    await tx.query(sql`
+      insert into batonflow.rate_permits (tenant, permit_id, operation, attempts, begun_by, expires_at)
+      select ${holder}, s.id, s.operation, s.attempts, s.begun_by, s.expires_at from ${rowsOf('s', slices, {
+        id: ['uuid', () => randomUUID()],
+        operation: ['text', (slice) => slice.operation],
+        attempts: ['int', (slice) => slice.attempts],
+        begun_by: ['timestamptz', (slice) => slice.begunBy],
+        expires_at: ['timestamptz', (slice) => slice.expiresAt],
+      })}`);
   }
 
   #permit(row: PermitRow, beginBy: number): Permit {

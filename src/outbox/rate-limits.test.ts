@@ -130,6 +130,8 @@ serverTest('tenants take turns at a shared limit of one, and erasing one frees n
   expect(new Set(tenants.slice(0, 3)).size).toBe(3);
   expect(tenants.slice(3)).toEqual(tenants.slice(0, 3));
   await app.engine.eraseTenant(tenants[5]);
+  const latest = 'select taker from batonflow.rate_permits order by begun_by desc limit 2';
+  expect(await app.sql(latest)).toEqual([{ taker: null }, { taker: expect.any(Number) }]);
   await throttledRun(app, app.engine.asSystem('hooli').runs);
 });
 
@@ -160,6 +162,26 @@ serverTest('a tenant at its own limit delays no other, and concurrency holds too
   for (let index = 0; index < 2; index++) await runs.result((await runs.start('notify', 0)).runId);
   await throttledRun(app, runs);
   expect(begun.map(({ tenant }) => tenant)).toEqual(['acme', 'acme', 'globex', 'globex']);
+});
+
+test('a high limit keeps few rows, and each of their attempts counts for its whole window', async () => {
+  const { start, enqueue, untilBegun, minutes } = limited({ rateLimit: { limit: 3001, per: '10h' } });
+  const app = await start();
+  await app.sql(`
+    insert into batonflow.rate_permits (tenant, permit_id, operation, begun_by, expires_at)
+    select '', gen_random_uuid(), 'mail.send', at, at + interval '10 hours'
+      from generate_series(0, 2999) n, lateral (select batonflow.now() - n / 3 * interval '1 second' as at) began`);
+  await enqueue(app, 1);
+  await untilBegun(app, 1);
+  expect(await app.count('rate_permits')).toBeLessThan(250);
+  const runId = await throttledRun(app);
+  const { nextAt } = await deliveryOf(app.runs, runId);
+  const lateMs = nextAt - (startTime + 10 * hour - 999_000);
+  expect(lateMs).toBeGreaterThanOrEqual(0);
+  expect(lateMs).toBeLessThan((10 * hour) / 500);
+  await app.advance(nextAt - startTime);
+  await app.runs.result(runId);
+  expect(minutes()).toEqual([0, (nextAt - startTime) / minute]);
 });
 
 /** A schema that can hold its check, which comes between a claim and its handler. */

@@ -32,13 +32,13 @@ const isCounted: Sql = sql`p.operation = any(l.operations)
 /** The limits that have no permit left, and the earliest that each will. */
 function spentLimits(which: Sql): Sql {
   return sql`
-    select l.target, p.tenant,
-           least((array_agg(p.begun_by order by p.begun_by desc))[l.max_attempts], batonflow.now())
-             + l.per_ms * interval '1 ms' as permit_at
-      from batonflow.rate_limits l join batonflow.rate_permits p on ${isCounted}
-     where ${which}
-     group by l.target, l.max_attempts, l.per_ms, p.tenant
-    having count(*) >= l.max_attempts`;
+    select target, tenant, least(max(begun_by), batonflow.now()) + per_ms * interval '1 ms' as permit_at
+      from (select l.target, l.max_attempts, l.per_ms, p.tenant, p.begun_by,
+                   sum(p.attempts) over (partition by l.target, p.tenant order by p.begun_by desc) as taken_since
+              from batonflow.rate_limits l join batonflow.rate_permits p on ${isCounted}
+             where ${which}) permits
+     where taken_since >= max_attempts
+     group by target, tenant, per_ms`;
 }
 
 /** The outbox with one more column. `permit_at` is set if the entry waits for a rate limit, to the next permit's time. */

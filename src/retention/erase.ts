@@ -3,6 +3,7 @@ import { BatonflowError } from '../core/errors.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { join, type Queryable, type Sql, sql } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
+import { forgetTaker } from '../outbox/permits.ts';
 import { terminateOpenRuns } from '../runs/storage/runs-table.ts';
 import { type DiscardedFile, removeFile, type StoreDependencies } from '../tasks/attachments/store.ts';
 import {
@@ -83,6 +84,7 @@ async function eraseUnlockedRows(deps: StoreDependencies, tenant: string, erased
   do after = await database.write(undefined, (tx) => terminateOpenRuns(tx, tenant, after, maxRows));
   while (after);
   await drain('outboxEntry');
+  await database.write(undefined, (tx) => forgetTaker(tx, tenant));
   // Before their tasks, or the sweep would take them for orphans and they would go uncounted.
   await eraseFiles(deps, tenant, erased);
   for (;;) {

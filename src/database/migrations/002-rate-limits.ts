@@ -11,14 +11,15 @@ create table batonflow.rate_limits (
   per_tenant boolean not null
 );
 
--- One row for each attempt that counts towards a rate limit.
+-- One row for each attempt that counts towards a rate limit, or under a high limit for several that began together.
 create table batonflow.rate_permits (
   -- Empty for a limit that all tenants share, so that erasing one of them frees none of it.
   tenant text collate "C" not null,
   permit_id uuid not null,
   operation text collate "C" not null,
-  -- A short hash of the attempt's tenant, by which all workers know whose turn has been.
-  taker int not null,
+  -- A short hash of the attempt's tenant, by which all workers know whose turn has been. Merging and erasure remove it.
+  taker int,
+  attempts int not null default 1,
   -- The attempt began no later than this. Until it is known to have, this is the last moment at which it may.
   begun_by timestamptz not null,
   -- When it stops counting for the worker that took it.

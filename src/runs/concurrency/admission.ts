@@ -1,6 +1,7 @@
 import { groupBy, interleaveByTenant } from '../../core/collections.ts';
 import { readClock } from '../../database/clock.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
+import type { Catalog } from '../catalog.ts';
 import type { RunKey } from '../run.ts';
 import { refuseDeadlocked } from './deadlock.ts';
 import { type HostLimits, readTenantLimit } from './limits.ts';
@@ -31,11 +32,18 @@ export interface Admitted {
 }
 
 /** Gives the free places to the runs that are next. `tx` holds the workflow's lock, so no one else adds to the counts. */
-export async function admit(tx: Queryable, { pool, host, lastTenant, joined }: Admission): Promise<Admitted> {
+export async function admit(
+  tx: Queryable,
+  catalog: Catalog,
+  { pool, host, lastTenant, joined }: Admission,
+): Promise<Admitted> {
   const { workflowId } = pool;
   const room = await roomIn(tx, pool, host.shared);
   if (room === 0)
-    return { hasMoved: joined.size > 0 && (await refuseDeadlocked(tx, pool, host.shared)), unfinished: [] };
+    return {
+      hasMoved: joined.size > 0 && (await refuseDeadlocked(tx, catalog, pool, host.shared)),
+      unfinished: [],
+    };
 
   const heads: RunKey[][] = [];
   let hasMoved = false;
@@ -44,7 +52,8 @@ export async function admit(tx: Queryable, { pool, host, lastTenant, joined }: A
     const limit = await readTenantLimit(tx, line, host);
     const ownRoom = Math.min(room, await roomIn(tx, line, limit));
     const first = ownRoom > 0 ? await readFirst(tx, line, ownRoom) : [];
-    if (ownRoom === 0 && joined.has(tenant) && (await refuseDeadlocked(tx, line, limit))) hasMoved = true;
+    if (ownRoom === 0 && joined.has(tenant) && (await refuseDeadlocked(tx, catalog, line, limit)))
+      hasMoved = true;
     if (first.length > 0 && heads.push(first) === room) break;
   }
 

@@ -107,7 +107,7 @@ export class Admitter {
 
   /** False if some of the changes are left for another pass. */
   async #serve(pool: Pool, host: HostLimits, changes: Change[]): Promise<boolean> {
-    const { database, wakeups } = this.#deps;
+    const { database, catalog, wakeups } = this.#deps;
     const limit =
       pool.tenant === undefined ? host.shared : await readTenantLimit(database, pool as Line, host);
     if (Number.isFinite(limit) && !(await this.#earlierRuns.areCounted(pool))) return false;
@@ -122,7 +122,7 @@ export class Admitter {
       const [lock] = await tx.query<{ taken: boolean }>(sql`
         select pg_try_advisory_xact_lock(hashtextextended(${`batonflow.places ${pool.workflowId}`}, 0)) as taken`);
       if (!lock?.taken) return false;
-      const { hasMoved, unfinished, lastTenant } = await admit(tx, admission);
+      const { hasMoved, unfinished, lastTenant } = await admit(tx, catalog, admission);
       if (lastTenant && pool.tenant === undefined) this.#lastTenants.set(pool.workflowId, lastTenant);
       if (hasMoved) tx.afterCommit(() => wakeups.announce('runs-ready'));
       for (const line of unfinished) await flagLine(tx, line);

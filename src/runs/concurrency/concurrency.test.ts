@@ -200,6 +200,34 @@ serverTest('a child fails if the runs that await it hold every place', async () 
   expect(await app.runs.result(detached)).toBe('leaf');
 });
 
+serverTest(
+  "a child fails if two workflows' runs hold the places that each other's children need",
+  async () => {
+    const calling = (id, other, concurrency) =>
+      defineWorkflow({
+        id,
+        version: 1,
+        concurrency,
+        signals: { go: true },
+        async run({ input, events, child }) {
+          if (input === 'leaf') return input;
+          await events.waitFor('go');
+          return child(other, 'leaf').catch((error) => error.cause.code);
+        },
+      });
+    const app = await startApp({
+      workflows: [calling('order', 'refund', { limit: 1, perTenant: true }), calling('refund', 'order', 1)],
+    });
+    const [order, refund] = [await app.runs.start('order'), await app.runs.start('refund')];
+    await app.runs.signal(order.runId, 'go');
+    await app.idle();
+    expect(await queuedIn(app, 'acme', 'refund')).toBe(1);
+    await app.runs.signal(refund.runId, 'go');
+    const results = await Promise.all([order, refund].map(({ runId }) => app.runs.result(runId)));
+    expect(results).toEqual(['leaf', 'concurrency_deadlock']);
+  },
+);
+
 pureTest('the test kit lets a line move as its clock does', async () => {
   const nap = defineWorkflow({ id: 'nap', version: 1, concurrency: 2, run: ({ sleep }) => sleep('1h') });
   const engine = await createTestEngine({ workflows: [nap] });
