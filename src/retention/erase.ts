@@ -31,6 +31,7 @@ const erasedSeparately: readonly RecordKind[] = [
   'attachment',
   'attachmentChunk',
   'schedule',
+  'requestDraft',
   'outboxEntry',
   'task',
   ...taskParts,
@@ -80,6 +81,8 @@ async function eraseUnlockedRows(deps: StoreDependencies, tenant: string, erased
   };
 
   await drain('schedule');
+  // Before their runs end, or the sweep would take the drafts of amendments and they would go uncounted.
+  await drain('requestDraft');
   let after: string | undefined;
   do after = await database.write(undefined, (tx) => terminateOpenRuns(tx, tenant, after, maxRows));
   while (after);
