@@ -4,18 +4,17 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { createEngine } from 'batonflow';
 import { transformSync } from 'esbuild';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, inject, onTestFinished, test } from 'vitest';
 import * as zod from 'zod';
 import { codeBlocksOf } from './manual/markdown.ts';
 import { projectRoot } from './support/processes.ts';
-import { findProgram } from './support/programs.ts';
 import { serveEngine } from './support/serve-engine.ts';
 import { emptyDataDir } from './support/storage.ts';
 
 const page = `${projectRoot}docs/guides/ask-from-anywhere.md`;
-const python = findProgram(['python3']);
+const { python } = inject('programs');
 
-test('ask a person from anywhere', async ({ annotate }) => {
+test('ask a person from anywhere', async ({ skip }) => {
   const engine = await createEngine({ dataDir: emptyDataDir({ migrated: true }) });
   onTestFinished(() => engine.close());
   const inboxOf = (userId) => engine.as({ tenant: 'acme', userId, roles: ['manager'] }).tasks;
@@ -32,7 +31,7 @@ test('ask a person from anywhere', async ({ annotate }) => {
   expect((await Promise.all([ask(), answer(true)]))[0]).toBe(true);
   expect(await ask()).toBe(true);
 
-  if (!python) return void (await annotate('The Python sample was not run, since there is no python3.'));
+  skip(!python, 'The Python sample needs python3.');
   const { secret } = await engine.apiKeys.create({
     tenant: 'acme',
     name: 'python',

@@ -21,6 +21,8 @@ export interface Awaited<Wanted extends RunKey, Outcome> {
   names: [one: string, many: string];
   /** The hints after which it is read again. */
   topics: readonly Topic[];
+  /** Gathers hints for this long, where most of them concern other things. */
+  hintDelayMs?: number;
   idOf(wanted: Wanted): string;
   /** By `idOf`. It leaves out the values of an outcome whose `bytes` are over `maxBytes`. */
   read(wanted: Wanted[], maxBytes: number): Promise<Map<string, Outcome & { bytes: number }>>;
@@ -106,14 +108,15 @@ export class Waiters<Wanted extends RunKey, Outcome> {
 
   #startPolling(): Loop {
     const { database, wakeups, logger, pollMs } = this.#deps;
-    const [, name] = this.#awaited.names;
+    const { names, topics, hintDelayMs } = this.#awaited;
+    const [, name] = names;
     const loop = new Loop(
       () => this.#readAll(),
       pollMs,
       (err) => logger.warn({ err }, `The ${name} of runs could not be read`),
       database.watchdog.watch(name),
     );
-    for (const topic of this.#awaited.topics) wakeups.subscribe(topic, () => loop.wake());
+    for (const topic of topics) wakeups.subscribe(topic, () => loop.wake(hintDelayMs));
     loop.start();
     return loop;
   }

@@ -33,6 +33,7 @@ export default async function setup(project: TestProject): Promise<(() => Promis
     strace: findProgram(['strace']),
     redis: findProgram(['redis-server', 'valkey-server']),
     promtool: findProgram(['promtool']),
+    python: findProgram(['python3']),
   };
   const projects = project.vitest.projects.map(({ name }) => name);
   const isQuick = projects.includes('quick');
@@ -49,6 +50,7 @@ export default async function setup(project: TestProject): Promise<(() => Promis
     !programs.nginx && 'the test of signing in behind a proxy: install nginx (apt-get install nginx-light)',
     !programs.redis && 'the Redis test: install Redis (apt-get install redis-server)',
     !programs.promtool && 'the check of metrics and alerts: install promtool (apt-get install prometheus)',
+    !programs.python && "the manual's Python sample: install Python (apt-get install python3)",
     !programs.strace && 'the disk sync test: install strace (apt-get install strace)',
   ].flatMap((line) => (line && !isQuick ? `Skipped ${line}.` : []));
   if (skipped.length > 0 && process.env.CI === 'true') {

@@ -57,8 +57,11 @@ export const directTaskOperations = {
     output: z.object({ taskId: z.guid(), duplicate }),
   }),
   getTaskResult: operation('GET /tasks/{taskId}/result', 'Read how a task has ended', {
-    description: `It answers at once, and \`result\` is null while the task is open. ${ownTasksNote}`,
+    description: `\`result\` is null while the task is open. ${ownTasksNote}`,
     rights: [...rightsFor('view'), 'tasks:create'],
+    query: z.strictObject({
+      waitSeconds: z.int().min(0).max(25).optional().describe('Holds the request while the task is open.'),
+    }),
     output: z.object({ status: taskStatus, result: result.nullable() }),
   }),
 };

@@ -4,8 +4,10 @@ import { fieldError } from '../../core/errors.ts';
 import { check } from '../../core/validation.ts';
 import type { CreateTaskOptions } from '../../tasks/direct/api.ts';
 import { allowedFilter, maySeeRunIds, redactTask, requireReadable } from '../../tasks/rules/redaction.ts';
-import { isOpen } from '../../tasks/task.ts';
+import { isOpen, type TaskStatus } from '../../tasks/task.ts';
 import { defineHandlers } from './define-handlers.ts';
+
+type SentEnding = { status: TaskStatus; result: SentResult | null };
 
 export const taskHandlers = defineHandlers({
   async listTasks({ tasks }, { caller, query }) {
@@ -23,10 +25,19 @@ export const taskHandlers = defineHandlers({
     );
     return { taskId: String(taskId), duplicate };
   },
-  async getTaskResult({ tasks }, { caller, taskId }) {
+  async getTaskResult({ tasks }, { caller, taskId, query: { waitSeconds } }): Promise<SentEnding> {
     const task = requireReadable(caller, await tasks.get(taskId));
-    const result: unknown = isOpen(task) ? null : await tasks.result(taskId);
-    return { status: task.status, result: result as SentResult | null };
+    const stillOpen = { status: task.status, result: null };
+    if (isOpen(task) && !waitSeconds) return stillOpen;
+    const signal = waitSeconds ? AbortSignal.timeout(waitSeconds * 1000) : undefined;
+    try {
+      const result = (await tasks.result(taskId, { signal })) as unknown as SentResult;
+      const { outcome } = result;
+      return { status: outcome === 'expired' || outcome === 'canceled' ? outcome : 'completed', result };
+    } catch (error) {
+      if (signal?.aborted && error === signal.reason) return stillOpen;
+      throw error;
+    }
   },
   getTaskProgress: ({ tasks }, { taskId }) => tasks.progress(taskId),
   completeTask: ({ tasks }, { taskId, body: { formData, ...options } }) =>

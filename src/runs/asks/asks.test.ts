@@ -319,7 +319,8 @@ pureTest('a document replies after a timer, in the virtual time of the test kit'
     expect((await failureOf(documents.publish(quote(to)))).message).toContain(message);
   await documents.publish(quote('asked'));
   const { runId } = await runs.start('quote');
-  const asking = runs.ask(runId, 'price', 21);
+  const ask = () => runs.ask(runId, 'price', 21, { dedupKey: 'price' });
+  expect(await codeOf(ask())).toBe('run_busy');
   await engine.advance('2 hours');
-  expect(await asking).toEqual({ twice: 42 });
+  expect(await ask()).toEqual({ twice: 42 });
 });

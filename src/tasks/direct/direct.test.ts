@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { defineWorkflow, directoryOf } from 'batonflow';
 import { createClient } from 'batonflow/client';
 import { createTestEngine } from 'batonflow/testing';
@@ -246,6 +247,24 @@ serverTest(
       barred: { code: 'separation_of_duties' },
     });
 
+    expect(await failureOf(max.create({ ...refund, excludeRequester: false }))).toMatchObject({
+      issues: [{ path: 'excludeRequester' }],
+    });
+    const noDecision = { form: z.object({ note: z.string() }), assignTo };
+    const barredFrom = async (request) => (await max.get((await max.create(request)).taskId)).barred?.code;
+    expect(await barredFrom({ ...refund, ...noDecision })).toBe('separation_of_duties');
+    expect(await barredFrom(noDecision)).toBeUndefined();
+
+    const held = async (id, seconds) =>
+      (await fetch(`${baseUrl}/v1/tasks/${id}/result?waitSeconds=${seconds}`)).json();
+    const own = (await max.create(refund)).taskId;
+    const ending = held(own, 25);
+    expect(await held(own, 1)).toEqual({ status: 'pending', result: null });
+    await ann.tasks.complete(own, yes);
+    expect(await ending).toMatchObject({ status: 'completed', result: { outcome: 'approved' } });
+    expect(await held(own, 26)).toMatchObject({ code: 'invalid_argument' });
+    expect(await held(taskId, 25)).toMatchObject({ code: 'task_not_found' });
+
     const result = agent.result(taskId);
     await ann.tasks.complete(taskId, { ...yes, cost: 5 });
     const vote = {
@@ -260,6 +279,39 @@ serverTest(
       outcome: 'canceled',
       actor: { serviceId: 'other' },
     });
+  },
+);
+
+serverTest(
+  'with keys it is stored encrypted, escalates, runs its hook, and is heard of elsewhere',
+  async () => {
+    const hooked = [];
+    const { app } = await start(
+      {
+        encryption: { keys: [{ id: 'one', key: randomBytes(32) }] },
+        taskHooks: { payout: { onAnswer: async ({ task }) => void hooked.push(task.contextData) } },
+      },
+      { own: true },
+    );
+    const web = await app.open({ workflows: [], pollInterval: '1 hour' }, { start: false });
+    const { tasks } = web.asService('acme', 'agent');
+    const contextData = { account: 'top secret' };
+    const { taskId } = await tasks.create(
+      {
+        taskType: 'payout',
+        form: z.object({ note: z.string().describe('top secret') }),
+        contextData,
+        escalate: { after: '1 day', to: { users: ['bo'] } },
+      },
+      { idempotencyKey: 'top secret' },
+    );
+    const result = tasks.result(taskId);
+    await app.advance(day);
+    await app.idle();
+    await app.as('bo').tasks.complete(taskId, { note: 'top secret' });
+    expect(await result).toMatchObject({ data: { note: 'top secret' } });
+    expect(hooked).toEqual([contextData]);
+    expect(JSON.stringify(await app.dump())).not.toContain('top secret');
   },
 );
 

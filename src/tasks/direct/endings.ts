@@ -14,6 +14,8 @@ export function taskEndings(deps: WaiterDependencies): TaskEndings {
     names: ['result of its task', 'results of the tasks'],
     // The end of a task is a command for its run, or else comes with the end of that run.
     topics: ['runs-ready', 'runs-settled'],
+    // Other runs send these all the time, and a wait of days must not add a read to each.
+    hintDelayMs: 100,
     idOf: ({ taskId }) => taskId,
     async read(wanted) {
       const rows = await database.query<{ task_id: string }>(sql`

@@ -3,11 +3,12 @@ import type { Pace } from '../../core/async.ts';
 import { type FieldIssue, fieldError, formatPath } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
 import { paced } from '../../core/pacer.ts';
-import { check } from '../../core/validation.ts';
+import { check, idSchema } from '../../core/validation.ts';
 import { readClock } from '../../database/clock.ts';
 import type { JsonObject } from '../../forms/json.ts';
 import { contentFields, formIssuesOf } from '../../forms/registry/definition.ts';
 import { directWorkflowId } from '../../runs/internal-runs.ts';
+import { effectiveRules } from '../definitions/rules.ts';
 import type { TaskChange } from '../rules/change.ts';
 import type { RequestSources } from '../shared/request.ts';
 import { createTask, type TaskEffect } from '../workflow/create.ts';
@@ -44,6 +45,12 @@ export async function planDirectTask(
   // First, since the host's check of a form names the look-ups that are closed to tenants.
   if (byTenant) refuseIfAny(await formIssuesOfTenant(sources, tenant, request));
 
+  if (byTenant && actor.kind === 'user' && (await typeExcludesRequester(sources, tenant, request))) {
+    if (request.excludeRequester === false)
+      refuseIfAny([{ path: 'excludeRequester', message: "can be turned off only by the task's type" }]);
+    request.excludeRequester ??= true;
+  }
+
   const run = { tenant, runId, round: 1, workflow: directWorkflowId, byTenant, startedBy: actor };
   const now = await readClock(db);
   const effect = await createTask(
@@ -69,6 +76,22 @@ export async function planDirectTask(
   };
   for (const entry of change.entries) if (entry.action === 'created') entry.actor = actor;
   return { ...effect, change };
+}
+
+/**
+ * A document's author sets the rules for others, but here the requester sets their own. They must not come to decide a
+ * task of a type that excludes them, and so run its hook, by a rule or by a form with no decision.
+ */
+async function typeExcludesRequester(
+  { db, taskDefinitions }: RequestSources,
+  tenant: string,
+  request: JsonObject,
+): Promise<boolean> {
+  const taskType = idSchema.safeParse(request.taskType).data;
+  if (taskType === undefined) return false;
+  const { definition, system, isDeciding } = await taskDefinitions.resolve(db, tenant, { taskType });
+  const rules = { definition: definition.defaultRules, system: system?.defaultRules };
+  return effectiveRules({ ...rules, request: {}, byTenant: true }).excludeRequester ?? isDeciding;
 }
 
 async function formIssuesOfTenant(
