@@ -12,17 +12,23 @@ export const maxPauseMs = 2000;
 // About a minute of polling, which outlasts a deploy.
 export const maxFailuresInRow = 30;
 
-export async function awaitResult<Result>(read: () => Promise<Run>, signal?: AbortSignal): Promise<Result> {
+/** With `isHeld`, the server does the waiting, so only failures make the pauses grow. */
+export async function awaitResult<Result>(
+  read: (hasAnswered: boolean) => Promise<Run>,
+  signal?: AbortSignal,
+  { isHeld = false } = {},
+): Promise<Result> {
   let failures = 0;
   let hasAnswered = false;
   for (let pauseMs = firstPauseMs; ; pauseMs = Math.min(pauseMs * 2, maxPauseMs)) {
     signal?.throwIfAborted();
-    const run = await unlessAborted(read(), signal).catch((error: unknown) => {
+    const run = await unlessAborted(read(hasAnswered), signal).catch((error: unknown) => {
       // A server that has never answered is more likely a wrong address than a restart.
       if (!hasAnswered || !isTransient(error) || ++failures > maxFailuresInRow) throw error;
     });
     if (run) {
       [hasAnswered, failures] = [true, 0];
+      if (isHeld) pauseMs = firstPauseMs;
       const { runId, status, result, error } = run;
       if (run.resultWithheld)
         throw new ApiError(

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { Batcher } from '../database/batching/batcher.ts';
 import { nowPlus, readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
-import { type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
+import { nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { LeasedEntry, Permit, RateLimit } from './entry.ts';
 
@@ -66,6 +66,11 @@ function takerOf(tenant: string): number {
   return createHash('sha256').update(tenant).digest().readInt32BE();
 }
 
+/** `takerOf` in SQL. */
+export function takerIn(tenant: Sql): Sql {
+  return sql`('x' || left(encode(sha256(convert_to(${tenant}, 'UTF8')), 'hex'), 8))::bit(32)::int`;
+}
+
 /** For an erasure. The tenant's permits of shared limits go on counting, but no longer say whose they were. */
 export async function forgetTaker(db: Queryable, tenant: string): Promise<void> {
   await db.query(sql`
@@ -125,14 +130,18 @@ export class Permits {
     tenants: readonly string[],
     as: 'inTurn' | 'suspects' = 'inTurn',
   ): Promise<(tenant: string) => Allowance> {
-    const rows = await db.query<{ tenant: string } & Record<'taken' | 'count' | 'first' | 'now', number>>(sql`
-      select tenant, sum(attempts) as taken, count(*) filter (where begun_by <= batonflow.now()) as count,
-             min(begun_by) as first, batonflow.now() as now
+    // Permits from before a change of `perTenant` count too: all of them for a shared limit, or else those of each taker.
+    const holder = rate.perTenant
+      ? sql`coalesce(nullif(tenant, ''), (${tenants}::text[])[array_position(${tenants.map(takerOf)}::int[], taker)])`
+      : sql`''::text`;
+    const rows = await db.query<{ holder: string } & Record<'taken' | 'count' | 'first' | 'now', number>>(sql`
+      select ${holder} as holder, sum(attempts) as taken, min(begun_by) as first, batonflow.now() as now,
+             count(*) filter (where begun_by <= batonflow.now() and (tenant <> '') = ${rate.perTenant}::boolean) as count
         from batonflow.rate_permits
-       where operation = any(${rate.ids}::text[]) and tenant = any(${rate.perTenant ? tenants : ['']}::text[])
-         and begun_by > ${nowPlus(-rate.perMs)}
-       group by tenant`);
-    const byHolder = new Map(rows.map((row) => [row.tenant, row]));
+       where operation = any(${rate.ids}::text[]) and begun_by > ${nowPlus(-rate.perMs)}
+             ${rate.perTenant ? sql`and tenant = any(${['', ...tenants]}::text[])` : nothing}
+       group by 1`);
+    const byHolder = new Map(rows.map((row) => [row.holder, row]));
     for (const [key, until] of this.#keptUntil) if (until < performance.now()) this.#keptUntil.delete(key);
     return (tenant) => {
       const { taken = 0, count = 0, first = 0, now = 0 } = byHolder.get(holderOf(rate, tenant)) ?? {};

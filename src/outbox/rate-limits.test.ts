@@ -164,6 +164,27 @@ serverTest('a tenant at its own limit delays no other, and concurrency holds too
   expect(begun.map(({ tenant }) => tenant)).toEqual(['acme', 'acme', 'globex', 'globex']);
 });
 
+test('attempts go on counting when perTenant changes, and an app whose entries wait for permits is idle', async () => {
+  const build = (limit, perTenant) => limited({ rateLimit: { limit, per: '1h', perTenant } });
+  const [shared, own, sharedAgain] = [build(2, false), build(3, true), build(6, false)];
+  const app = await shared.start();
+  await shared.enqueue(app, 5);
+  await app.idle();
+  expect(shared.begun).toHaveLength(2);
+
+  await app.restart(own.settings);
+  await own.enqueue(app, 2, 'globex');
+  await app.idle();
+  expect(own.begun.map(({ tenant }) => tenant).sort()).toEqual(['acme', 'globex', 'globex']);
+
+  await app.restart(sharedAgain.settings);
+  await app.idle();
+  expect(sharedAgain.begun).toHaveLength(1);
+  await app.advance(hour);
+  await app.idle();
+  expect(sharedAgain.begun).toHaveLength(2);
+});
+
 test('a high limit keeps few rows, and each of their attempts counts for its whole window', async () => {
   const { start, enqueue, untilBegun, minutes } = limited({ rateLimit: { limit: 3001, per: '10h' } });
   const app = await start();

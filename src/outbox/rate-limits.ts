@@ -2,6 +2,7 @@ import { groupBy } from '../core/collections.ts';
 import type { Database } from '../database/database.ts';
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Destination } from './entry.ts';
+import { takerIn } from './permits.ts';
 
 // What any process can tell of the rate limits, also one that lacks their operations.
 
@@ -29,26 +30,27 @@ export async function declareRateLimits(
 const isCounted: Sql = sql`p.operation = any(l.operations)
   and p.begun_by > batonflow.now() - l.per_ms * interval '1 ms'`;
 
+/** Whose limit the permit `p` counts towards: its taker's, or 0 for a shared one. As in `Permits.read`. */
+const holder: Sql = sql`case when l.per_tenant then coalesce(p.taker, ${takerIn(sql`nullif(p.tenant, '')`)}) else 0 end`;
+
 /** The limits that have no permit left, and the earliest that each will. */
-function spentLimits(which: Sql): Sql {
-  return sql`
-    select target, tenant, least(max(begun_by), batonflow.now()) + per_ms * interval '1 ms' as permit_at
-      from (select l.target, l.max_attempts, l.per_ms, p.tenant, p.begun_by,
-                   sum(p.attempts) over (partition by l.target, p.tenant order by p.begun_by desc) as taken_since
-              from batonflow.rate_limits l join batonflow.rate_permits p on ${isCounted}
-             where ${which}) permits
-     where taken_since >= max_attempts
-     group by target, tenant, per_ms`;
-}
+const spentLimits: Sql = sql`
+  select target, holder, least(max(begun_by), batonflow.now()) + per_ms * interval '1 ms' as permit_at
+    from (select l.target, l.max_attempts, l.per_ms, ${holder} as holder, p.begun_by,
+                 sum(p.attempts) over (partition by l.target, ${holder} order by p.begun_by desc) as taken_since
+            from batonflow.rate_limits l join batonflow.rate_permits p on ${isCounted}) permits
+   where taken_since >= max_attempts
+   group by target, holder, per_ms`;
 
 /** The outbox with one more column. `permit_at` is set if the entry waits for a rate limit, to the next permit's time. */
 export const outboxWithPermits: Sql = sql`(
   select o.*,
          case when o.lease_token is null and not o.withdrawn and o.available_at <= batonflow.now()
-              then coalesce(shared.permit_at, own.permit_at) end as permit_at
+              then spent.permit_at end as permit_at
     from batonflow.outbox o
-    left join (${spentLimits(sql`not l.per_tenant and p.tenant = ''`)}) shared on shared.target = o.target
-    left join (${spentLimits(sql`l.per_tenant`)}) own on own.target = o.target and own.tenant = o.tenant)`;
+    left join batonflow.rate_limits l on l.target = o.target
+    left join (${spentLimits}) spent
+      on spent.target = o.target and spent.holder = case when l.per_tenant then ${takerIn(sql`o.tenant`)} else 0 end)`;
 
 const maxSwept = 5000;
 

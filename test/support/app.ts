@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { createEngine } from 'batonflow';
 import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
+import { outboxWithPermits } from '../../src/outbox/rate-limits.ts';
 import { pollMs, restingPolls } from './polls.ts';
 import { reusedStorage } from './reused-storage.ts';
 import { emptyDatabase, emptyDataDir } from './storage.ts';
@@ -130,13 +131,23 @@ export async function startApp(options = {}, { start = true, triggers = false, o
         select tenant, 'sweep' from batonflow.task_sweeps where ${reviews} and (due_at <= batonflow.now() or position is not null)
         union all
         select tenant, entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()) work`;
+      // This costs more to plan, so it is asked only of work that stands still.
+      const isThrottled = async (found) => {
+        const rows = await app.sql(
+          `select entry_id from ${outboxWithPermits.compile([])} o where permit_at is not null`,
+        );
+        return found.every(({ id }) => rows.some((row) => row.entry_id === id));
+      };
       // A failed assertion costs more than a look, so one is made only now and then.
       const lookForAWhile = async () => {
         let before = [];
         for (let pauseMs = 3; ; pauseMs++) {
           const found = await app.sql(work);
           if (found.length === 0 || pauseMs > 2 * pollMs) return found;
-          if (pauseMs > 5 && isDeepStrictEqual(found, before)) polls.pollSoon();
+          if (pauseMs > 5 && isDeepStrictEqual(found, before)) {
+            if (await isThrottled(found)) return [];
+            polls.pollSoon();
+          }
           before = found;
           await delay(pauseMs);
         }

@@ -142,10 +142,17 @@ export function tasksClient(transport: Transport): TasksClient {
       return call('POST /tasks', { ...(withPlainForm(request) as object), ...options }) as never;
     },
     result: (id, options) =>
-      awaitResult(async () => {
-        const { result } = await call('GET /tasks/{taskId}/result', id);
-        return { runId: id, status: result ? 'completed' : 'running', result };
-      }, options?.signal),
+      awaitResult(
+        async (hasAnswered) => {
+          // The first request is not held, since only a server that has answered is tried again.
+          const { result } = await call('GET /tasks/{taskId}/result', id, {
+            waitSeconds: hasAnswered ? 20 : 0,
+          });
+          return { runId: id, status: result ? 'completed' : 'running', result };
+        },
+        options?.signal,
+        { isHeld: true },
+      ),
     list: (filter) => call('GET /tasks', filter),
     count: (options) => call('GET /tasks/counts', options),
     get: (id, options) => call('GET /tasks/{taskId}', id, options),

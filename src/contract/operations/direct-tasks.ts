@@ -27,6 +27,9 @@ const request = z.strictObject({
   contextData: jsonObject.optional(),
   ...changeableFields,
   ...ruleFields,
+  exclude: ruleFields.exclude.describe(
+    'The ids of people who must not decide, such as the person for whom a service asks. A directory must know each.',
+  ),
   priority: priority.optional(),
   dueDate: deadline.nullish(),
   remindAfter: z.union([deadline, z.array(deadline)]).optional(),

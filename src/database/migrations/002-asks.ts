@@ -11,6 +11,8 @@ create table batonflow.asks (
   dedup_key text collate "C" not null,
   name text not null,
   actor text not null,
+  -- Whether the sender is a service that is not the host's own code, such as the holder of an API key.
+  limited boolean not null,
   -- How long the run's history was when the signal was recorded.
   position int not null,
   reply text,

@@ -3,6 +3,7 @@ import { secretPrefix } from '../../api-keys/api-keys.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { type Caller, type Identity, limitedCaller, userCaller } from '../../core/identity.ts';
 import type { Engine, Session } from '../../engine/engine.ts';
+import { directWorkflowId } from '../../runs/internal-runs.ts';
 import { runNotFound } from '../../runs/run.ts';
 import type { HandlerSettings } from '../options.ts';
 import type { Authenticated } from '../request.ts';
@@ -63,7 +64,9 @@ function withOwnRuns(session: Session, serviceId: string): Session {
     ...session.runs,
     async get(...target) {
       const run = await session.runs.get(...target);
-      if (run.startedBy.kind === 'service' && run.startedBy.serviceId === serviceId) return run;
+      const isOwn = run.startedBy.kind === 'service' && run.startedBy.serviceId === serviceId;
+      // A task with no workflow is reached through the task, which knows whether a key or the host asked.
+      if (isOwn && run.workflow !== directWorkflowId) return run;
       throw runNotFound(run.runId);
     },
     async list() {

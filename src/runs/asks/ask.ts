@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { BatonflowError, quote } from '../../core/errors.ts';
-import type { Actor, Caller } from '../../core/identity.ts';
+import type { Caller } from '../../core/identity.ts';
 import { type Duration, durationSchema } from '../../core/time.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import type { Database } from '../../database/database.ts';
 import { sql } from '../../database/sql.ts';
 import type { KeyAddress, NewSignal, Signaller } from '../inputs/signaller.ts';
-import { findAsk } from '../storage/asks.ts';
+import { type Ask, findAsk } from '../storage/asks.ts';
 import type { SignalKey } from '../storage/signal-keys.ts';
 import type { ReplyWaiters } from './replies.ts';
 
@@ -67,7 +67,7 @@ export async function ask(
       ...sent,
       dedupKey,
       branch,
-      isAsked: true,
+      asker: { limited: caller.limited === true },
     });
     const key = { tenant: caller.tenant, runId, branch: branch ?? null, dedupKey };
     if (duplicate) await requireRepeat(database, caller, key, sent.name);
@@ -126,13 +126,16 @@ async function requireRepeat(
     );
   const first = await findAsk(database, key);
   if (!first) throw conflict('for a signal that asked for no reply');
-  if (!isSameSender(first.actor, caller.actor) && !mayReadHistory(caller)) throw conflict('by someone else');
+  if (!isSameSender(first, caller) && !mayReadHistory(caller)) throw conflict('by someone else');
   if (first.name !== name) throw conflict(`for the signal "${first.name}"`);
 }
 
-function isSameSender(first: Actor, actor: Actor): boolean {
+/** A key is not the host's service of the same name. */
+function isSameSender({ actor: first, limited }: Pick<Ask, 'actor' | 'limited'>, { actor }: Caller): boolean {
   if (actor.kind === 'user') return first.userId === actor.userId;
-  return first.kind === 'service' && actor.kind === 'service' && first.serviceId === actor.serviceId;
+  return (
+    limited && first.kind === 'service' && actor.kind === 'service' && first.serviceId === actor.serviceId
+  );
 }
 
 /** Operators and the host's own code find every reply there anyway. */

@@ -249,6 +249,12 @@ serverTest('over HTTP an ask outlasts a lost response, is sent once, and shows o
   expect(await slow('olga')).toEqual(reply);
   expect(await failureOf(slow('bob'))).toMatchObject({ status: 409, code: 'idempotency_conflict' });
   expect(await codeOf(slow('sam'))).toBe('forbidden');
+  const add = (dedupKey, more) =>
+    app.engine.asService('acme', 'shop', more).runs.ask(runId, 'add', 0, { dedupKey });
+  const likeKey = { rights: ['runs:signal'] };
+  await add('host');
+  expect(await codeOf(add('host', likeKey))).toBe('idempotency_conflict');
+  expect(await add('key', likeKey)).toEqual(await add('key', likeKey));
   const fail = (token) => failureOf(as(token).ask(runId, 'fail', null, { dedupKey: 'f' }));
   expect(await fail('ann')).toMatchObject({
     status: 409,

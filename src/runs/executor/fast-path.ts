@@ -81,7 +81,7 @@ export class FastPath {
       return !!input.workflow && !input.keep && !input.queued && this.#deps.catalog.serves(input.requires);
     if (this.#contended.size > 0 && this.#contended.has(keyOf(input))) return false;
     // An ask's row is written where its signal is recorded.
-    if (isSignal(input)) return !input.refusal && !input.isAsked;
+    if (isSignal(input)) return !input.refusal && !input.asker;
     // Removing an entry from a lane takes a second statement, and the fast path has only one.
     // A result may be what stopped the last worker. Once it is recorded, the next crash is charged to its run.
     return input.body.kind === 'result' && input.lease?.lane === null && input.lease.interruptions === 0;

@@ -24,7 +24,7 @@ export interface NewSignal {
   context?: DurableContext;
   start?: SignalBody['start'];
   /** Its sender wants a reply. It must have a `dedupKey`. */
-  isAsked?: boolean;
+  asker?: { limited: boolean };
 }
 
 /** The version that a run is pinned to. It is read without a lock, since the executor validates again if it changes. */
@@ -69,7 +69,7 @@ export class Signaller {
   async submit(address: string | KeyAddress, given: NewSignal, tx?: Tx): Promise<Receipt> {
     const signal = { runId: await this.#findRunId(address, given, tx), ...given };
     const input = {
-      guess: signal.isAsked ? undefined : () => this.#guess(signal),
+      guess: signal.asker ? undefined : () => this.#guess(signal),
       build: () => this.#build(signal, tx),
       orderedFor: signal,
     };
@@ -145,7 +145,7 @@ export class Signaller {
 }
 
 function toRequest(
-  { tenant, runId, actor, branch, name, dedupKey, isAsked }: AddressedSignal,
+  { tenant, runId, actor, branch, name, dedupKey, asker }: AddressedSignal,
   fields: Omit<SignalBody, 'kind' | 'name'>,
   context?: Encoded,
 ): CommandRequest {
@@ -158,7 +158,7 @@ function toRequest(
     branch: branch ?? null,
     body,
     dedupKey,
-    isAsked,
+    asker,
     decide: refuseIfEnding,
   };
 }

@@ -9,6 +9,8 @@ export interface Ask extends SignalKey {
   seq: number;
   name: string;
   actor: Actor;
+  /** The sender is a service that is not the host's own code. */
+  limited: boolean;
 }
 
 export type Reply = RunKey & Pick<SignalReplied, 'seq' | 'result'>;
@@ -30,13 +32,14 @@ export interface AskStanding extends SignalKey {
 /** `tx` has locked the runs, and records the signals. */
 export async function insertAsks(tx: Queryable, asks: readonly Ask[]): Promise<void> {
   await tx.query(sql`
-    insert into batonflow.asks (tenant, run_id, seq, branch, dedup_key, name, actor, position)
-    select a.tenant, a.run_id, a.seq, a.branch, a.dedup_key, a.name, a.actor, r.position
+    insert into batonflow.asks (tenant, run_id, seq, branch, dedup_key, name, actor, limited, position)
+    select a.tenant, a.run_id, a.seq, a.branch, a.dedup_key, a.name, a.actor, a.limited, r.position
       from batonflow.runs r, ${rowsOf<Ask>('a', asks, {
         ...signalKeyFields,
         seq: ['int', (ask) => ask.seq],
         name: ['text', (ask) => ask.name],
         actor: ['text', (ask) => JSON.stringify(ask.actor)],
+        limited: ['boolean', (ask) => ask.limited],
       })}
      where r.tenant = a.tenant and r.run_id = a.run_id ${tx.onShard('r', asks)}`);
 }
@@ -58,9 +61,9 @@ export function saveReplies(db: Queryable, replies: readonly Reply[], runs: Sql)
 export async function findAsk(
   db: Queryable,
   { tenant, runId, branch, dedupKey }: SignalKey,
-): Promise<Pick<Ask, 'name' | 'actor'> | undefined> {
+): Promise<Pick<Ask, 'name' | 'actor' | 'limited'> | undefined> {
   const [ask] = await db.query<Ask>(sql`
-    select name, actor::json from batonflow.asks
+    select name, actor::json, limited from batonflow.asks
      where tenant = ${tenant} and run_id = ${runId} and branch = ${branch ?? ''} and dedup_key = ${dedupKey}`);
   return ask;
 }

@@ -27,7 +27,7 @@ export interface CommandRequest<Body = CommandBody> extends NewCommand<Body> {
   /** A request whose key the run has seen is a duplicate, whatever else is true of it. */
   dedupKey?: string;
   /** Set on a signal whose sender wants a reply. */
-  isAsked?: boolean;
+  asker?: { limited: boolean };
   /** Why it is invalid. That is thrown only if it is no duplicate, which takes the run's lock to tell. */
   refusal?: BatonflowError;
   /** A result counts only while its entry's lease holds. The entry is removed in the same commit. */
@@ -118,7 +118,7 @@ export class CommandWriter {
     const accepted = requests.filter((_, index) => outcomes[index] === 'record');
     if (accepted.length > 0) await appendCommands(tx, this.#wakeups, runs, accepted);
     if (accepted.some(hasDedupKey)) await tx.query(insertSignalKeys(accepted.filter(hasDedupKey)));
-    if (accepted.some(({ isAsked }) => isAsked)) await insertAsks(tx, asksAmong(accepted, locked));
+    if (accepted.some(({ asker }) => asker)) await insertAsks(tx, asksAmong(accepted, locked));
     return outcomes;
   }
 
@@ -143,9 +143,14 @@ export class CommandWriter {
 function asksAmong(accepted: readonly CommandRequest[], locked: ReadonlyMap<string, LockedRun>): Ask[] {
   return [...groupBy(accepted, keyOf)].flatMap(([key, requests]) =>
     requests.flatMap((request, index) => {
-      const { isAsked, body } = request;
-      if (!isAsked || body.kind !== 'signal' || !hasDedupKey(request)) return [];
-      return { ...request, name: body.name, seq: (locked.get(key) as LockedRun).lastCommand + index + 1 };
+      const { asker, body } = request;
+      if (!asker || body.kind !== 'signal' || !hasDedupKey(request)) return [];
+      return {
+        ...request,
+        ...asker,
+        name: body.name,
+        seq: (locked.get(key) as LockedRun).lastCommand + index + 1,
+      };
     }),
   );
 }

@@ -209,7 +209,7 @@ export class TaskDefinitions {
     const refuse = (problem: string): Error =>
       new BatonflowError(
         'invalid_task',
-        `The form "${definition.form}" of the taskType "${definition.taskType}" ${problem}, then retry the run.`,
+        `The form "${definition.form}" of the taskType "${definition.taskType}" ${problem}, then try again.`,
       );
     const fallback = effective === system ? systemForm : undefined;
     const active = definition.formType === 'system' ? systemForm : (tenantForm ?? fallback);

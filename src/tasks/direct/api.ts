@@ -113,7 +113,7 @@ async function create(
     idempotencyKey === undefined
       ? undefined
       : {
-          key: digestOf([creatorOf(actor), idempotencyKey]),
+          key: digestOf([creatorOf(actor), caller.limited === true, idempotencyKey]),
           inputDigest: digestOf([request, personBehind(actor)]),
         };
   const keys = { tenant, runId: timeOrderedUuid(), workflowId: directWorkflowId, idempotency };

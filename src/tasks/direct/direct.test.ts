@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { defineWorkflow, directoryOf } from 'batonflow';
 import { createClient } from 'batonflow/client';
 import { createTestEngine } from 'batonflow/testing';
-import { expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
 import { day, embeddedTest, failureOf, serverTest, startApp, test } from '../../../test/support/app.ts';
 import { serveEngine } from '../../../test/support/serve-engine.ts';
@@ -211,7 +211,9 @@ serverTest(
       ['assignTo.users[0]', { ...refund, assignTo: { users: ['nobody'] } }],
       ['assignTo.requesterManager', { ...refund, assignTo: { requesterManager: true } }],
       ['excludeRequester', { ...refund, excludeRequester: true }],
-      ['', { ...refund, onBehalfOf: 'ann' }],
+      ['assignTo.users[0]', { ...refund, assignTo: { users: [`\${ann}`] } }],
+      ['exclude[1]', { ...refund, exclude: ['ann', 'Max'] }],
+      ['onBehalfOf', { ...refund, onBehalfOf: 'ann' }],
       ['', { ...refund, tx: {} }],
       [expect.stringContaining('ui:lookup'), { form: withLookup('salaries'), assignTo }],
     ])
@@ -222,6 +224,9 @@ serverTest(
     expect((await failureOf(agent.create({ form: withLookup('x'), assignTo }))).message).not.toContain(
       'salaries',
     );
+    expect((await failureOf(system.tasks.create({ ...refund, exclude: ['Max'] }))).message).toContain(
+      'Did you mean "max"?',
+    );
     expect(await app.count('workflow_tasks')).toBe(0);
     await agent.create({ form: withLookup('items'), assignTo });
     await system.tasks.create({ form: withLookup('salaries'), taskType: 'payout' });
@@ -230,7 +235,22 @@ serverTest(
     });
 
     const once = { idempotencyKey: 'one' };
+    const hosts = await app.engine.asService('acme', 'agent').tasks.create(refund, once);
+    for (const method of ['get', 'result', 'cancel'])
+      expect(await failureOf(agent[method](hosts.taskId))).toMatchObject({ code: 'task_not_found' });
+    const starter = await app.engine.apiKeys.create({
+      tenant: 'acme',
+      name: 'agent',
+      rights: ['runs:start'],
+    });
+    const { runs } = createClient({ baseUrl, token: starter.secret });
+    expect(await failureOf(runs.get((await system.tasks.get(hosts.taskId)).runId))).toMatchObject({
+      code: 'run_not_found',
+    });
+    const forAnn = await agent.create({ ...refund, exclude: ['ann'] });
+    expect(await failureOf(ann.tasks.complete(forAnn.taskId, yes))).toMatchObject({ code: 'task_not_found' });
     const { taskId } = await agent.create(refund, once);
+    expect(taskId).not.toBe(hosts.taskId);
     expect(await agent.create(refund, once)).toEqual({ taskId, duplicate: true });
     const others = await other.create({ form: z.object({ note: z.string() }), assignTo }, once);
     expect(others.duplicate).toBe(false);
@@ -265,7 +285,11 @@ serverTest(
     expect(await held(own, 26)).toMatchObject({ code: 'invalid_argument' });
     expect(await held(taskId, 25)).toMatchObject({ code: 'task_not_found' });
 
+    const sent = vi.spyOn(globalThis, 'fetch');
+    onTestFinished(() => sent.mockRestore());
+    const waits = () => sent.mock.calls.map(([url]) => /waitSeconds=(\d+)/.exec(url)?.[1]);
     const result = agent.result(taskId);
+    await expect.poll(() => waits().slice(0, 2)).toEqual(['0', '20']);
     await ann.tasks.complete(taskId, { ...yes, cost: 5 });
     const vote = {
       actor: { kind: 'user', userId: 'ann' },

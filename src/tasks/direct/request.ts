@@ -5,7 +5,7 @@ import type { Caller } from '../../core/identity.ts';
 import { paced } from '../../core/pacer.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import { readClock } from '../../database/clock.ts';
-import type { JsonObject } from '../../forms/json.ts';
+import { type JsonObject, listOf } from '../../forms/json.ts';
 import { contentFields, formIssuesOf } from '../../forms/registry/definition.ts';
 import { directWorkflowId } from '../../runs/internal-runs.ts';
 import { effectiveRules } from '../definitions/rules.ts';
@@ -22,6 +22,9 @@ const withoutRun = z.looseObject({
     .never('shares a task among runs, and this task has none. To make a repeat safe, use idempotencyKey')
     .optional(),
   stage: z.never('is unknown').optional(),
+  onBehalfOf: z
+    .never('is not part of a request. To keep that person from deciding, name them in exclude')
+    .optional(),
 });
 
 const formSchema = z.object(contentFields);
@@ -66,6 +69,7 @@ export async function planDirectTask(
   if (request.decideByLink && !change.origin?.decideByLink)
     refuseIfAny([{ path: 'decideByLink', message: "can be turned on only by the task's type" }]);
   if (byTenant) refuseIfAny(await unknownPeople(sources, tenant, request));
+  refuseIfAny(await unknownExcluded(sources, tenant, request));
 
   change.task = {
     ...change.task,
@@ -123,8 +127,23 @@ async function unknownPeople(
   const problems = await findUnknownPeople(
     [{ path: [], fields }],
     async (list, name) => (await checkName(list, name))?.message,
+    // A request has no expressions.
+    () => false,
   );
   return problems.map(({ path, message }) => ({ path: formatPath(path), message }));
+}
+
+/** A mistyped id would let the person decide, and no review would notice. So this fails while the directory is down. */
+async function unknownExcluded(
+  { people }: RequestSources,
+  tenant: string,
+  { exclude }: JsonObject,
+): Promise<FieldIssue[]> {
+  for (const [index, userId] of listOf(exclude).entries()) {
+    const message = await people.whyUnknown(tenant, 'users', idSchema.parse(userId));
+    if (message) return [{ path: `exclude[${index}]`, message }];
+  }
+  return [];
 }
 
 function refuseIfAny(issues: FieldIssue[]): void {

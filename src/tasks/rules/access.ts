@@ -183,8 +183,13 @@ export function creatorOf(actor: Actor): string {
   return `${actor.kind} ${actor.kind === 'service' ? actor.serviceId : (actor.userId ?? '')}`;
 }
 
-export function isCreator({ actor }: Caller, { askedBy }: Pick<TaskSummary, 'askedBy'>): boolean {
+export function namesAsCreator({ askedBy }: Pick<TaskSummary, 'askedBy'>, actor: Actor): boolean {
   return askedBy !== null && creatorOf(askedBy) === creatorOf(actor);
+}
+
+/** Anyone who makes a key chooses its name, so it is never the host's service of that name. */
+function isCreator({ actor, limited }: Caller, task: TaskState): boolean {
+  return namesAsCreator(task, actor) && !(limited && task.sharedBy === 'host');
 }
 
 /** `visibleTo` in access-sql.ts is the SQL version, but for a service's own tasks, which it reads only by id. */

@@ -4,7 +4,7 @@ import { decisionOf } from '../../forms/decision.ts';
 import type { Form } from '../../forms/form.ts';
 import type { Viewer } from '../../forms/present/viewer.ts';
 import { type TaskSummary, taskNotFound } from '../task.ts';
-import { isCreator, rightsFor } from './access.ts';
+import { namesAsCreator, rightsFor } from './access.ts';
 
 // Which parts of a task are hidden from a caller who may see the task itself.
 
@@ -29,7 +29,7 @@ export function allowedFilter<Filter extends object>(caller: Caller, filter: Fil
 
 /** Over HTTP, `tasks:create` alone reads only the caller's own tasks, and not those that they could answer. */
 export function requireReadable<Task extends TaskSummary>(caller: Caller, task: Task): Task {
-  if (isCreator(caller, task) || rightsFor('view').some((right) => caller.rights.includes(right)))
+  if (namesAsCreator(task, caller.actor) || rightsFor('view').some((right) => caller.rights.includes(right)))
     return task;
   throw taskNotFound(task.taskId);
 }

@@ -93,6 +93,7 @@ const maxNamesLookedUp = 200;
 export async function findUnknownPeople(
   tasks: readonly { path: DataPath; fields: JsonObject }[],
   whyUnknown: (list: keyof Assignment, name: string) => Promise<string | undefined>,
+  isExpression: (name: string) => boolean = hasExpression,
 ): Promise<Problem[]> {
   const assignments = tasks.flatMap(({ path, fields }): [unknown, DataPath][] => [
     [fields.assignTo, [...path, 'assignTo']],
@@ -107,7 +108,7 @@ export async function findUnknownPeople(
     for (const list of ['roles', 'users'] as const)
       for (const [index, given] of listOf(getOwn(people, list)).entries()) {
         const name = idSchema.safeParse(given).data;
-        if (name === undefined || hasExpression(name)) continue;
+        if (name === undefined || isExpression(name)) continue;
         const key = `${list} ${name}`;
         if (!messages.has(key) && messages.size < maxNamesLookedUp)
           messages.set(key, await whyUnknown(list, name));
