@@ -10,11 +10,11 @@ import { joinTables, markdown } from './report/format.ts';
 import { targetsTable } from './report/targets.ts';
 import { systemNames } from './setup.ts';
 import { workloads } from './workloads/index.ts';
-import { headlineBars } from './workloads/throughput.ts';
+import { headlineBars, headlineWorkloads } from './workloads/throughput.ts';
 import type { Findings, Workload } from './workloads/workload.ts';
 
 const known = Object.keys(workloads);
-const { workloads: chosen, systems: wanted, scale, profile } = readArguments(known);
+const { workloads: chosen, systems: wanted, alone, scale, profile } = readArguments(known);
 
 const loopbackLauncher = findLoopbackLauncher();
 const systems = wanted.filter((system) => system !== 'restate' || loopbackLauncher);
@@ -33,6 +33,7 @@ try {
     server,
     measurer,
     systems,
+    alone,
     scale,
     profileDirectory: profile,
     loopbackLauncher,
@@ -46,11 +47,13 @@ try {
     found.push(await (workloads[name] as Workload)(bench));
   }
 
-  const isFull = chosen.length === known.length && systemNames.every((system) => wanted.includes(system));
-  const tables = isFull ? found.flatMap(({ tables }) => tables) : [];
+  const hasHeadline =
+    headlineWorkloads.every((name) => chosen.includes(name)) &&
+    systemNames.every((system) => wanted.includes(system));
+  const tables = hasHeadline ? found.flatMap(({ tables }) => tables) : [];
   for (const table of joinTables([...tables, targetsTable(found.flatMap(({ targets }) => targets))]))
     console.log(markdown(table));
-  if (isFull && scale === 1 && server.isOwn && !profile && !process.exitCode) {
+  if (hasHeadline && scale === 1 && server.isOwn && !profile && !process.exitCode) {
     writeFileSync(new URL('../docs/performance.svg', import.meta.url), barChart(await headlineBars(bench)));
     console.log('\nThe chart is in docs/performance.svg.');
   }

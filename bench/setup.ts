@@ -15,6 +15,8 @@ export interface Setup {
   serverProgram?: string;
   /** Multiplies the size of every workload. */
   scale: number;
+  /** Where CPU profiles go: a path, to which each process adds its own ending. */
+  profile?: string;
   /** Its runs wait for long, which a peer may be tuned for. */
   longWaits?: boolean;
 }

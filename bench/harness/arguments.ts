@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
-import { Argument, Command, InvalidArgumentError } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { type SystemName, systemNames } from '../setup.ts';
 
 export interface Arguments {
   workloads: string[];
   systems: SystemName[];
+  alone?: boolean;
   scale: number;
   profile?: string;
 }
@@ -24,6 +25,11 @@ export function readArguments(known: string[]): Arguments {
   const command = new Command('npm run bench --')
     .addArgument(new Argument('[workload...]', 'all unless named').choices(known))
     .option('--systems <names>', 'which to run, with commas between', readSystems, systemNames)
+    .addOption(
+      new Option('--alone', 'only Batonflow, and no workload to compare its rate with')
+        .implies({ systems: ['batonflow'] })
+        .conflicts('systems'),
+    )
     .option('--scale <factor>', 'multiplies the size of every workload', readScale, 1)
     .option(
       '--profile <directory>',

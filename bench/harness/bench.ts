@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { queryOnce } from '../../test/support/query.ts';
-import { spawnScript } from '../processes/spawn.ts';
+import { profiling, spawnScript } from '../processes/spawn.ts';
 import { printTopStatements } from '../report/statements.ts';
 import type { Setup, SystemName } from '../setup.ts';
 import { installRestate } from './install-restate.ts';
@@ -12,6 +12,8 @@ interface Measurements {
   steps: typeof import('../measurements/steps.ts');
   approval: typeof import('../measurements/approval.ts');
   human: typeof import('../measurements/human.ts');
+  policy: typeof import('../measurements/policy.ts');
+  children: typeof import('../measurements/children.ts');
   wake: typeof import('../measurements/wake.ts');
   parked: typeof import('../measurements/parked.ts');
   inbox: typeof import('../measurements/inbox.ts');
@@ -40,6 +42,8 @@ export interface Conditions {
   server: Server;
   measurer: URL;
   systems: SystemName[];
+  /** Leaves out the workloads that the chosen ones are only compared with. */
+  alone?: boolean;
   scale: number;
   profileDirectory?: string;
   /** What Restate is run with. */
@@ -93,7 +97,16 @@ export class Bench {
       system === 'restate' || storage === 'embedded' ? undefined : await server.createDatabase();
     const directory = mkdtempSync(join(tmpdir(), 'batonflow-bench-'));
     const meterUrl = database && server.isOwn ? server.url : undefined;
-    const setup: Setup = { system, databaseUrl: database?.url, directory, meterUrl, serverProgram, scale };
+    const profile = profileDirectory && join(profileDirectory, label.replace(/\W+/g, '-'));
+    const setup: Setup = {
+      system,
+      databaseUrl: database?.url,
+      directory,
+      meterUrl,
+      serverProgram,
+      scale,
+      profile,
+    };
     try {
       if (database && storage === 'slow flush') await slowDownFlushes(database.url);
       if (server.isOwn) await queryOnce(server.url, 'checkpoint');
@@ -102,7 +115,7 @@ export class Bench {
         { name, setup, options },
         {
           launcher: system === 'restate' ? loopbackLauncher : [],
-          nodeOptions: profileDirectory ? profiling(profileDirectory, label) : [],
+          nodeOptions: profiling(profile),
           signal,
         },
       );
@@ -121,9 +134,4 @@ export class Bench {
 async function slowDownFlushes(databaseUrl: string): Promise<void> {
   const alter = `alter database ${new URL(databaseUrl).pathname.slice(1)} set`;
   await queryOnce(databaseUrl, `${alter} commit_delay = 1000; ${alter} commit_siblings = 0`);
-}
-
-function profiling(directory: string, label: string): string[] {
-  const name = label.replace(/\W+/g, '-');
-  return ['--cpu-prof', `--cpu-prof-dir=${directory}`, `--cpu-prof-name=${name}.cpuprofile`];
 }

@@ -30,27 +30,36 @@ export function answerWith(amount: number): object {
   return { approved: true, amount, costCentre: 'research', payOn: '2030-01-31', comment: 'Within budget.' };
 }
 
-/** A started engine whose workflow asks a person to fill in a form of five fields. */
-export async function openExpenses(setup: Setup): Promise<Engine> {
-  const engine = await engineOn(setup, {
+/** An engine whose workflow asks a person to fill in a form of five fields. It is not yet started. */
+export function expensesOn(setup: Setup): Promise<Engine> {
+  return engineOn(setup, {
     workflows: [ask],
     forms: [{ name: 'expense', jsonSchema }],
     taskDefinitions: taskTypes.map((taskType) => ({ taskType, name: taskType, form: 'expense' })),
   });
+}
+
+export async function openExpenses(setup: Setup): Promise<Engine> {
+  const engine = await expensesOn(setup);
   await engine.start();
   return engine;
 }
 
-/** Starts a run that asks for the task, as its requester, and lists the approver's tasks of it until one is there. */
+/** Starts a run that asks for the task, as its requester, and finds the task as its approver. */
 export async function startTask(
   { runs }: Session,
-  { tasks }: Session,
+  approver: Session,
   request: HumanTaskRequest,
 ): Promise<{ runId: string; taskId: string }> {
   const { runId } = await runs.start('ask', request);
+  return { runId, taskId: await findTask(approver, runId) };
+}
+
+/** Lists the person's tasks of the run until one is there. */
+export async function findTask({ tasks }: Session, runId: string): Promise<string> {
   for (let pauseMs = 2; pauseMs < 60_000; pauseMs *= 2) {
     const [task] = (await tasks.list({ runId })).items;
-    if (task) return { runId, taskId: task.taskId };
+    if (task) return task.taskId;
     await delay(pauseMs);
   }
   throw new Error(`The run ${runId} has made no task.`);

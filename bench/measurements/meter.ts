@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { queryOnce } from '../../test/support/query.ts';
 import type { Setup } from '../setup.ts';
+import type { SeparateWorker } from '../systems/separate-worker.ts';
 
 export interface Costs {
   statements: number;
@@ -8,6 +9,7 @@ export interface Costs {
   commits: number;
   walBytes: number;
   storedBytes: number;
+  /** Of the callers' process, and of the worker's if that is another. */
   nodeCpuMs: number;
   postgresCpuMs: number;
 }
@@ -32,7 +34,13 @@ function postgresCpuMs(pids: number[]): number {
   return ticks.length === 0 ? Number.NaN : ticks.reduce((sum, each) => sum + each) * msPerTick;
 }
 
-async function readCounters(meterUrl: string, databaseUrl: string): Promise<Costs> {
+/** Of this process, so far. */
+export function cpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+async function readCounters(meterUrl: string, databaseUrl: string, worker?: SeparateWorker): Promise<Costs> {
   const [row] = await queryOnce(
     meterUrl,
     `select (select coalesce(sum(calls), 0) from pg_stat_statements where dbid = d.oid)::float8 as statements,
@@ -45,8 +53,8 @@ async function readCounters(meterUrl: string, databaseUrl: string): Promise<Cost
     [new URL(databaseUrl).pathname.slice(1)],
   );
   const { pids, ...counters } = row as Costs & { pids: number[] };
-  const { user, system } = process.cpuUsage();
-  return { ...counters, nodeCpuMs: (user + system) / 1000, postgresCpuMs: postgresCpuMs(pids) };
+  const workerCpuMs = (await worker?.state())?.cpuMs ?? 0;
+  return { ...counters, nodeCpuMs: cpuMs() + workerCpuMs, postgresCpuMs: postgresCpuMs(pids) };
 }
 
 /** Keeps the set-up and the warm-up out of the profile. */
@@ -55,13 +63,16 @@ export async function forgetStatements({ meterUrl }: Setup): Promise<void> {
 }
 
 /** Gives a function that tells what each of so many workflows has cost since, where that can be known. */
-export async function startMeter(setup: Setup): Promise<(workflows: number) => Promise<Costs | undefined>> {
+export async function startMeter(
+  setup: Setup,
+  worker?: SeparateWorker,
+): Promise<(workflows: number) => Promise<Costs | undefined>> {
   const { meterUrl, databaseUrl } = setup;
   if (!meterUrl || !databaseUrl) return async () => undefined;
   await forgetStatements(setup);
-  const before = await readCounters(meterUrl, databaseUrl);
+  const before = await readCounters(meterUrl, databaseUrl, worker);
   return async (workflows) => {
-    const costs = await readCounters(meterUrl, databaseUrl);
+    const costs = await readCounters(meterUrl, databaseUrl, worker);
     for (const key of Object.keys(costs) as (keyof Costs)[])
       costs[key] = (costs[key] - before[key]) / workflows;
     return costs;
@@ -79,4 +90,22 @@ export async function buffersOf(setup: Setup, times: number, work: () => Promise
     [new URL(setup.databaseUrl as string).pathname.slice(1)],
   );
   return row?.buffers / times;
+}
+
+/** The bytes of the system's tables, with their indexes. */
+export async function tableBytes(databaseUrl: string): Promise<number> {
+  const [row] = await queryOnce(
+    databaseUrl,
+    'select sum(pg_total_relation_size(relid))::float8 as bytes from pg_stat_user_tables',
+  );
+  return row?.bytes;
+}
+
+/** Rewrites the system's tables without their dead rows and free space. */
+export async function vacuumFull(databaseUrl: string): Promise<void> {
+  const [row] = await queryOnce(
+    databaseUrl,
+    `select string_agg(relid::regclass::text, ', ') as tables from pg_stat_user_tables`,
+  );
+  await queryOnce(databaseUrl, `vacuum full ${row?.tables}`);
 }

@@ -1,5 +1,6 @@
 import type { Setup } from '../setup.ts';
 import { median } from '../statistics.ts';
+import type { SeparateWorker } from '../systems/separate-worker.ts';
 import { type Costs, startMeter } from './meter.ts';
 
 export const rounds = 3;
@@ -10,6 +11,8 @@ export interface Throughput {
   rate: number;
   rates: number[];
   costs?: Costs;
+  /** What a workflow takes up after `VACUUM FULL`. */
+  vacuumedBytes?: number;
 }
 
 export async function timeMs(work: () => Promise<unknown>): Promise<number> {
@@ -29,9 +32,10 @@ export async function throughput(
   setup: Setup,
   workflows: number,
   round: () => Promise<void>,
+  worker?: SeparateWorker,
 ): Promise<Throughput> {
   for (let warmMs = 0; warmMs < warmUpMs * setup.scale; ) warmMs += await timeMs(round);
-  const costsOf = await startMeter(setup);
+  const costsOf = await startMeter(setup, worker);
   const rates = await inTurn(rounds, async () => (workflows * 1000) / (await timeMs(round)));
   return { rate: median(rates), rates, costs: await costsOf(workflows * rounds) };
 }

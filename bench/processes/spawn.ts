@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { basename, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export interface Child {
@@ -46,6 +47,13 @@ export function spawnScript(script: URL, input: unknown, options: SpawnOptions =
       await ended;
     },
   };
+}
+
+/** Node's options for a CPU profile at `path` plus `ending`. None without a path. */
+export function profiling(path: string | undefined, ending = ''): string[] {
+  if (!path) return [];
+  const name = `${basename(path)}${ending}.cpuprofile`;
+  return ['--cpu-prof', `--cpu-prof-dir=${dirname(path)}`, `--cpu-prof-name=${name}`];
 }
 
 /** For the script. It also makes sure that the script ends with its parent, and runs its exit handlers. */

@@ -1,27 +1,27 @@
-import { type SystemName, systemTitles } from '../setup.ts';
+import type { SystemName } from '../setup.ts';
 import { figure } from './format.ts';
 
 export interface Bars {
   title: string;
-  rates: [system: SystemName, rate: number][];
+  rates: { label: string; system: SystemName; rate: number }[];
 }
 
-const [width, barsFrom, longestBar, rowHeight] = [640, 100, 460, 28];
+const [width, barsFrom, longestBar, rowHeight] = [720, 200, 450, 28];
 
 /** It has a background of its own, so that it reads on any page. */
 export function barChart(groups: Bars[]): string {
-  const highest = Math.max(...groups.flatMap(({ rates }) => rates.map(([, rate]) => rate)));
+  const highest = Math.max(...groups.flatMap(({ rates }) => rates.map(({ rate }) => rate)));
   const shapes: string[] = [];
   let y = 0;
   for (const { title, rates } of groups) {
     y += rowHeight + 6;
     shapes.push(`<text x="16" y="${y}" font-weight="600">${title}</text>`);
-    for (const [system, rate] of rates) {
+    for (const { label, system, rate } of rates) {
       y += rowHeight;
       const length = Math.max(1, Math.round((rate / highest) * longestBar));
       const fill = system === 'batonflow' ? '#2f81f7' : '#8b949e';
       shapes.push(
-        `<text x="16" y="${y}">${systemTitles[system]}</text>`,
+        `<text x="16" y="${y}">${label}</text>`,
         `<rect x="${barsFrom}" y="${y - 15}" width="${length}" height="20" rx="2" fill="${fill}"/>`,
         `<text x="${barsFrom + length + 8}" y="${y}">${figure(rate)}</text>`,
       );

@@ -8,7 +8,7 @@ export async function printTopStatements({ meterUrl, databaseUrl }: Setup): Prom
   const rows = await queryOnce(
     meterUrl,
     `select calls::float8, total_exec_time as ms, query from pg_stat_statements join pg_database d on d.oid = dbid
-      where datname = $1 order by total_exec_time desc limit 12`,
+      where datname = $1 and query not like 'vacuum full%' order by total_exec_time desc limit 12`,
     [new URL(databaseUrl).pathname.slice(1)],
   );
   for (const { calls, ms, query } of rows) {

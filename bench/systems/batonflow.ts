@@ -6,7 +6,7 @@ import {
   type Logger,
 } from '../../dist/index.js';
 import { type Setup, tenant } from '../setup.ts';
-import type { Client, Step, Worker } from './system.ts';
+import type { Step, Worker } from './system.ts';
 
 const ignore = (): void => {};
 
@@ -38,26 +38,42 @@ function engineWith(setup: Setup, step: Step): Promise<Engine> {
       return actions.step(first + (payload as number));
     },
   });
-  return engineOn(setup, { workflows: [steps, approval] });
-}
-
-function clientOf(engine: Engine): Client {
-  const { runs } = engine.asSystem(tenant);
-  return { signal: (id, value) => runs.signal(id, 'go', value), close: () => engine.close() };
+  const child = defineWorkflow({
+    id: 'child',
+    version: 1,
+    actions: { step },
+    run: async ({ input, actions }) => actions.step(input as number),
+  });
+  const parent = defineWorkflow({
+    id: 'parent',
+    version: 1,
+    async run(context) {
+      const { first, count } = context.input as { first: number; count: number };
+      return Promise.all(Array.from({ length: count }, (_, index) => context.child('child', first + index)));
+    },
+  });
+  return engineOn(setup, { workflows: [steps, approval, child, parent] });
 }
 
 export async function open(setup: Setup, step: Step): Promise<Worker> {
   const engine = await engineWith(setup, step);
   await engine.start();
+  return callersOf(engine);
+}
+
+function callersOf(engine: Engine): Worker {
   const { runs } = engine.asSystem(tenant);
   const resultOf = (id: string): Promise<number> => runs.result<number>(id);
   return {
-    ...clientOf(engine),
+    signal: (id, value) => runs.signal(id, 'go', value),
+    close: () => engine.close(),
     resultOf,
     async runSteps(input, ofTenant) {
       const own = ofTenant === tenant ? runs : engine.asSystem(ofTenant).runs;
       return (await own.result((await own.start('steps', input)).runId)) as number;
     },
+    runChildren: async (first, count) =>
+      (await runs.result((await runs.start('parent', { first, count })).runId)) as number[],
     async startApproval(input) {
       const { runId } = await runs.start('approval', input);
       return { id: runId, result: () => resultOf(runId) };
@@ -65,6 +81,7 @@ export async function open(setup: Setup, step: Step): Promise<Worker> {
   };
 }
 
-export async function connect(setup: Setup): Promise<Client> {
-  return clientOf(await engineWith(setup, () => Promise.reject(new Error('A client executes nothing.'))));
+/** Its engine is never started, so another process must do the work. */
+export async function connect(setup: Setup): Promise<Worker> {
+  return callersOf(await engineWith(setup, () => Promise.reject(new Error('A client executes nothing.'))));
 }

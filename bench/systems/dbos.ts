@@ -18,6 +18,16 @@ export async function open(setup: Setup, step: Step): Promise<Worker> {
     },
     { name: 'approval' },
   );
+  const child = DBOS.registerWorkflow(durableStep, { name: 'child' });
+  const parent = DBOS.registerWorkflow(
+    async (first: number, count: number) => {
+      const handles = await Promise.all(
+        Array.from({ length: count }, (_, index) => DBOS.startWorkflow(child)(first + index)),
+      );
+      return Promise.all(handles.map((handle) => handle.getResult()));
+    },
+    { name: 'parent' },
+  );
   // Direct starts with no queue, and as many connections as Batonflow has: 10, and one to listen on.
   DBOS.setConfig({
     name: 'bench',
@@ -29,6 +39,7 @@ export async function open(setup: Setup, step: Step): Promise<Worker> {
   await DBOS.launch();
   return {
     runSteps: async (input) => (await DBOS.startWorkflow(steps)(input)).getResult(),
+    runChildren: async (first, count) => (await DBOS.startWorkflow(parent)(first, count)).getResult(),
     async startApproval(input) {
       // The handle has the result without asking the database.
       const handle = await DBOS.startWorkflow(approval)(input);

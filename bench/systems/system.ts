@@ -14,6 +14,8 @@ export interface Worker extends Client {
   runSteps(input: number, tenant: string): Promise<number>;
   /** Starts a workflow that takes a step, waits for a signal, and takes a step with the sum of the two. */
   startApproval(input: number): Promise<{ id: string; result(): Promise<number> }>;
+  /** Runs a workflow that starts `count` children at once. Each takes a step with its number, from `first` on. */
+  runChildren?(first: number, count: number): Promise<number[]>;
   /** The result of an approval that another process started. */
   resultOf(id: string): Promise<number>;
 }
