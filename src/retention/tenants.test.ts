@@ -60,7 +60,7 @@ async function twoTenants() {
       insert into batonflow.run_restarts values ('${tenant}', '${runId}', '{}');
       insert into batonflow.request_submissions values ('${tenant}', '${runId}', 1, '{"json":{}}');
       insert into batonflow.request_drafts values ('${tenant}', 'erin', 'ask', '${runId}', '{"json":{}}', 1, '2100-01-01');
-      insert into batonflow.asks values ('${tenant}', '${runId}', 1, '', 'parked', 'go', '{"kind":"none"}', 0, '{"json":{}}');
+      insert into batonflow.asks values ('${tenant}', '${runId}', 1, '', 'parked', 'go', '{"kind":"none"}', false, 0, '{"json":{}}');
       insert into batonflow.waits values ('${tenant}', '${runId}', '*', 1, '{}');
       insert into batonflow.task_waiters (tenant, run_id, waiter_id) values ('${tenant}', '${runId}', gen_random_uuid());
       insert into batonflow.children (tenant, parent_run_id, run_id) values ('${tenant}', '${runId}', gen_random_uuid())`);

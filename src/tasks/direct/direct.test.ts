@@ -108,6 +108,16 @@ test('with no worker a task is made once, answered and waited for, and a worker 
   ]);
   expect((await system.runs.list()).items).toEqual([]);
 
+  await system.forms.publish({
+    name: 'note',
+    jsonSchema: { type: 'object', properties: { note: { type: 'string' } } },
+  });
+  await system.taskDefinitions.put({ taskType: 'note', name: 'Note', form: 'note' });
+  await app.sql("update batonflow.workflow_task_definitions set form_id = 'gone' where task_type = 'note'");
+  expect((await refused({ taskType: 'note' })).message).toMatch(
+    /no active version. Activate one, then try again/,
+  );
+
   const waiting = failureOf(system.tasks.result((await system.tasks.create(refund)).taskId));
   await app.idle();
   await app.engine.close({ grace: 0 });
