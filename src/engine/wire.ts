@@ -77,6 +77,7 @@ export interface Components extends Composition {
   taskEndings: TaskEndings;
   draftSaves: DraftSaves;
   attachments: Settings['attachments'];
+  receiptRetention: number;
   channels: Channels;
   links: Links;
   housekeeping: Housekeeping;
@@ -271,6 +272,7 @@ export function wire(
     findRequesters: requesterFinder(people),
     draftSaves: new DraftSaves(),
     attachments,
+    receiptRetention: settings.receiptRetention,
     channels,
     links,
     housekeeping,

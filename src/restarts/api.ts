@@ -46,6 +46,7 @@ export interface RunRestarts {
 interface Dependencies extends SuccessorDependencies, RunListDependencies {
   executor: Executor;
   operations: Operations;
+  receiptRetention: number;
 }
 
 const defaultStepsPerPage = 200;
@@ -122,9 +123,13 @@ export function createRunRestarts(deps: Dependencies, { tenant, actor }: Caller)
   };
 }
 
-async function planOf({ database }: Dependencies, key: RunKey, choice: Choice): Promise<Plan> {
+async function planOf(
+  { database, receiptRetention }: Dependencies,
+  key: RunKey,
+  choice: Choice,
+): Promise<Plan> {
   const db = database.reader();
-  return planRestart(db, await readEndedRun(db, key), choice);
+  return planRestart(db, await readEndedRun(db, key), { ...choice, receiptRetention });
 }
 
 function stepsOf({ database, operations }: Dependencies, { run, steps }: Plan): Promise<RestartStep[]> {

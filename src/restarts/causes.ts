@@ -1,5 +1,5 @@
 import type { BegunApproval } from '../approvals/request-approval.ts';
-import { groupBy } from '../core/collections.ts';
+import { groupBy, minBy } from '../core/collections.ts';
 import type { ErrorRecord } from '../core/error-record.ts';
 import { decode, encodeOwn } from '../database/codec.ts';
 import { type CarriedStep, isKept, type RestartCause } from '../runs/storage/carried-steps.ts';
@@ -23,7 +23,9 @@ export interface Ending {
 export function decideCauses(steps: readonly PastStep[], { error, undelivered }: Ending): void {
   const own = steps.filter(({ isLeftOver }) => !isLeftOver);
   for (const step of own) step.cause = causeOf(step, undelivered);
-  const blamed = blamedFor(own, error);
+  // A failure that was itself kept has had something done in its place, which this run may not have reached.
+  const fresh = own.filter(({ inherited }) => !inherited);
+  const blamed = blamedFor(fresh, error) ?? givenUpOn(own, error);
   const actions = own.filter(({ taken }) => taken.type === 'action_scheduled');
   const lasting = actions.filter((step) => isKept(step) || ['uncertain', 'resumed'].includes(step.cause));
   const isFollowed = (step: PastStep, order: number, by: readonly PastStep[]): boolean =>
@@ -55,10 +57,20 @@ export function decideCauses(steps: readonly PastStep[], { error, undelivered }:
       step.cause = 'outdated';
   }
   for (const approval of approvalsIn(own)) decideApproval(approval);
+  markFinalRejection(own);
   // An answer to an earlier form of the request must not outlive a later no.
   if (own.some(isRejection))
     for (const step of steps)
       if (step.isLeftOver && step.kind === 'task' && !isRejection(step)) step.cause = 'unfinished';
+}
+
+/** A no that was followed by a yes, as after a correction, is not the run's last word. */
+function markFinalRejection(steps: readonly PastStep[]): void {
+  const decided = steps.filter((step) => outcomeOf(step) === 'approved' || isRejection(step));
+  const last = minBy(decided, (step) => -(closingOf(step)?.order ?? Number.POSITIVE_INFINITY));
+  if (!last || !isRejection(last)) return;
+  const approval = approvalsIn(steps).find(({ tasks }) => tasks.includes(last));
+  (approval?.begun ?? last).isFinal = true;
 }
 
 /** Such as a notice of the failure, whose action the new run may use for better news. */
@@ -127,6 +139,13 @@ function blamedFor(steps: readonly PastStep[], error: ErrorRecord | undefined): 
   return steps.findLast((step) => setbackOf(step)?.marks.some((mark) => marks.has(mark)));
 }
 
+/** The call or child whose failure the function answered only with dispatches, such as a notice, and an error of its own. */
+function givenUpOn(steps: readonly PastStep[], error: ErrorRecord | undefined): PastStep | undefined {
+  const last = steps.findLast((step) => step.kind !== 'dispatch' && !isSubjectWait(step));
+  if (!error || error.name === 'BatonflowError' || !last || last.inherited) return undefined;
+  return ['call', 'child'].includes(last.kind) && setbackOf(last) ? last : undefined;
+}
+
 /** False for steps in two branches of a fork, which know nothing of each other. */
 function areInOneFlow({ taken: { branch: a } }: PastStep, { taken: { branch: b } }: PastStep): boolean {
   return !a || !b || a.addresses.includes(b.token) || b.addresses.includes(a.token) || a.fork !== b.fork;
@@ -152,8 +171,12 @@ export function decisionOf(step: CarriedStep): RestartStep['decision'] {
   return { outcome, by: votes.map(({ actor }) => actor.userId) };
 }
 
+function outcomeOf(step: PastStep): string | null | undefined {
+  return (decisionOf(step) ?? step.child)?.outcome;
+}
+
 function isRejection(step: PastStep): boolean {
-  return decisionOf(step)?.outcome === 'rejected';
+  return outcomeOf(step) === 'rejected';
 }
 
 export interface PastApproval {
@@ -220,6 +243,17 @@ export function chooseFrom(steps: readonly PastStep[], fromStep: number): void {
   }
 }
 
+/** An old key may no longer prevent a second effect, so its step is sent again only by choice. */
+export function doubtOldKeys(steps: readonly PastStep[], sweptBefore: number, fromStep?: number): void {
+  for (const step of steps) {
+    // A run that has been restarted keeps its receipts.
+    if (step.cause !== 'uncertain' || step.isLeftOver || step.at >= sweptBefore) continue;
+    if (fromStep !== undefined && step.step >= fromStep) step.doubles = true;
+    else
+      step.doubt ??= 'it may have had its effect, so long ago that its receiver may not recognise a repeat';
+  }
+}
+
 /** Of a call that failed. */
 function mayStand({ isUncertain, undo, isLeftOver, key }: PastStep): boolean {
   return isLeftOver ? key !== undefined : !!isUncertain && undo?.standing !== 'done';
@@ -227,7 +261,7 @@ function mayStand({ isUncertain, undo, isLeftOver, key }: PastStep): boolean {
 
 /** What the new run is given of a step. */
 export function toCarried(step: PastStep): CarriedStep {
-  const { kind, taken, at, cause, doubles, isAftermath, child } = step;
+  const { kind, taken, at, cause, doubles, isAftermath, isFinal, isUndoable, child } = step;
   const hasKey = cause === 'handled' ? mayStand(step) : ['done', 'undelivered', 'uncertain'].includes(cause);
   const carried = {
     kind,
@@ -236,6 +270,8 @@ export function toCarried(step: PastStep): CarriedStep {
     cause,
     doubles,
     isAftermath,
+    isFinal,
+    isUndoable,
     ...(hasKey && { key: step.key, sent: step.sent }),
   };
   if (!isKept(step)) return { ...carried, outcomes: [], child: cause === 'resumed' ? child : undefined };

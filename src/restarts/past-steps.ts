@@ -71,6 +71,8 @@ class StepReader {
   readonly #delivered = new Set<number>();
   #order = 0;
   #lastStep = 0;
+  /** The steps up to this one are never undone. */
+  #finalUpTo = 0;
 
   constructor(runId: string, carried: Carried | undefined, length: number) {
     this.#runId = runId;
@@ -86,7 +88,11 @@ class StepReader {
     switch (event.type) {
       case 'action_scheduled':
       case 'wait_started':
+        if ('keepsEarlier' in event && event.keepsEarlier) this.#finalUpTo = event.step;
         this.#begin(event, at);
+        return;
+      case 'run_completed':
+        this.#finalUpTo = Number.POSITIVE_INFINITY;
         return;
       case 'undo_scheduled':
         this.#beginUndo(event.step, this.#steps.get(event.undoes));
@@ -120,7 +126,7 @@ class StepReader {
     const leftOver = this.#carried.filter(({ outcomes: [first] }, index) =>
       first?.event.type === 'signal_received' ? !this.#delivered.has(first.order) : !this.#matched.has(index),
     );
-    return [
+    const steps: PastStep[] = [
       ...own,
       ...leftOver.map((step, index) => ({
         ...step,
@@ -130,6 +136,8 @@ class StepReader {
         isLeftOver: true,
       })),
     ];
+    for (const step of steps) if (step.step <= this.#finalUpTo) step.isUndoable = undefined;
+    return steps;
   }
 
   #later(outcomes: readonly CarriedOutcome[]): CarriedOutcome[] {
@@ -149,6 +157,7 @@ class StepReader {
       outcomes: [],
     };
     this.#steps.set(taken.step, step);
+    if (taken.type === 'action_scheduled' && taken.compensate) step.isUndoable = true;
     if (kind === 'call' || kind === 'dispatch') step.key = carry?.key ?? entryIdOf(this.#runId, taken.step);
     if (!carry) return;
     this.#matched.add(carry.index);

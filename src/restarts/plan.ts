@@ -13,7 +13,7 @@ import { pagesOfHistory } from '../runs/storage/history.ts';
 import { readRun, readRuns } from '../runs/storage/runs-table.ts';
 import { childEventName } from '../workflow/children.ts';
 import type { HistoryChunk } from '../workflow/history.ts';
-import { chooseFrom, decideCauses, endingOfChild } from './causes.ts';
+import { chooseFrom, decideCauses, doubtOldKeys, endingOfChild } from './causes.ts';
 import { closingOf, type PastStep, pastStepsOf, payloadOf, resultOf } from './past-steps.ts';
 import { nameOf, selectableIn } from './preview.ts';
 import type { RestartRefusal, RestartRefusalKind } from './restart.ts';
@@ -43,6 +43,8 @@ export interface EndedRun extends RunKey, VersionPin {
   deadlineMs: number | null;
   restartOf: string[] | null;
   restartedAs: string | null;
+  /** As text, which keeps its microseconds. */
+  createdAt: string;
   historyStart: number;
   position: number;
   historyBytes: number;
@@ -65,6 +67,8 @@ export interface Choice {
   from?: string;
   /** It is restarted by its parent's successor. */
   isChild?: boolean;
+  /** Left out for a child that is being started, whose steps were checked with its parent's. */
+  receiptRetention?: number;
 }
 
 export async function readEndedRun(db: Queryable, key: RunKey): Promise<EndedRun> {
@@ -75,6 +79,7 @@ export async function readEndedRun(db: Queryable, key: RunKey): Promise<EndedRun
         r.parent_run_id as "parentRunId", r.title, r.key, r.attributes::json, r.input, r.error,
         r.input_checked as "inputChecked", (extract(epoch from r.deadline_at - r.created_at) * 1000)::float8 as "deadlineMs",
         to_json(r.restart_of) as "restartOf", r.restarted_as[1] as "restartedAs", r.position,
+        r.created_at::text as "createdAt",
         r.history_start as "historyStart", r.history_bytes as "historyBytes", batonflow.now()`,
   );
   if (isInternal(run.workflowId)) throw runNotFound(key.runId);
@@ -114,6 +119,7 @@ export async function planRestart(
   const isChosen = choice.from !== undefined || choice.fromStep !== undefined;
   const chosen = selectable.find((step) => step.step === choice.fromStep || nameOf(step) === choice.from);
   if (chosen) chooseFrom(steps, chosen.step);
+  if (choice.receiptRetention) doubtOldKeys(steps, run.now - choice.receiptRetention, chosen?.step);
   const plan = { run, steps, history, fromStep: chosen?.step, carried };
   const refuse = (kind: RestartRefusalKind, reason: string): Plan => ({
     ...plan,
@@ -139,7 +145,7 @@ export async function planRestart(
     if (step.cause === 'resumed' && step.child) {
       if (--budget.descendants < 0)
         return refuse('too_long', `over ${maxDescendants} of its descendants did not complete.`);
-      step.doubt = await doubtAbout(db, { tenant: run.tenant, runId: step.child.runId }, budget);
+      step.doubt = await doubtAbout(db, { tenant: run.tenant, runId: step.child.runId }, choice, budget);
     }
     if (step.doubt)
       return refuse(
@@ -155,10 +161,16 @@ const childIsGone = 'its child is no longer stored, so what that did is not know
 async function doubtAbout(
   db: Queryable,
   child: RunKey,
+  { receiptRetention }: Choice,
   budget: { descendants: number },
 ): Promise<string | undefined> {
   try {
-    const { refusal } = await planRestart(db, await readEndedRun(db, child), { isChild: true }, budget);
+    const { refusal } = await planRestart(
+      db,
+      await readEndedRun(db, child),
+      { isChild: true, receiptRetention },
+      budget,
+    );
     return refusal && `its child cannot go on (${refusal.message.replace(/\.$/, '')})`;
   } catch (error) {
     if (hasCode(error, 'run_not_found')) return childIsGone;

@@ -353,6 +353,154 @@ serverTest('a child that failed is restarted with its answer, and one that compl
   expect(await app.runs.get(again.restartOf)).toMatchObject({ restartedAs: again.runId });
 });
 
+serverTest(
+  'a run that told of a failure and gave up tries again, but never beside what replaced it',
+  async () => {
+    const code = {
+      async told({ actions }) {
+        await actions.pay(1).catch(async () => {
+          await actions.notify('failed');
+          throw new Error('It was not paid');
+        });
+        await actions.notify('paid');
+      },
+      async replaced({ actions }) {
+        await actions.pay(1).catch(() => actions.card(1));
+        throw new Error('A bug');
+      },
+    };
+    const { app, ledger, gates, operator, plan, restart } = await shop(code);
+    gates.pay = refuse;
+    const [told, replaced] = [
+      await app.started('told', { amount: 1 }),
+      await app.started('replaced', { amount: 1 }),
+    ];
+    delete gates.pay;
+    ledger.length = 0;
+    expect(await restart(told)).toMatchObject({ status: 'completed' });
+    expect(ledger.splice(0)).toEqual(['pay', 'notify']);
+
+    code.replaced = ({ actions }) => actions.pay(1);
+    const second = await restart(replaced);
+    expect(await plan(second.runId)).toEqual(['pay keep handled', 'card keep done']);
+    code.replaced = (context) => context.fork('moved', { only: () => context.actions.card(2) });
+    const third = await restart(second.runId);
+    expect(third.error.code).toBe('restart_diverged');
+    expect(ledger).toEqual([]);
+    await operator().runs.terminate(third.runId);
+    await restart(third.runId, { ifChanged: 'repeat' });
+    expect(ledger).toEqual(['card']);
+  },
+);
+
+serverTest('a no stands against new values, and a yes in a child is only for its input', async () => {
+  let amount = 1;
+  const code = {
+    async direct({ actions }) {
+      const reservation = await actions.reserve(1);
+      await actions.requestApproval({ stages, contextData: { reservation } });
+      throw new Error('Rejected');
+    },
+    async parent(context) {
+      if ((await context.child('part', { amount })) === 'approved') await context.actions.pay(amount);
+      throw new Error('A bug');
+    },
+    part: async ({ actions, input }) =>
+      (await actions.askPerson({ ...approval, contextData: input })).outcome,
+  };
+  const { app, ledger, gates, answer, restart } = await shop(code);
+  const direct = await app.started('direct', { amount });
+  await answer(direct, 'ann', no);
+  expect((await restart(direct)).error.message).toMatch(/which was rejected/);
+
+  const decided = async (data) => {
+    const parentRunId = await app.started('parent', { amount });
+    await answer((await app.runs.list({ parentRunId })).items[0].runId, 'ann', data);
+    return parentRunId;
+  };
+  gates.pay = refuse;
+  const [rejected, approved] = [await decided(no), await decided(yes)];
+  delete gates.pay;
+  expect(await refusalOf(restart(rejected, { fromStep: 1 }))).toMatch(/no step 1/);
+  amount = 500;
+  expect((await restart(approved, { ifChanged: 'keep' })).error.code).toBe('restart_diverged');
+  expect(ledger).not.toContain('pay');
+  expect(await app.count('workflow_tasks')).toBe(3);
+});
+
+serverTest(
+  'a request that was sent again, or whose key is too old, is restarted only by choice',
+  async () => {
+    const [older, newer] = ['older', 'newer'].map((id) => ({
+      id,
+      key: Buffer.alloc(32, id).toString('base64'),
+    }));
+    const { app, ledger, gates, keysOf, operator, plan, restart } = await shop(
+      { order: ({ actions }) => actions.pay('a secret') },
+      { receiptRetention: '1 day', encryption: { keys: [older] } },
+    );
+    gates.pay = refuse;
+    const resent = await app.started('order', { amount: 1 }, { key: 'po-1' });
+    gates.pay = hangUp;
+    const old = await app.started('order', { amount: 2 });
+    await app.advance(2 * day);
+    delete gates.pay;
+    await app.started('order', { amount: 1 }, { key: 'po-1' });
+    expect(await refusalOf(restart(resent))).toMatch(/^key_in_use: .* since been started/);
+    expect(await refusalOf(restart(old))).toMatch(/may not recognise a repeat/);
+    expect(await plan(old, 1)).toEqual(['pay repeat uncertain!']);
+
+    gates.pay = hangUp;
+    const inBulk = (more) =>
+      operator().runs.restartAll(
+        { workflow: 'order', restarted: false },
+        { reason, idempotencyKey: 'once', ...more },
+      );
+    const { restarted } = await inBulk({ from: 'pay' });
+    await app.idle();
+    expect(restarted).toHaveLength(2);
+    expect((await inBulk()).restarted).toEqual([]);
+
+    await app.restart({ encryption: { keys: [newer, older] } });
+    expect(await app.engine.reencrypt()).toMatchObject({ complete: true, requiredKeys: ['newer'] });
+    await app.restart({ encryption: { keys: [newer] } });
+    delete gates.pay;
+    await restart(restarted.find(({ runId }) => runId === old).newRunId);
+    expect(keysOf('pay').at(-1)).toBe(`${old}:1`);
+    expect(ledger).toEqual(['pay', 'pay']);
+    expect(JSON.stringify(await app.dump())).not.toContain('a secret');
+  },
+);
+
+serverTest('a kept step that the new run never comes to is undone with it, unless it was final', async () => {
+  const code = {
+    async order(context) {
+      await context.actions.reserve('final');
+      await context.keep();
+      await context.actions.reserve('seat');
+      await context.events.waitFor('go');
+    },
+  };
+  const { app, ledger, keysOf, operator, plan, restart } = await shop(code);
+  const [a, b] = [await app.started('order', { amount: 1 }), await app.started('order', { amount: 2 })];
+  for (const runId of [a, b]) await operator().runs.terminate(runId);
+  ledger.length = 0;
+  code.order = refuse;
+  const failed = await restart(a);
+  code.order = ({ events }) => events.waitFor('go');
+  const canceled = await restart(b);
+  await operator().runs.cancel(canceled.runId);
+  await app.idle();
+  expect(keysOf('release')).toEqual([`${a}:3`, `${b}:3`]);
+  expect(await plan(failed.runId)).toEqual([
+    'reserve repeat undone',
+    'reserve keep done',
+    'go repeat unfinished',
+  ]);
+  expect(await restart(canceled.runId)).toMatchObject({ status: 'running' });
+  expect(ledger).toEqual(['release', 'release']);
+});
+
 const claim = (version, field) => `
 id: claim
 version: ${version}

@@ -105,7 +105,7 @@ export async function prepareChildRestart(
 
 async function obstacleTo(
   db: Queryable,
-  { run, carried }: Plan,
+  { run, carried, fromStep }: Plan,
   { idempotencyKey }: RestartRequest,
 ): Promise<RestartRefusal | undefined> {
   if (idempotencyKey !== undefined && carried?.request.idempotencyKey === idempotencyKey)
@@ -123,8 +123,22 @@ async function obstacleTo(
   const [holder] = await db.query<{ runId: string }>(sql`
     select run_id as "runId" from batonflow.runs
      where tenant = ${run.tenant} and workflow_id = ${run.workflowId} and key = ${run.key} and ended_at is null`);
+  if (holder)
+    return refusal('key_in_use', run, `run ${holder.runId} is open with the same key. Let it end first.`);
+  if (fromStep !== undefined || run.parentRunId) return undefined;
+  // Someone has sent the request again, and it may have been paid, rejected or withdrawn there.
+  const [later] = await db.query<{ runId: string }>(sql`
+    select run_id as "runId" from batonflow.runs
+     where tenant = ${run.tenant} and workflow_id = ${run.workflowId} and key = ${run.key}
+       and (created_at, run_id) > (${run.createdAt}::text::timestamptz, ${run.runId}::uuid)
+     limit 1`);
   return (
-    holder && refusal('key_in_use', run, `run ${holder.runId} is open with the same key. Let it end first.`)
+    later &&
+    refusal(
+      'key_in_use',
+      run,
+      `run ${later.runId} has since been started with the same key. If this one is wanted as well, choose a step to restart from.`,
+    )
   );
 }
 

@@ -44,6 +44,8 @@ export interface Carry {
   isKept?: true;
   /** Its payload is not the same. */
   isLoose?: true;
+  /** The function never took it. It is in the history only to be undone. */
+  isUnreached?: true;
   /** The idempotency key under which it had its effect, or may have. */
   key?: string;
   /** For the compensation of a kept step. */

@@ -146,6 +146,20 @@ export class Carryover {
     return event.type === 'signal_received' ? { ...event, ...own, seq: 0 } : { ...event, ...own };
   }
 
+  /** The kept steps that the function has not taken and that a failure is to undo, as steps after `lastStep`. */
+  unreached(lastStep: number): ActionScheduled[] {
+    return [...this.#free]
+      .filter(([, step]) => step.isUndoable && isKept(step) && step.key !== undefined)
+      .map((each, index) => {
+        const { branch: _, ...taken } = each[1].taken as ActionScheduled;
+        return {
+          ...taken,
+          step: lastStep + index + 1,
+          carry: { ...carryOf(each, taken), isUnreached: true },
+        };
+      });
+  }
+
   effectOf({ of: step, event }: DueOutcome): KeptEffect | undefined {
     const { request, earlierRuns } = this.carried;
     const isShown = step.kind === 'approval' || step.kind === 'task' || step.kind === 'child';
@@ -200,7 +214,16 @@ export class Carryover {
         `takes "${event.action}" in another order than the earlier run did`,
         'with code that keeps that order',
       );
-    const changed = candidates.find(([, step]) => !step.isAftermath && inSameBranch(step.taken, event));
+    if (candidates.some(([, step]) => step.isFinal))
+      throw diverged(
+        'asks for something else than the earlier run, which was rejected',
+        'with code that asks the same, or have its requester send it again',
+      );
+    const others = candidates.filter(([, step]) => !step.isAftermath);
+    // Another branch of the same fork has steps of its own, but new code may have moved a step into a fork or out of one.
+    const changed =
+      others.find(([, step]) => inSameBranch(step.taken, event)) ??
+      others.find(([, step]) => step.key !== undefined && step.taken.branch?.fork !== event.branch?.fork);
     return changed && this.#matchChanged(changed, event, execution);
   }
 
@@ -220,16 +243,18 @@ export class Carryover {
     const isCorrection =
       step.cause === 'uncertain' &&
       hasSameTarget(taken, event) &&
+      inSameBranch(taken, event) &&
       ![...execution.neededCalls()].some(
         (other) => other.step !== event.step && !other.carry?.isKept && inSameBranch(other, event),
       );
-    const canKeep = taken.mode === event.mode || !isKept(step);
+    // What people approved in a child, they approved for its earlier input.
+    const canKeep = step.kind !== 'child' && (taken.mode === event.mode || !isKept(step));
     if (isCorrection || (ifChanged === 'keep' && canKeep))
       return { ...carryOf([index, step], event), isLoose: true };
     if (ifChanged === 'repeat') return undefined;
     throw diverged(
       `takes "${event.action}" with another payload or target than the earlier run, ${whyItMatters(step)}`,
-      'with ifChanged set to "keep" or "repeat"',
+      `with ifChanged set to ${canKeep ? '"keep" or ' : ''}"repeat"`,
     );
   }
 

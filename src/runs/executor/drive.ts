@@ -25,6 +25,7 @@ import {
   recordRest,
   stallForOperator,
   stallForUndo,
+  takeUnreached,
 } from './ending.ts';
 import { type DriverSources, FunctionDriver } from './function-driver.ts';
 import { type DriveInput, executionOf, type LoadDependencies } from './load.ts';
@@ -84,6 +85,7 @@ export async function drive(
   await recordRest(db, transition, pace);
   if (ending) await loadNextUndo(db, transition);
   const amendment = transition.events.findLast((event) => event.type === 'run_amended');
+  if (cancel && run.restartOf && !lacksPlace(run)) await takeUnreached(db, transition);
   if (cancel) beginEnding(transition, cancellationBy(cancel));
   else if (ending) compensate(transition);
   else if (amendment) beginAmendment(transition, amendment);
@@ -130,6 +132,7 @@ async function driveFunction(
     continueAsNew(transition, exit.input, deps.catalog.successorOf(run.workflowId));
   else if (exit) {
     await recordRest(db, transition, pace);
+    if (run.restartOf && exit.status !== 'completed') await takeUnreached(db, transition);
     beginEnding(transition, exit);
   } else {
     await recordWaits(db, transition, execution);

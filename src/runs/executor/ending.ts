@@ -15,6 +15,7 @@ import { hasEnded, keyOf, maxWaitsListed, type RunKey, runEnded } from '../run.t
 import { type Command, lockRuns, readCommands, toCommands } from '../storage/commands.ts';
 import { readEvent } from '../storage/history.ts';
 import { readRun } from '../storage/runs-table.ts';
+import { Carryover } from './carryover.ts';
 import { type StoredRun, storedRunColumns } from './claim.ts';
 import { asStored, readAhead, startOf } from './load.ts';
 import type { RunPace } from './pacing.ts';
@@ -96,6 +97,15 @@ export function continueAsNew(
   const stepOffset = closeWhatIsOpen(transition).lastStep;
   transition.restart = { tenant: run.tenant, runId: run.runId, input, ...next, stepOffset };
   progress.readyAt = progress.at;
+}
+
+/** A restarted run that fails or is canceled also undoes the kept steps that its function did not come to. */
+export async function takeUnreached(db: Queryable, transition: Transition): Promise<void> {
+  const { run, events, progress } = transition;
+  const carryover = run.stepOffset === 0 && (await Carryover.of(db, run, undefined));
+  if (!carryover) return;
+  for (const event of events) carryover.note(event, progress.at);
+  for (const event of carryover.unreached(transition.updateCompensation().lastStep)) transition.append(event);
 }
 
 /** Closes what the run has open, and ends it or starts to compensate. */

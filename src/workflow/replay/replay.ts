@@ -147,7 +147,7 @@ function isOutcome(event: RunEvent): event is OutcomeEvent {
 }
 
 export function isStep(event: RunEvent): event is StepEvent {
-  return event.type === 'action_scheduled' || event.type === 'wait_started';
+  return event.type === 'action_scheduled' ? !event.carry?.isUnreached : event.type === 'wait_started';
 }
 
 export function describeStep(event: StepEvent): string {

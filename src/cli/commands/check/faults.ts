@@ -109,7 +109,8 @@ function missingTarget(build: Build, events: readonly RunEvent[]): FaultReason |
   );
   for (const event of events) {
     if (event.type !== 'action_scheduled' || event.undoesEarlier) continue;
-    const pending = event.mode === 'call' && !settled.has(event.step) ? event.target : undefined;
+    const pending =
+      event.mode === 'call' && !event.carry?.isKept && !settled.has(event.step) ? event.target : undefined;
     const missing = [pending, event.compensate?.target].find(
       (target) => target && !build.targets.has(target),
     );

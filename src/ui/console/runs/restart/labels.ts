@@ -75,7 +75,9 @@ export function refusalTexts(t: Translator): Record<RestartRefusal['kind'], stri
     restarted: t('It has already been restarted.'),
     unsettled: t('One of its steps is still under way, or it is not known what became of it.'),
     too_long: t('It has taken too many steps to be restarted.'),
-    key_in_use: t('Another run with the same key is open. Let that end first.'),
+    key_in_use: t(
+      'Another run with the same key is open. Or one has been started since, and may have done the work.',
+    ),
     no_such_step: t('It cannot be restarted from the chosen step.'),
     cannot_start: t('Its workflow no longer exists, or does not accept its input.'),
   };

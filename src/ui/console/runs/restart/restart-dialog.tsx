@@ -127,7 +127,7 @@ export function RestartDialog({ run, onClose }: { run: RunSummary; onClose(): vo
             <Notice tone={refusal.kind === 'completed' ? 'neutral' : 'warning'}>
               {refusal.kind !== 'completed' && t('This run cannot be restarted now.')}{' '}
               {refusalTexts(t)[refusal.kind]}
-              {['cannot_start', 'unsettled', 'too_long'].includes(refusal.kind) && (
+              {['cannot_start', 'unsettled', 'too_long', 'key_in_use'].includes(refusal.kind) && (
                 <ErrorText mt={6}>{refusal.message}</ErrorText>
               )}
             </Notice>
