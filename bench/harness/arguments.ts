@@ -26,9 +26,9 @@ export function readArguments(known: string[]): Arguments {
     .addArgument(new Argument('[workload...]', 'all unless named').choices(known))
     .option('--systems <names>', 'which to run, with commas between', readSystems, systemNames)
     .addOption(
-      new Option('--alone', 'only Batonflow, and no workload to compare its rate with')
-        .implies({ systems: ['batonflow'] })
-        .conflicts('systems'),
+      new Option('--alone', 'only Batonflow, and no workload to compare its rate with').implies({
+        systems: ['batonflow'],
+      }),
     )
     .option('--scale <factor>', 'multiplies the size of every workload', readScale, 1)
     .option(

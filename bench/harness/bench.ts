@@ -17,6 +17,8 @@ interface Measurements {
   wake: typeof import('../measurements/wake.ts');
   parked: typeof import('../measurements/parked.ts');
   inbox: typeof import('../measurements/inbox.ts');
+  crowd: typeof import('../measurements/crowd.ts');
+  'first-load': typeof import('../measurements/first-load.ts');
   long: typeof import('../measurements/long.ts');
   fairness: typeof import('../measurements/fairness.ts');
   growth: typeof import('../measurements/growth.ts');

@@ -1,13 +1,9 @@
-import { once } from 'node:events';
-import type { AddressInfo } from 'node:net';
-import { serve } from '@hono/node-server';
 import { chromium, type Page } from 'playwright-core';
-import { createHandler } from '../../dist/http/index.js';
-import { findProgram } from '../../test/support/programs.ts';
 import { type Setup, scaled, tenant } from '../setup.ts';
 import { median } from '../statistics.ts';
 import { engineOn } from '../systems/batonflow.ts';
 import { longProcess } from './long-process.ts';
+import { findChromium, openSite } from './site.ts';
 
 export interface DesignerReading {
   action: string;
@@ -38,21 +34,12 @@ async function timed(
 
 /** Null without Chromium. */
 export async function measure(setup: Setup, options: { steps: number }): Promise<DesignerReading[] | null> {
-  const executablePath = findProgram([
-    'chromium-headless-shell',
-    'chromium',
-    'chromium-browser',
-    'google-chrome',
-  ]);
+  const executablePath = findChromium();
   if (!executablePath) return null;
   const steps = 10 * scaled(setup, options.steps / 10);
   const engine = await engineOn(setup, {});
   await engine.asSystem(tenant).documents.publish(longProcess(steps, requestFields));
-  const handler = createHandler(engine, {
-    authenticate: () => ({ tenant, userId: 'cora', rights: ['documents:publish'] }),
-  });
-  const server = serve({ fetch: (request) => handler(request), hostname: '127.0.0.1', port: 0 });
-  await once(server, 'listening');
+  const site = await openSite(engine, () => ({ tenant, userId: 'cora', rights: ['documents:publish'] }));
   const browser = await chromium.launch({ executablePath });
   const times = new Map<string, number[]>();
   try {
@@ -70,9 +57,7 @@ export async function measure(setup: Setup, options: { steps: number }): Promise
 
     await sample('Open, in a new page', 3, async () => {
       await page.goto('about:blank');
-      await page.goto(
-        `http://127.0.0.1:${(server.address() as AddressInfo).port}/#/definitions/workflows/long`,
-      );
+      await page.goto(`${site.url}#/definitions/workflows/long`);
       const edit = page.getByRole('link', { name: 'Edit as a new version' });
       await edit.waitFor();
       return timed(page, 'click', `${card(0)}[aria-pressed]`, () => edit.click());
@@ -118,7 +103,7 @@ export async function measure(setup: Setup, options: { steps: number }): Promise
     await type(`Type a letter in a form of ${requestFields} fields`, 'Label');
   } finally {
     await browser.close();
-    server.close();
+    site.close();
     await engine.close();
   }
   return [...times].map(([action, each]) => ({

@@ -14,7 +14,7 @@ const ask = defineWorkflow({
   },
 });
 
-const jsonSchema = {
+export const expenseSchema = {
   type: 'object',
   required: ['approved', 'amount', 'costCentre', 'payOn'],
   properties: {
@@ -31,10 +31,10 @@ export function answerWith(amount: number): object {
 }
 
 /** An engine whose workflow asks a person to fill in a form of five fields. It is not yet started. */
-export function expensesOn(setup: Setup): Promise<Engine> {
+export function expensesOn(setup: Setup, defaultValues?: Record<string, unknown>): Promise<Engine> {
   return engineOn(setup, {
     workflows: [ask],
-    forms: [{ name: 'expense', jsonSchema }],
+    forms: [{ name: 'expense', jsonSchema: expenseSchema, defaultValues }],
     taskDefinitions: taskTypes.map((taskType) => ({ taskType, name: taskType, form: 'expense' })),
   });
 }

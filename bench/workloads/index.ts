@@ -1,5 +1,7 @@
+import { crowd, crowdInTeams } from './crowd.ts';
 import { designer } from './designer.ts';
 import { fairness } from './fairness.ts';
+import { firstLoad } from './first-load.ts';
 import { growth } from './growth.ts';
 import { hostile } from './hostile.ts';
 import { inbox } from './inbox.ts';
@@ -15,6 +17,9 @@ export const workloads: Record<string, Workload> = {
   wake,
   parked,
   inbox,
+  crowd,
+  'crowd-teams': crowdInTeams,
+  'first-load': firstLoad,
   long,
   growth,
   shared,

@@ -1,0 +1,130 @@
+import assert from 'node:assert/strict';
+import { Agent, type IncomingMessage, request } from 'node:http';
+import { createInterface } from 'node:readline';
+
+/** What a change can make stale, on the inbox's first screen. */
+type Part = 'tasks' | 'notifications';
+const allParts: Part[] = ['tasks', 'notifications'];
+
+export interface Exchange {
+  kind: 'page' | 'answer' | 'other';
+  /** By `performance.now()`. */
+  beganAt: number;
+  ms: number;
+  /** The server was too busy for it. */
+  refused: boolean;
+}
+
+/**
+ * One open inbox, which asks what src/ui/live/live-updates.tsx makes the real one ask. It uses `node:http`, since the
+ * client's `fetch` would take much of the CPU from the server.
+ */
+export class Person {
+  /** Those of the last page. */
+  taskIds: string[] = [];
+  readonly #url: string;
+  readonly #cookie: string;
+  readonly #log: Exchange[];
+  // As many connections as a browser makes.
+  readonly #agent = new Agent({ keepAlive: true, maxSockets: 6 });
+  readonly #stale = new Set<Part>();
+  #refreshing: Promise<void> = Promise.resolve();
+
+  constructor(url: string, number: number, log: Exchange[]) {
+    this.#url = url;
+    this.#cookie = `person=${number}`;
+    this.#log = log;
+  }
+
+  /** Follows the changes from now on. Settles when the reload that they begin with is done. */
+  async connect(): Promise<void> {
+    const stream = await this.#open('changes');
+    assert.equal(stream.statusCode, 200);
+    // Unhandled on purpose: a crowd that has thinned out must not be measured.
+    stream.on('close', () => assert.fail('A stream of changes ended.'));
+    await new Promise<void>((resolve) => {
+      createInterface(stream).on('line', (line) => {
+        if (!line.startsWith('data: ')) return;
+        const { reload, tasks, unread } = JSON.parse(line.slice('data: '.length));
+        const wasFresh = this.#stale.size === 0;
+        if (reload || tasks?.length) this.#stale.add('tasks');
+        if (reload || unread) this.#stale.add('notifications');
+        // Batches that arrive during a refresh share the next one.
+        if (wasFresh && this.#stale.size > 0) this.#refreshing = this.#refreshing.then(() => this.#catchUp());
+        resolve(this.#refreshing);
+      });
+    });
+  }
+
+  /** Answers, and reads everything again, as the inbox does after its own change. False if it was refused. */
+  async answer(taskId: string, formData: object, dueAt: number): Promise<boolean> {
+    const completion = await this.#ask('answer', `tasks/${taskId}/complete`, { formData }, dueAt);
+    await this.#refresh(allParts);
+    return completion !== undefined;
+  }
+
+  async readPage(): Promise<void> {
+    const page = await this.#ask('page', 'tasks?view=actionable&order=priority&limit=50');
+    if (page !== undefined)
+      this.taskIds = JSON.parse(page).items.map(({ taskId }: { taskId: string }) => taskId);
+  }
+
+  /** Settles when the refreshes that its stream has caused so far are done. */
+  settled(): Promise<void> {
+    return this.#refreshing;
+  }
+
+  #catchUp(): Promise<void> {
+    const parts = [...this.#stale];
+    this.#stale.clear();
+    return this.#refresh(parts);
+  }
+
+  async #refresh(parts: Part[]): Promise<void> {
+    const reads: Promise<unknown>[] = [];
+    if (parts.includes('tasks'))
+      reads.push(
+        this.#ask('other', 'tasks/counts?groupBy=view&upTo=1000'),
+        this.#ask('other', 'tasks/counts?view=actionable&upTo=1000'),
+        this.readPage(),
+      );
+    if (parts.includes('notifications')) reads.push(this.#ask('other', 'notifications/unread-count'));
+    await Promise.all(reads);
+  }
+
+  /** The response's body, unless the server was too busy. */
+  async #ask(
+    kind: Exchange['kind'],
+    path: string,
+    body?: object,
+    beganAt: number = performance.now(),
+  ): Promise<string | undefined> {
+    const response = await this.#open(path, body);
+    const text = await new Promise<string>((resolve, reject) => {
+      let read = '';
+      response.setEncoding('utf8').on('error', reject);
+      response
+        .on('data', (chunk) => {
+          read += chunk;
+        })
+        .on('end', () => resolve(read));
+    });
+    const refused = response.statusCode === 503;
+    assert(refused || response.statusCode === 200, `${path}: ${response.statusCode} ${text}`);
+    this.#log.push({ kind, beganAt, ms: performance.now() - beganAt, refused });
+    return refused ? undefined : text;
+  }
+
+  #open(path: string, body?: object): Promise<IncomingMessage> {
+    const headers = { cookie: this.#cookie, ...(body && { 'content-type': 'application/json' }) };
+    return new Promise((resolve, reject) => {
+      request(
+        `${this.#url}v1/${path}`,
+        { agent: this.#agent, method: body ? 'POST' : 'GET', headers },
+        resolve,
+      )
+        .on('error', reject)
+        .end(JSON.stringify(body));
+    });
+  }
+}
