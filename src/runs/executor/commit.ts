@@ -219,8 +219,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
   #announce(transition: Transition, { isCertain }: { isCertain: boolean }): void {
     const { wakeups } = this.#deps;
     const { progress, entries, withdraws, withdrawnCalls } = transition;
-    if (!isCertain) wakeups.announce('runs-settled');
-    else if (isSettled(progress.status)) wakeups.tellOthers('runs-settled');
+    if (!isCertain) wakeups.announce('runs-settled', [progress]);
     if (transition.run.place && hasEnded(progress.status)) wakeups.announce('lines-changed');
     wakeups.announce(`changed:${progress.tenant}`);
     if (changesEntries(transition) || entries.some(({ leaseToken }) => !leaseToken))

@@ -7,9 +7,9 @@ import { type Queryable, type Sql, sql, type Tx } from '../../database/sql.ts';
 import { encodeSignal, undeclaredSignal, type Workflow } from '../../workflow/define-workflow.ts';
 import type { Catalog, VersionPin } from '../catalog.ts';
 import type { Executor } from '../executor/executor.ts';
-import { hasEnded, keyOf, type Receipt, type RunKey, runEnded, runNotFound } from '../run.ts';
-import type { CommandRequest, Decision } from '../storage/command-writer.ts';
-import type { LockedRun, SignalBody } from '../storage/commands.ts';
+import { keyOf, type Receipt, type RunKey, runNotFound } from '../run.ts';
+import { type CommandRequest, refuseIfEnding } from '../storage/command-writer.ts';
+import type { SignalBody } from '../storage/commands.ts';
 import { readRuns } from '../storage/runs-table.ts';
 import { newestIn, ranges, runsOf } from '../views/ranges.ts';
 
@@ -161,10 +161,6 @@ function toRequest(
     asker,
     decide: refuseIfEnding,
   };
-}
-
-function refuseIfEnding(run: LockedRun): Decision {
-  return hasEnded(run.status) || run.closing ? runEnded(run) : 'record';
 }
 
 function requireDeclared(

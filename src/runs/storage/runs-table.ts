@@ -124,13 +124,14 @@ const startColumns = sql`workflow_id, version, source, requires, title, key, att
 
 // Both inserts go in key order, so that two batches with the same keys cannot deadlock.
 
-/** Inserts runs that wait for an executor, and returns the keys of those that were not duplicates. */
-export function insertReadyRuns(vault: Vault, starts: readonly NewRun[]): Sql {
+/** Inserts runs that wait for an executor, and returns the keys of those that were not duplicates. `isWanted` is a condition on a start `n`. */
+export function insertReadyRuns(vault: Vault, starts: readonly NewRun[], isWanted: Sql = sql`true`): Sql {
   const rows = starts.map((start) => ({ ...start, start }));
   return sql`
     insert into batonflow.runs (tenant, run_id, ${startColumns}, ready_at, updated_at, created_at, text_indexed)
     select n.*, batonflow.now(), batonflow.now(), batonflow.now(), true
       from ${rowsOf<RunKey & WithStart>('n', rows, { ...runKeyFields, ...startFields(vault) })}
+     where ${isWanted}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
     returning tenant, run_id`;

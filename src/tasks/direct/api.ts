@@ -11,7 +11,7 @@ import { redactAnswer } from '../../forms/present/role-view.ts';
 import { withPlainForm } from '../../forms/standard-schema.ts';
 import { directWorkflowId } from '../../runs/internal-runs.ts';
 import type { NewRun, RunKey } from '../../runs/run.ts';
-import { createStartWriter, digestOf, findRepeated } from '../../runs/storage/start-writer.ts';
+import { digestOf, findRepeated, StartWriter } from '../../runs/storage/start-writer.ts';
 import { storeTemporaries } from '../definitions/temporary-forms.ts';
 import { creatorOf } from '../rules/access.ts';
 import { viewerRolesOf } from '../rules/redaction.ts';
@@ -137,7 +137,7 @@ async function create(
     },
   };
   try {
-    const { runId, duplicate } = await createStartWriter(database, wakeups)(start, tx);
+    const { runId, duplicate } = await new StartWriter(database, wakeups).record(start, tx);
     return duplicate ? await firstTask(runId) : { taskId, duplicate };
   } catch (error) {
     if (!hasCode(error, 'idempotency_conflict')) throw error;
