@@ -2,7 +2,7 @@
 // or environment variable reaches it, so nothing here takes effect outside the project's own tests.
 
 export type FaultPoint =
-  /** Around the commit of every transaction, and of a lone statement that moves runs or leases outbox entries. */
+  /** Around the commit of every transaction, and of a lone statement that starts, signals or moves runs, or leases outbox entries. */
   | 'database.beforeCommit'
   | 'database.afterCommit'
   /** The queued path is about to look for runs with commands or due timers. */
@@ -17,6 +17,8 @@ export type FaultPoint =
   | 'runs.beforeLock'
   /** The writer holds the runs' locks, and has made its last check. */
   | 'commands.beforeAppend'
+  /** Signals are about to be recorded by one statement, and nothing is locked yet. */
+  | 'commands.beforePlainSignals'
   /** `runs.history` is about to read a page. */
   | 'history.beforeList'
   /** Around the locking check that a child which is about to start is still wanted. */

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { setImmediate } from 'node:timers';
 import { setTimeout as delay } from 'node:timers/promises';
+import { z } from 'zod';
+import { groupBy } from '../core/collections.ts';
 import type { Database } from './database.ts';
 import { sql } from './sql.ts';
 
@@ -20,9 +22,19 @@ const urgentTopics = [
 
 export type Topic = (typeof urgentTopics)[number] | 'runs-settled' | `changed:${string}`;
 
+/** A run that a hint is about. */
+export interface NamedRun {
+  tenant: string;
+  runId: string;
+}
+
 const channel = 'batonflow';
+/** PostgreSQL takes 8,000 bytes in a notification. A hint about more runs than fit names none. */
+const maxNamesBytes = 7500;
+const maxNamedRuns = 200;
 const urgentGapMs = 1;
 const usualGapMs = 25;
+const namesSchema = z.array(z.tuple([z.string(), z.array(z.guid())]));
 
 /**
  * Hints that something has been committed. They only shorten a wait: every listener also polls.
@@ -32,7 +44,9 @@ export class Wakeups {
   readonly #database: Database;
   readonly #listeners = new EventEmitter().setMaxListeners(0);
   readonly #sender = randomUUID();
-  readonly #unsent = new Set<Topic>();
+  /** With the runs that each is about, or null if it may be about any. */
+  readonly #unsent = new Map<Topic, NamedRun[] | null>();
+  #isUrgent = false;
   #sending: Promise<void> | undefined;
   #endPause: (() => void) | undefined;
   #listening = false;
@@ -42,8 +56,8 @@ export class Wakeups {
     this.#database = database;
   }
 
-  /** Returns the function that unsubscribes. */
-  subscribe(topic: Topic, listener: () => void): () => void {
+  /** Returns the function that unsubscribes. A hint that names no `runs` may be about any. */
+  subscribe(topic: Topic, listener: (runs?: readonly NamedRun[]) => void): () => void {
     if (!this.#listening) this.#database.adapter.listen(channel, (payload) => this.#receive(payload));
     this.#listening = true;
     this.#listeners.on(topic, listener);
@@ -51,16 +65,25 @@ export class Wakeups {
   }
 
   /** Tells this process and the others. */
-  announce(topic: Topic): void {
-    this.#listeners.emit(topic);
-    this.tellOthers(topic);
+  announce(topic: Topic, runs?: readonly NamedRun[]): void {
+    this.#listeners.emit(topic, runs);
+    this.tellOthers(topic, runs);
   }
 
-  tellOthers(topic: Topic): void {
+  tellOthers(
+    topic: Topic,
+    runs?: readonly NamedRun[],
+    isUrgent: boolean = (urgentTopics as readonly Topic[]).includes(topic),
+  ): void {
     if (this.#closed || this.#database.adapter.embedded) return;
-    this.#unsent.add(topic);
+    const named = this.#unsent.has(topic) ? this.#unsent.get(topic) : [];
+    if (named && runs && named.length + runs.length <= maxNamedRuns) {
+      for (const { tenant, runId } of runs) named.push({ tenant, runId });
+      this.#unsent.set(topic, named);
+    } else this.#unsent.set(topic, null);
+    this.#isUrgent ||= isUrgent;
     this.#sending ??= this.#send();
-    if ((urgentTopics as readonly Topic[]).includes(topic)) this.#endPause?.();
+    if (isUrgent) this.#endPause?.();
   }
 
   async close(): Promise<void> {
@@ -70,15 +93,17 @@ export class Wakeups {
   }
 
   #receive(payload: string): void {
-    const [sender, topic] = [payload.slice(0, this.#sender.length), payload.slice(this.#sender.length)];
-    if (sender !== this.#sender && topic !== 'error') this.#listeners.emit(topic);
+    if (payload.startsWith(this.#sender)) return;
+    const [topic, runs] = fromText(payload.slice(this.#sender.length));
+    if (topic !== 'error') this.#listeners.emit(topic, runs);
   }
 
   async #send(): Promise<void> {
     await new Promise((resolve) => setImmediate(resolve));
     while (this.#unsent.size > 0) {
-      const payloads = [...this.#unsent].map((topic) => this.#sender + topic);
+      const payloads = [...this.#unsent].map(([topic, runs]) => this.#sender + toText(topic, runs));
       this.#unsent.clear();
+      this.#isUrgent = false;
       await this.#database
         .query(sql`select count(pg_notify(${channel}, payload)) from unnest(${payloads}::text[]) as payload`)
         // Polling covers for a lost hint, and logs the outage.
@@ -90,10 +115,32 @@ export class Wakeups {
 
   async #pause(): Promise<void> {
     await delay(urgentGapMs);
-    if (this.#closed || urgentTopics.some((topic) => this.#unsent.has(topic))) return;
+    if (this.#closed || this.#isUrgent) return;
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, usualGapMs);
       this.#endPause = () => resolve(clearTimeout(timer));
     });
+  }
+}
+
+/** The topic, and after it as JSON the ids of each tenant's runs. */
+function toText(topic: Topic, runs: NamedRun[] | null): string {
+  if (!runs) return topic;
+  const byTenant = groupBy(runs, ({ tenant }) => tenant);
+  const names = JSON.stringify(
+    Array.from(byTenant, ([tenant, own]) => [tenant, own.map(({ runId }) => runId)]),
+  );
+  return Buffer.byteLength(names) <= maxNamesBytes ? topic + names : topic;
+}
+
+/** Anyone who can connect to the database can notify, so names that cannot be read are left out. */
+function fromText(text: string): [topic: string, runs?: NamedRun[]] {
+  const [, topic, names] = /^(runs-[a-z]+)(\[.*)$/s.exec(text) ?? [];
+  if (!topic || !names) return [text];
+  try {
+    const byTenant = namesSchema.parse(JSON.parse(names));
+    return [topic, byTenant.flatMap(([tenant, runIds]) => runIds.map((runId) => ({ tenant, runId })))];
+  } catch {
+    return [topic];
   }
 }

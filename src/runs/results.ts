@@ -3,6 +3,7 @@ import { BatonflowError } from '../core/errors.ts';
 import { decode, type Encoded } from '../database/codec.ts';
 import type { Vault } from '../database/encryption/vault.ts';
 import { sql } from '../database/sql.ts';
+import type { Wakeups } from '../database/wakeups.ts';
 import { hasEnded, keyOf, type RunKey, type RunStatus } from './run.ts';
 import { readRuns } from './storage/runs-table.ts';
 import { type WaiterDependencies, Waiters } from './waiters.ts';
@@ -25,10 +26,12 @@ export function isSettled(status: RunStatus): boolean {
 /** The callers of `result()`. This process's commits answer them directly. */
 export class ResultWaiters {
   readonly #vault: Vault;
+  readonly #wakeups: Wakeups;
   readonly #waiters: Waiters<RunKey, RunOutcome>;
 
   constructor(deps: WaiterDependencies) {
     this.#vault = deps.database.vault;
+    this.#wakeups = deps.wakeups;
     this.#waiters = new Waiters<RunKey, RunOutcome>(deps, {
       names: ['result', 'results'],
       topics: ['runs-settled'],
@@ -50,8 +53,10 @@ export class ResultWaiters {
     return decode(this.#vault.decrypt<Encoded>(outcome.result as string));
   }
 
+  /** Call it once the outcome has committed. If its caller is not here, it may be in another process, which is told at once. */
   settle(outcome: RunOutcome): void {
-    this.#waiters.settle(outcome, outcome);
+    const wasAwaited = this.#waiters.settle(outcome, outcome);
+    this.#wakeups.tellOthers('runs-settled', [outcome], !wasAwaited);
   }
 
   close(): Promise<void> {

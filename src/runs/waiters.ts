@@ -21,7 +21,7 @@ export interface Awaited<Wanted extends RunKey, Outcome> {
   names: [one: string, many: string];
   /** The hints after which it is read again. */
   topics: readonly Topic[];
-  /** Gathers hints for this long, where most of them concern other things. */
+  /** Gathers the hints that name no runs for this long, where most of them concern other things. */
   hintDelayMs?: number;
   idOf(wanted: Wanted): string;
   /** By `idOf`. It leaves out the values of an outcome whose `bytes` are over `maxBytes`. */
@@ -83,9 +83,11 @@ export class Waiters<Wanted extends RunKey, Outcome> {
     }
   }
 
-  /** Gives the outcome to all who wait for this run. */
-  settle(run: RunKey, outcome: Outcome): void {
-    for (const waiter of this.#waiters.get(keyOf(run)) ?? []) waiter.resolve(outcome);
+  /** Gives the outcome to all who wait for this run. False if no one does. */
+  settle(run: RunKey, outcome: Outcome): boolean {
+    const waiters = this.#waiters.get(keyOf(run));
+    for (const waiter of waiters ?? []) waiter.resolve(outcome);
+    return !!waiters;
   }
 
   /** Reads nothing unless someone waits for this run. */
@@ -116,7 +118,11 @@ export class Waiters<Wanted extends RunKey, Outcome> {
       (err) => logger.warn({ err }, `The ${name} of runs could not be read`),
       database.watchdog.watch(name),
     );
-    for (const topic of topics) wakeups.subscribe(topic, () => loop.wake(hintDelayMs));
+    const onHint = (runs?: readonly RunKey[]): void => {
+      if (runs) for (const run of runs) this.readAgain(run);
+      else loop.wake(hintDelayMs);
+    };
+    for (const topic of topics) wakeups.subscribe(topic, onHint);
     loop.start();
     return loop;
   }

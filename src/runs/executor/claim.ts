@@ -1,10 +1,12 @@
 import { NIL as lowestUuid } from 'uuid';
 import type { Actor } from '../../core/identity.ts';
 import { nowPlus } from '../../database/clock.ts';
-import { type Queryable, type Sql, sql } from '../../database/sql.ts';
+import type { Database } from '../../database/database.ts';
+import { join, type Queryable, type Sql, sql } from '../../database/sql.ts';
 import type { VersionPin } from '../catalog.ts';
 import type { Place } from '../concurrency/place.ts';
 import { type RunKey, type RunStatus, suspectAfter } from '../run.ts';
+import { type CommandRow, latestCommands } from '../storage/commands.ts';
 import { readRuns } from '../storage/runs-table.ts';
 import { updateUnlocked } from '../storage/update-unlocked.ts';
 import { canServe } from '../workers.ts';
@@ -38,6 +40,8 @@ export interface StoredRun extends RunState {
   actor: Actor;
   interruptions: number;
   now: number;
+  /** Read with a claim, where that is possible. */
+  latestCommands?: CommandRow[] | null;
 }
 
 /** What a batch reads for each of its runs at most: of its input, of its history, and of its commands. */
@@ -53,6 +57,12 @@ export function storedRunColumns(maxInputBytes: number = maxBatchedBytes): Sql {
     concat_ws(' ', r.key, r.attribute_text) as "searchText", r.title, r.round, r.place, r.interruptions, batonflow.now()`;
 }
 
+/**
+ * Lets the statement's own commit return before it is on disk. A claim outlives its worker all the same. It is lost only
+ * if the database crashes before its next flush, and no one has been told of it.
+ */
+const withoutFlush = sql`set_config('synchronous_commit', 'off', true)`;
+
 export const isUnclaimed: Sql = sql`(r.claimed_by is null or r.claimed_until <= batonflow.now())`;
 
 /**
@@ -61,24 +71,31 @@ export const isUnclaimed: Sql = sql`(r.claimed_by is null or r.claimed_until <= 
  */
 export class Claims {
   readonly #db: Queryable;
+  readonly #taken: Sql;
   readonly #workerId: string;
   readonly #until: Sql;
 
-  constructor(db: Queryable, workerId: string, leaseMs: number) {
+  constructor(db: Database, workerId: string, leaseMs: number) {
     this.#db = db;
+    // Citus takes neither addition, and the embedded database dies with its worker.
+    const additions = db.sharded
+      ? []
+      : [sql`${latestCommands} as "latestCommands"`, !db.adapter.embedded && withoutFlush];
+    this.#taken = join([storedRunColumns(), ...additions], ', ');
     this.#workerId = workerId;
     this.#until = nowPlus(leaseMs);
   }
 
-  /** Claims those of the runs that still have work, and are neither locked nor claimed. */
-  take(runs: readonly RunKey[]): Promise<StoredRun[]> {
+  /** Claims those of the runs that still have work, are neither locked nor claimed, and meet the condition. */
+  take(runs: readonly RunKey[], condition: Sql = sql`true`): Promise<StoredRun[]> {
     return updateUnlocked<StoredRun>(
       this.#db,
       runs,
-      sql`r.status <> 'stalled' and (r.ready_at is not null or r.timer_at <= batonflow.now()) and ${isUnclaimed}`,
+      sql`r.status <> 'stalled' and (r.ready_at is not null or r.timer_at <= batonflow.now()) and ${isUnclaimed}
+          and ${condition}`,
       sql`claimed_by = ${this.#workerId}::uuid, claimed_until = ${this.#until},
           interruptions = r.interruptions + (r.claimed_by is not null and r.interruptions < ${suspectAfter})::int`,
-      storedRunColumns(),
+      this.#taken,
     );
   }
 

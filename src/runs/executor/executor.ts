@@ -5,7 +5,7 @@ import type { Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import { keyOf, type Receipt, type RunKey } from '../run.ts';
 import { type CommandRequest, CommandWriter } from '../storage/command-writer.ts';
-import { createStartWriter, type RecordStart } from '../storage/start-writer.ts';
+import { StartWriter } from '../storage/start-writer.ts';
 import { findStalled, markReady } from './claim.ts';
 import type { Committer } from './commit.ts';
 import { CommitQueue } from './commit-queue.ts';
@@ -22,7 +22,7 @@ interface ExecutorDependencies extends Omit<QueuedPathDependencies, 'onStray' | 
 
 /** An input that depends on what is stored, such as the run's version, which the fast path can do without reading. */
 interface DeferredInput<Input extends RunInput> {
-  /** Builds it from memory alone. The fast path's commit checks the guess. */
+  /** Builds it from memory alone. The commit checks the guess. */
   guess?(): Promise<Input | undefined>;
   /** Builds it from what is stored. It returns `failedGuess` if that was right after all. */
   build(failedGuess?: Input): Promise<Input>;
@@ -37,7 +37,7 @@ export class Executor {
   /** What it says of a run may be out of date. */
   readonly runCache: Pick<RunCache, 'has' | 'awaiting' | 'catchingUp'>;
   readonly #deps: ExecutorDependencies;
-  readonly #recordStart: RecordStart;
+  readonly #startWriter: StartWriter;
   readonly #commandWriter: CommandWriter;
   readonly #queuedPath: QueuedPath;
   readonly #fastPath: FastPath;
@@ -51,19 +51,21 @@ export class Executor {
     const onStray = (run: RunKey): void => this.#recheck(run);
     this.runCache = deps.runCache;
     this.#deps = deps;
-    this.#recordStart = createStartWriter(database, wakeups);
+    this.#startWriter = new StartWriter(database, wakeups);
     this.#commandWriter = new CommandWriter(database, wakeups, deps.maxOpenSignals);
     const commitQueue = new CommitQueue(database, committer, deps.recorders);
     this.#queuedPath = new QueuedPath({ ...deps, onStray, commitQueue });
     this.#fastPath = new FastPath({ ...deps, onStray, commitQueue });
-    committer.on('due', (inMs) => this.#queuedPath.loop.wake(inMs));
+    committer.on('due', (inMs) => this.#queuedPath.wake(inMs));
   }
 
   async start(): Promise<void> {
     // This worker may have the code that a stalled run needs.
     await this.resumeStalled(highestUuid);
     this.#running = true;
-    this.#deps.wakeups.subscribe('runs-ready', () => this.#queuedPath.loop.wake());
+    this.#deps.wakeups.subscribe('runs-ready', (runs) =>
+      runs ? this.#queuedPath.wakeFor(runs) : this.#queuedPath.wake(),
+    );
     this.#queuedPath.start();
   }
 
@@ -103,8 +105,8 @@ export class Executor {
   }
 
   async #applyOrRecord<Input extends RunInput>({ guess, build }: DeferredInput<Input>): Promise<Receipt> {
-    const guessed = this.#running ? await guess?.() : undefined;
-    if (guessed && (await this.#tryFastPath(guessed))) return { runId: guessed.runId, duplicate: false };
+    const guessed = await guess?.();
+    if (guessed && (await this.#tryGuess(guessed))) return { runId: guessed.runId, duplicate: false };
     const input = await build(guessed);
     // A signal for a cached run has had its chance: the guess looked at the run's waits.
     const isHopeless = input === guessed || (isSignal(input) && this.runCache.has(input));
@@ -129,13 +131,18 @@ export class Executor {
     }
   }
 
+  #tryGuess(guessed: RunInput): Promise<boolean> | false {
+    if (this.#running) return this.#tryFastPath(guessed);
+    return !('body' in guessed) && this.#startWriter.recordGuess(guessed, this.#deps.catalog.published);
+  }
+
   #tryFastPath(input: RunInput): Promise<boolean> | false {
     const isBehindOthers = this.#recording.size > 0 && this.#recording.has(keyOf(input));
     return this.#running && !isBehindOthers && this.#fastPath.apply(input);
   }
 
   #record(input: RunInput, tx?: Tx): Promise<Receipt> {
-    if (!('body' in input)) return this.#recordStart(input, tx);
+    if (!('body' in input)) return this.#startWriter.record(input, tx);
     return this.#whileRecording(input, this.#commandWriter.record(input, tx));
   }
 
@@ -156,7 +163,7 @@ export class Executor {
   #recheck(run: RunKey): void {
     if (!this.#running) return;
     markReady(this.#deps.database, [run], 'running').then(
-      () => this.#queuedPath.loop.wake(),
+      () => this.#queuedPath.wake(),
       (err) => this.#deps.logger.error({ ...run, err }, 'A run that moved by itself could not be stalled'),
     );
   }

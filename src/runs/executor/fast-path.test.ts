@@ -27,6 +27,7 @@ async function watchedWorker(app, options = {}) {
   const engine = await app.open(options);
   const recordCommands = vi.fn();
   onFaultPoint(engine, 'commands.beforeAppend', recordCommands);
+  onFaultPoint(engine, 'commands.beforePlainSignals', recordCommands);
   return { engine, recordCommands, runs: engine.asSystem('acme').runs };
 }
 
@@ -117,7 +118,7 @@ serverTest('and they keep it while they wait for their run to be unlocked', asyn
   const first = holdAt(app.engine, 'database.afterCommit');
   const sent = payloads.map((payload) => app.runs.signal(runId, 'first', payload));
   await first.reached;
-  sent.push(worker.asSystem('acme').runs.signal(runId, 'early'));
+  sent.push(worker.transaction((tx) => worker.asSystem('acme').runs.signal(runId, 'early', null, { tx })));
   await locked.reached;
   let tries = 0;
   onFaultPoint(app.engine, 'runs.beforeLock', () => ++tries === 3 && locked.release());

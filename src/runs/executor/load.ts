@@ -15,6 +15,7 @@ import {
   type Command,
   type CommandRange,
   type CommandRow,
+  fromLatest,
   loadBodies,
   readCommands,
   toCommands,
@@ -87,13 +88,14 @@ export async function readTogether(db: Queryable, loads: readonly RunToLoad[]): 
     ({ stored, run }) => stored.historyBytes - run.historyBytes + (stored.inputBytes ?? 0) <= maxBatchedBytes,
   );
   const behind = small.filter(({ stored, run }) => run.position < stored.position);
+  for (const load of small) load.commands = fromLatest(load.stored.latestCommands, unreadCommands(load));
   const histories = await readHistories(db, behind.map(missingHistory));
-  const commands = await readCommands(db, small.map(unreadCommands));
+  const commands = await readCommands(db, small.filter((load) => !load.commands).map(unreadCommands));
   const definitions = sharedReads(db);
   for (const load of loads) load.definitions = definitions;
   for (const load of small) {
     load.history = histories.get(keyOf(load.run));
-    load.commands = commands.get(keyOf(load.run)) ?? [];
+    load.commands ??= commands.get(keyOf(load.run)) ?? [];
   }
 }
 

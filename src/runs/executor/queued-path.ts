@@ -6,11 +6,12 @@ import type { Logger } from '../../core/logger.ts';
 import { Loop } from '../../core/loop.ts';
 import { sharedReads } from '../../database/batching/shared-reads.ts';
 import { isTransient } from '../../database/failures.ts';
-import type { Queryable } from '../../database/sql.ts';
+import type { Queryable, Sql } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { Quarantine } from '../../outbox/quarantine.ts';
 import { putInLine } from '../concurrency/place.ts';
 import { keyOf, type RunKey, suspectAfter } from '../run.ts';
+import { canServe } from '../workers.ts';
 import { Claims, type StoredRun } from './claim.ts';
 import type { Drive } from './commit-queue.ts';
 import { drive, stall } from './drive.ts';
@@ -38,6 +39,8 @@ interface Move extends RunToLoad {
 const maxBatch = 125;
 /** A tenant gets no more of these than it leaves free. */
 const maxMoves = 750;
+/** For more runs than this, a search is made. */
+const maxNamed = 250;
 const lockedRunPauseMs = 25;
 /** A cancel comes after the commands before it, unless getting to those takes longer than this. */
 const cancelGraceMs = 2000;
@@ -52,7 +55,7 @@ const maxQuarantineWaitMs = 60_000;
  * leaves its batch and carries on beside the next.
  */
 export class QueuedPath {
-  readonly loop: Loop;
+  readonly #loop: Loop;
   readonly #deps: QueuedPathDependencies;
   readonly #search: RunSearch;
   readonly #claims: Claims;
@@ -61,6 +64,11 @@ export class QueuedPath {
   readonly #moves = new Map<string, Move>();
   /** The claims that no commit has ended, each with the time to release it. */
   readonly #unreleased = new Map<RunKey, number>();
+  /** The runs that hints have named since the last pass. */
+  #named = new Map<string, RunKey>();
+  /** When a search has been asked for, and when the last one began. */
+  #searchAt = 0;
+  #searchedAt = 0;
   #lastFailure: unknown;
   #isStopped = false;
 
@@ -72,7 +80,7 @@ export class QueuedPath {
     this.#claims = new Claims(database, workerId, database.adapter.embedded ? 0 : leaseMs);
     this.#renewalMs = Math.min(leaseMs / 3, cancelGraceMs / 2);
     const onError = (err: unknown): void => this.#logFailure(err);
-    this.loop = new Loop(() => this.#pass(), pollMs, onError, database.watchdog.watch('executor'));
+    this.#loop = new Loop(() => this.#pass(), pollMs, onError, database.watchdog.watch('executor'));
     this.#renewing = new Loop(
       () => this.#renew(),
       this.#renewalMs,
@@ -82,12 +90,12 @@ export class QueuedPath {
   }
 
   start(): void {
-    this.loop.start();
+    this.#loop.start();
     this.#renewing.start();
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.loop.stop(), this.#renewing.stop()]);
+    await Promise.all([this.#loop.stop(), this.#renewing.stop()]);
     this.#isStopped = true;
     const moves = [...this.#moves.values()];
     for (const { pace } of moves) pace.isSuperseded = true;
@@ -97,28 +105,68 @@ export class QueuedPath {
     await this.#releaseClaims(Number.POSITIVE_INFINITY).catch(() => {});
   }
 
+  /** Searches for runs to move, no later than this. */
+  wake(inMs = 0): void {
+    this.#searchAt = Math.min(this.#searchAt, performance.now() + inMs);
+    this.#loop.wake(inMs);
+  }
+
+  /** Moves these runs, which have just been given work, with no search. */
+  wakeFor(runs: readonly RunKey[]): void {
+    if (this.#isStopped) return;
+    if (this.#named.size + runs.length > maxNamed) this.#searchAt = 0;
+    else for (const { tenant, runId } of runs) this.#named.set(keyOf({ tenant, runId }), { tenant, runId });
+    this.#loop.wake();
+  }
+
   async #pass(): Promise<void> {
-    const { database, runCache, pollMs } = this.#deps;
-    runCache.dropIdle();
+    const { database, catalog, pollMs } = this.#deps;
     await this.#releaseClaims(performance.now());
     await faultPoint(database, 'executor.beforeSearch');
-    const { due, nextInMs, hasMore } = await this.#search.next(pollMs);
-    if (nextInMs !== undefined) this.loop.wake(nextInMs);
-    const wanted = interleaveByTenant(due.filter((run) => !this.#moves.has(keyOf(run))));
-    let claimed = 0;
-    for (const runs of groupBy(wanted, (run) => database.batchKey(run)).values()) {
-      for (const batch of chunkBySize(runs, maxBatch, () => 1)) {
-        claimed += await this.#claimAndMove(batch);
-        this.loop.progressed();
-      }
-    }
-    if (hasMore && (claimed > 0 || due.length === 0)) this.loop.wake();
-    else if (hasMore || claimed < wanted.length) this.loop.wake(lockedRunPauseMs);
+    const named = [...this.#named.values()];
+    this.#named = new Map();
+    const searchAt = Math.min(this.#searchAt, this.#searchedAt + pollMs);
+    // While there is a backlog every pass searches, so a named run overtakes none that waits.
+    if (named.length === 0 || searchAt <= performance.now()) return this.#searchAndMove();
+    this.#loop.wake(searchAt - performance.now());
+    if ((await this.#moveAll(named, canServe(catalog.capabilities))) < named.length)
+      this.wake(lockedRunPauseMs);
+  }
+
+  async #searchAndMove(): Promise<void> {
+    const { runCache, pollMs } = this.#deps;
+    runCache.dropIdle();
+    this.#searchAt = Number.POSITIVE_INFINITY;
+    this.#searchedAt = performance.now();
+    const { due, nextInMs, hasMore } = await this.#search.next(pollMs).catch((error) => {
+      this.#searchAt = 0;
+      throw error;
+    });
+    if (nextInMs !== undefined) this.wake(nextInMs);
+    const wanted = due.filter((run) => !this.#moves.has(keyOf(run)));
+    // Their hints may have come during the search.
+    for (const run of wanted) this.#named.delete(keyOf(run));
+    const claimed = await this.#moveAll(wanted);
+    if (hasMore && (claimed > 0 || due.length === 0)) this.wake();
+    else if (hasMore || claimed < wanted.length) this.wake(lockedRunPauseMs);
   }
 
   /** Returns the number of runs that it claimed. */
-  async #claimAndMove(runs: RunKey[]): Promise<number> {
-    const moves = await this.#claim(this.#hold(runs));
+  async #moveAll(wanted: RunKey[], condition?: Sql): Promise<number> {
+    let claimed = 0;
+    for (const runs of groupBy(interleaveByTenant(wanted), (run) =>
+      this.#deps.database.batchKey(run),
+    ).values()) {
+      for (const batch of chunkBySize(runs, maxBatch, () => 1)) {
+        claimed += await this.#claimAndMove(batch, condition);
+        this.#loop.progressed();
+      }
+    }
+    return claimed;
+  }
+
+  async #claimAndMove(runs: RunKey[], condition?: Sql): Promise<number> {
+    const moves = await this.#claim(this.#hold(runs), condition);
     const { suspects = [], others = [] } = Object.fromEntries(
       groupBy(moves, ({ stored }) => (stored.interruptions >= suspectAfter ? 'suspects' : 'others')),
     );
@@ -143,12 +191,12 @@ export class QueuedPath {
     });
   }
 
-  async #claim(holds: Hold[]): Promise<Move[]> {
+  async #claim(holds: Hold[], condition?: Sql): Promise<Move[]> {
     const { runCache, pacer } = this.#deps;
     let claimed = new Map<string, StoredRun>();
     try {
       if (holds.length > 0)
-        claimed = new Map((await this.#claims.take(holds)).map((run) => [keyOf(run), run]));
+        claimed = new Map((await this.#claims.take(holds, condition)).map((run) => [keyOf(run), run]));
     } catch (error) {
       // The claim may have committed.
       for (const hold of holds) this.#unreleased.set(hold, 0);
@@ -238,11 +286,11 @@ export class QueuedPath {
     runCache.release(hold);
     this.#moves.delete(keyOf(hold));
     // The search skips a run while it is moving.
-    if (isCommitted && !hasFailed) return hasMore ? this.loop.wake() : undefined;
+    if (isCommitted && !hasFailed) return hasMore ? this.wake() : undefined;
     // After a failure the run stays claimed for a poll, so that it is not tried again at once.
     const releaseInMs = hasFailed ? this.#deps.pollMs : 0;
     this.#unreleased.set(hold, performance.now() + releaseInMs);
-    this.loop.wake(releaseInMs);
+    this.wake(releaseInMs);
   }
 
   async #moveAgain(move: Move): Promise<boolean> {
@@ -293,7 +341,7 @@ export class QueuedPath {
       for (const run of locked) this.#unreleased.set(run, performance.now() + lockedRunPauseMs);
     }
     const next = minBy(this.#unreleased.values(), (at) => at);
-    if (next !== undefined) this.loop.wake(next - performance.now());
+    if (next !== undefined) this.wake(next - performance.now());
   }
 
   #logFailure(err: unknown): void {

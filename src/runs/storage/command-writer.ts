@@ -6,7 +6,7 @@ import { sql, type Transaction, type Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { Lease, LeasedEntry } from '../../outbox/entry.ts';
 import { deleteLeased, type LeaseRelease, releaseLeases } from '../../outbox/leases.ts';
-import { hasEnded, keyOf, type Receipt, type RunKey, runNotFound } from '../run.ts';
+import { hasEnded, keyOf, type Receipt, type RunKey, runEnded, runNotFound } from '../run.ts';
 import { type Ask, insertAsks } from './asks.ts';
 import {
   appendCommands,
@@ -16,6 +16,7 @@ import {
   lockRuns,
   type NewCommand,
 } from './commands.ts';
+import { appendPlainSignals } from './plain-signals.ts';
 import { readRuns } from './runs-table.ts';
 import { hasDedupKey, insertSignalKeys, readSeenSignalKeys, signalKeyId } from './signal-keys.ts';
 import { readSignalLimit } from './waiting-signals.ts';
@@ -48,6 +49,8 @@ export class CommandWriter {
   /** Each item holds requests for one run, which stay together while that run is locked. */
   readonly #batcher: Batcher<{ tenant: string; requests: CommandRequest[] }, CommandOutcome[]>;
   readonly #queuesByRun: Batcher<CommandRequest, CommandOutcome>;
+  /** Saves the round trips of a transaction. What it leaves out goes to `#batcher`. */
+  readonly #plainSignals: Batcher<CommandRequest, boolean>;
 
   constructor(database: Database, wakeups: Wakeups, maxOpenSignals: number) {
     this.#database = database;
@@ -58,12 +61,14 @@ export class CommandWriter {
       contention: database.contention,
       subjectOf: ({ requests }) => (requests[0] as RunKey).runId,
       bytesOf: ({ requests }) => requests.reduce((sum, { body }) => sum + bytesOf(body), 0),
-      flush: async (groups) => {
-        const all = groups.flatMap(({ requests }) => requests);
-        const outcomes = await database.batchTransaction((tx) => this.#record(tx, all, 'skip'));
-        const byGroup = groups.map(({ requests }) => outcomes.splice(0, requests.length));
-        return byGroup.map((own) => (own.includes(busy) ? busy : (own as CommandOutcome[])));
-      },
+      flush: (groups) => this.#flush(groups.map(({ requests }) => requests)),
+    });
+    this.#plainSignals = new Batcher({
+      keyOf: () => '',
+      contention: database.contention,
+      subjectOf: ({ runId }) => runId,
+      bytesOf: ({ body }) => bytesOf(body),
+      flush: (signals) => this.#flushPlain(signals),
     });
     this.#queuesByRun = new Batcher<CommandRequest, CommandOutcome>({
       keyOf,
@@ -73,6 +78,13 @@ export class CommandWriter {
   }
 
   async record(request: CommandRequest, tx?: Tx): Promise<Receipt> {
+    if (
+      !tx &&
+      !this.#database.sharded &&
+      isPlainSignal(request) &&
+      (await this.#plainSignals.submit(request))
+    )
+      return toReceipt(request, 'record');
     const [outcome] = tx
       ? await this.#database.join(tx, (joined) => this.#record(joined, [request], 'wait'))
       : await this.#batcher.submit({ tenant: request.tenant, requests: [request] });
@@ -82,6 +94,25 @@ export class CommandWriter {
   /** As `record`, but requests for one run keep their order even if they have to wait for its lock. */
   async recordInOrder(request: CommandRequest): Promise<Receipt> {
     return toReceipt(request, await this.#queuesByRun.submit(request));
+  }
+
+  async #flush(groups: CommandRequest[][]): Promise<(CommandOutcome[] | typeof busy)[]> {
+    const all = groups.flat();
+    const outcomes = await this.#database.batchTransaction((tx) => this.#record(tx, all, 'skip'));
+    const byGroup = groups.map((requests) => outcomes.splice(0, requests.length));
+    return byGroup.map((own) => (own.includes(busy) ? busy : (own as CommandOutcome[])));
+  }
+
+  /** For each signal, whether it was recorded. Of several for one run, only the first is tried. */
+  async #flushPlain(signals: CommandRequest[]): Promise<boolean[]> {
+    const firsts = Array.from(
+      groupBy(signals, ({ runId }) => runId).values(),
+      ([first]) => first as CommandRequest,
+    );
+    const runIds = await appendPlainSignals(this.#database, firsts, this.#maxOpenSignals);
+    const recorded = new Set(firsts.filter(({ runId }) => runIds.has(runId)));
+    if (recorded.size > 0) this.#wakeups.announce('runs-ready', [...recorded]);
+    return signals.map((signal) => recorded.has(signal));
   }
 
   async #record(
@@ -162,4 +193,12 @@ function toReceipt({ runId }: RunKey, outcome: CommandOutcome): Receipt {
 
 export function ignoreIfEnded({ status }: LockedRun): Decision {
   return hasEnded(status) ? 'ignore' : 'record';
+}
+
+export function refuseIfEnding(run: LockedRun): Decision {
+  return hasEnded(run.status) || run.closing ? runEnded(run) : 'record';
+}
+
+function isPlainSignal({ body, decide, asker, refusal, lease }: CommandRequest): boolean {
+  return body.kind === 'signal' && decide === refuseIfEnding && !(asker ?? refusal ?? lease);
 }

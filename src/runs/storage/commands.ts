@@ -4,9 +4,11 @@ import type { Actor } from '../../core/identity.ts';
 import type { Encoded } from '../../database/codec.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import {
+  type Columns,
   inRuns,
   nothing,
   type Queryable,
+  raw,
   rowsOf,
   type Sql,
   sql,
@@ -50,6 +52,8 @@ export interface NewCommand<Body = CommandBody> extends RunKey {
   branch: string | null;
   /** A time that was read under the run's lock. Left out, it is the time of writing. */
   recordedAt?: number;
+  /** It does not wake the run, and is applied when something else does. */
+  canWait?: boolean;
 }
 
 export interface Command<Body = CommandBody> extends NewCommand<Body> {
@@ -100,7 +104,10 @@ export async function appendCommands(
     const resumes = run.status === 'stalled' && (has('cancel') || has('amend') || has('retry'));
     const closing = run.closing || has('cancel') || has('amend');
     const amending = (run.amending || has('amend')) && !has('cancel');
-    return added.length > 0 ? { added, resumes, isRetried: has('retry'), ...run, closing, amending } : [];
+    const wakes = added.some(({ canWait }) => !canWait);
+    return added.length > 0
+      ? { added, resumes, wakes, isRetried: has('retry'), ...run, closing, amending }
+      : [];
   });
   const numbered = queues.flatMap(({ added, lastCommand }) =>
     added.map((command, index) => ({ seq: lastCommand + index + 1, ...command })),
@@ -108,17 +115,11 @@ export async function appendCommands(
   await faultPoint(tx, 'commands.beforeAppend');
   await tx.query(sql`
     with queued as (
-      insert into batonflow.commands (tenant, run_id, seq, kind, name, body, actor, context, branch, recorded_at)
-      select c.tenant, c.run_id, c.seq, c.kind, c.name, c.body, c.actor, c.context, c.branch, least(c.at, batonflow.now())
-        from ${rowsOf('c', numbered, {
-          ...runKeyFields,
+      insert into batonflow.commands (tenant, run_id, kind, name, body, actor, context, branch, seq, recorded_at)
+      select c.tenant, c.run_id, c.kind, c.name, c.body, c.actor, c.context, c.branch, c.seq, least(c.at, batonflow.now())
+        from ${rowsOf<NewCommand & { seq: number }>('c', numbered, {
+          ...commandFields(tx.vault),
           seq: ['int', (command) => command.seq],
-          kind: ['text', (command) => command.body.kind],
-          name: ['text', ({ body }) => nameOf(body)],
-          body: ['encrypted', (command) => tx.vault.encrypt(JSON.stringify(command.body))],
-          actor: ['text', (command) => JSON.stringify(command.actor)],
-          context: ['encrypted', (command) => tx.vault.encryptOptional(command.context)],
-          branch: ['text', (command) => command.branch],
           at: ['timestamptz', (command) => command.recordedAt],
         })})
     update batonflow.runs r
@@ -129,18 +130,30 @@ export async function appendCommands(
            amending = q.amending,
            status = case when q.resumes then 'running' else r.status end,
            error = case when q.resumes then null else r.error end,
-           ready_at = least(case when not q.resumes then r.ready_at end, batonflow.now())
+           ready_at = least(case when not q.resumes then r.ready_at end, case when q.wakes then batonflow.now() end)
       from ${rowsOf('q', queues, {
         ...runKeyFields,
         last_command: ['int', (queue) => queue.lastCommand + queue.added.length],
         closing: ['boolean', (queue) => queue.closing],
         amending: ['boolean', (queue) => queue.amending],
         resumes: ['boolean', (queue) => queue.resumes],
+        wakes: ['boolean', (queue) => queue.wakes],
         is_retried: ['boolean', (queue) => queue.isRetried],
       })}
      where r.tenant = q.tenant and r.run_id = q.run_id ${tx.onShard('r', queues)}`);
-  tx.afterCommit(() => wakeups.announce('runs-ready'));
+  const woken = queues.filter(({ wakes }) => wakes);
+  if (woken.length > 0) tx.afterCommit(() => wakeups.announce('runs-ready', woken));
 }
+
+export const commandFields = (vault: Vault): Columns<NewCommand> => ({
+  ...runKeyFields,
+  kind: ['text', (command) => command.body.kind],
+  name: ['text', ({ body }) => nameOf(body)],
+  body: ['encrypted', (command) => vault.encrypt(JSON.stringify(command.body))],
+  actor: ['text', (command) => JSON.stringify(command.actor)],
+  context: ['encrypted', (command) => vault.encryptOptional(command.context)],
+  branch: ['text', (command) => command.branch],
+});
 
 function nameOf(body: CommandBody): string | undefined {
   if (body.kind === 'event') return body.event.name;
@@ -206,6 +219,37 @@ export async function readCommands(
                      limit k.max_count + 1) c
      order by c.seq`);
   return groupBy(rows, keyOf);
+}
+
+const maxLatestCommands = 4;
+const maxLatestBytes = 4096;
+
+/**
+ * For the `returning` clause of an update of runs `r`: the last few of each run's commands, with the bodies that are
+ * small. It is null if the run has changed since the statement began, since the commands are read as of then.
+ */
+export const latestCommands: Sql = raw(`
+  case when r.last_command > 0
+        and r.revision = (select s.revision from batonflow.runs s where s.tenant = r.tenant and s.run_id = r.run_id) then
+    (select coalesce(json_agg(c order by c.seq), '[]')
+       from (select c.tenant, c.run_id as "runId", c.seq, c.kind, c.name, c.actor::json, c.branch, size.bytes,
+                    floor(extract(epoch from c.recorded_at) * 1000) as "recordedAt",
+                    case when size.bytes <= ${maxLatestBytes} then c.body end as body,
+                    case when size.bytes <= ${maxLatestBytes} then c.context end as context
+               from batonflow.commands c,
+                    lateral (select octet_length(c.body) + coalesce(octet_length(c.context), 0) as bytes) size
+              where c.tenant = r.tenant and c.run_id = r.run_id and c.seq > r.last_command - ${maxLatestCommands}) c)
+  end`);
+
+/** What `readCommands` would return for the range, if `latestCommands` has read all of that. */
+export function fromLatest(
+  latest: CommandRow[] | null | undefined,
+  { afterSeq, lastCommand, maxBytes }: CommandRange,
+): CommandRow[] | undefined {
+  if (!latest || lastCommand - afterSeq > maxLatestCommands) return undefined;
+  const page = latest.filter(({ seq }) => (seq as number) > afterSeq);
+  const bytes = page.reduce((sum, row) => sum + row.bytes, 0);
+  return bytes <= maxBytes && page.every(({ body }) => body !== null) ? page : undefined;
 }
 
 export function toCommands(vault: Vault, page: readonly CommandRow[]): Command[] {

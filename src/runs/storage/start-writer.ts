@@ -1,11 +1,14 @@
 import { createHash } from 'node:crypto';
 import { BatonflowError } from '../../core/errors.ts';
+import { autocommit } from '../../core/fault-points.ts';
 import { limits } from '../../core/limits.ts';
 import { Batcher } from '../../database/batching/batcher.ts';
+import { writeCompound } from '../../database/batching/compound.ts';
 import type { Database } from '../../database/database.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import { type Queryable, rowsOf, sql, type Transaction, type Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
+import type { PublishedDefinitions } from '../catalog.ts';
 import { putInLine } from '../concurrency/place.ts';
 import { keyOf, type NewRun, type PreparedInput, type Receipt, type RunKey, runKeyFields } from '../run.ts';
 import { attributeTextOf, indexAttributes } from './run-attributes.ts';
@@ -22,35 +25,36 @@ interface KeyOwner {
   inputDigest?: string;
 }
 
-export type RecordStart = (start: NewRun, tx?: Tx) => Promise<Receipt>;
+/** A start on its way into a batch. */
+interface Wanted {
+  tenant: string;
+  start: NewRun;
+  /** It is left out if its tenant has a document of the workflow's id among these. */
+  yieldsTo?: PublishedDefinitions;
+}
 
 /** Records starts as runs with an empty history: in batches, or in the caller's transaction. */
-export function createStartWriter(database: Database, wakeups: Wakeups): RecordStart {
-  const batcher = new Batcher<NewRun, KeyOwner | undefined>({
-    contention: database.contention,
-    keyOf: (start) => database.batchKey(start),
-    // An insert waits for any open transaction that has used one of its keys.
-    subjectOf: ({ workflowId, key, idempotency, runId }) =>
-      `${workflowId} ${key ?? idempotency?.key ?? runId}`,
-    bytesOf: ({ input }) => input.length,
-    flush: (starts) => database.batchTransaction((tx) => insertStarts(tx, wakeups, starts), 'brief'),
-  });
+export class StartWriter {
+  readonly #database: Database;
+  readonly #wakeups: Wakeups;
+  readonly #batcher: Batcher<Wanted, KeyOwner | undefined>;
 
-  const insert = async (start: NewRun, tx?: Tx): Promise<KeyOwner | undefined> => {
-    const { keep } = start;
-    const alone = async (own: Transaction): Promise<KeyOwner | undefined> => {
-      const [owner] = await insertStarts(own, wakeups, [start]);
-      if (owner?.runId === start.runId) await keep?.(own, start.runId);
-      return owner;
-    };
-    if (!keep) return tx ? database.join(tx, alone) : batcher.submit(start);
-    // It may still be refused, which must undo this start and no other.
-    if (tx) return database.underSavepoint(tx, () => database.join(tx, alone));
-    return database.forTenant(start.tenant).write(undefined, alone);
-  };
+  constructor(database: Database, wakeups: Wakeups) {
+    this.#database = database;
+    this.#wakeups = wakeups;
+    this.#batcher = new Batcher({
+      contention: database.contention,
+      keyOf: (wanted) => database.batchKey(wanted),
+      // An insert waits for any open transaction that has used one of its keys.
+      subjectOf: ({ start: { workflowId, key, idempotency, runId } }) =>
+        `${workflowId} ${key ?? idempotency?.key ?? runId}`,
+      bytesOf: ({ start }) => start.input.length,
+      flush: (batch) => this.#flush(batch),
+    });
+  }
 
-  return async (start, tx) => {
-    const owner = await insert(start, tx);
+  async record(start: NewRun, tx?: Tx): Promise<Receipt> {
+    const owner = await this.#insertOne(start, tx);
     if (!owner) {
       throw new BatonflowError(
         'key_in_use',
@@ -58,42 +62,93 @@ export function createStartWriter(database: Database, wakeups: Wakeups): RecordS
       );
     }
     const duplicate = owner.runId !== start.runId;
-    if (!duplicate || hasSameInput(database.vault, start, owner)) return { runId: owner.runId, duplicate };
+    if (!duplicate || hasSameInput(this.#database.vault, start, owner))
+      return { runId: owner.runId, duplicate };
     throw new BatonflowError(
       'idempotency_conflict',
       `The idempotency key ${JSON.stringify(start.idempotency?.key)} has already started workflow ` +
         `"${start.workflowId}" with a different input. Repeat that input, or use a new key.`,
     );
-  };
+  }
+
+  /** For a start that was built without looking for a document. False if there is one, or if one of its keys is in use. */
+  async recordGuess(start: NewRun, published: PublishedDefinitions): Promise<boolean> {
+    if (start.keep) return false;
+    const yieldsTo = start.yieldsToDocument ? published : undefined;
+    const owner = await this.#batcher.submit({ tenant: start.tenant, start, yieldsTo });
+    return owner?.runId === start.runId;
+  }
+
+  async #insertOne(start: NewRun, tx?: Tx): Promise<KeyOwner | undefined> {
+    const database = this.#database;
+    const { tenant, keep } = start;
+    const alone = async (own: Transaction): Promise<KeyOwner | undefined> => {
+      const [owner] = await this.#insertIn(own, [{ tenant, start }]);
+      if (owner?.runId === start.runId) await keep?.(own, start.runId);
+      return owner;
+    };
+    if (!keep) return tx ? database.join(tx, alone) : this.#batcher.submit({ tenant, start });
+    // It may still be refused, which must undo this start and no other.
+    if (tx) return database.underSavepoint(tx, () => database.join(tx, alone));
+    return database.forTenant(tenant).write(undefined, alone);
+  }
+
+  async #flush(batch: Wanted[]): Promise<(KeyOwner | undefined)[]> {
+    const database = this.#database;
+    if (database.sharded || batch.some(needsTransaction))
+      return database.batchTransaction((tx) => this.#insertIn(tx, batch), 'brief');
+    const owners = await autocommit(database, () => this.#insert(database, batch));
+    this.#announce(batch, owners);
+    return owners;
+  }
+
+  async #insertIn(tx: Transaction, batch: Wanted[]): Promise<(KeyOwner | undefined)[]> {
+    const owners = await this.#insert(tx, batch);
+    tx.afterCommit(() => this.#announce(batch, owners));
+    return owners;
+  }
+
+  /** Returns undefined for a start whose business key is in use, or that has yielded. */
+  async #insert(db: Queryable, batch: Wanted[]): Promise<(KeyOwner | undefined)[]> {
+    const starts = batch.map(({ start }) => start);
+    const guesses = batch.filter(({ yieldsTo }) => yieldsTo);
+    const hasDocument = guesses[0]?.yieldsTo?.hasOwn(db, starts);
+    const isWanted =
+      hasDocument &&
+      sql`n.run_id <> all(${guesses.map(({ start }) => start.runId)}::uuid[]) or not ${hasDocument}`;
+    const rows = await writeCompound<{ run_id: string }>(db, {
+      first: { ready: sql`ready as (${insertReadyRuns(db.vault, starts, isWanted)})` },
+      columns: { run_id: ['uuid', (row) => row.run_id] },
+      inserts: [insertRunTexts(starts, sql`written`)],
+    });
+    const insertedIds = new Set(rows.map((row) => row.run_id));
+    const inserted = starts.filter(({ runId }) => insertedIds.has(runId));
+    await indexAttributes(db, inserted);
+    const queued = inserted.filter((start) => start.queued);
+    if (queued.length > 0) await putInLine(db, queued);
+    const skipped = starts.filter(({ runId }) => !insertedIds.has(runId));
+    if (skipped.length === 0) return starts;
+    const owners = await readKeyOwners(db, skipped);
+    // A start conflicts with itself if the fast path committed it and the reply was lost.
+    const stored = await readRuns(db, skipped, sql`r.status`);
+    return starts.map((start) =>
+      insertedIds.has(start.runId) || stored.has(keyOf(start)) ? start : owners.get(start.runId),
+    );
+  }
+
+  #announce(batch: Wanted[], owners: (KeyOwner | undefined)[]): void {
+    const stored = batch.flatMap(({ start }, index) => (owners[index] === start ? start : []));
+    const ready = stored.filter(({ queued }) => !queued);
+    if (ready.length < stored.length) this.#wakeups.announce('lines-changed');
+    if (ready.length > 0) this.#wakeups.announce('runs-ready', ready);
+    for (const tenant of new Set(stored.map((start) => start.tenant)))
+      this.#wakeups.announce(`changed:${tenant}`);
+  }
 }
 
-/** Returns undefined for a start whose business key is in use. */
-async function insertStarts(
-  tx: Transaction,
-  wakeups: Wakeups,
-  starts: NewRun[],
-): Promise<(KeyOwner | undefined)[]> {
-  const rows = await tx.query<{ run_id: string }>(insertReadyRuns(tx.vault, starts));
-  const inserted = new Set(rows.map((row) => row.run_id));
-  await index(
-    tx,
-    starts.filter(({ runId }) => inserted.has(runId)),
-  );
-  const queued = starts.filter(({ runId, queued }) => queued && inserted.has(runId));
-  if (queued.length > 0) await putInLine(tx, queued);
-  tx.afterCommit(() => {
-    if (queued.length > 0) wakeups.announce('lines-changed');
-    wakeups.announce('runs-ready');
-    for (const { tenant } of starts) wakeups.announce(`changed:${tenant}`);
-  });
-  const skipped = starts.filter((start) => !inserted.has(start.runId));
-  if (skipped.length === 0) return starts;
-  const owners = await readKeyOwners(tx, skipped);
-  // A start conflicts with itself if the fast path committed it and the reply was lost.
-  const stored = await readRuns(tx, skipped, sql`r.status`);
-  return starts.map((start) =>
-    inserted.has(start.runId) || stored.has(keyOf(start)) ? start : owners.get(start.runId),
-  );
+/** Whether the start takes more than the one statement, or may have to wait for a lock. */
+function needsTransaction({ start: { key, idempotency, attributes, queued } }: Wanted): boolean {
+  return key !== undefined || !!(idempotency ?? attributes ?? queued);
 }
 
 async function index(tx: Queryable, runs: Parameters<typeof insertRunTexts>[0]): Promise<void> {

@@ -1,0 +1,59 @@
+import { autocommit, faultPoint } from '../../core/fault-points.ts';
+import { writeCompound } from '../../database/batching/compound.ts';
+import { nothing, type Queryable, rowsOf, sql } from '../../database/sql.ts';
+import { commandFields, type NewCommand } from './commands.ts';
+import { hasDedupKey, insertSignalKeys } from './signal-keys.ts';
+
+type Signal = NewCommand & { dedupKey?: string };
+
+/**
+ * Records signals, one for each run, in a statement that commits by itself. It returns the ids of the runs that got
+ * theirs, and leaves out whatever needs a closer look: a run that is missing, locked, closing or ended, or that may be
+ * at its limit of signals, and a key that has been seen. Not for Citus.
+ */
+export async function appendPlainSignals(
+  db: Queryable,
+  signals: readonly Signal[],
+  maxOpenSignals: number,
+): Promise<Set<string>> {
+  const keyed = signals.filter(hasDedupKey);
+  // Keys are read as of the statement's beginning, so the run must not have changed since.
+  const isFresh = sql`and r.revision = c.revision and not exists (
+    select from batonflow.signal_keys s
+     where s.tenant = c.tenant and s.run_id = c.run_id and s.branch = coalesce(c.branch, '') and s.dedup_key = c.dedup_key
+    offset 0)`;
+  const revision = sql`, (select s.revision from batonflow.runs s where s.tenant = c.tenant and s.run_id = c.run_id)`;
+  const signalled = sql`
+    sent as materialized (
+      select c.* ${keyed.length > 0 ? revision : nothing}
+        from ${rowsOf<Signal>('c', signals, {
+          ...commandFields(db.vault),
+          dedup_key: ['text', ({ dedupKey }) => dedupKey],
+        })}),
+    free as materialized (
+      select c.*, r.last_command + 1 as seq
+        from batonflow.runs r, sent c
+       where r.tenant = c.tenant and r.run_id = c.run_id
+         and (r.ended_at is null and not r.closing and r.last_command < ${maxOpenSignals}::bigint) is true
+         ${keyed.length > 0 ? isFresh : nothing}
+         for update of r skip locked),
+    signalled as (
+      update batonflow.runs r
+         set revision = r.revision + 1, last_command = free.seq, ready_at = least(r.ready_at, batonflow.now())
+        from free
+       where r.tenant = free.tenant and r.run_id = free.run_id
+      returning r.run_id)`;
+  await faultPoint(db, 'commands.beforePlainSignals');
+  const rows = await autocommit(db, () =>
+    writeCompound<{ run_id: string }>(db, {
+      first: { signalled },
+      columns: { run_id: ['uuid', (row) => row.run_id] },
+      inserts: [
+        sql`insert into batonflow.commands (tenant, run_id, seq, kind, name, body, actor, context, branch, recorded_at)
+            select tenant, run_id, seq, kind, name, body, actor, context, branch, batonflow.now() from free`,
+        keyed.length > 0 && insertSignalKeys(keyed, sql`written`),
+      ],
+    }),
+  );
+  return new Set(rows.map((row) => row.run_id));
+}
