@@ -17,10 +17,11 @@ export class Sql {
   /** Returns the text, and adds the parameters to `parameters`. */
   compile(parameters: unknown[]): string {
     let text = this.#strings[0] ?? '';
-    this.#values.forEach((value, index) => {
+    for (let index = 0; index < this.#values.length; index++) {
+      const value = this.#values[index];
       text += value instanceof Sql ? value.compile(parameters) : `$${parameters.push(value)}`;
       text += this.#strings[index + 1];
-    });
+    }
     return text;
   }
 }
@@ -97,12 +98,20 @@ export type Columns<Item> = Record<string, Column<Item>>;
  * A `text[]` arrives as text, and has to be cast.
  */
 export function rowsOf<Item>(alias: string, items: readonly Item[], columns: Columns<Item>): Sql {
-  const arrays = Object.values(columns).map(([type, read]) => {
-    if (type === 'text[]') return sql`${encodeArray('text', items.map(read).map(arrayLiteral))}::text[]`;
-    const stored = type === 'encrypted' ? 'text' : type;
-    return new Sql(['', `::${stored}[]`], [encodeArray(stored, items.map<ColumnValue>(read))]);
-  });
-  return new Sql(['unnest(', `) as ${alias}(${Object.keys(columns).join(', ')})`], [join(arrays, ', ')]);
+  const names = Object.keys(columns);
+  const strings = ['unnest('];
+  const arrays: Buffer[] = [];
+  for (const name of names) {
+    const column = columns[name] as Column<Item>;
+    const type = column[0] === 'text[]' || column[0] === 'encrypted' ? 'text' : column[0];
+    const values =
+      column[0] === 'text[]' ? items.map(column[1]).map(arrayLiteral) : items.map<ColumnValue>(column[1]);
+    arrays.push(encodeArray(type, values));
+    strings.push(
+      arrays.length < names.length ? `::${type}[], ` : `::${type}[]) as ${alias}(${names.join(', ')})`,
+    );
+  }
+  return new Sql(strings, arrays);
 }
 
 function arrayLiteral(items: readonly string[]): string {

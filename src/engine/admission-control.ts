@@ -23,7 +23,9 @@ interface Usage {
  * and refuses later ones.
  */
 export class AdmissionControl {
-  readonly #inFlight = new Set<Promise<unknown>>();
+  #inFlight = 0;
+  #idle: Promise<void> | undefined;
+  #onIdle: (() => void) | undefined;
   readonly #free: Usage = { calls: limits.maxCallsUnderWay, bytes: limits.maxBytesUnderWay };
   readonly #usage = new Map<string, Usage>();
   readonly #onOverload: (() => void) | undefined;
@@ -46,9 +48,11 @@ export class AdmissionControl {
     if (usage.bytes + bytes > this.#free.bytes) this.#refuse('Too much data is');
     if (usage.calls === 0) this.#usage.set(owner, usage);
     this.#count(usage, 1, bytes);
+    this.#inFlight++;
     try {
-      return await this.runUnlimited(call);
+      return await call();
     } finally {
+      this.#leave();
       this.#count(usage, -1, -bytes);
       if (usage.calls === 0) this.#usage.delete(owner);
     }
@@ -57,12 +61,11 @@ export class AdmissionControl {
   /** For a call that only watches. It counts towards no limit. */
   async runUnlimited<Result>(call: () => Promise<Result>): Promise<Result> {
     this.#requireOpen();
-    const result = call();
-    this.#inFlight.add(result);
+    this.#inFlight++;
     try {
-      return await result;
+      return await call();
     } finally {
-      this.#inFlight.delete(result);
+      this.#leave();
     }
   }
 
@@ -80,7 +83,15 @@ export class AdmissionControl {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.allSettled(this.#inFlight);
+    if (this.#inFlight === 0) return;
+    this.#idle ??= new Promise((resolve) => {
+      this.#onIdle = resolve;
+    });
+    await this.#idle;
+  }
+
+  #leave(): void {
+    if (--this.#inFlight === 0) this.#onIdle?.();
   }
 
   #count(usage: Usage, calls: number, bytes: number): void {

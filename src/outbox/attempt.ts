@@ -34,15 +34,17 @@ export class Attempt {
   }
 
   /** Returns undefined if the attempt was abandoned. */
-  async run(
-    identityPropagator: IdentityPropagator,
-    stepAside: () => void,
-  ): Promise<AttemptOutcome | undefined> {
+  run(identityPropagator: IdentityPropagator, stepAside: () => void): Promise<AttemptOutcome | undefined> {
     const { timeoutMs } = this.entry.envelope.policy;
     let timer: NodeJS.Timeout | undefined;
     let timedOut: AttemptOutcome | undefined;
-    const outcome = await new Promise<AttemptOutcome | undefined>((resolve) => {
-      const end = (own?: AttemptOutcome): void => resolve(timedOut ?? own);
+    return new Promise((resolve) => {
+      const end = (own?: AttemptOutcome): void => {
+        clearTimeout(timer);
+        this.#end = undefined;
+        // An aborted handler may have been cut off halfway, whatever it says of its effect.
+        resolve(timedOut ?? (own?.failure && this.#abort.signal.aborted ? undefined : own));
+      };
       this.#end = end;
       timer = setTimeout(() => {
         const message = `The attempt took over ${timeoutMs} ms.`;
@@ -60,10 +62,6 @@ export class Attempt {
         end({ failure: { error: toErrorRecord(thrown), uncertain: true } }),
       );
     });
-    clearTimeout(timer);
-    this.#end = undefined;
-    // An aborted handler may have been cut off halfway, whatever it says of its effect.
-    return outcome?.failure && !timedOut && this.#abort.signal.aborted ? undefined : outcome;
   }
 
   async #deliver(
@@ -104,7 +102,6 @@ export class Attempt {
   abandon(reason: string): boolean {
     if (!this.#end) return false;
     this.#end();
-    this.#end = undefined;
     this.#abort.abort(new DOMException(reason, 'AbortError'));
     return true;
   }
@@ -116,7 +113,7 @@ export interface AttemptObserver {
 }
 
 /** Times an attempt and, if its run is traced, makes it the parent span of the handler's own. */
-export async function observeAttempt(
+export function observeAttempt(
   observer: AttemptObserver,
   entry: LeasedEntry,
   attempt: () => Promise<AttemptOutcome | undefined>,
@@ -130,9 +127,10 @@ export async function observeAttempt(
       'batonflow.run_id': runId ?? undefined,
       'batonflow.attempt': attempts,
     });
-  const outcome = await (span ? withActiveSpan(span, attempt) : attempt());
-  const error = outcome?.failure?.error;
-  if (span) endSpan(span, outcome ? error && String(error.code ?? error.name) : 'abandoned');
-  observer.attempted(entry, outcome, performance.now() - began);
-  return outcome;
+  return (span ? withActiveSpan(span, attempt) : attempt()).then((outcome) => {
+    const error = outcome?.failure?.error;
+    if (span) endSpan(span, outcome ? error && String(error.code ?? error.name) : 'abandoned');
+    observer.attempted(entry, outcome, performance.now() - began);
+    return outcome;
+  });
 }

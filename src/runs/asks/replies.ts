@@ -12,9 +12,9 @@ import { type WaiterDependencies, Waiters } from '../waiters.ts';
 type Refusal = Extract<RunEvent, { type: 'signal_refused' }>;
 
 export function repliesOf({ run: { tenant, runId }, events }: Transition): Reply[] {
-  return events.flatMap((event) =>
-    event.type === 'signal_replied' ? { tenant, runId, seq: event.seq, result: event.result } : [],
-  );
+  return events
+    .filter((event) => event.type === 'signal_replied')
+    .map(({ seq, result }) => ({ tenant, runId, seq, result }));
 }
 
 function isFinal({ isReplied, lost, status }: AskStanding): boolean {

@@ -11,7 +11,7 @@ import { type Queryable, sql } from '../../database/sql.ts';
 import { acceptsSignal } from '../../workflow/execution/branches.ts';
 import { keyOf, type NewRun, type RunKey, type Waiting } from '../run.ts';
 import type { CommandRequest } from '../storage/command-writer.ts';
-import { bytesOf, type SignalBody } from '../storage/commands.ts';
+import { bytesOf, type Command, type SignalBody } from '../storage/commands.ts';
 import { readRuns } from '../storage/runs-table.ts';
 import { hasDedupKey, readSeenSignalKeys, signalKeyId } from '../storage/signal-keys.ts';
 import { canServe } from '../workers.ts';
@@ -92,12 +92,14 @@ export class FastPath {
     const { database, runCache, commitQueue } = this.#deps;
     const free = inputs.filter(({ runId }) => !this.#inFlight.has(runId));
     const byRun = groupBy(free, ({ runId }) => runId);
-    const attempts = [...byRun.values()].flatMap((own): Attempt | [] => {
+    const attempts: Attempt[] = [];
+    for (const own of byRun.values()) {
       // A signal is applied only if it is its run's one input in the batch.
       const hold = (own.length === 1 || !own.some(isSignal)) && runCache.hold(own[0] as RunInput);
-      return hold ? { inputs: own, hold, isWanted: true } : [];
-    });
-    for (const { hold } of attempts) this.#inFlight.add(hold.runId);
+      if (!hold) continue;
+      attempts.push({ inputs: own, hold, isWanted: true });
+      this.#inFlight.add(hold.runId);
+    }
     let committed: Promise<boolean>[];
     try {
       await this.#loadSignalled(attempts.filter(({ inputs: [input] }) => isSignal(input as RunInput)));
@@ -111,43 +113,45 @@ export class FastPath {
     } catch (error) {
       committed = attempts.map(() => Promise.reject(error));
     }
-    const outcomes = new Map<string, Promise<Set<RunInput> | Error>>();
-    for (const [index, attempt] of attempts.entries()) {
+    const outcomes = new Map<string, Promise<Outcome>>();
+    attempts.forEach((attempt, index) => {
       this.#inFlight.delete(attempt.hold.runId);
-      outcomes.set(attempt.hold.runId, this.#finish(attempt, committed[index] as Promise<boolean>));
-    }
-    return inputs.map((input) => {
-      if (!byRun.has(input.runId)) return busy;
-      const outcome = outcomes.get(input.runId);
-      return (
-        outcome?.then((applied) =>
-          applied instanceof Set ? applied.has(input) : afterFailure(input, applied),
-        ) ?? false
+      const outcome = (committed[index] as Promise<boolean>).then(
+        (isCommitted) => this.#finish(attempt, isCommitted),
+        (error) => this.#fail(attempt, error),
       );
+      outcomes.set(attempt.hold.runId, outcome);
+    });
+    return inputs.map((input) => {
+      const own = byRun.get(input.runId);
+      if (!own) return busy;
+      const outcome = outcomes.get(input.runId) ?? false;
+      // The drive removes those after the first that do not fit its transition.
+      return !outcome || input === own[0]
+        ? outcome
+        : outcome.then((applied) => applied && own.includes(input));
     });
   }
 
-  /** Returns the inputs that were applied, or why none was. */
-  async #finish(attempt: Attempt, committing: Promise<boolean>): Promise<Set<RunInput> | Error> {
-    const { database, runCache } = this.#deps;
-    const { hold } = attempt;
-    try {
-      if (await committing) return new Set(attempt.inputs);
-      if (attempt.pace && 'body' in (attempt.inputs[0] as RunInput)) this.#contended.set(keyOf(hold), true);
-      return new Set();
-    } catch (err) {
-      const facts = { tenant: hold.tenant, runId: hold.runId, err };
-      if (!(err instanceof Superseded))
-        database.fallbacks.warn(
-          'fast_path_failed',
-          facts,
-          'The fast path failed, so its input is recorded instead',
-        );
-      return err as Error;
-    } finally {
-      attempt.pace?.hold(0);
-      runCache.release(hold);
-    }
+  #finish(attempt: Attempt, isCommitted: boolean): boolean {
+    const { inputs, hold, pace } = attempt;
+    if (!isCommitted && pace && 'body' in (inputs[0] as RunInput)) this.#contended.set(hold.key, true);
+    this.#release(attempt);
+    return isCommitted;
+  }
+
+  #fail(attempt: Attempt, err: Error): false | Error {
+    const { tenant, runId } = attempt.hold;
+    const message = 'The fast path failed, so its input is recorded instead';
+    if (!(err instanceof Superseded))
+      this.#deps.database.fallbacks.warn('fast_path_failed', { tenant, runId, err }, message);
+    this.#release(attempt);
+    return afterFailure(attempt.inputs[0] as RunInput, err);
+  }
+
+  #release({ hold, pace }: Attempt): void {
+    pace?.hold(0);
+    this.#deps.runCache.release(hold);
   }
 
   /** Leaves out duplicates, and signals that no wait accepts: trying one would evict its run from the cache. */
@@ -181,7 +185,7 @@ export class FastPath {
     if (input && !('body' in input))
       run = Object.assign(newLoadedRun(input), { start: input, workflow: input.workflow });
     else {
-      const cached = runCache.caughtUp(hold);
+      const cached = runCache.caughtUp(hold, hold.key);
       // A signal or an answer that has just been recorded would have to come before the result.
       const mayBeOvertaken = input?.body.kind === 'result' && cached?.execution?.awaitsEvents;
       if (cached && !mayBeOvertaken) run = runCache.take(hold);
@@ -200,10 +204,12 @@ export class FastPath {
     attempt.pace = loaded.pace;
     loaded.now = Math.max(loaded.now, now);
     const seq = inputs.some(isSignal) ? loaded.run.lastCommand + 1 : undefined;
-    const added = inputs.flatMap((input) =>
-      'body' in input ? { recordedAt: loaded.now, seq, unstored: true, ...input } : [],
-    );
-    loaded.commands = [...loaded.commands, ...added];
+    const added = inputs
+      .filter((input) => 'body' in input)
+      .map(({ tenant, runId, actor, context, branch, body, recordedAt = loaded.now }): Command => {
+        return { tenant, runId, seq, actor, context, branch, body, recordedAt, unstored: true };
+      });
+    loaded.commands = loaded.commands.length > 0 ? [...loaded.commands, ...added] : added;
     const transition = await drive(this.#deps, loaded, db);
     const applied = transition.applied.filter(({ unstored }) => unstored).length;
     if (transition.progress.status === 'stalled' || (applied === 0 && added.length > 0)) {

@@ -86,10 +86,14 @@ export class FunctionDriver {
   }
 
   /** Returns undefined if the run continues. Throws if it must stall. */
-  async run(): Promise<FunctionExit | undefined> {
-    const { run, progress } = this.#transition;
+  run(): Promise<FunctionExit | undefined> {
+    const { run } = this.#transition;
     // A run that has continued as new keeps nothing.
-    if (!run.restartOf || run.stepOffset > 0) return this.#run();
+    return !run.restartOf || run.stepOffset > 0 ? this.#run() : this.#runRestarted();
+  }
+
+  async #runRestarted(): Promise<FunctionExit | undefined> {
+    const { run, progress } = this.#transition;
     run.carryover = await Carryover.of(this.#db, run, run.carryover);
     const exit = await this.#run();
     if (run.carryover) run.carryover.position = progress.position;
@@ -390,9 +394,9 @@ export class FunctionDriver {
     await this.#apply({ type: 'action_committed', step, result: encodeOwn(result), events });
   }
 
-  async #apply(outcome: OutcomeEvent): Promise<void> {
+  #apply(outcome: OutcomeEvent): Promise<void> {
     this.#transition.append(outcome);
-    await this.#react(outcome);
+    return this.#react(outcome);
   }
 
   async #react(outcome: OutcomeEvent): Promise<void> {

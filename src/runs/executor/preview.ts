@@ -9,7 +9,7 @@ import { type StoredRun, storedRunColumns } from './claim.ts';
 import { type DriveDependencies, drive } from './drive.ts';
 import { catchUp, readTogether, runToLoad } from './load.ts';
 import { RunPace, Superseded } from './pacing.ts';
-import { sizeOf } from './run-cache.ts';
+import { newHold, sizeOf } from './run-cache.ts';
 import type { Transition } from './transition.ts';
 import { isEventLost } from './waits.ts';
 
@@ -26,7 +26,7 @@ export async function wouldRead(
   event: SubjectEvent,
 ): Promise<boolean | undefined> {
   const stored = await readRun<StoredRun>(db, { tenant, runId }, storedRunColumns());
-  const hold = { tenant, runId, bytes: 0 };
+  const hold = newHold({ tenant, runId });
   // It does not wait for memory, since those who have it may be waiting for the caller's transaction.
   if (
     stored.interruptions >= suspectAfter ||

@@ -99,10 +99,16 @@ function sizeInMemory(run: LoadedRun): number {
 
 /** A run that is being moved or previewed. */
 export interface Hold extends RunKey {
+  /** Its `keyOf`. A map has to read a new text through, and knows this one. */
+  readonly key: string;
   /** The memory that is set aside for it. */
   bytes: number;
   /** The run as its last transition has committed it. It is cached on release. */
   committed?: LoadedRun;
+}
+
+export function newHold(run: RunKey): Hold {
+  return { tenant: run.tenant, runId: run.runId, key: keyOf(run), bytes: 0, committed: undefined };
 }
 
 interface Waiter {
@@ -137,19 +143,18 @@ export class RunCache {
   }
 
   /** The sole right to move the run in this process, until `release`. Undefined if it is already moving. */
-  hold({ tenant, runId }: RunKey): Hold | undefined {
-    const hold = { tenant, runId, bytes: 0 };
-    const key = keyOf(hold);
-    if (this.#moving.has(key)) return undefined;
-    this.#moving.set(key, hold);
+  hold(run: RunKey): Hold | undefined {
+    const hold = newHold(run);
+    if (this.#moving.has(hold.key)) return undefined;
+    this.#moving.set(hold.key, hold);
     return hold;
   }
 
   /** Removes the run from the cache. It is put back only if its transition commits, so a failed one leaves no trace. */
   take(hold: Hold): LoadedRun | undefined {
-    const run = this.#cache.get(keyOf(hold));
+    const run = this.#cache.get(hold.key);
     if (!run) return undefined;
-    this.#cache.delete(keyOf(hold));
+    this.#cache.delete(hold.key);
     this.#setAside(hold, sizeInMemory(run));
     return run;
   }
@@ -174,8 +179,7 @@ export class RunCache {
   }
 
   release(hold: Hold): void {
-    const key = keyOf(hold);
-    const { committed } = hold;
+    const { key, committed } = hold;
     hold.committed = undefined;
     this.#moving.delete(key);
     if (committed) this.#cache.set(key, committed);
@@ -194,8 +198,8 @@ export class RunCache {
   }
 
   /** The run, if it is cached and has read all the commands that this process knows of. It stays in the cache. */
-  caughtUp(run: RunKey): LoadedRun | undefined {
-    const cached = this.#cache.peek(keyOf(run));
+  caughtUp(run: RunKey, key: string = keyOf(run)): LoadedRun | undefined {
+    const cached = this.#cache.peek(key);
     return cached?.caughtUp ? cached : undefined;
   }
 

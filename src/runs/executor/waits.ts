@@ -24,11 +24,12 @@ export function skipReplayedWaits({ run }: Transition, { waits }: Execution): vo
   if (index.position !== run.position) index.catchUp(run.position);
 }
 
-export async function recordWaits(
+/** Only a run with an index of waits has anything to await. */
+export function recordWaits(
   db: Queryable,
   transition: Transition,
   execution: Execution,
-): Promise<void> {
+): Promise<void> | undefined {
   const { run, progress } = transition;
   const { waits, promises, conclusion } = execution;
   const earliest = waits?.earliest();
@@ -58,14 +59,21 @@ export async function recordWaits(
       ? [...waits.givenUp.keys()].flatMap((each) => lostEvents(execution, each))
       : [];
     if (conclusion || lost.length > 0) waitingFor.push({ kind: 'event', names: lost, lost: 'yes' });
-    return;
+    return undefined;
   }
   const index = indexes.get(waits) ?? new WaitRows(run, waits);
   indexes.set(waits, index);
-  progress.waitRows = await index.takeChanges(db, run.position);
-  index.position = progress.position;
-  const facts = { digest: index.digest, helpersRace, hasLosers, timeoutsAreLost: timeoutsAreLost(execution) };
-  waitingFor.push({ kind: 'event', names: waits.signalNames(), index: facts });
+  return index.takeChanges(db, run.position).then((rows) => {
+    progress.waitRows = rows;
+    index.position = progress.position;
+    const facts = {
+      digest: index.digest,
+      helpersRace,
+      hasLosers,
+      timeoutsAreLost: timeoutsAreLost(execution),
+    };
+    waitingFor.push({ kind: 'event', names: waits.signalNames(), index: facts });
+  });
 }
 
 export function dropWaitIndex({ progress }: Transition, { steps: { waits } }: Execution): void {

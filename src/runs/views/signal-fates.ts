@@ -22,10 +22,16 @@ export interface SignalFate {
   recordedAt: Date;
 }
 
+function isAboutSignal(
+  event: RunEvent,
+): event is Extract<RunEvent, { type: 'signal_received' | 'signal_refused' }> {
+  return event.type === 'signal_received' || event.type === 'signal_refused';
+}
+
 /** What is stored unencrypted of the signals among these events, as JSON. Undefined if there are none. */
 export function summarizeSignals(events: readonly RunEvent[]): string | undefined {
-  const signals = events.flatMap((event) => {
-    if (event.type !== 'signal_received' && event.type !== 'signal_refused') return [];
+  if (!events.some(isAboutSignal)) return undefined;
+  const signals = events.filter(isAboutSignal).flatMap((event) => {
     // It was sent to an earlier run.
     if (event.type === 'signal_received' && event.kept !== undefined) return [];
     const { seq, name, to, actor, recordedAt } = event;

@@ -102,7 +102,7 @@ export class Execution {
   #overrun: BatonflowError | undefined;
   #mayHaveLost = false;
   #reaction: Reaction = noReaction();
-  readonly #patches = new Map<string, boolean>();
+  #patches: Map<string, boolean> | undefined;
   #recordedPatches: readonly string[] | undefined;
   /** The steps of the waits whose signals have had their reply. */
   #replied: Set<number> | undefined;
@@ -261,28 +261,34 @@ export class Execution {
     if (this.#fault) throw this.#fault;
   }
 
-  async #turn(begin: () => void): Promise<void> {
+  #turn(begin: () => void): Promise<void> {
     let began = 0;
     let leave: (() => void) | undefined;
     let pause: Promise<void> | undefined;
-    await this.promises.takeTurn(
-      () => {
-        // Only here is it known what the other runs' turns in this round of the event loop have cost.
-        pause = this.pace?.pause();
-        if (pause) return;
-        began = performance.now();
-        this.#inTurn = true;
-        leave = this.aroundTurn?.();
-        this.#stallOnError(begin);
-      },
-      () => {
-        leave?.();
-        this.#inTurn = false;
-        this.#reaction.busyMs = performance.now() - began;
-      },
+    return new Promise((resolve, reject) =>
+      this.promises.takeTurn(
+        () => {
+          // Only here is it known what the other runs' turns in this round of the event loop have cost.
+          pause = this.pace?.pause();
+          if (pause) return;
+          began = performance.now();
+          this.#inTurn = true;
+          leave = this.aroundTurn?.();
+          this.#stallOnError(begin);
+        },
+        () => {
+          if (pause) return resolve(pause.then(() => this.#turn(begin)));
+          leave?.();
+          this.#inTurn = false;
+          this.#reaction.busyMs = performance.now() - began;
+          try {
+            resolve(this.pace?.spent(this.#reaction.busyMs));
+          } catch (error) {
+            reject(error);
+          }
+        },
+      ),
     );
-    if (pause) return pause.then(() => this.#turn(begin));
-    this.pace?.spent(this.#reaction.busyMs);
   }
 
   #deliver(outcome: OutcomeEvent): void {
@@ -383,6 +389,7 @@ export class Execution {
 
   /** A run keeps its first answer, so that it never mixes the two sides of one patch. */
   #patched(name: string): boolean {
+    this.#patches ??= new Map();
     const known = this.#patches.get(name);
     if (known !== undefined) return known;
     const applies = this.#recordedPatches?.includes(name) ?? true;

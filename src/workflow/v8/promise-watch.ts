@@ -13,7 +13,11 @@ import { promiseHooks } from 'node:v8';
 // 4. `v8.promiseHooks` reports each promise synchronously, as it is created and as it settles.
 
 export type Callback = (outcome: unknown) => unknown;
-export type Resolvers = readonly [Callback, Callback];
+// Not a WeakMap: a minor garbage collection keeps all its values, and each of these leads to a whole execution.
+const shared = Symbol('combinator');
+
+type Resolver = Callback & { [shared]?: Combinator };
+export type Resolvers = readonly [Resolver, Resolver];
 
 /** The promises that share one resolver. `Promise.race` gives all its entrants the same pair, and `Promise.all` one `reject`. */
 interface Combinator {
@@ -36,7 +40,6 @@ const consumers = Symbol('consumers');
 /** It has `consumers` once anything has subscribed to it. */
 type Watched = Promise<unknown> & { [consumers]?: Consumers };
 
-const combinators = new WeakMap<Callback, Combinator>();
 /** The watch of the workflow whose turn is in progress. */
 let current: PromiseWatch | undefined;
 /** Set while this module subscribes, so that it does not count itself as a consumer. */
@@ -73,32 +76,22 @@ export class PromiseWatch {
    * Gives a workflow one turn of the event loop to itself. `begin` hands it an outcome, every continuation
    * that follows from it runs, and then `end` is called. Nothing else runs between two adjacent immediates.
    */
-  takeTurn(begin: () => void, end: () => void): Promise<void> {
-    return new Promise((resolve) => {
-      let stopWatching: () => void;
-      setImmediate(() => {
-        stopWatching = this.#start();
-        begin();
-      });
-      setImmediate(() => {
-        stopWatching();
-        end();
-        resolve();
-      });
+  takeTurn(begin: () => void, end: () => void): void {
+    let stopInit: ReturnType<typeof promiseHooks.onInit>;
+    let stopTracing: (() => void) | undefined;
+    setImmediate(() => {
+      current = this;
+      this.swallowed = undefined;
+      stopInit = promiseHooks.onInit(watch);
+      if (this.losers.size > 0) stopTracing = this.#trace();
+      begin();
     });
-  }
-
-  /** Watches the promises that are made from now on, until the returned function is called. */
-  #start(): () => void {
-    current = this;
-    this.swallowed = undefined;
-    const stopInit = promiseHooks.onInit(watch);
-    const stopTracing = this.losers.size > 0 ? this.#trace() : undefined;
-    return () => {
+    setImmediate(() => {
       stopInit();
       stopTracing?.();
       current = lastConstructorRead = undefined;
-    };
+      end();
+    });
   }
 
   get hasLosers(): boolean {
@@ -162,11 +155,11 @@ export function isResolver(callback: unknown): callback is Callback {
 }
 
 export function isDecided(resolvers: Resolvers): boolean {
-  return resolvers.some((resolver) => combinators.get(resolver)?.decided);
+  return resolvers.some((resolver) => resolver[shared]?.decided);
 }
 
 export function isRace([resolve]: Resolvers): boolean {
-  return (combinators.get(resolve)?.entrants ?? 0) > 1;
+  return (resolve[shared]?.entrants ?? 0) > 1;
 }
 
 /**
@@ -184,12 +177,8 @@ export function enterCombinator(
     throw interruption;
   }
   const own = resolvers.map((resolver) => {
-    const combinator: Combinator = combinators.get(resolver) ?? {
-      entrants: 0,
-      decided: false,
-      listeners: [],
-    };
-    combinators.set(resolver, combinator);
+    resolver[shared] ??= { entrants: 0, decided: false, listeners: [] };
+    const combinator = resolver[shared];
     if (++combinator.entrants === 2) combinator.listeners[0]?.();
     combinator.listeners.push(onChange);
     if (helper) combinator.helpers = (combinator.helpers ?? new Set()).add(helper);
