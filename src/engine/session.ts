@@ -85,6 +85,7 @@ export function createSession(components: Components, admission: AdmissionContro
           calendars,
           catalog,
           countCache,
+          runTasks: components.runTasks,
           findRequesters,
           logger,
         },

@@ -48,6 +48,7 @@ import { sweepDrafts } from '../tasks/drafts/store.ts';
 import { classifyEarlierTasks } from '../tasks/earlier-decisions.ts';
 import { CountCache } from '../tasks/listing/counts.ts';
 import { requesterFinder } from '../tasks/listing/requesters.ts';
+import { RunTasks } from '../tasks/listing/run-tasks.ts';
 import { ReviewWorker } from '../tasks/review/worker.ts';
 import { internalWorkflows } from '../tasks/shared/internal-run.ts';
 import type { Composition } from './compose.ts';
@@ -72,6 +73,7 @@ export interface Components extends Composition {
   people: People;
   calendars: Calendars;
   countCache: CountCache;
+  runTasks: RunTasks;
   findRequesters: FindRequesters;
   taskWriter: TaskWriter;
   taskEndings: TaskEndings;
@@ -266,6 +268,7 @@ export function wire(
     signaller,
     people,
     calendars,
+    runTasks: new RunTasks(database),
     countCache,
     taskWriter,
     taskEndings: taskEndings({ database, wakeups, logger, pollMs }),
