@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { groupBy } from '../core/collections.ts';
 import type { Actor } from '../core/identity.ts';
-import { type Queryable, rowsOf, sql } from '../database/sql.ts';
+import { type Queryable, rowsOf, type Sql, sql } from '../database/sql.ts';
 
 /** A time out of the office. A person's absences do not overlap. */
 export interface Absence<Time = Date> {
@@ -30,6 +30,15 @@ export interface PersonKey {
   userId: string;
 }
 
+const isInProgress = sql`a.starts_at <= batonflow.now() and a.ends_at > batonflow.now()`;
+
+/** Whether `readCovers` would find any for the person `k`. Few have any, so most are spared that statement. */
+export function isCovering(db: Queryable, batch: readonly { tenant: string }[]): Sql {
+  return sql`exists (select from batonflow.absences a
+                      where a.tenant = k.tenant and a.substitute_id = k.user_id and ${isInProgress}
+                            ${db.onShard('a', batch)} offset 0)`;
+}
+
 /** For each person, the absences that are in progress and that name them as the substitute. */
 export async function readCovers(db: Queryable, people: readonly PersonKey[]): Promise<StoredCover[][]> {
   const rows = await db.query<StoredCover & { place: number }>(sql`
@@ -41,7 +50,7 @@ export async function readCovers(db: Queryable, people: readonly PersonKey[]): P
         user_id: ['text', ([, { userId }]) => userId],
       })}
      where a.tenant = p.tenant and a.substitute_id = p.user_id ${db.onShard('a', people)}
-       and a.starts_at <= batonflow.now() and a.ends_at > batonflow.now()
+       and ${isInProgress}
      order by a.user_id`);
   const byPlace = groupBy(rows, ({ place }) => place);
   return people.map((_, index) => (byPlace.get(index) ?? []).map(({ place, ...cover }) => cover));

@@ -7,6 +7,7 @@ import type { RequesterNotifier } from '../runs/executor/commit.ts';
 import type { Transition } from '../runs/executor/transition.ts';
 import { isUndecided } from '../runs/outcome.ts';
 import type { Cancellation } from '../runs/run.ts';
+import { asksForDecision } from '../tasks/workflow/recorder.ts';
 import { setbackColumn } from './setback.ts';
 
 // Tells requesters how their requests ended, in the commit of the transition that settles it. A yes waits until the
@@ -31,11 +32,12 @@ function cancellationIn({ run, cancellation }: Transition): Cancellation | undef
 }
 
 /** Whether a run that has asked people has ended, or one that has asked for approval has come to rest. */
-function settles({ run, progress, closes, effects, events }: Transition): boolean {
+function settles({ run, progress, closes, effects, events, abandoned }: Transition): boolean {
   const { recorders } = run.compensation;
   if (progress.status === 'completed' || progress.status === 'failed')
     return closes.size + recorders.size > 0;
   if (progress.status !== 'running' || progress.closing || events.length === 0) return false;
+  if (abandoned.length === 0 && asksForDecision(effects)) return false;
   const hasAsked =
     recorders.has(approvalRecorderName) || effects.some(({ recorder }) => recorder === approvalRecorderName);
   return hasAsked && !!progress.waitingFor?.every(({ kind }) => kind !== 'action');

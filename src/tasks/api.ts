@@ -12,12 +12,10 @@ import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeFields, writeSchema } from '../database/write-options.ts';
 import { localeFields } from '../forms/present/viewer.ts';
 import type { Candidate } from '../people/api.ts';
-import type { People } from '../people/people.ts';
-import type { FindRequesters } from '../runs/views/search.ts';
 import { type AnswerDependencies, completeTask, type TaskAnswer } from './commands/answer.ts';
 import type { TaskCommand } from './commands/task-writer.ts';
 import { type CountCache, type CountOptions, countTasks, type TaskCounts } from './listing/counts.ts';
-import { listTasks, type TaskFilter } from './listing/list.ts';
+import { type ListDependencies, listTasks, type TaskFilter } from './listing/list.ts';
 import { getTask, listTaskHistory } from './present.ts';
 import { type ProgressDependencies, readProgress, type TaskProgress } from './progress.ts';
 import { type CandidateQuery, listCandidates, vetAssignment, vetDelegate } from './review/hand-over.ts';
@@ -113,11 +111,9 @@ const localeSchema = z.strictObject(localeFields);
 
 type Plan = TaskCommand<void>['plan'];
 
-interface TasksDependencies extends ProgressDependencies, AnswerDependencies {
-  people: People;
+interface TasksDependencies extends ProgressDependencies, AnswerDependencies, ListDependencies {
   calendars: Calendars;
   countCache: CountCache;
-  findRequesters: FindRequesters;
   logger: Logger;
   wakeups: Wakeups;
 }
@@ -148,7 +144,7 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
   };
 
   return {
-    list: async (filter = {}) => listTasks(await reader(), deps, filter),
+    list: async (filter = {}) => listTasks(deps, caller, filter),
     count: async (options = {}) => countTasks(await reader(), deps, options),
     async get(taskId, options = {}) {
       const locale = check(localeSchema, options, 'invalid_argument', 'The options object of tasks.get');

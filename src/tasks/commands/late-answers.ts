@@ -75,6 +75,16 @@ export function isInRace(run: LockedTask): boolean {
   return !!wait && (!!wait.racing || !wait.names.every((name) => name.startsWith(eventPrefixOf(run))));
 }
 
+/**
+ * Whether the run waits for this task alone, and for none of these events. They cannot move it then, and no check of a
+ * later answer looks at them.
+ */
+export function ignores(run: LockedTask, events: readonly SubjectEvent[]): boolean {
+  const wait = run.waits?.length === 1 ? waitForAnswer(run) : undefined;
+  if (!wait || wait.lost || wait.index || isInRace(run)) return false;
+  return events.every(({ name, closes }) => !closes && !wait.names.includes(name));
+}
+
 function waitForAnswer({ taskId, waits }: LockedTask): StoredWait | undefined {
   return waits?.find(
     ({ names, lost }) => lost !== 'yes' && names.includes(taskEventName(taskId, 'Complete')),

@@ -24,10 +24,17 @@ import { TaskChange } from '../rules/change.ts';
 import { delegatorOf } from '../rules/seats.ts';
 import { isPastExpiry, type TaskState } from '../rules/state.ts';
 import { commitChanges, lockTasks } from '../storage/commit.ts';
-import { readTasksByKey, type SizedTask } from '../storage/read.ts';
+import { readTasksByKey, type SizedTask, type WantedTask } from '../storage/read.ts';
 import type { TaskListeners } from '../storage/write.ts';
-import { type TaskAction, type TaskKey, taskNotFound } from '../task.ts';
-import { isInRace, overtaken, type Replayed, type ReplayQuestion, requireInTime } from './late-answers.ts';
+import { isOpen, type TaskAction, taskNotFound } from '../task.ts';
+import {
+  ignores,
+  isInRace,
+  overtaken,
+  type Replayed,
+  type ReplayQuestion,
+  requireInTime,
+} from './late-answers.ts';
 
 // Every change that a caller makes to a task's state takes this path: the task is read in a batch, the change is
 // planned by itself with no lock, and it commits in a batch if the task's revision is still the same. So no form,
@@ -53,6 +60,8 @@ interface PlanContext {
 
 interface Submission {
   caller: Principal;
+  /** Until then the caller is taken to cover for no one, which the task's read checks. */
+  hasReadCovers?: boolean;
   command: TaskCommand;
   /** What the directory has said of delegators: their roles, or undefined for someone who has left. */
   delegatorRoles: Map<string, string[] | undefined>;
@@ -66,6 +75,7 @@ type CommandResult =
   | { kind: 'refused'; error: unknown }
   /** Someone else holds the task or its run, or has changed the task. */
   | { kind: 'stale' }
+  | { kind: 'needs_covers' }
   | { kind: 'needs_roles'; userId: string }
   | { kind: 'needs_eligibility'; task: TaskState }
   | { kind: 'needs_replay'; run: RunKey; question: ReplayQuestion };
@@ -79,8 +89,6 @@ interface Plan {
   value: unknown;
 }
 
-type WantedTask = TaskKey & { withContext: boolean };
-
 interface TaskWriterDependencies extends TaskListeners, PreviewDependencies {
   database: Database;
   people: People;
@@ -92,6 +100,8 @@ const maxSmallBytes = 32 * 1024;
 const maxLargeBytesAtOnce = 32 * 1024 * 1024;
 const maxLockedPauseMs = 100;
 const maxReplays = 5;
+/** Claims that a run ignores wake it only once in so many. */
+const maxWaitingCommands = 32;
 
 /** A worker soon applies whatever may have overtaken an answer, so the answer is tried again after these pauses. */
 const overtakenPausesMs = [20, 100, 500];
@@ -142,19 +152,24 @@ export class TaskWriter {
   async execute<Result>(caller: Caller, command: TaskCommand<Result>, tx?: Tx): Promise<Result> {
     const { database, people } = this.#deps;
     const { tenant } = caller;
-    const newSubmission = async (): Promise<Submission> => {
-      const principal = await people.principalOf(database.reader(tx), caller);
-      return { caller: principal, command, delegatorRoles: new Map(), replayed: undefined };
-    };
+    const newSubmission = (replayed?: Replayed): Submission => ({
+      caller: { ...caller, covers: [] },
+      command,
+      delegatorRoles: new Map(),
+      replayed,
+    });
     // The caller's transaction holds the run, so no worker could move it during a pause.
     const pausesMs = tx ? [] : [...overtakenPausesMs];
-    let submission = await newSubmission();
+    let submission = newSubmission();
     let replays = 0;
     const catchUpMs = tx ? [] : [...catchUpPausesMs];
     for (;;) {
       const result = await (tx ? this.#tryIn(tx, submission) : this.#tryUntilFree(submission));
       if (result.kind === 'applied') return result.value as Result;
-      if (result.kind === 'needs_roles') {
+      if (result.kind === 'needs_covers') {
+        submission.caller = await people.principalOf(database.reader(tx), caller);
+        submission.hasReadCovers = true;
+      } else if (result.kind === 'needs_roles') {
         submission.delegatorRoles.set(result.userId, await people.rolesOf(tenant, result.userId));
       } else if (result.kind === 'needs_eligibility') {
         const reader = { db: database.forTenant(tenant).reader(tx), caller: submission.caller };
@@ -171,9 +186,7 @@ export class TaskWriter {
       } else if (hasCode(result.error, 'task_deadline_passed') && pausesMs.length > 0) {
         database.fallbacks.count('task_write_repeated');
         await delay(pausesMs.shift());
-        const { replayed } = submission;
-        submission = await newSubmission();
-        submission.replayed = replayed;
+        submission = newSubmission(submission.replayed);
       } else throw result.error;
     }
   }
@@ -249,6 +262,7 @@ export class TaskWriter {
     db: Queryable,
   ): Promise<Plan | CommandResult> {
     const { caller, command, delegatorRoles } = submission;
+    if (found?.isCovering && !submission.hasReadCovers) return { kind: 'needs_covers' };
     const hasConditions =
       !!found?.eligibleIf.length && (command.action === 'complete' || command.action === 'claim');
     // The directory has the last word, and not the task's last review. It is asked once all else allows the command.
@@ -309,6 +323,8 @@ export class TaskWriter {
         if (question)
           return { kind: 'needs_replay', run: { tenant: run.tenant, runId: run.runId }, question };
       }
+      const hasRoom = run.lastCommand % maxWaitingCommands < maxWaitingCommands - 1;
+      if (hasRoom && isOpen(change.task) && ignores(locked, change.events)) change.canWait = true;
       // Last, because it writes, and a refused command must not.
       if (change.files) await keepAttachments(tx, task, change.files);
       changes.push(change);
@@ -331,7 +347,8 @@ export class TaskWriter {
 }
 
 function wantedBy({ caller, command }: Submission): WantedTask {
-  return { tenant: caller.tenant, taskId: command.taskId, withContext: command.action === 'complete' };
+  const { taskId, action } = command;
+  return { tenant: caller.tenant, taskId, userId: caller.actor.userId, withContext: action === 'complete' };
 }
 
 function requireEdition(task: TaskState, edition: number | undefined): void {

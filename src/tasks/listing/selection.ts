@@ -15,6 +15,7 @@ import {
   hasVoted,
   isDelegatedBy,
   isOpenTask,
+  type SqlCaller,
   visibleTo,
 } from '../rules/access-sql.ts';
 import { deadlineSchema, prioritySchema } from '../schemas.ts';
@@ -159,7 +160,7 @@ function stagesOf(view: TaskView, status: readonly TaskStatus[] | undefined): St
   return [...stages];
 }
 
-export function inView(caller: Principal, view: TaskView, status: readonly TaskStatus[] | undefined): Sql {
+export function inView(caller: SqlCaller, view: TaskView, status: readonly TaskStatus[] | undefined): Sql {
   const onlyOpen = !stagesOf(view, status).includes('closed');
   return join(
     [onlyOpen && isOpenTask, status && sql`t.status = any(${status}::text[])`, viewCondition(caller, view)],

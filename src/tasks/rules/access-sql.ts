@@ -21,8 +21,11 @@ export interface PersonSql {
   roles: Sql;
 }
 
-export function callerSql({ actor, roles }: Principal): PersonSql {
-  return { userId: sql`${actor.userId}::text`, roles: sql`${roles}::text[]` };
+/** With `columns`, a condition serves a batch of callers who differ only in their ids and roles. */
+export type SqlCaller = Principal & { columns?: PersonSql };
+
+export function callerSql({ actor, roles, columns }: SqlCaller): PersonSql {
+  return columns ?? { userId: sql`${actor.userId}::text`, roles: sql`${roles}::text[]` };
 }
 
 /** Whether `condition` holds for someone whom the caller covers for. `c.since` is when that began. */

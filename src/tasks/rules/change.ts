@@ -64,6 +64,8 @@ export class TaskChange {
   answerBytes = 0;
   /** When its events count as recorded, if not when they are written. */
   recordedAt?: number;
+  /** Its events need not wake the run, which takes them before its next input. */
+  canWait?: true;
   /** Whether to ask afterwards if anyone can act on the task. Unless set, that depends on the entries. */
   needsReview?: boolean;
   readonly entries: NewHistoryEntry[] = [];

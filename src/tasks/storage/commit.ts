@@ -64,15 +64,17 @@ export async function commitChanges(
   const changes = await withParallelStages(tx, given);
   const { wakeups } = listeners;
   await writeChanges(tx, listeners, changes);
-  const commands = changes.flatMap(({ task: { tenant, runId }, actor, events, recordedAt }): NewCommand[] =>
-    events.map((event) => ({
-      tenant,
-      runId,
-      actor,
-      recordedAt,
-      branch: null,
-      body: { kind: 'event', event },
-    })),
+  const commands = changes.flatMap(
+    ({ task: { tenant, runId }, actor, events, recordedAt, canWait }): NewCommand[] =>
+      events.map((event) => ({
+        tenant,
+        runId,
+        actor,
+        recordedAt,
+        canWait,
+        branch: null,
+        body: { kind: 'event', event },
+      })),
   );
   const commanded = new Set(commands.map(({ runId }) => runId));
   const withoutCommand = runs.filter(({ runId }) => !commanded.has(runId));

@@ -7,6 +7,7 @@ import type { Form } from '../../forms/form.ts';
 import { type RequestLimits, withRequestLimits } from '../../forms/present/request-limits.ts';
 import type { FormVersion } from '../../forms/registry/definition.ts';
 import type { FormRegistry } from '../../forms/registry/registry.ts';
+import { isCovering } from '../../people/absences.ts';
 import type { People, Principal } from '../../people/people.ts';
 import { requireAllowed, type TaskAccess } from '../rules/access.ts';
 import type { TaskState } from '../rules/state.ts';
@@ -100,12 +101,16 @@ export type SizedTask = TaskWithContext & {
   bytes: number;
   /** Whether the workers have a hook for its type. Only read with the context. */
   hasHook: boolean;
+  /** Whether the person for whom it was read covers for anyone. */
+  isCovering: boolean;
 };
+
+export type WantedTask = TaskKey & { withContext: boolean; userId?: string };
 
 /** Reads tasks of any tenants in one statement, in the order of the keys. It leaves out those above `maxBytes`. */
 export async function readTasksByKey(
   db: Queryable,
-  wanted: readonly (TaskKey & { withContext: boolean })[],
+  wanted: readonly WantedTask[],
   maxBytes: number = Number.MAX_SAFE_INTEGER,
 ): Promise<(SizedTask | undefined)[]> {
   const keys = wanted.flatMap((key, place) => (isUuid(key.taskId) ? { place, key, tenant: key.tenant } : []));
@@ -114,6 +119,7 @@ export async function readTasksByKey(
     select k.place, ${taskColumns}, case when k.with_context then t.context_data end as "storedContext",
            case when k.with_context then t.request_limits::json end as "requestLimits",
            k.with_context and exists (select from batonflow.task_hooks x where x.task_type = t.task_type) as "hasHook",
+           ${isCovering(db, keys)} as "isCovering",
            ${taskBytes} + case when k.with_context then octet_length(t.context_data)
              + coalesce((select octet_length(d.fields) from batonflow.task_drafts d
                           where d.tenant = t.tenant and d.task_id = t.task_id and d.user_id = '' ${db.onShard('d', keys)}), 0)
@@ -125,6 +131,7 @@ export async function readTasksByKey(
         place: ['int', ({ place }) => place],
         tenant: ['text', ({ tenant }) => tenant],
         task_id: ['uuid', ({ key }) => key.taskId],
+        user_id: ['text', ({ key }) => key.userId],
         with_context: ['boolean', ({ key }) => key.withContext],
       })}
      where t.tenant = k.tenant and t.task_id = k.task_id ${db.onShard('t', keys)}

@@ -143,10 +143,20 @@ interface TaskRecorderDependencies extends TaskListeners {
 /** The effects of one transition share `changed`. */
 type RecordedEffect = Omit<TaskEffect, 'result'> & Pick<TaskActionContext, 'changed'>;
 
+const recorderName = 'tasks';
+
+/** Whether a transition with these effects leaves open a deciding task that it has created or changed. */
+export function asksForDecision(effects: readonly { recorder: string; effect: unknown }[]): boolean {
+  const last = effects.findLast(({ recorder }) => recorder === recorderName)?.effect as
+    | RecordedEffect
+    | undefined;
+  return [...(last?.changed.values() ?? [])].some((task) => task.isDeciding && isOpen(task));
+}
+
 /** Plugs tasks into runs: a task is created or changed in the transition that asks for it, and closed when its run ends. */
 export function taskRecorder(deps: () => TaskRecorderDependencies): Recorder<RecordedEffect> {
   return {
-    name: 'tasks',
+    name: recorderName,
     actions: Object.keys(actions),
     compositeActions,
     subject: {
