@@ -28,6 +28,7 @@ import { isSettled, type ResultWaiters } from '../results.ts';
 import { hasEnded, type NewRun } from '../run.ts';
 import { saveReplies } from '../storage/asks.ts';
 import { saveCancellations } from '../storage/cancellation.ts';
+import { insertIfWanted } from '../storage/child-links.ts';
 import { deleteCommands } from '../storage/commands.ts';
 import { insertHistory } from '../storage/history.ts';
 import { beginRounds } from '../storage/next-round.ts';
@@ -151,7 +152,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
 
   /**
    * Writes runs, history, outbox and commands in one statement, and returns the transitions that it wrote. It skips a
-   * run that is locked or has changed, a result whose lease is lost, and a start that is a duplicate or is overridden.
+   * run that is locked or has changed, a result whose lease is lost, and a start that is a duplicate, overridden or unwanted.
    */
   async #writeRows(db: Queryable, transitions: readonly Transition[]): Promise<Transition[]> {
     const { published, leaseMs } = this.#deps;
@@ -171,7 +172,9 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
         moved: moved.length > 0 && updateRuns(db, moved),
         started:
           started.length > 0 &&
-          sql`started as (${insertStartedRuns(db.vault, started, published.hasOwn(db, starts))})`,
+          insertIfWanted(db, starts, (andWhere) =>
+            insertStartedRuns(db.vault, started, published.hasOwn(db, starts), andWhere),
+          ),
       },
       columns: { run_id: ['uuid', (row) => row.run_id] },
       inserts: [

@@ -3,7 +3,7 @@ import { groupBy } from '../../core/collections.ts';
 import type { Actor } from '../../core/identity.ts';
 import type { Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
-import { keyOf, type Receipt, type RunKey } from '../run.ts';
+import { keyOf, type NewRun, type Receipt, type RunKey } from '../run.ts';
 import { type CommandRequest, CommandWriter } from '../storage/command-writer.ts';
 import { StartWriter } from '../storage/start-writer.ts';
 import { findStalled, markReady } from './claim.ts';
@@ -82,6 +82,11 @@ export class Executor {
     const input: DeferredInput<Input> = 'build' in given ? given : { build: async () => given };
     if (tx) return this.#record(await input.build(), tx);
     return input.orderedFor ? this.#inOrder(keyOf(input.orderedFor), input) : this.#applyOrRecord(input);
+  }
+
+  /** Offers a start to the fast path alone. If this is false, the caller must record it, and it may yet have committed. */
+  async apply(start: NewRun): Promise<boolean> {
+    return this.#tryFastPath(start);
   }
 
   /** Ends the run at once, ahead of its commands. */

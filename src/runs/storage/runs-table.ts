@@ -35,12 +35,16 @@ export async function readRun<Row>(db: Queryable, run: RunKey, columns: Sql): Pr
   return row;
 }
 
-/** Whether the run or an ancestor began in history format 1. False for a run whose start is not stored yet. */
-export async function beganInFormatOne(db: Queryable, key: RunKey): Promise<boolean> {
+/** Whether the run or an ancestor began in history format 1. A child that is not stored yet needs its `parentRunId`. */
+export async function beganInFormatOne(
+  db: Queryable,
+  key: RunKey & { parentRunId?: string },
+): Promise<boolean> {
   const columns = sql`r.format, r.parent_run_id as "parentRunId"`;
   const [run] = (await readRuns<{ format: number; parentRunId: string | null }>(db, [key], columns)).values();
-  if (!run || run.format === 1) return !!run;
-  return run.parentRunId !== null && beganInFormatOne(db, { tenant: key.tenant, runId: run.parentRunId });
+  if (run?.format === 1) return true;
+  const parentRunId = run?.parentRunId ?? key.parentRunId;
+  return parentRunId !== undefined && beganInFormatOne(db, { tenant: key.tenant, runId: parentRunId });
 }
 
 /** A run's row after a transition. */
@@ -142,6 +146,7 @@ export function insertStartedRuns(
   vault: Vault,
   runs: readonly (WithStart & WithProgress)[],
   hasDocument: Sql,
+  andWhere: Sql,
 ): Sql {
   const settled = runs.flatMap(({ start }) => (start.yieldsToDocument ? [] : start.runId));
   return sql`
@@ -150,7 +155,7 @@ export function insertStartedRuns(
       history_bytes, ready_at, timer_at, updated_at, ended_at, ${startColumns}, revision, created_at, text_indexed)
     select n.*, 1, n.updated_at, true
       from ${rowsOf<WithStart & WithProgress>('n', runs, { ...progressFields(vault), ...startFields(vault) })}
-     where n.run_id = any(${settled}::uuid[]) or not ${hasDocument}
+     where (n.run_id = any(${settled}::uuid[]) or not ${hasDocument}) ${andWhere}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key
         on conflict do nothing
     returning run_id`;
