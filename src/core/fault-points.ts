@@ -21,8 +21,9 @@ export type FaultPoint =
   | 'commands.beforePlainSignals'
   /** `runs.history` is about to read a page. */
   | 'history.beforeList'
-  /** Around the locking check that a child which is about to start is still wanted. */
+  /** A child's start has been prepared, and nothing is locked yet. */
   | 'child.beforeStartCheck'
+  /** Children that the fast path has not started are known to be wanted, under a lock. */
   | 'child.afterStartCheck'
   /** Requests for a shared task are about to look for the open one, and then hold it or know that there is none. */
   | 'shared.beforeJoin'

@@ -120,7 +120,8 @@ export class CommandWriter {
     requests: CommandRequest[],
     ifLocked: 'wait' | 'skip',
   ): Promise<(CommandOutcome | typeof busy)[]> {
-    const locked = new Map((await lockRuns(tx, requests, ifLocked)).map((run) => [keyOf(run), run]));
+    const addressed = [...new Map(requests.map((request) => [keyOf(request), request])).values()];
+    const locked = new Map((await lockRuns(tx, addressed, ifLocked)).map((run) => [keyOf(run), run]));
     const runs = [...locked.values()];
     const mine = requests.filter((request) => locked.has(keyOf(request)));
     const skipped = requests.filter((request) => !locked.has(keyOf(request)));
