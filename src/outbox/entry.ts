@@ -80,6 +80,8 @@ export interface LeasedEntry extends Entry, Lease {
   undecryptable?: Error;
   /** Set if its destination has a rate limit, unless it was withdrawn before its claim. */
   permit?: Permit;
+  /** Set by one of the engine's own handlers which, if it succeeds, removes the entry in the commit of its effect. */
+  isRemovedByHandler?: boolean;
 }
 
 /** No more than `limit` attempts begin in any `perMs`, across all workers. */

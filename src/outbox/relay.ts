@@ -158,7 +158,8 @@ export class Relay {
       const entries = attempts.map(({ entry }) => entry);
       const held = new Set(await renewLeases(database, entries, leaseMs));
       for (const attempt of attempts) {
-        if (held.has(attempt.entry) || !attempt.abandon('The lease was lost.')) continue;
+        if (held.has(attempt.entry) || attempt.entry.isRemovedByHandler) continue;
+        if (!attempt.abandon('The lease was lost.')) continue;
         database.fallbacks.warn(
           'lease_lost',
           factsOf(attempt.entry),

@@ -85,6 +85,7 @@ export function createSettler({ database, wakeups, logger, reporter }: SettlerDe
     const { failure } = outcome;
     const isAwaited = entry.kind !== 'dispatch' && entry.kind !== 'event';
     if (!failure && outcome.isDropped) fallbacks.count('entry_dropped');
+    if (!failure && entry.isRemovedByHandler) return;
     if (!failure) return isAwaited ? reporter.report(entry, outcome) : deletions.submit(entry);
 
     if (failure.lapsed) {

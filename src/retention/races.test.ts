@@ -6,11 +6,12 @@ import { startInbox, yes } from '../../test/support/inbox.ts';
 
 const workflows = [
   defineWorkflow({ id: 'child', version: 1, run: ({ sleep }) => sleep('9 days') }),
+  defineWorkflow({ id: 'queued', version: 1, concurrency: 1, run: ({ sleep }) => sleep('9 days') }),
   defineWorkflow({ id: 'plain', version: 1, run: async () => {} }),
   defineWorkflow({
     id: 'parent',
     version: 1,
-    run: ({ child, input }) => child('child', null, { detached: input }),
+    run: ({ child, input }) => child(input.id, null, { detached: input.detached }),
   }),
 ];
 
@@ -25,11 +26,15 @@ serverTest('a child that starts during an erasure does not outlive it', async ()
   await erasing.eraseTenant('nobody');
   const commitsPerRound = commits;
   for (const detached of [false, true]) {
-    for (const moment of ['child.beforeStartCheck', 'child.afterStartCheck'] as const) {
+    // The fast path checks and inserts in one statement, so only a recorded start can be held in between.
+    for (const [id, moment] of [
+      ['child', 'child.beforeStartCheck'],
+      ['queued', 'child.afterStartCheck'],
+    ] as const) {
       const engine = await app.open({}, { start: false });
       const start = holdAt(engine, moment);
       await engine.start();
-      await app.runs.start('parent', detached);
+      await app.runs.start('parent', { id, detached });
       await start.reached;
 
       commits = 0;

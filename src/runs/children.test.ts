@@ -2,6 +2,7 @@ import { call, defineService, defineWorkflow, PermanentError } from 'batonflow';
 import { expect } from 'vitest';
 import { z } from 'zod';
 import { day, failureOf, serverTest, startApp, test } from '../../test/support/app.ts';
+import { holdAt } from '../../test/support/fault-points.ts';
 
 const workflow = (id, run, more = {}) =>
   defineWorkflow({ id, version: 1, signals: { go: true }, run, ...more });
@@ -225,4 +226,58 @@ serverTest("a parent that a transaction holds delays no one else's children", as
     expect(await elsewhere.result((await elsewhere.start('other')).runId)).toBe('leaf');
   });
   expect(await app.runs.result(runId)).toHaveLength(6);
+});
+
+serverTest('a start that comes again starts nothing, even when the child has been swept', async () => {
+  const app = await startApp(
+    {
+      workflows: [
+        workflow('leaf', async () => {}),
+        workflow('whole', async ({ startChild, events }) => {
+          await startChild('leaf', null, { detached: true });
+          await events.waitFor('go');
+        }),
+      ],
+    },
+    { start: false },
+  );
+  const slow = await app.open({}, { start: false });
+  const start = holdAt(slow, 'child.beforeStartCheck');
+  await slow.start();
+  const { runId } = await app.runs.start('whole');
+  await start.reached;
+  await app.sql('update batonflow.outbox set lease_token = null, available_at = batonflow.now()');
+  await app.engine.start();
+  await expect.poll(async () => (await app.runs.list({ parentRunId: runId })).items).toHaveLength(1);
+  await app.idle();
+  await app.sql('delete from batonflow.runs where parent_run_id is not null');
+  await app.sql('delete from batonflow.history where run_id <> $1', [runId]);
+  start.release();
+  await slow.close();
+  expect([await app.count('runs'), await app.count('outbox')]).toEqual([1, 0]);
+});
+
+serverTest("a child waits while its parent may be ending, and holds up no other parent's", async () => {
+  const app = await startApp({
+    workflows: [workflow('leaf', async () => 'leaf'), workflow('whole', ({ child }) => child('leaf'))],
+  });
+  const { runs } = (await app.open({}, { start: false })).asSystem('acme');
+  for (const isRolledBack of [true, false]) {
+    const start = holdAt(app.engine, 'child.beforeStartCheck');
+    const { runId } = await runs.start('whole');
+    await start.reached;
+    const ending = app.engine.transaction(async (tx) => {
+      await app.runs.terminate(runId, { tx });
+      const tried = holdAt(app.engine, 'child.afterStartCheck');
+      start.release();
+      await tried.reached;
+      tried.release();
+      expect(await runs.result((await runs.start('whole')).runId)).toBe('leaf');
+      if (isRolledBack) throw 'rolled back';
+    });
+    expect(await ending.catch((thrown) => thrown)).toBe(isRolledBack ? 'rolled back' : undefined);
+    await app.idle();
+    const { items } = await runs.list({ parentRunId: runId });
+    expect(items.map(({ status }) => status)).toEqual(isRolledBack ? ['completed'] : []);
+  }
 });

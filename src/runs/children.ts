@@ -5,7 +5,7 @@ import type { RetryPolicy } from '../core/retry-policy.ts';
 import { type Deadline, requirePlausibleDeadline, resolveDeadline } from '../core/time.ts';
 import { check, idSchema, nameSchema } from '../core/validation.ts';
 import { encodeContext, encodeOwn } from '../database/codec.ts';
-import { type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
+import { rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import { type EnqueueDependencies, enqueueEntries, type NewEntry } from '../outbox/write-entries.ts';
 import {
   type ChildEnding,
@@ -184,14 +184,4 @@ async function stop(
     return childEntry(tenant, 'stop', { runId, parentRunId, how, closure: closures.get(parent) });
   });
   await enqueueEntries(tx, deps, entries);
-}
-
-/** Once a child has reported its end, its parent's end no longer stops it. */
-export async function unlinkChild(
-  db: Queryable,
-  tenant: string,
-  { runId, parentRunId }: ChildLink,
-): Promise<void> {
-  await db.query(sql`
-    delete from batonflow.children where tenant = ${tenant} and parent_run_id = ${parentRunId} and run_id = ${runId}`);
 }

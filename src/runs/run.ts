@@ -44,6 +44,8 @@ export interface NewRun extends RunKey, VersionPin, PreparedInput {
   /** Its key and attributes, by which a search finds its tasks. */
   searchText?: string;
   parentRunId?: string;
+  /** For a child on the fast path: the outbox entry of its start, which its commit checks and removes. */
+  sent?: { entryId: string; detached: boolean };
   deadlineAt?: number;
   trace?: string;
   /** Missing if this process lacks its code. The start can then only be recorded. */

@@ -1,14 +1,10 @@
 import type { Delivery } from '../core/delivery.ts';
-import { toErrorRecord } from '../core/error-record.ts';
-import { BatonflowError, hasCode } from '../core/errors.ts';
+import { hasCode } from '../core/errors.ts';
 import { faultPoint } from '../core/fault-points.ts';
 import { trustedCaller } from '../core/identity.ts';
 import { encodeOwn } from '../database/codec.ts';
-import { isTransient } from '../database/failures.ts';
-import { sql } from '../database/sql.ts';
-import { handleOnce } from '../outbox/receipts.ts';
-import { type EnqueueDependencies, enqueueEntries } from '../outbox/write-entries.ts';
-import { type ChildMessages, childEntry, childService, unlinkChild } from '../runs/children.ts';
+import type { EnqueueDependencies } from '../outbox/write-entries.ts';
+import { type ChildMessages, childService } from '../runs/children.ts';
 import type { Executor } from '../runs/executor/executor.ts';
 import {
   canForwardLater,
@@ -19,11 +15,13 @@ import type { StartRequest } from '../runs/inputs/starter.ts';
 import { ignoreIfUnneeded, type Repair, repairRun } from '../runs/repair/repair.ts';
 import type { NewRun, RunKey } from '../runs/run.ts';
 import type { RestartRequest } from '../runs/storage/carried-steps.ts';
+import { createUnlinker } from '../runs/storage/child-links.ts';
 import { ignoreIfEnded } from '../runs/storage/command-writer.ts';
 import { childEventName } from '../workflow/children.ts';
+import { asRefusal, createChildStartWriter } from './child-start-writer.ts';
 import { defineService, type Service, withSlots } from './define-service.ts';
 import { PermanentError } from './handler-errors.ts';
-import { LockWaits } from './lock-waits.ts';
+import { LockWaits, type OwnAttempt, ownAttempts } from './lock-waits.ts';
 
 export interface ChildServiceDependencies extends EnqueueDependencies, SignalWithStartDependencies {
   executor: Executor;
@@ -32,21 +30,35 @@ export interface ChildServiceDependencies extends EnqueueDependencies, SignalWit
 /** Prepares the start of a child that goes on from one which did not complete. */
 type PrepareRestart = (child: RunKey, request: RestartRequest, options: StartRequest) => Promise<NewRun>;
 
-type Dependencies = ChildServiceDependencies & { lockWaits: LockWaits; prepareRestart: PrepareRestart };
+interface Dependencies extends ChildServiceDependencies {
+  lockWaits: LockWaits;
+  prepareRestart: PrepareRestart;
+  startWriter: ReturnType<typeof createChildStartWriter>;
+  unlinker: ReturnType<typeof createUnlinker>;
+}
 
 /** Carries out the messages between runs: parents and children, and one run and the next with its key. */
 export function childOperations(
   given: () => ChildServiceDependencies,
   prepareRestart: PrepareRestart,
 ): Service {
-  const lockWaits = new LockWaits();
-  const deps = (): Dependencies => ({ lockWaits, prepareRestart, ...given() });
+  let made: Dependencies | undefined;
+  const deps = (): Dependencies => {
+    made ??= {
+      lockWaits: new LockWaits(),
+      prepareRestart,
+      startWriter: createChildStartWriter(given()),
+      unlinker: createUnlinker(given().database),
+      ...given(),
+    };
+    return made;
+  };
   const pooled = defineService(childService, {
-    start: { handle: (message, delivery) => start(deps(), message, delivery) },
     stop: { handle: (message, delivery) => stop(deps(), message, delivery) },
     forward: { handle: (message, delivery) => forward(deps(), message, delivery) },
   });
   const batched = defineService(childService, {
+    start: { handle: (message, delivery) => start(deps(), message, delivery) },
     report: { handle: (message, delivery) => report(deps(), message, delivery) },
   });
   return { ...withSlots(pooled, 'pooled'), ...withSlots(batched, 'batched') };
@@ -54,45 +66,27 @@ export function childOperations(
 
 async function start(
   deps: Dependencies,
-  { workflow, input, detached, restarts, ...options }: ChildMessages['start'],
+  { workflow, input, detached = false, restarts, ...options }: ChildMessages['start'],
   delivery: Delivery,
 ): Promise<void> {
-  const { database, starter, executor, lockWaits } = deps;
-  const { tenant, actor, idempotencyKey } = delivery;
+  const { database, starter, executor, lockWaits, startWriter } = deps;
+  const { tenant, actor } = delivery;
+  const { runId, parentRunId } = options;
+  const { entry } = ownAttempts.get(delivery) as OwnAttempt;
   // The workflow's schema may be slow, and so runs before the transaction.
   const preparing = restarts
     ? deps.prepareRestart({ tenant, runId: restarts.runId }, restarts.request, options)
     : starter.prepare(trustedCaller(tenant, actor), workflow, input, options);
   const run = await preparing.catch(asRefusal);
-  await lockWaits.write(database, delivery, options.parentRunId, async (tx) => {
-    // The row goes when the parent ends or the tenant is erased, and the lock makes either wait for this commit.
-    const reason = detached
-      ? sql`batonflow.outbox where tenant = ${tenant} and entry_id = ${idempotencyKey}`
-      : sql`batonflow.children where tenant = ${tenant} and parent_run_id = ${options.parentRunId} and run_id = ${options.runId}`;
-    await faultPoint(database, 'child.beforeStartCheck');
-    const stillWanted = await database.reader(tx).query(sql`select 1 from ${reason} for key share`);
-    if (stillWanted.length === 0) return;
-    await faultPoint(database, 'child.afterStartCheck');
-    await handleOnce(database, tx, { tenant, messageId: `child:${idempotencyKey}` }, async () => {
-      const outcome = run instanceof BatonflowError ? run : await executor.submit(run, tx).catch(asRefusal);
-      if (!(outcome instanceof BatonflowError)) return;
-      const ending = { status: 'failed', error: encodeOwn(toErrorRecord(outcome)) } as const;
-      const { runId, parentRunId } = options;
-      const entry = childEntry(tenant, 'report', { runId, parentRunId, ending });
-      await database.join(tx, (joined) => enqueueEntries(joined, deps, [entry]));
-    });
+  await faultPoint(database, 'child.beforeStartCheck');
+  const sent = { entryId: entry.entryId, detached };
+  entry.isRemovedByHandler = true;
+  await lockWaits.inBatch(delivery, runId, async () => {
+    // The child's function may be what stopped the last worker. Once it is recorded, the next crash is charged to it.
+    const mayApply = !(run instanceof Error) && entry.interruptions === 0;
+    if (mayApply && (await executor.apply(Object.assign(run, { sent })))) return;
+    await startWriter.submit({ tenant, runId, parentRunId, sent, run, lease: entry });
   });
-}
-
-/** Throws what another attempt may not meet. */
-function asRefusal(error: unknown): BatonflowError {
-  if (
-    !(error instanceof BatonflowError) ||
-    isTransient(error) ||
-    hasCode(error, 'too_slow', 'lookup_unavailable')
-  )
-    throw error;
-  return error;
 }
 
 async function stop(
@@ -130,7 +124,7 @@ async function forward(deps: Dependencies, { runId }: { runId: string }, deliver
 
 /** A repeat does no harm: the parent takes the first. */
 async function report(
-  { database, executor, lockWaits }: Dependencies,
+  { executor, lockWaits, unlinker }: Dependencies,
   { runId, parentRunId, ending }: ChildMessages['report'],
   delivery: Delivery,
 ): Promise<void> {
@@ -141,5 +135,5 @@ async function report(
   await lockWaits.inBatch(delivery, parentRunId, () =>
     executor.submit({ ...command, body: { kind: 'event', event } }).catch(ignoreIfUnneeded),
   );
-  await unlinkChild(database.forTenant(tenant), tenant, { runId, parentRunId });
+  await lockWaits.inBatch(delivery, runId, () => unlinker.submit({ tenant, runId, parentRunId }));
 }

@@ -15,7 +15,7 @@ import {
 import { PermitLapsed } from '../outbox/permits.ts';
 import type { Operation } from '../workflow/actions.ts';
 import { DeliveryError, PermanentError, RetryAfterError } from './handler-errors.ts';
-import { slotsOfDeliveries } from './lock-waits.ts';
+import { ownAttempts } from './lock-waits.ts';
 import { idsOf, type Operations, type OutboxDestination } from './operations.ts';
 import { addressOf, signalTarget } from './signal-ingress.ts';
 
@@ -43,7 +43,7 @@ function toDestination(
     recipientOf: operation.id === signalTarget ? ({ payload }) => addressOf(decode(payload)) : undefined,
     async deliver(entry, actor, abort, stepAside) {
       const delivery = deliveryOf(entry, actor, abort);
-      if (operation.slots) slotsOfDeliveries.set(delivery, stepAside);
+      if (operation.slots) ownAttempts.set(delivery, { entry, stepAside });
       const outcome = await invoke(operation, remote, entry, delivery);
       const { failure } = outcome;
       if (!operation.oneWay || !failure || failure.undecryptable || failure.lapsed) return outcome;

@@ -5,9 +5,16 @@ import type { Delivery } from '../core/delivery.ts';
 import type { Database } from '../database/database.ts';
 import { wasContended } from '../database/failures.ts';
 import type { Tx } from '../database/sql.ts';
+import type { LeasedEntry } from '../outbox/entry.ts';
 
-/** For each delivery to one of the engine's own services, how its attempt gives up its slot. */
-export const slotsOfDeliveries: WeakMap<Delivery, () => void> = new WeakMap();
+export interface OwnAttempt {
+  entry: LeasedEntry;
+  /** Gives up its slot. */
+  stepAside(): void;
+}
+
+/** The attempt behind each delivery to one of the engine's own services. */
+export const ownAttempts: WeakMap<Delivery, OwnAttempt> = new WeakMap();
 
 /** A batch does not tell that it has skipped a locked row, so a write that takes this long is taken to be waiting. */
 const lockedAfterMs = 250;
@@ -27,7 +34,7 @@ export class LockWaits {
     work: (onLocked: () => void) => Promise<Result>,
   ): Promise<Result> {
     const key = `${delivery.tenant}\0${address}`;
-    const stepAside = once(() => slotsOfDeliveries.get(delivery)?.());
+    const stepAside = once(() => ownAttempts.get(delivery)?.stepAside());
     const joined = this.#lines.get(key);
     const line = joined ?? new Mutex();
     if (joined) stepAside();
