@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { ErrorRecord } from '../core/error-record.ts';
 import type { Actor } from '../core/identity.ts';
 import type { RetryPolicy } from '../core/retry-policy.ts';
@@ -170,8 +169,11 @@ export function workerOf(leaseToken: string): string {
   return leaseToken.slice(0, workerLength);
 }
 
+let leaseCount = 0;
+
+/** The worker's half is random, so the other only has to differ within this process. */
 export function newLeaseToken(worker: string): string {
-  return worker + randomUUID().slice(workerLength);
+  return `${worker}-0000-${(++leaseCount).toString(16).padStart(12, '0')}`;
 }
 
 export function entryIdOf(runId: string, step: number): string {

@@ -71,7 +71,7 @@ async function invoke(
   let classify = classifyPayloadError;
   try {
     const given = decode(entry.payload);
-    const payload = await checkPayload(operation, given);
+    const payload = operation.payload ? await checkPayload(operation, given) : given;
 
     classify = classifyHandlerError;
     // The remote service applies its own schema, and so gets the payload as it was sent.
@@ -83,7 +83,9 @@ async function invoke(
     const subject = `The result of ${operation.id}`;
     // No one reads the result of a dispatch or of an undo, so it cannot fail one.
     const isRead = entry.kind === 'call' && !isUndo(entry.entryId);
-    const result = isRead ? await validate(operation.result, returned, 'invalid_result', subject) : undefined;
+    let result = isRead ? returned : undefined;
+    if (isRead && operation.result)
+      result = await validate(operation.result, returned, 'invalid_result', subject);
     return { result: encode(result, subject) };
   } catch (thrown) {
     return { failure: { error: toErrorRecord(thrown), ...classify(thrown) } };

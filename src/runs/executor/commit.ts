@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { once } from '../../core/async.ts';
-import { chunkBySize, groupBy } from '../../core/collections.ts';
+import { chunkBySize, flatMap, groupBy } from '../../core/collections.ts';
 import type { ErrorRecord } from '../../core/error-record.ts';
 import { autocommit, faultPoint, isDisabled } from '../../core/fault-points.ts';
 import { type Logger, runSafely } from '../../core/logger.ts';
@@ -160,10 +160,10 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
     const started = transitions.filter((each): each is Transition & { start: NewRun } => !!each.start);
     const moved = transitions.filter(({ start }) => !start);
     const starts = started.map(({ start }) => start);
-    const chunks = transitions.flatMap(({ chunk }) => chunk ?? []);
-    const entries = transitions.flatMap((transition) => transition.entries);
-    const keys = transitions.flatMap(({ signalKey }) => signalKey ?? []);
-    const replies = transitions.flatMap(repliesOf);
+    const chunks = transitions.map(({ chunk }) => chunk).filter((chunk) => chunk !== undefined);
+    const entries = flatMap(transitions, (transition) => transition.entries);
+    const keys = transitions.map(({ signalKey }) => signalKey).filter((key) => key !== undefined);
+    const replies = flatMap(transitions, repliesOf);
     const progresses = transitions.map(({ progress }) => progress);
     const written = sql`written`;
     await faultPoint(db, 'executor.beforeWrite');
@@ -274,8 +274,10 @@ function splitBySize(transitions: readonly Transition[]): Transition[][] {
  */
 function updateRuns(db: Queryable, transitions: readonly Transition[]): Sql {
   const runs = transitions.map(({ run }) => run);
-  const leases = transitions.flatMap((transition) => transition.leases);
-  const applied = transitions.flatMap((transition) => transition.applied.filter(({ unstored }) => !unstored));
+  const leases = flatMap(transitions, (transition) => transition.leases);
+  const applied = flatMap(transitions, (transition) => transition.applied).filter(
+    ({ unstored }) => !unstored,
+  );
   const leasesHold = sql`
     left join (select tenant, run_id, count(*) as leases from leased group by tenant, run_id) held
       on held.tenant = t.tenant and held.run_id = t.run_id

@@ -78,9 +78,9 @@ export class Executor {
    * Makes the input durable. The fast path applies it in the same commit if it can. Otherwise, and always within a
    * caller's transaction, it is recorded for the queued path of any worker.
    */
-  async submit<Input extends RunInput>(given: Input | DeferredInput<Input>, tx?: Tx): Promise<Receipt> {
-    const input: DeferredInput<Input> = 'build' in given ? given : { build: async () => given };
-    if (tx) return this.#record(await input.build(), tx);
+  submit<Input extends RunInput>(input: Input | DeferredInput<Input>, tx?: Tx): Promise<Receipt> {
+    if (!('build' in input)) return tx ? this.#record(input, tx) : this.#applyOrRecordBuilt(input);
+    if (tx) return input.build().then((built) => this.#record(built, tx));
     return input.orderedFor ? this.#inOrder(keyOf(input.orderedFor), input) : this.#applyOrRecord(input);
   }
 
@@ -113,8 +113,12 @@ export class Executor {
     const guessed = await guess?.();
     if (guessed && (await this.#tryGuess(guessed))) return { runId: guessed.runId, duplicate: false };
     const input = await build(guessed);
+    return this.#applyOrRecordBuilt(input, input === guessed);
+  }
+
+  async #applyOrRecordBuilt(input: RunInput, hasFailed = false): Promise<Receipt> {
     // A signal for a cached run has had its chance: the guess looked at the run's waits.
-    const isHopeless = input === guessed || (isSignal(input) && this.runCache.has(input));
+    const isHopeless = hasFailed || (isSignal(input) && this.runCache.has(input));
     if (!isHopeless && (await this.#tryFastPath(input))) return { runId: input.runId, duplicate: false };
     if (this.#running) this.#deps.database.fallbacks.count('input_queued');
     return this.#record(input);

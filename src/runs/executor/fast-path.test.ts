@@ -49,7 +49,7 @@ serverTest(
   },
 );
 
-serverTest('so does one whose run is not in memory, unless the run changes while it is read', async () => {
+serverTest('so does one whose run is not in memory, unless the run changes after it is read', async () => {
   const app = await startApp({ workflows: [collect] }, { start: false });
   const before = await watchedWorker(app);
   const parked = await before.runs.start('collect', ['first', 'early']);
@@ -63,7 +63,7 @@ serverTest('so does one whose run is not in memory, unless the run changes while
   expect(await runs.get(parked.runId)).toMatchObject({ status: 'completed', result: [1, 2] });
   expect(recordCommands).not.toHaveBeenCalled();
 
-  const hold = holdAt(engine, 'executor.beforeHistoryRead');
+  const hold = holdAt(engine, 'executor.beforeWrite');
   const overtaken = runs.signal(raced.runId, 'first', 'slow');
   await hold.reached;
   await app.engine.start();

@@ -87,14 +87,14 @@ export async function readTogether(db: Queryable, loads: readonly RunToLoad[]): 
   const small = loads.filter(
     ({ stored, run }) => stored.historyBytes - run.historyBytes + (stored.inputBytes ?? 0) <= maxBatchedBytes,
   );
-  const behind = small.filter(({ stored, run }) => run.position < stored.position);
+  const behind = small.filter(({ stored, run, history }) => !history && run.position < stored.position);
   for (const load of small) load.commands = fromLatest(load.stored.latestCommands, unreadCommands(load));
   const histories = await readHistories(db, behind.map(missingHistory));
   const commands = await readCommands(db, small.filter((load) => !load.commands).map(unreadCommands));
   const definitions = sharedReads(db);
   for (const load of loads) load.definitions = definitions;
   for (const load of small) {
-    load.history = histories.get(keyOf(load.run));
+    load.history ??= histories.get(keyOf(load.run));
     load.commands ??= commands.get(keyOf(load.run)) ?? [];
   }
 }
