@@ -7,17 +7,15 @@ import { sharedReads } from '../../database/batching/shared-reads.ts';
 import { RecentClock } from '../../database/clock.ts';
 import type { Database } from '../../database/database.ts';
 import { wasRejected } from '../../database/failures.ts';
-import { type Queryable, sql } from '../../database/sql.ts';
+import type { Queryable } from '../../database/sql.ts';
 import { acceptsSignal } from '../../workflow/execution/branches.ts';
-import { keyOf, type NewRun, type RunKey, type Waiting } from '../run.ts';
+import { keyOf, type NewRun } from '../run.ts';
 import type { CommandRequest } from '../storage/command-writer.ts';
 import { bytesOf, type Command, type SignalBody } from '../storage/commands.ts';
-import { readRuns } from '../storage/runs-table.ts';
 import { hasDedupKey, readSeenSignalKeys, signalKeyId } from '../storage/signal-keys.ts';
-import { canServe } from '../workers.ts';
-import { maxBatchedBytes, type StoredRun, storedRunColumns } from './claim.ts';
 import type { CommitQueue, Drive } from './commit-queue.ts';
 import { type DriveDependencies, drive } from './drive.ts';
+import { readIdleRuns } from './idle-runs.ts';
 import { catchUp, type DriveInput, type RunToLoad, readTogether, runToLoad } from './load.ts';
 import { RunPace, Superseded } from './pacing.ts';
 import { type Hold, type LoadedRun, newLoadedRun } from './run-cache.ts';
@@ -169,13 +167,15 @@ export class FastPath {
       const signal = signalOf(attempt);
       const sent = { name: signal.body.name, branch: signal.branch };
       const stored = idle?.get(keyOf(signal));
-      if (stored?.waits?.some((wait) => wait.kind === 'event' && acceptsSignal(wait, sent)))
+      if (stored?.waits?.some((wait) => wait.kind === 'event' && acceptsSignal(wait, sent))) {
         attempt.load = runToLoad(stored, attempt.hold, new RunPace(pacer, stored));
+        attempt.load.history = stored.history ?? undefined;
+      }
       attempt.isWanted = isFresh(signal) && !!(attempt.load || runCache.awaiting(signal, sent));
     }
     await readTogether(
       database,
-      attempts.flatMap(({ load }) => load ?? []),
+      attempts.map(({ load }) => load).filter((load) => load !== undefined),
     );
   }
 
@@ -225,21 +225,6 @@ export class FastPath {
     }
     return transition;
   }
-}
-
-/** The runs that have nothing to do and are quick to replay, with their waits. It locks nothing. */
-function readIdleRuns(
-  db: Queryable,
-  runs: readonly RunKey[],
-  capabilities: readonly string[],
-): Promise<Map<string, StoredRun & { waits: Waiting<number>[] | null }>> {
-  return readRuns(
-    db,
-    runs,
-    sql`${storedRunColumns()}, r.waiting_for::json as waits`,
-    sql`and (r.status = 'running' and r.ready_at is null and not r.closing and r.claimed_by is null
-             and r.history_bytes <= ${maxBatchedBytes} and ${canServe(capabilities)}) is true`,
-  );
 }
 
 export function isSignal(input: RunInput): input is SignalInput {
