@@ -97,6 +97,18 @@ export async function appendCommands(
   runs: readonly LockedRun[],
   commands: readonly NewCommand[],
 ): Promise<void> {
+  const [insert, update] = await commandWrites(tx, wakeups, runs, commands);
+  await tx.query(sql`with queued as (${insert}) ${update}`);
+}
+
+/** The same as two writes, for a statement of the caller's. The second updates the runs `r`, also by `assignment`. */
+export async function commandWrites(
+  tx: Transaction,
+  wakeups: Wakeups,
+  runs: readonly LockedRun[],
+  commands: readonly NewCommand[],
+  assignment?: Sql,
+): Promise<[Sql, Sql]> {
   const byRun = groupBy(commands, keyOf);
   const queues = runs.flatMap((run) => {
     const added = byRun.get(keyOf(run)) ?? [];
@@ -113,17 +125,17 @@ export async function appendCommands(
     added.map((command, index) => ({ seq: lastCommand + index + 1, ...command })),
   );
   await faultPoint(tx, 'commands.beforeAppend');
-  await tx.query(sql`
-    with queued as (
+  const insert = sql`
       insert into batonflow.commands (tenant, run_id, kind, name, body, actor, context, branch, seq, recorded_at)
       select c.tenant, c.run_id, c.kind, c.name, c.body, c.actor, c.context, c.branch, c.seq, least(c.at, batonflow.now())
         from ${rowsOf<NewCommand & { seq: number }>('c', numbered, {
           ...commandFields(tx.vault),
           seq: ['int', (command) => command.seq],
           at: ['timestamptz', (command) => command.recordedAt],
-        })})
+        })}`;
+  const update = sql`
     update batonflow.runs r
-       set revision = r.revision + 1,
+       set revision = r.revision + 1, ${assignment ? sql`${assignment},` : nothing}
            interruptions = case when q.is_retried then least(r.interruptions, ${suspectAfter}) else r.interruptions end,
            last_command = q.last_command,
            closing = q.closing,
@@ -140,9 +152,10 @@ export async function appendCommands(
         wakes: ['boolean', (queue) => queue.wakes],
         is_retried: ['boolean', (queue) => queue.isRetried],
       })}
-     where r.tenant = q.tenant and r.run_id = q.run_id ${tx.onShard('r', queues)}`);
+     where r.tenant = q.tenant and r.run_id = q.run_id ${tx.onShard('r', queues)}`;
   const woken = queues.filter(({ wakes }) => wakes);
   if (woken.length > 0) tx.afterCommit(() => wakeups.announce('runs-ready', woken));
+  return [insert, update];
 }
 
 export const commandFields = (vault: Vault): Columns<NewCommand> => ({
