@@ -56,6 +56,14 @@ interface WorkingDay {
   periods: WorkingPeriod[];
 }
 
+let latest: { timeZone: string; clock: WallClock } | undefined;
+
+/** A clock remembers its zone's offsets, which are slow to look up, and most deadlines are in the zone of the one before. */
+function clockIn(timeZone: string): WallClock {
+  if (latest?.timeZone !== timeZone) latest = { timeZone, clock: new WallClock(timeZone) };
+  return latest.clock;
+}
+
 /** Returns epoch milliseconds. `subject` starts the error's sentence. */
 export function addBusinessTime(
   calendar: Calendar,
@@ -63,7 +71,7 @@ export function addBusinessTime(
   time: BusinessTime,
   subject: string,
 ): number {
-  const clock = new WallClock(calendar.timeZone);
+  const clock = clockIn(calendar.timeZone);
   const days = workingDays(calendar, clock.readingAt(nowMs), subject);
   const spansOf = ({ midnight, periods }: WorkingDay): WorkingPeriod[] =>
     periods.map(([from, to]) => [clock.instantOf(midnight + from), clock.instantOf(midnight + to)]);

@@ -65,6 +65,22 @@ export function decisionWrites(db: Queryable, writes: readonly Written[]): Sql[]
   ];
 }
 
+/** Gives the writes that queue the tasks' events. They update the runs `r`, and make the further `assignment`. */
+export type QueueEvents = (assignment?: Sql) => Promise<Sql[]>;
+
+/** The same for stored tasks, together with their events. A task that ends always has one. */
+export async function decisionAndEventWrites(
+  db: Queryable,
+  writes: readonly Written[],
+  queueEvents: QueueEvents,
+): Promise<Sql[]> {
+  const { telling, ofApprovals } = decisionsIn(writes);
+  if (db.sharded || telling.length === 0) return [...decisionWrites(db, writes), ...(await queueEvents())];
+  // These are one statement, which can update a run only once.
+  const queued = await queueEvents(assignOutcomes(db, telling));
+  return ofApprovals.length > 0 ? [...queued, advanceApprovals(db, ofApprovals)] : queued;
+}
+
 function wasDropped({ entries }: Written): boolean {
   return entries.some(
     ({ action, actor }) =>
@@ -114,15 +130,24 @@ function progressRows(progress: readonly Progress[]): Sql {
 
 const endsApproval = sql`(p.outcome <> 'approved' or a.remaining = p.approved)`;
 
-function setOutcomes(db: Queryable, progress: readonly Progress[]): Sql {
-  return sql`
-    update batonflow.runs r set outcome = p.outcome from ${progressRows(progress)}
-     where r.tenant = p.tenant and r.run_id = p.run_id ${db.onShard('r', progress)}
+/** Whether the progress `p` becomes the outcome of the run `r`. */
+function becomesOutcome(db: Queryable, progress: readonly Progress[]): Sql {
+  return sql`r.tenant = p.tenant and r.run_id = p.run_id
        and coalesce(r.outcome, 'approved') in ('approved', 'completed')
        and (p.approval_id is null or exists (
              select from batonflow.approvals a
               where a.tenant = r.tenant and a.run_id = r.run_id and a.approval_id = p.approval_id
                 and a.outcome is null and ${endsApproval} ${db.onShard('a', progress)}))`;
+}
+
+function setOutcomes(db: Queryable, progress: readonly Progress[]): Sql {
+  return sql`
+    update batonflow.runs r set outcome = p.outcome from ${progressRows(progress)}
+     where ${becomesOutcome(db, progress)} ${db.onShard('r', progress)}`;
+}
+
+function assignOutcomes(db: Queryable, progress: readonly Progress[]): Sql {
+  return sql`outcome = coalesce((select p.outcome from ${progressRows(progress)} where ${becomesOutcome(db, progress)}), r.outcome)`;
 }
 
 function advanceApprovals(db: Queryable, progress: readonly Progress[]): Sql {

@@ -158,7 +158,7 @@ serverTest('an answer is checked, and a run replayed for it, outside any transac
     ({ text }) => !/discard plans|pg_backend_pid|pg_notify|event_sinks/.test(text),
   );
   expect(own.map(({ text }) => text.trim().split(/\s/)[0]).join(' ')).toBe(
-    'select select begin select select with with commit',
+    'select begin select select with commit',
   );
 });
 

@@ -324,6 +324,32 @@ test.each([
   await expect(app.resultOf('ask')).rejects.toThrow(reason);
 });
 
+test('claims that a run does not wait for reach it in order, with its next input or once they are many', async () => {
+  const { app, ask, ann } = await inbox();
+  const { runId, taskId } = await ask();
+  const received = async () => (await app.eventTypes(runId)).filter((type) => type === 'event_received');
+  await ann.claim(taskId);
+  await app.idle();
+  expect(await received()).toHaveLength(0);
+  for (let times = 0; times < 16; times++) await ann.unclaim(taskId).then(() => ann.claim(taskId));
+  await app.idle();
+  expect((await received()).length).toBeGreaterThanOrEqual(32);
+  await ann.complete(taskId, { approved: true });
+  await app.runs.result(runId);
+  expect(await received()).toHaveLength(34);
+});
+
+test("people who list a run's tasks at the same moment each get their own", async () => {
+  const { app, ask, ann } = await inbox();
+  const [open, named] = [await ask(), await ask({ assignTo: { users: ['zoe'] } })];
+  const zoe = app.as('zoe').tasks;
+  const stranger = app.engine.as({ tenant: 'other', userId: 'zoe', roles: ['manager'] }).tasks;
+  const lists = [ann, zoe, stranger].flatMap((tasks) =>
+    [open, named].map(({ runId }) => idsOf(tasks.list({ runId }))),
+  );
+  expect(await Promise.all(lists)).toEqual([[open.taskId], [], [], [named.taskId], [], []]);
+});
+
 serverTest('an answer counts if its deadline passes between the last check and the write', async () => {
   const { app, ask } = await inbox(({ events }, taskId) =>
     events.waitFor(`Task:${taskId}:Complete`, { timeout: '1 day' }).then(

@@ -277,6 +277,7 @@ export class TaskWriter {
     if (delegator && !delegatorRoles.has(delegator)) return { kind: 'needs_roles', userId: delegator };
     if (delegator) requireDelegatorAssigned(task, delegator, delegatorRoles.get(delegator));
     const change = new TaskChange(task, actorFor(caller, task, command.action));
+    change.stored = found;
     const value = await command.plan(change, { caller, task, db });
     return change.entries.length > 0
       ? { tenant: task.tenant, submission, task, change, value }

@@ -55,6 +55,8 @@ export class TaskChange {
   task: TaskState;
   readonly actor: Actor;
   origin?: CreationData;
+  /** The task as it was read. With it, less may have to be written. */
+  stored?: TaskState;
   /** The answer that completes the task. */
   response?: Encoded;
   files?: AnswerFiles;

@@ -58,13 +58,48 @@ export const fixedColumns: Columns<TaskState> = {
   run_text: ['text', (task) => task.runText],
 };
 
+/** What claims and votes change. */
+const answerColumns: Columns<TaskState> = {
+  lookup_keys: ['text[]', lookupKeysOfTask],
+  status: ['text', (task) => task.status],
+  approvals: ['int', (task) => task.approvals],
+  rejections: ['int', (task) => task.rejections],
+  voters: ['text[]', (task) => task.voters],
+  alarm_at: ['timestamptz', nextAlarmAt],
+  updated_at: ['timestamptz', (task) => task.updatedAt],
+  claimed_at: ['timestamptz', (task) => task.claimedAt],
+  claimed_by: ['text', (task) => task.claimedBy],
+  claimed_for: ['text', (task) => task.claimedFor],
+  completed_at: ['timestamptz', (task) => task.completedAt],
+  completed_by: ['text', (task) => task.completedBy],
+  completed_for: ['text', (task) => task.completedFor],
+  outcome: ['text', (task) => task.outcome],
+  decision: ['text', (task) => task.decision && JSON.stringify(task.decision)],
+};
+
+/** The fields that no other column depends on. */
+const answerFields: ReadonlySet<string> = new Set<keyof TaskState>([
+  'status',
+  'approvals',
+  'rejections',
+  'voters',
+  'updatedAt',
+  'claimedAt',
+  'claimedBy',
+  'claimedFor',
+  'completedAt',
+  'completedBy',
+  'completedFor',
+  'outcome',
+  'decision',
+]);
+
 export const changingColumns: Columns<TaskState> = {
+  ...answerColumns,
   title: ['text', (task) => task.title],
   description: ['text', (task) => task.description],
   search_text: ['text', (task) => toSearchText(wordsOfTask(task))],
-  lookup_keys: ['text[]', lookupKeysOfTask],
   edition: ['int', (task) => task.edition],
-  status: ['text', (task) => task.status],
   priority: ['text', (task) => task.priority],
   due_date: ['timestamptz', (task) => task.dueDate],
   expires_at: ['timestamptz', (task) => task.expiresAt],
@@ -75,25 +110,24 @@ export const changingColumns: Columns<TaskState> = {
   excluded_users: ['text[]', (task) => task.excluded],
   delegators: ['text[]', (task) => task.delegations.map(({ from }) => from)],
   delegates: ['text[]', (task) => task.delegations.map(({ to }) => to)],
-  approvals: ['int', (task) => task.approvals],
-  rejections: ['int', (task) => task.rejections],
-  voters: ['text[]', (task) => task.voters],
   handovers: ['text', (task) => JSON.stringify(task.handovers)],
   ineligible_users: ['text[]', (task) => task.ineligible],
   handed_on_by: ['text[]', (task) => task.handedOnBy],
   routing: ['text', ({ routing }) => (Object.values(routing).some(Boolean) ? JSON.stringify(routing) : null)],
   attention: ['text', (task) => task.attention && JSON.stringify(task.attention)],
   alarms: ['text', (task) => JSON.stringify(task.alarms)],
-  alarm_at: ['timestamptz', nextAlarmAt],
   escalation_level: ['int', (task) => task.escalationLevel],
-  updated_at: ['timestamptz', (task) => task.updatedAt],
-  claimed_at: ['timestamptz', (task) => task.claimedAt],
-  claimed_by: ['text', (task) => task.claimedBy],
-  claimed_for: ['text', (task) => task.claimedFor],
-  completed_at: ['timestamptz', (task) => task.completedAt],
-  completed_by: ['text', (task) => task.completedBy],
-  completed_for: ['text', (task) => task.completedFor],
   canceled_by: ['text', (task) => task.canceledBy],
-  outcome: ['text', (task) => task.outcome],
-  decision: ['text', (task) => task.decision && JSON.stringify(task.decision)],
 };
+
+/** The columns that an update of these tasks must write. Two sets are enough, and each has its own prepared plan. */
+export function columnsToUpdate(
+  writes: readonly { task: TaskState; stored?: TaskState }[],
+): Columns<TaskState> {
+  const isAnswer = ({ task, stored }: (typeof writes)[number]): boolean =>
+    !!stored &&
+    (Object.keys(task) as (keyof TaskState)[]).every(
+      (key) => task[key] === stored[key] || answerFields.has(key),
+    );
+  return writes.every(isAnswer) ? answerColumns : changingColumns;
+}

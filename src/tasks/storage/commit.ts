@@ -3,13 +3,14 @@ import { nothing, type Queryable, rowsOf, sql, type Transaction } from '../../da
 import type { Principal } from '../../people/people.ts';
 import { runKeyFields, type StoredWait } from '../../runs/run.ts';
 import {
-  appendCommands,
+  commandWrites,
   type LockedRun,
   lockRuns,
   type NewCommand,
   touchRuns,
 } from '../../runs/storage/commands.ts';
 import { type SubjectEntry, subjectEntryColumn, withSubject } from '../../runs/storage/wait-index.ts';
+import type { QueueEvents } from '../decisions.ts';
 import { withParallelStages } from '../parallel-stages.ts';
 import { actorFor, type TaskAccess } from '../rules/access.ts';
 import { TaskChange } from '../rules/change.ts';
@@ -63,7 +64,6 @@ export async function commitChanges(
 ): Promise<void> {
   const changes = await withParallelStages(tx, given);
   const { wakeups } = listeners;
-  await writeChanges(tx, listeners, changes);
   const commands = changes.flatMap(
     ({ task: { tenant, runId }, actor, events, recordedAt, canWait }): NewCommand[] =>
       events.map((event) => ({
@@ -78,7 +78,8 @@ export async function commitChanges(
   );
   const commanded = new Set(commands.map(({ runId }) => runId));
   const withoutCommand = runs.filter(({ runId }) => !commanded.has(runId));
-  if (commands.length > 0) await appendCommands(tx, wakeups, runs, commands);
+  const queueEvents: QueueEvents = (assignment) => commandWrites(tx, wakeups, runs, commands, assignment);
+  await writeChanges(tx, listeners, changes, commands.length > 0 ? queueEvents : undefined);
   // So that a transition whose write then fails on one of these tasks is computed again, and does not stall its run.
   if (withoutCommand.length > 0) await touchRuns(tx, withoutCommand);
   for (const tenant of new Set(runs.map((run) => run.tenant)))

@@ -19,10 +19,10 @@ import type { People } from '../../people/people.ts';
 import type { ClosingRun } from '../../runs/recorder.ts';
 import { keyOf, runKeyFields } from '../../runs/run.ts';
 import { insertRequesterNotifications } from '../collaboration/requester-notifications.ts';
-import { decisionWrites } from '../decisions.ts';
+import { decisionAndEventWrites, decisionWrites, type QueueEvents } from '../decisions.ts';
 import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
-import { changingColumns, fixedColumns } from './columns.ts';
+import { changingColumns, columnsToUpdate, fixedColumns } from './columns.ts';
 import { readTasks } from './read.ts';
 import { awaitsReview, callsForReview, insertReviews, reviewRequestOf, type Unreachable } from './reviews.ts';
 
@@ -53,7 +53,7 @@ export interface TaskListeners {
 }
 
 /** One task's changes, merged. */
-type Write = Pick<TaskChange, 'task' | 'entries' | 'notifications' | 'response' | 'origin'>;
+type Write = Pick<TaskChange, 'task' | 'entries' | 'notifications' | 'response' | 'origin' | 'stored'>;
 
 const intoHistory = sql`insert into batonflow.workflow_task_history
   (tenant, task_id, history_id, action, from_status, to_status, user_id, actor, "timestamp", details, idempotency_key)`;
@@ -78,11 +78,12 @@ const writtenColumns: Columns<Written> = {
   entries: ['int', (row) => row.entries],
 };
 
-/** `tx` holds the tasks' runs, and the tasks are unchanged since they were read. */
+/** `tx` holds the tasks' runs, and the tasks are unchanged since they were read. `queueEvents` is for stored tasks. */
 export async function writeChanges(
   tx: Transaction,
   { stream, monitor, wakeups, people }: TaskListeners,
   changes: readonly TaskChange[],
+  queueEvents?: QueueEvents,
 ): Promise<void> {
   const writes = Array.from(groupBy(changes, ({ task }) => task.taskId).values(), merge);
   const created = writes.filter(({ origin }) => origin);
@@ -94,7 +95,13 @@ export async function writeChanges(
   if (created.length > 0) await writeWithHistory(tx, created, insertTasks(tx, created), reviews);
   if (
     changed.length > 0 &&
-    !(await writeWithHistory(tx, changed, updateTasks(tx, changed), created.length === 0 && reviews))
+    !(await writeWithHistory(
+      tx,
+      changed,
+      updateTasks(tx, changed),
+      created.length === 0 && reviews,
+      queueEvents,
+    ))
   )
     throw new Error('A task changed while its run was locked.');
   // The others are left to the next poll, which reviews many at once.
@@ -185,6 +192,7 @@ function merge(changes: TaskChange[]): Write {
   return {
     task: (changes.at(-1) as TaskChange).task,
     origin: changes[0]?.origin,
+    stored: changes[0]?.stored,
     response: changes.at(-1)?.response,
     entries: changes.flatMap(({ entries }) => entries),
     notifications: changes.flatMap(({ notifications }) => notifications),
@@ -212,7 +220,7 @@ function insertTasks(tx: Queryable, writes: readonly Write[]): Sql {
 
 function updateTasks(tx: Queryable, writes: readonly Write[]): Sql {
   const columns: Columns<Write> = {
-    ...ofTask(changingColumns),
+    ...ofTask(columnsToUpdate(writes)),
     response_data: ['encrypted', ({ response }) => response && tx.vault.encrypt(response)],
   };
   const given = { ...guardColumns, ...columns };
@@ -235,6 +243,7 @@ async function writeWithHistory(
   writes: readonly Write[],
   statement: Sql,
   reviews: Sql | false = false,
+  queueEvents?: QueueEvents,
 ): Promise<boolean> {
   const entries = writes.flatMap(({ task, entries }) =>
     entries.map((entry, index) => ({ task, fromEnd: entries.length - 1 - index, ...entry })),
@@ -283,7 +292,7 @@ async function writeWithHistory(
       notifications.length > 0 && insertNotifications,
       insertRequesterNotifications(tx, writes),
       reviews,
-      ...decisionWrites(tx, writes),
+      ...(queueEvents ? await decisionAndEventWrites(tx, writes, queueEvents) : decisionWrites(tx, writes)),
     ],
   });
   return written.length === writes.length;
