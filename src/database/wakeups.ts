@@ -20,7 +20,7 @@ const urgentTopics = [
   'limits-changed',
 ] as const;
 
-export type Topic = (typeof urgentTopics)[number] | 'runs-settled' | `changed:${string}`;
+export type Topic = (typeof urgentTopics)[number] | 'runs-settled' | `changed${string}`;
 
 /** A run that a hint is about. */
 export interface NamedRun {

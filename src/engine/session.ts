@@ -40,7 +40,7 @@ export function createSession(components: Components, admission: AdmissionContro
   const { workers, operations, identityPropagator, compositionCheck, channels, people, calendars } =
     components;
   const { forms, taskDefinitions, taskWriter, draftSaves, countCache, attachments } = components;
-  const { findRequesters, approvalPolicies } = components;
+  const { findRequesters, approvalPolicies, crowds } = components;
   const { tenant, actor } = caller;
   const database = components.database.forTenant(tenant);
   // Only a delivery's session has a context. It has a limit of its own, so that a flood uses up no handler's attempts.
@@ -140,7 +140,9 @@ export function createSession(components: Components, admission: AdmissionContro
   };
   const session: Pick<Session, 'changes'> = {
     changes: (options = {}) =>
-      watchChanges({ database, people, wakeups }, caller, options, (read) => admission.runUnlimited(read)),
+      watchChanges({ database, people, wakeups, crowds }, caller, options, (read) =>
+        admission.runUnlimited(read),
+      ),
   };
   // Each is created on first use, since a session often lasts for one call.
   for (const [name, make] of Object.entries<() => object>(apis)) {

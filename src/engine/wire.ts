@@ -9,6 +9,7 @@ import { EventStream } from '../events/stream.ts';
 import { requestChecker } from '../intake/check-request.ts';
 import { sweepRequestDrafts } from '../intake/drafts.ts';
 import { Links } from '../links/links.ts';
+import type { Crowd } from '../live/crowd.ts';
 import { tellingAdministrators } from '../monitoring/administrators.ts';
 import { Monitor } from '../monitoring/monitor.ts';
 import { Channels } from '../notifications/channels/channels.ts';
@@ -73,6 +74,7 @@ export interface Components extends Composition {
   people: People;
   calendars: Calendars;
   countCache: CountCache;
+  crowds: Map<string, Crowd>;
   runTasks: RunTasks;
   findRequesters: FindRequesters;
   taskWriter: TaskWriter;
@@ -273,6 +275,7 @@ export function wire(
     taskWriter,
     taskEndings: taskEndings({ database, wakeups, logger, pollMs }),
     findRequesters: requesterFinder(people),
+    crowds: new Map(),
     draftSaves: new DraftSaves(),
     attachments,
     receiptRetention: settings.receiptRetention,

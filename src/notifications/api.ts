@@ -4,6 +4,7 @@ import { BatonflowError } from '../core/errors.ts';
 import type { Caller } from '../core/identity.ts';
 import type { Page } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
+import { changeTopics } from '../database/change-hints.ts';
 import type { Database } from '../database/database.ts';
 import type { Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
@@ -111,7 +112,8 @@ export function createNotifications(
   const userId = (): string => requireUserId(caller, 'have notifications');
   const keyOf = (addressId: string): AddressKey => ({ tenant, userId: userId(), addressId });
   const webhookKey = (): AddressKey => keyOf(`webhook:${userId()}`);
-  const announce = (tx: Transaction): void => tx.afterCommit(() => wakeups.announce(`changed:${tenant}`));
+  const announce = (tx: Transaction): void =>
+    tx.afterCommit(() => wakeups.announce(changeTopics.person(tenant, userId())));
   const write = <Result>(
     method: keyof Notifications,
     options: unknown,

@@ -5,6 +5,7 @@ import type { Caller } from '../core/identity.ts';
 import { limits } from '../core/limits.ts';
 import { type Deadline, requirePlausibleDeadline, resolveDeadline } from '../core/time.ts';
 import { check, idSchema } from '../core/validation.ts';
+import { changeTopics } from '../database/change-hints.ts';
 import { readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
 import type { Tx } from '../database/sql.ts';
@@ -96,7 +97,7 @@ export function createPeopleApi(
     database.write(tx, async (own) => {
       await changeAbsences(own, { tenant, userId }, change);
       own.afterCommit(() => {
-        wakeups.announce(`changed:${tenant}`);
+        wakeups.announce(changeTopics.everyone(tenant));
         wakeups.announce('reviews-due');
       });
     });

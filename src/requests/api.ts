@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Caller } from '../core/identity.ts';
 import type { Page } from '../core/paging.ts';
 import { check } from '../core/validation.ts';
+import { changeTopics } from '../database/change-hints.ts';
 import { sql } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
@@ -46,7 +47,7 @@ export function createRequests(deps: DetailsDependencies & { wakeups: Wakeups },
       await readOwnRequest(database.reader(tx), requester(), idOf(runId));
       await database.write(tx, async (own) => {
         if (await markRequestNotificationsRead(own, requester(), sql`n.run_id = ${runId}`))
-          own.afterCommit(() => wakeups.announce(`changed:${tenant}`));
+          own.afterCommit(() => wakeups.announce(changeTopics.requester(tenant, requester().userId)));
       });
     },
   };

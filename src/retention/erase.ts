@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { BatonflowError } from '../core/errors.ts';
 import { check, idSchema } from '../core/validation.ts';
+import { changeTopics } from '../database/change-hints.ts';
 import { join, type Queryable, type Sql, sql } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { forgetTaker } from '../outbox/permits.ts';
@@ -55,7 +56,7 @@ export async function eraseTenant(
     wakeups.announce('runs-settled');
     // Its runs may have held places that other tenants wait for.
     wakeups.announce('limits-changed');
-    wakeups.announce(`changed:${tenant}`);
+    wakeups.announce(changeTopics.everyone(tenant));
     if (!(await hasRows(database, tenant))) return erased;
     database.fallbacks.count('erasure_repeated');
     await delay(pauseMs);

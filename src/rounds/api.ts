@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
 import { type Actor, type Caller, personBehind } from '../core/identity.ts';
 import { idSchema, textSchema } from '../core/validation.ts';
+import { announceRun } from '../database/change-hints.ts';
 import { readClock } from '../database/clock.ts';
 import { encodeContext } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
@@ -230,7 +231,7 @@ async function stopRound(
     [run],
     [{ tenant, runId, actor: caller.actor, context, branch: null, body }],
   );
-  tx.afterCommit(() => wakeups.announce(`changed:${tenant}`));
+  tx.afterCommit(() => announceRun(wakeups, tenant, caller.actor.userId));
 }
 
 /** A caller's transaction holds the run, so no worker could move it during a pause. */

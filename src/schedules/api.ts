@@ -5,6 +5,7 @@ import { paced } from '../core/pacer.ts';
 import type { Page } from '../core/paging.ts';
 import { requireRevision } from '../core/revision.ts';
 import { check, idSchema } from '../core/validation.ts';
+import { announceRun } from '../database/change-hints.ts';
 import { readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
 import type { Transaction } from '../database/sql.ts';
@@ -89,7 +90,7 @@ export function createSchedules(deps: SchedulesDependencies, caller: Caller): Sc
       const result = await work(tx);
       tx.afterCommit(() => {
         wakeups.announce('schedules-due');
-        wakeups.announce(`changed:${tenant}`);
+        announceRun(wakeups, tenant);
       });
       return result;
     });

@@ -2,6 +2,7 @@ import { toErrorRecord } from '../core/error-record.ts';
 import { BatonflowError, hasCode } from '../core/errors.ts';
 import { personBehind, systemActor, trustedCaller } from '../core/identity.ts';
 import { paced } from '../core/pacer.ts';
+import { announceRun } from '../database/change-hints.ts';
 import type { Encoded } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { isTransient, wasRejected } from '../database/failures.ts';
@@ -174,7 +175,7 @@ export class Scheduler {
     await saveProgress(tx, advanced);
     tx.afterCommit(() => {
       wakeups.announce('runs-ready');
-      wakeups.announce(`changed:${tenant}`);
+      announceRun(wakeups, tenant);
     });
     return skipped;
   }

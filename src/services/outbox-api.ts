@@ -8,6 +8,7 @@ import type { Logger } from '../core/logger.ts';
 import type { Page, PageOptions } from '../core/paging.ts';
 import { retryPolicy } from '../core/retry-policy.ts';
 import { check, idSchema } from '../core/validation.ts';
+import { announceRun } from '../database/change-hints.ts';
 import { type Encoded, encode, encodeContext, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { orUndecryptable } from '../database/encryption/vault.ts';
@@ -109,7 +110,7 @@ export function createOutbox(deps: OutboxDependencies, caller: Caller): Outbox {
       const entryId = check(idSchema, given, 'invalid_argument', "The entry's id");
       await database.write(tx, async (transaction: Transaction) => {
         await change(transaction, wakeups, { tenant, entryId }, actor);
-        transaction.afterCommit(() => wakeups.announce(`changed:${tenant}`));
+        transaction.afterCommit(() => announceRun(wakeups, tenant));
       });
     };
   const repairs = { retry: repair('retry', retryDeadLetter), discard: repair('discard', discardAndRecord) };

@@ -5,6 +5,7 @@ import type { ErrorRecord } from '../../core/error-record.ts';
 import { autocommit, faultPoint, isDisabled } from '../../core/fault-points.ts';
 import { type Logger, runSafely } from '../../core/logger.ts';
 import { writeCompound } from '../../database/batching/compound.ts';
+import { announceRun } from '../../database/change-hints.ts';
 import { decode } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
 import { nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../../database/sql.ts';
@@ -224,7 +225,7 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
     const { progress, entries, withdraws, withdrawnCalls } = transition;
     if (!isCertain) wakeups.announce('runs-settled', [progress]);
     if (transition.run.place && hasEnded(progress.status)) wakeups.announce('lines-changed');
-    wakeups.announce(`changed:${progress.tenant}`);
+    announceRun(wakeups, progress.tenant, transition.run.startedBy.userId);
     if (changesEntries(transition) || entries.some(({ leaseToken }) => !leaseToken))
       wakeups.announce('outbox-ready');
     if (withdraws || withdrawnCalls.size > 0) wakeups.announce('outbox-withdrawn');

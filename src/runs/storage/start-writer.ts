@@ -4,6 +4,7 @@ import { autocommit } from '../../core/fault-points.ts';
 import { limits } from '../../core/limits.ts';
 import { Batcher } from '../../database/batching/batcher.ts';
 import { writeCompound } from '../../database/batching/compound.ts';
+import { announceRun } from '../../database/change-hints.ts';
 import type { Database } from '../../database/database.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import { type Queryable, rowsOf, sql, type Transaction, type Tx } from '../../database/sql.ts';
@@ -141,8 +142,7 @@ export class StartWriter {
     const ready = stored.filter(({ queued }) => !queued);
     if (ready.length < stored.length) this.#wakeups.announce('lines-changed');
     if (ready.length > 0) this.#wakeups.announce('runs-ready', ready);
-    for (const tenant of new Set(stored.map((start) => start.tenant)))
-      this.#wakeups.announce(`changed:${tenant}`);
+    for (const { tenant, actor } of stored) announceRun(this.#wakeups, tenant, actor.userId);
   }
 }
 

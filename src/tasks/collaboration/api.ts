@@ -1,5 +1,6 @@
 import type { Caller } from '../../core/identity.ts';
 import type { Page, PageOptions } from '../../core/paging.ts';
+import { changeTopics } from '../../database/change-hints.ts';
 import { sql, type Transaction, type Tx } from '../../database/sql.ts';
 import { checkWrite, type WriteOptions, writeSchema } from '../../database/write-options.ts';
 import type { Principal } from '../../people/people.ts';
@@ -103,5 +104,5 @@ async function markViewed(
           returning 1`)
       : [];
   if ((await markNotificationsRead(tx, caller, unread)) + asRequester.length > 0)
-    tx.afterCommit(() => deps.wakeups.announce(`changed:${task.tenant}`));
+    tx.afterCommit(() => deps.wakeups.announce(changeTopics.person(task.tenant, userId)));
 }

@@ -26,6 +26,7 @@ import { isLocked, mayBeLocked } from '../../forms/locks.ts';
 import { presentForm } from '../../forms/present/present.ts';
 import { StepBudget } from '../../forms/schema/step-budget.ts';
 import type { TaskState } from '../rules/state.ts';
+import { announceTo, audienceOf } from '../storage/audience.ts';
 import { beginNote, type NoteDependencies } from '../storage/commit.ts';
 import { hasEntry } from '../storage/history.ts';
 import {
@@ -206,7 +207,7 @@ async function writeSave(
     await writeNote(tx, note);
   }
   const arrives = !before.present.includes(userId);
-  if (arrives && !note) tx.afterCommit(() => deps.wakeups.announce(`changed:${task.tenant}`));
+  if (arrives && !note) announceTo(tx, deps.wakeups, [audienceOf(task)]);
   const present = arrives ? [...before.present, userId].sort() : before.present;
   return { shared: shared ?? before.shared, own: own ?? before.own, replaced, present };
 }

@@ -53,6 +53,8 @@ export interface AnswerFiles {
  */
 export class TaskChange {
   task: TaskState;
+  /** The task as it was. */
+  readonly before: TaskState;
   readonly actor: Actor;
   origin?: CreationData;
   /** The task as it was read. With it, less may have to be written. */
@@ -76,6 +78,7 @@ export class TaskChange {
 
   constructor(task: TaskState, actor: Actor) {
     this.task = task;
+    this.before = task;
     this.actor = actor;
   }
 

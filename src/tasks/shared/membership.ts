@@ -13,6 +13,7 @@ import { isOpenTask } from '../rules/access-sql.ts';
 import { TaskChange } from '../rules/change.ts';
 import { cancel, expire } from '../rules/ending.ts';
 import { isPastExpiry, type TaskState } from '../rules/state.ts';
+import { announceTo, audienceOf } from '../storage/audience.ts';
 import { commitChanges } from '../storage/commit.ts';
 import { readTasks } from '../storage/read.ts';
 import { type TaskListeners, writeChanges } from '../storage/write.ts';
@@ -170,10 +171,11 @@ export class Membership {
     });
   }
 
-  async #count(tx: Transaction, { tenant, taskId }: TaskState, more: number): Promise<void> {
+  async #count(tx: Transaction, task: TaskState, more: number): Promise<void> {
+    const { tenant, taskId } = task;
     await tx.query(sql`
       update batonflow.workflow_tasks set waiters = waiters + ${more} where tenant = ${tenant} and task_id = ${taskId}`);
-    tx.afterCommit(() => this.#deps.wakeups.announce(`changed:${tenant}`));
+    announceTo(tx, this.#deps.wakeups, [audienceOf(task)]);
   }
 
   /** Locks the internal run and then its task, and commits what `plan` records. */

@@ -15,6 +15,7 @@ import { withParallelStages } from '../parallel-stages.ts';
 import { actorFor, type TaskAccess } from '../rules/access.ts';
 import { TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
+import { announceTo, audienceOf } from './audience.ts';
 import { readTaskFor } from './read.ts';
 import { observeCommit, type TaskListeners, writeChanges, writeNote } from './write.ts';
 
@@ -82,8 +83,6 @@ export async function commitChanges(
   await writeChanges(tx, listeners, changes, commands.length > 0 ? queueEvents : undefined);
   // So that a transition whose write then fails on one of these tasks is computed again, and does not stall its run.
   if (withoutCommand.length > 0) await touchRuns(tx, withoutCommand);
-  for (const tenant of new Set(runs.map((run) => run.tenant)))
-    tx.afterCommit(() => wakeups.announce(`changed:${tenant}`));
 }
 
 export type NoteDependencies = Omit<TaskListeners, 'stream'>;
@@ -112,6 +111,6 @@ export async function beginNote(
   // An empty note takes the lock, unless the task has changed and access must be checked again.
   if (!(await writeNote(tx, change))) return beginNote(deps, tx, caller, taskId, action);
   observeCommit(tx, deps.monitor, [change]);
-  tx.afterCommit(() => deps.wakeups.announce(`changed:${caller.tenant}`));
+  announceTo(tx, deps.wakeups, [audienceOf(task)]);
   return change;
 }

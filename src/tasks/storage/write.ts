@@ -22,6 +22,7 @@ import { insertRequesterNotifications } from '../collaboration/requester-notific
 import { decisionAndEventWrites, decisionWrites, type QueueEvents } from '../decisions.ts';
 import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
+import { type Audience, announceTo, audienceColumn, audienceOf } from './audience.ts';
 import { changingColumns, columnsToUpdate, fixedColumns } from './columns.ts';
 import { readTasks } from './read.ts';
 import { awaitsReview, callsForReview, insertReviews, reviewRequestOf, type Unreachable } from './reviews.ts';
@@ -70,7 +71,12 @@ const guardColumns: Columns<Write> = {
 };
 
 type Written = { tenant: string; task_id: string; entries: number };
-type Canceled = Written & { run_id: string; updated_at: number; from_status: NewHistoryEntry['fromStatus'] };
+type Canceled = Written & {
+  run_id: string;
+  updated_at: number;
+  from_status: NewHistoryEntry['fromStatus'];
+  audience: Audience;
+};
 
 const writtenColumns: Columns<Written> = {
   tenant: ['text', (row) => row.tenant],
@@ -108,6 +114,9 @@ export async function writeChanges(
   if (toReview.some(({ task }) => awaitsReview(task))) tx.afterCommit(() => wakeups.announce('reviews-due'));
   await stream.recordTasks(tx, changes);
   observeCommit(tx, monitor, changes);
+  // Those who have lost a task are told too.
+  const states = changes.flatMap(({ before, task, origin }) => (origin ? task : [before, task]));
+  announceTo(tx, wakeups, states.map(audienceOf));
 }
 
 /** A transaction that the host began itself does not report its commit, so it is assumed to commit. */
@@ -131,7 +140,7 @@ const maxReadAtOnce = 50;
 /** Cancels the open tasks of runs that are ending. `tx` holds the runs. */
 export async function cancelTasksOfRuns(
   tx: Transaction,
-  stream: TaskStream,
+  { stream, wakeups }: Pick<TaskListeners, 'stream' | 'wakeups'>,
   runs: ClosingRun[],
 ): Promise<void> {
   const entryOf = ({ closure }: ClosingRun): Required<Pick<NewHistoryEntry, 'actor' | 'details'>> =>
@@ -155,7 +164,7 @@ export async function cancelTasksOfRuns(
           from ${closers}
          where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true
                ${tx.onShard('t', runs)}
-        returning t.tenant, t.task_id, t.entries, t.updated_at, t.execution_id as run_id,
+        returning t.tenant, t.task_id, t.entries, t.updated_at, t.execution_id as run_id, ${audienceColumn} as audience,
                   case when t.claimed_by is null then 'pending' else 'claimed' end as from_status)`,
     },
     columns: {
@@ -172,6 +181,8 @@ export async function cancelTasksOfRuns(
          where k.tenant = w.tenant and k.run_id = w.run_id`,
     ],
   });
+  const audiences = canceled.map(({ audience }) => audience);
+  announceTo(tx, wakeups, audiences);
   if (canceled.length === 0 || !(await stream.isListening(tx))) return;
   const entries = new Map(runs.map((run) => [keyOf(run), entryOf(run)]));
   const byTenant = groupBy(canceled, (task) => task.tenant).values();

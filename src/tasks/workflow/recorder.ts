@@ -189,7 +189,7 @@ export function taskRecorder(deps: () => TaskRecorderDependencies): Recorder<Rec
       const changes = effects.flatMap(({ change }) => change ?? []);
       await writeChanges(tx, deps(), changes);
     },
-    closeRuns: (tx, runs) => cancelTasksOfRuns(tx, deps().stream, runs),
+    closeRuns: (tx, runs) => cancelTasksOfRuns(tx, deps(), runs),
   };
 }
 
