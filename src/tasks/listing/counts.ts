@@ -10,7 +10,8 @@ import type { FindRequesters } from '../../runs/views/search.ts';
 import { codeTitle, documentTitle } from '../progress.ts';
 import { withSharedMatches } from '../shared/search.ts';
 import type { TaskReader } from '../storage/read.ts';
-import { candidatesOf, countUpTo } from './find.ts';
+import { doubtFew, fewTasks } from './few.ts';
+import { areFew, candidatesOf, countUpTo } from './find.ts';
 import {
   conditionFields,
   inView,
@@ -203,7 +204,7 @@ async function withTitles(
 }
 
 async function countViews(reader: TaskReader, filter: ParsedConditions, upTo?: number): Promise<TaskCounts> {
-  const totals = upTo === undefined ? await countWithinAll(reader, filter) : {};
+  const totals = await countWithinAll(reader, filter, upTo);
   const groups: TaskCounts['groups'] = [];
   for (const view of taskViews) {
     totals[view] ??= await countAll(reader, { ...filter, view }, upTo);
@@ -213,18 +214,20 @@ async function countViews(reader: TaskReader, filter: ParsedConditions, upTo?: n
   return { ...(totals[filter.view] as Total), groups: groups.sort((a, b) => b.count - a.count) };
 }
 
-/** Counts the views that are subsets of `all`, in one pass over it. */
+/** Counts the views that are subsets of `all`, in one pass over it. With `upTo`, only if that pass is short. */
 async function countWithinAll(
   { db, caller }: TaskReader,
   filter: ParsedConditions,
+  upTo: number | undefined,
 ): Promise<Partial<Record<TaskView, Total>>> {
   const all = selectionOf(caller, { ...filter, view: 'all' });
-  const counts = (['actionable', 'mine', 'available', 'covering'] as const).map(
+  const counts = (['actionable', 'mine', 'available', 'covering', 'delegated'] as const).map(
     (view) => sql`count(*) filter (where ${inView(caller, view, filter.status)}) as ${raw(view)}`,
   );
-  if (isEmpty(all)) return {};
+  if (isEmpty(all) || (upTo !== undefined && !(await areFew(db, all)))) return {};
   const [row = {}] = await db.query<Record<string, number>>(
     sql`select count(*) as "all", ${join(counts, ', ')} from ${candidatesOf(db, all)} t where ${all.condition}`,
   );
-  return mapValues(row, (total) => ({ total }));
+  if ((row.all ?? 0) >= fewTasks) doubtFew(db, all);
+  return mapValues(row, (total): Total => (upTo && total > upTo ? { total: upTo, capped: true } : { total }));
 }

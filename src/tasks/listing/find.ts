@@ -1,7 +1,8 @@
 import { maxPageBytes } from '../../core/paging.ts';
-import { join, nothing, type Queryable, type Sql, sql } from '../../database/sql.ts';
+import { join, nothing, type Queryable, raw, type Sql, sql } from '../../database/sql.ts';
 import { isOpenTask } from '../rules/access-sql.ts';
 import { priorities } from '../task.ts';
+import { areKnownFew, doubtFew, fewTasks, rememberFew } from './few.ts';
 import { follows, orderBy, rankOf, type TaskOrder } from './orders.ts';
 import { isEmpty, type Stage, type TaskSelection } from './selection.ts';
 
@@ -46,7 +47,7 @@ export async function findFirst<Row>(
        where t.is_surplus is not true
        ${orderBy(order)}`);
   };
-  const scanned = await tryScans(selection, order, limit, async (length) => {
+  const scanned = await tryScans(db, selection, order, limit, async (length) => {
     const rows = await read<Row & { place: number }>(
       sql`${columns}, t.place`,
       orderedScanOf(db, selection, order, length, after),
@@ -55,10 +56,11 @@ export async function findFirst<Row>(
     const isConclusive = rows.at(-1)?.place !== length;
     return { result: rows, found: isConclusive ? rows.length : rows.length - 1, isConclusive };
   });
-  return (
-    scanned?.map(({ place: _, ...row }) => row as Row) ??
-    read<Row>(columns, candidatesOf(db, selection), sql`${selection.condition} and ${follows(order, after)}`)
-  );
+  if (scanned) return scanned.map(({ place: _, ...row }) => row as Row);
+  const condition = sql`${selection.condition} and ${follows(order, after)}`;
+  const rows = await read<Row>(columns, candidatesOf(db, selection), condition);
+  if (rows.length === limit) doubtFew(db, selection);
+  return rows;
 }
 
 /** Counts the selection as far as `limit`, and returns the table in which that many were found. */
@@ -68,7 +70,7 @@ export async function countUpTo(
   limit: number,
 ): Promise<{ found: number; source: Sql }> {
   const order = selection.stages.includes('closed') ? 'recent' : 'priority';
-  const scanned = await tryScans(selection, order, limit, async (length) => {
+  const scanned = await tryScans(db, selection, order, limit, async (length) => {
     const source = orderedScanOf(db, selection, order, length);
     const [{ found = 0, last = 0 } = {}] = await db.query<{ found: number; last: number }>(sql`
       select count(*) filter (where t.place < ${length}) as found, coalesce(max(t.place), 0) as last
@@ -79,21 +81,42 @@ export async function countUpTo(
   const source = candidatesOf(db, selection);
   const [{ found = 0 } = {}] = await db.query<{ found: number }>(sql`
     select count(*) as found from (select from ${source} t where ${selection.condition} limit ${limit}) t`);
+  if (found === limit) doubtFew(db, selection);
   return { found, source };
+}
+
+/** Whether few tasks have the keys of the selection's people. It is read once, and then remembered for a while. */
+export async function areFew(db: Queryable, selection: TaskSelection): Promise<boolean> {
+  const known = areKnownFew(db, selection);
+  if (known !== undefined || isEmpty(selection)) return known ?? true;
+  const own = candidatesOf(db, {
+    ...selection,
+    runId: undefined,
+    sharedIds: [],
+    allKeys: [],
+    eitherKeys: [],
+  });
+  // With a parameter for the limit, the planner would expect a scan of the whole table to end early.
+  const [{ found = 0 } = {}] = await db.query<{ found: number }>(
+    sql`select count(*) as found from (select from ${own} t limit ${raw(`${fewTasks}`)}) t`,
+  );
+  rememberFew(db, selection, found < fewTasks);
+  return found < fewTasks;
 }
 
 /** Tries a short scan, then a longer one if that is likely to find enough. Undefined if neither is conclusive. */
 async function tryScans<Result>(
+  db: Queryable,
   selection: TaskSelection,
   order: TaskOrder,
   wanted: number,
   attempt: (length: number) => Promise<Scan<Result>>,
 ): Promise<Result | undefined> {
-  if (!canScanInOrder(selection, order)) return undefined;
+  if (!canScanInOrder(selection, order) || areKnownFew(db, selection)) return undefined;
   const short = await attempt(firstScanLength);
   if (short.isConclusive) return short.result;
   const length = Math.ceil((2 * firstScanLength * wanted) / short.found);
-  if (length > maxScanLength) return undefined;
+  if ((await areFew(db, selection)) || length > maxScanLength) return undefined;
   const long = await attempt(length);
   return long.isConclusive ? long.result : undefined;
 }
