@@ -391,6 +391,7 @@ export class FunctionDriver {
     const { result, events, effect } = await recorder.prepare(intent, { db: this.#sharedDb, earlier });
     effects.push({ recorder: target, effect });
     append(this.#effects, target, effect);
+    if (recorder.entryOf) this.#transition.entries.push(recorder.entryOf(effect));
     await this.#apply({ type: 'action_committed', step, result: encodeOwn(result), events });
   }
 
