@@ -120,16 +120,15 @@ export function childRecorder(deps: () => ChildRecorderDependencies): Recorder<N
     },
     label: (_, { workflow }) => `a child "${String(workflow)}"`,
     prepare: (intent) => prepare(deps().catalog, intent),
+    entryOf: ({ entry }) => entry,
     async write(tx, children) {
       const attached = children.filter(({ detached }) => !detached);
-      const entries = children.map(({ entry }) => entry);
       await tx.query(sql`
         insert into batonflow.children select * from ${rowsOf('n', attached, {
           tenant: ['text', (child) => child.tenant],
           parent_run_id: ['uuid', (child) => child.parentRunId],
           run_id: ['uuid', (child) => child.runId],
         })}`);
-      await enqueueEntries(tx, deps(), entries);
     },
     closeRuns: (tx, runs) => stop(tx, deps(), runs, runKeyRows(runs), sql``),
   };

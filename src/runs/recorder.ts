@@ -1,5 +1,6 @@
 import type { Actor, DurableContext } from '../core/identity.ts';
 import type { Queryable, Transaction } from '../database/sql.ts';
+import type { NewEntry } from '../outbox/write-entries.ts';
 import type { SubjectEvent } from '../workflow/history.ts';
 import type { CompositeAction, StepLabel } from '../workflow/program.ts';
 import type { RunKey } from './run.ts';
@@ -82,6 +83,8 @@ export interface Recorder<Effect = unknown> {
     intent: Intent,
     sources: PrepareContext<Effect>,
   ): PreparedEffect<Effect> | Promise<PreparedEffect<Effect>>;
+  /** An outbox entry of the run that goes with the effect. The transition writes it with its own, and may lease it. */
+  entryOf?(effect: Effect): NewEntry;
   write(tx: Transaction, effects: Effect[]): Promise<void>;
   /** Closes whatever these runs still have open. They are locked, and ending. After a withdrawal or an amendment it is called twice. */
   closeRuns(tx: Transaction, runs: ClosingRun[]): Promise<void>;

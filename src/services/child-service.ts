@@ -1,5 +1,7 @@
+import { withTimeout } from '../core/async.ts';
 import type { Delivery } from '../core/delivery.ts';
-import { hasCode } from '../core/errors.ts';
+import { type BatonflowError, hasCode } from '../core/errors.ts';
+import { FairSemaphore } from '../core/fair-semaphore.ts';
 import { faultPoint } from '../core/fault-points.ts';
 import { trustedCaller } from '../core/identity.ts';
 import { encodeOwn } from '../database/codec.ts';
@@ -21,7 +23,7 @@ import { childEventName } from '../workflow/children.ts';
 import { asRefusal, createChildStartWriter } from './child-start-writer.ts';
 import { defineService, type Service, withSlots } from './define-service.ts';
 import { PermanentError } from './handler-errors.ts';
-import { LockWaits, type OwnAttempt, ownAttempts } from './lock-waits.ts';
+import { LockWaits, lockedAfterMs, type OwnAttempt, ownAttempts } from './lock-waits.ts';
 
 export interface ChildServiceDependencies extends EnqueueDependencies, SignalWithStartDependencies {
   executor: Executor;
@@ -33,6 +35,7 @@ type PrepareRestart = (child: RunKey, request: RestartRequest, options: StartReq
 interface Dependencies extends ChildServiceDependencies {
   lockWaits: LockWaits;
   prepareRestart: PrepareRestart;
+  restarting: FairSemaphore;
   startWriter: ReturnType<typeof createChildStartWriter>;
   unlinker: ReturnType<typeof createUnlinker>;
 }
@@ -47,6 +50,7 @@ export function childOperations(
     made ??= {
       lockWaits: new LockWaits(),
       prepareRestart,
+      restarting: new FairSemaphore({ perOwner: 4 }),
       startWriter: createChildStartWriter(given()),
       unlinker: createUnlinker(given().database),
       ...given(),
@@ -61,7 +65,7 @@ export function childOperations(
     start: { handle: (message, delivery) => start(deps(), message, delivery) },
     report: { handle: (message, delivery) => report(deps(), message, delivery) },
   });
-  return { ...withSlots(pooled, 'pooled'), ...withSlots(batched, 'batched') };
+  return { ...withSlots(pooled, 'pooled'), ...withSlots(batched, 'bulk') };
 }
 
 async function start(
@@ -69,15 +73,33 @@ async function start(
   { workflow, input, detached = false, restarts, ...options }: ChildMessages['start'],
   delivery: Delivery,
 ): Promise<void> {
-  const { database, starter, executor, lockWaits, startWriter } = deps;
   const { tenant, actor } = delivery;
-  const { runId, parentRunId } = options;
+  const write = (run: NewRun | BatonflowError): Promise<void> =>
+    writeStart(deps, options, detached, run, delivery);
+  if (!restarts)
+    return write(
+      await deps.starter.prepare(trustedCaller(tenant, actor), workflow, input, options).catch(asRefusal),
+    );
+  // A restart holds a history until it is written, so few are under way at once, not counting those that wait for a lock.
+  const { writing } = await deps.restarting.run(tenant, async () => {
+    delivery.signal.throwIfAborted();
+    const preparing = deps.prepareRestart({ tenant, runId: restarts.runId }, restarts.request, options);
+    const writing = write(await preparing.catch(asRefusal));
+    await withTimeout(lockedAfterMs, writing, () => {});
+    return { writing };
+  });
+  await writing;
+}
+
+async function writeStart(
+  { database, executor, lockWaits, startWriter }: Dependencies,
+  { runId, parentRunId }: Pick<ChildMessages['start'], 'runId' | 'parentRunId'>,
+  detached: boolean,
+  run: NewRun | BatonflowError,
+  delivery: Delivery,
+): Promise<void> {
+  const { tenant } = delivery;
   const { entry } = ownAttempts.get(delivery) as OwnAttempt;
-  // The workflow's schema may be slow, and so runs before the transaction.
-  const preparing = restarts
-    ? deps.prepareRestart({ tenant, runId: restarts.runId }, restarts.request, options)
-    : starter.prepare(trustedCaller(tenant, actor), workflow, input, options);
-  const run = await preparing.catch(asRefusal);
   await faultPoint(database, 'child.beforeStartCheck');
   const sent = { entryId: entry.entryId, detached };
   entry.isRemovedByHandler = true;

@@ -139,7 +139,10 @@ export const serviceSchema: z.ZodType<Service> = z.custom<Service>(
   'must be made by defineService',
 );
 
-/** For the engine's own services. An attempt that is not batched takes a connection from the pool, so few run at once. */
-export function withSlots(service: Service, kind: 'pooled' | 'batched'): Service {
-  return mapValues(service, (operation) => ({ ...operation, slots: kind === 'pooled' ? 4 : 100 }));
+/** An attempt that is not batched takes a connection from the pool, so few run at once. `bulk` fills two batches. */
+const slotCounts = { pooled: 4, batched: 100, bulk: 500 };
+
+/** For the engine's own services. */
+export function withSlots(service: Service, kind: keyof typeof slotCounts): Service {
+  return mapValues(service, (operation) => ({ ...operation, slots: slotCounts[kind] }));
 }

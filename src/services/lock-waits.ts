@@ -17,7 +17,7 @@ export interface OwnAttempt {
 export const ownAttempts: WeakMap<Delivery, OwnAttempt> = new WeakMap();
 
 /** A batch does not tell that it has skipped a locked row, so a write that takes this long is taken to be waiting. */
-const lockedAfterMs = 250;
+export const lockedAfterMs = 250;
 
 /**
  * Keeps a held lock from occupying the few slots of the engine's own services. An attempt that meets one gives up its
