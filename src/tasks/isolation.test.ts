@@ -151,7 +151,7 @@ serverTest('an answer is checked, and a run replayed for it, outside any transac
   await tasksIn('acme').complete(raced.taskId, answer);
   expect(new Set(seen)).toEqual(new Set(['check in 0', 'replay in 0']));
 
-  // Whom the caller covers for and the task; then, in a transaction, two locks and two writes.
+  // The task; then, in a transaction, two locks and one write.
   statements.length = 0;
   await tasksIn('acme').complete(plain.taskId, yes);
   const own = statements.filter(
