@@ -54,7 +54,8 @@ export function schemaError(
 ): Error {
   const fields = issues.map(({ path = [], message }) => ({
     path: formatPath(path.map((segment) => (typeof segment === 'object' ? segment.key : segment))),
-    message,
+    // Zod's words for a missing field that may hold anything.
+    message: message.endsWith('expected nonoptional, received undefined') ? 'is required' : message,
   }));
   return fieldError(code, `${subject} is not valid`, fields);
 }

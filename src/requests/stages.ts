@@ -117,8 +117,9 @@ export function toCurrentStage(task: TaskState): CurrentStage {
   };
 }
 
-export function nameOf({ stage, typeName }: TaskState): string {
-  return stage ?? typeName;
+export function nameOf({ stage, typeName, isDeciding }: TaskState): string {
+  // An inline form with no name or title is only called "Task".
+  return stage ?? (typeName === 'Task' && isDeciding ? 'Decision' : typeName);
 }
 
 function statusOf({ approval, outline, task }: StageSource): RequestStage['status'] {

@@ -115,8 +115,8 @@ export function createRunRestarts(deps: Dependencies, { tenant, actor }: Caller)
       );
     },
     async restartAll(filter, given) {
-      const { from, limit, cursor, ...request } = optionsOf('restartAll', bulkRestartFields, given);
-      return eachOf(deps, tenant, filter, { from, limit, cursor }, (plan) =>
+      const { from, retry, limit, cursor, ...request } = optionsOf('restartAll', bulkRestartFields, given);
+      return eachOf(deps, tenant, filter, { from, retry, limit, cursor }, (plan) =>
         restartOne(deps, plan, { ...request, actor, fromStep: plan.fromStep }),
       );
     },
@@ -178,7 +178,7 @@ async function eachOf(
   deps: Dependencies,
   tenant: string,
   selection: RestartSelection,
-  { from, limit = maxRunsPerCall, cursor }: BulkRestartPreviewOptions,
+  { from, retry, limit = maxRunsPerCall, cursor }: BulkRestartPreviewOptions,
   act: (plan: Plan) => Promise<{ runId: string | null } | RestartRefusal>,
 ): Promise<RestartPage> {
   const { runIds, nextCursor } = await select(deps, tenant, selection, { limit, cursor });
@@ -186,16 +186,28 @@ async function eachOf(
   const counts = new Map<string, RestartPage['steps'][number]>();
   for (const runId of runIds) {
     try {
-      const plan = await planOf(deps, { tenant, runId }, { from });
+      const plan = await planOf(deps, { tenant, runId }, { from, retry });
       const outcome = await act(plan);
       if ('kind' in outcome) {
         page.skipped.push({ runId, ...outcome });
         continue;
       }
       page.restarted.push({ runId, newRunId: outcome.runId });
-      for (const { kind, name, title, plan: planned, cause, doubles } of await stepsOf(deps, plan)) {
-        const id = JSON.stringify([kind, name, cause, doubles]);
-        const known = counts.get(id) ?? { kind, name, title, plan: planned, cause, doubles, count: 0 };
+      for (const { kind, name, title, plan: planned, cause, doubles, failsAgain } of await stepsOf(
+        deps,
+        plan,
+      )) {
+        const id = JSON.stringify([kind, name, cause, doubles, failsAgain]);
+        const known = counts.get(id) ?? {
+          kind,
+          name,
+          title,
+          plan: planned,
+          cause,
+          doubles,
+          failsAgain,
+          count: 0,
+        };
         // A task's title may be each run's own.
         counts.set(id, { ...known, title: known.title === title ? title : null, count: known.count + 1 });
       }
@@ -224,5 +236,6 @@ async function select(
     'The filter',
   );
   const page = await listRuns(deps.database, deps, tenant, { ...conditions, status, limit, cursor });
-  return { runIds: page.items.map(({ runId }) => runId), nextCursor: page.nextCursor };
+  // The oldest first, so that under a limit they keep their order.
+  return { runIds: page.items.map(({ runId }) => runId).reverse(), nextCursor: page.nextCursor };
 }

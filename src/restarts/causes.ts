@@ -25,7 +25,7 @@ export function decideCauses(steps: readonly PastStep[], { error, undelivered }:
   for (const step of own) step.cause = causeOf(step, undelivered);
   // A failure that was itself kept has had something done in its place, which this run may not have reached.
   const fresh = own.filter(({ inherited }) => !inherited);
-  const blamed = blamedFor(fresh, error) ?? givenUpOn(own, error);
+  const blamed = blamedFor(fresh, error);
   const actions = own.filter(({ taken }) => taken.type === 'action_scheduled');
   const lasting = actions.filter((step) => isKept(step) || ['uncertain', 'resumed'].includes(step.cause));
   const isFollowed = (step: PastStep, order: number, by: readonly PastStep[]): boolean =>
@@ -39,6 +39,7 @@ export function decideCauses(steps: readonly PastStep[], { error, undelivered }:
     if (step.inherited || isFollowed(step, setback.order, isWait ? actions : lasting)) step.cause = 'handled';
   }
   if (blamed) markAftermath(actions, blamed);
+  else markGivenUp(steps, error);
   const unfinished = own.filter(({ kind, cause }) => kind !== 'sleep' && cause === 'unfinished');
   for (const step of own) {
     const [fired] = step.outcomes;
@@ -139,11 +140,24 @@ function blamedFor(steps: readonly PastStep[], error: ErrorRecord | undefined): 
   return steps.findLast((step) => setbackOf(step)?.marks.some((mark) => marks.has(mark)));
 }
 
-/** The call or child whose failure the function answered only with dispatches, such as a notice, and an error of its own. */
-function givenUpOn(steps: readonly PastStep[], error: ErrorRecord | undefined): PastStep | undefined {
-  const last = steps.findLast((step) => step.kind !== 'dispatch' && !isSubjectWait(step));
-  if (!error || error.name === 'BatonflowError' || !last || last.inherited) return undefined;
-  return ['call', 'child'].includes(last.kind) && setbackOf(last) ? last : undefined;
+/**
+ * Marks the call or child whose failure the function answered only with dispatches and an error of its own. It stays
+ * `handled`, since nothing here can tell a notice from a payment by another way.
+ */
+function markGivenUp(steps: readonly PastStep[], error: ErrorRecord | undefined): void {
+  const last = steps.findLast((step) => !step.isLeftOver && step.kind !== 'dispatch' && !isSubjectWait(step));
+  if (!error || error.name === 'BatonflowError' || last?.cause !== 'handled') return;
+  if (!['call', 'child'].includes(last.kind) || (last.inherited && !last.inherited.isGivenUp)) return;
+  last.isGivenUp = true;
+  last.sentInstead = steps.filter((step) => step.kind === 'dispatch' && step.takenAt > last.takenAt);
+}
+
+/** Has a step that was given up on taken again. The dispatches that followed it stand. */
+export function retryGivenUp(step: PastStep): void {
+  if (step.kind === 'child') step.cause = step.child ? 'resumed' : 'failed';
+  else step.cause = mayStand(step) ? 'uncertain' : 'failed';
+  markAftermath(step.sentInstead?.filter(({ isLeftOver }) => !isLeftOver) ?? [], step);
+  step.isGivenUp = undefined;
 }
 
 /** False for steps in two branches of a fork, which know nothing of each other. */
@@ -172,7 +186,7 @@ export function decisionOf(step: CarriedStep): RestartStep['decision'] {
 }
 
 function outcomeOf(step: PastStep): string | null | undefined {
-  return (decisionOf(step) ?? step.child)?.outcome;
+  return (decisionOf(step) ?? step.child)?.outcome ?? (step.child?.holdsRejection ? 'rejected' : undefined);
 }
 
 function isRejection(step: PastStep): boolean {
@@ -214,7 +228,9 @@ function decideApproval({ begun, groups, tasks }: PastApproval): void {
       if (!hasEnded || !closingOf(task)) task.cause = 'unfinished';
       else if (!isKept(task)) task.cause = 'handled';
   }
-  if (groups.length === 0 || begun.inherited) begun.cause = 'done';
+  // No one decided it, so today's policy must.
+  if (groups.length === 0) begun.cause = 'outdated';
+  else if (begun.inherited) begun.cause = 'done';
   else begun.cause = tasks.some(isKept) ? 'answered' : 'unfinished';
 }
 
@@ -222,18 +238,24 @@ function decideApproval({ begun, groups, tasks }: PastApproval): void {
 export function rejectionsIn(steps: readonly PastStep[]): Set<PastStep> {
   const approvals = approvalsIn(steps).filter(({ tasks }) => tasks.some(isRejection));
   return new Set([
-    ...steps.filter(isRejection),
+    ...steps.filter((step) => isRejection(step) || step.child?.holdsRejection),
     ...approvals.flatMap(({ begun, tasks }) => [begun, ...tasks]),
   ]);
 }
 
 /** Has the steps from `fromStep` on taken again. One that may have had its effect keeps its key all the same. */
 export function chooseFrom(steps: readonly PastStep[], fromStep: number): void {
+  const givenUp = steps.find(({ step, isGivenUp }) => step === fromStep && isGivenUp);
+  if (givenUp) {
+    retryGivenUp(givenUp);
+    return;
+  }
   const rejections = rejectionsIn(steps);
   for (const step of steps) {
     if (step.step < fromStep || rejections.has(step)) continue;
     const { kind, cause, doubt } = step;
     if (!doubt && !isKept(step) && cause !== 'resumed') continue;
+    step.isGivenUp = undefined;
     if (cause === 'handled' && kind === 'call') step.cause = mayStand(step) ? 'uncertain' : 'failed';
     else {
       step.doubles = ['call', 'dispatch', 'record', 'child'].includes(kind);
@@ -261,7 +283,7 @@ function mayStand({ isUncertain, undo, isLeftOver, key }: PastStep): boolean {
 
 /** What the new run is given of a step. */
 export function toCarried(step: PastStep): CarriedStep {
-  const { kind, taken, at, cause, doubles, isAftermath, isFinal, isUndoable, child } = step;
+  const { kind, taken, at, cause, doubles, isAftermath, isGivenUp, isFinal, isUndoable, child } = step;
   const hasKey = cause === 'handled' ? mayStand(step) : ['done', 'undelivered', 'uncertain'].includes(cause);
   const carried = {
     kind,
@@ -270,6 +292,7 @@ export function toCarried(step: PastStep): CarriedStep {
     cause,
     doubles,
     isAftermath,
+    isGivenUp,
     isFinal,
     isUndoable,
     ...(hasKey && { key: step.key, sent: step.sent }),

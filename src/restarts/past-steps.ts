@@ -25,6 +25,8 @@ export interface PastStep extends CarriedStep {
   inherited?: CarriedStep;
   /** An earlier run took it, and this one did not get that far. Its cause is settled. */
   isLeftOver?: boolean;
+  /** Of a step that was given up on: the dispatches that followed, any of which may have replaced it. */
+  sentInstead?: PastStep[];
   /** The run cannot be restarted unless this step is chosen to repeat. It says why. */
   doubt?: string;
 }

@@ -13,7 +13,8 @@ import { pagesOfHistory } from '../runs/storage/history.ts';
 import { readRun, readRuns } from '../runs/storage/runs-table.ts';
 import { childEventName } from '../workflow/children.ts';
 import type { HistoryChunk } from '../workflow/history.ts';
-import { chooseFrom, decideCauses, doubtOldKeys, endingOfChild } from './causes.ts';
+import { chooseFrom, decideCauses, doubtOldKeys, endingOfChild, retryGivenUp } from './causes.ts';
+import { findHoldersOfRejections } from './descendants.ts';
 import { closingOf, type PastStep, pastStepsOf, payloadOf, resultOf } from './past-steps.ts';
 import { nameOf, selectableIn } from './preview.ts';
 import type { RestartRefusal, RestartRefusalKind } from './restart.ts';
@@ -55,6 +56,8 @@ export interface Plan {
   run: EndedRun;
   steps: PastStep[];
   fromStep?: number;
+  /** The step was chosen for this very run, and not by a name for many. */
+  isSingledOut?: boolean;
   refusal?: RestartRefusal;
   history: HistoryChunk[];
   /** What the run was itself restarted with. */
@@ -65,6 +68,8 @@ export interface Choice {
   fromStep?: number;
   /** A step's name. */
   from?: string;
+  /** The name of a step to take again, if the run gave up on it. */
+  retry?: string;
   /** It is restarted by its parent's successor. */
   isChild?: boolean;
   /** Left out for a child that is being started, whose steps were checked with its parent's. */
@@ -88,6 +93,10 @@ export async function readEndedRun(db: Queryable, key: RunKey): Promise<EndedRun
 
 export function refusal(kind: RestartRefusalKind, { runId }: RunKey, reason: string): RestartRefusal {
   return { kind, message: `Run ${runId} cannot be restarted: ${reason}` };
+}
+
+export function alreadyRestarted(run: RunKey, successorId: string): RestartRefusal {
+  return refusal('restarted', run, `it has been restarted as run ${successorId}. Go on with that one.`);
 }
 
 export async function planRestart(
@@ -119,8 +128,10 @@ export async function planRestart(
   const isChosen = choice.from !== undefined || choice.fromStep !== undefined;
   const chosen = selectable.find((step) => step.step === choice.fromStep || nameOf(step) === choice.from);
   if (chosen) chooseFrom(steps, chosen.step);
+  for (const step of selectable) if (step.isGivenUp && nameOf(step) === choice.retry) retryGivenUp(step);
   if (choice.receiptRetention) doubtOldKeys(steps, run.now - choice.receiptRetention, chosen?.step);
-  const plan = { run, steps, history, fromStep: chosen?.step, carried };
+  const isSingledOut = choice.fromStep !== undefined;
+  const plan = { run, steps, history, fromStep: chosen?.step, isSingledOut, carried };
   const refuse = (kind: RestartRefusalKind, reason: string): Plan => ({
     ...plan,
     refusal: refusal(kind, run, reason),
@@ -183,8 +194,7 @@ const tooLong = `its history has over ${maxEvents} events or ${maxBytes} bytes. 
 function refusalOfRun(run: EndedRun, { isChild }: Choice): RestartRefusal | undefined {
   if (!hasEnded(run.status))
     return refusal('not_ended', run, `it is ${run.status}. Retry it if it has stalled, or end it first.`);
-  if (run.restartedAs)
-    return refusal('restarted', run, `it has been restarted as run ${run.restartedAs}. Go on with that one.`);
+  if (run.restartedAs) return alreadyRestarted(run, run.restartedAs);
   if (run.outcome === 'withdrawn' || run.amending)
     return refusal(
       'withdrawn',
@@ -226,6 +236,7 @@ function readEntries(
 }
 
 interface ChildRow {
+  restartOf: string[] | null;
   status: RunStatus;
   outcome: RunOutcome | null;
   result: string | null;
@@ -245,7 +256,19 @@ async function readChildren(
     return runId ? { step, tenant, runId } : [];
   });
   if (children.length === 0) return undefined;
-  const rows = await readRuns<ChildRow>(db, children, sql`r.status, r.outcome, r.ended_at as "endedAt"`);
+  const rows = await readRuns<ChildRow>(
+    db,
+    children,
+    sql`r.status, r.outcome, r.ended_at as "endedAt", to_json(r.restart_of) as "restartOf"`,
+  );
+  const holders = await findHoldersOfRejections(
+    db,
+    tenant,
+    children.map(({ runId }) => ({
+      runId,
+      restartOf: rows.get(keyOf({ tenant, runId }))?.restartOf ?? null,
+    })),
+  );
   const starting = await db.query<{ entryId: string }>(sql`
     select entry_id as "entryId" from batonflow.outbox
      where tenant = ${tenant} and entry_id = any(${children.map(({ runId }) => `${runId}/start`)}::text[])`);
@@ -262,7 +285,8 @@ async function readChildren(
     }
     const isOpen = !hasEnded(row.status);
     if (isOpen && !payloadOf<{ detached: boolean }>(step).detached) return runId;
-    step.child = { runId, isOpen, outcome: row.outcome };
+    const holdsRejection = holders.has(runId) || (step.inherited ?? step).child?.holdsRejection;
+    step.child = { runId, isOpen, outcome: row.outcome, holdsRejection };
     if (step.isLeftOver && !isOpen && row.status !== 'completed') step.cause = 'resumed';
     if (row.status !== 'completed' || closingOf(step)) continue;
     const { result } = await readRun<ChildRow>(db, { tenant, runId }, sql`r.result`);

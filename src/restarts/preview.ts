@@ -61,6 +61,10 @@ export function toRestartSteps(
       plan: isKept(step) ? 'keep' : 'repeat',
       cause: step.cause,
       doubles: !!(step.doubles ?? step.doubt),
+      failsAgain:
+        step.isGivenUp && step.sentInstead && selectable.has(step)
+          ? { dispatches: [...new Set(step.sentInstead.map(nameOf))] }
+          : null,
       decision: decisions.get(step) ?? decisionOf(step),
       selectable: selectable.has(step),
     }));

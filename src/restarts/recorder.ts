@@ -40,16 +40,15 @@ async function beginApproval(tx: Transaction, effect: KeptEffect): Promise<void>
   const { tenant, runId, earlierRuns, step } = effect;
   const { approvalId, groups } = resultOf<BegunApproval>(step) as BegunApproval;
   const remaining = groups.flat().length;
-  const outcome = remaining === 0 ? 'approved' : null;
   await tx.query(sql`
     insert into batonflow.approvals (tenant, run_id, approval_id, policy, policy_scope, policy_version, title, stages,
-                                     created_at, remaining, outcome, ended_at)
+                                     created_at, remaining)
     select tenant, ${runId}::uuid, approval_id, policy, policy_scope, policy_version, title, stages,
-           created_at, ${remaining}::int, ${outcome}::text, case when ${remaining}::int = 0 then created_at end
+           created_at, ${remaining}::int
       from batonflow.approvals
      where tenant = ${tenant} and run_id = any(${earlierRuns}::uuid[]) and approval_id = ${approvalId}
      limit 1`);
-  await setOutcome(tx, effect, outcome);
+  await setOutcome(tx, effect, null);
 }
 
 async function keepTask(tx: Transaction, effect: KeptEffect): Promise<void> {

@@ -39,13 +39,19 @@ export interface RestartStep {
    * - `undone`: its compensation ran, so it is done again under a new idempotency key.
    * - `failed`: it had no effect.
    * - `uncertain`: it may have had its effect, so it is sent again under the same idempotency key.
-   * - `outdated`: it is a signal that came after a step which was undone, so it is awaited again.
+   * - `outdated`: it is a signal that came after a step which was undone, so it is awaited again. Or it is an approval
+   *   to which no stage applied, so it is worked out anew.
    * - `resumed`: it is a child that did not complete, and is itself restarted where it stopped.
    * - `unfinished`: the run ended first, or the task ended with no decision.
    */
   cause: RestartCause;
   /** It repeats although its effect stands, so that effect will happen a second time. */
   doubles: boolean;
+  /**
+   * It failed, and the run then only sent these dispatches and gave up. Unless the code now does otherwise, the new run
+   * fails in the same way. If none of them replaced the step, give it as `fromStep`, or in bulk its name as `retry`.
+   */
+  failsAgain: { dispatches: string[] } | null;
   /** Of a task or an approval that was decided. */
   decision: { outcome: 'approved' | 'rejected' | 'completed'; by: string[] } | null;
   /** Whether it can be given as `fromStep`. */
@@ -78,7 +84,9 @@ export interface RestartPage {
   restarted: { runId: string; newRunId: string | null }[];
   skipped: ({ runId: string } & RestartRefusal)[];
   /** The steps of the restarted runs, counted by what they are and what is done about them. */
-  steps: (Pick<RestartStep, 'kind' | 'name' | 'title' | 'plan' | 'cause' | 'doubles'> & { count: number })[];
+  steps: (Pick<RestartStep, 'kind' | 'name' | 'title' | 'plan' | 'cause' | 'doubles' | 'failsAgain'> & {
+    count: number;
+  })[];
   /** Pass it back until it is null. */
   nextCursor: string | null;
 }
@@ -103,6 +111,8 @@ export interface RestartOptions {
 export interface BulkRestartPreviewOptions {
   /** The `name` of a step. Each run restarts from its first step of that name. */
   from?: string;
+  /** The `name` of a step with `failsAgain`. The runs that gave up on it take it again, and the others go on as usual. */
+  retry?: string;
   /** How many runs one call looks at. */
   limit?: number;
   cursor?: string | null;
@@ -130,6 +140,7 @@ export const restartPreviewFields = { fromStep, limit: z.int().min(1).max(1000).
 export const restartFields = { fromStep, ...request };
 export const bulkPreviewFields = {
   from: idSchema.optional(),
+  retry: idSchema.optional(),
   limit: z.int().min(1).max(maxRunsPerCall).optional(),
   cursor,
 };

@@ -354,7 +354,7 @@ serverTest('a child that failed is restarted with its answer, and one that compl
 });
 
 serverTest(
-  'a run that told of a failure and gave up tries again, but never beside what replaced it',
+  'a run that gave up after a dispatch tries again only by choice, and never beside what replaced it',
   async () => {
     const code = {
       async told({ actions }) {
@@ -377,7 +377,20 @@ serverTest(
     ];
     delete gates.pay;
     ledger.length = 0;
-    expect(await restart(told)).toMatchObject({ status: 'completed' });
+    const failedAgain = await restart(told);
+    expect([failedAgain.status, ledger]).toEqual(['failed', []]);
+    const { steps } = await operator().runs.previewRestart(failedAgain.runId);
+    expect(steps[0]).toMatchObject({ cause: 'handled', failsAgain: { dispatches: ['notify'] } });
+    expect(await plan(failedAgain.runId, 1)).toEqual(['pay repeat failed', 'notify keep done']);
+    const both = { runIds: [failedAgain.runId, replaced] };
+    expect((await operator().runs.previewRestartAll(both, { retry: 'pay' })).steps).toMatchObject([
+      { name: 'pay', cause: 'failed' },
+      { name: 'notify', cause: 'done' },
+      { name: 'pay', cause: 'handled', failsAgain: null },
+      { name: 'card', cause: 'done' },
+    ]);
+    await operator().runs.restartAll({ workflow: 'told' }, { reason, retry: 'pay' });
+    await app.idle();
     expect(ledger.splice(0)).toEqual(['pay', 'notify']);
 
     code.replaced = ({ actions }) => actions.pay(1);
@@ -456,9 +469,15 @@ serverTest(
         { workflow: 'order', restarted: false },
         { reason, idempotencyKey: 'once', ...more },
       );
-    const { restarted } = await inBulk({ from: 'pay' });
+    expect((await inBulk()).skipped).toContainEqual(
+      expect.objectContaining({ runId: resent, kind: 'key_in_use' }),
+    );
+    const { restarted, skipped } = await inBulk({ from: 'pay' });
     await app.idle();
-    expect(restarted).toHaveLength(2);
+    expect([restarted, skipped]).toMatchObject([[{ runId: old }], [{ runId: resent, kind: 'key_in_use' }]]);
+    expect(await restart(resent, { fromStep: 1, idempotencyKey: 'once' })).toMatchObject({
+      restartOf: resent,
+    });
     expect((await inBulk()).restarted).toEqual([]);
 
     await app.restart({ encryption: { keys: [newer, older] } });
@@ -499,6 +518,66 @@ serverTest('a kept step that the new run never comes to is undone with it, unles
   ]);
   expect(await restart(canceled.runId)).toMatchObject({ status: 'running' });
   expect(ledger).toEqual(['release', 'release']);
+});
+
+serverTest(
+  'a bulk restart takes the failed runs in their order, and a colleague is told what became of them',
+  async () => {
+    const { app, gates, operator } = await shop({
+      order: ({ actions, events }) => actions.pay(1).then(() => events.waitFor('go')),
+    });
+    const [canceled, terminated] = [
+      await app.started('order', { amount: 1 }),
+      await app.started('order', { amount: 1 }),
+    ];
+    await operator().runs.cancel(canceled);
+    await operator().runs.terminate(terminated);
+    gates.pay = refuse;
+    const failed = [];
+    for (const key of ['a', 'b', 'c']) failed.push(await app.started('order', { amount: 1 }, { key }));
+    delete gates.pay;
+    const taken = async (filter) =>
+      (await operator().runs.previewRestartAll(filter)).restarted.map(({ runId }) => runId);
+    expect(await taken({ workflow: 'order' })).toEqual(failed);
+    expect(await taken({ status: 'canceled' })).toEqual([canceled]);
+    expect(await taken({ runIds: [terminated] })).toEqual([terminated]);
+
+    const pages = await Promise.all(
+      [1, 2].map(() => operator().runs.restartAll({ runIds: failed }, { reason })),
+    );
+    expect(pages.flatMap(({ skipped }) => skipped.map(({ kind }) => kind))).toEqual(
+      Array(3).fill('restarted'),
+    );
+    const { restartedAs } = await app.runs.get(failed[0]);
+    expect(await refusalOf(app.runs.ask(failed[0], 'go'))).toMatch(`restarted as run ${restartedAs}`);
+  },
+);
+
+serverTest('a no in a grandchild stands, and an approval that asked no one is worked out anew', async () => {
+  const { app, ledger, gates, openTasks, answer, plan, restart } = await shop({
+    top: (context) => context.child('middle', context.input).then(refuse),
+    middle: (context) => context.child('part', context.input),
+    part: async ({ actions }) => (await actions.askPerson(approval)).outcome,
+    small: ({ actions, input }) =>
+      actions.requestApproval({ policy: 'spend', contextData: input }).then(() => actions.pay(1)),
+  });
+  const top = await app.started('top', { amount: 1 });
+  await answer((await app.runs.list({ workflow: 'part' })).items[0].runId, 'ann', no);
+  expect(await refusalOf(restart(top, { fromStep: 1 }))).toMatch(/no step 1/);
+
+  const askAbove = (limit) =>
+    app.engine.asSystem('acme').approvalPolicies.publish({
+      name: 'spend',
+      stages: [{ ...stages[0], when: `\${contextData.amount > ${limit}}` }],
+    });
+  await askAbove(100);
+  gates.pay = refuse;
+  const small = await app.started('small', { amount: 50 });
+  delete gates.pay;
+  await askAbove(10);
+  expect(await plan(small)).toEqual(['spend repeat outdated', 'pay repeat failed']);
+  expect(await openTasks((await restart(small)).runId)).toMatchObject([{ stage: 'First' }]);
+  expect(ledger).toEqual([]);
 });
 
 const claim = (version, field) => `

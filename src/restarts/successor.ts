@@ -14,7 +14,7 @@ import {
 } from '../runs/storage/carried-steps.ts';
 import { addSubmission, readSubmission } from '../tasks/request-values.ts';
 import { toCarried } from './causes.ts';
-import { type EndedRun, type Plan, planRestart, readEndedRun, refusal } from './plan.ts';
+import { alreadyRestarted, type EndedRun, type Plan, planRestart, readEndedRun, refusal } from './plan.ts';
 import type { RestartRefusal } from './restart.ts';
 
 // The run that a restart starts: its requester's, with the same input, on the version that is in use today.
@@ -105,7 +105,7 @@ export async function prepareChildRestart(
 
 async function obstacleTo(
   db: Queryable,
-  { run, carried, fromStep }: Plan,
+  { run, carried, isSingledOut }: Plan,
   { idempotencyKey }: RestartRequest,
 ): Promise<RestartRefusal | undefined> {
   if (idempotencyKey !== undefined && carried?.request.idempotencyKey === idempotencyKey)
@@ -119,13 +119,25 @@ async function obstacleTo(
       run,
       'a worker of an earlier release is running. Upgrade or stop it first.',
     );
+  const conflict = await conflictOfKey(db, run, !!isSingledOut);
+  if (!conflict) return undefined;
+  // The other run may be its own successor, which a colleague has just started.
+  const { restartedAs } = await readEndedRun(db, run);
+  return restartedAs ? alreadyRestarted(run, restartedAs) : conflict;
+}
+
+async function conflictOfKey(
+  db: Queryable,
+  run: EndedRun,
+  isSingledOut: boolean,
+): Promise<RestartRefusal | undefined> {
   if (run.key === null) return undefined;
   const [holder] = await db.query<{ runId: string }>(sql`
     select run_id as "runId" from batonflow.runs
      where tenant = ${run.tenant} and workflow_id = ${run.workflowId} and key = ${run.key} and ended_at is null`);
   if (holder)
     return refusal('key_in_use', run, `run ${holder.runId} is open with the same key. Let it end first.`);
-  if (fromStep !== undefined || run.parentRunId) return undefined;
+  if (isSingledOut || run.parentRunId) return undefined;
   // Someone has sent the request again, and it may have been paid, rejected or withdrawn there.
   const [later] = await db.query<{ runId: string }>(sql`
     select run_id as "runId" from batonflow.runs
@@ -137,7 +149,7 @@ async function obstacleTo(
     refusal(
       'key_in_use',
       run,
-      `run ${later.runId} has since been started with the same key. If this one is wanted as well, choose a step to restart from.`,
+      `run ${later.runId} has since been started with the same key. If this one is wanted as well, restart it by itself, from a step that you choose.`,
     )
   );
 }

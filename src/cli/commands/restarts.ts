@@ -1,10 +1,22 @@
 import { Option } from 'commander';
-import type { RestartOptions, RestartPage } from '../../restarts/restart.ts';
+import type { Page } from '../../core/paging.ts';
+import type { Session } from '../../engine/engine.ts';
+import {
+  maxRunsPerCall,
+  type RestartOptions,
+  type RestartPage,
+  type RestartSelection,
+} from '../../restarts/restart.ts';
+import type { RunSummary } from '../../runs/run.ts';
 import type { RunConditions } from '../../runs/views/runs.ts';
 import { type AddCommand, keywordsOption, reasonOption } from '../define-command.ts';
 
 type Request = Omit<RestartOptions, 'fromStep'>;
-type Selection = Pick<RunConditions, 'workflow' | 'version' | 'status' | 'createdFrom'> & { from?: string };
+type Selection = Pick<RunConditions, 'workflow' | 'version' | 'status' | 'createdFrom'> & {
+  from?: string;
+  retry?: string;
+};
+type Step = Omit<RestartPage['steps'][number], 'count'>;
 
 function fromStepOption(): Option {
   return new Option(
@@ -31,6 +43,7 @@ function selectionOptions(): Option[] {
     keywordsOption('--status <statuses>', 'failed, canceled, terminated or completed (default: failed)'),
     new Option('--created-from <instant>', 'that were started from this instant on'),
     new Option('--from <name>', 'take the first step of this name and the later ones again'),
+    new Option('--retry <name>', 'take this step again in the runs that gave up on it'),
   ];
 }
 
@@ -40,20 +53,36 @@ function filterOf({
   status,
   createdFrom,
 }: Selection & { workflowVersion?: number }): RunConditions {
-  const given = { workflow, version: workflowVersion, status, createdFrom, restarted: false };
+  const given = {
+    workflow,
+    version: workflowVersion,
+    status: status ?? 'failed',
+    createdFrom,
+    restarted: false,
+  };
   return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
 }
 
-/** Goes through every page, and adds them up. */
+/** Goes through the runs from the oldest on, so that under a limit they keep their order, and adds up the pages. */
 async function whole(
-  read: (cursor?: string) => Promise<RestartPage>,
+  runs: Pick<Session['runs'], 'list'>,
+  selection: Selection,
+  read: (part: RestartSelection) => Promise<RestartPage>,
 ): Promise<Omit<RestartPage, 'nextCursor'>> {
-  const pages = [await read()];
-  for (let cursor = pages[0]?.nextCursor; cursor; cursor = pages.at(-1)?.nextCursor)
-    pages.push(await read(cursor));
+  const runIds: string[] = [];
+  let cursor: string | null = null;
+  do {
+    const page: Page<RunSummary> = await runs.list({ ...filterOf(selection), limit: maxRunsPerCall, cursor });
+    runIds.push(...page.items.map(({ runId }) => runId));
+    cursor = page.nextCursor;
+  } while (cursor);
+  runIds.reverse();
+  const pages: RestartPage[] = [];
+  for (let done = 0; done < runIds.length; done += maxRunsPerCall)
+    pages.push(await read({ runIds: runIds.slice(done, done + maxRunsPerCall) }));
   const steps = new Map<string, RestartPage['steps'][number]>();
   for (const step of pages.flatMap((page) => page.steps)) {
-    const id = JSON.stringify([step.kind, step.name, step.cause, step.doubles]);
+    const id = JSON.stringify([step.kind, step.name, step.cause, step.doubles, step.failsAgain]);
     steps.set(id, { ...step, count: step.count + (steps.get(id)?.count ?? 0) });
   }
   return {
@@ -63,13 +92,26 @@ async function whole(
   };
 }
 
+function describe({ plan, kind, name, cause, doubles }: Step): string {
+  // A task with no type, or an approval with no policy, is named after its kind.
+  const what = name === kind || name === '' ? kind : `${kind} ${name}`;
+  return `${plan} ${what} (${cause}${doubles ? ', and its effect doubles' : ''})`;
+}
+
+/** `option` would have the step taken again. */
+function warningOf({ name, failsAgain }: Step, who: string, option: string): string[] {
+  if (!failsAgain) return [];
+  return [
+    `${who} would fail again at ${name}, whose failure was followed by: ${failsAgain.dispatches.join(', ')}. ` +
+      `If none of that replaced it, take it again with ${option}.`,
+  ];
+}
+
 function linesOf({ restarted, skipped, steps }: Omit<RestartPage, 'nextCursor'>, verb: string): string[] {
   return [
     `${verb}: ${restarted.length}. Skipped: ${skipped.length}.`,
-    ...steps.map(
-      ({ count, plan, kind, name, cause, doubles }) =>
-        `${count} x ${plan} ${kind} ${name} (${cause}${doubles ? ', and its effect doubles' : ''})`,
-    ),
+    ...steps.map((step) => `${step.count} x ${describe(step)}`),
+    ...steps.flatMap((step) => warningOf(step, `${step.count} of them`, `--retry ${step.name}`)),
     ...skipped.map(({ message }) => message),
   ];
 }
@@ -84,10 +126,10 @@ export function addRestartCommands(add: AddCommand): void {
         preview.steps.push(...page.steps);
         cursor = page.nextCursor;
       }
-      const lines = preview.steps.map(
-        ({ step, plan, kind, name, cause, doubles }) =>
-          `${step}  ${plan} ${kind} ${name} (${cause}${doubles ? ', and its effect doubles' : ''})`,
-      );
+      const lines = [
+        ...preview.steps.map((step) => `${step.step}  ${describe(step)}`),
+        ...preview.steps.flatMap((step) => warningOf(step, 'It', `--from-step ${step.step}`)),
+      ];
       const verdict = preview.refusal?.message ?? `The new run would use version ${preview.version}.`;
       await output.result({ ...preview, nextCursor: null }, ...lines, verdict);
     },
@@ -113,9 +155,8 @@ export function addRestartCommands(add: AddCommand): void {
     {
       options: selectionOptions(),
       async run({ runs, output, options }) {
-        const all = await whole((cursor) =>
-          runs.previewRestartAll(filterOf(options), { from: options.from, cursor }),
-        );
+        const { from, retry } = options;
+        const all = await whole(runs, options, (part) => runs.previewRestartAll(part, { from, retry }));
         await output.result(all, ...linesOf(all, 'To be restarted'));
       },
     },
@@ -125,9 +166,9 @@ export function addRestartCommands(add: AddCommand): void {
     options: [...selectionOptions(), ...requestOptions()],
     writes: true,
     async run({ runs, output, options }) {
-      const { from, reason, ifChanged, idempotencyKey } = options;
-      const all = await whole((cursor) =>
-        runs.restartAll(filterOf(options), { from, reason, ifChanged, idempotencyKey, cursor }),
+      const { from, retry, reason, ifChanged, idempotencyKey } = options;
+      const all = await whole(runs, options, (part) =>
+        runs.restartAll(part, { from, retry, reason, ifChanged, idempotencyKey }),
       );
       await output.result(all, ...linesOf(all, 'Restarted'));
     },

@@ -16,7 +16,12 @@ const asking = {
     'To wait on, repeat the request with the `dedupKey` of that answer.',
   rights: ['runs:signal', 'runs:operate'],
   keyField: 'dedupKey',
-  output: z.object({ replied: z.boolean(), reply: z.unknown().optional(), dedupKey: text }),
+  output: z.object({
+    replied: z.boolean(),
+    reply: z.unknown().optional(),
+    dedupKey: text,
+    message: text.optional().describe('Why there is no reply yet.'),
+  }),
 } as const;
 
 export const askOperations = {

@@ -21,6 +21,12 @@ const planned = z.object({
   plan: z.enum(['keep', 'repeat']),
   cause: z.enum(restartCauses),
   doubles: z.boolean().describe('It repeats although its effect stands.'),
+  failsAgain: z
+    .object({ dispatches: texts })
+    .nullable()
+    .describe(
+      'It failed, and the run only sent these and gave up. It is not taken again unless it is chosen.',
+    ),
 });
 
 const restartStep = namedObject('RestartStep', {

@@ -25,12 +25,12 @@ async function askForAWhile(
   { rights }: Caller,
   to: string | KeyAddress,
   { name, payload, branch, dedupKey = randomUUID(), waitSeconds = 10 }: AskBody,
-): Promise<{ replied: boolean; reply?: unknown; dedupKey: string }> {
+): Promise<{ replied: boolean; reply?: unknown; dedupKey: string; message?: string }> {
   try {
     const reply = await runs.ask(to, name, payload, { dedupKey, branch, timeout: `${waitSeconds}s` });
     return { replied: true, reply, dedupKey };
   } catch (error) {
-    if (hasCode(error, 'wait_timeout')) return { replied: false, dedupKey };
+    if (hasCode(error, 'wait_timeout')) return { replied: false, dedupKey, message: error.message };
     if (!hasCode(error, 'run_failed', 'run_stalled') || rights.includes('runs:operate')) throw error;
     // A run's error may hold what others answered.
     const status = error.code === 'run_failed' ? 'failed' : 'stalled';

@@ -6,6 +6,7 @@ import { type Duration, durationSchema } from '../../core/time.ts';
 import { check, idSchema } from '../../core/validation.ts';
 import type { Database } from '../../database/database.ts';
 import { sql } from '../../database/sql.ts';
+import { isQueued } from '../concurrency/place.ts';
 import type { KeyAddress, NewSignal, Signaller } from '../inputs/signaller.ts';
 import { type Ask, findAsk } from '../storage/asks.ts';
 import type { SignalKey } from '../storage/signal-keys.ts';
@@ -76,9 +77,11 @@ export async function ask(
   if (timeout === undefined) return replies.waitFor(key, signal);
 
   const expiry = new AbortController();
-  const timer = setTimeout(() => expiry.abort(notYet(key)), timeout);
+  const timer = setTimeout(() => expiry.abort(), timeout);
   try {
     return await replies.waitFor(key, signal ? AbortSignal.any([signal, expiry.signal]) : expiry.signal);
+  } catch (error) {
+    throw expiry.signal.aborted && error === expiry.signal.reason ? await notYet(database, key) : error;
   } finally {
     clearTimeout(timer);
   }
@@ -105,10 +108,17 @@ async function refuseOwnCall(
     );
 }
 
-function notYet({ runId, dedupKey }: SignalKey): BatonflowError {
+async function notYet(db: Database, { tenant, runId, dedupKey }: SignalKey): Promise<BatonflowError> {
+  // Only the wording depends on this, so an outage must not hide the timeout.
+  const queued = await db
+    .query(
+      sql`select from batonflow.runs r where r.tenant = ${tenant} and r.run_id = ${runId} and ${isQueued}`,
+    )
+    .catch(() => []);
+  const why = queued.length > 0 ? 'is queued, and cannot reply until its turn comes' : 'has not replied yet';
   return new BatonflowError(
     'wait_timeout',
-    `Run ${runId} has the signal, but has not replied yet. To wait on, ask again with the dedupKey ${quote(dedupKey, 255)}.`,
+    `Run ${runId} has the signal, but ${why}. To wait on, ask again with the dedupKey ${quote(dedupKey, 255)}.`,
   );
 }
 

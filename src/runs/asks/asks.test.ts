@@ -236,7 +236,11 @@ serverTest('over HTTP an ask outlasts a lost response, is sent once, and shows o
       ...init,
       body: JSON.stringify({ ...JSON.parse(init.body), waitSeconds: 1 }),
     });
-    expect(await response.clone().json()).toEqual({ replied: false, dedupKey: 'k' });
+    expect(await response.clone().json()).toEqual({
+      replied: false,
+      dedupKey: 'k',
+      message: expect.stringContaining('has not replied yet'),
+    });
     await app.runs.signal(runId, 'go');
     return response;
   });

@@ -57,12 +57,14 @@ export interface CarriedStep {
   doubles?: boolean;
   /** It was taken because of the failure that ended the run, so another payload is another step. */
   isAftermath?: boolean;
+  /** It failed, and the run then only dispatched and threw an error of its own. */
+  isGivenUp?: boolean;
   /** It has a compensation, and neither `context.keep()` nor the run's completion has made it final. */
   isUndoable?: boolean;
   /** It was rejected, and that was the last decision of its run. */
   isFinal?: boolean;
   /** Of a child: the run that is to be restarted, or that is kept. */
-  child?: { runId: string; isOpen?: boolean; outcome?: RunOutcome | null };
+  child?: { runId: string; isOpen?: boolean; outcome?: RunOutcome | null; holdsRejection?: boolean };
 }
 
 /** Who asked for a restart, and how. */

@@ -354,6 +354,8 @@ embeddedTest('the test kit moves its deadlines, and a tenant is exported and era
   onTestFinished(() => engine.close());
   const { tasks } = engine.asService('acme', 'agent');
   const { taskId } = await tasks.create({ ...refund, expireAfter: '2 days' });
+  const { dueDate, expiresAt } = await tasks.get(taskId);
+  expect(dueDate).toEqual(expiresAt);
   expect(await failureOf(tasks.result(taskId))).toMatchObject({ code: 'run_busy' });
   await engine.advance('2 days');
   expect(await tasks.result(taskId)).toMatchObject({ outcome: 'expired' });

@@ -89,7 +89,13 @@ export async function createTask(
 
   const resolve: Resolve = (deadline, name) => calendars.resolve(db, tenant, deadline, now, name);
   const due = request.dueDate === undefined ? slaOf(definition) : request.dueDate;
-  const dueDate = due === null ? null : await resolve(due, 'The dueDate');
+  const wanted = due === null ? null : await resolve(due, 'The dueDate');
+  const expiresAt =
+    rules.expireAfter === undefined ? null : await resolve(rules.expireAfter, 'The expireAfter');
+  // Lists show and sort by the due date, so a default must not promise time that the task does not have.
+  const isCapped =
+    request.dueDate === undefined && wanted !== null && expiresAt !== null && expiresAt < wanted;
+  const dueDate = isCapped ? expiresAt : wanted;
   const requester = personBehind(intent.startedBy);
   // A definition's default also serves runs that no person is behind.
   if (request.excludeRequester && requester === undefined)
@@ -125,8 +131,9 @@ export async function createTask(
     veto: rules.veto,
     delegable: rules.delegable,
     dueDate,
-    expiresAt: rules.expireAfter === undefined ? null : await resolve(rules.expireAfter, 'The expireAfter'),
-    alarms: [...dueAlarms(dueDate, now), ...(await alarmsOf(rules, resolve))],
+    expiresAt,
+    // A capped task is never overdue, and `remindAfter` is how to warn of an expiry.
+    alarms: [...dueAlarms(wanted, now), ...(await alarmsOf(rules, resolve))],
     createdAt: now,
     updatedAt: now,
     createdBy: requester ?? null,

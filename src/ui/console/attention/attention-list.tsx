@@ -1,10 +1,12 @@
 import { Button, Group, Stack, Title } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
 import { CircleCheck, Lock } from 'lucide-react';
 import { type ReactNode, useId, useState } from 'react';
 import type { RunSummary } from '../../../client/resources/runs.ts';
 import { ErrorNotice } from '../../common/feedback/notice.tsx';
 import { EmptyState } from '../../common/feedback/states.tsx';
 import { PagedList } from '../../common/layout/paged-list.tsx';
+import { Muted } from '../../common/layout/panel.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { emptyPage, type PagedQuery, readAtLeast, usePagedQuery } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
@@ -26,25 +28,27 @@ export function AttentionList(): ReactNode {
   // The dialogs are kept here, since the rows go as soon as anyone restarts their runs.
   const [restarting, setRestarting] = useState<RunSummary | 'all'>();
   const close = (): void => setRestarting(undefined);
-  async function findRuns(): Promise<RunSummary[]> {
-    const read = async (cursor: string | null): ReturnType<typeof runs.list> => {
-      const { items, nextCursor } = await runs.list({ ...failed, cursor });
-      // The newest come first, so a page of old failures ends the search.
-      const isOld = items.length > 0 && !items.some(isRecent);
-      return { items: items.filter(needsAttention), nextCursor: isOld ? null : nextCursor };
-    };
-    return (await readAtLeast(read, maxRestarted + 1)).items;
-  }
   return (
     <>
       <Problems onRestart={setRestarting} />
-      {restarting === 'all' && <BulkRestartDialog findRuns={findRuns} onClose={close} />}
+      {restarting === 'all' && <BulkRestartDialog findRuns={() => findFailures(runs)} onClose={close} />}
       {typeof restarting === 'object' && <RestartDialog run={restarting} onClose={close} />}
     </>
   );
 }
 
 const failed = { status: 'failed', restarted: false, limit: 100 } as const;
+
+/** All of them, and one more than `maxRestarted` if there are more. */
+async function findFailures(runs: ReturnType<typeof useSession>['client']['runs']): Promise<RunSummary[]> {
+  const read = async (cursor: string | null): ReturnType<typeof runs.list> => {
+    const { items, nextCursor } = await runs.list({ ...failed, cursor });
+    // The newest come first, so a page of old failures ends the search.
+    const isOld = items.length > 0 && !items.some(isRecent);
+    return { items: items.filter(needsAttention), nextCursor: isOld ? null : nextCursor };
+  };
+  return (await readAtLeast(read, maxRestarted + 1)).items;
+}
 
 /** One with an outcome, such as a rejection, has given its requester an answer. */
 function needsAttention(run: RunSummary): boolean {
@@ -73,6 +77,13 @@ function Problems({ onRestart }: { onRestart(runs: RunSummary | 'all'): void }):
     const { items } = await client.runs.list(failed);
     return { items: items.filter(needsAttention).slice(0, limit), nextCursor: null };
   });
+  const shown = failures.data?.length ?? 0;
+  const counted = useQuery({
+    queryKey: ['runs', 'attention failure count'],
+    queryFn: async () => (await findFailures(client.runs)).length,
+    enabled: shown === limit,
+  });
+  const total = shown === limit ? counted.data : shown;
   if (!seesTasks && !seesRuns) return <EmptyState icon={Lock} title={t('This list is for administrators')} />;
   if ([tasks, runs, letters, failures].every(isEmpty)) {
     const ofTasks = seesTasks && t('Every open task has someone who can answer it.');
@@ -86,10 +97,19 @@ function Problems({ onRestart }: { onRestart(runs: RunSummary | 'all'): void }):
   const repairAll = (runs.data?.length ?? 0) > 1 && (
     <BulkRepair conditions={{ status: ['stalled'] }} areComplete={() => true} />
   );
-  const restartAll = (failures.data?.length ?? 0) > 1 && (
-    <Button size="compact-sm" fz="xs" variant="subtle" onClick={() => onRestart('all')}>
-      {t('Restart all')}
-    </Button>
+  const restartAll = shown > 1 && (
+    <Group gap="xs">
+      {total !== undefined && (
+        <Muted span>
+          {total > maxRestarted
+            ? t('More than {count} in all', { count: maxRestarted })
+            : t('{count} in all', { count: total })}
+        </Muted>
+      )}
+      <Button size="compact-sm" fz="xs" variant="subtle" onClick={() => onRestart('all')}>
+        {t('Restart all')}
+      </Button>
+    </Group>
   );
   return (
     <Stack gap="lg" mt="xs">

@@ -85,8 +85,9 @@ export function BulkRepair({ conditions, areComplete }: BulkRepairProps): ReactN
     label: labels[repair],
     run: () => areComplete() && choose({ repair, conditions }),
   }));
+  // Someone meant to stop a canceled or terminated run, so it has to be asked for.
   const status = restartable.filter(
-    (each) => !conditions.queued && (conditions.status?.includes(each) ?? true),
+    (each) => !conditions.queued && (conditions.status?.includes(each) ?? each === 'failed'),
   );
   if (status.length > 0)
     actions.push({ label: t('Restart all'), run: () => areComplete() && setRestarting(true) });
@@ -102,7 +103,17 @@ export function BulkRepair({ conditions, areComplete }: BulkRepairProps): ReactN
         </Button>
       </ActionMenu>
       {chosen && <BulkDialog {...chosen} label={labels[chosen.repair]} onClose={() => choose(undefined)} />}
-      {isRestarting && <BulkRestartDialog findRuns={findRuns} onClose={() => setRestarting(false)} />}
+      {isRestarting && (
+        <BulkRestartDialog
+          note={
+            conditions.status
+              ? undefined
+              : t('Only failed runs are taken. For canceled or terminated ones, filter by that status.')
+          }
+          findRuns={findRuns}
+          onClose={() => setRestarting(false)}
+        />
+      )}
     </>
   );
 }

@@ -241,9 +241,13 @@ test('an operator filters the runs, repairs those that match, and follows a line
   await page.evaluate((hash) => location.assign(hash), `#/requests/${quotes[2]}`);
   await see(details(page), 'it waits in line and begins by itself');
   await page.goBack();
+  const queuedAsk = site.runs.ask(quotes[2], 'price', { pieces: 1 }, { timeout: 1 });
+  await expect(queuedAsk).rejects.toThrow('is queued');
+  await site.advance(60_000);
   await press(page, 'Cancel run');
   await press(dialog(page), 'Cancel run');
   await see(page, 'No run matches');
+  await see(panel(page, 'Timeline'), /It then waited 1 min.* for its turn/);
 
   await page.evaluate((hash) => location.assign(hash), `#/runs/${quotes[0]}`);
   await see(panel(page, 'Waiting for'), 'The signal “price”');

@@ -1,4 +1,4 @@
-import { Button, Stack, Text } from '@mantine/core';
+import { Button, Checkbox, Stack, Text } from '@mantine/core';
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { CircleSlash } from 'lucide-react';
 import { type ReactNode, useId, useState } from 'react';
@@ -23,29 +23,37 @@ const runsPerRequest = 50;
 
 type Totals = Omit<RestartPage, 'nextCursor'>;
 
+type Choice = { from?: string; retry?: string };
+
 interface Props {
-  /** Finds the runs, and one more than `maxRestarted` if there are more. */
+  /** Says which runs are left out. */
+  note?: string;
+  /** Finds the runs, the newest first, and one more than `maxRestarted` if there are more. */
   findRuns(): Promise<{ runId: string }[]>;
   onClose(): void;
 }
 
 /** The runs are found once, so that exactly those which were previewed are restarted. */
-export function BulkRestartDialog({ findRuns, onClose }: Props): ReactNode {
+export function BulkRestartDialog({ note, findRuns, onClose }: Props): ReactNode {
   const { t } = useI18n();
   const { runs } = useSession().client;
   const id = useId();
   const request = useRequestFields();
-  const [from, setFrom] = useState<string>();
+  const [choice, setChoice] = useState<Choice>({});
   const [handled, setHandled] = useState(0);
   const found = useQuery({ queryKey: ['restart', id], queryFn: findRuns, ...readOnce });
-  const runIds = found.data?.slice(0, maxRestarted).map(({ runId }) => runId);
-  const usual = usePreview(id, runIds, undefined);
-  const preview = usePreview(id, runIds, from);
+  // The oldest first, so that under a limit they keep their order.
+  const runIds = found.data
+    ?.slice(0, maxRestarted)
+    .map(({ runId }) => runId)
+    .reverse();
+  const usual = usePreview(id, runIds, {});
+  const preview = usePreview(id, runIds, choice);
   const restart = useApiMutation((entered: RestartRequest) => {
     const chosen = preview.data?.restarted.map(({ runId }) => runId) ?? [];
     return inParts(chosen, (runIds, done) => {
       setHandled(done);
-      return runs.restartAll({ runIds }, { ...entered, from });
+      return runs.restartAll({ runIds }, { ...entered, ...choice });
     });
   });
 
@@ -90,7 +98,8 @@ export function BulkRestartDialog({ findRuns, onClose }: Props): ReactNode {
       <Text inherit>
         {t(
           'Each gets a new run, which goes on with what it has achieved. Remove the cause first, or they will end in the same way.',
-        )}
+        )}{' '}
+        {note}
       </Text>
       {choices.size > 0 && (
         <OptionalSelect
@@ -98,8 +107,18 @@ export function BulkRestartDialog({ findRuns, onClose }: Props): ReactNode {
           emptyLabel={t('Where each stopped')}
           options={Array.from(choices, ([value, label]) => ({ value, label }))}
           disabled={restart.isPending}
-          value={from}
-          onChange={setFrom}
+          value={choice.from}
+          onChange={(from) => setChoice({ from })}
+        />
+      )}
+      {choice.retry !== undefined && (
+        <Checkbox
+          checked
+          label={t('Try “{title}” again in the runs that gave up on it', {
+            title: choices.get(choice.retry) ?? choice.retry,
+          })}
+          disabled={restart.isPending}
+          onChange={() => setChoice({ from: choice.from })}
         />
       )}
       <Loaded query={found}>
@@ -117,7 +136,12 @@ export function BulkRestartDialog({ findRuns, onClose }: Props): ReactNode {
                     t('More runs match, and these are the newest {count}.', { count: maxRestarted })}
                 </Notice>
                 <Skipped skipped={skipped} />
-                {count > 0 && <Plan steps={steps} />}
+                {count > 0 && (
+                  <Plan
+                    steps={steps}
+                    onRetry={({ name }) => restart.isPending || setChoice({ ...choice, retry: name })}
+                  />
+                )}
               </>
             )}
           </Loaded>
@@ -133,18 +157,14 @@ export function BulkRestartDialog({ findRuns, onClose }: Props): ReactNode {
   );
 }
 
-function usePreview(
-  id: string,
-  runIds: string[] | undefined,
-  from: string | undefined,
-): UseQueryResult<Totals> {
+function usePreview(id: string, runIds: string[] | undefined, choice: Choice): UseQueryResult<Totals> {
   const { runs } = useSession().client;
   return useQuery({
-    queryKey: ['restart', id, 'preview', from],
+    queryKey: ['restart', id, 'preview', choice],
     queryFn: ({ signal }) =>
       inParts(runIds ?? [], (runIds) => {
         signal.throwIfAborted();
-        return runs.previewRestartAll({ runIds }, { from });
+        return runs.previewRestartAll({ runIds }, choice);
       }),
     enabled: !!runIds,
     ...readOnce,
@@ -163,7 +183,14 @@ async function inParts(
     totals.restarted.push(...page.restarted);
     totals.skipped.push(...page.skipped);
     for (const step of page.steps) {
-      const key = JSON.stringify([step.kind, step.name, step.plan, step.cause, step.doubles]);
+      const key = JSON.stringify([
+        step.kind,
+        step.name,
+        step.plan,
+        step.cause,
+        step.doubles,
+        step.failsAgain,
+      ]);
       const earlier = steps.get(key);
       // A task's title is often that of its one request.
       const title = !earlier || earlier.title === step.title ? step.title : null;

@@ -5,7 +5,7 @@ import type { Localizer } from '../../../session/session.ts';
 
 /** A step of one run, or the like steps of many. */
 export interface PlannedStep
-  extends Pick<RestartStep, 'kind' | 'name' | 'title' | 'plan' | 'cause' | 'doubles'> {
+  extends Pick<RestartStep, 'kind' | 'name' | 'title' | 'plan' | 'cause' | 'doubles' | 'failsAgain'> {
   decision?: RestartStep['decision'];
   count?: number;
 }
@@ -22,7 +22,7 @@ export function stepTitle(t: Translator, { kind, name, title }: PlannedStep): st
   // One with no policy is named after its kind.
   if (kind === 'approval')
     return title || name !== kind ? t('Approval: {title}', { title: own }) : t('Approval');
-  return own || t('A task');
+  return kind === 'task' && !title && name === kind ? t('Question to a person') : own;
 }
 
 /** What a restart does about a step, and why. */
@@ -30,6 +30,8 @@ export function describePlan(localizer: Localizer, step: PlannedStep): string {
   const { t } = localizer;
   if (step.plan === 'keep') return describeKept(localizer, step);
   if (step.cause === 'resumed') return t('It did not complete, and is itself restarted where it stopped.');
+  if (step.cause === 'outdated' && step.kind === 'approval')
+    return t('No stage applied, so no one was asked. It is worked out anew, by today’s rules.');
   const causes: Partial<Record<RestartStep['cause'], string>> = {
     chosen: t('You chose to restart from here or earlier.'),
     undone: t('It was undone when the run ended.'),
@@ -43,13 +45,15 @@ export function describePlan(localizer: Localizer, step: PlannedStep): string {
 
 function describeRepeat(t: Translator, step: PlannedStep): string {
   if (asksPeople(step)) return t('People are asked again.');
-  if (step.kind === 'signal') return t('The signal must be sent again.');
+  if (step.kind === 'signal')
+    return t('The new run listens for it again. If the run needs it to go on, it must be sent.');
   if (step.kind === 'sleep') return t('The wait begins again.');
   return step.kind === 'child' ? t('It is started again.') : t('It is carried out again.');
 }
 
 function describeKept({ t, format, nameOf }: Localizer, step: PlannedStep): string {
   const { cause, decision } = step;
+  if (step.failsAgain) return t('It failed, and the run gave up. It is not tried again unless you say so.');
   if (cause === 'handled')
     return t('It failed or timed out, and the run went on by another way. That stands.');
   if (cause === 'undelivered')

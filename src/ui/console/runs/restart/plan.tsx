@@ -3,6 +3,7 @@ import { Check, RotateCw, TriangleAlert, UserRound } from 'lucide-react';
 import { type ReactNode, useId, useState } from 'react';
 import { Notice } from '../../../common/feedback/notice.tsx';
 import { Muted } from '../../../common/layout/panel.tsx';
+import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useLocalizer } from '../../../session/session.ts';
 import classes from '../runs.module.css';
@@ -10,8 +11,14 @@ import { asksPeople, describePlan, type PlannedStep, stepTitle } from './labels.
 
 const shownAtATime = 6;
 
+interface PlanProps<Step> {
+  steps: Step[];
+  /** The operator wants a step that was given up on to be taken again. */
+  onRetry(step: Step): void;
+}
+
 /** What a restart repeats and what it keeps, for one run or for many. */
-export function Plan({ steps }: { steps: PlannedStep[] }): ReactNode {
+export function Plan<Step extends PlannedStep>({ steps, onRetry }: PlanProps<Step>): ReactNode {
   const { t } = useI18n();
   const repeated = steps.filter(({ plan }) => plan === 'repeat');
   const kept = steps.filter(({ plan }) => plan === 'keep');
@@ -27,6 +34,15 @@ export function Plan({ steps }: { steps: PlannedStep[] }): ReactNode {
           )}
         </Notice>
       )}
+      {steps
+        .filter(({ failsAgain }) => failsAgain)
+        .map((step) => (
+          <GivenUp
+            key={`${step.name} ${step.failsAgain?.dispatches}`}
+            step={step}
+            onRetry={() => onRetry(step)}
+          />
+        ))}
       <Steps title={t('Done again')} steps={repeated} />
       <Steps title={t('Kept')} steps={kept} />
       <Text size="xs" c="dimmed">
@@ -37,6 +53,28 @@ export function Plan({ steps }: { steps: PlannedStep[] }): ReactNode {
           : t('Nothing is kept, so the workflow begins from its start.')}
       </Text>
     </>
+  );
+}
+
+function GivenUp({ step, onRetry }: { step: PlannedStep; onRetry(): void }): ReactNode {
+  const { t, format } = useI18n();
+  const title = stepTitle(t, step);
+  const sent = format.list(step.failsAgain?.dispatches.map(humanize) ?? []);
+  return (
+    <Notice tone="warning">
+      <Text inherit fw={600}>
+        {t.count(step.count ?? 1, '{count} run would fail again.', '{count} runs would fail again.')}
+      </Text>
+      <div>
+        {t(
+          'After “{title}” failed, this was sent: {sent}. Try again only if that did not take its place, as a payment by another way would.',
+          { title, sent },
+        )}
+      </div>
+      <Button variant="default" size="xs" mt={6} onClick={onRetry}>
+        {t('Try “{title}” again', { title })}
+      </Button>
+    </Notice>
   );
 }
 
@@ -51,12 +89,13 @@ function Steps({ title, steps }: { title: string; steps: PlannedStep[] }): React
     <Listed title={title}>
       <ul className={classes.waits}>
         {ordered.slice(0, shown).map((step, index) => {
-          const { plan, doubles, count } = step;
+          const { plan, doubles, failsAgain, count } = step;
+          const tone = doubles || failsAgain ? 'warning' : plan === 'keep' ? 'success' : undefined;
           const Icon =
             plan === 'keep' ? Check : doubles ? TriangleAlert : asksPeople(step) ? UserRound : RotateCw;
           return (
             // biome-ignore lint/suspicious/noArrayIndexKey: a line has no state
-            <li key={index} data-tone={plan === 'keep' ? 'success' : doubles ? 'warning' : undefined}>
+            <li key={index} data-tone={tone}>
               <Icon size={16} />
               <div>
                 <strong>{stepTitle(t, step)}</strong>

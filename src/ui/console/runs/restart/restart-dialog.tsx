@@ -144,7 +144,7 @@ export function RestartDialog({ run, onClose }: { run: RunSummary; onClose(): vo
                   )}
                 </Notice>
               )}
-              <Plan steps={steps} />
+              <Plan steps={steps} onRetry={({ step }) => setFromStep(step)} />
             </>
           )
         }

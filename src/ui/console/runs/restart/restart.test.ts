@@ -1,4 +1,4 @@
-import { call, defineService, defineWorkflow, PermanentError } from 'batonflow';
+import { call, defineService, defineWorkflow, dispatch, PermanentError } from 'batonflow';
 import { expect } from 'vitest';
 import {
   details,
@@ -34,6 +34,7 @@ test('an operator restarts failed runs, one by one, beside a colleague and in bu
       book: call(shop.book),
       hold: call(shop.hold, { compensate: shop.release }),
       pay: call(shop.pay),
+      apologize: dispatch(shop.release),
     },
     async run({ input, actions }) {
       await actions.askPerson({
@@ -43,7 +44,11 @@ test('an operator restarts failed runs, one by one, beside a colleague and in bu
       });
       await actions.book(input);
       await actions.hold(input);
-      await actions.pay(input);
+      await actions.pay(input).catch(async (error) => {
+        if (input.item !== 'Sofa') throw error;
+        await actions.apologize(input);
+        throw new Error('It was not paid');
+      });
     },
   });
   const people = { otto: { name: 'Otto Rey', rights: ['runs:operate', 'runs:start', 'tasks:admin'] } };
@@ -110,6 +115,8 @@ test('an operator restarts failed runs, one by one, beside a colleague and in bu
   await goTo('#/activity');
   await see(page, 'Otto Rey restarted the request');
 
+  await site.runs.cancel(await site.started('purchase', { item: 'Chair, by mistake' }));
+  await site.idle();
   await goTo('#/runs?search=chair');
   await press(page, 'Repair all that match');
   await page.getByRole('menuitem', { name: 'Restart all' }).click();
@@ -119,10 +126,14 @@ test('an operator restarts failed runs, one by one, beside a colleague and in bu
 
   await site.started('purchase', { item: 'Other rug' }, { key: 'Rug' });
   await goTo('#/attention');
+  await see(page.getByRole('main'), '3 in all');
   await press(page, 'Restart all');
   await see(dialog, '2 runs will be restarted. 1 is skipped.');
   await see(panel(dialog, 'Skipped'), 'Another run with the same key is open.');
   await see(panel(dialog, 'Kept'), '2 in all');
+  await see(dialog, /1 run would fail again.*this was sent: Apologize/);
+  await press(dialog, 'Try “Pay” again');
+  await see(panel(dialog, 'Done again'), 'Pay · 2 in all');
   await dialog.getByLabel('Reason').fill('Fixed');
   await press(dialog, 'Restart 2 runs');
   await see(dialog, 'Restarted 2 runs.');

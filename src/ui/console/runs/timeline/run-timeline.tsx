@@ -14,6 +14,7 @@ import classes from './timeline.module.css';
 
 // A long run shows its first and last steps, and the rest on request.
 const [firstShown, lastShown, moreShown] = [10, 60, 200];
+const shortestWaitShownMs = 5000;
 
 interface RunTimelineProps {
   run: Run;
@@ -22,7 +23,7 @@ interface RunTimelineProps {
 }
 
 export function RunTimeline({ run, pending, timeline: { query, readMore } }: RunTimelineProps): ReactNode {
-  const { t } = useI18n();
+  const { t, format } = useI18n();
   const [tail, setTail] = useState(lastShown);
   const deliveries = new Map(pending?.deliveries.map((delivery) => [delivery.step, delivery]));
 
@@ -30,6 +31,7 @@ export function RunTimeline({ run, pending, timeline: { query, readMore } }: Run
   const now = useNow();
   const from = Date.parse(steps[0]?.opening.at ?? run.createdAt);
   const axis = { from, to: Math.max(from, Date.parse(lastAt), run.endedAt || !isWhole ? 0 : now) };
+  const waitedMs = from - Date.parse(run.createdAt);
   const deliveryOf = ({ opening }: TimelineStep): PendingDelivery | undefined =>
     deliveries.get(opening.step ?? 0);
   const isAwaited = (step: TimelineStep): boolean =>
@@ -47,6 +49,14 @@ export function RunTimeline({ run, pending, timeline: { query, readMore } }: Run
     const hidden = Math.max(0, steps.length - firstShown - tail);
     return (
       <div className={classes.timeline}>
+        {waitedMs >= shortestWaitShownMs && (
+          <Muted mb="xs">
+            {t('Accepted {time}. It then waited {duration} for its turn, or for a worker.', {
+              time: format.instant(run.createdAt),
+              duration: format.duration(waitedMs),
+            })}
+          </Muted>
+        )}
         <TimeAxis axis={axis} spans={steps.map(spanIn)} />
         <ol className={classes.steps}>
           {steps.slice(0, firstShown).map(lineOf)}

@@ -6,6 +6,9 @@ import { runStatusLabels } from '../../../runs/labels.ts';
 import { outcomeLabels, type RunOutcome } from '../../common/values.tsx';
 import { joinAction, subjectOf, type TimelineStep } from './steps.ts';
 
+/** Of `context.keep()`. */
+const keepTarget = 'workflow.keep';
+
 /** The title that the workflow gave a task, or else its type. */
 export function taskTitleOf(t: Translator, { opening }: TimelineStep): string {
   const { title, taskType } = Object(opening.payload);
@@ -42,7 +45,7 @@ export function titleOf(t: Translator, step: TimelineStep): string {
     case 'event':
       return eventTitle(t, step.opening);
     default:
-      return humanize(action);
+      return step.opening.target === keepTarget ? t('Made the steps so far final') : humanize(action);
   }
 }
 
@@ -108,13 +111,17 @@ export function outcomeOf(
           label: kind === 'call' || kind === 'undo' || kind === 'compensation' ? t('Running') : t('Waiting'),
           tone: 'accent',
         };
+      if (abandonedAt && kind === 'wait' && opening.names?.length)
+        return { label: t('No longer awaited'), tone: 'neutral' };
       return { label: abandonedAt ? t('Left unfinished') : t('Not awaited'), tone: 'neutral' };
     case 'action_failed':
       if (outcome.error?.code === 'withdrawn') return { label: t('Withdrawn'), tone: 'neutral' };
       return { label: t('Failed'), tone: 'danger' };
     case 'action_committed':
       if (kind === 'approval') return outcomeLabels(t).approved;
-      return kind === 'dispatch' ? { label: t('Handed off'), tone: 'success' } : done;
+      return kind === 'dispatch' && opening.target !== keepTarget
+        ? { label: t('Handed off'), tone: 'success' }
+        : done;
     case 'timer_fired':
       return opening.names?.length ? { label: t('Timed out'), tone: 'warning' } : done;
     case 'signal_received':

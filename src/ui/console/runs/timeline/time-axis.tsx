@@ -64,16 +64,20 @@ export function TimeAxis({ axis, spans }: { axis: Period; spans: readonly Span[]
     waiting: t('Timers and events'),
     systems: t('In systems'),
   };
+  const timed = spans.filter(({ kind }) => kind);
+  const busy = timed.filter(({ kind }) => kind !== 'waiting');
   return (
     <>
       <p className={classes.legend}>
         {Object.entries(names).map(([kind, name]) => {
           const own = spans.filter((span) => span.kind === kind);
           if (own.length === 0) return null;
+          // A run may listen for a signal all along, so waiting counts only while it does nothing else.
+          const ms = kind === 'waiting' ? coveredMs(timed) - coveredMs(busy) : coveredMs(own);
           return (
             <span key={kind}>
               <span className={classes.key} data-time={kind} /> {name}{' '}
-              <strong>{formatElapsed(i18n, coveredMs(own))}</strong>
+              <strong>{formatElapsed(i18n, ms)}</strong>
             </span>
           );
         })}
