@@ -1,6 +1,7 @@
 import { groupBy } from '../../core/collections.ts';
 import { faultPoint } from '../../core/fault-points.ts';
 import type { Actor } from '../../core/identity.ts';
+import { abbreviate, expand } from '../../database/abbreviations.ts';
 import type { Encoded } from '../../database/codec.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import {
@@ -162,7 +163,7 @@ export const commandFields = (vault: Vault): Columns<NewCommand> => ({
   ...runKeyFields,
   kind: ['text', (command) => command.body.kind],
   name: ['text', ({ body }) => nameOf(body)],
-  body: ['encrypted', (command) => vault.encrypt(JSON.stringify(command.body))],
+  body: ['encrypted', ({ body }) => vault.encrypt(writeBody(body))],
   actor: ['text', (command) => JSON.stringify(command.actor)],
   context: ['encrypted', (command) => vault.encryptOptional(command.context)],
   branch: ['text', (command) => command.branch],
@@ -276,7 +277,7 @@ export function toCommands(vault: Vault, page: readonly CommandRow[]): Command[]
         actor,
         branch,
         recordedAt,
-        body: body === null ? { kind, name, payload: '' } : JSON.parse(vault.decrypt(body)),
+        body: body === null ? { kind, name, payload: '' } : JSON.parse(expand(vault.decrypt(body))),
         context: vault.decryptOptional<Encoded>(context),
         unloadedBytes: body === null ? bytes : undefined,
       };
@@ -296,7 +297,7 @@ export async function loadBodies(db: Queryable, commands: readonly Command[]): P
     const row = bySeq.get(command.seq as number);
     // The run has changed, then, so what follows from this error is never committed.
     if (!row) throw new Error('Another worker has applied this command.');
-    command.body = JSON.parse(db.vault.decrypt(row.body));
+    command.body = JSON.parse(expand(db.vault.decrypt(row.body)));
     command.context = db.vault.decryptOptional<Encoded>(row.context);
     command.unloadedBytes = undefined;
   }
@@ -346,4 +347,10 @@ export function deleteCommands(db: Queryable, applied: readonly Command[], runs:
 export function bytesOf(body: CommandBody): number {
   if (body.kind === 'signal') return body.payload.length + (body.start?.input.length ?? 0);
   return body.kind === 'result' && 'result' in body.settlement ? body.settlement.result.length : 0;
+}
+
+/** The limits on waiting signals and results count their stored bytes, so those are stored in full. */
+function writeBody(body: CommandBody): string {
+  const json = JSON.stringify(body);
+  return body.kind === 'event' ? abbreviate(json) : json;
 }

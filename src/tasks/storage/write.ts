@@ -3,6 +3,7 @@ import { once } from '../../core/async.ts';
 import { chunkBySize, groupBy, mapValues } from '../../core/collections.ts';
 import type { FieldIssue } from '../../core/errors.ts';
 import { type Caller, systemActor } from '../../core/identity.ts';
+import { abbreviate } from '../../database/abbreviations.ts';
 import { writeCompound } from '../../database/batching/compound.ts';
 import { type Encoded, encodeOwn } from '../../database/codec.ts';
 import {
@@ -275,7 +276,10 @@ async function writeWithHistory(
           user_id: ['text', ({ actor }) => actor.userId],
           actor: ['text', ({ actor }) => JSON.stringify(actor)],
           at: ['timestamptz', ({ task }) => task.updatedAt],
-          details: ['encrypted', ({ details }) => details && tx.vault.encrypt(encodeOwn(details))],
+          details: [
+            'encrypted',
+            ({ details }) => details && tx.vault.encrypt(abbreviate(encodeOwn(details))),
+          ],
           idempotency_key: ['text', (entry) => entry.idempotencyKey],
         })}
        where e.tenant = w.tenant and e.task_id = w.task_id`;
