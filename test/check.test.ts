@@ -226,7 +226,7 @@ serverTest('a history that cannot be read to its end is a fault of its run alone
     'delete from batonflow.history where run_id = $1 and first_position = 0',
     'delete from batonflow.history where run_id = $1 and first_position > 0',
     'update batonflow.history set events = left(events, 20) where run_id = $1',
-    `update batonflow.history set events = replace(events, 'wait_started', 'novelty') where run_id = $1`,
+    `update batonflow.history set events = left(events, -2) || ',"type":"novelty"}]' where run_id = $1`,
   ];
   for (const [index, damage] of damages.entries()) await queryOnce(database, damage, [orders[index]]);
 

@@ -18,6 +18,7 @@ import { isNoSuspect, noteInterruptions } from './interruptions.ts';
 import { entryKeyRows, holdFollowers, isClaimableInLane } from './lanes.ts';
 import { type Permits, rateKeyOf } from './permits.ts';
 import type { Slot, Slots, SlottedEntry } from './slots.ts';
+import { readEnvelope } from './stored-envelope.ts';
 
 /** What a search tells of an entry. */
 export interface DueEntry extends EntryKey {
@@ -261,7 +262,7 @@ type EncryptedEntry = Omit<LeasedEntry, 'payload' | 'envelope'> & { payload: str
 function decryptEntry(vault: Vault, entry: EncryptedEntry): LeasedEntry {
   const content = orUndecryptable(() => ({
     payload: vault.decrypt<Encoded>(entry.payload),
-    envelope: JSON.parse(vault.decrypt(entry.envelope)),
+    envelope: readEnvelope(entry, vault.decrypt(entry.envelope)),
   }));
   if (!(content instanceof BatonflowError)) return Object.assign(entry, content);
   const envelope = { headers: {}, policy: retryPolicy(1, {}) };

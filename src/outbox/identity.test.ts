@@ -111,7 +111,7 @@ test('the stored key is generated once, and rotating it strands no entry', async
   await app.engine.rotateIdentityKey();
   await app.as('erin').outbox.enqueue(post, { runId, name: 'go' });
   expect(
-    await app.sql(`select distinct envelope::json -> 'identity' ->> 'keyId' from batonflow.outbox`),
+    await app.sql(`select distinct substring(envelope from '"keyId":"([^"]+)') from batonflow.outbox`),
   ).toHaveLength(2);
   await app.restart();
   expect((await app.runs.result(runId)).signal).toEqual(relayFor('erin'));

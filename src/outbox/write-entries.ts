@@ -5,6 +5,7 @@ import type { Entry, EntryKey, Lease } from './entry.ts';
 import type { IdentityPropagator } from './identity.ts';
 import { entryKeyRows } from './lanes.ts';
 import type { Slot, SlottedEntry } from './slots.ts';
+import { writeEnvelope } from './stored-envelope.ts';
 
 // The outbox's part in a run's transition.
 
@@ -48,7 +49,7 @@ export function insertEntries(vault: Vault, entries: readonly NewEntry[], leaseM
         kind: ['text', (entry) => entry.kind],
         target: ['text', (entry) => entry.target],
         payload: ['encrypted', (entry) => vault.encrypt(entry.payload)],
-        envelope: ['encrypted', (entry) => vault.encrypt(JSON.stringify(entry.envelope))],
+        envelope: ['encrypted', (entry) => vault.encrypt(writeEnvelope(entry))],
         lease_token: ['uuid', (entry) => entry.leaseToken],
       })}
      ${runs ? sql`where ${inRuns('e', runs)}` : nothing}`;

@@ -1,8 +1,10 @@
 import { allRows, maxPageBytes } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
+import { expand } from '../database/abbreviations.ts';
 import { decode, type Encoded, encodeOwn, stringify } from '../database/codec.ts';
 import type { Vault } from '../database/encryption/vault.ts';
 import { join, type Queryable, sql } from '../database/sql.ts';
+import { readEnvelope } from '../outbox/stored-envelope.ts';
 import { type ChildMessages, childService } from '../runs/children.ts';
 import { type DataRow, dataColumns, dataOf } from '../runs/storage/run-data.ts';
 import { readRuns } from '../runs/storage/runs-table.ts';
@@ -129,7 +131,7 @@ function toRecord(
 ): ExportedRecord {
   const fields = Object.entries(row)
     .filter(([name]) => !table.notExported?.includes(name))
-    .map(([name, value]) => [camelCase(name), readColumn(vault, table, name, value)]);
+    .map(([name, value]) => [camelCase(name), readColumn(vault, table, row, name, value)]);
   const record = Object.fromEntries(fields);
   if (isChildReport(row)) {
     const report: ChildMessages['report'] = record.payload;
@@ -138,14 +140,24 @@ function toRecord(
   return { kind, fields: JSON.parse(stringify(record)) };
 }
 
-function readColumn(vault: Vault, table: TenantTable, name: string, stored: unknown): unknown {
+function readColumn(
+  vault: Vault,
+  table: TenantTable,
+  row: StoredRow,
+  name: string,
+  stored: unknown,
+): unknown {
   if (typeof stored !== 'string') return stored;
   // As JSON, a bytea is \x and its hex digits.
   if (table.encryptedBytes?.includes(name))
     return vault.decryptBytes(Buffer.from(stored.slice(2), 'hex')).toString('base64');
   const value = table.encrypted?.includes(name) ? vault.decrypt(stored) : stored;
-  if (table.encoded?.includes(name)) return decode(value as Encoded) ?? null;
-  if (table.structured?.includes(name)) return JSON.parse(value, readField);
+  if (name === 'envelope') {
+    const place = { tenant: row.tenant as string, runId: row.run_id as string, step: row.step as number };
+    return JSON.parse(JSON.stringify(readEnvelope(place, value)), readField);
+  }
+  if (table.encoded?.includes(name)) return decode(expand<Encoded>(value)) ?? null;
+  if (table.structured?.includes(name)) return JSON.parse(expand(value), readField);
   return timeColumn.test(name) ? new Date(value) : value;
 }
 

@@ -2,6 +2,7 @@ import { call, defineService, defineWorkflow, dispatch, PermanentError } from 'b
 import pg from 'pg';
 import { expect, onTestFinished } from 'vitest';
 import { day, failureOf, latch, serverTest, startApp, startTime, test } from '../../test/support/app.ts';
+import { expand } from '../database/abbreviations.ts';
 import { kinds, tables } from './tables.ts';
 
 const jsonSchema = {
@@ -138,10 +139,12 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
 
   const text = JSON.stringify(records);
   expect(JSON.parse(text)).toStrictEqual(records);
-  const secrets = await app.sql(`
-    select secret from batonflow.identity_keys
-    union all select events::json -> 0 ->> 'seed' from batonflow.history where first_position = 0`);
-  for (const absent of ['globex', 'hush', 'signature', '{\\"', ...secrets.map(({ secret }) => secret)])
+  const starts = await app.sql('select events from batonflow.history where first_position = 0');
+  const secrets = [
+    ...(await app.sql('select secret from batonflow.identity_keys')).map(({ secret }) => secret),
+    ...starts.map(({ events }) => JSON.parse(expand(events))[0].seed),
+  ];
+  for (const absent of ['globex', 'hush', 'signature', '{\\"', ...secrets])
     expect(text).not.toContain(absent);
   expect((await failureOf(exported(app, ''))).code).toBe('invalid_argument');
 });

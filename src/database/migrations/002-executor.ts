@@ -8,4 +8,8 @@ alter table batonflow.runs
   -- How often in a row a worker has stopped while it was moving the run.
   add column interruptions smallint not null default 0;
 create index runs_by_ready_time on batonflow.runs (ready_at) where ready_at is not null and status <> 'stalled';
+
+-- A batch inserts its runs side by side and then updates them all at once. A new version that finds no room on its page
+-- is logged whole, and enters every index again.
+alter table batonflow.runs set (fillfactor = 50);
 `;

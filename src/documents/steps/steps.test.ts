@@ -1,8 +1,10 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these strings are the documents' own templates
+
 import { readFileSync } from 'node:fs';
 import { defineService, PermanentError } from 'batonflow';
 import { expect } from 'vitest';
 import { day, hour, minute, second, startApp, test } from '../../../test/support/app.ts';
+import { expand } from '../../database/abbreviations.ts';
 
 /** An engine whose operations note what they were given in `app.seen`. */
 async function shop() {
@@ -159,7 +161,7 @@ test("a tenant's timeout is kept between a second and the operation's own", asyn
     const [{ envelope }] = await app.sql('select envelope::text from batonflow.outbox where run_id = $1', [
       runId,
     ]);
-    expect(envelope).toMatch(new RegExp(`"timeoutMs": ?${timeoutMs}\\b`));
+    expect(expand(envelope)).toMatch(new RegExp(`"timeoutMs": ?${timeoutMs}\\b`));
   }
 });
 

@@ -4,6 +4,7 @@ import { failureOf, hour, latch, pureTest, serverTest, startApp, test } from '..
 import { holdAt } from '../../../test/support/fault-points.ts';
 import { startInbox, yes } from '../../../test/support/inbox.ts';
 import { fallbacksOf } from '../../../test/support/isolation.ts';
+import { expand } from '../../database/abbreviations.ts';
 import { RunCache, sizeOf } from './run-cache.ts';
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -201,11 +202,9 @@ serverTest('a large run that has lost its worker twice takes each signal of its 
   await app.sql('update batonflow.runs set interruptions = 2');
   await app.engine.start();
   expect(await app.runs.result(runId)).toEqual(times(36, (index) => index));
-  const chunks = await app.sql(
-    'select first_position as first, json_array_length(events::json) as size from batonflow.history order by 1',
-  );
+  const chunks = await app.sql('select first_position as first, events from batonflow.history order by 1');
   expect(chunks.slice(1).map(({ first }) => first)).toEqual(
-    chunks.slice(0, -1).map(({ first, size }) => first + size),
+    chunks.slice(0, -1).map(({ first, events }) => first + JSON.parse(expand(events)).length),
   );
   expect(await fallbacksOf(app.engine, 'transition_dropped')).toBe(0);
 });

@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { failureOf, latch, minute, serverTest, startApp, test } from '../../../test/support/app.ts';
 import { holdAt } from '../../../test/support/fault-points.ts';
 import { idsOf, startInbox, yes } from '../../../test/support/inbox.ts';
+import { expand } from '../../database/abbreviations.ts';
 
 /** An app with a workflow for each function. `pay` does what `bank.state` says, and gets one attempt. */
 async function shop(functions, options = {}) {
@@ -381,7 +382,10 @@ test('a run that format 1 began completes over a failure that it never awaited',
   });
   bank.state = 'declines';
   const runId = await app.started('old');
-  await app.sql(`update batonflow.history set events = replace(events, ',"format":2', '')`);
+  const [{ events }] = await app.sql('select events from batonflow.history where first_position = 0');
+  await app.sql('update batonflow.history set events = $1 where first_position = 0', [
+    expand(events).replace(',"format":2', ''),
+  ]);
   await app.restart();
   await app.runs.signal(runId, 'go');
   expect(await app.runs.result(runId)).toBe('go');

@@ -1,5 +1,6 @@
 import { groupBy } from '../../core/collections.ts';
 import { faultPoint } from '../../core/fault-points.ts';
+import { abbreviate, expand } from '../../database/abbreviations.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import { inRuns, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../../database/sql.ts';
 import type { HistoryChunk, HistoryPages, RunEvent } from '../../workflow/history.ts';
@@ -24,7 +25,7 @@ export function insertHistory(vault: Vault, chunks: readonly NewChunk[], runs: S
       ...runKeyFields,
       first_position: ['int', (chunk) => chunk.firstPosition],
       at: ['timestamptz', (chunk) => chunk.at],
-      events: ['encrypted', (chunk) => vault.encrypt(chunk.events)],
+      events: ['encrypted', (chunk) => vault.encrypt(abbreviate(chunk.events))],
       signals: ['text', (chunk) => chunk.signals],
     })}
      where ${inRuns('h', runs)}`;
@@ -99,7 +100,7 @@ export async function readEvent(
 }
 
 export function decryptEvents(vault: Vault, stored: string): RunEvent[] {
-  return JSON.parse(vault.decrypt(stored));
+  return JSON.parse(expand(vault.decrypt(stored)));
 }
 
 /**

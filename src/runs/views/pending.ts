@@ -5,8 +5,9 @@ import { decode, type Encoded } from '../../database/codec.ts';
 import { orUndecryptable } from '../../database/encryption/vault.ts';
 import { readPage } from '../../database/pages.ts';
 import { type Queryable, sql, toDate } from '../../database/sql.ts';
-import { type EntryKind, type Envelope, isUndo } from '../../outbox/entry.ts';
+import { type EntryKind, isUndo } from '../../outbox/entry.ts';
 import { outboxWithPermits } from '../../outbox/rate-limits.ts';
+import { readEnvelope } from '../../outbox/stored-envelope.ts';
 import type { RunKey } from '../run.ts';
 import { readRun } from '../storage/runs-table.ts';
 
@@ -97,16 +98,16 @@ async function readDeliveries(db: Queryable, { tenant, runId }: RunKey): Promise
       order: sql`order by step, "entryId"`,
       limit: limits.maxPageSize - deliveries.length,
     });
-    deliveries.push(...rows.map((row) => toDelivery(db, row)));
+    deliveries.push(...rows.map((row) => toDelivery(db, { tenant, runId }, row)));
     if (!hasMore || deliveries.length === limits.maxPageSize) return deliveries;
     last = rows.at(-1);
   }
 }
 
-function toDelivery(db: Queryable, row: EntryRow): PendingDelivery {
+function toDelivery(db: Queryable, run: RunKey, row: EntryRow): PendingDelivery {
   const { entryId, kind, uncounted, envelope, error, availableAt, since, ...entry } = row;
   const content = orUndecryptable(() => {
-    const { headers, policy }: Envelope = JSON.parse(db.vault.decrypt(envelope));
+    const { headers, policy } = readEnvelope({ ...run, step: row.step }, db.vault.decrypt(envelope));
     return {
       action: headers['x-workflow-step-id'] ?? null,
       maxAttempts: policy.maxAttempts + uncounted,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { limits } from '../../core/limits.ts';
 import { type Page, type PageOptions, readCursor, readPageOptions, toPage } from '../../core/paging.ts';
+import { expand } from '../../database/abbreviations.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { readPage } from '../../database/pages.ts';
 import { type Queryable, type Sql, sql } from '../../database/sql.ts';
@@ -25,7 +26,8 @@ export const historyColumns: Sql = sql`h.history_id as "historyId", h.action, h.
 /** The entry is not redacted. A person may see only what `redactEntry` leaves of it. */
 export function toHistoryEntry(db: Queryable, row: HistoryRow): TaskHistoryEntry {
   const { historyId, action, fromStatus, toStatus, userId, actor } = row;
-  const details = row.details === null ? {} : decode<HistoryDetails>(db.vault.decrypt<Encoded>(row.details));
+  const details =
+    row.details === null ? {} : decode<HistoryDetails>(expand<Encoded>(db.vault.decrypt(row.details)));
   return { historyId, action, fromStatus, toStatus, userId, actor, at: new Date(row.at), details };
 }
 

@@ -1,5 +1,6 @@
 import { historyEventTypes } from '../../../contract/operations/runs.ts';
 import { BatonflowError } from '../../../core/errors.ts';
+import { expand } from '../../../database/abbreviations.ts';
 import { orUndecryptable, type Vault } from '../../../database/encryption/vault.ts';
 import { describeWorkflow } from '../../../workflow/define-workflow.ts';
 import { Execution } from '../../../workflow/execution/execution.ts';
@@ -141,7 +142,7 @@ function readHistory(
     if (position !== next) return `Its history continues at event ${position}, where event ${next} belongs.`;
     const text = orUndecryptable(() => vault.decrypt(stored));
     if (text instanceof BatonflowError) return text.message;
-    const events = parseJson(text);
+    const events = parseJson(expand(text));
     if (!Array.isArray(events)) return `Its history is not a JSON list from event ${position} on.`;
     // Replay skips unknown events, so without this check a history from a later Batonflow would seem to match.
     const unknown = events.findIndex((event) => !historyEventTypes.includes(event?.type));
