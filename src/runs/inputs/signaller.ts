@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Actor, DurableContext } from '../../core/identity.ts';
 import { Batcher } from '../../database/batching/batcher.ts';
@@ -47,6 +48,12 @@ export class Signaller {
   readonly #catalog: Catalog;
   readonly #executor: Executor;
   readonly #versions: Batcher<RunKey, RunVersion | undefined>;
+  /** By a signal's name and tenant, the version that has had it lately. False if several have. */
+  readonly #usualVersions = new LRUCache<string, RunVersion | false>({
+    maxSize: 1024 * 1024,
+    sizeCalculation: (_, key) => 500 + key.length,
+    ttl: 60_000,
+  });
 
   constructor(database: Database, catalog: Catalog, executor: Executor) {
     this.#database = database;
@@ -118,7 +125,8 @@ export class Signaller {
 
   /** The cached version may be out of date, so only the stored one can refuse the signal. */
   async #guess(signal: AddressedSignal): Promise<CommandRequest | undefined> {
-    const { runCache } = this.#executor;
+    const { runCache, isRunning } = this.#executor;
+    if (!isRunning) return this.#guessVersion(signal);
     const sent = { name: signal.name, branch: signal.branch };
     await runCache.catchingUp(signal, sent);
     const version = runCache.awaiting(signal, sent);
@@ -128,11 +136,35 @@ export class Signaller {
     );
   }
 
+  /** Saves reading the run's version. The statement that records the signal checks it. */
+  async #guessVersion(signal: AddressedSignal): Promise<CommandRequest | undefined> {
+    const version = this.#usualVersions.get(usualKeyOf(signal));
+    if (!version || this.#database.sharded) return undefined;
+    const request = await this.#validate(this.#database.forTenant(signal.tenant), version, signal).catch(
+      () => void this.#database.fallbacks.count('signal_checked_again'),
+    );
+    return request && Object.assign(request, { guessedVersion: version });
+  }
+
+  #noteVersion(signal: AddressedSignal, version: RunVersion): void {
+    const key = usualKeyOf(signal);
+    const usual = this.#usualVersions.get(key);
+    if (usual === undefined) this.#usualVersions.set(key, version);
+    else if (
+      usual &&
+      (usual.workflowId !== version.workflowId ||
+        usual.version !== version.version ||
+        usual.source !== version.source)
+    )
+      this.#usualVersions.set(key, false);
+  }
+
   async #build(signal: AddressedSignal, tx: Tx | undefined, known?: RunVersion): Promise<CommandRequest> {
     const db = this.#database.forTenant(signal.tenant).reader(tx);
     const version =
       known ?? (tx ? (await readVersions(db, [signal]))[0] : await this.#versions.submit(signal));
     if (!version) throw runNotFound(signal.runId);
+    if (!tx && !known) this.#noteVersion(signal, version);
     return this.#validate(db, version, signal).catch((refusal) => {
       const isOutage = hasCode(refusal, 'too_slow', 'database_unavailable');
       if (isOutage || !(refusal instanceof BatonflowError) || signal.dedupKey === undefined) throw refusal;
@@ -157,6 +189,10 @@ export class Signaller {
     const given = sent === payload ? undefined : sent;
     return toRequest(signal, { payload, checkedFor: workflow?.version, given, start }, context);
   }
+}
+
+function usualKeyOf({ name, tenant }: NewSignal): string {
+  return `${name}\0${tenant}`;
 }
 
 function toRequest(
