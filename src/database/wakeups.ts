@@ -33,6 +33,8 @@ const channel = 'batonflow';
 const maxNamesBytes = 7500;
 const maxNamedRuns = 200;
 const urgentGapMs = 1;
+/** After news of many runs, the next waits a millisecond for each, up to this. Its listeners then work in larger batches. */
+const busyGapMs = 8;
 const usualGapMs = 25;
 const namesSchema = z.array(z.tuple([z.string(), z.array(z.guid())]));
 
@@ -102,19 +104,20 @@ export class Wakeups {
     await new Promise((resolve) => setImmediate(resolve));
     while (this.#unsent.size > 0) {
       const payloads = [...this.#unsent].map(([topic, runs]) => this.#sender + toText(topic, runs));
+      const named = [...this.#unsent.values()].reduce((sum, runs) => sum + (runs?.length ?? 0), 0);
       this.#unsent.clear();
       this.#isUrgent = false;
       await this.#database
         .query(sql`select count(pg_notify(${channel}, payload)) from unnest(${payloads}::text[]) as payload`)
         // Polling covers for a lost hint, and logs the outage.
         .catch(() => this.#database.fallbacks.count('hint_lost'));
-      await this.#pause();
+      await this.#pause(Math.min(Math.max(named, urgentGapMs), busyGapMs));
     }
     this.#sending = undefined;
   }
 
-  async #pause(): Promise<void> {
-    await delay(urgentGapMs);
+  async #pause(minMs: number): Promise<void> {
+    await delay(minMs);
     if (this.#closed || this.#isUrgent) return;
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, usualGapMs);

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers';
 import { type ErrorRecord, fromErrorRecord } from '../core/error-record.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { decode, type Encoded } from '../database/codec.ts';
@@ -15,7 +16,8 @@ export interface RunOutcome extends RunKey {
   error?: string | null;
 }
 
-const firstReadDelayMs = 50;
+const cachedReadDelayMs = 50;
+const wokenReadDelayMs = 250;
 const outcomeBytes = sql`coalesce(octet_length(r.result), 0) + coalesce(octet_length(r.error), 0)`;
 
 /** True when `result()` has an answer. */
@@ -28,6 +30,8 @@ export class ResultWaiters {
   readonly #vault: Vault;
   readonly #wakeups: Wakeups;
   readonly #waiters: Waiters<RunKey, RunOutcome>;
+  /** The runs that have been given work in this turn of the event loop, by `keyOf`. Kept once someone has waited. */
+  #justWoken: Set<string> | undefined;
 
   constructor(deps: WaiterDependencies) {
     this.#vault = deps.database.vault;
@@ -46,21 +50,40 @@ export class ResultWaiters {
     });
   }
 
-  /** A run that `isCached` was open a moment ago and is likely to end in this worker, so its first read is put off. */
+  /**
+   * The first read is put off for a run that was open a moment ago, since a commit or a hint will tell of its end: one
+   * that `isCached`, or that has just been started or signalled.
+   */
   async waitFor(run: RunKey, isCached: boolean, signal?: AbortSignal): Promise<unknown> {
-    const outcome = await this.#waiters.waitFor(run, signal, isCached ? firstReadDelayMs : 0);
+    this.#justWoken ??= this.#watchWoken();
+    const delayMs = this.#justWoken.has(keyOf(run)) ? wokenReadDelayMs : isCached ? cachedReadDelayMs : 0;
+    const outcome = await this.#waiters.waitFor(run, signal, delayMs);
     if (outcome.status !== 'completed') throw whyNoResult(this.#vault, outcome);
     return decode(this.#vault.decrypt<Encoded>(outcome.result as string));
   }
 
   /** Call it once the outcome has committed. If its caller is not here, it may be in another process, which is told at once. */
   settle(outcome: RunOutcome): void {
+    this.#justWoken?.delete(keyOf(outcome));
     const wasAwaited = this.#waiters.settle(outcome, outcome);
     this.#wakeups.tellOthers('runs-settled', [outcome], !wasAwaited);
   }
 
   close(): Promise<void> {
     return this.#waiters.close();
+  }
+
+  #watchWoken(): Set<string> {
+    const woken = new Set<string>();
+    this.#wakeups.subscribe('runs-ready', (runs = []) => {
+      if (woken.size === 0) setImmediate(() => woken.clear());
+      for (const run of runs) woken.add(keyOf(run));
+    });
+    this.#wakeups.subscribe('runs-settled', (runs) => {
+      if (runs) for (const run of runs) woken.delete(keyOf(run));
+      else woken.clear();
+    });
+    return woken;
   }
 }
 

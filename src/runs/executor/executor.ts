@@ -59,6 +59,10 @@ export class Executor {
     committer.on('due', (inMs) => this.#queuedPath.wake(inMs));
   }
 
+  get isRunning(): boolean {
+    return this.#running;
+  }
+
   async start(): Promise<void> {
     // This worker may have the code that a stalled run needs.
     await this.resumeStalled(highestUuid);
@@ -141,6 +145,7 @@ export class Executor {
   }
 
   #tryGuess(guessed: RunInput): Promise<boolean> | false {
+    if ('body' in guessed && guessed.guessedVersion) return this.#commandWriter.recordPlain(guessed);
     if (this.#running) return this.#tryFastPath(guessed);
     return !('body' in guessed) && this.#startWriter.recordGuess(guessed, this.#deps.catalog.published);
   }

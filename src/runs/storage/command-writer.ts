@@ -6,6 +6,7 @@ import { sql, type Transaction, type Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { Lease, LeasedEntry } from '../../outbox/entry.ts';
 import { deleteLeased, type LeaseRelease, releaseLeases } from '../../outbox/leases.ts';
+import type { VersionPin } from '../catalog.ts';
 import { hasEnded, keyOf, type Receipt, type RunKey, runEnded, runNotFound } from '../run.ts';
 import { type Ask, insertAsks } from './asks.ts';
 import {
@@ -29,6 +30,8 @@ export interface CommandRequest<Body = CommandBody> extends NewCommand<Body> {
   dedupKey?: string;
   /** Set on a signal whose sender wants a reply. */
   asker?: { limited: boolean };
+  /** Set on a signal that was validated without reading its run's version. Only `recordPlain` may take it. */
+  guessedVersion?: VersionPin;
   /** Why it is invalid. That is thrown only if it is no duplicate, which takes the run's lock to tell. */
   refusal?: BatonflowError;
   /** A result counts only while its entry's lease holds. The entry is removed in the same commit. */
@@ -78,17 +81,17 @@ export class CommandWriter {
   }
 
   async record(request: CommandRequest, tx?: Tx): Promise<Receipt> {
-    if (
-      !tx &&
-      !this.#database.sharded &&
-      isPlainSignal(request) &&
-      (await this.#plainSignals.submit(request))
-    )
+    if (!tx && isPlainSignal(request) && (await this.recordPlain(request)))
       return toReceipt(request, 'record');
     const [outcome] = tx
       ? await this.#database.join(tx, (joined) => this.#record(joined, [request], 'wait'))
       : await this.#batcher.submit({ tenant: request.tenant, requests: [request] });
     return toReceipt(request, outcome as CommandOutcome);
+  }
+
+  /** Records a signal if one statement can. False if nothing was written. */
+  recordPlain(request: CommandRequest): Promise<boolean> | false {
+    return !this.#database.sharded && this.#plainSignals.submit(request);
   }
 
   /** As `record`, but requests for one run keep their order even if they have to wait for its lock. */

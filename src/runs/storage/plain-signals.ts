@@ -1,15 +1,16 @@
 import { autocommit, faultPoint } from '../../core/fault-points.ts';
 import { writeCompound } from '../../database/batching/compound.ts';
 import { nothing, type Queryable, rowsOf, sql } from '../../database/sql.ts';
+import type { VersionPin } from '../catalog.ts';
 import { commandFields, type NewCommand } from './commands.ts';
 import { hasDedupKey, insertSignalKeys } from './signal-keys.ts';
 
-type Signal = NewCommand & { dedupKey?: string };
+type Signal = NewCommand & { dedupKey?: string; guessedVersion?: VersionPin };
 
 /**
  * Records signals, one for each run, in a statement that commits by itself. It returns the ids of the runs that got
  * theirs, and leaves out whatever needs a closer look: a run that is missing, locked, closing or ended, or that may be
- * at its limit of signals, and a key that has been seen. Not for Citus.
+ * at its limit of signals, a key that has been seen, and a wrong guess. Not for Citus.
  */
 export async function appendPlainSignals(
   db: Queryable,
@@ -29,12 +30,16 @@ export async function appendPlainSignals(
         from ${rowsOf<Signal>('c', signals, {
           ...commandFields(db.vault),
           dedup_key: ['text', ({ dedupKey }) => dedupKey],
+          workflow_id: ['text', ({ guessedVersion }) => guessedVersion?.workflowId],
+          version: ['int', ({ guessedVersion }) => guessedVersion?.version],
+          source: ['text', ({ guessedVersion }) => guessedVersion?.source],
         })}),
     free as materialized (
       select c.*, r.last_command + 1 as seq
         from batonflow.runs r, sent c
        where r.tenant = c.tenant and r.run_id = c.run_id
          and (r.ended_at is null and not r.closing and r.last_command < ${maxOpenSignals}::bigint) is true
+         and ((r.workflow_id, r.version, r.source) = (c.workflow_id, c.version, c.source)) is not false
          ${keyed.length > 0 ? isFresh : nothing}
          for update of r skip locked),
     signalled as (
