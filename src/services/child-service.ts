@@ -1,4 +1,4 @@
-import { withTimeout } from '../core/async.ts';
+import { once, withTimeout } from '../core/async.ts';
 import type { Delivery } from '../core/delivery.ts';
 import { type BatonflowError, hasCode } from '../core/errors.ts';
 import { FairSemaphore } from '../core/fair-semaphore.ts';
@@ -99,15 +99,23 @@ async function writeStart(
   delivery: Delivery,
 ): Promise<void> {
   const { tenant } = delivery;
-  const { entry } = ownAttempts.get(delivery) as OwnAttempt;
+  const { entry, stepAside } = ownAttempts.get(delivery) as OwnAttempt;
   await faultPoint(database, 'child.beforeStartCheck');
   const sent = { entryId: entry.entryId, detached };
   entry.isRemovedByHandler = true;
-  await lockWaits.inBatch(delivery, runId, async () => {
-    // The child's function may be what stopped the last worker. Once it is recorded, the next crash is charged to it.
-    const mayApply = !(run instanceof Error) && entry.interruptions === 0;
-    if (mayApply && (await executor.apply(Object.assign(run, { sent })))) return;
-    await startWriter.submit({ tenant, runId, parentRunId, sent, run, lease: entry });
+  // The child's function may be what stopped the last worker. Once it is recorded, the next crash is charged to it.
+  if (!(run instanceof Error) && entry.interruptions === 0) {
+    run.sent = sent;
+    if (await lockWaits.inBatch(delivery, runId, () => executor.apply(run))) return;
+  }
+  await startWriter.submit({
+    tenant,
+    runId,
+    parentRunId,
+    sent,
+    run,
+    lease: entry,
+    onLocked: once(stepAside),
   });
 }
 

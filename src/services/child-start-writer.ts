@@ -4,7 +4,7 @@ import { faultPoint } from '../core/fault-points.ts';
 import { Batcher, busy } from '../database/batching/batcher.ts';
 import { encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
-import { isTransient } from '../database/failures.ts';
+import { isTransient, wasContended } from '../database/failures.ts';
 import type { Queryable, Transaction } from '../database/sql.ts';
 import type { Lease } from '../outbox/entry.ts';
 import { deleteLeased, findHeld } from '../outbox/leases.ts';
@@ -25,6 +25,8 @@ export interface UnappliedStart extends ChildStart {
   lease: Lease;
   /** The run, or why there will be none. */
   run: NewRun | BatonflowError;
+  /** Called whenever it has to wait for a lock. */
+  onLocked(): void;
 }
 
 /** Each start takes a statement or two, and its parent cannot end meanwhile. So each counts as a fiftieth of a batch. */
@@ -36,7 +38,9 @@ export function createChildStartWriter(deps: StartWriterDependencies): Batcher<U
   return new Batcher<UnappliedStart, void>({
     contention: database.contention,
     keyOf: ({ tenant }) => tenant,
-    subjectOf: ({ parentRunId }) => parentRunId,
+    // An insert waits for any open transaction that has used its key.
+    subjectOf: ({ parentRunId, run }) =>
+      run instanceof BatonflowError || run.key === undefined ? parentRunId : `${run.workflowId} ${run.key}`,
     bytesOf({ run }) {
       if (run instanceof BatonflowError) return minBytes;
       // A restart locks the child that it goes on from, and no transaction may lock two.
@@ -45,7 +49,11 @@ export function createChildStartWriter(deps: StartWriterDependencies): Batcher<U
     flush: (starts) =>
       database
         .forTenant((starts[0] as UnappliedStart).tenant)
-        .batchTransaction((tx) => write(deps, tx, starts), 'brief'),
+        .batchTransaction((tx) => write(deps, tx, starts), 'brief')
+        .catch((error) => {
+          if (starts.length === 1 && wasContended(error)) starts[0]?.onLocked();
+          throw error;
+        }),
   });
 }
 
@@ -74,6 +82,7 @@ async function write(
     }
   });
   if (refusals.length > 0) await enqueueEntries(tx, deps, refusals);
+  for (const { lease, onLocked } of starts) if (waiting.has(lease)) onLocked();
   return starts.map(({ lease }) => (waiting.has(lease) ? busy : undefined));
 }
 
