@@ -1,12 +1,19 @@
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'vite';
+import { lateLibraries } from './build/late-libraries.ts';
 import { packFiles } from './build/pack-files.ts';
+import { usedMantineStyles } from './build/used-mantine-styles.ts';
 
 export default defineConfig({
   root: 'src/ui',
   // A host may mount the page under any path.
   base: './',
-  plugins: [react(), packFiles()],
+  plugins: [
+    react(),
+    lateLibraries(),
+    packFiles({ withBrotli: /^assets\/(react|inbox|task|answer)-[\w-]{8}\./ }),
+  ],
+  css: { postcss: { plugins: [usedMantineStyles()] } },
   build: {
     outDir: '../../dist/ui',
     emptyOutDir: true,
@@ -21,9 +28,11 @@ export default defineConfig({
         codeSplitting: {
           groups: [
             { name: 'react', test: /node_modules[\\/]react(-dom)?[\\/]/ },
-            { name: 're2js', test: /node_modules[\\/]re2js/ },
             // Otherwise each lazy screen cuts what it shares with the inbox into more files, which compress worse.
             { name: 'inbox', tags: ['$initial'] },
+            // Each takes what it imports, so that an open task is two scripts.
+            { name: 'task', test: /task[\\/]task-detail\.tsx$/ },
+            { name: 'answer', test: /answer[\\/]answer-form\.tsx$/ },
             { name: 'icons', test: /node_modules[\\/]lucide-react/ },
           ],
         },

@@ -31,7 +31,7 @@ function library(name: string, entry: string): EnvironmentOptions {
 }
 
 // The viewer of /v1/docs is served beside the element's scripts.
-const apiReference = { 'api-reference.js': fileURLToPath(import.meta.resolve('rapidoc')) };
+const extraFiles = { 'api-reference.js': fileURLToPath(import.meta.resolve('rapidoc')) };
 
 export default defineConfig({
   mode: 'production',
@@ -43,7 +43,7 @@ export default defineConfig({
     react(),
     shadowMantine(),
     perEnvironmentPlugin('styles', shadowStyles),
-    perEnvironmentPlugin('packing', ({ name }) => name === 'element' && packFiles(apiReference)),
+    perEnvironmentPlugin('packing', ({ name }) => name === 'element' && packFiles({ extraFiles })),
   ],
   environments: { element: library('element', 'element.ts'), react: library('react', 'react.tsx') },
   builder: {

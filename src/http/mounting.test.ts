@@ -66,17 +66,19 @@ serverTest.each(Object.keys(hosts))('%s serves the API and the page under a pref
   expect(await client.runs.result(runId)).toMatchObject({ data: { receipt: reference } });
   expect(await failureOf(client.tasks.claim(taskId))).toMatchObject({ status: 409, code: 'task_closed' });
 
-  for (const [path, encoding] of [
-    ['/work', 'gzip'],
-    ['/work/', 'identity'],
+  for (const [path, offer, encoding] of [
+    ['/work', 'gzip', 'gzip'],
+    ['/work', 'gzip, deflate, br', 'br'],
+    ['/work', 'br;q=0, gzip', 'gzip'],
+    ['/work/', 'identity', null],
   ]) {
     const page = await fetch(origin + path, { redirect: 'error' });
     const [, script] = /src="([^"]+\/inbox-[^"]+\.js)"/.exec(await page.text());
-    const asset = await fetch(new URL(script, page.url), { headers: { 'accept-encoding': encoding } });
+    const asset = await fetch(new URL(script, page.url), { headers: { 'accept-encoding': offer } });
     expect([asset.status, asset.headers.get('content-type'), asset.headers.get('content-encoding')]).toEqual([
       200,
       expect.stringMatching(/javascript/),
-      encoding === 'gzip' ? encoding : null,
+      encoding,
     ]);
     expect(await asset.text()).toContain('settings.json');
   }

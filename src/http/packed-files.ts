@@ -7,6 +7,8 @@ import { BatonflowError } from '../core/errors.ts';
 /** A module that the build wrote: each file by its path, as gzip in base64. */
 export interface PackedFiles {
   files: ReadonlyMap<string, string>;
+  /** Those of the inbox's first load once more, as Brotli in base64. */
+  brotliFiles: ReadonlyMap<string, string>;
 }
 
 function gzipOf({ files }: PackedFiles, path: string): Buffer<ArrayBuffer> {
@@ -25,21 +27,32 @@ export function servePacked(
   path: string,
   headers: Record<string, string> = {},
 ): Response {
-  const takesGzip = acceptsGzip(context.req.raw);
-  const body = (takesGzip ? gzipOf : readPacked)(files, path);
+  const { body, encoding } = smallestAccepted(context.req.raw, files, path);
   context.header('vary', 'Accept-Encoding', { append: true });
   return context.body(body, 200, {
     'content-type': getMimeType(path) ?? 'application/octet-stream',
     'content-length': String(body.length),
-    ...(takesGzip && { 'content-encoding': 'gzip' }),
+    ...(encoding && { 'content-encoding': encoding }),
     ...headers,
   });
 }
 
-function acceptsGzip(request: Request): boolean {
+function smallestAccepted(
+  request: Request,
+  files: PackedFiles,
+  path: string,
+): { body: Buffer<ArrayBuffer>; encoding?: string } {
+  const brotli = files.brotliFiles.get(path);
+  if (brotli && accepts(request, 'br')) return { body: Buffer.from(brotli, 'base64'), encoding: 'br' };
+  if (accepts(request, 'gzip')) return { body: gzipOf(files, path), encoding: 'gzip' };
+  return { body: readPacked(files, path) };
+}
+
+function accepts(request: Request, encoding: 'br' | 'gzip'): boolean {
   // Next.js removes Content-Encoding from a route's response, and leaves the body as it is.
   if ('nextUrl' in request || process.env.NEXT_RUNTIME) return false;
-  return /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/i.test(request.headers.get('accept-encoding') ?? '');
+  const offer = new RegExp(String.raw`\b${encoding}\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))`, 'i');
+  return offer.test(request.headers.get('accept-encoding') ?? '');
 }
 
 /** The scripts of `<batonflow-inbox>` and of the API reference. They hold no data, so any page may load them. */

@@ -1,11 +1,18 @@
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
+import { loadLibrariesOf } from './forms/late/load.ts';
+import { LibraryLoader } from './forms/late/use-libraries.ts';
+import { readRoute } from './navigation/route.ts';
 import type { PageSettings } from './shell/app.tsx';
 import { App } from './shell/app.tsx';
+import { preloadSection } from './shell/sections.ts';
 
 // All URLs here are relative to the directory, and some hosts, such as Next.js, strip its trailing slash.
 if (!location.pathname.endsWith('/'))
   history.replaceState(history.state, '', `${location.pathname}/${location.search}${location.hash}`);
+
+// The network is otherwise idle until the page knows who is signed in.
+preloadSection(readRoute(location.hash).path[0]);
 
 const settings: PageSettings = await (await fetch('settings.json')).json();
 for (const [name, value] of Object.entries(settings.theme ?? {}))
@@ -14,7 +21,9 @@ if (settings.strings && settings.locale) document.documentElement.lang = setting
 
 createRoot(document.getElementById('page') as HTMLElement).render(
   <StrictMode>
-    <App settings={settings} />
+    <LibraryLoader value={loadLibrariesOf}>
+      <App settings={settings} />
+    </LibraryLoader>
   </StrictMode>,
 );
 

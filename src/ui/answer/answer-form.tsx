@@ -8,6 +8,7 @@ import { Loading } from '../common/feedback/states.tsx';
 import { Avatar } from '../common/values/avatar.tsx';
 import { useTaskBackend } from '../common/values/form-backend.ts';
 import { FormView } from '../forms/form-view.tsx';
+import { useLibrariesOf } from '../forms/late/use-libraries.ts';
 import { decisionsOf } from '../forms/model/decisions.ts';
 import type { BeforeSubmit } from '../forms/use-submission.ts';
 import { useI18n } from '../i18n/i18n.tsx';
@@ -32,6 +33,7 @@ interface AnswerFormProps {
 }
 
 export function AnswerForm({ task, firstSeen, onBegun, onAnswered }: AnswerFormProps): ReactNode {
+  useLibrariesOf(task.form);
   const { t, format, nameOf } = useLocalizer();
   const { client, me } = useSession();
   const mayAnswer = task.actions.includes('complete');

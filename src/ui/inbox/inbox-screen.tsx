@@ -1,6 +1,7 @@
 import { Text } from '@mantine/core';
 import { MousePointerClick } from 'lucide-react';
 import { type ReactNode, useCallback, useEffect, useState } from 'react';
+import { LazyAnswerForm } from '../answer/lazy-answer-form.ts';
 import { lazyComponent } from '../common/feedback/error-boundary.tsx';
 import { EmptyState, Loaded, NotFound } from '../common/feedback/states.tsx';
 import { ListDetail } from '../common/layout/page.tsx';
@@ -10,7 +11,6 @@ import { navigate, readRoute, useRoute } from '../navigation/route.ts';
 import { useKeyboard } from '../navigation/shortcuts.tsx';
 import { useSession } from '../session/session.ts';
 import { formatTaskCount } from '../task/labels.ts';
-import type { TaskDetail as Detail } from '../task/task-detail.tsx';
 import { useListActions } from './actions/use-list-actions.tsx';
 import { useSelection } from './actions/use-selection.ts';
 import { ListControls } from './filters/list-controls.tsx';
@@ -122,14 +122,18 @@ export function InboxScreen(): ReactNode {
   );
 }
 
-const loadDetail = async (): Promise<typeof Detail> => (await import('../task/task-detail.tsx')).TaskDetail;
-const TaskDetail = lazyComponent(loadDetail);
+const TaskDetail = lazyComponent(async () => (await import('../task/task-detail.tsx')).TaskDetail);
+
+export function preloadOpenTask(): void {
+  TaskDetail.preload();
+  LazyAnswerForm.preload();
+}
 
 const taskIdPattern = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 interface OpenTaskProps {
   taskId: string | undefined;
-  /** Whether the list has rows, in which case the detail script is preloaded. */
+  /** Whether the list has rows, in which case an open task's scripts are preloaded. */
   hasRows: boolean;
   onAnswered(decision?: string): void;
 }
@@ -139,8 +143,7 @@ function OpenTask({ taskId, hasRows, onAnswered }: OpenTaskProps): ReactNode {
   const { t } = useI18n();
   const hasShortcuts = useKeyboard()?.enabled;
   useEffect(() => {
-    // A failed preload is reported when a task is opened.
-    if (hasRows) loadDetail().catch(() => {});
+    if (hasRows) preloadOpenTask();
   }, [hasRows]);
 
   if (taskId === undefined) {

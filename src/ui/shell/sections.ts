@@ -13,7 +13,7 @@ import type { ComponentType } from 'react';
 import type { Right } from '../../client/types.ts';
 import { lazyComponent } from '../common/feedback/error-boundary.tsx';
 import type { Translator } from '../i18n/i18n.tsx';
-import { InboxScreen } from '../inbox/inbox-screen.tsx';
+import { InboxScreen, preloadOpenTask } from '../inbox/inbox-screen.tsx';
 import type { UserSession } from '../session/session.ts';
 
 export interface Section {
@@ -104,4 +104,9 @@ const sections: Section[] = [
 
 export function sectionsFor({ may }: UserSession): Section[] {
   return sections.filter(({ rights }) => may(...rights));
+}
+
+/** Loads what a person who opens the page at this section is about to need. */
+export function preloadSection(id = 'inbox'): void {
+  if (id === 'inbox') preloadOpenTask();
 }

@@ -2,8 +2,8 @@ import { Stack, Text, Title } from '@mantine/core';
 import { useQueryClient } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { ActivityEntry, Task } from '../../client/resources/tasks.ts';
+import { LazyAnswerForm } from '../answer/lazy-answer-form.ts';
 import { Unsent } from '../answer/unsent.tsx';
-import { lazyComponent } from '../common/feedback/error-boundary.tsx';
 import { Notice } from '../common/feedback/notice.tsx';
 import { Loaded, lastKnown } from '../common/feedback/states.tsx';
 import { ShowMore } from '../common/layout/paged-list.tsx';
@@ -23,8 +23,6 @@ import { Background } from './request/background.tsx';
 import { lostAccessMessage, StatusNotice } from './status-notice.tsx';
 import classes from './task.module.css';
 import { TaskFacts, TaskTags } from './task-facts.tsx';
-
-const AnswerForm = lazyComponent(async () => (await import('../answer/answer-form.tsx')).AnswerForm);
 
 interface TaskDetailProps {
   taskId: string;
@@ -105,7 +103,7 @@ function OpenedTask({ task, lostAccess, onAnswered }: OpenedTaskProps): ReactNod
       {hasForm && (
         <div hidden={hasVoted || !(mayAnswer || hasBegun)}>
           <Panel title={mayAnswer ? t('Your answer') : t('Your answer (not sent)')}>
-            <AnswerForm
+            <LazyAnswerForm
               task={task}
               firstSeen={firstSeen}
               onBegun={() => setHasBegun(true)}

@@ -1,5 +1,5 @@
 import { Button } from '@mantine/core';
-import { type ComponentType, lazy, type ReactNode, Suspense } from 'react';
+import { type ComponentType, lazy, type ReactNode, Suspense, useState } from 'react';
 import { ErrorBoundary as Boundary } from 'react-error-boundary';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { EmptyState, Loading } from './states.tsx';
@@ -32,19 +32,35 @@ function Broken(): ReactNode {
   );
 }
 
+export type LazyComponent<Props> = ComponentType<Props> & {
+  /** Loads the script ahead of time. A failure is reported when the component is shown. */
+  preload(): void;
+};
+
 /** A component whose script loads when it is first shown. */
 export function lazyComponent<Props extends object>(
   load: () => Promise<ComponentType<Props>>,
   fallback: ReactNode = <Loading />,
-): ComponentType<Props> {
-  const Loaded = lazy(async () => ({ default: await load() }));
-  return (props) => (
-    <ErrorBoundary>
-      <Suspense fallback={fallback}>
-        <Loaded {...props} />
-      </Suspense>
-    </ErrorBoundary>
-  );
+): LazyComponent<Props> {
+  let loaded: ComponentType<Props> | undefined;
+  async function loadAndKeep(): Promise<{ default: ComponentType<Props> }> {
+    loaded = await load();
+    return { default: loaded };
+  }
+  const Suspending = lazy(loadAndKeep);
+  // biome-ignore lint/correctness/noComponentHookFactories: it is called once, as a module loads
+  function Lazy(props: Props): ReactNode {
+    // `lazy` suspends once even if the script is there, and React then keeps the fallback for 300 ms.
+    const [Component] = useState<ComponentType<Props>>(() => loaded ?? Suspending);
+    return (
+      <ErrorBoundary>
+        <Suspense fallback={fallback}>
+          <Component {...props} />
+        </Suspense>
+      </ErrorBoundary>
+    );
+  }
+  return Object.assign(Lazy, { preload: () => void loadAndKeep().catch(() => {}) });
 }
 
 /** A dialog whose script loads when it is first opened. Nothing shows until then. */

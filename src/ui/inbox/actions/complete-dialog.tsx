@@ -1,8 +1,8 @@
 import { Stack } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import type { TaskSummary } from '../../../client/resources/tasks.ts';
+import { LazyAnswerForm } from '../../answer/lazy-answer-form.ts';
 import { Dialog } from '../../common/dialogs/dialog.tsx';
-import { lazyComponent } from '../../common/feedback/error-boundary.tsx';
 import { Loaded, lastKnown } from '../../common/feedback/states.tsx';
 import { Muted } from '../../common/layout/panel.tsx';
 import { Values } from '../../common/values/values.tsx';
@@ -11,8 +11,6 @@ import { lostAccessOf, useHistory, useTask } from '../../task/queries.ts';
 import { Background } from '../../task/request/background.tsx';
 import { StatusNotice } from '../../task/status-notice.tsx';
 import { RowFacts } from '../list/task-row.tsx';
-
-const AnswerForm = lazyComponent(async () => (await import('../../answer/answer-form.tsx')).AnswerForm);
 
 interface Props {
   task: TaskSummary;
@@ -43,7 +41,7 @@ export function CompleteDialog({ task: listed, onAnswered, onClose }: Props): Re
               {!lostAccess && <Background task={task} />}
               {task.votes.length > 0 && !lostAccess && <Answers task={task} />}
               {(hasBegun || !task.barred) && (
-                <AnswerForm
+                <LazyAnswerForm
                   key={task.taskId}
                   task={task}
                   firstSeen={listed}

@@ -1,0 +1,58 @@
+import { defineWorkflow } from 'batonflow';
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { follow, press, see } from '../../../../test/support/browser.ts';
+import { startSite, test } from '../../../../test/support/site.ts';
+
+const booking = defineWorkflow({
+  id: 'booking',
+  version: 1,
+  title: 'Booking',
+  startableBy: 'anyone',
+  input: z.object({ code: z.string().regex(/^[0-9]+$/) }),
+  run: async () => {},
+});
+
+const formWith = (code) => ({
+  type: 'object',
+  properties: { code: { type: 'string', title: 'Code', ...code } },
+});
+
+// The server would answer with 422, which fails the test, so the message is the browser's own.
+async function expectPatternChecked(page, submit) {
+  await page.getByRole('textbox', { name: 'Code' }).fill('abc');
+  await press(page, submit);
+  await see(page, 'Is not in the expected format');
+}
+
+test("a task's form loads only the libraries that it needs, and other forms have them from the start", async () => {
+  const site = await startSite({
+    workflows: [booking],
+    forms: [
+      { name: 'approval', jsonSchema: formWith({}) },
+      { name: 'coded', jsonSchema: formWith({ pattern: '^[0-9]+$' }) },
+    ],
+    taskDefinitions: [
+      { taskType: 'plain', name: 'Plain', form: 'approval' },
+      { taskType: 'coded', name: 'Coded', form: 'coded' },
+    ],
+  });
+  const plain = await site.ask({ title: 'Plain', taskType: 'plain' });
+  const coded = await site.ask({ title: 'Coded', taskType: 'coded' });
+
+  const ann = await site.visit('ann');
+  const libraries = [];
+  ann.on('request', (request) => libraries.push(...(request.url().match(/patterns|markdown/) ?? [])));
+  await ann.locator(`a[href*="${plain.taskId}"]`).click();
+  await see(ann.getByRole('textbox', { name: 'Code' }));
+  expect(libraries).toEqual([]);
+  await ann.locator(`a[href*="${coded.taskId}"]`).click();
+  await see(ann.getByRole('heading', { name: 'Coded' }));
+  await expectPatternChecked(ann, 'Submit');
+  expect(libraries).toEqual(['patterns']);
+
+  const erin = await site.visit('erin', '#/requests');
+  await follow(erin, 'New request');
+  await erin.getByRole('radio', { name: 'Booking' }).click();
+  await expectPatternChecked(erin, 'Send request');
+});

@@ -1,0 +1,4 @@
+import { Markdown } from 'markdown-to-jsx/react';
+import { provideMarkdown } from './stand-ins.ts';
+
+provideMarkdown(Markdown);
