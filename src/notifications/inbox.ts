@@ -196,9 +196,10 @@ function fromInbox(recipient: Recipient): Sql {
      order by n.created_at desc, n.notification_id desc
      limit ${maxRecent})`;
   const byName = sql`n.users && ${[actor.userId, ...covers.map((cover) => cover.userId)]}::text[]`;
-  const byRole = sql`n.roles && ${[...roles, ...covers.flatMap((cover) => cover.roles)]}::text[]`;
+  const allRoles = [...roles, ...covers.flatMap((cover) => cover.roles)];
+  const byRole = allRoles.length > 0 && recent(sql`n.roles && ${allRoles}::text[] and not ${byName}`);
   return sql`
-    from (${recent(byName)} union all ${recent(sql`${byRole} and not ${byName}`)}) n,
+    from (${join([recent(byName), byRole], ' union all ')}) n,
          lateral (select t.title, t.priority, t.status, t.due_date,
                          case when (${isOpenTask}) is false or ${actor.userId}::text = any(t.voters)
                               then t.updated_at end as settled_at
