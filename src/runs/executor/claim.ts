@@ -1,8 +1,7 @@
 import { NIL as lowestUuid } from 'uuid';
 import type { Actor } from '../../core/identity.ts';
 import { nowPlus } from '../../database/clock.ts';
-import type { Database } from '../../database/database.ts';
-import { join, type Queryable, type Sql, sql } from '../../database/sql.ts';
+import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import type { VersionPin } from '../catalog.ts';
 import type { Place } from '../concurrency/place.ts';
 import { type RunKey, type RunStatus, suspectAfter } from '../run.ts';
@@ -57,12 +56,6 @@ export function storedRunColumns(maxInputBytes: number = maxBatchedBytes): Sql {
     concat_ws(' ', r.key, r.attribute_text) as "searchText", r.title, r.round, r.place, r.interruptions, batonflow.now()`;
 }
 
-/**
- * Lets the statement's own commit return before it is on disk. A claim outlives its worker all the same. It is lost only
- * if the database crashes before its next flush, and no one has been told of it.
- */
-const withoutFlush = sql`set_config('synchronous_commit', 'off', true)`;
-
 export const isUnclaimed: Sql = sql`(r.claimed_by is null or r.claimed_until <= batonflow.now())`;
 
 /**
@@ -75,13 +68,12 @@ export class Claims {
   readonly #workerId: string;
   readonly #until: Sql;
 
-  constructor(db: Database, workerId: string, leaseMs: number) {
+  constructor(db: Queryable, workerId: string, leaseMs: number) {
     this.#db = db;
-    // Citus takes neither addition, and the embedded database dies with its worker.
-    const additions = db.sharded
-      ? []
-      : [sql`${latestCommands} as "latestCommands"`, !db.adapter.embedded && withoutFlush];
-    this.#taken = join([storedRunColumns(), ...additions], ', ');
+    // With Citus the commands are read apart.
+    this.#taken = db.sharded
+      ? storedRunColumns()
+      : sql`${storedRunColumns()}, ${latestCommands} as "latestCommands"`;
     this.#workerId = workerId;
     this.#until = nowPlus(leaseMs);
   }
