@@ -7,8 +7,6 @@ export type FaultPoint =
   | 'database.afterCommit'
   /** The queued path is about to look for runs with commands or due timers. */
   | 'executor.beforeSearch'
-  /** The executor has read a run's row, and is about to read its history. */
-  | 'executor.beforeHistoryRead'
   /** Transitions have been computed, and are about to be written. */
   | 'executor.beforeWrite'
   /** Transitions that commit outside their batch are about to lock their runs. */

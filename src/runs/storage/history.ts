@@ -1,5 +1,4 @@
 import { groupBy } from '../../core/collections.ts';
-import { faultPoint } from '../../core/fault-points.ts';
 import { abbreviate, expand } from '../../database/abbreviations.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
 import { inRuns, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../../database/sql.ts';
@@ -48,7 +47,6 @@ export async function readHistories(
   ranges: readonly HistoryRange[],
 ): Promise<Map<string, ChunkRow[]>> {
   if (ranges.length === 0) return new Map();
-  await faultPoint(db, 'executor.beforeHistoryRead');
   const rows = await db.query<ChunkRow>(sql`
     select h.tenant, h.run_id as "runId", h.first_position as first, h.at, h.events
       from ${rowsOf('k', ranges, {
