@@ -23,23 +23,24 @@ export interface Ending {
 export function decideCauses(steps: readonly PastStep[], { error, undelivered }: Ending): void {
   const own = steps.filter(({ isLeftOver }) => !isLeftOver);
   for (const step of own) step.cause = causeOf(step, undelivered);
-  // A failure that was itself kept has had something done in its place, which this run may not have reached.
-  const fresh = own.filter(({ inherited }) => !inherited);
-  const blamed = blamedFor(fresh, error);
+  const retriable = own.filter(({ inherited }) => !inherited || inherited.isGivenUp);
+  const blamed = blamedFor(retriable, error);
   const actions = own.filter(({ taken }) => taken.type === 'action_scheduled');
-  const lasting = actions.filter((step) => isKept(step) || ['uncertain', 'resumed'].includes(step.cause));
+  const lasting = actions.filter(isLasting);
   const isFollowed = (step: PastStep, order: number, by: readonly PastStep[]): boolean =>
     by.some((later) => later.takenAt > order && areInOneFlow(step, later));
 
   for (const step of own) {
     const setback = setbackOf(step);
-    if (setback === undefined || step === blamed) continue;
+    if (setback === undefined) continue;
     // If it went well this time, what the run did in its place would stand beside it.
-    const isWait = step.taken.type === 'wait_started';
-    if (step.inherited || isFollowed(step, setback.order, isWait ? actions : lasting)) step.cause = 'handled';
+    const instead = step.taken.type === 'wait_started' && step !== blamed ? actions : lasting;
+    // A failure that was itself kept has had something done in its place, which this run may not have reached.
+    if (step.inherited || isFollowed(step, setback.order, instead)) step.cause = 'handled';
   }
-  if (blamed) markAftermath(actions, blamed);
-  else markGivenUp(steps, error);
+  const fatal = blamed ?? lastBeforeOwnError(steps, error);
+  if (fatal?.cause === 'handled') markGivenUp(steps, fatal);
+  else if (fatal) markAftermath(actions, fatal);
   const unfinished = own.filter(({ kind, cause }) => kind !== 'sleep' && cause === 'unfinished');
   for (const step of own) {
     const [fired] = step.outcomes;
@@ -140,22 +141,35 @@ function blamedFor(steps: readonly PastStep[], error: ErrorRecord | undefined): 
   return steps.findLast((step) => setbackOf(step)?.marks.some((mark) => marks.has(mark)));
 }
 
-/**
- * Marks the call or child whose failure the function answered only with dispatches and an error of its own. It stays
- * `handled`, since nothing here can tell a notice from a payment by another way.
- */
-function markGivenUp(steps: readonly PastStep[], error: ErrorRecord | undefined): void {
-  const last = steps.findLast((step) => !step.isLeftOver && step.kind !== 'dispatch' && !isSubjectWait(step));
-  if (!error || error.name === 'BatonflowError' || last?.cause !== 'handled') return;
-  if (!['call', 'child'].includes(last.kind) || (last.inherited && !last.inherited.isGivenUp)) return;
-  last.isGivenUp = true;
-  last.sentInstead = steps.filter((step) => step.kind === 'dispatch' && step.takenAt > last.takenAt);
+function isLasting(step: PastStep): boolean {
+  return isKept(step) || ['uncertain', 'resumed'].includes(step.cause);
 }
 
-/** Has a step that was given up on taken again. The dispatches that followed it stand. */
+/** The call or child whose failure the function answered only with dispatches and an error of its own. */
+function lastBeforeOwnError(steps: readonly PastStep[], error?: ErrorRecord): PastStep | undefined {
+  const last = steps.findLast((step) => !step.isLeftOver && step.kind !== 'dispatch' && !isSubjectWait(step));
+  if (!error || error.name === 'BatonflowError' || last?.cause !== 'handled') return undefined;
+  const isRetriable = !last.inherited || last.inherited.isGivenUp;
+  return isRetriable && ['call', 'child'].includes(last.kind) ? last : undefined;
+}
+
+/** The step stays `handled`, since nothing here can tell a notice from a payment by another way. */
+function markGivenUp(steps: readonly PastStep[], fatal: PastStep): void {
+  fatal.isGivenUp = true;
+  fatal.sentInstead = steps.filter(
+    (step) =>
+      step.taken.type === 'action_scheduled' &&
+      step.takenAt > fatal.takenAt &&
+      isLasting(step) &&
+      areInOneFlow(step, fatal),
+  );
+}
+
+/** Has a step that was given up on taken again. The steps that followed it stand. */
 export function retryGivenUp(step: PastStep): void {
   if (step.kind === 'child') step.cause = step.child ? 'resumed' : 'failed';
-  else step.cause = mayStand(step) ? 'uncertain' : 'failed';
+  else if (step.kind === 'call') step.cause = mayStand(step) ? 'uncertain' : 'failed';
+  else step.cause = 'unfinished';
   markAftermath(step.sentInstead?.filter(({ isLeftOver }) => !isLeftOver) ?? [], step);
   step.isGivenUp = undefined;
 }

@@ -48,7 +48,7 @@ export interface RestartStep {
   /** It repeats although its effect stands, so that effect will happen a second time. */
   doubles: boolean;
   /**
-   * It failed, and the run then only sent these dispatches and gave up. Unless the code now does otherwise, the new run
+   * It failed, and the run then took these lasting steps and gave up. Unless the code now does otherwise, the new run
    * fails in the same way. If none of them replaced the step, give it as `fromStep`, or in bulk its name as `retry`.
    */
   failsAgain: { dispatches: string[] } | null;

@@ -299,13 +299,14 @@ serverTest(
       'go repeat unfinished',
       'card keep handled',
       'pay keep done',
-      'ship repeat failed',
+      'ship keep handled',
       'notify keep done',
     ]);
 
     Object.assign(gates, { card: undefined, ship: undefined });
     amount = 2;
-    const stalled = await restart(runId);
+    const { steps } = await operator().runs.previewRestart(runId);
+    const stalled = await restart(runId, { fromStep: steps.find(({ failsAgain }) => failsAgain).step });
     expect(stalled).toMatchObject({ status: 'stalled', error: { code: 'restart_diverged' } });
     await operator().runs.terminate(stalled.runId);
     [card, amount] = [2, 1];
@@ -405,6 +406,32 @@ serverTest(
     expect(ledger).toEqual(['card']);
   },
 );
+
+serverTest('a failure that was made up for and then rethrown is repeated only by choice', async () => {
+  const rethrowing =
+    (fallback, wrap) =>
+    ({ actions }) =>
+      actions.pay(1).catch(async (error) => {
+        await actions[fallback](1);
+        throw wrap(error);
+      });
+  const { app, ledger, gates, operator, restart } = await shop({
+    notify: rethrowing('notify', (error) => error),
+    card: rethrowing('card', (cause) => new Error('It was not paid', { cause })),
+  });
+  for (const fallback of ['notify', 'card']) {
+    gates.pay = refuse;
+    const runId = await app.started(fallback, { amount: 1 });
+    delete gates.pay;
+    const again = await restart(runId);
+    expect([again.status, ledger.splice(0)]).toEqual(['failed', [fallback]]);
+    const { steps } = await operator().runs.previewRestart(again.runId);
+    expect(steps[0]).toMatchObject({ cause: 'handled', failsAgain: { dispatches: [fallback] } });
+    await operator().runs.restartAll({ runIds: [again.runId] }, { reason, retry: 'pay' });
+    await app.idle();
+    expect(ledger.splice(0)).toEqual(['pay']);
+  }
+});
 
 serverTest('a no stands against new values, and a yes in a child is only for its input', async () => {
   let amount = 1;

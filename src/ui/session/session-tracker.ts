@@ -38,6 +38,8 @@ export class SessionTracker extends Store<SessionState> {
   readonly #onPersonChange: () => void;
 
   #channel?: SessionChannel;
+  /** The check of a new token, while it is under way. */
+  #tokenCheck?: Promise<void>;
 
   /** Requests are numbered, so that a late response does not override a newer one. */
   #lastRequest = 0;
@@ -59,7 +61,10 @@ export class SessionTracker extends Store<SessionState> {
     // A token outlives the session that issued it, so only a new one shows who is signed in.
     const checkWithNewToken = (): void => {
       this.#token?.forget();
-      void this.check();
+      const checked: Promise<void> = this.check().finally(() => {
+        if (this.#tokenCheck === checked) this.#tokenCheck = undefined;
+      });
+      if (this.#token) this.#tokenCheck = checked;
     };
     const checkIfShown = (): void => void (document.hidden || checkWithNewToken());
     addEventListener('focus', checkIfShown, { signal });
@@ -109,7 +114,11 @@ export class SessionTracker extends Store<SessionState> {
   }
 
   #clientOf(key: string): Client {
-    return aroundCalls(this.#createClient({ 'batonflow-expected-user': key }), (call) => {
+    return aroundCalls(this.#createClient({ 'batonflow-expected-user': key }), async (call) => {
+      // A new token may be someone else's, and this person's calls must not go out with it.
+      while (this.#tokenCheck) await this.#tokenCheck;
+      if (this.read().person?.key !== key)
+        throw new ApiError('unauthenticated', 'Someone else has signed in.');
       const request = ++this.#lastRequest;
       return this.#send(call).catch((error: unknown) => {
         if (hasCode(error, 'unauthenticated') && request > this.#activeSince) this.#expire(key);
