@@ -134,6 +134,7 @@ export async function commandWrites(
           seq: ['int', (command) => command.seq],
           at: ['timestamptz', (command) => command.recordedAt],
         })}`;
+  // Citus allows no call of the clock in a `case` among the assignments, so the offset keeps it in the subquery.
   const update = sql`
     update batonflow.runs r
        set revision = r.revision + 1, ${assignment ? sql`${assignment},` : nothing}
@@ -143,8 +144,8 @@ export async function commandWrites(
            amending = q.amending,
            status = case when q.resumes then 'running' else r.status end,
            error = case when q.resumes then null else r.error end,
-           ready_at = least(case when not q.resumes then r.ready_at end, case when q.wakes then batonflow.now() end)
-      from ${rowsOf('q', queues, {
+           ready_at = least(case when not q.resumes then r.ready_at end, q.woken_at)
+      from (select *, case when wakes then batonflow.now() end as woken_at from ${rowsOf('q', queues, {
         ...runKeyFields,
         last_command: ['int', (queue) => queue.lastCommand + queue.added.length],
         closing: ['boolean', (queue) => queue.closing],
@@ -152,7 +153,7 @@ export async function commandWrites(
         resumes: ['boolean', (queue) => queue.resumes],
         wakes: ['boolean', (queue) => queue.wakes],
         is_retried: ['boolean', (queue) => queue.isRetried],
-      })}
+      })} offset 0) q
      where r.tenant = q.tenant and r.run_id = q.run_id ${tx.onShard('r', queues)}`;
   const woken = queues.filter(({ wakes }) => wakes);
   if (woken.length > 0) tx.afterCommit(() => wakeups.announce('runs-ready', woken));

@@ -157,7 +157,8 @@ export async function cancelTasksOfRuns(
   });
   const canceled = await writeCompound<Canceled>(tx, {
     first: {
-      canceled: sql`canceled as (
+      // Citus builds no JSON in a returning clause.
+      canceled: sql`closed as (
         update batonflow.workflow_tasks t
            set status = 'canceled', alarm_at = null, revision = t.revision + 1, entries = t.entries + 1,
                updated_at = batonflow.now(), canceled_by = k.user_id,
@@ -165,8 +166,12 @@ export async function cancelTasksOfRuns(
           from ${closers}
          where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true
                ${tx.onShard('t', runs)}
-        returning t.tenant, t.task_id, t.entries, t.updated_at, t.execution_id as run_id, ${audienceColumn} as audience,
-                  case when t.claimed_by is null then 'pending' else 'claimed' end as from_status)`,
+        returning t.tenant, t.task_id, t.entries, t.updated_at, t.execution_id, t.created_by, t.claimed_by,
+                  t.assigned_roles, t.assigned_users, t.delegates, t.watchers, t.voters, t.handed_on_by),
+      canceled as (
+        select t.tenant, t.task_id, t.entries, t.updated_at, t.execution_id as run_id, ${audienceColumn} as audience,
+               case when t.claimed_by is null then 'pending' else 'claimed' end as from_status
+          from closed t)`,
     },
     columns: {
       ...writtenColumns,
