@@ -5,7 +5,7 @@ import { limits } from '../core/limits.ts';
 import { oneOrMany, type Page, type PageOptions, pageFields, readCursor, toPage } from '../core/paging.ts';
 import { instantTextSchema } from '../core/time.ts';
 import { check } from '../core/validation.ts';
-import { join, type Queryable, type Sql, sql, toDate } from '../database/sql.ts';
+import { join, nothing, type Queryable, type Sql, sql, toDate } from '../database/sql.ts';
 import type { Principal } from '../people/people.ts';
 import {
   isAddressedTo,
@@ -23,6 +23,7 @@ import {
   type TaskNotificationKind,
   type TaskSummary,
 } from '../tasks/task.ts';
+import { type Audience, audienceOf } from './audiences.ts';
 import { readPreferences } from './preferences.ts';
 import {
   fromRequestNotifications,
@@ -60,9 +61,12 @@ export interface NotificationFilter extends PageOptions {
   kind?: NotificationKind | readonly NotificationKind[];
 }
 
-/** A person, and the kinds that their inbox shows. */
+/** A person, the kinds that their inbox shows, and where to find what is for them and those whom they stand in for. */
 export interface Recipient extends Principal {
   kinds: NotificationKind[];
+  byName: Audience;
+  /** Undefined if none of them has a role. */
+  byRole: Audience | undefined;
 }
 
 type Row = Omit<TaskNotification, 'kind' | 'at' | 'readAt' | 'dueDate'> &
@@ -90,8 +94,15 @@ export function allowedNotifications(caller: Caller, filter: NotificationFilter)
 }
 
 export async function recipientOf(db: Queryable, caller: Principal, userId: string): Promise<Recipient> {
-  const preferences = await readPreferences(db, caller.tenant, userId);
-  return { ...caller, kinds: notificationKinds.filter((kind) => preferences[kind].inbox) };
+  const { tenant, covers } = caller;
+  const preferences = await readPreferences(db, tenant, userId);
+  const roles = [...caller.roles, ...covers.flatMap((cover) => cover.roles)];
+  return {
+    ...caller,
+    kinds: notificationKinds.filter((kind) => preferences[kind].inbox),
+    byName: await audienceOf(db, tenant, 'users', [userId, ...covers.map((cover) => cover.userId)]),
+    byRole: roles.length > 0 ? await audienceOf(db, tenant, 'roles', roles) : undefined,
+  };
 }
 
 export async function listNotifications(
@@ -188,18 +199,16 @@ function fromRequests({ tenant, actor: { userId }, kinds }: Recipient): Sql {
  * have separate limits, so that a busy role cannot push out a mention. The offset keeps the tasks an index probe.
  */
 function fromInbox(recipient: Recipient): Sql {
-  const { tenant, actor, roles, covers, kinds } = recipient;
-  const recent = (audience: Sql): Sql => sql`(
-    select n.* from batonflow.task_notifications n
-     where n.tenant = ${tenant} and ${audience} and n.kinds && ${kinds}::text[]
+  const { tenant, actor, kinds, byName, byRole } = recipient;
+  const recent = ({ candidates, isNamed }: Audience, except: Sql = nothing): Sql => sql`(
+    select n.* from ${candidates} n
+     where n.tenant = ${tenant} and ${isNamed} ${except} and n.kinds && ${kinds}::text[]
        and ${isRecent}
      order by n.created_at desc, n.notification_id desc
      limit ${maxRecent})`;
-  const byName = sql`n.users && ${[actor.userId, ...covers.map((cover) => cover.userId)]}::text[]`;
-  const allRoles = [...roles, ...covers.flatMap((cover) => cover.roles)];
-  const byRole = allRoles.length > 0 && recent(sql`n.roles && ${allRoles}::text[] and not ${byName}`);
+  const ofRoles = byRole && recent(byRole, sql`and not ${byName.isNamed}`);
   return sql`
-    from (${join([recent(byName), byRole], ' union all ')}) n,
+    from (${join([recent(byName), ofRoles], ' union all ')}) n,
          lateral (select t.title, t.priority, t.status, t.due_date,
                          case when (${isOpenTask}) is false or ${actor.userId}::text = any(t.voters)
                               then t.updated_at end as settled_at

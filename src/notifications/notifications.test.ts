@@ -86,3 +86,17 @@ test('a notification is shown for 30 days, to those who want it and may see its 
   await app.advance(30 * day);
   expect(await kindsFor(hana)).toEqual([]);
 });
+
+test('someone with very many notifications has the newest 1,000 by name and by role', async () => {
+  const { app, ask, hana, max } = await startOffice();
+  await ask();
+  await app.sql(`insert into batonflow.task_notifications
+    select tenant, task_id, gen_random_uuid(), a.kinds::text[], a.users::text[], a.roles::text[], '{}', null,
+           created_at - age * interval '1 second', null
+      from batonflow.task_notifications, generate_series(1, 1001) as age,
+           (values ('{mention}', '{max}', '{}'), ('{reminder}', '{}', '{manager}')) as a(kinds, users, roles)`);
+  expect([await max.notifications.unreadCount(), await hana.notifications.unreadCount()]).toEqual([
+    2000, 1000,
+  ]);
+  expect(await kindsFor(hana, { limit: 2 })).toEqual(['assignment', 'reminder']);
+});

@@ -3,8 +3,9 @@ import { Agent, type IncomingMessage, request } from 'node:http';
 import { createInterface } from 'node:readline';
 
 /** What a change can make stale, on the inbox's first screen. */
-type Part = 'tasks' | 'notifications';
-const allParts: Part[] = ['tasks', 'notifications'];
+type Part = 'tasks' | 'notifications' | 'requests' | 'absence';
+/** A batch with fewer unread notifications than this lists them all. */
+const maxListedUnread = 20;
 
 export interface Exchange {
   kind: 'page' | 'answer' | 'other';
@@ -23,16 +24,19 @@ export class Person {
   /** Those of the last page. */
   taskIds: string[] = [];
   readonly #url: string;
-  readonly #cookie: string;
+  readonly #number: number;
   readonly #log: Exchange[];
   // As many connections as a browser makes.
   readonly #agent = new Agent({ keepAlive: true, maxSockets: 6 });
   readonly #stale = new Set<Part>();
+  /** Whether the last page was the whole list. */
+  #isWhole = false;
+  #checking: Promise<unknown> = Promise.resolve();
   #refreshing: Promise<void> = Promise.resolve();
 
   constructor(url: string, number: number, log: Exchange[]) {
     this.#url = url;
-    this.#cookie = `person=${number}`;
+    this.#number = number;
     this.#log = log;
   }
 
@@ -45,10 +49,16 @@ export class Person {
     await new Promise<void>((resolve) => {
       createInterface(stream).on('line', (line) => {
         if (!line.startsWith('data: ')) return;
-        const { reload, tasks, unread } = JSON.parse(line.slice('data: '.length));
+        const { reload, tasks, unread, runs } = JSON.parse(line.slice('data: '.length));
+        // Every batch, even an empty one, makes the page check who is signed in.
+        this.#checking = this.#ask('other', 'me');
         const wasFresh = this.#stale.size === 0;
+        if (reload) this.#stale.add('absence');
+        // These people have no requests, and so no notifications about any.
+        if (reload || runs) this.#stale.add('requests');
         if (reload || tasks?.length) this.#stale.add('tasks');
-        if (reload || unread) this.#stale.add('notifications');
+        if (unread?.length >= maxListedUnread) this.#stale.add('notifications');
+        else if (unread) this.#stale.delete('notifications');
         // Batches that arrive during a refresh share the next one.
         if (wasFresh && this.#stale.size > 0) this.#refreshing = this.#refreshing.then(() => this.#catchUp());
         resolve(this.#refreshing);
@@ -56,22 +66,24 @@ export class Person {
     });
   }
 
-  /** Answers, and reads everything again, as the inbox does after its own change. False if it was refused. */
+  /** Answers, and reads again what the inbox does after its own answer. False if it was refused. */
   async answer(taskId: string, formData: object, dueAt: number): Promise<boolean> {
     const completion = await this.#ask('answer', `tasks/${taskId}/complete`, { formData }, dueAt);
-    await this.#refresh(allParts);
+    await this.#refresh(['tasks', 'notifications']);
     return completion !== undefined;
   }
 
   async readPage(): Promise<void> {
     const page = await this.#ask('page', 'tasks?view=actionable&order=priority&limit=50');
-    if (page !== undefined)
-      this.taskIds = JSON.parse(page).items.map(({ taskId }: { taskId: string }) => taskId);
+    if (page === undefined) return;
+    const { items, nextCursor } = JSON.parse(page);
+    this.taskIds = items.map(({ taskId }: { taskId: string }) => taskId);
+    this.#isWhole = !nextCursor;
   }
 
   /** Settles when the refreshes that its stream has caused so far are done. */
-  settled(): Promise<void> {
-    return this.#refreshing;
+  async settled(): Promise<void> {
+    await Promise.all([this.#checking, this.#refreshing]);
   }
 
   #catchUp(): Promise<void> {
@@ -83,13 +95,19 @@ export class Person {
   async #refresh(parts: Part[]): Promise<void> {
     const reads: Promise<unknown>[] = [];
     if (parts.includes('tasks'))
-      reads.push(
-        this.#ask('other', 'tasks/counts?groupBy=view&upTo=1000'),
-        this.#ask('other', 'tasks/counts?view=actionable&upTo=1000'),
-        this.readPage(),
-      );
+      reads.push(this.#ask('other', 'tasks/counts?groupBy=view&upTo=1000'), this.#readList());
     if (parts.includes('notifications')) reads.push(this.#ask('other', 'notifications/unread-count'));
+    if (parts.includes('requests')) reads.push(this.#ask('other', 'requests?open=true&status=needs_reply'));
+    if (parts.includes('absence')) reads.push(this.#ask('other', `people/person-${this.#number}/absence`));
     await Promise.all(reads);
+  }
+
+  /** As src/ui/inbox/list/use-listing.ts, which does not count a list that was whole and still is. */
+  async #readList(): Promise<void> {
+    const count = (): Promise<unknown> => this.#ask('other', 'tasks/counts?view=actionable&upTo=1000');
+    const wasWhole = this.#isWhole;
+    await Promise.all([this.readPage(), wasWhole || count()]);
+    if (wasWhole && !this.#isWhole) await count();
   }
 
   /** The response's body, unless the server was too busy. */
@@ -116,7 +134,7 @@ export class Person {
   }
 
   #open(path: string, body?: object): Promise<IncomingMessage> {
-    const headers = { cookie: this.#cookie, ...(body && { 'content-type': 'application/json' }) };
+    const headers = { cookie: `person=${this.#number}`, ...(body && { 'content-type': 'application/json' }) };
     return new Promise((resolve, reject) => {
       request(
         `${this.#url}v1/${path}`,

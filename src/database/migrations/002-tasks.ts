@@ -8,4 +8,7 @@ create index notifications_to_collect_by_tenant on batonflow.task_notifications 
 create index batches_by_tenant_due_time on batonflow.notification_batches (tenant, due_at);
 create index attachments_to_sweep_by_tenant on batonflow.task_attachments (tenant, sweep_at) where sweep_at is not null;
 create index schedules_by_tenant_due_time on batonflow.schedules (tenant, due_at) where not paused;
+
+-- Each lookup reads the whole list of pending entries.
+alter index batonflow.notifications_by_audience set (gin_pending_list_limit = 64);
 `;

@@ -15,7 +15,7 @@ type Findings = LRUCache<string, boolean>;
 /** Each engine has its own. `fallbacks` is what all of its transactions and tenants share. */
 const findingsByEngine = new WeakMap<Queryable['fallbacks'], Findings>();
 
-function findingsOf({ fallbacks }: Queryable): Findings {
+export function findingsOf({ fallbacks }: Queryable): Findings {
   const findings =
     findingsByEngine.get(fallbacks) ??
     new LRUCache({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length + 100, ttl: lifetimeMs });

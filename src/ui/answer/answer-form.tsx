@@ -50,6 +50,7 @@ export function AnswerForm({ task, firstSeen, onBegun, onAnswered }: AnswerFormP
     if (hasOwnEdits) onBegun();
   }, [hasOwnEdits, onBegun]);
 
+  const spared = task.createdBy === me.userId ? ['absence'] : ['absence', 'requests'];
   const complete = useApiMutation(async (answer: unknown) => {
     onBegun();
     // A changed answer needs a new key, or the server would report the first answer's success for it.
@@ -68,7 +69,7 @@ export function AnswerForm({ task, firstSeen, onBegun, onAnswered }: AnswerFormP
     storage.forget();
     const decisions = decisionsOf(task.form, t);
     onAnswered?.(decisions?.choices.find(({ value }) => value === getOwn(answer, decisions.field))?.label);
-  });
+  }, spared);
 
   if (isLoading) return <Loading />;
   const { data: source, contributors } = draft;

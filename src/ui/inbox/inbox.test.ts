@@ -302,3 +302,16 @@ test('no key or click reaches a row of an earlier search, or one that has just t
   await mouse.up({ clickCount: 2 });
   expect(await page.getByRole('dialog').count()).toBe(1);
 });
+
+test('the list and the bell keep their counts as they outgrow a page and a batch', async () => {
+  const site = await startSite();
+  const page = await site.visit('ann');
+  await site.untilLive(1);
+  let total = 0;
+  for (const length of [2, 49]) {
+    await Promise.all(Array.from({ length }, () => site.ask()));
+    total += length;
+    await see(page.getByText(`${total} tasks`, { exact: true }));
+    await see(page.getByRole('button', { name: `Notifications, ${total} unread` }));
+  }
+});

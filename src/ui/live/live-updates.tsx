@@ -6,7 +6,7 @@ import type { Changes } from '../../client/changes.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useAlerts } from '../notifications/alerts.ts';
 import { useSession } from '../session/session.ts';
-import { isStaleAfter, refresh } from './queries.tsx';
+import { type Batch, catchUp } from './queries.tsx';
 
 const [firstRetryMs, lastRetryMs] = [500, 8000];
 
@@ -30,15 +30,19 @@ export function LiveUpdates({ onBatch, children }: { onBatch(): unknown; childre
   useEffect(() => {
     if (!listens) return;
     const stop = new AbortController();
-    const waiting: Changes[] = [];
+    const waiting: Batch[] = [];
+    let aboutRequests = '';
     let refreshing = Promise.resolve();
     let retryMs = firstRetryMs;
     const onChanges = (changes: Changes): void => {
       retryMs = firstRetryMs;
       notify(changes);
+      const before = aboutRequests;
+      aboutRequests =
+        changes.unread?.flatMap((each) => (each.runId ? each.notificationId : [])).join() ?? before;
       // Batches that arrive during a refresh share the next one, so that a slow refetch can finish.
-      if (waiting.push(changes) === 1)
-        refreshing = refreshing.then(() => refresh(cache, isStaleAfter(waiting.splice(0))));
+      if (waiting.push({ ...changes, requests: aboutRequests !== before }) === 1)
+        refreshing = refreshing.then(() => catchUp(cache, waiting.splice(0)));
     };
     async function follow(): Promise<void> {
       while (!stop.signal.aborted) {

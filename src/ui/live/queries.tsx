@@ -1,4 +1,5 @@
 import {
+  partialMatchKey,
   QueryClient,
   QueryClientProvider,
   type QueryKey,
@@ -53,8 +54,8 @@ function createCache(): QueryClient {
 //   ['activity', …]       either of those
 //   ['notifications', …]  the person's notifications have changed
 //   ['runs', …]           a run, dead letter or schedule that they may see has changed
-//   ['requests', …]       either of those two
-// Every key but ['people', …] is refetched after the user's own mutation, and on connecting.
+//   ['requests', …]       such a run has, or the person's notifications about their requests
+// Every key but ['people', …] is refetched on connecting, and after the user's own mutation unless that spares it.
 
 /** Refetches the stale queries. A fetch in flight may predate the change, so it is restarted. */
 export async function refresh(
@@ -66,27 +67,56 @@ export async function refresh(
   await cache.invalidateQueries(filter);
 }
 
-export function isStaleAfter(batches: readonly Changes[]): (key: QueryKey) => boolean {
+export interface Batch extends Changes {
+  /** The unread notifications about the person's own requests have changed. */
+  requests: boolean;
+}
+
+export const unreadCountKey = ['notifications', 'unread'] as const;
+
+/** The most unread notifications that a batch lists. */
+const maxListedUnread = 20;
+
+/** Brings the queries up to date with these batches. */
+export async function catchUp(cache: QueryClient, batches: readonly Batch[]): Promise<void> {
+  const isStale = isStaleAfter(batches);
+  const unread = batches.findLast((batch) => batch.unread)?.unread;
+  if (!unread || unread.length >= maxListedUnread) return refresh(cache, isStale);
+  // The batch lists them all, so their number needs no request.
+  await cache.cancelQueries({ queryKey: unreadCountKey });
+  cache.setQueryData(unreadCountKey, unread.length);
+  await refresh(cache, (key) => isStale(key) && !partialMatchKey(key, unreadCountKey));
+}
+
+function isStaleAfter(batches: readonly Batch[]): (key: QueryKey) => boolean {
   return ([kind, id]) =>
-    batches.some(({ reload, tasks = [], notes = [], unread, runs }) => {
+    batches.some(({ reload, tasks = [], notes = [], unread, runs, requests }) => {
       if (reload) return kind !== 'people';
       if (kind === 'task') return [...tasks, ...notes].includes(id as string);
       if (kind === 'activity') return tasks.length + notes.length > 0;
       if (kind === 'tasks') return tasks.length > 0;
       if (kind === 'notifications') return !!unread;
-      if (kind === 'requests') return !!runs || !!unread;
+      if (kind === 'requests') return !!runs || requests;
       return kind === 'runs' && !!runs;
     });
 }
 
 export type ApiMutation<Input, Output = void> = UseMutationResult<Output, Error, Input>;
 
-/** A mutation that stays pending until the queries are refetched. It refetches after errors too, which often mean stale data. */
+/**
+ * A mutation that stays pending until the queries are refetched, but for the `spared` kinds, which it cannot change.
+ * It refetches them all after an error, which often means stale data.
+ */
 export function useApiMutation<Input = void, Output = unknown>(
   write: (input: Input) => Promise<Output>,
+  spared: readonly string[] = [],
 ): ApiMutation<Input, Output> {
   const cache = useQueryClient();
-  return useMutation({ mutationFn: write, onSettled: () => refresh(cache) });
+  const isStale = ([kind]: QueryKey): boolean => kind !== 'people' && !spared.includes(kind as string);
+  return useMutation({
+    mutationFn: write,
+    onSettled: (_output, error) => (error ? refresh(cache) : refresh(cache, isStale)),
+  });
 }
 
 export const emptyPage: Page<never> = { items: [], nextCursor: null };

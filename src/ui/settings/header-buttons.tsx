@@ -5,6 +5,7 @@ import { type ReactNode, useEffect, useState } from 'react';
 import { lazyDialog } from '../common/feedback/error-boundary.tsx';
 import { useNow } from '../common/values/time.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
+import { unreadCountKey } from '../live/queries.tsx';
 import { useOwnsPage } from '../navigation/links.tsx';
 import { useSession } from '../session/session.ts';
 import classes from './header-buttons.module.css';
@@ -21,7 +22,7 @@ export function NotificationsButton(): ReactNode {
   const { t, format } = useI18n();
   const { client } = useSession();
   const { data: count = 0 } = useQuery({
-    queryKey: ['notifications', 'unread'],
+    queryKey: unreadCountKey,
     queryFn: client.notifications.unreadCount,
   });
   const badge = count > maxBadgeCount ? `${format.number(maxBadgeCount)}+` : format.number(count);

@@ -38,13 +38,18 @@ export function useListing(query: ListQuery): UseQueryResult<Listing> {
   const now = useNow();
   return useQuery({
     queryKey: ['tasks', 'listing', query.view, query, midnight(now)],
-    queryFn: () => readListing(tasks, query, now),
+    queryFn: ({ client, queryKey }) => readListing(tasks, query, now, client.getQueryData(queryKey)),
     placeholderData: (shown, earlier) => (earlier?.queryKey[2] === query.view ? shown : undefined),
     gcTime: 30_000,
   });
 }
 
-async function readListing(tasks: TasksClient, query: ListQuery, now: number): Promise<Listing> {
+async function readListing(
+  tasks: TasksClient,
+  query: ListQuery,
+  now: number,
+  last?: Listing,
+): Promise<Listing> {
   const { group: grouping, order } = query;
   const key = listKeyOf(query);
   if (grouping) {
@@ -59,10 +64,15 @@ async function readListing(tasks: TasksClient, query: ListQuery, now: number): P
 
   const conditions = conditionsOf(query, now);
   const pages = query.pages[''] ?? 1;
-  const [{ total, capped }, rows] = await Promise.all([
-    tasks.count({ ...conditions, upTo: maxCounted }),
-    readRows(tasks, { ...conditions, order }, pages * rowsPerPage),
-  ]);
+  const reading = readRows(tasks, { ...conditions, order }, pages * rowsPerPage);
+  const count = (): Promise<TaskCount> => tasks.count({ ...conditions, upTo: maxCounted });
+  // A list that was shown whole probably still fits, and its rows then say how many there are.
+  const counting = last?.sections.every(({ hasMore }) => !hasMore)
+    ? reading.then((rows): TaskCount | Promise<TaskCount> =>
+        rows.hasMore ? count() : { total: rows.tasks.length },
+      )
+    : count();
+  const [{ total, capped }, rows] = await Promise.all([counting, reading]);
   const sections = rows.tasks.length > 0 ? [{ conditions, count: total, pages, ...rows }] : [];
   return { key, total, capped, sections };
 }
