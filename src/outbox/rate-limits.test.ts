@@ -129,9 +129,12 @@ serverTest('tenants take turns at a shared limit of one, and erasing one frees n
   const tenants = begun.map(({ tenant }) => tenant);
   expect(new Set(tenants.slice(0, 3)).size).toBe(3);
   expect(tenants.slice(3)).toEqual(tenants.slice(0, 3));
+  // The sweep may have taken the earlier permits.
+  const latest = 'select taker from batonflow.rate_permits order by begun_by desc limit 1';
+  await app.engine.eraseTenant(tenants[4]);
+  expect(await app.sql(latest)).toEqual([{ taker: expect.any(Number) }]);
   await app.engine.eraseTenant(tenants[5]);
-  const latest = 'select taker from batonflow.rate_permits order by begun_by desc limit 2';
-  expect(await app.sql(latest)).toEqual([{ taker: null }, { taker: expect.any(Number) }]);
+  expect(await app.sql(latest)).toEqual([{ taker: null }]);
   await throttledRun(app, app.engine.asSystem('hooli').runs);
 });
 

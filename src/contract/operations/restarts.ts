@@ -25,7 +25,7 @@ const planned = z.object({
     .object({ dispatches: texts })
     .nullable()
     .describe(
-      'It failed, and the run only sent these and gave up. It is not taken again unless it is chosen.',
+      'It failed, and the run took these steps before it gave up. It is not taken again unless it is chosen.',
     ),
 });
 
