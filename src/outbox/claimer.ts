@@ -250,7 +250,7 @@ async function claimEntries(
     returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.lane, o.kind, o.target, o.payload,
               o.envelope, o.attempts, o.failures, o.uncertain, o.withdrawn, o.lease_token as "leaseToken", o.deferrals,
               o.interruptions, o.lost_worker as "lostWorker", o.lost_after_ms as "lostAfterMs", o.trials,
-              due.is_behind as "isRunBehind", o.deferred_since as "deferredSince", batonflow.now() as "claimedAt"`);
+              due.is_behind as "isRunBehind", o.deferred_since as "deferredSince", o.leased_at as "claimedAt"`);
   return claimed.map(({ deferredSince, claimedAt, ...entry }) =>
     decryptEntry(db.vault, { deferredForMs: claimedAt - (deferredSince ?? claimedAt), ...entry }),
   );

@@ -46,7 +46,7 @@ export async function readOwnRequest(
   runId: string,
 ): Promise<OwnRequest> {
   const [row] = await db.query<OwnRequest>(sql`
-    select r.run_id as "runId", ${requestColumns}, (r.started_by = ${userId}) is true as "isStarter"
+    select r.run_id as "runId", ${requestColumns(db, tenant)}, (r.started_by = ${userId}) is true as "isStarter"
       from batonflow.runs r
      where r.tenant = ${tenant} and r.run_id = ${runId}
        and (r.started_by = ${userId} or exists (

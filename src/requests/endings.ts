@@ -84,9 +84,9 @@ async function tellOfOutcomes(tx: Transaction, tenant: string, transitions: Tran
            lateral (select r.tenant, r.run_id, r.started_by, r.round,
                            case when r.status = 'failed' and coalesce(r.outcome, 'approved') in ('approved', 'completed')
                                 then 'failed'
-                                when r.status = 'completed' or (r.outcome = 'approved' and not ${isUndecided})
-                                then coalesce(${setbackColumn}, r.outcome)
-                                when r.ended_at is not null or not ${isUndecided} then r.outcome end as told
+                                when r.status = 'completed' or (r.outcome = 'approved' and not ${isUndecided(tx, tenant)})
+                                then coalesce(${setbackColumn(tx, tenant)}, r.outcome)
+                                when r.ended_at is not null or not ${isUndecided(tx, tenant)} then r.outcome end as told
                       from batonflow.runs r where r.tenant = ${tenant} and r.run_id = k.run_id offset 0) r
      where r.told <> 'withdrawn'
        and r.told is distinct from (

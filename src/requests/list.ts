@@ -8,9 +8,9 @@ import { queuedColumn } from '../runs/concurrency/place.ts';
 import { outcomeColumn } from '../runs/outcome.ts';
 import { restartColumns } from '../runs/storage/carried-steps.ts';
 import { ranges } from '../runs/views/ranges.ts';
-import { workflowTitle } from '../runs/views/runs.ts';
 import { amongRuns, findNewest, inRange } from '../runs/views/scan.ts';
 import { hasWords } from '../runs/views/search.ts';
+import { workflowTitle } from '../runs/views/workflow-title.ts';
 import { isOpenTask } from '../tasks/rules/access-sql.ts';
 import { readTasks } from '../tasks/storage/read.ts';
 import { type RequestStatus, type RequestSummary, requestStatuses } from './request.ts';
@@ -52,31 +52,37 @@ export const requestFilterSchema = z.strictObject({
 const cursorSchema = z.tuple([instantTextSchema, z.guid()]);
 
 /** The offset keeps it a probe of the index by run. */
-function hasOpenTask(condition: Sql): Sql {
+function hasOpenTask(db: Queryable, tenant: string, condition: Sql): Sql {
   return sql`exists (select from batonflow.workflow_tasks t
                       where t.tenant = r.tenant and t.execution_id = r.run_id and (${isOpenTask} and ${condition}) is true
-                     offset 0)`;
+                            ${db.onShard('t', [{ tenant }])} offset 0)`;
 }
 
 /** The `RequestStatus` of the run `r`. A workflow that throws after a "no" was still told no. */
-const statusColumn = sql`(case
+function statusColumn(db: Queryable, tenant: string): Sql {
+  const outcome = outcomeColumn(db, tenant);
+  const setback = setbackColumn(db, tenant);
+  return sql`(case
   when r.outcome = 'withdrawn' then 'withdrawn'
   when r.status in ('canceled', 'terminated') or (r.cancellation is not null and r.ended_at is null) then 'canceled'
-  when r.status = 'completed' then coalesce(${setbackColumn}, r.outcome, 'completed')
+  when r.status = 'completed' then coalesce(${setback}, r.outcome, 'completed')
   when r.status = 'failed' then case when r.outcome in ('rejected', 'expired', 'canceled') then r.outcome else 'failed' end
-  when ${hasOpenTask(sql`t.awaits_reply`)} then 'needs_reply'
-  when r.status = 'stalled' or ${hasOpenTask(sql`t.attention is not null`)} then 'needs_attention'
-  when ${outcomeColumn} = 'approved' then coalesce(${setbackColumn}, 'approved')
-  else coalesce(nullif(${outcomeColumn}, 'completed'),
-                case when ${hasOpenTask(sql`true`)} then 'waiting' else 'in_progress' end) end)`;
+  when ${hasOpenTask(db, tenant, sql`t.awaits_reply`)} then 'needs_reply'
+  when r.status = 'stalled' or ${hasOpenTask(db, tenant, sql`t.attention is not null`)} then 'needs_attention'
+  when ${outcome} = 'approved' then coalesce(${setback}, 'approved')
+  else coalesce(nullif(${outcome}, 'completed'),
+                case when ${hasOpenTask(db, tenant, sql`true`)} then 'waiting' else 'in_progress' end) end)`;
+}
 
 /** Selects a `RequestRow` from the run `r`, but for its id. */
-export const requestColumns: Sql = sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.title, r.key,
+export function requestColumns(db: Queryable, tenant: string): Sql {
+  return sql`r.workflow_id as workflow, ${workflowTitle(db, tenant)} as "workflowTitle", r.title, r.key,
   ${restartColumns},
-  ${statusColumn} as status, r.status as "runStatus", ${outcomeColumn} as outcome, r.state, r.round, ${queuedColumn} as queued,
+  ${statusColumn(db, tenant)} as status, r.status as "runStatus", ${outcomeColumn(db, tenant)} as outcome, r.state, r.round, ${queuedColumn} as queued,
   (r.outcome = 'approved' and (r.status in ('failed', 'canceled', 'terminated') or r.cancellation is not null)) is true
     as "isUnfinished",
   r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
+}
 
 /** The newest first. It reads only the person's own runs, and a page may be short if it had to pass thousands of them. */
 export async function listRequests(
@@ -94,18 +100,18 @@ export async function listRequests(
      order by task_id desc limit ${maxAsked}`);
   const askedIds = [...new Set(asked.map(({ runId }) => runId))];
   const hasWord = (word: string): Sql =>
-    sql`(${hasWords(word)} or strpos(lower(${workflowTitle}), lower(${word})) > 0)`;
+    sql`(${hasWords(word)} or strpos(lower(${workflowTitle(db, tenant)}), lower(${word})) > 0)`;
   const conditions = [
     sql`true`,
     workflow !== undefined && sql`r.workflow_id = ${workflow}`,
     open !== undefined && sql`(r.ended_at is null) = ${open}`,
     ...(search ? search.split(/\s+/).map(hasWord) : []),
-    status && sql`${statusColumn} = any(${status}::text[])`,
+    status && sql`${statusColumn(db, tenant)} = any(${status}::text[])`,
   ];
   const { rows, stoppedAt } = await findNewest<RequestRow>(
     { db, tenant, condition: join(conditions, ' and ') },
     [(scan) => [inRange(scan, ranges.startedBy(userId)), amongRuns(scan, askedIds)]],
-    { columns: sql`r.run_id as "runId", ${requestColumns}`, after, limit },
+    { columns: sql`r.run_id as "runId", ${requestColumns(db, tenant)}`, after, limit },
   );
   return { items: await toSummaries(db, tenant, rows), nextCursor: stoppedAt ? toCursor(stoppedAt) : null };
 }

@@ -74,7 +74,7 @@ function isExportedByRow(kind: RecordKind): kind is Extract<RecordKind, Exported
 /** The run's data with its patches, in the form of its column. */
 async function readData(db: Queryable, row: StoredRow): Promise<unknown> {
   const run = { tenant: row.tenant as string, runId: row.run_id as string };
-  const [stored] = (await readRuns<DataRow>(db, [run], dataColumns)).values();
+  const [stored] = (await readRuns<DataRow>(db, [run], dataColumns(db, run.tenant))).values();
   return stored?.patches ? db.vault.encrypt(encodeOwn(dataOf(db.vault, stored))) : (stored?.data ?? row.data);
 }
 

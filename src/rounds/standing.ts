@@ -51,7 +51,7 @@ export function readRequestRun(db: Queryable, run: RunKey): Promise<RequestRun> 
     run,
     sql`r.workflow_id as "workflowId", r.version, r.source, r.actor::json as "startedBy", r.parent_run_id as "parentRunId",
         r.status, r.outcome, r.closing, r.amending, r.round, r.round_start as "roundStart", r.position,
-        r.history_bytes as "historyBytes", ${isUndecided} as "isUndecided", r.waiting_for::json as waits,
+        r.history_bytes as "historyBytes", ${isUndecided(db, run.tenant)} as "isUndecided", r.waiting_for::json as waits,
         ${queuedColumn} as queued, r.restart_of is not null as "isRestart",
         (r.deadline_at <= batonflow.now()) is true as "isLate", r.ready_at is not null as "isBehind",
         (select v.access::json from batonflow.workflow_versions v

@@ -45,10 +45,12 @@ export interface DataRow {
 }
 
 /** The columns of a `DataRow`, from the run `r`. */
-export const dataColumns: Sql = sql`r.input, r.data,
+export function dataColumns(db: Queryable, tenant: string): Sql {
+  return sql`r.input, r.data,
   case when r.data is not null then (
     select json_agg(json_build_array(p.position, p.patch) order by p.position)
-      from batonflow.data_patches p where p.tenant = r.tenant and p.run_id = r.run_id) end as patches`;
+      from batonflow.data_patches p where p.tenant = r.tenant and p.run_id = r.run_id ${db.onShard('p', [{ tenant }])}) end as patches`;
+}
 
 export function dataOf(vault: Vault, row: DataRow): Record<string, unknown> {
   return patched(vault, row).copy;
@@ -133,7 +135,10 @@ class DataRecorder {
     const whole = data.snapshot() as Encoded;
     const isSmall = whole.length <= maxSmallLength;
     if (this.#stored === undefined && from > 0 && !isSmall) {
-      this.#stored = patched(db.vault, await readRun<DataRow>(db, progress, dataColumns));
+      this.#stored = patched(
+        db.vault,
+        await readRun<DataRow>(db, progress, dataColumns(db, progress.tenant)),
+      );
       const comparison = new Comparison();
       const isAlike = comparison.within(this.#stored.copy, Object.fromEntries(data.fields ?? []));
       if (isAlike && this.#patch(this.#stored, comparison.changes, progress, pause)) return;

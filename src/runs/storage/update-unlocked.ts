@@ -9,16 +9,21 @@ export function updateUnlocked<Row>(
   assignments: Sql,
   columns: Sql = sql`r.status`,
 ): Promise<Row[]> {
-  return db.query<Row>(sql`
-    with free as materialized (
+  const free = sql`free as materialized (
       select r.tenant, r.run_id
         from batonflow.runs r, ${runKeyRows(runs)}
        where r.tenant = k.tenant and r.run_id = k.run_id ${db.onShard('r', runs)}
          -- "is true" keeps the planner on the primary key: the queue's own indexes may hold a long backlog.
          and (${condition}) is true
-         for update of r skip locked)
-    update batonflow.runs r set ${assignments}
+         for update of r skip locked)`;
+  const update = sql`update batonflow.runs r set ${assignments}
       from free
-     where r.tenant = free.tenant and r.run_id = free.run_id ${db.onShard('r', runs)}
-    returning r.tenant, r.run_id as "runId", ${columns}`);
+     where r.tenant = free.tenant and r.run_id = free.run_id ${db.onShard('r', runs)}`;
+  const wanted = sql`r.tenant, r.run_id as "runId", ${columns}`;
+  // Citus allows only immutable functions in a returning clause, and the columns may read the clock.
+  return db.query<Row>(
+    db.sharded
+      ? sql`with ${free}, updated as (${update} returning r.*) select ${wanted} from updated r`
+      : sql`with ${free} ${update} returning ${wanted}`,
+  );
 }

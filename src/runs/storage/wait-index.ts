@@ -67,10 +67,13 @@ export interface WaitsRow {
 }
 
 /** The columns of a `WaitsRow`, from the run `r`. */
-export const waitsColumns: Sql = sql`r.waiting_for::json as "listedWaits",
+export function waitsColumns(db: Queryable, tenant: string): Sql {
+  return sql`r.waiting_for::json as "listedWaits",
   case when ${hasIndex} then (
     select json_agg(w.entry::json order by w.step) from batonflow.waits w
-     where w.tenant = r.tenant and w.run_id = r.run_id and w.topic = ${signalsTopic}) end as "signalWaits"`;
+     where w.tenant = r.tenant and w.run_id = r.run_id and w.topic = ${signalsTopic}
+           ${db.onShard('w', [{ tenant }])}) end as "signalWaits"`;
+}
 
 /** The waits that the row lists, and every other wait for a signal. */
 export function waitingOf({ listedWaits, signalWaits }: WaitsRow): Waiting[] {

@@ -26,10 +26,10 @@ import { type WaitsRow, waitingOf, waitsColumns } from '../storage/wait-index.ts
 import type { WorkerRegistry } from '../workers.ts';
 import { instantSchema, searchSchema } from './conditions.ts';
 import { listDeadLetters } from './dead-letters.ts';
-import { kindsOf, type Position, ranges } from './ranges.ts';
+import { kindsOf, type Position, ranges, type Scope } from './ranges.ts';
 import { findNewest, inKinds, inRange, type Source, withAttribute } from './scan.ts';
 import { type FindRequesters, hasWords, lookUpWords, type Meanings, sourcesOfWords } from './search.ts';
-import { workflowTitleIn } from './workflow-title.ts';
+import { workflowTitle } from './workflow-title.ts';
 
 // Reads and searches runs for callers.
 
@@ -46,12 +46,10 @@ interface DetailRow extends SummaryRow, DataRow, WaitsRow {
   cancellation: string | null;
 }
 
-export const workflowTitle: Sql = workflowTitleIn(sql`r.tenant`);
-
-function summaryColumns(served: Sql): Sql {
-  return sql`r.workflow_id as workflow, ${workflowTitle} as "workflowTitle", r.version, r.source, r.title, r.key,
+function summaryColumns({ db, tenant }: Scope, served: Sql): Sql {
+  return sql`r.workflow_id as workflow, ${workflowTitle(db, tenant)} as "workflowTitle", r.version, r.source, r.title, r.key,
     coalesce(r.attributes, '{}')::json as attributes, r.parent_run_id as "parentRunId", ${restartColumns},
-    r.status, ${outcomeColumn} as outcome, r.round, ${served} as served, ${queuedColumn} as queued, r.state, r.actor::json as "startedBy",
+    r.status, ${outcomeColumn(db, tenant)} as outcome, r.round, ${served} as served, ${queuedColumn} as queued, r.state, r.actor::json as "startedBy",
     r.created_at as "createdAt", r.updated_at as "updatedAt", r.ended_at as "endedAt"`;
 }
 
@@ -75,7 +73,8 @@ export async function getRun(
   } = await readRun<DetailRow>(
     db,
     run,
-    sql`${summaryColumns(await workers.served(db))}, ${dataColumns}, ${waitsColumns},
+    sql`${summaryColumns({ db, tenant: run.tenant }, await workers.served(db))},
+        ${dataColumns(db, run.tenant)}, ${waitsColumns(db, run.tenant)},
         r.deadline_at as deadline, r.result, r.error, r.cancellation`,
   );
   const read = <Value>(stored: string): Value => decode<Value>(db.vault.decrypt<Encoded>(stored));
@@ -182,19 +181,24 @@ export async function listRuns(
     await findRequesters(tenant, filter.search),
   );
   const { rows, stoppedAt } = await findNewest<SummaryRow>(
-    { db, tenant, condition: sql`${isUsersRun} and ${conditionOf(filter, served, meanings)}`, notBefore },
+    {
+      db,
+      tenant,
+      condition: sql`${isUsersRun} and ${conditionOf({ db, tenant }, filter, served, meanings)}`,
+      notBefore,
+    },
     sourcesOf(filter, kinds, served, meanings),
-    { columns: sql`r.run_id as "runId", ${summaryColumns(served)}`, after, limit },
+    { columns: sql`r.run_id as "runId", ${summaryColumns({ db, tenant }, served)}`, after, limit },
   );
   return { items: rows.map(toSummary), nextCursor: stoppedAt ? toCursor(stoppedAt) : null };
 }
 
-function conditionOf(filter: Conditions, served: Sql, meanings: Meanings): Sql {
+function conditionOf({ db, tenant }: Scope, filter: Conditions, served: Sql, meanings: Meanings): Sql {
   const conditions: Record<keyof RunConditions, (value: unknown) => Sql> = {
     workflow: (id) => sql`r.workflow_id = ${id}`,
     version: (version) => sql`r.version = ${version}`,
     status: (statuses) => sql`r.status = any(${statuses}::text[])`,
-    outcome: (outcome) => sql`${outcomeColumn} = ${outcome}`,
+    outcome: (outcome) => sql`${outcomeColumn(db, tenant)} = ${outcome}`,
     state: (state) => sql`r.state = ${state}`,
     key: (key) => sql`r.key = ${key}`,
     attributes: (wanted) =>
@@ -235,7 +239,7 @@ function sourcesOf(filter: Conditions, kinds: Sql, isServed: Sql, meanings: Mean
     ),
   );
   const ofKinds: Source = (scan) => [
-    inKinds(scan, kinds, conditionOf({ version, served }, isServed, meanings)),
+    inKinds(scan, kinds, conditionOf(scan, { version, served }, isServed, meanings)),
   ];
   // Without a workflow the kinds may be many, and the newest runs often fill the page by themselves.
   if (sources.length === 0 && workflow === undefined) sources.push((scan) => [inRange(scan, ranges.all)]);
