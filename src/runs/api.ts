@@ -194,6 +194,8 @@ export function createRuns(deps: RunsDependencies, caller: Caller, readOpenTasks
   };
   const keyAddressOf = (given: unknown): KeyAddress =>
     check(addressSchema, given, 'invalid_argument', 'The address');
+  const addressOf = (to: unknown): string | KeyAddress =>
+    typeof to === 'object' ? keyAddressOf(to) : keyOf(to).runId;
 
   return {
     async start(workflow, input, options) {
@@ -203,12 +205,10 @@ export function createRuns(deps: RunsDependencies, caller: Caller, readOpenTasks
     },
     async signal(to, name, payload, options) {
       const checked = checkWrite(database, 'runs.signal', signalSchema, options);
-      const address = typeof to === 'object' ? keyAddressOf(to) : keyOf(to).runId;
-      return signaller.send(address, signalOf(name, payload, checked), checked.tx);
+      return signaller.send(addressOf(to), signalOf(name, payload, checked), checked.tx);
     },
     async ask(to, name, payload, options) {
-      const address = typeof to === 'object' ? keyAddressOf(to) : keyOf(to).runId;
-      return (await ask(deps, caller, address, signalOf(name, payload, {}), options)) as never;
+      return (await ask(deps, caller, addressOf(to), signalOf(name, payload, {}), options)) as never;
     },
     async signalWithStart(to, name, payload, options) {
       const checked = checkWrite(database, 'runs.signalWithStart', signalWithStartSchema, options);
