@@ -6,6 +6,8 @@ export interface Connection {
   client: pg.ClientBase;
   /** Whether statements prepared on this connection are still there for the next statement. */
   keepsSession: boolean;
+  /** Plans from before `outdatedAt` are discarded. Without it, they last for `planLifetimeMs`. */
+  growth?: { readonly outdatedAt: number | undefined };
   /** Set if the session's own settings are unsuitable: the statements that must follow each `begin`. A single statement then needs a transaction too. */
   overrides?: readonly string[];
   /** Closes the connection when it is returned. */

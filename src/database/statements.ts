@@ -37,12 +37,8 @@ const types = {
 export const planLifetimeMs = 1000;
 const plannedAt = new WeakMap<pg.ClientBase, number>();
 
-export function notePlansDiscarded(client: pg.ClientBase): void {
-  plannedAt.set(client, performance.now());
-}
-
 export async function runStatement<Row>(
-  { client, keepsSession }: Connection,
+  { client, keepsSession, growth }: Connection,
   statement: Sql,
   fallbacks: Fallbacks,
 ): Promise<Row[]> {
@@ -50,8 +46,8 @@ export async function runStatement<Row>(
   const text = statement.compile(values);
   const prepared = keepsSession && values.length > 0 ? preparedOn(client) : undefined;
   const name = prepared && (prepared.get(text) ?? (await addName(client, prepared, text, fallbacks)));
-  if (name && performance.now() - (plannedAt.get(client) ?? 0) > planLifetimeMs) {
-    notePlansDiscarded(client);
+  if (name && (plannedAt.get(client) ?? 0) < (growth?.outdatedAt ?? performance.now() - planLifetimeMs)) {
+    plannedAt.set(client, performance.now());
     await client.query('discard plans');
   }
   const result = await client.query({ name, text, values, types });

@@ -155,7 +155,7 @@ serverTest('an answer is checked, and a run replayed for it, outside any transac
   statements.length = 0;
   await tasksIn('acme').complete(plain.taskId, yes);
   const own = statements.filter(
-    ({ text }) => !/discard plans|pg_backend_pid|pg_notify|event_sinks/.test(text),
+    ({ text }) => !/discard plans|pg_relation_size|pg_backend_pid|pg_notify|event_sinks/.test(text),
   );
   expect(own.map(({ text }) => text.trim().split(/\s/)[0]).join(' ')).toBe(
     'select begin select select with commit',

@@ -6,6 +6,7 @@ import { breaksConnection, isDiskFull, lostPreparedStatement, unavailable } from
 import { type Endpoint, endpointOfPool, endpointOfUrl } from './endpoint.ts';
 import { Listener } from './listener.ts';
 import { Sessions } from './sessions.ts';
+import { TableGrowth } from './table-growth.ts';
 
 /** A PostgreSQL server, through our own pool or the host's. */
 export class PostgresAdapter implements Adapter {
@@ -16,6 +17,7 @@ export class PostgresAdapter implements Adapter {
   readonly #ownsPool: boolean;
   readonly #logger: Logger;
   readonly #sessions: Sessions;
+  readonly #growth = new TableGrowth();
   readonly #listener: Listener;
   readonly #listensElsewhere: boolean;
   /** A proxy that delivers notifications gives each client a session of its own. */
@@ -63,14 +65,18 @@ export class PostgresAdapter implements Adapter {
     let lost = false;
     const deadline = timeoutMs && setTimeout(() => cutOff(client, timeoutMs), timeoutMs);
     try {
-      const { isDirect, overrides } = this.#sessions.recent(client) ?? (await this.#sessions.check(client));
+      const { isDirect, hasCitus, overrides } =
+        this.#sessions.recent(client) ?? (await this.#sessions.check(client));
       const keepsSession = !this.#hostResetsSessions && (isDirect || this.#proxyKeepsSessions);
       if (!keepsSession) this.fallbacks.count('statements_unprepared');
       if (overrides) this.fallbacks.count('settings_overridden');
+      // On Citus the rows are in shards, which may be on other nodes.
+      const growth = keepsSession && !hasCitus ? this.#growth : undefined;
+      if (growth?.isDue) await growth.measure(client);
       const discard = (): void => {
         lost = true;
       };
-      return await work({ client, keepsSession, overrides, discard });
+      return await work({ client, keepsSession, growth, overrides, discard });
     } catch (error) {
       this.#noteFailure(error);
       lost ||= breaksConnection(error);

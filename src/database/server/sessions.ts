@@ -1,13 +1,14 @@
 import type pg from 'pg';
 import { BatonflowError } from '../../core/errors.ts';
 import { unavailable } from '../failures.ts';
-import { notePlansDiscarded, planLifetimeMs, requireIsoDates } from '../statements.ts';
+import { requireIsoDates } from '../statements.ts';
 
 export interface SessionState {
   /** Whether the server itself greeted the client. A pooler or a proxy sends an invented process id. */
   isDirect: boolean;
   /** Whether its settings are ours to change, and have been set. */
   isPinned: boolean;
+  hasCitus: boolean;
   overrides?: readonly string[];
 }
 
@@ -18,6 +19,8 @@ interface Settings {
   isolation: string;
   citus: string | null;
 }
+
+const checkEveryMs = 1000;
 
 const readSettings = `select pg_backend_pid() as pid, current_setting('datestyle') as dates,
   current_setting('synchronous_commit') as commit, current_setting('default_transaction_isolation') as isolation,
@@ -45,10 +48,9 @@ export class Sessions {
   /** Undefined when it is time to `check`, since a setting can change under an open connection. */
   recent(client: pg.ClientBase): SessionState | undefined {
     const session = this.#known.get(client);
-    return session && performance.now() - session.checkedAt < planLifetimeMs ? session : undefined;
+    return session && performance.now() - session.checkedAt < checkEveryMs ? session : undefined;
   }
 
-  /** Shares the round trip in which a direct connection's plans are discarded. */
   async check(client: pg.ClientBase): Promise<SessionState> {
     if ((client as { binary?: boolean }).binary)
       throw new BatonflowError(
@@ -57,10 +59,8 @@ export class Sessions {
       );
     const checkedAt = performance.now();
     let session: SessionState | undefined = this.#known.get(client);
-    const discard = session?.isDirect ? 'discard plans; ' : '';
-    if (session?.isPinned) await send(client, discard + pinSettings);
-    else session = await this.#adopt(client, await send(client, discard + readSettings));
-    if (discard) notePlansDiscarded(client);
+    if (session?.isPinned) await send(client, pinSettings);
+    else session = await this.#adopt(client, await send(client, readSettings));
     this.#known.set(client, { ...session, checkedAt });
     return session;
   }
@@ -71,17 +71,18 @@ export class Sessions {
   ): Promise<SessionState> {
     requireIsoDates(dates.startsWith('ISO'));
     const isDirect = Number(pid) === processIdOf(client);
+    const hasCitus = citus !== null;
     // Citus passes only a transaction's settings on to its nodes.
-    const isPinned = this.#areOurs && isDirect && citus === null;
+    const isPinned = this.#areOurs && isDirect && !hasCitus;
     if (isPinned) await send(client, pinSettings);
     const isUnsuitable = !isPinned && (commit === 'off' || isolation !== 'read committed');
     if (!isDirect) this.#poolerNeedsOverrides ||= isUnsuitable;
-    if (!isUnsuitable && (isDirect || !this.#poolerNeedsOverrides)) return { isDirect, isPinned };
+    if (!isUnsuitable && (isDirect || !this.#poolerNeedsOverrides)) return { isDirect, isPinned, hasCitus };
     const overrides = [
       ...(citus === null ? [] : [`set local citus.propagate_set_commands = 'local'`]),
       `set local synchronous_commit = '${commit === 'off' ? 'on' : commit}'`,
     ];
-    return { isDirect, isPinned, overrides };
+    return { isDirect, isPinned, hasCitus, overrides };
   }
 }
 
