@@ -1,6 +1,7 @@
 import type { Caller } from '../core/identity.ts';
 import { changeTopics } from '../database/change-hints.ts';
 import type { Database } from '../database/database.ts';
+import type { Queryable } from '../database/sql.ts';
 import type { Topic, Wakeups } from '../database/wakeups.ts';
 import { listNotifications, type Notification, recipientOf } from '../notifications/inbox.ts';
 import type { People, Principal } from '../people/people.ts';
@@ -86,20 +87,21 @@ export class SnapshotReader {
     if (stale.has('runs') && wanted.runs === 'own' && userId !== undefined)
       next.runs = await stampOwnRuns(database, caller.tenant, userId);
     if (stale.has('unread') && (wanted.tasks || wanted.runs !== 'none')) {
-      const principal = wanted.tasks ? await people.principalOf(database, caller) : { ...caller, covers: [] };
-      if (wanted.tasks && stale.has('tasks')) {
-        this.#listenForTasks(principal);
-        next.tasks = await stampTasks(database, principal);
-      }
-      if (userId !== undefined) {
-        const recipient = await recipientOf(database, principal, userId);
-        const filter = {
-          unread: true,
-          limit: maxUnread,
-          kind: wanted.tasks ? undefined : requestNotificationKinds,
-        };
-        next.unread = (await listNotifications(database, recipient, filter)).items;
-      }
+      const read = async (db: Queryable, principal: Principal): Promise<void> => {
+        if (wanted.tasks && stale.has('tasks')) {
+          this.#listenForTasks(principal);
+          next.tasks = await stampTasks(db, principal);
+        }
+        if (userId === undefined) return;
+        const kind = wanted.tasks ? undefined : requestNotificationKinds;
+        const recipient = await recipientOf(db, principal, userId);
+        next.unread = (
+          await listNotifications(db, recipient, { unread: true, limit: maxUnread, kind })
+        ).items;
+      };
+      await (wanted.tasks
+        ? people.readAs(database, caller, read)
+        : read(database, { ...caller, covers: [] }));
     }
     this.last = next;
   }

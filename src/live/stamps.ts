@@ -3,6 +3,7 @@ import type { Principal } from '../people/people.ts';
 import { newestIn, ranges } from '../runs/views/ranges.ts';
 import { areKnownFew, doubtFew, fewTasks, rememberFew } from '../tasks/listing/few.ts';
 import { candidatesOf, findFirst } from '../tasks/listing/find.ts';
+import { orderBy } from '../tasks/listing/orders.ts';
 import { selectionOf, type TaskSelection } from '../tasks/listing/selection.ts';
 import { isOpenTask, visibleTo } from '../tasks/rules/access-sql.ts';
 
@@ -32,17 +33,27 @@ export async function stampTasks(db: Queryable, caller: Principal): Promise<Map<
     (select concat_ws(' ', t.entries, sum(d.version), max(d.present_at)) from batonflow.task_drafts d
       where d.tenant = ${tenant} and d.task_id = t.task_id) as notes`;
   const visible = selectionOf(caller, { view: 'all' });
-  const open = await findFirst<TaskStamp>(db, visible, { columns, order: 'recent', limit: maxOpen });
   const ended = selectionOf(caller, { view: 'all', status: ['completed'] });
-  // Read second, so that a task which closes in between is seen as closed.
-  const closed = await db.query<TaskStamp>(sql`
-    select ${columns}
-      from (select * from ${await closedTasksFor(db, ended)} t
-             where t.tenant = ${tenant} and ${isRecent}
-               and (${isOpenTask}) is false and ${visibleTo(caller)}
-             order by t.updated_at desc limit ${maxClosed}) t`);
-  if (closed.length === maxClosed) doubtFew(db, ended);
-  return new Map([...open, ...closed].map((stamp) => [stamp.taskId, stamp]));
+  const newest = (source: Sql, condition: Sql, limit: number): Sql => sql`
+    select ${columns} from (select * from ${source} t where ${condition} ${orderBy('recent')} limit ${limit}) t`;
+  const closedLately = newest(
+    await closedTasksFor(db, ended),
+    sql`t.tenant = ${tenant} and ${isRecent} and (${isOpenTask}) is false and ${visibleTo(caller)}`,
+    maxClosed,
+  );
+  // Closed tasks are read no sooner than open ones, so that a task which closes in between is seen as closed.
+  const stamps = areKnownFew(db, visible)
+    ? await db.query<TaskStamp>(
+        sql`${newest(candidatesOf(db, visible), visible.condition, maxOpen)} union all ${closedLately}`,
+      )
+    : [
+        ...(await findFirst<TaskStamp>(db, visible, { columns, order: 'recent', limit: maxOpen })),
+        ...(await db.query<TaskStamp>(closedLately)),
+      ];
+  const openCount = stamps.filter(({ open }) => open).length;
+  if (openCount === maxOpen) doubtFew(db, visible);
+  if (stamps.length - openCount === maxClosed) doubtFew(db, ended);
+  return new Map(stamps.map((stamp) => [stamp.taskId, stamp]));
 }
 
 /** Where to look for the caller's closed tasks: among their own, if those are few and the tenant is busy. */

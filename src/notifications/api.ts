@@ -6,7 +6,7 @@ import type { Page } from '../core/paging.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { changeTopics } from '../database/change-hints.ts';
 import type { Database } from '../database/database.ts';
-import type { Transaction } from '../database/sql.ts';
+import type { Queryable, Transaction, Tx } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeSchema } from '../database/write-options.ts';
 import type { People } from '../people/people.ts';
@@ -121,11 +121,16 @@ export function createNotifications(
   ): Promise<Result> =>
     database.write(checkWrite(database, `notifications.${method}`, writeSchema, options).tx, work);
 
-  const recipient = async (db = database.reader()): Promise<Recipient> =>
-    recipientOf(db, await people.principalOf(db, caller), userId());
+  const asRecipient = <Result>(
+    read: (db: Queryable, recipient: Recipient) => Promise<Result>,
+    tx?: Tx,
+  ): Promise<Result> =>
+    people.readAs(database.reader(tx), caller, async (db, principal) =>
+      read(db, await recipientOf(db, principal, userId())),
+    );
 
   const mark = async ({ tx }: WriteOptions, ids?: readonly string[]): Promise<{ marked: number }> => {
-    const reader = await recipient(database.reader(tx));
+    const reader = await asRecipient(async (_, recipient) => recipient, tx);
     return database.write(tx, async (own) => {
       const marked = await markUnread(own, reader, ids);
       if (marked > 0) announce(own);
@@ -151,8 +156,8 @@ export function createNotifications(
   };
 
   return {
-    list: async (filter = {}) => listNotifications(database.reader(), await recipient(), filter),
-    unreadCount: async (filter = {}) => countUnread(database.reader(), await recipient(), filter),
+    list: (filter = {}) => asRecipient((db, recipient) => listNotifications(db, recipient, filter)),
+    unreadCount: (filter = {}) => asRecipient((db, recipient) => countUnread(db, recipient, filter)),
     markRead: async (ids, options) =>
       mark(
         checkWrite(database, 'notifications.markRead', writeSchema, options),

@@ -24,7 +24,6 @@ import {
   type TaskSummary,
 } from '../tasks/task.ts';
 import { type Audience, audienceOf } from './audiences.ts';
-import { readPreferences } from './preferences.ts';
 import {
   fromRequestNotifications,
   markRequestNotificationsRead,
@@ -67,6 +66,8 @@ export interface Recipient extends Principal {
   byName: Audience;
   /** Undefined if none of them has a role. */
   byRole: Audience | undefined;
+  /** Whether they have any notification about a request. */
+  hasRequests: boolean;
 }
 
 type Row = Omit<TaskNotification, 'kind' | 'at' | 'readAt' | 'dueDate'> &
@@ -95,11 +96,21 @@ export function allowedNotifications(caller: Caller, filter: NotificationFilter)
 
 export async function recipientOf(db: Queryable, caller: Principal, userId: string): Promise<Recipient> {
   const { tenant, covers } = caller;
-  const preferences = await readPreferences(db, tenant, userId);
+  const [{ kindsOff = [], hasRequests = true } = {}] = await db.query<{
+    kindsOff: string[];
+    hasRequests: boolean;
+  }>(sql`
+    select to_json(array(select p.kind from batonflow.notification_preferences p
+                          where p.tenant = ${tenant} and p.user_id = ${userId}
+                            and p.channel = 'inbox' and not p.enabled)) as "kindsOff",
+           exists (select from batonflow.request_notifications n
+                    where n.tenant = ${tenant} and n.user_id = ${userId} and ${isRecent}
+                    order by n.created_at desc offset 0) as "hasRequests"`);
   const roles = [...caller.roles, ...covers.flatMap((cover) => cover.roles)];
   return {
     ...caller,
-    kinds: notificationKinds.filter((kind) => preferences[kind].inbox),
+    kinds: notificationKinds.filter((kind) => !kindsOff.includes(kind)),
+    hasRequests,
     byName: await audienceOf(db, tenant, 'users', [userId, ...covers.map((cover) => cover.userId)]),
     byRole: roles.length > 0 ? await audienceOf(db, tenant, 'roles', roles) : undefined,
   };
@@ -126,9 +137,11 @@ export async function listNotifications(
            t.priority, t.status, t.due_date as "dueDate", n.user_id as "causedBy",
            not ${isAddressedTo(callerSql(recipient))} as covering, n.created_at as at, ${settledAt(recipient)} as "readAt"
       ${fromInbox(recipient)} and ${page(sql`n.kinds && ${wanted}::text[]`, settledAt(recipient))}`);
-  const ofRequests = await db.query<RequestNotificationRow>(sql`
+  const ofRequests = recipient.hasRequests
+    ? await db.query<RequestNotificationRow>(sql`
     select ${requestNotificationColumns}
-      ${fromRequests(recipient)} and ${page(sql`n.kind = any(${wanted}::text[])`, sql`n.read_at`)}`);
+      ${fromRequests(recipient)} and ${page(sql`n.kind = any(${wanted}::text[])`, sql`n.read_at`)}`)
+    : [];
   for (const row of ofRequests) row.reason = await readShownReason(db, recipient.tenant, row);
   const items: Notification[] = [
     ...ofTasks.map((row): TaskNotification => {

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { BatonflowError } from '../core/errors.ts';
 import { FairSemaphore } from '../core/fair-semaphore.ts';
@@ -11,6 +12,7 @@ import { Database } from '../database/database.ts';
 import type { Queryable } from '../database/sql.ts';
 import { type Cover, type PersonKey, readCovers, type StoredCover } from './absences.ts';
 import { type Directory, personSchema } from './directory.ts';
+import { guessingNoCovers } from './guess-covers.ts';
 import { PresentPeople } from './present.ts';
 
 export type KnownPerson = z.output<typeof personSchema>;
@@ -21,6 +23,7 @@ export interface Principal extends Caller {
 }
 
 const maxCallsPerTenant = 32;
+const maxCovering = 1000;
 
 const peopleSchema = z.array(personSchema);
 
@@ -34,6 +37,8 @@ export class People {
   readonly #calls = new FairSemaphore({ perOwner: maxCallsPerTenant });
   readonly #directory: Directory | undefined;
   readonly #covers: Batcher<PersonKey, StoredCover[]>;
+  /** Those who covered for someone at their last read. */
+  readonly #covering = new LRUCache<string, true>({ max: maxCovering });
 
   constructor(directory: Directory | undefined, database: Database) {
     this.fallbacks = database.fallbacks;
@@ -126,6 +131,30 @@ export class People {
       }),
     );
     return { ...caller, covers: covers.flat() };
+  }
+
+  /**
+   * Calls `read` with the caller's principal. Few cover for anyone, so it first tries without looking that up.
+   * `read` may therefore be called twice, and must only select.
+   */
+  async readAs<Result>(
+    db: Queryable,
+    caller: Caller,
+    read: (db: Queryable, principal: Principal) => Promise<Result>,
+  ): Promise<Result> {
+    const { tenant } = caller;
+    const { userId } = caller.actor;
+    const key = `${tenant}\0${userId}`;
+    // Citus could not send the joined statement to one shard.
+    const guess =
+      userId === undefined || db.sharded || this.#covering.has(key)
+        ? undefined
+        : await guessingNoCovers(db, { tenant, userId }, (own) => read(own, { ...caller, covers: [] }));
+    if (guess?.isChecked) return guess.result;
+    const principal = await this.principalOf(db, caller);
+    if (principal.covers.length > 0) this.#covering.set(key, true);
+    else this.#covering.delete(key);
+    return guess && principal.covers.length === 0 ? guess.result : read(db, principal);
   }
 
   /** The wait for one of the tenant's slots counts towards the budget. */

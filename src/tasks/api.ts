@@ -145,7 +145,7 @@ export function createTasks(deps: TasksDependencies, caller: Caller): Tasks {
 
   return {
     list: async (filter = {}) => listTasks(deps, caller, filter),
-    count: async (options = {}) => countTasks(await reader(), deps, options),
+    count: async (options = {}) => countTasks(deps, caller, options),
     async get(taskId, options = {}) {
       const locale = check(localeSchema, options, 'invalid_argument', 'The options object of tasks.get');
       return getTask(await reader(), people, taskId, locale);

@@ -6,6 +6,9 @@ import { createInterface } from 'node:readline';
 type Part = 'tasks' | 'notifications' | 'requests' | 'absence';
 /** A batch with fewer unread notifications than this lists them all. */
 const maxListedUnread = 20;
+const recheckMs = 30_000;
+/** As src/ui/live/echoes.ts. */
+const maxEchoWaitMs = 250;
 
 export interface Exchange {
   kind: 'page' | 'answer' | 'other';
@@ -31,6 +34,11 @@ export class Person {
   readonly #stale = new Set<Part>();
   /** Whether the last page was the whole list. */
   #isWhole = false;
+  #isConnected = false;
+  #recheckAt = 0;
+  #unreadListed = 0;
+  /** For each answered task, the function to call with the parts that the stream's report of it has refreshed. */
+  readonly #echoes = new Map<string, (parts: Promise<Part[]>) => void>();
   #checking: Promise<unknown> = Promise.resolve();
   #refreshing: Promise<void> = Promise.resolve();
 
@@ -50,8 +58,11 @@ export class Person {
       createInterface(stream).on('line', (line) => {
         if (!line.startsWith('data: ')) return;
         const { reload, tasks, unread, runs } = JSON.parse(line.slice('data: '.length));
-        // Every batch, even an empty one, makes the page check who is signed in.
-        this.#checking = this.#ask('other', 'me');
+        this.#isConnected = true;
+        if (reload || performance.now() >= this.#recheckAt) {
+          this.#recheckAt = performance.now() + recheckMs * (reload ? Math.random() : 1);
+          this.#checking = this.#ask('other', 'me');
+        }
         const wasFresh = this.#stale.size === 0;
         if (reload) this.#stale.add('absence');
         // These people have no requests, and so no notifications about any.
@@ -61,6 +72,10 @@ export class Person {
         else if (unread) this.#stale.delete('notifications');
         // Batches that arrive during a refresh share the next one.
         if (wasFresh && this.#stale.size > 0) this.#refreshing = this.#refreshing.then(() => this.#catchUp());
+        this.#unreadListed = unread?.length ?? this.#unreadListed;
+        const parts: Part[] =
+          unread || this.#unreadListed < maxListedUnread ? ['tasks', 'notifications'] : ['tasks'];
+        for (const taskId of tasks ?? []) this.#echoes.get(taskId)?.(this.#refreshing.then(() => parts));
         resolve(this.#refreshing);
       });
     });
@@ -69,7 +84,8 @@ export class Person {
   /** Answers, and reads again what the inbox does after its own answer. False if it was refused. */
   async answer(taskId: string, formData: object, dueAt: number): Promise<boolean> {
     const completion = await this.#ask('answer', `tasks/${taskId}/complete`, { formData }, dueAt);
-    await this.#refresh(['tasks', 'notifications']);
+    const fresh = completion !== undefined && this.#isConnected ? await this.#echoOf(taskId) : [];
+    await this.#refresh((['tasks', 'notifications'] as const).filter((part) => !fresh.includes(part)));
     return completion !== undefined;
   }
 
@@ -84,6 +100,16 @@ export class Person {
   /** Settles when the refreshes that its stream has caused so far are done. */
   async settled(): Promise<void> {
     await Promise.all([this.#checking, this.#refreshing]);
+  }
+
+  #echoOf(taskId: string): Promise<Part[]> {
+    return new Promise((resolve) => {
+      this.#echoes.set(taskId, resolve);
+      setTimeout(() => {
+        this.#echoes.delete(taskId);
+        resolve([]);
+      }, maxEchoWaitMs);
+    });
   }
 
   #catchUp(): Promise<void> {

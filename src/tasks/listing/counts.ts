@@ -3,17 +3,20 @@ import { z } from 'zod';
 import { mapValues } from '../../core/collections.ts';
 import type { Caller } from '../../core/identity.ts';
 import { check } from '../../core/validation.ts';
-import { join, nothing, raw, type Sql, sql } from '../../database/sql.ts';
+import { join, nothing, type Queryable, raw, type Sql, sql } from '../../database/sql.ts';
 import type { Principal } from '../../people/people.ts';
 import type { Catalog } from '../../runs/catalog.ts';
 import type { FindRequesters } from '../../runs/views/search.ts';
 import { codeTitle, documentTitle } from '../progress.ts';
+import { isOpenTask } from '../rules/access-sql.ts';
 import { withSharedMatches } from '../shared/search.ts';
-import type { TaskReader } from '../storage/read.ts';
+import type { ReaderDependencies } from '../storage/read.ts';
 import { doubtFew, fewTasks } from './few.ts';
 import { areFew, candidatesOf, countUpTo } from './find.ts';
+import { lookupKeysOf, termsOf } from './search.ts';
 import {
   conditionFields,
+  filterCondition,
   inView,
   isEmpty,
   isOverdue,
@@ -21,6 +24,7 @@ import {
   type ParsedConditions,
   selectionOf,
   type TaskConditions,
+  type TaskSelection,
   type TaskView,
   taskViews,
 } from './selection.ts';
@@ -62,6 +66,7 @@ export interface TaskCounts {
   }[];
 }
 
+type Reader = { db: Queryable; caller: Principal };
 type Total = Omit<TaskCounts, 'groups'>;
 type GroupRow = TaskCounts['groups'][number] & { runId?: string };
 
@@ -74,6 +79,8 @@ const maxGroups = 200;
 const minCachedCount = 1000;
 const cacheTtlMs = 3000;
 const maxCachedBytes = 4 * 1024 * 1024;
+const withinAll = ['all', 'actionable', 'mine', 'available', 'covering', 'delegated'] as const;
+const ofBothStages = ['requested', 'done'] as const;
 
 /** What tasks are first grouped by, and the keys under which each such group counts. */
 const groupings: Record<Exclude<TaskGrouping, 'view'>, { by: Sql; keys: Sql }> = {
@@ -119,30 +126,35 @@ function keyOf({ tenant, actor }: Caller): string {
   return JSON.stringify([tenant, actor.userId]);
 }
 
-export function countTasks(
-  reader: TaskReader,
-  {
-    countCache,
-    catalog,
-    findRequesters,
-  }: { countCache: CountCache; catalog: Catalog; findRequesters: FindRequesters },
+interface CountDependencies extends ReaderDependencies {
+  countCache: CountCache;
+  catalog: Catalog;
+  findRequesters: FindRequesters;
+}
+
+export async function countTasks(
+  { database, people, countCache, catalog, findRequesters }: CountDependencies,
+  asker: Caller,
   given: CountOptions,
 ): Promise<TaskCounts> {
   const options = check(countOptionsSchema, given, 'invalid_argument', 'The filter');
   const { groupBy, upTo, ...conditions } = options;
-  return countCache.getOrCount(reader.caller, options, async () => {
-    const namedBy = await findRequesters(reader.caller.tenant, conditions.search);
-    const filter = await withSharedMatches(reader.db, reader.caller.tenant, { ...conditions, namedBy });
-    if (!groupBy) return { ...(await countAll(reader, filter, upTo)), groups: [] };
-    if (groupBy === 'view') return countViews(reader, filter, upTo);
-    const counts = await countGroups(reader, filter, groupBy, upTo);
-    return groupBy === 'workflow'
-      ? { ...counts, groups: await withTitles(reader, counts.groups, catalog) }
-      : counts;
-  });
+  return people.readAs(database.reader(), asker, (db, caller) =>
+    countCache.getOrCount(caller, options, async () => {
+      const reader = { db, caller };
+      const namedBy = await findRequesters(caller.tenant, conditions.search);
+      const filter = await withSharedMatches(db, caller.tenant, { ...conditions, namedBy });
+      if (!groupBy) return { ...(await countAll(reader, filter, upTo)), groups: [] };
+      if (groupBy === 'view') return countViews(reader, filter, upTo);
+      const counts = await countGroups(reader, filter, groupBy, upTo);
+      return groupBy === 'workflow'
+        ? { ...counts, groups: await withTitles(reader, counts.groups, catalog) }
+        : counts;
+    }),
+  );
 }
 
-async function countAll({ db, caller }: TaskReader, filter: ParsedConditions, upTo?: number): Promise<Total> {
+async function countAll({ db, caller }: Reader, filter: ParsedConditions, upTo?: number): Promise<Total> {
   const selection = selectionOf(caller, filter);
   if (isEmpty(selection)) return { total: 0 };
   if (upTo !== undefined) {
@@ -156,7 +168,7 @@ async function countAll({ db, caller }: TaskReader, filter: ParsedConditions, up
 }
 
 async function countGroups(
-  { db, caller }: TaskReader,
+  { db, caller }: Reader,
   filter: ParsedConditions,
   groupBy: keyof typeof groupings,
   upTo?: number,
@@ -189,7 +201,7 @@ async function countGroups(
 
 /** A document's title may change between versions, so one run's title is used for the group. */
 async function withTitles(
-  { db, caller: { tenant } }: TaskReader,
+  { db, caller: { tenant } }: Reader,
   groups: GroupRow[],
   catalog: Catalog,
 ): Promise<TaskCounts['groups']> {
@@ -203,7 +215,7 @@ async function withTitles(
   });
 }
 
-async function countViews(reader: TaskReader, filter: ParsedConditions, upTo?: number): Promise<TaskCounts> {
+async function countViews(reader: Reader, filter: ParsedConditions, upTo?: number): Promise<TaskCounts> {
   const totals = await countWithinAll(reader, filter, upTo);
   const groups: TaskCounts['groups'] = [];
   for (const view of taskViews) {
@@ -214,20 +226,38 @@ async function countViews(reader: TaskReader, filter: ParsedConditions, upTo?: n
   return { ...(totals[filter.view] as Total), groups: groups.sort((a, b) => b.count - a.count) };
 }
 
-/** Counts the views that are subsets of `all`, in one pass over it. With `upTo`, only if that pass is short. */
+/**
+ * Counts in one pass the views that are subsets of `all`, and if the person has few closed tasks, also those that
+ * hold both stages. With `upTo`, only if that pass is short.
+ */
 async function countWithinAll(
-  { db, caller }: TaskReader,
+  { db, caller }: Reader,
   filter: ParsedConditions,
   upTo: number | undefined,
 ): Promise<Partial<Record<TaskView, Total>>> {
   const all = selectionOf(caller, { ...filter, view: 'all' });
-  const counts = (['actionable', 'mine', 'available', 'covering', 'delegated'] as const).map(
-    (view) => sql`count(*) filter (where ${inView(caller, view, filter.status)}) as ${raw(view)}`,
-  );
   if (isEmpty(all) || (upTo !== undefined && !(await areFew(db, all)))) return {};
-  const [row = {}] = await db.query<Record<string, number>>(
-    sql`select count(*) as "all", ${join(counts, ', ')} from ${candidatesOf(db, all)} t where ${all.condition}`,
+  const { userId } = caller.actor;
+  const ownKeys = lookupKeysOf(caller.tenant, [
+    ...termsOf('requester', [userId]),
+    ...termsOf('voter', [userId]),
+  ]);
+  const closed: TaskSelection = { ...all, stages: ['closed'], someKeys: ownKeys };
+  const withClosed = !filter.status && !!all.someKeys && (await areFew(db, closed));
+  const source = withClosed
+    ? sql`(select * from ${candidatesOf(db, all)} t where ${isOpenTask}
+           union all select * from ${candidatesOf(db, closed)} t where not ${isOpenTask})`
+    : candidatesOf(db, all);
+  // The conditions name the person many times, and would otherwise take a parameter for each.
+  const person = { ...caller, columns: { userId: sql`k.user_id`, roles: sql`k.roles` } };
+  const counts = [...withinAll, ...(withClosed ? ofBothStages : [])].map(
+    (view) => sql`count(*) filter (where ${inView(person, view, filter.status)}) as ${raw(`"${view}"`)}`,
   );
+  const [row = {}] = await db.query<Record<string, number>>(sql`
+    select ${join(counts, ', ')}
+      from (select ${userId}::text as user_id, ${caller.roles}::text[] as roles offset 0) k, ${source} t
+     where ${withClosed ? filterCondition(caller.tenant, filter) : all.condition}`);
   if ((row.all ?? 0) >= fewTasks) doubtFew(db, all);
+  if (Math.max(row.requested ?? 0, row.done ?? 0) >= fewTasks) doubtFew(db, closed);
   return mapValues(row, (total): Total => (upTo && total > upTo ? { total: upTo, capped: true } : { total }));
 }

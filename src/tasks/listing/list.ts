@@ -8,7 +8,7 @@ import type { FindRequesters } from '../../runs/views/search.ts';
 import type { TaskState } from '../rules/state.ts';
 import { withSharedMatches } from '../shared/search.ts';
 import { taskBytes, taskColumns } from '../storage/columns.ts';
-import { type ReaderDependencies, readerFor } from '../storage/read.ts';
+import type { ReaderDependencies } from '../storage/read.ts';
 import { toSummary } from '../summary.ts';
 import type { TaskSummary } from '../task.ts';
 import { findFirst } from './find.ts';
@@ -72,15 +72,16 @@ export async function listTasks(
   // A cursor names its order, so that one from another order is refused.
   const values = keys.map(({ value }) => value) as [z.ZodType<Sql>];
   const last = cursor ? readCursor(cursor, z.tuple([z.literal(order), z.tuple(values)])) : undefined;
-  const { db, caller } = await readerFor(deps, asker);
-  const namedBy = await deps.findRequesters(caller.tenant, filter.search);
-  const selection = selectionOf(caller, await withSharedMatches(db, caller.tenant, { ...filter, namedBy }));
-  const rows = await findFirst<TaskState & { beyondPage: boolean | null }>(db, selection, {
-    columns: taskColumns,
-    order,
-    after: last?.[1],
-    limit: limit + 1,
-    bytes: taskBytes,
+  const namedBy = await deps.findRequesters(asker.tenant, filter.search);
+  return deps.people.readAs(deps.database.reader(), asker, async (db, caller) => {
+    const selection = selectionOf(caller, await withSharedMatches(db, caller.tenant, { ...filter, namedBy }));
+    const rows = await findFirst<TaskState & { beyondPage: boolean | null }>(db, selection, {
+      columns: taskColumns,
+      order,
+      after: last?.[1],
+      limit: limit + 1,
+      bytes: taskBytes,
+    });
+    return pageOf(caller, rows, rows.at(-1)?.beyondPage ? rows.length - 1 : limit);
   });
-  return pageOf(caller, rows, rows.at(-1)?.beyondPage ? rows.length - 1 : limit);
 }

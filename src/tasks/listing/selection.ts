@@ -117,7 +117,7 @@ export const namedOnTask: Sql = sql`case when t.status = 'claimed' then ${claima
   else t.assigned_users || t.delegates end`;
 
 /** Everything but the view and the status. */
-function filterCondition(tenant: string, filter: ParsedConditions): Sql {
+export function filterCondition(tenant: string, filter: ParsedConditions): Sql {
   const { priority, taskType, workflow, runId, assignee, role, dueBefore, dueAfter, overdue } = filter;
   const phrases = phrasesIn(filter);
   const patterns = phrases.flatMap(({ words, people }) => (people.length > 0 ? [] : patternOf(words)));

@@ -51,25 +51,29 @@ export function AnswerForm({ task, firstSeen, onBegun, onAnswered }: AnswerFormP
   }, [hasOwnEdits, onBegun]);
 
   const spared = task.createdBy === me.userId ? ['absence'] : ['absence', 'requests'];
-  const complete = useApiMutation(async (answer: unknown) => {
-    onBegun();
-    // A changed answer needs a new key, or the server would report the first answer's success for it.
-    if (attempt.answer !== canonicalJson(answer))
-      Object.assign(attempt, { answer: canonicalJson(answer), key: randomId('answer-') });
-    const { locale, timeZone } = format;
-    await saver.closeWith(() =>
-      client.tasks.complete(task.taskId, answer, {
-        idempotencyKey: attempt.key,
-        edition: task.edition,
-        locale,
-        timeZone,
-      }),
-    );
-    step.write(undefined);
-    storage.forget();
-    const decisions = decisionsOf(task.form, t);
-    onAnswered?.(decisions?.choices.find(({ value }) => value === getOwn(answer, decisions.field))?.label);
-  }, spared);
+  const complete = useApiMutation(
+    async (answer: unknown) => {
+      onBegun();
+      // A changed answer needs a new key, or the server would report the first answer's success for it.
+      if (attempt.answer !== canonicalJson(answer))
+        Object.assign(attempt, { answer: canonicalJson(answer), key: randomId('answer-') });
+      const { locale, timeZone } = format;
+      await saver.closeWith(() =>
+        client.tasks.complete(task.taskId, answer, {
+          idempotencyKey: attempt.key,
+          edition: task.edition,
+          locale,
+          timeZone,
+        }),
+      );
+      step.write(undefined);
+      storage.forget();
+      const decisions = decisionsOf(task.form, t);
+      onAnswered?.(decisions?.choices.find(({ value }) => value === getOwn(answer, decisions.field))?.label);
+    },
+    spared,
+    task.taskId,
+  );
 
   if (isLoading) return <Loading />;
   const { data: source, contributors } = draft;

@@ -1,27 +1,40 @@
 import { Text } from '@mantine/core';
 import { useCallbackRef, useDocumentVisibility } from '@mantine/hooks';
 import { useQueryClient } from '@tanstack/react-query';
-import { createContext, type ReactNode, use, useEffect, useState } from 'react';
+import { createContext, type ReactNode, use, useEffect, useRef, useState } from 'react';
 import type { Changes } from '../../client/changes.ts';
 import { useI18n } from '../i18n/i18n.tsx';
 import { useAlerts } from '../notifications/alerts.ts';
 import { useSession } from '../session/session.ts';
-import { type Batch, catchUp } from './queries.tsx';
+import { Echoes, EchoesContext } from './echoes.ts';
+import { type Batch, catchUp, maxListedUnread } from './queries.tsx';
 
 const [firstRetryMs, lastRetryMs] = [500, 8000];
+const recheckMs = 30_000;
 
 const ReconnectingContext = createContext(false);
 
+interface LiveUpdatesProps {
+  /** Asks who is signed in. The server knows only the credentials that the stream began with. */
+  recheck(): unknown;
+  children: ReactNode;
+}
+
 /** Refetches queries as the server reports changes. Each connection starts with a reload, to catch up on missed ones. */
-export function LiveUpdates({ onBatch, children }: { onBatch(): unknown; children: ReactNode }): ReactNode {
+export function LiveUpdates({ recheck, children }: LiveUpdatesProps): ReactNode {
   const { client, may } = useSession();
   const cache = useQueryClient();
   const [isReconnecting, setReconnecting] = useState(false);
+  const [echoes] = useState(() => new Echoes());
+  const recheckAt = useRef(0);
   const alert = useAlerts();
-  const notify = useCallbackRef(({ unread }: Changes) => {
+  const notify = useCallbackRef(({ reload, unread }: Changes) => {
     setReconnecting(false);
     if (unread) alert(unread);
-    onBatch();
+    if (!reload && performance.now() < recheckAt.current) return;
+    // Pages that have connected together, as after a restart, should not ask together.
+    recheckAt.current = performance.now() + recheckMs * (reload ? Math.random() : 1);
+    recheck();
   });
   // Hidden tabs disconnect: a browser allows only six connections to a host, across all tabs.
   const listens =
@@ -32,10 +45,12 @@ export function LiveUpdates({ onBatch, children }: { onBatch(): unknown; childre
     const stop = new AbortController();
     const waiting: Batch[] = [];
     let aboutRequests = '';
+    let unreadListed = 0;
     let refreshing = Promise.resolve();
     let retryMs = firstRetryMs;
     const onChanges = (changes: Changes): void => {
       retryMs = firstRetryMs;
+      echoes.isConnected = true;
       notify(changes);
       const before = aboutRequests;
       aboutRequests =
@@ -43,21 +58,37 @@ export function LiveUpdates({ onBatch, children }: { onBatch(): unknown; childre
       // Batches that arrive during a refresh share the next one, so that a slow refetch can finish.
       if (waiting.push({ ...changes, requests: aboutRequests !== before }) === 1)
         refreshing = refreshing.then(() => catchUp(cache, waiting.splice(0)));
+      unreadListed = changes.unread?.length ?? unreadListed;
+      // The stream misses a change among the unread notifications that it does not list.
+      const tellsOfUnread = changes.unread || unreadListed < maxListedUnread;
+      const kinds = ['tasks', 'task', 'activity', ...(tellsOfUnread ? ['notifications'] : [])];
+      echoes.hear(
+        changes.tasks ?? [],
+        refreshing.then(() => kinds),
+      );
     };
     async function follow(): Promise<void> {
       while (!stop.signal.aborted) {
         await client.watchChanges(onChanges, stop.signal).catch(() => {
           if (!stop.signal.aborted) setReconnecting(true);
         });
+        if (!stop.signal.aborted) echoes.isConnected = false;
         await new Promise((resume) => setTimeout(resume, retryMs));
         retryMs = Math.min(lastRetryMs, retryMs * 1.5);
       }
     }
     void follow();
-    return () => stop.abort();
-  }, [client, cache, listens, notify]);
+    return () => {
+      echoes.isConnected = false;
+      stop.abort();
+    };
+  }, [client, cache, echoes, listens, notify]);
 
-  return <ReconnectingContext value={isReconnecting}>{children}</ReconnectingContext>;
+  return (
+    <ReconnectingContext value={isReconnecting}>
+      <EchoesContext value={echoes}>{children}</EchoesContext>
+    </ReconnectingContext>
+  );
 }
 
 export function ConnectionNotice(): ReactNode {

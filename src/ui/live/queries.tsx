@@ -10,10 +10,11 @@ import {
   useMutation,
   useQueryClient,
 } from '@tanstack/react-query';
-import { type ReactNode, useLayoutEffect, useState } from 'react';
+import { type ReactNode, use, useLayoutEffect, useState } from 'react';
 import type { Changes } from '../../client/changes.ts';
 import { eachItem } from '../../client/paging.ts';
 import type { Page } from '../../client/types.ts';
+import { EchoesContext } from './echoes.ts';
 
 const handOverMs = 1000;
 
@@ -75,7 +76,7 @@ export interface Batch extends Changes {
 export const unreadCountKey = ['notifications', 'unread'] as const;
 
 /** The most unread notifications that a batch lists. */
-const maxListedUnread = 20;
+export const maxListedUnread = 20;
 
 /** Brings the queries up to date with these batches. */
 export async function catchUp(cache: QueryClient, batches: readonly Batch[]): Promise<void> {
@@ -105,17 +106,23 @@ export type ApiMutation<Input, Output = void> = UseMutationResult<Output, Error,
 
 /**
  * A mutation that stays pending until the queries are refetched, but for the `spared` kinds, which it cannot change.
- * It refetches them all after an error, which often means stale data.
+ * It refetches them all after an error, which often means stale data. One that is sure to change the state of the task
+ * `changedTaskId` leaves to the stream what that would refetch anyway.
  */
 export function useApiMutation<Input = void, Output = unknown>(
   write: (input: Input) => Promise<Output>,
   spared: readonly string[] = [],
+  changedTaskId?: string,
 ): ApiMutation<Input, Output> {
   const cache = useQueryClient();
-  const isStale = ([kind]: QueryKey): boolean => kind !== 'people' && !spared.includes(kind as string);
+  const echoes = use(EchoesContext);
   return useMutation({
     mutationFn: write,
-    onSettled: (_output, error) => (error ? refresh(cache) : refresh(cache, isStale)),
+    async onSettled(_output, error) {
+      if (error) return refresh(cache);
+      const fresh = ['people', ...spared, ...(changedTaskId ? await echoes.waitFor(changedTaskId) : [])];
+      return refresh(cache, ([kind]) => !fresh.includes(kind as string));
+    },
   });
 }
 

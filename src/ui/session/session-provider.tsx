@@ -88,7 +88,7 @@ function SignedIn({ person: { client, me }, recheck, children }: SignedInProps):
   return (
     <SessionContext value={session}>
       <Toasts>
-        <LiveUpdates onBatch={recheck}>{children}</LiveUpdates>
+        <LiveUpdates recheck={recheck}>{children}</LiveUpdates>
       </Toasts>
     </SessionContext>
   );
