@@ -69,9 +69,10 @@ export function wrapMethods<Api extends object>(
   api: Api,
   around: (call: () => Promise<unknown>, name: string, parameters: unknown[]) => Promise<unknown>,
 ): Api {
-  const wrapped = Object.entries(api as Record<string, Method>).map(([name, method]) => [
-    name,
-    (...parameters: unknown[]) => around(() => method(...parameters), name, parameters),
-  ]);
-  return Object.fromEntries(wrapped) as Api;
+  const wrapped: Record<string, Method> = {};
+  for (const name of Object.keys(api)) {
+    const method = api[name as keyof Api] as Method;
+    wrapped[name] = (...parameters) => around(() => method(...parameters), name, parameters);
+  }
+  return wrapped as Api;
 }

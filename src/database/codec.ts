@@ -56,6 +56,9 @@ export function stringify(value: unknown): string {
   return JSON.stringify(value, (_key, field: unknown) => (typeof field === 'bigint' ? String(field) : field));
 }
 
+/** A short text that needs no escape, such as most keys. Quoting it costs a fraction of `JSON.stringify`. */
+const isPlain = /^[\w -]{0,40}$/;
+
 class Encoder {
   readonly #subject: string;
   readonly #maxBytes: number;
@@ -127,10 +130,10 @@ class Encoder {
     if (Object.getOwnPropertySymbols(object).some((key) => ({}).propertyIsEnumerable.call(object, key))) {
       throw this.#refuse('has a symbol as a key');
     }
-    const fields = Object.entries(object).map(
-      ([key, field]) => `${this.#quote(key)}:${this.#writeAt(key, field)}`,
-    );
-    return `${this.#count('{')}${fields.join(',')}}`;
+    let fields = '';
+    for (const key of Object.keys(object))
+      fields += `${fields && ','}${this.#quote(key)}:${this.#writeAt(key, object[key as keyof object])}`;
+    return `${this.#count('{')}${fields}}`;
   }
 
   #writeAt(segment: string | number, value: unknown): string {
@@ -142,7 +145,7 @@ class Encoder {
 
   #quote(text: string): string {
     if (text.length > this.#maxBytes) throw this.#tooLarge();
-    return this.#count(JSON.stringify(text));
+    return this.#count(isPlain.test(text) ? `"${text}"` : JSON.stringify(text));
   }
 
   #mark(type: Marker[1], json: string): string {

@@ -11,4 +11,6 @@ create index schedules_by_tenant_due_time on batonflow.schedules (tenant, due_at
 
 -- Each lookup reads the whole list of pending entries.
 alter index batonflow.notifications_by_audience set (gin_pending_list_limit = 64);
+alter index batonflow.tasks_open_by_key set (gin_pending_list_limit = 64);
+alter index batonflow.tasks_closed_by_key set (gin_pending_list_limit = 64);
 `;

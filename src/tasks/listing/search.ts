@@ -57,7 +57,7 @@ export type Term = readonly [
 ];
 
 export function termsOf(kind: Term[0], values: readonly (string | null | undefined)[]): Term[] {
-  return values.flatMap((value): Term[] => (typeof value === 'string' ? [[kind, value]] : []));
+  return values.filter((value) => typeof value === 'string').map((value) => [kind, value]);
 }
 
 export function lookupKeysOfTask(task: TaskState): string[] {
@@ -71,6 +71,14 @@ export function lookupKeysOfTask(task: TaskState): string[] {
     ...termsOf('voter', task.voters),
     ...termsOf('requester', [task.createdBy]),
     ...termsOf('stem', wordsOfTask(task).flatMap(stemsOf)),
+  ]);
+}
+
+/** The keys that a claim or a vote adds to those of `stored`, which saves taking its texts apart again. */
+export function addedLookupKeys(task: TaskState, stored: TaskState): string[] {
+  return lookupKeysOf(task.tenant, [
+    ...termsOf('person', stored.claimedBy === null ? [task.claimedBy, task.claimedFor] : []),
+    ...termsOf('voter', task.voters.slice(stored.voters.length)),
   ]);
 }
 

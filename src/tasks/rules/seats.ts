@@ -55,14 +55,15 @@ export function seatsOf(caller: Principal, task: TaskState): Seat[] {
   const { userId } = caller.actor;
   if (userId === undefined || task.excluded.includes(userId) || task.voters.includes(userId)) return [];
   const delegations = seatDelegationsOf(task);
-  return [{ userId, roles: caller.roles }, ...coversOn(caller, task)]
-    .filter((person) => !task.voters.includes(person.userId))
-    .flatMap((person) => {
-      const heldBy = person.userId;
-      const keepsOwn = isAssigned(person, task) && !delegations.some(({ from }) => from === heldBy);
-      const delegated = delegations.filter(({ to }) => to === heldBy).map(({ from }) => from);
-      return [...(keepsOwn ? [heldBy] : []), ...delegated].map((owner) => ({ owner, heldBy }));
-    });
+  const seats: Seat[] = [];
+  for (const person of [{ userId, roles: caller.roles }, ...coversOn(caller, task)]) {
+    const heldBy = person.userId;
+    if (task.voters.includes(heldBy)) continue;
+    const keepsOwn = isAssigned(person, task) && !delegations.some(({ from }) => from === heldBy);
+    if (keepsOwn) seats.push({ owner: heldBy, heldBy });
+    for (const { from, to } of delegations) if (to === heldBy) seats.push({ owner: from, heldBy });
+  }
+  return seats;
 }
 
 /** Who has a claimed task: its holder and, if that is a substitute, the person whose seat they took. */

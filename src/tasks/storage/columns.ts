@@ -1,28 +1,38 @@
-import { type Columns, type Sql, sql } from '../../database/sql.ts';
+import { type Columns, type Queryable, raw, type Sql, sql } from '../../database/sql.ts';
 import { lookupKeysOfTask, toSearchText, wordsOfTask } from '../listing/search.ts';
 import { nextAlarmAt, type TaskState } from '../rules/state.ts';
 
 // How a `TaskState` maps to the table workflow_tasks. A new field needs an entry for reading and one for writing.
 
+/** A time as epoch milliseconds, which is the same in a row and in JSON. */
+const ms = (time: string): Sql =>
+  raw(`(date_part('epoch', date_trunc('milliseconds', ${time})) * 1000)::bigint`);
+
 /** Selects a `TaskState` from the table `t`. */
 export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution_id as "runId", t.workflow_id as workflow,
   t.task_type as "taskType", t.type_name as "typeName", t.title, t.description, t.round, t.edition, t.status, t.outcome, t.priority,
-  t.due_date as "dueDate", t.expires_at as "expiresAt", t.escalation_level as "escalationLevel", t.alarms::json, t.sent_back::json as question,
+  ${ms('t.due_date')} as "dueDate", ${ms('t.expires_at')} as "expiresAt", t.escalation_level as "escalationLevel", t.alarms::json, t.sent_back::json as question,
   json_build_object('roles', t.assigned_roles, 'users', t.assigned_users) as assignment,
   to_json(array(select json_build_object('from', d.owner, 'to', d.delegate)
                   from unnest(t.delegators, t.delegates) as d(owner, delegate))) as delegations,
   to_json(t.excluded_users) as excluded, to_json(t.watchers) as watchers, to_json(t.voters) as voters,
   t.quorum, t.veto, t.delegable, t.approvals, t.rejections, t.decision::json, t.handovers::json,
-  t.created_at as "createdAt", t.created_by as "createdBy", t.run_text as "runText", t.updated_at as "updatedAt",
-  t.claimed_at as "claimedAt", t.claimed_by as "claimedBy", t.claimed_for as "claimedFor",
-  t.completed_at as "completedAt", t.completed_by as "completedBy", t.completed_for as "completedFor",
+  ${ms('t.created_at')} as "createdAt", t.created_by as "createdBy", t.run_text as "runText", ${ms('t.updated_at')} as "updatedAt",
+  ${ms('t.claimed_at')} as "claimedAt", t.claimed_by as "claimedBy", t.claimed_for as "claimedFor",
+  ${ms('t.completed_at')} as "completedAt", t.completed_by as "completedBy", t.completed_for as "completedFor",
   t.canceled_by as "canceledBy", t.closure,
   t.form_type as "formType", t.form_id as "formId", t.form_version as "formVersion",
   t.approval_id as "approvalId", t.stage, t.parallel, t.is_deciding is true as "isDeciding",
   coalesce(t.eligible_if, '[]')::json as "eligibleIf", to_json(t.ineligible_users) as ineligible,
   to_json(t.handed_on_by) as "handedOnBy", coalesce(t.routing, '{}')::json as routing, t.attention::json,
   t.shared_key as "sharedKey", t.shared_by as "sharedBy", t.waiters, t.asked_by::json as "askedBy",
-  t.revision, batonflow.now() as now`;
+  t.revision, ${ms('batonflow.now()')} as now`;
+
+/** Runs a select of `taskColumns`. Its rows come as JSON, since the driver is slow to build an object of many fields. */
+export async function queryTasks<Row>(db: Queryable, select: Sql): Promise<Row[]> {
+  const rows = await db.query<{ task: Row }>(sql`select to_json(selected) as task from (${select}) selected`);
+  return rows.map(({ task }) => task);
+}
 
 /** About the size of those columns. */
 export const taskBytes: Sql = sql`(octet_length(t.alarms) + octet_length(t.handovers) + octet_length(t.title)
@@ -59,8 +69,7 @@ export const fixedColumns: Columns<TaskState> = {
 };
 
 /** What claims and votes change. */
-const answerColumns: Columns<TaskState> = {
-  lookup_keys: ['text[]', lookupKeysOfTask],
+export const answerColumns: Columns<TaskState> = {
   status: ['text', (task) => task.status],
   approvals: ['int', (task) => task.approvals],
   rejections: ['int', (task) => task.rejections],
@@ -77,7 +86,7 @@ const answerColumns: Columns<TaskState> = {
   decision: ['text', (task) => task.decision && JSON.stringify(task.decision)],
 };
 
-/** The fields that no other column depends on. */
+/** The fields that no other column depends on, except `lookup_keys`. */
 const answerFields: ReadonlySet<string> = new Set<keyof TaskState>([
   'status',
   'approvals',
@@ -96,6 +105,7 @@ const answerFields: ReadonlySet<string> = new Set<keyof TaskState>([
 
 export const changingColumns: Columns<TaskState> = {
   ...answerColumns,
+  lookup_keys: ['text[]', lookupKeysOfTask],
   title: ['text', (task) => task.title],
   description: ['text', (task) => task.description],
   search_text: ['text', (task) => toSearchText(wordsOfTask(task))],
@@ -120,14 +130,15 @@ export const changingColumns: Columns<TaskState> = {
   canceled_by: ['text', (task) => task.canceledBy],
 };
 
-/** The columns that an update of these tasks must write. Two sets are enough, and each has its own prepared plan. */
-export function columnsToUpdate(
-  writes: readonly { task: TaskState; stored?: TaskState }[],
-): Columns<TaskState> {
-  const isAnswer = ({ task, stored }: (typeof writes)[number]): boolean =>
-    !!stored &&
-    (Object.keys(task) as (keyof TaskState)[]).every(
-      (key) => task[key] === stored[key] || answerFields.has(key),
-    );
-  return writes.every(isAnswer) ? answerColumns : changingColumns;
+/** Whether the change from `stored` touches only `answerColumns`, and takes no lookup key away. */
+export function isClaimOrVote(task: TaskState, stored: TaskState | undefined): boolean {
+  if (!stored) return false;
+  for (const key in task) {
+    const field = key as keyof TaskState;
+    if (task[field] !== stored[field] && !answerFields.has(field)) return false;
+  }
+  return (
+    stored.claimedBy === null ||
+    (task.claimedBy === stored.claimedBy && task.claimedFor === stored.claimedFor)
+  );
 }

@@ -12,7 +12,7 @@ import type { People, Principal } from '../../people/people.ts';
 import { requireAllowed, type TaskAccess } from '../rules/access.ts';
 import type { TaskState } from '../rules/state.ts';
 import type { TaskKey } from '../task.ts';
-import { taskBytes, taskColumns } from './columns.ts';
+import { queryTasks, taskBytes, taskColumns } from './columns.ts';
 
 export interface ReaderDependencies {
   database: Database;
@@ -84,16 +84,22 @@ export async function readTask(
   taskId: string,
 ): Promise<TaskWithContext | undefined> {
   if (!isUuid(taskId)) return undefined;
-  const [task] = await db.query<TaskWithContext>(sql`
+  const [task] = await queryTasks<TaskWithContext>(
+    db,
+    sql`
     select ${taskColumns}, t.context_data as "storedContext", t.request_limits::json as "requestLimits"
       from batonflow.workflow_tasks t
-     where t.tenant = ${tenant} and t.task_id = ${taskId}`);
+     where t.tenant = ${tenant} and t.task_id = ${taskId}`,
+  );
   return task;
 }
 
 export function readTasks(db: Queryable, tenant: string, condition: Sql): Promise<TaskState[]> {
-  return db.query<TaskState>(sql`
-    select ${taskColumns} from batonflow.workflow_tasks t where t.tenant = ${tenant} and ${condition}`);
+  return queryTasks<TaskState>(
+    db,
+    sql`
+    select ${taskColumns} from batonflow.workflow_tasks t where t.tenant = ${tenant} and ${condition}`,
+  );
 }
 
 /** `bytes` is of the task and, if its context was wanted, of all that an answer may read: that, the shared draft and the votes. */
@@ -114,7 +120,9 @@ export async function readTasksByKey(
   maxBytes: number = Number.MAX_SAFE_INTEGER,
 ): Promise<(SizedTask | undefined)[]> {
   const keys = wanted.flatMap((key, place) => (isUuid(key.taskId) ? { place, key, tenant: key.tenant } : []));
-  const rows = await db.query<SizedTask & { place: number }>(sql`
+  const rows = await queryTasks<SizedTask & { place: number }>(
+    db,
+    sql`
     select * from (
     select k.place, ${taskColumns}, case when k.with_context then t.context_data end as "storedContext",
            case when k.with_context then t.request_limits::json end as "requestLimits",
@@ -136,7 +144,8 @@ export async function readTasksByKey(
       })}
      where t.tenant = k.tenant and t.task_id = k.task_id ${db.onShard('t', keys)}
     offset 0) sized
-    where bytes <= ${maxBytes}::bigint`);
+    where bytes <= ${maxBytes}::bigint`,
+  );
   const tasks = new Array<SizedTask | undefined>(wanted.length).fill(undefined);
   for (const row of rows) tasks[row.place] = row;
   return tasks;

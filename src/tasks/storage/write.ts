@@ -1,20 +1,12 @@
 import { v7 as timeOrderedUuid } from 'uuid';
 import { once } from '../../core/async.ts';
-import { chunkBySize, groupBy, mapValues } from '../../core/collections.ts';
+import { chunkBySize, groupBy } from '../../core/collections.ts';
 import type { FieldIssue } from '../../core/errors.ts';
 import { type Caller, systemActor } from '../../core/identity.ts';
 import { abbreviate } from '../../database/abbreviations.ts';
 import { writeCompound } from '../../database/batching/compound.ts';
-import { type Encoded, encodeOwn } from '../../database/codec.ts';
-import {
-  type Columns,
-  type Queryable,
-  raw,
-  rowsOf,
-  type Sql,
-  sql,
-  type Transaction,
-} from '../../database/sql.ts';
+import { encodeOwn } from '../../database/codec.ts';
+import { type Columns, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { People } from '../../people/people.ts';
 import type { ClosingRun } from '../../runs/recorder.ts';
@@ -24,9 +16,9 @@ import { decisionAndEventWrites, decisionWrites, type QueueEvents } from '../dec
 import type { NewHistoryEntry, TaskChange } from '../rules/change.ts';
 import type { TaskState } from '../rules/state.ts';
 import { type Audience, announceTo, audienceColumn, audienceOf } from './audience.ts';
-import { changingColumns, columnsToUpdate, fixedColumns } from './columns.ts';
 import { readTasks } from './read.ts';
 import { awaitsReview, callsForReview, insertReviews, reviewRequestOf, type Unreachable } from './reviews.ts';
+import { countEntries, insertTasks, keyColumns, updateTasks, type Write } from './task-rows.ts';
 
 // Tasks, their history and their notifications are written in one statement, however many there are.
 
@@ -54,22 +46,8 @@ export interface TaskListeners {
   people: People;
 }
 
-/** One task's changes, merged. */
-type Write = Pick<TaskChange, 'task' | 'entries' | 'notifications' | 'response' | 'origin' | 'stored'>;
-
 const intoHistory = sql`insert into batonflow.workflow_task_history
   (tenant, task_id, history_id, action, from_status, to_status, user_id, actor, "timestamp", details, idempotency_key)`;
-
-const keyColumns: Columns<{ task: TaskState }> = {
-  tenant: ['text', ({ task }) => task.tenant],
-  task_id: ['uuid', ({ task }) => task.taskId],
-};
-
-const guardColumns: Columns<Write> = {
-  ...keyColumns,
-  revision: ['int', ({ task }) => task.revision],
-  entries: ['int', ({ entries }) => entries.length],
-};
 
 type Written = { tenant: string; task_id: string; entries: number };
 type Canceled = Written & {
@@ -127,13 +105,7 @@ export function observeCommit(tx: Transaction, observer: TaskObserver, changes: 
 
 /** Writes only history and notifications, and locks the task. Returns false if it has changed since it was read. */
 export function writeNote(tx: Queryable, note: TaskChange): Promise<boolean> {
-  return writeWithHistory(
-    tx,
-    [note],
-    sql`update batonflow.workflow_tasks t set entries = t.entries + n.entries
-          from ${rowsOf('n', [note], guardColumns)}
-         where ${isUnchanged(tx, [note])}`,
-  );
+  return writeWithHistory(tx, [note], countEntries(tx, [note]));
 }
 
 const maxReadAtOnce = 50;
@@ -216,44 +188,6 @@ function merge(changes: TaskChange[]): Write {
   };
 }
 
-function insertTasks(tx: Queryable, writes: readonly Write[]): Sql {
-  const columns: Columns<Write> = {
-    ...guardColumns,
-    ...ofTask({ ...fixedColumns, ...changingColumns }),
-    revision: ['int', () => 1],
-    context_data: ['encrypted', ({ origin }) => tx.vault.encrypt(origin?.contextData as Encoded)],
-    request_limits: ['text', ({ origin }) => origin?.requestLimits && JSON.stringify(origin.requestLimits)],
-    decide_by_link: ['boolean', ({ origin }) => origin?.decideByLink ?? false],
-    task_definition_type: ['text', ({ origin }) => (origin?.tenantDefinitionId ? 'tenant' : 'system')],
-    tenant_task_definition_id: ['uuid', ({ origin }) => origin?.tenantDefinitionId],
-    system_task_definition_task_type: [
-      'text',
-      ({ origin, task }) => (origin?.tenantDefinitionId ? null : task.taskType),
-    ],
-  };
-  return sql`insert into batonflow.workflow_tasks as t (${listOf(columns, (name) => name)})
-             select ${listOf(columns, (_, value) => value)} from ${rowsOf('n', writes, columns)}`;
-}
-
-function updateTasks(tx: Queryable, writes: readonly Write[]): Sql {
-  const columns: Columns<Write> = {
-    ...ofTask(columnsToUpdate(writes)),
-    response_data: ['encrypted', ({ response }) => response && tx.vault.encrypt(response)],
-  };
-  const given = { ...guardColumns, ...columns };
-  // Citus allows no cast to an array among the assignments, so the offset keeps the casts in the subquery.
-  return sql`update batonflow.workflow_tasks t
-                set ${listOf(columns, (name) => `${name} = n.${name}`)},
-                    revision = t.revision + 1, entries = t.entries + n.entries
-               from (select ${listOf(given, (name, value) => `${value} as ${name}`)} from ${rowsOf('n', writes, given)} offset 0) n
-              where ${isUnchanged(tx, writes)}`;
-}
-
-function isUnchanged(tx: Queryable, writes: readonly Write[]): Sql {
-  const tasks = writes.map(({ task }) => task);
-  return sql`t.tenant = n.tenant and t.task_id = n.task_id and t.revision = n.revision ${tx.onShard('t', tasks)}`;
-}
-
 /** Runs `statement` on the tasks `t`, and adds the history and notifications of those that it wrote. */
 async function writeWithHistory(
   tx: Queryable,
@@ -316,16 +250,4 @@ async function writeWithHistory(
     ],
   });
   return written.length === writes.length;
-}
-
-function ofTask(columns: Columns<TaskState>): Columns<Write> {
-  return mapValues(columns, ([type, read]) => [type, ({ task }: Write) => read(task)] as never);
-}
-
-/** A list with an item for each column, made from its name and its value in the rows `n`. */
-function listOf(columns: Columns<Write>, item: (name: string, value: string) => string): Sql {
-  const items = Object.entries(columns).map(([name, [type]]) =>
-    item(name, `n.${name}::${type === 'encrypted' ? 'text' : type}`),
-  );
-  return raw(items.join(', '));
 }
