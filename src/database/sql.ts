@@ -92,14 +92,21 @@ type Column<Item> =
 
 export type Columns<Item> = Record<string, Column<Item>>;
 
+const manyRows = ['unnest(', ', ', ')'] as const;
+const oneRow = ['(select (', ')[1], (', ')[1] offset 0)'] as const;
+
 /**
  * Many items as a table for a `from` clause, with one array parameter per column, so that a statement's
- * text is the same for any number of rows. A `timestamptz` is given in epoch milliseconds.
+ * text is the same for any number of rows above one. A `timestamptz` is given in epoch milliseconds.
  * A `text[]` arrives as text, and has to be cast.
+ *
+ * A single row has a text of its own. PostgreSQL expects ten rows of `unnest`, finds its saved plan too costly for one,
+ * and so would plan each call anew. The offset keeps the row a table, so that it is joined as many would be.
  */
 export function rowsOf<Item>(alias: string, items: readonly Item[], columns: Columns<Item>): Sql {
   const names = Object.keys(columns);
-  const strings = ['unnest('];
+  const [open, between, close] = items.length === 1 ? oneRow : manyRows;
+  const strings: string[] = [open];
   const arrays: Buffer[] = [];
   for (const name of names) {
     const column = columns[name] as Column<Item>;
@@ -108,7 +115,9 @@ export function rowsOf<Item>(alias: string, items: readonly Item[], columns: Col
       column[0] === 'text[]' ? items.map(column[1]).map(arrayLiteral) : items.map<ColumnValue>(column[1]);
     arrays.push(encodeArray(type, values));
     strings.push(
-      arrays.length < names.length ? `::${type}[], ` : `::${type}[]) as ${alias}(${names.join(', ')})`,
+      arrays.length < names.length
+        ? `::${type}[]${between}`
+        : `::${type}[]${close} as ${alias}(${names.join(', ')})`,
     );
   }
   return new Sql(strings, arrays);

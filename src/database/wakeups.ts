@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { groupBy } from '../core/collections.ts';
 import type { Database } from './database.ts';
-import { sql } from './sql.ts';
+import { type Sql, sql } from './sql.ts';
 
 // News of work is sent at once. The other topics arise at every commit, and so wait to be sent together.
 const urgentTopics = [
@@ -40,7 +40,8 @@ const namesSchema = z.array(z.tuple([z.string(), z.array(z.guid())]));
 
 /**
  * Hints that something has been committed. They only shorten a wait: every listener also polls.
- * They are sent apart from the transaction and coalesced, because PostgreSQL serializes the commits that notify.
+ * They are sent apart from the transaction and coalesced, because PostgreSQL serializes the commits that notify. The
+ * exception is `withCommit`.
  */
 export class Wakeups {
   readonly #database: Database;
@@ -49,6 +50,7 @@ export class Wakeups {
   /** With the runs that each is about, or null if it may be about any. */
   readonly #unsent = new Map<Topic, NamedRun[] | null>();
   #isUrgent = false;
+  #lastWithCommitAt = Number.NEGATIVE_INFINITY;
   #sending: Promise<void> | undefined;
   #endPause: (() => void) | undefined;
   #listening = false;
@@ -68,8 +70,24 @@ export class Wakeups {
 
   /** Tells this process and the others. */
   announce(topic: Topic, runs?: readonly NamedRun[]): void {
-    this.#listeners.emit(topic, runs);
+    this.tellOwn(topic, runs);
     this.tellOthers(topic, runs);
+  }
+
+  tellOwn(topic: Topic, runs?: readonly NamedRun[]): void {
+    this.#listeners.emit(topic, runs);
+  }
+
+  /**
+   * An expression that tells the other processes as its statement commits, which saves a quiet system a round trip. It
+   * is true if it has. Only one such commit is under way in the database at a time, so that they never queue up.
+   */
+  withCommit(topic: Topic, run: NamedRun): Sql | undefined {
+    const now = performance.now();
+    if (this.#database.adapter.embedded || now - this.#lastWithCommitAt < busyGapMs) return undefined;
+    this.#lastWithCommitAt = now;
+    return sql`case when pg_try_advisory_xact_lock(hashtextextended('batonflow.hint', 0))
+                    then pg_notify(${channel}, ${this.#sender + toText(topic, [run])}) is not null end`;
   }
 
   tellOthers(

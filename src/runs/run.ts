@@ -196,9 +196,13 @@ export function runNotFound(runId: unknown): BatonflowError {
   return new BatonflowError('run_not_found', `There is no run ${quote(runId)}.`);
 }
 
-export function runEnded({ runId, status }: { runId: string; status: RunStatus }): BatonflowError {
-  return new BatonflowError(
-    'run_ended',
-    `Run ${runId} ${hasEnded(status) ? `has ended as ${status}` : 'is being canceled or undone'}.`,
-  );
+export function runEnded(run: {
+  runId: string;
+  status: RunStatus;
+  restartedAs?: string | null;
+}): BatonflowError {
+  const { runId, status, restartedAs } = run;
+  const state = hasEnded(status) ? `has ended as ${status}` : 'is being canceled or undone';
+  const successor = restartedAs ? ` It has been restarted as run ${restartedAs}.` : '';
+  return new BatonflowError('run_ended', `Run ${runId} ${state}.${successor}`);
 }

@@ -1,5 +1,6 @@
 import { defineWorkflow } from 'batonflow';
-import { expect } from 'vitest';
+import pg from 'pg';
+import { expect, inject, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { serverTest, startApp } from '../../test/support/app.ts';
 import { pastPooler } from '../../test/support/storage.ts';
@@ -15,7 +16,17 @@ const waitingFor = (id, schema) =>
   });
 const workflows = [waitingFor('numbers', z.number()), waitingFor('texts', z.string())];
 
-serverTest(
+async function connectTo({ database }) {
+  const client = new pg.Client(pastPooler(database) || database);
+  await client.connect();
+  onTestFinished(() => client.end());
+  return client;
+}
+
+// On Citus these records keep their separate statements.
+const unshardedTest = inject('hasCitus') ? () => {} : serverTest;
+
+unshardedTest(
   'a process with no worker starts and signals in one statement each, which checks its guess',
   async () => {
     const app = await startApp({ workflows });
@@ -69,3 +80,61 @@ serverTest(
     expect(app.logs).toEqual([]);
   },
 );
+
+serverTest(
+  'a lone signal tells the workers as it commits, and is recorded even if the server refuses that',
+  async () => {
+    const app = await startApp({ workflows }, { start: false });
+    const [first, second] = [await app.runs.start('numbers'), await app.runs.start('numbers')];
+    const listener = await connectTo(app);
+    const heard = [];
+    listener.on('notification', ({ payload }) => heard.push(payload));
+    await listener.query('listen batonflow');
+
+    // With this search path, a function that always fails takes the place of pg_notify.
+    await app.sql(`create function public.pg_notify(text, text) returns void language plpgsql
+                 as $$ begin raise 'The queue is full' using errcode = '54000'; end $$`);
+    const refusing = watchedPool(pastPooler(app.database) || app.database, {
+      options: '-c search_path=public,pg_catalog',
+    });
+    const refused = await app.open({ database: refusing.pool }, { start: false });
+    expect(await refused.asSystem('acme').runs.signal(first.runId, 'go', 1)).toEqual({ duplicate: false });
+
+    const { pool, count } = watchedPool(app.database);
+    const caller = await app.open({ database: pool }, { start: false });
+    await caller.asSystem('acme').runs.signal(second.runId, 'go', 2);
+    await caller.close();
+    expect(count(/^select count\(pg_notify/)).toBe(inject('hasCitus') ? 1 : 0);
+    await expect.poll(() => heard.join()).toContain(`runs-ready[["acme",["${second.runId}"]]]`);
+
+    const { runs } = (await app.open()).asSystem('acme');
+    expect([await runs.result(first.runId), await runs.result(second.runId)]).toEqual([1, 2]);
+  },
+);
+
+serverTest('a signal that commits after a claim has begun to read is not passed over', async () => {
+  const pair = defineWorkflow({
+    id: 'pair',
+    version: 1,
+    signals: { go: true },
+    run: async ({ events }) => [(await events.waitFor('go')).payload, (await events.waitFor('go')).payload],
+  });
+  const app = await startApp({ workflows: [pair] }, { start: false, triggers: true });
+  const { runId } = await app.runs.start('pair');
+  await app.runs.signal(runId, 'go', 1);
+  // It holds a claim that has its snapshot, and has yet to lock the run.
+  await app.sql(`create function hold() returns trigger language plpgsql
+                 as $$ begin perform pg_advisory_xact_lock(1); return null; end $$`);
+  await app.sql(
+    'create trigger hold before update of claimed_until on batonflow.runs execute function hold()',
+  );
+  const holder = await connectTo(app);
+  await holder.query('select pg_advisory_lock(1)');
+
+  const worker = await app.open();
+  const held = `select from pg_stat_activity where datname = current_database() and wait_event = 'advisory'`;
+  await expect.poll(async () => (await app.sql(held)).length).toBe(1);
+  await app.runs.signal(runId, 'go', 2);
+  await holder.query('select pg_advisory_unlock(1)');
+  expect(await worker.asSystem('acme').runs.result(runId)).toEqual([1, 2]);
+});

@@ -35,7 +35,8 @@ interface KeyQueue<Item, Result> {
   drainers: number;
 }
 
-const minOverlappingItems = 12;
+/** Halving a batch of under twice this costs more in statements than the overlap saves. */
+const minOverlappingItems = 20;
 const maxBatchItems = 250;
 const maxBatchBytes = 4 * 1024 * 1024;
 

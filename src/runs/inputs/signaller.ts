@@ -80,22 +80,7 @@ export class Signaller {
       build: () => this.#build(signal, tx),
       orderedFor: signal,
     };
-    try {
-      return await this.#executor.submit(input, tx);
-    } catch (error) {
-      throw hasCode(error, 'run_ended') ? await this.#withSuccessor(error, signal, tx) : error;
-    }
-  }
-
-  async #withSuccessor(error: BatonflowError, run: RunKey, tx: Tx | undefined): Promise<BatonflowError> {
-    const [found] = await this.#database
-      .forTenant(run.tenant)
-      .reader(tx)
-      .query<{ runId: string | null }>(sql`
-      select restarted_as[cardinality(restarted_as)] as "runId" from batonflow.runs
-       where tenant = ${run.tenant} and run_id = ${run.runId}`);
-    if (!found?.runId) return error;
-    return new BatonflowError('run_ended', `${error.message} It has been restarted as run ${found.runId}.`);
+    return this.#executor.submit(input, tx);
   }
 
   /** Finds the run and validates the signal, and writes nothing. `version` is for a run that is not stored yet. */

@@ -2,6 +2,7 @@ import { groupBy } from '../../core/collections.ts';
 import { BatonflowError } from '../../core/errors.ts';
 import { Batcher, busy } from '../../database/batching/batcher.ts';
 import type { Database } from '../../database/database.ts';
+import { wasRejected } from '../../database/failures.ts';
 import { sql, type Transaction, type Tx } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
 import type { Lease, LeasedEntry } from '../../outbox/entry.ts';
@@ -112,9 +113,17 @@ export class CommandWriter {
       groupBy(signals, ({ runId }) => runId).values(),
       ([first]) => first as CommandRequest,
     );
-    const runIds = await appendPlainSignals(this.#database, firsts, this.#maxOpenSignals);
+    const [database, wakeups] = [this.#database, this.#wakeups];
+    const hint = firsts.length === 1 ? wakeups.withCommit('runs-ready', firsts[0] as RunKey) : undefined;
+    const rows = await appendPlainSignals(database, firsts, this.#maxOpenSignals, hint).catch((error) => {
+      // The server may be refusing notifications, which must not cost the signal.
+      if (hint && wasRejected(error)) return [];
+      throw error;
+    });
+    const runIds = new Set(rows.map((row) => row.run_id));
     const recorded = new Set(firsts.filter(({ runId }) => runIds.has(runId)));
-    if (recorded.size > 0) this.#wakeups.announce('runs-ready', [...recorded]);
+    if (rows[0]?.is_told) wakeups.tellOwn('runs-ready', [...recorded]);
+    else if (recorded.size > 0) wakeups.announce('runs-ready', [...recorded]);
     return signals.map((signal) => recorded.has(signal));
   }
 

@@ -74,6 +74,7 @@ export interface LockedRun extends RunKey {
   amending: boolean;
   round: number;
   lastCommand: number;
+  restartedAs?: string | null;
 }
 
 /** Locks runs in key order. With `skip`, locked runs are left out. A run that is listed twice is returned twice. */
@@ -84,7 +85,8 @@ export async function lockRuns(
 ): Promise<LockedRun[]> {
   await faultPoint(tx, 'runs.beforeLock');
   return tx.query<LockedRun>(sql`
-    select r.tenant, r.run_id as "runId", r.status, r.closing, r.amending, r.round, r.last_command as "lastCommand"
+    select r.tenant, r.run_id as "runId", r.status, r.closing, r.amending, r.round, r.last_command as "lastCommand",
+           r.restarted_as[cardinality(r.restarted_as)] as "restartedAs"
       from batonflow.runs r, ${runKeyRows(runs)}
      where r.tenant = k.tenant and r.run_id = k.run_id ${tx.onShard('r', runs)}
      order by r.tenant, r.run_id

@@ -1,22 +1,30 @@
 import { autocommit, faultPoint } from '../../core/fault-points.ts';
 import { writeCompound } from '../../database/batching/compound.ts';
-import { nothing, type Queryable, rowsOf, sql } from '../../database/sql.ts';
+import { nothing, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import type { VersionPin } from '../catalog.ts';
 import { commandFields, type NewCommand } from './commands.ts';
 import { hasDedupKey, insertSignalKeys } from './signal-keys.ts';
 
 type Signal = NewCommand & { dedupKey?: string; guessedVersion?: VersionPin };
 
+interface Signalled {
+  run_id: string;
+  /** Whether the other processes have been told. */
+  is_told: boolean | null;
+}
+
 /**
- * Records signals, one for each run, in a statement that commits by itself. It returns the ids of the runs that got
+ * Records signals, one for each run, in a statement that commits by itself. It returns the runs that got
  * theirs, and leaves out whatever needs a closer look: a run that is missing, locked, closing or ended, or that may be
  * at its limit of signals, a key that has been seen, and a wrong guess. Not for Citus.
+ * `hint` is evaluated for each run that gets its signal.
  */
 export async function appendPlainSignals(
   db: Queryable,
   signals: readonly Signal[],
   maxOpenSignals: number,
-): Promise<Set<string>> {
+  hint: Sql = sql`false`,
+): Promise<Signalled[]> {
   const keyed = signals.filter(hasDedupKey);
   // Keys are read as of the statement's beginning, so the run must not have changed since.
   const isFresh = sql`and r.revision = c.revision and not exists (
@@ -47,10 +55,10 @@ export async function appendPlainSignals(
          set revision = r.revision + 1, last_command = free.seq, ready_at = least(r.ready_at, batonflow.now())
         from free
        where r.tenant = free.tenant and r.run_id = free.run_id
-      returning r.run_id)`;
+      returning r.run_id, ${hint} as is_told)`;
   await faultPoint(db, 'commands.beforePlainSignals');
-  const rows = await autocommit(db, () =>
-    writeCompound<{ run_id: string }>(db, {
+  return autocommit(db, () =>
+    writeCompound<Signalled>(db, {
       first: { signalled },
       columns: { run_id: ['uuid', (row) => row.run_id] },
       inserts: [
@@ -60,5 +68,4 @@ export async function appendPlainSignals(
       ],
     }),
   );
-  return new Set(rows.map((row) => row.run_id));
 }
