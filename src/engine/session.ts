@@ -39,39 +39,41 @@ export function createSession(components: Components, admission: AdmissionContro
   const { logger, wakeups, monitor, catalog, executor, starter, signaller, results } = components;
   const { workers, operations, identityPropagator, compositionCheck, channels, people, calendars } =
     components;
-  const { forms, taskDefinitions, taskWriter, draftSaves, countCache, attachments } = components;
+  const { forms, taskDefinitions, taskWriter, countCache, attachments } = components;
   const { findRequesters, approvalPolicies, crowds } = components;
   const { tenant, actor } = caller;
   const database = components.database.forTenant(tenant);
   // Only a delivery's session has a context. It has a limit of its own, so that a flood uses up no handler's attempts.
   const owner = caller.context ? `${tenant}\0deliveries` : tenant;
+  // Most calls make a session, and V8 is very slow to add fields to a spread copy. So the busy ones use `Object.assign`.
   const apis = {
-    runs: () => ({
-      ...createRuns(
-        {
-          database,
-          catalog,
-          executor,
-          starter,
-          signaller,
-          results,
-          workers,
-          findRequesters,
-          replies: components.replies,
-          admit: (call, parameters) => admission.run(call, parameters, owner),
-        },
-        caller,
-        readOpenTasks,
+    runs: () =>
+      Object.assign(
+        createRuns(
+          {
+            database,
+            catalog,
+            executor,
+            starter,
+            signaller,
+            results,
+            workers,
+            findRequesters,
+            replies: components.replies,
+            admit: (call, parameters) => admission.run(call, parameters, owner),
+          },
+          caller,
+          readOpenTasks,
+        ),
+        createRunPaths({ database, catalog }, caller),
+        createRunRestarts({ ...components, database }, caller),
+        createRequestChanges(
+          { database, wakeups, catalog, starter, recorders: components.recorders },
+          caller,
+        ),
       ),
-      ...createRunPaths({ database, catalog }, caller),
-      ...createRunRestarts({ ...components, database }, caller),
-      ...createRequestChanges(
-        { database, wakeups, catalog, starter, recorders: components.recorders },
-        caller,
-      ),
-    }),
-    tasks: () => ({
-      ...createTasks(
+    tasks: () => {
+      const tasks = createTasks(
         {
           readApproverView,
           wakeups,
@@ -90,13 +92,15 @@ export function createSession(components: Components, admission: AdmissionContro
           logger,
         },
         caller,
-      ),
-      ...createCollaboration({ database, people, forms, wakeups, monitor, draftSaves, taskWriter }, caller),
-      ...createInsight({ database }, caller),
-      ...createDirectTasks({ ...components, database }, caller),
-      ...createSharedTasks({ ...components, database }, caller),
-      ...createTaskLookups({ database, people, forms }, caller),
-    }),
+      );
+      const own = { ...components, database };
+      return Object.assign(
+        Object.assign(tasks, createCollaboration(own, caller), createInsight(own, caller)),
+        createDirectTasks(own, caller),
+        createSharedTasks(own, caller),
+        createTaskLookups(own, caller),
+      );
+    },
     attachments: () => createAttachments({ database, people, forms, attachments, wakeups, monitor }, caller),
     intake: () => createIntake({ ...components, database }, caller),
     requests: () => {
