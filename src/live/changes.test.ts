@@ -49,35 +49,46 @@ serverTest('hints reach those whom a change concerns, and no one else reads anyt
   expect(readsOf('bystander')).toBe(0);
 });
 
-serverTest('in a crowd, a stream with no hint finds tasks at once, and the rest at its turn', async () => {
-  const app = await startInbox();
-  const [lost, gained, noted, secret] = [
-    await app.ask(),
-    await app.ask({ assignTo: { users: ['zoe'] } }),
-    await app.ask(),
-    await app.ask({ assignTo: { users: ['zoe'] } }),
-  ];
-  await app.idle();
-  // With these, it has a turn at every fourth check.
-  for (let count = 0; count < 300; count++) await follow(app.as('idle', []), { tasks: false, runs: 'none' });
-  const ann = await follow(app.as('ann', ['manager']));
-  const setAhead = shiftableClock();
-  let checks = 0;
-  const nextCheck = () => {
-    setAhead(++checks * 11_000);
-    return ann();
-  };
-  const change = ({ taskId }, assignments) =>
-    app.sql(`update batonflow.workflow_tasks set ${assignments} where task_id = '${taskId}'`);
-  const revised = 'revision = revision + 1, updated_at = batonflow.now()';
+serverTest(
+  'in a crowd, a stream with no hint finds tasks and comments at once, and the rest at its turn',
+  async () => {
+    const app = await startInbox();
+    const [lost, gained, noted, secret] = [
+      await app.ask(),
+      await app.ask({ assignTo: { users: ['zoe'] } }),
+      await app.ask(),
+      await app.ask({ assignTo: { users: ['zoe'] } }),
+    ];
+    await app.idle();
+    // With these, it has a turn at every fourth check.
+    for (let count = 0; count < 300; count++)
+      await follow(app.as('idle', []), { tasks: false, runs: 'none' });
+    const ann = await follow(app.as('ann', ['manager']));
+    const setAhead = shiftableClock();
+    let checks = 0;
+    const nextCheck = () => {
+      setAhead(++checks * 11_000);
+      return ann();
+    };
+    const change = ({ taskId }, assignments) =>
+      app.sql(`update batonflow.workflow_tasks set ${assignments} where task_id = '${taskId}'`);
+    const revised = 'revision = revision + 1, updated_at = batonflow.now()';
 
-  await change(lost, `${revised}, assigned_roles = '{}'`);
-  expect((await nextCheck()).tasks).toEqual([lost.taskId]);
-  const keys = `(select lookup_keys from batonflow.workflow_tasks where task_id = '${noted.taskId}')`;
-  await change(gained, `${revised}, assigned_roles = '{manager}', lookup_keys = ${keys}`);
-  expect((await nextCheck()).tasks).toEqual([gained.taskId]);
-  await change(secret, revised);
-  await change(noted, 'entries = entries + 1');
-  expect(await nextCheck()).toEqual({});
-  expect(await nextCheck()).toEqual({ notes: [noted.taskId] });
-});
+    await change(lost, `${revised}, assigned_roles = '{}'`);
+    expect((await nextCheck()).tasks).toEqual([lost.taskId]);
+    const keys = `(select lookup_keys from batonflow.workflow_tasks where task_id = '${noted.taskId}')`;
+    await change(gained, `${revised}, assigned_roles = '{manager}', lookup_keys = ${keys}`);
+    expect((await nextCheck()).tasks).toEqual([gained.taskId]);
+    await change(secret, revised);
+    await change(noted, 'entries = entries + 1');
+    expect(await nextCheck()).toEqual({});
+    expect(await nextCheck()).toEqual({ notes: [noted.taskId] });
+
+    await change(gained, 'entries = entries + 1');
+    await app.sql(`
+    insert into batonflow.workflow_task_history (tenant, task_id, history_id, action, to_status, actor, "timestamp")
+    select tenant, task_id, entries, 'commented', status, '{}', batonflow.now() from batonflow.workflow_tasks
+     where task_id = '${gained.taskId}'`);
+    expect(await nextCheck()).toEqual({ notes: [gained.taskId] });
+  },
+);

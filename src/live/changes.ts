@@ -107,7 +107,7 @@ function difference(before: Snapshot, now: Snapshot): Changes {
   for (const [taskId, stamp] of now.tasks) {
     const former = before.tasks.get(taskId);
     if (former?.revision !== stamp.revision || former.waiters !== stamp.waiters) tasks.push(taskId);
-    else if (former.notes !== stamp.notes) notes.push(taskId);
+    else if (former.entries !== stamp.entries || former.drafts !== stamp.drafts) notes.push(taskId);
   }
   for (const [taskId, { open }] of before.tasks) if (open && !now.tasks.has(taskId)) tasks.push(taskId);
   const idsOf = ({ unread }: Snapshot): string => unread.map(({ notificationId }) => notificationId).join();

@@ -8,9 +8,14 @@ import type { TaskStamp } from './stamps.ts';
 const maxFullChecks = 100;
 const recentLifetimeMs = 5000;
 const maxRecent = 2000;
+const maxRecentEntries = 10_000;
+/** Further back than a stream's last check, for the transactions that commit late. */
+const lately = sql`batonflow.now() - interval '20 seconds'`;
 
 interface RecentTasks {
   revisions: Map<string, number>;
+  /** The number of each task's last history entry about a comment or a file. */
+  lastNotes: Map<string, number>;
   byTopic: Map<Topic, { taskId: string }[]>;
 }
 
@@ -44,9 +49,9 @@ export class Crowd {
   async hasMissed(db: Queryable, topics: Iterable<Topic>, stamps: Map<string, TaskStamp>): Promise<boolean> {
     if (!this.#recent || performance.now() - this.#recent.readAt > recentLifetimeMs)
       this.#recent = { readAt: performance.now(), tasks: this.#readRecent(db) };
-    const { revisions, byTopic } = await this.#recent.tasks;
-    for (const { taskId, revision } of stamps.values())
-      if ((revisions.get(taskId) ?? 0) > revision) return true;
+    const { revisions, lastNotes, byTopic } = await this.#recent.tasks;
+    for (const { taskId, revision, entries } of stamps.values())
+      if ((revisions.get(taskId) ?? 0) > revision || (lastNotes.get(taskId) ?? 0) > entries) return true;
     return [...topics].some((topic) => byTopic.get(topic)?.some(({ taskId }) => !stamps.has(taskId)));
   }
 
@@ -54,18 +59,26 @@ export class Crowd {
     return Math.ceil(this.size / maxFullChecks);
   }
 
-  /** It looks back further than a stream's last check, for the transactions that commit late. */
   async #readRecent(db: Queryable): Promise<RecentTasks> {
     const rows = await db.query<{ taskId: string; revision: number; audience: Audience }>(sql`
       select t.task_id as "taskId", t.revision, ${audienceColumn} as audience from batonflow.workflow_tasks t
        where t.tenant = (select ${this.#tenant}::text) ${db.onShard('t', [{ tenant: this.#tenant }])}
-         and t.updated_at > batonflow.now() - interval '20 seconds'
+         and t.updated_at > ${lately}
        order by t.updated_at desc limit (select ${maxRecent}::bigint)`);
+    const notes = await db.query<{ taskId: string; last: number }>(sql`
+      select h.task_id as "taskId", max(h.history_id) as last
+        from (select h.task_id, h.history_id, h.action from batonflow.workflow_task_history h
+               where h.tenant = (select ${this.#tenant}::text) ${db.onShard('h', [{ tenant: this.#tenant }])}
+                 and h."timestamp" > ${lately}
+               order by h."timestamp" desc limit (select ${maxRecentEntries}::bigint)) h
+       where h.action in ('commented', 'attached', 'detached')
+       group by h.task_id`);
     const hints = rows.flatMap(({ taskId, audience }) =>
       topicsOf(audience).map((topic) => ({ taskId, topic })),
     );
     return {
       revisions: new Map(rows.map(({ taskId, revision }) => [taskId, revision])),
+      lastNotes: new Map(notes.map(({ taskId, last }) => [taskId, last])),
       byTopic: groupBy(hints, ({ topic }) => topic),
     };
   }

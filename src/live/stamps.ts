@@ -16,8 +16,10 @@ export interface TaskStamp {
   revision: number;
   /** Runs join and leave a shared task without raising its revision. */
   waiters: number | null;
-  /** Differs once it has a new history entry, or its draft has changed. */
-  notes: string;
+  /** The length of its history. */
+  entries: number;
+  /** Differs once its draft has changed. */
+  drafts: string;
 }
 
 const maxOpen = 500;
@@ -29,9 +31,9 @@ const isRecent = sql`t.updated_at > batonflow.now() - interval '10 minutes'`;
 /** The most recently changed tasks that the caller may see. Any change of state puts a task among them. */
 export async function stampTasks(db: Queryable, caller: Principal): Promise<Map<string, TaskStamp>> {
   const { tenant } = caller;
-  const columns = sql`t.task_id as "taskId", ${isOpenTask} as open, t.revision, t.waiters,
-    (select concat_ws(' ', t.entries, sum(d.version), max(d.present_at)) from batonflow.task_drafts d
-      where d.tenant = ${tenant} and d.task_id = t.task_id) as notes`;
+  const columns = sql`t.task_id as "taskId", ${isOpenTask} as open, t.revision, t.waiters, t.entries,
+    (select concat_ws(' ', sum(d.version), max(d.present_at)) from batonflow.task_drafts d
+      where d.tenant = ${tenant} and d.task_id = t.task_id) as drafts`;
   const visible = selectionOf(caller, { view: 'all' });
   const ended = selectionOf(caller, { view: 'all', status: ['completed'] });
   const newest = (source: Sql, condition: Sql, limit: number): Sql => sql`

@@ -28,7 +28,10 @@ export function createIdentify(
   const verifyToken = bearer && bearerTokenVerifier(bearer, oidc);
   const actAsPerson = (identity: Identity): RequestIdentity => ({
     caller: userCaller(identity),
-    session: engine.as(identity, { channel: 'http' }),
+    // A stream that identifies its caller again needs none.
+    get session() {
+      return engine.as(identity, { channel: 'http' });
+    },
   });
 
   async function identifyByKey(secret: string): Promise<RequestIdentity> {

@@ -1,6 +1,7 @@
 import { maxPageBytes } from '../../core/paging.ts';
 import { join, nothing, type Queryable, raw, type Sql, sql } from '../../database/sql.ts';
 import { isOpenTask } from '../rules/access-sql.ts';
+import { queryTasks } from '../storage/columns.ts';
 import { priorities } from '../task.ts';
 import { areKnownFew, doubtFew, fewTasks, rememberFew } from './few.ts';
 import { follows, orderBy, rankOf, type TaskOrder } from './orders.ts';
@@ -40,12 +41,15 @@ export async function findFirst<Row>(
     const first = sql`(select * from ${source} t where ${condition} ${orderBy(order)} limit ${limit}) t`;
     if (!bytes) return db.query<Read>(sql`select ${what} from ${first} ${orderBy(order)}`);
     const before = sql`over (${orderBy(order)} rows between unbounded preceding and 1 preceding)`;
-    return db.query<Read>(sql`
+    return queryTasks<Read>(
+      db,
+      sql`
       select ${what}, t.beyond as "beyondPage"
         from (select *, bool_or(t.beyond) ${before} as is_surplus
                 from (select *, sum(${bytes}) ${before} >= ${maxPageBytes} as beyond from ${first}) t) t
        where t.is_surplus is not true
-       ${orderBy(order)}`);
+       ${orderBy(order)}`,
+    );
   };
   const scanned = await tryScans(db, selection, order, limit, async (length) => {
     const rows = await read<Row & { place: number }>(

@@ -385,6 +385,8 @@ test('whatever people have done, lists hold exactly the tasks that each may see 
     expect([...new Set(views.flat())].sort()).toEqual(answerable.sort());
     // A short list is found by its conditions alone, and an exact count through the index of keys.
     const { groups } = await tasks.count({ groupBy: 'view', status });
+    for (const { key: view, count } of (await tasks.count({ groupBy: 'view', upTo: 1000 })).groups)
+      expect([view, count]).toEqual([view, (await idsOf(tasks.list({ view }))).length]);
     for (const { key: view, count } of groups) {
       const { length } = await idsOf(tasks.list({ view, status }));
       expect([view, count, (await tasks.count({ view, status })).total]).toEqual([view, length, length]);
