@@ -79,7 +79,7 @@ export interface EngineOptions<Workflows extends Workflow = Workflow> {
   lease?: Duration;
   /** How often a worker looks for work that it has not been told of. 500 ms unless set. */
   pollInterval?: Duration;
-  /** How many runs a worker keeps in memory to save replaying them. 1,000 unless set. */
+  /** How many runs a worker keeps in memory to save replaying them. Unless set, 1,000, and up to 5,000 while that helps. */
   maxCachedRuns?: number;
   /** What is removed once it is old. Nothing, unless set. */
   retention?: RetentionOptions;
@@ -149,7 +149,7 @@ export const engineOptionsSchema = z.strictObject({
     .optional(),
   lease: boundedDuration(100).default(15_000),
   pollInterval: boundedDuration(1).default(500),
-  maxCachedRuns: z.int().min(1).max(1_000_000).default(1000),
+  maxCachedRuns: z.int().min(1).max(1_000_000).optional(),
   retention: retentionSchema.prefault({}),
   verifyReplay: z.boolean().default(false),
   demoUsers: z.unknown().optional(),

@@ -60,6 +60,8 @@ export class Backlog {
   /** When to search for tenants next, and the earliest that it may, by this process's clock. */
   #searchAt = 0;
   #earliestSearchAt = 0;
+  /** The last search saw expired leases, whose entries join their queues once those have been ended. */
+  #sawExpired = false;
   /** Who got the last permits, in order. They go behind the tenants who have come by the time of the next. */
   #lastPermitted: string[] = [];
 
@@ -92,16 +94,20 @@ export class Backlog {
     else this.#queues.set(tenant, { tenant, since, isCluttered: false, skipsLocked: false });
   }
 
+  get #isEmpty(): boolean {
+    return this.#queues.size === 0 && !this.#sawExpired;
+  }
+
   async #pass(): Promise<void> {
     const { database, slots } = this.#deps;
-    if (this.#queues.size === 0) return;
+    if (this.#isEmpty) return;
     if (performance.now() >= this.#searchAt) await this.#findTenants();
     const pages = await this.#nextPages();
     for (const batch of groupBy(pages, (page) => `${database.batchKey(page)} ${page.skipsLocked}`).values()) {
       await this.#serve(batch);
       this.loop.progressed();
     }
-    if (this.#queues.size > 0) return this.loop.wake(this.#searchAt - performance.now());
+    if (!this.#isEmpty) return this.loop.wake(this.#searchAt - performance.now());
     slots.backlogged.delete(this.#target);
     this.#onDrained();
   }
@@ -113,20 +119,24 @@ export class Backlog {
     let searchedFrom = 0;
     await this.#horizon.search(async (from) => {
       searchedFrom = from;
-      const { now, rows } = await withNow<{ tenant: string; since: number }>(
+      const { now, rows } = await withNow<{ tenant: string; since: number; hasExpired: boolean }>(
         database,
-        sql`select o.tenant, min(o.available_at) as since from batonflow.outbox o
+        sql`select o.tenant, min(o.available_at) as since,
+                   bool_or(o.lease_token is not null and o.available_at <= batonflow.now()) as "hasExpired"
+              from batonflow.outbox o
              where o.target = ${this.#target} and ${isInView(from, pollMs)}
              group by o.tenant`,
         sql`order by found.since`,
       );
+      this.#sawExpired = rows.some(({ hasExpired }) => hasExpired);
       for (const { tenant, since } of rows) {
         if (since <= now) this.#add(tenant, since);
         else this.#searchAt = Math.min(this.#searchAt, performance.now() + since - now);
       }
       return now;
     });
-    if (this.#rate && !(await this.#serveOutOfTurn(searchedFrom))) {
+    const isServed = !(this.#rate || this.#sawExpired) || (await this.#serveOutOfTurn(searchedFrom));
+    if (!isServed || this.#sawExpired) {
       this.#horizon.resumeFrom(searchedFrom);
       this.#searchAt = Math.min(this.#searchAt, performance.now() + lockedEntryPauseMs);
     }
@@ -134,7 +144,7 @@ export class Backlog {
     this.#searchAt = Math.max(this.#searchAt, this.#earliestSearchAt);
   }
 
-  /** Withdrawn entries and expired leases need no permit, wherever they are in a queue. False if some are left. */
+  /** Withdrawn entries need no permit, wherever they are in a queue, and expired leases are in none. False if some are left. */
   async #serveOutOfTurn(from: number): Promise<boolean> {
     const { database, claimer } = this.#deps;
     const found = await database.query<DueEntry>(sql`
@@ -249,7 +259,8 @@ function readPages(db: Queryable, target: string, pages: readonly Page[]): Promi
     })},
            lateral (select ${dueColumns} from batonflow.outbox o
                      where o.target = ${target} and o.tenant = q.tenant ${db.onShard('o', pages)}
-                       and o.available_at between q.since and batonflow.now() and (${isNoSuspect}) is true
+                       and o.lease_token is null and o.available_at between q.since and batonflow.now()
+                       and (${isNoSuspect}) is true
                      order by o.available_at
                      limit q.size ${pages[0]?.skipsLocked ? sql`for update skip locked` : nothing}) head
      order by head."availableAt"`);

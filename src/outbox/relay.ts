@@ -1,3 +1,4 @@
+import { BusyMap } from '../core/busy-map.ts';
 import { groupBy } from '../core/collections.ts';
 import { Loop } from '../core/loop.ts';
 import { Attempt, type AttemptObserver, observeAttempt } from './attempt.ts';
@@ -32,9 +33,9 @@ export class Relay {
   readonly #renewing: Loop;
   readonly #aborting: Loop;
   /** Each attempt, with a promise that resolves once it has been settled. */
-  readonly #attempts = new Map<Attempt, Promise<void>>();
+  readonly #attempts = new BusyMap<Attempt, Promise<void>>();
   /** The latest attempt at each entry. */
-  readonly #byEntry = new Map<string, Attempt>();
+  readonly #byEntry = new BusyMap<string, Attempt>();
   #isPastGrace = false;
 
   constructor(deps: RelayDependencies) {

@@ -9,25 +9,35 @@ type Place = Pick<Entry, 'tenant' | 'runId' | 'step'>;
 type Rest = Omit<Envelope, 'headers' | 'policy'>;
 type Listed = [action: string, workflowId: string, scope: string, policy: RetryPolicy, rest?: Rest];
 
-const policyTexts = new WeakMap<RetryPolicy, string>();
+/** What was last written with each policy. Most belong to one action. */
+const lastWritten = new WeakMap<
+  RetryPolicy,
+  { action: string; workflowId: string; scope: string; text: string }
+>();
 
 export function writeEnvelope({ tenant, runId, step, envelope }: Entry): string {
-  const { headers, policy, ...rest } = envelope;
-  const names = [
-    headers['x-workflow-step-id'],
-    headers['x-workflow-definition-id'],
-    headers['x-workflow-definition-scope'],
-  ];
+  const { headers, policy, identity, context, trace, idempotencyKey } = envelope;
+  const action = headers['x-workflow-step-id'];
+  const workflowId = headers['x-workflow-definition-id'];
+  const scope = headers['x-workflow-definition-scope'];
   const isUsual =
+    action !== undefined &&
+    workflowId !== undefined &&
+    scope !== undefined &&
     headers['x-workflow-id'] === runId &&
     headers['x-workflow-step-sequence'] === String(step) &&
     headers['x-workflow-scope'] === `tenant:${tenant}` &&
-    !names.includes(undefined) &&
     Object.keys(headers).length === 6;
   if (!isUsual) return JSON.stringify(envelope);
-  if (!policyTexts.has(policy)) policyTexts.set(policy, abbreviate(JSON.stringify(policy)));
-  const restText = JSON.stringify(rest);
-  return `${JSON.stringify(names).slice(0, -1)},${policyTexts.get(policy)}${restText === '{}' ? '' : `,${restText}`}]`;
+  let last = lastWritten.get(policy);
+  if (last?.action !== action || last.workflowId !== workflowId || last.scope !== scope) {
+    const text = abbreviate(JSON.stringify([action, workflowId, scope, policy]));
+    last = { action, workflowId, scope, text };
+    lastWritten.set(policy, last);
+  }
+  if ((identity ?? context ?? trace ?? idempotencyKey) === undefined) return last.text;
+  const rest: Record<keyof Rest, unknown> = { identity, context, trace, idempotencyKey };
+  return `${last.text.slice(0, -1)},${JSON.stringify(rest)}]`;
 }
 
 export function readEnvelope({ tenant, runId, step }: Place, text: string): Envelope {

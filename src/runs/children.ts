@@ -63,14 +63,9 @@ export function childEntry<Kind extends keyof ChildMessages>(
   const { runId, parentRunId } = message;
   const step = placesInLane[kind];
   const lane = step === null ? null : `${runId}/`;
-  return {
-    tenant,
-    entryId: `${runId}/${kind}`,
-    runId: parentRunId,
-    step,
-    lane,
-    ...dispatchBetweenRuns(`${childService}.${kind}`, message),
-  };
+  // V8 is slow to add fields to what a spread has made, and a lease adds several.
+  const place = { tenant, entryId: `${runId}/${kind}`, runId: parentRunId, step, lane };
+  return Object.assign(place, dispatchBetweenRuns(`${childService}.${kind}`, message));
 }
 
 /** The entry that forwards the signals which an ended run did not take to the next run with its key. */

@@ -20,10 +20,11 @@ import type { RestartRequest } from '../runs/storage/carried-steps.ts';
 import { createUnlinker } from '../runs/storage/child-links.ts';
 import { ignoreIfEnded } from '../runs/storage/command-writer.ts';
 import { childEventName } from '../workflow/children.ts';
+import { attemptOf, type OwnAttempt } from './attempt-delivery.ts';
 import { asRefusal, createChildStartWriter } from './child-start-writer.ts';
 import { defineService, type Service, withSlots } from './define-service.ts';
 import { PermanentError } from './handler-errors.ts';
-import { LockWaits, lockedAfterMs, type OwnAttempt, ownAttempts } from './lock-waits.ts';
+import { LockWaits, lockedAfterMs } from './lock-waits.ts';
 
 export interface ChildServiceDependencies extends EnqueueDependencies, SignalWithStartDependencies {
   executor: Executor;
@@ -99,7 +100,7 @@ async function writeStart(
   delivery: Delivery,
 ): Promise<void> {
   const { tenant } = delivery;
-  const { entry, stepAside } = ownAttempts.get(delivery) as OwnAttempt;
+  const { entry, stepAside } = attemptOf(delivery) as OwnAttempt;
   await faultPoint(database, 'child.beforeStartCheck');
   const sent = { entryId: entry.entryId, detached };
   entry.isRemovedByHandler = true;

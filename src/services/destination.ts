@@ -1,7 +1,6 @@
 import type { Delivery } from '../core/delivery.ts';
 import { toErrorRecord } from '../core/error-record.ts';
 import { hasCode } from '../core/errors.ts';
-import type { Actor } from '../core/identity.ts';
 import type { Logger } from '../core/logger.ts';
 import { validate } from '../core/user-code.ts';
 import { decode, encode, encodeOwn } from '../database/codec.ts';
@@ -14,8 +13,8 @@ import {
 } from '../outbox/entry.ts';
 import { PermitLapsed } from '../outbox/permits.ts';
 import type { Operation } from '../workflow/actions.ts';
+import { deliveryOf } from './attempt-delivery.ts';
 import { DeliveryError, PermanentError, RetryAfterError } from './handler-errors.ts';
-import { ownAttempts } from './lock-waits.ts';
 import { idsOf, type Operations, type OutboxDestination } from './operations.ts';
 import { addressOf, signalTarget } from './signal-ingress.ts';
 
@@ -41,19 +40,22 @@ function toDestination(
     rateLimit: operation.rateLimit && { ids: idsOf(operation), ...operation.rateLimit },
     isRemote: remote !== undefined,
     recipientOf: operation.id === signalTarget ? ({ payload }) => addressOf(decode(payload)) : undefined,
-    async deliver(entry, actor, abort, stepAside) {
-      const delivery = deliveryOf(entry, actor, abort);
-      if (operation.slots) ownAttempts.set(delivery, { entry, stepAside });
-      const outcome = await invoke(operation, remote, entry, delivery);
-      const { failure } = outcome;
-      if (!operation.oneWay || !failure || failure.undecryptable || failure.lapsed) return outcome;
-      logger.warn(
-        { tenant: entry.tenant, target: entry.target, error: failure.error },
-        'A one-way message failed',
-      );
-      return { result: encodeOwn(undefined), isDropped: true };
+    deliver(entry, actor, abort, stepAside) {
+      const invoked = invoke(operation, remote, entry, deliveryOf({ entry, abort, stepAside }, actor));
+      return operation.oneWay ? invoked.then((outcome) => dropFailure(entry, outcome, logger)) : invoked;
     },
   };
+}
+
+function dropFailure(
+  { tenant, target }: LeasedEntry,
+  outcome: AttemptOutcome,
+  logger: Logger,
+): AttemptOutcome {
+  const { failure } = outcome;
+  if (!failure || failure.undecryptable || failure.lapsed) return outcome;
+  logger.warn({ tenant, target, error: failure.error }, 'A one-way message failed');
+  return { result: encodeOwn(undefined), isDropped: true };
 }
 
 export function checkPayload(operation: Operation, payload: unknown): Promise<unknown> {
@@ -108,23 +110,4 @@ function classifyHandlerError(thrown: unknown): Omit<AttemptFailure, 'error'> {
     return { deferred: true, retryAfterMs: thrown.delayMs, uncertain: thrown.uncertain };
   if (thrown instanceof DeliveryError) return { uncertain: thrown.uncertain };
   return { uncertain: true, undecryptable: hasCode(thrown, 'undecryptable') };
-}
-
-function deliveryOf(
-  { entryId, attempts, tenant, envelope }: LeasedEntry,
-  actor: Actor,
-  abort: AbortController,
-): Delivery {
-  return {
-    idempotencyKey: envelope.idempotencyKey ?? entryId,
-    attempt: attempts,
-    tenant,
-    actor: { ...actor },
-    headers: envelope.headers,
-    context: envelope.context ? decode(envelope.context) : {},
-    // Node makes the signal on first use, and most handlers never look.
-    get signal(): AbortSignal {
-      return abort.signal;
-    },
-  };
 }

@@ -5,16 +5,7 @@ import type { Delivery } from '../core/delivery.ts';
 import type { Database } from '../database/database.ts';
 import { wasContended } from '../database/failures.ts';
 import type { Tx } from '../database/sql.ts';
-import type { LeasedEntry } from '../outbox/entry.ts';
-
-export interface OwnAttempt {
-  entry: LeasedEntry;
-  /** Gives up its slot. */
-  stepAside(): void;
-}
-
-/** The attempt behind each delivery to one of the engine's own services. */
-export const ownAttempts: WeakMap<Delivery, OwnAttempt> = new WeakMap();
+import { attemptOf } from './attempt-delivery.ts';
 
 /** A batch does not tell that it has skipped a locked row, so a write that takes this long is taken to be waiting. */
 export const lockedAfterMs = 250;
@@ -28,32 +19,39 @@ export class LockWaits {
   readonly #lines = new Map<string, Mutex>();
 
   /** `work` calls `onLocked` if it has to wait for the run that `address` names. */
-  async run<Result>(
+  async #run<Result>(
     delivery: Delivery,
     address: string,
     work: (onLocked: () => void) => Promise<Result>,
   ): Promise<Result> {
     const key = `${delivery.tenant}\0${address}`;
-    const stepAside = once(() => ownAttempts.get(delivery)?.stepAside());
+    const stepAside = once(() => attemptOf(delivery)?.stepAside());
     const joined = this.#lines.get(key);
-    const line = joined ?? new Mutex();
-    if (joined) stepAside();
-    return line.runExclusive(async () => {
+    // Most attempts meet no lock, and so need no line.
+    let line = joined;
+    let leave: Promise<() => void> | undefined;
+    if (joined) {
+      stepAside();
+      leave = joined.acquire();
+      await leave;
+    }
+    try {
       if (joined) delivery.signal.throwIfAborted();
-      try {
-        return await work(() => {
-          if (!this.#lines.has(key)) this.#lines.set(key, line);
-          stepAside();
-        });
-      } finally {
-        if (this.#lines.get(key) === line) this.#lines.delete(key);
-      }
-    });
+      return await work(() => {
+        line ??= new Mutex();
+        leave ??= line.acquire();
+        if (!this.#lines.has(key)) this.#lines.set(key, line);
+        stepAside();
+      });
+    } finally {
+      if (line && this.#lines.get(key) === line) this.#lines.delete(key);
+      if (leave) (await leave)();
+    }
   }
 
   /** The same for a write that joins a batch. */
   inBatch<Result>(delivery: Delivery, address: string, write: () => Promise<Result>): Promise<Result> {
-    return this.run(delivery, address, (onLocked) => {
+    return this.#run(delivery, address, (onLocked) => {
       const timer = setTimeout(onLocked, lockedAfterMs);
       return write().finally(() => clearTimeout(timer));
     });
@@ -66,7 +64,7 @@ export class LockWaits {
     address: string,
     work: (tx: Tx) => Promise<Result>,
   ): Promise<Result> {
-    return this.run(delivery, address, (onLocked) =>
+    return this.#run(delivery, address, (onLocked) =>
       database.forTenant(delivery.tenant).writeTogether(undefined, (tx) =>
         work(tx).catch((error) => {
           if (wasContended(error)) onLocked();

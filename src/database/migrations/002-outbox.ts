@@ -15,9 +15,12 @@ alter table batonflow.outbox
   add column trials smallint not null default 0;
 
 -- By target, so that no search reads through the backlog of another.
-drop index batonflow.outbox_available, batonflow.outbox_events, batonflow.outbox_limited;
+drop index batonflow.outbox_available, batonflow.outbox_events, batonflow.outbox_limited, batonflow.outbox_by_tenant;
 create index outbox_available on batonflow.outbox (target, available_at)
  where available_at is not null and interruptions < 2;
+-- Most entries are leased for all their life, and never wait in a tenant's queue.
+create index outbox_by_tenant on batonflow.outbox (target, tenant, available_at)
+ where available_at is not null and lease_token is null;
 create index outbox_limited on batonflow.outbox (limit_key, available_at) where limit_key is not null;
 create index outbox_interrupted on batonflow.outbox (lost_worker) where interruptions > 0;
 create index outbox_withdrawn on batonflow.outbox (lease_token) where withdrawn and lease_token is not null;

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { once } from '../../core/async.ts';
-import { chunkBySize, flatMap, groupBy } from '../../core/collections.ts';
+import { chunkBySize, groupBy } from '../../core/collections.ts';
 import type { ErrorRecord } from '../../core/error-record.ts';
 import { autocommit, faultPoint, isDisabled } from '../../core/fault-points.ts';
 import { type Logger, runSafely } from '../../core/logger.ts';
@@ -162,9 +162,9 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
     const moved = transitions.filter(({ start }) => !start);
     const starts = started.map(({ start }) => start);
     const chunks = transitions.map(({ chunk }) => chunk).filter((chunk) => chunk !== undefined);
-    const entries = flatMap(transitions, (transition) => transition.entries);
+    const entries = transitions.flatMap((transition) => transition.entries);
     const keys = transitions.map(({ signalKey }) => signalKey).filter((key) => key !== undefined);
-    const replies = flatMap(transitions, repliesOf);
+    const replies = transitions.flatMap(repliesOf);
     const progresses = transitions.map(({ progress }) => progress);
     const written = sql`written`;
     await faultPoint(db, 'executor.beforeWrite');
@@ -275,10 +275,8 @@ function splitBySize(transitions: readonly Transition[]): Transition[][] {
  */
 function updateRuns(db: Queryable, transitions: readonly Transition[]): Sql {
   const runs = transitions.map(({ run }) => run);
-  const leases = flatMap(transitions, (transition) => transition.leases);
-  const applied = flatMap(transitions, (transition) => transition.applied).filter(
-    ({ unstored }) => !unstored,
-  );
+  const leases = transitions.flatMap((transition) => transition.leases);
+  const applied = transitions.flatMap((transition) => transition.applied).filter(({ unstored }) => !unstored);
   const leasesHold = sql`
     left join (select tenant, run_id, count(*) as leases from leased group by tenant, run_id) held
       on held.tenant = t.tenant and held.run_id = t.run_id

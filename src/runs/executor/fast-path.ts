@@ -1,5 +1,6 @@
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
+import { BusyMap } from '../../core/busy-map.ts';
 import { groupBy } from '../../core/collections.ts';
 import { hasCode } from '../../core/errors.ts';
 import { Batcher, busy } from '../../database/batching/batcher.ts';
@@ -50,7 +51,7 @@ export class FastPath {
   /** One batch is driven at a time, so that the first can be written while the second is driven. */
   readonly #driving = new Mutex();
   /** The ids of the runs in the batches that are in flight. */
-  readonly #inFlight = new Set<string>();
+  readonly #inFlight = new BusyMap<string, true>();
   /** The runs whose transitions other processes' commands have overtaken. Recording their inputs saves more replays. */
   readonly #contended = new LRUCache<string, true>({ max: 10_000 });
 
@@ -96,7 +97,7 @@ export class FastPath {
       const hold = (own.length === 1 || !own.some(isSignal)) && runCache.hold(own[0] as RunInput);
       if (!hold) continue;
       attempts.push({ inputs: own, hold, isWanted: true });
-      this.#inFlight.add(hold.runId);
+      this.#inFlight.set(hold.runId, true);
     }
     let committed: Promise<boolean>[];
     try {

@@ -1,6 +1,7 @@
 import { getHeapStatistics } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { withTimeout } from '../../core/async.ts';
+import { BusyMap } from '../../core/busy-map.ts';
 import { interleaveByTenant } from '../../core/collections.ts';
 import type { Actor } from '../../core/identity.ts';
 import type { Workflow } from '../../workflow/define-workflow.ts';
@@ -8,6 +9,7 @@ import type { SignalAddress } from '../../workflow/execution/branches.ts';
 import type { Execution } from '../../workflow/execution/execution.ts';
 import type { HistoryChunk, HistoryPages } from '../../workflow/history.ts';
 import { CompensationState } from '../../workflow/replay/compensation.ts';
+import { shortLived } from '../../workflow/v8/short-lived.ts';
 import type { VersionPin } from '../catalog.ts';
 import { keyOf, type NewRun, type RunKey } from '../run.ts';
 import type { Carryover } from './carryover.ts';
@@ -44,7 +46,7 @@ export interface LoadedRun extends RunState {
 /** The run before any of its history. */
 export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { actor: Actor }): LoadedRun {
   const { historyStart = 0, stepOffset = 0, round = 1 } = run;
-  return {
+  return shortLived({
     tenant: run.tenant,
     runId: run.runId,
     workflowId: run.workflowId,
@@ -70,7 +72,10 @@ export function newLoadedRun(run: Partial<RunState> & RunKey & VersionPin & { ac
     queue: new CommandQueue(),
     trail: [],
     caughtUp: true,
-  };
+    workflow: undefined,
+    start: undefined,
+    execution: undefined,
+  });
 }
 
 /** For the runs in memory, cached or moving. A function may keep several times its history's size, once that is parsed. */
@@ -81,6 +86,11 @@ const maxBytesPerRun = 0.75 * maxBytes;
 const minCountedBytes = 256 * 1024;
 const bytesPerEvent = 512;
 const idleMs = 60_000;
+/** What a function takes before its first step. */
+const bytesPerRun = 8 * 1024;
+/** Unless the host sets a number, the cache grows from the first to the second, and only if that would save replays. */
+const usualRuns = 1000;
+const mostRuns = 5000;
 
 /** An estimate of the memory that the run needs once it is replayed. */
 export function sizeOf({ historyBytes, position, historyStart }: RunState, otherBytes: number): number {
@@ -93,7 +103,7 @@ export function sizeOf({ historyBytes, position, historyStart }: RunState, other
 function sizeInMemory(run: LoadedRun): number {
   return sizeOf(
     run,
-    run.queue.parkedBytes + 4 * (run.execution?.data?.bytes ?? 0) + (run.carryover?.bytes ?? 0),
+    bytesPerRun + run.queue.parkedBytes + 4 * (run.execution?.data?.bytes ?? 0) + (run.carryover?.bytes ?? 0),
   );
 }
 
@@ -126,16 +136,22 @@ const maxCatchUpMs = 25;
  */
 export class RunCache {
   readonly #cache: LRUCache<string, LoadedRun>;
-  readonly #moving = new Map<string, Hold>();
+  readonly #moving = new BusyMap<string, Hold>();
   readonly #bytesByTenant = new Map<string, number>();
   readonly #onCaughtUp = new Map<string, () => void>();
   #heldBytes = 0;
   #waiters: Waiter[] = [];
   #lastAdmitted = '';
+  /** The keys of the runs that a cache of `mostRuns` would still have. Missing if the number is fixed. */
+  readonly #evicted: LRUCache<string, true> | undefined;
+  #maxRuns: number;
+  #grownAt = 0;
 
-  constructor(maxRuns: number) {
+  constructor(maxRuns?: number) {
+    this.#maxRuns = maxRuns ?? usualRuns;
+    if (maxRuns === undefined) this.#evicted = new LRUCache({ max: mostRuns - usualRuns });
     this.#cache = new LRUCache({
-      max: maxRuns,
+      max: maxRuns ?? mostRuns,
       maxSize: Math.ceil(maxBytes),
       sizeCalculation: sizeInMemory,
       ttl: idleMs,
@@ -147,6 +163,10 @@ export class RunCache {
     const hold = newHold(run);
     if (this.#moving.has(hold.key)) return undefined;
     this.#moving.set(hold.key, hold);
+    if (this.#evicted?.delete(hold.key)) {
+      this.#maxRuns = Math.min(this.#maxRuns + 2, mostRuns);
+      this.#grownAt = performance.now();
+    }
     return hold;
   }
 
@@ -229,6 +249,10 @@ export class RunCache {
 
   dropIdle(): void {
     this.#cache.purgeStale();
+    if (!this.#evicted || performance.now() - this.#grownAt < idleMs) return;
+    this.#maxRuns = Math.max(usualRuns, Math.floor(this.#maxRuns / 2));
+    this.#grownAt = performance.now();
+    this.#trim();
   }
 
   #hasRoom(hold: Hold, bytes: number): boolean {
@@ -262,5 +286,10 @@ export class RunCache {
 
   #trim(): void {
     while (this.#cache.calculatedSize + this.#heldBytes > maxBytes && this.#cache.pop());
+    while (this.#cache.size > this.#maxRuns) {
+      const oldest = this.#cache.pop();
+      if (!oldest) break;
+      this.#evicted?.set(keyOf(oldest), true);
+    }
   }
 }

@@ -148,7 +148,11 @@ export function insertStartedRuns(
   hasDocument: Sql,
   andWhere: Sql,
 ): Sql {
-  const settled = runs.flatMap(({ start }) => (start.yieldsToDocument ? [] : start.runId));
+  const settled = runs.filter(({ start }) => !start.yieldsToDocument).map(({ start }) => start.runId);
+  // Any other start has a new id. Allowing for a conflict takes a search of each unique index, and a second WAL record.
+  const mayConflict = runs.some(
+    ({ start }) => (start.idempotency ?? start.key ?? start.parentRunId) !== undefined,
+  );
   return sql`
     insert into batonflow.runs (
       tenant, run_id, status, closing, state, data, waiting_for, result, error, stalled_by, position,
@@ -156,8 +160,7 @@ export function insertStartedRuns(
     select n.*, 1, n.updated_at, true
       from ${rowsOf<WithStart & WithProgress>('n', runs, { ...progressFields(vault), ...startFields(vault) })}
      where (n.run_id = any(${settled}::uuid[]) or not ${hasDocument}) ${andWhere}
-     order by n.tenant, n.workflow_id, n.idempotency_key, n.key
-        on conflict do nothing
+     ${mayConflict ? sql`order by n.tenant, n.workflow_id, n.idempotency_key, n.key on conflict do nothing` : nothing}
     returning run_id`;
 }
 

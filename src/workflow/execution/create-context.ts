@@ -21,6 +21,7 @@ import { joinPolicies, type WorkflowContext } from '../context.ts';
 import { undeclaredSignal } from '../define-workflow.ts';
 import type { ActionScheduled, RunStarted, WaitStarted } from '../history.ts';
 import type { ActionPlan, Program } from '../program.ts';
+import { shortLived } from '../v8/short-lived.ts';
 import { Forks, race } from './branches.ts';
 import { subjectOf } from './mailbox.ts';
 import type { DataFields } from './run-data.ts';
@@ -106,19 +107,21 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
     }));
   };
 
-  const context: WorkflowContext = {
+  const context: WorkflowContext = shortLived<WorkflowContext>({
     runId: host.runId,
     tenant: host.tenant,
     startedBy: { ...actor },
     input: decode(input),
-    data: {
+    data: shortLived<WorkflowContext['data']>({
       get: (key: string) => host.data.get(key) as never,
       set: (key, value) => host.guard(() => host.setData(key, value)),
-    },
+    }),
     setState: (state) =>
       host.guard(() => host.setState(check(stateSchema, state, 'invalid_argument', 'The state'))),
     actions: actions as never,
-    events: { waitFor: (names, options) => step(() => describeWait(host, names, options)) },
+    events: shortLived<WorkflowContext['events']>({
+      waitFor: (names, options) => step(() => describeWait(host, names, options)),
+    }),
     sleep: (until) =>
       step(() => ({ type: 'wait_started', names: [], dueAt: dueAtOf(host, until, 'The sleep') })),
     race: (entrants) =>
@@ -147,8 +150,10 @@ export function createContext(host: ContextHost, { input, seed, actor }: RunStar
     now: () => new Date(host.now()),
     random: () => Number(randomBytes().readBigUInt64BE() >> 11n) / 2 ** 53,
     uuid: () => v4({ random: randomBytes() }),
-    logger: forEachLevel((level) => (message, fields) => host.log({ level, message, fields })),
-  };
+    logger: shortLived<WorkflowContext['logger']>(
+      forEachLevel((level) => (message, fields) => host.log({ level, message, fields })),
+    ),
+  });
   return context;
 }
 

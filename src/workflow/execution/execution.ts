@@ -13,7 +13,8 @@ import type {
 } from '../history.ts';
 import type { Program } from '../program.ts';
 import { PromiseWatch, type SwallowedOutcome } from '../v8/promise-watch.ts';
-import { createContext, type LogLine, type StepRequest } from './create-context.ts';
+import { shortLived } from '../v8/short-lived.ts';
+import { type ContextHost, createContext, type LogLine, type StepRequest } from './create-context.ts';
 import { deliverMatch, deliverOutcome, deliverSignal } from './deliver.ts';
 import {
   isFailure,
@@ -338,7 +339,7 @@ export class Execution {
     this.isStrict = started.format !== undefined;
     this.data = new DataFields(started.input);
     const context = createContext(
-      {
+      shortLived<ContextHost>({
         tenant: this.#run.tenant,
         runId: this.#run.runId,
         program: this.program,
@@ -360,7 +361,7 @@ export class Execution {
           this.conclusion = { status: 'continued', input };
         },
         log: (line) => this.#guard(() => this.#log(line)),
-      },
+      }),
       started,
     );
     (async () => await this.program.workflow.run(context))().then(

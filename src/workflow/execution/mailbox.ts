@@ -1,4 +1,4 @@
-import { append, minBy } from '../../core/collections.ts';
+import { append } from '../../core/collections.ts';
 import type { Arrival, SubjectEvent } from '../history.ts';
 import type { OpenWait } from './open-step.ts';
 import type { BranchScope } from './scope.ts';
@@ -61,13 +61,26 @@ export class Mailbox {
   /** The earliest event that would settle the wait, in time or not. */
   match(wait: OpenWait): WaitMatch | undefined {
     const { names } = wait.event;
-    const closings = names.flatMap((name) => this.#subjects.get(subjectOf(name)) ?? []);
-    const unread = names.flatMap((name) => this.#unread.get(name)?.[0] ?? []);
-    const fatal = closings.filter(({ closes }) => closes?.abruptly);
-    const lastClosing = closings.length === names.length ? minBy(closings, ({ seq }) => -seq) : undefined;
-    const pending = minBy([...unread, ...fatal], ({ seq }) => seq) ?? lastClosing;
+    let earliest: PendingEvent | undefined;
+    let fatal: PendingEvent | undefined;
+    let lastClosing: PendingEvent | undefined;
+    let closings = 0;
+    for (const name of names) {
+      earliest = earlierOf(earliest, this.#unread.get(name)?.[0]);
+      const closing = this.#subjects.get(subjectOf(name));
+      if (!closing) continue;
+      closings++;
+      if (closing.closes?.abruptly) fatal = earlierOf(fatal, closing);
+      if (!lastClosing || closing.seq > lastClosing.seq) lastClosing = closing;
+    }
+    const pending = earlierOf(earliest, fatal) ?? (closings === names.length ? lastClosing : undefined);
     return pending && { wait, pending, awaited: names.includes(pending.name) };
   }
+}
+
+/** The first of them, if they arrived together. */
+function earlierOf(one: PendingEvent | undefined, other: PendingEvent | undefined): PendingEvent | undefined {
+  return !one || (other && other.seq < one.seq) ? other : one;
 }
 
 /** Whether something recorded at that time comes before the wait's deadline. */
