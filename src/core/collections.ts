@@ -10,16 +10,6 @@ export function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item
   else groups.set(key, [item]);
 }
 
-/** For the hot path. V8's own takes a slow turn through its runtime for each item. */
-export function flatMap<Item, Part>(
-  items: readonly Item[],
-  partsOf: (item: Item) => readonly Part[],
-): Part[] {
-  const all: Part[] = [];
-  for (const item of items) for (const part of partsOf(item)) all.push(part);
-  return all;
-}
-
 /** Splits the items, in order, into chunks whose sizes add up to about `maxSize`. No item is split. */
 export function chunkBySize<Item>(
   items: Iterable<Item>,
