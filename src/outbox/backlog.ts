@@ -119,16 +119,16 @@ export class Backlog {
     let searchedFrom = 0;
     await this.#horizon.search(async (from) => {
       searchedFrom = from;
-      const { now, rows } = await withNow<{ tenant: string; since: number; hasExpired: boolean }>(
+      const { now, rows } = await withNow<{ tenant: string; since: number; leasedUntil: number | null }>(
         database,
         sql`select o.tenant, min(o.available_at) as since,
-                   bool_or(o.lease_token is not null and o.available_at <= batonflow.now()) as "hasExpired"
+                   min(o.available_at) filter (where o.lease_token is not null) as "leasedUntil"
               from batonflow.outbox o
              where o.target = ${this.#target} and ${isInView(from, pollMs)}
              group by o.tenant`,
         sql`order by found.since`,
       );
-      this.#sawExpired = rows.some(({ hasExpired }) => hasExpired);
+      this.#sawExpired = rows.some(({ leasedUntil }) => leasedUntil !== null && leasedUntil <= now);
       for (const { tenant, since } of rows) {
         if (since <= now) this.#add(tenant, since);
         else this.#searchAt = Math.min(this.#searchAt, performance.now() + since - now);

@@ -101,6 +101,26 @@ test('an operation runs no more attempts at once than its concurrency, and holds
   expect(attempts).toHaveLength(3);
 });
 
+test("a dead worker's lease expires in a backlog too", async () => {
+  const { attempts, handle, reached } = heldHandler();
+  const service = defineService('work', { slow: { handle, concurrency: 1 } });
+  const app = await startApp({ services: [service], workflows: [calling('slow', call(service.slow))] });
+  const runs = [await app.runs.start('slow')];
+  await reached(1);
+  runs.push(await app.runs.start('slow'), await app.runs.start('slow'));
+  await app.sql(
+    `update batonflow.outbox set lease_token = $1, available_at = batonflow.now() - interval '1 minute' where run_id = $2`,
+    [crypto.randomUUID(), runs[2].runId],
+  );
+  for (const count of [2, 3]) {
+    attempts[count - 2].finish();
+    await reached(count);
+  }
+  attempts[2].finish();
+  await Promise.all(runs.map(({ runId }) => app.runs.result(runId)));
+  expect(attempts).toHaveLength(3);
+});
+
 test('a lease is renewed for as long as its handler runs', async () => {
   const { attempts, handle, reached } = heldHandler();
   const app = await startApp({ workflows: [calling('flow', handle)], lease: 150 });
