@@ -35,8 +35,9 @@ interface KeyQueue<Item, Result> {
   drainers: number;
 }
 
-/** Halving a batch of under twice this costs more in statements than the overlap saves. */
-const minOverlappingItems = 20;
+const minOverlappingItems = 12;
+/** Fewer stay together. Parts seldom meet again, and would each pay for a statement at every later stage. */
+const minDividedItems = 48;
 const maxBatchItems = 250;
 const maxBatchBytes = 4 * 1024 * 1024;
 
@@ -120,7 +121,8 @@ export class Batcher<Item extends { tenant: string }, Result> {
   }
 
   #take(key: string, { queue, inFlight, drainers }: KeyQueue<Item, Result>): PendingItem<Item, Result>[] {
-    const share = Math.min(Math.ceil((queue.size + inFlight) / drainers), queue.size, maxBatchItems);
+    const parts = queue.size < minDividedItems ? 1 : drainers;
+    const share = Math.min(Math.ceil((queue.size + inFlight) / parts), queue.size, maxBatchItems);
     const batch: PendingItem<Item, Result>[] = [];
     for (let bytes = 0; batch.length < share && bytes < maxBatchBytes && queue.size > 0; ) {
       const pending = queue.shift() as PendingItem<Item, Result>;
