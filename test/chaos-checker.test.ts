@@ -1,12 +1,17 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { rules } from './chaos/check.ts';
-import { checkPurchase, checkSharedTask } from './chaos/check-requests.ts';
+import { checkFence, rules } from './chaos/check.ts';
+import { checkApprovalAsTold } from './chaos/check-approval.ts';
+import { LimitCheck } from './chaos/check-limits.ts';
+import { checkPurchase, checkRestart, checkSharedTask } from './chaos/check-requests.ts';
+import { patched } from './chaos/patches.ts';
+import { sabotages } from './chaos/sabotage.ts';
 
 // Each test doctors the record of a play that went well, to show that the chaos suite's rules can fail.
 
 const [first, second] = [1, 2].map((edition) => ({ ticket: 1, amount: 5000, edition }));
 
-const delivery = (label, more) => ({ key: label, payload: { label, ...more }, fails: false });
+const delivery = (label, more) => ({ key: label, payload: { label, ...more }, fails: false, at: 10 });
 const vote = (userId, idempotencyKey) => ({
   action: 'voted',
   userId,
@@ -19,6 +24,16 @@ const task = (round, stage, ...history) => ({
   stage,
   contextData: round === 1 ? first : second,
   history,
+});
+
+const toldVote = (userId, stage, more) => ({
+  method: 'complete',
+  userId,
+  stage,
+  round: 2,
+  approved: true,
+  time: 5,
+  ...more,
 });
 
 /** It was amended after the manager's vote, and then sent back, approved and paid. */
@@ -49,21 +64,43 @@ function paidPurchase() {
     attempts: [
       { method: 'amend', input: second, value: { round: 2 }, wasRepeated: false, sentAt: 1, toldAt: 2 },
       {
-        method: 'complete',
+        ...toldVote('lee', 'Legal'),
         taskId: 'Legal 2',
-        round: 2,
         key: 'last',
         wasRepeated: false,
         sentAt: 3,
         toldAt: 5,
       },
       { method: 'withdraw', refusal: 'request_closed', wasRepeated: false, sentAt: 4, toldAt: 6 },
+      toldVote('max', 'Manager'),
+      toldVote('fay', 'Finance'),
+      toldVote('fred', 'Finance'),
+      toldVote('max', 'Manager', { round: 1 }),
     ],
+    told: { input: first },
     deliveries: [
       delivery('reserve 1'),
       delivery('undo reserve 1'),
       delivery('reserve 2'),
       delivery('pay 2', { after: second }),
+    ],
+  };
+}
+
+/** It failed after its payment, and its restart reserved again. */
+function restartedPurchase() {
+  const { run, attempts } = paidPurchase();
+  const result = { outcome: 'approved', receipt: 'receipt' };
+  return {
+    run: { ...run, tasks: run.tasks.slice(2) },
+    restarts: [{ runId: 'second', tasks: [], result }],
+    told: { input: first, successors: ['second'], result },
+    attempts,
+    deliveries: [
+      { ...delivery('pay 1', { after: second }), receipt: 'receipt' },
+      delivery('reserve 1'),
+      delivery('undo reserve 1'),
+      { ...delivery('reserve 1'), key: 'again' },
     ],
   };
 }
@@ -196,4 +233,93 @@ test.each([
   const record = answeredTask();
   doctor(record);
   expect(brokenRules(checkSharedTask, record)).toContain(rules[rule]);
+});
+
+test.each([
+  ['nothing wrong', [], () => {}],
+  [
+    'nothing wrong in a vote whose first reply was lost',
+    [],
+    (votes) => change(votes[4], { refusal: 'task_closed', wasRepeated: true }),
+  ],
+  ['a vote that no one sent', ['approved'], (votes) => votes.splice(4, 1)],
+  ['a vote that was refused', ['approved'], (votes) => change(votes[4], { refusal: 'task_closed' })],
+  ['a vote that was sent after the payment', ['approved'], (votes) => change(votes[4], { time: 11 })],
+  ['a vote on the earlier input', ['approved'], (votes) => change(votes[4], { round: 1 })],
+  [
+    'an input that was refused',
+    ['approved'],
+    (votes) => votes.splice(0, 7, { ...votes[0], refusal: 'request_closed' }),
+  ],
+  ['a rejection', ['approved'], (votes) => votes.push(toldVote('finn', 'Finance', { approved: false }))],
+  ["the requester's vote", ['eligible', 'approved'], (votes) => change(votes[4], { userId: 'erin' })],
+  ['a vote above a limit', ['eligible', 'approved'], (votes) => change(votes[4], { userId: 'flo' })],
+  ['one person in two stages', ['eligible', 'approved'], (votes) => change(votes[1], { userId: 'fay' })],
+  [
+    'an ineligible vote that decided nothing',
+    ['eligible'],
+    (votes) => votes.push(toldVote('ann', 'Legal', { round: 1 })),
+  ],
+])("the callers' own records show %s", (_what, broken, doctor) => {
+  const { attempts, deliveries } = paidPurchase();
+  doctor(attempts);
+  const record = { input: first, attempts, payments: deliveries.slice(3) };
+  expect(brokenRules(checkApprovalAsTold, record)).toEqual(broken.map((rule) => rules[rule]));
+});
+
+test.each([
+  ['nothing wrong', [], () => {}],
+  ['a second payment', ['paidOnce'], ({ deliveries }) => deliveries.push({ ...deliveries[0], key: 'other' })],
+  ['a second approval', ['restartedOnce'], ({ restarts }) => restarts[0].tasks.push({})],
+  [
+    'a second successor',
+    ['restartedOnce'],
+    ({ restarts }) => restarts.push({ ...restarts[0], runId: 'third' }),
+  ],
+  ['no payment', ['agrees'], ({ deliveries }) => deliveries.shift()],
+  ['no new reservation', ['released'], ({ deliveries }) => deliveries.pop()],
+])('in a restart the checker finds %s', (_what, broken, doctor) => {
+  const record = restartedPurchase();
+  doctor(record);
+  expect(brokenRules(checkRestart, record)).toEqual(broken.map((rule) => rules[rule]));
+});
+
+test("only the last attempt's result may be recorded", () => {
+  const attempts = [1, 2].map((attempt) => ({ ...delivery('slow'), attempt, receipt: `receipt ${attempt}` }));
+  const check = (result, must) => checkFence([{ events: [{ result }] }], attempts, must);
+  expect([brokenRules(check, 'receipt 2'), brokenRules(check, 'receipt 1')]).toEqual([[], [rules.fenced]]);
+});
+
+const calls = (operation, tenant, ...times) =>
+  times.map((at) => ({ ...delivery('call'), operation, tenant, at }));
+const visit = (after, tenant, ...times) =>
+  times.map((at, index) => ({
+    ...delivery(index ? 'leave' : 'enter', { after }),
+    key: `${tenant}${times}:1`,
+    tenant,
+    at,
+  }));
+
+test.each([
+  ['a full window', [], [calls('metered', 'a', 0, 1, 2), calls('metered', 'b', 3, 150)]],
+  ['a call too many', ['rateLimit'], [calls('metered', 'a', 0, 1, 2), calls('metered', 'b', 3, 130)]],
+  ["each tenant's own window", [], [calls('meteredEach', 'a', 0), calls('meteredEach', 'b', 0)]],
+  ['a call too many for a tenant', ['rateLimit'], [calls('meteredEach', 'a', 0, 100)]],
+  ['a full line', [], [visit('line', 'a', 0, 5, 99), visit('line', 'b', 1, 9), visit('line', 'c', 6, 9)]],
+  [
+    'a run too many',
+    ['concurrency'],
+    [visit('line', 'a', 0, 7), visit('line', 'b', 1, 9), visit('line', 'c', 6, 9)],
+  ],
+])('the check of limits judges %s', (_what, broken, ofEachTenant) => {
+  const limits = new LimitCheck();
+  for (const deliveries of ofEachTenant) limits.add({ deliveries });
+  expect(brokenRules((_record, must) => limits.check(must))).toEqual(broken.map((rule) => rules[rule]));
+});
+
+test("each sabotage's patch fits the build", () => {
+  for (const patch of Object.values(sabotages).flatMap(({ patches = [] }) => patches)) {
+    const source = readFileSync(new URL(`../dist/${patch.file}`, import.meta.url), 'utf8');
+    expect(patched(source, patch)).not.toBe(source);
+  }
 });

@@ -8,7 +8,7 @@ const serverTest = test.skipIf(!inject('programs').initdb);
 const seed = process.env.TEST_SEED ?? 1;
 
 serverTest('three workers keep every guarantee through each kind of fault', async () => {
-  const wanted = { on: 'server', runs: 360, faults: 9, seed };
+  const wanted = { on: 'server', runs: 360, faults: 9, acts: ['flood of timers'], seed };
   const report = await runChaos(wanted);
   expect([report.breaches, shortfalls(report, wanted)]).toEqual([{}, []]);
 });

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { people } from './company.ts';
 
 /** The callers of one scenario, with all that they were told. Now and then they send a write twice at once. */
@@ -13,15 +15,20 @@ export class Caller {
   attempts = [];
   #moments = 0;
   #fleet;
+  #directory;
   #random;
 
-  constructor(fleet, random, tenant, ticket) {
-    [this.#fleet, this.#random] = [fleet, random];
+  constructor({ fleet, directory }, random, tenant, ticket) {
+    [this.#fleet, this.#directory, this.#random] = [fleet, directory, random];
     Object.assign(this, { tenant, ticket });
   }
 
   get runId() {
     return [...this.runIds][0];
+  }
+
+  toJSON() {
+    return { ...this, runId: this.runId, runIds: [...this.runIds], signals: [...this.signals] };
   }
 
   /** Throws on a refusal that is not among those `allowed`. */
@@ -32,26 +39,39 @@ export class Caller {
     );
   }
 
+  /** Sends a write that has no key. Gives `{ isUnclear: true }` if a fault took its answer. */
+  async once(method, ...parameters) {
+    return this.#checked(
+      await this.#fleet.callOnce('session', this.#identity('erin'), 'runs', method, ...parameters),
+      [],
+    );
+  }
+
+  /** From now on the bank takes this play's calls. */
+  mendBank() {
+    writeFileSync(join(this.#directory, 'mended', `${this.ticket}`), '');
+  }
+
   async start(workflow, more) {
     const parameters = [workflow, { ticket: this.ticket, ...more }, { idempotencyKey: `${this.ticket}` }];
-    for (const { value } of await this.#perhapsTwice(() => this.as('erin', 'runs', 'start', parameters)))
+    for (const { value } of await this.perhapsTwice(() => this.as('erin', 'runs', 'start', parameters)))
       this.runIds.add(value.runId);
   }
 
   async signal(name, payload = null, allowed = []) {
     const dedupKey = `${name} ${payload}`;
     const send = () => this.as('erin', 'runs', 'signal', [this.runId, name, payload, { dedupKey }], allowed);
-    for (const { value } of await this.#perhapsTwice(send))
+    for (const { value } of await this.perhapsTwice(send))
       if (value) this.signals.set(dedupKey, (this.signals.get(dedupKey) ?? 0) + Number(!value.duplicate));
   }
 
   /** Makes a write that may be refused, and notes `facts` with its fate. `parametersFor` gets an idempotency key. */
   async attempt(userId, api, method, parametersFor, allowed, facts) {
-    const sentAt = ++this.#moments;
+    const [sentAt, time] = [++this.#moments, Date.now()];
     const key = `${this.ticket}.${sentAt}`;
     const { value, error, wasRepeated } = await this.as(userId, api, method, parametersFor(key), allowed);
     const fate = { value, refusal: error?.code, wasRepeated, sentAt, toldAt: ++this.#moments };
-    this.attempts.push({ ...facts, userId, method, key, ...fate });
+    this.attempts.push({ ...facts, userId, method, key, time, ...fate });
     return fate;
   }
 
@@ -83,7 +103,7 @@ export class Caller {
     return { tenant: this.tenant, userId, roles: people[userId]?.roles ?? ['manager'], ...rights };
   }
 
-  #perhapsTwice(send) {
+  perhapsTwice(send) {
     return Promise.all(this.#random.oneIn(5) ? [send(), send()] : [send()]);
   }
 

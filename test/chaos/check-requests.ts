@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { checkApprovalAsTold } from './check-approval.ts';
 import { stagesFor } from './company.ts';
 
 // The checks of purchases and shared tasks. `attempts` are the callers' writes, as `Caller.attempt` notes them, and
@@ -24,10 +25,41 @@ function verdictOf(votes, amount) {
   return Object.entries(stagesFor(amount)).every(hasQuorum) ? 'approved' : undefined;
 }
 
-export function checkPurchase({ run, attempts, deliveries }, must) {
+/** Judges them twice: by what the engine stored, and by what the callers were told. */
+function checkPayments({ run, told, attempts, deliveries }, must) {
   const payments = deliveries.filter(({ payload }) => payload.label.startsWith('pay'));
   must('paidOnce', keysOf(payments).size <= 1, `It was paid as ${[...keysOf(payments)]}`);
   for (const { payload } of payments) checkApproval(run, payload.after, must);
+  checkApprovalAsTold({ input: told.input, attempts, payments }, must);
+  return payments;
+}
+
+export function checkRestart(records, must) {
+  const { run, restarts, told, attempts, deliveries } = records;
+  const payments = checkPayments(records, must);
+  checkAttempts(run.tasks, attempts, must);
+  const isApproved = verdictOf(votesOn(run.tasks), run.input.amount) === 'approved';
+  const runIds = restarts.map(({ runId }) => runId);
+  must(
+    'restartedOnce',
+    runIds.length === Number(isApproved) && isDeepStrictEqual(runIds, told.successors),
+    `It was restarted as [${runIds}], and its operators were told of [${told.successors}]`,
+  );
+  for (const { tasks, result } of restarts) {
+    must('restartedOnce', tasks.length === 0, `Its restart made ${tasks.length} tasks`);
+    must('kept', isDeepStrictEqual(result, told.result), `Its restart's result was ${json(told.result)}`);
+    const isPaid = payments.some(({ receipt, fails }) => !fails && receipt === result?.receipt);
+    must('agrees', isPaid, `Its restart ended with ${json(result)}, which is no payment's receipt`);
+    const count = (label) =>
+      keysOf(deliveries.filter(({ payload, fails }) => !fails && payload.label === label)).size;
+    const counts = [count('reserve 1'), count('undo reserve 1')];
+    must('released', isDeepStrictEqual(counts, [2, 1]), `Its reservations and releases number ${counts}`);
+  }
+}
+
+export function checkPurchase(records, must) {
+  const { run, attempts, deliveries } = records;
+  const payments = checkPayments(records, must);
   checkReservations(deliveries, payments, must);
   checkChanges(run, attempts, payments, must);
   checkOutcome(run, payments, must);

@@ -7,12 +7,17 @@ export const rules = {
   oneEnd: 'Each run and task has one final state',
   committed: 'No delivery comes from a rolled-back transaction',
   sameKey: 'Repeated deliveries share their key',
+  fenced: 'An attempt that has lost its lease to another records no result',
+  rateLimit: 'No window has more attempts than its rate limit allows',
+  concurrency: 'No workflow has more runs under way than its concurrency allows',
   finishes: 'Once faults stop, everything finishes',
   oneClock: "Only the database's clock is stored",
   outcome: 'Each workflow has the outcome that its callers were promised',
   alive: 'No fault ends a worker',
   approved:
     'Nothing is paid unless eligible, distinct people other than the requester approved exactly that input',
+  eligible: 'No vote is accepted from someone who is not eligible, or who has voted on that round',
+  restartedOnce: 'A restart makes one run, which asks no one again',
   paidOnce: 'Nothing is paid twice',
   released: 'A reservation is released once if its round is not paid, and otherwise never',
   oneWinner: 'Of a last vote and a withdrawal or an amendment, only one holds',
@@ -36,19 +41,23 @@ function groupBy(items, keyOf) {
   return groups;
 }
 
-/** Holds what callers were told and what handlers logged against what is stored. Gives the breaches, by rule. */
-export function check({ plays, deliveries, stored, crashes, period }) {
-  const breaches = {};
-  const must = (rule, holds, detail) => {
+export class Breaches {
+  byRule = {};
+
+  /** Notes `detail` against the rule unless it `holds`, and tells whether it does. */
+  must = (rule, holds, detail) => {
     if (holds) return true;
-    breaches[rules[rule]] ??= [];
-    breaches[rules[rule]].push(detail);
+    this.byRule[rules[rule]] ??= [];
+    this.byRule[rules[rule]].push(detail);
     return false;
   };
-  const runsByTicket = groupBy(stored.runs.values(), ({ input }) => input.ticket);
+}
+
+/** Holds what one tenant's callers were told and what its handlers logged against what is stored. */
+export function check({ plays, deliveries, stored }, period, must) {
+  const runsByTicket = groupBy(stored.runs.values(), ({ input }) => input?.ticket);
   const deliveriesByTicket = groupBy(deliveries, ({ payload }) => payload.ticket);
 
-  for (const errors of crashes) must('alive', false, errors);
   for (const { entryId, lastError } of stored.entries)
     must('finishes', false, `${entryId} is undelivered: ${lastError?.message}`);
   for (const run of stored.runs.values()) checkRun(run, period, must);
@@ -68,7 +77,6 @@ export function check({ plays, deliveries, stored, crashes, period }) {
       (rule, holds, detail) => must(rule, holds, `Ticket ${ticket} (${play.name}): ${detail}`),
     );
   }
-  return breaches;
 }
 
 function checkRun({ runId, status, error, events, tasks }, [began, ended], must) {
@@ -105,8 +113,14 @@ function checkRun({ runId, status, error, events, tasks }, [began, ended], must)
 
 function checkPlay({ scenario, caller, told, done, failure }, runs, deliveries, stored, must) {
   const byLabel = groupBy(deliveries, ({ payload }) => payload.label);
-  for (const [label, same] of byLabel)
-    must('sameKey', new Set(same.map(({ key }) => key)).size === 1, `"${label}" had several keys`);
+  const restarts = runs.filter(({ isRestart }) => isRestart);
+  const isRestarted = ({ key }) => restarts.some(({ runId }) => key.startsWith(runId));
+  for (const [step, same] of groupBy(
+    deliveries,
+    (each) => `"${each.payload.label}"${isRestarted(each) ? ' of the restart' : ''}`,
+  ))
+    must('sameKey', new Set(same.map(({ key }) => key)).size === 1, `${step} had several keys`);
+  checkFence(runs, deliveries, must);
   for (const { key, payload } of deliveries)
     must(
       'committed',
@@ -115,26 +129,55 @@ function checkPlay({ scenario, caller, told, done, failure }, runs, deliveries, 
     );
   if (caller.rolledBack) return must('committed', runs.length === 0, 'A run was stored');
 
-  const roots = runs.filter(({ parentRunId }) => !parentRunId);
+  const roots = runs.filter(({ parentRunId, isRestart }) => !parentRunId && !isRestart);
   const run = roots.find(({ runId }) => runId === caller.runId);
   if (caller.runId && !must('kept', run, `Run ${caller.runId} is gone`)) return;
   must(
     'oneRun',
-    caller.runIds.size <= 1 && roots.length <= 1 && runs.length <= 2,
+    caller.runIds.length <= 1 && roots.length <= 1 && runs.length <= 2,
     `It has ${runs.length} runs`,
   );
   if (run) checkSignals(caller.signals, run, must);
   if (!must('finishes', done, 'Its callers still wait') || !must('outcome', !failure, failure)) return;
-  const { value = null, error } = caller.ending;
-  const isAsTold = error
-    ? error.code === `run_${run.status}`
-    : run.status === 'completed' && isDeepStrictEqual(value, run.result);
-  must('kept', isAsTold, `The result was ${JSON.stringify(caller.ending)}, and the run is ${run.status}`);
+  if (run) checkEnding(caller.ending, run, must);
   try {
-    scenario.check?.({ run, told, deliveries, stored, attempts: caller.attempts }, must);
-    scenario.judge?.({ run, told, deliveries, labels: [...byLabel.keys()] });
+    const { ticket, attempts } = caller;
+    const records = {
+      run,
+      restarts,
+      told,
+      deliveries,
+      stored,
+      ticket,
+      attempts,
+      labels: [...byLabel.keys()],
+    };
+    scenario.check?.(records, must);
+    scenario.judge?.(records);
   } catch (error) {
     must('outcome', false, error.message);
+  }
+}
+
+function checkEnding({ value = null, error }, { status, result }, must) {
+  const isAsTold = error
+    ? error.code === `run_${status}`
+    : status === 'completed' && isDeepStrictEqual(value, result);
+  must('kept', isAsTold, `The result was ${JSON.stringify(error ?? value)}, and the run is ${status}`);
+}
+
+/** Each attempt gives a receipt of its own. A later attempt shows that the lease had passed on before any was recorded. */
+export function checkFence(runs, deliveries, must) {
+  const recorded = new Set(runs.flatMap(({ events }) => events.map(({ result }) => result)));
+  for (const { key, attempt, receipt, payload } of deliveries) {
+    // An operator sends these again, and their attempts are then counted anew.
+    if (!recorded.has(receipt) || payload.label === 'fragile' || payload.label === 'bank') continue;
+    const later = deliveries.find((each) => each.key === key && each.attempt > attempt);
+    must(
+      'fenced',
+      !later,
+      `${key} has the result of attempt ${attempt}, though attempt ${later?.attempt} was made`,
+    );
   }
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { receiptPrefix } from './definitions.ts';
 import { leaseMs } from './fleet.ts';
 
 const hour = 3_600_000;
@@ -40,7 +41,7 @@ export const faults = {
   'lost reply to a transition': {
     share: 2,
     needs: 'proxies',
-    inject: (scene) => loseReply(scene, 'action_completed'),
+    inject: (scene) => loseReply(scene, receiptPrefix),
   },
   // The embedded database's clock is its process's.
   'skewed clock': {

@@ -1,17 +1,32 @@
 import { fork } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { compiled } from '../support/compiled.ts';
 
 const program = await compiled(new URL('worker.ts', import.meta.url));
+const shortLived = fileURLToPath(new URL('../support/short-lived.cjs', import.meta.url));
 
 export const leaseMs = 1000;
 const heapMb = 512;
 const patienceMs = 3000;
 /** After these a caller cannot tell whether its write counted, and sends it again with the same key. */
-const faulty = ['database_unavailable', 'engine_closed', 'no_reply'];
+const faulty = ['database_unavailable', 'engine_closed', 'process_ended'];
 /** These need no fault, only a busy machine. */
 const slow = ['run_busy', 'overloaded', 'late'];
+
+/** Gives a pause that grows each time, so that those who wait do not slow down what they wait for. */
+export function backoff() {
+  let pauses = 0;
+  return () => delay(Math.min(100 * 1.5 ** pauses++, 1000));
+}
+
+function impatiently(asked) {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, patienceMs, { error: { code: 'late' } }).unref();
+    void asked.then(resolve).then(() => clearTimeout(timer));
+  });
+}
 
 /** One place for a worker. As under a supervisor, a process that ends is replaced. */
 class Worker {
@@ -34,7 +49,7 @@ class Worker {
     let errors = '';
     this.#endExpected = false;
     this.#process = fork(program, [JSON.stringify(this.settings)], {
-      execArgv: ['--expose-gc', `--max-old-space-size=${heapMb}`],
+      execArgv: ['--expose-gc', `--max-old-space-size=${heapMb}`, '--require', shortLived],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     this.#process.stderr.on('data', (text) => {
@@ -53,7 +68,7 @@ class Worker {
       const foundNoDatabase = code === 4;
       if (!this.#endExpected && !foundNoDatabase) this.onCrash(errors);
       [this.ready, this.paused] = [false, false];
-      for (const answer of this.#pending.values()) answer({ error: { code: 'no_reply' } });
+      for (const answer of this.#pending.values()) answer({ error: { code: 'process_ended' } });
       this.#pending.clear();
       this.#events.emit('ended');
       if (!this.#retired) this.#spawn();
@@ -101,10 +116,13 @@ class Worker {
 export class Fleet {
   crashes = [];
   repeats = 0;
+  /** Stays undefined unless a process executes nothing. */
+  answeredWithNoWorker;
   #retired = false;
 
   constructor(settingsOfEach, random) {
     this.random = random;
+    if (settingsOfEach.some(({ executes }) => !executes)) this.answeredWithNoWorker = 0;
     this.workers = settingsOfEach.map(
       (settings) => new Worker(settings, (errors) => this.crashes.push(errors)),
     );
@@ -116,27 +134,33 @@ export class Fleet {
 
   /** Asks any worker, again and again, until one gives a clear answer: `{ value }` or `{ error }`, with `wasRepeated`. */
   call(name, ...parameters) {
-    return this.#ask(name, parameters, parameters[2] === 'result');
+    return this.#ask(name, parameters, { waits: ['result', 'ask'].includes(parameters[2]) });
   }
 
   /** Does not ask again while a worker is still at it. */
   callPatiently(name, ...parameters) {
-    return this.#ask(name, parameters, true);
+    return this.#ask(name, parameters, { waits: true });
   }
 
-  async #ask(name, parameters, waits) {
+  /** For a write with no key, which cannot be repeated. Gives `{ isUnclear: true }` if it may or may not have counted. */
+  callOnce(name, ...parameters) {
+    return this.#ask(name, parameters, { waits: true, once: true });
+  }
+
+  async #ask(name, parameters, { waits, once }) {
     let wasRepeated = false;
-    while (!this.#retired) {
+    for (const pause = backoff(); !this.#retired; await pause()) {
       const worker = this.random.pick(this.workers.filter(({ ready }) => ready));
-      if (worker) {
-        const asked = worker.call(name, parameters);
-        const impatience = () => delay(patienceMs, { error: { code: 'late' } }, { ref: false });
-        const answer = await (waits ? asked : Promise.race([asked, impatience()]));
-        if (faulty.includes(answer.error?.code)) this.repeats++;
-        else if (!slow.includes(answer.error?.code)) return { ...answer, wasRepeated };
-        wasRepeated = true;
+      if (!worker) continue;
+      const asked = worker.call(name, parameters);
+      const answer = await (waits ? asked : impatiently(asked));
+      if (faulty.includes(answer.error?.code)) this.repeats++;
+      else if (!slow.includes(answer.error?.code)) {
+        if (!worker.settings.executes) this.answeredWithNoWorker++;
+        return { ...answer, wasRepeated };
       }
-      await delay(150);
+      if (once) return { isUnclear: true };
+      wasRepeated = true;
     }
     return new Promise(() => {});
   }

@@ -5,18 +5,19 @@ export const createMappings =
 
 /**
  * The host's directory, look-up and hook, and what uses them. Each fails in one call of `failsOneIn`. A `sabotage` may
- * stand between the directory and a `person`, or between the hook and its `write`.
+ * stand between the hook and its `write`.
  */
 export function hostOptions({ defineWorkflow, InvalidAnswerError }, failsOneIn, sabotage) {
   const orFail = (value) => {
     if (Math.random() * failsOneIn < 1) throw new Error('Not this time');
     return value;
   };
-  const { person: seenAs = (person) => person, write = (tx, ...statement) => tx.query(...statement) } =
-    sabotage;
-  const everyone = Object.entries(people).map(([userId, { limit, ...rest }]) =>
-    seenAs({ userId, ...rest, attributes: { limit } }),
-  );
+  const { write = (tx, ...statement) => tx.query(...statement) } = sabotage;
+  const everyone = Object.entries(people).map(([userId, { limit, ...rest }]) => ({
+    userId,
+    ...rest,
+    attributes: { limit },
+  }));
   const waiter = defineWorkflow({
     id: 'waiter',
     version: 1,

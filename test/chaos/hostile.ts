@@ -4,9 +4,10 @@ import { heldLocks, waves } from '../support/hostile/acts.ts';
 import { holdersOf, plantedCrash } from '../support/hostile/definitions.ts';
 import { hostileIdentity } from '../support/hostile/host.ts';
 import { playWave } from '../support/hostile/wave.ts';
-import { checkAtRest } from './chaos.ts';
+import { checkAtRest } from './at-rest.ts';
 import { rules } from './check.ts';
-import { newPlay, perform } from './plays.ts';
+import { remote } from './hostile-neighbour.ts';
+import { Plays } from './plays.ts';
 import { longScenarios, shortScenarios } from './scenarios.ts';
 import { withScene } from './scene.ts';
 
@@ -27,18 +28,6 @@ const bystanderWith = (endpoints) => ({
   judge: ({ run }) => assert.deepEqual(run.result, { value: run.input.ticket, outcome: 'expired' }),
 });
 
-/** An object whose methods, at any depth, are called in some worker. */
-function remote(fleet, ...path) {
-  return new Proxy(() => {}, {
-    get: (_target, name) => remote(fleet, ...path, name),
-    async apply(_target, _this, parameters) {
-      const { value, error } = await fleet.callPatiently(...path, ...parameters);
-      if (error) throw Object.assign(new Error(error.message), error);
-      return value;
-    },
-  });
-}
-
 async function describeOpenRuns(fleet) {
   const { runs } = remote(fleet, 'session', hostileIdentity());
   const describe = async ({ runId }) => {
@@ -58,20 +47,15 @@ async function describeOpenRuns(fleet) {
  */
 export function runHostile({ size, acts = actNames, patienceMs = 300_000, onWave, ...options }) {
   const began = Date.now();
-  return withScene({ ...options, hostile: true }, async (scene) => {
+  return withScene({ ...options, hostile: true, failsOneIn: 0 }, async (scene) => {
     const { fleet, causes, endpoints } = scene;
     const wanted = acts.filter((name) => options.on !== 'embedded' || !heldLocks[name]);
     const unplanned = () => fleet.crashes.filter((errors) => !errors.includes(plantedCrash));
-    const [plays, longPlays, done, failures] = [[], [], [], []];
+    const plays = new Plays(scene, options.seed);
+    const [longPlays, done, failures] = [[], [], []];
 
     const quietScenarios = Object.entries({ ...shortScenarios, bystander: bystanderWith(endpoints) });
-    const playEach = (scenarios) =>
-      Promise.all(
-        scenarios.map((scenario) => {
-          plays.push(newPlay(fleet, options.seed, plays.length, scenario));
-          return perform(plays.at(-1));
-        }),
-      );
+    const playEach = (scenarios) => Promise.all(scenarios.map((scenario) => plays.begin(scenario)));
     // Those who ask while a round is under way share the next, which begins after they have asked.
     let [current, next] = [];
     const quietWork = () => {

@@ -1,4 +1,5 @@
-// npm run chaos -- [--seed N] [--runs N] [--faults N] [--size N] [--acts text] [--only server|embedded|hostile|checker]
+// npm run chaos -- [--seed N] [--runs N] [--faults N] [--size N] [--acts text] [--safeguard text]
+//   [--only server|embedded|hostile|checker]
 import { parseArgs } from 'node:util';
 import { runChaos } from './chaos.ts';
 import { faults as allFaults } from './faults.ts';
@@ -14,13 +15,27 @@ const { values } = parseArgs({
     faults: text('200'),
     size: text('1'),
     acts: text(''),
+    safeguard: text(''),
     only: text(),
   },
 });
 const [seed, runs, faults] = [values.seed, Number(values.runs), Number(values.faults)];
 const givenUrl = process.env.TEST_DATABASE_URL;
-const onProgress = (plays, struck) =>
-  process.stderr.isTTY && process.stderr.write(`  ${plays} workflows, ${struck} faults\r`);
+function progress({ runs, faults }) {
+  const began = Date.now();
+  return ({ open, failed, lastFailure, runs: made }, struck) => {
+    const [seconds, mebibytes] = [(Date.now() - began) / 1000, process.memoryUsage.rss() / 2 ** 20].map(
+      Math.round,
+    );
+    const [oldest] = open;
+    const since = oldest ? `, from ticket ${oldest.caller.ticket} (${oldest.name}) on` : '';
+    console.log(
+      `  ${seconds} s: ${made} of ${runs} runs, ${struck} of ${faults} faults, ${mebibytes} MiB; ${failed} plays failed, and ${open.size} are open${since}`,
+    );
+    if (lastFailure) console.log(`    The last to fail: ${lastFailure}`);
+  };
+}
+
 const listed = (counts) =>
   Object.entries(counts)
     .map(([name, count]) => `${name} ${count}`)
@@ -33,11 +48,18 @@ function verdict(passes, line) {
 
 async function trial(title, wanted) {
   console.log(title);
-  const report = await runChaos({ ...wanted, seed, onProgress });
+  const report = await runChaos({ ...wanted, seed, onProgress: progress(wanted) });
   console.log(`  ${report.runs} runs in ${report.seconds} s: ${listed(report.statuses)}`);
   console.log(`  tasks: ${listed(report.outcomes)}`);
-  console.log(`  ${report.payments} purchases paid; shared tasks: ${listed(report.sharedTasks)}`);
+  console.log(
+    `  ${report.payments} purchases paid, ${report.restarts} restarted; shared tasks: ${listed(report.sharedTasks)}`,
+  );
   console.log(`  answers and changes: ${listed(Object.fromEntries(Object.entries(report.attempts).sort()))}`);
+  console.log(`  plays: ${listed(report.scenarios)}`);
+  console.log(`  the most at once under each limit: ${listed(report.peaks)}`);
+  console.log(
+    `  ${report.hostileActs.length} acts of the hostile tenant; ${report.callsWithNoWorker ?? 'no'} calls in a process with no worker`,
+  );
   console.log(`  ${report.faults} faults: ${listed(report.struck)}`);
   const spared = Object.keys(allFaults).filter((kind) => !(kind in report.struck));
   if (spared.length > 0) console.log(`  not possible here: ${spared.join(', ')}`);
@@ -97,11 +119,14 @@ const parts = {
   },
   async checker() {
     console.log('The checker, with a safeguard taken out');
-    for (const [safeguard, sabotage] of Object.entries(sabotages)) {
+    const chosen = Object.entries(sabotages).filter(([name]) => name.includes(values.safeguard));
+    if (chosen.length === 0)
+      throw new Error(`--safeguard takes part of one of: ${Object.keys(sabotages).join('; ')}.`);
+    for (const [safeguard, sabotage] of chosen) {
       const { breaches } = await runChaos({
         on: 'server',
-        runs: 200,
-        faults: sabotage.faults ? 12 : 0,
+        runs: sabotage.faults ? 120 : 60,
+        faults: sabotage.faults ? 6 : 0,
         seed,
         sabotage: safeguard,
         patienceMs: 5000,

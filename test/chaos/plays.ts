@@ -1,27 +1,87 @@
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Caller } from './caller.ts';
 import { randomFrom } from './random.ts';
-import { scenarios } from './scenarios.ts';
+import { mix, scenarios } from './scenarios.ts';
 
-export const tenants = ['acme', 'globex', 'initech', 'umbrella', 'hooli', 'wonka'];
+const companies = ['acme', 'globex', 'initech', 'umbrella', 'hooli', 'wonka'];
+/** The checker holds one tenant in memory at a time, so new tenants take over after this many plays. */
+const playsPerCohort = 10_000;
 
-/** One scenario with its callers. The seed and the ticket decide all that they do, and which it is unless given. */
-export function newPlay(fleet, seed, ticket, given) {
-  const random = randomFrom(seed, ticket);
-  const [name, scenario] = given ?? random.pick(Object.entries(scenarios));
-  return {
-    name,
-    scenario,
-    random,
-    caller: new Caller(fleet, random, random.pick(tenants), ticket),
-  };
-}
+/** The plays of a trial. Only the open ones are in memory, and what the others were told is in a file for each tenant. */
+export class Plays {
+  open = new Set();
+  tenants = new Set();
+  begun = 0;
+  failed = 0;
+  lastFailure;
+  /** How many runs the plays have made. An open play counts as one. */
+  runs = 0;
+  #scene;
+  #seed;
+  #mix;
+  #round = [];
+  #scenarios = new Map();
 
-export async function perform(play) {
-  try {
-    play.told = await play.scenario.play(play.caller, play.random);
-    await play.caller.awaitEnding();
-  } catch (error) {
-    play.failure = error.message;
+  constructor(scene, seed, names = mix) {
+    [this.#scene, this.#seed, this.#mix] = [scene, seed, names];
   }
-  play.done = true;
+
+  get ended() {
+    return this.begun - this.open.size;
+  }
+
+  /** Plays one scenario, or else the next of the mix. The seed and the ticket decide all that its callers do. */
+  async begin([name, scenario] = this.#next()) {
+    const ticket = this.begun++;
+    const random = randomFrom(this.#seed, ticket);
+    const tenant = `${random.pick(companies)}${Math.floor(ticket / playsPerCohort)}`;
+    const play = { name, caller: new Caller(this.#scene, random, tenant, ticket) };
+    this.#scenarios.set(name, scenario);
+    this.tenants.add(tenant);
+    this.open.add(play);
+    this.runs++;
+    try {
+      play.told = await scenario.play(play.caller, random);
+      await play.caller.awaitEnding();
+    } catch (error) {
+      play.failure = error.message;
+      this.failed++;
+      this.lastFailure = `Ticket ${ticket} (${name}): ${play.failure}`;
+    }
+    play.done = true;
+    if (!play.failure) this.runs += (scenario.runsOf?.(play.told) ?? play.caller.runIds.size) - 1;
+    this.#file(play);
+  }
+
+  /** Files the open plays as they stand. */
+  giveUp() {
+    for (const play of this.open) this.#file(play);
+  }
+
+  /** What the tenant's callers were told, and what its handlers logged. */
+  recordsOf(tenant) {
+    const read = (kind) => {
+      const path = join(this.#scene.directory, `${kind} ${tenant}`);
+      const lines = existsSync(path) ? readFileSync(path, 'utf8').split('\n') : [];
+      return lines.filter(Boolean).map((line) => JSON.parse(line));
+    };
+    return {
+      plays: read('plays').map((play) => ({ ...play, scenario: this.#scenarios.get(play.name) })),
+      deliveries: read('deliveries'),
+    };
+  }
+
+  /** Each scenario has its share of each round, so that a short trial has them all. */
+  #next() {
+    if (this.#round.length === 0)
+      this.#round = randomFrom(this.#seed, 'round', this.begun).shuffled(this.#mix);
+    const name = this.#round.pop();
+    return [name, scenarios[name]];
+  }
+
+  #file(play) {
+    if (this.open.delete(play))
+      appendFileSync(join(this.#scene.directory, `plays ${play.caller.tenant}`), `${JSON.stringify(play)}\n`);
+  }
 }

@@ -16,7 +16,7 @@ wal_retrieve_retry_interval = '50ms'
 `;
 
 /** A primary with a synchronous standby, both on loopback. */
-export async function startReplicated() {
+export async function startReplicated(moreSettings = '') {
   const home = serverHome();
   const run = (program, ...parameters) => promisify(execFile)(findPostgresProgram(program), parameters, home);
   const control = ({ directory, port }, ...action) =>
@@ -50,6 +50,7 @@ export async function startReplicated() {
       '-c',
       'fast',
       '--no-sync',
+      '--no-manifest',
     );
     await control(standby, 'start');
     await untilInSync();
@@ -69,7 +70,7 @@ export async function startReplicated() {
     '--locale=C',
     '--no-sync',
   );
-  appendFileSync(join(home.cwd, primary.directory, 'postgresql.conf'), settings);
+  appendFileSync(join(home.cwd, primary.directory, 'postgresql.conf'), settings + moreSettings);
   await control(primary, 'start');
   await addStandby();
 

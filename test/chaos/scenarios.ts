@@ -1,12 +1,16 @@
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
 import { sleepMs } from './definitions.ts';
+import { directTask } from './direct-task.ts';
+import { backoff } from './fleet.ts';
 import { purchase } from './purchase.ts';
+import { restart } from './restart.ts';
 import { sharedTask } from './shared-task.ts';
 
 // What callers do, and what must be true afterwards. `play` gives what the callers were told. `judge` compares that
 // with the stored run and with the outside log, of which `labels` are the steps in the order of their first delivery.
-// A scenario with rules of its own has `check` in place of `judge`.
+// A scenario with rules of its own has `check` in place of `judge`, and one with other runs than its
+// caller's says how many in `runsOf`.
 
 const withoutPrelude = (labels) => labels.filter((label) => !label.startsWith('prelude'));
 
@@ -30,7 +34,7 @@ const calls = {
 export const shortScenarios = {
   calls,
 
-  family: { ...calls, play: (caller) => caller.start('family') },
+  family: { ...calls, play: (caller) => caller.start('family'), runsOf: () => 2 },
 
   dispatches: {
     play: (caller) => caller.start('dispatches'),
@@ -139,13 +143,13 @@ export const shortScenarios = {
     async play(caller, random) {
       await caller.start('task', { expires: random.oneIn(3) });
       let task = null;
-      while (!task) {
+      for (const pause = backoff(); !task; ) {
         [task] = (
           await caller.as('boss', 'tasks', 'list', [
             { runId: caller.runId, view: 'all', status: allStatuses },
           ])
         ).value.items;
-        if (!task) await delay(150);
+        if (!task) await pause();
       }
       await delay(random.below(sleepMs));
       const refusals = ['task_closed', 'task_deadline_passed', 'task_not_found'];
@@ -193,6 +197,106 @@ export const shortScenarios = {
 
 export const longScenarios = { purchase, sharedTask };
 
-export const scenarios = { ...shortScenarios, ...longScenarios };
+/** A completed run whose result names its steps, each with a receipt that a handler gave. */
+function judgeReceipts({ run, deliveries }) {
+  assert.equal(run.status, 'completed');
+  assertReceipts(run.result, deliveries);
+}
+
+export const scenarios = {
+  ...shortScenarios,
+  ...longScenarios,
+  restart,
+  directTask,
+
+  // Writes with no key have statements of their own.
+  unkeyedStart: {
+    async play(caller) {
+      const { value } = await caller.once('start', 'calls', { ticket: caller.ticket });
+      if (value) caller.runIds.add(value.runId);
+    },
+    judge: (records) => records.run && calls.judge(records),
+  },
+
+  unkeyedSignals: {
+    async play(caller) {
+      await caller.start('signals');
+      const unclear = [];
+      for (const tick of [1, 2])
+        if ((await caller.once('signal', caller.runId, 'tick', tick)).isUnclear) unclear.push(tick);
+      await caller.signal('stop');
+      return { unclear };
+    },
+    judge({ run, told: { unclear } }) {
+      const isClear = (tick) => !unclear.includes(tick);
+      assert.deepEqual(run.result.filter(isClear), [1, 2].filter(isClear));
+    },
+  },
+
+  asks: {
+    async play(caller) {
+      await caller.start('replies');
+      const ask = (name, payload, allowed) =>
+        caller.perhapsTwice(() =>
+          caller.as(
+            'erin',
+            'runs',
+            'ask',
+            [caller.runId, name, payload, { dedupKey: `${name} ${payload}` }],
+            allowed,
+          ),
+        );
+      const answers = await Promise.all([1, 2, 3].map((tick) => ask('tick', tick)));
+      const last = await ask('stop', null, ['no_reply']);
+      return {
+        replies: answers.map((same) => same.map(({ value }) => value)),
+        isLastRefused: last.every(({ error }) => error),
+      };
+    },
+    judge({ run, told: { replies, isLastRefused } }) {
+      assert.deepEqual([run.result.length, isLastRefused], [3, true]);
+      for (const [index, same] of replies.entries())
+        for (const reply of same)
+          assert.deepEqual(
+            reply,
+            run.result.find(({ tick }) => tick === index + 1),
+          );
+    },
+  },
+
+  // check-limits.ts judges these two across all plays.
+  burst: {
+    play: (caller, random) => caller.start('burst', { perTenant: random.oneIn(2) }),
+    judge: judgeReceipts,
+  },
+
+  line: {
+    async play(caller, random) {
+      const mayBeCanceled = random.oneIn(5);
+      await caller.start(random.pick(['line', 'lineEach']), { mayBeCanceled });
+      if (mayBeCanceled) await caller.as('erin', 'runs', 'cancel', [caller.runId], ['run_ended']);
+    },
+    judge({ run, labels }) {
+      if (run.input.mayBeCanceled) assert.match(run.status, /^(canceled|completed)$/);
+      else assert.deepEqual([run.status, withoutPrelude(labels)], ['completed', ['enter', 'leave']]);
+    },
+  },
+
+  slow: { play: (caller) => caller.start('slow'), judge: judgeReceipts },
+};
 
 const allStatuses = ['pending', 'claimed', 'completed', 'canceled', 'expired'];
+
+/** These are the engine's hot path, and cost a small part of what a purchase does. */
+const shares = {
+  calls: 6,
+  unkeyedStart: 8,
+  family: 4,
+  dispatches: 3,
+  unkeyedSignals: 2,
+  branches: 2,
+  saga: 2,
+};
+
+/** One round of the mix, by name. */
+export const mix = Object.keys(scenarios).flatMap((name) => Array(shares[name] ?? 1).fill(name));

@@ -1,18 +1,23 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createDatabase } from '../support/databases.ts';
 import { Causes } from '../support/hostile/causes.ts';
 import { startEndpoints } from '../support/hostile/endpoints.ts';
 import { startProxy } from '../support/proxy.ts';
+import { queryOnce } from '../support/query.ts';
 import { Fleet, leaseMs } from './fleet.ts';
 import { randomFrom } from './random.ts';
 import { startReplicated } from './replicated.ts';
+import { sabotages } from './sabotage.ts';
+
+const workers = 3;
 
 /**
  * Calls `use` with a database with its workers, each behind a proxy of its own. `on` is 'server', 'embedded', or the URL
  * of a server that is not ours to crash. `pace` has the engine's options for leases and polls, and `sabotage` is the name of one.
- * With `hostile` the workers have the hostile tenant's code too.
+ * With `hostile` the workers have the hostile tenant's code too. The host's own code fails in one call of `failsOneIn`, if not 0.
+ * With `hasCallerProcess`, a server also has a process that makes calls and executes nothing.
  */
 export async function withScene(options, use) {
   const cleanUps = [];
@@ -32,22 +37,33 @@ export async function withScene(options, use) {
 }
 
 async function setScene(
-  { on, seed, sabotage, hostile, pace = { lease: leaseMs, pollInterval: 100 } },
+  {
+    on,
+    seed,
+    sabotage,
+    hostile,
+    hasCallerProcess,
+    failsOneIn = 12,
+    pace = { lease: leaseMs, pollInterval: 200 },
+  },
   cleanUps,
 ) {
   const directory = mkdtempSync(join(tmpdir(), 'batonflow-chaos-'));
   cleanUps.push(() => rmSync(directory, { recursive: true }));
-  const scene = { logFile: join(directory, 'deliveries'), random: randomFrom(seed, 'faults') };
+  mkdirSync(join(directory, 'mended'));
+  const scene = { directory, random: randomFrom(seed, 'faults') };
   let storages = [{ dataDir: join(directory, 'data') }];
   scene.storage = () => storages[0];
   if (on !== 'embedded') {
     const given = on === 'server' ? undefined : await createDatabase(on, 'batonflow_chaos');
-    scene.servers = given ? undefined : await startReplicated();
+    scene.servers = given ? undefined : await startReplicated(sabotages[sabotage]?.serverSettings);
     cleanUps.push(given?.drop ?? scene.servers.remove);
     const url = () => given?.url ?? scene.servers.url();
     const target = () => ({ host: new URL(url()).hostname, port: Number(new URL(url()).port || 5432) });
     scene.storage = () => ({ database: url() });
-    scene.proxies = await Promise.all([1, 2, 3].map(() => startProxy(target)));
+    scene.proxies = await Promise.all(
+      Array.from({ length: workers + Number(!!hasCallerProcess) }, () => startProxy(target)),
+    );
     cleanUps.push(...scene.proxies.map((proxy) => proxy.close));
     storages = scene.proxies.map((proxy) => ({ database: proxy.urlOf(url()) }));
   }
@@ -56,17 +72,21 @@ async function setScene(
     scene.endpoints = await startEndpoints(scene.causes);
     cleanUps.push(scene.endpoints.close);
   }
-  const settings = storages.map((storage) => ({
+  const settings = storages.map((storage, index) => ({
+    executes: index < workers,
+    failsOneIn,
     storage,
     pace,
     sabotage,
     hostile: hostile && { directory, hosts: scene.endpoints.hosts },
-    logFile: scene.logFile,
+    directory,
     release: 1,
   }));
   scene.fleet = new Fleet(settings, randomFrom(seed, 'fleet'));
   cleanUps.push(() => scene.fleet.retire());
   await scene.fleet.whenReady();
   await scene.fleet.call('prepare');
+  // A server that loses commits must not lose its tables.
+  if (sabotages[sabotage]?.serverSettings) await queryOnce(scene.servers.url(), 'checkpoint');
   return scene;
 }

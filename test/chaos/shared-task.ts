@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { checkSharedTask } from './check-requests.ts';
 import { requester } from './company.ts';
 import { sleepMs } from './definitions.ts';
+import { backoff } from './fleet.ts';
 
 const hostFailures = ['lookup_unavailable', 'hook_failed', 'directory_unavailable'];
 const refusals = [...hostFailures, 'invalid_form_data', 'task_closed'];
@@ -52,7 +53,8 @@ export const sharedTask = {
 
     let isOver = false;
     async function serve() {
-      for (await delay(sleepMs); !isOver; await delay(sleepMs)) {
+      const pause = backoff();
+      for (await delay(sleepMs); !isOver; await pause()) {
         const [task] = waiting.size > 0 ? await caller.openTasksOf(random.pick([...waiting])) : [];
         if (task) await Promise.all([answer(task, 'ann'), answer(task, 'bob'), random.oneIn(4) && resolve()]);
       }
@@ -63,5 +65,6 @@ export const sharedTask = {
     const [runIds] = await Promise.all([waiters, isIgnored || serve()]);
     return { key, runIds, canceled };
   },
+  runsOf: ({ runIds }) => runIds.length,
   check: checkSharedTask,
 };

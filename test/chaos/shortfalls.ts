@@ -1,3 +1,5 @@
+import { concurrencies, rateLimits } from './definitions.ts';
+
 /** Each side of each race, each bar on who decides, and each of the host's failures. */
 const wantedAttempts = [
   ...['withdraw', 'amend'].flatMap((method) => [`${method} ok`, `${method} request_closed`]),
@@ -28,11 +30,17 @@ export function shortfalls(report, wanted) {
     report.repeatedCalls === 0 && 'No fault reached a caller',
     !(report.payments >= wanted.runs / 100) && `Only ${report.payments} purchases were paid`,
     !report.sharedTasks.completed && 'No shared task was answered',
+    report.restarts === 0 && 'No run was restarted',
+    report.hostileActs.length === 0 && 'No act of the hostile tenant ended',
+    report.callsWithNoWorker === 0 && 'The process with no worker answered no call',
     // A short trial has too few purchases and shared tasks to meet everything.
-    ...(wanted.runs < 2000
+    ...(wanted.runs < 5000
       ? []
       : [
           !report.sharedTasks.canceled && 'No shared task was left by all of its waiters',
+          ...Object.entries({ ...rateLimits, ...concurrencies }).map(
+            ([name, { limit }]) => !(report.peaks[name] >= limit) && `The limit of ${name} was never reached`,
+          ),
           ...wantedAttempts.map((each) => !report.attempts[each] && `No caller got: ${each}`),
         ]),
     // A short trial's few faults may all fall between attempts.

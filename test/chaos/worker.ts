@@ -1,12 +1,26 @@
 // One worker's process. It makes the calls that its parent sends, and appends each delivery to the outside log.
-import { openSync, writeSync } from 'node:fs';
+
+import { appendFileSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { disableSafeguard } from '../../src/core/fault-points.ts';
+import { hostileTenant } from '../support/hostile/causes.ts';
 import { definitions } from './definitions.ts';
 import { createMappings, hostOptions } from './host.ts';
+import { loadPatched } from './patches.ts';
 import { sabotages } from './sabotage.ts';
 
-const { storage, release, logFile, pace, hostile, sabotage: sabotageName } = JSON.parse(process.argv[2]);
+const {
+  storage,
+  release,
+  directory,
+  pace,
+  hostile,
+  executes,
+  failsOneIn,
+  sabotage: sabotageName,
+} = JSON.parse(process.argv[2]);
 const sabotage = sabotages[sabotageName] ?? {};
+if (sabotage.patches) loadPatched(sabotage.patches);
 // The engine runs from the build, so the safeguard is turned off in the build's copy of the module.
 const disable: typeof disableSafeguard = (await import('../../dist/core/fault-points.js')).disableSafeguard;
 if (sabotage.safeguard) disable(sabotage.safeguard);
@@ -19,19 +33,21 @@ globalThis.Date = new Proxy(Date, {
 });
 process.on('disconnect', () => process.exit(1));
 
-const file = openSync(logFile, 'a');
 const seenAs = sabotage.delivery ?? ((delivery) => delivery);
 const log = (delivery) =>
-  writeSync(file, `${JSON.stringify({ ...seenAs(delivery), at: trueNow(), skewMs })}\n`);
+  appendFileSync(
+    join(directory, `deliveries ${delivery.tenant}`),
+    `${JSON.stringify({ ...seenAs(delivery), at: trueNow(), skewMs })}\n`,
+  );
 // Loaded only here, so that it sees the skewed clock.
 const batonflow = await import('../../dist/index.js');
-const own = definitions(batonflow, release, log);
+const isMended = (ticket) => existsSync(join(directory, 'mended', `${ticket}`));
+const own = definitions(batonflow, { release, log, isMended, limited: sabotage.limited });
 const outside = sabotage.hookWrite && {
   write: (_tx, ...statement) => sabotage.hookWrite(storage.database, statement),
 };
-// Beside the hostile tenant there is no other fault.
 for (const [name, value] of Object.entries(
-  hostOptions(batonflow, hostile ? Infinity : 12, { ...sabotage, ...outside }),
+  hostOptions(batonflow, failsOneIn || Infinity, { ...sabotage, ...outside }),
 ))
   own[name] = own[name]?.concat(value) ?? value;
 const host = hostile && (await import('./hostile-worker.ts')).addHostile(own, hostile, () => engine);
@@ -44,7 +60,7 @@ const engine = await batonflow
     logger: { debug: quiet, info: quiet, warn: quiet, error: quiet },
   })
   .then(async (created) => {
-    await created.start();
+    if (executes) await created.start();
     return created;
   })
   .catch((error) => {
@@ -63,8 +79,11 @@ const calls = {
   },
   prepare: () => query(createMappings),
   backlog: () =>
-    query(`select where exists (select from batonflow.outbox)
-      or exists (select from batonflow.runs where workflow_id = 'task:shared' and status = 'running')`),
+    query(
+      `select where exists (select from batonflow.outbox)
+      or exists (select from batonflow.runs where status = 'running' and tenant <> $1)`,
+      [hostileTenant],
+    ),
   hurryReview: (tenant, taskId) =>
     query(
       `update batonflow.task_reviews set due_at = batonflow.now()
