@@ -5,6 +5,7 @@ import { type Operation, schemaOf, splitRoute, statusOf } from '../contract/oper
 import { check } from '../core/validation.ts';
 import { stringify } from '../database/codec.ts';
 import type { Session } from '../engine/engine.ts';
+import { replyWithJson } from './compression.ts';
 import { type Handlers, requireRight } from './handlers/define-handlers.ts';
 import {
   type Authenticated,
@@ -50,11 +51,15 @@ async function bodyOf(context: RequestContext, { body, keyField }: Operation): P
   return keyField ? withIdempotencyKey(context, value as Record<string, unknown>, keyField) : value;
 }
 
-function respond(context: RequestContext, operation: Operation, result: unknown): Response {
+function respond(
+  context: RequestContext,
+  operation: Operation,
+  result: unknown,
+): Response | Promise<Response> {
   const { output } = operation;
   const status = statusOf(operation);
   if (!output || status === 204) return context.body(null, status);
   if ('media' in output) return result as Response;
   const isRepeat = status === 201 && (result as { duplicate?: boolean }).duplicate;
-  return context.body(stringify(result), isRepeat ? 200 : status, { 'content-type': 'application/json' });
+  return replyWithJson(context, stringify(result), isRepeat ? 200 : status);
 }
