@@ -10,6 +10,7 @@ import {
   useState,
   useSyncExternalStore,
 } from 'react';
+import { Preloader } from '../common/feedback/preload.ts';
 import { EmptyState, Loaded } from '../common/feedback/states.tsx';
 import { Toasts } from '../common/feedback/toasts.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
@@ -60,6 +61,7 @@ export function SessionProvider(props: SessionProviderProps): ReactNode {
             {frame(
               <SignedIn person={person} recheck={tracker.check}>
                 {children}
+                <Preloader />
               </SignedIn>,
             )}
           </Activity>
