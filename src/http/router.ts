@@ -51,11 +51,7 @@ async function bodyOf(context: RequestContext, { body, keyField }: Operation): P
   return keyField ? withIdempotencyKey(context, value as Record<string, unknown>, keyField) : value;
 }
 
-function respond(
-  context: RequestContext,
-  operation: Operation,
-  result: unknown,
-): Response | Promise<Response> {
+function respond(context: RequestContext, operation: Operation, result: unknown): Response {
   const { output } = operation;
   const status = statusOf(operation);
   if (!output || status === 204) return context.body(null, status);

@@ -11,6 +11,8 @@ export interface ApiConnection {
   credentials?: 'same-origin' | 'include';
   headers?: Record<string, string>;
   token?: () => string | Promise<string>;
+  /** Who is signed in, if the page has already asked. */
+  firstCheck?: Promise<Me>;
 }
 
 export interface SignedInUser {
@@ -86,7 +88,8 @@ export class SessionTracker extends Store<SessionState> {
 
   readonly check = async (): Promise<void> => {
     const request = ++this.#lastRequest;
-    const reply = await this.#send(this.#createClient().me).catch((error: Error) => error);
+    const asked = request === 1 ? this.#connection.firstCheck : undefined;
+    const reply = await (asked ?? this.#send(this.#createClient().me)).catch((error: Error) => error);
     const { status, person } = this.read();
     if (status === 'ended' || request < this.#newestReply) return;
     if (reply instanceof Error && !hasCode(reply, 'unauthenticated')) {
