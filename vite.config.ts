@@ -1,6 +1,7 @@
 import react from '@vitejs/plugin-react';
 import { defineConfig } from 'vite';
 import { lateLibraries } from './build/late-libraries.ts';
+import { ownWidgets } from './build/own-widgets.ts';
 import { packFiles } from './build/pack-files.ts';
 import { usedMantineStyles } from './build/used-mantine-styles.ts';
 
@@ -11,7 +12,8 @@ export default defineConfig({
   plugins: [
     react(),
     lateLibraries(),
-    packFiles({ withBrotli: /^assets\/(react|inbox|task|answer)-[\w-]{8}\./ }),
+    ownWidgets(),
+    packFiles({ withBrotli: /^assets\/(react|inbox|task|answer|popups)-[\w-]{8}\./ }),
   ],
   css: { postcss: { plugins: [usedMantineStyles()] } },
   build: {
@@ -30,9 +32,16 @@ export default defineConfig({
             { name: 'react', test: /node_modules[\\/]react(-dom)?[\\/]/ },
             // Otherwise each lazy screen cuts what it shares with the inbox into more files, which compress worse.
             { name: 'inbox', tags: ['$initial'] },
+            // What the popups share with a task's form, so that they do not need it.
+            {
+              name: 'inbox',
+              test: /[\\/](DirectionProvider|RadioIcon|use-submit-guard)\.\w+$/,
+            },
             // Each takes what it imports, so that an open task is two scripts.
             { name: 'task', test: /task[\\/]task-detail\.tsx$/ },
             { name: 'answer', test: /answer[\\/]answer-form\.tsx$/ },
+            // What opens over the list comes in one script, once the page is quiet.
+            { name: 'popups', test: /(-menu-popup|filter-fields|shortcut-sheet)\.tsx$/ },
             { name: 'icons', test: /node_modules[\\/]lucide-react/ },
           ],
         },

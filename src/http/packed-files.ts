@@ -1,8 +1,10 @@
 /// <reference path="./built-files.d.ts" />
+
 import { gunzipSync } from 'node:zlib';
 import { type Context, Hono } from 'hono';
 import { getMimeType } from 'hono/utils/mime';
 import { BatonflowError } from '../core/errors.ts';
+import { accepts } from './compression.ts';
 
 /** A module that the build wrote: each file by its path, as gzip in base64. */
 export interface PackedFiles {
@@ -46,13 +48,6 @@ function smallestAccepted(
   if (brotli && accepts(request, 'br')) return { body: Buffer.from(brotli, 'base64'), encoding: 'br' };
   if (accepts(request, 'gzip')) return { body: gzipOf(files, path), encoding: 'gzip' };
   return { body: readPacked(files, path) };
-}
-
-function accepts(request: Request, encoding: 'br' | 'gzip'): boolean {
-  // Next.js removes Content-Encoding from a route's response, and leaves the body as it is.
-  if ('nextUrl' in request || process.env.NEXT_RUNTIME) return false;
-  const offer = new RegExp(String.raw`\b${encoding}\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))`, 'i');
-  return offer.test(request.headers.get('accept-encoding') ?? '');
 }
 
 /** The scripts of `<batonflow-inbox>` and of the API reference. They hold no data, so any page may load them. */

@@ -1,5 +1,6 @@
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
+import { createClient } from '../client/client.ts';
 import { loadLibrariesOf } from './forms/late/load.ts';
 import { LibraryLoader } from './forms/late/use-libraries.ts';
 import { readRoute } from './navigation/route.ts';
@@ -15,6 +16,9 @@ if (!location.pathname.endsWith('/'))
 preloadSection(readRoute(location.hash).path[0]);
 
 const settings: PageSettings = await (await fetch('settings.json')).json();
+// The reply travels while the page first renders, which then deals with a failure. A demo has nobody signed in yet.
+const firstCheck = settings.demoUsers ? undefined : createClient({ baseUrl: '.' }).me();
+firstCheck?.catch(() => {});
 for (const [name, value] of Object.entries(settings.theme ?? {}))
   document.documentElement.style.setProperty(name, value);
 if (settings.strings && settings.locale) document.documentElement.lang = settings.locale;
@@ -22,7 +26,7 @@ if (settings.strings && settings.locale) document.documentElement.lang = setting
 createRoot(document.getElementById('page') as HTMLElement).render(
   <StrictMode>
     <LibraryLoader value={loadLibrariesOf}>
-      <App settings={settings} />
+      <App settings={settings} firstCheck={firstCheck} />
     </LibraryLoader>
   </StrictMode>,
 );

@@ -1,9 +1,5 @@
-import { Group, Kbd, Stack, Switch, Text } from '@mantine/core';
 import { useLocalStorage } from '@mantine/hooks';
 import { createContext, type ReactNode, use, useEffect, useRef, useState } from 'react';
-import { Dialog } from '../common/dialogs/dialog.tsx';
-import { Muted } from '../common/layout/panel.tsx';
-import { useI18n } from '../i18n/i18n.tsx';
 
 export interface Shortcut {
   /** As `KeyboardEvent.key` names it, such as `j`, `?` or `Escape`. */
@@ -44,7 +40,7 @@ export function useShortcuts(shortcuts: readonly (Shortcut | false)[]): void {
   }, [sources]);
 }
 
-function activeShortcuts(sources: Set<Source>): Shortcut[] {
+export function activeShortcuts(sources: Set<Source>): Shortcut[] {
   return [...sources].flatMap(({ current }) => current);
 }
 
@@ -91,36 +87,4 @@ export function KeyboardProvider({ children }: { children: ReactNode }): ReactNo
     return () => listening.abort();
   }, [sources, enabled]);
   return <KeyboardContext value={{ sources, enabled, setEnabled }}>{children}</KeyboardContext>;
-}
-
-/** Lists the shortcuts of the screen behind it. */
-export function ShortcutSheet({ onClose }: { onClose(): void }): ReactNode {
-  const { t } = useI18n();
-  const keyboard = useKeyboard();
-  if (!keyboard) return null;
-  const shortcuts = new Map(activeShortcuts(keyboard.sources).map(({ key, label }) => [key, label]));
-  return (
-    <Dialog title={t('Keyboard shortcuts')} onClose={onClose}>
-      <Stack gap="md">
-        <Stack component="dl" gap={6} m={0}>
-          {Array.from(shortcuts, ([key, label]) => (
-            <Group key={key} justify="space-between" wrap="nowrap">
-              <Text component="dt" size="sm">
-                {label}
-              </Text>
-              <dd>
-                <Kbd>{key}</Kbd>
-              </dd>
-            </Group>
-          ))}
-        </Stack>
-        <Muted>{t('No shortcut decides a task. Move to a decision with Tab, and press it.')}</Muted>
-        <Switch
-          label={t('Use single-key shortcuts')}
-          checked={keyboard.enabled}
-          onChange={(event) => keyboard.setEnabled(event.currentTarget.checked)}
-        />
-      </Stack>
-    </Dialog>
-  );
 }

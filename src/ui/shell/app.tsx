@@ -7,8 +7,9 @@ import { requestLinks } from '../navigation/request-links.ts';
 import { hrefOf, navigate, readRoute } from '../navigation/route.ts';
 import { KeyboardProvider } from '../navigation/shortcuts.tsx';
 import { AttachElement, NoSession, SessionProvider } from '../session/session-provider.tsx';
+import type { ApiConnection } from '../session/session-tracker.ts';
 import { ThemeProvider } from '../theme/theme-provider.tsx';
-import { useAppearance } from './account-menu.tsx';
+import { useAppearance } from './appearance.ts';
 import { ProductName } from './brand.tsx';
 import { DemoSignIn } from './demo-sign-in.tsx';
 import { Shell } from './shell.tsx';
@@ -27,8 +28,12 @@ const links: Links = {
   hrefOfRun: (runId, as) => hrefOf([as === 'operator' ? 'runs' : 'requests', runId]),
 };
 
+interface AppProps extends Pick<ApiConnection, 'firstCheck'> {
+  settings: PageSettings;
+}
+
 /** The inbox and the console as a page of their own. */
-export function App({ settings }: { settings: PageSettings }): ReactNode {
+export function App({ settings, firstCheck }: AppProps): ReactNode {
   const { title = 'Batonflow', strings, locale, demoUsers } = settings;
   const [colorScheme] = useAppearance();
   const [screen] = useState(() => document.createElement('div'));
@@ -42,7 +47,7 @@ export function App({ settings }: { settings: PageSettings }): ReactNode {
                 {(user) => <SignedInPage key={user} screen={screen} headers={{ 'x-demo-user': user }} />}
               </DemoSignIn>
             ) : (
-              <SignedInPage screen={screen} />
+              <SignedInPage screen={screen} firstCheck={firstCheck} />
             )}
           </KeyboardProvider>
         </LinksContext>
@@ -51,18 +56,17 @@ export function App({ settings }: { settings: PageSettings }): ReactNode {
   );
 }
 
-interface SignedInPageProps {
+interface SignedInPageProps extends Pick<ApiConnection, 'headers' | 'firstCheck'> {
   /** The element that holds the person's screen, with its dialogs and menus. */
   screen: HTMLElement;
-  headers?: Record<string, string>;
 }
 
 /** The screen of whoever is signed in. */
-function SignedInPage({ screen, headers }: SignedInPageProps): ReactNode {
+function SignedInPage({ screen, ...connection }: SignedInPageProps): ReactNode {
   const product = use(ProductName);
   return (
     <SessionProvider
-      connection={{ baseUrl: '.', headers }}
+      connection={{ baseUrl: '.', ...connection }}
       frame={(content) => (
         <>
           <AttachElement element={screen} to={document.body} />

@@ -1,13 +1,13 @@
 import { ActionIcon, Group, VisuallyHidden } from '@mantine/core';
 import { useDocumentTitle, useMediaQuery } from '@mantine/hooks';
 import { Menu as MenuIcon, X } from 'lucide-react';
-import { type ReactNode, use, useEffect, useRef, useState } from 'react';
-import { ErrorBoundary } from '../common/feedback/error-boundary.tsx';
+import { type ReactNode, use, useDeferredValue, useEffect, useRef, useState } from 'react';
+import { ErrorBoundary, preloadedDialog } from '../common/feedback/error-boundary.tsx';
 import { EmptyState } from '../common/feedback/states.tsx';
 import { useI18n } from '../i18n/i18n.tsx';
 import { ConnectionNotice } from '../live/live-updates.tsx';
 import { hrefOf, navigate, useRoute } from '../navigation/route.ts';
-import { ShortcutSheet, useShortcuts } from '../navigation/shortcuts.tsx';
+import { useShortcuts } from '../navigation/shortcuts.tsx';
 import { useSession } from '../session/session.ts';
 import { NotificationsButton, SettingsButton } from '../settings/header-buttons.tsx';
 import { AccountMenu } from './account-menu.tsx';
@@ -15,6 +15,10 @@ import { Brand, ProductName } from './brand.tsx';
 import { sectionsFor } from './sections.ts';
 import classes from './shell.module.css';
 import { Sidebar } from './sidebar.tsx';
+
+const ShortcutSheet = preloadedDialog(
+  async () => (await import('../navigation/shortcut-sheet.tsx')).ShortcutSheet,
+);
 
 export function Shell(): ReactNode {
   const { t } = useI18n();
@@ -25,7 +29,10 @@ export function Shell(): ReactNode {
   const [showsSheet, setShowsSheet] = useState(false);
   // On a phone the menu replaces the screen until the route changes.
   const [menuOpenAt, setMenuOpenAt] = useState<typeof route>();
-  const showsMenu = useMediaQuery('(width < 64em)') && menuOpenAt === route;
+  const isNarrow = useMediaQuery('(width < 64em)', false, { getInitialValueInEffect: false });
+  const showsMenu = isNarrow && menuOpenAt === route;
+  // There it is hidden and only brings its shortcuts, so the screen renders and sends its requests first.
+  const hasMenu = useDeferredValue(true, !isNarrow);
   const main = useRef<HTMLElement>(null);
   const product = use(ProductName);
   useDocumentTitle(current ? `${current.label(t)} · ${product}` : product);
@@ -73,7 +80,7 @@ export function Shell(): ReactNode {
             </Group>
           )}
         </div>
-        {!showsMenu && menu}
+        {hasMenu && !showsMenu && menu}
       </header>
       {showsMenu && (
         // biome-ignore lint/a11y/useKeyWithClickEvents: it only hears the clicks of links

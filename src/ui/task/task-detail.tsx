@@ -133,11 +133,15 @@ function useMarkViewed(taskId: string): void {
   const { client } = useSession();
   const cache = useQueryClient();
   useEffect(() => {
-    client.tasks.markViewed(taskId).then(
-      () => refresh(cache, ([kind]) => kind === 'notifications'),
-      // On failure the notifications stay unread, which is not worth an error message.
-      () => {},
-    );
+    // The view is reported as a change to the task, which would restart these reads and so hold up the form.
+    const reads = cache.getQueryCache().findAll({ queryKey: ['task', taskId], fetchStatus: 'fetching' });
+    Promise.allSettled(reads.map(({ promise }) => promise))
+      .then(() => client.tasks.markViewed(taskId))
+      .then(
+        () => refresh(cache, ([kind]) => kind === 'notifications'),
+        // On failure the notifications stay unread, which is not worth an error message.
+        () => {},
+      );
   }, [client, cache, taskId]);
 }
 

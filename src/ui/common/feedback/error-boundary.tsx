@@ -2,6 +2,7 @@ import { Button } from '@mantine/core';
 import { type ComponentType, lazy, type ReactNode, Suspense, useState } from 'react';
 import { ErrorBoundary as Boundary } from 'react-error-boundary';
 import { useI18n } from '../../i18n/i18n.tsx';
+import { preloadWhenQuiet } from './preload.ts';
 import { EmptyState, Loading } from './states.tsx';
 
 interface ErrorBoundaryProps {
@@ -68,4 +69,13 @@ export function lazyDialog<Props extends object>(
   load: () => Promise<ComponentType<Props>>,
 ): ComponentType<Props> {
   return lazyComponent(load, null);
+}
+
+/** A `lazyDialog` whose script is loaded once the page is quiet. */
+export function preloadedDialog<Props extends object>(
+  load: () => Promise<ComponentType<Props>>,
+): ComponentType<Props> {
+  const dialog = lazyComponent(load, null);
+  preloadWhenQuiet(dialog.preload);
+  return dialog;
 }

@@ -1,38 +1,10 @@
-import { Menu } from '@mantine/core';
-import type { LucideIcon } from 'lucide-react';
-import type { ReactNode } from 'react';
+import type { ComponentType } from 'react';
+import type { ActionMenuProps } from './action-menu-popup.tsx';
+import { lazyPopup } from './lazy-popup.tsx';
 
-export interface MenuAction {
-  label: string;
-  icon?: LucideIcon;
-  run(): void;
-}
+export type MenuAction = ActionMenuProps['actions'][number];
 
-interface Props {
-  actions: MenuAction[];
-  position?: 'bottom-start' | 'bottom-end';
-  /** Makes the items large enough for a finger. */
-  large?: boolean;
-  /** The button that opens the menu. */
-  children: ReactNode;
-}
-
-export function ActionMenu({ actions, position = 'bottom-end', large, children }: Props): ReactNode {
-  return (
-    <Menu position={position} floatingStrategy="fixed">
-      <Menu.Target>{children}</Menu.Target>
-      <Menu.Dropdown>
-        {actions.map(({ label, icon: Icon, run }) => (
-          <Menu.Item
-            key={label}
-            mih={large ? 44 : undefined}
-            leftSection={Icon && <Icon size={large ? 16 : 14} />}
-            onClick={run}
-          >
-            {label}
-          </Menu.Item>
-        ))}
-      </Menu.Dropdown>
-    </Menu>
-  );
-}
+export const ActionMenu: ComponentType<ActionMenuProps> = lazyPopup(
+  'menu',
+  async () => (await import('./action-menu-popup.tsx')).ActionMenuPopup,
+);

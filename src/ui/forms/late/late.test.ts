@@ -45,6 +45,11 @@ test("a task's form loads only the libraries that it needs, and other forms have
   ann.on('request', (request) => libraries.push(...(request.url().match(/patterns|markdown/) ?? [])));
   await ann.locator(`a[href*="${plain.taskId}"]`).click();
   await see(ann.getByRole('textbox', { name: 'Code' }));
+  // A menu's script comes late too. Its first press opens it, and closing it returns the focus.
+  await press(ann, 'Sort and group');
+  await expect.poll(() => ann.getByRole('dialog').locator(':focus').count()).toBe(1);
+  await ann.keyboard.press('Escape');
+  await see(ann.getByRole('button', { name: 'Sort and group' }).and(ann.locator(':focus')));
   expect(libraries).toEqual([]);
   await ann.locator(`a[href*="${coded.taskId}"]`).click();
   await see(ann.getByRole('heading', { name: 'Coded' }));

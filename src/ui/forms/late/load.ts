@@ -1,5 +1,6 @@
 import { lazy } from 'react';
 import type { Form } from '../../../forms/form.ts';
+import { preloadWhenQuiet } from '../../common/feedback/preload.ts';
 import { Markdown, provideMarkdown } from './stand-ins.ts';
 
 // RJSF words a few of its own errors in Markdown, which no form announces.
@@ -10,18 +11,37 @@ provideMarkdown(
   }),
 );
 
-const libraries: { sign: RegExp; load(): Promise<unknown>; loading?: Promise<unknown> }[] = [
+interface Library {
+  /** Found in the JSON of every form that needs it. */
+  sign: RegExp;
+  load(): Promise<unknown>;
+  loading?: Promise<unknown>;
+  isLoaded?: boolean;
+}
+
+const pickers: Library = {
+  sign: /"(file|attachment|data-url|person|ui:lookup)"/,
+  load: () => import('./pickers.ts'),
+};
+
+const libraries: Library[] = [
   { sign: /"pattern(Properties)?":/, load: () => import('./patterns.ts') },
   { sign: /markdown|RichText/i, load: () => import('./markdown.ts') },
+  pickers,
 ];
 
-/** Loads those that the form may need. Each library has one promise, so that React knows when it has settled. */
+/** Each library has one promise, so that React knows when it has settled. */
+function loadOnce(library: Library): Promise<unknown> {
+  library.loading ??= library.load().then(() => {
+    library.isLoaded = true;
+  });
+  return library.loading;
+}
+
+preloadWhenQuiet(() => loadOnce(pickers));
+
+/** Loads those that the form may need, and that are not there yet. */
 export function loadLibrariesOf(form: Form): Promise<unknown>[] {
   const text = JSON.stringify(form);
-  return libraries
-    .filter(({ sign }) => sign.test(text))
-    .map((library) => {
-      library.loading ??= library.load();
-      return library.loading;
-    });
+  return libraries.filter(({ sign, isLoaded }) => !isLoaded && sign.test(text)).map(loadOnce);
 }

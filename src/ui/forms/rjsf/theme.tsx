@@ -15,10 +15,9 @@ import {
   LinkWidget,
   MarkdownWidget,
 } from '../widgets/display-widgets.tsx';
-import { FileWidget } from '../widgets/file-widget.tsx';
-import { LookupWidget } from '../widgets/lookup-widget.tsx';
 import { MoneyWidget, NumberWidget, RangeWidget } from '../widgets/number-widgets.tsx';
-import { PersonWidget, TextareaWidget, TextWidget } from '../widgets/text-widgets.tsx';
+import { FileWidget, LookupWidget, PersonWidget } from '../widgets/picker-widgets.ts';
+import { TextareaWidget, TextWidget } from '../widgets/text-widgets.tsx';
 import { FieldTemplate } from './field-template.tsx';
 import { FieldWrapper, NullField, WidgetField } from './field-wrapper.tsx';
 import * as groupTemplates from './group-templates.tsx';

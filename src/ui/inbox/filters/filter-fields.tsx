@@ -1,26 +1,60 @@
-import { Button, Checkbox, Group } from '@mantine/core';
-import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { X } from 'lucide-react';
+import { Checkbox, Group, Popover, Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Priority, TaskStatus } from '../../../client/resources/tasks.ts';
 import { priorities, taskStatuses } from '../../../tasks/task.ts';
 import { errorMessage } from '../../common/feedback/notice.tsx';
+import type { PopupProps } from '../../common/inputs/lazy-popup.tsx';
 import { PersonPicker } from '../../common/inputs/person-picker.tsx';
-import { OptionalSelect, Select, type SelectOption } from '../../common/inputs/select.tsx';
+import { OptionalSelect, Select } from '../../common/inputs/select.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { useLocalizer, useNames, useSession } from '../../session/session.ts';
 import { priorityNames } from '../../task/labels.ts';
 import classes from '../inbox.module.css';
-import { dueFilters, type Facet, facets, isFiltered, type ListQuery, noFilters } from '../inbox-route.ts';
-import { dueNames, facetNames, facetValueName, groupingNames, orderNames, statusNames } from '../labels.ts';
-import { defaultOrderOf, openStatuses, views } from '../views.ts';
+import { dueFilters, type Facet, facets, type ListQuery } from '../inbox-route.ts';
+import { dueNames, facetNames, groupingNames, orderNames, statusNames } from '../labels.ts';
+import { openStatuses, views } from '../views.ts';
+import { useFacet } from './use-facet.ts';
 
 export interface QueryProps {
   query: ListQuery;
   onChange(changes: Partial<ListQuery>): void;
 }
 
-export function FilterFields({ query, onChange }: QueryProps): ReactNode {
+export function FilterPopup({ children, ...props }: QueryProps & PopupProps): ReactNode {
+  return (
+    <Options button={children} width={360}>
+      <FilterFields {...props} />
+    </Options>
+  );
+}
+
+export function ArrangementPopup({ children, ...props }: QueryProps & PopupProps): ReactNode {
+  return (
+    <Options button={children} width={240}>
+      <ArrangementFields {...props} />
+    </Options>
+  );
+}
+
+function Options({
+  button,
+  width,
+  children,
+}: {
+  button: ReactNode;
+  width: number;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <Popover position="bottom-end" width={width} shadow="md" trapFocus returnFocus>
+      <Popover.Target>{button}</Popover.Target>
+      <Popover.Dropdown className={classes.options}>
+        <Stack gap="sm">{children}</Stack>
+      </Popover.Dropdown>
+    </Popover>
+  );
+}
+
+function FilterFields({ query, onChange }: QueryProps): ReactNode {
   const { t } = useI18n();
   return (
     <>
@@ -74,7 +108,7 @@ function FacetField({ facet, query, onChange }: QueryProps & { facet: Facet }): 
   );
 }
 
-export function ArrangementFields({ query, onChange }: QueryProps): ReactNode {
+function ArrangementFields({ query, onChange }: QueryProps): ReactNode {
   const { t } = useI18n();
   return (
     <>
@@ -102,77 +136,5 @@ function checkboxes<Value extends string>(values: readonly Value[], names: Recor
         <Checkbox key={value} value={value} label={names[value]} classNames={{ label: classes.choice }} />
       ))}
     </Group>
-  );
-}
-
-/** The values that the view's tasks have, and the chosen one even if none has it. */
-function useFacet(facet: Facet, query: ListQuery): { choices: SelectOption[]; error: Error | null } {
-  const { client } = useSession();
-  const localizer = useLocalizer();
-  const { view, status, [facet]: chosen } = query;
-  const { data, error } = useQuery({
-    queryKey: ['tasks', 'facet', facet, view, status],
-    queryFn: () => client.tasks.count({ view, status, groupBy: facet }),
-    placeholderData: keepPreviousData,
-  });
-  const found = data?.groups ?? [];
-  const missing = chosen && !found.some(({ key }) => key === chosen) ? [{ key: chosen }] : [];
-  const choices = [...found, ...missing]
-    .map((group) => ({ value: group.key, label: facetValueName(localizer, facet, group) }))
-    .sort((a, b) => a.label.localeCompare(b.label));
-  return { choices, error };
-}
-
-/** A chip for each filter, grouping or order that differs from the view's default. Pressing a chip resets it. */
-export function FilterChips({ query, onChange }: QueryProps): ReactNode {
-  const { t, format } = useI18n();
-  const nameOf = useNames();
-  const { priority, status, due, requester, group, order } = query;
-  const plain = { ...noFilters, group: undefined, order: defaultOrderOf(query.view) };
-  if (!isFiltered({ ...query, search: '' }) && !group && order === plain.order) return null;
-  const chip = (field: keyof ListQuery & keyof typeof plain, label: string): ReactNode => (
-    <Chip label={label} onRemove={() => onChange({ [field]: plain[field] })} />
-  );
-  const anyOf = (name: string, values: string[]): string =>
-    t('{name}: {value}', { name, value: format.list(values, 'disjunction') });
-  const priorityLabels = priority.map((each) => priorityNames(t)[each]);
-  const statusLabels = status.map((each) => statusNames(t)[each]);
-  return (
-    <div className={classes.chips}>
-      {priority.length > 0 && chip('priority', anyOf(t('Priority'), priorityLabels))}
-      {status.length > 0 && chip('status', anyOf(t('Status'), statusLabels))}
-      {due && chip('due', dueNames(t)[due])}
-      {requester && chip('requester', anyOf(t('Requested by'), [nameOf(requester)]))}
-      {facets.map(
-        (facet) => query[facet] && <FacetChip key={facet} facet={facet} query={query} onChange={onChange} />,
-      )}
-      {group && chip('group', anyOf(t('Group by'), [groupingNames(t)[group]]))}
-      {order !== plain.order && chip('order', orderNames(t)[order])}
-      <Button variant="subtle" size="compact-xs" h={24} onClick={() => onChange(plain)}>
-        {t('Clear all')}
-      </Button>
-    </div>
-  );
-}
-
-function FacetChip({ facet, query, onChange }: QueryProps & { facet: Facet }): ReactNode {
-  const { t } = useI18n();
-  const chosen = useFacet(facet, query).choices.find(({ value }) => value === query[facet]);
-  const label = t('{name}: {value}', { name: facetNames(t)[facet], value: chosen?.label ?? '' });
-  return <Chip label={label} onRemove={() => onChange({ [facet]: undefined })} />;
-}
-
-function Chip({ label, onRemove }: { label: string; onRemove(): void }): ReactNode {
-  const { t } = useI18n();
-  return (
-    <button
-      type="button"
-      className={classes.chip}
-      aria-label={t('Remove {label}', { label })}
-      onClick={onRemove}
-    >
-      <span>{label}</span>
-      <X size={12} />
-    </button>
   );
 }

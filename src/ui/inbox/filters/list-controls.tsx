@@ -1,12 +1,19 @@
-import { ActionIcon, Group, Popover, Stack } from '@mantine/core';
+import { ActionIcon, Group } from '@mantine/core';
 import { useDebouncedCallback } from '@mantine/hooks';
 import { ArrowDownUp, ListFilter, type LucideIcon } from 'lucide-react';
 import { type ReactNode, useLayoutEffect, useRef, useState } from 'react';
+import { lazyPopup, type PopupProps } from '../../common/inputs/lazy-popup.tsx';
 import { SearchInput, searchDelayMs } from '../../common/inputs/search-input.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useShortcuts } from '../../navigation/shortcuts.tsx';
-import classes from '../inbox.module.css';
-import { ArrangementFields, FilterChips, FilterFields, type QueryProps } from './filter-fields.tsx';
+import { FilterChips } from './filter-chips.tsx';
+import type { QueryProps } from './filter-fields.tsx';
+
+const FilterPopup = lazyPopup('dialog', async () => (await import('./filter-fields.tsx')).FilterPopup);
+const ArrangementPopup = lazyPopup(
+  'dialog',
+  async () => (await import('./filter-fields.tsx')).ArrangementPopup,
+);
 
 interface Props extends QueryProps {
   /** Reports whether the search box has text that `onChange` has not received yet. */
@@ -21,37 +28,19 @@ export function ListControls(props: Props): ReactNode {
     <>
       <Group gap={6} wrap="nowrap">
         <SearchBox key={props.query.view} {...props} />
-        <Options label={t('Filter')} icon={ListFilter} width={360}>
-          <FilterFields {...props} />
-        </Options>
-        <Options label={t('Sort and group')} icon={ArrowDownUp} width={240}>
-          <ArrangementFields {...props} />
-        </Options>
+        <FilterPopup {...props}>{buttonOf(t('Filter'), ListFilter)}</FilterPopup>
+        <ArrangementPopup {...props}>{buttonOf(t('Sort and group'), ArrowDownUp)}</ArrangementPopup>
       </Group>
       <FilterChips {...props} />
     </>
   );
 }
 
-interface OptionsProps {
-  label: string;
-  icon: LucideIcon;
-  width: number;
-  children: ReactNode;
-}
-
-function Options({ label, icon: Icon, width, children }: OptionsProps): ReactNode {
+function buttonOf(label: string, Icon: LucideIcon): PopupProps['children'] {
   return (
-    <Popover position="bottom-end" width={width} shadow="md" trapFocus returnFocus>
-      <Popover.Target>
-        <ActionIcon variant="default" size={36} aria-label={label} title={label}>
-          <Icon size={16} />
-        </ActionIcon>
-      </Popover.Target>
-      <Popover.Dropdown className={classes.options}>
-        <Stack gap="sm">{children}</Stack>
-      </Popover.Dropdown>
-    </Popover>
+    <ActionIcon variant="default" size={36} aria-label={label} title={label}>
+      <Icon size={16} />
+    </ActionIcon>
   );
 }
 

@@ -12,16 +12,16 @@ import {
 } from 'lucide-react';
 import { type ReactNode, useRef, useState } from 'react';
 import type { Task, TaskAction } from '../../../client/resources/tasks.ts';
-import { lazyDialog } from '../../common/feedback/error-boundary.tsx';
+import { lazyDialog, preloadedDialog } from '../../common/feedback/error-boundary.tsx';
 import { ErrorNotice } from '../../common/feedback/notice.tsx';
 import { ActionMenu, type MenuAction } from '../../common/inputs/action-menu.tsx';
 import { SmallButton } from '../../common/inputs/small-button.ts';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import { useApiMutation } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
-import { CancelDialog } from './cancel-dialog.tsx';
-import { SendBackDialog } from './send-back-dialog.tsx';
 
+const CancelDialog = preloadedDialog(async () => (await import('./cancel-dialog.tsx')).CancelDialog);
+const SendBackDialog = preloadedDialog(async () => (await import('./send-back-dialog.tsx')).SendBackDialog);
 const DelegateDialog = lazyDialog(async () => (await import('./delegate-dialog.tsx')).DelegateDialog);
 const ReassignDialog = lazyDialog(async () => (await import('./reassign-dialog.tsx')).ReassignDialog);
 const UpdateDialog = lazyDialog(async () => (await import('./update-dialog.tsx')).UpdateDialog);
