@@ -116,10 +116,12 @@ class Encoder {
   }
 
   #writeArray(array: unknown[]): string {
-    const items = Array.from(array, (item, index) => this.#writeAt(index, item));
+    let items = '';
+    for (let index = 0; index < array.length; index++)
+      items += `${items && ','}${this.#writeAt(index, array[index])}`;
     const named = Object.keys(array).find((key) => !/^\d+$/.test(key));
     if (named !== undefined) throw this.#refuse(`is an array with the extra property "${named}"`);
-    return `${this.#count('[')}${items.join(',')}]`;
+    return `${this.#count('[')}${items}]`;
   }
 
   #writeFields(object: object): string {

@@ -1,5 +1,5 @@
 import type { Form, JsonSchema, Path } from './form.ts';
-import { getOwn, isObject, type JsonObject, listOf, memoize, objectOf, typeOf } from './json.ts';
+import { getOwn, isObject, type JsonObject, listOf, objectOf, typeOf } from './json.ts';
 import { StepBudget } from './schema/step-budget.ts';
 import {
   allBranches,
@@ -26,6 +26,8 @@ interface Origin {
 
 /** A field of a form, with every schema that can apply to it under any condition. */
 export class Field {
+  /** For `oncePerField`. */
+  known: Map<unknown, unknown> | undefined;
   /** The field's schemas, with all that they include by `$ref`, `allOf`, alternatives and conditions. */
   readonly parts: readonly JsonSchema[];
   /** The properties that any part declares. */
@@ -123,8 +125,17 @@ export function choicesOf({ parts }: Field): unknown[] {
   return parts.flatMap((part) => ('const' in part ? [part.const] : listOf(part.enum)));
 }
 
+/** Like `memoize`. Fields are made anew for each answer, and a `WeakMap` is slow with such short-lived keys. */
+export function oncePerField<Value>(compute: (field: Field) => Value): (field: Field) => Value {
+  return (field) => {
+    field.known ??= new Map();
+    if (!field.known.has(compute)) field.known.set(compute, compute(field));
+    return field.known.get(compute) as Value;
+  };
+}
+
 /** Empty when the field takes anything. */
-export const typesOf: (field: Field) => unknown[] = memoize((field) => {
+export const typesOf: (field: Field) => unknown[] = oncePerField((field) => {
   const declared = field.parts.flatMap(({ type }) => type ?? []);
   return [...new Set(declared.length > 0 ? declared : choicesOf(field).map(typeOf))];
 });

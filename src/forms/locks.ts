@@ -1,5 +1,5 @@
 import { decisionIn } from './decision.ts';
-import { type Field, rootFieldOf, uiOption } from './field.ts';
+import { type Field, oncePerField, rootFieldOf, uiOption } from './field.ts';
 import type { Form, JsonSchema } from './form.ts';
 import { getOwn, memoize } from './json.ts';
 
@@ -14,11 +14,11 @@ export function isLocked(field: Field, parts: readonly JsonSchema[] = []): boole
   return isReadOnly(field, parts) || isDisplayOnly(field);
 }
 
-export const isDisplayOnly: (field: Field) => boolean = memoize(
+export const isDisplayOnly: (field: Field) => boolean = oncePerField(
   (field) => displayWidgets.includes(uiOption(field.ui, 'widget') as string) && !isChosenElsewhere(field),
 );
 
-export const hasHiddenWidget: (field: Field) => boolean = memoize(
+export const hasHiddenWidget: (field: Field) => boolean = oncePerField(
   (field) => uiOption(field.ui, 'widget') === 'hidden' && !isChosenElsewhere(field),
 );
 

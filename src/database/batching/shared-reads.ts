@@ -7,7 +7,8 @@ export function sharedReads(db: Queryable): Queryable {
   const results = new Map<string, Promise<unknown[]>>();
   return withQuery(db, <Row>(statement: Sql) => {
     const values: unknown[] = [];
-    const key = JSON.stringify([statement.compile(values), values]);
+    // No statement holds a NUL, and escaping its long text as JSON would cost more than the rest.
+    const key = `${statement.compile(values)}\0${JSON.stringify(values)}`;
     const rows = results.get(key) ?? mutex.runExclusive(() => db.query(statement));
     results.set(key, rows);
     return rows as Promise<Row[]>;

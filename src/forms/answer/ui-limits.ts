@@ -1,7 +1,7 @@
-import { choicesOf, type Field, takesBoolean, uiOption } from '../field.ts';
+import { choicesOf, type Field, oncePerField, takesBoolean, uiOption } from '../field.ts';
 import { isFile } from '../files.ts';
 import type { JsonSchema } from '../form.ts';
-import { getOwn, type JsonObject, listOf, memoize } from '../json.ts';
+import { getOwn, type JsonObject, listOf } from '../json.ts';
 import type { AnswerIssue } from '../schema/evaluator.ts';
 import type { StepBudget } from '../schema/step-budget.ts';
 import { type FieldContext, possiblePresets } from './field-context.ts';
@@ -9,7 +9,7 @@ import { type FieldContext, possiblePresets } from './field-context.ts';
 // Enforces on the server what the uiSchema prevents in the browser.
 
 /** The options of a field that cannot be chosen. For a list of options, they may also be named on the list. */
-export const disabledOptions: (field: Field) => unknown[] = memoize((field) => {
+export const disabledOptions: (field: Field) => unknown[] = oncePerField((field) => {
   const offering = field.isList ? field.child(0) : field;
   const disabled = [...new Set([field, offering])].flatMap(({ ui }) => listOf(uiOption(ui, 'enumDisabled')));
   return disabled.length > 0 && (choicesOf(offering).length > 0 || takesBoolean(offering)) ? disabled : [];

@@ -4,7 +4,7 @@ import type { Database } from '../../database/database.ts';
 import { rowsOf, sql } from '../../database/sql.ts';
 import { isCovering } from '../../people/absences.ts';
 import type { TaskState } from '../rules/state.ts';
-import { queryTasks, taskBytes, taskColumns } from '../storage/columns.ts';
+import { taskBytes, taskColumns } from '../storage/columns.ts';
 import { orderBy } from './orders.ts';
 import { inView } from './selection.ts';
 
@@ -40,10 +40,9 @@ async function readTogether(db: Database, questions: Question[]): Promise<(TaskS
   const ofRun = sql`select * from batonflow.workflow_tasks t
                      where t.tenant = k.tenant and t.execution_id = k.run_id ${db.onShard('t', questions)}
                      limit ${maxTasks + 1}`;
-  const rows = await queryTasks<TaskState & { place: number }>(
-    db,
-    sql`
-    select k.place, ${taskColumns}
+  // As JSON, like `queryTasks`. A caller who waits for a task asks often, so finding none must cost little.
+  const rows = await db.query<{ place: number; task: TaskState | null }>(sql`
+    select k.place, case when t.task_id is not null then (select to_json(s) from (select ${taskColumns}) s) end as task
       from (select * from ${rowsOf('k', [...questions.entries()], {
         place: ['int', ([place]) => place],
         tenant: ['text', ([, { tenant }]) => tenant],
@@ -57,12 +56,11 @@ async function readTogether(db: Database, questions: Question[]): Promise<(TaskS
                and (select count(*) <= ${maxTasks} and coalesce(sum(${taskBytes}), 0) <= ${maxBytes} from (${ofRun}) t)
             offset 0) k
       left join lateral (${ofRun}) t on ${inView(asker, 'actionable', undefined)}
-     ${orderBy('priority')}`,
-  );
+     ${orderBy('priority')}`);
   const answers = new Array<TaskState[] | undefined>(questions.length).fill(undefined);
   for (const row of rows) {
     const tasks = answers[row.place] ?? [];
-    if (row.taskId !== null) tasks.push(row);
+    if (row.task) tasks.push(row.task);
     answers[row.place] = tasks;
   }
   return answers;

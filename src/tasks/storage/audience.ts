@@ -36,7 +36,8 @@ export function topicsOf({ tenant, users, roles, requester }: Audience): Topic[]
 
 /** Wakes their live streams once `tx` has committed. */
 export function announceTo(tx: Transaction, wakeups: Wakeups, audiences: readonly Audience[]): void {
-  const topics = new Set(audiences.flatMap(topicsOf));
+  const topics = new Set<Topic>();
+  for (const audience of audiences) for (const topic of topicsOf(audience)) topics.add(topic);
   tx.afterCommit(() => {
     for (const topic of topics) wakeups.announce(topic);
   });
