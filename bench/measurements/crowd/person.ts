@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { createInterface } from 'node:readline';
+import { createGunzip } from 'node:zlib';
 
 /** What a change can make stale, on the inbox's first screen. */
 type Part = 'tasks' | 'notifications' | 'requests' | 'absence';
@@ -146,8 +147,9 @@ export class Person {
     const response = await this.#open(path, body);
     const text = await new Promise<string>((resolve, reject) => {
       let read = '';
-      response.setEncoding('utf8').on('error', reject);
-      response
+      response.on('error', reject);
+      (response.headers['content-encoding'] === 'gzip' ? response.pipe(createGunzip()) : response)
+        .setEncoding('utf8')
         .on('data', (chunk) => {
           read += chunk;
         })
@@ -160,7 +162,13 @@ export class Person {
   }
 
   #open(path: string, body?: object): Promise<IncomingMessage> {
-    const headers = { cookie: `person=${this.#number}`, ...(body && { 'content-type': 'application/json' }) };
+    const headers = {
+      cookie: `person=${this.#number}`,
+      // As a browser, so that the server pays for compressing.
+      'accept-encoding': 'gzip',
+      'sec-fetch-site': 'same-origin',
+      ...(body && { 'content-type': 'application/json' }),
+    };
     return new Promise((resolve, reject) => {
       request(
         `${this.#url}v1/${path}`,
