@@ -17,6 +17,7 @@ import {
   stillLocked,
   toDatabaseError,
 } from './failures.ts';
+import { Outages } from './outages.ts';
 import { nothing, type Queryable, raw, Sql, sql, type Transaction, type Tx, withQuery } from './sql.ts';
 import { runStatement } from './statements.ts';
 import { Watchdog } from './watchdog.ts';
@@ -59,6 +60,7 @@ interface Shared {
   /** Fewer than those, since an open transaction may be waiting for a call. */
   hostTransactions: FairSemaphore;
   shardKeyOf?: (tenant: string) => string;
+  outages?: Outages;
 }
 
 function newShared({ maxConnections, fallbacks }: Adapter): Shared {
@@ -80,6 +82,7 @@ export class Database implements Queryable {
   readonly fallbacks: Fallbacks;
   readonly contention: Contention;
   readonly watchdog: Watchdog;
+  readonly outages: Outages;
   readonly sharded: boolean;
   readonly #shared: Shared;
   readonly #callerTransactions: CallerTransactions;
@@ -114,6 +117,8 @@ export class Database implements Queryable {
     this.#shared = shared;
     this.#callerTransactions = shared.callerTransactions;
     this.#owner = owner;
+    shared.outages ??= new Outages(this);
+    this.outages = shared.outages;
     if (sharded) shared.shardKeyOf ??= shardKeys(this, shared.contention);
   }
 
@@ -132,6 +137,10 @@ export class Database implements Queryable {
         return connection.overrides ? inTransaction(connection, [begin], run) : run();
       }, maxSilenceMs);
     return attempt().catch((error) => (lostPreparedStatement(error) ? attempt() : Promise.reject(error)));
+  }
+
+  search<Row = never>(statement: Sql): Promise<Row[]> {
+    return this.sharded ? this.outages.search(statement) : this.query(statement);
   }
 
   onShard(alias: string, batch: readonly { tenant: string }[]): Sql {
