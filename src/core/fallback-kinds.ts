@@ -97,6 +97,7 @@ export const fallbackKinds = {
   prepared_statement_lost: "The pool's sessions are reset or swapped, so statements are not prepared.",
   statement_evicted: 'A connection had too many prepared statements, and dropped its oldest.',
   shard_unknown: "A tenant's shard could not be looked up, so its work shares no batch.",
+  node_down: 'A Citus node cannot be reached, so the work of its tenants waits.',
   disk_full: "The database's disk is full.",
   embedded_restarted: 'The embedded database recovered from its log.',
   embedded_restart_failed: 'The embedded database could not be started again yet.',

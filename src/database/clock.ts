@@ -38,3 +38,8 @@ export class RecentClock {
     return now;
   }
 }
+
+/** The column's value. In an update, Citus refuses to add a time and a duration if it can see that either is a column. */
+export function addend(column: Sql): Sql {
+  return sql`(case when ${column} is not null then ${column} end)`;
+}

@@ -55,7 +55,10 @@ export function isDiskFull(error: unknown): boolean {
 }
 
 export function breaksConnection(error: unknown): boolean {
-  return Object(error).code === 'database_unavailable' && !(error instanceof RefusedStatement);
+  const { code, cause } = Object(error);
+  // A Citus coordinator that cannot reach a node is itself sound.
+  const isNodeLost = cause?.code === '08006' && cause.severity === 'ERROR';
+  return code === 'database_unavailable' && !(error instanceof RefusedStatement) && !isNodeLost;
 }
 
 /** The cause is the state of the database, and not the data that was sent. */

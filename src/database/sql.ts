@@ -62,6 +62,8 @@ export interface Queryable {
   /** Whether Citus is installed. */
   readonly sharded: boolean;
   query<Row = never>(statement: Sql): Promise<Row[]>;
+  /** For a read that looks for work in all tenants. Outside a transaction, it leaves out those whose Citus node is down. */
+  search<Row = never>(statement: Sql): Promise<Row[]>;
   /**
    * A condition to append to a `where` clause over a batch. On a sharded database it pins the table
    * `alias` to the batch's tenants, which keeps the statement on their one shard. Elsewhere it is empty.
@@ -79,7 +81,14 @@ export interface Transaction extends Queryable {
 /** The same database or transaction, with its statements sent through `query`. */
 export function withQuery(db: Queryable, query: Queryable['query']): Queryable {
   const { vault, fallbacks, sharded } = db;
-  return { query, vault, fallbacks, sharded, onShard: (alias, batch) => db.onShard(alias, batch) };
+  return {
+    query,
+    search: query,
+    vault,
+    fallbacks,
+    sharded,
+    onShard: (alias, batch) => db.onShard(alias, batch),
+  };
 }
 
 type Column<Item> =

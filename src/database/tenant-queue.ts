@@ -276,11 +276,11 @@ export async function findDueTenants(
   andCondition: Sql = nothing,
 ): Promise<string[]> {
   const due = sql`select tenant from ${table} where ${time} <= batonflow.now() ${andCondition}`;
-  let page = await db.query<{ tenant: string }>(sql`${due} order by ${time} limit ${maxFound}`);
+  let page = await db.search<{ tenant: string }>(sql`${due} order by ${time} limit ${maxFound}`);
   const tenants = new Set(page.map(({ tenant }) => tenant));
   // A backlog hides other tenants, so each further page begins after the last tenant of the one before.
   for (let after = ''; page.length === maxFound; after = page.at(-1)?.tenant ?? '') {
-    page = await db.query(sql`${due} and tenant > ${after} order by tenant, ${time} limit ${maxFound}`);
+    page = await db.search(sql`${due} and tenant > ${after} order by tenant, ${time} limit ${maxFound}`);
     for (const { tenant } of page) tenants.add(tenant);
   }
   return [...tenants];

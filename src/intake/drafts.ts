@@ -88,7 +88,7 @@ export async function writeDraft(
             values (${tenant}, ${userId}, ${workflowId}, ${runId}, ${stored}, ${randomInt(1, maxFirstRevision)}, batonflow.now())
             on conflict (tenant, user_id, workflow_id, run_id) do update
               set data = excluded.data, revision = d.revision + 1, saved_at = excluded.saved_at
-              ${revision === 0 ? sql`where d.saved_at <= excluded.saved_at - ${keptMs}::bigint * interval '1 ms'` : nothing}
+              ${revision === 0 ? sql`where excluded.saved_at - d.saved_at >= ${keptMs}::bigint * interval '1 ms'` : nothing}
             ${returning}`,
   );
   if (saved) return { revision: saved.revision, savedAt: new Date(saved.at) };
@@ -132,7 +132,7 @@ export async function sweepRequestDrafts(database: Database): Promise<boolean> {
   let hasMore = false;
   for (const isStale of [sql`not ${isFresh}`, sql`${isAmendment} and not ${hasOpenRun}`]) {
     // This query takes no lock, so it may span shards.
-    const found = await database.query<{ tenant: string }>(
+    const found = await database.search<{ tenant: string }>(
       sql`select d.tenant from batonflow.request_drafts d where ${isStale} limit ${maxSwept}`,
     );
     for (const tenant of groupBy(found, (draft) => draft.tenant).keys()) {

@@ -59,7 +59,7 @@ export function tellingAdministrators(
     pageSize: 1,
     maxUnderWay: 1,
     async findTenants() {
-      const rows = await database.query<{ tenant: string }>(sql`
+      const rows = await database.search<{ tenant: string }>(sql`
         select tenant from batonflow.workflow_tasks t where ${needsAttention}
         union select tenant from batonflow.runs where status = 'stalled'
         union select tenant from batonflow.outbox where ${isDeadLetter}`);

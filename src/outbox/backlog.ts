@@ -9,6 +9,7 @@ import {
   type DueEntry,
   dueColumns,
   type Left,
+  type Limit,
   limitOf,
   lockedEntryPauseMs,
 } from './claimer.ts';
@@ -102,6 +103,8 @@ export class Backlog {
     const { database, slots } = this.#deps;
     if (this.#isEmpty) return;
     if (performance.now() >= this.#searchAt) await this.#findTenants();
+    for (const queue of this.#queues.values())
+      if (database.outages.isDown(queue)) this.#queues.delete(queue.tenant);
     const pages = await this.#nextPages();
     for (const batch of groupBy(pages, (page) => `${database.batchKey(page)} ${page.skipsLocked}`).values()) {
       await this.#serve(batch);
@@ -147,7 +150,7 @@ export class Backlog {
   /** Withdrawn entries need no permit, wherever they are in a queue, and expired leases are in none. False if some are left. */
   async #serveOutOfTurn(from: number): Promise<boolean> {
     const { database, claimer } = this.#deps;
-    const found = await database.query<DueEntry>(sql`
+    const found = await database.search<DueEntry>(sql`
       select ${dueColumns} from batonflow.outbox o
        where o.target = ${this.#target} and ${isInView(from, 0)}
          and (o.withdrawn or o.lease_token is not null) is true
@@ -191,9 +194,9 @@ export class Backlog {
     const destination = slots.destinations.get(this.#target);
     const limit = destination?.limit?.limit;
     if (limit === undefined) return () => Number.POSITIVE_INFINITY;
-    const keyOf = (tenant: string): string => limitOf(destination, tenant)?.key as string;
-    const running = await countRunning(database, [...new Set(Array.from(this.#queues.keys(), keyOf))]);
-    return (tenant) => limit - (running.get(keyOf(tenant)) ?? 0);
+    const of = (tenant: string): Limit => limitOf(destination, tenant) as Limit;
+    const running = await countRunning(database, Array.from(this.#queues.keys(), of));
+    return (tenant) => limit - (running.get(of(tenant).key) ?? 0);
   }
 
   /** The same for a rate limit. It has the loop woken when a tenant who has no permit may get one. */
@@ -278,7 +281,7 @@ export async function withNow<Row extends { tenant: string }>(
   query: Sql,
   order: Sql,
 ): Promise<{ now: number; rows: Row[] }> {
-  const rows = await db.query<Row & { now: number }>(sql`
+  const rows = await db.search<Row & { now: number }>(sql`
     with found as materialized (${query})
     select batonflow.now() as now, found.* from (select 1) one left join found on true ${order}`);
   return { now: rows[0]?.now as number, rows: rows.filter(({ tenant }) => tenant !== null) };

@@ -58,15 +58,18 @@ interface ClaimerDependencies {
   onInterrupted(): void;
 }
 
-interface Limit {
+export interface Limit {
   key: string;
+  /** Undefined if all tenants share it. */
+  tenant?: string;
   limit: number;
 }
 
 /** The limit across all workers that a tenant's attempts at this destination count towards. */
 export function limitOf(destination: Destination | undefined, tenant: string): Limit | undefined {
   const limit = destination?.limit;
-  return limit && { key: limit.perTenant ? `${limit.name} ${tenant}` : limit.name, limit: limit.limit };
+  if (limit?.perTenant) return { key: `${limit.name} ${tenant}`, tenant, limit: limit.limit };
+  return limit && { key: limit.name, limit: limit.limit };
 }
 
 /** Leases the entries that a search has found. It waits for no lock. */
@@ -204,19 +207,23 @@ interface Claimed {
 }
 
 /** How many attempts count towards each of these limits. */
-export async function countRunning(db: Queryable, limitKeys: string[]): Promise<Map<string, number>> {
+export async function countRunning(db: Queryable, limits: Limit[]): Promise<Map<string, number>> {
+  const keys = [...new Set(limits.map(({ key }) => key))];
+  const tenants = limits.flatMap(({ tenant }) => (tenant === undefined ? [] : { tenant }));
   const counts = await db.query<{ key: string; running: number }>(sql`
-    select limit_key as key, count(*) as running from batonflow.outbox
-     where limit_key = any(${limitKeys}::text[]) and available_at > batonflow.now()
+    select limit_key as key, count(*) as running from batonflow.outbox o
+     where limit_key = any(${keys}::text[]) and available_at > batonflow.now()
+           ${tenants.length > 0 ? db.onShard('o', tenants) : nothing}
      group by limit_key`);
   return new Map(counts.map(({ key, running }) => [key, running]));
 }
 
 /** How many more attempts may be in flight on all workers. Undefined if another worker is claiming some. */
-async function lockRoom(tx: Queryable, { key, limit }: Limit): Promise<number | undefined> {
+async function lockRoom(tx: Queryable, counted: Limit): Promise<number | undefined> {
+  const { key, limit } = counted;
   const [lock] = await tx.query<{ taken: boolean }>(sql`
     select pg_try_advisory_xact_lock(hashtextextended(${`batonflow.limit ${key}`}, 0)) as taken`);
-  return lock?.taken ? Math.max(0, limit - ((await countRunning(tx, [key])).get(key) ?? 0)) : undefined;
+  return lock?.taken ? Math.max(0, limit - ((await countRunning(tx, [counted])).get(key) ?? 0)) : undefined;
 }
 
 type ClaimedRow = Omit<EncryptedEntry, 'deferredForMs'> & { deferredSince: number | null; claimedAt: number };

@@ -1,4 +1,5 @@
 import { groupBy } from '../core/collections.ts';
+import { addend } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, raw, type Sql, sql } from '../database/sql.ts';
 import { type EntryKey, type Lease, workerLength } from './entry.ts';
@@ -47,7 +48,7 @@ export async function noteInterruptions(
              lost_worker = ${holder},
              lost_after_ms = greatest(o.lost_after_ms, 0, least(${maxLostAfterMs}::int,
                extract(epoch from o.available_at - coalesce(o.leased_at, o.created_at)) * 1000)),
-             available_at = o.available_at + interval '1 ms' *
+             available_at = ${addend(sql`o.available_at`)} + interval '1 ms' *
                case when o.interruptions = 0 or o.withdrawn then 0
                     else ${Math.ceil(leaseMs / 3)}::int * power(2, least(o.interruptions - 1, 7)) end
         from expired
@@ -69,7 +70,7 @@ export async function noteInterruptions(
 export async function voidTrials(database: Database, entries: readonly Interrupted[]): Promise<void> {
   const workers = [...new Set(entries.flatMap(({ lostWorker }) => lostWorker ?? []))];
   if (workers.length === 0) return;
-  const onTrial = await database.query<EntryKey>(sql`
+  const onTrial = await database.search<EntryKey>(sql`
     select o.tenant, o.entry_id as "entryId" from batonflow.outbox o
      where ${isSuspect} and o.trials > 0 and coalesce(${holder}, o.lost_worker) = any(${workers}::text[])`);
   for (const { tenant, entryId } of onTrial) {
@@ -92,7 +93,7 @@ export interface Crash {
 }
 
 export async function readCrashes(db: Queryable, workers: string[]): Promise<Map<string, Crash>> {
-  const crashes = await db.query<Crash>(sql`
+  const crashes = await db.search<Crash>(sql`
     select lost_worker as worker, count(*) as entries, min(interruptions) as fewest,
            min(interruptions) filter (where lease_token is not null and available_at > batonflow.now()) as "fewestRunning"
       from batonflow.outbox

@@ -82,7 +82,7 @@ export async function findHeld<Held extends Lease>(db: Queryable, leases: readon
 
 /** The entries that have been withdrawn while this worker has their lease. It locks nothing. */
 export function findWithdrawn(db: Queryable, worker: string): Promise<EntryKey[]> {
-  return db.query<EntryKey>(sql`
+  return db.search<EntryKey>(sql`
     select o.tenant, o.entry_id as "entryId" from batonflow.outbox o where o.withdrawn and ${isLeasedTo(worker)}`);
 }
 

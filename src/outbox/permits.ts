@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { Batcher } from '../database/batching/batcher.ts';
-import { nowPlus, readClock } from '../database/clock.ts';
+import { addend, nowPlus, readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
 import { nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
@@ -115,7 +115,7 @@ export class Permits {
     this.#begun = batching(
       (keys, matches) => sql`
         update batonflow.rate_permits p
-           set begun_by = ${nowRoundedUp}, expires_at = ${nowRoundedUp} + k.per_ms * interval '1 ms'
+           set begun_by = ${nowRoundedUp}, expires_at = ${nowRoundedUp} + ${addend(sql`k.per_ms`)} * interval '1 ms'
           from ${keys} where ${matches}`,
     );
     this.#unused = batching(
@@ -134,12 +134,13 @@ export class Permits {
     const holder = rate.perTenant
       ? sql`coalesce(nullif(tenant, ''), (${tenants}::text[])[array_position(${tenants.map(takerOf)}::int[], taker)])`
       : sql`''::text`;
+    const shared = this.#deps.database.outages.isDown({ tenant: '' }) ? [] : [''];
     const rows = await db.query<{ holder: string } & Record<'taken' | 'count' | 'first' | 'now', number>>(sql`
       select ${holder} as holder, sum(attempts) as taken, min(begun_by) as first, batonflow.now() as now,
              count(*) filter (where begun_by <= batonflow.now() and (tenant <> '') = ${rate.perTenant}::boolean) as count
         from batonflow.rate_permits
        where operation = any(${rate.ids}::text[]) and begun_by > ${nowPlus(-rate.perMs)}
-             ${rate.perTenant ? sql`and tenant = any(${['', ...tenants]}::text[])` : nothing}
+             ${rate.perTenant ? sql`and tenant = any(${[...shared, ...tenants]}::text[])` : nothing}
        group by 1`);
     const byHolder = new Map(rows.map((row) => [row.holder, row]));
     for (const [key, until] of this.#keptUntil) if (until < performance.now()) this.#keptUntil.delete(key);

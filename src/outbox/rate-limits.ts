@@ -56,7 +56,7 @@ const maxSwept = 5000;
 
 /** Deletes permits that count neither for their own worker nor towards today's limit. True if more may be left. */
 export async function sweepPermits(database: Database): Promise<boolean> {
-  const expired = await database.query<{ tenant: string; id: string }>(sql`
+  const expired = await database.search<{ tenant: string; id: string }>(sql`
     select p.tenant, p.permit_id as id from batonflow.rate_permits p
      where p.expires_at <= batonflow.now() and not exists (select from batonflow.rate_limits l where ${isCounted})
      limit ${maxSwept}`);

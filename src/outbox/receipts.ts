@@ -36,7 +36,7 @@ const maxSwept = 1000;
  * restarted run's, which its successor may undo or send again.
  */
 export async function sweepReceipts(database: Database, retentionMs: number): Promise<boolean> {
-  const old = await database.query<ReceiptKey>(sql`
+  const old = await database.search<ReceiptKey>(sql`
     select tenant, message_id as "messageId" from batonflow.receipts c
      where created_at < batonflow.now() - ${retentionMs}::bigint * interval '1 ms'
        and not exists (

@@ -1,5 +1,4 @@
 import { BusyMap } from '../core/busy-map.ts';
-import { groupBy } from '../core/collections.ts';
 import { Loop } from '../core/loop.ts';
 import { Attempt, type AttemptObserver, observeAttempt } from './attempt.ts';
 import { Claimer } from './claimer.ts';
@@ -155,10 +154,14 @@ export class Relay {
 
   async #renew(): Promise<void> {
     const { database, leaseMs } = this.#deps;
-    for (const attempts of groupBy(this.#attempts.keys(), ({ entry }) => database.batchKey(entry)).values()) {
-      const entries = attempts.map(({ entry }) => entry);
+    const running = Array.from(this.#attempts.keys(), (attempt) => ({
+      tenant: attempt.entry.tenant,
+      attempt,
+    }));
+    await database.outages.forEachShard(running, async (batch) => {
+      const entries = batch.map(({ attempt }) => attempt.entry);
       const held = new Set(await renewLeases(database, entries, leaseMs));
-      for (const attempt of attempts) {
+      for (const { attempt } of batch) {
         if (held.has(attempt.entry) || attempt.entry.isRemovedByHandler) continue;
         if (!attempt.abandon('The lease was lost.')) continue;
         database.fallbacks.warn(
@@ -167,7 +170,7 @@ export class Relay {
           'An attempt lost its lease, and is aborted',
         );
       }
-    }
+    });
   }
 
   async #abortWithdrawn(): Promise<void> {

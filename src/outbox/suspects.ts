@@ -198,7 +198,7 @@ export class Suspects {
   /** Undefined if the crash turns out to have cut other attempts short, which no search had come to. */
   async #nextTrial({ lostWorker, trials, leasedAt }: Suspect): Promise<number | undefined> {
     const { database, claimer, reporter } = this.#deps;
-    const unnoticed = await database.query<DueEntry>(sql`
+    const unnoticed = await database.search<DueEntry>(sql`
       select ${dueColumns} from batonflow.outbox o
        where ${isLeasedTo(lostWorker as string)} and o.available_at <= batonflow.now()
        limit ${maxFound}`);

@@ -88,7 +88,7 @@ async function* oldestOfEach(db: Queryable, { rows, groups }: Queue): AsyncGener
     const heads = db.sharded
       ? sql`heads as ${first}`
       : sql`recursive heads as (${first} union all select next.* from heads h, lateral ${firstAfter(keysOf('h'))} next)`;
-    const page = await db.query<Oldest>(sql`
+    const page = await db.search<Oldest>(sql`
       with ${heads}
       select ${keysOf('h')}, (extract(epoch from batonflow.now() - h.ended_at) * 1000)::bigint as "ageMs"
         from heads h limit ${maxBatch}`);

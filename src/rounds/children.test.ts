@@ -59,7 +59,7 @@ test('nothing is approved in a descendant while its stop is on the way', async (
   await app.runs.amend(runIds[1], { amount: 2 });
   await app.runs.withdraw(runIds[2]);
   // As after an attempt that has failed.
-  await app.sql(`update batonflow.outbox set available_at = available_at + interval '1 day'`);
+  await app.sql(`update batonflow.outbox set available_at = $1`, [new Date(app.now() + 86_400_000)]);
   await app.engine.start();
   for (const taskId of [await go(leaves[0]), askedBefore])
     expect(await failureOf(app.tasksOf('ann', 'manager').complete(taskId, yes))).toMatchObject({

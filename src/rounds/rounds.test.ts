@@ -321,7 +321,7 @@ serverTest('a signal that was posted in an old round does not reach the new one'
   await app.restart({}, { start: false });
   await post();
   // As after an attempt that has failed.
-  await app.sql(`update batonflow.outbox set available_at = available_at + interval '2 days'`);
+  await app.sql(`update batonflow.outbox set available_at = $1`, [new Date(app.now() + 2 * 86_400_000)]);
   await app.advance(day);
   await app.runs.amend(runId, { amount: 2 });
   await app.engine.start();

@@ -129,8 +129,7 @@ export class Waiters<Wanted extends RunKey, Outcome> {
 
   async #readAll(): Promise<void> {
     const runs = [...this.#waiters.values()].flatMap(([first]) => first?.wanted ?? []);
-    for (const batch of groupBy(runs, (run) => this.#deps.database.batchKey(run)).values())
-      await this.#read(batch);
+    await this.#deps.database.outages.forEachShard(runs, (batch) => this.#read(batch));
   }
 
   async #read(runs: RunKey[]): Promise<never[]> {

@@ -185,7 +185,7 @@ export const isDue: Sql = isDueIn(sql`s.tenant`);
 
 /** The tenants that have waited longest come first. */
 export async function findDueTenants(db: Queryable): Promise<string[]> {
-  const due = await db.query<{ tenant: string }>(sql`
+  const due = await db.search<{ tenant: string }>(sql`
     select s.tenant from batonflow.schedules s where ${isDue}
      group by s.tenant order by min(s.due_at)`);
   return due.map(({ tenant }) => tenant);
@@ -193,7 +193,7 @@ export async function findDueTenants(db: Queryable): Promise<string[]> {
 
 /** Null when no time lies ahead. */
 export async function msUntilNextTime(db: Queryable): Promise<number | null> {
-  const [next] = await db.query<{ at: number; now: number }>(sql`
+  const [next] = await db.search<{ at: number; now: number }>(sql`
     select next_at as at, batonflow.now() from batonflow.schedules
      where next_at > batonflow.now() order by next_at limit 1`);
   return next ? next.at - next.now : null;

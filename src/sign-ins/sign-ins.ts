@@ -72,7 +72,7 @@ export function createSignIns({ database }: { database: Database }): SignIns {
 
 /** Removes some of the sessions that have expired. Returns true if there may be more. */
 export async function sweepSignIns(database: Database): Promise<boolean> {
-  const expired = await database.query<{ tenant: string; signInId: string }>(sql`
+  const expired = await database.search<{ tenant: string; signInId: string }>(sql`
     select tenant, sign_in_id as "signInId" from batonflow.sign_ins
      where expires_at <= batonflow.now() limit ${maxSwept}`);
   for (const [tenant, own] of groupBy(expired, (row) => row.tenant)) {

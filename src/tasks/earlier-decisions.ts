@@ -27,7 +27,7 @@ interface Decision extends RunKey {
 
 /** Does one page, and returns true if more may be left. */
 export async function classifyEarlierTasks(database: Database, forms: FormRegistry): Promise<boolean> {
-  const page = await database.query<EarlierTask>(sql`
+  const page = await database.search<EarlierTask>(sql`
     select tenant, execution_id as "runId", task_id as "taskId", form_type as "formType", form_id as "formId",
            form_version as "formVersion"
       from batonflow.workflow_tasks where is_deciding is null order by tenant, execution_id limit ${pageSize}`);

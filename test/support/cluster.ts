@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { appendFileSync, chownSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -14,6 +14,8 @@ export interface Cluster {
   write(files: Record<string, string>): void;
   /** Stops the server as a crash would, and starts it again. */
   crashAndRestart(): void;
+  crash(): void;
+  start(): void;
   remove(): void;
 }
 
@@ -42,22 +44,28 @@ export function serverHome(): { cwd: string; uid?: number; gid?: number } {
   return { cwd, uid: nobody, gid: nobody };
 }
 
-/** A throwaway PostgreSQL server on loopback, with its default, full durability. */
-export async function startCluster(): Promise<Cluster> {
+/** A throwaway PostgreSQL server on loopback, with its default, full durability. `bin` is the directory of its programs. */
+export async function startCluster({ bin = '', settings = '' } = {}): Promise<Cluster> {
   const home = serverHome();
   const port = await freePort();
   const run = (program: string, ...parameters: string[]): void => {
-    execFileSync(findPostgresProgram(program) as string, ['-D', 'data', ...parameters], {
-      ...home,
-      stdio: 'pipe',
-    });
+    execFileSync(
+      bin ? join(bin, program) : (findPostgresProgram(program) as string),
+      ['-D', 'data', ...parameters],
+      {
+        ...home,
+        stdio: 'pipe',
+      },
+    );
   };
   run('initdb', '--username=postgres', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync');
   appendFileSync(
     join(home.cwd, 'data/postgresql.conf'),
-    `listen_addresses = '127.0.0.1'\nport = ${port}\nunix_socket_directories = ''\nmax_connections = 200\n`,
+    `listen_addresses = '127.0.0.1'\nport = ${port}\nunix_socket_directories = ''\nmax_connections = 200\n${settings}\n`,
   );
-  run('pg_ctl', '--log=log', 'start');
+  const start = (): void => run('pg_ctl', '--log=log', 'start');
+  const crash = (): void => run('pg_ctl', '--mode=immediate', 'stop');
+  start();
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
     port,
@@ -69,8 +77,10 @@ export async function startCluster(): Promise<Cluster> {
       }
     },
     crashAndRestart: () => run('pg_ctl', '--log=log', '--mode=immediate', 'restart'),
+    crash,
+    start,
     remove() {
-      run('pg_ctl', '--mode=immediate', 'stop');
+      if (existsSync(join(home.cwd, 'data/postmaster.pid'))) crash();
       rmSync(home.cwd, { recursive: true });
     },
   };

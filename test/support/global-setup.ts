@@ -13,6 +13,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { TestProject } from 'vitest/node';
+import { findCitus, startCitus } from './citus.ts';
 import { startCluster } from './cluster.ts';
 import { dropDatabases, nodesOf } from './databases.ts';
 import { startPooler } from './pooler.ts';
@@ -34,11 +35,14 @@ export default async function setup(project: TestProject): Promise<(() => Promis
     redis: findProgram(['redis-server', 'valkey-server']),
     promtool: findProgram(['promtool']),
     python: findProgram(['python3']),
+    citus: process.env.TEST_CITUS ? findCitus() : undefined,
   };
   const projects = project.vitest.projects.map(({ name }) => name);
   const isQuick = projects.includes('quick');
   const needsServer = !isQuick && projects.some((name) => name !== 'embedded');
-  const givenUrl = process.env.TEST_DATABASE_URL;
+  const citus =
+    programs.citus && !process.env.TEST_DATABASE_URL ? await startCitus(programs.citus, 2) : undefined;
+  const givenUrl = process.env.TEST_DATABASE_URL || citus?.url;
   const onServer = givenUrl
     ? 'the tests that start a PostgreSQL server of their own'
     : 'every test on a PostgreSQL server';
@@ -70,7 +74,8 @@ export default async function setup(project: TestProject): Promise<(() => Promis
   project.provide('hasCitus', !!givenUrl && (await nodesOf(givenUrl)).length > 0);
   project.provide('scratch', scratch);
   return async () => {
-    if (givenUrl) await dropDatabases(givenUrl, databasePrefix);
+    if (citus) citus.remove();
+    else if (givenUrl) await dropDatabases(givenUrl, databasePrefix);
     pooler?.remove();
     cluster?.remove();
     rmSync(scratch, { recursive: true, force: true });

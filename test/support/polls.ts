@@ -1,3 +1,4 @@
+import { inject } from 'vitest';
 import { setPacer } from '../../src/core/loop.ts';
 
 // A dozen loops that poll every 20 ms use half a core, and nearly always find nothing, since new work wakes them.
@@ -5,13 +6,15 @@ import { setPacer } from '../../src/core/loop.ts';
 export const pollMs = 20;
 /** The engine's default. */
 const restingMs = 500;
+/** On Citus each poll reads every shard. */
+const eagerMs = inject('hasCitus') ? 6 * pollMs : pollMs;
 const troubleMs = 1000;
 
 /** Lets the polls of one test's engine rest, except when a poll may be what the test is waiting for. */
 export function restingPolls() {
   const loops = [];
   let eagerUntil = 0;
-  const intervalMs = () => (performance.now() < eagerUntil ? pollMs : restingMs);
+  const intervalMs = () => (performance.now() < eagerUntil ? eagerMs : restingMs);
   const pollSoon = () => {
     for (const loop of loops) loop.wake(pollMs);
   };

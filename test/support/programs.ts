@@ -8,11 +8,12 @@ export function findProgram(names: string[], directories: string[] = []): string
 }
 
 /** Debian keeps the server's programs off the PATH. */
-export function findPostgresProgram(name: string): string | undefined {
+export function postgresDirectories(): string[] {
   const debian = '/usr/lib/postgresql';
   const versions = existsSync(debian) ? readdirSync(debian).sort((a, b) => Number(b) - Number(a)) : [];
-  return findProgram(
-    [name],
-    versions.map((version) => join(debian, version, 'bin')),
-  );
+  return versions.map((version) => join(debian, version, 'bin'));
+}
+
+export function findPostgresProgram(name: string): string | undefined {
+  return findProgram([name], postgresDirectories());
 }

@@ -8,6 +8,7 @@ import { adapterOver } from '../../src/database/embedded/adapter.ts';
 import { openCluster } from '../../src/database/embedded/data-directory.ts';
 import { readTables } from '../../src/database/moving/move.ts';
 import { openEngine } from '../../src/engine/create-engine.ts';
+import { serversOf } from './databases.ts';
 import { keepSessions } from './kept-sessions.ts';
 import { newDatabase } from './storage.ts';
 
@@ -20,8 +21,17 @@ const shapeOfSchema = `select (select count(*) from pg_class) || ' ' || (select 
 async function emptyingOf(query) {
   const tables = await readTables({ query: (statement) => query(statement.compile([])) });
   const deletes = tables.reverse().map(({ name }) => `delete from ${name};`);
-  return `set local citus.multi_shard_modify_mode = 'sequential'; ${deletes.join(' ')}`;
+  return deletes.join(' ');
 }
+
+// Through the coordinator, each table would cost a round trip to each shard. Most of them have never held a row.
+const emptyingOfNode = `set local citus.override_table_visibility = off; set local citus.enable_manual_changes_to_shards = on;
+  set local session_replication_role = replica;
+  do $$ declare name regclass; begin
+    for name in select oid from pg_class where relnamespace = 'batonflow'::regnamespace and relkind = 'r'
+                   and relname <> 'migrations' and pg_relation_size(oid) > 0
+    loop execute 'delete from ' || name; end loop;
+  end $$;`;
 
 const spare = { server: [], embedded: [] };
 
@@ -40,29 +50,31 @@ export async function reusedStorage(onServer) {
 }
 
 async function newOnServer() {
-  const { url: database, drop } = await newDatabase();
+  const { url: database, drop } = await newDatabase({ migrated: true });
   // A new session would have to read the description of every table again.
-  const pool = new pg.Pool({ connectionString: database, max: 1, allowExitOnIdle: true }).on(
-    'error',
-    () => {},
+  const pools = (await serversOf(database)).map((connectionString) =>
+    new pg.Pool({ connectionString, max: 1, idleTimeoutMillis: 0, allowExitOnIdle: true }).on(
+      'error',
+      () => {},
+    ),
   );
-  const query = async (text) => (await pool.query(text)).rows;
+  const query = async (text) => (await pools[0].query(text)).rows;
+  const onEveryNode = (text) => Promise.all(pools.map((pool) => pool.query(text)));
   // Only a test's own connection can still hold a lock. A pooler's idle ones are left alone.
   const others = `select pg_terminate_backend(pid) from pg_stat_activity
     where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend' and state <> 'idle'`;
-  const isDirect = !inject('portBehindPooler') && !inject('hasCitus');
-  const shelveSessions = isDirect ? keepSessions(database) : undefined;
+  const shelveSessions = inject('portBehindPooler') ? undefined : keepSessions(database);
   await (await createEngine({ database })).close();
-  const emptyOut = await emptyingOf(query);
-  await query(emptyOut);
+  const emptyOut = inject('hasCitus') ? emptyingOfNode : await emptyingOf(query);
+  await onEveryNode(emptyOut);
   return {
     database,
     query,
-    discard: () => pool.end().then(drop),
+    discard: () => Promise.all(pools.map((pool) => pool.end())).then(drop),
     async empty() {
       await shelveSessions?.();
       // Statistics that came late would count against the next test.
-      await query(`${others}; ${emptyOut} select pg_stat_force_next_flush()`);
+      await onEveryNode(`${others}; ${emptyOut} select pg_stat_force_next_flush()`);
     },
     open: (options) => createEngine({ database, ...options }),
   };

@@ -97,6 +97,8 @@ export class Admitter {
     for (const [workflowId, own] of groupBy(changes, (change) => change.workflowId)) {
       const host = await readHostLimits(database, catalog, workflowId);
       const isShared = Number.isFinite(host.shared);
+      // Places that all tenants share cannot be counted without every node.
+      if (isShared && database.outages.isOngoing) continue;
       for (const [tenant, pooled] of groupBy(own, (change) => (isShared ? undefined : change.tenant))) {
         if (this.#isStopped) return;
         if (!(await this.#serve({ workflowId, tenant }, host, pooled))) this.#loop.wake(lockedPauseMs);
@@ -134,7 +136,7 @@ export class Admitter {
 
 /** The runs that meet an index's condition, in the lines after this one. */
 function readAfter(db: Queryable, condition: Sql, after: Line, count: number): Promise<Change[]> {
-  return db.query<Change>(sql`
+  return db.search<Change>(sql`
     select r.workflow_id as "workflowId", r.tenant, r.run_id as "runId", r.place from batonflow.runs r
      where ${condition} and (r.workflow_id, r.tenant) > (${after.workflowId}, ${after.tenant})
      order by r.workflow_id, r.tenant

@@ -130,7 +130,7 @@ export function findStalled(
   after: RunKey | undefined,
   limit: number,
 ): Promise<RunKey[]> {
-  return db.query<RunKey>(sql`
+  return db.search<RunKey>(sql`
     select r.tenant, r.run_id as "runId"
       from batonflow.runs r
      where r.status = 'stalled' and r.stalled_by < ${belowWorkerId}::uuid and ${canServe(capabilities)}

@@ -154,14 +154,12 @@ export class QueuedPath {
   /** Returns the number of runs that it claimed. */
   async #moveAll(wanted: RunKey[], condition?: Sql): Promise<number> {
     let claimed = 0;
-    for (const runs of groupBy(interleaveByTenant(wanted), (run) =>
-      this.#deps.database.batchKey(run),
-    ).values()) {
+    await this.#deps.database.outages.forEachShard(interleaveByTenant(wanted), async (runs) => {
       for (const batch of chunkBySize(runs, maxBatch, () => 1)) {
         claimed += await this.#claimAndMove(batch, condition);
         this.#loop.progressed();
       }
-    }
+    });
     return claimed;
   }
 
@@ -326,20 +324,24 @@ export class QueuedPath {
   async #renew(): Promise<void> {
     const now = performance.now();
     const slow = [...this.#moves.values()].filter(({ claimedAt }) => now - claimedAt >= this.#renewalMs);
-    for (const moves of groupBy(slow, ({ hold }) => this.#deps.database.batchKey(hold)).values()) {
-      const wanted = await this.#claims.renew(moves.map(({ hold }) => hold));
-      for (const { hold, pace, claimedAt } of moves)
+    const byHold = new Map(slow.map((move) => [move.hold, move]));
+    await this.#deps.database.outages.forEachShard(byHold.keys(), async (holds) => {
+      const wanted = await this.#claims.renew(holds);
+      for (const { hold, pace, claimedAt } of holds.map((each) => byHold.get(each) as Move))
         pace.isSuperseded ||= !wanted.has(keyOf(hold)) && now - claimedAt >= cancelGraceMs;
-    }
+    });
   }
 
   async #releaseClaims(upTo: number): Promise<void> {
     const due = [...this.#unreleased].flatMap(([run, at]) => (at <= upTo ? run : []));
-    for (const runs of groupBy(due, (run) => this.#deps.database.batchKey(run)).values()) {
+    const { database, pollMs } = this.#deps;
+    // For those that cannot be released now, as when their node is down.
+    for (const run of due) this.#unreleased.set(run, performance.now() + pollMs);
+    await database.outages.forEachShard(due, async (runs) => {
       const locked = await this.#claims.release(runs);
       for (const run of runs) this.#unreleased.delete(run);
       for (const run of locked) this.#unreleased.set(run, performance.now() + lockedRunPauseMs);
-    }
+    });
     const next = minBy(this.#unreleased.values(), (at) => at);
     if (next !== undefined) this.wake(next - performance.now());
   }

@@ -46,7 +46,7 @@ export class RunSearch {
     let due: FoundRun[] = [];
     let now = 0;
     await this.#horizon.search(async (from) => {
-      const rows = await this.#db.query<FoundRun>(this.#statement(from, lookAheadMs));
+      const rows = await this.#db.search<FoundRun>(this.#statement(from, lookAheadMs));
       now = (rows[0] as FoundRun).now;
       found = rows.filter(({ runId }) => runId !== null);
       due = found.filter(({ dueAt, queue }) => queue === commands || dueAt <= now);

@@ -45,7 +45,7 @@ export function outcomeReporter(executor: Executor): OutcomeReporter {
 
 /** A commit clears a run of its interruptions, unless it stalls the run. */
 async function areRunsSuspected(db: Queryable, since: number): Promise<boolean> {
-  const suspects = await db.query(sql`
+  const suspects = await db.search(sql`
     select 1 from batonflow.runs
      where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now()) and interruptions > 0
         or status = 'stalled' and interruptions > 1 and updated_at >= ${new Date(since).toISOString()}::timestamptz

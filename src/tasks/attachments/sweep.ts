@@ -20,7 +20,7 @@ const maxDiscarded = 500;
 /** Discards some of the files that no answer or request kept. Returns true if more may be left. */
 export async function discardUnkeptFiles(database: Database): Promise<boolean> {
   // This query takes no lock, so it may span shards.
-  const unkept = await database.query<FileKey>(sql`
+  const unkept = await database.search<FileKey>(sql`
     select a.tenant, a.attachment_id as "attachmentId" from batonflow.task_attachments a
      where a.status = 'stored' and not ${isStillNeeded}
      limit ${maxDiscarded}`);
@@ -52,7 +52,7 @@ export async function expireFiles(database: Database, periodMs: number): Promise
     select from batonflow.runs r, batonflow.runs s
      where r.tenant = a.tenant and r.run_id = coalesce(a.run_id, t.execution_id) and s.tenant = r.tenant
        and s.run_id = any(r.restarted_as) and (s.ended_at <= ${nowPlus(-periodMs)}) is not true)`;
-  const expired = await database.query<FileKey>(sql`
+  const expired = await database.search<FileKey>(sql`
     select a.tenant, a.attachment_id as "attachmentId"
       from batonflow.task_attachments a
            left join batonflow.workflow_tasks t on t.tenant = a.tenant and t.task_id = a.task_id

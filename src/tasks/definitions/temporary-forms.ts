@@ -111,7 +111,7 @@ const maxForms = 200;
 
 /** Removes temporary forms and definitions that no task refers to. Returns true if it made progress and there may be more. */
 export async function sweepTemporary({ database }: { database: Database }): Promise<boolean> {
-  const due = await database.query<Key>(sql`
+  const due = await database.search<Key>(sql`
     select tenant, name from batonflow.workflow_form_definitions
      where sweep_at <= batonflow.now() order by sweep_at limit ${maxForms}`);
   let handled = 0;

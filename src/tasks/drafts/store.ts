@@ -152,7 +152,7 @@ const maxSwept = 500;
 
 /** Deletes the drafts of closed tasks, after a delay if they may hold something unsent. Returns true if more may be left. */
 export async function sweepDrafts({ database }: { database: Database }): Promise<boolean> {
-  const stale = await database.query<TaskKey & { userId: string }>(sql`
+  const stale = await database.search<TaskKey & { userId: string }>(sql`
     select d.tenant, d.task_id as "taskId", d.user_id as "userId"
       from batonflow.task_drafts d
       join batonflow.workflow_tasks t on t.tenant = d.tenant and t.task_id = d.task_id
