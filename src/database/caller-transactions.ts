@@ -1,6 +1,7 @@
 import { Mutex } from 'async-mutex';
 import { BatonflowError } from '../core/errors.ts';
 import { isOutsideTransaction } from './failures.ts';
+import { lentClient } from './lent-client.ts';
 import { type Queryable, type Sql, sql, type Transaction, type Tx, withQuery } from './sql.ts';
 
 // We are not told when the host commits a transaction of its own. Polling finds the work in any case.
@@ -13,17 +14,9 @@ export class CallerTransactions {
 
   /** Lends the transaction's client to the host. It stops working when `work` ends, since the connection then serves others. */
   async lend<Result>(transaction: Transaction, work: (tx: Tx) => Promise<Result>): Promise<Result> {
-    const { client } = transaction;
     let open = true;
-    const query = (...parameters: unknown[]): unknown => {
-      if (open) return Reflect.apply(client.query, client, parameters);
-      return Promise.reject(
-        new BatonflowError('invalid_transaction', 'This transaction has ended. Await its writes inside it.'),
-      );
-    };
-    const tx = new Proxy(client, {
-      get: (target, key) => (key === 'query' ? query : Reflect.get(target, key)),
-    });
+    const refusal = 'This transaction has ended. Await its writes inside it.';
+    const tx = lentClient(transaction.client, () => open, refusal);
     this.#lent.set(tx, transaction);
     try {
       return await work(tx);

@@ -16,7 +16,9 @@ import {
   retryWhileLocked,
   stillLocked,
   toDatabaseError,
+  unavailable,
 } from './failures.ts';
+import { isFailureOfLentClient } from './lent-client.ts';
 import { Outages } from './outages.ts';
 import { nothing, type Queryable, raw, Sql, sql, type Transaction, type Tx, withQuery } from './sql.ts';
 import { runStatement } from './statements.ts';
@@ -316,7 +318,11 @@ async function inTransaction<Result>(
     result = await work();
   } catch (error) {
     // A rollback that a pool's query_timeout drops leaves the transaction for the next user to commit.
-    await send('rollback').catch(() => discard?.());
+    await send('rollback').catch(() => {
+      discard?.();
+      // The host's statement failed with its connection, so the work is as worth repeating as after one of ours.
+      if (isFailureOfLentClient(error)) throw unavailable(error);
+    });
     throw error;
   }
   if ((await send('commit')).command === 'COMMIT') return result;

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { BatonflowError } from '../core/errors.ts';
 import { timeBudgets } from '../core/limits.ts';
 import { withinBudget } from '../core/user-code.ts';
 import { functionSchema, nameSchema } from '../core/validation.ts';
 import { decode, encode } from '../database/codec.ts';
+import { lentClient } from '../database/lent-client.ts';
 import { sql, type Transaction, type Tx } from '../database/sql.ts';
 import type { Intent, Recorder } from './recorder.ts';
 import type { RunKey } from './run.ts';
@@ -54,13 +54,7 @@ export const hostRecorderSchema: z.ZodType<Recorder, unknown> = z
 async function lend(tx: Transaction, name: string, work: (client: Tx) => Promise<void>): Promise<void> {
   const { recorderMs } = timeBudgets;
   let isOpen = true;
-  const query = (...parameters: unknown[]): unknown =>
-    isOpen
-      ? Reflect.apply(tx.client.query, tx.client, parameters)
-      : Promise.reject(new BatonflowError('invalid_transaction', "The recorder's transaction has ended."));
-  const client = new Proxy(tx.client, {
-    get: (target, key) => (key === 'query' ? query : Reflect.get(target, key)),
-  });
+  const client = lentClient(tx.client, () => isOpen, "The recorder's transaction has ended.");
   // The rollback would otherwise wait for a statement that is still running. This comes after the budget has run out.
   const [usual] = await tx.query<{ timeout: string }>(sql`
     select current_setting('statement_timeout') as timeout,
