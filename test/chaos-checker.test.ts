@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { checkFence, rules } from './chaos/check.ts';
+import { checkFence, check as checkTenant, rules } from './chaos/check.ts';
 import { checkApprovalAsTold } from './chaos/check-approval.ts';
 import { LimitCheck } from './chaos/check-limits.ts';
 import { checkPurchase, checkRestart, checkSharedTask } from './chaos/check-requests.ts';
@@ -12,10 +12,10 @@ import { sabotages } from './chaos/sabotage.ts';
 const [first, second] = [1, 2].map((edition) => ({ ticket: 1, amount: 5000, edition }));
 
 const delivery = (label, more) => ({ key: label, payload: { label, ...more }, fails: false, at: 10 });
-const vote = (userId, idempotencyKey) => ({
+const vote = (userId) => ({
   action: 'voted',
   userId,
-  idempotencyKey,
+  idempotencyKey: userId,
   details: { outcome: 'approved' },
 });
 const task = (round, stage, ...history) => ({
@@ -29,7 +29,9 @@ const task = (round, stage, ...history) => ({
 const toldVote = (userId, stage, more) => ({
   method: 'complete',
   userId,
+  key: userId,
   stage,
+  taskId: `${stage} ${more?.round ?? 2}`,
   round: 2,
   approved: true,
   time: 5,
@@ -43,7 +45,7 @@ function paidPurchase() {
     task(1, 'Finance'),
     task(2, 'Manager', { action: 'sent_back' }, { action: 'replied' }, vote('max')),
     task(2, 'Finance', vote('fay'), vote('fred')),
-    task(2, 'Legal', vote('lee', 'last')),
+    task(2, 'Legal', vote('lee')),
   ];
   const votes = tasks
     .slice(2)
@@ -65,8 +67,6 @@ function paidPurchase() {
       { method: 'amend', input: second, value: { round: 2 }, wasRepeated: false, sentAt: 1, toldAt: 2 },
       {
         ...toldVote('lee', 'Legal'),
-        taskId: 'Legal 2',
-        key: 'last',
         wasRepeated: false,
         sentAt: 3,
         toldAt: 5,
@@ -95,7 +95,7 @@ function restartedPurchase() {
     run: { ...run, tasks: run.tasks.slice(2) },
     restarts: [{ runId: 'second', tasks: [], result }],
     told: { input: first, successors: ['second'], result },
-    attempts,
+    attempts: attempts.slice(0, -1),
     deliveries: [
       { ...delivery('pay 1', { after: second }), receipt: 'receipt' },
       delivery('reserve 1'),
@@ -162,6 +162,11 @@ test.each([
   ['a vote by the requester', 'approved', ({ run }) => change(voteOf(run, 'fay'), { userId: 'erin' })],
   ['a vote above a limit', 'approved', ({ run }) => change(voteOf(run, 'fay'), { userId: 'flo' })],
   ['one person in two stages', 'approved', ({ run }) => change(voteOf(run, 'lee'), { userId: 'fay' })],
+  [
+    'an eligible vote that its person never sent',
+    'approved',
+    ({ run }) => change(voteOf(run, 'fay'), { userId: 'finn' }),
+  ],
   ['a quorum that is one short', 'approved', ({ run }) => run.tasks[3].history.pop()],
   ['a skipped stage', 'approved', ({ run }) => run.tasks.pop()],
   ['a second payment', 'paidOnce', ({ deliveries }) => deliveries.push({ ...deliveries[3], key: 'other' })],
@@ -282,6 +287,12 @@ test.each([
   const record = restartedPurchase();
   doctor(record);
   expect(brokenRules(checkRestart, record)).toEqual(broken.map((rule) => rules[rule]));
+});
+
+test('a payment that belongs to no play of its tenant is noticed', () => {
+  const stored = { runs: new Map(), entries: [] };
+  const records = { plays: [], deliveries: [delivery('pay 1', { ticket: 1 })], stored };
+  expect(brokenRules((_record, must) => checkTenant(records, [], must))).toEqual([rules.committed]);
 });
 
 test("only the last attempt's result may be recorded", () => {

@@ -2,11 +2,12 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { createEngine } from '../../dist/index.js';
 import { Breaches, check } from './check.ts';
 import { LimitCheck } from './check-limits.ts';
+import { writeBreaches, writeStored } from './evidence.ts';
 import { readStored } from './stored.ts';
 
 /** Retires the workers, and checks all that the plays have left, a tenant at a time. `crashes` gives those that count. */
 export async function checkAtRest(
-  { fleet, storage },
+  { fleet, storage, directory },
   { plays, began, patienceMs, hostile, crashes = () => fleet.crashes },
 ) {
   const breaches = new Breaches();
@@ -26,21 +27,33 @@ export async function checkAtRest(
   const engine = await createEngine(storage());
   try {
     for (const tenant of plays.tenants) {
-      const records = { ...plays.recordsOf(tenant), stored: await readStored(engine, tenant) };
-      check(records, [began, Date.now()], breaches.must);
-      limits.add(records);
-      count(report, records);
+      let isBroken = false;
+      const must = (rule, holds, detail) => {
+        isBroken ||= !holds;
+        return breaches.must(rule, holds, `${tenant}: ${detail}`);
+      };
+      try {
+        const records = { ...plays.recordsOf(tenant), stored: await readStored(engine, tenant) };
+        limits.add(records);
+        count(report, records);
+        check(records, [began, Date.now()], must);
+        if (isBroken) writeStored(directory, tenant, records.stored);
+      } catch (error) {
+        must('readable', false, error.stack);
+      }
     }
   } finally {
     await engine.close();
   }
   const peaks = limits.check(breaches.must);
+  writeBreaches(directory, breaches.byRule);
   return {
     ...report,
     peaks,
     breaches: breaches.byRule,
     hostileActs: hostile?.done,
     repeatedCalls: fleet.repeats,
+    forcedStops: fleet.workers.reduce((total, { forcedStops }) => total + forcedStops, 0),
     callsWithNoWorker: fleet.answeredWithNoWorker,
   };
 }

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { checkAtRest } from './at-rest.ts';
+import { note } from './evidence.ts';
 import { faultOrder, faults, kindsFor } from './faults.ts';
 import { HostileNeighbour } from './hostile-neighbour.ts';
 import { Plays } from './plays.ts';
@@ -8,11 +9,13 @@ import { sabotages } from './sabotage.ts';
 import { withScene } from './scene.ts';
 
 const maxOpenPlays = 200;
+const minOpenPlays = 10;
 const progressEveryMs = 20_000;
 
 /**
  * Plays at least `runs` workflows through at least `faults` faults, and checks the outcome. Unless it has a `sabotage`,
- * the hostile tenant plays its `acts` meanwhile, and some calls go to a process with no worker.
+ * the hostile tenant plays its `acts` meanwhile, and some calls go to a process with no worker. After `maxMs` it
+ * begins nothing more, and checks what it has.
  */
 export function runChaos({ patienceMs = 60_000, ...options }) {
   const began = Date.now();
@@ -28,7 +31,10 @@ export function runChaos({ patienceMs = 60_000, ...options }) {
           faults: () => sum(struck),
         })
       : undefined;
-    const progress = setInterval(() => options.onProgress?.(plays, sum(struck)), progressEveryMs).unref();
+    const progress = setInterval(
+      () => options.onProgress?.(plays, sum(struck), hostile),
+      progressEveryMs,
+    ).unref();
     await playThroughFaults(scene, plays, struck, { ...options, patienceMs });
     const report = await checkAtRest(scene, { plays, began, patienceMs, hostile });
     clearInterval(progress);
@@ -48,11 +54,29 @@ export async function untilOpen(plays, most, patienceMs) {
   return true;
 }
 
+/** A deploy outlasts the plays that were open, and its last workers should have work too. */
+async function amidPlays(striking, plays, maxRuns) {
+  const topUp = () => plays.open.size < minOpenPlays && plays.runs < maxRuns && void plays.begin();
+  const timer = setInterval(topUp, 50);
+  try {
+    return await striking;
+  } finally {
+    clearInterval(timer);
+  }
+}
+
 /** Each fault follows its share of the runs, so that it meets work in flight on a machine of any speed. */
-async function playThroughFaults(scene, plays, struck, { runs, faults: wanted, seed, patienceMs }) {
+async function playThroughFaults(
+  scene,
+  plays,
+  struck,
+  { runs, faults: wanted, seed, patienceMs, maxMs = Infinity },
+) {
+  const endAt = Date.now() + maxMs;
   const kinds = Object.keys(struck);
   async function add(isEnough) {
     while (!isEnough()) {
+      if (Date.now() > endAt) return untilOpen(plays, 0, patienceMs).then(() => false);
       if (!(await untilOpen(plays, maxOpenPlays, Math.max(patienceMs, 60_000)))) return false;
       void plays.begin();
     }
@@ -69,8 +93,11 @@ async function playThroughFaults(scene, plays, struck, { runs, faults: wanted, s
     await delay(scene.random.below(150));
     // Past the wanted number, only the kinds that have found nothing to strike are left.
     const kind = sum(struck) < wanted ? order.next().value : kinds.find((each) => struck[each] === 0);
-    if ((await faults[kind].inject(scene)) === false) misses++;
-    else struck[kind]++;
+    note(scene.directory, `Fault begins: ${kind}`);
+    const hasStruck = (await amidPlays(faults[kind].inject(scene), plays, due + runs / wanted)) !== false;
+    note(scene.directory, `Fault ${hasStruck ? 'has struck' : 'found nothing to strike'}: ${kind}`);
+    if (hasStruck) struck[kind]++;
+    else misses++;
   }
   while ((await add(() => plays.runs >= runs)) && (await untilOpen(plays, 0, patienceMs)))
     if (plays.runs >= runs) return;

@@ -4,7 +4,7 @@ import { stagesFor } from './company.ts';
 const json = JSON.stringify;
 
 /** A write whose earlier try went unanswered may have counted, even if its repeat was refused. */
-const mayCount = ({ refusal, wasRepeated }) => !refusal || wasRepeated;
+export const mayCount = ({ refusal, wasRepeated }) => !refusal || wasRepeated;
 
 /**
  * Judges payments by what the people sent and were told, and by the bank's log. It reads nothing that the engine stored.

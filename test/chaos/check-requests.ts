@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { checkApprovalAsTold } from './check-approval.ts';
+import { checkApprovalAsTold, mayCount } from './check-approval.ts';
 import { stagesFor } from './company.ts';
 
 // The checks of purchases and shared tasks. `attempts` are the callers' writes, as `Caller.attempt` notes them, and
@@ -29,7 +29,7 @@ function verdictOf(votes, amount) {
 function checkPayments({ run, told, attempts, deliveries }, must) {
   const payments = deliveries.filter(({ payload }) => payload.label.startsWith('pay'));
   must('paidOnce', keysOf(payments).size <= 1, `It was paid as ${[...keysOf(payments)]}`);
-  for (const { payload } of payments) checkApproval(run, payload.after, must);
+  for (const { payload } of payments) checkApproval(run, attempts, payload.after, must);
   checkApprovalAsTold({ input: told.input, attempts, payments }, must);
   return payments;
 }
@@ -73,13 +73,19 @@ export function checkPurchase(records, must) {
   }
 }
 
-function checkApproval({ tasks }, input, must) {
+/** Each stored vote must be one that its person sent, or the two judgements could rest on different people. */
+function checkApproval({ tasks }, attempts, input, must) {
   const votes = votesOn(tasks.filter(({ contextData }) => isDeepStrictEqual(contextData, input)));
   const stages = stagesFor(input.amount);
+  const wasSent = ({ taskId, userId }) =>
+    attempts.some(
+      (each) => each.approved && mayCount(each) && each.taskId === taskId && each.userId === userId,
+    );
   must(
     'approved',
     verdictOf(votes, input.amount) === 'approved' &&
       votes.every(({ stage, userId }) => stages[stage]?.eligible.includes(userId)) &&
+      votes.every(wasSent) &&
       new Set(votes.map(({ userId }) => userId)).size === votes.length,
     `${json(input)} was paid on ${json(votes)}`,
   );

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 
 export const rules = {
   kept: 'Nothing acknowledged is lost',
+  readable: 'Everything that is stored can be read and checked',
   oneRun: 'A start that is repeated makes one run',
   signalOnce: 'Each signal is consumed at most once',
   oneEnd: 'Each run and task has one final state',
@@ -66,6 +67,13 @@ export function check({ plays, deliveries, stored }, period, must) {
       'committed',
       same.every(({ payload }) => isDeepStrictEqual(payload, same[0].payload)),
       `${key} came with two payloads`,
+    );
+  const tickets = new Set(plays.map(({ caller }) => caller.ticket));
+  for (const { key, payload } of deliveries)
+    must(
+      'committed',
+      tickets.has(payload.ticket),
+      `${key} ("${payload.label}") belongs to no play of this tenant`,
     );
   for (const play of plays) {
     const { ticket } = play.caller;

@@ -10,6 +10,8 @@ const shortLived = fileURLToPath(new URL('../support/short-lived.cjs', import.me
 export const leaseMs = 1000;
 const heapMb = 512;
 const patienceMs = 3000;
+/** As a supervisor's. A worker waits for the hostile tenant's hanging code, whose budgets here never run out. */
+const maxStopMs = 5000;
 /** After these a caller cannot tell whether its write counted, and sends it again with the same key. */
 const faulty = ['database_unavailable', 'engine_closed', 'process_ended'];
 /** These need no fault, only a busy machine. */
@@ -32,6 +34,7 @@ function impatiently(asked) {
 class Worker {
   paused = false;
   ready = false;
+  forcedStops = 0;
   #events = new EventEmitter().setMaxListeners(0);
   #pending = new Map();
   #calls = 0;
@@ -90,7 +93,13 @@ class Worker {
     const ended = once(this.#events, 'ended');
     this.#process.kill(signal);
     this.#process.kill('SIGCONT');
+    const force = () => {
+      this.forcedStops++;
+      this.#process.kill('SIGKILL');
+    };
+    const timer = signal === 'SIGTERM' && setTimeout(force, maxStopMs);
     await ended;
+    clearTimeout(timer);
   }
 
   async pause(ms) {

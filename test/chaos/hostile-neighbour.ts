@@ -4,6 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { waves } from '../support/hostile/acts.ts';
 import { hostileIdentity } from '../support/hostile/host.ts';
 import { playWave } from '../support/hostile/wave.ts';
+import { note } from './evidence.ts';
 
 /**
  * The acts whose outcome no fault may change. The others hold a transaction or a stream open, count replays, fill a
@@ -49,18 +50,20 @@ export function remote(fleet, ...path) {
 /** Plays one act after another beside the quiet tenants' `plays`. Each lasts until `faults` has counted one more. */
 export class HostileNeighbour {
   done = [];
+  failures = [];
   #isOver = false;
-  #failures;
+  #acting;
 
   constructor(scene, plays, { acts = actsAmidFaults, runs, faults }) {
     const playsPerAct = Math.min(maxPlaysPerAct, runs / acts.length);
-    this.#failures = this.#act(scene, plays, { acts, playsPerAct, faults });
+    this.#acting = this.#act(scene, plays, { acts, playsPerAct, faults });
   }
 
   /** Lets the last act end, and gives what went wrong. */
-  stop() {
+  async stop() {
     this.#isOver = true;
-    return this.#failures;
+    await this.#acting;
+    return this.failures;
   }
 
   async #until(holds) {
@@ -69,8 +72,9 @@ export class HostileNeighbour {
   }
 
   async #act({ fleet, causes, endpoints, directory }, plays, { acts, playsPerAct, faults }) {
-    while (!this.#isOver) {
-      const name = acts[this.done.length % acts.length];
+    for (const waiting = [...acts]; !this.#isOver && waiting.length > 0; ) {
+      const name = waiting.shift();
+      note(directory, `Act begins: ${name}`);
       const nextAt = plays.begun + playsPerAct;
       const { failures } = await playWave([[name, allActs[name]]], {
         sessionOf: (userId) => remote(fleet, 'session', hostileIdentity(userId)),
@@ -80,12 +84,13 @@ export class HostileNeighbour {
         },
         ...{ causes, endpoints, size, patienceMs },
       });
-      if (failures.length > 0) return failures;
-      this.done.push(name);
+      note(directory, `Act ends: ${failures[0] ?? name}`);
+      this.failures.push(...failures);
+      // One that has failed is not played again.
+      if (failures.length === 0) for (const list of [this.done, waiting]) list.push(name);
       await this.#until(() => plays.begun >= nextAt);
       // An act must see its own misbehaviour, and not that of the round before.
       for (const file of readdirSync(directory)) if (file.startsWith('noted ')) rmSync(join(directory, file));
     }
-    return [];
   }
 }

@@ -1,4 +1,4 @@
-// npm run chaos -- [--seed N] [--runs N] [--faults N] [--size N] [--acts text] [--safeguard text]
+// npm run chaos -- [--seed N] [--runs N] [--faults N] [--minutes N] [--size N] [--acts text] [--safeguard text]
 //   [--only server|embedded|hostile|checker]
 import { parseArgs } from 'node:util';
 import { runChaos } from './chaos.ts';
@@ -13,6 +13,7 @@ const { values } = parseArgs({
     seed: text(`${Date.now() % 1e6}`),
     runs: text('20000'),
     faults: text('200'),
+    minutes: text('Infinity'),
     size: text('1'),
     acts: text(''),
     safeguard: text(''),
@@ -23,7 +24,7 @@ const [seed, runs, faults] = [values.seed, Number(values.runs), Number(values.fa
 const givenUrl = process.env.TEST_DATABASE_URL;
 function progress({ runs, faults }) {
   const began = Date.now();
-  return ({ open, failed, lastFailure, runs: made }, struck) => {
+  return ({ open, failed, lastFailure, runs: made }, struck, hostile) => {
     const [seconds, mebibytes] = [(Date.now() - began) / 1000, process.memoryUsage.rss() / 2 ** 20].map(
       Math.round,
     );
@@ -33,6 +34,7 @@ function progress({ runs, faults }) {
       `  ${seconds} s: ${made} of ${runs} runs, ${struck} of ${faults} faults, ${mebibytes} MiB; ${failed} plays failed, and ${open.size} are open${since}`,
     );
     if (lastFailure) console.log(`    The last to fail: ${lastFailure}`);
+    if (hostile.failures.length > 0) console.log(`    The last act to fail: ${hostile.failures.at(-1)}`);
   };
 }
 
@@ -48,7 +50,13 @@ function verdict(passes, line) {
 
 async function trial(title, wanted) {
   console.log(title);
-  const report = await runChaos({ ...wanted, seed, onProgress: progress(wanted) });
+  const report = await runChaos({
+    ...wanted,
+    seed,
+    maxMs: values.minutes * 60_000,
+    keepsEvidence: true,
+    onProgress: progress(wanted),
+  });
   console.log(`  ${report.runs} runs in ${report.seconds} s: ${listed(report.statuses)}`);
   console.log(`  tasks: ${listed(report.outcomes)}`);
   console.log(
@@ -61,6 +69,7 @@ async function trial(title, wanted) {
     `  ${report.hostileActs.length} acts of the hostile tenant; ${report.callsWithNoWorker ?? 'no'} calls in a process with no worker`,
   );
   console.log(`  ${report.faults} faults: ${listed(report.struck)}`);
+  console.log(`  ${report.forcedStops} workers were killed in a deploy, because they were slow to stop`);
   const spared = Object.keys(allFaults).filter((kind) => !(kind in report.struck));
   if (spared.length > 0) console.log(`  not possible here: ${spared.join(', ')}`);
   console.log(
@@ -74,7 +83,7 @@ async function hostileTrial(title, on) {
   const acts = actNames.filter((name) => name.includes(values.acts));
   if (acts.length === 0) throw new Error(`--acts takes part of one of: ${actNames.join('; ')}.`);
   const onWave = (wave, ms) => console.log(`  ${wave}: ${Math.round(ms / 1000)} s`);
-  const report = await runHostile({ on, seed, acts, size: Number(values.size), onWave });
+  const report = await runHostile({ on, seed, acts, size: Number(values.size), keepsEvidence: true, onWave });
   console.log(
     `  ${report.acts.length} acts and ${report.plantedCrashes} planted crashes in ${report.seconds} s`,
   );
@@ -123,16 +132,22 @@ const parts = {
     if (chosen.length === 0)
       throw new Error(`--safeguard takes part of one of: ${Object.keys(sabotages).join('; ')}.`);
     for (const [safeguard, sabotage] of chosen) {
-      const { breaches } = await runChaos({
+      const { breaches, seconds } = await runChaos({
         on: 'server',
         runs: sabotage.faults ? 120 : 60,
         faults: sabotage.faults ? 6 : 0,
         seed,
         sabotage: safeguard,
-        patienceMs: 5000,
+        patienceMs: sabotage.strands ? 5000 : undefined,
       });
-      const found = breaches[sabotage.breaks]?.length ?? 0;
-      verdict(found > 0, `Unless ${safeguard}, it finds ${found} breaches of: ${sabotage.breaks}`);
+      const { [sabotage.breaks]: found = [], ...others } = breaches;
+      verdict(
+        found.length > 0,
+        `Unless ${safeguard}, it finds ${found.length} breaches in ${seconds} s of: ${sabotage.breaks}`,
+      );
+      if (found.length > 0) console.log(`         ${found[0]}`);
+      for (const [rule, { length }] of Object.entries(others))
+        console.log(`         And ${length} of: ${rule}`);
     }
   },
 };

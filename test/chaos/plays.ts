@@ -1,6 +1,7 @@
-import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Caller } from './caller.ts';
+import { note } from './evidence.ts';
 import { randomFrom } from './random.ts';
 import { mix, scenarios } from './scenarios.ts';
 
@@ -11,7 +12,6 @@ const playsPerCohort = 10_000;
 /** The plays of a trial. Only the open ones are in memory, and what the others were told is in a file for each tenant. */
 export class Plays {
   open = new Set();
-  tenants = new Set();
   begun = 0;
   failed = 0;
   lastFailure;
@@ -31,6 +31,12 @@ export class Plays {
     return this.begun - this.open.size;
   }
 
+  /** Those with plays, and any other in whose name a handler was called. */
+  get tenants() {
+    const files = readdirSync(this.#scene.directory);
+    return new Set(files.flatMap((file) => /^(?:plays|deliveries) (.*)/.exec(file)?.[1] ?? []));
+  }
+
   /** Plays one scenario, or else the next of the mix. The seed and the ticket decide all that its callers do. */
   async begin([name, scenario] = this.#next()) {
     const ticket = this.begun++;
@@ -38,7 +44,6 @@ export class Plays {
     const tenant = `${random.pick(companies)}${Math.floor(ticket / playsPerCohort)}`;
     const play = { name, caller: new Caller(this.#scene, random, tenant, ticket) };
     this.#scenarios.set(name, scenario);
-    this.tenants.add(tenant);
     this.open.add(play);
     this.runs++;
     try {
@@ -48,6 +53,7 @@ export class Plays {
       play.failure = error.message;
       this.failed++;
       this.lastFailure = `Ticket ${ticket} (${name}): ${play.failure}`;
+      note(this.#scene.directory, this.lastFailure);
     }
     play.done = true;
     if (!play.failure) this.runs += (scenario.runsOf?.(play.told) ?? play.caller.runIds.size) - 1;
@@ -64,7 +70,9 @@ export class Plays {
     const read = (kind) => {
       const path = join(this.#scene.directory, `${kind} ${tenant}`);
       const lines = existsSync(path) ? readFileSync(path, 'utf8').split('\n') : [];
-      return lines.filter(Boolean).map((line) => JSON.parse(line));
+      // A line ends with its skew, unless a kill cut it short. Its handler then got no further.
+      const isWhole = (line) => (kind === 'plays' ? line : /"skewMs":-?\d+}$/.test(line));
+      return lines.filter(isWhole).map((line) => JSON.parse(line));
     };
     return {
       plays: read('plays').map((play) => ({ ...play, scenario: this.#scenarios.get(play.name) })),

@@ -13,6 +13,9 @@ unix_socket_directories = ''
 synchronous_standby_names = '*'
 wal_keep_size = '256MB'
 wal_retrieve_retry_interval = '50ms'
+max_connections = 200
+# A crash starts autovacuum's wait anew, and in a long trial crashes come more often than its usual minute.
+autovacuum_naptime = '10s'
 `;
 
 /** A primary with a synchronous standby, both on loopback. */
@@ -27,6 +30,8 @@ export async function startReplicated(moreSettings = '') {
       `--log=${directory}.log`,
       `--options=-p ${port}`,
       '--mode=immediate',
+      // Recovery syncs all of a grown database.
+      '--timeout=600',
       ...action,
     );
   const urlOf = ({ port }) => `postgres://postgres@127.0.0.1:${port}/postgres`;
@@ -35,7 +40,11 @@ export async function startReplicated(moreSettings = '') {
 
   async function untilInSync() {
     const inSync = `select from pg_stat_replication where sync_state = 'sync' and state = 'streaming'`;
-    while ((await queryOnce(urlOf(primary), inSync)).length === 0) await delay(20);
+    const giveUpAt = Date.now() + 600_000;
+    while ((await queryOnce(urlOf(primary), inSync)).length === 0) {
+      if (Date.now() > giveUpAt) throw new Error(`The standby ${standby.directory} does not catch up.`);
+      await delay(20);
+    }
   }
 
   async function addStandby() {
@@ -89,9 +98,8 @@ export async function startReplicated(moreSettings = '') {
       rmSync(join(home.cwd, dead.directory), { recursive: true });
       await addStandby();
     },
-    async remove() {
-      await Promise.allSettled([primary, standby].map((node) => control(node, 'stop')));
-      rmSync(home.cwd, { recursive: true });
-    },
+    directory: () => join(home.cwd, primary.directory),
+    stop: () => Promise.allSettled([primary, standby].map((node) => control(node, 'stop'))),
+    remove: () => rmSync(home.cwd, { recursive: true }),
   };
 }

@@ -6,7 +6,7 @@ import { rules } from './check.ts';
  * Guarantees to break in the workers, each with the rule that the checker must then find broken. A sabotage turns off
  * a `safeguard` in the engine, `patches` its modules, changes the `serverSettings`, or stands between the engine and a
  * caller's `signal` or other `calls`, a handler's `delivery`, a limit or a hook's write. Its
- * trial has only its `faults`, and only its `scenarios` if it names any.
+ * trial has only its `faults`, and only its `scenarios` if it names any. One that `strands` plays for ever is not waited for long.
  */
 export const sabotages = {
   'a lease is fenced': {
@@ -31,6 +31,7 @@ export const sabotages = {
       file,
       replacements: [['synchronous_commit', 'chaos.durable']],
     })),
+    strands: true,
     faults: ['database crash', 'promotion of the standby'],
     scenarios: ['calls', 'signals', 'timers'],
   },
@@ -54,6 +55,7 @@ export const sabotages = {
   'deliveries wait for their commit': {
     breaks: rules.committed,
     safeguard: 'deliverOnlyAfterCommit',
+    strands: true,
     scenarios: ['calls', 'signals', 'branches'],
   },
   'a repeated signal is recognised': {
@@ -76,6 +78,7 @@ export const sabotages = {
       setTimeout(() => send(options).catch(() => {}), 1500);
       return { duplicate: false };
     },
+    strands: true,
     faults: ['SIGKILL'],
     scenarios: ['signals'],
   },

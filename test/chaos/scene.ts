@@ -18,23 +18,29 @@ const workers = 3;
  * of a server that is not ours to crash. `pace` has the engine's options for leases and polls, and `sabotage` is the name of one.
  * With `hostile` the workers have the hostile tenant's code too. The host's own code fails in one call of `failsOneIn`, if not 0.
  * With `hasCallerProcess`, a server also has a process that makes calls and executes nothing.
+ * With `keepsEvidence`, the directory and the database stay if `use` throws, is interrupted or reports `breaches`.
  */
 export async function withScene(options, use) {
   const cleanUps = [];
+  let keeps = options.keepsEvidence;
   const cleanUp = async () => {
-    while (cleanUps.length > 0) await cleanUps.pop()();
+    while (cleanUps.length > 0) await cleanUps.pop()(keeps);
   };
   // The servers run apart from this process, and would outlive it.
   const onInterrupt = () =>
     cleanUp().then(() => process.listenerCount('SIGINT') === 0 && setTimeout(process.exit, 2000, 130));
   process.once('SIGINT', onInterrupt);
   try {
-    return await use(await setScene(options, cleanUps));
+    const report = await use(await setScene(options, cleanUps));
+    keeps &&= Object.keys(report.breaches).length > 0;
+    return report;
   } finally {
     process.off('SIGINT', onInterrupt);
     await cleanUp();
   }
 }
+
+const tellKept = (what, where) => console.log(`  Kept ${what}: ${where}`);
 
 async function setScene(
   {
@@ -43,13 +49,16 @@ async function setScene(
     sabotage,
     hostile,
     hasCallerProcess,
+    keepsEvidence,
     failsOneIn = 12,
     pace = { lease: leaseMs, pollInterval: 200 },
   },
   cleanUps,
 ) {
   const directory = mkdtempSync(join(tmpdir(), 'batonflow-chaos-'));
-  cleanUps.push(() => rmSync(directory, { recursive: true }));
+  cleanUps.push((keeps) =>
+    keeps ? tellKept('the records and the log', directory) : rmSync(directory, { recursive: true }),
+  );
   mkdirSync(join(directory, 'mended'));
   const scene = { directory, random: randomFrom(seed, 'faults') };
   let storages = [{ dataDir: join(directory, 'data') }];
@@ -57,7 +66,12 @@ async function setScene(
   if (on !== 'embedded') {
     const given = on === 'server' ? undefined : await createDatabase(on, 'batonflow_chaos');
     scene.servers = given ? undefined : await startReplicated(sabotages[sabotage]?.serverSettings);
-    cleanUps.push(given?.drop ?? scene.servers.remove);
+    cleanUps.push(async (keeps) => {
+      await scene.servers?.stop();
+      if (keeps)
+        tellKept('the database', given ? new URL(given.url).pathname.slice(1) : scene.servers.directory());
+      else await (given?.drop ?? scene.servers.remove)();
+    });
     const url = () => given?.url ?? scene.servers.url();
     const target = () => ({ host: new URL(url()).hostname, port: Number(new URL(url()).port || 5432) });
     scene.storage = () => ({ database: url() });
@@ -75,6 +89,7 @@ async function setScene(
   const settings = storages.map((storage, index) => ({
     executes: index < workers,
     failsOneIn,
+    keepsEvidence,
     storage,
     pace,
     sabotage,

@@ -48,7 +48,9 @@ export function shortfalls(report, wanted) {
       ? []
       : [
           report.repeatedDeliveries === 0 && 'No fault cut an attempt short',
-          report.skewedDeliveries === 0 && 'No worker delivered with a skewed clock',
+          report.struck['skewed clock'] &&
+            report.skewedDeliveries === 0 &&
+            'No worker delivered with a skewed clock',
         ]),
   ].filter(Boolean);
 }

@@ -68,7 +68,13 @@ function report(on, { runs, hostileActs, breaches, quarters }) {
 
 await Promise.all(
   ['server', 'embedded'].map(async (on) =>
-    report(on, await withScene({ on, seed: 'soak', pace: {}, hostile: true, hasCallerProcess: true }, soak)),
+    report(
+      on,
+      await withScene(
+        { on, seed: 'soak', pace: {}, hostile: true, hasCallerProcess: true, keepsEvidence: true },
+        soak,
+      ),
+    ),
   ),
 );
 process.exit();

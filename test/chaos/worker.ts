@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import type { disableSafeguard } from '../../src/core/fault-points.ts';
 import { hostileTenant } from '../support/hostile/causes.ts';
 import { definitions } from './definitions.ts';
+import { loggerIn } from './evidence.ts';
 import { createMappings, hostOptions } from './host.ts';
 import { loadPatched } from './patches.ts';
 import { sabotages } from './sabotage.ts';
@@ -17,6 +18,7 @@ const {
   hostile,
   executes,
   failsOneIn,
+  keepsEvidence,
   sabotage: sabotageName,
 } = JSON.parse(process.argv[2]);
 const sabotage = sabotages[sabotageName] ?? {};
@@ -34,10 +36,11 @@ globalThis.Date = new Proxy(Date, {
 process.on('disconnect', () => process.exit(1));
 
 const seenAs = sabotage.delivery ?? ((delivery) => delivery);
+// A kill can cut a write short, so each begins a line of its own.
 const log = (delivery) =>
   appendFileSync(
     join(directory, `deliveries ${delivery.tenant}`),
-    `${JSON.stringify({ ...seenAs(delivery), at: trueNow(), skewMs })}\n`,
+    `\n${JSON.stringify({ ...seenAs(delivery), at: trueNow(), skewMs })}`,
   );
 // Loaded only here, so that it sees the skewed clock.
 const batonflow = await import('../../dist/index.js');
@@ -57,7 +60,9 @@ const engine = await batonflow
     ...storage,
     ...own,
     ...pace,
-    logger: { debug: quiet, info: quiet, warn: quiet, error: quiet },
+    logger: keepsEvidence
+      ? loggerIn(directory, trueNow)
+      : { debug: quiet, info: quiet, warn: quiet, error: quiet },
   })
   .then(async (created) => {
     if (executes) await created.start();

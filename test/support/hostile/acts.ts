@@ -150,8 +150,7 @@ const hanging: Record<string, Act> = {
         return started;
       }),
     );
-    await stage.session.runs.retry(runId);
-    await stage.completes(runId, 'recorded');
+    await stage.recovers(runId, 'recorded');
   },
 };
 

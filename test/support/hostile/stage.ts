@@ -19,6 +19,7 @@ export interface StageOptions {
   signal: AbortSignal;
 }
 
+const maxStalls = 3;
 let starts = 0;
 
 /** What an act of the hostile tenant works with. */
@@ -104,9 +105,16 @@ export class Stage {
   async recovers(runId: string, expected: unknown): Promise<void> {
     this.awaited = `run ${runId} to recover`;
     const { runs } = this.session;
-    if (await runs.result(runId).then(() => false, Boolean)) {
-      await this.stalls(runId, 'too_slow');
-      await runs.retry(runId);
+    // A worker that starts resumes it too, and one that was paused over the cause may stall it once more.
+    for (
+      let stalls = 0;
+      stalls < maxStalls && (await runs.result(runId).then(() => false, Boolean));
+      stalls++
+    ) {
+      const { status, error } = await runs.get(runId);
+      if (status !== 'stalled') continue;
+      assert.equal(error?.code, 'too_slow');
+      await runs.retry(runId).catch((refusal) => assert.match(refusal.code, /^run_(not_stalled|ended)$/));
     }
     await this.completes(runId, expected);
   }
