@@ -116,14 +116,13 @@ export function rowsOf<Item>(alias: string, items: readonly Item[], columns: Col
   const names = Object.keys(columns);
   const [open, between, close] = items.length === 1 ? oneRow : manyRows;
   const strings: string[] = [open];
-  const arrays: (Buffer | null)[] = [];
+  const arrays: Buffer[] = [];
   for (const name of names) {
     const column = columns[name] as Column<Item>;
     const type = column[0] === 'text[]' || column[0] === 'encrypted' ? 'text' : column[0];
     const values =
       column[0] === 'text[]' ? items.map(column[1]).map(arrayLiteral) : items.map<ColumnValue>(column[1]);
-    // The first array gives the number of rows, and a missing one is filled with nulls.
-    arrays.push(arrays.length > 0 && values.every(isNull) ? null : encodeArray(type, values));
+    arrays.push(encodeArray(type, values));
     strings.push(
       arrays.length < names.length
         ? `::${type}[]${between}`
@@ -131,10 +130,6 @@ export function rowsOf<Item>(alias: string, items: readonly Item[], columns: Col
     );
   }
   return new Sql(strings, arrays);
-}
-
-function isNull(value: ColumnValue): boolean {
-  return value === null || value === undefined;
 }
 
 function arrayLiteral(items: readonly string[]): string {

@@ -150,10 +150,12 @@ export class Backlog {
   /** Withdrawn entries need no permit, wherever they are in a queue, and expired leases are in none. False if some are left. */
   async #serveOutOfTurn(from: number): Promise<boolean> {
     const { database, claimer } = this.#deps;
+    // Leases come first, since one tenant's withdrawn entries may fill the page for as long as they lack room.
     const found = await database.search<DueEntry>(sql`
       select ${dueColumns} from batonflow.outbox o
        where o.target = ${this.#target} and ${isInView(from, 0)}
          and (o.withdrawn or o.lease_token is not null) is true
+       order by o.lease_token is null
        limit ${maxPageSize}`);
     await claimer.reap(found.filter(({ withdrawn }) => !withdrawn));
     const left = await claimer.serve(found.filter(({ withdrawn }) => withdrawn));
