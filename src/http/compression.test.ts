@@ -33,5 +33,8 @@ serverTest('only a long read by a page of the same origin is compressed', async 
     { 'accept-encoding': 'gzip;q=0' },
   ])
     expect(await (await send(comments, headers)).text()).toBe(json);
+  for (let count = 0; count < 27; count++)
+    await app.tasksOf('ann', 'manager').comment(taskId, 'x'.repeat(10_000));
+  expect((await (await send(comments)).json()).items).toHaveLength(28);
   expect(await (await send('/me')).json()).toMatchObject({ userId: 'ann' });
 });

@@ -4,6 +4,8 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 
 /** For a shorter reply, setting zlib up costs the server more than the bytes cost a slow phone. */
 const minLength = 4096;
+/** Compressing holds up the whole process: up to 10 ms for this much, and 100 ms for a full page of 4 MiB. */
+const maxLength = 256 * 1024;
 
 export function accepts(request: Request, encoding: 'br' | 'gzip'): boolean {
   // Next.js removes Content-Encoding from a route's response, and leaves the body as it is.
@@ -21,6 +23,7 @@ export function replyWithJson(context: Context, json: string, status: Contentful
   const headers = { 'content-type': 'application/json' };
   const compresses =
     json.length >= minLength &&
+    json.length <= maxLength &&
     request.method === 'GET' &&
     context.req.header('sec-fetch-site') === 'same-origin' &&
     accepts(request, 'gzip');

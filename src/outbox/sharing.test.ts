@@ -114,6 +114,29 @@ serverTest("another worker's hold on one limit delays no other tenant or operati
   await app.idle();
 });
 
+serverTest("a tenant's withdrawn calls do not keep another's expired lease from ending", async () => {
+  const gate = latch();
+  onTestFinished(gate.open);
+  const begun = [];
+  const handle = (_payload, { tenant }) => {
+    begun.push(tenant);
+    return tenant === 'acme' ? gate.opened : undefined;
+  };
+  const work = defineService('work', { limited: { handle, concurrency: { limit: 1, perTenant: true } } });
+  const app = await startApp({ services: [work], workflows: [fanOut(call(work.limited))] });
+  await app.runs.start('fan', 1);
+  await expect.poll(() => begun).toEqual(['acme']);
+  const { runId } = await app.runs.start('fan', 260);
+  await app.runs.cancel(runId);
+  await expect.poll(() => app.count('outbox where withdrawn')).toBe(260);
+  await app.sql(`update batonflow.outbox set available_at = available_at - interval '1 ms' where withdrawn`);
+  await app.engine.transaction(async (tx) => {
+    await app.engine.asSystem('globex').outbox.enqueue(work.limited, null, { tx });
+    await tx.query(`update batonflow.outbox set lease_token = gen_random_uuid() where tenant = 'globex'`);
+  });
+  await expect.poll(() => begun).toEqual(['acme', 'globex']);
+});
+
 serverTest('a locked entry fails no batch of outcomes', async () => {
   const { handle, begun, open } = hangingForAcme();
   const work = defineService('work', { send: { handle } });

@@ -120,6 +120,8 @@ async function tryScans<Result>(
   const short = await attempt(firstScanLength);
   if (short.isConclusive) return short.result;
   const length = Math.ceil((2 * firstScanLength * wanted) / short.found);
+  // `areFew` reads all of a big role's keys. A search that finds little is no sign that its person has few tasks.
+  if (length > maxScanLength && selection.allKeys.length + selection.eitherKeys.length > 0) return undefined;
   if ((await areFew(db, selection)) || length > maxScanLength) return undefined;
   const long = await attempt(length);
   return long.isConclusive ? long.result : undefined;

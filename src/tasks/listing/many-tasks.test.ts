@@ -44,6 +44,23 @@ serverTest('lists, streams and the trail read few of many closed tasks', async (
   expect(await new Response(await tasks.exportAudit({ action: 'commented' })).json()).toHaveLength(1);
 });
 
+serverTest("a search for a rare word does not read a big role's keys", async () => {
+  const app = await startInbox();
+  const model = await app.ask();
+  await copyRows(app, 'workflow_tasks', `task_id = '${model.taskId}'`, 3000, {
+    task_id: 'md5(n::text)::uuid',
+  });
+  await app.ask({ title: 'Zeppelin' });
+  await app.sql('analyze batonflow.workflow_tasks');
+  const { engine, rowsRead } = await openMeasured(app);
+  const { tasks } = engine.as({ tenant: 'acme', userId: 'ann', roles: ['manager'] });
+  const { result, rows } = await rowsRead('workflow_tasks', () =>
+    tasks.count({ search: 'zeppelin', upTo: 1000 }),
+  );
+  expect(result.total).toBe(1);
+  expect(rows).toBeLessThan(400);
+});
+
 serverTest('a page of large tasks ends early, and loses none', async () => {
   const app = await startInbox();
   const users = Array.from({ length: 500 }, (_, index) => String(index).padEnd(255, 'x'));
