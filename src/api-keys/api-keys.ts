@@ -55,8 +55,8 @@ const newKeySchema = z.strictObject({
 export const secretPrefix = 'bfk_';
 const secretPattern = /^bfk_([\da-f]{32})[\da-f]{64}((?:[\da-f]{2}){1,1024})$/;
 
-const isValid = sql`revoked_at is null and (expires_at is null or expires_at > batonflow.now())`;
-const notUsedLately = sql`(last_used_at is null or last_used_at <= batonflow.now() - interval '1 minute')`;
+const isValid = sql`revoked_at is null and (expires_at is null or expires_at > batonflow.now_v2())`;
+const notUsedLately = sql`(last_used_at is null or last_used_at <= batonflow.now_v2() - interval '1 minute')`;
 
 export function createApiKeys({ database }: { database: Database }): ApiKeys {
   const checkTenant = (tenant: string): string => check(idSchema, tenant, 'invalid_argument', 'The tenant');
@@ -77,7 +77,7 @@ export function createApiKeys({ database }: { database: Database }): ApiKeys {
         if ((valid?.count ?? 0) >= maxValidKeys) return [];
         await tx.query(sql`
           insert into batonflow.api_keys (tenant, key_id, name, rights, secret_hash, created_at, expires_at)
-          values (${tenant}, ${keyId}, ${name}, ${rights}::text[], ${hashOf(secret)}, batonflow.now(),
+          values (${tenant}, ${keyId}, ${name}, ${rights}::text[], ${hashOf(secret)}, batonflow.now_v2(),
                   ${nowPlus(expiresIn ?? null)})`);
         return readKeys(tx, isKey(tenant, keyId));
       });
@@ -92,7 +92,7 @@ export function createApiKeys({ database }: { database: Database }): ApiKeys {
       const where = isKey(checkTenant(tenant), keyId);
       const revoke = async (tx: Queryable): Promise<ApiKey[]> => {
         await tx.query(sql`
-          update batonflow.api_keys set revoked_at = batonflow.now() where ${where} and revoked_at is null`);
+          update batonflow.api_keys set revoked_at = batonflow.now_v2() where ${where} and revoked_at is null`);
         return readKeys(tx, where);
       };
       const [key] = isUuid(keyId) ? await database.write(undefined, revoke) : [];
@@ -109,7 +109,7 @@ export function createApiKeys({ database }: { database: Database }): ApiKeys {
          where ${where} and secret_hash = ${hashOf(secret)} and ${isValid}`);
       if (!row) return undefined;
       const { needsMark, ...key } = row;
-      const markUsed = sql`update batonflow.api_keys set last_used_at = batonflow.now() where ${where} and ${notUsedLately}`;
+      const markUsed = sql`update batonflow.api_keys set last_used_at = batonflow.now_v2() where ${where} and ${notUsedLately}`;
       // A key must go on working for reads while the database cannot be written.
       if (needsMark)
         await own

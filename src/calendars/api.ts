@@ -78,7 +78,7 @@ export function createCalendarApi(
       // With no row to lock, a concurrent call may have inserted one. The next attempt reads it.
       const written = await tx.query(sql`
         insert into batonflow.business_calendars (tenant, calendar, set_by, set_at)
-        values (${tenant}, ${JSON.stringify(calendar)}, ${JSON.stringify(actor)}, batonflow.now())
+        values (${tenant}, ${JSON.stringify(calendar)}, ${JSON.stringify(actor)}, batonflow.now_v2())
             on conflict (tenant) do update
            set calendar = excluded.calendar, set_by = excluded.set_by, set_at = excluded.set_at
          where ${locked ? sql`true` : sql`false`}

@@ -86,7 +86,7 @@ pureTest('no returning clause reads the clock, which Citus refuses', () => {
   const offenders = readdirSync(source, { recursive: true })
     .filter((name) => /(?<!\.test)\.ts$/.test(name))
     .filter((name) =>
-      /\breturning [^`\n]*batonflow\.now\(\)/.test(readFileSync(new URL(name, source), 'utf8')),
+      /\breturning [^`\n]*batonflow\.now_v\d+\(\)/.test(readFileSync(new URL(name, source), 'utf8')),
     );
   expect(offenders).toEqual([]);
 });

@@ -2,13 +2,13 @@ import { type Queryable, type Sql, sql } from './sql.ts';
 
 /** The one clock, in epoch milliseconds. A worker's own is never used for anything that is stored. */
 export async function readClock(db: Queryable): Promise<number> {
-  const [row] = await db.query<{ now: number }>(sql`select batonflow.now()`);
+  const [row] = await db.query<{ now: number }>(sql`select batonflow.now_v2() as now`);
   return (row as { now: number }).now;
 }
 
 /** The time `ms` from now, by that clock. Null if `ms` is. */
 export function nowPlus(ms: number | null): Sql {
-  return sql`(batonflow.now() + ${ms}::float8 * interval '1 ms')`;
+  return sql`(batonflow.now_v2() + ${ms}::float8 * interval '1 ms')`;
 }
 
 const maxReadingAgeMs = 100;
@@ -29,7 +29,7 @@ export class RecentClock {
     if (last && askedAt - last.takenAt < maxReadingAgeMs)
       return last.now + Math.floor(askedAt - last.takenAt);
     const [row] = await this.#db.query<{ now: number; runs: boolean }>(
-      sql`select batonflow.now(), batonflow.now() = date_trunc('milliseconds', statement_timestamp()) as runs`,
+      sql`select batonflow.now_v2() as now, batonflow.now_v2() = date_trunc('milliseconds', statement_timestamp()) as runs`,
     );
     const { now, runs } = row as { now: number; runs: boolean };
     const takenAt = performance.now();

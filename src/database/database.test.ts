@@ -222,7 +222,7 @@ serverTest(
     expect(listed.map(({ runId }) => runId).sort()).toEqual(runIds.sort());
     expect(Math.abs(listed[0].createdAt - began)).toBeLessThan(10 * minute);
     // A cursor holds milliseconds, so the clock may hold no less.
-    const finer = 'select extract(microseconds from batonflow.now())::int % 1000 as microseconds';
+    const finer = 'select extract(microseconds from batonflow.now_v2())::int % 1000 as microseconds';
     expect(await queryOnce(database, finer)).toEqual([{ microseconds: 0 }]);
     expect(errors).toEqual([]);
   },

@@ -26,7 +26,7 @@ export async function openDatabase(
   { database: server, directDatabase, dataDir }: DatabaseLocation,
   vault: Vault,
   logger: Logger,
-  prepare: (database: Database) => Promise<unknown> = migrate,
+  prepare: (database: Database) => Promise<unknown> = (database) => migrate(database, logger),
 ): Promise<Database> {
   const adapter = server
     ? new PostgresAdapter(server, logger, directDatabase)

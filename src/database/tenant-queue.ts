@@ -275,7 +275,7 @@ export async function findDueTenants(
   time: Sql,
   andCondition: Sql = nothing,
 ): Promise<string[]> {
-  const due = sql`select tenant from ${table} where ${time} <= batonflow.now() ${andCondition}`;
+  const due = sql`select tenant from ${table} where ${time} <= batonflow.now_v2() ${andCondition}`;
   let page = await db.search<{ tenant: string }>(sql`${due} order by ${time} limit ${maxFound}`);
   const tenants = new Set(page.map(({ tenant }) => tenant));
   // A backlog hides other tenants, so each further page begins after the last tenant of the one before.

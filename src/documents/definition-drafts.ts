@@ -173,7 +173,7 @@ export function createDefinitionDrafts(database: Database, { tenant, actor }: Ca
         const [row] = await db.query<Row>(sql`
           insert into batonflow.definition_drafts as d (tenant, user_id, kind, name, text, summary, revision, saved_at)
           values (${tenant}, ${userId}, ${kind}, ${name}, ${stored}, ${summary},
-                  ${current === 0 ? randomInt(1, maxFirstRevision) : current + 1}, batonflow.now())
+                  ${current === 0 ? randomInt(1, maxFirstRevision) : current + 1}, batonflow.now_v2())
           on conflict (tenant, user_id, kind, name) do update
             set text = excluded.text, summary = excluded.summary, revision = excluded.revision, saved_at = excluded.saved_at
           returning ${columns}`);

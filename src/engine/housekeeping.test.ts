@@ -6,7 +6,7 @@ serverTest('a sweep that fails, and one that waits, stop no other', async () => 
   const app = await startApp({}, { start: false, triggers: true });
   await app.sql('alter table batonflow.receipts rename to mislaid');
   await app.sql(
-    `insert into batonflow.sign_ins values ('acme', gen_random_uuid(), 'ann', '', batonflow.now())`,
+    `insert into batonflow.sign_ins values ('acme', gen_random_uuid(), 'ann', '', batonflow.now_v2())`,
   );
   const worker = await app.open({}, { start: false });
   const other = await app.open({}, { start: false });

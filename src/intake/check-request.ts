@@ -112,7 +112,7 @@ async function issuesOfFiles(
   const usable = await db.query<{ id: string; path: Path; size: number }>(sql`
     select a.attachment_id as id, a.path::json, a.size from batonflow.task_attachments a
      where ${isAmong(caller, files)}
-       and ((a.status = 'stored' and a.needed_until > batonflow.now() and ${isUnsent(uploaderOf(caller.actor), pin.workflowId)})
+       and ((a.status = 'stored' and a.needed_until > batonflow.now_v2() and ${isUnsent(uploaderOf(caller.actor), pin.workflowId)})
             or (a.status = 'kept' and a.run_id = ${route.runId}::uuid)) is true
      order by a.attachment_id ${locking}`);
   return fileIssues(files, usable, 'is not a file that you have uploaded for this field. Upload it again');

@@ -74,7 +74,7 @@ export async function writeDraft(
       with named as materialized (
         select a.attachment_id from batonflow.task_attachments a
          where a.tenant = ${tenant} and a.attachment_id = any(${fileIds}::uuid[]) and ${isUnsent(userId, workflowId)}
-           and a.needed_until > batonflow.now()
+           and a.needed_until > batonflow.now_v2()
          order by a.attachment_id for no key update)
       update batonflow.task_attachments a set needed_until = ${nowPlus(keptMs)}
         from named where a.tenant = ${tenant} and a.attachment_id = named.attachment_id`);
@@ -82,10 +82,10 @@ export async function writeDraft(
   const returning = sql`returning d.revision, d.saved_at as at`;
   const [saved] = await tx.query<{ revision: number; at: number }>(
     revision
-      ? sql`update batonflow.request_drafts d set data = ${stored}, revision = d.revision + 1, saved_at = batonflow.now()
+      ? sql`update batonflow.request_drafts d set data = ${stored}, revision = d.revision + 1, saved_at = batonflow.now_v2()
              where ${matches(key)} and d.revision = ${revision} ${returning}`
       : sql`insert into batonflow.request_drafts as d (tenant, user_id, workflow_id, run_id, data, revision, saved_at)
-            values (${tenant}, ${userId}, ${workflowId}, ${runId}, ${stored}, ${randomInt(1, maxFirstRevision)}, batonflow.now())
+            values (${tenant}, ${userId}, ${workflowId}, ${runId}, ${stored}, ${randomInt(1, maxFirstRevision)}, batonflow.now_v2())
             on conflict (tenant, user_id, workflow_id, run_id) do update
               set data = excluded.data, revision = d.revision + 1, saved_at = excluded.saved_at
               ${revision === 0 ? sql`where excluded.saved_at - d.saved_at >= ${keptMs}::bigint * interval '1 ms'` : nothing}

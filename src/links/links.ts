@@ -77,7 +77,7 @@ export class Links {
     const allowing = await database.query<
       Omit<LinkClaims, 'tenant' | 'userId' | 'expiresAt'> & { now: number }
     >(sql`
-      select task_id as "taskId", edition, entries as "historyId", batonflow.now() from batonflow.workflow_tasks
+      select task_id as "taskId", edition, entries as "historyId", batonflow.now_v2() as now from batonflow.workflow_tasks
        where tenant = ${tenant} and task_id = any(${message.tasks.map(({ taskId }) => taskId)}::uuid[]) and decide_by_link`);
     if (allowing.length === 0) return message;
     const base = settings?.decideUrl ?? (settings?.inboxUrl && decideUrlBeside(settings.inboxUrl));
@@ -190,7 +190,7 @@ function decideUrlBeside(inboxUrl: string): string {
 async function whyVoid(db: Queryable, claims: LinkClaims): Promise<Reason | undefined> {
   const { tenant, taskId, userId, historyId, expiresAt } = claims;
   const [since] = await db.query<{ now: number; isUsed: boolean | null; isReassigned: boolean | null }>(sql`
-    select batonflow.now(), bool_or(action in ('voted', 'completed') and user_id = ${userId}) as "isUsed",
+    select batonflow.now_v2() as now, bool_or(action in ('voted', 'completed') and user_id = ${userId}) as "isUsed",
            bool_or(action = 'reassigned') as "isReassigned"
       from batonflow.workflow_task_history
      where tenant = ${tenant} and task_id = ${taskId} and history_id > ${historyId}`);

@@ -72,7 +72,7 @@ serverTest(
     };
     const change = ({ taskId }, assignments) =>
       app.sql(`update batonflow.workflow_tasks set ${assignments} where task_id = '${taskId}'`);
-    const revised = 'revision = revision + 1, updated_at = batonflow.now()';
+    const revised = 'revision = revision + 1, updated_at = batonflow.now_v2()';
 
     await change(lost, `${revised}, assigned_roles = '{}'`);
     expect((await nextCheck()).tasks).toEqual([lost.taskId]);
@@ -87,7 +87,7 @@ serverTest(
     await change(gained, 'entries = entries + 1');
     await app.sql(`
     insert into batonflow.workflow_task_history (tenant, task_id, history_id, action, to_status, actor, "timestamp")
-    select tenant, task_id, entries, 'commented', status, '{}', batonflow.now() from batonflow.workflow_tasks
+    select tenant, task_id, entries, 'commented', status, '{}', batonflow.now_v2() from batonflow.workflow_tasks
      where task_id = '${gained.taskId}'`);
     expect(await nextCheck()).toEqual({ notes: [gained.taskId] });
   },

@@ -10,7 +10,7 @@ const recentLifetimeMs = 5000;
 const maxRecent = 2000;
 const maxRecentEntries = 10_000;
 /** Further back than a stream's last check, for the transactions that commit late. */
-const lately = sql`batonflow.now() - interval '20 seconds'`;
+const lately = sql`batonflow.now_v2() - interval '20 seconds'`;
 
 interface RecentTasks {
   revisions: Map<string, number>;

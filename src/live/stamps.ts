@@ -26,7 +26,7 @@ const maxOpen = 500;
 const maxClosed = 50;
 const maxRuns = 50;
 const maxTasksPerRun = 20;
-const isRecent = sql`t.updated_at > batonflow.now() - interval '10 minutes'`;
+const isRecent = sql`t.updated_at > batonflow.now_v2() - interval '10 minutes'`;
 
 /** The most recently changed tasks that the caller may see. Any change of state puts a task among them. */
 export async function stampTasks(db: Queryable, caller: Principal): Promise<Map<string, TaskStamp>> {

@@ -102,13 +102,13 @@ function cachedWhenSlow<Reading>(
 /** The work that waits for workers. The columns are named after their gauges. */
 async function readQueues(db: Queryable): Promise<Readings & { workers: number }> {
   const secondsSince = (time: Sql): Sql =>
-    sql`greatest(0, extract(epoch from batonflow.now() - ${time}))::float8`;
-  const isDue = sql`lease_token is null and available_at <= batonflow.now() and permit_at is null`;
+    sql`greatest(0, extract(epoch from batonflow.now_v2() - ${time}))::float8`;
+  const isDue = sql`lease_token is null and available_at <= batonflow.now_v2() and permit_at is null`;
   const [row] = await db.query<Record<'workers' | 'due' | 'delivering' | 'waiting', number>>(sql`
-    select (select count(*) from batonflow.workers where alive_until > batonflow.now()) as workers, r.*, o.*, s.*
+    select (select count(*) from batonflow.workers where alive_until > batonflow.now_v2()) as workers, r.*, o.*, s.*
       from (select count(*) as runs_ready, ${secondsSince(sql`min(least(ready_at, timer_at))`)} as runs_lag_seconds
               from batonflow.runs
-             where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())) r,
+             where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now_v2())) r,
            (select count(*) filter (where ${isDue}) as due,
                    count(*) filter (where lease_token is not null) as delivering,
                    count(*) filter (where dead_at is null and lease_token is null and (${isDue}) is not true) as waiting,
@@ -133,8 +133,8 @@ async function readOpenWork({ database, workers }: GaugeDependencies): Promise<R
   const tasks = await database.query<
     { key: string } & Record<'count' | 'soon' | 'overdue' | 'stuck', number>
   >(sql`
-    select t.priority as key, count(*), count(*) filter (where t.due_date <= batonflow.now()) as overdue,
-           count(*) filter (where t.due_date > batonflow.now() and ${warnedFrom} <= batonflow.now()) as soon, count(t.attention) as stuck
+    select t.priority as key, count(*), count(*) filter (where t.due_date <= batonflow.now_v2()) as overdue,
+           count(*) filter (where t.due_date > batonflow.now_v2() and ${warnedFrom} <= batonflow.now_v2()) as soon, count(t.attention) as stuck
       from batonflow.workflow_tasks t where ${isOpenTask} group by t.priority`);
   return {
     runs_open: countsOf(['running', 'stalled', 'compensating'], runs),

@@ -196,7 +196,7 @@ function settledAt(recipient: Recipient): Sql {
   return sql`coalesce(${readAt(recipient)}, case when 'mention' <> all(n.kinds) then t.settled_at end)`;
 }
 
-const isRecent = sql`n.created_at > batonflow.now() - ${lookBackDays}::int * interval '24 hours'`;
+const isRecent = sql`n.created_at > batonflow.now_v2() - ${lookBackDays}::int * interval '24 hours'`;
 
 function fromRequests({ tenant, actor: { userId }, kinds }: Recipient): Sql {
   const recent = sql`(

@@ -106,7 +106,7 @@ export async function markRequestNotificationsRead(
        where n.tenant = ${tenant} and n.user_id = ${userId} and n.read_at is null and ${condition}
        order by n.run_id, n.notification_id
          for no key update)
-    update batonflow.request_notifications n set read_at = batonflow.now()
+    update batonflow.request_notifications n set read_at = batonflow.now_v2()
       from free
      where n.tenant = ${tenant} and n.run_id = free.run_id and n.notification_id = free.notification_id
     returning 1`);

@@ -264,7 +264,7 @@ function readPages(db: Queryable, target: string, pages: readonly Page[]): Promi
     })},
            lateral (select ${dueColumns} from batonflow.outbox o
                      where o.target = ${target} and o.tenant = q.tenant ${db.onShard('o', pages)}
-                       and o.lease_token is null and o.available_at between q.since and batonflow.now()
+                       and o.lease_token is null and o.available_at between q.since and batonflow.now_v2()
                        and (${isNoSuspect}) is true
                      order by o.available_at
                      limit q.size ${pages[0]?.skipsLocked ? sql`for update skip locked` : nothing}) head
@@ -274,7 +274,7 @@ function readPages(db: Queryable, target: string, pages: readonly Page[]): Promi
 /** Whether the entry `o` is in the ordinary queue, and due between the time `from` and `withinMs` from now. */
 export function isInView(from: number, withinMs: number): Sql {
   return sql`${isNoSuspect} and o.available_at between ${new Date(from).toISOString()}::timestamptz
-    and batonflow.now() + ${withinMs}::int * interval '1 ms'`;
+    and batonflow.now_v2() + ${withinMs}::int * interval '1 ms'`;
 }
 
 /** The rows of `query`, which `order` knows as `found`, and the database's time even if there are none. */
@@ -285,6 +285,6 @@ export async function withNow<Row extends { tenant: string }>(
 ): Promise<{ now: number; rows: Row[] }> {
   const rows = await db.search<Row & { now: number }>(sql`
     with found as materialized (${query})
-    select batonflow.now() as now, found.* from (select 1) one left join found on true ${order}`);
+    select batonflow.now_v2() as now, found.* from (select 1) one left join found on true ${order}`);
   return { now: rows[0]?.now as number, rows: rows.filter(({ tenant }) => tenant !== null) };
 }

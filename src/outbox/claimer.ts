@@ -212,7 +212,7 @@ export async function countRunning(db: Queryable, limits: Limit[]): Promise<Map<
   const tenants = limits.flatMap(({ tenant }) => (tenant === undefined ? [] : { tenant }));
   const counts = await db.query<{ key: string; running: number }>(sql`
     select limit_key as key, count(*) as running from batonflow.outbox o
-     where limit_key = any(${keys}::text[]) and available_at > batonflow.now()
+     where limit_key = any(${keys}::text[]) and available_at > batonflow.now_v2()
            ${tenants.length > 0 ? db.onShard('o', tenants) : nothing}
      group by limit_key`);
   return new Map(counts.map(({ key, running }) => [key, running]));
@@ -243,15 +243,15 @@ async function claimEntries(
                where o.kind = 'call' and r.tenant = o.tenant and r.run_id = o.run_id ${db.onShard('r', candidates)}) as is_behind
         from batonflow.outbox o, ${entryKeyRows(candidates)}
        where o.tenant = k.tenant and o.entry_id = k.entry_id and o.lease_token is null
-         and (o.available_at <= batonflow.now() ${takesSuspects ? nothing : sql`and ${isNoSuspect}`}) is true
+         and (o.available_at <= batonflow.now_v2() ${takesSuspects ? nothing : sql`and ${isNoSuspect}`}) is true
          and ${isClaimableInLane(db, candidates)} ${db.onShard('o', candidates)}
          for update of o skip locked)
     update batonflow.outbox o
        set attempts = o.attempts + 1,
            lease_token = ${token}::uuid,
-           leased_at = batonflow.now(),
+           leased_at = batonflow.now_v2(),
            limit_key = ${limitKey}::text,
-           available_at = batonflow.now() + ${leaseMs}::int * interval '1 ms'
+           available_at = batonflow.now_v2() + ${leaseMs}::int * interval '1 ms'
       from due
      where o.tenant = due.tenant and o.entry_id = due.entry_id ${db.onShard('o', candidates)}
     returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.lane, o.kind, o.target, o.payload,

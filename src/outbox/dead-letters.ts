@@ -70,12 +70,12 @@ export async function discardDeadLetter(
   await tx.query(sql`
     insert into batonflow.discarded_letters (tenant, discard_id, entry_id, run_id, target, discarded_by, discarded_at)
     values (${letter.tenant}, ${timeOrderedUuid()}, ${letter.entryId}, ${letter.runId}, ${letter.target},
-            ${JSON.stringify(actor)}, batonflow.now())`);
+            ${JSON.stringify(actor)}, batonflow.now_v2())`);
 }
 
 async function revive(tx: Transaction, wakeups: Wakeups, key: EntryKey, columns: Sql): Promise<void> {
   const revived = await tx.query(sql`
-    update batonflow.outbox set ${columns}, dead_at = null, available_at = batonflow.now()
+    update batonflow.outbox set ${columns}, dead_at = null, available_at = batonflow.now_v2()
      where ${isDead(key)}
     returning entry_id`);
   if (revived.length === 0) throw notFound(key);

@@ -138,7 +138,7 @@ export class IdentityKeys {
   async rotate(tx: Queryable): Promise<void> {
     await tx.query(sql`
       insert into batonflow.identity_keys (generation, secret, created_at)
-      values (${(await readStored(tx)).length + 1}, ${randomBytes(32).toString('base64url')}, batonflow.now())`);
+      values (${(await readStored(tx)).length + 1}, ${randomBytes(32).toString('base64url')}, batonflow.now_v2())`);
   }
 
   async reload(db: Queryable): Promise<void> {

@@ -40,7 +40,7 @@ export async function noteInterruptions(
         select o.tenant, o.entry_id
           from batonflow.outbox o, ${entryKeyRows(batch)}
          where o.tenant = k.tenant and o.entry_id = k.entry_id ${database.onShard('o', batch)}
-           and (o.lease_token is not null and o.available_at <= batonflow.now()) is true
+           and (o.lease_token is not null and o.available_at <= batonflow.now_v2()) is true
            for update of o skip locked)
       update batonflow.outbox o
          set lease_token = null, limit_key = null, uncertain = true,
@@ -95,7 +95,7 @@ export interface Crash {
 export async function readCrashes(db: Queryable, workers: string[]): Promise<Map<string, Crash>> {
   const crashes = await db.search<Crash>(sql`
     select lost_worker as worker, count(*) as entries, min(interruptions) as fewest,
-           min(interruptions) filter (where lease_token is not null and available_at > batonflow.now()) as "fewestRunning"
+           min(interruptions) filter (where lease_token is not null and available_at > batonflow.now_v2()) as "fewestRunning"
       from batonflow.outbox
      where interruptions > 0 and lost_worker = any(${workers}::text[])
      group by lost_worker`);

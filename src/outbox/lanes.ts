@@ -99,7 +99,7 @@ export async function releaseLanes(
           after_step: ['int', (each) => (each.withdrawn ? -1 : (each.step ?? -1))],
         })}) l)
     update batonflow.outbox o
-       set available_at = batonflow.now(), first_in_lane = case when o.step = upto.first_step then o.lane end
+       set available_at = batonflow.now_v2(), first_in_lane = case when o.step = upto.first_step then o.lane end
       from upto
      where o.tenant = upto.tenant and o.lane = upto.lane and o.step > upto.after_step and o.step <= upto.step
        and o.available_at is null and o.dead_at is null ${tx.onShard('o', lanes)}

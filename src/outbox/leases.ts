@@ -68,7 +68,7 @@ export async function renewLeases<Held extends Lease>(
   const rows = await db.query<Lease>(sql`
     with free as materialized (${lockLeased(db, leases)}),
     renewed as (
-      update batonflow.outbox o set available_at = batonflow.now() + ${leaseMs}::int * interval '1 ms'
+      update batonflow.outbox o set available_at = batonflow.now_v2() + ${leaseMs}::int * interval '1 ms'
         from free
        where o.tenant = free.tenant and o.entry_id = free.entry_id ${db.onShard('o', leases)})
     select ${leaseColumns} ${fromLeased(db, leases)}`);
@@ -128,11 +128,11 @@ export async function releaseLeases<Held extends LeaseRelease>(
            attempts = o.attempts - l.uncounted::int,
            failures = o.failures + (l.error is not null and not l.deferred)::int,
            deferrals = o.deferrals + l.deferred::int,
-           deferred_since = least(o.deferred_since, batonflow.now() + (case when l.deferred then 0 end) * interval '1 ms'),
+           deferred_since = least(o.deferred_since, batonflow.now_v2() + (case when l.deferred then 0 end) * interval '1 ms'),
            last_error = coalesce(l.error, o.last_error),
            uncertain = o.uncertain or l.uncertain,
-           dead_at = batonflow.now() + (case when l.delay_ms is null and not o.withdrawn then 0 end) * interval '1 ms',
-           available_at = batonflow.now() + (case when o.withdrawn then 0 else l.delay_ms end) * interval '1 ms'
+           dead_at = batonflow.now_v2() + (case when l.delay_ms is null and not o.withdrawn then 0 end) * interval '1 ms',
+           available_at = batonflow.now_v2() + (case when o.withdrawn then 0 else l.delay_ms end) * interval '1 ms'
       from ${rowsOf<LeaseRelease>('l', releases, {
         ...leaseFields,
         delay_ms: ['bigint', (release) => release.delayMs],
@@ -149,6 +149,6 @@ export async function releaseLeases<Held extends LeaseRelease>(
 /** Ends every lease. Only for a database that no other worker can be using. */
 export async function expireAllLeases(db: Queryable): Promise<void> {
   await db.query(
-    sql`update batonflow.outbox set available_at = least(available_at, batonflow.now()) where lease_token is not null`,
+    sql`update batonflow.outbox set available_at = least(available_at, batonflow.now_v2()) where lease_token is not null`,
   );
 }

@@ -54,8 +54,8 @@ const maxRowsCounted = 2000;
 const slicesPerWindow = 500;
 
 /** The clock drops fractions of a millisecond, which would shorten a window. One that a test has set has none. */
-const nowRoundedUp: Sql = sql`(batonflow.now()
-  + (batonflow.now() = date_trunc('milliseconds', statement_timestamp()))::int * interval '1 ms')`;
+const nowRoundedUp: Sql = sql`(batonflow.now_v2()
+  + (batonflow.now_v2() = date_trunc('milliseconds', statement_timestamp()))::int * interval '1 ms')`;
 
 /** The tenant in the rows of the permits that this tenant's attempts take. */
 function holderOf({ perTenant }: RateLimit, tenant: string): string {
@@ -136,8 +136,8 @@ export class Permits {
       : sql`''::text`;
     const shared = this.#deps.database.outages.isDown({ tenant: '' }) ? [] : [''];
     const rows = await db.query<{ holder: string } & Record<'taken' | 'count' | 'first' | 'now', number>>(sql`
-      select ${holder} as holder, sum(attempts) as taken, min(begun_by) as first, batonflow.now() as now,
-             count(*) filter (where begun_by <= batonflow.now() and (tenant <> '') = ${rate.perTenant}::boolean) as count
+      select ${holder} as holder, sum(attempts) as taken, min(begun_by) as first, batonflow.now_v2() as now,
+             count(*) filter (where begun_by <= batonflow.now_v2() and (tenant <> '') = ${rate.perTenant}::boolean) as count
         from batonflow.rate_permits
        where operation = any(${rate.ids}::text[]) and begun_by > ${nowPlus(-rate.perMs)}
              ${rate.perTenant ? sql`and tenant = any(${[...shared, ...tenants]}::text[])` : nothing}
@@ -210,7 +210,7 @@ export class Permits {
       with free as materialized (
         select permit_id from batonflow.rate_permits
          where operation = any(${rate.ids}::text[]) and tenant = ${holder}
-           and begun_by > ${nowPlus(-rate.perMs)} and begun_by <= batonflow.now()
+           and begun_by > ${nowPlus(-rate.perMs)} and begun_by <= batonflow.now_v2()
          order by begun_by desc offset ${maxTurnsRead}
            for update skip locked),
       merged as (
@@ -287,7 +287,7 @@ export class Permits {
       const [extended] = await tx.query<{ beginBy: number }>(sql`
         update batonflow.rate_permits
            set begun_by = ${nowPlus(this.#beginMs)}, expires_at = ${nowPlus(this.#beginMs + rate.perMs)}
-         where tenant = ${tenant} and permit_id = ${id}::uuid and expires_at > batonflow.now()
+         where tenant = ${tenant} and permit_id = ${id}::uuid and expires_at > batonflow.now_v2()
         returning begun_by as "beginBy"`);
       return extended && { now: extended.beginBy - this.#beginMs, ageMs };
     });

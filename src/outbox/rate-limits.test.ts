@@ -49,7 +49,7 @@ function limited(options, handle = (_payload, _delivery) => {}, name = 'send') {
   /** Waits until this many attempts have begun, and the database knows when. */
   const untilBegun = async (app, count) => {
     await expect.poll(() => begun.length).toBe(count);
-    const open = 'select 1 from batonflow.rate_permits where begun_by > batonflow.now()';
+    const open = 'select 1 from batonflow.rate_permits where begun_by > batonflow.now_v2()';
     await expect.poll(() => app.sql(open)).toEqual([]);
   };
   return { begun, settings, start, enqueue, untilBegun, minutes: () => begun.map((each) => each.minute) };
@@ -194,7 +194,7 @@ test('a high limit keeps few rows, and each of their attempts counts for its who
   await app.sql(`
     insert into batonflow.rate_permits (tenant, permit_id, operation, begun_by, expires_at)
     select '', gen_random_uuid(), 'mail.send', at, at + interval '10 hours'
-      from generate_series(0, 2999) n, lateral (select batonflow.now() - n / 3 * interval '1 second' as at) began`);
+      from generate_series(0, 2999) n, lateral (select batonflow.now_v2() - n / 3 * interval '1 second' as at) began`);
   await enqueue(app, 1);
   await untilBegun(app, 1);
   expect(await app.count('rate_permits')).toBeLessThan(250);

@@ -28,14 +28,14 @@ export async function declareRateLimits(
 
 /** Whether the permit `p` counts towards the limit `l`. */
 const isCounted: Sql = sql`p.operation = any(l.operations)
-  and p.begun_by > batonflow.now() - l.per_ms * interval '1 ms'`;
+  and p.begun_by > batonflow.now_v2() - l.per_ms * interval '1 ms'`;
 
 /** Whose limit the permit `p` counts towards: its taker's, or 0 for a shared one. As in `Permits.read`. */
 const holder: Sql = sql`case when l.per_tenant then coalesce(p.taker, ${takerIn(sql`nullif(p.tenant, '')`)}) else 0 end`;
 
 /** The limits that have no permit left, and the earliest that each will. */
 const spentLimits: Sql = sql`
-  select target, holder, least(max(begun_by), batonflow.now()) + per_ms * interval '1 ms' as permit_at
+  select target, holder, least(max(begun_by), batonflow.now_v2()) + per_ms * interval '1 ms' as permit_at
     from (select l.target, l.max_attempts, l.per_ms, ${holder} as holder, p.begun_by,
                  sum(p.attempts) over (partition by l.target, ${holder} order by p.begun_by desc) as taken_since
             from batonflow.rate_limits l join batonflow.rate_permits p on ${isCounted}) permits
@@ -45,7 +45,7 @@ const spentLimits: Sql = sql`
 /** The outbox with one more column. `permit_at` is set if the entry waits for a rate limit, to the next permit's time. */
 export const outboxWithPermits: Sql = sql`(
   select o.*,
-         case when o.lease_token is null and not o.withdrawn and o.available_at <= batonflow.now()
+         case when o.lease_token is null and not o.withdrawn and o.available_at <= batonflow.now_v2()
               then spent.permit_at end as permit_at
     from batonflow.outbox o
     left join batonflow.rate_limits l on l.target = o.target
@@ -58,7 +58,7 @@ const maxSwept = 5000;
 export async function sweepPermits(database: Database): Promise<boolean> {
   const expired = await database.search<{ tenant: string; id: string }>(sql`
     select p.tenant, p.permit_id as id from batonflow.rate_permits p
-     where p.expires_at <= batonflow.now() and not exists (select from batonflow.rate_limits l where ${isCounted})
+     where p.expires_at <= batonflow.now_v2() and not exists (select from batonflow.rate_limits l where ${isCounted})
      limit ${maxSwept}`);
   for (const batch of groupBy(expired, (permit) => database.batchKey(permit)).values()) {
     await database.query(sql`
@@ -67,7 +67,7 @@ export async function sweepPermits(database: Database): Promise<boolean> {
           tenant: ['text', (permit) => permit.tenant],
           permit_id: ['uuid', (permit) => permit.id],
         })}
-         where p.tenant = k.tenant and p.permit_id = k.permit_id and p.expires_at <= batonflow.now()
+         where p.tenant = k.tenant and p.permit_id = k.permit_id and p.expires_at <= batonflow.now_v2()
                ${database.onShard('p', batch)}
            for update of p skip locked)
       delete from batonflow.rate_permits p using free

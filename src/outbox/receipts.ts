@@ -21,7 +21,7 @@ export async function handleOnce<Result>(
   // A copy of the message that is being handled elsewhere waits here, to learn whether that commits.
   const written = await database.join(tx, (joined) =>
     joined.query(sql`
-      insert into batonflow.receipts (tenant, message_id, created_at) values (${tenant}, ${messageId}, batonflow.now())
+      insert into batonflow.receipts (tenant, message_id, created_at) values (${tenant}, ${messageId}, batonflow.now_v2())
           on conflict do nothing
       returning 1`),
   );
@@ -38,7 +38,7 @@ const maxSwept = 1000;
 export async function sweepReceipts(database: Database, retentionMs: number): Promise<boolean> {
   const old = await database.search<ReceiptKey>(sql`
     select tenant, message_id as "messageId" from batonflow.receipts c
-     where created_at < batonflow.now() - ${retentionMs}::bigint * interval '1 ms'
+     where created_at < batonflow.now_v2() - ${retentionMs}::bigint * interval '1 ms'
        and not exists (
              select from batonflow.runs r
               where r.tenant = c.tenant and (r.ended_at is null or r.restarted_as is not null)
@@ -50,7 +50,7 @@ export async function sweepReceipts(database: Database, retentionMs: number): Pr
       delete from batonflow.receipts r
        using ${rowsOf('k', batch, { tenant: ['text', (key) => key.tenant], message_id: ['text', (key) => key.messageId] })}
        where r.tenant = k.tenant and r.message_id = k.message_id ${database.onShard('r', batch)}
-         and (r.created_at < batonflow.now() - ${retentionMs}::bigint * interval '1 ms') is true`);
+         and (r.created_at < batonflow.now_v2() - ${retentionMs}::bigint * interval '1 ms') is true`);
   }
   return old.length === maxSwept;
 }

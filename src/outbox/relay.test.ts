@@ -109,7 +109,7 @@ test("a dead worker's lease expires in a backlog too", async () => {
   await reached(1);
   runs.push(await app.runs.start('slow'), await app.runs.start('slow'));
   await app.sql(
-    `update batonflow.outbox set lease_token = $1, available_at = batonflow.now() - interval '1 minute' where run_id = $2`,
+    `update batonflow.outbox set lease_token = $1, available_at = batonflow.now_v2() - interval '1 minute' where run_id = $2`,
     [crypto.randomUUID(), runs[2].runId],
   );
   for (const count of [2, 3]) {
@@ -127,7 +127,7 @@ test('a lease is renewed for as long as its handler runs', async () => {
   const { runId } = await app.runs.start('flow');
   await reached(1);
   const leaseLeft =
-    'select extract(epoch from available_at - batonflow.now())::float as seconds from batonflow.outbox';
+    'select extract(epoch from available_at - batonflow.now_v2())::float as seconds from batonflow.outbox';
   // The second jump passes the lease's end, as a machine does that wakes from sleep.
   for (const ms of [100, hour]) {
     await app.advance(ms);

@@ -269,7 +269,7 @@ serverTest('beside an old snapshot, most searches do not read what the outbox ha
   await app.engine.transaction(async (tx) => {
     await tx.query(`
       insert into batonflow.outbox (tenant, entry_id, kind, target, payload, envelope, attempts, available_at, created_at)
-      select 'acme', n::text, 'dispatch', 'work.send', '', '', 0, batonflow.now(), batonflow.now()
+      select 'acme', n::text, 'dispatch', 'work.send', '', '', 0, batonflow.now_v2(), batonflow.now_v2()
         from generate_series(1, ${dead}) n`);
     await tx.query('delete from batonflow.outbox');
   });

@@ -200,7 +200,7 @@ export class Suspects {
     const { database, claimer, reporter } = this.#deps;
     const unnoticed = await database.search<DueEntry>(sql`
       select ${dueColumns} from batonflow.outbox o
-       where ${isLeasedTo(lostWorker as string)} and o.available_at <= batonflow.now()
+       where ${isLeasedTo(lostWorker as string)} and o.available_at <= batonflow.now_v2()
        limit ${maxFound}`);
     if (unnoticed.length === 0) return (await reporter.areRunsSuspected(database, leasedAt)) ? 0 : trials + 1;
     await claimer.reap(unnoticed);
@@ -233,7 +233,7 @@ function findSuspects(
           from batonflow.outbox o
          where ${isSuspect}
            and (o.target = any(${targets}::text[])
-                and o.available_at <= batonflow.now() + ${withinMs}::int * interval '1 ms') is true
+                and o.available_at <= batonflow.now_v2() + ${withinMs}::int * interval '1 ms') is true
          order by o.interruptions, o.available_at
          limit ${maxFound}`,
     sql`order by found.interruptions, found.target, found."availableAt"`,

@@ -39,7 +39,7 @@ export function insertEntries(vault: Vault, entries: readonly NewEntry[], leaseM
       (tenant, entry_id, run_id, step, lane, kind, target, payload, envelope, lease_token, attempts,
        available_at, created_at)
     select e.*, (e.lease_token is not null)::int,
-           batonflow.now() + (e.lease_token is not null)::int * ${leaseMs}::int * interval '1 ms', batonflow.now()
+           batonflow.now_v2() + (e.lease_token is not null)::int * ${leaseMs}::int * interval '1 ms', batonflow.now_v2()
       from ${rowsOf('e', entries, {
         tenant: ['text', (entry) => entry.tenant],
         entry_id: ['text', (entry) => entry.entryId],
@@ -97,7 +97,7 @@ export async function withdrawCalls(tx: Queryable, calls: readonly EntryKey[]): 
   await tx.query(sql`
     update batonflow.outbox o
        set withdrawn = true, dead_at = null,
-           available_at = least(o.available_at, batonflow.now() + (case when o.lease_token is null then 0 end) * interval '1 ms')
+           available_at = least(o.available_at, batonflow.now_v2() + (case when o.lease_token is null then 0 end) * interval '1 ms')
       from ${entryKeyRows(calls)}
      where o.tenant = k.tenant and o.entry_id = k.entry_id ${tx.onShard('o', calls)}`);
 }
@@ -108,7 +108,7 @@ export const freshAttempts: Sql = sql`attempts = 0, failures = 0, deferrals = 0,
 /** Resets the attempts of calls that have stalled their run, and queues them. */
 export async function reviveCalls(tx: Queryable, calls: readonly EntryKey[]): Promise<void> {
   await tx.query(sql`
-    update batonflow.outbox o set ${freshAttempts}, dead_at = null, available_at = batonflow.now()
+    update batonflow.outbox o set ${freshAttempts}, dead_at = null, available_at = batonflow.now_v2()
       from ${entryKeyRows(calls)}
      where o.tenant = k.tenant and o.entry_id = k.entry_id and o.dead_at is not null ${tx.onShard('o', calls)}`);
 }

@@ -30,7 +30,7 @@ export interface PersonKey {
   userId: string;
 }
 
-const isInProgress = sql`a.starts_at <= batonflow.now() and a.ends_at > batonflow.now()`;
+const isInProgress = sql`a.starts_at <= batonflow.now_v2() and a.ends_at > batonflow.now_v2()`;
 
 /** Whether `readCovers` would find any for the person `k`. Few have any, so most are spared that statement. */
 export function isCovering(db: Queryable, batch: readonly { tenant: string }[]): Sql {
@@ -66,7 +66,7 @@ export async function readAbsences(
     select absence_id as "absenceId", user_id as "userId", substitute_id as substitute, starts_at as "from",
            ends_at as until, set_by::json as "setBy"
       from batonflow.absences
-     where tenant = ${tenant} and user_id = any(${userIds}::text[]) and ends_at > batonflow.now()
+     where tenant = ${tenant} and user_id = any(${userIds}::text[]) and ends_at > batonflow.now_v2()
      order by starts_at, user_id`);
   return rows.map((row) => ({ ...row, from: new Date(row.from), until: new Date(row.until) }));
 }
@@ -85,10 +85,12 @@ export async function changeAbsences(
   await tx.query(
     sql`delete from batonflow.absences where ${ofPerson} and absence_id <> all(${keptIds}::uuid[])`,
   );
-  await tx.query(sql`delete from batonflow.absence_changes where ${ofPerson} and due_at > batonflow.now()`);
+  await tx.query(
+    sql`delete from batonflow.absence_changes where ${ofPerson} and due_at > batonflow.now_v2()`,
+  );
   await tx.query(sql`
     insert into batonflow.absences (tenant, user_id, absence_id, substitute_id, starts_at, ends_at, set_by, set_at)
-    select ${tenant}, ${userId}, a.id, a.substitute_id, a.starts_at, a.ends_at, a.set_by, batonflow.now()
+    select ${tenant}, ${userId}, a.id, a.substitute_id, a.starts_at, a.ends_at, a.set_by, batonflow.now_v2()
       from ${rowsOf('a', absences, {
         id: ['uuid', ({ absenceId }) => absenceId],
         substitute_id: ['text', ({ substitute }) => substitute],
@@ -100,6 +102,6 @@ export async function changeAbsences(
   const moments = [0, ...absences.flatMap(({ from, until }) => [from.getTime(), until.getTime()])];
   await tx.query(sql`
     insert into batonflow.absence_changes (tenant, user_id, change_id, due_at)
-    select ${tenant}, ${userId}, m.id, greatest(m.at, batonflow.now())
+    select ${tenant}, ${userId}, m.id, greatest(m.at, batonflow.now_v2())
       from ${rowsOf('m', moments, { id: ['uuid', () => randomUUID()], at: ['timestamptz', (at) => at] })}`);
 }

@@ -58,7 +58,7 @@ async function tellOfCancellations(
   }));
   await tx.query(sql`
     ${intoNotifications}
-    select r.tenant, r.run_id, k.id, r.started_by, 'cancellation', null, r.round, k.reason, k.caused_by, batonflow.now()
+    select r.tenant, r.run_id, k.id, r.started_by, 'cancellation', null, r.round, k.reason, k.caused_by, batonflow.now_v2()
       from ${rowsOf('k', rows, {
         run_id: ['uuid', ({ runId }) => runId],
         id: ['uuid', () => timeOrderedUuid()],
@@ -76,7 +76,7 @@ async function tellOfCancellations(
 async function tellOfOutcomes(tx: Transaction, tenant: string, transitions: Transition[]): Promise<void> {
   await tx.query(sql`
     ${intoNotifications}
-    select r.tenant, r.run_id, k.id, r.started_by, 'outcome', r.told, r.round, null, null, batonflow.now()
+    select r.tenant, r.run_id, k.id, r.started_by, 'outcome', r.told, r.round, null, null, batonflow.now_v2()
       from ${rowsOf('k', transitions, {
         run_id: ['uuid', ({ run }) => run.runId],
         id: ['uuid', () => timeOrderedUuid()],

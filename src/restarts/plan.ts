@@ -85,7 +85,7 @@ export async function readEndedRun(db: Queryable, key: RunKey): Promise<EndedRun
         r.input_checked as "inputChecked", (extract(epoch from r.deadline_at - r.created_at) * 1000)::float8 as "deadlineMs",
         to_json(r.restart_of) as "restartOf", r.restarted_as[1] as "restartedAs", r.position,
         r.created_at::text as "createdAt",
-        r.history_start as "historyStart", r.history_bytes as "historyBytes", batonflow.now()`,
+        r.history_start as "historyStart", r.history_bytes as "historyBytes", batonflow.now_v2() as now`,
   );
   if (isInternal(run.workflowId)) throw runNotFound(key.runId);
   return run;
@@ -228,7 +228,7 @@ function readEntries(
 ): Promise<{ step: number; isDispatch: boolean; isUnderWay: boolean }[]> {
   return db.query(sql`
     select step, kind = 'dispatch' as "isDispatch",
-           kind <> 'dispatch' and (not withdrawn or (lease_token is not null and available_at > batonflow.now())) as "isUnderWay"
+           kind <> 'dispatch' and (not withdrawn or (lease_token is not null and available_at > batonflow.now_v2())) as "isUnderWay"
       from batonflow.outbox
      where tenant = ${tenant} and entry_id > ${`${runId}:`} and entry_id < ${`${runId};`} and step is not null
      order by step desc

@@ -112,7 +112,7 @@ async function obstacleTo(
     return refusal('restarted', run, 'it was itself made under this idempotency key. Use a new key.');
   // It would deliver a step that is sent again under a key of its own.
   const older = await db.query(sql`
-    select from batonflow.workers where alive_until > batonflow.now() and not ${restartNeed} = any(capabilities) limit 1`);
+    select from batonflow.workers where alive_until > batonflow.now_v2() and not ${restartNeed} = any(capabilities) limit 1`);
   if (older.length > 0)
     return refusal(
       'cannot_start',

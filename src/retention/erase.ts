@@ -121,7 +121,7 @@ async function eraseFiles(deps: StoreDependencies, tenant: string, erased: Erase
          where tenant = ${tenant}
          limit ${maxFiles}
            for update skip locked)
-      update batonflow.task_attachments a set status = 'discarded', sweep_at = batonflow.now() + interval '5 minutes'
+      update batonflow.task_attachments a set status = 'discarded', sweep_at = batonflow.now_v2() + interval '5 minutes'
         from free
        where a.tenant = ${tenant} and a.attachment_id = free.attachment_id
       returning a.tenant, a.attachment_id as "attachmentId", a.outside`);

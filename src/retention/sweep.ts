@@ -90,7 +90,7 @@ async function* oldestOfEach(db: Queryable, { rows, groups }: Queue): AsyncGener
       : sql`recursive heads as (${first} union all select next.* from heads h, lateral ${firstAfter(keysOf('h'))} next)`;
     const page = await db.search<Oldest>(sql`
       with ${heads}
-      select ${keysOf('h')}, (extract(epoch from batonflow.now() - h.ended_at) * 1000)::bigint as "ageMs"
+      select ${keysOf('h')}, (extract(epoch from batonflow.now_v2() - h.ended_at) * 1000)::bigint as "ageMs"
         from heads h limit ${maxBatch}`);
     yield page;
     if (page.length < (db.sharded ? 1 : maxBatch)) return;

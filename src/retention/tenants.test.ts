@@ -199,7 +199,7 @@ test('an export pages through many rows and large ones, and holds nothing while 
 test("erasure removes all of one tenant's rows and no other, and can be repeated", async () => {
   const app = await twoTenants();
   await app.sql(
-    `insert into batonflow.receipts select 'acme', n, batonflow.now() from generate_series(1, 2500) n`,
+    `insert into batonflow.receipts select 'acme', n, batonflow.now_v2() from generate_series(1, 2500) n`,
   );
   const before = await app.dump();
   const own = new Set(rowsOf(before, 'acme'));

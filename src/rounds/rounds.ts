@@ -128,7 +128,7 @@ export async function addRound(
     insert into batonflow.run_rounds (tenant, run_id, round, input, reason, actor, idempotency_key, input_digest, created_at)
     values (${tenant}, ${runId}, ${round}, ${vault.encrypt(input)},
             ${vault.encryptOptional(reason === undefined ? undefined : encodeOwn(reason))}, ${JSON.stringify(actor)},
-            ${idempotency?.key}, ${vault.encryptOptional(idempotency?.inputDigest)}, batonflow.now())`);
+            ${idempotency?.key}, ${vault.encryptOptional(idempotency?.inputDigest)}, batonflow.now_v2())`);
   await tx.query(sql`
     update batonflow.runs set round = ${round}, input = ${vault.encrypt(input)}, outcome = null
      where tenant = ${tenant} and run_id = ${runId}`);

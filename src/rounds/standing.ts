@@ -53,7 +53,7 @@ export function readRequestRun(db: Queryable, run: RunKey): Promise<RequestRun> 
         r.status, r.outcome, r.closing, r.amending, r.round, r.round_start as "roundStart", r.position,
         r.history_bytes as "historyBytes", ${isUndecided(db, run.tenant)} as "isUndecided", r.waiting_for::json as waits,
         ${queuedColumn} as queued, r.restart_of is not null as "isRestart",
-        (r.deadline_at <= batonflow.now()) is true as "isLate", r.ready_at is not null as "isBehind",
+        (r.deadline_at <= batonflow.now_v2()) is true as "isLate", r.ready_at is not null as "isBehind",
         (select v.access::json from batonflow.workflow_versions v
           where v.workflow_id = r.workflow_id and v.version = r.version) as access`,
   );

@@ -246,7 +246,7 @@ serverTest('a start that comes again starts nothing, even when the child has bee
   await slow.start();
   const { runId } = await app.runs.start('whole');
   await start.reached;
-  await app.sql('update batonflow.outbox set lease_token = null, available_at = batonflow.now()');
+  await app.sql('update batonflow.outbox set lease_token = null, available_at = batonflow.now_v2()');
   await app.engine.start();
   await expect.poll(async () => (await app.runs.list({ parentRunId: runId })).items).toHaveLength(1);
   await app.idle();

@@ -16,7 +16,7 @@ export function canServe(capabilities: readonly string[]): Sql {
 export async function findWorkerWithOtherKey(db: Queryable): Promise<{ keyId: string | null } | undefined> {
   const [worker] = await db.query<{ keyId: string | null }>(sql`
     select key_id as "keyId" from batonflow.workers
-     where alive_until > batonflow.now() and key_id is distinct from ${db.vault.keyId}::text
+     where alive_until > batonflow.now_v2() and key_id is distinct from ${db.vault.keyId}::text
      limit 1`);
   return worker;
 }
@@ -48,7 +48,7 @@ export class WorkerRegistry {
     this.#isRegistered = true;
     // The embedded database has no other process to tell.
     if (this.#database.adapter.embedded) return;
-    await this.#database.query(sql`delete from batonflow.workers where alive_until < batonflow.now()`);
+    await this.#database.query(sql`delete from batonflow.workers where alive_until < batonflow.now_v2()`);
     await this.#heartbeat();
     this.#heartbeats.start();
   }
@@ -67,7 +67,7 @@ export class WorkerRegistry {
   async served(db: Queryable): Promise<Sql> {
     const others = await db.query<{ capabilities: string[] }>(sql`
       select to_json(capabilities) as capabilities
-        from (select distinct capabilities from batonflow.workers where alive_until > batonflow.now()) alive`);
+        from (select distinct capabilities from batonflow.workers where alive_until > batonflow.now_v2()) alive`);
     const own = this.#isRegistered && canServe(this.#capabilities);
     return sql`(${join([sql`r.ended_at is not null`, own, ...others.map(({ capabilities }) => canServe(capabilities))], ' or ')})`;
   }
@@ -76,7 +76,7 @@ export class WorkerRegistry {
     await this.#database.query(sql`
       insert into batonflow.workers (worker_id, capabilities, key_id, alive_until)
       values (${this.ownId}, ${this.#capabilities}::text[], ${this.#database.vault.keyId},
-              batonflow.now() + ${this.#aliveMs}::bigint * interval '1 ms')
+              batonflow.now_v2() + ${this.#aliveMs}::bigint * interval '1 ms')
           on conflict (worker_id) do update set alive_until = excluded.alive_until`);
   }
 }

@@ -30,7 +30,7 @@ async function start(mode) {
   const settle = async () => {
     const due = `
       select schedule_id from batonflow.schedules s
-       where next_at <= batonflow.now() or queued and not exists (
+       where next_at <= batonflow.now_v2() or queued and not exists (
          select from batonflow.runs r where r.tenant = s.tenant and r.run_id = s.last_run_id and r.ended_at is null)`;
     for (let round = 0; round < 2; round++) {
       await expect.poll(() => app.sql(due), { interval: 3 }).toEqual([]);

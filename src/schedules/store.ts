@@ -130,7 +130,7 @@ export async function upsertSchedule(
       every_ms, overlap, missed, created_by, due_at, min_version, creator_roles, created_at)
     values (${tenant}, ${id}, ${workflow}, ${tx.vault.encrypt(input)}, ${timeField}, ${cron}, ${timeZone}, ${everyMs}, ${overlap},
       ${missed}, ${JSON.stringify(actor)}, ${new Date(dueAt).toISOString()}, ${minVersion},
-      ${creatorRoles}::text[], batonflow.now())
+      ${creatorRoles}::text[], batonflow.now_v2())
     on conflict (tenant, schedule_id) do update
       set workflow_id = excluded.workflow_id, input = excluded.input, time_field = excluded.time_field,
           cron = excluded.cron, time_zone = excluded.time_zone, every_ms = excluded.every_ms,
@@ -177,7 +177,7 @@ function lastRunIsOpen(tenant: Sql): Sql {
 }
 
 function isDueIn(tenant: Sql): Sql {
-  return sql`(s.next_at <= batonflow.now() or (s.queued and not ${lastRunIsOpen(tenant)}))`;
+  return sql`(s.next_at <= batonflow.now_v2() or (s.queued and not ${lastRunIsOpen(tenant)}))`;
 }
 
 /** Whether a worker has something to do for the schedule `s`. */
@@ -194,8 +194,8 @@ export async function findDueTenants(db: Queryable): Promise<string[]> {
 /** Null when no time lies ahead. */
 export async function msUntilNextTime(db: Queryable): Promise<number | null> {
   const [next] = await db.search<{ at: number; now: number }>(sql`
-    select next_at as at, batonflow.now() from batonflow.schedules
-     where next_at > batonflow.now() order by next_at limit 1`);
+    select next_at as at, batonflow.now_v2() as now from batonflow.schedules
+     where next_at > batonflow.now_v2() order by next_at limit 1`);
   return next ? next.at - next.now : null;
 }
 
@@ -218,9 +218,9 @@ export function readDue(
   const input = sql`case when octet_length(s.input) <= ${maxInputBytes} then s.input else '' end`;
   return db.query<DueSchedule>(sql`
     select ${columnsWith(input)}, s.xmin::text as "rowVersion", octet_length(s.input) as "inputBytes",
-           ${lastRunIsOpen(sql`${tenant}`)} as "lastRunIsOpen", batonflow.now()
+           ${lastRunIsOpen(sql`${tenant}`)} as "lastRunIsOpen", batonflow.now_v2() as now
       from batonflow.schedules s
-     where s.tenant = ${tenant} and not s.paused and s.due_at <= batonflow.now() and (${isDueIn(sql`${tenant}`)}) is true
+     where s.tenant = ${tenant} and not s.paused and s.due_at <= batonflow.now_v2() and (${isDueIn(sql`${tenant}`)}) is true
        and ${isNoneOf(sql`s.schedule_id`, except)}
      order by s.due_at limit ${limit}`);
 }

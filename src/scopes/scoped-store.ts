@@ -32,7 +32,7 @@ interface Overwrite {
   where: Sql;
 }
 
-export const databaseNow: Sql = sql`batonflow.now()`;
+export const databaseNow: Sql = sql`batonflow.now_v2()`;
 
 /**
  * The definitions of one scope: the system's, or one tenant's. Forms, task definitions and documents all go through

@@ -65,7 +65,7 @@ test('by default a message gets 20 attempts, backing off from a second to five m
   for (let failures = 1; failures < 20; failures++) {
     await app.idle();
     const [{ ms }] = await app.sql(
-      'select (extract(epoch from available_at - batonflow.now()) * 1000)::int as ms from batonflow.outbox',
+      'select (extract(epoch from available_at - batonflow.now_v2()) * 1000)::int as ms from batonflow.outbox',
     );
     const fullMs = Math.min(second * 2 ** (failures - 1), 5 * minute);
     expect(ms >= 0.75 * fullMs && ms <= fullMs, `${ms} ms after failure ${failures}`).toBe(true);

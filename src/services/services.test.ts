@@ -33,7 +33,7 @@ function appWith(operation, toAction = call) {
 
 async function nextAttemptInMs(app) {
   const [{ ms }] = await app.sql(
-    `select extract(epoch from available_at - batonflow.now())::float * 1000 as ms from batonflow.outbox`,
+    `select extract(epoch from available_at - batonflow.now_v2())::float * 1000 as ms from batonflow.outbox`,
   );
   return Math.round(ms);
 }

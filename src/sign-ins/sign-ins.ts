@@ -59,7 +59,7 @@ export function createSignIns({ database }: { database: Database }): SignIns {
         .reader()
         .query<{ content: string }>(sql`
         select content from batonflow.sign_ins
-         where tenant = ${tenant} and sign_in_id = ${signInId} and expires_at > batonflow.now()`);
+         where tenant = ${tenant} and sign_in_id = ${signInId} and expires_at > batonflow.now_v2()`);
       return row?.content;
     },
     async end(tenant, signInId) {
@@ -74,7 +74,7 @@ export function createSignIns({ database }: { database: Database }): SignIns {
 export async function sweepSignIns(database: Database): Promise<boolean> {
   const expired = await database.search<{ tenant: string; signInId: string }>(sql`
     select tenant, sign_in_id as "signInId" from batonflow.sign_ins
-     where expires_at <= batonflow.now() limit ${maxSwept}`);
+     where expires_at <= batonflow.now_v2() limit ${maxSwept}`);
   for (const [tenant, own] of groupBy(expired, (row) => row.tenant)) {
     const ids = own.map(({ signInId }) => signInId);
     await database.query(

@@ -22,7 +22,7 @@ type DueTask = RunKey & TaskKey;
 const pageSize = 200;
 
 /** Whether the task `t` has a reminder, an escalation or an expiry that is due. */
-export const hasDueAlarm: Sql = sql`t.alarm_at <= batonflow.now()`;
+export const hasDueAlarm: Sql = sql`t.alarm_at <= batonflow.now_v2()`;
 
 /** Sends reminders, escalates and expires tasks when their time has come. Every worker runs one. */
 export class DeadlineWorker {

@@ -103,7 +103,7 @@ export function cancelApprovals(
   runs: readonly RunKey[],
 ): Promise<(RunKey & { approvalId: string })[]> {
   return tx.query(sql`
-    update batonflow.approvals a set outcome = 'canceled', ended_at = batonflow.now() from ${runKeyRows(runs)}
+    update batonflow.approvals a set outcome = 'canceled', ended_at = batonflow.now_v2() from ${runKeyRows(runs)}
      where a.tenant = k.tenant and a.run_id = k.run_id and a.outcome is null ${tx.onShard('a', runs)}
     returning a.tenant, a.run_id as "runId", a.approval_id as "approvalId"`);
 }

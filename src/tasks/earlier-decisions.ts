@@ -60,6 +60,9 @@ async function reindex(tx: Queryable, tenant: string, earlier: readonly EarlierT
   );
   const tasks = read.filter((task) => isOpen(task) || task.delegations.length > 0);
   if (tasks.length === 0) return;
+  // The migration has missed a tenant whose only open tasks were created just before it ended.
+  await tx.query(sql`
+    insert into batonflow.task_sweeps (tenant, due_at) values (${tenant}, batonflow.now_v2()) on conflict do nothing`);
   const rows = rowsOf('n', tasks, {
     task_id: ['uuid', ({ taskId }) => taskId],
     search_text: ['text', (task) => toSearchText(wordsOfTask(task))],

@@ -265,7 +265,7 @@ serverTest(
     await app.advance(minute);
     await ann('globex').attachments.remove(gone.reference);
     await app.sql(
-      `insert into batonflow.sign_ins values ('globex', gen_random_uuid(), 'ann', '', batonflow.now())`,
+      `insert into batonflow.sign_ins values ('globex', gen_random_uuid(), 'ann', '', batonflow.now_v2())`,
     );
     await expect.poll(() => [...files.keys()]).toEqual([kept.attachmentId, stuck.attachmentId]);
     await expect.poll(() => app.count('sign_ins')).toBe(0);

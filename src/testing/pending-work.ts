@@ -61,19 +61,19 @@ export async function readPendingWork(db: Queryable, served: Served | undefined)
         from ${outboxWithPermits} o)
     select (select coalesce(json_agg(r), '[]')
               from (select run_id as "runId", workflow_id as workflow from batonflow.runs r
-                     where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
+                     where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now_v2())
                        and ${isServed}
                      limit 5) r) as runs,
            (select coalesce(json_agg(o), '[]')
               from (select entry_id as "entryId", run_id as "runId", target, lease_token is not null as leased
                       from entries
-                     where (lease_token is not null or due_at <= batonflow.now()) and ${isDeliverable}
+                     where (lease_token is not null or due_at <= batonflow.now_v2()) and ${isDeliverable}
                      order by leased desc limit 5) o) as entries,
            exists (select from batonflow.schedules s where ${isDue}) as "schedulesDue",
            exists (select from batonflow.workflow_tasks t where ${hasDueAlarm}) as "tasksDue",
            exists (${dueReviewWork}) as "reviewsDue",
            exists (select from batonflow.runs r where ${changesLine}) as "linesDue",
-           coalesce(${nextMessageAt} <= batonflow.now(), false) as "messagesDue",
+           coalesce(${nextMessageAt} <= batonflow.now_v2(), false) as "messagesDue",
            (select coalesce(json_agg(s), '[]')
               from (select run_id as "runId", workflow_id as workflow, version, error, stalled_by as "stalledBy"
                       from batonflow.runs where status = 'stalled') s) as stalled,

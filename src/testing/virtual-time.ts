@@ -16,11 +16,11 @@ const quietTurns = 4;
 const maxStopsPerAdvance = 10_000;
 const lastLookMs = 500;
 
-/** Makes `batonflow.now()` read a session setting, since replacing the function at each move would discard every plan. */
+/** Makes `batonflow.now_v2()` read a session setting, since replacing the function at each move would discard every plan. */
 export async function stopClock(database: Database, nowMs: number): Promise<void> {
   await setClock(database, nowMs);
   await database.query(sql`
-    create or replace function batonflow.now() returns timestamptz language sql stable
+    create or replace function batonflow.now_v2() returns timestamptz language sql stable
       as $$ select current_setting('batonflow.now')::timestamptz $$`);
 }
 

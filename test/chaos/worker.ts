@@ -91,8 +91,8 @@ const calls = {
     ),
   hurryReview: (tenant, taskId) =>
     query(
-      `update batonflow.task_reviews set due_at = batonflow.now()
-        where tenant = $1 and task_id = $2 and due_at > batonflow.now()`,
+      `update batonflow.task_reviews set due_at = batonflow.now_v2()
+        where tenant = $1 and task_id = $2 and due_at > batonflow.now_v2()`,
       [tenant, taskId],
     ),
   session(identity, api, method, ...parameters) {

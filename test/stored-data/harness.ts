@@ -23,14 +23,14 @@ const startTime = Date.parse('2030-01-07T09:00:00Z');
 
 const work = `select id from (
   select tenant, run_id::text as id from batonflow.runs
-   where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
+   where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now_v2())
   union all
-  select tenant, task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
+  select tenant, task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now_v2()
   union all
-  select tenant, schedule_id from batonflow.schedules where next_at <= batonflow.now()
+  select tenant, schedule_id from batonflow.schedules where next_at <= batonflow.now_v2()
   union all
   select tenant, entry_id from batonflow.outbox
-   where (lease_token is not null or available_at <= batonflow.now()) and target <> all($1)) work`;
+   where (lease_token is not null or available_at <= batonflow.now_v2()) and target <> all($1)) work`;
 
 /** All that a scenario needs to know of the schema, so that a migration changes this file and no scenario. */
 export function harness(engine) {
@@ -38,7 +38,7 @@ export function harness(engine) {
   return {
     /** Sets the clock to so many hours after the start of every scenario. */
     atHour: (hours) =>
-      sql(`create or replace function batonflow.now() returns timestamptz language sql stable
+      sql(`create or replace function batonflow.now_v2() returns timestamptz language sql stable
         as $$ select '${new Date(startTime + hours * 3_600_000).toISOString()}'::timestamptz $$`),
     /** Waits until nothing more will happen, but for deliveries to the `hanging` targets. */
     async idle(hanging = []) {

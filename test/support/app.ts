@@ -110,7 +110,7 @@ export async function startApp(options = {}, { start = true, triggers = false, o
     },
     async advance(ms) {
       now += ms;
-      await app.sql(`create or replace function batonflow.now() returns timestamptz language sql stable
+      await app.sql(`create or replace function batonflow.now_v2() returns timestamptz language sql stable
         as $$ select '${new Date(now).toISOString()}'::timestamptz $$`);
     },
     /** Waits until nothing more will happen unless the clock moves or the test acts. While the directory hangs, leave out `reviews`. */
@@ -118,19 +118,19 @@ export async function startApp(options = {}, { start = true, triggers = false, o
       // With the tenant in each part, Citus reads all of them in one snapshot of each shard.
       const work = `select id from (
         select tenant, run_id::text as id from batonflow.runs
-         where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now())
+         where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now_v2())
         union all
         select tenant, run_id::text from batonflow.runs where place = 'new' or (place = 'held' and ended_at is not null)
         union all
-        select tenant, task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now()
+        select tenant, task_id::text from batonflow.workflow_tasks where alarm_at <= batonflow.now_v2()
         union all
-        select tenant, 'review' from batonflow.task_reviews where ${reviews} and due_at <= batonflow.now()
+        select tenant, 'review' from batonflow.task_reviews where ${reviews} and due_at <= batonflow.now_v2()
         union all
-        select tenant, user_id from batonflow.absence_changes where ${reviews} and due_at <= batonflow.now()
+        select tenant, user_id from batonflow.absence_changes where ${reviews} and due_at <= batonflow.now_v2()
         union all
-        select tenant, 'sweep' from batonflow.task_sweeps where ${reviews} and (due_at <= batonflow.now() or position is not null)
+        select tenant, 'sweep' from batonflow.task_sweeps where ${reviews} and (due_at <= batonflow.now_v2() or position is not null)
         union all
-        select tenant, entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now()) work`;
+        select tenant, entry_id from batonflow.outbox where lease_token is not null or available_at <= batonflow.now_v2()) work`;
       // This costs more to plan, so it is asked only of work that stands still.
       const isThrottled = async (found) => {
         const rows = await app.sql(
@@ -160,7 +160,7 @@ export async function startApp(options = {}, { start = true, triggers = false, o
         select coalesce(sum(entries), 0)::int as entries, coalesce(sum(ready), 0)::int as ready from (
           select tenant, 1 as entries, 0 as ready from batonflow.outbox
           union all
-          select tenant, 0, 1 from batonflow.runs where status <> 'stalled' and least(ready_at, timer_at) <= batonflow.now()) work`);
+          select tenant, 0, 1 from batonflow.runs where status <> 'stalled' and least(ready_at, timer_at) <= batonflow.now_v2()) work`);
       return counts;
     },
     /** Starts a run, lets it go as far as it can, and gives its id. */

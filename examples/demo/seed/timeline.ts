@@ -27,7 +27,7 @@ export async function play(engine: Engine, stories: readonly Story[]): Promise<v
 async function setClockBack(engine: Engine, hours: number): Promise<void> {
   const offset = hours === 0 ? '' : ` - interval '${Math.round(hours * hourMs)} ms'`;
   await engine.transaction((tx) =>
-    tx.query(`create or replace function batonflow.now() returns timestamptz language sql stable
+    tx.query(`create or replace function batonflow.now_v2() returns timestamptz language sql stable
                 as $$ select date_trunc('milliseconds', statement_timestamp()${offset}) $$`),
   );
 }

@@ -38,7 +38,7 @@ export async function readWork(engine: Engine): Promise<WorkCounts> {
   }
 
   const [workers] = await query<TenantCount>(
-    'select count(*)::int as count from batonflow.workers where alive_until > batonflow.now()',
+    'select count(*)::int as count from batonflow.workers where alive_until > batonflow.now_v2()',
   );
   return {
     workers: workers?.count ?? 0,

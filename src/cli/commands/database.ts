@@ -33,7 +33,7 @@ export async function migrateCommand(command: Command, output: Output): Promise<
   const { database: server, dataDir } = await loadSettings(command, { mustBeNamed: true });
   let found = 0;
   const prepare = async (database: Database): Promise<void> => {
-    found = await migrate(database);
+    found = await migrate(database, consoleLogger);
     // For tables created before Citus was installed. It blocks writes while it copies, so engines never do it.
     await withSetupLock(database, (tx) => tx.query(distributeTables));
   };

@@ -40,7 +40,7 @@ async function calling(url, options = { secret }, retry = { maxAttempts: 2 }) {
   const waitMs = async (runId) =>
     (
       await app.sql(
-        'select (extract(epoch from available_at - batonflow.now()) * 1000)::int as ms from batonflow.outbox where run_id = $1',
+        'select (extract(epoch from available_at - batonflow.now_v2()) * 1000)::int as ms from batonflow.outbox where run_id = $1',
         [runId],
       )
     )[0]?.ms;

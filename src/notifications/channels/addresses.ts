@@ -29,7 +29,7 @@ export async function writeAddress(
   await tx.query(sql`select pg_advisory_xact_lock(hashtextextended(${lock}, 0))`);
   await tx.query(sql`
     insert into batonflow.notification_addresses (tenant, address_id, user_id, channel, address, created_at)
-    values (${tenant}, ${addressId}, ${userId}, ${channel}, ${tx.vault.encrypt(JSON.stringify(address))}, batonflow.now())
+    values (${tenant}, ${addressId}, ${userId}, ${channel}, ${tx.vault.encrypt(JSON.stringify(address))}, batonflow.now_v2())
     on conflict (tenant, address_id) do update
       set user_id = excluded.user_id, address = excluded.address, created_at = excluded.created_at,
           removed_at = null`);
@@ -55,7 +55,7 @@ export async function readAddress<Address extends PushAddress | WebhookAddress>(
   { tenant, userId, addressId }: AddressKey,
 ): Promise<StoredAddress<Address> | undefined> {
   const [row] = await db.query<Omit<StoredAddress<Address>, 'address'>>(sql`
-    select address as encrypted, (extract(epoch from batonflow.now() - created_at) * 1000)::bigint as "ageMs"
+    select address as encrypted, (extract(epoch from batonflow.now_v2() - created_at) * 1000)::bigint as "ageMs"
       from batonflow.notification_addresses
      where tenant = ${tenant} and address_id = ${addressId} and user_id = ${userId} and removed_at is null`);
   return row && { ...row, address: JSON.parse(db.vault.decrypt(row.encrypted)) };
@@ -77,7 +77,7 @@ export async function markRemoved(
 ): Promise<void> {
   await db.query(sql`
     update batonflow.notification_addresses
-       set address = ${db.vault.encrypt(JSON.stringify({ url }))}, removed_at = batonflow.now()
+       set address = ${db.vault.encrypt(JSON.stringify({ url }))}, removed_at = batonflow.now_v2()
      where tenant = ${tenant} and address_id = ${addressId} and address = ${encrypted}`);
 }
 

@@ -82,10 +82,10 @@ async function readDue(
        order by collect_at limit 1)
     select user_id as "userId"
       from (select user_id, due_at from batonflow.notification_batches
-             where tenant = ${tenant} and due_at <= batonflow.now() and ${isNoneOf(sql`user_id`, except)}
+             where tenant = ${tenant} and due_at <= batonflow.now_v2() and ${isNoneOf(sql`user_id`, except)}
              order by due_at limit ${limit}) b
      where not exists (select from uncollected
-                        where collect_at <= b.due_at or collect_at < batonflow.now() - interval '1 minute')`);
+                        where collect_at <= b.due_at or collect_at < batonflow.now_v2() - interval '1 minute')`);
   return Array.from(new Set(due.map(({ userId }) => userId)), (userId) => ({
     key: userId,
     prepare: () => lookUp({ database, people }, tenant, userId),
@@ -125,7 +125,7 @@ async function readNames(
     select distinct caused_by as id
       from (select caused_by from batonflow.request_notifications
              where tenant = ${tenant} and user_id = ${userId} and read_at is null and caused_by is not null
-               and created_at > batonflow.now() - interval '48 hours'
+               and created_at > batonflow.now_v2() - interval '48 hours'
              order by created_at desc limit ${maxNames}) newest`);
   const named = causers.map(async ({ id }) => [id, (await people.find(tenant, id))?.name] as const);
   return new Map(await Promise.all(named));
@@ -141,7 +141,7 @@ async function closeBatch(
   const { userId } = recipient;
   const ofPerson = sql`tenant = ${tenant} and user_id = ${userId}`;
   const rows = await database.query<{ partId: string; isDue: boolean }>(sql`
-    select part_id as "partId", due_at <= batonflow.now() as "isDue"
+    select part_id as "partId", due_at <= batonflow.now_v2() as "isDue"
       from batonflow.notification_batches where ${ofPerson}`);
   if (!rows.some(({ isDue }) => isDue)) return false;
   const partIds = rows.map(({ partId }) => partId);
@@ -224,12 +224,12 @@ export async function declareChannels(db: Queryable, own: readonly OutsideChanne
   if (own.length > 0) {
     await db.query(sql`
       insert into batonflow.notification_channels (channel, since, seen_at)
-      select channel, batonflow.now(), batonflow.now() from unnest(${own}::text[]) as channel
+      select channel, batonflow.now_v2(), batonflow.now_v2() from unnest(${own}::text[]) as channel
           on conflict (channel) do update set seen_at = excluded.seen_at`);
   }
   await db.query(sql`
     delete from batonflow.notification_channels
-     where channel <> all(${own}::text[]) and seen_at < batonflow.now() - interval '1 hour'`);
+     where channel <> all(${own}::text[]) and seen_at < batonflow.now_v2() - interval '1 hour'`);
 }
 
 function readEnabledChannels(db: Queryable): Promise<EnabledChannel[]> {

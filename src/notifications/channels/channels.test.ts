@@ -31,8 +31,8 @@ const staff = directoryOf(
 /** Moves the clock, and waits for what that sends. */
 async function pass(app, ms = minute) {
   await app.advance(ms);
-  const work = `select 1 from batonflow.task_notifications where collect_at <= batonflow.now()
-    union all select 1 from batonflow.notification_batches where due_at <= batonflow.now()`;
+  const work = `select 1 from batonflow.task_notifications where collect_at <= batonflow.now_v2()
+    union all select 1 from batonflow.notification_batches where due_at <= batonflow.now_v2()`;
   await expect.poll(() => app.sql(work), { interval: 5 }).toEqual([]);
   await app.idle();
 }
@@ -87,7 +87,7 @@ test('mail goes to those who want it and may act, as text and in their language'
 
   // One that commits long after its time.
   await app.sql(`insert into batonflow.task_notifications
-    select tenant, task_id, gen_random_uuid(), '{reminder}', '{max}', '{}', '{}', null, created_at, batonflow.now()
+    select tenant, task_id, gen_random_uuid(), '{reminder}', '{max}', '{}', '{}', null, created_at, batonflow.now_v2()
       from batonflow.task_notifications where task_id = '${taskId}'`);
   await pass(app, 0);
   expect(sent()).toMatchObject({ max: { subject: `Reminder: ${title}` } });

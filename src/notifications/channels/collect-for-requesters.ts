@@ -21,7 +21,7 @@ export function collectingForRequesters(
     async read(tenant, except, limit) {
       const found = await database.query<Uncollected>(sql`
         select run_id as "runId", notification_id as "notificationId" from batonflow.request_notifications
-         where tenant = ${tenant} and collect_at <= batonflow.now() and ${isNoneOf(sql`notification_id`, except)}
+         where tenant = ${tenant} and collect_at <= batonflow.now_v2() and ${isNoneOf(sql`notification_id`, except)}
          order by collect_at limit ${limit}`);
       return found.map((each) => ({ key: each.notificationId, prepare: () => each }));
     },
@@ -32,7 +32,7 @@ export function collectingForRequesters(
           with free as materialized (
             select n.run_id, n.notification_id from batonflow.request_notifications n
              where n.tenant = ${tenant} and n.run_id = any(${found.map(({ runId }) => runId)}::uuid[])
-               and n.notification_id = any(${ids}::uuid[]) and (n.collect_at <= batonflow.now()) is true
+               and n.notification_id = any(${ids}::uuid[]) and (n.collect_at <= batonflow.now_v2()) is true
                for no key update skip locked),
           taken as (
             update batonflow.request_notifications n set collect_at = null

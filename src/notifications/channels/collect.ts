@@ -72,7 +72,7 @@ async function readUncollected(
       from (select *, sum(cardinality(users) + cardinality(roles))
                         over (order by collect_at rows between unbounded preceding and 1 preceding) as names_before
               from batonflow.task_notifications
-             where tenant = ${tenant} and collect_at <= batonflow.now() and ${isNoneOf(sql`notification_id`, except)}
+             where tenant = ${tenant} and collect_at <= batonflow.now_v2() and ${isNoneOf(sql`notification_id`, except)}
              order by collect_at limit ${limit}) oldest
      where coalesce(names_before, 0) < ${maxNamesRead}`);
   const lookups = new Map<string, Promise<string[]>>();
@@ -142,7 +142,7 @@ async function setCollectAt(
       select n.task_id, n.notification_id
         from batonflow.task_notifications n, ${notificationKeyRows(notifications)}
        where n.tenant = ${tenant} and n.task_id = k.task_id and n.notification_id = k.notification_id
-         and (n.collect_at <= batonflow.now()) is true
+         and (n.collect_at <= batonflow.now_v2()) is true
          for no key update of n skip locked)
     update batonflow.task_notifications n set collect_at = ${time}
       from free
@@ -167,7 +167,7 @@ async function addToBatches(tx: Queryable, tenant: string, audiences: Audience[]
       select part_id, unnest(readers) as user_id from audience
        union
       select s.part_id, a.substitute_id from audience s, batonflow.absences a
-       where a.tenant = ${tenant} and a.ends_at > batonflow.now() and a.user_id = any(s.readers))
+       where a.tenant = ${tenant} and a.ends_at > batonflow.now_v2() and a.user_id = any(s.readers))
     insert into batonflow.notification_batches (tenant, user_id, part_id, task_ids, notification_ids, due_at)
     select ${tenant}, r.user_id, s.part_id, s.task_ids, s.notification_ids, s.due_at
       from reader r join audience s using (part_id)`);

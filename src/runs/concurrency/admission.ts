@@ -10,7 +10,7 @@ import { holdsPlace, inPool, isQueued, type Line, lineOrder, type Pool } from '.
 const maxAdmitted = 100;
 
 /** A queued run `r` that is not about to end. */
-const canBegin = sql`(${isQueued} and (not r.closing or r.amending) and (r.deadline_at <= batonflow.now()) is not true)`;
+const canBegin = sql`(${isQueued} and (not r.closing or r.amending) and (r.deadline_at <= batonflow.now_v2()) is not true)`;
 
 export interface Admission {
   /** Has a tenant unless the host's limit is shared. */

@@ -49,7 +49,7 @@ export async function refuseDeadlocked(
   limit: number,
 ): Promise<boolean> {
   const search = { db: tx, catalog, workflowId: pool.workflowId, otherLines: new Map() };
-  const refused = sql`place = 'refused', revision = r.revision + 1, ready_at = batonflow.now()`;
+  const refused = sql`place = 'refused', revision = r.revision + 1, ready_at = batonflow.now_v2()`;
   const awaited = await findAwaited(search, pool, limit);
   for (const own of groupBy(awaited, ({ tenant }) => tenant).values())
     await updateUnlocked(tx, own, isQueued, refused);

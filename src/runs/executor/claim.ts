@@ -53,10 +53,10 @@ export function storedRunColumns(maxInputBytes: number = maxBatchedBytes): Sql {
     r.parent_run_id as "parentRunId", r.trace, r.deadline_at as "deadlineAt", r.history_start as "historyStart",
     r.restart_of[1] as "restartOf",
     r.step_offset as "stepOffset", r.last_command as "lastCommand", r.input_checked as "inputChecked", r.actor::json,
-    concat_ws(' ', r.key, r.attribute_text) as "searchText", r.title, r.round, r.place, r.interruptions, batonflow.now()`;
+    concat_ws(' ', r.key, r.attribute_text) as "searchText", r.title, r.round, r.place, r.interruptions, batonflow.now_v2() as now`;
 }
 
-export const isUnclaimed: Sql = sql`(r.claimed_by is null or r.claimed_until <= batonflow.now())`;
+export const isUnclaimed: Sql = sql`(r.claimed_by is null or r.claimed_until <= batonflow.now_v2())`;
 
 /**
  * One worker's claims on runs. A claim keeps other workers from doing the same work, and shows afterwards that a worker
@@ -83,7 +83,7 @@ export class Claims {
     return updateUnlocked<StoredRun>(
       this.#db,
       runs,
-      sql`r.status <> 'stalled' and (r.ready_at is not null or r.timer_at <= batonflow.now()) and ${isUnclaimed}
+      sql`r.status <> 'stalled' and (r.ready_at is not null or r.timer_at <= batonflow.now_v2()) and ${isUnclaimed}
           and ${condition}`,
       sql`claimed_by = ${this.#workerId}::uuid, claimed_until = ${this.#until},
           interruptions = r.interruptions + (r.claimed_by is not null and r.interruptions < ${suspectAfter})::int`,
@@ -145,6 +145,6 @@ export async function markReady(
   runs: readonly RunKey[],
   from: 'running' | 'stalled',
 ): Promise<void> {
-  const resumed = sql`status = 'running', error = null, revision = r.revision + 1, ready_at = batonflow.now()`;
+  const resumed = sql`status = 'running', error = null, revision = r.revision + 1, ready_at = batonflow.now_v2()`;
   await updateUnlocked(db, runs, sql`r.status = ${from}`, resumed);
 }

@@ -99,10 +99,10 @@ class CrashingWorker {
     if (this.current.world) this.current.world.held = [];
     // Moving the clock past the leases would move the timers too.
     await this.app.sql(
-      'update batonflow.outbox set available_at = batonflow.now() where lease_token is not null',
+      'update batonflow.outbox set available_at = batonflow.now_v2() where lease_token is not null',
     );
     await this.app.sql(
-      'update batonflow.runs set claimed_until = batonflow.now() where claimed_by is not null',
+      'update batonflow.runs set claimed_until = batonflow.now_v2() where claimed_by is not null',
     );
     this.process = crashingPool(this.app.database);
     this.engine = await this.app.open({ database: this.process.pool });

@@ -84,11 +84,11 @@ export class RunSearch {
     };
     const isServed = canServe(this.#capabilities);
     // Any worker may cancel a run if none that has its code does so soon.
-    const isOverdue = sql`r.closing and r.ready_at <= batonflow.now() - interval '2 seconds'`;
+    const isOverdue = sql`r.closing and r.ready_at <= batonflow.now_v2() - interval '2 seconds'`;
     const aheadMs = this.#after[timers] === undefined ? lookAheadMs : 0;
     const isSoon = sql`r.timer_at <= ${nowPlus(aheadMs)}`;
     return sql`
-      select found.*, batonflow.now()
+      select found.*, batonflow.now_v2() as now
         from (${page(commands, sql`r.ready_at`, sql`(${isServed} or (${isOverdue}))`)}
               union all
               ${page(timers, sql`r.timer_at`, sql`r.ready_at is null and ${isServed} and ${isSoon}`)}

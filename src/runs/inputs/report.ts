@@ -47,7 +47,7 @@ export function outcomeReporter(executor: Executor): OutcomeReporter {
 async function areRunsSuspected(db: Queryable, since: number): Promise<boolean> {
   const suspects = await db.search(sql`
     select 1 from batonflow.runs
-     where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now()) and interruptions > 0
+     where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now_v2()) and interruptions > 0
         or status = 'stalled' and interruptions > 1 and updated_at >= ${new Date(since).toISOString()}::timestamptz
      limit 1`);
   return suspects.length > 0;

@@ -130,7 +130,7 @@ export async function commandWrites(
   await faultPoint(tx, 'commands.beforeAppend');
   const insert = sql`
       insert into batonflow.commands (tenant, run_id, kind, name, body, actor, context, branch, seq, recorded_at)
-      select c.tenant, c.run_id, c.kind, c.name, c.body, c.actor, c.context, c.branch, c.seq, least(c.at, batonflow.now())
+      select c.tenant, c.run_id, c.kind, c.name, c.body, c.actor, c.context, c.branch, c.seq, least(c.at, batonflow.now_v2())
         from ${rowsOf<NewCommand & { seq: number }>('c', numbered, {
           ...commandFields(tx.vault),
           seq: ['int', (command) => command.seq],
@@ -147,7 +147,7 @@ export async function commandWrites(
            status = case when q.resumes then 'running' else r.status end,
            error = case when q.resumes then null else r.error end,
            ready_at = least(case when not q.resumes then r.ready_at end, q.woken_at)
-      from (select *, case when wakes then batonflow.now() end as woken_at from ${rowsOf('q', queues, {
+      from (select *, case when wakes then batonflow.now_v2() end as woken_at from ${rowsOf('q', queues, {
         ...runKeyFields,
         last_command: ['int', (queue) => queue.lastCommand + queue.added.length],
         closing: ['boolean', (queue) => queue.closing],

@@ -120,5 +120,5 @@ export async function appendOutsideEvent(
     returning position - 1 as position`);
   await tx.query(sql`
     insert into batonflow.history (tenant, run_id, first_position, at, events)
-    values (${tenant}, ${runId}, ${moved?.position}, batonflow.now(), ${tx.vault.encrypt(events)})`);
+    values (${tenant}, ${runId}, ${moved?.position}, batonflow.now_v2(), ${tx.vault.encrypt(events)})`);
 }

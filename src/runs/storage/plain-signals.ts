@@ -52,7 +52,7 @@ export async function appendPlainSignals(
          for update of r skip locked),
     signalled as (
       update batonflow.runs r
-         set revision = r.revision + 1, last_command = free.seq, ready_at = least(r.ready_at, batonflow.now())
+         set revision = r.revision + 1, last_command = free.seq, ready_at = least(r.ready_at, batonflow.now_v2())
         from free
        where r.tenant = free.tenant and r.run_id = free.run_id
       returning r.run_id, ${hint} as is_told)`;
@@ -63,7 +63,7 @@ export async function appendPlainSignals(
       columns: { run_id: ['uuid', (row) => row.run_id] },
       inserts: [
         sql`insert into batonflow.commands (tenant, run_id, seq, kind, name, body, actor, context, branch, recorded_at)
-            select tenant, run_id, seq, kind, name, body, actor, context, branch, batonflow.now() from free`,
+            select tenant, run_id, seq, kind, name, body, actor, context, branch, batonflow.now_v2() from free`,
         keyed.length > 0 && insertSignalKeys(keyed, sql`written`),
       ],
     }),

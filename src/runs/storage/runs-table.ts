@@ -133,7 +133,7 @@ export function insertReadyRuns(vault: Vault, starts: readonly NewRun[], isWante
   const rows = starts.map((start) => ({ ...start, start }));
   return sql`
     insert into batonflow.runs (tenant, run_id, ${startColumns}, ready_at, updated_at, created_at, text_indexed)
-    select n.*, batonflow.now(), batonflow.now(), batonflow.now(), true
+    select n.*, batonflow.now_v2(), batonflow.now_v2(), batonflow.now_v2(), true
       from ${rowsOf<RunKey & WithStart>('n', rows, { ...runKeyFields, ...startFields(vault) })}
      where ${isWanted}
      order by n.tenant, n.workflow_id, n.idempotency_key, n.key
@@ -231,7 +231,7 @@ export async function terminateOpenRuns(
          for update skip locked)
     update batonflow.runs r
        set status = 'terminated', closing = true, revision = r.revision + 1, error = null, waiting_for = '[]',
-           ready_at = null, timer_at = null, updated_at = batonflow.now(), ended_at = batonflow.now()
+           ready_at = null, timer_at = null, updated_at = batonflow.now_v2(), ended_at = batonflow.now_v2()
       from free
      where r.tenant = ${tenant} and r.run_id = free.run_id
     returning r.run_id`);

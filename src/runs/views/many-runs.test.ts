@@ -189,25 +189,27 @@ test('any filter pages through exactly its matches, in order', async () => {
 });
 
 serverTest(
-  'a search finds the runs that the first release starts, before the migration and after it',
+  'a search finds the runs that the first release starts, before the migration and during it',
   async () => {
     const database = await emptyDatabase();
     const start = (title, key) => `
     insert into batonflow.runs (tenant, run_id, workflow_id, version, source, requires, title, key, input, input_checked,
                                 actor, updated_at, created_at)
     values ('acme', gen_random_uuid(), 'order', 1, 'code', 'order@1', ${title}, ${key}, '{}', true, '{}',
-            batonflow.now(), batonflow.now())`;
+            now(), now())`;
     await queryOnce(database, readFileSync(join(fixtures, '0.1.0/schema.sql'), 'utf8'));
     await queryOnce(database, `${start(`'Oak desk'`, null)}; ${start(null, `'cloak'`)}`);
     const engine = await createEngine({ database });
     onTestFinished(() => engine.close());
+    // The default is as it was until the switch.
+    await queryOnce(database, 'alter table batonflow.runs alter column text_indexed set default false');
     await queryOnce(database, start(`'Oak chair'`, null));
     await queryOnce(
       database,
       `
     insert into batonflow.runs (tenant, run_id, workflow_id, version, source, requires, input, input_checked, actor,
                                 updated_at, created_at)
-    select 'acme', gen_random_uuid(), 'order', 1, 'code', 'order@1', '{}', true, '{}', batonflow.now(), '2100-01-01'
+    select 'acme', gen_random_uuid(), 'order', 1, 'code', 'order@1', '{}', true, '{}', batonflow.now_v2(), '2100-01-01'
       from generate_series(1, 300)`,
     );
     expect((await engine.asSystem('acme').runs.list({ search: 'OAK' })).items).toHaveLength(3);

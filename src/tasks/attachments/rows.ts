@@ -25,7 +25,7 @@ export interface FileRow extends StoredFile, Omit<Attachment, 'reference' | 'upl
 }
 
 /** Whether a file `a` that is not kept may still be sent, or be needed by someone whose answer came too late. */
-export const isStillNeeded: Sql = sql`((a.needed_until > batonflow.now()) is true or exists (
+export const isStillNeeded: Sql = sql`((a.needed_until > batonflow.now_v2()) is true or exists (
   select from batonflow.workflow_tasks t
    where t.tenant = a.tenant and t.task_id = a.task_id
      and a.uploaded_by is distinct from t.completed_by and not ${isLongClosed}))`;
@@ -62,14 +62,14 @@ export interface NewFile extends FileKey, FileLabels {
 }
 
 /** An upload that has stored nothing for this long has lost its process. */
-const abandonedAt: Sql = sql`batonflow.now() + interval '1 hour'`;
+const abandonedAt: Sql = sql`batonflow.now_v2() + interval '1 hour'`;
 
 export function matchesFile({ tenant, attachmentId }: FileKey): Sql {
   return sql`a.tenant = ${tenant} and a.attachment_id = ${attachmentId}`;
 }
 
 /** How long a request's file waits to be sent. A draft that names it keeps it for longer. */
-const unsentUntil: Sql = sql`batonflow.now() + interval '7 days'`;
+const unsentUntil: Sql = sql`batonflow.now_v2() + interval '7 days'`;
 
 /** The files `a` that someone has uploaded for a workflow, and has not sent. */
 export function isUnsent(uploadedBy: string, workflowId: string): Sql {
@@ -96,7 +96,7 @@ export async function beginUpload(
   const counted =
     workflowId === undefined
       ? sql`a.task_id = ${taskId} and (${isShared} or a.uploaded_by = ${uploadedBy})`
-      : sql`${isUnsent(uploadedBy, workflowId)} and a.needed_until > batonflow.now()`;
+      : sql`${isUnsent(uploadedBy, workflowId)} and a.needed_until > batonflow.now_v2()`;
   const others = await tx.query(
     sql`select from batonflow.task_attachments a where a.tenant = ${tenant} and a.status <> 'discarded' and ${counted}`,
   );
@@ -107,7 +107,7 @@ export async function beginUpload(
        sweep_at, needed_until)
     values (${tenant}, ${file.attachmentId}, ${taskId}, ${workflowId}, ${JSON.stringify(file.path)},
             ${tx.vault.encrypt(JSON.stringify(file.name))}, ${file.type}, ${tx.vault.encrypt(file.key.toString('base64'))},
-            ${file.outside}, 'uploading', ${uploadedBy}, batonflow.now(), ${abandonedAt},
+            ${file.outside}, 'uploading', ${uploadedBy}, batonflow.now_v2(), ${abandonedAt},
             ${workflowId === undefined ? sql`null` : unsentUntil})`);
   return true;
 }
@@ -130,7 +130,7 @@ export async function finishUpload(
   const [finished] = await tx.query<{ at: number }>(sql`
     update batonflow.task_attachments a
        set status = 'stored', size = ${size}, digest = ${tx.vault.encrypt(digest)}, sweep_at = null,
-           uploaded_at = batonflow.now()
+           uploaded_at = batonflow.now_v2()
      where ${matchesFile(file)} and a.status = 'uploading'
     returning a.uploaded_at as at`);
   return finished?.at;
@@ -139,7 +139,7 @@ export async function finishUpload(
 /** Marks the files `a` for the sweep, and returns their number. No answer can keep a discarded file. */
 export async function discardFiles(db: Queryable, condition: Sql): Promise<number> {
   const discarded = await db.query(sql`
-    update batonflow.task_attachments a set status = 'discarded', sweep_at = batonflow.now()
+    update batonflow.task_attachments a set status = 'discarded', sweep_at = batonflow.now_v2()
      where ${condition}
     returning 1`);
   return discarded.length;

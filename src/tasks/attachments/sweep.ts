@@ -29,12 +29,12 @@ export async function discardUnkeptFiles(database: Database): Promise<boolean> {
     const ids = files.map(({ attachmentId }) => attachmentId);
     // A closed task never opens again, and its files were kept in the commit that closed it, or earlier.
     const isUnkept = sql`a.attachment_id = any(${ids}::uuid[]) and a.status = 'stored'
-      and (a.needed_until > batonflow.now()) is not true`;
+      and (a.needed_until > batonflow.now_v2()) is not true`;
     discarded += await updateIfFree(
       database,
       tenant,
       isUnkept,
-      sql`status = 'discarded', sweep_at = batonflow.now()`,
+      sql`status = 'discarded', sweep_at = batonflow.now_v2()`,
     );
   }
   return discarded > 0 && unkept.length === maxDiscarded;
@@ -67,7 +67,7 @@ export async function expireFiles(database: Database, periodMs: number): Promise
       database,
       tenant,
       isExpired,
-      sql`removed_at = batonflow.now(), sweep_at = batonflow.now()`,
+      sql`removed_at = batonflow.now_v2(), sweep_at = batonflow.now_v2()`,
     );
   }
   return marked > 0 && expired.length === maxDiscarded;
@@ -93,7 +93,7 @@ export function removingFiles(deps: StoreDependencies): QueuedWork<Removal> {
     async read(tenant, except, limit) {
       const due = await database.query<DueFile>(sql`
         select tenant, attachment_id as "attachmentId", outside, status = 'kept' as kept from batonflow.task_attachments
-         where tenant = ${tenant} and sweep_at <= batonflow.now() ${andReachable}
+         where tenant = ${tenant} and sweep_at <= batonflow.now_v2() ${andReachable}
            and ${isNoneOf(sql`attachment_id`, except)}
          order by sweep_at limit ${limit}`);
       return due.map((file) => ({ key: file.attachmentId, prepare: () => remove(deps, file) }));
@@ -110,8 +110,8 @@ async function remove(deps: StoreDependencies, file: DueFile): Promise<Removal> 
   const { database } = deps;
   const { tenant, attachmentId } = file;
   // The later time keeps other workers away, and is when a file that cannot be removed is tried again.
-  const isDue = sql`${matchesFile(file)} and a.sweep_at <= batonflow.now()`;
-  const later = sql`sweep_at = batonflow.now() + interval '5 minutes'`;
+  const isDue = sql`${matchesFile(file)} and a.sweep_at <= batonflow.now_v2()`;
+  const later = sql`sweep_at = batonflow.now_v2() + interval '5 minutes'`;
   const change = file.kept ? later : sql`status = 'discarded', ${later}`;
   if ((await updateIfFree(database, tenant, isDue, change)) === 0) return { file, outcome: 'taken' };
   try {

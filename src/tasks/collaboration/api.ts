@@ -99,7 +99,7 @@ async function markViewed(
   const asRequester =
     task.createdBy === userId
       ? await tx.query(sql`
-          update batonflow.request_notifications set read_at = batonflow.now()
+          update batonflow.request_notifications set read_at = batonflow.now_v2()
            where tenant = ${task.tenant} and run_id = ${task.runId} and task_id = ${taskId} and read_at is null
           returning 1`)
       : [];

@@ -48,7 +48,7 @@ export async function markNotificationsRead(
        where n.tenant = ${tenant} and n.task_id = k.task_id and n.notification_id = k.notification_id
          for key share of n skip locked)
     insert into batonflow.notification_reads (tenant, task_id, notification_id, user_id, read_at)
-    select tenant, task_id, notification_id, ${actor.userId}, batonflow.now() from kept order by notification_id
+    select tenant, task_id, notification_id, ${actor.userId}, batonflow.now_v2() from kept order by notification_id
         on conflict do nothing
     returning 1`);
   return written.length;

@@ -8,7 +8,7 @@ import type { TemporaryForm } from './inline-forms.ts';
 import { searchTextOf } from './store.ts';
 
 /** When the clean-up next looks at a temporary form. */
-const nextSweep: Sql = sql`batonflow.now() + interval '24 hours'`;
+const nextSweep: Sql = sql`batonflow.now_v2() + interval '24 hours'`;
 
 const author = JSON.stringify(systemActor('workflow'));
 
@@ -67,7 +67,7 @@ async function insertForms(tx: Queryable, wanted: readonly TemporaryForm[]): Pro
       (tenant, name, title, search_text, status, active_version, active_digest, latest_version, source,
        is_temporary, sweep_at, updated_by, created_at, updated_at)
     select tenant, name, title, search_text, 'active', 1, digest, 1, 'inline',
-           true, ${nextSweep}, ${author}, batonflow.now(), batonflow.now()
+           true, ${nextSweep}, ${author}, batonflow.now_v2(), batonflow.now_v2()
       from ${forms}
     on conflict do nothing
     returning tenant, name`);
@@ -81,7 +81,7 @@ async function insertForms(tx: Queryable, wanted: readonly TemporaryForm[]): Pro
   await tx.query(sql`
     insert into batonflow.workflow_form_schemas
       (tenant, form_id, version, digest, content, was_active, created_by, created_at)
-    select tenant, name, 1, digest, content, true, ${author}, batonflow.now() from ${versions}
+    select tenant, name, 1, digest, content, true, ${author}, batonflow.now_v2() from ${versions}
     on conflict do nothing`);
   return inserted;
 }
@@ -102,7 +102,7 @@ async function insertDefinitions(tx: Queryable, wanted: readonly TemporaryForm[]
       (tenant, task_definition_id, task_type, name, form_id, form_type, default_priority, default_sla,
        default_assignment, search_text, source, is_temporary, removed, updated_by, created_at, updated_at)
     select tenant, id, name, shown, name, 'tenant', priority, sla,
-           assignment, search_text, 'inline', true, false, ${author}, batonflow.now(), batonflow.now()
+           assignment, search_text, 'inline', true, false, ${author}, batonflow.now_v2(), batonflow.now_v2()
       from ${definitions}
     on conflict do nothing`);
 }
@@ -113,7 +113,7 @@ const maxForms = 200;
 export async function sweepTemporary({ database }: { database: Database }): Promise<boolean> {
   const due = await database.search<Key>(sql`
     select tenant, name from batonflow.workflow_form_definitions
-     where sweep_at <= batonflow.now() order by sweep_at limit ${maxForms}`);
+     where sweep_at <= batonflow.now_v2() order by sweep_at limit ${maxForms}`);
   let handled = 0;
   for (const [tenant, own] of groupBy(due, (form) => form.tenant)) {
     const names = own.map(({ name }) => name);

@@ -201,7 +201,7 @@ async function writeSave(
   if (replaced.length < before.replaced.length) await writeReplaced(tx, task, userId, replaced);
   await writePresence(tx, task, userId);
 
-  const isRecent = sql`h."timestamp" > batonflow.now() - interval '10 minutes'`;
+  const isRecent = sql`h."timestamp" > batonflow.now_v2() - interval '10 minutes'`;
   if (note && changed.length > 0 && !(await hasEntry(tx, task, userId, 'draft_saved', isRecent))) {
     note.record('draft_saved', {});
     await writeNote(tx, note);

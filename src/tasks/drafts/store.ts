@@ -46,7 +46,7 @@ export async function readDraft(
   userId: string,
 ): Promise<StoredDraft> {
   const owners = [sharedOwner, userId];
-  const isPresent = sql`present_at > batonflow.now() - ${presenceMs}::int * interval '1 ms'`;
+  const isPresent = sql`present_at > batonflow.now_v2() - ${presenceMs}::int * interval '1 ms'`;
   const rows = await db.query<{
     owner: string;
     version: number;
@@ -144,7 +144,7 @@ export async function writePresence(
 ): Promise<void> {
   await tx.query(sql`
     insert into batonflow.task_drafts (tenant, task_id, user_id, present_at)
-    values (${tenant}, ${taskId}, ${userId}, batonflow.now())
+    values (${tenant}, ${taskId}, ${userId}, batonflow.now_v2())
     on conflict (tenant, task_id, user_id) do update set present_at = excluded.present_at`);
 }
 

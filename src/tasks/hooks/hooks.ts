@@ -73,7 +73,7 @@ export class TaskHooks {
       for (const { taskType } of await tx.query<{ taskType: string }>(sql`${lacking} for update`)) {
         const holders = await tx.query(sql`
           select from batonflow.workers
-           where alive_until > batonflow.now() and ${capabilityOf(taskType)} = any(capabilities) limit 1`);
+           where alive_until > batonflow.now_v2() and ${capabilityOf(taskType)} = any(capabilities) limit 1`);
         if (holders.length > 0) continue;
         await tx.query(sql`delete from batonflow.task_hooks where task_type = ${taskType}`);
         const warning =

@@ -110,7 +110,7 @@ function phrasesIn({
     .flatMap((typed) => phrasesOf(typed).map((words) => ({ words, people: namedBy?.(typed) ?? [] })));
 }
 
-export const isOverdue: Sql = sql`(${isOpenTask} and t.due_date <= batonflow.now()) is true`;
+export const isOverdue: Sql = sql`(${isOpenTask} and t.due_date <= batonflow.now_v2()) is true`;
 
 /** The people who have the task `t` by name, rather than through a role. */
 export const namedOnTask: Sql = sql`case when t.status = 'claimed' then ${claimants}
@@ -174,7 +174,7 @@ function viewCondition(caller: Principal, view: TaskView): Sql {
     return isAdmin(caller) ? sql`(${isOpenTask} and t.attention is not null)` : sql`false`;
   if (caller.actor.userId === undefined) return view === 'actionable' ? visibleTo(caller) : sql`false`;
   const self = callerSql(caller);
-  const isLive = sql`(${isOpenTask} and (t.expires_at <= batonflow.now()) is not true)`;
+  const isLive = sql`(${isOpenTask} and (t.expires_at <= batonflow.now_v2()) is not true)`;
   const [inPerson, asSubstitute] = [answersInPerson(caller), answersAsSubstitute(caller)];
   const isNamed = sql`${self.userId} = any(${namedOnTask})`;
   const views = {
@@ -195,7 +195,7 @@ function timeOf(deadline: Deadline, subject: string): Sql {
   const isInstant = deadline instanceof Date || isInstantText(String(deadline));
   return isInstant
     ? sql`${new Date(ms).toISOString()}::timestamptz`
-    : sql`batonflow.now() + ${ms}::bigint * interval '1 ms'`;
+    : sql`batonflow.now_v2() + ${ms}::bigint * interval '1 ms'`;
 }
 
 /** The tasks `t` that meet `condition`. The rest follows from it, and says where to look for them. */

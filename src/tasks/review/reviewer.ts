@@ -77,7 +77,7 @@ async function readDue(
            (select ${taskBytes} + case when t.eligible_if is null then 0 else octet_length(t.context_data) end
               from batonflow.workflow_tasks t where t.tenant = ${tenant} and t.task_id = v.task_id) as bytes
       from batonflow.task_reviews v
-     where v.tenant = ${tenant} and v.due_at <= batonflow.now() and ${isNoneOf(sql`v.task_id`, except)}
+     where v.tenant = ${tenant} and v.due_at <= batonflow.now_v2() and ${isNoneOf(sql`v.task_id`, except)}
      order by v.due_at limit ${limit}`);
   if (rows.length === 0) return [];
   const due = [...groupBy(rows, ({ taskId }) => taskId)];

@@ -52,7 +52,7 @@ export function sweeping(deps: ReviewDependencies): QueuedWork<SweptPage | undef
     async read(tenant, except) {
       if (except.length > 0) return [];
       const due = await database.query(sql`
-        select from batonflow.task_sweeps where tenant = ${tenant} and due_at <= batonflow.now()`);
+        select from batonflow.task_sweeps where tenant = ${tenant} and due_at <= batonflow.now_v2()`);
       return due.map(() => ({ key: tenant, prepare: () => sweepPage(deps, tenant) }));
     },
     async commit(tenant, [page]) {
@@ -71,7 +71,7 @@ export function sweeping(deps: ReviewDependencies): QueuedWork<SweptPage | undef
                               where t.tenant = ${tenant} and t.updated_at > ${nowPlus(-sweepIntervalMs)})
              and not (exists (select from batonflow.workflow_tasks t where t.tenant = ${tenant} and ${isOpenTask})
                       and (${people.hasDirectory} or exists (
-                        select from batonflow.absences where tenant = ${tenant} and ends_at > batonflow.now())))`);
+                        select from batonflow.absences where tenant = ${tenant} and ends_at > batonflow.now_v2())))`);
       });
       if (outdated.length > 0) wakeups.announce('reviews-due');
       return [];
@@ -87,7 +87,7 @@ async function sweepPage(
   const db = database.forTenant(tenant);
   const [taken] = await db.query<{ position: string }>(sql`
     update batonflow.task_sweeps set due_at = ${nowPlus(leaseMs)}, position = coalesce(position, '')
-     where tenant = ${tenant} and due_at <= batonflow.now() returning position`);
+     where tenant = ${tenant} and due_at <= batonflow.now_v2() returning position`);
   if (!taken) return undefined;
   const rows = await db.query<SweptTask>(sql`
     select t.task_id as "taskId", json_build_array(t.priority_rank, t.created_at, t.task_id)::text as position,
@@ -168,7 +168,7 @@ export function followingAbsences(deps: ReviewDependencies): QueuedWork<AbsenceC
     async read(tenant, except, limit) {
       const due = await database.query<AbsenceChange>(sql`
         select user_id as "userId", change_id as "changeId" from batonflow.absence_changes
-         where tenant = ${tenant} and due_at <= batonflow.now() and ${isNoneOf(sql`change_id`, except)}
+         where tenant = ${tenant} and due_at <= batonflow.now_v2() and ${isNoneOf(sql`change_id`, except)}
          order by due_at limit ${limit}`);
       return due.map((change) => ({
         key: change.changeId,

@@ -5,9 +5,9 @@ import { followingAbsences, sweeping } from './sweeps.ts';
 
 /** The tenants for which one of these jobs has work now. */
 export const dueReviewWork: Sql = sql`
-  select tenant from batonflow.task_reviews where due_at <= batonflow.now()
-  union all select tenant from batonflow.absence_changes where due_at <= batonflow.now()
-  union all select tenant from batonflow.task_sweeps where due_at <= batonflow.now() or position is not null`;
+  select tenant from batonflow.task_reviews where due_at <= batonflow.now_v2()
+  union all select tenant from batonflow.absence_changes where due_at <= batonflow.now_v2()
+  union all select tenant from batonflow.task_sweeps where due_at <= batonflow.now_v2() or position is not null`;
 
 /** Keeps tasks with people who can answer them. Every worker runs one. */
 export class ReviewWorker {

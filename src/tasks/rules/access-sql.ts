@@ -10,7 +10,7 @@ export const isOpenTask: Sql = sql`t.status in ('pending', 'claimed')`;
 
 /** Whether the task closed so long ago that its unsent drafts and files can be deleted. */
 export const isLongClosed: Sql = sql`(t.status not in ('pending', 'claimed')
-  and t.updated_at <= batonflow.now() - interval '14 days')`;
+  and t.updated_at <= batonflow.now_v2() - interval '14 days')`;
 
 /** The SQL version of `claimantsOf`. */
 export const claimants: Sql = sql`array_remove(

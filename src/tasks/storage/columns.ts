@@ -26,7 +26,7 @@ export const taskColumns: Sql = sql`t.tenant, t.task_id as "taskId", t.execution
   coalesce(t.eligible_if, '[]')::json as "eligibleIf", to_json(t.ineligible_users) as ineligible,
   to_json(t.handed_on_by) as "handedOnBy", coalesce(t.routing, '{}')::json as routing, t.attention::json,
   t.shared_key as "sharedKey", t.shared_by as "sharedBy", t.waiters, t.asked_by::json as "askedBy",
-  t.revision, ${ms('batonflow.now()')} as now`;
+  t.revision, ${ms('batonflow.now_v2()')} as now`;
 
 /** Runs a select of `taskColumns`. Its rows come as JSON, since the driver is slow to build an object of many fields. */
 export async function queryTasks<Row>(db: Queryable, select: Sql): Promise<Row[]> {

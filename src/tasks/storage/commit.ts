@@ -44,7 +44,7 @@ export async function lockTasks(
 ): Promise<Map<string, LockedTask>> {
   const rows = await db.query<LockedTask & { entry: SubjectEntry | null }>(sql`
     select k.task_id as "taskId", r.revision as "runRevision", r.waiting_for::json as waits, r.deadline_at as "deadlineAt", r.timer_at as "timerAt",
-           r.ready_at is not null as "isBehind", r.parent_run_id as "parentRunId", batonflow.now(),
+           r.ready_at is not null as "isBehind", r.parent_run_id as "parentRunId", batonflow.now_v2() as now,
            ${subjectEntryColumn(db, sql`'Task:' || k.task_id::text`, tasks)} as entry,
            -- A subquery, because the planner might join the two tables on the tenant alone.
            (select t.revision from batonflow.workflow_tasks t

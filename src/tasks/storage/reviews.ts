@@ -77,7 +77,7 @@ function knownToAnswer(task: TaskState, present: PresentPeople): string[] | unde
 export function insertReviews(db: Queryable, requests: readonly ReviewRequest[]): Sql {
   return sql`
     insert into batonflow.task_reviews (tenant, task_id, review_id, is_assigned, due_at)
-    select v.tenant, v.task_id, v.review_id, v.is_assigned, batonflow.now()
+    select v.tenant, v.task_id, v.review_id, v.is_assigned, batonflow.now_v2()
       from ${rowsOf('v', requests, {
         tenant: ['text', ({ tenant }) => tenant],
         task_id: ['uuid', ({ taskId }) => taskId],
@@ -92,7 +92,7 @@ function whereNeeded(db: Queryable, requests: readonly ReviewRequest[]): Sql {
   return sql`
     where cardinality(v.relies_on::text[]) = 0
        or exists (select from batonflow.absences a
-                   where a.tenant = v.tenant and a.user_id = any(v.relies_on::text[]) and a.ends_at > batonflow.now()
+                   where a.tenant = v.tenant and a.user_id = any(v.relies_on::text[]) and a.ends_at > batonflow.now_v2()
                          ${db.onShard('a', requests)} offset 0)
        or not exists (select from batonflow.task_sweeps s where s.tenant = v.tenant ${db.onShard('s', requests)} offset 0)`;
 }

@@ -133,7 +133,7 @@ export async function cancelTasksOfRuns(
       canceled: sql`closed as (
         update batonflow.workflow_tasks t
            set status = 'canceled', alarm_at = null, revision = t.revision + 1, entries = t.entries + 1,
-               updated_at = batonflow.now(), canceled_by = k.user_id,
+               updated_at = batonflow.now_v2(), canceled_by = k.user_id,
                closure = case when k.closure in ('withdrawn', 'amended') then k.closure end
           from ${closers}
          where t.tenant = k.tenant and t.execution_id = k.run_id and (t.status in ('pending', 'claimed')) is true

@@ -114,7 +114,7 @@ test('someone sets up push and a webhook, and is told when the server has remove
   await expectNoOverflow(page);
 
   await site.sql(
-    'update batonflow.notification_addresses set removed_at = batonflow.now(), address = json_build_object($1::text, $2::text || case channel when $3 then $4 else $5 end)',
+    'update batonflow.notification_addresses set removed_at = batonflow.now_v2(), address = json_build_object($1::text, $2::text || case channel when $3 then $4 else $5 end)',
     ['url', url, 'push', '/phone', '/hook'],
   );
   await page.reload();
