@@ -61,7 +61,7 @@ serverTest('no filter, search, stream or signal by key reads many runs to find f
   expect.soft((await rowsRead('runs', () => engine.metrics())).rows, 'gauges').toBeLessThan(100);
   await copyRun(app, model, 6000, { title: `'Desk ' || n`, parent_run_id: 't.run_id' });
   await app.runs.terminate(await app.started('order', rare));
-  await app.sql(`update batonflow.runs set created_at = batonflow.now() - interval '2 hours', title = null, state = null
+  await app.sql(`update batonflow.runs set created_at = batonflow.now_v2() - interval '2 hours', title = null, state = null
     where status = 'terminated'`);
   const [{ run_id: terminated }] = await app.sql(
     `select run_id from batonflow.runs where status = 'terminated'`,
