@@ -1,6 +1,8 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { prepare, type Step } from './steps.ts';
 
-export const askChanges: Sql = sql`
+export const askChanges: Step[] = [
+  prepare(sql`
 -- The signals whose senders want a reply. Each has its key in signal_keys too.
 create table batonflow.asks (
   tenant text collate "C" not null,
@@ -18,5 +20,5 @@ create table batonflow.asks (
   reply text,
   primary key (tenant, run_id, seq),
   constraint asks_one_per_key unique (tenant, run_id, branch, dedup_key)
-);
-`;
+);`),
+];

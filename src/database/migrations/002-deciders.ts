@@ -1,6 +1,8 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { atSwitch, index, prepare, type Step } from './steps.ts';
 
-export const deciderChanges: Sql = sql`
+export const deciderChanges: Step[] = [
+  prepare(sql`
 alter table batonflow.workflow_tasks
   -- JSON: the conditions that whoever answers must meet.
   add column eligible_if text,
@@ -13,19 +15,23 @@ alter table batonflow.workflow_tasks
   -- JSON: why no one can finish it.
   add column attention text,
   -- A task for the requester's manager has no assignee until one is found.
-  drop constraint tasks_have_assignees;
+  drop constraint tasks_have_assignees;`),
+  index(sql`
 create index tasks_needing_attention on batonflow.workflow_tasks (tenant)
-  where attention is not null and status in ('pending', 'claimed');
-
-alter table batonflow.workflow_task_definitions add column default_rules text not null default '{}';
-alter table batonflow.system_workflow_task_definitions add column default_rules text not null default '{}';
-
+  where attention is not null and status in ('pending', 'claimed')`),
+  prepare(
+    sql`alter table batonflow.workflow_task_definitions add column default_rules text not null default '{}';`,
+  ),
+  prepare(
+    sql`alter table batonflow.system_workflow_task_definitions add column default_rules text not null default '{}';`,
+  ),
+  atSwitch(sql`
 -- A person had one absence at most, so those that exist can share an id.
 alter table batonflow.absences
   add column absence_id uuid not null default '00000000-0000-4000-8000-000000000000',
   drop constraint absences_pkey;
-alter table batonflow.absences add primary key (tenant, user_id, absence_id);
-
+alter table batonflow.absences add primary key (tenant, user_id, absence_id);`),
+  prepare(sql`
 -- Tasks of which it must be asked whether anyone can act on them.
 create table batonflow.task_reviews (
   tenant text collate "C" not null,
@@ -56,13 +62,16 @@ create table batonflow.task_sweeps (
   due_at timestamptz not null,
   position text
 );
-create index task_sweeps_by_due_time on batonflow.task_sweeps (due_at);
-insert into batonflow.task_sweeps (tenant, due_at)
-select distinct tenant, batonflow.now() from batonflow.workflow_tasks where status in ('pending', 'claimed');
-
+create index task_sweeps_by_due_time on batonflow.task_sweeps (due_at);`),
+  prepare(sql`
 -- A tenant's administrators have been told of what got stuck up to this time.
 create table batonflow.administrator_notices (
   tenant text collate "C" primary key,
   told_until timestamptz not null
-);
-`;
+);`),
+];
+
+/** It comes just before the switch. A tenant whose first task is later still gets its row when that task is classified. */
+export const firstSweeps: Step = prepare(sql`
+insert into batonflow.task_sweeps (tenant, due_at)
+select distinct tenant, batonflow.now() from batonflow.workflow_tasks where status in ('pending', 'claimed');`);

@@ -1,10 +1,12 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { prepare, type Step } from './steps.ts';
 
-export const definitionDraftChanges: Sql = sql`
+export const definitionDraftChanges: Step[] = [
+  prepare(sql`
 -- As its author wrote it, if it came as text.
-alter table batonflow.system_workflow_form_schemas add column text text;
-alter table batonflow.workflow_form_schemas add column text text;
-
+alter table batonflow.system_workflow_form_schemas add column text text;`),
+  prepare(sql`alter table batonflow.workflow_form_schemas add column text text;`),
+  prepare(sql`
 create table batonflow.definition_drafts (
   tenant text collate "C" not null,
   user_id text collate "C" not null,
@@ -17,5 +19,5 @@ create table batonflow.definition_drafts (
   saved_at timestamptz not null,
   primary key (tenant, user_id, kind, name),
   constraint definition_drafts_known_kind check (kind in ('workflow', 'form', 'policy'))
-);
-`;
+);`),
+];

@@ -1,6 +1,8 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { prepare, type Step } from './steps.ts';
 
-export const directTaskChanges: Sql = sql`
+export const directTaskChanges: Step[] = [
+  prepare(sql`
 -- The actor who called tasks.create. Null for a workflow's task.
-alter table batonflow.workflow_tasks add column asked_by text;
-`;
+alter table batonflow.workflow_tasks add column asked_by text;`),
+];

@@ -1,6 +1,8 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { prepare, type Step } from './steps.ts';
 
-export const rateLimitsSchema: Sql = sql`
+export const rateLimitsSchema: Step[] = [
+  prepare(sql`
 -- The limits of the worker that started last, for the processes that only show who waits. No claim reads them.
 create table batonflow.rate_limits (
   target text collate "C" primary key,
@@ -26,5 +28,5 @@ create table batonflow.rate_permits (
   expires_at timestamptz not null,
   primary key (tenant, permit_id)
 ) with (autovacuum_vacuum_scale_factor = 0.02);
-create index rate_permits_counted on batonflow.rate_permits (operation, tenant, begun_by);
-`;
+create index rate_permits_counted on batonflow.rate_permits (operation, tenant, begun_by);`),
+];

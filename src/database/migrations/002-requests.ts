@@ -1,10 +1,13 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { index, prepare, type Step } from './steps.ts';
 
-export const requestChanges: Sql = sql`
+export const requestChanges: Step[] = [
+  prepare(sql`
 -- sent_back is JSON about the task's last question to its requester, and stays after the reply.
-alter table batonflow.workflow_tasks add column sent_back text, add column awaits_reply boolean;
-create index tasks_sent_back on batonflow.workflow_tasks (tenant, created_by, task_id) where sent_back is not null;
-
+alter table batonflow.workflow_tasks add column sent_back text, add column awaits_reply boolean;`),
+  index(sql`
+create index tasks_sent_back on batonflow.workflow_tasks (tenant, created_by, task_id) where sent_back is not null`),
+  prepare(sql`
 -- What a requester is told. It belongs to the run, since a request may end without ever having had a task.
 create table batonflow.request_notifications (
   tenant text collate "C" not null,
@@ -27,5 +30,5 @@ create index request_notifications_by_person
   on batonflow.request_notifications (tenant, user_id, created_at, notification_id);
 create index request_notifications_to_collect on batonflow.request_notifications (collect_at) where collect_at is not null;
 create index request_notifications_to_collect_by_tenant on batonflow.request_notifications (tenant, collect_at)
-  where collect_at is not null;
-`;
+  where collect_at is not null;`),
+];

@@ -1,14 +1,16 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { prepare, type Step } from './steps.ts';
 
-export const restartChanges: Sql = sql`
+export const restartChanges: Step[] = [
+  prepare(sql`
 alter table batonflow.runs
   -- The runs before and after it in a chain of restarts, the nearest first.
   add column restart_of uuid[],
-  add column restarted_as uuid[];
-
+  add column restarted_as uuid[];`),
+  prepare(sql`
 -- The stages' tasks that belong to an earlier run of the chain.
-alter table batonflow.approvals add column kept_tasks uuid[];
-
+alter table batonflow.approvals add column kept_tasks uuid[];`),
+  prepare(sql`
 -- One row for each run that is a restart of another.
 create table batonflow.run_restarts (
   tenant text collate "C" not null,
@@ -18,5 +20,5 @@ create table batonflow.run_restarts (
   -- The earlier runs' tasks outside approvals whose endings it has taken over.
   kept_tasks uuid[] not null default '{}',
   primary key (tenant, run_id)
-);
-`;
+);`),
+];

@@ -1,6 +1,8 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { prepare, type Step } from './steps.ts';
 
-export const runGrowthChanges: Sql = sql`
+export const runGrowthChanges: Step[] = [
+  prepare(sql`
 -- What a transition changed in data that is too large to store whole each time. runs.data says which of them apply.
 create table batonflow.data_patches (
   tenant text collate "C" not null,
@@ -20,5 +22,5 @@ create table batonflow.waits (
   step int not null,
   entry text not null,
   primary key (tenant, run_id, topic, step)
-);
-`;
+);`),
+];

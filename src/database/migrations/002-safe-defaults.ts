@@ -1,32 +1,35 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { atSwitch, prepare, type Step } from './steps.ts';
 
-export const safeDefaults: Sql = sql`
+export const safeDefaults: Step[] = [
+  prepare(sql`
 -- access is JSON, with startableBy, showResult and overridable. It is null until a process with the code has started.
-alter table batonflow.workflow_versions add column title text, add column access text;
-alter table batonflow.system_workflow_documents add column access text not null default '{}';
-
+alter table batonflow.workflow_versions add column title text, add column access text;`),
+  prepare(sql`alter table batonflow.system_workflow_documents add column access text not null default '{}';`),
+  prepare(sql`
 -- keeps_place: the document had replaced one of the host's workflows before that needed the host's consent.
 alter table batonflow.workflow_documents
-  add column access text not null default '{}', add column keeps_place boolean not null default false;
+  add column access text not null default '{}', add column keeps_place boolean not null default false;`),
+  atSwitch(sql`
 update batonflow.workflow_documents set keeps_place = true
  where workflow_id in (select workflow_id from batonflow.workflow_versions
                         union
-                       select workflow_id from batonflow.system_workflow_documents where retired_at is null);
-
+                       select workflow_id from batonflow.system_workflow_documents where retired_at is null);`),
+  prepare(sql`
 -- Set for a schedule that is held to its workflow's startableBy.
-alter table batonflow.schedules add column creator_roles text[];
-
+alter table batonflow.schedules add column creator_roles text[];`),
+  prepare(sql`
 -- What this person wrote in the shared draft, and a colleague then replaced or removed.
-alter table batonflow.task_drafts add column replaced text;
-
+alter table batonflow.task_drafts add column replaced text;`),
+  prepare(sql`
 alter table batonflow.outbox
   -- The attempts that were answered with "try later" and did not count as failures, and the time of the first.
   add column deferrals int not null default 0,
-  add column deferred_since timestamptz;
-
+  add column deferred_since timestamptz;`),
+  prepare(sql`
 -- Set when the far end has said that the address is gone. The row stays, without its secret, to tell the person.
-alter table batonflow.notification_addresses add column removed_at timestamptz;
-
+alter table batonflow.notification_addresses add column removed_at timestamptz;`),
+  prepare(sql`
 -- Who dropped each dead letter. It holds nothing of the message, and so may outlast the run.
 create table batonflow.discarded_letters (
   tenant text collate "C" not null,
@@ -38,18 +41,18 @@ create table batonflow.discarded_letters (
   discarded_by text not null,
   discarded_at timestamptz not null,
   primary key (tenant, discard_id)
-);
-
+);`),
+  prepare(sql`
 -- A signal that its run did not take, and that has been sent on to the next run with the same key.
-alter table batonflow.commands add column forwarded boolean not null default false;
-
--- No longer read, since an absent person's roles come from the directory alone. Older processes still write it.
-alter table batonflow.absences alter column roles set default '{}';
-
+alter table batonflow.commands add column forwarded boolean not null default false;`),
+  prepare(sql`
+-- No longer read, since an absent person's roles come from the directory alone.
+alter table batonflow.absences alter column roles set default '{}';`),
+  prepare(sql`
 -- The schema version under which a run began. One from before a new rule is not stalled by it.
-alter table batonflow.runs add column format smallint not null default 1;
-alter table batonflow.runs alter column format set default 2;
-
+alter table batonflow.runs add column format smallint not null default 1;`),
+  atSwitch(sql`alter table batonflow.runs alter column format set default 2;`),
+  prepare(sql`
 create table batonflow.sign_ins (
   tenant text collate "C" not null,
   sign_in_id uuid not null,
@@ -59,5 +62,5 @@ create table batonflow.sign_ins (
   primary key (tenant, sign_in_id)
 );
 create index sign_ins_by_person on batonflow.sign_ins (tenant, user_id);
-create index sign_ins_by_expiry on batonflow.sign_ins (expires_at);
-`;
+create index sign_ins_by_expiry on batonflow.sign_ins (expires_at);`),
+];

@@ -1,6 +1,8 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
+import { index, prepare, type Step } from './steps.ts';
 
-export const sharedTaskChanges: Sql = sql`
+export const sharedTaskChanges: Step[] = [
+  prepare(sql`
 alter table batonflow.workflow_tasks
   add column shared_key text collate "C",
   -- Whose key it is: the host's, or that of the tenant's own documents.
@@ -10,10 +12,11 @@ alter table batonflow.workflow_tasks
 -- The host's code, which is no person, may resolve a shared task. The stored rows have met a stricter rule.
 alter table batonflow.workflow_tasks add constraint tasks_completion_has_answer check (
   (status = 'completed') = (coalesce(completed_by, shared_key) is not null and response_data is not null and outcome is not null))
-  not valid;
+  not valid;`),
+  index(sql`
 create unique index tasks_open_by_shared_key on batonflow.workflow_tasks (tenant, task_type, shared_by, shared_key)
-  where shared_key is not null and (status in ('pending', 'claimed')) is true;
-
+  where shared_key is not null and (status in ('pending', 'claimed')) is true`),
+  prepare(sql`
 -- A run's wait for a shared task.
 create table batonflow.task_waiters (
   tenant text collate "C" not null,
@@ -30,5 +33,5 @@ create table batonflow.task_waiters (
 create index waiters_by_run on batonflow.task_waiters (tenant, run_id) where not has_left;
 create index waiters_by_task on batonflow.task_waiters (tenant, task_id, waiter_id) where task_id is not null;
 create index waiters_by_key on batonflow.task_waiters using gin (lookup_keys)
-  with (gin_pending_list_limit = 256) where lookup_keys is not null;
-`;
+  with (gin_pending_list_limit = 256) where lookup_keys is not null;`),
+];

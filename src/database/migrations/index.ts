@@ -1,4 +1,4 @@
-import { type Sql, sql } from '../sql.ts';
+import { sql } from '../sql.ts';
 import { apiKeysSchema } from './001-api-keys.ts';
 import { attachmentsSchema } from './001-attachments.ts';
 import { calendarsSchema } from './001-calendars.ts';
@@ -13,7 +13,7 @@ import { tasksSchema } from './001-tasks.ts';
 import { approvalsSchema } from './002-approvals.ts';
 import { askChanges } from './002-asks.ts';
 import { concurrencyChanges } from './002-concurrency.ts';
-import { deciderChanges } from './002-deciders.ts';
+import { deciderChanges, firstSweeps } from './002-deciders.ts';
 import { definitionDraftChanges } from './002-definition-drafts.ts';
 import { directTaskChanges } from './002-direct-tasks.ts';
 import { executorChanges } from './002-executor.ts';
@@ -25,35 +25,43 @@ import { requestChanges } from './002-requests.ts';
 import { restartChanges } from './002-restarts.ts';
 import { roundChanges } from './002-rounds.ts';
 import { runGrowthChanges } from './002-run-growth.ts';
-import { runListChanges, trigramFunction } from './002-run-lists.ts';
+import { runListChanges } from './002-run-lists.ts';
 import { safeDefaults } from './002-safe-defaults.ts';
 import { sharedTaskChanges } from './002-shared-tasks.ts';
+import { shutOut } from './002-shut-out.ts';
 import { taskChanges } from './002-tasks.ts';
+import { atSwitch, prepareInUse, type Step } from './steps.ts';
 
 /** One entry for each schema version. An entry that has been released never changes. */
-export const migrations: Sql[] = [
-  sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
-      ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`,
-  // Citus refuses to create a function after a parallel statement in the same transaction.
-  sql`${trigramFunction}
-      ${safeDefaults}
-      ${executorChanges}
-      ${hookChanges}
-      ${outboxChanges}
-      ${rateLimitsSchema}
-      ${runGrowthChanges}
-      ${runListChanges}
-      ${concurrencyChanges}
-      ${taskChanges}
-      ${deciderChanges}
-      ${roundChanges}
-      ${sharedTaskChanges}
-      ${directTaskChanges}
-      ${approvalsSchema}
-      ${askChanges}
-      ${restartChanges}
-      ${requestChanges}
-      ${intakeChanges}
-      ${definitionDraftChanges}
-  `,
+export const migrations: Step[][] = [
+  [
+    atSwitch(sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
+      ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`),
+  ],
+  [
+    ...shutOut,
+    ...safeDefaults,
+    ...executorChanges,
+    ...hookChanges,
+    ...outboxChanges,
+    ...rateLimitsSchema,
+    ...runGrowthChanges,
+    ...runListChanges,
+    ...concurrencyChanges,
+    ...taskChanges,
+    ...deciderChanges,
+    ...roundChanges,
+    ...sharedTaskChanges,
+    ...directTaskChanges,
+    ...approvalsSchema,
+    ...askChanges,
+    ...restartChanges,
+    ...requestChanges,
+    ...intakeChanges,
+    ...definitionDraftChanges,
+    // The planner knows nothing of the new columns until a tenth of the rows have changed.
+    prepareInUse(sql`analyze batonflow.runs;`),
+    prepareInUse(sql`analyze batonflow.workflow_tasks;`),
+    firstSweeps,
+  ],
 ];
