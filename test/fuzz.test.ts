@@ -1,38 +1,17 @@
-import { BatonflowError } from 'batonflow';
 import fc from 'fast-check';
 import { expect, inject, test } from 'vitest';
-import { stringify as toYaml } from 'yaml';
 import { readBusinessTime } from '../src/calendars/business-time.ts';
 import { resolveDeadline } from '../src/core/time.ts';
 import { checkDocument } from '../src/documents/check/check-document.ts';
 import { EvaluationBudget } from '../src/expressions/environment.ts';
 import { parseTemplate } from '../src/expressions/template.ts';
-import { awkwardText, mangle, mangling, spliced, toJsonText } from './fuzz/awkward.ts';
+import { awkwardText, spliced } from './fuzz/awkward.ts';
 import { expressions } from './fuzz/expressions.ts';
+import { fuzz, textsLike, timeout } from './fuzz/outcomes.ts';
 import { requestsFor } from './fuzz/requests.ts';
 import { rounds } from './fuzz/rounds.ts';
 import { document } from './fuzz/samples.ts';
 import { startEngine } from './fuzz/served.ts';
-import { long } from './support/long.ts';
-
-// Only a hang takes this long.
-const timeout = long ? 1_800_000 : 180_000;
-
-/** Every input gives a result or one of the `codes`, and there are some of both kinds. */
-async function fuzz(inputs, count, codes, read) {
-  const outcomes = new Set();
-  const property = fc.asyncProperty(inputs, async (input) => {
-    try {
-      await read(input);
-      outcomes.add('result');
-    } catch (error) {
-      if (!(error instanceof BatonflowError && codes.includes(error.code))) throw error;
-      outcomes.add('refusal');
-    }
-  });
-  await fc.assert(property, rounds(count));
-  expect(outcomes).toEqual(new Set(['result', 'refusal']));
-}
 
 test('an expression returns a value or a refusal', { timeout }, async () => {
   const input = {
@@ -98,23 +77,9 @@ test('a document is accepted or refused', { timeout }, async () => {
     replacedWorkflow: async () => undefined,
     isPublished: async () => false,
   };
-  const marks = fc.constantFrom(
-    ...'&*!|>?:-[]{}#"\'\t\n%',
-    '&a ',
-    '*a',
-    '&a [*a]',
-    '<<: ',
-    '!!binary ',
-    '---\n',
-    '.inf',
-    '0x1F',
-    '? [a]\n',
+  await fuzz(textsLike(document), 150, ['invalid_document', 'payload_too_large'], (text) =>
+    checkDocument(text, deps),
   );
-  const texts = fc.oneof(
-    mangling.map((changes) => toJsonText(mangle(document, changes))),
-    spliced(toYaml(document), fc.oneof(marks, marks, awkwardText)),
-  );
-  await fuzz(texts, 150, ['invalid_document', 'payload_too_large'], (text) => checkDocument(text, deps));
 });
 
 test.skipIf(!inject('serverUrl'))(

@@ -87,7 +87,8 @@ function split(text: string): { parts: Parts[]; weekdays?: number[] } {
 
 /** Every date that the text could mean. A day of the week beside it must be right, and so can settle it. */
 export function readDate(text: string): WrittenDate {
-  const mayBeDate = text.length <= maxLength && /\p{Nd}{4}/u.test(text);
+  // Normalizing makes a plain digit of a footnote's mark, and so 12 May of 1² May.
+  const mayBeDate = text.length <= maxLength && /\p{Nd}{4}/u.test(text) && !/\p{No}/u.test(text);
   const { parts, weekdays } = mayBeDate ? split(plain(text).replace(/\s+/g, ' ')) : { parts: [] };
   if (parts.length === 0) return { readings: [], problem: 'not_a_date' };
   const existing = parts.flatMap(([year, month, day, order]) => {

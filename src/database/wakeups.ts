@@ -4,6 +4,7 @@ import { setImmediate } from 'node:timers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { groupBy } from '../core/collections.ts';
+import { idSchema } from '../core/validation.ts';
 import type { Database } from './database.ts';
 import { type Sql, sql } from './sql.ts';
 
@@ -36,7 +37,7 @@ const urgentGapMs = 1;
 /** After news of many runs, the next waits a millisecond for each, up to this. Its listeners then work in larger batches. */
 const busyGapMs = 8;
 const usualGapMs = 25;
-const namesSchema = z.array(z.tuple([z.string(), z.array(z.guid())]));
+const namesSchema = z.array(z.tuple([idSchema, z.array(z.guid())]));
 
 /**
  * Hints that something has been committed. They only shorten a wait: every listener also polls.

@@ -1,3 +1,4 @@
+import { losesDigits } from '../../core/json.ts';
 import { decisionOf, nameOfChoice } from '../../forms/decision.ts';
 import { defaultIn, type Field, optionsOf, rootFieldOf, typesOf, uiOption } from '../../forms/field.ts';
 import { isFile } from '../../forms/files.ts';
@@ -117,7 +118,8 @@ export function answerFrom(
     const text = (posted.get(key) ?? '').replaceAll('\r\n', '\n').trim();
     if (text === '') return [];
     if (kind === 'choice') return [[name, choices.find((_, index) => String(index) === text)?.value ?? null]];
-    return [[name, kind === 'number' && /^-?(\d+|\d*\.\d+)$/.test(text) ? Number(text) : text]];
+    const isNumber = kind === 'number' && /^-?(\d+|\d*\.\d+)$/.test(text) && !losesDigits(text);
+    return [[name, isNumber ? Number(text) : text]];
   });
   return Object.fromEntries(entries);
 }

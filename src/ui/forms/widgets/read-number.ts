@@ -7,7 +7,8 @@ export type Reading =
 /** Parses a number as a person types it. If two readings are likely, it returns an error. */
 export function readNumber(typed: string, locale: string, maxDecimals = Number.POSITIVE_INFINITY): Reading {
   const [, sign, text] = /^([+-]?) ?([\d.,][\d., ]*)$/.exec(normalized(typed, locale)) ?? [];
-  if (!text || !/\d/.test(text)) return { error: 'unreadable' };
+  // Normalizing makes plain digits of raised ones, and so 102 of 10².
+  if (!text || !/\d/.test(text) || /\p{No}/u.test(typed)) return { error: 'unreadable' };
 
   const marks = text.match(/[.,]/g) ?? [];
   const lastMark = marks.at(-1);
