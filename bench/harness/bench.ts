@@ -27,6 +27,7 @@ interface Measurements {
   snapshot: typeof import('../measurements/snapshot.ts');
   hostile: typeof import('../measurements/hostile.ts');
   designer: typeof import('../measurements/designer.ts');
+  migration: typeof import('../measurements/migration.ts');
 }
 export type MeasurementName = keyof Measurements;
 export type Reading<Name extends MeasurementName> = Awaited<ReturnType<Measurements[Name]['measure']>>;

@@ -6,6 +6,7 @@ import { growth } from './growth.ts';
 import { hostile } from './hostile.ts';
 import { inbox } from './inbox.ts';
 import { long } from './long.ts';
+import { migration } from './migration.ts';
 import { parked } from './parked.ts';
 import { shared } from './shared.ts';
 import { throughputWorkloads } from './throughput.ts';
@@ -26,4 +27,5 @@ export const workloads: Record<string, Workload> = {
   fairness,
   hostile,
   designer,
+  migration,
 };
