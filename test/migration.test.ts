@@ -121,6 +121,9 @@ test('old processes write while an index is built and cut off, and are shut out 
   const invalid = 'select from pg_index where not indisvalid';
   expect(await queryOnce(url, invalid)).toHaveLength(1);
   await expect(queryOnce(url, migrationScript(1))).rejects.toThrow('finish it with batonflow migrate');
+  // The claim on the index runs out.
+  const { step } = await readProgress({ query: (statement) => queryOnce(url, statement.compile([])) });
+  await queryOnce(url, recordProgress({ step }).compile([]));
 
   const { pgbouncer } = inject('programs');
   const isOwnServer = pgbouncer && !process.env.TEST_DATABASE_URL;

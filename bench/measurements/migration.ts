@@ -53,6 +53,12 @@ export async function measure(setup: Setup): Promise<MigrationReading> {
   await Promise.all(clients.map((client) => client.connect()));
   const [db, ...writers] = clients as [pg.Client, ...pg.Client[]];
   await db.query(stored('schema') + stored('plain'));
+  // The stored tasks are all open.
+  await db.query(`
+    update batonflow.workflow_tasks
+       set status = 'completed', completed_by = claimed_by, completed_at = claimed_at, outcome = 'completed',
+           response_data = '{"json":{}}', alarms = '[]', alarm_at = null
+     where status = 'claimed'`);
   const createdAt = `t.created_at + n * interval '1 second'`;
   const copyRuns = await copying(db, 'runs', 'running', {
     tenant: tenantOf,
