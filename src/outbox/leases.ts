@@ -1,5 +1,6 @@
 import type { ErrorRecord } from '../core/error-record.ts';
 import { encodeOwn } from '../database/codec.ts';
+import { sameTenant } from '../database/same-tenant.ts';
 import { nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { EntryKey, Lease, LeasedEntry } from './entry.ts';
@@ -15,10 +16,12 @@ const leaseFields = {
 } as const;
 
 /** Matches an entry `o` to a lease `l` that still holds. */
-const leaseHolds: Sql = sql`o.tenant = l.tenant and o.entry_id = l.entry_id and o.lease_token = l.lease_token`;
+function leaseHolds(db: Queryable): Sql {
+  return sql`${sameTenant(db, 'o', 'l')} and o.entry_id = l.entry_id and o.lease_token = l.lease_token`;
+}
 
 function fromLeased(db: Queryable, leases: readonly Lease[]): Sql {
-  return sql`from batonflow.outbox o, ${rowsOf('l', leases, leaseFields)} where ${leaseHolds} ${db.onShard('o', leases)}`;
+  return sql`from batonflow.outbox o, ${rowsOf('l', leases, leaseFields)} where ${leaseHolds(db)} ${db.onShard('o', leases)}`;
 }
 
 type IfLocked = 'wait' | 'skip';
@@ -28,7 +31,7 @@ function isWritable(db: Queryable, leases: readonly Lease[], ifLocked: IfLocked)
   const isFree = sql`and exists (select from batonflow.outbox free
                                   where free.tenant = l.tenant and free.entry_id = l.entry_id ${db.onShard('free', leases)}
                                     for update skip locked)`;
-  return sql`${leaseHolds} ${db.onShard('o', leases)} ${ifLocked === 'skip' ? isFree : nothing}`;
+  return sql`${leaseHolds(db)} ${db.onShard('o', leases)} ${ifLocked === 'skip' ? isFree : nothing}`;
 }
 
 /** Removes the entries whose lease still holds, releases their lanes, and returns those leases. */
@@ -70,7 +73,7 @@ export async function renewLeases<Held extends Lease>(
     renewed as (
       update batonflow.outbox o set available_at = batonflow.now_v2() + ${leaseMs}::int * interval '1 ms'
         from free
-       where o.tenant = free.tenant and o.entry_id = free.entry_id ${db.onShard('o', leases)})
+       where ${sameTenant(db, 'o', 'free')} and o.entry_id = free.entry_id ${db.onShard('o', leases)})
     select ${leaseColumns} ${fromLeased(db, leases)}`);
   return among(leases, rows);
 }

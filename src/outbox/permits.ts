@@ -2,6 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { Batcher } from '../database/batching/batcher.ts';
 import { addend, nowPlus, readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
+import { sameTenant } from '../database/same-tenant.ts';
 import { nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { LeasedEntry, Permit, RateLimit } from './entry.ts';
@@ -105,7 +106,7 @@ export class Permits {
             permit_id: ['uuid', (row) => row.id],
             per_ms: ['bigint', (row) => row.rate.perMs],
           });
-          const matches = sql`p.tenant = k.tenant and p.permit_id = k.permit_id ${database.onShard('p', rows)}`;
+          const matches = sql`${sameTenant(database, 'p', 'k')} and p.permit_id = k.permit_id ${database.onShard('p', rows)}`;
           await database.query(write(keys, matches));
           return rows.map(() => undefined);
         },

@@ -1,5 +1,6 @@
 import { groupBy } from '../core/collections.ts';
 import type { Database } from '../database/database.ts';
+import { sameTenant } from '../database/same-tenant.ts';
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Destination } from './entry.ts';
 import { takerIn } from './permits.ts';
@@ -67,11 +68,11 @@ export async function sweepPermits(database: Database): Promise<boolean> {
           tenant: ['text', (permit) => permit.tenant],
           permit_id: ['uuid', (permit) => permit.id],
         })}
-         where p.tenant = k.tenant and p.permit_id = k.permit_id and p.expires_at <= batonflow.now_v2()
+         where ${sameTenant(database, 'p', 'k')} and p.permit_id = k.permit_id and p.expires_at <= batonflow.now_v2()
                ${database.onShard('p', batch)}
            for update of p skip locked)
       delete from batonflow.rate_permits p using free
-       where p.tenant = free.tenant and p.permit_id = free.permit_id ${database.onShard('p', batch)}`);
+       where ${sameTenant(database, 'p', 'free')} and p.permit_id = free.permit_id ${database.onShard('p', batch)}`);
   }
   return expired.length === maxSwept;
 }
