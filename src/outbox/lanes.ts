@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { sameTenant } from '../database/same-tenant.ts';
 import { type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { type Destination, type EntryKey, entryKeyOf, type LeasedEntry } from './entry.ts';
@@ -38,12 +39,12 @@ export async function holdFollowers<Key extends EntryKey>(
     with behind as materialized (
       select o.tenant, o.entry_id
         from batonflow.outbox o, ${entryKeyRows(entries)}
-       where o.tenant = k.tenant and o.entry_id = k.entry_id and not o.withdrawn ${db.onShard('o', entries)}
+       where ${sameTenant(db, 'o', 'k')} and o.entry_id = k.entry_id and not o.withdrawn ${db.onShard('o', entries)}
          and o.lease_token is null and exists (${earlierInLane(db, entries)} for key share skip locked)
          for update of o skip locked)
     update batonflow.outbox o set available_at = null
       from behind
-     where o.tenant = behind.tenant and o.entry_id = behind.entry_id ${db.onShard('o', entries)}
+     where ${sameTenant(db, 'o', 'behind')} and o.entry_id = behind.entry_id ${db.onShard('o', entries)}
     returning o.tenant, o.entry_id as "entryId"`);
   const keys = new Set(held.map(entryKeyOf));
   return entries.filter((entry) => keys.has(entryKeyOf(entry)));
@@ -97,11 +98,18 @@ export async function releaseLanes(
           lane: ['text', (each) => each.lane],
           withdrawn: ['boolean', (each) => each.withdrawn],
           after_step: ['int', (each) => (each.withdrawn ? -1 : (each.step ?? -1))],
-        })}) l)
+        })}) l),
+    -- A join would let the planner read the whole index of lanes, if it takes that to be empty.
+    heads as materialized (
+      select upto.tenant, upto.lane, upto.first_step, found.entry_id
+        from upto,
+             lateral (select o.entry_id from batonflow.outbox o
+                       where o.tenant = upto.tenant and o.lane = upto.lane and o.step > upto.after_step and o.step <= upto.step
+                             ${tx.onShard('o', lanes)} offset 0) found)
     update batonflow.outbox o
-       set available_at = batonflow.now_v2(), first_in_lane = case when o.step = upto.first_step then o.lane end
-      from upto
-     where o.tenant = upto.tenant and o.lane = upto.lane and o.step > upto.after_step and o.step <= upto.step
+       set available_at = batonflow.now_v2(), first_in_lane = case when o.step = heads.first_step then o.lane end
+      from heads
+     where ${sameTenant(tx, 'o', 'heads')} and o.entry_id = heads.entry_id and (o.lane = heads.lane) is true
        and o.available_at is null and o.dead_at is null ${tx.onShard('o', lanes)}
     returning o.step`);
   if (released.length > 0) tx.afterCommit(() => wakeups.announce('outbox-ready'));

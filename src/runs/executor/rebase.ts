@@ -1,5 +1,6 @@
 import { groupBy } from '../../core/collections.ts';
 import { faultPoint } from '../../core/fault-points.ts';
+import { sameTenant } from '../../database/same-tenant.ts';
 import { type Queryable, rowsOf, sql } from '../../database/sql.ts';
 import { forwardEntry } from '../children.ts';
 import { hasEnded, keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from '../run.ts';
@@ -110,9 +111,9 @@ async function readArrived(
 ): Promise<Arrived[]> {
   if (runs.length === 0) return [];
   return tx.query<Arrived>(sql`
-    select c.tenant, c.run_id as "runId", c.kind, min(c.recorded_at) as "recordedAt",
+    select k.tenant, c.run_id as "runId", c.kind, min(c.recorded_at) as "recordedAt",
            bool_or(${isOvertaking}) as overtakes
       from batonflow.commands c, ${rowsOf('k', runs, { ...runKeyFields, seq: ['int', (run) => run.lastCommand] })}
-     where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.seq ${tx.onShard('c', runs)}
-     group by c.tenant, c.run_id, c.kind`);
+     where ${sameTenant(tx, 'c', 'k')} and c.run_id = k.run_id and c.seq > k.seq ${tx.onShard('c', runs)}
+     group by k.tenant, c.run_id, c.kind`);
 }

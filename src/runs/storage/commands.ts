@@ -4,6 +4,7 @@ import type { Actor } from '../../core/identity.ts';
 import { abbreviate, expand } from '../../database/abbreviations.ts';
 import type { Encoded } from '../../database/codec.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
+import { sameTenant } from '../../database/same-tenant.ts';
 import {
   type Columns,
   inRuns,
@@ -342,7 +343,7 @@ export function deleteCommands(db: Queryable, applied: readonly Command[], runs:
   return sql`
     delete from batonflow.commands c
      using ${rowsOf('a', applied, { ...runKeyFields, seq: ['int', (command) => command.seq] })}
-     where c.tenant = a.tenant and c.run_id = a.run_id and c.seq = a.seq ${db.onShard('c', applied)}
+     where ${sameTenant(db, 'c', 'a')} and c.run_id = a.run_id and c.seq = a.seq ${db.onShard('c', applied)}
        and ${inRuns('a', runs)}`;
 }
 

@@ -1,4 +1,5 @@
 import { groupBy } from '../../core/collections.ts';
+import { sameTenant } from '../../database/same-tenant.ts';
 import { inRuns, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import {
   keyOf,
@@ -156,7 +157,7 @@ export function writeWaitRows(db: Queryable, all: readonly RunProgress[], runs: 
     removed.length > 0 &&
       sql`
         delete from batonflow.waits w using ${rowsOf('k', removed, waitKeyFields)}
-         where w.tenant = k.tenant and w.run_id = k.run_id and w.topic = k.topic and w.step = k.step
+         where ${sameTenant(db, 'w', 'k')} and w.run_id = k.run_id and w.topic = k.topic and w.step = k.step
                ${db.onShard('w', removed)} and ${inRuns('k', runs)}`,
   ];
 }
