@@ -46,7 +46,7 @@ import { sweepTemporary } from '../tasks/definitions/temporary-forms.ts';
 import { type TaskEndings, taskEndings } from '../tasks/direct/endings.ts';
 import { DraftSaves } from '../tasks/drafts/save.ts';
 import { sweepDrafts } from '../tasks/drafts/store.ts';
-import { classifyEarlierTasks } from '../tasks/earlier-decisions.ts';
+import { earlierTaskClassifier } from '../tasks/earlier-decisions.ts';
 import { CountCache } from '../tasks/listing/counts.ts';
 import { requesterFinder } from '../tasks/listing/requesters.ts';
 import { RunTasks } from '../tasks/listing/run-tasks.ts';
@@ -239,7 +239,7 @@ export function wire(
       permits: () => sweepPermits(database),
       retention: createSweep(database, settings.retention),
       'temporary forms': () => sweepTemporary({ database }),
-      'earlier tasks': () => classifyEarlierTasks(database, composition.forms),
+      'earlier tasks': earlierTaskClassifier(database, composition.forms),
       'task hooks': () => hooks.declare(database),
       drafts: () => sweepDrafts({ database }),
       files: () => discardUnkeptFiles(database).finally(() => fileRemover.wake()),

@@ -1,6 +1,6 @@
 import { groupBy } from '../core/collections.ts';
 import type { Database } from '../database/database.ts';
-import { type Queryable, rowsOf, sql } from '../database/sql.ts';
+import { nothing, type Queryable, rowsOf, type Sql, sql } from '../database/sql.ts';
 import { decisionOf } from '../forms/decision.ts';
 import type { FormVersion } from '../forms/registry/definition.ts';
 import type { FormRegistry } from '../forms/registry/registry.ts';
@@ -25,12 +25,47 @@ interface Decision extends RunKey {
   endedAt: number;
 }
 
-/** Does one page, and returns true if more may be left. */
-export async function classifyEarlierTasks(database: Database, forms: FormRegistry): Promise<boolean> {
-  const page = await database.search<EarlierTask>(sql`
+/**
+ * Each call does one page, and returns true if more may be left. Open runs come first, since their requesters cannot
+ * withdraw them until then, and years of closed tasks may take long.
+ */
+export function earlierTaskClassifier(database: Database, forms: FormRegistry): () => Promise<boolean> {
+  let isAtOpenRuns = true;
+  let last: RunKey | undefined;
+  return async () => {
+    if (isAtOpenRuns) {
+      const from = last
+        ? sql`and (t.tenant, t.execution_id) >= (${last.tenant}, ${last.runId}::uuid)`
+        : nothing;
+      const page = await readPage(
+        database,
+        sql`${from} and exists (select from batonflow.runs r
+                                 where r.tenant = t.tenant and r.run_id = t.execution_id and r.ended_at is null)`,
+      );
+      await classify(database, forms, page);
+      last = page.at(-1);
+      isAtOpenRuns = page.length === pageSize;
+      if (isAtOpenRuns) return true;
+    }
+    const page = await readPage(database, nothing);
+    await classify(database, forms, page);
+    return page.length === pageSize;
+  };
+}
+
+function readPage(database: Database, condition: Sql): Promise<EarlierTask[]> {
+  return database.search<EarlierTask>(sql`
     select tenant, execution_id as "runId", task_id as "taskId", form_type as "formType", form_id as "formId",
            form_version as "formVersion"
-      from batonflow.workflow_tasks where is_deciding is null order by tenant, execution_id limit ${pageSize}`);
+      from batonflow.workflow_tasks t where is_deciding is null ${condition}
+     order by tenant, execution_id limit ${pageSize}`);
+}
+
+async function classify(
+  database: Database,
+  forms: FormRegistry,
+  page: readonly EarlierTask[],
+): Promise<void> {
   for (const [tenant, tasks] of groupBy(page, (task) => task.tenant)) {
     const db = database.forTenant(tenant);
     const deciding: string[] = [];
@@ -48,7 +83,6 @@ export async function classifyEarlierTasks(database: Database, forms: FormRegist
       await setOutcomes(tx, tenant, runs);
     });
   }
-  return page.length === pageSize;
 }
 
 /** Lets the tasks that people may still look for be found by who delegated them, and by their amounts. */
