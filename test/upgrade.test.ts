@@ -26,6 +26,15 @@ const claim = {
   ],
 };
 
+const typed = {
+  id: 'typed',
+  version: 1,
+  steps: [
+    { id: 'known', type: 'task', taskType: 'review', assignTo: { users: ['erin'] } },
+    { id: 'gone', type: 'task', taskType: 'removed', assignTo: { users: ['erin'] } },
+  ],
+};
+
 async function formatOneDatabase() {
   const database = await emptyDatabase();
   const actor = `'{"kind":"user","userId":"erin"}'`;
@@ -39,12 +48,17 @@ async function formatOneDatabase() {
      insert into batonflow.workflow_versions values ('purchase', 1, '{}'), ('confirm', 1, '{}'), ('removed', 1, '{}');
      insert into batonflow.system_workflow_documents values (${valuesOf(giving('refund'))});
      insert into batonflow.workflow_documents values
-       ${[giving('purchase'), giving('later'), giving('removed'), claim].map((each) => `('acme', ${valuesOf(each)})`).join()};
+       ${[giving('purchase'), giving('later'), giving('removed'), claim, typed].map((each) => `('acme', ${valuesOf(each)})`).join()};
      insert into batonflow.workflow_form_definitions
        (tenant, name, search_text, status, active_version, active_digest, latest_version, source, updated_by, created_at, updated_at)
      values ('acme', 'review', '', 'active', 1, 'd', 1, 'api', ${actor}, now(), now());
      insert into batonflow.workflow_form_schemas (tenant, form_id, version, digest, content, was_active, created_by, created_at)
      values ('acme', 'review', 1, 'd', '${JSON.stringify({ json: { ...form, uiSchema: {}, defaultValues: {} } })}', true, ${actor}, now());
+     insert into batonflow.workflow_task_definitions
+       (tenant, task_definition_id, task_type, name, form_id, form_type, default_priority, default_sla_days,
+        default_assignment, search_text, source, updated_by, created_at, updated_at)
+     values ('acme', gen_random_uuid(), 'review', 'Review', 'review', 'tenant', 'medium', 3, '{"roles":[],"users":[]}', '',
+             'api', ${actor}, now(), now());
      insert into batonflow.runs (tenant, run_id, workflow_id, version, source, requires, input, input_checked, actor,
                                  started_by, ready_at, updated_at, created_at)
      values ('acme', gen_random_uuid(), 'confirm', 1, 'code', 'confirm@1', '{"json":null}', true, ${actor},
@@ -80,6 +94,8 @@ serverTest('the check names what the defaults affect, before the migration and a
         'notice schema_mistake: "claim" v1, tenant "acme"',
         'notice document_passed_over: "later" v1, tenant "acme"',
         'notice replaces_workflow: "purchase" v1, tenant "acme"',
+        'notice rejection_ignored: "typed" v1, tenant "acme"',
+        'notice requester_may_decide: "typed" v1, tenant "acme"',
         'notice schema_mistake: form "review" v1, tenant "acme"',
       ],
     ]);

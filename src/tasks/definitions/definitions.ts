@@ -12,6 +12,7 @@ import { whyNoLink } from './decide-by-link.ts';
 import { type NormalizedDefinition, type ParsedDefinition, withDefaults } from './definition.ts';
 import { InlineForms, type TemporaryForm } from './inline-forms.ts';
 import {
+  columnsWithoutRules,
   type DefinitionRow,
   definitionColumns,
   describeTaskTypes,
@@ -119,7 +120,8 @@ export class TaskDefinitions {
   /** The form that a new task of the type would get. Undefined if asking for one would stall a run. */
   async formOf(db: Queryable, tenant: string | undefined, taskType: string): Promise<Form | undefined> {
     try {
-      return (await this.resolve(db, tenant ?? '', { taskType })).form;
+      const found = await this.#find(db, tenant ?? '', taskType, columnsWithoutRules);
+      return (await this.#formOf(db, tenant ?? '', found)).form;
     } catch (error) {
       if (!hasCode(error, 'invalid_task')) throw error;
       return undefined;
@@ -157,16 +159,21 @@ export class TaskDefinitions {
    * The tenant's and the system's definition of a type, in one statement that reads no form's content. Where a row
    * follows the configuration, this process's configuration is used, so that two builds can run side by side.
    */
-  async #candidates(db: Queryable, tenant: string, taskType: string): Promise<Partial<Definitions>> {
+  async #candidates(
+    db: Queryable,
+    tenant: string,
+    taskType: string,
+    columns = definitionColumns,
+  ): Promise<Partial<Definitions>> {
     const configured = this.configured.get(taskType);
     const rows = await db.query<CandidateRow>(sql`
       select c.*, s.source as "systemSource", s.active_version as "systemVersion", s.active_digest as "systemDigest",
              t.active_version as "tenantVersion", t.active_digest as "tenantDigest"
-        from (select ${definitionColumns}, d.task_definition_id as id, d.form_id as wanted
+        from (select ${columns}, d.task_definition_id as id, d.form_id as wanted
                 from batonflow.workflow_task_definitions d
                where d.tenant = ${tenant} and d.task_type = ${taskType} and not d.removed and not d.is_temporary
               union all
-              select ${definitionColumns}, null,
+              select ${columns}, null,
                      coalesce(case when d.source = 'configuration' then ${configured?.form}::text end, d.form_id)
                 from batonflow.system_workflow_task_definitions d
                where d.task_type = ${taskType} and not d.removed) c
@@ -197,8 +204,13 @@ export class TaskDefinitions {
     };
   }
 
-  async #find(db: Queryable, tenant: string, taskType: string): Promise<Definitions> {
-    const { effective, system } = await this.#candidates(db, tenant, taskType);
+  async #find(
+    db: Queryable,
+    tenant: string,
+    taskType: string,
+    columns = definitionColumns,
+  ): Promise<Definitions> {
+    const { effective, system } = await this.#candidates(db, tenant, taskType, columns);
     if (effective) return { effective, system };
     const validTypes = await describeTaskTypes(db, new ScopedStore(tenant));
     throw new BatonflowError('invalid_task', `The taskType "${taskType}" has no definition. ${validTypes}`);

@@ -38,10 +38,15 @@ export type DefinitionRow = Omit<
 
 type StoredRow = DefinitionRow & { scope: DefinitionScope; updatedBy: string; updatedAt: number };
 
-export const definitionColumns: Sql = sql`
+const firstColumns = sql`
   d.task_type as "taskType", d.name, d.description, d.form_id as form, d.form_type as "formType",
   d.default_priority as "defaultPriority", d.default_sla_days as "defaultSlaDays", d.default_sla as "defaultSla",
-  d.default_assignment as "defaultAssignment", d.default_rules as "defaultRules", d.decide_by_link as "decideByLink", d.source`;
+  d.default_assignment as "defaultAssignment", d.source`;
+
+export const definitionColumns: Sql = sql`${firstColumns}, d.default_rules as "defaultRules", d.decide_by_link as "decideByLink"`;
+
+/** Enough to find a type's form, and in every version of the schema, since `batonflow check` runs before a migration. */
+export const columnsWithoutRules: Sql = sql`${firstColumns}, '{}'::text as "defaultRules", false as "decideByLink"`;
 
 const maxTypesNamed = 50;
 
