@@ -5,6 +5,7 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { openCluster, postgresMajor } from '../src/database/embedded/data-directory.ts';
 import { migrationScript } from '../src/database/migrate.ts';
 import { factsMark, fixtures, harness, releases, variants } from './stored-data/harness.ts';
+import { long } from './support/long.ts';
 import { queryOnce } from './support/query.ts';
 import { emptyDatabase, emptyDataDir } from './support/storage.ts';
 
@@ -89,6 +90,9 @@ test('a data directory of another PostgreSQL major is refused in a sentence, and
 for (const release of releases) {
   for (const [variant, keys] of Object.entries(variants)) {
     for (const [place, load] of Object.entries(loaders)) {
+      // The newest needs no migration, so each of its variants is enough in one place.
+      if (!long && release === releases.at(-1) && (variant === 'plain') !== (place === 'PostgreSQL'))
+        continue;
       test.skipIf(place === 'PostgreSQL' && !inject('serverUrl'))(
         `the ${variant} rows of ${release} open on ${place}, and all their work finishes`,
         async () => {

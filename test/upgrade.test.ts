@@ -56,9 +56,9 @@ async function formatOneDatabase() {
      values ('acme', 'review', 1, 'd', '${JSON.stringify({ json: { ...form, uiSchema: {}, defaultValues: {} } })}', true, ${actor}, now());
      insert into batonflow.workflow_task_definitions
        (tenant, task_definition_id, task_type, name, form_id, form_type, default_priority, default_sla_days,
-        default_assignment, search_text, source, updated_by, created_at, updated_at)
+        default_assignment, search_text, source, removed, updated_by, created_at, updated_at)
      values ('acme', gen_random_uuid(), 'review', 'Review', 'review', 'tenant', 'medium', 3, '{"roles":[],"users":[]}', '',
-             'api', ${actor}, now(), now());
+             'api', false, ${actor}, now(), now());
      insert into batonflow.runs (tenant, run_id, workflow_id, version, source, requires, input, input_checked, actor,
                                  started_by, ready_at, updated_at, created_at)
      values ('acme', gen_random_uuid(), 'confirm', 1, 'code', 'confirm@1', '{"json":null}', true, ${actor},

@@ -103,7 +103,10 @@ function tells(event: RunEvent, verdict: Verdict): boolean {
   );
 }
 
-/** A decision that is still open counts as given, since a detached child could take it later. */
+/**
+ * A decision that is still open counts as given, since a detached child could take it later. So does a task from 0.1.0
+ * that no worker has looked at.
+ */
 async function whyChildrenUnrepeatable(
   db: Queryable,
   tenant: string,
@@ -116,8 +119,8 @@ async function whyChildrenUnrepeatable(
     if (count > maxDescendants) return `it has started more than ${maxDescendants} other runs`;
     const decisions = await db.query(sql`
       select 1 from batonflow.workflow_tasks
-       where tenant = ${tenant} and execution_id = any(${runIds}::uuid[]) and is_deciding and approval_id is null
-         and outcome is distinct from 'rejected'
+       where tenant = ${tenant} and execution_id = any(${runIds}::uuid[]) and is_deciding is not false
+         and approval_id is null and outcome is distinct from 'rejected'
       union all
       select 1 from batonflow.approvals
        where tenant = ${tenant} and run_id = any(${runIds}::uuid[]) and outcome is distinct from 'rejected'

@@ -33,6 +33,8 @@ export interface RequestRun extends VersionPin, RoundRange {
   isRestart: boolean;
   /** Whether it has commands that no worker has looked at. */
   isBehind: boolean;
+  /** Whether it has tasks from 0.1.0 of which it is not yet known if they decide. */
+  hasUnclassified: boolean;
   waits: StoredWait[] | null;
   /** As stored by a process that has the code. */
   access: WorkflowAccess | null;
@@ -54,6 +56,9 @@ export function readRequestRun(db: Queryable, run: RunKey): Promise<RequestRun> 
         r.history_bytes as "historyBytes", ${isUndecided(db, run.tenant)} as "isUndecided", r.waiting_for::json as waits,
         ${queuedColumn} as queued, r.restart_of is not null as "isRestart",
         (r.deadline_at <= batonflow.now_v2()) is true as "isLate", r.ready_at is not null as "isBehind",
+        exists (select from batonflow.workflow_tasks t
+                 where t.tenant = r.tenant and t.execution_id = r.run_id and t.is_deciding is null
+                       ${db.onShard('t', [run])} offset 0) as "hasUnclassified",
         (select v.access::json from batonflow.workflow_versions v
           where v.workflow_id = r.workflow_id and v.version = r.version) as access`,
   );
@@ -109,6 +114,9 @@ export async function requireUndecided(db: Queryable, run: RequestRun): Promise<
     throw closed(`This request ${how}, so it can no longer be changed. Send a new one.`);
   }
   if (run.isLate) throw closed('This request has passed its deadline. Send a new one.');
+  // One of those tasks may have released a payment, which an amendment would repeat.
+  if (run.hasUnclassified)
+    throw new NotYet('This request is from before an upgrade, and a worker has yet to look at it.');
   // No one can decide it between its amendment and its next round, or before it has begun.
   if (run.amending || run.queued) return;
   if (run.isUndecided && !(await hasMovedOn(db, run))) return requireNoRaceWon(db, run);

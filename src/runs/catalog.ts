@@ -174,7 +174,7 @@ export class Catalog {
     if (workflow) return !!workflow.showResult;
     const [stored] = await db.query<Pick<DefinitionCandidate, 'access'>>(sql`
       select access::json from batonflow.workflow_versions where workflow_id = ${workflowId} and version = ${version}`);
-    return !!stored?.access.showResult;
+    return !!stored?.access?.showResult;
   }
 
   /** Stores what a process without the code needs in order to start, signal and show these workflows. */

@@ -47,3 +47,24 @@ test('the tasks of version 0.1.0 give their runs an outcome, and let them be wit
   );
   expect(runs.map(({ outcome }) => outcome)).toEqual(['rejected', 'approved', 'rejected', 'withdrawn', null]);
 });
+
+test('a request is not amended while its payment rests on a task of 0.1.0 that no worker has looked at', async () => {
+  const twice = defineWorkflow({
+    id: 'twice',
+    version: 1,
+    amendable: true,
+    actions: { pay: () => {} },
+    async run({ actions }) {
+      await actions.askPerson(approval);
+      await actions.pay();
+      await actions.askPerson(approval);
+    },
+  });
+  const app = await startInbox({ workflows: [twice] });
+  const { runId, taskId } = await app.ask({}, 'twice');
+  await app.tasksOf('ann', 'manager').complete(taskId, yes);
+  await app.idle();
+  await app.restart({}, { start: false });
+  await app.sql(`update batonflow.workflow_tasks set is_deciding = null where task_id = '${taskId}'`);
+  await expect(app.runs.amend(runId, {})).rejects.toThrow('a worker has yet to look at it');
+});

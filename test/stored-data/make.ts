@@ -5,9 +5,9 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { migrationScript } from '../../src/database/migrate.ts';
-import { readTables } from '../../src/database/moving/move.ts';
 import { createEngine } from '../../src/index.ts';
 import { factsMark, fixtures, harness, releases, variants } from './harness.ts';
+import { insertsOf } from './inserts.ts';
 
 const { version } = JSON.parse(readFileSync(join(fixtures, '../../package.json'), 'utf8'));
 if (execFileSync('git', ['tag', '--list', `v${version}`], { cwd: fixtures }).length > 0) {
@@ -26,12 +26,13 @@ const files = { schema: `${heading}\n${migrationScript(0)}` };
 for (const [name, variant] of Object.entries(variants)) {
   const dataDir = mkdtempSync(join(tmpdir(), 'batonflow-fixture-'));
   const { options, world } = program({ isDown: true });
-  const open = () => createEngine({ ...options, ...variant, dataDir, logger: quiet, pollInterval: 20 });
+  const open = (more = {}) =>
+    createEngine({ ...options, ...more, ...variant, dataDir, logger: quiet, pollInterval: 20 });
   let engine = await open();
   try {
-    const stopWorking = async () => {
+    const stopWorking = async (more) => {
       await engine.close({ grace: 0 });
-      engine = await open();
+      engine = await open(more);
       return engine;
     };
     const facts = await begin(engine, { ...harness(engine), world, stopWorking });
@@ -44,18 +45,3 @@ for (const [name, variant] of Object.entries(variants)) {
 }
 for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, `${name}.sql`), text);
 console.log(`Wrote ${folder}`);
-
-async function insertsOf(tx) {
-  const query = async (text) => (await tx.query(text)).rows;
-  await query(`set local timezone = 'UTC'`);
-  const inserts = [];
-  for (const { name, columns } of await readTables({ query: (statement) => query(statement.compile([])) })) {
-    const values = columns.map((column) => `quote_nullable(${column})`).join(', ');
-    const rows = await query(`select '(' || concat_ws(',', ${values}) || ')' as row from ${name} order by 1`);
-    if (rows.length > 0)
-      inserts.push(
-        `insert into ${name} (${columns.join(', ')}) values\n${rows.map(({ row }) => row).join(',\n')};`,
-      );
-  }
-  return inserts;
-}
