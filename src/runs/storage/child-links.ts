@@ -33,7 +33,7 @@ export function wantedStarts(db: Queryable, starts: readonly ChildStart[], how: 
        and (s.detached or exists (
              select from batonflow.children c
               where c.tenant = s.tenant and c.parent_run_id = s.parent_run_id and c.run_id = s.run_id
-                    ${db.onShard('c', starts)} ${locks ? sql`for key share skip locked` : nothing}))
+                    ${db.onShard('c', starts)} ${locks ? sql`for key share skip locked` : sql`offset 0`}))
        and not exists (
              select from batonflow.receipts r
               where r.tenant = s.tenant and r.message_id = 'child:' || s.entry_id ${db.onShard('r', starts)} offset 0)
@@ -67,11 +67,12 @@ export function createUnlinker(database: Database): Batcher<ChildKey, void> {
       // The wrapped lock is for Citus, as in the executor's commit.
       const held = await database.query<{ run_id: string }>(sql`
         with linked as materialized (
-          select c.* from batonflow.children c, ${rowsOf<ChildKey>('k', children, {
+          select c.* from ${rowsOf<ChildKey>('k', children, {
             ...runKeyFields,
             parent_run_id: ['uuid', (child) => child.parentRunId],
-          })}
-           where ${isLink(database, children)}),
+          })},
+                 -- The offset keeps it an index probe.
+                 lateral (select c.* from batonflow.children c where ${isLink(database, children)} offset 0) c),
         free as materialized (
           select * from (
             select c.* from batonflow.children c, linked k
