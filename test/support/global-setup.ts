@@ -29,6 +29,7 @@ export default async function setup(project: TestProject): Promise<(() => Promis
   const programs = {
     initdb: findPostgresProgram('initdb'),
     chromium: findProgram(['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome']),
+    firefox: findProgram(['firefox-esr', 'firefox']),
     pgbouncer: findProgram(['pgbouncer'], ['/usr/sbin']),
     nginx: findProgram(['nginx'], ['/usr/sbin']),
     strace: findProgram(['strace']),
@@ -50,8 +51,9 @@ export default async function setup(project: TestProject): Promise<(() => Promis
     !programs.initdb &&
       `${onServer}: install PostgreSQL 15 or later (apt-get install postgresql), or set TEST_DATABASE_URL`,
     !programs.chromium && 'the browser tests: put Chromium on the PATH (apt-get install chromium)',
+    !programs.firefox && 'the Firefox test: install Firefox (apt-get install firefox-esr)',
     !programs.pgbouncer && 'the pooler test: install PgBouncer (apt-get install pgbouncer)',
-    !programs.nginx && 'the test of signing in behind a proxy: install nginx (apt-get install nginx-light)',
+    !programs.nginx && 'the tests behind a proxy: install nginx (apt-get install nginx-light)',
     !programs.redis && 'the Redis test: install Redis (apt-get install redis-server)',
     !programs.promtool && 'the check of metrics and alerts: install promtool (apt-get install prometheus)',
     !programs.python && "the manual's Python sample: install Python (apt-get install python3)",
