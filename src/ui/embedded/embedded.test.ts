@@ -1,8 +1,6 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { signedTokens } from 'batonflow/http';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import {
   expectAccessible,
   expectNoOverflow,
@@ -16,33 +14,14 @@ import {
 } from '../../../test/support/browser.ts';
 import { openPublishing, showView } from '../../../test/support/designer.ts';
 import { expenseSite } from '../../../test/support/expenses.ts';
+import { startHost } from '../../../test/support/host.ts';
 import { listening, projectRoot, startProcess } from '../../../test/support/processes.ts';
-import { staff, startSite, test } from '../../../test/support/site.ts';
+import { staff, test } from '../../../test/support/site.ts';
 import { emptyDatabase, scratchDirectory } from '../../../test/support/storage.ts';
 
 const drawerOf = (page) => page.getByRole('dialog', { name: 'Task', exact: true });
 const rowOf = (page, title) => page.getByRole('tabpanel').getByRole('button', { name: title });
 const hasFocus = (locator) => expect.poll(() => locator.evaluate((one) => one.matches(':focus'))).toBe(true);
-
-/** A page on another origin than the handler's, with the element's script tag and a strict policy. */
-async function startHost({ body, css = '', script = '', handler, cors, ...options }) {
-  const server = createServer().listen(0, '127.0.0.1');
-  onTestFinished(() => void server.close().closeAllConnections());
-  await once(server, 'listening');
-  const origin = `http://127.0.0.1:${server.address().port}`;
-  const site = await startSite({ handler: { ...handler, cors: { origins: [origin], ...cors } }, ...options });
-  const html = `<!doctype html><html lang="en"><title>Host</title>
-    <meta name="viewport" content="width=device-width"><link rel="stylesheet" href="host.css">
-    <main><h1>Host</h1>${body}</main>
-    <script src="host.js"></script><script type="module" src="${site.url}embed/element.js"></script>`;
-  const files = { '/': ['html', html], '/host.css': ['css', css], '/host.js': ['javascript', script] };
-  server.on('request', ({ url }, response) => {
-    const [type, text] = files[url] ?? ['plain', ''];
-    response.setHeader('content-security-policy', `default-src 'self' ${site.url}`);
-    response.setHeader('content-type', `text/${type}`).end(text);
-  });
-  return Object.assign(site, { origin });
-}
 
 async function startExample() {
   const env = { PORT: '0', DATABASE_URL: await emptyDatabase(), STATIC_DIR: scratchDirectory() };

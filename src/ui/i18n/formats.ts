@@ -25,12 +25,13 @@ export interface Formats {
   list(items: readonly string[], joint?: 'conjunction' | 'disjunction'): string;
 }
 
-export function createFormats(locale: string, timeZone: string): Formats {
+/** `language` is for what becomes part of a sentence, such as "in 3 days" and "Ann and Max". */
+export function createFormats(locale: string, timeZone: string, language: string = locale): Formats {
   const numbers = new Intl.NumberFormat(locale, { maximumSignificantDigits: 21, useGrouping: 'min2' });
   const instants = new Intl.DateTimeFormat(locale, { dateStyle: 'medium', timeStyle: 'short', timeZone });
   const dates = new Intl.DateTimeFormat(locale, { dateStyle: 'medium', timeZone: 'UTC' });
-  const distances = new Intl.RelativeTimeFormat(locale, { numeric: 'always' });
-  const present = new Intl.RelativeTimeFormat(locale, { numeric: 'auto' }).format(0, 'second');
+  const distances = new Intl.RelativeTimeFormat(language, { numeric: 'always' });
+  const present = new Intl.RelativeTimeFormat(language, { numeric: 'auto' }).format(0, 'second');
   const unitOf = (ms: number): (typeof timeUnits)[number] =>
     timeUnits.find(([, unitMs]) => Math.abs(ms) >= unitMs) ?? timeUnits[3];
   return {
@@ -46,14 +47,14 @@ export function createFormats(locale: string, timeZone: string): Formats {
     },
     duration(ms) {
       const [unit, unitMs] = unitOf(ms);
-      return (ms / unitMs).toLocaleString(locale, {
+      return (ms / unitMs).toLocaleString(language, {
         style: 'unit',
         unit,
         unitDisplay: 'long',
         maximumFractionDigits: 1,
       });
     },
-    list: (items, type = 'conjunction') => new Intl.ListFormat(locale, { type }).format(items),
+    list: (items, type = 'conjunction') => new Intl.ListFormat(language, { type }).format(items),
   };
 }
 

@@ -19,9 +19,12 @@ export function I18nProvider({ children, ...options }: I18nOptions & { children:
   const { strings, locale, timeZone } = options;
   const i18n = useMemo(() => {
     const resolved = new Intl.DateTimeFormat(locale ?? navigator.language, { timeZone }).resolvedOptions();
+    // Without a translation the texts are English, and a German browser would make "Due in 3 Tagen" of them.
+    const isTranslated = Object.keys(strings ?? {}).length > 0;
+    const language = isTranslated || /^en\b/.test(resolved.locale) ? resolved.locale : 'en';
     return {
       t: createTranslator(strings ?? {}, resolved.locale),
-      format: createFormats(resolved.locale, resolved.timeZone),
+      format: createFormats(resolved.locale, resolved.timeZone, language),
     };
   }, [strings, locale, timeZone]);
   return <I18nContext value={i18n}>{children}</I18nContext>;
