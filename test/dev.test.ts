@@ -102,7 +102,7 @@ test('a new project runs, reloads on save, survives a syntax error, and leaves n
   // Its output closes only when the engine's process has gone too.
   process.kill(dev.pid, 'SIGKILL');
   const { output } = await dev.exited;
-  expect(output).toContain('\nPaying 20\n');
+  expect(output).toMatch(/\nPaying 20 with the key [^\s]{16,}\n/);
   expect(output).not.toContain(' debug ');
   await expect(fetch(dev.url)).rejects.toThrow();
 });

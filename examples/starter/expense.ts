@@ -1,4 +1,4 @@
-import { type ApprovalPolicy, defineWorkflow } from 'batonflow';
+import { type ApprovalPolicy, type Delivery, defineWorkflow } from 'batonflow';
 import { z } from 'zod';
 
 /** The inbox makes the request's form from this. */
@@ -32,8 +32,10 @@ export const expense = defineWorkflow({
   approvalPolicy: 'expense',
   runTitle: ({ purpose }) => purpose,
   actions: {
-    // Side effects belong in actions. One that fails is tried again, so it must be safe to repeat.
-    pay: async (amount: number) => console.log(`Paying ${amount}`),
+    // Side effects belong in actions. After a failure or a crash one is repeated with the same key.
+    // Give that key to your payment provider, so that it pays once.
+    pay: async (amount: number, { idempotencyKey }: Delivery) =>
+      console.log(`Paying ${amount} with the key ${idempotencyKey}`),
   },
   async run({ actions, input, setState }) {
     const title = `Approve ${input.amount} for ${input.purpose}`;

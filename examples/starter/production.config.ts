@@ -28,6 +28,7 @@ export default defineConfig({
   directory: directoryOf([
     { tenant: 'acme', userId: 'erin', name: 'Erin', email: 'erin@example.com', manager: 'ann' },
     { tenant: 'acme', userId: 'ann', name: 'Ann', email: 'ann@example.com' },
+    { tenant: 'acme', userId: 'fay', name: 'Fay', email: 'fay@example.com', roles: ['finance'] },
     { tenant: 'acme', userId: 'olga', name: 'Olga', email: 'olga@example.com', roles: ['operator'] },
   ]),
   notifications: {
