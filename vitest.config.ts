@@ -5,7 +5,7 @@ const source = (path: string): string => fileURLToPath(new URL(`src/${path}`, im
 const shortLived = fileURLToPath(new URL('test/support/short-lived.cjs', import.meta.url));
 
 // A server elsewhere, or a cluster, takes many times as long over each statement.
-const patience = process.env.TEST_DATABASE_URL ? 5 : 1;
+const patience = process.env.TEST_DATABASE_URL || process.env.TEST_CITUS ? 5 : 1;
 
 /** The tests beside the server's source, on one database. */
 function sourceProject(

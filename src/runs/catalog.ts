@@ -1,5 +1,6 @@
 import { BatonflowError, listNames } from '../core/errors.ts';
 import { isName } from '../core/validation.ts';
+import { isStoredOnCitus } from '../database/citus.ts';
 import { type Queryable, type Sql, sql } from '../database/sql.ts';
 import { accessOf, type ExternalCaller, requireMayStart, type WorkflowAccess } from '../workflow/access.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
@@ -182,9 +183,12 @@ export class Catalog {
     for (const { workflow } of this.#code.values()) {
       if (isInternal(workflow.id)) continue;
       const { id, version, signals, title } = workflow;
+      const row = sql`(${id}, ${version}, ${Object.keys(signals)}::text[], ${title}, ${JSON.stringify(accessOf(workflow))})`;
+      const stored = sql`select from batonflow.workflow_versions
+        where (workflow_id, version, signals, title, access) is not distinct from ${row}`;
+      if (await isStoredOnCitus(tx, stored)) continue;
       await tx.query(sql`
-        insert into batonflow.workflow_versions as stored (workflow_id, version, signals, title, access)
-        values (${id}, ${version}, ${Object.keys(signals)}::text[], ${title}, ${JSON.stringify(accessOf(workflow))})
+        insert into batonflow.workflow_versions as stored (workflow_id, version, signals, title, access) values ${row}
         on conflict (workflow_id, version) do update
           set signals = excluded.signals, title = excluded.title, access = excluded.access
          where (stored.signals, stored.title, stored.access)
