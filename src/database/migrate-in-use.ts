@@ -4,7 +4,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { BatonflowError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
-import { keepDistributed } from './citus.ts';
+import { keepDistributed, statementsIn } from './citus.ts';
 import type { Database } from './database.ts';
 import { maxBusyMs, serverErrorOf, toDatabaseError, wasContended } from './failures.ts';
 import {
@@ -192,7 +192,7 @@ async function change(tx: Queryable, statements: Sql, lockWaitMs: number): Promi
   );
   const locked = /^lock table (.*);$/m.exec(text)?.[1]?.split(', ') ?? [];
   await outwaitVacuum(tx, [...new Set([...locked, ...named])] as string[], lockWaitMs);
-  await tx.query(statements);
+  for (const statement of tx.sharded ? statementsIn(text) : [statements]) await tx.query(statement);
   if (tx.sharded && text.includes('create table')) await tx.query(keepDistributed);
 }
 
