@@ -1,6 +1,6 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
-import { distributeTables, keepDistributed } from './citus.ts';
+import { distributeTables, keepDistributed, statementsIn } from './citus.ts';
 import type { Database } from './database.ts';
 import { serverErrorOf, wasDenied } from './failures.ts';
 import { migrateInUse } from './migrate-in-use.ts';
@@ -63,7 +63,10 @@ async function applyFrom(tx: Queryable, applied: number): Promise<void> {
   try {
     if (applied > 0 && applied < latestVersion && (await readProgress(tx)).step > 0)
       throw new BatonflowError('invalid_configuration', halfDone);
-    for (const statements of statementsFrom(applied)) await tx.query(statements);
+    const isDistributed = tx.sharded && applied > 0;
+    for (const statements of statementsFrom(applied))
+      for (const each of isDistributed ? statementsIn(statements.compile([])) : [statements])
+        await tx.query(each);
   } catch (error) {
     throw explained(error, applied);
   }
