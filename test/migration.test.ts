@@ -46,7 +46,8 @@ const schemaOf = (url) =>
      select concat_ws(' ', relname, reloptions, pg_get_indexdef(indexrelid), indisvalid, obj_description(oid, 'pg_class'))
        from pg_class left join pg_index on indexrelid = oid where relnamespace = 'batonflow'::regnamespace
       union all
-     select conname || pg_get_constraintdef(oid) from pg_constraint where connamespace = 'batonflow'::regnamespace
+     select conname || pg_get_constraintdef(oid) from pg_constraint
+      where connamespace = 'batonflow'::regnamespace and conname !~ '_[0-9]{6}$'
       union all
      select pg_get_functiondef(oid) from pg_proc where pronamespace = 'batonflow'::regnamespace
       order by 1`,
