@@ -1,19 +1,25 @@
-import { createEngine, defineWorkflow, dispatch } from 'batonflow';
+import { createEngine, defineService, defineWorkflow, dispatch } from 'batonflow';
 import { beforeAll, describe, expect, inject, onTestFinished, test } from 'vitest';
 import { failureOf, latch } from './support/app.ts';
-import { startCitus } from './support/citus.ts';
+import { type CitusCluster, startCitus } from './support/citus.ts';
 import { queryOnce } from './support/query.ts';
 
 // These stop and add nodes, so they have a cluster of their own. Only `npm run test:citus` runs them.
 
 const bin = inject('programs').citus;
 const tenants = Array.from({ length: 12 }, (_, index) => `tenant-${index}`);
-let cluster;
+let cluster: CitusCluster;
 const sql = (text, values) => queryOnce(cluster.url, text, values);
 
 /** The idempotency keys with which each run's payment was attempted. */
 const payments = new Map();
 let beforePayment = async (_tenant) => {};
+
+const limits = {
+  concurrency: { limit: 5, perTenant: true },
+  rateLimit: { limit: 1000, per: '1 second', perTenant: true },
+};
+const mail = defineService('mail', { send: { ...limits, handle() {} } });
 
 const workflows = [
   defineWorkflow({
@@ -26,7 +32,7 @@ const workflows = [
         await beforePayment(tenant);
         payments.set(runId, [...(payments.get(runId) ?? []), idempotencyKey]);
       },
-      tell: dispatch(async () => {}),
+      tell: dispatch(mail.send),
     },
     async run({ actions, events, sleep, runId }) {
       await events.waitFor('go');
@@ -45,6 +51,8 @@ async function open({ start = true, ...options } = {}) {
   const engine = await createEngine({
     database: cluster.url,
     workflows,
+    services: [mail],
+    events: { audit: { handle() {} } },
     forms: [{ name: 'check', jsonSchema: {} }],
     taskDefinitions: [{ taskType: 'check', name: 'Check', form: 'check' }],
     logger: { debug() {}, info() {}, warn: log, error: log },
@@ -119,6 +127,13 @@ describe.runIf(bin)('Citus', () => {
     expect(await answer(caller, spared, earlier)).toBe('completed');
     await purchase(caller, newcomer);
     await purchase(worker, spared);
+    expect((await caller.asSystem(spared).runs.pending(earlier)).tasks).toEqual([]);
+    await expect
+      .poll(() => sql('select entry_id from batonflow.outbox where tenant = $1', [spared]))
+      .toEqual([]);
+    const replacement = await open();
+    await purchase(replacement, spared);
+    await replacement.close();
 
     const { runs, schedules } = caller.asSystem(spared);
     await schedules.create({ id: 'often', workflow: 'tick', every: '1 minute' });

@@ -17,6 +17,7 @@ import {
   startApp,
   test,
 } from '../../test/support/app.ts';
+import { lockWaits } from '../../test/support/lock-waits.ts';
 import { parseDuration } from '../core/time.ts';
 import { check } from '../core/validation.ts';
 import { addBusinessTime, readBusinessTime } from './business-time.ts';
@@ -24,7 +25,6 @@ import { calendarSchema, weekdays } from './calendar.ts';
 import { Calendars, checkDeadline } from './calendars.ts';
 
 const read = (given) => check(calendarSchema, given, 'invalid_calendar', 'The calendar');
-const blocked = `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
 const everyDay = (periods) => Object.fromEntries(weekdays.map((name) => [name, periods]));
 
 function due(calendar, from, deadline) {
@@ -291,7 +291,7 @@ serverTest('changes at the same moment take turns, also before the tenant has a 
     });
     await held.opened;
     const rivals = Promise.all([calendar.set({ holidays: [holiday] }), failureOf(calendar.set(seen))]);
-    await expect.poll(() => app.sql(blocked)).toHaveLength(2);
+    await expect.poll(() => lockWaits(app.database)).toBe(2);
     release.open();
     await first;
     expect((await rivals)[1].code).toBe('version_conflict');

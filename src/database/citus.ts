@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { Batcher } from './batching/batcher.ts';
 import type { Contention } from './contention.ts';
-import { type Queryable, type Sql, sql } from './sql.ts';
+import { type Queryable, raw, type Sql, sql } from './sql.ts';
 
 /**
  * Where Citus is installed, spreads the tenants' tables by tenant and copies the system's to every node. It skips
@@ -48,6 +48,20 @@ begin
   -- The coordinator's own copy would otherwise outlive a tenant's erasure.
   perform truncate_local_data_after_distributing_table(name) from unnest(done) as name;
 end $$;`;
+}
+
+/**
+ * Whether Citus is installed and `stored` finds a row. There, even a write that changes nothing in one of the system's
+ * tables needs every node. Leaving those out lets a process start while a node is down.
+ */
+export async function isStoredOnCitus(db: Queryable, stored: Sql): Promise<boolean> {
+  return db.sharded && (await db.query(stored)).length > 0;
+}
+
+/** Citus sends a shard the whole text that a change of its table came in, so there each must come alone. */
+export function statementsIn(script: string): Sql[] {
+  const statements = script.match(/(?:--.*|'[^']*'|\$\$[\s\S]*?\$\$|[^;])+/g) ?? [];
+  return statements.filter((text) => text.trim() !== '').map(raw);
 }
 
 const maxCachedBytes = 8 * 1024 * 1024;

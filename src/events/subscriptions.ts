@@ -1,3 +1,4 @@
+import { isStoredOnCitus } from '../database/citus.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, sql } from '../database/sql.ts';
 import type { EventSettings, SinkSettings } from './options.ts';
@@ -41,6 +42,10 @@ export class Subscriptions {
   /** Stores this worker's settings for the sink, or deletes a retired sink. */
   async store(name: string): Promise<void> {
     const sink = this.#own[name];
+    const stored = sink
+      ? sql`select from batonflow.event_sinks where (name, types, payloads) = (${name}, ${sink.types}::text[], ${sink.payloads})`
+      : sql`select from batonflow.event_sinks where name = ${name} having count(*) = 0`;
+    if (await isStoredOnCitus(this.#database, stored)) return;
     await this.#database.query(
       sink
         ? sql`insert into batonflow.event_sinks (name, types, payloads)

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { type FieldIssue, fieldError } from '../core/errors.ts';
 import { check } from '../core/validation.ts';
+import { isStoredOnCitus } from '../database/citus.ts';
 import { stringify } from '../database/codec.ts';
 import { type Queryable, rowsOf, sql } from '../database/sql.ts';
 import type { Form, JsonSchema } from '../forms/form.ts';
@@ -74,9 +75,12 @@ export class InputForms {
       version: ['int', ({ version }) => version],
       form: ['text', (workflow) => workflow.inputForm && stringify(formOfInput(workflow))],
     });
-    await tx.query(sql`
-      update batonflow.workflow_versions w set input_form = n.form from ${rows}
-       where w.workflow_id = n.workflow_id and w.version = n.version and w.input_form is distinct from n.form`);
+    const differs = sql`w.workflow_id = n.workflow_id and w.version = n.version and w.input_form is distinct from n.form`;
+    const stored = sql`select from batonflow.workflow_versions w, ${rows} where ${differs} having count(*) = 0`;
+    if (await isStoredOnCitus(tx, stored)) return;
+    await tx.query(
+      sql`update batonflow.workflow_versions w set input_form = n.form from ${rows} where ${differs}`,
+    );
   }
 
   /** The form that inputs are checked against. `workflow` is undefined if this process lacks the code. */

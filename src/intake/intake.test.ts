@@ -6,6 +6,7 @@ import { createClient } from 'batonflow/client';
 import { expect } from 'vitest';
 import { z } from 'zod';
 import { day, failureOf, hour, latch, pureTest, serverTest, startApp, test } from '../../test/support/app.ts';
+import { lockWaits } from '../../test/support/lock-waits.ts';
 import { copyRows, openMeasured } from '../../test/support/reads.ts';
 import { serveEngine } from '../../test/support/serve-engine.ts';
 
@@ -221,8 +222,7 @@ serverTest('a file goes to one run, and a refusal leaves the transaction of the 
     const paths = await pathsOf(runs.start('claim', input, { tx }));
     return [paths, (await tx.query('select 1 as one')).rows];
   });
-  const waiting = `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
-  await expect.poll(() => app.sql(waiting), { interval: 3 }).toHaveLength(1);
+  await expect.poll(() => lockWaits(app.database)).toBe(1);
   mayCommit.open();
   await first;
   expect(await late).toEqual([['lines[0].receipt'], [{ one: 1 }]]);

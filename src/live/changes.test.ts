@@ -71,12 +71,14 @@ serverTest(
       return ann();
     };
     const change = ({ taskId }, assignments) =>
-      app.sql(`update batonflow.workflow_tasks set ${assignments} where task_id = '${taskId}'`);
+      app.sql(
+        `update batonflow.workflow_tasks set ${assignments} where tenant = 'acme' and task_id = '${taskId}'`,
+      );
     const revised = 'revision = revision + 1, updated_at = batonflow.now_v2()';
 
     await change(lost, `${revised}, assigned_roles = '{}'`);
     expect((await nextCheck()).tasks).toEqual([lost.taskId]);
-    const keys = `(select lookup_keys from batonflow.workflow_tasks where task_id = '${noted.taskId}')`;
+    const keys = `(select lookup_keys from batonflow.workflow_tasks where tenant = 'acme' and task_id = '${noted.taskId}')`;
     await change(gained, `${revised}, assigned_roles = '{manager}', lookup_keys = ${keys}`);
     expect((await nextCheck()).tasks).toEqual([gained.taskId]);
     await change(secret, revised);

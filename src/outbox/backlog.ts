@@ -38,7 +38,8 @@ interface Queue {
   skipsLocked: boolean;
 }
 
-type Page = Queue & { size: number };
+/** Only the first `offered` entries may be claimed. */
+type Page = Queue & { size: number; offered: number };
 
 const maxPageSize = 250;
 const maxTenantsPerPass = 32;
@@ -164,7 +165,7 @@ export class Backlog {
 
   /** The tenants whose turn it is, among those for whom there is room. */
   async #nextPages(): Promise<Page[]> {
-    const { slots } = this.#deps;
+    const { database, slots } = this.#deps;
     if (slots.room(this.#target) === 0) return [];
     const limitedRoom = await this.#readLimitedRoom();
     const permittedRoom = await this.#readPermittedRoom();
@@ -183,8 +184,12 @@ export class Backlog {
       const room = Math.min(slots.room(this.#target, tenant), limitedRoom(tenant), permittedRoom(tenant));
       if (room > 0) turns.push([queue, room]);
     }
+    // With Citus the shards are served one after another, and the first must not take all of a limit that they share.
+    const { limit, rateLimit } = slots.destinations.get(this.#target) ?? {};
+    const isRationed = database.sharded && [limit, rateLimit].some((each) => each?.perTenant === false);
     // One more than there is room for tells whether the queue has ended.
     return turns.map(([queue, room]) => ({
+      offered: isRationed && turns.length > 1 ? Math.ceil(room / turns.length) : maxPageSize,
       size: queue.isCluttered ? maxPageSize : Math.min(maxPageSize, Math.ceil(room / turns.length) + 1),
       ...queue,
     }));
@@ -229,13 +234,14 @@ export class Backlog {
     const found = groupBy(await readPages(database, this.#target, pages), ({ tenant }) => tenant);
     const own = pages.map(({ tenant }) => found.get(tenant) ?? []);
     const inTurn = own
-      .flatMap((page) => page.map((entry, turn) => ({ entry, turn })))
+      .flatMap((page, index) => page.slice(0, pages[index]?.offered).map((entry, turn) => ({ entry, turn })))
       .sort((a, b) => a.turn - b.turn);
     const leftBy = await claimer.serve(inTurn.map(({ entry }) => entry));
     if (this.#rate)
       for (const { entry } of inTurn) if (!leftBy.has(entry)) this.#lastPermitted.push(entry.tenant);
-    for (const [index, { tenant, size }] of pages.entries()) {
+    for (const [index, { tenant, size, offered }] of pages.entries()) {
       const page = own[index] as DueEntry[];
+      for (const entry of page.slice(offered)) leftBy.set(entry, 'room');
       const firstLeft = (reason: Left): DueEntry | undefined =>
         page.find((entry) => leftBy.get(entry) === reason);
       // Locked entries must not keep the queue from moving on. A search for tenants comes back to them.

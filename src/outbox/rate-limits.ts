@@ -1,4 +1,5 @@
 import { groupBy } from '../core/collections.ts';
+import { isStoredOnCitus } from '../database/citus.ts';
 import type { Database } from '../database/database.ts';
 import { sameTenant } from '../database/same-tenant.ts';
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
@@ -16,9 +17,12 @@ export async function declareRateLimits(
   for (const [target, { rateLimit }] of destinations) {
     if (rateLimit) {
       const { ids, limit, perMs, perTenant } = rateLimit;
+      const columns = sql`(target, operations, max_attempts, per_ms, per_tenant)`;
+      const row = sql`(${target}, ${ids}::text[], ${limit}::int, ${perMs}::bigint, ${perTenant}::boolean)`;
+      if (await isStoredOnCitus(database, sql`select from batonflow.rate_limits where ${columns} = ${row}`))
+        continue;
       await database.query(sql`
-        insert into batonflow.rate_limits (target, operations, max_attempts, per_ms, per_tenant)
-        values (${target}, ${ids}::text[], ${limit}::int, ${perMs}::bigint, ${perTenant}::boolean)
+        insert into batonflow.rate_limits ${columns} values ${row}
         on conflict (target) do update
           set operations = excluded.operations, max_attempts = excluded.max_attempts, per_ms = excluded.per_ms,
               per_tenant = excluded.per_tenant`);

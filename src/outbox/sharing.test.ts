@@ -129,10 +129,14 @@ serverTest("a tenant's withdrawn calls do not keep another's expired lease from 
   const { runId } = await app.runs.start('fan', 260);
   await app.runs.cancel(runId);
   await expect.poll(() => app.count('outbox where withdrawn')).toBe(260);
-  await app.sql(`update batonflow.outbox set available_at = available_at - interval '1 ms' where withdrawn`);
+  await app.sql(
+    `update batonflow.outbox set available_at = batonflow.now_v2() - interval '1 ms' where withdrawn`,
+  );
   await app.engine.transaction(async (tx) => {
     await app.engine.asSystem('globex').outbox.enqueue(work.limited, null, { tx });
-    await tx.query(`update batonflow.outbox set lease_token = gen_random_uuid() where tenant = 'globex'`);
+    await tx.query(`update batonflow.outbox set lease_token = $1 where tenant = 'globex'`, [
+      crypto.randomUUID(),
+    ]);
   });
   await expect.poll(() => begun).toEqual(['acme', 'globex']);
 });

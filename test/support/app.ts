@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { createEngine } from 'batonflow';
 import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
 import { outboxWithPermits } from '../../src/outbox/rate-limits.ts';
-import { pollMs, restingPolls } from './polls.ts';
+import { pollMs, restingPolls, slowness } from './polls.ts';
 import { reusedStorage } from './reused-storage.ts';
 import { emptyDatabase, emptyDataDir } from './storage.ts';
 
@@ -149,7 +149,7 @@ export async function startApp(options = {}, { start = true, triggers = false, o
             polls.pollSoon();
           }
           before = found;
-          await delay(pauseMs);
+          await delay(pauseMs * slowness);
         }
       };
       await expect.poll(lookForAWhile).toEqual([]);

@@ -6,8 +6,9 @@ import { setPacer } from '../../src/core/loop.ts';
 export const pollMs = 20;
 /** The engine's default. */
 const restingMs = 500;
-/** On Citus each poll reads every shard. */
-const eagerMs = inject('hasCitus') ? 6 * pollMs : pollMs;
+/** How much longer the pauses between looks are. On Citus each look reads every shard. */
+export const slowness = inject('hasCitus') ? 6 : 1;
+const eagerMs = slowness * pollMs;
 const troubleMs = 1000;
 
 /** Lets the polls of one test's engine rest, except when a poll may be what the test is waiting for. */
@@ -16,7 +17,7 @@ export function restingPolls() {
   let eagerUntil = 0;
   const intervalMs = () => (performance.now() < eagerUntil ? eagerMs : restingMs);
   const pollSoon = () => {
-    for (const loop of loops) loop.wake(pollMs);
+    for (const loop of loops) loop.wake(eagerMs);
   };
   const eagerFor = (ms) => {
     eagerUntil = Math.max(eagerUntil, performance.now() + ms);

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { onTestFinished } from 'vitest';
+import { inject, onTestFinished } from 'vitest';
 
 /** Another engine, which is not a worker, with ways to measure what a call on it reads. It needs a server. */
 export async function openMeasured(app) {
@@ -27,7 +27,8 @@ export async function openMeasured(app) {
       const counter = `select sum(pg_stat_get_xact_tuples_returned(oid))::int as rows from pg_class
         where oid = $1::regclass or oid in (select indexrelid from pg_index where indrelid = $1::regclass)`;
       let rows = 0;
-      for (const mode of ['custom', 'generic']) {
+      // Citus has no generic plans, and its rows are read on other servers, so there this only shows that they run.
+      for (const mode of inject('hasCitus') ? ['custom'] : ['custom', 'generic']) {
         await app.engine.transaction(async (tx) => {
           const count = async () => (await tx.query(counter, [`batonflow.${table}`])).rows[0].rows;
           await tx.query(`set local plan_cache_mode = force_${mode}_plan`);

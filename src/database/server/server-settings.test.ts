@@ -67,7 +67,7 @@ serverTest("statements are not compiled on the engine's own connections", async 
   const app = await startApp({}, { start: false });
   const engine = await app.open({ database: pastPooler(app.database) ?? app.database }, { start: false });
   const { rows } = await engine.transaction((tx) => tx.query('show jit'));
-  expect(rows).toEqual([{ jit: inject('hasCitus') ? 'on' : 'off' }]);
+  expect(rows).toEqual(inject('hasCitus') ? await queryOnce(app.database, 'show jit') : [{ jit: 'off' }]);
 });
 
 serverTest("a write in the host's own transaction makes that one commit durable", async () => {

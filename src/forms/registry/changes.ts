@@ -41,6 +41,18 @@ export async function lockForm(change: FormChange): Promise<LockedForm | undefin
   return row && { ...change, ...row };
 }
 
+/** The content's version, if storing it from the configuration would change nothing. On Citus a lock needs other nodes. */
+export async function findConfigured(
+  { tx, store, name }: FormChange,
+  { digest }: FormContent,
+): Promise<number | undefined> {
+  const [found] = await tx.query<{ version: number }>(sql`
+    select v.version from ${formVersionsTable[store.kind]} v, ${store.rows(formsTable)} and ${store.owns('v')}
+       and d.name = ${name} and v.form_id = d.name and v.digest = ${digest}
+       and (d.active_version = v.version or (d.source <> 'configuration' and d.status <> 'draft'))`);
+  return found?.version;
+}
+
 /** A new form has no version yet. The caller must add one before it commits. */
 export async function lockOrCreateForm(change: FormChange, source: DefinitionSource): Promise<LockedForm> {
   const { tx, store, name, actor } = change;

@@ -7,7 +7,7 @@ import { ScopedStore } from '../../scopes/scoped-store.ts';
 import { VersionCache, type VersionKey } from '../../scopes/version-cache.ts';
 import type { Form } from '../form.ts';
 import { heapBytesOf } from '../json.ts';
-import { addVersion, lockOrCreateForm, markActive } from './changes.ts';
+import { addVersion, findConfigured, lockOrCreateForm, markActive } from './changes.ts';
 import {
   type FormContent,
   type FormVersion,
@@ -71,6 +71,11 @@ export class FormRegistry {
   async store(tx: Queryable): Promise<void> {
     for (const [name, content] of this.configured) {
       const change = { tx, store: ScopedStore.system, name, actor: configurationActor };
+      const stored = tx.sharded ? await findConfigured(change, content) : undefined;
+      if (stored) {
+        content.version = stored;
+        continue;
+      }
       const locked = await lockOrCreateForm(change, 'configuration');
       content.version = (await addVersion(locked, content)).version;
       const follows = locked.source === 'configuration' || locked.status === 'draft';

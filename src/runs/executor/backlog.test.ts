@@ -117,7 +117,7 @@ serverTest('a worker leaves alone the runs that another has claimed, until the l
   expect((await app.runs.get(runId)).status).toBe('running');
 
   // The first worker stops renewing, as if it had been paused.
-  await app.sql('update batonflow.runs set claimed_by = gen_random_uuid() where run_id = $1', [runId]);
+  await app.sql('update batonflow.runs set claimed_by = $2 where run_id = $1', [runId, crypto.randomUUID()]);
   await app.advance(2 * hour);
   expect(await app.runs.result(runId)).toBe('second');
   write.release();

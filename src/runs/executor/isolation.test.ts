@@ -197,7 +197,10 @@ serverTest("a lock on a run's task delays only that run's end", async () => {
   const [locked, unlock] = [latch(), latch()];
   const holding = app.engine.transaction(async (tx) => {
     locked.open(
-      await tx.query('select from batonflow.workflow_tasks where execution_id <> $1 for update', [free]),
+      await tx.query(
+        `select from batonflow.workflow_tasks where tenant = 'acme' and execution_id <> $1 for update`,
+        [free],
+      ),
     );
     await unlock.opened;
   });
@@ -229,7 +232,7 @@ serverTest("a large transition that meets a lock keeps no memory from another te
   await app.runs.signal(runId, 'go');
   await late.reached;
   await app.engine.transaction(async (tx) => {
-    await tx.query('select from batonflow.runs for update');
+    await tx.query(`select from batonflow.runs where tenant = 'acme' for update`);
     late.release();
     expect(await resultOf(worker.asSystem('globex'))).toBe('done');
   });

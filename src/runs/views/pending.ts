@@ -4,7 +4,7 @@ import { limits } from '../../core/limits.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
 import { orUndecryptable } from '../../database/encryption/vault.ts';
 import { readPage } from '../../database/pages.ts';
-import { type Queryable, sql, toDate } from '../../database/sql.ts';
+import { type Queryable, sql, toDate, withQuery } from '../../database/sql.ts';
 import { type EntryKind, isUndo } from '../../outbox/entry.ts';
 import { outboxWithPermits } from '../../outbox/rate-limits.ts';
 import { readEnvelope } from '../../outbox/stored-envelope.ts';
@@ -81,9 +81,11 @@ interface EntryRow extends Pick<PendingDelivery, 'step' | 'target' | 'standing' 
 /** An envelope may be large and little of it is shown, so they are read a few at a time. */
 async function readDeliveries(db: Queryable, { tenant, runId }: RunKey): Promise<PendingDelivery[]> {
   const deliveries: PendingDelivery[] = [];
+  // The permits of a rate limit may be on any Citus node.
+  const searching = withQuery(db, (statement) => db.search(statement));
   for (let last: EntryRow | undefined; ; ) {
     // A run's entry ids start with its id and a colon, so the primary key finds them.
-    const { rows, hasMore }: { rows: EntryRow[]; hasMore: boolean } = await readPage<EntryRow>(db, {
+    const { rows, hasMore }: { rows: EntryRow[]; hasMore: boolean } = await readPage<EntryRow>(searching, {
       rows: sql`
         select entry_id as "entryId", step, kind, target, attempts, envelope, last_error as error,
                greatest(0, attempts - failures - (lease_token is not null)::int) as uncounted,

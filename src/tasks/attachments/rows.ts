@@ -1,6 +1,6 @@
 import { type FieldIssue, fieldError, formatPath } from '../../core/errors.ts';
 import { isUuid } from '../../core/validation.ts';
-import { type Queryable, type Sql, sql, type Transaction, toDate } from '../../database/sql.ts';
+import { nothing, type Queryable, type Sql, sql, type Transaction, toDate } from '../../database/sql.ts';
 import type { FileLabels } from '../../forms/file-types.ts';
 import type { Path } from '../../forms/form.ts';
 import { isLongClosed } from '../rules/access-sql.ts';
@@ -25,10 +25,12 @@ export interface FileRow extends StoredFile, Omit<Attachment, 'reference' | 'upl
 }
 
 /** Whether a file `a` that is not kept may still be sent, or be needed by someone whose answer came too late. */
-export const isStillNeeded: Sql = sql`((a.needed_until > batonflow.now_v2()) is true or exists (
+export function isStillNeeded(onShard: Sql = nothing): Sql {
+  return sql`((a.needed_until > batonflow.now_v2()) is true or exists (
   select from batonflow.workflow_tasks t
-   where t.tenant = a.tenant and t.task_id = a.task_id
+   where t.tenant = a.tenant and t.task_id = a.task_id ${onShard}
      and a.uploaded_by is distinct from t.completed_by and not ${isLongClosed}))`;
+}
 
 /** The finished files `a` that are not about to be swept, the oldest first. No one's access is checked. */
 export function readFiles(db: Queryable, tenant: string, condition: Sql): Promise<FileRow[]> {
@@ -38,7 +40,8 @@ export function readFiles(db: Queryable, tenant: string, condition: Sql): Promis
            a.uploaded_at as "uploadedAt", a.workflow_id as "workflowId", a.run_id as "runId", a.digest,
            a.removed_at as "removedAt"
       from batonflow.task_attachments a
-     where a.tenant = ${tenant} and ${condition} and (a.status = 'kept' or (a.status = 'stored' and ${isStillNeeded}))
+     where a.tenant = ${tenant} and ${condition}
+       and (a.status = 'kept' or (a.status = 'stored' and ${isStillNeeded(db.onShard('t', [{ tenant }]))}))
      order by a.uploaded_at, a.attachment_id`);
 }
 

@@ -22,7 +22,7 @@ export async function discardUnkeptFiles(database: Database): Promise<boolean> {
   // This query takes no lock, so it may span shards.
   const unkept = await database.search<FileKey>(sql`
     select a.tenant, a.attachment_id as "attachmentId" from batonflow.task_attachments a
-     where a.status = 'stored' and not ${isStillNeeded}
+     where a.status = 'stored' and not ${isStillNeeded()}
      limit ${maxDiscarded}`);
   let discarded = 0;
   for (const [tenant, files] of groupBy(unkept, (file) => file.tenant)) {

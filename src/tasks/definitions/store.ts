@@ -4,6 +4,7 @@ import type { Page } from '../../core/paging.ts';
 import { revisionOf } from '../../core/revision.ts';
 import { foldText } from '../../core/text.ts';
 import { check } from '../../core/validation.ts';
+import { isStoredOnCitus } from '../../database/citus.ts';
 import { join, nothing, type Queryable, type Sql, sql } from '../../database/sql.ts';
 import { type DefinitionSource, taskDefinitionsTable } from '../../forms/registry/definition.ts';
 import { definitionFilterSchema, listVisible } from '../../scopes/list.ts';
@@ -104,7 +105,7 @@ export function searchTextOf({ taskType, name, description }: NormalizedDefiniti
 type UpsertOptions = { source: DefinitionSource; actor: Actor; replaces?: 'any' | 'removed' | 'configured' };
 
 /** Returns false if the type has a row that `replaces` does not allow it to overwrite. */
-export function upsertDefinition(
+export async function upsertDefinition(
   tx: Queryable,
   store: ScopedStore,
   definition: NormalizedDefinition,
@@ -129,6 +130,13 @@ export function upsertDefinition(
     // A deploy changes only a row that the configuration made, and only if it differs.
     configured: sql`d.source = 'configuration' and (${after}) is distinct from (${before})`,
   };
+  const values = join(
+    Object.values(content).map((value) => sql`${value}`),
+    ', ',
+  );
+  const stored = sql`select from ${store.rows(taskDefinitionsTable)} and d.task_type = ${definition.taskType}
+    and (d.source <> 'configuration' or (${before}) is not distinct from (${values}))`;
+  if (replaces === 'configured' && (await isStoredOnCitus(tx, stored))) return false;
   const changes = {
     ...content,
     search_text: searchTextOf(definition),

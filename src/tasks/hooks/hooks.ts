@@ -1,4 +1,5 @@
 import { BatonflowError, listNames } from '../../core/errors.ts';
+import { isStoredOnCitus } from '../../database/citus.ts';
 import type { Database } from '../../database/database.ts';
 import { type Queryable, sql } from '../../database/sql.ts';
 import { isTenantsRequest } from '../lookups.ts';
@@ -59,10 +60,16 @@ export class TaskHooks {
   /** Records this worker's hooks. A type that it defines without one loses its record once no live worker has the hook. */
   async declare(database: Database): Promise<void> {
     if (this.#byType.size > 0) {
-      // The update waits for a worker that is removing the row.
-      await database.query(sql`
-        insert into batonflow.task_hooks (task_type) select unnest(${[...this.#byType.keys()].sort()}::text[])
-            on conflict (task_type) do update set task_type = excluded.task_type`);
+      const types = [...this.#byType.keys()].sort();
+      const stored = sql`select from batonflow.task_hooks where task_type = any(${types}::text[]) having count(*) = ${types.length}`;
+      // The update waits for a worker that is removing the row. While a Citus node is down, none can.
+      await database
+        .query(sql`
+        insert into batonflow.task_hooks (task_type) select unnest(${types}::text[])
+            on conflict (task_type) do update set task_type = excluded.task_type`)
+        .catch(async (error) => {
+          if (!(await isStoredOnCitus(database, stored))) throw error;
+        });
     }
     if (this.#typesWithout.length === 0) return;
     const lacking = sql`

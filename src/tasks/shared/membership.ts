@@ -219,7 +219,8 @@ async function lockWanted(tx: Queryable, joins: Join[]): Promise<Map<string, Wan
   return new Map(rows.map((row) => [row.waiterId, row]));
 }
 
-/** On Citus the index's name has the number of its shard after it. */
+/** Citus passes on the error's message, and not its `constraint`. */
 function isOpenedByAnother(error: unknown): boolean {
-  return String(Object(serverErrorOf(error)).constraint).startsWith('tasks_open_by_shared_key');
+  const { code, message } = serverErrorOf(error);
+  return code === '23505' && message.includes('tasks_open_by_shared_key');
 }
