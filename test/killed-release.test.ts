@@ -84,12 +84,12 @@ serverTest(
 );
 
 for (const [variant, keys] of Object.entries(variants)) {
-  releaseTest(`the released build is killed in a ${variant} data directory`, async () => {
+  releaseTest(`the released build is killed in a data directory, ${variant}`, async () => {
     const [storage, servers] = [{ ...keys, dataDir: scratchDirectory() }, await startChannels()];
     await openAndFinish(storage, servers, await runAndKill(storage, servers));
   });
 
-  releaseTest(`the released build is killed on a ${variant} server`, async () => {
+  releaseTest(`the released build is killed on a server, ${variant}`, async () => {
     const [storage, servers] = [{ ...keys, database: await emptyDatabase() }, await startChannels()];
     const facts = await runAndKill(storage, servers);
     if (variant === 'plain' && process.env.TEST_WRITE_FIXTURE) {

@@ -122,3 +122,17 @@ for (const release of releases) {
     }
   }
 }
+
+test.runIf(inject('serverUrl'))(
+  'a completed run of 0.1.0 can be read after its workflow has left the code',
+  async () => {
+    const rows = read('0.1.0', 'plain');
+    const { runs } = JSON.parse(rows.split('\n')[1].slice(factsMark.length));
+    const engine = await createEngine(await loaders.PostgreSQL(read('0.1.0', 'schema') + rows));
+    onTestFinished(() => engine.close({ grace: 0 }));
+    expect(await engine.asSystem('acme').runs.get(runs.ended)).toMatchObject({
+      result: 'ended',
+      showResult: false,
+    });
+  },
+);
