@@ -1310,7 +1310,7 @@ end $$;
 lock table batonflow.runs, batonflow.workflow_tasks, batonflow.outbox;
 
 -- An old worker starts runs by a reading of the clock that it has kept. Only its insert leaves out this column.
-alter table batonflow.runs alter column text_indexed set default (batonflow.now() is null);
+alter table batonflow.runs alter column text_indexed set default (batonflow.now() = 'epoch');
 
 update batonflow.workflow_documents set keeps_place = true
  where workflow_id in (select workflow_id from batonflow.workflow_versions
