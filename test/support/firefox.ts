@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { join } from 'node:path';
 import { launch } from 'puppeteer-core';
 import { expect, inject, onTestFinished } from 'vitest';
 import { scratchDirectory } from './storage.ts';
@@ -49,16 +51,21 @@ export async function startFirefox({ locale, timeZone, cookies }) {
       }),
   ).unref();
   await once(deadEnd.listen(0, '127.0.0.1'), 'listening');
+  // The order of a date's parts follows the system's locale at the start. Firefox needs only its name, so any data serves.
+  const [home, systemLocale] = [scratchDirectory(), `${locale.replace('-', '_')}.UTF-8`];
+  symlinkSync('/usr/lib/locale/C.utf8', join(home, systemLocale));
   const browser = await launch({
     browser: 'firefox',
     executablePath: inject('programs').firefox,
     timeout: 120_000,
     defaultViewport: { width: 1280, height: 900 },
-    // Without the last, a release of Firefox ignores `services.settings.server`.
     env: {
       PATH: process.env.PATH,
-      HOME: scratchDirectory(),
+      HOME: home,
+      LOCPATH: home,
+      LC_ALL: systemLocale,
       TZ: timeZone,
+      // Without this, a release of Firefox ignores `services.settings.server`.
       MOZ_REMOTE_SETTINGS_DEVTOOLS: '1',
     },
     extraPrefsFirefox: {
@@ -66,8 +73,7 @@ export async function startFirefox({ locale, timeZone, cookies }) {
       ...through(deadEnd.address().port),
       'dom.ipc.processPrelaunch.enabled': false,
       'intl.accept_languages': locale,
-      // The order of a date's parts follows this, which no command can change once Firefox runs.
-      'intl.locale.privacy.web_exposed': locale,
+      'intl.regional_prefs.use_os_locales': true,
       'ui.prefersReducedMotion': 1,
     },
   });
