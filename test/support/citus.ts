@@ -27,10 +27,12 @@ export function findCitus(): string {
     : [...(process.env.PATH ?? '').split(delimiter), ...postgresDirectories()];
   const found = candidates.find(hasCitus);
   if (found) return found;
-  throw new Error(
+  // Vitest can fail as it formats an error of the global set-up, and then shows no message.
+  console.error(
     `There is no PostgreSQL with the Citus extension ${named ? `in ${named}` : 'on the PATH or in /usr/lib/postgresql'}. ` +
       'Install Citus 13, and set TEST_CITUS_BIN to the directory that holds its initdb and pg_config.',
   );
+  return process.exit(1);
 }
 
 /** A throwaway coordinator with two nodes, on loopback. */
