@@ -76,8 +76,10 @@ test.skipIf(!chromium || !nginx || !inject('serverUrl'))(
       expectedErrors: /status of (401|404|502)|ERR_HTTP2_PROTOCOL_ERROR/,
       prepare: (context) =>
         context.on('response', (response) => {
-          const server = servers.find((each) => each.url === `http://${response.headers()['x-upstream']}`);
-          if (server && response.ok()) answered.push({ server, path: new URL(response.url()).pathname });
+          // nginx lists a dead server that it tried before the one that answered.
+          const upstream = response.headers()['x-upstream']?.split(', ').at(-1);
+          const server = servers.find((each) => each.url === `http://${upstream}`);
+          if (server && response.ok()) answered.push({ server, response });
         }),
     });
     const context = page.context();
@@ -116,7 +118,10 @@ test.skipIf(!chromium || !nginx || !inject('serverUrl'))(
     expect(await reason.inputValue()).toBe('Half a');
 
     // A comment is written by the server that takes it, so this one has to cross to the other.
-    const streamsServer = () => answered.findLast(({ path }) => path === '/v1/changes')?.server;
+    // The other tab had a stream of its own.
+    const isStream = ({ response }) =>
+      new URL(response.url()).pathname === '/v1/changes' && response.frame() === page.mainFrame();
+    const streamsServer = () => answered.findLast(isStream)?.server;
     await expect.poll(streamsServer).toBeDefined();
     const streaming = streamsServer();
     const other = servers.find((server) => server !== streaming);
