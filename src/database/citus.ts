@@ -58,6 +58,9 @@ export async function isStoredOnCitus(db: Queryable, stored: Sql): Promise<boole
   return db.sharded && (await db.query(stored)).length > 0;
 }
 
+/** Citus refuses a change to a function once a statement has run on several shards at once. */
+export const oneConnectionToEachNode: Sql = sql`set local citus.multi_shard_modify_mode = 'sequential';`;
+
 /** Citus sends a shard the whole text that a change of its table came in, so there each must come alone. */
 export function statementsIn(script: string): Sql[] {
   const statements = script.match(/(?:--.*|'[^']*'|\$\$[\s\S]*?\$\$|[^;])+/g) ?? [];

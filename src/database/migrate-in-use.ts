@@ -4,7 +4,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { BatonflowError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
-import { keepDistributed, statementsIn } from './citus.ts';
+import { keepDistributed, oneConnectionToEachNode, statementsIn } from './citus.ts';
 import type { Database } from './database.ts';
 import { maxBusyMs, serverErrorOf, toDatabaseError, wasContended } from './failures.ts';
 import {
@@ -185,7 +185,7 @@ class Migration {
 
 async function change(tx: Queryable, statements: Sql, lockWaitMs: number): Promise<void> {
   const text = statements.compile([]);
-  if (tx.sharded) await tx.query(sql`set local citus.multi_shard_modify_mode = 'sequential'`);
+  if (tx.sharded) await tx.query(oneConnectionToEachNode);
   const named = Array.from(
     text.matchAll(/(?:alter table|analyze|references) (batonflow\.\w+)/g),
     ([, name]) => name,

@@ -1,6 +1,6 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
-import { distributeTables, keepDistributed, statementsIn } from './citus.ts';
+import { distributeTables, keepDistributed, oneConnectionToEachNode, statementsIn } from './citus.ts';
 import type { Database } from './database.ts';
 import { serverErrorOf, wasDenied } from './failures.ts';
 import { migrateInUse } from './migrate-in-use.ts';
@@ -34,10 +34,9 @@ export async function migrate(database: Database, logger?: Logger): Promise<numb
   const began = performance.now();
   const { found, isInUse } = await withSetupLock(database, async (tx) => {
     const found = await readSchemaVersion(tx);
-    const isOld = found > 0 && found < latestVersion;
-    if (isOld) logger?.info({ from: found, to: latestVersion }, 'Migrating the database');
+    if (isOutdated(found)) logger?.info({ from: found, to: latestVersion }, 'Migrating the database');
     // No one else writes to a new database or to the embedded one, and one transaction is much faster.
-    const isInUse = isOld && !database.adapter.embedded;
+    const isInUse = isOutdated(found) && !database.adapter.embedded;
     if (!isInUse) await applyFrom(tx, found);
     return { found, isInUse };
   });
@@ -46,7 +45,7 @@ export async function migrate(database: Database, logger?: Logger): Promise<numb
       await migrateInUse(database, version, logger).catch((error) => Promise.reject(explained(error, found)));
     await requireGrants(database);
   }
-  if (found > 0 && found < latestVersion)
+  if (isOutdated(found))
     logger?.info(
       { version: latestVersion, ms: Math.round(performance.now() - began) },
       'The database is migrated',
@@ -61,7 +60,7 @@ export async function applyMigrations(tx: Queryable): Promise<void> {
 
 async function applyFrom(tx: Queryable, applied: number): Promise<void> {
   try {
-    if (applied > 0 && applied < latestVersion && (await readProgress(tx)).step > 0)
+    if (isOutdated(applied) && (await readProgress(tx)).step > 0)
       throw new BatonflowError('invalid_configuration', halfDone);
     const isDistributed = tx.sharded && applied > 0;
     for (const statements of statementsFrom(applied))
@@ -71,6 +70,11 @@ async function applyFrom(tx: Queryable, applied: number): Promise<void> {
     throw explained(error, applied);
   }
   await requireGrants(tx);
+}
+
+/** Version 0 is a database with no schema yet. */
+function isOutdated(version: number): boolean {
+  return version > 0 && version < latestVersion;
 }
 
 const halfDone = 'A migration of this database has been begun, so finish it with batonflow migrate.';
@@ -133,9 +137,6 @@ function statementsFrom(applied: number): Sql[] {
     ? [...missing, distributeTables]
     : [oneConnectionToEachNode, ...missing, keepDistributed];
 }
-
-/** Citus refuses a change to a function once a statement has run on several shards at once. */
-const oneConnectionToEachNode = sql`set local citus.multi_shard_modify_mode = 'sequential';`;
 
 function beforeSwitch(step: Step): Sql | false {
   if (step.kind === 'index') return sql`${step.statement};`;
