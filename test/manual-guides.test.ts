@@ -102,10 +102,10 @@ test('take a request', async () => {
 });
 
 test('catch a request that was already sent', async () => {
-  const { invoicing, policy } = guide('take-a-request');
+  const [{ invoicing }, { policy }] = [guide('catch-a-duplicate-request'), guide('take-a-request')];
   const [db, pay] = [new PGlite(), vi.fn(async () => {})];
   onTestFinished(() => db.close());
-  await db.exec(codeBlocksOf(`${projectRoot}docs/guides/take-a-request.md`, 'sql')[0]);
+  await db.exec(codeBlocksOf(`${projectRoot}docs/guides/catch-a-duplicate-request.md`, 'sql')[0]);
   const { engine, as, start, runs } = await open({ ...invoicing(db, pay), approvalPolicies: [policy] });
   const send = (number) => start('invoice', { supplier: 'Acme', number });
   const stateOf = async (runId) => (await runs.get(runId)).state;
