@@ -38,7 +38,7 @@ export const expense = defineWorkflow({
       console.log(`Paying ${amount} with the key ${idempotencyKey}`),
   },
   async run({ actions, input, setState }) {
-    const title = `Approve ${input.amount} for ${input.purpose}`;
+    const title = `Approve €${input.amount.toFixed(2)} for ${input.purpose}`;
     const { outcome } = await actions.requestApproval({ policy: 'expense', title, contextData: input });
     if (outcome !== 'approved') return outcome;
 
