@@ -3,9 +3,8 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { type FieldIssue, fieldError } from '../core/errors.ts';
 import { check } from '../core/validation.ts';
-import { isStoredOnCitus } from '../database/citus.ts';
 import { stringify } from '../database/codec.ts';
-import { type Queryable, rowsOf, sql } from '../database/sql.ts';
+import { findsRow, type Queryable, rowsOf, sql } from '../database/sql.ts';
 import type { Form, JsonSchema } from '../forms/form.ts';
 import { attempt, memoize } from '../forms/json.ts';
 import { contentFields, formIssuesOf, warningsOf } from '../forms/registry/definition.ts';
@@ -76,8 +75,8 @@ export class InputForms {
       form: ['text', (workflow) => workflow.inputForm && stringify(formOfInput(workflow))],
     });
     const differs = sql`w.workflow_id = n.workflow_id and w.version = n.version and w.input_form is distinct from n.form`;
-    const stored = sql`select from batonflow.workflow_versions w, ${rows} where ${differs} having count(*) = 0`;
-    if (await isStoredOnCitus(tx, stored)) return;
+    if (!(await findsRow(tx, sql`select from batonflow.workflow_versions w, ${rows} where ${differs}`)))
+      return;
     await tx.query(
       sql`update batonflow.workflow_versions w set input_form = n.form from ${rows} where ${differs}`,
     );

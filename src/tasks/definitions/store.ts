@@ -4,8 +4,7 @@ import type { Page } from '../../core/paging.ts';
 import { revisionOf } from '../../core/revision.ts';
 import { foldText } from '../../core/text.ts';
 import { check } from '../../core/validation.ts';
-import { isStoredOnCitus } from '../../database/citus.ts';
-import { join, nothing, type Queryable, type Sql, sql } from '../../database/sql.ts';
+import { findsRow, join, nothing, type Queryable, type Sql, sql } from '../../database/sql.ts';
 import { type DefinitionSource, taskDefinitionsTable } from '../../forms/registry/definition.ts';
 import { definitionFilterSchema, listVisible } from '../../scopes/list.ts';
 import {
@@ -136,7 +135,7 @@ export async function upsertDefinition(
   );
   const stored = sql`select from ${store.rows(taskDefinitionsTable)} and d.task_type = ${definition.taskType}
     and (d.source <> 'configuration' or (${before}) is not distinct from (${values}))`;
-  if (replaces === 'configured' && (await isStoredOnCitus(tx, stored))) return false;
+  if (replaces === 'configured' && (await findsRow(tx, stored))) return false;
   const changes = {
     ...content,
     search_text: searchTextOf(definition),

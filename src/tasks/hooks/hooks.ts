@@ -1,7 +1,6 @@
 import { BatonflowError, listNames } from '../../core/errors.ts';
-import { isStoredOnCitus } from '../../database/citus.ts';
 import type { Database } from '../../database/database.ts';
-import { type Queryable, sql } from '../../database/sql.ts';
+import { findsRow, type Queryable, sql } from '../../database/sql.ts';
 import { isTenantsRequest } from '../lookups.ts';
 import type { SizedTask } from '../storage/read.ts';
 import type { TaskHook } from './hook.ts';
@@ -68,7 +67,7 @@ export class TaskHooks {
         insert into batonflow.task_hooks (task_type) select unnest(${types}::text[])
             on conflict (task_type) do update set task_type = excluded.task_type`)
         .catch(async (error) => {
-          if (!(await isStoredOnCitus(database, stored))) throw error;
+          if (!database.sharded || !(await findsRow(database, stored))) throw error;
         });
     }
     if (this.#typesWithout.length === 0) return;
