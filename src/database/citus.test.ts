@@ -7,6 +7,8 @@ import { queryOnce } from '../../test/support/query.ts';
 import { emptyDatabase } from '../../test/support/storage.ts';
 import { distributeTables, keepDistributed } from './citus.ts';
 import { migrationScript } from './migrate.ts';
+import { narrowed } from './outages.ts';
+import { sql } from './sql.ts';
 
 const citusTest = inject('hasCitus') ? serverTest : () => {};
 
@@ -164,4 +166,24 @@ citusTest('tables with runs in flight are distributed, and leave no copy behind'
   onTestFinished(() => after.close());
   await after.start();
   expect(await finish(after, 'acme', runId)).toBe('completed');
+});
+
+serverTest("a search that is narrowed for an outage sees only the given tenants' rows", async () => {
+  const app = await startApp(options, { start: false });
+  for (const tenant of ['a', 'b', 'c']) await app.engine.asSystem(tenant).runs.start('flow');
+  const tenantsOf = async (search, tenants) => {
+    const values = [];
+    const rows = await app.sql(narrowed(search, ['runs', 'outbox'], tenants).compile(values), values);
+    return rows.map(({ tenant }) => tenant);
+  };
+  const searches = [
+    sql`select tenant from batonflow.runs cross join (select 1) one where workflow_id = ${'flow'} order by 1 desc`,
+    sql`
+      with found as materialized (select r.tenant from batonflow.runs r where batonflow.now_v2() is not null)
+      select tenant from found where not exists (select from batonflow.outbox having count(*) > ${0}) order by 1 desc`,
+  ];
+  for (const search of searches) {
+    expect(await tenantsOf(search, ['a', 'c'])).toEqual(['c', 'a']);
+    expect(await tenantsOf(search, [])).toEqual([]);
+  }
 });

@@ -50,21 +50,19 @@ begin
 end $$;`;
 }
 
-/**
- * Whether Citus is installed and `stored` finds a row. There, even a write that changes nothing in one of the system's
- * tables needs every node. Leaving those out lets a process start while a node is down.
- */
-export async function isStoredOnCitus(db: Queryable, stored: Sql): Promise<boolean> {
-  return db.sharded && (await db.query(stored)).length > 0;
+/** A change to the schema of a database whose tables may be distributed. Without Citus it does no more than `change`. */
+export function whileDistributed(change: Sql): Sql {
+  // Citus refuses a change to a function once a statement has run on several shards at once.
+  return sql`set local citus.multi_shard_modify_mode = 'sequential';
+${change}
+${keepDistributed}`;
 }
 
-/** Citus refuses a change to a function once a statement has run on several shards at once. */
-export const oneConnectionToEachNode: Sql = sql`set local citus.multi_shard_modify_mode = 'sequential';`;
-
-/** Citus sends a shard the whole text that a change of its table came in, so there each must come alone. */
-export function statementsIn(script: string): Sql[] {
-  const statements = script.match(/(?:--.*|'[^']*'|\$\$[\s\S]*?\$\$|[^;])+/g) ?? [];
-  return statements.filter((text) => text.trim() !== '').map(raw);
+/** Citus sends a shard the whole text that a change of its table came in, so there each statement goes alone. */
+export async function runScript(tx: Queryable, script: Sql): Promise<void> {
+  const text = script.compile([]);
+  const parts = tx.sharded ? (text.match(/(?:--.*|'[^']*'|\$\$[\s\S]*?\$\$|[^;])+/g) ?? []) : [text];
+  for (const part of parts) if (part.trim() !== '') await tx.query(raw(part));
 }
 
 const maxCachedBytes = 8 * 1024 * 1024;

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { BatonflowError } from '../core/errors.ts';
+import { BatonflowError, hasCode } from '../core/errors.ts';
 import type { Fallbacks } from '../core/fallbacks.ts';
 import { tlsAdvice } from './server/tls.ts';
 
@@ -65,6 +65,14 @@ export function breaksConnection(error: unknown): boolean {
 export function isTransient(error: unknown): boolean {
   if (error instanceof BatonflowError) return error.code === 'database_unavailable';
   return /^(08|25|26|40|42P05|53|55|57|58|XX)/.test(sqlStateOf(error) ?? '');
+}
+
+/** Something that the work needs is out of reach for now. That says nothing about the work, so it must not be refused. */
+export function isOutage(error: unknown): boolean {
+  return (
+    isTransient(error) ||
+    hasCode(error, 'directory_unavailable', 'lookup_unavailable', 'too_slow', 'undecryptable')
+  );
 }
 
 export function isOutsideTransaction(error: unknown): boolean {

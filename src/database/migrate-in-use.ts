@@ -4,7 +4,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { BatonflowError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
-import { keepDistributed, oneConnectionToEachNode, statementsIn } from './citus.ts';
+import { runScript, whileDistributed } from './citus.ts';
 import type { Database } from './database.ts';
 import { maxBusyMs, serverErrorOf, toDatabaseError, wasContended } from './failures.ts';
 import {
@@ -16,8 +16,8 @@ import {
   withSetupLock,
 } from './migrate-state.ts';
 import { migrations } from './migrations/index.ts';
-import type { Backfill, Step } from './migrations/steps.ts';
-import { type Queryable, raw, type Sql, sql } from './sql.ts';
+import { type Backfill, type Change, createIndex, type Index, type Step } from './migrations/steps.ts';
+import { join, type Queryable, raw, sql } from './sql.ts';
 
 /** While a change waits for its table, every writer waits behind it. It starts with less than their batches would wait. */
 const lockWaitsMs = [200, 200, 400, 400, 900];
@@ -29,16 +29,11 @@ const claimMs = 3000;
 const pollMs = 200;
 const logEveryMs = 10_000;
 
+const liftLimits = `select set_config(name, '0', false) from pg_settings
+  where name in ('statement_timeout', 'lock_timeout', 'transaction_timeout') and setting <> '0'`;
+
 /** What a process does once its turn has committed. */
 type Next = 'go on' | 'wait' | 'stop' | Index;
-
-interface Index {
-  name: string;
-  table: string;
-  /** The statement that builds it, and as much of its beginning as tells it from others. */
-  build: string;
-  head: string;
-}
 
 /** Takes the schema to `version` from the one before it. */
 export async function migrateInUse(database: Database, version: number, logger?: Logger): Promise<void> {
@@ -110,9 +105,9 @@ class Migration {
       await change(tx, switchTo(this.#version), lockWaitMs);
       return 'stop';
     }
-    if (step.kind === 'index') return this.#seeToIndex(tx, indexOf(step.statement), progress, lockWaitMs);
+    if (step.kind === 'index') return this.#seeToIndex(tx, step, progress, lockWaitMs);
     if (step.kind === 'backfill') await this.#copyBatch(tx, step, progress);
-    else await change(tx, step.statements, lockWaitMs);
+    else await change(tx, step, lockWaitMs);
     return 'go on';
   }
 
@@ -142,11 +137,13 @@ class Migration {
    */
   async #seeToIndex(tx: Queryable, index: Index, progress: Progress, lockWaitMs: number): Promise<Next> {
     this.position.doing = `building the index ${index.name}, which waits for older transactions to end`;
+    // The server keeps only the beginning of a long statement.
+    const head = buildOf(index).slice(0, 80);
     // In this order, so that a build which ends in between is not taken for one that has failed.
     const [building] = await tx.query<{ now: number; isActive: boolean }>(sql`
       select clock_timestamp() as now,
              exists (select from pg_stat_activity
-                      where datname = current_database() and state = 'active' and starts_with(query, ${index.head})) as "isActive"`);
+                      where datname = current_database() and state = 'active' and starts_with(query, ${head})) as "isActive"`);
     const { now, isActive } = building as { now: number; isActive: boolean };
     const [found] = await tx.query<{ isValid: boolean }>(sql`
       select indisvalid as "isValid" from pg_index where indexrelid = to_regclass(${`batonflow.${index.name}`})`);
@@ -155,62 +152,38 @@ class Migration {
       await tx.query(recordProgress(progress));
       return 'wait';
     }
-    if (found) {
-      await outwaitVacuum(tx, [index.table], lockWaitMs);
-      await tx.query(raw(`drop index if exists batonflow.${index.name}`));
-    }
+    const statements = raw(`drop index if exists batonflow.${index.name};`);
+    if (found) await change(tx, { tables: [index.table], statements }, lockWaitMs);
     await tx.query(recordProgress({ step: progress.step, claimedAt: now }));
     return index;
   }
 
-  async #build({ name, build }: Index): Promise<void> {
+  async #build(index: Index): Promise<void> {
     await this.#database.adapter.withConnection(async ({ client, keepsSession, discard }) => {
       try {
-        const limits = `select from pg_settings where name in ('statement_timeout', 'lock_timeout') and setting <> '0'`;
-        if (keepsSession && (await client.query(limits)).rows.length > 0) {
-          // The session may belong to the host's pool, which must not get it back without its limits.
-          discard?.();
-          await client.query('set statement_timeout = 0; set lock_timeout = 0');
-        }
-        await client.query(build);
+        // The session may belong to the host's pool, which must not get it back without its limits.
+        if (keepsSession && (await client.query(liftLimits)).rows.length > 0) discard?.();
+        await client.query(buildOf(index));
       } catch (error) {
         const { code } = serverErrorOf(error);
         // Another process has begun it after all.
         if (code === '42P07') return;
-        throw code === '57014' ? cutShort(name, error) : toDatabaseError(error);
+        throw code === '57014' ? cutShort(index.name, error) : toDatabaseError(error);
       }
     });
   }
 }
 
-async function change(tx: Queryable, statements: Sql, lockWaitMs: number): Promise<void> {
-  const text = statements.compile([]);
-  if (tx.sharded) await tx.query(oneConnectionToEachNode);
-  const named = Array.from(
-    text.matchAll(/(?:alter table|analyze|references) (batonflow\.\w+)/g),
-    ([, name]) => name,
-  );
-  const locked = /^lock table (.*);$/m.exec(text)?.[1]?.split(', ') ?? [];
-  await outwaitVacuum(tx, [...new Set([...locked, ...named])] as string[], lockWaitMs);
-  for (const statement of tx.sharded ? statementsIn(text) : [statements]) await tx.query(statement);
-  if (tx.sharded && text.includes('create table')) await tx.query(keepDistributed);
+function change(tx: Queryable, { tables, statements }: Change, lockWaitMs: number): Promise<void> {
+  // Autovacuum would outlast every short wait. This lock moves it aside, and no reader or writer waits for it.
+  const outwaitVacuum = raw(`set local lock_timeout = ${vacuumWaitMs};
+    lock table ${tables.map((table) => `batonflow.${table}`).join(', ')} in share update exclusive mode;
+    set local lock_timeout = ${lockWaitMs};`);
+  return runScript(tx, whileDistributed(join([tables.length > 0 && outwaitVacuum, statements], '\n')));
 }
 
-/** Autovacuum would outlast every short wait. This lock moves it aside, and no reader or writer waits for it. */
-async function outwaitVacuum(tx: Queryable, tables: readonly string[], lockWaitMs: number): Promise<void> {
-  if (tables.length === 0) return;
-  await tx.query(raw(`set local lock_timeout = ${vacuumWaitMs}`));
-  await tx.query(raw(`lock table ${tables.join(', ')} in share update exclusive mode`));
-  await tx.query(raw(`set local lock_timeout = ${lockWaitMs}`));
-}
-
-function indexOf(statement: Sql): Index {
-  const text = statement.compile([]).trim();
-  const [, kind, name = '', table = ''] = /^create (unique index|index) (\w+) on (\S+)/.exec(
-    text,
-  ) as string[];
-  const head = `create ${kind} concurrently ${name} on`;
-  return { name, table, head, build: text.replace(`create ${kind} ${name} on`, head) };
+function buildOf(index: Index): string {
+  return createIndex(index, 'concurrently').compile([]);
 }
 
 function heldUp(cause: unknown): BatonflowError {

@@ -4,6 +4,7 @@ import { BatonflowError } from '../core/errors.ts';
 import type { Database } from './database.ts';
 import { serverErrorOf, wasDenied } from './failures.ts';
 import { migrations } from './migrations/index.ts';
+import type { Change } from './migrations/steps.ts';
 import { join, type Queryable, raw, type Sql, sql, type Transaction } from './sql.ts';
 
 export const latestVersion: number = migrations.length;
@@ -84,8 +85,12 @@ export function recordProgress(progress: Progress): Sql {
 }
 
 /** The end of a migration. From its commit on the schema has this version, and older processes are shut out. */
-export function switchTo(version: number): Sql {
-  const changes = (migrations[version - 1] ?? []).map((step) => step.kind === 'switch' && step.statements);
+export function switchTo(version: number): Change {
+  const steps = (migrations[version - 1] ?? []).filter((step) => step.kind === 'switch');
   const record = raw(`insert into batonflow.migrations (version) values (${version});`);
-  return join([...changes, record, sql`comment on table batonflow.migrations is null;`], '\n');
+  const clearProgress = sql`comment on table batonflow.migrations is null;`;
+  return {
+    tables: [...new Set(steps.flatMap(({ tables }) => tables))],
+    statements: join([...steps.map(({ statements }) => statements), record, clearProgress], '\n'),
+  };
 }

@@ -1,6 +1,6 @@
 import { BatonflowError } from '../core/errors.ts';
 import type { Logger } from '../core/logger.ts';
-import { distributeTables, keepDistributed, oneConnectionToEachNode, statementsIn } from './citus.ts';
+import { distributeTables, runScript, whileDistributed } from './citus.ts';
 import type { Database } from './database.ts';
 import { serverErrorOf, wasDenied } from './failures.ts';
 import { migrateInUse } from './migrate-in-use.ts';
@@ -15,8 +15,8 @@ import {
   withSetupLock,
 } from './migrate-state.ts';
 import { migrations } from './migrations/index.ts';
-import type { Step } from './migrations/steps.ts';
-import { join, type Queryable, raw, type Sql, sql } from './sql.ts';
+import { createIndex, type Step } from './migrations/steps.ts';
+import { join, nothing, type Queryable, raw, type Sql, sql } from './sql.ts';
 
 export { latestVersion, readSchemaVersion, withSetupLock };
 
@@ -62,10 +62,7 @@ async function applyFrom(tx: Queryable, applied: number): Promise<void> {
   try {
     if (isOutdated(applied) && (await readProgress(tx)).step > 0)
       throw new BatonflowError('invalid_configuration', halfDone);
-    const isDistributed = tx.sharded && applied > 0;
-    for (const statements of statementsFrom(applied))
-      for (const each of isDistributed ? statementsIn(statements.compile([])) : [statements])
-        await tx.query(each);
+    await runScript(tx, scriptFrom(applied));
   } catch (error) {
     throw explained(error, applied);
   }
@@ -121,25 +118,24 @@ end $$;`;
     'begin;',
     ...setUpLock.map((statement) => `${statement.compile([])};`),
     ...(applied > 0 ? [guard] : []),
-    ...statementsFrom(applied).map((statements) => statements.compile([]).trim()),
+    scriptFrom(applied).compile([]).trim(),
     'commit;\n',
   ].join('\n');
 }
 
 /** The migrations after `applied`, for one transaction. */
-function statementsFrom(applied: number): Sql[] {
+function scriptFrom(applied: number): Sql {
+  if (applied === latestVersion) return nothing;
   const missing = migrations
-    .map((steps, index) => join([...steps.map(beforeSwitch), switchTo(index + 1)], '\n'))
-    .slice(applied)
-    .map((migration) => raw(migration.compile([]).replace(createSchema, () => createMissingSchema)));
-  if (missing.length === 0) return [];
-  return applied === 0
-    ? [...missing, distributeTables]
-    : [oneConnectionToEachNode, ...missing, keepDistributed];
+    .map((steps, index) => join([...steps.map(beforeSwitch), switchTo(index + 1).statements], '\n'))
+    .slice(applied);
+  const text = join(missing, '\n').compile([]);
+  if (applied > 0) return whileDistributed(raw(text));
+  return join([raw(text.replace(createSchema, () => createMissingSchema)), distributeTables], '\n');
 }
 
 function beforeSwitch(step: Step): Sql | false {
-  if (step.kind === 'index') return sql`${step.statement};`;
+  if (step.kind === 'index') return createIndex(step);
   if (step.kind === 'backfill') return step.statement(sql`true`);
   return step.kind === 'prepare' && !step.onlyInUse && step.statements;
 }

@@ -1,6 +1,6 @@
 import { groupBy } from '../core/collections.ts';
 import { hasCode } from '../core/errors.ts';
-import { type Queryable, Sql, sql } from './sql.ts';
+import { join, type Queryable, raw, type Sql, sql } from './sql.ts';
 
 // Citus fails a statement that spans shards if the node of one is down, and can leave shards out only by naming tenants.
 // So during an outage the other nodes are asked which tenants they have, and searches are narrowed to those.
@@ -28,10 +28,6 @@ interface Reading {
 const freshMs = 1000;
 /** Reading the tenants of a table takes at most a tenth of the time. */
 const freshMsPerMsTaken = 10;
-
-/** A table, and the beginning of its alias if it has one. */
-const tableInText =
-  /batonflow\.(\w+)\b(?!\()(?=(\s+(?!(?:where|order|group|limit|union|join|left|on)\b)\w)?)/g;
 
 /** Keeps the background work of other tenants going while a Citus node is down. Elsewhere there is never an outage. */
 export class Outages {
@@ -110,26 +106,10 @@ export class Outages {
 
   /** Every table gets the same tenants, so that a row which one lacks is really missing. */
   async #narrow(statement: Sql, outage: Outage): Promise<Sql> {
-    const values: unknown[] = [];
-    const whole = statement.compile(values);
-    const tables = new Set<string>();
-    const text = whole.replace(tableInText, (name, table: string, alias?: string) => {
-      if (!outage.tenants.has(table)) return name;
-      tables.add(table);
-      return `(select * from ${name} where tenant = any($${values.length + 1}::text[]))${alias ? '' : ` ${table}`}`;
-    });
-    const tenants = new Set<string>();
-    for (const table of tables)
-      for (const tenant of await this.#tenantsIn(table, outage)) tenants.add(tenant);
-    values.push([...tenants]);
-    // Citus reads every shard for an empty list.
-    const parts = (
-      tenants.size > 0 ? text : text.replaceAll(`tenant = any($${values.length}::text[])`, 'false')
-    ).split(/\$(\d+)/);
-    return new Sql(
-      parts.filter((_, index) => index % 2 === 0),
-      parts.filter((_, index) => index % 2 === 1).map((number) => values[Number(number) - 1]),
-    );
+    const named = statement.compile([]).match(/(?<=batonflow\.)\w+/g) ?? [];
+    const tables = [...new Set(named)].filter((name) => outage.tenants.has(name));
+    const tenants = await Promise.all(tables.map((table) => this.#tenantsIn(table, outage)));
+    return narrowed(statement, tables, [...new Set(tenants.flat())]);
   }
 
   #tenantsIn(table: string, { nodes, tenants }: Outage): Promise<string[]> {
@@ -146,6 +126,19 @@ export class Outages {
     );
     return reading.tenants;
   }
+}
+
+/** The same read, as if these tables held no other tenants' rows. It reads each through a CTE of the table's name. */
+export function narrowed(statement: Sql, tables: readonly string[], tenants: readonly string[]): Sql {
+  if (tables.length === 0) return statement;
+  // Citus reads every shard for an empty list.
+  const isWanted = tenants.length > 0 ? sql`tenant = any(${tenants}::text[])` : sql`false`;
+  const views = tables
+    .map(raw)
+    .map((table) => sql`${table} as not materialized (select * from batonflow.${table} where ${isWanted})`);
+  const schemaOfTables = new RegExp(`batonflow\\.(?=(${tables.join('|')})\\b)`, 'g');
+  const rest = statement.mapText((text) => text.replace(/^\s*with\b/, ',').replace(schemaOfTables, ''));
+  return sql`with ${join(views, ', ')} ${rest}`;
 }
 
 const placements: Sql = sql`(

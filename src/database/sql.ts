@@ -24,6 +24,13 @@ export class Sql {
     }
     return text;
   }
+
+  /** The same statement with its whole text changed. `change` must leave the parameters' numbers alone. */
+  mapText(change: (text: string) => string): Sql {
+    return Object.assign(new Sql([]), {
+      compile: (parameters: unknown[]) => change(this.compile(parameters)),
+    });
+  }
 }
 
 /** A user's value must pass `vault.encrypt` on its way into a statement, or this does not compile. */
@@ -76,6 +83,10 @@ export interface Transaction extends Queryable {
   afterCommit(effect: () => void): void;
   /** For the host's own statements. */
   client: Tx;
+}
+
+export async function findsRow(db: Queryable, query: Sql): Promise<boolean> {
+  return (await db.query(query)).length > 0;
 }
 
 /** The same database or transaction, with its statements sent through `query`. */

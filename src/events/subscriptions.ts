@@ -1,6 +1,5 @@
-import { isStoredOnCitus } from '../database/citus.ts';
 import type { Database } from '../database/database.ts';
-import { type Queryable, sql } from '../database/sql.ts';
+import { findsRow, type Queryable, sql } from '../database/sql.ts';
 import type { EventSettings, SinkSettings } from './options.ts';
 
 /** What is recorded for one sink. Its address and its secret are never stored. */
@@ -45,7 +44,7 @@ export class Subscriptions {
     const stored = sink
       ? sql`select from batonflow.event_sinks where (name, types, payloads) = (${name}, ${sink.types}::text[], ${sink.payloads})`
       : sql`select from batonflow.event_sinks where name = ${name} having count(*) = 0`;
-    if (await isStoredOnCitus(this.#database, stored)) return;
+    if (await findsRow(this.#database, stored)) return;
     await this.#database.query(
       sink
         ? sql`insert into batonflow.event_sinks (name, types, payloads)

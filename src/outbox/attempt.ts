@@ -20,6 +20,7 @@ function graceMs(timeoutMs: number): number {
 
 /** One attempt to deliver an entry. The late result of one that has timed out or been abandoned is discarded. */
 export class Attempt {
+  readonly tenant: string;
   readonly entry: LeasedEntry;
   readonly destination: Destination;
   readonly #fallbacks: Fallbacks;
@@ -31,6 +32,7 @@ export class Attempt {
     this.#fallbacks = fallbacks;
     this.destination = destination;
     this.entry = entry;
+    this.tenant = entry.tenant;
   }
 
   /** Returns undefined if the attempt was abandoned. */

@@ -1,5 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
 import { groupBy } from '../core/collections.ts';
-import { isStoredOnCitus } from '../database/citus.ts';
 import type { Database } from '../database/database.ts';
 import { sameTenant } from '../database/same-tenant.ts';
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
@@ -13,21 +13,21 @@ export async function declareRateLimits(
   database: Database,
   destinations: ReadonlyMap<string, Destination>,
 ): Promise<void> {
-  const stored = await database.query<{ target: string }>(sql`select target from batonflow.rate_limits`);
-  for (const [target, { rateLimit }] of destinations) {
-    if (rateLimit) {
-      const { ids, limit, perMs, perTenant } = rateLimit;
-      const columns = sql`(target, operations, max_attempts, per_ms, per_tenant)`;
-      const row = sql`(${target}, ${ids}::text[], ${limit}::int, ${perMs}::bigint, ${perTenant}::boolean)`;
-      if (await isStoredOnCitus(database, sql`select from batonflow.rate_limits where ${columns} = ${row}`))
-        continue;
-      await database.query(sql`
-        insert into batonflow.rate_limits ${columns} values ${row}
-        on conflict (target) do update
-          set operations = excluded.operations, max_attempts = excluded.max_attempts, per_ms = excluded.per_ms,
-              per_tenant = excluded.per_tenant`);
-    } else if (stored.some((row) => row.target === target))
-      await database.query(sql`delete from batonflow.rate_limits where target = ${target}`);
+  const rows = await database.query<{ target: string; limit: unknown }>(sql`
+    select target, json_build_array(operations, max_attempts, per_ms, per_tenant) as limit from batonflow.rate_limits`);
+  const stored = new Map(rows.map(({ target, limit }) => [target, limit]));
+  for (const [target, { rateLimit: rate }] of destinations) {
+    if (isDeepStrictEqual(stored.get(target), rate && [rate.ids, rate.limit, rate.perMs, rate.perTenant]))
+      continue;
+    await database.query(
+      rate
+        ? sql`insert into batonflow.rate_limits (target, operations, max_attempts, per_ms, per_tenant)
+              values (${target}, ${rate.ids}::text[], ${rate.limit}::int, ${rate.perMs}::bigint, ${rate.perTenant}::boolean)
+                  on conflict (target) do update
+                 set operations = excluded.operations, max_attempts = excluded.max_attempts, per_ms = excluded.per_ms,
+                     per_tenant = excluded.per_tenant`
+        : sql`delete from batonflow.rate_limits where target = ${target}`,
+    );
   }
 }
 

@@ -154,14 +154,10 @@ export class Relay {
 
   async #renew(): Promise<void> {
     const { database, leaseMs } = this.#deps;
-    const running = Array.from(this.#attempts.keys(), (attempt) => ({
-      tenant: attempt.entry.tenant,
-      attempt,
-    }));
-    await database.outages.forEachShard(running, async (batch) => {
-      const entries = batch.map(({ attempt }) => attempt.entry);
+    await database.outages.forEachShard(this.#attempts.keys(), async (batch) => {
+      const entries = batch.map(({ entry }) => entry);
       const held = new Set(await renewLeases(database, entries, leaseMs));
-      for (const { attempt } of batch) {
+      for (const attempt of batch) {
         if (held.has(attempt.entry) || attempt.entry.isRemovedByHandler) continue;
         if (!attempt.abandon('The lease was lost.')) continue;
         database.fallbacks.warn(

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { BatonflowError } from '../core/errors.ts';
 import { check, idSchema } from '../core/validation.ts';
 import { changeTopics } from '../database/change-hints.ts';
-import { join, type Queryable, type Sql, sql } from '../database/sql.ts';
+import { findsRow, join, type Queryable, type Sql, sql } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { forgetTaker } from '../outbox/permits.ts';
 import { terminateOpenRuns } from '../runs/storage/runs-table.ts';
@@ -108,7 +108,7 @@ async function hasRows(db: Queryable, tenant: string): Promise<boolean> {
   const probes = kinds.map(
     (kind) => sql`exists (select from ${nameOf(tables[kind])} where tenant = ${tenant})`,
   );
-  return (await db.query(sql`select where ${join(probes, ' or ')}`)).length > 0;
+  return findsRow(db, sql`select where ${join(probes, ' or ')}`);
 }
 
 /** Removes the tenant's files that are not locked, with content that may be outside the database, and counts them in `erased`. */

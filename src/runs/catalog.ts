@@ -1,7 +1,6 @@
 import { BatonflowError, listNames } from '../core/errors.ts';
 import { isName } from '../core/validation.ts';
-import { isStoredOnCitus } from '../database/citus.ts';
-import { type Queryable, type Sql, sql } from '../database/sql.ts';
+import { findsRow, type Queryable, type Sql, sql } from '../database/sql.ts';
 import { accessOf, type ExternalCaller, requireMayStart, type WorkflowAccess } from '../workflow/access.ts';
 import type { Workflow } from '../workflow/define-workflow.ts';
 import type { DefinitionScope, Program } from '../workflow/program.ts';
@@ -186,13 +185,11 @@ export class Catalog {
       const row = sql`(${id}, ${version}, ${Object.keys(signals)}::text[], ${title}, ${JSON.stringify(accessOf(workflow))})`;
       const stored = sql`select from batonflow.workflow_versions
         where (workflow_id, version, signals, title, access) is not distinct from ${row}`;
-      if (await isStoredOnCitus(tx, stored)) continue;
+      if (await findsRow(tx, stored)) continue;
       await tx.query(sql`
-        insert into batonflow.workflow_versions as stored (workflow_id, version, signals, title, access) values ${row}
+        insert into batonflow.workflow_versions (workflow_id, version, signals, title, access) values ${row}
         on conflict (workflow_id, version) do update
-          set signals = excluded.signals, title = excluded.title, access = excluded.access
-         where (stored.signals, stored.title, stored.access)
-               is distinct from (excluded.signals, excluded.title, excluded.access)`);
+          set signals = excluded.signals, title = excluded.title, access = excluded.access`);
     }
   }
 }

@@ -1,11 +1,11 @@
 import { toErrorRecord } from '../core/error-record.ts';
-import { BatonflowError, hasCode } from '../core/errors.ts';
+import { BatonflowError } from '../core/errors.ts';
 import { personBehind, systemActor, trustedCaller } from '../core/identity.ts';
 import { paced } from '../core/pacer.ts';
 import { announceRun } from '../database/change-hints.ts';
 import type { Encoded } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
-import { isTransient, wasRejected } from '../database/failures.ts';
+import { isOutage, wasRejected } from '../database/failures.ts';
 import type { Transaction } from '../database/sql.ts';
 import { type DueItem, TenantQueue } from '../database/tenant-queue.ts';
 import type { Wakeups } from '../database/wakeups.ts';
@@ -135,7 +135,7 @@ export class Scheduler {
       const run = await starter.prepare(caller, workflow, input, { idempotencyKey, minVersion, applicant });
       return { due, run, ...plan };
     } catch (error) {
-      if (isOutage(error)) throw error;
+      if (isOutage(error) || wasRejected(error)) throw error;
       return { due, refusal: { error }, ...plan };
     }
   }
@@ -204,7 +204,7 @@ export class Scheduler {
     try {
       ({ runId } = await executor.submit(run, tx.client));
     } catch (error) {
-      if (isOutage(error)) throw error;
+      if (isOutage(error) || wasRejected(error)) throw error;
       return refuse(error);
     }
     // After the start, so that a refused one cancels nothing.
@@ -237,13 +237,4 @@ export class Scheduler {
     const lastError = tx.vault.encrypt(JSON.stringify(toErrorRecord(err)));
     return { ...schedule, lastError, counts: { ...counts, refused: counts.refused + 1 } };
   }
-}
-
-/** It says nothing about the schedule, whose time must therefore not be dropped. */
-function isOutage(error: unknown): boolean {
-  return (
-    isTransient(error) ||
-    wasRejected(error) ||
-    hasCode(error, 'undecryptable', 'directory_unavailable', 'lookup_unavailable', 'too_slow')
-  );
 }

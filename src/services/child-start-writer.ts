@@ -1,10 +1,10 @@
 import { toErrorRecord } from '../core/error-record.ts';
-import { BatonflowError, hasCode } from '../core/errors.ts';
+import { BatonflowError } from '../core/errors.ts';
 import { faultPoint } from '../core/fault-points.ts';
 import { Batcher, busy } from '../database/batching/batcher.ts';
 import { encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
-import { isTransient, wasContended } from '../database/failures.ts';
+import { isOutage, wasContended } from '../database/failures.ts';
 import type { Queryable, Transaction } from '../database/sql.ts';
 import type { Lease } from '../outbox/entry.ts';
 import { deleteLeased, findHeld } from '../outbox/leases.ts';
@@ -93,11 +93,6 @@ async function findWanted(db: Queryable, starts: ChildStart[], how: 'lock' | 're
 
 /** Throws what another attempt may not meet. */
 export function asRefusal(error: unknown): BatonflowError {
-  if (
-    !(error instanceof BatonflowError) ||
-    isTransient(error) ||
-    hasCode(error, 'too_slow', 'lookup_unavailable')
-  )
-    throw error;
+  if (!(error instanceof BatonflowError) || isOutage(error)) throw error;
   return error;
 }

@@ -1,8 +1,8 @@
 import { sql } from '../sql.ts';
-import { index, prepare, type Step } from './steps.ts';
+import { add, alter, index, type Step } from './steps.ts';
 
 export const approvalsSchema: Step[] = [
-  prepare(sql`
+  add(sql`
 -- A version never changes, and the highest is the one in use.
 create table batonflow.system_approval_policies (
   name text collate "C" not null,
@@ -51,17 +51,18 @@ create table batonflow.approvals (
   constraint approvals_end_has_time check ((outcome is null) = (ended_at is null)),
   constraint approvals_need_every_stage check (outcome is distinct from 'approved' or remaining = 0)
 );`),
-  prepare(sql`
+  alter(
+    'workflow_tasks',
+    sql`
 alter table batonflow.workflow_tasks
   add column approval_id uuid,
   add column stage text,
   -- Set for a stage that runs beside others: 'distinct' if no one may decide two of them, and else 'overlapping'.
   add column parallel text,
   -- Null for a task from before this version, until a worker has looked at its form.
-  add column is_deciding boolean;`),
-  index(sql`
-create index tasks_unclassified on batonflow.workflow_tasks (tenant, execution_id) where is_deciding is null`),
-  prepare(sql`alter table batonflow.runs add column outcome text collate "C";`),
-  index(sql`
-create index runs_by_outcome on batonflow.runs (tenant, outcome, created_at, run_id) where outcome is not null`),
+  add column is_deciding boolean;`,
+  ),
+  index('tasks_unclassified', 'workflow_tasks', sql`(tenant, execution_id) where is_deciding is null`),
+  alter('runs', sql`alter table batonflow.runs add column outcome text collate "C";`),
+  index('runs_by_outcome', 'runs', sql`(tenant, outcome, created_at, run_id) where outcome is not null`),
 ];

@@ -1,8 +1,8 @@
 import { sql } from '../sql.ts';
-import { prepare, type Step } from './steps.ts';
+import { add, type Step } from './steps.ts';
 
 export const askChanges: Step[] = [
-  prepare(sql`
+  add(sql`
 -- The signals whose senders want a reply. Each has its key in signal_keys too.
 create table batonflow.asks (
   tenant text collate "C" not null,

@@ -1,16 +1,23 @@
 import { sql } from '../sql.ts';
-import { index, prepare, type Step } from './steps.ts';
+import { alter, index, type Step } from './steps.ts';
 
 export const concurrencyChanges: Step[] = [
-  prepare(sql`
+  alter(
+    'runs',
+    sql`
 -- Null unless the run's workflow has had a concurrency limit, so that other runs enter none of these indexes.
-alter table batonflow.runs add column place text;`),
-  index(sql`
-create index runs_in_line on batonflow.runs (workflow_id, tenant, created_at nulls first, run_id)
-  where place in ('new', 'queued') and ended_at is null`),
-  index(sql`
-create index runs_with_place on batonflow.runs (workflow_id, tenant) where place = 'held' and ended_at is null`),
-  index(sql`
-create index runs_changing_line on batonflow.runs (workflow_id, tenant)
-  where place = 'new' or (place = 'held' and ended_at is not null)`),
+alter table batonflow.runs add column place text;`,
+  ),
+  index(
+    'runs_in_line',
+    'runs',
+    sql`(workflow_id, tenant, created_at nulls first, run_id)
+        where place in ('new', 'queued') and ended_at is null`,
+  ),
+  index('runs_with_place', 'runs', sql`(workflow_id, tenant) where place = 'held' and ended_at is null`),
+  index(
+    'runs_changing_line',
+    'runs',
+    sql`(workflow_id, tenant) where place = 'new' or (place = 'held' and ended_at is not null)`,
+  ),
 ];

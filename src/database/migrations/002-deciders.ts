@@ -1,8 +1,10 @@
 import { sql } from '../sql.ts';
-import { atSwitch, index, prepare, type Step } from './steps.ts';
+import { add, alter, atSwitch, index, type Step } from './steps.ts';
 
 export const deciderChanges: Step[] = [
-  prepare(sql`
+  alter(
+    'workflow_tasks',
+    sql`
 alter table batonflow.workflow_tasks
   -- JSON: the conditions that whoever answers must meet.
   add column eligible_if text,
@@ -15,23 +17,31 @@ alter table batonflow.workflow_tasks
   -- JSON: why no one can finish it.
   add column attention text,
   -- A task for the requester's manager has no assignee until one is found.
-  drop constraint tasks_have_assignees;`),
-  index(sql`
-create index tasks_needing_attention on batonflow.workflow_tasks (tenant)
-  where attention is not null and status in ('pending', 'claimed')`),
-  prepare(
+  drop constraint tasks_have_assignees;`,
+  ),
+  index(
+    'tasks_needing_attention',
+    'workflow_tasks',
+    sql`(tenant) where attention is not null and status in ('pending', 'claimed')`,
+  ),
+  alter(
+    'workflow_task_definitions',
     sql`alter table batonflow.workflow_task_definitions add column default_rules text not null default '{}';`,
   ),
-  prepare(
+  alter(
+    'system_workflow_task_definitions',
     sql`alter table batonflow.system_workflow_task_definitions add column default_rules text not null default '{}';`,
   ),
-  atSwitch(sql`
+  atSwitch(
+    ['absences'],
+    sql`
 -- A person had one absence at most, so those that exist can share an id.
 alter table batonflow.absences
   add column absence_id uuid not null default '00000000-0000-4000-8000-000000000000',
   drop constraint absences_pkey;
-alter table batonflow.absences add primary key (tenant, user_id, absence_id);`),
-  prepare(sql`
+alter table batonflow.absences add primary key (tenant, user_id, absence_id);`,
+  ),
+  add(sql`
 -- Tasks of which it must be asked whether anyone can act on them.
 create table batonflow.task_reviews (
   tenant text collate "C" not null,
@@ -63,7 +73,7 @@ create table batonflow.task_sweeps (
   position text
 );
 create index task_sweeps_by_due_time on batonflow.task_sweeps (due_at);`),
-  prepare(sql`
+  add(sql`
 -- A tenant's administrators have been told of what got stuck up to this time.
 create table batonflow.administrator_notices (
   tenant text collate "C" primary key,
@@ -72,6 +82,6 @@ create table batonflow.administrator_notices (
 ];
 
 /** It comes just before the switch. A tenant whose first task is later still gets its row when that task is classified. */
-export const firstSweeps: Step = prepare(sql`
+export const firstSweeps: Step = add(sql`
 insert into batonflow.task_sweeps (tenant, due_at)
 select distinct tenant, batonflow.now() from batonflow.workflow_tasks where status in ('pending', 'claimed');`);

@@ -1,12 +1,15 @@
 import { sql } from '../sql.ts';
-import { prepare, type Step } from './steps.ts';
+import { add, alter, type Step } from './steps.ts';
 
 export const definitionDraftChanges: Step[] = [
-  prepare(sql`
+  alter(
+    'system_workflow_form_schemas',
+    sql`
 -- As its author wrote it, if it came as text.
-alter table batonflow.system_workflow_form_schemas add column text text;`),
-  prepare(sql`alter table batonflow.workflow_form_schemas add column text text;`),
-  prepare(sql`
+alter table batonflow.system_workflow_form_schemas add column text text;`,
+  ),
+  alter('workflow_form_schemas', sql`alter table batonflow.workflow_form_schemas add column text text;`),
+  add(sql`
 create table batonflow.definition_drafts (
   tenant text collate "C" not null,
   user_id text collate "C" not null,

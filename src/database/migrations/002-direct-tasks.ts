@@ -1,8 +1,11 @@
 import { sql } from '../sql.ts';
-import { prepare, type Step } from './steps.ts';
+import { alter, type Step } from './steps.ts';
 
 export const directTaskChanges: Step[] = [
-  prepare(sql`
+  alter(
+    'workflow_tasks',
+    sql`
 -- The actor who called tasks.create. Null for a workflow's task.
-alter table batonflow.workflow_tasks add column asked_by text;`),
+alter table batonflow.workflow_tasks add column asked_by text;`,
+  ),
 ];

@@ -1,17 +1,26 @@
 import { sql } from '../sql.ts';
-import { index, prepare, type Step } from './steps.ts';
+import { add, alter, index, type Step } from './steps.ts';
 
 export const intakeChanges: Step[] = [
-  prepare(sql`
+  alter(
+    'workflow_versions',
+    sql`
 -- For the processes that lack the workflow's code.
-alter table batonflow.workflow_versions add column input_form text;`),
-  prepare(sql`
+alter table batonflow.workflow_versions add column input_form text;`,
+  ),
+  alter(
+    'runs',
+    sql`
 -- The second has the values alone, for searches.
-alter table batonflow.runs add column attributes text, add column attribute_text text collate "C";`),
-  prepare(sql`
+alter table batonflow.runs add column attributes text, add column attribute_text text collate "C";`,
+  ),
+  alter(
+    'workflow_tasks',
+    sql`
 -- The key and the attributes of the task's run.
-alter table batonflow.workflow_tasks add column run_text text;`),
-  prepare(sql`
+alter table batonflow.workflow_tasks add column run_text text;`,
+  ),
+  add(sql`
 -- Apart from the run's row, which changes often, and would index them again each time.
 create table batonflow.run_attributes (
   tenant text collate "C" not null,
@@ -46,10 +55,15 @@ create table batonflow.request_drafts (
 create index request_drafts_by_age on batonflow.request_drafts (saved_at);
 create index request_drafts_of_runs on batonflow.request_drafts (tenant, run_id)
   where run_id <> '00000000-0000-0000-0000-000000000000';`),
-  prepare(sql`
+  alter(
+    'workflow_tasks',
+    sql`
 -- The fields of its request that only some roles may see.
-alter table batonflow.workflow_tasks add column request_limits text;`),
-  prepare(sql`
+alter table batonflow.workflow_tasks add column request_limits text;`,
+  ),
+  alter(
+    'task_attachments',
+    sql`
 alter table batonflow.task_attachments
   alter column task_id drop not null,
   alter column file_key drop not null,
@@ -64,13 +78,17 @@ alter table batonflow.task_attachments
 alter table batonflow.task_attachments add constraint attachments_finished_are_not_swept
   check (removed_at is not null or (sweep_at is null) = (status in ('stored', 'kept'))) not valid;
 alter table batonflow.task_attachments add constraint attachments_have_a_place
-  check ((task_id is null) <> (workflow_id is null)) not valid;`),
-  index(sql`
-create index attachments_by_run on batonflow.task_attachments (tenant, run_id) where run_id is not null`),
-  index(sql`
-create index attachments_not_sent on batonflow.task_attachments (tenant, uploaded_by, workflow_id)
-  where task_id is null and run_id is null`),
-  index(sql`
-create index attachments_with_content on batonflow.task_attachments (uploaded_at)
-  where status = 'kept' and removed_at is null`),
+  check ((task_id is null) <> (workflow_id is null)) not valid;`,
+  ),
+  index('attachments_by_run', 'task_attachments', sql`(tenant, run_id) where run_id is not null`),
+  index(
+    'attachments_not_sent',
+    'task_attachments',
+    sql`(tenant, uploaded_by, workflow_id) where task_id is null and run_id is null`,
+  ),
+  index(
+    'attachments_with_content',
+    'task_attachments',
+    sql`(uploaded_at) where status = 'kept' and removed_at is null`,
+  ),
 ];

@@ -1,8 +1,8 @@
 import { sql } from '../sql.ts';
-import { prepare, type Step } from './steps.ts';
+import { add, type Step } from './steps.ts';
 
 export const rateLimitsSchema: Step[] = [
-  prepare(sql`
+  add(sql`
 -- The limits of the worker that started last, for the processes that only show who waits. No claim reads them.
 create table batonflow.rate_limits (
   target text collate "C" primary key,

@@ -1,13 +1,15 @@
 import { sql } from '../sql.ts';
-import { index, prepare, type Step } from './steps.ts';
+import { add, alter, index, type Step } from './steps.ts';
 
 export const requestChanges: Step[] = [
-  prepare(sql`
+  alter(
+    'workflow_tasks',
+    sql`
 -- sent_back is JSON about the task's last question to its requester, and stays after the reply.
-alter table batonflow.workflow_tasks add column sent_back text, add column awaits_reply boolean;`),
-  index(sql`
-create index tasks_sent_back on batonflow.workflow_tasks (tenant, created_by, task_id) where sent_back is not null`),
-  prepare(sql`
+alter table batonflow.workflow_tasks add column sent_back text, add column awaits_reply boolean;`,
+  ),
+  index('tasks_sent_back', 'workflow_tasks', sql`(tenant, created_by, task_id) where sent_back is not null`),
+  add(sql`
 -- What a requester is told. It belongs to the run, since a request may end without ever having had a task.
 create table batonflow.request_notifications (
   tenant text collate "C" not null,

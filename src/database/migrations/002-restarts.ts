@@ -1,16 +1,22 @@
 import { sql } from '../sql.ts';
-import { prepare, type Step } from './steps.ts';
+import { add, alter, type Step } from './steps.ts';
 
 export const restartChanges: Step[] = [
-  prepare(sql`
+  alter(
+    'runs',
+    sql`
 alter table batonflow.runs
   -- The runs before and after it in a chain of restarts, the nearest first.
   add column restart_of uuid[],
-  add column restarted_as uuid[];`),
-  prepare(sql`
+  add column restarted_as uuid[];`,
+  ),
+  alter(
+    'approvals',
+    sql`
 -- The stages' tasks that belong to an earlier run of the chain.
-alter table batonflow.approvals add column kept_tasks uuid[];`),
-  prepare(sql`
+alter table batonflow.approvals add column kept_tasks uuid[];`,
+  ),
+  add(sql`
 -- One row for each run that is a restart of another.
 create table batonflow.run_restarts (
   tenant text collate "C" not null,

@@ -1,8 +1,8 @@
 import { sql } from '../sql.ts';
-import { prepare, type Step } from './steps.ts';
+import { add, type Step } from './steps.ts';
 
 export const runGrowthChanges: Step[] = [
-  prepare(sql`
+  add(sql`
 -- What a transition changed in data that is too large to store whole each time. runs.data says which of them apply.
 create table batonflow.data_patches (
   tenant text collate "C" not null,

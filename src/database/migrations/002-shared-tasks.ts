@@ -1,8 +1,10 @@
 import { sql } from '../sql.ts';
-import { index, prepare, type Step } from './steps.ts';
+import { add, alter, type Step, uniqueIndex } from './steps.ts';
 
 export const sharedTaskChanges: Step[] = [
-  prepare(sql`
+  alter(
+    'workflow_tasks',
+    sql`
 alter table batonflow.workflow_tasks
   add column shared_key text collate "C",
   -- Whose key it is: the host's, or that of the tenant's own documents.
@@ -12,11 +14,15 @@ alter table batonflow.workflow_tasks
 -- The host's code, which is no person, may resolve a shared task. The stored rows have met a stricter rule.
 alter table batonflow.workflow_tasks add constraint tasks_completion_has_answer check (
   (status = 'completed') = (coalesce(completed_by, shared_key) is not null and response_data is not null and outcome is not null))
-  not valid;`),
-  index(sql`
-create unique index tasks_open_by_shared_key on batonflow.workflow_tasks (tenant, task_type, shared_by, shared_key)
-  where shared_key is not null and (status in ('pending', 'claimed')) is true`),
-  prepare(sql`
+  not valid;`,
+  ),
+  uniqueIndex(
+    'tasks_open_by_shared_key',
+    'workflow_tasks',
+    sql`(tenant, task_type, shared_by, shared_key)
+        where shared_key is not null and (status in ('pending', 'claimed')) is true`,
+  ),
+  add(sql`
 -- A run's wait for a shared task.
 create table batonflow.task_waiters (
   tenant text collate "C" not null,

@@ -6,7 +6,9 @@ import { atSwitch, type Step } from './steps.ts';
  * run or an outbox entry, and to record a command or an answer. So the clock gets a new name, and the old one refuses.
  */
 export const shutOut: Step[] = [
-  atSwitch(sql`
+  atSwitch(
+    ['runs', 'workflow_tasks', 'outbox'],
+    sql`
 alter function batonflow.now() rename to now_v2;
 create or replace function batonflow.collect_at() returns timestamptz language plpgsql stable
   as $$ begin return (select batonflow.now_v2() from batonflow.notification_channels limit 1); end $$;
@@ -24,5 +26,6 @@ end $$;
 lock table batonflow.runs, batonflow.workflow_tasks, batonflow.outbox;
 
 -- An old worker starts runs by a reading of the clock that it has kept. Only its insert leaves out this column.
-alter table batonflow.runs alter column text_indexed set default (batonflow.now() = 'epoch');`),
+alter table batonflow.runs alter column text_indexed set default (batonflow.now() = 'epoch');`,
+  ),
 ];

@@ -30,13 +30,16 @@ import { safeDefaults } from './002-safe-defaults.ts';
 import { sharedTaskChanges } from './002-shared-tasks.ts';
 import { shutOut } from './002-shut-out.ts';
 import { taskChanges } from './002-tasks.ts';
-import { atSwitch, prepareInUse, type Step } from './steps.ts';
+import { alterInUse, atSwitch, type Step } from './steps.ts';
 
 /** One entry for each schema version. An entry that has been released never changes. */
 export const migrations: Step[][] = [
   [
-    atSwitch(sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
-      ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`),
+    atSwitch(
+      [],
+      sql`${initialSchema} ${definitionsSchema} ${tasksSchema} ${calendarsSchema} ${attachmentsSchema}
+      ${collaborationSchema} ${schedulesSchema} ${retentionSchema} ${encryptionSchema} ${channelsSchema} ${apiKeysSchema}`,
+    ),
   ],
   [
     ...shutOut,
@@ -60,8 +63,8 @@ export const migrations: Step[][] = [
     ...intakeChanges,
     ...definitionDraftChanges,
     // The planner knows nothing of the new columns until a tenth of the rows have changed.
-    prepareInUse(sql`analyze batonflow.runs;`),
-    prepareInUse(sql`analyze batonflow.workflow_tasks;`),
+    alterInUse(['runs'], sql`analyze batonflow.runs;`),
+    alterInUse(['workflow_tasks'], sql`analyze batonflow.workflow_tasks;`),
     firstSweeps,
   ],
 ];

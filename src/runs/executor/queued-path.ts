@@ -32,6 +32,7 @@ export interface QueuedPathDependencies extends PathDependencies {
 
 /** A claimed run, until its transition has committed or is dropped. */
 interface Move extends RunToLoad {
+  tenant: string;
   claimedAt: number;
   done?: Promise<void>;
 }
@@ -179,7 +180,7 @@ export class QueuedPath {
 
   /** Leaves out the runs that the fast path is moving, and those past their tenant's share. */
   #hold(runs: RunKey[]): Hold[] {
-    const moving = groupBy(this.#moves.values(), ({ hold }) => hold.tenant);
+    const moving = groupBy(this.#moves.values(), ({ tenant }) => tenant);
     let free = maxMoves - this.#moves.size;
     return [...groupBy(runs, ({ tenant }) => tenant)].flatMap(([tenant, own]) => {
       const share = Math.max(0, Math.floor((free - (moving.get(tenant)?.length ?? 0)) / 2));
@@ -207,7 +208,7 @@ export class QueuedPath {
       const stored = claimed.get(keyOf(hold));
       if (!stored) return [];
       const load = runToLoad(stored, hold, new RunPace(pacer, stored), runCache.take(hold));
-      const move = Object.assign(load, { claimedAt });
+      const move = Object.assign(load, { tenant: hold.tenant, claimedAt });
       this.#moves.set(keyOf(hold), move);
       return move;
     });
@@ -324,10 +325,9 @@ export class QueuedPath {
   async #renew(): Promise<void> {
     const now = performance.now();
     const slow = [...this.#moves.values()].filter(({ claimedAt }) => now - claimedAt >= this.#renewalMs);
-    const byHold = new Map(slow.map((move) => [move.hold, move]));
-    await this.#deps.database.outages.forEachShard(byHold.keys(), async (holds) => {
-      const wanted = await this.#claims.renew(holds);
-      for (const { hold, pace, claimedAt } of holds.map((each) => byHold.get(each) as Move))
+    await this.#deps.database.outages.forEachShard(slow, async (moves) => {
+      const wanted = await this.#claims.renew(moves.map(({ hold }) => hold));
+      for (const { hold, pace, claimedAt } of moves)
         pace.isSuperseded ||= !wanted.has(keyOf(hold)) && now - claimedAt >= cancelGraceMs;
     });
   }

@@ -2,7 +2,7 @@ import { BatonflowError, hasCode } from '../../core/errors.ts';
 import type { Caller } from '../../core/identity.ts';
 import { decode, encode } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
-import { isTransient } from '../../database/failures.ts';
+import { isOutage, isTransient } from '../../database/failures.ts';
 import { nothing, type Queryable, type Sql, sql, type Tx } from '../../database/sql.ts';
 import type { VersionPin } from '../catalog.ts';
 import type { Executor } from '../executor/executor.ts';
@@ -246,5 +246,5 @@ async function readDeclaredSignals(
 
 /** Whether the same signal could be forwarded a little later. */
 export function canForwardLater(refusal: BatonflowError): boolean {
-  return wasOvertaken(refusal) || hasCode(refusal, 'signal_limit', 'too_slow', 'lookup_unavailable');
+  return wasOvertaken(refusal) || isOutage(refusal) || hasCode(refusal, 'signal_limit');
 }

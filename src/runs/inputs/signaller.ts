@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
-import { BatonflowError, hasCode } from '../../core/errors.ts';
+import { BatonflowError } from '../../core/errors.ts';
 import type { Actor, DurableContext } from '../../core/identity.ts';
 import { Batcher } from '../../database/batching/batcher.ts';
 import { type Encoded, encodeContext, encodeOwn } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
+import { isOutage } from '../../database/failures.ts';
 import { type Queryable, type Sql, sql, type Tx } from '../../database/sql.ts';
 import { encodeSignal, undeclaredSignal, type Workflow } from '../../workflow/define-workflow.ts';
 import type { Catalog, VersionPin } from '../catalog.ts';
@@ -151,8 +152,8 @@ export class Signaller {
     if (!version) throw runNotFound(signal.runId);
     if (!tx && !known) this.#noteVersion(signal, version);
     return this.#validate(db, version, signal).catch((refusal) => {
-      const isOutage = hasCode(refusal, 'too_slow', 'database_unavailable');
-      if (isOutage || !(refusal instanceof BatonflowError) || signal.dedupKey === undefined) throw refusal;
+      if (isOutage(refusal) || !(refusal instanceof BatonflowError) || signal.dedupKey === undefined)
+        throw refusal;
       return { ...toRequest(signal, { payload: encodeOwn(undefined) }), refusal };
     });
   }
