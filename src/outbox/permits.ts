@@ -1,4 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
+import { tryLock } from '../database/advisory-lock.ts';
 import { Batcher } from '../database/batching/batcher.ts';
 import { addend, nowPlus, readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
@@ -179,12 +180,8 @@ export class Permits {
   }
 
   /** False if another worker is taking permits of this limit. The lock ends with the transaction. */
-  async tryLock(tx: Transaction, rate: RateLimit, tenant: string): Promise<boolean> {
-    const names = rate.ids.map((id) => `batonflow.rate ${id} ${holderOf(rate, tenant)}`);
-    const [lock] = await tx.query<{ taken: boolean }>(sql`
-      select bool_and(pg_try_advisory_xact_lock(hashtextextended(name, 0))) as taken
-        from unnest(${names}::text[]) as name`);
-    return lock?.taken === true;
+  tryLock(tx: Transaction, rate: RateLimit, tenant: string): Promise<boolean> {
+    return tryLock(tx, ...rate.ids.map((id) => `batonflow.rate ${id} ${holderOf(rate, tenant)}`));
   }
 
   /** Gives each of the entries, which share a key, a permit. The caller has the lock, and has seen room for them. */

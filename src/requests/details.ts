@@ -3,8 +3,8 @@ import type { Database } from '../database/database.ts';
 import { type Queryable, sql } from '../database/sql.ts';
 import type { Intake } from '../intake/api.ts';
 import type { People } from '../people/people.ts';
+import { type RoundDependencies, readAllowedChanges } from '../rounds/allowed-changes.ts';
 import { readRounds } from '../rounds/rounds.ts';
-import { readStanding, type StandingDependencies } from '../rounds/standing.ts';
 import { isInternal } from '../runs/internal-runs.ts';
 import { type RunKey, runNotFound } from '../runs/run.ts';
 import { readCancellation } from '../runs/storage/cancellation.ts';
@@ -28,7 +28,7 @@ import {
 } from './request.ts';
 import { nameOf, readSharedSources, readStageSources, type StageSource, toStages } from './stages.ts';
 
-export interface DetailsDependencies extends StandingDependencies {
+export interface DetailsDependencies extends RoundDependencies {
   database: Database;
   intake: Pick<Intake, 'get'>;
   people: People;
@@ -81,11 +81,11 @@ export async function getRequest(
   const questions: OpenQuestion[] = [];
   for (const task of asking)
     if (!refusalOf(principal, task, 'reply')) questions.push(await questionOf(db, task));
-  const standing = isStarter ? await readStanding(deps, db, run) : undefined;
+  const allowed = isStarter ? await readAllowedChanges(deps, db, run) : undefined;
   const isAllowed = {
     reply: questions.length > 0,
-    amend: standing?.canAmend,
-    withdraw: standing?.canWithdraw,
+    amend: allowed?.canAmend,
+    withdraw: allowed?.canWithdraw,
   };
   const rejection = stages.findLast(({ status }) => status === 'rejected');
   return {
