@@ -2,6 +2,7 @@ import { groupBy } from '../core/collections.ts';
 import { BatonflowError } from '../core/errors.ts';
 import { autocommit } from '../core/fault-points.ts';
 import { retryPolicy } from '../core/retry-policy.ts';
+import { tryLock } from '../database/advisory-lock.ts';
 import { type Encoded, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { orUndecryptable, type Vault } from '../database/encryption/vault.ts';
@@ -222,9 +223,8 @@ export async function countRunning(db: Queryable, limits: Limit[]): Promise<Map<
 /** How many more attempts may be in flight on all workers. Undefined if another worker is claiming some. */
 async function lockRoom(tx: Queryable, counted: Limit): Promise<number | undefined> {
   const { key, limit } = counted;
-  const [lock] = await tx.query<{ taken: boolean }>(sql`
-    select pg_try_advisory_xact_lock(hashtextextended(${`batonflow.limit ${key}`}, 0)) as taken`);
-  return lock?.taken ? Math.max(0, limit - ((await countRunning(tx, [counted])).get(key) ?? 0)) : undefined;
+  if (!(await tryLock(tx, `batonflow.limit ${key}`))) return undefined;
+  return Math.max(0, limit - ((await countRunning(tx, [counted])).get(key) ?? 0));
 }
 
 type ClaimedRow = Omit<EncryptedEntry, 'deferredForMs'> & { deferredSince: number | null; claimedAt: number };

@@ -171,7 +171,8 @@ export function retryGivenUp(step: PastStep): void {
   else if (step.kind === 'call') step.cause = mayStand(step) ? 'uncertain' : 'failed';
   else step.cause = 'unfinished';
   markAftermath(step.sentInstead?.filter(({ isLeftOver }) => !isLeftOver) ?? [], step);
-  step.isGivenUp = undefined;
+  if (step.child && step.sentInChild) step.child = { ...step.child, retriesAll: true };
+  step.isGivenUp = step.sentInChild = undefined;
 }
 
 /** False for steps in two branches of a fork, which know nothing of each other. */
@@ -259,7 +260,7 @@ export function rejectionsIn(steps: readonly PastStep[]): Set<PastStep> {
 
 /** Has the steps from `fromStep` on taken again. One that may have had its effect keeps its key all the same. */
 export function chooseFrom(steps: readonly PastStep[], fromStep: number): void {
-  const givenUp = steps.find(({ step, isGivenUp }) => step === fromStep && isGivenUp);
+  const givenUp = steps.find((each) => each.step === fromStep && (each.isGivenUp || each.sentInChild));
   if (givenUp) {
     retryGivenUp(givenUp);
     return;
@@ -269,7 +270,7 @@ export function chooseFrom(steps: readonly PastStep[], fromStep: number): void {
     if (step.step < fromStep || rejections.has(step)) continue;
     const { kind, cause, doubt } = step;
     if (!doubt && !isKept(step) && cause !== 'resumed') continue;
-    step.isGivenUp = undefined;
+    step.isGivenUp = step.sentInChild = undefined;
     if (cause === 'handled' && kind === 'call') step.cause = mayStand(step) ? 'uncertain' : 'failed';
     else {
       step.doubles = ['call', 'dispatch', 'record', 'child'].includes(kind);

@@ -27,6 +27,8 @@ export interface PastStep extends CarriedStep {
   isLeftOver?: boolean;
   /** Of a step that was given up on: the dispatches that followed, any of which may have replaced it. */
   sentInstead?: PastStep[];
+  /** Of a child that gave up on a step, or has a descendant that did: the names of what followed there. */
+  sentInChild?: string[];
   /** The run cannot be restarted unless this step is chosen to repeat. It says why. */
   doubt?: string;
 }

@@ -16,7 +16,7 @@ import type { HistoryChunk } from '../workflow/history.ts';
 import { chooseFrom, decideCauses, doubtOldKeys, endingOfChild, retryGivenUp } from './causes.ts';
 import { findHoldersOfRejections } from './descendants.ts';
 import { closingOf, type PastStep, pastStepsOf, payloadOf, resultOf } from './past-steps.ts';
-import { nameOf, selectableIn } from './preview.ts';
+import { nameOf, selectableIn, sentAfter } from './preview.ts';
 import type { RestartRefusal, RestartRefusalKind } from './restart.ts';
 
 // Reads an ended run, and works out what a restart would do. It writes nothing, and needs no workflow's code.
@@ -70,6 +70,8 @@ export interface Choice {
   from?: string;
   /** The name of a step to take again, if the run gave up on it. */
   retry?: string;
+  /** For a child whose step in its parent is retried. */
+  retriesAll?: boolean;
   /** It is restarted by its parent's successor. */
   isChild?: boolean;
   /** Left out for a child that is being started, whose steps were checked with its parent's. */
@@ -124,12 +126,25 @@ export async function planRestart(
   const error = run.error === null ? undefined : decode<ErrorRecord>(db.vault.decrypt<Encoded>(run.error));
   await paced(db.fallbacks, run.tenant, () => decideCauses(steps, { error, undelivered }));
 
+  const { receiptRetention } = choice;
+  const outlooks = new Map<PastStep, Outlook>();
+  for (const step of steps) {
+    if (!step.child || !(step.cause === 'resumed' || step.isGivenUp) || --budget.descendants < 0) continue;
+    const outlook = await outlookOf(db, { ...run, runId: step.child.runId }, { receiptRetention }, budget);
+    outlooks.set(step, outlook);
+    if (!step.child.retriesAll && (step.cause === 'resumed' || step.sentInstead))
+      step.sentInChild = outlook.sent;
+  }
+
   const selectable = [...selectableIn(steps)];
   const isChosen = choice.from !== undefined || choice.fromStep !== undefined;
   const chosen = selectable.find((step) => step.step === choice.fromStep || nameOf(step) === choice.from);
   if (chosen) chooseFrom(steps, chosen.step);
-  for (const step of selectable) if (step.isGivenUp && nameOf(step) === choice.retry) retryGivenUp(step);
-  if (choice.receiptRetention) doubtOldKeys(steps, run.now - choice.receiptRetention, chosen?.step);
+  for (const step of selectable) {
+    const isNamed = (step.isGivenUp || step.sentInChild) && nameOf(step) === choice.retry;
+    if (isNamed || (choice.retriesAll && sentAfter(step))) retryGivenUp(step);
+  }
+  if (receiptRetention) doubtOldKeys(steps, run.now - receiptRetention, chosen?.step);
   const isSingledOut = choice.fromStep !== undefined;
   const plan = { run, steps, history, fromStep: chosen?.step, isSingledOut, carried };
   const refuse = (kind: RestartRefusalKind, reason: string): Plan => ({
@@ -154,37 +169,46 @@ export async function planRestart(
   if (openChild) return refuse('unsettled', `its child ${openChild} has not ended. Try again when it has.`);
   for (const step of steps) {
     if (step.cause === 'resumed' && step.child) {
-      if (--budget.descendants < 0)
-        return refuse('too_long', `over ${maxDescendants} of its descendants did not complete.`);
-      step.doubt = await doubtAbout(db, { tenant: run.tenant, runId: step.child.runId }, choice, budget);
+      const outlook = outlooks.get(step);
+      if (!outlook) return refuse('too_long', `over ${maxDescendants} of its descendants did not complete.`);
+      const { runId, retriesAll } = step.child;
+      step.doubt = outlook.doubt;
+      if (retriesAll)
+        step.doubt ??= (await outlookOf(db, { ...run, runId }, { receiptRetention, retriesAll })).doubt;
     }
-    if (step.doubt)
-      return refuse(
-        'unsettled',
-        `step ${step.step}, "${nameOf(step)}", is in doubt: ${step.doubt}. Find out what stands of it. If it is to be done anew, restart from that step.`,
-      );
+    if (!step.doubt) continue;
+    const from = step.child?.retriesAll ? 'an earlier step, or start a new run' : 'that step';
+    return refuse(
+      'unsettled',
+      `step ${step.step}, "${nameOf(step)}", is in doubt: ${step.doubt}. Find out what stands of it. If it is to be done anew, restart from ${from}.`,
+    );
   }
   return plan;
 }
 
 const childIsGone = 'its child is no longer stored, so what that did is not known';
 
-async function doubtAbout(
+/** What would become of a child if it were restarted. */
+interface Outlook {
+  doubt?: string;
+  /** If it would fail again at a step that it gave up on: the lasting steps that followed that. */
+  sent?: string[];
+}
+
+async function outlookOf(
   db: Queryable,
-  child: RunKey,
-  { receiptRetention }: Choice,
-  budget: { descendants: number },
-): Promise<string | undefined> {
+  { tenant, runId }: RunKey,
+  choice: Choice,
+  budget?: { descendants: number },
+): Promise<Outlook> {
   try {
-    const { refusal } = await planRestart(
-      db,
-      await readEndedRun(db, child),
-      { isChild: true, receiptRetention },
-      budget,
-    );
-    return refusal && `its child cannot go on (${refusal.message.replace(/\.$/, '')})`;
+    const child = await readEndedRun(db, { tenant, runId });
+    const { refusal, steps } = await planRestart(db, child, { ...choice, isChild: true }, budget);
+    if (refusal) return { doubt: `its child cannot go on (${refusal.message.replace(/\.$/, '')})` };
+    const givenUp = [...selectableIn(steps)].map(sentAfter).filter((sent) => sent !== undefined);
+    return givenUp.length > 0 ? { sent: [...new Set(givenUp.flat())] } : {};
   } catch (error) {
-    if (hasCode(error, 'run_not_found')) return childIsGone;
+    if (hasCode(error, 'run_not_found')) return { doubt: childIsGone };
     throw error;
   }
 }

@@ -32,6 +32,11 @@ export function selectableIn(steps: readonly PastStep[]): Set<PastStep> {
   return new Set(steps.filter((step) => !isSubjectWait(step) && !stageOf(step) && !rejections.has(step)));
 }
 
+/** For a step that fails again unless it is retried: the names of the lasting steps that followed its failure. */
+export function sentAfter({ isGivenUp, sentInstead, sentInChild }: PastStep): string[] | undefined {
+  return isGivenUp && sentInstead ? [...(sentInChild ?? []), ...sentInstead.map(nameOf)] : sentInChild;
+}
+
 export function toRestartSteps(
   steps: readonly PastStep[],
   titleOfTarget: (target: string) => string | undefined,
@@ -50,6 +55,10 @@ export function toRestartSteps(
       return stageOf(step)?.name ?? textOf(payloadOf<Named>(step).title);
     return step.taken.type === 'action_scheduled' ? titleOfTarget(step.taken.target) : undefined;
   };
+  const failsAgainOf = (step: PastStep): RestartStep['failsAgain'] => {
+    const sent = selectable.has(step) && sentAfter(step);
+    return sent ? { dispatches: [...new Set(sent)] } : null;
+  };
   return steps
     .filter((step) => !isSubjectWait(step))
     .map((step) => ({
@@ -61,10 +70,7 @@ export function toRestartSteps(
       plan: isKept(step) ? 'keep' : 'repeat',
       cause: step.cause,
       doubles: !!(step.doubles ?? step.doubt),
-      failsAgain:
-        step.isGivenUp && step.sentInstead && selectable.has(step)
-          ? { dispatches: [...new Set(step.sentInstead.map(nameOf))] }
-          : null,
+      failsAgain: failsAgainOf(step),
       decision: decisions.get(step) ?? decisionOf(step),
       selectable: selectable.has(step),
     }));

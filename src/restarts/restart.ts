@@ -49,7 +49,8 @@ export interface RestartStep {
   doubles: boolean;
   /**
    * It failed, and the run then took these lasting steps and gave up. Unless the code now does otherwise, the new run
-   * fails in the same way. If none of them replaced the step, give it as `fromStep`, or in bulk its name as `retry`.
+   * fails in the same way. If none of them replaced the step, give it as `fromStep`, or in bulk its name as `retry`. A
+   * child has this too if it gave up on a step of its own, which that choice then retries.
    */
   failsAgain: { dispatches: string[] } | null;
   /** Of a task or an approval that was decided. */

@@ -433,6 +433,47 @@ serverTest('a failure that was made up for and then rethrown is repeated only by
   }
 });
 
+serverTest('choosing a child retries the step that it gave up on, and repeats nothing else', async () => {
+  const givingUp = async (work, notify) =>
+    work.catch(async (error) => {
+      await notify(1);
+      throw error;
+    });
+  const { app, ledger, gates, operator, plan, restart } = await shop({
+    plain: (context) => context.child('middle', { amount: 1 }),
+    telling: (context) => givingUp(context.child('middle', { amount: 1 }), context.actions.card),
+    middle: (context) => context.child('leaf', { amount: 1 }),
+    async leaf({ actions }) {
+      await actions.ship(1);
+      return givingUp(actions.pay(1), actions.notify);
+    },
+  });
+  gates.pay = refuse;
+  const [plain, telling] = [
+    await app.started('plain', { amount: 1 }),
+    await app.started('telling', { amount: 1 }),
+  ];
+  delete gates.pay;
+  ledger.length = 0;
+  const { runs } = operator();
+  expect((await runs.previewRestartAll({ runIds: [plain, telling] })).steps).toMatchObject([
+    { name: 'middle', cause: 'resumed', failsAgain: { dispatches: ['notify'] } },
+    { name: 'middle', cause: 'handled', failsAgain: { dispatches: ['notify', 'card'] } },
+    { name: 'card', cause: 'done' },
+  ]);
+
+  const again = await restart(plain);
+  expect([again.status, ledger]).toEqual(['failed', []]);
+  expect(await plan(again.runId, 1)).toEqual(['middle repeat resumed']);
+  expect((await restart(again.runId, { fromStep: 1 })).status).toBe('completed');
+  expect(ledger.splice(0)).toEqual(['pay']);
+
+  const { restarted, steps } = await runs.restartAll({ runIds: [telling] }, { reason, retry: 'middle' });
+  await app.idle();
+  expect(steps[0]).toMatchObject({ cause: 'resumed', failsAgain: null });
+  expect([(await app.runs.get(restarted[0].newRunId)).status, ledger]).toEqual(['completed', ['pay']]);
+});
+
 serverTest('a no stands against new values, and a yes in a child is only for its input', async () => {
   let amount = 1;
   const code = {

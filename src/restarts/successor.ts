@@ -5,9 +5,10 @@ import { decode, type Encoded } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { type Queryable, sql, type Transaction } from '../database/sql.ts';
 import type { Starter, StartRequest } from '../runs/inputs/starter.ts';
-import type { NewRun, RunKey } from '../runs/run.ts';
+import type { NewRun } from '../runs/run.ts';
 import {
   type Carried,
+  type ChildRestart,
   linkRestart,
   type RestartRequest,
   restartNeed,
@@ -92,12 +93,15 @@ export async function prepareSuccessor(
 /** For the successor of a child's parent. A refusal is thrown, and reaches that run as the child's failure. */
 export async function prepareChildRestart(
   deps: SuccessorDependencies,
-  child: RunKey,
-  { fromStep: _, ...request }: RestartRequest,
+  tenant: string,
+  { runId, retriesAll, request: { fromStep: _, ...request } }: ChildRestart,
   options: StartRequest,
 ): Promise<NewRun> {
-  const db = deps.database.forTenant(child.tenant).reader();
-  const plan = await planRestart(db, await readEndedRun(db, child), { isChild: true });
+  const db = deps.database.forTenant(tenant).reader();
+  const plan = await planRestart(db, await readEndedRun(db, { tenant, runId }), {
+    isChild: true,
+    retriesAll,
+  });
   const start = await prepareSuccessor(deps, plan, request, options);
   if ('kind' in start) throw notRestartable(start);
   return start;

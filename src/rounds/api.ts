@@ -20,16 +20,16 @@ import { digestOf, saveAmendedInput } from '../runs/storage/start-writer.ts';
 import { holdDescendants } from '../runs/storage/stopping.ts';
 import { readSubmission } from '../tasks/request-values.ts';
 import { describeWorkflow } from '../workflow/define-workflow.ts';
-import { type AmendmentKey, addRound, findRoundByKey, type Round, readRounds } from './rounds.ts';
 import {
   NotYet,
   type RequestRun,
+  type RoundDependencies,
   readRequestRun,
   requireAllowed,
   requireRepeatable,
   requireUndecided,
-  type StandingDependencies,
-} from './standing.ts';
+} from './allowed-changes.ts';
+import { type AmendmentKey, addRound, findRoundByKey, type Round, readRounds } from './rounds.ts';
 
 export interface WithdrawOptions extends WriteOptions {
   /** Shown to the approvers, and kept in the histories of the run and its tasks. */
@@ -56,7 +56,7 @@ export interface RequestChanges {
   rounds(runId: string): Promise<Round[]>;
 }
 
-interface Dependencies extends StandingDependencies {
+interface Dependencies extends RoundDependencies {
   database: Database;
   wakeups: Wakeups;
   starter: Starter;

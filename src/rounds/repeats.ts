@@ -19,7 +19,7 @@ export interface RoundRange extends RunKey {
 }
 
 /** The end of an approval, or of a deciding task outside any. */
-interface Verdict {
+interface Decision {
   /** The event that tells the run. Null for an approval in which no stage applied. */
   event: string | null;
   approvalId: string | null;
@@ -37,7 +37,10 @@ const workHasBegun = 'work has begun on what was approved';
 const stepsAreKept = 'some of its steps can no longer be undone';
 
 /** Those of the run's present round. */
-export async function readVerdicts(db: Queryable, { tenant, runId, round }: RoundRange): Promise<Verdict[]> {
+export async function readDecisions(
+  db: Queryable,
+  { tenant, runId, round }: RoundRange,
+): Promise<Decision[]> {
   const rows = await db.query<{ taskId: string | null; approvalId: string | null; outcome: string }>(sql`
     select task_id as "taskId", approval_id as "approvalId", outcome from batonflow.workflow_tasks
      where tenant = ${tenant} and execution_id = ${runId} and round = ${round} and is_deciding and approval_id is null
@@ -61,7 +64,7 @@ export async function whyUnrepeatable(
   const { tenant, runId, roundStart, position } = run;
   if (position - roundStart > maxEvents || run.historyBytes > maxHistoryBytes)
     return 'its history is too long';
-  const releases = (await readVerdicts(db, run)).filter(({ mayRelease }) => mayRelease);
+  const releases = (await readDecisions(db, run)).filter(({ mayRelease }) => mayRelease);
   const tasks = await readRoundTasks(db, run);
   if (tasks.isHookedOnYes) return workHasBegun;
   const hasEffect = ({ mode, action, target, undoesEarlier }: ActionScheduled): boolean =>
@@ -88,18 +91,18 @@ export async function whyUnrepeatable(
         const { taskId } = decode<{ taskId: string }>(event.result);
         if (refusal && tasks.work.has(taskId)) return refusal;
         if (tasks.passedOver.has(taskId)) refusal ??= 'its run has gone on without a decision';
-      } else if (releases.some((verdict) => tells(event, verdict))) refusal = workHasBegun;
+      } else if (releases.some((decision) => tells(event, decision))) refusal = workHasBegun;
     }
   }
   return whyChildrenUnrepeatable(db, tenant, children);
 }
 
-function tells(event: RunEvent, verdict: Verdict): boolean {
-  if (event.type === 'event_received') return event.name === verdict.event;
+function tells(event: RunEvent, decision: Decision): boolean {
+  if (event.type === 'event_received') return event.name === decision.event;
   return (
     event.type === 'action_committed' &&
-    verdict.event === null &&
-    event.result.includes(verdict.approvalId as string)
+    decision.event === null &&
+    event.result.includes(decision.approvalId as string)
   );
 }
 

@@ -18,7 +18,7 @@ import {
 import type { Catalog } from './catalog.ts';
 import type { ClosingRun, Closure, Intent, PreparedEffect, Recorder } from './recorder.ts';
 import { keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from './run.ts';
-import type { RestartRequest } from './storage/carried-steps.ts';
+import type { ChildRestart } from './storage/carried-steps.ts';
 import { readRuns } from './storage/runs-table.ts';
 
 // Runs reach other runs through the outbox, so that no transaction locks two of them.
@@ -26,8 +26,7 @@ import { readRuns } from './storage/runs-table.ts';
 export const childService = 'workflow.runs';
 
 export interface ChildMessages {
-  start: ChildRequest &
-    ChildLink & { minVersion?: number; restarts?: { runId: string; request: RestartRequest } };
+  start: ChildRequest & ChildLink & { minVersion?: number; restarts?: ChildRestart };
   stop: ChildLink & { how: 'cancel' | 'terminate'; closure?: Closure };
   report: ChildLink & { ending: ChildEnding };
 }
@@ -146,7 +145,13 @@ function prepare(
     runId,
     parentRunId,
     minVersion: catalog.newestVersion(request.workflow),
-    ...(restarted?.child && { restarts: { runId: restarted.child, request: restarted.request } }),
+    ...(restarted?.child && {
+      restarts: {
+        runId: restarted.child.runId,
+        retriesAll: restarted.child.retriesAll,
+        request: restarted.request,
+      },
+    }),
   });
   entry.envelope.context = encodeContext(context);
   entry.envelope.trace = trace;

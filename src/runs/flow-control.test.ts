@@ -58,11 +58,11 @@ test("a tenant's one run does not wait for another's backlog of runs", async () 
   const order = [];
   const note = defineWorkflow({ id: 'note', version: 1, run: async ({ tenant }) => void order.push(tenant) });
   const app = await startApp({ workflows: [note] }, { start: false });
-  await startMany(app.engine, 'acme', 1500, 'note');
+  await startMany(app.engine, 'acme', 750, 'note');
   await app.advance(1);
   await startMany(app.engine, 'globex', 1, 'note');
   await app.engine.start();
   await app.idle();
-  expect(order).toHaveLength(1501);
-  expect(order.indexOf('globex')).toBeLessThanOrEqual(500);
+  expect(order).toHaveLength(751);
+  expect(order.indexOf('globex')).toBeLessThanOrEqual(250);
 });

@@ -4,7 +4,7 @@ import type { NewEntry } from '../outbox/write-entries.ts';
 import type { SubjectEvent } from '../workflow/history.ts';
 import type { CompositeAction, StepLabel } from '../workflow/program.ts';
 import type { RunKey } from './run.ts';
-import type { RestartRequest } from './storage/carried-steps.ts';
+import type { CarriedChild, RestartRequest } from './storage/carried-steps.ts';
 
 /** A workflow's call of a recorder's action. */
 export interface Intent extends RunKey {
@@ -30,7 +30,7 @@ export interface Intent extends RunKey {
   parentRunId?: string;
   now: number;
   /** In a restarted run: the earlier runs' tasks that it has taken over, and the child that this step restarts. */
-  restarted?: { request: RestartRequest; keptTasks: readonly string[]; child?: string };
+  restarted?: { request: RestartRequest; keptTasks: readonly string[]; child?: CarriedChild };
 }
 
 /** Who has stopped a run or its round from outside, and why. */

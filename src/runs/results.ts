@@ -9,7 +9,7 @@ import { hasEnded, keyOf, type RunKey, type RunStatus } from './run.ts';
 import { readRuns } from './storage/runs-table.ts';
 import { type WaiterDependencies, Waiters } from './waiters.ts';
 
-export interface RunOutcome extends RunKey {
+export interface RunResult extends RunKey {
   status: RunStatus;
   /** Encoded, and perhaps encrypted. */
   result?: string | null;
@@ -29,14 +29,14 @@ export function isSettled(status: RunStatus): boolean {
 export class ResultWaiters {
   readonly #vault: Vault;
   readonly #wakeups: Wakeups;
-  readonly #waiters: Waiters<RunKey, RunOutcome>;
+  readonly #waiters: Waiters<RunKey, RunResult>;
   /** The runs that have been given work in this turn of the event loop, by `keyOf`. Kept once someone has waited. */
   #justWoken: Set<string> | undefined;
 
   constructor(deps: WaiterDependencies) {
     this.#vault = deps.database.vault;
     this.#wakeups = deps.wakeups;
-    this.#waiters = new Waiters<RunKey, RunOutcome>(deps, {
+    this.#waiters = new Waiters<RunKey, RunResult>(deps, {
       names: ['result', 'results'],
       topics: ['runs-settled'],
       idOf: keyOf,
@@ -44,7 +44,7 @@ export class ResultWaiters {
         const fits = sql`${outcomeBytes} <= ${maxBytes}::bigint`;
         const columns = sql`r.status, ${outcomeBytes} as bytes,
           case when ${fits} then r.result end as result, case when ${fits} then r.error end as error`;
-        return readRuns<RunOutcome & { bytes: number }>(deps.database, runs, columns);
+        return readRuns<RunResult & { bytes: number }>(deps.database, runs, columns);
       },
       isFinal: ({ status }) => isSettled(status),
     });
@@ -63,7 +63,7 @@ export class ResultWaiters {
   }
 
   /** Call it once the outcome has committed. If its caller is not here, it may be in another process, which is told at once. */
-  settle(outcome: RunOutcome): void {
+  settle(outcome: RunResult): void {
     this.#justWoken?.delete(keyOf(outcome));
     const wasAwaited = this.#waiters.settle(outcome, outcome);
     this.#wakeups.tellOthers('runs-settled', [outcome], !wasAwaited);
@@ -88,7 +88,7 @@ export class ResultWaiters {
 }
 
 /** For a run that has settled, but has not completed. */
-export function whyNoResult(vault: Vault, { runId, status, error }: RunOutcome): BatonflowError {
+export function whyNoResult(vault: Vault, { runId, status, error }: RunResult): BatonflowError {
   if (status === 'canceled' || status === 'terminated')
     return new BatonflowError(`run_${status}`, `Run ${runId} was ${status}.`);
   const cause = fromErrorRecord(decode<ErrorRecord>(vault.decrypt<Encoded>(error as string)));

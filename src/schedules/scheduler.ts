@@ -20,7 +20,7 @@ import { inputFor } from './definition.ts';
 import { type DropReporter, type FiringPlan, planNextTime, reportDropped } from './plan.ts';
 import {
   type DueSchedule,
-  findDueTenants,
+  findTenantsWithDueSchedules,
   lockUnchanged,
   msUntilNextTime,
   readDue,
@@ -92,7 +92,7 @@ export class Scheduler {
     // Read first, so that a time which comes during the search is not left to the next poll.
     const waitMs = await msUntilNextTime(database);
     if (waitMs !== null) this.#queue.wake(waitMs);
-    return findDueTenants(database);
+    return findTenantsWithDueSchedules(database);
   }
 
   async #read(tenant: string, except: string[], limit: number): Promise<DueItem<Firing>[]> {

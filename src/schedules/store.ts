@@ -184,7 +184,7 @@ function isDueIn(tenant: Sql): Sql {
 export const isDue: Sql = isDueIn(sql`s.tenant`);
 
 /** The tenants that have waited longest come first. */
-export async function findDueTenants(db: Queryable): Promise<string[]> {
+export async function findTenantsWithDueSchedules(db: Queryable): Promise<string[]> {
   const due = await db.search<{ tenant: string }>(sql`
     select s.tenant from batonflow.schedules s where ${isDue}
      group by s.tenant order by min(s.due_at)`);

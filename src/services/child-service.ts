@@ -15,8 +15,8 @@ import {
 } from '../runs/inputs/signal-with-start.ts';
 import type { StartRequest } from '../runs/inputs/starter.ts';
 import { ignoreIfUnneeded, type Repair, repairRun } from '../runs/repair/repair.ts';
-import type { NewRun, RunKey } from '../runs/run.ts';
-import type { RestartRequest } from '../runs/storage/carried-steps.ts';
+import type { NewRun } from '../runs/run.ts';
+import type { ChildRestart } from '../runs/storage/carried-steps.ts';
 import { createUnlinker } from '../runs/storage/child-links.ts';
 import { ignoreIfEnded } from '../runs/storage/command-writer.ts';
 import { childEventName } from '../workflow/children.ts';
@@ -31,7 +31,7 @@ export interface ChildServiceDependencies extends EnqueueDependencies, SignalWit
 }
 
 /** Prepares the start of a child that goes on from one which did not complete. */
-type PrepareRestart = (child: RunKey, request: RestartRequest, options: StartRequest) => Promise<NewRun>;
+type PrepareRestart = (tenant: string, restart: ChildRestart, options: StartRequest) => Promise<NewRun>;
 
 interface Dependencies extends ChildServiceDependencies {
   lockWaits: LockWaits;
@@ -84,7 +84,7 @@ async function start(
   // A restart holds a history until it is written, so few are under way at once, not counting those that wait for a lock.
   const { writing } = await deps.restarting.run(tenant, async () => {
     delivery.signal.throwIfAborted();
-    const preparing = deps.prepareRestart({ tenant, runId: restarts.runId }, restarts.request, options);
+    const preparing = deps.prepareRestart(tenant, restarts, options);
     const writing = write(await preparing.catch(asRefusal));
     await withTimeout(lockedAfterMs, writing, () => {});
     return { writing };

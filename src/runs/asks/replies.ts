@@ -4,7 +4,7 @@ import { decode, type Encoded } from '../../database/codec.ts';
 import type { RunEvent } from '../../workflow/history.ts';
 import type { Transition } from '../executor/transition.ts';
 import { isSettled, whyNoResult } from '../results.ts';
-import { type AskStanding, type Reply, readAskStandings } from '../storage/asks.ts';
+import { type AskState, type Reply, readAskStates } from '../storage/asks.ts';
 import { decryptEvents, readHistories } from '../storage/history.ts';
 import { type SignalKey, signalKeyId } from '../storage/signal-keys.ts';
 import { type WaiterDependencies, Waiters } from '../waiters.ts';
@@ -17,7 +17,7 @@ export function repliesOf({ run: { tenant, runId }, events }: Transition): Reply
     .map(({ seq, result }) => ({ tenant, runId, seq, result }));
 }
 
-function isFinal({ isReplied, lost, status }: AskStanding): boolean {
+function isFinal({ isReplied, lost, status }: AskState): boolean {
   return isReplied || lost !== null || isSettled(status);
 }
 
@@ -26,22 +26,22 @@ export class ReplyWaiters {
   /** Set by the test kit, in which a wait for a later reply would never end. */
   beforeWait: ((key: SignalKey, hasOutcome: () => Promise<boolean>) => Promise<void>) | undefined;
   readonly #deps: WaiterDependencies;
-  readonly #waiters: Waiters<SignalKey, AskStanding>;
+  readonly #waiters: Waiters<SignalKey, AskState>;
 
   constructor(deps: WaiterDependencies) {
     this.#deps = deps;
-    this.#waiters = new Waiters<SignalKey, AskStanding>(deps, {
+    this.#waiters = new Waiters<SignalKey, AskState>(deps, {
       names: ['reply', 'replies'],
       topics: ['runs-replied', 'runs-settled'],
       idOf: signalKeyId,
-      read: (keys, maxBytes) => readAskStandings(deps.database, keys, maxBytes),
+      read: (keys, maxBytes) => readAskStates(deps.database, keys, maxBytes),
       isFinal,
     });
   }
 
   async waitFor(key: SignalKey, signal?: AbortSignal): Promise<unknown> {
     await this.beforeWait?.(key, async () =>
-      [...(await readAskStandings(this.#deps.database, [key], 0)).values()].every(isFinal),
+      [...(await readAskStates(this.#deps.database, [key], 0)).values()].every(isFinal),
     );
     const ask = await this.#waiters.waitFor(key, signal);
     if (!ask.isReplied) throw await this.#whyNoReply(ask);
@@ -49,9 +49,9 @@ export class ReplyWaiters {
   }
 
   /** Call it once the transition has committed. Other processes hear of a settled run by the hint for its result. */
-  moved({ run, progress, events, restart, nextRound }: Transition): void {
+  moved({ run, progress, events, continuation, nextRound }: Transition): void {
     const hasReplied = events.some(({ type }) => type === 'signal_replied');
-    const mayHaveLost = !!(restart ?? nextRound) || events.some(({ type }) => type === 'signal_refused');
+    const mayHaveLost = !!(continuation ?? nextRound) || events.some(({ type }) => type === 'signal_refused');
     // Only a reply is urgent. The other hint goes out with the one that every commit sends.
     if (hasReplied) this.#deps.wakeups.tellOthers('runs-replied');
     else if (mayHaveLost) this.#deps.wakeups.tellOthers('runs-settled');
@@ -62,7 +62,7 @@ export class ReplyWaiters {
     return this.#waiters.close();
   }
 
-  async #whyNoReply(ask: AskStanding): Promise<BatonflowError> {
+  async #whyNoReply(ask: AskState): Promise<BatonflowError> {
     const { runId, lost, status, value } = ask;
     const refusal = lost === 'refused' ? await this.#readRefusal(ask) : undefined;
     // An amendment refuses the signals that are parked with this code.
@@ -90,7 +90,7 @@ export class ReplyWaiters {
     );
   }
 
-  async #readRefusal({ tenant, runId, seq, takenAt }: AskStanding): Promise<ErrorRecord | undefined> {
+  async #readRefusal({ tenant, runId, seq, takenAt }: AskState): Promise<ErrorRecord | undefined> {
     const database = this.#deps.database.forTenant(tenant);
     const position = takenAt as number;
     const [chunks = []] = (

@@ -1,6 +1,7 @@
 import { groupBy } from '../../core/collections.ts';
 import type { Logger } from '../../core/logger.ts';
 import { Loop } from '../../core/loop.ts';
+import { tryLock } from '../../database/advisory-lock.ts';
 import type { Database } from '../../database/database.ts';
 import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import type { Wakeups } from '../../database/wakeups.ts';
@@ -121,9 +122,7 @@ export class Admitter {
       joined: new Set(changes.flatMap(({ place, tenant }) => (place === 'new' ? tenant : []))),
     };
     return database.batchTransaction(async (tx) => {
-      const [lock] = await tx.query<{ taken: boolean }>(sql`
-        select pg_try_advisory_xact_lock(hashtextextended(${`batonflow.places ${pool.workflowId}`}, 0)) as taken`);
-      if (!lock?.taken) return false;
+      if (!(await tryLock(tx, `batonflow.places ${pool.workflowId}`))) return false;
       const { hasMoved, unfinished, lastTenant } = await admit(tx, catalog, admission);
       if (lastTenant && pool.tenant === undefined) this.#lastTenants.set(pool.workflowId, lastTenant);
       if (hasMoved) tx.afterCommit(() => wakeups.announce('runs-ready'));

@@ -36,7 +36,7 @@ import { beginRounds } from '../storage/next-round.ts';
 import { insertRunAttributes } from '../storage/run-attributes.ts';
 import { writeDataPatches } from '../storage/run-data.ts';
 import { insertRunTexts } from '../storage/run-texts.ts';
-import { assignProgress, insertStartedRuns, progressFields, restartRuns } from '../storage/runs-table.ts';
+import { assignProgress, continueRuns, insertStartedRuns, progressFields } from '../storage/runs-table.ts';
 import { insertSignalKeys } from '../storage/signal-keys.ts';
 import { writeWaitRows } from '../storage/wait-index.ts';
 import type { RunCache } from './run-cache.ts';
@@ -207,11 +207,11 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
 
   #afterCommit(transition: Transition): void {
     const { monitor, results, runCache, slots } = this.#deps;
-    const { progress, entries, restart, nextRound } = transition;
+    const { progress, entries, continuation, nextRound } = transition;
     runSafely(() => monitor.moved(transition));
     this.#deps.replies.moved(transition);
     if (isSettled(progress.status)) results.settle(progress);
-    else if (!restart && !nextRound) runCache.put(transition.applyToRun());
+    else if (!continuation && !nextRound) runCache.put(transition.applyToRun());
     const dueAt = progress.readyAt ?? progress.timerAt;
     if (dueAt !== undefined) this.emit('due', dueAt - progress.at);
     this.#announce(transition, { isCertain: true });
@@ -244,12 +244,12 @@ export class Committer extends EventEmitter<{ due: [inMs: number] }> {
 
 /** Whether the transition takes more than the one statement, or may have to wait for a lock. */
 function needsTransaction(transition: Transition): boolean {
-  const { effects, abandoned, closes, restart, nextRound, cancellation, start } = transition;
+  const { effects, abandoned, closes, continuation, nextRound, cancellation, start } = transition;
   const isKeyed = start?.idempotency !== undefined || start?.key !== undefined;
   return (
     effects.length + abandoned.length + closes.size > 0 ||
     changesEntries(transition) ||
-    !!(restart ?? nextRound ?? cancellation) ||
+    !!(continuation ?? nextRound ?? cancellation) ||
     isKeyed
   );
 }
@@ -311,8 +311,8 @@ async function writeEffects(
   transitions: readonly Transition[],
   recorders: ReadonlyMap<string, Recorder>,
 ): Promise<void> {
-  const restarts = transitions.flatMap(({ restart }) => restart ?? []);
-  if (restarts.length > 0) await restartRuns(tx, restarts);
+  const continuations = transitions.flatMap(({ continuation }) => continuation ?? []);
+  if (continuations.length > 0) await continueRuns(tx, continuations);
   const rounds = transitions.flatMap(({ nextRound }) => nextRound ?? []);
   if (rounds.length > 0) await beginRounds(tx, rounds);
   const canceled = transitions.flatMap(({ run: { tenant, runId }, cancellation }) =>

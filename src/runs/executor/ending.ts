@@ -86,7 +86,7 @@ function closeWhatIsOpen(transition: Transition): CompensationState {
   return compensation;
 }
 
-/** Closes what the run has open, and restarts it. Its unread commands and parked signals stay queued. */
+/** Closes what the run has open, and has it begin anew. Its unread commands and parked signals stay queued. */
 export function continueAsNew(
   transition: Transition,
   input: Encoded,
@@ -95,7 +95,7 @@ export function continueAsNew(
   const { run, progress } = transition;
   transition.append({ type: 'run_continued', input });
   const stepOffset = closeWhatIsOpen(transition).lastStep;
-  transition.restart = { tenant: run.tenant, runId: run.runId, input, ...next, stepOffset };
+  transition.continuation = { tenant: run.tenant, runId: run.runId, input, ...next, stepOffset };
   progress.readyAt = progress.at;
 }
 

@@ -383,7 +383,7 @@ export class FunctionDriver {
       restarted: carryover && {
         request: carryover.carried.request,
         keptTasks: carryover.keptTasks,
-        child: carry?.child,
+        child: carry?.child ? carryover.carried.steps[carry.index]?.child : undefined,
       },
     };
     this.#effects ??= new Map();

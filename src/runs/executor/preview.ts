@@ -59,10 +59,10 @@ export async function wouldRead(
 }
 
 async function isReadAfter(
-  { progress, abandoned, restart, run }: Transition,
+  { progress, abandoned, continuation, run }: Transition,
   event: SubjectEvent,
 ): Promise<boolean | undefined> {
-  if (restart || progress.closing || hasEnded(progress.status)) return false;
+  if (continuation || progress.closing || hasEnded(progress.status)) return false;
   if (progress.waitingFor === undefined || progress.readyAt !== undefined) return undefined;
   if (abandoned.includes(subjectOf(event.name)) || isEventLost(run.execution as Execution, event.name))
     return false;

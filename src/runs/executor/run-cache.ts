@@ -86,8 +86,8 @@ const maxBytesPerRun = 0.75 * maxBytes;
 const minCountedBytes = 256 * 1024;
 const bytesPerEvent = 512;
 const idleMs = 60_000;
-/** What a function takes before its first step. */
-const bytesPerRun = 8 * 1024;
+/** What a run and its function take before their first step. */
+const bytesPerRun = 16 * 1024;
 /** Unless the host sets a number, the cache grows from the first to the second, and only if that would save replays. */
 const usualRuns = 1000;
 const mostRuns = 5000;

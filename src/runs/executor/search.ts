@@ -20,7 +20,8 @@ export interface Found {
 }
 
 const [commands, timers] = [0, 1];
-const pageSize = 500;
+/** Another tenant's run waits for the page in progress. */
+const pageSize = 250;
 
 /**
  * Finds the runs that have commands, and those with a timer due: a page of each, so that neither kind starves the

@@ -19,7 +19,7 @@ import type { Cancellation, NewRun } from '../run.ts';
 import type { Command } from '../storage/commands.ts';
 import type { NewChunk } from '../storage/history.ts';
 import type { NextRound } from '../storage/next-round.ts';
-import type { Restart, RunProgress } from '../storage/runs-table.ts';
+import type { Continuation, RunProgress } from '../storage/runs-table.ts';
 import type { SignalKey } from '../storage/signal-keys.ts';
 import { summarizeSignals } from '../views/signal-fates.ts';
 import type { LoadedRun } from './run-cache.ts';
@@ -60,7 +60,7 @@ export class Transition {
   readonly withdrawnCalls = new Set<number>();
   readonly revivedCalls = new Set<number>();
   /** Set when the run continues as new. */
-  restart?: Restart;
+  continuation?: Continuation;
   /** Set when an amended run has been undone. */
   nextRound?: NextRound;
   /** Who sent the command that is being applied, and the durable context that came with it. */

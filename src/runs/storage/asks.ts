@@ -16,7 +16,7 @@ export interface Ask extends SignalKey {
 export type Reply = RunKey & Pick<SignalReplied, 'seq' | 'result'>;
 
 /** Where an ask and its run stand. */
-export interface AskStanding extends SignalKey {
+export interface AskState extends SignalKey {
   seq: number;
   status: RunStatus;
   isReplied: boolean;
@@ -72,13 +72,13 @@ export async function findAsk(
  * By `signalKeyId`. That a reply can never come is worked out here from the history, so that no commit has to look
  * for open asks. It is one statement, so that a reply and the run's end, which commit together, are seen together.
  */
-export async function readAskStandings(
+export async function readAskStates(
   db: Queryable,
   keys: readonly SignalKey[],
   maxBytes: number,
-): Promise<Map<string, AskStanding>> {
+): Promise<Map<string, AskState>> {
   const value = sql`coalesce(a.reply, r.error)`;
-  const rows = await db.query<AskStanding>(sql`
+  const rows = await db.query<AskState>(sql`
     select a.tenant, a.run_id as "runId", a.branch, a.dedup_key as "dedupKey", a.seq, r.status,
            a.reply is not null as "isReplied", taken.first_position as "takenAt",
            case when taken.fate = 'refused' then 'refused'

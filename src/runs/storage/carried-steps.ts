@@ -64,7 +64,21 @@ export interface CarriedStep {
   /** It was rejected, and that was the last decision of its run. */
   isFinal?: boolean;
   /** Of a child: the run that is to be restarted, or that is kept. */
-  child?: { runId: string; isOpen?: boolean; outcome?: RunOutcome | null; holdsRejection?: boolean };
+  child?: CarriedChild;
+}
+
+export interface CarriedChild {
+  runId: string;
+  isOpen?: boolean;
+  outcome?: RunOutcome | null;
+  holdsRejection?: boolean;
+  /** Its restart takes again whatever it or its descendants gave up on. */
+  retriesAll?: boolean;
+}
+
+/** What the start of a child says if it goes on from an earlier one. */
+export interface ChildRestart extends Pick<CarriedChild, 'runId' | 'retriesAll'> {
+  request: RestartRequest;
 }
 
 /** Who asked for a restart, and how. */

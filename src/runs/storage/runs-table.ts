@@ -174,27 +174,27 @@ export const assignProgress: Sql = sql`
   position = t.history_position, history_bytes = t.history_bytes,
   ready_at = t.ready_at, timer_at = t.timer_at, updated_at = t.updated_at, ended_at = t.ended_at`;
 
-export interface Restart extends RunKey {
+export interface Continuation extends RunKey {
   input: Encoded;
   version: number;
   requires: string;
   stepOffset: number;
 }
 
-/** Restarts runs from the end of their history. `tx` has locked them. */
-export async function restartRuns(tx: Queryable, restarts: readonly Restart[]): Promise<void> {
+/** Has runs begin anew from the end of their history. `tx` has locked them. */
+export async function continueRuns(tx: Queryable, runs: readonly Continuation[]): Promise<void> {
   await tx.query(sql`
     update batonflow.runs r
        set input = n.input, input_checked = false, version = n.version, requires = n.requires, state = null, data = null,
            history_start = r.position, history_bytes = 0, step_offset = n.step_offset
-      from ${rowsOf('n', restarts, {
+      from ${rowsOf('n', runs, {
         ...runKeyFields,
-        input: ['encrypted', (restart) => tx.vault.encrypt(restart.input)],
-        version: ['int', (restart) => restart.version],
-        requires: ['text', (restart) => restart.requires],
-        step_offset: ['int', (restart) => restart.stepOffset],
+        input: ['encrypted', (run) => tx.vault.encrypt(run.input)],
+        version: ['int', (run) => run.version],
+        requires: ['text', (run) => run.requires],
+        step_offset: ['int', (run) => run.stepOffset],
       })}
-     where r.tenant = n.tenant and r.run_id = n.run_id ${tx.onShard('r', restarts)}`);
+     where r.tenant = n.tenant and r.run_id = n.run_id ${tx.onShard('r', runs)}`);
 }
 
 /** Stores how far each run's published events have got. `tx` has locked the runs. */

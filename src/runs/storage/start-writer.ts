@@ -151,12 +151,6 @@ function needsTransaction({ start: { key, idempotency, attributes, queued } }: W
   return key !== undefined || !!(idempotency ?? attributes ?? queued);
 }
 
-async function index(tx: Queryable, runs: Parameters<typeof insertRunTexts>[0]): Promise<void> {
-  const texts = insertRunTexts(runs);
-  if (texts) await tx.query(texts);
-  await indexAttributes(tx, runs);
-}
-
 /** Stores what follows from an amended input, though not the input itself. `tx` holds the run, and must roll back if this throws. */
 export async function saveAmendedInput(
   tx: Transaction,
@@ -173,7 +167,10 @@ export async function saveAmendedInput(
     returning key`);
   await tx.query(sql`delete from batonflow.run_texts where ${ofRun}`);
   await tx.query(sql`delete from batonflow.run_attributes where ${ofRun}`);
-  await index(tx, [{ tenant, runId, title, attributes, key: run?.key ?? undefined }]);
+  const amended = [{ tenant, runId, title, attributes, key: run?.key ?? undefined }];
+  const texts = insertRunTexts(amended);
+  if (texts) await tx.query(texts);
+  await indexAttributes(tx, amended);
 }
 
 /** The id of the run that was started with the same idempotency key and input. */

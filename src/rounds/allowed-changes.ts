@@ -9,13 +9,13 @@ import { hasEnded, type RunKey, type RunStatus, type StoredWait } from '../runs/
 import { readRun } from '../runs/storage/runs-table.ts';
 import type { WorkflowAccess } from '../workflow/access.ts';
 import { describeWorkflow } from '../workflow/define-workflow.ts';
-import { type RoundRange, readVerdicts, whyUnrepeatable } from './repeats.ts';
+import { type RoundRange, readDecisions, whyUnrepeatable } from './repeats.ts';
 import { hasMovedOn } from './round-tasks.ts';
 import { maxRounds } from './rounds.ts';
 
 // Whether a request can still be withdrawn or amended. Under the run's lock the answer is exact.
 
-export interface StandingDependencies {
+export interface RoundDependencies {
   catalog: Catalog;
   recorders: ReadonlyMap<string, Recorder>;
 }
@@ -65,8 +65,8 @@ export function readRequestRun(db: Queryable, run: RunKey): Promise<RequestRun> 
 }
 
 /** What the requester could do now. It does not check who is asking. */
-export async function readStanding(
-  deps: StandingDependencies,
+export async function readAllowedChanges(
+  deps: RoundDependencies,
   db: Queryable,
   key: RunKey,
 ): Promise<{ canWithdraw: boolean; canAmend: boolean }> {
@@ -90,7 +90,7 @@ function passes(check: Promise<void>): Promise<boolean> {
 
 /** Throws unless the run's version of its workflow has that setting on. */
 export async function requireAllowed(
-  { catalog }: StandingDependencies,
+  { catalog }: RoundDependencies,
   db: Queryable,
   run: RequestRun,
   setting: 'withdrawable' | 'amendable',
@@ -136,14 +136,14 @@ async function requireNoRaceWon(db: Queryable, run: RequestRun): Promise<void> {
     lost !== 'yes' && (racing || names.filter((name) => name.endsWith(':Complete')).length > 1) ? names : [],
   );
   if (!run.isBehind || awaited.length === 0) return;
-  const verdicts = await readVerdicts(db, run);
-  if (verdicts.some(({ event }) => event !== null && awaited.includes(event)))
+  const decisions = await readDecisions(db, run);
+  if (decisions.some(({ event }) => event !== null && awaited.includes(event)))
     throw new NotYet('Someone has just answered this request, which may have decided it.');
 }
 
 /** Throws unless the function can begin again without doing twice what must happen once. */
 export async function requireRepeatable(
-  { recorders }: StandingDependencies,
+  { recorders }: RoundDependencies,
   db: Queryable,
   run: RequestRun,
 ): Promise<void> {
