@@ -122,6 +122,11 @@ test.skipIf(!inject('serverUrl'))(
       [{ sum: 20 }, '\0'.repeat(2e6)],
     ).catch(report);
 
+    for (const version of ['1.0.0', 'one', {}, [1], true]) {
+      const issues = [{ path: 'version' }];
+      await expect(documents.publish({ ...document, version })).rejects.toMatchObject({ issues });
+    }
+
     const trials = fc.oneof(
       fc.tuple(like(document), fc.constant(trial)),
       fc.tuple(fc.constant(document), like(trial)),
@@ -134,6 +139,9 @@ test.skipIf(!inject('serverUrl'))(
       'invalid_payload',
       'forbidden',
       'run_ended',
+      'signal_not_declared',
+      'task_closed',
+      'task_not_found',
       ...refusals,
     ];
     await fuzz(

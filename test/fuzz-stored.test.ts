@@ -4,14 +4,18 @@ import { z } from 'zod';
 import { readCursor, toCursor } from '../src/core/paging.ts';
 import { abbreviate, expand } from '../src/database/abbreviations.ts';
 import { Wakeups } from '../src/database/wakeups.ts';
+import { differences, mergeDrafts } from '../src/forms/drafts/merge.ts';
+import { isObject } from '../src/forms/json.ts';
 import { answerFrom, plainFormOf } from '../src/http/decide/inputs.ts';
 import { readToken, signToken } from '../src/links/token.ts';
 import { Lookups } from '../src/lookups/lookups.ts';
 import { readEnvelope, writeEnvelope } from '../src/outbox/stored-envelope.ts';
+import { controlsTransaction } from '../src/tasks/hooks/guarded-client.ts';
 import { InvalidAnswerError } from '../src/tasks/hooks/hook.ts';
 import { awkwardText, mangle, mangling, spliced, toJsonText } from './fuzz/awkward.ts';
 import { fuzz, timeout } from './fuzz/outcomes.ts';
 import { rounds } from './fuzz/rounds.ts';
+import { answer } from './fuzz/samples.ts';
 
 const codes = Array.from({ length: 94 }, (_, place) => `\u0001${String.fromCharCode(33 + place)}`);
 const phrases = codes.map((code) => expand(code)).filter((phrase) => !codes.includes(phrase));
@@ -155,4 +159,34 @@ test("a hook's refusal has bounded issues, or is itself refused", { timeout }, a
     expect(issues.length).toBeGreaterThan(0);
     for (const { path, message } of issues) expect(Math.max(path.length, message.length)).toBeLessThan(1001);
   });
+});
+
+test("a draft that only one side changed merges to that side's", { timeout }, () => {
+  const drafts = mangling.map((changes) => mangle(answer, changes)).filter(isObject);
+  const property = fc.property(drafts, drafts, (mine, theirs) => {
+    const before = JSON.stringify([mine, theirs]);
+    const merged = mergeDrafts(answer, mine, theirs);
+    expect(JSON.stringify([mine, theirs])).toBe(before);
+    expect(Object.getPrototypeOf(merged)).toBe(Object.prototype);
+    expect(differences(mergeDrafts(answer, mine, answer), mine)).toEqual([]);
+    expect(differences(mergeDrafts(answer, answer, theirs), theirs)).toEqual([]);
+  });
+  fc.assert(property, rounds(100));
+});
+
+test("a hook's statement ends the transaction only outside its texts and comments", { timeout }, () => {
+  const pieces = fc.constantFrom(...`;'"\\$-\n `, 'commit', '; commit;', '/*', '*/', '$$');
+  const wrappings = fc.constantFrom(
+    (text) => `'${text.replaceAll("'", "''")}'`,
+    (text) => `E'${text.replace(/['\\]/g, '\\$&')}'`,
+    (text) => `1 as "${text.replaceAll('"', '""')}"`,
+    (text) => `$a$${text}$a$`,
+    (text) => `1 --${text.replaceAll('\n', '')}\n`,
+    (text) => `1 /* /* ${text.replaceAll('*', '')} */ ; commit */`,
+  );
+  const property = fc.property(fc.string({ unit: pieces }), wrappings, (text, wrap) => {
+    expect(controlsTransaction(`select ${wrap(text)}`)).toBe(false);
+    expect(controlsTransaction(`select ${wrap(text)}; COMMIT`)).toBe(true);
+  });
+  fc.assert(property, rounds(150));
 });

@@ -5,8 +5,9 @@ import { calendarSchema } from '../src/calendars/calendar.ts';
 import { readHolidayFile } from '../src/calendars/holidays/read.ts';
 import { readDate } from '../src/calendars/written-date.ts';
 import { parseJson, parseJsonWithBigints } from '../src/core/json.ts';
+import { mergeChanges } from '../src/ui/designer/publishing/merge.ts';
 import { readNumber } from '../src/ui/forms/widgets/read-number.ts';
-import { editableText } from '../src/yaml/edit.ts';
+import { editableText, setValue } from '../src/yaml/edit.ts';
 import { readYaml } from '../src/yaml/read.ts';
 import { awkwardText, spliced } from './fuzz/awkward.ts';
 import { fuzz, timeout, yamlMarks } from './fuzz/outcomes.ts';
@@ -211,4 +212,16 @@ test('a damaged file of holidays gives real dates or a refusal', { timeout }, as
     expect(dates).toEqual([...new Set(dates)].sort());
     expect(dates.filter((date) => new Date(date).toJSON()?.slice(0, 10) !== date)).toEqual([]);
   });
+});
+
+test('two edits of a definition merge into a text that has both', { timeout }, () => {
+  const base = toYaml(policy);
+  const property = fc.property(yamlValue, yamlValue, (one, other) => {
+    const mine = setValue(base, ['sample', 'owner'], one);
+    const theirs = setValue(base, ['stages', 1, 'quorum'], other);
+    const wanted = structuredClone(policy);
+    [wanted.sample.owner, wanted.stages[1].quorum] = [one, other];
+    expectToRead(mergeChanges({ base, mine, theirs }).textWith([]), wanted);
+  });
+  fc.assert(property, rounds(20));
 });

@@ -7,7 +7,8 @@ interface NumberMistake {
 }
 
 const expression = /\$\{[^}]*\}?/g;
-const quoted = /(["'])(?:\\.|(?!\1).)*\1/g;
+/** A brace in a text ends `expression` early, so the closing quote may be missing. The mark in 1'000 opens no text. */
+const quoted = /"(?:[^"\\]|\\.)*"?|(?<!\d)'(?:[^'\\]|\\.)*'?/gs;
 const grouped = /(?<![\w.,])[1-9]\d{0,2}(?:[.,' \u00a0\u202f\u2019]\d{3})+(?:[.,]\d\d)?(?![\d.])/g;
 const orderedByText = /[<>]=?\s*(["'])\d[\d.,]*\1|(["'])\d[\d.,]*\2\s*[<>]/;
 

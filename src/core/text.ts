@@ -1,7 +1,14 @@
+/** The last two characters are no marks, but normalize to ones. */
+const manyMarks = /([\p{M}\uFF9E\uFF9F]{30})[\p{M}\uFF9E\uFF9F]+/gu;
+
+/** Keeps 30 accents on one letter, which no language needs, since sorting them takes quadratic time. */
+export function normalizeText(text: string, form: 'NFC' | 'NFKD'): string {
+  return text.replace(manyMarks, '$1').normalize(form);
+}
+
 /** Text as a search compares it: without case, accents or runs of spaces. */
 export function foldText(text: string): string {
-  return text
-    .normalize('NFKD')
+  return normalizeText(text, 'NFKD')
     .toLowerCase()
     .replace(/[\u0300-\u036f]/g, '')
     .replaceAll('ß', 'ss')

@@ -1,4 +1,5 @@
 import { BatonflowError } from '../core/errors.ts';
+import { normalizeText } from '../core/text.ts';
 
 const officeXml = 'application/vnd.openxmlformats-officedocument';
 const openDocument = 'application/vnd.oasis.opendocument';
@@ -60,11 +61,9 @@ export function isAccepted({ name, type }: FileLabels, rules: readonly string[])
 
 /** Without folders, and without the characters that hide or reverse an extension. */
 function cleanName(given: string): string {
-  const name = (given.split(/[/\\]/).at(-1) ?? '')
-    .toWellFormed()
-    .normalize()
+  const name = normalizeText((given.split(/[/\\]/).at(-1) ?? '').toWellFormed(), 'NFC')
     .replace(/[\p{Cc}\p{Bidi_Control}\uFEFF]/gu, '')
-    .replace(/[.\s]+$/, '')
+    .replace(/(?<![.\s])[.\s]+$/, '')
     .trim();
   if (name.length > 0 && name.length <= maxNameLength) return name;
   throw new BatonflowError(

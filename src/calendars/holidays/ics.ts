@@ -39,6 +39,7 @@ type Days = Pick<Entry, 'dates' | 'reason'>;
 
 const { yearsAhead, maxNameLength, maxRegions } = holidayFileLimits;
 const maxZones = 100;
+const maxParameters = 100;
 
 const all = ([, properties]: Component, name: string): Property[] =>
   properties.filter(([each]) => each === name);
@@ -80,7 +81,17 @@ export function* readIcs(text: string, calendar: Calendar, year: number): Steps<
   return { entries, questions: [], repeatsUntil: context.repeatsUntil };
 }
 
+/** For each parameter, ical.js searches on to the next colon. */
+function requireFewParameters(text: string): void {
+  for (const [stretch] of text.replace(/\n[ \t]/g, '').matchAll(/[^:\n]+/g))
+    if ((stretch.match(/;[^;=]*=/g)?.length ?? 0) > maxParameters)
+      throw invalidFile(
+        `A line of the file has more than ${maxParameters} parameters. Download or export it again.`,
+      );
+}
+
 function parseCalendars(text: string): Component[] {
+  requireFewParameters(text);
   try {
     const parsed = ICAL.parse(text.trim().replace(/^((?:BEGIN|END):\w+)[ \t]+$/gim, '$1'));
     return typeof parsed[0] === 'string' ? [parsed] : parsed;

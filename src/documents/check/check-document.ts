@@ -88,7 +88,7 @@ export async function checkDocument(given: unknown, deps: CheckDependencies): Pr
   const document = data as WorkflowDocument;
   const replaces = await deps.replacedWorkflow(plan.id);
   const checked = { text, locate, document, requires, replaces };
-  const hasKey = isName(plan.id) && z.int32().safeParse(plan.version).success;
+  const hasKey = isName(plan.id) && z.int32().safeParse(fields.version).success;
   if (hasKey && textProblems.length === 0 && (await deps.isPublished(document))) return checked;
 
   const known = (await deps.surroundingsOf?.(steps)) ?? {};

@@ -41,8 +41,10 @@ export function nearest(
 function isWithin(one: string, other: string, edits: number): boolean {
   if (edits < 0 || Math.abs(one.length - other.length) > edits) return false;
   if (!one || !other) return true;
+  let same = 0;
+  while (same < one.length && one[same] === other[same]) same++;
+  if (same > 0) return isWithin(one.slice(same), other.slice(same), edits);
   const [restOfOne, restOfOther] = [one.slice(1), other.slice(1)];
-  if (one[0] === other[0]) return isWithin(restOfOne, restOfOther, edits);
   return (
     isWithin(restOfOne, restOfOther, edits - 1) ||
     isWithin(restOfOne, other, edits - 1) ||

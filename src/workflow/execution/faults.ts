@@ -14,7 +14,7 @@ export function isProgrammingError(error: unknown): boolean {
 export function toWorkflowBug(error: unknown): BatonflowError {
   if (error instanceof BatonflowError) return error;
   const { name, message } = toErrorRecord(error);
-  const place = error instanceof Error ? /^\s+(at .+)$/m.exec(error.stack ?? '')?.[1] : undefined;
+  const place = error instanceof Error ? /^[ \t]+(at .+)$/m.exec(error.stack ?? '')?.[1] : undefined;
   return new BatonflowError('workflow_bug', `${name}: ${message}${place ? ` (${place})` : ''}.`, {
     cause: error,
   });

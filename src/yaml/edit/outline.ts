@@ -39,7 +39,11 @@ export interface Outline {
 export function outlineOf(text: string): Outline | undefined {
   const blanked = blankJsonExtras(text);
   try {
-    const { contents, errors, warnings } = parseDocument(blanked, { ...yamlOptions, keepSourceTokens: true });
+    const { contents, errors, warnings } = parseDocument(blanked, {
+      ...yamlOptions,
+      keepSourceTokens: true,
+      prettyErrors: false,
+    });
     if (errors.length + warnings.length > 0) return undefined;
     if (!contents || (isScalar(contents) && contents.source === ''))
       return { text, data: undefined, isJson: false, root: undefined, aliases: [] };
@@ -69,7 +73,9 @@ function spansOf(root: ParsedNode, text: string): Pick<Outline, 'root' | 'aliase
     const isAnchored = Boolean(node.anchor);
     if (!isCollection(node)) {
       // A block of text runs on to the next line that has anything on it.
-      end = start + text.slice(start, end).replace(/\n\s*$/, '').length;
+      const written = text.slice(start, end);
+      const lastLineEnd = written.indexOf('\n', written.trimEnd().length);
+      end = start + (lastLineEnd < 0 ? written.length : lastLineEnd);
       if (start === end && !isAnchored) start = end = indicatorEnd;
       return { kind: isAlias(node) ? 'alias' : 'scalar', start, end, isFlow: false, isAnchored, entries: [] };
     }

@@ -277,7 +277,7 @@ export class Splicer {
   }
 
   #hasOwnLines({ start, value: { end } }: Entry): boolean {
-    return this.#beginsLine(start) && /^\s*,?\s*$/.test(this.#code.slice(end, this.#lineEnd(end)));
+    return this.#beginsLine(start) && /^\s*(,\s*)?$/.test(this.#code.slice(end, this.#lineEnd(end)));
   }
 
   #commaAfter({ value: { end } }: Entry): number | undefined {

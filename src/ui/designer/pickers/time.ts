@@ -49,7 +49,7 @@ export function readTime(written: unknown, fields: readonly Field[]): Time | und
   const field = path && fieldAt(fields, path);
   if (field) return field.kind === 'date' || field.kind === 'instant' ? { field } : undefined;
   const [, amount, business, name = ''] =
-    /^(-?\d*\.?\d+)\s*(?:(business|working)\s+)?([a-z]+)$/i.exec(written.trim()) ?? [];
+    /^(-?(?:\d*\.)?\d+)\s*(?:(business|working)\s+)?([a-z]+)$/i.exec(written.trim()) ?? [];
   const [unit] = spellings.find(([, spelling]) => spelling.test(name)) ?? [];
   if (!unit || (business && (unit === 'seconds' || unit === 'weeks'))) return undefined;
   return { amount: Number(amount), unit: business ? (`business ${unit}` as Unit) : unit };

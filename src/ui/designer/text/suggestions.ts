@@ -35,7 +35,9 @@ export function suggestionsAt(
   // A word that is alone on its line may become a key, and must be read as one to stay apart from the line above.
   const isAlone = /^\s*(- +)*$/.test(line) && /^ *(\n|$)/.test(after);
   const marked = before + marker + (isAlone ? ': 0' : '') + after;
-  const data = attempt(() => parseDocument(blankJsonExtras(marked), { uniqueKeys: false }).toJS());
+  const data = attempt(() =>
+    parseDocument(blankJsonExtras(marked), { uniqueKeys: false, prettyErrors: false }).toJS(),
+  );
   const place = attempt(() => findMarker(data, []));
   if (!place) return [];
   const { path, isKey } = place;

@@ -4,8 +4,11 @@ export type Reading =
   | { error: 'ambiguous'; whole: string; hasDecimalMark: boolean }
   | { error: 'unreadable' | 'too_many_decimals' | 'too_long' };
 
+const maxLength = 1000;
+
 /** Parses a number as a person types it. If two readings are likely, it returns an error. */
 export function readNumber(typed: string, locale: string, maxDecimals = Number.POSITIVE_INFINITY): Reading {
+  if (typed.length > maxLength) return { error: 'too_long' };
   const [, sign, text] = /^([+-]?) ?([\d.,][\d., ]*)$/.exec(normalized(typed, locale)) ?? [];
   // Normalizing makes plain digits of raised ones, and so 102 of 10².
   if (!text || !/\d/.test(text) || /\p{No}/u.test(typed)) return { error: 'unreadable' };
