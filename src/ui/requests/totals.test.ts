@@ -42,7 +42,9 @@ test('a requester and an approver see the total that a stage compares', async ()
       fay: { name: 'Fay Lund', roles: ['finance'], rights: ['tasks:work'] },
     },
   });
-  expect(await site.sessionOf('cora').documents.publish(claim)).not.toHaveProperty('warnings');
+  expect((await site.sessionOf('cora').documents.publish(claim)).warnings).toEqual([
+    { path: 'steps[0].stages', message: expect.stringContaining('all have a condition') },
+  ]);
   const totalsOn = (page) => expect.poll(() => page.getByText(/^Total of/).allTextContents());
   const both = ['Total of “Cost” €500.00', 'Total of “Fee” €3.00'];
   const page = await site.visit('erin', '#/requests/new?kind=claim');
