@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { tryLock } from '../database/advisory-lock.ts';
 import { Batcher } from '../database/batching/batcher.ts';
 import { addend, nowPlus, readClock } from '../database/clock.ts';
@@ -64,11 +64,7 @@ function holderOf({ perTenant }: RateLimit, tenant: string): string {
   return perTenant ? tenant : '';
 }
 
-function takerOf(tenant: string): number {
-  return createHash('sha256').update(tenant).digest().readInt32BE();
-}
-
-/** `takerOf` in SQL. */
+/** Stands for the tenant in the permits of shared limits. */
 export function takerIn(tenant: Sql): Sql {
   return sql`('x' || left(encode(sha256(convert_to(${tenant}, 'UTF8')), 'hex'), 8))::bit(32)::int`;
 }
@@ -76,7 +72,7 @@ export function takerIn(tenant: Sql): Sql {
 /** For an erasure. The tenant's permits of shared limits go on counting, but no longer say whose they were. */
 export async function forgetTaker(db: Queryable, tenant: string): Promise<void> {
   await db.query(sql`
-    update batonflow.rate_permits set taker = null where tenant = '' and taker = ${takerOf(tenant)}`);
+    update batonflow.rate_permits set taker = null where tenant = '' and taker = ${takerIn(sql`${tenant}::text`)}`);
 }
 
 /** Attempts with the same key count together. */
@@ -133,8 +129,9 @@ export class Permits {
     as: 'inTurn' | 'suspects' = 'inTurn',
   ): Promise<(tenant: string) => Allowance> {
     // Permits from before a change of `perTenant` count too: all of them for a shared limit, or else those of each taker.
+    const takers = sql`array(select ${takerIn(sql`name`)} from unnest(${tenants}::text[]) as name)`;
     const holder = rate.perTenant
-      ? sql`coalesce(nullif(tenant, ''), (${tenants}::text[])[array_position(${tenants.map(takerOf)}::int[], taker)])`
+      ? sql`coalesce(nullif(tenant, ''), (${tenants}::text[])[array_position(${takers}, taker)])`
       : sql`''::text`;
     const shared = this.#deps.database.outages.isDown({ tenant: '' }) ? [] : [''];
     const rows = await db.query<{ holder: string } & Record<'taken' | 'count' | 'first' | 'now', number>>(sql`
@@ -159,17 +156,14 @@ export class Permits {
 
   /** Those of the tenants who have lately had a permit of a shared limit from any worker, the latest last. */
   async lastTakers(rate: RateLimit, tenants: readonly string[]): Promise<string[]> {
-    const rows = await this.#deps.database.query<{ taker: number; at: number }>(sql`
-      select taker, max(begun_by) as at
+    const rows = await this.#deps.database.query<{ name: string }>(sql`
+      select name
         from (select taker, begun_by from batonflow.rate_permits
-               where operation = ${rate.ids[0]} and tenant = '' order by begun_by desc limit ${maxTurnsRead}) latest
-       group by taker`);
-    const times = new Map(rows.map(({ taker, at }) => [taker, at]));
-    return tenants
-      .map((tenant) => ({ tenant, at: times.get(takerOf(tenant)) ?? 0 }))
-      .filter(({ at }) => at > 0)
-      .sort((a, b) => a.at - b.at)
-      .map(({ tenant }) => tenant);
+               where operation = ${rate.ids[0]} and tenant = '' order by begun_by desc limit ${maxTurnsRead}) latest,
+             unnest(${tenants}::text[]) with ordinality as asked(name, place)
+       where taker = ${takerIn(sql`name`)}
+       group by name, place order by max(begun_by), place`);
+    return rows.map(({ name }) => name);
   }
 
   /** Suspects look only at each poll, so a backlog would take every permit before them. */
@@ -191,8 +185,9 @@ export class Permits {
     const ids = entries.map(() => randomUUID());
     const [taken] = await tx.query<{ beginBy: number }>(sql`
       insert into batonflow.rate_permits (tenant, permit_id, operation, taker, begun_by, expires_at)
-      select ${tenant}, id, ${rate.ids[0]}, taker, ${nowPlus(this.#beginMs)}, ${nowPlus(this.#beginMs + rate.perMs)}
-        from unnest(${ids}::uuid[], ${entries.map((entry) => takerOf(entry.tenant))}::int[]) as permit(id, taker)
+      select ${tenant}, id, ${rate.ids[0]}, ${takerIn(sql`name`)},
+             ${nowPlus(this.#beginMs)}, ${nowPlus(this.#beginMs + rate.perMs)}
+        from unnest(${ids}::uuid[], ${entries.map((entry) => entry.tenant)}::text[]) as permit(id, name)
       returning begun_by as "beginBy"`);
     for (const [index, entry] of entries.entries())
       entry.permit = this.#permit({ tenant, id: ids[index] as string, rate }, taken?.beginBy as number);
