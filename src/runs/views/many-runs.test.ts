@@ -79,7 +79,9 @@ serverTest('no filter, search, stream or signal by key reads many runs to find f
       { served: false },
       { workflow: 'refund', status: 'running' },
       { status: 'running', state: 'Held' },
-      ...['TAGÈR zoë', 'po-77', '东京', 'refun', 'for refund', needle].map((search) => ({ search })),
+      ...['TAGÈR zoë', 'po-77', '东京', 'refun', 'for refund', needle, needle.slice(0, 23)].map((search) => ({
+        search,
+      })),
     ].map((filter) => [filter, [needle]]),
     ...[
       { parentRunId: needle },

@@ -1,7 +1,8 @@
+import { MAX as highestUuid, NIL as lowestUuid } from 'uuid';
 import { isUuid } from '../../core/validation.ts';
 import { join, type Sql, sql } from '../../database/sql.ts';
 import { casesOf, findRunsByText, trigramsOf } from '../storage/run-texts.ts';
-import { newestIn, ranges, type Scope } from './ranges.ts';
+import { newestIn, ranges, runsOf, type Scope } from './ranges.ts';
 import { amongRuns, inKinds, inRange, type Scan, type Source, startedByAny, withInId } from './scan.ts';
 import { workflowTitleIn } from './workflow-title.ts';
 
@@ -95,27 +96,39 @@ export function sourcesOfWords(search: string, kinds: Sql, { namedBy, versionsOf
     .toSorted((one, other) => Number(namesWorkflow(one)) - Number(namesWorkflow(other)))
     .slice(0, maxSources)
     .map((word) =>
-      inTexts([word], (scan) => [
+      inTexts([word], async (scan) => [
         ...(namesWorkflow(word) ? [inKinds(scan, kinds, isAnyOf(versionsOf(word)))] : []),
-        ...(partOfId.test(word) ? [inIds(scan, word.toLowerCase())] : []),
+        ...(partOfId.test(word) ? [await inIds(scan, word.toLowerCase())] : []),
         ...(namedBy(word).length > 0 ? [startedByAny(scan, namedBy(word))] : []),
       ]),
     );
 }
 
 /** The runs that have the words in their titles, keys or attributes, and those that have them `elsewhere`. */
-function inTexts(words: readonly string[], elsewhere: (scan: Scan) => Sql[]): Source {
+function inTexts(words: readonly string[], elsewhere: (scan: Scan) => Sql[] | Promise<Sql[]>): Source {
   const trigrams = words.flatMap((word) => trigramsOf(word) ?? []);
   let candidates: string[] | undefined;
   return async (scan) => {
     candidates ??= await findRunsByText(scan.db, scan.tenant, trigrams, maxCandidates + 1);
     if (candidates.length > maxCandidates) return undefined;
-    return [amongRuns(scan, candidates), inRange(scan, ranges.withoutText), ...elsewhere(scan)];
+    return [amongRuns(scan, candidates), inRange(scan, ranges.withoutText), ...(await elsewhere(scan))];
   };
 }
 
-function inIds(scan: Scan, part: string): Sql {
-  return isUuid(part) ? amongRuns(scan, [part]) : withInId(scan, part);
+/** The primary key finds the beginning of an id. Any other part takes a scan. */
+async function inIds(scan: Scan, part: string): Promise<Sql> {
+  const [lowest, highest] = [lowestUuid, highestUuid].map((id) => part + id.slice(part.length));
+  // Only the first group has eight digits and then a hyphen.
+  if (part[8] !== '-' || !isUuid(lowest)) return withInId(scan, part);
+  if (lowest === highest) return amongRuns(scan, [lowest]);
+  const found = await scan.db.query<{ runId: string }>(sql`
+    select r.run_id as "runId" from ${runsOf(scan)} and r.run_id between ${lowest}::uuid and ${highest}::uuid
+     order by r.run_id limit ${maxCandidates + 1}`);
+  if (found.length > maxCandidates) return withInId(scan, part);
+  return amongRuns(
+    scan,
+    found.map(({ runId }) => runId),
+  );
 }
 
 function wordsOf(search: string): string[] {
