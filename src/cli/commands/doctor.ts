@@ -91,14 +91,16 @@ function checkWorkers({ workers }: WorkCounts): Finding {
     : warn('workers', 'None is alive, so no run moves. Start batonflow worker or batonflow serve.');
 }
 
-function checkStuckWork({ stalled, unserved, deadLetters }: WorkCounts): Finding[] {
+function checkStuckWork({ workers, stalled, unserved, deadLetters }: WorkCounts): Finding[] {
   const finding = (check: string, { count, tenant }: TenantCount, list: string, remedy: string): Finding =>
     count === 0
       ? ok(check, 'None.')
       : warn(check, `${count} in all. Begin with "batonflow ${list} --tenant ${tenant}", ${remedy}.`);
   return [
     finding('stalled runs', stalled, 'runs list --status stalled', 'fix what "runs get" shows, and retry'),
-    finding('unserved runs', unserved, 'runs list --unserved', 'and start a worker that has their code'),
+    workers === 0 && unserved.count > 0
+      ? warn('unserved runs', `${unserved.count} in all, since no worker is alive.`)
+      : finding('unserved runs', unserved, 'runs list --unserved', 'and start a worker that has their code'),
     finding('dead letters', deadLetters, 'outbox list', 'and retry or discard each'),
   ];
 }

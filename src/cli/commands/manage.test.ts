@@ -199,6 +199,7 @@ serverTest('the doctor finds what needs repair, and the commands repair it', asy
   expect((await app.runs.get(requested)).startedBy).toMatchObject({ userId: 'erin' });
   const before = await app.dump();
   expect(await warnings()).toEqual(['workers', 'unserved runs']);
+  expect((await batonflow('doctor')).out).toContain('in all, since no worker is alive.');
   expect(await app.dump()).toEqual(before);
   expect((await batonflow('runs list -t acme --unserved')).out).toMatch(
     /^RUN .*\n.* running, unserved .*\n$/,
