@@ -107,7 +107,7 @@ export class Links {
     };
   }
 
-  /** `admit` runs each piece of work as a call of the engine, and `tasksOf` gives a caller's own API. */
+  /** `admit` runs each piece of work as a call of the engine, and `tasksOf` returns a caller's own API. */
   api(
     admit: <Result>(work: () => Promise<Result>) => Promise<Result>,
     tasksOf: (caller: Caller) => Tasks,

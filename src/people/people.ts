@@ -17,6 +17,11 @@ import { PresentPeople } from './present.ts';
 
 export type KnownPerson = z.output<typeof personSchema>;
 
+/** Whether the person is still there and may answer tasks. If not, no one may answer for them either. */
+export function mayAnswer(person: KnownPerson | undefined): person is KnownPerson {
+  return person !== undefined && person.canAnswer !== false;
+}
+
 /** A caller, and everyone whom they may act for at this moment. */
 export interface Principal extends Caller {
   covers: readonly Cover[];
@@ -127,7 +132,7 @@ export class People {
     const covers = await Promise.all(
       stored.map(async (cover) => {
         const person = await this.find(tenant, cover.userId);
-        return person ? { ...cover, roles: person.roles } : [];
+        return mayAnswer(person) ? { ...cover, roles: person.roles } : [];
       }),
     );
     return { ...caller, covers: covers.flat() };

@@ -31,8 +31,8 @@ export async function withCovers(
     const deciders = await Deciders.of(roster, task);
     const covers: Covers = [];
     for (const userId of absent) {
-      const standing = await deciders.standingOf(task, await roster.find(userId));
-      if (!standing.why && standing.by !== userId) covers.push({ userId, substitute: standing.by });
+      const answerer = await deciders.answererFor(task, await roster.find(userId));
+      if (!answerer.why && answerer.by !== userId) covers.push({ userId, substitute: answerer.by });
     }
     return covers;
   }

@@ -31,41 +31,41 @@ interface Decisions {
   /** New deciding tasks outside an approval. They leave their runs without an outcome. */
   asking: TaskState[];
   /** For each run, what may become its outcome. */
-  telling: Progress[];
+  outcomes: Progress[];
   ofApprovals: Progress[];
 }
 
-/** What these writes decide. `trials/request-standing.ts` applies it in memory, as the statements below do in SQL. */
+/** What these writes decide. `trials/request-state.ts` applies it in memory, as the statements below do in SQL. */
 export function decisionsIn(writes: readonly Written[]): Decisions {
   const asking = writes.filter(({ task, origin }) => origin && task.isDeciding && task.approvalId === null);
-  if (asking.length > 0) return { asking: asking.map(({ task }) => task), telling: [], ofApprovals: [] };
+  if (asking.length > 0) return { asking: asking.map(({ task }) => task), outcomes: [], ofApprovals: [] };
   const progress = progressOf(endedIn(writes));
   // A task that the workflow went on without says nothing of the request.
   const dropped = new Set(writes.filter(wasDropped).map(({ task }) => task));
   const told = progress.filter(({ task }) => !dropped.has(task));
   // Of tasks that were open at the same time, a later yes does not hide an earlier no.
-  const telling = Array.from(
+  const outcomes = Array.from(
     groupBy(told, keyOf).values(),
     (own) =>
       own.find(({ outcome }) => outcome !== 'approved') ??
       own.find(({ approvalId }) => approvalId === null) ??
       (own.at(-1) as Progress),
   );
-  return { asking: [], telling, ofApprovals: progress.filter(({ approvalId }) => approvalId !== null) };
+  return { asking: [], outcomes, ofApprovals: progress.filter(({ approvalId }) => approvalId !== null) };
 }
 
 /** The updates that go into the statement which writes these tasks. */
 export function decisionWrites(db: Queryable, writes: readonly Written[]): Sql[] {
-  const { asking, telling, ofApprovals } = decisionsIn(writes);
+  const { asking, outcomes, ofApprovals } = decisionsIn(writes);
   return [
     ...(asking.length > 0 ? [clearOutcomes(db, asking)] : []),
     // Before the approvals move, since it reads them as they were.
-    ...(telling.length > 0 ? [setOutcomes(db, telling)] : []),
+    ...(outcomes.length > 0 ? [setOutcomes(db, outcomes)] : []),
     ...(ofApprovals.length > 0 ? [advanceApprovals(db, ofApprovals)] : []),
   ];
 }
 
-/** Gives the writes that queue the tasks' events. They update the runs `r`, and make the further `assignment`. */
+/** Returns the writes that queue the tasks' events. They update the runs `r`, and make the further `assignment`. */
 export type QueueEvents = (assignment?: Sql) => Promise<Sql[]>;
 
 /** The same for stored tasks, together with their events. A task that ends always has one. */
@@ -74,10 +74,10 @@ export async function decisionAndEventWrites(
   writes: readonly Written[],
   queueEvents: QueueEvents,
 ): Promise<Sql[]> {
-  const { telling, ofApprovals } = decisionsIn(writes);
-  if (db.sharded || telling.length === 0) return [...decisionWrites(db, writes), ...(await queueEvents())];
+  const { outcomes, ofApprovals } = decisionsIn(writes);
+  if (db.sharded || outcomes.length === 0) return [...decisionWrites(db, writes), ...(await queueEvents())];
   // These are one statement, which can update a run only once.
-  const queued = await queueEvents(assignOutcomes(db, telling));
+  const queued = await queueEvents(assignOutcomes(db, outcomes));
   return ofApprovals.length > 0 ? [...queued, advanceApprovals(db, ofApprovals)] : queued;
 }
 

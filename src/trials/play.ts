@@ -28,7 +28,7 @@ import { type TrialDependencies, World } from './world.ts';
 
 type Options = Omit<TrialOptions, 'moves'> & { moves?: TrialMove[] };
 type Requester = Pick<Caller, 'roles'> & { actor: { kind: 'user'; userId: string } };
-type Standing = Omit<Trial, 'startAt' | 'now' | 'request' | 'events'>;
+type TrialState = Omit<Trial, 'startAt' | 'now' | 'request' | 'events'>;
 
 /** Plays a trial from its start. The document must have passed its check. */
 export async function play(
@@ -80,8 +80,8 @@ export async function play(
       throw new BatonflowError(code, `Move ${index + 1} cannot be made. ${message}`, { issues });
     }
   }
-  const standing = await describe(world, run, workflow, { viewAs, ...locale });
-  return { startAt, now: new Date(world.now), request, events: world.events, ...standing };
+  const state = await describe(world, run, workflow, { viewAs, ...locale });
+  return { startAt, now: new Date(world.now), request, events: world.events, ...state };
 }
 
 async function compile(world: World, given: string | object): Promise<Workflow> {
@@ -157,7 +157,7 @@ async function make(move: TrialMove, { world, run, workflow, requester, locale }
   await run.settle();
 }
 
-function notStarted(): Standing {
+function notStarted(): TrialState {
   const nothing = { status: null, result: null, problem: null, view: null, nextAt: null };
   return {
     ...nothing,
@@ -175,9 +175,9 @@ async function describe(
   run: TrialRun,
   { signals }: Workflow,
   viewing: Parameters<typeof viewOf>[3],
-): Promise<Standing> {
+): Promise<TrialState> {
   const { status, isOver, problem, progress, stages } = run;
-  const standing = {
+  const state = {
     status,
     isOver,
     problem,
@@ -185,7 +185,7 @@ async function describe(
     stages,
     result: toJson(run.result, 'The result') ?? null,
   };
-  if (isOver) return { ...notStarted(), ...standing };
+  if (isOver) return { ...notStarted(), ...state };
   const open = run.waits;
   const tasks: TrialTask[] = [];
   for (const task of run.tasks.open) {
@@ -205,5 +205,5 @@ async function describe(
       return { step: stepId, signals: described, until: toDate(dueAt ?? null) };
     });
   const view = await viewOf(world, run.tasks, tasks, viewing);
-  return { ...standing, tasks, view, calls: run.calls.open, waits, nextAt: toDate(run.nextAt ?? null) };
+  return { ...state, tasks, view, calls: run.calls.open, waits, nextAt: toDate(run.nextAt ?? null) };
 }

@@ -6,7 +6,7 @@ import { reasonIn } from '../tasks/reasons.ts';
 import { withEligibility } from '../tasks/review/hand-over.ts';
 import { actorFor, requireAllowed } from '../tasks/rules/access.ts';
 import { TaskChange } from '../tasks/rules/change.ts';
-import { verdictOf, vote } from '../tasks/rules/ending.ts';
+import { decidedBy, vote } from '../tasks/rules/ending.ts';
 import { reply, sendBack } from '../tasks/rules/send-back.ts';
 import type { LocaleOptions, TaskAction } from '../tasks/task.ts';
 import type { TrialMove } from './trial.ts';
@@ -37,7 +37,7 @@ export async function moveTask(
     task.question = move.reason;
   } else {
     const data = await validAnswer(world, task, { ...locale, roles: caller.roles }, move.formData);
-    const ballot = { data, ...verdictOf(task.form, data), idempotencyKey: undefined };
+    const ballot = { data, ...decidedBy(task.form, data), idempotencyKey: undefined };
     task.votes.push(await vote(change, ballot, async () => task.votes));
     task.reason = reasonIn(task.state, { formData: data, reasonField: ballot.reasonField });
   }

@@ -87,7 +87,7 @@ export class TrialRun {
   }
 
   get status(): RequestStatus {
-    return this.tasks.standing.status(this.#status, this.tasks.states);
+    return this.tasks.request.status(this.#status, this.tasks.states);
   }
 
   get result(): unknown {
@@ -190,7 +190,7 @@ export class TrialRun {
     if (transition.closes.size > 0) await this.tasks.closeAll();
     this.calls.withdraw((step) => withdrawnCalls.has(step) || (withdraws && step <= withdrawsUpToStep));
 
-    const news = isTold ? this.tasks.standing.news(progress.status, this.tasks.states) : null;
+    const news = isTold ? this.tasks.request.news(progress.status, this.tasks.states) : null;
     if (news === null || news === this.#told) return;
     this.#told = news;
     const text = news === 'rejected' ? this.tasks.rejectionReason : undefined;
@@ -212,7 +212,7 @@ export class TrialRun {
     if (recorder === approvalRecorderName) {
       const { approvalId, remaining, stages } = effect as NewApproval;
       this.#approvals.set(step, effect as NewApproval);
-      this.tasks.standing.beginApproval(approvalId, remaining);
+      this.tasks.request.beginApproval(approvalId, remaining);
       for (const { name, applies } of stages)
         if (!applies) this.#world.note({ kind: 'stage_skipped', step, subject: name });
     } else if ('waiterId' in Object(effect)) await this.tasks.join(step, effect as SharedMessages['join']);

@@ -16,7 +16,7 @@ import type { TaskContent } from '../tasks/storage/read.ts';
 import { callsForReview } from '../tasks/storage/reviews.ts';
 import { isOpen, type Vote } from '../tasks/task.ts';
 import type { TaskEffect } from '../tasks/workflow/create.ts';
-import { RequestStanding } from './request-standing.ts';
+import { RequestState } from './request-state.ts';
 import { noteChange } from './task-events.ts';
 import { trialRunId, type World } from './world.ts';
 
@@ -36,7 +36,7 @@ export interface HeldTask extends TaskContent {
 
 /** Keeps a trial's tasks in memory, and does to them what the commit of a change and the workers would do. */
 export class TrialTasks {
-  readonly standing = new RequestStanding();
+  readonly request = new RequestState();
   /** The request, if it was sent with a form. */
   submission: Submission | undefined;
   readonly #world: World;
@@ -144,7 +144,7 @@ export class TrialTasks {
 
   /** For a run that is ending. This decides nothing. */
   async closeAll(): Promise<void> {
-    this.standing.cancelApprovals();
+    this.request.cancelApprovals();
     for (const task of this.open) {
       const change = new TaskChange(this.stateOf(task), systemActor('workflow'));
       cancel(change, undefined);
@@ -168,7 +168,7 @@ export class TrialTasks {
 
   async #write(changes: readonly TaskChange[]): Promise<void> {
     const heldOf = ({ task }: TaskChange): HeldTask => this.#byId.get(task.taskId) as HeldTask;
-    this.standing.note(changes);
+    this.request.note(changes);
     for (const change of changes) {
       heldOf(change).state = change.task;
       await noteChange(this.#world, heldOf(change), change);

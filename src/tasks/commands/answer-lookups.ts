@@ -8,18 +8,9 @@ import type { CheckedLookups, Lookups, LookupUse } from '../../lookups/lookups.t
 import { startsWith, withContributions } from '../drafts/contributions.ts';
 import { hasTenantsForm } from '../lookups.ts';
 import type { TaskState } from '../rules/state.ts';
+import { Postponed } from './task-writer.ts';
 
 type Merged = Awaited<ReturnType<typeof withContributions>> & { labels: Labels };
-
-/** Ends a plan, which holds one of its tenant's slots, so that the host is waited for outside it. */
-class Unchecked extends Error {
-  readonly check: () => Promise<unknown>;
-
-  constructor(check: () => Promise<unknown>) {
-    super('A look-up has yet to be asked.');
-    this.check = check;
-  }
-}
 
 // One for the sender and one for each colleague whose values come along, with room for a draft that changes meanwhile.
 const maxChecks = 50;
@@ -31,22 +22,6 @@ export class AnswerLookups {
 
   constructor(lookups: Lookups) {
     this.#lookups = lookups;
-  }
-
-  /** Repeats `attempt`, in which `check` is called, until the look-ups have said all that it needs. */
-  async during<Result>(attempt: () => Promise<Result>): Promise<Result> {
-    while (this.#known.size <= maxChecks) {
-      try {
-        return await attempt();
-      } catch (error) {
-        if (!(error instanceof Unchecked)) throw error;
-        await error.check();
-      }
-    }
-    throw new BatonflowError(
-      'task_changed',
-      'The task kept changing while the answer was checked. Send it again.',
-    );
   }
 
   /** Checks colleagues' values as their authors'. One that is refused is left out, since the sender could not fix it. */
@@ -87,6 +62,7 @@ export class AnswerLookups {
     }
   }
 
+  /** Postpones the plan, unless the look-ups have already been asked about these values. */
   async check(
     db: Queryable,
     task: TaskState,
@@ -99,8 +75,13 @@ export class AnswerLookups {
     const key = JSON.stringify([use.caller.actor.userId, chosen]);
     const known = this.#known.get(key);
     if (known) return known;
+    if (this.#known.size >= maxChecks)
+      throw new BatonflowError(
+        'task_changed',
+        'The task kept changing while the answer was checked. Send it again.',
+      );
     const byTenant = await hasTenantsForm(db, task);
-    throw new Unchecked(async () =>
+    throw new Postponed(async () =>
       this.#known.set(key, await this.#lookups.checkValues(db, { ...use, byTenant }, chosen)),
     );
   }

@@ -8,21 +8,24 @@ import type { Tx } from '../../database/sql.ts';
 import { validateSubmission } from '../../forms/answer/submission.ts';
 import { attachmentsIn } from '../../forms/files.ts';
 import { roleViewOf } from '../../forms/present/role-view.ts';
+import type { Viewer } from '../../forms/present/viewer.ts';
 import type { FormRegistry } from '../../forms/registry/registry.ts';
 import { hasLookups } from '../../lookups/fields.ts';
+import type { Labels } from '../../lookups/lookup.ts';
 import { isReferencedIn } from '../attachments/attachment.ts';
 import type { AttachmentSettings } from '../attachments/options.ts';
 import { InvalidAnswerError } from '../hooks/hook.ts';
 import type { TaskHooks } from '../hooks/hooks.ts';
-import { verdictOf, vote } from '../rules/ending.ts';
+import type { AnswerFiles } from '../rules/change.ts';
+import { decidedBy, vote } from '../rules/ending.ts';
 import { sharesDraft } from '../rules/redaction.ts';
 import { coverOf } from '../rules/seats.ts';
 import { findCompletion, readVotes } from '../storage/history.ts';
-import { loadContent } from '../storage/read.ts';
+import { loadContent, type TaskContent } from '../storage/read.ts';
 import type { TaskObserver } from '../storage/write.ts';
 import type { Completion, HistoryDetails, LocaleOptions } from '../task.ts';
 import { AnswerLookups } from './answer-lookups.ts';
-import type { TaskCommand, TaskWriter } from './task-writer.ts';
+import type { PlanContext, TaskCommand, TaskWriter } from './task-writer.ts';
 
 export interface TaskAnswer extends LocaleOptions {
   taskId: string;
@@ -51,10 +54,9 @@ export async function completeTask(
 ): Promise<Completion> {
   const { taskId, idempotencyKey } = answer;
   const { tenant, actor } = caller;
-  const lookups = new AnswerLookups(deps.forms.lookups);
-  const command = answerCommand(deps, answer, { channel: caller.channel ?? 'process', bulk }, lookups);
+  const command = answerCommand(deps, answer, { channel: caller.channel ?? 'process', bulk });
   try {
-    return await lookups.during(() => deps.taskWriter.execute(caller, command, tx));
+    return await deps.taskWriter.execute(caller, command, tx);
   } catch (error) {
     // A repeat is always refused, so the key is looked up only then and costs a first answer nothing.
     const mayBeRepeat =
@@ -72,8 +74,8 @@ function answerCommand(
   { forms, taskHooks, attachments, monitor }: AnswerDependencies,
   { taskId, edition, formData, idempotencyKey, locale, timeZone }: TaskAnswer,
   route: Required<Pick<HistoryDetails, 'channel' | 'bulk'>>,
-  lookups: AnswerLookups,
 ): TaskCommand<Completion> {
+  const lookups = new AnswerLookups(forms.lookups);
   let hookRuns = 0;
   return {
     action: 'complete',
@@ -83,39 +85,27 @@ function answerCommand(
       const { form, context } = await loadContent(db, forms, task);
       const { roles } = caller;
       const viewer = { roles, locale, timeZone, now: new Date(task.now) };
-      const { data, issues, shown } = await paced(db.fallbacks, task.tenant, () =>
-        // Converted first, so that what is validated is what is stored, on every channel.
-        validateSubmission(form, context, viewer, toJson(formData, 'The form data'), attachments.accept),
-      );
-      const refuseIfAny = (fields: FieldIssue[]): void => {
-        if (fields.length === 0) return;
-        monitor.answerRefused(task, caller, fields);
-        throw fieldError('invalid_form_data', 'The form data is not valid', fields);
-      };
-      refuseIfAny(issues.map(({ path, message }) => ({ path: formatPath(path), message })));
-      const chosen = hasLookups(form)
-        ? await lookups.check(db, task, { caller, form: shown.form, locale }, data)
-        : undefined;
-      refuseIfAny(chosen?.issues ?? []);
+      const filled = { form, context, viewer, fileTypes: attachments.accept };
+      const checked = await checkFormData({ caller, task, db }, filled, formData, lookups);
+      if (checked.issues) {
+        monitor.answerRefused(task, caller, checked.issues);
+        throw fieldError('invalid_form_data', 'The form data is not valid', checked.issues);
+      }
+      const { data, contextData, files } = checked;
 
       const isShared = sharesDraft(task, form);
-      const draft = { form, context, data, viewer, fileTypes: attachments.accept };
       const merged =
         isShared && roleViewOf(form, roles)
-          ? await lookups.withCheckedContributions(db, task, draft)
+          ? await lookups.withCheckedContributions(db, task, { ...filled, data })
           : undefined;
-      const ownFiles = attachmentsIn(shown.form, data).filter(
-        (file) => !isReferencedIn(shown.contextData, file),
-      );
-      const named = [...ownFiles, ...(merged?.files ?? [])];
+      const named = [...files, ...(merged?.files ?? [])];
       if (named.length > 0) change.files = { named, uploader: isShared ? undefined : caller.actor.userId };
 
       const { formType, formId, formVersion, title, description } = task;
-      const { contextData } = shown;
       const ballot = {
         data: merged ? merged.data : data,
         contributions: merged?.contributions,
-        ...verdictOf(form, data),
+        ...decidedBy(form, data),
         seen: { formType, formId, formVersion, title, description, contextData, roles, locale, timeZone },
         cover: coverOf(caller, task),
         idempotencyKey,
@@ -123,7 +113,7 @@ function answerCommand(
       change.answerBytes = JSON.stringify(ballot.data)?.length ?? 0;
       const cast = await vote(change, ballot, () => readVotes(db, task));
       const entry = change.entries.find(({ action }) => action === 'voted' || action === 'completed');
-      const labels = { ...merged?.labels, ...chosen?.labels };
+      const labels = { ...merged?.labels, ...checked.labels };
       Object.assign(entry?.details ?? {}, route, Object.keys(labels).length > 0 && { labels });
       const hook = change.task.status === 'completed' && (await taskHooks.hookOf(db, task));
       if (hook) {
@@ -156,4 +146,43 @@ function answerCommand(
       return { taskId: task.taskId, status: change.task.status, duplicate: false, ...cast, data };
     },
   };
+}
+
+interface FilledForm extends TaskContent {
+  viewer: Viewer;
+  fileTypes: AttachmentSettings['accept'];
+}
+
+type CheckedFormData =
+  | { issues: FieldIssue[] }
+  | {
+      issues?: undefined;
+      data: unknown;
+      /** What the sender was shown. */
+      contextData: Record<string, unknown>;
+      /** Those that the sender has attached. */
+      files: AnswerFiles['named'];
+      labels: Labels | undefined;
+    };
+
+/** Checks data against the form as the viewer sees it, and then against its look-ups. */
+export async function checkFormData(
+  { caller, task, db }: PlanContext,
+  { form, context, viewer, fileTypes }: FilledForm,
+  formData: unknown,
+  lookups: AnswerLookups,
+): Promise<CheckedFormData> {
+  const { data, issues, shown } = await paced(db.fallbacks, task.tenant, () =>
+    // Converted first, so that what is validated is what is stored, on every channel.
+    validateSubmission(form, context, viewer, toJson(formData, 'The form data'), fileTypes),
+  );
+  if (issues.length > 0)
+    return { issues: issues.map(({ path, message }) => ({ path: formatPath(path), message })) };
+  const chosen = hasLookups(form)
+    ? await lookups.check(db, task, { caller, form: shown.form, locale: viewer.locale }, data)
+    : undefined;
+  if (chosen && chosen.issues.length > 0) return { issues: chosen.issues };
+  const { contextData } = shown;
+  const files = attachmentsIn(shown.form, data).filter((file) => !isReferencedIn(contextData, file));
+  return { data, contextData, files, labels: chosen?.labels };
 }

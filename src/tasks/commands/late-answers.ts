@@ -18,7 +18,7 @@ export interface ReplayQuestion {
   revision: number;
   at: number;
   /** Whether it arises from commands that a worker has yet to apply. */
-  isPassing: boolean;
+  isTransient: boolean;
 }
 
 export interface Replayed extends Pick<ReplayQuestion, 'revision' | 'at'> {
@@ -54,7 +54,7 @@ export async function requireInTime(
   if (replayed?.revision !== run.runRevision) {
     // A vote that leaves the task open has no event, so an empty answer stands in for the one that will end it.
     const event = change.events.find((each) => each.name === name) ?? { name, payload: encodeOwn({}) };
-    return { event, revision: run.runRevision, at: run.now, isPassing: hasRival || hasMovedOn };
+    return { event, revision: run.runRevision, at: run.now, isTransient: hasRival || hasMovedOn };
   }
   if (replayed.isRead) {
     // Nothing has reached the run since then, and a timer that the replay did not see must not overtake the answer.

@@ -10,7 +10,7 @@ import { sharedReads } from '../../database/batching/shared-reads.ts';
 import type { Database } from '../../database/database.ts';
 import { isTransient, maxBusyMs, stillLocked, wasRejected } from '../../database/failures.ts';
 import type { Queryable, Transaction, Tx } from '../../database/sql.ts';
-import type { People, Principal } from '../../people/people.ts';
+import { mayAnswer, type People, type Principal } from '../../people/people.ts';
 import { type PreviewDependencies, wouldRead } from '../../runs/executor/preview.ts';
 import { keyOf, type RunKey } from '../../runs/run.ts';
 import { type LockedRun, lockRuns } from '../../runs/storage/commands.ts';
@@ -51,11 +51,21 @@ export interface TaskCommand<Result = unknown> {
   plan(change: TaskChange, context: PlanContext): Result | Promise<Result>;
 }
 
-interface PlanContext {
+export interface PlanContext {
   caller: Principal;
   /** Only `complete` gets the stored context. */
   task: SizedTask;
   db: Queryable;
+}
+
+/** Thrown by a plan that must wait for the host. A plan holds one of its tenant's slots, so the writer waits, and plans again. */
+export class Postponed extends Error {
+  readonly until: () => Promise<unknown>;
+
+  constructor(until: () => Promise<unknown>) {
+    super('The plan has to wait.');
+    this.until = until;
+  }
 }
 
 interface Submission {
@@ -63,7 +73,7 @@ interface Submission {
   /** Until then the caller is taken to cover for no one, which the task's read checks. */
   hasReadCovers?: boolean;
   command: TaskCommand;
-  /** What the directory has said of delegators: their roles, or undefined for someone who has left. */
+  /** What the directory has said of delegators: their roles, or undefined for someone who may no longer answer. */
   delegatorRoles: Map<string, string[] | undefined>;
   /** Whether the caller meets the task's conditions, once the directory has been asked. */
   isEligible?: boolean;
@@ -75,6 +85,7 @@ type CommandResult =
   | { kind: 'refused'; error: unknown }
   /** Someone else holds the task or its run, or has changed the task. */
   | { kind: 'stale' }
+  | { kind: 'postponed'; until(): Promise<unknown> }
   | { kind: 'needs_covers' }
   | { kind: 'needs_roles'; userId: string }
   | { kind: 'needs_eligibility'; task: TaskState }
@@ -166,15 +177,20 @@ export class TaskWriter {
     for (;;) {
       const result = await (tx ? this.#tryIn(tx, submission) : this.#tryUntilFree(submission));
       if (result.kind === 'applied') return result.value as Result;
-      if (result.kind === 'needs_covers') {
+      if (result.kind === 'postponed') {
+        await result.until();
+        // The caller may have lost the right meanwhile.
+        submission = newSubmission(submission.replayed);
+      } else if (result.kind === 'needs_covers') {
         submission.caller = await people.principalOf(database.reader(tx), caller);
         submission.hasReadCovers = true;
       } else if (result.kind === 'needs_roles') {
-        submission.delegatorRoles.set(result.userId, await people.rolesOf(tenant, result.userId));
+        const delegator = await people.find(tenant, result.userId);
+        submission.delegatorRoles.set(result.userId, mayAnswer(delegator) ? delegator.roles : undefined);
       } else if (result.kind === 'needs_eligibility') {
         const reader = { db: database.forTenant(tenant).reader(tx), caller: submission.caller };
         submission.isEligible = await isEligibleNow(people, reader, result.task);
-      } else if (result.kind === 'needs_replay' && result.question.isPassing && catchUpMs.length > 0) {
+      } else if (result.kind === 'needs_replay' && result.question.isTransient && catchUpMs.length > 0) {
         database.fallbacks.count('task_write_repeated');
         await delay(catchUpMs.shift());
       } else if (result.kind === 'needs_replay') {
@@ -278,10 +294,15 @@ export class TaskWriter {
     if (delegator) requireDelegatorAssigned(task, delegator, delegatorRoles.get(delegator));
     const change = new TaskChange(task, actorFor(caller, task, command.action));
     change.stored = found;
-    const value = await command.plan(change, { caller, task, db });
-    return change.entries.length > 0
-      ? { tenant: task.tenant, submission, task, change, value }
-      : { kind: 'applied', value };
+    try {
+      const value = await command.plan(change, { caller, task, db });
+      return change.entries.length > 0
+        ? { tenant: task.tenant, submission, task, change, value }
+        : { kind: 'applied', value };
+    } catch (error) {
+      if (error instanceof Postponed) return { kind: 'postponed', until: error.until };
+      throw error;
+    }
   }
 
   /** Locks the runs and then the tasks, and writes the plans that still hold. Returns a result for each. */

@@ -13,7 +13,7 @@ import { directWorkflowId } from '../../runs/internal-runs.ts';
 import type { NewRun, RunKey } from '../../runs/run.ts';
 import { digestOf, findRepeated, StartWriter } from '../../runs/storage/start-writer.ts';
 import { storeTemporaries } from '../definitions/temporary-forms.ts';
-import { creatorOf } from '../rules/access.ts';
+import { creatorOf, requireMayCreate } from '../rules/access.ts';
 import { viewerRolesOf } from '../rules/redaction.ts';
 import type { TaskState } from '../rules/state.ts';
 import { readEnding } from '../shared/ending.ts';
@@ -32,7 +32,7 @@ import type { OfType, TaskResult, Unanswered } from '../workflow/actions.ts';
 import type { HumanTaskRequest, InlineTaskRequest } from '../workflow/request.ts';
 import type { AnswerTo } from '../workflow/task-types.ts';
 import type { TaskEndings } from './endings.ts';
-import { isTenants, planDirectTask } from './request.ts';
+import { planDirectTask } from './request.ts';
 
 // A task with no workflow. An internal run holds it, so that all else treats it as any other task.
 
@@ -103,8 +103,7 @@ async function create(
   const { database, wakeups } = deps;
   const { tenant, actor } = caller;
   const { tx, idempotencyKey } = checkWrite(database, 'tasks.create', createSchema, options);
-  if (isTenants(caller) && !caller.rights.includes('tasks:create'))
-    throw new BatonflowError('forbidden', 'This needs the right tasks:create.');
+  requireMayCreate(caller);
   const db = database.reader(tx);
   // As in a workflow, the request is held to the limits of a payload, and what counts is its stored form.
   const request = decode(encode(withPlainForm(given), 'The request of tasks.create'));

@@ -9,6 +9,7 @@ import { type JsonObject, listOf } from '../../forms/json.ts';
 import { contentFields, formIssuesOf } from '../../forms/registry/definition.ts';
 import { directWorkflowId } from '../../runs/internal-runs.ts';
 import { effectiveRules } from '../definitions/rules.ts';
+import { isFromTenant } from '../rules/access.ts';
 import type { TaskChange } from '../rules/change.ts';
 import type { RequestSources } from '../shared/request.ts';
 import { createTask, type TaskEffect } from '../workflow/create.ts';
@@ -29,11 +30,6 @@ const withoutRun = z.looseObject({
 
 const formSchema = z.object(contentFields);
 
-/** Whether the request comes from outside the host's own code, and so is held to what a tenant's document may do. */
-export function isTenants({ limited, channel }: Caller): boolean {
-  return limited === true || channel === 'http';
-}
-
 /** The task that the caller's request makes in an internal run. It writes nothing, and throws if the request is not valid. */
 export async function planDirectTask(
   sources: RequestSources,
@@ -44,7 +40,7 @@ export async function planDirectTask(
   const { db, taskDefinitions, calendars, people } = sources;
   const { tenant, actor } = caller;
   const request = check(withoutRun, given, 'invalid_task', subject);
-  const byTenant = isTenants(caller);
+  const byTenant = isFromTenant(caller);
   // First, since the host's check of a form names the look-ups that are closed to tenants.
   if (byTenant) refuseIfAny(await formIssuesOfTenant(sources, tenant, request));
 

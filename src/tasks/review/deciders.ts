@@ -11,7 +11,7 @@ import { readTask } from '../storage/read.ts';
 import type { PassedOver } from '../task.ts';
 
 /** Who would answer for a person, which is their substitute while they are away, or else why no one would. */
-export type Standing = { by: string; seats: string[]; why?: undefined } | { why: PassedOver['why'] };
+export type Answerer = { by: string; seats: string[]; why?: undefined } | { why: PassedOver['why'] };
 
 export interface Survey {
   /** Who is present and can vote, each from another seat. For a task with no conditions it stops at enough. */
@@ -37,7 +37,7 @@ export class Deciders {
   readonly roster: Roster;
   readonly #test: (person: KnownPerson) => boolean;
   readonly #hasConditions: boolean;
-  readonly #verdicts = new Map<string, boolean>();
+  readonly #eligibility = new Map<string, boolean>();
 
   constructor(roster: Roster, { eligibleIf, now }: TaskState, contextData: Record<string, unknown>) {
     this.roster = roster;
@@ -57,14 +57,14 @@ export class Deciders {
     if (!this.#hasConditions) return true;
     const { db, tenant, hasDirectory } = this.roster;
     if (!person || !hasDirectory) return false;
-    const verdict =
-      this.#verdicts.get(person.userId) ?? (await paced(db.fallbacks, tenant, () => this.#test(person)));
-    this.#verdicts.set(person.userId, verdict);
-    return verdict;
+    const isEligible =
+      this.#eligibility.get(person.userId) ?? (await paced(db.fallbacks, tenant, () => this.#test(person)));
+    this.#eligibility.set(person.userId, isEligible);
+    return isEligible;
   }
 
   /** As if no one had claimed the task. */
-  async standingOf(task: TaskState, member: Member | undefined): Promise<Standing> {
+  async answererFor(task: TaskState, member: Member | undefined): Promise<Answerer> {
     if (!member || member.person.canAnswer === false) return { why: 'unknown' };
     const { person } = member;
     const own = await this.#inPerson(task, person, []);
@@ -84,14 +84,14 @@ export class Deciders {
   }
 
   /** What would become of the task if this person were its only assignee. A substitute's own seat does not count then. */
-  async standingIfAssigned(task: TaskState, userId: string): Promise<Standing> {
+  async answererIfAssigned(task: TaskState, userId: string): Promise<Answerer> {
     const member = await this.roster.find(userId);
     const alone = { ...task, assignment: { roles: [], users: [userId] }, delegations: [] };
-    const standing = await this.standingOf(alone, member);
-    if (standing.why || standing.by === userId) return standing;
+    const answerer = await this.answererFor(alone, member);
+    if (answerer.why || answerer.by === userId) return answerer;
     // No one gets, through their substitute, what they could not decide themselves.
     const own = await this.#inPerson(alone, (member as Member).person, []);
-    return own.why ? own : standing;
+    return own.why ? own : answerer;
   }
 
   async survey(task: TaskState, enough: number = task.quorum - task.approvals): Promise<Survey> {
@@ -103,11 +103,11 @@ export class Deciders {
     const visit = async (userId: string, member: Member | undefined): Promise<void> => {
       if (seen.has(userId)) return;
       seen.add(userId);
-      const standing = await this.standingOf(task, member);
-      if (standing.why) return void unable.push({ userId, why: standing.why });
-      const seat = standing.seats.find((owner) => !taken.has(owner));
-      if (seat === undefined || able.has(standing.by)) return;
-      able.add(standing.by);
+      const answerer = await this.answererFor(task, member);
+      if (answerer.why) return void unable.push({ userId, why: answerer.why });
+      const seat = answerer.seats.find((owner) => !taken.has(owner));
+      if (seat === undefined || able.has(answerer.by)) return;
+      able.add(answerer.by);
       taken.add(seat);
     };
     for (const userId of [...delegations.map(({ to }) => to), ...assignment.users])
@@ -121,7 +121,7 @@ export class Deciders {
         await visit(holder.person.userId, holder);
       }
     }
-    const ineligible = [...this.#verdicts].flatMap(([userId, isEligible]) => (isEligible ? [] : userId));
+    const ineligible = [...this.#eligibility].flatMap(([userId, isEligible]) => (isEligible ? [] : userId));
     return { able: [...able], unable, ineligible: ineligible.slice(0, maxIneligible).sort(), emptyRoles };
   }
 
@@ -135,14 +135,14 @@ export class Deciders {
       seen.add(manager);
       below = manager;
       if (skipped.includes(manager)) continue;
-      const { why } = await this.standingIfAssigned(task, manager);
+      const { why } = await this.answererIfAssigned(task, manager);
       if (!why) return { manager, passedOver };
       passedOver.push({ userId: manager, why });
     }
     return { passedOver };
   }
 
-  async #inPerson(task: TaskState, person: KnownPerson, covers: Principal['covers']): Promise<Standing> {
+  async #inPerson(task: TaskState, person: KnownPerson, covers: Principal['covers']): Promise<Answerer> {
     const { userId } = person;
     // Without a directory, anyone may hold the task's roles.
     const roles = this.roster.hasDirectory ? person.roles : task.assignment.roles;

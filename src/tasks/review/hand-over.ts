@@ -100,7 +100,7 @@ async function requireDelegate(
     undefined,
   );
   const { why } = (await deciders.isEligible(member?.person))
-    ? await deciders.standingOf(change.task, member)
+    ? await deciders.answererFor(change.task, member)
     : ({ why: 'not_eligible' } as const);
   if (why) throw refusalFor('delegate', { userId, why }, member, task.now);
 }
@@ -117,7 +117,7 @@ export async function vetAssignment(
   const refuse = async (unable: PassedOver): Promise<Error> =>
     refusalFor('assignee', unable, await deciders.roster.find(unable.userId), task.now);
   for (const userId of assignment.users) {
-    const { why } = await deciders.standingIfAssigned(task, userId);
+    const { why } = await deciders.answererIfAssigned(task, userId);
     if (why === 'not_eligible' || why === 'unknown') throw await refuse({ userId, why });
   }
   if (!people.hasDirectory && assignment.roles.length > 0) return;
@@ -153,7 +153,7 @@ export async function listCandidates(
   const deciders = await decidersOf(people, reader, task);
   const canTake = async (member: Member): Promise<boolean> => {
     const { userId } = member.person;
-    if (query.for === 'reassign') return !(await deciders.standingIfAssigned(task, userId)).why;
+    if (query.for === 'reassign') return !(await deciders.answererIfAssigned(task, userId)).why;
     try {
       await requireDelegate(deciders, reader, task, userId, member);
       return true;

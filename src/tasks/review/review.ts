@@ -1,3 +1,4 @@
+import { mayAnswer } from '../../people/people.ts';
 import { absenceAt } from '../../people/roster.ts';
 import {
   assignmentKinds,
@@ -100,7 +101,7 @@ export function noteOutage(change: TaskChange): void {
 async function takeBackStranded(change: TaskChange, deciders: Deciders): Promise<void> {
   const { roster } = deciders;
   const canAct = async (userId: string): Promise<boolean> =>
-    !(await deciders.standingOf(change.task, await roster.find(userId))).why;
+    !(await deciders.answererFor(change.task, await roster.find(userId))).why;
   const [holder, absent] = change.task.status === 'claimed' ? claimantsOf(change.task) : [];
   if (absent !== undefined) {
     const member = await roster.find(absent);
@@ -109,7 +110,7 @@ async function takeBackStranded(change: TaskChange, deciders: Deciders): Promise
   }
   for (const delegation of seatDelegationsOf(change.task)) {
     const owner = (await roster.find(delegation.from))?.person;
-    const isOwnerOn = !roster.hasDirectory || (owner && isAssigned(owner, change.task));
+    const isOwnerOn = !roster.hasDirectory || (mayAnswer(owner) && isAssigned(owner, change.task));
     if (isOwnerOn && (await canAct(delegation.to))) continue;
     const reason = isOwnerOn
       ? 'The delegate can no longer answer.'

@@ -96,7 +96,7 @@ export function requireAllowed<Task extends TaskState>(
   return task;
 }
 
-/** A delegate may answer only for someone who still could. `roles` is undefined if the delegator has left. */
+/** A delegate may answer only for someone who still could. `roles` is undefined if they may answer no tasks. */
 export function requireDelegatorAssigned(
   task: TaskState,
   userId: string,
@@ -155,6 +155,21 @@ export function requireMayRemoveFile(caller: Caller, uploadedBy: string): void {
 export function requireMaySeeInsight(caller: Caller): void {
   if (isAdmin(caller)) return;
   throw new BatonflowError('forbidden', 'It takes the right tasks:admin to see figures on all tasks.');
+}
+
+export function requireMayResolve(caller: Caller): void {
+  if (isAdmin(caller)) return;
+  throw new BatonflowError('forbidden', 'Resolving a task needs the right tasks:admin.');
+}
+
+/** Whether a call comes from outside the host's own code, and so is held to what a tenant's document may do. */
+export function isFromTenant({ limited, channel }: Caller): boolean {
+  return limited === true || channel === 'http';
+}
+
+export function requireMayCreate(caller: Caller): void {
+  if (!isFromTenant(caller) || caller.rights.includes('tasks:create')) return;
+  throw new BatonflowError('forbidden', 'This needs the right tasks:create.');
 }
 
 export function isAdmin({ rights }: Caller): boolean {

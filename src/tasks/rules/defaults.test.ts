@@ -158,3 +158,25 @@ test('a delegate cannot answer for someone who has since left or lost the role',
     expect(await refusalOf(ivan.complete(taskId, yes))).toMatch(/^forbidden: .*can no longer answer/);
   expect((await ivan.complete(taskIds[2], yes)).actor).toMatchObject({ userId: 'ivan', onBehalfOf: 'cat' });
 });
+
+test('no one stands in for a person who has since lost the right to answer', async () => {
+  const barred = new Set();
+  const find = async (tenant, userId) => ({
+    ...(await directory.find(tenant, userId)),
+    canAnswer: !barred.has(userId),
+  });
+  const app = await startInbox({ directory: { ...directory, find } });
+  const [delegated, covered] = [await app.ask(), await app.ask()];
+  await app.tasksOf('ann', 'manager').delegate(delegated.taskId, 'ivan');
+  await away(app, 'max', 'iris');
+  expect(await idsOf(app.tasksOf('iris').list())).toContain(covered.taskId);
+  await app.idle();
+
+  barred.add('ann').add('max');
+  expect
+    .soft(await refusalOf(app.tasksOf('ivan').complete(delegated.taskId, yes)))
+    .toMatch(/^forbidden: .*can no longer answer/);
+  await expectKeptOut(app, 'iris', covered.taskId);
+  await app.advance(day);
+  await expect.poll(() => idsOf(app.tasksOf('cat', 'manager').list())).toContain(delegated.taskId);
+});

@@ -22,7 +22,7 @@ interface Ballot extends Pick<HistoryDetails, 'seen' | 'cover' | 'contributions'
 }
 
 /** What a valid answer decides. */
-export function verdictOf(
+export function decidedBy(
   form: Form,
   data: unknown,
 ): Pick<Ballot, 'outcome' | 'decision' | 'decisionField' | 'reasonField'> {

@@ -9,7 +9,7 @@ import { isOpen } from '../tasks/task.ts';
 // Where a trial's request stands. A stored request has this in SQL: its outcome in `tasks/decisions.ts`, its status in
 // `requests/list.ts` and what its requester is told in `requests/endings.ts`. `agreement.test.ts` holds them together.
 
-export class RequestStanding {
+export class RequestState {
   #outcome: RunOutcome | null = null;
   /** For each approval that is undecided, how many stages have yet to approve. */
   readonly #remaining = new Map<string | null, number>();
@@ -24,12 +24,12 @@ export class RequestStanding {
   }
 
   note(changes: readonly TaskChange[]): void {
-    const { asking, telling, ofApprovals } = decisionsIn(changes);
-    const ends = ({ approvalId, outcome, approved }: (typeof telling)[number]): boolean =>
+    const { asking, outcomes, ofApprovals } = decisionsIn(changes);
+    const ends = ({ approvalId, outcome, approved }: (typeof outcomes)[number]): boolean =>
       this.#remaining.has(approvalId) &&
       (outcome !== 'approved' || this.#remaining.get(approvalId) === approved);
     if (asking.length > 0) this.#outcome = null;
-    for (const progress of telling)
+    for (const progress of outcomes)
       if (!this.#isRefused && (progress.approvalId === null || ends(progress)))
         this.#outcome = progress.outcome;
     for (const progress of ofApprovals) {
