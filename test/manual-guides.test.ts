@@ -139,7 +139,10 @@ test('follow an approval policy', async () => {
   const runId = await start('purchase', { item: 'A desk', total: 1500 });
   await answer(as('max'));
   expect(await runs.get(runId)).toMatchObject({ outcome: 'approved', result: 'ordered' });
-  expect(await askLegalToo(as('ada'))).toEqual({ warnings: [], asked: ['fay'] });
+  expect(await askLegalToo(as('ada'))).toEqual({
+    warnings: [{ path: 'stages', message: expect.stringContaining('no one asked') }],
+    asked: ['fay'],
+  });
 });
 
 test('require two approvers in turn', async () => {

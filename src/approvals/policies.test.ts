@@ -153,7 +153,9 @@ serverTest('an administrator’s typos are refused or warned of at their line, a
   const report = async (...parts) => {
     const { issues, warnings } = await policies.check(textOf(...parts));
     const lines = (kind, list) => list.map(({ line, message }) => `${kind} ${line}: ${message}`);
-    return [...lines('error', issues), ...lines('warning', warnings)].join('\n');
+    // Every stage here has a condition, which is warned of at `stages`.
+    const others = warnings.filter(({ path }) => path !== 'stages');
+    return [...lines('error', issues), ...lines('warning', others)].join('\n');
   };
   const [good, typo] = ['${contextData.total > 5}', '${contextData.totl > 5}'];
   const second = (when) => `  - name: CFO\n    when: ${when}\n    assignTo: { users: [fay] }\n`;
@@ -186,7 +188,10 @@ serverTest('an administrator’s typos are refused or warned of at their line, a
   ])
     expect(await report(...parts), parts[0]).toMatch(expected);
 
-  expect(await policies.publish(textOf(typo))).toMatchObject({ version: 1, warnings: [{ line: 4 }] });
+  expect(await policies.publish(textOf(typo))).toMatchObject({
+    version: 1,
+    warnings: [{ path: 'stages' }, { line: 4 }],
+  });
   expect(await policies.get('purchase')).toMatchObject({ text: expect.stringContaining(typo) });
   expect(await failureOf(policies.publish(textOf(good), { revision: 'old' }))).toMatchObject({ status: 409 });
   expect(await failureOf(policies.publish(textOf(good), { revision: null }))).toMatchObject({ status: 409 });

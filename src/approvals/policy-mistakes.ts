@@ -3,7 +3,7 @@ import { Findings } from '../forms/shapes/findings.ts';
 import { anything } from '../forms/shapes/shape.ts';
 import { checkAssignees } from '../tasks/workflow/written-mistakes.ts';
 import { stagesIn } from './policy.ts';
-import { checkStageValues } from './stage-mistakes.ts';
+import { checkSomeStageApplies, checkStageValues } from './stage-mistakes.ts';
 
 /** What is wrong with a policy's stages whatever a request holds. Its sample is tried by `warningsOf`. */
 export async function findPolicyMistakes(
@@ -19,6 +19,7 @@ export async function findPolicyMistakes(
     checkAssignees(fields, path, { typeHasAssignee, mayBeReplaced: isSystem }, findings);
   }
   function* checkValues(): Steps<Findings> {
+    checkSomeStageApplies(stages, [], findings);
     for (const { path, fields } of stagesIn(stages)) {
       yield findings.nextTurn();
       checkStageValues(fields, path, anything, { findings, tested: new Set() });

@@ -1,11 +1,12 @@
 import type { JsonObject } from '../forms/json.ts';
-import { checkContradictions } from '../forms/shapes/contradictions.ts';
+import { checkContradictions, coverEveryCase } from '../forms/shapes/contradictions.ts';
 import { checkTemplate } from '../forms/shapes/expression-mistakes.ts';
-import type { Reading } from '../forms/shapes/findings.ts';
+import type { Findings, Reading } from '../forms/shapes/findings.ts';
 import { checkTemplatesIn } from '../forms/shapes/fit.ts';
 import { plain, record, type Shape } from '../forms/shapes/shape.ts';
 import { checkTaskValues } from '../tasks/workflow/written-mistakes.ts';
 import type { DataPath } from '../yaml/problems.ts';
+import { stagesIn } from './policy.ts';
 
 const requester = record([['roles', plain('array', { item: () => plain('string', { format: 'role' }) })]]);
 
@@ -29,4 +30,15 @@ export function checkStageValues(
   for (const name of ['title', 'description'])
     checkTemplatesIn(stage[name], [...path, name], 'shown', reading);
   checkTaskValues(stage, path, context, reading);
+}
+
+/** Warns of stages that a request can pass with no one asked. That may be meant, as for small amounts. */
+export function checkSomeStageApplies(stages: unknown, path: DataPath, findings: Findings): void {
+  const conditions = stagesIn(stages).map(({ fields }) => fields.when);
+  if (conditions.length === 0 || !conditions.every((when) => typeof when === 'string')) return;
+  if (findings.spend(conditions.join('').length) && coverEveryCase(conditions)) return;
+  findings.warn(
+    [...path, 'stages'],
+    'all have a condition, so a request that meets none is approved with no one asked. If that is not meant, add a stage without a condition',
+  );
 }

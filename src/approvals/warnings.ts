@@ -75,7 +75,7 @@ function whyNotInSample({ keys }: Read, contextData: JsonObject): string | undef
 
 /** Of two names that are nearly the same, the suspect is the one that is new, or rarer, or later. */
 function whyMisspelt(read: Read, reads: readonly Read[], known: readonly Read[]): string | undefined {
-  const standingOf = (keys: readonly string[], depth: number): number => {
+  const likelihoodOf = (keys: readonly string[], depth: number): number => {
     const isSame = (other: Read): boolean =>
       keys.slice(0, depth + 1).every((key, at) => other.keys[at] === key);
     const uses = reads.filter(isSame).length + known.filter(isSame).length;
@@ -86,7 +86,7 @@ function whyMisspelt(read: Read, reads: readonly Read[], known: readonly Read[])
     const depth = read.keys.findIndex((key, at) => key !== other.keys[at]);
     const [own, theirs] = [read.keys[depth], other.keys[depth]];
     if (depth < 1 || own === undefined || theirs === undefined || !isNear(own, theirs)) continue;
-    if (standingOf(read.keys, depth) >= standingOf(other.keys, depth)) continue;
+    if (likelihoodOf(read.keys, depth) >= likelihoodOf(other.keys, depth)) continue;
     const source = reads.includes(other) ? `the stage "${other.stage}"` : 'the version in use';
     return `reads ${read.keys.join('.')}, but ${source} reads ${other.keys.slice(0, depth + 1).join('.')}. Check which is spelt right`;
   }

@@ -35,7 +35,10 @@ serverTest('an outage of the directory neither stops publishing nor skips a stag
   const app = await startApp({ directory, pollInterval: 10 });
   const { documents, runs } = app.as('carl');
   const fail = () => Promise.reject(new Error('Down'));
-  const warnings = [{ path: '', message: expect.stringContaining('were not checked') }];
+  const warnings = [
+    { path: '', message: expect.stringContaining('were not checked') },
+    { path: 'steps[0].stages', message: expect.stringContaining('all have a condition') },
+  ];
 
   setBudget('directoryMs', 20);
   for (const [index, how] of [() => new Promise(() => {}), fail].entries()) {

@@ -48,7 +48,7 @@ export interface RoundHistory {
 
 const maxVisits = 10_000;
 
-/** `load` gives the document's program. It throws if this process lacks an operation that the document uses. */
+/** `load` returns the document's program. It throws if this process lacks an operation that the document uses. */
 export async function retrace(
   load: () => Program,
   run: RunKey,

@@ -165,8 +165,8 @@ export async function insertDocument(
 ): Promise<boolean> {
   const { id, version, title } = document;
   await lockDocument(tx, store, id);
-  const { standing, newest, problem } = await placeVersion(tx, store, document);
-  if (standing === 'same') {
+  const { match, newest, problem } = await placeVersion(tx, store, document);
+  if (match === 'same') {
     // A colleague may have published the same steps under this number, with other comments.
     if (revision !== undefined && (await findDocument(tx, store, id, version))?.text !== text) {
       const current = await findDocument(tx, store, id, undefined);
@@ -204,19 +204,19 @@ async function lockDocument(tx: Queryable, { scope }: ScopedStore, id: string): 
 
 const isTaken = 'is already published, with other content. Raise the version';
 
-/** How a document stands to the published versions. `problem` says why its number cannot be published. */
+/** Compares a document with the published versions. `problem` says why its number cannot be published. */
 export async function placeVersion(
   db: Queryable,
   store: ScopedStore,
   document: WorkflowDocument,
-): Promise<{ standing: 'new' | 'same' | 'other'; newest?: PublishedDocument; problem?: string }> {
-  const standing = await compareWithStored(db, store, document);
-  if (standing === 'same') return { standing };
+): Promise<{ match: 'new' | 'same' | 'other'; newest?: PublishedDocument; problem?: string }> {
+  const match = await compareWithStored(db, store, document);
+  if (match === 'same') return { match };
   const newest = await findDocument(db, store, document.id, undefined);
-  if (standing === 'other') return { standing, newest, problem: isTaken };
-  if (!newest || newest.retiredAt || newest.version < document.version) return { standing, newest };
+  if (match === 'other') return { match, newest, problem: isTaken };
+  if (!newest || newest.retiredAt || newest.version < document.version) return { match, newest };
   const problem = `is lower than version ${newest.version}, which is in use, so no request would follow it. Raise the version`;
-  return { standing, newest, problem };
+  return { match, newest, problem };
 }
 
 /** Compares a document with what is published under its id and version. */

@@ -58,8 +58,12 @@ const ask = (when) => ({ id: 'ask', type: 'decision', cases: [{ when, next: 'end
 const when = (condition, ...before) => flow([...before, ask(`\${${condition}}`), end()]);
 const pay = (payload, rest) => ({ id: 'pay', type: 'call', target: 'bank.pay', payload, ...rest });
 const approval = (rest) => ({ id: 'approve', type: 'approval', onRejection: 'end', ...rest });
+const always = { name: 'Always', assignTo: { roles: ['finance-team'] } };
 const staged = (stage, contextData = '${input}') =>
-  flow([approval({ contextData, stages: [{ name: 'One', assignTo, ...stage }] }), end()]);
+  flow([
+    approval({ contextData, stages: [{ name: 'One', assignTo, ...stage }, ...(stage.when ? [always] : [])] }),
+    end(),
+  ]);
 const twoStages = (one, two, rest) =>
   flow([
     approval({
@@ -76,7 +80,13 @@ const fork = (branches, rest) => ({ id: 'both', type: 'fork', branches, ...rest 
 
 async function startChecker() {
   const policy = { name: 'spend', stages: [{ name: 'Big', when: '${contextData.total > 5}', assignTo }] };
-  const app = await startInbox({ services: [bank], directory, approvalPolicies: [policy] });
+  const approvers = { openToTenants: true, search: () => ({ items: [] }), find: () => [] };
+  const app = await startInbox({
+    services: [bank],
+    directory,
+    approvalPolicies: [policy],
+    lookups: { approvers },
+  });
   const { documents, approvalPolicies } = app.as('cora');
   const lines = ({ issues, warnings = [] }) =>
     [...issues.map((each) => ['error', each]), ...warnings.map((each) => ['warning', each])].map(
@@ -426,4 +436,68 @@ test('the work for an expression does not double with each of its alternatives',
     expect(await found(flow(end(`\${(${link.repeat(30)}input).cost + input.cots}`)))).toEqual([
       expect.stringMatching(/Did you mean input.cost/),
     ]);
+});
+
+test('an approval that could ask no one, or whomever the requester names, is warned of', async () => {
+  const { found, approvalPolicies, lines } = await startChecker();
+  const stagesOf = (conditions) =>
+    conditions.map((each, at) => ({
+      name: `Stage ${at}`,
+      when: `\${${each.replace(/cost|kind/g, 'contextData.$&')}}`,
+      assignTo,
+    }));
+  for (const [conditions, isWarned] of [
+    [['cost >= 5'], true],
+    [['cost < 5', 'cost > 5'], true],
+    [['cost <= 4', 'cost >= 5'], true],
+    [['cost < 5', "cost >= 5 && kind == 'online'"], true],
+    [['cost < 5', 'cost >= 5 && cost < 50', 'cost >= 50'], false],
+    [["kind == 'online'", "kind != 'online' || cost > 5"], false],
+  ]) {
+    const rules = { stages: stagesOf(conditions), distinctApprovers: false };
+    const warned = (path) =>
+      isWarned ? [expect.stringContaining(`warning ${path}: all have a condition`)] : [];
+    const document = flow([approval({ contextData: '${input}', ...rules }), end()]);
+    expect.soft(await found(document), String(conditions)).toEqual(warned('steps[0].stages'));
+    expect.soft(lines(await approvalPolicies.check({ name: 'new', ...rules }))).toEqual(warned('stages'));
+  }
+
+  const users = (...written) => ({ assignTo: { users: written } });
+  await approvalPolicies.publish({
+    name: 'named',
+    stages: [{ name: 'One', ...users('${contextData.boss}') }],
+  });
+  const byPolicy = (boss) => flow([approval({ policy: 'named', contextData: { boss } }), end()]);
+  for (const [document, path] of [
+    [flow([{ ...review, ...users('ann', '${input.course}') }, end()]), 'assignTo.users[1]'],
+    [
+      staged(users("${contextData.cost > 5 ? 'ann' : contextData.course.trim()}")),
+      'stages[0].assignTo.users[0]',
+    ],
+    [staged({ assignTo: { roles: ['team-${contextData.course}'] } }), 'stages[0].assignTo.roles[0]'],
+    [
+      staged({ escalate: { after: '1 day', to: { users: '${[contextData.course]}' } } }),
+      'stages[0].escalate.to.users',
+    ],
+    [byPolicy('${input.course}'), 'contextData'],
+  ])
+    expect
+      .soft(await found(document))
+      .toEqual([
+        expect.stringMatching(
+          `^warning steps\\[0\\].${path.replace(/[[\]]/g, '\\$&')}: .*lets the requester choose`,
+        ),
+      ]);
+  for (const document of [
+    flow(note(users('${input.course}'))),
+    staged(users("${contextData.course == 'law' ? 'ann' : 'fay'}")),
+    staged({ assignTo: { roles: ['team-${contextData.kind}'] } }),
+    staged({ ...users('${contextData.course}'), eligibleIf: "${person.roles.includes('manager')}" }),
+    ...[{ 'ui:widget': 'person' }, { 'ui:lookup': 'approvers' }].map((course) => ({
+      ...staged(users('${contextData.course}')),
+      inputForm: { course },
+    })),
+    byPolicy('ann'),
+  ])
+    expect.soft(await found(document), JSON.stringify(document.steps)).toEqual([]);
 });

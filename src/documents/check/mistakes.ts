@@ -1,7 +1,7 @@
 import { numberMistakes } from '../../approvals/numbers.ts';
 import { stagesIn } from '../../approvals/policy.ts';
 import { checkDirectoryUse } from '../../approvals/references.ts';
-import { checkStageValues } from '../../approvals/stage-mistakes.ts';
+import { checkSomeStageApplies, checkStageValues } from '../../approvals/stage-mistakes.ts';
 import type { Steps } from '../../core/async.ts';
 import { optionalKey } from '../../core/json-schema.ts';
 import { isTemplate } from '../../expressions/template.ts';
@@ -25,11 +25,9 @@ import { answersTo, needsDecision } from '../step-results.ts';
 import { checkClockDeadline } from '../steps/fields.ts';
 import type { Fields } from '../steps/step-type.ts';
 import { limitComparer } from './field-limits.ts';
-import { checkOwnDecision } from './own-decision.ts';
-import { checkReply } from './replies.ts';
+import { checkChosenApprover, checkOwnDecision, checkThreshold } from './requester-influence.ts';
 import { checkSharedEnd } from './shared-ends.ts';
-import { checkThreshold } from './skipped-stages.ts';
-import { checkEarlierSteps, checkUndecided, stepReadsOf } from './step-reads.ts';
+import { checkEarlierSteps, checkReply, checkUndecided, stepReadsOf } from './step-reads.ts';
 
 // The mistakes of a document that its format allows: values that are not there or do not fit, and work for no one.
 
@@ -154,6 +152,7 @@ function* checkTask({ step, scope, known, reading }: StepCheck): Steps<void> {
   const form = scope.formOf(fields);
   const isDeciding = !!form && answersTo(form)?.includes('approved') === true;
   checkOwnDecision(fields, path, { scope: reading.scope, isDeciding }, findings);
+  if (isDeciding) checkChosenApprover(fields, path, reading.scope, findings);
   if (!form) return;
   if (
     typeof fields.quorum === 'number' &&
@@ -189,16 +188,14 @@ function* checkApproval({ step, scope, known, reading, hasForm }: StepCheck): St
   const { fields, path } = step;
   const { findings } = reading;
   const context = scope.contextAt(step);
+  const inStage = record([['contextData', context]]);
+  checkSomeStageApplies(fields.stages, path, findings);
   for (const stage of stagesIn(fields.stages)) {
     yield findings.nextTurn();
     const at = [...path, ...stage.path];
     checkStageValues(stage.fields, at, context, reading);
-    checkOwnDecision(
-      stage.fields,
-      at,
-      { scope: record([['contextData', context]]), isDeciding: true },
-      findings,
-    );
+    checkOwnDecision(stage.fields, at, { scope: inStage, isDeciding: true }, findings);
+    checkChosenApprover(stage.fields, at, inStage, findings);
     if (hasForm) checkThreshold(stage.fields.when, [...at, 'when'], context, findings);
     // The stage's own check finds one that names no one and has no type.
     if (stage.fields.taskType !== undefined || namesAnyone(stage.fields.assignTo))
@@ -210,6 +207,7 @@ function* checkApproval({ step, scope, known, reading, hasForm }: StepCheck): St
     asOneField([...path, 'contextData'], findings, (own) => {
       const source = `The stage "${cut(String(stage.name))}" of the policy`;
       checkStageValues(stage, [source], context, { ...reading, findings: own, isShared: true });
+      checkChosenApprover(stage, [source], inStage, own);
     });
   }
 }

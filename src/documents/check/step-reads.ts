@@ -102,3 +102,13 @@ export function checkUndecided(
     `has no field that decides, so the request goes on whatever is answered. ${advice}`,
   );
 }
+
+/** Refuses a reply that could never have a signal to answer. */
+export function checkReply(step: LinkedStep, scope: DocumentScope, findings: Findings): void {
+  const { to } = step.fields;
+  if (typeof to !== 'string') return;
+  const wait = scope.stepNamed(to);
+  if (wait?.fields.type !== 'wait') findings.refuse([...step.path, 'to'], 'must be the id of a wait step');
+  else if (!scope.resultAt(step, wait))
+    findings.refuse([...step.path, 'to'], 'must be a wait step that comes before this one');
+}

@@ -1,4 +1,5 @@
 import type { AnyNode } from 'acorn';
+import { groupBy } from '../../core/collections.ts';
 import { expressionsIn, unwrapped } from './expression-shape.ts';
 import type { Findings, Place } from './findings.ts';
 import { cut } from './wording.ts';
@@ -25,17 +26,9 @@ const opposites: Record<string, string> = {
 /** Refuses two comparisons that are joined so that they never hold, and warns of two that always do. */
 export function checkContradictions(condition: string, path: Place, findings: Findings): void {
   if (!/&&|\|\|/.test(condition) || !findings.spend(condition.length)) return;
-  const [part] = expressionsIn(condition)?.parts ?? [];
-  if (!part) return;
-  const source = (node: AnyNode): string => condition.slice(part.offset + node.start, part.offset + node.end);
-
-  function testOf(node: AnyNode): Test | undefined {
-    if (node.type !== 'BinaryExpression' || node.left.type !== 'MemberExpression') return undefined;
-    const operator = node.operator.replace(/^([=!]=)=$/, '$1');
-    const value = node.right.type === 'Literal' ? node.right.value : undefined;
-    const isPlain = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
-    return isPlain && operator in opposites ? { field: source(node.left), operator, value } : undefined;
-  }
+  const parsed = parse(condition);
+  if (!parsed) return;
+  const { root, testOf } = parsed;
 
   function visit(written: AnyNode): void {
     const node = unwrapped(written);
@@ -60,7 +53,44 @@ export function checkContradictions(condition: string, path: Place, findings: Fi
       );
     for (const each of operands) visit(each);
   }
-  visit(part.node);
+  visit(root);
+}
+
+/** Whether some field meets one of the conditions whatever its value, as with `< 100`, `>= 100 && < 500` and `>= 500`. */
+export function coverEveryCase(conditions: readonly string[]): boolean {
+  const all = conditions.flatMap((condition) => parse(condition) ?? []);
+  // A condition holds if all the parts of one of its ways do.
+  const ways = all
+    .flatMap(({ root, testOf }) => operandsOf(root, '||').map((way) => operandsOf(way, '&&').map(testOf)))
+    .filter((tests): tests is Test[] => !tests.includes(undefined));
+  if (ways.flat().length > maxTests) return false;
+  return [...groupBy(ways.flat(), ({ field }) => field)].some(([field, tests]) =>
+    tests
+      .flatMap(({ value }) => around(value))
+      .every((given) => ways.some((way) => way.every((test) => test.field === field && meets(given, test)))),
+  );
+}
+
+/** The value, and its nearest neighbours. */
+function around(value: Test['value']): Test['value'][] {
+  if (typeof value === 'boolean') return [true, false];
+  return typeof value === 'number' ? [value - 1e-4, value, value + 1e-4] : ['', value, `${value}\0`];
+}
+
+function parse(condition: string): { root: AnyNode; testOf(node: AnyNode): Test | undefined } | undefined {
+  const [part] = expressionsIn(condition)?.parts ?? [];
+  if (!part) return undefined;
+  const source = (node: AnyNode): string => condition.slice(part.offset + node.start, part.offset + node.end);
+  return {
+    root: part.node,
+    testOf(node) {
+      if (node.type !== 'BinaryExpression' || node.left.type !== 'MemberExpression') return undefined;
+      const operator = node.operator.replace(/^([=!]=)=$/, '$1');
+      const value = node.right.type === 'Literal' ? node.right.value : undefined;
+      const isPlain = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
+      return isPlain && operator in opposites ? { field: source(node.left), operator, value } : undefined;
+    },
+  };
 }
 
 /** The parts that a chain of one operator joins, whatever its brackets. */

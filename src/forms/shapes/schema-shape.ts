@@ -2,6 +2,7 @@ import { decisionIn, nameOfChoice } from '../decision.ts';
 import { choicesOf, Field, typesOf, uiOption } from '../field.ts';
 import type { Form, JsonSchema } from '../form.ts';
 import { attempt, getOwn, isObject, listOf, memoize } from '../json.ts';
+import { mayBeLocked } from '../locks.ts';
 import { StepBudget } from '../schema/step-budget.ts';
 import {
   dependenciesOf,
@@ -107,6 +108,7 @@ function read(form: Form, undeclared: Shape['others']): Shape {
       types: isKnownObject ? ['object'] : (types as ValueType[]),
       choices: choices.length > 0 ? choices : undefined,
       choiceLabels: isLabelled ? choices.map((each) => nameOfChoice(field, each) ?? String(each)) : undefined,
+      isRestricted: field.ui['ui:lookup'] !== undefined || mayBeLocked(field),
       label: typeof title === 'string' ? title : undefined,
       format: typeof format === 'string' ? format : undefined,
       currency: typeof currency === 'string' ? currency : undefined,

@@ -19,6 +19,8 @@ export interface Shape {
   choices?: readonly unknown[];
   /** Whether the definition itself writes the `choices` out. */
   isWritten?: boolean;
+  /** Whether a look-up or the form itself supplies it, so that no one can type what they like. */
+  isRestricted?: boolean;
   /** What people call each of the `choices`. */
   choiceLabels?: readonly string[];
   label?: string;

@@ -103,7 +103,8 @@ test('stages are built from the fields of the workflow that uses the policy, tri
   await see(sample, 'It applies only when Price is at least');
   await sample.getByRole('textbox', { name: 'Price' }).fill('6,000');
   await see(sample.getByRole('listitem').filter({ hasText: 'Because Price is at least' }), 'Max Berg');
-  await see(panel(page, 'Problems'), 'No problems found');
+  await see(panel(page, 'Problems'), 'a request that meets none is approved with no one asked');
+  await expect.poll(() => panel(page, 'Problems').textContent()).not.toContain('This is not finished');
   await expectAccessible(page);
 
   await act('Manager', 'Duplicate');
@@ -140,6 +141,7 @@ test('stages are built from the fields of the workflow that uses the policy, tri
   await expectNoOverflow(page);
   await press(page, 'Publish');
   await see(page.getByRole('dialog'), 'What will change');
+  await page.getByRole('dialog').getByLabel('want to publish anyway').check();
   await press(page.getByRole('dialog'), 'Publish');
   await see(page.getByRole('link', { name: /^Your version 2 In use/ }));
   const published = await approvalPolicies.get('purchase');

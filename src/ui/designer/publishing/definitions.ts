@@ -1,13 +1,16 @@
 import { stringify } from 'yaml';
 import { hasCode } from '../../../client/api-error.ts';
 import type { Client } from '../../../client/client.ts';
+import { eachItem } from '../../../client/paging.ts';
 import type { DocumentIssue, StoredForm } from '../../../client/resources/definitions.ts';
 import type { Actor } from '../../../client/types.ts';
+import { limits } from '../../../core/limits.ts';
+import { idSchema, isName } from '../../../core/validation.ts';
 import type { DefinitionKind, DraftBase } from '../../../documents/definition-drafts.ts';
 import { getOwn } from '../../../forms/json.ts';
 import { editableText, setValue } from '../../../yaml/edit.ts';
+import { maxSearchLength } from '../../common/inputs/search-input.tsx';
 import { humanize } from '../../i18n/formats.ts';
-import { exists } from './exists.ts';
 
 // Workflows, forms and policies behind one set of functions, so that they are drafted, compared and published alike.
 
@@ -112,6 +115,30 @@ export function ifAny<Found>(reading: Promise<Found>): Promise<Found | undefined
       return undefined;
     throw error;
   });
+}
+
+/** Retired ones count too. It looks in the lists, since the browser would log a 404 as an error in the host's console. */
+export async function exists(
+  client: Client,
+  kind: DefinitionKind,
+  name: string,
+  scope?: 'system' | 'tenant',
+): Promise<boolean> {
+  const limit = limits.maxPageSize;
+  if (kind === 'workflow') {
+    if (!isName(name)) return false;
+    if (scope === 'tenant') return (await client.documents.list({ id: name, limit: 1 })).items.length > 0;
+    // This list has only the version that comes first, so a system document that is overridden does not count.
+    for await (const { id, source } of eachItem((page) => client.documents.workflows({ ...page, limit })))
+      if (id === name) return !scope || source === scope;
+    return false;
+  }
+  if (!idSchema.safeParse(name).success) return false;
+  const api = kind === 'form' ? client.forms : client.approvalPolicies;
+  const filter = { limit, scope, search: name.slice(0, maxSearchLength) };
+  for await (const each of eachItem<{ name: string }>((page) => api.list({ ...page, ...filter })))
+    if (each.name === name) return true;
+  return false;
 }
 
 /** The version that is in use in a scope, or in either. */

@@ -5,6 +5,7 @@ import {
   type DefinitionCheck,
   type DefinitionKind,
   dataOf,
+  exists,
   ifAny,
   nameIn,
   nextVersion,
@@ -15,7 +16,6 @@ import {
   type Version,
   withVersion,
 } from './definitions.ts';
-import { exists } from './exists.ts';
 import { type Merge, mergeChanges } from './merge.ts';
 
 /** What publishing a text would do just now. */
