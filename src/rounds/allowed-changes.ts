@@ -9,8 +9,8 @@ import { hasEnded, type RunKey, type RunStatus, type StoredWait } from '../runs/
 import { readRun } from '../runs/storage/runs-table.ts';
 import type { WorkflowAccess } from '../workflow/access.ts';
 import { describeWorkflow } from '../workflow/define-workflow.ts';
+import { hasMovedOn } from './moved-on.ts';
 import { type RoundRange, readDecisions, whyUnrepeatable } from './repeats.ts';
-import { hasMovedOn } from './round-tasks.ts';
 import { maxRounds } from './rounds.ts';
 
 // Whether a request can still be withdrawn or amended. Under the run's lock the answer is exact.
@@ -25,6 +25,7 @@ export interface RequestRun extends VersionPin, RoundRange {
   parentRunId: string | null;
   status: RunStatus;
   outcome: RunOutcome | null;
+  historyStart: number;
   closing: boolean;
   amending: boolean;
   isUndecided: boolean;
@@ -53,7 +54,8 @@ export function readRequestRun(db: Queryable, run: RunKey): Promise<RequestRun> 
     run,
     sql`r.workflow_id as "workflowId", r.version, r.source, r.actor::json as "startedBy", r.parent_run_id as "parentRunId",
         r.status, r.outcome, r.closing, r.amending, r.round, r.round_start as "roundStart", r.position,
-        r.history_bytes as "historyBytes", ${isUndecided(db, run.tenant)} as "isUndecided", r.waiting_for::json as waits,
+        r.history_start as "historyStart", r.history_bytes as "historyBytes",
+        ${isUndecided(db, run.tenant)} as "isUndecided", r.waiting_for::json as waits,
         ${queuedColumn} as queued, r.restart_of is not null as "isRestart",
         (r.deadline_at <= batonflow.now_v2()) is true as "isLate", r.ready_at is not null as "isBehind",
         exists (select from batonflow.workflow_tasks t
@@ -71,7 +73,7 @@ export async function readAllowedChanges(
   key: RunKey,
 ): Promise<{ canWithdraw: boolean; canAmend: boolean }> {
   const run = await readRequestRun(db, key);
-  if (run.parentRunId !== null || !(await passes(requireUndecided(db, run))))
+  if (run.parentRunId !== null || !(await passes(requireUndecided(deps, db, run))))
     return { canWithdraw: false, canAmend: false };
   return {
     canWithdraw: await passes(requireAllowed(deps, db, run, 'withdrawable')),
@@ -106,7 +108,11 @@ export async function requireAllowed(
   );
 }
 
-export async function requireUndecided(db: Queryable, run: RequestRun): Promise<void> {
+export async function requireUndecided(
+  { recorders }: RoundDependencies,
+  db: Queryable,
+  run: RequestRun,
+): Promise<void> {
   const { status, outcome, waits } = run;
   if (outcome === 'withdrawn') throw closed('This request has been withdrawn. Send a new one.');
   if (hasEnded(status) || (run.closing && !run.amending)) {
@@ -119,7 +125,7 @@ export async function requireUndecided(db: Queryable, run: RequestRun): Promise<
     throw new NotYet('This request is from before an upgrade, and a worker has yet to look at it.');
   // No one can decide it between its amendment and its next round, or before it has begun.
   if (run.amending || run.queued) return;
-  if (run.isUndecided && !(await hasMovedOn(db, run))) return requireNoRaceWon(db, run);
+  if (run.isUndecided && !(await hasMovedOn(db, run, recorders))) return requireNoRaceWon(db, run);
   if (outcome !== null) {
     const how =
       outcome === 'completed' ? 'been decided' : outcome === 'expired' ? outcome : `been ${outcome}`;

@@ -104,7 +104,7 @@ async function withdraw(
   await requireAllowed(deps, db, await readOwn(db, caller, key), 'withdrawable');
   await underLock(deps, key, tx, async (own, locked, run) => {
     if (run.outcome === 'withdrawn') return;
-    await requireUndecided(own, run);
+    await requireUndecided(deps, own, run);
     const { actor } = caller;
     await own.query(
       sql`update batonflow.runs set outcome = 'withdrawn' where tenant = ${key.tenant} and run_id = ${key.runId}`,
@@ -145,7 +145,7 @@ async function amend(
   return underLock(deps, key, tx, async (own, locked, run) => {
     const repeated = await findRepeat(own, key, idempotency);
     if (repeated) return repeated;
-    await requireUndecided(own, run);
+    await requireUndecided(deps, own, run);
     await holdDescendants(own, key);
     await requireRepeatable(deps, own, run);
     const { actor } = caller;

@@ -62,15 +62,10 @@ export async function whyUnrepeatable(
   recorders: ReadonlyMap<string, Recorder>,
 ): Promise<string | undefined> {
   const { tenant, runId, roundStart, position } = run;
-  if (position - roundStart > maxEvents || run.historyBytes > maxHistoryBytes)
-    return 'its history is too long';
+  if (isTooLong(run)) return 'its history is too long';
   const releases = (await readDecisions(db, run)).filter(({ mayRelease }) => mayRelease);
   const tasks = await readRoundTasks(db, run);
   if (tasks.isHookedOnYes) return workHasBegun;
-  const hasEffect = ({ mode, action, target, undoesEarlier }: ActionScheduled): boolean =>
-    mode === 'record'
-      ? action === startChildAction || action === joinAction || !!recorders.get(target)?.isHosts
-      : !undoesEarlier;
   const childSteps = new Set<number>();
   const children: string[] = [];
   const taskSteps = new Set<number>();
@@ -82,7 +77,7 @@ export async function whyUnrepeatable(
       if (event.type === 'run_continued') return 'its run has continued as new';
       if (event.type === 'action_scheduled') {
         if (event.keepsEarlier) return refusal ?? stepsAreKept;
-        if (refusal && hasEffect(event)) return refusal;
+        if (refusal && hasEffect(event, recorders)) return refusal;
         if (createActions.includes(event.action)) taskSteps.add(event.step);
         if (event.action === startChildAction) childSteps.add(event.step);
       } else if (event.type === 'action_committed' && childSteps.has(event.step))
@@ -95,6 +90,18 @@ export async function whyUnrepeatable(
     }
   }
   return whyChildrenUnrepeatable(db, tenant, children);
+}
+
+export function isTooLong({ position, roundStart, historyBytes }: RoundRange): boolean {
+  return position - roundStart > maxEvents || historyBytes > maxHistoryBytes;
+}
+
+export function hasEffect(
+  { mode, action, target, undoesEarlier }: ActionScheduled,
+  recorders: ReadonlyMap<string, Recorder>,
+): boolean {
+  if (mode !== 'record') return !undoesEarlier;
+  return action === startChildAction || action === joinAction || !!recorders.get(target)?.isHosts;
 }
 
 function tells(event: RunEvent, decision: Decision): boolean {

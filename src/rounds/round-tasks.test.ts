@@ -22,6 +22,18 @@ const functions = {
     await context.actions.pay();
     await context.sleep('9 days');
   },
+  async racedHelper({ actions, sleep }) {
+    const ask = async () => (await actions.askPerson(approval)).outcome;
+    await Promise.race([ask(), sleep('1 day')]);
+    await actions.pay();
+    await sleep('9 days');
+  },
+  async askedAfterHelper({ actions, sleep }) {
+    const linger = async () => void (await sleep('9 days'));
+    await Promise.race([linger(), sleep('1 day')]);
+    await actions.pay();
+    await actions.askPerson(approval);
+  },
   async expired({ actions }) {
     await actions.askPerson({ ...approval, expireAfter: '1 day' });
     await actions.pay();
@@ -71,6 +83,8 @@ test('an amendment repeats nothing that silence, a person or a hook has paid', a
   await app.idle();
   expect(await refusalOf(amend(ids.raced))).toMatch(/^request_closed/);
   expect(await refusalOf(app.runs.withdraw(ids.raced))).toMatch(/^request_closed/);
+  expect(await refusalOf(app.runs.withdraw(ids.racedHelper))).toMatch(/^request_closed/);
+  await app.runs.withdraw(ids.askedAfterHelper);
   expect(await refusalOf(amend(ids.racedPolicy))).toMatch(/^request_closed/);
   expect(await refusalOf(amend(ids.expired))).toMatch(/gone on without a decision/);
   expect(await amend(ids.askedAgain)).toMatchObject({ round: 2 });

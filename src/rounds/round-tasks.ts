@@ -49,19 +49,11 @@ export async function readRoundTasks(db: Queryable, run: WaitingRound): Promise<
   };
 }
 
-function mayBeLost(waits: readonly StoredWait[], taskId: string): boolean {
+/** After an async function has lost a race, only a replay could tell whether the task is that function's. */
+export function mayBeLost(waits: readonly StoredWait[], taskId: string): boolean {
   const answer = taskEventName(taskId, 'Complete');
   return (
     isLost(waits, answer) ||
     waits.some(({ lost, names, index }) => index?.hasLosers || (lost && names.includes(answer)))
   );
-}
-
-/** Whether the run's open deciding tasks have all lost a race, so that no answer to them would be taken. */
-export async function hasMovedOn(db: Queryable, { tenant, runId, waits }: WaitingRound): Promise<boolean> {
-  if (!waits?.some(({ lost }) => lost === 'yes')) return false;
-  const open = await db.query<{ taskId: string }>(sql`
-    select task_id as "taskId" from batonflow.workflow_tasks
-     where tenant = ${tenant} and execution_id = ${runId} and is_deciding and (status in ('pending', 'claimed')) is true`);
-  return open.length > 0 && open.every(({ taskId }) => isLost(waits, taskEventName(taskId, 'Complete')));
 }
