@@ -35,7 +35,7 @@ export default defineConfig({
             // What the popups share with a task's form, so that they do not need it.
             {
               name: 'inbox',
-              test: /[\\/](DirectionProvider|RadioIcon|use-submit-guard)\.\w+$/,
+              test: /[\\/](DirectionProvider|RadioIcon|use-submit-guard|icons[\\/]check)\.\w+$/,
             },
             // Each takes what it imports, so that an open task is two scripts.
             { name: 'task', test: /task[\\/]task-detail\.tsx$/ },

@@ -245,13 +245,13 @@ test('a draft that was typed and emptied joins a bulk answer, which can use look
   const page = await site.visit('ann', '#/inbox/actionable');
   for (const title of ['Emptied', 'Begun', 'Fresh'])
     await page.getByRole('checkbox', { name: title }).check();
-  await press(page, 'Complete');
+  await press(page, 'Answer…');
   const dialog = page.getByRole('dialog');
   await see(dialog, 'Your answer goes to these 2 tasks');
   await see(dialog.getByRole('status').filter({ hasText: 'a draft' }), 'Begun');
   await dialog.getByRole('combobox', { name: 'Main item' }).fill('uct 9');
   await see(dialog.getByRole('option', { name: 'Product 9' }));
   await page.keyboard.press('Enter');
-  await dialog.getByRole('button', { name: 'Complete 2 tasks' }).click();
+  await dialog.getByRole('button', { name: 'Answer 2 tasks' }).click();
   await expect.poll(async () => (await tasks.get(emptied.taskId)).responseData).toEqual({ main: 'p9' });
 });

@@ -134,10 +134,10 @@ test('bulk actions name what failed, and never carry prefilled values to another
   await select(page, 'Own note');
   await select(page, 'Last', { modifiers: ['Shift'] });
   await see(page, '5 selected');
-  await press(page, 'Complete');
+  await press(page, 'Answer…');
   await see(dialog);
   await page.keyboard.press('Escape');
-  await press(page, 'Complete');
+  await press(page, 'Answer…');
   await see(dialog, 'Your answer goes to these 3 tasks');
   await see(dialog.getByRole('status'), 'Own note');
   await see(dialog.getByRole('status').filter({ hasText: 'a draft' }), 'Begun');
@@ -146,9 +146,9 @@ test('bulk actions name what failed, and never carry prefilled values to another
   await site.sessionOf('max').tasks.claim(ids[2]);
   await site.runs.signal(last.runId, 'rename');
   await site.idle();
-  await press(page, 'Complete 3 tasks');
+  await press(page, 'Answer 3 tasks');
   await see(dialog, 'has changed since you selected “Pay 9000”');
-  await press(page, 'Complete 3 tasks');
+  await press(page, 'Answer 3 tasks');
   await see(page.getByRole('alert'), `${markup} Someone else has claimed this task.`);
   await see(page, '2 selected');
   const answers = await Promise.all(ids.map(async (id) => (await site.admin().tasks.get(id)).responseData));
@@ -195,7 +195,7 @@ test('on a phone, a substitute sees the votes so far and answers from the row', 
   await press(page, `Actions for ${markup}`);
   await see(page.getByRole('menu'));
   await expectAccessible(page);
-  await page.getByRole('menuitem', { name: 'Complete' }).click();
+  await page.getByRole('menuitem', { name: 'Answer…' }).click();
   await see(page.getByRole('dialog'), 'Nordlys');
   await see(page.getByRole('textbox', { name: 'Note' }));
   await expectAccessible(page);
@@ -231,7 +231,7 @@ test('ticks outlast a search, and each bulk action shows all that it will reach'
   await see(page, 'No tasks match');
   await expectAccessible(page);
 
-  for (const action of ['Reassign', 'Complete', 'Claim']) {
+  for (const action of ['Reassign', 'Answer…', 'Claim']) {
     await press(page, action);
     await until(() => dialog.getByRole('listitem').allTextContents()).toEqual(
       ['Apples', 'Desks'].map((title) => expect.stringContaining(title)),

@@ -2,12 +2,12 @@ import type { ReactNode } from 'react';
 import { lazyComponent } from '../common/feedback/error-boundary.tsx';
 import { Loaded } from '../common/feedback/states.tsx';
 import type { RequestPlace } from '../navigation/links.tsx';
+import { RequestDetail } from './detail/request-detail.tsx';
 import { useRequest } from './queries.ts';
-import { RequestDetail } from './request-detail.tsx';
 
 // The form's libraries are half of the page's script, and following a request does not need them.
-const NewRequest = lazyComponent(async () => (await import('./new-request.tsx')).NewRequest);
-const AmendRequest = lazyComponent(async () => (await import('./amend-request.tsx')).AmendRequest);
+const NewRequest = lazyComponent(async () => (await import('./form/new-request.tsx')).NewRequest);
+const AmendRequest = lazyComponent(async () => (await import('./form/amend-request.tsx')).AmendRequest);
 
 interface RequestPaneProps {
   place: RequestPlace;

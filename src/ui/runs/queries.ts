@@ -16,13 +16,13 @@ import {
 import { useSession } from '../session/session.ts';
 import { workflowTitle } from './labels.ts';
 
-/** The latest version of each workflow, which is the one that a start uses. */
+/** The latest version of each workflow, which is the one that a start uses, in the order of their titles. */
 export function useWorkflows({ staleTime = 60_000 } = {}): UseQueryResult<WorkflowSummary[]> {
   const { client } = useSession();
   return useQuery({
     queryKey: ['workflows', 'startable'],
     queryFn: client.workflows,
-    select: ({ items }) => items,
+    select: ({ items }) => items.toSorted((a, b) => workflowTitle(a).localeCompare(workflowTitle(b))),
     staleTime,
   });
 }

@@ -82,9 +82,5 @@ export function withoutDecisionField({ form }: Task, data: unknown): unknown {
 
 export function AnswerDisclosure({ children }: { children: ReactNode }): ReactNode {
   const { t } = useI18n();
-  return (
-    <Disclosure summary={t('Answer')} className={classes.disclosure}>
-      <div>{children}</div>
-    </Disclosure>
-  );
+  return <Disclosure summary={t('Answer')}>{children}</Disclosure>;
 }

@@ -121,6 +121,8 @@ test('two approvers follow a request through a question, an amendment and a quor
   await see(details(lou), /you do not meet its conditions, .* You can delegate it/);
   expect(await lou.getByRole('button', { name: /^(Approve|Send back)$/ }).count()).toBe(0);
   await press(details(lou), 'Delegate');
+  await see(lou.getByRole('combobox', { name: 'Delegate to', expanded: false }).and(lou.locator(':focus')));
+  await lou.keyboard.press('ArrowDown');
   await see(lou.getByRole('option', { name: 'Fay Adler' }));
   expect((await lou.getByRole('option').allInnerTexts()).map((name) => name.trim())).toEqual([
     'Fay Adler',
@@ -201,7 +203,7 @@ test('stages are approved from the row and in bulk, delegated, found by requeste
   await press(page, 'Filter');
 
   await rowOf(page, 'Pens').hover();
-  await press(page, 'Complete: Pens');
+  await press(page, 'Answer…: Pens');
   await see(dialog, 'Needed if you reject. The requester and other approvers can read it.');
   await press(dialog, 'Approve');
   await rowOf(page, 'Pens').waitFor({ state: 'detached' });
@@ -216,7 +218,7 @@ test('stages are approved from the row and in bulk, delegated, found by requeste
     await expect.poll(savedReason).toBe(typed);
   }
   for (const title of ['Ink', 'Paper']) await rowOf(page, title).getByRole('checkbox').check();
-  await press(page, 'Complete');
+  await press(page, 'Answer…');
   await see(dialog, 'Your answer goes to these 2 tasks:');
   await press(dialog, 'Approve');
   await see(page, 'You answered 2 tasks.');

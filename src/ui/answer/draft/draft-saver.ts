@@ -79,7 +79,7 @@ export class DraftSaver {
     await Promise.race([exchange(), new Promise((resolve) => setTimeout(resolve, maxCatchUpMs))]);
   }
 
-  /** Pauses saving while the answer is sent, and for good once it is accepted. */
+  /** Pauses saving while the answer is sent, and for good once it is accepted or the task has closed. */
   async closeWith(answer: () => Promise<unknown>): Promise<void> {
     this.#isAnswering = true;
     try {
@@ -88,6 +88,7 @@ export class DraftSaver {
       this.#draft.markSent();
     } catch (error) {
       this.#isAnswering = false;
+      if (hasCode(error, 'task_closed')) this.#isAllowed = false;
       this.saveSoon();
       throw error;
     }

@@ -39,10 +39,10 @@ export function lazyPopup<Props extends PopupProps>(
     const button = useRef<HTMLButtonElement>(null);
     const ref = useMergedRef(button, props.children.props.ref);
     // The popup renders the button anew, so the focus and the press are handed on to that one.
-    const owesPress = useRef(true);
+    const isPressPending = useRef(true);
     useLayoutEffect(() => {
-      if (!Popup || !owesPress.current) return;
-      owesPress.current = false;
+      if (!Popup || !isPressPending.current) return;
+      isPressPending.current = false;
       button.current?.focus({ preventScroll: true });
       button.current?.click();
     }, [Popup]);

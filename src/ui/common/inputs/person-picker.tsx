@@ -182,8 +182,7 @@ function DirectorySearch(props: PersonPickerProps): ReactNode {
           }}
           // In the middle of a search, Enter must not submit the form.
           onKeyDown={(event) => event.key === 'Enter' && wanted && event.preventDefault()}
-          // The list would cover the error message.
-          onFocus={() => wanted || combobox.openDropdown()}
+          // The focus alone does not open the list, which would hide the rest of a dialog as it appears.
           onClick={() => combobox.openDropdown()}
           onBlur={() => {
             leave();

@@ -1,5 +1,6 @@
 import { Group, Stack, Text, Title } from '@mantine/core';
 import { type ReactNode, useId, useState } from 'react';
+import classes from './panel.module.css';
 
 export interface TitledProps {
   title: string;
@@ -12,13 +13,7 @@ export interface TitledProps {
 export function Panel({ title, aside, children }: TitledProps): ReactNode {
   const titleId = useId();
   return (
-    <Stack
-      component="section"
-      aria-labelledby={titleId}
-      gap="sm"
-      pt="md"
-      style={{ borderTop: '1px solid var(--bf-border)' }}
-    >
+    <Stack component="section" aria-labelledby={titleId} gap="sm" pt="md" className={classes.panel}>
       <Group justify="space-between" gap="xs">
         <Title id={titleId} order={3} size="h6">
           {title}
@@ -35,15 +30,28 @@ export const Muted = Text.withProps({ size: 'sm', c: 'dimmed' });
 
 interface DisclosureProps {
   summary: ReactNode;
+  /** Opens it, as when something inside has a problem. It stays open afterwards. */
+  isNeeded?: boolean;
+  /** Replaces the usual look. */
   className?: string;
   children: ReactNode;
 }
 
 /** A `details` element whose children are rendered, and so run their queries, only while it is open. */
-export function Disclosure({ summary, className, children }: DisclosureProps): ReactNode {
-  const [isOpen, setIsOpen] = useState(false);
+export function Disclosure({
+  summary,
+  isNeeded,
+  className = classes.disclosure,
+  children,
+}: DisclosureProps): ReactNode {
+  const [wasOpened, setOpened] = useState(false);
+  const isOpen = isNeeded || wasOpened;
   return (
-    <details className={className} onToggle={({ currentTarget }) => setIsOpen(currentTarget.open)}>
+    <details
+      className={className}
+      open={isOpen}
+      onToggle={({ currentTarget }) => setOpened(currentTarget.open)}
+    >
       <summary>{summary}</summary>
       {isOpen && children}
     </details>

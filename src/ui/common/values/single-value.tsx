@@ -5,11 +5,11 @@ import { getOwn } from '../../../forms/json.ts';
 import type { Labels, LookupValue } from '../../../lookups/lookup.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useNames } from '../../session/session.ts';
+import { Disclosure } from '../layout/panel.tsx';
 import { FileLink } from './file-link.tsx';
 import { type LookupSource, useLookupLabel } from './lookup-label.ts';
 import { amountOf, moneyOf } from './money.ts';
 import type { ValueSchema } from './value-schema.ts';
-import classes from './values.module.css';
 
 interface Props {
   value: unknown;
@@ -43,13 +43,7 @@ export function SingleValue({ value, schema, labels }: Props): ReactNode {
   if (widget === 'password') return '••••••••';
   if (widget === 'person') return <PersonName userId={text} />;
   if (attachment.test(text) || inlineFile.test(text.slice(0, 1000))) return <FileLink reference={text} />;
-  if (uuid.test(text))
-    return (
-      <details className={classes.folded}>
-        <summary>{t('Reference')}</summary>
-        {text}
-      </details>
-    );
+  if (uuid.test(text)) return <Disclosure summary={t('Reference')}>{text}</Disclosure>;
   const todayMs = timeOfDay.test(text) ? Date.parse(new Date().toJSON().slice(0, 11) + text) : Number.NaN;
   if (!Number.isNaN(todayMs))
     return new Date(todayMs).toLocaleTimeString(format.locale, {

@@ -1,5 +1,5 @@
 import { Anchor, Button, Group } from '@mantine/core';
-import { ChevronRight, CircleX, Hourglass, type LucideIcon, TriangleAlert, Unplug } from 'lucide-react';
+import { CircleX, Hourglass, type LucideIcon, TriangleAlert, Unplug } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { RunStatus, RunSummary } from '../../../client/resources/runs.ts';
 import type { Actor } from '../../../client/types.ts';
@@ -95,22 +95,8 @@ export function Json({ value }: { value: unknown }): ReactNode {
 /** A value as JSON, collapsed at first. */
 export function Payload({ label, value }: { label: string; value: unknown }): ReactNode {
   return (
-    <Folded label={label}>
+    <Disclosure summary={label}>
       <Json value={value} />
-    </Folded>
-  );
-}
-
-export function Folded({ label, children }: { label: string; children: ReactNode }): ReactNode {
-  const summary = (
-    <>
-      <ChevronRight size={14} className={classes.chevron} />
-      {label}
-    </>
-  );
-  return (
-    <Disclosure summary={summary} className={classes.fold}>
-      {children}
     </Disclosure>
   );
 }

@@ -75,7 +75,7 @@ export function DeadLetterRow({ letter, order, selection }: Props): ReactNode {
     >
       <ErrorText>{error.message}</ErrorText>
       <ErrorNotice error={retry.error} />
-      <Payload label={t('Payload')} value={payload} />
+      <Payload label={t('Content of the message')} value={payload} />
       {isDiscarding && (
         <ConfirmDialog
           title={t('Discard this message?')}

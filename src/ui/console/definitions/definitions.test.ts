@@ -106,10 +106,22 @@ test('a form is corrected, tried and published', async () => {
 });
 
 test('a form that is given to a task type cannot be archived', async () => {
-  const site = await startSite();
+  const booking = {
+    name: 'booking',
+    jsonSchema: { type: 'object', properties: { ledger: { type: 'string', title: 'Ledger' } } },
+    uiSchema: { ledger: { 'ui:lookup': 'ledgers' } },
+  };
+  const ledgers = { search: () => ({ items: [] }), find: () => [] };
+  const site = await startSite({
+    forms: [{ name: 'approval', jsonSchema: { type: 'object' } }, booking],
+    lookups: { ledgers },
+  });
   const { forms, taskDefinitions } = site.sessionOf('cora');
   await forms.publish(refund.replace('strin,', 'string,'));
   const { page, refused } = await visitAsCora(site, '#/definitions/forms');
+  // A built-in form has a preview even if its look-up is closed to the tenant's own forms.
+  await follow(page, /^Booking/);
+  await see(details(page).getByRole('textbox', { name: 'Ledger' }));
   await follow(page, 'Task types');
   await follow(page, /^Approval/);
   await press(page, 'Customize');

@@ -75,7 +75,7 @@ function Comparison({ rows }: { rows: BreakdownRow[] }): ReactNode {
   const labels = {
     completed: t('Throughput'),
     medianMs: t('Median completion time'),
-    compliance: t('SLA compliance'),
+    compliance: t('Answered on time'),
     backlog: t('Backlog'),
   };
   const [figure, choose] = useState<keyof typeof labels>('completed');

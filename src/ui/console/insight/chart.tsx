@@ -79,7 +79,7 @@ export function Chart({ title, description, points, series }: ChartProps): React
           onBlur={() => choose(undefined)}
         />
       </div>
-      <Disclosure summary={t('Show as a table')} className={classes.values}>
+      <Disclosure summary={t('Show as a table')}>
         <FigureTable labelledBy={titleId} subject={t('Period')} columns={series} rows={points} />
       </Disclosure>
     </section>

@@ -148,7 +148,7 @@ function Overview({ insight }: { insight: Insight }): ReactNode {
           ]}
         />
         <Chart
-          title={t('SLA compliance')}
+          title={t('Answered on time')}
           description={t('Tasks answered before their due date, against those that missed it')}
           points={points}
           series={[{ label: t('On time'), figure: 'compliance', mark: 'line' }]}

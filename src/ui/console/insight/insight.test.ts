@@ -29,7 +29,7 @@ test('an administrator reads the charts by key and pointer, and narrows them to 
   await see(panel(page, 'Completion time'), 'Jan 8, 2030');
   const byPerson = panel(page, 'By person');
   await see(byPerson.getByRole('columnheader', { name: 'Received' }));
-  await byPerson.getByLabel('Compare by').selectOption('SLA compliance');
+  await byPerson.getByLabel('Compare by').selectOption('Answered on time');
   await expect
     .poll(() => byPerson.getByRole('listitem').allTextContents())
     .toEqual(['Ann Okafor100%', `${markup}0%`]);

@@ -321,7 +321,7 @@ test('an operator clears dead letters, and keeps schedules', async () => {
   const letter = letterOf('first');
   await see(letter, 'To bank.tell');
   await see(letter.getByRole('link', { name: 'Payout' }));
-  await letter.getByText('Payload').click();
+  await letter.getByText('Content of the message').click();
   await see(letter, `"note": "${markup}"`);
   await expectAccessible(page);
   await expectFitsPhone(page);
@@ -404,7 +404,7 @@ test('a new schedule gives each time its run, and a pause asks before it skips t
   await press(page, 'New schedule');
   await dialog(page).getByLabel('Workflow').selectOption('close');
   await dialog(page).getByLabel('Name').fill('books');
-  await dialog(page).getByLabel('Pass the scheduled time in').selectOption('day');
+  await dialog(page).getByLabel('Write the scheduled time into').selectOption('day');
   await press(page, 'Create schedule');
   await dialog(page).waitFor({ state: 'detached' });
   expect(await schedules.get('books')).toMatchObject({ overlap: 'queue', missed: 'all' });

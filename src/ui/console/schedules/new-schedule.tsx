@@ -18,7 +18,7 @@ import { InputForm } from '../common/workflow-input.tsx';
 import { TimesPreview } from './next-times.tsx';
 
 type InputSchema = WorkflowSummary['inputSchema'];
-type Fields = { properties?: Record<string, { type?: unknown }>; required?: string[] };
+type Fields = { properties?: Record<string, { type?: unknown; title?: string }>; required?: string[] };
 
 export function NewSchedule({
   workflow,
@@ -42,9 +42,9 @@ export function NewSchedule({
   const [chosenField, chooseField] = useState<string>();
   const mayCatchUp = overlap === 'allow' || overlap === 'queue';
   const textFields = Object.entries((workflow.inputSchema as Fields | null)?.properties ?? {}).flatMap(
-    ([field, { type }]) => (type === 'string' ? field : []),
+    ([value, { type, title }]) => (type === 'string' ? { value, label: title ?? humanize(value) } : []),
   );
-  const timeField = textFields.find((field) => field === chosenField);
+  const timeField = textFields.find(({ value }) => value === chosenField)?.value;
   const catchesUp = chosenCatchUp ?? timeField !== undefined;
   const schema = useMemo(() => omitField(workflow.inputSchema, timeField), [workflow.inputSchema, timeField]);
 
@@ -84,9 +84,9 @@ export function NewSchedule({
         {textFields.length > 0 && (
           <OptionalSelect
             flex="1 1 220px"
-            label={t('Pass the scheduled time in')}
+            label={t('Write the scheduled time into')}
             emptyLabel={t('No field')}
-            options={textFields.map((value) => ({ value, label: humanize(value) }))}
+            options={textFields}
             value={timeField}
             onChange={chooseField}
           />
@@ -94,7 +94,7 @@ export function NewSchedule({
       </Group>
       {mayCatchUp && (
         <Checkbox
-          label={t('Start a run for every time')}
+          label={t('Make up for every missed time')}
           description={t(
             'Otherwise, when several times have waited or were missed, only the latest starts a run.',
           )}

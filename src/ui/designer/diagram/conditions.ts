@@ -2,7 +2,7 @@ import type { KnownDefinitions } from '../../../documents/document-scope.ts';
 import { type ValueChoice, valuesAt } from '../../../documents/values.ts';
 import { getOwn, isObject, memoize } from '../../../forms/json.ts';
 import type { Localizer } from '../../session/session.ts';
-import { describeCondition } from '../pickers/describe-condition.ts';
+import { describeCondition } from '../pickers/conditions/describe-condition.ts';
 import type { Flow } from './flow.ts';
 
 /** Values, and what they were worked out from. An edit elsewhere leaves all of that as it is. */

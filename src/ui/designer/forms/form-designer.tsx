@@ -11,7 +11,7 @@ import { LivePreview } from './live-preview.tsx';
 import { fieldOfPlace } from './model/issues.ts';
 import { outlineOf } from './model/outline.ts';
 import { Palette } from './palette.tsx';
-import { Panel } from './panel/panel.tsx';
+import { SettingsPanel } from './panel/panel.tsx';
 
 interface Props extends DesignOptions {
   /** A form with a `jsonSchema` and a `uiSchema`. The first field creates it if it is absent. */
@@ -46,7 +46,7 @@ export function FormDesigner({ source, ...options }: Props): ReactNode {
           <div className={classes.columns}>
             <Fields />
             <DesignContext value={design}>
-              <Panel key={design.selection.serial} />
+              <SettingsPanel key={design.selection.serial} />
             </DesignContext>
             <Preview />
           </div>

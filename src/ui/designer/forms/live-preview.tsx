@@ -19,6 +19,7 @@ import { ErrorBoundary } from '../../common/feedback/error-boundary.tsx';
 import { Notice } from '../../common/feedback/notice.tsx';
 import { EmptyState } from '../../common/feedback/states.tsx';
 import { Select } from '../../common/inputs/select.tsx';
+import { Disclosure } from '../../common/layout/panel.tsx';
 import { Values } from '../../common/values/values.tsx';
 import { SchemaForm } from '../../forms/schema-form.tsx';
 import { humanize } from '../../i18n/formats.ts';
@@ -113,8 +114,7 @@ export function LivePreview(): ReactNode {
         )}
       </div>
       {samples.length > 0 && (
-        <details className={classes.more}>
-          <summary>{t('Sample values')}</summary>
+        <Disclosure summary={t('Sample values')}>
           <Stack gap="xs" mb="sm">
             {samples.map(({ name, label, text }) => (
               <TextInput
@@ -126,7 +126,7 @@ export function LivePreview(): ReactNode {
               />
             ))}
           </Stack>
-        </details>
+        </Disclosure>
       )}
       {/* biome-ignore lint/a11y: the list of fields does this for a keyboard */}
       <div ref={stage} className={classes.stage} data-over={isOver || undefined} onClick={selectAt}>

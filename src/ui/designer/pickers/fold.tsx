@@ -1,4 +1,5 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
+import { Disclosure } from '../../common/layout/panel.tsx';
 import type { Source } from '../source.ts';
 import classes from './pickers.module.css';
 
@@ -12,12 +13,9 @@ interface Props {
 /** Rarely used settings, which are rendered only while it is open. */
 export function Fold({ summary, holds, children }: Props): ReactNode {
   const hasIssues = holds.some(({ issues }) => issues.length > 0);
-  const [isOpen, setOpen] = useState(hasIssues);
-  if (hasIssues && !isOpen) setOpen(true);
   return (
-    <details className={classes.fold} open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>{summary}</summary>
-      {isOpen && children}
-    </details>
+    <Disclosure summary={summary} isNeeded={hasIssues} className={classes.fold}>
+      {children}
+    </Disclosure>
   );
 }

@@ -7,7 +7,7 @@ import { useI18n } from '../../i18n/i18n.tsx';
 import { useCatalog } from '../catalog.ts';
 import { Issues } from '../issues.tsx';
 import type { Source } from '../source.ts';
-import { conditionFieldsOf } from './condition-fields.ts';
+import { conditionFieldsOf } from './conditions/condition-fields.ts';
 import { CustomValue } from './custom-value.tsx';
 import { FieldSelect } from './field-select.tsx';
 import { fieldAt } from './fields.ts';

@@ -1,6 +1,6 @@
 import { unfinished } from '../../../expressions/interpreter.ts';
-import { operandOf } from './condition.ts';
-import { keysOf } from './condition-fields.ts';
+import { operandOf } from './conditions/condition.ts';
+import { keysOf } from './conditions/condition-fields.ts';
 import { type Field, fieldAt } from './fields.ts';
 import {
   argumentOf,

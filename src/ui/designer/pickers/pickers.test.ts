@@ -9,12 +9,12 @@ import { parseTemplate } from '../../../expressions/template.ts';
 import { eligibilityTest } from '../../../tasks/rules/eligibility.ts';
 import { createFormats } from '../../i18n/formats.ts';
 import { followRename } from '../process/edits/references.ts';
-import { changeRule, operatorsOf, writeCondition } from './condition.ts';
-import { conditionFieldsOf } from './condition-fields.ts';
-import { describeCondition } from './describe-condition.ts';
+import { changeRule, operatorsOf, writeCondition } from './conditions/condition.ts';
+import { conditionFieldsOf } from './conditions/condition-fields.ts';
+import { describeCondition } from './conditions/describe-condition.ts';
+import { readCondition } from './conditions/read-condition.ts';
 import { fieldsOf } from './fields.ts';
 import { readLimit, writeLimit } from './limit.ts';
-import { readCondition } from './read-condition.ts';
 import { readTemplate, writeTemplate } from './text-template.ts';
 import { businessUnits, elapsedUnits, readTime, writeTime } from './time.ts';
 

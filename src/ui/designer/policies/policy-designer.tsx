@@ -3,7 +3,7 @@ import { type ReactNode, useId, useState } from 'react';
 import { foldText } from '../../../core/text.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useSession } from '../../session/session.ts';
-import { UncertainFieldsContext } from '../pickers/condition-builder.tsx';
+import { UncertainFieldsContext } from '../pickers/conditions/condition-builder.tsx';
 import { fieldAt, fieldsOf } from '../pickers/fields.ts';
 import pickerClasses from '../pickers/pickers.module.css';
 import { TextField } from '../pickers/text-field.tsx';

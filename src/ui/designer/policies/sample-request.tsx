@@ -5,10 +5,10 @@ import { hasCode } from '../../../client/api-error.ts';
 import type { ValueChoice } from '../../../documents/values.ts';
 import { unfinished } from '../../../expressions/interpreter.ts';
 import { getOwn, isObject, type JsonObject, listOf, objectOf } from '../../../forms/json.ts';
-import { valueAt } from '../../../yaml/edit-data.ts';
 import { ErrorNotice, Notice } from '../../common/feedback/notice.tsx';
 import { PersonPicker } from '../../common/inputs/person-picker.tsx';
 import { Muted } from '../../common/layout/panel.tsx';
+import { valueAt, withValue } from '../../forms/model/paths.ts';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useSession } from '../../session/session.ts';
 import { type Field, fieldAt, fieldsOf } from '../pickers/fields.ts';
@@ -19,7 +19,7 @@ import { useServerCheck } from '../server-check.ts';
 import type { DesignIssue } from '../source.ts';
 import { translateProblem } from '../translate-problem.ts';
 import classes from './policies.module.css';
-import { exampleOf, pathsReadBy, withValue } from './sample.ts';
+import { exampleOf, pathsReadBy } from './sample.ts';
 import { SampleRows } from './sample-rows.tsx';
 import { StageOutcome } from './stage-outcome.tsx';
 
@@ -50,7 +50,7 @@ export function SampleRequest({ rules, name, values, sample, issues = [] }: Prop
       : exampleOf(field, me.userId ?? '');
   }
   const contextData = fields.reduce<JsonObject>(
-    (data, field) => withValue(data, field.path.slice(1), valueIn(field)),
+    (data, field) => objectOf(withValue(data, field.path.slice(1), valueIn(field))),
     objectOf(sample),
   );
   const isReady = issues.every(({ isWarning }) => isWarning) && looksFinished(rules.stages);

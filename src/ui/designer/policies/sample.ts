@@ -1,5 +1,5 @@
 import { parseTemplate } from '../../../expressions/template.ts';
-import { attempt, getOwn, type JsonObject, objectOf } from '../../../forms/json.ts';
+import { attempt } from '../../../forms/json.ts';
 import type { Field, FieldType } from '../pickers/fields.ts';
 import { writePath } from '../pickers/syntax.ts';
 
@@ -36,11 +36,6 @@ export function exampleOf(type: FieldType & Pick<Field, 'columns'>, userId: stri
     list: [],
     other: undefined,
   }[kind];
-}
-
-export function withValue(data: unknown, [key = '', ...rest]: readonly string[], value: unknown): JsonObject {
-  const inner = rest.length > 0 ? withValue(getOwn(data, key), rest, value) : value;
-  return { ...objectOf(data), [key]: inner };
 }
 
 /** The keys of a field that a person names: `supplier.isNew` as it is, and "Cost centre" as `costCentre`. */

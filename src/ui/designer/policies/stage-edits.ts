@@ -1,7 +1,7 @@
 import { getOwn, listOf } from '../../../forms/json.ts';
 import type { Source } from '../source.ts';
 
-// `parallel` ties a stage to whichever is before it, so a change of order must not tie it to a stranger.
+// `parallel` ties a stage to whichever is before it, so a change of order must not tie it to an unrelated stage.
 
 /** Leaves stages parallel only beside those that they ran with. `order` has the former index of each stage. */
 function regroup(stages: Source, order: readonly number[]): void {

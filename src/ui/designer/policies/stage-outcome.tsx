@@ -7,7 +7,7 @@ import { Muted } from '../../common/layout/panel.tsx';
 import { humanize } from '../../i18n/formats.ts';
 import { useLocalizer, useSession } from '../../session/session.ts';
 import { attentionText, formatAssignees } from '../../task/labels.ts';
-import { describeCondition } from '../pickers/describe-condition.ts';
+import { describeCondition } from '../pickers/conditions/describe-condition.ts';
 
 interface Props {
   stage: StagePreview;

@@ -7,7 +7,7 @@ import { useI18n } from '../../i18n/i18n.tsx';
 import { useCatalog } from '../catalog.ts';
 import { Issues } from '../issues.tsx';
 import { AssigneePicker } from '../pickers/assignee-picker.tsx';
-import { ConditionBuilder } from '../pickers/condition-builder.tsx';
+import { ConditionBuilder } from '../pickers/conditions/condition-builder.tsx';
 import { Flag, TaskRules } from '../pickers/task-rules.tsx';
 import { TextField } from '../pickers/text-field.tsx';
 import { ValueField } from '../pickers/value-field.tsx';

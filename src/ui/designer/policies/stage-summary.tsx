@@ -3,7 +3,7 @@ import type { ValueChoice } from '../../../documents/values.ts';
 import { getOwn } from '../../../forms/json.ts';
 import { useLocalizer } from '../../session/session.ts';
 import { useAssignees } from '../pickers/assignee-picker.tsx';
-import { describeCondition } from '../pickers/describe-condition.ts';
+import { describeCondition } from '../pickers/conditions/describe-condition.ts';
 import { fieldsOf } from '../pickers/fields.ts';
 import { readLimit } from '../pickers/limit.ts';
 import { describeTime } from '../pickers/time.ts';

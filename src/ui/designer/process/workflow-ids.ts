@@ -7,15 +7,15 @@ import { freeName } from './edits/steps.ts';
 const maxPages = 50;
 const maxIdLength = 60;
 
-interface Workflows {
+interface TakenNames {
   ids?: ReadonlySet<string>;
   /** In lower case. */
   titles?: ReadonlySet<string>;
   error: Error | null;
 }
 
-/** The tenant's workflows, retired ones and the host's included. The sets are undefined until they are known. */
-export function useWorkflows(): Workflows {
+/** The ids and titles of the tenant's workflows, retired ones and the host's included. The sets are undefined until they are known. */
+export function useTakenNames(): TakenNames {
   const { documents } = useSession().client;
   const { data, error } = useQuery({
     queryKey: ['definitions', 'workflow ids'],

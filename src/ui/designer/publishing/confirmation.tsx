@@ -10,7 +10,7 @@ import { capitalize } from '../../i18n/formats.ts';
 import { type Translator, useI18n } from '../../i18n/i18n.tsx';
 import { describePlace } from '../frame/describe-place.ts';
 import { translateProblem } from '../translate-problem.ts';
-import { Changes, isSameText } from './changes-view.tsx';
+import { Changes, isSameText } from './changes/changes-view.tsx';
 import { type DefinitionKind, dataOf } from './definitions.ts';
 import classes from './publishing.module.css';
 import type { Review } from './review.ts';

@@ -4,7 +4,7 @@ import { ErrorNotice, Notice } from '../../common/feedback/notice.tsx';
 import { Muted } from '../../common/layout/panel.tsx';
 import { useByline } from '../../console/definitions/detail.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
-import { Changes } from './changes-view.tsx';
+import { Changes } from './changes/changes-view.tsx';
 import { type DefinitionKind, dataOf, titleIn } from './definitions.ts';
 import { MergeChoice } from './merge-choice.tsx';
 import type { Conflict } from './review.ts';

@@ -5,7 +5,7 @@ import { Loaded } from '../../common/feedback/states.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { readOnce } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
-import { Changes } from './changes-view.tsx';
+import { Changes } from './changes/changes-view.tsx';
 import {
   baseOf,
   type DefinitionKind,

@@ -2,7 +2,7 @@ import { Button, Group, Radio, Stack, Text, Title } from '@mantine/core';
 import { type ReactNode, useMemo, useState } from 'react';
 import { Muted } from '../../common/layout/panel.tsx';
 import { useLocalizer } from '../../session/session.ts';
-import { isSameText } from './changes-view.tsx';
+import { isSameText } from './changes/changes-view.tsx';
 import type { DefinitionKind } from './definitions.ts';
 import type { Merge } from './merge.ts';
 import { overlapsInWords } from './overlap-words.ts';

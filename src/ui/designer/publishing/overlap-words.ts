@@ -1,8 +1,8 @@
 import { getOwn } from '../../../forms/json.ts';
 import { humanize } from '../../i18n/formats.ts';
 import type { Localizer } from '../../session/session.ts';
-import { detailsInWords, sideOf, subjectOf } from './change-words.ts';
-import { changesBetween } from './changes.ts';
+import { detailsInWords, sideOf, subjectOf } from './changes/change-words.ts';
+import { changesBetween } from './changes/changes.ts';
 import type { DefinitionKind } from './definitions.ts';
 import type { Merge } from './merge.ts';
 

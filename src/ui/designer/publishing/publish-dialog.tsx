@@ -8,7 +8,7 @@ import { useToast } from '../../common/feedback/toasts.tsx';
 import { useI18n } from '../../i18n/i18n.tsx';
 import { useApiMutation } from '../../live/queries.tsx';
 import { useSession } from '../../session/session.ts';
-import { isSameText } from './changes-view.tsx';
+import { isSameText } from './changes/changes-view.tsx';
 import { Confirmation } from './confirmation.tsx';
 import { ConflictChoice } from './conflict.tsx';
 import {

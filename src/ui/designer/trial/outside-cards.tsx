@@ -52,7 +52,7 @@ export function CallCard({ call, title, now, player }: Props & { call: Trial['ca
           action={t('Pretend that it succeeds')}
           onSend={(result) => player.move({ type: 'result', call: number, result })}
         />
-        <Disclosure className={classes.more} summary={t('Pretend that it fails')}>
+        <Disclosure summary={t('Pretend that it fails')}>
           <Stack gap="xs">
             <TextInput
               label={t('Its message')}
@@ -135,7 +135,7 @@ function Pretended({ schema, now, action, onSend }: PretendedProps): ReactNode {
       <Button className={classes.start} disabled={isUnreadable} onClick={() => attempt(() => onSend(value))}>
         {action}
       </Button>
-      <Disclosure className={classes.more} summary={t('Add data to it')}>
+      <Disclosure summary={t('Add data to it')}>
         <Textarea
           label={t('Data, as JSON')}
           spellCheck={false}

@@ -110,7 +110,7 @@ function Answer({ view, player }: { view: NonNullable<Trial['view']>; player: Pl
         onSubmit={(formData) => player.move({ type: 'answer', task, userId, formData })}
       />
       {maySendBack && (
-        <Disclosure className={classes.more} summary={t('Ask the requester a question')}>
+        <Disclosure summary={t('Ask the requester a question')}>
           <TextMove
             label={t('What do you need?')}
             action={t('Send back')}

@@ -13,6 +13,14 @@ const booking = defineWorkflow({
   run: async () => {},
 });
 
+const absence = defineWorkflow({
+  id: 'vacation',
+  version: 1,
+  title: 'Absence',
+  startableBy: 'anyone',
+  run: async () => {},
+});
+
 const formWith = (code) => ({
   type: 'object',
   properties: { code: { type: 'string', title: 'Code', ...code } },
@@ -27,20 +35,28 @@ async function expectPatternChecked(page, submit) {
 
 test("a task's form loads only the libraries that it needs, and other forms have them from the start", async () => {
   const site = await startSite({
-    workflows: [booking],
+    workflows: [booking, absence],
     forms: [
       { name: 'approval', jsonSchema: formWith({}) },
       { name: 'coded', jsonSchema: formWith({ pattern: '^[0-9]+$' }) },
+      { name: 'filed', jsonSchema: formWith({ format: 'attachment' }) },
     ],
     taskDefinitions: [
       { taskType: 'plain', name: 'Plain', form: 'approval' },
       { taskType: 'coded', name: 'Coded', form: 'coded' },
+      { taskType: 'filed', name: 'Filed', form: 'filed' },
     ],
   });
   const plain = await site.ask({ title: 'Plain', taskType: 'plain' });
   const coded = await site.ask({ title: 'Coded', taskType: 'coded' });
+  const filed = await site.ask({ title: 'Filed', taskType: 'filed' });
 
-  const ann = await site.visit('ann');
+  let refusedPreloads = 0;
+  const ann = await site.visit('ann', '', {
+    expectedErrors: /net::ERR_FAILED/,
+    prepare: (context) =>
+      context.route('**/pickers-*.js', (route) => route.abort().then(() => refusedPreloads++)),
+  });
   const libraries = [];
   ann.on('request', (request) => libraries.push(...(request.url().match(/patterns|markdown/) ?? [])));
   await ann.locator(`a[href*="${plain.taskId}"]`).click();
@@ -56,8 +72,15 @@ test("a task's form loads only the libraries that it needs, and other forms have
   await expectPatternChecked(ann, 'Submit');
   expect(libraries).toEqual(['patterns']);
 
+  // The pickers' preload fails, and the form that needs them asks again.
+  await expect.poll(() => refusedPreloads).toBeGreaterThan(0);
+  await ann.context().unroute('**/pickers-*.js');
+  await ann.locator(`a[href*="${filed.taskId}"]`).click();
+  await see(ann, 'Choose a file');
+
   const erin = await site.visit('erin', '#/requests');
   await follow(erin, 'New request');
   await erin.getByRole('radio', { name: 'Booking' }).click();
+  expect(await erin.getByRole('radiogroup').innerText()).toMatch(/Absence.*Booking/s);
   await expectPatternChecked(erin, 'Send request');
 });

@@ -30,15 +30,19 @@ const libraries: Library[] = [
   pickers,
 ];
 
+async function load(library: Library): Promise<void> {
+  await library.load();
+  library.isLoaded = true;
+}
+
 /** Each library has one promise, so that React knows when it has settled. */
 function loadOnce(library: Library): Promise<unknown> {
-  library.loading ??= library.load().then(() => {
-    library.isLoaded = true;
-  });
+  library.loading ??= load(library);
   return library.loading;
 }
 
-preloadWhenQuiet(() => loadOnce(pickers));
+// Not `loadOnce`: if this fails, the form that needs them tries again.
+preloadWhenQuiet(() => load(pickers));
 
 /** Loads those that the form may need, and that are not there yet. */
 export function loadLibrariesOf(form: Form): Promise<unknown>[] {

@@ -18,7 +18,7 @@ export function BulkBar({ selection, actions }: BulkProps): ReactNode {
   const listedCount = tasks.length - unlisted.length;
   const labels: [BulkAction, string][] = [
     ['claim', t('Claim')],
-    ['complete', t('Complete')],
+    ['complete', t('Answer…')],
     ['reassign', t('Reassign')],
   ];
   const available = labels.filter(([action]) => tasks.some((task) => task.actions.includes(action)));

@@ -142,7 +142,7 @@ export function BulkCompleteDialog({ tasks, editions, onDone, onClose }: Complet
 
   return (
     <Dialog
-      title={t('Complete the selected tasks')}
+      title={t('Answer the selected tasks')}
       size="lg"
       onClose={() => {
         stored?.forget();
@@ -187,7 +187,7 @@ export function BulkCompleteDialog({ tasks, editions, onDone, onClose }: Complet
                 backend={{ key, lookup }}
                 form={first.form}
                 stored={stored}
-                submitLabel={t.count(matching.length, 'Complete {count} task', 'Complete {count} tasks')}
+                submitLabel={t.count(matching.length, 'Answer {count} task', 'Answer {count} tasks')}
                 warning={warning}
                 beforeSubmit={beforeSubmit}
                 onSubmit={submit}

@@ -1,5 +1,5 @@
 import { ActionIcon } from '@mantine/core';
-import { Check, EllipsisVertical, Forward, Hand, Undo2 } from 'lucide-react';
+import { EllipsisVertical, Forward, Hand, PenLine, Undo2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { TaskSummary } from '../../../client/resources/tasks.ts';
 import { ActionMenu } from '../../common/inputs/action-menu.tsx';
@@ -21,7 +21,8 @@ export function QuickActions({ task, asMenu, onAction }: Props): ReactNode {
       { action: 'claim', icon: Hand, label: t('Claim') },
       { action: 'unclaim', icon: Undo2, label: t('Release') },
       { action: 'delegate', icon: Forward, label: t('Delegate') },
-      { action: 'complete', icon: Check, label: t('Complete') },
+      // It only opens the form, so it must not look like approving.
+      { action: 'complete', icon: PenLine, label: t('Answer…') },
     ] as const
   ).flatMap((each) =>
     task.actions.includes(each.action) ? { ...each, run: () => onAction(each.action, task) } : [],

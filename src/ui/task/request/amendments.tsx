@@ -19,10 +19,7 @@ export function Amendments({ task, amendments }: { task: Task; amendments: Amend
     <Panel title={t('What has changed')}>
       <Changes task={task} amendment={last} />
       {earlier.length > 0 && (
-        <Disclosure
-          summary={t.count(earlier.length, '{count} earlier change', '{count} earlier changes')}
-          className={classes.disclosure}
-        >
+        <Disclosure summary={t.count(earlier.length, '{count} earlier change', '{count} earlier changes')}>
           <Stack gap="md">
             {earlier.map((amendment) => (
               <Changes key={amendment.round} task={task} amendment={amendment} />

@@ -46,11 +46,8 @@ export function Stages({ task, stages }: { task: Task; stages: Stage[] }): React
     <Panel title={t('Stages')}>
       {listOf(applying.filter(({ round }) => round === task.round))}
       {earlier.length > 0 && (
-        <Disclosure
-          summary={t('Votes from before the change, which no longer count')}
-          className={classes.disclosure}
-        >
-          <div>{listOf(earlier)}</div>
+        <Disclosure summary={t('Votes from before the change, which no longer count')}>
+          {listOf(earlier)}
         </Disclosure>
       )}
     </Panel>

@@ -9,7 +9,7 @@ import { Tag } from '../../../common/feedback/tag.tsx';
 import { OptionalSelect } from '../../../common/inputs/select.tsx';
 import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
-import { Panel } from '../../../common/layout/panel.tsx';
+import { Disclosure, Panel } from '../../../common/layout/panel.tsx';
 import { Drafts } from '../../../designer/publishing/drafts.tsx';
 import { PublicationListener } from '../../../designer/publishing/publication.ts';
 import { humanize } from '../../../i18n/formats.ts';
@@ -18,7 +18,6 @@ import { readAllPages, usePagedQuery } from '../../../live/queries.tsx';
 import { useNavigate } from '../../../navigation/route.ts';
 import { RouteLink } from '../../../navigation/route-link.tsx';
 import { useSession } from '../../../session/session.ts';
-import classes from '../definitions.module.css';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
 import { GoBack, WhatChanged } from '../history.tsx';
 import { DefinitionsLayout, useSearch } from '../layout.tsx';
@@ -30,7 +29,7 @@ import {
   refersTo,
   useDefinitionsRoute,
 } from '../route.ts';
-import { formText, Preview, usePreview } from './preview.tsx';
+import { Preview, usePreview } from './preview.tsx';
 
 const statuses = ['active', 'draft', 'archived'] as const;
 
@@ -104,7 +103,7 @@ function FormDetail({ selection }: { selection: DefinitionRef }): ReactNode {
   const versions = usePagedQuery(['definitions', 'form versions', name, scope], (cursor) =>
     client.forms.versions(name, { ...scope, cursor }),
   );
-  const preview = usePreview(query.data && formText(query.data, 0), { name });
+  const preview = usePreview(query.data && previewText(query.data), { name });
   return (
     <Loaded query={query}>
       {(form) => (
@@ -139,14 +138,31 @@ function FormDetail({ selection }: { selection: DefinitionRef }): ReactNode {
           />
           <Panel title={t('Preview')}>
             <Preview preview={preview} />
-            <details className={classes.fold}>
-              <summary>{t('Text of the form')}</summary>
+            <Disclosure summary={t('Text of the form')}>
               <SourceText text={form.text ?? formText(form)} />
-            </details>
+            </Disclosure>
           </Panel>
         </Stack>
       )}
     </Loaded>
+  );
+}
+
+/** For a form that was stored as data, without a text. */
+function formText({ name, jsonSchema, uiSchema, defaultValues }: StoredForm): string {
+  const extras = Object.entries({ uiSchema, defaultValues }).filter(
+    ([, part]) => Object.keys(part).length > 0,
+  );
+  return JSON.stringify({ name, jsonSchema, ...Object.fromEntries(extras) }, null, 2);
+}
+
+/**
+ * The server checks a preview as the tenant's own form, which may not use all the look-ups that a built-in one may. They
+ * are left out, since a preview shows them as plain fields anyway.
+ */
+function previewText({ name, jsonSchema, uiSchema, defaultValues }: StoredForm): string {
+  return JSON.stringify({ name, jsonSchema, uiSchema, defaultValues }, (key, value) =>
+    key === 'ui:lookup' ? undefined : value,
   );
 }
 

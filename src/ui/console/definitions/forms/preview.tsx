@@ -1,10 +1,11 @@
 import { Stack, TagsInput, Text, Textarea } from '@mantine/core';
 import { memo, type ReactNode, useState } from 'react';
 import { ApiError } from '../../../../client/api-error.ts';
-import type { FormPreview, PreviewRequest, StoredForm } from '../../../../client/resources/definitions.ts';
+import type { FormPreview, PreviewRequest } from '../../../../client/resources/definitions.ts';
 import { ErrorNotice, Notice } from '../../../common/feedback/notice.tsx';
 import { Loading } from '../../../common/feedback/states.tsx';
 import { StatusTag } from '../../../common/feedback/tag.tsx';
+import { Disclosure } from '../../../common/layout/panel.tsx';
 import { type ServerCheck, useServerCheck } from '../../../designer/server-check.ts';
 import { LazyForm } from '../../../forms/lazy-form.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
@@ -65,8 +66,7 @@ export function Preview({ preview }: { preview: PreviewState }): ReactNode {
 
   return (
     <Stack gap="sm">
-      <details className={classes.fold}>
-        <summary>{t('Sample context and roles')}</summary>
+      <Disclosure summary={t('Sample context and roles')}>
         <Stack gap="xs" my="xs">
           <Textarea
             label={t('Context')}
@@ -87,7 +87,7 @@ export function Preview({ preview }: { preview: PreviewState }): ReactNode {
             onChange={setRoles}
           />
         </Stack>
-      </details>
+      </Disclosure>
       <ErrorNotice error={error} />
       {result?.warnings?.map(({ path, message }) => (
         <Notice key={path} tone="warning">
@@ -139,11 +139,3 @@ const TrialForm = memo(({ form, request }: Shown): ReactNode => {
     </>
   );
 });
-
-/** A form is stored as data, so its text is regenerated. */
-export function formText({ name, jsonSchema, uiSchema, defaultValues }: StoredForm, indent = 2): string {
-  const extras = Object.entries({ uiSchema, defaultValues }).filter(
-    ([, part]) => Object.keys(part).length > 0,
-  );
-  return JSON.stringify({ name, jsonSchema, ...Object.fromEntries(extras) }, null, indent);
-}

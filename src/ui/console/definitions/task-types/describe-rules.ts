@@ -1,6 +1,6 @@
 import type { StoredTaskDefinition } from '../../../../client/resources/definitions.ts';
 import type { ValueChoice } from '../../../../documents/values.ts';
-import { describeCondition } from '../../../designer/pickers/describe-condition.ts';
+import { describeCondition } from '../../../designer/pickers/conditions/describe-condition.ts';
 import { readLimit } from '../../../designer/pickers/limit.ts';
 import { humanize } from '../../../i18n/formats.ts';
 import type { Localizer } from '../../../session/session.ts';

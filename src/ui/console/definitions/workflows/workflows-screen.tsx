@@ -18,7 +18,6 @@ import { usePagedQuery } from '../../../live/queries.tsx';
 import { useNavigate } from '../../../navigation/route.ts';
 import { RouteLink } from '../../../navigation/route-link.tsx';
 import { useSession } from '../../../session/session.ts';
-import classes from '../definitions.module.css';
 import { ConfirmedAction, DetailHeader, ownerNames, SourceText, useByline, Versions } from '../detail.tsx';
 import { GoBack, WhatChanged } from '../history.tsx';
 import { DefinitionsLayout, useSearch } from '../layout.tsx';
@@ -167,9 +166,9 @@ function WorkflowDetail({ selection }: { selection: DefinitionRef }): ReactNode 
             </Muted>
           )}
           {shown?.inputSchema && (
-            <Panel title={t('Schema of its input')}>
+            <Disclosure summary={t('Schema of its input')}>
               <SourceText text={JSON.stringify(shown.inputSchema, null, 2)} />
-            </Panel>
+            </Disclosure>
           )}
           {shown && shown.source !== 'code' && (
             <Panel title={t('Steps')}>
@@ -289,7 +288,7 @@ function DocumentSteps({ selection }: { selection: DefinitionRef }): ReactNode {
       {({ text }) => (
         <>
           <DocumentDiagram key={text} text={text} />
-          <Disclosure summary={t('Text of the workflow')} className={classes.fold}>
+          <Disclosure summary={t('Text of the workflow')}>
             <SourceText text={text} />
           </Disclosure>
         </>

@@ -1,8 +1,8 @@
 import { Textarea } from '@mantine/core';
 import { type ReactNode, useRef, useState } from 'react';
 import { OptionalSelect } from '../../../common/inputs/select.tsx';
+import { Disclosure } from '../../../common/layout/panel.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
-import { Folded } from '../../common/values.tsx';
 
 export interface RestartRequest {
   reason: string;
@@ -33,7 +33,7 @@ export function useRequestFields(): {
           value={text}
           onChange={({ currentTarget }) => setText(currentTarget.value)}
         />
-        <Folded label={t('More settings')}>
+        <Disclosure summary={t('More settings')}>
           <OptionalSelect
             label={t('If a step that has had its effect now has other values')}
             emptyLabel={t('Stall the new run before that step')}
@@ -41,7 +41,7 @@ export function useRequestFields(): {
             value={ifChanged}
             onChange={setIfChanged}
           />
-        </Folded>
+        </Disclosure>
       </div>
     ),
     submit(send) {

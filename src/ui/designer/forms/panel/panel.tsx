@@ -4,6 +4,7 @@ import { type ReactNode, useEffect, useRef } from 'react';
 import { getOwn, listOf } from '../../../../forms/json.ts';
 import { Notice } from '../../../common/feedback/notice.tsx';
 import { SmallButton } from '../../../common/inputs/small-button.ts';
+import { Disclosure } from '../../../common/layout/panel.tsx';
 import { humanize } from '../../../i18n/formats.ts';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { useCatalog } from '../../catalog.ts';
@@ -29,7 +30,7 @@ import { AccessSettings, isReadOnly, RequiredSetting, ShownSetting } from './rul
 type Props = { field: FormField };
 
 /** The settings of the selected field, or else of the form. It is mounted again for each selection. */
-export function Panel(): ReactNode {
+export function SettingsPanel(): ReactNode {
   const { t } = useI18n();
   const { outline, selected: field, selection } = useDesign();
   const panel = useRef<HTMLElement>(null);
@@ -100,12 +101,8 @@ function FieldSettings({ field }: Props): ReactNode {
   const { has } = useCatalog();
   const { kind, ui } = field;
   const [help, sensitive] = [optionOf(ui, 'help'), ui.at('ui:sensitive')];
-  const more = useRef<HTMLDetailsElement>(null);
   // A read-only field needs its default.
   const needsMore = issuesOf(outline, field).length > 0 || isReadOnly(field);
-  useEffect(() => {
-    if (needsMore && more.current) more.current.open = true;
-  }, [needsMore]);
   return (
     <>
       <Wording
@@ -120,8 +117,7 @@ function FieldSettings({ field }: Props): ReactNode {
       <ShownSetting field={field} />
       <AccessSettings field={field} />
       <ReasonSetting field={field} />
-      <details ref={more} className={classes.more}>
-        <summary>{t('More')}</summary>
+      <Disclosure summary={t('More')} isNeeded={needsMore}>
         <Stack gap="sm">
           <DefaultSetting field={field} />
           <MoreSettings field={field} />
@@ -137,7 +133,7 @@ function FieldSettings({ field }: Props): ReactNode {
           )}
           <KeySetting field={field} />
         </Stack>
-      </details>
+      </Disclosure>
     </>
   );
 }
@@ -167,10 +163,9 @@ function DecisionSettings({ field }: Props): ReactNode {
           />
         ))}
       <Wording multiline label={t('Text above the buttons')} source={titleOf(field, 'description')} />
-      <details className={classes.more}>
-        <summary>{t('More')}</summary>
+      <Disclosure summary={t('More')}>
         <KeySetting field={field} />
-      </details>
+      </Disclosure>
     </>
   );
 }

@@ -6,7 +6,7 @@ import { Select } from '../../../common/inputs/select.tsx';
 import { useI18n } from '../../../i18n/i18n.tsx';
 import { kindOf } from '../../diagram/step-kinds.ts';
 import { Issues } from '../../issues.tsx';
-import { ConditionBuilder } from '../../pickers/condition-builder.tsx';
+import { ConditionBuilder } from '../../pickers/conditions/condition-builder.tsx';
 import { AddButton, RemoveButton } from '../../pickers/row-buttons.tsx';
 import { Flag } from '../../pickers/task-rules.tsx';
 import { ValueField } from '../../pickers/value-field.tsx';

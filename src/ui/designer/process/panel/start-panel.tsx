@@ -16,7 +16,7 @@ import type { Source } from '../../source.ts';
 import { taskTitle } from '../edits/new-steps.ts';
 import { stepsOf } from '../edits/steps.ts';
 import { useProcess } from '../process-context.ts';
-import { idFor, isMadeFrom, useWorkflows } from '../workflow-ids.ts';
+import { idFor, isMadeFrom, useTakenNames } from '../workflow-ids.ts';
 import { FormField } from './form-field.tsx';
 import { NamedValues } from './named-values.tsx';
 import { Field, followed, More, NameInput, Panel, PlainText, Section } from './parts.tsx';
@@ -31,7 +31,7 @@ export function StartPanel(): ReactNode {
   const { root, settled } = useProcess();
   const catalog = useCatalog();
   const values = useMemo(() => valuesAt(settled, [], catalog), [settled, catalog]);
-  const { ids } = useWorkflows();
+  const { ids } = useTakenNames();
   const id = String(root.at('id').value ?? '');
   // Under another id, a published workflow would be a second one.
   const isNew = ids !== undefined && !ids.has(id);

@@ -10,7 +10,7 @@ import { type Catalog, useCatalog } from '../../catalog.ts';
 import { currencyOptions, usualCurrency } from '../../currencies.ts';
 import { AssigneePicker } from '../../pickers/assignee-picker.tsx';
 import { createSource } from '../../source.ts';
-import { idFor, useWorkflows } from '../workflow-ids.ts';
+import { idFor, useTakenNames } from '../workflow-ids.ts';
 import classes from './template-chooser.module.css';
 import { type Seat, type Template, templatesOf } from './templates.ts';
 
@@ -57,7 +57,7 @@ function Questions({
   onChoose,
 }: Props & { template: Template; catalog: Catalog }): ReactNode {
   const { t, format } = useI18n();
-  const { ids, titles, error } = useWorkflows();
+  const { ids, titles, error } = useTakenNames();
   const [title, setTitle] = useState(template.seats.length > 0 ? template.name : '');
   const [currency, setCurrency] = useState(() => usualCurrency(format.locale));
   const [people, setPeople] = useState(() =>

@@ -1,9 +1,9 @@
 import type { AnyNode } from 'acorn';
-import type { ValueChoice } from '../../../documents/values.ts';
-import { memoize } from '../../../forms/json.ts';
-import type { Translator } from '../../i18n/i18n.tsx';
-import { type Field, fieldsOf } from './fields.ts';
-import { literalOf, methodCall, pathOf, unwrap, writeLiteral, writePath } from './syntax.ts';
+import type { ValueChoice } from '../../../../documents/values.ts';
+import { memoize } from '../../../../forms/json.ts';
+import type { Translator } from '../../../i18n/i18n.tsx';
+import { type Field, fieldsOf } from '../fields.ts';
+import { literalOf, methodCall, pathOf, unwrap, writeLiteral, writePath } from '../syntax.ts';
 
 // What a condition can test: the fields, and what can be worked out from them.
 

@@ -11,15 +11,15 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { RequestStage } from '../../client/resources/requests.ts';
-import { type StatusLabel, StatusTag } from '../common/feedback/tag.tsx';
-import { RelativeTime } from '../common/values/time.tsx';
-import type { Translator } from '../i18n/i18n.tsx';
-import { TaskLink } from '../navigation/links.tsx';
-import { useLocalizer, useSession } from '../session/session.ts';
-import { formatPerson } from '../task/labels.ts';
-import { describeHolders } from './labels.ts';
-import classes from './requests.module.css';
+import type { RequestStage } from '../../../client/resources/requests.ts';
+import { type StatusLabel, StatusTag } from '../../common/feedback/tag.tsx';
+import { RelativeTime } from '../../common/values/time.tsx';
+import type { Translator } from '../../i18n/i18n.tsx';
+import { TaskLink } from '../../navigation/links.tsx';
+import { useLocalizer, useSession } from '../../session/session.ts';
+import { formatPerson } from '../../task/labels.ts';
+import { describeHolders } from '../labels.ts';
+import classes from '../requests.module.css';
 
 export function Stages({ stages }: { stages: RequestStage[] }): ReactNode {
   return (

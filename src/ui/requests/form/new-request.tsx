@@ -1,19 +1,19 @@
 import { Group, Radio, Stack, Title } from '@mantine/core';
 import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
-import { hasCode } from '../../client/api-error.ts';
-import type { RequestForm } from '../../client/resources/intake.ts';
-import { canonicalJson } from '../../forms/json.ts';
-import { EmptyState, Loaded } from '../common/feedback/states.tsx';
-import { Panel } from '../common/layout/panel.tsx';
-import { useI18n } from '../i18n/i18n.tsx';
-import { useApiMutation } from '../live/queries.tsx';
-import { useLinks } from '../navigation/links.tsx';
-import { workflowTitle } from '../runs/labels.ts';
-import { useWorkflows } from '../runs/queries.ts';
-import { useSession } from '../session/session.ts';
+import { hasCode } from '../../../client/api-error.ts';
+import type { RequestForm } from '../../../client/resources/intake.ts';
+import { canonicalJson } from '../../../forms/json.ts';
+import { EmptyState, Loaded } from '../../common/feedback/states.tsx';
+import { Panel } from '../../common/layout/panel.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useApiMutation } from '../../live/queries.tsx';
+import { useLinks } from '../../navigation/links.tsx';
+import { workflowTitle } from '../../runs/labels.ts';
+import { useWorkflows } from '../../runs/queries.ts';
+import { useSession } from '../../session/session.ts';
+import { useRequestForm } from '../queries.ts';
 import { DraftForm, useRequestDraft } from './draft-form.tsx';
 import { FormChange } from './form-change.tsx';
-import { useRequestForm } from './queries.ts';
 
 interface SentProps {
   onSent?(runId: string): void;

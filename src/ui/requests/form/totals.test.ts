@@ -1,8 +1,8 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are expressions
 import { expect } from 'vitest';
-import { press, see } from '../../../test/support/browser.ts';
-import { list, object } from '../../../test/support/forms.ts';
-import { startSite, test } from '../../../test/support/site.ts';
+import { press, see } from '../../../../test/support/browser.ts';
+import { list, object } from '../../../../test/support/forms.ts';
+import { startSite, test } from '../../../../test/support/site.ts';
 
 const money = { 'ui:widget': 'money', 'ui:options': { currency: 'EUR' } };
 const number = (title) => ({ type: 'number', title });

@@ -1,12 +1,12 @@
 import { v4 as randomUuid } from 'uuid';
-import { hasCode } from '../../client/api-error.ts';
-import type { IntakeClient, RequestForm } from '../../client/resources/intake.ts';
-import type { Form } from '../../forms/form.ts';
-import { isObject } from '../../forms/json.ts';
-import { Store } from '../common/store.ts';
-import { hasSensitiveFields, StoredInput } from '../forms/form-storage.ts';
-import { Uploads } from '../forms/uploads.ts';
-import { StorageItem, type StorageOwner } from '../session/storage-item.ts';
+import { hasCode } from '../../../client/api-error.ts';
+import type { IntakeClient, RequestForm } from '../../../client/resources/intake.ts';
+import type { Form } from '../../../forms/form.ts';
+import { isObject } from '../../../forms/json.ts';
+import { Store } from '../../common/store.ts';
+import { hasSensitiveFields, StoredInput } from '../../forms/form-storage.ts';
+import { Uploads } from '../../forms/uploads.ts';
+import { StorageItem, type StorageOwner } from '../../session/storage-item.ts';
 
 // A request that is being written. The server keeps its draft, and the tab keeps whatever the server does not have.
 

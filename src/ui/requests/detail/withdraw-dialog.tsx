@@ -1,13 +1,13 @@
 import { Text, Textarea } from '@mantine/core';
 import { useInputState } from '@mantine/hooks';
 import { type ReactNode, useEffect } from 'react';
-import { hasCode } from '../../client/api-error.ts';
-import type { RequestDetails } from '../../client/resources/requests.ts';
-import { FormDialog } from '../common/dialogs/form-dialog.tsx';
-import { Notice } from '../common/feedback/notice.tsx';
-import { useApiMutation } from '../live/queries.tsx';
-import { useLocalizer, useSession } from '../session/session.ts';
-import { describeClosure } from './labels.ts';
+import { hasCode } from '../../../client/api-error.ts';
+import type { RequestDetails } from '../../../client/resources/requests.ts';
+import { FormDialog } from '../../common/dialogs/form-dialog.tsx';
+import { Notice } from '../../common/feedback/notice.tsx';
+import { useApiMutation } from '../../live/queries.tsx';
+import { useLocalizer, useSession } from '../../session/session.ts';
+import { describeClosure } from '../labels.ts';
 
 export function WithdrawDialog({
   request,

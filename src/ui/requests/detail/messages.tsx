@@ -1,13 +1,13 @@
 import type { ReactNode } from 'react';
-import type { RequestDetails, RequestMessage } from '../../client/resources/requests.ts';
-import { Panel } from '../common/layout/panel.tsx';
-import { Avatar } from '../common/values/avatar.tsx';
-import { FileLink } from '../common/values/file-link.tsx';
-import { RelativeTime } from '../common/values/time.tsx';
-import { useI18n } from '../i18n/i18n.tsx';
-import { useLocalizer, useSession } from '../session/session.ts';
-import { formatPerson } from '../task/labels.ts';
-import classes from './requests.module.css';
+import type { RequestDetails, RequestMessage } from '../../../client/resources/requests.ts';
+import { Panel } from '../../common/layout/panel.tsx';
+import { Avatar } from '../../common/values/avatar.tsx';
+import { FileLink } from '../../common/values/file-link.tsx';
+import { RelativeTime } from '../../common/values/time.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useLocalizer, useSession } from '../../session/session.ts';
+import { formatPerson } from '../../task/labels.ts';
+import classes from '../requests.module.css';
 
 /** The questions, replies and comments so far. An open question is shown with its reply box instead. */
 export function Messages({ request: { messages, questions } }: { request: RequestDetails }): ReactNode {

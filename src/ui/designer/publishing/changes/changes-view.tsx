@@ -2,15 +2,15 @@ import { Stack, VisuallyHidden } from '@mantine/core';
 import { diffArrays } from 'diff';
 import { ArrowRight } from 'lucide-react';
 import { type ReactNode, useMemo } from 'react';
-import { Tag } from '../../common/feedback/tag.tsx';
-import { Disclosure, Muted } from '../../common/layout/panel.tsx';
-import { useI18n } from '../../i18n/i18n.tsx';
-import { useLocalizer } from '../../session/session.ts';
+import { Tag } from '../../../common/feedback/tag.tsx';
+import { Disclosure, Muted } from '../../../common/layout/panel.tsx';
+import { useI18n } from '../../../i18n/i18n.tsx';
+import { useLocalizer } from '../../../session/session.ts';
+import { type DefinitionKind, dataOf, withVersion } from '../definitions.ts';
+import { linesOf, maxEditLength } from '../merge.ts';
+import classes from '../publishing.module.css';
 import { detailsInWords, type Side, sideOf, subjectOf } from './change-words.ts';
 import { type Change, changesBetween } from './changes.ts';
-import { type DefinitionKind, dataOf, withVersion } from './definitions.ts';
-import { linesOf, maxEditLength } from './merge.ts';
-import classes from './publishing.module.css';
 
 interface Texts {
   before: string;
@@ -50,7 +50,7 @@ export function Changes({ kind, before, after }: Texts & { kind: DefinitionKind 
           {t.count(changes.length - maxChangesShown, 'And {count} more change.', 'And {count} more changes.')}
         </Muted>
       )}
-      <Disclosure summary={t('Compare the texts')} className={classes.fold}>
+      <Disclosure summary={t('Compare the texts')}>
         <TextDiff before={before} after={after} />
       </Disclosure>
     </Stack>

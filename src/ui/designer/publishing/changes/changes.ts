@@ -1,6 +1,6 @@
 import { diffArrays } from 'diff';
-import { groupBy } from '../../../core/collections.ts';
-import { type LinkedStep, linkSteps } from '../../../documents/step-links.ts';
+import { groupBy } from '../../../../core/collections.ts';
+import { type LinkedStep, linkSteps } from '../../../../documents/step-links.ts';
 import {
   canonicalJson,
   entriesOf,
@@ -9,11 +9,11 @@ import {
   type JsonObject,
   listOf,
   objectOf,
-} from '../../../forms/json.ts';
-import type { DataPath } from '../../../yaml/problems.ts';
-import { humanize } from '../../i18n/formats.ts';
-import { readRequirement } from '../forms/model/conditions.ts';
-import type { DefinitionKind } from './definitions.ts';
+} from '../../../../forms/json.ts';
+import type { DataPath } from '../../../../yaml/problems.ts';
+import { humanize } from '../../../i18n/formats.ts';
+import { readRequirement } from '../../forms/model/conditions.ts';
+import type { DefinitionKind } from '../definitions.ts';
 
 // What differs between two versions, by the steps, stages and fields that people know. Either may have any shape.
 

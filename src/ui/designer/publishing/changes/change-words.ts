@@ -1,17 +1,17 @@
-import { jumpFields } from '../../../documents/step-links.ts';
-import { contextValuesAt, policyValues, type ValueChoice, valuesAt } from '../../../documents/values.ts';
-import { canonicalJson, getOwn, isObject, listOf, objectOf } from '../../../forms/json.ts';
-import { humanize } from '../../i18n/formats.ts';
-import type { Translator } from '../../i18n/i18n.tsx';
-import type { Localizer } from '../../session/session.ts';
-import { settingNames } from '../frame/describe-place.ts';
-import { describeCondition } from '../pickers/describe-condition.ts';
-import { fieldsOf, fieldTypeOf, formatLiteral } from '../pickers/fields.ts';
-import { isLiteral } from '../pickers/syntax.ts';
-import { readTemplate } from '../pickers/text-template.ts';
-import { stepsOf } from '../process/edits/steps.ts';
+import { jumpFields } from '../../../../documents/step-links.ts';
+import { contextValuesAt, policyValues, type ValueChoice, valuesAt } from '../../../../documents/values.ts';
+import { canonicalJson, getOwn, isObject, listOf, objectOf } from '../../../../forms/json.ts';
+import { humanize } from '../../../i18n/formats.ts';
+import type { Translator } from '../../../i18n/i18n.tsx';
+import type { Localizer } from '../../../session/session.ts';
+import { settingNames } from '../../frame/describe-place.ts';
+import { describeCondition } from '../../pickers/conditions/describe-condition.ts';
+import { fieldsOf, fieldTypeOf, formatLiteral } from '../../pickers/fields.ts';
+import { isLiteral } from '../../pickers/syntax.ts';
+import { readTemplate } from '../../pickers/text-template.ts';
+import { stepsOf } from '../../process/edits/steps.ts';
+import type { DefinitionKind } from '../definitions.ts';
 import { type Change, fieldsIn, type Part, stepLabelsIn } from './changes.ts';
-import type { DefinitionKind } from './definitions.ts';
 
 /** As in "Field “Amount” in “Review”". */
 export function subjectOf(t: Translator, { part: { type, label }, within }: Change): string {

@@ -3,12 +3,12 @@ import { useDebouncedValue } from '@mantine/hooks';
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { Circle, CircleAlert } from 'lucide-react';
 import { type ReactNode, useId } from 'react';
-import type { ExpectedStage } from '../../client/resources/intake.ts';
-import { humanize } from '../i18n/formats.ts';
-import { useI18n } from '../i18n/i18n.tsx';
-import { useSession } from '../session/session.ts';
-import { firstOf } from './labels.ts';
-import classes from './requests.module.css';
+import type { ExpectedStage } from '../../../client/resources/intake.ts';
+import { humanize } from '../../i18n/formats.ts';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useSession } from '../../session/session.ts';
+import { firstOf } from '../labels.ts';
+import classes from '../requests.module.css';
 
 const delayMs = 400;
 

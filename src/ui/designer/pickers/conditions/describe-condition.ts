@@ -1,10 +1,10 @@
-import type { ValueChoice } from '../../../documents/values.ts';
-import { humanize } from '../../i18n/formats.ts';
-import type { Translator } from '../../i18n/i18n.tsx';
-import type { Localizer } from '../../session/session.ts';
+import type { ValueChoice } from '../../../../documents/values.ts';
+import { humanize } from '../../../i18n/formats.ts';
+import type { Translator } from '../../../i18n/i18n.tsx';
+import type { Localizer } from '../../../session/session.ts';
+import { type Field, formatLiteral } from '../fields.ts';
 import { type Condition, holdsWhenEmpty, isComplete, type Operator, type Rule } from './condition.ts';
 import { conditionFieldsOf, requesterRoles } from './condition-fields.ts';
-import { type Field, formatLiteral } from './fields.ts';
 import { readCondition } from './read-condition.ts';
 
 export function operatorNames(t: Translator, field: Field | undefined): Record<Operator, string> {

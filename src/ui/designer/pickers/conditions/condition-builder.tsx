@@ -1,15 +1,21 @@
 import { Checkbox, Input } from '@mantine/core';
 import { ChevronDown } from 'lucide-react';
 import { createContext, type ReactNode, use, useId, useState } from 'react';
-import type { ValueChoice } from '../../../documents/values.ts';
-import { ActionMenu } from '../../common/inputs/action-menu.tsx';
-import { OptionalSelect, Select } from '../../common/inputs/select.tsx';
-import { SmallButton } from '../../common/inputs/small-button.ts';
-import { Muted } from '../../common/layout/panel.tsx';
-import { useI18n } from '../../i18n/i18n.tsx';
-import { useCatalog } from '../catalog.ts';
-import { Issues } from '../issues.tsx';
-import type { Source } from '../source.ts';
+import type { ValueChoice } from '../../../../documents/values.ts';
+import { ActionMenu } from '../../../common/inputs/action-menu.tsx';
+import { OptionalSelect, Select } from '../../../common/inputs/select.tsx';
+import { SmallButton } from '../../../common/inputs/small-button.ts';
+import { Muted } from '../../../common/layout/panel.tsx';
+import { useI18n } from '../../../i18n/i18n.tsx';
+import { useCatalog } from '../../catalog.ts';
+import { Issues } from '../../issues.tsx';
+import type { Source } from '../../source.ts';
+import { CustomText, CustomValue } from '../custom-value.tsx';
+import { FieldSelect } from '../field-select.tsx';
+import type { Field } from '../fields.ts';
+import { LiteralInput, LiteralsInput } from '../literal-input.tsx';
+import classes from '../pickers.module.css';
+import { AddButton, RemoveButton } from '../row-buttons.tsx';
 import {
   type Condition,
   changeRule,
@@ -24,14 +30,8 @@ import {
   writeCondition,
 } from './condition.ts';
 import { conditionFieldsOf, requesterRoles } from './condition-fields.ts';
-import { CustomText, CustomValue } from './custom-value.tsx';
 import { operatorNames } from './describe-condition.ts';
-import { FieldSelect } from './field-select.tsx';
-import type { Field } from './fields.ts';
-import { LiteralInput, LiteralsInput } from './literal-input.tsx';
-import classes from './pickers.module.css';
 import { readCondition } from './read-condition.ts';
-import { AddButton, RemoveButton } from './row-buttons.tsx';
 
 /** True where nothing says whether a field can be missing, so that each row asks what to do then. */
 export const UncertainFieldsContext = createContext(false);

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { expectAccessible, panel, press, see } from '../../../../test/support/browser.ts';
-import { openPublishing, problems } from '../../../../test/support/designer.ts';
-import { startSite, test } from '../../../../test/support/site.ts';
+import { expectAccessible, panel, press, see } from '../../../../../test/support/browser.ts';
+import { openPublishing, problems } from '../../../../../test/support/designer.ts';
+import { startSite, test } from '../../../../../test/support/site.ts';
 
 test('a stage depends on a total, on any row, on a number of days and on who asks, with no text', async () => {
   const site = await startSite({

@@ -1,12 +1,12 @@
 import type { ReactNode } from 'react';
-import { draftToAnswer } from '../../forms/drafts/rows.ts';
-import type { Form } from '../../forms/form.ts';
-import { entriesOf } from '../../forms/json.ts';
-import { shapeOfAnswer } from '../../forms/shapes/schema-shape.ts';
-import { anything, memberOf, record, type Shape } from '../../forms/shapes/shape.ts';
-import { Notice } from '../common/feedback/notice.tsx';
-import { isBlank, Values } from '../common/values/values.tsx';
-import { useI18n } from '../i18n/i18n.tsx';
+import { draftToAnswer } from '../../../forms/drafts/rows.ts';
+import type { Form } from '../../../forms/form.ts';
+import { entriesOf } from '../../../forms/json.ts';
+import { shapeOfAnswer } from '../../../forms/shapes/schema-shape.ts';
+import { anything, memberOf, record, type Shape } from '../../../forms/shapes/shape.ts';
+import { Notice } from '../../common/feedback/notice.tsx';
+import { isBlank, Values } from '../../common/values/values.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
 
 interface Props {
   form: Form | null;

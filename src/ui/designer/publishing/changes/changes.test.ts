@@ -1,11 +1,11 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: documents hold expressions
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { createFormats } from '../../i18n/formats.ts';
+import { createFormats } from '../../../i18n/formats.ts';
+import { mergeChanges } from '../merge.ts';
+import { overlapsInWords } from '../overlap-words.ts';
 import { detailsInWords, sideOf, valueInWords } from './change-words.ts';
 import { changesBetween, fieldsIn, stepLabelsIn } from './changes.ts';
-import { mergeChanges } from './merge.ts';
-import { overlapsInWords } from './overlap-words.ts';
 
 const base = `id: leave
 version: 1

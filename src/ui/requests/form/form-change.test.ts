@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { press, see } from '../../../test/support/browser.ts';
-import { startSite, test } from '../../../test/support/site.ts';
+import { press, see } from '../../../../test/support/browser.ts';
+import { startSite, test } from '../../../../test/support/site.ts';
 
 const text = (title) => ({ type: 'string', title });
 const course = (version, properties, message = 'Payroll is closed') => ({

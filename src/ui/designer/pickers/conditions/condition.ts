@@ -1,6 +1,6 @@
-import { unfinished } from '../../../expressions/interpreter.ts';
-import type { Field, FieldKind } from './fields.ts';
-import { asTemplate, type Literal, writeLiteral } from './syntax.ts';
+import { unfinished } from '../../../../expressions/interpreter.ts';
+import type { Field, FieldKind } from '../fields.ts';
+import { asTemplate, type Literal, writeLiteral } from '../syntax.ts';
 
 export type Comparison = '==' | '!=' | '>=' | '>' | '<=' | '<';
 export type Operator = Comparison | 'in' | 'notIn' | 'has' | 'lacks' | 'filled' | 'empty';

@@ -1,14 +1,14 @@
 import { Button, Group } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { createClient } from '../../client/client.ts';
-import type { RequestSummary } from '../../client/resources/requests.ts';
-import type { Run } from '../../client/resources/runs.ts';
-import type { DemoUser } from '../../http/inbox-page.ts';
-import { Notice } from '../common/feedback/notice.tsx';
-import { useI18n } from '../i18n/i18n.tsx';
-import { useLinks } from '../navigation/links.tsx';
-import { type Demo, demoKeyOf } from '../shell/demo-sign-in.tsx';
+import { createClient } from '../../../client/client.ts';
+import type { RequestSummary } from '../../../client/resources/requests.ts';
+import type { Run } from '../../../client/resources/runs.ts';
+import type { DemoUser } from '../../../http/inbox-page.ts';
+import { Notice } from '../../common/feedback/notice.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useLinks } from '../../navigation/links.tsx';
+import { type Demo, demoKeyOf } from '../../shell/demo-sign-in.tsx';
 
 interface DemoHintProps extends Pick<RequestSummary, 'current'> {
   demo: Demo;

@@ -2,20 +2,20 @@ import { ActionIcon, Button, FileButton, Group, Input, Textarea, Title } from '@
 import { randomId } from '@mantine/hooks';
 import { Paperclip, X } from 'lucide-react';
 import { type ReactNode, useId, useRef, useState } from 'react';
-import { hasCode } from '../../client/api-error.ts';
-import type { RequestDetails } from '../../client/resources/requests.ts';
-import { useLeaveWarning } from '../common/dialogs/leave-guard.ts';
-import { ErrorNotice, errorMessage, Notice } from '../common/feedback/notice.tsx';
-import { useToast } from '../common/feedback/toasts.tsx';
-import { SmallButton } from '../common/inputs/small-button.ts';
-import { Avatar } from '../common/values/avatar.tsx';
-import { FileLink } from '../common/values/file-link.tsx';
-import { RelativeTime } from '../common/values/time.tsx';
-import { useApiMutation } from '../live/queries.tsx';
-import { useLocalizer, useSession } from '../session/session.ts';
-import { StorageItem } from '../session/storage-item.ts';
-import { describeOutcome } from './labels.ts';
-import classes from './requests.module.css';
+import { hasCode } from '../../../client/api-error.ts';
+import type { RequestDetails } from '../../../client/resources/requests.ts';
+import { useLeaveWarning } from '../../common/dialogs/leave-guard.ts';
+import { ErrorNotice, errorMessage, Notice } from '../../common/feedback/notice.tsx';
+import { useToast } from '../../common/feedback/toasts.tsx';
+import { SmallButton } from '../../common/inputs/small-button.ts';
+import { Avatar } from '../../common/values/avatar.tsx';
+import { FileLink } from '../../common/values/file-link.tsx';
+import { RelativeTime } from '../../common/values/time.tsx';
+import { useApiMutation } from '../../live/queries.tsx';
+import { useLocalizer, useSession } from '../../session/session.ts';
+import { StorageItem } from '../../session/storage-item.ts';
+import { describeOutcome } from '../labels.ts';
+import classes from '../requests.module.css';
 
 type Question = RequestDetails['questions'][number];
 

@@ -1,5 +1,17 @@
 import type { AnyNode } from 'acorn';
-import { isNullLiteral } from '../../../expressions/strict.ts';
+import { isNullLiteral } from '../../../../expressions/strict.ts';
+import { type Field, type FieldType, fieldAt, typeOfLiteral } from '../fields.ts';
+import {
+  argumentOf,
+  isUnfinished,
+  type Literal,
+  literalOf,
+  methodCall,
+  parseWhole,
+  pathOf,
+  unwrap,
+  withoutDefault,
+} from '../syntax.ts';
 import {
   type Comparison,
   type Condition,
@@ -11,18 +23,6 @@ import {
   takesValue,
 } from './condition.ts';
 import { keysOf } from './condition-fields.ts';
-import { type Field, type FieldType, fieldAt, typeOfLiteral } from './fields.ts';
-import {
-  argumentOf,
-  isUnfinished,
-  type Literal,
-  literalOf,
-  methodCall,
-  parseWhole,
-  pathOf,
-  unwrap,
-  withoutDefault,
-} from './syntax.ts';
 
 type Fields = readonly Field[];
 

@@ -1,14 +1,14 @@
 import { Stack, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { RequestDetails } from '../../client/resources/requests.ts';
-import type { Round } from '../../client/resources/runs.ts';
-import { Loaded } from '../common/feedback/states.tsx';
-import { Disclosure, Panel } from '../common/layout/panel.tsx';
-import { Values } from '../common/values/values.tsx';
-import { useI18n } from '../i18n/i18n.tsx';
-import { useSession } from '../session/session.ts';
-import classes from './requests.module.css';
+import type { RequestDetails } from '../../../client/resources/requests.ts';
+import type { Round } from '../../../client/resources/runs.ts';
+import { Loaded } from '../../common/feedback/states.tsx';
+import { Disclosure, Panel } from '../../common/layout/panel.tsx';
+import { Values } from '../../common/values/values.tsx';
+import { useI18n } from '../../i18n/i18n.tsx';
+import { useSession } from '../../session/session.ts';
+import classes from '../requests.module.css';
 import { Stages } from './stages.tsx';
 
 /** Each amendment, the newest first, with what it changed and how far the version before it had come. */
@@ -70,10 +70,7 @@ function Amendment({
       </div>
       <Values {...enteredIn(after)} before={enteredIn(before)} form={request.input?.form} />
       {stages.length > 0 && (
-        <Disclosure
-          className={classes.disclosure}
-          summary={t('How far version {number} had come', { number: before.round })}
-        >
+        <Disclosure summary={t('How far version {number} had come', { number: before.round })}>
           <Stages stages={stages} />
         </Disclosure>
       )}
