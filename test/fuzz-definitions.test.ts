@@ -50,12 +50,14 @@ test.skipIf(!inject('serverUrl'))(
         const { name } = await allOrNothing(approvalPolicies.list, () => approvalPolicies.publish(text));
         const stored = await approvalPolicies.get(name);
         expect(stored.text).toBe(text);
-        expect((await approvalPolicies.check(stored.policy)).issues).toEqual([]);
+        const { issues, warnings = [] } = await approvalPolicies.check(stored.policy);
+        expect(issues).toEqual([]);
         const preview = approvalPolicies.preview(name, {
           requester: 'eve',
           contextData: stored.policy.sample,
         });
-        if (stored.policy.sample)
+        // A sample that would stall is published with a warning.
+        if (stored.policy.sample && !warnings.some(({ message }) => message.includes('the sample')))
           expect((await preview.catch(expect.unreachable)).stages).toHaveLength(stored.policy.stages.length);
         else await preview.catch(() => {});
       },
