@@ -215,8 +215,9 @@ test.skipIf(!initdb)(
   'a server that takes no writes is unavailable, and its connections are given up',
   async () => {
     const { url } = await ownCluster();
-    const { runs, finish } = await worker(url, async (input) => input);
+    const { engine, runs, finish } = await worker(url, async (input) => input);
     const { runId } = await runs.start('flow', 'kept');
+    const ownWrite = () => engine.transaction((tx) => tx.query('create table public.orders ()'));
     // As with a demoted primary, the sessions that are opened meanwhile never take a write.
     const readOnly = (value) =>
       queryOnce(
@@ -228,12 +229,13 @@ test.skipIf(!initdb)(
       url,
       `select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'batonflow'`,
     );
-    for (const write of [() => runs.start('flow'), () => runs.cancel(runId)])
+    for (const write of [() => runs.start('flow'), () => runs.cancel(runId), ownWrite])
       await expect
         .poll(() => failureOf(write()))
         .toMatchObject({ code: 'database_unavailable', message: expect.stringContaining('read-only') });
 
     await readOnly('off');
+    await expect.poll(ownWrite).toHaveProperty('command', 'CREATE');
     await expect.poll(() => runs.start('flow')).toHaveProperty('runId');
     await expect.poll(() => finish(runId)).toBe('kept');
   },

@@ -11,6 +11,7 @@ import { shardKeys } from './citus.ts';
 import { Contention } from './contention.ts';
 import type { Vault } from './encryption/vault.ts';
 import {
+  isUnwritable,
   lostPreparedStatement,
   maxBusyMs,
   retryWhileLocked,
@@ -317,13 +318,14 @@ async function inTransaction<Result>(
     for (const text of overrides ? overridden(opening, overrides) : opening) await send(text);
     result = await work();
   } catch (error) {
+    const isLost = await send('rollback').then(
+      () => false,
+      () => true,
+    );
     // A rollback that a pool's query_timeout drops leaves the transaction for the next user to commit.
-    await send('rollback').catch(() => {
-      discard?.();
-      // The host's statement failed with its connection, so the work is as worth repeating as after one of ours.
-      if (isFailureOfLentClient(error)) throw unavailable(error);
-    });
-    throw error;
+    if (isLost) discard?.();
+    // The host's statement failed through no fault of its own, so the work is as worth repeating as after one of ours.
+    throw isFailureOfLentClient(error) && (isLost || isUnwritable(error)) ? unavailable(error) : error;
   }
   if ((await send('commit')).command === 'COMMIT') return result;
   throw new BatonflowError(

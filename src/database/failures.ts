@@ -91,7 +91,7 @@ export function diskFull(cause?: unknown): BatonflowError {
 }
 
 /** A standby or a demoted primary, a full disk or a failing one. A new connection may reach a better server. */
-function isUnwritable(error: unknown): boolean {
+export function isUnwritable(error: unknown): boolean {
   return /^(25006|53100|58)/.test(sqlStateOf(error) ?? '');
 }
 
