@@ -139,7 +139,8 @@ async function amend(
     const workflow = describeWorkflow({ id: seen.workflowId, version: seen.version });
     throw new BatonflowError(
       'workflow_not_found',
-      `${workflow} is not in this process, which cannot check the input. Add it to its workflows.`,
+      `${workflow} is not in this process, which cannot check the input. If a deploy is under way, try again ` +
+        "in a moment. Otherwise add it to the process's workflows.",
     );
   }
   return underLock(deps, key, tx, async (own, locked, run) => {

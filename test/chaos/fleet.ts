@@ -51,6 +51,7 @@ class Worker {
   #spawn() {
     let errors = '';
     this.#endExpected = false;
+    this.runningRelease = this.settings.release;
     this.#process = fork(program, [JSON.stringify(this.settings)], {
       execArgv: ['--expose-gc', `--max-old-space-size=${heapMb}`, '--require', shortLived],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -161,10 +162,14 @@ export class Fleet {
     for (const pause = backoff(); !this.#retired; await pause()) {
       const worker = this.random.pick(this.workers.filter(({ ready }) => ready));
       if (!worker) continue;
+      const { runningRelease } = worker;
       const asked = worker.call(name, parameters);
       const answer = await (waits ? asked : impatiently(asked));
       if (faulty.includes(answer.error?.code)) this.repeats++;
-      else if (!slow.includes(answer.error?.code)) {
+      else if (
+        !slow.includes(answer.error?.code) &&
+        !this.#awaitsDeploy(runningRelease, parameters, answer)
+      ) {
         if (!worker.settings.executes) this.answeredWithNoWorker++;
         return { ...answer, wasRepeated };
       }
@@ -172,6 +177,12 @@ export class Fleet {
       wasRepeated = true;
     }
     return new Promise(() => {});
+  }
+
+  /** A process that a deploy has not reached cannot check an amendment of a newer version's request, and says so. */
+  #awaitsDeploy(release, parameters, { error }) {
+    const isBehind = this.workers.some(({ runningRelease }) => runningRelease > release);
+    return isBehind && parameters[2] === 'amend' && error?.code === 'workflow_not_found';
   }
 
   async retire() {
