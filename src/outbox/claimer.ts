@@ -243,7 +243,7 @@ async function claimEntries(
              (select r.status = 'stalled' or r.ready_at is not null from batonflow.runs r
                where o.kind = 'call' and r.tenant = o.tenant and r.run_id = o.run_id ${db.onShard('r', candidates)}) as is_behind
         from batonflow.outbox o, ${entryKeyRows(candidates)}
-       where ${sameTenant(db, 'o', 'k')} and o.entry_id = k.entry_id and o.lease_token is null
+       where ${sameTenant('o', 'k')} and o.entry_id = k.entry_id and o.lease_token is null
          and (o.available_at <= batonflow.now_v2() ${takesSuspects ? nothing : sql`and ${isNoSuspect}`}) is true
          and ${isClaimableInLane(db, candidates)} ${db.onShard('o', candidates)}
          for update of o skip locked)
@@ -254,7 +254,7 @@ async function claimEntries(
            limit_key = ${limitKey}::text,
            available_at = batonflow.now_v2() + ${leaseMs}::int * interval '1 ms'
       from due
-     where ${sameTenant(db, 'o', 'due')} and o.entry_id = due.entry_id ${db.onShard('o', candidates)}
+     where ${sameTenant('o', 'due')} and o.entry_id = due.entry_id ${db.onShard('o', candidates)}
     returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.lane, o.kind, o.target, o.payload,
               o.envelope, o.attempts, o.failures, o.uncertain, o.withdrawn, o.lease_token as "leaseToken", o.deferrals,
               o.interruptions, o.lost_worker as "lostWorker", o.lost_after_ms as "lostAfterMs", o.trials,

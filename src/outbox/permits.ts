@@ -103,7 +103,7 @@ export class Permits {
             permit_id: ['uuid', (row) => row.id],
             per_ms: ['bigint', (row) => row.rate.perMs],
           });
-          const matches = sql`${sameTenant(database, 'p', 'k')} and p.permit_id = k.permit_id ${database.onShard('p', rows)}`;
+          const matches = sql`${sameTenant('p', 'k')} and p.permit_id = k.permit_id ${database.onShard('p', rows)}`;
           await database.query(write(keys, matches));
           return rows.map(() => undefined);
         },

@@ -72,11 +72,11 @@ export async function sweepPermits(database: Database): Promise<boolean> {
           tenant: ['text', (permit) => permit.tenant],
           permit_id: ['uuid', (permit) => permit.id],
         })}
-         where ${sameTenant(database, 'p', 'k')} and p.permit_id = k.permit_id and p.expires_at <= batonflow.now_v2()
+         where ${sameTenant('p', 'k')} and p.permit_id = k.permit_id and p.expires_at <= batonflow.now_v2()
                ${database.onShard('p', batch)}
            for update of p skip locked)
       delete from batonflow.rate_permits p using free
-       where ${sameTenant(database, 'p', 'free')} and p.permit_id = free.permit_id ${database.onShard('p', batch)}`);
+       where ${sameTenant('p', 'free')} and p.permit_id = free.permit_id ${database.onShard('p', batch)}`);
   }
   return expired.length === maxSwept;
 }

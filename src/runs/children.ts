@@ -173,7 +173,7 @@ async function stop(
 ): Promise<void> {
   const open = await tx.query<ChildLink & { tenant: string }>(sql`
     delete from batonflow.children c using ${keys}
-     where ${sameTenant(tx, 'c', 'k')} and c.parent_run_id = k.run_id ${andWhere} ${tx.onShard('c', parents)}
+     where ${sameTenant('c', 'k')} and c.parent_run_id = k.run_id ${andWhere} ${tx.onShard('c', parents)}
     returning c.tenant, c.parent_run_id as "parentRunId", c.run_id as "runId"`);
   if (open.length === 0) return;
   const statuses = await readRuns<{ status: RunStatus }>(tx, parents, sql`r.status`);
