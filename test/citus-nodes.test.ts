@@ -1,13 +1,15 @@
-import { createEngine, defineService, defineWorkflow, dispatch } from 'batonflow';
+import { setTimeout as delay } from 'node:timers/promises';
+import { call, createEngine, defineService, defineWorkflow, directoryOf, dispatch } from 'batonflow';
 import { beforeAll, describe, expect, inject, onTestFinished, test } from 'vitest';
 import { failureOf, latch } from './support/app.ts';
-import { type CitusCluster, startCitus } from './support/citus.ts';
+import { startMailServer } from './support/channels.ts';
+import { type CitusCluster, silence, startCitus } from './support/citus.ts';
 import { queryOnce } from './support/query.ts';
 
 // These stop and add nodes, so they have a cluster of their own. Only `npm run test:citus` runs them.
 
 const bin = inject('programs').citus;
-const tenants = Array.from({ length: 12 }, (_, index) => `tenant-${index}`);
+const tenants = Array.from({ length: 48 }, (_, index) => `tenant-${index}`);
 let cluster: CitusCluster;
 const sql = (text, values) => queryOnce(cluster.url, text, values);
 
@@ -20,6 +22,15 @@ const limits = {
   rateLimit: { limit: 1000, per: '1 second', perTenant: true },
 };
 const mail = defineService('mail', { send: { ...limits, handle() {} } });
+
+/** More operations with a limit that all tenants share than an engine has connections. */
+const rationed = Object.fromEntries(
+  Array.from({ length: 12 }, (_, index) => [`use${index}`, { concurrency: 5, handle() {} }]),
+);
+const plant = defineService('plant', rationed);
+
+/** The tasks whose answers have reached the hook. */
+const hooked = new Set();
 
 const workflows = [
   defineWorkflow({
@@ -43,6 +54,19 @@ const workflows = [
     },
   }),
   defineWorkflow({ id: 'tick', version: 1, run: async () => 'ticked' }),
+  defineWorkflow({
+    id: 'ask',
+    version: 1,
+    run: async ({ actions, input }) =>
+      (await actions.askPerson({ taskType: 'hooked', assignTo: { users: ['max'] }, ...input })).outcome,
+  }),
+  defineWorkflow({
+    id: 'produce',
+    version: 1,
+    actions: Object.fromEntries(Object.keys(rationed).map((name) => [name, call(plant[name])])),
+    run: async ({ actions }) =>
+      (await Promise.all(Object.keys(rationed).map((name) => actions[name]()))).length,
+  }),
 ];
 
 async function open({ start = true, ...options } = {}) {
@@ -51,10 +75,18 @@ async function open({ start = true, ...options } = {}) {
   const engine = await createEngine({
     database: cluster.url,
     workflows,
-    services: [mail],
+    services: [mail, plant],
     events: { audit: { handle() {} } },
     forms: [{ name: 'check', jsonSchema: {} }],
-    taskDefinitions: [{ taskType: 'check', name: 'Check', form: 'check' }],
+    taskDefinitions: ['check', 'hooked'].map((taskType) => ({ taskType, name: taskType, form: 'check' })),
+    taskHooks: {
+      hooked: {
+        async onAnswer({ tx, task }) {
+          await tx.query('select');
+          hooked.add(task.taskId);
+        },
+      },
+    },
     logger: { debug() {}, info() {}, warn: log, error: log },
     pollInterval: 200,
     lease: 3000,
@@ -94,70 +126,185 @@ async function tenantsOn({ port }) {
   return rows.map(({ tenant }) => tenant);
 }
 
+/** Each takes a node away, and returns what brings it back. */
+const faults = {
+  'refuses connections'(node) {
+    let isDown = true;
+    node.crash();
+    return () => {
+      if (isDown) node.start();
+      isDown = false;
+    };
+  },
+  'is silent': silence,
+};
+
+/** Collects the ids of the tasks that a person's stream names. */
+async function follow(session) {
+  const end = new AbortController();
+  onTestFinished(() => end.abort());
+  const stream = session.changes({ signal: end.signal })[Symbol.asyncIterator]();
+  await stream.next();
+  const seen = { tasks: [], failure: undefined };
+  const read = async () => {
+    for await (const { tasks = [] } of stream) seen.tasks.push(...tasks);
+  };
+  read().catch(({ code }) => (seen.failure = code));
+  return seen;
+}
+
 describe.runIf(bin)('Citus', () => {
   beforeAll(async () => {
     cluster = await startCitus(bin, 3);
     return () => cluster.remove();
   });
 
-  test('a node that is down stops only its own tenants, who carry on when it is back', async () => {
-    const [node, other] = cluster.nodes;
-    const worker = await open({ pollInterval: 50, retention: { runs: '1 day' } });
-    const caller = await open({ start: false });
-    const [[stopped], [spared, newcomer = spared]] = [await tenantsOn(node), await tenantsOn(other)];
+  test.each(Object.keys(faults))(
+    'a node that %s stops only its own tenants, who carry on when it is back',
+    async (fault) => {
+      const [node, other] = cluster.nodes;
+      const post = await startMailServer();
+      const people = tenants.flatMap((tenant) => [
+        { tenant, userId: 'ann' },
+        { tenant, userId: 'max', email: `max@${tenant}.test` },
+      ]);
+      const mailing = {
+        directory: directoryOf(people),
+        notifications: {
+          inboxUrl: 'https://tasks.acme.test/',
+          email: { smtp: post.smtp, from: 'tasks@acme.test' },
+          batchWindow: 0,
+        },
+      };
+      const worker = await open({ pollInterval: 50, retention: { runs: '1 day' }, ...mailing });
+      const caller = await open({ start: false, ...mailing });
+      const [[stopped, ...alsoStopped], [spared, newcomer]] = [await tenantsOn(node), await tenantsOn(other)];
+      const max = (tenant) => caller.as({ tenant, userId: 'max' });
+      const ask = async (tenant, input) => {
+        const { runId } = await caller.asSystem(tenant).runs.start('ask', input);
+        const find = async () => (await max(tenant).tasks.list({ runId })).items[0];
+        await expect.poll(find, { interval: 200 }).toBeDefined();
+        return find();
+      };
+      const mailsOf = (tenant, title) =>
+        post.accepted.filter(
+          ({ recipients, text }) => recipients === `max@${tenant}.test` && text.includes(title),
+        );
+      const [stream, lostStream] = [await follow(max(spared)), await follow(max(stopped))];
+      const held = await ask(stopped, { title: 'Held' });
 
-    // The node is lost with a step under way, a caller waiting for its result, and a run that waits for a signal.
-    const [reached, released] = [latch(), latch()];
-    beforePayment = async (tenant) => {
-      if (tenant !== stopped) return;
-      reached.open();
-      await released.opened;
-    };
-    const [midStep, waiting] = [await begin(caller, stopped), await begin(caller, stopped)];
-    const earlier = await begin(caller, spared);
-    await go(caller, stopped, midStep);
-    const result = caller.asSystem(stopped).runs.result(midStep);
-    await reached.opened;
-    node.crash();
-    onTestFinished(() => queryOnce(node.url, 'select').catch(() => node.start()));
-    released.open();
+      // The node is lost with a step under way, a caller waiting for its result, and a run that waits for a signal.
+      const [reached, released] = [latch(), latch()];
+      beforePayment = async (tenant) => {
+        if (tenant !== stopped) return;
+        reached.open();
+        await released.opened;
+      };
+      const [midStep, waiting] = [await begin(caller, stopped), await begin(caller, stopped)];
+      const earlier = await begin(caller, spared);
+      await go(caller, stopped, midStep);
+      const result = caller
+        .asSystem(stopped)
+        .runs.result(midStep)
+        .catch(({ code }) => code);
+      await reached.opened;
+      const bringBack = await faults[fault](node);
+      onTestFinished(bringBack);
+      const lostAt = performance.now();
+      released.open();
 
-    expect(await failureOf(go(caller, stopped, waiting))).toMatchObject({ code: 'database_unavailable' });
-    await go(caller, spared, earlier);
-    expect(await answer(caller, spared, earlier)).toBe('completed');
-    await purchase(caller, newcomer);
-    await purchase(worker, spared);
-    expect((await caller.asSystem(spared).runs.pending(earlier)).tasks).toEqual([]);
-    await expect
-      .poll(() => sql('select entry_id from batonflow.outbox where tenant = $1', [spared]))
-      .toEqual([]);
-    const replacement = await open();
-    await purchase(replacement, spared);
-    await replacement.close();
+      expect(await failureOf(go(caller, stopped, waiting))).toMatchObject({ code: 'database_unavailable' });
+      // Citus itself would wait 30 seconds for a new connection, and for ever on one that is open.
+      expect(performance.now() - lostAt).toBeLessThan(25_000);
+      // From here on, more of the node's tenants keep calling than an engine has connections.
+      expect(alsoStopped.length).toBeGreaterThan(10);
+      const refusals = new Set();
+      let isBack = false;
+      onTestFinished(() => {
+        isBack = true;
+      });
+      const knocking = Promise.all(
+        alsoStopped.map(async (tenant, index) => {
+          const engine = index % 2 ? caller : worker;
+          const { runs, tasks } = engine.asSystem(tenant);
+          const inTransaction = (tx) => runs.start('tick', null, { tx });
+          while (!isBack) {
+            const calls = [
+              runs.start('tick'),
+              tasks.list({ view: 'all' }),
+              engine.transaction(inTransaction),
+            ];
+            await Promise.all(calls.map((call) => call.catch(({ code }) => refusals.add(code))));
+            await delay(1000);
+          }
+        }),
+      );
+      const rationedRun = await caller.asSystem(newcomer).runs.start('produce');
+      await go(caller, spared, earlier);
+      expect(await answer(caller, spared, earlier)).toBe('completed');
+      await purchase(caller, newcomer);
+      await purchase(worker, spared);
+      expect((await caller.asSystem(spared).runs.pending(earlier)).tasks).toEqual([]);
+      await expect
+        .poll(() => sql('select entry_id from batonflow.outbox where tenant = $1', [spared]))
+        .toEqual([]);
+      const noticedAt = new Date();
+      const replacement = await open(mailing);
+      await purchase(replacement, spared);
+      await replacement.close();
 
-    const { runs, schedules } = caller.asSystem(spared);
-    await schedules.create({ id: 'often', workflow: 'tick', every: '1 minute' });
-    await sql('update batonflow.schedules set due_at = now() where tenant = $1', [spared]);
-    await expect.poll(async () => (await runs.list({ workflow: 'tick' })).items).not.toEqual([]);
-    await schedules.delete('often');
+      const { runs, schedules } = caller.asSystem(spared);
+      const { taskId } = await ask(spared, { title: `Asked while a node ${fault}` });
+      await expect.poll(() => stream.tasks).toContain(taskId);
+      await expect.poll(() => mailsOf(spared, `Asked while a node ${fault}`)).toHaveLength(1);
+      await max(spared).tasks.complete(taskId, {});
+      expect(hooked).toContain(taskId);
+      expect(await failureOf(max(stopped).tasks.complete(held.taskId, {}))).toMatchObject({
+        code: 'database_unavailable',
+      });
+      expect(hooked).not.toContain(held.taskId);
+      const expiring = await runs.start('ask', { expireAfter: '1 second' });
+      expect(await runs.result(expiring.runId)).toBe('expired');
 
-    await sql(`update batonflow.runs set ended_at = '2020-01-01' where tenant = $1 and run_id = $2`, [
-      spared,
-      earlier,
-    ]);
-    await expect.poll(() => runs.get(earlier).catch(({ code }) => code)).toBe('run_not_found');
-    expect(worker.logs).toContainEqual(expect.objectContaining({ nodes: [`127.0.0.1:${node.port}`] }));
-    const failedJobs = worker.logs.filter(({ job, tenant }) => job && tenant !== stopped);
-    expect(failedJobs.map(({ job, err }) => `${job}: ${err?.message}`)).toEqual([]);
-    expect(await worker.readiness()).toEqual({ ready: true });
+      await schedules.create({ id: 'often', workflow: 'tick', every: '1 minute' });
+      await sql('update batonflow.schedules set due_at = now() where tenant = $1', [spared]);
+      await expect.poll(async () => (await runs.list({ workflow: 'tick' })).items).not.toEqual([]);
+      await schedules.delete('often');
 
-    node.start();
-    await go(caller, stopped, waiting);
-    expect(await answer(caller, stopped, waiting)).toBe('completed');
-    expect(await answer(caller, stopped, midStep)).toBe('completed');
-    expect(await result).toBe('completed');
-    expect(new Set(payments.get(midStep)).size).toBe(1);
-  });
+      await sql(`update batonflow.runs set ended_at = '2020-01-01' where tenant = $1 and run_id = $2`, [
+        spared,
+        earlier,
+      ]);
+      await expect.poll(() => runs.get(earlier).catch(({ code }) => code)).toBe('run_not_found');
+      expect(worker.logs).toContainEqual(expect.objectContaining({ nodes: [`127.0.0.1:${node.port}`] }));
+      const failedJobs = worker.logs.filter(({ job, tenant }) => job && tenant !== stopped);
+      expect(failedJobs.map(({ job, err }) => `${job}: ${err?.message}`)).toEqual([]);
+      expect(await worker.readiness()).toEqual({ ready: true });
+
+      expect(
+        await sql(`select query from pg_stat_activity where wait_event = 'advisory' and query_start > $1`, [
+          noticedAt,
+        ]),
+      ).toEqual([]);
+      expect(await worker.metrics()).toContain('batonflow_database_up 0');
+      await expect.poll(() => lostStream.failure).toBe('database_unavailable');
+      expect([stream.failure, ...refusals]).toEqual([undefined, 'database_unavailable']);
+
+      isBack = true;
+      await knocking;
+      bringBack();
+      await expect.poll(() => go(caller, stopped, waiting)).toBeDefined();
+      await max(stopped).tasks.complete(held.taskId, {});
+      expect(hooked).toContain(held.taskId);
+      await ask(stopped, { title: `Asked after a node ${fault}` });
+      await expect.poll(() => mailsOf(stopped, `Asked after a node ${fault}`)).toHaveLength(1);
+      expect(await caller.asSystem(newcomer).runs.result(rationedRun.runId)).toBe(12);
+      expect(await answer(caller, stopped, waiting)).toBe('completed');
+      expect(await answer(caller, stopped, midStep)).toBe('completed');
+      expect(await result).toBe('completed');
+      expect(new Set(payments.get(midStep)).size).toBe(1);
+    },
+  );
 
   test('adding a node and rebalancing under load loses and doubles nothing', async () => {
     const engines = [await open({ lease: 60_000 }), await open({ lease: 60_000 })];

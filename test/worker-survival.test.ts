@@ -1,6 +1,7 @@
 import { createEngine } from 'batonflow';
 import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
 import { parts, workflows } from './fixtures/fragile-worker.js';
+import { slowness } from './support/polls.ts';
 import { projectRoot, startProcess } from './support/processes.ts';
 import { queryOnce } from './support/query.ts';
 import { emptyDatabase } from './support/storage.ts';
@@ -76,7 +77,7 @@ test('a worker drains a backlog of signals that is larger than its heap, and rep
   const busyRuns = () => queryOnce(database, 'select from batonflow.runs where ready_at is not null');
   await whileAlive(
     first,
-    (async () => expect.poll(busyRuns, { interval: 100, timeout: 60_000 }).toEqual([]))(),
+    (async () => expect.poll(busyRuns, { interval: 100, timeout: 60_000 * slowness }).toEqual([]))(),
   );
   await first.kill();
   for (const runId of runIds) await runs.signal(runId, 'go');

@@ -12,6 +12,8 @@ export interface Connection {
   overrides?: readonly string[];
   /** Closes the connection when it is returned. */
   discard?(): void;
+  /** Breaks the connection now, and so fails what is under way on it. */
+  cutOff?(reason: string): void;
 }
 
 /** All that differs between a PostgreSQL server and the embedded database. */
@@ -26,6 +28,11 @@ export interface Adapter {
   withConnection<Result>(
     work: (connection: Connection) => Promise<Result>,
     timeoutMs?: number,
+  ): Promise<Result>;
+  /** The same on a connection that is opened for `work`, and so is to be had when all the others are stuck. */
+  withNewConnection?<Result>(
+    work: (connection: Connection) => Promise<Result>,
+    timeoutMs: number,
   ): Promise<Result>;
   /** Receives other processes' notifications on `channel` until the adapter closes. */
   listen(channel: string, onPayload: (payload: string) => void): void;

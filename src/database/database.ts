@@ -21,6 +21,7 @@ import {
 } from './failures.ts';
 import { isFailureOfLentClient } from './lent-client.ts';
 import { Outages } from './outages.ts';
+import { Silence } from './silence.ts';
 import { nothing, type Queryable, raw, Sql, sql, type Transaction, type Tx, withQuery } from './sql.ts';
 import { runStatement } from './statements.ts';
 import { Watchdog } from './watchdog.ts';
@@ -64,6 +65,7 @@ interface Shared {
   hostTransactions: FairSemaphore;
   shardKeyOf?: (tenant: string) => string;
   outages?: Outages;
+  silence?: Silence;
 }
 
 function newShared({ maxConnections, fallbacks }: Adapter): Shared {
@@ -122,7 +124,9 @@ export class Database implements Queryable {
     this.#owner = owner;
     shared.outages ??= new Outages(this);
     this.outages = shared.outages;
-    if (sharded) shared.shardKeyOf ??= shardKeys(this, shared.contention);
+    if (!sharded) return;
+    shared.shardKeyOf ??= shardKeys(this, shared.contention);
+    shared.silence ??= new Silence(shared.outages);
   }
 
   /**
@@ -270,14 +274,22 @@ export class Database implements Queryable {
     timeoutMs?: number,
   ): Promise<Result> {
     const { adapter } = this;
-    if (this.#owner === undefined) return adapter.withConnection(work, timeoutMs);
+    const { silence } = this.#shared;
+    const watched: typeof work = silence
+      ? (connection) => silence.watch(connection, timeoutMs === undefined, () => work(connection))
+      : work;
+    if (this.#owner === undefined) return adapter.withConnection(watched, timeoutMs);
     const maxWaitMs = adapter.embedded ? undefined : maxTurnWaitMs;
-    return this.#shared.callers.run(this.#owner, () => adapter.withConnection(work, timeoutMs), maxWaitMs);
+    return this.#shared.callers.run(this.#owner, () => adapter.withConnection(watched, timeoutMs), maxWaitMs);
   }
 
   #on(connection: Connection): Queryable {
-    return withQuery(this, <Row>(statement: Sql) =>
-      runStatement<Row>(connection, statement, this.fallbacks).catch(rethrow),
+    const { silence } = this.#shared;
+    const run = <Row>(statement: Sql): Promise<Row[]> =>
+      runStatement<Row>(connection, statement, this.fallbacks).catch(rethrow);
+    return withQuery(
+      this,
+      silence ? <Row>(statement: Sql) => silence.send(connection, statement, () => run<Row>(statement)) : run,
     );
   }
 

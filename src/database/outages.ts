@@ -1,6 +1,8 @@
 import { groupBy } from '../core/collections.ts';
 import { hasCode } from '../core/errors.ts';
+import type { Adapter } from './adapter.ts';
 import { join, type Queryable, raw, type Sql, sql } from './sql.ts';
+import { runStatement } from './statements.ts';
 
 // Citus fails a statement that spans shards if the node of one is down, and can leave shards out only by naming tenants.
 // So during an outage the other nodes are asked which tenants they have, and searches are narrowed to those.
@@ -9,13 +11,17 @@ interface OfTenant {
   tenant: string;
 }
 
-type Cluster = Queryable & { batchKey(item: OfTenant): string };
+type Cluster = Queryable & { adapter: Adapter; batchKey(item: OfTenant): string };
 
 interface Outage {
   /** As `host:port`. */
   nodes: string[];
+  /** One of them does not even refuse. */
+  isSilent: boolean;
   /** The batch keys of their shards. */
   shards: Set<string>;
+  /** The system's tables, of which every node has a copy. */
+  copied: string[];
   /** By distributed table, the tenants that have rows in it on the other nodes, once they have been read. */
   tenants: Map<string, Reading | undefined>;
 }
@@ -26,6 +32,8 @@ interface Reading {
 }
 
 const freshMs = 1000;
+const connectMs = 5000;
+const maxProbeMs = 30_000;
 /** Reading the tenants of a table takes at most a tenth of the time. */
 const freshMsPerMsTaken = 10;
 
@@ -44,9 +52,23 @@ export class Outages {
     return this.#current() !== undefined;
   }
 
+  get isSilent(): boolean {
+    return this.#current()?.isSilent ?? false;
+  }
+
+  /** Looks for a node that is down, unless that has just been done. */
+  suspect(): void {
+    if (performance.now() - this.#probedAt > freshMs) void this.#probe();
+  }
+
   /** Whether the tenant's node is known to be down. */
   isDown(item: OfTenant): boolean {
     return this.#current()?.shards.has(this.#db.batchKey(item)) ?? false;
+  }
+
+  /** Whether a node that is down has a copy of the table, so that it cannot be written. */
+  isFrozen(table: string): boolean {
+    return this.#current()?.copied.includes(table) ?? false;
   }
 
   /** Runs a read that spans tenants, without those whose node is down. */
@@ -78,13 +100,13 @@ export class Outages {
 
   /** A node that is silent is slow to probe, so no one waits to learn that it is back. */
   #current(): Outage | undefined {
-    if (this.#outage && performance.now() - this.#probedAt > freshMs) void this.#probe();
+    if (this.#outage) this.suspect();
     return this.#outage;
   }
 
   async #probeAfter(error: unknown): Promise<Outage | undefined> {
     if (!this.#db.sharded || !hasCode(error, 'database_unavailable')) return undefined;
-    await this.#probe();
+    if (!this.isSilent) await this.#probe();
     return this.#outage;
   }
 
@@ -92,7 +114,8 @@ export class Outages {
     const note = (outage: Outage | undefined): void => {
       const message = 'A Citus node cannot be reached, so the work of its tenants waits';
       if (outage) this.#db.fallbacks.warn('node_down', { nodes: outage.nodes }, message);
-      if (String(outage?.nodes) !== String(this.#outage?.nodes)) this.#outage = outage;
+      const summary = (of: Outage | undefined): string => `${of?.nodes} ${of?.isSilent}`;
+      if (summary(outage) !== summary(this.#outage)) this.#outage = outage;
     };
     // If the coordinator is at fault, the work itself logs that.
     this.#probing ??= readOutage(this.#db)
@@ -146,32 +169,57 @@ const placements: Sql = sql`(
     from pg_dist_shard s join pg_dist_placement using (shardid) join pg_dist_node n using (groupid)
    where n.noderole = 'primary') p`;
 
-/** The rows of `commands` name a node and a statement. Each gets a new connection, which has five seconds to open. */
+/** The rows of `commands` name a node and a statement. Each gets a new connection, which has `connectMs` to open. */
 function runOnNodes(commands: Sql): Sql {
   return sql`(
     select r.* from (select array_agg(nodename) as names, array_agg(nodeport) as ports, array_agg(command) as commands,
-                            set_config('citus.node_connection_timeout', '5s', true)
+                            set_config('citus.node_connection_timeout', ${String(connectMs)}::text, true)
                        from (${commands}) c) c,
            master_run_on_worker(c.names, c.ports, c.commands, true) r)`;
 }
 
-async function readOutage(db: Queryable): Promise<Outage | undefined> {
-  const ofRuns = sql`${placements} where p.logicalrelid = 'batonflow.runs'::regclass`;
-  const down = await db.query<{ node: string; shard: string; tables: string[] }>(sql`
+/** Statements that wait for a silent node may hold every connection of the pool. */
+async function queryApart<Row>(db: Cluster, statement: Sql): Promise<Row[]> {
+  const rows = await db.adapter
+    .withNewConnection?.((connection) => runStatement<Row>(connection, statement, db.fallbacks), maxProbeMs)
+    .catch(() => undefined);
+  return rows ?? db.query<Row>(statement);
+}
+
+interface DownShard {
+  node: string;
+  shard: string;
+  distributed: string[];
+  copied: string[];
+  tookMs: number;
+}
+
+async function readOutage(db: Cluster): Promise<Outage | undefined> {
+  const ofRuns = sql`${placements} where p.logicalrelid = to_regclass('batonflow.runs')`;
+  const commands = sql`select distinct nodename, nodeport, 'select 1'::text as command from ${ofRuns}`;
+  const tablesBy = (method: 'h' | 'n'): Sql => sql`(
+    select json_agg(relname) from pg_class join pg_dist_partition on logicalrelid = oid
+     where relnamespace = to_regnamespace('batonflow') and partmethod::text = ${method})`;
+  const down = await queryApart<DownShard>(
+    db,
+    sql`
     with failed as materialized (
-      select node_name || ':' || node_port as node
-        from ${runOnNodes(sql`select distinct nodename, nodeport, 'select 1'::text as command from ${ofRuns}`)} r
+      select node_name || ':' || node_port as node, clock_timestamp() - statement_timestamp() as took
+        from ${runOnNodes(commands)} r
        where not success)
-    select p.node, 'shard ' || p.shardid as shard,
-           (select json_agg(relname) from pg_class join pg_dist_partition on logicalrelid = oid
-             where relnamespace = 'batonflow'::regnamespace and partmethod = 'h') as tables
+    select p.node, 'shard ' || p.shardid as shard, ${tablesBy('h')} as distributed, ${tablesBy('n')} as copied,
+           (select extract(epoch from max(took)) * 1000 from failed)::int as "tookMs"
       from ${ofRuns} and p.node in (select node from failed)
-     order by 1`);
+     order by 1`,
+  );
   if (!down[0]) return undefined;
   return {
     nodes: [...new Set(down.map(({ node }) => node))],
+    // The server's timers may end a little early.
+    isSilent: down[0].tookMs > 0.9 * connectMs,
     shards: new Set(down.map(({ shard }) => shard)),
-    tenants: new Map(down[0].tables.map((table) => [table, undefined])),
+    copied: down[0].copied,
+    tenants: new Map(down[0].distributed.map((table) => [table, undefined])),
   };
 }
 

@@ -1,6 +1,9 @@
 import { defineWorkflow, dispatch } from 'batonflow';
-import { expect, inject } from 'vitest';
+import { expect } from 'vitest';
 import { latch, serverTest, startApp } from '../../test/support/app.ts';
+import { serversOf } from '../../test/support/databases.ts';
+import { queryOnce } from '../../test/support/query.ts';
+import { pastPooler } from '../../test/support/storage.ts';
 
 const rows = 6000;
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -15,8 +18,7 @@ const backlogs = {
   waits: `(tenant, run_id, topic, step, entry) select 'acme', gen_random_uuid(), '', n, ''`,
 };
 
-serverTest('no statement reads all of a queue that was analysed while empty', async ({ skip }) => {
-  skip(inject('hasCitus') || !!inject('portBehindPooler'), 'Other sessions do the reading');
+serverTest('no statement reads all of a queue that was analysed while empty', async () => {
   const [told, lingering, over] = [latch(), latch(), latch()];
   const names = times(60, (index) => `go${index}`);
   const part = defineWorkflow({ id: 'part', version: 1, run: async ({ sleep }) => void (await sleep(0)) });
@@ -65,19 +67,28 @@ serverTest('no statement reads all of a queue that was analysed while empty', as
   await Promise.all([result, told.opened]);
   over.open();
 
-  // A session reports its counts when it ends.
-  const sessions = await app.sql(
-    `select pid from pg_stat_activity where datname = current_database() and backend_type = 'client backend'
-        and pid <> pg_backend_pid() and query like '%batonflow.%'`,
-  );
-  await app.restart({}, { start: false });
-  const pids = sessions.map(({ pid }) => pid);
-  await expect.poll(() => app.sql('select from pg_stat_activity where pid = any($1)', [pids])).toEqual([]);
-  const reads = await app.sql(
-    `select relname as table,
-            (seq_tup_read + (select sum(idx_tup_read) from pg_stat_user_indexes i where i.relid = t.relid))::int as rows
-       from pg_stat_user_tables t where relname = any($1)`,
-    [Object.keys(backlogs)],
-  );
-  expect(reads.filter((read) => read.rows === 0 || read.rows >= rows)).toEqual([]);
+  await app.engine.close({ grace: 0 });
+
+  const reads = await Promise.all((await serversOf(pastPooler(app.database) ?? app.database)).map(readsOn));
+  for (const name of Object.keys(backlogs)) {
+    const read = reads.flat().reduce((sum, each) => sum + (each.name === name ? each.rows : 0), 0);
+    expect.soft(read, name).toBeGreaterThan(0);
+    expect.soft(read, name).toBeLessThan(rows);
+  }
 });
+
+/** What has been read of each table on one server. The name of a Citus shard is its table's, and a number. */
+async function readsOn(server) {
+  // A session reports its counts when it ends.
+  await queryOnce(
+    server,
+    `select pg_terminate_backend(pid, 60000) from pg_stat_activity
+      where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()`,
+  );
+  return queryOnce(
+    Object.assign(new URL(server), { search: 'options=-c%20citus.show_shards_for_app_name_prefixes=*' }).href,
+    `select regexp_replace(relname, '_[0-9]+$', '') as name,
+            (seq_tup_read + (select sum(idx_tup_read) from pg_stat_user_indexes i where i.relid = t.relid))::int as rows
+       from pg_stat_user_tables t`,
+  );
+}

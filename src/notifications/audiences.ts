@@ -1,3 +1,4 @@
+import { routeToShard } from '../database/same-tenant.ts';
 import { type Queryable, raw, type Sql, sql } from '../database/sql.ts';
 import { findingsOf } from '../tasks/listing/few.ts';
 
@@ -23,7 +24,7 @@ export async function audienceOf(
 ): Promise<Audience> {
   // The subquery hides the names from the planner, and the offset keeps outer conditions from suggesting another index.
   const named = sql`(select * from batonflow.task_notifications n
-                      where n.${raw(column)} && (select ${names}::text[]) ${db.onShard('n', [{ tenant }])} offset 0)`;
+                      where n.${raw(column)} && (select ${names}::text[]) ${routeToShard(db, 'n', [{ tenant }])} offset 0)`;
   const [findings, key] = [findingsOf(db), JSON.stringify([tenant, column, names])];
   let areFew = findings.get(key);
   if (areFew === undefined) {

@@ -166,13 +166,16 @@ export class Backlog {
   /** The tenants whose turn it is, among those for whom there is room. */
   async #nextPages(): Promise<Page[]> {
     const { database, slots } = this.#deps;
-    if (slots.room(this.#target) === 0) return [];
+    const { limit, rateLimit } = slots.destinations.get(this.#target) ?? {};
+    const isShared = [limit, rateLimit].some((each) => each?.perTenant === false);
+    // A limit that all tenants share cannot be counted without every Citus node.
+    if (slots.room(this.#target) === 0 || (isShared && database.outages.isOngoing)) return [];
     const limitedRoom = await this.#readLimitedRoom();
     const permittedRoom = await this.#readPermittedRoom();
     const queues = [...this.#queues.values()];
     let maxTurns = Math.min(maxTenantsPerPass, slots.room(this.#target));
     if (this.#rate?.perTenant === false) maxTurns = Math.min(maxTurns, permittedRoom(''));
-    if (slots.destinations.get(this.#target)?.limit?.perTenant === false) {
+    if (limit?.perTenant === false) {
       // Nothing can be kept back from a limit that all share. In plain turns, the slowest tenant would come to hold it all.
       queues.sort((a, b) => slots.running(this.#target, a.tenant) - slots.running(this.#target, b.tenant));
       maxTurns = Math.min(maxTurns, limitedRoom(''));
@@ -185,8 +188,7 @@ export class Backlog {
       if (room > 0) turns.push([queue, room]);
     }
     // With Citus the shards are served one after another, and the first must not take all of a limit that they share.
-    const { limit, rateLimit } = slots.destinations.get(this.#target) ?? {};
-    const isRationed = database.sharded && [limit, rateLimit].some((each) => each?.perTenant === false);
+    const isRationed = database.sharded && isShared;
     // One more than there is room for tells whether the queue has ended.
     return turns.map(([queue, room]) => ({
       offered: isRationed && turns.length > 1 ? Math.ceil(room / turns.length) : maxPageSize,

@@ -6,7 +6,7 @@ import { tryLock } from '../database/advisory-lock.ts';
 import { type Encoded, encodeOwn } from '../database/codec.ts';
 import type { Database } from '../database/database.ts';
 import { orUndecryptable, type Vault } from '../database/encryption/vault.ts';
-import { queueOnShard, sameTenant } from '../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../database/same-tenant.ts';
 import { nothing, type Queryable, type Sql, sql } from '../database/sql.ts';
 import {
   type Destination,
@@ -245,7 +245,7 @@ async function claimEntries(
         from batonflow.outbox o, ${entryKeyRows(candidates)}
        where ${sameTenant('o', 'k')} and o.entry_id = k.entry_id and o.lease_token is null
          and (o.available_at <= batonflow.now_v2() ${takesSuspects ? nothing : sql`and ${isNoSuspect}`}) is true
-         and ${isClaimableInLane(db, candidates)} ${queueOnShard(db, 'o', candidates)}
+         and ${isClaimableInLane(db, candidates)} ${routeToShard(db, 'o', candidates)}
          for update of o skip locked)
     update batonflow.outbox o
        set attempts = o.attempts + 1,
@@ -254,7 +254,7 @@ async function claimEntries(
            limit_key = ${limitKey}::text,
            available_at = batonflow.now_v2() + ${leaseMs}::int * interval '1 ms'
       from due
-     where ${sameTenant('o', 'due')} and o.entry_id = due.entry_id ${queueOnShard(db, 'o', candidates)}
+     where ${sameTenant('o', 'due')} and o.entry_id = due.entry_id ${routeToShard(db, 'o', candidates)}
     returning o.tenant, o.entry_id as "entryId", o.run_id as "runId", o.step, o.lane, o.kind, o.target, o.payload,
               o.envelope, o.attempts, o.failures, o.uncertain, o.withdrawn, o.lease_token as "leaseToken", o.deferrals,
               o.interruptions, o.lost_worker as "lostWorker", o.lost_after_ms as "lostAfterMs", o.trials,

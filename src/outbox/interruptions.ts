@@ -1,7 +1,7 @@
 import { groupBy } from '../core/collections.ts';
 import { addend } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
-import { sameTenant } from '../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../database/same-tenant.ts';
 import { type Queryable, raw, type Sql, sql } from '../database/sql.ts';
 import { type EntryKey, type Lease, workerLength } from './entry.ts';
 import { entryKeyRows } from './lanes.ts';
@@ -40,7 +40,7 @@ export async function noteInterruptions(
       with expired as materialized (
         select o.tenant, o.entry_id
           from batonflow.outbox o, ${entryKeyRows(batch)}
-         where ${sameTenant(database, 'o', 'k')} and o.entry_id = k.entry_id ${database.onShard('o', batch)}
+         where ${sameTenant('o', 'k')} and o.entry_id = k.entry_id ${routeToShard(database, 'o', batch)}
            and (o.lease_token is not null and o.available_at <= batonflow.now_v2()) is true
            for update of o skip locked)
       update batonflow.outbox o
@@ -53,7 +53,7 @@ export async function noteInterruptions(
                case when o.interruptions = 0 or o.withdrawn then 0
                     else ${Math.ceil(leaseMs / 3)}::int * power(2, least(o.interruptions - 1, 7)) end
         from expired
-       where ${sameTenant(database, 'o', 'expired')} and o.entry_id = expired.entry_id ${database.onShard('o', batch)}
+       where ${sameTenant('o', 'expired')} and o.entry_id = expired.entry_id ${routeToShard(database, 'o', batch)}
       returning o.tenant, o.target`);
     for (const { tenant, target } of noted) causes.push(`${target} of ${tenant}`);
   }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { sameTenant } from '../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../database/same-tenant.ts';
 import { type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { type Destination, type EntryKey, entryKeyOf, type LeasedEntry } from './entry.ts';
@@ -39,12 +39,12 @@ export async function holdFollowers<Key extends EntryKey>(
     with behind as materialized (
       select o.tenant, o.entry_id
         from batonflow.outbox o, ${entryKeyRows(entries)}
-       where ${sameTenant(db, 'o', 'k')} and o.entry_id = k.entry_id and not o.withdrawn ${db.onShard('o', entries)}
+       where ${sameTenant('o', 'k')} and o.entry_id = k.entry_id and not o.withdrawn ${routeToShard(db, 'o', entries)}
          and o.lease_token is null and exists (${earlierInLane(db, entries)} for key share skip locked)
          for update of o skip locked)
     update batonflow.outbox o set available_at = null
       from behind
-     where ${sameTenant(db, 'o', 'behind')} and o.entry_id = behind.entry_id ${db.onShard('o', entries)}
+     where ${sameTenant('o', 'behind')} and o.entry_id = behind.entry_id ${routeToShard(db, 'o', entries)}
     returning o.tenant, o.entry_id as "entryId"`);
   const keys = new Set(held.map(entryKeyOf));
   return entries.filter((entry) => keys.has(entryKeyOf(entry)));
@@ -90,9 +90,9 @@ export async function releaseLanes(
              case when l.withdrawn then 2147483647
                   else (select min(o.step) from batonflow.outbox o
                          where o.tenant = l.tenant and o.lane = l.lane and o.step > l.after_step and not o.withdrawn
-                               ${tx.onShard('o', lanes)}) end as step,
+                               ${routeToShard(tx, 'o', lanes)}) end as step,
              (select min(o.step) from batonflow.outbox o
-               where o.tenant = l.tenant and o.lane = l.lane and o.step > l.after_step ${tx.onShard('o', lanes)}) as first_step
+               where o.tenant = l.tenant and o.lane = l.lane and o.step > l.after_step ${routeToShard(tx, 'o', lanes)}) as first_step
         from (select distinct * from ${rowsOf('r', lanes, {
           tenant: ['text', (each) => each.tenant],
           lane: ['text', (each) => each.lane],
@@ -105,12 +105,12 @@ export async function releaseLanes(
         from upto,
              lateral (select o.entry_id from batonflow.outbox o
                        where o.tenant = upto.tenant and o.lane = upto.lane and o.step > upto.after_step and o.step <= upto.step
-                             ${tx.onShard('o', lanes)} offset 0) found)
+                             ${routeToShard(tx, 'o', lanes)} offset 0) found)
     update batonflow.outbox o
        set available_at = batonflow.now_v2(), first_in_lane = case when o.step = heads.first_step then o.lane end
       from heads
-     where ${sameTenant(tx, 'o', 'heads')} and o.entry_id = heads.entry_id and (o.lane = heads.lane) is true
-       and o.available_at is null and o.dead_at is null ${tx.onShard('o', lanes)}
+     where ${sameTenant('o', 'heads')} and o.entry_id = heads.entry_id and (o.lane = heads.lane) is true
+       and o.available_at is null and o.dead_at is null ${routeToShard(tx, 'o', lanes)}
     returning o.step`);
   if (released.length > 0) tx.afterCommit(() => wakeups.announce('outbox-ready'));
 }

@@ -1,6 +1,6 @@
 import type { ErrorRecord } from '../core/error-record.ts';
 import { encodeOwn } from '../database/codec.ts';
-import { sameTenant } from '../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../database/same-tenant.ts';
 import { nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { EntryKey, Lease, LeasedEntry } from './entry.ts';
@@ -16,12 +16,10 @@ const leaseFields = {
 } as const;
 
 /** Matches an entry `o` to a lease `l` that still holds. */
-function leaseHolds(db: Queryable): Sql {
-  return sql`${sameTenant(db, 'o', 'l')} and o.entry_id = l.entry_id and o.lease_token = l.lease_token`;
-}
+const leaseHolds: Sql = sql`${sameTenant('o', 'l')} and o.entry_id = l.entry_id and o.lease_token = l.lease_token`;
 
 function fromLeased(db: Queryable, leases: readonly Lease[]): Sql {
-  return sql`from batonflow.outbox o, ${rowsOf('l', leases, leaseFields)} where ${leaseHolds(db)} ${db.onShard('o', leases)}`;
+  return sql`from batonflow.outbox o, ${rowsOf('l', leases, leaseFields)} where ${leaseHolds} ${routeToShard(db, 'o', leases)}`;
 }
 
 type IfLocked = 'wait' | 'skip';
@@ -31,7 +29,7 @@ function isWritable(db: Queryable, leases: readonly Lease[], ifLocked: IfLocked)
   const isFree = sql`and exists (select from batonflow.outbox free
                                   where free.tenant = l.tenant and free.entry_id = l.entry_id ${db.onShard('free', leases)}
                                     for update skip locked)`;
-  return sql`${leaseHolds(db)} ${db.onShard('o', leases)} ${ifLocked === 'skip' ? isFree : nothing}`;
+  return sql`${leaseHolds} ${routeToShard(db, 'o', leases)} ${ifLocked === 'skip' ? isFree : nothing}`;
 }
 
 /** Removes the entries whose lease still holds, releases their lanes, and returns those leases. */
@@ -73,7 +71,7 @@ export async function renewLeases<Held extends Lease>(
     renewed as (
       update batonflow.outbox o set available_at = batonflow.now_v2() + ${leaseMs}::int * interval '1 ms'
         from free
-       where ${sameTenant(db, 'o', 'free')} and o.entry_id = free.entry_id ${db.onShard('o', leases)})
+       where ${sameTenant('o', 'free')} and o.entry_id = free.entry_id ${routeToShard(db, 'o', leases)})
     select ${leaseColumns} ${fromLeased(db, leases)}`);
   return among(leases, rows);
 }

@@ -3,7 +3,7 @@ import { tryLock } from '../database/advisory-lock.ts';
 import { Batcher } from '../database/batching/batcher.ts';
 import { addend, nowPlus, readClock } from '../database/clock.ts';
 import type { Database } from '../database/database.ts';
-import { sameTenant } from '../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../database/same-tenant.ts';
 import { nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { LeasedEntry, Permit, RateLimit } from './entry.ts';
@@ -103,7 +103,7 @@ export class Permits {
             permit_id: ['uuid', (row) => row.id],
             per_ms: ['bigint', (row) => row.rate.perMs],
           });
-          const matches = sql`${sameTenant('p', 'k')} and p.permit_id = k.permit_id ${database.onShard('p', rows)}`;
+          const matches = sql`${sameTenant('p', 'k')} and p.permit_id = k.permit_id ${routeToShard(database, 'p', rows)}`;
           await database.query(write(keys, matches));
           return rows.map(() => undefined);
         },

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { groupBy } from '../core/collections.ts';
 import type { Database } from '../database/database.ts';
-import { queueOnShard, sameTenant } from '../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../database/same-tenant.ts';
 import { rowsOf, type Sql, sql } from '../database/sql.ts';
 import type { Destination } from './entry.ts';
 import { takerIn } from './permits.ts';
@@ -73,10 +73,10 @@ export async function sweepPermits(database: Database): Promise<boolean> {
           permit_id: ['uuid', (permit) => permit.id],
         })}
          where ${sameTenant('p', 'k')} and p.permit_id = k.permit_id and p.expires_at <= batonflow.now_v2()
-               ${queueOnShard(database, 'p', batch)}
+               ${routeToShard(database, 'p', batch)}
            for update of p skip locked)
       delete from batonflow.rate_permits p using free
-       where ${sameTenant('p', 'free')} and p.permit_id = free.permit_id ${queueOnShard(database, 'p', batch)}`);
+       where ${sameTenant('p', 'free')} and p.permit_id = free.permit_id ${routeToShard(database, 'p', batch)}`);
   }
   return expired.length === maxSwept;
 }

@@ -1,5 +1,5 @@
 import type { Vault } from '../database/encryption/vault.ts';
-import { sameTenant } from '../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../database/same-tenant.ts';
 import { inRuns, nothing, type Queryable, rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import type { Entry, EntryKey, Lease } from './entry.ts';
@@ -65,7 +65,7 @@ export function deleteEntries(
 ): Sql {
   return sql`
     delete from batonflow.outbox o using ${entries} e
-     where ${sameTenant(db, 'o', 'e')} and o.entry_id = e.entry_id ${db.onShard('o', batch)}
+     where ${sameTenant('o', 'e')} and o.entry_id = e.entry_id ${routeToShard(db, 'o', batch)}
        and ${inRuns('e', runs)}`;
 }
 
@@ -88,9 +88,9 @@ export async function withdrawEntries(
         at: ['timestamptz', (run) => run.at],
         up_to_step: ['int', (run) => run.upToStep],
       })}
-     where ${sameTenant(tx, 'o', 'r')} and o.entry_id > r.run_id || ':' and o.entry_id < r.run_id || ';'
+     where ${sameTenant('o', 'r')} and o.entry_id > r.run_id || ':' and o.entry_id < r.run_id || ';'
        and o.kind <> 'dispatch' and (r.up_to_step is null or (o.step <= r.up_to_step and o.entry_id not like '%:undo'))
-       ${tx.onShard('o', runs)}`);
+       ${routeToShard(tx, 'o', runs)}`);
 }
 
 /** The same for single calls, whose outcome no one wants any more. */
@@ -100,7 +100,7 @@ export async function withdrawCalls(tx: Queryable, calls: readonly EntryKey[]): 
        set withdrawn = true, dead_at = null,
            available_at = least(o.available_at, batonflow.now_v2() + (case when o.lease_token is null then 0 end) * interval '1 ms')
       from ${entryKeyRows(calls)}
-     where ${sameTenant(tx, 'o', 'k')} and o.entry_id = k.entry_id ${tx.onShard('o', calls)}`);
+     where ${sameTenant('o', 'k')} and o.entry_id = k.entry_id ${routeToShard(tx, 'o', calls)}`);
 }
 
 /** The assignments that reset an entry's attempts. */
@@ -111,7 +111,7 @@ export async function reviveCalls(tx: Queryable, calls: readonly EntryKey[]): Pr
   await tx.query(sql`
     update batonflow.outbox o set ${freshAttempts}, dead_at = null, available_at = batonflow.now_v2()
       from ${entryKeyRows(calls)}
-     where ${sameTenant(tx, 'o', 'k')} and o.entry_id = k.entry_id and (o.dead_at is not null) is true ${tx.onShard('o', calls)}`);
+     where ${sameTenant('o', 'k')} and o.entry_id = k.entry_id and (o.dead_at is not null) is true ${routeToShard(tx, 'o', calls)}`);
 }
 
 /** What it takes to write an entry outside a run's transition. */

@@ -5,7 +5,7 @@ import type { RetryPolicy } from '../core/retry-policy.ts';
 import { type Deadline, requirePlausibleDeadline, resolveDeadline } from '../core/time.ts';
 import { check, idSchema, nameSchema } from '../core/validation.ts';
 import { encodeContext, encodeOwn } from '../database/codec.ts';
-import { queueOnShard, sameTenant } from '../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../database/same-tenant.ts';
 import { rowsOf, type Sql, sql, type Transaction } from '../database/sql.ts';
 import { type EnqueueDependencies, enqueueEntries, type NewEntry } from '../outbox/write-entries.ts';
 import {
@@ -173,7 +173,7 @@ async function stop(
 ): Promise<void> {
   const open = await tx.query<ChildLink & { tenant: string }>(sql`
     delete from batonflow.children c using ${keys}
-     where ${sameTenant('c', 'k')} and c.parent_run_id = k.run_id ${andWhere} ${queueOnShard(tx, 'c', parents)}
+     where ${sameTenant('c', 'k')} and c.parent_run_id = k.run_id ${andWhere} ${routeToShard(tx, 'c', parents)}
     returning c.tenant, c.parent_run_id as "parentRunId", c.run_id as "runId"`);
   if (open.length === 0) return;
   const statuses = await readRuns<{ status: RunStatus }>(tx, parents, sql`r.status`);

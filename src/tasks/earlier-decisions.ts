@@ -102,9 +102,11 @@ async function reindex(tx: Queryable, tenant: string, earlier: readonly EarlierT
     search_text: ['text', (task) => toSearchText(wordsOfTask(task))],
     lookup_keys: ['text[]', lookupKeysOfTask],
   });
+  // Citus allows no cast to an array among the assignments, so the offset keeps the cast in the subquery.
   await tx.query(sql`
-    update batonflow.workflow_tasks t set search_text = n.search_text, lookup_keys = n.lookup_keys::text[]
-      from ${rows} where t.tenant = ${tenant} and t.task_id = n.task_id`);
+    update batonflow.workflow_tasks t set search_text = n.search_text, lookup_keys = n.lookup_keys
+      from (select task_id, search_text, lookup_keys::text[] from ${rows} offset 0) n
+     where t.tenant = ${tenant} and t.task_id = n.task_id`);
 }
 
 /** Leaves alone the runs that have tasks still to be looked at, and those that have asked for a decision since. */

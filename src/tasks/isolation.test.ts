@@ -1,5 +1,5 @@
 import { defineWorkflow } from 'batonflow';
-import { expect, onTestFinished } from 'vitest';
+import { expect, inject, onTestFinished } from 'vitest';
 import { day, hour, latch, minute, serverTest } from '../../test/support/app.ts';
 import { approvalForm, idsOf, startInbox, yes } from '../../test/support/inbox.ts';
 import { fallbacksOf } from '../../test/support/isolation.ts';
@@ -151,14 +151,16 @@ serverTest('an answer is checked, and a run replayed for it, outside any transac
   await tasksIn('acme').complete(raced.taskId, answer);
   expect(new Set(seen)).toEqual(new Set(['check in 0', 'replay in 0']));
 
-  // The task; then, in a transaction, two locks and one write.
+  // The task; then, in a transaction, two locks and one write. On Citus each table has a write of its own.
   statements.length = 0;
   await tasksIn('acme').complete(plain.taskId, yes);
   const own = statements.filter(
     ({ text }) => !/discard plans|pg_relation_size|pg_backend_pid|pg_notify|event_sinks/.test(text),
   );
   expect(own.map(({ text }) => text.trim().split(/\s/)[0]).join(' ')).toBe(
-    'select begin select select with commit',
+    inject('hasCitus')
+      ? 'select begin set select select with with with with with commit'
+      : 'select begin select select with commit',
   );
 });
 

@@ -3,11 +3,12 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import { stringify as toYaml } from 'yaml';
 import { long } from '../support/long.ts';
+import { slowness } from '../support/polls.ts';
 import { awkwardText, mangle, mangling, spliced, toJsonText } from './awkward.ts';
 import { rounds } from './rounds.ts';
 
 // Only a hang takes this long.
-export const timeout = long ? 1_800_000 : 180_000;
+export const timeout = (long ? 1_800_000 : 180_000) * slowness;
 
 /** Every input gives a result or one of the `codes`, and there are some of both kinds. */
 export async function fuzz(inputs, count, codes, read, examples = []) {

@@ -40,6 +40,7 @@ export async function startCitus(bin: string, shards: number): Promise<CitusClus
   // Each database has a daemon, and each session one connection to each node.
   const settings = `shared_preload_libraries = 'citus'
     jit = off
+    fsync = off
     wal_level = logical
     max_worker_processes = 40
     citus.shard_count = ${shards}
@@ -71,4 +72,18 @@ export async function startCitus(bin: string, shards: number): Promise<CitusClus
     remove();
     throw error;
   }
+}
+
+/** Stops every process of the node, whose connections stay open and get no answer. Returns what lets them go on. */
+export async function silence({ url }: Cluster): Promise<() => void> {
+  const [file] = await queryOnce(url, `select pg_read_file('postmaster.pid') as text`);
+  const server = Number.parseInt(file?.text, 10);
+  process.kill(server, 'SIGSTOP');
+  // A stopped server collects no child that has ended, so these ids stay theirs.
+  const children = execFileSync('pgrep', ['-P', String(server)], { encoding: 'utf8' });
+  const stopped = [...children.trim().split('\n').map(Number), server];
+  for (const pid of stopped) process.kill(pid, 'SIGSTOP');
+  return () => {
+    for (const pid of stopped.splice(0)) process.kill(pid, 'SIGCONT');
+  };
 }

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { inject, onTestFinished } from 'vitest';
+import { queryOnce } from './query.ts';
 
 /** Another engine, which is not a worker, with ways to measure what a call on it reads. It needs a server. */
 export async function openMeasured(app) {
@@ -24,13 +25,16 @@ export async function openMeasured(app) {
       statements = [];
       const result = await call();
       const selects = statements.filter(({ text }) => !/\b(insert|update|delete)\b/.test(text));
-      const counter = `select sum(pg_stat_get_xact_tuples_returned(oid))::int as rows from pg_class
-        where oid = $1::regclass or oid in (select indexrelid from pg_index where indrelid = $1::regclass)`;
+      const counters = await countersOf(app.database, table);
       let rows = 0;
-      // Citus has no generic plans, and its rows are read on other servers, so there this only shows that they run.
+      // Citus has each statement planned afresh on its shards.
       for (const mode of inject('hasCitus') ? ['custom'] : ['custom', 'generic']) {
         await app.engine.transaction(async (tx) => {
-          const count = async () => (await tx.query(counter, [`batonflow.${table}`])).rows[0].rows;
+          const count = async () => {
+            let sum = 0;
+            for (const counter of counters) sum += (await tx.query(counter)).rows[0].rows;
+            return sum;
+          };
           await tx.query(`set local plan_cache_mode = force_${mode}_plan`);
           await tx.query('set local max_parallel_workers_per_gather = 0');
           const before = await count();
@@ -46,6 +50,35 @@ export async function openMeasured(app) {
       return { result: await call(), bytes: largestReply };
     },
   };
+}
+
+/** Statements whose `rows` add up to what the open transaction has read of a table. */
+async function countersOf(url, table) {
+  const readsIn = async (server, name) => {
+    const relations = await queryOnce(
+      server,
+      'select $1::regclass::oid as oid union all select indexrelid from pg_index where indrelid = $1::regclass',
+      [name],
+    );
+    return `(${relations.map(({ oid }) => `pg_stat_get_xact_tuples_returned(${oid})`).join(' + ')})::int as rows`;
+  };
+  if (!inject('hasCitus')) return [`select ${await readsIn(url, `batonflow.${table}`)}`];
+  const shards = await queryOnce(
+    url,
+    `with samples as materialized (
+       select get_shard_id_for_distribution_column($1::regclass, n::text) as shardid, min(n) as tenant
+         from generate_series(1, 500) n group by 1)
+     select tenant, nodename || ':' || nodeport as host, shard_name($1::regclass, shardid) as name
+       from samples join pg_dist_shard_placement using (shardid)`,
+    [`batonflow.${table}`],
+  );
+  // Naming a tenant of the shard sends the statement to the session that did the reading.
+  return Promise.all(
+    shards.map(async ({ tenant, host, name }) => {
+      const reads = await readsIn(Object.assign(new URL(url), { host }).href, name);
+      return `select ${reads}, count(*) from batonflow.absences where tenant = '${tenant}'`;
+    }),
+  );
 }
 
 /** Copies the rows `t` that meet `where`, `count` times each. `changes` has SQL for columns, which may use the number `n`. */

@@ -63,7 +63,8 @@ export class PostgresAdapter implements Adapter {
       .catch((error) => Promise.reject(unavailable(error)));
     client.on('error', this.#onConnectionError);
     let lost = false;
-    const deadline = timeoutMs && setTimeout(() => cutOff(client, timeoutMs), timeoutMs);
+    const cutOff = (reason: string): void => cut(client, reason);
+    const deadline = timeoutMs && cutAfter(client, timeoutMs);
     try {
       const { isDirect, hasCitus, overrides } =
         this.#sessions.recent(client) ?? (await this.#sessions.check(client));
@@ -76,7 +77,7 @@ export class PostgresAdapter implements Adapter {
       const discard = (): void => {
         lost = true;
       };
-      return await work({ client, keepsSession, growth, overrides, discard });
+      return await work({ client, keepsSession, growth, overrides, discard, cutOff });
     } catch (error) {
       this.#noteFailure(error);
       lost ||= breaksConnection(error);
@@ -86,6 +87,26 @@ export class PostgresAdapter implements Adapter {
       if (lost) this.fallbacks.count('connection_discarded');
       client.release(lost);
       client.off('error', this.#onConnectionError);
+    }
+  }
+
+  async withNewConnection<Result>(
+    work: (connection: Connection) => Promise<Result>,
+    timeoutMs: number,
+  ): Promise<Result> {
+    const { Client, options, connect } = this.#endpoint;
+    const client = await connect(async () => {
+      // The work fails with its connection.
+      const opening = new Client(options).on('error', () => {});
+      await opening.connect();
+      return opening;
+    });
+    const deadline = cutAfter(client, timeoutMs);
+    try {
+      return await work({ client, keepsSession: false });
+    } finally {
+      clearTimeout(deadline);
+      void client.end();
     }
   }
 
@@ -128,6 +149,10 @@ export class PostgresAdapter implements Adapter {
   }
 }
 
-function cutOff(client: pg.Client, afterMs: number): void {
-  client.connection.stream.destroy(new Error(`it did not answer within ${afterMs / 1000} seconds`));
+function cut(client: pg.Client, reason: string): void {
+  client.connection.stream.destroy(new Error(reason));
+}
+
+function cutAfter(client: pg.Client, ms: number): NodeJS.Timeout {
+  return setTimeout(() => cut(client, `it did not answer within ${ms / 1000} seconds`), ms);
 }

@@ -44,7 +44,8 @@ export class Channels {
     this.settings = settings;
     this.#deps = deps;
     this.#declaring = new Loop(
-      () => declareChannels(database, own),
+      // It writes to every Citus node.
+      async () => (database.outages.isOngoing ? undefined : declareChannels(database, own)),
       declareEveryMs,
       onError,
       database.watchdog.watch('declaring channels'),

@@ -1,6 +1,6 @@
 import { groupBy } from '../../core/collections.ts';
 import { faultPoint } from '../../core/fault-points.ts';
-import { sameTenant } from '../../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../../database/same-tenant.ts';
 import { type Queryable, rowsOf, sql } from '../../database/sql.ts';
 import { forwardEntry } from '../children.ts';
 import { hasEnded, keyOf, type RunKey, type RunStatus, runKeyFields, runKeyRows } from '../run.ts';
@@ -114,6 +114,6 @@ async function readArrived(
     select k.tenant, c.run_id as "runId", c.kind, min(c.recorded_at) as "recordedAt",
            bool_or(${isOvertaking}) as overtakes
       from batonflow.commands c, ${rowsOf('k', runs, { ...runKeyFields, seq: ['int', (run) => run.lastCommand] })}
-     where ${sameTenant(tx, 'c', 'k')} and c.run_id = k.run_id and c.seq > k.seq ${tx.onShard('c', runs)}
+     where ${sameTenant('c', 'k')} and c.run_id = k.run_id and c.seq > k.seq ${routeToShard(tx, 'c', runs)}
      group by k.tenant, c.run_id, c.kind`);
 }

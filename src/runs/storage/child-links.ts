@@ -1,6 +1,6 @@
 import { Batcher, busy } from '../../database/batching/batcher.ts';
 import type { Database } from '../../database/database.ts';
-import { sameTenant } from '../../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../../database/same-tenant.ts';
 import { inRuns, nothing, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import { type NewRun, type RunKey, runKeyFields } from '../run.ts';
 
@@ -29,11 +29,11 @@ export function wantedStarts(db: Queryable, starts: readonly ChildStart[], how: 
         entry_id: ['text', (start) => start.sent?.entryId],
         detached: ['boolean', (start) => start.sent?.detached],
       })}
-     where ${sameTenant(db, 'o', 's')} and o.entry_id = s.entry_id ${db.onShard('o', starts)}
+     where ${sameTenant('o', 's')} and o.entry_id = s.entry_id ${routeToShard(db, 'o', starts)}
        and (s.detached or exists (
              select from batonflow.children c
               where c.tenant = s.tenant and c.parent_run_id = s.parent_run_id and c.run_id = s.run_id
-                    ${db.onShard('c', starts)} ${locks ? sql`for key share skip locked` : sql`offset 0`}))
+                    ${routeToShard(db, 'c', starts)} ${locks ? sql`for key share skip locked` : sql`offset 0`}))
        and not exists (
              select from batonflow.receipts r
               where r.tenant = s.tenant and r.message_id = 'child:' || s.entry_id ${db.onShard('r', starts)} offset 0)
@@ -53,7 +53,7 @@ export function insertIfWanted(
     started as (${insert(sql`and (n.parent_run_id is null or ${inRuns('n', sql`sent`)})`)}),
     received as (
       delete from batonflow.outbox o using sent e
-       where ${sameTenant(db, 'o', 'e')} and o.entry_id = e.entry_id ${db.onShard('o', children)}
+       where ${sameTenant('o', 'e')} and o.entry_id = e.entry_id ${routeToShard(db, 'o', children)}
          and ${inRuns('e', sql`started`)})`;
 }
 
@@ -86,5 +86,5 @@ export function createUnlinker(database: Database): Batcher<ChildKey, void> {
 }
 
 function isLink(db: Queryable, children: readonly ChildKey[]): Sql {
-  return sql`${sameTenant(db, 'c', 'k')} and c.parent_run_id = k.parent_run_id and c.run_id = k.run_id ${db.onShard('c', children)}`;
+  return sql`${sameTenant('c', 'k')} and c.parent_run_id = k.parent_run_id and c.run_id = k.run_id ${routeToShard(db, 'c', children)}`;
 }

@@ -4,7 +4,7 @@ import type { Actor } from '../../core/identity.ts';
 import { abbreviate, expand } from '../../database/abbreviations.ts';
 import type { Encoded } from '../../database/codec.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
-import { sameTenant } from '../../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../../database/same-tenant.ts';
 import {
   type Columns,
   inRuns,
@@ -231,7 +231,7 @@ export async function readCommands(
            lateral (select c.*, sum(${bytes}) over so_far as end_byte, count(*) over so_far as place
                       from batonflow.commands c
                      where c.tenant = k.tenant and c.run_id = k.run_id and c.seq > k.after_seq and c.seq <= k.last_seq
-                           ${db.onShard('c', wanted)}
+                           ${routeToShard(db, 'c', wanted)}
                     window so_far as (order by c.seq rows unbounded preceding)
                      order by c.seq
                      limit k.max_count + 1) c
@@ -343,7 +343,7 @@ export function deleteCommands(db: Queryable, applied: readonly Command[], runs:
   return sql`
     delete from batonflow.commands c
      using ${rowsOf('a', applied, { ...runKeyFields, seq: ['int', (command) => command.seq] })}
-     where ${sameTenant(db, 'c', 'a')} and c.run_id = a.run_id and c.seq = a.seq ${db.onShard('c', applied)}
+     where ${sameTenant('c', 'a')} and c.run_id = a.run_id and c.seq = a.seq ${routeToShard(db, 'c', applied)}
        and ${inRuns('a', runs)}`;
 }
 

@@ -2,7 +2,7 @@ import { BatonflowError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { decode, type Encoded, encodeOwn } from '../../database/codec.ts';
 import type { Vault } from '../../database/encryption/vault.ts';
-import { sameTenant } from '../../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../../database/same-tenant.ts';
 import { inRuns, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import { type DataFields, fieldsOf } from '../../workflow/execution/run-data.ts';
 import { type RunKey, runKeyFields, runKeyRows } from '../run.ts';
@@ -211,6 +211,6 @@ export function writeDataPatches(db: Queryable, all: readonly RunProgress[], run
     dropping.length > 0 &&
       sql`
         delete from batonflow.data_patches p using ${runKeyRows(dropping)}
-         where ${sameTenant(db, 'p', 'k')} and p.run_id = k.run_id ${db.onShard('p', dropping)} and ${inRuns('k', runs)}`,
+         where ${sameTenant('p', 'k')} and p.run_id = k.run_id ${routeToShard(db, 'p', dropping)} and ${inRuns('k', runs)}`,
   ];
 }

@@ -1,4 +1,5 @@
 import { ungroupedNumbersIn } from '../../core/text.ts';
+import { routeToShard } from '../../database/same-tenant.ts';
 import { inRuns, nothing, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import { type NewRun, runKeyFields } from '../run.ts';
 import { attributeTextOf } from './run-attributes.ts';
@@ -55,7 +56,7 @@ export async function findRunsByText(
   const wanted = [quote(` ${tenant}`), ...trigrams].join(' & ');
   const rows = await db.query<{ run_id: string }>(sql`
     select t.run_id from batonflow.run_texts t
-     where batonflow.trigrams(t.tenant, t.text) @@ (select ${wanted}::tsquery) ${db.onShard('t', [{ tenant }])}
+     where batonflow.trigrams(t.tenant, t.text) @@ (select ${wanted}::tsquery) ${routeToShard(db, 't', [{ tenant }])}
      limit (select ${limit}::bigint)`);
   return rows.map((row) => row.run_id);
 }

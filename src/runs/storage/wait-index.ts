@@ -1,5 +1,5 @@
 import { groupBy } from '../../core/collections.ts';
-import { sameTenant } from '../../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../../database/same-tenant.ts';
 import { inRuns, type Queryable, rowsOf, type Sql, sql } from '../../database/sql.ts';
 import {
   keyOf,
@@ -42,7 +42,7 @@ export function subjectEntryColumn(db: Queryable, subject: Sql, batch: readonly 
   return sql`case when ${hasIndex} then (
     select w.entry::json from batonflow.waits w
      where w.tenant = r.tenant and w.run_id = r.run_id and w.topic = ${subject} and w.step = 0
-           ${db.onShard('w', batch)}) end`;
+           ${routeToShard(db, 'w', batch)}) end`;
 }
 
 /** The listed waits, with all that the run has stored about one subject. */
@@ -115,7 +115,7 @@ export async function readAcceptingWaits(
                -- The offset keeps it an index probe.
                lateral (select w.entry from batonflow.waits w
                          where w.tenant = a.tenant and w.run_id = a.run_id and w.topic = ${signalsTopic}
-                           and w.step = a.step ${db.onShard('w', distinct)} offset 0) w
+                           and w.step = a.step ${routeToShard(db, 'w', distinct)} offset 0) w
          where a.tenant = k.tenant and a.run_id = k.run_id and a.topic = k.topic ${db.onShard('a', distinct)}
            and strpos(w.entry::json ->> 'names', k.quoted_name) > 0
          order by a.step
@@ -157,7 +157,7 @@ export function writeWaitRows(db: Queryable, all: readonly RunProgress[], runs: 
     removed.length > 0 &&
       sql`
         delete from batonflow.waits w using ${rowsOf('k', removed, waitKeyFields)}
-         where ${sameTenant(db, 'w', 'k')} and w.run_id = k.run_id and w.topic = k.topic and w.step = k.step
-               ${db.onShard('w', removed)} and ${inRuns('k', runs)}`,
+         where ${sameTenant('w', 'k')} and w.run_id = k.run_id and w.topic = k.topic and w.step = k.step
+               ${routeToShard(db, 'w', removed)} and ${inRuns('k', runs)}`,
   ];
 }

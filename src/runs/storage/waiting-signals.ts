@@ -1,6 +1,6 @@
 import { append, groupBy } from '../../core/collections.ts';
 import { BatonflowError } from '../../core/errors.ts';
-import { sameTenant } from '../../database/same-tenant.ts';
+import { routeToShard, sameTenant } from '../../database/same-tenant.ts';
 import { type Queryable, rowsOf, sql } from '../../database/sql.ts';
 import { keyOf, type RunKey, runKeyFields, runKeyRows, type StoredWait } from '../run.ts';
 import type { LockedRun } from './commands.ts';
@@ -25,7 +25,7 @@ export async function readSignalLimit(
   const counts = await tx.query<RunKey & { held: number }>(sql`
     select k.tenant, c.run_id as "runId", count(*)::int as held
       from batonflow.commands c, ${runKeyRows(nearLimit)}
-     where ${sameTenant(tx, 'c', 'k')} and c.run_id = k.run_id and c.kind = 'signal' ${tx.onShard('c', nearLimit)}
+     where ${sameTenant('c', 'k')} and c.run_id = k.run_id and c.kind = 'signal' ${routeToShard(tx, 'c', nearLimit)}
      group by k.tenant, c.run_id`);
   const heldByRun = new Map(counts.map((row) => [keyOf(row), row.held]));
   const atLimit = signals.filter((signal) => mayPass(signal, heldByRun.get(keyOf(signal)) ?? 0));
@@ -73,7 +73,7 @@ async function readFreeWaits(tx: Queryable, signals: readonly SentSignal[]): Pro
           (run) => (concerned.get(keyOf(run)) ?? []).flatMap(({ branch }) => branch?.addresses ?? []),
         ],
       })}
-     where ${sameTenant(tx, 'c', 'k')} and c.run_id = k.run_id and c.kind = 'signal' ${tx.onShard('c', runs)}
+     where ${sameTenant('c', 'k')} and c.run_id = k.run_id and c.kind = 'signal' ${routeToShard(tx, 'c', runs)}
        and (not k.narrowed or c.branch is null or c.branch = any(k.addresses::text[]))
      order by c.seq`);
 

@@ -1,4 +1,5 @@
 import { maxPageBytes } from '../../core/paging.ts';
+import { routeToShard } from '../../database/same-tenant.ts';
 import { join, nothing, type Queryable, raw, type Sql, sql } from '../../database/sql.ts';
 import { isOpenTask } from '../rules/access-sql.ts';
 import { queryTasks } from '../storage/columns.ts';
@@ -172,7 +173,7 @@ export function candidatesOf(db: Queryable, selection: TaskSelection): Sql {
   );
   const lookups = stages.map(
     (stage) =>
-      sql`(${everyTask} where ${indexed[stage].byKey} and ${hasKeys} ${db.onShard('t', [selection])} offset 0)`,
+      sql`(${everyTask} where ${indexed[stage].byKey} and ${hasKeys} ${routeToShard(db, 't', [selection])} offset 0)`,
   );
   return sql`(${join(lookups, ' union all ')})`;
 }

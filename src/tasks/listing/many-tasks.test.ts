@@ -58,6 +58,7 @@ serverTest("a search for a rare word does not read a big role's keys", async () 
     tasks.count({ search: 'zeppelin', upTo: 1000 }),
   );
   expect(result.total).toBe(1);
+  expect(rows).toBeGreaterThan(0);
   expect(rows).toBeLessThan(400);
 });
 

@@ -1,5 +1,6 @@
 import { hasCode } from '../../core/errors.ts';
 import { nowPlus } from '../../database/clock.ts';
+import { routeToShard } from '../../database/same-tenant.ts';
 import { nothing, type Queryable, type Sql, sql } from '../../database/sql.ts';
 import { findDueTenants, isNoneOf, type QueuedWork } from '../../database/tenant-queue.ts';
 import { Roster } from '../../people/roster.ts';
@@ -211,7 +212,7 @@ async function tasksAffectedBy(
   const rows = await db.query<{ taskId: string }>(sql`
     select task_id as "taskId"
       from (select t.tenant, t.task_id from batonflow.workflow_tasks t
-             where t.status not in ('completed', 'canceled', 'expired') ${db.onShard('t', [{ tenant }])}
+             where t.status not in ('completed', 'canceled', 'expired') ${routeToShard(db, 't', [{ tenant }])}
                and t.lookup_keys && (select ${lookupKeysOf(tenant, terms)}::text[]) offset 0) t
      where tenant = ${tenant} limit ${maxTasksPerChange}`);
   return rows.map(({ taskId }) => taskId);

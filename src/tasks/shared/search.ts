@@ -1,3 +1,4 @@
+import { routeToShard } from '../../database/same-tenant.ts';
 import { type Queryable, type Sql, sql } from '../../database/sql.ts';
 import {
   lookupKeysOf,
@@ -43,7 +44,7 @@ export async function withSharedMatches<Filter extends { search?: string; runId?
     const rows = await db.query<{ task_id: string }>(sql`
       select distinct task_id
         from (select w.task_id
-                from (select * from batonflow.task_waiters w where ${condition} ${db.onShard('w', [{ tenant }])} offset 0) w
+                from (select * from batonflow.task_waiters w where ${condition} ${routeToShard(db, 'w', [{ tenant }])} offset 0) w
                where w.tenant = ${tenant} and w.task_id is not null
                limit ${maxWaitersRead}) w
        order by task_id desc
