@@ -72,7 +72,8 @@ test("the example's tests pass under node:test, whose process ends and leaves no
     `${projectRoot}node_modules/jiti/lib/jiti-cli.mjs`,
     `${projectRoot}test/fixtures/example-tests.ts`,
   ];
-  const env = { TMPDIR: temporary, JITI_FS_CACHE: 'false' };
+  // jiti has a cache of its own there, and from Node.js 22 its command turns on Node's.
+  const env = { TMPDIR: temporary, JITI_FS_CACHE: 'false', NODE_DISABLE_COMPILE_CACHE: '1' };
   expect(await startProcess(process.execPath, parameters, { cwd, env }).exited).toMatchObject({
     code: 0,
     output: expect.stringContaining('# pass 7'),

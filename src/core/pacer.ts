@@ -1,4 +1,5 @@
-import { performance as nodePerformance } from 'node:perf_hooks';
+// Not the global, which a test's fake timers set back to zero. A debt outlives the test, and would grow by that.
+import { performance } from 'node:perf_hooks';
 import { setTimeout as delay } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Fallbacks } from './fallbacks.ts';
@@ -59,9 +60,9 @@ export function charge(payer: string, ms: number): void {
 async function repay(debt: Debt): Promise<void> {
   const sliceMs = owed(debt) / 2;
   while (owed(debt) > 0) {
-    const before = nodePerformance.eventLoopUtilization();
+    const before = performance.eventLoopUtilization();
     await delay(sliceMs);
-    if (nodePerformance.eventLoopUtilization(before).utilization < idleUtilization) return;
+    if (performance.eventLoopUtilization(before).utilization < idleUtilization) return;
   }
 }
 

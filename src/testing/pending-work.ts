@@ -47,6 +47,9 @@ export interface PendingWork {
   nextDueAt: number | null;
 }
 
+/** As a parameter, this also has the statement prepared. Planning it takes many times as long as running it. */
+const maxListed = 5;
+
 const nextMessageAt: Sql = sql`
   least((select min(collect_at) from batonflow.task_notifications),
         (select min(collect_at) from batonflow.request_notifications),
@@ -63,12 +66,12 @@ export async function readPendingWork(db: Queryable, served: Served | undefined)
               from (select run_id as "runId", workflow_id as workflow from batonflow.runs r
                      where status <> 'stalled' and (ready_at is not null or timer_at <= batonflow.now_v2())
                        and ${isServed}
-                     limit 5) r) as runs,
+                     limit ${maxListed}) r) as runs,
            (select coalesce(json_agg(o), '[]')
               from (select entry_id as "entryId", run_id as "runId", target, lease_token is not null as leased
                       from entries
                      where (lease_token is not null or due_at <= batonflow.now_v2()) and ${isDeliverable}
-                     order by leased desc limit 5) o) as entries,
+                     order by leased desc limit ${maxListed}) o) as entries,
            exists (select from batonflow.schedules s where ${isDue}) as "schedulesDue",
            exists (select from batonflow.workflow_tasks t where ${hasDueAlarm}) as "tasksDue",
            exists (${dueReviewWork}) as "reviewsDue",
