@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { createEngine, defineWorkflow } from 'batonflow';
 import pg from 'pg';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
 import { failureOf, latch } from './support/app.ts';
 import { startCluster } from './support/cluster.ts';
 import { commandLine } from './support/command-line.ts';
@@ -156,6 +158,50 @@ test.skipIf(!initdb || !pgbouncer)(
     expect(await queryOnce(cluster.url, listeners)).toHaveLength(1);
     const doctor = await commandLine({ database: url })('doctor');
     expect(doctor.out).toMatch(/pooler +Notifications do not arrive/);
+  },
+);
+
+test.skipIf(!initdb || !pgbouncer)(
+  'behind PgBouncer with the default settings, polls carry replies, answers and cancels between processes',
+  async () => {
+    const { url: database } = await poolerBefore(await ownCluster());
+    const entered = latch();
+    const hold = (_payload, { signal }) => {
+      entered.open(signal);
+      return once(signal, 'abort');
+    };
+    const till = defineWorkflow({
+      id: 'till',
+      version: 1,
+      signals: { double: true },
+      actions: { hold },
+      async run({ events, actions }) {
+        const { payload, reply } = await events.waitFor('double');
+        reply(2 * payload);
+        await actions.hold();
+      },
+    });
+    const open = async (workflows) => {
+      const engine = await createEngine({ database, workflows });
+      onTestFinished(() => engine.close({ grace: 0 }));
+      return engine;
+    };
+    const [engine, web] = [await open([till]), await open([])];
+    await engine.start();
+    const { runs, tasks } = web.asService('acme', 'shop');
+    const { taskId } = await tasks.create({
+      form: z.object({ note: z.string() }),
+      assignTo: { users: ['ann'] },
+    });
+    const answer = tasks.result(taskId);
+    const { runId } = await runs.start('till');
+    expect(await runs.ask(runId, 'double', 4)).toBe(8);
+    const signal = await entered.opened;
+    await engine.as({ tenant: 'acme', userId: 'ann' }).tasks.complete(taskId, { note: 'Fine' });
+    await runs.cancel(runId);
+    expect(await answer).toMatchObject({ data: { note: 'Fine' } });
+    expect(await failureOf(runs.result(runId))).toMatchObject({ code: 'run_canceled' });
+    await expect.poll(() => signal.aborted).toBe(true);
   },
 );
 

@@ -115,7 +115,8 @@ export class Wakeups {
 
   #receive(payload: string): void {
     if (payload.startsWith(this.#sender)) return;
-    const [topic, runs] = fromText(payload.slice(this.#sender.length));
+    // An empty one says that listening has begun, or begun again. Whoever waits for a run may have missed its hint.
+    const [topic, runs] = fromText(payload === '' ? 'runs-settled' : payload.slice(this.#sender.length));
     if (topic !== 'error') this.#listeners.emit(topic, runs);
   }
 

@@ -72,6 +72,7 @@ serverTest.each(['cancel', 'terminate'])(
     const { app, start, aborted } = await booking({ pollInterval: '1 hour' });
     const other = await app.open({}, { start: false });
     const { runId, signal } = await start();
+    await app.listeners(1);
     await other.asSystem('acme').runs[repair](runId);
     await aborted;
     expect(signal.aborted).toBe(true);

@@ -2,7 +2,6 @@ import { call, defineService, defineWorkflow } from 'batonflow';
 import { expect } from 'vitest';
 import { day, hour, latch, serverTest, startApp, test } from '../../test/support/app.ts';
 import { holdAt, onFaultPoint } from '../../test/support/fault-points.ts';
-import { pastPooler } from '../../test/support/storage.ts';
 import { watchedPool } from '../../test/support/watched-pool.ts';
 
 serverTest(
@@ -71,19 +70,30 @@ serverTest('a result does not pass a command that was recorded before it', async
 
 serverTest('notifications alone carry work and results between processes', async () => {
   const echo = defineWorkflow({ id: 'echo', version: 1, run: async ({ input }) => input });
-  const app = await startApp({ workflows: [echo], pollInterval: '1 hour' }, { start: false });
-  const directDatabase = pastPooler(app.database);
-  await app.restart({ directDatabase });
-  const session = (await app.open({ workflows: [], directDatabase }, { start: false })).asSystem('acme');
+  const app = await startApp({ workflows: [echo], pollInterval: '1 hour' });
+  const session = (await app.open({ workflows: [] }, { start: false })).asSystem('acme');
   const { runs } = session;
   const changes = session.changes({ runs: 'all' })[Symbol.asyncIterator]();
   await changes.next();
-  const listening = `select from pg_stat_activity where datname = current_database() and query = 'listen batonflow'`;
-  await expect.poll(() => app.sql(listening)).toHaveLength(2);
+  await app.listeners(2);
 
   expect(await runs.result((await runs.start('echo', 'there and back')).runId)).toBe('there and back');
   expect((await changes.next()).value).toEqual({ runs: true });
   await changes.return();
+});
+
+serverTest('a caller that was not listening as its run ended is told once it listens again', async () => {
+  const finish = latch();
+  const actions = { work: () => finish.opened };
+  const held = defineWorkflow({ id: 'held', version: 1, actions, run: ({ actions }) => actions.work() });
+  const app = await startApp({ workflows: [held], pollInterval: '1 hour' });
+  const [worker] = await app.listeners(1);
+  const { runs } = (await app.open({ workflows: [] }, { start: false })).asSystem('acme');
+  const result = runs.result((await app.runs.start('held')).runId);
+  const caller = (await app.listeners(2)).find((pid) => pid !== worker);
+  await app.sql('select pg_terminate_backend($1, 30000)', [caller]);
+  finish.open('done');
+  expect(await result).toBe('done');
 });
 
 serverTest('a worker delivers only the operations that it has', async () => {

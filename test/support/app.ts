@@ -5,7 +5,7 @@ import { test as anyTest, expect, inject, onTestFinished } from 'vitest';
 import { outboxWithPermits } from '../../src/outbox/rate-limits.ts';
 import { pollMs, restingPolls, slowness } from './polls.ts';
 import { reusedStorage } from './reused-storage.ts';
-import { emptyDatabase, emptyDataDir } from './storage.ts';
+import { emptyDatabase, emptyDataDir, pastPooler } from './storage.ts';
 
 export const onServer = inject('backend') === 'postgres';
 
@@ -53,6 +53,9 @@ export async function startApp(options = {}, { start = true, triggers = false, o
 
   async function open(changes = {}, { start = true } = {}) {
     const settings = { logger, ...options, ...changes };
+    // An engine that does not poll depends on notifications, which no pooler passes on.
+    if (settings.pollInterval === '1 hour' && storage.database)
+      settings.directDatabase ??= pastPooler(storage.database);
     const create = () => storage.open({ pollInterval: pollMs, ...settings });
     const engine = await polls.pace(create, settings.pollInterval);
     onTestFinished(() => engine.close({ grace: 0 }));
@@ -153,6 +156,15 @@ export async function startApp(options = {}, { start = true, triggers = false, o
         }
       };
       await expect.poll(lookForAWhile).toEqual([]);
+    },
+    /** Waits until that many engines listen for notifications, and gives the process ids of their sessions. */
+    async listeners(count) {
+      const find = () =>
+        app.sql(
+          `select pid from pg_stat_activity where datname = current_database() and query = 'listen batonflow' and state = 'idle'`,
+        );
+      await expect.poll(find).toHaveLength(count);
+      return (await find()).map(({ pid }) => pid);
     },
     /** How many outbox entries there are, and how many runs have something to do, in one snapshot. */
     async backlog() {

@@ -31,7 +31,10 @@ export class Listener {
     this.#options = options;
   }
 
-  /** Reconnects until it is closed. After each attempt it calls `onOutcome`, with the reason if that failed. */
+  /**
+   * Reconnects until it is closed. After each attempt it calls `onOutcome`, with the reason if that failed. Each time
+   * that it begins to listen it passes on an empty payload, in place of those that it has missed.
+   */
   listen(
     channel: string,
     onPayload: (payload: string) => void,
@@ -46,6 +49,7 @@ export class Listener {
       await client.query('set idle_session_timeout = 0');
       await client.query(`listen ${channel}`);
       client.once('end', () => again(reconnectDelayMs));
+      onPayload('');
     };
     void this.open(subscribe).then((fault) => {
       if (this.#closing.signal.aborted) return;
