@@ -134,7 +134,7 @@ test('a kill while the embedded database is being created leaves nothing in the 
 });
 
 test('a second process is refused the data directory, even while the first is paused', async () => {
-  const dataDir = emptyDataDir();
+  const dataDir = emptyDataDir({ migrated: true });
   const first = await startDev({ dataDir });
   first.kill('SIGSTOP');
   const { code, output } = await startProcess(process.execPath, devIn(dataDir)).exited;
@@ -150,13 +150,15 @@ test.skipIf(!inject('programs').strace)(
     const trace = join(scratchDirectory(), 'trace');
     const strace = [
       '-f',
+      // Otherwise the process stops at every system call.
+      '--seccomp-bpf',
       '-y',
       '-e',
       'trace=fsync,write,writev',
       '-o',
       trace,
       process.execPath,
-      ...devIn(emptyDataDir()),
+      ...devIn(emptyDataDir({ migrated: true })),
     ];
     const dev = await listening(startProcess(inject('programs').strace, strace));
     await dev.request('acme/erin', '/me');

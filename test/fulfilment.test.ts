@@ -2,12 +2,18 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { pathToFileURL } from 'node:url';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { freePort } from './support/cluster.ts';
+import { compiled } from './support/compiled.ts';
 import { projectRoot, startProcess } from './support/processes.ts';
 import { emptyDatabase, emptyDataDir } from './support/storage.ts';
 
 const example = `${projectRoot}examples/order-fulfilment`;
+const programs = {
+  shop: await compiled(pathToFileURL(`${example}/shop.ts`)),
+  warehouse: await compiled(pathToFileURL(`${example}/warehouse.ts`)),
+};
 
 /** Passes every message on twice at once. `afterDelivery` comes before the sender hears the answer. */
 async function doublingProxy(port, afterDelivery) {
@@ -32,7 +38,7 @@ async function doublingProxy(port, afterDelivery) {
 }
 
 const storages = {
-  'embedded databases': async () => ({ DATA_DIR: emptyDataDir() }),
+  'embedded databases': async () => ({ DATA_DIR: emptyDataDir({ migrated: true }) }),
   PostgreSQL: async () => ({ DATABASE_URL: await emptyDatabase() }),
 };
 
@@ -43,7 +49,9 @@ test.for(Object.keys(storages))(
     const sides = { shop: {}, warehouse: {} };
     const start = async (name) => {
       const { env, port } = sides[name];
-      const parameters = ['--import=jiti/register', `${example}/${name}.ts`];
+      // The example's own files are run once. A restart is the same program without the cost of a loader.
+      const isFirst = kind === 'PostgreSQL' && !sides[name].process;
+      const parameters = isFirst ? ['--import=jiti/register', `${example}/${name}.ts`] : [programs[name]];
       sides[name].process = startProcess(process.execPath, parameters, {
         cwd: projectRoot,
         env: { ...env, ...urls, PORT: port },

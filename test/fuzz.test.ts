@@ -100,7 +100,7 @@ test.skipIf(!inject('serverUrl'))(
       const { operationId } = operation;
       const count = 2 + 2 * operation.parameters.length + (operation.requestBody ? 8 : 0);
       const requests = requestsFor(operation, api.components.schemas, await known(operation));
-      for (const request of fc.sample(requests, { ...rounds(count, index), unbiased: true })) {
+      const tryRequest = async (request) => {
         const response = await send(request);
         const body =
           operationId === 'watchChanges' && response.ok
@@ -108,13 +108,17 @@ test.skipIf(!inject('serverUrl'))(
             : await response.text();
         if (response.ok) succeeded.add(operationId);
         const isCoded = response.status < 500 && /"code":"\w+"/.test(body);
-        if ((response.ok || isCoded) && errors.length === 0) continue;
+        if ((response.ok || isCoded) && errors.length === 0) return;
         const fault = `${operationId} gave ${response.status}: ${errors.splice(0)[0]}`;
         faults.set(
           fault.slice(0, 100),
           `${fault}\n${request.url.slice(0, 300)} ${request.body?.slice(0, 600)}`,
         );
-      }
+      };
+      const sample = fc.sample(requests, { ...rounds(count, index), unbiased: true });
+      // A sound ask is held for ten seconds, since the run never replies.
+      if (operation.path.endsWith('/asks')) await Promise.all(sample.map(tryRequest));
+      else for (const request of sample) await tryRequest(request);
     }
     expect([...faults.values()]).toEqual([]);
     expect({}.polluted).toBeUndefined();

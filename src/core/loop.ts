@@ -3,13 +3,15 @@ import { setImmediate } from 'node:timers';
 
 /** Is told how a loop's passes go, in order to notice one that is stuck. */
 export interface PassWatch {
+  /** The loop's name, for operators. */
+  readonly job: string;
   begin(): void;
   progressed(): void;
   end(): void;
 }
 
 /** Is shown each new loop. It may return a function that gives the time between that loop's polls. */
-type Pacer = (loop: Loop, intervalMs: number) => (() => number) | undefined;
+type Pacer = (loop: Loop, intervalMs: number, job: string) => (() => number) | undefined;
 
 let pacer: Pacer | undefined;
 
@@ -43,7 +45,7 @@ export class Loop {
   ) {
     this.#pass = pass;
     this.#intervalMs = intervalMs;
-    this.#pacedMs = pacer?.(this, intervalMs);
+    this.#pacedMs = pacer?.(this, intervalMs, watch.job);
     this.#onError = onError;
     this.#watch = watch;
   }

@@ -9,19 +9,20 @@ const restingMs = 500;
 /** How much longer the pauses between looks are. On Citus each look reads every shard. */
 export const slowness = inject('hasCitus') ? 6 : 1;
 const eagerMs = slowness * pollMs;
-const troubleMs = 1000;
+/** Where two workers meet most often. Their other loops meet whenever a hint or the clock wakes both. */
+const busiestJobs = ['executor', 'outbox'];
 
 /** Lets the polls of one test's engine rest, except when a poll may be what the test is waiting for. */
 export function restingPolls() {
   const loops = [];
-  let eagerUntil = 0;
-  const intervalMs = () => (performance.now() < eagerUntil ? eagerMs : restingMs);
+  let failedAt = Number.NEGATIVE_INFINITY;
+  let hasRival = false;
+  const intervalOf = (job) => {
+    const usualMs = hasRival ? eagerMs * (busiestJobs.includes(job) ? 1 : 10) : restingMs;
+    return Math.min(usualMs, Math.max(eagerMs, (performance.now() - failedAt) / 2));
+  };
   const pollSoon = () => {
     for (const loop of loops) loop.wake(eagerMs);
-  };
-  const eagerFor = (ms) => {
-    eagerUntil = Math.max(eagerUntil, performance.now() + ms);
-    pollSoon();
   };
   return {
     /**
@@ -30,18 +31,24 @@ export function restingPolls() {
      */
     async pace(open, named = undefined) {
       if (named !== undefined && !(named < pollMs)) return open();
-      setPacer((loop, ms) => {
+      setPacer((loop, ms, job) => {
         if (ms !== (named ?? pollMs)) return undefined;
         loops.push(loop);
-        return intervalMs;
+        return () => intervalOf(job);
       });
       return open().finally(() => setPacer(undefined));
     },
     /** Every loop polls within its usual interval. */
     pollSoon,
-    /** What has failed is found again by a poll. */
-    afterFailure: () => eagerFor(troubleMs),
+    /** What has failed is found again by a poll. Those come quickly at first, and then ever more slowly. */
+    afterFailure() {
+      failedAt = performance.now();
+      pollSoon();
+    },
     /** Workers that share a database should compete for its work as often as they can. */
-    stopResting: () => eagerFor(Number.POSITIVE_INFINITY),
+    stopResting() {
+      hasRival = true;
+      pollSoon();
+    },
   };
 }

@@ -50,7 +50,8 @@ export class WatchedFiles {
 }
 
 const ownCode = fileURLToPath(new URL('../../..', import.meta.url));
-const ignoredFolders = [ownCode, join(tmpdir(), 'jiti/'), '/dev/', '/proc/'];
+const ignoredFolders = [ownCode, join(tmpdir(), 'jiti/')];
+const ignoredFiles = /[\\/]node_modules[\\/]|^\/proc\/|^\/dev\/(?!shm\/)/;
 
 /** Reports each of the user's files that `load` imports or reads, such as a YAML document, even if it then fails. */
 export async function recordReads<Result>(
@@ -61,8 +62,7 @@ export async function recordReads<Result>(
     const isUrl = target instanceof URL && target.protocol === 'file:';
     if (!isUrl && typeof target !== 'string') return;
     const file = isUrl ? fileURLToPath(target) : resolve(String(target));
-    if (!/[\\/]node_modules[\\/]/.test(file) && !ignoredFolders.some((folder) => file.startsWith(folder)))
-      onRead(file);
+    if (!ignoredFiles.test(file) && !ignoredFolders.some((folder) => file.startsWith(folder))) onRead(file);
   };
   const recording = <Read extends (...args: never[]) => unknown>(read: Read): Read =>
     new Proxy(read, {
