@@ -160,6 +160,8 @@ serverTest('a tenant at its own limit delays no other, and concurrency holds too
   await untilBegun(app, 1);
   expect(await app.count('rate_permits')).toBe(1);
   gate.open();
+  // While the clock stands still, the run's call is as old as those that wait, and could take the last permit.
+  await untilBegun(app, 2);
   await throttledRun(app);
   const { runs } = app.engine.asSystem('globex');
   for (let index = 0; index < 2; index++) await runs.result((await runs.start('notify', 0)).runId);
