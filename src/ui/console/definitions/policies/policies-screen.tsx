@@ -11,7 +11,7 @@ import { EmptyState, Loaded } from '../../../common/feedback/states.tsx';
 import { Tag } from '../../../common/feedback/tag.tsx';
 import { NewButton } from '../../../common/layout/page.tsx';
 import { ListRow, PagedList } from '../../../common/layout/paged-list.tsx';
-import { Panel } from '../../../common/layout/panel.tsx';
+import { Disclosure, Panel } from '../../../common/layout/panel.tsx';
 import { exists } from '../../../designer/publishing/definitions.ts';
 import { Drafts } from '../../../designer/publishing/drafts.tsx';
 import { humanize } from '../../../i18n/formats.ts';
@@ -209,9 +209,9 @@ function PolicyDetail({ selection }: { selection: DefinitionRef }): ReactNode {
                 isInUse={shown.revision === inUse.revision}
               />
             </Panel>
-            <Panel title={t('Text')}>
+            <Disclosure summary={t('Text of the policy')}>
               <SourceText text={text} />
-            </Panel>
+            </Disclosure>
             <Versions
               query={versions}
               rowOf={(each) => ({
