@@ -40,7 +40,6 @@ export async function startCitus(bin: string, shards: number): Promise<CitusClus
   // Each database has a daemon, and each session one connection to each node.
   const settings = `shared_preload_libraries = 'citus'
     jit = off
-    fsync = off
     wal_level = logical
     max_worker_processes = 40
     citus.shard_count = ${shards}
