@@ -115,11 +115,11 @@ async function readForm(db: Queryable, task: StoredRow): Promise<StoredRow> {
   return form?.stored as StoredRow;
 }
 
-const timeColumn = /(^|_)(at|date|timestamp)$/;
+const timeColumn = /(^|_)(at|date|timestamp|since|until)$/;
 
 // These name the fields of events, commands and envelopes. A user's own fields are inside encoded values.
-const encodedFields = new Set(['input', 'payload', 'given', 'details', 'result', 'error', 'context']);
-const timeFields = new Set(['dueAt', 'recordedAt', 'until']);
+const encodedFields = new Set(['input', 'payload', 'given', 'details', 'result', 'error', 'context', 'sent']);
+const timeFields = new Set(['at', 'dueAt', 'dueDate', 'recordedAt', 'since', 'until']);
 /** A seed predicts a run's random values, a signature vouches for a person, and headers may carry credentials. */
 const secretFields = new Set(['seed', 'signature', 'keyId', 'headers']);
 
@@ -148,26 +148,30 @@ function readColumn(
   stored: unknown,
 ): unknown {
   if (typeof stored !== 'string') return stored;
-  // As JSON, a bytea is \x and its hex digits.
-  if (table.encryptedBytes?.includes(name))
-    return vault.decryptBytes(Buffer.from(stored.slice(2), 'hex')).toString('base64');
   const value = table.encrypted?.includes(name) ? vault.decrypt(stored) : stored;
   if (name === 'envelope') {
     const place = { tenant: row.tenant as string, runId: row.run_id as string, step: row.step as number };
-    return JSON.parse(JSON.stringify(readEnvelope(place, value)), readField);
+    return readStructure(readEnvelope(place, value));
   }
   if (table.encoded?.includes(name)) return decode(expand<Encoded>(value)) ?? null;
-  if (table.structured?.includes(name)) return JSON.parse(expand(value), readField);
+  if (table.structured?.includes(name)) return readStructure(JSON.parse(expand(value)));
+  if (table.plainJson?.includes(name)) return JSON.parse(value);
   return timeColumn.test(name) ? new Date(value) : value;
 }
 
-function readField(name: string, value: unknown): unknown {
+/** It drops a secret field without looking inside, since a user's header may have any of the names above. */
+function readStructure(value: unknown, name = ''): unknown {
   if (secretFields.has(name)) return undefined;
   if (typeof value === 'number' && timeFields.has(name)) return new Date(value);
+  if (typeof value === 'string' && encodedFields.has(name)) return decode(value as Encoded);
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => readStructure(item));
+  const fields: StoredRow = Object.fromEntries(
+    Object.entries(value).map(([key, field]) => [key, readStructure(field, key)]),
+  );
   // Only a replay has use for a history's format.
-  if (Object(value).type === 'run_started') return { ...(value as StoredRow), format: undefined };
-  if (isChildEnded(value)) return { ...value, payload: readEnding(value.payload) };
-  return typeof value === 'string' && encodedFields.has(name) ? decode(value as Encoded) : value;
+  if (fields.type === 'run_started') return { ...fields, format: undefined };
+  return isChildEnded(fields) ? { ...fields, payload: readEnding(fields.payload) } : fields;
 }
 
 function isChildReport({ target, entry_id: entryId }: StoredRow): boolean {

@@ -115,8 +115,8 @@ interface ScannedRow {
   staleBytes: number | null;
 }
 
-function encryptedColumns({ encrypted = [], encryptedBytes = [] }: TenantTable): string[] {
-  return [...encrypted, ...encryptedBytes];
+function encryptedColumns({ encrypted = [] }: TenantTable): readonly string[] {
+  return encrypted;
 }
 
 /** Every tenant's rows after `last`, stale or not, so that a statement reads a bounded number. It locks nothing. */
@@ -128,7 +128,7 @@ async function scanRows(
   const key = sql`t.tenant, ${keyColumns(table, 't')}`;
   const lastKey = last && ['tenant', ...table.key].map((name) => sql`${last.key[name]}`);
   const columns = encryptedColumns(table);
-  const stale = columns.map((name) => isStale(db.vault, table, name));
+  const stale = columns.map((name) => isStale(db.vault, name));
   const sizes = columns.map(
     (name, index) => sql`case when ${stale[index]} then octet_length(t.${column(name)})::bigint else 0 end`,
   );
@@ -157,12 +157,9 @@ async function reencryptRows(
   const given = (rows: StoredRow[]): Sql =>
     sql`json_populate_recordset(null::${nameOf(table)}, ${JSON.stringify(rows)}::json) n`;
   const isGiven = sql`t.tenant = ${keys[0]?.tenant} and (${keyColumns(table, 't')}) = (${keyColumns(table, 'n')})`;
-  const staleValues = columns.map((name) => {
-    const value = table.encryptedBytes?.includes(name)
-      ? sql`encode(t.${column(name)}, 'hex')`
-      : sql`t.${column(name)}`;
-    return sql`case when ${isStale(tx.vault, table, name)} then ${value} end as ${column(name)}`;
-  });
+  const staleValues = columns.map(
+    (name) => sql`case when ${isStale(tx.vault, name)} then t.${column(name)} end as ${column(name)}`,
+  );
   const locked = await tx.query<{ stored: StoredRow }>(sql`
     select to_json(free) as stored
       from (select ${keyColumns(table, 't')}, ${join(staleValues, ', ')}
@@ -181,19 +178,15 @@ async function reencryptRows(
   return { rewritten: rows.length, undecryptable: outcomes.length - rows.length };
 }
 
-function isStale(vault: Vault, table: TenantTable, name: string): Sql {
-  const prefix = table.encryptedBytes?.includes(name) ? vault.bytesPrefix : vault.textPrefix;
-  return sql`substr(t.${column(name)}, 1, ${prefix.length}::int) <> ${prefix}`;
+function isStale({ textPrefix }: Vault, name: string): Sql {
+  return sql`substr(t.${column(name)}, 1, ${textPrefix.length}::int) <> ${textPrefix}`;
 }
 
 function reencrypted(vault: Vault, table: TenantTable, stored: StoredRow): StoredRow {
   const row = { ...stored };
   for (const name of encryptedColumns(table)) {
     const value = stored[name];
-    if (typeof value !== 'string') continue;
-    row[name] = table.encryptedBytes?.includes(name)
-      ? `\\x${vault.encryptBytes(vault.decryptBytes(Buffer.from(value, 'hex'))).toString('hex')}`
-      : vault.encrypt(vault.decrypt(value));
+    if (typeof value === 'string') row[name] = vault.encrypt(vault.decrypt(value));
   }
   return row;
 }

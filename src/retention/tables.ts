@@ -10,14 +10,14 @@ export interface TenantTable {
   runColumn?: string;
   /** Columns that hold encoded values. */
   encoded?: readonly string[];
-  /** Columns of JSON text that the engine wrote, which may have encoded values within. */
+  /** Columns of JSON text whose keys are the engine's own, and which may have encoded values within. */
   structured?: readonly string[];
+  /** Columns of JSON text whose keys users may have chosen, so that an export must read no meaning into them. */
+  plainJson?: readonly string[];
   /** Other columns that may be large. */
   verbatim?: readonly string[];
   /** Text columns that are written with `vault.encrypt`. Reencryption knows of no others, so each must be listed. */
   encrypted?: readonly string[];
-  /** The same for bytea columns and `vault.encryptBytes`. */
-  encryptedBytes?: readonly string[];
   /** Columns that are never exported. */
   notExported?: readonly string[];
 }
@@ -28,6 +28,7 @@ export const tables = {
     name: 'workflow_documents',
     key: ['workflow_id', 'version'],
     structured: ['published_by'],
+    plainJson: ['access'],
     verbatim: ['text', 'document'],
     notExported: ['document'],
   },
@@ -59,7 +60,8 @@ export const tables = {
   approvalPolicy: {
     name: 'approval_policies',
     key: ['name', 'version'],
-    structured: ['content', 'published_by'],
+    structured: ['published_by'],
+    plainJson: ['content'],
     verbatim: ['text'],
     notExported: ['search_text'],
   },
@@ -75,7 +77,8 @@ export const tables = {
     name: 'runs',
     key: ['run_id'],
     encoded: ['input', 'data', 'result', 'error', 'cancellation'],
-    structured: ['attributes', 'actor', 'waiting_for'],
+    structured: ['actor', 'waiting_for'],
+    plainJson: ['attributes'],
     encrypted: ['input', 'input_digest', 'data', 'result', 'error', 'cancellation'],
     notExported: ['attribute_text', 'text_indexed', 'place'],
   },
@@ -161,7 +164,7 @@ export const tables = {
     name: 'workflow_tasks',
     key: ['task_id'],
     encoded: ['context_data', 'response_data'],
-    structured: ['alarms', 'eligible_if', 'routing', 'attention', 'request_limits', 'asked_by'],
+    structured: ['alarms', 'eligible_if', 'routing', 'attention', 'request_limits', 'asked_by', 'sent_back'],
     verbatim: [
       'title',
       'description',
@@ -285,8 +288,8 @@ export function hasRun(tenant: string, runColumn: string): Sql {
 
 /** Adds up a measure, such as `octet_length`, over the columns of a row `t` that may be large. */
 export function sizeOf(table: TenantTable, measure: (value: Sql) => Sql): Sql {
-  const { encoded = [], structured = [], verbatim = [], encryptedBytes = [] } = table;
-  const sizes = [...encoded, ...structured, ...verbatim, ...encryptedBytes].map(
+  const { encoded = [], structured = [], plainJson = [], verbatim = [] } = table;
+  const sizes = [...encoded, ...structured, ...plainJson, ...verbatim].map(
     (name) => sql`coalesce(${measure(sql`t.${column(name)}`)}, 0)`,
   );
   return join([sql`0::bigint`, ...sizes], ' + ');

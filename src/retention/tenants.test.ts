@@ -149,6 +149,50 @@ test('an export has every row of its tenant as plain JSON, and no secret', async
   expect((await failureOf(exported(app, ''))).code).toBe('invalid_argument');
 });
 
+test("an export keeps users' own names as they are, and gives the engine's times as ISO text", async () => {
+  const attributes = { result: 'passed', signature: 'wet', until: 2031 };
+  const startableBy = { roles: ['staff'] };
+  const named = workflow(
+    'named',
+    async ({ actions, events }) => {
+      await actions.send({}, { headers: { context: 'hush' } });
+      const task = { taskType: 'approval', assignTo: { users: ['ann'] }, dueDate: '4 days' };
+      const { taskId } = await actions.createHumanTask(task);
+      await events.waitFor(`Task:${taskId}:Complete`);
+    },
+    { attributes: () => attributes, actions: ask.actions },
+  );
+  const app = await startApp({
+    services: [mail],
+    workflows: [named],
+    forms: [{ name: 'approval', jsonSchema }],
+    taskDefinitions: [{ taskType: 'approval', name: 'Approval', form: 'approval' }],
+  });
+  const { runs, documents } = app.as('erin');
+  await runs.start('named');
+  await documents.publish(
+    JSON.stringify({ id: 'flow', version: 1, startableBy, steps: [{ id: 'end', type: 'complete' }] }),
+  );
+  await app.idle();
+  const { tasks } = app.as('ann');
+  await tasks.sendBack((await tasks.list()).items[0].taskId, { reason: 'Which one?' });
+
+  const records = await exported(app, 'acme');
+  const first = (wanted) => records.find(({ kind }) => kind === wanted).fields;
+  expect(first('run').attributes).toEqual(attributes);
+  expect(first('document').access).toEqual({ startableBy });
+  expect(first('outboxEntry').target).toBe('mail.send');
+  expect(JSON.stringify(records)).not.toContain('hush');
+  const isoText = expect.stringMatching(/^\d{4}-.+Z$/);
+  expect(first('task').sentBack).toMatchObject({
+    by: 'ann',
+    at: new Date(startTime).toISOString(),
+    until: isoText,
+    dueDate: isoText,
+  });
+  expect(first('task').alarms[0].at).toEqual(isoText);
+});
+
 test("an export decodes a child's result and error, wherever they are on their way", async () => {
   const child = workflow('child', async ({ input }) => {
     if (input === 'fail') throw new PermanentError('No stock');

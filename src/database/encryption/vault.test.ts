@@ -28,17 +28,18 @@ pureTest('what is encrypted decrypts with its key, wherever that is in the list,
   expect(inspect(vaultOf(older), { depth: null })).not.toContain('fb ff');
 });
 
-pureTest('no file is mistaken for ciphertext, and no changed byte goes unnoticed', () => {
+pureTest('no changed or missing byte goes unnoticed', () => {
   const vault = vaultOf(older);
-  for (const file of [Buffer.alloc(0), Buffer.from('contract')]) {
-    const encrypted = vault.encryptBytes(file);
-    expect(vaultOf(newer, older).decryptBytes(encrypted)).toEqual(file);
-    expect(vault.decryptBytes(new Vault().encryptBytes(encrypted))).toEqual(encrypted);
-    for (let at = 1; at < encrypted.length; at++) {
-      expect(() => vault.decryptBytes(encrypted.map((byte, index) => byte ^ Number(index === at)))).toThrow(
+  for (const text of ['', 'contract']) {
+    const stored = JSON.parse(vault.encrypt(text));
+    const encrypted = Buffer.from(stored.data, 'base64');
+    const decrypt = (data) => vault.decrypt(JSON.stringify({ ...stored, data: data.toString('base64') }));
+    expect(decrypt(encrypted)).toBe(text);
+    for (let at = 0; at < encrypted.length; at++) {
+      expect(() => decrypt(encrypted.map((byte, index) => byte ^ Number(index === at)))).toThrow(
         undecryptable,
       );
-      expect(() => vault.decryptBytes(encrypted.subarray(0, at))).toThrow(undecryptable);
+      expect(() => decrypt(encrypted.subarray(0, at))).toThrow(undecryptable);
     }
   }
 });

@@ -24,10 +24,6 @@ const beforeKeyId = `${cipherPrefix}"${algorithm}","key":"`;
 const afterKeyId = '","data":"';
 const afterData = '"}';
 
-// Stored bytes begin with their form. The encrypted form continues with the length of the key's id, and the id.
-const plainForm = 0;
-const encryptedForm = 1;
-
 /** Encrypts what goes into the database, and decrypts what comes out. Without keys, it returns text unchanged. */
 export class Vault {
   readonly enabled: boolean;
@@ -37,17 +33,12 @@ export class Vault {
   readonly ciphers: readonly Cipher[];
   /** The start of everything that this vault encrypts, so that a statement can find the values under other keys. */
   readonly textPrefix: string;
-  readonly bytesPrefix: Buffer;
 
   constructor(keys: readonly EncryptionKey[] = []) {
     this.enabled = keys.length > 0;
     this.ciphers = keys.map((key) => new Cipher(key));
     this.keyId = keys[0]?.id;
-    const id = this.keyId ?? '';
-    this.textPrefix = beforeKeyId + id + afterKeyId;
-    this.bytesPrefix = Buffer.from(
-      this.enabled ? [encryptedForm, id.length, ...Buffer.from(id)] : [plainForm],
-    );
+    this.textPrefix = beforeKeyId + (this.keyId ?? '') + afterKeyId;
   }
 
   /** Takes an encoded value, or JSON text that the engine wrote. The same text encrypts differently each time. */
@@ -72,20 +63,6 @@ export class Vault {
 
   decryptOptional<Text extends string = string>(stored: string | null): Text | null {
     return stored === null ? null : this.decrypt<Text>(stored);
-  }
-
-  /** Adds a header also without keys, so that no file can be mistaken for ciphertext. */
-  encryptBytes(bytes: Uint8Array): Buffer {
-    return Buffer.concat([this.bytesPrefix, this.ciphers[0]?.encrypt(bytes) ?? bytes]);
-  }
-
-  /** Takes only what `encryptBytes` returned. Throws `undecryptable`. */
-  decryptBytes(stored: Uint8Array): Buffer {
-    const bytes = Buffer.from(stored.buffer, stored.byteOffset, stored.byteLength);
-    if (bytes[0] === plainForm) return bytes.subarray(1);
-    if (bytes[0] !== encryptedForm) throw damaged();
-    const idEnd = 2 + (bytes[1] ?? 0);
-    return this.#decrypt(bytes.toString('latin1', 2, idEnd), bytes.subarray(idEnd));
   }
 
   #decrypt(keyId: string, data: Buffer): Buffer {
