@@ -14,7 +14,7 @@ import {
   reachesCaller,
   readAt,
 } from '../tasks/collaboration/recipients.ts';
-import { rightsFor } from '../tasks/rules/access.ts';
+import { hasRightFor, rightsFor } from '../tasks/rules/access.ts';
 import { callerSql, isOpenTask, visibleTo } from '../tasks/rules/access-sql.ts';
 import {
   type NotificationKind,
@@ -87,11 +87,11 @@ const filterSchema = z.strictObject({
 
 /** Returns an HTTP caller's filter. Someone who has no right to tasks gets only what concerns their own requests. */
 export function allowedNotifications(caller: Caller, filter: NotificationFilter): NotificationFilter {
-  const needed = rightsFor('view');
-  if (needed.some((right) => caller.rights.includes(right))) return filter;
+  if (hasRightFor(caller, 'view')) return filter;
   const kind = requestNotificationKinds.filter((each) => [filter.kind ?? each].flat().includes(each));
   if (kind.length > 0) return { ...filter, kind };
-  throw new BatonflowError('forbidden', `Notifications about tasks need the right ${needed.join(' or ')}.`);
+  const needed = rightsFor('view').join(' or ');
+  throw new BatonflowError('forbidden', `Notifications about tasks need the right ${needed}.`);
 }
 
 export async function recipientOf(db: Queryable, caller: Principal, userId: string): Promise<Recipient> {

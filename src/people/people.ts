@@ -86,7 +86,7 @@ export class People {
   /** Undefined if the directory cannot list them. */
   async listRoles(tenant: string): Promise<string[] | undefined> {
     if (typeof this.#directory?.roles !== 'function') return undefined;
-    // `#ask` checks what it is given as people.
+    // `#ask` validates its result as a list of people, so the roles are wrapped in one.
     const [all] = await this.#ask(tenant, async (directory) => [
       { userId: 'all', roles: await directory.roles?.(tenant) },
     ]);

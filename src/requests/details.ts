@@ -66,7 +66,7 @@ export async function getRequest(
   const db = deps.database.reader();
   const { tenant, actor } = caller;
   const run = { tenant, runId: row.runId };
-  // Standing in for someone gives nothing on one's own request, so the directory need not be asked.
+  // Being a substitute grants no access to one's own request, so the caller's covers are not looked up.
   const principal = { ...caller, covers: [] };
   const [summary] = (await toSummaries(db, tenant, [row])) as [RequestSummary];
   const sources = await readStageSources(db, run, row.restartOf !== null);

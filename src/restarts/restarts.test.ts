@@ -147,6 +147,16 @@ test('a new version pays once, with no second approval, after reserving again wh
     actor: olga,
     details: { reason, runId: run.runId },
   });
+  const { taskId } = request.stages[0];
+  const overHttp = (right) =>
+    app.engine.as({ tenant: 'acme', userId: 'ann', rights: ['tasks:work', right] }, { channel: 'http' })
+      .tasks;
+  const reused = async (tasks) => (await tasks.history(taskId)).items.at(-1).details;
+  expect(await reused(overHttp('runs:operate'))).toEqual({ reason, runId: run.runId });
+  expect(await reused(overHttp('runs:start'))).toEqual({ reason });
+  expect((await overHttp('runs:start').activity({ taskId })).items[0].details).toEqual({ reason });
+  const exported = await operator().tasks.exportAudit({ taskId, runIds: false });
+  expect((await new Response(exported).json()).at(-1).details).toEqual({ reason });
   expect((await app.runs.history(runId)).items.at(-1)).toMatchObject({
     type: 'run_restarted',
     runId: run.runId,

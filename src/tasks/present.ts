@@ -9,7 +9,7 @@ import { readFiles } from './attachments/rows.ts';
 import { readLabels } from './lookups.ts';
 import { describeContext } from './request-values.ts';
 import { withCurrentEligibility } from './review/hand-over.ts';
-import { maySeeUnsent, sharesDraft, viewerRolesOf } from './rules/redaction.ts';
+import { maySeeUnsent, redactRunId, sharesDraft, viewerRolesOf } from './rules/redaction.ts';
 import { readEnding } from './shared/ending.ts';
 import { readHistoryPage, readVotes } from './storage/history.ts';
 import { readTaskWithContent, type TaskContent, type TaskReader } from './storage/read.ts';
@@ -90,5 +90,5 @@ export async function redactEntry(
         (await readFiles(db, caller.tenant, isKept)).length > 0);
     if (!isShown) delete details.attachment;
   }
-  return { ...entry, details };
+  return { ...entry, details: redactRunId(caller, details) };
 }

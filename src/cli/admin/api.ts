@@ -74,10 +74,10 @@ export function createAdminApi(handle: CallHandler, scope: CommandScope): AdminA
   return Object.fromEntries(entries);
 }
 
-/** Histories record the commands' changes under this reason. */
 /** The system's documents have no catalog. */
 type SomeApis = Partial<Omit<AdminApi, 'documents'> & { documents: DocumentsApi }>;
 
+/** Histories record the commands' changes under this reason. */
 const reason = 'command line';
 
 /** Handles calls with an engine in this process. Await `close` before closing the engine. */

@@ -3,7 +3,7 @@ import type { Caller } from '../../core/identity.ts';
 import type { Session } from '../../engine/engine.ts';
 import type { FileOptions } from '../../tasks/attachments/api.ts';
 import type { Upload } from '../../tasks/attachments/upload.ts';
-import { rightsFor } from '../../tasks/rules/access.ts';
+import { hasRightFor, rightsFor } from '../../tasks/rules/access.ts';
 import type { RequestContext } from '../request.ts';
 import { defineHandlers, requireRight } from './define-handlers.ts';
 
@@ -41,10 +41,9 @@ async function requireRightToFile(
   id: string,
   { taskId }: FileOptions = {},
 ): Promise<void> {
-  const needed = rightsFor('view');
-  if (needed.some((right) => caller.rights.includes(right))) return;
+  if (hasRightFor(caller, 'view')) return;
   const file = taskId === undefined ? await attachments.get(id) : undefined;
-  if (!file || (file.taskId !== null && file.path.length > 0)) requireRight(caller, ...needed);
+  if (!file || (file.taskId !== null && file.path.length > 0)) requireRight(caller, ...rightsFor('view'));
 }
 
 /** The file in the body of an upload. */

@@ -3,7 +3,7 @@ import { streamSSE } from 'hono/streaming';
 import { hasCode } from '../../core/errors.ts';
 import type { Logger } from '../../core/logger.ts';
 import { stringify } from '../../database/codec.ts';
-import { rightsFor } from '../../tasks/rules/access.ts';
+import { hasRightFor } from '../../tasks/rules/access.ts';
 import type { Identify } from '../auth/authenticate.ts';
 import type { RequestContext } from '../request.ts';
 import type { Throttle } from '../throttle.ts';
@@ -19,7 +19,7 @@ export function streamChanges(
   logger: Logger,
 ): Response {
   const { caller, session } = context.var;
-  const tasks = rightsFor('view').some((right) => caller.rights.includes(right));
+  const tasks = hasRightFor(caller, 'view');
   const ownRuns = caller.rights.includes('runs:start') ? 'own' : 'none';
   const runs = caller.rights.includes('runs:operate') ? 'all' : ownRuns;
   // No one would read this stream, or end it.

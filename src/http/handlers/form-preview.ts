@@ -31,7 +31,7 @@ export interface FormPreview {
 
 /** A preview holds a hundred times the memory of its text, so each tenant has one at a time. */
 const previews = new FairSemaphore({ perOwner: 1 });
-/** A handler has no way to the engine's. The check that begins each preview counts the tenant's pauses there. */
+/** Handlers cannot reach the engine's `Fallbacks`. Its metrics still count the pauses of each preview's `forms.check`. */
 const fallbacks = new Fallbacks();
 
 /** Presents a form and validates an answer as a task would, and stores nothing. */

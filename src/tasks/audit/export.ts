@@ -6,6 +6,7 @@ import { readClock } from '../../database/clock.ts';
 import { stringify } from '../../database/codec.ts';
 import type { Database } from '../../database/database.ts';
 import { sql } from '../../database/sql.ts';
+import { withoutRunId } from '../rules/redaction.ts';
 import type { TaskReader } from '../storage/read.ts';
 import { type AuditConditions, auditFilterFields, readTrail, selectTrail, type TrailEntry } from './trail.ts';
 
@@ -53,7 +54,9 @@ export async function exportAudit(
   async function* chunks(): AsyncGenerator<Uint8Array> {
     for (let start = opening, isFirst = true; ; start = '') {
       const { entries, next } = page;
-      const shown = runIds ? entries : entries.map(({ runId: _, ...entry }) => entry);
+      const shown = runIds
+        ? entries
+        : entries.map(({ runId: _, ...entry }) => ({ ...entry, details: withoutRunId(entry.details) }));
       yield new TextEncoder().encode(start + body(shown, isFirst) + (next ? '' : closing));
       isFirst &&= entries.length === 0;
       if (!next) return;

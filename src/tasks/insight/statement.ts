@@ -54,20 +54,23 @@ function tasksIn(tenant: string, { from, until }: InsightRange): Sql {
        and t.status not in ('pending', 'claimed') and t.updated_at >= ${instant(from)}`;
 }
 
-/** Each task as a whole, with no person, and then each person's part in it. Only a quorum needs the history. */
+/**
+ * Each task as a whole, with no person, and then each person's part in it. Only a quorum needs the history.
+ * A task that the host has resolved was completed by no person, and must not count as a whole a second time.
+ */
 function sharesIn(tenant: string): Sql {
   const facts = sql`t.task_type, t.created_at, t.due_date`;
   return sql`
     select null::text as person, ${facts}, t.closed_at as ended_at, t.status as ending from tasks t
     union all
     select t.completed_by, ${facts}, t.closed_at, 'completed' from tasks t
-     where t.quorum = 1 and t.status = 'completed'
+     where t.quorum = 1 and t.status = 'completed' and t.completed_by is not null
     union all
     select vote.user_id, ${facts}, vote."timestamp", 'completed' from tasks t,
            lateral (select h.user_id, h."timestamp" from batonflow.workflow_task_history h
                      where h.tenant = ${tenant} and h.task_id = t.task_id and h.action in ('voted', 'completed')
                     offset 0) vote
-     where t.quorum > 1
+     where t.quorum > 1 and vote.user_id is not null
     union all
     select awaited, ${facts}, t.closed_at, nullif(t.status, 'completed') from tasks t,
            lateral (select distinct unnest(case when t.claimed_by is null then t.assigned_users || t.delegates
@@ -76,7 +79,7 @@ function sharesIn(tenant: string): Sql {
        and (awaited = t.claimed_by or awaited = any(t.delegates) or awaited <> all(t.delegators))`;
 }
 
-/** A share opens, ends, and is judged against its due date, each at most once and each with its own time. */
+/** Up to three events for each row of `shares`: it was created, it ended, and it met or missed its due date. */
 function eventsIn({ until, now }: InsightRange): Sql {
   const isOverdue = sql`s.due_date <= coalesce(s.ended_at, ${instant(now)})`;
   return sql`

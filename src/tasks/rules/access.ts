@@ -68,6 +68,10 @@ export function rightsFor(action: TaskAccess): Right[] {
   return action === 'view' ? readRights : permissions[action].rights;
 }
 
+export function hasRightFor({ rights }: Caller, action: TaskAccess): boolean {
+  return rightsFor(action).some((right) => rights.includes(right));
+}
+
 /** The one rule for who may do what to a task, on every channel. Returns undefined if the caller may. */
 export function refusalOf(caller: Principal, task: TaskState, action: TaskAccess): Refusal | undefined {
   // The requester is asked even where they may not see the task.

@@ -3,8 +3,8 @@ import type { Caller } from '../../core/identity.ts';
 import { decisionOf } from '../../forms/decision.ts';
 import type { Form } from '../../forms/form.ts';
 import type { Viewer } from '../../forms/present/viewer.ts';
-import { type TaskSummary, taskNotFound } from '../task.ts';
-import { namesAsCreator, rightsFor } from './access.ts';
+import { type HistoryDetails, type TaskSummary, taskNotFound } from '../task.ts';
+import { hasRightFor, isFromTenant, namesAsCreator } from './access.ts';
 
 // Which parts of a task are hidden from a caller who may see the task itself.
 
@@ -21,6 +21,15 @@ export function maySeeRunIds({ rights }: Caller): boolean {
   return rights.includes('runs:operate');
 }
 
+/** A history entry's details can name a run too: the restart that has reused the task. */
+export function redactRunId(caller: Caller, details: HistoryDetails): HistoryDetails {
+  return isFromTenant(caller) && !maySeeRunIds(caller) ? withoutRunId(details) : details;
+}
+
+export function withoutRunId({ runId: _, ...details }: HistoryDetails): HistoryDetails {
+  return details;
+}
+
 /** Returns an HTTP caller's filter, or throws if it names a run, which would reveal the tasks that belong to it. */
 export function allowedFilter<Filter extends object>(caller: Caller, filter: Filter): Filter {
   if (!('runId' in filter) || maySeeRunIds(caller)) return filter;
@@ -29,8 +38,7 @@ export function allowedFilter<Filter extends object>(caller: Caller, filter: Fil
 
 /** Over HTTP, `tasks:create` alone reads only the caller's own tasks, and not those that they could answer. */
 export function requireReadable<Task extends TaskSummary>(caller: Caller, task: Task): Task {
-  if (namesAsCreator(task, caller.actor) || rightsFor('view').some((right) => caller.rights.includes(right)))
-    return task;
+  if (namesAsCreator(task, caller.actor) || hasRightFor(caller, 'view')) return task;
   throw taskNotFound(task.taskId);
 }
 
@@ -42,9 +50,7 @@ export function redactTask<Task extends TaskSummary>(
   caller: Caller,
   { runId, ...task }: Task,
 ): Omit<Task, 'runId'> & { runId?: string } {
-  const actions = task.actions.filter((action) =>
-    rightsFor(action).some((right) => caller.rights.includes(right)),
-  );
+  const actions = task.actions.filter((action) => hasRightFor(caller, action));
   const showsRun = maySeeRunIds(caller) || task.createdBy === caller.actor.userId;
   return { ...task, actions, runId: showsRun ? runId : undefined };
 }
