@@ -85,8 +85,8 @@ const calls = {
   prepare: () => query(createMappings),
   backlog: () =>
     query(
-      `select where exists (select from batonflow.outbox)
-      or exists (select from batonflow.runs where status = 'running' and tenant <> $1)`,
+      `select 1 where exists (select 1 from batonflow.outbox)
+      or exists (select 1 from batonflow.runs where status = 'running' and tenant <> $1)`,
       [hostileTenant],
     ),
   hurryReview: (tenant, taskId) =>
