@@ -161,7 +161,9 @@ const maxBatchBytes = 8 * 1024 * 1024;
 const copySettings: Sql = sql`
   set local timezone = 'UTC'; set local datestyle = 'ISO, YMD'; set local intervalstyle = 'postgres';
   set local bytea_output = 'hex'; set local extra_float_digits = 3; set local quote_all_identifiers = off;
-  set local statement_timeout = 0; set local idle_in_transaction_session_timeout = 0`;
+  set local statement_timeout = 0; set local idle_in_transaction_session_timeout = 0;
+  -- Only PostgreSQL 17 and later have this one.
+  select set_config(name, '0', true) from pg_settings where name = 'transaction_timeout'`;
 
 /** Copies a table between two transactions, and compares every row that arrived. Returns their number. */
 async function copyTable(

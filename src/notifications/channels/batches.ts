@@ -183,10 +183,12 @@ async function makeEntries(
   if (reachable.length === 0) return [];
 
   const preferences = await readPreferences(database, tenant, userId);
+  // Someone who may not work on tasks may still make requests.
+  const readers = person?.canAnswer === false ? [readRequestDigest] : [readDigest, readRequestDigest];
   const entries: Entry[] = [];
   for (const { channel, since } of reachable) {
     const kinds = notificationKinds.filter((kind) => preferences[kind][channel]);
-    for (const read of [readDigest, readRequestDigest]) {
+    for (const read of readers) {
       const digest = await read(database, reader, partIds, { kinds, since });
       if (digest.count === 0) continue;
       for (const each of digest.requests ?? []) each.causedByName = names?.get(each.causedBy ?? '');

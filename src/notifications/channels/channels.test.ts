@@ -22,6 +22,7 @@ const staff = directoryOf(
   [
     { userId: 'hana', roles: ['manager'], locale: 'de_DE', timeZone: 'Europe/Berlin' },
     { userId: 'max', roles: ['manager'], locale: '?', timeZone: 'Nowhere' },
+    { userId: 'nils', roles: ['manager'], canAnswer: false },
     { userId: 'sam' },
     { userId: 'dora' },
     { userId: 'eve', email: 'eve@acme.test, other@acme.test' },
