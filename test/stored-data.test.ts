@@ -5,6 +5,7 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { openCluster, postgresMajor } from '../src/database/embedded/data-directory.ts';
 import { migrationScript } from '../src/database/migrate.ts';
 import { factsMark, fixtures, harness, releases, variants } from './stored-data/harness.ts';
+import { startMailServer } from './stored-data/mail-server.ts';
 import { long } from './support/long.ts';
 import { queryOnce } from './support/query.ts';
 import { emptyDatabase, emptyDataDir } from './support/storage.ts';
@@ -87,6 +88,29 @@ test('a data directory of another PostgreSQL major is refused in a sentence, and
   }
 });
 
+test('the newest fixture has rows in every table that holds any at rest', () => {
+  const tablesIn = (name, statement) =>
+    Array.from(
+      read(releases.at(-1), name).matchAll(new RegExp(`${statement} batonflow\\.(\\w+)`, 'g')),
+      ([, table]) => table,
+    );
+  const emptyIn = (variant) => {
+    const filled = tablesIn(variant, 'insert into');
+    return tablesIn('schema', 'create (?:unlogged )?table(?: if not exists)?')
+      .filter((table) => !filled.includes(table))
+      .sort();
+  };
+  const alwaysEmpty = [
+    // schema.sql has its rows.
+    'migrations',
+    // A worker deletes its row as it stops. killed/ has one that could not.
+    'workers',
+  ];
+  const advice = 'Have begin.ts leave a row there, and finish.ts check it. See CONTRIBUTING.md';
+  expect(emptyIn('encrypted'), advice).toEqual(alwaysEmpty);
+  expect(emptyIn('plain'), advice).toEqual(['encryption_keys', ...alwaysEmpty]);
+});
+
 for (const release of releases) {
   for (const [variant, keys] of Object.entries(variants)) {
     for (const [place, load] of Object.entries(loaders)) {
@@ -102,7 +126,9 @@ for (const release of releases) {
           const facts = JSON.parse(rows.split('\n')[1].slice(factsMark.length));
           expect(rows.includes('Half done')).toBe(variant === 'plain');
 
-          const { options, world } = program({ isDown: false });
+          const { smtp, received: mail, close } = await startMailServer();
+          onTestFinished(close);
+          const { options, world } = program({ isDown: false, smtp });
           const errors = [];
           const logger = { debug() {}, info() {}, warn() {}, error: (...line) => errors.push(line) };
           const storage = await load(read(release, 'schema') + rows);
@@ -114,7 +140,7 @@ for (const release of releases) {
               { id: 'charge', state: 'done' },
               { id: 'delivery', state: 'current' },
             ]);
-          await finish(engine, { ...tools, world }, facts);
+          await finish(engine, { ...tools, world, mail }, facts);
           await tools.idle();
           expect([await tools.undelivered(), errors]).toEqual([[], []]);
         },

@@ -54,6 +54,8 @@ export function harness(engine) {
         if (performance.now() > giveUpAt) throw new Error(`Still at work on ${JSON.stringify(left)}`);
       }
     },
+    hasBatch: async (userId) =>
+      (await sql('select from batonflow.notification_batches where user_id = $1', [userId])).length > 0,
     undelivered: () => sql('select entry_id, target, last_error from batonflow.outbox'),
   };
 }

@@ -1,15 +1,15 @@
-import { once } from 'node:events';
-import { simpleParser } from 'mailparser';
-import { SMTPServer } from 'smtp-server';
+import { setTimeout as delay } from 'node:timers/promises';
 import { begin as beginEarlier } from '../0.1.0/begin.ts';
 import { harness } from '../harness.ts';
-import { document, people, tenant } from './program.ts';
+import { startMailServer } from '../mail-server.ts';
+import { document, mailOptions, olderTenant, people, tenant } from './program.ts';
 
 const yes = { approved: true };
 
 /** Leaves work at every kind of wait, and gives the facts that `finish` needs. */
 export async function begin(_first, { world, stopWorking }) {
-  const link = await mailedLink(stopWorking);
+  const older = await olderRuns(stopWorking);
+  const { link, batched } = await mailed(stopWorking, older);
   let engine = await stopWorking();
   const { atHour, idle: idleBut } = harness(engine);
   const idle = (hanging = []) => idleBut([...hanging, 'shop.text']);
@@ -29,7 +29,7 @@ export async function begin(_first, { world, stopWorking }) {
       'desk chair stool pen lamp'.split(' ').map((item) => [item, ['purchase', { item, amount: 10 }]]),
     ),
     ...Object.fromEntries(
-      'resumed shared limited unanswerable budget single large leave'.split(' ').map((id) => [id, [id]]),
+      'resumed shared limited unanswerable budget single large many leave'.split(' ').map((id) => [id, [id]]),
     ),
     van: ['purchase', { item: 'van', amount: 5000, quote: files.sent }],
     sharedToo: ['shared', null, { key: 'invoice-2' }],
@@ -86,33 +86,76 @@ export async function begin(_first, { world, stopWorking }) {
   const later = people(engine);
   await later.erin.runs.withdraw(runs.pen, { reason: 'Found one' });
   runs.lampAgain = (await later.admin.runs.restart(runs.lamp, { reason: 'Open again' })).runId;
-  return { ...earlier, added: { runs, files, link, signInId } };
+  const audit = { taskType: 'review', title: 'Audit', assignTo: { roles: ['auditor'] } };
+  const unreviewed = (await later.erin.tasks.create(audit)).taskId;
+  return { ...earlier, added: { runs, files, link, signInId, older, batched, unreviewed } };
 }
 
-/** A task with no workflow, and the token of the link in its mail. */
-async function mailedLink(stopWorking) {
-  const server = new SMTPServer({
-    disabledCommands: ['STARTTLS', 'AUTH'],
-    disableReverseLookup: true,
-    closeTimeout: 1,
-    async onData(stream, _session, done) {
-      server.emit('mail', await simpleParser(stream));
-      done();
-    },
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const email = { smtp: `smtp://127.0.0.1:${server.server.address().port}`, from: 'tasks@globex.test' };
-  const engine = await stopWorking({
-    notifications: { inboxUrl: 'https://tasks.globex.test/', email, batchWindow: 0 },
-  });
+async function until(what, read) {
+  for (const giveUpAt = Date.now() + 60_000; Date.now() < giveUpAt; await delay(10)) {
+    const found = await read();
+    if (found) return found;
+  }
+  throw new Error(`Still waiting for ${what}`);
+}
+
+/** Three hours before the rest, one run ends and another gets stuck. */
+async function olderRuns(stopWorking) {
+  const engine = await stopWorking();
   const { atHour, idle } = harness(engine);
-  await atHour(0);
+  const { erin, ann, admin } = people(engine, olderTenant);
+  await atHour(-3);
   await engine.start();
-  const mailed = once(server, 'mail', { signal: AbortSignal.timeout(60_000) });
-  const request = { taskType: 'linked', title: 'Refund', assignTo: { users: ['lee'] } };
-  const { taskId } = await people(engine).erin.tasks.create(request, { idempotencyKey: 'once' });
-  const [{ text }] = await mailed;
+  const { runId } = await erin.runs.start('filed');
+  const { taskId } = await until('the task', async () => (await ann.tasks.list()).items[0]);
+  await ann.tasks.complete(taskId, yes);
+  await erin.runs.start('unanswerable');
+  const stuck = await until(
+    'attention',
+    async () => (await admin.tasks.list({ view: 'attention' })).items[0],
+  );
   await idle();
-  server.close();
-  return { taskId, request, token: /token=(\S+)/.exec(text)[1] };
+  return { removed: { runId, taskId }, stuckTaskId: stuck.taskId };
+}
+
+/** Has the older runs removed and reported. Leaves a mailed link, a webhook, and a batch that is still gathering. */
+async function mailed(stopWorking, { removed }) {
+  const mail = await startMailServer();
+  const mailTo = (userId) =>
+    until(`mail to ${userId}`, () => mail.received.find(({ to }) => to.startsWith(`${userId}@`)));
+  try {
+    const { notifications, administrators } = mailOptions(mail.smtp);
+    const engine = await stopWorking({ notifications: { ...notifications, webhook: true }, administrators });
+    const { atHour, idle, hasBatch } = harness(engine);
+    const { erin, wes, admin } = people(engine, olderTenant);
+    await atHour(-0.1);
+    await engine.start();
+    await mailTo('ada');
+    await until('the removal', () =>
+      admin.runs.get(removed.runId).then(
+        () => false,
+        ({ code }) => code === 'run_not_found',
+      ),
+    );
+    // He is told of nothing, so nothing is ever sent there.
+    await wes.notifications.setWebhook({ url: 'https://hooks.initech.test/wes' });
+
+    const request = { taskType: 'linked', title: 'Refund', assignTo: { users: ['lin'] } };
+    const { taskId } = await erin.tasks.create(request, { idempotencyKey: 'once' });
+    await until('the first batch', () => hasBatch('lin'));
+    await idle();
+    await atHour(0);
+    const { text } = await mailTo('lin');
+
+    const batched = await erin.tasks.create({
+      taskType: 'review',
+      title: 'Stock',
+      assignTo: { users: ['kim'] },
+    });
+    await until('the second batch', () => hasBatch('kim'));
+    await idle();
+    return { link: { taskId, request, token: /token=(\S+)/.exec(text)[1] }, batched: batched.taskId };
+  } finally {
+    mail.close();
+  }
 }

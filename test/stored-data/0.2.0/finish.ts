@@ -1,13 +1,14 @@
 import { expect } from 'vitest';
 import { finish as finishEarlier } from '../0.1.0/finish.ts';
-import { people, tenant } from './program.ts';
+import { branches, olderTenant, people, tenant } from './program.ts';
 
 const yes = { approved: true };
 
 /** Reads what `begin` left, finishes all of it, and checks each result. */
-export async function finish(engine, { atHour, idle, world }, facts) {
-  const { runs, files, link, signInId } = facts.added;
+export async function finish(engine, { atHour, idle, world, mail }, facts) {
+  const { runs, files, link, signInId, older, batched, unreviewed } = facts.added;
   const { erin, ann, fay, finn, lee, admin } = people(engine);
+  const initech = people(engine, olderTenant);
   const idsOf = ({ items }) => items.map(({ runId }) => runId);
   // A task reaches the requester's manager a moment after it was created.
   const taskOf = async ({ tasks }, name) => {
@@ -40,7 +41,7 @@ export async function finish(engine, { atHour, idle, world }, facts) {
     duplicate: true,
   });
   expect(await erin.runs.ask(runs.budget, 'ask', null, { dedupKey: 'answered' })).toBe('first');
-  expect(await erin.tasks.create(link.request, { idempotencyKey: 'once' })).toEqual({
+  expect(await initech.erin.tasks.create(link.request, { idempotencyKey: 'once' })).toEqual({
     taskId: link.taskId,
     duplicate: true,
   });
@@ -56,12 +57,22 @@ export async function finish(engine, { atHour, idle, world }, facts) {
   await expect(finn.tasks.complete(await taskOf(admin, 'limited'), yes)).rejects.toMatchObject({
     code: 'not_eligible',
   });
+  const { waitingFor } = await admin.runs.get(runs.many);
+  expect(waitingFor.map(({ branch }) => branch.id)).toEqual(branches);
+  expect(await initech.wes.notifications.getWebhook()).toEqual({ url: 'https://hooks.initech.test/wes' });
+  await expect(initech.admin.runs.get(older.removed.runId)).rejects.toMatchObject({ code: 'run_not_found' });
+  const removedRunsTask = () => initech.admin.tasks.get(older.removed.taskId).catch(({ code }) => code);
+  expect(await removedRunsTask()).toMatchObject({ outcome: 'approved' });
   const { draft } = await erin.intake.get('purchase');
   runs.shelf = (await erin.runs.start('purchase', { ...draft.data, amount: 10 })).runId;
 
   const throughTheDay = {
     world,
-    idle: () => idle(['shop.text']),
+    async idle() {
+      // The clock must not jump while the stored batch is being sent, or it would be sent again.
+      await expect.poll(() => mail).not.toEqual([]);
+      await idle(['shop.text']);
+    },
     atHour(hours) {
       expect(world.shop, 'The stored permit counts for ten hours').not.toContain('text second');
       return atHour(hours);
@@ -69,8 +80,20 @@ export async function finish(engine, { atHour, idle, world }, facts) {
   };
   await finishEarlier(engine, throughTheDay, facts);
 
+  await expect
+    .poll(removedRunsTask, { message: 'Its period counts from the end of its run' })
+    .toBe('task_not_found');
+  // Its review, which no worker had seen, finds that no one has the role.
+  await expect
+    .poll(async () => (await admin.tasks.list({ view: 'attention' })).items.map(({ taskId }) => taskId))
+    .toContain(unreviewed);
+  await admin.tasks.cancel(unreviewed);
+  await initech.kim.tasks.complete(batched, yes);
+  await initech.admin.tasks.cancel(older.stuckTaskId);
+  await Promise.all(branches.map((branch) => erin.runs.signal(runs.many, 'go', branch, { branch })));
+
   await (await engine.decisionLinks.open(link.token)).decide(yes);
-  expect([(await erin.tasks.result(link.taskId)).outcome, world.hooked]).toEqual([
+  expect([(await initech.erin.tasks.result(link.taskId)).outcome, world.hooked]).toEqual([
     'approved',
     [['approved', 'link']],
   ]);
@@ -114,8 +137,12 @@ export async function finish(engine, { atHour, idle, world }, facts) {
     permitted: 'first',
     throttled: 'second',
     large: [2100, 1],
+    many: Object.fromEntries(branches.map((branch) => [branch, branch])),
     leave: 'approved',
   });
+
+  // The batch is sent, and the administrator is not told again of the same stuck task.
+  expect(mail).toMatchObject([{ to: 'kim@initech.test', subject: 'New task: Stock' }]);
 
   // What had been done is not done again, and the rest is done once.
   expect(world.shop.toSorted()).toEqual([

@@ -7,6 +7,9 @@ import { program as earlierProgram } from '../0.1.0/program.ts';
 /** The scenario of 0.1.0 is played too, in its own tenant, so that its rows are here in today's forms. */
 export const tenant = 'globex';
 
+/** Has what began hours before the rest: a removed run, and stuck work that was reported. */
+export const olderTenant = 'initech';
+
 export const document = `
 id: leave
 version: 1
@@ -22,7 +25,19 @@ steps:
 const staff = {
   acme: { erin: [], ann: ['manager'], max: ['manager'], sam: [], sue: [], dora: ['director'] },
   [tenant]: { erin: [], ann: ['manager'], fay: ['finance'], finn: ['finance'], lee: ['legal'], sam: [] },
+  [olderTenant]: { erin: [], ann: [], ada: ['admin'], kim: [], lin: [], wes: [] },
 };
+
+/** Few, so that each mail can be foreseen. */
+const withMail = ['ada', 'kim', 'lin'];
+
+export const mailOptions = (smtp) => ({
+  notifications: { inboxUrl: 'https://tasks.globex.test/', email: { smtp, from: 'tasks@globex.test' } },
+  administrators: { roles: ['admin'] },
+});
+
+/** More waits than a run's own row lists. */
+export const branches = Array.from({ length: 51 }, (_, index) => `b${index}`);
 
 const policy = {
   name: 'purchase',
@@ -46,7 +61,7 @@ const requestForm = {
 };
 
 /** While the world `isDown`, the shop takes no payment for a lamp, and cannot release a stool. */
-export function program({ isDown }) {
+export function program({ isDown, smtp }) {
   const { options, world } = earlierProgram({ isDown });
   const shop = [];
   const operation = (name, whenDown?) => ({
@@ -116,6 +131,14 @@ export function program({ isDown }) {
         reply(await go(context));
       },
     },
+    filed: {
+      run: async ({ actions }) =>
+        (await actions.askPerson({ taskType: 'review', assignTo: { users: ['ann'] } })).outcome,
+    },
+    many: {
+      run: (context) =>
+        context.fork('all', Object.fromEntries(branches.map((branch) => [branch, () => go(context)]))),
+    },
     single: { concurrency: 1, run: go },
     throttled: { run: ({ actions, input }) => actions.text(input) },
     large: {
@@ -137,6 +160,8 @@ export function program({ isDown }) {
     world: { ...world, shop, hooked },
     options: {
       ...options,
+      ...(smtp && mailOptions(smtp)),
+      retention: { workflows: { filed: '1 hour' }, decisions: '4 hours' },
       services: [...options.services, service],
       workflows: [
         ...options.workflows,
@@ -158,7 +183,7 @@ export function program({ isDown }) {
             tenant,
             userId,
             roles,
-            email: `${userId}@${tenant}.test`,
+            email: withMail.includes(userId) ? `${userId}@${tenant}.test` : undefined,
             manager: userId === 'ann' ? null : 'ann',
             attributes: { limit: userId === 'fay' ? 1000 : 100 },
           })),
@@ -168,10 +193,10 @@ export function program({ isDown }) {
   };
 }
 
-export function people(engine) {
-  const sessions = Object.entries(staff[tenant]).map(([userId, roles]) => [
+export function people(engine, own = tenant) {
+  const sessions = Object.entries(staff[own]).map(([userId, roles]) => [
     userId,
-    engine.as({ tenant, userId, roles }),
+    engine.as({ tenant: own, userId, roles }),
   ]);
-  return { ...Object.fromEntries(sessions), admin: engine.asSystem(tenant) };
+  return { ...Object.fromEntries(sessions), admin: engine.asSystem(own) };
 }

@@ -714,6 +714,7 @@ create table batonflow.api_keys (
 
 insert into batonflow.migrations (version) values (1);
 comment on table batonflow.migrations is null;
+
 -- access is JSON, with startableBy, showResult and overridable. It is null until a process with the code has started.
 alter table batonflow.workflow_versions add column title text, add column access text;
 alter table batonflow.system_workflow_documents add column access text not null default '{}';
@@ -775,7 +776,6 @@ alter table batonflow.runs
   add column claimed_until timestamptz,
   -- How often in a row a worker has stopped while it was moving the run.
   add column interruptions smallint not null default 0;
-
 create index runs_by_ready_time on batonflow.runs (ready_at) where ready_at is not null and status <> 'stalled';
 
 -- A batch inserts its runs side by side and then updates them all at once. A new version that finds no room on its page
@@ -800,16 +800,10 @@ alter table batonflow.outbox
   add column lost_after_ms int,
   -- How many attempts in a row have begun with the last crash charged to this entry alone.
   add column trials smallint not null default 0;
-
-create index outbox_available_next on batonflow.outbox (target, available_at)
- where available_at is not null and interruptions < 2;
-
-create index outbox_by_tenant_next on batonflow.outbox (target, tenant, available_at)
- where available_at is not null and lease_token is null;
-
+create index outbox_available_next on batonflow.outbox (target, available_at) where available_at is not null and interruptions < 2;
+create index outbox_by_tenant_next on batonflow.outbox (target, tenant, available_at) where available_at is not null and lease_token is null;
 create index outbox_limited_next on batonflow.outbox (limit_key, available_at) where limit_key is not null;
 create index outbox_interrupted on batonflow.outbox (lost_worker) where interruptions > 0;
-
 create index outbox_withdrawn on batonflow.outbox (lease_token) where withdrawn and lease_token is not null;
 
 -- The limits of the worker that started last, for the processes that only show who waits. No claim reads them.
@@ -872,15 +866,10 @@ begin
   end loop;
   return array_to_tsvector(found);
 end $$;
-
 create index runs_by_kind on batonflow.runs (status, tenant, workflow_id, version, source, created_at, run_id);
-
 create index runs_by_parent on batonflow.runs (tenant, parent_run_id, created_at, run_id) where parent_run_id is not null;
-
 create index runs_by_starter on batonflow.runs (tenant, started_by, created_at, run_id) where started_by is not null;
-
 create index runs_by_state on batonflow.runs (tenant, state collate "C", created_at, run_id) where state is not null;
-
 create index runs_by_business_key_next on batonflow.runs (tenant, key, created_at, run_id) where key is not null;
 create index signal_keys_by_key on batonflow.signal_keys (tenant, dedup_key, branch, run_id);
 
@@ -899,48 +888,28 @@ alter table batonflow.runs alter column text_indexed set default false;
 insert into batonflow.run_texts
 select tenant, run_id, concat_ws(' ', title collate "C", key) from batonflow.runs
  where true and text_indexed and (title is not null or key is not null);
-
-create index run_texts_by_trigram on batonflow.run_texts using gin (batonflow.trigrams(tenant, text))
-  with (gin_pending_list_limit = 1024);
-
+create index run_texts_by_trigram on batonflow.run_texts using gin (batonflow.trigrams(tenant, text)) with (gin_pending_list_limit = 1024);
 create index runs_without_text on batonflow.runs (tenant, text_indexed, created_at, run_id)
-  where not text_indexed and (title is not null or key is not null);
-
+        where not text_indexed and (title is not null or key is not null);
 create index runs_by_end_next on batonflow.runs (tenant, workflow_id, ended_at) where ended_at is not null;
-
 create index removed_runs_by_end_next on batonflow.removed_runs (cleared, tenant, ended_at, run_id);
-
 create index outbox_dead_by_id on batonflow.outbox (tenant, entry_id) where dead_at is not null and kind <> 'call';
 
 create index discarded_letters_by_run on batonflow.discarded_letters (tenant, run_id, discard_id);
-
-create index tasks_closed_by_type on batonflow.workflow_tasks (tenant, task_type)
-  where (status in ('pending', 'claimed')) is not true;
-
-create index tasks_closed_by_workflow on batonflow.workflow_tasks (tenant, workflow_id)
-  where (status in ('pending', 'claimed')) is not true;
-
+create index tasks_closed_by_type on batonflow.workflow_tasks (tenant, task_type) where (status in ('pending', 'claimed')) is not true;
+create index tasks_closed_by_workflow on batonflow.workflow_tasks (tenant, workflow_id) where (status in ('pending', 'claimed')) is not true;
 create index tasks_unanswered on batonflow.workflow_tasks (tenant, status) where status in ('canceled', 'expired');
 
 -- Null unless the run's workflow has had a concurrency limit, so that other runs enter none of these indexes.
 alter table batonflow.runs add column place text;
-
 create index runs_in_line on batonflow.runs (workflow_id, tenant, created_at nulls first, run_id)
-  where place in ('new', 'queued') and ended_at is null;
-
+        where place in ('new', 'queued') and ended_at is null;
 create index runs_with_place on batonflow.runs (workflow_id, tenant) where place = 'held' and ended_at is null;
-
-create index runs_changing_line on batonflow.runs (workflow_id, tenant)
-  where place = 'new' or (place = 'held' and ended_at is not null);
-
+create index runs_changing_line on batonflow.runs (workflow_id, tenant) where place = 'new' or (place = 'held' and ended_at is not null);
 create index tasks_by_tenant_alarm on batonflow.workflow_tasks (tenant, alarm_at) where alarm_at is not null;
-
-create index notifications_to_collect_by_tenant on batonflow.task_notifications (tenant, collect_at)
-  where collect_at is not null;
+create index notifications_to_collect_by_tenant on batonflow.task_notifications (tenant, collect_at) where collect_at is not null;
 create index batches_by_tenant_due_time on batonflow.notification_batches (tenant, due_at);
-
 create index attachments_to_sweep_by_tenant on batonflow.task_attachments (tenant, sweep_at) where sweep_at is not null;
-
 create index schedules_by_tenant_due_time on batonflow.schedules (tenant, due_at) where not paused;
 
 -- Each lookup reads the whole list of pending entries.
@@ -961,9 +930,7 @@ alter table batonflow.workflow_tasks
   add column attention text,
   -- A task for the requester's manager has no assignee until one is found.
   drop constraint tasks_have_assignees;
-
-create index tasks_needing_attention on batonflow.workflow_tasks (tenant)
-  where attention is not null and status in ('pending', 'claimed');
+create index tasks_needing_attention on batonflow.workflow_tasks (tenant) where attention is not null and status in ('pending', 'claimed');
 alter table batonflow.workflow_task_definitions add column default_rules text not null default '{}';
 alter table batonflow.system_workflow_task_definitions add column default_rules text not null default '{}';
 
@@ -1047,9 +1014,8 @@ alter table batonflow.workflow_tasks
 alter table batonflow.workflow_tasks add constraint tasks_completion_has_answer check (
   (status = 'completed') = (coalesce(completed_by, shared_key) is not null and response_data is not null and outcome is not null))
   not valid;
-
 create unique index tasks_open_by_shared_key on batonflow.workflow_tasks (tenant, task_type, shared_by, shared_key)
-  where shared_key is not null and (status in ('pending', 'claimed')) is true;
+        where shared_key is not null and (status in ('pending', 'claimed')) is true;
 
 -- A run's wait for a shared task.
 create table batonflow.task_waiters (
@@ -1128,10 +1094,8 @@ alter table batonflow.workflow_tasks
   add column parallel text,
   -- Null for a task from before this version, until a worker has looked at its form.
   add column is_deciding boolean;
-
 create index tasks_unclassified on batonflow.workflow_tasks (tenant, execution_id) where is_deciding is null;
 alter table batonflow.runs add column outcome text collate "C";
-
 create index runs_by_outcome on batonflow.runs (tenant, outcome, created_at, run_id) where outcome is not null;
 
 -- The signals whose senders want a reply. Each has its key in signal_keys too.
@@ -1174,7 +1138,6 @@ create table batonflow.run_restarts (
 
 -- sent_back is JSON about the task's last question to its requester, and stays after the reply.
 alter table batonflow.workflow_tasks add column sent_back text, add column awaits_reply boolean;
-
 create index tasks_sent_back on batonflow.workflow_tasks (tenant, created_by, task_id) where sent_back is not null;
 
 -- What a requester is told. It belongs to the run, since a request may end without ever having had a task.
@@ -1263,14 +1226,9 @@ alter table batonflow.task_attachments add constraint attachments_finished_are_n
   check (removed_at is not null or (sweep_at is null) = (status in ('stored', 'kept'))) not valid;
 alter table batonflow.task_attachments add constraint attachments_have_a_place
   check ((task_id is null) <> (workflow_id is null)) not valid;
-
 create index attachments_by_run on batonflow.task_attachments (tenant, run_id) where run_id is not null;
-
-create index attachments_not_sent on batonflow.task_attachments (tenant, uploaded_by, workflow_id)
-  where task_id is null and run_id is null;
-
-create index attachments_with_content on batonflow.task_attachments (uploaded_at)
-  where status = 'kept' and removed_at is null;
+create index attachments_not_sent on batonflow.task_attachments (tenant, uploaded_by, workflow_id) where task_id is null and run_id is null;
+create index attachments_with_content on batonflow.task_attachments (uploaded_at) where status = 'kept' and removed_at is null;
 
 -- As its author wrote it, if it came as text.
 alter table batonflow.system_workflow_form_schemas add column text text;
@@ -1341,6 +1299,7 @@ alter table batonflow.absences
 alter table batonflow.absences add primary key (tenant, user_id, absence_id);
 insert into batonflow.migrations (version) values (2);
 comment on table batonflow.migrations is null;
+
 do $$
 declare
   next record;
