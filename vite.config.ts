@@ -37,8 +37,8 @@ export default defineConfig({
               name: 'inbox',
               test: /[\\/](DirectionProvider|RadioIcon|use-submit-guard|icons[\\/]check)\.\w+$/,
             },
-            // Each takes what it imports, so that an open task is two scripts.
-            { name: 'task', test: /task[\\/]task-detail\.tsx$/ },
+            // Each takes what it imports, so that an open task is two scripts. The popups share the text helpers too.
+            { name: 'task', test: /(task[\\/]task-detail\.tsx|core[\\/]text\.ts)$/ },
             { name: 'answer', test: /answer[\\/]answer-form\.tsx$/ },
             // What opens over the list comes in one script, once the page is quiet.
             { name: 'popups', test: /(-menu-popup|filter-fields|shortcut-sheet)\.tsx$/ },

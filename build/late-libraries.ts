@@ -21,12 +21,15 @@ export function lateLibraries(): Plugin {
       filter: { id: /^(re2js|markdown-to-jsx\/react|.*\/picker-widgets\.ts)$/ },
       handler: (_, importer = '') => (providers.includes(importer) ? null : standIns),
     },
-    renderChunk(code, { imports, facadeModuleId }, _, { chunks }) {
+    renderChunk(code, { name, imports, facadeModuleId }, _, { chunks }) {
       const fileOf = (id: string): string =>
         Object.values(chunks).find(({ moduleIds }) => moduleIds.includes(id))?.fileName ??
         this.error(`No script holds ${id}.`);
       if ([answerForm, ...providers].includes(facadeModuleId ?? '') || !imports.includes(fileOf(answerForm)))
         return null;
+      // Every menu would wait for the form and all its libraries, and fail with any of them.
+      if (name === 'popups')
+        this.error("The popups import from a task's form. Move what they share, in vite.config.ts.");
       return providers.map((id) => `import './${basename(fileOf(id))}';\n`).join('') + code;
     },
   };
