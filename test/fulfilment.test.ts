@@ -110,11 +110,15 @@ test.for(Object.keys(storages))(
 
     const endings = async () =>
       (await api('shop', '/v1/runs')).items.map(({ source, status }) => `${source} ${status}`);
+    // Each kill costs a start, and then a lease or a backoff that has grown meanwhile. So each has its own wait.
+    const patience = { interval: 200, timeout: 120_000 };
+    for (let left = kills.length; left > 0; left--) {
+      await expect.poll(() => kills.length, patience).toBeLessThan(left);
+      await restarted;
+    }
     await expect
-      .poll(endings, { interval: 200, timeout: 120_000 })
+      .poll(endings, patience)
       .toEqual(['tenant failed', 'tenant completed', 'code failed', 'code completed']);
-    await restarted;
-    expect(kills).toEqual([]);
 
     const books = [...(await api('shop', '/books')), ...(await api('warehouse', '/books'))].sort((a, b) =>
       a.at.localeCompare(b.at),
