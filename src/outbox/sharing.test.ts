@@ -91,9 +91,10 @@ serverTest('signals for a locked run hold up none for another run of the tenant'
   await app.advance(1);
   await post(free);
   await app.runs.result(free);
-  expect(await app.sql('select attempts, failures from batonflow.outbox')).toEqual(
-    Array(20).fill({ attempts: 1, failures: 0 }),
-  );
+  // The free run may end before its signal's entry is removed.
+  await expect
+    .poll(() => app.sql('select attempts, failures from batonflow.outbox'))
+    .toEqual(Array(20).fill({ attempts: 1, failures: 0 }));
   await unlock();
   await app.runs.result(locked);
 });

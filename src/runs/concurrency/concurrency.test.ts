@@ -103,8 +103,14 @@ serverTest(
     expect(await web.asSystem('globex').runs.get(runId)).toMatchObject({ queuePosition: 1 });
     await finish(app, acme.a1);
     expect(begun()).toEqual(['a1', 'g1']);
-    await app.engine.eraseTenant('globex');
+    await finish(app, runId, 'globex');
     await expect.poll(begun).toEqual(['a1', 'g1', 'i1', 'a2']);
+
+    // An erased run leaves no record of whose turn it was, so only one tenant waits for its place.
+    await startAll(app, ['g2'], 'globex');
+    expect(begun()).not.toContain('g2');
+    await app.engine.eraseTenant('acme');
+    await expect.poll(begun).toEqual(['a1', 'g1', 'i1', 'a2', 'g2']);
   },
 );
 
