@@ -212,8 +212,14 @@ describe.runIf(bin)('Citus', () => {
       onTestFinished(bringBack);
       const lostAt = performance.now();
       released.open();
+      // These begin before the loss is noticed, and would keep their connections.
+      const caught = alsoStopped.slice(0, 3).map((tenant) => {
+        const start = (tx) => caller.asSystem(tenant).runs.start('tick', null, { tx });
+        return failureOf(caller.transaction(start));
+      });
 
       expect(await failureOf(go(caller, stopped, waiting))).toMatchObject({ code: 'database_unavailable' });
+      for (const failure of caught) expect(await failure).toMatchObject({ code: 'database_unavailable' });
       // Citus itself would wait 30 seconds for a new connection, and for ever on one that is open.
       expect(performance.now() - lostAt).toBeLessThan(25_000);
       // From here on, more of the node's tenants keep calling than an engine has connections.

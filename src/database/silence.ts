@@ -12,6 +12,9 @@ const reason = 'a Citus node does not answer';
 /** What Citus says of a node that refuses connections. Nothing was written, and the connection is sound. */
 const asFromCitus = { severity: 'ERROR', code: '08006' };
 
+/** A property of the client, so that it is also found through the proxy that a host's transaction or a hook is lent. */
+const useKey = Symbol('use');
+
 /** What a borrowed connection is doing. */
 interface Use {
   /** The last that a statement has named. */
@@ -26,7 +29,6 @@ interface Use {
  */
 export class Silence {
   readonly #outages: Outages;
-  readonly #uses = new WeakMap<Connection['client'], Use>();
 
   constructor(outages: Outages) {
     this.#outages = outages;
@@ -46,12 +48,12 @@ export class Silence {
       if (isOverdue || this.#isSilenced(use.tenant)) cutOff?.(reason);
     };
     const timer = setInterval(look, lookEveryMs);
-    this.#uses.set(client, use);
+    Reflect.set(client, useKey, use);
     try {
       return await work();
     } finally {
       clearInterval(timer);
-      this.#uses.delete(client);
+      Reflect.deleteProperty(client, useKey);
     }
   }
 
@@ -61,7 +63,7 @@ export class Silence {
     const needsEveryNode = written !== undefined && this.#outages.isSilent && this.#outages.isFrozen(written);
     if (needsEveryNode || this.#isSilenced(tenant))
       throw unavailable(Object.assign(new Error(reason), asFromCitus));
-    const use = this.#uses.get(client) ?? {};
+    const use: Use = Reflect.get(client, useKey) ?? {};
     use.tenant = tenant ?? use.tenant;
     use.sentAt = performance.now();
     try {
