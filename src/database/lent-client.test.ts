@@ -12,7 +12,8 @@ serverTest("a host's statement that loses its connection makes the database unav
   const { engine } = await startApp({}, { start: false, own: true });
   expect(await failureOf(engine.transaction(loseConnection))).toMatchObject({
     code: 'database_unavailable',
-    cause: { message: expect.stringMatching(/connection/i) },
+    // The wording depends on who notices first: pg, the socket or a pooler.
+    cause: { message: expect.stringMatching(/conn|EPIPE/i) },
   });
 
   const refused = engine.transaction((tx) => tx.query('select 1 / 0'));
