@@ -6,7 +6,7 @@ import type { ChannelMessage } from '../notifications/channels/digest.ts';
 import type { ChannelSettings } from '../notifications/channels/options.ts';
 import { knownLocale, linkTo, type Translate, translator } from '../notifications/senders/render.ts';
 import type { IdentityKeys } from '../outbox/identity.ts';
-import type { KnownPerson } from '../people/people.ts';
+import { type KnownPerson, mayAnswer } from '../people/people.ts';
 import type { Tasks } from '../tasks/api.ts';
 import { hasSensitiveFields } from '../tasks/definitions/decide-by-link.ts';
 import { getTask } from '../tasks/present.ts';
@@ -151,7 +151,7 @@ export class Links {
     const database = this.#deps.database.forTenant(claims.tenant);
     const reason = await whyVoid(database, claims);
     if (reason) throw new LinkRefused(reason);
-    if (!person || person.canAnswer === false) throw new LinkRefused('not_yours');
+    if (!mayAnswer(person)) throw new LinkRefused('not_yours');
     const reader = await readerFor({ ...this.#deps, database }, callerOf(claims, person));
     const { locale, timeZone } = this.#wordingFor(person);
     const task = await getTask(reader, this.#deps.people, claims.taskId, { locale, timeZone }).catch(

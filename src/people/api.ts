@@ -12,7 +12,7 @@ import type { Tx } from '../database/sql.ts';
 import type { Wakeups } from '../database/wakeups.ts';
 import { checkWrite, type WriteOptions, writeFields } from '../database/write-options.ts';
 import { type Absence, changeAbsences, readAbsences } from './absences.ts';
-import type { KnownPerson, People } from './people.ts';
+import { type KnownPerson, mayAnswer, type People } from './people.ts';
 
 /** What colleagues may know of a person. */
 export type Colleague = Pick<KnownPerson, 'userId' | 'name' | 'title'>;
@@ -176,7 +176,7 @@ export function createPeopleApi(
       const db = database.reader();
       const period = until === undefined ? undefined : periodOf({ from, until }, await readClock(db));
       const found = (await people.search(tenant, search, maxSearched)).filter(
-        (person) => person.userId !== userId && person.canAnswer !== false,
+        (person) => person.userId !== userId && mayAnswer(person),
       );
       const absences = await readAbsences(
         db,

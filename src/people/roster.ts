@@ -2,7 +2,7 @@ import { Semaphore } from 'async-mutex';
 import { groupBy } from '../core/collections.ts';
 import type { Queryable } from '../database/sql.ts';
 import { type Absence, readAbsences } from './absences.ts';
-import type { KnownPerson, People } from './people.ts';
+import { type KnownPerson, mayAnswer, type People } from './people.ts';
 import type { NameList } from './present.ts';
 
 export interface Member {
@@ -70,7 +70,7 @@ export class Roster {
     const members = list === 'roles' ? await this.holdersOf(name) : [(await this.find(name)) ?? []].flat();
     const present: string[] = [];
     for (const { person, absences } of members) {
-      if (person.canAnswer !== false && absences.length === 0) present.push(person.userId);
+      if (mayAnswer(person) && absences.length === 0) present.push(person.userId);
       if (present.length === maxPresent) break;
     }
     return members.length > 0 ? present : undefined;

@@ -1,7 +1,7 @@
 import { type Caller, personBehind } from '../../core/identity.ts';
 import { paced } from '../../core/pacer.ts';
 import { decode, type Encoded } from '../../database/codec.ts';
-import type { KnownPerson, Principal } from '../../people/people.ts';
+import { type KnownPerson, mayAnswer, type Principal } from '../../people/people.ts';
 import { absenceAt, type Member, type Roster } from '../../people/roster.ts';
 import { refusalOf } from '../rules/access.ts';
 import { eligibilityTest } from '../rules/eligibility.ts';
@@ -65,7 +65,7 @@ export class Deciders {
 
   /** As if no one had claimed the task. */
   async answererFor(task: TaskState, member: Member | undefined): Promise<Answerer> {
-    if (!member || member.person.canAnswer === false) return { why: 'unknown' };
+    if (!member || !mayAnswer(member.person)) return { why: 'unknown' };
     const { person } = member;
     const own = await this.#inPerson(task, person, []);
     const absence = absenceAt(member, task.now);
@@ -74,7 +74,7 @@ export class Deciders {
       task.claimedBy === person.userId && (task.claimedAt ?? 0) > (absence?.from.getTime() ?? 0);
     if (!absence || (hasTaken && !task.delegations.some(({ to }) => to === person.userId))) return own;
     const substitute = await this.roster.find(absence.substitute);
-    if (substitute && substitute.person.canAnswer !== false && !absenceAt(substitute, task.now)) {
+    if (substitute && mayAnswer(substitute.person) && !absenceAt(substitute, task.now)) {
       const setBy = personBehind(absence.setBy) ?? null;
       const cover = { userId: person.userId, roles: person.roles, since: absence.from.getTime(), setBy };
       const covered = await this.#inPerson(task, substitute.person, [cover]);
